@@ -1,0 +1,1 @@
+"""Projects: their config, their files, and the code made from them."""

@@ -1,0 +1,1 @@
+"""Decision trees and typed expressions to Python source."""

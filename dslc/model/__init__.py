@@ -1,0 +1,1 @@
+"""Trees to typed rules: names, types and static checks."""

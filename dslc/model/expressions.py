@@ -1,0 +1,170 @@
+"""Typed expressions: the one tree that the emitter and the prover both walk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from dslc.model.types import ExprType
+
+if TYPE_CHECKING:
+    from dslc.model.declarations import Helper
+
+
+@dataclass(frozen=True, slots=True)
+class Const:
+    """A constant.
+
+    `value` is an int in the type's range, a bool, a float's bit pattern, a string, an
+    op's or an enum member's name, an `ssa.types.Type`, or None for nil.
+    """
+
+    type: ExprType
+    value: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Var:
+    type: ExprType
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    """`config.NAME`."""
+
+    type: ExprType
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Unary:
+    """`-`, `^` or `!`."""
+
+    type: ExprType
+    operator: str
+    operand: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Binary:
+    """One of Go's operators. Both sides have one type, except in a shift."""
+
+    type: ExprType
+    operator: str
+    left: Expr
+    right: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Convert:
+    """A conversion between numeric types, or from bool to an integer."""
+
+    type: ExprType
+    operand: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class If:
+    type: ExprType
+    test: Expr
+    then: Expr
+    otherwise: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Let:
+    type: ExprType
+    name: str
+    value: Expr
+    body: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    type: ExprType
+    helper: Helper
+    args: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Builtin:
+    """A built-in function, or an attribute of a value or a type.
+
+    The name is as the language reference spells it: `clz`, `load`, `Uses`, `Size`.
+    `x.Args[i]` is `Args(x, i)`, `load(T, m, p)` is `load(m, p)` of type T, and
+    `undefined` and `panic` have no arguments.
+    """
+
+    type: ExprType
+    name: str
+    args: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Construct:
+    """A record or a tuple, with its fields in their declared order."""
+
+    type: ExprType
+    args: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """The field of a record, or the part of a tuple, at `index`."""
+
+    type: ExprType
+    operand: Expr
+    index: int
+
+
+Expr: TypeAlias = (
+    Const | Var | Option | Unary | Binary | Convert | If | Let | Call | Builtin
+    | Construct | Field
+)  # fmt: skip
+
+
+def children(expr: Expr) -> tuple[Expr, ...]:
+    match expr:
+        case Const() | Var() | Option():
+            return ()
+        case Binary():
+            return expr.left, expr.right
+        case Call() | Builtin() | Construct():
+            return expr.args
+        case If():
+            return expr.test, expr.then, expr.otherwise
+        case Let():
+            return expr.value, expr.body
+        case _:
+            return (expr.operand,)
+
+
+def walk(*roots: Expr) -> Iterator[Expr]:
+    """Yield every subexpression. Calls are not followed into their helpers."""
+    pending = list(roots)
+    for expr in pending:
+        yield expr
+        pending += children(expr)
+
+
+def variables(*roots: Expr) -> set[str]:
+    """The names that the expressions read. `let` never shadows, so none is hidden."""
+    return {expr.name for expr in walk(*roots) if isinstance(expr, Var)}
+
+
+def traits(*roots: Expr) -> frozenset[str]:
+    """What evaluating may involve, helpers included.
+
+    The words are the names of built-ins, and `option`, `extern` and `property`.
+    """
+    found: set[str] = set()
+    for expr in walk(*roots):
+        if isinstance(expr, Builtin):
+            found.add(expr.name)
+        elif isinstance(expr, Call):
+            found |= expr.helper.traits
+        elif isinstance(expr, Option):
+            found.add("option")
+    return frozenset(found)

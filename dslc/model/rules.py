@@ -1,0 +1,143 @@
+"""Typed, expanded rules: the one form that checks, emitter, prover and tools share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
+
+from dslc.model.declarations import OpDecl
+from dslc.model.expressions import Expr
+
+if TYPE_CHECKING:
+    from dslc.syntax.items import Item
+
+ROOT_VALUE, ROOT_BLOCK = "v", "b"
+
+
+@dataclass(frozen=True, slots=True)
+class Operand:
+    """Any value. Where a name stands twice in a pattern, both must be one value."""
+
+    name: str | None  # None for `_`
+
+
+@dataclass(frozen=True, slots=True)
+class Pattern:
+    """A value, or at the root a block, with a given op.
+
+    Every pattern has a name: `v` or `b` at the root, and `%1`, `%2` and so on where
+    the author gave none. An attribute is None if it is unconstrained. A bare `Var`
+    binds where it first stands. Anything else must equal the attribute, floats bit
+    for bit, and may read any variable of the whole pattern.
+    """
+
+    op: OpDecl
+    name: str
+    type: Expr | None
+    auxint: Expr | None
+    aux: Expr | None
+    args: tuple[Pattern | Operand, ...]
+    rest: bool = False  # `___`: more operands may follow
+
+    def walk(self) -> Iterator[Pattern]:
+        yield self
+        for arg in self.args:
+            if isinstance(arg, Pattern):
+                yield from arg.walk()
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """One operand of a rule's top-level `&&`."""
+
+    test: Expr
+    text: str
+    implicit: bool = False  # added by dslc, to keep one memory live
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Home:
+    """Where new values go if not beside the root. With no such place, the rule fails.
+
+    The place is the block of the latest of `anchors`, which are matched values that
+    read a new load's memory. `block`, from `@`, must agree with it, or stands alone if
+    there are no anchors. `operands` are those not known to be available there.
+    """
+
+    anchors: tuple[str, ...]
+    operands: tuple[Expr, ...]
+    block: Expr | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Build:
+    """A new value, or what the root becomes. A shared subtree is one object."""
+
+    op: OpDecl
+    type: Expr | None  # None only at the root, which then keeps its type
+    auxint: Expr | None  # None is zero
+    aux: Expr | None  # None is nil
+    args: tuple[Result, ...]
+    home: Home | None = None
+
+    def walk(self) -> list[Build]:
+        """Return each distinct node once, operands first."""
+        nested = (b for arg in self.args if isinstance(arg, Build) for b in arg.walk())
+        return [*dict.fromkeys(nested), self]
+
+
+# An expression here has type Value, and is most often a variable.
+Result: TypeAlias = Build | Expr
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Rule:
+    """One expansion of a source rule, or of a `fact`, whose result is the fact's value."""
+
+    pattern: Pattern
+    conditions: tuple[Condition, ...]
+    result: Result
+    # The clauses in canonical form; `cond_text` is empty if there is no condition.
+    match_text: str
+    cond_text: str
+    result_text: str
+    origin: Item
+    alternative: int = 0  # which expansion of `origin` this is
+    swaps_successors: bool = False
+    # Written with `...`. The pattern and the result spell it out all the same, except
+    # for the operands of a variadic op.
+    changes_op_only: bool = False
+    waiver: str | None = None
+
+    @property
+    def text(self) -> str:
+        """The canonical arrow spelling, which a rewriter returns when the rule fires."""
+        condition = f" && {self.cond_text}" if self.cond_text else ""
+        return f"{self.match_text}{condition} => {self.result_text}"
+
+    @property
+    def place(self) -> str:
+        return f"{self.origin.source.name}:{self.origin.line}"
+
+    def builds(self) -> list[Build]:
+        return self.result.walk() if isinstance(self.result, Build) else []
+
+    def homes(self) -> list[Home]:
+        return list(dict.fromkeys(b.home for b in self.builds() if b.home))
+
+    def expressions(self) -> Iterator[Expr]:
+        """Yield the expressions of the pattern, the condition and the result."""
+        for node in self.pattern.walk():
+            yield from filter(None, (node.type, node.auxint, node.aux))
+        for condition in self.conditions:
+            yield condition.test
+        yield from self.result_expressions()
+
+    def result_expressions(self) -> Iterator[Expr]:
+        if not isinstance(self.result, Build):
+            yield self.result
+        for build in self.builds():
+            yield from filter(None, (build.type, build.auxint, build.aux))
+            yield from (arg for arg in build.args if not isinstance(arg, Build))
+        yield from filter(None, (home.block for home in self.homes()))

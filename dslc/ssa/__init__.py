@@ -1,0 +1,1 @@
+"""The SSA runtime. It imports nothing of the compiler."""

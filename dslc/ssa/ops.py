@@ -1,0 +1,94 @@
+"""What the runtime knows of an op, and the structural ops that every target has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from dslc.ssa import kinds, payloads
+from dslc.ssa.kinds import ANY, Kind
+from dslc.ssa.payloads import Payload
+
+
+class Signature(NamedTuple):
+    """One way to type an op. An op with width variables has several."""
+
+    operands: tuple[Kind, ...]
+    result: Kind
+    aux: Kind | None = None  # set where the aux is a type that selects the signature
+
+
+class Op:
+    """An op or a block kind. Each is one object, so `is` compares them."""
+
+    __slots__ = (
+        "aux", "auxint", "carry", "commutative", "effect", "faults", "name",
+        "signatures", "successors", "survives", "valid", "variadic",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        name: str,
+        *signatures: Signature,
+        auxint: Payload | None = None,
+        aux: Payload | None = None,
+        valid: Callable[[Any, Any, Any], bool] | None = None,
+        successors: int | None = None,
+        variadic: bool = False,
+        commutative: bool = False,
+        effect: bool = False,
+        faults: bool = False,
+        carry: bool = False,
+        survives: bool = False,
+    ) -> None:
+        self.name = name
+        self.signatures = signatures
+        self.auxint = auxint
+        self.aux = aux
+        # valid(auxint, aux, config) is the part of `requires` that reads no operand.
+        self.valid = valid
+        self.successors = successors  # None unless this is a block kind
+        self.variadic = variadic  # the last operand stands for any number
+        self.commutative = commutative
+        self.effect = effect
+        self.faults = faults
+        self.carry = carry
+        self.survives = survives
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+def _structural(name: str, *operands: Kind, result: Kind = ANY, **rest: Any) -> Op:
+    return Op(name, Signature(operands, result), survives=True, **rest)
+
+
+def _block(name: str, successors: int, *controls: Kind, survives: bool = True) -> Op:
+    signature = Signature(controls, kinds.VOID)
+    return Op(name, signature, successors=successors, survives=survives)
+
+
+Arg = _structural("Arg", auxint=payloads.INT32, aux=payloads.SYM)
+InitMem = _structural("InitMem", result=kinds.MEM)
+Copy = _structural("Copy", ANY)
+Phi = _structural("Phi", ANY, variadic=True)
+MakeTuple = _structural("MakeTuple", ANY, variadic=True)
+MakeResult = _structural("MakeResult", ANY, variadic=True)
+Select0 = _structural("Select0", ANY)
+Select1 = _structural("Select1", ANY)
+SelectN = _structural("SelectN", ANY, auxint=payloads.INT64)
+
+BlockPlain = _block("Plain", 1)
+BlockIf = _block("If", 2, kinds.BOOL, survives=False)
+BlockFirst = _block("First", 2)
+BlockRet = _block("Ret", 0, ANY)
+BlockExit = _block("Exit", 0, kinds.MEM)
+
+STRUCTURAL = (
+    Arg, InitMem, Copy, Phi, MakeTuple, MakeResult, Select0, Select1, SelectN,
+    BlockPlain, BlockIf, BlockFirst, BlockRet, BlockExit,
+)  # fmt: skip
+
+# States of a value during a pass; neither is left in a function afterwards.
+Forwarded = Op("Forwarded")  # replaced by args[0], which has taken over its uses
+Dead = Op("Dead")

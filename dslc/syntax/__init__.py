@@ -1,0 +1,1 @@
+"""Text to trees: the grammar, alternation and printing."""
