@@ -1,0 +1,77 @@
+"""The command line. Each command is the module of its name: arguments and printing only."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from dslc.errors import CompileError, DslcError
+
+COMMANDS = {
+    "gen": "Write the project's generated code.",
+    "check": "Report static errors and warnings.",
+    "verify": "Prove rules, and find loops and shadowing.",
+    "expand": "Print each expanded rule on one line.",
+    "opt": "Rewrite a function and print it.",
+    "run": "Interpret a function.",
+}
+FINDINGS, COULD_NOT_RUN, INTERRUPTED = 1, 2, 130
+
+
+class _Commands(click.Group):
+    """Imports only the command that runs, and turns errors into exit statuses."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"dslc.cli.{cmd_name}").command
+        return command
+
+    def format_commands(
+        self, ctx: click.Context, formatter: click.HelpFormatter
+    ) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if os.environ.get("NO_COLOR"):
+            ctx.color = False
+        try:
+            return super().invoke(ctx)
+        except CompileError as error:
+            from dslc.cli.printing import print_diagnostics
+
+            print_diagnostics(error.diagnostics)
+            ctx.exit(FINDINGS)
+        except (DslcError, OSError) as error:
+            click.echo(f"{click.style('error', 'red', bold=True)}: {error}", err=True)
+            ctx.exit(COULD_NOT_RUN)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="dslc")
+def cli() -> None:
+    """Compile, prove and run rewrite rules.
+
+    \b
+    Example:
+      dslc verify --target ARM64 my.rules
+
+    Exit status: 0 fine, 1 findings, 2 could not run.
+    """
+
+
+def main() -> None:
+    if sys.platform != "win32":
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # a closed pipe ends us quietly
+    cli(prog_name="dslc")
