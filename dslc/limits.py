@@ -1,0 +1,13 @@
+"""The compiler's limits on its input. docs/language.md lists them."""
+
+FILE_BYTES = 16 << 20
+ITEM_CHARACTERS = 1 << 16
+# Every walk of a tree recurses, and CPython nests only so many brackets and `if`s.
+NESTING = 64
+CALL_DEPTH = 64
+ALTERNATIVES = 256
+ORDERINGS = 1024
+PATTERN_NODES = 256
+INSTANCES = 1024
+CONSTANT_BITS = 4096
+PROPERTY_DEPTH = 16

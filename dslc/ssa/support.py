@@ -1,0 +1,70 @@
+"""What generated rewriters call, besides arithmetic and the IR's own edits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from dslc.errors import DslcError
+from dslc.ssa.ir import Block, Value
+from dslc.ssa.ops import Phi
+from dslc.ssa.types import MEM
+
+# Past this many values, an operand counts as unavailable, so a test stays O(1).
+_SEARCH_LIMIT = 64
+
+
+class RuleError(DslcError):
+    """A rule's condition or result raised an exception."""
+
+
+@contextmanager
+def blame(rule: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise RuleError(f"{cause}\n  in the rule {rule}") from error
+
+
+def find_home(
+    memory: Value | None,
+    anchors: Sequence[Value],
+    operands: Sequence[Value] = (),
+    block: Block | None = None,
+) -> Block | None:
+    """Choose the block for a new load of `memory`, which the matched `anchors` read.
+
+    Everything that a pattern matched dominates its root, so those blocks lie on one
+    path, where reverse postorder is dominance.
+    """
+    if anchors:
+        latest = max((anchor.block for anchor in anchors), key=lambda b: b.index)
+        if block not in (None, latest):
+            return None
+        block = latest
+    assert block is not None
+    for operand in operands:
+        if operand.block.index > block.index:
+            return None
+        if memory and _needs_later_memory(operand, memory, block):
+            return None
+    return block
+
+
+def _needs_later_memory(operand: Value, memory: Value, block: Block) -> bool:
+    """Whether `operand` may have to wait, in `block`, for a store that ends `memory`."""
+    earlier = {memory}
+    while memory.block is block and memory.args and len(earlier) < _SEARCH_LIMIT:
+        memory = memory.operands()[-1]
+        if memory in earlier:
+            break
+        earlier.add(memory)
+    pending = [operand]
+    for value in pending:
+        if value.block is not block or value.op is Phi or value in earlier:
+            continue
+        if MEM in (value.type, *value.type.parts) or len(pending) > _SEARCH_LIMIT:
+            return True
+        pending += value.operands()
+    return False

@@ -1,0 +1,71 @@
+"""Trees back to text, on one line and with canonical spacing."""
+
+from __future__ import annotations
+
+from dslc.syntax import tree
+from dslc.syntax.tree import PRECEDENCE, Attribute, Expr, Node
+
+BRACKETS = {"type": "<>", "auxint": "[]", "aux": "{}"}
+_COMPARISON, _SUM, _PRODUCT = PRECEDENCE["=="], PRECEDENCE["+"], PRECEDENCE["*"]
+
+
+def show_rule(rule: tree.Rule) -> str:
+    """The arrow spelling."""
+    condition = f" && {show(rule.condition)}" if rule.condition else ""
+    return f"{show(rule.pattern)}{condition} => {show_result(rule)}"
+
+
+def show_result(rule: tree.Rule) -> str:
+    return f"@{show(rule.block)} {show(rule.result)}" if rule.block else show(rule.result)
+
+
+def show(item: Node | Attribute | Expr, spaced: int = _PRODUCT) -> str:
+    """Operators up to the precedence `spaced` get spaces, so spacing shows grouping."""
+    match item:
+        case tree.Name() | tree.Number() | tree.String():
+            return item.text
+        case Node():
+            name = f"{item.name.text}:" if item.name else ""
+            return f"{name}({' '.join([item.op.text, *map(show, item.items)])})"
+        case Attribute():
+            opener, closer = BRACKETS[item.kind][0], BRACKETS[item.kind][1]
+            return f"{opener}{show(item.value, _COMPARISON)}{closer}"
+        case tree.Binary():
+            return _show_binary(item, spaced)
+        case tree.Call():
+            return f"{show(item.function)}({_show_list(item.args)})"
+        case tree.Select():
+            return f"{show(item.operand)}.{item.field.text}"
+        case tree.Group():
+            return f"({_show_list(item.parts)})"
+        case tree.Unary():
+            return item.operator + show(item.operand)
+        case tree.Index():
+            return f"{show(item.operand)}[{show(item.position, _COMPARISON)}]"
+        case tree.Assertion():
+            return f"{show(item.operand)}.({show(item.type)})"
+        case tree.Composite():
+            elements = (
+                (f"{key.text}: " if key else "") + show(value, spaced)
+                for _, key, value in item.elements
+            )
+            return f"{show(item.type)}{{{', '.join(elements)}}}"
+        case tree.If():
+            test, then, otherwise = (show(part, spaced) for part in item[1:])
+            return f"if {test} then {then} else {otherwise}"
+        case tree.Let():
+            value, body = show(item.value, spaced), show(item.body, spaced)
+            return f"let {item.name.text} = {value} in {body}"
+
+
+def _show_list(parts: tuple[Expr, ...]) -> str:
+    return ", ".join([show(part, _COMPARISON) for part in parts])
+
+
+def _show_binary(expr: tree.Binary, spaced: int) -> str:
+    level = PRECEDENCE[expr.operator]
+    inner = min(spaced, max(level, _COMPARISON))
+    left, right = show(expr.left, inner), show(expr.right, inner)
+    # Set tight, `a & ^b` would read back as `a &^ b`.
+    gap = " " if level <= spaced or expr.operator + right[:1] == "&^" else ""
+    return f"{left}{gap}{expr.operator}{gap}{right}"
