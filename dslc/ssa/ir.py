@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
-from dslc.ssa.ops import BlockPlain, Dead, Forwarded, Op
-from dslc.ssa.types import Type
+from dslc.ssa.ops import BlockPlain, Dead, Forwarded, Op, Phi, Select1, SelectN
+from dslc.ssa.types import VOID, Type
+
+if TYPE_CHECKING:
+    from dslc.ssa.dominators import Dominators
 
 
 class Value:
@@ -31,49 +35,90 @@ class Value:
     ) -> None:
         """Compute the same thing another way, in place."""
         for arg in args:
+            if arg.op is Forwarded:
+                arg = resolve(arg)
             arg.uses += 1
         old = self.args
-        self.op, self.args, self.auxint, self.aux = op, args, auxint, aux
+        self.op = op
+        self.args = args
+        self.auxint = auxint
+        self.aux = aux
         release(old)
 
     def forward(self, to: Value) -> None:
         """Hand all uses over to `to`. The driver repoints the users as it meets them."""
+        if to.op is Forwarded:
+            to = resolve(to)
+        if to is self:
+            return
         to.uses += self.uses
         old = self.args
-        self.op, self.args, self.uses = Forwarded, (to,), 0
+        self.op = Forwarded
+        self.args = (to,)
+        self.uses = 0
+        release(old)
+
+    def drop(self) -> None:
+        """Remove a value that has no uses."""
+        old = self.args
+        self.op = Dead
+        self.args = ()
         release(old)
 
     def operands(self) -> tuple[Value, ...]:
         """Return `args`, past forwarded values: a back edge may still lead to one."""
-        return tuple([resolve(arg) for arg in self.args])
+        return tuple([resolve(a) if a.op is Forwarded else a for a in self.args])
+
+    def selected(self) -> int:
+        """Return which part of its tuple a selector takes."""
+        return self.auxint if self.op is SelectN else int(self.op is Select1)
 
     def __repr__(self) -> str:
         return f"v{self.id}"
 
 
 def resolve(value: Value) -> Value:
+    """Return the value that now stands for `value`, and shorten the way there."""
     while value.op is Forwarded:
-        value = value.args[0]
+        to = value.args[0]
+        if to.op is not Forwarded:
+            return to
+        value.args = to.args
+        value = to.args[0]
     return value
 
 
 def release(args: tuple[Value, ...]) -> None:
     """Take one use from each value, and drop whatever that leaves unused."""
-    pending = list(args)
-    for value in pending:
-        value = resolve(value)
-        value.uses -= 1
-        if not value.uses and not value.op.effect:
-            pending += value.args
-            value.op, value.args = Dead, ()
+    pending: Any = None  # a linked stack, since most calls need none
+    while True:
+        for value in args:
+            if value.op is Forwarded:
+                value = resolve(value)
+            value.uses = left = value.uses - 1
+            if not left and not value.op.effect:
+                value.op = Dead
+                if value.args:
+                    pending = (value.args, pending)
+                    value.args = ()
+        if pending is None:
+            return
+        args, pending = pending
 
 
 class Block:
-    """A basic block. Its kind is `op` and its controls are `args`, as for a value."""
+    """A basic block. Its kind is `op` and its controls are `args`, as for a value.
+
+    Where two edges join the same blocks, the first in `succs` is the first in `preds`.
+    """
 
     __slots__ = (
         "args", "aux", "auxint", "func", "id", "index", "op", "preds", "succs", "values",
     )  # fmt: skip
+
+    # Passes treat a block's end as a value that gives nothing and is never dead.
+    type = VOID
+    uses = 1
 
     def __init__(self, func: Function, number: int) -> None:
         self.func = func
@@ -103,6 +148,8 @@ class Block:
         value.uses, value.block = 0, self
         value.id = func.last_id = func.last_id + 1
         for arg in args:
+            if arg.op is Forwarded:
+                arg = resolve(arg)
             arg.uses += 1
         func.fresh.append(value)
         return value
@@ -113,15 +160,49 @@ class Block:
         """End the block another way."""
         Value.become(self, op, args, auxint, aux)  # type: ignore[arg-type]
 
+    def operands(self) -> tuple[Value, ...]:
+        return Value.operands(self)  # type: ignore[arg-type]
+
+    @property
+    def idom(self) -> Block | None:
+        """The immediate dominator, or None at the entry. Valid during a pass."""
+        from dslc.ssa.dominators import dominators  # which imports this module
+
+        return dominators(self.func).parent.get(self)
+
     def swap_successors(self) -> None:
+        first, second = self.succs
         self.succs.reverse()
+        if first is second:
+            i, j = self.edge(0), self.edge(1)
+            for phi in first.values:
+                if phi.op is Phi:
+                    args = list(phi.args)
+                    args[i], args[j] = args[j], args[i]
+                    phi.args = tuple(args)
+
+    def edge(self, successor: int) -> int:
+        """Return the place of the edge to `succs[successor]` among that block's preds."""
+        to = self.succs[successor]
+        at = to.preds.index(self)
+        for _ in range(self.succs[:successor].count(to)):
+            at = to.preds.index(self, at + 1)
+        return at
 
     def __repr__(self) -> str:
         return f"b{self.id}"
 
 
 class Function:
-    __slots__ = ("blocks", "fresh", "last_id", "name", "params", "results")
+    __slots__ = (
+        "blocks",
+        "dominators",
+        "fresh",
+        "last_id",
+        "name",
+        "params",
+        "results",
+    )
 
     def __init__(
         self, name: str, params: tuple[Type, ...], results: tuple[Type, ...]
@@ -132,3 +213,16 @@ class Function:
         self.blocks: list[Block] = []  # the entry is first
         self.fresh: list[Value] = []
         self.last_id = 0
+        self.dominators: Dominators | None = None  # a cache; each pass starts without
+
+    def values(self) -> Iterator[Value]:
+        for block in self.blocks:
+            yield from block.values
+
+    def __str__(self) -> str:
+        from dslc.ssa.printer import format_function  # which imports this module
+
+        return format_function(self)
+
+    def __repr__(self) -> str:
+        return f"<function {self.name} of {len(self.blocks)} blocks>"

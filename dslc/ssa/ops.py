@@ -17,13 +17,18 @@ class Signature(NamedTuple):
     result: Kind
     aux: Kind | None = None  # set where the aux is a type that selects the signature
 
+    def operand_kinds(self, count: int) -> tuple[Kind, ...]:
+        """The kinds of `count` operands: a variadic op's last kind repeats."""
+        extra = count - len(self.operands)
+        return self.operands[:count] + self.operands[-1:] * extra
+
 
 class Op:
     """An op or a block kind. Each is one object, so `is` compares them."""
 
     __slots__ = (
         "aux", "auxint", "carry", "commutative", "effect", "faults", "name",
-        "signatures", "successors", "survives", "valid", "variadic",
+        "pinned", "signatures", "successors", "survives", "valid", "variadic",
     )  # fmt: skip
 
     def __init__(
@@ -54,6 +59,8 @@ class Op:
         self.faults = faults
         self.carry = carry
         self.survives = survives
+        # Whether more than its operands decides a value's place in its block.
+        self.pinned = any(kinds.MEM in each.operands for each in signatures)
 
     def __repr__(self) -> str:
         return self.name
@@ -77,6 +84,9 @@ MakeResult = _structural("MakeResult", ANY, variadic=True)
 Select0 = _structural("Select0", ANY)
 Select1 = _structural("Select1", ANY)
 SelectN = _structural("SelectN", ANY, auxint=payloads.INT64)
+
+Phi.pinned = MakeResult.pinned = True
+SELECTORS = frozenset({Select0, Select1, SelectN})
 
 BlockPlain = _block("Plain", 1)
 BlockIf = _block("If", 2, kinds.BOOL, survives=False)

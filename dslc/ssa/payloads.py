@@ -2,10 +2,254 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
+from copy import copy
+from typing import Any, Protocol
+
+from dslc.ssa import floattext
+from dslc.ssa.lexing import split_commas
+from dslc.ssa.types import Type
+
+
+class Names(Protocol):
+    """Where a payload looks up the types and the ops that it names: a target."""
+
+    @property
+    def ops(self) -> Mapping[str, Any]: ...
+
+    def type_named(self, name: str) -> Type: ...
+
 
 class Payload:
-    pass
+    """A set of Python values. `parse` raises ValueError, saying what it expected."""
+
+    description = ""
+    optional = False  # it may be left out, and is then 0 (auxint) or None (aux)
+    exact = True  # whether values that are `==` are the same
+
+    def holds(self, value: Any) -> bool:
+        raise NotImplementedError
+
+    def format(self, value: Any) -> str:
+        return str(value)
+
+    def parse(self, text: str, names: Names) -> Any:
+        raise NotImplementedError
+
+    def _mismatch(self) -> ValueError:
+        return ValueError(f"expected {self.description}")
 
 
-INT8, INT16, INT32, INT64 = Payload(), Payload(), Payload(), Payload()
-SYM = Payload()
+def optional(payload: Payload) -> Payload:
+    relaxed = copy(payload)
+    relaxed.optional = True
+    return relaxed
+
+
+class Integer(Payload):
+    def __init__(self, bits: int | None, signed: bool) -> None:
+        self.range = None
+        self.description = "an integer"
+        if bits:
+            low = -(1 << bits - 1) if signed else 0
+            self.range = range(low, low + (1 << bits))
+            self.description += f" from {low} to {self.range[-1]}"
+
+    def holds(self, value: Any) -> bool:
+        return type(value) is int and (self.range is None or value in self.range)
+
+    def parse(self, text: str, names: Names) -> int:
+        try:
+            value = int(text, 0)
+        except ValueError:
+            raise self._mismatch() from None
+        if not self.holds(value):
+            raise self._mismatch()
+        return value
+
+
+class _Bool(Payload):
+    description = "`true` or `false`"
+
+    def holds(self, value: Any) -> bool:
+        return isinstance(value, int) and value in (0, 1)
+
+    def format(self, value: Any) -> str:
+        return "true" if value else "false"
+
+    def parse(self, text: str, names: Names) -> bool:
+        if text not in ("true", "false"):
+            raise self._mismatch()
+        return text == "true"
+
+
+class _Float(Payload):
+    """Held as a bit pattern."""
+
+    def __init__(self, bits: int) -> None:
+        self.bits = bits
+        self.description = f"a float{bits}"
+
+    def holds(self, value: Any) -> bool:
+        return type(value) is int and not value >> self.bits
+
+    def format(self, value: Any) -> str:
+        return floattext.format_float(value, self.bits)
+
+    def parse(self, text: str, names: Names) -> int:
+        try:
+            return floattext.parse_float(text, self.bits)
+        except (ValueError, OverflowError):
+            raise self._mismatch() from None
+
+
+class _Object(Payload):
+    description = "a Python literal"
+    exact = False  # 1 == True, and 0.0 == -0.0
+
+    def holds(self, value: Any) -> bool:
+        return True
+
+    def format(self, value: Any) -> str:
+        return repr(value).replace("\n", " ")
+
+    def parse(self, text: str, names: Names) -> Any:
+        from dslc.ssa.literals import read_literal  # few functions need `ast`
+
+        try:
+            value = read_literal(text)
+        except ValueError:
+            raise self._mismatch() from None
+        if not self.holds(value):
+            raise self._mismatch()
+        return value
+
+
+class _String(_Object):
+    description = "a quoted string"
+    exact = True
+
+    def holds(self, value: Any) -> bool:
+        return isinstance(value, str)
+
+
+class _Symbol(_String):
+    """A name, which is quoted only where it must be, or None for `nil`."""
+
+    description = "a name or a quoted string"
+    optional = True
+    _bare = re.compile(r"(?!nil$)[\w.~$#*@-]+").fullmatch
+
+    def holds(self, value: Any) -> bool:
+        return value is None or isinstance(value, str)
+
+    def format(self, value: Any) -> str:
+        if value is None:
+            return "nil"
+        return str(value) if self._bare(value) else repr(value)
+
+    def parse(self, text: str, names: Names) -> Any:
+        if text == "nil":
+            return None
+        return text if self._bare(text) else super().parse(text, names)
+
+
+class _Type(Payload):
+    description = "a type"
+
+    def holds(self, value: Any) -> bool:
+        return isinstance(value, Type)
+
+    def parse(self, text: str, names: Names) -> Type:
+        return names.type_named(text)
+
+
+class _Op(Payload):
+    description = "the name of an op"
+
+    def holds(self, value: Any) -> bool:
+        from dslc.ssa.ops import Op  # ops.py imports this module
+
+        return isinstance(value, Op)
+
+    def parse(self, text: str, names: Names) -> Any:
+        if text not in names.ops:
+            raise self._mismatch()
+        return names.ops[text]
+
+
+class Enum(Payload):
+    def __init__(self, *members: str) -> None:
+        self.members = members
+        self.description = f"one of {', '.join(members)}"
+
+    def holds(self, value: Any) -> bool:
+        return isinstance(value, str) and value in self.members
+
+    def parse(self, text: str, names: Names) -> str:
+        if text not in self.members:
+            raise self._mismatch()
+        return text
+
+
+class Tuple(Payload):
+    """Written `3,5`, and in round brackets inside another tuple or a record."""
+
+    def __init__(self, *parts: Payload) -> None:
+        self.parts = parts
+        self.labels = [""] * len(parts)
+        self.exact = all(part.exact for part in parts)
+        self.description = f"{len(parts)} parts with commas between"
+
+    def holds(self, value: Any) -> bool:
+        return (
+            isinstance(value, tuple)
+            and len(value) == len(self.parts)
+            and all(p.holds(x) for p, x in zip(self.parts, value, strict=True))
+        )
+
+    def format(self, value: Any) -> str:
+        texts = []
+        for label, part, item in zip(self.labels, self.parts, value, strict=True):
+            text = part.format(item)
+            nested = isinstance(part, Tuple | _Type) and "," in text
+            texts.append(f"{label}({text})" if nested else label + text)
+        return ",".join(texts)
+
+    def parse(self, text: str, names: Names) -> Any:
+        texts = split_commas(text)
+        if len(texts) != len(self.parts):
+            raise self._mismatch()
+        items = []
+        for label, part, item in zip(self.labels, self.parts, texts, strict=True):
+            item = item.removeprefix(label).strip()
+            if isinstance(part, Tuple | _Type) and item[:1] + item[-1:] == "()":
+                item = item[1:-1]
+            items.append(part.parse(item, names))
+        return tuple(items)
+
+
+class Record(Tuple):
+    """Written `lsb=3,width=5`; a reader may leave the names out."""
+
+    def __init__(self, record: Any, *parts: Payload) -> None:
+        super().__init__(*parts)
+        self.record = record
+        self.labels = [f"{field}=" for field in record._fields]
+        self.description = f"`{','.join(f'{label}…' for label in self.labels)}`"
+
+    def parse(self, text: str, names: Names) -> Any:
+        return self.record._make(super().parse(text, names))
+
+
+INT8, INT16, INT32, INT64, INT128 = (Integer(8 << i, True) for i in range(5))
+UINT8, UINT16, UINT32, UINT64, UINT128 = (Integer(8 << i, False) for i in range(5))
+BIGINT = Integer(None, True)
+BOOL = _Bool()
+FLOAT32, FLOAT64 = _Float(32), _Float(64)
+STRING = _String()
+SYM = _Symbol()
+TYPE = _Type()
+OP = _Op()
+OBJECT = _Object()

@@ -1,0 +1,70 @@
+"""Writes functions as text. `parser` reads them back."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dslc.ssa.ir import Block, Function, Value
+from dslc.ssa.ops import Forwarded
+from dslc.ssa.payloads import Payload
+from dslc.ssa.types import Type
+
+
+def format_function(func: Function) -> str:
+    lines = [format_header(func)]
+    for block in func.blocks:
+        lines.append(f"  {format_label(block)}")
+        lines += [f"    {format_value(value)}" for value in block.values]
+        lines.append(f"    {format_end(block)}")
+    lines.append("")
+    return "\n".join(lines)
+
+
+def format_header(func: Function) -> str:
+    return f"{func.name} func({_types(func.params)}) ({_types(func.results)})"
+
+
+def format_label(block: Block) -> str:
+    return f"{block}: <-{_blocks(block.preds)}" if block.preds else f"{block}:"
+
+
+def format_value(value: Value) -> str:
+    return f"v{value.id} = {value.op.name} <{value.type.name}>{_rest(value)}"
+
+
+def format_end(block: Block) -> str:
+    text = block.op.name + _rest(block)
+    return f"{text} ->{_blocks(block.succs)}" if block.succs else text
+
+
+def format_node(node: Value | Block) -> str:
+    """Return the line of a value or of a block's end, also in the middle of a pass."""
+    if isinstance(node, Block):
+        return format_end(node)
+    if node.op is Forwarded:
+        return f"{node} = {node.args[0]}"
+    return format_value(node)
+
+
+def _rest(node: Value | Block) -> str:
+    op, text = node.op, ""
+    if op.auxint and (node.auxint != 0 or op.auxint.holds(node.auxint)):
+        text = f" [{_payload(op.auxint, node.auxint)}]"
+    if op.aux and node.aux is not None:
+        text += f" {{{_payload(op.aux, node.aux)}}}"
+    for arg in node.args:
+        text += f" v{arg.id}"
+    return text
+
+
+def _payload(payload: Payload, value: Any) -> str:
+    # An ill-formed function must print too: that is how it is debugged.
+    return payload.format(value) if payload.holds(value) else repr(value)
+
+
+def _types(types: tuple[Type, ...]) -> str:
+    return ", ".join([f"({each})" if each.parts else each.name for each in types])
+
+
+def _blocks(blocks: list[Block]) -> str:
+    return "".join([f" b{block.id}" for block in blocks])

@@ -1,0 +1,33 @@
+"""The rewrite functions of one pass, as a generated module registers them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from dslc.ssa.ops import Op
+
+# Takes a value or a block, and the options. Returns the text of the rule that fired.
+Rewriter = Callable[[Any, Any], str | None]
+_R = TypeVar("_R", bound=Rewriter)
+
+
+class RuleSet:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.rewriters: dict[Op, Rewriter] = {}
+        self.depth = 1  # the deepest level that any rule looks at; the root is 1
+        self.reads_uses = False
+
+    def on(
+        self, op: Op, depth: int = 1, reads_uses: bool = False
+    ) -> Callable[[_R], _R]:
+        """Register the function that tries all rules whose root is `op`."""
+
+        def register(rewriter: _R) -> _R:
+            self.rewriters[op] = rewriter
+            self.depth = max(self.depth, depth)
+            self.reads_uses |= reads_uses
+            return rewriter
+
+        return register

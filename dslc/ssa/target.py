@@ -1,0 +1,225 @@
+"""A target: the public face of the runtime, and what a generated package defines."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from importlib import import_module
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+from dslc.diagnostics import Source, suggest
+from dslc.errors import DslcError
+from dslc.ssa import parser
+from dslc.ssa.checker import Checker
+from dslc.ssa.cse import cse
+from dslc.ssa.deadcode import deadcode
+from dslc.ssa.definition import Definition, Modules, Options
+from dslc.ssa.driver import rewrite
+from dslc.ssa.errors import Fault, NotLowered
+from dslc.ssa.ir import Block, Function, Value
+from dslc.ssa.observe import OnRule
+from dslc.ssa.ops import Op
+from dslc.ssa.ruleset import RuleSet
+from dslc.ssa.schedule import schedule
+from dslc.ssa.types import Type
+
+if TYPE_CHECKING:
+    from dslc.ssa.builder import Builder
+    from dslc.ssa.interpreter import Interpreter
+
+INTERFACE = 1  # raised whenever older generated code would no longer work
+MAX_STEPS = 10_000_000
+CLEANUPS = ("deadcode", "cse", "schedule", "lowered")
+_BUNDLED = "dslc.generated"
+
+OnPass = Callable[[str, Function], object]
+
+
+class Pass:
+    """A rule set with a target's options. Calling it rewrites a function to a fixpoint."""
+
+    def __init__(self, target: Target, rules: RuleSet) -> None:
+        self.target, self.rules, self.name = target, rules, rules.name
+
+    def __call__(self, func: Function, on_rule: OnRule | None = None) -> None:
+        self.target.optimize(func, [self], on_rule=on_rule)
+
+    def __repr__(self) -> str:
+        return f"<pass {self.name} of {self.target.name}>"
+
+
+class Target:
+    """Reads, rewrites, checks and runs functions. Threads may share one."""
+
+    def __init__(self, definition: Definition, options: Mapping[str, Any]) -> None:
+        self.definition = definition
+        self.name = definition.name
+        self.options = options
+        self.config = SimpleNamespace(**options)
+        self.pipeline = definition.pipeline  # what `optimize` runs by default
+        self.passes = (*definition.passes, *CLEANUPS)  # every pass, once
+
+    @property
+    def ops(self) -> Mapping[str, Op]:
+        return self.definition.ops
+
+    @property
+    def blocks(self) -> Mapping[str, Op]:
+        return self.definition.blocks
+
+    def parse(self, text: str, name: str = "<text>") -> Function:
+        """Read a function. `name` is the file that diagnostics speak of."""
+        return parser.parse(Source.of(name, text), self.definition)
+
+    def builder(
+        self, name: str, params: Iterable[Type | str], results: Iterable[Type | str]
+    ) -> Builder:
+        from dslc.ssa.builder import Builder
+
+        return Builder(self, name, params, results)
+
+    def check(self, func: Function) -> None:
+        """Raise InvalidFunction unless `func` is well-formed SSA."""
+        self._checker.check(func)
+
+    def bind(self, rules: RuleSet) -> Pass:
+        return Pass(self, rules)
+
+    def optimize(
+        self,
+        func: Function,
+        passes: Iterable[str | Pass] | None = None,
+        *,
+        on_rule: OnRule | None = None,
+        on_pass: OnPass | None = None,
+    ) -> None:
+        """Run the pipeline, or `passes`, in place.
+
+        `on_rule` is called with each Firing, and `on_pass` with a pass's name and the
+        function once that pass is done.
+        """
+        for step in self.pipeline if passes is None else self.plan(passes):
+            try:
+                self._apply(step, func, on_rule)
+            except (IndexError, KeyError, ValueError, AttributeError, TypeError):
+                self.check(func)  # passes trust their input, so first suspect that
+                raise
+            if on_pass:
+                on_pass(step if isinstance(step, str) else step.name, func)
+
+    def plan(self, passes: Iterable[str | Pass]) -> list[str | Pass]:
+        """Check the names of passes, and spell out any that is a target's pipeline."""
+        pipelines = {each.name: each.pipeline for each in self.definition.lineage}
+        steps: list[str | Pass] = []
+        for step in [passes] if isinstance(passes, str) else passes:
+            if isinstance(step, Pass) or step in self.passes:
+                steps.append(step)
+            elif step in pipelines:
+                steps += pipelines[step]
+            else:
+                known = f"it has {', '.join(self.passes)}"
+                hint = suggest(str(step), self.passes, known)
+                raise DslcError(f"{self.name} has no pass named `{step}`; {hint}")
+        return steps
+
+    def run(
+        self,
+        func: Function,
+        arguments: Sequence[Any] = (),
+        memory: bytearray | None = None,
+        steps: int = MAX_STEPS,
+    ) -> list[Any]:
+        """Interpret `func`. Numbers go in and come out as unsigned bit patterns."""
+        memory = bytearray() if memory is None else memory
+        try:
+            return self._interpreter.run(func, arguments, memory, steps)
+        except (IndexError, KeyError, ValueError, AttributeError, TypeError):
+            self.check(func)
+            raise
+
+    def _apply(self, step: str | Pass, func: Function, on_rule: OnRule | None) -> None:
+        if isinstance(step, Pass):
+            rewrite(func, step.rules, step.target.config, on_rule)
+        elif step in self.definition.passes:
+            rewrite(func, self.definition.rules(step), self.config, on_rule)
+        elif step == "lowered":
+            self._expect_lowered(func)
+        else:
+            {"deadcode": deadcode, "cse": cse, "schedule": schedule}[step](func)
+
+    def _expect_lowered(self, func: Function) -> None:
+        machine = self.definition.machine_ops
+        nodes: list[Value | Block] = [*func.values(), *func.blocks]
+        left = {n.op: n for n in nodes if not (n.op in machine or n.op.survives)}
+        if left:
+            raise NotLowered(
+                f"{self.name} cannot lower {func.name}",
+                [Fault("lowered", n, f"no rule lowers {op}") for op, n in left.items()],
+            )
+
+    @cached_property
+    def _checker(self) -> Checker:
+        return Checker(self.definition, self.config)
+
+    @cached_property
+    def _interpreter(self) -> Interpreter:
+        from dslc.ssa.interpreter import Interpreter  # rewriting has no need of it
+
+        return Interpreter(self.definition)
+
+    def __repr__(self) -> str:
+        options = "".join(f" {name}={value}" for name, value in self.options.items())
+        return f"<target {self.name}{options}>"
+
+
+def define(
+    interface: int,
+    name: str,
+    modules: Modules,
+    *,
+    base: Definition | None = None,
+    options: Options | None = None,
+    passes: Mapping[str, str] | None = None,
+    pipeline: Sequence[str] = (),
+    **unknown: Any,
+) -> Definition:
+    """What a generated package calls. `interface` is the one that it was written for."""
+    if interface != INTERFACE or unknown:
+        raise DslcError(
+            f"the generated code of {name} is for another version of dslc; "
+            "regenerate it with `dslc gen`"
+        )
+    return Definition(name, modules, base, options or {}, passes or {}, pipeline)
+
+
+def package_modules(package: str) -> Modules:
+    return lambda module: vars(import_module(f"{package}.{module}"))
+
+
+def bundled_targets() -> list[str]:
+    from pkgutil import iter_modules
+
+    found = iter_modules(import_module(_BUNDLED).__path__)
+    return [module.name for module in found if module.ispkg]
+
+
+def bundled_definition(name: str) -> Definition | None:
+    if not name.isidentifier():
+        return None
+    try:
+        module = import_module(f"{_BUNDLED}.{name}")
+    except ModuleNotFoundError as error:
+        if error.name != f"{_BUNDLED}.{name}":
+            raise
+        return None
+    return getattr(module, "DEFINITION", None)
+
+
+def load_target(name: str, /, **options: Any) -> Target:
+    """Return a bundled target. Options are keywords."""
+    if (definition := bundled_definition(name)) is None:
+        known = bundled_targets()
+        hint = suggest(name, known, f"there are {', '.join(known)}")
+        raise DslcError(f"no bundled target is named `{name}`; {hint}")
+    return definition.load(**options)

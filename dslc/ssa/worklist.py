@@ -1,0 +1,88 @@
+"""Says which values to try again after a change, so that a cascade needs no sweep a step.
+
+It only saves time: the driver's last sweep is what proves the fixpoint. So it may pass
+over the users of a widely used value, where waking them all would be quadratic.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+
+from dslc.ssa.ir import Block, Function, Value, resolve
+from dslc.ssa.ops import Dead, Forwarded
+from dslc.ssa.ruleset import RuleSet
+
+Node = Value | Block
+_FEW = 16
+
+
+class Worklist:
+    def __init__(self, func: Function, rules: RuleSet) -> None:
+        self.rules = rules
+        self.users: dict[Node, list[Node]] = defaultdict(list)  # may hold former users
+        self.operands: dict[Node, tuple[Value, ...]] = {}  # as last seen
+        self.queue: deque[Node] = deque()
+        self.queued: set[Node] = set()
+        for block in func.blocks:
+            nodes: list[Node] = [*block.values, block]
+            for node in nodes:
+                self.record(node)
+            self.wake(nodes)
+
+    def __iter__(self) -> Iterator[Node]:
+        while self.queue:
+            node = self.queue.popleft()
+            self.queued.remove(node)
+            if node.op is not Dead and node.op is not Forwarded:
+                yield node
+
+    def changed(self, root: Node, placed: Iterable[Node]) -> None:
+        """`root` was rewritten or dropped; `placed` has it and the values made for it."""
+        recounted = self.released(root)
+        for node in placed:
+            self.record(node)
+            recounted += node.args
+        users = self.users[root]
+        if isinstance(root, Value) and root.op is Forwarded:
+            heir = resolve(root)
+            self.users[heir] += [u for u in users[:_FEW] if u.op is not Forwarded]
+            recounted.append(heir)
+            self.wake([heir])
+        self.wake(users)
+        self.wake_users(users, self.rules.depth - 1)
+        if self.rules.reads_uses:
+            few = [value for value in recounted if 0 < value.uses <= _FEW]
+            self.wake(few)
+            self.wake_users(few, self.rules.depth)
+
+    def record(self, node: Node) -> None:
+        self.operands[node] = node.args
+        for arg in node.args:
+            self.users[arg].append(node)
+
+    def released(self, root: Node) -> list[Value]:
+        """Return the values that may have lost a use, past those that died of it."""
+        alive = []
+        pending = list(self.operands.pop(root, ()))
+        for value in map(resolve, pending):
+            if value.op is Dead:
+                pending += self.operands.pop(value, ())
+            else:
+                alive.append(value)
+        return alive
+
+    def wake(self, nodes: Iterable[Node]) -> None:
+        for node in nodes:
+            if node not in self.queued:
+                self.queued.add(node)
+                self.queue.append(node)
+
+    def wake_users(self, nodes: Iterable[Node], levels: int) -> None:
+        for _ in range(levels):
+            above: dict[Node, None] = {}
+            for node in nodes:
+                if node.uses <= _FEW and (users := self.users.get(node)):
+                    users[:] = [u for u in dict.fromkeys(users) if u.op is not Dead]
+                    above.update(dict.fromkeys(users))
+            self.wake(nodes := above)
