@@ -90,6 +90,7 @@ class Helper:
     depth: int | None
     traits: frozenset[str]  # see expressions.traits; `requires` is one too
     origin: Item
+    call_depth: int = 1
 
     def __repr__(self) -> str:
         return self.symbol

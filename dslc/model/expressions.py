@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from dslc.model.types import ExprType
+from dslc.model.types import ExprType, IntType, is_integer
 
 if TYPE_CHECKING:
     from dslc.model.declarations import Helper
@@ -157,7 +157,8 @@ def variables(*roots: Expr) -> set[str]:
 def traits(*roots: Expr) -> frozenset[str]:
     """What evaluating may involve, helpers included.
 
-    The words are the names of built-ins, and `option`, `extern` and `property`.
+    The words are the names of built-ins, `option`, `extern`, `property`, and `partial`
+    for a division or a shift that can panic.
     """
     found: set[str] = set()
     for expr in walk(*roots):
@@ -167,4 +168,14 @@ def traits(*roots: Expr) -> frozenset[str]:
             found |= expr.helper.traits
         elif isinstance(expr, Option):
             found.add("option")
+        elif isinstance(expr, Binary) and _is_partial(expr):
+            found.add("partial")
     return frozenset(found)
+
+
+def _is_partial(expr: Binary) -> bool:
+    right = expr.right
+    if isinstance(right, Const) or not is_integer(right.type):
+        return False
+    unsigned = isinstance(right.type, IntType) and not right.type.signed
+    return expr.operator in ("/", "%") or (expr.operator in ("<<", ">>") and not unsigned)

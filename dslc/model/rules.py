@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
 from dslc.model.declarations import OpDecl
-from dslc.model.expressions import Expr
+from dslc.model.expressions import Expr, variables
 
 if TYPE_CHECKING:
     from dslc.syntax.items import Item
@@ -141,3 +142,26 @@ class Rule:
             yield from filter(None, (build.type, build.auxint, build.aux))
             yield from (arg for arg in build.args if not isinstance(arg, Build))
         yield from filter(None, (home.block for home in self.homes()))
+
+
+def swappable(rule: Rule) -> list[Pattern]:
+    """The commutative nodes whose other order may match where the written one fails."""
+    nodes = list(rule.pattern.walk())
+    candidates = [node for node in nodes if node.op.commutative and len(node.args) > 1]
+    if not candidates:
+        return []
+    mentions = Counter(arg.name for node in nodes for arg in node.args)
+    tests = [condition.test for condition in rule.conditions]
+    tests += (a for node in nodes for a in (node.type, node.auxint, node.aux) if a)
+    for home in rule.homes():
+        tests += filter(None, (*home.operands, home.block))
+    mentions.update(variables(*tests))
+
+    def is_free(arg: Pattern | Operand) -> bool:
+        return isinstance(arg, Operand) and (not arg.name or mentions[arg.name] == 1)
+
+    return [
+        node
+        for node in candidates
+        if node.args[0] != node.args[1] and not all(map(is_free, node.args[:2]))
+    ]

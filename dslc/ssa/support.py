@@ -28,17 +28,18 @@ def blame(rule: str) -> Iterator[None]:
 
 
 def find_home(
-    memory: Value | None,
     anchors: Sequence[Value],
     operands: Sequence[Value] = (),
     block: Block | None = None,
 ) -> Block | None:
-    """Choose the block for a new load of `memory`, which the matched `anchors` read.
+    """Choose the block for a new load of the memory that the matched `anchors` take.
 
     Everything that a pattern matched dominates its root, so those blocks lie on one
     path, where reverse postorder is dominance.
     """
+    memory = None
     if anchors:
+        memory = anchors[0].operands()[-1]
         latest = max((anchor.block for anchor in anchors), key=lambda b: b.index)
         if block not in (None, latest):
             return None

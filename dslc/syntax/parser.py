@@ -118,8 +118,6 @@ def _explain(text: str, start: str, error: UnexpectedInput) -> Mistake:
     hint = _expected(error)
     if word[0] == "|":
         hint = "write a group as `(A|B)`, with no spaces; `$(|B)` may have an empty part"
-    elif word[0] == "(" and hint == "expected an operator":
-        hint += "; a call has no space before its `(`"
     shown = word[0] if word[0].isprintable() else ascii(word[0])[1:-1]
     return Mistake("syntax", word.span(), f"unexpected `{shown[:40]}`", hint)
 

@@ -1,0 +1,127 @@
+"""Finds rules that an earlier rule plainly takes every input from. No solver is used."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import fields
+from typing import Any, TypeAlias
+
+from dslc.diagnostics import Diagnostic
+from dslc.model.expressions import Const, Expr, Var, walk
+from dslc.model.rules import Operand, Pattern, Rule
+from dslc.model.types import VALUE
+from dslc.syntax.mistake import Mistake
+
+# What each variable of the earlier rule stands for in the later one.
+Renaming: TypeAlias = dict[str, Any]
+
+
+def check_overlaps(rules: Sequence[Rule]) -> Iterator[Diagnostic]:
+    # A rule covers only rules that have all its features, so its rarest one is its key.
+    index: dict[Hashable, list[tuple[int, frozenset[Hashable], Rule]]] = {}
+    for position, rule in enumerate(rules):
+        own = _features(rule)
+        candidates = [e for key in own for e in index.get(key, ()) if e[1] <= own]
+        for _, _, earlier in sorted(candidates, key=lambda entry: entry[0]):
+            if covers(earlier, rule):
+                yield _report(earlier, rule)
+                break
+        else:
+            if not rule.homes():
+                rarest = min(own, key=lambda key: len(index.get(key, ())))
+                index.setdefault(rarest, []).append((position, own, rule))
+
+
+def _features(rule: Rule) -> frozenset[Hashable]:
+    root = rule.pattern.op
+    found: list[Hashable] = []
+    for node in rule.pattern.walk():
+        found.append((root, node.op))
+        found += [(root, a.value) for a in (node.auxint, node.aux) if type(a) is Const]
+    tested = walk(*(condition.test for condition in rule.conditions))
+    found += [(root, expr.value) for expr in tested if type(expr) is Const]
+    return frozenset(found)
+
+
+def _report(earlier: Rule, later: Rule) -> Diagnostic:
+    span = later.origin.parse().pattern.span  # type: ignore[union-attr]
+    where = f"line {earlier.origin.line}"
+    if earlier.origin.source.name != later.origin.source.name:
+        where = earlier.place
+    if covers(later, earlier):
+        message = f"`{later.match_text}` repeats the match at {where}"
+        return later.origin.diagnose(Mistake("duplicate", span, message, "remove one"))
+    message = f"this can never fire: `{earlier.match_text}` at {where} takes all its inputs"
+    hint = "move this rule above that one"
+    return later.origin.diagnose(Mistake("shadowed", span, message, hint))
+
+
+def covers(general: Rule, special: Rule) -> bool:
+    facts = [condition.test for condition in special.conditions]
+    for renaming, tests in _unify(general.pattern, special.pattern, {}, ()):
+        if all(_same(mine, theirs, renaming) for mine, theirs in tests) and all(
+            any(_same(condition.test, fact, renaming) for fact in facts)
+            for condition in general.conditions
+        ):
+            return True
+    return False
+
+
+Tests: TypeAlias = tuple[tuple[Expr, Any], ...]
+
+
+def _unify(
+    general: Pattern | Operand, special: Pattern | Operand, renaming: Renaming, tests: Tests
+) -> Iterator[tuple[Renaming, Tests]]:
+    """Yield each way in which `general` matches all that `special` does."""
+    if general.name:
+        value = Var(VALUE, special.name) if special.name else object()
+        if renaming.get(general.name, value) != value:
+            return
+        renaming = {**renaming, general.name: value}
+    if isinstance(general, Operand):
+        yield renaming, tests
+        return
+    if not isinstance(special, Pattern) or general.op is not special.op:
+        return
+    extra = len(special.args) - len(general.args)
+    if extra < 0 or (not general.rest and (extra or special.rest)):
+        return
+    for kind in ("type", "auxint", "aux"):
+        mine, theirs = getattr(general, kind), getattr(special, kind) or object()
+        if isinstance(mine, Var):
+            if renaming.setdefault(mine.name, theirs) != theirs:
+                return
+        elif isinstance(mine, Const) and mine != theirs:
+            return
+        elif mine:
+            tests += ((mine, theirs),)
+    orders = [special.args]
+    if general.op.commutative and len(general.args) > 1:
+        orders.append((special.args[1], special.args[0], *special.args[2:]))
+    for args in orders:
+        ways = [(renaming, tests)]
+        for pair in zip(general.args, args, strict=False):
+            ways = [way for known in ways for way in _unify(*pair, *known)][:_WAYS]
+        yield from ways
+
+
+# Symmetric patterns match in exponentially many ways; the solver finds what these miss.
+_WAYS = 16
+
+
+def _same(mine: Any, theirs: Any, renaming: Renaming) -> bool:
+    if isinstance(mine, Var):
+        return bool(renaming.get(mine.name, mine) == theirs)
+    if type(mine) is not type(theirs):
+        return False
+    if isinstance(mine, tuple):
+        return len(mine) == len(theirs) and all(
+            _same(a, b, renaming) for a, b in zip(mine, theirs, strict=True)
+        )
+    if not isinstance(mine, Expr):
+        return bool(mine == theirs)
+    return all(
+        _same(getattr(mine, field.name), getattr(theirs, field.name), renaming)
+        for field in fields(mine)
+    )
