@@ -77,5 +77,5 @@ def choose_passes(
 
     own = compile_rules(rules, target=target)
     if passes is None:
-        return [own, "deadcode"]
+        return [own]
     return target.plan([own if name == rules.stem else name for name in names])

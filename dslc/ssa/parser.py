@@ -56,11 +56,11 @@ def locate(faults: Iterable[Fault], source: Source) -> list[Diagnostic]:
     places = {}
     label = ""
     for number, line in enumerate(_lines(source.text), 1):
-        line = without_comment(line)
-        if found := _VALUE.match(line) or _LABEL.match(line):
+        code = without_comment(line)
+        if found := _VALUE.match(code) or _LABEL.match(code):
             places[found[1]] = number, line
             label = found[1] if found.re is _LABEL else label
-        elif line.strip():
+        elif code.strip():
             places[f"{label} end"] = number, line
     diagnostics = []
     for code, node, message in faults:
@@ -173,13 +173,13 @@ class _Parser:
         value.uses = 0
         value.op = Dead
         if values.setdefault(name, value) is not value:
-            raise _Mistake("duplicate", f"{name} is defined twice", f"{name} =")
+            raise _Mistake("duplicate", f"{name} is defined twice")
         if block is None:
             hint = "a block starts with a label such as `b1:`"
             raise _Mistake("syntax", f"{name} is outside any block", "", hint)
         value.block = block
         block.values.append(value)
-        known = self.heads.get(head) or self.read_head(head or operands)
+        known = self.heads.get(head) or self.read_head(head, operands)
         value.op, value.type, value.auxint, value.aux = known
         names = operands.split()
         try:
@@ -190,8 +190,10 @@ class _Parser:
             for arg in args:
                 arg.uses += 1
 
-    def read_head(self, head: str) -> tuple[Op, Type, Any, Any]:
-        """Read `Op <type> [auxint] {aux}`."""
+    def read_head(self, head: str, operands: str) -> tuple[Op, Type, Any, Any]:
+        """Read `Op <type> [auxint] {aux}`, which ends at the line's last bracket."""
+        if not head or "[" in operands or "{" in operands:
+            head += operands  # a bracket is missing, and reading on will show which
         op, rest = self.read_op(head, self.definition.ops, "op")
         if not (found := _TYPE.match(rest)):
             hint = f"write `{op} <type>`"

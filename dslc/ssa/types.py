@@ -56,7 +56,7 @@ _opaque: dict[str, Type] = {}
 def tuple_of(*parts: Type) -> Type:
     if known := _tuples.get(parts):
         return known
-    name = ",".join(part.name for part in parts)
+    name = ",".join(f"({part})" if part.parts else part.name for part in parts)
     return _tuples.setdefault(parts, Type(name, "tuple", parts=parts))
 
 

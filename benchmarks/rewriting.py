@@ -1,0 +1,70 @@
+"""Rewrites the same graphs by the same rules in dslc, tinygrad, xDSL and matchpy.
+
+Only rewriting is timed, each time on a fresh graph. Every engine's result is checked.
+The peers are pinned in benchmarks/requirements.txt.
+"""
+
+from __future__ import annotations
+
+import gc
+from functools import partial
+from importlib import import_module
+from statistics import median
+
+import click
+
+from benchmarks.peers import Engine, workload
+from benchmarks.timing import cpu_time, interleave, print_table, ratio, verdict
+
+PEERS = ("xdsl", "matchpy")
+GOALS = {300: 7, 10_000: 10, 100_000: 7}  # nodes: times tinygrad's speed
+
+
+def load_engine(name: str) -> Engine:
+    try:
+        return import_module(f"benchmarks.peers.with_{name}")
+    except ModuleNotFoundError as error:
+        message = f"{error}; run `pip install -r benchmarks/requirements.txt`"
+        raise click.ClickException(message) from None
+
+
+def trial(engine: Engine, graph: workload.Graph, collect: bool) -> float:
+    return cpu_time(engine.rewrite, engine.build(graph), collect=collect)
+
+
+@click.command(help=__doc__)
+@click.option("--nodes", "sizes", type=int, multiple=True, default=tuple(GOALS))
+@click.option("--rounds", default=5)
+@click.option("--seed", default=0)
+@click.option("--collect", is_flag=True, help="Leave Python's collector on.")
+@click.option("--quick", is_flag=True, help="Compare with tinygrad alone.")
+def main(
+    sizes: tuple[int, ...], rounds: int, seed: int, collect: bool, quick: bool
+) -> None:
+    names = ("dslc", "tinygrad", *(() if quick else PEERS))
+    engines = {name: load_engine(name) for name in names}
+    gc.collect()
+    gc.freeze()  # so that one engine's imports do not tax another's collections
+    rows = []
+    for size in sizes:
+        graph = workload.generate(size, seed)
+        for engine in engines.values():  # this warms them up too
+            workload.check(graph, engine.export(engine.rewrite(engine.build(graph))))
+        trials = {n: partial(trial, e, graph, collect) for n, e in engines.items()}
+        times = interleave(trials, rounds * 5 if size < 1000 else rounds)
+        speedups = [ratio(times[name], times["dslc"]) for name in names[1:]]
+        goal = GOALS.get(size)
+        rows.append(
+            [
+                f"{size:,}",
+                f"{len(graph) / median(times['dslc']):,.0f}",
+                *[f"{speedup:.1f}x" for speedup in speedups],
+                f"{goal}x tinygrad: {verdict(speedups[0] >= goal)}" if goal else "",
+            ]
+        )
+    heads = ["Nodes", "dslc, nodes/s", *names[1:], "Goal"]
+    print_table("Rewriting: how many times faster dslc is", heads, rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,106 @@
+"""Shows what ten times the values, blocks, phi chain or operand chain costs.
+
+Each function is parsed, checked, run, optimized and printed in a process of its own,
+with Python's collector off. Memory is the growth of that process's peak size.
+"""
+
+from __future__ import annotations
+
+import resource
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from statistics import median
+from typing import NamedTuple
+
+import click
+
+import dslc
+from benchmarks.shapes import SHAPES, text_of
+from benchmarks.timing import cpu_time, print_table, verdict
+
+MAX_GROWTH, MAX_BYTES = 15, 500
+
+
+class Cost(NamedTuple):
+    seconds: dict[str, float]  # by stage
+    held: int  # bytes, once the function is parsed
+    peak: int
+
+
+def peak_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+
+
+def measure(target_name: str, text: str, warm_up: str) -> Cost:
+    target = dslc.load_target(target_name)
+    functions = []
+    stages: dict[str, Callable[[], object]] = {
+        "parse": lambda: functions.append(target.parse(text)),
+        "check": lambda: target.check(functions[-1]),
+        "run": lambda: target.run(functions[-1], [11, 3], bytearray(32)),
+        "print": lambda: str(functions[-1]),
+        "optimize": lambda: target.optimize(functions[-1]),
+    }
+    target.optimize(small := target.parse(warm_up))
+    target.run(small, [11, 3], bytearray(32))
+    start = peak_bytes()
+    seconds, peaks = {}, []
+    for name, work in stages.items():
+        seconds[name] = cpu_time(work)
+        peaks.append(peak_bytes() - start)
+    return Cost(seconds, peaks[0], peaks[-1])
+
+
+def measure_apart(target_name: str, shape: str, size: int) -> Cost:
+    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
+        texts = text_of(shape, size), text_of(shape, 100)
+        return pool.submit(measure, target_name, *texts).result()
+
+
+@click.command(help=__doc__)
+@click.option("--values", "size", default=1_000_000, help="The larger size.")
+@click.option("--target", default="ARM64")
+@click.option("--shape", "shapes", type=click.Choice(SHAPES), multiple=True)
+@click.option("--rounds", default=1)
+def main(size: int, target: str, shapes: tuple[str, ...], rounds: int) -> None:
+    rows = []
+    for shape in shapes or SHAPES:
+        pairs = [
+            (
+                measure_apart(target, shape, size // 10),
+                measure_apart(target, shape, size),
+            )
+            for _ in range(rounds)
+        ]
+        small, large = pairs[0]
+        growth = [
+            median(big.seconds[stage] / little.seconds[stage] for little, big in pairs)
+            for stage in large.seconds
+        ]
+        growth.append(large.peak / max(small.peak, 1))
+        met = max(growth) <= MAX_GROWTH and large.peak / size < MAX_BYTES
+        rows.append(
+            [
+                shape,
+                *[f"{factor:.1f}x" for factor in growth],
+                f"{large.held / size:.0f}, {large.peak / size:.0f}",
+                f"{sum(large.seconds.values()):.1f}",
+                verdict(met),
+            ]
+        )
+    goal = f"Goal: {MAX_GROWTH}x, {MAX_BYTES} bytes"
+    heads = [
+        "Shape",
+        *large.seconds,
+        "memory",
+        "Bytes a value: parsed, peak",
+        "Seconds",
+    ]
+    print_table(
+        f"From {size // 10:,} to {size:,} values, {target}", [*heads, goal], rows
+    )
+
+
+if __name__ == "__main__":
+    main()
