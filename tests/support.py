@@ -3,9 +3,16 @@
 import os
 import shutil
 import subprocess
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+
+from dslc.build.analysis import bundled
+from dslc.diagnostics import Source, errors_in
+from dslc.errors import CompileError
+from dslc.model.analyze import analyze_ops, analyze_pass
 
 ROOT = Path(__file__).parent.parent
 
@@ -31,3 +38,26 @@ def goroot():
     version, root = subprocess.check_output(command, text=True).splitlines()
     need(version == "go1.26.3", f"needs Go 1.26.3, not {version}")
     return Path(root)
+
+
+def model_of(ops_text="", rules_text="", extends=None):
+    """A target named "test" with one pass, "rules". `extends` names a bundled target."""
+    found = []
+    base = bundled(extends, passes=False) if extends else None
+    model = analyze_ops("test", base, [Source("test.ops", ops_text)], found)
+    rules = analyze_pass(
+        "rules", model.scope, [Source("test.rules", rules_text)], found
+    )
+    if errors_in(found):
+        raise CompileError(found)
+    return replace(model, passes={"rules": rules}, pipeline=("rules",))
+
+
+def dslc(*args, cwd=None, env=None, **options):
+    """Run the command line in a process of its own."""
+    command = [sys.executable, "-m", "dslc", *map(str, args)]
+    inherited = {k: v for k, v in os.environ.items() if k != "GITHUB_ACTIONS"}
+    env = inherited | (env or {})
+    return subprocess.run(
+        command, cwd=cwd, env=env, capture_output=True, encoding="utf-8", **options
+    )

@@ -44,7 +44,9 @@ def analyze_ops(
             facts[written.name.text].append(fact)
     for listed in facts.values():
         diagnostics += check_overlaps(listed)
-    return TargetModel(name, base, scope, {k: tuple(v) for k, v in facts.items()}, {}, ())
+    return TargetModel(
+        name, base, scope, {k: tuple(v) for k, v in facts.items()}, {}, ()
+    )
 
 
 def _stray_rule(item: Item) -> Mistake:
@@ -60,7 +62,9 @@ def analyze_pass(
     name: str, scope: Scope, sources: Iterable[Source], diagnostics: list[Diagnostic]
 ) -> PassModel:
     items = [item for source in sources for item in split_items(source)]
-    own = pass_scope(scope, [item for item in items if item.is_declaration], diagnostics)
+    own = pass_scope(
+        scope, [item for item in items if item.is_declaration], diagnostics
+    )
     rules = [
         rule
         for item in items

@@ -39,7 +39,10 @@ def _same(of: ExprType) -> ExprType:
     return of
 
 
-_BITS_OF: dict[ExprType, ExprType] = {types.FLOAT32: types.UINT32, types.FLOAT64: UINT64}
+_BITS_OF: dict[ExprType, ExprType] = {
+    types.FLOAT32: types.UINT32,
+    types.FLOAT64: UINT64,
+}
 _FLOAT_OF = {bits: of for of, bits in _BITS_OF.items()}
 _FIXED = Family("a fixed-width integer", lambda t: isinstance(t, types.IntType), INT64)
 _INTEGER = Family("an integer", types.is_integer, INT64)

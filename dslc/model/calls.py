@@ -59,7 +59,9 @@ def call(checker: Checker, syntax: tree.Call) -> Expr:
 
 def _count(name: str, wanted: int, args: Sequence[object], span: tree.Span) -> None:
     if len(args) != wanted:
-        message = f"`{name}` takes {wanted} argument{'s' * (wanted != 1)}, not {len(args)}"
+        message = (
+            f"`{name}` takes {wanted} argument{'s' * (wanted != 1)}, not {len(args)}"
+        )
         raise Mistake("arity", span, message, "add or remove arguments")
 
 
@@ -126,7 +128,11 @@ def _helper(
 
 
 def _choose(
-    scope: Scope, name: str, overloads: list[Overload], args: list[Expr], span: tree.Span
+    scope: Scope,
+    name: str,
+    overloads: list[Overload],
+    args: list[Expr],
+    span: tree.Span,
 ) -> Overload:
     natural = tuple(map(default_type, args))
     for overload in overloads:
@@ -170,7 +176,9 @@ def _builtin(
         if isinstance(param, builtins.Family):
             param = chosen.get(param, param.default)
             variable = variable or param
-        args.append(checker.coerce(arg, param, written.span, f"this argument of `{name}`"))
+        args.append(
+            checker.coerce(arg, param, written.span, f"this argument of `{name}`")
+        )
     result = signature.result
     if not isinstance(result, ExprType):
         result = result(variable or types.INT64)
@@ -208,7 +216,9 @@ def composite(checker: Checker, syntax: tree.Composite) -> Expr:
         if name not in names or name in values:
             cause = "already has its" if name in values else "has no"
             hint = f"its fields are: {', '.join(names)}"
-            raise Mistake("unknown-field", span, f"{record} {cause} field `{name}`", hint)
+            raise Mistake(
+                "unknown-field", span, f"{record} {cause} field `{name}`", hint
+            )
         values[name] = checker.expect(value, record.fields[name], f"the field `{name}`")
     if missing := [name for name in names if name not in values]:
         hint = f"add: {', '.join(missing)}"

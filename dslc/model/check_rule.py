@@ -78,7 +78,9 @@ def _check(
 ) -> Rule | None:
     syntax, op_only = written, False
     if isinstance(written, tree.Rule):
-        op_only = nodes.is_ellipsis(written.pattern) or nodes.is_ellipsis(written.result)
+        op_only = nodes.is_ellipsis(written.pattern) or nodes.is_ellipsis(
+            written.result
+        )
         syntax = _spell_out(scope, written) if op_only else written
     if not isinstance(syntax.pattern, tree.Node):
         message, hint = "a pattern starts with an op", "write `(Op …)`"
@@ -106,7 +108,9 @@ def _check(
         constants.string(syntax.waiver) if syntax.waiver else None,
     )
     if rule.waiver is not None and not rule.waiver.strip() and syntax.waiver:
-        raise Mistake("waiver", syntax.waiver.span, "a waiver needs a reason", "give one")
+        raise Mistake(
+            "waiver", syntax.waiver.span, "a waiver needs a reason", "give one"
+        )
     if 1 << len(swappable(rule)) > limits.ORDERINGS:
         message = f"commutative ops give this pattern more than the limit of {limits.ORDERINGS} orderings"
         raise Mistake("limit", syntax.pattern.span, message, "match it in steps")
@@ -130,7 +134,9 @@ def _result(match: Match, syntax: tree.Rule) -> tuple[Result, list[Condition], b
         if match.pattern.op.is_block:
             message = "a block rule cannot have `@`"
             raise Mistake("placement", syntax.block.span, message, "remove it")
-    result, guards = memory.place(match.pattern, rewrite.result, block, syntax.result.span)
+    result, guards = memory.place(
+        match.pattern, rewrite.result, block, syntax.result.span
+    )
     guards += memory.skipped_stores(match.pattern, result)
     return result, guards, rewrite.swaps_successors
 
@@ -152,7 +158,11 @@ def _fact_value(match: Match, syntax: tree.Fact, conditions: list[Condition]) ->
     code = [value, *nested, *(condition.test for condition in conditions)]
     for expr in walk(*code):
         # Only a direct call counts against the depth.
-        if isinstance(expr, Call) and not expr.helper.depth and "property" in expr.helper.traits:
+        if (
+            isinstance(expr, Call)
+            and not expr.helper.depth
+            and "property" in expr.helper.traits
+        ):
             message = f"a fact cannot ask for a property through `{expr.helper.name}`"
             raise Mistake("recursive", span, message, "ask for it directly")
     if banned := traits(*code) & {"option", "Uses"}:
@@ -165,15 +175,23 @@ def _spell_out(scope: Scope, rule: tree.Rule) -> tree.Rule:
     """Turn `(A ...) => (B ...)` into the rule that it abbreviates."""
     old, new = rule.pattern, rule.result
     for side in (old, new):
-        if not (isinstance(side, tree.Node) and len(side.items) == 1 and nodes.is_ellipsis(side)):
+        if not (
+            isinstance(side, tree.Node)
+            and len(side.items) == 1
+            and nodes.is_ellipsis(side)
+        ):
             hint = "write the whole rule as (A ...) => (B ...), or spell both out"
-            raise Mistake("arity", side.span, "`...` must stand alone on both sides", hint)
+            raise Mistake(
+                "arity", side.span, "`...` must stand alone on both sides", hint
+            )
     assert isinstance(old, tree.Node) and isinstance(new, tree.Node)
     source, target = scope.op(old.op, blocks=True), scope.op(new.op, blocks=True)
     hint = f"they are {nodes.signature(source)} and {nodes.signature(target)}"
     arities = [(len(op.instances[0].operands), op.variadic) for op in (source, target)]
     if arities[0] != arities[1]:
-        message = f"`...` keeps the operands, but `{source}` and `{target}` differ in number"
+        message = (
+            f"`...` keeps the operands, but `{source}` and `{target}` differ in number"
+        )
         raise Mistake("arity", new.op.span, message, hint)
     count = arities[0][0] - source.variadic + (source.successors or 0)
     sides = []
@@ -190,6 +208,12 @@ def _spell_out(scope: Scope, rule: tree.Rule) -> tree.Rule:
         items += [tree.Name(span, f"x{i}") for i in range(count)]
         items += [tree.Name(span, "___")] * (source.variadic and side is old)
         sides.append(side._replace(items=tuple(items)))
-    if source.variadic and source.instances[0].operands[-1].kind != target.instances[0].operands[-1].kind:
-        raise Mistake("width", new.op.span, "`...` keeps operands of another kind", hint)
+    if (
+        source.variadic
+        and source.instances[0].operands[-1].kind
+        != target.instances[0].operands[-1].kind
+    ):
+        raise Mistake(
+            "width", new.op.span, "`...` keeps operands of another kind", hint
+        )
     return rule._replace(pattern=sides[0], result=sides[1])

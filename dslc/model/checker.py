@@ -8,10 +8,23 @@ from dslc.diagnostics import Source, suggest
 from dslc.errors import CompileError
 from dslc.model import builtins, calls, constants, types
 from dslc.model import expressions as typed
-from dslc.model.constants import COMPARISONS, INTEGER_ONLY, UNTYPED, default_type, settle
+from dslc.model.constants import (
+    COMPARISONS,
+    INTEGER_ONLY,
+    UNTYPED,
+    default_type,
+    settle,
+)
 from dslc.model.expressions import Builtin, Const, Expr, Var
 from dslc.model.scope import Scope, TypeVariables
-from dslc.model.types import BOOL, PENDING, UNTYPED_FLOAT, UNTYPED_INT, ExprType, IntType
+from dslc.model.types import (
+    BOOL,
+    PENDING,
+    UNTYPED_FLOAT,
+    UNTYPED_INT,
+    ExprType,
+    IntType,
+)
 from dslc.syntax import tree
 from dslc.syntax.items import Item
 from dslc.syntax.mistake import Mistake
@@ -53,7 +66,12 @@ class Checker:
         return self.coerce(expr, default_type(expr), syntax.span, "this")
 
     def coerce(
-        self, expr: Expr, wanted: ExprType, span: tree.Span, role: str, code: str = "type"
+        self,
+        expr: Expr,
+        wanted: ExprType,
+        span: tree.Span,
+        role: str,
+        code: str = "type",
     ) -> Expr:
         if settled := settle(expr, wanted, span):
             return settled
@@ -63,7 +81,9 @@ class Checker:
     def conjuncts(self, syntax: tree.Expr, role: str) -> list[tuple[tree.Expr, Expr]]:
         """Check the operands of a top-level `&&` one by one."""
         if isinstance(syntax, tree.Binary) and syntax.operator == "&&":
-            return self.conjuncts(syntax.left, role) + self.conjuncts(syntax.right, role)
+            return self.conjuncts(syntax.left, role) + self.conjuncts(
+                syntax.right, role
+            )
         return [(syntax, self.expect(syntax, BOOL, role, "not-bool"))]
 
     def allow(self, traits: frozenset[str], name: str, span: tree.Span) -> None:
@@ -192,7 +212,9 @@ class Checker:
         parts = operand.type.parts
         if not isinstance(position, Const) or not 0 <= position.value < len(parts):
             hint = f"use a constant from 0 to {len(parts) - 1}"
-            raise Mistake("type", syntax.position.span, "no such part of the tuple", hint)
+            raise Mistake(
+                "type", syntax.position.span, "no such part of the tuple", hint
+            )
         return typed.Field(parts[position.value], operand, position.value)
 
     def _if(self, syntax: tree.If) -> Expr:
@@ -218,12 +240,16 @@ class Checker:
             body = self.infer(syntax.body)
         finally:
             del self.variables[name]
-        return typed.Let(PENDING if body.type in UNTYPED else body.type, name, value, body)
+        return typed.Let(
+            PENDING if body.type in UNTYPED else body.type, name, value, body
+        )
 
     def _unary(self, syntax: tree.Unary) -> Expr:
         symbol = syntax.operator
         if symbol == "!":
-            operand = self.expect(syntax.operand, BOOL, "the operand of `!`", "not-bool")
+            operand = self.expect(
+                syntax.operand, BOOL, "the operand of `!`", "not-bool"
+            )
             return typed.Unary(BOOL, "!", operand)
         operand = self.infer(syntax.operand)
         _demand_operator(symbol if symbol != "*" else "unary *", operand, syntax.span)
@@ -264,7 +290,9 @@ class Checker:
         if not types.is_integer(count.type):
             count = self.coerce(count, types.INT64, span, "a shift count")
         if isinstance(count, Const) and count.value < 0:
-            raise Mistake("overflow", span, "negative shift count", "shift the other way")
+            raise Mistake(
+                "overflow", span, "negative shift count", "shift the other way"
+            )
         return count
 
     def _unify(self, left: Expr, right: Expr, syntax: tree.Binary) -> tuple[Expr, Expr]:

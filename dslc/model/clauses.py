@@ -15,7 +15,9 @@ _WITH_VALUE = _REPEATABLE | {"asm", "depth"}
 
 
 class Clauses:
-    def __init__(self, clauses: Iterable[tree.Clause], allowed: Collection[str]) -> None:
+    def __init__(
+        self, clauses: Iterable[tree.Clause], allowed: Collection[str]
+    ) -> None:
         self.by_keyword: dict[str, list[tree.Clause]] = {}
         for clause in clauses:
             span, keyword = clause.keyword

@@ -12,7 +12,16 @@ from typing import Any
 
 from dslc import limits
 from dslc.model import types
-from dslc.model.expressions import Binary, Builtin, Const, Construct, Expr, If, Let, Unary
+from dslc.model.expressions import (
+    Binary,
+    Builtin,
+    Const,
+    Construct,
+    Expr,
+    If,
+    Let,
+    Unary,
+)
 from dslc.model.types import (
     PENDING,
     UNTYPED_FLOAT,
@@ -146,7 +155,9 @@ def settle(expr: Expr, wanted: ExprType, span: tree.Span) -> Expr | None:
             return Construct(wanted, args) if fits else None
         case If():
             then, otherwise = part(expr.then), part(expr.otherwise)
-            return If(wanted, expr.test, then, otherwise) if then and otherwise else None
+            return (
+                If(wanted, expr.test, then, otherwise) if then and otherwise else None
+            )
         case Let():
             body = part(expr.body)
             return Let(wanted, expr.name, expr.value, body) if body else None
@@ -161,7 +172,9 @@ def settle(expr: Expr, wanted: ExprType, span: tree.Span) -> Expr | None:
         case Binary() if _supports(wanted, expr.operator):
             left = part(expr.left)
             right = expr.right if expr.operator in ("<<", ">>") else part(expr.right)
-            return Binary(wanted, expr.operator, left, right) if left and right else None
+            return (
+                Binary(wanted, expr.operator, left, right) if left and right else None
+            )
     return None
 
 
@@ -170,7 +183,9 @@ def _supports(of: ExprType, symbol: str) -> bool:
     return types.is_integer(of) or (is_float and symbol not in INTEGER_ONLY)
 
 
-def _settle_constant(constant: Const, wanted: ExprType, span: tree.Span) -> Const | None:
+def _settle_constant(
+    constant: Const, wanted: ExprType, span: tree.Span
+) -> Const | None:
     value = constant.value
     if constant.type is UNTYPED_NIL:
         nilable = wanted is types.SYM or isinstance(wanted, types.OpaqueType)
@@ -190,6 +205,8 @@ def _settle_constant(constant: Const, wanted: ExprType, span: tree.Span) -> Cons
         hint = f"{wanted} holds {wanted.min} to {wanted.max}"
         if value.bit_length() <= wanted.bits:
             hint += f"; the same bits are {wrap(value, wanted).value}"
-        shown = f"the constant {value}" if value.bit_length() <= 130 else "this constant"
+        shown = (
+            f"the constant {value}" if value.bit_length() <= 130 else "this constant"
+        )
         raise Mistake("overflow", span, f"{shown} overflows {wanted}", hint)
     return Const(wanted, value)

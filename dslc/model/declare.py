@@ -53,7 +53,9 @@ def _enter(scope: Scope, entry: Pending, in_rules: bool) -> None:
     is_property = getattr(declaration, "keyword", None) == "property"
     if in_rules and (is_property or not isinstance(declaration, _PER_PASS)):
         message = "a rules file may declare only constants and functions"
-        raise Mistake("misplaced", declaration.span, message, "move this to an .ops file")
+        raise Mistake(
+            "misplaced", declaration.span, message, "move this to an .ops file"
+        )
     names = list(_names(declaration))
     for i, (namespace, (span, name)) in enumerate(names):
         parts = name.split(".") if namespace in ("helper", "constant") else [name]
@@ -62,7 +64,9 @@ def _enter(scope: Scope, entry: Pending, in_rules: bool) -> None:
             raise Mistake("syntax", span, f"`{name}` is not a name", hint)
         repeated = any((space, n.text) == (namespace, name) for space, n in names[:i])
         if repeated or _is_taken(scope, namespace, name):
-            earlier = scope.origins.get((namespace, name), entry.item if repeated else None)
+            earlier = scope.origins.get(
+                (namespace, name), entry.item if repeated else None
+            )
             hint = f"it is declared at {earlier!r}" if earlier else "it is built in"
             raise Mistake("redeclared", span, f"the name `{name}` is taken", hint)
     for namespace, (_, name) in names:
@@ -101,7 +105,9 @@ def _resolve(
                 stack.append(wait.needed)
                 continue
             message = f"`{wait.needed.tree.name.text}` depends on itself"
-            mistake = Mistake("recursive", wait.span, message, "nothing may be recursive")
+            mistake = Mistake(
+                "recursive", wait.span, message, "nothing may be recursive"
+            )
             diagnostics.append(entry.item.diagnose(mistake))
             scope.broken.update(keys)
         except Mistake as mistake:

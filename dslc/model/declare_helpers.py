@@ -30,7 +30,9 @@ def declare_function(
     scope: Scope, syntax: tree.Function, item: Item, owner: str | None
 ) -> None:
     name, is_property = syntax.name.text, syntax.keyword == "property"
-    clauses = Clauses(syntax.clauses, ["ensures", "depth" if is_property else "requires"])
+    clauses = Clauses(
+        syntax.clauses, ["ensures", "depth" if is_property else "requires"]
+    )
     names = [param.name for param in syntax.params]
     check_distinct([*names, *filter(None, [syntax.result_name])])
     param_types = parameter_types(scope, syntax)
@@ -53,7 +55,9 @@ def declare_function(
         depth = _property_depth(scope, syntax, clauses, param_types)
         own.add("property")
     code = [*requires, *filter(None, [body])]
-    overloaded = len(scope.pending["helper", name]) + len(scope.helpers.get(name, ())) > 1
+    overloaded = (
+        len(scope.pending["helper", name]) + len(scope.helpers.get(name, ())) > 1
+    )
     helper = Helper(
         name,
         _symbol(scope, name, param_types if overloaded else ()),
@@ -95,7 +99,9 @@ def _call_depth(code: list[Expr], span: tree.Span) -> int:
     called = (expr.helper for expr in walk(*code) if isinstance(expr, Call))
     depth = 1 + max((helper.call_depth for helper in called), default=0)
     if depth > limits.CALL_DEPTH:
-        message = f"helpers call one another past the limit of {limits.CALL_DEPTH} levels"
+        message = (
+            f"helpers call one another past the limit of {limits.CALL_DEPTH} levels"
+        )
         raise Mistake("limit", span, message, "merge some of them")
     return depth
 
@@ -114,13 +120,20 @@ def _property_depth(
     scope: Scope, syntax: tree.Function, clauses: Clauses, params: tuple[ExprType, ...]
 ) -> int:
     if params != (types.VALUE,):
-        message, hint = "a property is about one value", "write its parameter as `x Value`"
+        message, hint = (
+            "a property is about one value",
+            "write its parameter as `x Value`",
+        )
         raise Mistake("type", syntax.span, message, hint)
     written = clauses.value("depth")
-    depth = written and Checker(scope, {}, IN_CONSTANT).expect(written, types.INT64, "it")
+    depth = written and Checker(scope, {}, IN_CONSTANT).expect(
+        written, types.INT64, "it"
+    )
     if not isinstance(depth, Const) or not 1 <= depth.value <= limits.PROPERTY_DEPTH:
         hint = f"write `depth N`, with N from 1 to {limits.PROPERTY_DEPTH}"
-        raise Mistake("limit", (written or syntax).span, "a property needs a depth", hint)
+        raise Mistake(
+            "limit", (written or syntax).span, "a property needs a depth", hint
+        )
     return int(depth.value)
 
 
@@ -156,15 +169,21 @@ def declare_constant(
 
 def declare_option(scope: Scope, syntax: tree.Option, item: Item) -> None:
     name, of = syntax.name.text, scope.type(syntax.type)
-    simple = of in (types.BOOL, types.STRING) or isinstance(of, types.IntType | types.EnumType)
+    simple = of in (types.BOOL, types.STRING) or isinstance(
+        of, types.IntType | types.EnumType
+    )
     if not simple or keyword.iskeyword(name) or name.startswith("_"):
-        hint = "an option is an integer, a bool, a string or an enum, named as in Python"
+        hint = (
+            "an option is an integer, a bool, a string or an enum, named as in Python"
+        )
         raise Mistake("type", syntax.span, f"`{name}` cannot be an option", hint)
 
     def constant(written: tree.Expr) -> Const:
         value = Checker(scope, {}, IN_CONSTANT).expect(written, of, f"`{name}`")
         if not isinstance(value, Const):
-            raise Mistake("type", written.span, "this is not a constant", "write one out")
+            raise Mistake(
+                "type", written.span, "this is not a constant", "write one out"
+            )
         return value
 
     every = (False, True) if of is types.BOOL else getattr(of, "members", ())

@@ -35,15 +35,22 @@ class _Head:
         self.operands = [field for field in fields if field.kind == "operand"]
         single: dict[str, tree.Attribute | tree.Field] = {}
         for item in syntax.head:
-            if item.kind != "operand" and single.setdefault(item.kind, item) is not item:
+            if (
+                item.kind != "operand"
+                and single.setdefault(item.kind, item) is not item
+            ):
                 message = f"an op has only one {item.kind}"
-                raise Mistake("aux-doubled", item.span, message, "a record can hold more")
+                raise Mistake(
+                    "aux-doubled", item.span, message, "a record can hold more"
+                )
         for field in self.operands[:-1]:
             if field.mark:
                 message = "only the last operand may repeat"
                 raise Mistake("arity", field.span, message, "move it to the end")
         self.variadic = bool(self.operands and self.operands[-1].mark)
-        self.payloads = {f.kind: _payload(scope, f) for f in fields if f.kind != "operand"}
+        self.payloads = {
+            f.kind: _payload(scope, f) for f in fields if f.kind != "operand"
+        }
         self.aux_variable = next((f.name for f in fields if f.type is None), None)
         default = single.get("type")
         self.default = default.value if isinstance(default, tree.Attribute) else None
@@ -98,7 +105,9 @@ def _payload(scope: Scope, field: tree.Field) -> PayloadDecl:
         return PayloadDecl(f"%{field.name.text}", types.TYPE)
     of = scope.type(field.type)
     if not _is_payload(of):
-        hint = "use a number of up to 64 bits, or a bool, string, record, enum or `type`"
+        hint = (
+            "use a number of up to 64 bits, or a bool, string, record, enum or `type`"
+        )
         raise Mistake("aux-type", field.type.span, f"a payload cannot be {of}", hint)
     numeric = of is types.BOOL or isinstance(of, types.IntType | types.FloatType)
     nilable = of is types.SYM or isinstance(of, types.OpaqueType)
@@ -126,7 +135,10 @@ def _type_choices(scope: Scope, clauses: Clauses) -> list[TypeVariables]:
         message = f"more than the limit of {limits.INSTANCES} choices of types"
         raise Mistake("limit", wheres[0].span, message, "use fewer variables")
     return [
-        {name.text: scope.slots[of.text] for name, of in zip(names, choice, strict=True)}
+        {
+            name.text: scope.slots[of.text]
+            for name, of in zip(names, choice, strict=True)
+        }
         for choice in product(*choices)
     ]
 
@@ -138,7 +150,9 @@ def _instance(
     clauses: Clauses,
     choice: TypeVariables,
 ) -> Instance:
-    operands = [scope.slot(f.name.text, f.type, choice) for f in head.operands if f.type]
+    operands = [
+        scope.slot(f.name.text, f.type, choice) for f in head.operands if f.type
+    ]
     if isinstance(syntax.result, tree.Number):
         result = Slot("out", kinds.VOID, types.BOOL)
     else:
@@ -151,7 +165,9 @@ def _instance(
     if head.aux_variable:
         if head.aux_variable.text not in choice:
             message = f"`{head.aux_variable.text}` needs a type, or a `where`"
-            raise Mistake("aux-type", head.aux_variable.span, message, "write {name:type}")
+            raise Mistake(
+                "aux-type", head.aux_variable.span, message, "write {name:type}"
+            )
         aux_kind = choice[head.aux_variable.text].kind
     payloads = {payload.name: payload.type for payload in head.payloads.values()}
     names = payloads | {slot.name: slot.type for slot in operands}

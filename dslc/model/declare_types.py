@@ -28,7 +28,9 @@ def declare_type(
         case tree.TypeDeclaration(choices=()):
             _add(scope, name, types.OpaqueType(name), kinds.opaque(name))
             if f"typ.{name}" not in scope.constants:
-                scope.constants[f"typ.{name}"] = Const(types.TYPE, ssa_types.opaque(name))
+                scope.constants[f"typ.{name}"] = Const(
+                    types.TYPE, ssa_types.opaque(name)
+                )
         case tree.TypeDeclaration(choices=[only]) if show(only) not in scope.type_sets:
             aliased, slot = scope.type(only), scope.slots.get(show(only))
             _check_depth(aliased, only.span)
@@ -87,8 +89,13 @@ def _check_depth(of: ExprType, span: tree.Span) -> None:
 def _record(scope: Scope, declaration: tree.Record) -> None:
     name, is_flags = declaration.name.text, declaration.keyword == "flags"
     base = scope.type(declaration.base) if declaration.base else None
-    if declaration.base and not (isinstance(base, RecordType) and base.is_flags and is_flags):
-        message, hint = f"{name} cannot extend {base}", "only flags extend, and only flags"
+    if declaration.base and not (
+        isinstance(base, RecordType) and base.is_flags and is_flags
+    ):
+        message, hint = (
+            f"{name} cannot extend {base}",
+            "only flags extend, and only flags",
+        )
         raise Mistake("type", declaration.base.span, message, hint)
     base = base if isinstance(base, RecordType) else None
     fields = dict(base.fields) if base else {}
@@ -97,7 +104,9 @@ def _record(scope: Scope, declaration: tree.Record) -> None:
     clauses = Clauses(declaration.clauses, ["invariant"] if is_flags else [])
     invariants = clauses.tests("invariant", Checker(scope, dict(fields), IN_CONSTANT))
     inherited = base.invariants if base else ()
-    record = RecordType(name, scope.target, fields, base, is_flags, inherited + invariants)
+    record = RecordType(
+        name, scope.target, fields, base, is_flags, inherited + invariants
+    )
     _check_depth(record, declaration.span)
     bases = (base.name, *scope.slots[base.name].kind.bases) if base else ()
     _add(scope, name, record, kinds.flags(name, *bases) if is_flags else None)

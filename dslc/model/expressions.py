@@ -178,4 +178,6 @@ def _is_partial(expr: Binary) -> bool:
     if isinstance(right, Const) or not is_integer(right.type):
         return False
     unsigned = isinstance(right.type, IntType) and not right.type.signed
-    return expr.operator in ("/", "%") or (expr.operator in ("<<", ">>") and not unsigned)
+    return expr.operator in ("/", "%") or (
+        expr.operator in ("<<", ">>") and not unsigned
+    )

@@ -34,7 +34,9 @@ def _attribute(name: str, of: types.ExprType, value: str) -> Expr:
 def skipped_stores(pattern: Pattern, result: Result) -> list[Condition]:
     """A result that goes on from an earlier memory must leave the later ones unused."""
     builds = result.walk() if isinstance(result, Build) else []
-    continued = [b.args[-1] for b in builds if b.args and gives_memory(b.op)] or [result]
+    continued = [b.args[-1] for b in builds if b.args and gives_memory(b.op)] or [
+        result
+    ]
     guards: list[Condition] = []
     skipped: list[Condition] = []
     node = pattern
@@ -46,7 +48,9 @@ def skipped_stores(pattern: Pattern, result: Result) -> list[Condition]:
             break
         uses = _attribute("Uses", types.INT32, inner.name)
         test = Binary(types.BOOL, "==", uses, Const(types.INT32, 1))
-        skipped.append(Condition(test, f"the {inner.op} has no other use", implicit=True))
+        skipped.append(
+            Condition(test, f"the {inner.op} has no other use", implicit=True)
+        )
         node = inner
     return guards
 
@@ -91,9 +95,13 @@ def _anchors(
         raise _homeless(span)
     # Above a store, the load is behind the root's own checks only within one block.
     store = users[0]
-    blocks = (_attribute("Block", types.BLOCK, name) for name in (store.name, ROOT_VALUE))
+    blocks = (
+        _attribute("Block", types.BLOCK, name) for name in (store.name, ROOT_VALUE)
+    )
     test = Binary(types.BOOL, "==", *blocks)
-    conditions.append(Condition(test, f"the {store.op} is in this block", implicit=True))
+    conditions.append(
+        Condition(test, f"the {store.op} is in this block", implicit=True)
+    )
     return [store]
 
 

@@ -55,7 +55,11 @@ def split(node: tree.Node, op: OpDecl) -> Parts:
     for arg in args:
         if isinstance(arg, tree.Name) and arg.text in ("___", "..."):
             hint = "`___` ends the pattern of a variadic op"
-            hint = "write the whole rule as (A ...) => (B ...)" if arg.text == "..." else hint
+            hint = (
+                "write the whole rule as (A ...) => (B ...)"
+                if arg.text == "..."
+                else hint
+            )
             raise Mistake("arity", arg.span, f"`{arg.text}` cannot stand here", hint)
     successors = op.successors or 0
     wanted = len(op.instances[0].operands) - op.variadic + successors
@@ -77,7 +81,9 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
-def _check_attribute(item: tree.Attribute, op: OpDecl, seen: dict[str, tree.Expr]) -> None:
+def _check_attribute(
+    item: tree.Attribute, op: OpDecl, seen: dict[str, tree.Expr]
+) -> None:
     if item.kind in seen:
         message = f"this `{op}` already has its {item.kind}"
         raise Mistake("aux-doubled", item.span, message, "remove one")

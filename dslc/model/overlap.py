@@ -51,7 +51,9 @@ def _report(earlier: Rule, later: Rule) -> Diagnostic:
     if covers(later, earlier):
         message = f"`{later.match_text}` repeats the match at {where}"
         return later.origin.diagnose(Mistake("duplicate", span, message, "remove one"))
-    message = f"this can never fire: `{earlier.match_text}` at {where} takes all its inputs"
+    message = (
+        f"this can never fire: `{earlier.match_text}` at {where} takes all its inputs"
+    )
     hint = "move this rule above that one"
     return later.origin.diagnose(Mistake("shadowed", span, message, hint))
 
@@ -71,7 +73,10 @@ Tests: TypeAlias = tuple[tuple[Expr, Any], ...]
 
 
 def _unify(
-    general: Pattern | Operand, special: Pattern | Operand, renaming: Renaming, tests: Tests
+    general: Pattern | Operand,
+    special: Pattern | Operand,
+    renaming: Renaming,
+    tests: Tests,
 ) -> Iterator[tuple[Renaming, Tests]]:
     """Yield each way in which `general` matches all that `special` does."""
     if general.name:

@@ -41,7 +41,9 @@ class Match:
         if syntax.name:
             hint = f"it is already called `{ROOT_BLOCK if op.is_block else ROOT_VALUE}`"
             raise Mistake("rebound", syntax.name.span, "the root cannot be named", hint)
-        root = self._node(syntax, op, ROOT_BLOCK if op.is_block else ROOT_VALUE, ANYTHING)
+        root = self._node(
+            syntax, op, ROOT_BLOCK if op.is_block else ROOT_VALUE, ANYTHING
+        )
         self.pattern = self._with_tests(root) if self._tests else root
 
     def type_shape(self, of: Expr) -> Shape:
@@ -79,7 +81,9 @@ class Match:
         if wanted is not ANYTHING:
             instances = shapes.giving(instances, wanted)
         if not instances:
-            raise _misfit(syntax.op.span, f"`{op}`", shapes.results(op.instances), wanted)
+            raise _misfit(
+                syntax.op.span, f"`{op}`", shapes.results(op.instances), wanted
+            )
         found = {
             kind: self._attribute(name, op, kind, value)
             for kind, value in parts.attributes.items()
@@ -90,7 +94,9 @@ class Match:
             needed = wanted if passes_through else shapes.operands(instances, i)
             args.append(self._operand(arg, needed))
             if len(instances) > 1:
-                instances = shapes.taking(instances, i, self._shape(args[-1])) or instances
+                instances = (
+                    shapes.taking(instances, i, self._shape(args[-1])) or instances
+                )
         self._record_shapes(syntax, name, op, instances, args, wanted)
         if isinstance(bound_type := found.get("type"), Var):
             self.shapes.setdefault(bound_type.name, self.shapes[name])
@@ -115,10 +121,14 @@ class Match:
         wanted: Shape,
     ) -> None:
         shape = shapes.results(instances)
-        if len(op.instances) > 1:  # a later operand may have told more of an earlier one
+        if (
+            len(op.instances) > 1
+        ):  # a later operand may have told more of an earlier one
             for i, arg in enumerate(args):
                 if isinstance(arg, Operand) and arg.name:
-                    known = shapes.narrowed(self._shape(arg), shapes.operands(instances, i))
+                    known = shapes.narrowed(
+                        self._shape(arg), shapes.operands(instances, i)
+                    )
                     self.shapes[arg.name] = known or self._shape(arg)
         elif op.target is None:
             derived = shapes.structural_result(op, list(map(self._shape, args)))
@@ -130,10 +140,14 @@ class Match:
                 raise _misfit(syntax.op.span, f"this `{op}`", shape, wanted)
         self.shapes[name] = wanted if shape == ANYTHING else shape
 
-    def _operand(self, syntax: tree.Node | tree.Expr, wanted: Shape) -> Pattern | Operand:
+    def _operand(
+        self, syntax: tree.Node | tree.Expr, wanted: Shape
+    ) -> Pattern | Operand:
         self._nodes += 1
         if self._nodes > limits.PATTERN_NODES:
-            message = f"a pattern has more than the limit of {limits.PATTERN_NODES} values"
+            message = (
+                f"a pattern has more than the limit of {limits.PATTERN_NODES} values"
+            )
             raise Mistake("limit", syntax.span, message, "match it in steps")
         if isinstance(syntax, tree.Node):
             name = f"%{self._nodes}"
@@ -154,7 +168,9 @@ class Match:
             raise _misfit(syntax.span, f"`{syntax.text}`", earlier, wanted)
         return Operand(syntax.text)
 
-    def _attribute(self, node: str, op: OpDecl, kind: str, value: tree.Expr) -> Expr | None:
+    def _attribute(
+        self, node: str, op: OpDecl, kind: str, value: tree.Expr
+    ) -> Expr | None:
         declared = nodes.payload(op, kind) if kind != "type" else None
         of = declared.type if declared else types.TYPE
         if nodes.is_name(value, "_"):
@@ -172,7 +188,9 @@ class Match:
         """A declared constant is compared, unless only a new variable can be meant."""
         if name.text in ("true", "false", "nil"):
             return True
-        if name.text in self.bound or (of is not types.OP and name.text not in self.scope.constants):
+        if name.text in self.bound or (
+            of is not types.OP and name.text not in self.scope.constants
+        ):
             return False
         found = self.checker.constant(name.text, name.span)
         return found is not None and (found.type is of or _both_numbers(found, of))
@@ -185,11 +203,18 @@ class Match:
         if of := changes.get("type"):
             shape = shapes.narrowed(self.shapes[node.name], self.type_shape(of))
             if not shape and isinstance(of, Const):
-                span, known = self._tests[node.name, "type"][0].span, self.shapes[node.name]
-                message = f"`{node.op}` is {shapes.describe(known)}, and never {of.value}"
+                span, known = (
+                    self._tests[node.name, "type"][0].span,
+                    self.shapes[node.name],
+                )
+                message = (
+                    f"`{node.op}` is {shapes.describe(known)}, and never {of.value}"
+                )
                 raise Mistake("width", span, message, "this can never match")
             self.shapes[node.name] = shape or self.shapes[node.name]
-        args = tuple(self._with_tests(a) if isinstance(a, Pattern) else a for a in node.args)
+        args = tuple(
+            self._with_tests(a) if isinstance(a, Pattern) else a for a in node.args
+        )
         return replace(node, args=args, **changes)  # type: ignore[arg-type]
 
 
@@ -200,5 +225,7 @@ def _both_numbers(constant: Expr, of: ExprType) -> bool:
 
 
 def _misfit(span: tree.Span, what: str, given: Shape, wanted: Shape) -> Mistake:
-    message = f"{what} is {shapes.describe(given)}, but {shapes.describe(wanted)} stands here"
+    message = (
+        f"{what} is {shapes.describe(given)}, but {shapes.describe(wanted)} stands here"
+    )
     return Mistake("width", span, message, "this can never match")

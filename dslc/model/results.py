@@ -22,7 +22,9 @@ from dslc.syntax.printer import BRACKETS, show
 class Rewrite:
     """A checked result."""
 
-    def __init__(self, match: Match, syntax: tree.Node | tree.Attribute | tree.Expr) -> None:
+    def __init__(
+        self, match: Match, syntax: tree.Node | tree.Attribute | tree.Expr
+    ) -> None:
         self._match = match
         self._scope = match.scope
         self._shared: dict[tuple[Any, ...], Build] = {}
@@ -44,18 +46,26 @@ class Rewrite:
             if op is COPY and not isinstance(result.args[0], Build):
                 result = result.args[0]
         else:
-            result = self._value(syntax.value if isinstance(syntax, tree.Attribute) else syntax)
+            result = self._value(
+                syntax.value if isinstance(syntax, tree.Attribute) else syntax
+            )
         if not isinstance(result, Build) or result.op is COPY:
             # On a machine, one register can stand for a value of any width.
             wanted = tuple(map(self._scope.register_of, wanted))
         if not shapes.fits(self._shape(result), wanted):
             given, root = shapes.describe(self._shape(result)), self._match.pattern.op
             message = f"the result is {given}, but the `{root}` that it replaces is {shapes.describe(wanted)}"
-            raise Mistake("width", _head(syntax), message, "a rule keeps its root's kind")
+            raise Mistake(
+                "width", _head(syntax), message, "a rule keeps its root's kind"
+            )
         return result
 
     def _block(self, syntax: tree.Node | tree.Attribute | tree.Expr) -> Build:
-        op = self._scope.op(syntax.op, blocks=True) if isinstance(syntax, tree.Node) else None
+        op = (
+            self._scope.op(syntax.op, blocks=True)
+            if isinstance(syntax, tree.Node)
+            else None
+        )
         if not (op and op.is_block and isinstance(syntax, tree.Node)):
             hint = f"give a block, such as {nodes.signature(self._match.pattern.op)}"
             raise Mistake("type", _head(syntax), "a block cannot become a value", hint)
@@ -63,7 +73,9 @@ class Rewrite:
         before = [name.text for name in self._match.successors]
         after = [name.text for name in parts.successors]
         if sorted(before) != sorted(after):
-            strangers = (name.span for name in parts.successors if name.text not in before)
+            strangers = (
+                name.span for name in parts.successors if name.text not in before
+            )
             hint = f"name each of these once: {' '.join(before) or 'none'}"
             message = "the result must keep the block's successors"
             raise Mistake("successors", next(strangers, syntax.span), message, hint)
@@ -97,7 +109,9 @@ class Rewrite:
             self._match.check_fresh(syntax.name)
             if syntax.name.text in self._named:
                 message = f"`{syntax.name.text}` is already bound"
-                raise Mistake("rebound", syntax.name.span, message, "choose another name")
+                raise Mistake(
+                    "rebound", syntax.name.span, message, "choose another name"
+                )
             self._named[syntax.name.text] = build
         return build
 
@@ -115,10 +129,16 @@ class Rewrite:
             instances = self._pass(op, instances, i, arg, written)
         if aux and instances[0].aux_kind:
             stored = self._match.type_shape(aux)
-            instances = [i for i in instances if i.aux_kind and shapes.fits((i.aux_kind,), stored)]
+            instances = [
+                i
+                for i in instances
+                if i.aux_kind and shapes.fits((i.aux_kind,), stored)
+            ]
             if not instances:
                 message = f"this type is {shapes.describe(stored)}, unlike the operands of `{op}`"
-                raise Mistake("width", parts.attributes["aux"].span, message, "they must agree")
+                raise Mistake(
+                    "width", parts.attributes["aux"].span, message, "they must agree"
+                )
         shape = shapes.results(instances)
         if op.target is None:
             derived = shapes.structural_result(op, list(map(self._shape, args)))
@@ -146,7 +166,9 @@ class Rewrite:
             return self._match.checker.expect(written, declared.type, role, "aux-type")
         if declared and not declared.optional:
             hint = f"add {str(declared.type).join(BRACKETS[kind])}, as in {nodes.signature(op)}"
-            raise Mistake("aux-missing", syntax.op.span, f"`{op}` needs its {kind}", hint)
+            raise Mistake(
+                "aux-missing", syntax.op.span, f"`{op}` needs its {kind}", hint
+            )
         return None
 
     def _pass(

@@ -125,7 +125,9 @@ class Scope:
         message = f"{self.target} has no op named `{name.text}`"
         raise Mistake("unknown-op", name.span, message, hint)
 
-    def type(self, syntax: tree.Expr, variables: TypeVariables | None = None) -> ExprType:
+    def type(
+        self, syntax: tree.Expr, variables: TypeVariables | None = None
+    ) -> ExprType:
         if isinstance(syntax, tree.Group):
             return types.tuple_of(*(self.type(p, variables) for p in syntax.parts))
         name = show(syntax)
@@ -156,5 +158,7 @@ class Scope:
             self.memo["registers"] = [
                 slot.kind for slot in self.slots.values() if slot.kind.register
             ]
-        held = (r for r in self.memo["registers"] if kind.types and kind.types <= r.types)
+        held = (
+            r for r in self.memo["registers"] if kind.types and kind.types <= r.types
+        )
         return next(held, kind)

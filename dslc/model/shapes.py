@@ -57,7 +57,9 @@ def operands(instances: Sequence[Instance], position: int) -> Shape:
     return tuple(dict.fromkeys(i.operands[position].kind for i in instances))
 
 
-def taking(instances: Sequence[Instance], position: int, given: Shape) -> list[Instance]:
+def taking(
+    instances: Sequence[Instance], position: int, given: Shape
+) -> list[Instance]:
     return [i for i in instances if fits(given, operands((i,), position))]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from dslc.model.declarations import Helper
+from dslc.model.declarations import Helper, OpDecl, OptionDecl
 from dslc.model.rules import Rule
 
 if TYPE_CHECKING:
@@ -37,3 +37,12 @@ class TargetModel:
     def lineage(self) -> list[TargetModel]:
         """This target and those that it extends, the most basic first."""
         return [*(self.base.lineage() if self.base else ()), self]
+
+    def own_ops(self) -> list[OpDecl]:
+        """The ops and block kinds that this target declares itself."""
+        every = (*self.scope.ops.values(), *self.scope.blocks.values())
+        return [op for op in every if op.target == self.name]
+
+    def own_options(self) -> list[OptionDecl]:
+        inherited = self.base.scope.options if self.base else {}
+        return [o for name, o in self.scope.options.items() if name not in inherited]

@@ -77,9 +77,8 @@ def panic() -> int:
     raise Panic("the function panicked")
 
 
-def require(holds: bool, name: str, text: str) -> None:
-    if not holds:
-        raise InvariantError(f"`{name}` requires {text}")
+def broken_invariant(name: str) -> None:
+    raise InvariantError(f"`{name}` was given an input that its `requires` excludes")
 
 
 # Floats

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from typing import Any
 
 from dslc.errors import DslcError
 from dslc.ssa.ir import Block, Value
@@ -22,9 +25,18 @@ class RuleError(DslcError):
 def blame(rule: str) -> Iterator[None]:
     try:
         yield
+    except RuleError:
+        raise
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         raise RuleError(f"{cause}\n  in the rule {rule}") from error
+
+
+@cache
+def extern(path: str) -> Any:
+    """Import "module:function" at its first call, so the module may import the target."""
+    module, _, function = path.partition(":")
+    return getattr(import_module(module), function)
 
 
 def find_home(

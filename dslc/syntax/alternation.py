@@ -97,7 +97,9 @@ def _as_expression(name: Name) -> tree.Expr:
 _NAME_FIELDS = frozenset({"name", "op", "field", "key", "keyword", "result_name"})
 
 
-def _instances(node: Any, choices: dict[Span, list[Any]], width: int) -> list[Any] | None:
+def _instances(
+    node: Any, choices: dict[Span, list[Any]], width: int
+) -> list[Any] | None:
     """Return the node's `width` versions, or None if it has no group, to share it."""
     kind = type(node)
     if kind is Name or kind is String:

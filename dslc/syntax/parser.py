@@ -41,7 +41,9 @@ def _lark() -> Lark:
 def parse_text(text: str, start: str = "start") -> Any:
     """Return the tree of an item, or with `start="expr"` of an expression."""
     if len(text) > limits.ITEM_CHARACTERS:
-        message = f"this is longer than the limit of {limits.ITEM_CHARACTERS} characters"
+        message = (
+            f"this is longer than the limit of {limits.ITEM_CHARACTERS} characters"
+        )
         raise _unbalanced(text) or Mistake("limit", (0, 1), message, "split it up")
     try:
         root = _lark().parse(text, start)
@@ -117,7 +119,9 @@ def _explain(text: str, start: str, error: UnexpectedInput) -> Mistake:
         return Mistake("trailing-text", (at, len(text)), "text after the result", hint)
     hint = _expected(error)
     if word[0] == "|":
-        hint = "write a group as `(A|B)`, with no spaces; `$(|B)` may have an empty part"
+        hint = (
+            "write a group as `(A|B)`, with no spaces; `$(|B)` may have an empty part"
+        )
     shown = word[0] if word[0].isprintable() else ascii(word[0])[1:-1]
     return Mistake("syntax", word.span(), f"unexpected `{shown[:40]}`", hint)
 

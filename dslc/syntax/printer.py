@@ -16,7 +16,9 @@ def show_rule(rule: tree.Rule) -> str:
 
 
 def show_result(rule: tree.Rule) -> str:
-    return f"@{show(rule.block)} {show(rule.result)}" if rule.block else show(rule.result)
+    return (
+        f"@{show(rule.block)} {show(rule.result)}" if rule.block else show(rule.result)
+    )
 
 
 def show(item: Node | Attribute | Expr, spaced: int = _PRODUCT) -> str:

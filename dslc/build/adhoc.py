@@ -1,0 +1,59 @@
+"""A pass with no build step."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+from dslc.build.analysis import Analysis, analyze_source, bundled
+from dslc.build.live import MODEL, LiveTarget
+from dslc.build.project import Project, find_target, load_project_target
+from dslc.diagnostics import Source, errors_in
+from dslc.errors import CompileError
+from dslc.model.targets import TargetModel
+from dslc.ssa.target import Pass, Target, load_target
+from dslc.syntax.files import read_source
+
+
+def compile_rules(
+    path: str | os.PathLike[str] | None = None,
+    target: str | Target = "generic",
+    *,
+    text: str | None = None,
+    **options: Any,
+) -> Pass:
+    """Compile a rules file, or `text`, over a target's ops.
+
+    Calling the result rewrites a function to a fixpoint. Mistakes raise `CompileError`.
+    """
+    if text is not None:
+        source = Source.of(os.fspath(path or "rules"), text)
+    elif path is not None:
+        source = read_source(Path(path))
+    else:
+        raise TypeError("compile_rules needs a path or a text")
+    if isinstance(target, str):
+        load = load_target if target in Project.bundled().targets else load_project_target
+        target = load(target, **options)
+    elif options:
+        target = target.definition.load(**{**target.options, **options})
+    model = model_of(target)
+    rules, diagnostics = analyze_source(source, model)
+    if errors_in(diagnostics):
+        raise CompileError(diagnostics)
+    return target.bind(LiveTarget(model, target.definition).compile(rules))
+
+
+def model_of(target: Target) -> TargetModel:
+    """The declarations behind a loaded target, without its passes."""
+    table = target.definition.modules("ops")
+    if MODEL in table:
+        model: TargetModel = table[MODEL]
+        return model
+    if table["__name__"].startswith("dslc."):
+        return bundled(target.name, passes=False)
+    analysis = Analysis()
+    model = analysis.ops(find_target(target.name, Path(table["__file__"]).parent))
+    analysis.raise_errors()
+    return model

@@ -1,0 +1,65 @@
+"""`dslc gen`: write the project's generated code."""
+
+from __future__ import annotations
+
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import click
+
+from dslc.cli import FINDINGS
+
+if TYPE_CHECKING:
+    from dslc.build.output import Change
+
+_DIFF_LINES = 200
+
+
+@click.command("gen")
+@click.option("--check", is_flag=True, help="Write nothing, and show what is stale.")
+def command(check: bool) -> None:
+    """Write the project's generated code. Only files that changed are touched.
+
+    \b
+    Example:
+      dslc gen --check
+    """
+    if not generate_once(check):
+        raise click.exceptions.Exit(FINDINGS)
+
+
+def generate_once(check: bool = False) -> bool:
+    """Return whether the generated code is now up to date."""
+    from dslc.build import output
+    from dslc.build.generate import generate
+    from dslc.build.project import Project, display_name
+    from dslc.cli.printing import print_diagnostics
+
+    project = Project.find()
+    files, warnings = generate(project)
+    print_diagnostics(warnings)
+    if not check:
+        for path, _, new in output.update(project.output, files):
+            click.echo(f"{'removed' if new is None else 'wrote'} {display_name(path)}")
+        return True
+    changes = output.plan(project.output, files)
+    for change in changes:
+        _show(change, display_name(change.path))
+    if changes:
+        click.echo("The generated code is stale: run `dslc gen`.", err=True)
+    return not changes
+
+
+def _show(change: Change, name: str) -> None:
+    from difflib import unified_diff
+
+    if change.old is None or change.new is None:
+        click.secho(f"{'missing' if change.new else 'orphan'}: {name}", bold=True)
+        return
+    click.secho(f"stale: {name}", bold=True)
+    old, new = change.old.split("\n"), change.new.split("\n")
+    lines = unified_diff(old, new, name, f"{name} (regenerated)", lineterm="")
+    for line in islice(lines, _DIFF_LINES):
+        click.secho(line, fg={"+": "green", "-": "red", "@": "cyan"}.get(line[0]))
+    if left := sum(1 for _ in lines):
+        click.echo(f"... and {left} more lines")

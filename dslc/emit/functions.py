@@ -1,0 +1,193 @@
+"""The functions of generated modules: rewriters, helpers, properties and evaluators."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from dslc.emit.actions import Action
+from dslc.emit.decisions import Known, TreeWriter
+from dslc.emit.names import Module, helper_name, op_name
+from dslc.emit.python import INDENT, Code, Printer, conjunction, quote
+from dslc.match.tree import decide
+from dslc.model import types
+from dslc.model.declarations import Helper, Instance, OpDecl
+from dslc.model.expressions import Call, Construct, Convert, Expr, Field, If, Let, Var
+from dslc.model.expressions import variables, walk
+from dslc.model.rules import Operand, Pattern, Rule
+
+
+class Function(NamedTuple):
+    decorator: str
+    name: str
+    params: Sequence[str]
+    body: Sequence[str]  # indented already
+
+
+def _tree(actions: Mapping[Rule, Action], module: Module, known: Known) -> list[str]:
+    writer = TreeWriter(
+        module, lambda leaf, *rest: actions[leaf.row.rule].lines(leaf, *rest)
+    )
+    writer.write(decide(actions, root_known=bool(known.ops)), known)
+    return writer.lines
+
+
+def rewriter(op: OpDecl, rules: Sequence[Rule], module: Module) -> Function:
+    actions = {rule: Action(rule, module) for rule in rules}
+    root = rules[0].pattern.name
+    options = [module.op(op)]
+    if (depth := max(_depth(rule.pattern) for rule in rules)) > 1:
+        options.append(f"depth={depth}")
+    if any("Uses" in action.traits for action in actions.values()):
+        options.append("reads_uses=True")
+    return Function(
+        f"RULES.on({', '.join(options)})",
+        f"rewrite_{op_name(op.name, op.is_block)}",
+        [root, "config"],
+        _tree(actions, module, Known(root, {(): op}, set())),
+    )
+
+
+def _depth(node: Pattern | Operand) -> int:
+    return (
+        1 + max(map(_depth, node.args), default=0) if isinstance(node, Pattern) else 1
+    )
+
+
+def helper_function(
+    helper: Helper, facts: Mapping[str, Sequence[Rule]], module: Module
+) -> Function:
+    if helper.depth:
+        return _property(helper, facts, module)
+    printer = Printer(module)
+    params = [module.local(param.name) for param in helper.params]
+    body = [*_require(helper.name, helper.requires, printer)]
+    body += printer.returning(helper.body) if helper.body else _extern(helper, printer)
+    params += ["config"] * ("option" in helper.traits)
+    return Function("", helper_name(helper.symbol), params, [INDENT + s for s in body])
+
+
+def _require(name: str, tests: Sequence[Expr], printer: Printer) -> Iterator[str]:
+    if tests:
+        yield f"if not ({conjunction(map(printer.exact, tests))}):"
+        yield INDENT + printer.call("broken_invariant", Code(quote(name))).text
+
+
+def _extern(helper: Helper, printer: Printer) -> Iterator[str]:
+    """A Python function takes and gives real floats, and its integers are wrapped."""
+    module, of = printer.module, helper.result.type
+    args = (
+        printer.as_float(p) if isinstance(p.type, types.FloatType) else printer.exact(p)
+        for p in helper.params
+    )
+    function = (
+        f"{module.use('dslc.ssa.support', 'extern')}({quote(helper.extern or '')})"
+    )
+    result = Code(f"{function}({', '.join(arg.text for arg in args)})")
+    if isinstance(of, types.FloatType):
+        result = printer.call("encode", result, of.bits)
+    elif isinstance(of, types.RecordType):
+        result = Code(f"{module.record(of)}._make({result.text})")
+    elif of is types.BOOL:
+        result = Code(f"bool({result.text})")
+    elif types.is_integer(of):
+        result = printer.wrap(Code(f"int({result.text})"), of)
+    yield f"return {result.text}"
+
+
+def _property(
+    helper: Helper, facts: Mapping[str, Sequence[Rule]], module: Module
+) -> Function:
+    assert helper.body
+    # Properties that ask for one another share one count of the depth.
+    cycle = [other for other in _asked(helper, facts) if helper in _asked(other, facts)]
+    actions = {
+        fact: Action(fact, module, dict.fromkeys(cycle, "depth - 1"))
+        for fact in facts[helper.name]
+    }
+    tree = _tree(actions, module, Known("v", {}, set()))
+    body = ["if depth:", *tree] if tree else []
+    printer = Printer(
+        module, {helper.params[0].name: "v"}, dict.fromkeys(cycle, "depth")
+    )
+    body += printer.returning(helper.body)
+    params = ["v", *["config"] * ("option" in helper.traits), f"depth={helper.depth}"]
+    return Function("", helper_name(helper.symbol), params, [INDENT + s for s in body])
+
+
+def _asked(start: Helper, facts: Mapping[str, Sequence[Rule]]) -> list[Helper]:
+    """The properties that answering `start` may ask for."""
+    found: list[Helper] = []
+    pending = [start]
+    for helper in pending:
+        code = [e for fact in facts.get(helper.name, ()) for e in fact.expressions()]
+        for expr in walk(*code, *filter(None, [helper.body])):
+            if (
+                isinstance(expr, Call)
+                and expr.helper.depth
+                and expr.helper not in found
+            ):
+                found.append(expr.helper)
+                pending.append(expr.helper)
+    return found
+
+
+def payload_names(op: OpDecl) -> dict[str, str]:
+    declared = {"auxint": op.auxint, "aux": op.aux}
+    return {payload.name: slot for slot, payload in declared.items() if payload}
+
+
+def reads_operands(test: Expr, instance: Instance) -> bool:
+    return not variables(test).isdisjoint(slot.name for slot in instance.operands)
+
+
+def evaluator(op: OpDecl, number: int, module: Module) -> Function:
+    instance = op.instances[number]
+    assert instance.meaning
+    printer = Printer(module, payload_names(op))
+    requires = [test for test in instance.requires if reads_operands(test, instance)]
+    used = variables(instance.meaning, *requires)
+    params, body = ["auxint", "aux"], []
+    for slot in instance.operands:
+        name = module.local(slot.name)
+        repeats = op.variadic and slot is instance.operands[-1]
+        params.append("*" * repeats + name)
+        if slot.name in used:
+            narrowed = printer.from_bits(Code(name), slot.type).text
+            if narrowed != name:
+                each = f"[{narrowed} for {name} in {name}]" if repeats else narrowed
+                body.append(f"{name} = {each}")
+    body += _require(op.name, requires, printer)
+    body += printer.returning(_as_bits(instance.meaning))
+    several = len(op.instances) > 1
+    return Function(
+        f"MEANINGS.of({module.op(op)}{f', {number}' * several})",
+        f"eval_{op_name(op.name, op.is_block)}{f'_{number}' * several}",
+        params,
+        [INDENT + line for line in body],
+    )
+
+
+def _unsigned(of: types.ExprType) -> types.ExprType:
+    if isinstance(of, types.TupleType):
+        return types.tuple_of(*map(_unsigned, of.parts))
+    return types.NAMED[f"uint{of.bits}"] if isinstance(of, types.IntType) else of
+
+
+def _as_bits(expr: Expr) -> Expr:
+    """The interpreter holds integers unsigned."""
+    of = _unsigned(expr.type)
+    match expr:
+        case _ if of is expr.type:
+            return expr
+        case If():
+            return If(of, expr.test, _as_bits(expr.then), _as_bits(expr.otherwise))
+        case Let():
+            return Let(of, expr.name, expr.value, _as_bits(expr.body))
+        case Construct():
+            return Construct(of, tuple(map(_as_bits, expr.args)))
+    if isinstance(expr.type, types.TupleType):
+        whole = Var(expr.type, "%whole")
+        parts = tuple(Field(part, whole, i) for i, part in enumerate(expr.type.parts))
+        return Let(of, whole.name, expr, _as_bits(Construct(expr.type, parts)))
+    return Convert(of, expr)

@@ -1,0 +1,78 @@
+"""Gives generated code black's layout, at a small part of black's cost.
+
+The emitter writes each statement on one line, spaced as black would, so only the long ones
+need black. Where it breaks a line depends on the lengths of words and not on their letters,
+so statements that differ only in those are formatted once.
+"""
+
+from __future__ import annotations
+
+import keyword
+import re
+from collections.abc import Iterable, MutableMapping
+
+LINE_LENGTH = 88
+
+_WORD = re.compile(
+    rf"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\b(?!(?:{"|".join(keyword.kwlist)})\b)\w+)"""
+)
+_PLACEHOLDER = re.compile(r'"Z*"|Z+')
+_SEPARATOR = "# --\n"
+
+
+def lay_out(code: str, known: MutableMapping[str, str]) -> str:
+    """`known` remembers the layout of each shape of statement."""
+    lines = code.split("\n")
+    long = {
+        i: _WORD.split(line)
+        for i, line in enumerate(lines)
+        if len(line) > LINE_LENGTH and not line.lstrip().startswith(("#", '"'))
+    }
+    shapes = {i: _shape(parts) for i, parts in long.items()}
+    if missing := set(shapes.values()).difference(known):
+        known.update(_format(missing))
+    for i, parts in long.items():
+        lines[i] = known[shapes[i]] % tuple(parts[1::2])
+    return "\n".join(lines)
+
+
+def _shape(parts: list[str]) -> str:
+    masked = list(parts)
+    masked[1::2] = [
+        (
+            f'"{"Z" * min(len(word) - 2, LINE_LENGTH)}"'
+            if word[0] in "\"'"
+            else "Z" * len(word)
+        )
+        for word in parts[1::2]
+    ]
+    return "".join(masked)
+
+
+def _format(shapes: Iterable[str]) -> dict[str, str]:
+    """Format statements in one call of black, each at its own depth."""
+    import black
+
+    ordered = sorted(shapes, key=lambda shape: (_depth(shape), shape))
+    source, depth = [], 0
+    for shape in ordered:
+        while depth < _depth(shape):
+            source.append(f"{'    ' * depth}if 1:\n")
+            depth += 1
+        indent, statement = "    " * depth, shape.lstrip()
+        before = f"{indent}if 1:\n{indent}    pass\n" * statement.startswith("elif ")
+        after = f"{indent}    pass\n" * statement.endswith(":")
+        after += "def f():\n    pass\n" * statement.startswith("@")
+        source.append(f"{before}{indent}{_SEPARATOR}{shape}\n{after}")
+    mode = black.Mode({black.TargetVersion.PY311}, LINE_LENGTH)
+    pieces = black.format_str("".join(source), mode=mode).split(_SEPARATOR)[1:]
+    scaffold = re.compile(r"\s*\n *(?:pass|if 1:|def f\(\):)\n.*", re.DOTALL)
+    layouts = (scaffold.sub("", piece).rstrip().lstrip("\n") for piece in pieces)
+    return {
+        shape: _PLACEHOLDER.sub("%s", layout.replace("%", "%%"))
+        for shape, layout in zip(ordered, layouts, strict=True)
+    }
+
+
+def _depth(line: str) -> int:
+    return (len(line) - len(line.lstrip())) // 4

@@ -1,0 +1,129 @@
+"""Python names for a user's names, and the imports that a module turns out to need.
+
+Each sort of name has a form of its own, so that none can collide with another, with a
+keyword, or with the names that generated code uses for itself.
+"""
+
+from __future__ import annotations
+
+import keyword
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cache
+
+from dslc.model.declarations import Helper, OpDecl
+from dslc.model.scope import Scope
+from dslc.model.types import RecordType
+from dslc.ssa import arith
+from dslc.ssa.kinds import Kind
+
+_RESERVED = frozenset(
+    {*keyword.kwlist, *vars(arith), "blame", "extern", "find_home", "types", "kinds"}
+    | {"payloads", "bool", "int", "len", "min", "max", "config", "depth", "auxint", "aux"}
+    | {"v", "b", "Op", "Signature", "RuleSet", "Meanings", "RULES", "MEANINGS", "namedtuple"}
+)  # fmt: skip
+_GENERATED = re.compile(
+    r"(v|new|home|part)\d[\d_]*|(rewrite|eval|kind)_.*|(Block|Record).*|_.*|.*(_|_fn|_var)"
+)
+
+
+def _ascii(name: str) -> str:
+    """Python would fold some distinct letters together."""
+    return (
+        name
+        if name.isascii()
+        else re.sub(r"[^ -~]", lambda c: f"_u{ord(c[0]):x}", name)
+    )
+
+
+def _is_plain(name: str) -> bool:
+    return name not in _RESERVED and not _GENERATED.fullmatch(name)
+
+
+@cache
+def op_name(name: str, is_block: bool = False) -> str:
+    name = _ascii(name)
+    if is_block:
+        return f"Block{name}"
+    return name if name[0].isupper() and _is_plain(name) else f"{name}_"
+
+
+@cache
+def helper_name(symbol: str) -> str:
+    name = _ascii(symbol)
+    return name if name[0].islower() and _is_plain(name) else f"{name}_fn"
+
+
+def module_name(pass_name: str) -> str:
+    name = pass_name.replace("-", "_")
+    return f"{name}_" if keyword.iskeyword(name) else name
+
+
+def record_name(record: RecordType) -> str:
+    return f"Record{_ascii(record.name)}"
+
+
+def kind_name(kind: Kind) -> str:
+    return f"kind_{_ascii(kind.name)}"
+
+
+def field_name(name: str) -> str:
+    name = _ascii(name)
+    plain = not (keyword.iskeyword(name) or name.startswith(("_", "field_")))
+    return name if plain else f"field_{name}"
+
+
+@cache
+def _local_name(name: str, is_helper: bool) -> str:
+    name = _ascii(name.replace("%", "_"))
+    return (
+        name
+        if name[0].islower() and _is_plain(name) and not is_helper
+        else f"{name}_var"
+    )
+
+
+class Module:
+    """Names things for one generated module, and notes what it must import."""
+
+    def __init__(self, scope: Scope, tables: Mapping[str, str]) -> None:
+        """`tables` has the op-table module of each target that this one imports from."""
+        self.scope = scope
+        self.helpers = set(scope.symbols)  # no variable may hide one
+        self._tables = tables
+        self._imports: defaultdict[str, set[str]] = defaultdict(set)
+
+    def local(self, name: str) -> str:
+        return _local_name(name, name in self.helpers)
+
+    def use(self, module: str, name: str) -> str:
+        self._imports[module].add(name)
+        return name
+
+    def runtime(self, name: str) -> str:
+        return self.use("dslc.ssa.arith", name)
+
+    def declared(self, target: str | None, name: str) -> str:
+        return self.use(self._tables[target], name) if target in self._tables else name
+
+    def op(self, op: OpDecl) -> str:
+        name = op_name(op.name, op.is_block)
+        return (
+            self.declared(op.target, name)
+            if op.target
+            else self.use("dslc.ssa.ops", name)
+        )
+
+    def helper(self, helper: Helper) -> str:
+        return self.declared(helper.target, helper_name(helper.symbol))
+
+    def record(self, record: RecordType) -> str:
+        return self.declared(record.target, record_name(record))
+
+    def imports(self) -> list[str]:
+        """The standard library, then dslc, then the neighbours."""
+        modules = sorted(self._imports, key=lambda m: (m[0] == ".", "dslc" in m, m))
+        return [
+            f"from {m} import {', '.join(sorted(self._imports[m]))}" for m in modules
+        ]

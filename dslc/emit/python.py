@@ -1,0 +1,365 @@
+"""Typed expressions as Python, with their fixed-width meaning."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from enum import IntEnum
+from typing import NamedTuple
+
+from dslc.emit.names import Module, field_name
+from dslc.model import types
+from dslc.model.constants import COMPARISONS
+from dslc.model.declarations import Helper
+from dslc.model.expressions import (
+    Binary,
+    Builtin,
+    Call,
+    Const,
+    Construct,
+    Convert,
+    Expr,
+    Field,
+    If,
+    Let,
+    Option,
+    Unary,
+    Var,
+)
+from dslc.model.types import ExprType, FloatType, IntType
+from dslc.ssa import arith
+from dslc.ssa.types import Type
+
+INDENT = "    "
+
+
+class Binds(IntEnum):
+    """How tightly a piece of code binds. Bit operators share a level, so get brackets."""
+
+    CHOICE, OR, AND, NOT, COMPARISON, BITS, SUM, PRODUCT, UNARY, ATOM = range(10)
+
+
+class Code(NamedTuple):
+    text: str
+    binds: int = Binds.ATOM
+    operator: str = ""
+
+    def within(self, level: int) -> str:
+        return self.text if self.binds >= level else f"({self.text})"
+
+
+_LEVELS: dict[str, int] = {
+    "or": Binds.OR, "and": Binds.AND, "+": Binds.SUM, "-": Binds.SUM,
+    **dict.fromkeys((*COMPARISONS, "is", "is not"), Binds.COMPARISON),
+    **dict.fromkeys(("&", "|", "^", "<<", ">>"), Binds.BITS),
+    **dict.fromkeys(("*", "//", "%"), Binds.PRODUCT),
+}  # fmt: skip
+_FLOAT_OPERATORS = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
+_FLOAT_FUNCTIONS = ("sqrt", "floor", "ceil", "trunc", "round", "roundeven", "abs")
+_ATTRIBUTES = {
+    "Op": "op", "Type": "type", "Uses": "uses", "ID": "id", "Block": "block",
+    "Size": "size", "IsSigned": "signed",
+}  # fmt: skip
+_CATEGORIES = {
+    "IsInteger": "int", "IsFloat": "float", "IsBoolean": "bool", "IsPtr": "ptr",
+    "IsMemory": "mem", "IsFlags": "flags", "IsTuple": "tuple",
+}  # fmt: skip
+_BY_IDENTITY = (types.VALUE, types.BLOCK, types.TYPE, types.OP)
+
+
+def infix(left: Code, operator: str, right: Code) -> Code:
+    level = _LEVELS[operator]
+    needed = Binds.UNARY if level == Binds.BITS else level + 1
+    chains = level != Binds.COMPARISON and (
+        left.operator == operator if level == Binds.BITS else left.binds == level
+    )
+    first = left.text if chains else left.within(needed)
+    return Code(f"{first} {operator} {right.within(needed)}", level, operator)
+
+
+def conjunction(parts: Iterable[Code]) -> str:
+    first, *rest = parts
+    for part in rest:
+        first = infix(first, "and", part)
+    return first.text
+
+
+def tuple_of(parts: Iterable[str]) -> str:
+    listed = list(parts)
+    return f"({', '.join(listed)}{',' * (len(listed) == 1)})"
+
+
+def quote(text: str) -> str:
+    """A string literal in ASCII, with the quotes that black would choose."""
+    body = text.encode("unicode_escape").decode()
+    mark = "'" if body.count('"') > body.count("'") else '"'
+    return mark + body.replace(mark, f"\\{mark}") + mark
+
+
+def integer(value: int) -> Code:
+    size = abs(value)
+    digits = str(size) if size < 255 else f"0x{size:X}"
+    return Code(f"-{digits}", Binds.UNARY) if value < 0 else Code(digits)
+
+
+def ssa_type(of: Type, module: Module) -> str:
+    module.use("dslc.ssa", "types")
+    if of.parts:
+        return f"types.tuple_of({', '.join(ssa_type(p, module) for p in of.parts)})"
+    if of.category == "opaque":
+        return f"types.opaque({quote(of.name)})"
+    return f"types.{of.name.upper()}"
+
+
+def equality(of: ExprType, left: Code, right: Code, equal: bool = True) -> Code:
+    """Floats are compared bit for bit here."""
+    if of in _BY_IDENTITY or right.text == "None":
+        return infix(left, "is" if equal else "is not", right)
+    return infix(left, "==" if equal else "!=", right)
+
+
+class Printer:
+    def __init__(
+        self,
+        module: Module,
+        spelled: Mapping[str, str] | None = None,
+        depths: Mapping[Helper, str] | None = None,
+    ) -> None:
+        """`spelled` overrides variables' names; `depths` has the depth for a property."""
+        self.module = module
+        self.spelled = spelled or {}
+        self.depths = depths or {}
+
+    def text(self, expr: Expr) -> str:
+        return self.exact(expr).text
+
+    def returning(self, expr: Expr) -> Iterator[str]:
+        """Yield statements that return the expression's value."""
+        while isinstance(expr, Let | If):
+            if isinstance(expr, Let):
+                yield f"{self.module.local(expr.name)} = {self.text(expr.value)}"
+                expr = expr.body
+            else:
+                yield f"if {self.text(expr.test)}:"
+                yield from (INDENT + line for line in self.returning(expr.then))
+                expr = expr.otherwise
+        yield f"return {self.text(expr)}"
+
+    def exact(self, expr: Expr) -> Code:
+        match expr:
+            case Var():
+                return Code(self.spelled.get(expr.name) or self.module.local(expr.name))
+            case Const():
+                return self._constant(expr)
+            case Binary():
+                return self._binary(expr)
+            case Builtin():
+                return self._builtin(expr)
+            case Call():
+                args = list(map(self.text, expr.args))
+                args += ["config"] * ("option" in expr.helper.traits)
+                args += filter(None, [self.depths.get(expr.helper)])
+                return Code(f"{self.module.helper(expr.helper)}({', '.join(args)})")
+            case Convert():
+                return self._convert(expr)
+            case Unary():
+                return self._unary(expr)
+            case Field(operand=operand, index=index):
+                whole = self.exact(operand).within(Binds.ATOM)
+                if isinstance(operand.type, types.RecordType):
+                    return Code(
+                        f"{whole}.{field_name(list(operand.type.fields)[index])}"
+                    )
+                return Code(f"{whole}[{index}]")
+            case If():
+                test, then = (
+                    self.exact(e).within(Binds.OR) for e in (expr.test, expr.then)
+                )
+                return Code(
+                    f"{then} if {test} else {self.text(expr.otherwise)}", Binds.CHOICE
+                )
+            case Let():
+                function = (
+                    f"lambda {self.module.local(expr.name)}: {self.text(expr.body)}"
+                )
+                return Code(f"({function})({self.text(expr.value)})")
+            case Construct():
+                parts = map(self.text, expr.args)
+                if isinstance(expr.type, types.RecordType):
+                    return Code(f"{self.module.record(expr.type)}({', '.join(parts)})")
+                return Code(tuple_of(parts))
+            case Option():
+                return Code(f"config.{expr.name}")
+
+    def call(self, function: str, *args: Code | int) -> Code:
+        texts = [arg.text if isinstance(arg, Code) else str(arg) for arg in args]
+        return Code(f"{self.module.runtime(function)}({', '.join(texts)})")
+
+    def wrap(self, code: Code, of: ExprType) -> Code:
+        return self.call(of.name, code) if isinstance(of, IntType) else code
+
+    def _loose(self, expr: Expr) -> Code:
+        """An integer that is right but for multiples of 2**bits, so needs one wrap."""
+        of = expr.type
+        match expr:
+            case Binary(operator="+" | "-" | "*" | "&" | "|" | "^"):
+                return infix(
+                    self._loose(expr.left), expr.operator, self._loose(expr.right)
+                )
+            case Binary(operator="<<"):
+                value, count = self._loose(expr.left), self.exact(expr.right)
+                if isinstance(of, IntType) and not _is_small(expr.right):
+                    return self.call("shift_left", value, count, of.bits)
+                return infix(value, "<<", count)
+            case Unary():
+                sign = "-" if expr.operator == "-" else "~"
+                return Code(
+                    sign + self._loose(expr.operand).within(Binds.UNARY), Binds.UNARY
+                )
+            case Convert(operand=operand) if types.is_integer(operand.type):
+                narrows = isinstance(of, IntType) and of.bits <= _bits(operand.type)
+                return self._loose(operand) if narrows else self.exact(operand)
+        return self.exact(expr)
+
+    def _constant(self, constant: Const) -> Code:
+        value = constant.value
+        if constant.type is types.OP:
+            return Code(self.module.op(self.module.scope.ops[value]))
+        if constant.type is types.TYPE:
+            return Code(ssa_type(value, self.module))
+        if isinstance(value, str):
+            return Code(quote(value))
+        return integer(value) if type(value) is int else Code(repr(value))
+
+    def _unary(self, expr: Unary) -> Code:
+        of = expr.type
+        if expr.operator == "!":
+            return Code(f"not {self.exact(expr.operand).within(Binds.ATOM)}", Binds.NOT)
+        if isinstance(of, FloatType):
+            return self.call("fneg", self.exact(expr.operand), of.bits)
+        if expr.operator == "^" and isinstance(of, IntType) and of.signed:
+            return Code(f"~{self.exact(expr.operand).within(Binds.UNARY)}", Binds.UNARY)
+        return self.wrap(self._loose(expr), of)
+
+    def _binary(self, expr: Binary) -> Code:
+        operator, of = expr.operator, expr.left.type
+        if isinstance(of, FloatType) and operator in COMPARISONS:
+            return infix(self.as_float(expr.left), operator, self.as_float(expr.right))
+        if operator in ("+", "-", "*", "<<") and not isinstance(of, FloatType):
+            return self.wrap(self._loose(expr), of)
+        left, right = self.exact(expr.left), self.exact(expr.right)
+        if isinstance(of, FloatType):
+            return self.call(_FLOAT_OPERATORS[operator], left, right, of.bits)
+        unsigned = isinstance(of, IntType) and not of.signed
+        match operator:
+            case "==" | "!=":
+                if isinstance(of, types.RecordType) and of.is_flags:
+                    # Either may be of a kind that has more fields.
+                    own = f"[:{len(of.fields)}]"
+                    left, right = (
+                        Code(c.within(Binds.ATOM) + own) for c in (left, right)
+                    )
+                return equality(of, left, right, operator == "==")
+            case "&&" | "||":
+                return infix(left, "and" if operator == "&&" else "or", right)
+            case "&^":
+                return infix(
+                    left, "&", Code(f"~{right.within(Binds.UNARY)}", Binds.UNARY)
+                )
+            case "/" if unsigned:
+                return infix(left, "//", right)
+            case "/":
+                return self.wrap(self.call("quotient", left, right), of)
+            case "%" if not unsigned:
+                return self.call("remainder", left, right)
+        return infix(left, operator, right)
+
+    def as_float(self, expr: Expr) -> Code:
+        bits = _bits(expr.type)
+        if isinstance(expr, Const) and math.isfinite(
+            value := arith.decode(expr.value, bits)
+        ):
+            return Code(repr(value).replace("e+", "e"), Binds.UNARY)
+        return self.call("decode", self.exact(expr), bits)
+
+    def _convert(self, expr: Convert) -> Code:
+        operand, to = expr.operand, expr.type
+        of = operand.type
+        if of is types.BOOL:
+            return Code(f"int({self.text(operand)})")
+        if isinstance(to, FloatType):
+            if isinstance(of, FloatType):
+                return self.call("encode", self.as_float(operand), to.bits)
+            return self.call("encode_ratio", self.exact(operand), 1, to.bits)
+        if not isinstance(to, IntType):
+            return self.exact(operand)
+        if isinstance(of, FloatType):
+            limits = integer(to.min), integer(to.max)
+            return self.call("float_to_int", self.exact(operand), of.bits, *limits)
+        if isinstance(of, IntType) and to.min <= of.min and of.max <= to.max:
+            return self.exact(operand)
+        return self.wrap(self._loose(expr), to)
+
+    def _builtin(self, expr: Builtin) -> Code:
+        name, of = expr.name, expr.type
+        args = list(map(self.exact, expr.args))
+        owner = args[0].within(Binds.ATOM) if args else ""
+        if name in _ATTRIBUTES:
+            return Code(f"{owner}.{_ATTRIBUTES[name]}")
+        if name in _CATEGORIES:
+            return Code(f'{owner}.category == "{_CATEGORIES[name]}"', Binds.COMPARISON)
+        if name in _FLOAT_FUNCTIONS:
+            return self.call(f"f{name}", *args, _bits(of))
+        match name:
+            case "clz" | "ctz" | "popcount" | "isnan" | "fma":
+                return self.call(name, *args, _bits(expr.args[0].type))
+            case "bswap" | "bitrev" | "rotl":
+                return self.wrap(self.call(name, *args, _bits(of)), of)
+            case "min" | "max":
+                return Code(f"{name}({args[0].text}, {args[1].text})")
+            case "floatbits" | "frombits":
+                return args[0]
+            case "load" | "undefined":
+                return self.from_bits(
+                    self.call(name, *args, _bits(of)), of, in_range=True
+                )
+            case "store":
+                return self.call(name, *args, _bits(expr.args[2].type))
+            case "IsUnsigned":
+                return Code(
+                    f'{owner}.category == "int" and not {owner}.signed', Binds.AND
+                )
+            case "AuxInt":
+                return self.call("int64", Code(f"{owner}.auxint"))
+            case "Args":
+                return Code(f"{owner}.operands()[{args[1].text}]")
+            case "FieldType":
+                return Code(f"{owner}.parts[{args[1].text}]")
+            case "tuple":
+                parts = ", ".join(arg.text for arg in args)
+                return Code(f"{self.module.use('dslc.ssa', 'types')}.tuple_of({parts})")
+        return self.call(name, *args)
+
+    def from_bits(self, code: Code, of: ExprType, in_range: bool = False) -> Code:
+        """Read a value of type `of` from the low end of an unsigned 64-bit pattern."""
+        if of is types.BOOL:
+            return Code(f"bool({code.text if in_range else f'{code.text} & 0xFF'})")
+        if isinstance(of, IntType) and (of.signed or not (in_range or of.bits == 64)):
+            return self.wrap(code, of)
+        return code
+
+
+def _bits(of: ExprType) -> int:
+    if isinstance(of, IntType | FloatType):
+        return of.bits
+    return 8 if of is types.BOOL else 1 << 30
+
+
+def _is_small(count: Expr) -> bool:
+    """Whether a shift by `count` surely makes no huge number."""
+    match count:
+        case Const():
+            return bool(0 <= count.value < 256)
+        case Binary(operator="&"):
+            return _is_small(count.right) and isinstance(count.right, Const)
+    return _bits(count.type) == 8
