@@ -19,6 +19,12 @@ COMMANDS = {
     "expand": "Print each expanded rule on one line.",
     "opt": "Rewrite a function and print it.",
     "run": "Interpret a function.",
+    "explain": "Say why rules do or do not fire on a value.",
+    "coverage": "Count each rule's firings over a set of functions.",
+    "diff": "Show what changed since a git revision, rule by rule.",
+    "fmt": "Lay rules and declarations out canonically.",
+    "init": "Start a project with an IR of its own.",
+    "lsp": "Run the language server.",
 }
 FINDINGS, COULD_NOT_RUN, INTERRUPTED = 1, 2, 130
 
