@@ -1,0 +1,1 @@
+"""The generic target's rules, and the Python behind their externs."""

@@ -1,0 +1,188 @@
+"""What the branches that dominate a block say of a value.
+
+These are the externs of properties.ops. Proofs trust them, so they only collect
+comparisons: the reasoning about what follows from them is in ranges.rules.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import defaultdict
+from operator import itemgetter
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from dslc.ssa.dominators import Dominators, dominators
+from dslc.ssa.ir import Block, Value, resolve
+from dslc.ssa.ops import BlockIf, Phi
+
+# Limits that keep the time linear in the size of a function.
+NEAREST_GUARDS = 32
+PHI_DEPTH = 2
+PHI_OPERANDS = 4
+
+
+class Range(NamedTuple):
+    low: int
+    high: int
+
+
+class Bounds(NamedTuple):
+    unsigned: Range
+    flipped: Range  # with the sign bit flipped, so in signed order
+
+
+class Outcomes(NamedTuple):
+    equal: bool = True
+    less: bool = True
+    greater: bool = True
+    below: bool = True
+    above: bool = True
+
+    def mirrored(self) -> Outcomes:
+        return Outcomes(self.equal, self.greater, self.less, self.above, self.below)
+
+
+class Guard(NamedTuple):
+    """Holds in the blocks whose numbers in the dominator tree run from start to end."""
+
+    start: int
+    end: int
+    other: int  # the id of what it is compared with; a condition is compared with true
+    limit: Bounds  # what is plain about that other value
+    outcomes: Outcomes
+
+
+ANYTHING = Outcomes()
+EQUAL = Outcomes(True, False, False, False, False)
+UNEQUAL = Outcomes(equal=False)
+TRUE = Bounds(Range(1, 1), Range(0x81, 0x81))
+WIDTHS = (8, 16, 32, 64)
+CONSTANTS = frozenset(f"Const{width}" for width in WIDTHS)
+UNBOUNDED = {width // 8: Bounds(*[Range(0, 2**width - 1)] * 2) for width in WIDTHS}
+SUMS = frozenset(f"Add{width}" for width in WIDTHS)
+# What each comparison leaves open when it is true, and when it is false.
+COMPARISONS = {
+    name.format(width): outcomes
+    for width in WIDTHS
+    for name, outcomes in {
+        "Eq{}": (EQUAL, UNEQUAL),
+        "Neq{}": (UNEQUAL, EQUAL),
+        "Less{}": (Outcomes(equal=False, greater=False), Outcomes(less=False)),
+        "Leq{}": (Outcomes(greater=False), Outcomes(equal=False, less=False)),
+        "Less{}U": (Outcomes(equal=False, above=False), Outcomes(below=False)),
+        "Leq{}U": (Outcomes(above=False), Outcomes(equal=False, below=False)),
+    }.items()
+}
+
+# A rewrite never changes what a value computes, so an index stays true as long as its
+# tree does. It holds ids, since a value would keep the function and the tree alive.
+_indexes: WeakKeyDictionary[Dominators, dict[int, list[Guard]]] = WeakKeyDictionary()
+
+
+def settled(condition: Value, truth: bool, at: Block) -> bool:
+    return any(guard.outcomes.equal == truth for guard in _guards(condition, at))
+
+
+def outcomes(x: Value, y: Value, at: Block) -> Outcomes:
+    found = [guard.outcomes for guard in _guards(x, at) if guard.other == y.id]
+    return Outcomes(*map(all, zip(*found, strict=True))) if found else ANYTHING
+
+
+def bounds(x: Value, at: Block, depth: int = PHI_DEPTH) -> Bounds:
+    known = _plain_bounds(x)
+    guards = _guards(x, at)
+    is_phi = x.op is Phi and depth > 0 and len(x.args) <= PHI_OPERANDS
+    if not (guards or is_phi):
+        return known
+    unsigned, flipped = known
+    if is_phi:
+        flipped = _signed_range_of_phi(x, flipped, depth - 1)
+    for _, _, _, limit, (equal, less, greater, below, above) in guards:
+        unsigned = _narrow(unsigned, limit.unsigned, below, equal, above)
+        flipped = _narrow(flipped, limit.flipped, less, equal, greater)
+    sign = _sign_bit(x)
+    return Bounds(_agree(unsigned, flipped, sign), _agree(flipped, unsigned, sign))
+
+
+def _sign_bit(x: Value) -> int:
+    return 1 << 8 * x.type.size - 1
+
+
+def _plain_bounds(x: Value) -> Bounds:
+    if x.op.name not in CONSTANTS:
+        return UNBOUNDED[x.type.size]
+    sign = _sign_bit(x)
+    bits = x.auxint % (2 * sign)
+    return Bounds(Range(bits, bits), Range(bits ^ sign, bits ^ sign))
+
+
+def _narrow(of: Range, by: Range, under: bool, equal: bool, over: bool) -> Range:
+    """Narrow a range, given how its value may compare with one in the range `by`."""
+    low, high = of
+    if not under or by == (low, low):
+        low = max(low, by.low + (not equal))
+    if not over or by == (high, high):
+        high = min(high, by.high - (not equal))
+    return Range(low, high) if low <= high else of  # else the block never runs
+
+
+def _agree(of: Range, other: Range, sign: int) -> Range:
+    """Narrow one view of a value by the other, if that lies within one sign."""
+    if (other.low ^ other.high) & sign:
+        return of
+    return _narrow(of, Range(other.low ^ sign, other.high ^ sign), False, True, False)
+
+
+def _signed_range_of_phi(phi: Value, whole: Range, depth: int) -> Range:
+    """A counter that cannot overflow never passes its start in the other direction."""
+    ends: list[int] = []
+    for operand, pred in zip(phi.operands(), phi.block.preds, strict=True):
+        if step := _step(operand, phi):
+            before = bounds(phi, pred, 0).flipped
+            ends.append(step + (before.high if step > 0 else before.low))
+        else:
+            ends += bounds(operand, pred, depth).flipped
+    low, high = min(ends), max(ends)
+    return Range(low, high) if low >= 0 and high <= whole.high else whole
+
+
+def _step(value: Value, start: Value) -> int:
+    """Return c if `value` is start + c, else 0."""
+    if value.op.name in SUMS:
+        operands = value.operands()
+        for x, y in (operands, operands[::-1]):
+            if x is start and y.op.name in CONSTANTS:
+                return int(y.auxint)
+    return 0
+
+
+def _guards(x: Value, at: Block) -> list[Guard]:
+    tree = dominators(at.func)
+    if (index := _indexes.get(tree)) is None:
+        index = _indexes[tree] = _index(tree)
+    if not (guards := index.get(x.id)):
+        return []
+    here = tree.number[at]
+    last = bisect_right(guards, here, key=itemgetter(0))
+    return [g for g in guards[max(0, last - NEAREST_GUARDS) : last] if here < g.end]
+
+
+def _index(tree: Dominators) -> dict[int, list[Guard]]:
+    """Return the guards of each value, by its id, in the tree's preorder."""
+    index = defaultdict(list)
+    for block in tree.preorder():
+        if len(block.preds) != 1 or (branch := block.preds[0]).op is not BlockIf:
+            continue
+        span = tree.number[block], tree.end[block]
+        condition, truth = resolve(branch.args[0]), branch.succs[0] is block
+        against_true = EQUAL if truth else UNEQUAL
+        index[condition.id].append(Guard(*span, 0, TRUE, against_true))
+        if either := COMPARISONS.get(condition.op.name):
+            x, y = condition.operands()
+            left = either[not truth]
+            for value, other, open_ in ((x, y, left), (y, x, left.mirrored())):
+                if value.op.name not in CONSTANTS:
+                    guard = Guard(*span, other.id, _plain_bounds(other), open_)
+                    index[value.id].append(guard)
+    return index
