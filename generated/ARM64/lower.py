@@ -577,7 +577,7 @@ from .ops import (
     fitsSigned,
     fitsUnsigned,
     flagsOf,
-    holds,
+    holds_Op_Order,
     isArithmeticImmediate,
     isOneStep,
     isRun,
@@ -2075,7 +2075,7 @@ def rewrite_CSEL(v, config):
         # result: x
         cc = v.auxint
         bits = v2.auxint
-        if holds(cc, flagsOf(bits)):
+        if holds_Op_Order(cc, flagsOf(bits)):
             x = v0
             v.forward(x)
             return (
@@ -2086,7 +2086,7 @@ def rewrite_CSEL(v, config):
         # result: y
         cc = v.auxint
         bits = v2.auxint
-        if not holds(cc, flagsOf(bits)):
+        if not holds_Op_Order(cc, flagsOf(bits)):
             y = v1
             v.forward(y)
             return "(CSEL [cc] _ y (FlagConstant [bits])) && !holds(cc, flagsOf(bits)) => y"
@@ -2918,7 +2918,7 @@ def rewrite_Equal(v, config):
         # match: (Equal (FlagConstant [bits]))
         # result: (MOVDconst [int64(holds(Equal, flagsOf(bits)))])
         bits = v0.auxint
-        v.become(MOVDconst, (), int(holds(Equal, flagsOf(bits))))
+        v.become(MOVDconst, (), int(holds_Op_Order(Equal, flagsOf(bits))))
         return "(Equal (FlagConstant [bits])) => (MOVDconst [int64(holds(Equal, flagsOf(bits)))])"
     elif v0.op is CMPconst:
         v0_0 = v0.args[0]
@@ -3585,7 +3585,7 @@ def rewrite_GreaterEqual(v, config):
         # match: (GreaterEqual (FlagConstant [bits]))
         # result: (MOVDconst [int64(holds(GreaterEqual, flagsOf(bits)))])
         bits = v0.auxint
-        v.become(MOVDconst, (), int(holds(GreaterEqual, flagsOf(bits))))
+        v.become(MOVDconst, (), int(holds_Op_Order(GreaterEqual, flagsOf(bits))))
         return "(GreaterEqual (FlagConstant [bits])) => (MOVDconst [int64(holds(GreaterEqual, flagsOf(bits)))])"
 
 
@@ -3613,7 +3613,7 @@ def rewrite_GreaterEqualU(v, config):
         # match: (GreaterEqualU (FlagConstant [bits]))
         # result: (MOVDconst [int64(holds(GreaterEqualU, flagsOf(bits)))])
         bits = v0.auxint
-        v.become(MOVDconst, (), int(holds(GreaterEqualU, flagsOf(bits))))
+        v.become(MOVDconst, (), int(holds_Op_Order(GreaterEqualU, flagsOf(bits))))
         return "(GreaterEqualU (FlagConstant [bits])) => (MOVDconst [int64(holds(GreaterEqualU, flagsOf(bits)))])"
 
 
@@ -3630,7 +3630,7 @@ def rewrite_GreaterThan(v, config):
         # match: (GreaterThan (FlagConstant [bits]))
         # result: (MOVDconst [int64(holds(GreaterThan, flagsOf(bits)))])
         bits = v0.auxint
-        v.become(MOVDconst, (), int(holds(GreaterThan, flagsOf(bits))))
+        v.become(MOVDconst, (), int(holds_Op_Order(GreaterThan, flagsOf(bits))))
         return "(GreaterThan (FlagConstant [bits])) => (MOVDconst [int64(holds(GreaterThan, flagsOf(bits)))])"
     elif v0.op is CMPconst and v0.auxint == 0:
         v0_0 = v0.args[0]
@@ -3695,7 +3695,7 @@ def rewrite_GreaterThanU(v, config):
         # match: (GreaterThanU (FlagConstant [bits]))
         # result: (MOVDconst [int64(holds(GreaterThanU, flagsOf(bits)))])
         bits = v0.auxint
-        v.become(MOVDconst, (), int(holds(GreaterThanU, flagsOf(bits))))
+        v.become(MOVDconst, (), int(holds_Op_Order(GreaterThanU, flagsOf(bits))))
         return "(GreaterThanU (FlagConstant [bits])) => (MOVDconst [int64(holds(GreaterThanU, flagsOf(bits)))])"
 
 
@@ -4029,7 +4029,7 @@ def rewrite_LessEqual(v, config):
         # match: (LessEqual (FlagConstant [bits]))
         # result: (MOVDconst [int64(holds(LessEqual, flagsOf(bits)))])
         bits = v0.auxint
-        v.become(MOVDconst, (), int(holds(LessEqual, flagsOf(bits))))
+        v.become(MOVDconst, (), int(holds_Op_Order(LessEqual, flagsOf(bits))))
         return "(LessEqual (FlagConstant [bits])) => (MOVDconst [int64(holds(LessEqual, flagsOf(bits)))])"
     elif v0.op is CMPconst and v0.auxint == 0:
         v0_0 = v0.args[0]
@@ -4094,7 +4094,7 @@ def rewrite_LessEqualU(v, config):
         # match: (LessEqualU (FlagConstant [bits]))
         # result: (MOVDconst [int64(holds(LessEqualU, flagsOf(bits)))])
         bits = v0.auxint
-        v.become(MOVDconst, (), int(holds(LessEqualU, flagsOf(bits))))
+        v.become(MOVDconst, (), int(holds_Op_Order(LessEqualU, flagsOf(bits))))
         return "(LessEqualU (FlagConstant [bits])) => (MOVDconst [int64(holds(LessEqualU, flagsOf(bits)))])"
 
 
@@ -4111,7 +4111,7 @@ def rewrite_LessThan(v, config):
         # match: (LessThan (FlagConstant [bits]))
         # result: (MOVDconst [int64(holds(LessThan, flagsOf(bits)))])
         bits = v0.auxint
-        v.become(MOVDconst, (), int(holds(LessThan, flagsOf(bits))))
+        v.become(MOVDconst, (), int(holds_Op_Order(LessThan, flagsOf(bits))))
         return "(LessThan (FlagConstant [bits])) => (MOVDconst [int64(holds(LessThan, flagsOf(bits)))])"
 
 
@@ -4139,7 +4139,7 @@ def rewrite_LessThanU(v, config):
         # match: (LessThanU (FlagConstant [bits]))
         # result: (MOVDconst [int64(holds(LessThanU, flagsOf(bits)))])
         bits = v0.auxint
-        v.become(MOVDconst, (), int(holds(LessThanU, flagsOf(bits))))
+        v.become(MOVDconst, (), int(holds_Op_Order(LessThanU, flagsOf(bits))))
         return "(LessThanU (FlagConstant [bits])) => (MOVDconst [int64(holds(LessThanU, flagsOf(bits)))])"
 
 
@@ -5585,7 +5585,7 @@ def rewrite_NotEqual(v, config):
         # match: (NotEqual (FlagConstant [bits]))
         # result: (MOVDconst [int64(holds(NotEqual, flagsOf(bits)))])
         bits = v0.auxint
-        v.become(MOVDconst, (), int(holds(NotEqual, flagsOf(bits))))
+        v.become(MOVDconst, (), int(holds_Op_Order(NotEqual, flagsOf(bits))))
         return "(NotEqual (FlagConstant [bits])) => (MOVDconst [int64(holds(NotEqual, flagsOf(bits)))])"
     elif v0.op is CMPconst:
         v0_0 = v0.args[0]
@@ -8778,14 +8778,14 @@ def rewrite_BlockEQ(b, config):
         # cond: holds(Equal, flagsOf(bits))
         # result: (First yes no)
         bits = v0.auxint
-        if holds(Equal, flagsOf(bits)):
+        if holds_Op_Order(Equal, flagsOf(bits)):
             b.become(BlockFirst)
             return "(EQ (FlagConstant [bits]) yes no) && holds(Equal, flagsOf(bits)) => (First yes no)"
         # match: (EQ (FlagConstant [bits]) yes no)
         # cond: !holds(Equal, flagsOf(bits))
         # result: (First no yes)
         bits = v0.auxint
-        if not holds(Equal, flagsOf(bits)):
+        if not holds_Op_Order(Equal, flagsOf(bits)):
             b.become(BlockFirst)
             b.swap_successors()
             return "(EQ (FlagConstant [bits]) yes no) && !holds(Equal, flagsOf(bits)) => (First no yes)"
@@ -8849,14 +8849,14 @@ def rewrite_BlockGE(b, config):
         # cond: holds(GreaterEqual, flagsOf(bits))
         # result: (First yes no)
         bits = v0.auxint
-        if holds(GreaterEqual, flagsOf(bits)):
+        if holds_Op_Order(GreaterEqual, flagsOf(bits)):
             b.become(BlockFirst)
             return "(GE (FlagConstant [bits]) yes no) && holds(GreaterEqual, flagsOf(bits)) => (First yes no)"
         # match: (GE (FlagConstant [bits]) yes no)
         # cond: !holds(GreaterEqual, flagsOf(bits))
         # result: (First no yes)
         bits = v0.auxint
-        if not holds(GreaterEqual, flagsOf(bits)):
+        if not holds_Op_Order(GreaterEqual, flagsOf(bits)):
             b.become(BlockFirst)
             b.swap_successors()
             return "(GE (FlagConstant [bits]) yes no) && !holds(GreaterEqual, flagsOf(bits)) => (First no yes)"
@@ -8876,14 +8876,14 @@ def rewrite_BlockGT(b, config):
         # cond: holds(GreaterThan, flagsOf(bits))
         # result: (First yes no)
         bits = v0.auxint
-        if holds(GreaterThan, flagsOf(bits)):
+        if holds_Op_Order(GreaterThan, flagsOf(bits)):
             b.become(BlockFirst)
             return "(GT (FlagConstant [bits]) yes no) && holds(GreaterThan, flagsOf(bits)) => (First yes no)"
         # match: (GT (FlagConstant [bits]) yes no)
         # cond: !holds(GreaterThan, flagsOf(bits))
         # result: (First no yes)
         bits = v0.auxint
-        if not holds(GreaterThan, flagsOf(bits)):
+        if not holds_Op_Order(GreaterThan, flagsOf(bits)):
             b.become(BlockFirst)
             b.swap_successors()
             return "(GT (FlagConstant [bits]) yes no) && !holds(GreaterThan, flagsOf(bits)) => (First no yes)"
@@ -9032,14 +9032,14 @@ def rewrite_BlockLE(b, config):
         # cond: holds(LessEqual, flagsOf(bits))
         # result: (First yes no)
         bits = v0.auxint
-        if holds(LessEqual, flagsOf(bits)):
+        if holds_Op_Order(LessEqual, flagsOf(bits)):
             b.become(BlockFirst)
             return "(LE (FlagConstant [bits]) yes no) && holds(LessEqual, flagsOf(bits)) => (First yes no)"
         # match: (LE (FlagConstant [bits]) yes no)
         # cond: !holds(LessEqual, flagsOf(bits))
         # result: (First no yes)
         bits = v0.auxint
-        if not holds(LessEqual, flagsOf(bits)):
+        if not holds_Op_Order(LessEqual, flagsOf(bits)):
             b.become(BlockFirst)
             b.swap_successors()
             return "(LE (FlagConstant [bits]) yes no) && !holds(LessEqual, flagsOf(bits)) => (First no yes)"
@@ -9059,14 +9059,14 @@ def rewrite_BlockLT(b, config):
         # cond: holds(LessThan, flagsOf(bits))
         # result: (First yes no)
         bits = v0.auxint
-        if holds(LessThan, flagsOf(bits)):
+        if holds_Op_Order(LessThan, flagsOf(bits)):
             b.become(BlockFirst)
             return "(LT (FlagConstant [bits]) yes no) && holds(LessThan, flagsOf(bits)) => (First yes no)"
         # match: (LT (FlagConstant [bits]) yes no)
         # cond: !holds(LessThan, flagsOf(bits))
         # result: (First no yes)
         bits = v0.auxint
-        if not holds(LessThan, flagsOf(bits)):
+        if not holds_Op_Order(LessThan, flagsOf(bits)):
             b.become(BlockFirst)
             b.swap_successors()
             return "(LT (FlagConstant [bits]) yes no) && !holds(LessThan, flagsOf(bits)) => (First no yes)"
@@ -9086,14 +9086,14 @@ def rewrite_BlockNE(b, config):
         # cond: holds(NotEqual, flagsOf(bits))
         # result: (First yes no)
         bits = v0.auxint
-        if holds(NotEqual, flagsOf(bits)):
+        if holds_Op_Order(NotEqual, flagsOf(bits)):
             b.become(BlockFirst)
             return "(NE (FlagConstant [bits]) yes no) && holds(NotEqual, flagsOf(bits)) => (First yes no)"
         # match: (NE (FlagConstant [bits]) yes no)
         # cond: !holds(NotEqual, flagsOf(bits))
         # result: (First no yes)
         bits = v0.auxint
-        if not holds(NotEqual, flagsOf(bits)):
+        if not holds_Op_Order(NotEqual, flagsOf(bits)):
             b.become(BlockFirst)
             b.swap_successors()
             return "(NE (FlagConstant [bits]) yes no) && !holds(NotEqual, flagsOf(bits)) => (First no yes)"
@@ -9113,14 +9113,14 @@ def rewrite_BlockUGE(b, config):
         # cond: holds(GreaterEqualU, flagsOf(bits))
         # result: (First yes no)
         bits = v0.auxint
-        if holds(GreaterEqualU, flagsOf(bits)):
+        if holds_Op_Order(GreaterEqualU, flagsOf(bits)):
             b.become(BlockFirst)
             return "(UGE (FlagConstant [bits]) yes no) && holds(GreaterEqualU, flagsOf(bits)) => (First yes no)"
         # match: (UGE (FlagConstant [bits]) yes no)
         # cond: !holds(GreaterEqualU, flagsOf(bits))
         # result: (First no yes)
         bits = v0.auxint
-        if not holds(GreaterEqualU, flagsOf(bits)):
+        if not holds_Op_Order(GreaterEqualU, flagsOf(bits)):
             b.become(BlockFirst)
             b.swap_successors()
             return "(UGE (FlagConstant [bits]) yes no) && !holds(GreaterEqualU, flagsOf(bits)) => (First no yes)"
@@ -9140,14 +9140,14 @@ def rewrite_BlockUGT(b, config):
         # cond: holds(GreaterThanU, flagsOf(bits))
         # result: (First yes no)
         bits = v0.auxint
-        if holds(GreaterThanU, flagsOf(bits)):
+        if holds_Op_Order(GreaterThanU, flagsOf(bits)):
             b.become(BlockFirst)
             return "(UGT (FlagConstant [bits]) yes no) && holds(GreaterThanU, flagsOf(bits)) => (First yes no)"
         # match: (UGT (FlagConstant [bits]) yes no)
         # cond: !holds(GreaterThanU, flagsOf(bits))
         # result: (First no yes)
         bits = v0.auxint
-        if not holds(GreaterThanU, flagsOf(bits)):
+        if not holds_Op_Order(GreaterThanU, flagsOf(bits)):
             b.become(BlockFirst)
             b.swap_successors()
             return "(UGT (FlagConstant [bits]) yes no) && !holds(GreaterThanU, flagsOf(bits)) => (First no yes)"
@@ -9167,14 +9167,14 @@ def rewrite_BlockULE(b, config):
         # cond: holds(LessEqualU, flagsOf(bits))
         # result: (First yes no)
         bits = v0.auxint
-        if holds(LessEqualU, flagsOf(bits)):
+        if holds_Op_Order(LessEqualU, flagsOf(bits)):
             b.become(BlockFirst)
             return "(ULE (FlagConstant [bits]) yes no) && holds(LessEqualU, flagsOf(bits)) => (First yes no)"
         # match: (ULE (FlagConstant [bits]) yes no)
         # cond: !holds(LessEqualU, flagsOf(bits))
         # result: (First no yes)
         bits = v0.auxint
-        if not holds(LessEqualU, flagsOf(bits)):
+        if not holds_Op_Order(LessEqualU, flagsOf(bits)):
             b.become(BlockFirst)
             b.swap_successors()
             return "(ULE (FlagConstant [bits]) yes no) && !holds(LessEqualU, flagsOf(bits)) => (First no yes)"
@@ -9194,14 +9194,14 @@ def rewrite_BlockULT(b, config):
         # cond: holds(LessThanU, flagsOf(bits))
         # result: (First yes no)
         bits = v0.auxint
-        if holds(LessThanU, flagsOf(bits)):
+        if holds_Op_Order(LessThanU, flagsOf(bits)):
             b.become(BlockFirst)
             return "(ULT (FlagConstant [bits]) yes no) && holds(LessThanU, flagsOf(bits)) => (First yes no)"
         # match: (ULT (FlagConstant [bits]) yes no)
         # cond: !holds(LessThanU, flagsOf(bits))
         # result: (First no yes)
         bits = v0.auxint
-        if not holds(LessThanU, flagsOf(bits)):
+        if not holds_Op_Order(LessThanU, flagsOf(bits)):
             b.become(BlockFirst)
             b.swap_successors()
             return "(ULT (FlagConstant [bits]) yes no) && !holds(LessThanU, flagsOf(bits)) => (First no yes)"

@@ -446,7 +446,7 @@ from .ops import (
     fromFloats,
     greaterFloat_float32_float32,
     greaterFloat_float64_float64,
-    holds,
+    holds_Op_Order,
     lesserFloat_float32_float32,
     lesserFloat_float64_float64,
     offsetAddress,
@@ -1519,7 +1519,7 @@ def eval_GreaterEqualNoov(auxint, aux, f):
 def eval_CSEL(auxint, aux, x, y, f):
     if not (canRead(auxint, f)):
         broken_invariant("CSEL")
-    if holds(auxint, f):
+    if holds_Op_Order(auxint, f):
         return x
     return y
 
@@ -1528,7 +1528,7 @@ def eval_CSEL(auxint, aux, x, y, f):
 def eval_CSINC(auxint, aux, x, y, f):
     if not (canRead(auxint, f)):
         broken_invariant("CSINC")
-    if holds(auxint, f):
+    if holds_Op_Order(auxint, f):
         return x
     return uint64(y + 1)
 
@@ -1537,7 +1537,7 @@ def eval_CSINC(auxint, aux, x, y, f):
 def eval_CSINV(auxint, aux, x, y, f):
     if not (canRead(auxint, f)):
         broken_invariant("CSINV")
-    if holds(auxint, f):
+    if holds_Op_Order(auxint, f):
         return x
     return uint64(~y)
 
@@ -1546,7 +1546,7 @@ def eval_CSINV(auxint, aux, x, y, f):
 def eval_CSNEG(auxint, aux, x, y, f):
     if not (canRead(auxint, f)):
         broken_invariant("CSNEG")
-    if holds(auxint, f):
+    if holds_Op_Order(auxint, f):
         return x
     return uint64(-y)
 
@@ -1555,7 +1555,7 @@ def eval_CSNEG(auxint, aux, x, y, f):
 def eval_CSEL0(auxint, aux, x, f):
     if not (canRead(auxint, f)):
         broken_invariant("CSEL0")
-    if holds(auxint, f):
+    if holds_Op_Order(auxint, f):
         return x
     return 0
 
@@ -1564,7 +1564,7 @@ def eval_CSEL0(auxint, aux, x, f):
 def eval_CSETM(auxint, aux, f):
     if not (canRead(auxint, f)):
         broken_invariant("CSETM")
-    return uint64(-int(holds(auxint, f)))
+    return uint64(-int(holds_Op_Order(auxint, f)))
 
 
 @MEANINGS.of(CMPext)
@@ -2352,26 +2352,26 @@ def eval_LoweredAtomicOr64Variant(auxint, aux, p, x, m):
 
 @MEANINGS.of(LoweredAtomicAdd32)
 def eval_LoweredAtomicAdd32(auxint, aux, p, x, m):
-    sum = uint32(load(m, p, 32) + x)
-    return (sum, store(m, p, sum, 32))
+    sum_var = uint32(load(m, p, 32) + x)
+    return (sum_var, store(m, p, sum_var, 32))
 
 
 @MEANINGS.of(LoweredAtomicAdd64)
 def eval_LoweredAtomicAdd64(auxint, aux, p, x, m):
-    sum = uint64(load(m, p, 64) + x)
-    return (sum, store(m, p, sum, 64))
+    sum_var = uint64(load(m, p, 64) + x)
+    return (sum_var, store(m, p, sum_var, 64))
 
 
 @MEANINGS.of(LoweredAtomicAdd32Variant)
 def eval_LoweredAtomicAdd32Variant(auxint, aux, p, x, m):
-    sum = uint32(load(m, p, 32) + x)
-    return (sum, store(m, p, sum, 32))
+    sum_var = uint32(load(m, p, 32) + x)
+    return (sum_var, store(m, p, sum_var, 32))
 
 
 @MEANINGS.of(LoweredAtomicAdd64Variant)
 def eval_LoweredAtomicAdd64Variant(auxint, aux, p, x, m):
-    sum = uint64(load(m, p, 64) + x)
-    return (sum, store(m, p, sum, 64))
+    sum_var = uint64(load(m, p, 64) + x)
+    return (sum_var, store(m, p, sum_var, 64))
 
 
 @MEANINGS.of(LoweredAtomicCas32)

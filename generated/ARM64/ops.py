@@ -1561,22 +1561,22 @@ def flagsOf(bits):
 
 
 def sumBits_uint32_uint32_bool(x, y, carryIn):
-    sum = uint32(x + y + int(carryIn))
+    sum_var = uint32(x + y + int(carryIn))
     return RecordNZCV(
-        int32(sum) < 0,
-        sum == 0,
-        sum <= x if carryIn else sum < x,
-        int32((x ^ sum) & (y ^ sum)) < 0,
+        int32(sum_var) < 0,
+        sum_var == 0,
+        sum_var <= x if carryIn else sum_var < x,
+        int32((x ^ sum_var) & (y ^ sum_var)) < 0,
     )
 
 
 def sumBits_uint64_uint64_bool(x, y, carryIn):
-    sum = uint64(x + y + int(carryIn))
+    sum_var = uint64(x + y + int(carryIn))
     return RecordNZCV(
-        int64(sum) < 0,
-        sum == 0,
-        sum <= x if carryIn else sum < x,
-        int64((x ^ sum) & (y ^ sum)) < 0,
+        int64(sum_var) < 0,
+        sum_var == 0,
+        sum_var <= x if carryIn else sum_var < x,
+        int64((x ^ sum_var) & (y ^ sum_var)) < 0,
     )
 
 
@@ -1687,7 +1687,7 @@ def canRead(cc, f):
     return not (isIntegerCondition(cc) and f.unordered)
 
 
-def holds(cc, f):
+def holds_Op_Order(cc, f):
     if cc is Equal:
         return f.eq
     if cc is NotEqual:

@@ -310,7 +310,7 @@ from .ops import (
     compare_uint64_uint64,
     countByte,
     effective,
-    holds,
+    holds_int32_CR,
     insertMask,
     maskBegin,
     maskEnd,
@@ -801,26 +801,26 @@ def eval_FlagEQ(auxint, aux):
 
 @MEANINGS.of(ISEL)
 def eval_ISEL(auxint, aux, x, y, f):
-    if holds(auxint, f):
+    if holds_int32_CR(auxint, f):
         return x
     return y
 
 
 @MEANINGS.of(ISELZ)
 def eval_ISELZ(auxint, aux, x, f):
-    if holds(auxint, f):
+    if holds_int32_CR(auxint, f):
         return x
     return 0
 
 
 @MEANINGS.of(SETBC)
 def eval_SETBC(auxint, aux, f):
-    return int(holds(auxint, f))
+    return int(holds_int32_CR(auxint, f))
 
 
 @MEANINGS.of(SETBCR)
 def eval_SETBCR(auxint, aux, f):
-    return int(not holds(auxint, f))
+    return int(not holds_int32_CR(auxint, f))
 
 
 @MEANINGS.of(SETB)
@@ -1538,14 +1538,14 @@ def eval_LoweredAtomicExchange64(auxint, aux, p, x, m):
 
 @MEANINGS.of(LoweredAtomicAdd32)
 def eval_LoweredAtomicAdd32(auxint, aux, p, x, m):
-    sum = uint32(load(m, p, 32) + x)
-    return (sum, store(m, p, sum, 32))
+    sum_var = uint32(load(m, p, 32) + x)
+    return (sum_var, store(m, p, sum_var, 32))
 
 
 @MEANINGS.of(LoweredAtomicAdd64)
 def eval_LoweredAtomicAdd64(auxint, aux, p, x, m):
-    sum = uint64(load(m, p, 64) + x)
-    return (sum, store(m, p, sum, 64))
+    sum_var = uint64(load(m, p, 64) + x)
+    return (sum_var, store(m, p, sum_var, 64))
 
 
 @MEANINGS.of(LoweredAtomicCas32)
@@ -1628,7 +1628,7 @@ def eval_Insert(auxint, aux, into, x):
 
 @MEANINGS.of(Holds)
 def eval_Holds(auxint, aux, f):
-    return int(holds(auxint, f))
+    return int(holds_int32_CR(auxint, f))
 
 
 @MEANINGS.of(BlockEQ)

@@ -21,7 +21,7 @@ from dslc.ssa.arith import (
 )
 from dslc.ssa.ops import Op, Signature
 from dslc.ssa.support import blame
-from ..generic.ops import is16Bit, is32Bit, isLowMask_uint64, isU16Bit, isU32Bit
+from ..generic.ops import above, is16Bit, is32Bit, isLowMask_uint64, isU16Bit, isU32Bit
 
 RecordCR = namedtuple("RecordCR", "less greater equal unordered")
 
@@ -954,8 +954,8 @@ def effective(p, off, sym):
 
 
 def addCarrying(x, y, ca):
-    sum = uint128(x + y + ca)
-    return (uint64(sum), uint64(sum >> 64))
+    sum_var = uint128(x + y + ca)
+    return (uint64(sum_var), uint64(sum_var >> 64))
 
 
 def countByte(x, at):
@@ -995,7 +995,7 @@ def recorded(result):
     return (result, compare_int64_int64(int64(result), 0))
 
 
-def holds(cc, f):
+def holds_int32_CR(cc, f):
     bit = (
         f.less
         if cc & 3 == 0
@@ -1268,7 +1268,7 @@ def zeros(v, depth=6):
                         "(SUBFCconst [c] (CNTLZD _)) && c >= 64 => above(uint64(c))"
                     ):
                         if c >= 64:
-                            return above(uint64(c))
+                            return above_uint64(uint64(c))
                 elif v0.op is CNTLZW:
                     # match: (SUBFCconst [c] (CNTLZW _))
                     # cond: c >= 32
@@ -1278,19 +1278,19 @@ def zeros(v, depth=6):
                         "(SUBFCconst [c] (CNTLZW _)) && c >= 32 => above(uint64(c))"
                     ):
                         if c >= 32:
-                            return above(uint64(c))
+                            return above_uint64(uint64(c))
             elif v.op is SRD:
                 # match: (SRD x _)
                 # result: above(^zeros(x))
                 with blame("(SRD x _) => above(^zeros(x))"):
                     x = v.args[0]
-                    return above(uint64(~zeros(x, depth - 1)))
+                    return above_uint64(uint64(~zeros(x, depth - 1)))
             elif v.op is SRW:
                 # match: (SRW x _)
                 # result: above(^zeros(x)&0xffffffff)
                 with blame("(SRW x _) => above(^zeros(x)&0xffffffff)"):
                     x = v.args[0]
-                    return above(uint64(~zeros(x, depth - 1)) & 0xFFFFFFFF)
+                    return above_uint64(uint64(~zeros(x, depth - 1)) & 0xFFFFFFFF)
             elif v.op is SLW:
                 # match: (SLW _ _)
                 # result: above(0xffffffff)
@@ -1447,14 +1447,14 @@ def possible(x):
     return uint64(~zeros(x))
 
 
-def above(bound):
+def above_uint64(bound):
     return uint64(~(0xFFFFFFFFFFFFFFFF >> clz(bound, 64)))
 
 
 def aboveSum(a, b_var):
     if uint64(a + b_var) < a:
         return 0
-    return above(uint64(a + b_var))
+    return above_uint64(uint64(a + b_var))
 
 
 def signedWidth(v, depth=3):

@@ -7,7 +7,24 @@ DEFINITION = define(
     1,
     "generic",
     package_modules(__name__),
-    passes={"simplify": "simplify"},
-    pipeline=("simplify", "cse", "deadcode"),
+    passes={
+        "simplify": "simplify",
+        "ranges": "ranges",
+        "division": "division",
+        "merge": "merge",
+    },
+    pipeline=(
+        "simplify",
+        "deadcode",
+        "cse",
+        "simplify",
+        "ranges",
+        "deadcode",
+        "division",
+        "simplify",
+        "merge",
+        "cse",
+        "deadcode",
+    ),
 )
 load = DEFINITION.load

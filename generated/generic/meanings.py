@@ -174,6 +174,7 @@ from .ops import (
     Div64u,
     Div8,
     Div8u,
+    Div96u,
     Eq16,
     Eq32,
     Eq32F,
@@ -770,6 +771,15 @@ def eval_Div128u(auxint, aux, hi, lo, y):
     if not (hi < y):
         broken_invariant("Div128u")
     x = uint128(hi << 64) | lo
+    return (uint64(x // y), uint64(x % y))
+
+
+@MEANINGS.of(Div96u)
+def eval_Div96u(auxint, aux, left, digit, y):
+    digit = uint32(digit)
+    if not (left < y and y >> 63 == 1):
+        broken_invariant("Div96u")
+    x = uint128(left << 32) | digit
     return (uint64(x // y), uint64(x % y))
 
 
@@ -2859,27 +2869,27 @@ def eval_AtomicOr64valueVariant(auxint, aux, p, x, m):
 @MEANINGS.of(AtomicAdd32)
 def eval_AtomicAdd32(auxint, aux, p, x, m):
     x = uint32(x)
-    sum = uint32(load(m, p, 32) + x)
-    return (sum, store(m, p, sum, 32))
+    sum_var = uint32(load(m, p, 32) + x)
+    return (sum_var, store(m, p, sum_var, 32))
 
 
 @MEANINGS.of(AtomicAdd64)
 def eval_AtomicAdd64(auxint, aux, p, x, m):
-    sum = uint64(load(m, p, 64) + x)
-    return (sum, store(m, p, sum, 64))
+    sum_var = uint64(load(m, p, 64) + x)
+    return (sum_var, store(m, p, sum_var, 64))
 
 
 @MEANINGS.of(AtomicAdd32Variant)
 def eval_AtomicAdd32Variant(auxint, aux, p, x, m):
     x = uint32(x)
-    sum = uint32(load(m, p, 32) + x)
-    return (sum, store(m, p, sum, 32))
+    sum_var = uint32(load(m, p, 32) + x)
+    return (sum_var, store(m, p, sum_var, 32))
 
 
 @MEANINGS.of(AtomicAdd64Variant)
 def eval_AtomicAdd64Variant(auxint, aux, p, x, m):
-    sum = uint64(load(m, p, 64) + x)
-    return (sum, store(m, p, sum, 64))
+    sum_var = uint64(load(m, p, 64) + x)
+    return (sum_var, store(m, p, sum_var, 64))
 
 
 @MEANINGS.of(AtomicAnd8)
