@@ -145,7 +145,8 @@ def _select_files(
     passes: list[tuple[TargetModel, PassModel]],
 ) -> None:
     analysis.sources(files)  # a missing file is reported as that
-    wanted, seen = {path.resolve() for path in files}, set()
+    wanted = {path.resolve() for path in files}
+    seen: set[Path] = set()
 
     def among(paths: Iterable[Path]) -> set[str]:
         chosen = [path for path in paths if path.resolve() in wanted]

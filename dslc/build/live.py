@@ -13,8 +13,8 @@ from dslc.build.project import Project, TargetConfig
 from dslc.emit import modules
 from dslc.emit.names import Module
 from dslc.emit.python import Printer
-from dslc.model.expressions import Call, Expr, variables, walk
 from dslc.model.declarations import Helper
+from dslc.model.expressions import Call, Expr, variables, walk
 from dslc.model.targets import PassModel, TargetModel
 from dslc.ssa.definition import Definition
 from dslc.ssa.ruleset import RuleSet
@@ -37,7 +37,7 @@ class LiveTarget:
         self._globals: dict[str, Any] = {}
         if model.base and not (definition or base):
             base = LiveTarget(model.base).definition
-        self.definition = definition or define(
+        self.definition: Definition = definition or define(
             INTERFACE,
             model.name,
             self._namespace,

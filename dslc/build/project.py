@@ -138,8 +138,8 @@ def _read_targets(project: Project, bundled: dict[str, TargetConfig]) -> None:
         folded.add(name.lower())
     while waiting:
         bases = {name: table.string("extends", "") for name, table in waiting.items()}
-        name = next((n for n, base in bases.items() if base not in waiting), None)
-        if name is None:
+        name = next((n for n, base in bases.items() if base not in waiting), "")
+        if not name:
             table = next(iter(waiting.values()))
             raise table.mistake("extends", "a target extends itself", "break the cycle")
         table, known = waiting.pop(name), bundled | project.targets

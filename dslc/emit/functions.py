@@ -12,8 +12,18 @@ from dslc.emit.python import INDENT, Code, Printer, conjunction, quote
 from dslc.match.tree import decide
 from dslc.model import types
 from dslc.model.declarations import Helper, Instance, OpDecl
-from dslc.model.expressions import Call, Construct, Convert, Expr, Field, If, Let, Var
-from dslc.model.expressions import variables, walk
+from dslc.model.expressions import (
+    Call,
+    Construct,
+    Convert,
+    Expr,
+    Field,
+    If,
+    Let,
+    Var,
+    variables,
+    walk,
+)
 from dslc.model.rules import Operand, Pattern, Rule
 
 

@@ -13,9 +13,10 @@ from collections.abc import Iterable, MutableMapping
 
 LINE_LENGTH = 88
 
-_WORD = re.compile(
-    rf"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\b(?!(?:{"|".join(keyword.kwlist)})\b)\w+)"""
-)
+_STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*\'"""
+_NUMBER = r"\b\d[\w.]*(?:(?<=e)-\d+)?"
+_NAME = rf"\b(?!(?:{'|'.join(keyword.kwlist)})\b)\w+"
+_WORD = re.compile(f"({_STRING}|{_NUMBER}|{_NAME})")
 _PLACEHOLDER = re.compile(r'"Z*"|Z+')
 _SEPARATOR = "# --\n"
 
@@ -51,7 +52,8 @@ def _shape(parts: list[str]) -> str:
 
 def _format(shapes: Iterable[str]) -> dict[str, str]:
     """Format statements in one call of black, each at its own depth."""
-    import black
+    from black import format_str
+    from black.mode import Mode, TargetVersion
 
     ordered = sorted(shapes, key=lambda shape: (_depth(shape), shape))
     source, depth = [], 0
@@ -64,8 +66,8 @@ def _format(shapes: Iterable[str]) -> dict[str, str]:
         after = f"{indent}    pass\n" * statement.endswith(":")
         after += "def f():\n    pass\n" * statement.startswith("@")
         source.append(f"{before}{indent}{_SEPARATOR}{shape}\n{after}")
-    mode = black.Mode({black.TargetVersion.PY311}, LINE_LENGTH)
-    pieces = black.format_str("".join(source), mode=mode).split(_SEPARATOR)[1:]
+    mode = Mode({TargetVersion.PY311}, LINE_LENGTH)
+    pieces = format_str("".join(source), mode=mode).split(_SEPARATOR)[1:]
     scaffold = re.compile(r"\s*\n *(?:pass|if 1:|def f\(\):)\n.*", re.DOTALL)
     layouts = (scaffold.sub("", piece).rstrip().lstrip("\n") for piece in pieces)
     return {

@@ -105,7 +105,9 @@ class Module:
         return self.use("dslc.ssa.arith", name)
 
     def declared(self, target: str | None, name: str) -> str:
-        return self.use(self._tables[target], name) if target in self._tables else name
+        return (
+            self.use(table, name) if (table := self._tables.get(target or "")) else name
+        )
 
     def op(self, op: OpDecl) -> str:
         name = op_name(op.name, op.is_block)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import product
 
 from dslc.model.rules import Operand, Pattern, Rule, swappable
@@ -15,7 +15,7 @@ def orderings(rule: Rule) -> list[Pattern]:
 
 
 def _orderings(node: Pattern, swaps: Collection[str]) -> list[Pattern]:
-    choices: list[list[Pattern] | list[Operand]] = [
+    choices: list[Sequence[Pattern | Operand]] = [
         _orderings(arg, swaps) if isinstance(arg, Pattern) else [arg]
         for arg in node.args
     ]

@@ -25,7 +25,8 @@ def analyze_ops(
 ) -> TargetModel:
     """Check a target's .ops files. It has no passes yet."""
     scope = base.scope.extended(name) if base else Scope(name)
-    declarations, fact_items = [], []
+    declarations: list[Item] = []
+    fact_items: list[Item] = []
     for item in (item for source in sources for item in split_items(source)):
         if item.is_declaration:
             (fact_items if item.text.startswith("fact") else declarations).append(item)
@@ -86,6 +87,6 @@ def pass_scope(scope: Scope, items: list[Item], diagnostics: list[Diagnostic]) -
         own = scope.extended()
         declare(own, items, found, in_rules=True)
         scope.memo[key] = own, found
-    own, found = scope.memo[key]
-    diagnostics += found
-    return own
+    known: tuple[Scope, list[Diagnostic]] = scope.memo[key]
+    diagnostics += known[1]
+    return known[0]

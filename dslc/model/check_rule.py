@@ -87,6 +87,7 @@ def _check(
         raise Mistake("syntax", syntax.pattern.span, message, hint)
     match = Match(scope, syntax.pattern, blocks=isinstance(syntax, tree.Rule))
     conditions = _attempt(mistakes, lambda: _conditions(match, syntax.condition))
+    guards: list[Condition]
     if isinstance(syntax, tree.Fact):
         result, guards, swaps = _fact_value(match, syntax, conditions or []), [], False
     else:

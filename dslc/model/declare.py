@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from dslc.diagnostics import Diagnostic
 from dslc.model import builtins, declare_helpers, declare_ops, declare_types
@@ -77,15 +77,15 @@ def _enter(scope: Scope, entry: Pending, in_rules: bool) -> None:
 def _is_taken(scope: Scope, namespace: Namespace, name: str) -> bool:
     if namespace == "helper":  # overloads are told apart once their types are known
         return name in builtins.NAMES or name in scope.types
-    built_in = {
+    built_in: dict[str, Container[str]] = {
         "type": scope.types,
         "constant": scope.constants,
         "op": scope.ops,
         "block": scope.blocks,
         "option": scope.options,
-    }[namespace]
+    }
     reserved = namespace == "type" and name in ("flags", "any")
-    return reserved or name in built_in or (namespace, name) in scope.origins
+    return reserved or name in built_in[namespace] or (namespace, name) in scope.origins
 
 
 def _resolve(

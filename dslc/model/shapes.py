@@ -30,7 +30,7 @@ def describe(shape: Shape) -> str:
 
 def narrowed(shape: Shape, other: Shape) -> Shape:
     """What is known of a value that is both; empty if it cannot be."""
-    if shape == ANYTHING or fits(other, shape) and any(k.bases for k in other):
+    if shape == ANYTHING or (fits(other, shape) and any(k.bases for k in other)):
         return other
     return tuple(k for k in shape if fits((k,), other) or fits(other, (k,)))
 

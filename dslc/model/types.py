@@ -99,10 +99,9 @@ UNTYPED_NIL = ExprType("nil")
 PENDING = ExprType("a value whose type comes from its context")
 
 NAMED: dict[str, ExprType] = {
-    t.name: t
-    for t in (*INTEGERS, FLOAT32, FLOAT64, BIGINT, BOOL, STRING, MEM, VOID)
-    + (VALUE, BLOCK, TYPE, OP, SYM)
+    t.name: t for t in (*INTEGERS, FLOAT32, FLOAT64, BIGINT, BOOL, STRING, MEM, VOID)
 }
+NAMED |= {t.name: t for t in (VALUE, BLOCK, TYPE, OP, SYM)}
 NAMED |= {"int": INT64, "uint": UINT64, "uintptr": UINT64, "ptr": UINT64, "byte": UINT8}
 
 _tuples: dict[tuple[ExprType, ...], TupleType] = {}
