@@ -54,7 +54,9 @@ def sweep_out(func: Function) -> None:
     """Take the values that were dropped or forwarded out of their blocks."""
     for block in func.blocks:
         block.values = [
-            v for v in block.values if v.uses or v.op not in (Dead, Forwarded)
+            v
+            for v in block.values
+            if v.uses > 0 or (v.op is not Dead and v.op is not Forwarded)
         ]
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from dslc.ssa.cfg import order_blocks, sweep_out
 from dslc.ssa.errors import RewriteLoop
-from dslc.ssa.ir import Block, Function, Value
+from dslc.ssa.ir import Block, Function, Value, resolve
 from dslc.ssa.observe import OnRule, observed
 from dslc.ssa.ops import Copy, Forwarded, Phi
 from dslc.ssa.ruleset import Rewriter, RuleSet
@@ -69,7 +69,7 @@ class _Driver:
         table = observed(rules, on_rule) if on_rule else rules.rewriters.copy()
         table[Copy] = _forward_copy
         table[Phi] = partial(_forward_phi, table.get(Phi))
-        self.rewriter_for = table.get
+        self.table = table
         size = sum([len(block.values) for block in func.blocks])
         self.limit = self.budget = BASE_FIRINGS + FIRINGS_PER_VALUE * size
         self.renewing = True  # whether each root gets the whole budget
@@ -102,7 +102,7 @@ class _Driver:
             if self.settle([*values, block], block):
                 changed = True
                 again = exposed
-                placed.pop()
+                placed.pop()  # the block's end
                 block.values = placed
         if changed:
             self.tidy()
@@ -127,70 +127,83 @@ class _Driver:
     def settle(self, roots: Iterable[Any], block: Block | None) -> bool:
         """Rewrite values, or a block's end, until no rule fires. Return whether any did.
 
-        What is left goes to `placed`, operands first. This is the hot loop of every pass.
+        What is left goes to `placed`, operands first. This is the hot loop of every
+        pass, so its common cases make no call, and no iterator for two operands.
         """
-        rewriter_for, config, fresh = self.rewriter_for, self.config, self.func.fresh
-        waiting, placed = self.waiting, self.placed
+        table, config, fresh = self.table, self.config, self.func.fresh
+        waiting, placed, renewing = self.waiting, self.placed, self.renewing
         changed = False
         for root in roots:
             op = root.op
-            if not root.uses and not op.effect:
+            if root.uses == 0 and not op.effect:
                 if op is not Forwarded:
                     root.drop()
                 changed = True
                 continue
-            args = root.args
-            for arg in args:
-                if arg.op is Forwarded:
-                    root.args = args = root.operands()
-                    break
-            rewriter = rewriter_for(op)
-            if rewriter is None or (rule := rewriter(root, config)) is None:
+            if args := root.args:
+                if len(args) == 2:
+                    x, y = args
+                    if x.op is Forwarded:
+                        x = resolve(x)
+                        root.args = x, y
+                    if y.op is Forwarded:
+                        root.args = x, resolve(y)
+                else:
+                    for arg in args:
+                        if arg.op is Forwarded:
+                            root.args = root.operands()
+                            break
+            if op not in table or (rule := table[op](root, config)) is None:
                 placed.append(root)
                 continue
 
             changed = True
+            if root.op is Forwarded and not fresh and renewing:
+                continue
             budget = self.budget
             node = root
             while True:
-                if rule is not None:
-                    budget -= 1
-                    if budget < 0:
-                        self.blame(rule, node, budget)
-                    if fresh:
-                        waiting.append(node)
-                        waiting += fresh[::-1]
-                        fresh.clear()
-                        node = waiting.pop()
-                elif node is root:
-                    break
-                else:
-                    if node.op.pinned:
-                        self.disordered.add(node.block)
-                    if node.block is block or block is None:
-                        placed.append(node)
-                    else:
-                        node.block.values.append(node)
-                        self.disordered.add(node.block)
+                if rule is None:  # a new value is settled
+                    self.place(node, block)
                     node = waiting.pop()
                     for arg in node.args:
                         if arg.op is Forwarded:
                             node.args = node.operands()
                             break
-                if node.uses or node.op.effect:
-                    rewriter = rewriter_for(node.op)
-                    rule = rewriter(node, config) if rewriter else None
-                else:
+                elif (budget := budget - 1) < 0:
+                    self.blame(rule, node, budget)
+                while fresh:  # the first that was made ends as `node`
+                    new = fresh.pop()
+                    constant = not (new.args or new.op in table or new.op.effect)
+                    if constant and new.uses > 0 and new.block is block:
+                        placed.append(new)  # it is settled as it is
+                    else:
+                        waiting.append(node)
+                        node = new
+                now = node.op
+                if node.uses == 0 and not now.effect:
                     rule = None
-                    if node.op is not Forwarded:
+                    if now is not Forwarded:
                         node.drop()
-            if not self.renewing:
+                else:
+                    rule = table[now](node, config) if now in table else None
+                if rule is None and node is root:
+                    break
+            placed.append(root)
+            if not renewing:
                 self.budget = budget
-            if root.op is not Forwarded:
-                placed.append(root)
-            if op.pinned or root.op.pinned:
+            if op.pinned or now.pinned:
                 self.watch_order(root, op is Phi, args)
         return changed
+
+    def place(self, value: Value, block: Block | None) -> None:
+        """Put a new value in its block. `block` is the one that `placed` is for."""
+        if value.uses == 0 and not value.op.effect:
+            return
+        here = value.block is block or block is None
+        (self.placed if here else value.block.values).append(value)
+        if value.op.pinned or not here:
+            self.disordered.add(value.block)
 
     def watch_order(self, root: Any, was_phi: bool, old: tuple[Value, ...]) -> None:
         """Note the block of a rewritten value, if that may now be in the wrong place."""
@@ -199,9 +212,9 @@ class _Driver:
         if was_phi or root.op is Phi:
             self.disordered.add(root.block)
         elif root.op.pinned:
-            for arg in root.args:
-                if arg.type is MEM and arg not in old:
-                    self.disordered.add(root.block)
+            memories = [resolve(arg) for arg in old if arg.type is MEM]
+            if memories != [arg for arg in root.args if arg.type is MEM]:
+                self.disordered.add(root.block)
 
     def blame(self, rule: str, node: Any, budget: int) -> None:
         self.blamed[rule] = None

@@ -34,10 +34,11 @@ class Value:
         self, op: Op, args: tuple[Value, ...] = (), auxint: Any = 0, aux: Any = None
     ) -> None:
         """Compute the same thing another way, in place."""
-        for arg in args:
-            if arg.op is Forwarded:
-                arg = resolve(arg)
-            arg.uses += 1
+        if args:
+            for arg in args:
+                if arg.op is Forwarded:
+                    arg = resolve(arg)
+                arg.uses += 1
         old = self.args
         self.op = op
         self.args = args
@@ -93,10 +94,14 @@ def release(args: tuple[Value, ...]) -> None:
     pending: Any = None  # a linked stack, since most calls need none
     while True:
         for value in args:
-            if value.op is Forwarded:
-                value = resolve(value)
-            value.uses = left = value.uses - 1
-            if not left and not value.op.effect:
+            if value.uses > 1:
+                value.uses -= 1
+            elif value.op is Forwarded:
+                pending = ((resolve(value),), pending)
+            elif value.op.effect:
+                value.uses = 0
+            else:
+                value.uses = 0
                 value.op = Dead
                 if value.args:
                     pending = (value.args, pending)
@@ -143,14 +148,19 @@ class Block:
         """Make a value of this block. It waits in `func.fresh` for its place."""
         func = self.func
         value = Value()
-        value.op, value.type, value.args = op, of, args
-        value.auxint, value.aux = auxint, aux
-        value.uses, value.block = 0, self
+        value.op = op
+        value.type = of
+        value.args = args
+        value.auxint = auxint
+        value.aux = aux
+        value.uses = 0
+        value.block = self
         value.id = func.last_id = func.last_id + 1
-        for arg in args:
-            if arg.op is Forwarded:
-                arg = resolve(arg)
-            arg.uses += 1
+        if args:
+            for arg in args:
+                if arg.op is Forwarded:
+                    arg = resolve(arg)
+                arg.uses += 1
         func.fresh.append(value)
         return value
 

@@ -32,6 +32,8 @@ INTERFACE = 1  # raised whenever older generated code would no longer work
 MAX_STEPS = 10_000_000
 CLEANUPS = ("deadcode", "cse", "schedule", "lowered")
 _BUNDLED = "dslc.generated"
+# Passes trust their input. After one of these, the checker may know what is wrong with it.
+_MALFORMED = (IndexError, KeyError, ValueError, AttributeError, TypeError)
 
 OnPass = Callable[[str, Function], object]
 
@@ -43,7 +45,11 @@ class Pass:
         self.target, self.rules, self.name = target, rules, rules.name
 
     def __call__(self, func: Function, on_rule: OnRule | None = None) -> None:
-        self.target.optimize(func, [self], on_rule=on_rule)
+        try:
+            rewrite(func, self.rules, self.target.config, on_rule)
+        except _MALFORMED:
+            self.target.check(func)
+            raise
 
     def __repr__(self) -> str:
         return f"<pass {self.name} of {self.target.name}>"
@@ -102,8 +108,8 @@ class Target:
         for step in self.pipeline if passes is None else self.plan(passes):
             try:
                 self._apply(step, func, on_rule)
-            except (IndexError, KeyError, ValueError, AttributeError, TypeError):
-                self.check(func)  # passes trust their input, so first suspect that
+            except _MALFORMED:
+                self.check(func)
                 raise
             if on_pass:
                 on_pass(step if isinstance(step, str) else step.name, func)
@@ -134,13 +140,13 @@ class Target:
         memory = bytearray() if memory is None else memory
         try:
             return self._interpreter.run(func, arguments, memory, steps)
-        except (IndexError, KeyError, ValueError, AttributeError, TypeError):
+        except _MALFORMED:
             self.check(func)
             raise
 
     def _apply(self, step: str | Pass, func: Function, on_rule: OnRule | None) -> None:
         if isinstance(step, Pass):
-            rewrite(func, step.rules, step.target.config, on_rule)
+            step(func, on_rule)
         elif step in self.definition.passes:
             rewrite(func, self.definition.rules(step), self.config, on_rule)
         elif step == "lowered":
