@@ -1,0 +1,164 @@
+"""Runs a function before and after its passes, and says how the two differ."""
+
+from contextlib import suppress
+from copy import copy
+from functools import cache
+from typing import NamedTuple
+
+import dslc
+from dslc.errors import DslcError, InvariantError, Panic
+from dslc.ssa import arith, kinds
+from dslc.ssa.errors import StepLimit
+from dslc.ssa.target import Target
+from tests import samples
+
+STEPS = 200_000
+
+
+class Outcome(NamedTuple):
+    results: list | None  # None after a panic
+    memory: bytes
+
+
+class Trial(NamedTuple):
+    args: list
+    memory: bytes
+    wanted: Outcome
+
+
+class Miscompiled(AssertionError):
+    """The passes changed what a function does."""
+
+
+class Undefined(Exception):
+    """The function may do anything on this input."""
+
+
+class NotABool(Undefined):
+    """Its argument is the address of the byte."""
+
+
+class Poison:
+    """Stands for the bits of `undefined`, and objects to being read."""
+
+    def __mod__(self, modulus):
+        raise Undefined
+
+
+def canonical(results, function):
+    """Make all NaNs equal."""
+    return results and [
+        "NaN" if of.category == "float" and samples.is_nan(x, 8 * of.size) else x
+        for x, of in zip(results, function.results, strict=True)
+    ]
+
+
+def outcome(target, function, args, memory, steps):
+    memory = bytearray(memory)
+    try:
+        results = canonical(target.run(function, args, memory, steps), function)
+    except Panic as panic:
+        # Passes may drop a wild load that nothing uses, so it is not like other panics.
+        if "is outside" in str(panic):
+            raise Undefined(panic) from None
+        results = None
+    return Outcome(results, bytes(memory))
+
+
+@cache
+def reference():
+    """The generic target, except that it notices a load of a bool that is not 0 or 1."""
+    definition = copy(dslc.load_target("generic").definition)
+    load = definition.ops["Load"]
+    key = load, [each.result for each in load.signatures].index(kinds.BOOL)
+    plain = definition.evaluators[key]
+
+    def load_bool(auxint, aux, p, m):
+        if arith.load(m, p, 8) > 1:
+            raise NotABool(p)
+        return plain(auxint, aux, p, m)
+
+    definition.evaluators = {**definition.evaluators, key: load_bool}
+    return Target(definition, {})
+
+
+def trial(function, args, memory, steps):
+    """Run a generic function. Bytes that it takes for bools are made 0 or 1 beforehand."""
+    while True:
+        try:
+            return Trial(
+                args, memory, outcome(reference(), function, args, memory, steps)
+            )
+        except NotABool as error:
+            (at,) = error.args
+            if memory[at] <= 1:  # the function stored it
+                raise
+            memory = memory[:at] + bytes([memory[at] & 1]) + memory[at + 1 :]
+
+
+def trials(function, inputs, steps=STEPS):
+    """Leave out the inputs on which the function is undefined, or too slow."""
+    found = []
+    junk, arith.JUNK = arith.JUNK, Poison()
+    try:
+        for args, memory in inputs:
+            with suppress(Undefined, InvariantError, StepLimit):
+                found.append(trial(function, args, memory, steps))
+    finally:
+        arith.JUNK = junk
+    return found
+
+
+def expect(target, function, trials):
+    """Raise Miscompiled unless `function` does as each trial wants."""
+    for args, memory, wanted in trials:
+        try:
+            got = outcome(target, function, args, memory, 10 * STEPS)
+        except (Undefined, DslcError) as error:
+            difference = f"wanted {show(wanted.results)}\n  got    {error}"
+        else:
+            if got == wanted:
+                continue
+            difference = f"wanted {show(wanted.results)}\n  got    {show(got.results)}"
+            changed = [
+                at for at, byte in enumerate(got.memory) if byte != wanted.memory[at]
+            ]
+            for at in changed[:8]:
+                difference += f"\n  memory[{at:#x}] is {got.memory[at]:#x}, not {wanted.memory[at]:#x}"
+        raise Miscompiled(
+            f"{function.name} on {target} with {show(args)}:\n  {difference}"
+        )
+
+
+def show(values):
+    if values is None:
+        return "a panic"
+    return f"({', '.join(x if isinstance(x, str) else hex(x) for x in values)})"
+
+
+def lower(target, function):
+    """Run the pipeline, with the checker after each pass."""
+
+    def check(name, function):
+        try:
+            target.check(function)
+        except DslcError as error:
+            raise Miscompiled(f"after `{name}` on {target}, {error}") from None
+
+    target.optimize(function, on_pass=check)
+    expect_instructions(target, function)
+
+
+def expect_instructions(target, function):
+    """Raise Miscompiled if something is left that an assembler could not be given."""
+    machine = target.definition.machine_ops
+    for node in (*function.values(), *function.blocks):
+        op = node.op
+        # Ops that make flags out of nothing but flags have no instruction.
+        imaginary = (
+            node.type.category == "flags"
+            and not op.name.startswith("Select")
+            and all(arg.type is node.type for arg in node.args)
+        )
+        if imaginary or not (op in machine or op.survives):
+            raise Miscompiled(f"{target} leaves {node} = {op} in {function.name}")
