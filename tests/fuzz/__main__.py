@@ -1,0 +1,79 @@
+"""`python -m tests.fuzz`."""
+
+import time
+from collections import Counter
+
+import click
+
+from tests.fuzz import check
+from tests.fuzz.generator import generate
+from tests.fuzz.shrink import shrink
+
+
+def shrunk(case, found):
+    def fails(smaller):
+        return found.is_like(
+            check.failure(found.target, smaller.text, check.prepare(smaller))
+        )
+
+    return shrink(case, fails)
+
+
+@click.command()
+@click.argument("first", type=click.IntRange(0), default=0)
+@click.argument("count", type=click.IntRange(1), default=1000)
+@click.option(
+    "--target", "only", type=click.Choice(["ARM64", "PPC64"]), help="Default: both."
+)
+@click.option(
+    "--limit", default=5, show_default=True, help="Stop after so many failures."
+)
+@click.option("--show", is_flag=True, help="Print each function.")
+@click.option(
+    "--rules", is_flag=True, help="Count the distinct rules that fire; slower."
+)
+def main(first, count, only, limit, show, rules):
+    """Check COUNT random functions, with seeds from FIRST on, before and after all passes.
+
+    \b
+    Example:
+      python -m tests.fuzz 0 100000
+    """
+    start, tally, fired = time.process_time(), Counter(), set()
+    on_rule = (
+        (lambda firing: fired.add((firing.pass_name, firing.rule))) if rules else None
+    )
+    for seed in range(first, first + count):
+        case = generate(seed)
+        if show:
+            click.echo(case.text)
+        trials = check.prepare(case)
+        tally.update(
+            functions=1,
+            inputs=len(case.inputs),
+            compared=len(trials),
+            values=case.text.count(" = "),
+        )
+        for target in check.targets(seed):
+            if only in (None, target.name) and (
+                found := check.failure(target, case.text, trials, on_rule=on_rule)
+            ):
+                tally["failures"] += 1
+                click.echo(
+                    f"==== seed {seed}, {target}\n{check.explain(target, shrunk(case, found))}\n"
+                )
+                break
+        if tally["failures"] >= limit:
+            break
+    click.echo(
+        f"{tally['functions']} functions of {tally['values'] / tally['functions']:.0f} values on average,"
+        f" {tally['compared']} of {tally['inputs']} inputs defined and compared,"
+        f" {tally['failures']} failures, {time.process_time() - start:.0f} s of CPU"
+    )
+    if rules:
+        click.echo(f"{len(fired)} distinct rules fired")
+    raise SystemExit(bool(tally["failures"]))
+
+
+if __name__ == "__main__":
+    main()
