@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -80,4 +81,6 @@ def cli() -> None:
 def main() -> None:
     if sys.platform != "win32":
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # a closed pipe ends us quietly
+    # The compiler makes millions of objects and next to no garbage.
+    gc.set_threshold(1_000_000)
     cli(prog_name="dslc")

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import keyword
 import re
-from collections.abc import Iterable, MutableMapping
+from collections.abc import Iterable, MutableMapping, Sequence
 
 LINE_LENGTH = 88
 
@@ -21,13 +21,24 @@ _PLACEHOLDER = re.compile(r'"Z*"|Z+')
 _SEPARATOR = "# --\n"
 
 
+def listing(head: str, items: Sequence[str]) -> str:
+    """A top-level `head(items)`. black keeps one item a line, given a trailing comma."""
+    line = f"{head}({', '.join(items)})"
+    lines = [f"{head}(", *(f"    {item}," for item in items), ")"]
+    if len(line) > LINE_LENGTH and max(map(len, lines)) <= LINE_LENGTH:
+        return "\n".join(lines)
+    return line
+
+
 def lay_out(code: str, known: MutableMapping[str, str]) -> str:
     """`known` remembers the layout of each shape of statement."""
     lines = code.split("\n")
     long = {
         i: _WORD.split(line)
         for i, line in enumerate(lines)
-        if len(line) > LINE_LENGTH and not line.lstrip().startswith(("#", '"'))
+        if len(line) > LINE_LENGTH
+        and not line.lstrip().startswith(("#", '"'))
+        and not line.endswith(("(", ","))  # already broken as far as can be
     }
     shapes = {i: _shape(parts) for i, parts in long.items()}
     if missing := set(shapes.values()).difference(known):

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
 
+from dslc.emit.layout import LINE_LENGTH
 from dslc.model.declarations import Helper, OpDecl
 from dslc.model.scope import Scope
 from dslc.model.types import RecordType
@@ -126,6 +127,11 @@ class Module:
     def imports(self) -> list[str]:
         """The standard library, then dslc, then the neighbours."""
         modules = sorted(self._imports, key=lambda m: (m[0] == ".", "dslc" in m, m))
-        return [
-            f"from {m} import {', '.join(sorted(self._imports[m]))}" for m in modules
-        ]
+        return [_import(module, sorted(self._imports[module])) for module in modules]
+
+
+def _import(module: str, names: list[str]) -> str:
+    line = f"from {module} import {', '.join(names)}"
+    if len(line) <= LINE_LENGTH:
+        return line
+    return "\n".join([f"from {module} import (", *(f"    {n}," for n in names), ")"])

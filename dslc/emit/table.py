@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dslc.emit.functions import payload_names, reads_operands
+from dslc.emit.layout import listing
 from dslc.emit.names import Module, field_name, kind_name, op_name, record_name
 from dslc.emit.python import Printer, conjunction, quote, tuple_of
 from dslc.model import types
@@ -51,7 +52,7 @@ class Table:
             flags = sorted(op.attributes | ({"variadic"} if op.variadic else set()))
             args += [f"{flag}=True" for flag in flags]
             make = self._module.use("dslc.ssa.ops", "Op")
-            yield f"{op_name(op.name, op.is_block)} = {make}({', '.join(args)})"
+            yield listing(f"{op_name(op.name, op.is_block)} = {make}", args)
 
     def _runtime(self, module: str) -> str:
         return self._module.use("dslc.ssa", module)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator
 
+from dslc import limits
 from dslc.diagnostics import Diagnostic
 from dslc.model import builtins, declare_helpers, declare_ops, declare_types
 from dslc.model.scope import AlreadyReported, Namespace, NotYet, Pending, Scope
@@ -62,6 +63,9 @@ def _enter(scope: Scope, entry: Pending, in_rules: bool) -> None:
         if not all(part.isidentifier() for part in parts):
             hint = "use letters, digits and `_`, and start with a letter"
             raise Mistake("syntax", span, f"`{name}` is not a name", hint)
+        if len(name) > limits.NAME_CHARACTERS:
+            message = f"a name is longer than the limit of {limits.NAME_CHARACTERS} characters"
+            raise Mistake("limit", span, message, "shorten it")
         repeated = any((space, n.text) == (namespace, name) for space, n in names[:i])
         if repeated or _is_taken(scope, namespace, name):
             earlier = scope.origins.get(

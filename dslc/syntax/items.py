@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from dslc.diagnostics import Diagnostic, Location, Source
@@ -46,7 +45,7 @@ class Item(NamedTuple):
 
     def parse(self) -> TopLevel:
         """Return the item's tree, or raise a `Mistake`."""
-        return _parse(self.text)
+        return KNOWN_TREES.get(self.text) or _parse(self.text)
 
     @property
     def is_declaration(self) -> bool:
@@ -56,11 +55,18 @@ class Item(NamedTuple):
         return f"{self.source.name}:{self.line}"
 
 
-@lru_cache(maxsize=1 << 16)
-def _parse(text: str) -> TopLevel:
-    from dslc.syntax.parser import parse_text  # splitting a file needs no lark
+# Spans are relative to the item, so a tree holds wherever its text moves.
+KNOWN_TREES: dict[str, TopLevel] = {}
+_MAX_KNOWN = 1 << 17
 
+
+def _parse(text: str) -> TopLevel:
+    from dslc.syntax.parser import parse_text  # known trees need no lark
+
+    if len(KNOWN_TREES) > _MAX_KNOWN:
+        KNOWN_TREES.clear()
     root: TopLevel = parse_text(text)
+    KNOWN_TREES[text] = root
     return root
 
 

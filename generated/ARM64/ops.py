@@ -644,7 +644,8 @@ ADCSflags = Op(
     commutative=True,
 )
 SUBSflags = Op(
-    "SUBSflags", Signature((kind_reg, kind_reg), kinds.tuple_of(kind_reg, kind_Full))
+    "SUBSflags",
+    Signature((kind_reg, kind_reg), kinds.tuple_of(kind_reg, kind_Full)),
 )
 SBCSflags = Op(
     "SBCSflags",
@@ -744,24 +745,36 @@ FMOVDfpgp = Op("FMOVDfpgp", Signature((kinds.FLOAT64,), kind_reg))
 LoweredRound32F = Op("LoweredRound32F", Signature((kinds.FLOAT32,), kinds.FLOAT32))
 LoweredRound64F = Op("LoweredRound64F", Signature((kinds.FLOAT64,), kinds.FLOAT64))
 FADDS = Op(
-    "FADDS", Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32), commutative=True
+    "FADDS",
+    Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32),
+    commutative=True,
 )
 FADDD = Op(
-    "FADDD", Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64), commutative=True
+    "FADDD",
+    Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64),
+    commutative=True,
 )
 FSUBS = Op("FSUBS", Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32))
 FSUBD = Op("FSUBD", Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64))
 FMULS = Op(
-    "FMULS", Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32), commutative=True
+    "FMULS",
+    Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32),
+    commutative=True,
 )
 FMULD = Op(
-    "FMULD", Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64), commutative=True
+    "FMULD",
+    Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64),
+    commutative=True,
 )
 FNMULS = Op(
-    "FNMULS", Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32), commutative=True
+    "FNMULS",
+    Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32),
+    commutative=True,
 )
 FNMULD = Op(
-    "FNMULD", Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64), commutative=True
+    "FNMULD",
+    Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64),
+    commutative=True,
 )
 FDIVS = Op("FDIVS", Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32))
 FDIVD = Op("FDIVD", Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64))
@@ -775,28 +788,36 @@ FSQRTS = Op("FSQRTS", Signature((kinds.FLOAT32,), kinds.FLOAT32))
 FSQRTD = Op("FSQRTD", Signature((kinds.FLOAT64,), kinds.FLOAT64))
 FABSD = Op("FABSD", Signature((kinds.FLOAT64,), kinds.FLOAT64))
 FMADDS = Op(
-    "FMADDS", Signature((kinds.FLOAT32, kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32)
+    "FMADDS",
+    Signature((kinds.FLOAT32, kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32),
 )
 FMADDD = Op(
-    "FMADDD", Signature((kinds.FLOAT64, kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64)
+    "FMADDD",
+    Signature((kinds.FLOAT64, kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64),
 )
 FMSUBS = Op(
-    "FMSUBS", Signature((kinds.FLOAT32, kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32)
+    "FMSUBS",
+    Signature((kinds.FLOAT32, kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32),
 )
 FMSUBD = Op(
-    "FMSUBD", Signature((kinds.FLOAT64, kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64)
+    "FMSUBD",
+    Signature((kinds.FLOAT64, kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64),
 )
 FNMADDS = Op(
-    "FNMADDS", Signature((kinds.FLOAT32, kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32)
+    "FNMADDS",
+    Signature((kinds.FLOAT32, kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32),
 )
 FNMADDD = Op(
-    "FNMADDD", Signature((kinds.FLOAT64, kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64)
+    "FNMADDD",
+    Signature((kinds.FLOAT64, kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64),
 )
 FNMSUBS = Op(
-    "FNMSUBS", Signature((kinds.FLOAT32, kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32)
+    "FNMSUBS",
+    Signature((kinds.FLOAT32, kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32),
 )
 FNMSUBD = Op(
-    "FNMSUBD", Signature((kinds.FLOAT64, kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64)
+    "FNMSUBD",
+    Signature((kinds.FLOAT64, kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64),
 )
 FRINTAD = Op("FRINTAD", Signature((kinds.FLOAT64,), kinds.FLOAT64))
 FRINTMD = Op("FRINTMD", Signature((kinds.FLOAT64,), kinds.FLOAT64))
@@ -969,25 +990,39 @@ FSTPD = Op(
     faults=True,
 )
 MOVBloadidx = Op(
-    "MOVBloadidx", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVBloadidx",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 MOVBUloadidx = Op(
-    "MOVBUloadidx", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVBUloadidx",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 MOVHloadidx = Op(
-    "MOVHloadidx", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVHloadidx",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 MOVHUloadidx = Op(
-    "MOVHUloadidx", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVHUloadidx",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 MOVWloadidx = Op(
-    "MOVWloadidx", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVWloadidx",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 MOVWUloadidx = Op(
-    "MOVWUloadidx", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVWUloadidx",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 MOVDloadidx = Op(
-    "MOVDloadidx", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVDloadidx",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 FMOVSloadidx = Op(
     "FMOVSloadidx",
@@ -1030,19 +1065,29 @@ FMOVDstoreidx = Op(
     faults=True,
 )
 MOVHloadidx2 = Op(
-    "MOVHloadidx2", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVHloadidx2",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 MOVHUloadidx2 = Op(
-    "MOVHUloadidx2", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVHUloadidx2",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 MOVWloadidx4 = Op(
-    "MOVWloadidx4", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVWloadidx4",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 MOVWUloadidx4 = Op(
-    "MOVWUloadidx4", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVWUloadidx4",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 MOVDloadidx8 = Op(
-    "MOVDloadidx8", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVDloadidx8",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 FMOVSloadidx4 = Op(
     "FMOVSloadidx4",

@@ -212,7 +212,8 @@ ANDCC = Op(
     commutative=True,
 )
 ANDNCC = Op(
-    "ANDNCC", Signature((kind_reg, kind_reg), kinds.tuple_of(kind_reg, kind_CR))
+    "ANDNCC",
+    Signature((kind_reg, kind_reg), kinds.tuple_of(kind_reg, kind_CR)),
 )
 ORCC = Op(
     "ORCC",
@@ -463,19 +464,25 @@ FSQRT = Op("FSQRT", Signature((kind_freg,), kind_freg))
 FMADD = Op("FMADD", Signature((kind_freg, kind_freg, kind_freg), kind_freg))
 FMSUB = Op("FMSUB", Signature((kind_freg, kind_freg, kind_freg), kind_freg))
 FADDS = Op(
-    "FADDS", Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32), commutative=True
+    "FADDS",
+    Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32),
+    commutative=True,
 )
 FSUBS = Op("FSUBS", Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32))
 FMULS = Op(
-    "FMULS", Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32), commutative=True
+    "FMULS",
+    Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32),
+    commutative=True,
 )
 FDIVS = Op("FDIVS", Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32))
 FSQRTS = Op("FSQRTS", Signature((kinds.FLOAT32,), kinds.FLOAT32))
 FMADDS = Op(
-    "FMADDS", Signature((kinds.FLOAT32, kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32)
+    "FMADDS",
+    Signature((kinds.FLOAT32, kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32),
 )
 FMSUBS = Op(
-    "FMSUBS", Signature((kinds.FLOAT32, kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32)
+    "FMSUBS",
+    Signature((kinds.FLOAT32, kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32),
 )
 FCMPU = Op("FCMPU", Signature((kind_freg, kind_freg), kind_CR))
 XSMINJDP = Op(
@@ -562,22 +569,34 @@ FMOVDload = Op(
     faults=True,
 )
 MOVBZloadidx = Op(
-    "MOVBZloadidx", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVBZloadidx",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 MOVHloadidx = Op(
-    "MOVHloadidx", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVHloadidx",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 MOVHZloadidx = Op(
-    "MOVHZloadidx", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVHZloadidx",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 MOVWloadidx = Op(
-    "MOVWloadidx", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVWloadidx",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 MOVWZloadidx = Op(
-    "MOVWZloadidx", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVWZloadidx",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 MOVDloadidx = Op(
-    "MOVDloadidx", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVDloadidx",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 FMOVSloadidx = Op(
     "FMOVSloadidx",
@@ -585,19 +604,27 @@ FMOVSloadidx = Op(
     faults=True,
 )
 FMOVDloadidx = Op(
-    "FMOVDloadidx", Signature((kind_reg, kind_reg, kinds.MEM), kind_freg), faults=True
+    "FMOVDloadidx",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_freg),
+    faults=True,
 )
 MOVHBRload = Op("MOVHBRload", Signature((kind_reg, kinds.MEM), kind_reg), faults=True)
 MOVWBRload = Op("MOVWBRload", Signature((kind_reg, kinds.MEM), kind_reg), faults=True)
 MOVDBRload = Op("MOVDBRload", Signature((kind_reg, kinds.MEM), kind_reg), faults=True)
 MOVHBRloadidx = Op(
-    "MOVHBRloadidx", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVHBRloadidx",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 MOVWBRloadidx = Op(
-    "MOVWBRloadidx", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVWBRloadidx",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 MOVDBRloadidx = Op(
-    "MOVDBRloadidx", Signature((kind_reg, kind_reg, kinds.MEM), kind_reg), faults=True
+    "MOVDBRloadidx",
+    Signature((kind_reg, kind_reg, kinds.MEM), kind_reg),
+    faults=True,
 )
 MOVBstore = Op(
     "MOVBstore",
@@ -700,13 +727,19 @@ FMOVDstoreidx = Op(
     faults=True,
 )
 MOVHBRstore = Op(
-    "MOVHBRstore", Signature((kind_reg, kind_reg, kinds.MEM), kinds.MEM), faults=True
+    "MOVHBRstore",
+    Signature((kind_reg, kind_reg, kinds.MEM), kinds.MEM),
+    faults=True,
 )
 MOVWBRstore = Op(
-    "MOVWBRstore", Signature((kind_reg, kind_reg, kinds.MEM), kinds.MEM), faults=True
+    "MOVWBRstore",
+    Signature((kind_reg, kind_reg, kinds.MEM), kinds.MEM),
+    faults=True,
 )
 MOVDBRstore = Op(
-    "MOVDBRstore", Signature((kind_reg, kind_reg, kinds.MEM), kinds.MEM), faults=True
+    "MOVDBRstore",
+    Signature((kind_reg, kind_reg, kinds.MEM), kinds.MEM),
+    faults=True,
 )
 MOVHBRstoreidx = Op(
     "MOVHBRstoreidx",
@@ -737,7 +770,9 @@ DCBT = Op(
     effect=True,
 )
 LoweredPubBarrier = Op(
-    "LoweredPubBarrier", Signature((kinds.MEM,), kinds.MEM), effect=True
+    "LoweredPubBarrier",
+    Signature((kinds.MEM,), kinds.MEM),
+    effect=True,
 )
 LoweredAtomicLoad8 = Op(
     "LoweredAtomicLoad8",

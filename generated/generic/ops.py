@@ -39,13 +39,19 @@ ConstBool = Op("ConstBool", Signature((), kinds.BOOL), auxint=payloads.BOOL)
 ConstNil = Op("ConstNil", Signature((), kinds.INT64))
 Add8 = Op("Add8", Signature((kinds.INT8, kinds.INT8), kinds.INT8), commutative=True)
 Add16 = Op(
-    "Add16", Signature((kinds.INT16, kinds.INT16), kinds.INT16), commutative=True
+    "Add16",
+    Signature((kinds.INT16, kinds.INT16), kinds.INT16),
+    commutative=True,
 )
 Add32 = Op(
-    "Add32", Signature((kinds.INT32, kinds.INT32), kinds.INT32), commutative=True
+    "Add32",
+    Signature((kinds.INT32, kinds.INT32), kinds.INT32),
+    commutative=True,
 )
 Add64 = Op(
-    "Add64", Signature((kinds.INT64, kinds.INT64), kinds.INT64), commutative=True
+    "Add64",
+    Signature((kinds.INT64, kinds.INT64), kinds.INT64),
+    commutative=True,
 )
 Sub8 = Op("Sub8", Signature((kinds.INT8, kinds.INT8), kinds.INT8))
 Sub16 = Op("Sub16", Signature((kinds.INT16, kinds.INT16), kinds.INT16))
@@ -53,13 +59,19 @@ Sub32 = Op("Sub32", Signature((kinds.INT32, kinds.INT32), kinds.INT32))
 Sub64 = Op("Sub64", Signature((kinds.INT64, kinds.INT64), kinds.INT64))
 Mul8 = Op("Mul8", Signature((kinds.INT8, kinds.INT8), kinds.INT8), commutative=True)
 Mul16 = Op(
-    "Mul16", Signature((kinds.INT16, kinds.INT16), kinds.INT16), commutative=True
+    "Mul16",
+    Signature((kinds.INT16, kinds.INT16), kinds.INT16),
+    commutative=True,
 )
 Mul32 = Op(
-    "Mul32", Signature((kinds.INT32, kinds.INT32), kinds.INT32), commutative=True
+    "Mul32",
+    Signature((kinds.INT32, kinds.INT32), kinds.INT32),
+    commutative=True,
 )
 Mul64 = Op(
-    "Mul64", Signature((kinds.INT64, kinds.INT64), kinds.INT64), commutative=True
+    "Mul64",
+    Signature((kinds.INT64, kinds.INT64), kinds.INT64),
+    commutative=True,
 )
 Neg8 = Op("Neg8", Signature((kinds.INT8,), kinds.INT8))
 Neg16 = Op("Neg16", Signature((kinds.INT16,), kinds.INT16))
@@ -70,16 +82,24 @@ Max64 = Op("Max64", Signature((kinds.INT64, kinds.INT64), kinds.INT64))
 Min64u = Op("Min64u", Signature((kinds.INT64, kinds.INT64), kinds.INT64))
 Max64u = Op("Max64u", Signature((kinds.INT64, kinds.INT64), kinds.INT64))
 Hmul32 = Op(
-    "Hmul32", Signature((kinds.INT32, kinds.INT32), kinds.INT32), commutative=True
+    "Hmul32",
+    Signature((kinds.INT32, kinds.INT32), kinds.INT32),
+    commutative=True,
 )
 Hmul64 = Op(
-    "Hmul64", Signature((kinds.INT64, kinds.INT64), kinds.INT64), commutative=True
+    "Hmul64",
+    Signature((kinds.INT64, kinds.INT64), kinds.INT64),
+    commutative=True,
 )
 Hmul32u = Op(
-    "Hmul32u", Signature((kinds.INT32, kinds.INT32), kinds.INT32), commutative=True
+    "Hmul32u",
+    Signature((kinds.INT32, kinds.INT32), kinds.INT32),
+    commutative=True,
 )
 Hmul64u = Op(
-    "Hmul64u", Signature((kinds.INT64, kinds.INT64), kinds.INT64), commutative=True
+    "Hmul64u",
+    Signature((kinds.INT64, kinds.INT64), kinds.INT64),
+    commutative=True,
 )
 Mul32uhilo = Op(
     "Mul32uhilo",
@@ -174,13 +194,19 @@ Div96u = Op(
 )
 And8 = Op("And8", Signature((kinds.INT8, kinds.INT8), kinds.INT8), commutative=True)
 And16 = Op(
-    "And16", Signature((kinds.INT16, kinds.INT16), kinds.INT16), commutative=True
+    "And16",
+    Signature((kinds.INT16, kinds.INT16), kinds.INT16),
+    commutative=True,
 )
 And32 = Op(
-    "And32", Signature((kinds.INT32, kinds.INT32), kinds.INT32), commutative=True
+    "And32",
+    Signature((kinds.INT32, kinds.INT32), kinds.INT32),
+    commutative=True,
 )
 And64 = Op(
-    "And64", Signature((kinds.INT64, kinds.INT64), kinds.INT64), commutative=True
+    "And64",
+    Signature((kinds.INT64, kinds.INT64), kinds.INT64),
+    commutative=True,
 )
 Or8 = Op("Or8", Signature((kinds.INT8, kinds.INT8), kinds.INT8), commutative=True)
 Or16 = Op("Or16", Signature((kinds.INT16, kinds.INT16), kinds.INT16), commutative=True)
@@ -188,13 +214,19 @@ Or32 = Op("Or32", Signature((kinds.INT32, kinds.INT32), kinds.INT32), commutativ
 Or64 = Op("Or64", Signature((kinds.INT64, kinds.INT64), kinds.INT64), commutative=True)
 Xor8 = Op("Xor8", Signature((kinds.INT8, kinds.INT8), kinds.INT8), commutative=True)
 Xor16 = Op(
-    "Xor16", Signature((kinds.INT16, kinds.INT16), kinds.INT16), commutative=True
+    "Xor16",
+    Signature((kinds.INT16, kinds.INT16), kinds.INT16),
+    commutative=True,
 )
 Xor32 = Op(
-    "Xor32", Signature((kinds.INT32, kinds.INT32), kinds.INT32), commutative=True
+    "Xor32",
+    Signature((kinds.INT32, kinds.INT32), kinds.INT32),
+    commutative=True,
 )
 Xor64 = Op(
-    "Xor64", Signature((kinds.INT64, kinds.INT64), kinds.INT64), commutative=True
+    "Xor64",
+    Signature((kinds.INT64, kinds.INT64), kinds.INT64),
+    commutative=True,
 )
 Com8 = Op("Com8", Signature((kinds.INT8,), kinds.INT8))
 Com16 = Op("Com16", Signature((kinds.INT16,), kinds.INT16))
@@ -631,7 +663,8 @@ Leq32U = Op("Leq32U", Signature((kinds.INT32, kinds.INT32), kinds.BOOL))
 Leq64U = Op("Leq64U", Signature((kinds.INT64, kinds.INT64), kinds.BOOL))
 IsInBounds = Op("IsInBounds", Signature((kinds.INT64, kinds.INT64), kinds.BOOL))
 IsSliceInBounds = Op(
-    "IsSliceInBounds", Signature((kinds.INT64, kinds.INT64), kinds.BOOL)
+    "IsSliceInBounds",
+    Signature((kinds.INT64, kinds.INT64), kinds.BOOL),
 )
 AndB = Op("AndB", Signature((kinds.BOOL, kinds.BOOL), kinds.BOOL), commutative=True)
 OrB = Op("OrB", Signature((kinds.BOOL, kinds.BOOL), kinds.BOOL), commutative=True)
@@ -648,18 +681,26 @@ CondSelect = Op(
     Signature((kinds.BOOL, kinds.BOOL, kinds.BOOL), kinds.BOOL),
 )
 Add32F = Op(
-    "Add32F", Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32), commutative=True
+    "Add32F",
+    Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32),
+    commutative=True,
 )
 Add64F = Op(
-    "Add64F", Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64), commutative=True
+    "Add64F",
+    Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64),
+    commutative=True,
 )
 Sub32F = Op("Sub32F", Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32))
 Sub64F = Op("Sub64F", Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64))
 Mul32F = Op(
-    "Mul32F", Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32), commutative=True
+    "Mul32F",
+    Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32),
+    commutative=True,
 )
 Mul64F = Op(
-    "Mul64F", Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64), commutative=True
+    "Mul64F",
+    Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64),
+    commutative=True,
 )
 Div32F = Op("Div32F", Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.FLOAT32))
 Div64F = Op("Div64F", Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64))
@@ -682,16 +723,24 @@ Max64F = Op("Max64F", Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.FLOAT64))
 Round32F = Op("Round32F", Signature((kinds.FLOAT32,), kinds.FLOAT32))
 Round64F = Op("Round64F", Signature((kinds.FLOAT64,), kinds.FLOAT64))
 Eq32F = Op(
-    "Eq32F", Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.BOOL), commutative=True
+    "Eq32F",
+    Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.BOOL),
+    commutative=True,
 )
 Eq64F = Op(
-    "Eq64F", Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.BOOL), commutative=True
+    "Eq64F",
+    Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.BOOL),
+    commutative=True,
 )
 Neq32F = Op(
-    "Neq32F", Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.BOOL), commutative=True
+    "Neq32F",
+    Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.BOOL),
+    commutative=True,
 )
 Neq64F = Op(
-    "Neq64F", Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.BOOL), commutative=True
+    "Neq64F",
+    Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.BOOL),
+    commutative=True,
 )
 Less32F = Op("Less32F", Signature((kinds.FLOAT32, kinds.FLOAT32), kinds.BOOL))
 Less64F = Op("Less64F", Signature((kinds.FLOAT64, kinds.FLOAT64), kinds.BOOL))
@@ -720,7 +769,9 @@ SubPtr = Op("SubPtr", Signature((kinds.INT64, kinds.INT64), kinds.INT64))
 OffPtr = Op("OffPtr", Signature((kinds.INT64,), kinds.INT64), auxint=payloads.INT64)
 EqPtr = Op("EqPtr", Signature((kinds.INT64, kinds.INT64), kinds.BOOL), commutative=True)
 NeqPtr = Op(
-    "NeqPtr", Signature((kinds.INT64, kinds.INT64), kinds.BOOL), commutative=True
+    "NeqPtr",
+    Signature((kinds.INT64, kinds.INT64), kinds.BOOL),
+    commutative=True,
 )
 IsNonNil = Op("IsNonNil", Signature((kinds.INT64,), kinds.BOOL))
 NilCheck = Op(

@@ -1,0 +1,43 @@
+"""Replaces files so that none is ever half written."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from dslc.errors import DslcError
+
+TEMPORARY = ".dslc-tmp"
+
+
+def replace_files(texts: Mapping[Path, str | bytes]) -> None:
+    """Write every text aside, then move them into place: a full disk changes nothing."""
+    staged: dict[Path, Path] = {}
+    made: list[Path] = []
+    try:
+        for path, text in texts.items():
+            path = path.resolve()
+            for parent in reversed([p for p in path.parents if not p.exists()]):
+                parent.mkdir(exist_ok=True)
+                made.append(parent)
+            staged[path] = path.with_name(f".{path.name}.{os.getpid()}{TEMPORARY}")
+            staged[path].write_bytes(text if isinstance(text, bytes) else text.encode())
+            if path.exists():
+                shutil.copymode(path, staged[path])
+        for path, temporary in staged.items():
+            temporary.replace(path)
+            # Python trusts bytecode for a file of the same size and second.
+            for stale in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
+                stale.unlink(missing_ok=True)
+    except OSError as error:
+        raise DslcError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        for temporary in staged.values():
+            with suppress(OSError):
+                temporary.unlink()
+        for parent in reversed(made):
+            with suppress(OSError):
+                parent.rmdir()  # only if nothing came of it
