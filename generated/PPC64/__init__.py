@@ -15,6 +15,7 @@ DEFINITION = define(
         "lower": "lower",
         "booleans": "booleans",
         "combine": "combine",
+        "records": "records",
         "late": "late",
     },
     pipeline=(
@@ -38,6 +39,7 @@ DEFINITION = define(
         "cse",
         "deadcode",
         "combine",
+        "records",
         "late",
         "cse",
         "deadcode",

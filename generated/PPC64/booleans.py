@@ -3,10 +3,14 @@
 
 from dslc.ssa import types
 from dslc.ssa.arith import ctz, int64
+from dslc.ssa.ops import Select1
 from dslc.ssa.ruleset import RuleSet
 from ..generic.ops import isPowerOfTwo_uint64
 from .ops import (
+    ADDCconst,
+    ADDZEzero,
     AND,
+    CMPU,
     CMPUconst,
     CMPWUconst,
     CMPWconst,
@@ -20,6 +24,9 @@ from .ops import (
     OR,
     RotateMask,
     SETB,
+    SUBC,
+    SUBCconst,
+    SUBZEzero,
     XORconst,
     possible,
 )
@@ -77,6 +84,18 @@ def rewrite_Holds(v, config):
                 new1 = v.block.new(CMPUconst, types.FLAGS, (x,), 0)
                 v.become(SETB, (new1,))
                 return "(Holds [condNE] f:(CMPconst [0] x)) && config.power == 9 && f.Uses == 1 => (SETB (CMPUconst [0] x))"
+            # match: (Holds [condNE] f:(CMPconst [0] x))
+            # cond: config.power == 8 && f.Uses == 1
+            # result: (ADDZEzero (Select1 <typ.UInt64> (ADDCconst [-1] x)))
+            f = v0
+            if config.power == 8 and f.uses == 1:
+                x = v0.args[0]
+                new1 = v.block.new(
+                    ADDCconst, types.tuple_of(types.UINT64, types.UINT64), (x,), -1
+                )
+                new2 = v.block.new(Select1, types.UINT64, (new1,))
+                v.become(ADDZEzero, (new2,))
+                return "(Holds [condNE] f:(CMPconst [0] x)) && config.power == 8 && f.Uses == 1 => (ADDZEzero (Select1 <typ.UInt64> (ADDCconst [-1] x)))"
         elif v0.op is CMPWconst and v0.auxint == 0:
             # match: (Holds [condNE] f:(CMPWconst [0] x))
             # cond: config.power == 9 && f.Uses == 1
@@ -133,6 +152,23 @@ def rewrite_Holds(v, config):
             x = v0.args[0]
             v.become(RotateMask, (x,), 33, 1)
             return "(Holds [condLT] (CMPWconst [0] x)) => (RotateMask [33] {1} x)"
+        elif v0.op is CMPUconst:
+            # match: (Holds [condLT] f:(CMPUconst [c] x))
+            # cond: config.power < 10 && f.Uses == 1 && 1 <= c && c <= 0x7fff
+            # result: (ADDZEzero (Select1 <typ.UInt64> (SUBCconst [c-1] x)))
+            f = v0
+            c = v0.auxint
+            if config.power < 10 and f.uses == 1 and 1 <= c and c <= 0x7FFF:
+                x = v0.args[0]
+                new1 = v.block.new(
+                    SUBCconst,
+                    types.tuple_of(types.UINT64, types.UINT64),
+                    (x,),
+                    int64(c - 1),
+                )
+                new2 = v.block.new(Select1, types.UINT64, (new1,))
+                v.become(ADDZEzero, (new2,))
+                return "(Holds [condLT] f:(CMPUconst [c] x)) && config.power < 10 && f.Uses == 1 && 1 <= c && c <= 0x7fff => (ADDZEzero (Select1 <typ.UInt64> (SUBCconst [c-1] x)))"
     elif v.auxint == 4:
         v0 = v.args[0]
         if v0.op is CMPconst and v0.auxint == 0:
@@ -155,12 +191,129 @@ def rewrite_Holds(v, config):
                 new1 = v.block.new(RotateMask, types.UINT64, (x,), 33, 1)
                 v.become(XORconst, (new1,), 1)
                 return "(Holds [condGE] f:(CMPWconst [0] x)) && f.Uses == 1 => (XORconst [1] (RotateMask [33] {1} x))"
+        elif v0.op is CMPU:
+            # match: (Holds [condGE] f:(CMPU x y))
+            # cond: config.power < 10 && f.Uses == 1
+            # result: (ADDZEzero (Select1 <typ.UInt64> (SUBC x y)))
+            f = v0
+            if config.power < 10 and f.uses == 1:
+                x = v0.args[0]
+                y = v0.args[1]
+                new1 = v.block.new(
+                    SUBC, types.tuple_of(types.UINT64, types.UINT64), (x, y)
+                )
+                new2 = v.block.new(Select1, types.UINT64, (new1,))
+                v.become(ADDZEzero, (new2,))
+                return "(Holds [condGE] f:(CMPU x y)) && config.power < 10 && f.Uses == 1 => (ADDZEzero (Select1 <typ.UInt64> (SUBC x y)))"
+        elif v0.op is CMPUconst:
+            # match: (Holds [condGE] f:(CMPUconst [c] x))
+            # cond: config.power < 10 && f.Uses == 1 && 1 <= c && c <= 0x7fff
+            # result: (ADDZEzero (Select1 <typ.UInt64> (ADDCconst [-c-0] x)))
+            f = v0
+            c = v0.auxint
+            if config.power < 10 and f.uses == 1 and 1 <= c and c <= 0x7FFF:
+                x = v0.args[0]
+                new1 = v.block.new(
+                    ADDCconst,
+                    types.tuple_of(types.UINT64, types.UINT64),
+                    (x,),
+                    int64(-c - 0),
+                )
+                new2 = v.block.new(Select1, types.UINT64, (new1,))
+                v.become(ADDZEzero, (new2,))
+                return "(Holds [condGE] f:(CMPUconst [c] x)) && config.power < 10 && f.Uses == 1 && 1 <= c && c <= 0x7fff => (ADDZEzero (Select1 <typ.UInt64> (ADDCconst [-c-0] x)))"
+    elif v.auxint == 5:
+        v0 = v.args[0]
+        if v0.op is CMPU:
+            # match: (Holds [condLE] f:(CMPU y x))
+            # cond: config.power < 10 && f.Uses == 1
+            # result: (ADDZEzero (Select1 <typ.UInt64> (SUBC x y)))
+            f = v0
+            if config.power < 10 and f.uses == 1:
+                y = v0.args[0]
+                x = v0.args[1]
+                new1 = v.block.new(
+                    SUBC, types.tuple_of(types.UINT64, types.UINT64), (x, y)
+                )
+                new2 = v.block.new(Select1, types.UINT64, (new1,))
+                v.become(ADDZEzero, (new2,))
+                return "(Holds [condLE] f:(CMPU y x)) && config.power < 10 && f.Uses == 1 => (ADDZEzero (Select1 <typ.UInt64> (SUBC x y)))"
+        elif v0.op is CMPUconst:
+            # match: (Holds [condLE] f:(CMPUconst [c] x))
+            # cond: config.power < 10 && f.Uses == 1 && 0 <= c && c <= 0x7fff
+            # result: (ADDZEzero (Select1 <typ.UInt64> (SUBCconst [c-0] x)))
+            f = v0
+            c = v0.auxint
+            if config.power < 10 and f.uses == 1 and 0 <= c and c <= 0x7FFF:
+                x = v0.args[0]
+                new1 = v.block.new(
+                    SUBCconst,
+                    types.tuple_of(types.UINT64, types.UINT64),
+                    (x,),
+                    int64(c - 0),
+                )
+                new2 = v.block.new(Select1, types.UINT64, (new1,))
+                v.become(ADDZEzero, (new2,))
+                return "(Holds [condLE] f:(CMPUconst [c] x)) && config.power < 10 && f.Uses == 1 && 0 <= c && c <= 0x7fff => (ADDZEzero (Select1 <typ.UInt64> (SUBCconst [c-0] x)))"
+    elif v.auxint == 1:
+        v0 = v.args[0]
+        if v0.op is CMPUconst:
+            # match: (Holds [condGT] f:(CMPUconst [c] x))
+            # cond: config.power < 10 && f.Uses == 1 && 0 <= c && c <= 0x7fff
+            # result: (ADDZEzero (Select1 <typ.UInt64> (ADDCconst [-c-1] x)))
+            f = v0
+            c = v0.auxint
+            if config.power < 10 and f.uses == 1 and 0 <= c and c <= 0x7FFF:
+                x = v0.args[0]
+                new1 = v.block.new(
+                    ADDCconst,
+                    types.tuple_of(types.UINT64, types.UINT64),
+                    (x,),
+                    int64(-c - 1),
+                )
+                new2 = v.block.new(Select1, types.UINT64, (new1,))
+                v.become(ADDZEzero, (new2,))
+                return "(Holds [condGT] f:(CMPUconst [c] x)) && config.power < 10 && f.Uses == 1 && 0 <= c && c <= 0x7fff => (ADDZEzero (Select1 <typ.UInt64> (ADDCconst [-c-1] x)))"
 
 
-@RULES.on(NEG, depth=3, reads_uses=True)
+@RULES.on(NEG, depth=4, reads_uses=True)
 def rewrite_NEG(v, config):
     v0 = v.args[0]
     if v0.op is Holds:
+        if v0.auxint == 0:
+            v0_0 = v0.args[0]
+            if v0_0.op is CMPU:
+                # match: (NEG h:(Holds [condLT] f:(CMPU x y)))
+                # cond: h.Uses == 1 && f.Uses == 1
+                # result: (SUBZEzero (Select1 <typ.UInt64> (SUBC x y)))
+                h = v0
+                f = v0_0
+                if h.uses == 1 and f.uses == 1:
+                    x = v0_0.args[0]
+                    y = v0_0.args[1]
+                    new1 = v.block.new(
+                        SUBC, types.tuple_of(types.UINT64, types.UINT64), (x, y)
+                    )
+                    new2 = v.block.new(Select1, types.UINT64, (new1,))
+                    v.become(SUBZEzero, (new2,))
+                    return "(NEG h:(Holds [condLT] f:(CMPU x y))) && h.Uses == 1 && f.Uses == 1 => (SUBZEzero (Select1 <typ.UInt64> (SUBC x y)))"
+        elif v0.auxint == 1:
+            v0_0 = v0.args[0]
+            if v0_0.op is CMPU:
+                # match: (NEG h:(Holds [condGT] f:(CMPU y x)))
+                # cond: h.Uses == 1 && f.Uses == 1
+                # result: (SUBZEzero (Select1 <typ.UInt64> (SUBC x y)))
+                h = v0
+                f = v0_0
+                if h.uses == 1 and f.uses == 1:
+                    y = v0_0.args[0]
+                    x = v0_0.args[1]
+                    new1 = v.block.new(
+                        SUBC, types.tuple_of(types.UINT64, types.UINT64), (x, y)
+                    )
+                    new2 = v.block.new(Select1, types.UINT64, (new1,))
+                    v.become(SUBZEzero, (new2,))
+                    return "(NEG h:(Holds [condGT] f:(CMPU y x))) && h.Uses == 1 && f.Uses == 1 => (SUBZEzero (Select1 <typ.UInt64> (SUBC x y)))"
         # match: (NEG h:(Holds [cc] f))
         # cond: h.Uses == 1
         # result: (ISEL [cc] (MOVDconst [-1]) (MOVDconst [0]) f)

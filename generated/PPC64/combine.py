@@ -6,23 +6,15 @@ from dslc.ssa.arith import int64, rotl, shift_left, uint64
 from dslc.ssa.ops import Select0, Select1
 from dslc.ssa.ruleset import RuleSet
 from dslc.ssa.support import blame
-from ..generic.ops import is16Bit
 from .ops import (
     ADD,
-    ADDCC,
-    ADDCCconst,
+    ADDC,
     ADDE,
     ADDZE,
     ADDZEzero,
     ADDconst,
     AND,
-    ANDCC,
-    ANDCCconst,
-    ANDN,
-    ANDNCC,
     CMPconst,
-    CNTLZD,
-    CNTLZDCC,
     EXTSWSLconst,
     FMOVDload,
     FMOVDloadidx,
@@ -32,7 +24,9 @@ from .ops import (
     FMOVSloadidx,
     FMOVSstore,
     FMOVSstoreidx,
+    ISEL,
     Insert,
+    MADDHDU,
     MADDLD,
     MOVBZload,
     MOVBZloadidx,
@@ -69,33 +63,25 @@ from .ops import (
     MOVWstore,
     MOVWstoreidx,
     MULHDU,
-    MULHDUCC,
     MULLD,
     NEG,
-    NEGCC,
-    NOR,
-    NORCC,
     OR,
-    ORCC,
-    RLDICLCC,
-    RLDICRCC,
-    RLWINMCC,
     RotateMask,
+    SRADconst,
     SUB,
-    SUBCC,
     XOR,
-    XORCC,
-    clearsLeft,
-    clearsRight,
+    isAddend,
     isInsert,
-    packDouble,
-    packWord,
     possible,
     span,
     staysInWord,
 )
 
 RULES = RuleSet("combine")
+
+
+def hasRecordForm(x):
+    return x.uses == 1 and (x.op is NEG or x.op is SUB or x.op is ADD)
 
 
 def field(n, live):
@@ -117,7 +103,7 @@ def canInsert(n, mask, x, into):
     )
 
 
-@RULES.on(ADD, depth=3, reads_uses=True)
+@RULES.on(ADD, depth=4, reads_uses=True)
 def rewrite_ADD(v, config):
     v0, v1 = v.args
     if v0.op.name in {"MULLD", "ADD", "ADDZEzero", "RotateMask"} or v1.op.name in {
@@ -166,37 +152,6 @@ def rewrite_ADD(v, config):
                 )
                 v.become(Select0, (new1,))
                 return "(ADD s:(ADD x y) c:(ADDZEzero ca)) && s.Uses == 1 && c.Uses == 1 => (Select0 (ADDE x y ca))"
-        elif v0.op is RotateMask and v1.op is RotateMask:
-            if v0.auxint == 0:
-                # match: (ADD (RotateMask [0] {kept} into) (RotateMask [n] {mask} x))
-                # cond: kept == ^mask && isInsert(n, mask)
-                # result: (Insert [n] {mask} into x)
-                kept = v0.aux
-                n = v1.auxint
-                mask = v1.aux
-                with blame(
-                    "(ADD (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
-                ):
-                    if kept == uint64(~mask) and isInsert(n, mask):
-                        into = v0.args[0]
-                        x = v1.args[0]
-                        v.become(Insert, (into, x), n, mask)
-                        return "(ADD (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
-            if v1.auxint == 0:
-                # match: (ADD (RotateMask [0] {kept} into) (RotateMask [n] {mask} x))
-                # cond: kept == ^mask && isInsert(n, mask)
-                # result: (Insert [n] {mask} into x)
-                n = v0.auxint
-                mask = v0.aux
-                kept = v1.aux
-                with blame(
-                    "(ADD (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
-                ):
-                    if kept == uint64(~mask) and isInsert(n, mask):
-                        x = v0.args[0]
-                        into = v1.args[0]
-                        v.become(Insert, (into, x), n, mask)
-                        return "(ADD (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
         if v1.op is MULLD:
             # match: (ADD p:(MULLD x y) z)
             # cond: config.power >= 9 && p.Uses == 1
@@ -238,21 +193,94 @@ def rewrite_ADD(v, config):
                 return (
                     "(ADD x c:(ADDZEzero ca)) && c.Uses == 1 => (Select0 (ADDZE x ca))"
                 )
-        if v1.op is RotateMask:
-            # match: (ADD into r:(RotateMask [n] {mask} x))
-            # cond: r.Uses == 1 && canInsert(n, mask, x, into)
-            # result: (Insert [n] {fieldOf(n, mask, x)} into x)
-            into = v0
-            r = v1
-            n = v1.auxint
-            mask = v1.aux
-            x = v1.args[0]
-            with blame(
-                "(ADD into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
-            ):
-                if r.uses == 1 and canInsert(n, mask, x, into):
-                    v.become(Insert, (into, x), n, fieldOf(n, mask, x))
-                    return "(ADD into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
+        if v1.op is RotateMask and v1.auxint == 0:
+            v1_0 = v1.args[0]
+            if v1_0.op is SRADconst and v1_0.auxint == 63:
+                # match: (ADD x step:(RotateMask [0] {c} sign:(SRADconst [63] y)))
+                # cond: step.Uses == 1 && sign.Uses == 1 && hasRecordForm(y) && isAddend(int64(c))
+                # result: (ISEL [condLT] (ADDconst <typ.UInt64> [int64(c)] x) x (CMPconst [0] y))
+                step = v1
+                c = v1.aux
+                sign = v1_0
+                y = v1_0.args[0]
+                if (
+                    step.uses == 1
+                    and sign.uses == 1
+                    and hasRecordForm(y)
+                    and isAddend(int64(c), config)
+                ):
+                    x = v0
+                    new1 = v.block.new(ADDconst, types.UINT64, (x,), int64(c))
+                    new2 = v.block.new(CMPconst, types.FLAGS, (y,), 0)
+                    v.become(ISEL, (new1, x, new2), 0)
+                    return "(ADD x step:(RotateMask [0] {c} sign:(SRADconst [63] y))) && step.Uses == 1 && sign.Uses == 1 && hasRecordForm(y) && isAddend(int64(c)) => (ISEL [condLT] (ADDconst <typ.UInt64> [int64(c)] x) x (CMPconst [0] y))"
+        if v0.op is RotateMask:
+            if v0.auxint == 0:
+                v0_0 = v0.args[0]
+                if v0_0.op is SRADconst and v0_0.auxint == 63:
+                    # match: (ADD x step:(RotateMask [0] {c} sign:(SRADconst [63] y)))
+                    # cond: step.Uses == 1 && sign.Uses == 1 && hasRecordForm(y) && isAddend(int64(c))
+                    # result: (ISEL [condLT] (ADDconst <typ.UInt64> [int64(c)] x) x (CMPconst [0] y))
+                    step = v0
+                    c = v0.aux
+                    sign = v0_0
+                    y = v0_0.args[0]
+                    if (
+                        step.uses == 1
+                        and sign.uses == 1
+                        and hasRecordForm(y)
+                        and isAddend(int64(c), config)
+                    ):
+                        x = v1
+                        new1 = v.block.new(ADDconst, types.UINT64, (x,), int64(c))
+                        new2 = v.block.new(CMPconst, types.FLAGS, (y,), 0)
+                        v.become(ISEL, (new1, x, new2), 0)
+                        return "(ADD x step:(RotateMask [0] {c} sign:(SRADconst [63] y))) && step.Uses == 1 && sign.Uses == 1 && hasRecordForm(y) && isAddend(int64(c)) => (ISEL [condLT] (ADDconst <typ.UInt64> [int64(c)] x) x (CMPconst [0] y))"
+                if v1.op is RotateMask:
+                    # match: (ADD (RotateMask [0] {kept} into) (RotateMask [n] {mask} x))
+                    # cond: kept == ^mask && isInsert(n, mask)
+                    # result: (Insert [n] {mask} into x)
+                    kept = v0.aux
+                    n = v1.auxint
+                    mask = v1.aux
+                    with blame(
+                        "(ADD (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
+                    ):
+                        if kept == uint64(~mask) and isInsert(n, mask):
+                            into = v0_0
+                            x = v1.args[0]
+                            v.become(Insert, (into, x), n, mask)
+                            return "(ADD (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
+            if v1.op is RotateMask and v1.auxint == 0:
+                # match: (ADD (RotateMask [0] {kept} into) (RotateMask [n] {mask} x))
+                # cond: kept == ^mask && isInsert(n, mask)
+                # result: (Insert [n] {mask} into x)
+                n = v0.auxint
+                mask = v0.aux
+                kept = v1.aux
+                with blame(
+                    "(ADD (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
+                ):
+                    if kept == uint64(~mask) and isInsert(n, mask):
+                        x = v0.args[0]
+                        into = v1.args[0]
+                        v.become(Insert, (into, x), n, mask)
+                        return "(ADD (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
+    if v1.op is RotateMask:
+        # match: (ADD into r:(RotateMask [n] {mask} x))
+        # cond: r.Uses == 1 && canInsert(n, mask, x, into)
+        # result: (Insert [n] {fieldOf(n, mask, x)} into x)
+        into = v0
+        r = v1
+        n = v1.auxint
+        mask = v1.aux
+        x = v1.args[0]
+        with blame(
+            "(ADD into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
+        ):
+            if r.uses == 1 and canInsert(n, mask, x, into):
+                v.become(Insert, (into, x), n, fieldOf(n, mask, x))
+                return "(ADD into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
     if v0.op is RotateMask:
         # match: (ADD into r:(RotateMask [n] {mask} x))
         # cond: r.Uses == 1 && canInsert(n, mask, x, into)
@@ -270,220 +298,33 @@ def rewrite_ADD(v, config):
                 return "(ADD into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
 
 
-@RULES.on(CMPconst, depth=3, reads_uses=True)
-def rewrite_CMPconst(v, config):
-    if v.auxint == 0:
-        v0 = v.args[0]
-        if v0.op.name in {"ADD", "SUB", "AND", "ANDN", "OR", "NOR", "XOR", "MULHDU"}:
-            if v0.op is ADD:
-                # match: (CMPconst [0] z:(ADD x y))
-                # cond: z.Uses == 1
-                # result: (Select1 (ADDCC x y))
-                z = v0
-                if z.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
-                    new1 = v.block.new(
-                        ADDCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
-                    )
-                    v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(ADD x y)) && z.Uses == 1 => (Select1 (ADDCC x y))"
-            elif v0.op is SUB:
-                # match: (CMPconst [0] z:(SUB x y))
-                # cond: z.Uses == 1
-                # result: (Select1 (SUBCC x y))
-                z = v0
-                if z.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
-                    new1 = v.block.new(
-                        SUBCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
-                    )
-                    v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(SUB x y)) && z.Uses == 1 => (Select1 (SUBCC x y))"
-            elif v0.op is AND:
-                # match: (CMPconst [0] z:(AND x y))
-                # cond: z.Uses == 1
-                # result: (Select1 (ANDCC x y))
-                z = v0
-                if z.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
-                    new1 = v.block.new(
-                        ANDCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
-                    )
-                    v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(AND x y)) && z.Uses == 1 => (Select1 (ANDCC x y))"
-            elif v0.op is ANDN:
-                # match: (CMPconst [0] z:(ANDN x y))
-                # cond: z.Uses == 1
-                # result: (Select1 (ANDNCC x y))
-                z = v0
-                if z.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
-                    new1 = v.block.new(
-                        ANDNCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
-                    )
-                    v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(ANDN x y)) && z.Uses == 1 => (Select1 (ANDNCC x y))"
-            elif v0.op is OR:
-                # match: (CMPconst [0] z:(OR x y))
-                # cond: z.Uses == 1
-                # result: (Select1 (ORCC x y))
-                z = v0
-                if z.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
-                    new1 = v.block.new(
-                        ORCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
-                    )
-                    v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(OR x y)) && z.Uses == 1 => (Select1 (ORCC x y))"
-            elif v0.op is NOR:
-                # match: (CMPconst [0] z:(NOR x y))
-                # cond: z.Uses == 1
-                # result: (Select1 (NORCC x y))
-                z = v0
-                if z.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
-                    new1 = v.block.new(
-                        NORCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
-                    )
-                    v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(NOR x y)) && z.Uses == 1 => (Select1 (NORCC x y))"
-            elif v0.op is XOR:
-                # match: (CMPconst [0] z:(XOR x y))
-                # cond: z.Uses == 1
-                # result: (Select1 (XORCC x y))
-                z = v0
-                if z.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
-                    new1 = v.block.new(
-                        XORCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
-                    )
-                    v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(XOR x y)) && z.Uses == 1 => (Select1 (XORCC x y))"
-            elif v0.op is MULHDU:
-                # match: (CMPconst [0] z:(MULHDU x y))
-                # cond: z.Uses == 1
-                # result: (Select1 (MULHDUCC x y))
-                z = v0
-                if z.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
-                    new1 = v.block.new(
-                        MULHDUCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
-                    )
-                    v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(MULHDU x y)) && z.Uses == 1 => (Select1 (MULHDUCC x y))"
-        if v0.op.name in {"NEG", "CNTLZD", "ADDconst", "RotateMask"}:
-            if v0.op is NEG:
-                # match: (CMPconst [0] z:(NEG x))
-                # cond: z.Uses == 1
-                # result: (Select1 (NEGCC x))
-                z = v0
-                if z.uses == 1:
-                    x = v0.args[0]
-                    new1 = v.block.new(
-                        NEGCC, types.tuple_of(types.INT64, types.FLAGS), (x,)
-                    )
-                    v.become(Select1, (new1,))
-                    return (
-                        "(CMPconst [0] z:(NEG x)) && z.Uses == 1 => (Select1 (NEGCC x))"
-                    )
-            elif v0.op is CNTLZD:
-                # match: (CMPconst [0] z:(CNTLZD x))
-                # cond: z.Uses == 1
-                # result: (Select1 (CNTLZDCC x))
-                z = v0
-                if z.uses == 1:
-                    x = v0.args[0]
-                    new1 = v.block.new(
-                        CNTLZDCC, types.tuple_of(types.INT64, types.FLAGS), (x,)
-                    )
-                    v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(CNTLZD x)) && z.Uses == 1 => (Select1 (CNTLZDCC x))"
-            elif v0.op is ADDconst:
-                # match: (CMPconst [0] z:(ADDconst [c] x))
-                # cond: z.Uses == 1 && is16Bit(c)
-                # result: (Select1 (ADDCCconst [c] x))
-                z = v0
-                c = v0.auxint
-                if z.uses == 1 and is16Bit(c):
-                    x = v0.args[0]
-                    new1 = v.block.new(
-                        ADDCCconst, types.tuple_of(types.INT64, types.FLAGS), (x,), c
-                    )
-                    v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(ADDconst [c] x)) && z.Uses == 1 && is16Bit(c) => (Select1 (ADDCCconst [c] x))"
-            elif v0.op is RotateMask:
-                if v0.auxint == 0:
-                    # match: (CMPconst [0] z:(RotateMask [0] {mask} x))
-                    # cond: z.Uses == 1 && mask <= 0xffff
-                    # result: (Select1 (ANDCCconst [int64(mask)] x))
-                    z = v0
-                    mask = v0.aux
-                    if z.uses == 1 and mask <= 0xFFFF:
-                        x = v0.args[0]
-                        new1 = v.block.new(
-                            ANDCCconst,
-                            types.tuple_of(types.INT64, types.FLAGS),
-                            (x,),
-                            int64(mask),
-                        )
-                        v.become(Select1, (new1,))
-                        return "(CMPconst [0] z:(RotateMask [0] {mask} x)) && z.Uses == 1 && mask <= 0xffff => (Select1 (ANDCCconst [int64(mask)] x))"
-                # match: (CMPconst [0] z:(RotateMask [n] {mask} x))
-                # cond: z.Uses == 1 && clearsLeft(mask)
-                # result: (Select1 (RLDICLCC [packDouble(n, mask)] x))
-                z = v0
-                mask = v0.aux
-                if z.uses == 1 and clearsLeft(mask):
-                    n = v0.auxint
-                    x = v0.args[0]
-                    new1 = v.block.new(
-                        RLDICLCC,
-                        types.tuple_of(types.INT64, types.FLAGS),
-                        (x,),
-                        packDouble(n, mask),
-                    )
-                    v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(RotateMask [n] {mask} x)) && z.Uses == 1 && clearsLeft(mask) => (Select1 (RLDICLCC [packDouble(n, mask)] x))"
-                # match: (CMPconst [0] z:(RotateMask [n] {mask} x))
-                # cond: z.Uses == 1 && clearsRight(mask)
-                # result: (Select1 (RLDICRCC [packDouble(n, mask)] x))
-                z = v0
-                mask = v0.aux
-                if z.uses == 1 and clearsRight(mask):
-                    n = v0.auxint
-                    x = v0.args[0]
-                    new1 = v.block.new(
-                        RLDICRCC,
-                        types.tuple_of(types.INT64, types.FLAGS),
-                        (x,),
-                        packDouble(n, mask),
-                    )
-                    v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(RotateMask [n] {mask} x)) && z.Uses == 1 && clearsRight(mask) => (Select1 (RLDICRCC [packDouble(n, mask)] x))"
-                # match: (CMPconst [0] z:(RotateMask [n] {mask} x))
-                # cond: z.Uses == 1 && staysInWord(n, mask)
-                # result: (Select1 (RLWINMCC [packWord(n, mask)] x))
-                z = v0
-                n = v0.auxint
-                mask = v0.aux
-                if z.uses == 1 and staysInWord(n, mask):
-                    x = v0.args[0]
-                    new1 = v.block.new(
-                        RLWINMCC,
-                        types.tuple_of(types.INT64, types.FLAGS),
-                        (x,),
-                        packWord(n, mask),
-                    )
-                    v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(RotateMask [n] {mask} x)) && z.Uses == 1 && staysInWord(n, mask) => (Select1 (RLWINMCC [packWord(n, mask)] x))"
+@RULES.on(AND, depth=3, reads_uses=True)
+def rewrite_AND(v, config):
+    v0, v1 = v.args
+    if v1.op is SRADconst and v1.auxint == 63:
+        # match: (AND x sign:(SRADconst [63] y))
+        # cond: sign.Uses == 1 && hasRecordForm(y)
+        # result: (ISEL [condLT] x (MOVDconst [0]) (CMPconst [0] y))
+        sign = v1
+        y = v1.args[0]
+        if sign.uses == 1 and hasRecordForm(y):
+            x = v0
+            new1 = v.block.new(MOVDconst, types.INT64, (), 0)
+            new2 = v.block.new(CMPconst, types.FLAGS, (y,), 0)
+            v.become(ISEL, (x, new1, new2), 0)
+            return "(AND x sign:(SRADconst [63] y)) && sign.Uses == 1 && hasRecordForm(y) => (ISEL [condLT] x (MOVDconst [0]) (CMPconst [0] y))"
+    if v0.op is SRADconst and v0.auxint == 63:
+        # match: (AND x sign:(SRADconst [63] y))
+        # cond: sign.Uses == 1 && hasRecordForm(y)
+        # result: (ISEL [condLT] x (MOVDconst [0]) (CMPconst [0] y))
+        sign = v0
+        y = v0.args[0]
+        if sign.uses == 1 and hasRecordForm(y):
+            x = v1
+            new1 = v.block.new(MOVDconst, types.INT64, (), 0)
+            new2 = v.block.new(CMPconst, types.FLAGS, (y,), 0)
+            v.become(ISEL, (x, new1, new2), 0)
+            return "(AND x sign:(SRADconst [63] y)) && sign.Uses == 1 && hasRecordForm(y) => (ISEL [condLT] x (MOVDconst [0]) (CMPconst [0] y))"
 
 
 @RULES.on(FMOVDload, depth=3)
@@ -887,6 +728,537 @@ def rewrite_RotateMask(v, config):
                 x = v0.args[0]
                 v.become(EXTSWSLconst, (x,), n)
                 return "(RotateMask [n] {mask} e:(MOVWreg x)) && config.power >= 9 && e.Uses == 1 && mask == allOnes<<n => (EXTSWSLconst [n] x)"
+
+
+@RULES.on(Select0, depth=6, reads_uses=True)
+def rewrite_Select0(v, config):
+    v0 = v.args[0]
+    if v0.op is ADDZE:
+        v0_0, v0_1 = v0.args
+        if v0_0.op is MULHDU and v0_1.op is Select1:
+            v0_1_0 = v0_1.args[0]
+            if v0_1_0.op is ADDC:
+                v0_1_0_0, v0_1_0_1 = v0_1_0.args
+                if v0_1_0_0.op is MULLD:
+                    v0_0_0, v0_0_1 = v0_0.args
+                    v0_1_0_0_0, v0_1_0_0_1 = v0_1_0_0.args
+                    if v0_0_0 is v0_1_0_0_0 and v0_0_1 is v0_1_0_0_1:
+                        # match: (Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (MADDHDU x y z)
+                        high = v0
+                        h = v0_0
+                        l = v0_1_0_0
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            x = v0_0_0
+                            y = v0_0_1
+                            z = v0_1_0_1
+                            v.become(MADDHDU, (x, y, z))
+                            return "(Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (MADDHDU x y z)"
+                    if v0_0_1 is v0_1_0_0_0 and v0_0_0 is v0_1_0_0_1:
+                        # match: (Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (MADDHDU x y z)
+                        high = v0
+                        h = v0_0
+                        l = v0_1_0_0
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            x = v0_0_0
+                            y = v0_0_1
+                            z = v0_1_0_1
+                            v.become(MADDHDU, (x, y, z))
+                            return "(Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (MADDHDU x y z)"
+                if v0_1_0_1.op is MULLD:
+                    v0_0_0, v0_0_1 = v0_0.args
+                    v0_1_0_1_0, v0_1_0_1_1 = v0_1_0_1.args
+                    if v0_0_0 is v0_1_0_1_0 and v0_0_1 is v0_1_0_1_1:
+                        # match: (Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (MADDHDU x y z)
+                        high = v0
+                        h = v0_0
+                        l = v0_1_0_1
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            x = v0_0_0
+                            y = v0_0_1
+                            z = v0_1_0_0
+                            v.become(MADDHDU, (x, y, z))
+                            return "(Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (MADDHDU x y z)"
+                    if v0_0_1 is v0_1_0_1_0 and v0_0_0 is v0_1_0_1_1:
+                        # match: (Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (MADDHDU x y z)
+                        high = v0
+                        h = v0_0
+                        l = v0_1_0_1
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            x = v0_0_0
+                            y = v0_0_1
+                            z = v0_1_0_0
+                            v.become(MADDHDU, (x, y, z))
+                            return "(Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (MADDHDU x y z)"
+                if v0_1_0_0.op is MULLD:
+                    v0_0_0, v0_0_1 = v0_0.args
+                    v0_1_0_0_0, v0_1_0_0_1 = v0_1_0_0.args
+                    if v0_0_1 is v0_1_0_0_0 and v0_0_0 is v0_1_0_0_1:
+                        # match: (Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (MADDHDU x y z)
+                        high = v0
+                        h = v0_0
+                        l = v0_1_0_0
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            y = v0_0_0
+                            x = v0_0_1
+                            z = v0_1_0_1
+                            v.become(MADDHDU, (x, y, z))
+                            return "(Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (MADDHDU x y z)"
+                    if v0_0_0 is v0_1_0_0_0 and v0_0_1 is v0_1_0_0_1:
+                        # match: (Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (MADDHDU x y z)
+                        high = v0
+                        h = v0_0
+                        l = v0_1_0_0
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            y = v0_0_0
+                            x = v0_0_1
+                            z = v0_1_0_1
+                            v.become(MADDHDU, (x, y, z))
+                            return "(Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (MADDHDU x y z)"
+                if v0_1_0_1.op is MULLD:
+                    v0_0_0, v0_0_1 = v0_0.args
+                    v0_1_0_1_0, v0_1_0_1_1 = v0_1_0_1.args
+                    if v0_0_1 is v0_1_0_1_0 and v0_0_0 is v0_1_0_1_1:
+                        # match: (Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (MADDHDU x y z)
+                        high = v0
+                        h = v0_0
+                        l = v0_1_0_1
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            y = v0_0_0
+                            x = v0_0_1
+                            z = v0_1_0_0
+                            v.become(MADDHDU, (x, y, z))
+                            return "(Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (MADDHDU x y z)"
+                    if v0_0_0 is v0_1_0_1_0 and v0_0_1 is v0_1_0_1_1:
+                        # match: (Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (MADDHDU x y z)
+                        high = v0
+                        h = v0_0
+                        l = v0_1_0_1
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            y = v0_0_0
+                            x = v0_0_1
+                            z = v0_1_0_0
+                            v.become(MADDHDU, (x, y, z))
+                            return "(Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (MADDHDU x y z)"
+    elif v0.op is ADDE:
+        v0_0, v0_1, v0_2 = v0.args
+        if v0_0.op is MULHDU and v0_2.op is Select1:
+            v0_2_0 = v0_2.args[0]
+            if v0_2_0.op is ADDC:
+                v0_2_0_0, v0_2_0_1 = v0_2_0.args
+                if v0_2_0_0.op is MULLD:
+                    v0_0_0, v0_0_1 = v0_0.args
+                    v0_2_0_0_0, v0_2_0_0_1 = v0_2_0_0.args
+                    if v0_0_0 is v0_2_0_0_0 and v0_0_1 is v0_2_0_0_1:
+                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (ADD (MADDHDU x y z) w)
+                        high = v0
+                        h = v0_0
+                        l = v0_2_0_0
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            x = v0_0_0
+                            y = v0_0_1
+                            w = v0_1
+                            z = v0_2_0_1
+                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
+                            v.become(ADD, (new1, w))
+                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
+                    if v0_0_1 is v0_2_0_0_0 and v0_0_0 is v0_2_0_0_1:
+                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (ADD (MADDHDU x y z) w)
+                        high = v0
+                        h = v0_0
+                        l = v0_2_0_0
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            x = v0_0_0
+                            y = v0_0_1
+                            w = v0_1
+                            z = v0_2_0_1
+                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
+                            v.become(ADD, (new1, w))
+                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
+                if v0_2_0_1.op is MULLD:
+                    v0_0_0, v0_0_1 = v0_0.args
+                    v0_2_0_1_0, v0_2_0_1_1 = v0_2_0_1.args
+                    if v0_0_0 is v0_2_0_1_0 and v0_0_1 is v0_2_0_1_1:
+                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (ADD (MADDHDU x y z) w)
+                        high = v0
+                        h = v0_0
+                        l = v0_2_0_1
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            x = v0_0_0
+                            y = v0_0_1
+                            w = v0_1
+                            z = v0_2_0_0
+                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
+                            v.become(ADD, (new1, w))
+                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
+                    if v0_0_1 is v0_2_0_1_0 and v0_0_0 is v0_2_0_1_1:
+                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (ADD (MADDHDU x y z) w)
+                        high = v0
+                        h = v0_0
+                        l = v0_2_0_1
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            x = v0_0_0
+                            y = v0_0_1
+                            w = v0_1
+                            z = v0_2_0_0
+                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
+                            v.become(ADD, (new1, w))
+                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
+                if v0_2_0_0.op is MULLD:
+                    v0_0_0, v0_0_1 = v0_0.args
+                    v0_2_0_0_0, v0_2_0_0_1 = v0_2_0_0.args
+                    if v0_0_1 is v0_2_0_0_0 and v0_0_0 is v0_2_0_0_1:
+                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (ADD (MADDHDU x y z) w)
+                        high = v0
+                        h = v0_0
+                        l = v0_2_0_0
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            y = v0_0_0
+                            x = v0_0_1
+                            w = v0_1
+                            z = v0_2_0_1
+                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
+                            v.become(ADD, (new1, w))
+                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
+                    if v0_0_0 is v0_2_0_0_0 and v0_0_1 is v0_2_0_0_1:
+                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (ADD (MADDHDU x y z) w)
+                        high = v0
+                        h = v0_0
+                        l = v0_2_0_0
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            y = v0_0_0
+                            x = v0_0_1
+                            w = v0_1
+                            z = v0_2_0_1
+                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
+                            v.become(ADD, (new1, w))
+                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
+                if v0_2_0_1.op is MULLD:
+                    v0_0_0, v0_0_1 = v0_0.args
+                    v0_2_0_1_0, v0_2_0_1_1 = v0_2_0_1.args
+                    if v0_0_1 is v0_2_0_1_0 and v0_0_0 is v0_2_0_1_1:
+                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (ADD (MADDHDU x y z) w)
+                        high = v0
+                        h = v0_0
+                        l = v0_2_0_1
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            y = v0_0_0
+                            x = v0_0_1
+                            w = v0_1
+                            z = v0_2_0_0
+                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
+                            v.become(ADD, (new1, w))
+                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
+                    if v0_0_0 is v0_2_0_1_0 and v0_0_1 is v0_2_0_1_1:
+                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (ADD (MADDHDU x y z) w)
+                        high = v0
+                        h = v0_0
+                        l = v0_2_0_1
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            y = v0_0_0
+                            x = v0_0_1
+                            w = v0_1
+                            z = v0_2_0_0
+                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
+                            v.become(ADD, (new1, w))
+                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
+        if v0_1.op is MULHDU and v0_2.op is Select1:
+            v0_2_0 = v0_2.args[0]
+            if v0_2_0.op is ADDC:
+                v0_2_0_0, v0_2_0_1 = v0_2_0.args
+                if v0_2_0_0.op is MULLD:
+                    v0_1_0, v0_1_1 = v0_1.args
+                    v0_2_0_0_0, v0_2_0_0_1 = v0_2_0_0.args
+                    if v0_1_0 is v0_2_0_0_0 and v0_1_1 is v0_2_0_0_1:
+                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (ADD (MADDHDU x y z) w)
+                        high = v0
+                        h = v0_1
+                        l = v0_2_0_0
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            w = v0_0
+                            x = v0_1_0
+                            y = v0_1_1
+                            z = v0_2_0_1
+                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
+                            v.become(ADD, (new1, w))
+                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
+                    if v0_1_1 is v0_2_0_0_0 and v0_1_0 is v0_2_0_0_1:
+                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (ADD (MADDHDU x y z) w)
+                        high = v0
+                        h = v0_1
+                        l = v0_2_0_0
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            w = v0_0
+                            x = v0_1_0
+                            y = v0_1_1
+                            z = v0_2_0_1
+                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
+                            v.become(ADD, (new1, w))
+                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
+                if v0_2_0_1.op is MULLD:
+                    v0_1_0, v0_1_1 = v0_1.args
+                    v0_2_0_1_0, v0_2_0_1_1 = v0_2_0_1.args
+                    if v0_1_0 is v0_2_0_1_0 and v0_1_1 is v0_2_0_1_1:
+                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (ADD (MADDHDU x y z) w)
+                        high = v0
+                        h = v0_1
+                        l = v0_2_0_1
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            w = v0_0
+                            x = v0_1_0
+                            y = v0_1_1
+                            z = v0_2_0_0
+                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
+                            v.become(ADD, (new1, w))
+                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
+                    if v0_1_1 is v0_2_0_1_0 and v0_1_0 is v0_2_0_1_1:
+                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (ADD (MADDHDU x y z) w)
+                        high = v0
+                        h = v0_1
+                        l = v0_2_0_1
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            w = v0_0
+                            x = v0_1_0
+                            y = v0_1_1
+                            z = v0_2_0_0
+                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
+                            v.become(ADD, (new1, w))
+                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
+                if v0_2_0_0.op is MULLD:
+                    v0_1_0, v0_1_1 = v0_1.args
+                    v0_2_0_0_0, v0_2_0_0_1 = v0_2_0_0.args
+                    if v0_1_1 is v0_2_0_0_0 and v0_1_0 is v0_2_0_0_1:
+                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (ADD (MADDHDU x y z) w)
+                        high = v0
+                        h = v0_1
+                        l = v0_2_0_0
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            w = v0_0
+                            y = v0_1_0
+                            x = v0_1_1
+                            z = v0_2_0_1
+                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
+                            v.become(ADD, (new1, w))
+                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
+                    if v0_1_0 is v0_2_0_0_0 and v0_1_1 is v0_2_0_0_1:
+                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (ADD (MADDHDU x y z) w)
+                        high = v0
+                        h = v0_1
+                        l = v0_2_0_0
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            w = v0_0
+                            y = v0_1_0
+                            x = v0_1_1
+                            z = v0_2_0_1
+                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
+                            v.become(ADD, (new1, w))
+                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
+                if v0_2_0_1.op is MULLD:
+                    v0_1_0, v0_1_1 = v0_1.args
+                    v0_2_0_1_0, v0_2_0_1_1 = v0_2_0_1.args
+                    if v0_1_1 is v0_2_0_1_0 and v0_1_0 is v0_2_0_1_1:
+                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (ADD (MADDHDU x y z) w)
+                        high = v0
+                        h = v0_1
+                        l = v0_2_0_1
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            w = v0_0
+                            y = v0_1_0
+                            x = v0_1_1
+                            z = v0_2_0_0
+                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
+                            v.become(ADD, (new1, w))
+                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
+                    if v0_1_0 is v0_2_0_1_0 and v0_1_1 is v0_2_0_1_1:
+                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
+                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
+                        # result: (ADD (MADDHDU x y z) w)
+                        high = v0
+                        h = v0_1
+                        l = v0_2_0_1
+                        if (
+                            config.power >= 9
+                            and high.uses == 1
+                            and h.uses == 1
+                            and l.uses == 1
+                        ):
+                            w = v0_0
+                            y = v0_1_0
+                            x = v0_1_1
+                            z = v0_2_0_0
+                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
+                            v.become(ADD, (new1, w))
+                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
+    elif v0.op is ADDC:
+        # match: (Select0 s:(ADDC x y))
+        # cond: s.Uses == 1
+        # result: (ADD x y)
+        s = v0
+        if s.uses == 1:
+            x = v0.args[0]
+            y = v0.args[1]
+            v.become(ADD, (x, y))
+            return "(Select0 s:(ADDC x y)) && s.Uses == 1 => (ADD x y)"
 
 
 @RULES.on(XOR, depth=3, reads_uses=True)

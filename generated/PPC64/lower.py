@@ -9,6 +9,7 @@ from dslc.ssa.arith import (
     int32,
     int64,
     int8,
+    remainder,
     rotl,
     uint16,
     uint32,
@@ -516,7 +517,10 @@ from .ops import (
     packRotate,
     packWord,
     possible,
+    rotation,
     sources,
+    staysInWord,
+    wordMask,
     zeros,
 )
 
@@ -535,6 +539,10 @@ def fits(n, mask, x):
 
 def isOffset(n, config):
     return is16Bit(n) or config.power >= 10 and is32Bit(n)
+
+
+def byteOffset(n):
+    return int32((int64(-n) & 63) >> 3)
 
 
 @RULES.on(ADD, depth=3)
@@ -625,6 +633,18 @@ def rewrite_ADDconst(v, config):
         x = v0
         v.forward(x)
         return "(ADDconst [0] x) => x"
+    elif v.auxint == -1 and v0.op is ADDZEzero:
+        # match: (ADDconst [-1] (ADDZEzero ca))
+        # result: (SUBZEzero ca)
+        ca = v0.args[0]
+        v.become(SUBZEzero, (ca,))
+        return "(ADDconst [-1] (ADDZEzero ca)) => (SUBZEzero ca)"
+    elif v.auxint == 1 and v0.op is SUBZEzero:
+        # match: (ADDconst [1] (SUBZEzero ca))
+        # result: (ADDZEzero ca)
+        ca = v0.args[0]
+        v.become(ADDZEzero, (ca,))
+        return "(ADDconst [1] (SUBZEzero ca)) => (ADDZEzero ca)"
     if v0.op is MOVDconst:
         # match: (ADDconst [c] (MOVDconst [d]))
         # result: (MOVDconst [c+d])
@@ -4161,6 +4181,21 @@ def rewrite_MOVHreg(v, config):
                 new1 = home1.new(MOVHload, v.type, (p, m), off, sym)
                 v.forward(new1)
                 return "(MOVHreg l:(MOVHZload [off] {sym} p m)) && l.Uses == 1 => (MOVHload [off] {sym} p m)"
+    elif v0.op is MOVDload:
+        # match: (MOVHreg l:(MOVDload [off] {sym} p m))
+        # cond: l.Uses == 1
+        # result: (MOVHload [off] {sym} p m)
+        l = v0
+        if l.uses == 1:
+            off = v0.auxint
+            sym = v0.aux
+            p = v0.args[0]
+            m = v0.args[1]
+            home1 = find_home((l,))
+            if home1:
+                new1 = home1.new(MOVHload, v.type, (p, m), off, sym)
+                v.forward(new1)
+                return "(MOVHreg l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVHload [off] {sym} p m)"
 
 
 @RULES.on(MOVHstore, depth=3)
@@ -4329,6 +4364,21 @@ def rewrite_MOVWreg(v, config):
                 new1 = home1.new(MOVWload, v.type, (p, m), off, sym)
                 v.forward(new1)
                 return "(MOVWreg l:(MOVWZload [off] {sym} p m)) && l.Uses == 1 => (MOVWload [off] {sym} p m)"
+    elif v0.op is MOVDload:
+        # match: (MOVWreg l:(MOVDload [off] {sym} p m))
+        # cond: l.Uses == 1
+        # result: (MOVWload [off] {sym} p m)
+        l = v0
+        if l.uses == 1:
+            off = v0.auxint
+            sym = v0.aux
+            p = v0.args[0]
+            m = v0.args[1]
+            home1 = find_home((l,))
+            if home1:
+                new1 = home1.new(MOVWload, v.type, (p, m), off, sym)
+                v.forward(new1)
+                return "(MOVWreg l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVWload [off] {sym} p m)"
 
 
 @RULES.on(MOVWstore, depth=3)
@@ -5559,7 +5609,7 @@ def rewrite_Or16(v, config):
     return "(Or16 x y) => (OR x y)"
 
 
-@RULES.on(Or32, depth=2)
+@RULES.on(Or32, depth=3)
 def rewrite_Or32(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
@@ -5569,6 +5619,70 @@ def rewrite_Or32(v, config):
         c = v1.auxint
         v.become(ORconst, (x,), uint32(c))
         return "(Or32 x (MOVDconst [c])) => (ORconst [int64(uint32(c))] x)"
+    elif v1.op is RotateMask:
+        if v0.op is RotateMask:
+            if v0.auxint == 0:
+                # match: (Or32 (RotateMask [0] {kept} into) (RotateMask [n] {mask} x))
+                # cond: uint32(kept) == ^uint32(mask) && staysInWord(n, mask)
+                # result: (Insert [n] {mask} into x)
+                kept = v0.aux
+                n = v1.auxint
+                mask = v1.aux
+                if uint32(kept) == uint32(~mask) and staysInWord(n, mask):
+                    into = v0.args[0]
+                    x = v1.args[0]
+                    v.become(Insert, (into, x), n, mask)
+                    return "(Or32 (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && uint32(kept) == ^uint32(mask) && staysInWord(n, mask) => (Insert [n] {mask} into x)"
+            if v1.auxint == 0:
+                # match: (Or32 (RotateMask [0] {kept} into) (RotateMask [n] {mask} x))
+                # cond: uint32(kept) == ^uint32(mask) && staysInWord(n, mask)
+                # result: (Insert [n] {mask} into x)
+                n = v0.auxint
+                mask = v0.aux
+                kept = v1.aux
+                if uint32(kept) == uint32(~mask) and staysInWord(n, mask):
+                    x = v0.args[0]
+                    into = v1.args[0]
+                    v.become(Insert, (into, x), n, mask)
+                    return "(Or32 (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && uint32(kept) == ^uint32(mask) && staysInWord(n, mask) => (Insert [n] {mask} into x)"
+        elif v0.op is RLWINM:
+            # match: (Or32 (RLWINM [a] into) (RotateMask [n] {mask} x))
+            # cond: rotation(a) == 0 && uint32(wordMask(a)) == ^uint32(mask) && staysInWord(n, mask)
+            # result: (Insert [n] {mask} into x)
+            a = v0.auxint
+            n = v1.auxint
+            mask = v1.aux
+            with blame(
+                "(Or32 (RLWINM [a] into) (RotateMask [n] {mask} x)) && rotation(a) == 0 && uint32(wordMask(a)) == ^uint32(mask) && staysInWord(n, mask) => (Insert [n] {mask} into x)"
+            ):
+                if (
+                    rotation(a) == 0
+                    and uint32(wordMask(a)) == uint32(~mask)
+                    and staysInWord(n, mask)
+                ):
+                    into = v0.args[0]
+                    x = v1.args[0]
+                    v.become(Insert, (into, x), n, mask)
+                    return "(Or32 (RLWINM [a] into) (RotateMask [n] {mask} x)) && rotation(a) == 0 && uint32(wordMask(a)) == ^uint32(mask) && staysInWord(n, mask) => (Insert [n] {mask} into x)"
+    elif v1.op is RLWINM and v0.op is RotateMask:
+        # match: (Or32 (RLWINM [a] into) (RotateMask [n] {mask} x))
+        # cond: rotation(a) == 0 && uint32(wordMask(a)) == ^uint32(mask) && staysInWord(n, mask)
+        # result: (Insert [n] {mask} into x)
+        n = v0.auxint
+        mask = v0.aux
+        a = v1.auxint
+        with blame(
+            "(Or32 (RLWINM [a] into) (RotateMask [n] {mask} x)) && rotation(a) == 0 && uint32(wordMask(a)) == ^uint32(mask) && staysInWord(n, mask) => (Insert [n] {mask} into x)"
+        ):
+            if (
+                rotation(a) == 0
+                and uint32(wordMask(a)) == uint32(~mask)
+                and staysInWord(n, mask)
+            ):
+                x = v0.args[0]
+                into = v1.args[0]
+                v.become(Insert, (into, x), n, mask)
+                return "(Or32 (RLWINM [a] into) (RotateMask [n] {mask} x)) && rotation(a) == 0 && uint32(wordMask(a)) == ^uint32(mask) && staysInWord(n, mask) => (Insert [n] {mask} into x)"
     if v0.op is MOVDconst:
         # match: (Or32 x (MOVDconst [c]))
         # result: (ORconst [int64(uint32(c))] x)
@@ -5964,7 +6078,14 @@ def rewrite_RotateMask(v, config):
                 x = v0.args[0]
                 v.become(RotateMask, (x,), n, mask)
                 return "(RotateMask [n] {mask} (ORconst [c] x)) && sources(n, mask)&uint64(c) == 0 => (RotateMask [n] {mask} x)"
-    if v0.op.name in {"XORconst", "SRAWconst", "SRADconst", "MOVHload", "MOVWload"}:
+    if v0.op.name in {
+        "XORconst",
+        "SRAWconst",
+        "SRADconst",
+        "MOVHload",
+        "MOVWload",
+        "MOVDload",
+    }:
         if v0.op is XORconst:
             # match: (RotateMask [n] {mask} (XORconst [c] x))
             # cond: sources(n, mask)&uint64(c) == 0
@@ -6080,6 +6201,85 @@ def rewrite_RotateMask(v, config):
                         new1 = home1.new(MOVWZload, v.type, (p, m), off, sym)
                         v.forward(new1)
                         return "(RotateMask [0] {mask} l:(MOVWload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(32) => (MOVWZload [off] {sym} p m)"
+        elif v0.op is MOVDload:
+            # match: (RotateMask [n] {mask} l:(MOVDload [off] {sym} p m))
+            # cond: l.Uses == 1 && mask == lowMask(8) && n%8 == 0 && isOffset(int64(off)+7)
+            # result: (MOVBZload [off+byteOffset(n)] {sym} p m)
+            n = v.auxint
+            mask = v.aux
+            l = v0
+            off = v0.auxint
+            with blame(
+                "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(8) && n%8 == 0 && isOffset(int64(off)+7) => (MOVBZload [off+byteOffset(n)] {sym} p m)"
+            ):
+                if (
+                    l.uses == 1
+                    and mask == lowMask(8)
+                    and remainder(n, 8) == 0
+                    and isOffset(int64(off + 7), config)
+                ):
+                    sym = v0.aux
+                    p = v0.args[0]
+                    m = v0.args[1]
+                    home1 = find_home((l,))
+                    if home1:
+                        new1 = home1.new(
+                            MOVBZload, v.type, (p, m), int32(off + byteOffset(n)), sym
+                        )
+                        v.forward(new1)
+                        return "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(8) && n%8 == 0 && isOffset(int64(off)+7) => (MOVBZload [off+byteOffset(n)] {sym} p m)"
+            # match: (RotateMask [n] {mask} l:(MOVDload [off] {sym} p m))
+            # cond: l.Uses == 1 && mask == lowMask(16) && n%16 == 0 && isOffset(int64(off)+7)
+            # result: (MOVHZload [off+byteOffset(n)] {sym} p m)
+            n = v.auxint
+            mask = v.aux
+            l = v0
+            off = v0.auxint
+            with blame(
+                "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(16) && n%16 == 0 && isOffset(int64(off)+7) => (MOVHZload [off+byteOffset(n)] {sym} p m)"
+            ):
+                if (
+                    l.uses == 1
+                    and mask == lowMask(16)
+                    and remainder(n, 16) == 0
+                    and isOffset(int64(off + 7), config)
+                ):
+                    sym = v0.aux
+                    p = v0.args[0]
+                    m = v0.args[1]
+                    home1 = find_home((l,))
+                    if home1:
+                        new1 = home1.new(
+                            MOVHZload, v.type, (p, m), int32(off + byteOffset(n)), sym
+                        )
+                        v.forward(new1)
+                        return "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(16) && n%16 == 0 && isOffset(int64(off)+7) => (MOVHZload [off+byteOffset(n)] {sym} p m)"
+            # match: (RotateMask [n] {mask} l:(MOVDload [off] {sym} p m))
+            # cond: l.Uses == 1 && mask == lowMask(32) && n%32 == 0 && isOffset(int64(off)+7)
+            # result: (MOVWZload [off+byteOffset(n)] {sym} p m)
+            n = v.auxint
+            mask = v.aux
+            l = v0
+            off = v0.auxint
+            with blame(
+                "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(32) && n%32 == 0 && isOffset(int64(off)+7) => (MOVWZload [off+byteOffset(n)] {sym} p m)"
+            ):
+                if (
+                    l.uses == 1
+                    and mask == lowMask(32)
+                    and remainder(n, 32) == 0
+                    and isOffset(int64(off + 7), config)
+                ):
+                    sym = v0.aux
+                    p = v0.args[0]
+                    m = v0.args[1]
+                    home1 = find_home((l,))
+                    if home1:
+                        new1 = home1.new(
+                            MOVWZload, v.type, (p, m), int32(off + byteOffset(n)), sym
+                        )
+                        v.forward(new1)
+                        return "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(32) && n%32 == 0 && isOffset(int64(off)+7) => (MOVWZload [off+byteOffset(n)] {sym} p m)"
 
 
 @RULES.on(Round, depth=2)
@@ -6830,6 +7030,12 @@ def rewrite_SUBFCconst(v, config):
         x = v0
         v.become(NEG, (x,))
         return "(SUBFCconst [0] x) => (NEG x)"
+    elif v.auxint == -1:
+        # match: (SUBFCconst [-1] x)
+        # result: (NOR x x)
+        x = v0
+        v.become(NOR, (x, x))
+        return "(SUBFCconst [-1] x) => (NOR x x)"
     if v0.op is SUBFCconst:
         # match: (SUBFCconst [c] (SUBFCconst [d] x))
         # cond: isAddend(c-d)
@@ -7241,22 +7447,31 @@ def rewrite_XOR(v, config):
             return "(XOR x (NOR y y)) => (EQV x y)"
 
 
-@RULES.on(XORconst, depth=3)
+@RULES.on(XORconst, depth=4)
 def rewrite_XORconst(v, config):
     v0 = v.args[0]
-    if v.auxint == 0:
+    if v.auxint == 1:
+        if v0.op is NEG:
+            v0_0 = v0.args[0]
+            if v0_0.op is SUBZEzero:
+                # match: (XORconst [1] (NEG (SUBZEzero ca)))
+                # result: (ADDZEzero ca)
+                ca = v0_0.args[0]
+                v.become(ADDZEzero, (ca,))
+                return "(XORconst [1] (NEG (SUBZEzero ca))) => (ADDZEzero ca)"
+        elif v0.op is Holds:
+            # match: (XORconst [1] (Holds [cc] f))
+            # result: (Holds [negated(cc)] f)
+            cc = v0.auxint
+            f = v0.args[0]
+            v.become(Holds, (f,), negated(cc))
+            return "(XORconst [1] (Holds [cc] f)) => (Holds [negated(cc)] f)"
+    elif v.auxint == 0:
         # match: (XORconst [0] x)
         # result: x
         x = v0
         v.forward(x)
         return "(XORconst [0] x) => x"
-    elif v.auxint == 1 and v0.op is Holds:
-        # match: (XORconst [1] (Holds [cc] f))
-        # result: (Holds [negated(cc)] f)
-        cc = v0.auxint
-        f = v0.args[0]
-        v.become(Holds, (f,), negated(cc))
-        return "(XORconst [1] (Holds [cc] f)) => (Holds [negated(cc)] f)"
     if v0.op is XORconst:
         # match: (XORconst [c] (XORconst [d] x))
         # result: (XORconst [c^d] x)
@@ -7541,6 +7756,14 @@ def rewrite_BlockIf(b, config):
         f = v0.args[0]
         b.become(BlockFLE, (f,))
         return "(If (FLessEqual f) yes no) => (FLE f yes no)"
+    elif v0.op is XORconst and v0.auxint == 1:
+        # match: (If (XORconst [1] c) yes no)
+        # result: (EQ (CMPconst [0] (RotateMask [0] {1} c)) yes no)
+        c = v0.args[0]
+        new1 = b.new(RotateMask, types.UINT64, (c,), 0, 1)
+        new2 = b.new(CMPconst, types.FLAGS, (new1,), 0)
+        b.become(BlockEQ, (new2,))
+        return "(If (XORconst [1] c) yes no) => (EQ (CMPconst [0] (RotateMask [0] {1} c)) yes no)"
     # match: (If c yes no)
     # result: (NE (CMPconst [0] (RotateMask [0] {1} c)) yes no)
     c = v0

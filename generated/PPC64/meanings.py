@@ -184,6 +184,7 @@ from .ops import (
     LoweredPubBarrier,
     LoweredRound32F,
     LoweredRound64F,
+    MADDHDU,
     MADDLD,
     MFVSRD,
     MODSD,
@@ -428,6 +429,11 @@ def eval_MULLW(auxint, aux, x, y):
 @MEANINGS.of(MADDLD)
 def eval_MADDLD(auxint, aux, x, y, z):
     return uint64(x * y + z)
+
+
+@MEANINGS.of(MADDHDU)
+def eval_MADDHDU(auxint, aux, x, y, z):
+    return uint64(highProduct_uint64_uint64(x, y) + addCarrying(uint64(x * y), z, 0)[1])
 
 
 @MEANINGS.of(MULLDconst)

@@ -19,7 +19,7 @@ from dslc.ssa.arith import (
     uint64,
     uint8,
 )
-from dslc.ssa.ops import Op, Signature
+from dslc.ssa.ops import Op, Phi, Signature
 from dslc.ssa.support import blame
 from ..generic.ops import above, is16Bit, is32Bit, isLowMask_uint64, isU16Bit, isU32Bit
 
@@ -98,6 +98,11 @@ MULLD = Op("MULLD", Signature((kind_reg, kind_reg), kind_reg), commutative=True)
 MULLW = Op("MULLW", Signature((kind_reg, kind_reg), kind_reg), commutative=True)
 MADDLD = Op(
     "MADDLD",
+    Signature((kind_reg, kind_reg, kind_reg), kind_reg),
+    valid=lambda auxint, aux, config: config.power >= 9,
+)
+MADDHDU = Op(
+    "MADDHDU",
     Signature((kind_reg, kind_reg, kind_reg), kind_reg),
     valid=lambda auxint, aux, config: config.power >= 9,
 )
@@ -1253,12 +1258,12 @@ def zeros(v, depth=6):
         if v.op.name in {
             "XORconst",
             "ISEL",
+            "Phi",
             "ADD",
             "ADDconst",
             "SUBFCconst",
             "SRD",
             "SRW",
-            "SLW",
         }:
             if v.op is XORconst:
                 # match: (XORconst [c] x)
@@ -1271,6 +1276,12 @@ def zeros(v, depth=6):
                 # result: zeros(x) & zeros(y)
                 x = v.args[0]
                 y = v.args[1]
+                return zeros(x, depth - 1) & zeros(y, depth - 1)
+            elif v.op is Phi and len(v.args) == 2:
+                # match: (Phi x y)
+                # result: zeros(x) & zeros(y)
+                x = v.operands()[0]
+                y = v.operands()[1]
                 return zeros(x, depth - 1) & zeros(y, depth - 1)
             elif v.op is ADD:
                 # match: (ADD x y)
@@ -1314,6 +1325,16 @@ def zeros(v, depth=6):
                     ):
                         if c >= 32:
                             return above_uint64(uint64(c))
+                # match: (SUBFCconst [c] x)
+                # cond: ^zeros(x) <= uint64(c)
+                # result: above(uint64(c))
+                c = v.auxint
+                x = v0
+                with blame(
+                    "(SUBFCconst [c] x) && ^zeros(x) <= uint64(c) => above(uint64(c))"
+                ):
+                    if uint64(~zeros(x, depth - 1)) <= uint64(c):
+                        return above_uint64(uint64(c))
             elif v.op is SRD:
                 # match: (SRD x _)
                 # result: above(^zeros(x))
@@ -1326,12 +1347,8 @@ def zeros(v, depth=6):
                 with blame("(SRW x _) => above(^zeros(x)&0xffffffff)"):
                     x = v.args[0]
                     return above_uint64(uint64(~zeros(x, depth - 1)) & 0xFFFFFFFF)
-            elif v.op is SLW:
-                # match: (SLW _ _)
-                # result: above(0xffffffff)
-                with blame("(SLW _ _) => above(0xffffffff)"):
-                    return above(0xFFFFFFFF)
         if v.op.name in {
+            "SLW",
             "ROTLW",
             "ROTLWconst",
             "RLWINM",
@@ -1339,9 +1356,13 @@ def zeros(v, depth=6):
             "CNTLZD",
             "CNTTZD",
             "POPCNTD",
-            "CNTLZW",
         }:
-            if v.op is ROTLW:
+            if v.op is SLW:
+                # match: (SLW _ _)
+                # result: above(0xffffffff)
+                with blame("(SLW _ _) => above(0xffffffff)"):
+                    return above(0xFFFFFFFF)
+            elif v.op is ROTLW:
                 # match: (ROTLW _ _)
                 # result: above(0xffffffff)
                 with blame("(ROTLW _ _) => above(0xffffffff)"):
@@ -1378,12 +1399,8 @@ def zeros(v, depth=6):
                 # result: above(64)
                 with blame("(POPCNTD _) => above(64)"):
                     return above(64)
-            elif v.op is CNTLZW:
-                # match: (CNTLZW _)
-                # result: above(32)
-                with blame("(CNTLZW _) => above(32)"):
-                    return above(32)
         if v.op.name in {
+            "CNTLZW",
             "CNTTZW",
             "BPERMD",
             "Holds",
@@ -1391,9 +1408,13 @@ def zeros(v, depth=6):
             "ADDZEzero",
             "NEG",
             "MOVBZload",
-            "MOVHZload",
         }:
-            if v.op is CNTTZW:
+            if v.op is CNTLZW:
+                # match: (CNTLZW _)
+                # result: above(32)
+                with blame("(CNTLZW _) => above(32)"):
+                    return above(32)
+            elif v.op is CNTTZW:
                 # match: (CNTTZW _)
                 # result: above(32)
                 with blame("(CNTTZW _) => above(32)"):
@@ -1429,11 +1450,8 @@ def zeros(v, depth=6):
                 # match: (MOVBZload _ _)
                 # result: allOnes << 8
                 return 0xFFFFFFFFFFFFFF00
-            elif v.op is MOVHZload:
-                # match: (MOVHZload _ _)
-                # result: allOnes << 16
-                return 0xFFFFFFFFFFFF0000
         if v.op.name in {
+            "MOVHZload",
             "MOVWZload",
             "MOVHBRload",
             "MOVWBRload",
@@ -1441,9 +1459,12 @@ def zeros(v, depth=6):
             "MOVHZloadidx",
             "MOVWZloadidx",
             "MOVHBRloadidx",
-            "MOVWBRloadidx",
         }:
-            if v.op is MOVWZload:
+            if v.op is MOVHZload:
+                # match: (MOVHZload _ _)
+                # result: allOnes << 16
+                return 0xFFFFFFFFFFFF0000
+            elif v.op is MOVWZload:
                 # match: (MOVWZload _ _)
                 # result: allOnes << 32
                 return 0xFFFFFFFF00000000
@@ -1471,10 +1492,10 @@ def zeros(v, depth=6):
                 # match: (MOVHBRloadidx _ _ _)
                 # result: allOnes << 16
                 return 0xFFFFFFFFFFFF0000
-            elif v.op is MOVWBRloadidx:
-                # match: (MOVWBRloadidx _ _ _)
-                # result: allOnes << 32
-                return 0xFFFFFFFF00000000
+        if v.op is MOVWBRloadidx:
+            # match: (MOVWBRloadidx _ _ _)
+            # result: allOnes << 32
+            return 0xFFFFFFFF00000000
     return 0
 
 
