@@ -37,6 +37,9 @@ from .ops import (
     ZeroExt8to16,
     ZeroExt8to32,
     ZeroExt8to64,
+    is16BitInt,
+    is32BitInt,
+    is8BitInt,
     isPast,
     knownZeros,
     sliceOf,
@@ -4068,7 +4071,7 @@ def rewrite_Store(v, config):
                             new1 = v.block.new(Bswap64, types.UINT64, (low,))
                             v.become(Store, (q, new1, m), 0, types.UINT64)
                             return "(Store p (Bswap32 (Trunc64to32 low)) (Store q (Bswap32 (Trunc64to32 high)) m)) && isPast(p, q, 32/8) && continues(high, low, 32) => (Store {typ.UInt64} q (Bswap64 <typ.UInt64> low) m)"
-    if v1.op.name in {"Const8", "Const16", "Const32", "ConstBool"}:
+    if v1.op.name in {"Const8", "Const16", "Const32", "ConstBool", "Load"}:
         if v1.op is Const8 and v2.op is Store:
             v2_0, v2_1, v2_2 = v2.args
             if v2_1.op is Const8:
@@ -4177,3 +4180,165 @@ def rewrite_Store(v, config):
             new1 = v.block.new(Const8, types.UINT8, (), int(c))
             v.become(Store, (p, new1, m), 0, types.UINT8)
             return "(Store p (ConstBool [c]) m) => (Store {typ.UInt8} p (Const8 <typ.UInt8> [int8(c)]) m)"
+        elif v1.op is Load and v2.op is Store:
+            v2_0, v2_1, v2_2 = v2.args
+            if v2_1.op is Load:
+                v1_0, v1_1 = v1.args
+                v2_1_0, v2_1_1 = v2_1.args
+                if v1_1 is v2_1_1:
+                    # match: (Store q high:(Load <t> s source) (Store p low:(Load <u> r source) m))
+                    # cond: is8BitInt(t) && is8BitInt(u) && isPast(q, p, 8/8) && areNeighbours(low, r, high, s, 8/8)
+                    # result: (Store {typ.UInt16} p (Load <typ.UInt16> r source) m)
+                    q = v0
+                    high = v1
+                    t = v1.type
+                    s = v1_0
+                    _5_var = v2
+                    p = v2_0
+                    low = v2_1
+                    u = v2_1.type
+                    r = v2_1_0
+                    if (
+                        is8BitInt(t)
+                        and is8BitInt(u)
+                        and isPast(q, p, 1)
+                        and areNeighbours(low, r, high, s, 1)
+                        and _5_var.uses == 1
+                    ):
+                        source = v1_1
+                        m = v2_2
+                        home1 = find_home((high, low))
+                        if home1:
+                            new1 = home1.new(Load, types.UINT16, (r, source))
+                            v.become(Store, (p, new1, m), 0, types.UINT16)
+                            return "(Store q high:(Load <t> s source) (Store p low:(Load <u> r source) m)) && is8BitInt(t) && is8BitInt(u) && isPast(q, p, 8/8) && areNeighbours(low, r, high, s, 8/8) => (Store {typ.UInt16} p (Load <typ.UInt16> r source) m)"
+                    # match: (Store q high:(Load <t> s source) (Store p low:(Load <u> r source) m))
+                    # cond: is16BitInt(t) && is16BitInt(u) && isPast(q, p, 16/8) && areNeighbours(low, r, high, s, 16/8)
+                    # result: (Store {typ.UInt32} p (Load <typ.UInt32> r source) m)
+                    q = v0
+                    high = v1
+                    t = v1.type
+                    s = v1_0
+                    _5_var = v2
+                    p = v2_0
+                    low = v2_1
+                    u = v2_1.type
+                    r = v2_1_0
+                    if (
+                        is16BitInt(t)
+                        and is16BitInt(u)
+                        and isPast(q, p, 2)
+                        and areNeighbours(low, r, high, s, 2)
+                        and _5_var.uses == 1
+                    ):
+                        source = v1_1
+                        m = v2_2
+                        home1 = find_home((high, low))
+                        if home1:
+                            new1 = home1.new(Load, types.UINT32, (r, source))
+                            v.become(Store, (p, new1, m), 0, types.UINT32)
+                            return "(Store q high:(Load <t> s source) (Store p low:(Load <u> r source) m)) && is16BitInt(t) && is16BitInt(u) && isPast(q, p, 16/8) && areNeighbours(low, r, high, s, 16/8) => (Store {typ.UInt32} p (Load <typ.UInt32> r source) m)"
+                    # match: (Store q high:(Load <t> s source) (Store p low:(Load <u> r source) m))
+                    # cond: is32BitInt(t) && is32BitInt(u) && isPast(q, p, 32/8) && areNeighbours(low, r, high, s, 32/8)
+                    # result: (Store {typ.UInt64} p (Load <typ.UInt64> r source) m)
+                    q = v0
+                    high = v1
+                    t = v1.type
+                    s = v1_0
+                    _5_var = v2
+                    p = v2_0
+                    low = v2_1
+                    u = v2_1.type
+                    r = v2_1_0
+                    if (
+                        is32BitInt(t)
+                        and is32BitInt(u)
+                        and isPast(q, p, 4)
+                        and areNeighbours(low, r, high, s, 4)
+                        and _5_var.uses == 1
+                    ):
+                        source = v1_1
+                        m = v2_2
+                        home1 = find_home((high, low))
+                        if home1:
+                            new1 = home1.new(Load, types.UINT64, (r, source))
+                            v.become(Store, (p, new1, m), 0, types.UINT64)
+                            return "(Store q high:(Load <t> s source) (Store p low:(Load <u> r source) m)) && is32BitInt(t) && is32BitInt(u) && isPast(q, p, 32/8) && areNeighbours(low, r, high, s, 32/8) => (Store {typ.UInt64} p (Load <typ.UInt64> r source) m)"
+                    # match: (Store p low:(Load <u> r source) (Store q high:(Load <t> s source) m))
+                    # cond: is8BitInt(t) && is8BitInt(u) && isPast(q, p, 8/8) && areNeighbours(low, r, high, s, 8/8)
+                    # result: (Store {typ.UInt16} p (Load <typ.UInt16> r source) m)
+                    p = v0
+                    low = v1
+                    u = v1.type
+                    r = v1_0
+                    _5_var = v2
+                    q = v2_0
+                    high = v2_1
+                    t = v2_1.type
+                    s = v2_1_0
+                    if (
+                        is8BitInt(t)
+                        and is8BitInt(u)
+                        and isPast(q, p, 1)
+                        and areNeighbours(low, r, high, s, 1)
+                        and _5_var.uses == 1
+                    ):
+                        source = v1_1
+                        m = v2_2
+                        home1 = find_home((low, high))
+                        if home1:
+                            new1 = home1.new(Load, types.UINT16, (r, source))
+                            v.become(Store, (p, new1, m), 0, types.UINT16)
+                            return "(Store p low:(Load <u> r source) (Store q high:(Load <t> s source) m)) && is8BitInt(t) && is8BitInt(u) && isPast(q, p, 8/8) && areNeighbours(low, r, high, s, 8/8) => (Store {typ.UInt16} p (Load <typ.UInt16> r source) m)"
+                    # match: (Store p low:(Load <u> r source) (Store q high:(Load <t> s source) m))
+                    # cond: is16BitInt(t) && is16BitInt(u) && isPast(q, p, 16/8) && areNeighbours(low, r, high, s, 16/8)
+                    # result: (Store {typ.UInt32} p (Load <typ.UInt32> r source) m)
+                    p = v0
+                    low = v1
+                    u = v1.type
+                    r = v1_0
+                    _5_var = v2
+                    q = v2_0
+                    high = v2_1
+                    t = v2_1.type
+                    s = v2_1_0
+                    if (
+                        is16BitInt(t)
+                        and is16BitInt(u)
+                        and isPast(q, p, 2)
+                        and areNeighbours(low, r, high, s, 2)
+                        and _5_var.uses == 1
+                    ):
+                        source = v1_1
+                        m = v2_2
+                        home1 = find_home((low, high))
+                        if home1:
+                            new1 = home1.new(Load, types.UINT32, (r, source))
+                            v.become(Store, (p, new1, m), 0, types.UINT32)
+                            return "(Store p low:(Load <u> r source) (Store q high:(Load <t> s source) m)) && is16BitInt(t) && is16BitInt(u) && isPast(q, p, 16/8) && areNeighbours(low, r, high, s, 16/8) => (Store {typ.UInt32} p (Load <typ.UInt32> r source) m)"
+                    # match: (Store p low:(Load <u> r source) (Store q high:(Load <t> s source) m))
+                    # cond: is32BitInt(t) && is32BitInt(u) && isPast(q, p, 32/8) && areNeighbours(low, r, high, s, 32/8)
+                    # result: (Store {typ.UInt64} p (Load <typ.UInt64> r source) m)
+                    p = v0
+                    low = v1
+                    u = v1.type
+                    r = v1_0
+                    _5_var = v2
+                    q = v2_0
+                    high = v2_1
+                    t = v2_1.type
+                    s = v2_1_0
+                    if (
+                        is32BitInt(t)
+                        and is32BitInt(u)
+                        and isPast(q, p, 4)
+                        and areNeighbours(low, r, high, s, 4)
+                        and _5_var.uses == 1
+                    ):
+                        source = v1_1
+                        m = v2_2
+                        home1 = find_home((low, high))
+                        if home1:
+                            new1 = home1.new(Load, types.UINT64, (r, source))
+                            v.become(Store, (p, new1, m), 0, types.UINT64)
+                            return "(Store p low:(Load <u> r source) (Store q high:(Load <t> s source) m)) && is32BitInt(t) && is32BitInt(u) && isPast(q, p, 32/8) && areNeighbours(low, r, high, s, 32/8) => (Store {typ.UInt64} p (Load <typ.UInt64> r source) m)"

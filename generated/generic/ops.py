@@ -27,6 +27,7 @@ RecordRange = namedtuple("RecordRange", "low high")
 RecordBounds = namedtuple("RecordBounds", "unsigned flipped")
 RecordOutcomes = namedtuple("RecordOutcomes", "equal less greater below above")
 RecordAddress = namedtuple("RecordAddress", "base index indexed offset")
+RecordCheck = namedtuple("RecordCheck", "found pointer checked")
 RecordSlice = namedtuple("RecordSlice", "source shift width")
 
 Const8 = Op("Const8", Signature((), kinds.INT8), auxint=payloads.INT8)
@@ -2364,6 +2365,26 @@ def areApart(p, t, q, u):
         and uint64(z.offset - a.offset) >= uint64(t.size)
         and uint64(a.offset - z.offset) >= uint64(u.size)
     )
+
+
+def checkOf(v, depth=5):
+    if depth:
+        if v.op is NilCheck:
+            # match: (NilCheck p _)
+            # result: Check{true, p, v}
+            p = v.args[0]
+            return RecordCheck(True, p, v)
+        elif v.op is OffPtr:
+            # match: (OffPtr p)
+            # result: checkOf(p)
+            p = v.args[0]
+            return checkOf(p, depth - 1)
+        elif v.op is AddPtr:
+            # match: (AddPtr p _)
+            # result: checkOf(p)
+            p = v.args[0]
+            return checkOf(p, depth - 1)
+    return RecordCheck(False, v, v)
 
 
 def sliceOf(v, depth=4):

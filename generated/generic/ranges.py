@@ -2,7 +2,7 @@
 """A pass of generic. Each function returns the rule that it applied, if any."""
 
 from dslc.ssa.arith import int16, int32, int64, int8, uint64
-from dslc.ssa.ops import BlockFirst, BlockIf
+from dslc.ssa.ops import BlockFirst, BlockIf, Phi
 from dslc.ssa.ruleset import RuleSet
 from dslc.ssa.support import blame
 from .ops import (
@@ -735,7 +735,7 @@ def rewrite_Leq64(v, config):
             return "(Leq64 x y) && let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less => (ConstBool [!outcomes(x, y, b).greater])"
 
 
-@RULES.on(Leq64U, depth=3)
+@RULES.on(Leq64U, depth=4)
 def rewrite_Leq64U(v, config):
     # match: (Leq64U x y)
     # cond: let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below
@@ -755,29 +755,37 @@ def rewrite_Leq64U(v, config):
     if v0.op is Add64:
         v0_0, v0_1 = v0.args
         if v0_1.op is Const64 and v0_0 is v1:
-            # match: (Leq64U (Add64 n (Const64 [c])) n)
-            # cond: c < 0 && rangeAt(n, b).low >= uint64(-c)
+            # match: (Leq64U last:(Add64 n (Const64 [c])) n)
+            # cond: c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b))
             # result: (ConstBool [true])
+            last = v0
             n = v0_0
             c = v0_1.auxint
             with blame(
-                "(Leq64U (Add64 n (Const64 [c])) n) && c < 0 && rangeAt(n, b).low >= uint64(-c) => (ConstBool [true])"
+                "(Leq64U last:(Add64 n (Const64 [c])) n) && c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b)) => (ConstBool [true])"
             ):
-                if c < 0 and rangeAt(n, v.block).low >= uint64(-c):
+                if c < 0 and (
+                    rangeAt(n, v.block).low >= uint64(-c)
+                    or isNonNegative(last, v.block)
+                ):
                     v.become(ConstBool, (), True)
-                    return "(Leq64U (Add64 n (Const64 [c])) n) && c < 0 && rangeAt(n, b).low >= uint64(-c) => (ConstBool [true])"
+                    return "(Leq64U last:(Add64 n (Const64 [c])) n) && c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b)) => (ConstBool [true])"
         if v0_0.op is Const64 and v0_1 is v1:
-            # match: (Leq64U (Add64 n (Const64 [c])) n)
-            # cond: c < 0 && rangeAt(n, b).low >= uint64(-c)
+            # match: (Leq64U last:(Add64 n (Const64 [c])) n)
+            # cond: c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b))
             # result: (ConstBool [true])
+            last = v0
             c = v0_0.auxint
             n = v0_1
             with blame(
-                "(Leq64U (Add64 n (Const64 [c])) n) && c < 0 && rangeAt(n, b).low >= uint64(-c) => (ConstBool [true])"
+                "(Leq64U last:(Add64 n (Const64 [c])) n) && c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b)) => (ConstBool [true])"
             ):
-                if c < 0 and rangeAt(n, v.block).low >= uint64(-c):
+                if c < 0 and (
+                    rangeAt(n, v.block).low >= uint64(-c)
+                    or isNonNegative(last, v.block)
+                ):
                     v.become(ConstBool, (), True)
-                    return "(Leq64U (Add64 n (Const64 [c])) n) && c < 0 && rangeAt(n, b).low >= uint64(-c) => (ConstBool [true])"
+                    return "(Leq64U last:(Add64 n (Const64 [c])) n) && c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b)) => (ConstBool [true])"
         if v0_1.op is Const64:
             # match: (Leq64U (Add64 i (Const64 [c])) n)
             # cond: c < 0 && rangeAt(i, b).low >= uint64(-c) && isAtMost(i, n, b)
@@ -836,6 +844,44 @@ def rewrite_Leq64U(v, config):
                 if isBelow(i, n, v.block):
                     v.become(ConstBool, (), True)
                     return "(Leq64U (Add64 i (Const64 [1])) n) && isBelow(i, n, b) => (ConstBool [true])"
+    elif v0.op is Phi and len(v0.args) == 2:
+        v0_0 = v0.operands()[0]
+        if v0_0.op is Add64:
+            v0_0_0, v0_0_1 = v0_0.operands()
+            if v0_0_1.op is Const64 and v0_0_0 is v1:
+                # match: (Leq64U i:(Phi last:(Add64 n (Const64 [c])) _) n)
+                # cond: c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater
+                # result: (ConstBool [true])
+                i = v0
+                last = v0_0
+                c = v0_0_1.auxint
+                with blame(
+                    "(Leq64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
+                ):
+                    if (
+                        c < 0
+                        and isNonNegative(i, v.block)
+                        and not guardedOutcomes(i, last, v.block).greater
+                    ):
+                        v.become(ConstBool, (), True)
+                        return "(Leq64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
+            if v0_0_0.op is Const64 and v0_0_1 is v1:
+                # match: (Leq64U i:(Phi last:(Add64 n (Const64 [c])) _) n)
+                # cond: c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater
+                # result: (ConstBool [true])
+                i = v0
+                last = v0_0
+                c = v0_0_0.auxint
+                with blame(
+                    "(Leq64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
+                ):
+                    if (
+                        c < 0
+                        and isNonNegative(i, v.block)
+                        and not guardedOutcomes(i, last, v.block).greater
+                    ):
+                        v.become(ConstBool, (), True)
+                        return "(Leq64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
     if v1.op is Add64:
         v1_0, v1_1 = v1.args
         if v1_1.op is Const64 and v0 is v1_0:
@@ -1093,7 +1139,7 @@ def rewrite_Less64(v, config):
             return "(Less64 x y) && let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater => (ConstBool [outcomes(x, y, b).less])"
 
 
-@RULES.on(Less64U, depth=3)
+@RULES.on(Less64U, depth=4)
 def rewrite_Less64U(v, config):
     # match: (Less64U x y)
     # cond: let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above
@@ -1120,29 +1166,37 @@ def rewrite_Less64U(v, config):
     elif v0.op is Add64:
         v0_0, v0_1 = v0.args
         if v0_1.op is Const64 and v0_0 is v1:
-            # match: (Less64U (Add64 n (Const64 [c])) n)
-            # cond: c < 0 && rangeAt(n, b).low >= uint64(-c)
+            # match: (Less64U last:(Add64 n (Const64 [c])) n)
+            # cond: c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b))
             # result: (ConstBool [true])
+            last = v0
             n = v0_0
             c = v0_1.auxint
             with blame(
-                "(Less64U (Add64 n (Const64 [c])) n) && c < 0 && rangeAt(n, b).low >= uint64(-c) => (ConstBool [true])"
+                "(Less64U last:(Add64 n (Const64 [c])) n) && c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b)) => (ConstBool [true])"
             ):
-                if c < 0 and rangeAt(n, v.block).low >= uint64(-c):
+                if c < 0 and (
+                    rangeAt(n, v.block).low >= uint64(-c)
+                    or isNonNegative(last, v.block)
+                ):
                     v.become(ConstBool, (), True)
-                    return "(Less64U (Add64 n (Const64 [c])) n) && c < 0 && rangeAt(n, b).low >= uint64(-c) => (ConstBool [true])"
+                    return "(Less64U last:(Add64 n (Const64 [c])) n) && c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b)) => (ConstBool [true])"
         if v0_0.op is Const64 and v0_1 is v1:
-            # match: (Less64U (Add64 n (Const64 [c])) n)
-            # cond: c < 0 && rangeAt(n, b).low >= uint64(-c)
+            # match: (Less64U last:(Add64 n (Const64 [c])) n)
+            # cond: c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b))
             # result: (ConstBool [true])
+            last = v0
             c = v0_0.auxint
             n = v0_1
             with blame(
-                "(Less64U (Add64 n (Const64 [c])) n) && c < 0 && rangeAt(n, b).low >= uint64(-c) => (ConstBool [true])"
+                "(Less64U last:(Add64 n (Const64 [c])) n) && c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b)) => (ConstBool [true])"
             ):
-                if c < 0 and rangeAt(n, v.block).low >= uint64(-c):
+                if c < 0 and (
+                    rangeAt(n, v.block).low >= uint64(-c)
+                    or isNonNegative(last, v.block)
+                ):
                     v.become(ConstBool, (), True)
-                    return "(Less64U (Add64 n (Const64 [c])) n) && c < 0 && rangeAt(n, b).low >= uint64(-c) => (ConstBool [true])"
+                    return "(Less64U last:(Add64 n (Const64 [c])) n) && c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b)) => (ConstBool [true])"
         if v0_1.op is Const64:
             # match: (Less64U (Add64 i (Const64 [c])) n)
             # cond: c < 0 && rangeAt(i, b).low >= uint64(-c) && isAtMost(i, n, b)
@@ -1177,6 +1231,44 @@ def rewrite_Less64U(v, config):
                 ):
                     v.become(ConstBool, (), True)
                     return "(Less64U (Add64 i (Const64 [c])) n) && c < 0 && rangeAt(i, b).low >= uint64(-c) && isAtMost(i, n, b) => (ConstBool [true])"
+    elif v0.op is Phi and len(v0.args) == 2:
+        v0_0 = v0.operands()[0]
+        if v0_0.op is Add64:
+            v0_0_0, v0_0_1 = v0_0.operands()
+            if v0_0_1.op is Const64 and v0_0_0 is v1:
+                # match: (Less64U i:(Phi last:(Add64 n (Const64 [c])) _) n)
+                # cond: c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater
+                # result: (ConstBool [true])
+                i = v0
+                last = v0_0
+                c = v0_0_1.auxint
+                with blame(
+                    "(Less64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
+                ):
+                    if (
+                        c < 0
+                        and isNonNegative(i, v.block)
+                        and not guardedOutcomes(i, last, v.block).greater
+                    ):
+                        v.become(ConstBool, (), True)
+                        return "(Less64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
+            if v0_0_0.op is Const64 and v0_0_1 is v1:
+                # match: (Less64U i:(Phi last:(Add64 n (Const64 [c])) _) n)
+                # cond: c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater
+                # result: (ConstBool [true])
+                i = v0
+                last = v0_0
+                c = v0_0_0.auxint
+                with blame(
+                    "(Less64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
+                ):
+                    if (
+                        c < 0
+                        and isNonNegative(i, v.block)
+                        and not guardedOutcomes(i, last, v.block).greater
+                    ):
+                        v.become(ConstBool, (), True)
+                        return "(Less64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
 
 
 @RULES.on(Less8, depth=2)

@@ -16,6 +16,7 @@ from dslc.ssa.arith import (
     fdiv,
     ffloor,
     float_to_int,
+    fma,
     fmul,
     fneg,
     fround,
@@ -23,6 +24,7 @@ from dslc.ssa.arith import (
     fsqrt,
     fsub,
     ftrunc,
+    int128,
     int16,
     int32,
     int64,
@@ -125,8 +127,11 @@ from .ops import (
     Eq8,
     EqB,
     EqPtr,
+    FMA,
     Floor,
+    Hmul32,
     Hmul32u,
+    Hmul64,
     Hmul64u,
     IsInBounds,
     IsNonNil,
@@ -302,7 +307,11 @@ from .ops import (
     fitsUint64_float64,
     highProduct_uint32_uint32,
     highProduct_uint64_uint64,
+    is16BitInt,
     is32Bit,
+    is32BitInt,
+    is64BitInt,
+    is8BitInt,
     isOneBit_int16,
     isOneBit_int32,
     isOneBit_int64,
@@ -616,65 +625,12 @@ def rewrite_Add32(v, config):
                     z = v1_0
                     v.become(Add32, (x, z))
                     return "(Add32 (Sub32 x y) (Add32 y z)) => (Add32 x z)"
-            elif v1.op is Const32 and v0_0.op is Const32:
-                # match: (Add32 (Sub32 (Const32 [c]) x) (Const32 <t> [d]))
-                # result: (Sub32 (Const32 <t> [c+d]) x)
-                c = v0_0.auxint
-                x = v0_1
-                t = v1.type
-                d = v1.auxint
-                new1 = v.block.new(Const32, t, (), int32(c + d))
-                v.become(Sub32, (new1, x))
-                return "(Add32 (Sub32 (Const32 [c]) x) (Const32 <t> [d])) => (Sub32 (Const32 <t> [c+d]) x)"
-    if v0.op.name in {"Add32", "Const32", "Lsh32x64", "Rsh32Ux64"} or v1.op.name in {
-        "Sub32",
-        "Mul32",
+    if v1.op.name in {"Sub32", "Add32", "Const32"} or v0.op.name in {
         "Add32",
+        "Mul32",
+        "Lsh32x64",
+        "Rsh32Ux64",
     }:
-        if v0.op is Add32 and v1.op is Const32:
-            v0_0, v0_1 = v0.args
-            if v0_1.op is Const32:
-                # match: (Add32 (Add32 x (Const32 [c])) (Const32 <t> [d]))
-                # result: (Add32 x (Const32 <t> [c+d]))
-                x = v0_0
-                c = v0_1.auxint
-                t = v1.type
-                d = v1.auxint
-                new1 = v.block.new(Const32, t, (), int32(c + d))
-                v.become(Add32, (x, new1))
-                return "(Add32 (Add32 x (Const32 [c])) (Const32 <t> [d])) => (Add32 x (Const32 <t> [c+d]))"
-            if v0_0.op is Const32:
-                # match: (Add32 (Add32 x (Const32 [c])) (Const32 <t> [d]))
-                # result: (Add32 x (Const32 <t> [c+d]))
-                c = v0_0.auxint
-                x = v0_1
-                t = v1.type
-                d = v1.auxint
-                new1 = v.block.new(Const32, t, (), int32(c + d))
-                v.become(Add32, (x, new1))
-                return "(Add32 (Add32 x (Const32 [c])) (Const32 <t> [d])) => (Add32 x (Const32 <t> [c+d]))"
-        elif v0.op is Const32 and v1.op is Add32:
-            v1_0, v1_1 = v1.args
-            if v1_1.op is Const32:
-                # match: (Add32 (Add32 x (Const32 [c])) (Const32 <t> [d]))
-                # result: (Add32 x (Const32 <t> [c+d]))
-                t = v0.type
-                d = v0.auxint
-                x = v1_0
-                c = v1_1.auxint
-                new1 = v.block.new(Const32, t, (), int32(c + d))
-                v.become(Add32, (x, new1))
-                return "(Add32 (Add32 x (Const32 [c])) (Const32 <t> [d])) => (Add32 x (Const32 <t> [c+d]))"
-            if v1_0.op is Const32:
-                # match: (Add32 (Add32 x (Const32 [c])) (Const32 <t> [d]))
-                # result: (Add32 x (Const32 <t> [c+d]))
-                t = v0.type
-                d = v0.auxint
-                c = v1_0.auxint
-                x = v1_1
-                new1 = v.block.new(Const32, t, (), int32(c + d))
-                v.become(Add32, (x, new1))
-                return "(Add32 (Add32 x (Const32 [c])) (Const32 <t> [d])) => (Add32 x (Const32 <t> [c+d]))"
         if v1.op is Sub32:
             v1_0, v1_1 = v1.args
             if v0 is v1_1:
@@ -725,7 +681,127 @@ def rewrite_Add32(v, config):
                 new1 = v.block.new(Const32, t, (), int32(c + d))
                 v.become(Sub32, (new1, x))
                 return "(Add32 (Sub32 (Const32 [c]) x) (Const32 <t> [d])) => (Sub32 (Const32 <t> [c+d]) x)"
-        elif v1.op is Mul32 and v0.op is Mul32:
+        elif v1.op is Add32:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Sub32:
+                v1_1_0, v1_1_1 = v1_1.args
+                if v0 is v1_1_1:
+                    # match: (Add32 x (Add32 y (Sub32 z x)))
+                    # result: (Add32 y z)
+                    y = v1_0
+                    z = v1_1_0
+                    v.become(Add32, (y, z))
+                    return "(Add32 x (Add32 y (Sub32 z x))) => (Add32 y z)"
+            if v1_0.op is Sub32:
+                v1_0_0, v1_0_1 = v1_0.args
+                if v0 is v1_0_1:
+                    # match: (Add32 x (Add32 y (Sub32 z x)))
+                    # result: (Add32 y z)
+                    z = v1_0_0
+                    y = v1_1
+                    v.become(Add32, (y, z))
+                    return "(Add32 x (Add32 y (Sub32 z x))) => (Add32 y z)"
+            if v0.op is Const32:
+                if v1_1.op is Const32:
+                    # match: (Add32 (Add32 x (Const32 [c])) (Const32 <t> [d]))
+                    # result: (Add32 x (Const32 <t> [c+d]))
+                    t = v0.type
+                    d = v0.auxint
+                    x = v1_0
+                    c = v1_1.auxint
+                    new1 = v.block.new(Const32, t, (), int32(c + d))
+                    v.become(Add32, (x, new1))
+                    return "(Add32 (Add32 x (Const32 [c])) (Const32 <t> [d])) => (Add32 x (Const32 <t> [c+d]))"
+                if v1_0.op is Const32:
+                    # match: (Add32 (Add32 x (Const32 [c])) (Const32 <t> [d]))
+                    # result: (Add32 x (Const32 <t> [c+d]))
+                    t = v0.type
+                    d = v0.auxint
+                    c = v1_0.auxint
+                    x = v1_1
+                    new1 = v.block.new(Const32, t, (), int32(c + d))
+                    v.become(Add32, (x, new1))
+                    return "(Add32 (Add32 x (Const32 [c])) (Const32 <t> [d])) => (Add32 x (Const32 <t> [c+d]))"
+        elif v1.op is Const32 and v0.op is Sub32:
+            v0_0, v0_1 = v0.args
+            if v0_0.op is Const32:
+                # match: (Add32 (Sub32 (Const32 [c]) x) (Const32 <t> [d]))
+                # result: (Sub32 (Const32 <t> [c+d]) x)
+                c = v0_0.auxint
+                x = v0_1
+                t = v1.type
+                d = v1.auxint
+                new1 = v.block.new(Const32, t, (), int32(c + d))
+                v.become(Sub32, (new1, x))
+                return "(Add32 (Sub32 (Const32 [c]) x) (Const32 <t> [d])) => (Sub32 (Const32 <t> [c+d]) x)"
+        if v0.op is Add32:
+            v0_0, v0_1 = v0.args
+            if v0_1.op is Sub32:
+                v0_1_0, v0_1_1 = v0_1.args
+                if v0_1_1 is v1:
+                    # match: (Add32 x (Add32 y (Sub32 z x)))
+                    # result: (Add32 y z)
+                    y = v0_0
+                    z = v0_1_0
+                    v.become(Add32, (y, z))
+                    return "(Add32 x (Add32 y (Sub32 z x))) => (Add32 y z)"
+            if v0_0.op is Sub32:
+                v0_0_0, v0_0_1 = v0_0.args
+                if v0_0_1 is v1:
+                    # match: (Add32 x (Add32 y (Sub32 z x)))
+                    # result: (Add32 y z)
+                    z = v0_0_0
+                    y = v0_1
+                    v.become(Add32, (y, z))
+                    return "(Add32 x (Add32 y (Sub32 z x))) => (Add32 y z)"
+            if v1.op is Const32:
+                if v0_1.op is Const32:
+                    # match: (Add32 (Add32 x (Const32 [c])) (Const32 <t> [d]))
+                    # result: (Add32 x (Const32 <t> [c+d]))
+                    x = v0_0
+                    c = v0_1.auxint
+                    t = v1.type
+                    d = v1.auxint
+                    new1 = v.block.new(Const32, t, (), int32(c + d))
+                    v.become(Add32, (x, new1))
+                    return "(Add32 (Add32 x (Const32 [c])) (Const32 <t> [d])) => (Add32 x (Const32 <t> [c+d]))"
+                if v0_0.op is Const32:
+                    # match: (Add32 (Add32 x (Const32 [c])) (Const32 <t> [d]))
+                    # result: (Add32 x (Const32 <t> [c+d]))
+                    c = v0_0.auxint
+                    x = v0_1
+                    t = v1.type
+                    d = v1.auxint
+                    new1 = v.block.new(Const32, t, (), int32(c + d))
+                    v.become(Add32, (x, new1))
+                    return "(Add32 (Add32 x (Const32 [c])) (Const32 <t> [d])) => (Add32 x (Const32 <t> [c+d]))"
+            if v0_1.op is Const32:
+                # match: (Add32 <t> inner:(Add32 x c:(Const32)) y)
+                # cond: inner.Uses == 1
+                # result: (Add32 (Add32 <t> x y) c)
+                inner = v0
+                if inner.uses == 1:
+                    t = v.type
+                    x = v0_0
+                    c = v0_1
+                    y = v1
+                    new1 = v.block.new(Add32, t, (x, y))
+                    v.become(Add32, (new1, c))
+                    return "(Add32 <t> inner:(Add32 x c:(Const32)) y) && inner.Uses == 1 => (Add32 (Add32 <t> x y) c)"
+            if v0_0.op is Const32:
+                # match: (Add32 <t> inner:(Add32 x c:(Const32)) y)
+                # cond: inner.Uses == 1
+                # result: (Add32 (Add32 <t> x y) c)
+                inner = v0
+                if inner.uses == 1:
+                    t = v.type
+                    c = v0_0
+                    x = v0_1
+                    y = v1
+                    new1 = v.block.new(Add32, t, (x, y))
+                    v.become(Add32, (new1, c))
+                    return "(Add32 <t> inner:(Add32 x c:(Const32)) y) && inner.Uses == 1 => (Add32 (Add32 <t> x y) c)"
+        elif v0.op is Mul32 and v1.op is Mul32:
             v0_0, v0_1 = v0.args
             v1_0, v1_1 = v1.args
             if v0_0 is v1_0:
@@ -840,97 +916,42 @@ def rewrite_Add32(v, config):
                     new1 = v.block.new(Add32, t, (y, z))
                     v.become(Mul32, (x, new1))
                     return "(Add32 <t> left:(Mul32 x y) right:(Mul32 x z)) && left.Uses == 1 && right.Uses == 1 => (Mul32 x (Add32 <t> y z))"
-        if v0.op is Add32:
+        elif v0.op is Lsh32x64 and v1.op is Rsh32Ux64:
+            v1_0, v1_1 = v1.args
             v0_0, v0_1 = v0.args
-            if v0_1.op is Const32:
-                # match: (Add32 <t> inner:(Add32 x c:(Const32)) y)
-                # cond: inner.Uses == 1
-                # result: (Add32 (Add32 <t> x y) c)
-                inner = v0
-                if inner.uses == 1:
-                    t = v.type
+            if v1_1.op is Const64 and v0_1.op is Const64 and v0_0 is v1_0:
+                # match: (Add32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n])))
+                # cond: isCount(m, 32) && m+n == 32
+                # result: (RotateLeft32 x left)
+                m = v0_1.auxint
+                n = v1_1.auxint
+                if isCount(m, 32) and int64(m + n) == 32:
                     x = v0_0
-                    c = v0_1
-                    y = v1
-                    new1 = v.block.new(Add32, t, (x, y))
-                    v.become(Add32, (new1, c))
-                    return "(Add32 <t> inner:(Add32 x c:(Const32)) y) && inner.Uses == 1 => (Add32 (Add32 <t> x y) c)"
-            if v0_0.op is Const32:
-                # match: (Add32 <t> inner:(Add32 x c:(Const32)) y)
-                # cond: inner.Uses == 1
-                # result: (Add32 (Add32 <t> x y) c)
-                inner = v0
-                if inner.uses == 1:
-                    t = v.type
-                    c = v0_0
-                    x = v0_1
-                    y = v1
-                    new1 = v.block.new(Add32, t, (x, y))
-                    v.become(Add32, (new1, c))
-                    return "(Add32 <t> inner:(Add32 x c:(Const32)) y) && inner.Uses == 1 => (Add32 (Add32 <t> x y) c)"
-        elif v0.op is Lsh32x64:
-            v0_0, v0_1 = v0.args
-            if v0_1.op is Const64 and v1.op is Rsh32Ux64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Const64 and v0_0 is v1_0:
-                    # match: (Add32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n])))
-                    # cond: isCount(m, 32) && m+n == 32
-                    # result: (RotateLeft32 x left)
-                    m = v0_1.auxint
-                    n = v1_1.auxint
-                    if isCount(m, 32) and int64(m + n) == 32:
+                    left = v0_1
+                    v.become(RotateLeft32, (x, left))
+                    return "(Add32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n]))) && isCount(m, 32) && m+n == 32 => (RotateLeft32 x left)"
+            elif v1_1.op is Sub64 and v0.auxint == True:
+                v1_1_0, v1_1_1 = v1_1.args
+                if v1_1_0.op is Const64 and v1_1_0.auxint == 32 and v0_0 is v1_0:
+                    if v0_1 is v1_1_1:
+                        # match: (Add32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
+                        # result: (RotateLeft32 x n)
                         x = v0_0
-                        left = v0_1
-                        v.become(RotateLeft32, (x, left))
-                        return "(Add32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n]))) && isCount(m, 32) && m+n == 32 => (RotateLeft32 x left)"
-            elif v0_1.op is And64 and v1.op is Rsh32Ux64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Sub64:
-                    v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_0.op is Const64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_1.op is Const64 and v0_1_1.auxint == 31:
-                            if v1_1_0.auxint == 32 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Add32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x count)
-                                x = v0_0
-                                count = v0_1_0
-                                v.become(RotateLeft32, (x, count))
-                                return "(Add32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x count)"
-                        if v0_1_0.op is Const64 and v0_1_0.auxint == 31:
-                            if v1_1_0.auxint == 32 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Add32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x count)
-                                x = v0_0
-                                count = v0_1_1
-                                v.become(RotateLeft32, (x, count))
-                                return "(Add32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x count)"
-            elif v0_1.op is Sub64:
+                        n = v0_1
+                        v.become(RotateLeft32, (x, n))
+                        return "(Add32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x n)"
+            if v0_1.op is Sub64:
                 v0_1_0, v0_1_1 = v0_1.args
-                if v0_1_0.op is Const64 and v0_1_0.auxint == 32 and v1.op is Rsh32Ux64:
-                    v1_0, v1_1 = v1.args
-                    if v1_1.op is And64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_1.op is Const64 and v1_1_1.auxint == 31:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Add32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v1_1.type
-                                count = v1_1_0
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft32, (x, new1))
-                                return "(Add32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> count))"
-                        if v1_1_0.op is Const64 and v1_1_0.auxint == 31:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Add32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v1_1.type
-                                count = v1_1_1
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft32, (x, new1))
-                                return "(Add32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> count))"
+                if v0_1_0.op is Const64 and v0_1_0.auxint == 32 and v1.auxint == True:
+                    if v0_0 is v1_0 and v0_1_1 is v1_1:
+                        # match: (Add32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n)))
+                        # result: (RotateLeft32 x (Neg64 <t> n))
+                        x = v0_0
+                        t = v0_1.type
+                        n = v0_1_1
+                        new1 = v.block.new(Neg64, t, (n,))
+                        v.become(RotateLeft32, (x, new1))
+                        return "(Add32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> n))"
         elif v0.op is Rsh32Ux64:
             v0_0, v0_1 = v0.args
             if v0_1.op is Const64 and v1.op is Lsh32x64:
@@ -949,51 +970,29 @@ def rewrite_Add32(v, config):
             elif v0_1.op is Sub64:
                 v0_1_0, v0_1_1 = v0_1.args
                 if v0_1_0.op is Const64 and v0_1_0.auxint == 32 and v1.op is Lsh32x64:
-                    v1_0, v1_1 = v1.args
-                    if v1_1.op is And64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_1.op is Const64 and v1_1_1.auxint == 31:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Add32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x count)
-                                x = v0_0
-                                count = v1_1_0
-                                v.become(RotateLeft32, (x, count))
-                                return "(Add32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x count)"
-                        if v1_1_0.op is Const64 and v1_1_0.auxint == 31:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Add32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x count)
-                                x = v0_0
-                                count = v1_1_1
-                                v.become(RotateLeft32, (x, count))
-                                return "(Add32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x count)"
-            elif v0_1.op is And64 and v1.op is Lsh32x64:
+                    if v1.auxint == True:
+                        v1_0, v1_1 = v1.args
+                        if v0_0 is v1_0 and v0_1_1 is v1_1:
+                            # match: (Add32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
+                            # result: (RotateLeft32 x n)
+                            x = v0_0
+                            n = v0_1_1
+                            v.become(RotateLeft32, (x, n))
+                            return "(Add32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x n)"
+            if v0.auxint == True and v1.op is Lsh32x64:
                 v1_0, v1_1 = v1.args
                 if v1_1.op is Sub64:
                     v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_0.op is Const64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_1.op is Const64 and v0_1_1.auxint == 31:
-                            if v1_1_0.auxint == 32 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Add32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v0_1.type
-                                count = v0_1_0
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft32, (x, new1))
-                                return "(Add32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> count))"
-                        if v0_1_0.op is Const64 and v0_1_0.auxint == 31:
-                            if v1_1_0.auxint == 32 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Add32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v0_1.type
-                                count = v0_1_1
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft32, (x, new1))
-                                return "(Add32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> count))"
+                    if v1_1_0.op is Const64 and v1_1_0.auxint == 32 and v0_0 is v1_0:
+                        if v0_1 is v1_1_1:
+                            # match: (Add32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n)))
+                            # result: (RotateLeft32 x (Neg64 <t> n))
+                            x = v0_0
+                            n = v0_1
+                            t = v1_1.type
+                            new1 = v.block.new(Neg64, t, (n,))
+                            v.become(RotateLeft32, (x, new1))
+                            return "(Add32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> n))"
         if v1.op is Add32:
             v1_0, v1_1 = v1.args
             if v1_1.op is Const32:
@@ -1223,65 +1222,12 @@ def rewrite_Add64(v, config):
                     z = v1_0
                     v.become(Add64, (x, z))
                     return "(Add64 (Sub64 x y) (Add64 y z)) => (Add64 x z)"
-            elif v1.op is Const64 and v0_0.op is Const64:
-                # match: (Add64 (Sub64 (Const64 [c]) x) (Const64 <t> [d]))
-                # result: (Sub64 (Const64 <t> [c+d]) x)
-                c = v0_0.auxint
-                x = v0_1
-                t = v1.type
-                d = v1.auxint
-                new1 = v.block.new(Const64, t, (), int64(c + d))
-                v.become(Sub64, (new1, x))
-                return "(Add64 (Sub64 (Const64 [c]) x) (Const64 <t> [d])) => (Sub64 (Const64 <t> [c+d]) x)"
-    if v0.op.name in {"Add64", "Const64", "Lsh64x64", "Rsh64Ux64"} or v1.op.name in {
-        "Sub64",
-        "Mul64",
+    if v1.op.name in {"Sub64", "Add64", "Const64"} or v0.op.name in {
         "Add64",
+        "Mul64",
+        "Lsh64x64",
+        "Rsh64Ux64",
     }:
-        if v0.op is Add64 and v1.op is Const64:
-            v0_0, v0_1 = v0.args
-            if v0_1.op is Const64:
-                # match: (Add64 (Add64 x (Const64 [c])) (Const64 <t> [d]))
-                # result: (Add64 x (Const64 <t> [c+d]))
-                x = v0_0
-                c = v0_1.auxint
-                t = v1.type
-                d = v1.auxint
-                new1 = v.block.new(Const64, t, (), int64(c + d))
-                v.become(Add64, (x, new1))
-                return "(Add64 (Add64 x (Const64 [c])) (Const64 <t> [d])) => (Add64 x (Const64 <t> [c+d]))"
-            if v0_0.op is Const64:
-                # match: (Add64 (Add64 x (Const64 [c])) (Const64 <t> [d]))
-                # result: (Add64 x (Const64 <t> [c+d]))
-                c = v0_0.auxint
-                x = v0_1
-                t = v1.type
-                d = v1.auxint
-                new1 = v.block.new(Const64, t, (), int64(c + d))
-                v.become(Add64, (x, new1))
-                return "(Add64 (Add64 x (Const64 [c])) (Const64 <t> [d])) => (Add64 x (Const64 <t> [c+d]))"
-        elif v0.op is Const64 and v1.op is Add64:
-            v1_0, v1_1 = v1.args
-            if v1_1.op is Const64:
-                # match: (Add64 (Add64 x (Const64 [c])) (Const64 <t> [d]))
-                # result: (Add64 x (Const64 <t> [c+d]))
-                t = v0.type
-                d = v0.auxint
-                x = v1_0
-                c = v1_1.auxint
-                new1 = v.block.new(Const64, t, (), int64(c + d))
-                v.become(Add64, (x, new1))
-                return "(Add64 (Add64 x (Const64 [c])) (Const64 <t> [d])) => (Add64 x (Const64 <t> [c+d]))"
-            if v1_0.op is Const64:
-                # match: (Add64 (Add64 x (Const64 [c])) (Const64 <t> [d]))
-                # result: (Add64 x (Const64 <t> [c+d]))
-                t = v0.type
-                d = v0.auxint
-                c = v1_0.auxint
-                x = v1_1
-                new1 = v.block.new(Const64, t, (), int64(c + d))
-                v.become(Add64, (x, new1))
-                return "(Add64 (Add64 x (Const64 [c])) (Const64 <t> [d])) => (Add64 x (Const64 <t> [c+d]))"
         if v1.op is Sub64:
             v1_0, v1_1 = v1.args
             if v0 is v1_1:
@@ -1332,7 +1278,127 @@ def rewrite_Add64(v, config):
                 new1 = v.block.new(Const64, t, (), int64(c + d))
                 v.become(Sub64, (new1, x))
                 return "(Add64 (Sub64 (Const64 [c]) x) (Const64 <t> [d])) => (Sub64 (Const64 <t> [c+d]) x)"
-        elif v1.op is Mul64 and v0.op is Mul64:
+        elif v1.op is Add64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Sub64:
+                v1_1_0, v1_1_1 = v1_1.args
+                if v0 is v1_1_1:
+                    # match: (Add64 x (Add64 y (Sub64 z x)))
+                    # result: (Add64 y z)
+                    y = v1_0
+                    z = v1_1_0
+                    v.become(Add64, (y, z))
+                    return "(Add64 x (Add64 y (Sub64 z x))) => (Add64 y z)"
+            if v1_0.op is Sub64:
+                v1_0_0, v1_0_1 = v1_0.args
+                if v0 is v1_0_1:
+                    # match: (Add64 x (Add64 y (Sub64 z x)))
+                    # result: (Add64 y z)
+                    z = v1_0_0
+                    y = v1_1
+                    v.become(Add64, (y, z))
+                    return "(Add64 x (Add64 y (Sub64 z x))) => (Add64 y z)"
+            if v0.op is Const64:
+                if v1_1.op is Const64:
+                    # match: (Add64 (Add64 x (Const64 [c])) (Const64 <t> [d]))
+                    # result: (Add64 x (Const64 <t> [c+d]))
+                    t = v0.type
+                    d = v0.auxint
+                    x = v1_0
+                    c = v1_1.auxint
+                    new1 = v.block.new(Const64, t, (), int64(c + d))
+                    v.become(Add64, (x, new1))
+                    return "(Add64 (Add64 x (Const64 [c])) (Const64 <t> [d])) => (Add64 x (Const64 <t> [c+d]))"
+                if v1_0.op is Const64:
+                    # match: (Add64 (Add64 x (Const64 [c])) (Const64 <t> [d]))
+                    # result: (Add64 x (Const64 <t> [c+d]))
+                    t = v0.type
+                    d = v0.auxint
+                    c = v1_0.auxint
+                    x = v1_1
+                    new1 = v.block.new(Const64, t, (), int64(c + d))
+                    v.become(Add64, (x, new1))
+                    return "(Add64 (Add64 x (Const64 [c])) (Const64 <t> [d])) => (Add64 x (Const64 <t> [c+d]))"
+        elif v1.op is Const64 and v0.op is Sub64:
+            v0_0, v0_1 = v0.args
+            if v0_0.op is Const64:
+                # match: (Add64 (Sub64 (Const64 [c]) x) (Const64 <t> [d]))
+                # result: (Sub64 (Const64 <t> [c+d]) x)
+                c = v0_0.auxint
+                x = v0_1
+                t = v1.type
+                d = v1.auxint
+                new1 = v.block.new(Const64, t, (), int64(c + d))
+                v.become(Sub64, (new1, x))
+                return "(Add64 (Sub64 (Const64 [c]) x) (Const64 <t> [d])) => (Sub64 (Const64 <t> [c+d]) x)"
+        if v0.op is Add64:
+            v0_0, v0_1 = v0.args
+            if v0_1.op is Sub64:
+                v0_1_0, v0_1_1 = v0_1.args
+                if v0_1_1 is v1:
+                    # match: (Add64 x (Add64 y (Sub64 z x)))
+                    # result: (Add64 y z)
+                    y = v0_0
+                    z = v0_1_0
+                    v.become(Add64, (y, z))
+                    return "(Add64 x (Add64 y (Sub64 z x))) => (Add64 y z)"
+            if v0_0.op is Sub64:
+                v0_0_0, v0_0_1 = v0_0.args
+                if v0_0_1 is v1:
+                    # match: (Add64 x (Add64 y (Sub64 z x)))
+                    # result: (Add64 y z)
+                    z = v0_0_0
+                    y = v0_1
+                    v.become(Add64, (y, z))
+                    return "(Add64 x (Add64 y (Sub64 z x))) => (Add64 y z)"
+            if v1.op is Const64:
+                if v0_1.op is Const64:
+                    # match: (Add64 (Add64 x (Const64 [c])) (Const64 <t> [d]))
+                    # result: (Add64 x (Const64 <t> [c+d]))
+                    x = v0_0
+                    c = v0_1.auxint
+                    t = v1.type
+                    d = v1.auxint
+                    new1 = v.block.new(Const64, t, (), int64(c + d))
+                    v.become(Add64, (x, new1))
+                    return "(Add64 (Add64 x (Const64 [c])) (Const64 <t> [d])) => (Add64 x (Const64 <t> [c+d]))"
+                if v0_0.op is Const64:
+                    # match: (Add64 (Add64 x (Const64 [c])) (Const64 <t> [d]))
+                    # result: (Add64 x (Const64 <t> [c+d]))
+                    c = v0_0.auxint
+                    x = v0_1
+                    t = v1.type
+                    d = v1.auxint
+                    new1 = v.block.new(Const64, t, (), int64(c + d))
+                    v.become(Add64, (x, new1))
+                    return "(Add64 (Add64 x (Const64 [c])) (Const64 <t> [d])) => (Add64 x (Const64 <t> [c+d]))"
+            if v0_1.op is Const64:
+                # match: (Add64 <t> inner:(Add64 x c:(Const64)) y)
+                # cond: inner.Uses == 1
+                # result: (Add64 (Add64 <t> x y) c)
+                inner = v0
+                if inner.uses == 1:
+                    t = v.type
+                    x = v0_0
+                    c = v0_1
+                    y = v1
+                    new1 = v.block.new(Add64, t, (x, y))
+                    v.become(Add64, (new1, c))
+                    return "(Add64 <t> inner:(Add64 x c:(Const64)) y) && inner.Uses == 1 => (Add64 (Add64 <t> x y) c)"
+            if v0_0.op is Const64:
+                # match: (Add64 <t> inner:(Add64 x c:(Const64)) y)
+                # cond: inner.Uses == 1
+                # result: (Add64 (Add64 <t> x y) c)
+                inner = v0
+                if inner.uses == 1:
+                    t = v.type
+                    c = v0_0
+                    x = v0_1
+                    y = v1
+                    new1 = v.block.new(Add64, t, (x, y))
+                    v.become(Add64, (new1, c))
+                    return "(Add64 <t> inner:(Add64 x c:(Const64)) y) && inner.Uses == 1 => (Add64 (Add64 <t> x y) c)"
+        elif v0.op is Mul64 and v1.op is Mul64:
             v0_0, v0_1 = v0.args
             v1_0, v1_1 = v1.args
             if v0_0 is v1_0:
@@ -1447,97 +1513,42 @@ def rewrite_Add64(v, config):
                     new1 = v.block.new(Add64, t, (y, z))
                     v.become(Mul64, (x, new1))
                     return "(Add64 <t> left:(Mul64 x y) right:(Mul64 x z)) && left.Uses == 1 && right.Uses == 1 => (Mul64 x (Add64 <t> y z))"
-        if v0.op is Add64:
+        elif v0.op is Lsh64x64 and v1.op is Rsh64Ux64:
+            v1_0, v1_1 = v1.args
             v0_0, v0_1 = v0.args
-            if v0_1.op is Const64:
-                # match: (Add64 <t> inner:(Add64 x c:(Const64)) y)
-                # cond: inner.Uses == 1
-                # result: (Add64 (Add64 <t> x y) c)
-                inner = v0
-                if inner.uses == 1:
-                    t = v.type
+            if v1_1.op is Const64 and v0_1.op is Const64 and v0_0 is v1_0:
+                # match: (Add64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n])))
+                # cond: isCount(m, 64) && m+n == 64
+                # result: (RotateLeft64 x left)
+                m = v0_1.auxint
+                n = v1_1.auxint
+                if isCount(m, 64) and int64(m + n) == 64:
                     x = v0_0
-                    c = v0_1
-                    y = v1
-                    new1 = v.block.new(Add64, t, (x, y))
-                    v.become(Add64, (new1, c))
-                    return "(Add64 <t> inner:(Add64 x c:(Const64)) y) && inner.Uses == 1 => (Add64 (Add64 <t> x y) c)"
-            if v0_0.op is Const64:
-                # match: (Add64 <t> inner:(Add64 x c:(Const64)) y)
-                # cond: inner.Uses == 1
-                # result: (Add64 (Add64 <t> x y) c)
-                inner = v0
-                if inner.uses == 1:
-                    t = v.type
-                    c = v0_0
-                    x = v0_1
-                    y = v1
-                    new1 = v.block.new(Add64, t, (x, y))
-                    v.become(Add64, (new1, c))
-                    return "(Add64 <t> inner:(Add64 x c:(Const64)) y) && inner.Uses == 1 => (Add64 (Add64 <t> x y) c)"
-        elif v0.op is Lsh64x64:
-            v0_0, v0_1 = v0.args
-            if v0_1.op is Const64 and v1.op is Rsh64Ux64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Const64 and v0_0 is v1_0:
-                    # match: (Add64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n])))
-                    # cond: isCount(m, 64) && m+n == 64
-                    # result: (RotateLeft64 x left)
-                    m = v0_1.auxint
-                    n = v1_1.auxint
-                    if isCount(m, 64) and int64(m + n) == 64:
+                    left = v0_1
+                    v.become(RotateLeft64, (x, left))
+                    return "(Add64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n]))) && isCount(m, 64) && m+n == 64 => (RotateLeft64 x left)"
+            elif v1_1.op is Sub64 and v0.auxint == True:
+                v1_1_0, v1_1_1 = v1_1.args
+                if v1_1_0.op is Const64 and v1_1_0.auxint == 64 and v0_0 is v1_0:
+                    if v0_1 is v1_1_1:
+                        # match: (Add64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
+                        # result: (RotateLeft64 x n)
                         x = v0_0
-                        left = v0_1
-                        v.become(RotateLeft64, (x, left))
-                        return "(Add64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n]))) && isCount(m, 64) && m+n == 64 => (RotateLeft64 x left)"
-            elif v0_1.op is And64 and v1.op is Rsh64Ux64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Sub64:
-                    v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_0.op is Const64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_1.op is Const64 and v0_1_1.auxint == 63:
-                            if v1_1_0.auxint == 64 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Add64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x count)
-                                x = v0_0
-                                count = v0_1_0
-                                v.become(RotateLeft64, (x, count))
-                                return "(Add64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x count)"
-                        if v0_1_0.op is Const64 and v0_1_0.auxint == 63:
-                            if v1_1_0.auxint == 64 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Add64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x count)
-                                x = v0_0
-                                count = v0_1_1
-                                v.become(RotateLeft64, (x, count))
-                                return "(Add64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x count)"
-            elif v0_1.op is Sub64:
+                        n = v0_1
+                        v.become(RotateLeft64, (x, n))
+                        return "(Add64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x n)"
+            if v0_1.op is Sub64:
                 v0_1_0, v0_1_1 = v0_1.args
-                if v0_1_0.op is Const64 and v0_1_0.auxint == 64 and v1.op is Rsh64Ux64:
-                    v1_0, v1_1 = v1.args
-                    if v1_1.op is And64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_1.op is Const64 and v1_1_1.auxint == 63:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Add64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v1_1.type
-                                count = v1_1_0
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft64, (x, new1))
-                                return "(Add64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> count))"
-                        if v1_1_0.op is Const64 and v1_1_0.auxint == 63:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Add64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v1_1.type
-                                count = v1_1_1
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft64, (x, new1))
-                                return "(Add64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> count))"
+                if v0_1_0.op is Const64 and v0_1_0.auxint == 64 and v1.auxint == True:
+                    if v0_0 is v1_0 and v0_1_1 is v1_1:
+                        # match: (Add64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n)))
+                        # result: (RotateLeft64 x (Neg64 <t> n))
+                        x = v0_0
+                        t = v0_1.type
+                        n = v0_1_1
+                        new1 = v.block.new(Neg64, t, (n,))
+                        v.become(RotateLeft64, (x, new1))
+                        return "(Add64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> n))"
         elif v0.op is Rsh64Ux64:
             v0_0, v0_1 = v0.args
             if v0_1.op is Const64 and v1.op is Lsh64x64:
@@ -1556,51 +1567,29 @@ def rewrite_Add64(v, config):
             elif v0_1.op is Sub64:
                 v0_1_0, v0_1_1 = v0_1.args
                 if v0_1_0.op is Const64 and v0_1_0.auxint == 64 and v1.op is Lsh64x64:
-                    v1_0, v1_1 = v1.args
-                    if v1_1.op is And64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_1.op is Const64 and v1_1_1.auxint == 63:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Add64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x count)
-                                x = v0_0
-                                count = v1_1_0
-                                v.become(RotateLeft64, (x, count))
-                                return "(Add64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x count)"
-                        if v1_1_0.op is Const64 and v1_1_0.auxint == 63:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Add64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x count)
-                                x = v0_0
-                                count = v1_1_1
-                                v.become(RotateLeft64, (x, count))
-                                return "(Add64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x count)"
-            elif v0_1.op is And64 and v1.op is Lsh64x64:
+                    if v1.auxint == True:
+                        v1_0, v1_1 = v1.args
+                        if v0_0 is v1_0 and v0_1_1 is v1_1:
+                            # match: (Add64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
+                            # result: (RotateLeft64 x n)
+                            x = v0_0
+                            n = v0_1_1
+                            v.become(RotateLeft64, (x, n))
+                            return "(Add64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x n)"
+            if v0.auxint == True and v1.op is Lsh64x64:
                 v1_0, v1_1 = v1.args
                 if v1_1.op is Sub64:
                     v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_0.op is Const64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_1.op is Const64 and v0_1_1.auxint == 63:
-                            if v1_1_0.auxint == 64 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Add64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v0_1.type
-                                count = v0_1_0
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft64, (x, new1))
-                                return "(Add64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> count))"
-                        if v0_1_0.op is Const64 and v0_1_0.auxint == 63:
-                            if v1_1_0.auxint == 64 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Add64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v0_1.type
-                                count = v0_1_1
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft64, (x, new1))
-                                return "(Add64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> count))"
+                    if v1_1_0.op is Const64 and v1_1_0.auxint == 64 and v0_0 is v1_0:
+                        if v0_1 is v1_1_1:
+                            # match: (Add64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n)))
+                            # result: (RotateLeft64 x (Neg64 <t> n))
+                            x = v0_0
+                            n = v0_1
+                            t = v1_1.type
+                            new1 = v.block.new(Neg64, t, (n,))
+                            v.become(RotateLeft64, (x, new1))
+                            return "(Add64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> n))"
         if v1.op is Add64:
             v1_0, v1_1 = v1.args
             if v1_1.op is Const64:
@@ -2232,122 +2221,170 @@ def rewrite_And32(v, config):
                         v.forward(mask)
                         return "(And32 (Or32 _ (Const32 [c])) mask:(Const32 [d])) && c&d == d => mask"
         elif v1.op is Const32:
-            if v0.op is Xor32:
-                v0_0, v0_1 = v0.args
-                if v0_1.op is Const32:
-                    # match: (And32 (Xor32 x (Const32 [c])) mask:(Const32 [d]))
-                    # cond: c&d == 0
-                    # result: (And32 x mask)
-                    c = v0_1.auxint
-                    d = v1.auxint
-                    if c & d == 0:
-                        x = v0_0
-                        mask = v1
-                        v.become(And32, (x, mask))
-                        return "(And32 (Xor32 x (Const32 [c])) mask:(Const32 [d])) && c&d == 0 => (And32 x mask)"
-                if v0_0.op is Const32:
-                    # match: (And32 (Xor32 x (Const32 [c])) mask:(Const32 [d]))
-                    # cond: c&d == 0
-                    # result: (And32 x mask)
-                    c = v0_0.auxint
-                    d = v1.auxint
-                    if c & d == 0:
-                        x = v0_1
-                        mask = v1
-                        v.become(And32, (x, mask))
-                        return "(And32 (Xor32 x (Const32 [c])) mask:(Const32 [d])) && c&d == 0 => (And32 x mask)"
-            elif v0.op is Add32:
-                v0_0, v0_1 = v0.args
-                if v0_1.op is Const32:
-                    # match: (And32 (Add32 x (Const32 [c])) mask:(Const32 [d]))
-                    # cond: ctz(c)+clz(d) >= 32
-                    # result: (And32 x mask)
-                    c = v0_1.auxint
-                    d = v1.auxint
-                    if int64(ctz(c, 32) + clz(d, 32)) >= 32:
-                        x = v0_0
-                        mask = v1
-                        v.become(And32, (x, mask))
-                        return "(And32 (Add32 x (Const32 [c])) mask:(Const32 [d])) && ctz(c)+clz(d) >= 32 => (And32 x mask)"
-                if v0_0.op is Const32:
-                    # match: (And32 (Add32 x (Const32 [c])) mask:(Const32 [d]))
-                    # cond: ctz(c)+clz(d) >= 32
-                    # result: (And32 x mask)
-                    c = v0_0.auxint
-                    d = v1.auxint
-                    if int64(ctz(c, 32) + clz(d, 32)) >= 32:
-                        x = v0_1
-                        mask = v1
-                        v.become(And32, (x, mask))
-                        return "(And32 (Add32 x (Const32 [c])) mask:(Const32 [d])) && ctz(c)+clz(d) >= 32 => (And32 x mask)"
-            elif v0.op is Sub32:
-                v0_0, v0_1 = v0.args
-                if v0_0.op is Const32:
-                    # match: (And32 <t> (Sub32 (Const32 [c]) x) mask:(Const32 [d]))
-                    # cond: ctz(c)+clz(d) >= 32
-                    # result: (And32 (Neg32 <t> x) mask)
-                    c = v0_0.auxint
-                    d = v1.auxint
-                    if int64(ctz(c, 32) + clz(d, 32)) >= 32:
-                        t = v.type
-                        x = v0_1
-                        mask = v1
-                        new1 = v.block.new(Neg32, t, (x,))
-                        v.become(And32, (new1, mask))
-                        return "(And32 <t> (Sub32 (Const32 [c]) x) mask:(Const32 [d])) && ctz(c)+clz(d) >= 32 => (And32 (Neg32 <t> x) mask)"
-            elif v0.op is Rsh32x64:
-                v0_0, v0_1 = v0.args
-                if v0_1.op is Const64:
-                    # match: (And32 <t> shifted:(Rsh32x64 x count:(Const64 [n])) mask:(Const32 [c]))
-                    # cond: shifted.Uses == 1 && isCount(n, 32) && clz(c) >= n
-                    # result: (And32 (Rsh32Ux64 <t> x count) mask)
-                    shifted = v0
-                    n = v0_1.auxint
+            if v0.op.name in {
+                "Xor32",
+                "Add32",
+                "Sub32",
+                "Neg32",
+                "Rsh32x64",
+                "SignExt8to32",
+                "SignExt16to32",
+                "ZeroExt8to32",
+            }:
+                if v0.op is Xor32:
+                    v0_0, v0_1 = v0.args
+                    if v0_1.op is Const32:
+                        # match: (And32 (Xor32 x (Const32 [c])) mask:(Const32 [d]))
+                        # cond: c&d == 0
+                        # result: (And32 x mask)
+                        c = v0_1.auxint
+                        d = v1.auxint
+                        if c & d == 0:
+                            x = v0_0
+                            mask = v1
+                            v.become(And32, (x, mask))
+                            return "(And32 (Xor32 x (Const32 [c])) mask:(Const32 [d])) && c&d == 0 => (And32 x mask)"
+                    if v0_0.op is Const32:
+                        # match: (And32 (Xor32 x (Const32 [c])) mask:(Const32 [d]))
+                        # cond: c&d == 0
+                        # result: (And32 x mask)
+                        c = v0_0.auxint
+                        d = v1.auxint
+                        if c & d == 0:
+                            x = v0_1
+                            mask = v1
+                            v.become(And32, (x, mask))
+                            return "(And32 (Xor32 x (Const32 [c])) mask:(Const32 [d])) && c&d == 0 => (And32 x mask)"
+                elif v0.op is Add32:
+                    v0_0, v0_1 = v0.args
+                    if v0_1.op is Const32:
+                        # match: (And32 (Add32 x (Const32 [c])) mask:(Const32 [d]))
+                        # cond: ctz(c)+clz(d) >= 32
+                        # result: (And32 x mask)
+                        c = v0_1.auxint
+                        d = v1.auxint
+                        if int64(ctz(c, 32) + clz(d, 32)) >= 32:
+                            x = v0_0
+                            mask = v1
+                            v.become(And32, (x, mask))
+                            return "(And32 (Add32 x (Const32 [c])) mask:(Const32 [d])) && ctz(c)+clz(d) >= 32 => (And32 x mask)"
+                    if v0_0.op is Const32:
+                        # match: (And32 (Add32 x (Const32 [c])) mask:(Const32 [d]))
+                        # cond: ctz(c)+clz(d) >= 32
+                        # result: (And32 x mask)
+                        c = v0_0.auxint
+                        d = v1.auxint
+                        if int64(ctz(c, 32) + clz(d, 32)) >= 32:
+                            x = v0_1
+                            mask = v1
+                            v.become(And32, (x, mask))
+                            return "(And32 (Add32 x (Const32 [c])) mask:(Const32 [d])) && ctz(c)+clz(d) >= 32 => (And32 x mask)"
+                elif v0.op is Sub32:
+                    v0_0, v0_1 = v0.args
+                    if v0_0.op is Const32:
+                        # match: (And32 <t> (Sub32 (Const32 [c]) x) mask:(Const32 [d]))
+                        # cond: ctz(c)+clz(d) >= 32
+                        # result: (And32 (Neg32 <t> x) mask)
+                        c = v0_0.auxint
+                        d = v1.auxint
+                        if int64(ctz(c, 32) + clz(d, 32)) >= 32:
+                            t = v.type
+                            x = v0_1
+                            mask = v1
+                            new1 = v.block.new(Neg32, t, (x,))
+                            v.become(And32, (new1, mask))
+                            return "(And32 <t> (Sub32 (Const32 [c]) x) mask:(Const32 [d])) && ctz(c)+clz(d) >= 32 => (And32 (Neg32 <t> x) mask)"
+                elif v0.op is Neg32:
+                    v0_0 = v0.args[0]
+                    if v0_0.op is And32:
+                        v0_0_0, v0_0_1 = v0_0.args
+                        if v0_0_1.op is Const32:
+                            # match: (And32 <t> negated:(Neg32 (And32 x (Const32 [c]))) mask:(Const32 [d]))
+                            # cond: negated.Uses == 1 && ctz(^c)+clz(d) >= 32
+                            # result: (And32 (Neg32 <t> x) mask)
+                            negated = v0
+                            c = v0_0_1.auxint
+                            d = v1.auxint
+                            if (
+                                negated.uses == 1
+                                and int64(ctz(~c, 32) + clz(d, 32)) >= 32
+                            ):
+                                t = v.type
+                                x = v0_0_0
+                                mask = v1
+                                new1 = v.block.new(Neg32, t, (x,))
+                                v.become(And32, (new1, mask))
+                                return "(And32 <t> negated:(Neg32 (And32 x (Const32 [c]))) mask:(Const32 [d])) && negated.Uses == 1 && ctz(^c)+clz(d) >= 32 => (And32 (Neg32 <t> x) mask)"
+                        if v0_0_0.op is Const32:
+                            # match: (And32 <t> negated:(Neg32 (And32 x (Const32 [c]))) mask:(Const32 [d]))
+                            # cond: negated.Uses == 1 && ctz(^c)+clz(d) >= 32
+                            # result: (And32 (Neg32 <t> x) mask)
+                            negated = v0
+                            c = v0_0_0.auxint
+                            d = v1.auxint
+                            if (
+                                negated.uses == 1
+                                and int64(ctz(~c, 32) + clz(d, 32)) >= 32
+                            ):
+                                t = v.type
+                                x = v0_0_1
+                                mask = v1
+                                new1 = v.block.new(Neg32, t, (x,))
+                                v.become(And32, (new1, mask))
+                                return "(And32 <t> negated:(Neg32 (And32 x (Const32 [c]))) mask:(Const32 [d])) && negated.Uses == 1 && ctz(^c)+clz(d) >= 32 => (And32 (Neg32 <t> x) mask)"
+                elif v0.op is Rsh32x64:
+                    v0_0, v0_1 = v0.args
+                    if v0_1.op is Const64:
+                        # match: (And32 <t> shifted:(Rsh32x64 x count:(Const64 [n])) mask:(Const32 [c]))
+                        # cond: shifted.Uses == 1 && isCount(n, 32) && clz(c) >= n
+                        # result: (And32 (Rsh32Ux64 <t> x count) mask)
+                        shifted = v0
+                        n = v0_1.auxint
+                        c = v1.auxint
+                        if shifted.uses == 1 and isCount(n, 32) and clz(c, 32) >= n:
+                            t = v.type
+                            x = v0_0
+                            count = v0_1
+                            mask = v1
+                            new1 = v.block.new(Rsh32Ux64, t, (x, count))
+                            v.become(And32, (new1, mask))
+                            return "(And32 <t> shifted:(Rsh32x64 x count:(Const64 [n])) mask:(Const32 [c])) && shifted.Uses == 1 && isCount(n, 32) && clz(c) >= n => (And32 (Rsh32Ux64 <t> x count) mask)"
+                elif v0.op is SignExt8to32:
+                    # match: (And32 wide:(SignExt8to32 x) mask:(Const32 [c]))
+                    # cond: wide.Uses == 1 && uint32(c)>>8 == 0
+                    # result: (And32 (ZeroExt8to32 x) mask)
+                    wide = v0
                     c = v1.auxint
-                    if shifted.uses == 1 and isCount(n, 32) and clz(c, 32) >= n:
-                        t = v.type
-                        x = v0_0
-                        count = v0_1
+                    if wide.uses == 1 and uint32(c) >> 8 == 0:
+                        x = v0.args[0]
                         mask = v1
-                        new1 = v.block.new(Rsh32Ux64, t, (x, count))
+                        new1 = v.block.new(ZeroExt8to32, types.UINT32, (x,))
                         v.become(And32, (new1, mask))
-                        return "(And32 <t> shifted:(Rsh32x64 x count:(Const64 [n])) mask:(Const32 [c])) && shifted.Uses == 1 && isCount(n, 32) && clz(c) >= n => (And32 (Rsh32Ux64 <t> x count) mask)"
-            elif v0.op is SignExt8to32:
-                # match: (And32 wide:(SignExt8to32 x) mask:(Const32 [c]))
-                # cond: wide.Uses == 1 && uint32(c)>>8 == 0
-                # result: (And32 (ZeroExt8to32 x) mask)
-                wide = v0
-                c = v1.auxint
-                if wide.uses == 1 and uint32(c) >> 8 == 0:
-                    x = v0.args[0]
-                    mask = v1
-                    new1 = v.block.new(ZeroExt8to32, types.UINT32, (x,))
-                    v.become(And32, (new1, mask))
-                    return "(And32 wide:(SignExt8to32 x) mask:(Const32 [c])) && wide.Uses == 1 && uint32(c)>>8 == 0 => (And32 (ZeroExt8to32 x) mask)"
-            elif v0.op is SignExt16to32:
-                # match: (And32 wide:(SignExt16to32 x) mask:(Const32 [c]))
-                # cond: wide.Uses == 1 && uint32(c)>>16 == 0
-                # result: (And32 (ZeroExt16to32 x) mask)
-                wide = v0
-                c = v1.auxint
-                if wide.uses == 1 and uint32(c) >> 16 == 0:
-                    x = v0.args[0]
-                    mask = v1
-                    new1 = v.block.new(ZeroExt16to32, types.UINT32, (x,))
-                    v.become(And32, (new1, mask))
-                    return "(And32 wide:(SignExt16to32 x) mask:(Const32 [c])) && wide.Uses == 1 && uint32(c)>>16 == 0 => (And32 (ZeroExt16to32 x) mask)"
-            elif v0.op is ZeroExt8to32:
-                v0_0 = v0.args[0]
-                if v0_0.op is Trunc32to8:
-                    # match: (And32 (ZeroExt8to32 (Trunc32to8 x)) (Const32 <t> [c]))
-                    # result: (And32 x (Const32 <t> [int32(uint8(c))]))
-                    x = v0_0.args[0]
-                    t = v1.type
+                        return "(And32 wide:(SignExt8to32 x) mask:(Const32 [c])) && wide.Uses == 1 && uint32(c)>>8 == 0 => (And32 (ZeroExt8to32 x) mask)"
+                elif v0.op is SignExt16to32:
+                    # match: (And32 wide:(SignExt16to32 x) mask:(Const32 [c]))
+                    # cond: wide.Uses == 1 && uint32(c)>>16 == 0
+                    # result: (And32 (ZeroExt16to32 x) mask)
+                    wide = v0
                     c = v1.auxint
-                    new1 = v.block.new(Const32, t, (), uint8(c))
-                    v.become(And32, (x, new1))
-                    return "(And32 (ZeroExt8to32 (Trunc32to8 x)) (Const32 <t> [c])) => (And32 x (Const32 <t> [int32(uint8(c))]))"
-            elif v0.op is ZeroExt16to32:
+                    if wide.uses == 1 and uint32(c) >> 16 == 0:
+                        x = v0.args[0]
+                        mask = v1
+                        new1 = v.block.new(ZeroExt16to32, types.UINT32, (x,))
+                        v.become(And32, (new1, mask))
+                        return "(And32 wide:(SignExt16to32 x) mask:(Const32 [c])) && wide.Uses == 1 && uint32(c)>>16 == 0 => (And32 (ZeroExt16to32 x) mask)"
+                elif v0.op is ZeroExt8to32:
+                    v0_0 = v0.args[0]
+                    if v0_0.op is Trunc32to8:
+                        # match: (And32 (ZeroExt8to32 (Trunc32to8 x)) (Const32 <t> [c]))
+                        # result: (And32 x (Const32 <t> [int32(uint8(c))]))
+                        x = v0_0.args[0]
+                        t = v1.type
+                        c = v1.auxint
+                        new1 = v.block.new(Const32, t, (), uint8(c))
+                        v.become(And32, (x, new1))
+                        return "(And32 (ZeroExt8to32 (Trunc32to8 x)) (Const32 <t> [c])) => (And32 x (Const32 <t> [int32(uint8(c))]))"
+            if v0.op is ZeroExt16to32:
                 v0_0 = v0.args[0]
                 if v0_0.op is Trunc32to16:
                     # match: (And32 (ZeroExt16to32 (Trunc32to16 x)) (Const32 <t> [c]))
@@ -2408,6 +2445,7 @@ def rewrite_And32(v, config):
                     return "(And32 (Add32 x (Const32 [c])) mask:(Const32 [d])) && ctz(c)+clz(d) >= 32 => (And32 x mask)"
     if v1.op.name in {
         "Sub32",
+        "Neg32",
         "Rsh32x64",
         "SignExt8to32",
         "SignExt16to32",
@@ -2429,6 +2467,38 @@ def rewrite_And32(v, config):
                     new1 = v.block.new(Neg32, t, (x,))
                     v.become(And32, (new1, mask))
                     return "(And32 <t> (Sub32 (Const32 [c]) x) mask:(Const32 [d])) && ctz(c)+clz(d) >= 32 => (And32 (Neg32 <t> x) mask)"
+        elif v1.op is Neg32 and v0.op is Const32:
+            v1_0 = v1.args[0]
+            if v1_0.op is And32:
+                v1_0_0, v1_0_1 = v1_0.args
+                if v1_0_1.op is Const32:
+                    # match: (And32 <t> negated:(Neg32 (And32 x (Const32 [c]))) mask:(Const32 [d]))
+                    # cond: negated.Uses == 1 && ctz(^c)+clz(d) >= 32
+                    # result: (And32 (Neg32 <t> x) mask)
+                    d = v0.auxint
+                    negated = v1
+                    c = v1_0_1.auxint
+                    if negated.uses == 1 and int64(ctz(~c, 32) + clz(d, 32)) >= 32:
+                        t = v.type
+                        mask = v0
+                        x = v1_0_0
+                        new1 = v.block.new(Neg32, t, (x,))
+                        v.become(And32, (new1, mask))
+                        return "(And32 <t> negated:(Neg32 (And32 x (Const32 [c]))) mask:(Const32 [d])) && negated.Uses == 1 && ctz(^c)+clz(d) >= 32 => (And32 (Neg32 <t> x) mask)"
+                if v1_0_0.op is Const32:
+                    # match: (And32 <t> negated:(Neg32 (And32 x (Const32 [c]))) mask:(Const32 [d]))
+                    # cond: negated.Uses == 1 && ctz(^c)+clz(d) >= 32
+                    # result: (And32 (Neg32 <t> x) mask)
+                    d = v0.auxint
+                    negated = v1
+                    c = v1_0_0.auxint
+                    if negated.uses == 1 and int64(ctz(~c, 32) + clz(d, 32)) >= 32:
+                        t = v.type
+                        mask = v0
+                        x = v1_0_1
+                        new1 = v.block.new(Neg32, t, (x,))
+                        v.become(And32, (new1, mask))
+                        return "(And32 <t> negated:(Neg32 (And32 x (Const32 [c]))) mask:(Const32 [d])) && negated.Uses == 1 && ctz(^c)+clz(d) >= 32 => (And32 (Neg32 <t> x) mask)"
         elif v1.op is Rsh32x64 and v0.op is Const32:
             v1_0, v1_1 = v1.args
             if v1_1.op is Const64:
@@ -2771,11 +2841,11 @@ def rewrite_And64(v, config):
                 "Xor64",
                 "Add64",
                 "Sub64",
+                "Neg64",
                 "Rsh64x64",
                 "SignExt8to64",
                 "SignExt16to64",
                 "SignExt32to64",
-                "ZeroExt8to64",
             }:
                 if v0.op is Xor64:
                     v0_0, v0_1 = v0.args
@@ -2840,6 +2910,44 @@ def rewrite_And64(v, config):
                             new1 = v.block.new(Neg64, t, (x,))
                             v.become(And64, (new1, mask))
                             return "(And64 <t> (Sub64 (Const64 [c]) x) mask:(Const64 [d])) && ctz(c)+clz(d) >= 64 => (And64 (Neg64 <t> x) mask)"
+                elif v0.op is Neg64:
+                    v0_0 = v0.args[0]
+                    if v0_0.op is And64:
+                        v0_0_0, v0_0_1 = v0_0.args
+                        if v0_0_1.op is Const64:
+                            # match: (And64 <t> negated:(Neg64 (And64 x (Const64 [c]))) mask:(Const64 [d]))
+                            # cond: negated.Uses == 1 && ctz(^c)+clz(d) >= 64
+                            # result: (And64 (Neg64 <t> x) mask)
+                            negated = v0
+                            c = v0_0_1.auxint
+                            d = v1.auxint
+                            if (
+                                negated.uses == 1
+                                and int64(ctz(~c, 64) + clz(d, 64)) >= 64
+                            ):
+                                t = v.type
+                                x = v0_0_0
+                                mask = v1
+                                new1 = v.block.new(Neg64, t, (x,))
+                                v.become(And64, (new1, mask))
+                                return "(And64 <t> negated:(Neg64 (And64 x (Const64 [c]))) mask:(Const64 [d])) && negated.Uses == 1 && ctz(^c)+clz(d) >= 64 => (And64 (Neg64 <t> x) mask)"
+                        if v0_0_0.op is Const64:
+                            # match: (And64 <t> negated:(Neg64 (And64 x (Const64 [c]))) mask:(Const64 [d]))
+                            # cond: negated.Uses == 1 && ctz(^c)+clz(d) >= 64
+                            # result: (And64 (Neg64 <t> x) mask)
+                            negated = v0
+                            c = v0_0_0.auxint
+                            d = v1.auxint
+                            if (
+                                negated.uses == 1
+                                and int64(ctz(~c, 64) + clz(d, 64)) >= 64
+                            ):
+                                t = v.type
+                                x = v0_0_1
+                                mask = v1
+                                new1 = v.block.new(Neg64, t, (x,))
+                                v.become(And64, (new1, mask))
+                                return "(And64 <t> negated:(Neg64 (And64 x (Const64 [c]))) mask:(Const64 [d])) && negated.Uses == 1 && ctz(^c)+clz(d) >= 64 => (And64 (Neg64 <t> x) mask)"
                 elif v0.op is Rsh64x64:
                     v0_0, v0_1 = v0.args
                     if v0_1.op is Const64:
@@ -2893,7 +3001,8 @@ def rewrite_And64(v, config):
                         new1 = v.block.new(ZeroExt32to64, types.UINT64, (x,))
                         v.become(And64, (new1, mask))
                         return "(And64 wide:(SignExt32to64 x) mask:(Const64 [c])) && wide.Uses == 1 && uint64(c)>>32 == 0 => (And64 (ZeroExt32to64 x) mask)"
-                elif v0.op is ZeroExt8to64:
+            if v0.op.name in {"ZeroExt8to64", "ZeroExt16to64", "ZeroExt32to64"}:
+                if v0.op is ZeroExt8to64:
                     v0_0 = v0.args[0]
                     if v0_0.op is Trunc64to8:
                         # match: (And64 (ZeroExt8to64 (Trunc64to8 x)) (Const64 <t> [c]))
@@ -2904,28 +3013,28 @@ def rewrite_And64(v, config):
                         new1 = v.block.new(Const64, t, (), uint8(c))
                         v.become(And64, (x, new1))
                         return "(And64 (ZeroExt8to64 (Trunc64to8 x)) (Const64 <t> [c])) => (And64 x (Const64 <t> [int64(uint8(c))]))"
-            if v0.op is ZeroExt16to64:
-                v0_0 = v0.args[0]
-                if v0_0.op is Trunc64to16:
-                    # match: (And64 (ZeroExt16to64 (Trunc64to16 x)) (Const64 <t> [c]))
-                    # result: (And64 x (Const64 <t> [int64(uint16(c))]))
-                    x = v0_0.args[0]
-                    t = v1.type
-                    c = v1.auxint
-                    new1 = v.block.new(Const64, t, (), uint16(c))
-                    v.become(And64, (x, new1))
-                    return "(And64 (ZeroExt16to64 (Trunc64to16 x)) (Const64 <t> [c])) => (And64 x (Const64 <t> [int64(uint16(c))]))"
-            elif v0.op is ZeroExt32to64:
-                v0_0 = v0.args[0]
-                if v0_0.op is Trunc64to32:
-                    # match: (And64 (ZeroExt32to64 (Trunc64to32 x)) (Const64 <t> [c]))
-                    # result: (And64 x (Const64 <t> [int64(uint32(c))]))
-                    x = v0_0.args[0]
-                    t = v1.type
-                    c = v1.auxint
-                    new1 = v.block.new(Const64, t, (), uint32(c))
-                    v.become(And64, (x, new1))
-                    return "(And64 (ZeroExt32to64 (Trunc64to32 x)) (Const64 <t> [c])) => (And64 x (Const64 <t> [int64(uint32(c))]))"
+                elif v0.op is ZeroExt16to64:
+                    v0_0 = v0.args[0]
+                    if v0_0.op is Trunc64to16:
+                        # match: (And64 (ZeroExt16to64 (Trunc64to16 x)) (Const64 <t> [c]))
+                        # result: (And64 x (Const64 <t> [int64(uint16(c))]))
+                        x = v0_0.args[0]
+                        t = v1.type
+                        c = v1.auxint
+                        new1 = v.block.new(Const64, t, (), uint16(c))
+                        v.become(And64, (x, new1))
+                        return "(And64 (ZeroExt16to64 (Trunc64to16 x)) (Const64 <t> [c])) => (And64 x (Const64 <t> [int64(uint16(c))]))"
+                elif v0.op is ZeroExt32to64:
+                    v0_0 = v0.args[0]
+                    if v0_0.op is Trunc64to32:
+                        # match: (And64 (ZeroExt32to64 (Trunc64to32 x)) (Const64 <t> [c]))
+                        # result: (And64 x (Const64 <t> [int64(uint32(c))]))
+                        x = v0_0.args[0]
+                        t = v1.type
+                        c = v1.auxint
+                        new1 = v.block.new(Const64, t, (), uint32(c))
+                        v.become(And64, (x, new1))
+                        return "(And64 (ZeroExt32to64 (Trunc64to32 x)) (Const64 <t> [c])) => (And64 x (Const64 <t> [int64(uint32(c))]))"
         elif v1.op is Xor64 and v0.op is Const64:
             v1_0, v1_1 = v1.args
             if v1_1.op is Const64:
@@ -2976,13 +3085,13 @@ def rewrite_And64(v, config):
                     return "(And64 (Add64 x (Const64 [c])) mask:(Const64 [d])) && ctz(c)+clz(d) >= 64 => (And64 x mask)"
     if v1.op.name in {
         "Sub64",
+        "Neg64",
         "Rsh64x64",
         "SignExt8to64",
         "SignExt16to64",
         "SignExt32to64",
         "ZeroExt8to64",
         "ZeroExt16to64",
-        "ZeroExt32to64",
     }:
         if v1.op is Sub64 and v0.op is Const64:
             v1_0, v1_1 = v1.args
@@ -2999,6 +3108,38 @@ def rewrite_And64(v, config):
                     new1 = v.block.new(Neg64, t, (x,))
                     v.become(And64, (new1, mask))
                     return "(And64 <t> (Sub64 (Const64 [c]) x) mask:(Const64 [d])) && ctz(c)+clz(d) >= 64 => (And64 (Neg64 <t> x) mask)"
+        elif v1.op is Neg64 and v0.op is Const64:
+            v1_0 = v1.args[0]
+            if v1_0.op is And64:
+                v1_0_0, v1_0_1 = v1_0.args
+                if v1_0_1.op is Const64:
+                    # match: (And64 <t> negated:(Neg64 (And64 x (Const64 [c]))) mask:(Const64 [d]))
+                    # cond: negated.Uses == 1 && ctz(^c)+clz(d) >= 64
+                    # result: (And64 (Neg64 <t> x) mask)
+                    d = v0.auxint
+                    negated = v1
+                    c = v1_0_1.auxint
+                    if negated.uses == 1 and int64(ctz(~c, 64) + clz(d, 64)) >= 64:
+                        t = v.type
+                        mask = v0
+                        x = v1_0_0
+                        new1 = v.block.new(Neg64, t, (x,))
+                        v.become(And64, (new1, mask))
+                        return "(And64 <t> negated:(Neg64 (And64 x (Const64 [c]))) mask:(Const64 [d])) && negated.Uses == 1 && ctz(^c)+clz(d) >= 64 => (And64 (Neg64 <t> x) mask)"
+                if v1_0_0.op is Const64:
+                    # match: (And64 <t> negated:(Neg64 (And64 x (Const64 [c]))) mask:(Const64 [d]))
+                    # cond: negated.Uses == 1 && ctz(^c)+clz(d) >= 64
+                    # result: (And64 (Neg64 <t> x) mask)
+                    d = v0.auxint
+                    negated = v1
+                    c = v1_0_0.auxint
+                    if negated.uses == 1 and int64(ctz(~c, 64) + clz(d, 64)) >= 64:
+                        t = v.type
+                        mask = v0
+                        x = v1_0_1
+                        new1 = v.block.new(Neg64, t, (x,))
+                        v.become(And64, (new1, mask))
+                        return "(And64 <t> negated:(Neg64 (And64 x (Const64 [c]))) mask:(Const64 [d])) && negated.Uses == 1 && ctz(^c)+clz(d) >= 64 => (And64 (Neg64 <t> x) mask)"
         elif v1.op is Rsh64x64 and v0.op is Const64:
             v1_0, v1_1 = v1.args
             if v1_1.op is Const64:
@@ -3074,17 +3215,17 @@ def rewrite_And64(v, config):
                 new1 = v.block.new(Const64, t, (), uint16(c))
                 v.become(And64, (x, new1))
                 return "(And64 (ZeroExt16to64 (Trunc64to16 x)) (Const64 <t> [c])) => (And64 x (Const64 <t> [int64(uint16(c))]))"
-        elif v1.op is ZeroExt32to64 and v0.op is Const64:
-            v1_0 = v1.args[0]
-            if v1_0.op is Trunc64to32:
-                # match: (And64 (ZeroExt32to64 (Trunc64to32 x)) (Const64 <t> [c]))
-                # result: (And64 x (Const64 <t> [int64(uint32(c))]))
-                t = v0.type
-                c = v0.auxint
-                x = v1_0.args[0]
-                new1 = v.block.new(Const64, t, (), uint32(c))
-                v.become(And64, (x, new1))
-                return "(And64 (ZeroExt32to64 (Trunc64to32 x)) (Const64 <t> [c])) => (And64 x (Const64 <t> [int64(uint32(c))]))"
+    if v1.op is ZeroExt32to64 and v0.op is Const64:
+        v1_0 = v1.args[0]
+        if v1_0.op is Trunc64to32:
+            # match: (And64 (ZeroExt32to64 (Trunc64to32 x)) (Const64 <t> [c]))
+            # result: (And64 x (Const64 <t> [int64(uint32(c))]))
+            t = v0.type
+            c = v0.auxint
+            x = v1_0.args[0]
+            new1 = v.block.new(Const64, t, (), uint32(c))
+            v.become(And64, (x, new1))
+            return "(And64 (ZeroExt32to64 (Trunc64to32 x)) (Const64 <t> [c])) => (And64 x (Const64 <t> [int64(uint32(c))]))"
     if v0.op is Or64:
         v0_0, v0_1 = v0.args
         if v0_0 is v1:
@@ -3230,9 +3371,630 @@ def rewrite_And8(v, config):
             return "(And8 (And8 x (Const8 [c])) (Const8 <t> [d])) => (And8 x (Const8 <t> [c&d]))"
 
 
-@RULES.on(AndB, depth=3)
+@RULES.on(AndB, depth=3, reads_uses=True)
 def rewrite_AndB(v, config):
     v0, v1 = v.args
+    if v0.op.name in {
+        "Leq8",
+        "Leq32",
+        "Leq64",
+        "Less8",
+        "Less32",
+        "Less64",
+        "Leq8U",
+        "Leq32U",
+    }:
+        if v0.op is Leq8:
+            if v1.op is Leq8:
+                v0_0, v0_1 = v0.args
+                if v0_0.op is Const8:
+                    v1_0, v1_1 = v1.args
+                    if v1_1.op is Const8 and v0_1 is v1_0:
+                        # match: (AndB first:(Leq8 (Const8 <t> [low]) x) second:(Leq8 x (Const8 [high])))
+                        # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                        # result: (Leq8U (Add8 <t> x (Const8 <t> [-low])) (Const8 <t> [high-low]))
+                        first = v0
+                        low = v0_0.auxint
+                        second = v1
+                        high = v1_1.auxint
+                        if low <= high and first.uses == 1 and second.uses == 1:
+                            t = v0_0.type
+                            x = v0_1
+                            new1 = v.block.new(Const8, t, (), int8(-low))
+                            new2 = v.block.new(Add8, t, (x, new1))
+                            new3 = v.block.new(Const8, t, (), int8(high - low))
+                            v.become(Leq8U, (new2, new3))
+                            return "(AndB first:(Leq8 (Const8 <t> [low]) x) second:(Leq8 x (Const8 [high]))) && low <= high && first.Uses == 1 && second.Uses == 1 => (Leq8U (Add8 <t> x (Const8 <t> [-low])) (Const8 <t> [high-low]))"
+                if v0_1.op is Const8:
+                    v1_0, v1_1 = v1.args
+                    if v1_0.op is Const8 and v0_0 is v1_1:
+                        # match: (AndB first:(Leq8 (Const8 <t> [low]) x) second:(Leq8 x (Const8 [high])))
+                        # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                        # result: (Leq8U (Add8 <t> x (Const8 <t> [-low])) (Const8 <t> [high-low]))
+                        second = v0
+                        high = v0_1.auxint
+                        first = v1
+                        low = v1_0.auxint
+                        if low <= high and first.uses == 1 and second.uses == 1:
+                            x = v0_0
+                            t = v1_0.type
+                            new1 = v.block.new(Const8, t, (), int8(-low))
+                            new2 = v.block.new(Add8, t, (x, new1))
+                            new3 = v.block.new(Const8, t, (), int8(high - low))
+                            v.become(Leq8U, (new2, new3))
+                            return "(AndB first:(Leq8 (Const8 <t> [low]) x) second:(Leq8 x (Const8 [high]))) && low <= high && first.Uses == 1 && second.Uses == 1 => (Leq8U (Add8 <t> x (Const8 <t> [-low])) (Const8 <t> [high-low]))"
+            elif v1.op is Less8:
+                v0_0, v0_1 = v0.args
+                if v0_0.op is Const8:
+                    v1_0, v1_1 = v1.args
+                    if v1_1.op is Const8 and v0_1 is v1_0:
+                        # match: (AndB first:(Leq8 (Const8 <t> [low]) x) second:(Less8 x (Const8 [high])))
+                        # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                        # result: (Less8U (Add8 <t> x (Const8 <t> [-low])) (Const8 <t> [high-low]))
+                        first = v0
+                        low = v0_0.auxint
+                        second = v1
+                        high = v1_1.auxint
+                        if low <= high and first.uses == 1 and second.uses == 1:
+                            t = v0_0.type
+                            x = v0_1
+                            new1 = v.block.new(Const8, t, (), int8(-low))
+                            new2 = v.block.new(Add8, t, (x, new1))
+                            new3 = v.block.new(Const8, t, (), int8(high - low))
+                            v.become(Less8U, (new2, new3))
+                            return "(AndB first:(Leq8 (Const8 <t> [low]) x) second:(Less8 x (Const8 [high]))) && low <= high && first.Uses == 1 && second.Uses == 1 => (Less8U (Add8 <t> x (Const8 <t> [-low])) (Const8 <t> [high-low]))"
+        elif v0.op is Leq32:
+            if v1.op is Leq32:
+                v0_0, v0_1 = v0.args
+                if v0_0.op is Const32:
+                    v1_0, v1_1 = v1.args
+                    if v1_1.op is Const32 and v0_1 is v1_0:
+                        # match: (AndB first:(Leq32 (Const32 <t> [low]) x) second:(Leq32 x (Const32 [high])))
+                        # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                        # result: (Leq32U (Add32 <t> x (Const32 <t> [-low])) (Const32 <t> [high-low]))
+                        first = v0
+                        low = v0_0.auxint
+                        second = v1
+                        high = v1_1.auxint
+                        if low <= high and first.uses == 1 and second.uses == 1:
+                            t = v0_0.type
+                            x = v0_1
+                            new1 = v.block.new(Const32, t, (), int32(-low))
+                            new2 = v.block.new(Add32, t, (x, new1))
+                            new3 = v.block.new(Const32, t, (), int32(high - low))
+                            v.become(Leq32U, (new2, new3))
+                            return "(AndB first:(Leq32 (Const32 <t> [low]) x) second:(Leq32 x (Const32 [high]))) && low <= high && first.Uses == 1 && second.Uses == 1 => (Leq32U (Add32 <t> x (Const32 <t> [-low])) (Const32 <t> [high-low]))"
+                if v0_1.op is Const32:
+                    v1_0, v1_1 = v1.args
+                    if v1_0.op is Const32 and v0_0 is v1_1:
+                        # match: (AndB first:(Leq32 (Const32 <t> [low]) x) second:(Leq32 x (Const32 [high])))
+                        # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                        # result: (Leq32U (Add32 <t> x (Const32 <t> [-low])) (Const32 <t> [high-low]))
+                        second = v0
+                        high = v0_1.auxint
+                        first = v1
+                        low = v1_0.auxint
+                        if low <= high and first.uses == 1 and second.uses == 1:
+                            x = v0_0
+                            t = v1_0.type
+                            new1 = v.block.new(Const32, t, (), int32(-low))
+                            new2 = v.block.new(Add32, t, (x, new1))
+                            new3 = v.block.new(Const32, t, (), int32(high - low))
+                            v.become(Leq32U, (new2, new3))
+                            return "(AndB first:(Leq32 (Const32 <t> [low]) x) second:(Leq32 x (Const32 [high]))) && low <= high && first.Uses == 1 && second.Uses == 1 => (Leq32U (Add32 <t> x (Const32 <t> [-low])) (Const32 <t> [high-low]))"
+            elif v1.op is Less32:
+                v0_0, v0_1 = v0.args
+                if v0_0.op is Const32:
+                    v1_0, v1_1 = v1.args
+                    if v1_1.op is Const32 and v0_1 is v1_0:
+                        # match: (AndB first:(Leq32 (Const32 <t> [low]) x) second:(Less32 x (Const32 [high])))
+                        # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                        # result: (Less32U (Add32 <t> x (Const32 <t> [-low])) (Const32 <t> [high-low]))
+                        first = v0
+                        low = v0_0.auxint
+                        second = v1
+                        high = v1_1.auxint
+                        if low <= high and first.uses == 1 and second.uses == 1:
+                            t = v0_0.type
+                            x = v0_1
+                            new1 = v.block.new(Const32, t, (), int32(-low))
+                            new2 = v.block.new(Add32, t, (x, new1))
+                            new3 = v.block.new(Const32, t, (), int32(high - low))
+                            v.become(Less32U, (new2, new3))
+                            return "(AndB first:(Leq32 (Const32 <t> [low]) x) second:(Less32 x (Const32 [high]))) && low <= high && first.Uses == 1 && second.Uses == 1 => (Less32U (Add32 <t> x (Const32 <t> [-low])) (Const32 <t> [high-low]))"
+        elif v0.op is Leq64:
+            if v1.op is Leq64:
+                v0_0, v0_1 = v0.args
+                if v0_0.op is Const64:
+                    v1_0, v1_1 = v1.args
+                    if v1_1.op is Const64 and v0_1 is v1_0:
+                        # match: (AndB first:(Leq64 (Const64 <t> [low]) x) second:(Leq64 x (Const64 [high])))
+                        # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                        # result: (Leq64U (Add64 <t> x (Const64 <t> [-low])) (Const64 <t> [high-low]))
+                        first = v0
+                        low = v0_0.auxint
+                        second = v1
+                        high = v1_1.auxint
+                        if low <= high and first.uses == 1 and second.uses == 1:
+                            t = v0_0.type
+                            x = v0_1
+                            new1 = v.block.new(Const64, t, (), int64(-low))
+                            new2 = v.block.new(Add64, t, (x, new1))
+                            new3 = v.block.new(Const64, t, (), int64(high - low))
+                            v.become(Leq64U, (new2, new3))
+                            return "(AndB first:(Leq64 (Const64 <t> [low]) x) second:(Leq64 x (Const64 [high]))) && low <= high && first.Uses == 1 && second.Uses == 1 => (Leq64U (Add64 <t> x (Const64 <t> [-low])) (Const64 <t> [high-low]))"
+                if v0_1.op is Const64:
+                    v1_0, v1_1 = v1.args
+                    if v1_0.op is Const64 and v0_0 is v1_1:
+                        # match: (AndB first:(Leq64 (Const64 <t> [low]) x) second:(Leq64 x (Const64 [high])))
+                        # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                        # result: (Leq64U (Add64 <t> x (Const64 <t> [-low])) (Const64 <t> [high-low]))
+                        second = v0
+                        high = v0_1.auxint
+                        first = v1
+                        low = v1_0.auxint
+                        if low <= high and first.uses == 1 and second.uses == 1:
+                            x = v0_0
+                            t = v1_0.type
+                            new1 = v.block.new(Const64, t, (), int64(-low))
+                            new2 = v.block.new(Add64, t, (x, new1))
+                            new3 = v.block.new(Const64, t, (), int64(high - low))
+                            v.become(Leq64U, (new2, new3))
+                            return "(AndB first:(Leq64 (Const64 <t> [low]) x) second:(Leq64 x (Const64 [high]))) && low <= high && first.Uses == 1 && second.Uses == 1 => (Leq64U (Add64 <t> x (Const64 <t> [-low])) (Const64 <t> [high-low]))"
+            elif v1.op is Less64:
+                v0_0, v0_1 = v0.args
+                if v0_0.op is Const64:
+                    v1_0, v1_1 = v1.args
+                    if v1_1.op is Const64 and v0_1 is v1_0:
+                        # match: (AndB first:(Leq64 (Const64 <t> [low]) x) second:(Less64 x (Const64 [high])))
+                        # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                        # result: (Less64U (Add64 <t> x (Const64 <t> [-low])) (Const64 <t> [high-low]))
+                        first = v0
+                        low = v0_0.auxint
+                        second = v1
+                        high = v1_1.auxint
+                        if low <= high and first.uses == 1 and second.uses == 1:
+                            t = v0_0.type
+                            x = v0_1
+                            new1 = v.block.new(Const64, t, (), int64(-low))
+                            new2 = v.block.new(Add64, t, (x, new1))
+                            new3 = v.block.new(Const64, t, (), int64(high - low))
+                            v.become(Less64U, (new2, new3))
+                            return "(AndB first:(Leq64 (Const64 <t> [low]) x) second:(Less64 x (Const64 [high]))) && low <= high && first.Uses == 1 && second.Uses == 1 => (Less64U (Add64 <t> x (Const64 <t> [-low])) (Const64 <t> [high-low]))"
+        elif v0.op is Less8:
+            v0_0, v0_1 = v0.args
+            if v0_1.op is Const8 and v1.op is Leq8:
+                v1_0, v1_1 = v1.args
+                if v1_0.op is Const8 and v0_0 is v1_1:
+                    # match: (AndB first:(Leq8 (Const8 <t> [low]) x) second:(Less8 x (Const8 [high])))
+                    # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                    # result: (Less8U (Add8 <t> x (Const8 <t> [-low])) (Const8 <t> [high-low]))
+                    second = v0
+                    high = v0_1.auxint
+                    first = v1
+                    low = v1_0.auxint
+                    if low <= high and first.uses == 1 and second.uses == 1:
+                        x = v0_0
+                        t = v1_0.type
+                        new1 = v.block.new(Const8, t, (), int8(-low))
+                        new2 = v.block.new(Add8, t, (x, new1))
+                        new3 = v.block.new(Const8, t, (), int8(high - low))
+                        v.become(Less8U, (new2, new3))
+                        return "(AndB first:(Leq8 (Const8 <t> [low]) x) second:(Less8 x (Const8 [high]))) && low <= high && first.Uses == 1 && second.Uses == 1 => (Less8U (Add8 <t> x (Const8 <t> [-low])) (Const8 <t> [high-low]))"
+        elif v0.op is Less32:
+            v0_0, v0_1 = v0.args
+            if v0_1.op is Const32 and v1.op is Leq32:
+                v1_0, v1_1 = v1.args
+                if v1_0.op is Const32 and v0_0 is v1_1:
+                    # match: (AndB first:(Leq32 (Const32 <t> [low]) x) second:(Less32 x (Const32 [high])))
+                    # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                    # result: (Less32U (Add32 <t> x (Const32 <t> [-low])) (Const32 <t> [high-low]))
+                    second = v0
+                    high = v0_1.auxint
+                    first = v1
+                    low = v1_0.auxint
+                    if low <= high and first.uses == 1 and second.uses == 1:
+                        x = v0_0
+                        t = v1_0.type
+                        new1 = v.block.new(Const32, t, (), int32(-low))
+                        new2 = v.block.new(Add32, t, (x, new1))
+                        new3 = v.block.new(Const32, t, (), int32(high - low))
+                        v.become(Less32U, (new2, new3))
+                        return "(AndB first:(Leq32 (Const32 <t> [low]) x) second:(Less32 x (Const32 [high]))) && low <= high && first.Uses == 1 && second.Uses == 1 => (Less32U (Add32 <t> x (Const32 <t> [-low])) (Const32 <t> [high-low]))"
+        elif v0.op is Less64:
+            v0_0, v0_1 = v0.args
+            if v0_1.op is Const64 and v1.op is Leq64:
+                v1_0, v1_1 = v1.args
+                if v1_0.op is Const64 and v0_0 is v1_1:
+                    # match: (AndB first:(Leq64 (Const64 <t> [low]) x) second:(Less64 x (Const64 [high])))
+                    # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                    # result: (Less64U (Add64 <t> x (Const64 <t> [-low])) (Const64 <t> [high-low]))
+                    second = v0
+                    high = v0_1.auxint
+                    first = v1
+                    low = v1_0.auxint
+                    if low <= high and first.uses == 1 and second.uses == 1:
+                        x = v0_0
+                        t = v1_0.type
+                        new1 = v.block.new(Const64, t, (), int64(-low))
+                        new2 = v.block.new(Add64, t, (x, new1))
+                        new3 = v.block.new(Const64, t, (), int64(high - low))
+                        v.become(Less64U, (new2, new3))
+                        return "(AndB first:(Leq64 (Const64 <t> [low]) x) second:(Less64 x (Const64 [high]))) && low <= high && first.Uses == 1 && second.Uses == 1 => (Less64U (Add64 <t> x (Const64 <t> [-low])) (Const64 <t> [high-low]))"
+        elif v0.op is Leq8U and v1.op is Leq8U:
+            v0_0, v0_1 = v0.args
+            if v0_0.op is Const8:
+                v1_0, v1_1 = v1.args
+                if v1_1.op is Const8 and v0_1 is v1_0:
+                    # match: (AndB first:(Leq8U (Const8 <t> [low]) x) second:(Leq8U x (Const8 [high])))
+                    # cond: uint8(low) <= uint8(high) && first.Uses == 1 && second.Uses == 1
+                    # result: (Leq8U (Add8 <t> x (Const8 <t> [-low])) (Const8 <t> [high-low]))
+                    first = v0
+                    low = v0_0.auxint
+                    second = v1
+                    high = v1_1.auxint
+                    if (
+                        uint8(low) <= uint8(high)
+                        and first.uses == 1
+                        and second.uses == 1
+                    ):
+                        t = v0_0.type
+                        x = v0_1
+                        new1 = v.block.new(Const8, t, (), int8(-low))
+                        new2 = v.block.new(Add8, t, (x, new1))
+                        new3 = v.block.new(Const8, t, (), int8(high - low))
+                        v.become(Leq8U, (new2, new3))
+                        return "(AndB first:(Leq8U (Const8 <t> [low]) x) second:(Leq8U x (Const8 [high]))) && uint8(low) <= uint8(high) && first.Uses == 1 && second.Uses == 1 => (Leq8U (Add8 <t> x (Const8 <t> [-low])) (Const8 <t> [high-low]))"
+            if v0_1.op is Const8:
+                v1_0, v1_1 = v1.args
+                if v1_0.op is Const8 and v0_0 is v1_1:
+                    # match: (AndB first:(Leq8U (Const8 <t> [low]) x) second:(Leq8U x (Const8 [high])))
+                    # cond: uint8(low) <= uint8(high) && first.Uses == 1 && second.Uses == 1
+                    # result: (Leq8U (Add8 <t> x (Const8 <t> [-low])) (Const8 <t> [high-low]))
+                    second = v0
+                    high = v0_1.auxint
+                    first = v1
+                    low = v1_0.auxint
+                    if (
+                        uint8(low) <= uint8(high)
+                        and first.uses == 1
+                        and second.uses == 1
+                    ):
+                        x = v0_0
+                        t = v1_0.type
+                        new1 = v.block.new(Const8, t, (), int8(-low))
+                        new2 = v.block.new(Add8, t, (x, new1))
+                        new3 = v.block.new(Const8, t, (), int8(high - low))
+                        v.become(Leq8U, (new2, new3))
+                        return "(AndB first:(Leq8U (Const8 <t> [low]) x) second:(Leq8U x (Const8 [high]))) && uint8(low) <= uint8(high) && first.Uses == 1 && second.Uses == 1 => (Leq8U (Add8 <t> x (Const8 <t> [-low])) (Const8 <t> [high-low]))"
+        elif v0.op is Leq32U and v1.op is Leq32U:
+            v0_0, v0_1 = v0.args
+            if v0_0.op is Const32:
+                v1_0, v1_1 = v1.args
+                if v1_1.op is Const32 and v0_1 is v1_0:
+                    # match: (AndB first:(Leq32U (Const32 <t> [low]) x) second:(Leq32U x (Const32 [high])))
+                    # cond: uint32(low) <= uint32(high) && first.Uses == 1 && second.Uses == 1
+                    # result: (Leq32U (Add32 <t> x (Const32 <t> [-low])) (Const32 <t> [high-low]))
+                    first = v0
+                    low = v0_0.auxint
+                    second = v1
+                    high = v1_1.auxint
+                    if (
+                        uint32(low) <= uint32(high)
+                        and first.uses == 1
+                        and second.uses == 1
+                    ):
+                        t = v0_0.type
+                        x = v0_1
+                        new1 = v.block.new(Const32, t, (), int32(-low))
+                        new2 = v.block.new(Add32, t, (x, new1))
+                        new3 = v.block.new(Const32, t, (), int32(high - low))
+                        v.become(Leq32U, (new2, new3))
+                        return "(AndB first:(Leq32U (Const32 <t> [low]) x) second:(Leq32U x (Const32 [high]))) && uint32(low) <= uint32(high) && first.Uses == 1 && second.Uses == 1 => (Leq32U (Add32 <t> x (Const32 <t> [-low])) (Const32 <t> [high-low]))"
+            if v0_1.op is Const32:
+                v1_0, v1_1 = v1.args
+                if v1_0.op is Const32 and v0_0 is v1_1:
+                    # match: (AndB first:(Leq32U (Const32 <t> [low]) x) second:(Leq32U x (Const32 [high])))
+                    # cond: uint32(low) <= uint32(high) && first.Uses == 1 && second.Uses == 1
+                    # result: (Leq32U (Add32 <t> x (Const32 <t> [-low])) (Const32 <t> [high-low]))
+                    second = v0
+                    high = v0_1.auxint
+                    first = v1
+                    low = v1_0.auxint
+                    if (
+                        uint32(low) <= uint32(high)
+                        and first.uses == 1
+                        and second.uses == 1
+                    ):
+                        x = v0_0
+                        t = v1_0.type
+                        new1 = v.block.new(Const32, t, (), int32(-low))
+                        new2 = v.block.new(Add32, t, (x, new1))
+                        new3 = v.block.new(Const32, t, (), int32(high - low))
+                        v.become(Leq32U, (new2, new3))
+                        return "(AndB first:(Leq32U (Const32 <t> [low]) x) second:(Leq32U x (Const32 [high]))) && uint32(low) <= uint32(high) && first.Uses == 1 && second.Uses == 1 => (Leq32U (Add32 <t> x (Const32 <t> [-low])) (Const32 <t> [high-low]))"
+    if v0.op is Leq64U and v1.op is Leq64U:
+        v0_0, v0_1 = v0.args
+        if v0_0.op is Const64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64 and v0_1 is v1_0:
+                # match: (AndB first:(Leq64U (Const64 <t> [low]) x) second:(Leq64U x (Const64 [high])))
+                # cond: uint64(low) <= uint64(high) && first.Uses == 1 && second.Uses == 1
+                # result: (Leq64U (Add64 <t> x (Const64 <t> [-low])) (Const64 <t> [high-low]))
+                first = v0
+                low = v0_0.auxint
+                second = v1
+                high = v1_1.auxint
+                if uint64(low) <= uint64(high) and first.uses == 1 and second.uses == 1:
+                    t = v0_0.type
+                    x = v0_1
+                    new1 = v.block.new(Const64, t, (), int64(-low))
+                    new2 = v.block.new(Add64, t, (x, new1))
+                    new3 = v.block.new(Const64, t, (), int64(high - low))
+                    v.become(Leq64U, (new2, new3))
+                    return "(AndB first:(Leq64U (Const64 <t> [low]) x) second:(Leq64U x (Const64 [high]))) && uint64(low) <= uint64(high) && first.Uses == 1 && second.Uses == 1 => (Leq64U (Add64 <t> x (Const64 <t> [-low])) (Const64 <t> [high-low]))"
+        if v0_1.op is Const64:
+            v1_0, v1_1 = v1.args
+            if v1_0.op is Const64 and v0_0 is v1_1:
+                # match: (AndB first:(Leq64U (Const64 <t> [low]) x) second:(Leq64U x (Const64 [high])))
+                # cond: uint64(low) <= uint64(high) && first.Uses == 1 && second.Uses == 1
+                # result: (Leq64U (Add64 <t> x (Const64 <t> [-low])) (Const64 <t> [high-low]))
+                second = v0
+                high = v0_1.auxint
+                first = v1
+                low = v1_0.auxint
+                if uint64(low) <= uint64(high) and first.uses == 1 and second.uses == 1:
+                    x = v0_0
+                    t = v1_0.type
+                    new1 = v.block.new(Const64, t, (), int64(-low))
+                    new2 = v.block.new(Add64, t, (x, new1))
+                    new3 = v.block.new(Const64, t, (), int64(high - low))
+                    v.become(Leq64U, (new2, new3))
+                    return "(AndB first:(Leq64U (Const64 <t> [low]) x) second:(Leq64U x (Const64 [high]))) && uint64(low) <= uint64(high) && first.Uses == 1 && second.Uses == 1 => (Leq64U (Add64 <t> x (Const64 <t> [-low])) (Const64 <t> [high-low]))"
+    elif v0.op is Eq32:
+        v0_0, v0_1 = v0.args
+        if v0_1.op is Const32 and v0_1.auxint == 0 and v1.op is Eq32:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const32 and v1_1.auxint == 0:
+                # match: (AndB first:(Eq32 x zero:(Const32 <t> [0])) second:(Eq32 y (Const32 [0])))
+                # cond: first.Uses == 1 && second.Uses == 1
+                # result: (Eq32 (Or32 <t> x y) zero)
+                first = v0
+                second = v1
+                if first.uses == 1 and second.uses == 1:
+                    x = v0_0
+                    zero = v0_1
+                    t = v0_1.type
+                    y = v1_0
+                    new1 = v.block.new(Or32, t, (x, y))
+                    v.become(Eq32, (new1, zero))
+                    return "(AndB first:(Eq32 x zero:(Const32 <t> [0])) second:(Eq32 y (Const32 [0]))) && first.Uses == 1 && second.Uses == 1 => (Eq32 (Or32 <t> x y) zero)"
+            if v1_0.op is Const32 and v1_0.auxint == 0:
+                # match: (AndB first:(Eq32 x zero:(Const32 <t> [0])) second:(Eq32 y (Const32 [0])))
+                # cond: first.Uses == 1 && second.Uses == 1
+                # result: (Eq32 (Or32 <t> x y) zero)
+                first = v0
+                second = v1
+                if first.uses == 1 and second.uses == 1:
+                    x = v0_0
+                    zero = v0_1
+                    t = v0_1.type
+                    y = v1_1
+                    new1 = v.block.new(Or32, t, (x, y))
+                    v.become(Eq32, (new1, zero))
+                    return "(AndB first:(Eq32 x zero:(Const32 <t> [0])) second:(Eq32 y (Const32 [0]))) && first.Uses == 1 && second.Uses == 1 => (Eq32 (Or32 <t> x y) zero)"
+        if v0_0.op is Const32 and v0_0.auxint == 0 and v1.op is Eq32:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const32 and v1_1.auxint == 0:
+                # match: (AndB first:(Eq32 x zero:(Const32 <t> [0])) second:(Eq32 y (Const32 [0])))
+                # cond: first.Uses == 1 && second.Uses == 1
+                # result: (Eq32 (Or32 <t> x y) zero)
+                first = v0
+                second = v1
+                if first.uses == 1 and second.uses == 1:
+                    zero = v0_0
+                    t = v0_0.type
+                    x = v0_1
+                    y = v1_0
+                    new1 = v.block.new(Or32, t, (x, y))
+                    v.become(Eq32, (new1, zero))
+                    return "(AndB first:(Eq32 x zero:(Const32 <t> [0])) second:(Eq32 y (Const32 [0]))) && first.Uses == 1 && second.Uses == 1 => (Eq32 (Or32 <t> x y) zero)"
+            if v1_0.op is Const32 and v1_0.auxint == 0:
+                # match: (AndB first:(Eq32 x zero:(Const32 <t> [0])) second:(Eq32 y (Const32 [0])))
+                # cond: first.Uses == 1 && second.Uses == 1
+                # result: (Eq32 (Or32 <t> x y) zero)
+                first = v0
+                second = v1
+                if first.uses == 1 and second.uses == 1:
+                    zero = v0_0
+                    t = v0_0.type
+                    x = v0_1
+                    y = v1_1
+                    new1 = v.block.new(Or32, t, (x, y))
+                    v.become(Eq32, (new1, zero))
+                    return "(AndB first:(Eq32 x zero:(Const32 <t> [0])) second:(Eq32 y (Const32 [0]))) && first.Uses == 1 && second.Uses == 1 => (Eq32 (Or32 <t> x y) zero)"
+        if v1.op is Eq32:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const32:
+                if v0_1.op is Const32 and v0_1.auxint == 0 and v1_1.auxint == 0:
+                    # match: (AndB first:(Eq32 x zero:(Const32 <t> [0])) second:(Eq32 y (Const32 [0])))
+                    # cond: first.Uses == 1 && second.Uses == 1
+                    # result: (Eq32 (Or32 <t> x y) zero)
+                    second = v0
+                    first = v1
+                    if first.uses == 1 and second.uses == 1:
+                        y = v0_0
+                        x = v1_0
+                        zero = v1_1
+                        t = v1_1.type
+                        new1 = v.block.new(Or32, t, (x, y))
+                        v.become(Eq32, (new1, zero))
+                        return "(AndB first:(Eq32 x zero:(Const32 <t> [0])) second:(Eq32 y (Const32 [0]))) && first.Uses == 1 && second.Uses == 1 => (Eq32 (Or32 <t> x y) zero)"
+                if v0_0.op is Const32 and v0_0.auxint == 0 and v1_1.auxint == 0:
+                    # match: (AndB first:(Eq32 x zero:(Const32 <t> [0])) second:(Eq32 y (Const32 [0])))
+                    # cond: first.Uses == 1 && second.Uses == 1
+                    # result: (Eq32 (Or32 <t> x y) zero)
+                    second = v0
+                    first = v1
+                    if first.uses == 1 and second.uses == 1:
+                        y = v0_1
+                        x = v1_0
+                        zero = v1_1
+                        t = v1_1.type
+                        new1 = v.block.new(Or32, t, (x, y))
+                        v.become(Eq32, (new1, zero))
+                        return "(AndB first:(Eq32 x zero:(Const32 <t> [0])) second:(Eq32 y (Const32 [0]))) && first.Uses == 1 && second.Uses == 1 => (Eq32 (Or32 <t> x y) zero)"
+            if v1_0.op is Const32:
+                if v0_1.op is Const32 and v0_1.auxint == 0 and v1_0.auxint == 0:
+                    # match: (AndB first:(Eq32 x zero:(Const32 <t> [0])) second:(Eq32 y (Const32 [0])))
+                    # cond: first.Uses == 1 && second.Uses == 1
+                    # result: (Eq32 (Or32 <t> x y) zero)
+                    second = v0
+                    first = v1
+                    if first.uses == 1 and second.uses == 1:
+                        y = v0_0
+                        zero = v1_0
+                        t = v1_0.type
+                        x = v1_1
+                        new1 = v.block.new(Or32, t, (x, y))
+                        v.become(Eq32, (new1, zero))
+                        return "(AndB first:(Eq32 x zero:(Const32 <t> [0])) second:(Eq32 y (Const32 [0]))) && first.Uses == 1 && second.Uses == 1 => (Eq32 (Or32 <t> x y) zero)"
+                if v0_0.op is Const32 and v0_0.auxint == 0 and v1_0.auxint == 0:
+                    # match: (AndB first:(Eq32 x zero:(Const32 <t> [0])) second:(Eq32 y (Const32 [0])))
+                    # cond: first.Uses == 1 && second.Uses == 1
+                    # result: (Eq32 (Or32 <t> x y) zero)
+                    second = v0
+                    first = v1
+                    if first.uses == 1 and second.uses == 1:
+                        y = v0_1
+                        zero = v1_0
+                        t = v1_0.type
+                        x = v1_1
+                        new1 = v.block.new(Or32, t, (x, y))
+                        v.become(Eq32, (new1, zero))
+                        return "(AndB first:(Eq32 x zero:(Const32 <t> [0])) second:(Eq32 y (Const32 [0]))) && first.Uses == 1 && second.Uses == 1 => (Eq32 (Or32 <t> x y) zero)"
+    elif v0.op is Eq64:
+        v0_0, v0_1 = v0.args
+        if v0_1.op is Const64 and v0_1.auxint == 0 and v1.op is Eq64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64 and v1_1.auxint == 0:
+                # match: (AndB first:(Eq64 x zero:(Const64 <t> [0])) second:(Eq64 y (Const64 [0])))
+                # cond: first.Uses == 1 && second.Uses == 1
+                # result: (Eq64 (Or64 <t> x y) zero)
+                first = v0
+                second = v1
+                if first.uses == 1 and second.uses == 1:
+                    x = v0_0
+                    zero = v0_1
+                    t = v0_1.type
+                    y = v1_0
+                    new1 = v.block.new(Or64, t, (x, y))
+                    v.become(Eq64, (new1, zero))
+                    return "(AndB first:(Eq64 x zero:(Const64 <t> [0])) second:(Eq64 y (Const64 [0]))) && first.Uses == 1 && second.Uses == 1 => (Eq64 (Or64 <t> x y) zero)"
+            if v1_0.op is Const64 and v1_0.auxint == 0:
+                # match: (AndB first:(Eq64 x zero:(Const64 <t> [0])) second:(Eq64 y (Const64 [0])))
+                # cond: first.Uses == 1 && second.Uses == 1
+                # result: (Eq64 (Or64 <t> x y) zero)
+                first = v0
+                second = v1
+                if first.uses == 1 and second.uses == 1:
+                    x = v0_0
+                    zero = v0_1
+                    t = v0_1.type
+                    y = v1_1
+                    new1 = v.block.new(Or64, t, (x, y))
+                    v.become(Eq64, (new1, zero))
+                    return "(AndB first:(Eq64 x zero:(Const64 <t> [0])) second:(Eq64 y (Const64 [0]))) && first.Uses == 1 && second.Uses == 1 => (Eq64 (Or64 <t> x y) zero)"
+        if v0_0.op is Const64 and v0_0.auxint == 0 and v1.op is Eq64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64 and v1_1.auxint == 0:
+                # match: (AndB first:(Eq64 x zero:(Const64 <t> [0])) second:(Eq64 y (Const64 [0])))
+                # cond: first.Uses == 1 && second.Uses == 1
+                # result: (Eq64 (Or64 <t> x y) zero)
+                first = v0
+                second = v1
+                if first.uses == 1 and second.uses == 1:
+                    zero = v0_0
+                    t = v0_0.type
+                    x = v0_1
+                    y = v1_0
+                    new1 = v.block.new(Or64, t, (x, y))
+                    v.become(Eq64, (new1, zero))
+                    return "(AndB first:(Eq64 x zero:(Const64 <t> [0])) second:(Eq64 y (Const64 [0]))) && first.Uses == 1 && second.Uses == 1 => (Eq64 (Or64 <t> x y) zero)"
+            if v1_0.op is Const64 and v1_0.auxint == 0:
+                # match: (AndB first:(Eq64 x zero:(Const64 <t> [0])) second:(Eq64 y (Const64 [0])))
+                # cond: first.Uses == 1 && second.Uses == 1
+                # result: (Eq64 (Or64 <t> x y) zero)
+                first = v0
+                second = v1
+                if first.uses == 1 and second.uses == 1:
+                    zero = v0_0
+                    t = v0_0.type
+                    x = v0_1
+                    y = v1_1
+                    new1 = v.block.new(Or64, t, (x, y))
+                    v.become(Eq64, (new1, zero))
+                    return "(AndB first:(Eq64 x zero:(Const64 <t> [0])) second:(Eq64 y (Const64 [0]))) && first.Uses == 1 && second.Uses == 1 => (Eq64 (Or64 <t> x y) zero)"
+        if v1.op is Eq64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64:
+                if v0_1.op is Const64 and v0_1.auxint == 0 and v1_1.auxint == 0:
+                    # match: (AndB first:(Eq64 x zero:(Const64 <t> [0])) second:(Eq64 y (Const64 [0])))
+                    # cond: first.Uses == 1 && second.Uses == 1
+                    # result: (Eq64 (Or64 <t> x y) zero)
+                    second = v0
+                    first = v1
+                    if first.uses == 1 and second.uses == 1:
+                        y = v0_0
+                        x = v1_0
+                        zero = v1_1
+                        t = v1_1.type
+                        new1 = v.block.new(Or64, t, (x, y))
+                        v.become(Eq64, (new1, zero))
+                        return "(AndB first:(Eq64 x zero:(Const64 <t> [0])) second:(Eq64 y (Const64 [0]))) && first.Uses == 1 && second.Uses == 1 => (Eq64 (Or64 <t> x y) zero)"
+                if v0_0.op is Const64 and v0_0.auxint == 0 and v1_1.auxint == 0:
+                    # match: (AndB first:(Eq64 x zero:(Const64 <t> [0])) second:(Eq64 y (Const64 [0])))
+                    # cond: first.Uses == 1 && second.Uses == 1
+                    # result: (Eq64 (Or64 <t> x y) zero)
+                    second = v0
+                    first = v1
+                    if first.uses == 1 and second.uses == 1:
+                        y = v0_1
+                        x = v1_0
+                        zero = v1_1
+                        t = v1_1.type
+                        new1 = v.block.new(Or64, t, (x, y))
+                        v.become(Eq64, (new1, zero))
+                        return "(AndB first:(Eq64 x zero:(Const64 <t> [0])) second:(Eq64 y (Const64 [0]))) && first.Uses == 1 && second.Uses == 1 => (Eq64 (Or64 <t> x y) zero)"
+            if v1_0.op is Const64:
+                if v0_1.op is Const64 and v0_1.auxint == 0 and v1_0.auxint == 0:
+                    # match: (AndB first:(Eq64 x zero:(Const64 <t> [0])) second:(Eq64 y (Const64 [0])))
+                    # cond: first.Uses == 1 && second.Uses == 1
+                    # result: (Eq64 (Or64 <t> x y) zero)
+                    second = v0
+                    first = v1
+                    if first.uses == 1 and second.uses == 1:
+                        y = v0_0
+                        zero = v1_0
+                        t = v1_0.type
+                        x = v1_1
+                        new1 = v.block.new(Or64, t, (x, y))
+                        v.become(Eq64, (new1, zero))
+                        return "(AndB first:(Eq64 x zero:(Const64 <t> [0])) second:(Eq64 y (Const64 [0]))) && first.Uses == 1 && second.Uses == 1 => (Eq64 (Or64 <t> x y) zero)"
+                if v0_0.op is Const64 and v0_0.auxint == 0 and v1_0.auxint == 0:
+                    # match: (AndB first:(Eq64 x zero:(Const64 <t> [0])) second:(Eq64 y (Const64 [0])))
+                    # cond: first.Uses == 1 && second.Uses == 1
+                    # result: (Eq64 (Or64 <t> x y) zero)
+                    second = v0
+                    first = v1
+                    if first.uses == 1 and second.uses == 1:
+                        y = v0_1
+                        zero = v1_0
+                        t = v1_0.type
+                        x = v1_1
+                        new1 = v.block.new(Or64, t, (x, y))
+                        v.become(Eq64, (new1, zero))
+                        return "(AndB first:(Eq64 x zero:(Const64 <t> [0])) second:(Eq64 y (Const64 [0]))) && first.Uses == 1 && second.Uses == 1 => (Eq64 (Or64 <t> x y) zero)"
     if v1.op is ConstBool and v1.auxint == True:
         # match: (AndB x (ConstBool [true]))
         # result: x
@@ -3496,31 +4258,40 @@ def rewrite_Com16(v, config):
         return "(Com16 (Com16 x)) => x"
 
 
-@RULES.on(Com32, depth=3)
+@RULES.on(Com32, depth=3, reads_uses=True)
 def rewrite_Com32(v, config):
     v0 = v.args[0]
     if v0.op is Neg32:
-        # match: (Com32 <t> (Neg32 x))
+        # match: (Com32 <t> inner:(Neg32 x))
+        # cond: inner.Uses == 1
         # result: (Add32 x (Const32 <t> [-1]))
-        t = v.type
-        x = v0.args[0]
-        new1 = v.block.new(Const32, t, (), -1)
-        v.become(Add32, (x, new1))
-        return "(Com32 <t> (Neg32 x)) => (Add32 x (Const32 <t> [-1]))"
+        inner = v0
+        if inner.uses == 1:
+            t = v.type
+            x = v0.args[0]
+            new1 = v.block.new(Const32, t, (), -1)
+            v.become(Add32, (x, new1))
+            return "(Com32 <t> inner:(Neg32 x)) && inner.Uses == 1 => (Add32 x (Const32 <t> [-1]))"
     elif v0.op is Add32:
         v0_0, v0_1 = v0.args
         if v0_1.op is Const32 and v0_1.auxint == -1:
-            # match: (Com32 (Add32 x (Const32 [-1])))
+            # match: (Com32 inner:(Add32 x (Const32 [-1])))
+            # cond: inner.Uses == 1
             # result: (Neg32 x)
-            x = v0_0
-            v.become(Neg32, (x,))
-            return "(Com32 (Add32 x (Const32 [-1]))) => (Neg32 x)"
+            inner = v0
+            if inner.uses == 1:
+                x = v0_0
+                v.become(Neg32, (x,))
+                return "(Com32 inner:(Add32 x (Const32 [-1]))) && inner.Uses == 1 => (Neg32 x)"
         if v0_0.op is Const32 and v0_0.auxint == -1:
-            # match: (Com32 (Add32 x (Const32 [-1])))
+            # match: (Com32 inner:(Add32 x (Const32 [-1])))
+            # cond: inner.Uses == 1
             # result: (Neg32 x)
-            x = v0_1
-            v.become(Neg32, (x,))
-            return "(Com32 (Add32 x (Const32 [-1]))) => (Neg32 x)"
+            inner = v0
+            if inner.uses == 1:
+                x = v0_1
+                v.become(Neg32, (x,))
+                return "(Com32 inner:(Add32 x (Const32 [-1]))) && inner.Uses == 1 => (Neg32 x)"
     elif v0.op is Const32:
         # match: (Com32 (Const32 [c]))
         # result: (Const32 [^c])
@@ -3555,31 +4326,40 @@ def rewrite_Com32(v, config):
             return "(Com32 (Xor32 x (Const32 <t> [c]))) => (Xor32 x (Const32 <t> [^c]))"
 
 
-@RULES.on(Com64, depth=3)
+@RULES.on(Com64, depth=3, reads_uses=True)
 def rewrite_Com64(v, config):
     v0 = v.args[0]
     if v0.op is Neg64:
-        # match: (Com64 <t> (Neg64 x))
+        # match: (Com64 <t> inner:(Neg64 x))
+        # cond: inner.Uses == 1
         # result: (Add64 x (Const64 <t> [-1]))
-        t = v.type
-        x = v0.args[0]
-        new1 = v.block.new(Const64, t, (), -1)
-        v.become(Add64, (x, new1))
-        return "(Com64 <t> (Neg64 x)) => (Add64 x (Const64 <t> [-1]))"
+        inner = v0
+        if inner.uses == 1:
+            t = v.type
+            x = v0.args[0]
+            new1 = v.block.new(Const64, t, (), -1)
+            v.become(Add64, (x, new1))
+            return "(Com64 <t> inner:(Neg64 x)) && inner.Uses == 1 => (Add64 x (Const64 <t> [-1]))"
     elif v0.op is Add64:
         v0_0, v0_1 = v0.args
         if v0_1.op is Const64 and v0_1.auxint == -1:
-            # match: (Com64 (Add64 x (Const64 [-1])))
+            # match: (Com64 inner:(Add64 x (Const64 [-1])))
+            # cond: inner.Uses == 1
             # result: (Neg64 x)
-            x = v0_0
-            v.become(Neg64, (x,))
-            return "(Com64 (Add64 x (Const64 [-1]))) => (Neg64 x)"
+            inner = v0
+            if inner.uses == 1:
+                x = v0_0
+                v.become(Neg64, (x,))
+                return "(Com64 inner:(Add64 x (Const64 [-1]))) && inner.Uses == 1 => (Neg64 x)"
         if v0_0.op is Const64 and v0_0.auxint == -1:
-            # match: (Com64 (Add64 x (Const64 [-1])))
+            # match: (Com64 inner:(Add64 x (Const64 [-1])))
+            # cond: inner.Uses == 1
             # result: (Neg64 x)
-            x = v0_1
-            v.become(Neg64, (x,))
-            return "(Com64 (Add64 x (Const64 [-1]))) => (Neg64 x)"
+            inner = v0
+            if inner.uses == 1:
+                x = v0_1
+                v.become(Neg64, (x,))
+                return "(Com64 inner:(Add64 x (Const64 [-1]))) && inner.Uses == 1 => (Neg64 x)"
     elif v0.op is Const64:
         # match: (Com64 (Const64 [c]))
         # result: (Const64 [^c])
@@ -4280,7 +5060,7 @@ def rewrite_Div32F(v, config):
         return "(Div32F (Neg32F x) (Neg32F y)) => (Div32F x y)"
 
 
-@RULES.on(Div32u, depth=2)
+@RULES.on(Div32u, depth=3)
 def rewrite_Div32u(v, config):
     v0, v1 = v.args
     if v1.op is Const32:
@@ -4302,6 +5082,15 @@ def rewrite_Div32u(v, config):
             x = v0
             v.forward(x)
             return "(Div32u x (Const32 [1])) => x"
+    elif v1.op is Lsh32x64:
+        v1_0, v1_1 = v1.args
+        if v1_0.op is Const32 and v1_0.auxint == 1:
+            # match: (Div32u x (Lsh32x64 (Const32 [1]) n))
+            # result: (Rsh32Ux64 [true] x n)
+            x = v0
+            n = v1_1
+            v.become(Rsh32Ux64, (x, n), True)
+            return "(Div32u x (Lsh32x64 (Const32 [1]) n)) => (Rsh32Ux64 [true] x n)"
 
 
 @RULES.on(Div64, depth=2)
@@ -4366,7 +5155,7 @@ def rewrite_Div64F(v, config):
         return "(Div64F (Neg64F x) (Neg64F y)) => (Div64F x y)"
 
 
-@RULES.on(Div64u, depth=2)
+@RULES.on(Div64u, depth=3)
 def rewrite_Div64u(v, config):
     v0, v1 = v.args
     if v1.op is Const64:
@@ -4388,6 +5177,15 @@ def rewrite_Div64u(v, config):
             x = v0
             v.forward(x)
             return "(Div64u x (Const64 [1])) => x"
+    elif v1.op is Lsh64x64:
+        v1_0, v1_1 = v1.args
+        if v1_0.op is Const64 and v1_0.auxint == 1:
+            # match: (Div64u x (Lsh64x64 (Const64 [1]) n))
+            # result: (Rsh64Ux64 [true] x n)
+            x = v0
+            n = v1_1
+            v.become(Rsh64Ux64, (x, n), True)
+            return "(Div64u x (Lsh64x64 (Const64 [1]) n)) => (Rsh64Ux64 [true] x n)"
 
 
 @RULES.on(Div8, depth=2)
@@ -4478,133 +5276,53 @@ def rewrite_Eq32(v, config):
         return "(Eq32 x x) => (ConstBool [true])"
     if v0.op is And32 and v1.op is Const32:
         v0_0, v0_1 = v0.args
-        if v0_1.op is Const32:
-            if v0_1.auxint == v1.auxint:
-                # match: (Eq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c]))
-                # cond: isOneBit(c)
-                # result: (Neq32 bit (Const32 <t> [0]))
-                c = v0_1.auxint
-                if isOneBit_int32(c):
-                    bit = v0
-                    t = v1.type
-                    new1 = v.block.new(Const32, t, (), 0)
-                    v.become(Neq32, (bit, new1))
-                    return "(Eq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Neq32 bit (Const32 <t> [0]))"
-            if v0_0.op is Rsh32Ux64:
-                v0_0_0, v0_0_1 = v0_0.args
-                if v0_0_1.op is Const64 and v1.auxint == 0:
-                    # match: (Eq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0]))
-                    # cond: bits.Uses == 1
-                    # result: (Eq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)
-                    bits = v0
-                    if bits.uses == 1:
-                        t = v0.type
-                        x = v0_0_0
-                        n = v0_0_1.auxint
-                        c = v0_1.auxint
-                        zero = v1
-                        new1 = v.block.new(
-                            Const32, t, (), int32(shift_left(c, uint64(n), 32))
-                        )
-                        new2 = v.block.new(And32, t, (x, new1))
-                        v.become(Eq32, (new2, zero))
-                        return "(Eq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0])) && bits.Uses == 1 => (Eq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)"
-        if v0_0.op is Const32:
-            if v0_0.auxint == v1.auxint:
-                # match: (Eq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c]))
-                # cond: isOneBit(c)
-                # result: (Neq32 bit (Const32 <t> [0]))
-                c = v0_0.auxint
-                if isOneBit_int32(c):
-                    bit = v0
-                    t = v1.type
-                    new1 = v.block.new(Const32, t, (), 0)
-                    v.become(Neq32, (bit, new1))
-                    return "(Eq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Neq32 bit (Const32 <t> [0]))"
-            if v0_1.op is Rsh32Ux64:
-                v0_1_0, v0_1_1 = v0_1.args
-                if v0_1_1.op is Const64 and v1.auxint == 0:
-                    # match: (Eq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0]))
-                    # cond: bits.Uses == 1
-                    # result: (Eq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)
-                    bits = v0
-                    if bits.uses == 1:
-                        t = v0.type
-                        c = v0_0.auxint
-                        x = v0_1_0
-                        n = v0_1_1.auxint
-                        zero = v1
-                        new1 = v.block.new(
-                            Const32, t, (), int32(shift_left(c, uint64(n), 32))
-                        )
-                        new2 = v.block.new(And32, t, (x, new1))
-                        v.become(Eq32, (new2, zero))
-                        return "(Eq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0])) && bits.Uses == 1 => (Eq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)"
+        if v0_1.op is Const32 and v0_1.auxint == v1.auxint:
+            # match: (Eq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c]))
+            # cond: isOneBit(c)
+            # result: (Neq32 bit (Const32 <t> [0]))
+            c = v0_1.auxint
+            if isOneBit_int32(c):
+                bit = v0
+                t = v1.type
+                new1 = v.block.new(Const32, t, (), 0)
+                v.become(Neq32, (bit, new1))
+                return "(Eq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Neq32 bit (Const32 <t> [0]))"
+        if v0_0.op is Const32 and v0_0.auxint == v1.auxint:
+            # match: (Eq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c]))
+            # cond: isOneBit(c)
+            # result: (Neq32 bit (Const32 <t> [0]))
+            c = v0_0.auxint
+            if isOneBit_int32(c):
+                bit = v0
+                t = v1.type
+                new1 = v.block.new(Const32, t, (), 0)
+                v.become(Neq32, (bit, new1))
+                return "(Eq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Neq32 bit (Const32 <t> [0]))"
     elif v0.op is Const32:
         if v1.op is And32:
             v1_0, v1_1 = v1.args
-            if v1_1.op is Const32:
-                if v0.auxint == v1_1.auxint:
-                    # match: (Eq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c]))
-                    # cond: isOneBit(c)
-                    # result: (Neq32 bit (Const32 <t> [0]))
-                    c = v0.auxint
-                    if isOneBit_int32(c):
-                        t = v0.type
-                        bit = v1
-                        new1 = v.block.new(Const32, t, (), 0)
-                        v.become(Neq32, (bit, new1))
-                        return "(Eq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Neq32 bit (Const32 <t> [0]))"
-                if v0.auxint == 0 and v1_0.op is Rsh32Ux64:
-                    v1_0_0, v1_0_1 = v1_0.args
-                    if v1_0_1.op is Const64:
-                        # match: (Eq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0]))
-                        # cond: bits.Uses == 1
-                        # result: (Eq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)
-                        bits = v1
-                        if bits.uses == 1:
-                            zero = v0
-                            t = v1.type
-                            x = v1_0_0
-                            n = v1_0_1.auxint
-                            c = v1_1.auxint
-                            new1 = v.block.new(
-                                Const32, t, (), int32(shift_left(c, uint64(n), 32))
-                            )
-                            new2 = v.block.new(And32, t, (x, new1))
-                            v.become(Eq32, (new2, zero))
-                            return "(Eq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0])) && bits.Uses == 1 => (Eq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)"
-            if v1_0.op is Const32:
-                if v0.auxint == v1_0.auxint:
-                    # match: (Eq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c]))
-                    # cond: isOneBit(c)
-                    # result: (Neq32 bit (Const32 <t> [0]))
-                    c = v0.auxint
-                    if isOneBit_int32(c):
-                        t = v0.type
-                        bit = v1
-                        new1 = v.block.new(Const32, t, (), 0)
-                        v.become(Neq32, (bit, new1))
-                        return "(Eq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Neq32 bit (Const32 <t> [0]))"
-                if v0.auxint == 0 and v1_1.op is Rsh32Ux64:
-                    v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_1.op is Const64:
-                        # match: (Eq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0]))
-                        # cond: bits.Uses == 1
-                        # result: (Eq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)
-                        bits = v1
-                        if bits.uses == 1:
-                            zero = v0
-                            t = v1.type
-                            c = v1_0.auxint
-                            x = v1_1_0
-                            n = v1_1_1.auxint
-                            new1 = v.block.new(
-                                Const32, t, (), int32(shift_left(c, uint64(n), 32))
-                            )
-                            new2 = v.block.new(And32, t, (x, new1))
-                            v.become(Eq32, (new2, zero))
-                            return "(Eq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0])) && bits.Uses == 1 => (Eq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)"
+            if v1_1.op is Const32 and v0.auxint == v1_1.auxint:
+                # match: (Eq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c]))
+                # cond: isOneBit(c)
+                # result: (Neq32 bit (Const32 <t> [0]))
+                c = v0.auxint
+                if isOneBit_int32(c):
+                    t = v0.type
+                    bit = v1
+                    new1 = v.block.new(Const32, t, (), 0)
+                    v.become(Neq32, (bit, new1))
+                    return "(Eq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Neq32 bit (Const32 <t> [0]))"
+            if v1_0.op is Const32 and v0.auxint == v1_0.auxint:
+                # match: (Eq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c]))
+                # cond: isOneBit(c)
+                # result: (Neq32 bit (Const32 <t> [0]))
+                c = v0.auxint
+                if isOneBit_int32(c):
+                    t = v0.type
+                    bit = v1
+                    new1 = v.block.new(Const32, t, (), 0)
+                    v.become(Neq32, (bit, new1))
+                    return "(Eq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Neq32 bit (Const32 <t> [0]))"
         elif v1.op is Add32:
             v1_0, v1_1 = v1.args
             if v1_1.op is Const32:
@@ -4699,55 +5417,51 @@ def rewrite_Eq32(v, config):
                 y = v1.args[1]
                 v.become(Eq32, (x, y))
                 return "(Eq32 d:(Sub32 x y) (Const32 [0])) && d.Uses == 1 => (Eq32 x y)"
-        elif v1.op is Rsh32Ux64 and v0.auxint == 0:
-            v1_0, v1_1 = v1.args
-            if v1_1.op is Const64 and v1_1.auxint == 31:
-                # match: (Eq32 (Rsh32Ux64 x (Const64 [32-1])) zero:(Const32 [0]))
-                # result: (Leq32 zero x)
-                zero = v0
-                x = v1_0
-                v.become(Leq32, (zero, x))
-                return "(Eq32 (Rsh32Ux64 x (Const64 [32-1])) zero:(Const32 [0])) => (Leq32 zero x)"
-        elif v1.op is ZeroExt8to32:
-            v1_0 = v1.args[0]
-            if v1_0.op is CvtBoolToUint8:
-                # match: (Eq32 (ZeroExt8to32 x:(CvtBoolToUint8 _)) (Const32 [c]))
-                # cond: c == 0 || c == 1
-                # result: (Eq8 x (Const8 <typ.UInt8> [int8(c)]))
-                c = v0.auxint
-                if c == 0 or c == 1:
-                    x = v1_0
-                    new1 = v.block.new(Const8, types.UINT8, (), int8(c))
-                    v.become(Eq8, (x, new1))
-                    return "(Eq32 (ZeroExt8to32 x:(CvtBoolToUint8 _)) (Const32 [c])) && c == 0 || c == 1 => (Eq8 x (Const8 <typ.UInt8> [int8(c)]))"
-    elif v0.op is Add32 and v1.op is Const32:
+    elif v0.op is Add32:
         v0_0, v0_1 = v0.args
-        if v0_1.op is Const32:
-            # match: (Eq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d]))
-            # cond: sum.Uses == 1
-            # result: (Eq32 x (Const32 <t> [d-c]))
-            sum_var = v0
-            if sum_var.uses == 1:
-                x = v0_0
-                c = v0_1.auxint
-                t = v1.type
-                d = v1.auxint
-                new1 = v.block.new(Const32, t, (), int32(d - c))
-                v.become(Eq32, (x, new1))
-                return "(Eq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d])) && sum.Uses == 1 => (Eq32 x (Const32 <t> [d-c]))"
-        if v0_0.op is Const32:
-            # match: (Eq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d]))
-            # cond: sum.Uses == 1
-            # result: (Eq32 x (Const32 <t> [d-c]))
-            sum_var = v0
-            if sum_var.uses == 1:
-                c = v0_0.auxint
-                x = v0_1
-                t = v1.type
-                d = v1.auxint
-                new1 = v.block.new(Const32, t, (), int32(d - c))
-                v.become(Eq32, (x, new1))
-                return "(Eq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d])) && sum.Uses == 1 => (Eq32 x (Const32 <t> [d-c]))"
+        if v1.op is Const32:
+            if v0_1.op is Const32:
+                # match: (Eq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d]))
+                # cond: sum.Uses == 1
+                # result: (Eq32 x (Const32 <t> [d-c]))
+                sum_var = v0
+                if sum_var.uses == 1:
+                    x = v0_0
+                    c = v0_1.auxint
+                    t = v1.type
+                    d = v1.auxint
+                    new1 = v.block.new(Const32, t, (), int32(d - c))
+                    v.become(Eq32, (x, new1))
+                    return "(Eq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d])) && sum.Uses == 1 => (Eq32 x (Const32 <t> [d-c]))"
+            if v0_0.op is Const32:
+                # match: (Eq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d]))
+                # cond: sum.Uses == 1
+                # result: (Eq32 x (Const32 <t> [d-c]))
+                sum_var = v0
+                if sum_var.uses == 1:
+                    c = v0_0.auxint
+                    x = v0_1
+                    t = v1.type
+                    d = v1.auxint
+                    new1 = v.block.new(Const32, t, (), int32(d - c))
+                    v.become(Eq32, (x, new1))
+                    return "(Eq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d])) && sum.Uses == 1 => (Eq32 x (Const32 <t> [d-c]))"
+        if v0_0 is v1:
+            # match: (Eq32 (Add32 <t> x y) x)
+            # result: (Eq32 y (Const32 <t> [0]))
+            t = v0.type
+            y = v0_1
+            new1 = v.block.new(Const32, t, (), 0)
+            v.become(Eq32, (y, new1))
+            return "(Eq32 (Add32 <t> x y) x) => (Eq32 y (Const32 <t> [0]))"
+        if v0_1 is v1:
+            # match: (Eq32 (Add32 <t> x y) x)
+            # result: (Eq32 y (Const32 <t> [0]))
+            t = v0.type
+            y = v0_0
+            new1 = v.block.new(Const32, t, (), 0)
+            v.become(Eq32, (y, new1))
+            return "(Eq32 (Add32 <t> x y) x) => (Eq32 y (Const32 <t> [0]))"
     elif v0.op is Xor32 and v1.op is Const32:
         v0_0, v0_1 = v0.args
         if v0_1.op is Const32:
@@ -4786,15 +5500,23 @@ def rewrite_Eq32(v, config):
                 y = v0_1
                 v.become(Eq32, (x, y))
                 return "(Eq32 d:(Xor32 x y) (Const32 [0])) && d.Uses == 1 => (Eq32 x y)"
-    elif v0.op is Neg32 and v1.op is Const32:
-        # match: (Eq32 (Neg32 x) (Const32 <t> [c]))
-        # result: (Eq32 x (Const32 <t> [-c]))
-        x = v0.args[0]
-        t = v1.type
-        c = v1.auxint
-        new1 = v.block.new(Const32, t, (), int32(-c))
-        v.become(Eq32, (x, new1))
-        return "(Eq32 (Neg32 x) (Const32 <t> [c])) => (Eq32 x (Const32 <t> [-c]))"
+    elif v0.op is Neg32:
+        if v1.op is Const32:
+            # match: (Eq32 (Neg32 x) (Const32 <t> [c]))
+            # result: (Eq32 x (Const32 <t> [-c]))
+            x = v0.args[0]
+            t = v1.type
+            c = v1.auxint
+            new1 = v.block.new(Const32, t, (), int32(-c))
+            v.become(Eq32, (x, new1))
+            return "(Eq32 (Neg32 x) (Const32 <t> [c])) => (Eq32 x (Const32 <t> [-c]))"
+        elif v1.op is Neg32:
+            # match: (Eq32 (Neg32 x) (Neg32 y))
+            # result: (Eq32 x y)
+            x = v0.args[0]
+            y = v1.args[0]
+            v.become(Eq32, (x, y))
+            return "(Eq32 (Neg32 x) (Neg32 y)) => (Eq32 x y)"
     elif v0.op is Com32 and v1.op is Const32:
         # match: (Eq32 (Com32 x) (Const32 <t> [c]))
         # result: (Eq32 x (Const32 <t> [^c]))
@@ -4804,7 +5526,13 @@ def rewrite_Eq32(v, config):
         new1 = v.block.new(Const32, t, (), ~c)
         v.become(Eq32, (x, new1))
         return "(Eq32 (Com32 x) (Const32 <t> [c])) => (Eq32 x (Const32 <t> [^c]))"
-    if v0.op.name in {"Sub32", "Rsh32Ux64", "ZeroExt8to32"}:
+    if v0.op.name in {"Sub32"} or v1.op.name in {
+        "Add32",
+        "Const32",
+        "And32",
+        "Rsh32Ux64",
+        "ZeroExt8to32",
+    }:
         if v0.op is Sub32 and v1.op is Const32 and v1.auxint == 0:
             # match: (Eq32 d:(Sub32 x y) (Const32 [0]))
             # cond: d.Uses == 1
@@ -4815,25 +5543,234 @@ def rewrite_Eq32(v, config):
                 y = v0.args[1]
                 v.become(Eq32, (x, y))
                 return "(Eq32 d:(Sub32 x y) (Const32 [0])) && d.Uses == 1 => (Eq32 x y)"
-        elif v0.op is Rsh32Ux64:
-            v0_0, v0_1 = v0.args
-            if v0_1.op is Const64 and v0_1.auxint == 31 and v1.op is Const32:
-                if v1.auxint == 0:
+        if v1.op is Add32:
+            v1_0, v1_1 = v1.args
+            if v0 is v1_0:
+                # match: (Eq32 (Add32 <t> x y) x)
+                # result: (Eq32 y (Const32 <t> [0]))
+                t = v1.type
+                y = v1_1
+                new1 = v.block.new(Const32, t, (), 0)
+                v.become(Eq32, (y, new1))
+                return "(Eq32 (Add32 <t> x y) x) => (Eq32 y (Const32 <t> [0]))"
+            if v0 is v1_1:
+                # match: (Eq32 (Add32 <t> x y) x)
+                # result: (Eq32 y (Const32 <t> [0]))
+                t = v1.type
+                y = v1_0
+                new1 = v.block.new(Const32, t, (), 0)
+                v.become(Eq32, (y, new1))
+                return "(Eq32 (Add32 <t> x y) x) => (Eq32 y (Const32 <t> [0]))"
+            if v0.op is Add32:
+                v0_0, v0_1 = v0.args
+                if v0_1 is v1_1:
+                    # match: (Eq32 left:(Add32 x z) right:(Add32 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Eq32 x y)
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        x = v0_0
+                        y = v1_0
+                        v.become(Eq32, (x, y))
+                        return "(Eq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq32 x y)"
+                if v0_1 is v1_0:
+                    # match: (Eq32 left:(Add32 x z) right:(Add32 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Eq32 x y)
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        x = v0_0
+                        y = v1_1
+                        v.become(Eq32, (x, y))
+                        return "(Eq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq32 x y)"
+                if v0_0 is v1_1:
+                    # match: (Eq32 left:(Add32 x z) right:(Add32 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Eq32 x y)
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        x = v0_1
+                        y = v1_0
+                        v.become(Eq32, (x, y))
+                        return "(Eq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq32 x y)"
+                if v0_0 is v1_0:
+                    # match: (Eq32 left:(Add32 x z) right:(Add32 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Eq32 x y)
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        x = v0_1
+                        y = v1_1
+                        v.become(Eq32, (x, y))
+                        return "(Eq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq32 x y)"
+                if v0_1 is v1_1:
+                    # match: (Eq32 left:(Add32 x z) right:(Add32 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Eq32 x y)
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        y = v0_0
+                        x = v1_0
+                        v.become(Eq32, (x, y))
+                        return "(Eq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq32 x y)"
+                if v0_0 is v1_1:
+                    # match: (Eq32 left:(Add32 x z) right:(Add32 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Eq32 x y)
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        y = v0_1
+                        x = v1_0
+                        v.become(Eq32, (x, y))
+                        return "(Eq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq32 x y)"
+                if v0_1 is v1_0:
+                    # match: (Eq32 left:(Add32 x z) right:(Add32 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Eq32 x y)
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        y = v0_0
+                        x = v1_1
+                        v.become(Eq32, (x, y))
+                        return "(Eq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq32 x y)"
+                if v0_0 is v1_0:
+                    # match: (Eq32 left:(Add32 x z) right:(Add32 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Eq32 x y)
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        y = v0_1
+                        x = v1_1
+                        v.become(Eq32, (x, y))
+                        return "(Eq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq32 x y)"
+        elif v1.op is Const32:
+            if v0.op is And32:
+                v0_0, v0_1 = v0.args
+                if v0_0.op is Rsh32Ux64:
+                    v0_0_0, v0_0_1 = v0_0.args
+                    if v0_0_1.op is Const64 and v0_1.op is Const32 and v1.auxint == 0:
+                        # match: (Eq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0]))
+                        # cond: bits.Uses == 1
+                        # result: (Eq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)
+                        bits = v0
+                        if bits.uses == 1:
+                            t = v0.type
+                            x = v0_0_0
+                            n = v0_0_1.auxint
+                            c = v0_1.auxint
+                            zero = v1
+                            new1 = v.block.new(
+                                Const32, t, (), int32(shift_left(c, uint64(n), 32))
+                            )
+                            new2 = v.block.new(And32, t, (x, new1))
+                            v.become(Eq32, (new2, zero))
+                            return "(Eq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0])) && bits.Uses == 1 => (Eq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)"
+                elif v0_0.op is Const32 and v0_1.op is Rsh32Ux64:
+                    v0_1_0, v0_1_1 = v0_1.args
+                    if v0_1_1.op is Const64 and v1.auxint == 0:
+                        # match: (Eq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0]))
+                        # cond: bits.Uses == 1
+                        # result: (Eq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)
+                        bits = v0
+                        if bits.uses == 1:
+                            t = v0.type
+                            c = v0_0.auxint
+                            x = v0_1_0
+                            n = v0_1_1.auxint
+                            zero = v1
+                            new1 = v.block.new(
+                                Const32, t, (), int32(shift_left(c, uint64(n), 32))
+                            )
+                            new2 = v.block.new(And32, t, (x, new1))
+                            v.become(Eq32, (new2, zero))
+                            return "(Eq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0])) && bits.Uses == 1 => (Eq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)"
+            elif v0.op is Rsh32Ux64:
+                v0_0, v0_1 = v0.args
+                if v0_1.op is Const64 and v0_1.auxint == 31 and v1.auxint == 0:
                     # match: (Eq32 (Rsh32Ux64 x (Const64 [32-1])) zero:(Const32 [0]))
                     # result: (Leq32 zero x)
                     x = v0_0
                     zero = v1
                     v.become(Leq32, (zero, x))
                     return "(Eq32 (Rsh32Ux64 x (Const64 [32-1])) zero:(Const32 [0])) => (Leq32 zero x)"
-        elif v0.op is ZeroExt8to32:
-            v0_0 = v0.args[0]
-            if v0_0.op is CvtBoolToUint8 and v1.op is Const32:
+            elif v0.op is ZeroExt8to32:
+                v0_0 = v0.args[0]
+                if v0_0.op is CvtBoolToUint8:
+                    # match: (Eq32 (ZeroExt8to32 x:(CvtBoolToUint8 _)) (Const32 [c]))
+                    # cond: c == 0 || c == 1
+                    # result: (Eq8 x (Const8 <typ.UInt8> [int8(c)]))
+                    c = v1.auxint
+                    if c == 0 or c == 1:
+                        x = v0_0
+                        new1 = v.block.new(Const8, types.UINT8, (), int8(c))
+                        v.become(Eq8, (x, new1))
+                        return "(Eq32 (ZeroExt8to32 x:(CvtBoolToUint8 _)) (Const32 [c])) && c == 0 || c == 1 => (Eq8 x (Const8 <typ.UInt8> [int8(c)]))"
+        elif v1.op is And32 and v0.op is Const32 and v0.auxint == 0:
+            v1_0, v1_1 = v1.args
+            if v1_0.op is Rsh32Ux64:
+                v1_0_0, v1_0_1 = v1_0.args
+                if v1_0_1.op is Const64 and v1_1.op is Const32:
+                    # match: (Eq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0]))
+                    # cond: bits.Uses == 1
+                    # result: (Eq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)
+                    bits = v1
+                    if bits.uses == 1:
+                        zero = v0
+                        t = v1.type
+                        x = v1_0_0
+                        n = v1_0_1.auxint
+                        c = v1_1.auxint
+                        new1 = v.block.new(
+                            Const32, t, (), int32(shift_left(c, uint64(n), 32))
+                        )
+                        new2 = v.block.new(And32, t, (x, new1))
+                        v.become(Eq32, (new2, zero))
+                        return "(Eq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0])) && bits.Uses == 1 => (Eq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)"
+            elif v1_0.op is Const32 and v1_1.op is Rsh32Ux64:
+                v1_1_0, v1_1_1 = v1_1.args
+                if v1_1_1.op is Const64:
+                    # match: (Eq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0]))
+                    # cond: bits.Uses == 1
+                    # result: (Eq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)
+                    bits = v1
+                    if bits.uses == 1:
+                        zero = v0
+                        t = v1.type
+                        c = v1_0.auxint
+                        x = v1_1_0
+                        n = v1_1_1.auxint
+                        new1 = v.block.new(
+                            Const32, t, (), int32(shift_left(c, uint64(n), 32))
+                        )
+                        new2 = v.block.new(And32, t, (x, new1))
+                        v.become(Eq32, (new2, zero))
+                        return "(Eq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0])) && bits.Uses == 1 => (Eq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)"
+        elif v1.op is Rsh32Ux64 and v0.op is Const32 and v0.auxint == 0:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64 and v1_1.auxint == 31:
+                # match: (Eq32 (Rsh32Ux64 x (Const64 [32-1])) zero:(Const32 [0]))
+                # result: (Leq32 zero x)
+                zero = v0
+                x = v1_0
+                v.become(Leq32, (zero, x))
+                return "(Eq32 (Rsh32Ux64 x (Const64 [32-1])) zero:(Const32 [0])) => (Leq32 zero x)"
+        elif v1.op is ZeroExt8to32 and v0.op is Const32:
+            v1_0 = v1.args[0]
+            if v1_0.op is CvtBoolToUint8:
                 # match: (Eq32 (ZeroExt8to32 x:(CvtBoolToUint8 _)) (Const32 [c]))
                 # cond: c == 0 || c == 1
                 # result: (Eq8 x (Const8 <typ.UInt8> [int8(c)]))
-                c = v1.auxint
+                c = v0.auxint
                 if c == 0 or c == 1:
-                    x = v0_0
+                    x = v1_0
                     new1 = v.block.new(Const8, types.UINT8, (), int8(c))
                     v.become(Eq8, (x, new1))
                     return "(Eq32 (ZeroExt8to32 x:(CvtBoolToUint8 _)) (Const32 [c])) && c == 0 || c == 1 => (Eq8 x (Const8 <typ.UInt8> [int8(c)]))"
@@ -4868,310 +5805,192 @@ def rewrite_Eq64(v, config):
         return "(Eq64 x x) => (ConstBool [true])"
     if v0.op is And64 and v1.op is Const64:
         v0_0, v0_1 = v0.args
-        if v0_1.op is Const64:
-            if v0_1.auxint == v1.auxint:
-                # match: (Eq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c]))
-                # cond: isOneBit(c)
-                # result: (Neq64 bit (Const64 <t> [0]))
-                c = v0_1.auxint
-                if isOneBit_int64(c):
-                    bit = v0
-                    t = v1.type
-                    new1 = v.block.new(Const64, t, (), 0)
-                    v.become(Neq64, (bit, new1))
-                    return "(Eq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Neq64 bit (Const64 <t> [0]))"
-            if v0_0.op is Rsh64Ux64:
-                v0_0_0, v0_0_1 = v0_0.args
-                if v0_0_1.op is Const64 and v1.auxint == 0:
-                    # match: (Eq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0]))
-                    # cond: bits.Uses == 1
-                    # result: (Eq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)
-                    bits = v0
-                    if bits.uses == 1:
-                        t = v0.type
-                        x = v0_0_0
-                        n = v0_0_1.auxint
-                        c = v0_1.auxint
-                        zero = v1
-                        new1 = v.block.new(
-                            Const64, t, (), int64(shift_left(c, uint64(n), 64))
-                        )
-                        new2 = v.block.new(And64, t, (x, new1))
-                        v.become(Eq64, (new2, zero))
-                        return "(Eq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0])) && bits.Uses == 1 => (Eq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)"
-        if v0_0.op is Const64:
-            if v0_0.auxint == v1.auxint:
-                # match: (Eq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c]))
-                # cond: isOneBit(c)
-                # result: (Neq64 bit (Const64 <t> [0]))
-                c = v0_0.auxint
-                if isOneBit_int64(c):
-                    bit = v0
-                    t = v1.type
-                    new1 = v.block.new(Const64, t, (), 0)
-                    v.become(Neq64, (bit, new1))
-                    return "(Eq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Neq64 bit (Const64 <t> [0]))"
-            if v0_1.op is Rsh64Ux64:
-                v0_1_0, v0_1_1 = v0_1.args
-                if v0_1_1.op is Const64 and v1.auxint == 0:
-                    # match: (Eq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0]))
-                    # cond: bits.Uses == 1
-                    # result: (Eq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)
-                    bits = v0
-                    if bits.uses == 1:
-                        t = v0.type
-                        c = v0_0.auxint
-                        x = v0_1_0
-                        n = v0_1_1.auxint
-                        zero = v1
-                        new1 = v.block.new(
-                            Const64, t, (), int64(shift_left(c, uint64(n), 64))
-                        )
-                        new2 = v.block.new(And64, t, (x, new1))
-                        v.become(Eq64, (new2, zero))
-                        return "(Eq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0])) && bits.Uses == 1 => (Eq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)"
+        if v0_1.op is Const64 and v0_1.auxint == v1.auxint:
+            # match: (Eq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c]))
+            # cond: isOneBit(c)
+            # result: (Neq64 bit (Const64 <t> [0]))
+            c = v0_1.auxint
+            if isOneBit_int64(c):
+                bit = v0
+                t = v1.type
+                new1 = v.block.new(Const64, t, (), 0)
+                v.become(Neq64, (bit, new1))
+                return "(Eq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Neq64 bit (Const64 <t> [0]))"
+        if v0_0.op is Const64 and v0_0.auxint == v1.auxint:
+            # match: (Eq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c]))
+            # cond: isOneBit(c)
+            # result: (Neq64 bit (Const64 <t> [0]))
+            c = v0_0.auxint
+            if isOneBit_int64(c):
+                bit = v0
+                t = v1.type
+                new1 = v.block.new(Const64, t, (), 0)
+                v.become(Neq64, (bit, new1))
+                return "(Eq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Neq64 bit (Const64 <t> [0]))"
     elif v0.op is Const64:
-        if v1.op.name in {
-            "And64",
-            "Add64",
-            "Xor64",
-            "Neg64",
-            "Com64",
-            "Sub64",
-            "Rsh64Ux64",
-            "ZeroExt32to64",
-        }:
-            if v1.op is And64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Const64:
-                    if v0.auxint == v1_1.auxint:
-                        # match: (Eq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c]))
-                        # cond: isOneBit(c)
-                        # result: (Neq64 bit (Const64 <t> [0]))
-                        c = v0.auxint
-                        if isOneBit_int64(c):
-                            t = v0.type
-                            bit = v1
-                            new1 = v.block.new(Const64, t, (), 0)
-                            v.become(Neq64, (bit, new1))
-                            return "(Eq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Neq64 bit (Const64 <t> [0]))"
-                    if v0.auxint == 0 and v1_0.op is Rsh64Ux64:
-                        v1_0_0, v1_0_1 = v1_0.args
-                        if v1_0_1.op is Const64:
-                            # match: (Eq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0]))
-                            # cond: bits.Uses == 1
-                            # result: (Eq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)
-                            bits = v1
-                            if bits.uses == 1:
-                                zero = v0
-                                t = v1.type
-                                x = v1_0_0
-                                n = v1_0_1.auxint
-                                c = v1_1.auxint
-                                new1 = v.block.new(
-                                    Const64, t, (), int64(shift_left(c, uint64(n), 64))
-                                )
-                                new2 = v.block.new(And64, t, (x, new1))
-                                v.become(Eq64, (new2, zero))
-                                return "(Eq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0])) && bits.Uses == 1 => (Eq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)"
-                if v1_0.op is Const64:
-                    if v0.auxint == v1_0.auxint:
-                        # match: (Eq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c]))
-                        # cond: isOneBit(c)
-                        # result: (Neq64 bit (Const64 <t> [0]))
-                        c = v0.auxint
-                        if isOneBit_int64(c):
-                            t = v0.type
-                            bit = v1
-                            new1 = v.block.new(Const64, t, (), 0)
-                            v.become(Neq64, (bit, new1))
-                            return "(Eq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Neq64 bit (Const64 <t> [0]))"
-                    if v0.auxint == 0 and v1_1.op is Rsh64Ux64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_1.op is Const64:
-                            # match: (Eq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0]))
-                            # cond: bits.Uses == 1
-                            # result: (Eq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)
-                            bits = v1
-                            if bits.uses == 1:
-                                zero = v0
-                                t = v1.type
-                                c = v1_0.auxint
-                                x = v1_1_0
-                                n = v1_1_1.auxint
-                                new1 = v.block.new(
-                                    Const64, t, (), int64(shift_left(c, uint64(n), 64))
-                                )
-                                new2 = v.block.new(And64, t, (x, new1))
-                                v.become(Eq64, (new2, zero))
-                                return "(Eq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0])) && bits.Uses == 1 => (Eq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)"
-            elif v1.op is Add64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Const64:
-                    # match: (Eq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d]))
-                    # cond: sum.Uses == 1
-                    # result: (Eq64 x (Const64 <t> [d-c]))
-                    sum_var = v1
-                    if sum_var.uses == 1:
-                        t = v0.type
-                        d = v0.auxint
-                        x = v1_0
-                        c = v1_1.auxint
-                        new1 = v.block.new(Const64, t, (), int64(d - c))
-                        v.become(Eq64, (x, new1))
-                        return "(Eq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Eq64 x (Const64 <t> [d-c]))"
-                if v1_0.op is Const64:
-                    # match: (Eq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d]))
-                    # cond: sum.Uses == 1
-                    # result: (Eq64 x (Const64 <t> [d-c]))
-                    sum_var = v1
-                    if sum_var.uses == 1:
-                        t = v0.type
-                        d = v0.auxint
-                        c = v1_0.auxint
-                        x = v1_1
-                        new1 = v.block.new(Const64, t, (), int64(d - c))
-                        v.become(Eq64, (x, new1))
-                        return "(Eq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Eq64 x (Const64 <t> [d-c]))"
-            elif v1.op is Xor64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Const64:
-                    # match: (Eq64 flipped:(Xor64 x (Const64 [c])) (Const64 <t> [d]))
-                    # cond: flipped.Uses == 1
-                    # result: (Eq64 x (Const64 <t> [c^d]))
-                    flipped = v1
-                    if flipped.uses == 1:
-                        t = v0.type
-                        d = v0.auxint
-                        x = v1_0
-                        c = v1_1.auxint
-                        new1 = v.block.new(Const64, t, (), c ^ d)
-                        v.become(Eq64, (x, new1))
-                        return "(Eq64 flipped:(Xor64 x (Const64 [c])) (Const64 <t> [d])) && flipped.Uses == 1 => (Eq64 x (Const64 <t> [c^d]))"
-                if v1_0.op is Const64:
-                    # match: (Eq64 flipped:(Xor64 x (Const64 [c])) (Const64 <t> [d]))
-                    # cond: flipped.Uses == 1
-                    # result: (Eq64 x (Const64 <t> [c^d]))
-                    flipped = v1
-                    if flipped.uses == 1:
-                        t = v0.type
-                        d = v0.auxint
-                        c = v1_0.auxint
-                        x = v1_1
-                        new1 = v.block.new(Const64, t, (), c ^ d)
-                        v.become(Eq64, (x, new1))
-                        return "(Eq64 flipped:(Xor64 x (Const64 [c])) (Const64 <t> [d])) && flipped.Uses == 1 => (Eq64 x (Const64 <t> [c^d]))"
-                if v0.auxint == 0:
-                    # match: (Eq64 d:(Xor64 x y) (Const64 [0]))
-                    # cond: d.Uses == 1
-                    # result: (Eq64 x y)
-                    d = v1
-                    if d.uses == 1:
-                        x = v1_0
-                        y = v1_1
-                        v.become(Eq64, (x, y))
-                        return "(Eq64 d:(Xor64 x y) (Const64 [0])) && d.Uses == 1 => (Eq64 x y)"
-            elif v1.op is Neg64:
-                # match: (Eq64 (Neg64 x) (Const64 <t> [c]))
-                # result: (Eq64 x (Const64 <t> [-c]))
-                t = v0.type
+        if v1.op is And64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64 and v0.auxint == v1_1.auxint:
+                # match: (Eq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c]))
+                # cond: isOneBit(c)
+                # result: (Neq64 bit (Const64 <t> [0]))
                 c = v0.auxint
-                x = v1.args[0]
-                new1 = v.block.new(Const64, t, (), int64(-c))
-                v.become(Eq64, (x, new1))
-                return (
-                    "(Eq64 (Neg64 x) (Const64 <t> [c])) => (Eq64 x (Const64 <t> [-c]))"
-                )
-            elif v1.op is Com64:
-                # match: (Eq64 (Com64 x) (Const64 <t> [c]))
-                # result: (Eq64 x (Const64 <t> [^c]))
-                t = v0.type
+                if isOneBit_int64(c):
+                    t = v0.type
+                    bit = v1
+                    new1 = v.block.new(Const64, t, (), 0)
+                    v.become(Neq64, (bit, new1))
+                    return "(Eq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Neq64 bit (Const64 <t> [0]))"
+            if v1_0.op is Const64 and v0.auxint == v1_0.auxint:
+                # match: (Eq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c]))
+                # cond: isOneBit(c)
+                # result: (Neq64 bit (Const64 <t> [0]))
                 c = v0.auxint
-                x = v1.args[0]
-                new1 = v.block.new(Const64, t, (), ~c)
-                v.become(Eq64, (x, new1))
-                return (
-                    "(Eq64 (Com64 x) (Const64 <t> [c])) => (Eq64 x (Const64 <t> [^c]))"
-                )
-            elif v1.op is Sub64 and v0.auxint == 0:
-                # match: (Eq64 d:(Sub64 x y) (Const64 [0]))
+                if isOneBit_int64(c):
+                    t = v0.type
+                    bit = v1
+                    new1 = v.block.new(Const64, t, (), 0)
+                    v.become(Neq64, (bit, new1))
+                    return "(Eq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Neq64 bit (Const64 <t> [0]))"
+        elif v1.op is Add64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64:
+                # match: (Eq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d]))
+                # cond: sum.Uses == 1
+                # result: (Eq64 x (Const64 <t> [d-c]))
+                sum_var = v1
+                if sum_var.uses == 1:
+                    t = v0.type
+                    d = v0.auxint
+                    x = v1_0
+                    c = v1_1.auxint
+                    new1 = v.block.new(Const64, t, (), int64(d - c))
+                    v.become(Eq64, (x, new1))
+                    return "(Eq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Eq64 x (Const64 <t> [d-c]))"
+            if v1_0.op is Const64:
+                # match: (Eq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d]))
+                # cond: sum.Uses == 1
+                # result: (Eq64 x (Const64 <t> [d-c]))
+                sum_var = v1
+                if sum_var.uses == 1:
+                    t = v0.type
+                    d = v0.auxint
+                    c = v1_0.auxint
+                    x = v1_1
+                    new1 = v.block.new(Const64, t, (), int64(d - c))
+                    v.become(Eq64, (x, new1))
+                    return "(Eq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Eq64 x (Const64 <t> [d-c]))"
+        elif v1.op is Xor64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64:
+                # match: (Eq64 flipped:(Xor64 x (Const64 [c])) (Const64 <t> [d]))
+                # cond: flipped.Uses == 1
+                # result: (Eq64 x (Const64 <t> [c^d]))
+                flipped = v1
+                if flipped.uses == 1:
+                    t = v0.type
+                    d = v0.auxint
+                    x = v1_0
+                    c = v1_1.auxint
+                    new1 = v.block.new(Const64, t, (), c ^ d)
+                    v.become(Eq64, (x, new1))
+                    return "(Eq64 flipped:(Xor64 x (Const64 [c])) (Const64 <t> [d])) && flipped.Uses == 1 => (Eq64 x (Const64 <t> [c^d]))"
+            if v1_0.op is Const64:
+                # match: (Eq64 flipped:(Xor64 x (Const64 [c])) (Const64 <t> [d]))
+                # cond: flipped.Uses == 1
+                # result: (Eq64 x (Const64 <t> [c^d]))
+                flipped = v1
+                if flipped.uses == 1:
+                    t = v0.type
+                    d = v0.auxint
+                    c = v1_0.auxint
+                    x = v1_1
+                    new1 = v.block.new(Const64, t, (), c ^ d)
+                    v.become(Eq64, (x, new1))
+                    return "(Eq64 flipped:(Xor64 x (Const64 [c])) (Const64 <t> [d])) && flipped.Uses == 1 => (Eq64 x (Const64 <t> [c^d]))"
+            if v0.auxint == 0:
+                # match: (Eq64 d:(Xor64 x y) (Const64 [0]))
                 # cond: d.Uses == 1
                 # result: (Eq64 x y)
                 d = v1
                 if d.uses == 1:
-                    x = v1.args[0]
-                    y = v1.args[1]
+                    x = v1_0
+                    y = v1_1
                     v.become(Eq64, (x, y))
-                    return "(Eq64 d:(Sub64 x y) (Const64 [0])) && d.Uses == 1 => (Eq64 x y)"
-            elif v1.op is Rsh64Ux64 and v0.auxint == 0:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Const64 and v1_1.auxint == 63:
-                    # match: (Eq64 (Rsh64Ux64 x (Const64 [64-1])) zero:(Const64 [0]))
-                    # result: (Leq64 zero x)
-                    zero = v0
-                    x = v1_0
-                    v.become(Leq64, (zero, x))
-                    return "(Eq64 (Rsh64Ux64 x (Const64 [64-1])) zero:(Const64 [0])) => (Leq64 zero x)"
-            elif v1.op is ZeroExt32to64:
-                # match: (Eq64 (ZeroExt32to64 x) (Const64 [c]))
-                # cond: isU32Bit(c)
-                # result: (Eq32 x (Const32 <typ.UInt32> [int32(c)]))
-                c = v0.auxint
-                if isU32Bit(c):
-                    x = v1.args[0]
-                    new1 = v.block.new(Const32, types.UINT32, (), int32(c))
-                    v.become(Eq32, (x, new1))
-                    return "(Eq64 (ZeroExt32to64 x) (Const64 [c])) && isU32Bit(c) => (Eq32 x (Const32 <typ.UInt32> [int32(c)]))"
-        if v1.op is SignExt32to64:
-            # match: (Eq64 (SignExt32to64 x) (Const64 [c]))
-            # cond: is32Bit(c)
-            # result: (Eq32 x (Const32 <typ.Int32> [int32(c)]))
+                    return "(Eq64 d:(Xor64 x y) (Const64 [0])) && d.Uses == 1 => (Eq64 x y)"
+        elif v1.op is Neg64:
+            # match: (Eq64 (Neg64 x) (Const64 <t> [c]))
+            # result: (Eq64 x (Const64 <t> [-c]))
+            t = v0.type
             c = v0.auxint
-            if is32Bit(c):
+            x = v1.args[0]
+            new1 = v.block.new(Const64, t, (), int64(-c))
+            v.become(Eq64, (x, new1))
+            return "(Eq64 (Neg64 x) (Const64 <t> [c])) => (Eq64 x (Const64 <t> [-c]))"
+        elif v1.op is Com64:
+            # match: (Eq64 (Com64 x) (Const64 <t> [c]))
+            # result: (Eq64 x (Const64 <t> [^c]))
+            t = v0.type
+            c = v0.auxint
+            x = v1.args[0]
+            new1 = v.block.new(Const64, t, (), ~c)
+            v.become(Eq64, (x, new1))
+            return "(Eq64 (Com64 x) (Const64 <t> [c])) => (Eq64 x (Const64 <t> [^c]))"
+        elif v1.op is Sub64 and v0.auxint == 0:
+            # match: (Eq64 d:(Sub64 x y) (Const64 [0]))
+            # cond: d.Uses == 1
+            # result: (Eq64 x y)
+            d = v1
+            if d.uses == 1:
                 x = v1.args[0]
-                new1 = v.block.new(Const32, types.INT32, (), int32(c))
-                v.become(Eq32, (x, new1))
-                return "(Eq64 (SignExt32to64 x) (Const64 [c])) && is32Bit(c) => (Eq32 x (Const32 <typ.Int32> [int32(c)]))"
-        elif v1.op is ZeroExt8to64:
-            v1_0 = v1.args[0]
-            if v1_0.op is CvtBoolToUint8:
-                # match: (Eq64 (ZeroExt8to64 x:(CvtBoolToUint8 _)) (Const64 [c]))
-                # cond: c == 0 || c == 1
-                # result: (Eq8 x (Const8 <typ.UInt8> [int8(c)]))
-                c = v0.auxint
-                if c == 0 or c == 1:
-                    x = v1_0
-                    new1 = v.block.new(Const8, types.UINT8, (), int8(c))
-                    v.become(Eq8, (x, new1))
-                    return "(Eq64 (ZeroExt8to64 x:(CvtBoolToUint8 _)) (Const64 [c])) && c == 0 || c == 1 => (Eq8 x (Const8 <typ.UInt8> [int8(c)]))"
-    elif v0.op is Add64 and v1.op is Const64:
+                y = v1.args[1]
+                v.become(Eq64, (x, y))
+                return "(Eq64 d:(Sub64 x y) (Const64 [0])) && d.Uses == 1 => (Eq64 x y)"
+    elif v0.op is Add64:
         v0_0, v0_1 = v0.args
-        if v0_1.op is Const64:
-            # match: (Eq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d]))
-            # cond: sum.Uses == 1
-            # result: (Eq64 x (Const64 <t> [d-c]))
-            sum_var = v0
-            if sum_var.uses == 1:
-                x = v0_0
-                c = v0_1.auxint
-                t = v1.type
-                d = v1.auxint
-                new1 = v.block.new(Const64, t, (), int64(d - c))
-                v.become(Eq64, (x, new1))
-                return "(Eq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Eq64 x (Const64 <t> [d-c]))"
-        if v0_0.op is Const64:
-            # match: (Eq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d]))
-            # cond: sum.Uses == 1
-            # result: (Eq64 x (Const64 <t> [d-c]))
-            sum_var = v0
-            if sum_var.uses == 1:
-                c = v0_0.auxint
-                x = v0_1
-                t = v1.type
-                d = v1.auxint
-                new1 = v.block.new(Const64, t, (), int64(d - c))
-                v.become(Eq64, (x, new1))
-                return "(Eq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Eq64 x (Const64 <t> [d-c]))"
+        if v1.op is Const64:
+            if v0_1.op is Const64:
+                # match: (Eq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d]))
+                # cond: sum.Uses == 1
+                # result: (Eq64 x (Const64 <t> [d-c]))
+                sum_var = v0
+                if sum_var.uses == 1:
+                    x = v0_0
+                    c = v0_1.auxint
+                    t = v1.type
+                    d = v1.auxint
+                    new1 = v.block.new(Const64, t, (), int64(d - c))
+                    v.become(Eq64, (x, new1))
+                    return "(Eq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Eq64 x (Const64 <t> [d-c]))"
+            if v0_0.op is Const64:
+                # match: (Eq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d]))
+                # cond: sum.Uses == 1
+                # result: (Eq64 x (Const64 <t> [d-c]))
+                sum_var = v0
+                if sum_var.uses == 1:
+                    c = v0_0.auxint
+                    x = v0_1
+                    t = v1.type
+                    d = v1.auxint
+                    new1 = v.block.new(Const64, t, (), int64(d - c))
+                    v.become(Eq64, (x, new1))
+                    return "(Eq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Eq64 x (Const64 <t> [d-c]))"
+        if v0_0 is v1:
+            # match: (Eq64 (Add64 <t> x y) x)
+            # result: (Eq64 y (Const64 <t> [0]))
+            t = v0.type
+            y = v0_1
+            new1 = v.block.new(Const64, t, (), 0)
+            v.become(Eq64, (y, new1))
+            return "(Eq64 (Add64 <t> x y) x) => (Eq64 y (Const64 <t> [0]))"
+        if v0_1 is v1:
+            # match: (Eq64 (Add64 <t> x y) x)
+            # result: (Eq64 y (Const64 <t> [0]))
+            t = v0.type
+            y = v0_0
+            new1 = v.block.new(Const64, t, (), 0)
+            v.become(Eq64, (y, new1))
+            return "(Eq64 (Add64 <t> x y) x) => (Eq64 y (Const64 <t> [0]))"
     elif v0.op is Xor64 and v1.op is Const64:
         v0_0, v0_1 = v0.args
         if v0_1.op is Const64:
@@ -5210,15 +6029,23 @@ def rewrite_Eq64(v, config):
                 y = v0_1
                 v.become(Eq64, (x, y))
                 return "(Eq64 d:(Xor64 x y) (Const64 [0])) && d.Uses == 1 => (Eq64 x y)"
-    elif v0.op is Neg64 and v1.op is Const64:
-        # match: (Eq64 (Neg64 x) (Const64 <t> [c]))
-        # result: (Eq64 x (Const64 <t> [-c]))
-        x = v0.args[0]
-        t = v1.type
-        c = v1.auxint
-        new1 = v.block.new(Const64, t, (), int64(-c))
-        v.become(Eq64, (x, new1))
-        return "(Eq64 (Neg64 x) (Const64 <t> [c])) => (Eq64 x (Const64 <t> [-c]))"
+    elif v0.op is Neg64:
+        if v1.op is Const64:
+            # match: (Eq64 (Neg64 x) (Const64 <t> [c]))
+            # result: (Eq64 x (Const64 <t> [-c]))
+            x = v0.args[0]
+            t = v1.type
+            c = v1.auxint
+            new1 = v.block.new(Const64, t, (), int64(-c))
+            v.become(Eq64, (x, new1))
+            return "(Eq64 (Neg64 x) (Const64 <t> [c])) => (Eq64 x (Const64 <t> [-c]))"
+        elif v1.op is Neg64:
+            # match: (Eq64 (Neg64 x) (Neg64 y))
+            # result: (Eq64 x y)
+            x = v0.args[0]
+            y = v1.args[0]
+            v.become(Eq64, (x, y))
+            return "(Eq64 (Neg64 x) (Neg64 y)) => (Eq64 x y)"
     elif v0.op is Com64 and v1.op is Const64:
         # match: (Eq64 (Com64 x) (Const64 <t> [c]))
         # result: (Eq64 x (Const64 <t> [^c]))
@@ -5228,8 +6055,10 @@ def rewrite_Eq64(v, config):
         new1 = v.block.new(Const64, t, (), ~c)
         v.become(Eq64, (x, new1))
         return "(Eq64 (Com64 x) (Const64 <t> [c])) => (Eq64 x (Const64 <t> [^c]))"
-    if v0.op.name in {
-        "Sub64",
+    if v0.op.name in {"Sub64"} or v1.op.name in {
+        "Add64",
+        "Const64",
+        "And64",
         "Rsh64Ux64",
         "ZeroExt32to64",
         "SignExt32to64",
@@ -5245,18 +6074,165 @@ def rewrite_Eq64(v, config):
                 y = v0.args[1]
                 v.become(Eq64, (x, y))
                 return "(Eq64 d:(Sub64 x y) (Const64 [0])) && d.Uses == 1 => (Eq64 x y)"
-        elif v0.op is Rsh64Ux64:
-            v0_0, v0_1 = v0.args
-            if v0_1.op is Const64 and v0_1.auxint == 63 and v1.op is Const64:
-                if v1.auxint == 0:
+        if v1.op is Add64:
+            v1_0, v1_1 = v1.args
+            if v0 is v1_0:
+                # match: (Eq64 (Add64 <t> x y) x)
+                # result: (Eq64 y (Const64 <t> [0]))
+                t = v1.type
+                y = v1_1
+                new1 = v.block.new(Const64, t, (), 0)
+                v.become(Eq64, (y, new1))
+                return "(Eq64 (Add64 <t> x y) x) => (Eq64 y (Const64 <t> [0]))"
+            if v0 is v1_1:
+                # match: (Eq64 (Add64 <t> x y) x)
+                # result: (Eq64 y (Const64 <t> [0]))
+                t = v1.type
+                y = v1_0
+                new1 = v.block.new(Const64, t, (), 0)
+                v.become(Eq64, (y, new1))
+                return "(Eq64 (Add64 <t> x y) x) => (Eq64 y (Const64 <t> [0]))"
+            if v0.op is Add64:
+                v0_0, v0_1 = v0.args
+                if v0_1 is v1_1:
+                    # match: (Eq64 left:(Add64 x z) right:(Add64 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Eq64 x y)
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        x = v0_0
+                        y = v1_0
+                        v.become(Eq64, (x, y))
+                        return "(Eq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq64 x y)"
+                if v0_1 is v1_0:
+                    # match: (Eq64 left:(Add64 x z) right:(Add64 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Eq64 x y)
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        x = v0_0
+                        y = v1_1
+                        v.become(Eq64, (x, y))
+                        return "(Eq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq64 x y)"
+                if v0_0 is v1_1:
+                    # match: (Eq64 left:(Add64 x z) right:(Add64 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Eq64 x y)
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        x = v0_1
+                        y = v1_0
+                        v.become(Eq64, (x, y))
+                        return "(Eq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq64 x y)"
+                if v0_0 is v1_0:
+                    # match: (Eq64 left:(Add64 x z) right:(Add64 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Eq64 x y)
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        x = v0_1
+                        y = v1_1
+                        v.become(Eq64, (x, y))
+                        return "(Eq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq64 x y)"
+                if v0_1 is v1_1:
+                    # match: (Eq64 left:(Add64 x z) right:(Add64 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Eq64 x y)
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        y = v0_0
+                        x = v1_0
+                        v.become(Eq64, (x, y))
+                        return "(Eq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq64 x y)"
+                if v0_0 is v1_1:
+                    # match: (Eq64 left:(Add64 x z) right:(Add64 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Eq64 x y)
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        y = v0_1
+                        x = v1_0
+                        v.become(Eq64, (x, y))
+                        return "(Eq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq64 x y)"
+                if v0_1 is v1_0:
+                    # match: (Eq64 left:(Add64 x z) right:(Add64 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Eq64 x y)
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        y = v0_0
+                        x = v1_1
+                        v.become(Eq64, (x, y))
+                        return "(Eq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq64 x y)"
+                if v0_0 is v1_0:
+                    # match: (Eq64 left:(Add64 x z) right:(Add64 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Eq64 x y)
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        y = v0_1
+                        x = v1_1
+                        v.become(Eq64, (x, y))
+                        return "(Eq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq64 x y)"
+        elif v1.op is Const64:
+            if v0.op is And64:
+                v0_0, v0_1 = v0.args
+                if v0_0.op is Rsh64Ux64:
+                    v0_0_0, v0_0_1 = v0_0.args
+                    if v0_0_1.op is Const64 and v0_1.op is Const64 and v1.auxint == 0:
+                        # match: (Eq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0]))
+                        # cond: bits.Uses == 1
+                        # result: (Eq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)
+                        bits = v0
+                        if bits.uses == 1:
+                            t = v0.type
+                            x = v0_0_0
+                            n = v0_0_1.auxint
+                            c = v0_1.auxint
+                            zero = v1
+                            new1 = v.block.new(
+                                Const64, t, (), int64(shift_left(c, uint64(n), 64))
+                            )
+                            new2 = v.block.new(And64, t, (x, new1))
+                            v.become(Eq64, (new2, zero))
+                            return "(Eq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0])) && bits.Uses == 1 => (Eq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)"
+                elif v0_0.op is Const64 and v0_1.op is Rsh64Ux64:
+                    v0_1_0, v0_1_1 = v0_1.args
+                    if v0_1_1.op is Const64 and v1.auxint == 0:
+                        # match: (Eq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0]))
+                        # cond: bits.Uses == 1
+                        # result: (Eq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)
+                        bits = v0
+                        if bits.uses == 1:
+                            t = v0.type
+                            c = v0_0.auxint
+                            x = v0_1_0
+                            n = v0_1_1.auxint
+                            zero = v1
+                            new1 = v.block.new(
+                                Const64, t, (), int64(shift_left(c, uint64(n), 64))
+                            )
+                            new2 = v.block.new(And64, t, (x, new1))
+                            v.become(Eq64, (new2, zero))
+                            return "(Eq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0])) && bits.Uses == 1 => (Eq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)"
+            elif v0.op is Rsh64Ux64:
+                v0_0, v0_1 = v0.args
+                if v0_1.op is Const64 and v0_1.auxint == 63 and v1.auxint == 0:
                     # match: (Eq64 (Rsh64Ux64 x (Const64 [64-1])) zero:(Const64 [0]))
                     # result: (Leq64 zero x)
                     x = v0_0
                     zero = v1
                     v.become(Leq64, (zero, x))
                     return "(Eq64 (Rsh64Ux64 x (Const64 [64-1])) zero:(Const64 [0])) => (Leq64 zero x)"
-        elif v0.op is ZeroExt32to64:
-            if v1.op is Const64:
+            elif v0.op is ZeroExt32to64:
                 # match: (Eq64 (ZeroExt32to64 x) (Const64 [c]))
                 # cond: isU32Bit(c)
                 # result: (Eq32 x (Const32 <typ.UInt32> [int32(c)]))
@@ -5266,22 +6242,7 @@ def rewrite_Eq64(v, config):
                     new1 = v.block.new(Const32, types.UINT32, (), int32(c))
                     v.become(Eq32, (x, new1))
                     return "(Eq64 (ZeroExt32to64 x) (Const64 [c])) && isU32Bit(c) => (Eq32 x (Const32 <typ.UInt32> [int32(c)]))"
-            elif v1.op is ZeroExt32to64:
-                # match: (Eq64 (ZeroExt32to64 x) (ZeroExt32to64 y))
-                # result: (Eq32 x y)
-                x = v0.args[0]
-                y = v1.args[0]
-                v.become(Eq32, (x, y))
-                return "(Eq64 (ZeroExt32to64 x) (ZeroExt32to64 y)) => (Eq32 x y)"
-        elif v0.op is SignExt32to64:
-            if v1.op is SignExt32to64:
-                # match: (Eq64 (SignExt32to64 x) (SignExt32to64 y))
-                # result: (Eq32 x y)
-                x = v0.args[0]
-                y = v1.args[0]
-                v.become(Eq32, (x, y))
-                return "(Eq64 (SignExt32to64 x) (SignExt32to64 y)) => (Eq32 x y)"
-            elif v1.op is Const64:
+            elif v0.op is SignExt32to64:
                 # match: (Eq64 (SignExt32to64 x) (Const64 [c]))
                 # cond: is32Bit(c)
                 # result: (Eq32 x (Const32 <typ.Int32> [int32(c)]))
@@ -5291,15 +6252,112 @@ def rewrite_Eq64(v, config):
                     new1 = v.block.new(Const32, types.INT32, (), int32(c))
                     v.become(Eq32, (x, new1))
                     return "(Eq64 (SignExt32to64 x) (Const64 [c])) && is32Bit(c) => (Eq32 x (Const32 <typ.Int32> [int32(c)]))"
-        elif v0.op is ZeroExt8to64:
-            v0_0 = v0.args[0]
-            if v0_0.op is CvtBoolToUint8 and v1.op is Const64:
+            elif v0.op is ZeroExt8to64:
+                v0_0 = v0.args[0]
+                if v0_0.op is CvtBoolToUint8:
+                    # match: (Eq64 (ZeroExt8to64 x:(CvtBoolToUint8 _)) (Const64 [c]))
+                    # cond: c == 0 || c == 1
+                    # result: (Eq8 x (Const8 <typ.UInt8> [int8(c)]))
+                    c = v1.auxint
+                    if c == 0 or c == 1:
+                        x = v0_0
+                        new1 = v.block.new(Const8, types.UINT8, (), int8(c))
+                        v.become(Eq8, (x, new1))
+                        return "(Eq64 (ZeroExt8to64 x:(CvtBoolToUint8 _)) (Const64 [c])) && c == 0 || c == 1 => (Eq8 x (Const8 <typ.UInt8> [int8(c)]))"
+        elif v1.op is And64 and v0.op is Const64 and v0.auxint == 0:
+            v1_0, v1_1 = v1.args
+            if v1_0.op is Rsh64Ux64:
+                v1_0_0, v1_0_1 = v1_0.args
+                if v1_0_1.op is Const64 and v1_1.op is Const64:
+                    # match: (Eq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0]))
+                    # cond: bits.Uses == 1
+                    # result: (Eq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)
+                    bits = v1
+                    if bits.uses == 1:
+                        zero = v0
+                        t = v1.type
+                        x = v1_0_0
+                        n = v1_0_1.auxint
+                        c = v1_1.auxint
+                        new1 = v.block.new(
+                            Const64, t, (), int64(shift_left(c, uint64(n), 64))
+                        )
+                        new2 = v.block.new(And64, t, (x, new1))
+                        v.become(Eq64, (new2, zero))
+                        return "(Eq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0])) && bits.Uses == 1 => (Eq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)"
+            elif v1_0.op is Const64 and v1_1.op is Rsh64Ux64:
+                v1_1_0, v1_1_1 = v1_1.args
+                if v1_1_1.op is Const64:
+                    # match: (Eq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0]))
+                    # cond: bits.Uses == 1
+                    # result: (Eq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)
+                    bits = v1
+                    if bits.uses == 1:
+                        zero = v0
+                        t = v1.type
+                        c = v1_0.auxint
+                        x = v1_1_0
+                        n = v1_1_1.auxint
+                        new1 = v.block.new(
+                            Const64, t, (), int64(shift_left(c, uint64(n), 64))
+                        )
+                        new2 = v.block.new(And64, t, (x, new1))
+                        v.become(Eq64, (new2, zero))
+                        return "(Eq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0])) && bits.Uses == 1 => (Eq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)"
+        elif v1.op is Rsh64Ux64 and v0.op is Const64 and v0.auxint == 0:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64 and v1_1.auxint == 63:
+                # match: (Eq64 (Rsh64Ux64 x (Const64 [64-1])) zero:(Const64 [0]))
+                # result: (Leq64 zero x)
+                zero = v0
+                x = v1_0
+                v.become(Leq64, (zero, x))
+                return "(Eq64 (Rsh64Ux64 x (Const64 [64-1])) zero:(Const64 [0])) => (Leq64 zero x)"
+        elif v1.op is ZeroExt32to64:
+            if v0.op is Const64:
+                # match: (Eq64 (ZeroExt32to64 x) (Const64 [c]))
+                # cond: isU32Bit(c)
+                # result: (Eq32 x (Const32 <typ.UInt32> [int32(c)]))
+                c = v0.auxint
+                if isU32Bit(c):
+                    x = v1.args[0]
+                    new1 = v.block.new(Const32, types.UINT32, (), int32(c))
+                    v.become(Eq32, (x, new1))
+                    return "(Eq64 (ZeroExt32to64 x) (Const64 [c])) && isU32Bit(c) => (Eq32 x (Const32 <typ.UInt32> [int32(c)]))"
+            elif v0.op is ZeroExt32to64:
+                # match: (Eq64 (ZeroExt32to64 x) (ZeroExt32to64 y))
+                # result: (Eq32 x y)
+                x = v0.args[0]
+                y = v1.args[0]
+                v.become(Eq32, (x, y))
+                return "(Eq64 (ZeroExt32to64 x) (ZeroExt32to64 y)) => (Eq32 x y)"
+        elif v1.op is SignExt32to64:
+            if v0.op is SignExt32to64:
+                # match: (Eq64 (SignExt32to64 x) (SignExt32to64 y))
+                # result: (Eq32 x y)
+                x = v0.args[0]
+                y = v1.args[0]
+                v.become(Eq32, (x, y))
+                return "(Eq64 (SignExt32to64 x) (SignExt32to64 y)) => (Eq32 x y)"
+            elif v0.op is Const64:
+                # match: (Eq64 (SignExt32to64 x) (Const64 [c]))
+                # cond: is32Bit(c)
+                # result: (Eq32 x (Const32 <typ.Int32> [int32(c)]))
+                c = v0.auxint
+                if is32Bit(c):
+                    x = v1.args[0]
+                    new1 = v.block.new(Const32, types.INT32, (), int32(c))
+                    v.become(Eq32, (x, new1))
+                    return "(Eq64 (SignExt32to64 x) (Const64 [c])) && is32Bit(c) => (Eq32 x (Const32 <typ.Int32> [int32(c)]))"
+        elif v1.op is ZeroExt8to64 and v0.op is Const64:
+            v1_0 = v1.args[0]
+            if v1_0.op is CvtBoolToUint8:
                 # match: (Eq64 (ZeroExt8to64 x:(CvtBoolToUint8 _)) (Const64 [c]))
                 # cond: c == 0 || c == 1
                 # result: (Eq8 x (Const8 <typ.UInt8> [int8(c)]))
-                c = v1.auxint
+                c = v0.auxint
                 if c == 0 or c == 1:
-                    x = v0_0
+                    x = v1_0
                     new1 = v.block.new(Const8, types.UINT8, (), int8(c))
                     v.become(Eq8, (x, new1))
                     return "(Eq64 (ZeroExt8to64 x:(CvtBoolToUint8 _)) (Const64 [c])) && c == 0 || c == 1 => (Eq8 x (Const8 <typ.UInt8> [int8(c)]))"
@@ -5472,6 +6530,21 @@ def rewrite_EqPtr(v, config):
     return "(EqPtr ...) => (Eq64 ...)"
 
 
+@RULES.on(FMA, depth=2)
+def rewrite_FMA(v, config):
+    v0, v1, v2 = v.args
+    if v0.op is Const64F and v1.op is Const64F and v2.op is Const64F:
+        # match: (FMA (Const64F [x]) (Const64F [y]) (Const64F [z]))
+        # cond: !isnan(fma(x, y, z))
+        # result: (Const64F [fma(x, y, z)])
+        x = v0.auxint
+        y = v1.auxint
+        z = v2.auxint
+        if not isnan(fma(x, y, z, 64), 64):
+            v.become(Const64F, (), fma(x, y, z, 64))
+            return "(FMA (Const64F [x]) (Const64F [y]) (Const64F [z])) && !isnan(fma(x, y, z)) => (Const64F [fma(x, y, z)])"
+
+
 @RULES.on(Floor, depth=2)
 def rewrite_Floor(v, config):
     v0 = v.args[0]
@@ -5483,6 +6556,18 @@ def rewrite_Floor(v, config):
         if not isnan(c, 64):
             v.become(Const64F, (), ffloor(c, 64))
             return "(Floor (Const64F [c])) && !isnan(c) => (Const64F [floor(c)])"
+
+
+@RULES.on(Hmul32, depth=2)
+def rewrite_Hmul32(v, config):
+    v0, v1 = v.args
+    if v0.op is Const32 and v1.op is Const32:
+        # match: (Hmul32 (Const32 [c]) (Const32 [d]))
+        # result: (Const32 [int32(int128(c)*int128(d)>>32)])
+        c = v0.auxint
+        d = v1.auxint
+        v.become(Const32, (), int32(int128(c * d) >> 32))
+        return "(Hmul32 (Const32 [c]) (Const32 [d])) => (Const32 [int32(int128(c)*int128(d)>>32)])"
 
 
 @RULES.on(Hmul32u, depth=2)
@@ -5537,6 +6622,18 @@ def rewrite_Hmul32u(v, config):
                 new1 = v.block.new(Const64, types.UINT64, (), int64(32 - log2_int32(c)))
                 v.become(Rsh32Ux64, (x, new1))
                 return "(Hmul32u x (Const32 [c])) && isOneBit(c) => (Rsh32Ux64 x (Const64 <typ.UInt64> [32-log2(c)]))"
+
+
+@RULES.on(Hmul64, depth=2)
+def rewrite_Hmul64(v, config):
+    v0, v1 = v.args
+    if v0.op is Const64 and v1.op is Const64:
+        # match: (Hmul64 (Const64 [c]) (Const64 [d]))
+        # result: (Const64 [int64(int128(c)*int128(d)>>64)])
+        c = v0.auxint
+        d = v1.auxint
+        v.become(Const64, (), int64(int128(c * d) >> 64))
+        return "(Hmul64 (Const64 [c]) (Const64 [d])) => (Const64 [int64(int128(c)*int128(d)>>64)])"
 
 
 @RULES.on(Hmul64u, depth=2)
@@ -6375,6 +7472,72 @@ def rewrite_Load(v, config):
                             x = v1_2_2_2_2.args[1]
                             v.forward(x)
                             return "(Load <t> p (Store {t1} q1 _ (Store {t2} q2 _ (Store {t3} q3 _ (Store {t4} q4 _ (Store {u} q x _)))))) && isSameKind(t, u) && isPast(p, q, 0) && areApart(p, t, q1, t1) && areApart(p, t, q2, t2) && areApart(p, t, q3, t3) && areApart(p, t, q4, t4) => x"
+        # match: (Load <t> p (Store {u} q x _))
+        # cond: is8BitInt(t) && is16BitInt(u) && isPast(p, q, 0)
+        # result: (Trunc16to8 x)
+        t = v.type
+        p = v0
+        u = v1.aux
+        q = v1_0
+        if is8BitInt(t) and is16BitInt(u) and isPast(p, q, 0):
+            x = v1_1
+            v.become(Trunc16to8, (x,))
+            return "(Load <t> p (Store {u} q x _)) && is8BitInt(t) && is16BitInt(u) && isPast(p, q, 0) => (Trunc16to8 x)"
+        # match: (Load <t> p (Store {u} q x _))
+        # cond: is8BitInt(t) && is32BitInt(u) && isPast(p, q, 0)
+        # result: (Trunc32to8 x)
+        t = v.type
+        p = v0
+        u = v1.aux
+        q = v1_0
+        if is8BitInt(t) and is32BitInt(u) and isPast(p, q, 0):
+            x = v1_1
+            v.become(Trunc32to8, (x,))
+            return "(Load <t> p (Store {u} q x _)) && is8BitInt(t) && is32BitInt(u) && isPast(p, q, 0) => (Trunc32to8 x)"
+        # match: (Load <t> p (Store {u} q x _))
+        # cond: is8BitInt(t) && is64BitInt(u) && isPast(p, q, 0)
+        # result: (Trunc64to8 x)
+        t = v.type
+        p = v0
+        u = v1.aux
+        q = v1_0
+        if is8BitInt(t) and is64BitInt(u) and isPast(p, q, 0):
+            x = v1_1
+            v.become(Trunc64to8, (x,))
+            return "(Load <t> p (Store {u} q x _)) && is8BitInt(t) && is64BitInt(u) && isPast(p, q, 0) => (Trunc64to8 x)"
+        # match: (Load <t> p (Store {u} q x _))
+        # cond: is16BitInt(t) && is32BitInt(u) && isPast(p, q, 0)
+        # result: (Trunc32to16 x)
+        t = v.type
+        p = v0
+        u = v1.aux
+        q = v1_0
+        if is16BitInt(t) and is32BitInt(u) and isPast(p, q, 0):
+            x = v1_1
+            v.become(Trunc32to16, (x,))
+            return "(Load <t> p (Store {u} q x _)) && is16BitInt(t) && is32BitInt(u) && isPast(p, q, 0) => (Trunc32to16 x)"
+        # match: (Load <t> p (Store {u} q x _))
+        # cond: is16BitInt(t) && is64BitInt(u) && isPast(p, q, 0)
+        # result: (Trunc64to16 x)
+        t = v.type
+        p = v0
+        u = v1.aux
+        q = v1_0
+        if is16BitInt(t) and is64BitInt(u) and isPast(p, q, 0):
+            x = v1_1
+            v.become(Trunc64to16, (x,))
+            return "(Load <t> p (Store {u} q x _)) && is16BitInt(t) && is64BitInt(u) && isPast(p, q, 0) => (Trunc64to16 x)"
+        # match: (Load <t> p (Store {u} q x _))
+        # cond: is32BitInt(t) && is64BitInt(u) && isPast(p, q, 0)
+        # result: (Trunc64to32 x)
+        t = v.type
+        p = v0
+        u = v1.aux
+        q = v1_0
+        if is32BitInt(t) and is64BitInt(u) and isPast(p, q, 0):
+            x = v1_1
+            v.become(Trunc64to32, (x,))
+            return "(Load <t> p (Store {u} q x _)) && is32BitInt(t) && is64BitInt(u) && isPast(p, q, 0) => (Trunc64to32 x)"
 
 
 @RULES.on(Lsh16x16, depth=2)
@@ -6857,6 +8020,18 @@ def rewrite_Lsh64x64(v, config):
                     )
                     v.become(Add64, (new1, new2))
                     return "(Lsh64x64 <t> sum:(Add64 x (Const64 [c])) count:(Const64 [n])) && sum.Uses == 1 && is32Bit(c<<uint64(n)) => (Add64 (Lsh64x64 <t> x count) (Const64 <t> [c<<uint64(n)]))"
+        elif v0.op is ZeroExt32to64:
+            v0_0 = v0.args[0]
+            if v0_0.op is Trunc64to32:
+                # match: (Lsh64x64 (ZeroExt32to64 (Trunc64to32 x)) count:(Const64 [n]))
+                # cond: n >= 32
+                # result: (Lsh64x64 x count)
+                n = v1.auxint
+                if n >= 32:
+                    x = v0_0.args[0]
+                    count = v1
+                    v.become(Lsh64x64, (x, count))
+                    return "(Lsh64x64 (ZeroExt32to64 (Trunc64to32 x)) count:(Const64 [n])) && n >= 32 => (Lsh64x64 x count)"
     if v0.op is Const64 and v0.auxint == 0:
         # match: (Lsh64x64 zero:(Const64 [0]) _)
         # result: zero
@@ -7096,10 +8271,10 @@ def rewrite_Mod32(v, config):
             return "(Mod32 _ (Const32 [c])) && c == 1 || c == -1 => (Const32 [0])"
 
 
-@RULES.on(Mod32u, depth=2)
+@RULES.on(Mod32u, depth=3)
 def rewrite_Mod32u(v, config):
     v0, v1 = v.args
-    if v0.op is Const32 and v1.op is Const32:
+    if v1.op is Const32 and v0.op is Const32:
         # match: (Mod32u (Const32 [c]) (Const32 [d]))
         # cond: d != 0
         # result: (Const32 [int32(uint32(c)%uint32(d))])
@@ -7111,6 +8286,18 @@ def rewrite_Mod32u(v, config):
                 c = v0.auxint
                 v.become(Const32, (), int32(uint32(c) % uint32(d)))
                 return "(Mod32u (Const32 [c]) (Const32 [d])) && d != 0 => (Const32 [int32(uint32(c)%uint32(d))])"
+    elif v1.op is Lsh32x64:
+        v1_0, v1_1 = v1.args
+        if v1_0.op is Const32 and v1_0.auxint == 1:
+            # match: (Mod32u <t> x power:(Lsh32x64 (Const32 [1]) _))
+            # result: (And32 x (Add32 <t> power (Const32 <t> [-1])))
+            t = v.type
+            x = v0
+            power = v1
+            new1 = v.block.new(Const32, t, (), -1)
+            new2 = v.block.new(Add32, t, (power, new1))
+            v.become(And32, (x, new2))
+            return "(Mod32u <t> x power:(Lsh32x64 (Const32 [1]) _)) => (And32 x (Add32 <t> power (Const32 <t> [-1])))"
 
 
 @RULES.on(Mod64, depth=2)
@@ -7138,10 +8325,10 @@ def rewrite_Mod64(v, config):
             return "(Mod64 _ (Const64 [c])) && c == 1 || c == -1 => (Const64 [0])"
 
 
-@RULES.on(Mod64u, depth=2)
+@RULES.on(Mod64u, depth=3)
 def rewrite_Mod64u(v, config):
     v0, v1 = v.args
-    if v0.op is Const64 and v1.op is Const64:
+    if v1.op is Const64 and v0.op is Const64:
         # match: (Mod64u (Const64 [c]) (Const64 [d]))
         # cond: d != 0
         # result: (Const64 [int64(uint64(c)%uint64(d))])
@@ -7153,6 +8340,18 @@ def rewrite_Mod64u(v, config):
                 c = v0.auxint
                 v.become(Const64, (), int64(uint64(c) % uint64(d)))
                 return "(Mod64u (Const64 [c]) (Const64 [d])) && d != 0 => (Const64 [int64(uint64(c)%uint64(d))])"
+    elif v1.op is Lsh64x64:
+        v1_0, v1_1 = v1.args
+        if v1_0.op is Const64 and v1_0.auxint == 1:
+            # match: (Mod64u <t> x power:(Lsh64x64 (Const64 [1]) _))
+            # result: (And64 x (Add64 <t> power (Const64 <t> [-1])))
+            t = v.type
+            x = v0
+            power = v1
+            new1 = v.block.new(Const64, t, (), -1)
+            new2 = v.block.new(Add64, t, (power, new1))
+            v.become(And64, (x, new2))
+            return "(Mod64u <t> x power:(Lsh64x64 (Const64 [1]) _)) => (And64 x (Add64 <t> power (Const64 <t> [-1])))"
 
 
 @RULES.on(Mod8, depth=2)
@@ -7349,7 +8548,7 @@ def rewrite_Mul16(v, config):
                     return "(Mul16 <t> x (Const16 [c])) && isPowerOfTwo(-c) => (Neg16 (Lsh16x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
 
 
-@RULES.on(Mul32, depth=3, reads_uses=True)
+@RULES.on(Mul32, depth=4, reads_uses=True)
 def rewrite_Mul32(v, config):
     v0, v1 = v.args
     if v0.op.name in {"Const32", "Neg32"} or v1.op.name in {"Const32"}:
@@ -7535,7 +8734,11 @@ def rewrite_Mul32(v, config):
                         new2 = v.block.new(Const32, u, (), int32(c * d))
                         v.become(Add32, (new1, new2))
                         return "(Mul32 <t> inner:(Add32 x (Const32 [c])) k:(Const32 <u> [d])) && inner.Uses == 1 && is32Bit(int64(c*d)) => (Add32 (Mul32 <t> x k) (Const32 <u> [c*d]))"
-    if v1.op.name in {"Const32"} or v0.op.name in {"Const32"}:
+    if v1.op.name in {"Const32", "Lsh32x64", "ZeroExt8to32"} or v0.op.name in {
+        "Const32",
+        "Lsh32x64",
+        "ZeroExt8to32",
+    }:
         if v1.op is Const32:
             # match: (Mul32 x (Const32 [c]))
             # cond: isOneBit(c)
@@ -7626,6 +8829,46 @@ def rewrite_Mul32(v, config):
                         )
                         v.become(Mul32, (x, new1))
                         return "(Mul32 shifted:(Lsh32x64 x (Const64 [n])) (Const32 <t> [c])) && shifted.Uses == 1 => (Mul32 x (Const32 <t> [c<<uint64(n)]))"
+        if v1.op is Lsh32x64:
+            v1_0, v1_1 = v1.args
+            if v1_0.op is Const32 and v1_0.auxint == 1:
+                # match: (Mul32 x (Lsh32x64 (Const32 [1]) n))
+                # result: (Lsh32x64 x n)
+                x = v0
+                n = v1_1
+                v.become(Lsh32x64, (x, n))
+                return "(Mul32 x (Lsh32x64 (Const32 [1]) n)) => (Lsh32x64 x n)"
+        if v0.op is Lsh32x64:
+            v0_0, v0_1 = v0.args
+            if v0_0.op is Const32 and v0_0.auxint == 1:
+                # match: (Mul32 x (Lsh32x64 (Const32 [1]) n))
+                # result: (Lsh32x64 x n)
+                n = v0_1
+                x = v1
+                v.become(Lsh32x64, (x, n))
+                return "(Mul32 x (Lsh32x64 (Const32 [1]) n)) => (Lsh32x64 x n)"
+        if v1.op is ZeroExt8to32:
+            v1_0 = v1.args[0]
+            if v1_0.op is CvtBoolToUint8:
+                # match: (Mul32 <t> x (ZeroExt8to32 (CvtBoolToUint8 c)))
+                # result: (CondSelect x (Const32 <t> [0]) c)
+                t = v.type
+                x = v0
+                c = v1_0.args[0]
+                new1 = v.block.new(Const32, t, (), 0)
+                v.become(CondSelect, (x, new1, c))
+                return "(Mul32 <t> x (ZeroExt8to32 (CvtBoolToUint8 c))) => (CondSelect x (Const32 <t> [0]) c)"
+        if v0.op is ZeroExt8to32:
+            v0_0 = v0.args[0]
+            if v0_0.op is CvtBoolToUint8:
+                # match: (Mul32 <t> x (ZeroExt8to32 (CvtBoolToUint8 c)))
+                # result: (CondSelect x (Const32 <t> [0]) c)
+                t = v.type
+                c = v0_0.args[0]
+                x = v1
+                new1 = v.block.new(Const32, t, (), 0)
+                v.become(CondSelect, (x, new1, c))
+                return "(Mul32 <t> x (ZeroExt8to32 (CvtBoolToUint8 c))) => (CondSelect x (Const32 <t> [0]) c)"
 
 
 @RULES.on(Mul32F, depth=3)
@@ -7693,7 +8936,7 @@ def rewrite_Mul32F(v, config):
         return "(Mul32F x (Const32F [2])) => (Add32F x x)"
 
 
-@RULES.on(Mul64, depth=3, reads_uses=True)
+@RULES.on(Mul64, depth=4, reads_uses=True)
 def rewrite_Mul64(v, config):
     v0, v1 = v.args
     if v0.op.name in {"Const64", "Neg64"} or v1.op.name in {"Const64"}:
@@ -7879,7 +9122,11 @@ def rewrite_Mul64(v, config):
                         new2 = v.block.new(Const64, u, (), int64(c * d))
                         v.become(Add64, (new1, new2))
                         return "(Mul64 <t> inner:(Add64 x (Const64 [c])) k:(Const64 <u> [d])) && inner.Uses == 1 && is32Bit(int64(c*d)) => (Add64 (Mul64 <t> x k) (Const64 <u> [c*d]))"
-    if v1.op.name in {"Const64"} or v0.op.name in {"Const64"}:
+    if v1.op.name in {"Const64", "Lsh64x64", "ZeroExt8to64"} or v0.op.name in {
+        "Const64",
+        "Lsh64x64",
+        "ZeroExt8to64",
+    }:
         if v1.op is Const64:
             # match: (Mul64 x (Const64 [c]))
             # cond: isOneBit(c)
@@ -7970,6 +9217,46 @@ def rewrite_Mul64(v, config):
                         )
                         v.become(Mul64, (x, new1))
                         return "(Mul64 shifted:(Lsh64x64 x (Const64 [n])) (Const64 <t> [c])) && shifted.Uses == 1 => (Mul64 x (Const64 <t> [c<<uint64(n)]))"
+        if v1.op is Lsh64x64:
+            v1_0, v1_1 = v1.args
+            if v1_0.op is Const64 and v1_0.auxint == 1:
+                # match: (Mul64 x (Lsh64x64 (Const64 [1]) n))
+                # result: (Lsh64x64 x n)
+                x = v0
+                n = v1_1
+                v.become(Lsh64x64, (x, n))
+                return "(Mul64 x (Lsh64x64 (Const64 [1]) n)) => (Lsh64x64 x n)"
+        if v0.op is Lsh64x64:
+            v0_0, v0_1 = v0.args
+            if v0_0.op is Const64 and v0_0.auxint == 1:
+                # match: (Mul64 x (Lsh64x64 (Const64 [1]) n))
+                # result: (Lsh64x64 x n)
+                n = v0_1
+                x = v1
+                v.become(Lsh64x64, (x, n))
+                return "(Mul64 x (Lsh64x64 (Const64 [1]) n)) => (Lsh64x64 x n)"
+        if v1.op is ZeroExt8to64:
+            v1_0 = v1.args[0]
+            if v1_0.op is CvtBoolToUint8:
+                # match: (Mul64 <t> x (ZeroExt8to64 (CvtBoolToUint8 c)))
+                # result: (CondSelect x (Const64 <t> [0]) c)
+                t = v.type
+                x = v0
+                c = v1_0.args[0]
+                new1 = v.block.new(Const64, t, (), 0)
+                v.become(CondSelect, (x, new1, c))
+                return "(Mul64 <t> x (ZeroExt8to64 (CvtBoolToUint8 c))) => (CondSelect x (Const64 <t> [0]) c)"
+        if v0.op is ZeroExt8to64:
+            v0_0 = v0.args[0]
+            if v0_0.op is CvtBoolToUint8:
+                # match: (Mul64 <t> x (ZeroExt8to64 (CvtBoolToUint8 c)))
+                # result: (CondSelect x (Const64 <t> [0]) c)
+                t = v.type
+                c = v0_0.args[0]
+                x = v1
+                new1 = v.block.new(Const64, t, (), 0)
+                v.become(CondSelect, (x, new1, c))
+                return "(Mul64 <t> x (ZeroExt8to64 (CvtBoolToUint8 c))) => (CondSelect x (Const64 <t> [0]) c)"
 
 
 @RULES.on(Mul64F, depth=3)
@@ -8553,133 +9840,53 @@ def rewrite_Neq32(v, config):
         return "(Neq32 x x) => (ConstBool [false])"
     if v0.op is And32 and v1.op is Const32:
         v0_0, v0_1 = v0.args
-        if v0_1.op is Const32:
-            if v0_1.auxint == v1.auxint:
-                # match: (Neq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c]))
-                # cond: isOneBit(c)
-                # result: (Eq32 bit (Const32 <t> [0]))
-                c = v0_1.auxint
-                if isOneBit_int32(c):
-                    bit = v0
-                    t = v1.type
-                    new1 = v.block.new(Const32, t, (), 0)
-                    v.become(Eq32, (bit, new1))
-                    return "(Neq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Eq32 bit (Const32 <t> [0]))"
-            if v0_0.op is Rsh32Ux64:
-                v0_0_0, v0_0_1 = v0_0.args
-                if v0_0_1.op is Const64 and v1.auxint == 0:
-                    # match: (Neq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0]))
-                    # cond: bits.Uses == 1
-                    # result: (Neq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)
-                    bits = v0
-                    if bits.uses == 1:
-                        t = v0.type
-                        x = v0_0_0
-                        n = v0_0_1.auxint
-                        c = v0_1.auxint
-                        zero = v1
-                        new1 = v.block.new(
-                            Const32, t, (), int32(shift_left(c, uint64(n), 32))
-                        )
-                        new2 = v.block.new(And32, t, (x, new1))
-                        v.become(Neq32, (new2, zero))
-                        return "(Neq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0])) && bits.Uses == 1 => (Neq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)"
-        if v0_0.op is Const32:
-            if v0_0.auxint == v1.auxint:
-                # match: (Neq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c]))
-                # cond: isOneBit(c)
-                # result: (Eq32 bit (Const32 <t> [0]))
-                c = v0_0.auxint
-                if isOneBit_int32(c):
-                    bit = v0
-                    t = v1.type
-                    new1 = v.block.new(Const32, t, (), 0)
-                    v.become(Eq32, (bit, new1))
-                    return "(Neq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Eq32 bit (Const32 <t> [0]))"
-            if v0_1.op is Rsh32Ux64:
-                v0_1_0, v0_1_1 = v0_1.args
-                if v0_1_1.op is Const64 and v1.auxint == 0:
-                    # match: (Neq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0]))
-                    # cond: bits.Uses == 1
-                    # result: (Neq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)
-                    bits = v0
-                    if bits.uses == 1:
-                        t = v0.type
-                        c = v0_0.auxint
-                        x = v0_1_0
-                        n = v0_1_1.auxint
-                        zero = v1
-                        new1 = v.block.new(
-                            Const32, t, (), int32(shift_left(c, uint64(n), 32))
-                        )
-                        new2 = v.block.new(And32, t, (x, new1))
-                        v.become(Neq32, (new2, zero))
-                        return "(Neq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0])) && bits.Uses == 1 => (Neq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)"
+        if v0_1.op is Const32 and v0_1.auxint == v1.auxint:
+            # match: (Neq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c]))
+            # cond: isOneBit(c)
+            # result: (Eq32 bit (Const32 <t> [0]))
+            c = v0_1.auxint
+            if isOneBit_int32(c):
+                bit = v0
+                t = v1.type
+                new1 = v.block.new(Const32, t, (), 0)
+                v.become(Eq32, (bit, new1))
+                return "(Neq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Eq32 bit (Const32 <t> [0]))"
+        if v0_0.op is Const32 and v0_0.auxint == v1.auxint:
+            # match: (Neq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c]))
+            # cond: isOneBit(c)
+            # result: (Eq32 bit (Const32 <t> [0]))
+            c = v0_0.auxint
+            if isOneBit_int32(c):
+                bit = v0
+                t = v1.type
+                new1 = v.block.new(Const32, t, (), 0)
+                v.become(Eq32, (bit, new1))
+                return "(Neq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Eq32 bit (Const32 <t> [0]))"
     elif v0.op is Const32:
         if v1.op is And32:
             v1_0, v1_1 = v1.args
-            if v1_1.op is Const32:
-                if v0.auxint == v1_1.auxint:
-                    # match: (Neq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c]))
-                    # cond: isOneBit(c)
-                    # result: (Eq32 bit (Const32 <t> [0]))
-                    c = v0.auxint
-                    if isOneBit_int32(c):
-                        t = v0.type
-                        bit = v1
-                        new1 = v.block.new(Const32, t, (), 0)
-                        v.become(Eq32, (bit, new1))
-                        return "(Neq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Eq32 bit (Const32 <t> [0]))"
-                if v0.auxint == 0 and v1_0.op is Rsh32Ux64:
-                    v1_0_0, v1_0_1 = v1_0.args
-                    if v1_0_1.op is Const64:
-                        # match: (Neq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0]))
-                        # cond: bits.Uses == 1
-                        # result: (Neq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)
-                        bits = v1
-                        if bits.uses == 1:
-                            zero = v0
-                            t = v1.type
-                            x = v1_0_0
-                            n = v1_0_1.auxint
-                            c = v1_1.auxint
-                            new1 = v.block.new(
-                                Const32, t, (), int32(shift_left(c, uint64(n), 32))
-                            )
-                            new2 = v.block.new(And32, t, (x, new1))
-                            v.become(Neq32, (new2, zero))
-                            return "(Neq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0])) && bits.Uses == 1 => (Neq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)"
-            if v1_0.op is Const32:
-                if v0.auxint == v1_0.auxint:
-                    # match: (Neq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c]))
-                    # cond: isOneBit(c)
-                    # result: (Eq32 bit (Const32 <t> [0]))
-                    c = v0.auxint
-                    if isOneBit_int32(c):
-                        t = v0.type
-                        bit = v1
-                        new1 = v.block.new(Const32, t, (), 0)
-                        v.become(Eq32, (bit, new1))
-                        return "(Neq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Eq32 bit (Const32 <t> [0]))"
-                if v0.auxint == 0 and v1_1.op is Rsh32Ux64:
-                    v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_1.op is Const64:
-                        # match: (Neq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0]))
-                        # cond: bits.Uses == 1
-                        # result: (Neq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)
-                        bits = v1
-                        if bits.uses == 1:
-                            zero = v0
-                            t = v1.type
-                            c = v1_0.auxint
-                            x = v1_1_0
-                            n = v1_1_1.auxint
-                            new1 = v.block.new(
-                                Const32, t, (), int32(shift_left(c, uint64(n), 32))
-                            )
-                            new2 = v.block.new(And32, t, (x, new1))
-                            v.become(Neq32, (new2, zero))
-                            return "(Neq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0])) && bits.Uses == 1 => (Neq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)"
+            if v1_1.op is Const32 and v0.auxint == v1_1.auxint:
+                # match: (Neq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c]))
+                # cond: isOneBit(c)
+                # result: (Eq32 bit (Const32 <t> [0]))
+                c = v0.auxint
+                if isOneBit_int32(c):
+                    t = v0.type
+                    bit = v1
+                    new1 = v.block.new(Const32, t, (), 0)
+                    v.become(Eq32, (bit, new1))
+                    return "(Neq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Eq32 bit (Const32 <t> [0]))"
+            if v1_0.op is Const32 and v0.auxint == v1_0.auxint:
+                # match: (Neq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c]))
+                # cond: isOneBit(c)
+                # result: (Eq32 bit (Const32 <t> [0]))
+                c = v0.auxint
+                if isOneBit_int32(c):
+                    t = v0.type
+                    bit = v1
+                    new1 = v.block.new(Const32, t, (), 0)
+                    v.become(Eq32, (bit, new1))
+                    return "(Neq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Eq32 bit (Const32 <t> [0]))"
         elif v1.op is Add32:
             v1_0, v1_1 = v1.args
             if v1_1.op is Const32:
@@ -8776,55 +9983,51 @@ def rewrite_Neq32(v, config):
                 return (
                     "(Neq32 d:(Sub32 x y) (Const32 [0])) && d.Uses == 1 => (Neq32 x y)"
                 )
-        elif v1.op is Rsh32Ux64 and v0.auxint == 0:
-            v1_0, v1_1 = v1.args
-            if v1_1.op is Const64 and v1_1.auxint == 31:
-                # match: (Neq32 (Rsh32Ux64 x (Const64 [32-1])) zero:(Const32 [0]))
-                # result: (Less32 x zero)
-                zero = v0
-                x = v1_0
-                v.become(Less32, (x, zero))
-                return "(Neq32 (Rsh32Ux64 x (Const64 [32-1])) zero:(Const32 [0])) => (Less32 x zero)"
-        elif v1.op is ZeroExt8to32:
-            v1_0 = v1.args[0]
-            if v1_0.op is CvtBoolToUint8:
-                # match: (Neq32 (ZeroExt8to32 x:(CvtBoolToUint8 _)) (Const32 [c]))
-                # cond: c == 0 || c == 1
-                # result: (Neq8 x (Const8 <typ.UInt8> [int8(c)]))
-                c = v0.auxint
-                if c == 0 or c == 1:
-                    x = v1_0
-                    new1 = v.block.new(Const8, types.UINT8, (), int8(c))
-                    v.become(Neq8, (x, new1))
-                    return "(Neq32 (ZeroExt8to32 x:(CvtBoolToUint8 _)) (Const32 [c])) && c == 0 || c == 1 => (Neq8 x (Const8 <typ.UInt8> [int8(c)]))"
-    elif v0.op is Add32 and v1.op is Const32:
+    elif v0.op is Add32:
         v0_0, v0_1 = v0.args
-        if v0_1.op is Const32:
-            # match: (Neq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d]))
-            # cond: sum.Uses == 1
-            # result: (Neq32 x (Const32 <t> [d-c]))
-            sum_var = v0
-            if sum_var.uses == 1:
-                x = v0_0
-                c = v0_1.auxint
-                t = v1.type
-                d = v1.auxint
-                new1 = v.block.new(Const32, t, (), int32(d - c))
-                v.become(Neq32, (x, new1))
-                return "(Neq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d])) && sum.Uses == 1 => (Neq32 x (Const32 <t> [d-c]))"
-        if v0_0.op is Const32:
-            # match: (Neq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d]))
-            # cond: sum.Uses == 1
-            # result: (Neq32 x (Const32 <t> [d-c]))
-            sum_var = v0
-            if sum_var.uses == 1:
-                c = v0_0.auxint
-                x = v0_1
-                t = v1.type
-                d = v1.auxint
-                new1 = v.block.new(Const32, t, (), int32(d - c))
-                v.become(Neq32, (x, new1))
-                return "(Neq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d])) && sum.Uses == 1 => (Neq32 x (Const32 <t> [d-c]))"
+        if v1.op is Const32:
+            if v0_1.op is Const32:
+                # match: (Neq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d]))
+                # cond: sum.Uses == 1
+                # result: (Neq32 x (Const32 <t> [d-c]))
+                sum_var = v0
+                if sum_var.uses == 1:
+                    x = v0_0
+                    c = v0_1.auxint
+                    t = v1.type
+                    d = v1.auxint
+                    new1 = v.block.new(Const32, t, (), int32(d - c))
+                    v.become(Neq32, (x, new1))
+                    return "(Neq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d])) && sum.Uses == 1 => (Neq32 x (Const32 <t> [d-c]))"
+            if v0_0.op is Const32:
+                # match: (Neq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d]))
+                # cond: sum.Uses == 1
+                # result: (Neq32 x (Const32 <t> [d-c]))
+                sum_var = v0
+                if sum_var.uses == 1:
+                    c = v0_0.auxint
+                    x = v0_1
+                    t = v1.type
+                    d = v1.auxint
+                    new1 = v.block.new(Const32, t, (), int32(d - c))
+                    v.become(Neq32, (x, new1))
+                    return "(Neq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d])) && sum.Uses == 1 => (Neq32 x (Const32 <t> [d-c]))"
+        if v0_0 is v1:
+            # match: (Neq32 (Add32 <t> x y) x)
+            # result: (Neq32 y (Const32 <t> [0]))
+            t = v0.type
+            y = v0_1
+            new1 = v.block.new(Const32, t, (), 0)
+            v.become(Neq32, (y, new1))
+            return "(Neq32 (Add32 <t> x y) x) => (Neq32 y (Const32 <t> [0]))"
+        if v0_1 is v1:
+            # match: (Neq32 (Add32 <t> x y) x)
+            # result: (Neq32 y (Const32 <t> [0]))
+            t = v0.type
+            y = v0_0
+            new1 = v.block.new(Const32, t, (), 0)
+            v.become(Neq32, (y, new1))
+            return "(Neq32 (Add32 <t> x y) x) => (Neq32 y (Const32 <t> [0]))"
     elif v0.op is Xor32 and v1.op is Const32:
         v0_0, v0_1 = v0.args
         if v0_1.op is Const32:
@@ -8865,15 +10068,23 @@ def rewrite_Neq32(v, config):
                 return (
                     "(Neq32 d:(Xor32 x y) (Const32 [0])) && d.Uses == 1 => (Neq32 x y)"
                 )
-    elif v0.op is Neg32 and v1.op is Const32:
-        # match: (Neq32 (Neg32 x) (Const32 <t> [c]))
-        # result: (Neq32 x (Const32 <t> [-c]))
-        x = v0.args[0]
-        t = v1.type
-        c = v1.auxint
-        new1 = v.block.new(Const32, t, (), int32(-c))
-        v.become(Neq32, (x, new1))
-        return "(Neq32 (Neg32 x) (Const32 <t> [c])) => (Neq32 x (Const32 <t> [-c]))"
+    elif v0.op is Neg32:
+        if v1.op is Const32:
+            # match: (Neq32 (Neg32 x) (Const32 <t> [c]))
+            # result: (Neq32 x (Const32 <t> [-c]))
+            x = v0.args[0]
+            t = v1.type
+            c = v1.auxint
+            new1 = v.block.new(Const32, t, (), int32(-c))
+            v.become(Neq32, (x, new1))
+            return "(Neq32 (Neg32 x) (Const32 <t> [c])) => (Neq32 x (Const32 <t> [-c]))"
+        elif v1.op is Neg32:
+            # match: (Neq32 (Neg32 x) (Neg32 y))
+            # result: (Neq32 x y)
+            x = v0.args[0]
+            y = v1.args[0]
+            v.become(Neq32, (x, y))
+            return "(Neq32 (Neg32 x) (Neg32 y)) => (Neq32 x y)"
     elif v0.op is Com32 and v1.op is Const32:
         # match: (Neq32 (Com32 x) (Const32 <t> [c]))
         # result: (Neq32 x (Const32 <t> [^c]))
@@ -8883,7 +10094,13 @@ def rewrite_Neq32(v, config):
         new1 = v.block.new(Const32, t, (), ~c)
         v.become(Neq32, (x, new1))
         return "(Neq32 (Com32 x) (Const32 <t> [c])) => (Neq32 x (Const32 <t> [^c]))"
-    if v0.op.name in {"Sub32", "Rsh32Ux64", "ZeroExt8to32"}:
+    if v0.op.name in {"Sub32"} or v1.op.name in {
+        "Add32",
+        "Const32",
+        "And32",
+        "Rsh32Ux64",
+        "ZeroExt8to32",
+    }:
         if v0.op is Sub32 and v1.op is Const32 and v1.auxint == 0:
             # match: (Neq32 d:(Sub32 x y) (Const32 [0]))
             # cond: d.Uses == 1
@@ -8896,25 +10113,234 @@ def rewrite_Neq32(v, config):
                 return (
                     "(Neq32 d:(Sub32 x y) (Const32 [0])) && d.Uses == 1 => (Neq32 x y)"
                 )
-        elif v0.op is Rsh32Ux64:
-            v0_0, v0_1 = v0.args
-            if v0_1.op is Const64 and v0_1.auxint == 31 and v1.op is Const32:
-                if v1.auxint == 0:
+        if v1.op is Add32:
+            v1_0, v1_1 = v1.args
+            if v0 is v1_0:
+                # match: (Neq32 (Add32 <t> x y) x)
+                # result: (Neq32 y (Const32 <t> [0]))
+                t = v1.type
+                y = v1_1
+                new1 = v.block.new(Const32, t, (), 0)
+                v.become(Neq32, (y, new1))
+                return "(Neq32 (Add32 <t> x y) x) => (Neq32 y (Const32 <t> [0]))"
+            if v0 is v1_1:
+                # match: (Neq32 (Add32 <t> x y) x)
+                # result: (Neq32 y (Const32 <t> [0]))
+                t = v1.type
+                y = v1_0
+                new1 = v.block.new(Const32, t, (), 0)
+                v.become(Neq32, (y, new1))
+                return "(Neq32 (Add32 <t> x y) x) => (Neq32 y (Const32 <t> [0]))"
+            if v0.op is Add32:
+                v0_0, v0_1 = v0.args
+                if v0_1 is v1_1:
+                    # match: (Neq32 left:(Add32 x z) right:(Add32 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Neq32 x y)
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        x = v0_0
+                        y = v1_0
+                        v.become(Neq32, (x, y))
+                        return "(Neq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq32 x y)"
+                if v0_1 is v1_0:
+                    # match: (Neq32 left:(Add32 x z) right:(Add32 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Neq32 x y)
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        x = v0_0
+                        y = v1_1
+                        v.become(Neq32, (x, y))
+                        return "(Neq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq32 x y)"
+                if v0_0 is v1_1:
+                    # match: (Neq32 left:(Add32 x z) right:(Add32 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Neq32 x y)
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        x = v0_1
+                        y = v1_0
+                        v.become(Neq32, (x, y))
+                        return "(Neq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq32 x y)"
+                if v0_0 is v1_0:
+                    # match: (Neq32 left:(Add32 x z) right:(Add32 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Neq32 x y)
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        x = v0_1
+                        y = v1_1
+                        v.become(Neq32, (x, y))
+                        return "(Neq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq32 x y)"
+                if v0_1 is v1_1:
+                    # match: (Neq32 left:(Add32 x z) right:(Add32 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Neq32 x y)
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        y = v0_0
+                        x = v1_0
+                        v.become(Neq32, (x, y))
+                        return "(Neq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq32 x y)"
+                if v0_0 is v1_1:
+                    # match: (Neq32 left:(Add32 x z) right:(Add32 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Neq32 x y)
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        y = v0_1
+                        x = v1_0
+                        v.become(Neq32, (x, y))
+                        return "(Neq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq32 x y)"
+                if v0_1 is v1_0:
+                    # match: (Neq32 left:(Add32 x z) right:(Add32 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Neq32 x y)
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        y = v0_0
+                        x = v1_1
+                        v.become(Neq32, (x, y))
+                        return "(Neq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq32 x y)"
+                if v0_0 is v1_0:
+                    # match: (Neq32 left:(Add32 x z) right:(Add32 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Neq32 x y)
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        y = v0_1
+                        x = v1_1
+                        v.become(Neq32, (x, y))
+                        return "(Neq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq32 x y)"
+        elif v1.op is Const32:
+            if v0.op is And32:
+                v0_0, v0_1 = v0.args
+                if v0_0.op is Rsh32Ux64:
+                    v0_0_0, v0_0_1 = v0_0.args
+                    if v0_0_1.op is Const64 and v0_1.op is Const32 and v1.auxint == 0:
+                        # match: (Neq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0]))
+                        # cond: bits.Uses == 1
+                        # result: (Neq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)
+                        bits = v0
+                        if bits.uses == 1:
+                            t = v0.type
+                            x = v0_0_0
+                            n = v0_0_1.auxint
+                            c = v0_1.auxint
+                            zero = v1
+                            new1 = v.block.new(
+                                Const32, t, (), int32(shift_left(c, uint64(n), 32))
+                            )
+                            new2 = v.block.new(And32, t, (x, new1))
+                            v.become(Neq32, (new2, zero))
+                            return "(Neq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0])) && bits.Uses == 1 => (Neq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)"
+                elif v0_0.op is Const32 and v0_1.op is Rsh32Ux64:
+                    v0_1_0, v0_1_1 = v0_1.args
+                    if v0_1_1.op is Const64 and v1.auxint == 0:
+                        # match: (Neq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0]))
+                        # cond: bits.Uses == 1
+                        # result: (Neq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)
+                        bits = v0
+                        if bits.uses == 1:
+                            t = v0.type
+                            c = v0_0.auxint
+                            x = v0_1_0
+                            n = v0_1_1.auxint
+                            zero = v1
+                            new1 = v.block.new(
+                                Const32, t, (), int32(shift_left(c, uint64(n), 32))
+                            )
+                            new2 = v.block.new(And32, t, (x, new1))
+                            v.become(Neq32, (new2, zero))
+                            return "(Neq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0])) && bits.Uses == 1 => (Neq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)"
+            elif v0.op is Rsh32Ux64:
+                v0_0, v0_1 = v0.args
+                if v0_1.op is Const64 and v0_1.auxint == 31 and v1.auxint == 0:
                     # match: (Neq32 (Rsh32Ux64 x (Const64 [32-1])) zero:(Const32 [0]))
                     # result: (Less32 x zero)
                     x = v0_0
                     zero = v1
                     v.become(Less32, (x, zero))
                     return "(Neq32 (Rsh32Ux64 x (Const64 [32-1])) zero:(Const32 [0])) => (Less32 x zero)"
-        elif v0.op is ZeroExt8to32:
-            v0_0 = v0.args[0]
-            if v0_0.op is CvtBoolToUint8 and v1.op is Const32:
+            elif v0.op is ZeroExt8to32:
+                v0_0 = v0.args[0]
+                if v0_0.op is CvtBoolToUint8:
+                    # match: (Neq32 (ZeroExt8to32 x:(CvtBoolToUint8 _)) (Const32 [c]))
+                    # cond: c == 0 || c == 1
+                    # result: (Neq8 x (Const8 <typ.UInt8> [int8(c)]))
+                    c = v1.auxint
+                    if c == 0 or c == 1:
+                        x = v0_0
+                        new1 = v.block.new(Const8, types.UINT8, (), int8(c))
+                        v.become(Neq8, (x, new1))
+                        return "(Neq32 (ZeroExt8to32 x:(CvtBoolToUint8 _)) (Const32 [c])) && c == 0 || c == 1 => (Neq8 x (Const8 <typ.UInt8> [int8(c)]))"
+        elif v1.op is And32 and v0.op is Const32 and v0.auxint == 0:
+            v1_0, v1_1 = v1.args
+            if v1_0.op is Rsh32Ux64:
+                v1_0_0, v1_0_1 = v1_0.args
+                if v1_0_1.op is Const64 and v1_1.op is Const32:
+                    # match: (Neq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0]))
+                    # cond: bits.Uses == 1
+                    # result: (Neq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)
+                    bits = v1
+                    if bits.uses == 1:
+                        zero = v0
+                        t = v1.type
+                        x = v1_0_0
+                        n = v1_0_1.auxint
+                        c = v1_1.auxint
+                        new1 = v.block.new(
+                            Const32, t, (), int32(shift_left(c, uint64(n), 32))
+                        )
+                        new2 = v.block.new(And32, t, (x, new1))
+                        v.become(Neq32, (new2, zero))
+                        return "(Neq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0])) && bits.Uses == 1 => (Neq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)"
+            elif v1_0.op is Const32 and v1_1.op is Rsh32Ux64:
+                v1_1_0, v1_1_1 = v1_1.args
+                if v1_1_1.op is Const64:
+                    # match: (Neq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0]))
+                    # cond: bits.Uses == 1
+                    # result: (Neq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)
+                    bits = v1
+                    if bits.uses == 1:
+                        zero = v0
+                        t = v1.type
+                        c = v1_0.auxint
+                        x = v1_1_0
+                        n = v1_1_1.auxint
+                        new1 = v.block.new(
+                            Const32, t, (), int32(shift_left(c, uint64(n), 32))
+                        )
+                        new2 = v.block.new(And32, t, (x, new1))
+                        v.become(Neq32, (new2, zero))
+                        return "(Neq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0])) && bits.Uses == 1 => (Neq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)"
+        elif v1.op is Rsh32Ux64 and v0.op is Const32 and v0.auxint == 0:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64 and v1_1.auxint == 31:
+                # match: (Neq32 (Rsh32Ux64 x (Const64 [32-1])) zero:(Const32 [0]))
+                # result: (Less32 x zero)
+                zero = v0
+                x = v1_0
+                v.become(Less32, (x, zero))
+                return "(Neq32 (Rsh32Ux64 x (Const64 [32-1])) zero:(Const32 [0])) => (Less32 x zero)"
+        elif v1.op is ZeroExt8to32 and v0.op is Const32:
+            v1_0 = v1.args[0]
+            if v1_0.op is CvtBoolToUint8:
                 # match: (Neq32 (ZeroExt8to32 x:(CvtBoolToUint8 _)) (Const32 [c]))
                 # cond: c == 0 || c == 1
                 # result: (Neq8 x (Const8 <typ.UInt8> [int8(c)]))
-                c = v1.auxint
+                c = v0.auxint
                 if c == 0 or c == 1:
-                    x = v0_0
+                    x = v1_0
                     new1 = v.block.new(Const8, types.UINT8, (), int8(c))
                     v.become(Neq8, (x, new1))
                     return "(Neq32 (ZeroExt8to32 x:(CvtBoolToUint8 _)) (Const32 [c])) && c == 0 || c == 1 => (Neq8 x (Const8 <typ.UInt8> [int8(c)]))"
@@ -8949,306 +10375,194 @@ def rewrite_Neq64(v, config):
         return "(Neq64 x x) => (ConstBool [false])"
     if v0.op is And64 and v1.op is Const64:
         v0_0, v0_1 = v0.args
-        if v0_1.op is Const64:
-            if v0_1.auxint == v1.auxint:
-                # match: (Neq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c]))
-                # cond: isOneBit(c)
-                # result: (Eq64 bit (Const64 <t> [0]))
-                c = v0_1.auxint
-                if isOneBit_int64(c):
-                    bit = v0
-                    t = v1.type
-                    new1 = v.block.new(Const64, t, (), 0)
-                    v.become(Eq64, (bit, new1))
-                    return "(Neq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Eq64 bit (Const64 <t> [0]))"
-            if v0_0.op is Rsh64Ux64:
-                v0_0_0, v0_0_1 = v0_0.args
-                if v0_0_1.op is Const64 and v1.auxint == 0:
-                    # match: (Neq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0]))
-                    # cond: bits.Uses == 1
-                    # result: (Neq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)
-                    bits = v0
-                    if bits.uses == 1:
-                        t = v0.type
-                        x = v0_0_0
-                        n = v0_0_1.auxint
-                        c = v0_1.auxint
-                        zero = v1
-                        new1 = v.block.new(
-                            Const64, t, (), int64(shift_left(c, uint64(n), 64))
-                        )
-                        new2 = v.block.new(And64, t, (x, new1))
-                        v.become(Neq64, (new2, zero))
-                        return "(Neq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0])) && bits.Uses == 1 => (Neq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)"
-        if v0_0.op is Const64:
-            if v0_0.auxint == v1.auxint:
-                # match: (Neq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c]))
-                # cond: isOneBit(c)
-                # result: (Eq64 bit (Const64 <t> [0]))
-                c = v0_0.auxint
-                if isOneBit_int64(c):
-                    bit = v0
-                    t = v1.type
-                    new1 = v.block.new(Const64, t, (), 0)
-                    v.become(Eq64, (bit, new1))
-                    return "(Neq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Eq64 bit (Const64 <t> [0]))"
-            if v0_1.op is Rsh64Ux64:
-                v0_1_0, v0_1_1 = v0_1.args
-                if v0_1_1.op is Const64 and v1.auxint == 0:
-                    # match: (Neq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0]))
-                    # cond: bits.Uses == 1
-                    # result: (Neq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)
-                    bits = v0
-                    if bits.uses == 1:
-                        t = v0.type
-                        c = v0_0.auxint
-                        x = v0_1_0
-                        n = v0_1_1.auxint
-                        zero = v1
-                        new1 = v.block.new(
-                            Const64, t, (), int64(shift_left(c, uint64(n), 64))
-                        )
-                        new2 = v.block.new(And64, t, (x, new1))
-                        v.become(Neq64, (new2, zero))
-                        return "(Neq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0])) && bits.Uses == 1 => (Neq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)"
+        if v0_1.op is Const64 and v0_1.auxint == v1.auxint:
+            # match: (Neq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c]))
+            # cond: isOneBit(c)
+            # result: (Eq64 bit (Const64 <t> [0]))
+            c = v0_1.auxint
+            if isOneBit_int64(c):
+                bit = v0
+                t = v1.type
+                new1 = v.block.new(Const64, t, (), 0)
+                v.become(Eq64, (bit, new1))
+                return "(Neq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Eq64 bit (Const64 <t> [0]))"
+        if v0_0.op is Const64 and v0_0.auxint == v1.auxint:
+            # match: (Neq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c]))
+            # cond: isOneBit(c)
+            # result: (Eq64 bit (Const64 <t> [0]))
+            c = v0_0.auxint
+            if isOneBit_int64(c):
+                bit = v0
+                t = v1.type
+                new1 = v.block.new(Const64, t, (), 0)
+                v.become(Eq64, (bit, new1))
+                return "(Neq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Eq64 bit (Const64 <t> [0]))"
     elif v0.op is Const64:
-        if v1.op.name in {
-            "And64",
-            "Add64",
-            "Xor64",
-            "Neg64",
-            "Com64",
-            "Sub64",
-            "Rsh64Ux64",
-            "ZeroExt32to64",
-        }:
-            if v1.op is And64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Const64:
-                    if v0.auxint == v1_1.auxint:
-                        # match: (Neq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c]))
-                        # cond: isOneBit(c)
-                        # result: (Eq64 bit (Const64 <t> [0]))
-                        c = v0.auxint
-                        if isOneBit_int64(c):
-                            t = v0.type
-                            bit = v1
-                            new1 = v.block.new(Const64, t, (), 0)
-                            v.become(Eq64, (bit, new1))
-                            return "(Neq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Eq64 bit (Const64 <t> [0]))"
-                    if v0.auxint == 0 and v1_0.op is Rsh64Ux64:
-                        v1_0_0, v1_0_1 = v1_0.args
-                        if v1_0_1.op is Const64:
-                            # match: (Neq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0]))
-                            # cond: bits.Uses == 1
-                            # result: (Neq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)
-                            bits = v1
-                            if bits.uses == 1:
-                                zero = v0
-                                t = v1.type
-                                x = v1_0_0
-                                n = v1_0_1.auxint
-                                c = v1_1.auxint
-                                new1 = v.block.new(
-                                    Const64, t, (), int64(shift_left(c, uint64(n), 64))
-                                )
-                                new2 = v.block.new(And64, t, (x, new1))
-                                v.become(Neq64, (new2, zero))
-                                return "(Neq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0])) && bits.Uses == 1 => (Neq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)"
-                if v1_0.op is Const64:
-                    if v0.auxint == v1_0.auxint:
-                        # match: (Neq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c]))
-                        # cond: isOneBit(c)
-                        # result: (Eq64 bit (Const64 <t> [0]))
-                        c = v0.auxint
-                        if isOneBit_int64(c):
-                            t = v0.type
-                            bit = v1
-                            new1 = v.block.new(Const64, t, (), 0)
-                            v.become(Eq64, (bit, new1))
-                            return "(Neq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Eq64 bit (Const64 <t> [0]))"
-                    if v0.auxint == 0 and v1_1.op is Rsh64Ux64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_1.op is Const64:
-                            # match: (Neq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0]))
-                            # cond: bits.Uses == 1
-                            # result: (Neq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)
-                            bits = v1
-                            if bits.uses == 1:
-                                zero = v0
-                                t = v1.type
-                                c = v1_0.auxint
-                                x = v1_1_0
-                                n = v1_1_1.auxint
-                                new1 = v.block.new(
-                                    Const64, t, (), int64(shift_left(c, uint64(n), 64))
-                                )
-                                new2 = v.block.new(And64, t, (x, new1))
-                                v.become(Neq64, (new2, zero))
-                                return "(Neq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0])) && bits.Uses == 1 => (Neq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)"
-            elif v1.op is Add64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Const64:
-                    # match: (Neq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d]))
-                    # cond: sum.Uses == 1
-                    # result: (Neq64 x (Const64 <t> [d-c]))
-                    sum_var = v1
-                    if sum_var.uses == 1:
-                        t = v0.type
-                        d = v0.auxint
-                        x = v1_0
-                        c = v1_1.auxint
-                        new1 = v.block.new(Const64, t, (), int64(d - c))
-                        v.become(Neq64, (x, new1))
-                        return "(Neq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Neq64 x (Const64 <t> [d-c]))"
-                if v1_0.op is Const64:
-                    # match: (Neq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d]))
-                    # cond: sum.Uses == 1
-                    # result: (Neq64 x (Const64 <t> [d-c]))
-                    sum_var = v1
-                    if sum_var.uses == 1:
-                        t = v0.type
-                        d = v0.auxint
-                        c = v1_0.auxint
-                        x = v1_1
-                        new1 = v.block.new(Const64, t, (), int64(d - c))
-                        v.become(Neq64, (x, new1))
-                        return "(Neq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Neq64 x (Const64 <t> [d-c]))"
-            elif v1.op is Xor64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Const64:
-                    # match: (Neq64 flipped:(Xor64 x (Const64 [c])) (Const64 <t> [d]))
-                    # cond: flipped.Uses == 1
-                    # result: (Neq64 x (Const64 <t> [c^d]))
-                    flipped = v1
-                    if flipped.uses == 1:
-                        t = v0.type
-                        d = v0.auxint
-                        x = v1_0
-                        c = v1_1.auxint
-                        new1 = v.block.new(Const64, t, (), c ^ d)
-                        v.become(Neq64, (x, new1))
-                        return "(Neq64 flipped:(Xor64 x (Const64 [c])) (Const64 <t> [d])) && flipped.Uses == 1 => (Neq64 x (Const64 <t> [c^d]))"
-                if v1_0.op is Const64:
-                    # match: (Neq64 flipped:(Xor64 x (Const64 [c])) (Const64 <t> [d]))
-                    # cond: flipped.Uses == 1
-                    # result: (Neq64 x (Const64 <t> [c^d]))
-                    flipped = v1
-                    if flipped.uses == 1:
-                        t = v0.type
-                        d = v0.auxint
-                        c = v1_0.auxint
-                        x = v1_1
-                        new1 = v.block.new(Const64, t, (), c ^ d)
-                        v.become(Neq64, (x, new1))
-                        return "(Neq64 flipped:(Xor64 x (Const64 [c])) (Const64 <t> [d])) && flipped.Uses == 1 => (Neq64 x (Const64 <t> [c^d]))"
-                if v0.auxint == 0:
-                    # match: (Neq64 d:(Xor64 x y) (Const64 [0]))
-                    # cond: d.Uses == 1
-                    # result: (Neq64 x y)
-                    d = v1
-                    if d.uses == 1:
-                        x = v1_0
-                        y = v1_1
-                        v.become(Neq64, (x, y))
-                        return "(Neq64 d:(Xor64 x y) (Const64 [0])) && d.Uses == 1 => (Neq64 x y)"
-            elif v1.op is Neg64:
-                # match: (Neq64 (Neg64 x) (Const64 <t> [c]))
-                # result: (Neq64 x (Const64 <t> [-c]))
-                t = v0.type
+        if v1.op is And64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64 and v0.auxint == v1_1.auxint:
+                # match: (Neq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c]))
+                # cond: isOneBit(c)
+                # result: (Eq64 bit (Const64 <t> [0]))
                 c = v0.auxint
-                x = v1.args[0]
-                new1 = v.block.new(Const64, t, (), int64(-c))
-                v.become(Neq64, (x, new1))
-                return "(Neq64 (Neg64 x) (Const64 <t> [c])) => (Neq64 x (Const64 <t> [-c]))"
-            elif v1.op is Com64:
-                # match: (Neq64 (Com64 x) (Const64 <t> [c]))
-                # result: (Neq64 x (Const64 <t> [^c]))
-                t = v0.type
+                if isOneBit_int64(c):
+                    t = v0.type
+                    bit = v1
+                    new1 = v.block.new(Const64, t, (), 0)
+                    v.become(Eq64, (bit, new1))
+                    return "(Neq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Eq64 bit (Const64 <t> [0]))"
+            if v1_0.op is Const64 and v0.auxint == v1_0.auxint:
+                # match: (Neq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c]))
+                # cond: isOneBit(c)
+                # result: (Eq64 bit (Const64 <t> [0]))
                 c = v0.auxint
-                x = v1.args[0]
-                new1 = v.block.new(Const64, t, (), ~c)
-                v.become(Neq64, (x, new1))
-                return "(Neq64 (Com64 x) (Const64 <t> [c])) => (Neq64 x (Const64 <t> [^c]))"
-            elif v1.op is Sub64 and v0.auxint == 0:
-                # match: (Neq64 d:(Sub64 x y) (Const64 [0]))
+                if isOneBit_int64(c):
+                    t = v0.type
+                    bit = v1
+                    new1 = v.block.new(Const64, t, (), 0)
+                    v.become(Eq64, (bit, new1))
+                    return "(Neq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Eq64 bit (Const64 <t> [0]))"
+        elif v1.op is Add64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64:
+                # match: (Neq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d]))
+                # cond: sum.Uses == 1
+                # result: (Neq64 x (Const64 <t> [d-c]))
+                sum_var = v1
+                if sum_var.uses == 1:
+                    t = v0.type
+                    d = v0.auxint
+                    x = v1_0
+                    c = v1_1.auxint
+                    new1 = v.block.new(Const64, t, (), int64(d - c))
+                    v.become(Neq64, (x, new1))
+                    return "(Neq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Neq64 x (Const64 <t> [d-c]))"
+            if v1_0.op is Const64:
+                # match: (Neq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d]))
+                # cond: sum.Uses == 1
+                # result: (Neq64 x (Const64 <t> [d-c]))
+                sum_var = v1
+                if sum_var.uses == 1:
+                    t = v0.type
+                    d = v0.auxint
+                    c = v1_0.auxint
+                    x = v1_1
+                    new1 = v.block.new(Const64, t, (), int64(d - c))
+                    v.become(Neq64, (x, new1))
+                    return "(Neq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Neq64 x (Const64 <t> [d-c]))"
+        elif v1.op is Xor64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64:
+                # match: (Neq64 flipped:(Xor64 x (Const64 [c])) (Const64 <t> [d]))
+                # cond: flipped.Uses == 1
+                # result: (Neq64 x (Const64 <t> [c^d]))
+                flipped = v1
+                if flipped.uses == 1:
+                    t = v0.type
+                    d = v0.auxint
+                    x = v1_0
+                    c = v1_1.auxint
+                    new1 = v.block.new(Const64, t, (), c ^ d)
+                    v.become(Neq64, (x, new1))
+                    return "(Neq64 flipped:(Xor64 x (Const64 [c])) (Const64 <t> [d])) && flipped.Uses == 1 => (Neq64 x (Const64 <t> [c^d]))"
+            if v1_0.op is Const64:
+                # match: (Neq64 flipped:(Xor64 x (Const64 [c])) (Const64 <t> [d]))
+                # cond: flipped.Uses == 1
+                # result: (Neq64 x (Const64 <t> [c^d]))
+                flipped = v1
+                if flipped.uses == 1:
+                    t = v0.type
+                    d = v0.auxint
+                    c = v1_0.auxint
+                    x = v1_1
+                    new1 = v.block.new(Const64, t, (), c ^ d)
+                    v.become(Neq64, (x, new1))
+                    return "(Neq64 flipped:(Xor64 x (Const64 [c])) (Const64 <t> [d])) && flipped.Uses == 1 => (Neq64 x (Const64 <t> [c^d]))"
+            if v0.auxint == 0:
+                # match: (Neq64 d:(Xor64 x y) (Const64 [0]))
                 # cond: d.Uses == 1
                 # result: (Neq64 x y)
                 d = v1
                 if d.uses == 1:
-                    x = v1.args[0]
-                    y = v1.args[1]
+                    x = v1_0
+                    y = v1_1
                     v.become(Neq64, (x, y))
-                    return "(Neq64 d:(Sub64 x y) (Const64 [0])) && d.Uses == 1 => (Neq64 x y)"
-            elif v1.op is Rsh64Ux64 and v0.auxint == 0:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Const64 and v1_1.auxint == 63:
-                    # match: (Neq64 (Rsh64Ux64 x (Const64 [64-1])) zero:(Const64 [0]))
-                    # result: (Less64 x zero)
-                    zero = v0
-                    x = v1_0
-                    v.become(Less64, (x, zero))
-                    return "(Neq64 (Rsh64Ux64 x (Const64 [64-1])) zero:(Const64 [0])) => (Less64 x zero)"
-            elif v1.op is ZeroExt32to64:
-                # match: (Neq64 (ZeroExt32to64 x) (Const64 [c]))
-                # cond: isU32Bit(c)
-                # result: (Neq32 x (Const32 <typ.UInt32> [int32(c)]))
-                c = v0.auxint
-                if isU32Bit(c):
-                    x = v1.args[0]
-                    new1 = v.block.new(Const32, types.UINT32, (), int32(c))
-                    v.become(Neq32, (x, new1))
-                    return "(Neq64 (ZeroExt32to64 x) (Const64 [c])) && isU32Bit(c) => (Neq32 x (Const32 <typ.UInt32> [int32(c)]))"
-        if v1.op is SignExt32to64:
-            # match: (Neq64 (SignExt32to64 x) (Const64 [c]))
-            # cond: is32Bit(c)
-            # result: (Neq32 x (Const32 <typ.Int32> [int32(c)]))
+                    return "(Neq64 d:(Xor64 x y) (Const64 [0])) && d.Uses == 1 => (Neq64 x y)"
+        elif v1.op is Neg64:
+            # match: (Neq64 (Neg64 x) (Const64 <t> [c]))
+            # result: (Neq64 x (Const64 <t> [-c]))
+            t = v0.type
             c = v0.auxint
-            if is32Bit(c):
+            x = v1.args[0]
+            new1 = v.block.new(Const64, t, (), int64(-c))
+            v.become(Neq64, (x, new1))
+            return "(Neq64 (Neg64 x) (Const64 <t> [c])) => (Neq64 x (Const64 <t> [-c]))"
+        elif v1.op is Com64:
+            # match: (Neq64 (Com64 x) (Const64 <t> [c]))
+            # result: (Neq64 x (Const64 <t> [^c]))
+            t = v0.type
+            c = v0.auxint
+            x = v1.args[0]
+            new1 = v.block.new(Const64, t, (), ~c)
+            v.become(Neq64, (x, new1))
+            return "(Neq64 (Com64 x) (Const64 <t> [c])) => (Neq64 x (Const64 <t> [^c]))"
+        elif v1.op is Sub64 and v0.auxint == 0:
+            # match: (Neq64 d:(Sub64 x y) (Const64 [0]))
+            # cond: d.Uses == 1
+            # result: (Neq64 x y)
+            d = v1
+            if d.uses == 1:
                 x = v1.args[0]
-                new1 = v.block.new(Const32, types.INT32, (), int32(c))
-                v.become(Neq32, (x, new1))
-                return "(Neq64 (SignExt32to64 x) (Const64 [c])) && is32Bit(c) => (Neq32 x (Const32 <typ.Int32> [int32(c)]))"
-        elif v1.op is ZeroExt8to64:
-            v1_0 = v1.args[0]
-            if v1_0.op is CvtBoolToUint8:
-                # match: (Neq64 (ZeroExt8to64 x:(CvtBoolToUint8 _)) (Const64 [c]))
-                # cond: c == 0 || c == 1
-                # result: (Neq8 x (Const8 <typ.UInt8> [int8(c)]))
-                c = v0.auxint
-                if c == 0 or c == 1:
-                    x = v1_0
-                    new1 = v.block.new(Const8, types.UINT8, (), int8(c))
-                    v.become(Neq8, (x, new1))
-                    return "(Neq64 (ZeroExt8to64 x:(CvtBoolToUint8 _)) (Const64 [c])) && c == 0 || c == 1 => (Neq8 x (Const8 <typ.UInt8> [int8(c)]))"
-    elif v0.op is Add64 and v1.op is Const64:
+                y = v1.args[1]
+                v.become(Neq64, (x, y))
+                return (
+                    "(Neq64 d:(Sub64 x y) (Const64 [0])) && d.Uses == 1 => (Neq64 x y)"
+                )
+    elif v0.op is Add64:
         v0_0, v0_1 = v0.args
-        if v0_1.op is Const64:
-            # match: (Neq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d]))
-            # cond: sum.Uses == 1
-            # result: (Neq64 x (Const64 <t> [d-c]))
-            sum_var = v0
-            if sum_var.uses == 1:
-                x = v0_0
-                c = v0_1.auxint
-                t = v1.type
-                d = v1.auxint
-                new1 = v.block.new(Const64, t, (), int64(d - c))
-                v.become(Neq64, (x, new1))
-                return "(Neq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Neq64 x (Const64 <t> [d-c]))"
-        if v0_0.op is Const64:
-            # match: (Neq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d]))
-            # cond: sum.Uses == 1
-            # result: (Neq64 x (Const64 <t> [d-c]))
-            sum_var = v0
-            if sum_var.uses == 1:
-                c = v0_0.auxint
-                x = v0_1
-                t = v1.type
-                d = v1.auxint
-                new1 = v.block.new(Const64, t, (), int64(d - c))
-                v.become(Neq64, (x, new1))
-                return "(Neq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Neq64 x (Const64 <t> [d-c]))"
+        if v1.op is Const64:
+            if v0_1.op is Const64:
+                # match: (Neq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d]))
+                # cond: sum.Uses == 1
+                # result: (Neq64 x (Const64 <t> [d-c]))
+                sum_var = v0
+                if sum_var.uses == 1:
+                    x = v0_0
+                    c = v0_1.auxint
+                    t = v1.type
+                    d = v1.auxint
+                    new1 = v.block.new(Const64, t, (), int64(d - c))
+                    v.become(Neq64, (x, new1))
+                    return "(Neq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Neq64 x (Const64 <t> [d-c]))"
+            if v0_0.op is Const64:
+                # match: (Neq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d]))
+                # cond: sum.Uses == 1
+                # result: (Neq64 x (Const64 <t> [d-c]))
+                sum_var = v0
+                if sum_var.uses == 1:
+                    c = v0_0.auxint
+                    x = v0_1
+                    t = v1.type
+                    d = v1.auxint
+                    new1 = v.block.new(Const64, t, (), int64(d - c))
+                    v.become(Neq64, (x, new1))
+                    return "(Neq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Neq64 x (Const64 <t> [d-c]))"
+        if v0_0 is v1:
+            # match: (Neq64 (Add64 <t> x y) x)
+            # result: (Neq64 y (Const64 <t> [0]))
+            t = v0.type
+            y = v0_1
+            new1 = v.block.new(Const64, t, (), 0)
+            v.become(Neq64, (y, new1))
+            return "(Neq64 (Add64 <t> x y) x) => (Neq64 y (Const64 <t> [0]))"
+        if v0_1 is v1:
+            # match: (Neq64 (Add64 <t> x y) x)
+            # result: (Neq64 y (Const64 <t> [0]))
+            t = v0.type
+            y = v0_0
+            new1 = v.block.new(Const64, t, (), 0)
+            v.become(Neq64, (y, new1))
+            return "(Neq64 (Add64 <t> x y) x) => (Neq64 y (Const64 <t> [0]))"
     elif v0.op is Xor64 and v1.op is Const64:
         v0_0, v0_1 = v0.args
         if v0_1.op is Const64:
@@ -9289,15 +10603,23 @@ def rewrite_Neq64(v, config):
                 return (
                     "(Neq64 d:(Xor64 x y) (Const64 [0])) && d.Uses == 1 => (Neq64 x y)"
                 )
-    elif v0.op is Neg64 and v1.op is Const64:
-        # match: (Neq64 (Neg64 x) (Const64 <t> [c]))
-        # result: (Neq64 x (Const64 <t> [-c]))
-        x = v0.args[0]
-        t = v1.type
-        c = v1.auxint
-        new1 = v.block.new(Const64, t, (), int64(-c))
-        v.become(Neq64, (x, new1))
-        return "(Neq64 (Neg64 x) (Const64 <t> [c])) => (Neq64 x (Const64 <t> [-c]))"
+    elif v0.op is Neg64:
+        if v1.op is Const64:
+            # match: (Neq64 (Neg64 x) (Const64 <t> [c]))
+            # result: (Neq64 x (Const64 <t> [-c]))
+            x = v0.args[0]
+            t = v1.type
+            c = v1.auxint
+            new1 = v.block.new(Const64, t, (), int64(-c))
+            v.become(Neq64, (x, new1))
+            return "(Neq64 (Neg64 x) (Const64 <t> [c])) => (Neq64 x (Const64 <t> [-c]))"
+        elif v1.op is Neg64:
+            # match: (Neq64 (Neg64 x) (Neg64 y))
+            # result: (Neq64 x y)
+            x = v0.args[0]
+            y = v1.args[0]
+            v.become(Neq64, (x, y))
+            return "(Neq64 (Neg64 x) (Neg64 y)) => (Neq64 x y)"
     elif v0.op is Com64 and v1.op is Const64:
         # match: (Neq64 (Com64 x) (Const64 <t> [c]))
         # result: (Neq64 x (Const64 <t> [^c]))
@@ -9307,8 +10629,10 @@ def rewrite_Neq64(v, config):
         new1 = v.block.new(Const64, t, (), ~c)
         v.become(Neq64, (x, new1))
         return "(Neq64 (Com64 x) (Const64 <t> [c])) => (Neq64 x (Const64 <t> [^c]))"
-    if v0.op.name in {
-        "Sub64",
+    if v0.op.name in {"Sub64"} or v1.op.name in {
+        "Add64",
+        "Const64",
+        "And64",
         "Rsh64Ux64",
         "ZeroExt32to64",
         "SignExt32to64",
@@ -9326,18 +10650,165 @@ def rewrite_Neq64(v, config):
                 return (
                     "(Neq64 d:(Sub64 x y) (Const64 [0])) && d.Uses == 1 => (Neq64 x y)"
                 )
-        elif v0.op is Rsh64Ux64:
-            v0_0, v0_1 = v0.args
-            if v0_1.op is Const64 and v0_1.auxint == 63 and v1.op is Const64:
-                if v1.auxint == 0:
+        if v1.op is Add64:
+            v1_0, v1_1 = v1.args
+            if v0 is v1_0:
+                # match: (Neq64 (Add64 <t> x y) x)
+                # result: (Neq64 y (Const64 <t> [0]))
+                t = v1.type
+                y = v1_1
+                new1 = v.block.new(Const64, t, (), 0)
+                v.become(Neq64, (y, new1))
+                return "(Neq64 (Add64 <t> x y) x) => (Neq64 y (Const64 <t> [0]))"
+            if v0 is v1_1:
+                # match: (Neq64 (Add64 <t> x y) x)
+                # result: (Neq64 y (Const64 <t> [0]))
+                t = v1.type
+                y = v1_0
+                new1 = v.block.new(Const64, t, (), 0)
+                v.become(Neq64, (y, new1))
+                return "(Neq64 (Add64 <t> x y) x) => (Neq64 y (Const64 <t> [0]))"
+            if v0.op is Add64:
+                v0_0, v0_1 = v0.args
+                if v0_1 is v1_1:
+                    # match: (Neq64 left:(Add64 x z) right:(Add64 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Neq64 x y)
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        x = v0_0
+                        y = v1_0
+                        v.become(Neq64, (x, y))
+                        return "(Neq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq64 x y)"
+                if v0_1 is v1_0:
+                    # match: (Neq64 left:(Add64 x z) right:(Add64 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Neq64 x y)
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        x = v0_0
+                        y = v1_1
+                        v.become(Neq64, (x, y))
+                        return "(Neq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq64 x y)"
+                if v0_0 is v1_1:
+                    # match: (Neq64 left:(Add64 x z) right:(Add64 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Neq64 x y)
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        x = v0_1
+                        y = v1_0
+                        v.become(Neq64, (x, y))
+                        return "(Neq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq64 x y)"
+                if v0_0 is v1_0:
+                    # match: (Neq64 left:(Add64 x z) right:(Add64 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Neq64 x y)
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        x = v0_1
+                        y = v1_1
+                        v.become(Neq64, (x, y))
+                        return "(Neq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq64 x y)"
+                if v0_1 is v1_1:
+                    # match: (Neq64 left:(Add64 x z) right:(Add64 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Neq64 x y)
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        y = v0_0
+                        x = v1_0
+                        v.become(Neq64, (x, y))
+                        return "(Neq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq64 x y)"
+                if v0_0 is v1_1:
+                    # match: (Neq64 left:(Add64 x z) right:(Add64 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Neq64 x y)
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        y = v0_1
+                        x = v1_0
+                        v.become(Neq64, (x, y))
+                        return "(Neq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq64 x y)"
+                if v0_1 is v1_0:
+                    # match: (Neq64 left:(Add64 x z) right:(Add64 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Neq64 x y)
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        y = v0_0
+                        x = v1_1
+                        v.become(Neq64, (x, y))
+                        return "(Neq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq64 x y)"
+                if v0_0 is v1_0:
+                    # match: (Neq64 left:(Add64 x z) right:(Add64 y z))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Neq64 x y)
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        y = v0_1
+                        x = v1_1
+                        v.become(Neq64, (x, y))
+                        return "(Neq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq64 x y)"
+        elif v1.op is Const64:
+            if v0.op is And64:
+                v0_0, v0_1 = v0.args
+                if v0_0.op is Rsh64Ux64:
+                    v0_0_0, v0_0_1 = v0_0.args
+                    if v0_0_1.op is Const64 and v0_1.op is Const64 and v1.auxint == 0:
+                        # match: (Neq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0]))
+                        # cond: bits.Uses == 1
+                        # result: (Neq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)
+                        bits = v0
+                        if bits.uses == 1:
+                            t = v0.type
+                            x = v0_0_0
+                            n = v0_0_1.auxint
+                            c = v0_1.auxint
+                            zero = v1
+                            new1 = v.block.new(
+                                Const64, t, (), int64(shift_left(c, uint64(n), 64))
+                            )
+                            new2 = v.block.new(And64, t, (x, new1))
+                            v.become(Neq64, (new2, zero))
+                            return "(Neq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0])) && bits.Uses == 1 => (Neq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)"
+                elif v0_0.op is Const64 and v0_1.op is Rsh64Ux64:
+                    v0_1_0, v0_1_1 = v0_1.args
+                    if v0_1_1.op is Const64 and v1.auxint == 0:
+                        # match: (Neq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0]))
+                        # cond: bits.Uses == 1
+                        # result: (Neq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)
+                        bits = v0
+                        if bits.uses == 1:
+                            t = v0.type
+                            c = v0_0.auxint
+                            x = v0_1_0
+                            n = v0_1_1.auxint
+                            zero = v1
+                            new1 = v.block.new(
+                                Const64, t, (), int64(shift_left(c, uint64(n), 64))
+                            )
+                            new2 = v.block.new(And64, t, (x, new1))
+                            v.become(Neq64, (new2, zero))
+                            return "(Neq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0])) && bits.Uses == 1 => (Neq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)"
+            elif v0.op is Rsh64Ux64:
+                v0_0, v0_1 = v0.args
+                if v0_1.op is Const64 and v0_1.auxint == 63 and v1.auxint == 0:
                     # match: (Neq64 (Rsh64Ux64 x (Const64 [64-1])) zero:(Const64 [0]))
                     # result: (Less64 x zero)
                     x = v0_0
                     zero = v1
                     v.become(Less64, (x, zero))
                     return "(Neq64 (Rsh64Ux64 x (Const64 [64-1])) zero:(Const64 [0])) => (Less64 x zero)"
-        elif v0.op is ZeroExt32to64:
-            if v1.op is Const64:
+            elif v0.op is ZeroExt32to64:
                 # match: (Neq64 (ZeroExt32to64 x) (Const64 [c]))
                 # cond: isU32Bit(c)
                 # result: (Neq32 x (Const32 <typ.UInt32> [int32(c)]))
@@ -9347,22 +10818,7 @@ def rewrite_Neq64(v, config):
                     new1 = v.block.new(Const32, types.UINT32, (), int32(c))
                     v.become(Neq32, (x, new1))
                     return "(Neq64 (ZeroExt32to64 x) (Const64 [c])) && isU32Bit(c) => (Neq32 x (Const32 <typ.UInt32> [int32(c)]))"
-            elif v1.op is ZeroExt32to64:
-                # match: (Neq64 (ZeroExt32to64 x) (ZeroExt32to64 y))
-                # result: (Neq32 x y)
-                x = v0.args[0]
-                y = v1.args[0]
-                v.become(Neq32, (x, y))
-                return "(Neq64 (ZeroExt32to64 x) (ZeroExt32to64 y)) => (Neq32 x y)"
-        elif v0.op is SignExt32to64:
-            if v1.op is SignExt32to64:
-                # match: (Neq64 (SignExt32to64 x) (SignExt32to64 y))
-                # result: (Neq32 x y)
-                x = v0.args[0]
-                y = v1.args[0]
-                v.become(Neq32, (x, y))
-                return "(Neq64 (SignExt32to64 x) (SignExt32to64 y)) => (Neq32 x y)"
-            elif v1.op is Const64:
+            elif v0.op is SignExt32to64:
                 # match: (Neq64 (SignExt32to64 x) (Const64 [c]))
                 # cond: is32Bit(c)
                 # result: (Neq32 x (Const32 <typ.Int32> [int32(c)]))
@@ -9372,15 +10828,112 @@ def rewrite_Neq64(v, config):
                     new1 = v.block.new(Const32, types.INT32, (), int32(c))
                     v.become(Neq32, (x, new1))
                     return "(Neq64 (SignExt32to64 x) (Const64 [c])) && is32Bit(c) => (Neq32 x (Const32 <typ.Int32> [int32(c)]))"
-        elif v0.op is ZeroExt8to64:
-            v0_0 = v0.args[0]
-            if v0_0.op is CvtBoolToUint8 and v1.op is Const64:
+            elif v0.op is ZeroExt8to64:
+                v0_0 = v0.args[0]
+                if v0_0.op is CvtBoolToUint8:
+                    # match: (Neq64 (ZeroExt8to64 x:(CvtBoolToUint8 _)) (Const64 [c]))
+                    # cond: c == 0 || c == 1
+                    # result: (Neq8 x (Const8 <typ.UInt8> [int8(c)]))
+                    c = v1.auxint
+                    if c == 0 or c == 1:
+                        x = v0_0
+                        new1 = v.block.new(Const8, types.UINT8, (), int8(c))
+                        v.become(Neq8, (x, new1))
+                        return "(Neq64 (ZeroExt8to64 x:(CvtBoolToUint8 _)) (Const64 [c])) && c == 0 || c == 1 => (Neq8 x (Const8 <typ.UInt8> [int8(c)]))"
+        elif v1.op is And64 and v0.op is Const64 and v0.auxint == 0:
+            v1_0, v1_1 = v1.args
+            if v1_0.op is Rsh64Ux64:
+                v1_0_0, v1_0_1 = v1_0.args
+                if v1_0_1.op is Const64 and v1_1.op is Const64:
+                    # match: (Neq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0]))
+                    # cond: bits.Uses == 1
+                    # result: (Neq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)
+                    bits = v1
+                    if bits.uses == 1:
+                        zero = v0
+                        t = v1.type
+                        x = v1_0_0
+                        n = v1_0_1.auxint
+                        c = v1_1.auxint
+                        new1 = v.block.new(
+                            Const64, t, (), int64(shift_left(c, uint64(n), 64))
+                        )
+                        new2 = v.block.new(And64, t, (x, new1))
+                        v.become(Neq64, (new2, zero))
+                        return "(Neq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0])) && bits.Uses == 1 => (Neq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)"
+            elif v1_0.op is Const64 and v1_1.op is Rsh64Ux64:
+                v1_1_0, v1_1_1 = v1_1.args
+                if v1_1_1.op is Const64:
+                    # match: (Neq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0]))
+                    # cond: bits.Uses == 1
+                    # result: (Neq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)
+                    bits = v1
+                    if bits.uses == 1:
+                        zero = v0
+                        t = v1.type
+                        c = v1_0.auxint
+                        x = v1_1_0
+                        n = v1_1_1.auxint
+                        new1 = v.block.new(
+                            Const64, t, (), int64(shift_left(c, uint64(n), 64))
+                        )
+                        new2 = v.block.new(And64, t, (x, new1))
+                        v.become(Neq64, (new2, zero))
+                        return "(Neq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0])) && bits.Uses == 1 => (Neq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)"
+        elif v1.op is Rsh64Ux64 and v0.op is Const64 and v0.auxint == 0:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64 and v1_1.auxint == 63:
+                # match: (Neq64 (Rsh64Ux64 x (Const64 [64-1])) zero:(Const64 [0]))
+                # result: (Less64 x zero)
+                zero = v0
+                x = v1_0
+                v.become(Less64, (x, zero))
+                return "(Neq64 (Rsh64Ux64 x (Const64 [64-1])) zero:(Const64 [0])) => (Less64 x zero)"
+        elif v1.op is ZeroExt32to64:
+            if v0.op is Const64:
+                # match: (Neq64 (ZeroExt32to64 x) (Const64 [c]))
+                # cond: isU32Bit(c)
+                # result: (Neq32 x (Const32 <typ.UInt32> [int32(c)]))
+                c = v0.auxint
+                if isU32Bit(c):
+                    x = v1.args[0]
+                    new1 = v.block.new(Const32, types.UINT32, (), int32(c))
+                    v.become(Neq32, (x, new1))
+                    return "(Neq64 (ZeroExt32to64 x) (Const64 [c])) && isU32Bit(c) => (Neq32 x (Const32 <typ.UInt32> [int32(c)]))"
+            elif v0.op is ZeroExt32to64:
+                # match: (Neq64 (ZeroExt32to64 x) (ZeroExt32to64 y))
+                # result: (Neq32 x y)
+                x = v0.args[0]
+                y = v1.args[0]
+                v.become(Neq32, (x, y))
+                return "(Neq64 (ZeroExt32to64 x) (ZeroExt32to64 y)) => (Neq32 x y)"
+        elif v1.op is SignExt32to64:
+            if v0.op is SignExt32to64:
+                # match: (Neq64 (SignExt32to64 x) (SignExt32to64 y))
+                # result: (Neq32 x y)
+                x = v0.args[0]
+                y = v1.args[0]
+                v.become(Neq32, (x, y))
+                return "(Neq64 (SignExt32to64 x) (SignExt32to64 y)) => (Neq32 x y)"
+            elif v0.op is Const64:
+                # match: (Neq64 (SignExt32to64 x) (Const64 [c]))
+                # cond: is32Bit(c)
+                # result: (Neq32 x (Const32 <typ.Int32> [int32(c)]))
+                c = v0.auxint
+                if is32Bit(c):
+                    x = v1.args[0]
+                    new1 = v.block.new(Const32, types.INT32, (), int32(c))
+                    v.become(Neq32, (x, new1))
+                    return "(Neq64 (SignExt32to64 x) (Const64 [c])) && is32Bit(c) => (Neq32 x (Const32 <typ.Int32> [int32(c)]))"
+        elif v1.op is ZeroExt8to64 and v0.op is Const64:
+            v1_0 = v1.args[0]
+            if v1_0.op is CvtBoolToUint8:
                 # match: (Neq64 (ZeroExt8to64 x:(CvtBoolToUint8 _)) (Const64 [c]))
                 # cond: c == 0 || c == 1
                 # result: (Neq8 x (Const8 <typ.UInt8> [int8(c)]))
-                c = v1.auxint
+                c = v0.auxint
                 if c == 0 or c == 1:
-                    x = v0_0
+                    x = v1_0
                     new1 = v.block.new(Const8, types.UINT8, (), int8(c))
                     v.become(Neq8, (x, new1))
                     return "(Neq64 (ZeroExt8to64 x:(CvtBoolToUint8 _)) (Const64 [c])) && c == 0 || c == 1 => (Neq8 x (Const8 <typ.UInt8> [int8(c)]))"
@@ -9553,16 +11106,10 @@ def rewrite_NeqPtr(v, config):
     return "(NeqPtr ...) => (Neq64 ...)"
 
 
-@RULES.on(NilCheck, depth=3)
+@RULES.on(NilCheck, depth=2)
 def rewrite_NilCheck(v, config):
     v0, v1 = v.args
-    if v0.op is NilCheck:
-        # match: (NilCheck checked:(NilCheck _ _) _)
-        # result: checked
-        checked = v0
-        v.forward(checked)
-        return "(NilCheck checked:(NilCheck _ _) _) => checked"
-    elif v0.op is Const64:
+    if v0.op is Const64:
         # match: (NilCheck p:(Const64 [c]) _)
         # cond: c != 0
         # result: p
@@ -9848,7 +11395,7 @@ def rewrite_OffPtr(v, config):
     return "(OffPtr [c] p) => (Add64 p (Const64 <typ.Int64> [c]))"
 
 
-@RULES.on(Or16, depth=3)
+@RULES.on(Or16, depth=4)
 def rewrite_Or16(v, config):
     v0, v1 = v.args
     if v0.op is Const16 and v1.op is Const16:
@@ -9932,21 +11479,42 @@ def rewrite_Or16(v, config):
             new1 = v.block.new(Const16, t, (), c | d)
             v.become(Or16, (x, new1))
             return "(Or16 (Or16 x (Const16 [c])) (Const16 <t> [d])) => (Or16 x (Const16 <t> [c|d]))"
-    if v0.op is Lsh16x64:
+    if v0.op is Lsh16x64 and v1.op is Rsh16Ux64:
+        v1_0, v1_1 = v1.args
         v0_0, v0_1 = v0.args
-        if v0_1.op is Const64 and v1.op is Rsh16Ux64:
-            v1_0, v1_1 = v1.args
-            if v1_1.op is Const64 and v0_0 is v1_0:
-                # match: (Or16 (Lsh16x64 x left:(Const64 [m])) (Rsh16Ux64 x (Const64 [n])))
-                # cond: isCount(m, 16) && m+n == 16
-                # result: (RotateLeft16 x left)
-                m = v0_1.auxint
-                n = v1_1.auxint
-                if isCount(m, 16) and int64(m + n) == 16:
+        if v1_1.op is Const64 and v0_1.op is Const64 and v0_0 is v1_0:
+            # match: (Or16 (Lsh16x64 x left:(Const64 [m])) (Rsh16Ux64 x (Const64 [n])))
+            # cond: isCount(m, 16) && m+n == 16
+            # result: (RotateLeft16 x left)
+            m = v0_1.auxint
+            n = v1_1.auxint
+            if isCount(m, 16) and int64(m + n) == 16:
+                x = v0_0
+                left = v0_1
+                v.become(RotateLeft16, (x, left))
+                return "(Or16 (Lsh16x64 x left:(Const64 [m])) (Rsh16Ux64 x (Const64 [n]))) && isCount(m, 16) && m+n == 16 => (RotateLeft16 x left)"
+        elif v1_1.op is Sub64 and v0.auxint == True:
+            v1_1_0, v1_1_1 = v1_1.args
+            if v1_1_0.op is Const64 and v1_1_0.auxint == 16 and v0_0 is v1_0:
+                if v0_1 is v1_1_1:
+                    # match: (Or16 (Lsh16x64 [true] x n) (Rsh16Ux64 x (Sub64 (Const64 [16]) n)))
+                    # result: (RotateLeft16 x n)
                     x = v0_0
-                    left = v0_1
-                    v.become(RotateLeft16, (x, left))
-                    return "(Or16 (Lsh16x64 x left:(Const64 [m])) (Rsh16Ux64 x (Const64 [n]))) && isCount(m, 16) && m+n == 16 => (RotateLeft16 x left)"
+                    n = v0_1
+                    v.become(RotateLeft16, (x, n))
+                    return "(Or16 (Lsh16x64 [true] x n) (Rsh16Ux64 x (Sub64 (Const64 [16]) n))) => (RotateLeft16 x n)"
+        if v0_1.op is Sub64:
+            v0_1_0, v0_1_1 = v0_1.args
+            if v0_1_0.op is Const64 and v0_1_0.auxint == 16 and v1.auxint == True:
+                if v0_0 is v1_0 and v0_1_1 is v1_1:
+                    # match: (Or16 (Rsh16Ux64 [true] x n) (Lsh16x64 x (Sub64 <t> (Const64 [16]) n)))
+                    # result: (RotateLeft16 x (Neg64 <t> n))
+                    x = v0_0
+                    t = v0_1.type
+                    n = v0_1_1
+                    new1 = v.block.new(Neg64, t, (n,))
+                    v.become(RotateLeft16, (x, new1))
+                    return "(Or16 (Rsh16Ux64 [true] x n) (Lsh16x64 x (Sub64 <t> (Const64 [16]) n))) => (RotateLeft16 x (Neg64 <t> n))"
     elif v0.op is Rsh16Ux64:
         v0_0, v0_1 = v0.args
         if v0_1.op is Const64 and v1.op is Lsh16x64:
@@ -9962,6 +11530,32 @@ def rewrite_Or16(v, config):
                     left = v1_1
                     v.become(RotateLeft16, (x, left))
                     return "(Or16 (Lsh16x64 x left:(Const64 [m])) (Rsh16Ux64 x (Const64 [n]))) && isCount(m, 16) && m+n == 16 => (RotateLeft16 x left)"
+        elif v0_1.op is Sub64:
+            v0_1_0, v0_1_1 = v0_1.args
+            if v0_1_0.op is Const64 and v0_1_0.auxint == 16 and v1.op is Lsh16x64:
+                if v1.auxint == True:
+                    v1_0, v1_1 = v1.args
+                    if v0_0 is v1_0 and v0_1_1 is v1_1:
+                        # match: (Or16 (Lsh16x64 [true] x n) (Rsh16Ux64 x (Sub64 (Const64 [16]) n)))
+                        # result: (RotateLeft16 x n)
+                        x = v0_0
+                        n = v0_1_1
+                        v.become(RotateLeft16, (x, n))
+                        return "(Or16 (Lsh16x64 [true] x n) (Rsh16Ux64 x (Sub64 (Const64 [16]) n))) => (RotateLeft16 x n)"
+        if v0.auxint == True and v1.op is Lsh16x64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Sub64:
+                v1_1_0, v1_1_1 = v1_1.args
+                if v1_1_0.op is Const64 and v1_1_0.auxint == 16 and v0_0 is v1_0:
+                    if v0_1 is v1_1_1:
+                        # match: (Or16 (Rsh16Ux64 [true] x n) (Lsh16x64 x (Sub64 <t> (Const64 [16]) n)))
+                        # result: (RotateLeft16 x (Neg64 <t> n))
+                        x = v0_0
+                        n = v0_1
+                        t = v1_1.type
+                        new1 = v.block.new(Neg64, t, (n,))
+                        v.become(RotateLeft16, (x, new1))
+                        return "(Or16 (Rsh16Ux64 [true] x n) (Lsh16x64 x (Sub64 <t> (Const64 [16]) n))) => (RotateLeft16 x (Neg64 <t> n))"
 
 
 @RULES.on(Or32, depth=5, reads_uses=True)
@@ -10309,157 +11903,130 @@ def rewrite_Or32(v, config):
                         new1 = v.block.new(Or32, t, (y, z))
                         v.become(And32, (x, new1))
                         return "(Or32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Or32 <t> y z))"
-        elif v0.op is Lsh32x64:
+        elif v0.op is Lsh32x64 and v1.op is Rsh32Ux64:
+            v1_0, v1_1 = v1.args
             v0_0, v0_1 = v0.args
-            if v0_1.op is Const64 and v1.op is Rsh32Ux64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Const64 and v0_0 is v1_0:
-                    # match: (Or32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n])))
-                    # cond: isCount(m, 32) && m+n == 32
-                    # result: (RotateLeft32 x left)
-                    m = v0_1.auxint
-                    n = v1_1.auxint
-                    if isCount(m, 32) and int64(m + n) == 32:
+            if v1_1.op is Const64 and v0_1.op is Const64 and v0_0 is v1_0:
+                # match: (Or32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n])))
+                # cond: isCount(m, 32) && m+n == 32
+                # result: (RotateLeft32 x left)
+                m = v0_1.auxint
+                n = v1_1.auxint
+                if isCount(m, 32) and int64(m + n) == 32:
+                    x = v0_0
+                    left = v0_1
+                    v.become(RotateLeft32, (x, left))
+                    return "(Or32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n]))) && isCount(m, 32) && m+n == 32 => (RotateLeft32 x left)"
+            elif v1_1.op is Sub64 and v0.auxint == True:
+                v1_1_0, v1_1_1 = v1_1.args
+                if v1_1_0.op is Const64 and v1_1_0.auxint == 32 and v0_0 is v1_0:
+                    if v0_1 is v1_1_1:
+                        # match: (Or32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
+                        # result: (RotateLeft32 x n)
                         x = v0_0
-                        left = v0_1
-                        v.become(RotateLeft32, (x, left))
-                        return "(Or32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n]))) && isCount(m, 32) && m+n == 32 => (RotateLeft32 x left)"
-            elif v0_1.op is And64 and v1.op is Rsh32Ux64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Sub64:
-                    v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_0.op is Const64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_1.op is Const64 and v0_1_1.auxint == 31:
-                            if v1_1_0.auxint == 32 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Or32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x count)
-                                x = v0_0
-                                count = v0_1_0
-                                v.become(RotateLeft32, (x, count))
-                                return "(Or32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x count)"
-                        if v0_1_0.op is Const64 and v0_1_0.auxint == 31:
-                            if v1_1_0.auxint == 32 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Or32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x count)
-                                x = v0_0
-                                count = v0_1_1
-                                v.become(RotateLeft32, (x, count))
-                                return "(Or32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x count)"
-                elif v1_1.op is And64:
-                    v0_1_0, v0_1_1 = v0_1.args
-                    if v0_1_1.op is Const64 and v0_1_1.auxint == 31:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_0.op is Neg64 and v1_1_1.op is Const64:
-                            if v1_1_1.auxint == 31 and v0_0 is v1_0:
-                                v1_1_0_0 = v1_1_0.args[0]
-                                if v0_1_0 is v1_1_0_0:
-                                    # match: (Or32 (Lsh32x64 x (And64 n (Const64 [32-1]))) (Rsh32Ux64 x (And64 (Neg64 n) (Const64 [32-1]))))
-                                    # result: (RotateLeft32 x n)
-                                    x = v0_0
-                                    n = v0_1_0
-                                    v.become(RotateLeft32, (x, n))
-                                    return "(Or32 (Lsh32x64 x (And64 n (Const64 [32-1]))) (Rsh32Ux64 x (And64 (Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x n)"
-                        elif v1_1_0.op is Const64 and v1_1_0.auxint == 31:
-                            if v1_1_1.op is Neg64 and v0_0 is v1_0:
-                                v1_1_1_0 = v1_1_1.args[0]
-                                if v0_1_0 is v1_1_1_0:
-                                    # match: (Or32 (Lsh32x64 x (And64 n (Const64 [32-1]))) (Rsh32Ux64 x (And64 (Neg64 n) (Const64 [32-1]))))
-                                    # result: (RotateLeft32 x n)
-                                    x = v0_0
-                                    n = v0_1_0
-                                    v.become(RotateLeft32, (x, n))
-                                    return "(Or32 (Lsh32x64 x (And64 n (Const64 [32-1]))) (Rsh32Ux64 x (And64 (Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x n)"
-                        if v0_1_0.op is Neg64:
-                            if v1_1_1.op is Const64 and v1_1_1.auxint == 31:
-                                if v0_0 is v1_0:
-                                    v0_1_0_0 = v0_1_0.args[0]
-                                    if v0_1_0_0 is v1_1_0:
-                                        # match: (Or32 (Rsh32Ux64 x (And64 n (Const64 [32-1]))) (Lsh32x64 x (And64 negated:(Neg64 n) (Const64 [32-1]))))
-                                        # result: (RotateLeft32 x negated)
-                                        x = v0_0
-                                        negated = v0_1_0
-                                        v.become(RotateLeft32, (x, negated))
-                                        return "(Or32 (Rsh32Ux64 x (And64 n (Const64 [32-1]))) (Lsh32x64 x (And64 negated:(Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x negated)"
-                            if v1_1_0.op is Const64 and v1_1_0.auxint == 31:
-                                if v0_0 is v1_0:
-                                    v0_1_0_0 = v0_1_0.args[0]
-                                    if v0_1_0_0 is v1_1_1:
-                                        # match: (Or32 (Rsh32Ux64 x (And64 n (Const64 [32-1]))) (Lsh32x64 x (And64 negated:(Neg64 n) (Const64 [32-1]))))
-                                        # result: (RotateLeft32 x negated)
-                                        x = v0_0
-                                        negated = v0_1_0
-                                        v.become(RotateLeft32, (x, negated))
-                                        return "(Or32 (Rsh32Ux64 x (And64 n (Const64 [32-1]))) (Lsh32x64 x (And64 negated:(Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x negated)"
-                    if v0_1_0.op is Const64 and v0_1_0.auxint == 31:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_0.op is Neg64 and v1_1_1.op is Const64:
-                            if v1_1_1.auxint == 31 and v0_0 is v1_0:
-                                v1_1_0_0 = v1_1_0.args[0]
-                                if v0_1_1 is v1_1_0_0:
-                                    # match: (Or32 (Lsh32x64 x (And64 n (Const64 [32-1]))) (Rsh32Ux64 x (And64 (Neg64 n) (Const64 [32-1]))))
-                                    # result: (RotateLeft32 x n)
-                                    x = v0_0
-                                    n = v0_1_1
-                                    v.become(RotateLeft32, (x, n))
-                                    return "(Or32 (Lsh32x64 x (And64 n (Const64 [32-1]))) (Rsh32Ux64 x (And64 (Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x n)"
-                        elif v1_1_0.op is Const64 and v1_1_0.auxint == 31:
-                            if v1_1_1.op is Neg64 and v0_0 is v1_0:
-                                v1_1_1_0 = v1_1_1.args[0]
-                                if v0_1_1 is v1_1_1_0:
-                                    # match: (Or32 (Lsh32x64 x (And64 n (Const64 [32-1]))) (Rsh32Ux64 x (And64 (Neg64 n) (Const64 [32-1]))))
-                                    # result: (RotateLeft32 x n)
-                                    x = v0_0
-                                    n = v0_1_1
-                                    v.become(RotateLeft32, (x, n))
-                                    return "(Or32 (Lsh32x64 x (And64 n (Const64 [32-1]))) (Rsh32Ux64 x (And64 (Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x n)"
-                        if v0_1_1.op is Neg64:
-                            if v1_1_1.op is Const64 and v1_1_1.auxint == 31:
-                                if v0_0 is v1_0:
-                                    v0_1_1_0 = v0_1_1.args[0]
-                                    if v0_1_1_0 is v1_1_0:
-                                        # match: (Or32 (Rsh32Ux64 x (And64 n (Const64 [32-1]))) (Lsh32x64 x (And64 negated:(Neg64 n) (Const64 [32-1]))))
-                                        # result: (RotateLeft32 x negated)
-                                        x = v0_0
-                                        negated = v0_1_1
-                                        v.become(RotateLeft32, (x, negated))
-                                        return "(Or32 (Rsh32Ux64 x (And64 n (Const64 [32-1]))) (Lsh32x64 x (And64 negated:(Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x negated)"
-                            if v1_1_0.op is Const64 and v1_1_0.auxint == 31:
-                                if v0_0 is v1_0:
-                                    v0_1_1_0 = v0_1_1.args[0]
-                                    if v0_1_1_0 is v1_1_1:
-                                        # match: (Or32 (Rsh32Ux64 x (And64 n (Const64 [32-1]))) (Lsh32x64 x (And64 negated:(Neg64 n) (Const64 [32-1]))))
-                                        # result: (RotateLeft32 x negated)
-                                        x = v0_0
-                                        negated = v0_1_1
-                                        v.become(RotateLeft32, (x, negated))
-                                        return "(Or32 (Rsh32Ux64 x (And64 n (Const64 [32-1]))) (Lsh32x64 x (And64 negated:(Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x negated)"
-            elif v0_1.op is Sub64:
+                        n = v0_1
+                        v.become(RotateLeft32, (x, n))
+                        return "(Or32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x n)"
+            elif v1_1.op is And64 and v0_1.op is And64:
                 v0_1_0, v0_1_1 = v0_1.args
-                if v0_1_0.op is Const64 and v0_1_0.auxint == 32 and v1.op is Rsh32Ux64:
-                    v1_0, v1_1 = v1.args
-                    if v1_1.op is And64:
-                        v1_1_0, v1_1_1 = v1_1.args
+                if v0_1_1.op is Const64 and v0_1_1.auxint == 31:
+                    v1_1_0, v1_1_1 = v1_1.args
+                    if v1_1_0.op is Neg64 and v1_1_1.op is Const64:
+                        if v1_1_1.auxint == 31 and v0_0 is v1_0:
+                            v1_1_0_0 = v1_1_0.args[0]
+                            if v0_1_0 is v1_1_0_0:
+                                # match: (Or32 (Lsh32x64 x (And64 n (Const64 [32-1]))) (Rsh32Ux64 x (And64 (Neg64 n) (Const64 [32-1]))))
+                                # result: (RotateLeft32 x n)
+                                x = v0_0
+                                n = v0_1_0
+                                v.become(RotateLeft32, (x, n))
+                                return "(Or32 (Lsh32x64 x (And64 n (Const64 [32-1]))) (Rsh32Ux64 x (And64 (Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x n)"
+                    elif v1_1_0.op is Const64 and v1_1_0.auxint == 31:
+                        if v1_1_1.op is Neg64 and v0_0 is v1_0:
+                            v1_1_1_0 = v1_1_1.args[0]
+                            if v0_1_0 is v1_1_1_0:
+                                # match: (Or32 (Lsh32x64 x (And64 n (Const64 [32-1]))) (Rsh32Ux64 x (And64 (Neg64 n) (Const64 [32-1]))))
+                                # result: (RotateLeft32 x n)
+                                x = v0_0
+                                n = v0_1_0
+                                v.become(RotateLeft32, (x, n))
+                                return "(Or32 (Lsh32x64 x (And64 n (Const64 [32-1]))) (Rsh32Ux64 x (And64 (Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x n)"
+                    if v0_1_0.op is Neg64:
                         if v1_1_1.op is Const64 and v1_1_1.auxint == 31:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Or32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v1_1.type
-                                count = v1_1_0
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft32, (x, new1))
-                                return "(Or32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> count))"
+                            if v0_0 is v1_0:
+                                v0_1_0_0 = v0_1_0.args[0]
+                                if v0_1_0_0 is v1_1_0:
+                                    # match: (Or32 (Rsh32Ux64 x (And64 n (Const64 [32-1]))) (Lsh32x64 x (And64 negated:(Neg64 n) (Const64 [32-1]))))
+                                    # result: (RotateLeft32 x negated)
+                                    x = v0_0
+                                    negated = v0_1_0
+                                    v.become(RotateLeft32, (x, negated))
+                                    return "(Or32 (Rsh32Ux64 x (And64 n (Const64 [32-1]))) (Lsh32x64 x (And64 negated:(Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x negated)"
                         if v1_1_0.op is Const64 and v1_1_0.auxint == 31:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Or32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x (Neg64 <t> count))
+                            if v0_0 is v1_0:
+                                v0_1_0_0 = v0_1_0.args[0]
+                                if v0_1_0_0 is v1_1_1:
+                                    # match: (Or32 (Rsh32Ux64 x (And64 n (Const64 [32-1]))) (Lsh32x64 x (And64 negated:(Neg64 n) (Const64 [32-1]))))
+                                    # result: (RotateLeft32 x negated)
+                                    x = v0_0
+                                    negated = v0_1_0
+                                    v.become(RotateLeft32, (x, negated))
+                                    return "(Or32 (Rsh32Ux64 x (And64 n (Const64 [32-1]))) (Lsh32x64 x (And64 negated:(Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x negated)"
+                if v0_1_0.op is Const64 and v0_1_0.auxint == 31:
+                    v1_1_0, v1_1_1 = v1_1.args
+                    if v1_1_0.op is Neg64 and v1_1_1.op is Const64:
+                        if v1_1_1.auxint == 31 and v0_0 is v1_0:
+                            v1_1_0_0 = v1_1_0.args[0]
+                            if v0_1_1 is v1_1_0_0:
+                                # match: (Or32 (Lsh32x64 x (And64 n (Const64 [32-1]))) (Rsh32Ux64 x (And64 (Neg64 n) (Const64 [32-1]))))
+                                # result: (RotateLeft32 x n)
                                 x = v0_0
-                                t = v1_1.type
-                                count = v1_1_1
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft32, (x, new1))
-                                return "(Or32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> count))"
+                                n = v0_1_1
+                                v.become(RotateLeft32, (x, n))
+                                return "(Or32 (Lsh32x64 x (And64 n (Const64 [32-1]))) (Rsh32Ux64 x (And64 (Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x n)"
+                    elif v1_1_0.op is Const64 and v1_1_0.auxint == 31:
+                        if v1_1_1.op is Neg64 and v0_0 is v1_0:
+                            v1_1_1_0 = v1_1_1.args[0]
+                            if v0_1_1 is v1_1_1_0:
+                                # match: (Or32 (Lsh32x64 x (And64 n (Const64 [32-1]))) (Rsh32Ux64 x (And64 (Neg64 n) (Const64 [32-1]))))
+                                # result: (RotateLeft32 x n)
+                                x = v0_0
+                                n = v0_1_1
+                                v.become(RotateLeft32, (x, n))
+                                return "(Or32 (Lsh32x64 x (And64 n (Const64 [32-1]))) (Rsh32Ux64 x (And64 (Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x n)"
+                    if v0_1_1.op is Neg64:
+                        if v1_1_1.op is Const64 and v1_1_1.auxint == 31:
+                            if v0_0 is v1_0:
+                                v0_1_1_0 = v0_1_1.args[0]
+                                if v0_1_1_0 is v1_1_0:
+                                    # match: (Or32 (Rsh32Ux64 x (And64 n (Const64 [32-1]))) (Lsh32x64 x (And64 negated:(Neg64 n) (Const64 [32-1]))))
+                                    # result: (RotateLeft32 x negated)
+                                    x = v0_0
+                                    negated = v0_1_1
+                                    v.become(RotateLeft32, (x, negated))
+                                    return "(Or32 (Rsh32Ux64 x (And64 n (Const64 [32-1]))) (Lsh32x64 x (And64 negated:(Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x negated)"
+                        if v1_1_0.op is Const64 and v1_1_0.auxint == 31:
+                            if v0_0 is v1_0:
+                                v0_1_1_0 = v0_1_1.args[0]
+                                if v0_1_1_0 is v1_1_1:
+                                    # match: (Or32 (Rsh32Ux64 x (And64 n (Const64 [32-1]))) (Lsh32x64 x (And64 negated:(Neg64 n) (Const64 [32-1]))))
+                                    # result: (RotateLeft32 x negated)
+                                    x = v0_0
+                                    negated = v0_1_1
+                                    v.become(RotateLeft32, (x, negated))
+                                    return "(Or32 (Rsh32Ux64 x (And64 n (Const64 [32-1]))) (Lsh32x64 x (And64 negated:(Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x negated)"
+            if v0_1.op is Sub64:
+                v0_1_0, v0_1_1 = v0_1.args
+                if v0_1_0.op is Const64 and v0_1_0.auxint == 32 and v1.auxint == True:
+                    if v0_0 is v1_0 and v0_1_1 is v1_1:
+                        # match: (Or32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n)))
+                        # result: (RotateLeft32 x (Neg64 <t> n))
+                        x = v0_0
+                        t = v0_1.type
+                        n = v0_1_1
+                        new1 = v.block.new(Neg64, t, (n,))
+                        v.become(RotateLeft32, (x, new1))
+                        return "(Or32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> n))"
         elif v0.op is Rsh32Ux64:
             v0_0, v0_1 = v0.args
             if v0_1.op is Const64 and v1.op is Lsh32x64:
@@ -10478,55 +12045,21 @@ def rewrite_Or32(v, config):
             elif v0_1.op is Sub64:
                 v0_1_0, v0_1_1 = v0_1.args
                 if v0_1_0.op is Const64 and v0_1_0.auxint == 32 and v1.op is Lsh32x64:
-                    v1_0, v1_1 = v1.args
-                    if v1_1.op is And64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_1.op is Const64 and v1_1_1.auxint == 31:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Or32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x count)
-                                x = v0_0
-                                count = v1_1_0
-                                v.become(RotateLeft32, (x, count))
-                                return "(Or32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x count)"
-                        if v1_1_0.op is Const64 and v1_1_0.auxint == 31:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Or32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x count)
-                                x = v0_0
-                                count = v1_1_1
-                                v.become(RotateLeft32, (x, count))
-                                return "(Or32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x count)"
-            elif v0_1.op is And64 and v1.op is Lsh32x64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Sub64:
-                    v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_0.op is Const64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_1.op is Const64 and v0_1_1.auxint == 31:
-                            if v1_1_0.auxint == 32 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Or32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v0_1.type
-                                count = v0_1_0
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft32, (x, new1))
-                                return "(Or32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> count))"
-                        if v0_1_0.op is Const64 and v0_1_0.auxint == 31:
-                            if v1_1_0.auxint == 32 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Or32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v0_1.type
-                                count = v0_1_1
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft32, (x, new1))
-                                return "(Or32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> count))"
-                elif v1_1.op is And64:
-                    v0_1_0, v0_1_1 = v0_1.args
-                    if v0_1_0.op is Neg64 and v0_1_1.op is Const64:
-                        if v0_1_1.auxint == 31:
+                    if v1.auxint == True:
+                        v1_0, v1_1 = v1.args
+                        if v0_0 is v1_0 and v0_1_1 is v1_1:
+                            # match: (Or32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
+                            # result: (RotateLeft32 x n)
+                            x = v0_0
+                            n = v0_1_1
+                            v.become(RotateLeft32, (x, n))
+                            return "(Or32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x n)"
+            elif v0_1.op is And64:
+                v0_1_0, v0_1_1 = v0_1.args
+                if v0_1_0.op is Neg64 and v0_1_1.op is Const64 and v0_1_1.auxint == 31:
+                    if v1.op is Lsh32x64:
+                        v1_0, v1_1 = v1.args
+                        if v1_1.op is And64:
                             v1_1_0, v1_1_1 = v1_1.args
                             if v1_1_1.op is Const64 and v1_1_1.auxint == 31:
                                 if v0_0 is v1_0:
@@ -10548,8 +12081,10 @@ def rewrite_Or32(v, config):
                                         n = v0_1_0_0
                                         v.become(RotateLeft32, (x, n))
                                         return "(Or32 (Lsh32x64 x (And64 n (Const64 [32-1]))) (Rsh32Ux64 x (And64 (Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x n)"
-                    elif v0_1_0.op is Const64 and v0_1_0.auxint == 31:
-                        if v0_1_1.op is Neg64:
+                elif v0_1_0.op is Const64 and v0_1_0.auxint == 31:
+                    if v0_1_1.op is Neg64 and v1.op is Lsh32x64:
+                        v1_0, v1_1 = v1.args
+                        if v1_1.op is And64:
                             v1_1_0, v1_1_1 = v1_1.args
                             if v1_1_1.op is Const64 and v1_1_1.auxint == 31:
                                 if v0_0 is v1_0:
@@ -10571,7 +12106,9 @@ def rewrite_Or32(v, config):
                                         n = v0_1_1_0
                                         v.become(RotateLeft32, (x, n))
                                         return "(Or32 (Lsh32x64 x (And64 n (Const64 [32-1]))) (Rsh32Ux64 x (And64 (Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x n)"
-                    if v0_1_1.op is Const64 and v0_1_1.auxint == 31:
+                if v0_1_1.op is Const64 and v0_1_1.auxint == 31 and v1.op is Lsh32x64:
+                    v1_0, v1_1 = v1.args
+                    if v1_1.op is And64:
                         v1_1_0, v1_1_1 = v1_1.args
                         if v1_1_0.op is Neg64 and v1_1_1.op is Const64:
                             if v1_1_1.auxint == 31 and v0_0 is v1_0:
@@ -10593,7 +12130,9 @@ def rewrite_Or32(v, config):
                                     negated = v1_1_1
                                     v.become(RotateLeft32, (x, negated))
                                     return "(Or32 (Rsh32Ux64 x (And64 n (Const64 [32-1]))) (Lsh32x64 x (And64 negated:(Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x negated)"
-                    if v0_1_0.op is Const64 and v0_1_0.auxint == 31:
+                if v0_1_0.op is Const64 and v0_1_0.auxint == 31 and v1.op is Lsh32x64:
+                    v1_0, v1_1 = v1.args
+                    if v1_1.op is And64:
                         v1_1_0, v1_1_1 = v1_1.args
                         if v1_1_0.op is Neg64 and v1_1_1.op is Const64:
                             if v1_1_1.auxint == 31 and v0_0 is v1_0:
@@ -10615,6 +12154,20 @@ def rewrite_Or32(v, config):
                                     negated = v1_1_1
                                     v.become(RotateLeft32, (x, negated))
                                     return "(Or32 (Rsh32Ux64 x (And64 n (Const64 [32-1]))) (Lsh32x64 x (And64 negated:(Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x negated)"
+            if v0.auxint == True and v1.op is Lsh32x64:
+                v1_0, v1_1 = v1.args
+                if v1_1.op is Sub64:
+                    v1_1_0, v1_1_1 = v1_1.args
+                    if v1_1_0.op is Const64 and v1_1_0.auxint == 32 and v0_0 is v1_0:
+                        if v0_1 is v1_1_1:
+                            # match: (Or32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n)))
+                            # result: (RotateLeft32 x (Neg64 <t> n))
+                            x = v0_0
+                            n = v0_1
+                            t = v1_1.type
+                            new1 = v.block.new(Neg64, t, (n,))
+                            v.become(RotateLeft32, (x, new1))
+                            return "(Or32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> n))"
 
 
 @RULES.on(Or64, depth=5, reads_uses=True)
@@ -10962,157 +12515,130 @@ def rewrite_Or64(v, config):
                         new1 = v.block.new(Or64, t, (y, z))
                         v.become(And64, (x, new1))
                         return "(Or64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Or64 <t> y z))"
-        elif v0.op is Lsh64x64:
+        elif v0.op is Lsh64x64 and v1.op is Rsh64Ux64:
+            v1_0, v1_1 = v1.args
             v0_0, v0_1 = v0.args
-            if v0_1.op is Const64 and v1.op is Rsh64Ux64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Const64 and v0_0 is v1_0:
-                    # match: (Or64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n])))
-                    # cond: isCount(m, 64) && m+n == 64
-                    # result: (RotateLeft64 x left)
-                    m = v0_1.auxint
-                    n = v1_1.auxint
-                    if isCount(m, 64) and int64(m + n) == 64:
+            if v1_1.op is Const64 and v0_1.op is Const64 and v0_0 is v1_0:
+                # match: (Or64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n])))
+                # cond: isCount(m, 64) && m+n == 64
+                # result: (RotateLeft64 x left)
+                m = v0_1.auxint
+                n = v1_1.auxint
+                if isCount(m, 64) and int64(m + n) == 64:
+                    x = v0_0
+                    left = v0_1
+                    v.become(RotateLeft64, (x, left))
+                    return "(Or64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n]))) && isCount(m, 64) && m+n == 64 => (RotateLeft64 x left)"
+            elif v1_1.op is Sub64 and v0.auxint == True:
+                v1_1_0, v1_1_1 = v1_1.args
+                if v1_1_0.op is Const64 and v1_1_0.auxint == 64 and v0_0 is v1_0:
+                    if v0_1 is v1_1_1:
+                        # match: (Or64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
+                        # result: (RotateLeft64 x n)
                         x = v0_0
-                        left = v0_1
-                        v.become(RotateLeft64, (x, left))
-                        return "(Or64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n]))) && isCount(m, 64) && m+n == 64 => (RotateLeft64 x left)"
-            elif v0_1.op is And64 and v1.op is Rsh64Ux64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Sub64:
-                    v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_0.op is Const64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_1.op is Const64 and v0_1_1.auxint == 63:
-                            if v1_1_0.auxint == 64 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Or64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x count)
-                                x = v0_0
-                                count = v0_1_0
-                                v.become(RotateLeft64, (x, count))
-                                return "(Or64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x count)"
-                        if v0_1_0.op is Const64 and v0_1_0.auxint == 63:
-                            if v1_1_0.auxint == 64 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Or64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x count)
-                                x = v0_0
-                                count = v0_1_1
-                                v.become(RotateLeft64, (x, count))
-                                return "(Or64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x count)"
-                elif v1_1.op is And64:
-                    v0_1_0, v0_1_1 = v0_1.args
-                    if v0_1_1.op is Const64 and v0_1_1.auxint == 63:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_0.op is Neg64 and v1_1_1.op is Const64:
-                            if v1_1_1.auxint == 63 and v0_0 is v1_0:
-                                v1_1_0_0 = v1_1_0.args[0]
-                                if v0_1_0 is v1_1_0_0:
-                                    # match: (Or64 (Lsh64x64 x (And64 n (Const64 [64-1]))) (Rsh64Ux64 x (And64 (Neg64 n) (Const64 [64-1]))))
-                                    # result: (RotateLeft64 x n)
-                                    x = v0_0
-                                    n = v0_1_0
-                                    v.become(RotateLeft64, (x, n))
-                                    return "(Or64 (Lsh64x64 x (And64 n (Const64 [64-1]))) (Rsh64Ux64 x (And64 (Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x n)"
-                        elif v1_1_0.op is Const64 and v1_1_0.auxint == 63:
-                            if v1_1_1.op is Neg64 and v0_0 is v1_0:
-                                v1_1_1_0 = v1_1_1.args[0]
-                                if v0_1_0 is v1_1_1_0:
-                                    # match: (Or64 (Lsh64x64 x (And64 n (Const64 [64-1]))) (Rsh64Ux64 x (And64 (Neg64 n) (Const64 [64-1]))))
-                                    # result: (RotateLeft64 x n)
-                                    x = v0_0
-                                    n = v0_1_0
-                                    v.become(RotateLeft64, (x, n))
-                                    return "(Or64 (Lsh64x64 x (And64 n (Const64 [64-1]))) (Rsh64Ux64 x (And64 (Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x n)"
-                        if v0_1_0.op is Neg64:
-                            if v1_1_1.op is Const64 and v1_1_1.auxint == 63:
-                                if v0_0 is v1_0:
-                                    v0_1_0_0 = v0_1_0.args[0]
-                                    if v0_1_0_0 is v1_1_0:
-                                        # match: (Or64 (Rsh64Ux64 x (And64 n (Const64 [64-1]))) (Lsh64x64 x (And64 negated:(Neg64 n) (Const64 [64-1]))))
-                                        # result: (RotateLeft64 x negated)
-                                        x = v0_0
-                                        negated = v0_1_0
-                                        v.become(RotateLeft64, (x, negated))
-                                        return "(Or64 (Rsh64Ux64 x (And64 n (Const64 [64-1]))) (Lsh64x64 x (And64 negated:(Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x negated)"
-                            if v1_1_0.op is Const64 and v1_1_0.auxint == 63:
-                                if v0_0 is v1_0:
-                                    v0_1_0_0 = v0_1_0.args[0]
-                                    if v0_1_0_0 is v1_1_1:
-                                        # match: (Or64 (Rsh64Ux64 x (And64 n (Const64 [64-1]))) (Lsh64x64 x (And64 negated:(Neg64 n) (Const64 [64-1]))))
-                                        # result: (RotateLeft64 x negated)
-                                        x = v0_0
-                                        negated = v0_1_0
-                                        v.become(RotateLeft64, (x, negated))
-                                        return "(Or64 (Rsh64Ux64 x (And64 n (Const64 [64-1]))) (Lsh64x64 x (And64 negated:(Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x negated)"
-                    if v0_1_0.op is Const64 and v0_1_0.auxint == 63:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_0.op is Neg64 and v1_1_1.op is Const64:
-                            if v1_1_1.auxint == 63 and v0_0 is v1_0:
-                                v1_1_0_0 = v1_1_0.args[0]
-                                if v0_1_1 is v1_1_0_0:
-                                    # match: (Or64 (Lsh64x64 x (And64 n (Const64 [64-1]))) (Rsh64Ux64 x (And64 (Neg64 n) (Const64 [64-1]))))
-                                    # result: (RotateLeft64 x n)
-                                    x = v0_0
-                                    n = v0_1_1
-                                    v.become(RotateLeft64, (x, n))
-                                    return "(Or64 (Lsh64x64 x (And64 n (Const64 [64-1]))) (Rsh64Ux64 x (And64 (Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x n)"
-                        elif v1_1_0.op is Const64 and v1_1_0.auxint == 63:
-                            if v1_1_1.op is Neg64 and v0_0 is v1_0:
-                                v1_1_1_0 = v1_1_1.args[0]
-                                if v0_1_1 is v1_1_1_0:
-                                    # match: (Or64 (Lsh64x64 x (And64 n (Const64 [64-1]))) (Rsh64Ux64 x (And64 (Neg64 n) (Const64 [64-1]))))
-                                    # result: (RotateLeft64 x n)
-                                    x = v0_0
-                                    n = v0_1_1
-                                    v.become(RotateLeft64, (x, n))
-                                    return "(Or64 (Lsh64x64 x (And64 n (Const64 [64-1]))) (Rsh64Ux64 x (And64 (Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x n)"
-                        if v0_1_1.op is Neg64:
-                            if v1_1_1.op is Const64 and v1_1_1.auxint == 63:
-                                if v0_0 is v1_0:
-                                    v0_1_1_0 = v0_1_1.args[0]
-                                    if v0_1_1_0 is v1_1_0:
-                                        # match: (Or64 (Rsh64Ux64 x (And64 n (Const64 [64-1]))) (Lsh64x64 x (And64 negated:(Neg64 n) (Const64 [64-1]))))
-                                        # result: (RotateLeft64 x negated)
-                                        x = v0_0
-                                        negated = v0_1_1
-                                        v.become(RotateLeft64, (x, negated))
-                                        return "(Or64 (Rsh64Ux64 x (And64 n (Const64 [64-1]))) (Lsh64x64 x (And64 negated:(Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x negated)"
-                            if v1_1_0.op is Const64 and v1_1_0.auxint == 63:
-                                if v0_0 is v1_0:
-                                    v0_1_1_0 = v0_1_1.args[0]
-                                    if v0_1_1_0 is v1_1_1:
-                                        # match: (Or64 (Rsh64Ux64 x (And64 n (Const64 [64-1]))) (Lsh64x64 x (And64 negated:(Neg64 n) (Const64 [64-1]))))
-                                        # result: (RotateLeft64 x negated)
-                                        x = v0_0
-                                        negated = v0_1_1
-                                        v.become(RotateLeft64, (x, negated))
-                                        return "(Or64 (Rsh64Ux64 x (And64 n (Const64 [64-1]))) (Lsh64x64 x (And64 negated:(Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x negated)"
-            elif v0_1.op is Sub64:
+                        n = v0_1
+                        v.become(RotateLeft64, (x, n))
+                        return "(Or64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x n)"
+            elif v1_1.op is And64 and v0_1.op is And64:
                 v0_1_0, v0_1_1 = v0_1.args
-                if v0_1_0.op is Const64 and v0_1_0.auxint == 64 and v1.op is Rsh64Ux64:
-                    v1_0, v1_1 = v1.args
-                    if v1_1.op is And64:
-                        v1_1_0, v1_1_1 = v1_1.args
+                if v0_1_1.op is Const64 and v0_1_1.auxint == 63:
+                    v1_1_0, v1_1_1 = v1_1.args
+                    if v1_1_0.op is Neg64 and v1_1_1.op is Const64:
+                        if v1_1_1.auxint == 63 and v0_0 is v1_0:
+                            v1_1_0_0 = v1_1_0.args[0]
+                            if v0_1_0 is v1_1_0_0:
+                                # match: (Or64 (Lsh64x64 x (And64 n (Const64 [64-1]))) (Rsh64Ux64 x (And64 (Neg64 n) (Const64 [64-1]))))
+                                # result: (RotateLeft64 x n)
+                                x = v0_0
+                                n = v0_1_0
+                                v.become(RotateLeft64, (x, n))
+                                return "(Or64 (Lsh64x64 x (And64 n (Const64 [64-1]))) (Rsh64Ux64 x (And64 (Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x n)"
+                    elif v1_1_0.op is Const64 and v1_1_0.auxint == 63:
+                        if v1_1_1.op is Neg64 and v0_0 is v1_0:
+                            v1_1_1_0 = v1_1_1.args[0]
+                            if v0_1_0 is v1_1_1_0:
+                                # match: (Or64 (Lsh64x64 x (And64 n (Const64 [64-1]))) (Rsh64Ux64 x (And64 (Neg64 n) (Const64 [64-1]))))
+                                # result: (RotateLeft64 x n)
+                                x = v0_0
+                                n = v0_1_0
+                                v.become(RotateLeft64, (x, n))
+                                return "(Or64 (Lsh64x64 x (And64 n (Const64 [64-1]))) (Rsh64Ux64 x (And64 (Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x n)"
+                    if v0_1_0.op is Neg64:
                         if v1_1_1.op is Const64 and v1_1_1.auxint == 63:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Or64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v1_1.type
-                                count = v1_1_0
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft64, (x, new1))
-                                return "(Or64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> count))"
+                            if v0_0 is v1_0:
+                                v0_1_0_0 = v0_1_0.args[0]
+                                if v0_1_0_0 is v1_1_0:
+                                    # match: (Or64 (Rsh64Ux64 x (And64 n (Const64 [64-1]))) (Lsh64x64 x (And64 negated:(Neg64 n) (Const64 [64-1]))))
+                                    # result: (RotateLeft64 x negated)
+                                    x = v0_0
+                                    negated = v0_1_0
+                                    v.become(RotateLeft64, (x, negated))
+                                    return "(Or64 (Rsh64Ux64 x (And64 n (Const64 [64-1]))) (Lsh64x64 x (And64 negated:(Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x negated)"
                         if v1_1_0.op is Const64 and v1_1_0.auxint == 63:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Or64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x (Neg64 <t> count))
+                            if v0_0 is v1_0:
+                                v0_1_0_0 = v0_1_0.args[0]
+                                if v0_1_0_0 is v1_1_1:
+                                    # match: (Or64 (Rsh64Ux64 x (And64 n (Const64 [64-1]))) (Lsh64x64 x (And64 negated:(Neg64 n) (Const64 [64-1]))))
+                                    # result: (RotateLeft64 x negated)
+                                    x = v0_0
+                                    negated = v0_1_0
+                                    v.become(RotateLeft64, (x, negated))
+                                    return "(Or64 (Rsh64Ux64 x (And64 n (Const64 [64-1]))) (Lsh64x64 x (And64 negated:(Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x negated)"
+                if v0_1_0.op is Const64 and v0_1_0.auxint == 63:
+                    v1_1_0, v1_1_1 = v1_1.args
+                    if v1_1_0.op is Neg64 and v1_1_1.op is Const64:
+                        if v1_1_1.auxint == 63 and v0_0 is v1_0:
+                            v1_1_0_0 = v1_1_0.args[0]
+                            if v0_1_1 is v1_1_0_0:
+                                # match: (Or64 (Lsh64x64 x (And64 n (Const64 [64-1]))) (Rsh64Ux64 x (And64 (Neg64 n) (Const64 [64-1]))))
+                                # result: (RotateLeft64 x n)
                                 x = v0_0
-                                t = v1_1.type
-                                count = v1_1_1
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft64, (x, new1))
-                                return "(Or64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> count))"
+                                n = v0_1_1
+                                v.become(RotateLeft64, (x, n))
+                                return "(Or64 (Lsh64x64 x (And64 n (Const64 [64-1]))) (Rsh64Ux64 x (And64 (Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x n)"
+                    elif v1_1_0.op is Const64 and v1_1_0.auxint == 63:
+                        if v1_1_1.op is Neg64 and v0_0 is v1_0:
+                            v1_1_1_0 = v1_1_1.args[0]
+                            if v0_1_1 is v1_1_1_0:
+                                # match: (Or64 (Lsh64x64 x (And64 n (Const64 [64-1]))) (Rsh64Ux64 x (And64 (Neg64 n) (Const64 [64-1]))))
+                                # result: (RotateLeft64 x n)
+                                x = v0_0
+                                n = v0_1_1
+                                v.become(RotateLeft64, (x, n))
+                                return "(Or64 (Lsh64x64 x (And64 n (Const64 [64-1]))) (Rsh64Ux64 x (And64 (Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x n)"
+                    if v0_1_1.op is Neg64:
+                        if v1_1_1.op is Const64 and v1_1_1.auxint == 63:
+                            if v0_0 is v1_0:
+                                v0_1_1_0 = v0_1_1.args[0]
+                                if v0_1_1_0 is v1_1_0:
+                                    # match: (Or64 (Rsh64Ux64 x (And64 n (Const64 [64-1]))) (Lsh64x64 x (And64 negated:(Neg64 n) (Const64 [64-1]))))
+                                    # result: (RotateLeft64 x negated)
+                                    x = v0_0
+                                    negated = v0_1_1
+                                    v.become(RotateLeft64, (x, negated))
+                                    return "(Or64 (Rsh64Ux64 x (And64 n (Const64 [64-1]))) (Lsh64x64 x (And64 negated:(Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x negated)"
+                        if v1_1_0.op is Const64 and v1_1_0.auxint == 63:
+                            if v0_0 is v1_0:
+                                v0_1_1_0 = v0_1_1.args[0]
+                                if v0_1_1_0 is v1_1_1:
+                                    # match: (Or64 (Rsh64Ux64 x (And64 n (Const64 [64-1]))) (Lsh64x64 x (And64 negated:(Neg64 n) (Const64 [64-1]))))
+                                    # result: (RotateLeft64 x negated)
+                                    x = v0_0
+                                    negated = v0_1_1
+                                    v.become(RotateLeft64, (x, negated))
+                                    return "(Or64 (Rsh64Ux64 x (And64 n (Const64 [64-1]))) (Lsh64x64 x (And64 negated:(Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x negated)"
+            if v0_1.op is Sub64:
+                v0_1_0, v0_1_1 = v0_1.args
+                if v0_1_0.op is Const64 and v0_1_0.auxint == 64 and v1.auxint == True:
+                    if v0_0 is v1_0 and v0_1_1 is v1_1:
+                        # match: (Or64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n)))
+                        # result: (RotateLeft64 x (Neg64 <t> n))
+                        x = v0_0
+                        t = v0_1.type
+                        n = v0_1_1
+                        new1 = v.block.new(Neg64, t, (n,))
+                        v.become(RotateLeft64, (x, new1))
+                        return "(Or64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> n))"
         elif v0.op is Rsh64Ux64:
             v0_0, v0_1 = v0.args
             if v0_1.op is Const64 and v1.op is Lsh64x64:
@@ -11131,55 +12657,21 @@ def rewrite_Or64(v, config):
             elif v0_1.op is Sub64:
                 v0_1_0, v0_1_1 = v0_1.args
                 if v0_1_0.op is Const64 and v0_1_0.auxint == 64 and v1.op is Lsh64x64:
-                    v1_0, v1_1 = v1.args
-                    if v1_1.op is And64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_1.op is Const64 and v1_1_1.auxint == 63:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Or64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x count)
-                                x = v0_0
-                                count = v1_1_0
-                                v.become(RotateLeft64, (x, count))
-                                return "(Or64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x count)"
-                        if v1_1_0.op is Const64 and v1_1_0.auxint == 63:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Or64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x count)
-                                x = v0_0
-                                count = v1_1_1
-                                v.become(RotateLeft64, (x, count))
-                                return "(Or64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x count)"
-            elif v0_1.op is And64 and v1.op is Lsh64x64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Sub64:
-                    v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_0.op is Const64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_1.op is Const64 and v0_1_1.auxint == 63:
-                            if v1_1_0.auxint == 64 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Or64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v0_1.type
-                                count = v0_1_0
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft64, (x, new1))
-                                return "(Or64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> count))"
-                        if v0_1_0.op is Const64 and v0_1_0.auxint == 63:
-                            if v1_1_0.auxint == 64 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Or64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v0_1.type
-                                count = v0_1_1
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft64, (x, new1))
-                                return "(Or64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> count))"
-                elif v1_1.op is And64:
-                    v0_1_0, v0_1_1 = v0_1.args
-                    if v0_1_0.op is Neg64 and v0_1_1.op is Const64:
-                        if v0_1_1.auxint == 63:
+                    if v1.auxint == True:
+                        v1_0, v1_1 = v1.args
+                        if v0_0 is v1_0 and v0_1_1 is v1_1:
+                            # match: (Or64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
+                            # result: (RotateLeft64 x n)
+                            x = v0_0
+                            n = v0_1_1
+                            v.become(RotateLeft64, (x, n))
+                            return "(Or64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x n)"
+            elif v0_1.op is And64:
+                v0_1_0, v0_1_1 = v0_1.args
+                if v0_1_0.op is Neg64 and v0_1_1.op is Const64 and v0_1_1.auxint == 63:
+                    if v1.op is Lsh64x64:
+                        v1_0, v1_1 = v1.args
+                        if v1_1.op is And64:
                             v1_1_0, v1_1_1 = v1_1.args
                             if v1_1_1.op is Const64 and v1_1_1.auxint == 63:
                                 if v0_0 is v1_0:
@@ -11201,8 +12693,10 @@ def rewrite_Or64(v, config):
                                         n = v0_1_0_0
                                         v.become(RotateLeft64, (x, n))
                                         return "(Or64 (Lsh64x64 x (And64 n (Const64 [64-1]))) (Rsh64Ux64 x (And64 (Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x n)"
-                    elif v0_1_0.op is Const64 and v0_1_0.auxint == 63:
-                        if v0_1_1.op is Neg64:
+                elif v0_1_0.op is Const64 and v0_1_0.auxint == 63:
+                    if v0_1_1.op is Neg64 and v1.op is Lsh64x64:
+                        v1_0, v1_1 = v1.args
+                        if v1_1.op is And64:
                             v1_1_0, v1_1_1 = v1_1.args
                             if v1_1_1.op is Const64 and v1_1_1.auxint == 63:
                                 if v0_0 is v1_0:
@@ -11224,7 +12718,9 @@ def rewrite_Or64(v, config):
                                         n = v0_1_1_0
                                         v.become(RotateLeft64, (x, n))
                                         return "(Or64 (Lsh64x64 x (And64 n (Const64 [64-1]))) (Rsh64Ux64 x (And64 (Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x n)"
-                    if v0_1_1.op is Const64 and v0_1_1.auxint == 63:
+                if v0_1_1.op is Const64 and v0_1_1.auxint == 63 and v1.op is Lsh64x64:
+                    v1_0, v1_1 = v1.args
+                    if v1_1.op is And64:
                         v1_1_0, v1_1_1 = v1_1.args
                         if v1_1_0.op is Neg64 and v1_1_1.op is Const64:
                             if v1_1_1.auxint == 63 and v0_0 is v1_0:
@@ -11246,7 +12742,9 @@ def rewrite_Or64(v, config):
                                     negated = v1_1_1
                                     v.become(RotateLeft64, (x, negated))
                                     return "(Or64 (Rsh64Ux64 x (And64 n (Const64 [64-1]))) (Lsh64x64 x (And64 negated:(Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x negated)"
-                    if v0_1_0.op is Const64 and v0_1_0.auxint == 63:
+                if v0_1_0.op is Const64 and v0_1_0.auxint == 63 and v1.op is Lsh64x64:
+                    v1_0, v1_1 = v1.args
+                    if v1_1.op is And64:
                         v1_1_0, v1_1_1 = v1_1.args
                         if v1_1_0.op is Neg64 and v1_1_1.op is Const64:
                             if v1_1_1.auxint == 63 and v0_0 is v1_0:
@@ -11268,9 +12766,23 @@ def rewrite_Or64(v, config):
                                     negated = v1_1_1
                                     v.become(RotateLeft64, (x, negated))
                                     return "(Or64 (Rsh64Ux64 x (And64 n (Const64 [64-1]))) (Lsh64x64 x (And64 negated:(Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x negated)"
+            if v0.auxint == True and v1.op is Lsh64x64:
+                v1_0, v1_1 = v1.args
+                if v1_1.op is Sub64:
+                    v1_1_0, v1_1_1 = v1_1.args
+                    if v1_1_0.op is Const64 and v1_1_0.auxint == 64 and v0_0 is v1_0:
+                        if v0_1 is v1_1_1:
+                            # match: (Or64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n)))
+                            # result: (RotateLeft64 x (Neg64 <t> n))
+                            x = v0_0
+                            n = v0_1
+                            t = v1_1.type
+                            new1 = v.block.new(Neg64, t, (n,))
+                            v.become(RotateLeft64, (x, new1))
+                            return "(Or64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> n))"
 
 
-@RULES.on(Or8, depth=3)
+@RULES.on(Or8, depth=4)
 def rewrite_Or8(v, config):
     v0, v1 = v.args
     if v0.op is Const8 and v1.op is Const8:
@@ -11354,21 +12866,42 @@ def rewrite_Or8(v, config):
             new1 = v.block.new(Const8, t, (), c | d)
             v.become(Or8, (x, new1))
             return "(Or8 (Or8 x (Const8 [c])) (Const8 <t> [d])) => (Or8 x (Const8 <t> [c|d]))"
-    if v0.op is Lsh8x64:
+    if v0.op is Lsh8x64 and v1.op is Rsh8Ux64:
+        v1_0, v1_1 = v1.args
         v0_0, v0_1 = v0.args
-        if v0_1.op is Const64 and v1.op is Rsh8Ux64:
-            v1_0, v1_1 = v1.args
-            if v1_1.op is Const64 and v0_0 is v1_0:
-                # match: (Or8 (Lsh8x64 x left:(Const64 [m])) (Rsh8Ux64 x (Const64 [n])))
-                # cond: isCount(m, 8) && m+n == 8
-                # result: (RotateLeft8 x left)
-                m = v0_1.auxint
-                n = v1_1.auxint
-                if isCount(m, 8) and int64(m + n) == 8:
+        if v1_1.op is Const64 and v0_1.op is Const64 and v0_0 is v1_0:
+            # match: (Or8 (Lsh8x64 x left:(Const64 [m])) (Rsh8Ux64 x (Const64 [n])))
+            # cond: isCount(m, 8) && m+n == 8
+            # result: (RotateLeft8 x left)
+            m = v0_1.auxint
+            n = v1_1.auxint
+            if isCount(m, 8) and int64(m + n) == 8:
+                x = v0_0
+                left = v0_1
+                v.become(RotateLeft8, (x, left))
+                return "(Or8 (Lsh8x64 x left:(Const64 [m])) (Rsh8Ux64 x (Const64 [n]))) && isCount(m, 8) && m+n == 8 => (RotateLeft8 x left)"
+        elif v1_1.op is Sub64 and v0.auxint == True:
+            v1_1_0, v1_1_1 = v1_1.args
+            if v1_1_0.op is Const64 and v1_1_0.auxint == 8 and v0_0 is v1_0:
+                if v0_1 is v1_1_1:
+                    # match: (Or8 (Lsh8x64 [true] x n) (Rsh8Ux64 x (Sub64 (Const64 [8]) n)))
+                    # result: (RotateLeft8 x n)
                     x = v0_0
-                    left = v0_1
-                    v.become(RotateLeft8, (x, left))
-                    return "(Or8 (Lsh8x64 x left:(Const64 [m])) (Rsh8Ux64 x (Const64 [n]))) && isCount(m, 8) && m+n == 8 => (RotateLeft8 x left)"
+                    n = v0_1
+                    v.become(RotateLeft8, (x, n))
+                    return "(Or8 (Lsh8x64 [true] x n) (Rsh8Ux64 x (Sub64 (Const64 [8]) n))) => (RotateLeft8 x n)"
+        if v0_1.op is Sub64:
+            v0_1_0, v0_1_1 = v0_1.args
+            if v0_1_0.op is Const64 and v0_1_0.auxint == 8 and v1.auxint == True:
+                if v0_0 is v1_0 and v0_1_1 is v1_1:
+                    # match: (Or8 (Rsh8Ux64 [true] x n) (Lsh8x64 x (Sub64 <t> (Const64 [8]) n)))
+                    # result: (RotateLeft8 x (Neg64 <t> n))
+                    x = v0_0
+                    t = v0_1.type
+                    n = v0_1_1
+                    new1 = v.block.new(Neg64, t, (n,))
+                    v.become(RotateLeft8, (x, new1))
+                    return "(Or8 (Rsh8Ux64 [true] x n) (Lsh8x64 x (Sub64 <t> (Const64 [8]) n))) => (RotateLeft8 x (Neg64 <t> n))"
     elif v0.op is Rsh8Ux64:
         v0_0, v0_1 = v0.args
         if v0_1.op is Const64 and v1.op is Lsh8x64:
@@ -11384,11 +12917,658 @@ def rewrite_Or8(v, config):
                     left = v1_1
                     v.become(RotateLeft8, (x, left))
                     return "(Or8 (Lsh8x64 x left:(Const64 [m])) (Rsh8Ux64 x (Const64 [n]))) && isCount(m, 8) && m+n == 8 => (RotateLeft8 x left)"
+        elif v0_1.op is Sub64:
+            v0_1_0, v0_1_1 = v0_1.args
+            if v0_1_0.op is Const64 and v0_1_0.auxint == 8 and v1.op is Lsh8x64:
+                if v1.auxint == True:
+                    v1_0, v1_1 = v1.args
+                    if v0_0 is v1_0 and v0_1_1 is v1_1:
+                        # match: (Or8 (Lsh8x64 [true] x n) (Rsh8Ux64 x (Sub64 (Const64 [8]) n)))
+                        # result: (RotateLeft8 x n)
+                        x = v0_0
+                        n = v0_1_1
+                        v.become(RotateLeft8, (x, n))
+                        return "(Or8 (Lsh8x64 [true] x n) (Rsh8Ux64 x (Sub64 (Const64 [8]) n))) => (RotateLeft8 x n)"
+        if v0.auxint == True and v1.op is Lsh8x64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Sub64:
+                v1_1_0, v1_1_1 = v1_1.args
+                if v1_1_0.op is Const64 and v1_1_0.auxint == 8 and v0_0 is v1_0:
+                    if v0_1 is v1_1_1:
+                        # match: (Or8 (Rsh8Ux64 [true] x n) (Lsh8x64 x (Sub64 <t> (Const64 [8]) n)))
+                        # result: (RotateLeft8 x (Neg64 <t> n))
+                        x = v0_0
+                        n = v0_1
+                        t = v1_1.type
+                        new1 = v.block.new(Neg64, t, (n,))
+                        v.become(RotateLeft8, (x, new1))
+                        return "(Or8 (Rsh8Ux64 [true] x n) (Lsh8x64 x (Sub64 <t> (Const64 [8]) n))) => (RotateLeft8 x (Neg64 <t> n))"
 
 
-@RULES.on(OrB, depth=3)
+@RULES.on(OrB, depth=3, reads_uses=True)
 def rewrite_OrB(v, config):
     v0, v1 = v.args
+    if v0.op.name in {
+        "Less8",
+        "Less32",
+        "Less64",
+        "Leq8",
+        "Leq32",
+        "Leq64",
+        "Less8U",
+        "Less32U",
+    }:
+        if v0.op is Less8:
+            if v1.op is Less8:
+                v0_0, v0_1 = v0.args
+                if v0_1.op is Const8:
+                    v1_0, v1_1 = v1.args
+                    if v1_0.op is Const8 and v0_0 is v1_1:
+                        # match: (OrB first:(Less8 x (Const8 <t> [low])) second:(Less8 (Const8 [high]) x))
+                        # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                        # result: (Less8U (Const8 <t> [high-low]) (Add8 <t> x (Const8 <t> [-low])))
+                        first = v0
+                        low = v0_1.auxint
+                        second = v1
+                        high = v1_0.auxint
+                        if low <= high and first.uses == 1 and second.uses == 1:
+                            x = v0_0
+                            t = v0_1.type
+                            new1 = v.block.new(Const8, t, (), int8(high - low))
+                            new2 = v.block.new(Const8, t, (), int8(-low))
+                            new3 = v.block.new(Add8, t, (x, new2))
+                            v.become(Less8U, (new1, new3))
+                            return "(OrB first:(Less8 x (Const8 <t> [low])) second:(Less8 (Const8 [high]) x)) && low <= high && first.Uses == 1 && second.Uses == 1 => (Less8U (Const8 <t> [high-low]) (Add8 <t> x (Const8 <t> [-low])))"
+                if v0_0.op is Const8:
+                    v1_0, v1_1 = v1.args
+                    if v1_1.op is Const8 and v0_1 is v1_0:
+                        # match: (OrB first:(Less8 x (Const8 <t> [low])) second:(Less8 (Const8 [high]) x))
+                        # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                        # result: (Less8U (Const8 <t> [high-low]) (Add8 <t> x (Const8 <t> [-low])))
+                        second = v0
+                        high = v0_0.auxint
+                        first = v1
+                        low = v1_1.auxint
+                        if low <= high and first.uses == 1 and second.uses == 1:
+                            x = v0_1
+                            t = v1_1.type
+                            new1 = v.block.new(Const8, t, (), int8(high - low))
+                            new2 = v.block.new(Const8, t, (), int8(-low))
+                            new3 = v.block.new(Add8, t, (x, new2))
+                            v.become(Less8U, (new1, new3))
+                            return "(OrB first:(Less8 x (Const8 <t> [low])) second:(Less8 (Const8 [high]) x)) && low <= high && first.Uses == 1 && second.Uses == 1 => (Less8U (Const8 <t> [high-low]) (Add8 <t> x (Const8 <t> [-low])))"
+            elif v1.op is Leq8:
+                v0_0, v0_1 = v0.args
+                if v0_1.op is Const8:
+                    v1_0, v1_1 = v1.args
+                    if v1_0.op is Const8 and v0_0 is v1_1:
+                        # match: (OrB first:(Less8 x (Const8 <t> [low])) second:(Leq8 (Const8 [high]) x))
+                        # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                        # result: (Leq8U (Const8 <t> [high-low]) (Add8 <t> x (Const8 <t> [-low])))
+                        first = v0
+                        low = v0_1.auxint
+                        second = v1
+                        high = v1_0.auxint
+                        if low <= high and first.uses == 1 and second.uses == 1:
+                            x = v0_0
+                            t = v0_1.type
+                            new1 = v.block.new(Const8, t, (), int8(high - low))
+                            new2 = v.block.new(Const8, t, (), int8(-low))
+                            new3 = v.block.new(Add8, t, (x, new2))
+                            v.become(Leq8U, (new1, new3))
+                            return "(OrB first:(Less8 x (Const8 <t> [low])) second:(Leq8 (Const8 [high]) x)) && low <= high && first.Uses == 1 && second.Uses == 1 => (Leq8U (Const8 <t> [high-low]) (Add8 <t> x (Const8 <t> [-low])))"
+        elif v0.op is Less32:
+            if v1.op is Less32:
+                v0_0, v0_1 = v0.args
+                if v0_1.op is Const32:
+                    v1_0, v1_1 = v1.args
+                    if v1_0.op is Const32 and v0_0 is v1_1:
+                        # match: (OrB first:(Less32 x (Const32 <t> [low])) second:(Less32 (Const32 [high]) x))
+                        # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                        # result: (Less32U (Const32 <t> [high-low]) (Add32 <t> x (Const32 <t> [-low])))
+                        first = v0
+                        low = v0_1.auxint
+                        second = v1
+                        high = v1_0.auxint
+                        if low <= high and first.uses == 1 and second.uses == 1:
+                            x = v0_0
+                            t = v0_1.type
+                            new1 = v.block.new(Const32, t, (), int32(high - low))
+                            new2 = v.block.new(Const32, t, (), int32(-low))
+                            new3 = v.block.new(Add32, t, (x, new2))
+                            v.become(Less32U, (new1, new3))
+                            return "(OrB first:(Less32 x (Const32 <t> [low])) second:(Less32 (Const32 [high]) x)) && low <= high && first.Uses == 1 && second.Uses == 1 => (Less32U (Const32 <t> [high-low]) (Add32 <t> x (Const32 <t> [-low])))"
+                if v0_0.op is Const32:
+                    v1_0, v1_1 = v1.args
+                    if v1_1.op is Const32 and v0_1 is v1_0:
+                        # match: (OrB first:(Less32 x (Const32 <t> [low])) second:(Less32 (Const32 [high]) x))
+                        # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                        # result: (Less32U (Const32 <t> [high-low]) (Add32 <t> x (Const32 <t> [-low])))
+                        second = v0
+                        high = v0_0.auxint
+                        first = v1
+                        low = v1_1.auxint
+                        if low <= high and first.uses == 1 and second.uses == 1:
+                            x = v0_1
+                            t = v1_1.type
+                            new1 = v.block.new(Const32, t, (), int32(high - low))
+                            new2 = v.block.new(Const32, t, (), int32(-low))
+                            new3 = v.block.new(Add32, t, (x, new2))
+                            v.become(Less32U, (new1, new3))
+                            return "(OrB first:(Less32 x (Const32 <t> [low])) second:(Less32 (Const32 [high]) x)) && low <= high && first.Uses == 1 && second.Uses == 1 => (Less32U (Const32 <t> [high-low]) (Add32 <t> x (Const32 <t> [-low])))"
+            elif v1.op is Leq32:
+                v0_0, v0_1 = v0.args
+                if v0_1.op is Const32:
+                    v1_0, v1_1 = v1.args
+                    if v1_0.op is Const32 and v0_0 is v1_1:
+                        # match: (OrB first:(Less32 x (Const32 <t> [low])) second:(Leq32 (Const32 [high]) x))
+                        # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                        # result: (Leq32U (Const32 <t> [high-low]) (Add32 <t> x (Const32 <t> [-low])))
+                        first = v0
+                        low = v0_1.auxint
+                        second = v1
+                        high = v1_0.auxint
+                        if low <= high and first.uses == 1 and second.uses == 1:
+                            x = v0_0
+                            t = v0_1.type
+                            new1 = v.block.new(Const32, t, (), int32(high - low))
+                            new2 = v.block.new(Const32, t, (), int32(-low))
+                            new3 = v.block.new(Add32, t, (x, new2))
+                            v.become(Leq32U, (new1, new3))
+                            return "(OrB first:(Less32 x (Const32 <t> [low])) second:(Leq32 (Const32 [high]) x)) && low <= high && first.Uses == 1 && second.Uses == 1 => (Leq32U (Const32 <t> [high-low]) (Add32 <t> x (Const32 <t> [-low])))"
+        elif v0.op is Less64:
+            if v1.op is Less64:
+                v0_0, v0_1 = v0.args
+                if v0_1.op is Const64:
+                    v1_0, v1_1 = v1.args
+                    if v1_0.op is Const64 and v0_0 is v1_1:
+                        # match: (OrB first:(Less64 x (Const64 <t> [low])) second:(Less64 (Const64 [high]) x))
+                        # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                        # result: (Less64U (Const64 <t> [high-low]) (Add64 <t> x (Const64 <t> [-low])))
+                        first = v0
+                        low = v0_1.auxint
+                        second = v1
+                        high = v1_0.auxint
+                        if low <= high and first.uses == 1 and second.uses == 1:
+                            x = v0_0
+                            t = v0_1.type
+                            new1 = v.block.new(Const64, t, (), int64(high - low))
+                            new2 = v.block.new(Const64, t, (), int64(-low))
+                            new3 = v.block.new(Add64, t, (x, new2))
+                            v.become(Less64U, (new1, new3))
+                            return "(OrB first:(Less64 x (Const64 <t> [low])) second:(Less64 (Const64 [high]) x)) && low <= high && first.Uses == 1 && second.Uses == 1 => (Less64U (Const64 <t> [high-low]) (Add64 <t> x (Const64 <t> [-low])))"
+                if v0_0.op is Const64:
+                    v1_0, v1_1 = v1.args
+                    if v1_1.op is Const64 and v0_1 is v1_0:
+                        # match: (OrB first:(Less64 x (Const64 <t> [low])) second:(Less64 (Const64 [high]) x))
+                        # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                        # result: (Less64U (Const64 <t> [high-low]) (Add64 <t> x (Const64 <t> [-low])))
+                        second = v0
+                        high = v0_0.auxint
+                        first = v1
+                        low = v1_1.auxint
+                        if low <= high and first.uses == 1 and second.uses == 1:
+                            x = v0_1
+                            t = v1_1.type
+                            new1 = v.block.new(Const64, t, (), int64(high - low))
+                            new2 = v.block.new(Const64, t, (), int64(-low))
+                            new3 = v.block.new(Add64, t, (x, new2))
+                            v.become(Less64U, (new1, new3))
+                            return "(OrB first:(Less64 x (Const64 <t> [low])) second:(Less64 (Const64 [high]) x)) && low <= high && first.Uses == 1 && second.Uses == 1 => (Less64U (Const64 <t> [high-low]) (Add64 <t> x (Const64 <t> [-low])))"
+            elif v1.op is Leq64:
+                v0_0, v0_1 = v0.args
+                if v0_1.op is Const64:
+                    v1_0, v1_1 = v1.args
+                    if v1_0.op is Const64 and v0_0 is v1_1:
+                        # match: (OrB first:(Less64 x (Const64 <t> [low])) second:(Leq64 (Const64 [high]) x))
+                        # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                        # result: (Leq64U (Const64 <t> [high-low]) (Add64 <t> x (Const64 <t> [-low])))
+                        first = v0
+                        low = v0_1.auxint
+                        second = v1
+                        high = v1_0.auxint
+                        if low <= high and first.uses == 1 and second.uses == 1:
+                            x = v0_0
+                            t = v0_1.type
+                            new1 = v.block.new(Const64, t, (), int64(high - low))
+                            new2 = v.block.new(Const64, t, (), int64(-low))
+                            new3 = v.block.new(Add64, t, (x, new2))
+                            v.become(Leq64U, (new1, new3))
+                            return "(OrB first:(Less64 x (Const64 <t> [low])) second:(Leq64 (Const64 [high]) x)) && low <= high && first.Uses == 1 && second.Uses == 1 => (Leq64U (Const64 <t> [high-low]) (Add64 <t> x (Const64 <t> [-low])))"
+        elif v0.op is Leq8:
+            v0_0, v0_1 = v0.args
+            if v0_0.op is Const8 and v1.op is Less8:
+                v1_0, v1_1 = v1.args
+                if v1_1.op is Const8 and v0_1 is v1_0:
+                    # match: (OrB first:(Less8 x (Const8 <t> [low])) second:(Leq8 (Const8 [high]) x))
+                    # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                    # result: (Leq8U (Const8 <t> [high-low]) (Add8 <t> x (Const8 <t> [-low])))
+                    second = v0
+                    high = v0_0.auxint
+                    first = v1
+                    low = v1_1.auxint
+                    if low <= high and first.uses == 1 and second.uses == 1:
+                        x = v0_1
+                        t = v1_1.type
+                        new1 = v.block.new(Const8, t, (), int8(high - low))
+                        new2 = v.block.new(Const8, t, (), int8(-low))
+                        new3 = v.block.new(Add8, t, (x, new2))
+                        v.become(Leq8U, (new1, new3))
+                        return "(OrB first:(Less8 x (Const8 <t> [low])) second:(Leq8 (Const8 [high]) x)) && low <= high && first.Uses == 1 && second.Uses == 1 => (Leq8U (Const8 <t> [high-low]) (Add8 <t> x (Const8 <t> [-low])))"
+        elif v0.op is Leq32:
+            v0_0, v0_1 = v0.args
+            if v0_0.op is Const32 and v1.op is Less32:
+                v1_0, v1_1 = v1.args
+                if v1_1.op is Const32 and v0_1 is v1_0:
+                    # match: (OrB first:(Less32 x (Const32 <t> [low])) second:(Leq32 (Const32 [high]) x))
+                    # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                    # result: (Leq32U (Const32 <t> [high-low]) (Add32 <t> x (Const32 <t> [-low])))
+                    second = v0
+                    high = v0_0.auxint
+                    first = v1
+                    low = v1_1.auxint
+                    if low <= high and first.uses == 1 and second.uses == 1:
+                        x = v0_1
+                        t = v1_1.type
+                        new1 = v.block.new(Const32, t, (), int32(high - low))
+                        new2 = v.block.new(Const32, t, (), int32(-low))
+                        new3 = v.block.new(Add32, t, (x, new2))
+                        v.become(Leq32U, (new1, new3))
+                        return "(OrB first:(Less32 x (Const32 <t> [low])) second:(Leq32 (Const32 [high]) x)) && low <= high && first.Uses == 1 && second.Uses == 1 => (Leq32U (Const32 <t> [high-low]) (Add32 <t> x (Const32 <t> [-low])))"
+        elif v0.op is Leq64:
+            v0_0, v0_1 = v0.args
+            if v0_0.op is Const64 and v1.op is Less64:
+                v1_0, v1_1 = v1.args
+                if v1_1.op is Const64 and v0_1 is v1_0:
+                    # match: (OrB first:(Less64 x (Const64 <t> [low])) second:(Leq64 (Const64 [high]) x))
+                    # cond: low <= high && first.Uses == 1 && second.Uses == 1
+                    # result: (Leq64U (Const64 <t> [high-low]) (Add64 <t> x (Const64 <t> [-low])))
+                    second = v0
+                    high = v0_0.auxint
+                    first = v1
+                    low = v1_1.auxint
+                    if low <= high and first.uses == 1 and second.uses == 1:
+                        x = v0_1
+                        t = v1_1.type
+                        new1 = v.block.new(Const64, t, (), int64(high - low))
+                        new2 = v.block.new(Const64, t, (), int64(-low))
+                        new3 = v.block.new(Add64, t, (x, new2))
+                        v.become(Leq64U, (new1, new3))
+                        return "(OrB first:(Less64 x (Const64 <t> [low])) second:(Leq64 (Const64 [high]) x)) && low <= high && first.Uses == 1 && second.Uses == 1 => (Leq64U (Const64 <t> [high-low]) (Add64 <t> x (Const64 <t> [-low])))"
+        elif v0.op is Less8U and v1.op is Less8U:
+            v0_0, v0_1 = v0.args
+            if v0_1.op is Const8:
+                v1_0, v1_1 = v1.args
+                if v1_0.op is Const8 and v0_0 is v1_1:
+                    # match: (OrB first:(Less8U x (Const8 <t> [low])) second:(Less8U (Const8 [high]) x))
+                    # cond: uint8(low) <= uint8(high) && first.Uses == 1 && second.Uses == 1
+                    # result: (Less8U (Const8 <t> [high-low]) (Add8 <t> x (Const8 <t> [-low])))
+                    first = v0
+                    low = v0_1.auxint
+                    second = v1
+                    high = v1_0.auxint
+                    if (
+                        uint8(low) <= uint8(high)
+                        and first.uses == 1
+                        and second.uses == 1
+                    ):
+                        x = v0_0
+                        t = v0_1.type
+                        new1 = v.block.new(Const8, t, (), int8(high - low))
+                        new2 = v.block.new(Const8, t, (), int8(-low))
+                        new3 = v.block.new(Add8, t, (x, new2))
+                        v.become(Less8U, (new1, new3))
+                        return "(OrB first:(Less8U x (Const8 <t> [low])) second:(Less8U (Const8 [high]) x)) && uint8(low) <= uint8(high) && first.Uses == 1 && second.Uses == 1 => (Less8U (Const8 <t> [high-low]) (Add8 <t> x (Const8 <t> [-low])))"
+            if v0_0.op is Const8:
+                v1_0, v1_1 = v1.args
+                if v1_1.op is Const8 and v0_1 is v1_0:
+                    # match: (OrB first:(Less8U x (Const8 <t> [low])) second:(Less8U (Const8 [high]) x))
+                    # cond: uint8(low) <= uint8(high) && first.Uses == 1 && second.Uses == 1
+                    # result: (Less8U (Const8 <t> [high-low]) (Add8 <t> x (Const8 <t> [-low])))
+                    second = v0
+                    high = v0_0.auxint
+                    first = v1
+                    low = v1_1.auxint
+                    if (
+                        uint8(low) <= uint8(high)
+                        and first.uses == 1
+                        and second.uses == 1
+                    ):
+                        x = v0_1
+                        t = v1_1.type
+                        new1 = v.block.new(Const8, t, (), int8(high - low))
+                        new2 = v.block.new(Const8, t, (), int8(-low))
+                        new3 = v.block.new(Add8, t, (x, new2))
+                        v.become(Less8U, (new1, new3))
+                        return "(OrB first:(Less8U x (Const8 <t> [low])) second:(Less8U (Const8 [high]) x)) && uint8(low) <= uint8(high) && first.Uses == 1 && second.Uses == 1 => (Less8U (Const8 <t> [high-low]) (Add8 <t> x (Const8 <t> [-low])))"
+        elif v0.op is Less32U and v1.op is Less32U:
+            v0_0, v0_1 = v0.args
+            if v0_1.op is Const32:
+                v1_0, v1_1 = v1.args
+                if v1_0.op is Const32 and v0_0 is v1_1:
+                    # match: (OrB first:(Less32U x (Const32 <t> [low])) second:(Less32U (Const32 [high]) x))
+                    # cond: uint32(low) <= uint32(high) && first.Uses == 1 && second.Uses == 1
+                    # result: (Less32U (Const32 <t> [high-low]) (Add32 <t> x (Const32 <t> [-low])))
+                    first = v0
+                    low = v0_1.auxint
+                    second = v1
+                    high = v1_0.auxint
+                    if (
+                        uint32(low) <= uint32(high)
+                        and first.uses == 1
+                        and second.uses == 1
+                    ):
+                        x = v0_0
+                        t = v0_1.type
+                        new1 = v.block.new(Const32, t, (), int32(high - low))
+                        new2 = v.block.new(Const32, t, (), int32(-low))
+                        new3 = v.block.new(Add32, t, (x, new2))
+                        v.become(Less32U, (new1, new3))
+                        return "(OrB first:(Less32U x (Const32 <t> [low])) second:(Less32U (Const32 [high]) x)) && uint32(low) <= uint32(high) && first.Uses == 1 && second.Uses == 1 => (Less32U (Const32 <t> [high-low]) (Add32 <t> x (Const32 <t> [-low])))"
+            if v0_0.op is Const32:
+                v1_0, v1_1 = v1.args
+                if v1_1.op is Const32 and v0_1 is v1_0:
+                    # match: (OrB first:(Less32U x (Const32 <t> [low])) second:(Less32U (Const32 [high]) x))
+                    # cond: uint32(low) <= uint32(high) && first.Uses == 1 && second.Uses == 1
+                    # result: (Less32U (Const32 <t> [high-low]) (Add32 <t> x (Const32 <t> [-low])))
+                    second = v0
+                    high = v0_0.auxint
+                    first = v1
+                    low = v1_1.auxint
+                    if (
+                        uint32(low) <= uint32(high)
+                        and first.uses == 1
+                        and second.uses == 1
+                    ):
+                        x = v0_1
+                        t = v1_1.type
+                        new1 = v.block.new(Const32, t, (), int32(high - low))
+                        new2 = v.block.new(Const32, t, (), int32(-low))
+                        new3 = v.block.new(Add32, t, (x, new2))
+                        v.become(Less32U, (new1, new3))
+                        return "(OrB first:(Less32U x (Const32 <t> [low])) second:(Less32U (Const32 [high]) x)) && uint32(low) <= uint32(high) && first.Uses == 1 && second.Uses == 1 => (Less32U (Const32 <t> [high-low]) (Add32 <t> x (Const32 <t> [-low])))"
+    if v0.op is Less64U and v1.op is Less64U:
+        v0_0, v0_1 = v0.args
+        if v0_1.op is Const64:
+            v1_0, v1_1 = v1.args
+            if v1_0.op is Const64 and v0_0 is v1_1:
+                # match: (OrB first:(Less64U x (Const64 <t> [low])) second:(Less64U (Const64 [high]) x))
+                # cond: uint64(low) <= uint64(high) && first.Uses == 1 && second.Uses == 1
+                # result: (Less64U (Const64 <t> [high-low]) (Add64 <t> x (Const64 <t> [-low])))
+                first = v0
+                low = v0_1.auxint
+                second = v1
+                high = v1_0.auxint
+                if uint64(low) <= uint64(high) and first.uses == 1 and second.uses == 1:
+                    x = v0_0
+                    t = v0_1.type
+                    new1 = v.block.new(Const64, t, (), int64(high - low))
+                    new2 = v.block.new(Const64, t, (), int64(-low))
+                    new3 = v.block.new(Add64, t, (x, new2))
+                    v.become(Less64U, (new1, new3))
+                    return "(OrB first:(Less64U x (Const64 <t> [low])) second:(Less64U (Const64 [high]) x)) && uint64(low) <= uint64(high) && first.Uses == 1 && second.Uses == 1 => (Less64U (Const64 <t> [high-low]) (Add64 <t> x (Const64 <t> [-low])))"
+        if v0_0.op is Const64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64 and v0_1 is v1_0:
+                # match: (OrB first:(Less64U x (Const64 <t> [low])) second:(Less64U (Const64 [high]) x))
+                # cond: uint64(low) <= uint64(high) && first.Uses == 1 && second.Uses == 1
+                # result: (Less64U (Const64 <t> [high-low]) (Add64 <t> x (Const64 <t> [-low])))
+                second = v0
+                high = v0_0.auxint
+                first = v1
+                low = v1_1.auxint
+                if uint64(low) <= uint64(high) and first.uses == 1 and second.uses == 1:
+                    x = v0_1
+                    t = v1_1.type
+                    new1 = v.block.new(Const64, t, (), int64(high - low))
+                    new2 = v.block.new(Const64, t, (), int64(-low))
+                    new3 = v.block.new(Add64, t, (x, new2))
+                    v.become(Less64U, (new1, new3))
+                    return "(OrB first:(Less64U x (Const64 <t> [low])) second:(Less64U (Const64 [high]) x)) && uint64(low) <= uint64(high) && first.Uses == 1 && second.Uses == 1 => (Less64U (Const64 <t> [high-low]) (Add64 <t> x (Const64 <t> [-low])))"
+    elif v0.op is Neq32:
+        v0_0, v0_1 = v0.args
+        if v0_1.op is Const32 and v0_1.auxint == 0 and v1.op is Neq32:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const32 and v1_1.auxint == 0:
+                # match: (OrB first:(Neq32 x zero:(Const32 <t> [0])) second:(Neq32 y (Const32 [0])))
+                # cond: first.Uses == 1 && second.Uses == 1
+                # result: (Neq32 (Or32 <t> x y) zero)
+                first = v0
+                second = v1
+                if first.uses == 1 and second.uses == 1:
+                    x = v0_0
+                    zero = v0_1
+                    t = v0_1.type
+                    y = v1_0
+                    new1 = v.block.new(Or32, t, (x, y))
+                    v.become(Neq32, (new1, zero))
+                    return "(OrB first:(Neq32 x zero:(Const32 <t> [0])) second:(Neq32 y (Const32 [0]))) && first.Uses == 1 && second.Uses == 1 => (Neq32 (Or32 <t> x y) zero)"
+            if v1_0.op is Const32 and v1_0.auxint == 0:
+                # match: (OrB first:(Neq32 x zero:(Const32 <t> [0])) second:(Neq32 y (Const32 [0])))
+                # cond: first.Uses == 1 && second.Uses == 1
+                # result: (Neq32 (Or32 <t> x y) zero)
+                first = v0
+                second = v1
+                if first.uses == 1 and second.uses == 1:
+                    x = v0_0
+                    zero = v0_1
+                    t = v0_1.type
+                    y = v1_1
+                    new1 = v.block.new(Or32, t, (x, y))
+                    v.become(Neq32, (new1, zero))
+                    return "(OrB first:(Neq32 x zero:(Const32 <t> [0])) second:(Neq32 y (Const32 [0]))) && first.Uses == 1 && second.Uses == 1 => (Neq32 (Or32 <t> x y) zero)"
+        if v0_0.op is Const32 and v0_0.auxint == 0 and v1.op is Neq32:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const32 and v1_1.auxint == 0:
+                # match: (OrB first:(Neq32 x zero:(Const32 <t> [0])) second:(Neq32 y (Const32 [0])))
+                # cond: first.Uses == 1 && second.Uses == 1
+                # result: (Neq32 (Or32 <t> x y) zero)
+                first = v0
+                second = v1
+                if first.uses == 1 and second.uses == 1:
+                    zero = v0_0
+                    t = v0_0.type
+                    x = v0_1
+                    y = v1_0
+                    new1 = v.block.new(Or32, t, (x, y))
+                    v.become(Neq32, (new1, zero))
+                    return "(OrB first:(Neq32 x zero:(Const32 <t> [0])) second:(Neq32 y (Const32 [0]))) && first.Uses == 1 && second.Uses == 1 => (Neq32 (Or32 <t> x y) zero)"
+            if v1_0.op is Const32 and v1_0.auxint == 0:
+                # match: (OrB first:(Neq32 x zero:(Const32 <t> [0])) second:(Neq32 y (Const32 [0])))
+                # cond: first.Uses == 1 && second.Uses == 1
+                # result: (Neq32 (Or32 <t> x y) zero)
+                first = v0
+                second = v1
+                if first.uses == 1 and second.uses == 1:
+                    zero = v0_0
+                    t = v0_0.type
+                    x = v0_1
+                    y = v1_1
+                    new1 = v.block.new(Or32, t, (x, y))
+                    v.become(Neq32, (new1, zero))
+                    return "(OrB first:(Neq32 x zero:(Const32 <t> [0])) second:(Neq32 y (Const32 [0]))) && first.Uses == 1 && second.Uses == 1 => (Neq32 (Or32 <t> x y) zero)"
+        if v1.op is Neq32:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const32:
+                if v0_1.op is Const32 and v0_1.auxint == 0 and v1_1.auxint == 0:
+                    # match: (OrB first:(Neq32 x zero:(Const32 <t> [0])) second:(Neq32 y (Const32 [0])))
+                    # cond: first.Uses == 1 && second.Uses == 1
+                    # result: (Neq32 (Or32 <t> x y) zero)
+                    second = v0
+                    first = v1
+                    if first.uses == 1 and second.uses == 1:
+                        y = v0_0
+                        x = v1_0
+                        zero = v1_1
+                        t = v1_1.type
+                        new1 = v.block.new(Or32, t, (x, y))
+                        v.become(Neq32, (new1, zero))
+                        return "(OrB first:(Neq32 x zero:(Const32 <t> [0])) second:(Neq32 y (Const32 [0]))) && first.Uses == 1 && second.Uses == 1 => (Neq32 (Or32 <t> x y) zero)"
+                if v0_0.op is Const32 and v0_0.auxint == 0 and v1_1.auxint == 0:
+                    # match: (OrB first:(Neq32 x zero:(Const32 <t> [0])) second:(Neq32 y (Const32 [0])))
+                    # cond: first.Uses == 1 && second.Uses == 1
+                    # result: (Neq32 (Or32 <t> x y) zero)
+                    second = v0
+                    first = v1
+                    if first.uses == 1 and second.uses == 1:
+                        y = v0_1
+                        x = v1_0
+                        zero = v1_1
+                        t = v1_1.type
+                        new1 = v.block.new(Or32, t, (x, y))
+                        v.become(Neq32, (new1, zero))
+                        return "(OrB first:(Neq32 x zero:(Const32 <t> [0])) second:(Neq32 y (Const32 [0]))) && first.Uses == 1 && second.Uses == 1 => (Neq32 (Or32 <t> x y) zero)"
+            if v1_0.op is Const32:
+                if v0_1.op is Const32 and v0_1.auxint == 0 and v1_0.auxint == 0:
+                    # match: (OrB first:(Neq32 x zero:(Const32 <t> [0])) second:(Neq32 y (Const32 [0])))
+                    # cond: first.Uses == 1 && second.Uses == 1
+                    # result: (Neq32 (Or32 <t> x y) zero)
+                    second = v0
+                    first = v1
+                    if first.uses == 1 and second.uses == 1:
+                        y = v0_0
+                        zero = v1_0
+                        t = v1_0.type
+                        x = v1_1
+                        new1 = v.block.new(Or32, t, (x, y))
+                        v.become(Neq32, (new1, zero))
+                        return "(OrB first:(Neq32 x zero:(Const32 <t> [0])) second:(Neq32 y (Const32 [0]))) && first.Uses == 1 && second.Uses == 1 => (Neq32 (Or32 <t> x y) zero)"
+                if v0_0.op is Const32 and v0_0.auxint == 0 and v1_0.auxint == 0:
+                    # match: (OrB first:(Neq32 x zero:(Const32 <t> [0])) second:(Neq32 y (Const32 [0])))
+                    # cond: first.Uses == 1 && second.Uses == 1
+                    # result: (Neq32 (Or32 <t> x y) zero)
+                    second = v0
+                    first = v1
+                    if first.uses == 1 and second.uses == 1:
+                        y = v0_1
+                        zero = v1_0
+                        t = v1_0.type
+                        x = v1_1
+                        new1 = v.block.new(Or32, t, (x, y))
+                        v.become(Neq32, (new1, zero))
+                        return "(OrB first:(Neq32 x zero:(Const32 <t> [0])) second:(Neq32 y (Const32 [0]))) && first.Uses == 1 && second.Uses == 1 => (Neq32 (Or32 <t> x y) zero)"
+    elif v0.op is Neq64:
+        v0_0, v0_1 = v0.args
+        if v0_1.op is Const64 and v0_1.auxint == 0 and v1.op is Neq64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64 and v1_1.auxint == 0:
+                # match: (OrB first:(Neq64 x zero:(Const64 <t> [0])) second:(Neq64 y (Const64 [0])))
+                # cond: first.Uses == 1 && second.Uses == 1
+                # result: (Neq64 (Or64 <t> x y) zero)
+                first = v0
+                second = v1
+                if first.uses == 1 and second.uses == 1:
+                    x = v0_0
+                    zero = v0_1
+                    t = v0_1.type
+                    y = v1_0
+                    new1 = v.block.new(Or64, t, (x, y))
+                    v.become(Neq64, (new1, zero))
+                    return "(OrB first:(Neq64 x zero:(Const64 <t> [0])) second:(Neq64 y (Const64 [0]))) && first.Uses == 1 && second.Uses == 1 => (Neq64 (Or64 <t> x y) zero)"
+            if v1_0.op is Const64 and v1_0.auxint == 0:
+                # match: (OrB first:(Neq64 x zero:(Const64 <t> [0])) second:(Neq64 y (Const64 [0])))
+                # cond: first.Uses == 1 && second.Uses == 1
+                # result: (Neq64 (Or64 <t> x y) zero)
+                first = v0
+                second = v1
+                if first.uses == 1 and second.uses == 1:
+                    x = v0_0
+                    zero = v0_1
+                    t = v0_1.type
+                    y = v1_1
+                    new1 = v.block.new(Or64, t, (x, y))
+                    v.become(Neq64, (new1, zero))
+                    return "(OrB first:(Neq64 x zero:(Const64 <t> [0])) second:(Neq64 y (Const64 [0]))) && first.Uses == 1 && second.Uses == 1 => (Neq64 (Or64 <t> x y) zero)"
+        if v0_0.op is Const64 and v0_0.auxint == 0 and v1.op is Neq64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64 and v1_1.auxint == 0:
+                # match: (OrB first:(Neq64 x zero:(Const64 <t> [0])) second:(Neq64 y (Const64 [0])))
+                # cond: first.Uses == 1 && second.Uses == 1
+                # result: (Neq64 (Or64 <t> x y) zero)
+                first = v0
+                second = v1
+                if first.uses == 1 and second.uses == 1:
+                    zero = v0_0
+                    t = v0_0.type
+                    x = v0_1
+                    y = v1_0
+                    new1 = v.block.new(Or64, t, (x, y))
+                    v.become(Neq64, (new1, zero))
+                    return "(OrB first:(Neq64 x zero:(Const64 <t> [0])) second:(Neq64 y (Const64 [0]))) && first.Uses == 1 && second.Uses == 1 => (Neq64 (Or64 <t> x y) zero)"
+            if v1_0.op is Const64 and v1_0.auxint == 0:
+                # match: (OrB first:(Neq64 x zero:(Const64 <t> [0])) second:(Neq64 y (Const64 [0])))
+                # cond: first.Uses == 1 && second.Uses == 1
+                # result: (Neq64 (Or64 <t> x y) zero)
+                first = v0
+                second = v1
+                if first.uses == 1 and second.uses == 1:
+                    zero = v0_0
+                    t = v0_0.type
+                    x = v0_1
+                    y = v1_1
+                    new1 = v.block.new(Or64, t, (x, y))
+                    v.become(Neq64, (new1, zero))
+                    return "(OrB first:(Neq64 x zero:(Const64 <t> [0])) second:(Neq64 y (Const64 [0]))) && first.Uses == 1 && second.Uses == 1 => (Neq64 (Or64 <t> x y) zero)"
+        if v1.op is Neq64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64:
+                if v0_1.op is Const64 and v0_1.auxint == 0 and v1_1.auxint == 0:
+                    # match: (OrB first:(Neq64 x zero:(Const64 <t> [0])) second:(Neq64 y (Const64 [0])))
+                    # cond: first.Uses == 1 && second.Uses == 1
+                    # result: (Neq64 (Or64 <t> x y) zero)
+                    second = v0
+                    first = v1
+                    if first.uses == 1 and second.uses == 1:
+                        y = v0_0
+                        x = v1_0
+                        zero = v1_1
+                        t = v1_1.type
+                        new1 = v.block.new(Or64, t, (x, y))
+                        v.become(Neq64, (new1, zero))
+                        return "(OrB first:(Neq64 x zero:(Const64 <t> [0])) second:(Neq64 y (Const64 [0]))) && first.Uses == 1 && second.Uses == 1 => (Neq64 (Or64 <t> x y) zero)"
+                if v0_0.op is Const64 and v0_0.auxint == 0 and v1_1.auxint == 0:
+                    # match: (OrB first:(Neq64 x zero:(Const64 <t> [0])) second:(Neq64 y (Const64 [0])))
+                    # cond: first.Uses == 1 && second.Uses == 1
+                    # result: (Neq64 (Or64 <t> x y) zero)
+                    second = v0
+                    first = v1
+                    if first.uses == 1 and second.uses == 1:
+                        y = v0_1
+                        x = v1_0
+                        zero = v1_1
+                        t = v1_1.type
+                        new1 = v.block.new(Or64, t, (x, y))
+                        v.become(Neq64, (new1, zero))
+                        return "(OrB first:(Neq64 x zero:(Const64 <t> [0])) second:(Neq64 y (Const64 [0]))) && first.Uses == 1 && second.Uses == 1 => (Neq64 (Or64 <t> x y) zero)"
+            if v1_0.op is Const64:
+                if v0_1.op is Const64 and v0_1.auxint == 0 and v1_0.auxint == 0:
+                    # match: (OrB first:(Neq64 x zero:(Const64 <t> [0])) second:(Neq64 y (Const64 [0])))
+                    # cond: first.Uses == 1 && second.Uses == 1
+                    # result: (Neq64 (Or64 <t> x y) zero)
+                    second = v0
+                    first = v1
+                    if first.uses == 1 and second.uses == 1:
+                        y = v0_0
+                        zero = v1_0
+                        t = v1_0.type
+                        x = v1_1
+                        new1 = v.block.new(Or64, t, (x, y))
+                        v.become(Neq64, (new1, zero))
+                        return "(OrB first:(Neq64 x zero:(Const64 <t> [0])) second:(Neq64 y (Const64 [0]))) && first.Uses == 1 && second.Uses == 1 => (Neq64 (Or64 <t> x y) zero)"
+                if v0_0.op is Const64 and v0_0.auxint == 0 and v1_0.auxint == 0:
+                    # match: (OrB first:(Neq64 x zero:(Const64 <t> [0])) second:(Neq64 y (Const64 [0])))
+                    # cond: first.Uses == 1 && second.Uses == 1
+                    # result: (Neq64 (Or64 <t> x y) zero)
+                    second = v0
+                    first = v1
+                    if first.uses == 1 and second.uses == 1:
+                        y = v0_1
+                        zero = v1_0
+                        t = v1_0.type
+                        x = v1_1
+                        new1 = v.block.new(Or64, t, (x, y))
+                        v.become(Neq64, (new1, zero))
+                        return "(OrB first:(Neq64 x zero:(Const64 <t> [0])) second:(Neq64 y (Const64 [0]))) && first.Uses == 1 && second.Uses == 1 => (Neq64 (Or64 <t> x y) zero)"
     if v1.op is ConstBool and v1.auxint == False:
         # match: (OrB x (ConstBool [false]))
         # result: x
@@ -13274,7 +15454,7 @@ def rewrite_Sub16(v, config):
             return "(Sub16 (Const16 <t> [c]) (Sub16 (Const16 [d]) x)) => (Add16 x (Const16 <t> [c-d]))"
 
 
-@RULES.on(Sub32, depth=3, reads_uses=True)
+@RULES.on(Sub32, depth=4, reads_uses=True)
 def rewrite_Sub32(v, config):
     v0, v1 = v.args
     if v0.op is Const32 and v1.op is Const32:
@@ -13376,27 +15556,6 @@ def rewrite_Sub32(v, config):
                 z = v1_0
                 v.become(Sub32, (y, z))
                 return "(Sub32 (Add32 x y) (Add32 x z)) => (Sub32 y z)"
-        elif v0.op is Const32:
-            if v1_1.op is Const32:
-                # match: (Sub32 (Const32 <t> [c]) (Add32 x (Const32 [d])))
-                # result: (Sub32 (Const32 <t> [c-d]) x)
-                t = v0.type
-                c = v0.auxint
-                x = v1_0
-                d = v1_1.auxint
-                new1 = v.block.new(Const32, t, (), int32(c - d))
-                v.become(Sub32, (new1, x))
-                return "(Sub32 (Const32 <t> [c]) (Add32 x (Const32 [d]))) => (Sub32 (Const32 <t> [c-d]) x)"
-            if v1_0.op is Const32:
-                # match: (Sub32 (Const32 <t> [c]) (Add32 x (Const32 [d])))
-                # result: (Sub32 (Const32 <t> [c-d]) x)
-                t = v0.type
-                c = v0.auxint
-                d = v1_0.auxint
-                x = v1_1
-                new1 = v.block.new(Const32, t, (), int32(c - d))
-                v.become(Sub32, (new1, x))
-                return "(Sub32 (Const32 <t> [c]) (Add32 x (Const32 [d]))) => (Sub32 (Const32 <t> [c-d]) x)"
     if v0.op is Sub32:
         v0_0, v0_1 = v0.args
         if v0_0 is v1:
@@ -13405,7 +15564,7 @@ def rewrite_Sub32(v, config):
             y = v0_1
             v.become(Neg32, (y,))
             return "(Sub32 (Sub32 x y) x) => (Neg32 y)"
-    if v1.op.name in {"Sub32", "Mul32", "Add32"} or v0.op.name in {"Add32", "Mul32"}:
+    if v1.op.name in {"Sub32", "Add32", "And32"} or v0.op.name in {"Add32", "Mul32"}:
         if v1.op is Sub32:
             v1_0, v1_1 = v1.args
             if v0 is v1_0:
@@ -13456,7 +15615,63 @@ def rewrite_Sub32(v, config):
                 new1 = v.block.new(Const32, t, (), int32(c - d))
                 v.become(Add32, (x, new1))
                 return "(Sub32 (Const32 <t> [c]) (Sub32 (Const32 [d]) x)) => (Add32 x (Const32 <t> [c-d]))"
-        elif v1.op is Mul32 and v0.op is Mul32:
+        elif v1.op is Add32 and v0.op is Const32:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const32:
+                # match: (Sub32 (Const32 <t> [c]) (Add32 x (Const32 [d])))
+                # result: (Sub32 (Const32 <t> [c-d]) x)
+                t = v0.type
+                c = v0.auxint
+                x = v1_0
+                d = v1_1.auxint
+                new1 = v.block.new(Const32, t, (), int32(c - d))
+                v.become(Sub32, (new1, x))
+                return "(Sub32 (Const32 <t> [c]) (Add32 x (Const32 [d]))) => (Sub32 (Const32 <t> [c-d]) x)"
+            if v1_0.op is Const32:
+                # match: (Sub32 (Const32 <t> [c]) (Add32 x (Const32 [d])))
+                # result: (Sub32 (Const32 <t> [c-d]) x)
+                t = v0.type
+                c = v0.auxint
+                d = v1_0.auxint
+                x = v1_1
+                new1 = v.block.new(Const32, t, (), int32(c - d))
+                v.become(Sub32, (new1, x))
+                return "(Sub32 (Const32 <t> [c]) (Add32 x (Const32 [d]))) => (Sub32 (Const32 <t> [c-d]) x)"
+        if v0.op is Add32:
+            v0_0, v0_1 = v0.args
+            if v0_1.op is Add32:
+                v0_1_0, v0_1_1 = v0_1.args
+                if v0_1_1 is v1:
+                    # match: (Sub32 (Add32 y (Add32 z x)) x)
+                    # result: (Add32 y z)
+                    y = v0_0
+                    z = v0_1_0
+                    v.become(Add32, (y, z))
+                    return "(Sub32 (Add32 y (Add32 z x)) x) => (Add32 y z)"
+                if v0_1_0 is v1:
+                    # match: (Sub32 (Add32 y (Add32 z x)) x)
+                    # result: (Add32 y z)
+                    y = v0_0
+                    z = v0_1_1
+                    v.become(Add32, (y, z))
+                    return "(Sub32 (Add32 y (Add32 z x)) x) => (Add32 y z)"
+            if v0_0.op is Add32:
+                v0_0_0, v0_0_1 = v0_0.args
+                if v0_0_1 is v1:
+                    # match: (Sub32 (Add32 y (Add32 z x)) x)
+                    # result: (Add32 y z)
+                    z = v0_0_0
+                    y = v0_1
+                    v.become(Add32, (y, z))
+                    return "(Sub32 (Add32 y (Add32 z x)) x) => (Add32 y z)"
+                if v0_0_0 is v1:
+                    # match: (Sub32 (Add32 y (Add32 z x)) x)
+                    # result: (Add32 y z)
+                    z = v0_0_1
+                    y = v0_1
+                    v.become(Add32, (y, z))
+                    return "(Sub32 (Add32 y (Add32 z x)) x) => (Add32 y z)"
+        elif v0.op is Mul32 and v1.op is Mul32:
             v0_0, v0_1 = v0.args
             v1_0, v1_1 = v1.args
             if v0_0 is v1_0:
@@ -13515,6 +15730,26 @@ def rewrite_Sub32(v, config):
                     new1 = v.block.new(Sub32, t, (y, z))
                     v.become(Mul32, (x, new1))
                     return "(Sub32 <t> left:(Mul32 x y) right:(Mul32 x z)) && left.Uses == 1 && right.Uses == 1 => (Mul32 x (Sub32 <t> y z))"
+        if v1.op is And32:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const32 and v0 is v1_0:
+                # match: (Sub32 x (And32 x (Const32 <t> [c])))
+                # result: (And32 x (Const32 <t> [^c]))
+                x = v0
+                t = v1_1.type
+                c = v1_1.auxint
+                new1 = v.block.new(Const32, t, (), ~c)
+                v.become(And32, (x, new1))
+                return "(Sub32 x (And32 x (Const32 <t> [c]))) => (And32 x (Const32 <t> [^c]))"
+            if v1_0.op is Const32 and v0 is v1_1:
+                # match: (Sub32 x (And32 x (Const32 <t> [c])))
+                # result: (And32 x (Const32 <t> [^c]))
+                x = v0
+                t = v1_0.type
+                c = v1_0.auxint
+                new1 = v.block.new(Const32, t, (), ~c)
+                v.become(And32, (x, new1))
+                return "(Sub32 x (And32 x (Const32 <t> [c]))) => (And32 x (Const32 <t> [^c]))"
         if v0.op is Add32:
             v0_0, v0_1 = v0.args
             if v0_1.op is Const32:
@@ -13592,32 +15827,32 @@ def rewrite_Sub32(v, config):
                     new2 = v.block.new(Const32, u, (), int32(-c))
                     v.become(Add32, (new1, new2))
                     return "(Sub32 <t> x inner:(Sub32 (Const32 <u> [c]) y)) && inner.Uses == 1 => (Add32 (Add32 <t> x y) (Const32 <u> [-c]))"
-        if v0.op is Mul32:
-            v0_0, v0_1 = v0.args
-            if v0_1.op is Const32 and v0_0 is v1:
-                # match: (Sub32 product:(Mul32 x (Const32 <t> [c])) x)
-                # cond: product.Uses == 1
-                # result: (Mul32 x (Const32 <t> [c-1]))
-                product = v0
-                if product.uses == 1:
-                    x = v0_0
-                    t = v0_1.type
-                    c = v0_1.auxint
-                    new1 = v.block.new(Const32, t, (), int32(c - 1))
-                    v.become(Mul32, (x, new1))
-                    return "(Sub32 product:(Mul32 x (Const32 <t> [c])) x) && product.Uses == 1 => (Mul32 x (Const32 <t> [c-1]))"
-            if v0_0.op is Const32 and v0_1 is v1:
-                # match: (Sub32 product:(Mul32 x (Const32 <t> [c])) x)
-                # cond: product.Uses == 1
-                # result: (Mul32 x (Const32 <t> [c-1]))
-                product = v0
-                if product.uses == 1:
-                    t = v0_0.type
-                    c = v0_0.auxint
-                    x = v0_1
-                    new1 = v.block.new(Const32, t, (), int32(c - 1))
-                    v.become(Mul32, (x, new1))
-                    return "(Sub32 product:(Mul32 x (Const32 <t> [c])) x) && product.Uses == 1 => (Mul32 x (Const32 <t> [c-1]))"
+    if v0.op is Mul32:
+        v0_0, v0_1 = v0.args
+        if v0_1.op is Const32 and v0_0 is v1:
+            # match: (Sub32 product:(Mul32 x (Const32 <t> [c])) x)
+            # cond: product.Uses == 1
+            # result: (Mul32 x (Const32 <t> [c-1]))
+            product = v0
+            if product.uses == 1:
+                x = v0_0
+                t = v0_1.type
+                c = v0_1.auxint
+                new1 = v.block.new(Const32, t, (), int32(c - 1))
+                v.become(Mul32, (x, new1))
+                return "(Sub32 product:(Mul32 x (Const32 <t> [c])) x) && product.Uses == 1 => (Mul32 x (Const32 <t> [c-1]))"
+        if v0_0.op is Const32 and v0_1 is v1:
+            # match: (Sub32 product:(Mul32 x (Const32 <t> [c])) x)
+            # cond: product.Uses == 1
+            # result: (Mul32 x (Const32 <t> [c-1]))
+            product = v0
+            if product.uses == 1:
+                t = v0_0.type
+                c = v0_0.auxint
+                x = v0_1
+                new1 = v.block.new(Const32, t, (), int32(c - 1))
+                v.become(Mul32, (x, new1))
+                return "(Sub32 product:(Mul32 x (Const32 <t> [c])) x) && product.Uses == 1 => (Mul32 x (Const32 <t> [c-1]))"
 
 
 @RULES.on(Sub32F, depth=3)
@@ -13648,7 +15883,7 @@ def rewrite_Sub32F(v, config):
         return "(Sub32F x (Neg32F y)) => (Add32F x y)"
 
 
-@RULES.on(Sub64, depth=3, reads_uses=True)
+@RULES.on(Sub64, depth=4, reads_uses=True)
 def rewrite_Sub64(v, config):
     v0, v1 = v.args
     if v0.op is Const64 and v1.op is Const64:
@@ -13750,27 +15985,6 @@ def rewrite_Sub64(v, config):
                 z = v1_0
                 v.become(Sub64, (y, z))
                 return "(Sub64 (Add64 x y) (Add64 x z)) => (Sub64 y z)"
-        elif v0.op is Const64:
-            if v1_1.op is Const64:
-                # match: (Sub64 (Const64 <t> [c]) (Add64 x (Const64 [d])))
-                # result: (Sub64 (Const64 <t> [c-d]) x)
-                t = v0.type
-                c = v0.auxint
-                x = v1_0
-                d = v1_1.auxint
-                new1 = v.block.new(Const64, t, (), int64(c - d))
-                v.become(Sub64, (new1, x))
-                return "(Sub64 (Const64 <t> [c]) (Add64 x (Const64 [d]))) => (Sub64 (Const64 <t> [c-d]) x)"
-            if v1_0.op is Const64:
-                # match: (Sub64 (Const64 <t> [c]) (Add64 x (Const64 [d])))
-                # result: (Sub64 (Const64 <t> [c-d]) x)
-                t = v0.type
-                c = v0.auxint
-                d = v1_0.auxint
-                x = v1_1
-                new1 = v.block.new(Const64, t, (), int64(c - d))
-                v.become(Sub64, (new1, x))
-                return "(Sub64 (Const64 <t> [c]) (Add64 x (Const64 [d]))) => (Sub64 (Const64 <t> [c-d]) x)"
     if v0.op is Sub64:
         v0_0, v0_1 = v0.args
         if v0_0 is v1:
@@ -13779,7 +15993,7 @@ def rewrite_Sub64(v, config):
             y = v0_1
             v.become(Neg64, (y,))
             return "(Sub64 (Sub64 x y) x) => (Neg64 y)"
-    if v1.op.name in {"Sub64", "Mul64", "Add64"} or v0.op.name in {"Add64", "Mul64"}:
+    if v1.op.name in {"Sub64", "Add64", "And64"} or v0.op.name in {"Add64", "Mul64"}:
         if v1.op is Sub64:
             v1_0, v1_1 = v1.args
             if v0 is v1_0:
@@ -13830,7 +16044,63 @@ def rewrite_Sub64(v, config):
                 new1 = v.block.new(Const64, t, (), int64(c - d))
                 v.become(Add64, (x, new1))
                 return "(Sub64 (Const64 <t> [c]) (Sub64 (Const64 [d]) x)) => (Add64 x (Const64 <t> [c-d]))"
-        elif v1.op is Mul64 and v0.op is Mul64:
+        elif v1.op is Add64 and v0.op is Const64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64:
+                # match: (Sub64 (Const64 <t> [c]) (Add64 x (Const64 [d])))
+                # result: (Sub64 (Const64 <t> [c-d]) x)
+                t = v0.type
+                c = v0.auxint
+                x = v1_0
+                d = v1_1.auxint
+                new1 = v.block.new(Const64, t, (), int64(c - d))
+                v.become(Sub64, (new1, x))
+                return "(Sub64 (Const64 <t> [c]) (Add64 x (Const64 [d]))) => (Sub64 (Const64 <t> [c-d]) x)"
+            if v1_0.op is Const64:
+                # match: (Sub64 (Const64 <t> [c]) (Add64 x (Const64 [d])))
+                # result: (Sub64 (Const64 <t> [c-d]) x)
+                t = v0.type
+                c = v0.auxint
+                d = v1_0.auxint
+                x = v1_1
+                new1 = v.block.new(Const64, t, (), int64(c - d))
+                v.become(Sub64, (new1, x))
+                return "(Sub64 (Const64 <t> [c]) (Add64 x (Const64 [d]))) => (Sub64 (Const64 <t> [c-d]) x)"
+        if v0.op is Add64:
+            v0_0, v0_1 = v0.args
+            if v0_1.op is Add64:
+                v0_1_0, v0_1_1 = v0_1.args
+                if v0_1_1 is v1:
+                    # match: (Sub64 (Add64 y (Add64 z x)) x)
+                    # result: (Add64 y z)
+                    y = v0_0
+                    z = v0_1_0
+                    v.become(Add64, (y, z))
+                    return "(Sub64 (Add64 y (Add64 z x)) x) => (Add64 y z)"
+                if v0_1_0 is v1:
+                    # match: (Sub64 (Add64 y (Add64 z x)) x)
+                    # result: (Add64 y z)
+                    y = v0_0
+                    z = v0_1_1
+                    v.become(Add64, (y, z))
+                    return "(Sub64 (Add64 y (Add64 z x)) x) => (Add64 y z)"
+            if v0_0.op is Add64:
+                v0_0_0, v0_0_1 = v0_0.args
+                if v0_0_1 is v1:
+                    # match: (Sub64 (Add64 y (Add64 z x)) x)
+                    # result: (Add64 y z)
+                    z = v0_0_0
+                    y = v0_1
+                    v.become(Add64, (y, z))
+                    return "(Sub64 (Add64 y (Add64 z x)) x) => (Add64 y z)"
+                if v0_0_0 is v1:
+                    # match: (Sub64 (Add64 y (Add64 z x)) x)
+                    # result: (Add64 y z)
+                    z = v0_0_1
+                    y = v0_1
+                    v.become(Add64, (y, z))
+                    return "(Sub64 (Add64 y (Add64 z x)) x) => (Add64 y z)"
+        elif v0.op is Mul64 and v1.op is Mul64:
             v0_0, v0_1 = v0.args
             v1_0, v1_1 = v1.args
             if v0_0 is v1_0:
@@ -13889,6 +16159,26 @@ def rewrite_Sub64(v, config):
                     new1 = v.block.new(Sub64, t, (y, z))
                     v.become(Mul64, (x, new1))
                     return "(Sub64 <t> left:(Mul64 x y) right:(Mul64 x z)) && left.Uses == 1 && right.Uses == 1 => (Mul64 x (Sub64 <t> y z))"
+        if v1.op is And64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64 and v0 is v1_0:
+                # match: (Sub64 x (And64 x (Const64 <t> [c])))
+                # result: (And64 x (Const64 <t> [^c]))
+                x = v0
+                t = v1_1.type
+                c = v1_1.auxint
+                new1 = v.block.new(Const64, t, (), ~c)
+                v.become(And64, (x, new1))
+                return "(Sub64 x (And64 x (Const64 <t> [c]))) => (And64 x (Const64 <t> [^c]))"
+            if v1_0.op is Const64 and v0 is v1_1:
+                # match: (Sub64 x (And64 x (Const64 <t> [c])))
+                # result: (And64 x (Const64 <t> [^c]))
+                x = v0
+                t = v1_0.type
+                c = v1_0.auxint
+                new1 = v.block.new(Const64, t, (), ~c)
+                v.become(And64, (x, new1))
+                return "(Sub64 x (And64 x (Const64 <t> [c]))) => (And64 x (Const64 <t> [^c]))"
         if v0.op is Add64:
             v0_0, v0_1 = v0.args
             if v0_1.op is Const64:
@@ -13966,32 +16256,32 @@ def rewrite_Sub64(v, config):
                     new2 = v.block.new(Const64, u, (), int64(-c))
                     v.become(Add64, (new1, new2))
                     return "(Sub64 <t> x inner:(Sub64 (Const64 <u> [c]) y)) && inner.Uses == 1 => (Add64 (Add64 <t> x y) (Const64 <u> [-c]))"
-        if v0.op is Mul64:
-            v0_0, v0_1 = v0.args
-            if v0_1.op is Const64 and v0_0 is v1:
-                # match: (Sub64 product:(Mul64 x (Const64 <t> [c])) x)
-                # cond: product.Uses == 1
-                # result: (Mul64 x (Const64 <t> [c-1]))
-                product = v0
-                if product.uses == 1:
-                    x = v0_0
-                    t = v0_1.type
-                    c = v0_1.auxint
-                    new1 = v.block.new(Const64, t, (), int64(c - 1))
-                    v.become(Mul64, (x, new1))
-                    return "(Sub64 product:(Mul64 x (Const64 <t> [c])) x) && product.Uses == 1 => (Mul64 x (Const64 <t> [c-1]))"
-            if v0_0.op is Const64 and v0_1 is v1:
-                # match: (Sub64 product:(Mul64 x (Const64 <t> [c])) x)
-                # cond: product.Uses == 1
-                # result: (Mul64 x (Const64 <t> [c-1]))
-                product = v0
-                if product.uses == 1:
-                    t = v0_0.type
-                    c = v0_0.auxint
-                    x = v0_1
-                    new1 = v.block.new(Const64, t, (), int64(c - 1))
-                    v.become(Mul64, (x, new1))
-                    return "(Sub64 product:(Mul64 x (Const64 <t> [c])) x) && product.Uses == 1 => (Mul64 x (Const64 <t> [c-1]))"
+    if v0.op is Mul64:
+        v0_0, v0_1 = v0.args
+        if v0_1.op is Const64 and v0_0 is v1:
+            # match: (Sub64 product:(Mul64 x (Const64 <t> [c])) x)
+            # cond: product.Uses == 1
+            # result: (Mul64 x (Const64 <t> [c-1]))
+            product = v0
+            if product.uses == 1:
+                x = v0_0
+                t = v0_1.type
+                c = v0_1.auxint
+                new1 = v.block.new(Const64, t, (), int64(c - 1))
+                v.become(Mul64, (x, new1))
+                return "(Sub64 product:(Mul64 x (Const64 <t> [c])) x) && product.Uses == 1 => (Mul64 x (Const64 <t> [c-1]))"
+        if v0_0.op is Const64 and v0_1 is v1:
+            # match: (Sub64 product:(Mul64 x (Const64 <t> [c])) x)
+            # cond: product.Uses == 1
+            # result: (Mul64 x (Const64 <t> [c-1]))
+            product = v0
+            if product.uses == 1:
+                t = v0_0.type
+                c = v0_0.auxint
+                x = v0_1
+                new1 = v.block.new(Const64, t, (), int64(c - 1))
+                v.become(Mul64, (x, new1))
+                return "(Sub64 product:(Mul64 x (Const64 <t> [c])) x) && product.Uses == 1 => (Mul64 x (Const64 <t> [c-1]))"
 
 
 @RULES.on(Sub64F, depth=3)
@@ -14249,7 +16539,7 @@ def rewrite_Trunc16to8(v, config):
                 return "(Trunc16to8 (And16 x (Const16 [c]))) && int8(c) == -1 => (Trunc16to8 x)"
 
 
-@RULES.on(Trunc32to16, depth=4)
+@RULES.on(Trunc32to16, depth=3)
 def rewrite_Trunc32to16(v, config):
     v0 = v.args[0]
     if v0.op is Const32:
@@ -14328,31 +16618,9 @@ def rewrite_Trunc32to16(v, config):
                 x = v0_1
                 v.become(Trunc32to16, (x,))
                 return "(Trunc32to16 (Or32 x (Const32 [c]))) && int16(c) == 0 => (Trunc32to16 x)"
-        if v0_1.op is Lsh32x64:
-            v0_1_0, v0_1_1 = v0_1.args
-            if v0_1_1.op is Const64:
-                # match: (Trunc32to16 (Or32 x (Lsh32x64 _ (Const64 [n]))))
-                # cond: n >= 16
-                # result: (Trunc32to16 x)
-                n = v0_1_1.auxint
-                if n >= 16:
-                    x = v0_0
-                    v.become(Trunc32to16, (x,))
-                    return "(Trunc32to16 (Or32 x (Lsh32x64 _ (Const64 [n])))) && n >= 16 => (Trunc32to16 x)"
-        if v0_0.op is Lsh32x64:
-            v0_0_0, v0_0_1 = v0_0.args
-            if v0_0_1.op is Const64:
-                # match: (Trunc32to16 (Or32 x (Lsh32x64 _ (Const64 [n]))))
-                # cond: n >= 16
-                # result: (Trunc32to16 x)
-                n = v0_0_1.auxint
-                if n >= 16:
-                    x = v0_1
-                    v.become(Trunc32to16, (x,))
-                    return "(Trunc32to16 (Or32 x (Lsh32x64 _ (Const64 [n])))) && n >= 16 => (Trunc32to16 x)"
 
 
-@RULES.on(Trunc32to8, depth=4)
+@RULES.on(Trunc32to8, depth=3)
 def rewrite_Trunc32to8(v, config):
     v0 = v.args[0]
     if v0.op is Const32:
@@ -14431,31 +16699,9 @@ def rewrite_Trunc32to8(v, config):
                 x = v0_1
                 v.become(Trunc32to8, (x,))
                 return "(Trunc32to8 (Or32 x (Const32 [c]))) && int8(c) == 0 => (Trunc32to8 x)"
-        if v0_1.op is Lsh32x64:
-            v0_1_0, v0_1_1 = v0_1.args
-            if v0_1_1.op is Const64:
-                # match: (Trunc32to8 (Or32 x (Lsh32x64 _ (Const64 [n]))))
-                # cond: n >= 8
-                # result: (Trunc32to8 x)
-                n = v0_1_1.auxint
-                if n >= 8:
-                    x = v0_0
-                    v.become(Trunc32to8, (x,))
-                    return "(Trunc32to8 (Or32 x (Lsh32x64 _ (Const64 [n])))) && n >= 8 => (Trunc32to8 x)"
-        if v0_0.op is Lsh32x64:
-            v0_0_0, v0_0_1 = v0_0.args
-            if v0_0_1.op is Const64:
-                # match: (Trunc32to8 (Or32 x (Lsh32x64 _ (Const64 [n]))))
-                # cond: n >= 8
-                # result: (Trunc32to8 x)
-                n = v0_0_1.auxint
-                if n >= 8:
-                    x = v0_1
-                    v.become(Trunc32to8, (x,))
-                    return "(Trunc32to8 (Or32 x (Lsh32x64 _ (Const64 [n])))) && n >= 8 => (Trunc32to8 x)"
 
 
-@RULES.on(Trunc64to16, depth=4)
+@RULES.on(Trunc64to16, depth=3)
 def rewrite_Trunc64to16(v, config):
     v0 = v.args[0]
     if v0.op.name in {
@@ -14550,31 +16796,9 @@ def rewrite_Trunc64to16(v, config):
                 x = v0_1
                 v.become(Trunc64to16, (x,))
                 return "(Trunc64to16 (Or64 x (Const64 [c]))) && int16(c) == 0 => (Trunc64to16 x)"
-        if v0_1.op is Lsh64x64:
-            v0_1_0, v0_1_1 = v0_1.args
-            if v0_1_1.op is Const64:
-                # match: (Trunc64to16 (Or64 x (Lsh64x64 _ (Const64 [n]))))
-                # cond: n >= 16
-                # result: (Trunc64to16 x)
-                n = v0_1_1.auxint
-                if n >= 16:
-                    x = v0_0
-                    v.become(Trunc64to16, (x,))
-                    return "(Trunc64to16 (Or64 x (Lsh64x64 _ (Const64 [n])))) && n >= 16 => (Trunc64to16 x)"
-        if v0_0.op is Lsh64x64:
-            v0_0_0, v0_0_1 = v0_0.args
-            if v0_0_1.op is Const64:
-                # match: (Trunc64to16 (Or64 x (Lsh64x64 _ (Const64 [n]))))
-                # cond: n >= 16
-                # result: (Trunc64to16 x)
-                n = v0_0_1.auxint
-                if n >= 16:
-                    x = v0_1
-                    v.become(Trunc64to16, (x,))
-                    return "(Trunc64to16 (Or64 x (Lsh64x64 _ (Const64 [n])))) && n >= 16 => (Trunc64to16 x)"
 
 
-@RULES.on(Trunc64to32, depth=4)
+@RULES.on(Trunc64to32, depth=4, reads_uses=True)
 def rewrite_Trunc64to32(v, config):
     v0 = v.args[0]
     if v0.op.name in {
@@ -14649,51 +16873,326 @@ def rewrite_Trunc64to32(v, config):
                     x = v0_1
                     v.become(Trunc64to32, (x,))
                     return "(Trunc64to32 (And64 x (Const64 [c]))) && int32(c) == -1 => (Trunc64to32 x)"
-    if v0.op is Or64:
-        v0_0, v0_1 = v0.args
-        if v0_1.op is Const64:
-            # match: (Trunc64to32 (Or64 x (Const64 [c])))
-            # cond: int32(c) == 0
-            # result: (Trunc64to32 x)
-            c = v0_1.auxint
-            if int32(c) == 0:
-                x = v0_0
-                v.become(Trunc64to32, (x,))
-                return "(Trunc64to32 (Or64 x (Const64 [c]))) && int32(c) == 0 => (Trunc64to32 x)"
-        if v0_0.op is Const64:
-            # match: (Trunc64to32 (Or64 x (Const64 [c])))
-            # cond: int32(c) == 0
-            # result: (Trunc64to32 x)
-            c = v0_0.auxint
-            if int32(c) == 0:
-                x = v0_1
-                v.become(Trunc64to32, (x,))
-                return "(Trunc64to32 (Or64 x (Const64 [c]))) && int32(c) == 0 => (Trunc64to32 x)"
-        if v0_1.op is Lsh64x64:
-            v0_1_0, v0_1_1 = v0_1.args
-            if v0_1_1.op is Const64:
-                # match: (Trunc64to32 (Or64 x (Lsh64x64 _ (Const64 [n]))))
-                # cond: n >= 32
+            elif v0_0.op is ZeroExt32to64:
+                # match: (Trunc64to32 <t> wide:(And64 (ZeroExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (And32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    x = v0_0.args[0]
+                    y = v0_1
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(And32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(And64 (ZeroExt32to64 x) y)) && wide.Uses == 1 => (And32 x (Trunc64to32 <t> y))"
+            if v0_1.op is ZeroExt32to64:
+                # match: (Trunc64to32 <t> wide:(And64 (ZeroExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (And32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    y = v0_0
+                    x = v0_1.args[0]
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(And32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(And64 (ZeroExt32to64 x) y)) && wide.Uses == 1 => (And32 x (Trunc64to32 <t> y))"
+            if v0_0.op is SignExt32to64:
+                # match: (Trunc64to32 <t> wide:(And64 (SignExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (And32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    x = v0_0.args[0]
+                    y = v0_1
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(And32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(And64 (SignExt32to64 x) y)) && wide.Uses == 1 => (And32 x (Trunc64to32 <t> y))"
+            if v0_1.op is SignExt32to64:
+                # match: (Trunc64to32 <t> wide:(And64 (SignExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (And32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    y = v0_0
+                    x = v0_1.args[0]
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(And32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(And64 (SignExt32to64 x) y)) && wide.Uses == 1 => (And32 x (Trunc64to32 <t> y))"
+    if v0.op.name in {"Or64", "Add64", "Mul64", "Xor64", "Sub64"}:
+        if v0.op is Or64:
+            v0_0, v0_1 = v0.args
+            if v0_1.op is Const64:
+                # match: (Trunc64to32 (Or64 x (Const64 [c])))
+                # cond: int32(c) == 0
                 # result: (Trunc64to32 x)
-                n = v0_1_1.auxint
-                if n >= 32:
+                c = v0_1.auxint
+                if int32(c) == 0:
                     x = v0_0
                     v.become(Trunc64to32, (x,))
-                    return "(Trunc64to32 (Or64 x (Lsh64x64 _ (Const64 [n])))) && n >= 32 => (Trunc64to32 x)"
-        if v0_0.op is Lsh64x64:
-            v0_0_0, v0_0_1 = v0_0.args
-            if v0_0_1.op is Const64:
-                # match: (Trunc64to32 (Or64 x (Lsh64x64 _ (Const64 [n]))))
-                # cond: n >= 32
+                    return "(Trunc64to32 (Or64 x (Const64 [c]))) && int32(c) == 0 => (Trunc64to32 x)"
+            if v0_0.op is Const64:
+                # match: (Trunc64to32 (Or64 x (Const64 [c])))
+                # cond: int32(c) == 0
                 # result: (Trunc64to32 x)
-                n = v0_0_1.auxint
-                if n >= 32:
+                c = v0_0.auxint
+                if int32(c) == 0:
                     x = v0_1
                     v.become(Trunc64to32, (x,))
-                    return "(Trunc64to32 (Or64 x (Lsh64x64 _ (Const64 [n])))) && n >= 32 => (Trunc64to32 x)"
+                    return "(Trunc64to32 (Or64 x (Const64 [c]))) && int32(c) == 0 => (Trunc64to32 x)"
+            elif v0_0.op is ZeroExt32to64:
+                # match: (Trunc64to32 <t> wide:(Or64 (ZeroExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (Or32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    x = v0_0.args[0]
+                    y = v0_1
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(Or32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(Or64 (ZeroExt32to64 x) y)) && wide.Uses == 1 => (Or32 x (Trunc64to32 <t> y))"
+            if v0_1.op is ZeroExt32to64:
+                # match: (Trunc64to32 <t> wide:(Or64 (ZeroExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (Or32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    y = v0_0
+                    x = v0_1.args[0]
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(Or32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(Or64 (ZeroExt32to64 x) y)) && wide.Uses == 1 => (Or32 x (Trunc64to32 <t> y))"
+            if v0_0.op is SignExt32to64:
+                # match: (Trunc64to32 <t> wide:(Or64 (SignExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (Or32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    x = v0_0.args[0]
+                    y = v0_1
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(Or32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(Or64 (SignExt32to64 x) y)) && wide.Uses == 1 => (Or32 x (Trunc64to32 <t> y))"
+            if v0_1.op is SignExt32to64:
+                # match: (Trunc64to32 <t> wide:(Or64 (SignExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (Or32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    y = v0_0
+                    x = v0_1.args[0]
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(Or32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(Or64 (SignExt32to64 x) y)) && wide.Uses == 1 => (Or32 x (Trunc64to32 <t> y))"
+        elif v0.op is Add64:
+            v0_0, v0_1 = v0.args
+            if v0_0.op is ZeroExt32to64:
+                # match: (Trunc64to32 <t> wide:(Add64 (ZeroExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (Add32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    x = v0_0.args[0]
+                    y = v0_1
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(Add32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(Add64 (ZeroExt32to64 x) y)) && wide.Uses == 1 => (Add32 x (Trunc64to32 <t> y))"
+            if v0_1.op is ZeroExt32to64:
+                # match: (Trunc64to32 <t> wide:(Add64 (ZeroExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (Add32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    y = v0_0
+                    x = v0_1.args[0]
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(Add32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(Add64 (ZeroExt32to64 x) y)) && wide.Uses == 1 => (Add32 x (Trunc64to32 <t> y))"
+            if v0_0.op is SignExt32to64:
+                # match: (Trunc64to32 <t> wide:(Add64 (SignExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (Add32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    x = v0_0.args[0]
+                    y = v0_1
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(Add32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(Add64 (SignExt32to64 x) y)) && wide.Uses == 1 => (Add32 x (Trunc64to32 <t> y))"
+            if v0_1.op is SignExt32to64:
+                # match: (Trunc64to32 <t> wide:(Add64 (SignExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (Add32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    y = v0_0
+                    x = v0_1.args[0]
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(Add32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(Add64 (SignExt32to64 x) y)) && wide.Uses == 1 => (Add32 x (Trunc64to32 <t> y))"
+        elif v0.op is Mul64:
+            v0_0, v0_1 = v0.args
+            if v0_0.op is ZeroExt32to64:
+                # match: (Trunc64to32 <t> wide:(Mul64 (ZeroExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (Mul32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    x = v0_0.args[0]
+                    y = v0_1
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(Mul32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(Mul64 (ZeroExt32to64 x) y)) && wide.Uses == 1 => (Mul32 x (Trunc64to32 <t> y))"
+            if v0_1.op is ZeroExt32to64:
+                # match: (Trunc64to32 <t> wide:(Mul64 (ZeroExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (Mul32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    y = v0_0
+                    x = v0_1.args[0]
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(Mul32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(Mul64 (ZeroExt32to64 x) y)) && wide.Uses == 1 => (Mul32 x (Trunc64to32 <t> y))"
+            if v0_0.op is SignExt32to64:
+                # match: (Trunc64to32 <t> wide:(Mul64 (SignExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (Mul32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    x = v0_0.args[0]
+                    y = v0_1
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(Mul32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(Mul64 (SignExt32to64 x) y)) && wide.Uses == 1 => (Mul32 x (Trunc64to32 <t> y))"
+            if v0_1.op is SignExt32to64:
+                # match: (Trunc64to32 <t> wide:(Mul64 (SignExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (Mul32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    y = v0_0
+                    x = v0_1.args[0]
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(Mul32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(Mul64 (SignExt32to64 x) y)) && wide.Uses == 1 => (Mul32 x (Trunc64to32 <t> y))"
+        elif v0.op is Xor64:
+            v0_0, v0_1 = v0.args
+            if v0_0.op is ZeroExt32to64:
+                # match: (Trunc64to32 <t> wide:(Xor64 (ZeroExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (Xor32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    x = v0_0.args[0]
+                    y = v0_1
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(Xor32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(Xor64 (ZeroExt32to64 x) y)) && wide.Uses == 1 => (Xor32 x (Trunc64to32 <t> y))"
+            if v0_1.op is ZeroExt32to64:
+                # match: (Trunc64to32 <t> wide:(Xor64 (ZeroExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (Xor32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    y = v0_0
+                    x = v0_1.args[0]
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(Xor32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(Xor64 (ZeroExt32to64 x) y)) && wide.Uses == 1 => (Xor32 x (Trunc64to32 <t> y))"
+            if v0_0.op is SignExt32to64:
+                # match: (Trunc64to32 <t> wide:(Xor64 (SignExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (Xor32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    x = v0_0.args[0]
+                    y = v0_1
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(Xor32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(Xor64 (SignExt32to64 x) y)) && wide.Uses == 1 => (Xor32 x (Trunc64to32 <t> y))"
+            if v0_1.op is SignExt32to64:
+                # match: (Trunc64to32 <t> wide:(Xor64 (SignExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (Xor32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    y = v0_0
+                    x = v0_1.args[0]
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(Xor32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(Xor64 (SignExt32to64 x) y)) && wide.Uses == 1 => (Xor32 x (Trunc64to32 <t> y))"
+        elif v0.op is Sub64:
+            v0_0, v0_1 = v0.args
+            if v0_0.op is ZeroExt32to64:
+                # match: (Trunc64to32 <t> wide:(Sub64 (ZeroExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (Sub32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    x = v0_0.args[0]
+                    y = v0_1
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(Sub32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(Sub64 (ZeroExt32to64 x) y)) && wide.Uses == 1 => (Sub32 x (Trunc64to32 <t> y))"
+            elif v0_0.op is SignExt32to64:
+                # match: (Trunc64to32 <t> wide:(Sub64 (SignExt32to64 x) y))
+                # cond: wide.Uses == 1
+                # result: (Sub32 x (Trunc64to32 <t> y))
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    x = v0_0.args[0]
+                    y = v0_1
+                    new1 = v.block.new(Trunc64to32, t, (y,))
+                    v.become(Sub32, (x, new1))
+                    return "(Trunc64to32 <t> wide:(Sub64 (SignExt32to64 x) y)) && wide.Uses == 1 => (Sub32 x (Trunc64to32 <t> y))"
+            if v0_1.op is ZeroExt32to64:
+                # match: (Trunc64to32 <t> wide:(Sub64 x (ZeroExt32to64 y)))
+                # cond: wide.Uses == 1
+                # result: (Sub32 (Trunc64to32 <t> x) y)
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    x = v0_0
+                    y = v0_1.args[0]
+                    new1 = v.block.new(Trunc64to32, t, (x,))
+                    v.become(Sub32, (new1, y))
+                    return "(Trunc64to32 <t> wide:(Sub64 x (ZeroExt32to64 y))) && wide.Uses == 1 => (Sub32 (Trunc64to32 <t> x) y)"
+            elif v0_1.op is SignExt32to64:
+                # match: (Trunc64to32 <t> wide:(Sub64 x (SignExt32to64 y)))
+                # cond: wide.Uses == 1
+                # result: (Sub32 (Trunc64to32 <t> x) y)
+                wide = v0
+                if wide.uses == 1:
+                    t = v.type
+                    x = v0_0
+                    y = v0_1.args[0]
+                    new1 = v.block.new(Trunc64to32, t, (x,))
+                    v.become(Sub32, (new1, y))
+                    return "(Trunc64to32 <t> wide:(Sub64 x (SignExt32to64 y))) && wide.Uses == 1 => (Sub32 (Trunc64to32 <t> x) y)"
 
 
-@RULES.on(Trunc64to8, depth=4)
+@RULES.on(Trunc64to8, depth=3)
 def rewrite_Trunc64to8(v, config):
     v0 = v.args[0]
     if v0.op.name in {
@@ -14788,28 +17287,6 @@ def rewrite_Trunc64to8(v, config):
                 x = v0_1
                 v.become(Trunc64to8, (x,))
                 return "(Trunc64to8 (Or64 x (Const64 [c]))) && int8(c) == 0 => (Trunc64to8 x)"
-        if v0_1.op is Lsh64x64:
-            v0_1_0, v0_1_1 = v0_1.args
-            if v0_1_1.op is Const64:
-                # match: (Trunc64to8 (Or64 x (Lsh64x64 _ (Const64 [n]))))
-                # cond: n >= 8
-                # result: (Trunc64to8 x)
-                n = v0_1_1.auxint
-                if n >= 8:
-                    x = v0_0
-                    v.become(Trunc64to8, (x,))
-                    return "(Trunc64to8 (Or64 x (Lsh64x64 _ (Const64 [n])))) && n >= 8 => (Trunc64to8 x)"
-        if v0_0.op is Lsh64x64:
-            v0_0_0, v0_0_1 = v0_0.args
-            if v0_0_1.op is Const64:
-                # match: (Trunc64to8 (Or64 x (Lsh64x64 _ (Const64 [n]))))
-                # cond: n >= 8
-                # result: (Trunc64to8 x)
-                n = v0_0_1.auxint
-                if n >= 8:
-                    x = v0_1
-                    v.become(Trunc64to8, (x,))
-                    return "(Trunc64to8 (Or64 x (Lsh64x64 _ (Const64 [n])))) && n >= 8 => (Trunc64to8 x)"
 
 
 @RULES.on(Xor16, depth=3)
@@ -15158,68 +17635,41 @@ def rewrite_Xor32(v, config):
                     v.become(And32, (x, new1))
                     return "(Xor32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Xor32 <t> y z))"
         elif v1.op is Rsh32Ux64 and v0.op is Lsh32x64:
+            v1_0, v1_1 = v1.args
             v0_0, v0_1 = v0.args
-            if v0_1.op is Const64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Const64 and v0_0 is v1_0:
-                    # match: (Xor32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n])))
-                    # cond: isCount(m, 32) && m+n == 32
-                    # result: (RotateLeft32 x left)
-                    m = v0_1.auxint
-                    n = v1_1.auxint
-                    if isCount(m, 32) and int64(m + n) == 32:
+            if v1_1.op is Const64 and v0_1.op is Const64 and v0_0 is v1_0:
+                # match: (Xor32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n])))
+                # cond: isCount(m, 32) && m+n == 32
+                # result: (RotateLeft32 x left)
+                m = v0_1.auxint
+                n = v1_1.auxint
+                if isCount(m, 32) and int64(m + n) == 32:
+                    x = v0_0
+                    left = v0_1
+                    v.become(RotateLeft32, (x, left))
+                    return "(Xor32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n]))) && isCount(m, 32) && m+n == 32 => (RotateLeft32 x left)"
+            elif v1_1.op is Sub64 and v0.auxint == True:
+                v1_1_0, v1_1_1 = v1_1.args
+                if v1_1_0.op is Const64 and v1_1_0.auxint == 32 and v0_0 is v1_0:
+                    if v0_1 is v1_1_1:
+                        # match: (Xor32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
+                        # result: (RotateLeft32 x n)
                         x = v0_0
-                        left = v0_1
-                        v.become(RotateLeft32, (x, left))
-                        return "(Xor32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n]))) && isCount(m, 32) && m+n == 32 => (RotateLeft32 x left)"
-            elif v0_1.op is And64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Sub64:
-                    v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_0.op is Const64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_1.op is Const64 and v0_1_1.auxint == 31:
-                            if v1_1_0.auxint == 32 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Xor32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x count)
-                                x = v0_0
-                                count = v0_1_0
-                                v.become(RotateLeft32, (x, count))
-                                return "(Xor32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x count)"
-                        if v0_1_0.op is Const64 and v0_1_0.auxint == 31:
-                            if v1_1_0.auxint == 32 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Xor32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x count)
-                                x = v0_0
-                                count = v0_1_1
-                                v.become(RotateLeft32, (x, count))
-                                return "(Xor32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x count)"
-            elif v0_1.op is Sub64:
+                        n = v0_1
+                        v.become(RotateLeft32, (x, n))
+                        return "(Xor32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x n)"
+            if v0_1.op is Sub64:
                 v0_1_0, v0_1_1 = v0_1.args
-                if v0_1_0.op is Const64 and v0_1_0.auxint == 32:
-                    v1_0, v1_1 = v1.args
-                    if v1_1.op is And64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_1.op is Const64 and v1_1_1.auxint == 31:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Xor32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v1_1.type
-                                count = v1_1_0
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft32, (x, new1))
-                                return "(Xor32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> count))"
-                        if v1_1_0.op is Const64 and v1_1_0.auxint == 31:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Xor32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v1_1.type
-                                count = v1_1_1
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft32, (x, new1))
-                                return "(Xor32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> count))"
+                if v0_1_0.op is Const64 and v0_1_0.auxint == 32 and v1.auxint == True:
+                    if v0_0 is v1_0 and v0_1_1 is v1_1:
+                        # match: (Xor32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n)))
+                        # result: (RotateLeft32 x (Neg64 <t> n))
+                        x = v0_0
+                        t = v0_1.type
+                        n = v0_1_1
+                        new1 = v.block.new(Neg64, t, (n,))
+                        v.become(RotateLeft32, (x, new1))
+                        return "(Xor32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> n))"
         elif v1.op is Lsh32x64 and v0.op is Rsh32Ux64:
             v0_0, v0_1 = v0.args
             if v0_1.op is Const64:
@@ -15237,52 +17687,29 @@ def rewrite_Xor32(v, config):
                         return "(Xor32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n]))) && isCount(m, 32) && m+n == 32 => (RotateLeft32 x left)"
             elif v0_1.op is Sub64:
                 v0_1_0, v0_1_1 = v0_1.args
-                if v0_1_0.op is Const64 and v0_1_0.auxint == 32:
+                if v0_1_0.op is Const64 and v0_1_0.auxint == 32 and v1.auxint == True:
                     v1_0, v1_1 = v1.args
-                    if v1_1.op is And64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_1.op is Const64 and v1_1_1.auxint == 31:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Xor32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x count)
-                                x = v0_0
-                                count = v1_1_0
-                                v.become(RotateLeft32, (x, count))
-                                return "(Xor32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x count)"
-                        if v1_1_0.op is Const64 and v1_1_0.auxint == 31:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Xor32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x count)
-                                x = v0_0
-                                count = v1_1_1
-                                v.become(RotateLeft32, (x, count))
-                                return "(Xor32 (Lsh32x64 x n:(And64 count (Const64 [32-1]))) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x count)"
-            elif v0_1.op is And64:
+                    if v0_0 is v1_0 and v0_1_1 is v1_1:
+                        # match: (Xor32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
+                        # result: (RotateLeft32 x n)
+                        x = v0_0
+                        n = v0_1_1
+                        v.become(RotateLeft32, (x, n))
+                        return "(Xor32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x n)"
+            if v0.auxint == True:
                 v1_0, v1_1 = v1.args
                 if v1_1.op is Sub64:
                     v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_0.op is Const64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_1.op is Const64 and v0_1_1.auxint == 31:
-                            if v1_1_0.auxint == 32 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Xor32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v0_1.type
-                                count = v0_1_0
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft32, (x, new1))
-                                return "(Xor32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> count))"
-                        if v0_1_0.op is Const64 and v0_1_0.auxint == 31:
-                            if v1_1_0.auxint == 32 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Xor32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n)))
-                                # result: (RotateLeft32 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v0_1.type
-                                count = v0_1_1
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft32, (x, new1))
-                                return "(Xor32 (Rsh32Ux64 x n:(And64 <t> count (Const64 [32-1]))) (Lsh32x64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> count))"
+                    if v1_1_0.op is Const64 and v1_1_0.auxint == 32 and v0_0 is v1_0:
+                        if v0_1 is v1_1_1:
+                            # match: (Xor32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n)))
+                            # result: (RotateLeft32 x (Neg64 <t> n))
+                            x = v0_0
+                            n = v0_1
+                            t = v1_1.type
+                            new1 = v.block.new(Neg64, t, (n,))
+                            v.become(RotateLeft32, (x, new1))
+                            return "(Xor32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> n))"
         if v0.op is Xor32:
             v0_0, v0_1 = v0.args
             if v0_0 is v1:
@@ -15555,68 +17982,41 @@ def rewrite_Xor64(v, config):
                     v.become(And64, (x, new1))
                     return "(Xor64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Xor64 <t> y z))"
         elif v1.op is Rsh64Ux64 and v0.op is Lsh64x64:
+            v1_0, v1_1 = v1.args
             v0_0, v0_1 = v0.args
-            if v0_1.op is Const64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Const64 and v0_0 is v1_0:
-                    # match: (Xor64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n])))
-                    # cond: isCount(m, 64) && m+n == 64
-                    # result: (RotateLeft64 x left)
-                    m = v0_1.auxint
-                    n = v1_1.auxint
-                    if isCount(m, 64) and int64(m + n) == 64:
+            if v1_1.op is Const64 and v0_1.op is Const64 and v0_0 is v1_0:
+                # match: (Xor64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n])))
+                # cond: isCount(m, 64) && m+n == 64
+                # result: (RotateLeft64 x left)
+                m = v0_1.auxint
+                n = v1_1.auxint
+                if isCount(m, 64) and int64(m + n) == 64:
+                    x = v0_0
+                    left = v0_1
+                    v.become(RotateLeft64, (x, left))
+                    return "(Xor64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n]))) && isCount(m, 64) && m+n == 64 => (RotateLeft64 x left)"
+            elif v1_1.op is Sub64 and v0.auxint == True:
+                v1_1_0, v1_1_1 = v1_1.args
+                if v1_1_0.op is Const64 and v1_1_0.auxint == 64 and v0_0 is v1_0:
+                    if v0_1 is v1_1_1:
+                        # match: (Xor64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
+                        # result: (RotateLeft64 x n)
                         x = v0_0
-                        left = v0_1
-                        v.become(RotateLeft64, (x, left))
-                        return "(Xor64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n]))) && isCount(m, 64) && m+n == 64 => (RotateLeft64 x left)"
-            elif v0_1.op is And64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Sub64:
-                    v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_0.op is Const64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_1.op is Const64 and v0_1_1.auxint == 63:
-                            if v1_1_0.auxint == 64 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Xor64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x count)
-                                x = v0_0
-                                count = v0_1_0
-                                v.become(RotateLeft64, (x, count))
-                                return "(Xor64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x count)"
-                        if v0_1_0.op is Const64 and v0_1_0.auxint == 63:
-                            if v1_1_0.auxint == 64 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Xor64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x count)
-                                x = v0_0
-                                count = v0_1_1
-                                v.become(RotateLeft64, (x, count))
-                                return "(Xor64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x count)"
-            elif v0_1.op is Sub64:
+                        n = v0_1
+                        v.become(RotateLeft64, (x, n))
+                        return "(Xor64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x n)"
+            if v0_1.op is Sub64:
                 v0_1_0, v0_1_1 = v0_1.args
-                if v0_1_0.op is Const64 and v0_1_0.auxint == 64:
-                    v1_0, v1_1 = v1.args
-                    if v1_1.op is And64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_1.op is Const64 and v1_1_1.auxint == 63:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Xor64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v1_1.type
-                                count = v1_1_0
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft64, (x, new1))
-                                return "(Xor64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> count))"
-                        if v1_1_0.op is Const64 and v1_1_0.auxint == 63:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Xor64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v1_1.type
-                                count = v1_1_1
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft64, (x, new1))
-                                return "(Xor64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> count))"
+                if v0_1_0.op is Const64 and v0_1_0.auxint == 64 and v1.auxint == True:
+                    if v0_0 is v1_0 and v0_1_1 is v1_1:
+                        # match: (Xor64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n)))
+                        # result: (RotateLeft64 x (Neg64 <t> n))
+                        x = v0_0
+                        t = v0_1.type
+                        n = v0_1_1
+                        new1 = v.block.new(Neg64, t, (n,))
+                        v.become(RotateLeft64, (x, new1))
+                        return "(Xor64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> n))"
         elif v1.op is Lsh64x64 and v0.op is Rsh64Ux64:
             v0_0, v0_1 = v0.args
             if v0_1.op is Const64:
@@ -15634,52 +18034,29 @@ def rewrite_Xor64(v, config):
                         return "(Xor64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n]))) && isCount(m, 64) && m+n == 64 => (RotateLeft64 x left)"
             elif v0_1.op is Sub64:
                 v0_1_0, v0_1_1 = v0_1.args
-                if v0_1_0.op is Const64 and v0_1_0.auxint == 64:
+                if v0_1_0.op is Const64 and v0_1_0.auxint == 64 and v1.auxint == True:
                     v1_0, v1_1 = v1.args
-                    if v1_1.op is And64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_1.op is Const64 and v1_1_1.auxint == 63:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Xor64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x count)
-                                x = v0_0
-                                count = v1_1_0
-                                v.become(RotateLeft64, (x, count))
-                                return "(Xor64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x count)"
-                        if v1_1_0.op is Const64 and v1_1_0.auxint == 63:
-                            if v0_0 is v1_0 and v0_1_1 is v1_1:
-                                # match: (Xor64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x count)
-                                x = v0_0
-                                count = v1_1_1
-                                v.become(RotateLeft64, (x, count))
-                                return "(Xor64 (Lsh64x64 x n:(And64 count (Const64 [64-1]))) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x count)"
-            elif v0_1.op is And64:
+                    if v0_0 is v1_0 and v0_1_1 is v1_1:
+                        # match: (Xor64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
+                        # result: (RotateLeft64 x n)
+                        x = v0_0
+                        n = v0_1_1
+                        v.become(RotateLeft64, (x, n))
+                        return "(Xor64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x n)"
+            if v0.auxint == True:
                 v1_0, v1_1 = v1.args
                 if v1_1.op is Sub64:
                     v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_0.op is Const64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_1.op is Const64 and v0_1_1.auxint == 63:
-                            if v1_1_0.auxint == 64 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Xor64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v0_1.type
-                                count = v0_1_0
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft64, (x, new1))
-                                return "(Xor64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> count))"
-                        if v0_1_0.op is Const64 and v0_1_0.auxint == 63:
-                            if v1_1_0.auxint == 64 and v0_0 is v1_0 and v0_1 is v1_1_1:
-                                # match: (Xor64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n)))
-                                # result: (RotateLeft64 x (Neg64 <t> count))
-                                x = v0_0
-                                t = v0_1.type
-                                count = v0_1_1
-                                new1 = v.block.new(Neg64, t, (count,))
-                                v.become(RotateLeft64, (x, new1))
-                                return "(Xor64 (Rsh64Ux64 x n:(And64 <t> count (Const64 [64-1]))) (Lsh64x64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> count))"
+                    if v1_1_0.op is Const64 and v1_1_0.auxint == 64 and v0_0 is v1_0:
+                        if v0_1 is v1_1_1:
+                            # match: (Xor64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n)))
+                            # result: (RotateLeft64 x (Neg64 <t> n))
+                            x = v0_0
+                            n = v0_1
+                            t = v1_1.type
+                            new1 = v.block.new(Neg64, t, (n,))
+                            v.become(RotateLeft64, (x, new1))
+                            return "(Xor64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> n))"
         if v0.op is Xor64:
             v0_0, v0_1 = v0.args
             if v0_0 is v1:

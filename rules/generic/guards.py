@@ -81,27 +81,33 @@ _indexes: WeakKeyDictionary[Dominators, dict[int, list[Guard]]] = WeakKeyDiction
 
 
 def settled(condition: Value, truth: bool, at: Block) -> bool:
-    return any(guard.outcomes.equal == truth for guard in _guards(condition, at))
+    return any(guard.outcomes.equal == truth for guard in _guards(condition.id, at))
 
 
 def outcomes(x: Value, y: Value, at: Block) -> Outcomes:
-    found = [guard.outcomes for guard in _guards(x, at) if guard.other == y.id]
-    return Outcomes(*map(all, zip(*found, strict=True))) if found else ANYTHING
+    same = {y.id, *[g.other for g in _guards(y.id, at) if g.outcomes == EQUAL]}
+    found = [g.outcomes for g in _guards(x.id, at) if g.other in same]
+    found += _against_start(x, y), _against_start(y, x).mirrored()
+    return Outcomes(*map(all, zip(*found, strict=True)))
 
 
 def bounds(x: Value, at: Block, depth: int = PHI_DEPTH) -> Bounds:
     known = _plain_bounds(x)
-    guards = _guards(x, at)
-    is_phi = x.op is Phi and depth > 0 and len(x.args) <= PHI_OPERANDS
-    if not (guards or is_phi):
+    if x.op is Phi and depth and len(x.args) <= PHI_OPERANDS:
+        known = Bounds(known.unsigned, _signed_range_of_phi(x, depth - 1))
+    elif not _guards(x.id, at):
         return known
+    return _guarded(x.id, known, _sign_bit(x), at, chained=True)
+
+
+def _guarded(x: int, known: Bounds, sign: int, at: Block, chained: bool) -> Bounds:
+    """Narrow what is known of a value. If `chained`, its limits are narrowed first."""
     unsigned, flipped = known
-    if is_phi:
-        flipped = _signed_range_of_phi(x, flipped, depth - 1)
-    for _, _, _, limit, (equal, less, greater, below, above) in guards:
+    for _, _, other, limit, (equal, less, greater, below, above) in _guards(x, at):
+        if chained and limit.unsigned.low != limit.unsigned.high:
+            limit = _guarded(other, limit, sign, at, chained=False)
         unsigned = _narrow(unsigned, limit.unsigned, below, equal, above)
         flipped = _narrow(flipped, limit.flipped, less, equal, greater)
-    sign = _sign_bit(x)
     return Bounds(_agree(unsigned, flipped, sign), _agree(flipped, unsigned, sign))
 
 
@@ -134,8 +140,9 @@ def _agree(of: Range, other: Range, sign: int) -> Range:
     return _narrow(of, Range(other.low ^ sign, other.high ^ sign), False, True, False)
 
 
-def _signed_range_of_phi(phi: Value, whole: Range, depth: int) -> Range:
+def _signed_range_of_phi(phi: Value, depth: int) -> Range:
     """A counter that cannot overflow never passes its start in the other direction."""
+    whole = UNBOUNDED[phi.type.size].flipped
     ends: list[int] = []
     for operand, pred in zip(phi.operands(), phi.block.preds, strict=True):
         if step := _step(operand, phi):
@@ -145,6 +152,17 @@ def _signed_range_of_phi(phi: Value, whole: Range, depth: int) -> Range:
             ends += bounds(operand, pred, depth).flipped
     low, high = min(ends), max(ends)
     return Range(low, high) if low >= 0 and high <= whole.high else whole
+
+
+def _against_start(phi: Value, start: Value) -> Outcomes:
+    """Nor does it pass a start that is unknown."""
+    if phi.op is not Phi or len(phi.args) != 2 or resolve(phi.args[0]) is not start:
+        return ANYTHING
+    step = _step(resolve(phi.args[1]), phi)
+    low, high = bounds(phi, phi.block.preds[1], 0).flipped
+    if step and low + step >= 0 and high + step < 2 * _sign_bit(phi):
+        return Outcomes(less=step < 0, greater=step > 0)
+    return ANYTHING
 
 
 def _step(value: Value, start: Value) -> int:
@@ -157,11 +175,11 @@ def _step(value: Value, start: Value) -> int:
     return 0
 
 
-def _guards(x: Value, at: Block) -> list[Guard]:
+def _guards(x: int, at: Block) -> list[Guard]:
     tree = dominators(at.func)
     if (index := _indexes.get(tree)) is None:
         index = _indexes[tree] = _index(tree)
-    if not (guards := index.get(x.id)):
+    if not (guards := index.get(x)):
         return []
     here = tree.number[at]
     last = bisect_right(guards, here, key=itemgetter(0))
