@@ -150,6 +150,8 @@ from .ops import (
     ORshiftRA,
     ORshiftRL,
     ORshiftRO,
+    REV16,
+    REV16W,
     RORWconst,
     RORconst,
     RecordBitField,
@@ -248,7 +250,7 @@ def rewrite_ADC(v, config):
             return "(ADC s:(ADD x y) (MOVDconst [0]) f) && s.Uses == 1 => (ADC x y f)"
 
 
-@RULES.on(ADD, depth=3, reads_uses=True)
+@RULES.on(ADD, depth=4, reads_uses=True)
 def rewrite_ADD(v, config):
     v0, v1 = v.args
     if v1.op.name in {"Equal", "NotEqual", "LessThan", "LessEqual"} or v0.op.name in {
@@ -366,6 +368,20 @@ def rewrite_ADD(v, config):
                 y = v1.args[0]
                 v.become(EXTRconst, (x, y), k)
                 return "(ADD (SLLconst [n] x) (SRLconst [k] y)) && n+k == 64 => (EXTRconst [k] x y)"
+            if v0.auxint == 8:
+                v0_0 = v0.args[0]
+                if v0_0.op is ANDconst and v0_0.auxint == 0xFF00FF00FF00FF:
+                    if v1.auxint == 8:
+                        v1_0 = v1.args[0]
+                        if v1_0.op is ANDconst and v1_0.auxint == -0xFF00FF00FF0100:
+                            v0_0_0 = v0_0.args[0]
+                            v1_0_0 = v1_0.args[0]
+                            if v0_0_0 is v1_0_0:
+                                # match: (ADD (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x)))
+                                # result: (REV16 x)
+                                x = v0_0_0
+                                v.become(REV16, (x,))
+                                return "(ADD (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x))) => (REV16 x)"
         elif v1.op is SLLconst and v0.op is SRLconst:
             # match: (ADD (SLLconst [n] x) (SRLconst [k] y))
             # cond: n+k == 64
@@ -377,6 +393,20 @@ def rewrite_ADD(v, config):
                 x = v1.args[0]
                 v.become(EXTRconst, (x, y), k)
                 return "(ADD (SLLconst [n] x) (SRLconst [k] y)) && n+k == 64 => (EXTRconst [k] x y)"
+            if v0.auxint == 8:
+                v0_0 = v0.args[0]
+                if v0_0.op is ANDconst and v0_0.auxint == -0xFF00FF00FF0100:
+                    if v1.auxint == 8:
+                        v1_0 = v1.args[0]
+                        if v1_0.op is ANDconst and v1_0.auxint == 0xFF00FF00FF00FF:
+                            v0_0_0 = v0_0.args[0]
+                            v1_0_0 = v1_0.args[0]
+                            if v0_0_0 is v1_0_0:
+                                # match: (ADD (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x)))
+                                # result: (REV16 x)
+                                x = v0_0_0
+                                v.become(REV16, (x,))
+                                return "(ADD (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x))) => (REV16 x)"
         if v0.op is LessThanU:
             # match: (ADD x (LessThanU f))
             # result: (CSINC [negated(LessThanU)] x x f)
@@ -791,7 +821,7 @@ def rewrite_ADDSflags(v, config):
         return "(ADDSflags x (MOVDconst [c])) => (ADDSconstflags [c] x)"
 
 
-@RULES.on(ADDW, depth=3, reads_uses=True)
+@RULES.on(ADDW, depth=4, reads_uses=True)
 def rewrite_ADDW(v, config):
     v0, v1 = v.args
     if v0.op.name in {"SLLconst", "UBFX", "MULW", "MUL"} or v1.op.name in {
@@ -810,6 +840,20 @@ def rewrite_ADDW(v, config):
                 y = v1.args[0]
                 v.become(EXTRWconst, (x, y), f.lsb)
                 return "(ADDW (SLLconst [n] x) (UBFX [f] y)) && top(f) == 32 && f.width == n && n < 32 => (EXTRWconst [f.lsb] x y)"
+            if v0.auxint == 8:
+                v0_0 = v0.args[0]
+                if v0_0.op is ANDconst and v0_0.auxint == 0xFF00FF:
+                    v1_0 = v1.args[0]
+                    if v1_0.op is ANDconst and v1_0.auxint == 0xFF00FF00:
+                        v0_0_0 = v0_0.args[0]
+                        v1_0_0 = v1_0.args[0]
+                        if v0_0_0 is v1_0_0:
+                            # match: (ADDW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x)))
+                            # result: (REV16W x)
+                            if v1.auxint == RecordBitField(8, 24):
+                                x = v0_0_0
+                                v.become(REV16W, (x,))
+                                return "(ADDW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x))) => (REV16W x)"
         elif v0.op is UBFX and v1.op is SLLconst:
             # match: (ADDW (SLLconst [n] x) (UBFX [f] y))
             # cond: top(f) == 32 && f.width == n && n < 32
@@ -821,6 +865,19 @@ def rewrite_ADDW(v, config):
                 x = v1.args[0]
                 v.become(EXTRWconst, (x, y), f.lsb)
                 return "(ADDW (SLLconst [n] x) (UBFX [f] y)) && top(f) == 32 && f.width == n && n < 32 => (EXTRWconst [f.lsb] x y)"
+            v0_0 = v0.args[0]
+            if v0_0.op is ANDconst and v0_0.auxint == 0xFF00FF00 and v1.auxint == 8:
+                v1_0 = v1.args[0]
+                if v1_0.op is ANDconst and v1_0.auxint == 0xFF00FF:
+                    v0_0_0 = v0_0.args[0]
+                    v1_0_0 = v1_0.args[0]
+                    if v0_0_0 is v1_0_0:
+                        # match: (ADDW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x)))
+                        # result: (REV16W x)
+                        if v0.auxint == RecordBitField(8, 24):
+                            x = v0_0_0
+                            v.become(REV16W, (x,))
+                            return "(ADDW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x))) => (REV16W x)"
         if v1.op is MULW:
             # match: (ADDW a p:(MULW x y))
             # cond: p.Uses == 1
@@ -2502,7 +2559,7 @@ def rewrite_NotEqual(v, config):
                 return "(NotEqual (CMPconst [0] x)) && fitsUnsigned(x, 1) => x"
 
 
-@RULES.on(OR, depth=3, reads_uses=True)
+@RULES.on(OR, depth=4, reads_uses=True)
 def rewrite_OR(v, config):
     v0, v1 = v.args
     if v1.op.name in {
@@ -2595,6 +2652,20 @@ def rewrite_OR(v, config):
                     y = v1.args[0]
                     v.become(EXTRconst, (x, y), k)
                     return "(OR (SLLconst [n] x) (SRLconst [k] y)) && n+k == 64 => (EXTRconst [k] x y)"
+                if v0.auxint == 8:
+                    v0_0 = v0.args[0]
+                    if v0_0.op is ANDconst and v0_0.auxint == 0xFF00FF00FF00FF:
+                        if v1.auxint == 8:
+                            v1_0 = v1.args[0]
+                            if v1_0.op is ANDconst and v1_0.auxint == -0xFF00FF00FF0100:
+                                v0_0_0 = v0_0.args[0]
+                                v1_0_0 = v1_0.args[0]
+                                if v0_0_0 is v1_0_0:
+                                    # match: (OR (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x)))
+                                    # result: (REV16 x)
+                                    x = v0_0_0
+                                    v.become(REV16, (x,))
+                                    return "(OR (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x))) => (REV16 x)"
             elif v0.op is ANDconst:
                 # match: (OR (ANDconst [c] x) (SRLconst [n] y))
                 # cond: n > 0 && ^uint64(c) == lowMask(64-n)
@@ -2621,6 +2692,20 @@ def rewrite_OR(v, config):
                     x = v1.args[0]
                     v.become(EXTRconst, (x, y), k)
                     return "(OR (SLLconst [n] x) (SRLconst [k] y)) && n+k == 64 => (EXTRconst [k] x y)"
+                if v0.auxint == 8:
+                    v0_0 = v0.args[0]
+                    if v0_0.op is ANDconst and v0_0.auxint == -0xFF00FF00FF0100:
+                        if v1.auxint == 8:
+                            v1_0 = v1.args[0]
+                            if v1_0.op is ANDconst and v1_0.auxint == 0xFF00FF00FF00FF:
+                                v0_0_0 = v0_0.args[0]
+                                v1_0_0 = v1_0.args[0]
+                                if v0_0_0 is v1_0_0:
+                                    # match: (OR (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x)))
+                                    # result: (REV16 x)
+                                    x = v0_0_0
+                                    v.become(REV16, (x,))
+                                    return "(OR (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x))) => (REV16 x)"
             elif v0.op is ANDconst:
                 # match: (OR (ANDconst [c] x) (SLLconst [n] y))
                 # cond: isLowMask(^uint64(c)>>n) && ctz(^c) == n && possibleBits(y)<<n&uint64(c) == 0
@@ -3004,7 +3089,7 @@ def rewrite_ORN(v, config):
         return "(ORN x (RORconst [n] y)) => (ORNshiftRO [n] x y)"
 
 
-@RULES.on(ORW, depth=3, reads_uses=True)
+@RULES.on(ORW, depth=4, reads_uses=True)
 def rewrite_ORW(v, config):
     v0, v1 = v.args
     if v0.op.name in {"SLLconst", "UBFX", "SBFX"} or v1.op.name in {
@@ -3023,6 +3108,20 @@ def rewrite_ORW(v, config):
                 y = v1.args[0]
                 v.become(EXTRWconst, (x, y), f.lsb)
                 return "(ORW (SLLconst [n] x) (UBFX [f] y)) && top(f) == 32 && f.width == n && n < 32 => (EXTRWconst [f.lsb] x y)"
+            if v0.auxint == 8:
+                v0_0 = v0.args[0]
+                if v0_0.op is ANDconst and v0_0.auxint == 0xFF00FF:
+                    v1_0 = v1.args[0]
+                    if v1_0.op is ANDconst and v1_0.auxint == 0xFF00FF00:
+                        v0_0_0 = v0_0.args[0]
+                        v1_0_0 = v1_0.args[0]
+                        if v0_0_0 is v1_0_0:
+                            # match: (ORW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x)))
+                            # result: (REV16W x)
+                            if v1.auxint == RecordBitField(8, 24):
+                                x = v0_0_0
+                                v.become(REV16W, (x,))
+                                return "(ORW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x))) => (REV16W x)"
         elif v0.op is UBFX and v1.op is SLLconst:
             # match: (ORW (SLLconst [n] x) (UBFX [f] y))
             # cond: top(f) == 32 && f.width == n && n < 32
@@ -3034,6 +3133,19 @@ def rewrite_ORW(v, config):
                 x = v1.args[0]
                 v.become(EXTRWconst, (x, y), f.lsb)
                 return "(ORW (SLLconst [n] x) (UBFX [f] y)) && top(f) == 32 && f.width == n && n < 32 => (EXTRWconst [f.lsb] x y)"
+            v0_0 = v0.args[0]
+            if v0_0.op is ANDconst and v0_0.auxint == 0xFF00FF00 and v1.auxint == 8:
+                v1_0 = v1.args[0]
+                if v1_0.op is ANDconst and v1_0.auxint == 0xFF00FF:
+                    v0_0_0 = v0_0.args[0]
+                    v1_0_0 = v1_0.args[0]
+                    if v0_0_0 is v1_0_0:
+                        # match: (ORW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x)))
+                        # result: (REV16W x)
+                        if v0.auxint == RecordBitField(8, 24):
+                            x = v0_0_0
+                            v.become(REV16W, (x,))
+                            return "(ORW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x))) => (REV16W x)"
         if v1.op is SLLconst:
             # match: (ORW x s:(SLLconst [n] y))
             # cond: n < 32 && s.Uses == 1
@@ -3599,7 +3711,7 @@ def rewrite_UMULL(v, config):
         return "(UMULL x (ANDconst [lowWord] y)) => (UMULL x y)"
 
 
-@RULES.on(XOR, depth=3, reads_uses=True)
+@RULES.on(XOR, depth=4, reads_uses=True)
 def rewrite_XOR(v, config):
     v0, v1 = v.args
     if v1.op.name in {
@@ -3628,6 +3740,20 @@ def rewrite_XOR(v, config):
                 y = v1.args[0]
                 v.become(EXTRconst, (x, y), k)
                 return "(XOR (SLLconst [n] x) (SRLconst [k] y)) && n+k == 64 => (EXTRconst [k] x y)"
+            if v0.auxint == 8:
+                v0_0 = v0.args[0]
+                if v0_0.op is ANDconst and v0_0.auxint == 0xFF00FF00FF00FF:
+                    if v1.auxint == 8:
+                        v1_0 = v1.args[0]
+                        if v1_0.op is ANDconst and v1_0.auxint == -0xFF00FF00FF0100:
+                            v0_0_0 = v0_0.args[0]
+                            v1_0_0 = v1_0.args[0]
+                            if v0_0_0 is v1_0_0:
+                                # match: (XOR (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x)))
+                                # result: (REV16 x)
+                                x = v0_0_0
+                                v.become(REV16, (x,))
+                                return "(XOR (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x))) => (REV16 x)"
         elif v1.op is SLLconst and v0.op is SRLconst:
             # match: (XOR (SLLconst [n] x) (SRLconst [k] y))
             # cond: n+k == 64
@@ -3639,6 +3765,20 @@ def rewrite_XOR(v, config):
                 x = v1.args[0]
                 v.become(EXTRconst, (x, y), k)
                 return "(XOR (SLLconst [n] x) (SRLconst [k] y)) && n+k == 64 => (EXTRconst [k] x y)"
+            if v0.auxint == 8:
+                v0_0 = v0.args[0]
+                if v0_0.op is ANDconst and v0_0.auxint == -0xFF00FF00FF0100:
+                    if v1.auxint == 8:
+                        v1_0 = v1.args[0]
+                        if v1_0.op is ANDconst and v1_0.auxint == 0xFF00FF00FF00FF:
+                            v0_0_0 = v0_0.args[0]
+                            v1_0_0 = v1_0.args[0]
+                            if v0_0_0 is v1_0_0:
+                                # match: (XOR (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x)))
+                                # result: (REV16 x)
+                                x = v0_0_0
+                                v.become(REV16, (x,))
+                                return "(XOR (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x))) => (REV16 x)"
         if v0.op is CSETM:
             # match: (XOR x (CSETM [cc] f))
             # result: (CSINV [negated(cc)] x x f)
@@ -3793,7 +3933,7 @@ def rewrite_XOR(v, config):
             return "(XOR x (RORconst [n] y)) => (XORshiftRO [n] x y)"
 
 
-@RULES.on(XORW, depth=3, reads_uses=True)
+@RULES.on(XORW, depth=4, reads_uses=True)
 def rewrite_XORW(v, config):
     v0, v1 = v.args
     if v0.op.name in {"SLLconst", "UBFX", "SBFX"} or v1.op.name in {
@@ -3812,6 +3952,20 @@ def rewrite_XORW(v, config):
                 y = v1.args[0]
                 v.become(EXTRWconst, (x, y), f.lsb)
                 return "(XORW (SLLconst [n] x) (UBFX [f] y)) && top(f) == 32 && f.width == n && n < 32 => (EXTRWconst [f.lsb] x y)"
+            if v0.auxint == 8:
+                v0_0 = v0.args[0]
+                if v0_0.op is ANDconst and v0_0.auxint == 0xFF00FF:
+                    v1_0 = v1.args[0]
+                    if v1_0.op is ANDconst and v1_0.auxint == 0xFF00FF00:
+                        v0_0_0 = v0_0.args[0]
+                        v1_0_0 = v1_0.args[0]
+                        if v0_0_0 is v1_0_0:
+                            # match: (XORW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x)))
+                            # result: (REV16W x)
+                            if v1.auxint == RecordBitField(8, 24):
+                                x = v0_0_0
+                                v.become(REV16W, (x,))
+                                return "(XORW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x))) => (REV16W x)"
         elif v0.op is UBFX and v1.op is SLLconst:
             # match: (XORW (SLLconst [n] x) (UBFX [f] y))
             # cond: top(f) == 32 && f.width == n && n < 32
@@ -3823,6 +3977,19 @@ def rewrite_XORW(v, config):
                 x = v1.args[0]
                 v.become(EXTRWconst, (x, y), f.lsb)
                 return "(XORW (SLLconst [n] x) (UBFX [f] y)) && top(f) == 32 && f.width == n && n < 32 => (EXTRWconst [f.lsb] x y)"
+            v0_0 = v0.args[0]
+            if v0_0.op is ANDconst and v0_0.auxint == 0xFF00FF00 and v1.auxint == 8:
+                v1_0 = v1.args[0]
+                if v1_0.op is ANDconst and v1_0.auxint == 0xFF00FF:
+                    v0_0_0 = v0_0.args[0]
+                    v1_0_0 = v1_0.args[0]
+                    if v0_0_0 is v1_0_0:
+                        # match: (XORW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x)))
+                        # result: (REV16W x)
+                        if v0.auxint == RecordBitField(8, 24):
+                            x = v0_0_0
+                            v.become(REV16W, (x,))
+                            return "(XORW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x))) => (REV16W x)"
         if v1.op is SLLconst:
             # match: (XORW x s:(SLLconst [n] y))
             # cond: n < 32 && s.Uses == 1

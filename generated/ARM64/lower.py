@@ -503,8 +503,12 @@ from .ops import (
     MULL,
     MULW,
     MVN,
+    MVNWshiftRA,
+    MVNWshiftRL,
     NEG,
     NEGSflags,
+    NEGWshiftRA,
+    NEGWshiftRL,
     NGCzerocarry,
     NotEqual,
     NotGreaterEqualF,
@@ -745,7 +749,7 @@ def rewrite_ADDconst(v, config):
                 return "(ADDconst [c] s:(SUB (MOVDconst [d]) x)) && s.Uses == 1 => (SUB (MOVDconst [c+d]) x)"
 
 
-@RULES.on(AND, depth=3)
+@RULES.on(AND, depth=3, reads_uses=True)
 def rewrite_AND(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
@@ -755,6 +759,30 @@ def rewrite_AND(v, config):
         c = v1.auxint
         v.become(ANDconst, (x,), c)
         return "(AND x (MOVDconst [c])) => (ANDconst [c] x)"
+    elif v1.op is SRAconst and v0.op is SLLconst and v1.auxint == 63:
+        # match: (AND s:(SLLconst [n] x) mask:(SRAconst [63] _))
+        # cond: s.Uses == 1
+        # result: (SLLconst [n] (AND <typ.UInt64> x mask))
+        s = v0
+        if s.uses == 1:
+            n = v0.auxint
+            x = v0.args[0]
+            mask = v1
+            new1 = v.block.new(AND, types.UINT64, (x, mask))
+            v.become(SLLconst, (new1,), n)
+            return "(AND s:(SLLconst [n] x) mask:(SRAconst [63] _)) && s.Uses == 1 => (SLLconst [n] (AND <typ.UInt64> x mask))"
+    elif v1.op is SLLconst and v0.op is SRAconst and v0.auxint == 63:
+        # match: (AND s:(SLLconst [n] x) mask:(SRAconst [63] _))
+        # cond: s.Uses == 1
+        # result: (SLLconst [n] (AND <typ.UInt64> x mask))
+        s = v1
+        if s.uses == 1:
+            mask = v0
+            n = v1.auxint
+            x = v1.args[0]
+            new1 = v.block.new(AND, types.UINT64, (x, mask))
+            v.become(SLLconst, (new1,), n)
+            return "(AND s:(SLLconst [n] x) mask:(SRAconst [63] _)) && s.Uses == 1 => (SLLconst [n] (AND <typ.UInt64> x mask))"
     if v0.op is MOVDconst:
         # match: (AND x (MOVDconst [c]))
         # result: (ANDconst [c] x)
@@ -895,6 +923,17 @@ def rewrite_ANDconst(v, config):
                 x = v0.args[0]
                 v.become(UBFX, (x,), RecordBitField(n, widthOf(uint64(c))))
                 return "(ANDconst [c] (SRAconst [n] x)) && isLowMask(c) && widthOf(uint64(c)) <= 64-n => (UBFX [BitField{n, widthOf(uint64(c))}] x)"
+            if v0.auxint == 63:
+                # match: (ANDconst [c] s:(SRAconst [63] x))
+                # cond: s.Uses == 1 && isOneBit(c)
+                # result: (SLLconst [ctz(c)] (SRLconst <typ.UInt64> [63] x))
+                c = v.auxint
+                s = v0
+                if s.uses == 1 and isOneBit_int64(c):
+                    x = v0.args[0]
+                    new1 = v.block.new(SRLconst, types.UINT64, (x,), 63)
+                    v.become(SLLconst, (new1,), ctz(c, 64))
+                    return "(ANDconst [c] s:(SRAconst [63] x)) && s.Uses == 1 && isOneBit(c) => (SLLconst [ctz(c)] (SRLconst <typ.UInt64> [63] x))"
         elif v0.op is UBFX:
             # match: (ANDconst [c] (UBFX [f] x))
             # cond: isLowMask(c) && widthOf(uint64(c)) <= f.width
@@ -2175,34 +2214,67 @@ def rewrite_Ceil(v, config):
 
 @RULES.on(Com16, depth=2)
 def rewrite_Com16(v, config):
-    # match: (Com16 ...)
-    # result: (MVN ...)
-    v.op = MVN
-    return "(Com16 ...) => (MVN ...)"
+    # match: (Com16 x)
+    # result: (MVN x)
+    x = v.args[0]
+    v.become(MVN, (x,))
+    return "(Com16 x) => (MVN x)"
 
 
-@RULES.on(Com32, depth=2)
+@RULES.on(Com32, depth=3, reads_uses=True)
 def rewrite_Com32(v, config):
-    # match: (Com32 ...)
-    # result: (MVN ...)
-    v.op = MVN
-    return "(Com32 ...) => (MVN ...)"
+    v0 = v.args[0]
+    if v0.op is XORW:
+        # match: (Com32 s:(XORW x y))
+        # cond: s.Uses == 1
+        # result: (EON x y)
+        s = v0
+        if s.uses == 1:
+            x = v0.args[0]
+            y = v0.args[1]
+            v.become(EON, (x, y))
+            return "(Com32 s:(XORW x y)) && s.Uses == 1 => (EON x y)"
+    elif v0.op is SBFX:
+        # match: (Com32 (SBFX [f] x))
+        # cond: top(f) == 32
+        # result: (MVNWshiftRA [f.lsb] x)
+        f = v0.auxint
+        if top(f) == 32:
+            x = v0.args[0]
+            v.become(MVNWshiftRA, (x,), f.lsb)
+            return "(Com32 (SBFX [f] x)) && top(f) == 32 => (MVNWshiftRA [f.lsb] x)"
+    elif v0.op is UBFX:
+        # match: (Com32 (UBFX [f] x))
+        # cond: top(f) == 32 && f.width > 1
+        # result: (MVNWshiftRL [f.lsb] x)
+        f = v0.auxint
+        if top(f) == 32 and f.width > 1:
+            x = v0.args[0]
+            v.become(MVNWshiftRL, (x,), f.lsb)
+            return "(Com32 (UBFX [f] x)) && top(f) == 32 && f.width > 1 => (MVNWshiftRL [f.lsb] x)"
+    # match: (Com32 x)
+    # result: (MVN x)
+    x = v0
+    v.become(MVN, (x,))
+    return "(Com32 x) => (MVN x)"
 
 
 @RULES.on(Com64, depth=2)
 def rewrite_Com64(v, config):
-    # match: (Com64 ...)
-    # result: (MVN ...)
-    v.op = MVN
-    return "(Com64 ...) => (MVN ...)"
+    # match: (Com64 x)
+    # result: (MVN x)
+    x = v.args[0]
+    v.become(MVN, (x,))
+    return "(Com64 x) => (MVN x)"
 
 
 @RULES.on(Com8, depth=2)
 def rewrite_Com8(v, config):
-    # match: (Com8 ...)
-    # result: (MVN ...)
-    v.op = MVN
-    return "(Com8 ...) => (MVN ...)"
+    # match: (Com8 x)
+    # result: (MVN x)
+    x = v.args[0]
+    v.become(MVN, (x,))
+    return "(Com8 x) => (MVN x)"
 
 
 @RULES.on(CondSelect, depth=3)
@@ -3006,26 +3078,36 @@ def rewrite_Equal(v, config):
                         return "(Equal (CMPconst [0] z:(SRLconst [n] x))) && z.Uses == 1 => (Equal (TSTconst [-1<<n] x))"
             elif v0_0.op is ADD:
                 # match: (Equal (CMPconst [0] z:(ADD x y)))
-                # cond: z.Uses == 1
+                # cond: z.Uses == 1 && x.Op != MUL && y.Op != MUL
                 # result: (Equal (CMN x y))
                 z = v0_0
-                if z.uses == 1:
-                    x = v0_0.args[0]
-                    y = v0_0.args[1]
+                x = v0_0.args[0]
+                y = v0_0.args[1]
+                if z.uses == 1 and x.op is not MUL and y.op is not MUL:
                     new1 = v.block.new(CMN, types.FLAGS, (x, y))
                     v.become(Equal, (new1,))
-                    return "(Equal (CMPconst [0] z:(ADD x y))) && z.Uses == 1 => (Equal (CMN x y))"
+                    return "(Equal (CMPconst [0] z:(ADD x y))) && z.Uses == 1 && x.Op != MUL && y.Op != MUL => (Equal (CMN x y))"
+                # match: (Equal (CMPconst [0] z:(ADD x y)))
+                # cond: z.Uses == 1 && x.Op != MUL && y.Op != MUL
+                # result: (Equal (CMN x y))
+                z = v0_0
+                y = v0_0.args[0]
+                x = v0_0.args[1]
+                if z.uses == 1 and x.op is not MUL and y.op is not MUL:
+                    new1 = v.block.new(CMN, types.FLAGS, (x, y))
+                    v.become(Equal, (new1,))
+                    return "(Equal (CMPconst [0] z:(ADD x y))) && z.Uses == 1 && x.Op != MUL && y.Op != MUL => (Equal (CMN x y))"
             elif v0_0.op is SUB:
                 # match: (Equal (CMPconst [0] z:(SUB x y)))
-                # cond: z.Uses == 1
+                # cond: z.Uses == 1 && y.Op != MUL
                 # result: (Equal (CMP x y))
                 z = v0_0
-                if z.uses == 1:
+                y = v0_0.args[1]
+                if z.uses == 1 and y.op is not MUL:
                     x = v0_0.args[0]
-                    y = v0_0.args[1]
                     new1 = v.block.new(CMP, types.FLAGS, (x, y))
                     v.become(Equal, (new1,))
-                    return "(Equal (CMPconst [0] z:(SUB x y))) && z.Uses == 1 => (Equal (CMP x y))"
+                    return "(Equal (CMPconst [0] z:(SUB x y))) && z.Uses == 1 && y.Op != MUL => (Equal (CMP x y))"
         if v0_0.op is ANDconst and v0.auxint == v0_0.auxint:
             # match: (Equal (CMPconst [c] z:(ANDconst [c] x)))
             # cond: z.Uses == 1 && isOneBit(c)
@@ -3074,15 +3156,25 @@ def rewrite_Equal(v, config):
                 return "(Equal (CMPWconst [0] z:(ANDconst [c] x))) && z.Uses == 1 => (Equal (TSTWconst [int32(c)] x))"
         elif v0_0.op is ADDW:
             # match: (Equal (CMPWconst [0] z:(ADDW x y)))
-            # cond: z.Uses == 1
+            # cond: z.Uses == 1 && x.Op != MULW && y.Op != MULW
             # result: (Equal (CMNW x y))
             z = v0_0
-            if z.uses == 1:
-                x = v0_0.args[0]
-                y = v0_0.args[1]
+            x = v0_0.args[0]
+            y = v0_0.args[1]
+            if z.uses == 1 and x.op is not MULW and y.op is not MULW:
                 new1 = v.block.new(CMNW, types.FLAGS, (x, y))
                 v.become(Equal, (new1,))
-                return "(Equal (CMPWconst [0] z:(ADDW x y))) && z.Uses == 1 => (Equal (CMNW x y))"
+                return "(Equal (CMPWconst [0] z:(ADDW x y))) && z.Uses == 1 && x.Op != MULW && y.Op != MULW => (Equal (CMNW x y))"
+            # match: (Equal (CMPWconst [0] z:(ADDW x y)))
+            # cond: z.Uses == 1 && x.Op != MULW && y.Op != MULW
+            # result: (Equal (CMNW x y))
+            z = v0_0
+            y = v0_0.args[0]
+            x = v0_0.args[1]
+            if z.uses == 1 and x.op is not MULW and y.op is not MULW:
+                new1 = v.block.new(CMNW, types.FLAGS, (x, y))
+                v.become(Equal, (new1,))
+                return "(Equal (CMPWconst [0] z:(ADDW x y))) && z.Uses == 1 && x.Op != MULW && y.Op != MULW => (Equal (CMNW x y))"
     elif v0.op is CMP:
         v0_0, v0_1 = v0.args
         if v0_1.op is NEG:
@@ -4342,6 +4434,15 @@ def rewrite_Lsh32x64(v, config):
         v.become(SLLW, (x, n))
         return "(Lsh32x64 [true] x n) => (SLLW x n)"
     # match: (Lsh32x64 x n)
+    # cond: fitsUnsigned(n, 6)
+    # result: (SLL x n)
+    n = v1
+    with blame("(Lsh32x64 x n) && fitsUnsigned(n, 6) => (SLL x n)"):
+        if fitsUnsigned(n, 6):
+            x = v0
+            v.become(SLL, (x, n))
+            return "(Lsh32x64 x n) && fitsUnsigned(n, 6) => (SLL x n)"
+    # match: (Lsh32x64 x n)
     # result: (CSEL [LessThanU] (SLLW <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [32] n))
     x = v0
     n = v1
@@ -5380,22 +5481,70 @@ def rewrite_NEG(v, config):
             y = v0.args[1]
             v.become(SUB, (y, x))
             return "(NEG s:(SUB x y)) && s.Uses == 1 => (SUB y x)"
+    elif v0.op is ANDconst and v0.auxint == 1:
+        # match: (NEG (ANDconst [1] x))
+        # result: (SBFX [BitField{0, 1}] x)
+        x = v0.args[0]
+        v.become(SBFX, (x,), RecordBitField(0, 1))
+        return "(NEG (ANDconst [1] x)) => (SBFX [BitField{0, 1}] x)"
+    elif v0.op is UBFX:
+        # match: (NEG (UBFX [f] x))
+        # cond: f.width == 1
+        # result: (SBFX [f] x)
+        f = v0.auxint
+        if f.width == 1:
+            x = v0.args[0]
+            v.become(SBFX, (x,), f)
+            return "(NEG (UBFX [f] x)) && f.width == 1 => (SBFX [f] x)"
+    elif v0.op is SRLconst and v0.auxint == 63:
+        # match: (NEG (SRLconst [63] x))
+        # result: (SRAconst [63] x)
+        x = v0.args[0]
+        v.become(SRAconst, (x,), 63)
+        return "(NEG (SRLconst [63] x)) => (SRAconst [63] x)"
+    elif v0.op is SRAconst and v0.auxint == 63:
+        # match: (NEG (SRAconst [63] x))
+        # result: (SRLconst [63] x)
+        x = v0.args[0]
+        v.become(SRLconst, (x,), 63)
+        return "(NEG (SRAconst [63] x)) => (SRLconst [63] x)"
 
 
 @RULES.on(Neg16, depth=2)
 def rewrite_Neg16(v, config):
-    # match: (Neg16 ...)
-    # result: (NEG ...)
-    v.op = NEG
-    return "(Neg16 ...) => (NEG ...)"
+    # match: (Neg16 x)
+    # result: (NEG x)
+    x = v.args[0]
+    v.become(NEG, (x,))
+    return "(Neg16 x) => (NEG x)"
 
 
-@RULES.on(Neg32, depth=2)
+@RULES.on(Neg32, depth=3)
 def rewrite_Neg32(v, config):
-    # match: (Neg32 ...)
-    # result: (NEG ...)
-    v.op = NEG
-    return "(Neg32 ...) => (NEG ...)"
+    v0 = v.args[0]
+    if v0.op is SBFX:
+        # match: (Neg32 (SBFX [f] x))
+        # cond: top(f) == 32
+        # result: (NEGWshiftRA [f.lsb] x)
+        f = v0.auxint
+        if top(f) == 32:
+            x = v0.args[0]
+            v.become(NEGWshiftRA, (x,), f.lsb)
+            return "(Neg32 (SBFX [f] x)) && top(f) == 32 => (NEGWshiftRA [f.lsb] x)"
+    elif v0.op is UBFX:
+        # match: (Neg32 (UBFX [f] x))
+        # cond: top(f) == 32 && f.width > 1
+        # result: (NEGWshiftRL [f.lsb] x)
+        f = v0.auxint
+        if top(f) == 32 and f.width > 1:
+            x = v0.args[0]
+            v.become(NEGWshiftRL, (x,), f.lsb)
+            return "(Neg32 (UBFX [f] x)) && top(f) == 32 && f.width > 1 => (NEGWshiftRL [f.lsb] x)"
+    # match: (Neg32 x)
+    # result: (NEG x)
+    x = v0
+    v.become(NEG, (x,))
+    return "(Neg32 x) => (NEG x)"
 
 
 @RULES.on(Neg32F, depth=2)
@@ -5408,10 +5557,11 @@ def rewrite_Neg32F(v, config):
 
 @RULES.on(Neg64, depth=2)
 def rewrite_Neg64(v, config):
-    # match: (Neg64 ...)
-    # result: (NEG ...)
-    v.op = NEG
-    return "(Neg64 ...) => (NEG ...)"
+    # match: (Neg64 x)
+    # result: (NEG x)
+    x = v.args[0]
+    v.become(NEG, (x,))
+    return "(Neg64 x) => (NEG x)"
 
 
 @RULES.on(Neg64F, depth=2)
@@ -5424,10 +5574,11 @@ def rewrite_Neg64F(v, config):
 
 @RULES.on(Neg8, depth=2)
 def rewrite_Neg8(v, config):
-    # match: (Neg8 ...)
-    # result: (NEG ...)
-    v.op = NEG
-    return "(Neg8 ...) => (NEG ...)"
+    # match: (Neg8 x)
+    # result: (NEG x)
+    x = v.args[0]
+    v.become(NEG, (x,))
+    return "(Neg8 x) => (NEG x)"
 
 
 @RULES.on(Neq16, depth=2)
@@ -5673,26 +5824,36 @@ def rewrite_NotEqual(v, config):
                         return "(NotEqual (CMPconst [0] z:(SRLconst [n] x))) && z.Uses == 1 => (NotEqual (TSTconst [-1<<n] x))"
             elif v0_0.op is ADD:
                 # match: (NotEqual (CMPconst [0] z:(ADD x y)))
-                # cond: z.Uses == 1
+                # cond: z.Uses == 1 && x.Op != MUL && y.Op != MUL
                 # result: (NotEqual (CMN x y))
                 z = v0_0
-                if z.uses == 1:
-                    x = v0_0.args[0]
-                    y = v0_0.args[1]
+                x = v0_0.args[0]
+                y = v0_0.args[1]
+                if z.uses == 1 and x.op is not MUL and y.op is not MUL:
                     new1 = v.block.new(CMN, types.FLAGS, (x, y))
                     v.become(NotEqual, (new1,))
-                    return "(NotEqual (CMPconst [0] z:(ADD x y))) && z.Uses == 1 => (NotEqual (CMN x y))"
+                    return "(NotEqual (CMPconst [0] z:(ADD x y))) && z.Uses == 1 && x.Op != MUL && y.Op != MUL => (NotEqual (CMN x y))"
+                # match: (NotEqual (CMPconst [0] z:(ADD x y)))
+                # cond: z.Uses == 1 && x.Op != MUL && y.Op != MUL
+                # result: (NotEqual (CMN x y))
+                z = v0_0
+                y = v0_0.args[0]
+                x = v0_0.args[1]
+                if z.uses == 1 and x.op is not MUL and y.op is not MUL:
+                    new1 = v.block.new(CMN, types.FLAGS, (x, y))
+                    v.become(NotEqual, (new1,))
+                    return "(NotEqual (CMPconst [0] z:(ADD x y))) && z.Uses == 1 && x.Op != MUL && y.Op != MUL => (NotEqual (CMN x y))"
             elif v0_0.op is SUB:
                 # match: (NotEqual (CMPconst [0] z:(SUB x y)))
-                # cond: z.Uses == 1
+                # cond: z.Uses == 1 && y.Op != MUL
                 # result: (NotEqual (CMP x y))
                 z = v0_0
-                if z.uses == 1:
+                y = v0_0.args[1]
+                if z.uses == 1 and y.op is not MUL:
                     x = v0_0.args[0]
-                    y = v0_0.args[1]
                     new1 = v.block.new(CMP, types.FLAGS, (x, y))
                     v.become(NotEqual, (new1,))
-                    return "(NotEqual (CMPconst [0] z:(SUB x y))) && z.Uses == 1 => (NotEqual (CMP x y))"
+                    return "(NotEqual (CMPconst [0] z:(SUB x y))) && z.Uses == 1 && y.Op != MUL => (NotEqual (CMP x y))"
         if v0_0.op is ANDconst and v0.auxint == v0_0.auxint:
             # match: (NotEqual (CMPconst [c] z:(ANDconst [c] x)))
             # cond: z.Uses == 1 && isOneBit(c)
@@ -5741,15 +5902,25 @@ def rewrite_NotEqual(v, config):
                 return "(NotEqual (CMPWconst [0] z:(ANDconst [c] x))) && z.Uses == 1 => (NotEqual (TSTWconst [int32(c)] x))"
         elif v0_0.op is ADDW:
             # match: (NotEqual (CMPWconst [0] z:(ADDW x y)))
-            # cond: z.Uses == 1
+            # cond: z.Uses == 1 && x.Op != MULW && y.Op != MULW
             # result: (NotEqual (CMNW x y))
             z = v0_0
-            if z.uses == 1:
-                x = v0_0.args[0]
-                y = v0_0.args[1]
+            x = v0_0.args[0]
+            y = v0_0.args[1]
+            if z.uses == 1 and x.op is not MULW and y.op is not MULW:
                 new1 = v.block.new(CMNW, types.FLAGS, (x, y))
                 v.become(NotEqual, (new1,))
-                return "(NotEqual (CMPWconst [0] z:(ADDW x y))) && z.Uses == 1 => (NotEqual (CMNW x y))"
+                return "(NotEqual (CMPWconst [0] z:(ADDW x y))) && z.Uses == 1 && x.Op != MULW && y.Op != MULW => (NotEqual (CMNW x y))"
+            # match: (NotEqual (CMPWconst [0] z:(ADDW x y)))
+            # cond: z.Uses == 1 && x.Op != MULW && y.Op != MULW
+            # result: (NotEqual (CMNW x y))
+            z = v0_0
+            y = v0_0.args[0]
+            x = v0_0.args[1]
+            if z.uses == 1 and x.op is not MULW and y.op is not MULW:
+                new1 = v.block.new(CMNW, types.FLAGS, (x, y))
+                v.become(NotEqual, (new1,))
+                return "(NotEqual (CMPWconst [0] z:(ADDW x y))) && z.Uses == 1 && x.Op != MULW && y.Op != MULW => (NotEqual (CMNW x y))"
     elif v0.op is CMP:
         v0_0, v0_1 = v0.args
         if v0_1.op is NEG:
@@ -6269,10 +6440,17 @@ def rewrite_RORconst(v, config):
 
 @RULES.on(RotateLeft16, depth=2)
 def rewrite_RotateLeft16(v, config):
+    v0, v1 = v.args
+    if v1.op is MOVDconst and v1.auxint == 8:
+        # match: (RotateLeft16 x (MOVDconst [8]))
+        # result: (REV16W x)
+        x = v0
+        v.become(REV16W, (x,))
+        return "(RotateLeft16 x (MOVDconst [8])) => (REV16W x)"
     # match: (RotateLeft16 x n)
     # result: (SRL (BFI <typ.UInt64> [BitField{16, 16}] x x) (ANDconst <typ.UInt64> [16-1] (NEG <typ.UInt64> n)))
-    x = v.args[0]
-    n = v.args[1]
+    x = v0
+    n = v1
     new1 = v.block.new(BFI, types.UINT64, (x, x), RecordBitField(16, 16))
     new2 = v.block.new(NEG, types.UINT64, (n,))
     new3 = v.block.new(ANDconst, types.UINT64, (new2,), 15)
@@ -6529,6 +6707,18 @@ def rewrite_Rsh32Ux64(v, config):
         v.become(SRLW, (x, n))
         return "(Rsh32Ux64 [true] x n) => (SRLW x n)"
     # match: (Rsh32Ux64 x n)
+    # cond: fitsUnsigned(n, 6)
+    # result: (SRL (MOVWUreg <typ.UInt64> x) n)
+    n = v1
+    with blame(
+        "(Rsh32Ux64 x n) && fitsUnsigned(n, 6) => (SRL (MOVWUreg <typ.UInt64> x) n)"
+    ):
+        if fitsUnsigned(n, 6):
+            x = v0
+            new1 = v.block.new(MOVWUreg, types.UINT64, (x,))
+            v.become(SRL, (new1, n))
+            return "(Rsh32Ux64 x n) && fitsUnsigned(n, 6) => (SRL (MOVWUreg <typ.UInt64> x) n)"
+    # match: (Rsh32Ux64 x n)
     # result: (CSEL [LessThanU] (SRLW <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [32] n))
     x = v0
     n = v1
@@ -6594,6 +6784,18 @@ def rewrite_Rsh32x64(v, config):
         n = v1
         v.become(SRAW, (x, n))
         return "(Rsh32x64 [true] x n) => (SRAW x n)"
+    # match: (Rsh32x64 x n)
+    # cond: fitsUnsigned(n, 6)
+    # result: (SRA (MOVWreg <typ.UInt64> x) n)
+    n = v1
+    with blame(
+        "(Rsh32x64 x n) && fitsUnsigned(n, 6) => (SRA (MOVWreg <typ.UInt64> x) n)"
+    ):
+        if fitsUnsigned(n, 6):
+            x = v0
+            new1 = v.block.new(MOVWreg, types.UINT64, (x,))
+            v.become(SRA, (new1, n))
+            return "(Rsh32x64 x n) && fitsUnsigned(n, 6) => (SRA (MOVWreg <typ.UInt64> x) n)"
     # match: (Rsh32x64 x n)
     # result: (SRAW x (CSEL <typ.UInt64> [LessThanU] n (MOVDconst [-1]) (CMPconst [32] n)))
     x = v0
@@ -7558,6 +7760,15 @@ def rewrite_SRAconst(v, config):
             x = v0.args[0]
             v.become(SBFX, (x,), RecordBitField(int64(n - f.lsb), int64(top(f) - n)))
             return "(SRAconst [n] (SBFIZ [f] x)) && f.lsb <= n && n < top(f) => (SBFX [BitField{n-f.lsb, top(f)-n}] x)"
+        # match: (SRAconst [n] (SBFIZ [f] x))
+        # cond: n < f.lsb
+        # result: (SBFIZ [BitField{f.lsb-n, f.width}] x)
+        n = v.auxint
+        f = v0.auxint
+        if n < f.lsb:
+            x = v0.args[0]
+            v.become(SBFIZ, (x,), RecordBitField(int64(f.lsb - n), f.width))
+            return "(SRAconst [n] (SBFIZ [f] x)) && n < f.lsb => (SBFIZ [BitField{f.lsb-n, f.width}] x)"
     elif v0.op is MOVDload and v.auxint == 32:
         # match: (SRAconst [32] l:(MOVDload [off] {sym} p m))
         # cond: l.Uses == 1 && is32Bit(int64(off)+32/8)
@@ -7768,6 +7979,15 @@ def rewrite_SRLconst(v, config):
             x = v0.args[0]
             v.become(UBFX, (x,), RecordBitField(int64(n - f.lsb), int64(top(f) - n)))
             return "(SRLconst [n] (UBFIZ [f] x)) && f.lsb <= n && n < top(f) => (UBFX [BitField{n-f.lsb, top(f)-n}] x)"
+        # match: (SRLconst [n] (UBFIZ [f] x))
+        # cond: n < f.lsb
+        # result: (UBFIZ [BitField{f.lsb-n, f.width}] x)
+        n = v.auxint
+        f = v0.auxint
+        if n < f.lsb:
+            x = v0.args[0]
+            v.become(UBFIZ, (x,), RecordBitField(int64(f.lsb - n), f.width))
+            return "(SRLconst [n] (UBFIZ [f] x)) && n < f.lsb => (UBFIZ [BitField{f.lsb-n, f.width}] x)"
     elif v0.op is ANDconst:
         # match: (SRLconst [n] s:(ANDconst [c] x))
         # cond: s.Uses == 1 && isLowMask(uint64(c)>>n)

@@ -322,6 +322,8 @@ from .ops import (
     MULW,
     MVN,
     MVNW,
+    MVNWshiftRA,
+    MVNWshiftRL,
     MVNshiftLL,
     MVNshiftRA,
     MVNshiftRL,
@@ -329,6 +331,8 @@ from .ops import (
     NEG,
     NEGSflags,
     NEGW,
+    NEGWshiftRA,
+    NEGWshiftRL,
     NEGshiftLL,
     NEGshiftRA,
     NEGshiftRL,
@@ -1199,6 +1203,26 @@ def eval_XORWshiftRA(auxint, aux, x, y):
 @MEANINGS.of(XORWshiftRO)
 def eval_XORWshiftRO(auxint, aux, x, y):
     return uint32(x) ^ uint32(rotl(uint32(y), int64(-auxint), 32))
+
+
+@MEANINGS.of(NEGWshiftRL)
+def eval_NEGWshiftRL(auxint, aux, x):
+    return uint32(~(uint32(x) >> auxint) + 1)
+
+
+@MEANINGS.of(MVNWshiftRL)
+def eval_MVNWshiftRL(auxint, aux, x):
+    return uint32(~(uint32(x) >> auxint) + 0)
+
+
+@MEANINGS.of(NEGWshiftRA)
+def eval_NEGWshiftRA(auxint, aux, x):
+    return uint32(~asr_uint32_int64(uint32(x), auxint) + 1)
+
+
+@MEANINGS.of(MVNWshiftRA)
+def eval_MVNWshiftRA(auxint, aux, x):
+    return uint32(~asr_uint32_int64(uint32(x), auxint) + 0)
 
 
 @MEANINGS.of(CMP)

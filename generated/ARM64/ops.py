@@ -544,6 +544,30 @@ XORWshiftRO = Op(
     auxint=payloads.INT64,
     valid=lambda auxint, aux, config: isShift32(auxint),
 )
+NEGWshiftRL = Op(
+    "NEGWshiftRL",
+    Signature((kind_reg,), kind_reg),
+    auxint=payloads.INT64,
+    valid=lambda auxint, aux, config: isShift32(auxint),
+)
+MVNWshiftRL = Op(
+    "MVNWshiftRL",
+    Signature((kind_reg,), kind_reg),
+    auxint=payloads.INT64,
+    valid=lambda auxint, aux, config: isShift32(auxint),
+)
+NEGWshiftRA = Op(
+    "NEGWshiftRA",
+    Signature((kind_reg,), kind_reg),
+    auxint=payloads.INT64,
+    valid=lambda auxint, aux, config: isShift32(auxint),
+)
+MVNWshiftRA = Op(
+    "MVNWshiftRA",
+    Signature((kind_reg,), kind_reg),
+    auxint=payloads.INT64,
+    valid=lambda auxint, aux, config: isShift32(auxint),
+)
 CMP = Op("CMP", Signature((kind_reg, kind_reg), kind_Order))
 CMPW = Op("CMPW", Signature((kind_reg, kind_reg), kind_Order))
 CMPconst = Op("CMPconst", Signature((kind_reg,), kind_Order), auxint=payloads.INT64)
