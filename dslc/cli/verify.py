@@ -1,0 +1,167 @@
+"""`dslc verify`: proofs, loops and shadowing."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from dslc.cli import FINDINGS
+
+if TYPE_CHECKING:
+    from dslc.prove.verdicts import Record
+
+T = TypeVar("T")
+
+
+def _shard(_: object, __: object, text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)
+    if not (found and 1 <= int(found[1]) <= int(found[2])):
+        raise click.BadParameter("write it as I/N, with I from 1 to N, such as 2/4")
+    return int(found[1]), int(found[2])
+
+
+@click.command("verify")
+@click.option(
+    "--target", metavar="T", help="Take each FILE as a pass over this target's ops."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON record a rule.")
+@click.option("--no-cache", is_flag=True, help="Neither read nor keep verdicts.")
+@click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Use N processes.  [default: one a core]",
+)
+@click.option(
+    "--shard",
+    default="1/1",
+    metavar="I/N",
+    callback=_shard,
+    help="Take the Ith of N equal shares.",
+)
+@click.option(
+    "--effort",
+    type=click.IntRange(1, 60),
+    default=1,
+    metavar="N",
+    help="Let the solver do N times the usual work.",
+)
+@click.argument("files", nargs=-1, type=click.Path(path_type=Path), metavar="[FILE]...")
+def command(
+    target: str | None,
+    as_json: bool,
+    no_cache: bool,
+    jobs: int | None,
+    shard: tuple[int, int],
+    effort: int,
+    files: tuple[Path, ...],
+) -> None:
+    """Prove the rules in FILEs, or in the whole project, and find loops and shadowing.
+
+    \b
+    Example:
+      dslc verify --target ARM64 my.rules
+    """
+    from dslc.build.analysis import select
+    from dslc.cli.printing import print_diagnostics
+    from dslc.diagnostics import errors_in
+    from dslc.prove import runner
+    from dslc.prove.cache import Cache
+    from dslc.prove.jobs import plan
+    from dslc.prove.policy import Policy
+
+    selection = select(files, target)
+    print_diagnostics(selection.diagnostics)
+    work = runner.shard(plan(selection, Policy(effort)), *shard)
+    records = runner.run(work, None if no_cache else Cache(), jobs, _with_progress)
+    errors = len(errors_in(selection.diagnostics))
+    lines = map(_as_json, records) if as_json else _report(records, errors)
+    for line in lines:
+        click.echo(line)
+    if errors or not all(record.passes for record in records):
+        raise click.exceptions.Exit(FINDINGS)
+
+
+def _with_progress(results: Iterable[T], count: int) -> Iterator[T]:
+    hidden = not (count and sys.stderr.isatty())
+    with click.progressbar(
+        results, count, "Proving", hidden, show_pos=True, file=sys.stderr
+    ) as bar:
+        yield from bar
+
+
+def _as_json(record: Record) -> str:
+    subject, outcome = record.subject, record.outcome
+    details = {
+        "reason": outcome.reason if outcome.verdict != "proved" else "",
+        "example": [list(line) for line in outcome.example],
+        "related": [other.place for other in record.related],
+        "missing": outcome.missing,
+        "trusted": outcome.trusted,
+        "warnings": record.warnings,
+    }
+    return json.dumps(
+        {
+            "file": subject.origin.source.name,
+            "line": subject.origin.line,
+            "rule": subject.text,
+            "verdict": outcome.verdict,
+            **{key: value for key, value in details.items() if value},
+        }
+    )
+
+
+def _report(records: list[Record], errors: int) -> Iterator[str]:
+    from dslc.model.nodes import count
+    from dslc.prove.verdicts import VERDICTS
+
+    for record in records:
+        subject = record.subject
+        for warning in record.warnings:
+            heading = click.style("warning", "yellow", bold=True)
+            yield f"{heading}: {subject.place}\n  {subject.clauses}\n  {warning}\n"
+        if not record.passes:
+            yield _finding(record)
+    waived = (r for r in records if r.outcome.verdict == "waived")
+    for (place, reason), rules in Counter(
+        (r.subject.place, r.outcome.reason) for r in waived
+    ).items():
+        yield f"waived: {place} ({count(rules, 'rule')}): {reason}"
+    for name, rules in sorted(
+        Counter(t for r in records for t in r.outcome.trusted).items()
+    ):
+        yield f"trusted: {name} ({count(rules, 'rule')})"
+    tally = Counter(record.outcome.verdict for record in records)
+    totals = [
+        f"{tally[v]:,} {v}" for v in reversed(VERDICTS) if tally[v] or v == "proved"
+    ]
+    skipped = (
+        f"; {count(errors, 'error')} kept others from being tried" if errors else ""
+    )
+    yield f"{count(len(records), 'rule')}: {', '.join(totals)}{skipped}"
+
+
+def _finding(record: Record) -> str:
+    subject, outcome = record.subject, record.outcome
+    undecided = outcome.verdict in ("unknown", "unsupported")
+    heading = click.style(outcome.verdict, "yellow" if undecided else "red", bold=True)
+    rows = [
+        *outcome.example,
+        *(("rule", f"{s.place}  {s.clauses}") for s in record.related),
+    ]
+    if undecided:
+        rows.append(("help", 'simplify it, or excuse it with (waive "reason")'))
+    elif subject.waiver:
+        rows.append(("note", "a waiver excuses only a rule that cannot be decided"))
+    width = max((len(label) for label, _ in rows), default=0)
+    lines = [f"{heading}: {subject.place}", subject.clauses, outcome.reason]
+    lines += (f"{label:{max(width, 6)}}  {text}" for label, text in rows)
+    return "\n  ".join(lines) + "\n"

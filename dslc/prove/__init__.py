@@ -1,0 +1,1 @@
+"""Proofs of rules: the SMT encoding, tactics, verdicts and their cache."""

@@ -1,0 +1,133 @@
+"""One case of a proof: a choice of instances, and what may be assumed in it.
+
+Encoding code is written for one case. It calls `Case.choose` wherever there is more
+than one, and `explore` runs it again for every other answer.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import z3
+
+from dslc.model.expressions import Expr
+from dslc.model.targets import TargetModel
+from dslc.prove.policy import Policy
+from dslc.prove.terms import FALSE, TRUE, Bits, Formula, Term, decide, negate, number
+
+if TYPE_CHECKING:
+    from dslc.prove.nodes import Node
+
+T = TypeVar("T")
+
+MOST_CASES = 20_000
+CODE_BITS = 32
+
+
+class Infeasible(Exception):
+    """No well-formed function has the choices made so far."""
+
+
+class TooManyCases(Exception):
+    pass
+
+
+class Step(NamedTuple):
+    """One evaluation, which a replay repeats on concrete values."""
+
+    expr: Expr
+    bindings: dict[str, Term]
+    value: Term
+    reached: Formula
+    panics: Formula
+
+
+@dataclass(eq=False)
+class Case:
+    target: TargetModel
+    policy: Policy
+    # The answer to each `choose` so far, and how many there were to pick from.
+    trail: list[tuple[int, int]] = field(default_factory=list)
+    asked: int = 0
+
+    assumptions: list[Formula] = field(default_factory=list)
+    # Beyond these the encoding is not exact. A proof must show them; each has a reason.
+    limits: list[tuple[Formula, str]] = field(default_factory=list)
+    # A model that breaks one of these may match no real function.
+    realism: list[Formula] = field(default_factory=list)
+    # What makes an example plainer, the strongest wish first.
+    wishes: list[Formula] = field(default_factory=list)
+    missing: set[str] = field(default_factory=set)  # taken to be arbitrary
+    trusted: set[str] = field(default_factory=set)
+
+    inputs: list[z3.ExprRef] = field(default_factory=list)  # every variable
+    payloads: list[Bits] = field(default_factory=list)  # those known when a rule fires
+    floats: list[Bits] = field(default_factory=list)  # those that are a float's bits
+    addresses: list[Bits] = field(default_factory=list)  # of each load and store
+    undefined: list[z3.ExprRef] = field(default_factory=list)
+    nodes: list[Node] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    options: dict[str, Term] = field(default_factory=dict)
+    calls: dict[Hashable, list[tuple[Sequence[Term], Term]]] = field(
+        default_factory=dict
+    )
+    codes: dict[Any, int] = field(default_factory=lambda: {None: 0})
+
+    def choose(self, options: Sequence[T]) -> T:
+        if not options:
+            raise Infeasible
+        if len(options) == 1:
+            return options[0]
+        if self.asked == len(self.trail):
+            self.trail.append((0, len(options)))
+        self.asked += 1
+        return options[self.trail[self.asked - 1][0]]
+
+    def branch(self, test: Formula) -> bool:
+        """Split into the case where `test` holds and the one where it does not."""
+        test = decide(test)
+        if test is TRUE or test is FALSE:
+            return test is TRUE
+        holds = self.choose([True, False])
+        self.assume(test if holds else negate(test))
+        return holds
+
+    def assume(self, formula: Formula) -> None:
+        if formula is FALSE:
+            raise Infeasible
+        if formula is not TRUE:
+            self.assumptions.append(formula)
+
+    def bits(self, width: int, name: str = "") -> Bits:
+        self.inputs.append(z3.BitVec(f"{name}!{len(self.inputs)}", width))
+        return self.inputs[-1]
+
+    def boolean(self, name: str = "") -> Formula:
+        self.inputs.append(z3.Bool(f"{name}!{len(self.inputs)}"))
+        return self.inputs[-1]
+
+    def code(self, constant: str | None) -> Bits:
+        """The number that stands for a string, a symbol or an op's name."""
+        return number(self.codes.setdefault(constant, len(self.codes)), CODE_BITS)
+
+
+def explore(
+    target: TargetModel, encode: Callable[[Case], T], policy: Policy | None = None
+) -> Iterator[T]:
+    """Yield what `encode` returns for each feasible case."""
+    trail: list[tuple[int, int]] = []
+    for _ in range(MOST_CASES):
+        try:
+            found = encode(Case(target, policy or Policy(), trail))
+        except Infeasible:
+            pass
+        else:
+            yield found
+        while trail and trail[-1][0] == trail[-1][1] - 1:
+            trail.pop()
+        if not trail:
+            return
+        trail[-1] = trail[-1][0] + 1, trail[-1][1]
+    raise TooManyCases(f"it has more than {MOST_CASES:,} combinations of widths")

@@ -1,0 +1,296 @@
+"""A rule's match and its result, as formulas. This is the entry to the encoding.
+
+    def encode(case):
+        found = match(case, rule)           # one choice of op instances
+        return found, rewrite(case, found)
+
+    for found, result in explore(target, encode):
+        answer = solve(found.case, found.fires)
+        if answer.model is not None:
+            example = realize(found, answer.model)   # a runtime Function
+
+`explore` is in `case`, `solve` in `solving` and `realize` in `examples`. Options and SSA
+types are variables of the formula, and `case.assumptions` keeps them legal. An op or an
+extern that says nothing of its value is arbitrary, and is named in `case.missing`.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import z3
+
+from dslc.model import types
+from dslc.model.declarations import Instance, PayloadDecl, Slot
+from dslc.model.expressions import Const, Expr, Var
+from dslc.model.rules import ROOT_BLOCK, Build, Operand, Pattern, Result, Rule
+from dslc.model.structural import COPY, PHI
+from dslc.prove import nodes, ssa_types, values
+from dslc.prove.case import Case, Infeasible
+from dslc.prove.evaluation import Bindings, Panic, evaluate
+from dslc.prove.nodes import Node
+from dslc.prove.operations import IllTyped, operand_slots, operate, unknown_value
+from dslc.prove.slots import ANY, slots_of
+from dslc.prove.terms import FALSE, TRUE, Formula, Term, all_of, any_of, decide, negate
+from dslc.ssa import kinds
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Match:
+    """Values in the shape of a rule's pattern, as it is written."""
+
+    case: Case
+    rule: Rule
+    root: Node
+    bindings: Bindings  # the rule's variables, and each pattern node by its name
+    fires: Formula  # the tests of attributes and the conditions all hold
+    panics: list[Panic]  # how those may panic
+
+
+class Fault(NamedTuple):
+    """A way for a rule that fires to go wrong."""
+
+    when: Formula
+    text: str
+    node: Node | None = None  # the new value that it concerns
+
+
+@dataclass(eq=False)
+class Rewrite:
+    root: Node | None = None  # None if the result is ill-typed in this case
+    built: list[Node] = field(default_factory=list)  # operands first
+    faults: list[Fault] = field(default_factory=list)
+
+
+def match(case: Case, rule: Rule) -> Match:
+    """Encode arbitrary values that have the rule's pattern, with its conditions."""
+    matcher = _Matcher(case)
+    matcher.choose_instances(rule.pattern, None)
+    root = matcher.node(rule.pattern, live=True)
+    bindings = matcher.bindings
+    bindings[ROOT_BLOCK] = nodes.attribute(case, root, "Block")
+    fires, panics = conditions(case, rule, bindings, matcher.tests)
+    return Match(case, rule, root, bindings, fires, panics)
+
+
+def conditions(
+    case: Case, rule: Rule, bindings: Bindings, tests: Sequence[tuple[Expr, Term]] = ()
+) -> tuple[Formula, list[Panic]]:
+    """Return when the rule's conditions hold, and how they may panic.
+
+    Each of `tests` is an attribute's expression, and the term that it must equal.
+    """
+    passed, panics = [], []
+    for expr, actual in tests:
+        found = evaluate(case, expr, bindings)
+        passed.append(values.equal(case, expr.type, found.value, actual, exact=True))
+        panics += found.panics
+    for condition in rule.conditions:
+        found = evaluate(case, condition.test, bindings, all_of(passed))
+        passed.append(found.value)
+        panics += found.panics
+    return decide(all_of(passed)), panics
+
+
+class _Matcher:
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        self.slots = slots_of(case.target)
+        self.instances: dict[str, Instance] = {}
+        self.wanted: defaultdict[str, list[Slot]] = defaultdict(list)  # by variable
+        self.bindings: Bindings = {}
+        self.tests: list[tuple[Expr, Term]] = []
+
+    def choose_instances(self, pattern: Pattern, wanted: Slot | None) -> None:
+        """Settle the widths first: most combinations fail here, before any term is made."""
+        op = pattern.op
+        fitting = [
+            instance
+            for instance in op.instances
+            if not wanted or self.slots.fits(instance.result, wanted)
+        ]
+        instance = self.instances[pattern.name] = self.case.choose(fitting)
+        operands = operand_slots(op, instance, len(pattern.args))
+        for i, (arg, slot) in enumerate(zip(pattern.args, operands, strict=True)):
+            needed = wanted if op in (COPY, PHI) else slot
+            if needed and needed.kind is kinds.ANY:
+                needed = None
+            if isinstance(arg, Pattern):
+                self.choose_instances(arg, needed)
+            elif needed:
+                self.wanted[arg.name or f"{pattern.name}.{i}"].append(needed)
+
+    def variable(self, name: str, like: Node | None = None) -> Node:
+        if name not in self.bindings:
+            wanted = self.wanted[name] or [
+                like.slot if like else self.case.choose(self.slots.all)
+            ]
+            # The richest flags, or the narrower float, can stand for the others.
+            slot = max(
+                wanted, key=lambda s: (len(s.kind.bases), s.type is types.FLOAT32)
+            )
+            self.bindings[name] = unknown_value(self.case, name, slot)
+        node: Node = self.bindings[name]
+        return node
+
+    def node(self, pattern: Pattern, live: bool) -> Node:
+        """`live` is false below an operand that a Phi does not take: that never ran."""
+        case, op, instance = self.case, pattern.op, self.instances[pattern.name]
+        written = list(pattern.args)
+        if pattern.rest:
+            if op.target is None:
+                written.append(Operand(None))  # one more stands for them all
+            else:
+                case.missing.add(f"`___` in `{op}`")
+        taken = case.choose(range(len(written))) if op is PHI else 0
+        args: list[Node] = []
+        for i, arg in enumerate(written):
+            if isinstance(arg, Pattern):
+                args.append(self.node(arg, live and (op is not PHI or i == taken)))
+            else:
+                like = args[0] if op is PHI and args else None
+                args.append(self.variable(arg.name or f"{pattern.name}.{i}", like))
+        payloads = (
+            self.payload(op.auxint, pattern.auxint, instance),
+            self.payload(op.aux, pattern.aux, instance),
+        )
+        try:
+            node, demands = operate(
+                case, pattern.name, op, instance, args, payloads, taken
+            )
+        except IllTyped:
+            raise Infeasible from None
+        for demand in demands:
+            if live or demand.of_payloads:
+                case.assume(demand.formula)
+        if live:
+            for arg_node in args if op is not PHI else args[taken : taken + 1]:
+                case.assume(negate(arg_node.panics))
+        if pattern.type:
+            self.attribute(pattern.type, node.type)
+        self.bindings[pattern.name] = node
+        return node
+
+    def payload(
+        self, declared: PayloadDecl | None, written: Expr | None, instance: Instance
+    ) -> Term:
+        case = self.case
+        if not declared:
+            return None
+        if declared.type is types.TYPE:
+            held = ssa_types.held_by(instance.aux_kind or kinds.ANY)
+            value = ssa_types.one_of(held, case.bits)
+        elif isinstance(written, Const):
+            return values.constant(case, written.type, written.value)
+        elif isinstance(written, Var) and written.name in self.bindings:
+            return self.bindings[written.name]
+        else:
+            start = len(case.inputs)
+            name = written.name if isinstance(written, Var) else ""
+            value = values.arbitrary(case, declared.type, name)
+            case.payloads += filter(z3.is_bv, case.inputs[start:])
+        if written:
+            self.attribute(written, value)
+        return value
+
+    def attribute(self, written: Expr, actual: Term) -> None:
+        if isinstance(written, Var) and written.name not in self.bindings:
+            self.bindings[written.name] = actual
+        else:
+            self.tests.append((written, actual))
+
+
+def rewrite(case: Case, found: Match) -> Rewrite:
+    """Encode what the rule makes of the values that it matched."""
+    builder = _Builder(case, found)
+    try:
+        builder.made.root = builder.result(found.rule.result)
+    except IllTyped as error:
+        builder.made.faults.append(Fault(TRUE, str(error)))
+    return builder.made
+
+
+class _Builder:
+    def __init__(self, case: Case, found: Match) -> None:
+        self.case = case
+        self.found = found
+        self.slots = slots_of(case.target)
+        self.made = Rewrite()
+        self.shared: dict[Build, Node] = {}
+
+    def value(self, expr: Expr) -> Term:
+        found = evaluate(self.case, expr, self.found.bindings, self.found.fires)
+        for panic in found.panics:
+            self.made.faults.append(
+                Fault(panic.when, f"the result panics: {panic.cause}")
+            )
+        return found.value
+
+    def result(self, result: Result) -> Node:
+        if not isinstance(result, Build):
+            node: Node = self.value(result)
+            return node
+        if result not in self.shared:
+            self.shared[result] = self.build(result)
+            self.made.built.append(self.shared[result])
+        return self.shared[result]
+
+    def payload(self, declared: PayloadDecl | None, written: Expr | None) -> Term:
+        if written:
+            return self.value(written)
+        return values.zero(self.case, declared.type) if declared else None
+
+    def build(self, build: Build) -> Node:
+        case, op, root = self.case, build.op, self.found.root
+        args = [self.result(arg) for arg in build.args]
+        payloads = self.payload(op.auxint, build.auxint), self.payload(
+            op.aux, build.aux
+        )
+        of = self.value(build.type) if build.type else root.type
+        instance = self.instance(build, args, of, payloads[1])
+        taken = 0
+        if op is PHI:
+            same_edges = root.op is PHI and len(root.args) == len(args)
+            taken = root.taken if same_edges else case.choose(range(len(args)))
+        node, demands = operate(case, f"({op})", op, instance, args, payloads, taken)
+        if op.target is None and not op.is_block and node.slot is not ANY:
+            kind = self.slots.home(node.slot).kind
+            if not case.branch(of.satisfies(kind.holds)):
+                raise IllTyped(f"the type of the new `{op}` is not that of its value")
+        node.type = of
+        self.made.faults += (Fault(negate(d.formula), d.fault, node) for d in demands)
+        return node
+
+    def instance(self, build: Build, args: list[Node], of: Term, aux: Term) -> Instance:
+        """The instance that the operands and the types select."""
+        op, fits = build.op, self.slots.fits
+        fitting = [
+            instance
+            for instance in op.instances
+            if all(
+                fits(arg.slot, slot)
+                for arg, slot in zip(
+                    args, operand_slots(op, instance, len(args)), strict=True
+                )
+            )
+        ]
+        if not fitting:
+            given = ", ".join(str(arg.slot.kind) for arg in args)
+            raise IllTyped(f"`{op}` cannot take operands of the kinds {given}")
+
+        def selected(instance: Instance) -> Formula:
+            typed = TRUE if op.is_block else of.satisfies(instance.result.kind.holds)
+            if instance.aux_kind:
+                return all_of([typed, aux.satisfies(instance.aux_kind.holds)])
+            return typed
+
+        guards = {i: guard for i in fitting if (guard := selected(i)) is not FALSE}
+        if not self.case.branch(any_of(guards.values())):
+            kinds_made = " or ".join(dict.fromkeys(str(i.result.kind) for i in fitting))
+            raise IllTyped(f"the new `{op}` is {kinds_made}, but gets another type")
+        instance = self.case.choose(list(guards))
+        self.case.assume(guards[instance])
+        return instance

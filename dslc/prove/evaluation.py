@@ -1,0 +1,402 @@
+"""Typed expressions as terms."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
+
+import z3
+
+from dslc.model import types
+from dslc.model.declarations import Helper
+from dslc.model.expressions import (
+    Binary,
+    Builtin,
+    Call,
+    Const,
+    Construct,
+    Convert,
+    Expr,
+    Field,
+    If,
+    Let,
+    Option,
+    Unary,
+    Var,
+)
+from dslc.model.types import ExprType, FloatType, IntType, RecordType
+from dslc.prove import floats, integers, memory, nodes, ssa_types, values
+from dslc.prove.case import Case, Step
+from dslc.prove.nodes import Node
+from dslc.prove.slots import slots_of
+from dslc.prove.terms import (
+    FALSE,
+    TRUE,
+    Formula,
+    Term,
+    all_of,
+    any_of,
+    decide,
+    implies,
+    negate,
+    number,
+    resize,
+    select,
+)
+
+Bindings = dict[str, Term]
+_Path = tuple[Formula, ...]  # the tests that lead to a subexpression
+
+
+class Panic(NamedTuple):
+    when: Formula
+    cause: str
+
+
+class Evaluated(NamedTuple):
+    value: Term
+    panics: list[Panic]
+
+    @property
+    def panicked(self) -> Formula:
+        return any_of(panic.when for panic in self.panics)
+
+
+def evaluate(
+    case: Case, expr: Expr, bindings: Bindings, reached: Formula = TRUE
+) -> Evaluated:
+    """Return an expression's value, and how it may panic if it is `reached`."""
+    evaluator = _Evaluator(case)
+    found = Evaluated(evaluator.value(expr, bindings, (reached,)), evaluator.panics)
+    if not isinstance(expr, Var | Const):
+        case.steps.append(Step(expr, bindings, found.value, reached, found.panicked))
+    return found
+
+
+def holds(case: Case, tests: Sequence[Expr], bindings: Bindings) -> Formula:
+    """Whether every test is true, and none panics."""
+    outcomes = [evaluate(case, test, bindings) for test in tests]
+    return all_of(f for o in outcomes for f in (o.value, negate(o.panicked)))
+
+
+def well_formed(case: Case, of: ExprType, value: Term) -> Formula:
+    """Whether the records in `value` keep their invariants."""
+    if (parts := values.field_types(of)) is None:
+        return TRUE
+    found = [well_formed(case, *pair) for pair in zip(parts, value, strict=False)]
+    if isinstance(of, RecordType):
+        fields = dict(zip(of.fields, value, strict=False))
+        found.append(holds(case, of.invariants, fields))
+    return all_of(found)
+
+
+def any_value(case: Case, of: ExprType, name: str = "") -> Term:
+    """A term that may be any well-formed value of its type."""
+    value = values.arbitrary(case, of, name)
+    case.assume(well_formed(case, of, value))
+    return value
+
+
+def apply(
+    case: Case,
+    function: Hashable,
+    params: Sequence[ExprType],
+    args: Sequence[Term],
+    make: Callable[[], tuple[ExprType, Term]],
+) -> Term:
+    """Call a function of which nothing is known, but that it is a function."""
+    earlier = case.calls.setdefault(function, [])
+    alike = []
+    for known, result in earlier:
+        triples = zip(params, args, known, strict=True)
+        same = all_of(values.equal(case, *triple, exact=True) for triple in triples)
+        if same is TRUE:
+            return result
+        alike.append((same, result))
+    of, value = make()
+    for same, result in alike:
+        case.assume(implies(same, values.equal(case, of, value, result, exact=True)))
+    earlier.append((args, value))
+    return value
+
+
+class _Evaluator:
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        self.panics: list[Panic] = []
+
+    def panic(self, path: _Path, when: Formula, cause: str) -> None:
+        if (when := decide(when)) is not FALSE:
+            self.panics.append(Panic(all_of([*path, when]), cause))
+
+    def value(self, expr: Expr, env: Bindings, path: _Path) -> Term:
+        case = self.case
+        match expr:
+            case Var():
+                return env[expr.name]
+            case Const():
+                return values.constant(case, expr.type, expr.value)
+            case Binary(operator="&&" | "||"):
+                left = self.value(expr.left, env, path)
+                goes_on = left if expr.operator == "&&" else negate(left)
+                if goes_on is FALSE:
+                    return left
+                right = self.value(expr.right, env, (*path, goes_on))
+                return (all_of if expr.operator == "&&" else any_of)([left, right])
+            case Binary():
+                left, right = (
+                    self.value(e, env, path) for e in (expr.left, expr.right)
+                )
+                return self.binary(expr, left, right, path)
+            case Convert():
+                operand = self.value(expr.operand, env, path)
+                return self.convert(expr.operand.type, expr.type, operand)
+            case Unary():
+                operand = self.value(expr.operand, env, path)
+                if expr.operator == "!":
+                    return negate(operand)
+                if isinstance(expr.type, FloatType):
+                    return floats.negative(operand)
+                return integers.unary(expr.type, expr.operator, operand)
+            case If():
+                test = self.value(expr.test, env, path)
+                if test is TRUE or test is FALSE:
+                    taken = expr.then if test is TRUE else expr.otherwise
+                    return self.value(taken, env, path)
+                then = self.value(expr.then, env, (*path, test))
+                otherwise = self.value(expr.otherwise, env, (*path, negate(test)))
+                return values.choose(case, expr.type, test, then, otherwise)
+            case Let():
+                named = self.value(expr.value, env, path)
+                return self.value(expr.body, env | {expr.name: named}, path)
+            case Field():
+                return self.value(expr.operand, env, path)[expr.index]
+            case Option():
+                return self.option(expr)
+        args = [self.value(arg, env, path) for arg in expr.args]
+        if isinstance(expr, Construct):
+            return tuple(args)
+        if isinstance(expr, Call):
+            return self.call(expr.helper, args, path)
+        return self.builtin(expr, args, path)
+
+    def option(self, expr: Option) -> Term:
+        case = self.case
+        if expr.name not in case.options:
+            declared = case.target.scope.options[expr.name]
+            value = case.options[expr.name] = values.arbitrary(case, expr.type)
+
+            def equals(choice: Const) -> Formula:
+                wanted = values.constant(case, expr.type, choice.value)
+                return values.equal(case, expr.type, value, wanted, exact=True)
+
+            case.assume(any_of(map(equals, declared.values)))
+            case.wishes.append(equals(declared.default))
+        return case.options[expr.name]
+
+    def binary(self, expr: Binary, left: Term, right: Term, path: _Path) -> Term:
+        name, of = expr.operator, expr.left.type
+        if name in ("==", "!="):
+            if types.assignable(of, expr.right.type):
+                of = expr.right.type
+            same = values.equal(self.case, of, left, right, exact=False)
+            return same if name == "==" else negate(same)
+        if isinstance(of, FloatType):
+            operate = floats.compare if expr.type is types.BOOL else floats.arithmetic
+            return operate(name, left, right)
+        if not types.is_integer(of):
+            return self.unmodelled(f"`{name}` on a {of}", expr.type)
+        if name in ("<<", ">>"):
+            if integers.is_signed(expr.right.type):
+                self.panic(path, right < 0, "a shift count is negative")
+            if name == "<<" and of is types.BIGINT:
+                most = integers.LONGEST_SHIFT
+                near = z3.ULE(resize(right, right.size() + 8), most)
+                reason = f"it may shift a bigint by more than {most}"
+                self.case.limits.append((implies(all_of(path), near), reason))
+            return integers.shift(of, name, left, right)
+        if name in ("/", "%"):
+            self.panic(path, right == 0, "it divides by zero")
+        return integers.binary(of, name, left, right)
+
+    def convert(self, source: ExprType, wanted: ExprType, x: Term) -> Term:
+        if source is wanted:
+            return x
+        if source is types.BOOL:
+            width = wanted.bits if isinstance(wanted, IntType) else 2
+            return select(x, number(1, width), number(0, width))
+        if isinstance(wanted, FloatType):
+            if isinstance(source, FloatType):
+                return floats.convert(x, wanted.bits)
+            return floats.from_integer(x, integers.is_signed(source), wanted.bits)
+        if not isinstance(source, FloatType):
+            return integers.convert(source, wanted, x)
+        if isinstance(wanted, IntType):
+            return floats.to_integer(x, wanted)
+        return self.unmodelled("a float as a bigint", wanted)
+
+    def unmodelled(self, name: str, of: ExprType) -> Term:
+        self.case.missing.add(name)
+        return values.arbitrary(self.case, of)
+
+    def all_hold(self, tests: Sequence[Expr], env: Bindings, path: _Path) -> Formula:
+        found: list[Formula] = []
+        for test in tests:
+            found.append(self.value(test, env, (*path, *found)))
+        return all_of(found)
+
+    def call(self, helper: Helper, args: list[Term], path: _Path) -> Term:
+        case = self.case
+        env = {param.name: arg for param, arg in zip(helper.params, args, strict=True)}
+        allowed = self.all_hold(helper.requires, env, path)
+        self.panic(path, negate(allowed), f"it breaks what `{helper.name}` requires")
+        path = (*path, allowed)
+        if helper.body and helper.depth is None and not helper.ensures:
+            return self.value(helper.body, env, path)
+
+        of = helper.result.type
+        params = [param.type for param in helper.params]
+        result = apply(
+            case, helper, params, args, lambda: (of, any_value(case, of, helper.name))
+        )
+        if helper.depth is not None and not self.shares_registers(helper):
+            case.missing.add(f"the property `{helper.name}` on a target with registers")
+        elif helper.depth is None and helper.ensures:
+            case.trusted.add(f"what `{helper.name}` ensures")
+        elif helper.extern:
+            case.missing.add(helper.name)
+        contract = _Evaluator(case)
+        kept = contract.all_hold(
+            helper.ensures, env | {helper.result.name: result}, path
+        )
+        calm = [negate(panic.when) for panic in contract.panics]
+        case.assume(implies(all_of([*path, *calm]), kept))
+        return result
+
+    def shares_registers(self, helper: Helper) -> bool:
+        """Whether `contents` means here what it did where the facts were proved."""
+        here = self.case.target
+        declaring = next((t for t in here.lineage() if t.name == helper.target), here)
+        first, second = (slots_of(t).has_integer_registers for t in (here, declaring))
+        return first == second
+
+    def builtin(self, expr: Builtin, args: list[Term], path: _Path) -> Term:
+        case, name = self.case, expr.name
+        if not args:
+            if name == "panic":
+                self.panic(path, TRUE, "it reaches `panic`")
+                return values.arbitrary(case, expr.type)
+            case.undefined.append(values.arbitrary(case, expr.type, "undefined"))
+            return case.undefined[-1]
+        first, of = args[0], expr.args[0].type
+        if name == "tuple":
+            return ssa_types.tuple_of(args)
+        if of is types.VALUE:
+            return self.of_value(expr, first, args[1:], path)
+        if of is types.TYPE:
+            return self.of_type(name, first, args[1:], path)
+        if isinstance(of, FloatType):
+            return _of_floats(name, args)
+        match name:
+            case "min" | "max":
+                return integers.extreme(of, name, *args)
+            case "rotl":
+                return integers.rotate_left(*args)
+            case "frombits":
+                return floats.from_bits(first)
+            case "load":
+                case.addresses.append(args[1])
+                return _load(expr.type, first, args[1])
+            case "store":
+                case.addresses.append(args[1])
+                data = self.convert_for_store(expr.args[2].type, args[2])
+                return memory.Stored(first, memory.Access(args[1], data))
+            case "address":
+                place = apply(
+                    case, name, [of], args, lambda: (expr.type, case.bits(64, name))
+                )
+                case.wishes.append(first == 0)
+                return select(first == 0, number(0, 64), place)
+            case _ if name in integers.BIT_FUNCTIONS:
+                return integers.bit_function(name, first)
+        return self.unmodelled(name, expr.type)
+
+    def convert_for_store(self, of: ExprType, x: Term) -> Term:
+        if isinstance(of, FloatType):
+            return x.bits
+        return self.convert(of, types.UINT8, x) if of is types.BOOL else x
+
+    def of_value(
+        self, expr: Builtin, node: Node, rest: list[Term], path: _Path
+    ) -> Term:
+        case = self.case
+        match expr.name:
+            case "Type":
+                return node.type
+            case "ID":
+                return nodes.identity(case, node)
+            case "contents":
+                return nodes.contents(case, node)
+            case "Block":
+                return nodes.attribute(case, node, "Block")
+            case "Uses":
+                if "Uses" not in node.attributes:
+                    case.assume(nodes.attribute(case, node, "Uses") >= 0)
+                    case.wishes.append(node.attributes["Uses"] == 1)
+                return node.attributes["Uses"]
+            case "Op" if node.op:
+                return case.code(node.op.name)
+            case "Op":
+                # Nothing ties such an op to what the value holds.
+                op = nodes.attribute(case, node, "Op")
+                case.realism.append(op == case.code("Arg"))
+                return op
+            case "AuxInt" if node.op and not node.op.auxint:
+                return number(0, 64)
+            case "AuxInt" if node.op and node.op.auxint:
+                of = node.op.auxint.type
+                if isinstance(of, IntType) or of is types.BOOL:
+                    return self.convert(of, types.INT64, node.auxint)
+            case "Args" if node.op and z3.is_bv_value(rest[0]):
+                if rest[0].as_long() < len(node.args):
+                    return node.args[rest[0].as_long()]
+                if not node.op.variadic:
+                    self.panic(path, TRUE, f"`{node.op}` has no such operand")
+                    return node
+        what = f"`.{expr.name}` of a value that the pattern does not spell out"
+        return self.unmodelled(what, expr.type)
+
+    def of_type(
+        self, name: str, of: ssa_types.TypeTerm, rest: list[Term], path: _Path
+    ) -> Term:
+        if name == "Size":
+            return of.size()
+        if name in ssa_types.PREDICATES:
+            return of.satisfies(ssa_types.PREDICATES[name])
+        if name == "FieldType" and z3.is_bv_value(rest[0]):
+            index = rest[0].as_long()
+            absent = of.satisfies(lambda whole: index >= len(whole.parts))
+            self.panic(path, absent, "the type has no such field")
+            return of.part(index)
+        return self.unmodelled(f"`{name}` with an index that varies", types.TYPE)
+
+
+def _of_floats(name: str, args: list[floats.Float]) -> Term:
+    if name in floats.ROUNDINGS:
+        return floats.to_integral(name, *args)
+    if name == "floatbits":
+        return args[0].bits
+    functions: dict[str, Callable[..., Term]] = {
+        "sqrt": floats.sqrt,
+        "abs": floats.absolute,
+        "isnan": floats.is_nan,
+        "fma": floats.fma,
+    }
+    return functions[name](*args)
+
+
+def _load(of: ExprType, source: memory.Memory, address: Term) -> Term:
+    if not isinstance(of, IntType | FloatType):
+        return memory.load(source, address, 1) != 0
+    data = memory.load(source, address, of.bits // 8)
+    return floats.from_bits(data) if isinstance(of, FloatType) else data

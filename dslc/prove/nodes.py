@@ -1,0 +1,184 @@
+"""Symbolic SSA values, and how ops read what they hold."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import z3
+
+from dslc.model import types
+from dslc.model.declarations import Instance, OpDecl, Slot
+from dslc.prove import floats, ssa_types
+from dslc.prove.case import CODE_BITS, Case
+from dslc.prove.floats import Float
+from dslc.prove.slots import ANY, parts_of, slots_of
+from dslc.prove.ssa_types import TypeTerm
+from dslc.prove.terms import (
+    FALSE,
+    TRUE,
+    Bits,
+    Formula,
+    Term,
+    all_of,
+    equals,
+    implies,
+    negate,
+    number,
+    resize,
+    select,
+)
+
+
+@dataclass(eq=False)
+class Node:
+    """A value, or a block's end.
+
+    `stored` is of the slot's type, except that an integer or a bool on a target with
+    registers is all 64 bits. A value that a property or an extern returns has the slot
+    `ANY`, and stores what `contents` gives.
+    """
+
+    name: str
+    slot: Slot
+    stored: Term
+    type: TypeTerm
+    op: OpDecl | None = None  # None for a pattern's variable
+    instance: Instance | None = None
+    args: tuple[Node, ...] = ()
+    auxint: Term = None
+    aux: Term = None
+    taken: int = 0  # which operand a Phi has the value of
+    panics: Formula = FALSE
+    undefined: tuple[z3.ExprRef, ...] = ()  # those that its meaning reads
+    attributes: dict[str, Bits] = field(default_factory=dict)  # only those asked for
+
+    def walk(self) -> list[Node]:
+        """Return each distinct node once, operands first."""
+        nested = (node for arg in self.args for node in arg.walk())
+        return [*dict.fromkeys(nested), self]
+
+
+def new_node(case: Case, name: str, slot: Slot, stored: Term) -> Node:
+    """Make a node of any type that its slot holds."""
+    of = ssa_types.one_of(ssa_types.held_by(slot.kind), case.bits)
+    case.nodes.append(Node(name, slot, stored, of))
+    return case.nodes[-1]
+
+
+def is_integral(slot: Slot) -> bool:
+    return slot.type is types.BOOL or isinstance(slot.type, types.IntType)
+
+
+def _is_word(case: Case, slot: Slot) -> bool:
+    return is_integral(slot) and slots_of(case.target).has_integer_registers
+
+
+def _bool_bits(value: Formula, width: int) -> Bits:
+    return select(value, number(1, width), number(0, width))
+
+
+def store(case: Case, slot: Slot, value: Term) -> Term:
+    """Return what a node holds when its op yields `value`: narrow ones get junk."""
+    if parts := parts_of(slot):
+        return tuple(store(case, *pair) for pair in zip(parts, value, strict=True))
+    if not _is_word(case, slot):
+        return value
+    if slot.type is types.BOOL:
+        value = _bool_bits(value, 8)
+    spare = 64 - value.size()
+    return z3.Concat(case.bits(spare, "junk"), value) if spare else value
+
+
+def read(case: Case, node: Node, wanted: Slot) -> tuple[Term, Formula]:
+    """Return what an op sees of `node`, and whether that is a well-formed value."""
+    if node.slot is not ANY:
+        return view(case, node.stored, wanted)
+    home = slots_of(case.target).home(wanted)
+    held = node.type.satisfies(home.kind.holds)
+    if isinstance(wanted.type, types.IntType):
+        return resize(node.stored, wanted.type.bits), held
+    low = resize(node.stored, 8)
+    return low == 1, all_of([held, z3.ULE(low, 1)])
+
+
+def view(case: Case, stored: Term, wanted: Slot) -> tuple[Term, Formula]:
+    if parts := parts_of(wanted):
+        views = [view(case, *pair) for pair in zip(stored, parts, strict=True)]
+        return tuple(value for value, _ in views), all_of(sound for _, sound in views)
+    if isinstance(wanted.type, types.FloatType):
+        value = floats.convert(stored, wanted.type.bits)
+        if stored.width <= value.width or stored.narrow:
+            return value, TRUE
+        return value, floats.may_become(stored, floats.convert(value, 64))
+    if not _is_word(case, wanted):
+        return stored, TRUE
+    if isinstance(wanted.type, types.IntType):
+        return resize(stored, wanted.type.bits), TRUE
+    low = resize(stored, 8)
+    return low == 1, z3.ULE(low, 1)
+
+
+def contents(case: Case, node: Node) -> Bits:
+    """The built-in `contents`. Of a value that is no integer, it is arbitrary."""
+    if node.slot.type is types.BOOL and z3.is_bool(node.stored):
+        return _bool_bits(node.stored, 64)
+    if node.slot is ANY or node.slot.type is types.BOOL:
+        return node.stored
+    if isinstance(node.slot.type, types.IntType):
+        return resize(node.stored, 64)
+    return attribute(case, node, "contents", 64)
+
+
+def attribute(case: Case, node: Node, name: str, width: int = CODE_BITS) -> Bits:
+    if name not in node.attributes:
+        node.attributes[name] = case.bits(width, f"{node.name}.{name}")
+    return node.attributes[name]
+
+
+def identity(case: Case, node: Node) -> Bits:
+    """The node's ID. Nodes with one ID are one value, and so hold the same."""
+    if "ID" not in node.attributes:
+        others = [other for other in case.nodes if "ID" in other.attributes]
+        own = attribute(case, node, "ID")
+        case.assume(own > 0)
+        for other in others:
+            same = equals(own, other.attributes["ID"])
+            case.assume(implies(same, _may_be_one(case, node, other, same)))
+            case.wishes.append(negate(same))
+    return node.attributes["ID"]
+
+
+def same_value(case: Case, first: Node, second: Node) -> Formula:
+    if first is second:
+        return TRUE
+    return equals(identity(case, first), identity(case, second))
+
+
+def _may_be_one(case: Case, first: Node, second: Node, same: Formula) -> Formula:
+    if ANY in (first.slot, second.slot):
+        alike = equals(contents(case, first), contents(case, second))
+        return all_of([alike, first.type.equals(second.type)])
+    fits = slots_of(case.target).fits
+    if not (fits(first.slot, second.slot) or fits(second.slot, first.slot)):
+        return FALSE
+    if first.op and second.op and first.op is not second.op:
+        return FALSE
+    for user, used in (first, second), (second, first):
+        below = user.walk()
+        if used in below and not any(n.op and n.op.name == "Phi" for n in below):
+            return FALSE
+    alike = _hold_the_same(case, first.stored, second.stored, same)
+    return all_of([alike, first.type.equals(second.type)])
+
+
+def _hold_the_same(case: Case, first: Term, second: Term, same: Formula) -> Formula:
+    if isinstance(first, tuple):  # flags may extend the other's
+        pairs = zip(first, second, strict=False)
+        return all_of(_hold_the_same(case, *pair, same) for pair in pairs)
+    if isinstance(first, Float):
+        width = max(first.width, second.width)
+        return floats.identical(*(floats.convert(x, width) for x in (first, second)))
+    if z3.is_expr(first):
+        return equals(first, second)
+    case.realism.append(negate(same))  # that two memories are equal cannot be assumed
+    return TRUE

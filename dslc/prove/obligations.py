@@ -1,0 +1,247 @@
+"""What must be shown of a rule or a fact, in one case."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import z3
+
+from dslc.model import types
+from dslc.model.declarations import Helper, OpDecl
+from dslc.model.expressions import Expr, Var
+from dslc.model.rules import ROOT_VALUE, Build, Operand, Pattern, Rule
+from dslc.model.types import ExprType
+from dslc.prove import encoding, values
+from dslc.prove.case import Case
+from dslc.prove.encoding import Match
+from dslc.prove.evaluation import Bindings, evaluate, holds, well_formed
+from dslc.prove.nodes import Node
+from dslc.prove.operations import BRANCH, IllTyped, read, unknown_value
+from dslc.prove.slots import slots_of
+from dslc.prove.terms import (
+    FALSE,
+    TRUE,
+    Formula,
+    Term,
+    all_of,
+    any_of,
+    negate,
+    resize,
+    subterms,
+)
+
+
+class Shown(NamedTuple):
+    """A line of a counterexample."""
+
+    label: str
+    type: ExprType
+    term: Term
+
+
+class Obligation(NamedTuple):
+    """`fails` must be impossible."""
+
+    fails: Formula
+    fault: str
+    premise: Formula = TRUE  # a part of `fails`
+    shown: tuple[Shown, ...] = ()
+
+
+@dataclass(eq=False)
+class Claim:
+    """A rule or a fact in one case. Where it `applies`, no obligation may fail."""
+
+    case: Case
+    applies: Formula
+    variables: list[Shown]
+    obligations: list[Obligation] = field(default_factory=list)
+
+    def forbid(self, when: Formula, fault: str, *shown: Shown) -> None:
+        if when is not FALSE:
+            fails = all_of([self.applies, when])
+            self.obligations.append(Obligation(fails, fault, self.applies, shown))
+
+
+def _start(found: Match) -> Claim:
+    rule = found.rule
+    named = {
+        name: types.VALUE
+        for name, term in found.bindings.items()
+        if isinstance(term, Node) and _is_input(term) and name.isidentifier()
+    }
+    attributes = (a for n in rule.pattern.walk() for a in (n.type, n.auxint, n.aux))
+    named |= {a.name: a.type for a in attributes if isinstance(a, Var)}
+    variables = [Shown(name, of, found.bindings[name]) for name, of in named.items()]
+    variables += _unnamed(rule.pattern, found.bindings)
+    claim = Claim(found.case, found.fires, variables)
+    for panic in found.panics:
+        fault = f"the condition panics: {panic.cause}"
+        claim.obligations.append(Obligation(panic.when, fault))
+    return claim
+
+
+def _is_input(node: Node) -> bool:
+    return node.op is None or node.op.name in ("Arg", "InitMem")
+
+
+def _unnamed(pattern: Pattern, bindings: Bindings) -> Iterator[Shown]:
+    """The operands and payloads that the author left out, which may be the fault."""
+    for part in pattern.walk():
+        node = bindings[part.name]
+        if not isinstance(node, Node):  # a block's name stands for the block
+            continue
+        for declared, written, term in (
+            (part.op.auxint, part.auxint, node.auxint),
+            (part.op.aux, part.aux, node.aux),
+        ):
+            if declared and not written:
+                yield Shown(f"{part.op}'s {declared.name}", declared.type, term)
+        for arg in node.args:
+            if arg.op is None and not arg.name.isidentifier():
+                yield Shown("_", types.VALUE, arg)
+
+
+def of_rule(case: Case, rule: Rule) -> Claim:
+    return _of_match(encoding.match(case, rule))
+
+
+def of_op(case: Case, op: OpDecl) -> Claim:
+    """The claim that an op keeps its result's invariants, and commutes if it says so."""
+    assert op.origin
+    auxint, aux = (p and Var(p.type, p.name) for p in (op.auxint, op.aux))
+    names = [slot.name for slot in op.instances[0].operands]
+    pattern = Pattern(op, ROOT_VALUE, None, auxint, aux, tuple(map(Operand, names)))
+    if op.commutative:
+        names[:2] = names[1::-1]
+    swapped = Build(op, None, auxint, aux, tuple(Var(types.VALUE, n) for n in names))
+    found = encoding.match(case, Rule(pattern, (), swapped, "", "", "", op.origin))
+    claim = _of_match(found) if op.commutative else _start(found)
+    fault = "it is marked commutative, but swapping its operands matters"
+    claim.obligations = [each._replace(fault=fault) for each in claim.obligations]
+    of = found.root.slot.type
+    value, _ = read(case, found.root, found.root.slot, "")
+    broken = negate(any_of([found.root.panics, well_formed(case, of, value)]))
+    claim.forbid(broken, "its meaning breaks an invariant", Shown("result", of, value))
+    return claim
+
+
+def _of_match(found: Match) -> Claim:
+    case, rule = found.case, found.rule
+    claim = _start(found)
+    if found.fires is FALSE:
+        return claim
+    made = encoding.rewrite(case, found)
+    for fault in made.faults:
+        claim.forbid(fault.when, fault.text, *_payloads(fault.node))
+    if made.root:
+        panics = any_of(node.panics for node in made.built)
+        old = found.root.panics
+        claim.forbid(all_of([panics, negate(old)]), "only the result panics")
+        claim.forbid(all_of([old, negate(panics)]), "only the match panics")
+        try:
+            _compare(claim, rule, found.root, made.root)
+        except IllTyped as error:
+            claim.forbid(TRUE, str(error))
+    return claim
+
+
+def _payloads(node: Node | None) -> Iterator[Shown]:
+    if node and node.op:
+        for declared, term in (node.op.auxint, node.auxint), (node.op.aux, node.aux):
+            if declared:
+                yield Shown(f"new {declared.name}", declared.type, term)
+
+
+def _compare(claim: Claim, rule: Rule, old: Node, new: Node) -> None:
+    case, of = claim.case, old.slot.type
+    if old.slot is BRANCH or new.slot is BRANCH:
+        if old.slot is not new.slot:
+            raise IllTyped("the block ends in another way")
+        of, before = types.BOOL, old.stored
+        after = negate(new.stored) if rule.swaps_successors else new.stored
+        fault = "the two sides go different ways (true is the match's first successor)"
+    else:
+        before, _ = read(case, old, old.slot, "")
+        after, sound = read(case, new, old.slot, f"`{old.op}` is")
+        whole = Shown("result", types.VALUE, new)
+        claim.forbid(negate(sound), f"the result is no {old.slot.kind}", whole)
+        fault = "the two sides differ"
+    agree = values.may_become(case, of, before, after)
+    if old.undefined:
+        choices = _witnesses(old, new, before, after)
+        agree = any_of([agree, *(z3.substitute(agree, *pairs) for pairs in choices)])
+    sides = Shown("match", of, before), Shown("result", of, after)
+    claim.forbid(all_of([negate(old.panics), negate(agree)]), fault, *sides)
+
+
+def _witnesses(
+    old: Node, new: Node, before: Term, after: Term
+) -> Iterator[list[tuple[Term, Term]]]:
+    """Yield values for what the root leaves undefined, which the result may settle.
+
+    Any choice is sound. An operand's is never settled, since others may read it too.
+    """
+    same = zip(old.undefined, new.undefined, strict=False)
+    yield [(own, other) for own, other in same if own.sort() == other.sort()]
+    low, high = [], []
+    for own in old.undefined:
+        for mine, theirs in _scalars(before, after):
+            if not any(term.eq(own) for term in subterms(mine)):
+                continue
+            if z3.is_bv(own) and z3.is_bv(theirs):
+                spare = max(0, theirs.size() - own.size())
+                low.append((own, resize(theirs, own.size())))
+                high.append((own, resize(z3.LShR(theirs, spare), own.size())))
+            elif z3.is_bool(own) and z3.is_bool(theirs):
+                low.append((own, theirs))
+                high.append((own, theirs))
+            break
+    yield from (low, high)
+
+
+def _scalars(first: Term, second: Term) -> Iterator[tuple[Term, Term]]:
+    if isinstance(first, tuple):
+        for pair in zip(first, second, strict=False):
+            yield from _scalars(*pair)
+    elif z3.is_expr(first):
+        yield first, second
+
+
+def of_fact(case: Case, helper: Helper, fact: Rule) -> Claim:
+    found = encoding.match(case, fact)
+    claim = _start(found)
+    case.assume(negate(found.root.panics))
+    assert not isinstance(fact.result, Build)
+    _keep_promise(claim, helper, found.root, fact.result, found.bindings)
+    return claim
+
+
+def of_default(case: Case, helper: Helper) -> Claim:
+    """The claim that a property's default holds of any value."""
+    (param,) = helper.params
+    node = unknown_value(case, param.name, case.choose(slots_of(case.target).all))
+    claim = Claim(case, TRUE, [Shown(param.name, param.type, node)])
+    assert helper.body
+    _keep_promise(claim, helper, node, helper.body, {param.name: node})
+    return claim
+
+
+def _keep_promise(
+    claim: Claim, helper: Helper, subject: Node, body: Expr, bindings: Bindings
+) -> None:
+    case, result = claim.case, helper.result
+    env = {helper.params[0].name: subject}
+    case.assume(holds(case, helper.requires, env))
+    found = evaluate(case, body, bindings, claim.applies)
+    for panic in found.panics:
+        claim.forbid(panic.when, f"the value panics: {panic.cause}")
+    kept = holds(case, helper.ensures, env | {result.name: found.value})
+    claim.forbid(
+        negate(all_of([kept, well_formed(case, result.type, found.value)])),
+        f"it breaks what `{helper.name}` ensures",
+        Shown("match", types.VALUE, subject),
+        Shown(result.name, result.type, found.value),
+    )

@@ -1,0 +1,166 @@
+"""Applying an op to symbolic operands: its meaning, and what it asks of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dslc.model import types
+from dslc.model.declarations import Instance, OpDecl, Slot
+from dslc.model.expressions import variables
+from dslc.model.structural import SELECTORS
+from dslc.prove import nodes, slots
+from dslc.prove.case import Case
+from dslc.prove.evaluation import Bindings, any_value, evaluate, holds, well_formed
+from dslc.prove.nodes import Node
+from dslc.prove.slots import ANY, slots_of
+from dslc.prove.terms import TRUE, Formula, Term
+from dslc.ssa import kinds
+
+# A block's end yields whether it takes its first successor.
+BRANCH = Slot("", kinds.VOID, types.VOID)
+
+
+class IllTyped(Exception):
+    """An op cannot take its operands."""
+
+
+class Demand(NamedTuple):
+    """What an op needs. A match may assume it, and a result must meet it."""
+
+    formula: Formula
+    fault: str  # what is wrong if it fails
+    of_payloads: bool = False  # it reads no operand
+
+
+def operand_slots(op: OpDecl, instance: Instance, count: int) -> list[Slot]:
+    declared = list(instance.operands)
+    if not op.variadic:
+        return declared
+    last = declared.pop()
+    of = last.type.element if isinstance(last.type, types.ListType) else last.type
+    return declared + [Slot(last.name, last.kind, of)] * (count - len(declared))
+
+
+def unknown_value(case: Case, name: str, slot: Slot) -> Node:
+    """Make a node that may hold any well-formed value of the slot."""
+    home = slots_of(case.target).home(slot)
+    # A float32 stays one in its register; an integer takes up all of its own.
+    exact = slot if isinstance(slot.type, types.FloatType) else home
+    stored = nodes.store(case, exact, any_value(case, exact.type, name))
+    return nodes.new_node(case, name, home, stored)
+
+
+def operate(
+    case: Case,
+    name: str,
+    op: OpDecl,
+    instance: Instance,
+    args: Sequence[Node],
+    payloads: tuple[Term, Term],
+    taken: int = 0,
+) -> tuple[Node, list[Demand]]:
+    """Return the node for `op` on `args`, with its auxint and aux in `payloads`."""
+    env: Bindings = {}
+    demands = []
+    for declared, value in zip((op.auxint, op.aux), payloads, strict=True):
+        if declared:
+            env[declared.name] = value
+            fault = f"a payload of `{op}` breaks the invariant of `{declared.type}`"
+            demands.append(Demand(well_formed(case, declared.type, value), fault, True))
+    payload_names = set(env)
+
+    operands = []
+    for arg, slot in zip(args, operand_slots(op, instance, len(args)), strict=True):
+        if slot.kind is not kinds.ANY:
+            value, sound = read(case, arg, slot, f"`{op}` takes")
+            operands.append(value)
+            demands.append(Demand(sound, f"an operand of `{op}` is no {slot.kind}"))
+
+    first_undefined = len(case.undefined)
+    if op.target is None:
+        node = _structural(case, name, op, args, operands, payloads[0], taken)
+    else:
+        fixed = len(instance.operands) - op.variadic
+        operands[fixed:] = [tuple(operands[fixed:])] if op.variadic else []
+        env |= {s.name: x for s, x in zip(instance.operands, operands, strict=True)}
+        for test in instance.requires:
+            fault = f"the result breaks what `{op}` requires"
+            only_payloads = variables(test) <= payload_names
+            demands.append(Demand(holds(case, [test], env), fault, only_payloads))
+        node = _declared(case, name, op, instance, env)
+    node.op, node.instance, node.args, node.taken = op, instance, tuple(args), taken
+    node.auxint, node.aux = payloads
+    node.undefined = tuple(case.undefined[first_undefined:])
+    return node, [demand for demand in demands if demand.formula is not TRUE]
+
+
+def read(case: Case, node: Node, wanted: Slot, reader: str) -> tuple[Term, Formula]:
+    """`nodes.read`, with its checks. `reader` starts the message if the kind is wrong."""
+    if not slots_of(case.target).fits(node.slot, wanted):
+        raise IllTyped(f"{reader} {wanted.kind}, but is given {node.slot.kind}")
+    if node.slot is ANY and not nodes.is_integral(wanted):
+        case.missing.add(f"a {wanted.kind} that a helper returns as a Value")
+        node = unknown_value(case, node.name, wanted)
+    return nodes.read(case, node, wanted)
+
+
+def _declared(
+    case: Case, name: str, op: OpDecl, instance: Instance, env: Bindings
+) -> Node:
+    slot = instance.result
+    if instance.meaning is None:
+        case.missing.add(op.name)
+        found = None
+        value = case.boolean() if op.is_block else any_value(case, slot.type, name)
+    else:
+        found = evaluate(case, instance.meaning, env)
+        value = found.value
+    if op.is_block:
+        node = nodes.new_node(case, name, BRANCH, value)
+    else:
+        node = nodes.new_node(case, name, slot, nodes.store(case, slot, value))
+    if found:
+        node.panics = found.panicked
+    return node
+
+
+def _structural(
+    case: Case,
+    name: str,
+    op: OpDecl,
+    args: Sequence[Node],
+    operands: list[Term],
+    auxint: Term,
+    taken: int,
+) -> Node:
+    known = slots_of(case.target)
+    match op.name:
+        case "If":
+            return nodes.new_node(case, name, BRANCH, operands[0])
+        case "First" | "Plain":
+            return nodes.new_node(case, name, BRANCH, TRUE)
+        case "Copy" | "Phi" | "Ret" | "Exit" if args:
+            slot = args[taken].slot
+            for arg in args:
+                if not (known.fits(arg.slot, slot) or known.fits(slot, arg.slot)):
+                    raise IllTyped(f"the operands of `{op}` differ in kind")
+            node = nodes.new_node(case, name, known.home(slot), args[taken].stored)
+            if slot is ANY:
+                node.type = args[taken].type
+            return node
+        case "MakeTuple" | "MakeResult" if all(arg.slot is not ANY for arg in args):
+            slot = slots.tuple_of([arg.slot for arg in args])
+            return nodes.new_node(case, name, slot, tuple(arg.stored for arg in args))
+        case "Select0" | "Select1" | "SelectN" if args[0].slot is not ANY:
+            for i, part in enumerate(slots.parts_of(args[0].slot)):
+                if SELECTORS[op] == i if op in SELECTORS else case.branch(auxint == i):
+                    return nodes.new_node(case, name, part, args[0].stored[i])
+            raise IllTyped(f"the operand of `{op}` has no such part")
+        case "InitMem":
+            return unknown_value(case, name, op.instances[0].result)
+        case "Arg":
+            scalars = [slot for slot in known.all if not slot.kind.parts]
+            return unknown_value(case, name, case.choose(scalars))
+    case.missing.add(f"`{op}` of a Value that a helper returns")
+    return unknown_value(case, name, case.choose(known.all))

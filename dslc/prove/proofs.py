@@ -1,0 +1,98 @@
+"""From the claims of each case to one verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from dslc.model.declarations import Helper, OpDecl
+from dslc.model.rules import Rule
+from dslc.model.targets import TargetModel
+from dslc.prove import obligations
+from dslc.prove.case import Case, TooManyCases, explore
+from dslc.prove.counterexamples import refute
+from dslc.prove.obligations import Claim
+from dslc.prove.policy import Policy
+from dslc.prove.solver import is_true_in, model_of
+from dslc.prove.solving import solve
+from dslc.prove.terms import FALSE, all_of, decide, negate
+from dslc.prove.verdicts import Outcome
+
+
+def prove_rule(policy: Policy, target: TargetModel, rule: Rule) -> Outcome:
+    return _prove(target, policy, lambda case: obligations.of_rule(case, rule))
+
+
+def prove_op(policy: Policy, target: TargetModel, op: OpDecl) -> Outcome:
+    return _prove(target, policy, lambda case: obligations.of_op(case, op))
+
+
+def prove_fact(
+    policy: Policy, target: TargetModel, helper: Helper, fact: Rule
+) -> Outcome:
+    return _prove(target, policy, lambda case: obligations.of_fact(case, helper, fact))
+
+
+def prove_default(policy: Policy, target: TargetModel, helper: Helper) -> Outcome:
+    return _prove(target, policy, lambda case: obligations.of_default(case, helper))
+
+
+def _prove(
+    target: TargetModel, policy: Policy, state: Callable[[Case], Claim]
+) -> Outcome:
+    """Prove the claim that `state` makes in each case."""
+    try:
+        claims = [
+            c
+            for c in explore(target, state, policy)
+            if c.applies is not FALSE or c.obligations
+        ]
+    except TooManyCases as error:
+        return Outcome("unknown", str(error))
+    if missing := sorted({name for claim in claims for name in claim.case.missing}):
+        reason = f"nothing says what these mean: {', '.join(missing)}"
+        return Outcome("unsupported", reason, missing=tuple(missing))
+
+    doubt = None
+    for claim in claims:
+        outcome = _discharge(claim)
+        if outcome and outcome.verdict == "refuted":
+            return outcome
+        doubt = doubt or outcome
+    trusted = tuple(sorted({name for claim in claims for name in claim.case.trusted}))
+    return doubt or _vacuity(claims) or Outcome("proved", trusted=trusted)
+
+
+def _discharge(claim: Claim) -> Outcome | None:
+    """Return what stands in the way of a proof, if anything."""
+    case = claim.case
+    for within, reason in case.limits:
+        if not solve(case, negate(within)).impossible:
+            return Outcome("unknown", reason)
+    doubt = None
+    for obligation in claim.obligations:
+        if decide(obligation.fails) is FALSE:
+            continue
+        answer = solve(case, obligation.fails, obligation.premise)
+        if answer.model is not None:
+            return refute(claim, obligation, answer.model)
+        if not answer.decided:
+            reason = f"the solver ran out of work on whether {obligation.fault}"
+            doubt = doubt or Outcome("unknown", reason)
+    return doubt
+
+
+def _vacuity(claims: list[Claim]) -> Outcome | None:
+    undecided = False
+    for claim in claims:
+        # Most rules fire on zeros.
+        if is_true_in(model_of(()), all_of([*claim.case.assumptions, claim.applies])):
+            return None
+        answer = solve(claim.case, claim.applies)
+        if answer.model is not None:
+            return None
+        undecided |= not answer.decided
+    if undecided:
+        return Outcome("unknown", "the solver ran out of work on whether it can fire")
+    return Outcome(
+        "vacuous", "no well-formed input meets its pattern and its condition"
+    )

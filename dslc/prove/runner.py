@@ -1,0 +1,156 @@
+"""Runs the jobs that the cache cannot answer, on every core, and merges their findings."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import time
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing, suppress
+from importlib import import_module
+
+from dslc.errors import DslcError
+from dslc.prove.cache import Cache
+from dslc.prove.jobs import Finding, Job, Plan
+from dslc.prove.verdicts import VERDICTS, Outcome, Record, Subject
+
+_SECONDS_BETWEEN_SAVES = 2
+_NO_SOLVER = "proofs need z3; install it with `pip install 'dslc[verify]'`"
+
+# Typed rules cannot be pickled, so workers inherit their jobs by forking.
+_inherited: Sequence[Job] = ()
+
+Progress = Callable[[Iterable[tuple[Job, str]], int], Iterable[tuple[Job, str]]]
+
+
+def shard(whole: Plan, number: int, count: int) -> Plan:
+    """The part of a plan that shard `number`, from 1, takes."""
+    subjects = whole.subjects[number - 1 :: count]
+    own = set(subjects)
+    return Plan(subjects, [job for job in whole.jobs if job.subjects[0] in own])
+
+
+def run(
+    plan: Plan,
+    cache: Cache | None = None,
+    workers: int | None = None,
+    progress: Progress = lambda results, _: results,
+) -> list[Record]:
+    """Return a record for each subject. An interrupt loses no finished job."""
+    stored = cache.read(job.key for job in plan.jobs) if cache else {}
+    results = {
+        key: found
+        for key, text in stored.items()
+        if (found := _decode(text)) is not None
+    }
+    waiting = list(
+        {job.key: job for job in plan.jobs if job.key not in results}.values()
+    )
+    unsaved: dict[str, str] = {}
+    saved_at = time.monotonic()
+    try:
+        with closing(_execute(waiting, workers or _cores())) as finished:
+            for job, text in progress(finished, len(waiting)):
+                findings = results[job.key] = _decode(text) or []
+                if all(finding.outcome.lasting for finding in findings):
+                    unsaved[job.key] = text
+                if cache and time.monotonic() - saved_at > _SECONDS_BETWEEN_SAVES:
+                    cache.write(unsaved)
+                    unsaved, saved_at = {}, time.monotonic()
+    finally:
+        if cache:
+            cache.write(unsaved)
+    return _merge(plan, results)
+
+
+def _cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+def _decode(text: str) -> list[Finding] | None:
+    def frozen(value: object) -> object:
+        return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+    with suppress(ValueError, TypeError):
+        return [
+            Finding(subject, Outcome._make(map(frozen, outcome)), tuple(related))
+            for subject, outcome, related in json.loads(text)
+        ]
+    return None
+
+
+def _work(index: int) -> str:
+    try:
+        findings = _inherited[index].run()
+    except Exception as error:  # one rule must not cost the verdicts of thousands
+        reason = f"a fault in dslc: {type(error).__name__}: {error}"
+        findings = [Finding(0, Outcome("unknown", reason, lasting=False))]
+    return json.dumps(findings)
+
+
+def _execute(
+    jobs: Sequence[Job], workers: int
+) -> Generator[tuple[Job, str], None, None]:
+    if not jobs:
+        return
+    try:
+        import_module("z3")
+    except ImportError as error:
+        raise DslcError(_NO_SOLVER) from error
+    import_module("dslc.prove.proofs")  # once, and not in every worker
+    global _inherited
+    _inherited = jobs
+    if not hasattr(os, "fork"):
+        yield from ((job, _work(i)) for i, job in enumerate(jobs))
+        return
+
+    import multiprocessing
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+
+    # Even one worker is a process: a signal within z3's bindings may be swallowed.
+    others = set(multiprocessing.active_children())
+    pool = ProcessPoolExecutor(
+        min(workers, len(jobs)),
+        multiprocessing.get_context("fork"),
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+    )
+    try:
+        futures = {pool.submit(_work, i): job for i, job in enumerate(jobs)}
+        for future in as_completed(futures):
+            yield futures[future], future.result()
+    except BrokenExecutor as error:
+        raise DslcError(
+            "a solver process died; it may have run out of memory"
+        ) from error
+    finally:
+        own = set(multiprocessing.active_children()) - others
+        pool.shutdown(wait=False, cancel_futures=True)
+        for process in own:
+            process.terminate()
+            process.join()
+
+
+def _merge(plan: Plan, results: dict[str, list[Finding]]) -> list[Record]:
+    found: defaultdict[Subject, list[Record]] = defaultdict(list)
+    found.update((subject, []) for subject in plan.subjects)
+    for job in plan.jobs:
+        for index, outcome, related in results[job.key]:
+            subject, others = job.subjects[index], tuple(
+                job.subjects[i] for i in related
+            )
+            found[subject].append(Record(subject, outcome, others))
+    records = (_worst(each) for each in found.values() if each)
+    return [r for r in records if not r.subject.quiet or r.outcome.verdict == "refuted"]
+
+
+def _worst(records: list[Record]) -> Record:
+    worst = min(records, key=lambda record: VERDICTS.index(record.outcome.verdict))
+    subject, outcome = worst.subject, worst.outcome
+    if subject.waiver and outcome.verdict in ("unknown", "unsupported"):
+        outcome = outcome._replace(verdict="waived", reason=subject.waiver)
+    warnings = (r.outcome.reason for r in records if r.outcome.verdict == "proved")
+    return worst._replace(outcome=outcome, warnings=tuple(filter(None, warnings)))

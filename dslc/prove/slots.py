@@ -1,0 +1,63 @@
+"""Which kinds of value a target has, and which may stand for which."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from dslc.model import types
+from dslc.model.declarations import Slot
+from dslc.model.targets import TargetModel
+from dslc.ssa import kinds
+from dslc.ssa.kinds import Kind
+
+ANY = Slot("", kinds.ANY, types.ANY)
+_WORD = Slot("", kinds.INT64, types.INT64)
+
+
+def parts_of(slot: Slot) -> list[Slot]:
+    if not isinstance(slot.type, types.TupleType):
+        return []
+    pairs = zip(slot.kind.parts, slot.type.parts, strict=True)
+    return [Slot("", kind, of) for kind, of in pairs]
+
+
+def tuple_of(parts: list[Slot]) -> Slot:
+    kind = kinds.tuple_of(*(part.kind for part in parts))
+    return Slot("", kind, types.tuple_of(*(part.type for part in parts)))
+
+
+class Slots:
+    def __init__(self, target: TargetModel) -> None:
+        found = {_WORD.kind: _WORD} | {s.kind: s for s in target.scope.slots.values()}
+        for op in target.scope.ops.values():
+            for instance in op.instances:
+                found.setdefault(instance.result.kind, instance.result)
+        found.pop(kinds.ANY, None)
+        found.pop(kinds.VOID, None)
+        self.registers = [slot for slot in found.values() if slot.kind.register]
+        self._homes: dict[Kind, Slot | None] = {}
+        # What a value may be if nothing says.
+        self.all = list({h.kind: h for h in map(self.home, found.values())}.values())
+
+    def home(self, slot: Slot) -> Slot:
+        """The register class that holds a value, or else its own slot."""
+        kind = slot.kind
+        if kind.parts:
+            return tuple_of([self.home(part) for part in parts_of(slot)])
+        if kind not in self._homes:
+            holders = (r for r in self.registers if kind.types & r.kind.types)
+            self._homes[kind] = next(holders, None)
+        return self._homes[kind] or slot
+
+    def fits(self, given: Slot, wanted: Slot) -> bool:
+        """Whether an op that asks for `wanted` can read a value of `given`."""
+        return self.home(wanted).kind.accepts(self.home(given).kind)
+
+    @property
+    def has_integer_registers(self) -> bool:
+        return self.home(_WORD).kind.register
+
+
+@lru_cache(maxsize=16)
+def slots_of(target: TargetModel) -> Slots:
+    return Slots(target)

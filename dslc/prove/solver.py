@@ -1,0 +1,86 @@
+"""Calls to z3, limited by its count of work and never by the clock."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple, TypeAlias
+
+import z3
+
+from dslc.prove.terms import Formula
+
+Model: TypeAlias = z3.ModelRef
+
+# What a call costs besides the work that z3 counts.
+_OVERHEAD = 3_000
+
+
+class Answer(NamedTuple):
+    """Whether a formula can hold. With `decided` and no model, it cannot."""
+
+    decided: bool
+    model: Model | None = None
+
+    @property
+    def impossible(self) -> bool:
+        return self.decided and self.model is None
+
+
+IMPOSSIBLE, UNDECIDED = Answer(True), Answer(False)
+
+
+class Budget:
+    """Work that several calls share. A few million units take a second."""
+
+    def __init__(self, units: int) -> None:
+        self.left = units
+
+    def ask(self, solver: z3.Solver, limit: int, *assumed: Formula) -> Answer:
+        if self.left <= 0:
+            return UNDECIDED
+        # z3 would swallow Ctrl-C and answer "unknown", which would then be cached.
+        solver.set("rlimit", min(limit, self.left), "ctrl_c", False)
+        before = _work_done(solver)
+        status = solver.check(*assumed)
+        self.left -= (_work_done(solver) - before) % (1 << 32) + _OVERHEAD
+        if status == z3.sat:
+            return Answer(True, solver.model())
+        return IMPOSSIBLE if status == z3.unsat else UNDECIDED
+
+    def check(self, formula: Formula, limit: int) -> Answer:
+        solver = z3.Solver()
+        solver.add(formula)
+        return self.ask(solver, limit)
+
+    def check_afresh(self, formula: Formula, limit: int) -> Answer:
+        """As `check`, in a z3 context where earlier terms cannot steer the search."""
+        context = z3.Context()
+        solver = z3.Solver(ctx=context)
+        solver.add(formula.translate(context))
+        answer = self.ask(solver, limit)
+        if answer.model is None:
+            return answer
+        return Answer(True, answer.model.translate(formula.ctx))
+
+
+def _work_done(solver: z3.Solver) -> int:
+    try:
+        return int(solver.statistics().get_key_value("rlimit count"))
+    except z3.Z3Exception:  # the context has done none yet
+        return 0
+
+
+def model_of(values: Iterable[tuple[z3.ExprRef, z3.ExprRef]]) -> Model:
+    model = z3.Model()
+    for variable, value in values:
+        model.update_value(variable, value)
+    return model
+
+
+def value_in(model: Model, term: z3.ExprRef) -> z3.ExprRef:
+    """Evaluate a term. A variable that the model leaves open is zero, or false."""
+    return model.eval(term, model_completion=True)
+
+
+def is_true_in(model: Model, formula: Formula) -> bool:
+    return bool(z3.is_true(value_in(model, formula)))

@@ -1,0 +1,119 @@
+"""SSA types whose identity the solver picks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+
+import z3
+
+from dslc.prove.terms import (
+    FALSE,
+    TRUE,
+    Bits,
+    Formula,
+    all_of,
+    any_of,
+    number,
+    select,
+)
+from dslc.ssa import types
+from dslc.ssa.kinds import Kind
+from dslc.ssa.types import Type
+
+PREDICATES: dict[str, Callable[[Type], bool]] = {
+    "IsSigned": lambda t: t.signed,
+    "IsUnsigned": lambda t: t.category == "int" and not t.signed,
+    "IsInteger": lambda t: t.category == "int",
+    "IsFloat": lambda t: t.category == "float",
+    "IsBoolean": lambda t: t.category == "bool",
+    "IsPtr": lambda t: t.category == "ptr",
+    "IsMemory": lambda t: t.category == "mem",
+    "IsFlags": lambda t: t.category == "flags",
+    "IsTuple": lambda t: t.category == "tuple",
+}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class TypeTerm:
+    """One of `options`. Of their guards, which are made on demand, just one holds."""
+
+    options: tuple[Type, ...]
+    guard: Callable[[Type], Formula]
+
+    def satisfies(self, test: Callable[[Type], bool]) -> Formula:
+        passing = [option for option in self.options if test(option)]
+        if len(passing) == len(self.options):
+            return TRUE
+        return any_of(map(self.guard, passing))
+
+    def equals(self, other: TypeTerm) -> Formula:
+        if self is other:
+            return TRUE
+        common = (option for option in self.options if option in other.options)
+        return any_of(all_of([self.guard(t), other.guard(t)]) for t in common)
+
+    def size(self) -> Bits:
+        first, *others = dict.fromkeys(option.size for option in self.options)
+        result = number(first, 64)
+        for size in others:
+            fitting = (self.guard(t) for t in self.options if t.size == size)
+            result = select(any_of(fitting), number(size, 64), result)
+        return result
+
+    def part(self, index: int) -> TypeTerm:
+        """A tuple's field type, or void if there is no such field."""
+
+        def of(whole: Type) -> Type:
+            return whole.parts[index] if 0 <= index < len(whole.parts) else types.VOID
+
+        options = tuple(dict.fromkeys(map(of, self.options)))
+        return TypeTerm(options, lambda part: self.satisfies(lambda t: of(t) is part))
+
+
+def known(of: Type) -> TypeTerm:
+    return TypeTerm((of,), lambda _: TRUE)
+
+
+def one_of(options: Sequence[Type], fresh: Callable[[int], Bits]) -> TypeTerm:
+    """An unknown type. It is the first option where a model says nothing."""
+    if len(options) == 1:
+        return known(options[0])
+    selector = cache(lambda: fresh(len(options).bit_length()))
+
+    def guard(option: Type) -> Formula:
+        index = options.index(option)
+        last = index == len(options) - 1
+        return z3.UGE(selector(), index) if last else selector() == index
+
+    return TypeTerm(tuple(options), cache(guard))
+
+
+def tuple_of(parts: Sequence[TypeTerm]) -> TypeTerm:
+    def guard(whole: Type) -> Formula:
+        return all_of(p.guard(t) for p, t in zip(parts, whole.parts, strict=True))
+
+    choices = product(*(part.options for part in parts))
+    return TypeTerm(tuple(types.tuple_of(*choice) for choice in choices), guard)
+
+
+def choose(test: Formula, then: TypeTerm, otherwise: TypeTerm) -> TypeTerm:
+    def guard(option: Type) -> Formula:
+        sides = (then, otherwise)
+        return select(
+            test, *(s.guard(option) if option in s.options else FALSE for s in sides)
+        )
+
+    return TypeTerm(tuple(dict.fromkeys(then.options + otherwise.options)), guard)
+
+
+@cache
+def held_by(kind: Kind) -> tuple[Type, ...]:
+    """The types of a kind, the widest signed one first."""
+    if kind.parts:
+        choices = product(*map(held_by, kind.parts))
+        return tuple(types.tuple_of(*choice) for choice in choices)
+    held = kind.types or types.BASIC.values()
+    return tuple(sorted(held, key=lambda t: (-t.size, t.category != "int", t.name)))

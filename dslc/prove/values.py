@@ -1,0 +1,161 @@
+"""The terms of each expression type: making, comparing and merging them.
+
+| Type                                      | Term                        |
+| integers, `bigint`                        | a bit vector                |
+| `bool`                                    | a formula                   |
+| floats                                    | `floats.Float`              |
+| records, flags, tuples, operand lists     | a tuple of terms            |
+| `mem`                                     | `memory.Memory`             |
+| `Value`                                   | `nodes.Node`                |
+| `Type`                                    | `ssa_types.TypeTerm`        |
+| enums                                     | the member's index          |
+| `string`, `Sym`, `Op`, `Block` and opaque | a number; see `Case.code`   |
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import z3
+
+from dslc.model import types
+from dslc.model.types import (
+    EnumType,
+    ExprType,
+    FloatType,
+    IntType,
+    ListType,
+    RecordType,
+    TupleType,
+)
+from dslc.prove import floats, integers, memory, nodes, ssa_types
+from dslc.prove.case import CODE_BITS, Case
+from dslc.prove.slots import ANY
+from dslc.prove.terms import (
+    FALSE,
+    TRUE,
+    Formula,
+    Term,
+    all_of,
+    equals,
+    number,
+    select,
+    truth,
+)
+from dslc.ssa import kinds
+
+
+def field_types(of: ExprType) -> Sequence[ExprType] | None:
+    if isinstance(of, RecordType):
+        return tuple(of.fields.values())
+    return of.parts if isinstance(of, TupleType) else None
+
+
+def constant(case: Case, of: ExprType, value: Any) -> Term:
+    """The term for a `Const`'s value."""
+    if types.is_integer(of):
+        return integers.constant(of, value)
+    if isinstance(of, FloatType):
+        return floats.from_bits(number(value, of.bits))
+    if isinstance(of, EnumType):
+        return number(of.members.index(value), CODE_BITS)
+    if of is types.BOOL:
+        return truth(value)
+    return ssa_types.known(value) if of is types.TYPE else case.code(value)
+
+
+def zero(case: Case, of: ExprType) -> Term:
+    """What an omitted payload holds."""
+    if (fields := field_types(of)) is not None:
+        return tuple(zero(case, field) for field in fields)
+    if types.is_integer(of) or isinstance(of, FloatType) or of is types.BOOL:
+        return constant(case, of, 0)
+    return arbitrary(case, of) if of is types.TYPE else number(0, CODE_BITS)
+
+
+def arbitrary(case: Case, of: ExprType, name: str = "") -> Term:
+    """A term that may be any value of its type. A record's invariants are left open."""
+    if (fields := field_types(of)) is not None:
+        return tuple(arbitrary(case, field, name) for field in fields)
+    if isinstance(of, IntType):
+        return case.bits(of.bits, name)
+    if isinstance(of, FloatType):
+        case.floats.append(case.bits(of.bits, name))
+        return floats.from_bits(case.floats[-1])
+    if of is types.BOOL:
+        return case.boolean(name)
+    if of is types.MEM:
+        return memory.Unknown(lambda width: case.bits(width, name))
+    if of is types.VALUE:
+        return nodes.new_node(case, name, ANY, case.bits(64, name))
+    if of is types.TYPE:
+        return ssa_types.one_of(ssa_types.held_by(kinds.ANY), case.bits)
+    if of is types.BIGINT:
+        case.missing.add("a bigint that no expression computes")
+    code = case.bits(CODE_BITS, name)
+    if isinstance(of, EnumType):
+        case.assume(z3.ULT(code, len(of.members)))
+    return code
+
+
+def equal(case: Case, of: ExprType, left: Term, right: Term, exact: bool) -> Formula:
+    """`left == right`. If `exact`, floats compare bit for bit."""
+    if isinstance(of, ListType):
+        fields: Sequence[ExprType] | None = [of.element] * len(left)
+        if len(left) != len(right):
+            return FALSE
+    else:
+        fields = field_types(of)
+    if fields is not None:
+        # Flags may have more fields than their type asks for.
+        triples = zip(fields, left, right, strict=False)
+        return all_of(equal(case, *triple, exact) for triple in triples)
+    if isinstance(of, FloatType):
+        if exact:
+            return floats.identical(left, right)
+        return floats.compare("==", left, right)
+    if of is types.BIGINT:
+        return equals(*integers.align(left, right))
+    if of is types.VALUE:
+        return nodes.same_value(case, left, right)
+    if of is types.TYPE:
+        return left.equals(right)
+    if of is types.MEM:
+        return TRUE if left is right else _unknown_equality(case)
+    return equals(left, right)
+
+
+def _unknown_equality(case: Case) -> Formula:
+    case.realism.append(FALSE)
+    return case.boolean()
+
+
+def may_become(case: Case, of: ExprType, old: Term, new: Term) -> Formula:
+    """Whether no user can tell `new` from `old`. It may be proved, but not assumed."""
+    if (fields := field_types(of)) is not None:
+        triples = zip(fields, old, new, strict=False)
+        return all_of(may_become(case, *triple) for triple in triples)
+    if isinstance(of, FloatType):
+        return floats.may_become(old, new)
+    if of is types.MEM:
+        return memory.agree(old, new)
+    return TRUE if of is types.VOID else equal(case, of, old, new, exact=True)
+
+
+def choose(case: Case, of: ExprType, test: Formula, then: Term, other: Term) -> Term:
+    """`if test then then else other`."""
+    if then is other:
+        return then
+    if (fields := field_types(of)) is not None:
+        triples = zip(fields, then, other, strict=False)
+        return tuple(choose(case, field, test, a, b) for field, a, b in triples)
+    if isinstance(of, FloatType):
+        return floats.choose(test, then, other)
+    if of is types.TYPE:
+        return ssa_types.choose(test, then, other)
+    if of is types.BIGINT:
+        return select(test, *integers.align(then, other))
+    if z3.is_expr(then):
+        return select(test, then, other)
+    return then if case.branch(test) else other

@@ -1,0 +1,51 @@
+"""What `dslc verify` concludes, and of what."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias, get_args
+
+from dslc.syntax.items import Item
+
+# A rule with several findings gets the first of these.
+Verdict: TypeAlias = Literal[
+    "refuted", "loop", "shadowed", "vacuous", "unknown", "unsupported", "waived", "proved"
+]  # fmt: skip
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+
+class Outcome(NamedTuple):
+    """It is cached, and so names no file or line."""
+
+    verdict: Verdict
+    reason: str = ""  # with `proved`, a warning
+    example: tuple[tuple[str, str], ...] = ()  # labelled lines
+    missing: tuple[str, ...] = ()  # what has no model, if the verdict is `unsupported`
+    trusted: tuple[str, ...] = ()
+    lasting: bool = True  # false if it must not be cached
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Subject:
+    """What gets a verdict: an expanded rule, a fact, a property's default or an op."""
+
+    origin: Item
+    text: str  # on one line, in the arrow spelling
+    clauses: str  # as messages show it
+    waiver: str | None = None
+    quiet: bool = False  # it is reported only if it is wrong
+
+    @property
+    def place(self) -> str:
+        return f"{self.origin.source.name}:{self.origin.line}"
+
+
+class Record(NamedTuple):
+    subject: Subject
+    outcome: Outcome
+    related: tuple[Subject, ...] = ()  # such as the rule that shadows this one
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def passes(self) -> bool:
+        return self.outcome.verdict in ("proved", "waived")
