@@ -22,6 +22,7 @@ from .ops import (
     ADDSconstflags,
     ADDSflags,
     ADDW,
+    ADDWconst,
     ADDWshiftLL,
     ADDWshiftRA,
     ADDWshiftRL,
@@ -174,6 +175,7 @@ from .ops import (
     SUB,
     SUBSflags,
     SUBW,
+    SUBWconst,
     SUBWshiftLL,
     SUBWshiftRA,
     SUBWshiftRL,
@@ -210,6 +212,7 @@ from .ops import (
     fieldOf,
     fitsSigned,
     fitsUnsigned,
+    isArithmeticImmediate,
     isBestShift,
     isExtension,
     isPairOffset,
@@ -1478,16 +1481,7 @@ def rewrite_ANDW(v, config):
 def rewrite_ANDconst(v, config):
     if v.auxint == 0xFFFFFFFF:
         v0 = v.args[0]
-        if v0.op.name in {
-            "ADD",
-            "SUB",
-            "AND",
-            "XOR",
-            "MUL",
-            "NEG",
-            "MVN",
-            "ADDshiftLL",
-        }:
+        if v0.op.name in {"ADD", "SUB", "AND", "XOR", "MUL", "NEG", "MVN", "ADDconst"}:
             if v0.op is ADD:
                 # match: (ANDconst [lowWord] s:(ADD x y))
                 # cond: s.Uses == 1
@@ -1566,18 +1560,37 @@ def rewrite_ANDconst(v, config):
                     x = v0.args[0]
                     v.become(MVNW, (x,))
                     return "(ANDconst [lowWord] s:(MVN x)) && s.Uses == 1 => (MVNW x)"
-            elif v0.op is ADDshiftLL:
-                # match: (ANDconst [lowWord] s:(ADDshiftLL [n] x y))
-                # cond: s.Uses == 1 && n < 32
-                # result: (ADDWshiftLL [n] x y)
+            elif v0.op is ADDconst:
+                # match: (ANDconst [lowWord] s:(ADDconst [c] x))
+                # cond: s.Uses == 1 && isArithmeticImmediate(1*c)
+                # result: (ADDWconst [1*c] x)
                 s = v0
-                n = v0.auxint
-                if s.uses == 1 and n < 32:
+                c = v0.auxint
+                if s.uses == 1 and isArithmeticImmediate(int64(1 * c)):
                     x = v0.args[0]
-                    y = v0.args[1]
-                    v.become(ADDWshiftLL, (x, y), n)
-                    return "(ANDconst [lowWord] s:(ADDshiftLL [n] x y)) && s.Uses == 1 && n < 32 => (ADDWshiftLL [n] x y)"
-        if v0.op is SUBshiftLL:
+                    v.become(ADDWconst, (x,), int64(1 * c))
+                    return "(ANDconst [lowWord] s:(ADDconst [c] x)) && s.Uses == 1 && isArithmeticImmediate(1*c) => (ADDWconst [1*c] x)"
+                # match: (ANDconst [lowWord] s:(ADDconst [c] x))
+                # cond: s.Uses == 1 && isArithmeticImmediate(-1*c)
+                # result: (SUBWconst [-1*c] x)
+                s = v0
+                c = v0.auxint
+                if s.uses == 1 and isArithmeticImmediate(int64(-1 * c)):
+                    x = v0.args[0]
+                    v.become(SUBWconst, (x,), int64(-1 * c))
+                    return "(ANDconst [lowWord] s:(ADDconst [c] x)) && s.Uses == 1 && isArithmeticImmediate(-1*c) => (SUBWconst [-1*c] x)"
+        if v0.op is ADDshiftLL:
+            # match: (ANDconst [lowWord] s:(ADDshiftLL [n] x y))
+            # cond: s.Uses == 1 && n < 32
+            # result: (ADDWshiftLL [n] x y)
+            s = v0
+            n = v0.auxint
+            if s.uses == 1 and n < 32:
+                x = v0.args[0]
+                y = v0.args[1]
+                v.become(ADDWshiftLL, (x, y), n)
+                return "(ANDconst [lowWord] s:(ADDshiftLL [n] x y)) && s.Uses == 1 && n < 32 => (ADDWshiftLL [n] x y)"
+        elif v0.op is SUBshiftLL:
             # match: (ANDconst [lowWord] s:(SUBshiftLL [n] x y))
             # cond: s.Uses == 1 && n < 32
             # result: (SUBWshiftLL [n] x y)
@@ -2196,10 +2209,30 @@ def rewrite_GreaterEqual(v, config):
                 return "(GreaterEqual (CMPWconst [0] z:(ADDW x y))) && z.Uses == 1 => (GreaterEqualNoov (CMNW x y))"
 
 
-@RULES.on(LessThan, depth=3, reads_uses=True)
+@RULES.on(LessThan, depth=4, reads_uses=True)
 def rewrite_LessThan(v, config):
     v0 = v.args[0]
-    if v0.op is CMPconst and v0.auxint == 0:
+    if v0.op is CMPWconst and v0.auxint == 0:
+        v0_0 = v0.args[0]
+        if v0_0.op is SBFX:
+            # match: (LessThan f:(CMPWconst [0] (SBFX [field] x)))
+            # cond: f.Uses == 1 && field.width <= 32
+            # result: (UBFX [BitField{top(field)-1, 1}] x)
+            f = v0
+            field = v0_0.auxint
+            if f.uses == 1 and field.width <= 32:
+                x = v0_0.args[0]
+                v.become(UBFX, (x,), RecordBitField(int64(top(field) - 1), 1))
+                return "(LessThan f:(CMPWconst [0] (SBFX [field] x))) && f.Uses == 1 && field.width <= 32 => (UBFX [BitField{top(field)-1, 1}] x)"
+        # match: (LessThan f:(CMPWconst [0] x))
+        # cond: f.Uses == 1
+        # result: (UBFX [BitField{31, 1}] x)
+        f = v0
+        if f.uses == 1:
+            x = v0_0
+            v.become(UBFX, (x,), RecordBitField(31, 1))
+            return "(LessThan f:(CMPWconst [0] x)) && f.Uses == 1 => (UBFX [BitField{31, 1}] x)"
+    elif v0.op is CMPconst and v0.auxint == 0:
         # match: (LessThan f:(CMPconst [0] x))
         # cond: f.Uses == 1
         # result: (SRLconst [63] x)
@@ -2208,15 +2241,6 @@ def rewrite_LessThan(v, config):
             x = v0.args[0]
             v.become(SRLconst, (x,), 63)
             return "(LessThan f:(CMPconst [0] x)) && f.Uses == 1 => (SRLconst [63] x)"
-    elif v0.op is CMPWconst and v0.auxint == 0:
-        # match: (LessThan f:(CMPWconst [0] x))
-        # cond: f.Uses == 1
-        # result: (UBFX [BitField{31, 1}] x)
-        f = v0
-        if f.uses == 1:
-            x = v0.args[0]
-            v.become(UBFX, (x,), RecordBitField(31, 1))
-            return "(LessThan f:(CMPWconst [0] x)) && f.Uses == 1 => (UBFX [BitField{31, 1}] x)"
 
 
 @RULES.on(MOVDstore, depth=3, reads_uses=True)

@@ -478,6 +478,7 @@ from .ops import (
     LoweredAtomicOr8,
     LoweredAtomicOr8Variant,
     LoweredNilCheck,
+    MNEGW,
     MOD,
     MODW,
     MOVBUload,
@@ -5519,10 +5520,20 @@ def rewrite_Neg16(v, config):
     return "(Neg16 x) => (NEG x)"
 
 
-@RULES.on(Neg32, depth=3)
+@RULES.on(Neg32, depth=3, reads_uses=True)
 def rewrite_Neg32(v, config):
     v0 = v.args[0]
-    if v0.op is SBFX:
+    if v0.op is MULW:
+        # match: (Neg32 s:(MULW x y))
+        # cond: s.Uses == 1
+        # result: (MNEGW x y)
+        s = v0
+        if s.uses == 1:
+            x = v0.args[0]
+            y = v0.args[1]
+            v.become(MNEGW, (x, y))
+            return "(Neg32 s:(MULW x y)) && s.Uses == 1 => (MNEGW x y)"
+    elif v0.op is SBFX:
         # match: (Neg32 (SBFX [f] x))
         # cond: top(f) == 32
         # result: (NEGWshiftRA [f.lsb] x)
@@ -6123,7 +6134,7 @@ def rewrite_OffPtr(v, config):
     return "(OffPtr ...) => (ADDconst ...)"
 
 
-@RULES.on(Or16, depth=2)
+@RULES.on(Or16, depth=3, reads_uses=True)
 def rewrite_Or16(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
@@ -6140,13 +6151,53 @@ def rewrite_Or16(v, config):
         x = v1
         v.become(ORconst, (x,), uint16(c))
         return "(Or16 x (MOVDconst [c])) => (ORconst [int64(uint16(c))] x)"
+    elif v0.op is ANDconst:
+        # match: (Or16 s:(ANDconst [c] x) y)
+        # cond: s.Uses == 1 && isRun(uint64(uint16(^c))) && possibleBits(y) == uint64(uint16(^c)) && !fitsUnsigned(x, 16)
+        # result: (OR (ANDconst <typ.UInt64> [c|-1<<16] x) y)
+        s = v0
+        c = v0.auxint
+        x = v0.args[0]
+        y = v1
+        with blame(
+            "(Or16 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint16(^c))) && possibleBits(y) == uint64(uint16(^c)) && !fitsUnsigned(x, 16) => (OR (ANDconst <typ.UInt64> [c|-1<<16] x) y)"
+        ):
+            if (
+                s.uses == 1
+                and isRun(uint16(~c))
+                and possibleBits(y) == uint16(~c)
+                and not fitsUnsigned(x, 16)
+            ):
+                new1 = v.block.new(ANDconst, types.UINT64, (x,), c | -0x10000)
+                v.become(OR, (new1, y))
+                return "(Or16 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint16(^c))) && possibleBits(y) == uint64(uint16(^c)) && !fitsUnsigned(x, 16) => (OR (ANDconst <typ.UInt64> [c|-1<<16] x) y)"
+    if v1.op is ANDconst:
+        # match: (Or16 s:(ANDconst [c] x) y)
+        # cond: s.Uses == 1 && isRun(uint64(uint16(^c))) && possibleBits(y) == uint64(uint16(^c)) && !fitsUnsigned(x, 16)
+        # result: (OR (ANDconst <typ.UInt64> [c|-1<<16] x) y)
+        y = v0
+        s = v1
+        c = v1.auxint
+        x = v1.args[0]
+        with blame(
+            "(Or16 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint16(^c))) && possibleBits(y) == uint64(uint16(^c)) && !fitsUnsigned(x, 16) => (OR (ANDconst <typ.UInt64> [c|-1<<16] x) y)"
+        ):
+            if (
+                s.uses == 1
+                and isRun(uint16(~c))
+                and possibleBits(y) == uint16(~c)
+                and not fitsUnsigned(x, 16)
+            ):
+                new1 = v.block.new(ANDconst, types.UINT64, (x,), c | -0x10000)
+                v.become(OR, (new1, y))
+                return "(Or16 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint16(^c))) && possibleBits(y) == uint64(uint16(^c)) && !fitsUnsigned(x, 16) => (OR (ANDconst <typ.UInt64> [c|-1<<16] x) y)"
     # match: (Or16 ...)
     # result: (OR ...)
     v.op = OR
     return "(Or16 ...) => (OR ...)"
 
 
-@RULES.on(Or32, depth=2)
+@RULES.on(Or32, depth=3, reads_uses=True)
 def rewrite_Or32(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
@@ -6163,6 +6214,46 @@ def rewrite_Or32(v, config):
         x = v1
         v.become(ORconst, (x,), uint32(c))
         return "(Or32 x (MOVDconst [c])) => (ORconst [int64(uint32(c))] x)"
+    elif v0.op is ANDconst:
+        # match: (Or32 s:(ANDconst [c] x) y)
+        # cond: s.Uses == 1 && isRun(uint64(uint32(^c))) && possibleBits(y) == uint64(uint32(^c)) && !fitsUnsigned(x, 32)
+        # result: (OR (ANDconst <typ.UInt64> [c|-1<<32] x) y)
+        s = v0
+        c = v0.auxint
+        x = v0.args[0]
+        y = v1
+        with blame(
+            "(Or32 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint32(^c))) && possibleBits(y) == uint64(uint32(^c)) && !fitsUnsigned(x, 32) => (OR (ANDconst <typ.UInt64> [c|-1<<32] x) y)"
+        ):
+            if (
+                s.uses == 1
+                and isRun(uint32(~c))
+                and possibleBits(y) == uint32(~c)
+                and not fitsUnsigned(x, 32)
+            ):
+                new1 = v.block.new(ANDconst, types.UINT64, (x,), c | -0x100000000)
+                v.become(OR, (new1, y))
+                return "(Or32 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint32(^c))) && possibleBits(y) == uint64(uint32(^c)) && !fitsUnsigned(x, 32) => (OR (ANDconst <typ.UInt64> [c|-1<<32] x) y)"
+    if v1.op is ANDconst:
+        # match: (Or32 s:(ANDconst [c] x) y)
+        # cond: s.Uses == 1 && isRun(uint64(uint32(^c))) && possibleBits(y) == uint64(uint32(^c)) && !fitsUnsigned(x, 32)
+        # result: (OR (ANDconst <typ.UInt64> [c|-1<<32] x) y)
+        y = v0
+        s = v1
+        c = v1.auxint
+        x = v1.args[0]
+        with blame(
+            "(Or32 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint32(^c))) && possibleBits(y) == uint64(uint32(^c)) && !fitsUnsigned(x, 32) => (OR (ANDconst <typ.UInt64> [c|-1<<32] x) y)"
+        ):
+            if (
+                s.uses == 1
+                and isRun(uint32(~c))
+                and possibleBits(y) == uint32(~c)
+                and not fitsUnsigned(x, 32)
+            ):
+                new1 = v.block.new(ANDconst, types.UINT64, (x,), c | -0x100000000)
+                v.become(OR, (new1, y))
+                return "(Or32 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint32(^c))) && possibleBits(y) == uint64(uint32(^c)) && !fitsUnsigned(x, 32) => (OR (ANDconst <typ.UInt64> [c|-1<<32] x) y)"
     # match: (Or32 x y)
     # cond: needsWideUser(y.Op)
     # result: (OR x y)
@@ -6195,7 +6286,7 @@ def rewrite_Or64(v, config):
     return "(Or64 ...) => (OR ...)"
 
 
-@RULES.on(Or8, depth=2)
+@RULES.on(Or8, depth=3, reads_uses=True)
 def rewrite_Or8(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
@@ -6212,6 +6303,46 @@ def rewrite_Or8(v, config):
         x = v1
         v.become(ORconst, (x,), uint8(c))
         return "(Or8 x (MOVDconst [c])) => (ORconst [int64(uint8(c))] x)"
+    elif v0.op is ANDconst:
+        # match: (Or8 s:(ANDconst [c] x) y)
+        # cond: s.Uses == 1 && isRun(uint64(uint8(^c))) && possibleBits(y) == uint64(uint8(^c)) && !fitsUnsigned(x, 8)
+        # result: (OR (ANDconst <typ.UInt64> [c|-1<<8] x) y)
+        s = v0
+        c = v0.auxint
+        x = v0.args[0]
+        y = v1
+        with blame(
+            "(Or8 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint8(^c))) && possibleBits(y) == uint64(uint8(^c)) && !fitsUnsigned(x, 8) => (OR (ANDconst <typ.UInt64> [c|-1<<8] x) y)"
+        ):
+            if (
+                s.uses == 1
+                and isRun(uint8(~c))
+                and possibleBits(y) == uint8(~c)
+                and not fitsUnsigned(x, 8)
+            ):
+                new1 = v.block.new(ANDconst, types.UINT64, (x,), c | -0x100)
+                v.become(OR, (new1, y))
+                return "(Or8 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint8(^c))) && possibleBits(y) == uint64(uint8(^c)) && !fitsUnsigned(x, 8) => (OR (ANDconst <typ.UInt64> [c|-1<<8] x) y)"
+    if v1.op is ANDconst:
+        # match: (Or8 s:(ANDconst [c] x) y)
+        # cond: s.Uses == 1 && isRun(uint64(uint8(^c))) && possibleBits(y) == uint64(uint8(^c)) && !fitsUnsigned(x, 8)
+        # result: (OR (ANDconst <typ.UInt64> [c|-1<<8] x) y)
+        y = v0
+        s = v1
+        c = v1.auxint
+        x = v1.args[0]
+        with blame(
+            "(Or8 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint8(^c))) && possibleBits(y) == uint64(uint8(^c)) && !fitsUnsigned(x, 8) => (OR (ANDconst <typ.UInt64> [c|-1<<8] x) y)"
+        ):
+            if (
+                s.uses == 1
+                and isRun(uint8(~c))
+                and possibleBits(y) == uint8(~c)
+                and not fitsUnsigned(x, 8)
+            ):
+                new1 = v.block.new(ANDconst, types.UINT64, (x,), c | -0x100)
+                v.become(OR, (new1, y))
+                return "(Or8 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint8(^c))) && possibleBits(y) == uint64(uint8(^c)) && !fitsUnsigned(x, 8) => (OR (ANDconst <typ.UInt64> [c|-1<<8] x) y)"
     # match: (Or8 ...)
     # result: (OR ...)
     v.op = OR
