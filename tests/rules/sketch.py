@@ -69,7 +69,10 @@ class Sketch:
         args = map(self.value, operands, signature.operands)
         parts = [types.BASIC[part.name] for part in signature.result.parts]
         result = types.tuple_of(*parts) if parts else types.BASIC[signature.result.name]
-        return self.builder.value(op, result, *args, aux=of if signature.aux else None)
+        made = self.builder.value(op, result, *args, aux=of if signature.aux else None)
+        if result is types.MEM:
+            self.memory = made
+        return made
 
     def require(self, text):
         """Panic unless the condition holds, or with `!` before it, unless it fails."""
@@ -130,9 +133,16 @@ def behaviour(func, arguments):
 def samples(func, count=120):
     """Arguments near zero and near the ends of their types."""
     choices = [
-        (0, 1)
-        if of is types.BOOL
-        else (*EDGES, -1, -2, *[(1 << 8 * of.size - 1) + step for step in (-2, -1, 0, 1)])
+        (
+            (0, 1)
+            if of is types.BOOL
+            else (
+                *EDGES,
+                -1,
+                -2,
+                *[(1 << 8 * of.size - 1) + step for step in (-2, -1, 0, 1)],
+            )
+        )
         for of in func.params
     ]
     every = list(itertools.islice(itertools.product(*choices), 200_000))
