@@ -2090,61 +2090,61 @@ def rewrite_Rsh8x64(v, config):
 @RULES.on(SignExt16to32, depth=2)
 def rewrite_SignExt16to32(v, config):
     # match: (SignExt16to32 x)
-    # cond: isNonNegative(x, x.Block)
+    # cond: isNonNegative(x, b)
     # result: (ZeroExt16to32 x)
     x = v.args[0]
-    with blame("(SignExt16to32 x) && isNonNegative(x, x.Block) => (ZeroExt16to32 x)"):
-        if isNonNegative(x, x.block):
+    with blame("(SignExt16to32 x) && isNonNegative(x, b) => (ZeroExt16to32 x)"):
+        if isNonNegative(x, v.block):
             v.become(ZeroExt16to32, (x,))
-            return "(SignExt16to32 x) && isNonNegative(x, x.Block) => (ZeroExt16to32 x)"
+            return "(SignExt16to32 x) && isNonNegative(x, b) => (ZeroExt16to32 x)"
 
 
 @RULES.on(SignExt16to64, depth=2)
 def rewrite_SignExt16to64(v, config):
     # match: (SignExt16to64 x)
-    # cond: isNonNegative(x, x.Block)
+    # cond: isNonNegative(x, b)
     # result: (ZeroExt16to64 x)
     x = v.args[0]
-    with blame("(SignExt16to64 x) && isNonNegative(x, x.Block) => (ZeroExt16to64 x)"):
-        if isNonNegative(x, x.block):
+    with blame("(SignExt16to64 x) && isNonNegative(x, b) => (ZeroExt16to64 x)"):
+        if isNonNegative(x, v.block):
             v.become(ZeroExt16to64, (x,))
-            return "(SignExt16to64 x) && isNonNegative(x, x.Block) => (ZeroExt16to64 x)"
+            return "(SignExt16to64 x) && isNonNegative(x, b) => (ZeroExt16to64 x)"
 
 
 @RULES.on(SignExt32to64, depth=2)
 def rewrite_SignExt32to64(v, config):
     # match: (SignExt32to64 x)
-    # cond: isNonNegative(x, x.Block)
+    # cond: isNonNegative(x, b)
     # result: (ZeroExt32to64 x)
     x = v.args[0]
-    with blame("(SignExt32to64 x) && isNonNegative(x, x.Block) => (ZeroExt32to64 x)"):
-        if isNonNegative(x, x.block):
+    with blame("(SignExt32to64 x) && isNonNegative(x, b) => (ZeroExt32to64 x)"):
+        if isNonNegative(x, v.block):
             v.become(ZeroExt32to64, (x,))
-            return "(SignExt32to64 x) && isNonNegative(x, x.Block) => (ZeroExt32to64 x)"
+            return "(SignExt32to64 x) && isNonNegative(x, b) => (ZeroExt32to64 x)"
 
 
 @RULES.on(SignExt8to32, depth=2)
 def rewrite_SignExt8to32(v, config):
     # match: (SignExt8to32 x)
-    # cond: isNonNegative(x, x.Block)
+    # cond: isNonNegative(x, b)
     # result: (ZeroExt8to32 x)
     x = v.args[0]
-    with blame("(SignExt8to32 x) && isNonNegative(x, x.Block) => (ZeroExt8to32 x)"):
-        if isNonNegative(x, x.block):
+    with blame("(SignExt8to32 x) && isNonNegative(x, b) => (ZeroExt8to32 x)"):
+        if isNonNegative(x, v.block):
             v.become(ZeroExt8to32, (x,))
-            return "(SignExt8to32 x) && isNonNegative(x, x.Block) => (ZeroExt8to32 x)"
+            return "(SignExt8to32 x) && isNonNegative(x, b) => (ZeroExt8to32 x)"
 
 
 @RULES.on(SignExt8to64, depth=2)
 def rewrite_SignExt8to64(v, config):
     # match: (SignExt8to64 x)
-    # cond: isNonNegative(x, x.Block)
+    # cond: isNonNegative(x, b)
     # result: (ZeroExt8to64 x)
     x = v.args[0]
-    with blame("(SignExt8to64 x) && isNonNegative(x, x.Block) => (ZeroExt8to64 x)"):
-        if isNonNegative(x, x.block):
+    with blame("(SignExt8to64 x) && isNonNegative(x, b) => (ZeroExt8to64 x)"):
+        if isNonNegative(x, v.block):
             v.become(ZeroExt8to64, (x,))
-            return "(SignExt8to64 x) && isNonNegative(x, x.Block) => (ZeroExt8to64 x)"
+            return "(SignExt8to64 x) && isNonNegative(x, b) => (ZeroExt8to64 x)"
 
 
 @RULES.on(Slicemask, depth=2)

@@ -184,9 +184,13 @@ class RandomFunction:
 
     def diamond(self, values, depth, conditions):
         builder = self.builder
+        top, early = builder.block, self.operand(values)
         condition, sides = self.fork(self.rng.choice(values), values)
         conditions = (*conditions, condition)
-        join, arriving = builder.new_block(), {}
+        if self.rng.random() < 0.3:  # one side is empty
+            join, arriving = sides.pop(), {top: early}
+        else:
+            join, arriving = builder.new_block(), {}
         for builder.block in sides:
             self.region(values, depth, conditions)
             arriving[builder.block] = self.operand(values)
