@@ -24,6 +24,7 @@ class Trial(NamedTuple):
     args: list
     memory: bytes
     wanted: Outcome
+    steps: int  # the limit within which it ended
 
 
 class Miscompiled(AssertionError):
@@ -86,9 +87,8 @@ def trial(function, args, memory, steps):
     """Run a generic function. Bytes that it takes for bools are made 0 or 1 beforehand."""
     while True:
         try:
-            return Trial(
-                args, memory, outcome(reference(), function, args, memory, steps)
-            )
+            wanted = outcome(reference(), function, args, memory, steps)
+            return Trial(args, memory, wanted, steps)
         except NotABool as error:
             (at,) = error.args
             if memory[at] <= 1:  # the function stored it
@@ -111,9 +111,9 @@ def trials(function, inputs, steps=STEPS):
 
 def expect(target, function, trials):
     """Raise Miscompiled unless `function` does as each trial wants."""
-    for args, memory, wanted in trials:
+    for args, memory, wanted, steps in trials:
         try:
-            got = outcome(target, function, args, memory, 10 * STEPS)
+            got = outcome(target, function, args, memory, 5 * steps)
         except (Undefined, DslcError) as error:
             difference = f"wanted {show(wanted.results)}\n  got    {error}"
         else:

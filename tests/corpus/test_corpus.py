@@ -79,7 +79,7 @@ def trials(path):
     if recorded := entry.recorded():
         found = outcomes.trials(function, [(args, b"") for args, _ in recorded])
         go = {tuple(args): results for args, results in recorded}
-        for args, _, wanted in found:
+        for args, _, wanted, _ in found:
             assert wanted.results == outcomes.canonical(go[tuple(args)], function), args
         return found
     rng, found = random.Random(entry.name), []

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.cost` counts as Go's side of the corpus was counted."""
+"""The bundled rules leave less than Go's, and the benchmark counts both alike."""
 
 from collections import Counter
 
@@ -7,7 +7,8 @@ from click.testing import CliRunner
 
 import dslc
 from benchmarks import cost
-from benchmarks.corpus.index import COLUMNS
+from benchmarks.corpus.index import ARCHES, COLUMNS, entries
+from tests.support import shared
 
 SIGN = """\
 example.sign func(int64) (int64)
@@ -70,3 +71,10 @@ def test_filter_and_show(run):
     assert "1 functions cost 1, 0.250 of go_rules" in run("-k", "sum$").output
     assert "= ADD <int64>" in run("--show", "sum").output
     assert run("-k", "nothing").exit_code == run("-k", "(").exit_code == 2
+
+
+@pytest.mark.parametrize("target", ARCHES)
+def test_the_corpus_costs_at_most_95_percent_of_gos(target):
+    listed = entries(shared("corpus"), target)
+    ours = sum(cost.count(cost.optimized(target, entry)).total() for entry in listed)
+    assert ours <= 0.95 * sum(entry.go_rules.total() for entry in listed)

@@ -1,12 +1,14 @@
 """`python -m tests.fuzz`."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 
 import click
 
+from dslc.build.analysis import bundled
 from tests.fuzz import check
 from tests.fuzz.generator import generate
+from tests.fuzz.patterns import TARGETS
 from tests.fuzz.shrink import shrink
 
 
@@ -19,6 +21,19 @@ def shrunk(case, found):
     return shrink(case, fails)
 
 
+def report_unfired(fired):
+    """List each rule, as it is written, of which no expansion fired."""
+    written = defaultdict(list)
+    for target in TARGETS:
+        for each in bundled(target).passes.values():
+            for rule in each.rules:
+                written[rule.place].append(rule.text)
+    idle = {place: texts for place, texts in written.items() if fired.isdisjoint(texts)}
+    for place, texts in idle.items():
+        click.echo(f"{place}: {texts[0]}")
+    click.echo(f"{len(written) - len(idle)} of {len(written)} rules fired")
+
+
 @click.command()
 @click.argument("first", type=click.IntRange(0), default=0)
 @click.argument("count", type=click.IntRange(1), default=1000)
@@ -29,9 +44,7 @@ def shrunk(case, found):
     "--limit", default=5, show_default=True, help="Stop after so many failures."
 )
 @click.option("--show", is_flag=True, help="Print each function.")
-@click.option(
-    "--rules", is_flag=True, help="Count the distinct rules that fire; slower."
-)
+@click.option("--rules", is_flag=True, help="List the rules that never fire; slower.")
 def main(first, count, only, limit, show, rules):
     """Check COUNT random functions, with seeds from FIRST on, before and after all passes.
 
@@ -40,9 +53,7 @@ def main(first, count, only, limit, show, rules):
       python -m tests.fuzz 0 100000
     """
     start, tally, fired = time.process_time(), Counter(), set()
-    on_rule = (
-        (lambda firing: fired.add((firing.pass_name, firing.rule))) if rules else None
-    )
+    on_rule = (lambda firing: fired.add(firing.rule)) if rules else None
     for seed in range(first, first + count):
         case = generate(seed)
         if show:
@@ -71,7 +82,7 @@ def main(first, count, only, limit, show, rules):
         f" {tally['failures']} failures, {time.process_time() - start:.0f} s of CPU"
     )
     if rules:
-        click.echo(f"{len(fired)} distinct rules fired")
+        report_unfired(fired)
     raise SystemExit(bool(tally["failures"]))
 
 

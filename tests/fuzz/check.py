@@ -5,6 +5,8 @@ from typing import NamedTuple
 import dslc
 from tests import outcomes
 
+STEPS = 3000
+
 
 class Failure(NamedTuple):
     target: object
@@ -29,7 +31,7 @@ def prepare(case):
     generic = dslc.load_target("generic")
     function = generic.parse(case.text)
     generic.check(function)
-    return outcomes.trials(function, case.inputs)
+    return outcomes.trials(function, case.inputs, STEPS)
 
 
 def failure(target, text, trials, passes=None, on_rule=None):

@@ -7,10 +7,9 @@ from tests import samples
 from tests.fuzz.draft import INTEGERS, WIDTHS
 from tests.fuzz.expressions import MEMORY_SIZE, makers
 from tests.fuzz.patterns import Patterns
+from tests.fuzz.ranges import COMPARISONS, ORDERS, Ranges
 
-INPUTS = 5
-ORDERS = (("Less", ""), ("Leq", ""), ("Less", "U"), ("Leq", "U"))
-COMPARISONS = (*ORDERS, ("Eq", ""), ("Neq", ""))
+INPUTS = 8
 
 
 class Case(NamedTuple):
@@ -21,7 +20,7 @@ class Case(NamedTuple):
 def generate(seed):
     rng = random.Random(seed)
     function = Generator(rng)
-    for _ in range(rng.choice((1, 1, 2, 2, 3, 4))):
+    for _ in range(rng.choice((1, 1, 1, 2, 2, 3))):
         function.statement()
     # Returning whatever is unused keeps it live; returning more gives values a second use.
     results = [v for v in function.scope if not v.used or rng.random() < 0.03]
@@ -65,10 +64,52 @@ class Generator(Patterns):
             self.scatter: 4,
             self.carry_chain: 3,
             self.rotation: 2,
+            self.floats: 4,
             self.branch: 6 * flow,
+            self.ranges: 8 * flow,
             self.counted_loop: 5 * flow,
         }
         self.rng.choices(list(weights), list(weights.values()))[0]()
+        if self.scope and not self.scope[-1].used and self.chance(0.4):
+            self.consume(self.scope[-1])
+
+    def consume(self, x):
+        """Feed a value to one of the users that machines fold their operands into."""
+        rng = self.rng
+        if x.kind == "bool":
+            self.decide(x)
+        elif x.kind not in INTEGERS:
+            if x.exact:
+                self.store(self.address(), x)
+        elif self.chance(0.25):
+            self.store(self.address(), self.resize(x, rng.choice((x.kind, *INTEGERS))))
+        elif self.chance(0.3):
+            wide = self.resize(x, "int64", self.extension())
+            self.binary(
+                rng.choice(("Add", "Sub", "Mul")), self.operand("int64", 0), wide
+            )
+        else:
+            stem, suffix = rng.choice((*COMPARISONS, *COMPARISONS[-2:]))
+            near_zero = self.const(x.kind, rng.choice((0, 0, 0, 1, -1)))
+            self.decide(self.binary(stem, *rng.sample((x, near_zero), 2), suffix))
+            x.used = self.chance(0.8)  # or else it is returned too
+
+    def floats(self):
+        kind = self.rng.choice(("float32", "float64", "float64"))
+        if self.chance(0.3):
+            # The same bits as an integer and as a float.
+            p, kinds = self.address(), self.rng.sample((kind, f"int{WIDTHS[kind]}"), 2)
+            if (x := self.operand(kinds[0], 0)).exact:
+                self.store(p, x)
+            self.load(kinds[1], p)
+        x = self.value(kind, 2)
+        if self.chance(0.5):
+            y = self.const(kind, 0) if self.chance(0.4) else self.operand(kind, 1)
+            stem = self.rng.choice(("Eq", "Neq", "Less", "Leq"))
+            condition = self.binary(stem, *self.rng.sample((x, y), 2), "F")
+            self.decide(
+                self.emit("Not", "bool", condition) if self.chance(0.3) else condition
+            )
 
     def expression(self):
         self.value(self.some_kind(), self.rng.choice((2, 2, 3)))
@@ -212,7 +253,11 @@ class Generator(Patterns):
         return first
 
     def comparison(self):
-        condition, kind = self.condition(), self.theme
+        self.decide(self.condition())
+
+    def decide(self, condition):
+        """Use a condition in a select, a branch or a sum."""
+        kind = self.theme
         x = self.operand(kind, self.chance(0.3))
         y = self.rng.choice((
             lambda: self.operand(kind, 0),
@@ -221,9 +266,13 @@ class Generator(Patterns):
             lambda: self.emit(f"{self.rng.choice(('Com', 'Neg'))}{WIDTHS[kind]}", kind, x),
         ))()  # fmt: skip
         x, y = self.rng.sample((x, y), 2)
-        match self.rng.randrange(5):
+        match self.rng.randrange(6):
             case 0 | 1:
                 self.emit("CondSelect", kind, x, y, condition)
+            case 4:  # a store keeps the branch from becoming a select
+                self.choose(
+                    condition, lambda: self.store(self.pointer(), x) or [], list
+                )
             case 2 | 3:
                 self.choose(condition, lambda: [x], lambda _: [y])
             case _:
@@ -347,6 +396,9 @@ class Generator(Patterns):
             self.statement()
         self.nesting -= 1
         return [value for value in self.scope[depth:] if not value.used]
+
+    def ranges(self):
+        Ranges(self).build()
 
     def branch(self):
         if self.chance(0.15):

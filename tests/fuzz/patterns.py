@@ -7,7 +7,7 @@ from functools import cache
 from dslc.errors import DslcError
 from dslc.model import types
 from dslc.model.expressions import Var, traits, variables
-from dslc.model.rules import Operand, Pattern
+from dslc.model.rules import ROOT_BLOCK, Operand, Pattern
 from tests import samples
 from tests.evaluator import evaluator
 from tests.fuzz.draft import INTEGERS
@@ -26,6 +26,7 @@ class Shape:
     named: dict  # its nodes, by name
     payloads: dict  # the type of each payload variable
     tests: tuple
+    reads_block: bool
     live: object
 
     def holds(self, bindings):
@@ -107,31 +108,53 @@ def shapes():
                 if variables(t) <= payloads.keys() and "option" not in traits(t)
             )
             named = {node.name: node for node in nodes}
-            shape = Shape(rule.text, rule.pattern, named, payloads, tests, live)
+            reads_block = ROOT_BLOCK in variables(*(c.test for c in rule.conditions))
+            shape = Shape(
+                rule.text, rule.pattern, named, payloads, tests, reads_block, live
+            )
             found.setdefault(rule.place, []).append(shape)
     return list(found.values())
 
 
+@cache
+def shapes_by_place(kind):
+    """The shapes over a `kind` whose conditions ask about the root's block."""
+    return [
+        shape
+        for family in shapes()
+        for shape in family
+        if shape.reads_block
+        and not shape.pattern.op.is_block
+        and any(
+            kind_of(slot) == kind for slot in shape.pattern.op.instances[0].operands
+        )
+    ]
+
+
 class Patterns(Expressions):
     def rule_shape(self):
-        shape = self.rng.choice(self.rng.choice(shapes()))
-        Instantiation(self, shape).root()
+        Instantiation(self, self.rng.choice(self.rng.choice(shapes()))).root()
+
+    def shape_by_place(self, terms):
+        """Build such a shape over `terms`. Return None if there is none."""
+        if not (choices := shapes_by_place(terms[0].kind)):
+            return None
+        return Instantiation(self, self.rng.choice(choices), terms).root()
 
 
 class Instantiation:
     """Builds one shape. Where it cannot follow the pattern, it builds something valid."""
 
-    def __init__(self, draft, shape):
-        self.draft, self.shape = draft, shape
+    def __init__(self, draft, shape, terms=()):
+        self.draft, self.shape, self.terms = draft, shape, terms
         self.payloads = shape.choose(draft.rng)
         self.bound = {}
 
     def root(self):
         pattern = self.shape.pattern
         if pattern.op.is_block:
-            self.draft.branch_on(self.build(pattern.args[0], "bool"))
-        else:
-            self.build(pattern, None)
+            return self.draft.branch_on(self.build(pattern.args[0], "bool"))
+        return self.build(pattern, None)
 
     def build(self, node, kind, address=False):
         """Build a value of `kind`, or of any kind. An `address` points into memory."""
@@ -156,6 +179,8 @@ class Instantiation:
     def free(self, kind):
         """Conditions ask what is known of a value, so some are masked or extended."""
         draft = self.draft
+        if self.terms and self.terms[0].kind == kind:
+            return draft.rng.choice(self.terms)
         if kind in INTEGERS and draft.chance(0.25):
             return draft.bit_step(draft.leaf(kind), kind)
         return draft.value(kind, draft.chance(0.2))

@@ -32,7 +32,7 @@ def shrink(case, fails):
                 case, shrunk = smaller, True
             else:
                 position += 1
-    return case
+    return trimmed if fails(trimmed := without_unused_params(case)) else case
 
 
 def size(case):
@@ -62,6 +62,9 @@ def edits(case):
             yield partial(
                 with_line, case, branch[0], branch.expand(f"    First -> {order}")
             )
+    for value in values:
+        if value[3] != "mem" and "," not in value[3]:
+            yield partial(returning, case, value)
     for value in reversed(values):
         name, op, of, rest = value.groups()
         for operand in dict.fromkeys(re.findall(r"\bv\d+\b", rest)):
@@ -130,3 +133,29 @@ def as_argument(case, value):
         for args, memory in (case.inputs * TRIES)[: 4 * TRIES]
     ]
     return Case(case.text, inputs)
+
+
+def returning(case, value):
+    """Make a value the only result. The checker objects unless it dominates the return."""
+    name, _, of, _ = value.groups()
+    header = HEADER.match(case.text)
+    text = with_line(case, header[0], f"{header[1]} func({header[2]}) ({of})").text
+    return case._replace(
+        text=re.sub(r"MakeResult .* (v\d+)", rf"MakeResult <{of},mem> {name} \1", text)
+    )
+
+
+def without_unused_params(case):
+    kept = sorted(
+        {int(index) for index in re.findall(r"= Arg <\w+> \[(\d+)\]", case.text)}
+    )
+    header = HEADER.match(case.text)
+    params = ", ".join(header[2].split(", ")[index] for index in kept)
+
+    def renumber(arg):
+        index = kept.index(int(arg[2]))
+        return f"{arg[1]} [{index}] {{a{index}}}"
+
+    text = with_line(case, header[0], f"{header[1]} func({params}) ({header[3]})").text
+    inputs = [([args[index] for index in kept], memory) for args, memory in case.inputs]
+    return Case(re.sub(r"(= Arg <\w+>) \[(\d+)\].*", renumber, text), inputs)

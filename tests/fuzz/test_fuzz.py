@@ -45,7 +45,7 @@ def test_every_generic_op_is_drawn():
         ("(Leq32U x y) => (Less32U x y)", "Leq32U"),
         ("(SignExt8to64 x) => (ZeroExt8to64 x)", "SignExt8to64"),
         ("(Store _ _ m) && m.Op == Store => m", "Store"),
-        ("(Rsh16Ux64 (Lsh16x64 x n) n) => x", "Rsh16Ux64"),
+        ("(Lsh16x64 (Rsh16Ux64 x (Const64 [n])) (Const64 [n])) => x", "Rsh16Ux64"),
     ],
 )
 def test_a_wrong_rule_is_found_and_shrunk(tmp_path, rule, op):
@@ -61,4 +61,4 @@ def test_a_wrong_rule_is_found_and_shrunk(tmp_path, rule, op):
     )
     small = shrink(case, fails)
     assert fails(small) and op in small.text
-    assert len(re.findall(r"= (?!Arg|InitMem|MakeResult)", small.text)) <= 6, small.text
+    assert len(re.findall(r"= (?!Arg|InitMem|MakeResult)", small.text)) <= 8, small.text

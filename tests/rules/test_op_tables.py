@@ -181,11 +181,8 @@ def one_op(op, instance, payload, rng):
     inputs = []
     for combination in dict.fromkeys(combinations):
         memory = bytearray(rng.randbytes(MEMORY_SIZE))
-        if kind_of(instance.result) == "bool" and mem:
-            memory[0] = memory[ADDRESS] = rng.getrandbits(1)
-        elif (
-            len(args) > 1 and mem and rng.getrandbits(1)
-        ):  # a compare-and-swap must match
+        # So that a compare-and-swap swaps.
+        if len(args) > 1 and mem and rng.getrandbits(1):
             memory[ADDRESS : ADDRESS + 8] = combination[1].to_bytes(8, "little")
         inputs.append((list(combination), bytes(memory)))
     return text, inputs
