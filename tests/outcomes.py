@@ -31,6 +31,10 @@ class Miscompiled(AssertionError):
     """The passes changed what a function does."""
 
 
+class NoInstruction(AssertionError):
+    """The passes left an op that no assembler could be given."""
+
+
 class Undefined(Exception):
     """The function may do anything on this input."""
 
@@ -150,7 +154,7 @@ def lower(target, function):
 
 
 def expect_instructions(target, function):
-    """Raise Miscompiled if something is left that an assembler could not be given."""
+    """Raise NoInstruction if something is left that is not a real instruction."""
     machine = target.definition.machine_ops
     for node in (*function.values(), *function.blocks):
         op = node.op
@@ -161,4 +165,4 @@ def expect_instructions(target, function):
             and all(arg.type is node.type for arg in node.args)
         )
         if imaginary or not (op in machine or op.survives):
-            raise Miscompiled(f"{target} leaves {node} = {op} in {function.name}")
+            raise NoInstruction(f"{target} leaves {node} = {op} in {function.name}")

@@ -12,13 +12,14 @@ from tests.fuzz.patterns import TARGETS
 from tests.fuzz.shrink import shrink
 
 
-def shrunk(case, found):
-    def fails(smaller):
-        return found.is_like(
-            check.failure(found.target, smaller.text, check.prepare(smaller))
-        )
+def report(route, case, error):
+    """Shrink a case while it fails in the same way, and explain it."""
 
-    return shrink(case, fails)
+    def fails(smaller):
+        found = check.failure(route, smaller.text, check.prepare(smaller))
+        return type(found) is type(error)
+
+    click.echo(check.explain(route, shrink(case, fails)) + "\n")
 
 
 def report_unfired(fired):
@@ -65,14 +66,13 @@ def main(first, count, only, limit, show, rules):
             compared=len(trials),
             values=case.text.count(" = "),
         )
-        for target in check.targets(seed):
-            if only in (None, target.name) and (
-                found := check.failure(target, case.text, trials, on_rule=on_rule)
-            ):
+        for route in check.routes(seed):
+            if only not in (None, route.target.name):
+                continue
+            if error := check.failure(route, case.text, trials, on_rule):
                 tally["failures"] += 1
-                click.echo(
-                    f"==== seed {seed}, {target}\n{check.explain(target, shrunk(case, found))}\n"
-                )
+                click.echo(f"==== seed {seed}, {route}")
+                report(route, case, error)
                 break
         if tally["failures"] >= limit:
             break

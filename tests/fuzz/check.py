@@ -8,22 +8,32 @@ from tests import outcomes
 STEPS = 3000
 
 
-class Failure(NamedTuple):
+class Route(NamedTuple):
+    """A target, and the passes that a function goes through."""
+
     target: object
-    error: Exception
+    passes: tuple
 
-    def is_like(self, other):
-        """Whether two failures are of one sort: both wrong results, say, or both loops."""
-        return other is not None and self.sort() == other.sort()
-
-    def sort(self):
-        return type(self.error), " leaves " in str(self.error)
+    def __str__(self):
+        whole = self.passes == self.target.pipeline
+        return f"{self.target}{'' if whole else ', without the generic passes'}"
 
 
-def targets(seed):
-    return dslc.load_target("ARM64"), dslc.load_target(
-        "PPC64", power=(9, 8, 10)[seed % 3]
-    )
+def routes(seed):
+    """Both machines' pipelines, and for some seeds also each machine's own passes alone.
+
+    The generic passes fold away much that the machines' rules must get right too.
+    """
+    power = (9, 8, 10)[seed % 3]
+    targets = dslc.load_target("ARM64"), dslc.load_target("PPC64", power=power)
+    found = [Route(target, target.pipeline) for target in targets]
+    if seed % 4 == 0:
+        skipped = len(dslc.load_target("generic").pipeline)
+        for target in targets:
+            # A machine may count on them to expand an op, so some may be left.
+            own = (name for name in target.pipeline[skipped:] if name != "lowered")
+            found.append(Route(target, tuple(own)))
+    return found
 
 
 def prepare(case):
@@ -34,36 +44,38 @@ def prepare(case):
     return outcomes.trials(function, case.inputs, STEPS)
 
 
-def failure(target, text, trials, passes=None, on_rule=None):
-    """Run the passes, the checker and the trials. Return what went wrong, if anything."""
+def failure(route, text, trials, on_rule=None):
+    """Run the passes, the checker and the trials. Return the exception, if there is one."""
+    target, passes = route
     function = target.parse(text)
     try:
         target.optimize(function, passes, on_rule=on_rule)
         target.check(function)
-        if passes is None:
+        if "lowered" in passes:
             outcomes.expect_instructions(target, function)
         outcomes.expect(target, function, trials)
     except Exception as error:  # a crash is a finding too
-        return Failure(target, error)
+        return error
     return None
 
 
-def explain(target, case):
+def explain(route, case):
     """Name the first pass after which the function is wrong, and the rules that it fired."""
-    trials, pipeline = prepare(case), target.pipeline
-    for count in range(1, len(pipeline) + 1):
-        passes = pipeline[:count] if count < len(pipeline) else None
-        if found := failure(target, case.text, trials, passes):
+    trials, (target, passes) = prepare(case), route
+    for count in range(1, len(passes) + 1):
+        if error := failure(Route(target, passes[:count]), case.text, trials):
             break
-    lines = [f"{type(found.error).__name__}: {found.error}", case.text]
+    *earlier, culprit = passes[:count]
+    lines = [f"{type(error).__name__}: {error}", case.text]
     function, fired = target.parse(case.text), []
-    target.optimize(function, pipeline[: count - 1])
-    lines += [f"Before pass {count}, `{pipeline[count - 1]}`:", str(function)]
+    target.optimize(function, earlier)
+    if str(function) != case.text:
+        lines += [f"Before pass {count}:", str(function)]
     try:
-        target.optimize(function, [pipeline[count - 1]], on_rule=fired.append)
-        lines += ["After it:", str(function)]
+        target.optimize(function, [culprit], on_rule=fired.append)
+        lines += [f"After pass {count}, `{culprit}`:", str(function)]
     except Exception:
-        lines.append("The pass does not finish.")
+        lines.append(f"Pass {count}, `{culprit}`, does not finish.")
     if fired:
         lines += ["It fired:", *dict.fromkeys(f"  {firing.rule}" for firing in fired)]
     return "\n".join(lines)

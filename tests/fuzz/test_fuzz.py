@@ -20,8 +20,8 @@ def test_random_functions_keep_their_behaviour(first):
         case = generate(seed)
         trials = check.prepare(case)
         inputs, compared = inputs + len(case.inputs), compared + len(trials)
-        for target in check.targets(seed):
-            found = check.failure(target, case.text, trials)
+        for route in check.routes(seed):
+            found = check.failure(route, case.text, trials)
             assert not found, f"`python -m tests.fuzz {seed} 1` shrinks this"
     assert compared > 0.9 * inputs
 
@@ -50,11 +50,11 @@ def test_every_generic_op_is_drawn():
 )
 def test_a_wrong_rule_is_found_and_shrunk(tmp_path, rule, op):
     (tmp_path / "wrong.rules").write_text(rule + "\n")
-    passes = [dslc.compile_rules(tmp_path / "wrong.rules", target="generic")]
-    generic = dslc.load_target("generic")
+    wrong = dslc.compile_rules(tmp_path / "wrong.rules", target="generic")
+    route = check.Route(dslc.load_target("generic"), (wrong,))
 
     def fails(case):
-        return check.failure(generic, case.text, check.prepare(case), passes)
+        return check.failure(route, case.text, check.prepare(case))
 
     case = next(
         case for case in map(generate, range(20_000)) if op in case.text and fails(case)
