@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import sys
+from compileall import compile_dir
 from functools import partial
+from pathlib import Path
 from statistics import median
 
 import click
 
 from benchmarks.timing import (
     DSLC,
+    ROOT,
     command_time,
     interleave,
     print_table,
@@ -50,7 +53,9 @@ def main(rounds: int) -> None:
         trials[words] = partial(
             command_time, DSLC, *words.split(), input=ABSOLUTE.encode()
         )
-    interleave(trials, 1)  # writes the bytecode caches
+    for folder in (ROOT / "dslc", ROOT / "generated", Path(click.__file__).parent):
+        compile_dir(folder, quiet=1)  # as installing a package does
+    interleave(trials, 1)
     times = interleave(trials, rounds)
     rows = []
     for words, goal in GOALS.items():

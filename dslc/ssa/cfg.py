@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dslc.ssa.ir import Block, Function, release
-from dslc.ssa.ops import Dead, Forwarded, Phi
+from dslc.ssa.ops import Dead, Phi
 
 
 def reverse_postorder(func: Function) -> list[Block]:
@@ -51,13 +51,9 @@ def keep_preds(block: Block, kept: Sequence[int]) -> None:
 
 
 def sweep_out(func: Function) -> None:
-    """Take the values that were dropped or forwarded out of their blocks."""
+    """Take the values that were dropped out of their blocks."""
     for block in func.blocks:
-        block.values = [
-            v
-            for v in block.values
-            if v.uses > 0 or (v.op is not Dead and v.op is not Forwarded)
-        ]
+        block.values = [value for value in block.values if value.op is not Dead]
 
 
 def _remove_unreachable(func: Function, blocks: list[Block]) -> None:

@@ -10,13 +10,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from dslc.ssa.cfg import order_blocks, sweep_out
 from dslc.ssa.errors import RewriteLoop
 from dslc.ssa.ir import Block, Function, Value, resolve
 from dslc.ssa.observe import OnRule, observed
-from dslc.ssa.ops import Copy, Forwarded, Phi
+from dslc.ssa.ops import NUMBERING, Copy, Forwarded, Op, Phi
 from dslc.ssa.ruleset import Rewriter, RuleSet
 from dslc.ssa.schedule import order_values
 from dslc.ssa.types import MEM
@@ -27,6 +27,7 @@ BASE_FIRINGS, FIRINGS_PER_VALUE = 20_000, 10
 MAX_SWEEPS = 200
 _PLAIN_SWEEPS = 3  # before the worklist is worth building
 _WITNESSED = 1000  # firings past the limit, which show the rules to blame
+_DROPPED = ""  # stands for a rule where a value was only dropped
 
 
 def rewrite(
@@ -40,6 +41,11 @@ def rewrite(
     except BaseException:
         driver.recover()
         raise
+
+
+def _drop(value: Value) -> None:
+    if value.op is not Forwarded:  # which has no uses either, but must keep its target
+        value.drop()
 
 
 def _forward_copy(value: Value, config: Any) -> str | None:
@@ -61,49 +67,60 @@ def _forward_phi(otherwise: Rewriter | None, phi: Value, config: Any) -> str | N
     return "(Phi x x) => x"
 
 
+def _tabulate(rewriters: dict[Op, Rewriter]) -> list[Rewriter | None]:
+    table: list[Rewriter | None] = [None] * NUMBERING.count
+    for op, rewriter in rewriters.items():
+        table[op.number] = rewriter
+    table[Copy.number] = _forward_copy
+    table[Phi.number] = partial(_forward_phi, rewriters.get(Phi))
+    return table
+
+
 class _Driver:
     def __init__(
         self, func: Function, rules: RuleSet, config: Any, on_rule: OnRule | None
     ) -> None:
         self.func, self.rules, self.config = func, rules, config
-        table = observed(rules, on_rule) if on_rule else rules.rewriters.copy()
-        table[Copy] = _forward_copy
-        table[Phi] = partial(_forward_phi, table.get(Phi))
-        self.table = table
+        if on_rule:
+            self.table = _tabulate(observed(rules, on_rule))
+        else:
+            if len(rules.table) < NUMBERING.count:
+                rules.table = _tabulate(rules.rewriters)
+            self.table = rules.table
         size = sum([len(block.values) for block in func.blocks])
         self.limit = self.budget = BASE_FIRINGS + FIRINGS_PER_VALUE * size
-        self.renewing = True  # whether each root gets the whole budget
+        self.spender: Value | Block | None = None
+        self.sweeps = 1
         self.blamed: dict[str, None] = {}
-        self.waiting: list[Any] = []  # values whose new operands are being settled
+        self.waiting: list[Value] = []  # new values that are not settled yet
         self.placed: list[Any] = []
         self.disordered: set[Block] = set()
 
     def run(self) -> None:
-        sweeps = 1
         while self.sweep():
-            self.renewing = False
-            if sweeps >= _PLAIN_SWEEPS:
+            if self.sweeps >= _PLAIN_SWEEPS:
                 self.chase()
-            sweeps += 1
-            if sweeps == MAX_SWEEPS:
-                self.budget = min(self.budget, 0)
-            elif sweeps > MAX_SWEEPS + _PLAIN_SWEEPS:
-                raise RewriteLoop(self.rules.name, self.func.name, self.blamed)
+            self.sweeps += 1
+            if self.sweeps > MAX_SWEEPS:
+                self.give_up()
+            if self.sweeps > MAX_SWEEPS - _PLAIN_SWEEPS:
+                self.budget = min(self.budget, 0)  # start to note the rules
 
     def sweep(self) -> bool:
         """Return whether a change may have reached a value that was already settled."""
         changed = again = False
         exposed = self.rules.reads_uses
         for block in self.func.blocks:
-            values = block.values
             if not exposed and len(block.preds) > 1:
                 exposed = _has_loop_phi(block)
             placed = self.placed = []
-            if self.settle([*values, block], block):
+            if (rule := self.settle([*block.values, block], block)) is not None:
                 changed = True
                 again = exposed
                 placed.pop()  # the block's end
                 block.values = placed
+                if self.budget <= 0:
+                    self.blamed[rule] = None
         if changed:
             self.tidy()
         return again
@@ -113,117 +130,141 @@ class _Driver:
         for node in worklist:
             block = node if isinstance(node, Block) else node.block
             placed = self.placed = []
-            if self.settle((node,), None):
+            if (rule := self.settle((node,), None)) is not None:
                 for value in placed:
                     if value is not node:
                         value.block.values.append(value)
                         self.disordered.add(value.block)
                 self.disordered.add(block)
                 worklist.changed(node, placed)
-        self.placed = []
+                self.spend(rule, node)
         self.repoint()
         self.tidy()
 
-    def settle(self, roots: Iterable[Any], block: Block | None) -> bool:
-        """Rewrite values, or a block's end, until no rule fires. Return whether any did.
+    def settle(self, roots: Iterable[Any], block: Block | None) -> str | None:
+        """Rewrite values, or a block's end, until no rule fires. They go to `placed`.
 
-        What is left goes to `placed`, operands first. This is the hot loop of every
-        pass, so its common cases make no call, and no iterator for two operands.
+        Return the last rule that a root began with, or None if nothing changed.
+        This is the hot loop of every pass, so its common cases are spelled out.
         """
-        table, config, fresh = self.table, self.config, self.func.fresh
-        waiting, placed, renewing = self.waiting, self.placed, self.renewing
-        changed = False
+        table, config = self.table, self.config
+        fresh, placed = self.func.fresh, self.placed
+        last = None
+        args: tuple[Value, ...] = ()
         for root in roots:
             op = root.op
             if root.uses == 0 and not op.effect:
-                if op is not Forwarded:
-                    root.drop()
-                changed = True
+                _drop(root)
+                last = _DROPPED
                 continue
-            if args := root.args:
-                if len(args) == 2:
-                    x, y = args
-                    if x.op is Forwarded:
-                        x = resolve(x)
-                        root.args = x, y
-                    if y.op is Forwarded:
-                        root.args = x, resolve(y)
-                else:
-                    for arg in args:
-                        if arg.op is Forwarded:
-                            root.args = root.operands()
-                            break
-            if op not in table or (rule := table[op](root, config)) is None:
+            if op.binary:
+                x, y = root.args
+                if x.op is Forwarded:
+                    x = resolve(x)
+                    root.args = x, y
+                if y.op is Forwarded:
+                    root.args = x, resolve(y)
+            elif args := root.args:
+                for arg in args:
+                    if arg.op is Forwarded:
+                        root.args = args = root.operands()
+                        break
+            rewriter = table[op.number]
+            if rewriter is None or (rule := rewriter(root, config)) is None:
                 placed.append(root)
                 continue
 
-            changed = True
-            if root.op is Forwarded and not fresh and renewing:
-                continue
-            budget = self.budget
-            node = root
+            last = rule
             while True:
-                if rule is None:  # a new value is settled
-                    self.place(node, block)
-                    node = waiting.pop()
-                    for arg in node.args:
-                        if arg.op is Forwarded:
-                            node.args = node.operands()
-                            break
-                elif (budget := budget - 1) < 0:
-                    self.blame(rule, node, budget)
-                while fresh:  # the first that was made ends as `node`
+                if fresh:
                     new = fresh.pop()
-                    constant = not (new.args or new.op in table or new.op.effect)
-                    if constant and new.uses > 0 and new.block is block:
-                        placed.append(new)  # it is settled as it is
+                    if fresh or new.args or new.uses == 0 or table[new.op.number]:
+                        self.settle_new(new, root, block)
+                    elif new.block is block:
+                        placed.append(new)  # a lone constant is settled as it is
                     else:
-                        waiting.append(node)
-                        node = new
-                now = node.op
-                if node.uses == 0 and not now.effect:
-                    rule = None
-                    if now is not Forwarded:
-                        node.drop()
-                else:
-                    rule = table[now](node, config) if now in table else None
-                if rule is None and node is root:
+                        self.place(new, block)
+                now = root.op
+                if now is Forwarded:
                     break
-            placed.append(root)
-            if not renewing:
-                self.budget = budget
-            if op.pinned or now.pinned:
-                self.watch_order(root, op is Phi, args)
-        return changed
+                rewriter = table[now.number]
+                if rewriter is None or (rule := rewriter(root, config)) is None:
+                    placed.append(root)
+                    if not op.binary:
+                        self.review(root, op, args)
+                    elif now.pinned:
+                        self.review(root, op, ())
+                    break
+                self.spend(rule, root)
+        return last
+
+    def settle_new(self, newest: Value, root: Any, block: Block | None) -> None:
+        """Settle and place the values that a rule made, and those that their rules make."""
+        table, config = self.table, self.config
+        fresh, waiting = self.func.fresh, self.waiting
+        waiting.append(newest)
+        while fresh or waiting:
+            while fresh:
+                waiting.append(fresh.pop())
+            value = waiting[-1]
+            op = value.op
+            if value.uses == 0 and not op.effect:
+                _drop(waiting.pop())
+                continue
+            for arg in value.args:
+                if arg.op is Forwarded:
+                    value.args = value.operands()
+                    break
+            rewriter = table[op.number]
+            if rewriter is None or (rule := rewriter(value, config)) is None:
+                self.place(waiting.pop(), block)
+            else:
+                self.spend(rule, root)
+        for arg in root.args:
+            if arg.op is Forwarded:
+                root.args = root.operands()
+                break
 
     def place(self, value: Value, block: Block | None) -> None:
         """Put a new value in its block. `block` is the one that `placed` is for."""
-        if value.uses == 0 and not value.op.effect:
-            return
         here = value.block is block or block is None
         (self.placed if here else value.block.values).append(value)
         if value.op.pinned or not here:
             self.disordered.add(value.block)
 
-    def watch_order(self, root: Any, was_phi: bool, old: tuple[Value, ...]) -> None:
-        """Note the block of a rewritten value, if that may now be in the wrong place."""
+    def review(self, root: Any, was: Op, old: tuple[Value, ...]) -> None:
+        """A rewritten value may have lost its effect, or be in the wrong place now."""
+        op = root.op
         if isinstance(root, Block):
             return
-        if was_phi or root.op is Phi:
+        if root.uses == 0 and not op.effect:
+            root.drop()
+        elif was is Phi or op is Phi:
             self.disordered.add(root.block)
-        elif root.op.pinned:
-            memories = [resolve(arg) for arg in old if arg.type is MEM]
-            if memories != [arg for arg in root.args if arg.type is MEM]:
-                self.disordered.add(root.block)
+        elif op.pinned:
+            for arg in root.args:
+                if arg.type is MEM and arg not in old:
+                    self.disordered.add(root.block)
 
-    def blame(self, rule: str, node: Any, budget: int) -> None:
-        self.blamed[rule] = None
-        if budget < -_WITNESSED:
-            self.waiting.append(node)
-            raise RewriteLoop(self.rules.name, self.func.name, self.blamed)
+    def spend(self, rule: str, root: Any) -> None:
+        """Count a firing. In the first sweep, each root has a budget of its own."""
+        if root is not self.spender and self.sweeps == 1:
+            self.spender = root
+            self.budget = self.limit
+        self.budget -= 1
+        if self.budget < 0:
+            self.blamed[rule] = None
+            if self.budget < -_WITNESSED:
+                self.give_up()
+
+    def give_up(self) -> NoReturn:
+        rules = [rule for rule in self.blamed if rule != _DROPPED]
+        raise RewriteLoop(self.rules.name, self.func.name, rules)
 
     def repoint(self) -> None:
+        """Remove all forwarded values. A sweep does that as it goes."""
         for block in self.func.blocks:
+            block.values = [v for v in block.values if v.op is not Forwarded]
             block.args = block.operands()
             for value in block.values:
                 value.args = value.operands()

@@ -34,11 +34,13 @@ class Value:
         self, op: Op, args: tuple[Value, ...] = (), auxint: Any = 0, aux: Any = None
     ) -> None:
         """Compute the same thing another way, in place."""
-        if args:
+        if op.binary:
+            x, y = args
+            (resolve(x) if x.op is Forwarded else x).uses += 1
+            (resolve(y) if y.op is Forwarded else y).uses += 1
+        elif args:
             for arg in args:
-                if arg.op is Forwarded:
-                    arg = resolve(arg)
-                arg.uses += 1
+                (resolve(arg) if arg.op is Forwarded else arg).uses += 1
         old = self.args
         self.op = op
         self.args = args

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from threading import Lock
 from typing import Any, NamedTuple
 
 from dslc.ssa import kinds, payloads
@@ -23,12 +24,27 @@ class Signature(NamedTuple):
         return self.operands[:count] + self.operands[-1:] * extra
 
 
+class _Numbering:
+    """Numbers ops, so that a list can be indexed by them: a dict would be slower."""
+
+    count = 0
+    lock = Lock()
+
+    def next(self) -> int:
+        with self.lock:
+            self.count += 1
+            return self.count - 1
+
+
+NUMBERING = _Numbering()
+
+
 class Op:
     """An op or a block kind. Each is one object, so `is` compares them."""
 
     __slots__ = (
-        "aux", "auxint", "carry", "commutative", "effect", "faults", "name",
-        "pinned", "signatures", "successors", "survives", "valid", "variadic",
+        "aux", "auxint", "binary", "carry", "commutative", "effect", "faults", "name",
+        "number", "pinned", "signatures", "successors", "survives", "valid", "variadic",
     )  # fmt: skip
 
     def __init__(
@@ -47,6 +63,7 @@ class Op:
         survives: bool = False,
     ) -> None:
         self.name = name
+        self.number = NUMBERING.next()
         self.signatures = signatures
         self.auxint = auxint
         self.aux = aux
@@ -61,6 +78,10 @@ class Op:
         self.survives = survives
         # Whether more than its operands decides a value's place in its block.
         self.pinned = any(kinds.MEM in each.operands for each in signatures)
+        # The driver's fast case: two operands, and nothing else to think of.
+        self.binary = not (variadic or effect or self.pinned) and any(
+            len(each.operands) == 2 for each in signatures
+        )
 
     def __repr__(self) -> str:
         return self.name

@@ -18,6 +18,7 @@ class RuleSet:
         self.rewriters: dict[Op, Rewriter] = {}
         self.depth = 1  # the deepest level that any rule looks at; the root is 1
         self.reads_uses = False
+        self.table: list[Rewriter | None] = []  # the driver's cache, by op number
 
     def on(
         self, op: Op, depth: int = 1, reads_uses: bool = False
@@ -26,6 +27,7 @@ class RuleSet:
 
         def register(rewriter: _R) -> _R:
             self.rewriters[op] = rewriter
+            self.table = []
             self.depth = max(self.depth, depth)
             self.reads_uses |= reads_uses
             return rewriter
