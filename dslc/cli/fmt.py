@@ -41,7 +41,7 @@ def command(check: bool, spelling: Spelling | None, paths: tuple[Path, ...]) -> 
     Example:
       dslc fmt --check
     """
-    from dslc.build.output import replace_files
+    from dslc.build.atomic import replace_files
     from dslc.build.project import display_name
     from dslc.cli.printing import print_diagnostics
     from dslc.syntax.files import read_source

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,21 +10,33 @@ import click
 
 from dslc.cli import FINDINGS
 from dslc.cli.functions import FUNCTION_FILE, find_target, read_function, target_options
+from dslc.cli.passes import choose_passes, pass_options
 
 if TYPE_CHECKING:
+    from dslc.ssa.ir import Function
+    from dslc.ssa.observe import Firing
     from dslc.ssa.target import Pass, Target
+    from dslc.tools.pipeline import Pipeline
+
+
+def _not_a_source(_: object, __: object, path: Path | None) -> Path | None:
+    if path and path.suffix in (".ssa", ".rules", ".ops"):
+        raise click.BadParameter(f"the page would overwrite {path}; name an .html file")
+    return path
 
 
 @click.command("opt")
 @target_options
-@click.option("--passes", metavar="A,B", help="Run these passes, not the pipeline.")
-@click.option(
-    "--rules",
-    type=click.Path(path_type=Path, readable=False),
-    metavar="FILE",
-    help="Run only this file; with --passes, it is a pass named by its stem.",
-)
+@pass_options
 @click.option("--check", is_flag=True, help="Check the function after every pass.")
+@click.option("--trace", is_flag=True, help="Print each firing to standard error.")
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, readable=False, path_type=Path),
+    callback=_not_a_source,
+    metavar="OUT",
+    help="Write a page that shows the function after each pass.",
+)
 @click.argument("file", type=FUNCTION_FILE, metavar="FILE.ssa")
 def command(
     target_name: str,
@@ -31,13 +44,15 @@ def command(
     passes: str | None,
     rules: Path | None,
     check: bool,
+    trace: bool,
+    html: Path | None,
     file: Path,
 ) -> None:
     """Rewrite a function and print it.
 
     \b
     Examples:
-      dslc opt --target ARM64 abs.ssa
+      dslc opt --target ARM64 --trace --html abs.html abs.ssa
       dslc opt --target PPC64 --option power=8 abs.ssa
       dslc opt --target generic --rules my.rules --passes my,cse abs.ssa
     """
@@ -47,35 +62,96 @@ def command(
     steps = choose_passes(target, passes, rules)
     func = read_function(file, target)
 
-    def check_after(name: str, _: object) -> None:
+    def after_pass(name: str, _: object) -> None:
         try:
-            target.check(func)
+            if check:
+                target.check(func)
         except InvalidFunction as error:
             heading = f"after pass `{name}`, {func.name} is not well-formed"
             raise InvalidFunction(heading, error.faults) from None
 
     try:
-        target.optimize(func, steps, on_pass=check_after if check else None)
+        if trace or html:
+            _observe(_pipeline(target, steps, rules), func, after_pass, trace, html)
+        else:
+            target.optimize(func, steps, on_pass=after_pass)
     except (InvalidFunction, RewriteLoop) as error:
         click.echo(f"{click.style('error', 'red', bold=True)}: {error}", err=True)
         raise click.exceptions.Exit(FINDINGS) from None
     click.echo(str(func).encode(), nl=False)  # UTF-8, as it was read, in any locale
 
 
-def choose_passes(
-    target: Target, passes: str | None, rules: Path | None
-) -> list[str | Pass] | None:
-    """Return what `--passes` and `--rules` ask for; None is the whole pipeline."""
-    names = [name.strip() for name in (passes or "").split(",") if name.strip()]
-    if rules is None:
-        return None if passes is None else target.plan(names)
-    if passes is not None and rules.stem not in names:
-        message = f"it must name `{rules.stem}`, or {rules} would not run"
-        raise click.BadParameter(message, param_hint="--passes")
+def _pipeline(
+    target: Target, steps: list[str | Pass] | None, rules: Path | None
+) -> Pipeline:
+    """The very code that runs without an observer, beside its sources."""
+    from dslc.build import project
+    from dslc.build.analysis import Analysis
+    from dslc.tools.pipeline import Pipeline
 
-    from dslc.build.adhoc import compile_rules
+    config = project.Project.bundled().targets.get(target.name)
+    return Pipeline(
+        config or project.find_target(target.name), Analysis(), target, steps, rules
+    )
 
-    own = compile_rules(rules, target=target)
-    if passes is None:
-        return [own]
-    return target.plan([own if name == rules.stem else name for name in names])
+
+def _observe(
+    pipeline: Pipeline,
+    func: Function,
+    after_pass: Callable[[str, Function], None],
+    trace: bool,
+    html: Path | None,
+) -> None:
+    from dslc.errors import DslcError
+    from dslc.tools.page import Page
+
+    page = Page(func, pipeline.target.name)
+    done = 0
+
+    def on_rule(step: Pass, firing: Firing) -> None:
+        place = pipeline.place(step, firing.rule)
+        if trace:
+            _trace(firing, place)
+        if html:
+            page.add_firing(firing, place)
+
+    def on_pass(name: str, _: object) -> None:
+        nonlocal done
+        after_pass(name, func)
+        done += 1
+        if html:
+            page.add_column(name, func)
+
+    try:
+        pipeline.run(func, on_rule, on_pass)
+    except DslcError as error:
+        if html:  # it is of most use now
+            failed = pipeline.steps[done]
+            page.add_column(f"{getattr(failed, 'name', failed)} (failed)", func)
+            _write(html, page.render(str(error)))
+        raise
+    if html:
+        _write(html, page.render())
+
+
+def _trace(firing: Firing, place: str) -> None:
+    from dslc.ssa.ir import Block
+    from dslc.ssa.printer import format_node
+
+    label = f"{firing.node}: " * isinstance(firing.node, Block)
+    after = (*map(format_node, firing.new), label + firing.after)
+    lines = [
+        f"{click.style(f'{firing.pass_name}  {place}', bold=True)}  {firing.rule}",
+        click.style(f"  - {label}{firing.before}", "red"),
+        *(click.style(f"  + {line}", "green") for line in after),
+    ]
+    click.echo("\n".join(lines), err=True)
+
+
+def _write(path: Path, text: str) -> None:
+    from dslc.build.atomic import replace_files
+
+    if path.exists() and not path.is_file():  # such as /dev/stdout, which must stay
+        path.write_bytes(text.encode())
+    else:
+        replace_files({path: text})

@@ -1,0 +1,78 @@
+"""What a change of rules does to a set of functions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from dslc.diagnostics import Source
+from dslc.errors import CompileError, DslcError
+from dslc.ssa.errors import InvalidFunction
+from dslc.ssa.ops import STRUCTURAL
+from dslc.ssa.target import Target
+
+_FREE = frozenset(STRUCTURAL)
+
+
+class Output(NamedTuple):
+    size: int | None  # None if rewriting fails
+    text: str  # or else why
+
+
+class Effect(NamedTuple):
+    file: str
+    old: Output
+    new: Output
+
+
+class Effects(NamedTuple):
+    target: str
+    changed: list[Effect]  # the worst first
+    compared: int
+    skipped: int  # those that are functions of this target in neither version
+    old_size: int  # of all that both versions rewrite
+    new_size: int
+
+
+def measure(old: Target, new: Target, sources: Iterable[Source]) -> Effects:
+    outputs = [(s.name, _rewrite(old, s), _rewrite(new, s)) for s in sources]
+    effects = [
+        Effect(name, before or _UNREADABLE, after or _UNREADABLE)
+        for name, before, after in outputs
+        if before or after
+    ]
+    sizes = [(e.old.size, e.new.size) for e in effects]
+    both = [(a, b) for a, b in sizes if a is not None and b is not None]
+    changed = sorted((e for e in effects if e.old != e.new), key=_growth, reverse=True)
+    totals = sum(a for a, _ in both), sum(b for _, b in both)
+    return Effects(
+        new.name, changed, len(effects), len(outputs) - len(effects), *totals
+    )
+
+
+_UNREADABLE = Output(None, "not a function of this target")
+
+
+def _growth(effect: Effect) -> float:
+    if effect.new.size is None:
+        return float("inf")
+    return (
+        float("-inf") if effect.old.size is None else effect.new.size - effect.old.size
+    )
+
+
+def _rewrite(target: Target, source: Source) -> Output | None:
+    try:
+        func = target.parse(source.text, source.name)
+        target.check(func)
+    except (CompileError, InvalidFunction):
+        return None
+    try:
+        target.optimize(func)
+    except DslcError as error:
+        return Output(None, " ".join(str(error).split()))
+    values = list(func.values())
+    for number, value in enumerate(values):
+        value.id = number  # another way to the same code numbers it differently
+    branches = sum(len(block.succs) > 1 for block in func.blocks)
+    return Output(branches + sum(value.op not in _FREE for value in values), str(func))

@@ -1,0 +1,74 @@
+"""Passes that are ready to run, together with the typed rules behind them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+
+from dslc.build.analysis import Analysis
+from dslc.build.project import TargetConfig
+from dslc.model.rules import Rule
+from dslc.ssa.ir import Function
+from dslc.ssa.observe import Firing
+from dslc.ssa.target import CLEANUPS, OnPass, Pass, Target
+
+
+class Pipeline:
+    def __init__(
+        self,
+        config: TargetConfig,
+        analysis: Analysis,
+        target: Target,
+        steps: Iterable[str | Pass] | None = None,
+        own: Path | None = None,
+    ) -> None:
+        """Any `Pass` among the steps was compiled from the file `own`."""
+        self.config, self.analysis, self.target = config, analysis, target
+        self.steps: list[str | Pass] = []  # a string is a clean-up
+        self._own = own
+        self._own_passes: set[Pass] = set()
+        self._rules: dict[Pass, dict[str, Rule]] = {}
+        bound: dict[str, Pass] = {}
+        for step in target.pipeline if steps is None else steps:
+            if isinstance(step, Pass):
+                self._own_passes.add(step)
+            elif step not in CLEANUPS:
+                step = bound.setdefault(
+                    step, target.bind(target.definition.rules(step))
+                )
+            self.steps.append(step)
+
+    @property
+    def passes(self) -> list[Pass]:
+        return list(dict.fromkeys(s for s in self.steps if isinstance(s, Pass)))
+
+    def rules(self, step: Pass) -> dict[str, Rule]:
+        """In order, by the text that a rewriter returns. Checked when first asked for."""
+        if step not in self._rules:
+            if self._own and step in self._own_passes:
+                ops = self.analysis.ops(self.config)
+                model = self.analysis.rules(ops, step.name, [self._own])
+            else:
+                owners = (c for c in self.config.lineage() if step.name in c.passes)
+                if (owner := next(owners, None)) is None:
+                    return {}  # the generated code is stale
+                model = self.analysis.one_pass(owner, step.name)
+            self._rules[step] = {}
+            for rule in model.rules:
+                self._rules[step].setdefault(rule.text, rule)
+        return self._rules[step]
+
+    def place(self, step: Pass, text: str) -> str:
+        rule = self.rules(step).get(text)
+        return rule.place if rule else "stale code (run `dslc gen`)"
+
+    def run(
+        self,
+        func: Function,
+        on_rule: Callable[[Pass, Firing], object],
+        on_pass: OnPass | None = None,
+    ) -> None:
+        for step in self.steps:
+            observer = partial(on_rule, step) if isinstance(step, Pass) else None
+            self.target.optimize(func, [step], on_rule=observer, on_pass=on_pass)
