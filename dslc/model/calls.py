@@ -113,10 +113,11 @@ def _helper(
 ) -> Expr:
     args = [checker.infer(arg) for arg in syntax]
     overloads = _overloads(checker.scope, name)
+    if len({len(params) for _, params in overloads}) == 1:
+        _count(name, len(overloads[0][1]), args, span)
     if len(overloads) > 1 or ("helper", name) in checker.scope.broken:
         overloads = [_choose(checker.scope, name, overloads, args, span)]
-    ((helper, params),) = overloads
-    _count(name, len(params), args, span)
+    ((helper, _),) = overloads
     if isinstance(helper, Pending):
         raise NotYet(helper, span)
     checker.allow(helper.traits, name, span)

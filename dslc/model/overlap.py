@@ -52,7 +52,7 @@ def _report(earlier: Rule, later: Rule) -> Diagnostic:
         message = f"`{later.match_text}` repeats the match at {where}"
         return later.origin.diagnose(Mistake("duplicate", span, message, "remove one"))
     message = (
-        f"this can never fire: `{earlier.match_text}` at {where} takes all its inputs"
+        f"this can never fire: the rule at {where} takes all its inputs: {earlier.text}"
     )
     hint = "move this rule above that one"
     return later.origin.diagnose(Mistake("shadowed", span, message, hint))
