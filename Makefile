@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 ENV := .venv/.installed
 
-.PHONY: gen test lint lock
+# Without bytecode, every run would compile dslc and the generated code again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: gen test verify lint bench lock
 
 gen: $(ENV)  ## Compile rules/ into generated/
 	$(BIN)/dslc gen
@@ -10,10 +13,19 @@ gen: $(ENV)  ## Compile rules/ into generated/
 test: $(ENV)  ## Run the tests
 	$(BIN)/pytest -n auto
 
-lint: $(ENV)  ## Run the linters and the type checker
+verify: $(ENV)  ## Prove every rule
+	$(BIN)/dslc verify
+
+lint: $(ENV)  ## Run the linters and the type checker, and look for stale files
 	$(BIN)/ruff check .
-	$(BIN)/black --check --quiet .
+	$(BIN)/black --check --quiet --extend-exclude '^/generated/' .
 	$(BIN)/mypy
+	$(BIN)/dslc fmt --check
+	$(BIN)/dslc gen --check
+
+bench: $(ENV)  ## Time dslc beside its peers; needs Go for some rows
+	$(BIN)/pip install --quiet -r benchmarks/requirements.txt
+	$(BIN)/python -m benchmarks
 
 lock:  ## Pin the dependencies again; needs uv
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
@@ -23,4 +35,6 @@ $(ENV): pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -r requirements.lock
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation -e .
+	$(BIN)/python -m compileall -q dslc
+	-$(BIN)/python -m compileall -qq generated  # a merge conflict there must not stop `gen`
 	touch $@

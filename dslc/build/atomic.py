@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import shutil
+import tempfile
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
+from functools import cache
 from pathlib import Path
 
 from dslc.errors import DslcError
@@ -13,8 +14,23 @@ from dslc.errors import DslcError
 TEMPORARY = ".dslc-tmp"
 
 
+@cache
+def writing() -> AbstractContextManager[object]:
+    """The lock that a user's runs of dslc take turns at. It is held only while they write."""
+    from getpass import getuser
+
+    from filelock import FileLock
+
+    return FileLock(Path(tempfile.gettempdir(), f"dslc-{getuser()}.lock"))
+
+
 def replace_files(texts: Mapping[Path, str | bytes]) -> None:
     """Write every text aside, then move them into place: a full disk changes nothing."""
+    with writing():
+        _replace(texts)
+
+
+def _replace(texts: Mapping[Path, str | bytes]) -> None:
     staged: dict[Path, Path] = {}
     made: list[Path] = []
     try:
@@ -23,7 +39,7 @@ def replace_files(texts: Mapping[Path, str | bytes]) -> None:
             for parent in reversed([p for p in path.parents if not p.exists()]):
                 parent.mkdir(exist_ok=True)
                 made.append(parent)
-            staged[path] = path.with_name(f".{path.name}.{os.getpid()}{TEMPORARY}")
+            staged[path] = path.with_name(f".{path.name}{TEMPORARY}")
             staged[path].write_bytes(text if isinstance(text, bytes) else text.encode())
             if path.exists():
                 shutil.copymode(path, staged[path])

@@ -53,7 +53,7 @@ class Store:
 
     def save(self, entries: dict[Any, Any]) -> None:
         data = pickle.dumps(entries)
-        with suppress(DslcError):
+        with suppress(DslcError, OSError):
             replace_files({self._path: _seal(data) + data})
 
 

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import shutil
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from dslc.build.atomic import TEMPORARY, replace_files
+from dslc.build.atomic import TEMPORARY, replace_files, writing
 from dslc.build.project import display_name
 from dslc.errors import DslcError
 
@@ -56,7 +53,7 @@ def update(folder: Path, files: Mapping[Path, str]) -> list[Change]:
     """Write what changed, and remove orphans. Return what was done."""
     if not plan(folder, files) and not _leftovers(folder):
         return []
-    with _lock(folder):
+    with writing():
         for leftover in _leftovers(folder):
             leftover.unlink()
         changes = plan(folder, files)
@@ -70,14 +67,3 @@ def update(folder: Path, files: Mapping[Path, str]) -> list[Change]:
 
 def _leftovers(folder: Path) -> list[Path]:
     return [*folder.glob(f".*{TEMPORARY}"), *folder.glob(f"*/.*{TEMPORARY}")]
-
-
-@contextmanager
-def _lock(folder: Path) -> Iterator[None]:
-    from getpass import getuser
-
-    from filelock import FileLock
-
-    key = hashlib.sha256(os.fsencode(f"{getuser()}:{folder.resolve()}")).hexdigest()
-    with FileLock(Path(tempfile.gettempdir(), f"dslc-{key[:16]}.lock")):
-        yield

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -17,14 +18,21 @@ _DIFF_LINES = 200
 
 @click.command("gen")
 @click.option("--check", is_flag=True, help="Write nothing, and show what is stale.")
-def command(check: bool) -> None:
+@click.option(
+    "--watch", is_flag=True, help="Keep running, and regenerate on each save."
+)
+def command(check: bool, watch: bool) -> None:
     """Write the project's generated code. Only files that changed are touched.
 
     \b
     Example:
       dslc gen --check
     """
-    if not generate_once(check):
+    if watch:
+        from dslc.cli import watching
+
+        watching.watch(partial(generate_once, check))
+    elif not generate_once(check):
         raise click.exceptions.Exit(FINDINGS)
 
 

@@ -319,6 +319,8 @@ class Printer:
                 return Code(f"{name}({args[0].text}, {args[1].text})")
             case "floatbits" | "frombits":
                 return args[0]
+            case "load" if of is types.BOOL:
+                return self.call("load_bool", *args)
             case "load" | "undefined":
                 return self.from_bits(
                     self.call(name, *args, _bits(of)), of, in_range=True

@@ -218,6 +218,13 @@ def load(memory: bytearray, at: int, bits: int) -> int:
     return int.from_bytes(memory[_span(memory, at, bits)], "little")
 
 
+def load_bool(memory: bytearray, at: int) -> bool:
+    byte = load(memory, at, 8)
+    if byte > 1:
+        raise InvariantError(f"a bool was loaded from {at:#x}, which holds {byte}")
+    return bool(byte)
+
+
 def store(memory: bytearray, at: int, x: int, bits: int) -> bytearray:
     memory[_span(memory, at, bits)] = (x % (1 << bits)).to_bytes(bits // 8, "little")
     return memory

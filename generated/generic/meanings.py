@@ -31,6 +31,7 @@ from dslc.ssa.arith import (
     int8,
     isnan,
     load,
+    load_bool,
     panic,
     popcount,
     quotient,
@@ -2613,7 +2614,7 @@ def eval_Load_3(auxint, aux, p, m):
 
 @MEANINGS.of(Load, 4)
 def eval_Load_4(auxint, aux, p, m):
-    return bool(load(m, p, 8))
+    return load_bool(m, p)
 
 
 @MEANINGS.of(Load, 5)

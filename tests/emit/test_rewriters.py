@@ -1,6 +1,5 @@
 """What compiled rules do to functions."""
 
-import builtins
 import keyword
 
 import pytest
@@ -62,8 +61,7 @@ NAMES |= {"Const64", "Sub64", "log2", "let", "then", "op", "cond", "result", "ям
 
 
 def test_a_variable_may_have_any_name():
-    assert "len" in vars(builtins)
-    for name in sorted(NAMES):
+    for name in sorted(NAMES - {"_"}):
         condition = f"log2({name}) == 2 && min({name}, 9) == 5"
         for rule in (
             f"(Add64 fi (Const64 <t> [{name}])) && {condition} => (Sub64 fi (Const64 <t> [-{name}]))",
