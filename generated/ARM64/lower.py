@@ -879,20 +879,20 @@ def rewrite_ANDconst(v, config):
         elif v0.op is SRLconst:
             # match: (ANDconst [c] (SRLconst [n] x))
             # cond: isLowMask(uint64(c)&lowMask(64-n))
-            # result: (UBFX [BitField{n, min(widthOf(uint64(c)), 64-n)}] x)
+            # result: (UBFX [BitField{n, widthOf(uint64(c)&lowMask(64-n))}] x)
             c = v.auxint
             n = v0.auxint
             with blame(
-                "(ANDconst [c] (SRLconst [n] x)) && isLowMask(uint64(c)&lowMask(64-n)) => (UBFX [BitField{n, min(widthOf(uint64(c)), 64-n)}] x)"
+                "(ANDconst [c] (SRLconst [n] x)) && isLowMask(uint64(c)&lowMask(64-n)) => (UBFX [BitField{n, widthOf(uint64(c)&lowMask(64-n))}] x)"
             ):
                 if isLowMask_uint64(uint64(c) & lowMask(int64(64 - n))):
                     x = v0.args[0]
                     v.become(
                         UBFX,
                         (x,),
-                        RecordBitField(n, min(widthOf(uint64(c)), int64(64 - n))),
+                        RecordBitField(n, widthOf(uint64(c) & lowMask(int64(64 - n)))),
                     )
-                    return "(ANDconst [c] (SRLconst [n] x)) && isLowMask(uint64(c)&lowMask(64-n)) => (UBFX [BitField{n, min(widthOf(uint64(c)), 64-n)}] x)"
+                    return "(ANDconst [c] (SRLconst [n] x)) && isLowMask(uint64(c)&lowMask(64-n)) => (UBFX [BitField{n, widthOf(uint64(c)&lowMask(64-n))}] x)"
             # match: (ANDconst [c] s:(SRLconst [n] x))
             # cond: s.Uses == 1 && c&1 == 0 && isRun(uint64(c)) && n+widthOf(uint64(c)) <= 64
             # result: (SLLconst [ctz(c)] (UBFX <typ.UInt64> [BitField{n+ctz(c), fieldOf(uint64(c)).width}] x))

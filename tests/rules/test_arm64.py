@@ -37,6 +37,7 @@ SELECTED = {
     "(Add64 y (Mul64 x 10))": "(ADDshiftLL y (ADDshiftLL x x))",
     # Bit fields
     "(And64 (Rsh64Ux64 x 5) 7)": "(UBFX x)",
+    "(And64 (Rsh64Ux64 x 26) 0xfffffe000007ffff)": "(UBFX x)",
     "(Rsh64x64 (Lsh64x64 x 8) 16)": "(SBFX x)",
     "(Lsh64x64 (And64 x 255) 8)": "(UBFIZ x)",
     "(Or64 (And64 x -65281) (Lsh64x64 (And64 y 255) 8))": "(BFI x y)",
