@@ -79,6 +79,7 @@ def measure(target: Target, paths: list[Path], rounds: int) -> list[list[str]]:
         functions = [target.parse(text) for text in texts]
         pairs = zip(functions, arguments, strict=True)
         cases = [(func, each) for func, listed in pairs for each in listed]
+        target.definition.parsed_heads.clear()
         stage("parse", target.parse, texts)
         stage("check", target.check, functions)
         stage("print", str, functions)

@@ -59,7 +59,7 @@ def _key(value: Value) -> Hashable:
         args = (args[1], args[0], *args[2:])
     if op is Phi:
         aux = value.block
-    elif (op.aux and not op.aux.exact) or (op.auxint and not op.auxint.exact):
+    elif op.opaque:  # where 1 == True, and 0.0 == -0.0
         aux = aux, repr(aux), repr(value.auxint)
     return op, _shape(op, value.type), value.auxint, aux, args
 

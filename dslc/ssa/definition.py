@@ -46,6 +46,8 @@ class Definition:
         self.passes: dict[str, tuple[Modules, str]] = dict(base.passes) if base else {}
         self.passes |= {each: (modules, module) for each, module in passes.items()}
         self.pipeline = tuple(pipeline)
+        # The parser's cache: `Op <type> [auxint] {aux}`, and what it reads as.
+        self.parsed_heads: dict[str, tuple[Op, Type, Any, Any]] = {}
         self._targets: dict[tuple[Any, ...], Target] = {}
 
     def load(self, **options: Any) -> Target:

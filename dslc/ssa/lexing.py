@@ -7,6 +7,9 @@ from collections.abc import Iterator
 
 _STRING = r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?"""
 _MARKS = re.compile(_STRING + r"|//|[][(){},]")
+# Most text has neither strings nor inner brackets.
+_PLAIN = re.compile(r"""[^][(){}"']*+""")
+_SIMPLE = re.compile(r"\[{0}]|\({0}\)|\{{{0}}}".format(_PLAIN.pattern))
 
 
 def _marks(text: str, start: int = 0) -> Iterator[tuple[str, int, int]]:
@@ -24,6 +27,8 @@ def without_comment(line: str) -> str:
 
 def closing_bracket(text: str, opening: int) -> int | None:
     """Return the offset of the bracket that closes the one at `opening`."""
+    if simple := _SIMPLE.match(text, opening):
+        return simple.end() - 1
     for mark, at, depth in _marks(text, opening):
         if not depth:
             return at if text[opening] + mark in ("()", "[]", "{}") else None
@@ -33,6 +38,8 @@ def closing_bracket(text: str, opening: int) -> int | None:
 def split_commas(text: str) -> list[str]:
     if not text.strip():
         return []
+    if _PLAIN.fullmatch(text):
+        return [part.strip() for part in text.split(",")]
     cuts = [at for mark, at, depth in _marks(text) if mark == "," and not depth]
     spans = zip([-1, *cuts], [*cuts, len(text)], strict=True)
     return [text[start + 1 : end].strip() for start, end in spans]

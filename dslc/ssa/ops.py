@@ -44,7 +44,7 @@ class Op:
 
     __slots__ = (
         "aux", "auxint", "binary", "carry", "commutative", "effect", "faults", "name",
-        "number", "pinned", "signatures", "successors", "survives", "valid", "variadic",
+        "number", "opaque", "pinned", "signatures", "successors", "survives", "valid", "variadic",
     )  # fmt: skip
 
     def __init__(
@@ -76,6 +76,8 @@ class Op:
         self.faults = faults
         self.carry = carry
         self.survives = survives
+        # Whether a payload may be any Python object.
+        self.opaque = bool((auxint and auxint.opaque) or (aux and aux.opaque))
         # Whether more than its operands decides a value's place in its block.
         self.pinned = any(kinds.MEM in each.operands for each in signatures)
         # The driver's fast case: two operands, and nothing else to think of.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from dslc.diagnostics import Diagnostic, Location, Source, suggest
 from dslc.errors import CompileError
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 MAX_BYTES = 256 << 20
 MAX_ERRORS = 20
-_MAX_CACHED_HEADS = 4096
+_MAX_CACHED_HEADS, _MAX_CACHED_LENGTH = 4096, 200
 
 _NUMBER = r"(?:0|[1-9][0-9]{0,17})"
 _HEADER = re.compile(r"\s*+(.*\S)\s++func\s*+\((.*)")
@@ -36,15 +36,6 @@ class _Mistake(Exception):
 
     def __init__(self, code: str, message: str, part: str = "", hint: str = "") -> None:
         self.code, self.message, self.part, self.hint = code, message, part, hint
-
-
-class _Later(NamedTuple):
-    """Names that may be defined further down."""
-
-    line: int
-    node: Value | Block
-    field: str
-    names: list[str]
 
 
 def parse(source: Source, definition: Definition) -> Function:
@@ -105,8 +96,8 @@ class _Parser:
         self.func = Function("", (), ())
         self.values: dict[str, Value] = {}
         self.blocks: dict[str, Block] = {}
-        self.heads: dict[str, tuple[Op, Type, Any, Any]] = {}
-        self.later: list[_Later] = []
+        self.heads = definition.parsed_heads
+        self.later: list[tuple[int, Value | Block, str, str]] = []  # see `refer`
         self.mistakes: list[tuple[int, _Mistake]] = []
         self.block: Block | None = None  # the one that has not ended yet
         self.label_line = 0
@@ -121,7 +112,8 @@ class _Parser:
                 if "//" in line:
                     line = without_comment(line)
                 if found := _VALUE.match(line):
-                    self.read_value(number, *found.groups())
+                    name, head, operands = found.groups()
+                    self.read_value(number, name, head, operands)
                 elif found := _LABEL.fullmatch(line):
                     self.read_label(number, *found.groups(""))
                 elif line and not line.isspace():
@@ -164,7 +156,7 @@ class _Parser:
             raise _Mistake("duplicate", f"{name} is defined twice", name)
         block.index = len(self.func.blocks)
         self.func.blocks.append(block)
-        self.refer_to_blocks(number, block, "preds", preds.split())
+        self.refer(number, block, "preds", preds)
 
     def read_value(self, number: int, name: str, head: str, operands: str) -> None:
         values, block = self.values, self.block
@@ -181,14 +173,9 @@ class _Parser:
         block.values.append(value)
         known = self.heads.get(head) or self.read_head(head, operands)
         value.op, value.type, value.auxint, value.aux = known
-        names = operands.split()
-        try:
-            value.args = args = tuple([values[each] for each in names])
-        except KeyError:
-            self.later.append(_Later(number, value, "args", names))
-        else:
-            for arg in args:
-                arg.uses += 1
+        value.args = ()
+        if operands:
+            self.refer(number, value, "args", operands)
 
     def read_head(self, head: str, operands: str) -> tuple[Op, Type, Any, Any]:
         """Read `Op <type> [auxint] {aux}`, which ends at the line's last bracket."""
@@ -203,14 +190,17 @@ class _Parser:
         if rest.strip():
             hint = "the order is `Op <type> [auxint] {aux} operands`"
             raise _Mistake("syntax", f"unexpected {_quoted(rest)}", rest, hint)
-        if len(self.heads) < _MAX_CACHED_HEADS:
+        if len(self.heads) >= _MAX_CACHED_HEADS:
+            self.heads.clear()
+        if len(head) <= _MAX_CACHED_LENGTH and not op.opaque:  # that may be mutable
             self.heads[head] = op, of, auxint, aux
         return op, of, auxint, aux
 
     def read_end(self, number: int, line: str) -> None:
         block = self.block
         first = line.split(None, 1)[0]
-        if first not in self.definition.blocks:
+        op, rest = self.definition.blocks.get(first), line.lstrip()[len(first) :]
+        if op is None:
             if _HEADER.fullmatch(line):
                 self.report(number, _Mistake("syntax", "a file holds one function"))
                 self.fail()
@@ -218,16 +208,18 @@ class _Parser:
                 hint = "values are `v1 = …`, and labels `b2: <- b1`"
                 raise _Mistake("syntax", "expected a value or a label", first, hint)
         self.block = None
-        op, rest = self.read_op(line, self.definition.blocks, "block kind")
+        if op is None:
+            op, rest = self.read_op(line, self.definition.blocks, "block kind")
         if block is None:
             hint = "a block has one end, and the next starts with a label"
             raise _Mistake("syntax", f"{op} is outside any block", "", hint)
         block.op = op
-        block.auxint, block.aux, rest = self.read_payloads(op, rest)
+        if op.auxint or op.aux or "[" in rest or "{" in rest:
+            block.auxint, block.aux, rest = self.read_payloads(op, rest.lstrip())
         controls, _, succs = rest.partition("->")
-        if names := controls.split():
-            self.later.append(_Later(number, block, "args", names))
-        self.refer_to_blocks(number, block, "succs", succs.split())
+        self.refer(number, block, "args", controls)
+        if succs:  # which are seldom known yet
+            self.later.append((number, block, "succs", succs))
 
     def read_op(self, text: str, known: dict[str, Op], noun: str) -> tuple[Op, str]:
         found = _OP.match(text)
@@ -272,29 +264,31 @@ class _Parser:
             message = f"{_quoted(name)} is no type of {self.definition.name}"
             raise _Mistake("unknown-type", message, name, str(error)) from None
 
-    def refer_to_blocks(
-        self, number: int, block: Block, field: str, names: list[str]
-    ) -> None:
-        try:
-            setattr(block, field, [self.blocks[name] for name in names])
-        except KeyError:
-            self.later.append(_Later(number, block, field, names))
-
     def expect_ended(self) -> None:
         if self.block:
             hint = "its last line must be like `Plain -> b2` or `Ret v3`"
             mistake = _Mistake("syntax", f"{self.block} has no end", "", hint)
             self.report(self.label_line, mistake)
 
+    def refer(self, number: int, node: Value | Block, field: str, names: str) -> None:
+        """Set `args`, `preds` or `succs`: now if all names are known, or else at the end."""
+        try:
+            self.assign(node, field, names)
+        except KeyError:
+            self.later.append((number, node, field, names))
+
+    def assign(self, node: Value | Block, field: str, names: str) -> None:
+        if field == "args":
+            node.args = tuple(map(self.values.__getitem__, names.split()))
+            for arg in node.args:
+                arg.uses += 1
+        else:
+            setattr(node, field, [*map(self.blocks.__getitem__, names.split())])
+
     def link(self) -> None:
         for number, node, field, names in self.later:
             try:
-                if field == "args":
-                    node.args = tuple([self.values[name] for name in names])
-                    for arg in node.args:
-                        arg.uses += 1
-                else:
-                    setattr(node, field, [self.blocks[name] for name in names])
+                self.assign(node, field, names)
             except KeyError as error:
                 (name,) = error.args
                 noun = "value" if field == "args" else "block"

@@ -26,7 +26,7 @@ class Payload:
 
     description = ""
     optional = False  # it may be left out, and is then 0 (auxint) or None (aux)
-    exact = True  # whether values that are `==` are the same
+    opaque = False  # it may hold any Python object
 
     def holds(self, value: Any) -> bool:
         raise NotImplementedError
@@ -106,7 +106,7 @@ class _Float(Payload):
 
 class _Object(Payload):
     description = "a Python literal"
-    exact = False  # 1 == True, and 0.0 == -0.0
+    opaque = True
 
     def holds(self, value: Any) -> bool:
         return True
@@ -128,7 +128,7 @@ class _Object(Payload):
 
 class _String(_Object):
     description = "a quoted string"
-    exact = True
+    opaque = False
 
     def holds(self, value: Any) -> bool:
         return isinstance(value, str)
@@ -199,7 +199,7 @@ class Tuple(Payload):
     def __init__(self, *parts: Payload) -> None:
         self.parts = parts
         self.labels = [""] * len(parts)
-        self.exact = all(part.exact for part in parts)
+        self.opaque = any(part.opaque for part in parts)
         self.description = f"{len(parts)} parts with commas between"
 
     def holds(self, value: Any) -> bool:
