@@ -4613,17 +4613,19 @@ def rewrite_Min32F(v, config):
         v.become(XSMINJDP, (x, y))
         return "(Min32F x y) && config.power >= 9 => (XSMINJDP x y)"
     # match: (Min32F x y)
-    # result: (MTVSRD (ISEL <typ.UInt64> [condLT] p:(MFVSRD x) (ISEL <typ.UInt64> [condGT] q:(MFVSRD y) (OR <typ.UInt64> p q) f:(FCMPU x y)) f))
+    # result: (MTVSRD (ISEL <typ.UInt64> [condLT] p:(MFVSRD x) (ISEL <typ.UInt64> [condEQ] (OR <typ.UInt64> p q:(MFVSRD y)) (ISEL <typ.UInt64> [condNE] p q (FCMPU x x)) f:(FCMPU x y)) f))
     x = v.args[0]
     y = v.args[1]
     new1 = v.block.new(MFVSRD, types.INT64, (x,))
     new2 = v.block.new(MFVSRD, types.INT64, (y,))
     new3 = v.block.new(OR, types.UINT64, (new1, new2))
-    new4 = v.block.new(FCMPU, types.FLAGS, (x, y))
-    new5 = v.block.new(ISEL, types.UINT64, (new2, new3, new4), 1)
-    new6 = v.block.new(ISEL, types.UINT64, (new1, new5, new4), 0)
-    v.become(MTVSRD, (new6,))
-    return "(Min32F x y) => (MTVSRD (ISEL <typ.UInt64> [condLT] p:(MFVSRD x) (ISEL <typ.UInt64> [condGT] q:(MFVSRD y) (OR <typ.UInt64> p q) f:(FCMPU x y)) f))"
+    new4 = v.block.new(FCMPU, types.FLAGS, (x, x))
+    new5 = v.block.new(ISEL, types.UINT64, (new1, new2, new4), 6)
+    new6 = v.block.new(FCMPU, types.FLAGS, (x, y))
+    new7 = v.block.new(ISEL, types.UINT64, (new3, new5, new6), 2)
+    new8 = v.block.new(ISEL, types.UINT64, (new1, new7, new6), 0)
+    v.become(MTVSRD, (new8,))
+    return "(Min32F x y) => (MTVSRD (ISEL <typ.UInt64> [condLT] p:(MFVSRD x) (ISEL <typ.UInt64> [condEQ] (OR <typ.UInt64> p q:(MFVSRD y)) (ISEL <typ.UInt64> [condNE] p q (FCMPU x x)) f:(FCMPU x y)) f))"
 
 
 @RULES.on(Min64, depth=2)
@@ -4648,17 +4650,19 @@ def rewrite_Min64F(v, config):
         v.become(XSMINJDP, (x, y))
         return "(Min64F x y) && config.power >= 9 => (XSMINJDP x y)"
     # match: (Min64F x y)
-    # result: (MTVSRD (ISEL <typ.UInt64> [condLT] p:(MFVSRD x) (ISEL <typ.UInt64> [condGT] q:(MFVSRD y) (OR <typ.UInt64> p q) f:(FCMPU x y)) f))
+    # result: (MTVSRD (ISEL <typ.UInt64> [condLT] p:(MFVSRD x) (ISEL <typ.UInt64> [condEQ] (OR <typ.UInt64> p q:(MFVSRD y)) (ISEL <typ.UInt64> [condNE] p q (FCMPU x x)) f:(FCMPU x y)) f))
     x = v.args[0]
     y = v.args[1]
     new1 = v.block.new(MFVSRD, types.INT64, (x,))
     new2 = v.block.new(MFVSRD, types.INT64, (y,))
     new3 = v.block.new(OR, types.UINT64, (new1, new2))
-    new4 = v.block.new(FCMPU, types.FLAGS, (x, y))
-    new5 = v.block.new(ISEL, types.UINT64, (new2, new3, new4), 1)
-    new6 = v.block.new(ISEL, types.UINT64, (new1, new5, new4), 0)
-    v.become(MTVSRD, (new6,))
-    return "(Min64F x y) => (MTVSRD (ISEL <typ.UInt64> [condLT] p:(MFVSRD x) (ISEL <typ.UInt64> [condGT] q:(MFVSRD y) (OR <typ.UInt64> p q) f:(FCMPU x y)) f))"
+    new4 = v.block.new(FCMPU, types.FLAGS, (x, x))
+    new5 = v.block.new(ISEL, types.UINT64, (new1, new2, new4), 6)
+    new6 = v.block.new(FCMPU, types.FLAGS, (x, y))
+    new7 = v.block.new(ISEL, types.UINT64, (new3, new5, new6), 2)
+    new8 = v.block.new(ISEL, types.UINT64, (new1, new7, new6), 0)
+    v.become(MTVSRD, (new8,))
+    return "(Min64F x y) => (MTVSRD (ISEL <typ.UInt64> [condLT] p:(MFVSRD x) (ISEL <typ.UInt64> [condEQ] (OR <typ.UInt64> p q:(MFVSRD y)) (ISEL <typ.UInt64> [condNE] p q (FCMPU x x)) f:(FCMPU x y)) f))"
 
 
 @RULES.on(Min64u, depth=2)

@@ -1278,11 +1278,14 @@ def zeros(v, depth=6):
                 y = v.args[1]
                 return zeros(x, depth - 1) & zeros(y, depth - 1)
             elif v.op is Phi and len(v.args) == 2:
-                # match: (Phi x y)
+                # match: (Phi <t> x y)
+                # cond: t.IsInteger()
                 # result: zeros(x) & zeros(y)
-                x = v.operands()[0]
-                y = v.operands()[1]
-                return zeros(x, depth - 1) & zeros(y, depth - 1)
+                t = v.type
+                if t.category == "int":
+                    x = v.operands()[0]
+                    y = v.operands()[1]
+                    return zeros(x, depth - 1) & zeros(y, depth - 1)
             elif v.op is ADD:
                 # match: (ADD x y)
                 # result: aboveSum(^zeros(x), ^zeros(y))
