@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
 from importlib import import_module
+from itertools import chain
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from dslc.build.analysis import Selection
 from dslc.model.declarations import OpDecl
+from dslc.model.expressions import traits
 from dslc.model.rules import Rule
-from dslc.model.targets import TargetModel
+from dslc.model.targets import PassModel, TargetModel
 from dslc.model.types import RecordType, TupleType
+from dslc.prove.cache import Cache
 from dslc.prove.fingerprints import Fingerprints, code_digest, digest
+from dslc.prove.neighbourhoods import Neighbourhoods
 from dslc.prove.policy import Policy
 from dslc.prove.verdicts import Outcome, Subject
 
@@ -56,19 +62,86 @@ def job(
     return Job(key, subjects, run)
 
 
-def plan(selection: Selection, policy: Policy) -> Plan:
+def plan(selection: Selection, policy: Policy, stored: Cache | None = None) -> Plan:
     targets = dict.fromkeys([*selection.targets, *(t for t, _ in selection.passes)])
     prints = {target: Fingerprints(target) for target in targets}
     jobs: list[Job] = []
     for target in selection.targets:
         jobs += _declarations(target, prints[target], policy)
+    subjects = [each.subjects[0] for each in jobs]
     for target, rules in selection.passes:
-        for rule in rules.rules:
-            key = prints[target].of(rule)
-            jobs.append(
-                job("proofs.prove_rule", key, [_rule(rule)], policy, target, rule)
-            )
-    return Plan([each.subjects[0] for each in jobs], jobs)
+        planner = _PassPlanner(target, rules, prints[target], policy)
+        subjects += map(planner.subject, rules.rules)
+        jobs += chain.from_iterable(map(planner.rule_jobs, rules.rules))
+        jobs += planner.loop_jobs(stored)
+    return Plan(subjects, jobs)
+
+
+class _PassPlanner:
+    def __init__(
+        self,
+        target: TargetModel,
+        rules: PassModel,
+        prints: Fingerprints,
+        policy: Policy,
+    ) -> None:
+        self.target, self.prints, self.policy = target, prints, policy
+        self.chosen, self.whole = set(rules.rules), rules
+        self.subject, self.fingerprint = cache(_rule), cache(prints.of)
+        self.near = Neighbourhoods(self.whole, self.fingerprint)
+
+    def rule_jobs(self, rule: Rule) -> Iterator[Job]:
+        target, policy, own = self.target, self.policy, [self.subject(rule)]
+        key = self.fingerprint(rule)
+        yield job("proofs.prove_rule", key, own, policy, target, rule)
+
+        earlier = self.near.earlier(rule)
+        among = digest(key, compiler_digest(), *map(self.fingerprint, earlier))
+        subjects = [*own, *map(self.subject, earlier)]
+        yield job(
+            "firing.search", among, subjects, policy, target, self.whole, rule, earlier
+        )
+
+        if below := self.near.below(rule):
+            among = digest(key, *map(self.fingerprint, below))
+            yield job("preemption.check", among, own, policy, rule, below)
+
+    def loop_jobs(self, stored: Cache | None) -> Iterator[Job]:
+        target, whole = self.target, self.whole
+        for cycle in self.near.cycles(stored):
+            if chosen := [rule for rule in cycle.rules if rule in self.chosen]:
+                key = digest(whole.name, self.near.around(cycle))
+                if "property" in traits(
+                    *(e for r in cycle.rules for e in r.expressions())
+                ):
+                    key = digest(key, self.facts)
+                order = [chosen[0], *whole.rules]
+                subjects = list(map(self.subject, order))
+                yield job(
+                    "loops.search",
+                    key,
+                    subjects,
+                    self.policy,
+                    target,
+                    whole,
+                    cycle,
+                    order,
+                )
+
+    @cached_property
+    def facts(self) -> str:
+        every = (each.facts.values() for each in self.target.lineage())
+        return self.prints.of(*chain.from_iterable(every))
+
+
+@cache
+def compiler_digest() -> str:
+    """Of the code that turns a rule into Python, which a firing input tests."""
+    package = Path(__file__).parent.parent
+    paths = (
+        p for part in ("match", "emit") for p in sorted((package / part).glob("*.py"))
+    )
+    return digest(*(path.read_text(encoding="utf-8") for path in paths))
 
 
 def _rule(rule: Rule) -> Subject:

@@ -1,0 +1,233 @@
+"""Finds constants for which a cycle goes on, and runs the driver on them to be sure."""
+
+from __future__ import annotations
+
+from copy import copy
+from functools import partial
+from typing import Any, NamedTuple
+
+from dslc.errors import DslcError
+from dslc.model.expressions import traits
+from dslc.model.nodes import count
+from dslc.model.rules import Pattern
+from dslc.model.targets import PassModel, TargetModel
+from dslc.prove import encoding, values
+from dslc.prove.case import CODE_BITS, Infeasible
+from dslc.prove.compiled import Index, Way, compiled, index_of
+from dslc.prove.concrete import live_target
+from dslc.prove.cycles import LONGEST, Cycle, Step, Unrolled, cycles_of
+from dslc.prove.encoding import Match
+from dslc.prove.examples import Example
+from dslc.prove.jobs import Finding
+from dslc.prove.laying import lay, none_fires, users
+from dslc.prove.nodes import Node, identity
+from dslc.prove.policy import Policy
+from dslc.prove.sketches import ROOT
+from dslc.prove.terms import FALSE, Formula, all_of, any_of, number
+from dslc.prove.verdicts import Outcome
+from dslc.prove.witnesses import Goal, Witnesses
+from dslc.ssa import ops
+from dslc.ssa.driver import rewrite
+from dslc.ssa.errors import RewriteLoop
+from dslc.ssa.ir import Block, Value, resolve
+from dslc.ssa.ruleset import Rewriter, RuleSet
+
+_TRIES = 8
+_FIRST_NEW_ID = 1 << 20
+_SHOWN_STEPS = 2 * LONGEST
+_SHOWN_DEPTH = 6
+
+
+class Loop(NamedTuple):
+    rules: tuple[str, ...]  # the texts of those that keep firing
+    forms: tuple[str, ...]  # the input, and what each rewrite makes of it
+    period: int | None  # after how many rewrites the last form was there before
+    options: dict[str, Any]
+
+
+def search(
+    policy: Policy,
+    target: TargetModel,
+    rules: PassModel,
+    cycle: Cycle,
+    order: list[Rule],
+) -> list[Finding]:
+    """`order` lists the rule of each of the job's subjects."""
+    loops = (
+        confirm(target, rules, plan, policy) for plan in cycles_of(rules).unroll(cycle)
+    )
+    if not (loop := next(filter(None, loops), None)):
+        return []
+    places = {
+        rule.text: order.index(rule) for rule in order[::-1] if rule.text in loop.rules
+    }
+    # The others only tidy up after the cycle's own rules.
+    own = [places[rule.text] for rule in cycle.rules if rule.text in places]
+    outcome = _outcome(loop)
+    return [
+        Finding(at, outcome, tuple(sorted(set(places.values()) - {at})))
+        for at in dict.fromkeys(own or places.values())
+    ]
+
+
+def _outcome(loop: Loop) -> Outcome:
+    reason = "the pass never finishes this input"
+    if loop.period:
+        reason += f": a form comes back after {count(loop.period, 'rewrite')}"
+    lines = [
+        ("with", f"config.{name} = {value}") for name, value in loop.options.items()
+    ]
+    lines += [("input", loop.forms[0]), *(("then", form) for form in loop.forms[1:])]
+    # Any rule of the pass may end the loop, so it is sought afresh each time.
+    return Outcome("loop", reason, tuple(lines), lasting=False)
+
+
+def confirm(
+    target: TargetModel, rules: PassModel, plan: Unrolled, policy: Policy
+) -> Loop | None:
+    encode = partial(_encode, index_of(rules), plan)
+    witnesses = Witnesses(target, policy, plan.cycle.rules[0], encode, _TRIES)
+    rule_set = compiled(live_target(target), rules).rule_set
+    for example in witnesses.search(plan.sketch):
+        if loop := run_driver(example, rule_set):
+            return loop
+    return None
+
+
+def _encode(index: Index, plan: Unrolled, whole: Match) -> Goal:
+    replay = _Replay(index, plan, whole)
+    length = len(plan.cycle.rules)
+    starts = [replay.fire(step) for step in plan.steps][::length]
+    replay.restore()
+    # Constants that come back must loop. Those that drift may, or may stop.
+    repeats = (
+        _same_payloads(old, new) for i, new in enumerate(starts) for old in starts[:i]
+    )
+    return Goal(all_of(replay.tests), (any_of(repeats),))
+
+
+class _Replay:
+    """Does to symbolic values what the driver would."""
+
+    def __init__(self, index: Index, plan: Unrolled, whole: Match) -> None:
+        self.index, self.case = index, whole.case
+        self.top = whole.root
+        self.nodes = {ROOT: whole.root}
+        self.tests: list[Formula] = []
+        self.settled: set[Node] = set()
+        # The input's uses, and how many of them the input itself shows.
+        self.given = {n: (n.attributes["Uses"], k) for n, k in users(self.top).items()}
+        self.block = self.top.attributes["Block"]
+        code = (e for rule in plan.cycle.rules for e in rule.expressions())
+        self.reads_ids = "ID" in traits(*code)
+        for node in self.given if self.reads_ids else ():
+            self.case.assume(identity(self.case, node) < _FIRST_NEW_ID)
+
+    def fire(self, step: Step) -> tuple[Way, Match]:
+        case, node = self.case, self.nodes[step.cell]
+        self.count_uses()
+        found = lay(case, step.way, node)
+        if not found:
+            raise Infeasible
+        ways = self.index.ways(step.way.pattern.op)
+        earlier = ways[: next(i for i, way in enumerate(ways) if way is step.way)]
+        self.expect(found.fires, none_fires(case, earlier, node))
+        for part in list(step.way.pattern.walk())[1:]:
+            if (operand := found.bindings[part.name]) not in self.settled:
+                self.settled.add(operand)
+                self.expect(none_fires(case, self.index.ways(part.op), operand))
+        made = encoding.rewrite(case, found)
+        if not made.root:
+            raise Infeasible
+        self.nodes.update(zip(step.built, made.built, strict=True))
+        for new in made.built:
+            new.attributes["Block"] = self.block
+            if self.reads_ids:
+                fresh = number(_FIRST_NEW_ID + case.nodes.index(new), CODE_BITS)
+                new.attributes["ID"] = (
+                    node.attributes["ID"] if new is made.root else fresh
+                )
+        for user in self.top.walk():
+            if node in user.args:
+                user.args = tuple(made.root if a is node else a for a in user.args)
+        self.top = made.root if node is self.top else self.top
+        return step.way, found
+
+    def expect(self, *tests: Formula) -> None:
+        if any(test is FALSE for test in tests):
+            raise Infeasible
+        self.tests += tests
+
+    def count_uses(self) -> None:
+        for node, now in users(self.top).items():
+            if node in self.given:
+                uses, shown = self.given[node]
+                node.attributes["Uses"] = uses if now == shown else uses + (now - shown)
+            else:
+                node.attributes["Uses"] = number(now, CODE_BITS)
+
+    def restore(self) -> None:
+        for node, (uses, _) in self.given.items():
+            node.attributes["Uses"] = uses
+
+
+def _same_payloads(old: tuple[Way, Match], new: tuple[Way, Match]) -> Formula:
+    """Whether two firings of one rule meet the same constants."""
+    (way, first), (_, second) = old, new
+    return all_of(
+        values.equal(first.case, declared.type, *pair, exact=True)
+        for part in way.pattern.walk()
+        for declared, *pair in zip(
+            (part.op.auxint, part.op.aux),
+            _payloads(first, part),
+            _payloads(second, part),
+            strict=True,
+        )
+        if declared
+    )
+
+
+def _payloads(found: Match, part: Pattern) -> tuple[Any, Any]:
+    node = found.root if part.op.is_block else found.bindings[part.name]
+    return node.auxint, node.aux
+
+
+def run_driver(example: Example, rules: RuleSet) -> Loop | None:
+    """Return the loop, if the example is well-formed and the driver gives up on it."""
+    forms = [_form(example.root)]
+
+    def watch(rewriter: Rewriter, node: Any, config: Any) -> str | None:
+        fired = rewriter(node, config)
+        if fired and len(forms) <= _SHOWN_STEPS and forms[-1] not in forms[:-1]:
+            forms.append(_form(example.root))
+        return fired
+
+    watched = copy(rules)
+    watched.rewriters = {op: partial(watch, r) for op, r in rules.rewriters.items()}
+    try:
+        example.target.check(example.function)
+        rewrite(example.function, watched, example.target.config)
+    except RewriteLoop as error:
+        period = len(forms) - 1 - forms.index(forms[-1])
+        shown = tuple(forms if period else forms[: LONGEST + 1])
+        return Loop(error.rules, shown, period or None, dict(example.target.options))
+    except DslcError:
+        pass
+    return None
+
+
+def _form(node: Value | Block, depth: int = _SHOWN_DEPTH) -> str:
+    """Write a value and its operands as a pattern would."""
+    node = resolve(node) if isinstance(node, Value) else node
+    op = node.op
+    if op is ops.Arg:
+        return "xyzwpqrs"[node.auxint] if node.auxint < 8 else f"x{node.auxint}"
+    if op is ops.InitMem:
+        return "mem"
+    if node.args and not depth:
+        return f"({op} ...)"
+    parts = [op.name]
+    parts += [f"[{op.auxint.format(node.auxint)}]"] if op.auxint else []
+    parts += [f"{{{op.aux.format(node.aux)}}}"] if op.aux and node.aux else []
+    parts += (_form(arg, depth - 1) for arg in node.args)
+    return f"({' '.join(parts)})"
