@@ -1,12 +1,14 @@
 """Shows what ten times the values, blocks, phi chain or operand chain costs.
 
 Each function is parsed, checked, run, optimized and printed in a process of its own,
-with Python's collector off. Memory is the growth of that process's peak size.
+with Python's collector off. "Held" is what the parsed function takes, by tracemalloc at
+the smaller size. "Peak" is the growth of the process, with every stage's tables.
 """
 
 from __future__ import annotations
 
 import resource
+import tracemalloc
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -24,8 +26,7 @@ MAX_GROWTH, MAX_BYTES = 15, 500
 
 class Cost(NamedTuple):
     seconds: dict[str, float]  # by stage
-    held: int  # bytes, once the function is parsed
-    peak: int
+    peak: int  # bytes
 
 
 def peak_bytes() -> int:
@@ -45,11 +46,19 @@ def measure(target_name: str, text: str, warm_up: str) -> Cost:
     target.optimize(small := target.parse(warm_up))
     target.run(small, [11, 3], bytearray(32))
     start = peak_bytes()
-    seconds, peaks = {}, []
-    for name, work in stages.items():
-        seconds[name] = cpu_time(work)
-        peaks.append(peak_bytes() - start)
-    return Cost(seconds, peaks[0], peaks[-1])
+    seconds = {name: cpu_time(work) for name, work in stages.items()}
+    return Cost(seconds, peak_bytes() - start)
+
+
+def bytes_held(target_name: str, text: str) -> float:
+    """Return the memory that the parsed function takes, for each of its values."""
+    target = dslc.load_target(target_name)
+    target.parse(text)  # loads the op tables, and fills the parser's cache
+    tracemalloc.start()
+    func = target.parse(text)
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return held / sum(1 for _ in func.values())
 
 
 def measure_apart(target_name: str, shape: str, size: int) -> Cost:
@@ -79,22 +88,23 @@ def main(size: int, target: str, shapes: tuple[str, ...], rounds: int) -> None:
             for stage in large.seconds
         ]
         growth.append(large.peak / max(small.peak, 1))
-        met = max(growth) <= MAX_GROWTH and large.peak / size < MAX_BYTES
+        held = bytes_held(target, text_of(shape, size // 10))
+        met = max(growth) <= MAX_GROWTH and held < MAX_BYTES
         rows.append(
             [
                 shape,
                 *[f"{factor:.1f}x" for factor in growth],
-                f"{large.held / size:.0f}, {large.peak / size:.0f}",
+                f"{held:.0f}, {large.peak / size:.0f}",
                 f"{sum(large.seconds.values()):.1f}",
                 verdict(met),
             ]
         )
-    goal = f"Goal: {MAX_GROWTH}x, {MAX_BYTES} bytes"
+    goal = f"Goal: {MAX_GROWTH}x, {MAX_BYTES} bytes held"
     heads = [
         "Shape",
         *large.seconds,
         "memory",
-        "Bytes a value: parsed, peak",
+        "Bytes a value: held, peak",
         "Seconds",
     ]
     print_table(

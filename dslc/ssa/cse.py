@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable
-from functools import cache
+from functools import lru_cache
 
 from dslc.ssa.cfg import order_blocks, sweep_out
 from dslc.ssa.dominators import Dominators
@@ -16,7 +17,7 @@ def cse(func: Function) -> None:
     order_blocks(func)
     dominators = Dominators(func.blocks)
     # In preorder, a value that does not dominate the present block dominates no later one.
-    latest: dict[Hashable, Value] = {}
+    families: dict[Hashable, dict[Hashable, Value]] = defaultdict(dict)
     phis = []
     for block in dominators.preorder():
         staying = []
@@ -31,6 +32,7 @@ def cse(func: Function) -> None:
             if op.effect:
                 staying.append(value)
                 continue
+            latest = families[_family(op, value.type)]
             key = _key(value)
             try:
                 twin = latest.get(key)
@@ -44,8 +46,11 @@ def cse(func: Function) -> None:
                 twin.uses -= 1
                 continue
             latest[key] = value
-            value.block = home = _home(value)
-            (staying if home is block else home.values).append(value)
+            if value.args and op not in SELECTORS:
+                staying.append(value)
+            else:
+                value.block = home = _home(value)
+                (staying if home is block else home.values).append(value)
         block.values = staying
         block.args = block.operands()
     for phi in phis:
@@ -54,6 +59,7 @@ def cse(func: Function) -> None:
 
 
 def _key(value: Value) -> Hashable:
+    """What tells apart the values of one family."""
     op, args, aux = value.op, value.args, value.aux
     if op.commutative and args[0].id > args[1].id:
         args = (args[1], args[0], *args[2:])
@@ -61,20 +67,22 @@ def _key(value: Value) -> Hashable:
         aux = value.block
     elif op.opaque:  # where 1 == True, and 0.0 == -0.0
         aux = aux, repr(aux), repr(value.auxint)
-    return op, _shape(op, value.type), value.auxint, aux, args
+    elif op.auxint is None and aux is None:
+        return args
+    return value.auxint, aux, args
 
 
-@cache
-def _shape(op: Op, of: Type) -> Hashable:
-    """What of a value's type matters to the bits that it has."""
+@lru_cache(1 << 12)
+def _family(op: Op, of: Type) -> Hashable:
+    """The op, and what of a value's type matters to the bits that it has."""
     if len(op.signatures) == 1 and op.signatures[0].result.register:
-        return None
+        return op
     parts = of.parts or (of,)
-    return tuple([p.size if p.category in ("int", "ptr") else p for p in parts])
+    return op, *[p.size if p.category in ("int", "ptr") else p for p in parts]
 
 
 def _home(value: Value) -> Block:
     """Constants go to the entry and selectors to their tuple, where all can share them."""
-    if not value.args and not value.op.faults and value.op is not Phi:
-        return value.block.func.blocks[0]
-    return value.args[0].block if value.op in SELECTORS else value.block
+    if value.args:
+        return value.args[0].block
+    return value.block if value.op.faults else value.block.func.blocks[0]

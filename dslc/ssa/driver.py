@@ -98,6 +98,8 @@ class _Driver:
 
     def run(self) -> None:
         while self.sweep():
+            if self.sweeps == 1:
+                self.budget = self.limit
             if self.sweeps >= _PLAIN_SWEEPS:
                 self.chase()
             self.sweeps += 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from copy import copy
 from typing import TYPE_CHECKING, Any
 
 from dslc.ssa.ops import BlockPlain, Dead, Forwarded, Op, Phi, Select1, SelectN
@@ -34,7 +35,7 @@ class Value:
         self, op: Op, args: tuple[Value, ...] = (), auxint: Any = 0, aux: Any = None
     ) -> None:
         """Compute the same thing another way, in place."""
-        if op.binary:
+        if op.binary:  # the common case, without the cost of an iterator
             x, y = args
             (resolve(x) if x.op is Forwarded else x).uses += 1
             (resolve(y) if y.op is Forwarded else y).uses += 1
@@ -160,9 +161,7 @@ class Block:
         value.id = func.last_id = func.last_id + 1
         if args:
             for arg in args:
-                if arg.op is Forwarded:
-                    arg = resolve(arg)
-                arg.uses += 1
+                (resolve(arg) if arg.op is Forwarded else arg).uses += 1
         func.fresh.append(value)
         return value
 
@@ -230,6 +229,27 @@ class Function:
     def values(self) -> Iterator[Value]:
         for block in self.blocks:
             yield from block.values
+
+    def copy(self) -> Function:
+        """Return an independent function. Ops, types and payloads are shared."""
+        func = Function(self.name, self.params, self.results)
+        func.last_id = self.last_id
+        blocks = {block: copy(block) for block in self.blocks}
+        values = {value: copy(value) for value in self.values()}
+        for value in values.values():
+            value.block = blocks[value.block]
+            value.args = tuple([values[arg] for arg in value.args])
+        for block in blocks.values():
+            block.func = func
+            block.args = tuple([values[arg] for arg in block.args])
+            block.values = [values[value] for value in block.values]
+            block.preds = [blocks[pred] for pred in block.preds]
+            block.succs = [blocks[succ] for succ in block.succs]
+        func.blocks = list(blocks.values())
+        return func
+
+    def __deepcopy__(self, memo: object) -> Function:
+        return self.copy()  # the default would recurse, and copy the ops too
 
     def __str__(self) -> str:
         from dslc.ssa.printer import format_function  # which imports this module

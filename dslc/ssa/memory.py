@@ -23,6 +23,8 @@ class States(dict[Value, Value]):
     """Maps a value that holds memory to the value that made that state."""
 
     def __missing__(self, value: Value) -> Value:
+        if value.op not in _ALIASES:
+            return value
         path = []
         while value not in self:
             self[value] = value

@@ -283,7 +283,8 @@ class _Parser:
             for arg in node.args:
                 arg.uses += 1
         else:
-            setattr(node, field, [*map(self.blocks.__getitem__, names.split())])
+            blocks = tuple(map(self.blocks.__getitem__, names.split()))
+            setattr(node, field, list(blocks))  # from a tuple, a list has no spare room
 
     def link(self) -> None:
         for number, node, field, names in self.later:

@@ -239,6 +239,10 @@ class Record(Tuple):
         self.labels = [f"{field}=" for field in record._fields]
         self.description = f"`{','.join(f'{label}…' for label in self.labels)}`"
 
+    def holds(self, value: Any) -> bool:
+        named = getattr(value, "_fields", None) == self.record._fields
+        return named and super().holds(value)
+
     def parse(self, text: str, names: Names) -> Any:
         return self.record._make(super().parse(text, names))
 

@@ -11,13 +11,15 @@ from dslc.ssa.types import Type
 
 
 def format_function(func: Function) -> str:
-    lines = [format_header(func)]
+    pieces = [format_header(func), "\n"]
     for block in func.blocks:
-        lines.append(f"  {format_label(block)}")
-        lines += [f"    {format_value(value)}" for value in block.values]
-        lines.append(f"    {format_end(block)}")
-    lines.append("")
-    return "\n".join(lines)
+        lines = [
+            format_label(block),
+            *map(format_value, block.values),
+            format_end(block),
+        ]
+        pieces += "  ", "\n    ".join(lines), "\n"
+    return "".join(pieces)
 
 
 def format_header(func: Function) -> str:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from heapq import heapify, heappop, heappush
-from itertools import pairwise
+from collections import defaultdict
+from heapq import heappop, heappush
 
 from dslc.ssa.ir import Block, Function, Value
 from dslc.ssa.memory import States, makes_memory
@@ -26,60 +26,56 @@ def order_values(block: Block, ranks: _Ranks | None = None) -> None:
 
     A value that `ranks` does not name has its present position as its rank.
     """
-    phis = [value for value in block.values if value.op is Phi]
-    values = [value for value in block.values if value.op is not Phi]
-    ranks = ranks or {}
-    rank = [ranks.get(value, at) for at, value in enumerate(values, len(phis))]
-    position = {value: at for at, value in enumerate(values)}
-    operands = [
-        (position[arg], at)
-        for at, value in enumerate(values)
-        for arg in value.args
-        if arg in position
-    ]
-    # A cycle means an ill-formed function. Keep every value, for the checker to explain.
-    for edges in (operands + _memory_edges(values), operands, []):
-        if len(order := _sort(rank, edges)) == len(values):
-            block.values = phis + [values[at] for at in order]
-            return
+    values = block.values
+    order = [value for value in values if value.op is Phi]
+    unplaced = {value for value in values if value.op is not Phi}
+    earlier = _memory_order(values)
+    if ranks:
+        rank = [ranks.get(value, at) for at, value in enumerate(values)]
+        values = [values[at] for at in sorted(range(len(rank)), key=rank.__getitem__)]
+    # A value that is not ready in its turn waits here, for one of those that it needs.
+    waiting: dict[Value, list[tuple[int, Value, list[Value]]]] = {}
+    for turn, due in enumerate(values):
+        if due.op is Phi:
+            continue
+        ready = [(turn, due, [*due.args, *earlier.pop(due, ())])]
+        while ready:
+            _, value, needs = entry = heappop(ready)
+            while needs and needs[-1] not in unplaced:
+                needs.pop()
+            if needs:
+                waiting.setdefault(needs[-1], []).append(entry)
+                continue
+            unplaced.remove(value)
+            order.append(value)
+            for entry in waiting.pop(value, ()):
+                heappush(ready, entry)
+    if unplaced:  # a cycle: the function is ill-formed, and the checker can say why
+        order += [value for value in block.values if value in unplaced]
+    block.values = order
 
 
-def _memory_edges(values: list[Value]) -> list[tuple[int, int]]:
-    """Readers of a memory precede the value that ends it; other effects keep their order."""
+def _memory_order(values: list[Value]) -> dict[Value, list[Value]]:
+    """Return what must precede each value, besides its operands.
+
+    Readers of a memory precede the value that ends it. Other effects keep their order.
+    """
     states = States()
-    readers: list[tuple[int, Value]] = []
-    enders: dict[Value, int] = {}
-    effects = []
-    for at, value in enumerate(values):
-        if value.op.pinned:
+    readers: dict[Value, list[Value]] = defaultdict(list)
+    earlier = {}
+    last_effect = None
+    for value in values:
+        if value.op.pinned and value.op is not Phi:
             for arg in value.args:
                 if arg.type is MEM and makes_memory(value):
-                    enders[states[arg]] = at
+                    earlier[value] = readers[states[arg]]
                 elif arg.type is MEM:
-                    readers.append((at, states[arg]))
+                    readers[states[arg]].append(value)
         elif value.op.effect:
-            effects.append(at)
-    edges = [(at, enders[state]) for at, state in readers if state in enders]
-    return edges + list(pairwise(effects))
-
-
-def _sort(rank: list[float], edges: list[tuple[int, int]]) -> list[int]:
-    followers: list[list[int]] = [[] for _ in rank]
-    waiting = [0] * len(rank)
-    for before, after in edges:
-        followers[before].append(after)
-        waiting[after] += 1
-    ready = [(rank[at], at) for at, count in enumerate(waiting) if not count]
-    heapify(ready)
-    order = []
-    while ready:
-        _, at = heappop(ready)
-        order.append(at)
-        for follower in followers[at]:
-            waiting[follower] -= 1
-            if not waiting[follower]:
-                heappush(ready, (rank[follower], follower))
-    return order
+            if last_effect:
+                earlier[value] = [last_effect]
+            last_effect = value
+    return earlier
 
 
 def _flag_ranks(block: Block) -> _Ranks:

@@ -24,7 +24,7 @@ from dslc.ssa.types import FLAGS, MEM, VOID, Type
 Node = Value | Block
 _Registers = tuple[Kind, ...]
 _Problem = tuple[str, str] | None  # a code and a message
-_MAX_REMEMBERED = 1 << 16
+_MAX_REMEMBERED_OPERANDS = 4
 
 
 class TypeChecker:
@@ -64,7 +64,7 @@ class TypeChecker:
             problem = self.check_arity(node) or self.check_types(node, loose, func)
             if problem:
                 yield Fault(problem[0], node, problem[1])
-            elif op not in _CONTEXTUAL and len(passed) < _MAX_REMEMBERED:
+            elif op not in _CONTEXTUAL and len(args) <= _MAX_REMEMBERED_OPERANDS:
                 passed.add(key)
 
     def check_payloads(self, node: Node) -> _Problem:

@@ -23,6 +23,7 @@ class Worklist:
         self.users: dict[Node, list[Node]] = defaultdict(list)  # may hold former users
         self.operands: dict[Node, tuple[Value, ...]] = {}  # as last seen
         self.queue: deque[Node] = deque()
+        self.wide: deque[Node] = deque()  # trying these is slow, so they wait
         self.queued: set[Node] = set()
         for block in func.blocks:
             nodes: list[Node] = [*block.values, block]
@@ -31,10 +32,10 @@ class Worklist:
             self.wake(nodes)
 
     def __iter__(self) -> Iterator[Node]:
-        while self.queue:
-            node = self.queue.popleft()
+        while queue := self.queue or self.wide:
+            node = queue.popleft()
             self.queued.remove(node)
-            if node.op is not Dead and node.op is not Forwarded:
+            if _is_present(node):
                 yield node
 
     def changed(self, root: Node, placed: Iterable[Node]) -> None:
@@ -46,7 +47,7 @@ class Worklist:
         users = self.users[root]
         if isinstance(root, Value) and root.op is Forwarded:
             heir = resolve(root)
-            self.users[heir] += [u for u in users[:_FEW] if u.op is not Forwarded]
+            self.users[heir] += filter(_is_present, users[:_FEW])
             recounted.append(heir)
             self.wake([heir])
         self.wake(users)
@@ -76,13 +77,17 @@ class Worklist:
         for node in nodes:
             if node not in self.queued:
                 self.queued.add(node)
-                self.queue.append(node)
+                (self.wide if len(node.args) > _FEW else self.queue).append(node)
 
     def wake_users(self, nodes: Iterable[Node], levels: int) -> None:
         for _ in range(levels):
             above: dict[Node, None] = {}
             for node in nodes:
                 if node.uses <= _FEW and (users := self.users.get(node)):
-                    users[:] = [u for u in dict.fromkeys(users) if u.op is not Dead]
+                    users[:] = filter(_is_present, dict.fromkeys(users))
                     above.update(dict.fromkeys(users))
             self.wake(nodes := above)
+
+
+def _is_present(node: Node) -> bool:
+    return node.op is not Dead and node.op is not Forwarded

@@ -1,6 +1,7 @@
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import pytest
 
@@ -109,6 +110,22 @@ def test_a_cascade_of_phis_is_linear():
     TOY.check(func)
     assert not any(value.op is ops.Phi for value in func.values())
     assert calls["attempts"] < 10 * count
+
+
+def test_a_wide_user_of_a_cascade_is_not_tried_at_every_step():
+    names = [f"v{n}" for n in range(100, 600)]
+    phis = [f"{a} = Phi <int64> v2 {b}" for a, b in pairwise([*names, "v2"])]
+    func = function(
+        "v4 = Less <bool> v2 v3\nPlain -> b2\nb2: <- b1 b2\n"
+        + "\n".join(phis)
+        + f"\nv5 = MakeTuple <{','.join(['int64'] * len(names))}> {' '.join(names)}"
+        + "\nv6 = Select0 <int64> v5\nIf v4 -> b2 b3\nb3: <- b2"
+        + returning("v6")
+    )
+    watched, calls = counting(rule_set(ops.MakeTuple, lambda v, config: None).rules)
+    watched(func)
+    assert not any(value.op is ops.Phi for value in func.values())
+    assert calls["attempts"] < 10
 
 
 def test_a_cascade_of_use_counts_is_linear():

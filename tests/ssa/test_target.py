@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from copy import deepcopy
 
 import pytest
 
@@ -7,6 +8,7 @@ import dslc
 from dslc.errors import DslcError
 from dslc.ssa.errors import NotLowered
 from dslc.ssa.target import INTERFACE, define
+from tests.ssa.random_functions import random_function
 from tests.ssa.toy import MACHINE, TOY, function, lines, returning
 
 SUM = "v4 = Add <int64> v2 v3" + returning("v4")
@@ -105,3 +107,13 @@ def test_the_builder_makes_a_loop():
         build.jump(loop)
     with pytest.raises(DslcError, match="did you mean `Add`"):
         build.value("add", "int64")
+
+
+def test_a_copy_is_rewritten_alone():
+    func = random_function(3)
+    text, twin = str(func), deepcopy(func)
+    assert str(twin) == text
+    TOY.optimize(twin)
+    TOY.check(twin)
+    TOY.check(func)
+    assert str(func) == text != str(twin)
