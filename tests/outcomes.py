@@ -6,7 +6,10 @@ from functools import cache
 from typing import NamedTuple
 
 import dslc
+from benchmarks.corpus.index import NOT_COUNTED
+from dslc.build.analysis import bundled
 from dslc.errors import DslcError, InvariantError, Panic
+from dslc.model.types import FloatType
 from dslc.ssa import arith, kinds
 from dslc.ssa.errors import StepLimit
 from dslc.ssa.target import Target
@@ -153,16 +156,25 @@ def lower(target, function):
     expect_instructions(target, function)
 
 
+@cache
+def assemblable(name):
+    """The names of the ops and blocks that may be left at the end of a machine's pipeline."""
+    scope = bundled(name).scope
+    allowed = {"Plain", "Ret", "Exit", *NOT_COUNTED}
+    for op in (*scope.ops.values(), *scope.blocks.values()):
+        # An assembler loads a float constant from memory, so it may have no `asm`.
+        first = op.instances[0]
+        is_float = not first.operands and isinstance(first.result.type, FloatType)
+        if op.target == name and (op.asm or is_float):
+            allowed.add(op.name)
+    return allowed
+
+
 def expect_instructions(target, function):
-    """Raise NoInstruction if something is left that is not a real instruction."""
-    machine = target.definition.machine_ops
+    """Raise NoInstruction if a generic op is left, or a pseudo-op that rules must absorb."""
+    allowed = assemblable(target.name)
     for node in (*function.values(), *function.blocks):
-        op = node.op
-        # Ops that make flags out of nothing but flags have no instruction.
-        imaginary = (
-            node.type.category == "flags"
-            and not op.name.startswith("Select")
-            and all(arg.type is node.type for arg in node.args)
-        )
-        if imaginary or not (op in machine or op.survives):
-            raise NoInstruction(f"{target} leaves {node} = {op} in {function.name}")
+        if node.op.name not in allowed:
+            raise NoInstruction(
+                f"{target} leaves {node} = {node.op} in {function.name}"
+            )

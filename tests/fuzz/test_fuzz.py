@@ -45,7 +45,7 @@ def test_every_generic_op_is_drawn():
         ("(Leq32U x y) => (Less32U x y)", "Leq32U"),
         ("(SignExt8to64 x) => (ZeroExt8to64 x)", "SignExt8to64"),
         ("(Store _ _ m) && m.Op == Store => m", "Store"),
-        ("(Lsh16x64 (Rsh16Ux64 x (Const64 [n])) (Const64 [n])) => x", "Rsh16Ux64"),
+        ("(Rsh64Ux64 (Lsh64x64 x (Const64 [n])) (Const64 [n])) => x", "Rsh64Ux64"),
     ],
 )
 def test_a_wrong_rule_is_found_and_shrunk(tmp_path, rule, op):

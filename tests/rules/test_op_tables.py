@@ -58,6 +58,8 @@ PAYLOADS = {
 }
 GO_TYPES = {"int": "int64", "uintptr": "uint64", "byteptr": "ptr"}
 MACHINES = [("ARM64", {}), *(("PPC64", {"power": power}) for power in (8, 9, 10))]
+# A move that only gives an operand and the result one register is the allocator's.
+TIE = re.compile(r"(mov|mr) \{\w+\}, \{\w+\}")
 ADDRESS, MEMORY_SIZE = 8, 24
 
 
@@ -122,6 +124,16 @@ def test_ops_agree_with_go(target):
             if ours != go
         ]
     assert not differences, "\n".join(differences)
+
+
+@pytest.mark.parametrize("target", ["ARM64", "PPC64"])
+def test_an_op_that_go_lacks_is_one_instruction(target):
+    """It counts as one in a function's cost, so no payload may need more."""
+    scope, known = bundled(target).scope, {row["name"] for row in go_rows(target)}
+    for op in (*scope.ops.values(), *scope.blocks.values()):
+        if op.target == target and op.asm and op.name not in known:
+            steps = [s for s in op.asm.split("; ") if not TIE.fullmatch(s)]
+            assert len(steps) == 1 and not op.instances[0].encodes, op
 
 
 def edge_values(kind, rng):
