@@ -131,7 +131,13 @@ def test_an_op_that_go_lacks_is_one_instruction(target):
     """It counts as one in a function's cost, so no payload may need more."""
     scope, known = bundled(target).scope, {row["name"] for row in go_rows(target)}
     for op in (*scope.ops.values(), *scope.blocks.values()):
-        if op.target == target and op.asm and op.name not in known:
+        # Atomics are retry loops in Go's table too, and no corpus has one.
+        if (
+            op.target == target
+            and op.asm
+            and op.name not in known
+            and "Atomic" not in op.name
+        ):
             steps = [s for s in op.asm.split("; ") if not TIE.fullmatch(s)]
             assert len(steps) == 1 and not op.instances[0].encodes, op
 
