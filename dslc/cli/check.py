@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from dslc.cli import FINDINGS
+from dslc.cli.printing import annotate_diagnostics, github_option, print_diagnostics
 
 
 @click.command("check")
@@ -17,8 +18,11 @@ from dslc.cli import FINDINGS
 @click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON record a finding."
 )
+@github_option
 @click.argument("files", nargs=-1, type=click.Path(path_type=Path), metavar="[FILE]...")
-def command(target: str | None, as_json: bool, files: tuple[Path, ...]) -> None:
+def command(
+    target: str | None, as_json: bool, github: bool, files: tuple[Path, ...]
+) -> None:
     """Report static errors and warnings, in FILEs or in the whole project.
 
     \b
@@ -26,7 +30,6 @@ def command(target: str | None, as_json: bool, files: tuple[Path, ...]) -> None:
       dslc check --target ARM64 my.rules
     """
     from dslc.build.analysis import Selection, select
-    from dslc.cli.printing import print_diagnostics
     from dslc.diagnostics import errors_in
     from dslc.errors import CompileError
     from dslc.model.nodes import count
@@ -52,5 +55,7 @@ def command(target: str | None, as_json: bool, files: tuple[Path, ...]) -> None:
         rules = sum(len(each.rules) for _, each in selection.passes)
         totals = count(errors, "error"), count(len(found) - errors, "warning")
         click.echo(f"{count(rules, 'rule')} checked: {', '.join(totals)}")
+    if github:
+        annotate_diagnostics(found)
     if errors:
         raise click.exceptions.Exit(FINDINGS)
