@@ -17,6 +17,7 @@ DEFINITION = define(
         "cse",
         "simplify",
         "ranges",
+        "divisibility",
         "division",
         "simplify",
         "deadcode",

@@ -25,6 +25,7 @@ DEFINITION = define(
         "cse",
         "simplify",
         "ranges",
+        "divisibility",
         "division",
         "simplify",
         "deadcode",

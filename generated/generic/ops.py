@@ -13,6 +13,7 @@ from dslc.ssa.arith import (
     int32,
     int64,
     int8,
+    quotient,
     shift_left,
     uint128,
     uint16,
@@ -2513,3 +2514,56 @@ def sliceOf(v, depth=4):
 
 def narrowed(s, width):
     return RecordSlice(s.source, s.shift, min(s.width, width))
+
+
+def reciprocal(c, k):
+    if not (c != 0):
+        broken_invariant("reciprocal")
+    return quotient(1 << k, c) + 1
+
+
+def isAccurate(c, k, bits):
+    return reciprocal(c, k) * c - (1 << k) <= 1 << int64(k - bits)
+
+
+def fraction(c, bits):
+    return int64(reciprocal(c, int64(2 * bits)) << int64(64 - 2 * bits))
+
+
+def magnitude_int8(c):
+    if c < 0:
+        return uint64(-c)
+    return uint64(c)
+
+
+def magnitude_int16(c):
+    if c < 0:
+        return uint64(-c)
+    return uint64(c)
+
+
+def magnitude_int32(c):
+    if c < 0:
+        return uint64(-c)
+    return uint64(c)
+
+
+def magnitude_int64(c):
+    if c < 0:
+        return uint64(-c)
+    return uint64(c)
+
+
+def refined(guess, odd):
+    return uint64(guess * (2 - odd * guess))
+
+
+def oddInverse(c):
+    if not (c != 0):
+        broken_invariant("oddInverse")
+    odd = c >> ctz(c, 64)
+    return refined(refined(refined(refined(refined(odd, odd), odd), odd), odd), odd)
+
+
+def multiplesEachWay(c):
+    return 0x7FFFFFFFFFFFFFFF // c
