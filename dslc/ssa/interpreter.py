@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any
 
 from dslc.errors import DslcError, InvariantError, Panic
@@ -146,8 +147,12 @@ class Interpreter:
         return on_widened
 
     def passed_in(self, at: int, of: Type, argument: Any) -> Any:
-        if of.category not in _NUMERIC:
+        if of.category == "opaque":
             return argument
+        if of.parts and isinstance(argument, tuple) and len(argument) == len(of.parts):
+            return tuple(map(partial(self.passed_in, at), of.parts, argument))
+        if of.category not in _NUMERIC:
+            raise DslcError(f"argument {at} is no {of}: {argument!r}")
         bits = of.size * 8
         try:
             if isinstance(argument, float) and of.category == "float":
@@ -166,6 +171,8 @@ class Interpreter:
         return pattern
 
     def passed_out(self, of: Type, result: Any) -> Any:
+        if of.parts:
+            return tuple(map(self.passed_out, of.parts, result))
         if of.category not in _NUMERIC:
             return result
         if self.widens_floats and of is types.FLOAT32:

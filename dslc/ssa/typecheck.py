@@ -6,6 +6,7 @@ where a machine is involved only the register class of an operand counts.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from typing import Any
 
@@ -15,6 +16,7 @@ from dslc.ssa.definition import Definition
 from dslc.ssa.errors import Fault
 from dslc.ssa.ir import Block, Function, Value
 from dslc.ssa.kinds import Kind
+from dslc.ssa.memory import holds_memory
 from dslc.ssa.ops import SELECTORS, Arg, BlockRet, Copy, MakeResult, MakeTuple, Op, Phi
 from dslc.ssa.payloads import Payload
 from dslc.ssa.printer import format_node
@@ -44,6 +46,7 @@ class TypeChecker:
         machine = self.definition.machine_ops if self.registers else frozenset()
         lowered = not machine.isdisjoint([node.op for node in nodes])
         passed = self.passed[lowered]
+        returned = Counter([x for b in func.blocks if b.op is BlockRet for x in b.args])
         for node in nodes:
             op, args = node.op, node.args
             if op.auxint or op.aux or node.auxint != 0 or node.aux is not None:
@@ -60,6 +63,8 @@ class TypeChecker:
                 key = op, node.type, selector, *[arg.type for arg in args]
             if key in passed:
                 continue
+            if op is MakeResult and node.uses != returned[node]:
+                yield Fault("type", node, "only Ret may use a MakeResult")
             loose = self.registers if lowered or op.survives else ()
             problem = self.check_arity(node) or self.check_types(node, loose, func)
             if problem:
@@ -156,6 +161,8 @@ def _check_structural(value: Value, loose: _Registers, func: Function) -> str | 
     if op is Arg:
         if not 0 <= value.auxint < len(func.params):
             return f"the header has no parameter number {value.auxint}"
+        if holds_memory(value):
+            return "memory is no argument: it starts with InitMem"
         declared = func.params[value.auxint]
         if not alike(of, declared, ()):
             return f"parameter {value.auxint} is {declared}, not {of}"
@@ -171,6 +178,8 @@ def _check_structural(value: Value, loose: _Registers, func: Function) -> str | 
             return f"part {at} of {args[0]} is {parts[at]}, not {of}"
     elif op is MakeTuple or op is MakeResult:
         parts = of.parts or (() if of is VOID else (of,))
+        if op is MakeTuple and not of.parts:
+            return f"MakeTuple gives a tuple, not {of}"
         if not _all_alike(parts, tuple([arg.type for arg in args]), loose):
             return f"its type is {of}, but its operands are {_types(args)}"
         results = parts[:-1] if parts[-1:] == (MEM,) else parts

@@ -64,6 +64,13 @@ def test_a_float_register_holds_a_float32_widened():
     assert MACHINE.run(negate, [0x7F80_0001]) == [0xFF80_0001]  # a NaN stays signalling
 
 
+def test_tuples_go_in_and_out_part_by_part():
+    func = unary(MACHINE, "Copy", "int8,float32", "int8,float32")
+    assert MACHINE.run(func, [(-1, 1.5)]) == [(0xFF, 0x3FC0_0000)]
+    with pytest.raises(DslcError, match="argument 0 is no int8,float32"):
+        MACHINE.run(func, [1])
+
+
 def test_opaque_values_pass_through():
     build = TOY.builder("f", ["Tensor"] * 2, ["Tensor"])
     x, y = build.arg(0), build.arg(1)
