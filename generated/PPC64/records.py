@@ -336,9 +336,9 @@ def rewrite_CMPconst(v, config):
                     "ANDCC",
                     "ANDNCC",
                     "ORCC",
+                    "NORCC",
                     "XORCC",
-                    "NEGCC",
-                    "ADDCCconst",
+                    "MULHDUCC",
                 }:
                     if v0_0.op is ADDCC:
                         # match: (CMPconst [0] (Select0 r:(ADDCC _ _)))
@@ -370,18 +370,46 @@ def rewrite_CMPconst(v, config):
                         r = v0_0
                         v.become(Select1, (r,))
                         return "(CMPconst [0] (Select0 r:(ORCC _ _))) => (Select1 r)"
+                    elif v0_0.op is NORCC:
+                        # match: (CMPconst [0] (Select0 r:(NORCC _ _)))
+                        # result: (Select1 r)
+                        r = v0_0
+                        v.become(Select1, (r,))
+                        return "(CMPconst [0] (Select0 r:(NORCC _ _))) => (Select1 r)"
                     elif v0_0.op is XORCC:
                         # match: (CMPconst [0] (Select0 r:(XORCC _ _)))
                         # result: (Select1 r)
                         r = v0_0
                         v.become(Select1, (r,))
                         return "(CMPconst [0] (Select0 r:(XORCC _ _))) => (Select1 r)"
-                    elif v0_0.op is NEGCC:
+                    elif v0_0.op is MULHDUCC:
+                        # match: (CMPconst [0] (Select0 r:(MULHDUCC _ _)))
+                        # result: (Select1 r)
+                        r = v0_0
+                        v.become(Select1, (r,))
+                        return (
+                            "(CMPconst [0] (Select0 r:(MULHDUCC _ _))) => (Select1 r)"
+                        )
+                if v0_0.op.name in {
+                    "NEGCC",
+                    "CNTLZDCC",
+                    "ADDCCconst",
+                    "ANDCCconst",
+                    "RLDICLCC",
+                    "RLDICRCC",
+                }:
+                    if v0_0.op is NEGCC:
                         # match: (CMPconst [0] (Select0 r:(NEGCC _)))
                         # result: (Select1 r)
                         r = v0_0
                         v.become(Select1, (r,))
                         return "(CMPconst [0] (Select0 r:(NEGCC _))) => (Select1 r)"
+                    elif v0_0.op is CNTLZDCC:
+                        # match: (CMPconst [0] (Select0 r:(CNTLZDCC _)))
+                        # result: (Select1 r)
+                        r = v0_0
+                        v.become(Select1, (r,))
+                        return "(CMPconst [0] (Select0 r:(CNTLZDCC _))) => (Select1 r)"
                     elif v0_0.op is ADDCCconst:
                         # match: (CMPconst [0] (Select0 r:(ADDCCconst _)))
                         # result: (Select1 r)
@@ -390,8 +418,7 @@ def rewrite_CMPconst(v, config):
                         return (
                             "(CMPconst [0] (Select0 r:(ADDCCconst _))) => (Select1 r)"
                         )
-                if v0_0.op.name in {"ANDCCconst", "RLDICLCC", "RLDICRCC"}:
-                    if v0_0.op is ANDCCconst:
+                    elif v0_0.op is ANDCCconst:
                         # match: (CMPconst [0] (Select0 r:(ANDCCconst _)))
                         # result: (Select1 r)
                         r = v0_0
@@ -413,6 +440,35 @@ def rewrite_CMPconst(v, config):
                         return "(CMPconst [0] (Select0 r:(RLDICRCC _))) => (Select1 r)"
 
 
+@RULES.on(CNTLZD, depth=2, reads_uses=True)
+def rewrite_CNTLZD(v, config):
+    # match: (CNTLZD x)
+    # cond: isSharedAndTested(v)
+    # result: (Select0 (CNTLZDCC x))
+    with blame("(CNTLZD x) && isSharedAndTested(v) => (Select0 (CNTLZDCC x))"):
+        if isSharedAndTested(v):
+            x = v.args[0]
+            new1 = v.block.new(CNTLZDCC, types.tuple_of(types.INT64, types.FLAGS), (x,))
+            v.become(Select0, (new1,))
+            return "(CNTLZD x) && isSharedAndTested(v) => (Select0 (CNTLZDCC x))"
+
+
+@RULES.on(MULHDU, depth=2, reads_uses=True)
+def rewrite_MULHDU(v, config):
+    # match: (MULHDU x y)
+    # cond: isSharedAndTested(v)
+    # result: (Select0 (MULHDUCC x y))
+    with blame("(MULHDU x y) && isSharedAndTested(v) => (Select0 (MULHDUCC x y))"):
+        if isSharedAndTested(v):
+            x = v.args[0]
+            y = v.args[1]
+            new1 = v.block.new(
+                MULHDUCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
+            )
+            v.become(Select0, (new1,))
+            return "(MULHDU x y) && isSharedAndTested(v) => (Select0 (MULHDUCC x y))"
+
+
 @RULES.on(NEG, depth=2, reads_uses=True)
 def rewrite_NEG(v, config):
     # match: (NEG x)
@@ -424,6 +480,20 @@ def rewrite_NEG(v, config):
             new1 = v.block.new(NEGCC, types.tuple_of(types.INT64, types.FLAGS), (x,))
             v.become(Select0, (new1,))
             return "(NEG x) && isSharedAndTested(v) => (Select0 (NEGCC x))"
+
+
+@RULES.on(NOR, depth=2, reads_uses=True)
+def rewrite_NOR(v, config):
+    # match: (NOR x y)
+    # cond: isSharedAndTested(v)
+    # result: (Select0 (NORCC x y))
+    with blame("(NOR x y) && isSharedAndTested(v) => (Select0 (NORCC x y))"):
+        if isSharedAndTested(v):
+            x = v.args[0]
+            y = v.args[1]
+            new1 = v.block.new(NORCC, types.tuple_of(types.INT64, types.FLAGS), (x, y))
+            v.become(Select0, (new1,))
+            return "(NOR x y) && isSharedAndTested(v) => (Select0 (NORCC x y))"
 
 
 @RULES.on(OR, depth=2, reads_uses=True)
