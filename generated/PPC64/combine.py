@@ -6,6 +6,7 @@ from dslc.ssa.arith import int64, rotl, shift_left, uint64
 from dslc.ssa.ops import Select0, Select1
 from dslc.ssa.ruleset import RuleSet
 from dslc.ssa.support import blame
+from ..generic.ops import lowMask
 from .ops import (
     ADD,
     ADDC,
@@ -67,11 +68,14 @@ from .ops import (
     NEG,
     OR,
     RotateMask,
+    SRADCconst,
     SRADconst,
+    SRAWCconst,
     SUB,
     XOR,
     isAddend,
     isInsert,
+    isSignExtended,
     possible,
     span,
     staysInWord,
@@ -707,9 +711,49 @@ def rewrite_OR(v, config):
                 return "(OR into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
 
 
-@RULES.on(RotateMask, depth=3, reads_uses=True)
+@RULES.on(RotateMask, depth=5, reads_uses=True)
 def rewrite_RotateMask(v, config):
     v0 = v.args[0]
+    if v.auxint == 0 and v0.op is ADD:
+        v0_0, v0_1 = v0.args
+        if v0_1.op is RotateMask:
+            v0_1_0 = v0_1.args[0]
+            if v0_1_0.op is SRADconst and v0_1_0.auxint == 63:
+                v0_1_0_0 = v0_1_0.args[0]
+                if v0_0 is v0_1_0_0:
+                    # match: (RotateMask [0] {high} s:(ADD x (RotateMask [n] {mask} (SRADconst [63] x))))
+                    # cond: mask == lowMask(n) && high == ^mask
+                    # result: (RotateMask [n] {high} (SRADconst <typ.Int64> [n] s))
+                    high = v.aux
+                    n = v0_1.auxint
+                    mask = v0_1.aux
+                    with blame(
+                        "(RotateMask [0] {high} s:(ADD x (RotateMask [n] {mask} (SRADconst [63] x)))) && mask == lowMask(n) && high == ^mask => (RotateMask [n] {high} (SRADconst <typ.Int64> [n] s))"
+                    ):
+                        if mask == lowMask(n) and high == uint64(~mask):
+                            s = v0
+                            new1 = v.block.new(SRADconst, types.INT64, (s,), n)
+                            v.become(RotateMask, (new1,), n, high)
+                            return "(RotateMask [0] {high} s:(ADD x (RotateMask [n] {mask} (SRADconst [63] x)))) && mask == lowMask(n) && high == ^mask => (RotateMask [n] {high} (SRADconst <typ.Int64> [n] s))"
+        if v0_0.op is RotateMask:
+            v0_0_0 = v0_0.args[0]
+            if v0_0_0.op is SRADconst and v0_0_0.auxint == 63:
+                v0_0_0_0 = v0_0_0.args[0]
+                if v0_0_0_0 is v0_1:
+                    # match: (RotateMask [0] {high} s:(ADD x (RotateMask [n] {mask} (SRADconst [63] x))))
+                    # cond: mask == lowMask(n) && high == ^mask
+                    # result: (RotateMask [n] {high} (SRADconst <typ.Int64> [n] s))
+                    high = v.aux
+                    n = v0_0.auxint
+                    mask = v0_0.aux
+                    with blame(
+                        "(RotateMask [0] {high} s:(ADD x (RotateMask [n] {mask} (SRADconst [63] x)))) && mask == lowMask(n) && high == ^mask => (RotateMask [n] {high} (SRADconst <typ.Int64> [n] s))"
+                    ):
+                        if mask == lowMask(n) and high == uint64(~mask):
+                            s = v0
+                            new1 = v.block.new(SRADconst, types.INT64, (s,), n)
+                            v.become(RotateMask, (new1,), n, high)
+                            return "(RotateMask [0] {high} s:(ADD x (RotateMask [n] {mask} (SRADconst [63] x)))) && mask == lowMask(n) && high == ^mask => (RotateMask [n] {high} (SRADconst <typ.Int64> [n] s))"
     if v0.op is MOVWreg:
         # match: (RotateMask [n] {mask} e:(MOVWreg x))
         # cond: config.power >= 9 && e.Uses == 1 && mask == allOnes<<n
@@ -728,6 +772,145 @@ def rewrite_RotateMask(v, config):
                 x = v0.args[0]
                 v.become(EXTSWSLconst, (x,), n)
                 return "(RotateMask [n] {mask} e:(MOVWreg x)) && config.power >= 9 && e.Uses == 1 && mask == allOnes<<n => (EXTSWSLconst [n] x)"
+
+
+@RULES.on(SRADCconst, depth=3)
+def rewrite_SRADCconst(v, config):
+    v0 = v.args[0]
+    if v0.op is MOVWreg:
+        # match: (SRADCconst [n] (MOVWreg x))
+        # cond: n < 32
+        # result: (SRAWCconst [n] x)
+        n = v.auxint
+        if n < 32:
+            x = v0.args[0]
+            v.become(SRAWCconst, (x,), n)
+            return "(SRADCconst [n] (MOVWreg x)) && n < 32 => (SRAWCconst [n] x)"
+
+
+@RULES.on(SRADconst, depth=5)
+def rewrite_SRADconst(v, config):
+    v0 = v.args[0]
+    if v0.op is ADD:
+        v0_0, v0_1 = v0.args
+        if v0_1.op is RotateMask:
+            v0_1_0 = v0_1.args[0]
+            if v0_1_0.op is SRADconst and v0_1_0.auxint == 63:
+                if v.auxint == v0_1.auxint:
+                    v0_1_0_0 = v0_1_0.args[0]
+                    if v0_0 is v0_1_0_0:
+                        # match: (SRADconst [n] (ADD x (RotateMask [n] {mask} (SRADconst [63] x))))
+                        # cond: mask == lowMask(n)
+                        # result: (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))
+                        n = v.auxint
+                        mask = v0_1.aux
+                        with blame(
+                            "(SRADconst [n] (ADD x (RotateMask [n] {mask} (SRADconst [63] x)))) && mask == lowMask(n) => (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))"
+                        ):
+                            if mask == lowMask(n):
+                                x = v0_0
+                                new1 = v.block.new(
+                                    SRADCconst,
+                                    types.tuple_of(types.INT64, types.UINT64),
+                                    (x,),
+                                    n,
+                                )
+                                new2 = v.block.new(Select0, types.INT64, (new1,))
+                                new3 = v.block.new(Select1, types.UINT64, (new1,))
+                                new4 = v.block.new(
+                                    ADDZE,
+                                    types.tuple_of(types.UINT64, types.UINT64),
+                                    (new2, new3),
+                                )
+                                v.become(Select0, (new4,))
+                                return "(SRADconst [n] (ADD x (RotateMask [n] {mask} (SRADconst [63] x)))) && mask == lowMask(n) => (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))"
+        if v0_0.op is RotateMask:
+            v0_0_0 = v0_0.args[0]
+            if v0_0_0.op is SRADconst and v0_0_0.auxint == 63:
+                if v.auxint == v0_0.auxint:
+                    v0_0_0_0 = v0_0_0.args[0]
+                    if v0_0_0_0 is v0_1:
+                        # match: (SRADconst [n] (ADD x (RotateMask [n] {mask} (SRADconst [63] x))))
+                        # cond: mask == lowMask(n)
+                        # result: (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))
+                        n = v.auxint
+                        mask = v0_0.aux
+                        with blame(
+                            "(SRADconst [n] (ADD x (RotateMask [n] {mask} (SRADconst [63] x)))) && mask == lowMask(n) => (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))"
+                        ):
+                            if mask == lowMask(n):
+                                x = v0_0_0_0
+                                new1 = v.block.new(
+                                    SRADCconst,
+                                    types.tuple_of(types.INT64, types.UINT64),
+                                    (x,),
+                                    n,
+                                )
+                                new2 = v.block.new(Select0, types.INT64, (new1,))
+                                new3 = v.block.new(Select1, types.UINT64, (new1,))
+                                new4 = v.block.new(
+                                    ADDZE,
+                                    types.tuple_of(types.UINT64, types.UINT64),
+                                    (new2, new3),
+                                )
+                                v.become(Select0, (new4,))
+                                return "(SRADconst [n] (ADD x (RotateMask [n] {mask} (SRADconst [63] x)))) && mask == lowMask(n) => (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))"
+        if v0_1.op is RotateMask and v.auxint == v0_1.auxint:
+            v0_1_0 = v0_1.args[0]
+            if v0_0 is v0_1_0:
+                # match: (SRADconst [n] (ADD x (RotateMask [n] {mask} x)))
+                # cond: mask == lowMask(n) && isSignExtended(x, 65-n)
+                # result: (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))
+                n = v.auxint
+                x = v0_0
+                mask = v0_1.aux
+                with blame(
+                    "(SRADconst [n] (ADD x (RotateMask [n] {mask} x))) && mask == lowMask(n) && isSignExtended(x, 65-n) => (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))"
+                ):
+                    if mask == lowMask(n) and isSignExtended(x, int64(65 - n)):
+                        new1 = v.block.new(
+                            SRADCconst,
+                            types.tuple_of(types.INT64, types.UINT64),
+                            (x,),
+                            n,
+                        )
+                        new2 = v.block.new(Select0, types.INT64, (new1,))
+                        new3 = v.block.new(Select1, types.UINT64, (new1,))
+                        new4 = v.block.new(
+                            ADDZE,
+                            types.tuple_of(types.UINT64, types.UINT64),
+                            (new2, new3),
+                        )
+                        v.become(Select0, (new4,))
+                        return "(SRADconst [n] (ADD x (RotateMask [n] {mask} x))) && mask == lowMask(n) && isSignExtended(x, 65-n) => (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))"
+        if v0_0.op is RotateMask and v.auxint == v0_0.auxint:
+            v0_0_0 = v0_0.args[0]
+            if v0_0_0 is v0_1:
+                # match: (SRADconst [n] (ADD x (RotateMask [n] {mask} x)))
+                # cond: mask == lowMask(n) && isSignExtended(x, 65-n)
+                # result: (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))
+                n = v.auxint
+                mask = v0_0.aux
+                x = v0_0_0
+                with blame(
+                    "(SRADconst [n] (ADD x (RotateMask [n] {mask} x))) && mask == lowMask(n) && isSignExtended(x, 65-n) => (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))"
+                ):
+                    if mask == lowMask(n) and isSignExtended(x, int64(65 - n)):
+                        new1 = v.block.new(
+                            SRADCconst,
+                            types.tuple_of(types.INT64, types.UINT64),
+                            (x,),
+                            n,
+                        )
+                        new2 = v.block.new(Select0, types.INT64, (new1,))
+                        new3 = v.block.new(Select1, types.UINT64, (new1,))
+                        new4 = v.block.new(
+                            ADDZE,
+                            types.tuple_of(types.UINT64, types.UINT64),
+                            (new2, new3),
+                        )
+                        v.become(Select0, (new4,))
+                        return "(SRADconst [n] (ADD x (RotateMask [n] {mask} x))) && mask == lowMask(n) && isSignExtended(x, 65-n) => (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))"
 
 
 @RULES.on(Select0, depth=6, reads_uses=True)

@@ -44,7 +44,7 @@ from dslc.ssa.arith import (
     undefined,
 )
 from dslc.ssa.meanings import Meanings
-from ..generic.ops import highProduct_uint64_uint64
+from ..generic.ops import highProduct_uint64_uint64, lowMask
 from .ops import (
     ADD,
     ADDC,
@@ -281,8 +281,10 @@ from .ops import (
     SLW,
     SLWconst,
     SRAD,
+    SRADCconst,
     SRADconst,
     SRAW,
+    SRAWCconst,
     SRAWconst,
     SRD,
     SRDconst,
@@ -949,6 +951,16 @@ def eval_SRAWconst(auxint, aux, x):
 @MEANINGS.of(EXTSWSLconst)
 def eval_EXTSWSLconst(auxint, aux, x):
     return uint64(shift_left(int32(x), auxint, 64))
+
+
+@MEANINGS.of(SRADCconst)
+def eval_SRADCconst(auxint, aux, x):
+    return (uint64(int64(x) >> auxint), int(int64(x) < 0 and x & lowMask(auxint) != 0))
+
+
+@MEANINGS.of(SRAWCconst)
+def eval_SRAWCconst(auxint, aux, x):
+    return (uint64(int32(x) >> auxint), int(int32(x) < 0 and x & lowMask(auxint) != 0))
 
 
 @MEANINGS.of(ROTL)

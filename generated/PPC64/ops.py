@@ -373,6 +373,20 @@ EXTSWSLconst = Op(
     auxint=payloads.INT64,
     valid=lambda auxint, aux, config: config.power >= 9 and 0 <= auxint and auxint < 64,
 )
+SRADCconst = Op(
+    "SRADCconst",
+    Signature((kind_reg,), kinds.tuple_of(kind_reg, kind_reg)),
+    auxint=payloads.INT64,
+    valid=lambda auxint, aux, config: 0 <= auxint and auxint < 64,
+    carry=True,
+)
+SRAWCconst = Op(
+    "SRAWCconst",
+    Signature((kind_reg,), kinds.tuple_of(kind_reg, kind_reg)),
+    auxint=payloads.INT64,
+    valid=lambda auxint, aux, config: 0 <= auxint and auxint < 32,
+    carry=True,
+)
 ROTL = Op("ROTL", Signature((kind_reg, kind_reg), kind_reg))
 ROTLW = Op("ROTLW", Signature((kind_reg, kind_reg), kind_reg))
 ROTLconst = Op(

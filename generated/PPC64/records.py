@@ -6,7 +6,7 @@ from dslc.ssa.arith import int64
 from dslc.ssa.ops import Select0, Select1
 from dslc.ssa.ruleset import RuleSet
 from dslc.ssa.support import blame, extern
-from ..generic.ops import is16Bit
+from ..generic.ops import is16Bit, isPowerOfTwo_int64
 from .ops import (
     ADD,
     ADDCC,
@@ -20,6 +20,7 @@ from .ops import (
     CMPconst,
     CNTLZD,
     CNTLZDCC,
+    ISEL,
     MULHDU,
     MULHDUCC,
     NEG,
@@ -451,6 +452,40 @@ def rewrite_CNTLZD(v, config):
             new1 = v.block.new(CNTLZDCC, types.tuple_of(types.INT64, types.FLAGS), (x,))
             v.become(Select0, (new1,))
             return "(CNTLZD x) && isSharedAndTested(v) => (Select0 (CNTLZDCC x))"
+
+
+@RULES.on(ISEL, depth=4, reads_uses=True)
+def rewrite_ISEL(v, config):
+    if v.auxint == 0:
+        v0, v1, v2 = v.args
+        if v2.op is CMPconst:
+            v2_0 = v2.args[0]
+            if v2_0.op is RotateMask and v2_0.auxint == 0:
+                # match: (ISEL [condLT] p q f:(CMPconst [c] z:(RotateMask [0] {mask} x)))
+                # cond: f.Uses == 1 && z.Uses == 1 && isPowerOfTwo(c) && mask <= 0xffff
+                # result: (ISEL [condEQ] p q (Select1 <typ.Flags> (ANDCCconst [int64(mask)&-c] x)))
+                f = v2
+                c = v2.auxint
+                z = v2_0
+                mask = v2_0.aux
+                if (
+                    f.uses == 1
+                    and z.uses == 1
+                    and isPowerOfTwo_int64(c)
+                    and mask <= 0xFFFF
+                ):
+                    p = v0
+                    q = v1
+                    x = v2_0.args[0]
+                    new1 = v.block.new(
+                        ANDCCconst,
+                        types.tuple_of(types.INT64, types.FLAGS),
+                        (x,),
+                        int64(mask) & int64(-c),
+                    )
+                    new2 = v.block.new(Select1, types.FLAGS, (new1,))
+                    v.become(ISEL, (p, q, new2), 2)
+                    return "(ISEL [condLT] p q f:(CMPconst [c] z:(RotateMask [0] {mask} x))) && f.Uses == 1 && z.Uses == 1 && isPowerOfTwo(c) && mask <= 0xffff => (ISEL [condEQ] p q (Select1 <typ.Flags> (ANDCCconst [int64(mask)&-c] x)))"
 
 
 @RULES.on(MULHDU, depth=2, reads_uses=True)

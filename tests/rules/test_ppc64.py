@@ -87,6 +87,10 @@ def test_the_option_picks_instructions(text, power8, power9, power10):
         ("(Load:int16 (AddPtr p i) m)", "MOVHloadidx"),
         ("(Bswap32 (Load:uint32 (AddPtr p i) m))", "MOVWBRloadidx"),
         ("(Store:int32 p 0 m)", "MOVWstorezero"),
+        # Signed division by a power of two
+        ("(Div64 x 8)", "ADDZE SRADCconst"),
+        ("(Div32 x 8)", "ADDZE SRAWCconst"),
+        ("(Mod64 x 8)", "ADDZE SLDconst SRADCconst SUB"),
         # Carries
         ("(Select0 (Add64carry a b (Select1 (Add64carry x y 0))))", "ADDC ADDE"),
         ("(Select0 (Sub64borrow a b (Select1 (Sub64borrow x y 0))))", "SUBC SUBE"),
