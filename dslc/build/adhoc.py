@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
 from dslc.build.analysis import Analysis, analyze_source, bundled
-from dslc.build.live import MODEL, LiveTarget
-from dslc.build.project import Project, find_target, load_project_target
+from dslc.build.live import MODEL, LiveTarget, load_config
+from dslc.build.project import Project, find_target
 from dslc.diagnostics import Source, errors_in
 from dslc.errors import CompileError
 from dslc.model.targets import TargetModel
-from dslc.ssa.target import Pass, Target, load_target
+from dslc.ssa.definition import Definition
+from dslc.ssa.target import Pass, Target, bundled_definition
 from dslc.syntax.files import read_source
 
 
@@ -34,8 +36,7 @@ def compile_rules(
     else:
         raise TypeError("compile_rules needs a path or a text")
     if isinstance(target, str):
-        load = load_target if target in Project.bundled().targets else load_project_target
-        target = load(target, **options)
+        target = _named(target).load(**options)
     elif options:
         target = target.definition.load(**{**target.options, **options})
     model = model_of(target)
@@ -43,6 +44,19 @@ def compile_rules(
     if errors_in(diagnostics):
         raise CompileError(diagnostics)
     return target.bind(LiveTarget(model, target.definition).compile(rules))
+
+
+def _named(name: str) -> Definition:
+    """A project's target is compiled in memory, unless its package is already imported."""
+    if definition := bundled_definition(name):
+        return definition
+    config = find_target(name)
+    package = Project.find(config.root).output / name / "__init__.py"
+    for path, module in list(sys.modules.items()):
+        if path.endswith(f".{name}") and Path(module.__file__ or "").absolute() == package:
+            imported: Definition = module.DEFINITION
+            return imported
+    return load_config(config)
 
 
 def model_of(target: Target) -> TargetModel:

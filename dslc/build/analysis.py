@@ -168,7 +168,7 @@ def _select_files(
             if names := among(paths):
                 whole = analysis.one_pass(config, name)
                 rules = tuple(r for r in whole.rules if r.origin.source.name in names)
-                passes.append((analysis.ops(config), replace(whole, rules=rules)))
+                passes.append((analysis.ops(config), replace(whole, rules=rules, whole=whole)))
     if strangers := [path for path in files if path.resolve() not in seen]:
         raise DslcError(
             f"no target of a project lists {strangers[0]}; "

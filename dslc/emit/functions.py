@@ -48,7 +48,7 @@ def rewriter(op: OpDecl, rules: Sequence[Rule], module: Module) -> Function:
     options = [module.op(op)]
     if (depth := max(_depth(rule.pattern) for rule in rules)) > 1:
         options.append(f"depth={depth}")
-    if any("Uses" in action.traits for action in actions.values()):
+    if any(action.traits & {"Uses", "inspects"} for action in actions.values()):
         options.append("reads_uses=True")
     return Function(
         f"RULES.on({', '.join(options)})",

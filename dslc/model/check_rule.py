@@ -10,7 +10,8 @@ from typing import TypeVar
 from dslc import limits
 from dslc.diagnostics import Diagnostic, suggest
 from dslc.model import constants, memory, nodes, types
-from dslc.model.expressions import Call, traits, walk
+from dslc.model.declare_helpers import check_asks_directly
+from dslc.model.expressions import traits
 from dslc.model.patterns import Match
 from dslc.model.results import Rewrite
 from dslc.model.rules import Build, Condition, Result, Rule, swappable
@@ -117,7 +118,10 @@ def _check(
         raise Mistake("limit", syntax.pattern.span, message, "match it in steps")
     for name, span in match.bound.items():
         if name not in match.checker.used and not name.startswith("_"):
-            message, hint = f"`{name}` is never used", "write `_`, or leave it out"
+            # Where a member of an enum was meant, a typo would match them all.
+            members = getattr(match.variables[name], "members", ())
+            hint = suggest(name, members, "write `_`, or leave it out")
+            message = f"`{name}` is never used"
             mistakes.append(Mistake("unused", span, message, hint, "warning"))
     return rule
 
@@ -157,15 +161,7 @@ def _fact_value(match: Match, syntax: tree.Fact, conditions: list[Condition]) ->
     value = match.checker.expect(syntax.body, properties[name].result.type, "the fact")
     nested = (a for n in match.pattern.walk() for a in (n.type, n.auxint, n.aux) if a)
     code = [value, *nested, *(condition.test for condition in conditions)]
-    for expr in walk(*code):
-        # Only a direct call counts against the depth.
-        if (
-            isinstance(expr, Call)
-            and not expr.helper.depth
-            and "property" in expr.helper.traits
-        ):
-            message = f"a fact cannot ask for a property through `{expr.helper.name}`"
-            raise Mistake("recursive", span, message, "ask for it directly")
+    check_asks_directly(code, span)
     if banned := traits(*code) & {"option", "Uses"}:
         message = f"a fact cannot depend on `{min(banned)}`"
         raise Mistake("misplaced", span, message, "test that in the rule that asks")

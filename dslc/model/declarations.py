@@ -88,7 +88,9 @@ class Helper:
     body: Expr | None
     extern: str | None  # "module:function"
     depth: int | None
-    traits: frozenset[str]  # see expressions.traits; `requires` is one too
+    traits: frozenset[
+        str
+    ]  # see expressions.traits; also `requires`, and `inspects` for an extern that sees the IR
     origin: Item
     call_depth: int = 1
 

@@ -48,12 +48,15 @@ def declare_function(
     if syntax.keyword == "extern func":
         extern = _extern_path(syntax.body)
         own.add("extern")
+        if types.VALUE in param_types or types.BLOCK in param_types:
+            own.add("inspects")
     else:
         checker = Checker(scope, variables, IN_RULE if is_property else IN_HELPER)
         body = checker.expect(syntax.body, result.type, f"the result of `{name}`")
     if is_property:
         depth = _property_depth(scope, syntax, clauses, param_types)
         own.add("property")
+        check_asks_directly([body] if body else [], syntax.span)
     code = [*requires, *filter(None, [body])]
     overloaded = (
         len(scope.pending["helper", name]) + len(scope.helpers.get(name, ())) > 1
@@ -75,6 +78,14 @@ def declare_function(
     )
     scope.symbols[helper.symbol] = helper
     scope.helpers[name] = (*scope.helpers.get(name, ()), helper)
+
+
+def check_asks_directly(code: list[Expr], span: tree.Span) -> None:
+    """Within a property, only a direct call of one counts against the depth."""
+    for helper in (expr.helper for expr in walk(*code) if isinstance(expr, Call)):
+        if "property" in helper.traits and not helper.depth:
+            message = f"a property cannot ask for one through `{helper.name}`"
+            raise Mistake("recursive", span, message, "ask for it directly")
 
 
 def _check_overload(

@@ -17,6 +17,7 @@ class PassModel:
     name: str
     rules: tuple[Rule, ...]  # in file order; those with errors are left out
     helpers: tuple[Helper, ...] = ()  # those that its rules files declare
+    whole: PassModel | None = None  # the pass that these rules were picked from
 
 
 @dataclass(frozen=True, slots=True, eq=False)

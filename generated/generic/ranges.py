@@ -433,7 +433,7 @@ def rewrite_And8(v, config):
         return "(And8 x y) && int8(knownZeros(x)|knownZeros(y)) == -1 => (Const8 [0])"
 
 
-@RULES.on(Ctz16, depth=2)
+@RULES.on(Ctz16, depth=2, reads_uses=True)
 def rewrite_Ctz16(v, config):
     # match: (Ctz16 x)
     # cond: rangeAt(x, b).low > 0
@@ -445,7 +445,7 @@ def rewrite_Ctz16(v, config):
             return "(Ctz16 x) && rangeAt(x, b).low > 0 => (Ctz16NonZero x)"
 
 
-@RULES.on(Ctz32, depth=2)
+@RULES.on(Ctz32, depth=2, reads_uses=True)
 def rewrite_Ctz32(v, config):
     # match: (Ctz32 x)
     # cond: rangeAt(x, b).low > 0
@@ -457,7 +457,7 @@ def rewrite_Ctz32(v, config):
             return "(Ctz32 x) && rangeAt(x, b).low > 0 => (Ctz32NonZero x)"
 
 
-@RULES.on(Ctz64, depth=2)
+@RULES.on(Ctz64, depth=2, reads_uses=True)
 def rewrite_Ctz64(v, config):
     # match: (Ctz64 x)
     # cond: rangeAt(x, b).low > 0
@@ -469,7 +469,7 @@ def rewrite_Ctz64(v, config):
             return "(Ctz64 x) && rangeAt(x, b).low > 0 => (Ctz64NonZero x)"
 
 
-@RULES.on(Ctz8, depth=2)
+@RULES.on(Ctz8, depth=2, reads_uses=True)
 def rewrite_Ctz8(v, config):
     # match: (Ctz8 x)
     # cond: rangeAt(x, b).low > 0
@@ -481,7 +481,7 @@ def rewrite_Ctz8(v, config):
             return "(Ctz8 x) && rangeAt(x, b).low > 0 => (Ctz8NonZero x)"
 
 
-@RULES.on(Div32, depth=2)
+@RULES.on(Div32, depth=2, reads_uses=True)
 def rewrite_Div32(v, config):
     v0, v1 = v.args
     if v1.op is Const32:
@@ -499,7 +499,7 @@ def rewrite_Div32(v, config):
                 return "(Div32 x divisor:(Const32 [c])) && c > 0 && isNonNegative(x, b) => (Div32u x divisor)"
 
 
-@RULES.on(Div64, depth=2)
+@RULES.on(Div64, depth=2, reads_uses=True)
 def rewrite_Div64(v, config):
     v0, v1 = v.args
     if v1.op is Const64:
@@ -517,7 +517,7 @@ def rewrite_Div64(v, config):
                 return "(Div64 x divisor:(Const64 [c])) && c > 0 && isNonNegative(x, b) => (Div64u x divisor)"
 
 
-@RULES.on(Eq16, depth=2)
+@RULES.on(Eq16, depth=2, reads_uses=True)
 def rewrite_Eq16(v, config):
     # match: (Eq16 x y)
     # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
@@ -549,7 +549,7 @@ def rewrite_Eq16(v, config):
             return "(Eq16 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
 
 
-@RULES.on(Eq32, depth=2)
+@RULES.on(Eq32, depth=2, reads_uses=True)
 def rewrite_Eq32(v, config):
     # match: (Eq32 x y)
     # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
@@ -581,7 +581,7 @@ def rewrite_Eq32(v, config):
             return "(Eq32 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
 
 
-@RULES.on(Eq64, depth=2)
+@RULES.on(Eq64, depth=2, reads_uses=True)
 def rewrite_Eq64(v, config):
     # match: (Eq64 x y)
     # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
@@ -613,7 +613,7 @@ def rewrite_Eq64(v, config):
             return "(Eq64 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
 
 
-@RULES.on(Eq8, depth=2)
+@RULES.on(Eq8, depth=2, reads_uses=True)
 def rewrite_Eq8(v, config):
     # match: (Eq8 x y)
     # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
@@ -645,7 +645,7 @@ def rewrite_Eq8(v, config):
             return "(Eq8 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
 
 
-@RULES.on(Leq16, depth=2)
+@RULES.on(Leq16, depth=2, reads_uses=True)
 def rewrite_Leq16(v, config):
     # match: (Leq16 x y)
     # cond: let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less
@@ -663,7 +663,7 @@ def rewrite_Leq16(v, config):
             return "(Leq16 x y) && let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less => (ConstBool [!outcomes(x, y, b).greater])"
 
 
-@RULES.on(Leq16U, depth=2)
+@RULES.on(Leq16U, depth=2, reads_uses=True)
 def rewrite_Leq16U(v, config):
     # match: (Leq16U x y)
     # cond: let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below
@@ -681,7 +681,7 @@ def rewrite_Leq16U(v, config):
             return "(Leq16U x y) && let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below => (ConstBool [!outcomes(x, y, b).above])"
 
 
-@RULES.on(Leq32, depth=2)
+@RULES.on(Leq32, depth=2, reads_uses=True)
 def rewrite_Leq32(v, config):
     # match: (Leq32 x y)
     # cond: let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less
@@ -699,7 +699,7 @@ def rewrite_Leq32(v, config):
             return "(Leq32 x y) && let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less => (ConstBool [!outcomes(x, y, b).greater])"
 
 
-@RULES.on(Leq32U, depth=2)
+@RULES.on(Leq32U, depth=2, reads_uses=True)
 def rewrite_Leq32U(v, config):
     # match: (Leq32U x y)
     # cond: let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below
@@ -717,7 +717,7 @@ def rewrite_Leq32U(v, config):
             return "(Leq32U x y) && let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below => (ConstBool [!outcomes(x, y, b).above])"
 
 
-@RULES.on(Leq64, depth=2)
+@RULES.on(Leq64, depth=2, reads_uses=True)
 def rewrite_Leq64(v, config):
     # match: (Leq64 x y)
     # cond: let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less
@@ -735,7 +735,7 @@ def rewrite_Leq64(v, config):
             return "(Leq64 x y) && let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less => (ConstBool [!outcomes(x, y, b).greater])"
 
 
-@RULES.on(Leq64U, depth=4)
+@RULES.on(Leq64U, depth=4, reads_uses=True)
 def rewrite_Leq64U(v, config):
     # match: (Leq64U x y)
     # cond: let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below
@@ -1013,7 +1013,7 @@ def rewrite_Leq64U(v, config):
                         return "(Leq64U (Sub64 length i) (Sub64 capacity i)) && isAtMost(i, length, b) && isAtMost(length, capacity, b) => (ConstBool [true])"
 
 
-@RULES.on(Leq8, depth=2)
+@RULES.on(Leq8, depth=2, reads_uses=True)
 def rewrite_Leq8(v, config):
     # match: (Leq8 x y)
     # cond: let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less
@@ -1031,7 +1031,7 @@ def rewrite_Leq8(v, config):
             return "(Leq8 x y) && let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less => (ConstBool [!outcomes(x, y, b).greater])"
 
 
-@RULES.on(Leq8U, depth=2)
+@RULES.on(Leq8U, depth=2, reads_uses=True)
 def rewrite_Leq8U(v, config):
     # match: (Leq8U x y)
     # cond: let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below
@@ -1049,7 +1049,7 @@ def rewrite_Leq8U(v, config):
             return "(Leq8U x y) && let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below => (ConstBool [!outcomes(x, y, b).above])"
 
 
-@RULES.on(Less16, depth=2)
+@RULES.on(Less16, depth=2, reads_uses=True)
 def rewrite_Less16(v, config):
     # match: (Less16 x y)
     # cond: let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater
@@ -1067,7 +1067,7 @@ def rewrite_Less16(v, config):
             return "(Less16 x y) && let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater => (ConstBool [outcomes(x, y, b).less])"
 
 
-@RULES.on(Less16U, depth=2)
+@RULES.on(Less16U, depth=2, reads_uses=True)
 def rewrite_Less16U(v, config):
     # match: (Less16U x y)
     # cond: let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above
@@ -1085,7 +1085,7 @@ def rewrite_Less16U(v, config):
             return "(Less16U x y) && let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above => (ConstBool [outcomes(x, y, b).below])"
 
 
-@RULES.on(Less32, depth=2)
+@RULES.on(Less32, depth=2, reads_uses=True)
 def rewrite_Less32(v, config):
     # match: (Less32 x y)
     # cond: let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater
@@ -1103,7 +1103,7 @@ def rewrite_Less32(v, config):
             return "(Less32 x y) && let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater => (ConstBool [outcomes(x, y, b).less])"
 
 
-@RULES.on(Less32U, depth=2)
+@RULES.on(Less32U, depth=2, reads_uses=True)
 def rewrite_Less32U(v, config):
     # match: (Less32U x y)
     # cond: let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above
@@ -1121,7 +1121,7 @@ def rewrite_Less32U(v, config):
             return "(Less32U x y) && let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above => (ConstBool [outcomes(x, y, b).below])"
 
 
-@RULES.on(Less64, depth=2)
+@RULES.on(Less64, depth=2, reads_uses=True)
 def rewrite_Less64(v, config):
     # match: (Less64 x y)
     # cond: let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater
@@ -1139,7 +1139,7 @@ def rewrite_Less64(v, config):
             return "(Less64 x y) && let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater => (ConstBool [outcomes(x, y, b).less])"
 
 
-@RULES.on(Less64U, depth=4)
+@RULES.on(Less64U, depth=4, reads_uses=True)
 def rewrite_Less64U(v, config):
     # match: (Less64U x y)
     # cond: let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above
@@ -1271,7 +1271,7 @@ def rewrite_Less64U(v, config):
                         return "(Less64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
 
 
-@RULES.on(Less8, depth=2)
+@RULES.on(Less8, depth=2, reads_uses=True)
 def rewrite_Less8(v, config):
     # match: (Less8 x y)
     # cond: let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater
@@ -1289,7 +1289,7 @@ def rewrite_Less8(v, config):
             return "(Less8 x y) && let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater => (ConstBool [outcomes(x, y, b).less])"
 
 
-@RULES.on(Less8U, depth=2)
+@RULES.on(Less8U, depth=2, reads_uses=True)
 def rewrite_Less8U(v, config):
     # match: (Less8U x y)
     # cond: let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above
@@ -1307,7 +1307,7 @@ def rewrite_Less8U(v, config):
             return "(Less8U x y) && let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above => (ConstBool [outcomes(x, y, b).below])"
 
 
-@RULES.on(Lsh16x64, depth=2)
+@RULES.on(Lsh16x64, depth=2, reads_uses=True)
 def rewrite_Lsh16x64(v, config):
     if v.auxint == False:
         # match: (Lsh16x64 [false] x n)
@@ -1323,7 +1323,7 @@ def rewrite_Lsh16x64(v, config):
                 return "(Lsh16x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 16 => (Lsh16x64 [true] x n)"
 
 
-@RULES.on(Lsh32x16, depth=2)
+@RULES.on(Lsh32x16, depth=2, reads_uses=True)
 def rewrite_Lsh32x16(v, config):
     if v.auxint == False:
         # match: (Lsh32x16 [false] x n)
@@ -1339,7 +1339,7 @@ def rewrite_Lsh32x16(v, config):
                 return "(Lsh32x16 [false] x n) && rangeAt(n, b).high < 32 => (Lsh32x16 [true] x n)"
 
 
-@RULES.on(Lsh32x32, depth=2)
+@RULES.on(Lsh32x32, depth=2, reads_uses=True)
 def rewrite_Lsh32x32(v, config):
     if v.auxint == False:
         # match: (Lsh32x32 [false] x n)
@@ -1355,7 +1355,7 @@ def rewrite_Lsh32x32(v, config):
                 return "(Lsh32x32 [false] x n) && rangeAt(n, b).high < 32 => (Lsh32x32 [true] x n)"
 
 
-@RULES.on(Lsh32x64, depth=2)
+@RULES.on(Lsh32x64, depth=2, reads_uses=True)
 def rewrite_Lsh32x64(v, config):
     if v.auxint == False:
         # match: (Lsh32x64 [false] x n)
@@ -1371,7 +1371,7 @@ def rewrite_Lsh32x64(v, config):
                 return "(Lsh32x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 32 => (Lsh32x64 [true] x n)"
 
 
-@RULES.on(Lsh32x8, depth=2)
+@RULES.on(Lsh32x8, depth=2, reads_uses=True)
 def rewrite_Lsh32x8(v, config):
     if v.auxint == False:
         # match: (Lsh32x8 [false] x n)
@@ -1387,7 +1387,7 @@ def rewrite_Lsh32x8(v, config):
                 return "(Lsh32x8 [false] x n) && rangeAt(n, b).high < 32 => (Lsh32x8 [true] x n)"
 
 
-@RULES.on(Lsh64x16, depth=2)
+@RULES.on(Lsh64x16, depth=2, reads_uses=True)
 def rewrite_Lsh64x16(v, config):
     if v.auxint == False:
         # match: (Lsh64x16 [false] x n)
@@ -1403,7 +1403,7 @@ def rewrite_Lsh64x16(v, config):
                 return "(Lsh64x16 [false] x n) && rangeAt(n, b).high < 64 => (Lsh64x16 [true] x n)"
 
 
-@RULES.on(Lsh64x32, depth=2)
+@RULES.on(Lsh64x32, depth=2, reads_uses=True)
 def rewrite_Lsh64x32(v, config):
     if v.auxint == False:
         # match: (Lsh64x32 [false] x n)
@@ -1419,7 +1419,7 @@ def rewrite_Lsh64x32(v, config):
                 return "(Lsh64x32 [false] x n) && rangeAt(n, b).high < 64 => (Lsh64x32 [true] x n)"
 
 
-@RULES.on(Lsh64x64, depth=2)
+@RULES.on(Lsh64x64, depth=2, reads_uses=True)
 def rewrite_Lsh64x64(v, config):
     if v.auxint == False:
         # match: (Lsh64x64 [false] x n)
@@ -1435,7 +1435,7 @@ def rewrite_Lsh64x64(v, config):
                 return "(Lsh64x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 64 => (Lsh64x64 [true] x n)"
 
 
-@RULES.on(Lsh64x8, depth=2)
+@RULES.on(Lsh64x8, depth=2, reads_uses=True)
 def rewrite_Lsh64x8(v, config):
     if v.auxint == False:
         # match: (Lsh64x8 [false] x n)
@@ -1451,7 +1451,7 @@ def rewrite_Lsh64x8(v, config):
                 return "(Lsh64x8 [false] x n) && rangeAt(n, b).high < 64 => (Lsh64x8 [true] x n)"
 
 
-@RULES.on(Lsh8x64, depth=2)
+@RULES.on(Lsh8x64, depth=2, reads_uses=True)
 def rewrite_Lsh8x64(v, config):
     if v.auxint == False:
         # match: (Lsh8x64 [false] x n)
@@ -1467,7 +1467,7 @@ def rewrite_Lsh8x64(v, config):
                 return "(Lsh8x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 8 => (Lsh8x64 [true] x n)"
 
 
-@RULES.on(Mod32, depth=2)
+@RULES.on(Mod32, depth=2, reads_uses=True)
 def rewrite_Mod32(v, config):
     v0, v1 = v.args
     if v1.op is Const32:
@@ -1485,7 +1485,7 @@ def rewrite_Mod32(v, config):
                 return "(Mod32 x divisor:(Const32 [c])) && c > 0 && isNonNegative(x, b) => (Mod32u x divisor)"
 
 
-@RULES.on(Mod64, depth=2)
+@RULES.on(Mod64, depth=2, reads_uses=True)
 def rewrite_Mod64(v, config):
     v0, v1 = v.args
     if v1.op is Const64:
@@ -1503,7 +1503,7 @@ def rewrite_Mod64(v, config):
                 return "(Mod64 x divisor:(Const64 [c])) && c > 0 && isNonNegative(x, b) => (Mod64u x divisor)"
 
 
-@RULES.on(Neq16, depth=2)
+@RULES.on(Neq16, depth=2, reads_uses=True)
 def rewrite_Neq16(v, config):
     # match: (Neq16 x y)
     # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
@@ -1535,7 +1535,7 @@ def rewrite_Neq16(v, config):
             return "(Neq16 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
 
 
-@RULES.on(Neq32, depth=2)
+@RULES.on(Neq32, depth=2, reads_uses=True)
 def rewrite_Neq32(v, config):
     # match: (Neq32 x y)
     # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
@@ -1567,7 +1567,7 @@ def rewrite_Neq32(v, config):
             return "(Neq32 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
 
 
-@RULES.on(Neq64, depth=2)
+@RULES.on(Neq64, depth=2, reads_uses=True)
 def rewrite_Neq64(v, config):
     # match: (Neq64 x y)
     # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
@@ -1599,7 +1599,7 @@ def rewrite_Neq64(v, config):
             return "(Neq64 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
 
 
-@RULES.on(Neq8, depth=2)
+@RULES.on(Neq8, depth=2, reads_uses=True)
 def rewrite_Neq8(v, config):
     # match: (Neq8 x y)
     # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
@@ -1631,7 +1631,7 @@ def rewrite_Neq8(v, config):
             return "(Neq8 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
 
 
-@RULES.on(Rsh16Ux64, depth=2)
+@RULES.on(Rsh16Ux64, depth=2, reads_uses=True)
 def rewrite_Rsh16Ux64(v, config):
     v0, v1 = v.args
     if v.auxint == False:
@@ -1660,7 +1660,7 @@ def rewrite_Rsh16Ux64(v, config):
                 return "(Rsh16Ux64 x (Const64 [n])) && ceiling(knownZeros(x), 16)>>uint64(n) == 0 => (Const16 [0])"
 
 
-@RULES.on(Rsh16x64, depth=2)
+@RULES.on(Rsh16x64, depth=2, reads_uses=True)
 def rewrite_Rsh16x64(v, config):
     if v.auxint == False:
         # match: (Rsh16x64 [false] x n)
@@ -1676,7 +1676,7 @@ def rewrite_Rsh16x64(v, config):
                 return "(Rsh16x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 16 => (Rsh16x64 [true] x n)"
 
 
-@RULES.on(Rsh32Ux16, depth=2)
+@RULES.on(Rsh32Ux16, depth=2, reads_uses=True)
 def rewrite_Rsh32Ux16(v, config):
     if v.auxint == False:
         # match: (Rsh32Ux16 [false] x n)
@@ -1692,7 +1692,7 @@ def rewrite_Rsh32Ux16(v, config):
                 return "(Rsh32Ux16 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32Ux16 [true] x n)"
 
 
-@RULES.on(Rsh32Ux32, depth=2)
+@RULES.on(Rsh32Ux32, depth=2, reads_uses=True)
 def rewrite_Rsh32Ux32(v, config):
     if v.auxint == False:
         # match: (Rsh32Ux32 [false] x n)
@@ -1708,7 +1708,7 @@ def rewrite_Rsh32Ux32(v, config):
                 return "(Rsh32Ux32 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32Ux32 [true] x n)"
 
 
-@RULES.on(Rsh32Ux64, depth=3)
+@RULES.on(Rsh32Ux64, depth=3, reads_uses=True)
 def rewrite_Rsh32Ux64(v, config):
     v0, v1 = v.args
     if v.auxint == False:
@@ -1764,7 +1764,7 @@ def rewrite_Rsh32Ux64(v, config):
                     return "(Rsh32Ux64 (Or32 x y) count:(Const64 [n])) && ceiling(knownZeros(y), 32)>>uint64(n) == 0 => (Rsh32Ux64 x count)"
 
 
-@RULES.on(Rsh32Ux8, depth=2)
+@RULES.on(Rsh32Ux8, depth=2, reads_uses=True)
 def rewrite_Rsh32Ux8(v, config):
     if v.auxint == False:
         # match: (Rsh32Ux8 [false] x n)
@@ -1780,7 +1780,7 @@ def rewrite_Rsh32Ux8(v, config):
                 return "(Rsh32Ux8 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32Ux8 [true] x n)"
 
 
-@RULES.on(Rsh32x16, depth=2)
+@RULES.on(Rsh32x16, depth=2, reads_uses=True)
 def rewrite_Rsh32x16(v, config):
     if v.auxint == False:
         # match: (Rsh32x16 [false] x n)
@@ -1796,7 +1796,7 @@ def rewrite_Rsh32x16(v, config):
                 return "(Rsh32x16 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32x16 [true] x n)"
 
 
-@RULES.on(Rsh32x32, depth=2)
+@RULES.on(Rsh32x32, depth=2, reads_uses=True)
 def rewrite_Rsh32x32(v, config):
     if v.auxint == False:
         # match: (Rsh32x32 [false] x n)
@@ -1812,7 +1812,7 @@ def rewrite_Rsh32x32(v, config):
                 return "(Rsh32x32 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32x32 [true] x n)"
 
 
-@RULES.on(Rsh32x64, depth=2)
+@RULES.on(Rsh32x64, depth=2, reads_uses=True)
 def rewrite_Rsh32x64(v, config):
     v0, v1 = v.args
     if v.auxint == False:
@@ -1843,7 +1843,7 @@ def rewrite_Rsh32x64(v, config):
                 )
 
 
-@RULES.on(Rsh32x8, depth=2)
+@RULES.on(Rsh32x8, depth=2, reads_uses=True)
 def rewrite_Rsh32x8(v, config):
     if v.auxint == False:
         # match: (Rsh32x8 [false] x n)
@@ -1859,7 +1859,7 @@ def rewrite_Rsh32x8(v, config):
                 return "(Rsh32x8 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32x8 [true] x n)"
 
 
-@RULES.on(Rsh64Ux16, depth=2)
+@RULES.on(Rsh64Ux16, depth=2, reads_uses=True)
 def rewrite_Rsh64Ux16(v, config):
     if v.auxint == False:
         # match: (Rsh64Ux16 [false] x n)
@@ -1875,7 +1875,7 @@ def rewrite_Rsh64Ux16(v, config):
                 return "(Rsh64Ux16 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64Ux16 [true] x n)"
 
 
-@RULES.on(Rsh64Ux32, depth=2)
+@RULES.on(Rsh64Ux32, depth=2, reads_uses=True)
 def rewrite_Rsh64Ux32(v, config):
     if v.auxint == False:
         # match: (Rsh64Ux32 [false] x n)
@@ -1891,7 +1891,7 @@ def rewrite_Rsh64Ux32(v, config):
                 return "(Rsh64Ux32 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64Ux32 [true] x n)"
 
 
-@RULES.on(Rsh64Ux64, depth=3)
+@RULES.on(Rsh64Ux64, depth=3, reads_uses=True)
 def rewrite_Rsh64Ux64(v, config):
     v0, v1 = v.args
     if v.auxint == False:
@@ -1947,7 +1947,7 @@ def rewrite_Rsh64Ux64(v, config):
                     return "(Rsh64Ux64 (Or64 x y) count:(Const64 [n])) && ceiling(knownZeros(y), 64)>>uint64(n) == 0 => (Rsh64Ux64 x count)"
 
 
-@RULES.on(Rsh64Ux8, depth=2)
+@RULES.on(Rsh64Ux8, depth=2, reads_uses=True)
 def rewrite_Rsh64Ux8(v, config):
     if v.auxint == False:
         # match: (Rsh64Ux8 [false] x n)
@@ -1963,7 +1963,7 @@ def rewrite_Rsh64Ux8(v, config):
                 return "(Rsh64Ux8 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64Ux8 [true] x n)"
 
 
-@RULES.on(Rsh64x16, depth=2)
+@RULES.on(Rsh64x16, depth=2, reads_uses=True)
 def rewrite_Rsh64x16(v, config):
     if v.auxint == False:
         # match: (Rsh64x16 [false] x n)
@@ -1979,7 +1979,7 @@ def rewrite_Rsh64x16(v, config):
                 return "(Rsh64x16 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64x16 [true] x n)"
 
 
-@RULES.on(Rsh64x32, depth=2)
+@RULES.on(Rsh64x32, depth=2, reads_uses=True)
 def rewrite_Rsh64x32(v, config):
     if v.auxint == False:
         # match: (Rsh64x32 [false] x n)
@@ -1995,7 +1995,7 @@ def rewrite_Rsh64x32(v, config):
                 return "(Rsh64x32 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64x32 [true] x n)"
 
 
-@RULES.on(Rsh64x64, depth=2)
+@RULES.on(Rsh64x64, depth=2, reads_uses=True)
 def rewrite_Rsh64x64(v, config):
     v0, v1 = v.args
     if v.auxint == False:
@@ -2026,7 +2026,7 @@ def rewrite_Rsh64x64(v, config):
                 )
 
 
-@RULES.on(Rsh64x8, depth=2)
+@RULES.on(Rsh64x8, depth=2, reads_uses=True)
 def rewrite_Rsh64x8(v, config):
     if v.auxint == False:
         # match: (Rsh64x8 [false] x n)
@@ -2042,7 +2042,7 @@ def rewrite_Rsh64x8(v, config):
                 return "(Rsh64x8 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64x8 [true] x n)"
 
 
-@RULES.on(Rsh8Ux64, depth=2)
+@RULES.on(Rsh8Ux64, depth=2, reads_uses=True)
 def rewrite_Rsh8Ux64(v, config):
     v0, v1 = v.args
     if v.auxint == False:
@@ -2071,7 +2071,7 @@ def rewrite_Rsh8Ux64(v, config):
                 return "(Rsh8Ux64 x (Const64 [n])) && ceiling(knownZeros(x), 8)>>uint64(n) == 0 => (Const8 [0])"
 
 
-@RULES.on(Rsh8x64, depth=2)
+@RULES.on(Rsh8x64, depth=2, reads_uses=True)
 def rewrite_Rsh8x64(v, config):
     if v.auxint == False:
         # match: (Rsh8x64 [false] x n)
@@ -2087,7 +2087,7 @@ def rewrite_Rsh8x64(v, config):
                 return "(Rsh8x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 8 => (Rsh8x64 [true] x n)"
 
 
-@RULES.on(SignExt16to32, depth=2)
+@RULES.on(SignExt16to32, depth=2, reads_uses=True)
 def rewrite_SignExt16to32(v, config):
     # match: (SignExt16to32 x)
     # cond: isNonNegative(x, b)
@@ -2099,7 +2099,7 @@ def rewrite_SignExt16to32(v, config):
             return "(SignExt16to32 x) && isNonNegative(x, b) => (ZeroExt16to32 x)"
 
 
-@RULES.on(SignExt16to64, depth=2)
+@RULES.on(SignExt16to64, depth=2, reads_uses=True)
 def rewrite_SignExt16to64(v, config):
     # match: (SignExt16to64 x)
     # cond: isNonNegative(x, b)
@@ -2111,7 +2111,7 @@ def rewrite_SignExt16to64(v, config):
             return "(SignExt16to64 x) && isNonNegative(x, b) => (ZeroExt16to64 x)"
 
 
-@RULES.on(SignExt32to64, depth=2)
+@RULES.on(SignExt32to64, depth=2, reads_uses=True)
 def rewrite_SignExt32to64(v, config):
     # match: (SignExt32to64 x)
     # cond: isNonNegative(x, b)
@@ -2123,7 +2123,7 @@ def rewrite_SignExt32to64(v, config):
             return "(SignExt32to64 x) && isNonNegative(x, b) => (ZeroExt32to64 x)"
 
 
-@RULES.on(SignExt8to32, depth=2)
+@RULES.on(SignExt8to32, depth=2, reads_uses=True)
 def rewrite_SignExt8to32(v, config):
     # match: (SignExt8to32 x)
     # cond: isNonNegative(x, b)
@@ -2135,7 +2135,7 @@ def rewrite_SignExt8to32(v, config):
             return "(SignExt8to32 x) && isNonNegative(x, b) => (ZeroExt8to32 x)"
 
 
-@RULES.on(SignExt8to64, depth=2)
+@RULES.on(SignExt8to64, depth=2, reads_uses=True)
 def rewrite_SignExt8to64(v, config):
     # match: (SignExt8to64 x)
     # cond: isNonNegative(x, b)
@@ -2147,7 +2147,7 @@ def rewrite_SignExt8to64(v, config):
             return "(SignExt8to64 x) && isNonNegative(x, b) => (ZeroExt8to64 x)"
 
 
-@RULES.on(Slicemask, depth=2)
+@RULES.on(Slicemask, depth=2, reads_uses=True)
 def rewrite_Slicemask(v, config):
     # match: (Slicemask n)
     # cond: let r = rangeAt(n, b) in r.low > 0 && r.high < 1<<63
@@ -2161,7 +2161,7 @@ def rewrite_Slicemask(v, config):
             return "(Slicemask n) && let r = rangeAt(n, b) in r.low > 0 && r.high < 1<<63 => (Const64 [-1])"
 
 
-@RULES.on(ZeroExt16to32, depth=3)
+@RULES.on(ZeroExt16to32, depth=3, reads_uses=True)
 def rewrite_ZeroExt16to32(v, config):
     v0 = v.args[0]
     if v0.op is Trunc32to16:
@@ -2177,7 +2177,7 @@ def rewrite_ZeroExt16to32(v, config):
                 return "(ZeroExt16to32 (Trunc32to16 x)) && rangeAt(x, b).high <= lowMask(16) => x"
 
 
-@RULES.on(ZeroExt16to64, depth=3)
+@RULES.on(ZeroExt16to64, depth=3, reads_uses=True)
 def rewrite_ZeroExt16to64(v, config):
     v0 = v.args[0]
     if v0.op is Trunc64to16:
@@ -2193,7 +2193,7 @@ def rewrite_ZeroExt16to64(v, config):
                 return "(ZeroExt16to64 (Trunc64to16 x)) && rangeAt(x, b).high <= lowMask(16) => x"
 
 
-@RULES.on(ZeroExt32to64, depth=3)
+@RULES.on(ZeroExt32to64, depth=3, reads_uses=True)
 def rewrite_ZeroExt32to64(v, config):
     v0 = v.args[0]
     if v0.op is Trunc64to32:
@@ -2209,7 +2209,7 @@ def rewrite_ZeroExt32to64(v, config):
                 return "(ZeroExt32to64 (Trunc64to32 x)) && rangeAt(x, b).high <= lowMask(32) => x"
 
 
-@RULES.on(ZeroExt8to16, depth=3)
+@RULES.on(ZeroExt8to16, depth=3, reads_uses=True)
 def rewrite_ZeroExt8to16(v, config):
     v0 = v.args[0]
     if v0.op is Trunc16to8:
@@ -2225,7 +2225,7 @@ def rewrite_ZeroExt8to16(v, config):
                 return "(ZeroExt8to16 (Trunc16to8 x)) && rangeAt(x, b).high <= lowMask(8) => x"
 
 
-@RULES.on(ZeroExt8to32, depth=3)
+@RULES.on(ZeroExt8to32, depth=3, reads_uses=True)
 def rewrite_ZeroExt8to32(v, config):
     v0 = v.args[0]
     if v0.op is Trunc32to8:
@@ -2241,7 +2241,7 @@ def rewrite_ZeroExt8to32(v, config):
                 return "(ZeroExt8to32 (Trunc32to8 x)) && rangeAt(x, b).high <= lowMask(8) => x"
 
 
-@RULES.on(ZeroExt8to64, depth=3)
+@RULES.on(ZeroExt8to64, depth=3, reads_uses=True)
 def rewrite_ZeroExt8to64(v, config):
     v0 = v.args[0]
     if v0.op is Trunc64to8:
@@ -2257,7 +2257,7 @@ def rewrite_ZeroExt8to64(v, config):
                 return "(ZeroExt8to64 (Trunc64to8 x)) && rangeAt(x, b).high <= lowMask(8) => x"
 
 
-@RULES.on(BlockIf, depth=2)
+@RULES.on(BlockIf, depth=2, reads_uses=True)
 def rewrite_BlockIf(b, config):
     # match: (If c yes no)
     # cond: guardedAs(c, true, b)

@@ -128,6 +128,12 @@ def test_compile_rules_on_a_target_of_the_project(own, by_name):
         api.compile_rules(text="(Styeld x) => x", target=target)
 
 
+def test_compile_rules_by_name_shares_the_ops_of_an_imported_package(own):
+    f = styled(load("toy"), Style(True))
+    api.compile_rules(text="(Styled x) => x", target="toy")(f)
+    assert "Styled" not in str(f)
+
+
 def test_extending_a_bundled_target_over_several_files(own):
     files = {
         "targets.toml": '[mine]\nextends = "PPC64"\nops = ["a.ops", "b.ops"]\n'
