@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from random import Random
 from typing import Any, NamedTuple
 
 from dslc.errors import DslcError
@@ -28,7 +27,7 @@ from dslc.ssa.driver import rewrite
 from dslc.ssa.ruleset import Rewriter, RuleSet
 from dslc.ssa.types import MEM, Type
 
-_TRIES = 16
+_TRIES = 24
 _RANDOM_RUNS = 3
 
 
@@ -40,9 +39,9 @@ class Run(NamedTuple):
 class Fired(NamedTuple):
     """`fault` says what went wrong, if anything did."""
 
-    before: str  # the function's text
     fault: str = ""
     lines: tuple[tuple[str, str], ...] = ()
+    compared: bool = True  # false if the interpreter cannot run both sides
 
 
 def search(
@@ -75,7 +74,9 @@ def inputs(
             raise Infeasible
         return Goal(all_of([found.fires, none_fires(whole.case, earlier, whole.root)]))
 
-    return Witnesses(target, policy, rule, encode, _TRIES).search(
+    # An extern may look for surroundings, which no filling of the operands provides.
+    tries = _TRIES // 4 if "extern" in traits(*rule.expressions()) else _TRIES
+    return Witnesses(target, policy, rule, encode, tries).search(
         Sketch.of(rule.pattern)
     )
 
@@ -94,20 +95,23 @@ def fire(
 def try_on(example: Example, rule: Rule, rewriter: Rewriter) -> Fired | None:
     """Rewrite the example's root, and compare runs. Return None unless `rule` fires."""
     text = str(example.function)
-    runs = [] if _is_partly_undefined(rule) else list(_arguments(example))
-    before = [_run(example, arguments) for arguments in runs]
+    old = None if _is_partly_undefined(rule) else _run(example)
     try:
         if _rewrite_root(example, rewriter) != rule.text:
             return None
     except DslcError:
         return None  # an extern cannot read a value that was made up
-    for arguments, old in zip(runs, before, strict=True):
-        new = old and _run(example, arguments)
-        if old and new and not _alike(example.function.results, old, new):
-            lines = [("in", line) for line in text.splitlines()]
-            lines += [("with", _listed(arguments)), *_sides(old, new)]
-            return Fired(text, "its generated code changes a result", tuple(lines))
-    return Fired(text)
+    if (
+        old
+        and (new := _run(example))
+        and not _alike(example.function.results, old, new)
+    ):
+        lines = [
+            ("" if i else "input", line) for i, line in enumerate(text.splitlines())
+        ]
+        lines += [("with", _listed(example.arguments)), *_sides(old, new)]
+        return Fired("its generated code changes a result", tuple(lines))
+    return Fired(compared=bool(old and new))
 
 
 def _rewrite_root(example: Example, rewriter: Rewriter) -> str | None:
@@ -132,27 +136,11 @@ def _is_partly_undefined(rule: Rule) -> bool:
     return "undefined" in traits(*filter(None, meanings))
 
 
-def _arguments(example: Example) -> Iterator[list[Any]]:
-    """The solver's, and then others: it leaves zero whatever does not matter to it."""
-    yield example.arguments
-    random = Random(0)
-    for run in range(_RANDOM_RUNS):
-        yield [
-            random.getrandbits(8 * of.size if run else 3) if of.size else given
-            for of, given in zip(
-                example.function.params, example.arguments, strict=True
-            )
-        ]
-
-
-def _run(example: Example, arguments: list[Any]) -> Run | None:
-    """Return None if the function cannot be run on these."""
-    known = example.memory or bytearray()
-    memory = bytearray(Random(0).randbytes(len(known) + 16))
-    if arguments is example.arguments and any(known):
-        memory[: len(known)] = known
+def _run(example: Example) -> Run | None:
+    """Return None if the function cannot be run."""
+    memory = bytearray(example.memory or ())
     try:
-        results = example.target.run(example.function, arguments, memory)
+        results = example.target.run(example.function, example.arguments, memory)
     except Exception:  # a panic, an op with no meaning, or whatever an extern raises
         return None
     # A store that is not returned is dead.

@@ -32,7 +32,7 @@ from dslc.ssa.errors import RewriteLoop
 from dslc.ssa.ir import Block, Value, resolve
 from dslc.ssa.ruleset import Rewriter, RuleSet
 
-_TRIES = 8
+_TRIES = 12
 _FIRST_NEW_ID = 1 << 20
 _SHOWN_STEPS = 2 * LONGEST
 _SHOWN_DEPTH = 6

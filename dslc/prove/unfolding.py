@@ -13,7 +13,8 @@ from dslc.prove.case import Case
 from dslc.prove.compiled import Index
 from dslc.prove.evaluation import evaluate
 from dslc.prove.laying import matches
-from dslc.prove.nodes import Node
+from dslc.prove.nodes import Node, attribute
+from dslc.prove.slots import ANY
 from dslc.prove.terms import TRUE, Term
 
 
@@ -30,20 +31,33 @@ class Unfolding:
         self.case, self.arguments = case, arguments
         self.asked: dict[Node, list[Helper]] = {}  # of open values
         self._answers: dict[tuple[Helper, Node], Term] = {}
+        self._unfinished: set[tuple[Helper, Node]] = set()
 
     def is_argument(self, node: Node) -> bool:
         return self.arguments is None or node.name in self.arguments
 
     def answer(self, helper: Helper, node: Node) -> Term:
-        """Return None if the value may yet be anything. The depth limit is left out."""
-        if (helper, node) not in self._answers:
-            # Until it is known, a property that asks for itself promises only `ensures`.
-            self._answers[helper, node] = None
+        """The depth limit is left out: only running the input shows if it matters."""
+        key = helper, node
+        if key in self._unfinished or node.slot is ANY:
+            return self._anything(helper)
+        if key not in self._answers:
             if not node.op:
                 self.asked.setdefault(node, []).append(helper)
-            if node.op or self.is_argument(node):
-                self._answers[helper, node] = self._first_fact(helper, node)
-        return self._answers[helper, node]
+            self._unfinished.add(key)
+            known = node.op or self.is_argument(node)
+            said = self._first_fact(helper, node) if known else self._anything(helper)
+            self._unfinished.remove(key)
+            self._answers[key] = said
+        return self._answers[key]
+
+    def _anything(self, helper: Helper) -> Term:
+        """Values within the answer may be any others, and nothing ties them to those."""
+        case, count = self.case, len(self.case.nodes)
+        answer = values.arbitrary(case, helper.result.type)
+        while len(case.nodes) > count:
+            attribute(case, case.nodes.pop(), "ID")
+        return answer
 
     def _first_fact(self, helper: Helper, node: Node) -> Term:
         case = self.case

@@ -7,14 +7,16 @@ pattern of each fact is tried in that place.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import cycle, islice
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from itertools import count, cycle
+from random import Random
+from typing import NamedTuple, TypeVar
 
 import z3
 
-from dslc.model.declarations import Helper, OpDecl
+from dslc.model.declarations import Helper, Instance, OpDecl
 from dslc.model.expressions import Var
 from dslc.model.rules import Operand, Pattern, Rule
 from dslc.model.targets import TargetModel
@@ -23,12 +25,13 @@ from dslc.prove.case import CODE_BITS, Case, TooManyCases, explore
 from dslc.prove.encoding import Match
 from dslc.prove.examples import Example, realize
 from dslc.prove.externs import corrections
+from dslc.prove.floats import Float
 from dslc.prove.laying import users
+from dslc.prove.memory import Unknown
 from dslc.prove.nodes import Node
 from dslc.prove.policy import Policy
 from dslc.prove.sampling import sample
 from dslc.prove.sketches import Sketch, name_of
-from dslc.prove.slots import ANY
 from dslc.prove.solver import Budget, Model
 from dslc.prove.terms import (
     TRUE,
@@ -41,13 +44,14 @@ from dslc.prove.terms import (
 )
 from dslc.prove.unfolding import Unfolding, facts_of
 
+T = TypeVar("T")
+
 _EACH_CHECK, _ALL_CHECKS = 400_000, 6_000_000
-_MOST_CASES = 24
+_CASES_BEFORE_FILLING = 2
 _SAMPLES = 50
 _MOST_MODELS = 4  # for one shape, while externs disagree with them
-_MOST_FILLINGS, _FIRST_FILLINGS = 3, 8
+_MOST_FILLINGS, _LIKELIEST = 4, 4
 _HIGHEST_ADDRESS = 4096
-# Payloads that differ, and are no identity, show more of a fault than zeros do.
 _PAYLOADS = 5, 3, 12, 7, 24, 10
 
 
@@ -66,6 +70,32 @@ class _Posed(NamedTuple):
     asked: dict[Node, list[Helper]]
 
 
+class _OutOfTries(Exception):
+    pass
+
+
+@dataclass(eq=False)
+class _GuidedCase(Case):
+    """Keeps to the op instances that showed promise before a value was filled in."""
+
+    instances: list[Instance] = field(default_factory=list)
+
+    def choose(self, options: Sequence[T]) -> T:
+        known = (
+            each for each in options if self.instances and each is self.instances[0]
+        )
+        if (kept := next(known, None)) is None:
+            return super().choose(options)
+        del self.instances[0]
+        return kept
+
+
+class _Draft(NamedTuple):
+    sketch: Sketch
+    arguments: frozenset[str] = frozenset()  # the open values that will stay open
+    instances: tuple[Instance, ...] = ()
+
+
 class Witnesses:
     def __init__(
         self,
@@ -75,7 +105,7 @@ class Witnesses:
         encode: Encode,
         tries: int,
     ) -> None:
-        """`tries` limits how many shapes of input are encoded."""
+        """`tries` limits how many inputs are encoded."""
         self.target, self.policy, self.like, self.encode = target, policy, like, encode
         self.tries = tries * policy.effort
         self.budget = Budget(_ALL_CHECKS * policy.effort)
@@ -83,14 +113,14 @@ class Witnesses:
 
     def search(self, sketch: Sketch) -> Iterator[Example]:
         """Yield inputs that have the sketch's shape."""
-        return self._search(sketch, frozenset(), _MOST_FILLINGS)
+        with suppress(_OutOfTries):
+            yield from self._exact(_Draft(sketch))
+            if self.asked_anything:
+                yield from self._fill(_Draft(sketch), _MOST_FILLINGS)
 
-    def _search(
-        self, sketch: Sketch, arguments: frozenset[str], fillings: int
-    ) -> Iterator[Example]:
-        """The open values that `arguments` names stay open."""
-        self.asked_anything = False
-        for posed, solver in self._cases(sketch, None):
+    def _exact(self, draft: _Draft) -> Iterator[Example]:
+        """Make every open value an argument of the function."""
+        for posed, solver in self._cases(draft, exact=True):
             for _ in range(_MOST_MODELS):
                 if (model := self._plainest(solver, posed)) is None:
                     break
@@ -99,55 +129,56 @@ class Witnesses:
                     yield example
                     break
                 solver.add(all_of(lessons))
-        if fillings and self.asked_anything:
-            yield from self._fill(sketch, arguments, fillings)
 
-    def _fill(
-        self, sketch: Sketch, arguments: frozenset[str], fillings: int
-    ) -> Iterator[Example]:
+    def _fill(self, draft: _Draft, fillings: int) -> Iterator[Example]:
         """Decide one more open value, unless no answer of its properties would help."""
-        for posed, solver in self._cases(sketch, arguments):
-            node = next((n for n in posed.asked if n.name not in arguments), None)
-            if node and not self.budget.ask(solver, _EACH_CHECK).impossible:
+        sketch, arguments, _ = draft
+        for posed, solver in self._cases(draft, exact=False):
+            undecided = [node for node in posed.asked if node.name not in arguments]
+            if undecided and not self.budget.ask(solver, _EACH_CHECK).impossible:
                 break
         else:
             return
-        if len(posed.asked.keys() - {node}) > len(arguments):
-            yield from self._fill(sketch, arguments | {node.name}, fillings)
+        node = undecided[0]
+        draft = draft._replace(instances=draft.instances or _instances(posed.found))
         cell = next(c for c in range(len(sketch.cells)) if name_of(c) == node.name)
-        shapes = []
+        filled = []
         for pattern in self._fillings(posed, node):
-            if (filled := sketch.copy()).narrow(pattern, cell, {}):
-                shapes.append(filled)
-        # One filling is most often enough, so several of those come before any two.
-        for filled in shapes[:_FIRST_FILLINGS]:
-            yield from self._search(filled, arguments, 0)
-        for filled in shapes[:2] if fillings > 1 else ():
-            yield from self._fill(filled, arguments, fillings - 1)
-        for filled in shapes[_FIRST_FILLINGS:]:
-            yield from self._search(filled, arguments, 0)
+            if (fuller := sketch.copy()).narrow(pattern, cell, {}):
+                filled.append(draft._replace(sketch=fuller))
+        # The likeliest fillings come first, alone and then with others.
+        for each in filled[:_LIKELIEST]:
+            yield from self._exact(each)
+        if len(undecided) > 1:
+            left_open = draft._replace(arguments=arguments | {node.name})
+            yield from self._fill(left_open, fillings)
+        for each in filled[:_LIKELIEST] if fillings > 1 else ():
+            yield from self._fill(each, fillings - 1)
+        for each in filled[_LIKELIEST:]:
+            yield from self._exact(each)
 
-    def _cases(
-        self, sketch: Sketch, arguments: frozenset[str] | None
-    ) -> Iterator[tuple[_Posed, z3.Solver]]:
-        """Properties may say anything of an open value, unless it is among `arguments`.
+    def _cases(self, draft: _Draft, exact: bool) -> Iterator[tuple[_Posed, z3.Solver]]:
+        """Unless `exact`, properties may say anything of a value that is still undecided."""
+        whole, tried = draft.sketch.as_rule(self.like), count()
 
-        With None, they all are.
-        """
-        if self.tries <= 0 or self.budget.left <= 0:
-            return
-        self.tries -= 1
-        whole = sketch.as_rule(self.like)
-
-        def pose(case: Case) -> _Posed:
-            unfolding = Unfolding(case, arguments)
+        def pose(start: Case) -> _Posed:
+            case = _GuidedCase(
+                self.target, self.policy, start.trail, instances=list(draft.instances)
+            )
+            unfolding = Unfolding(case, None if exact else draft.arguments)
+            found = encoding.match(case, whole)
+            if exact and self.asked_anything and next(tried) >= _CASES_BEFORE_FILLING:
+                raise TooManyCases
+            self.tries -= 1
+            if self.tries < 0 or self.budget.left <= 0:
+                raise _OutOfTries
             try:
-                return _pose(case, whole, self.encode, unfolding)
+                return _pose(found, self.encode, unfolding)
             finally:
                 self.asked_anything |= bool(unfolding.asked)
 
         with suppress(TooManyCases):
-            for posed in islice(explore(self.target, pose, self.policy), _MOST_CASES):
+            for posed in explore(self.target, pose, self.policy):
                 solver = z3.SimpleSolver()
                 solver.add(all_of([*posed.found.case.assumptions, posed.goal.holds]))
                 yield posed, solver
@@ -155,16 +186,8 @@ class Witnesses:
     def _plainest(self, solver: z3.Solver, posed: _Posed) -> Model | None:
         """Return a model, which grants each wish that the stronger ones allow."""
         case = posed.found.case
-        low = (z3.ULT(address, _HIGHEST_ADDRESS) for address in case.addresses)
-        varied = (
-            equals(payload, number(value, payload.size()))
-            for payload, value in zip(case.payloads, cycle(_PAYLOADS))
-        )
-        wishes = [
-            w
-            for w in (*posed.goal.wishes, *case.wishes, *low, *varied)
-            if w is not TRUE
-        ]
+        wanted = *posed.goal.wishes, *case.wishes, *_variety(case)
+        wishes = [wish for wish in wanted if wish is not TRUE]
         while (answer := self.budget.ask(solver, _EACH_CHECK, *wishes)).impossible:
             if not (core := {wish.get_id() for wish in solver.unsat_core()}):
                 return None
@@ -191,7 +214,24 @@ class Witnesses:
             named = (ops[name] for name in posed.found.case.codes if name in ops)
             patterns[:0] = map(_bare, named)
         fitting = (p for p in patterns if _may_stand_for(p.op, node))
-        return list({_outline(pattern): pattern for pattern in fitting}.values())
+        found = list({_outline(pattern): pattern for pattern in fitting}.values())
+        # A constant can say anything, but an earlier rule often folds it.
+        constants = [pattern for pattern in found[1:] if not pattern.args][:1]
+        return [*found[:1], *constants, *(p for p in found[1:] if p not in constants)]
+
+
+def _variety(case: Case) -> Iterator[Formula]:
+    """Wish for low addresses, and for numbers that differ: zeros hide many a fault."""
+    yield from (z3.ULT(address, _HIGHEST_ADDRESS) for address in case.addresses)
+    for payload, value in zip(case.payloads, cycle(_PAYLOADS)):
+        yield equals(payload, number(value, payload.size()))
+    random = Random(0)
+    for held in (node.stored for node in case.nodes if not node.op):
+        parts = [held.bits] if isinstance(held, Float) else [held]
+        if isinstance(held, Unknown):
+            parts = [read.data for read in held.reads]
+        for bits in filter(z3.is_bv, parts):
+            yield equals(bits, number(random.getrandbits(bits.size()), bits.size()))
 
 
 def _dullness(pattern: Pattern) -> tuple[bool, bool, int]:
@@ -214,15 +254,22 @@ def _may_stand_for(op: OpDecl, node: Node) -> bool:
     return any(node.slot.kind.accepts(each.result.kind) for each in op.instances)
 
 
-def _pose(case: Case, whole: Rule, encode: Encode, unfolding: Unfolding) -> _Posed:
+def _instances(found: Match) -> tuple[Instance, ...]:
+    """Of the ops that have several, in the order that they are chosen."""
+    parts = (p for p in found.rule.pattern.walk() if len(p.op.instances) > 1)
+    nodes = (found.bindings[part.name] for part in parts)
+    return tuple(node.instance for node in nodes)
+
+
+def _pose(found: Match, encode: Encode, unfolding: Unfolding) -> _Posed:
+    case = found.case
     case.unfold = unfolding.answer
-    found = encoding.match(case, whole)
     counts = users(found.root)
     block = found.root.attributes["Block"]
     spare = {}
-    for node, count in counts.items():
+    for node, shown in counts.items():
         node.attributes["Block"] = block
-        node.attributes["Uses"] = uses = number(count, CODE_BITS)
+        node.attributes["Uses"] = uses = number(shown, CODE_BITS)
         if node is not found.root:
             spare[node] = case.bits(2, "spare")
             node.attributes["Uses"] = uses + resize(spare[node], CODE_BITS)
@@ -239,7 +286,7 @@ def _pose(case: Case, whole: Rule, encode: Encode, unfolding: Unfolding) -> _Pos
 
 def _keep_apart(case: Case) -> None:
     """Only open values may turn out to be one value."""
-    real = [n for n in case.nodes if "ID" in n.attributes and n.slot is not ANY]
+    real = [n for n in case.nodes if "ID" in n.attributes]
     for i, node in enumerate(real):
         for other in real[:i]:
             mine, theirs = node.attributes["ID"], other.attributes["ID"]
