@@ -2162,6 +2162,7 @@ def rangeOf(v, depth=3):
                         )
                         return RecordRange(r.low >> uint64(n), r.high >> uint64(n))
         if v.op.name in {
+            "NilCheck",
             "Mod8u",
             "Mod16u",
             "Mod32u",
@@ -2169,9 +2170,12 @@ def rangeOf(v, depth=3):
             "Ctz8",
             "Ctz16",
             "Ctz32",
-            "Ctz64",
         }:
-            if v.op is Mod8u:
+            if v.op is NilCheck:
+                # match: (NilCheck _ _)
+                # result: Range{1, ^uint64(0)}
+                return RecordRange(1, 0xFFFFFFFFFFFFFFFF)
+            elif v.op is Mod8u:
                 v0, v1 = v.args
                 if v1.op is Const8:
                     # match: (Mod8u _ (Const8 [c]))
@@ -2211,11 +2215,8 @@ def rangeOf(v, depth=3):
                 # match: (Ctz32 _)
                 # result: Range{0, 32}
                 return RecordRange(0, 32)
-            elif v.op is Ctz64:
-                # match: (Ctz64 _)
-                # result: Range{0, 64}
-                return RecordRange(0, 64)
         if v.op.name in {
+            "Ctz64",
             "BitLen8",
             "BitLen16",
             "BitLen32",
@@ -2223,9 +2224,12 @@ def rangeOf(v, depth=3):
             "PopCount8",
             "PopCount16",
             "PopCount32",
-            "PopCount64",
         }:
-            if v.op is BitLen8:
+            if v.op is Ctz64:
+                # match: (Ctz64 _)
+                # result: Range{0, 64}
+                return RecordRange(0, 64)
+            elif v.op is BitLen8:
                 # match: (BitLen8 _)
                 # result: Range{0, 8}
                 return RecordRange(0, 8)
@@ -2253,10 +2257,10 @@ def rangeOf(v, depth=3):
                 # match: (PopCount32 _)
                 # result: Range{0, 32}
                 return RecordRange(0, 32)
-            elif v.op is PopCount64:
-                # match: (PopCount64 _)
-                # result: Range{0, 64}
-                return RecordRange(0, 64)
+        if v.op is PopCount64:
+            # match: (PopCount64 _)
+            # result: Range{0, 64}
+            return RecordRange(0, 64)
     return RecordRange(0, uint64(~knownZeros(v)))
 
 
@@ -2266,6 +2270,10 @@ def signBit(x):
 
 def guardedBounds(x, at):
     return RecordBounds._make(extern("dslc.rules.generic.guards:bounds")(x, at))
+
+
+def rangeAt(x, at):
+    return intersect(rangeOf(x), guardedBounds(x, at).unsigned)
 
 
 def allows(o, x, y, sign):

@@ -117,15 +117,12 @@ from .ops import (
     intersect,
     knownZeros,
     lowMask,
+    rangeAt,
     rangeOf,
     signBit,
 )
 
 RULES = RuleSet("ranges")
-
-
-def rangeAt(x, at):
-    return intersect(rangeOf(x), guardedBounds(x, at).unsigned)
 
 
 def isNonNegative(x, at):

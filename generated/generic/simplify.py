@@ -2141,6 +2141,140 @@ def rewrite_And32(v, config):
                     new1 = v.block.new(Const32, t, (), c & d)
                     v.become(And32, (x, new1))
                     return "(And32 (And32 x (Const32 [c])) (Const32 <t> [d])) => (And32 x (Const32 <t> [c&d]))"
+            elif v1.op is And32:
+                v1_0, v1_1 = v1.args
+                if v0_1.op is Const32:
+                    if v1_1.op is Const32:
+                        # match: (And32 <t> left:(And32 x c:(Const32)) right:(And32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (And32 (And32 <t> x y) (And32 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            x = v0_0
+                            c = v0_1
+                            y = v1_0
+                            d = v1_1
+                            new1 = v.block.new(And32, t, (x, y))
+                            new2 = v.block.new(And32, t, (c, d))
+                            v.become(And32, (new1, new2))
+                            return "(And32 <t> left:(And32 x c:(Const32)) right:(And32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (And32 (And32 <t> x y) (And32 <t> c d))"
+                    if v1_0.op is Const32:
+                        # match: (And32 <t> left:(And32 x c:(Const32)) right:(And32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (And32 (And32 <t> x y) (And32 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            x = v0_0
+                            c = v0_1
+                            d = v1_0
+                            y = v1_1
+                            new1 = v.block.new(And32, t, (x, y))
+                            new2 = v.block.new(And32, t, (c, d))
+                            v.become(And32, (new1, new2))
+                            return "(And32 <t> left:(And32 x c:(Const32)) right:(And32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (And32 (And32 <t> x y) (And32 <t> c d))"
+                if v0_0.op is Const32:
+                    if v1_1.op is Const32:
+                        # match: (And32 <t> left:(And32 x c:(Const32)) right:(And32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (And32 (And32 <t> x y) (And32 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            c = v0_0
+                            x = v0_1
+                            y = v1_0
+                            d = v1_1
+                            new1 = v.block.new(And32, t, (x, y))
+                            new2 = v.block.new(And32, t, (c, d))
+                            v.become(And32, (new1, new2))
+                            return "(And32 <t> left:(And32 x c:(Const32)) right:(And32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (And32 (And32 <t> x y) (And32 <t> c d))"
+                    if v1_0.op is Const32:
+                        # match: (And32 <t> left:(And32 x c:(Const32)) right:(And32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (And32 (And32 <t> x y) (And32 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            c = v0_0
+                            x = v0_1
+                            d = v1_0
+                            y = v1_1
+                            new1 = v.block.new(And32, t, (x, y))
+                            new2 = v.block.new(And32, t, (c, d))
+                            v.become(And32, (new1, new2))
+                            return "(And32 <t> left:(And32 x c:(Const32)) right:(And32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (And32 (And32 <t> x y) (And32 <t> c d))"
+                if v1_1.op is Const32:
+                    if v0_1.op is Const32:
+                        # match: (And32 <t> left:(And32 x c:(Const32)) right:(And32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (And32 (And32 <t> x y) (And32 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            y = v0_0
+                            d = v0_1
+                            x = v1_0
+                            c = v1_1
+                            new1 = v.block.new(And32, t, (x, y))
+                            new2 = v.block.new(And32, t, (c, d))
+                            v.become(And32, (new1, new2))
+                            return "(And32 <t> left:(And32 x c:(Const32)) right:(And32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (And32 (And32 <t> x y) (And32 <t> c d))"
+                    if v0_0.op is Const32:
+                        # match: (And32 <t> left:(And32 x c:(Const32)) right:(And32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (And32 (And32 <t> x y) (And32 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            d = v0_0
+                            y = v0_1
+                            x = v1_0
+                            c = v1_1
+                            new1 = v.block.new(And32, t, (x, y))
+                            new2 = v.block.new(And32, t, (c, d))
+                            v.become(And32, (new1, new2))
+                            return "(And32 <t> left:(And32 x c:(Const32)) right:(And32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (And32 (And32 <t> x y) (And32 <t> c d))"
+                if v1_0.op is Const32:
+                    if v0_1.op is Const32:
+                        # match: (And32 <t> left:(And32 x c:(Const32)) right:(And32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (And32 (And32 <t> x y) (And32 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            y = v0_0
+                            d = v0_1
+                            c = v1_0
+                            x = v1_1
+                            new1 = v.block.new(And32, t, (x, y))
+                            new2 = v.block.new(And32, t, (c, d))
+                            v.become(And32, (new1, new2))
+                            return "(And32 <t> left:(And32 x c:(Const32)) right:(And32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (And32 (And32 <t> x y) (And32 <t> c d))"
+                    if v0_0.op is Const32:
+                        # match: (And32 <t> left:(And32 x c:(Const32)) right:(And32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (And32 (And32 <t> x y) (And32 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            d = v0_0
+                            y = v0_1
+                            c = v1_0
+                            x = v1_1
+                            new1 = v.block.new(And32, t, (x, y))
+                            new2 = v.block.new(And32, t, (c, d))
+                            v.become(And32, (new1, new2))
+                            return "(And32 <t> left:(And32 x c:(Const32)) right:(And32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (And32 (And32 <t> x y) (And32 <t> c d))"
         elif v0.op is Const32 and v1.op is And32:
             v1_0, v1_1 = v1.args
             if v1_1.op is Const32:
@@ -2757,6 +2891,140 @@ def rewrite_And64(v, config):
                     new1 = v.block.new(Const64, t, (), c & d)
                     v.become(And64, (x, new1))
                     return "(And64 (And64 x (Const64 [c])) (Const64 <t> [d])) => (And64 x (Const64 <t> [c&d]))"
+            elif v1.op is And64:
+                v1_0, v1_1 = v1.args
+                if v0_1.op is Const64:
+                    if v1_1.op is Const64:
+                        # match: (And64 <t> left:(And64 x c:(Const64)) right:(And64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (And64 (And64 <t> x y) (And64 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            x = v0_0
+                            c = v0_1
+                            y = v1_0
+                            d = v1_1
+                            new1 = v.block.new(And64, t, (x, y))
+                            new2 = v.block.new(And64, t, (c, d))
+                            v.become(And64, (new1, new2))
+                            return "(And64 <t> left:(And64 x c:(Const64)) right:(And64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (And64 (And64 <t> x y) (And64 <t> c d))"
+                    if v1_0.op is Const64:
+                        # match: (And64 <t> left:(And64 x c:(Const64)) right:(And64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (And64 (And64 <t> x y) (And64 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            x = v0_0
+                            c = v0_1
+                            d = v1_0
+                            y = v1_1
+                            new1 = v.block.new(And64, t, (x, y))
+                            new2 = v.block.new(And64, t, (c, d))
+                            v.become(And64, (new1, new2))
+                            return "(And64 <t> left:(And64 x c:(Const64)) right:(And64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (And64 (And64 <t> x y) (And64 <t> c d))"
+                if v0_0.op is Const64:
+                    if v1_1.op is Const64:
+                        # match: (And64 <t> left:(And64 x c:(Const64)) right:(And64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (And64 (And64 <t> x y) (And64 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            c = v0_0
+                            x = v0_1
+                            y = v1_0
+                            d = v1_1
+                            new1 = v.block.new(And64, t, (x, y))
+                            new2 = v.block.new(And64, t, (c, d))
+                            v.become(And64, (new1, new2))
+                            return "(And64 <t> left:(And64 x c:(Const64)) right:(And64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (And64 (And64 <t> x y) (And64 <t> c d))"
+                    if v1_0.op is Const64:
+                        # match: (And64 <t> left:(And64 x c:(Const64)) right:(And64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (And64 (And64 <t> x y) (And64 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            c = v0_0
+                            x = v0_1
+                            d = v1_0
+                            y = v1_1
+                            new1 = v.block.new(And64, t, (x, y))
+                            new2 = v.block.new(And64, t, (c, d))
+                            v.become(And64, (new1, new2))
+                            return "(And64 <t> left:(And64 x c:(Const64)) right:(And64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (And64 (And64 <t> x y) (And64 <t> c d))"
+                if v1_1.op is Const64:
+                    if v0_1.op is Const64:
+                        # match: (And64 <t> left:(And64 x c:(Const64)) right:(And64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (And64 (And64 <t> x y) (And64 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            y = v0_0
+                            d = v0_1
+                            x = v1_0
+                            c = v1_1
+                            new1 = v.block.new(And64, t, (x, y))
+                            new2 = v.block.new(And64, t, (c, d))
+                            v.become(And64, (new1, new2))
+                            return "(And64 <t> left:(And64 x c:(Const64)) right:(And64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (And64 (And64 <t> x y) (And64 <t> c d))"
+                    if v0_0.op is Const64:
+                        # match: (And64 <t> left:(And64 x c:(Const64)) right:(And64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (And64 (And64 <t> x y) (And64 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            d = v0_0
+                            y = v0_1
+                            x = v1_0
+                            c = v1_1
+                            new1 = v.block.new(And64, t, (x, y))
+                            new2 = v.block.new(And64, t, (c, d))
+                            v.become(And64, (new1, new2))
+                            return "(And64 <t> left:(And64 x c:(Const64)) right:(And64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (And64 (And64 <t> x y) (And64 <t> c d))"
+                if v1_0.op is Const64:
+                    if v0_1.op is Const64:
+                        # match: (And64 <t> left:(And64 x c:(Const64)) right:(And64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (And64 (And64 <t> x y) (And64 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            y = v0_0
+                            d = v0_1
+                            c = v1_0
+                            x = v1_1
+                            new1 = v.block.new(And64, t, (x, y))
+                            new2 = v.block.new(And64, t, (c, d))
+                            v.become(And64, (new1, new2))
+                            return "(And64 <t> left:(And64 x c:(Const64)) right:(And64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (And64 (And64 <t> x y) (And64 <t> c d))"
+                    if v0_0.op is Const64:
+                        # match: (And64 <t> left:(And64 x c:(Const64)) right:(And64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (And64 (And64 <t> x y) (And64 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            d = v0_0
+                            y = v0_1
+                            c = v1_0
+                            x = v1_1
+                            new1 = v.block.new(And64, t, (x, y))
+                            new2 = v.block.new(And64, t, (c, d))
+                            v.become(And64, (new1, new2))
+                            return "(And64 <t> left:(And64 x c:(Const64)) right:(And64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (And64 (And64 <t> x y) (And64 <t> c d))"
         elif v0.op is Const64 and v1.op is And64:
             v1_0, v1_1 = v1.args
             if v1_1.op is Const64:
@@ -8551,7 +8819,7 @@ def rewrite_Mul16(v, config):
 @RULES.on(Mul32, depth=4, reads_uses=True)
 def rewrite_Mul32(v, config):
     v0, v1 = v.args
-    if v0.op.name in {"Const32", "Neg32"} or v1.op.name in {"Const32"}:
+    if v0.op.name in {"Const32", "Neg32"} or v1.op.name in {"Const32", "Mul32"}:
         if v0.op is Const32 and v1.op is Const32:
             # match: (Mul32 (Const32 [c]) (Const32 [d]))
             # result: (Const32 [c*d])
@@ -8662,6 +8930,154 @@ def rewrite_Mul32(v, config):
                         new2 = v.block.new(Const32, u, (), int32(c * d))
                         v.become(Add32, (new1, new2))
                         return "(Mul32 <t> inner:(Add32 x (Const32 [c])) k:(Const32 <u> [d])) && inner.Uses == 1 && is32Bit(int64(c*d)) => (Add32 (Mul32 <t> x k) (Const32 <u> [c*d]))"
+        elif v1.op is Mul32 and v0.op is Mul32:
+            v0_0, v0_1 = v0.args
+            v1_0, v1_1 = v1.args
+            if v0_1.op is Const32:
+                if v1_1.op is Const32:
+                    # match: (Mul32 <t> left:(Mul32 x (Const32 <u> [c])) right:(Mul32 y (Const32 [d])))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Mul32 (Mul32 <t> x y) (Const32 <u> [c*d]))
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        x = v0_0
+                        u = v0_1.type
+                        c = v0_1.auxint
+                        y = v1_0
+                        d = v1_1.auxint
+                        new1 = v.block.new(Mul32, t, (x, y))
+                        new2 = v.block.new(Const32, u, (), int32(c * d))
+                        v.become(Mul32, (new1, new2))
+                        return "(Mul32 <t> left:(Mul32 x (Const32 <u> [c])) right:(Mul32 y (Const32 [d]))) && left.Uses == 1 && right.Uses == 1 => (Mul32 (Mul32 <t> x y) (Const32 <u> [c*d]))"
+                if v1_0.op is Const32:
+                    # match: (Mul32 <t> left:(Mul32 x (Const32 <u> [c])) right:(Mul32 y (Const32 [d])))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Mul32 (Mul32 <t> x y) (Const32 <u> [c*d]))
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        x = v0_0
+                        u = v0_1.type
+                        c = v0_1.auxint
+                        d = v1_0.auxint
+                        y = v1_1
+                        new1 = v.block.new(Mul32, t, (x, y))
+                        new2 = v.block.new(Const32, u, (), int32(c * d))
+                        v.become(Mul32, (new1, new2))
+                        return "(Mul32 <t> left:(Mul32 x (Const32 <u> [c])) right:(Mul32 y (Const32 [d]))) && left.Uses == 1 && right.Uses == 1 => (Mul32 (Mul32 <t> x y) (Const32 <u> [c*d]))"
+            if v0_0.op is Const32:
+                if v1_1.op is Const32:
+                    # match: (Mul32 <t> left:(Mul32 x (Const32 <u> [c])) right:(Mul32 y (Const32 [d])))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Mul32 (Mul32 <t> x y) (Const32 <u> [c*d]))
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        u = v0_0.type
+                        c = v0_0.auxint
+                        x = v0_1
+                        y = v1_0
+                        d = v1_1.auxint
+                        new1 = v.block.new(Mul32, t, (x, y))
+                        new2 = v.block.new(Const32, u, (), int32(c * d))
+                        v.become(Mul32, (new1, new2))
+                        return "(Mul32 <t> left:(Mul32 x (Const32 <u> [c])) right:(Mul32 y (Const32 [d]))) && left.Uses == 1 && right.Uses == 1 => (Mul32 (Mul32 <t> x y) (Const32 <u> [c*d]))"
+                if v1_0.op is Const32:
+                    # match: (Mul32 <t> left:(Mul32 x (Const32 <u> [c])) right:(Mul32 y (Const32 [d])))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Mul32 (Mul32 <t> x y) (Const32 <u> [c*d]))
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        u = v0_0.type
+                        c = v0_0.auxint
+                        x = v0_1
+                        d = v1_0.auxint
+                        y = v1_1
+                        new1 = v.block.new(Mul32, t, (x, y))
+                        new2 = v.block.new(Const32, u, (), int32(c * d))
+                        v.become(Mul32, (new1, new2))
+                        return "(Mul32 <t> left:(Mul32 x (Const32 <u> [c])) right:(Mul32 y (Const32 [d]))) && left.Uses == 1 && right.Uses == 1 => (Mul32 (Mul32 <t> x y) (Const32 <u> [c*d]))"
+            if v1_1.op is Const32:
+                if v0_1.op is Const32:
+                    # match: (Mul32 <t> left:(Mul32 x (Const32 <u> [c])) right:(Mul32 y (Const32 [d])))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Mul32 (Mul32 <t> x y) (Const32 <u> [c*d]))
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        y = v0_0
+                        d = v0_1.auxint
+                        x = v1_0
+                        u = v1_1.type
+                        c = v1_1.auxint
+                        new1 = v.block.new(Mul32, t, (x, y))
+                        new2 = v.block.new(Const32, u, (), int32(c * d))
+                        v.become(Mul32, (new1, new2))
+                        return "(Mul32 <t> left:(Mul32 x (Const32 <u> [c])) right:(Mul32 y (Const32 [d]))) && left.Uses == 1 && right.Uses == 1 => (Mul32 (Mul32 <t> x y) (Const32 <u> [c*d]))"
+                if v0_0.op is Const32:
+                    # match: (Mul32 <t> left:(Mul32 x (Const32 <u> [c])) right:(Mul32 y (Const32 [d])))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Mul32 (Mul32 <t> x y) (Const32 <u> [c*d]))
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        d = v0_0.auxint
+                        y = v0_1
+                        x = v1_0
+                        u = v1_1.type
+                        c = v1_1.auxint
+                        new1 = v.block.new(Mul32, t, (x, y))
+                        new2 = v.block.new(Const32, u, (), int32(c * d))
+                        v.become(Mul32, (new1, new2))
+                        return "(Mul32 <t> left:(Mul32 x (Const32 <u> [c])) right:(Mul32 y (Const32 [d]))) && left.Uses == 1 && right.Uses == 1 => (Mul32 (Mul32 <t> x y) (Const32 <u> [c*d]))"
+            if v1_0.op is Const32:
+                if v0_1.op is Const32:
+                    # match: (Mul32 <t> left:(Mul32 x (Const32 <u> [c])) right:(Mul32 y (Const32 [d])))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Mul32 (Mul32 <t> x y) (Const32 <u> [c*d]))
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        y = v0_0
+                        d = v0_1.auxint
+                        u = v1_0.type
+                        c = v1_0.auxint
+                        x = v1_1
+                        new1 = v.block.new(Mul32, t, (x, y))
+                        new2 = v.block.new(Const32, u, (), int32(c * d))
+                        v.become(Mul32, (new1, new2))
+                        return "(Mul32 <t> left:(Mul32 x (Const32 <u> [c])) right:(Mul32 y (Const32 [d]))) && left.Uses == 1 && right.Uses == 1 => (Mul32 (Mul32 <t> x y) (Const32 <u> [c*d]))"
+                if v0_0.op is Const32:
+                    # match: (Mul32 <t> left:(Mul32 x (Const32 <u> [c])) right:(Mul32 y (Const32 [d])))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Mul32 (Mul32 <t> x y) (Const32 <u> [c*d]))
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        d = v0_0.auxint
+                        y = v0_1
+                        u = v1_0.type
+                        c = v1_0.auxint
+                        x = v1_1
+                        new1 = v.block.new(Mul32, t, (x, y))
+                        new2 = v.block.new(Const32, u, (), int32(c * d))
+                        v.become(Mul32, (new1, new2))
+                        return "(Mul32 <t> left:(Mul32 x (Const32 <u> [c])) right:(Mul32 y (Const32 [d]))) && left.Uses == 1 && right.Uses == 1 => (Mul32 (Mul32 <t> x y) (Const32 <u> [c*d]))"
+    if v0.op.name in {"Const32", "Lsh32x64"} or v1.op.name in {
+        "Const32",
+        "Lsh32x64",
+        "ZeroExt8to32",
+    }:
         if v0.op is Const32:
             if v0.auxint == -1:
                 # match: (Mul32 x (Const32 [-1]))
@@ -8734,11 +9150,6 @@ def rewrite_Mul32(v, config):
                         new2 = v.block.new(Const32, u, (), int32(c * d))
                         v.become(Add32, (new1, new2))
                         return "(Mul32 <t> inner:(Add32 x (Const32 [c])) k:(Const32 <u> [d])) && inner.Uses == 1 && is32Bit(int64(c*d)) => (Add32 (Mul32 <t> x k) (Const32 <u> [c*d]))"
-    if v1.op.name in {"Const32", "Lsh32x64", "ZeroExt8to32"} or v0.op.name in {
-        "Const32",
-        "Lsh32x64",
-        "ZeroExt8to32",
-    }:
         if v1.op is Const32:
             # match: (Mul32 x (Const32 [c]))
             # cond: isOneBit(c)
@@ -8858,17 +9269,17 @@ def rewrite_Mul32(v, config):
                 new1 = v.block.new(Const32, t, (), 0)
                 v.become(CondSelect, (x, new1, c))
                 return "(Mul32 <t> x (ZeroExt8to32 (CvtBoolToUint8 c))) => (CondSelect x (Const32 <t> [0]) c)"
-        if v0.op is ZeroExt8to32:
-            v0_0 = v0.args[0]
-            if v0_0.op is CvtBoolToUint8:
-                # match: (Mul32 <t> x (ZeroExt8to32 (CvtBoolToUint8 c)))
-                # result: (CondSelect x (Const32 <t> [0]) c)
-                t = v.type
-                c = v0_0.args[0]
-                x = v1
-                new1 = v.block.new(Const32, t, (), 0)
-                v.become(CondSelect, (x, new1, c))
-                return "(Mul32 <t> x (ZeroExt8to32 (CvtBoolToUint8 c))) => (CondSelect x (Const32 <t> [0]) c)"
+    if v0.op is ZeroExt8to32:
+        v0_0 = v0.args[0]
+        if v0_0.op is CvtBoolToUint8:
+            # match: (Mul32 <t> x (ZeroExt8to32 (CvtBoolToUint8 c)))
+            # result: (CondSelect x (Const32 <t> [0]) c)
+            t = v.type
+            c = v0_0.args[0]
+            x = v1
+            new1 = v.block.new(Const32, t, (), 0)
+            v.become(CondSelect, (x, new1, c))
+            return "(Mul32 <t> x (ZeroExt8to32 (CvtBoolToUint8 c))) => (CondSelect x (Const32 <t> [0]) c)"
 
 
 @RULES.on(Mul32F, depth=3)
@@ -8939,7 +9350,7 @@ def rewrite_Mul32F(v, config):
 @RULES.on(Mul64, depth=4, reads_uses=True)
 def rewrite_Mul64(v, config):
     v0, v1 = v.args
-    if v0.op.name in {"Const64", "Neg64"} or v1.op.name in {"Const64"}:
+    if v0.op.name in {"Const64", "Neg64"} or v1.op.name in {"Const64", "Mul64"}:
         if v0.op is Const64 and v1.op is Const64:
             # match: (Mul64 (Const64 [c]) (Const64 [d]))
             # result: (Const64 [c*d])
@@ -9050,6 +9461,154 @@ def rewrite_Mul64(v, config):
                         new2 = v.block.new(Const64, u, (), int64(c * d))
                         v.become(Add64, (new1, new2))
                         return "(Mul64 <t> inner:(Add64 x (Const64 [c])) k:(Const64 <u> [d])) && inner.Uses == 1 && is32Bit(int64(c*d)) => (Add64 (Mul64 <t> x k) (Const64 <u> [c*d]))"
+        elif v1.op is Mul64 and v0.op is Mul64:
+            v0_0, v0_1 = v0.args
+            v1_0, v1_1 = v1.args
+            if v0_1.op is Const64:
+                if v1_1.op is Const64:
+                    # match: (Mul64 <t> left:(Mul64 x (Const64 <u> [c])) right:(Mul64 y (Const64 [d])))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Mul64 (Mul64 <t> x y) (Const64 <u> [c*d]))
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        x = v0_0
+                        u = v0_1.type
+                        c = v0_1.auxint
+                        y = v1_0
+                        d = v1_1.auxint
+                        new1 = v.block.new(Mul64, t, (x, y))
+                        new2 = v.block.new(Const64, u, (), int64(c * d))
+                        v.become(Mul64, (new1, new2))
+                        return "(Mul64 <t> left:(Mul64 x (Const64 <u> [c])) right:(Mul64 y (Const64 [d]))) && left.Uses == 1 && right.Uses == 1 => (Mul64 (Mul64 <t> x y) (Const64 <u> [c*d]))"
+                if v1_0.op is Const64:
+                    # match: (Mul64 <t> left:(Mul64 x (Const64 <u> [c])) right:(Mul64 y (Const64 [d])))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Mul64 (Mul64 <t> x y) (Const64 <u> [c*d]))
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        x = v0_0
+                        u = v0_1.type
+                        c = v0_1.auxint
+                        d = v1_0.auxint
+                        y = v1_1
+                        new1 = v.block.new(Mul64, t, (x, y))
+                        new2 = v.block.new(Const64, u, (), int64(c * d))
+                        v.become(Mul64, (new1, new2))
+                        return "(Mul64 <t> left:(Mul64 x (Const64 <u> [c])) right:(Mul64 y (Const64 [d]))) && left.Uses == 1 && right.Uses == 1 => (Mul64 (Mul64 <t> x y) (Const64 <u> [c*d]))"
+            if v0_0.op is Const64:
+                if v1_1.op is Const64:
+                    # match: (Mul64 <t> left:(Mul64 x (Const64 <u> [c])) right:(Mul64 y (Const64 [d])))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Mul64 (Mul64 <t> x y) (Const64 <u> [c*d]))
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        u = v0_0.type
+                        c = v0_0.auxint
+                        x = v0_1
+                        y = v1_0
+                        d = v1_1.auxint
+                        new1 = v.block.new(Mul64, t, (x, y))
+                        new2 = v.block.new(Const64, u, (), int64(c * d))
+                        v.become(Mul64, (new1, new2))
+                        return "(Mul64 <t> left:(Mul64 x (Const64 <u> [c])) right:(Mul64 y (Const64 [d]))) && left.Uses == 1 && right.Uses == 1 => (Mul64 (Mul64 <t> x y) (Const64 <u> [c*d]))"
+                if v1_0.op is Const64:
+                    # match: (Mul64 <t> left:(Mul64 x (Const64 <u> [c])) right:(Mul64 y (Const64 [d])))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Mul64 (Mul64 <t> x y) (Const64 <u> [c*d]))
+                    left = v0
+                    right = v1
+                    if left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        u = v0_0.type
+                        c = v0_0.auxint
+                        x = v0_1
+                        d = v1_0.auxint
+                        y = v1_1
+                        new1 = v.block.new(Mul64, t, (x, y))
+                        new2 = v.block.new(Const64, u, (), int64(c * d))
+                        v.become(Mul64, (new1, new2))
+                        return "(Mul64 <t> left:(Mul64 x (Const64 <u> [c])) right:(Mul64 y (Const64 [d]))) && left.Uses == 1 && right.Uses == 1 => (Mul64 (Mul64 <t> x y) (Const64 <u> [c*d]))"
+            if v1_1.op is Const64:
+                if v0_1.op is Const64:
+                    # match: (Mul64 <t> left:(Mul64 x (Const64 <u> [c])) right:(Mul64 y (Const64 [d])))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Mul64 (Mul64 <t> x y) (Const64 <u> [c*d]))
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        y = v0_0
+                        d = v0_1.auxint
+                        x = v1_0
+                        u = v1_1.type
+                        c = v1_1.auxint
+                        new1 = v.block.new(Mul64, t, (x, y))
+                        new2 = v.block.new(Const64, u, (), int64(c * d))
+                        v.become(Mul64, (new1, new2))
+                        return "(Mul64 <t> left:(Mul64 x (Const64 <u> [c])) right:(Mul64 y (Const64 [d]))) && left.Uses == 1 && right.Uses == 1 => (Mul64 (Mul64 <t> x y) (Const64 <u> [c*d]))"
+                if v0_0.op is Const64:
+                    # match: (Mul64 <t> left:(Mul64 x (Const64 <u> [c])) right:(Mul64 y (Const64 [d])))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Mul64 (Mul64 <t> x y) (Const64 <u> [c*d]))
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        d = v0_0.auxint
+                        y = v0_1
+                        x = v1_0
+                        u = v1_1.type
+                        c = v1_1.auxint
+                        new1 = v.block.new(Mul64, t, (x, y))
+                        new2 = v.block.new(Const64, u, (), int64(c * d))
+                        v.become(Mul64, (new1, new2))
+                        return "(Mul64 <t> left:(Mul64 x (Const64 <u> [c])) right:(Mul64 y (Const64 [d]))) && left.Uses == 1 && right.Uses == 1 => (Mul64 (Mul64 <t> x y) (Const64 <u> [c*d]))"
+            if v1_0.op is Const64:
+                if v0_1.op is Const64:
+                    # match: (Mul64 <t> left:(Mul64 x (Const64 <u> [c])) right:(Mul64 y (Const64 [d])))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Mul64 (Mul64 <t> x y) (Const64 <u> [c*d]))
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        y = v0_0
+                        d = v0_1.auxint
+                        u = v1_0.type
+                        c = v1_0.auxint
+                        x = v1_1
+                        new1 = v.block.new(Mul64, t, (x, y))
+                        new2 = v.block.new(Const64, u, (), int64(c * d))
+                        v.become(Mul64, (new1, new2))
+                        return "(Mul64 <t> left:(Mul64 x (Const64 <u> [c])) right:(Mul64 y (Const64 [d]))) && left.Uses == 1 && right.Uses == 1 => (Mul64 (Mul64 <t> x y) (Const64 <u> [c*d]))"
+                if v0_0.op is Const64:
+                    # match: (Mul64 <t> left:(Mul64 x (Const64 <u> [c])) right:(Mul64 y (Const64 [d])))
+                    # cond: left.Uses == 1 && right.Uses == 1
+                    # result: (Mul64 (Mul64 <t> x y) (Const64 <u> [c*d]))
+                    right = v0
+                    left = v1
+                    if left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        d = v0_0.auxint
+                        y = v0_1
+                        u = v1_0.type
+                        c = v1_0.auxint
+                        x = v1_1
+                        new1 = v.block.new(Mul64, t, (x, y))
+                        new2 = v.block.new(Const64, u, (), int64(c * d))
+                        v.become(Mul64, (new1, new2))
+                        return "(Mul64 <t> left:(Mul64 x (Const64 <u> [c])) right:(Mul64 y (Const64 [d]))) && left.Uses == 1 && right.Uses == 1 => (Mul64 (Mul64 <t> x y) (Const64 <u> [c*d]))"
+    if v0.op.name in {"Const64", "Lsh64x64"} or v1.op.name in {
+        "Const64",
+        "Lsh64x64",
+        "ZeroExt8to64",
+    }:
         if v0.op is Const64:
             if v0.auxint == -1:
                 # match: (Mul64 x (Const64 [-1]))
@@ -9122,11 +9681,6 @@ def rewrite_Mul64(v, config):
                         new2 = v.block.new(Const64, u, (), int64(c * d))
                         v.become(Add64, (new1, new2))
                         return "(Mul64 <t> inner:(Add64 x (Const64 [c])) k:(Const64 <u> [d])) && inner.Uses == 1 && is32Bit(int64(c*d)) => (Add64 (Mul64 <t> x k) (Const64 <u> [c*d]))"
-    if v1.op.name in {"Const64", "Lsh64x64", "ZeroExt8to64"} or v0.op.name in {
-        "Const64",
-        "Lsh64x64",
-        "ZeroExt8to64",
-    }:
         if v1.op is Const64:
             # match: (Mul64 x (Const64 [c]))
             # cond: isOneBit(c)
@@ -9246,17 +9800,17 @@ def rewrite_Mul64(v, config):
                 new1 = v.block.new(Const64, t, (), 0)
                 v.become(CondSelect, (x, new1, c))
                 return "(Mul64 <t> x (ZeroExt8to64 (CvtBoolToUint8 c))) => (CondSelect x (Const64 <t> [0]) c)"
-        if v0.op is ZeroExt8to64:
-            v0_0 = v0.args[0]
-            if v0_0.op is CvtBoolToUint8:
-                # match: (Mul64 <t> x (ZeroExt8to64 (CvtBoolToUint8 c)))
-                # result: (CondSelect x (Const64 <t> [0]) c)
-                t = v.type
-                c = v0_0.args[0]
-                x = v1
-                new1 = v.block.new(Const64, t, (), 0)
-                v.become(CondSelect, (x, new1, c))
-                return "(Mul64 <t> x (ZeroExt8to64 (CvtBoolToUint8 c))) => (CondSelect x (Const64 <t> [0]) c)"
+    if v0.op is ZeroExt8to64:
+        v0_0 = v0.args[0]
+        if v0_0.op is CvtBoolToUint8:
+            # match: (Mul64 <t> x (ZeroExt8to64 (CvtBoolToUint8 c)))
+            # result: (CondSelect x (Const64 <t> [0]) c)
+            t = v.type
+            c = v0_0.args[0]
+            x = v1
+            new1 = v.block.new(Const64, t, (), 0)
+            v.become(CondSelect, (x, new1, c))
+            return "(Mul64 <t> x (ZeroExt8to64 (CvtBoolToUint8 c))) => (CondSelect x (Const64 <t> [0]) c)"
 
 
 @RULES.on(Mul64F, depth=3)
@@ -11693,6 +12247,140 @@ def rewrite_Or32(v, config):
                     new1 = v.block.new(Const32, t, (), c | d)
                     v.become(Or32, (x, new1))
                     return "(Or32 (Or32 x (Const32 [c])) (Const32 <t> [d])) => (Or32 x (Const32 <t> [c|d]))"
+            elif v1.op is Or32:
+                v1_0, v1_1 = v1.args
+                if v0_1.op is Const32:
+                    if v1_1.op is Const32:
+                        # match: (Or32 <t> left:(Or32 x c:(Const32)) right:(Or32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Or32 (Or32 <t> x y) (Or32 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            x = v0_0
+                            c = v0_1
+                            y = v1_0
+                            d = v1_1
+                            new1 = v.block.new(Or32, t, (x, y))
+                            new2 = v.block.new(Or32, t, (c, d))
+                            v.become(Or32, (new1, new2))
+                            return "(Or32 <t> left:(Or32 x c:(Const32)) right:(Or32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (Or32 (Or32 <t> x y) (Or32 <t> c d))"
+                    if v1_0.op is Const32:
+                        # match: (Or32 <t> left:(Or32 x c:(Const32)) right:(Or32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Or32 (Or32 <t> x y) (Or32 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            x = v0_0
+                            c = v0_1
+                            d = v1_0
+                            y = v1_1
+                            new1 = v.block.new(Or32, t, (x, y))
+                            new2 = v.block.new(Or32, t, (c, d))
+                            v.become(Or32, (new1, new2))
+                            return "(Or32 <t> left:(Or32 x c:(Const32)) right:(Or32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (Or32 (Or32 <t> x y) (Or32 <t> c d))"
+                if v0_0.op is Const32:
+                    if v1_1.op is Const32:
+                        # match: (Or32 <t> left:(Or32 x c:(Const32)) right:(Or32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Or32 (Or32 <t> x y) (Or32 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            c = v0_0
+                            x = v0_1
+                            y = v1_0
+                            d = v1_1
+                            new1 = v.block.new(Or32, t, (x, y))
+                            new2 = v.block.new(Or32, t, (c, d))
+                            v.become(Or32, (new1, new2))
+                            return "(Or32 <t> left:(Or32 x c:(Const32)) right:(Or32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (Or32 (Or32 <t> x y) (Or32 <t> c d))"
+                    if v1_0.op is Const32:
+                        # match: (Or32 <t> left:(Or32 x c:(Const32)) right:(Or32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Or32 (Or32 <t> x y) (Or32 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            c = v0_0
+                            x = v0_1
+                            d = v1_0
+                            y = v1_1
+                            new1 = v.block.new(Or32, t, (x, y))
+                            new2 = v.block.new(Or32, t, (c, d))
+                            v.become(Or32, (new1, new2))
+                            return "(Or32 <t> left:(Or32 x c:(Const32)) right:(Or32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (Or32 (Or32 <t> x y) (Or32 <t> c d))"
+                if v1_1.op is Const32:
+                    if v0_1.op is Const32:
+                        # match: (Or32 <t> left:(Or32 x c:(Const32)) right:(Or32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Or32 (Or32 <t> x y) (Or32 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            y = v0_0
+                            d = v0_1
+                            x = v1_0
+                            c = v1_1
+                            new1 = v.block.new(Or32, t, (x, y))
+                            new2 = v.block.new(Or32, t, (c, d))
+                            v.become(Or32, (new1, new2))
+                            return "(Or32 <t> left:(Or32 x c:(Const32)) right:(Or32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (Or32 (Or32 <t> x y) (Or32 <t> c d))"
+                    if v0_0.op is Const32:
+                        # match: (Or32 <t> left:(Or32 x c:(Const32)) right:(Or32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Or32 (Or32 <t> x y) (Or32 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            d = v0_0
+                            y = v0_1
+                            x = v1_0
+                            c = v1_1
+                            new1 = v.block.new(Or32, t, (x, y))
+                            new2 = v.block.new(Or32, t, (c, d))
+                            v.become(Or32, (new1, new2))
+                            return "(Or32 <t> left:(Or32 x c:(Const32)) right:(Or32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (Or32 (Or32 <t> x y) (Or32 <t> c d))"
+                if v1_0.op is Const32:
+                    if v0_1.op is Const32:
+                        # match: (Or32 <t> left:(Or32 x c:(Const32)) right:(Or32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Or32 (Or32 <t> x y) (Or32 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            y = v0_0
+                            d = v0_1
+                            c = v1_0
+                            x = v1_1
+                            new1 = v.block.new(Or32, t, (x, y))
+                            new2 = v.block.new(Or32, t, (c, d))
+                            v.become(Or32, (new1, new2))
+                            return "(Or32 <t> left:(Or32 x c:(Const32)) right:(Or32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (Or32 (Or32 <t> x y) (Or32 <t> c d))"
+                    if v0_0.op is Const32:
+                        # match: (Or32 <t> left:(Or32 x c:(Const32)) right:(Or32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Or32 (Or32 <t> x y) (Or32 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            d = v0_0
+                            y = v0_1
+                            c = v1_0
+                            x = v1_1
+                            new1 = v.block.new(Or32, t, (x, y))
+                            new2 = v.block.new(Or32, t, (c, d))
+                            v.become(Or32, (new1, new2))
+                            return "(Or32 <t> left:(Or32 x c:(Const32)) right:(Or32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (Or32 (Or32 <t> x y) (Or32 <t> c d))"
         elif v0.op is Const32 and v1.op is Or32:
             v1_0, v1_1 = v1.args
             if v1_1.op is Const32:
@@ -12305,6 +12993,140 @@ def rewrite_Or64(v, config):
                     new1 = v.block.new(Const64, t, (), c | d)
                     v.become(Or64, (x, new1))
                     return "(Or64 (Or64 x (Const64 [c])) (Const64 <t> [d])) => (Or64 x (Const64 <t> [c|d]))"
+            elif v1.op is Or64:
+                v1_0, v1_1 = v1.args
+                if v0_1.op is Const64:
+                    if v1_1.op is Const64:
+                        # match: (Or64 <t> left:(Or64 x c:(Const64)) right:(Or64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Or64 (Or64 <t> x y) (Or64 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            x = v0_0
+                            c = v0_1
+                            y = v1_0
+                            d = v1_1
+                            new1 = v.block.new(Or64, t, (x, y))
+                            new2 = v.block.new(Or64, t, (c, d))
+                            v.become(Or64, (new1, new2))
+                            return "(Or64 <t> left:(Or64 x c:(Const64)) right:(Or64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (Or64 (Or64 <t> x y) (Or64 <t> c d))"
+                    if v1_0.op is Const64:
+                        # match: (Or64 <t> left:(Or64 x c:(Const64)) right:(Or64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Or64 (Or64 <t> x y) (Or64 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            x = v0_0
+                            c = v0_1
+                            d = v1_0
+                            y = v1_1
+                            new1 = v.block.new(Or64, t, (x, y))
+                            new2 = v.block.new(Or64, t, (c, d))
+                            v.become(Or64, (new1, new2))
+                            return "(Or64 <t> left:(Or64 x c:(Const64)) right:(Or64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (Or64 (Or64 <t> x y) (Or64 <t> c d))"
+                if v0_0.op is Const64:
+                    if v1_1.op is Const64:
+                        # match: (Or64 <t> left:(Or64 x c:(Const64)) right:(Or64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Or64 (Or64 <t> x y) (Or64 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            c = v0_0
+                            x = v0_1
+                            y = v1_0
+                            d = v1_1
+                            new1 = v.block.new(Or64, t, (x, y))
+                            new2 = v.block.new(Or64, t, (c, d))
+                            v.become(Or64, (new1, new2))
+                            return "(Or64 <t> left:(Or64 x c:(Const64)) right:(Or64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (Or64 (Or64 <t> x y) (Or64 <t> c d))"
+                    if v1_0.op is Const64:
+                        # match: (Or64 <t> left:(Or64 x c:(Const64)) right:(Or64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Or64 (Or64 <t> x y) (Or64 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            c = v0_0
+                            x = v0_1
+                            d = v1_0
+                            y = v1_1
+                            new1 = v.block.new(Or64, t, (x, y))
+                            new2 = v.block.new(Or64, t, (c, d))
+                            v.become(Or64, (new1, new2))
+                            return "(Or64 <t> left:(Or64 x c:(Const64)) right:(Or64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (Or64 (Or64 <t> x y) (Or64 <t> c d))"
+                if v1_1.op is Const64:
+                    if v0_1.op is Const64:
+                        # match: (Or64 <t> left:(Or64 x c:(Const64)) right:(Or64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Or64 (Or64 <t> x y) (Or64 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            y = v0_0
+                            d = v0_1
+                            x = v1_0
+                            c = v1_1
+                            new1 = v.block.new(Or64, t, (x, y))
+                            new2 = v.block.new(Or64, t, (c, d))
+                            v.become(Or64, (new1, new2))
+                            return "(Or64 <t> left:(Or64 x c:(Const64)) right:(Or64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (Or64 (Or64 <t> x y) (Or64 <t> c d))"
+                    if v0_0.op is Const64:
+                        # match: (Or64 <t> left:(Or64 x c:(Const64)) right:(Or64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Or64 (Or64 <t> x y) (Or64 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            d = v0_0
+                            y = v0_1
+                            x = v1_0
+                            c = v1_1
+                            new1 = v.block.new(Or64, t, (x, y))
+                            new2 = v.block.new(Or64, t, (c, d))
+                            v.become(Or64, (new1, new2))
+                            return "(Or64 <t> left:(Or64 x c:(Const64)) right:(Or64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (Or64 (Or64 <t> x y) (Or64 <t> c d))"
+                if v1_0.op is Const64:
+                    if v0_1.op is Const64:
+                        # match: (Or64 <t> left:(Or64 x c:(Const64)) right:(Or64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Or64 (Or64 <t> x y) (Or64 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            y = v0_0
+                            d = v0_1
+                            c = v1_0
+                            x = v1_1
+                            new1 = v.block.new(Or64, t, (x, y))
+                            new2 = v.block.new(Or64, t, (c, d))
+                            v.become(Or64, (new1, new2))
+                            return "(Or64 <t> left:(Or64 x c:(Const64)) right:(Or64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (Or64 (Or64 <t> x y) (Or64 <t> c d))"
+                    if v0_0.op is Const64:
+                        # match: (Or64 <t> left:(Or64 x c:(Const64)) right:(Or64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Or64 (Or64 <t> x y) (Or64 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            d = v0_0
+                            y = v0_1
+                            c = v1_0
+                            x = v1_1
+                            new1 = v.block.new(Or64, t, (x, y))
+                            new2 = v.block.new(Or64, t, (c, d))
+                            v.become(Or64, (new1, new2))
+                            return "(Or64 <t> left:(Or64 x c:(Const64)) right:(Or64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (Or64 (Or64 <t> x y) (Or64 <t> c d))"
         elif v0.op is Const64 and v1.op is Or64:
             v1_0, v1_1 = v1.args
             if v1_1.op is Const64:
@@ -15564,7 +16386,7 @@ def rewrite_Sub32(v, config):
             y = v0_1
             v.become(Neg32, (y,))
             return "(Sub32 (Sub32 x y) x) => (Neg32 y)"
-    if v1.op.name in {"Sub32", "Add32", "And32"} or v0.op.name in {"Add32", "Mul32"}:
+    if v1.op.name in {"Sub32", "Add32", "And32", "Mul32"} or v0.op.name in {"Add32"}:
         if v1.op is Sub32:
             v1_0, v1_1 = v1.args
             if v0 is v1_0:
@@ -15671,7 +16493,27 @@ def rewrite_Sub32(v, config):
                     y = v0_1
                     v.become(Add32, (y, z))
                     return "(Sub32 (Add32 y (Add32 z x)) x) => (Add32 y z)"
-        elif v0.op is Mul32 and v1.op is Mul32:
+        if v1.op is And32:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const32 and v0 is v1_0:
+                # match: (Sub32 x (And32 x (Const32 <t> [c])))
+                # result: (And32 x (Const32 <t> [^c]))
+                x = v0
+                t = v1_1.type
+                c = v1_1.auxint
+                new1 = v.block.new(Const32, t, (), ~c)
+                v.become(And32, (x, new1))
+                return "(Sub32 x (And32 x (Const32 <t> [c]))) => (And32 x (Const32 <t> [^c]))"
+            if v1_0.op is Const32 and v0 is v1_1:
+                # match: (Sub32 x (And32 x (Const32 <t> [c])))
+                # result: (And32 x (Const32 <t> [^c]))
+                x = v0
+                t = v1_0.type
+                c = v1_0.auxint
+                new1 = v.block.new(Const32, t, (), ~c)
+                v.become(And32, (x, new1))
+                return "(Sub32 x (And32 x (Const32 <t> [c]))) => (And32 x (Const32 <t> [^c]))"
+        elif v1.op is Mul32 and v0.op is Mul32:
             v0_0, v0_1 = v0.args
             v1_0, v1_1 = v1.args
             if v0_0 is v1_0:
@@ -15730,26 +16572,6 @@ def rewrite_Sub32(v, config):
                     new1 = v.block.new(Sub32, t, (y, z))
                     v.become(Mul32, (x, new1))
                     return "(Sub32 <t> left:(Mul32 x y) right:(Mul32 x z)) && left.Uses == 1 && right.Uses == 1 => (Mul32 x (Sub32 <t> y z))"
-        if v1.op is And32:
-            v1_0, v1_1 = v1.args
-            if v1_1.op is Const32 and v0 is v1_0:
-                # match: (Sub32 x (And32 x (Const32 <t> [c])))
-                # result: (And32 x (Const32 <t> [^c]))
-                x = v0
-                t = v1_1.type
-                c = v1_1.auxint
-                new1 = v.block.new(Const32, t, (), ~c)
-                v.become(And32, (x, new1))
-                return "(Sub32 x (And32 x (Const32 <t> [c]))) => (And32 x (Const32 <t> [^c]))"
-            if v1_0.op is Const32 and v0 is v1_1:
-                # match: (Sub32 x (And32 x (Const32 <t> [c])))
-                # result: (And32 x (Const32 <t> [^c]))
-                x = v0
-                t = v1_0.type
-                c = v1_0.auxint
-                new1 = v.block.new(Const32, t, (), ~c)
-                v.become(And32, (x, new1))
-                return "(Sub32 x (And32 x (Const32 <t> [c]))) => (And32 x (Const32 <t> [^c]))"
         if v0.op is Add32:
             v0_0, v0_1 = v0.args
             if v0_1.op is Const32:
@@ -15827,7 +16649,22 @@ def rewrite_Sub32(v, config):
                     new2 = v.block.new(Const32, u, (), int32(-c))
                     v.become(Add32, (new1, new2))
                     return "(Sub32 <t> x inner:(Sub32 (Const32 <u> [c]) y)) && inner.Uses == 1 => (Add32 (Add32 <t> x y) (Const32 <u> [-c]))"
-    if v0.op is Mul32:
+    if v0.op is Sub32:
+        v0_0, v0_1 = v0.args
+        if v0_0.op is Const32:
+            # match: (Sub32 <t> inner:(Sub32 c:(Const32) x) y)
+            # cond: inner.Uses == 1
+            # result: (Sub32 c (Add32 <t> x y))
+            inner = v0
+            if inner.uses == 1:
+                t = v.type
+                c = v0_0
+                x = v0_1
+                y = v1
+                new1 = v.block.new(Add32, t, (x, y))
+                v.become(Sub32, (c, new1))
+                return "(Sub32 <t> inner:(Sub32 c:(Const32) x) y) && inner.Uses == 1 => (Sub32 c (Add32 <t> x y))"
+    elif v0.op is Mul32:
         v0_0, v0_1 = v0.args
         if v0_1.op is Const32 and v0_0 is v1:
             # match: (Sub32 product:(Mul32 x (Const32 <t> [c])) x)
@@ -15993,7 +16830,7 @@ def rewrite_Sub64(v, config):
             y = v0_1
             v.become(Neg64, (y,))
             return "(Sub64 (Sub64 x y) x) => (Neg64 y)"
-    if v1.op.name in {"Sub64", "Add64", "And64"} or v0.op.name in {"Add64", "Mul64"}:
+    if v1.op.name in {"Sub64", "Add64", "And64", "Mul64"} or v0.op.name in {"Add64"}:
         if v1.op is Sub64:
             v1_0, v1_1 = v1.args
             if v0 is v1_0:
@@ -16100,7 +16937,27 @@ def rewrite_Sub64(v, config):
                     y = v0_1
                     v.become(Add64, (y, z))
                     return "(Sub64 (Add64 y (Add64 z x)) x) => (Add64 y z)"
-        elif v0.op is Mul64 and v1.op is Mul64:
+        if v1.op is And64:
+            v1_0, v1_1 = v1.args
+            if v1_1.op is Const64 and v0 is v1_0:
+                # match: (Sub64 x (And64 x (Const64 <t> [c])))
+                # result: (And64 x (Const64 <t> [^c]))
+                x = v0
+                t = v1_1.type
+                c = v1_1.auxint
+                new1 = v.block.new(Const64, t, (), ~c)
+                v.become(And64, (x, new1))
+                return "(Sub64 x (And64 x (Const64 <t> [c]))) => (And64 x (Const64 <t> [^c]))"
+            if v1_0.op is Const64 and v0 is v1_1:
+                # match: (Sub64 x (And64 x (Const64 <t> [c])))
+                # result: (And64 x (Const64 <t> [^c]))
+                x = v0
+                t = v1_0.type
+                c = v1_0.auxint
+                new1 = v.block.new(Const64, t, (), ~c)
+                v.become(And64, (x, new1))
+                return "(Sub64 x (And64 x (Const64 <t> [c]))) => (And64 x (Const64 <t> [^c]))"
+        elif v1.op is Mul64 and v0.op is Mul64:
             v0_0, v0_1 = v0.args
             v1_0, v1_1 = v1.args
             if v0_0 is v1_0:
@@ -16159,26 +17016,6 @@ def rewrite_Sub64(v, config):
                     new1 = v.block.new(Sub64, t, (y, z))
                     v.become(Mul64, (x, new1))
                     return "(Sub64 <t> left:(Mul64 x y) right:(Mul64 x z)) && left.Uses == 1 && right.Uses == 1 => (Mul64 x (Sub64 <t> y z))"
-        if v1.op is And64:
-            v1_0, v1_1 = v1.args
-            if v1_1.op is Const64 and v0 is v1_0:
-                # match: (Sub64 x (And64 x (Const64 <t> [c])))
-                # result: (And64 x (Const64 <t> [^c]))
-                x = v0
-                t = v1_1.type
-                c = v1_1.auxint
-                new1 = v.block.new(Const64, t, (), ~c)
-                v.become(And64, (x, new1))
-                return "(Sub64 x (And64 x (Const64 <t> [c]))) => (And64 x (Const64 <t> [^c]))"
-            if v1_0.op is Const64 and v0 is v1_1:
-                # match: (Sub64 x (And64 x (Const64 <t> [c])))
-                # result: (And64 x (Const64 <t> [^c]))
-                x = v0
-                t = v1_0.type
-                c = v1_0.auxint
-                new1 = v.block.new(Const64, t, (), ~c)
-                v.become(And64, (x, new1))
-                return "(Sub64 x (And64 x (Const64 <t> [c]))) => (And64 x (Const64 <t> [^c]))"
         if v0.op is Add64:
             v0_0, v0_1 = v0.args
             if v0_1.op is Const64:
@@ -16256,7 +17093,22 @@ def rewrite_Sub64(v, config):
                     new2 = v.block.new(Const64, u, (), int64(-c))
                     v.become(Add64, (new1, new2))
                     return "(Sub64 <t> x inner:(Sub64 (Const64 <u> [c]) y)) && inner.Uses == 1 => (Add64 (Add64 <t> x y) (Const64 <u> [-c]))"
-    if v0.op is Mul64:
+    if v0.op is Sub64:
+        v0_0, v0_1 = v0.args
+        if v0_0.op is Const64:
+            # match: (Sub64 <t> inner:(Sub64 c:(Const64) x) y)
+            # cond: inner.Uses == 1
+            # result: (Sub64 c (Add64 <t> x y))
+            inner = v0
+            if inner.uses == 1:
+                t = v.type
+                c = v0_0
+                x = v0_1
+                y = v1
+                new1 = v.block.new(Add64, t, (x, y))
+                v.become(Sub64, (c, new1))
+                return "(Sub64 <t> inner:(Sub64 c:(Const64) x) y) && inner.Uses == 1 => (Sub64 c (Add64 <t> x y))"
+    elif v0.op is Mul64:
         v0_0, v0_1 = v0.args
         if v0_1.op is Const64 and v0_0 is v1:
             # match: (Sub64 product:(Mul64 x (Const64 <t> [c])) x)
@@ -17469,12 +18321,13 @@ def rewrite_Xor32(v, config):
             new1 = v.block.new(Const32, t, (), ~c)
             v.become(Xor32, (x, new1))
             return "(Xor32 (Com32 x) (Const32 <t> [c])) => (Xor32 x (Const32 <t> [^c]))"
-    if v0.op.name in {"Const32", "Xor32"} or v1.op.name in {
+    if v0.op.name in {
+        "Const32",
         "Xor32",
         "And32",
-        "Rsh32Ux64",
         "Lsh32x64",
-    }:
+        "Rsh32Ux64",
+    } or v1.op.name in {"Xor32"}:
         if v0.op is Const32 and v1.op is Com32:
             # match: (Xor32 (Com32 x) (Const32 <t> [c]))
             # result: (Xor32 x (Const32 <t> [^c]))
@@ -17519,197 +18372,6 @@ def rewrite_Xor32(v, config):
                     new1 = v.block.new(Const32, t, (), c ^ d)
                     v.become(Xor32, (x, new1))
                     return "(Xor32 (Xor32 x (Const32 [c])) (Const32 <t> [d])) => (Xor32 x (Const32 <t> [c^d]))"
-        elif v1.op is And32 and v0.op is And32:
-            v0_0, v0_1 = v0.args
-            v1_0, v1_1 = v1.args
-            if v0_0 is v1_0:
-                # match: (Xor32 <t> left:(And32 x y) right:(And32 x z))
-                # cond: left.Uses == 1 && right.Uses == 1
-                # result: (And32 x (Xor32 <t> y z))
-                left = v0
-                right = v1
-                if left.uses == 1 and right.uses == 1:
-                    t = v.type
-                    x = v0_0
-                    y = v0_1
-                    z = v1_1
-                    new1 = v.block.new(Xor32, t, (y, z))
-                    v.become(And32, (x, new1))
-                    return "(Xor32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Xor32 <t> y z))"
-            if v0_0 is v1_1:
-                # match: (Xor32 <t> left:(And32 x y) right:(And32 x z))
-                # cond: left.Uses == 1 && right.Uses == 1
-                # result: (And32 x (Xor32 <t> y z))
-                left = v0
-                right = v1
-                if left.uses == 1 and right.uses == 1:
-                    t = v.type
-                    x = v0_0
-                    y = v0_1
-                    z = v1_0
-                    new1 = v.block.new(Xor32, t, (y, z))
-                    v.become(And32, (x, new1))
-                    return "(Xor32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Xor32 <t> y z))"
-            if v0_1 is v1_0:
-                # match: (Xor32 <t> left:(And32 x y) right:(And32 x z))
-                # cond: left.Uses == 1 && right.Uses == 1
-                # result: (And32 x (Xor32 <t> y z))
-                left = v0
-                right = v1
-                if left.uses == 1 and right.uses == 1:
-                    t = v.type
-                    y = v0_0
-                    x = v0_1
-                    z = v1_1
-                    new1 = v.block.new(Xor32, t, (y, z))
-                    v.become(And32, (x, new1))
-                    return "(Xor32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Xor32 <t> y z))"
-            if v0_1 is v1_1:
-                # match: (Xor32 <t> left:(And32 x y) right:(And32 x z))
-                # cond: left.Uses == 1 && right.Uses == 1
-                # result: (And32 x (Xor32 <t> y z))
-                left = v0
-                right = v1
-                if left.uses == 1 and right.uses == 1:
-                    t = v.type
-                    y = v0_0
-                    x = v0_1
-                    z = v1_0
-                    new1 = v.block.new(Xor32, t, (y, z))
-                    v.become(And32, (x, new1))
-                    return "(Xor32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Xor32 <t> y z))"
-            if v0_0 is v1_0:
-                # match: (Xor32 <t> left:(And32 x y) right:(And32 x z))
-                # cond: left.Uses == 1 && right.Uses == 1
-                # result: (And32 x (Xor32 <t> y z))
-                right = v0
-                left = v1
-                if left.uses == 1 and right.uses == 1:
-                    t = v.type
-                    x = v0_0
-                    z = v0_1
-                    y = v1_1
-                    new1 = v.block.new(Xor32, t, (y, z))
-                    v.become(And32, (x, new1))
-                    return "(Xor32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Xor32 <t> y z))"
-            if v0_1 is v1_0:
-                # match: (Xor32 <t> left:(And32 x y) right:(And32 x z))
-                # cond: left.Uses == 1 && right.Uses == 1
-                # result: (And32 x (Xor32 <t> y z))
-                right = v0
-                left = v1
-                if left.uses == 1 and right.uses == 1:
-                    t = v.type
-                    z = v0_0
-                    x = v0_1
-                    y = v1_1
-                    new1 = v.block.new(Xor32, t, (y, z))
-                    v.become(And32, (x, new1))
-                    return "(Xor32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Xor32 <t> y z))"
-            if v0_0 is v1_1:
-                # match: (Xor32 <t> left:(And32 x y) right:(And32 x z))
-                # cond: left.Uses == 1 && right.Uses == 1
-                # result: (And32 x (Xor32 <t> y z))
-                right = v0
-                left = v1
-                if left.uses == 1 and right.uses == 1:
-                    t = v.type
-                    x = v0_0
-                    z = v0_1
-                    y = v1_0
-                    new1 = v.block.new(Xor32, t, (y, z))
-                    v.become(And32, (x, new1))
-                    return "(Xor32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Xor32 <t> y z))"
-            if v0_1 is v1_1:
-                # match: (Xor32 <t> left:(And32 x y) right:(And32 x z))
-                # cond: left.Uses == 1 && right.Uses == 1
-                # result: (And32 x (Xor32 <t> y z))
-                right = v0
-                left = v1
-                if left.uses == 1 and right.uses == 1:
-                    t = v.type
-                    z = v0_0
-                    x = v0_1
-                    y = v1_0
-                    new1 = v.block.new(Xor32, t, (y, z))
-                    v.become(And32, (x, new1))
-                    return "(Xor32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Xor32 <t> y z))"
-        elif v1.op is Rsh32Ux64 and v0.op is Lsh32x64:
-            v1_0, v1_1 = v1.args
-            v0_0, v0_1 = v0.args
-            if v1_1.op is Const64 and v0_1.op is Const64 and v0_0 is v1_0:
-                # match: (Xor32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n])))
-                # cond: isCount(m, 32) && m+n == 32
-                # result: (RotateLeft32 x left)
-                m = v0_1.auxint
-                n = v1_1.auxint
-                if isCount(m, 32) and int64(m + n) == 32:
-                    x = v0_0
-                    left = v0_1
-                    v.become(RotateLeft32, (x, left))
-                    return "(Xor32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n]))) && isCount(m, 32) && m+n == 32 => (RotateLeft32 x left)"
-            elif v1_1.op is Sub64 and v0.auxint == True:
-                v1_1_0, v1_1_1 = v1_1.args
-                if v1_1_0.op is Const64 and v1_1_0.auxint == 32 and v0_0 is v1_0:
-                    if v0_1 is v1_1_1:
-                        # match: (Xor32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
-                        # result: (RotateLeft32 x n)
-                        x = v0_0
-                        n = v0_1
-                        v.become(RotateLeft32, (x, n))
-                        return "(Xor32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x n)"
-            if v0_1.op is Sub64:
-                v0_1_0, v0_1_1 = v0_1.args
-                if v0_1_0.op is Const64 and v0_1_0.auxint == 32 and v1.auxint == True:
-                    if v0_0 is v1_0 and v0_1_1 is v1_1:
-                        # match: (Xor32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n)))
-                        # result: (RotateLeft32 x (Neg64 <t> n))
-                        x = v0_0
-                        t = v0_1.type
-                        n = v0_1_1
-                        new1 = v.block.new(Neg64, t, (n,))
-                        v.become(RotateLeft32, (x, new1))
-                        return "(Xor32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> n))"
-        elif v1.op is Lsh32x64 and v0.op is Rsh32Ux64:
-            v0_0, v0_1 = v0.args
-            if v0_1.op is Const64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Const64 and v0_0 is v1_0:
-                    # match: (Xor32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n])))
-                    # cond: isCount(m, 32) && m+n == 32
-                    # result: (RotateLeft32 x left)
-                    n = v0_1.auxint
-                    m = v1_1.auxint
-                    if isCount(m, 32) and int64(m + n) == 32:
-                        x = v0_0
-                        left = v1_1
-                        v.become(RotateLeft32, (x, left))
-                        return "(Xor32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n]))) && isCount(m, 32) && m+n == 32 => (RotateLeft32 x left)"
-            elif v0_1.op is Sub64:
-                v0_1_0, v0_1_1 = v0_1.args
-                if v0_1_0.op is Const64 and v0_1_0.auxint == 32 and v1.auxint == True:
-                    v1_0, v1_1 = v1.args
-                    if v0_0 is v1_0 and v0_1_1 is v1_1:
-                        # match: (Xor32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
-                        # result: (RotateLeft32 x n)
-                        x = v0_0
-                        n = v0_1_1
-                        v.become(RotateLeft32, (x, n))
-                        return "(Xor32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x n)"
-            if v0.auxint == True:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Sub64:
-                    v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_0.op is Const64 and v1_1_0.auxint == 32 and v0_0 is v1_0:
-                        if v0_1 is v1_1_1:
-                            # match: (Xor32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n)))
-                            # result: (RotateLeft32 x (Neg64 <t> n))
-                            x = v0_0
-                            n = v0_1
-                            t = v1_1.type
-                            new1 = v.block.new(Neg64, t, (n,))
-                            v.become(RotateLeft32, (x, new1))
-                            return "(Xor32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> n))"
         if v0.op is Xor32:
             v0_0, v0_1 = v0.args
             if v0_0 is v1:
@@ -17745,6 +18407,332 @@ def rewrite_Xor32(v, config):
                     new1 = v.block.new(Const32, t, (), c ^ d)
                     v.become(Xor32, (x, new1))
                     return "(Xor32 (Xor32 x (Const32 [c])) (Const32 <t> [d])) => (Xor32 x (Const32 <t> [c^d]))"
+            elif v1.op is Xor32:
+                v1_0, v1_1 = v1.args
+                if v0_1.op is Const32:
+                    if v1_1.op is Const32:
+                        # match: (Xor32 <t> left:(Xor32 x c:(Const32)) right:(Xor32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Xor32 (Xor32 <t> x y) (Xor32 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            x = v0_0
+                            c = v0_1
+                            y = v1_0
+                            d = v1_1
+                            new1 = v.block.new(Xor32, t, (x, y))
+                            new2 = v.block.new(Xor32, t, (c, d))
+                            v.become(Xor32, (new1, new2))
+                            return "(Xor32 <t> left:(Xor32 x c:(Const32)) right:(Xor32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (Xor32 (Xor32 <t> x y) (Xor32 <t> c d))"
+                    if v1_0.op is Const32:
+                        # match: (Xor32 <t> left:(Xor32 x c:(Const32)) right:(Xor32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Xor32 (Xor32 <t> x y) (Xor32 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            x = v0_0
+                            c = v0_1
+                            d = v1_0
+                            y = v1_1
+                            new1 = v.block.new(Xor32, t, (x, y))
+                            new2 = v.block.new(Xor32, t, (c, d))
+                            v.become(Xor32, (new1, new2))
+                            return "(Xor32 <t> left:(Xor32 x c:(Const32)) right:(Xor32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (Xor32 (Xor32 <t> x y) (Xor32 <t> c d))"
+                if v0_0.op is Const32:
+                    if v1_1.op is Const32:
+                        # match: (Xor32 <t> left:(Xor32 x c:(Const32)) right:(Xor32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Xor32 (Xor32 <t> x y) (Xor32 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            c = v0_0
+                            x = v0_1
+                            y = v1_0
+                            d = v1_1
+                            new1 = v.block.new(Xor32, t, (x, y))
+                            new2 = v.block.new(Xor32, t, (c, d))
+                            v.become(Xor32, (new1, new2))
+                            return "(Xor32 <t> left:(Xor32 x c:(Const32)) right:(Xor32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (Xor32 (Xor32 <t> x y) (Xor32 <t> c d))"
+                    if v1_0.op is Const32:
+                        # match: (Xor32 <t> left:(Xor32 x c:(Const32)) right:(Xor32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Xor32 (Xor32 <t> x y) (Xor32 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            c = v0_0
+                            x = v0_1
+                            d = v1_0
+                            y = v1_1
+                            new1 = v.block.new(Xor32, t, (x, y))
+                            new2 = v.block.new(Xor32, t, (c, d))
+                            v.become(Xor32, (new1, new2))
+                            return "(Xor32 <t> left:(Xor32 x c:(Const32)) right:(Xor32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (Xor32 (Xor32 <t> x y) (Xor32 <t> c d))"
+                if v1_1.op is Const32:
+                    if v0_1.op is Const32:
+                        # match: (Xor32 <t> left:(Xor32 x c:(Const32)) right:(Xor32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Xor32 (Xor32 <t> x y) (Xor32 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            y = v0_0
+                            d = v0_1
+                            x = v1_0
+                            c = v1_1
+                            new1 = v.block.new(Xor32, t, (x, y))
+                            new2 = v.block.new(Xor32, t, (c, d))
+                            v.become(Xor32, (new1, new2))
+                            return "(Xor32 <t> left:(Xor32 x c:(Const32)) right:(Xor32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (Xor32 (Xor32 <t> x y) (Xor32 <t> c d))"
+                    if v0_0.op is Const32:
+                        # match: (Xor32 <t> left:(Xor32 x c:(Const32)) right:(Xor32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Xor32 (Xor32 <t> x y) (Xor32 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            d = v0_0
+                            y = v0_1
+                            x = v1_0
+                            c = v1_1
+                            new1 = v.block.new(Xor32, t, (x, y))
+                            new2 = v.block.new(Xor32, t, (c, d))
+                            v.become(Xor32, (new1, new2))
+                            return "(Xor32 <t> left:(Xor32 x c:(Const32)) right:(Xor32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (Xor32 (Xor32 <t> x y) (Xor32 <t> c d))"
+                if v1_0.op is Const32:
+                    if v0_1.op is Const32:
+                        # match: (Xor32 <t> left:(Xor32 x c:(Const32)) right:(Xor32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Xor32 (Xor32 <t> x y) (Xor32 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            y = v0_0
+                            d = v0_1
+                            c = v1_0
+                            x = v1_1
+                            new1 = v.block.new(Xor32, t, (x, y))
+                            new2 = v.block.new(Xor32, t, (c, d))
+                            v.become(Xor32, (new1, new2))
+                            return "(Xor32 <t> left:(Xor32 x c:(Const32)) right:(Xor32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (Xor32 (Xor32 <t> x y) (Xor32 <t> c d))"
+                    if v0_0.op is Const32:
+                        # match: (Xor32 <t> left:(Xor32 x c:(Const32)) right:(Xor32 y d:(Const32)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Xor32 (Xor32 <t> x y) (Xor32 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            d = v0_0
+                            y = v0_1
+                            c = v1_0
+                            x = v1_1
+                            new1 = v.block.new(Xor32, t, (x, y))
+                            new2 = v.block.new(Xor32, t, (c, d))
+                            v.become(Xor32, (new1, new2))
+                            return "(Xor32 <t> left:(Xor32 x c:(Const32)) right:(Xor32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (Xor32 (Xor32 <t> x y) (Xor32 <t> c d))"
+        elif v0.op is And32 and v1.op is And32:
+            v0_0, v0_1 = v0.args
+            v1_0, v1_1 = v1.args
+            if v0_0 is v1_0:
+                # match: (Xor32 <t> left:(And32 x y) right:(And32 x z))
+                # cond: left.Uses == 1 && right.Uses == 1
+                # result: (And32 x (Xor32 <t> y z))
+                left = v0
+                right = v1
+                if left.uses == 1 and right.uses == 1:
+                    t = v.type
+                    x = v0_0
+                    y = v0_1
+                    z = v1_1
+                    new1 = v.block.new(Xor32, t, (y, z))
+                    v.become(And32, (x, new1))
+                    return "(Xor32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Xor32 <t> y z))"
+            if v0_0 is v1_1:
+                # match: (Xor32 <t> left:(And32 x y) right:(And32 x z))
+                # cond: left.Uses == 1 && right.Uses == 1
+                # result: (And32 x (Xor32 <t> y z))
+                left = v0
+                right = v1
+                if left.uses == 1 and right.uses == 1:
+                    t = v.type
+                    x = v0_0
+                    y = v0_1
+                    z = v1_0
+                    new1 = v.block.new(Xor32, t, (y, z))
+                    v.become(And32, (x, new1))
+                    return "(Xor32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Xor32 <t> y z))"
+            if v0_1 is v1_0:
+                # match: (Xor32 <t> left:(And32 x y) right:(And32 x z))
+                # cond: left.Uses == 1 && right.Uses == 1
+                # result: (And32 x (Xor32 <t> y z))
+                left = v0
+                right = v1
+                if left.uses == 1 and right.uses == 1:
+                    t = v.type
+                    y = v0_0
+                    x = v0_1
+                    z = v1_1
+                    new1 = v.block.new(Xor32, t, (y, z))
+                    v.become(And32, (x, new1))
+                    return "(Xor32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Xor32 <t> y z))"
+            if v0_1 is v1_1:
+                # match: (Xor32 <t> left:(And32 x y) right:(And32 x z))
+                # cond: left.Uses == 1 && right.Uses == 1
+                # result: (And32 x (Xor32 <t> y z))
+                left = v0
+                right = v1
+                if left.uses == 1 and right.uses == 1:
+                    t = v.type
+                    y = v0_0
+                    x = v0_1
+                    z = v1_0
+                    new1 = v.block.new(Xor32, t, (y, z))
+                    v.become(And32, (x, new1))
+                    return "(Xor32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Xor32 <t> y z))"
+            if v0_0 is v1_0:
+                # match: (Xor32 <t> left:(And32 x y) right:(And32 x z))
+                # cond: left.Uses == 1 && right.Uses == 1
+                # result: (And32 x (Xor32 <t> y z))
+                right = v0
+                left = v1
+                if left.uses == 1 and right.uses == 1:
+                    t = v.type
+                    x = v0_0
+                    z = v0_1
+                    y = v1_1
+                    new1 = v.block.new(Xor32, t, (y, z))
+                    v.become(And32, (x, new1))
+                    return "(Xor32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Xor32 <t> y z))"
+            if v0_1 is v1_0:
+                # match: (Xor32 <t> left:(And32 x y) right:(And32 x z))
+                # cond: left.Uses == 1 && right.Uses == 1
+                # result: (And32 x (Xor32 <t> y z))
+                right = v0
+                left = v1
+                if left.uses == 1 and right.uses == 1:
+                    t = v.type
+                    z = v0_0
+                    x = v0_1
+                    y = v1_1
+                    new1 = v.block.new(Xor32, t, (y, z))
+                    v.become(And32, (x, new1))
+                    return "(Xor32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Xor32 <t> y z))"
+            if v0_0 is v1_1:
+                # match: (Xor32 <t> left:(And32 x y) right:(And32 x z))
+                # cond: left.Uses == 1 && right.Uses == 1
+                # result: (And32 x (Xor32 <t> y z))
+                right = v0
+                left = v1
+                if left.uses == 1 and right.uses == 1:
+                    t = v.type
+                    x = v0_0
+                    z = v0_1
+                    y = v1_0
+                    new1 = v.block.new(Xor32, t, (y, z))
+                    v.become(And32, (x, new1))
+                    return "(Xor32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Xor32 <t> y z))"
+            if v0_1 is v1_1:
+                # match: (Xor32 <t> left:(And32 x y) right:(And32 x z))
+                # cond: left.Uses == 1 && right.Uses == 1
+                # result: (And32 x (Xor32 <t> y z))
+                right = v0
+                left = v1
+                if left.uses == 1 and right.uses == 1:
+                    t = v.type
+                    z = v0_0
+                    x = v0_1
+                    y = v1_0
+                    new1 = v.block.new(Xor32, t, (y, z))
+                    v.become(And32, (x, new1))
+                    return "(Xor32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Xor32 <t> y z))"
+        elif v0.op is Lsh32x64 and v1.op is Rsh32Ux64:
+            v1_0, v1_1 = v1.args
+            v0_0, v0_1 = v0.args
+            if v1_1.op is Const64 and v0_1.op is Const64 and v0_0 is v1_0:
+                # match: (Xor32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n])))
+                # cond: isCount(m, 32) && m+n == 32
+                # result: (RotateLeft32 x left)
+                m = v0_1.auxint
+                n = v1_1.auxint
+                if isCount(m, 32) and int64(m + n) == 32:
+                    x = v0_0
+                    left = v0_1
+                    v.become(RotateLeft32, (x, left))
+                    return "(Xor32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n]))) && isCount(m, 32) && m+n == 32 => (RotateLeft32 x left)"
+            elif v1_1.op is Sub64 and v0.auxint == True:
+                v1_1_0, v1_1_1 = v1_1.args
+                if v1_1_0.op is Const64 and v1_1_0.auxint == 32 and v0_0 is v1_0:
+                    if v0_1 is v1_1_1:
+                        # match: (Xor32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
+                        # result: (RotateLeft32 x n)
+                        x = v0_0
+                        n = v0_1
+                        v.become(RotateLeft32, (x, n))
+                        return "(Xor32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x n)"
+            if v0_1.op is Sub64:
+                v0_1_0, v0_1_1 = v0_1.args
+                if v0_1_0.op is Const64 and v0_1_0.auxint == 32 and v1.auxint == True:
+                    if v0_0 is v1_0 and v0_1_1 is v1_1:
+                        # match: (Xor32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n)))
+                        # result: (RotateLeft32 x (Neg64 <t> n))
+                        x = v0_0
+                        t = v0_1.type
+                        n = v0_1_1
+                        new1 = v.block.new(Neg64, t, (n,))
+                        v.become(RotateLeft32, (x, new1))
+                        return "(Xor32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> n))"
+        elif v0.op is Rsh32Ux64:
+            v0_0, v0_1 = v0.args
+            if v0_1.op is Const64 and v1.op is Lsh32x64:
+                v1_0, v1_1 = v1.args
+                if v1_1.op is Const64 and v0_0 is v1_0:
+                    # match: (Xor32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n])))
+                    # cond: isCount(m, 32) && m+n == 32
+                    # result: (RotateLeft32 x left)
+                    n = v0_1.auxint
+                    m = v1_1.auxint
+                    if isCount(m, 32) and int64(m + n) == 32:
+                        x = v0_0
+                        left = v1_1
+                        v.become(RotateLeft32, (x, left))
+                        return "(Xor32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n]))) && isCount(m, 32) && m+n == 32 => (RotateLeft32 x left)"
+            elif v0_1.op is Sub64:
+                v0_1_0, v0_1_1 = v0_1.args
+                if v0_1_0.op is Const64 and v0_1_0.auxint == 32 and v1.op is Lsh32x64:
+                    if v1.auxint == True:
+                        v1_0, v1_1 = v1.args
+                        if v0_0 is v1_0 and v0_1_1 is v1_1:
+                            # match: (Xor32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n)))
+                            # result: (RotateLeft32 x n)
+                            x = v0_0
+                            n = v0_1_1
+                            v.become(RotateLeft32, (x, n))
+                            return "(Xor32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x n)"
+            if v0.auxint == True and v1.op is Lsh32x64:
+                v1_0, v1_1 = v1.args
+                if v1_1.op is Sub64:
+                    v1_1_0, v1_1_1 = v1_1.args
+                    if v1_1_0.op is Const64 and v1_1_0.auxint == 32 and v0_0 is v1_0:
+                        if v0_1 is v1_1_1:
+                            # match: (Xor32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n)))
+                            # result: (RotateLeft32 x (Neg64 <t> n))
+                            x = v0_0
+                            n = v0_1
+                            t = v1_1.type
+                            new1 = v.block.new(Neg64, t, (n,))
+                            v.become(RotateLeft32, (x, new1))
+                            return "(Xor32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> n))"
 
 
 @RULES.on(Xor64, depth=4, reads_uses=True)
@@ -17816,12 +18804,13 @@ def rewrite_Xor64(v, config):
             new1 = v.block.new(Const64, t, (), ~c)
             v.become(Xor64, (x, new1))
             return "(Xor64 (Com64 x) (Const64 <t> [c])) => (Xor64 x (Const64 <t> [^c]))"
-    if v0.op.name in {"Const64", "Xor64"} or v1.op.name in {
+    if v0.op.name in {
+        "Const64",
         "Xor64",
         "And64",
-        "Rsh64Ux64",
         "Lsh64x64",
-    }:
+        "Rsh64Ux64",
+    } or v1.op.name in {"Xor64"}:
         if v0.op is Const64 and v1.op is Com64:
             # match: (Xor64 (Com64 x) (Const64 <t> [c]))
             # result: (Xor64 x (Const64 <t> [^c]))
@@ -17866,197 +18855,6 @@ def rewrite_Xor64(v, config):
                     new1 = v.block.new(Const64, t, (), c ^ d)
                     v.become(Xor64, (x, new1))
                     return "(Xor64 (Xor64 x (Const64 [c])) (Const64 <t> [d])) => (Xor64 x (Const64 <t> [c^d]))"
-        elif v1.op is And64 and v0.op is And64:
-            v0_0, v0_1 = v0.args
-            v1_0, v1_1 = v1.args
-            if v0_0 is v1_0:
-                # match: (Xor64 <t> left:(And64 x y) right:(And64 x z))
-                # cond: left.Uses == 1 && right.Uses == 1
-                # result: (And64 x (Xor64 <t> y z))
-                left = v0
-                right = v1
-                if left.uses == 1 and right.uses == 1:
-                    t = v.type
-                    x = v0_0
-                    y = v0_1
-                    z = v1_1
-                    new1 = v.block.new(Xor64, t, (y, z))
-                    v.become(And64, (x, new1))
-                    return "(Xor64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Xor64 <t> y z))"
-            if v0_0 is v1_1:
-                # match: (Xor64 <t> left:(And64 x y) right:(And64 x z))
-                # cond: left.Uses == 1 && right.Uses == 1
-                # result: (And64 x (Xor64 <t> y z))
-                left = v0
-                right = v1
-                if left.uses == 1 and right.uses == 1:
-                    t = v.type
-                    x = v0_0
-                    y = v0_1
-                    z = v1_0
-                    new1 = v.block.new(Xor64, t, (y, z))
-                    v.become(And64, (x, new1))
-                    return "(Xor64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Xor64 <t> y z))"
-            if v0_1 is v1_0:
-                # match: (Xor64 <t> left:(And64 x y) right:(And64 x z))
-                # cond: left.Uses == 1 && right.Uses == 1
-                # result: (And64 x (Xor64 <t> y z))
-                left = v0
-                right = v1
-                if left.uses == 1 and right.uses == 1:
-                    t = v.type
-                    y = v0_0
-                    x = v0_1
-                    z = v1_1
-                    new1 = v.block.new(Xor64, t, (y, z))
-                    v.become(And64, (x, new1))
-                    return "(Xor64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Xor64 <t> y z))"
-            if v0_1 is v1_1:
-                # match: (Xor64 <t> left:(And64 x y) right:(And64 x z))
-                # cond: left.Uses == 1 && right.Uses == 1
-                # result: (And64 x (Xor64 <t> y z))
-                left = v0
-                right = v1
-                if left.uses == 1 and right.uses == 1:
-                    t = v.type
-                    y = v0_0
-                    x = v0_1
-                    z = v1_0
-                    new1 = v.block.new(Xor64, t, (y, z))
-                    v.become(And64, (x, new1))
-                    return "(Xor64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Xor64 <t> y z))"
-            if v0_0 is v1_0:
-                # match: (Xor64 <t> left:(And64 x y) right:(And64 x z))
-                # cond: left.Uses == 1 && right.Uses == 1
-                # result: (And64 x (Xor64 <t> y z))
-                right = v0
-                left = v1
-                if left.uses == 1 and right.uses == 1:
-                    t = v.type
-                    x = v0_0
-                    z = v0_1
-                    y = v1_1
-                    new1 = v.block.new(Xor64, t, (y, z))
-                    v.become(And64, (x, new1))
-                    return "(Xor64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Xor64 <t> y z))"
-            if v0_1 is v1_0:
-                # match: (Xor64 <t> left:(And64 x y) right:(And64 x z))
-                # cond: left.Uses == 1 && right.Uses == 1
-                # result: (And64 x (Xor64 <t> y z))
-                right = v0
-                left = v1
-                if left.uses == 1 and right.uses == 1:
-                    t = v.type
-                    z = v0_0
-                    x = v0_1
-                    y = v1_1
-                    new1 = v.block.new(Xor64, t, (y, z))
-                    v.become(And64, (x, new1))
-                    return "(Xor64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Xor64 <t> y z))"
-            if v0_0 is v1_1:
-                # match: (Xor64 <t> left:(And64 x y) right:(And64 x z))
-                # cond: left.Uses == 1 && right.Uses == 1
-                # result: (And64 x (Xor64 <t> y z))
-                right = v0
-                left = v1
-                if left.uses == 1 and right.uses == 1:
-                    t = v.type
-                    x = v0_0
-                    z = v0_1
-                    y = v1_0
-                    new1 = v.block.new(Xor64, t, (y, z))
-                    v.become(And64, (x, new1))
-                    return "(Xor64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Xor64 <t> y z))"
-            if v0_1 is v1_1:
-                # match: (Xor64 <t> left:(And64 x y) right:(And64 x z))
-                # cond: left.Uses == 1 && right.Uses == 1
-                # result: (And64 x (Xor64 <t> y z))
-                right = v0
-                left = v1
-                if left.uses == 1 and right.uses == 1:
-                    t = v.type
-                    z = v0_0
-                    x = v0_1
-                    y = v1_0
-                    new1 = v.block.new(Xor64, t, (y, z))
-                    v.become(And64, (x, new1))
-                    return "(Xor64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Xor64 <t> y z))"
-        elif v1.op is Rsh64Ux64 and v0.op is Lsh64x64:
-            v1_0, v1_1 = v1.args
-            v0_0, v0_1 = v0.args
-            if v1_1.op is Const64 and v0_1.op is Const64 and v0_0 is v1_0:
-                # match: (Xor64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n])))
-                # cond: isCount(m, 64) && m+n == 64
-                # result: (RotateLeft64 x left)
-                m = v0_1.auxint
-                n = v1_1.auxint
-                if isCount(m, 64) and int64(m + n) == 64:
-                    x = v0_0
-                    left = v0_1
-                    v.become(RotateLeft64, (x, left))
-                    return "(Xor64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n]))) && isCount(m, 64) && m+n == 64 => (RotateLeft64 x left)"
-            elif v1_1.op is Sub64 and v0.auxint == True:
-                v1_1_0, v1_1_1 = v1_1.args
-                if v1_1_0.op is Const64 and v1_1_0.auxint == 64 and v0_0 is v1_0:
-                    if v0_1 is v1_1_1:
-                        # match: (Xor64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
-                        # result: (RotateLeft64 x n)
-                        x = v0_0
-                        n = v0_1
-                        v.become(RotateLeft64, (x, n))
-                        return "(Xor64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x n)"
-            if v0_1.op is Sub64:
-                v0_1_0, v0_1_1 = v0_1.args
-                if v0_1_0.op is Const64 and v0_1_0.auxint == 64 and v1.auxint == True:
-                    if v0_0 is v1_0 and v0_1_1 is v1_1:
-                        # match: (Xor64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n)))
-                        # result: (RotateLeft64 x (Neg64 <t> n))
-                        x = v0_0
-                        t = v0_1.type
-                        n = v0_1_1
-                        new1 = v.block.new(Neg64, t, (n,))
-                        v.become(RotateLeft64, (x, new1))
-                        return "(Xor64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> n))"
-        elif v1.op is Lsh64x64 and v0.op is Rsh64Ux64:
-            v0_0, v0_1 = v0.args
-            if v0_1.op is Const64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Const64 and v0_0 is v1_0:
-                    # match: (Xor64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n])))
-                    # cond: isCount(m, 64) && m+n == 64
-                    # result: (RotateLeft64 x left)
-                    n = v0_1.auxint
-                    m = v1_1.auxint
-                    if isCount(m, 64) and int64(m + n) == 64:
-                        x = v0_0
-                        left = v1_1
-                        v.become(RotateLeft64, (x, left))
-                        return "(Xor64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n]))) && isCount(m, 64) && m+n == 64 => (RotateLeft64 x left)"
-            elif v0_1.op is Sub64:
-                v0_1_0, v0_1_1 = v0_1.args
-                if v0_1_0.op is Const64 and v0_1_0.auxint == 64 and v1.auxint == True:
-                    v1_0, v1_1 = v1.args
-                    if v0_0 is v1_0 and v0_1_1 is v1_1:
-                        # match: (Xor64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
-                        # result: (RotateLeft64 x n)
-                        x = v0_0
-                        n = v0_1_1
-                        v.become(RotateLeft64, (x, n))
-                        return "(Xor64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x n)"
-            if v0.auxint == True:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Sub64:
-                    v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_0.op is Const64 and v1_1_0.auxint == 64 and v0_0 is v1_0:
-                        if v0_1 is v1_1_1:
-                            # match: (Xor64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n)))
-                            # result: (RotateLeft64 x (Neg64 <t> n))
-                            x = v0_0
-                            n = v0_1
-                            t = v1_1.type
-                            new1 = v.block.new(Neg64, t, (n,))
-                            v.become(RotateLeft64, (x, new1))
-                            return "(Xor64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> n))"
         if v0.op is Xor64:
             v0_0, v0_1 = v0.args
             if v0_0 is v1:
@@ -18092,6 +18890,332 @@ def rewrite_Xor64(v, config):
                     new1 = v.block.new(Const64, t, (), c ^ d)
                     v.become(Xor64, (x, new1))
                     return "(Xor64 (Xor64 x (Const64 [c])) (Const64 <t> [d])) => (Xor64 x (Const64 <t> [c^d]))"
+            elif v1.op is Xor64:
+                v1_0, v1_1 = v1.args
+                if v0_1.op is Const64:
+                    if v1_1.op is Const64:
+                        # match: (Xor64 <t> left:(Xor64 x c:(Const64)) right:(Xor64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Xor64 (Xor64 <t> x y) (Xor64 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            x = v0_0
+                            c = v0_1
+                            y = v1_0
+                            d = v1_1
+                            new1 = v.block.new(Xor64, t, (x, y))
+                            new2 = v.block.new(Xor64, t, (c, d))
+                            v.become(Xor64, (new1, new2))
+                            return "(Xor64 <t> left:(Xor64 x c:(Const64)) right:(Xor64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (Xor64 (Xor64 <t> x y) (Xor64 <t> c d))"
+                    if v1_0.op is Const64:
+                        # match: (Xor64 <t> left:(Xor64 x c:(Const64)) right:(Xor64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Xor64 (Xor64 <t> x y) (Xor64 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            x = v0_0
+                            c = v0_1
+                            d = v1_0
+                            y = v1_1
+                            new1 = v.block.new(Xor64, t, (x, y))
+                            new2 = v.block.new(Xor64, t, (c, d))
+                            v.become(Xor64, (new1, new2))
+                            return "(Xor64 <t> left:(Xor64 x c:(Const64)) right:(Xor64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (Xor64 (Xor64 <t> x y) (Xor64 <t> c d))"
+                if v0_0.op is Const64:
+                    if v1_1.op is Const64:
+                        # match: (Xor64 <t> left:(Xor64 x c:(Const64)) right:(Xor64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Xor64 (Xor64 <t> x y) (Xor64 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            c = v0_0
+                            x = v0_1
+                            y = v1_0
+                            d = v1_1
+                            new1 = v.block.new(Xor64, t, (x, y))
+                            new2 = v.block.new(Xor64, t, (c, d))
+                            v.become(Xor64, (new1, new2))
+                            return "(Xor64 <t> left:(Xor64 x c:(Const64)) right:(Xor64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (Xor64 (Xor64 <t> x y) (Xor64 <t> c d))"
+                    if v1_0.op is Const64:
+                        # match: (Xor64 <t> left:(Xor64 x c:(Const64)) right:(Xor64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Xor64 (Xor64 <t> x y) (Xor64 <t> c d))
+                        left = v0
+                        right = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            c = v0_0
+                            x = v0_1
+                            d = v1_0
+                            y = v1_1
+                            new1 = v.block.new(Xor64, t, (x, y))
+                            new2 = v.block.new(Xor64, t, (c, d))
+                            v.become(Xor64, (new1, new2))
+                            return "(Xor64 <t> left:(Xor64 x c:(Const64)) right:(Xor64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (Xor64 (Xor64 <t> x y) (Xor64 <t> c d))"
+                if v1_1.op is Const64:
+                    if v0_1.op is Const64:
+                        # match: (Xor64 <t> left:(Xor64 x c:(Const64)) right:(Xor64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Xor64 (Xor64 <t> x y) (Xor64 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            y = v0_0
+                            d = v0_1
+                            x = v1_0
+                            c = v1_1
+                            new1 = v.block.new(Xor64, t, (x, y))
+                            new2 = v.block.new(Xor64, t, (c, d))
+                            v.become(Xor64, (new1, new2))
+                            return "(Xor64 <t> left:(Xor64 x c:(Const64)) right:(Xor64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (Xor64 (Xor64 <t> x y) (Xor64 <t> c d))"
+                    if v0_0.op is Const64:
+                        # match: (Xor64 <t> left:(Xor64 x c:(Const64)) right:(Xor64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Xor64 (Xor64 <t> x y) (Xor64 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            d = v0_0
+                            y = v0_1
+                            x = v1_0
+                            c = v1_1
+                            new1 = v.block.new(Xor64, t, (x, y))
+                            new2 = v.block.new(Xor64, t, (c, d))
+                            v.become(Xor64, (new1, new2))
+                            return "(Xor64 <t> left:(Xor64 x c:(Const64)) right:(Xor64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (Xor64 (Xor64 <t> x y) (Xor64 <t> c d))"
+                if v1_0.op is Const64:
+                    if v0_1.op is Const64:
+                        # match: (Xor64 <t> left:(Xor64 x c:(Const64)) right:(Xor64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Xor64 (Xor64 <t> x y) (Xor64 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            y = v0_0
+                            d = v0_1
+                            c = v1_0
+                            x = v1_1
+                            new1 = v.block.new(Xor64, t, (x, y))
+                            new2 = v.block.new(Xor64, t, (c, d))
+                            v.become(Xor64, (new1, new2))
+                            return "(Xor64 <t> left:(Xor64 x c:(Const64)) right:(Xor64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (Xor64 (Xor64 <t> x y) (Xor64 <t> c d))"
+                    if v0_0.op is Const64:
+                        # match: (Xor64 <t> left:(Xor64 x c:(Const64)) right:(Xor64 y d:(Const64)))
+                        # cond: left.Uses == 1 && right.Uses == 1
+                        # result: (Xor64 (Xor64 <t> x y) (Xor64 <t> c d))
+                        right = v0
+                        left = v1
+                        if left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            d = v0_0
+                            y = v0_1
+                            c = v1_0
+                            x = v1_1
+                            new1 = v.block.new(Xor64, t, (x, y))
+                            new2 = v.block.new(Xor64, t, (c, d))
+                            v.become(Xor64, (new1, new2))
+                            return "(Xor64 <t> left:(Xor64 x c:(Const64)) right:(Xor64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (Xor64 (Xor64 <t> x y) (Xor64 <t> c d))"
+        elif v0.op is And64 and v1.op is And64:
+            v0_0, v0_1 = v0.args
+            v1_0, v1_1 = v1.args
+            if v0_0 is v1_0:
+                # match: (Xor64 <t> left:(And64 x y) right:(And64 x z))
+                # cond: left.Uses == 1 && right.Uses == 1
+                # result: (And64 x (Xor64 <t> y z))
+                left = v0
+                right = v1
+                if left.uses == 1 and right.uses == 1:
+                    t = v.type
+                    x = v0_0
+                    y = v0_1
+                    z = v1_1
+                    new1 = v.block.new(Xor64, t, (y, z))
+                    v.become(And64, (x, new1))
+                    return "(Xor64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Xor64 <t> y z))"
+            if v0_0 is v1_1:
+                # match: (Xor64 <t> left:(And64 x y) right:(And64 x z))
+                # cond: left.Uses == 1 && right.Uses == 1
+                # result: (And64 x (Xor64 <t> y z))
+                left = v0
+                right = v1
+                if left.uses == 1 and right.uses == 1:
+                    t = v.type
+                    x = v0_0
+                    y = v0_1
+                    z = v1_0
+                    new1 = v.block.new(Xor64, t, (y, z))
+                    v.become(And64, (x, new1))
+                    return "(Xor64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Xor64 <t> y z))"
+            if v0_1 is v1_0:
+                # match: (Xor64 <t> left:(And64 x y) right:(And64 x z))
+                # cond: left.Uses == 1 && right.Uses == 1
+                # result: (And64 x (Xor64 <t> y z))
+                left = v0
+                right = v1
+                if left.uses == 1 and right.uses == 1:
+                    t = v.type
+                    y = v0_0
+                    x = v0_1
+                    z = v1_1
+                    new1 = v.block.new(Xor64, t, (y, z))
+                    v.become(And64, (x, new1))
+                    return "(Xor64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Xor64 <t> y z))"
+            if v0_1 is v1_1:
+                # match: (Xor64 <t> left:(And64 x y) right:(And64 x z))
+                # cond: left.Uses == 1 && right.Uses == 1
+                # result: (And64 x (Xor64 <t> y z))
+                left = v0
+                right = v1
+                if left.uses == 1 and right.uses == 1:
+                    t = v.type
+                    y = v0_0
+                    x = v0_1
+                    z = v1_0
+                    new1 = v.block.new(Xor64, t, (y, z))
+                    v.become(And64, (x, new1))
+                    return "(Xor64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Xor64 <t> y z))"
+            if v0_0 is v1_0:
+                # match: (Xor64 <t> left:(And64 x y) right:(And64 x z))
+                # cond: left.Uses == 1 && right.Uses == 1
+                # result: (And64 x (Xor64 <t> y z))
+                right = v0
+                left = v1
+                if left.uses == 1 and right.uses == 1:
+                    t = v.type
+                    x = v0_0
+                    z = v0_1
+                    y = v1_1
+                    new1 = v.block.new(Xor64, t, (y, z))
+                    v.become(And64, (x, new1))
+                    return "(Xor64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Xor64 <t> y z))"
+            if v0_1 is v1_0:
+                # match: (Xor64 <t> left:(And64 x y) right:(And64 x z))
+                # cond: left.Uses == 1 && right.Uses == 1
+                # result: (And64 x (Xor64 <t> y z))
+                right = v0
+                left = v1
+                if left.uses == 1 and right.uses == 1:
+                    t = v.type
+                    z = v0_0
+                    x = v0_1
+                    y = v1_1
+                    new1 = v.block.new(Xor64, t, (y, z))
+                    v.become(And64, (x, new1))
+                    return "(Xor64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Xor64 <t> y z))"
+            if v0_0 is v1_1:
+                # match: (Xor64 <t> left:(And64 x y) right:(And64 x z))
+                # cond: left.Uses == 1 && right.Uses == 1
+                # result: (And64 x (Xor64 <t> y z))
+                right = v0
+                left = v1
+                if left.uses == 1 and right.uses == 1:
+                    t = v.type
+                    x = v0_0
+                    z = v0_1
+                    y = v1_0
+                    new1 = v.block.new(Xor64, t, (y, z))
+                    v.become(And64, (x, new1))
+                    return "(Xor64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Xor64 <t> y z))"
+            if v0_1 is v1_1:
+                # match: (Xor64 <t> left:(And64 x y) right:(And64 x z))
+                # cond: left.Uses == 1 && right.Uses == 1
+                # result: (And64 x (Xor64 <t> y z))
+                right = v0
+                left = v1
+                if left.uses == 1 and right.uses == 1:
+                    t = v.type
+                    z = v0_0
+                    x = v0_1
+                    y = v1_0
+                    new1 = v.block.new(Xor64, t, (y, z))
+                    v.become(And64, (x, new1))
+                    return "(Xor64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Xor64 <t> y z))"
+        elif v0.op is Lsh64x64 and v1.op is Rsh64Ux64:
+            v1_0, v1_1 = v1.args
+            v0_0, v0_1 = v0.args
+            if v1_1.op is Const64 and v0_1.op is Const64 and v0_0 is v1_0:
+                # match: (Xor64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n])))
+                # cond: isCount(m, 64) && m+n == 64
+                # result: (RotateLeft64 x left)
+                m = v0_1.auxint
+                n = v1_1.auxint
+                if isCount(m, 64) and int64(m + n) == 64:
+                    x = v0_0
+                    left = v0_1
+                    v.become(RotateLeft64, (x, left))
+                    return "(Xor64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n]))) && isCount(m, 64) && m+n == 64 => (RotateLeft64 x left)"
+            elif v1_1.op is Sub64 and v0.auxint == True:
+                v1_1_0, v1_1_1 = v1_1.args
+                if v1_1_0.op is Const64 and v1_1_0.auxint == 64 and v0_0 is v1_0:
+                    if v0_1 is v1_1_1:
+                        # match: (Xor64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
+                        # result: (RotateLeft64 x n)
+                        x = v0_0
+                        n = v0_1
+                        v.become(RotateLeft64, (x, n))
+                        return "(Xor64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x n)"
+            if v0_1.op is Sub64:
+                v0_1_0, v0_1_1 = v0_1.args
+                if v0_1_0.op is Const64 and v0_1_0.auxint == 64 and v1.auxint == True:
+                    if v0_0 is v1_0 and v0_1_1 is v1_1:
+                        # match: (Xor64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n)))
+                        # result: (RotateLeft64 x (Neg64 <t> n))
+                        x = v0_0
+                        t = v0_1.type
+                        n = v0_1_1
+                        new1 = v.block.new(Neg64, t, (n,))
+                        v.become(RotateLeft64, (x, new1))
+                        return "(Xor64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> n))"
+        elif v0.op is Rsh64Ux64:
+            v0_0, v0_1 = v0.args
+            if v0_1.op is Const64 and v1.op is Lsh64x64:
+                v1_0, v1_1 = v1.args
+                if v1_1.op is Const64 and v0_0 is v1_0:
+                    # match: (Xor64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n])))
+                    # cond: isCount(m, 64) && m+n == 64
+                    # result: (RotateLeft64 x left)
+                    n = v0_1.auxint
+                    m = v1_1.auxint
+                    if isCount(m, 64) and int64(m + n) == 64:
+                        x = v0_0
+                        left = v1_1
+                        v.become(RotateLeft64, (x, left))
+                        return "(Xor64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n]))) && isCount(m, 64) && m+n == 64 => (RotateLeft64 x left)"
+            elif v0_1.op is Sub64:
+                v0_1_0, v0_1_1 = v0_1.args
+                if v0_1_0.op is Const64 and v0_1_0.auxint == 64 and v1.op is Lsh64x64:
+                    if v1.auxint == True:
+                        v1_0, v1_1 = v1.args
+                        if v0_0 is v1_0 and v0_1_1 is v1_1:
+                            # match: (Xor64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n)))
+                            # result: (RotateLeft64 x n)
+                            x = v0_0
+                            n = v0_1_1
+                            v.become(RotateLeft64, (x, n))
+                            return "(Xor64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x n)"
+            if v0.auxint == True and v1.op is Lsh64x64:
+                v1_0, v1_1 = v1.args
+                if v1_1.op is Sub64:
+                    v1_1_0, v1_1_1 = v1_1.args
+                    if v1_1_0.op is Const64 and v1_1_0.auxint == 64 and v0_0 is v1_0:
+                        if v0_1 is v1_1_1:
+                            # match: (Xor64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n)))
+                            # result: (RotateLeft64 x (Neg64 <t> n))
+                            x = v0_0
+                            n = v0_1
+                            t = v1_1.type
+                            new1 = v.block.new(Neg64, t, (n,))
+                            v.become(RotateLeft64, (x, new1))
+                            return "(Xor64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> n))"
 
 
 @RULES.on(Xor8, depth=3)

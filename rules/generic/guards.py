@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import defaultdict
+from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -95,7 +96,7 @@ def bounds(x: Value, at: Block, depth: int = PHI_DEPTH) -> Bounds:
     known = _plain_bounds(x)
     if x.op is Phi and depth and len(x.args) <= PHI_OPERANDS:
         known = Bounds(known.unsigned, _signed_range_of_phi(x, depth - 1))
-    elif not _guards(x.id, at):
+    elif x.op.name in CONSTANTS or not _guards(x.id, at):
         return known
     return _guarded(x.id, known, _sign_bit(x), at, chained=True)
 
@@ -116,10 +117,14 @@ def _sign_bit(x: Value) -> int:
 
 
 def _plain_bounds(x: Value) -> Bounds:
-    if x.op.name not in CONSTANTS:
-        return UNBOUNDED[x.type.size]
-    sign = _sign_bit(x)
-    bits = x.auxint % (2 * sign)
+    if x.op.name in CONSTANTS:
+        return _exactly(x.auxint, _sign_bit(x))
+    return UNBOUNDED[x.type.size]
+
+
+@lru_cache(1024)
+def _exactly(number: int, sign: int) -> Bounds:
+    bits = number % (2 * sign)
     return Bounds(Range(bits, bits), Range(bits ^ sign, bits ^ sign))
 
 
