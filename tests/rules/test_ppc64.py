@@ -147,3 +147,28 @@ def test_a_field_that_is_tested_and_used_has_a_record_form(text, expected):
 @pytest.mark.parametrize("name", ["And8", "And32", "Or8", "Or32"])
 def test_atomic_logic(name):
     assert instructions(f"(Atomic{name} p x m)") == f"LoweredAtomic{name}"
+
+
+@pytest.mark.parametrize(
+    "consumer, results",
+    [
+        ("LessThan <int64> v3", [0, 0, 1]),
+        ("SETBC <int64> [1] v3", [1, 0, 0]),
+        ("SETBCR <int64> [1] v3", [0, 1, 1]),
+        ("ISELZ <int64> [0] v1 v3", [0, 0, 6]),
+        ("SETB <int64> v3", [1, 0, 2**64 - 1]),
+    ],
+)
+def test_machine_ops_in_the_input_absorb_a_turned_compare(consumer, results):
+    target = dslc.load_target("PPC64")
+    function = target.parse(f"""f func(int64) (int64)
+      b1:
+        v1 = Arg <int64> [0]
+        v2 = MOVDconst <int64> [5]
+        v3 = CMP <flags> v2 v1
+        v4 = {consumer}
+        v5 = MakeResult <int64> v4
+        Ret v5""")
+    outcomes.lower(target, function)
+    assert "CMPconst" in str(function)
+    assert [target.run(function, [x])[0] for x in (4, 5, 6)] == results
