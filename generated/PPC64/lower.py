@@ -352,7 +352,10 @@ from .ops import (
     BRH,
     BRW,
     BlockEQ,
+    BlockFGE,
+    BlockFGT,
     BlockFLE,
+    BlockFLT,
     BlockGE,
     BlockGT,
     BlockLE,
@@ -375,6 +378,7 @@ from .ops import (
     DIVW,
     DIVWU,
     EQV,
+    Equal,
     FABS,
     FADD,
     FADDS,
@@ -391,7 +395,10 @@ from .ops import (
     FDIV,
     FDIVS,
     FFLOOR,
+    FGreaterEqual,
+    FGreaterThan,
     FLessEqual,
+    FLessThan,
     FMADD,
     FMOVDconst,
     FMOVDload,
@@ -414,10 +421,15 @@ from .ops import (
     FlagEQ,
     FlagGT,
     FlagLT,
+    GreaterEqual,
+    GreaterThan,
     Holds,
     ISEL,
+    ISELZ,
     Insert,
     InvertFlags,
+    LessEqual,
+    LessThan,
     LoweredAtomicAdd32,
     LoweredAtomicAdd64,
     LoweredAtomicAnd32,
@@ -477,6 +489,7 @@ from .ops import (
     NAND,
     NEG,
     NOR,
+    NotEqual,
     OR,
     ORN,
     ORconst,
@@ -488,6 +501,9 @@ from .ops import (
     ROTLW,
     ROTLWconst,
     RotateMask,
+    SETB,
+    SETBC,
+    SETBCR,
     SLD,
     SLW,
     SRAD,
@@ -2901,6 +2917,15 @@ def rewrite_EqPtr(v, config):
     return "(EqPtr x y) => (Holds [condEQ] (CMP x y))"
 
 
+@RULES.on(Equal, depth=2)
+def rewrite_Equal(v, config):
+    # match: (Equal f)
+    # result: (Holds [condEQ] f)
+    f = v.args[0]
+    v.become(Holds, (f,), 2)
+    return "(Equal f) => (Holds [condEQ] f)"
+
+
 @RULES.on(FCPSGN, depth=2)
 def rewrite_FCPSGN(v, config):
     v0, v1 = v.args
@@ -2921,6 +2946,46 @@ def rewrite_FCPSGN(v, config):
             x = v1
             v.become(FNABS, (x,))
             return "(FCPSGN (FMOVDconst [c]) x) && floatbits(c)>>63 == 1 => (FNABS x)"
+
+
+@RULES.on(FGreaterEqual, depth=3)
+def rewrite_FGreaterEqual(v, config):
+    v0 = v.args[0]
+    if v0.op is InvertFlags:
+        # match: (FGreaterEqual (InvertFlags f))
+        # result: (FLessEqual f)
+        f = v0.args[0]
+        v.become(FLessEqual, (f,))
+        return "(FGreaterEqual (InvertFlags f)) => (FLessEqual f)"
+
+
+@RULES.on(FGreaterThan, depth=2)
+def rewrite_FGreaterThan(v, config):
+    # match: (FGreaterThan f)
+    # result: (Holds [condGT] f)
+    f = v.args[0]
+    v.become(Holds, (f,), 1)
+    return "(FGreaterThan f) => (Holds [condGT] f)"
+
+
+@RULES.on(FLessEqual, depth=3)
+def rewrite_FLessEqual(v, config):
+    v0 = v.args[0]
+    if v0.op is InvertFlags:
+        # match: (FLessEqual (InvertFlags f))
+        # result: (FGreaterEqual f)
+        f = v0.args[0]
+        v.become(FGreaterEqual, (f,))
+        return "(FLessEqual (InvertFlags f)) => (FGreaterEqual f)"
+
+
+@RULES.on(FLessThan, depth=2)
+def rewrite_FLessThan(v, config):
+    # match: (FLessThan f)
+    # result: (Holds [condLT] f)
+    f = v.args[0]
+    v.become(Holds, (f,), 0)
+    return "(FLessThan f) => (Holds [condLT] f)"
 
 
 @RULES.on(FMA, depth=2)
@@ -3053,6 +3118,24 @@ def rewrite_Floor(v, config):
     x = v.args[0]
     v.become(FFLOOR, (x,))
     return "(Floor x) => (FFLOOR x)"
+
+
+@RULES.on(GreaterEqual, depth=2)
+def rewrite_GreaterEqual(v, config):
+    # match: (GreaterEqual f)
+    # result: (Holds [condGE] f)
+    f = v.args[0]
+    v.become(Holds, (f,), 4)
+    return "(GreaterEqual f) => (Holds [condGE] f)"
+
+
+@RULES.on(GreaterThan, depth=2)
+def rewrite_GreaterThan(v, config):
+    # match: (GreaterThan f)
+    # result: (Holds [condGT] f)
+    f = v.args[0]
+    v.become(Holds, (f,), 1)
+    return "(GreaterThan f) => (Holds [condGT] f)"
 
 
 @RULES.on(Hmul32, depth=2)
@@ -3207,6 +3290,18 @@ def rewrite_ISEL(v, config):
                 f = v2
                 v.become(Holds, (f,), negated(cc))
                 return "(ISEL [cc] (MOVDconst [0]) (MOVDconst [1]) f) && isCondition(cc) => (Holds [negated(cc)] f)"
+
+
+@RULES.on(ISELZ, depth=2)
+def rewrite_ISELZ(v, config):
+    # match: (ISELZ [cc] x f)
+    # result: (ISEL [cc] x (MOVDconst [0]) f)
+    cc = v.auxint
+    x = v.args[0]
+    f = v.args[1]
+    new1 = v.block.new(MOVDconst, types.INT64, (), 0)
+    v.become(ISEL, (x, new1, f), cc)
+    return "(ISELZ [cc] x f) => (ISEL [cc] x (MOVDconst [0]) f)"
 
 
 @RULES.on(IsInBounds, depth=2)
@@ -3477,6 +3572,24 @@ def rewrite_Less8U(v, config):
     new3 = v.block.new(CMPU, types.FLAGS, (new1, new2))
     v.become(Holds, (new3,), 0)
     return "(Less8U x y) => (Holds [condLT] (CMPU (ZeroExt8to64 x) (ZeroExt8to64 y)))"
+
+
+@RULES.on(LessEqual, depth=2)
+def rewrite_LessEqual(v, config):
+    # match: (LessEqual f)
+    # result: (Holds [condLE] f)
+    f = v.args[0]
+    v.become(Holds, (f,), 5)
+    return "(LessEqual f) => (Holds [condLE] f)"
+
+
+@RULES.on(LessThan, depth=2)
+def rewrite_LessThan(v, config):
+    # match: (LessThan f)
+    # result: (Holds [condLT] f)
+    f = v.args[0]
+    v.become(Holds, (f,), 0)
+    return "(LessThan f) => (Holds [condLT] f)"
 
 
 @RULES.on(Load, depth=2)
@@ -5499,6 +5612,15 @@ def rewrite_Not(v, config):
     return "(Not x) => (XORconst [1] x)"
 
 
+@RULES.on(NotEqual, depth=2)
+def rewrite_NotEqual(v, config):
+    # match: (NotEqual f)
+    # result: (Holds [condNE] f)
+    f = v.args[0]
+    v.become(Holds, (f,), 6)
+    return "(NotEqual f) => (Holds [condNE] f)"
+
+
 @RULES.on(OR, depth=3)
 def rewrite_OR(v, config):
     v0, v1 = v.args
@@ -6848,6 +6970,53 @@ def rewrite_Rsh8x8(v, config):
     return "(Rsh8x8 [bounded] x n) => (Rsh8x64 [bounded] x (ZeroExt8to64 n))"
 
 
+@RULES.on(SETB, depth=3)
+def rewrite_SETB(v, config):
+    v0 = v.args[0]
+    if v0.op is InvertFlags:
+        # match: (SETB (InvertFlags f))
+        # result: (NEG (SETB f))
+        f = v0.args[0]
+        new1 = v.block.new(SETB, types.INT64, (f,))
+        v.become(NEG, (new1,))
+        return "(SETB (InvertFlags f)) => (NEG (SETB f))"
+    elif v0.op is FlagLT:
+        # match: (SETB (FlagLT))
+        # result: (MOVDconst [-1])
+        v.become(MOVDconst, (), -1)
+        return "(SETB (FlagLT)) => (MOVDconst [-1])"
+    elif v0.op is FlagEQ:
+        # match: (SETB (FlagEQ))
+        # result: (MOVDconst [0])
+        v.become(MOVDconst, (), 0)
+        return "(SETB (FlagEQ)) => (MOVDconst [0])"
+    elif v0.op is FlagGT:
+        # match: (SETB (FlagGT))
+        # result: (MOVDconst [1])
+        v.become(MOVDconst, (), 1)
+        return "(SETB (FlagGT)) => (MOVDconst [1])"
+
+
+@RULES.on(SETBC, depth=2)
+def rewrite_SETBC(v, config):
+    # match: (SETBC [bit] f)
+    # result: (Holds [bit] f)
+    bit = v.auxint
+    f = v.args[0]
+    v.become(Holds, (f,), bit)
+    return "(SETBC [bit] f) => (Holds [bit] f)"
+
+
+@RULES.on(SETBCR, depth=2)
+def rewrite_SETBCR(v, config):
+    # match: (SETBCR [bit] f)
+    # result: (Holds [negated(bit)] f)
+    bit = v.auxint
+    f = v.args[0]
+    v.become(Holds, (f,), negated(bit))
+    return "(SETBCR [bit] f) => (Holds [negated(bit)] f)"
+
+
 @RULES.on(SLD, depth=3)
 def rewrite_SLD(v, config):
     v0, v1 = v.args
@@ -7657,6 +7826,50 @@ def rewrite_BlockEQ(b, config):
         b.become(BlockFirst)
         b.swap_successors()
         return "(EQ (FlagGT) yes no) => (First no yes)"
+
+
+@RULES.on(BlockFGE, depth=3)
+def rewrite_BlockFGE(b, config):
+    v0 = b.args[0]
+    if v0.op is InvertFlags:
+        # match: (FGE (InvertFlags f) yes no)
+        # result: (FLE f yes no)
+        f = v0.args[0]
+        b.become(BlockFLE, (f,))
+        return "(FGE (InvertFlags f) yes no) => (FLE f yes no)"
+
+
+@RULES.on(BlockFGT, depth=3)
+def rewrite_BlockFGT(b, config):
+    v0 = b.args[0]
+    if v0.op is InvertFlags:
+        # match: (FGT (InvertFlags f) yes no)
+        # result: (FLT f yes no)
+        f = v0.args[0]
+        b.become(BlockFLT, (f,))
+        return "(FGT (InvertFlags f) yes no) => (FLT f yes no)"
+
+
+@RULES.on(BlockFLE, depth=3)
+def rewrite_BlockFLE(b, config):
+    v0 = b.args[0]
+    if v0.op is InvertFlags:
+        # match: (FLE (InvertFlags f) yes no)
+        # result: (FGE f yes no)
+        f = v0.args[0]
+        b.become(BlockFGE, (f,))
+        return "(FLE (InvertFlags f) yes no) => (FGE f yes no)"
+
+
+@RULES.on(BlockFLT, depth=3)
+def rewrite_BlockFLT(b, config):
+    v0 = b.args[0]
+    if v0.op is InvertFlags:
+        # match: (FLT (InvertFlags f) yes no)
+        # result: (FGT f yes no)
+        f = v0.args[0]
+        b.become(BlockFGT, (f,))
+        return "(FLT (InvertFlags f) yes no) => (FGT f yes no)"
 
 
 @RULES.on(BlockGE, depth=3)
