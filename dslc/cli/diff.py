@@ -51,7 +51,9 @@ def command(
     sources = [Source.read(path, MAX_BYTES) for path in files]
     found = review(Project.find(), revision, target, sources)
     paragraphs = list((_markdown if markdown else _text)(found))
-    tally = Counter(c.kind for section in found.sections for c in section.changes)
+    tally: Counter[str] = Counter(
+        c.kind for section in found.sections for c in section.changes
+    )
     totals = ", ".join(f"{tally[kind]} {kind}" for kind in _KINDS if tally[kind])
     since = _code(revision) if markdown else revision
     summary = [*found.notes, f"Since {since}: {totals or 'no rule differs'}."]

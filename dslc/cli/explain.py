@@ -59,7 +59,7 @@ def command(
     """
     from dslc.tools.explain import follow
 
-    path, line = _place(rule) if rule else (None, None)
+    path, line = _place(rule) if rule is not None else (None, None)
     config = choose_target(target_name, path)
     if path and not (rules and path.resolve() == rules.resolve()):
         if listed := listed_file(config, path):
@@ -92,7 +92,8 @@ def command(
 
 def _place(text: str) -> tuple[Path, int | None]:
     found = re.fullmatch(r"(.+?)(?::(\d{1,9}))?(?::\d+)?:?", text, re.DOTALL)
-    assert found
+    if not found:
+        raise click.BadParameter("write it as FILE:LINE", param_hint="--rule")
     return Path(found[1]), int(found[2]) if found[2] else None
 
 

@@ -106,12 +106,17 @@ def _subject(entry: Entry) -> str:
     return entry.rule.pattern.op.name if entry.rule else entry.name
 
 
+def _ops(rule: Rule) -> tuple[str, ...]:
+    return tuple(node.op.name for node in rule.pattern.walk())
+
+
 # From sure to likely: entries that agree in one of these are versions of each other.
 _KEYS: tuple[Callable[[Entry], Hashable], ...] = (
     lambda e: e.text,
     lambda e: (e.rule.match_text, e.rule.cond_text) if e.rule else e.text.split("=")[0],
     lambda e: (e.rule.match_text, e.rule.result_text) if e.rule else e.name,
     lambda e: e.rule.match_text if e.rule else e.name,
+    lambda e: (_ops(e.rule), e.rule.result_text) if e.rule else e.name,
 )
 
 
@@ -156,8 +161,10 @@ def _by_subject(
 
 
 def _likeness(old: Entry, new: Entry) -> float:
-    words = (re.findall(r"\w+|[^\w\s()\[\]]", entry.text) for entry in (old, new))
-    return SequenceMatcher(None, *words, autojunk=False).ratio()
+    before, after = (
+        re.findall(r"\w+|[^\w\s()\[\]]", entry.text) for entry in (old, new)
+    )
+    return SequenceMatcher(None, before, after, autojunk=False).ratio()
 
 
 def _reorderings(

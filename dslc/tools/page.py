@@ -97,7 +97,7 @@ def _lines(func: Function) -> list[Line]:
     for block in func.blocks:
         name = repr(block)
         lines.append(Line("label", name, format_label(block).removeprefix(name)))
-        lines += map(_line, (*block.values, block))
+        lines += [*map(_line, block.values), _line(block)]
     return lines
 
 

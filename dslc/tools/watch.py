@@ -23,6 +23,8 @@ class _Watched(NamedTuple):
     recursive: bool = False
 
     def cares(self, _: object, path: str) -> bool:
+        if self.recursive and Path(path).is_dir():
+            return True  # a new folder's first files come before its own watch
         return Path(path).suffix in self.suffixes and Path(path).name[0] != "."
 
 

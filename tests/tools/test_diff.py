@@ -1,0 +1,129 @@
+import pytest
+
+from tests.tools.toy import FOLD, Toy, times
+
+FIRST, SECOND, THIRD, FOURTH = FOLD.splitlines(keepends=True)[:4]
+
+
+@pytest.fixture(autouse=True)
+def committed(toy):
+    toy.commit()
+
+
+def diff(toy, words=""):
+    result = toy.run(f"diff {words}")
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+def test_layout_comments_spelling_and_families_are_no_change(toy):
+    toy.edit(
+        "rules/late.rules",
+        "(match (Sh(l|r) [0] x))",
+        "// Apart.\n(Shr [0] x) => x\n(match (Shl [0] x))",
+    )
+    toy.run("fmt --spelling arrow")
+    assert diff(toy) == "Since HEAD: no rule differs.\n"
+
+
+def test_added_removed_and_changed(toy):
+    toy.edit(
+        "rules/fold.rules",
+        "(match (Sub x x))  ",
+        "(match (Less x x)) (result (Not (Less x (Num [0]))))\n//",
+    )
+    toy.edit(
+        "rules/late.rules",
+        "[0] x))           (result x)",
+        "[n] x)) (cond n == 0) (result x)",
+    )
+    toy.edit("rules/fold.rules", " && k.Uses == 1", " && k.Uses < 3")
+    output = diff(toy)
+    assert "@@ added rules/fold.rules:10 @@\n+ (Less x x) =>" in output
+    assert "@@ removed rules/fold.rules:10 @@\n- (Sub x x) => (Num [0])\n" in output
+    assert "@@ changed rules/fold.rules:6 @@\n- (Mul x k:" in output
+    assert """toy, pass late
+@@ changed rules/late.rules:2 @@
+- (Shl [0] x) => x
++ (Shl [n] x) && n == 0 => x
+- (Shr [0] x) => x
++ (Shr [n] x) && n == 0 => x
+""" in output
+    assert output.endswith("Since HEAD: 1 added, 1 removed, 3 changed.\n")
+
+
+def test_order_counts_only_where_patterns_overlap(toy):
+    toy.edit("rules/fold.rules", SECOND + THIRD, THIRD + SECOND)
+    assert diff(toy) == "Since HEAD: no rule differs.\n"
+    toy.edit("rules/fold.rules", FIRST + THIRD + SECOND, SECOND + FIRST + THIRD)
+    output = diff(toy)
+    assert (
+        "  (Add (Num [c]) (Num [d])) => (Num [c+d])\n    now before rules/fold.rules:2  (Add x"
+        in output
+    )
+    assert output.endswith("Since HEAD: 1 reordered.\n")
+
+
+def test_rules_that_exclude_each_other_may_swap(toy):
+    rules = ["(Sub x (Num [0])) => x\n", "(Sub x (Add y x)) => (Sub (Num [0]) y)\n"]
+    toy.write("rules/late.rules", "".join(rules))
+    toy.commit()
+    toy.write("rules/late.rules", "".join(reversed(rules)))
+    assert diff(toy) == "Since HEAD: no rule differs.\n"
+    assert "+ (Sub x (Add y x))" in diff(toy, "HEAD~1")
+
+
+def test_helpers_and_the_pipeline_count_too(toy):
+    toy.edit("rules/toy.ops", "n > 0", "n > 2")
+    toy.edit("rules/targets.toml", '"cse", ', "")
+    output = diff(toy)
+    assert "- fold, cse, late, deadcode\n+ fold, late, deadcode\n" in output
+    assert "+ func isPowerOfTwo(n int64) bool = n > 2 && n&(n-1) == 0\n" in output
+
+
+def test_the_corpus_shows_what_changed_with_sizes(toy):
+    for name, factor in (("two|`", 2), ("eight", 8)):
+        toy.write(f"in/{name}.ssa", times(factor))
+    toy.write("in/other.ssa", times(2).replace("Mul", "Mul64"))
+    toy.edit("rules/toy.ops", "n > 0", "n > 2")
+    assert """\
+toy: the output of 1 of 2 functions changed (1 more are not functions of toy); total size 2 -> 3
+  in/two|`.ssa      1 -> 2     +1
+""" in diff(toy, "--corpus in")
+    markdown = diff(toy, "--corpus in --markdown")
+    assert markdown.startswith(
+        "Since `HEAD`: 1 changed.\n\n### toy, declarations\n\n```diff\n@@"
+    )
+    assert markdown.endswith("| `` in/two\\|`.ssa `` | 1 | 2 | `+1` |\n")
+
+
+def test_a_function_that_now_fails(toy):
+    toy.write("in/f.ssa", times(3))
+    toy.write("rules/late.rules", "(Mul x y) => (Mul y x)\n")
+    assert "2 -> fails pass `late` loops" in diff(toy, "--corpus in")
+
+
+def test_a_project_below_the_top_that_is_new(toy):
+    inner = Toy(toy.root / "inner")
+    assert diff(inner).endswith("Since HEAD: 22 added.\n")
+    toy.commit()
+    inner.edit("rules/fold.rules", FOURTH, "")
+    assert "@@ removed rules/fold.rules:4 @@" in diff(inner)
+
+
+def test_errors_at_the_revision_are_noted_and_present_ones_are_findings(toy):
+    toy.edit("rules/late.rules", "(Sub x", "(Sbu x")
+    assert toy.run("diff").exit_code == 1
+    toy.commit()
+    toy.edit("rules/late.rules", "(Sbu x", "(Sub x")
+    assert "HEAD has 1 error." in diff(toy)
+
+
+@pytest.mark.parametrize(
+    "words, message",
+    [("nope", "git knows no revision `nope`"), ("--target ty", "did you mean `toy`?")],
+)
+def test_bad_questions(toy, words, message):
+    result = toy.run(f"diff {words}")
+    assert result.exit_code == 2
+    assert message in result.stderr

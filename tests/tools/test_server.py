@@ -1,0 +1,240 @@
+"""`dslc lsp`, driven by pygls's client over standard input and output."""
+
+import asyncio
+import sys
+from collections import defaultdict
+
+import pytest
+from lsprotocol import types as lsp
+from pygls.lsp.client import LanguageClient
+
+from tests.tools.toy import FOLD, LATE, OPS
+
+
+class Editor:
+    def __init__(self, root):
+        self.root, self.texts, self.version = root, {}, 0
+        self.published = defaultdict(asyncio.Queue)
+        self.client = LanguageClient("test", "1")
+
+        @self.client.feature(lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)
+        def receive(params):
+            self.published[params.uri].put_nowait(params)
+
+    def uri(self, name):
+        return (self.root / name).as_uri()
+
+    async def type(self, name, text):
+        """Open or change a file, and return its diagnostics."""
+        self.version += 1
+        uri = self.uri(name)
+        if name in self.texts:
+            document = lsp.VersionedTextDocumentIdentifier(self.version, uri)
+            change = lsp.TextDocumentContentChangeWholeDocument(text)
+            self.client.text_document_did_change(
+                lsp.DidChangeTextDocumentParams(document, [change])
+            )
+        else:
+            item = lsp.TextDocumentItem(uri, "dslc", self.version, text)
+            self.client.text_document_did_open(lsp.DidOpenTextDocumentParams(item))
+        self.texts[name] = text
+        return (
+            await self.wait(name, lambda got: got.version == self.version)
+        ).diagnostics
+
+    async def wait(self, name, holds):
+        while not holds(got := await self.published[self.uri(name)].get()):
+            pass
+        return got
+
+    async def ask(self, method, name, marked):
+        """Type a text, and ask at its `‸`."""
+        await self.type(name, marked.replace("‸", ""))
+        *above, last = marked.partition("‸")[0].split("\n")
+        position = lsp.Position(len(above), len(last.encode("utf-16-le")) // 2)
+        params = getattr(lsp, f"{method.title()}Params")(
+            lsp.TextDocumentIdentifier(self.uri(name)), position
+        )
+        return await getattr(self.client, f"text_document_{method}_async")(params)
+
+    def save(self, name):
+        (self.root / name).write_text(self.texts[name], "utf-8")
+        document = lsp.TextDocumentIdentifier(self.uri(name))
+        self.client.text_document_did_save(lsp.DidSaveTextDocumentParams(document))
+
+
+@pytest.fixture
+def drive(toy):
+    async def session(script):
+        editor = Editor(toy.root)
+        client = editor.client
+        await client.start_io(sys.executable, "-m", "dslc", "lsp", cwd=toy.root.parent)
+        try:
+            async with asyncio.timeout(120):
+                await client.initialize_async(
+                    lsp.InitializeParams(lsp.ClientCapabilities())
+                )
+                client.initialized(lsp.InitializedParams())
+                await script(editor)
+        finally:
+            await client.shutdown_async(None)
+            client.exit(None)
+            await client.stop()
+
+    return lambda script: asyncio.run(session(script))
+
+
+def summary(diagnostics):
+    return [(each.range.start.line, each.code) for each in diagnostics]
+
+
+def test_diagnostics_follow_typing(drive, toy):
+    async def script(editor):
+        name = "rules/late.rules"
+        assert not await editor.type(name, LATE)
+        half = "(match (Sub x (Nu\n(match (Nto x)) (result x)\n" + LATE
+        assert summary(await editor.type(name, half)) == [
+            (0, "unclosed"),
+            (1, "unknown-op"),
+        ]
+        wide = '\ufeff// \u2028\x0c\r\n(Not x) && "😀" == "é" => (Nto x)\r\n'
+        (found,) = await editor.type(name, wide)
+        assert found.range == lsp.Range(lsp.Position(1, 27), lsp.Position(1, 30))
+        assert found.message == "toy has no op named `Nto`\ndid you mean `Not`?"
+
+        assert not await editor.type(
+            "rules/toy.ops", OPS + "op (Nto x:bool) bool = x\n"
+        )
+        await editor.wait(name, lambda got: not got.diagnostics)
+
+        toy.edit("rules/targets.toml", "ops =", "opz =")
+        found = await editor.type(name, LATE + "(Not\n")
+        assert summary(found) == [(0, "config"), (3, "unclosed")]
+        assert "no such key" in found[0].message
+
+    drive(script)
+
+
+def test_a_file_outside_the_project_gets_the_target_that_fits(drive):
+    async def script(editor):
+        found = await editor.type("my.rules", "(Add64 x (Const64 [0])) => y\n")
+        assert ["`y`" in each.message for each in found] == [True]
+        assert not await editor.type("my.rules", "(Add x (Num [0])) => x\n")
+
+    drive(script)
+
+
+def test_completion(drive):
+    cases = {
+        "(match (Add x (‸": ("Num", "isPowerOfTwo"),
+        "(‸": ("match", "ctz"),
+        "(match (Sh(l|r) x))\n(result (N‸))": ("Num", "ctz"),
+        "(match (Num [c])) (cond c > 0 && (is‸": ("isPowerOfTwo", "If"),
+        "(Num [c]) && isPowerOfTwo(‸": ("ctz", "If"),
+        "(Num [c]) && c > 0 => (‸": ("Add", "ctz"),
+        "(Num [‸]) => x": ("ctz", "match"),
+        "(Not x) && x.U‸": ("Uses", "Num"),
+        "(Not x) && config.‸": ("fast", "Uses"),
+        "(Num <typ.‸": ("Int64", "Uses"),
+    }
+
+    async def script(editor):
+        for text, (wanted, unwanted) in cases.items():
+            items = await editor.ask("completion", "rules/late.rules", LATE + text)
+            details = {item.label: item.detail for item in items}
+            assert wanted in details and unwanted not in details, text
+            assert details.get("Num", "(Num [c])") == "(Num [c])"
+        assert not await editor.ask("completion", "rules/late.rules", "// (‸")
+
+    drive(script)
+
+
+def test_hover_and_definition(drive):
+    async def script(editor):
+        async def hover(text):
+            found = await editor.ask("hover", "rules/late.rules", text)
+            return found and found.contents.value
+
+        async def definition(text):
+            found = await editor.ask("definition", "rules/late.rules", text)
+            return [
+                (each.uri, each.range.start.line, each.range.start.character)
+                for each in found
+            ]
+
+        assert (
+            await hover("(match (A‸dd x")
+            == "```dslc\n// The sum, which wraps.\nop (Add x:int64 y:int64) int64  commutative  = x + y\n```"
+        )
+        family = await hover("(S‸h(l|r) [0] x) => x")
+        assert "op (Shl " in family and "op (Shr " in family
+        assert "Shl" not in await hover("(Sh(l|‸r) [0] x) => x")
+        assert "n&(n-1) == 0" in await hover(
+            '(Num [c]) && "😀" != "" && ‸isPowerOfTwo(c) => (Num [1])'
+        )
+        assert "ctz(a fixed-width integer)" in await hover(
+            "(Num [c]) => (Num [c‸tz(c)])"
+        )
+        assert await hover("(Not ‸x) => x") is None
+
+        ops = editor.uri("rules/toy.ops")
+        assert await definition("(Mu‸l x y) => x") == [(ops, 4, 4)]
+        await editor.type("rules/toy.ops", "\n\n" + OPS)
+        assert await definition("(Mu‸l x y) => x") == [(ops, 6, 4)]
+        assert await definition("(Not x) && config.fa‸st => x") == [(ops, 15, 7)]
+        own = "const k = 1\n(Num [k‸]) => (Num [0])"
+        assert await definition(own) == [(editor.uri("rules/late.rules"), 0, 6)]
+
+    drive(script)
+
+
+def test_formatting(drive):
+    async def script(editor):
+        name = "rules/late.rules"
+        params = lsp.DocumentFormattingParams(
+            lsp.TextDocumentIdentifier(editor.uri(name)), lsp.FormattingOptions(2, True)
+        )
+        await editor.type(name, "(Not  (Not x))\n=>x // 😀")
+        (edit,) = await editor.client.text_document_formatting_async(params)
+        assert edit.new_text == "(Not (Not x)) => x // 😀\n"
+        assert edit.range == lsp.Range(lsp.Position(0, 0), lsp.Position(1, 9))
+        await editor.type(name, "(Not  (Not")
+        assert not await editor.client.text_document_formatting_async(params)
+
+    drive(script)
+
+
+def test_saving_proves_the_changed_rules_without_blocking(drive):
+    async def script(editor):
+        name = "rules/fold.rules"
+        await editor.type(name, FOLD)
+        text = "(Not (Not x)) => x\n(Sub (Num [0]) x) => x\n" + FOLD
+        await editor.type(name, text)
+        editor.save(name)
+        assert not await editor.type(
+            name, "\n" + text
+        )  # answered before the prover is done
+        found = (await editor.wait(name, lambda got: got.diagnostics)).diagnostics
+        assert summary(found) == [(1, "proved"), (2, "refuted")]
+        assert "x = " in found[1].message
+        mended = await editor.type(
+            name, text.replace("(Num [0]) x) =>", "x (Num [0])) =>")
+        )
+        assert summary(mended) == [(0, "proved")]
+
+    drive(script)
+
+
+def test_externs_are_never_imported(drive, toy):
+    toy.write("helpers.py", "open(__file__ + '.ran', 'w')\n")
+    toy.write("rules/toy.ops", OPS + 'extern func odd(n int64) bool = "helpers:odd"\n')
+
+    async def script(editor):
+        text = "(Num [c]) && od‸d(c) => (Num [0])"
+        assert (
+            "helpers:odd"
+            in (await editor.ask("hover", "rules/late.rules", text)).contents.value
+        )
+
+    drive(script)
+    assert not (toy.root / "helpers.py.ran").exists()
