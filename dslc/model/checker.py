@@ -322,6 +322,8 @@ def _demand_operator(symbol: str, operand: Expr, span: tree.Span) -> None:
         fits = is_float and symbol not in INTEGER_ONLY and symbol != "unary *"
     if not fits:
         hint = _mending(of, types.INT64)
+        if isinstance(of, types.RecordType | types.TupleType):
+            hint = "work on its parts"
         raise Mistake("type", span, f"`{symbol}` does not apply to {of}", hint)
 
 
@@ -343,7 +345,7 @@ def _mending(given: ExprType, wanted: ExprType, text: str = "…") -> str:
         return "compare it with something, as in `c != 0`"
     if calls.converts(given, wanted):
         return f"convert it: `{wanted}({text if len(text) < 30 else '…'})`"
-    return f"give a {wanted}"
+    return f"this needs the type {wanted}"
 
 
 def check_expression(text: str, scope: Scope, variables: dict[str, ExprType]) -> Expr:

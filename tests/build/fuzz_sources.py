@@ -34,6 +34,7 @@ WORDS = [
     "-0.0", "1<<64", "0x1p-1074", '"s"', "(match", "(cond", "(result", "Select0", "MakeTuple",
     "v.Args[0]", "v.Type", "@v.Block", "Value", "Type", "Op", "Sym", "bigint", "int128", "(int8, mem)",
 ]  # fmt: skip
+SPARE = [*"+-*/%&|^<", "0", "1", "63", "255", "v", "b", "_", "int8", "uint64", "float32"]
 TOKEN = re.compile(r"\w+|\s+|=>|&&|.")
 OPS = """\
 type Thing
@@ -56,7 +57,7 @@ op (Wide <(uint64, flags)> [p:Pair] x:reg) (reg, Full)  = (x >> p.low, Full{x ==
 op (All [c:Op] xs:Thing...) float64  effect
 block (Jump [n:uint8?] f:Order) -> 2  requires n < most  = f.eq
 property low(x Value) (n int64)  depth 3  ensures n >= 0  = 0
-fact low (Wide [p] y) && p == origin = twice(low(y))
+fact low (Wide [p] y) && p.high == origin.high = twice(low(y))
 fact low (Phi x y ___) = min(low(x), low(y))
 """
 CONFIG = {
@@ -76,12 +77,22 @@ passes.late-pass = "a.rules"
 _layouts = {}
 
 
+def sort(token):
+    if token in SPARE[:9]:
+        return "operator"
+    if token[:1].isalnum():
+        return token[0].isdigit(), token[0].isupper(), len(token) > 2
+    return token
+
+
 def mutate(text, rng):
     pieces = TOKEN.findall(text)
     for _ in range(rng.choice((1, 1, 1, 2, 3))):
         solid = [i for i, piece in enumerate(pieces) if piece.strip()] or [0]
+        if rng.random() < 0.7:
+            solid = [i for i in solid if pieces[i] not in "()[]{}"] or solid
         at, other = rng.choice(solid), rng.choice(solid)
-        match rng.randrange(9):
+        match rng.randrange(14):
             case 0:
                 pieces[at] = ""
             case 1:
@@ -90,9 +101,9 @@ def mutate(text, rng):
                 pieces[at], pieces[other] = pieces[other], pieces[at]
             case 3 | 4:
                 pieces[at] = rng.choice(WORDS) + rng.choice(("", "", f" {pieces[at]}"))
-            case _:  # a word for another, which often still parses
-                words = [i for i in solid if pieces[i][0].isalnum()] or [at]
-                pieces[rng.choice(words)] = pieces[rng.choice(words)]
+            case _:  # a token for one like it, which often still passes
+                alike = [p for p in [*pieces, *SPARE] if sort(p) == sort(pieces[at])]
+                pieces[at] = rng.choice(alike)
     return "".join(pieces)
 
 
