@@ -179,6 +179,8 @@ class _Driver:
             last = rule
             while True:
                 if fresh:
+                    if op is Phi:
+                        self.disordered.add(root.block)
                     new = fresh.pop()
                     if fresh or new.args or new.uses == 0 or table[new.op.number]:
                         self.settle_new(new, root, block)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import warnings
 from typing import Any
 
 
@@ -17,8 +16,7 @@ class _NonFinite(ast.NodeTransformer):
 def read_literal(text: str) -> Any:
     """Raise ValueError unless `text` is a literal. Nothing in it is run."""
     try:
-        with warnings.catch_warnings(action="error"):  # such as a wrong escape
-            tree = ast.parse(text, mode="eval")
+        tree = ast.parse(text, mode="eval")
         return ast.literal_eval(_NonFinite().visit(tree))
     except (
         SyntaxError,

@@ -75,7 +75,8 @@ def _place(source: Source, number: int, line: str, part: str) -> Location:
     code = without_comment(line)
     part = part.strip()
     starts = [m.start() for m in re.finditer(rf"(?<!\w){re.escape(part[:80])}", code)]
-    whole = [at for at in starts if not code[at + len(part) :][:1].isalnum()]
+    size = len(part)
+    whole = [at for at in starts if not code[at + size : at + size + 1].isalnum()]
     if part and starts:
         start = (whole or starts)[-1]
     else:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 
 from dslc.ssa import ops, types
-from dslc.ssa.errors import RewriteLoop
+from dslc.ssa.errors import InvalidFunction, RewriteLoop
 from dslc.ssa.ruleset import RuleSet
 from tests.ssa.random_functions import SIMPLIFY, behaviour, random_function
 from tests.ssa.toy import (
@@ -20,6 +20,7 @@ from tests.ssa.toy import (
     function,
     lines,
     returning,
+    source,
 )
 
 simplify = TOY.bind(SIMPLIFY)
@@ -181,6 +182,34 @@ def test_a_new_load_goes_before_the_store_that_ends_its_memory(in_entry):
         "v5 = Store <mem> {int64} v2 v3 v1",
     ]
     TOY.check(func)
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_what_replaces_a_phi_goes_after_the_other_phis(in_place):
+    def unphi(v, config):
+        if v.id == 5 and in_place:
+            v.become(Const, (), 1)
+            return "in place"
+        if v.id == 5:
+            v.forward(constant(v.block, 1))
+            return "forward"
+
+    func = function("""
+        v4 = Less <bool> v2 v3
+        If v4 -> b2 b2
+        b2: <- b1 b1
+        v5 = Phi <int64> v2 v3
+        v6 = Phi <int64> v3 v2
+        v7 = Add <int64> v5 v6
+        """ + returning("v7"))
+    rule_set(ops.Phi, unphi)(func)
+    assert [value.op for value in func.blocks[1].values[:3]] == [ops.Phi, Const, Add]
+
+
+def test_an_ill_formed_function_is_explained():
+    func = TOY.parse(source("v4 = Add <int64> v2" + returning("v4")))
+    with pytest.raises(InvalidFunction, match="Add takes 2 operands"):
+        simplify(func)
 
 
 def test_swapping_two_edges_to_one_block_swaps_its_phis():
