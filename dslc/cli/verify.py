@@ -8,11 +8,18 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from textwrap import dedent
 from typing import TYPE_CHECKING, TypeVar
 
 import click
 
 from dslc.cli import FINDINGS
+from dslc.cli.printing import (
+    annotate,
+    annotate_diagnostics,
+    github_option,
+    print_diagnostics,
+)
 
 if TYPE_CHECKING:
     from dslc.prove.verdicts import Record
@@ -54,6 +61,7 @@ def _shard(_: object, __: object, text: str) -> tuple[int, int]:
     metavar="N",
     help="Let the solver do N times the usual work.",
 )
+@github_option
 @click.argument("files", nargs=-1, type=click.Path(path_type=Path), metavar="[FILE]...")
 def command(
     target: str | None,
@@ -62,6 +70,7 @@ def command(
     jobs: int | None,
     shard: tuple[int, int],
     effort: int,
+    github: bool,
     files: tuple[Path, ...],
 ) -> None:
     """Prove the rules in FILEs, or in the whole project, and find loops and shadowing.
@@ -71,7 +80,6 @@ def command(
       dslc verify --target ARM64 my.rules
     """
     from dslc.build.analysis import select
-    from dslc.cli.printing import print_diagnostics
     from dslc.diagnostics import errors_in
     from dslc.prove import runner
     from dslc.prove.cache import Cache
@@ -80,12 +88,16 @@ def command(
 
     selection = select(files, target)
     print_diagnostics(selection.diagnostics)
-    work = runner.shard(plan(selection, Policy(effort)), *shard)
-    records = runner.run(work, None if no_cache else Cache(), jobs, _with_progress)
+    cache = None if no_cache else Cache()
+    work = runner.shard(plan(selection, Policy(effort), cache), *shard)
+    records = runner.run(work, cache, jobs, _with_progress)
     errors = len(errors_in(selection.diagnostics))
     lines = map(_as_json, records) if as_json else _report(records, errors)
     for line in lines:
         click.echo(line)
+    if github:
+        annotate_diagnostics(selection.diagnostics)
+        _annotate(records)
     if errors or not all(record.passes for record in records):
         raise click.exceptions.Exit(FINDINGS)
 
@@ -96,6 +108,16 @@ def _with_progress(results: Iterable[T], count: int) -> Iterator[T]:
         results, count, "Proving", hidden, show_pos=True, file=sys.stderr
     ) as bar:
         yield from bar
+
+
+def _annotate(records: list[Record]) -> None:
+    for record in records:
+        place = record.subject.origin.source.name, record.subject.origin.line
+        for warning in record.warnings:
+            annotate("warning", *place, "dslc verify", warning)
+        if not record.passes:
+            message = click.unstyle(_finding(record)).partition("\n")[2]
+            annotate("error", *place, record.outcome.verdict, dedent(message).rstrip())
 
 
 def _as_json(record: Record) -> str:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import z3
 
+from dslc.model.declarations import Helper
 from dslc.model.expressions import Expr
 from dslc.model.targets import TargetModel
 from dslc.prove.policy import Policy
@@ -66,6 +67,7 @@ class Case:
     payloads: list[Bits] = field(default_factory=list)  # those known when a rule fires
     floats: list[Bits] = field(default_factory=list)  # those that are a float's bits
     addresses: list[Bits] = field(default_factory=list)  # of each load and store
+    distances: list[Bits] = field(default_factory=list)  # see `memory.Unknown`
     undefined: list[z3.ExprRef] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
@@ -73,6 +75,8 @@ class Case:
     calls: dict[Hashable, list[tuple[Sequence[Term], Term]]] = field(
         default_factory=dict
     )
+    # What a property really says, or None to assume only what it ensures.
+    unfold: Callable[[Helper, Node], Term] | None = None
     codes: dict[Any, int] = field(default_factory=lambda: {None: 0})
 
     def choose(self, options: Sequence[T]) -> T:

@@ -114,6 +114,7 @@ class Concrete:
         return [
             (self.number(a.address), self.number(a.data).to_bytes(a.size, "little"))
             for a in reversed([*(store.write for store in stores), *start.reads])
+            if is_true_in(self.model, a.when)
         ]
 
     def memory(self, state: memory.Memory) -> SparseMemory:

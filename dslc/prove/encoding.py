@@ -25,7 +25,7 @@ import z3
 
 from dslc.model import types
 from dslc.model.declarations import Instance, PayloadDecl, Slot
-from dslc.model.expressions import Const, Expr, Var
+from dslc.model.expressions import Const, Expr, Var, variables
 from dslc.model.rules import ROOT_BLOCK, Build, Operand, Pattern, Result, Rule
 from dslc.model.structural import COPY, PHI
 from dslc.prove import nodes, ssa_types, values
@@ -34,7 +34,18 @@ from dslc.prove.evaluation import Bindings, Panic, evaluate
 from dslc.prove.nodes import Node
 from dslc.prove.operations import IllTyped, operand_slots, operate, unknown_value
 from dslc.prove.slots import ANY, slots_of
-from dslc.prove.terms import FALSE, TRUE, Formula, Term, all_of, any_of, decide, negate
+from dslc.prove.terms import (
+    FALSE,
+    TRUE,
+    Formula,
+    Term,
+    all_of,
+    any_of,
+    decide,
+    implies,
+    negate,
+    select,
+)
 from dslc.ssa import kinds
 
 
@@ -65,10 +76,15 @@ class Rewrite:
     faults: list[Fault] = field(default_factory=list)
 
 
-def match(case: Case, rule: Rule) -> Match:
-    """Encode arbitrary values that have the rule's pattern, with its conditions."""
-    matcher = _Matcher(case)
+def match(case: Case, rule: Rule, merge: bool = False) -> Match:
+    """Encode arbitrary values that have the rule's pattern, with its conditions.
+
+    With `merge`, one node stands for all instances of an op that differ only in their
+    aux type and in operands written `_`. That saves cases, but `realize` cannot build it.
+    """
+    matcher = _Matcher(case, merge)
     matcher.choose_instances(rule.pattern, None)
+    matcher.rule_out_by_types(rule)
     root = matcher.node(rule.pattern, live=True)
     bindings = matcher.bindings
     bindings[ROOT_BLOCK] = nodes.attribute(case, root, "Block")
@@ -96,10 +112,11 @@ def conditions(
 
 
 class _Matcher:
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: Case, merge: bool) -> None:
         self.case = case
+        self.merge = merge
         self.slots = slots_of(case.target)
-        self.instances: dict[str, Instance] = {}
+        self.instances: dict[str, list[Instance]] = {}
         self.wanted: defaultdict[str, list[Slot]] = defaultdict(list)  # by variable
         self.bindings: Bindings = {}
         self.tests: list[tuple[Expr, Term]] = []
@@ -112,8 +129,10 @@ class _Matcher:
             for instance in op.instances
             if not wanted or self.slots.fits(instance.result, wanted)
         ]
-        instance = self.instances[pattern.name] = self.case.choose(fitting)
-        operands = operand_slots(op, instance, len(pattern.args))
+        if not (self.merge and _can_merge(pattern, fitting)):
+            fitting = [self.case.choose(fitting)]
+        self.instances[pattern.name] = fitting
+        operands = operand_slots(op, fitting[0], len(pattern.args))
         for i, (arg, slot) in enumerate(zip(pattern.args, operands, strict=True)):
             needed = wanted if op in (COPY, PHI) else slot
             if needed and needed.kind is kinds.ANY:
@@ -122,6 +141,29 @@ class _Matcher:
                 self.choose_instances(arg, needed)
             elif needed:
                 self.wanted[arg.name or f"{pattern.name}.{i}"].append(needed)
+
+    def rule_out_by_types(self, rule: Rule) -> None:
+        """Give up early if the first conditions read only types, and are false."""
+        parts = list(rule.pattern.walk())
+        written = (a for part in parts for a in (part.type, part.auxint, part.aux))
+        if not all(isinstance(a, Var | Const) for a in written if a):
+            return  # one of those may panic first
+        scratch, known = Case(self.case.target, self.case.policy), {}
+        for part in parts:
+            instances = self.instances[part.name]
+            if isinstance(part.type, Var) and part.op.target:
+                held = ssa_types.held_by(instances[0].result.kind)
+                known[part.type.name] = ssa_types.one_of(held, scratch.bits)
+            if isinstance(part.aux, Var) and part.aux.type is types.TYPE:
+                known[part.aux.name] = _aux_type(scratch, instances)
+        for condition in rule.conditions:
+            if not (known and variables(condition.test) <= known.keys()):
+                return
+            found = evaluate(scratch, condition.test, known)
+            if found.panics or scratch.trail:
+                return
+            if decide(found.value) is FALSE:
+                raise Infeasible
 
     def variable(self, name: str, like: Node | None = None) -> Node:
         if name not in self.bindings:
@@ -138,7 +180,7 @@ class _Matcher:
 
     def node(self, pattern: Pattern, live: bool) -> Node:
         """`live` is false below an operand that a Phi does not take: that never ran."""
-        case, op, instance = self.case, pattern.op, self.instances[pattern.name]
+        case, op, instances = self.case, pattern.op, self.instances[pattern.name]
         written = list(pattern.args)
         if pattern.rest:
             if op.target is None:
@@ -154,18 +196,40 @@ class _Matcher:
                 like = args[0] if op is PHI and args else None
                 args.append(self.variable(arg.name or f"{pattern.name}.{i}", like))
         payloads = (
-            self.payload(op.auxint, pattern.auxint, instance),
-            self.payload(op.aux, pattern.aux, instance),
+            self.payload(op.auxint, pattern.auxint, instances),
+            self.payload(op.aux, pattern.aux, instances),
         )
-        try:
-            node, demands = operate(
-                case, pattern.name, op, instance, args, payloads, taken
-            )
-        except IllTyped:
-            raise Infeasible from None
-        for demand in demands:
-            if live or demand.of_payloads:
-                case.assume(demand.formula)
+        node = None
+        for instance in instances:
+            chosen = TRUE
+            if len(instances) > 1 and instance.aux_kind:
+                chosen = payloads[1].satisfies(instance.aux_kind.holds)
+                args = [
+                    (
+                        unknown_value(case, "", slot)
+                        if node and own == Operand(None)
+                        else arg
+                    )
+                    for arg, own, slot in zip(
+                        args, written, instance.operands, strict=True
+                    )
+                ]
+            try:
+                made, demands = operate(
+                    case, pattern.name, op, instance, args, payloads, taken
+                )
+            except IllTyped:
+                raise Infeasible from None
+            for demand in demands:
+                if live or demand.of_payloads:
+                    case.assume(implies(chosen, demand.formula))
+            if node:
+                node.stored = values.choose(
+                    case, made.slot.type, chosen, made.stored, node.stored
+                )
+                node.panics = select(chosen, made.panics, node.panics)
+            node = node or made
+        assert node
         if live:
             for arg_node in args if op is not PHI else args[taken : taken + 1]:
                 case.assume(negate(arg_node.panics))
@@ -175,14 +239,16 @@ class _Matcher:
         return node
 
     def payload(
-        self, declared: PayloadDecl | None, written: Expr | None, instance: Instance
+        self,
+        declared: PayloadDecl | None,
+        written: Expr | None,
+        instances: list[Instance],
     ) -> Term:
         case = self.case
         if not declared:
             return None
         if declared.type is types.TYPE:
-            held = ssa_types.held_by(instance.aux_kind or kinds.ANY)
-            value = ssa_types.one_of(held, case.bits)
+            value = _aux_type(case, instances)
         elif isinstance(written, Const):
             return values.constant(case, written.type, written.value)
         elif isinstance(written, Var) and written.name in self.bindings:
@@ -201,6 +267,19 @@ class _Matcher:
             self.bindings[written.name] = actual
         else:
             self.tests.append((written, actual))
+
+
+def _can_merge(pattern: Pattern, instances: list[Instance]) -> bool:
+    if len({i.aux_kind for i in instances} - {None}) != len(instances):
+        return False
+    fixed = [at for at, arg in enumerate(pattern.args) if arg != Operand(None)]
+    shapes = {(i.result, *(i.operands[at] for at in fixed)) for i in instances}
+    return len(shapes) == 1 and not pattern.op.variadic
+
+
+def _aux_type(case: Case, instances: list[Instance]) -> ssa_types.TypeTerm:
+    held = (ssa_types.held_by(i.aux_kind or kinds.ANY) for i in instances)
+    return ssa_types.one_of([of for each in held for of in each], case.bits)
 
 
 def rewrite(case: Case, found: Match) -> Rewrite:

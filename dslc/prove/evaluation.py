@@ -56,6 +56,7 @@ class Panic(NamedTuple):
 class Evaluated(NamedTuple):
     value: Term
     panics: list[Panic]
+    valid: Formula  # each bool that it loads is 0 or 1
 
     @property
     def panicked(self) -> Formula:
@@ -67,9 +68,11 @@ def evaluate(
 ) -> Evaluated:
     """Return an expression's value, and how it may panic if it is `reached`."""
     evaluator = _Evaluator(case)
-    found = Evaluated(evaluator.value(expr, bindings, (reached,)), evaluator.panics)
+    value = evaluator.value(expr, bindings, (reached,))
+    found = Evaluated(value, evaluator.panics, all_of(evaluator.valid))
     if not isinstance(expr, Var | Const):
-        case.steps.append(Step(expr, bindings, found.value, reached, found.panicked))
+        stops = any_of([found.panicked, negate(found.valid)])
+        case.steps.append(Step(expr, bindings, value, reached, stops))
     return found
 
 
@@ -124,6 +127,7 @@ class _Evaluator:
     def __init__(self, case: Case) -> None:
         self.case = case
         self.panics: list[Panic] = []
+        self.valid: list[Formula] = []
 
     def panic(self, path: _Path, when: Formula, cause: str) -> None:
         if (when := decide(when)) is not FALSE:
@@ -254,6 +258,12 @@ class _Evaluator:
         if helper.body and helper.depth is None and not helper.ensures:
             return self.value(helper.body, env, path)
 
+        if (
+            helper.depth
+            and case.unfold
+            and (said := case.unfold(helper, args[0])) is not None
+        ):
+            return said
         of = helper.result.type
         params = [param.type for param in helper.params]
         result = apply(
@@ -306,7 +316,7 @@ class _Evaluator:
                 return floats.from_bits(first)
             case "load":
                 case.addresses.append(args[1])
-                return _load(expr.type, first, args[1])
+                return self.load(expr.type, first, args[1], path)
             case "store":
                 case.addresses.append(args[1])
                 data = self.convert_for_store(expr.args[2].type, args[2])
@@ -320,6 +330,16 @@ class _Evaluator:
             case _ if name in integers.BIT_FUNCTIONS:
                 return integers.bit_function(name, first)
         return self.unmodelled(name, expr.type)
+
+    def load(
+        self, of: ExprType, source: memory.Memory, address: Term, path: _Path
+    ) -> Term:
+        if isinstance(of, IntType | FloatType):
+            data = memory.load(source, address, of.bits // 8)
+            return floats.from_bits(data) if isinstance(of, FloatType) else data
+        byte = memory.load(source, address, 1)
+        self.valid.append(implies(all_of(path), z3.ULE(byte, 1)))
+        return byte == 1
 
     def convert_for_store(self, of: ExprType, x: Term) -> Term:
         if isinstance(of, FloatType):
@@ -393,10 +413,3 @@ def _of_floats(name: str, args: list[floats.Float]) -> Term:
         "fma": floats.fma,
     }
     return functions[name](*args)
-
-
-def _load(of: ExprType, source: memory.Memory, address: Term) -> Term:
-    if not isinstance(of, IntType | FloatType):
-        return memory.load(source, address, 1) != 0
-    data = memory.load(source, address, of.bits // 8)
-    return floats.from_bits(data) if isinstance(of, FloatType) else data

@@ -105,7 +105,7 @@ def _unnamed(pattern: Pattern, bindings: Bindings) -> Iterator[Shown]:
 
 
 def of_rule(case: Case, rule: Rule) -> Claim:
-    return _of_match(encoding.match(case, rule))
+    return _of_match(encoding.match(case, rule, merge=True))
 
 
 def of_op(case: Case, op: OpDecl) -> Claim:
@@ -211,7 +211,7 @@ def _scalars(first: Term, second: Term) -> Iterator[tuple[Term, Term]]:
 
 
 def of_fact(case: Case, helper: Helper, fact: Rule) -> Claim:
-    found = encoding.match(case, fact)
+    found = encoding.match(case, fact, merge=True)
     claim = _start(found)
     case.assume(negate(found.root.panics))
     assert not isinstance(fact.result, Build)

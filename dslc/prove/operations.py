@@ -88,7 +88,8 @@ def operate(
             fault = f"the result breaks what `{op}` requires"
             only_payloads = variables(test) <= payload_names
             demands.append(Demand(holds(case, [test], env), fault, only_payloads))
-        node = _declared(case, name, op, instance, env)
+        node, valid = _declared(case, name, op, instance, env)
+        demands.append(Demand(valid, f"`{op}` loads a bool that is neither 0 nor 1"))
     node.op, node.instance, node.args, node.taken = op, instance, tuple(args), taken
     node.auxint, node.aux = payloads
     node.undefined = tuple(case.undefined[first_undefined:])
@@ -107,7 +108,7 @@ def read(case: Case, node: Node, wanted: Slot, reader: str) -> tuple[Term, Formu
 
 def _declared(
     case: Case, name: str, op: OpDecl, instance: Instance, env: Bindings
-) -> Node:
+) -> tuple[Node, Formula]:
     slot = instance.result
     if instance.meaning is None:
         case.missing.add(op.name)
@@ -122,7 +123,7 @@ def _declared(
         node = nodes.new_node(case, name, slot, nodes.store(case, slot, value))
     if found:
         node.panics = found.panicked
-    return node
+    return node, found.valid if found else TRUE
 
 
 def _structural(

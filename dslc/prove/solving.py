@@ -4,20 +4,43 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import combinations
 
 import z3
 
+from dslc.prove import sums
 from dslc.prove.case import Case
+from dslc.prove.division import solve_over_integers
 from dslc.prove.polynomials import Payloads, abstract
 from dslc.prove.sampling import sample
-from dslc.prove.solver import IMPOSSIBLE, UNDECIDED, Answer, Budget, value_in
-from dslc.prove.terms import FALSE, TRUE, Bits, Formula, all_of, decide, subterms
+from dslc.prove.single_bits import by_single_bits
+from dslc.prove.solver import (
+    IMPOSSIBLE,
+    UNDECIDED,
+    Answer,
+    Budget,
+    Model,
+    is_true_in,
+    value_in,
+)
+from dslc.prove.terms import (
+    FALSE,
+    TRUE,
+    Bits,
+    Formula,
+    Term,
+    all_of,
+    decide,
+    subterms,
+)
 
-QUICK, PATIENT, TOTAL = 300_000, 3_000_000, 20_000_000
+QUICK, PATIENT, TOTAL = 200_000, 2_000_000, 60_000_000
 _MOST_VALUES = 130, 4_200
 _DEEPEST_SPLIT = 3
 
-_NONLINEAR = re.compile(r"\((?:bvmul (?!#xf+ )|bv[su](?:div|rem))")
+_NONLINEAR = re.compile(r"\((?:bvmul\s(?!\s*#xf+\s)|bv[su](?:div|rem))")
+_DIVIDES = re.compile(r"\(bv[su](?:div|rem)")
+_SHIFTS = re.compile(r"\(bv(?:shl|[al]shr)")
 _AWKWARD = {
     z3.Z3_OP_BMUL, z3.Z3_OP_BSHL, z3.Z3_OP_BLSHR, z3.Z3_OP_BASHR,
     z3.Z3_OP_BSDIV, z3.Z3_OP_BUDIV, z3.Z3_OP_BSREM, z3.Z3_OP_BUREM,
@@ -45,32 +68,67 @@ class _Search:
         self.budget = budget
         self.payloads = Payloads(case.payloads)
 
-    def quickly(self, goal: Formula, limit: int) -> Iterator[Answer]:
-        plain = z3.simplify(goal)
+    def quickly(self, goal: Formula, limit: int) -> Answer:
+        return next((a for a in self.short_cuts(goal, limit) if a.decided), UNDECIDED)
+
+    def short_cuts(self, goal: Formula, limit: int) -> Iterator[Answer]:
+        budget, plain = self.budget, z3.simplify(goal)
         if z3.is_false(plain):
             yield IMPOSSIBLE
-        if _NONLINEAR.search(plain.sexpr()):
+        text = plain.sexpr()
+        if _NONLINEAR.search(text):
             weaker = abstract(goal, self.payloads)
-            if self.budget.check(weaker, 4 * limit).impossible:
+            if budget.check(weaker, 4 * limit).impossible:
                 yield IMPOSSIBLE
-        yield self.budget.check(goal, limit)
+        yield budget.check(goal, limit)
+        if _SHIFTS.search(text) and (bitwise := by_single_bits(goal)) is not None:
+            yield budget.check(bitwise, 3 * limit)
+        if "bvadd" in text and sums.rules_out(plain, budget, limit):
+            yield IMPOSSIBLE
+
+    def sampled(self, goal: Formula, tries: int, start: Model | None) -> Answer:
+        model = sample(goal, self.case.inputs, tries, start, self.case.payloads)
+        return Answer(model is not None, model)
 
     def ladder(self, goal: Formula, given: Formula) -> Iterator[Answer]:
-        case, budget = self.case, self.budget
-        yield from self.quickly(goal, QUICK)
-        start = budget.check(given, QUICK)
+        budget = self.budget
+        if _DIVIDES.search(goal.sexpr()):
+            yield self.sampled(goal, 30, None)
+            if budget.check(abstract(goal, self.payloads), QUICK).impossible:
+                yield IMPOSSIBLE
+            yield solve_over_integers(goal, Budget(budget.left))
+        if distances := list({t.get_id(): t for t in self.case.distances}.values()):
+            known = sums.plainer(distances, given, budget, PATIENT)
+            goal = _with(known, goal, given)
+            if sums.rules_out(z3.simplify(goal), budget, PATIENT):
+                yield IMPOSSIBLE
+        yield self.quickly(goal, QUICK)
+        start = budget.check(given, PATIENT)
         if start.impossible:
             yield IMPOSSIBLE
-        if (
-            model := sample(goal, case.inputs, 100, start.model, case.payloads)
-        ) is not None:
-            yield Answer(True, model)
+        if start.model is not None and (known := self.equal_words(given, start.model)):
+            yield self.quickly(goal := _with(known, goal, given), QUICK)
+        yield self.sampled(goal, 50, start.model)
+        yield self.quickly(goal, PATIENT)
         yield self.split(goal, given, Budget(budget.left // 2), 1)
-        if (
-            model := sample(goal, case.inputs, 1000, start.model, case.payloads)
-        ) is not None:
-            yield Answer(True, model)
+        yield self.sampled(goal, 1000, start.model)
         yield budget.check_afresh(goal, budget.left)
+
+    def equal_words(self, given: Formula, model: Model) -> list[sums.Equality]:
+        """Find values that are equal wherever `given` holds, as they are in `model`."""
+        nodes = (node for node in self.case.nodes[:-1] if node.op)
+        words = {w.get_id(): w for node in nodes for w in _words(node.stored)}.values()
+        models, found = [model], []
+        for old, new in combinations(words, 2):
+            if old.size() == new.size() and all(
+                is_true_in(m, old == new) for m in models
+            ):
+                answer = self.quickly(all_of([given, old != new]), QUICK)
+                if answer.model is not None:
+                    models.append(answer.model)
+                elif answer.decided:
+                    found.append((new, old))
+        return found
 
     def split(
         self, goal: Formula, given: Formula, budget: Budget, depth: int
@@ -85,9 +143,7 @@ class _Search:
                 all_of([z3.substitute(f, (term, value)), term == value])
                 for f in (goal, given)
             )
-            answer = next(
-                (a for a in inner.quickly(part, QUICK) if a.decided), UNDECIDED
-            )
+            answer = inner.quickly(part, QUICK)
             if not answer.decided and depth < _DEEPEST_SPLIT:
                 answer = self.split(part, part_given, budget, depth + 1)
             if not answer.decided:
@@ -138,3 +194,14 @@ class _Search:
             found.append(value_in(answer.model, term))
             solver.add(term != found[-1])
         return None
+
+
+def _words(stored: Term) -> list[Bits]:
+    if isinstance(stored, tuple):
+        return [word for part in stored for word in _words(part)]
+    return [stored] if z3.is_bv(stored) and stored.num_args() else []
+
+
+def _with(known: list[sums.Equality], goal: Formula, given: Formula) -> Formula:
+    """Put equalities that follow from `given` into `goal`."""
+    return all_of([z3.substitute(goal, *known), given]) if known else goal

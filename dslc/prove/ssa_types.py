@@ -16,6 +16,7 @@ from dslc.prove.terms import (
     Formula,
     all_of,
     any_of,
+    equals,
     number,
     select,
 )
@@ -42,6 +43,7 @@ class TypeTerm:
 
     options: tuple[Type, ...]
     guard: Callable[[Type], Formula]
+    index: Callable[[], Bits] | None = None  # into `options`, if there is such a term
 
     def satisfies(self, test: Callable[[Type], bool]) -> Formula:
         passing = [option for option in self.options if test(option)]
@@ -52,6 +54,8 @@ class TypeTerm:
     def equals(self, other: TypeTerm) -> Formula:
         if self is other:
             return TRUE
+        if self.index and other.index and self.options == other.options:
+            return equals(self.index(), other.index())
         common = (option for option in self.options if option in other.options)
         return any_of(all_of([self.guard(t), other.guard(t)]) for t in common)
 
@@ -81,14 +85,14 @@ def one_of(options: Sequence[Type], fresh: Callable[[int], Bits]) -> TypeTerm:
     """An unknown type. It is the first option where a model says nothing."""
     if len(options) == 1:
         return known(options[0])
-    selector = cache(lambda: fresh(len(options).bit_length()))
 
-    def guard(option: Type) -> Formula:
-        index = options.index(option)
-        last = index == len(options) - 1
-        return z3.UGE(selector(), index) if last else selector() == index
+    @cache
+    def index() -> Bits:
+        free, last = fresh(len(options).bit_length()), len(options) - 1
+        return select(z3.ULT(free, last), free, number(last, free.size()))
 
-    return TypeTerm(tuple(options), cache(guard))
+    guard = cache(lambda option: index() == options.index(option))
+    return TypeTerm(tuple(options), guard, index)
 
 
 def tuple_of(parts: Sequence[TypeTerm]) -> TypeTerm:

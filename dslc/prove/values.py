@@ -86,7 +86,7 @@ def arbitrary(case: Case, of: ExprType, name: str = "") -> Term:
     if of is types.BOOL:
         return case.boolean(name)
     if of is types.MEM:
-        return memory.Unknown(lambda width: case.bits(width, name))
+        return memory.Unknown(lambda width: case.bits(width, name), case.distances)
     if of is types.VALUE:
         return nodes.new_node(case, name, ANY, case.bits(64, name))
     if of is types.TYPE:
@@ -158,4 +158,6 @@ def choose(case: Case, of: ExprType, test: Formula, then: Term, other: Term) -> 
         return select(test, *integers.align(then, other))
     if z3.is_expr(then):
         return select(test, then, other)
+    if of is types.MEM and (merged := memory.choose(test, then, other)):
+        return merged
     return then if case.branch(test) else other
