@@ -303,6 +303,22 @@ class Generator(Patterns):
         families, _ = makers()["mem"]
         self.apply(*self.rng.choice(self.rng.choice(families)), 2)
 
+    def slice(self, size, at_end):
+        """A pointer and a length. If `at_end`, an access that overtakes its check faults."""
+        lengths = []
+
+        def draw_length(rng):
+            lengths.append(rng.choice((24, 24, rng.randrange(4), rng.randrange(12))))
+            return lengths[-1]
+
+        length = self.param("int64", draw_length)
+        if not at_end:
+            return self.address(), length
+        return (
+            self.param("int64", lambda _: MEMORY_SIZE - size * lengths[-1], "ptr"),
+            length,
+        )
+
     def adjacent(self):
         """Choose a wide kind and a narrow one, and yield each piece's address and shift.
 
@@ -314,12 +330,9 @@ class Generator(Patterns):
         size = WIDTHS[narrow] // 8
         most = WIDTHS[wide] // WIDTHS[narrow]
         count = rng.choice((2, min(4, most), most))
-        base = self.address()
         index = self.small(8) if self.chance(0.3) else None
-        length = self.param(
-            "int64", lambda rng: rng.choice((32, 32, rng.randrange(16)))
-        )
-        checks = rng.choice(("none", "first", "each"))
+        checks = rng.choice(("none", "first", "each", "each"))
+        base, length = self.slice(size, at_end=checks == "each" and self.chance(0.6))
         big_endian, backwards = self.chance(0.4), self.chance(0.25)
         lowest = rng.choice((0, 0, 0, rng.randrange(WIDTHS[wide])))
         flawed = rng.randrange(count) if self.chance(0.3) else None

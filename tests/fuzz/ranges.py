@@ -101,12 +101,12 @@ class Ranges:
     def loop(self, terms, digest, depth):
         """A counter that may overflow or never stop, so a second one ends the loop."""
         draft, rng = self.draft, self.rng
-        start = self.constant() if draft.chance(0.6) else self.term(terms)
+        start = self.constant() if draft.chance(0.5) else self.term(terms)
         step = rng.choice((1, 1, 1, -1, -1, 2, -3, 1 << self.bits - 2))
 
         def body(phis):
             fuel, counter, digest = phis
-            inner = [*terms, counter]
+            inner = [start, counter] if draft.chance(0.3) else [*terms, counter]
             if draft.chance(0.3):
                 digest = self.region(inner, digest, 0)
             stem, suffix = rng.choice(COMPARISONS)
