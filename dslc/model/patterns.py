@@ -133,7 +133,7 @@ class Match:
         elif op.target is None:
             derived = shapes.structural_result(op, list(map(self._shape, args)))
             if derived == ():
-                message = f"the operand of `{op}` is not a tuple"
+                message = f"the operand of `{op}` is not a tuple with that part"
                 raise Mistake("type", syntax.op.span, message, "this can never match")
             shape = derived or shape
             if not shapes.fits(shape, wanted):

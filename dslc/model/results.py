@@ -143,7 +143,7 @@ class Rewrite:
         if op.target is None:
             derived = shapes.structural_result(op, list(map(self._shape, args)))
             if derived == ():
-                message = f"the operand of `{op}` is not a tuple"
+                message = f"the operand of `{op}` is not a tuple with that part"
                 raise Mistake("type", parts.args[0].span, message, "use it as it is")
             shape = derived or shape
         of: Expr | None = None

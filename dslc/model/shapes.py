@@ -72,7 +72,8 @@ def structural_result(op: OpDecl, args: Sequence[Shape]) -> Shape | None:
     if op in SELECTORS:
         if ANY in args[0]:
             return ANYTHING
-        return tuple(kind.parts[SELECTORS[op]] for kind in args[0] if kind.parts)
+        index = SELECTORS[op]
+        return tuple(kind.parts[index] for kind in args[0] if len(kind.parts) > index)
     if op is MAKE_TUPLE and args:
         choices = list(islice(product(*args), limits.INSTANCES + 1))
         if len(choices) <= limits.INSTANCES:
