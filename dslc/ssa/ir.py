@@ -94,24 +94,37 @@ def resolve(value: Value) -> Value:
 
 def release(args: tuple[Value, ...]) -> None:
     """Take one use from each value, and drop whatever that leaves unused."""
-    pending: Any = None  # a linked stack, since most calls need none
-    while True:
-        for value in args:
-            if value.uses > 1:
-                value.uses -= 1
-            elif value.op is Forwarded:
-                pending = ((resolve(value),), pending)
-            elif value.op.effect:
-                value.uses = 0
-            else:
-                value.uses = 0
-                value.op = Dead
-                if value.args:
-                    pending = (value.args, pending)
-                    value.args = ()
-        if pending is None:
+    # Every rewrite ends here, mostly with a value and a constant. Follow such pairs
+    # down their first operands, and leave all else to the general loop.
+    while len(args) == 2:
+        x, y = args
+        if y.uses > 1:
+            y.uses -= 1
+        elif y.args or y.op.effect:
+            break
+        else:
+            y.uses = 0
+            y.op = Dead
+        if x.uses > 1:
+            x.uses -= 1
             return
-        args, pending = pending
+        if x.op is Forwarded or x.op.effect:
+            args = (x,)
+            break
+        args = x.args
+        x.uses = 0
+        x.op = Dead
+        x.args = ()
+    if args:
+        pending = list(args)
+        for value in pending:
+            if value.op is Forwarded:
+                value = resolve(value)
+            value.uses -= 1
+            if value.uses == 0 and not value.op.effect:
+                pending += value.args
+                value.op = Dead
+                value.args = ()
 
 
 class Block:

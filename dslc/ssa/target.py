@@ -19,7 +19,7 @@ from dslc.ssa.driver import rewrite
 from dslc.ssa.errors import Fault, NotLowered
 from dslc.ssa.ir import Block, Function, Value
 from dslc.ssa.observe import OnRule
-from dslc.ssa.ops import Op
+from dslc.ssa.ops import STRUCTURAL, Op
 from dslc.ssa.ruleset import RuleSet
 from dslc.ssa.schedule import schedule
 from dslc.ssa.types import Type
@@ -32,6 +32,7 @@ INTERFACE = 1  # raised whenever older generated code would no longer work
 MAX_STEPS = 10_000_000
 CLEANUPS = ("deadcode", "cse", "schedule", "lowered")
 _BUNDLED = "dslc.generated"
+_STRUCTURAL = frozenset(STRUCTURAL)
 # Passes trust their input. After one of these, the checker may know what is wrong with it.
 _MALFORMED = (IndexError, KeyError, ValueError, AttributeError, TypeError)
 
@@ -45,6 +46,7 @@ class Pass:
         self.target, self.rules, self.name = target, rules, rules.name
 
     def __call__(self, func: Function, on_rule: OnRule | None = None) -> None:
+        self.target.expect_own_ops(func)
         try:
             rewrite(func, self.rules, self.target.config, on_rule)
         except _MALFORMED:
@@ -105,6 +107,7 @@ class Target:
         `on_rule` is called with each Firing, and `on_pass` with a pass's name and the
         function once that pass is done.
         """
+        self.expect_own_ops(func)
         for step in self.pipeline if passes is None else self.plan(passes):
             try:
                 self._apply(step, func, on_rule)
@@ -137,12 +140,25 @@ class Target:
         steps: int = MAX_STEPS,
     ) -> list[Any]:
         """Interpret `func`. Numbers go in and come out as unsigned bit patterns."""
+        self.expect_own_ops(func)
         memory = bytearray() if memory is None else memory
         try:
             return self._interpreter.run(func, arguments, memory, steps)
         except _MALFORMED:
             self.check(func)
             raise
+
+    def expect_own_ops(self, func: Function) -> None:
+        """Ops compare by identity, so no rule would match those of another load."""
+        for value in func.values():
+            if value.op not in _STRUCTURAL:
+                if self.definition.ops.get(value.op.name, value.op) is value.op:
+                    return  # one load made all of a function, so one op tells
+                raise DslcError(
+                    f"the {value.op} of {func.name} is not that of this {self.name}: "
+                    "parse or build the function with the target that you use on it "
+                    "(a pass's is `.target`), or give that target to `compile_rules`"
+                )
 
     def _apply(self, step: str | Pass, func: Function, on_rule: OnRule | None) -> None:
         if isinstance(step, Pass):

@@ -7,6 +7,8 @@ import pytest
 import dslc
 from dslc.errors import DslcError
 from dslc.ssa.errors import NotLowered
+from dslc.ssa.ops import Op
+from dslc.ssa.ruleset import RuleSet
 from dslc.ssa.target import INTERFACE, define
 from tests.ssa.random_functions import random_function
 from tests.ssa.toy import MACHINE, TOY, function, lines, returning
@@ -117,3 +119,11 @@ def test_a_copy_is_rewritten_alone():
     TOY.check(twin)
     TOY.check(func)
     assert str(func) == text != str(twin)
+
+
+def test_a_function_of_another_load_is_refused():
+    table = {"Add": Op("Add", *TOY.ops["Add"].signatures)}
+    other = define(INTERFACE, "toy", lambda module: table).load()
+    for use in (other.optimize, other.run, other.bind(RuleSet("none"))):
+        with pytest.raises(DslcError, match="the Add of f is not that of this toy"):
+            use(function(SUM))
