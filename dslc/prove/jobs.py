@@ -34,6 +34,7 @@ class Job(NamedTuple):
     key: str  # a digest of all that the findings depend on
     subjects: Sequence[Subject]
     run: Callable[[], list[Finding]]
+    entry: str = ""  # what `run` calls
 
 
 class Plan(NamedTuple):
@@ -59,7 +60,7 @@ def job(
         return [Finding(0, found)] if isinstance(found, Outcome) else list(found)
 
     key = digest(entry, code_digest(module), repr(policy), fingerprint)
-    return Job(key, subjects, run)
+    return Job(key, subjects, run, entry)
 
 
 def plan(selection: Selection, policy: Policy, stored: Cache | None = None) -> Plan:
@@ -86,7 +87,7 @@ class _PassPlanner:
         policy: Policy,
     ) -> None:
         self.target, self.prints, self.policy = target, prints, policy
-        self.chosen, self.whole = set(rules.rules), rules
+        self.chosen, self.whole = set(rules.rules), rules.whole or rules
         self.subject, self.fingerprint = cache(_rule), cache(prints.of)
         self.near = Neighbourhoods(self.whole, self.fingerprint)
 

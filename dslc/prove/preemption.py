@@ -8,7 +8,7 @@ from dataclasses import replace
 from dslc.model.expressions import variables
 from dslc.model.overlap import covers
 from dslc.model.rules import ROOT_BLOCK, Pattern, Rule
-from dslc.model.structural import COPY, PHI
+from dslc.model.structural import PHI
 from dslc.prove.policy import Policy
 from dslc.prove.verdicts import Outcome
 
@@ -17,10 +17,6 @@ def check(policy: Policy, rule: Rule, others: Sequence[Rule]) -> Outcome:
     """`others` are the pass's rules for the ops of the operands."""
     sure = [other for other in others if fires_wherever_it_matches(other)]
     for operand in _settled(rule.pattern):
-        if operand.op is COPY:
-            return Outcome(
-                "proved", "it never fires: the driver removes a `Copy` first"
-            )
         alone = replace(rule, pattern=operand)
         for other in sure:
             # Its `b` is the operand's block, of which this rule's condition says nothing.
