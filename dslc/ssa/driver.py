@@ -87,8 +87,10 @@ class _Driver:
             if len(rules.table) < NUMBERING.count:
                 rules.table = _tabulate(rules.rewriters)
             self.table = rules.table
-        size = sum([len(block.values) for block in func.blocks])
-        self.limit = self.budget = BASE_FIRINGS + FIRINGS_PER_VALUE * size
+        self.limit = BASE_FIRINGS
+        for block in func.blocks:
+            self.limit += FIRINGS_PER_VALUE * len(block.values)
+        self.budget = self.limit
         self.spender: Value | Block | None = None
         self.sweeps = 1
         self.blamed: dict[str, None] = {}

@@ -9,7 +9,7 @@ _STRING = r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?"""
 _MARKS = re.compile(_STRING + r"|//|[][(){},]")
 # Most text has neither strings nor inner brackets.
 _PLAIN = re.compile(r"""[^][(){}"']*+""")
-_SIMPLE = re.compile(r"\[{0}]|\({0}\)|\{{{0}}}".format(_PLAIN.pattern))
+_SIMPLE = re.compile(rf"\[{_PLAIN.pattern}]|\({_PLAIN.pattern}\)|\{{{_PLAIN.pattern}}}")
 
 
 def _marks(text: str, start: int = 0) -> Iterator[tuple[str, int, int]]:

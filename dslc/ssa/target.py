@@ -150,12 +150,15 @@ class Target:
 
     def expect_own_ops(self, func: Function) -> None:
         """Ops compare by identity, so no rule would match those of another load."""
-        for value in func.values():
-            if value.op not in _STRUCTURAL:
-                if self.definition.ops.get(value.op.name, value.op) is value.op:
+        for block in func.blocks:
+            for value in reversed(block.values):  # the arguments, first, tell nothing
+                op = value.op
+                if op in _STRUCTURAL:
+                    continue
+                if self.definition.ops.get(op.name, op) is op:
                     return  # one load made all of a function, so one op tells
                 raise DslcError(
-                    f"the {value.op} of {func.name} is not that of this {self.name}: "
+                    f"the {op} of {func.name} is not that of this {self.name}: "
                     "parse or build the function with the target that you use on it "
                     "(a pass's is `.target`), or give that target to `compile_rules`"
                 )
