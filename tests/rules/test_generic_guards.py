@@ -4,8 +4,8 @@ import contextlib
 import random
 
 import pytest
-
 from dslc.rules.generic import guards
+
 from dslc.ssa import kinds, ops
 from dslc.ssa.cfg import order_blocks
 from dslc.ssa.errors import StepLimit
