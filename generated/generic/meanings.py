@@ -29,7 +29,6 @@ from dslc.ssa.arith import (
     int32,
     int64,
     int8,
-    isnan,
     load,
     load_bool,
     panic,
@@ -2332,54 +2331,46 @@ def eval_RoundToEven(auxint, aux, x):
 
 @MEANINGS.of(Min32F)
 def eval_Min32F(auxint, aux, x, y):
-    if isnan(x, 32):
+    if decode(x, 32) < decode(y, 32):
         return x
-    if isnan(y, 32):
+    if decode(y, 32) < decode(x, 32):
         return y
     if decode(x, 32) == decode(y, 32):
         return x | y
-    if decode(x, 32) < decode(y, 32):
-        return x
-    return y
+    return fadd(x, y, 32)
 
 
 @MEANINGS.of(Min64F)
 def eval_Min64F(auxint, aux, x, y):
-    if isnan(x, 64):
+    if decode(x, 64) < decode(y, 64):
         return x
-    if isnan(y, 64):
+    if decode(y, 64) < decode(x, 64):
         return y
     if decode(x, 64) == decode(y, 64):
         return x | y
-    if decode(x, 64) < decode(y, 64):
-        return x
-    return y
+    return fadd(x, y, 64)
 
 
 @MEANINGS.of(Max32F)
 def eval_Max32F(auxint, aux, x, y):
-    if isnan(x, 32):
+    if decode(x, 32) > decode(y, 32):
         return x
-    if isnan(y, 32):
+    if decode(y, 32) > decode(x, 32):
         return y
     if decode(x, 32) == decode(y, 32):
         return x & y
-    if decode(x, 32) > decode(y, 32):
-        return x
-    return y
+    return fadd(x, y, 32)
 
 
 @MEANINGS.of(Max64F)
 def eval_Max64F(auxint, aux, x, y):
-    if isnan(x, 64):
+    if decode(x, 64) > decode(y, 64):
         return x
-    if isnan(y, 64):
+    if decode(y, 64) > decode(x, 64):
         return y
     if decode(x, 64) == decode(y, 64):
         return x & y
-    if decode(x, 64) > decode(y, 64):
-        return x
-    return y
+    return fadd(x, y, 64)
 
 
 @MEANINGS.of(Round32F)
