@@ -21,7 +21,15 @@ from dslc.ssa.arith import (
 )
 from dslc.ssa.ops import Op, Phi, Signature
 from dslc.ssa.support import blame
-from ..generic.ops import above, is16Bit, is32Bit, isLowMask_uint64, isU16Bit, isU32Bit
+from ..generic.ops import (
+    above,
+    is16Bit,
+    is32Bit,
+    isLowMask_uint64,
+    isU16Bit,
+    isU32Bit,
+    lowMask,
+)
 
 RecordCR = namedtuple("RecordCR", "less greater equal unordered")
 
@@ -1275,9 +1283,9 @@ def zeros(v, depth=6):
             "Phi",
             "ADD",
             "ADDconst",
-            "SUBFCconst",
-            "SRD",
-            "SRW",
+            "MULLD",
+            "MULLDconst",
+            "MULHDU",
         }:
             if v.op is XORconst:
                 # match: (XORconst [c] x)
@@ -1291,15 +1299,30 @@ def zeros(v, depth=6):
                 x = v.args[0]
                 y = v.args[1]
                 return zeros(x, depth - 1) & zeros(y, depth - 1)
-            elif v.op is Phi and len(v.args) == 2:
-                # match: (Phi <t> x y)
-                # cond: t.IsInteger()
-                # result: zeros(x) & zeros(y)
-                t = v.type
-                if t.category == "int":
-                    x = v.operands()[0]
-                    y = v.operands()[1]
-                    return zeros(x, depth - 1) & zeros(y, depth - 1)
+            elif v.op is Phi:
+                if len(v.args) == 2:
+                    # match: (Phi <t> x y)
+                    # cond: t.IsInteger()
+                    # result: zeros(x) & zeros(y)
+                    t = v.type
+                    if t.category == "int":
+                        x = v.operands()[0]
+                        y = v.operands()[1]
+                        return zeros(x, depth - 1) & zeros(y, depth - 1)
+                elif len(v.args) == 3:
+                    # match: (Phi <t> x y z)
+                    # cond: t.IsInteger()
+                    # result: zeros(x) & zeros(y) & zeros(z)
+                    t = v.type
+                    if t.category == "int":
+                        x = v.operands()[0]
+                        y = v.operands()[1]
+                        z = v.operands()[2]
+                        return (
+                            zeros(x, depth - 1)
+                            & zeros(y, depth - 1)
+                            & zeros(z, depth - 1)
+                        )
             elif v.op is ADD:
                 # match: (ADD x y)
                 # result: aboveSum(^zeros(x), ^zeros(y))
@@ -1320,7 +1343,39 @@ def zeros(v, depth=6):
                     if c >= 0:
                         x = v.args[0]
                         return aboveSum(uint64(~zeros(x, depth - 1)), uint64(c))
-            elif v.op is SUBFCconst:
+            elif v.op is MULLD:
+                # match: (MULLD x y)
+                # result: aboveProduct(^zeros(x), ^zeros(y))
+                with blame("(MULLD x y) => aboveProduct(^zeros(x), ^zeros(y))"):
+                    x = v.args[0]
+                    y = v.args[1]
+                    return aboveProduct(
+                        uint64(~zeros(x, depth - 1)), uint64(~zeros(y, depth - 1))
+                    )
+            elif v.op is MULLDconst:
+                # match: (MULLDconst [c] x)
+                # result: aboveProduct(^zeros(x), uint64(c))
+                with blame("(MULLDconst [c] x) => aboveProduct(^zeros(x), uint64(c))"):
+                    c = v.auxint
+                    x = v.args[0]
+                    return aboveProduct(uint64(~zeros(x, depth - 1)), uint64(c))
+            elif v.op is MULHDU:
+                # match: (MULHDU x _)
+                # result: above(^zeros(x))
+                with blame("(MULHDU x _) => above(^zeros(x))"):
+                    x = v.args[0]
+                    return above_uint64(uint64(~zeros(x, depth - 1)))
+        if v.op.name in {
+            "SUBFCconst",
+            "SRD",
+            "SRW",
+            "SLW",
+            "ROTLW",
+            "ROTLWconst",
+            "RLWINM",
+            "RLWNM",
+        }:
+            if v.op is SUBFCconst:
                 v0 = v.args[0]
                 if v0.op is CNTLZD:
                     # match: (SUBFCconst [c] (CNTLZD _))
@@ -1364,17 +1419,7 @@ def zeros(v, depth=6):
                 with blame("(SRW x _) => above(^zeros(x)&0xffffffff)"):
                     x = v.args[0]
                     return above_uint64(uint64(~zeros(x, depth - 1)) & 0xFFFFFFFF)
-        if v.op.name in {
-            "SLW",
-            "ROTLW",
-            "ROTLWconst",
-            "RLWINM",
-            "RLWNM",
-            "CNTLZD",
-            "CNTTZD",
-            "POPCNTD",
-        }:
-            if v.op is SLW:
+            elif v.op is SLW:
                 # match: (SLW _ _)
                 # result: above(0xffffffff)
                 with blame("(SLW _ _) => above(0xffffffff)"):
@@ -1401,7 +1446,17 @@ def zeros(v, depth=6):
                 with blame("(RLWNM [a] _ _) => ^wordMask(a)"):
                     a = v.auxint
                     return uint64(~wordMask(a))
-            elif v.op is CNTLZD:
+        if v.op.name in {
+            "CNTLZD",
+            "CNTTZD",
+            "POPCNTD",
+            "CNTLZW",
+            "CNTTZW",
+            "BPERMD",
+            "Holds",
+            "FLessEqual",
+        }:
+            if v.op is CNTLZD:
                 # match: (CNTLZD _)
                 # result: above(64)
                 with blame("(CNTLZD _) => above(64)"):
@@ -1416,17 +1471,7 @@ def zeros(v, depth=6):
                 # result: above(64)
                 with blame("(POPCNTD _) => above(64)"):
                     return above(64)
-        if v.op.name in {
-            "CNTLZW",
-            "CNTTZW",
-            "BPERMD",
-            "Holds",
-            "FLessEqual",
-            "ADDZEzero",
-            "NEG",
-            "MOVBZload",
-        }:
-            if v.op is CNTLZW:
+            elif v.op is CNTLZW:
                 # match: (CNTLZW _)
                 # result: above(32)
                 with blame("(CNTLZW _) => above(32)"):
@@ -1451,7 +1496,17 @@ def zeros(v, depth=6):
                 # result: above(1)
                 with blame("(FLessEqual _) => above(1)"):
                     return above(1)
-            elif v.op is ADDZEzero:
+        if v.op.name in {
+            "ADDZEzero",
+            "NEG",
+            "MOVBZload",
+            "MOVHZload",
+            "MOVWZload",
+            "MOVHBRload",
+            "MOVWBRload",
+            "MOVBZloadidx",
+        }:
+            if v.op is ADDZEzero:
                 # match: (ADDZEzero _)
                 # result: above(1)
                 with blame("(ADDZEzero _) => above(1)"):
@@ -1467,17 +1522,7 @@ def zeros(v, depth=6):
                 # match: (MOVBZload _ _)
                 # result: allOnes << 8
                 return 0xFFFFFFFFFFFFFF00
-        if v.op.name in {
-            "MOVHZload",
-            "MOVWZload",
-            "MOVHBRload",
-            "MOVWBRload",
-            "MOVBZloadidx",
-            "MOVHZloadidx",
-            "MOVWZloadidx",
-            "MOVHBRloadidx",
-        }:
-            if v.op is MOVHZload:
+            elif v.op is MOVHZload:
                 # match: (MOVHZload _ _)
                 # result: allOnes << 16
                 return 0xFFFFFFFFFFFF0000
@@ -1497,7 +1542,13 @@ def zeros(v, depth=6):
                 # match: (MOVBZloadidx _ _ _)
                 # result: allOnes << 8
                 return 0xFFFFFFFFFFFFFF00
-            elif v.op is MOVHZloadidx:
+        if v.op.name in {
+            "MOVHZloadidx",
+            "MOVWZloadidx",
+            "MOVHBRloadidx",
+            "MOVWBRloadidx",
+        }:
+            if v.op is MOVHZloadidx:
                 # match: (MOVHZloadidx _ _ _)
                 # result: allOnes << 16
                 return 0xFFFFFFFFFFFF0000
@@ -1509,10 +1560,10 @@ def zeros(v, depth=6):
                 # match: (MOVHBRloadidx _ _ _)
                 # result: allOnes << 16
                 return 0xFFFFFFFFFFFF0000
-        if v.op is MOVWBRloadidx:
-            # match: (MOVWBRloadidx _ _ _)
-            # result: allOnes << 32
-            return 0xFFFFFFFF00000000
+            elif v.op is MOVWBRloadidx:
+                # match: (MOVWBRloadidx _ _ _)
+                # result: allOnes << 32
+                return 0xFFFFFFFF00000000
     return 0
 
 
@@ -1530,6 +1581,10 @@ def aboveSum(a, b_var):
     return above_uint64(uint64(a + b_var))
 
 
+def aboveProduct(a, b_var):
+    return uint64(~lowMask(int64(128 - clz(a, 64) - clz(b_var, 64))))
+
+
 def signedWidth(v, depth=3):
     if depth:
         if v.op.name in {
@@ -1544,9 +1599,9 @@ def signedWidth(v, depth=3):
         }:
             if v.op is MOVDconst:
                 # match: (MOVDconst [c])
-                # result: 65 - clz(c^c>>63)
+                # result: signedBits(c)
                 c = v.auxint
-                return int64(65 - clz(c ^ (c >> 63), 64))
+                return signedBits(c)
             elif v.op is MOVBreg:
                 # match: (MOVBreg _)
                 # result: 8
@@ -1577,7 +1632,16 @@ def signedWidth(v, depth=3):
                 n = v.auxint
                 x = v.args[0]
                 return max(int64(min(signedWidth(x, depth - 1), 32) - n), 1)
-        if v.op.name in {"SRADconst", "AND", "OR", "XOR", "ISEL", "SUB"}:
+        if v.op.name in {
+            "SRADconst",
+            "AND",
+            "OR",
+            "XOR",
+            "ISEL",
+            "ADD",
+            "SUB",
+            "ADDconst",
+        }:
             if v.op is SRADconst:
                 # match: (SRADconst [n] x)
                 # result: max(signedWidth(x)-n, 1)
@@ -1608,6 +1672,17 @@ def signedWidth(v, depth=3):
                 x = v.args[0]
                 y = v.args[1]
                 return max(signedWidth(x, depth - 1), signedWidth(y, depth - 1))
+            elif v.op is ADD:
+                # match: (ADD x y)
+                # result: min(max(signedWidth(x), signedWidth(y))+1, 64)
+                x = v.args[0]
+                y = v.args[1]
+                return min(
+                    int64(
+                        max(signedWidth(x, depth - 1), signedWidth(y, depth - 1)) + 1
+                    ),
+                    64,
+                )
             elif v.op is SUB:
                 # match: (SUB x y)
                 # result: min(max(signedWidth(x), signedWidth(y))+1, 64)
@@ -1619,7 +1694,47 @@ def signedWidth(v, depth=3):
                     ),
                     64,
                 )
+            elif v.op is ADDconst:
+                # match: (ADDconst [c] x)
+                # result: min(max(signedWidth(x), signedBits(c))+1, 64)
+                c = v.auxint
+                x = v.args[0]
+                return min(int64(max(signedWidth(x, depth - 1), signedBits(c)) + 1), 64)
+        if v.op.name in {"NEG", "Phi", "RotateMask", "MOVBZload", "MOVHZload"}:
+            if v.op is NEG:
+                # match: (NEG x)
+                # result: min(signedWidth(x)+1, 64)
+                x = v.args[0]
+                return min(int64(signedWidth(x, depth - 1) + 1), 64)
+            elif v.op is Phi and len(v.args) == 2:
+                # match: (Phi <t> x y)
+                # cond: t.IsInteger()
+                # result: max(signedWidth(x), signedWidth(y))
+                t = v.type
+                if t.category == "int":
+                    x = v.operands()[0]
+                    y = v.operands()[1]
+                    return max(signedWidth(x, depth - 1), signedWidth(y, depth - 1))
+            elif v.op is RotateMask:
+                # match: (RotateMask {mask} _)
+                # cond: mask>>63 == 0
+                # result: signedBits(int64(mask))
+                mask = v.aux
+                if mask >> 63 == 0:
+                    return signedBits(int64(mask))
+            elif v.op is MOVBZload:
+                # match: (MOVBZload _ _)
+                # result: 9
+                return 9
+            elif v.op is MOVHZload:
+                # match: (MOVHZload _ _)
+                # result: 17
+                return 17
     return 64
+
+
+def signedBits(c):
+    return int64(65 - clz(c ^ (c >> 63), 64))
 
 
 def isSignExtended(x, bits):
