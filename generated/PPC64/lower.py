@@ -2087,14 +2087,6 @@ def rewrite_CondSelect(v, config):
 
 @RULES.on(Const16)
 def rewrite_Const16(v, config):
-    # match: (Const16 <t> [c])
-    # cond: t.IsUnsigned()
-    # result: (MOVDconst [int64(uint16(c))])
-    t = v.type
-    if t.category == "int" and not t.signed:
-        c = v.auxint
-        v.become(MOVDconst, (), uint16(c))
-        return "(Const16 <t> [c]) && t.IsUnsigned() => (MOVDconst [int64(uint16(c))])"
     # match: (Const16 [c])
     # result: (MOVDconst [int64(c)])
     c = v.auxint
@@ -2140,14 +2132,6 @@ def rewrite_Const64F(v, config):
 
 @RULES.on(Const8)
 def rewrite_Const8(v, config):
-    # match: (Const8 <t> [c])
-    # cond: t.IsUnsigned()
-    # result: (MOVDconst [int64(uint8(c))])
-    t = v.type
-    if t.category == "int" and not t.signed:
-        c = v.auxint
-        v.become(MOVDconst, (), uint8(c))
-        return "(Const8 <t> [c]) && t.IsUnsigned() => (MOVDconst [int64(uint8(c))])"
     # match: (Const8 [c])
     # result: (MOVDconst [int64(c)])
     c = v.auxint

@@ -21,15 +21,7 @@ from dslc.ssa.arith import (
 )
 from dslc.ssa.ops import Op, Phi, Signature
 from dslc.ssa.support import blame
-from ..generic.ops import (
-    above,
-    is16Bit,
-    is32Bit,
-    isLowMask_uint64,
-    isU16Bit,
-    isU32Bit,
-    lowMask,
-)
+from ..generic.ops import above, is16Bit, is32Bit, isLowMask_uint64, isU16Bit, isU32Bit
 
 RecordCR = namedtuple("RecordCR", "less greater equal unordered")
 
@@ -1283,9 +1275,9 @@ def zeros(v, depth=6):
             "Phi",
             "ADD",
             "ADDconst",
-            "MULLD",
-            "MULLDconst",
-            "MULHDU",
+            "SUBFCconst",
+            "SRD",
+            "SRW",
         }:
             if v.op is XORconst:
                 # match: (XORconst [c] x)
@@ -1343,39 +1335,7 @@ def zeros(v, depth=6):
                     if c >= 0:
                         x = v.args[0]
                         return aboveSum(uint64(~zeros(x, depth - 1)), uint64(c))
-            elif v.op is MULLD:
-                # match: (MULLD x y)
-                # result: aboveProduct(^zeros(x), ^zeros(y))
-                with blame("(MULLD x y) => aboveProduct(^zeros(x), ^zeros(y))"):
-                    x = v.args[0]
-                    y = v.args[1]
-                    return aboveProduct(
-                        uint64(~zeros(x, depth - 1)), uint64(~zeros(y, depth - 1))
-                    )
-            elif v.op is MULLDconst:
-                # match: (MULLDconst [c] x)
-                # result: aboveProduct(^zeros(x), uint64(c))
-                with blame("(MULLDconst [c] x) => aboveProduct(^zeros(x), uint64(c))"):
-                    c = v.auxint
-                    x = v.args[0]
-                    return aboveProduct(uint64(~zeros(x, depth - 1)), uint64(c))
-            elif v.op is MULHDU:
-                # match: (MULHDU x _)
-                # result: above(^zeros(x))
-                with blame("(MULHDU x _) => above(^zeros(x))"):
-                    x = v.args[0]
-                    return above_uint64(uint64(~zeros(x, depth - 1)))
-        if v.op.name in {
-            "SUBFCconst",
-            "SRD",
-            "SRW",
-            "SLW",
-            "ROTLW",
-            "ROTLWconst",
-            "RLWINM",
-            "RLWNM",
-        }:
-            if v.op is SUBFCconst:
+            elif v.op is SUBFCconst:
                 v0 = v.args[0]
                 if v0.op is CNTLZD:
                     # match: (SUBFCconst [c] (CNTLZD _))
@@ -1419,7 +1379,17 @@ def zeros(v, depth=6):
                 with blame("(SRW x _) => above(^zeros(x)&0xffffffff)"):
                     x = v.args[0]
                     return above_uint64(uint64(~zeros(x, depth - 1)) & 0xFFFFFFFF)
-            elif v.op is SLW:
+        if v.op.name in {
+            "SLW",
+            "ROTLW",
+            "ROTLWconst",
+            "RLWINM",
+            "RLWNM",
+            "CNTLZD",
+            "CNTTZD",
+            "POPCNTD",
+        }:
+            if v.op is SLW:
                 # match: (SLW _ _)
                 # result: above(0xffffffff)
                 with blame("(SLW _ _) => above(0xffffffff)"):
@@ -1446,17 +1416,7 @@ def zeros(v, depth=6):
                 with blame("(RLWNM [a] _ _) => ^wordMask(a)"):
                     a = v.auxint
                     return uint64(~wordMask(a))
-        if v.op.name in {
-            "CNTLZD",
-            "CNTTZD",
-            "POPCNTD",
-            "CNTLZW",
-            "CNTTZW",
-            "BPERMD",
-            "Holds",
-            "FLessEqual",
-        }:
-            if v.op is CNTLZD:
+            elif v.op is CNTLZD:
                 # match: (CNTLZD _)
                 # result: above(64)
                 with blame("(CNTLZD _) => above(64)"):
@@ -1471,7 +1431,17 @@ def zeros(v, depth=6):
                 # result: above(64)
                 with blame("(POPCNTD _) => above(64)"):
                     return above(64)
-            elif v.op is CNTLZW:
+        if v.op.name in {
+            "CNTLZW",
+            "CNTTZW",
+            "BPERMD",
+            "Holds",
+            "FLessEqual",
+            "ADDZEzero",
+            "NEG",
+            "MOVBZload",
+        }:
+            if v.op is CNTLZW:
                 # match: (CNTLZW _)
                 # result: above(32)
                 with blame("(CNTLZW _) => above(32)"):
@@ -1496,17 +1466,7 @@ def zeros(v, depth=6):
                 # result: above(1)
                 with blame("(FLessEqual _) => above(1)"):
                     return above(1)
-        if v.op.name in {
-            "ADDZEzero",
-            "NEG",
-            "MOVBZload",
-            "MOVHZload",
-            "MOVWZload",
-            "MOVHBRload",
-            "MOVWBRload",
-            "MOVBZloadidx",
-        }:
-            if v.op is ADDZEzero:
+            elif v.op is ADDZEzero:
                 # match: (ADDZEzero _)
                 # result: above(1)
                 with blame("(ADDZEzero _) => above(1)"):
@@ -1522,7 +1482,17 @@ def zeros(v, depth=6):
                 # match: (MOVBZload _ _)
                 # result: allOnes << 8
                 return 0xFFFFFFFFFFFFFF00
-            elif v.op is MOVHZload:
+        if v.op.name in {
+            "MOVHZload",
+            "MOVWZload",
+            "MOVHBRload",
+            "MOVWBRload",
+            "MOVBZloadidx",
+            "MOVHZloadidx",
+            "MOVWZloadidx",
+            "MOVHBRloadidx",
+        }:
+            if v.op is MOVHZload:
                 # match: (MOVHZload _ _)
                 # result: allOnes << 16
                 return 0xFFFFFFFFFFFF0000
@@ -1542,13 +1512,7 @@ def zeros(v, depth=6):
                 # match: (MOVBZloadidx _ _ _)
                 # result: allOnes << 8
                 return 0xFFFFFFFFFFFFFF00
-        if v.op.name in {
-            "MOVHZloadidx",
-            "MOVWZloadidx",
-            "MOVHBRloadidx",
-            "MOVWBRloadidx",
-        }:
-            if v.op is MOVHZloadidx:
+            elif v.op is MOVHZloadidx:
                 # match: (MOVHZloadidx _ _ _)
                 # result: allOnes << 16
                 return 0xFFFFFFFFFFFF0000
@@ -1560,10 +1524,10 @@ def zeros(v, depth=6):
                 # match: (MOVHBRloadidx _ _ _)
                 # result: allOnes << 16
                 return 0xFFFFFFFFFFFF0000
-            elif v.op is MOVWBRloadidx:
-                # match: (MOVWBRloadidx _ _ _)
-                # result: allOnes << 32
-                return 0xFFFFFFFF00000000
+        if v.op is MOVWBRloadidx:
+            # match: (MOVWBRloadidx _ _ _)
+            # result: allOnes << 32
+            return 0xFFFFFFFF00000000
     return 0
 
 
@@ -1579,10 +1543,6 @@ def aboveSum(a, b_var):
     if uint64(a + b_var) < a:
         return 0
     return above_uint64(uint64(a + b_var))
-
-
-def aboveProduct(a, b_var):
-    return uint64(~lowMask(int64(128 - clz(a, 64) - clz(b_var, 64))))
 
 
 def signedWidth(v, depth=3):
