@@ -88,6 +88,11 @@ def command(
     if not answered:
         which = f"of `{rule or pass_name}` " if rule or pass_name else ""
         click.echo(f"No rule {which}is ever tried on it.")
+    if rules and passes is None and not any(visit.after for visit in story.visits):
+        both = f"--passes {config.name},{rules.stem}"
+        click.echo(
+            f"{rules} ran alone. To run it after the target's passes, add `{both}`."
+        )
 
 
 def _place(text: str) -> tuple[Path, int | None]:

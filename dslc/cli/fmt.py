@@ -42,6 +42,7 @@ def command(check: bool, spelling: Spelling | None, paths: tuple[Path, ...]) -> 
       dslc fmt --check
     """
     from dslc.build.atomic import replace_files
+    from dslc.build.cache import preparse
     from dslc.build.project import display_name
     from dslc.cli.printing import print_diagnostics
     from dslc.syntax.files import read_source
@@ -53,6 +54,7 @@ def command(check: bool, spelling: Spelling | None, paths: tuple[Path, ...]) -> 
         name = "<stdin>" if path == _STDIN else display_name(path)
         try:
             source = read_source(Path("/dev/stdin") if path == _STDIN else path, name)
+            preparse(path, source)
             text = format_source(source, spelling)
         except CompileError as error:
             print_diagnostics(error.diagnostics)

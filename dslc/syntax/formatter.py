@@ -96,7 +96,7 @@ def _entries(source: Source, spelling: Spelling | None) -> Iterator[_Entry]:
         yield from paragraph(item.offset, end)
         own = []
         while comments and (comments[0].offset < end or comments[0].trails):
-            if source.text.count("\n", end, comments[0].offset):
+            if source.text.find("\n", end, comments[0].offset) >= 0:
                 break
             start, text, trails = comments.popleft()
             own.append(Comment(start - item.offset, text, trails))

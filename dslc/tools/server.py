@@ -50,6 +50,7 @@ class _Document:
     version: int
     opened_with: frozenset[str]  # its items; only others are worth a "proved"
     verdicts: dict[str, proving.Verdict] = field(default_factory=dict)
+    proved_in: Scope | None = None  # verdicts lapse when a declaration changes
     saved: Checked | None = None  # waiting for the prover
     prover: asyncio.Task[None] | None = None
 
@@ -118,10 +119,10 @@ class Server(LanguageServer):
 
     def _publish(self, uri: str) -> None:
         document = self._documents[uri]
-        source, _, found, _ = self.editor.check(document.path)
+        source, scope, found, _ = self.editor.check(document.path)
         shown = list(map(self._diagnostic, found))
         mistaken = {each.location.line for each in found if each.severity == "error"}
-        for item in items_of(source) if document.verdicts else ():
+        for item in items_of(source) if scope is document.proved_in else ():
             verdict = document.verdicts.get(item.text)
             if verdict is None or item.line in mistaken:
                 continue
@@ -168,7 +169,7 @@ class Server(LanguageServer):
                     )
                     continue
                 if document.saved is None:  # else it may have read the later file
-                    document.verdicts = verdicts
+                    document.verdicts, document.proved_in = verdicts, saved.scope
                     self._publish(uri)
 
     # Questions

@@ -118,6 +118,9 @@ def test_a_file_that_no_pass_lists_runs_alone(toy):
     output = explain(toy, times(8), "v4 --rule my.rules:2")
     assert "`(c < 0 || half(c) == 1)` is false: c = 8, half(c) = 4" in output
     assert "fold" not in output
+    assert output.endswith("add `--passes toy,my`.\n")
+    output = explain(toy, times(8), "v4 --rule my.rules:2 --passes toy,my")
+    assert "is not Mul, which it was until rules/fold.rules:6" in output
 
 
 def test_a_loop_ends_the_story(toy):

@@ -221,6 +221,8 @@ def test_saving_proves_the_changed_rules_without_blocking(drive):
             name, text.replace("(Num [0]) x) =>", "x (Num [0])) =>")
         )
         assert summary(mended) == [(0, "proved")]
+        await editor.type("rules/toy.ops", OPS.replace("= !x", "= true"))
+        await editor.wait(name, lambda got: not got.diagnostics)
 
     drive(script)
 
