@@ -626,7 +626,7 @@ def rewrite_ADCSflags(v, config):
                 return "(ADCSflags x y (Select1 (ADDSconstflags [-1] (MOVDconst [0])))) => (ADDSflags x y)"
 
 
-@RULES.on(ADD, depth=3)
+@RULES.on(ADD, depth=4, reads_uses=True)
 def rewrite_ADD(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
@@ -657,6 +657,66 @@ def rewrite_ADD(v, config):
         x = v1
         v.become(SUB, (x, y))
         return "(ADD x (NEG y)) => (SUB x y)"
+    if v1.op is AND:
+        v1_0, v1_1 = v1.args
+        if v1_0.op is SLLconst and v1_1.op is SRAconst and v1_1.auxint == 63:
+            # match: (ADD p offset:(AND (SLLconst [n] x) mask:(SRAconst [63] _)))
+            # cond: offset.Uses == 1
+            # result: (ADD p (SLLconst <typ.UInt64> [n] (AND <typ.UInt64> x mask)))
+            offset = v1
+            if offset.uses == 1:
+                p = v0
+                n = v1_0.auxint
+                x = v1_0.args[0]
+                mask = v1_1
+                new1 = v.block.new(AND, types.UINT64, (x, mask))
+                new2 = v.block.new(SLLconst, types.UINT64, (new1,), n)
+                v.become(ADD, (p, new2))
+                return "(ADD p offset:(AND (SLLconst [n] x) mask:(SRAconst [63] _))) && offset.Uses == 1 => (ADD p (SLLconst <typ.UInt64> [n] (AND <typ.UInt64> x mask)))"
+        elif v1_0.op is SRAconst and v1_0.auxint == 63 and v1_1.op is SLLconst:
+            # match: (ADD p offset:(AND (SLLconst [n] x) mask:(SRAconst [63] _)))
+            # cond: offset.Uses == 1
+            # result: (ADD p (SLLconst <typ.UInt64> [n] (AND <typ.UInt64> x mask)))
+            offset = v1
+            if offset.uses == 1:
+                p = v0
+                mask = v1_0
+                n = v1_1.auxint
+                x = v1_1.args[0]
+                new1 = v.block.new(AND, types.UINT64, (x, mask))
+                new2 = v.block.new(SLLconst, types.UINT64, (new1,), n)
+                v.become(ADD, (p, new2))
+                return "(ADD p offset:(AND (SLLconst [n] x) mask:(SRAconst [63] _))) && offset.Uses == 1 => (ADD p (SLLconst <typ.UInt64> [n] (AND <typ.UInt64> x mask)))"
+    if v0.op is AND:
+        v0_0, v0_1 = v0.args
+        if v0_0.op is SLLconst and v0_1.op is SRAconst and v0_1.auxint == 63:
+            # match: (ADD p offset:(AND (SLLconst [n] x) mask:(SRAconst [63] _)))
+            # cond: offset.Uses == 1
+            # result: (ADD p (SLLconst <typ.UInt64> [n] (AND <typ.UInt64> x mask)))
+            offset = v0
+            if offset.uses == 1:
+                n = v0_0.auxint
+                x = v0_0.args[0]
+                mask = v0_1
+                p = v1
+                new1 = v.block.new(AND, types.UINT64, (x, mask))
+                new2 = v.block.new(SLLconst, types.UINT64, (new1,), n)
+                v.become(ADD, (p, new2))
+                return "(ADD p offset:(AND (SLLconst [n] x) mask:(SRAconst [63] _))) && offset.Uses == 1 => (ADD p (SLLconst <typ.UInt64> [n] (AND <typ.UInt64> x mask)))"
+        elif v0_0.op is SRAconst and v0_0.auxint == 63 and v0_1.op is SLLconst:
+            # match: (ADD p offset:(AND (SLLconst [n] x) mask:(SRAconst [63] _)))
+            # cond: offset.Uses == 1
+            # result: (ADD p (SLLconst <typ.UInt64> [n] (AND <typ.UInt64> x mask)))
+            offset = v0
+            if offset.uses == 1:
+                mask = v0_0
+                n = v0_1.auxint
+                x = v0_1.args[0]
+                p = v1
+                new1 = v.block.new(AND, types.UINT64, (x, mask))
+                new2 = v.block.new(SLLconst, types.UINT64, (new1,), n)
+                v.become(ADD, (p, new2))
+                return "(ADD p offset:(AND (SLLconst [n] x) mask:(SRAconst [63] _))) && offset.Uses == 1 => (ADD p (SLLconst <typ.UInt64> [n] (AND <typ.UInt64> x mask)))"
 
 
 @RULES.on(ADDW, depth=3)
@@ -750,7 +810,7 @@ def rewrite_ADDconst(v, config):
                 return "(ADDconst [c] s:(SUB (MOVDconst [d]) x)) && s.Uses == 1 => (SUB (MOVDconst [c+d]) x)"
 
 
-@RULES.on(AND, depth=3, reads_uses=True)
+@RULES.on(AND, depth=3)
 def rewrite_AND(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
@@ -760,30 +820,6 @@ def rewrite_AND(v, config):
         c = v1.auxint
         v.become(ANDconst, (x,), c)
         return "(AND x (MOVDconst [c])) => (ANDconst [c] x)"
-    elif v1.op is SRAconst and v0.op is SLLconst and v1.auxint == 63:
-        # match: (AND s:(SLLconst [n] x) mask:(SRAconst [63] _))
-        # cond: s.Uses == 1
-        # result: (SLLconst [n] (AND <typ.UInt64> x mask))
-        s = v0
-        if s.uses == 1:
-            n = v0.auxint
-            x = v0.args[0]
-            mask = v1
-            new1 = v.block.new(AND, types.UINT64, (x, mask))
-            v.become(SLLconst, (new1,), n)
-            return "(AND s:(SLLconst [n] x) mask:(SRAconst [63] _)) && s.Uses == 1 => (SLLconst [n] (AND <typ.UInt64> x mask))"
-    elif v1.op is SLLconst and v0.op is SRAconst and v0.auxint == 63:
-        # match: (AND s:(SLLconst [n] x) mask:(SRAconst [63] _))
-        # cond: s.Uses == 1
-        # result: (SLLconst [n] (AND <typ.UInt64> x mask))
-        s = v1
-        if s.uses == 1:
-            mask = v0
-            n = v1.auxint
-            x = v1.args[0]
-            new1 = v.block.new(AND, types.UINT64, (x, mask))
-            v.become(SLLconst, (new1,), n)
-            return "(AND s:(SLLconst [n] x) mask:(SRAconst [63] _)) && s.Uses == 1 => (SLLconst [n] (AND <typ.UInt64> x mask))"
     if v0.op is MOVDconst:
         # match: (AND x (MOVDconst [c]))
         # result: (ANDconst [c] x)
@@ -7650,34 +7686,45 @@ def rewrite_SLLconst(v, config):
                 )
                 return "(SLLconst [n] s:(ANDconst [c] x)) && s.Uses == 1 && isLowMask(c) => (UBFIZ [BitField{n, min(widthOf(uint64(c)), 64-n)}] x)"
         elif v0.op is SRLconst and v.auxint == v0.auxint:
-            # match: (SLLconst [n] (SRLconst [n] x))
+            # match: (SLLconst [n] s:(SRLconst [n] x))
+            # cond: s.Uses == 1
             # result: (ANDconst [-1<<n] x)
-            with blame("(SLLconst [n] (SRLconst [n] x)) => (ANDconst [-1<<n] x)"):
-                n = v.auxint
-                x = v0.args[0]
-                v.become(ANDconst, (x,), int64(shift_left(-1, n, 64)))
-                return "(SLLconst [n] (SRLconst [n] x)) => (ANDconst [-1<<n] x)"
+            s = v0
+            with blame(
+                "(SLLconst [n] s:(SRLconst [n] x)) && s.Uses == 1 => (ANDconst [-1<<n] x)"
+            ):
+                if s.uses == 1:
+                    n = v.auxint
+                    x = v0.args[0]
+                    v.become(ANDconst, (x,), int64(shift_left(-1, n, 64)))
+                    return "(SLLconst [n] s:(SRLconst [n] x)) && s.Uses == 1 => (ANDconst [-1<<n] x)"
         elif v0.op is SRAconst and v.auxint == v0.auxint:
-            # match: (SLLconst [n] (SRAconst [n] x))
+            # match: (SLLconst [n] s:(SRAconst [n] x))
+            # cond: s.Uses == 1
             # result: (ANDconst [-1<<n] x)
-            with blame("(SLLconst [n] (SRAconst [n] x)) => (ANDconst [-1<<n] x)"):
-                n = v.auxint
-                x = v0.args[0]
-                v.become(ANDconst, (x,), int64(shift_left(-1, n, 64)))
-                return "(SLLconst [n] (SRAconst [n] x)) => (ANDconst [-1<<n] x)"
+            s = v0
+            with blame(
+                "(SLLconst [n] s:(SRAconst [n] x)) && s.Uses == 1 => (ANDconst [-1<<n] x)"
+            ):
+                if s.uses == 1:
+                    n = v.auxint
+                    x = v0.args[0]
+                    v.become(ANDconst, (x,), int64(shift_left(-1, n, 64)))
+                    return "(SLLconst [n] s:(SRAconst [n] x)) && s.Uses == 1 => (ANDconst [-1<<n] x)"
         elif v0.op is UBFX:
-            # match: (SLLconst [n] (UBFX [f] x))
-            # cond: f.lsb == n
+            # match: (SLLconst [n] s:(UBFX [f] x))
+            # cond: s.Uses == 1 && f.lsb == n
             # result: (ANDconst [int64(fieldMask(f))] x)
             n = v.auxint
+            s = v0
             f = v0.auxint
             with blame(
-                "(SLLconst [n] (UBFX [f] x)) && f.lsb == n => (ANDconst [int64(fieldMask(f))] x)"
+                "(SLLconst [n] s:(UBFX [f] x)) && s.Uses == 1 && f.lsb == n => (ANDconst [int64(fieldMask(f))] x)"
             ):
-                if f.lsb == n:
+                if s.uses == 1 and f.lsb == n:
                     x = v0.args[0]
                     v.become(ANDconst, (x,), int64(fieldMask(f)))
-                    return "(SLLconst [n] (UBFX [f] x)) && f.lsb == n => (ANDconst [int64(fieldMask(f))] x)"
+                    return "(SLLconst [n] s:(UBFX [f] x)) && s.Uses == 1 && f.lsb == n => (ANDconst [int64(fieldMask(f))] x)"
         elif v0.op is UBFIZ:
             # match: (SLLconst [n] s:(UBFIZ [f] x))
             # cond: s.Uses == 1 && top(f)+n <= 64
@@ -7882,15 +7929,6 @@ def rewrite_SRAconst(v, config):
             v.become(SBFX, (x,), RecordBitField(int64(top(f) - 1), 1))
             return "(SRAconst [n] (SBFX [f] x)) && n >= f.width => (SBFX [BitField{top(f)-1, 1}] x)"
     elif v0.op is SBFIZ:
-        # match: (SRAconst [n] (SBFIZ [f] x))
-        # cond: f.lsb <= n && n < top(f)
-        # result: (SBFX [BitField{n-f.lsb, top(f)-n}] x)
-        n = v.auxint
-        f = v0.auxint
-        if f.lsb <= n and n < top(f):
-            x = v0.args[0]
-            v.become(SBFX, (x,), RecordBitField(int64(n - f.lsb), int64(top(f) - n)))
-            return "(SRAconst [n] (SBFIZ [f] x)) && f.lsb <= n && n < top(f) => (SBFX [BitField{n-f.lsb, top(f)-n}] x)"
         # match: (SRAconst [n] (SBFIZ [f] x))
         # cond: n < f.lsb
         # result: (SBFIZ [BitField{f.lsb-n, f.width}] x)

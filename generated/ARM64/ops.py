@@ -22,7 +22,7 @@ from dslc.ssa.arith import (
     uint64,
     uint8,
 )
-from dslc.ssa.ops import Op, Signature
+from dslc.ssa.ops import Op, Phi, Signature
 from dslc.ssa.support import blame
 from ..generic.ops import isLowMask_uint64, isPowerOfTwo_int64, lowMask
 
@@ -2068,49 +2068,6 @@ def possibleBits(v, depth=4):
             "ORconst",
             "XORconst",
             "AND",
-        }:
-            if v.op is MOVDconst:
-                # match: (MOVDconst [c])
-                # result: uint64(c)
-                c = v.auxint
-                return uint64(c)
-            elif v.op is MOVBUload:
-                # match: (MOVBUload _ _)
-                # result: 0xff
-                return 0xFF
-            elif v.op is MOVHUload:
-                # match: (MOVHUload _ _)
-                # result: 0xffff
-                return 0xFFFF
-            elif v.op is MOVWUload:
-                # match: (MOVWUload _ _)
-                # result: 0xffffffff
-                return 0xFFFFFFFF
-            elif v.op is ANDconst:
-                # match: (ANDconst [c] x)
-                # result: possibleBits(x) & uint64(c)
-                c = v.auxint
-                x = v.args[0]
-                return possibleBits(x, depth - 1) & uint64(c)
-            elif v.op is ORconst:
-                # match: (ORconst [c] x)
-                # result: possibleBits(x) | uint64(c)
-                c = v.auxint
-                x = v.args[0]
-                return possibleBits(x, depth - 1) | uint64(c)
-            elif v.op is XORconst:
-                # match: (XORconst [c] x)
-                # result: possibleBits(x) | uint64(c)
-                c = v.auxint
-                x = v.args[0]
-                return possibleBits(x, depth - 1) | uint64(c)
-            elif v.op is AND:
-                # match: (AND x y)
-                # result: possibleBits(x) & possibleBits(y)
-                x = v.args[0]
-                y = v.args[1]
-                return possibleBits(x, depth - 1) & possibleBits(y, depth - 1)
-        if v.op.name in {
             "OR",
             "XOR",
             "BIC",
@@ -2119,63 +2076,6 @@ def possibleBits(v, depth=4):
             "XORW",
             "SLLconst",
             "SRLconst",
-        }:
-            if v.op is OR:
-                # match: (OR x y)
-                # result: possibleBits(x) | possibleBits(y)
-                x = v.args[0]
-                y = v.args[1]
-                return possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
-            elif v.op is XOR:
-                # match: (XOR x y)
-                # result: possibleBits(x) | possibleBits(y)
-                x = v.args[0]
-                y = v.args[1]
-                return possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
-            elif v.op is BIC:
-                # match: (BIC x _)
-                # result: possibleBits(x)
-                x = v.args[0]
-                return possibleBits(x, depth - 1)
-            elif v.op is ANDW:
-                # match: (ANDW x y)
-                # result: possibleBits(x) & possibleBits(y) & lowWord
-                x = v.args[0]
-                y = v.args[1]
-                return (
-                    possibleBits(x, depth - 1) & possibleBits(y, depth - 1) & 0xFFFFFFFF
-                )
-            elif v.op is ORW:
-                # match: (ORW x y)
-                # result: (possibleBits(x)|possibleBits(y)) & lowWord
-                x = v.args[0]
-                y = v.args[1]
-                return (
-                    possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
-                ) & 0xFFFFFFFF
-            elif v.op is XORW:
-                # match: (XORW x y)
-                # result: (possibleBits(x)|possibleBits(y)) & lowWord
-                x = v.args[0]
-                y = v.args[1]
-                return (
-                    possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
-                ) & 0xFFFFFFFF
-            elif v.op is SLLconst:
-                # match: (SLLconst [n] x)
-                # result: possibleBits(x) << n
-                with blame("(SLLconst [n] x) => possibleBits(x) << n"):
-                    n = v.auxint
-                    x = v.args[0]
-                    return uint64(shift_left(possibleBits(x, depth - 1), n, 64))
-            elif v.op is SRLconst:
-                # match: (SRLconst [n] x)
-                # result: possibleBits(x) >> n
-                with blame("(SRLconst [n] x) => possibleBits(x) >> n"):
-                    n = v.auxint
-                    x = v.args[0]
-                    return possibleBits(x, depth - 1) >> n
-        if v.op.name in {
             "SRL",
             "SRLW",
             "UBFX",
@@ -2184,79 +2084,6 @@ def possibleBits(v, depth=4):
             "ADDconst",
             "ADDW",
             "ADDWconst",
-        }:
-            if v.op is SRL:
-                # match: (SRL x _)
-                # result: filled(possibleBits(x))
-                with blame("(SRL x _) => filled(possibleBits(x))"):
-                    x = v.args[0]
-                    return filled(possibleBits(x, depth - 1))
-            elif v.op is SRLW:
-                # match: (SRLW x _)
-                # result: filled(possibleBits(x)&lowWord)
-                with blame("(SRLW x _) => filled(possibleBits(x)&lowWord)"):
-                    x = v.args[0]
-                    return filled(possibleBits(x, depth - 1) & 0xFFFFFFFF)
-            elif v.op is UBFX:
-                # match: (UBFX [f] x)
-                # result: possibleBits(x) >> f.lsb & lowMask(f.width)
-                with blame(
-                    "(UBFX [f] x) => possibleBits(x) >> f.lsb & lowMask(f.width)"
-                ):
-                    f = v.auxint
-                    x = v.args[0]
-                    return (possibleBits(x, depth - 1) >> f.lsb) & lowMask(f.width)
-            elif v.op is UBFIZ:
-                # match: (UBFIZ [f] x)
-                # result: possibleBits(x) << f.lsb & fieldMask(f)
-                with blame("(UBFIZ [f] x) => possibleBits(x) << f.lsb & fieldMask(f)"):
-                    f = v.auxint
-                    x = v.args[0]
-                    return uint64(
-                        shift_left(possibleBits(x, depth - 1), f.lsb, 64)
-                    ) & fieldMask(f)
-            elif v.op is ADD:
-                # match: (ADD x y)
-                # result: sumMask(possibleBits(x), possibleBits(y))
-                with blame("(ADD x y) => sumMask(possibleBits(x), possibleBits(y))"):
-                    x = v.args[0]
-                    y = v.args[1]
-                    return sumMask(
-                        possibleBits(x, depth - 1), possibleBits(y, depth - 1)
-                    )
-            elif v.op is ADDconst:
-                # match: (ADDconst [c] x)
-                # cond: c >= 0
-                # result: sumMask(possibleBits(x), uint64(c))
-                c = v.auxint
-                with blame(
-                    "(ADDconst [c] x) && c >= 0 => sumMask(possibleBits(x), uint64(c))"
-                ):
-                    if c >= 0:
-                        x = v.args[0]
-                        return sumMask(possibleBits(x, depth - 1), uint64(c))
-            elif v.op is ADDW:
-                # match: (ADDW x y)
-                # result: sumMask(possibleBits(x), possibleBits(y)) & lowWord
-                with blame(
-                    "(ADDW x y) => sumMask(possibleBits(x), possibleBits(y)) & lowWord"
-                ):
-                    x = v.args[0]
-                    y = v.args[1]
-                    return (
-                        sumMask(possibleBits(x, depth - 1), possibleBits(y, depth - 1))
-                        & 0xFFFFFFFF
-                    )
-            elif v.op is ADDWconst:
-                # match: (ADDWconst [c] x)
-                # result: sumMask(possibleBits(x), uint64(c)) & lowWord
-                with blame(
-                    "(ADDWconst [c] x) => sumMask(possibleBits(x), uint64(c)) & lowWord"
-                ):
-                    c = v.auxint
-                    x = v.args[0]
-                    return sumMask(possibleBits(x, depth - 1), uint64(c)) & 0xFFFFFFFF
-        if v.op.name in {
             "SUBW",
             "MULW",
             "DIVW",
@@ -2265,40 +2092,6 @@ def possibleBits(v, depth=4):
             "UMODW",
             "SLLW",
             "SRAW",
-        }:
-            if v.op is SUBW:
-                # match: (SUBW _ _)
-                # result: lowWord
-                return 0xFFFFFFFF
-            elif v.op is MULW:
-                # match: (MULW _ _)
-                # result: lowWord
-                return 0xFFFFFFFF
-            elif v.op is DIVW:
-                # match: (DIVW _ _)
-                # result: lowWord
-                return 0xFFFFFFFF
-            elif v.op is UDIVW:
-                # match: (UDIVW _ _)
-                # result: lowWord
-                return 0xFFFFFFFF
-            elif v.op is MODW:
-                # match: (MODW _ _)
-                # result: lowWord
-                return 0xFFFFFFFF
-            elif v.op is UMODW:
-                # match: (UMODW _ _)
-                # result: lowWord
-                return 0xFFFFFFFF
-            elif v.op is SLLW:
-                # match: (SLLW _ _)
-                # result: lowWord
-                return 0xFFFFFFFF
-            elif v.op is SRAW:
-                # match: (SRAW _ _)
-                # result: lowWord
-                return 0xFFFFFFFF
-        if v.op.name in {
             "RORW",
             "SUBWconst",
             "NEGW",
@@ -2307,96 +2100,15 @@ def possibleBits(v, depth=4):
             "REV16W",
             "RBITW",
             "FMOVSfpgp",
-        }:
-            if v.op is RORW:
-                # match: (RORW _ _)
-                # result: lowWord
-                return 0xFFFFFFFF
-            elif v.op is SUBWconst:
-                # match: (SUBWconst _)
-                # result: lowWord
-                return 0xFFFFFFFF
-            elif v.op is NEGW:
-                # match: (NEGW _)
-                # result: lowWord
-                return 0xFFFFFFFF
-            elif v.op is RORWconst:
-                # match: (RORWconst _)
-                # result: lowWord
-                return 0xFFFFFFFF
-            elif v.op is REVW:
-                # match: (REVW _)
-                # result: lowWord
-                return 0xFFFFFFFF
-            elif v.op is REV16W:
-                # match: (REV16W _)
-                # result: lowWord
-                return 0xFFFFFFFF
-            elif v.op is RBITW:
-                # match: (RBITW _)
-                # result: lowWord
-                return 0xFFFFFFFF
-            elif v.op is FMOVSfpgp:
-                # match: (FMOVSfpgp _)
-                # result: lowWord
-                return 0xFFFFFFFF
-        if v.op.name in {
             "FCVTZUSW",
             "FCVTZUDW",
             "CLZ",
             "CLZW",
             "SUB",
             "FMOVDfpgp",
+            "Phi",
             "CSEL",
             "CSEL0",
-        }:
-            if v.op is FCVTZUSW:
-                # match: (FCVTZUSW _)
-                # result: lowWord
-                return 0xFFFFFFFF
-            elif v.op is FCVTZUDW:
-                # match: (FCVTZUDW _)
-                # result: lowWord
-                return 0xFFFFFFFF
-            elif v.op is CLZ:
-                # match: (CLZ _)
-                # result: 127
-                return 127
-            elif v.op is CLZW:
-                # match: (CLZW _)
-                # result: 63
-                return 63
-            elif v.op is SUB:
-                v0, v1 = v.args
-                if v0.op is MOVDconst:
-                    if v0.auxint == 64 and v1.op is CLZ:
-                        # match: (SUB (MOVDconst [64]) (CLZ _))
-                        # result: 127
-                        return 127
-                    elif v0.auxint == 32 and v1.op is CLZW:
-                        # match: (SUB (MOVDconst [32]) (CLZW _))
-                        # result: 127
-                        return 127
-            elif v.op is FMOVDfpgp:
-                v0 = v.args[0]
-                if v0.op is VUADDLV:
-                    v0_0 = v0.args[0]
-                    if v0_0.op is VCNT:
-                        # match: (FMOVDfpgp (VUADDLV (VCNT _)))
-                        # result: 127
-                        return 127
-            elif v.op is CSEL:
-                # match: (CSEL x y _)
-                # result: possibleBits(x) | possibleBits(y)
-                x = v.args[0]
-                y = v.args[1]
-                return possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
-            elif v.op is CSEL0:
-                # match: (CSEL0 x _)
-                # result: possibleBits(x)
-                x = v.args[0]
-                return possibleBits(x, depth - 1)
-        if v.op.name in {
             "Equal",
             "NotEqual",
             "LessThan",
@@ -2405,40 +2117,6 @@ def possibleBits(v, depth=4):
             "GreaterEqual",
             "LessThanU",
             "LessEqualU",
-        }:
-            if v.op is Equal:
-                # match: (Equal _)
-                # result: 1
-                return 1
-            elif v.op is NotEqual:
-                # match: (NotEqual _)
-                # result: 1
-                return 1
-            elif v.op is LessThan:
-                # match: (LessThan _)
-                # result: 1
-                return 1
-            elif v.op is LessEqual:
-                # match: (LessEqual _)
-                # result: 1
-                return 1
-            elif v.op is GreaterThan:
-                # match: (GreaterThan _)
-                # result: 1
-                return 1
-            elif v.op is GreaterEqual:
-                # match: (GreaterEqual _)
-                # result: 1
-                return 1
-            elif v.op is LessThanU:
-                # match: (LessThanU _)
-                # result: 1
-                return 1
-            elif v.op is LessEqualU:
-                # match: (LessEqualU _)
-                # result: 1
-                return 1
-        if v.op.name in {
             "GreaterThanU",
             "GreaterEqualU",
             "ADCzerocarry",
@@ -2446,42 +2124,449 @@ def possibleBits(v, depth=4):
             "LessEqualF",
             "GreaterThanF",
             "GreaterEqualF",
-            "NEG",
         }:
-            if v.op is GreaterThanU:
-                # match: (GreaterThanU _)
-                # result: 1
-                return 1
-            elif v.op is GreaterEqualU:
-                # match: (GreaterEqualU _)
-                # result: 1
-                return 1
-            elif v.op is ADCzerocarry:
-                # match: (ADCzerocarry _)
-                # result: 1
-                return 1
-            elif v.op is LessThanF:
-                # match: (LessThanF _)
-                # result: 1
-                return 1
-            elif v.op is LessEqualF:
-                # match: (LessEqualF _)
-                # result: 1
-                return 1
-            elif v.op is GreaterThanF:
-                # match: (GreaterThanF _)
-                # result: 1
-                return 1
-            elif v.op is GreaterEqualF:
-                # match: (GreaterEqualF _)
-                # result: 1
-                return 1
-            elif v.op is NEG:
-                v0 = v.args[0]
-                if v0.op is NGCzerocarry:
-                    # match: (NEG (NGCzerocarry _))
+            if v.op.name in {
+                "MOVDconst",
+                "MOVBUload",
+                "MOVHUload",
+                "MOVWUload",
+                "ANDconst",
+                "ORconst",
+                "XORconst",
+                "AND",
+            }:
+                if v.op is MOVDconst:
+                    # match: (MOVDconst [c])
+                    # result: uint64(c)
+                    c = v.auxint
+                    return uint64(c)
+                elif v.op is MOVBUload:
+                    # match: (MOVBUload _ _)
+                    # result: 0xff
+                    return 0xFF
+                elif v.op is MOVHUload:
+                    # match: (MOVHUload _ _)
+                    # result: 0xffff
+                    return 0xFFFF
+                elif v.op is MOVWUload:
+                    # match: (MOVWUload _ _)
+                    # result: 0xffffffff
+                    return 0xFFFFFFFF
+                elif v.op is ANDconst:
+                    # match: (ANDconst [c] x)
+                    # result: possibleBits(x) & uint64(c)
+                    c = v.auxint
+                    x = v.args[0]
+                    return possibleBits(x, depth - 1) & uint64(c)
+                elif v.op is ORconst:
+                    # match: (ORconst [c] x)
+                    # result: possibleBits(x) | uint64(c)
+                    c = v.auxint
+                    x = v.args[0]
+                    return possibleBits(x, depth - 1) | uint64(c)
+                elif v.op is XORconst:
+                    # match: (XORconst [c] x)
+                    # result: possibleBits(x) | uint64(c)
+                    c = v.auxint
+                    x = v.args[0]
+                    return possibleBits(x, depth - 1) | uint64(c)
+                elif v.op is AND:
+                    # match: (AND x y)
+                    # result: possibleBits(x) & possibleBits(y)
+                    x = v.args[0]
+                    y = v.args[1]
+                    return possibleBits(x, depth - 1) & possibleBits(y, depth - 1)
+            if v.op.name in {
+                "OR",
+                "XOR",
+                "BIC",
+                "ANDW",
+                "ORW",
+                "XORW",
+                "SLLconst",
+                "SRLconst",
+            }:
+                if v.op is OR:
+                    # match: (OR x y)
+                    # result: possibleBits(x) | possibleBits(y)
+                    x = v.args[0]
+                    y = v.args[1]
+                    return possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
+                elif v.op is XOR:
+                    # match: (XOR x y)
+                    # result: possibleBits(x) | possibleBits(y)
+                    x = v.args[0]
+                    y = v.args[1]
+                    return possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
+                elif v.op is BIC:
+                    # match: (BIC x _)
+                    # result: possibleBits(x)
+                    x = v.args[0]
+                    return possibleBits(x, depth - 1)
+                elif v.op is ANDW:
+                    # match: (ANDW x y)
+                    # result: possibleBits(x) & possibleBits(y) & lowWord
+                    x = v.args[0]
+                    y = v.args[1]
+                    return (
+                        possibleBits(x, depth - 1)
+                        & possibleBits(y, depth - 1)
+                        & 0xFFFFFFFF
+                    )
+                elif v.op is ORW:
+                    # match: (ORW x y)
+                    # result: (possibleBits(x)|possibleBits(y)) & lowWord
+                    x = v.args[0]
+                    y = v.args[1]
+                    return (
+                        possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
+                    ) & 0xFFFFFFFF
+                elif v.op is XORW:
+                    # match: (XORW x y)
+                    # result: (possibleBits(x)|possibleBits(y)) & lowWord
+                    x = v.args[0]
+                    y = v.args[1]
+                    return (
+                        possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
+                    ) & 0xFFFFFFFF
+                elif v.op is SLLconst:
+                    # match: (SLLconst [n] x)
+                    # result: possibleBits(x) << n
+                    with blame("(SLLconst [n] x) => possibleBits(x) << n"):
+                        n = v.auxint
+                        x = v.args[0]
+                        return uint64(shift_left(possibleBits(x, depth - 1), n, 64))
+                elif v.op is SRLconst:
+                    # match: (SRLconst [n] x)
+                    # result: possibleBits(x) >> n
+                    with blame("(SRLconst [n] x) => possibleBits(x) >> n"):
+                        n = v.auxint
+                        x = v.args[0]
+                        return possibleBits(x, depth - 1) >> n
+            if v.op.name in {
+                "SRL",
+                "SRLW",
+                "UBFX",
+                "UBFIZ",
+                "ADD",
+                "ADDconst",
+                "ADDW",
+                "ADDWconst",
+            }:
+                if v.op is SRL:
+                    # match: (SRL x _)
+                    # result: filled(possibleBits(x))
+                    with blame("(SRL x _) => filled(possibleBits(x))"):
+                        x = v.args[0]
+                        return filled(possibleBits(x, depth - 1))
+                elif v.op is SRLW:
+                    # match: (SRLW x _)
+                    # result: filled(possibleBits(x)&lowWord)
+                    with blame("(SRLW x _) => filled(possibleBits(x)&lowWord)"):
+                        x = v.args[0]
+                        return filled(possibleBits(x, depth - 1) & 0xFFFFFFFF)
+                elif v.op is UBFX:
+                    # match: (UBFX [f] x)
+                    # result: possibleBits(x) >> f.lsb & lowMask(f.width)
+                    with blame(
+                        "(UBFX [f] x) => possibleBits(x) >> f.lsb & lowMask(f.width)"
+                    ):
+                        f = v.auxint
+                        x = v.args[0]
+                        return (possibleBits(x, depth - 1) >> f.lsb) & lowMask(f.width)
+                elif v.op is UBFIZ:
+                    # match: (UBFIZ [f] x)
+                    # result: possibleBits(x) << f.lsb & fieldMask(f)
+                    with blame(
+                        "(UBFIZ [f] x) => possibleBits(x) << f.lsb & fieldMask(f)"
+                    ):
+                        f = v.auxint
+                        x = v.args[0]
+                        return uint64(
+                            shift_left(possibleBits(x, depth - 1), f.lsb, 64)
+                        ) & fieldMask(f)
+                elif v.op is ADD:
+                    # match: (ADD x y)
+                    # result: sumMask(possibleBits(x), possibleBits(y))
+                    with blame(
+                        "(ADD x y) => sumMask(possibleBits(x), possibleBits(y))"
+                    ):
+                        x = v.args[0]
+                        y = v.args[1]
+                        return sumMask(
+                            possibleBits(x, depth - 1), possibleBits(y, depth - 1)
+                        )
+                elif v.op is ADDconst:
+                    # match: (ADDconst [c] x)
+                    # cond: c >= 0
+                    # result: sumMask(possibleBits(x), uint64(c))
+                    c = v.auxint
+                    with blame(
+                        "(ADDconst [c] x) && c >= 0 => sumMask(possibleBits(x), uint64(c))"
+                    ):
+                        if c >= 0:
+                            x = v.args[0]
+                            return sumMask(possibleBits(x, depth - 1), uint64(c))
+                elif v.op is ADDW:
+                    # match: (ADDW x y)
+                    # result: sumMask(possibleBits(x), possibleBits(y)) & lowWord
+                    with blame(
+                        "(ADDW x y) => sumMask(possibleBits(x), possibleBits(y)) & lowWord"
+                    ):
+                        x = v.args[0]
+                        y = v.args[1]
+                        return (
+                            sumMask(
+                                possibleBits(x, depth - 1), possibleBits(y, depth - 1)
+                            )
+                            & 0xFFFFFFFF
+                        )
+                elif v.op is ADDWconst:
+                    # match: (ADDWconst [c] x)
+                    # result: sumMask(possibleBits(x), uint64(c)) & lowWord
+                    with blame(
+                        "(ADDWconst [c] x) => sumMask(possibleBits(x), uint64(c)) & lowWord"
+                    ):
+                        c = v.auxint
+                        x = v.args[0]
+                        return (
+                            sumMask(possibleBits(x, depth - 1), uint64(c)) & 0xFFFFFFFF
+                        )
+            if v.op.name in {
+                "SUBW",
+                "MULW",
+                "DIVW",
+                "UDIVW",
+                "MODW",
+                "UMODW",
+                "SLLW",
+                "SRAW",
+            }:
+                if v.op is SUBW:
+                    # match: (SUBW _ _)
+                    # result: lowWord
+                    return 0xFFFFFFFF
+                elif v.op is MULW:
+                    # match: (MULW _ _)
+                    # result: lowWord
+                    return 0xFFFFFFFF
+                elif v.op is DIVW:
+                    # match: (DIVW _ _)
+                    # result: lowWord
+                    return 0xFFFFFFFF
+                elif v.op is UDIVW:
+                    # match: (UDIVW _ _)
+                    # result: lowWord
+                    return 0xFFFFFFFF
+                elif v.op is MODW:
+                    # match: (MODW _ _)
+                    # result: lowWord
+                    return 0xFFFFFFFF
+                elif v.op is UMODW:
+                    # match: (UMODW _ _)
+                    # result: lowWord
+                    return 0xFFFFFFFF
+                elif v.op is SLLW:
+                    # match: (SLLW _ _)
+                    # result: lowWord
+                    return 0xFFFFFFFF
+                elif v.op is SRAW:
+                    # match: (SRAW _ _)
+                    # result: lowWord
+                    return 0xFFFFFFFF
+            if v.op.name in {
+                "RORW",
+                "SUBWconst",
+                "NEGW",
+                "RORWconst",
+                "REVW",
+                "REV16W",
+                "RBITW",
+                "FMOVSfpgp",
+            }:
+                if v.op is RORW:
+                    # match: (RORW _ _)
+                    # result: lowWord
+                    return 0xFFFFFFFF
+                elif v.op is SUBWconst:
+                    # match: (SUBWconst _)
+                    # result: lowWord
+                    return 0xFFFFFFFF
+                elif v.op is NEGW:
+                    # match: (NEGW _)
+                    # result: lowWord
+                    return 0xFFFFFFFF
+                elif v.op is RORWconst:
+                    # match: (RORWconst _)
+                    # result: lowWord
+                    return 0xFFFFFFFF
+                elif v.op is REVW:
+                    # match: (REVW _)
+                    # result: lowWord
+                    return 0xFFFFFFFF
+                elif v.op is REV16W:
+                    # match: (REV16W _)
+                    # result: lowWord
+                    return 0xFFFFFFFF
+                elif v.op is RBITW:
+                    # match: (RBITW _)
+                    # result: lowWord
+                    return 0xFFFFFFFF
+                elif v.op is FMOVSfpgp:
+                    # match: (FMOVSfpgp _)
+                    # result: lowWord
+                    return 0xFFFFFFFF
+            if v.op.name in {
+                "FCVTZUSW",
+                "FCVTZUDW",
+                "CLZ",
+                "CLZW",
+                "SUB",
+                "FMOVDfpgp",
+                "Phi",
+                "CSEL",
+            }:
+                if v.op is FCVTZUSW:
+                    # match: (FCVTZUSW _)
+                    # result: lowWord
+                    return 0xFFFFFFFF
+                elif v.op is FCVTZUDW:
+                    # match: (FCVTZUDW _)
+                    # result: lowWord
+                    return 0xFFFFFFFF
+                elif v.op is CLZ:
+                    # match: (CLZ _)
+                    # result: 127
+                    return 127
+                elif v.op is CLZW:
+                    # match: (CLZW _)
+                    # result: 63
+                    return 63
+                elif v.op is SUB:
+                    v0, v1 = v.args
+                    if v0.op is MOVDconst:
+                        if v0.auxint == 64 and v1.op is CLZ:
+                            # match: (SUB (MOVDconst [64]) (CLZ _))
+                            # result: 127
+                            return 127
+                        elif v0.auxint == 32 and v1.op is CLZW:
+                            # match: (SUB (MOVDconst [32]) (CLZW _))
+                            # result: 127
+                            return 127
+                elif v.op is FMOVDfpgp:
+                    v0 = v.args[0]
+                    if v0.op is VUADDLV:
+                        v0_0 = v0.args[0]
+                        if v0_0.op is VCNT:
+                            # match: (FMOVDfpgp (VUADDLV (VCNT _)))
+                            # result: 127
+                            return 127
+                elif v.op is Phi and len(v.args) == 2:
+                    # match: (Phi <t> x y)
+                    # cond: t.IsInteger()
+                    # result: possibleBits(x) | possibleBits(y)
+                    t = v.type
+                    if t.category == "int":
+                        x = v.operands()[0]
+                        y = v.operands()[1]
+                        return possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
+                elif v.op is CSEL:
+                    # match: (CSEL x y _)
+                    # result: possibleBits(x) | possibleBits(y)
+                    x = v.args[0]
+                    y = v.args[1]
+                    return possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
+            if v.op.name in {
+                "CSEL0",
+                "Equal",
+                "NotEqual",
+                "LessThan",
+                "LessEqual",
+                "GreaterThan",
+                "GreaterEqual",
+                "LessThanU",
+            }:
+                if v.op is CSEL0:
+                    # match: (CSEL0 x _)
+                    # result: possibleBits(x)
+                    x = v.args[0]
+                    return possibleBits(x, depth - 1)
+                elif v.op is Equal:
+                    # match: (Equal _)
                     # result: 1
                     return 1
+                elif v.op is NotEqual:
+                    # match: (NotEqual _)
+                    # result: 1
+                    return 1
+                elif v.op is LessThan:
+                    # match: (LessThan _)
+                    # result: 1
+                    return 1
+                elif v.op is LessEqual:
+                    # match: (LessEqual _)
+                    # result: 1
+                    return 1
+                elif v.op is GreaterThan:
+                    # match: (GreaterThan _)
+                    # result: 1
+                    return 1
+                elif v.op is GreaterEqual:
+                    # match: (GreaterEqual _)
+                    # result: 1
+                    return 1
+                elif v.op is LessThanU:
+                    # match: (LessThanU _)
+                    # result: 1
+                    return 1
+            if v.op.name in {
+                "LessEqualU",
+                "GreaterThanU",
+                "GreaterEqualU",
+                "ADCzerocarry",
+                "LessThanF",
+                "LessEqualF",
+                "GreaterThanF",
+                "GreaterEqualF",
+            }:
+                if v.op is LessEqualU:
+                    # match: (LessEqualU _)
+                    # result: 1
+                    return 1
+                elif v.op is GreaterThanU:
+                    # match: (GreaterThanU _)
+                    # result: 1
+                    return 1
+                elif v.op is GreaterEqualU:
+                    # match: (GreaterEqualU _)
+                    # result: 1
+                    return 1
+                elif v.op is ADCzerocarry:
+                    # match: (ADCzerocarry _)
+                    # result: 1
+                    return 1
+                elif v.op is LessThanF:
+                    # match: (LessThanF _)
+                    # result: 1
+                    return 1
+                elif v.op is LessEqualF:
+                    # match: (LessEqualF _)
+                    # result: 1
+                    return 1
+                elif v.op is GreaterThanF:
+                    # match: (GreaterThanF _)
+                    # result: 1
+                    return 1
+                elif v.op is GreaterEqualF:
+                    # match: (GreaterEqualF _)
+                    # result: 1
+                    return 1
+        if v.op is NEG:
+            v0 = v.args[0]
+            if v0.op is NGCzerocarry:
+                # match: (NEG (NGCzerocarry _))
+                # result: 1
+                return 1
     return 0xFFFFFFFFFFFFFFFF
 
 
