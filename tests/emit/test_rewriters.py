@@ -225,3 +225,15 @@ def test_a_property_stops_at_its_depth(depth, fires):
     f = function(ADD, target=target)
     target.optimize(f)
     assert ("Neg64" in str(f)) == fires
+
+
+@pytest.mark.parametrize(("memory", "fires"), [("v1", True), ("v5", False)])
+def test_a_new_load_cannot_wait_for_the_store_that_ends_its_memory(memory, fires):
+    store, load = (
+        "v5 = Store <mem> {int64} v2 v3 v1\n",
+        f"v6 = Load <int64> v3 {memory}\n",
+    )
+    body = "v4 = Load <int64> v2 v1\n" + (load + store if fires else store + load)
+    body += "v7 = Neg64 <int64> v6\nv8 = Sub64 <int64> v4 v7\n"
+    f = function(f"{body}v9 = MakeResult <int64,mem> v8 v5\nRet v9", "ptr, int64")
+    assert ("v8" not in rewritten("(Sub64 (Load _ m) y) => (Load y m)", f)) == fires
