@@ -30,6 +30,10 @@ COMMANDS = {
 FINDINGS, COULD_NOT_RUN, INTERRUPTED = 1, 2, 130
 
 
+def print_error(cause: object) -> None:
+    click.echo(f"{click.style('error', 'red', bold=True)}: {cause}", err=True)
+
+
 class _Commands(click.Group):
     """Imports only the command that runs, and turns errors into exit statuses."""
 
@@ -59,7 +63,7 @@ class _Commands(click.Group):
             print_diagnostics(error.diagnostics)
             ctx.exit(FINDINGS)
         except (DslcError, OSError) as error:
-            click.echo(f"{click.style('error', 'red', bold=True)}: {error}", err=True)
+            print_error(error)
             ctx.exit(COULD_NOT_RUN)
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
