@@ -41,6 +41,7 @@ class Cycle(NamedTuple):
 class Step(NamedTuple):
     way: Way
     cell: int
+    names: dict[str, int]
     built: list[int]
 
 
@@ -71,8 +72,6 @@ class _State(NamedTuple):
     ]  # cells, in the order that the driver tries them
     spent: int
     earned: int
-    # For each step that no later rule has looked at: the cells that it changed.
-    unseen: tuple[frozenset[int], ...]
 
 
 def _union(masks: Iterable[int]) -> int:
@@ -139,40 +138,33 @@ class Cycles:
 
     def through(self, first: Rule) -> Iterator[Cycle]:
         """Yield the cycles that start with `first`, the shortest first."""
-        balance, sketch = self.balance(first), Sketch([None])
-        names: dict[str, int] = {}
-        if not first.builds() or not sketch.narrow(first.pattern, ROOT, names):
+        if not (
+            first.builds() and (start := Sketch([None]).narrowed(first.pattern, ROOT))
+        ):
             return
-        built = sketch.rewrite(first, ROOT, names)
+        sketch, names = start
+        built, balance = sketch.rewrite(first, ROOT, names), self.balance(first)
         pending = tuple((cell, (0, i)) for i, cell in enumerate(built))
-        states = [
-            _State(sketch, (first,), (), pending, balance.spends, balance.earns, ())
-        ]
+        states = [_State(sketch, (first,), (), pending, balance.spends, balance.earns)]
         seen = set()
         for state in states:
             for cycle in self._closings(state):
-                if cycle not in seen and not _is_repeat(cycle):
-                    seen.add(cycle)
-                    yield from [cycle] if self.unroll(cycle) else ()
+                if cycle not in seen and not _is_repeat(cycle) and self.unroll(cycle):
+                    yield cycle
+                seen.add(cycle)
             if len(state.rules) < LONGEST and len(states) < _MOST_STATES:
                 states += self._successors(state)
 
     def _closings(self, state: _State) -> Iterator[Cycle]:
-        first = state.rules[0]
-        if state.spent & ~state.earned:
-            return
+        ways = () if state.spent & ~state.earned else self.index.ways_of(state.rules[0])
         for cell, site in state.pending:
-            for way in self.index.ways_of(first):
-                if state.sketch.may_match(way.pattern, cell):
-                    sketch, names = state.sketch.copy(), {}
-                    if sketch.narrow(way.pattern, cell, names):
-                        if not _still_unseen(state, way.rule, names):
-                            yield Cycle(state.rules, (*state.sites, site))
+            if any(state.sketch.may_match(way.pattern, cell) for way in ways):
+                yield Cycle(state.rules, (*state.sites, site))
 
     def _successors(self, state: _State) -> Iterator[_State]:
         first, number = state.rules[0], len(state.rules)
         left, goal = LONGEST - number - 1, self.balance(first).root
-        may_earn, may_build = state.earned, 0
+        may_earn, may_build = state.earned, 0  # counting the cells that come later
         for at in reversed(range(len(state.pending))):
             cell, site = state.pending[at]
             later = state.pending[at + 1 :]
@@ -185,14 +177,9 @@ class Cycles:
                 # A cycle may start at any of its outermost rules, so one is enough.
                 if not later and way.rule.match_text < first.match_text:
                     continue
-                if not state.sketch.may_match(way.pattern, cell):
+                if not (narrowed := state.sketch.narrowed(way.pattern, cell)):
                     continue
-                sketch, names = state.sketch.copy(), {}
-                if not sketch.narrow(way.pattern, cell, names):
-                    continue
-                unseen = _still_unseen(state, way.rule, names)
-                if unseen and not later:
-                    continue
+                sketch, names = narrowed
                 built = sketch.rewrite(way.rule, cell, names)
                 yield _State(
                     sketch,
@@ -201,7 +188,6 @@ class Cycles:
                     (*((new, (number, i)) for i, new in enumerate(built)), *later),
                     spent,
                     state.earned | balance.earns,
-                    (*unseen, frozenset({cell, *built})),
                 )
             further = self.outlook(shape.op, left)
             may_earn, may_build = may_earn | further[0], may_build | further[1]
@@ -210,11 +196,10 @@ class Cycles:
         """Go round several times, and keep the ways whose last round needs no new input."""
         length = len(cycle.rules)
         plans = [Unrolled(cycle, Sketch([None]), ())]
-        for _ in range(max(_ROUNDS, LONGEST // length + 1)):
-            for _ in range(length):
-                plans = [after for plan in plans for after in self._advance(plan)]
-                plans = sorted(plans, key=lambda plan: plan.sketch.fixed())[:_BEAM]
-        return [plan for plan in plans if plan.idle >= length]
+        for _ in range(length * max(_ROUNDS, LONGEST // length + 1)):
+            plans = [after for plan in plans for after in self._advance(plan)]
+            plans = sorted(plans, key=lambda plan: plan.sketch.fixed())[:_BEAM]
+        return [plan for plan in plans if plan.idle >= length and _is_lean(plan)]
 
     def _advance(self, plan: Unrolled) -> Iterator[Unrolled]:
         cycle, sketch, steps, idle = plan
@@ -225,13 +210,11 @@ class Cycles:
         rule = cycle.rules[at]
         # At the start, the other orderings only mirror the input.
         for way in self.index.ways_of(rule)[: None if steps else 1]:
-            after, names = sketch.copy(), {}
-            if after.narrow(way.pattern, cell, names):
-                needs_more = after.fixed() > sketch.fixed()
-                step = Step(way, cell, after.rewrite(rule, cell, names))
-                yield Unrolled(
-                    cycle, after, (*steps, step), 0 if needs_more else idle + 1
-                )
+            if narrowed := sketch.narrowed(way.pattern, cell):
+                after, names = narrowed
+                run = 0 if after.fixed() > sketch.fixed() else idle + 1
+                step = Step(way, cell, names, after.rewrite(rule, cell, names))
+                yield Unrolled(cycle, after, (*steps, step), run)
 
 
 def _is_repeat(cycle: Cycle) -> bool:
@@ -243,21 +226,23 @@ def _is_repeat(cycle: Cycle) -> bool:
     return any(steps == steps[n:] + steps[:n] for n in range(1, len(steps)))
 
 
-def _still_unseen(
-    state: _State, rule: Rule, names: dict[str, int]
-) -> tuple[frozenset[int], ...]:
-    """A step that no later rule looks at is no part of a cycle."""
-    find = state.sketch.find
-    cells = len(state.sketch.cells)
-    seen = {names[name] for name in _inspected(rule)}
-    return tuple(
-        changed
-        for changed in state.unseen
-        if not any(find(cell) in seen for cell in changed if cell < cells)
+def _is_lean(plan: Unrolled) -> bool:
+    """A step whose result no later rule looks at only pads a shorter cycle."""
+    find = plan.sketch.find
+    seen = [
+        {find(step.names[name]) for name in _inspected(step.way.rule)}
+        for step in plan.steps
+    ]
+    return all(
+        any(
+            find(cell) in later
+            for cell in (step.cell, *step.built)
+            for later in seen[at + 1 :]
+        )
+        for at, step in enumerate(plan.steps[: len(plan.cycle.rules)])
     )
 
 
-@lru_cache(maxsize=8192)
 def _inspected(rule: Rule) -> list[str]:
     """The values whose op, identity or attributes decide whether the rule fires."""
     parts = list(rule.pattern.walk())

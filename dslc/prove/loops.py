@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from copy import copy
 from functools import partial
+from itertools import combinations, takewhile
 from typing import Any, NamedTuple
 
 from dslc.errors import DslcError
 from dslc.model.expressions import traits
 from dslc.model.nodes import count
-from dslc.model.rules import Pattern
+from dslc.model.rules import Rule
 from dslc.model.targets import PassModel, TargetModel
 from dslc.prove import encoding, values
 from dslc.prove.case import CODE_BITS, Infeasible
@@ -23,7 +25,7 @@ from dslc.prove.laying import lay, none_fires, users
 from dslc.prove.nodes import Node, identity
 from dslc.prove.policy import Policy
 from dslc.prove.sketches import ROOT
-from dslc.prove.terms import FALSE, Formula, all_of, any_of, number
+from dslc.prove.terms import Formula, all_of, any_of, number
 from dslc.prove.verdicts import Outcome
 from dslc.prove.witnesses import Goal, Witnesses
 from dslc.ssa import ops
@@ -85,32 +87,33 @@ def _outcome(loop: Loop) -> Outcome:
 def confirm(
     target: TargetModel, rules: PassModel, plan: Unrolled, policy: Policy
 ) -> Loop | None:
-    encode = partial(_encode, index_of(rules), plan)
-    witnesses = Witnesses(target, policy, plan.cycle.rules[0], encode, _TRIES)
-    rule_set = compiled(live_target(target), rules).rule_set
-    for example in witnesses.search(plan.sketch):
-        if loop := run_driver(example, rule_set):
-            return loop
+    rule_set, first = compiled(live_target(target), rules).rule_set, plan.cycle.rules[0]
+    # Each demand is dearer than the last, and is made only if that one could be met.
+    for repeats, rivals in (False, None), (True, None), (True, index_of(rules)):
+        encode, met = partial(_encode, plan, repeats, rivals), False
+        for example in Witnesses(target, policy, first, encode, _TRIES).search(plan.sketch):
+            if loop := run_driver(example, rule_set):
+                return loop
+            met = True
+        if not met:
+            break
     return None
 
 
-def _encode(index: Index, plan: Unrolled, whole: Match) -> Goal:
-    replay = _Replay(index, plan, whole)
-    length = len(plan.cycle.rules)
-    starts = [replay.fire(step) for step in plan.steps][::length]
+def _encode(plan: Unrolled, repeats: bool, rivals: Index | None, whole: Match) -> Goal:
+    """Constants that come back must loop. Those that drift may, or may stop."""
+    replay = _Replay(plan, rivals, whole)
+    starts = [replay.fire(step) for step in plan.steps][:: len(plan.cycle.rules)]
     replay.restore()
-    # Constants that come back must loop. Those that drift may, or may stop.
-    repeats = (
-        _same_payloads(old, new) for i, new in enumerate(starts) for old in starts[:i]
-    )
-    return Goal(all_of(replay.tests), (any_of(repeats),))
+    again = any_of(_same_payloads(old, new) for old, new in combinations(starts, 2))
+    return Goal(all_of([*replay.tests, *[again] * repeats]), (again,))
 
 
 class _Replay:
-    """Does to symbolic values what the driver would."""
+    """Does to symbolic values what the driver would. No rule of `rivals` may come first."""
 
-    def __init__(self, index: Index, plan: Unrolled, whole: Match) -> None:
-        self.index, self.case = index, whole.case
+    def __init__(self, plan: Unrolled, rivals: Index | None, whole: Match) -> None:
+        self.rivals, self.case = rivals, whole.case
         self.top = whole.root
         self.nodes = {ROOT: whole.root}
         self.tests: list[Formula] = []
@@ -129,13 +132,9 @@ class _Replay:
         found = lay(case, step.way, node)
         if not found:
             raise Infeasible
-        ways = self.index.ways(step.way.pattern.op)
-        earlier = ways[: next(i for i, way in enumerate(ways) if way is step.way)]
-        self.expect(found.fires, none_fires(case, earlier, node))
-        for part in list(step.way.pattern.walk())[1:]:
-            if (operand := found.bindings[part.name]) not in self.settled:
-                self.settled.add(operand)
-                self.expect(none_fires(case, self.index.ways(part.op), operand))
+        self.tests.append(found.fires)
+        if self.rivals:
+            self.tests += self.none_comes_first(self.rivals, step.way, found)
         made = encoding.rewrite(case, found)
         if not made.root:
             raise Infeasible
@@ -153,10 +152,13 @@ class _Replay:
         self.top = made.root if node is self.top else self.top
         return step.way, found
 
-    def expect(self, *tests: Formula) -> None:
-        if any(test is FALSE for test in tests):
-            raise Infeasible
-        self.tests += tests
+    def none_comes_first(self, rivals: Index, way: Way, found: Match) -> Iterator[Formula]:
+        earlier = takewhile(lambda each: each is not way, rivals.ways(way.pattern.op))
+        yield none_fires(self.case, earlier, found.root)
+        for part in list(way.pattern.walk())[1:]:
+            if (operand := found.bindings[part.name]) not in self.settled:
+                self.settled.add(operand)
+                yield none_fires(self.case, rivals.ways(part.op), operand)
 
     def count_uses(self) -> None:
         for node, now in users(self.top).items():
@@ -174,22 +176,21 @@ class _Replay:
 def _same_payloads(old: tuple[Way, Match], new: tuple[Way, Match]) -> Formula:
     """Whether two firings of one rule meet the same constants."""
     (way, first), (_, second) = old, new
-    return all_of(
-        values.equal(first.case, declared.type, *pair, exact=True)
-        for part in way.pattern.walk()
-        for declared, *pair in zip(
-            (part.op.auxint, part.op.aux),
-            _payloads(first, part),
-            _payloads(second, part),
-            strict=True,
+    same = []
+    for part in way.pattern.walk():
+        one, other = (
+            m.root if part is way.pattern else m.bindings[part.name]
+            for m in (first, second)
         )
-        if declared
-    )
-
-
-def _payloads(found: Match, part: Pattern) -> tuple[Any, Any]:
-    node = found.root if part.op.is_block else found.bindings[part.name]
-    return node.auxint, node.aux
+        for declared, mine, theirs in (
+            (part.op.auxint, one.auxint, other.auxint),
+            (part.op.aux, one.aux, other.aux),
+        ):
+            if declared:
+                same.append(
+                    values.equal(first.case, declared.type, mine, theirs, exact=True)
+                )
+    return all_of(same)
 
 
 def run_driver(example: Example, rules: RuleSet) -> Loop | None:

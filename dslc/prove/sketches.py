@@ -37,11 +37,21 @@ class Sketch:
     @classmethod
     def of(cls, pattern: Pattern) -> Sketch:
         sketch = cls([None])
-        sketch.narrow(pattern, ROOT, {})
+        sketch._narrow(pattern, ROOT, {})
         return sketch
 
-    def copy(self) -> Sketch:
-        return Sketch(self.cells.copy(), self.made, self.start)
+    def narrowed(
+        self, pattern: Pattern, cell: int
+    ) -> tuple[Sketch, dict[str, int]] | None:
+        """Return a copy in which the pattern matches at `cell`, and the cell of each name.
+
+        A payload's name gets the cell that holds it.
+        """
+        if not self.may_match(pattern, cell):
+            return None
+        fuller = Sketch(self.cells.copy(), self.made, self.start)
+        names: dict[str, int] = {}
+        return (fuller, names) if fuller._narrow(pattern, cell, names) else None
 
     def find(self, cell: int) -> int:
         while type(held := self.cells[cell]) is int:
@@ -63,16 +73,21 @@ class Sketch:
             return True
         if shape.op is not pattern.op:
             return False
-        if shape.auxint and type(pattern.auxint) is Const:
-            if shape.auxint.value != pattern.auxint.value:
-                return False
+        wanted = pattern.auxint
+        if (
+            shape.auxint
+            and type(wanted) is Const
+            and shape.auxint.value != wanted.value
+        ):
+            return False
         for arg, below in zip(pattern.args, shape.args, strict=False):
             if type(arg) is Pattern and not self.may_match(arg, below):
                 return False
         return True
 
-    def narrow(self, node: Pattern | Operand, cell: int, names: dict[str, int]) -> bool:
-        """Fill in what `node` needs, and bind `names`. If that fails, drop the sketch."""
+    def _narrow(
+        self, node: Pattern | Operand, cell: int, names: dict[str, int]
+    ) -> bool:
         cell = self.find(cell)
         if node.name and not self._merge(names.setdefault(node.name, cell), cell):
             return False
@@ -99,7 +114,7 @@ class Sketch:
         if isinstance(node.auxint, Var):
             names.setdefault(node.auxint.name, cell)
         pairs = zip(node.args, shape.args, strict=False)
-        return all(self.narrow(arg, below, names) for arg, below in pairs)
+        return all(self._narrow(arg, below, names) for arg, below in pairs)
 
     def _merge(self, one: int, other: int) -> bool:
         """Make two cells one value. A new value is never the same as another."""
@@ -128,7 +143,7 @@ class Sketch:
         return any(arg == used or self._reaches(arg, used) for arg in below)
 
     def rewrite(self, rule: Rule, cell: int, names: dict[str, int]) -> list[int]:
-        """Fire a rule that `narrow` has matched. Return a cell for each of its builds."""
+        """Fire a rule that `narrowed` has matched. Return a cell for each of its builds."""
         self.start = self.start or self.shape(ROOT)
         first = len(self.cells)
         built: dict[Build, int] = {}

@@ -142,10 +142,8 @@ class Witnesses:
         node = undecided[0]
         draft = draft._replace(instances=draft.instances or _instances(posed.found))
         cell = next(c for c in range(len(sketch.cells)) if name_of(c) == node.name)
-        filled = []
-        for pattern in self._fillings(posed, node):
-            if (fuller := sketch.copy()).narrow(pattern, cell, {}):
-                filled.append(draft._replace(sketch=fuller))
+        fuller = (sketch.narrowed(each, cell) for each in self._fillings(posed, node))
+        filled = [draft._replace(sketch=each) for each, _ in filter(None, fuller)]
         # The likeliest fillings come first, alone and then with others.
         for each in filled[:_LIKELIEST]:
             yield from self._exact(each)
