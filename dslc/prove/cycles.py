@@ -9,23 +9,22 @@ each op as it uses up, unless it copies an operand; that prunes most sequences.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache, reduce
-from operator import or_
+from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from dslc.model.declarations import OpDecl
-from dslc.model.expressions import Var, variables
-from dslc.model.rules import Build, Operand, Pattern, Result, Rule
+from dslc.model.expressions import variables
+from dslc.model.rules import Operand, Rule
 from dslc.model.targets import PassModel
+from dslc.prove.balances import Balances, Outlook, either
 from dslc.prove.compiled import Way, index_of
-from dslc.prove.sketches import ROOT, Sketch
+from dslc.prove.sketches import ROOT, Sketch, builds_of
 
 LONGEST = 4
 _MOST_STATES = 3000  # for one rule
 _ROUNDS = 3
 _BEAM = 4  # commutative orderings that are followed at once
-_EVERY_OP = -1
 
 # A value by the step that made it, and its place among that rule's builds.
 Site = tuple[int, int]
@@ -54,143 +53,75 @@ class Unrolled(NamedTuple):
     idle: int = 0  # how many of the last steps needed nothing more of the input
 
 
-class _Balance(NamedTuple):
-    """Sets of ops, as bit masks."""
-
-    spends: int  # the result has fewer of these than the match
-    earns: int
-    builds: int
-    root: int
-
-
 class _State(NamedTuple):
     sketch: Sketch
     rules: tuple[Rule, ...]
     sites: tuple[Site, ...]
-    pending: tuple[
-        tuple[int, Site], ...
-    ]  # cells, in the order that the driver tries them
-    spent: int
-    earned: int
+    # The cells that rules have made, in the order that the driver tries them.
+    pending: tuple[tuple[int, OpDecl, Site], ...]
+    tally: int | None
 
 
-def _union(masks: Iterable[int]) -> int:
-    return reduce(or_, masks, 0)
+class _Move(NamedTuple):
+    way: Way
+    tally: int | None
+    ahead: Outlook  # of the steps that may follow on what it builds
 
 
 class Cycles:
     def __init__(self, rules: PassModel) -> None:
         self.index = index_of(rules)
-        self._bits: dict[OpDecl, int] = {}
-        self.balance = cache(self._balance)
-        self.outlook = cache(self._outlook)
-        self.candidates = cache(self._candidates)
+        self.balances = Balances(self.index)
+        self.moves = cache(self._moves)
 
-    def _bit(self, op: OpDecl) -> int:
-        return self._bits.setdefault(op, 1 << len(self._bits))
-
-    def _balance(self, rule: Rule) -> _Balance:
-        named = {node.name: node for node in rule.pattern.walk()}
-        change: Counter[OpDecl | str | None] = Counter()
-
-        def count(part: Pattern | Operand | Result, sign: int) -> None:
-            if isinstance(part, Var | Operand) and part.name in named:
-                part = named[part.name]
-            if isinstance(part, Pattern | Build):
-                change[part.op] += sign
-                for arg in part.args:
-                    count(arg, sign)
-            elif isinstance(part, Var | Operand):
-                change[part.name] += sign
-
-        count(rule.pattern, -1)
-        count(rule.result, 1)
-        ops = {self._bit(op): n for op, n in change.items() if isinstance(op, OpDecl)}
-        copies = any(n > 0 for name, n in change.items() if isinstance(name, str))
-        return _Balance(
-            _union(bit for bit, n in ops.items() if n < 0),
-            _EVERY_OP if copies else _union(bit for bit, n in ops.items() if n > 0),
-            _union(self._bit(build.op) for build in rule.builds()),
-            self._bit(rule.pattern.op),
-        )
-
-    def _outlook(self, op: OpDecl, steps: int) -> tuple[int, int]:
-        """What rules may earn and build within `steps`, starting on a value of `op`."""
-        earns, builds = 0, self._bit(op)
-        for rule in self.index.by_root.get(op, ()) if steps else ():
-            earns |= self.balance(rule).earns
-            for build in rule.builds():
-                further = self.outlook(build.op, steps - 1)
-                earns, builds = earns | further[0], builds | further[1]
-        return earns, builds
-
-    def _candidates(
-        self, op: OpDecl, steps: int
-    ) -> list[tuple[Way, _Balance, int, int]]:
-        """The ways to rewrite `op`, each with what it and `steps` more may earn and build."""
-        found = []
-        for way in self.index.ways(op):
-            balance = self.balance(way.rule)
-            further = [self.outlook(build.op, steps) for build in way.rule.builds()]
-            earns = balance.earns | _union(each[0] for each in further)
-            found.append((way, balance, earns, _union(each[1] for each in further)))
-        return found
+    def _moves(self, op: OpDecl, steps: int) -> list[_Move]:
+        balances = self.balances
+        return [
+            _Move(way, balances.tally(way.rule), balances.after(way.rule, steps))
+            for way in self.index.ways(op)
+        ]
 
     def through(self, first: Rule) -> Iterator[Cycle]:
         """Yield the cycles that start with `first`, the shortest first."""
-        if not (
-            first.builds() and (start := Sketch([None]).narrowed(first.pattern, ROOT))
-        ):
-            return
-        sketch, names = start
-        built, balance = sketch.rewrite(first, ROOT, names), self.balance(first)
-        pending = tuple((cell, (0, i)) for i, cell in enumerate(built))
-        states = [_State(sketch, (first,), (), pending, balance.spends, balance.earns)]
-        seen = set()
+        empty = _State(Sketch([None]), (), (), ((ROOT, first.pattern.op, (0, 0)),), 0)
+        start = _fire(empty, 0, Way(first, first.pattern), self.balances.tally(first))
+        states, seen = [start._replace(sites=())] if start else [], set()
         for state in states:
             for cycle in self._closings(state):
                 if cycle not in seen and not _is_repeat(cycle) and self.unroll(cycle):
                     yield cycle
                 seen.add(cycle)
             if len(state.rules) < LONGEST and len(states) < _MOST_STATES:
-                states += self._successors(state)
+                states += filter(None, self._successors(state))
 
     def _closings(self, state: _State) -> Iterator[Cycle]:
-        ways = () if state.spent & ~state.earned else self.index.ways_of(state.rules[0])
-        for cell, site in state.pending:
-            if any(state.sketch.may_match(way.pattern, cell) for way in ways):
+        first, fits = state.rules[0], state.sketch.may_match
+        for cell, op, site in () if self.balances.debts(state.tally) else state.pending:
+            ways = self.index.ways_of(first) if op is first.pattern.op else ()
+            if any(fits(way.pattern, cell) for way in ways):
                 yield Cycle(state.rules, (*state.sites, site))
 
-    def _successors(self, state: _State) -> Iterator[_State]:
-        first, number = state.rules[0], len(state.rules)
-        left, goal = LONGEST - number - 1, self.balance(first).root
-        may_earn, may_build = state.earned, 0  # counting the cells that come later
+    def _successors(self, state: _State) -> Iterator[_State | None]:
+        first, balances = state.rules[0], self.balances
+        left, goal = LONGEST - len(state.rules) - 1, balances.only(first.pattern.op)
+        later = Outlook()  # for the cells that the driver tries after this one
         for at in reversed(range(len(state.pending))):
-            cell, site = state.pending[at]
-            later = state.pending[at + 1 :]
-            shape = state.sketch.shape(cell)
-            assert shape
-            for way, balance, earns, builds in self.candidates(shape.op, left):
-                spent = state.spent | balance.spends
-                if spent & ~(may_earn | earns) or not goal & (may_build | builds):
+            op = state.pending[at][1]
+            is_outermost = at == len(state.pending) - 1
+            for way, tally, ahead in self.moves(op, left):
+                if not goal & (later.builds | ahead.builds):
+                    continue
+                total = (
+                    None
+                    if tally is None or state.tally is None
+                    else state.tally + tally
+                )
+                if balances.debts(total) & ~(later.earns | ahead.earns):
                     continue
                 # A cycle may start at any of its outermost rules, so one is enough.
-                if not later and way.rule.match_text < first.match_text:
-                    continue
-                if not (narrowed := state.sketch.narrowed(way.pattern, cell)):
-                    continue
-                sketch, names = narrowed
-                built = sketch.rewrite(way.rule, cell, names)
-                yield _State(
-                    sketch,
-                    (*state.rules, way.rule),
-                    (*state.sites, site),
-                    (*((new, (number, i)) for i, new in enumerate(built)), *later),
-                    spent,
-                    state.earned | balance.earns,
-                )
-            further = self.outlook(shape.op, left)
-            may_earn, may_build = may_earn | further[0], may_build | further[1]
+                if not (is_outermost and way.rule.match_text < first.match_text):
+                    yield _fire(state, at, way, total)
+            later = either([later, balances.of_op(op, left)])
 
     def unroll(self, cycle: Cycle) -> list[Unrolled]:
         """Go round several times, and keep the ways whose last round needs no new input."""
@@ -215,6 +146,23 @@ class Cycles:
                 run = 0 if after.fixed() > sketch.fixed() else idle + 1
                 step = Step(way, cell, names, after.rewrite(rule, cell, names))
                 yield Unrolled(cycle, after, (*steps, step), run)
+
+
+def _fire(state: _State, at: int, way: Way, tally: int | None) -> _State | None:
+    """The cells that are pending before number `at` are left as they are."""
+    cell, _, site = state.pending[at]
+    if not (narrowed := state.sketch.narrowed(way.pattern, cell)):
+        return None
+    sketch, names = narrowed
+    built = sketch.rewrite(way.rule, cell, names)
+    new = (
+        (made, build.op, (len(state.rules), i))
+        for i, (made, build) in enumerate(zip(built, builds_of(way.rule), strict=True))
+    )
+    pending = *new, *state.pending[at + 1 :]
+    return _State(
+        sketch, (*state.rules, way.rule), (*state.sites, site), pending, tally
+    )
 
 
 def _is_repeat(cycle: Cycle) -> bool:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
+from enum import Enum, auto
 from functools import partial
 from itertools import combinations, takewhile
 from typing import Any, NamedTuple
@@ -25,7 +26,7 @@ from dslc.prove.laying import lay, none_fires, users
 from dslc.prove.nodes import Node, identity
 from dslc.prove.policy import Policy
 from dslc.prove.sketches import ROOT
-from dslc.prove.terms import Formula, all_of, any_of, number
+from dslc.prove.terms import FALSE, TRUE, Formula, all_of, any_of, number
 from dslc.prove.verdicts import Outcome
 from dslc.prove.witnesses import Goal, Witnesses
 from dslc.ssa import ops
@@ -38,6 +39,14 @@ _TRIES = 12
 _FIRST_NEW_ID = 1 << 20
 _SHOWN_STEPS = 2 * LONGEST
 _SHOWN_DEPTH = 6
+
+
+class _Demand(Enum):
+    """What the solver is asked for. Each includes those before it."""
+
+    ROUNDS = auto()  # a few, in which no rule without a condition comes first
+    SAME_CONSTANTS = auto()  # those that drift may stop; those that come back cannot
+    NO_RIVAL = auto()  # no rule at all comes first
 
 
 class Loop(NamedTuple):
@@ -89,9 +98,11 @@ def confirm(
 ) -> Loop | None:
     rule_set, first = compiled(live_target(target), rules).rule_set, plan.cycle.rules[0]
     # Each demand is dearer than the last, and is made only if that one could be met.
-    for repeats, rivals in (False, None), (True, None), (True, index_of(rules)):
-        encode, met = partial(_encode, plan, repeats, rivals), False
-        for example in Witnesses(target, policy, first, encode, _TRIES).search(plan.sketch):
+    for demand in _Demand:
+        encode, met = partial(_encode, index_of(rules), plan, demand), False
+        for example in Witnesses(target, policy, first, encode, _TRIES).search(
+            plan.sketch
+        ):
             if loop := run_driver(example, rule_set):
                 return loop
             met = True
@@ -100,20 +111,26 @@ def confirm(
     return None
 
 
-def _encode(plan: Unrolled, repeats: bool, rivals: Index | None, whole: Match) -> Goal:
-    """Constants that come back must loop. Those that drift may, or may stop."""
-    replay = _Replay(plan, rivals, whole)
+def _encode(index: Index, plan: Unrolled, demand: _Demand, whole: Match) -> Goal:
+    replay = _Replay(index, plan, demand is _Demand.NO_RIVAL, whole)
     starts = [replay.fire(step) for step in plan.steps][:: len(plan.cycle.rules)]
     replay.restore()
     again = any_of(_same_payloads(old, new) for old, new in combinations(starts, 2))
-    return Goal(all_of([*replay.tests, *[again] * repeats]), (again,))
+    return Goal(
+        all_of([*replay.tests, TRUE if demand is _Demand.ROUNDS else again]), (again,)
+    )
 
 
 class _Replay:
-    """Does to symbolic values what the driver would. No rule of `rivals` may come first."""
+    """Does to symbolic values what the driver would."""
 
-    def __init__(self, plan: Unrolled, rivals: Index | None, whole: Match) -> None:
-        self.rivals, self.case = rivals, whole.case
+    def __init__(
+        self, index: Index, plan: Unrolled, thorough: bool, whole: Match
+    ) -> None:
+        self.index, self.case = index, whole.case
+        self.is_rival: Callable[[Way], bool] = (
+            lambda way: thorough or not way.rule.conditions
+        )
         self.top = whole.root
         self.nodes = {ROOT: whole.root}
         self.tests: list[Formula] = []
@@ -133,8 +150,9 @@ class _Replay:
         if not found:
             raise Infeasible
         self.tests.append(found.fires)
-        if self.rivals:
-            self.tests += self.none_comes_first(self.rivals, step.way, found)
+        self.tests += self.none_comes_first(step.way, found)
+        if any(test is FALSE for test in self.tests):
+            raise Infeasible
         made = encoding.rewrite(case, found)
         if not made.root:
             raise Infeasible
@@ -152,13 +170,16 @@ class _Replay:
         self.top = made.root if node is self.top else self.top
         return step.way, found
 
-    def none_comes_first(self, rivals: Index, way: Way, found: Match) -> Iterator[Formula]:
-        earlier = takewhile(lambda each: each is not way, rivals.ways(way.pattern.op))
+    def none_comes_first(self, way: Way, found: Match) -> Iterator[Formula]:
+        every = self.index.ways(way.pattern.op)
+        earlier = filter(self.is_rival, takewhile(lambda each: each is not way, every))
         yield none_fires(self.case, earlier, found.root)
         for part in list(way.pattern.walk())[1:]:
             if (operand := found.bindings[part.name]) not in self.settled:
                 self.settled.add(operand)
-                yield none_fires(self.case, rivals.ways(part.op), operand)
+                yield none_fires(
+                    self.case, filter(self.is_rival, self.index.ways(part.op)), operand
+                )
 
     def count_uses(self) -> None:
         for node, now in users(self.top).items():

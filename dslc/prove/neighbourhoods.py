@@ -13,6 +13,7 @@ from dslc.prove.cache import Cache
 from dslc.prove.compiled import index_of
 from dslc.prove.cycles import LONGEST, Cycle, cycles_of
 from dslc.prove.fingerprints import code_digest, digest
+from dslc.prove.sketches import builds_of
 
 
 class Neighbourhoods:
@@ -22,7 +23,7 @@ class Neighbourhoods:
         self._matched = {
             r: frozenset(n.op for n in r.pattern.walk()) for r in rules.rules
         }
-        self._built = {r: frozenset(b.op for b in r.builds()) for r in rules.rules}
+        self._built = {r: frozenset(b.op for b in builds_of(r)) for r in rules.rules}
         self._group = cache(self._digest_group)
         self._near = cache(self._digest_near)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from dslc.model.declarations import OpDecl
@@ -10,6 +11,8 @@ from dslc.model.expressions import Const, Expr, Var
 from dslc.model.rules import ROOT_VALUE, Build, Operand, Pattern, Rule
 
 ROOT = 0
+
+builds_of = lru_cache(maxsize=1 << 15)(Rule.builds)
 
 
 class Shape(NamedTuple):
@@ -156,7 +159,7 @@ class Sketch:
             self.cells.append(None)  # a value that an expression finds has no known op
             return len(self.cells) - 1
 
-        for build in rule.builds():
+        for build in builds_of(rule):
             args = tuple(map(operand, build.args))
             shape = Shape(build.op, args, self._constant(build.auxint, names))
             if build is rule.result:
