@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dslc.cli import FINDINGS
+from dslc.cli import FINDINGS, print_error
 from dslc.cli.functions import FUNCTION_FILE, read_function
 from dslc.cli.passes import (
     choose_target,
@@ -67,9 +67,7 @@ def command(
         try:
             coverage.add(func)
         except DslcError as error:
-            click.echo(
-                f"{click.style('error', 'red', bold=True)}: {file}: {error}", err=True
-            )
+            print_error(f"{file}: {error}")
             failures += 1
     counts = coverage.counts()
     fired = sum(each.firings > 0 for each in counts)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dslc.cli import FINDINGS
+from dslc.cli import FINDINGS, print_error
 from dslc.cli.functions import FUNCTION_FILE, find_target, read_function, target_options
 from dslc.cli.passes import choose_passes, pass_options
 
@@ -76,7 +76,7 @@ def command(
         else:
             target.optimize(func, steps, on_pass=after_pass)
     except (InvalidFunction, RewriteLoop) as error:
-        click.echo(f"{click.style('error', 'red', bold=True)}: {error}", err=True)
+        print_error(error)
         raise click.exceptions.Exit(FINDINGS) from None
     click.echo(str(func).encode(), nl=False)  # UTF-8, as it was read, in any locale
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import click
 
+from dslc.cli import print_error
 from dslc.cli.printing import print_diagnostics
 from dslc.errors import CompileError, DslcError
 from dslc.tools.watch import saves
@@ -22,5 +23,5 @@ def watch(regenerate: Callable[[], object]) -> None:
         except CompileError as error:
             print_diagnostics(error.diagnostics)
         except (DslcError, OSError) as error:
-            click.echo(f"{click.style('error', 'red', bold=True)}: {error}", err=True)
+            print_error(error)
         click.echo(f"{time.strftime('%X')} {outcome}; watching for changes")

@@ -7,7 +7,6 @@ and their use counts are those that the rules see.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from copy import copy
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
@@ -18,7 +17,7 @@ from dslc.model.rules import Rule
 from dslc.ssa.ir import Block, Function, Value
 from dslc.ssa.ops import Dead, Forwarded
 from dslc.ssa.printer import format_node
-from dslc.ssa.ruleset import Rewriter
+from dslc.ssa.ruleset import Rewriter, RuleSet
 from dslc.ssa.target import Pass
 from dslc.tools.misses import distance, reason
 from dslc.tools.pipeline import Pipeline
@@ -115,8 +114,10 @@ class Judge:
                 self._rewritten[node, op.name] = self.pipeline.place(step, fired)
             return fired
 
-        rules = copy(step.rules)
-        rules.rewriters = {op: partial(rewrite, r) for op, r in rules.rewriters.items()}
+        rules = RuleSet(step.name)
+        for op, rewriter in step.rules.rewriters.items():
+            register = rules.on(op, step.rules.depth, step.rules.reads_uses)
+            register(partial(rewrite, rewriter))
         return step.target.bind(rules)
 
     def _history(self, node: Node, op: str) -> str | None:

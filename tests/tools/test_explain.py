@@ -149,6 +149,12 @@ def test_bad_questions(toy, words, message):
     assert message in result.stderr
 
 
+def test_a_pass_that_has_already_run_in_this_process(toy):
+    toy.write("f.ssa", times(8).replace("Num", "Const64").replace("Mul", "Mul64"))
+    assert "Lsh64x64" in toy.run("opt --target generic f.ssa").stdout
+    assert "+ v4 = Lsh64x64" in toy.run("explain --target generic f.ssa v4").stdout
+
+
 @pytest.mark.parametrize("name", Project.bundled().targets)
 def test_agrees_with_the_generated_code_on_the_corpus(name):
     """A base's passes are judged once, as its own. Outside CI a sample will do."""
