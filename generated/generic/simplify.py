@@ -7982,25 +7982,35 @@ def rewrite_Lsh32x64(v, config):
         elif v0.op is Rsh32Ux64:
             v0_0, v0_1 = v0.args
             if v0_1.op is Const64 and v0_1.auxint == v1.auxint:
-                # match: (Lsh32x64 <t> (Rsh32Ux64 x (Const64 [n])) (Const64 [n]))
+                # match: (Lsh32x64 <t> down:(Rsh32Ux64 x (Const64 [n])) (Const64 [n]))
+                # cond: down.Uses == 1
                 # result: (And32 x (Const32 <t> [int32(-1)<<uint64(n)]))
-                t = v.type
-                x = v0_0
-                n = v0_1.auxint
-                new1 = v.block.new(Const32, t, (), int32(shift_left(-1, uint64(n), 32)))
-                v.become(And32, (x, new1))
-                return "(Lsh32x64 <t> (Rsh32Ux64 x (Const64 [n])) (Const64 [n])) => (And32 x (Const32 <t> [int32(-1)<<uint64(n)]))"
+                down = v0
+                if down.uses == 1:
+                    t = v.type
+                    x = v0_0
+                    n = v0_1.auxint
+                    new1 = v.block.new(
+                        Const32, t, (), int32(shift_left(-1, uint64(n), 32))
+                    )
+                    v.become(And32, (x, new1))
+                    return "(Lsh32x64 <t> down:(Rsh32Ux64 x (Const64 [n])) (Const64 [n])) && down.Uses == 1 => (And32 x (Const32 <t> [int32(-1)<<uint64(n)]))"
         elif v0.op is Rsh32x64:
             v0_0, v0_1 = v0.args
             if v0_1.op is Const64 and v0_1.auxint == v1.auxint:
-                # match: (Lsh32x64 <t> (Rsh32x64 x (Const64 [n])) (Const64 [n]))
+                # match: (Lsh32x64 <t> down:(Rsh32x64 x (Const64 [n])) (Const64 [n]))
+                # cond: down.Uses == 1
                 # result: (And32 x (Const32 <t> [int32(-1)<<uint64(n)]))
-                t = v.type
-                x = v0_0
-                n = v0_1.auxint
-                new1 = v.block.new(Const32, t, (), int32(shift_left(-1, uint64(n), 32)))
-                v.become(And32, (x, new1))
-                return "(Lsh32x64 <t> (Rsh32x64 x (Const64 [n])) (Const64 [n])) => (And32 x (Const32 <t> [int32(-1)<<uint64(n)]))"
+                down = v0
+                if down.uses == 1:
+                    t = v.type
+                    x = v0_0
+                    n = v0_1.auxint
+                    new1 = v.block.new(
+                        Const32, t, (), int32(shift_left(-1, uint64(n), 32))
+                    )
+                    v.become(And32, (x, new1))
+                    return "(Lsh32x64 <t> down:(Rsh32x64 x (Const64 [n])) (Const64 [n])) && down.Uses == 1 => (And32 x (Const32 <t> [int32(-1)<<uint64(n)]))"
         elif v0.op is And32:
             v0_0, v0_1 = v0.args
             if v0_1.op is Const32:
@@ -8175,25 +8185,35 @@ def rewrite_Lsh64x64(v, config):
         elif v0.op is Rsh64Ux64:
             v0_0, v0_1 = v0.args
             if v0_1.op is Const64 and v0_1.auxint == v1.auxint:
-                # match: (Lsh64x64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [n]))
+                # match: (Lsh64x64 <t> down:(Rsh64Ux64 x (Const64 [n])) (Const64 [n]))
+                # cond: down.Uses == 1
                 # result: (And64 x (Const64 <t> [int64(-1)<<uint64(n)]))
-                t = v.type
-                x = v0_0
-                n = v0_1.auxint
-                new1 = v.block.new(Const64, t, (), int64(shift_left(-1, uint64(n), 64)))
-                v.become(And64, (x, new1))
-                return "(Lsh64x64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [n])) => (And64 x (Const64 <t> [int64(-1)<<uint64(n)]))"
+                down = v0
+                if down.uses == 1:
+                    t = v.type
+                    x = v0_0
+                    n = v0_1.auxint
+                    new1 = v.block.new(
+                        Const64, t, (), int64(shift_left(-1, uint64(n), 64))
+                    )
+                    v.become(And64, (x, new1))
+                    return "(Lsh64x64 <t> down:(Rsh64Ux64 x (Const64 [n])) (Const64 [n])) && down.Uses == 1 => (And64 x (Const64 <t> [int64(-1)<<uint64(n)]))"
         elif v0.op is Rsh64x64:
             v0_0, v0_1 = v0.args
             if v0_1.op is Const64 and v0_1.auxint == v1.auxint:
-                # match: (Lsh64x64 <t> (Rsh64x64 x (Const64 [n])) (Const64 [n]))
+                # match: (Lsh64x64 <t> down:(Rsh64x64 x (Const64 [n])) (Const64 [n]))
+                # cond: down.Uses == 1
                 # result: (And64 x (Const64 <t> [int64(-1)<<uint64(n)]))
-                t = v.type
-                x = v0_0
-                n = v0_1.auxint
-                new1 = v.block.new(Const64, t, (), int64(shift_left(-1, uint64(n), 64)))
-                v.become(And64, (x, new1))
-                return "(Lsh64x64 <t> (Rsh64x64 x (Const64 [n])) (Const64 [n])) => (And64 x (Const64 <t> [int64(-1)<<uint64(n)]))"
+                down = v0
+                if down.uses == 1:
+                    t = v.type
+                    x = v0_0
+                    n = v0_1.auxint
+                    new1 = v.block.new(
+                        Const64, t, (), int64(shift_left(-1, uint64(n), 64))
+                    )
+                    v.become(And64, (x, new1))
+                    return "(Lsh64x64 <t> down:(Rsh64x64 x (Const64 [n])) (Const64 [n])) && down.Uses == 1 => (And64 x (Const64 <t> [int64(-1)<<uint64(n)]))"
         elif v0.op is And64:
             v0_0, v0_1 = v0.args
             if v0_1.op is Const64:
