@@ -9,9 +9,10 @@ each op as it uses up, unless it copies an operand; that prunes most sequences.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
-from typing import NamedTuple
+from itertools import chain, islice
+from typing import NamedTuple, TypeVar
 
 from dslc.model.declarations import OpDecl
 from dslc.model.expressions import variables
@@ -22,9 +23,9 @@ from dslc.prove.compiled import Way, index_of
 from dslc.prove.sketches import ROOT, Sketch, builds_of
 
 LONGEST = 4
-_MOST_STATES = 3000  # for one rule
+_MOST_STATES = 3000  # of one length, from one rule
 _ROUNDS = 3
-_BEAM = 4  # commutative orderings that are followed at once
+_BEAM = 4
 
 # A value by the step that made it, and its place among that rule's builds.
 Site = tuple[int, int]
@@ -62,6 +63,9 @@ class _State(NamedTuple):
     tally: int | None
 
 
+_Sketched = TypeVar("_Sketched", Unrolled, _State)
+
+
 class _Move(NamedTuple):
     way: Way
     tally: int | None
@@ -85,14 +89,20 @@ class Cycles:
         """Yield the cycles that start with `first`, the shortest first."""
         empty = _State(Sketch([None]), (), (), ((ROOT, first.pattern.op, (0, 0)),), 0)
         start = _fire(empty, 0, Way(first, first.pattern), self.balances.tally(first))
-        states, seen = [start._replace(sites=())] if start else [], set()
-        for state in states:
-            for cycle in self._closings(state):
-                if cycle not in seen and not _is_repeat(cycle) and self.unroll(cycle):
+        states = [start._replace(sites=())] if start else []
+        while states:
+            for cycle in dict.fromkeys(
+                chain.from_iterable(map(self._closings, states))
+            ):
+                if not _is_repeat(cycle) and self.unroll(cycle):
                     yield cycle
-                seen.add(cycle)
-            if len(state.rules) < LONGEST and len(states) < _MOST_STATES:
-                states += filter(None, self._successors(state))
+            if len(states[0].rules) == LONGEST:
+                return
+            alike: dict[Cycle, list[_State]] = {}
+            successors = chain.from_iterable(map(self._successors, states))
+            for state in islice(filter(None, successors), _MOST_STATES):
+                alike.setdefault(Cycle(state.rules, state.sites), []).append(state)
+            states = [state for group in alike.values() for state in _smallest(group)]
 
     def _closings(self, state: _State) -> Iterator[Cycle]:
         first, fits = state.rules[0], state.sketch.may_match
@@ -128,8 +138,7 @@ class Cycles:
         length = len(cycle.rules)
         plans = [Unrolled(cycle, Sketch([None]), ())]
         for _ in range(length * max(_ROUNDS, LONGEST // length + 1)):
-            plans = [after for plan in plans for after in self._advance(plan)]
-            plans = sorted(plans, key=lambda plan: plan.sketch.fixed())[:_BEAM]
+            plans = _smallest(after for plan in plans for after in self._advance(plan))
         return [plan for plan in plans if plan.idle >= length and _is_lean(plan)]
 
     def _advance(self, plan: Unrolled) -> Iterator[Unrolled]:
@@ -146,6 +155,11 @@ class Cycles:
                 run = 0 if after.fixed() > sketch.fixed() else idle + 1
                 step = Step(way, cell, names, after.rewrite(rule, cell, names))
                 yield Unrolled(cycle, after, (*steps, step), run)
+
+
+def _smallest(orderings: Iterable[_Sketched]) -> list[_Sketched]:
+    """Commutative orderings multiply, so follow those that need the least of the input."""
+    return sorted(orderings, key=lambda each: each.sketch.fixed())[:_BEAM]
 
 
 def _fire(state: _State, at: int, way: Way, tally: int | None) -> _State | None:
