@@ -109,7 +109,7 @@ def _group(lines: Iterator[_Line]) -> Iterator[list[_Line]]:
     marked = 0  # how many of the item's lines lead up to its keyword, `(match` or arrow
     for line in lines:
         starts = _starts_item(line.code)
-        if item and not _continues(item, depth, line, starts):
+        if item and not _continues(item, depth, bool(marked), line, starts):
             yield item
             item, depth, marked = [], 0, 0
         elif marked and "=>" in line.code:
@@ -130,7 +130,9 @@ def _starts_item(code: str) -> bool:
     return bool(_MATCH.match(code) or DECLARATION.match(code))
 
 
-def _continues(item: list[_Line], depth: int, line: _Line, starts: bool) -> bool:
+def _continues(
+    item: list[_Line], depth: int, marked: bool, line: _Line, starts: bool
+) -> bool:
     first, last, code = item[0], item[-1].code, line.code
     indented = line.indent > first.indent
     if _MATCH.match(code):
@@ -143,6 +145,10 @@ def _continues(item: list[_Line], depth: int, line: _Line, starts: bool) -> bool
         return _LATER_CLAUSE.match(code) is not None
     if DECLARATION.match(first.code):
         return indented and not starts
+    if not marked:  # in the condition of an arrow rule, perhaps within `if` or `let`
+        return not starts and (
+            code[0] != "(" or last.endswith((" then", " else", " in"))
+        )
     return "@" in last and _BLOCK_AT_END.search(last) is not None
 
 

@@ -22,6 +22,8 @@ def expanded(source):
         ("(match (A x)) (result x)", ["(A x) => x"]),
         ("(match  (A x))\n(cond   a&&b)\n(result (B x))", ["(A x) && a && b => (B x)"]),
         ("(A x)\n&& f(x) &&\n(g) =>\n@x.Block\n(B\nx)", ["(A x) && f(x) && (g) => @x.Block (B x)"]),
+        ("(A x) && let y = x in\n(if y then a\n else b) || c\n=> x", ["(A x) && let y = x in (if y then a else b) || c => x"]),
+        ("(A x) && if x then a\n  else b => x", ["(A x) && if x then a else b => x"]),
         ("(A x) => x\n(B y) => f(y)\n(match (C z)) (result z)", ["(A x) => x", "(B y) => f(y)", "(C z) => z"]),
         ("(Inc(8|16) p) => ((B|H) p)", ["(Inc8 p) => (B p)", "(Inc16 p) => (H p)"]),
         ("((A|B) x y) => (C <typ.Int(8|16)> (x|y))", ["(A x y) => (C <typ.Int8> x)", "(B x y) => (C <typ.Int16> y)"]),
