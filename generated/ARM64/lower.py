@@ -7373,24 +7373,24 @@ def rewrite_SBFX(v, config):
                     return "(SBFX [f] (ANDconst [c] x)) && keeps(c, fieldMask(f)) => (SBFX [f] x)"
         elif v0.op is SRLconst:
             # match: (SBFX [f] (SRLconst [n] x))
-            # cond: top(f)+n <= 64
-            # result: (SBFX [BitField{f.lsb+n, f.width}] x)
+            # cond: f.lsb == 0 && f.width+n <= 64
+            # result: (SBFX [BitField{n, f.width}] x)
             f = v.auxint
             n = v0.auxint
-            if int64(top(f) + n) <= 64:
+            if f.lsb == 0 and int64(f.width + n) <= 64:
                 x = v0.args[0]
-                v.become(SBFX, (x,), RecordBitField(int64(f.lsb + n), f.width))
-                return "(SBFX [f] (SRLconst [n] x)) && top(f)+n <= 64 => (SBFX [BitField{f.lsb+n, f.width}] x)"
+                v.become(SBFX, (x,), RecordBitField(n, f.width))
+                return "(SBFX [f] (SRLconst [n] x)) && f.lsb == 0 && f.width+n <= 64 => (SBFX [BitField{n, f.width}] x)"
         elif v0.op is SRAconst:
             # match: (SBFX [f] (SRAconst [n] x))
-            # cond: top(f)+n <= 64
-            # result: (SBFX [BitField{f.lsb+n, f.width}] x)
+            # cond: f.lsb == 0 && f.width+n <= 64
+            # result: (SBFX [BitField{n, f.width}] x)
             f = v.auxint
             n = v0.auxint
-            if int64(top(f) + n) <= 64:
+            if f.lsb == 0 and int64(f.width + n) <= 64:
                 x = v0.args[0]
-                v.become(SBFX, (x,), RecordBitField(int64(f.lsb + n), f.width))
-                return "(SBFX [f] (SRAconst [n] x)) && top(f)+n <= 64 => (SBFX [BitField{f.lsb+n, f.width}] x)"
+                v.become(SBFX, (x,), RecordBitField(n, f.width))
+                return "(SBFX [f] (SRAconst [n] x)) && f.lsb == 0 && f.width+n <= 64 => (SBFX [BitField{n, f.width}] x)"
         elif v0.op is UBFX:
             # match: (SBFX [f] (UBFX [g] x))
             # cond: top(f) <= g.width
@@ -7411,19 +7411,6 @@ def rewrite_SBFX(v, config):
                 x = v0.args[0]
                 v.become(SBFX, (x,), RecordBitField(int64(f.lsb + g.lsb), f.width))
                 return "(SBFX [f] (SBFX [g] x)) && top(f) <= g.width => (SBFX [BitField{f.lsb+g.lsb, f.width}] x)"
-            # match: (SBFX [f] (SBFX [g] x))
-            # cond: f.lsb < g.width && g.width < top(f)
-            # result: (SBFX [BitField{f.lsb+g.lsb, g.width-f.lsb}] x)
-            f = v.auxint
-            g = v0.auxint
-            if f.lsb < g.width and g.width < top(f):
-                x = v0.args[0]
-                v.become(
-                    SBFX,
-                    (x,),
-                    RecordBitField(int64(f.lsb + g.lsb), int64(g.width - f.lsb)),
-                )
-                return "(SBFX [f] (SBFX [g] x)) && f.lsb < g.width && g.width < top(f) => (SBFX [BitField{f.lsb+g.lsb, g.width-f.lsb}] x)"
         elif v0.op is SLLconst:
             # match: (SBFX [f] (SLLconst [n] x))
             # cond: n <= f.lsb
@@ -7435,16 +7422,14 @@ def rewrite_SBFX(v, config):
                 v.become(SBFX, (x,), RecordBitField(int64(f.lsb - n), f.width))
                 return "(SBFX [f] (SLLconst [n] x)) && n <= f.lsb => (SBFX [BitField{f.lsb-n, f.width}] x)"
             # match: (SBFX [f] (SLLconst [n] x))
-            # cond: f.lsb < n && n < top(f)
-            # result: (SBFIZ [BitField{n-f.lsb, top(f)-n}] x)
+            # cond: f.lsb == 0 && n < f.width
+            # result: (SBFIZ [BitField{n, f.width-n}] x)
             f = v.auxint
             n = v0.auxint
-            if f.lsb < n and n < top(f):
+            if f.lsb == 0 and n < f.width:
                 x = v0.args[0]
-                v.become(
-                    SBFIZ, (x,), RecordBitField(int64(n - f.lsb), int64(top(f) - n))
-                )
-                return "(SBFX [f] (SLLconst [n] x)) && f.lsb < n && n < top(f) => (SBFIZ [BitField{n-f.lsb, top(f)-n}] x)"
+                v.become(SBFIZ, (x,), RecordBitField(n, int64(f.width - n)))
+                return "(SBFX [f] (SLLconst [n] x)) && f.lsb == 0 && n < f.width => (SBFIZ [BitField{n, f.width-n}] x)"
         elif v0.op is UBFIZ:
             # match: (SBFX [f] (UBFIZ [g] x))
             # cond: g.lsb <= f.lsb && top(f) <= top(g)
@@ -7910,15 +7895,15 @@ def rewrite_SRAconst(v, config):
             return "(SRAconst [n] (SLLconst [k] x)) && n < k => (SBFIZ [BitField{k-n, 64-k}] x)"
     elif v0.op is SBFX:
         # match: (SRAconst [n] s:(SBFX [f] x))
-        # cond: s.Uses == 1 && n < f.width
-        # result: (SBFX [BitField{f.lsb+n, f.width-n}] x)
+        # cond: s.Uses == 1 && f.lsb == 0 && n < f.width
+        # result: (SBFX [BitField{n, f.width-n}] x)
         n = v.auxint
         s = v0
         f = v0.auxint
-        if s.uses == 1 and n < f.width:
+        if s.uses == 1 and f.lsb == 0 and n < f.width:
             x = v0.args[0]
-            v.become(SBFX, (x,), RecordBitField(int64(f.lsb + n), int64(f.width - n)))
-            return "(SRAconst [n] s:(SBFX [f] x)) && s.Uses == 1 && n < f.width => (SBFX [BitField{f.lsb+n, f.width-n}] x)"
+            v.become(SBFX, (x,), RecordBitField(n, int64(f.width - n)))
+            return "(SRAconst [n] s:(SBFX [f] x)) && s.Uses == 1 && f.lsb == 0 && n < f.width => (SBFX [BitField{n, f.width-n}] x)"
         # match: (SRAconst [n] (SBFX [f] x))
         # cond: n >= f.width
         # result: (SBFX [BitField{top(f)-1, 1}] x)
@@ -9164,20 +9149,20 @@ def rewrite_BlockEQ(b, config):
         return "(EQ (InvertFlags f) yes no) => (EQ f yes no)"
     elif v0.op is FlagConstant:
         # match: (EQ (FlagConstant [bits]) yes no)
-        # cond: holds(Equal, flagsOf(bits))
+        # cond: flagsOf(bits).eq
         # result: (First yes no)
         bits = v0.auxint
-        if holds_Op_Order(Equal, flagsOf(bits)):
+        if flagsOf(bits).eq:
             b.become(BlockFirst)
-            return "(EQ (FlagConstant [bits]) yes no) && holds(Equal, flagsOf(bits)) => (First yes no)"
+            return "(EQ (FlagConstant [bits]) yes no) && flagsOf(bits).eq => (First yes no)"
         # match: (EQ (FlagConstant [bits]) yes no)
-        # cond: !holds(Equal, flagsOf(bits))
+        # cond: !flagsOf(bits).eq
         # result: (First no yes)
         bits = v0.auxint
-        if not holds_Op_Order(Equal, flagsOf(bits)):
+        if not flagsOf(bits).eq:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(EQ (FlagConstant [bits]) yes no) && !holds(Equal, flagsOf(bits)) => (First no yes)"
+            return "(EQ (FlagConstant [bits]) yes no) && !flagsOf(bits).eq => (First no yes)"
 
 
 @RULES.on(BlockFGE, depth=3)
@@ -9235,20 +9220,20 @@ def rewrite_BlockGE(b, config):
         return "(GE (InvertFlags f) yes no) => (LE f yes no)"
     elif v0.op is FlagConstant:
         # match: (GE (FlagConstant [bits]) yes no)
-        # cond: holds(GreaterEqual, flagsOf(bits))
-        # result: (First yes no)
-        bits = v0.auxint
-        if holds_Op_Order(GreaterEqual, flagsOf(bits)):
-            b.become(BlockFirst)
-            return "(GE (FlagConstant [bits]) yes no) && holds(GreaterEqual, flagsOf(bits)) => (First yes no)"
-        # match: (GE (FlagConstant [bits]) yes no)
-        # cond: !holds(GreaterEqual, flagsOf(bits))
+        # cond: flagsOf(bits).lt
         # result: (First no yes)
         bits = v0.auxint
-        if not holds_Op_Order(GreaterEqual, flagsOf(bits)):
+        if flagsOf(bits).lt:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(GE (FlagConstant [bits]) yes no) && !holds(GreaterEqual, flagsOf(bits)) => (First no yes)"
+            return "(GE (FlagConstant [bits]) yes no) && flagsOf(bits).lt => (First no yes)"
+        # match: (GE (FlagConstant [bits]) yes no)
+        # cond: !flagsOf(bits).lt
+        # result: (First yes no)
+        bits = v0.auxint
+        if not flagsOf(bits).lt:
+            b.become(BlockFirst)
+            return "(GE (FlagConstant [bits]) yes no) && !flagsOf(bits).lt => (First yes no)"
 
 
 @RULES.on(BlockGT, depth=3)
@@ -9262,20 +9247,20 @@ def rewrite_BlockGT(b, config):
         return "(GT (InvertFlags f) yes no) => (LT f yes no)"
     elif v0.op is FlagConstant:
         # match: (GT (FlagConstant [bits]) yes no)
-        # cond: holds(GreaterThan, flagsOf(bits))
+        # cond: flagsOf(bits).gt
         # result: (First yes no)
         bits = v0.auxint
-        if holds_Op_Order(GreaterThan, flagsOf(bits)):
+        if flagsOf(bits).gt:
             b.become(BlockFirst)
-            return "(GT (FlagConstant [bits]) yes no) && holds(GreaterThan, flagsOf(bits)) => (First yes no)"
+            return "(GT (FlagConstant [bits]) yes no) && flagsOf(bits).gt => (First yes no)"
         # match: (GT (FlagConstant [bits]) yes no)
-        # cond: !holds(GreaterThan, flagsOf(bits))
+        # cond: !flagsOf(bits).gt
         # result: (First no yes)
         bits = v0.auxint
-        if not holds_Op_Order(GreaterThan, flagsOf(bits)):
+        if not flagsOf(bits).gt:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(GT (FlagConstant [bits]) yes no) && !holds(GreaterThan, flagsOf(bits)) => (First no yes)"
+            return "(GT (FlagConstant [bits]) yes no) && !flagsOf(bits).gt => (First no yes)"
 
 
 @RULES.on(BlockIf, depth=3)
@@ -9418,20 +9403,20 @@ def rewrite_BlockLE(b, config):
         return "(LE (InvertFlags f) yes no) => (GE f yes no)"
     elif v0.op is FlagConstant:
         # match: (LE (FlagConstant [bits]) yes no)
-        # cond: holds(LessEqual, flagsOf(bits))
-        # result: (First yes no)
-        bits = v0.auxint
-        if holds_Op_Order(LessEqual, flagsOf(bits)):
-            b.become(BlockFirst)
-            return "(LE (FlagConstant [bits]) yes no) && holds(LessEqual, flagsOf(bits)) => (First yes no)"
-        # match: (LE (FlagConstant [bits]) yes no)
-        # cond: !holds(LessEqual, flagsOf(bits))
+        # cond: flagsOf(bits).gt
         # result: (First no yes)
         bits = v0.auxint
-        if not holds_Op_Order(LessEqual, flagsOf(bits)):
+        if flagsOf(bits).gt:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(LE (FlagConstant [bits]) yes no) && !holds(LessEqual, flagsOf(bits)) => (First no yes)"
+            return "(LE (FlagConstant [bits]) yes no) && flagsOf(bits).gt => (First no yes)"
+        # match: (LE (FlagConstant [bits]) yes no)
+        # cond: !flagsOf(bits).gt
+        # result: (First yes no)
+        bits = v0.auxint
+        if not flagsOf(bits).gt:
+            b.become(BlockFirst)
+            return "(LE (FlagConstant [bits]) yes no) && !flagsOf(bits).gt => (First yes no)"
 
 
 @RULES.on(BlockLT, depth=3)
@@ -9445,20 +9430,20 @@ def rewrite_BlockLT(b, config):
         return "(LT (InvertFlags f) yes no) => (GT f yes no)"
     elif v0.op is FlagConstant:
         # match: (LT (FlagConstant [bits]) yes no)
-        # cond: holds(LessThan, flagsOf(bits))
+        # cond: flagsOf(bits).lt
         # result: (First yes no)
         bits = v0.auxint
-        if holds_Op_Order(LessThan, flagsOf(bits)):
+        if flagsOf(bits).lt:
             b.become(BlockFirst)
-            return "(LT (FlagConstant [bits]) yes no) && holds(LessThan, flagsOf(bits)) => (First yes no)"
+            return "(LT (FlagConstant [bits]) yes no) && flagsOf(bits).lt => (First yes no)"
         # match: (LT (FlagConstant [bits]) yes no)
-        # cond: !holds(LessThan, flagsOf(bits))
+        # cond: !flagsOf(bits).lt
         # result: (First no yes)
         bits = v0.auxint
-        if not holds_Op_Order(LessThan, flagsOf(bits)):
+        if not flagsOf(bits).lt:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(LT (FlagConstant [bits]) yes no) && !holds(LessThan, flagsOf(bits)) => (First no yes)"
+            return "(LT (FlagConstant [bits]) yes no) && !flagsOf(bits).lt => (First no yes)"
 
 
 @RULES.on(BlockNE, depth=3)
@@ -9472,20 +9457,20 @@ def rewrite_BlockNE(b, config):
         return "(NE (InvertFlags f) yes no) => (NE f yes no)"
     elif v0.op is FlagConstant:
         # match: (NE (FlagConstant [bits]) yes no)
-        # cond: holds(NotEqual, flagsOf(bits))
-        # result: (First yes no)
-        bits = v0.auxint
-        if holds_Op_Order(NotEqual, flagsOf(bits)):
-            b.become(BlockFirst)
-            return "(NE (FlagConstant [bits]) yes no) && holds(NotEqual, flagsOf(bits)) => (First yes no)"
-        # match: (NE (FlagConstant [bits]) yes no)
-        # cond: !holds(NotEqual, flagsOf(bits))
+        # cond: flagsOf(bits).eq
         # result: (First no yes)
         bits = v0.auxint
-        if not holds_Op_Order(NotEqual, flagsOf(bits)):
+        if flagsOf(bits).eq:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(NE (FlagConstant [bits]) yes no) && !holds(NotEqual, flagsOf(bits)) => (First no yes)"
+            return "(NE (FlagConstant [bits]) yes no) && flagsOf(bits).eq => (First no yes)"
+        # match: (NE (FlagConstant [bits]) yes no)
+        # cond: !flagsOf(bits).eq
+        # result: (First yes no)
+        bits = v0.auxint
+        if not flagsOf(bits).eq:
+            b.become(BlockFirst)
+            return "(NE (FlagConstant [bits]) yes no) && !flagsOf(bits).eq => (First yes no)"
 
 
 @RULES.on(BlockUGE, depth=3)
@@ -9499,20 +9484,20 @@ def rewrite_BlockUGE(b, config):
         return "(UGE (InvertFlags f) yes no) => (ULE f yes no)"
     elif v0.op is FlagConstant:
         # match: (UGE (FlagConstant [bits]) yes no)
-        # cond: holds(GreaterEqualU, flagsOf(bits))
-        # result: (First yes no)
-        bits = v0.auxint
-        if holds_Op_Order(GreaterEqualU, flagsOf(bits)):
-            b.become(BlockFirst)
-            return "(UGE (FlagConstant [bits]) yes no) && holds(GreaterEqualU, flagsOf(bits)) => (First yes no)"
-        # match: (UGE (FlagConstant [bits]) yes no)
-        # cond: !holds(GreaterEqualU, flagsOf(bits))
+        # cond: flagsOf(bits).ltu
         # result: (First no yes)
         bits = v0.auxint
-        if not holds_Op_Order(GreaterEqualU, flagsOf(bits)):
+        if flagsOf(bits).ltu:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(UGE (FlagConstant [bits]) yes no) && !holds(GreaterEqualU, flagsOf(bits)) => (First no yes)"
+            return "(UGE (FlagConstant [bits]) yes no) && flagsOf(bits).ltu => (First no yes)"
+        # match: (UGE (FlagConstant [bits]) yes no)
+        # cond: !flagsOf(bits).ltu
+        # result: (First yes no)
+        bits = v0.auxint
+        if not flagsOf(bits).ltu:
+            b.become(BlockFirst)
+            return "(UGE (FlagConstant [bits]) yes no) && !flagsOf(bits).ltu => (First yes no)"
 
 
 @RULES.on(BlockUGT, depth=3)
@@ -9526,20 +9511,20 @@ def rewrite_BlockUGT(b, config):
         return "(UGT (InvertFlags f) yes no) => (ULT f yes no)"
     elif v0.op is FlagConstant:
         # match: (UGT (FlagConstant [bits]) yes no)
-        # cond: holds(GreaterThanU, flagsOf(bits))
+        # cond: flagsOf(bits).gtu
         # result: (First yes no)
         bits = v0.auxint
-        if holds_Op_Order(GreaterThanU, flagsOf(bits)):
+        if flagsOf(bits).gtu:
             b.become(BlockFirst)
-            return "(UGT (FlagConstant [bits]) yes no) && holds(GreaterThanU, flagsOf(bits)) => (First yes no)"
+            return "(UGT (FlagConstant [bits]) yes no) && flagsOf(bits).gtu => (First yes no)"
         # match: (UGT (FlagConstant [bits]) yes no)
-        # cond: !holds(GreaterThanU, flagsOf(bits))
+        # cond: !flagsOf(bits).gtu
         # result: (First no yes)
         bits = v0.auxint
-        if not holds_Op_Order(GreaterThanU, flagsOf(bits)):
+        if not flagsOf(bits).gtu:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(UGT (FlagConstant [bits]) yes no) && !holds(GreaterThanU, flagsOf(bits)) => (First no yes)"
+            return "(UGT (FlagConstant [bits]) yes no) && !flagsOf(bits).gtu => (First no yes)"
 
 
 @RULES.on(BlockULE, depth=3)
@@ -9553,20 +9538,20 @@ def rewrite_BlockULE(b, config):
         return "(ULE (InvertFlags f) yes no) => (UGE f yes no)"
     elif v0.op is FlagConstant:
         # match: (ULE (FlagConstant [bits]) yes no)
-        # cond: holds(LessEqualU, flagsOf(bits))
-        # result: (First yes no)
-        bits = v0.auxint
-        if holds_Op_Order(LessEqualU, flagsOf(bits)):
-            b.become(BlockFirst)
-            return "(ULE (FlagConstant [bits]) yes no) && holds(LessEqualU, flagsOf(bits)) => (First yes no)"
-        # match: (ULE (FlagConstant [bits]) yes no)
-        # cond: !holds(LessEqualU, flagsOf(bits))
+        # cond: flagsOf(bits).gtu
         # result: (First no yes)
         bits = v0.auxint
-        if not holds_Op_Order(LessEqualU, flagsOf(bits)):
+        if flagsOf(bits).gtu:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(ULE (FlagConstant [bits]) yes no) && !holds(LessEqualU, flagsOf(bits)) => (First no yes)"
+            return "(ULE (FlagConstant [bits]) yes no) && flagsOf(bits).gtu => (First no yes)"
+        # match: (ULE (FlagConstant [bits]) yes no)
+        # cond: !flagsOf(bits).gtu
+        # result: (First yes no)
+        bits = v0.auxint
+        if not flagsOf(bits).gtu:
+            b.become(BlockFirst)
+            return "(ULE (FlagConstant [bits]) yes no) && !flagsOf(bits).gtu => (First yes no)"
 
 
 @RULES.on(BlockULT, depth=3)
@@ -9580,17 +9565,17 @@ def rewrite_BlockULT(b, config):
         return "(ULT (InvertFlags f) yes no) => (UGT f yes no)"
     elif v0.op is FlagConstant:
         # match: (ULT (FlagConstant [bits]) yes no)
-        # cond: holds(LessThanU, flagsOf(bits))
+        # cond: flagsOf(bits).ltu
         # result: (First yes no)
         bits = v0.auxint
-        if holds_Op_Order(LessThanU, flagsOf(bits)):
+        if flagsOf(bits).ltu:
             b.become(BlockFirst)
-            return "(ULT (FlagConstant [bits]) yes no) && holds(LessThanU, flagsOf(bits)) => (First yes no)"
+            return "(ULT (FlagConstant [bits]) yes no) && flagsOf(bits).ltu => (First yes no)"
         # match: (ULT (FlagConstant [bits]) yes no)
-        # cond: !holds(LessThanU, flagsOf(bits))
+        # cond: !flagsOf(bits).ltu
         # result: (First no yes)
         bits = v0.auxint
-        if not holds_Op_Order(LessThanU, flagsOf(bits)):
+        if not flagsOf(bits).ltu:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(ULT (FlagConstant [bits]) yes no) && !holds(LessThanU, flagsOf(bits)) => (First no yes)"
+            return "(ULT (FlagConstant [bits]) yes no) && !flagsOf(bits).ltu => (First no yes)"
