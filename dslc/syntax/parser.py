@@ -48,7 +48,10 @@ def parse_text(text: str, start: str = "start") -> Any:
     try:
         root = _lark().parse(text, start)
     except UnexpectedInput as error:
-        raise _unbalanced(text) or _explain(text, start, error) from None
+        # A terminal's colour code has a `[`, but that is not what is wrong with it.
+        stray = text[error.pos_in_stream or 0 :][:1]
+        unbalanced = stray.isprintable() and _unbalanced(text)
+        raise unbalanced or _explain(text, start, error) from None
     if len(text) > limits.NESTING:
         _check_nesting(root)
     return root

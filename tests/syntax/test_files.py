@@ -56,6 +56,7 @@ def test_rules_read_as_written(text, rules):
         ("(A x) => x y", ("trailing-text", 2, 12)),
         ("(A x) => (B x) (C x)", ("trailing-text", 2, 16)),
         ("(match (A x)) (result x x)", ("trailing-text", 2, 25)),
+        ("(A \x1b[1mx) => x", ("syntax", 2, 4)),
         ("(Ld(|U) x) => x", ("syntax", 2, 5)),
         ("((A|B) x) => ((C|D|E) x)", ("alternation", 2, 15)),
     ],
