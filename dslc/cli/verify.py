@@ -22,9 +22,12 @@ from dslc.cli.printing import (
 )
 
 if TYPE_CHECKING:
+    from dslc.prove.policy import Policy
     from dslc.prove.verdicts import Record
 
 T = TypeVar("T")
+
+_MOST_MISSING = 20
 
 
 def _shard(_: object, __: object, text: str) -> tuple[int, int]:
@@ -89,16 +92,17 @@ def command(
     selection = select(files, target)
     print_diagnostics(selection.diagnostics)
     cache = None if no_cache else Cache()
-    work = runner.shard(plan(selection, Policy(effort), cache), *shard)
+    policy = Policy(effort)
+    work = runner.shard(plan(selection, policy, cache), *shard)
     records = runner.run(work, cache, jobs, _with_progress)
     errors = len(errors_in(selection.diagnostics))
-    lines = map(_as_json, records) if as_json else _report(records, errors)
+    lines = map(_as_json, records) if as_json else _report(records, errors, policy)
     for line in lines:
         click.echo(line)
     if github:
         annotate_diagnostics(selection.diagnostics)
-        _annotate(records)
-    if errors or not all(record.passes for record in records):
+        _annotate(records, policy)
+    if errors or any(policy.fails(r.outcome.verdict) for r in records):
         raise click.exceptions.Exit(FINDINGS)
 
 
@@ -110,12 +114,12 @@ def _with_progress(results: Iterable[T], count: int) -> Iterator[T]:
         yield from bar
 
 
-def _annotate(records: list[Record]) -> None:
+def _annotate(records: list[Record], policy: Policy) -> None:
     for record in records:
         place = record.subject.origin.source.name, record.subject.origin.line
         for warning in record.warnings:
             annotate("warning", *place, "dslc verify", warning)
-        if not record.passes:
+        if policy.fails(record.outcome.verdict):
             message = click.unstyle(_finding(record)).partition("\n")[2]
             annotate("error", *place, record.outcome.verdict, dedent(message).rstrip())
 
@@ -141,7 +145,7 @@ def _as_json(record: Record) -> str:
     )
 
 
-def _report(records: list[Record], errors: int) -> Iterator[str]:
+def _report(records: list[Record], errors: int, policy: Policy) -> Iterator[str]:
     from dslc.model.nodes import count
     from dslc.prove.verdicts import VERDICTS
 
@@ -150,7 +154,7 @@ def _report(records: list[Record], errors: int) -> Iterator[str]:
         for warning in record.warnings:
             heading = click.style("warning", "yellow", bold=True)
             yield f"{heading}: {subject.place}\n  {subject.clauses}\n  {warning}\n"
-        if not record.passes:
+        if policy.fails(record.outcome.verdict):
             yield _finding(record)
     waived = (r for r in records if r.outcome.verdict == "waived")
     for (place, reason), rules in Counter(
@@ -161,6 +165,10 @@ def _report(records: list[Record], errors: int) -> Iterator[str]:
         Counter(t for r in records for t in r.outcome.trusted).items()
     ):
         yield f"trusted: {name} ({count(rules, 'rule')})"
+    blocked = (r for r in records if r.outcome.verdict == "unsupported")
+    missing = Counter(name for r in blocked for name in r.outcome.missing)
+    for name, rules in missing.most_common(_MOST_MISSING):
+        yield f"missing: {name} ({count(rules, 'rule')})"
     tally = Counter(record.outcome.verdict for record in records)
     totals = [
         f"{tally[v]:,} {v}" for v in reversed(VERDICTS) if tally[v] or v == "proved"

@@ -52,6 +52,7 @@ class Case:
     # The answer to each `choose` so far, and how many there were to pick from.
     trail: list[tuple[int, int]] = field(default_factory=list)
     asked: int = 0
+    fuses: bool = True  # if not, `fma` rounds its product
 
     assumptions: list[Formula] = field(default_factory=list)
     # Beyond these the encoding is not exact. A proof must show them; each has a reason.
@@ -70,6 +71,7 @@ class Case:
     distances: list[Bits] = field(default_factory=list)  # see `memory.Unknown`
     undefined: list[z3.ExprRef] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
+    models: list[z3.ModelRef] = field(default_factory=list)  # met along the way
     steps: list[Step] = field(default_factory=list)
     options: dict[str, Term] = field(default_factory=dict)
     calls: dict[Hashable, list[tuple[Sequence[Term], Term]]] = field(

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import z3
 
 from dslc.model import types
+from dslc.model.declarations import Helper
 from dslc.model.types import ExprType, FloatType, RecordType
 from dslc.prove import memory, values
 from dslc.prove.concrete import Concrete
@@ -63,29 +64,29 @@ def _given(concrete: Concrete, claim: Claim) -> Iterator[str]:
         yield f"{name} = {show(concrete, of, term)}"
     for name, value in concrete.options.items():
         yield f"config.{name} = {value}"
-    named = [node for node in case.nodes if node.name.isidentifier()]
-    for node in named:
-        if concrete.attribute(node, "Uses", 1) != 1:
-            yield f"{node.name}.Uses = {concrete.attribute(node, 'Uses', 1)}"
-    for helper, calls in case.calls.items():
-        for args, result in calls if helper != "address" else ():
-            pairs = zip(helper.params, args, strict=True)  # type: ignore[attr-defined]
-            shown = ", ".join(_argument(concrete, p.type, arg) for p, arg in pairs)
-            yield f"{helper.name}({shown}) = {show(concrete, helper.result.type, result)}"  # type: ignore[attr-defined]
     for node in case.nodes:
-        if (
-            node.op and z3.is_app_of(node.stored, z3.Z3_OP_CONCAT)
-            if z3.is_expr(node.stored)
-            else False
-        ):
-            junk = node.stored.arg(0)
-            if junk.decl().name().startswith("junk") and concrete.number(junk):
-                yield f"{concrete.number(junk):#x} above the {node.op}"
+        if (uses := concrete.attribute(node, "Uses", 1)) != 1:
+            yield f"{_name(node)}.Uses = {uses}"
+        if node.op and node.junk is not None and concrete.number(node.junk):
+            yield f"{concrete.number(node.junk):#x} above the bits of {_name(node)}"
+    for helper, calls in case.calls.items():
+        if isinstance(helper, Helper):
+            for args, result in calls:
+                pairs = zip(helper.params, args, strict=True)
+                shown = ", ".join(_argument(concrete, p.type, a) for p, a in pairs)
+                value = show(concrete, helper.result.type, result)
+                yield f"{helper.name}({shown}) = {value}"
+
+
+def _name(node: Node) -> str:
+    return (
+        node.name if node.name.isidentifier() else f"({node.op} …)" if node.op else "_"
+    )
 
 
 def _argument(concrete: Concrete, of: ExprType, term: Term) -> str:
     if isinstance(term, Node):
-        return term.name if term.name.isidentifier() else f"({term.op or '_'})"
+        return _name(term)
     return show(concrete, of, term)
 
 
@@ -104,6 +105,8 @@ def show(concrete: Concrete, of: ExprType, term: Term, both: bool = False) -> st
     if types.is_integer(of) or isinstance(of, FloatType) or of is types.MEM:
         return _held(concrete, of, term, both)
     value = concrete.value(of, term)
+    if of is types.BLOCK:
+        return f"b{concrete.number(term)}"
     if of is types.BOOL:
         return str(value).lower()
     return (

@@ -6,7 +6,7 @@ split by its number of bits, which fixes any shift count that it determines.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import combinations, product
 from math import floor
@@ -36,6 +36,7 @@ from dslc.prove.unbounded import DIVISIONS, Range, Translation, Tree
 
 _MOST_VARIABLES = 3
 _EACH = 400_000
+_MOST_UNDECIDED = 3
 _MOST_CUTS, _NEAR = 8, 3
 
 
@@ -73,12 +74,25 @@ def solve_over_integers(goal: Formula, budget: Budget) -> Answer:
     variables = list(dividends | divisors)
     if len(variables) > _MOST_VARIABLES:
         return UNDECIDED
-    for ranges in product(*(_signs(v.width, v in divisors) for v in variables)):
-        case = dict(zip(variables, ranges, strict=True))
-        answer = _solve_within(root, case, list(divisors), budget)
-        if not answer.impossible:
+    cases = product(*(_signs(v.width, v in divisors) for v in variables))
+    return _together(
+        _solve_within(
+            root, dict(zip(variables, ranges, strict=True)), list(divisors), budget
+        )
+        for ranges in cases
+    )
+
+
+def _together(parts: Iterable[Answer]) -> Answer:
+    """Go on a little past an undecided part, since a later one may have a model."""
+    undecided = 0
+    for answer in parts:
+        undecided += not answer.decided
+        if answer.model is not None:
             return answer
-    return IMPOSSIBLE
+        if undecided == _MOST_UNDECIDED:
+            break
+    return Answer(not undecided)
 
 
 def _variables(term: z3.ExprRef) -> Iterator[Bits]:
@@ -90,24 +104,49 @@ def _variables(term: z3.ExprRef) -> Iterator[Bits]:
 
 
 def _solve_within(
-    root: Tree, ranges: dict[Tree, Range], unsplit: Sequence[Tree], budget: Budget
+    root: Tree,
+    ranges: dict[Tree, Range],
+    divisors: Sequence[Tree],
+    budget: Budget,
+    may_split: bool = True,
 ) -> Answer:
+    if budget.left <= 0:
+        return UNDECIDED
     translation = Translation(ranges, z3.RealSort())
-    formula = translation.of(root)
-    if formula is FALSE:
+    if translation.of(root) is FALSE:
         return IMPOSSIBLE
-    unsplit = [v for v in unsplit if ranges[v][0] != ranges[v][1]]
-    if not (translation.vague and unsplit):
+    varying = [v for v in divisors if ranges[v][0] != ranges[v][1]]
+    may_split &= len(varying) == 1
+    if not (translation.vague and may_split):
         answer = _solve_over_reals(root, translation, budget)
         if answer.decided:
             return answer
-    if len(unsplit) != 1:
-        return UNDECIDED
-    for part in _magnitudes(*ranges[unsplit[0]]):
-        answer = _solve_within(root, ranges | {unsplit[0]: part}, (), budget)
-        if not answer.impossible:
-            return answer
-    return IMPOSSIBLE
+    if may_split:
+        parts = ({varying[0]: part} for part in _magnitudes(*ranges[varying[0]]))
+        return _together(
+            _solve_within(root, ranges | p, varying, budget, False) for p in parts
+        )
+    # With one divisor the problem is linear, and z3 can search the integers for a model.
+    for end in (0, 1) if len(varying) <= 1 else ():
+        linear = Translation(
+            ranges | {v: (ranges[v][end], ranges[v][end]) for v in varying},
+            z3.IntSort(),
+        )
+        formula = all_of([linear.of(root), *linear.facts])
+        model = budget.check(formula, _EACH // 8).model
+        if model is not None and (found := _nearest(root, linear, model)).decided:
+            return found
+    return UNDECIDED
+
+
+def _nearest(root: Tree, translation: Translation, model: Model) -> Answer:
+    """Round a model of the translation, which may give one of the vectors."""
+    found = model_of(
+        (tree.term, number(round(_value(model, translation.term(n))), tree.width))
+        for tree, n in translation.done.items()
+        if tree.width and tree.kind == z3.Z3_OP_UNINTERPRETED
+    )
+    return Answer(True, found) if is_true_in(found, root.term) else UNDECIDED
 
 
 def _solve_over_reals(root: Tree, translation: Translation, budget: Budget) -> Answer:
@@ -115,21 +154,14 @@ def _solve_over_reals(root: Tree, translation: Translation, budget: Budget) -> A
     solver.add(all_of([translation.of(root), *translation.facts]))
     quotients = [q.value for q, _, _ in translation.quotients.values()]
     gaps = [gap for a, b in combinations(quotients, 2) for gap in (a - b, a + b)]
+    gaps += quotients
     for _ in range(_MOST_CUTS):
         answer = budget.ask(solver, _EACH)
         if answer.model is None:
             return answer
-        nearest = model_of(
-            (
-                tree.term,
-                number(round(_value(answer.model, translation.term(n))), tree.width),
-            )
-            for tree, n in translation.done.items()
-            if tree.width and tree.kind == z3.Z3_OP_UNINTERPRETED
-        )
-        if is_true_in(nearest, root.term):
-            return Answer(True, nearest)
-        # Two quotients that are nearly alike still differ by a whole number.
+        if (found := _nearest(root, translation, answer.model)).decided:
+            return found
+        # A small quotient is a whole number, and so is the gap between two close ones.
         values = ((gap, _value(answer.model, gap)) for gap in gaps)
         cuts = [
             any_of([gap <= floor(value), gap >= floor(value) + 1])
@@ -143,7 +175,7 @@ def _solve_over_reals(root: Tree, translation: Translation, budget: Budget) -> A
 
 
 def _value(model: Model, term: z3.ArithRef) -> Fraction:
-    value = value_in(model, term)
+    value = value_in(model, z3.ToReal(term) if term.is_int() else term)
     found: Fraction = (
         value.approx() if z3.is_algebraic_value(value) else value
     ).as_fraction()

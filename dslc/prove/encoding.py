@@ -19,6 +19,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 import z3
@@ -279,7 +280,7 @@ def _can_merge(pattern: Pattern, instances: list[Instance]) -> bool:
 
 def _aux_type(case: Case, instances: list[Instance]) -> ssa_types.TypeTerm:
     held = (ssa_types.held_by(i.aux_kind or kinds.ANY) for i in instances)
-    return ssa_types.one_of([of for each in held for of in each], case.bits)
+    return ssa_types.one_of([*dict.fromkeys(chain.from_iterable(held))], case.bits)
 
 
 def rewrite(case: Case, found: Match) -> Rewrite:

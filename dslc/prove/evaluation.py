@@ -305,6 +305,8 @@ class _Evaluator:
             return self.of_value(expr, first, args[1:], path)
         if of is types.TYPE:
             return self.of_type(name, first, args[1:], path)
+        if name == "fma" and not case.fuses:
+            return floats.arithmetic("+", floats.arithmetic("*", *args[:2]), args[2])
         if isinstance(of, FloatType):
             return _of_floats(name, args)
         match name:

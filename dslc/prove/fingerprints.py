@@ -106,10 +106,9 @@ class Fingerprints:
         return repr(sorted(thing) if kind is frozenset else thing)
 
     def _fields(self, thing: Any) -> str:
-        parts: Iterable[Any] = (
-            getattr(thing, name) for name in _field_names(type(thing))
-        )
-        return f"{type(thing).__name__}({','.join(map(self._describe, parts))})"
+        kind: type = type(thing)
+        parts: Iterable[Any] = (getattr(thing, name) for name in _field_names(kind))
+        return f"{kind.__name__}({','.join(map(self._describe, parts))})"
 
     def _declaration(self, thing: OpDecl | Helper | ExprType) -> str:
         if isinstance(thing, RecordType):

@@ -107,6 +107,16 @@ def rotate_left(x: Bits, count: Bits) -> Bits:
     return x << count | z3.LShR(x, width - count)
 
 
+def as_rotation(word: Bits) -> tuple[Bits, Bits] | None:
+    """If `rotate_left` made `word`, return its operand and its count's low bits."""
+    width = word.size()
+    if z3.is_app_of(word, z3.Z3_OP_BOR) and z3.is_app_of(word.arg(0), z3.Z3_OP_BSHL):
+        x, count = word.arg(0).children()
+        if z3.is_app_of(count, z3.Z3_OP_ZERO_EXT) and 1 << count.arg(0).size() == width:
+            return (x, count.arg(0)) if word.eq(rotate_left(x, count.arg(0))) else None
+    return None
+
+
 def _first_set(bits: list[Bits]) -> Bits:
     count = number(len(bits), 8)
     for place, bit in reversed(list(enumerate(bits))):

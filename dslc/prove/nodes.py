@@ -52,6 +52,18 @@ class Node:
     undefined: tuple[z3.ExprRef, ...] = ()  # those that its meaning reads
     attributes: dict[str, Bits] = field(default_factory=dict)  # only those asked for
 
+    @property
+    def junk(self) -> Bits | None:
+        """The arbitrary bits above a narrow value, if it is in a register."""
+        of = self.slot.type
+        width = of.bits if isinstance(of, types.IntType) else 8
+        wider = (
+            is_integral(self.slot)
+            and z3.is_bv(self.stored)
+            and self.stored.size() > width
+        )
+        return z3.Extract(63, width, self.stored) if wider else None
+
     def walk(self) -> list[Node]:
         """Return each distinct node once, operands first."""
         nested = (node for arg in self.args for node in arg.walk())

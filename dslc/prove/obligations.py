@@ -10,7 +10,7 @@ import z3
 
 from dslc.model import types
 from dslc.model.declarations import Helper, OpDecl
-from dslc.model.expressions import Expr, Var
+from dslc.model.expressions import Expr, Var, traits
 from dslc.model.rules import ROOT_VALUE, Build, Operand, Pattern, Rule
 from dslc.model.types import ExprType
 from dslc.prove import encoding, values
@@ -28,6 +28,7 @@ from dslc.prove.terms import (
     all_of,
     any_of,
     negate,
+    number,
     resize,
     subterms,
 )
@@ -98,7 +99,9 @@ def _unnamed(pattern: Pattern, bindings: Bindings) -> Iterator[Shown]:
             (part.op.aux, part.aux, node.aux),
         ):
             if declared and not written:
-                yield Shown(f"{part.op}'s {declared.name}", declared.type, term)
+                yield Shown(
+                    f"{part.op}'s {declared.name.lstrip('%')}", declared.type, term
+                )
         for arg in node.args:
             if arg.op is None and not arg.name.isidentifier():
                 yield Shown("_", types.VALUE, arg)
@@ -111,7 +114,7 @@ def of_rule(case: Case, rule: Rule) -> Claim:
 def of_op(case: Case, op: OpDecl) -> Claim:
     """The claim that an op keeps its result's invariants, and commutes if it says so."""
     assert op.origin
-    auxint, aux = (p and Var(p.type, p.name) for p in (op.auxint, op.aux))
+    auxint, aux = (Var(p.type, p.name) if p else None for p in (op.auxint, op.aux))
     names = [slot.name for slot in op.instances[0].operands]
     pattern = Pattern(op, ROOT_VALUE, None, auxint, aux, tuple(map(Operand, names)))
     if op.commutative:
@@ -169,6 +172,15 @@ def _compare(claim: Claim, rule: Rule, old: Node, new: Node) -> None:
         whole = Shown("result", types.VALUE, new)
         claim.forbid(negate(sound), f"the result is no {old.slot.kind}", whole)
         fault = "the two sides differ"
+        reads_type = rule.pattern.type or "Type" in traits(*rule.expressions())
+        if (
+            case.policy.go
+            and reads_type
+            and old.slot.kind.register
+            and z3.is_bv(before)
+        ):
+            within = ~(number(-1, 64) << 8 * old.type.size())
+            before, after = before & within, after & within
     agree = values.may_become(case, of, before, after)
     if old.undefined:
         choices = _witnesses(old, new, before, after)

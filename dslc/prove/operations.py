@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from dslc.model import types
@@ -16,6 +17,7 @@ from dslc.prove.nodes import Node
 from dslc.prove.slots import ANY, slots_of
 from dslc.prove.terms import TRUE, Formula, Term
 from dslc.ssa import kinds
+from dslc.syntax import tree
 
 # A block's end yields whether it takes its first successor.
 BRANCH = Slot("", kinds.VOID, types.VOID)
@@ -85,7 +87,7 @@ def operate(
         operands[fixed:] = [tuple(operands[fixed:])] if op.variadic else []
         env |= {s.name: x for s, x in zip(instance.operands, operands, strict=True)}
         for test in instance.requires:
-            fault = f"the result breaks what `{op}` requires"
+            fault = f"the new `{op}` breaks its invariant, `{_requirement(op)}`"
             only_payloads = variables(test) <= payload_names
             demands.append(Demand(holds(case, [test], env), fault, only_payloads))
         node, valid = _declared(case, name, op, instance, env)
@@ -94,6 +96,17 @@ def operate(
     node.auxint, node.aux = payloads
     node.undefined = tuple(case.undefined[first_undefined:])
     return node, [demand for demand in demands if demand.formula is not TRUE]
+
+
+@lru_cache(maxsize=4096)
+def _requirement(op: OpDecl) -> str:
+    """The op's `requires` clauses, as they are written."""
+    assert op.origin
+    declared = op.origin.parse()
+    assert isinstance(declared, tree.OpDeclaration)
+    tests = (c.value for c in declared.clauses if c.keyword.text == "requires")
+    written = (op.origin.text[slice(*test.span)] for test in tests if test)
+    return " ".join("`, `".join(written).split())
 
 
 def read(case: Case, node: Node, wanted: Slot, reader: str) -> tuple[Term, Formula]:

@@ -81,7 +81,12 @@ class _Abstraction:
             return self.quotient(_SIGNED[kind], *map(self.term, children))
         low_bits = kind == z3.Z3_OP_EXTRACT and term.params()[1] == 0
         if kind in _RING or kind in _REMAINDERS or low_bits:
-            return self.total(self.polynomial(term, term.size()), term.size())
+            value = self.total(self.polynomial(term, term.size()), term.size())
+            if kind in _REMAINDERS:
+                self.bound_remainder(
+                    _REMAINDERS[kind], value, *map(self.term, children)
+                )
+            return value
         return with_children(term, [self.term(child) for child in children])
 
     def polynomial(self, term: Bits, width: int) -> _Polynomial:
@@ -93,7 +98,7 @@ class _Abstraction:
 
     def _expand(self, term: Bits, width: int) -> _Polynomial:
         kind, children = term.decl().kind(), term.children()
-        minus = {(): number(-1, width)}
+        minus: _Polynomial = {(): number(-1, width)}
         if kind == z3.Z3_OP_EXTRACT and term.params()[1] == 0:
             return self.polynomial(children[0], width)
         if kind in (*_EXTENSIONS, z3.Z3_OP_CONCAT) and children[-1].size() >= width:
@@ -173,6 +178,13 @@ class _Abstraction:
         self.products.append((x, y, result))
         return result
 
+    def bound_remainder(self, signed: bool, rest: Bits, x: Bits, y: Bits) -> None:
+        own, dividend, divisor = (_magnitude(t, signed) for t in (rest, x, y))
+        bounds = [z3.ULT(own, divisor), z3.ULE(own, dividend)]
+        if signed:
+            bounds.append(implies(rest != 0, (rest < 0) == (x < 0)))
+        self.axioms.append(implies(y != 0, all_of(bounds)))
+
     def quotient(self, signed: bool, x: Bits, y: Bits) -> Bits:
         """Quotients are 64 bits wide, so that those of extended operands are alike."""
         width = x.size()
@@ -182,8 +194,8 @@ class _Abstraction:
             if sign == signed and a.eq(x) and b.eq(y):
                 return resize(known, width)
         result = z3.BitVec(f"quotient!{len(self.quotients)}", x.size())
-        size = (lambda t: select(t < 0, -t, t)) if signed else (lambda t: t)
-        self.axioms.append(implies(y != 0, z3.ULE(size(result), size(x))))
+        sizes = (_magnitude(t, signed) for t in (result, x))
+        self.axioms.append(implies(y != 0, z3.ULE(*sizes)))
         for sign, a, b, known in alike:
             same = [equals(a, x), equals(b, y)]
             if sign != signed:
@@ -191,6 +203,10 @@ class _Abstraction:
             self.axioms.append(implies(all_of(same), known == result))
         self.quotients.append((signed, x, y, result))
         return resize(result, width)
+
+
+def _magnitude(x: Bits, signed: bool) -> Bits:
+    return select(x < 0, -x, x) if signed else x
 
 
 def _add(first: _Polynomial, second: _Polynomial) -> _Polynomial:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from dslc.model.declarations import Helper, OpDecl
-from dslc.model.rules import Rule
+from dslc.model.expressions import traits
+from dslc.model.rules import Build, Pattern, Rule
 from dslc.model.targets import TargetModel
 from dslc.prove import obligations
 from dslc.prove.case import Case, TooManyCases, explore
@@ -19,7 +20,21 @@ from dslc.prove.verdicts import Outcome
 
 
 def prove_rule(policy: Policy, target: TargetModel, rule: Rule) -> Outcome:
+    def unfused(case: Case) -> Claim:
+        case.fuses = False
+        case.trusted.add("fusing a product into a sum")
+        return obligations.of_rule(case, rule)
+
+    if policy.go and _has_fma(rule.builds()) and not _has_fma(rule.pattern.walk()):
+        outcome = _prove(target, policy, unfused)
+        if outcome.verdict == "proved":
+            return outcome
     return _prove(target, policy, lambda case: obligations.of_rule(case, rule))
+
+
+def _has_fma(parts: Iterable[Build | Pattern]) -> bool:
+    meanings = (instance.meaning for part in parts for instance in part.op.instances)
+    return "fma" in traits(*filter(None, meanings))
 
 
 def prove_op(policy: Policy, target: TargetModel, op: OpDecl) -> Outcome:
@@ -84,8 +99,9 @@ def _discharge(claim: Claim) -> Outcome | None:
 def _vacuity(claims: list[Claim]) -> Outcome | None:
     undecided = False
     for claim in claims:
-        # Most rules fire on zeros.
-        if is_true_in(model_of(()), all_of([*claim.case.assumptions, claim.applies])):
+        fires = all_of([*claim.case.assumptions, claim.applies])
+        zeros = model_of(())  # most rules fire on these
+        if any(is_true_in(model, fires) for model in (zeros, *claim.case.models)):
             return None
         answer = solve(claim.case, claim.applies)
         if answer.model is not None:

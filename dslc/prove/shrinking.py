@@ -8,11 +8,12 @@ import z3
 
 from dslc.prove.case import Case
 from dslc.prove.floats import NAN_CHOICES
-from dslc.prove.solver import Budget, Model, is_true_in, model_of, value_in
+from dslc.prove.solver import Budget, Model, is_heavy, is_true_in, model_of, value_in
 from dslc.prove.terms import Bits, Formula, all_of, number, truth
 from dslc.ssa import arith
 
-_EACH, _ALL = 200_000, 6_000_000
+_EACH, _ALL = 200_000, 4_000_000
+_PLAIN_INTEGERS = 0, 1, -1, 2, 3
 _PLAIN_FLOATS = 0.0, 1.0, -0.0, -1.0, 2.0, 0.5, 3.0, 0.1, float("inf"), float("nan")
 
 
@@ -50,9 +51,9 @@ def shrink(case: Case, formula: Formula, model: Model) -> Model:
             plain = (number(arith.encode(x, width), width) for x in _PLAIN_FLOATS)
             any(shrinker.fix(variable, value) for value in plain)
         elif not any(
-            shrinker.fix(variable, number(x, variable.size())) for x in (0, 1, -1)
+            shrinker.fix(variable, number(x, variable.size())) for x in _PLAIN_INTEGERS
         ):
-            any(map(shrinker.grant, _smallness(variable)))
+            shrinker.reduce(variable)
     return shrinker.model
 
 
@@ -62,7 +63,6 @@ def _has_a_name(variable: z3.ExprRef) -> bool:
 
 
 def _smallness(x: Bits) -> Iterator[Formula]:
-    yield from (x == 2, x == 3)
     if x.size() > 8:
         yield z3.ULT(x, 16)
     yield x & x - 1 == 0
@@ -78,13 +78,15 @@ class _Shrinker:
         self.variables = [*case.inputs, *NAN_CHOICES.values()]
         self.goal = goal
         self.model = model
-        self.budget = Budget(_ALL)
+        self.budget = Budget(0 if is_heavy(goal) else _ALL)
 
     def grant(self, wish: Formula) -> bool:
         """Make `wish` hold from now on, if that takes little work."""
         wanted = all_of([self.goal, wish])
         if not is_true_in(self.model, wish):
-            model = self.budget.check(wanted, _EACH).model
+            decided, model = self.budget.check(wanted, _EACH)
+            if not decided:
+                self.budget.left //= 4
             if model is None or not is_true_in(model, wanted):
                 return False
             self.model = model
@@ -92,10 +94,27 @@ class _Shrinker:
         return True
 
     def fix(self, variable: z3.ExprRef, value: z3.ExprRef) -> bool:
+        self.change(variable, value)
+        return self.grant(variable == value)
+
+    def change(self, variable: z3.ExprRef, value: z3.ExprRef) -> bool:
+        """Give one variable another value, if the goal still holds."""
         changed = model_of(
             (v, value if v is variable else value_in(self.model, v))
             for v in self.variables
         )
-        if is_true_in(changed, self.goal):
+        if holds := is_true_in(changed, self.goal):
             self.model = changed
-        return self.grant(variable == value)
+        return holds
+
+    def reduce(self, variable: Bits) -> None:
+        if self.budget.left <= 0:
+            width = variable.size()
+            powers = ((1 << n) - less for n in range(4, width) for less in (0, 1))
+            sizes = (*range(2, 16), *powers)
+            any(
+                self.change(variable, number(s * n, width))
+                for n in sizes
+                for s in (1, -1)
+            )
+        any(map(self.grant, _smallness(variable)))

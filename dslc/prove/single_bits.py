@@ -11,6 +11,7 @@ from functools import reduce
 
 import z3
 
+from dslc.prove.integers import as_rotation
 from dslc.prove.terms import (
     Bits,
     Formula,
@@ -99,6 +100,9 @@ class _Words:
         kind, args, width = word.decl().kind(), word.children(), word.size()
         if any(z3.is_bv(arg) and arg.size() > _WIDEST for arg in args):
             return self._read(word, index)
+        if rotation := as_rotation(word):
+            x, turn = rotation
+            return self.bit(x, resize(resize(index, turn.size()) - turn, _INDEX_BITS))
         match kind:
             case z3.Z3_OP_BNOT:
                 return negate(self.bit(args[0], index))

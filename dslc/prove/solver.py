@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
@@ -13,6 +14,7 @@ Model: TypeAlias = z3.ModelRef
 
 # What a call costs besides the work that z3 counts.
 _OVERHEAD = 3_000
+_HEAVY = re.compile(r"\((?:bv[su](?:div|rem)|fp\.(?:mul|div|fma|sqrt))")
 
 
 class Answer(NamedTuple):
@@ -68,6 +70,11 @@ def _work_done(solver: z3.Solver) -> int:
         return int(solver.statistics().get_key_value("rlimit count"))
     except z3.Z3Exception:  # the context has done none yet
         return 0
+
+
+def is_heavy(formula: Formula) -> bool:
+    """Whether it has circuits that take z3 long to build, which is work it barely counts."""
+    return _HEAVY.search(formula.sexpr()) is not None
 
 
 def model_of(values: Iterable[tuple[z3.ExprRef, z3.ExprRef]]) -> Model:

@@ -20,9 +20,10 @@ from dslc.prove.solver import (
     Answer,
     Budget,
     Model,
+    is_heavy,
     is_true_in,
-    value_in,
 )
+from dslc.prove.splitting import find_split
 from dslc.prove.terms import (
     FALSE,
     TRUE,
@@ -31,20 +32,14 @@ from dslc.prove.terms import (
     Term,
     all_of,
     decide,
-    subterms,
 )
 
 QUICK, PATIENT, TOTAL = 200_000, 2_000_000, 60_000_000
-_MOST_VALUES = 130, 4_200
 _DEEPEST_SPLIT = 3
 
 _NONLINEAR = re.compile(r"\((?:bvmul\s(?!\s*#xf+\s)|bv[su](?:div|rem))")
 _DIVIDES = re.compile(r"\(bv[su](?:div|rem)")
 _SHIFTS = re.compile(r"\(bv(?:shl|[al]shr)")
-_AWKWARD = {
-    z3.Z3_OP_BMUL, z3.Z3_OP_BSHL, z3.Z3_OP_BLSHR, z3.Z3_OP_BASHR,
-    z3.Z3_OP_BSDIV, z3.Z3_OP_BUDIV, z3.Z3_OP_BSREM, z3.Z3_OP_BUREM,
-}  # fmt: skip
 
 
 def solve(
@@ -81,22 +76,28 @@ class _Search:
             if budget.check(weaker, 4 * limit).impossible:
                 yield IMPOSSIBLE
         yield budget.check(goal, limit)
-        if _SHIFTS.search(text) and (bitwise := by_single_bits(goal)) is not None:
-            yield budget.check(bitwise, 3 * limit)
+        if (
+            _SHIFTS.search(text)
+            and not is_heavy(plain)
+            and (bitwise := by_single_bits(goal)) is not None
+        ):
+            yield budget.check(bitwise, 5 * limit)
         if "bvadd" in text and sums.rules_out(plain, budget, limit):
             yield IMPOSSIBLE
 
     def sampled(self, goal: Formula, tries: int, start: Model | None) -> Answer:
-        model = sample(goal, self.case.inputs, tries, start, self.case.payloads)
+        model = sample(self.case, goal, tries, start)
         return Answer(model is not None, model)
 
     def ladder(self, goal: Formula, given: Formula) -> Iterator[Answer]:
         budget = self.budget
+        if is_heavy(goal):
+            yield self.sampled(goal, 200, None)
         if _DIVIDES.search(goal.sexpr()):
-            yield self.sampled(goal, 30, None)
             if budget.check(abstract(goal, self.payloads), QUICK).impossible:
                 yield IMPOSSIBLE
-            yield solve_over_integers(goal, Budget(budget.left))
+            yield solve_over_integers(goal, Budget(budget.left // 4))
+            budget.left //= 8  # each unit of work on a divider takes that much longer
         if distances := list({t.get_id(): t for t in self.case.distances}.values()):
             known = sums.plainer(distances, given, budget, PATIENT)
             goal = _with(known, goal, given)
@@ -106,11 +107,17 @@ class _Search:
         start = budget.check(given, PATIENT)
         if start.impossible:
             yield IMPOSSIBLE
-        if start.model is not None and (known := self.equal_words(given, start.model)):
+        if start.model is not None:
+            self.case.models.append(start.model)
+        if (
+            start.model is not None
+            and not distances
+            and (known := self.equal_words(given, start.model))
+        ):
             yield self.quickly(goal := _with(known, goal, given), QUICK)
         yield self.sampled(goal, 50, start.model)
         yield self.quickly(goal, PATIENT)
-        yield self.split(goal, given, Budget(budget.left // 2), 1)
+        yield _Search(self.case, Budget(budget.left // 2)).split(goal, given)
         yield self.sampled(goal, 1000, start.model)
         yield budget.check_afresh(goal, budget.left)
 
@@ -130,70 +137,23 @@ class _Search:
                     found.append((new, old))
         return found
 
-    def split(
-        self, goal: Formula, given: Formula, budget: Budget, depth: int
-    ) -> Answer:
-        """List all the values that a shift count or a factor may have, and try each."""
-        inner = _Search(self.case, budget)
-        if not (found := inner.few_valued(goal, given)):
+    def split(self, goal: Formula, given: Formula, depth: int = 1) -> Answer:
+        """Try each value that a shift count or a factor may have."""
+        if not (split := find_split(goal, given, self.payloads, self.budget)):
             return UNDECIDED
-        term, options = found
-        for value in options:
+        term, values, otherwise = split
+        for value in values:
             part, part_given = (
-                all_of([z3.substitute(f, (term, value)), term == value])
-                for f in (goal, given)
+                _with([(term, value)], f, term == value) for f in (goal, given)
             )
-            answer = inner.quickly(part, QUICK)
+            answer = self.quickly(part, QUICK)
             if not answer.decided and depth < _DEEPEST_SPLIT:
-                answer = self.split(part, part_given, budget, depth + 1)
+                answer = self.split(part, part_given, depth + 1)
             if not answer.decided:
-                answer = budget.check(part, PATIENT)
+                answer = self.budget.check(part, PATIENT)
             if not answer.impossible:
                 return answer
-        return IMPOSSIBLE
-
-    def few_valued(
-        self, goal: Formula, given: Formula
-    ) -> tuple[Bits, list[Bits]] | None:
-        candidates = self.candidates(goal)
-        for most in _MOST_VALUES:
-            for term in candidates:
-                if (options := self.values_of(term, given, most)) is not None:
-                    return term, options
-        return None
-
-    def candidates(self, goal: Formula) -> list[Bits]:
-        """Counts and factors that payloads determine, after the payloads within them."""
-        known = {payload.get_id() for payload in self.case.payloads}
-        variables, terms = {}, {}
-        for term in subterms(goal):
-            kind = term.decl().kind()
-            if kind not in _AWKWARD or self.payloads.determine(term):
-                continue
-            for operand in term.children()[kind != z3.Z3_OP_BMUL :]:
-                if self.payloads.determine(operand):
-                    within = {
-                        t.get_id(): t for t in subterms(operand) if t.get_id() in known
-                    }
-                    variables |= within
-                    if within:
-                        terms[operand.get_id()] = operand
-        return list((variables | terms).values())
-
-    def values_of(self, term: Bits, given: Formula, most: int) -> list[Bits] | None:
-        """Every value that `term` may have, unless there are more than `most`."""
-        solver = z3.SimpleSolver()
-        solver.add(given)
-        found: list[Bits] = []
-        while len(found) <= most:
-            answer = self.budget.ask(solver, PATIENT)
-            if answer.model is None:
-                return (
-                    sorted(found, key=lambda v: v.as_long()) if answer.decided else None
-                )
-            found.append(value_in(answer.model, term))
-            solver.add(term != found[-1])
-        return None
+        return self.quickly(all_of([goal, otherwise]), PATIENT)
 
 
 def _words(stored: Term) -> list[Bits]:

@@ -66,7 +66,9 @@ def _exactly(value: int) -> _Number:
 
 def _bounded(value: Any, *corners: int) -> _Number:
     low, high = min(corners), max(corners)
-    return _Number(low if low == high else value, low, high)
+    if low == high or isinstance(value, int):
+        return _exactly(low if low == high else value)
+    return _Number(value, low, high)
 
 
 def _add(x: _Number, y: _Number) -> _Number:
@@ -92,7 +94,7 @@ class Translation:
         self.ranges = ranges
         self.facts: list[Formula] = []
         self.done: dict[Tree, Any] = {}
-        self.quotients: dict[tuple[Any, Any], tuple[_Number, Any, Any]] = {}
+        self.quotients: dict[tuple[Any, ...], tuple[_Number, _Number, _Number]] = {}
         self.vague = False  # narrower ranges would say more
         self.count = 0
 
@@ -141,7 +143,8 @@ class Translation:
         size = 1 << width
         start = -size // 2 if signed else 0
         first, last = (x.low - start) // size, (x.high - start) // size
-        x = _add(x, _exactly(-first * size))
+        if last <= first + 1:
+            x = _add(x, _exactly(-first * size))
         if first == last:
             return x
         if first + 1 == last:
@@ -152,8 +155,13 @@ class Translation:
             value = x.value - laps.value * size
         return _Number(value, start, start + size - 1)
 
+    def loose(self, tree: Tree) -> _Number:
+        """An integer that equals the vector modulo 2^width."""
+        found: _Number = self.of(tree)
+        return found
+
     def exact(self, tree: Tree, signed: bool = False) -> _Number:
-        return self.wrap(self.of(tree), tree.width, signed)
+        return self.wrap(self.loose(tree), tree.width, signed)
 
     def of(self, tree: Tree) -> Any:
         if tree not in self.done:
@@ -209,16 +217,15 @@ class Translation:
             case z3.Z3_OP_ITE:
                 test = self.of(args[0])
                 if test is TRUE or test is FALSE:
-                    taken: _Number = self.of(args[1 if test is TRUE else 2])
-                    return taken
+                    return self.loose(args[1 if test is TRUE else 2])
                 self.vague |= args[2].kind == kind  # a count of bits
                 return self.choose(test, self.of(args[1]), self.of(args[2]))
             case z3.Z3_OP_BADD:
-                return reduce(_add, map(self.of, args))
+                return reduce(_add, map(self.loose, args))
             case z3.Z3_OP_BSUB:
                 return _add(self.of(args[0]), _scale(self.of(args[1]), -1))
             case z3.Z3_OP_BMUL:
-                return reduce(_multiply, map(self.of, args))
+                return reduce(_multiply, map(self.loose, args))
             case z3.Z3_OP_BNEG:
                 return _scale(self.of(args[0]), -1)
             case z3.Z3_OP_BNOT:
@@ -228,14 +235,14 @@ class Translation:
             case z3.Z3_OP_EXTRACT:
                 return self.floor(self.of(args[0]), _exactly(1 << tree.params[1]))
             case z3.Z3_OP_CONCAT:
-                joined: _Number = self.of(args[0])
+                joined = self.loose(args[0])
                 for arg in args[1:]:
                     joined = _add(_scale(joined, 1 << arg.width), self.exact(arg))
                 return joined
             case z3.Z3_OP_BSHL | z3.Z3_OP_BLSHR | z3.Z3_OP_BASHR:
                 return self.shift(tree)
             case z3.Z3_OP_BAND | z3.Z3_OP_BOR | z3.Z3_OP_BXOR if len(args) == 2:
-                return self.bitwise(kind, *map(self.exact, args), width)
+                return self.bitwise(kind, self.exact(args[0]), self.exact(args[1]))
             case _ if kind in DIVISIONS:
                 return self.divide(tree)
         return self.fresh(0, (1 << width) - 1)
@@ -252,7 +259,7 @@ class Translation:
             self.exact(operand, tree.kind == z3.Z3_OP_BASHR), _exactly(power)
         )
 
-    def bitwise(self, kind: int, x: _Number, y: _Number, width: int) -> _Number:
+    def bitwise(self, kind: int, x: _Number, y: _Number) -> _Number:
         if kind == z3.Z3_OP_BAND:
             for mask, other in (x, y), (y, x):
                 if mask.low == mask.high and mask.low & mask.low + 1 == 0:

@@ -45,7 +45,3 @@ class Record(NamedTuple):
     outcome: Outcome
     related: tuple[Subject, ...] = ()  # such as the rule that shadows this one
     warnings: tuple[str, ...] = ()
-
-    @property
-    def passes(self) -> bool:
-        return self.outcome.verdict in ("proved", "waived")

@@ -194,7 +194,7 @@ class Witnesses:
         if answer.decided:
             return answer.model
         whole = all_of(solver.assertions())
-        sampled = sample(whole, case.inputs, _SAMPLES)
+        sampled = sample(case, whole, _SAMPLES)
         return (
             self.budget.check(whole, _EACH_CHECK).model if sampled is None else sampled
         )

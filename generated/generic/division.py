@@ -96,7 +96,7 @@ from .ops import (
     magnitude_int16,
     magnitude_int32,
     magnitude_int8,
-    rangeOf,
+    rangeAt,
     reciprocal,
     zeroExtend_int16,
     zeroExtend_int32,
@@ -489,7 +489,7 @@ def rewrite_Div64(v, config):
                 return "(Div64 <t> x (Const64 [c])) && c > 2 && !isOneBit(c) => (Sub64 (Rsh64x64 <t> (Add64 <t> x (Hmul64 <t> x (Const64 <t> [int64(reciprocal(uint64(c), 64+log2(c)))]))) (Const64 <typ.UInt64> [log2(c)])) (Rsh64x64 <t> x (Const64 <typ.UInt64> [63])))"
 
 
-@RULES.on(Div64u, depth=2)
+@RULES.on(Div64u, depth=2, reads_uses=True)
 def rewrite_Div64u(v, config):
     v0, v1 = v.args
     if v1.op is Const64:
@@ -506,18 +506,18 @@ def rewrite_Div64u(v, config):
                 v.become(Rsh64Ux64, (x, new1))
                 return "(Div64u x (Const64 [c])) && isOneBit(c) => (Rsh64Ux64 x (Const64 <typ.UInt64> [log2(c)]))"
         # match: (Div64u <t> x (Const64 [c]))
-        # cond: c > 2 && c < 1<<32 && rangeOf(x).high < 1<<32
+        # cond: c > 2 && c < 1<<32 && rangeAt(x, b).high < 1<<32
         # result: (Hmul64u x (Const64 <t> [fraction(uint64(c), 32)]))
         x = v0
         c = v1.auxint
         with blame(
-            "(Div64u <t> x (Const64 [c])) && c > 2 && c < 1<<32 && rangeOf(x).high < 1<<32 => (Hmul64u x (Const64 <t> [fraction(uint64(c), 32)]))"
+            "(Div64u <t> x (Const64 [c])) && c > 2 && c < 1<<32 && rangeAt(x, b).high < 1<<32 => (Hmul64u x (Const64 <t> [fraction(uint64(c), 32)]))"
         ):
-            if c > 2 and c < 0x100000000 and rangeOf(x).high < 0x100000000:
+            if c > 2 and c < 0x100000000 and rangeAt(x, v.block).high < 0x100000000:
                 t = v.type
                 new1 = v.block.new(Const64, t, (), fraction(uint64(c), 32))
                 v.become(Hmul64u, (x, new1))
-                return "(Div64u <t> x (Const64 [c])) && c > 2 && c < 1<<32 && rangeOf(x).high < 1<<32 => (Hmul64u x (Const64 <t> [fraction(uint64(c), 32)]))"
+                return "(Div64u <t> x (Const64 [c])) && c > 2 && c < 1<<32 && rangeAt(x, b).high < 1<<32 => (Hmul64u x (Const64 <t> [fraction(uint64(c), 32)]))"
         # match: (Div64u x divisor:(Const64 [c]))
         # cond: c < 0
         # result: (ZeroExt8to64 (CvtBoolToUint8 <typ.UInt8> (Leq64U divisor x)))
@@ -530,19 +530,19 @@ def rewrite_Div64u(v, config):
             v.become(ZeroExt8to64, (new2,))
             return "(Div64u x divisor:(Const64 [c])) && c < 0 => (ZeroExt8to64 (CvtBoolToUint8 <typ.UInt8> (Leq64U divisor x)))"
         # match: (Div64u <t> x (Const64 [c]))
-        # cond: c > 2 && !isOneBit(c) && (isAccurate(uint64(c), 64+log2(c), 64) || rangeOf(x).high < 1<<63)
+        # cond: c > 2 && !isOneBit(c) && (isAccurate(uint64(c), 64+log2(c), 64) || rangeAt(x, b).high < 1<<63)
         # result: (Rsh64Ux64 (Hmul64u <t> x (Const64 <t> [int64(reciprocal(uint64(c), 64+log2(c)))])) (Const64 <typ.UInt64> [log2(c)]))
         x = v0
         c = v1.auxint
         with blame(
-            "(Div64u <t> x (Const64 [c])) && c > 2 && !isOneBit(c) && (isAccurate(uint64(c), 64+log2(c), 64) || rangeOf(x).high < 1<<63) => (Rsh64Ux64 (Hmul64u <t> x (Const64 <t> [int64(reciprocal(uint64(c), 64+log2(c)))])) (Const64 <typ.UInt64> [log2(c)]))"
+            "(Div64u <t> x (Const64 [c])) && c > 2 && !isOneBit(c) && (isAccurate(uint64(c), 64+log2(c), 64) || rangeAt(x, b).high < 1<<63) => (Rsh64Ux64 (Hmul64u <t> x (Const64 <t> [int64(reciprocal(uint64(c), 64+log2(c)))])) (Const64 <typ.UInt64> [log2(c)]))"
         ):
             if (
                 c > 2
                 and not isOneBit_int64(c)
                 and (
                     isAccurate(uint64(c), int64(64 + log2_int64(c)), 64)
-                    or rangeOf(x).high < 0x8000000000000000
+                    or rangeAt(x, v.block).high < 0x8000000000000000
                 )
             ):
                 t = v.type
@@ -555,7 +555,7 @@ def rewrite_Div64u(v, config):
                 new2 = v.block.new(Hmul64u, t, (x, new1))
                 new3 = v.block.new(Const64, types.UINT64, (), log2_int64(c))
                 v.become(Rsh64Ux64, (new2, new3))
-                return "(Div64u <t> x (Const64 [c])) && c > 2 && !isOneBit(c) && (isAccurate(uint64(c), 64+log2(c), 64) || rangeOf(x).high < 1<<63) => (Rsh64Ux64 (Hmul64u <t> x (Const64 <t> [int64(reciprocal(uint64(c), 64+log2(c)))])) (Const64 <typ.UInt64> [log2(c)]))"
+                return "(Div64u <t> x (Const64 [c])) && c > 2 && !isOneBit(c) && (isAccurate(uint64(c), 64+log2(c), 64) || rangeAt(x, b).high < 1<<63) => (Rsh64Ux64 (Hmul64u <t> x (Const64 <t> [int64(reciprocal(uint64(c), 64+log2(c)))])) (Const64 <typ.UInt64> [log2(c)]))"
         # match: (Div64u <t> x (Const64 [c]))
         # cond: c > 2 && c%2 == 0
         # result: (Div64u (Rsh64Ux64 <t> x (Const64 <typ.UInt64> [1])) (Const64 <t> [c>>1]))

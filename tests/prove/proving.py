@@ -1,0 +1,20 @@
+"""A short way to prove one rule."""
+
+from functools import cache
+
+from dslc.diagnostics import Source, errors_in
+from dslc.model.analyze import analyze_pass
+from dslc.prove.policy import Policy
+from dslc.prove.proofs import prove_rule
+from tests.support import model_of
+
+_target = cache(model_of)
+
+
+def outcome(rule, ops="", extends=None, policy=None):
+    target, found = _target(ops, "", extends), []
+    rules = analyze_pass(
+        "rules", target.scope, [Source("test.rules", rule)], found
+    ).rules
+    assert not errors_in(found), found[0].render()
+    return prove_rule(policy or Policy(), target, *rules)
