@@ -147,7 +147,9 @@ class Interpreter:
         return on_widened
 
     def passed_in(self, at: int, of: Type, argument: Any) -> Any:
-        if of.category == "opaque":
+        if of.category == "opaque" or (
+            of is types.FLAGS and hasattr(argument, "_fields")
+        ):
             return argument
         if of.parts and isinstance(argument, tuple) and len(argument) == len(of.parts):
             return tuple(map(partial(self.passed_in, at), of.parts, argument))

@@ -1,3 +1,5 @@
+from collections import namedtuple
+
 import pytest
 
 from dslc.errors import DslcError, Panic
@@ -88,3 +90,11 @@ def test_what_cannot_run_is_explained():
         TOY.run(func, [1, 2])
     with pytest.raises(InvalidFunction, match="Add takes 2 operands"):
         TOY.run(TOY.parse(source("v4 = Add <int64> v2" + returning("v4"))), [1, 2])
+
+
+def test_flags_go_in_as_a_record():
+    func = unary(MACHINE, "Copy", "flags", "flags")
+    order = namedtuple("Order", "eq lt")(True, False)
+    assert MACHINE.run(func, [order]) == [order]
+    with pytest.raises(DslcError, match="argument 0 is no flags"):
+        MACHINE.run(func, [1])
