@@ -6225,20 +6225,20 @@ def rewrite_RotateMask(v, config):
                 return "(RotateMask [n] {mask} (XORconst [c] x)) && sources(n, mask)&uint64(c) == 0 => (RotateMask [n] {mask} x)"
         elif v0.op is SRAWconst:
             # match: (RotateMask [n] {mask} (SRAWconst [k] x))
-            # cond: sources(n, mask)&^lowMask(32-k) == 0 && isRotateMask((n-k)&63, mask)
+            # cond: mask&rotl(^lowMask(32-k), n) == 0 && isRotateMask((n-k)&63, mask)
             # result: (RotateMask [(n-k)&63] {mask} x)
             n = v.auxint
             mask = v.aux
             k = v0.auxint
             with blame(
-                "(RotateMask [n] {mask} (SRAWconst [k] x)) && sources(n, mask)&^lowMask(32-k) == 0 && isRotateMask((n-k)&63, mask) => (RotateMask [(n-k)&63] {mask} x)"
+                "(RotateMask [n] {mask} (SRAWconst [k] x)) && mask&rotl(^lowMask(32-k), n) == 0 && isRotateMask((n-k)&63, mask) => (RotateMask [(n-k)&63] {mask} x)"
             ):
-                if sources(n, mask) & ~lowMask(int64(32 - k)) == 0 and isRotateMask(
-                    int64(n - k) & 63, mask
-                ):
+                if mask & uint64(
+                    rotl(uint64(~lowMask(int64(32 - k))), n, 64)
+                ) == 0 and isRotateMask(int64(n - k) & 63, mask):
                     x = v0.args[0]
                     v.become(RotateMask, (x,), int64(n - k) & 63, mask)
-                    return "(RotateMask [n] {mask} (SRAWconst [k] x)) && sources(n, mask)&^lowMask(32-k) == 0 && isRotateMask((n-k)&63, mask) => (RotateMask [(n-k)&63] {mask} x)"
+                    return "(RotateMask [n] {mask} (SRAWconst [k] x)) && mask&rotl(^lowMask(32-k), n) == 0 && isRotateMask((n-k)&63, mask) => (RotateMask [(n-k)&63] {mask} x)"
             # match: (RotateMask [n] {mask} (SRAWconst [k] x))
             # cond: isPowerOfTwo(mask) && sources(n, mask)&lowMask(31-k) == 0 && isRotateMask((ctz(mask)-31)&63, mask)
             # result: (RotateMask [(ctz(mask)-31)&63] {mask} x)
@@ -6258,20 +6258,20 @@ def rewrite_RotateMask(v, config):
                     return "(RotateMask [n] {mask} (SRAWconst [k] x)) && isPowerOfTwo(mask) && sources(n, mask)&lowMask(31-k) == 0 && isRotateMask((ctz(mask)-31)&63, mask) => (RotateMask [(ctz(mask)-31)&63] {mask} x)"
         elif v0.op is SRADconst:
             # match: (RotateMask [n] {mask} (SRADconst [k] x))
-            # cond: sources(n, mask)&^lowMask(64-k) == 0 && isRotateMask((n-k)&63, mask)
+            # cond: mask&rotl(^lowMask(64-k), n) == 0 && isRotateMask((n-k)&63, mask)
             # result: (RotateMask [(n-k)&63] {mask} x)
             n = v.auxint
             mask = v.aux
             k = v0.auxint
             with blame(
-                "(RotateMask [n] {mask} (SRADconst [k] x)) && sources(n, mask)&^lowMask(64-k) == 0 && isRotateMask((n-k)&63, mask) => (RotateMask [(n-k)&63] {mask} x)"
+                "(RotateMask [n] {mask} (SRADconst [k] x)) && mask&rotl(^lowMask(64-k), n) == 0 && isRotateMask((n-k)&63, mask) => (RotateMask [(n-k)&63] {mask} x)"
             ):
-                if sources(n, mask) & ~lowMask(int64(64 - k)) == 0 and isRotateMask(
-                    int64(n - k) & 63, mask
-                ):
+                if mask & uint64(
+                    rotl(uint64(~lowMask(int64(64 - k))), n, 64)
+                ) == 0 and isRotateMask(int64(n - k) & 63, mask):
                     x = v0.args[0]
                     v.become(RotateMask, (x,), int64(n - k) & 63, mask)
-                    return "(RotateMask [n] {mask} (SRADconst [k] x)) && sources(n, mask)&^lowMask(64-k) == 0 && isRotateMask((n-k)&63, mask) => (RotateMask [(n-k)&63] {mask} x)"
+                    return "(RotateMask [n] {mask} (SRADconst [k] x)) && mask&rotl(^lowMask(64-k), n) == 0 && isRotateMask((n-k)&63, mask) => (RotateMask [(n-k)&63] {mask} x)"
             # match: (RotateMask [n] {mask} (SRADconst [k] x))
             # cond: isPowerOfTwo(mask) && sources(n, mask)&lowMask(63-k) == 0 && isRotateMask((ctz(mask)-63)&63, mask)
             # result: (RotateMask [(ctz(mask)-63)&63] {mask} x)
