@@ -32,6 +32,10 @@ def either(outlooks: Iterable[Outlook]) -> Outlook:
     return Outlook(*(reduce(or_, sets) for sets in zip(*outlooks, strict=True)))
 
 
+def add(first: int | None, second: int | None) -> int | None:
+    return None if first is None or second is None else first + second
+
+
 class Balances:
     def __init__(self, index: Index) -> None:
         self._by_root = index.by_root

@@ -9,7 +9,7 @@ each op as it uses up, unless it copies an operand; that prunes most sequences.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from functools import cache, lru_cache
 from itertools import chain, islice
 from typing import NamedTuple, TypeVar
@@ -18,13 +18,14 @@ from dslc.model.declarations import OpDecl
 from dslc.model.expressions import variables
 from dslc.model.rules import Operand, Rule
 from dslc.model.targets import PassModel
-from dslc.prove.balances import Balances, Outlook, either
+from dslc.prove.balances import Balances, Outlook, add, either
 from dslc.prove.compiled import Way, index_of
 from dslc.prove.sketches import ROOT, Sketch, builds_of
 
 LONGEST = 4
 _MOST_STATES = 3000  # of one length, from one rule
 _ROUNDS = 3
+_FEW = 32  # new rules, which are worth testing one by one
 _BEAM = 4
 
 # A value by the step that made it, and its place among that rule's builds.
@@ -85,21 +86,24 @@ class Cycles:
             for way in self.index.ways(op)
         ]
 
-    def through(self, first: Rule) -> Iterator[Cycle]:
-        """Yield the cycles that start with `first`, the shortest first."""
+    def through(self, first: Rule, wanted: Set[Rule]) -> Iterator[Cycle]:
+        """Yield the cycles that start with `first` and have a rule of `wanted`."""
         empty = _State(Sketch([None]), (), (), ((ROOT, first.pattern.op, (0, 0)),), 0)
         start = _fire(empty, 0, Way(first, first.pattern), self.balances.tally(first))
         states = [start._replace(sites=())] if start else []
         while states:
+            closing = (state for state in states if not wanted.isdisjoint(state.rules))
             for cycle in dict.fromkeys(
-                chain.from_iterable(map(self._closings, states))
+                chain.from_iterable(map(self._closings, closing))
             ):
                 if not _is_repeat(cycle) and self.unroll(cycle):
                     yield cycle
             if len(states[0].rules) == LONGEST:
                 return
             alike: dict[Cycle, list[_State]] = {}
-            successors = chain.from_iterable(map(self._successors, states))
+            successors = (
+                new for state in states for new in self._successors(state, wanted)
+            )
             for state in islice(filter(None, successors), _MOST_STATES):
                 alike.setdefault(Cycle(state.rules, state.sites), []).append(state)
             states = [state for group in alike.values() for state in _smallest(group)]
@@ -111,9 +115,10 @@ class Cycles:
             if any(fits(way.pattern, cell) for way in ways):
                 yield Cycle(state.rules, (*state.sites, site))
 
-    def _successors(self, state: _State) -> Iterator[_State | None]:
+    def _successors(self, state: _State, wanted: Set[Rule]) -> Iterator[_State | None]:
         first, balances = state.rules[0], self.balances
         left, goal = LONGEST - len(state.rules) - 1, balances.only(first.pattern.op)
+        lacking = wanted.isdisjoint(state.rules)
         later = Outlook()  # for the cells that the driver tries after this one
         for at in reversed(range(len(state.pending))):
             op = state.pending[at][1]
@@ -121,17 +126,31 @@ class Cycles:
             for way, tally, ahead in self.moves(op, left):
                 if not goal & (later.builds | ahead.builds):
                     continue
-                total = (
-                    None
-                    if tally is None or state.tally is None
-                    else state.tally + tally
-                )
+                total = add(state.tally, tally)
                 if balances.debts(total) & ~(later.earns | ahead.earns):
                     continue
+                if lacking and way.rule not in wanted:
+                    rest = either([later, ahead])
+                    if not self._leaves_room(wanted, left, total, rest):
+                        continue
                 # A cycle may start at any of its outermost rules, so one is enough.
                 if not (is_outermost and way.rule.match_text < first.match_text):
                     yield _fire(state, at, way, total)
             later = either([later, balances.of_op(op, left)])
+
+    def _leaves_room(
+        self, wanted: Set[Rule], steps: int, tally: int | None, rest: Outlook
+    ) -> bool:
+        """Whether one of `wanted` could be among the last `steps` of a cycle."""
+        if not steps or len(wanted) > _FEW:
+            return steps > 0
+        balances = self.balances
+        return any(
+            balances.only(rule.pattern.op) & rest.builds
+            and not balances.debts(add(tally, balances.tally(rule)))
+            & ~(rest.earns if steps > 1 else 0)
+            for rule in wanted
+        )
 
     def unroll(self, cycle: Cycle) -> list[Unrolled]:
         """Go round several times, and keep the ways whose last round needs no new input."""

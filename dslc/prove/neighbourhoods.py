@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 
 from dslc.model.declarations import OpDecl
 from dslc.model.rules import Rule
 from dslc.model.targets import PassModel
 from dslc.prove.cache import Cache
 from dslc.prove.compiled import index_of
-from dslc.prove.cycles import LONGEST, Cycle, cycles_of
+from dslc.prove.cycles import Cycle, cycles_of
 from dslc.prove.fingerprints import code_digest, digest
-from dslc.prove.sketches import builds_of
 
 
 class Neighbourhoods:
@@ -23,9 +23,7 @@ class Neighbourhoods:
         self._matched = {
             r: frozenset(n.op for n in r.pattern.walk()) for r in rules.rules
         }
-        self._built = {r: frozenset(b.op for b in builds_of(r)) for r in rules.rules}
         self._group = cache(self._digest_group)
-        self._near = cache(self._digest_near)
 
     def earlier(self, rule: Rule) -> list[Rule]:
         """The rules above this one that ask for no op that it does not."""
@@ -42,49 +40,42 @@ class Neighbourhoods:
 
     def around(self, cycle: Cycle) -> str:
         """Digest a cycle, with the rules that may come between its steps."""
-        ops = (op for r in cycle.rules for op in self._matched[r] | self._built[r])
+        ops = {op for rule in cycle.rules for op in self._matched[rule]}
+        ops |= {build.op for rule in cycle.rules for build in rule.builds()}
         own = map(self._fingerprint, cycle.rules)
         return digest(repr(cycle.sites), *own, *sorted(set(map(self._group, ops))))
 
     def _digest_group(self, op: OpDecl) -> str:
         return digest(*map(self._fingerprint, self._by_root.get(op, ())))
 
-    def _digest_near(self, op: OpDecl, steps: int) -> str:
-        """Digest the rules that may fire within `steps`, starting on a value of `op`."""
-        groups = self._by_root.get(op, ()) if steps > 1 else ()
-        built = {each for rule in groups for each in self._built[rule]}
-        return digest(self._group(op), *sorted(self._near(b, steps - 1) for b in built))
-
     def cycles(self, stored: Cache | None) -> list[Cycle]:
-        """List the pass's cycles. Only where `stored` has no answer are they sought."""
-        code = code_digest("neighbourhoods")
-        keys = {
-            rule: digest(
-                code,
-                self._fingerprint(rule),
-                rule.match_text,
-                *sorted(self._near(op, LONGEST - 1) for op in built),
-            )
-            for rule, built in self._built.items()
-            if not built.isdisjoint(self._by_root)
-        }
-        known = stored.read(keys.values()) if stored else {}
-        found = {
-            key: self._encode(cycles_of(self._rules).through(rule))
-            for rule, key in keys.items()
-            if key not in known
-        }
-        if stored:
-            stored.write(found)
-        known |= found
-        rules = {self._fingerprint(rule): rule for rule in self._rules.rules[::-1]}
-        return [
-            Cycle(tuple(rules[name] for name in names), tuple(map(tuple, sites)))
-            for key in dict.fromkeys(keys.values())
-            for names, sites in json.loads(known[key])
-        ]
+        """List the pass's cycles.
 
-    def _encode(self, cycles: Iterable[Cycle]) -> str:
-        return json.dumps(
-            [(list(map(self._fingerprint, c.rules)), c.sites) for c in cycles]
-        )
+        A cycle depends on its own rules alone. So those that `stored` remembers from the
+        last run stand while their rules do, and any other has a rule that is new.
+        """
+        if not (rules := self._rules.rules):
+            return []
+        names = {r: digest(self._fingerprint(r), r.match_text)[:16] for r in rules}
+        named = {name: rule for rule, name in reversed(names.items())}
+        place = Path(rules[0].origin.source.name).absolute()
+        key = digest(code_digest("neighbourhoods"), self._rules.name, str(place))
+        text = stored.read([key]).get(key) if stored else None
+        searched, remembered = json.loads(text) if text else ([], [])
+
+        found = {
+            (tuple(members), tuple(map(tuple, sites)))
+            for members, sites in remembered
+            if named.keys() >= set(members)
+        }
+        if new := {named[name] for name in named.keys() - set(searched)}:
+            search = cycles_of(self._rules)
+            for rule in named.values():
+                for members, sites in search.through(rule, new):
+                    found.add((tuple(names[member] for member in members), sites))
+        listed = sorted(found)
+        if stored and named.keys() != set(searched):
+            stored.write({key: json.dumps([list(named), listed])})
+        return [
+            Cycle(tuple(map(named.__getitem__, each)), sites) for each, sites in listed
+        ]

@@ -7,7 +7,7 @@ pattern of each fact is tried in that place.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count, cycle
@@ -29,6 +29,7 @@ from dslc.prove.floats import Float
 from dslc.prove.laying import users
 from dslc.prove.memory import Unknown
 from dslc.prove.nodes import Node
+from dslc.prove.operations import operand_slots
 from dslc.prove.policy import Policy
 from dslc.prove.sampling import sample
 from dslc.prove.sketches import Sketch, name_of
@@ -271,6 +272,7 @@ def _pose(found: Match, encode: Encode, unfolding: Unfolding) -> _Posed:
         if node is not found.root:
             spare[node] = case.bits(2, "spare")
             node.attributes["Uses"] = uses + resize(spare[node], CODE_BITS)
+    typed = list(_well_typed(counts))
     goal = encode(found)
     for node in counts:
         if not node.op and "Op" in node.attributes:
@@ -279,7 +281,17 @@ def _pose(found: Match, encode: Encode, unfolding: Unfolding) -> _Posed:
                 case.assume(equals(node.attributes["Op"], case.code("Arg")))
     _keep_apart(case)
     case.wishes[:0] = (extra == 0 for extra in spare.values())
+    case.wishes[:0] = typed
     return _Posed(found, goal, unfolding.asked)
+
+
+def _well_typed(nodes: Iterable[Node]) -> Iterator[Formula]:
+    """A proof lets an op read a register of any type, but the checker may not."""
+    for node in nodes:
+        if node.op and node.instance:
+            slots = operand_slots(node.op, node.instance, len(node.args))
+            for arg, slot in zip(node.args, slots, strict=True):
+                yield arg.type.satisfies(slot.kind.holds)
 
 
 def _keep_apart(case: Case) -> None:

@@ -89,6 +89,12 @@ LOOPS = {
         "(AddPtr x (Mul64 y (Const64 [-1]))) => (Sub64 x y)",
         ("(Sub64 x y)", "(SubPtr x y)"),
     ),
+    "lowering is undone": (
+        "ARM64",
+        "(PopCount16 x) => (PopCount64 (ZeroExt16to64 x))\n"
+        "(PopCount64 (ZeroExt16to64 x)) => (PopCount16 x)",
+        ("(ZeroExt16to64 x)) => (PopCount16", "(ZeroExt32to64 x)) => (PopCount32"),
+    ),
     "terms grow": (
         "generic",
         "(And64 <t> x y) => (Com64 (Or64 <t> (Com64 <t> x) (Com64 <t> y)))\n"
@@ -198,18 +204,32 @@ def test_an_edit_repeats_only_the_searches_near_it(tmp_path, monkeypatch):
     stored = Cache(tmp_path / "cache")
     before = {job.key for job in planned(rules, stored=stored).jobs}
 
-    searched, through = [], cycles.Cycles.through
-    monkeypatch.setattr(
-        cycles.Cycles,
-        "through",
-        lambda self, rule: searched.append(rule) or through(self, rule),
-    )
+    tried, unroll = set(), cycles.Cycles.unroll
+
+    def watched(self, cycle):
+        tried.update(rule.origin.line for rule in cycle.rules)
+        return unroll(self, cycle)
+
+    monkeypatch.setattr(cycles.Cycles, "unroll", watched)
     assert {job.key for job in planned(rules, stored=stored).jobs} == before
-    assert not searched
+    assert not tried
     edited = planned(
         rules.replace("c < 0 => (Sub32", "c < -1 => (Sub32"), stored=stored
     )
-    assert {rule.origin.line for rule in searched} == {3, 4}
+    assert tried == {3, 4}
     assert {
         job.subjects[0].origin.line for job in edited.jobs if job.key not in before
     } == {3}
+
+
+@pytest.mark.parametrize(("target", "rules", "edit"), LOOPS.values(), ids=LOOPS)
+def test_the_same_cycles_are_found_whichever_rule_came_last(
+    tmp_path, target, rules, edit
+):
+    def keys(text, stored):
+        return [job.key for job in planned(text, target, stored=stored).jobs]
+
+    lines, stored = rules.splitlines(), Cache(tmp_path / "cache")
+    for last in lines:
+        keys("\n".join(line for line in lines if line != last), stored)
+        assert keys(rules, stored) == keys(rules, None)
