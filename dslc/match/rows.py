@@ -53,7 +53,18 @@ class Row(NamedTuple):
 
 
 def rows_of(rules: Iterable[Rule]) -> list[Row]:
-    return [_row(rule, pattern) for rule in rules for pattern in orderings(rule)]
+    return [row for rule in rules for row in _reachable_rows(rule)]
+
+
+def _reachable_rows(rule: Rule) -> list[Row]:
+    """If the tests alone decide, an ordering that repeats another's is never reached."""
+    rows = [_row(rule, pattern) for pattern in orderings(rule)]
+    if len(rows) == 1 or not rows[0].always_fires:
+        return rows
+    distinct: dict[frozenset[Test], Row] = {}
+    for row in rows:
+        distinct.setdefault(frozenset(row.tests), row)
+    return list(distinct.values())
 
 
 def _row(rule: Rule, pattern: Pattern) -> Row:

@@ -35,7 +35,7 @@ def rewrite(
 ) -> None:
     """If this raises, `func` is left rewritten in part."""
     order_blocks(func)
-    driver = _Driver(func, rules, config, on_rule)
+    driver = _Driver(func, observed(rules, on_rule) if on_rule else rules, config)
     try:
         driver.run()
     except BaseException:
@@ -77,16 +77,11 @@ def _tabulate(rewriters: dict[Op, Rewriter]) -> list[Rewriter | None]:
 
 
 class _Driver:
-    def __init__(
-        self, func: Function, rules: RuleSet, config: Any, on_rule: OnRule | None
-    ) -> None:
+    def __init__(self, func: Function, rules: RuleSet, config: Any) -> None:
         self.func, self.rules, self.config = func, rules, config
-        if on_rule:
-            self.table = _tabulate(observed(rules, on_rule))
-        else:
-            if len(rules.table) < NUMBERING.count:
-                rules.table = _tabulate(rules.rewriters)
-            self.table = rules.table
+        if len(rules.table) < NUMBERING.count:
+            rules.table = _tabulate(rules.rewriters)
+        self.table = rules.table
         self.limit = BASE_FIRINGS
         for block in func.blocks:
             self.limit += FIRINGS_PER_VALUE * len(block.values)

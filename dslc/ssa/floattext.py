@@ -5,15 +5,16 @@ from __future__ import annotations
 import math
 import struct
 
+from dslc.ssa.arith import decode, encode
+
 _FORMATS = {32: "<f", 64: "<d"}
-_QUIET_NAN = {32: 0x7FC0_0000, 64: 0x7FF8 << 48}
 
 
 def format_float(pattern: int, bits: int) -> str:
     """Return the shortest `%g` of the value as a float64. An odd NaN shows its bits."""
-    value = _value_of(pattern, bits)
+    value = decode(pattern, bits)
     if math.isnan(value):
-        return "NaN" if pattern == _QUIET_NAN[bits] else f"NaN({pattern:#x})"
+        return "NaN" if pattern == encode(math.nan, bits) else f"NaN({pattern:#x})"
     if math.isinf(value):
         return "+Inf" if value > 0 else "-Inf"
     text = repr(value).removesuffix(".0")
@@ -29,7 +30,7 @@ def parse_float(text: str, bits: int) -> int:
     """Raise ValueError if `text` is no float, and OverflowError if it is too large."""
     if text.startswith("NaN(") and text.endswith(")"):
         pattern = int(text[4:-1], 16)
-        if not math.isnan(_value_of(pattern, bits)):
+        if pattern >> bits or not math.isnan(decode(pattern, bits)):
             raise ValueError(text)
         return pattern
     value = float.fromhex(text) if "0x" in text.lower() else float(text)
@@ -39,9 +40,5 @@ def parse_float(text: str, bits: int) -> int:
 
 
 def pattern_of(value: float, bits: int) -> int:
+    """Unlike arithmetic, this keeps a NaN's sign, and raises OverflowError."""
     return int.from_bytes(struct.pack(_FORMATS[bits], value), "little")
-
-
-def _value_of(pattern: int, bits: int) -> float:
-    data = pattern.to_bytes(bits // 8, "little")
-    return float(struct.unpack(_FORMATS[bits], data)[0])

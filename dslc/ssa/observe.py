@@ -7,7 +7,6 @@ from copy import copy
 from typing import Any, NamedTuple
 
 from dslc.ssa.ir import Block, Value
-from dslc.ssa.ops import Op
 from dslc.ssa.printer import format_node
 from dslc.ssa.ruleset import Rewriter, RuleSet
 
@@ -24,18 +23,15 @@ class Firing(NamedTuple):
 OnRule = Callable[[Firing], object]
 
 
-def observed(rules: RuleSet, on_rule: OnRule) -> dict[Op, Rewriter]:
-    def watch(rewriter: Rewriter) -> Rewriter:
-        def rewrite(node: Value | Block, config: Any) -> str | None:
-            before = copy(node)
-            if isinstance(before, Block):
-                before.succs = before.succs.copy()
-            func = node.func if isinstance(node, Block) else node.block.func
-            if (rule := rewriter(node, config)) is not None:
-                lines = format_node(before), format_node(node)
-                on_rule(Firing(rules.name, rule, node, *lines, tuple(func.fresh)))
-            return rule
+def observed(rules: RuleSet, on_rule: OnRule) -> RuleSet:
+    def watch(rewriter: Rewriter, node: Value | Block, config: Any) -> str | None:
+        before = copy(node)
+        if isinstance(before, Block):
+            before.succs = before.succs.copy()
+        func = node.func if isinstance(node, Block) else node.block.func
+        if (rule := rewriter(node, config)) is not None:
+            lines = format_node(before), format_node(node)
+            on_rule(Firing(rules.name, rule, node, *lines, tuple(func.fresh)))
+        return rule
 
-        return rewrite
-
-    return {op: watch(rewriter) for op, rewriter in rules.rewriters.items()}
+    return rules.wrapped(watch)

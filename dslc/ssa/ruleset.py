@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from dslc.ssa.ops import Op
@@ -33,3 +34,10 @@ class RuleSet:
             return rewriter
 
         return register
+
+    def wrapped(self, around: Callable[[Rewriter, Any, Any], str | None]) -> RuleSet:
+        """The same pass, with `around(rewriter, node, config)` called for each rewriter."""
+        rules = RuleSet(self.name)
+        for op, rewriter in self.rewriters.items():
+            rules.on(op, self.depth, self.reads_uses)(partial(around, rewriter))
+        return rules

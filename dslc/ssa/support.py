@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -21,15 +20,21 @@ class RuleError(DslcError):
     """A rule's condition or result raised an exception."""
 
 
-@contextmanager
-def blame(rule: str) -> Iterator[None]:
-    try:
-        yield
-    except RuleError:
-        raise
-    except Exception as error:
-        cause = f"{type(error).__name__}: {error}"
-        raise RuleError(f"{cause}\n  in the rule {rule}") from error
+class blame:  # named as it reads: `with blame(rule):`
+    """Names the rule in any exception. `contextmanager` would be slower."""
+
+    __slots__ = ("_rule",)
+
+    def __init__(self, rule: str) -> None:
+        self._rule = rule
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, Exception) and not isinstance(error, RuleError):
+            cause = f"{type(error).__name__}: {error}"
+            raise RuleError(f"{cause}\n  in the rule {self._rule}") from error
 
 
 @cache

@@ -17,7 +17,7 @@ from dslc.model.rules import Rule
 from dslc.ssa.ir import Block, Function, Value
 from dslc.ssa.ops import Dead, Forwarded
 from dslc.ssa.printer import format_node
-from dslc.ssa.ruleset import Rewriter, RuleSet
+from dslc.ssa.ruleset import Rewriter
 from dslc.ssa.target import Pass
 from dslc.tools.misses import distance, reason
 from dslc.tools.pipeline import Pipeline
@@ -114,11 +114,7 @@ class Judge:
                 self._rewritten[node, op.name] = self.pipeline.place(step, fired)
             return fired
 
-        rules = RuleSet(step.name)
-        for op, rewriter in step.rules.rewriters.items():
-            register = rules.on(op, step.rules.depth, step.rules.reads_uses)
-            register(partial(rewrite, rewriter))
-        return step.target.bind(rules)
+        return step.target.bind(step.rules.wrapped(rewrite))
 
     def _history(self, node: Node, op: str) -> str | None:
         return self._rewritten.get((node, op))

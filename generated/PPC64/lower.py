@@ -704,19 +704,17 @@ def rewrite_ADDconst(v, config):
 @RULES.on(AND, depth=3)
 def rewrite_AND(v, config):
     v0, v1 = v.args
-    if v0.op is NOR and v1.op is NOR:
-        v0_0, v0_1 = v0.args
-        if v0_0 is v0_1:
-            v1_0, v1_1 = v1.args
-            if v1_0 is v1_1:
+    if v1.op is NOR:
+        v1_0, v1_1 = v1.args
+        if v0.op is NOR:
+            v0_0, v0_1 = v0.args
+            if v0_0 is v0_1 and v1_0 is v1_1:
                 # match: (AND (NOR x x) (NOR y y))
                 # result: (NOR x y)
                 x = v0_0
                 y = v1_0
                 v.become(NOR, (x, y))
                 return "(AND (NOR x x) (NOR y y)) => (NOR x y)"
-    if v1.op is NOR:
-        v1_0, v1_1 = v1.args
         if v1_0 is v1_1:
             # match: (AND x (NOR y y))
             # result: (ANDN x y)

@@ -387,14 +387,14 @@ def rewrite_Abs(v, config):
 @RULES.on(Add16, depth=3)
 def rewrite_Add16(v, config):
     v0, v1 = v.args
-    if v0.op is Const16 and v1.op is Const16:
-        # match: (Add16 (Const16 [c]) (Const16 [d]))
-        # result: (Const16 [c+d])
-        c = v0.auxint
-        d = v1.auxint
-        v.become(Const16, (), int16(c + d))
-        return "(Add16 (Const16 [c]) (Const16 [d])) => (Const16 [c+d])"
     if v1.op is Const16:
+        if v0.op is Const16:
+            # match: (Add16 (Const16 [c]) (Const16 [d]))
+            # result: (Const16 [c+d])
+            c = v0.auxint
+            d = v1.auxint
+            v.become(Const16, (), int16(c + d))
+            return "(Add16 (Const16 [c]) (Const16 [d])) => (Const16 [c+d])"
         if v1.auxint == 0:
             # match: (Add16 x (Const16 [0]))
             # result: x
@@ -529,19 +529,20 @@ def rewrite_Add16(v, config):
 @RULES.on(Add32, depth=4, reads_uses=True)
 def rewrite_Add32(v, config):
     v0, v1 = v.args
-    if v0.op.name in {"Const32", "Neg32", "Com32", "Sub32"} or v1.op.name in {
+    if v1.op.name in {"Const32", "Neg32", "Com32", "Sub32"} or v0.op.name in {
         "Const32",
         "Neg32",
         "Com32",
+        "Sub32",
     }:
-        if v0.op is Const32 and v1.op is Const32:
-            # match: (Add32 (Const32 [c]) (Const32 [d]))
-            # result: (Const32 [c+d])
-            c = v0.auxint
-            d = v1.auxint
-            v.become(Const32, (), int32(c + d))
-            return "(Add32 (Const32 [c]) (Const32 [d])) => (Const32 [c+d])"
         if v1.op is Const32:
+            if v0.op is Const32:
+                # match: (Add32 (Const32 [c]) (Const32 [d]))
+                # result: (Const32 [c+d])
+                c = v0.auxint
+                d = v1.auxint
+                v.become(Const32, (), int32(c + d))
+                return "(Add32 (Const32 [c]) (Const32 [d])) => (Const32 [c+d])"
             if v1.auxint == 0:
                 # match: (Add32 x (Const32 [0]))
                 # result: x
@@ -625,12 +626,6 @@ def rewrite_Add32(v, config):
                     z = v1_0
                     v.become(Add32, (x, z))
                     return "(Add32 (Sub32 x y) (Add32 y z)) => (Add32 x z)"
-    if v1.op.name in {"Sub32", "Add32", "Const32"} or v0.op.name in {
-        "Add32",
-        "Mul32",
-        "Lsh32x64",
-        "Rsh32Ux64",
-    }:
         if v1.op is Sub32:
             v1_0, v1_1 = v1.args
             if v0 is v1_1:
@@ -681,7 +676,13 @@ def rewrite_Add32(v, config):
                 new1 = v.block.new(Const32, t, (), int32(c + d))
                 v.become(Sub32, (new1, x))
                 return "(Add32 (Sub32 (Const32 [c]) x) (Const32 <t> [d])) => (Sub32 (Const32 <t> [c+d]) x)"
-        elif v1.op is Add32:
+    if v1.op.name in {"Add32", "Const32"} or v0.op.name in {
+        "Add32",
+        "Mul32",
+        "Lsh32x64",
+        "Rsh32Ux64",
+    }:
+        if v1.op is Add32:
             v1_0, v1_1 = v1.args
             if v1_1.op is Sub32:
                 v1_1_0, v1_1_1 = v1_1.args
@@ -1021,32 +1022,32 @@ def rewrite_Add32(v, config):
                     new1 = v.block.new(Add32, t, (x, y))
                     v.become(Add32, (new1, c))
                     return "(Add32 <t> inner:(Add32 x c:(Const32)) y) && inner.Uses == 1 => (Add32 (Add32 <t> x y) c)"
-    if v0.op is Mul32:
-        v0_0, v0_1 = v0.args
-        if v0_1.op is Const32 and v0_0 is v1:
-            # match: (Add32 product:(Mul32 x (Const32 <t> [c])) x)
-            # cond: product.Uses == 1
-            # result: (Mul32 x (Const32 <t> [c+1]))
-            product = v0
-            if product.uses == 1:
-                x = v0_0
-                t = v0_1.type
-                c = v0_1.auxint
-                new1 = v.block.new(Const32, t, (), int32(c + 1))
-                v.become(Mul32, (x, new1))
-                return "(Add32 product:(Mul32 x (Const32 <t> [c])) x) && product.Uses == 1 => (Mul32 x (Const32 <t> [c+1]))"
-        if v0_0.op is Const32 and v0_1 is v1:
-            # match: (Add32 product:(Mul32 x (Const32 <t> [c])) x)
-            # cond: product.Uses == 1
-            # result: (Mul32 x (Const32 <t> [c+1]))
-            product = v0
-            if product.uses == 1:
-                t = v0_0.type
-                c = v0_0.auxint
-                x = v0_1
-                new1 = v.block.new(Const32, t, (), int32(c + 1))
-                v.become(Mul32, (x, new1))
-                return "(Add32 product:(Mul32 x (Const32 <t> [c])) x) && product.Uses == 1 => (Mul32 x (Const32 <t> [c+1]))"
+        if v0.op is Mul32:
+            v0_0, v0_1 = v0.args
+            if v0_1.op is Const32 and v0_0 is v1:
+                # match: (Add32 product:(Mul32 x (Const32 <t> [c])) x)
+                # cond: product.Uses == 1
+                # result: (Mul32 x (Const32 <t> [c+1]))
+                product = v0
+                if product.uses == 1:
+                    x = v0_0
+                    t = v0_1.type
+                    c = v0_1.auxint
+                    new1 = v.block.new(Const32, t, (), int32(c + 1))
+                    v.become(Mul32, (x, new1))
+                    return "(Add32 product:(Mul32 x (Const32 <t> [c])) x) && product.Uses == 1 => (Mul32 x (Const32 <t> [c+1]))"
+            if v0_0.op is Const32 and v0_1 is v1:
+                # match: (Add32 product:(Mul32 x (Const32 <t> [c])) x)
+                # cond: product.Uses == 1
+                # result: (Mul32 x (Const32 <t> [c+1]))
+                product = v0
+                if product.uses == 1:
+                    t = v0_0.type
+                    c = v0_0.auxint
+                    x = v0_1
+                    new1 = v.block.new(Const32, t, (), int32(c + 1))
+                    v.become(Mul32, (x, new1))
+                    return "(Add32 product:(Mul32 x (Const32 <t> [c])) x) && product.Uses == 1 => (Mul32 x (Const32 <t> [c+1]))"
     if v1.op is Mul32:
         v1_0, v1_1 = v1.args
         if v1_1.op is Const32 and v0 is v1_0:
@@ -1126,19 +1127,20 @@ def rewrite_Add32F(v, config):
 @RULES.on(Add64, depth=4, reads_uses=True)
 def rewrite_Add64(v, config):
     v0, v1 = v.args
-    if v0.op.name in {"Const64", "Neg64", "Com64", "Sub64"} or v1.op.name in {
+    if v1.op.name in {"Const64", "Neg64", "Com64", "Sub64"} or v0.op.name in {
         "Const64",
         "Neg64",
         "Com64",
+        "Sub64",
     }:
-        if v0.op is Const64 and v1.op is Const64:
-            # match: (Add64 (Const64 [c]) (Const64 [d]))
-            # result: (Const64 [c+d])
-            c = v0.auxint
-            d = v1.auxint
-            v.become(Const64, (), int64(c + d))
-            return "(Add64 (Const64 [c]) (Const64 [d])) => (Const64 [c+d])"
         if v1.op is Const64:
+            if v0.op is Const64:
+                # match: (Add64 (Const64 [c]) (Const64 [d]))
+                # result: (Const64 [c+d])
+                c = v0.auxint
+                d = v1.auxint
+                v.become(Const64, (), int64(c + d))
+                return "(Add64 (Const64 [c]) (Const64 [d])) => (Const64 [c+d])"
             if v1.auxint == 0:
                 # match: (Add64 x (Const64 [0]))
                 # result: x
@@ -1222,12 +1224,6 @@ def rewrite_Add64(v, config):
                     z = v1_0
                     v.become(Add64, (x, z))
                     return "(Add64 (Sub64 x y) (Add64 y z)) => (Add64 x z)"
-    if v1.op.name in {"Sub64", "Add64", "Const64"} or v0.op.name in {
-        "Add64",
-        "Mul64",
-        "Lsh64x64",
-        "Rsh64Ux64",
-    }:
         if v1.op is Sub64:
             v1_0, v1_1 = v1.args
             if v0 is v1_1:
@@ -1278,7 +1274,13 @@ def rewrite_Add64(v, config):
                 new1 = v.block.new(Const64, t, (), int64(c + d))
                 v.become(Sub64, (new1, x))
                 return "(Add64 (Sub64 (Const64 [c]) x) (Const64 <t> [d])) => (Sub64 (Const64 <t> [c+d]) x)"
-        elif v1.op is Add64:
+    if v1.op.name in {"Add64", "Const64"} or v0.op.name in {
+        "Add64",
+        "Mul64",
+        "Lsh64x64",
+        "Rsh64Ux64",
+    }:
+        if v1.op is Add64:
             v1_0, v1_1 = v1.args
             if v1_1.op is Sub64:
                 v1_1_0, v1_1_1 = v1_1.args
@@ -1618,7 +1620,6 @@ def rewrite_Add64(v, config):
                     new1 = v.block.new(Add64, t, (x, y))
                     v.become(Add64, (new1, c))
                     return "(Add64 <t> inner:(Add64 x c:(Const64)) y) && inner.Uses == 1 => (Add64 (Add64 <t> x y) c)"
-    if v0.op.name in {"Mul64", "NilCheck"} or v1.op.name in {"Mul64", "NilCheck"}:
         if v0.op is Mul64:
             v0_0, v0_1 = v0.args
             if v0_1.op is Const64 and v0_0 is v1:
@@ -1645,6 +1646,7 @@ def rewrite_Add64(v, config):
                     new1 = v.block.new(Const64, t, (), int64(c + 1))
                     v.become(Mul64, (x, new1))
                     return "(Add64 product:(Mul64 x (Const64 <t> [c])) x) && product.Uses == 1 => (Mul64 x (Const64 <t> [c+1]))"
+    if v1.op.name in {"Mul64", "NilCheck"} or v0.op.name in {"NilCheck"}:
         if v1.op is Mul64:
             v1_0, v1_1 = v1.args
             if v1_1.op is Const64 and v0 is v1_0:
@@ -1776,14 +1778,14 @@ def rewrite_Add64carry(v, config):
 @RULES.on(Add8, depth=3)
 def rewrite_Add8(v, config):
     v0, v1 = v.args
-    if v0.op is Const8 and v1.op is Const8:
-        # match: (Add8 (Const8 [c]) (Const8 [d]))
-        # result: (Const8 [c+d])
-        c = v0.auxint
-        d = v1.auxint
-        v.become(Const8, (), int8(c + d))
-        return "(Add8 (Const8 [c]) (Const8 [d])) => (Const8 [c+d])"
     if v1.op is Const8:
+        if v0.op is Const8:
+            # match: (Add8 (Const8 [c]) (Const8 [d]))
+            # result: (Const8 [c+d])
+            c = v0.auxint
+            d = v1.auxint
+            v.become(Const8, (), int8(c + d))
+            return "(Add8 (Const8 [c]) (Const8 [d])) => (Const8 [c+d])"
         if v1.auxint == 0:
             # match: (Add8 x (Const8 [0]))
             # result: x
@@ -1922,19 +1924,20 @@ def rewrite_AddPtr(v, config):
 @RULES.on(And16, depth=3)
 def rewrite_And16(v, config):
     v0, v1 = v.args
-    if v0.op is Const16 and v1.op is Const16:
-        # match: (And16 (Const16 [c]) (Const16 [d]))
-        # result: (Const16 [c&d])
-        c = v0.auxint
-        d = v1.auxint
-        v.become(Const16, (), c & d)
-        return "(And16 (Const16 [c]) (Const16 [d])) => (Const16 [c&d])"
-    if v1.op is Const16 and v1.auxint == -1:
-        # match: (And16 x (Const16 [-1]))
-        # result: x
-        x = v0
-        v.forward(x)
-        return "(And16 x (Const16 [-1])) => x"
+    if v1.op is Const16:
+        if v0.op is Const16:
+            # match: (And16 (Const16 [c]) (Const16 [d]))
+            # result: (Const16 [c&d])
+            c = v0.auxint
+            d = v1.auxint
+            v.become(Const16, (), c & d)
+            return "(And16 (Const16 [c]) (Const16 [d])) => (Const16 [c&d])"
+        if v1.auxint == -1:
+            # match: (And16 x (Const16 [-1]))
+            # result: x
+            x = v0
+            v.forward(x)
+            return "(And16 x (Const16 [-1])) => x"
     if v0.op is Const16 and v0.auxint == -1:
         # match: (And16 x (Const16 [-1]))
         # result: x
@@ -2008,19 +2011,20 @@ def rewrite_And16(v, config):
 @RULES.on(And32, depth=4, reads_uses=True)
 def rewrite_And32(v, config):
     v0, v1 = v.args
-    if v0.op is Const32 and v1.op is Const32:
-        # match: (And32 (Const32 [c]) (Const32 [d]))
-        # result: (Const32 [c&d])
-        c = v0.auxint
-        d = v1.auxint
-        v.become(Const32, (), c & d)
-        return "(And32 (Const32 [c]) (Const32 [d])) => (Const32 [c&d])"
-    if v1.op is Const32 and v1.auxint == -1:
-        # match: (And32 x (Const32 [-1]))
-        # result: x
-        x = v0
-        v.forward(x)
-        return "(And32 x (Const32 [-1])) => x"
+    if v1.op is Const32:
+        if v0.op is Const32:
+            # match: (And32 (Const32 [c]) (Const32 [d]))
+            # result: (Const32 [c&d])
+            c = v0.auxint
+            d = v1.auxint
+            v.become(Const32, (), c & d)
+            return "(And32 (Const32 [c]) (Const32 [d])) => (Const32 [c&d])"
+        if v1.auxint == -1:
+            # match: (And32 x (Const32 [-1]))
+            # result: x
+            x = v0
+            v.forward(x)
+            return "(And32 x (Const32 [-1])) => x"
     if v0.op is Const32 and v0.auxint == -1:
         # match: (And32 x (Const32 [-1]))
         # result: x
@@ -2059,29 +2063,29 @@ def rewrite_And32(v, config):
             # result: (Const32 [0])
             v.become(Const32, (), 0)
             return "(And32 x (Com32 x)) => (Const32 [0])"
+    if v1.op is And32:
+        v1_0, v1_1 = v1.args
+        if v0 is v1_0:
+            # match: (And32 x inner:(And32 x _))
+            # result: inner
+            inner = v1
+            v.forward(inner)
+            return "(And32 x inner:(And32 x _)) => inner"
+        if v0 is v1_1:
+            # match: (And32 x inner:(And32 x _))
+            # result: inner
+            inner = v1
+            v.forward(inner)
+            return "(And32 x inner:(And32 x _)) => inner"
     if v1.op.name in {
-        "And32",
         "Com32",
         "Or32",
         "Const32",
         "Xor32",
         "Add32",
+        "Sub32",
     } or v0.op.name in {"And32", "Const32"}:
-        if v1.op is And32:
-            v1_0, v1_1 = v1.args
-            if v0 is v1_0:
-                # match: (And32 x inner:(And32 x _))
-                # result: inner
-                inner = v1
-                v.forward(inner)
-                return "(And32 x inner:(And32 x _)) => inner"
-            if v0 is v1_1:
-                # match: (And32 x inner:(And32 x _))
-                # result: inner
-                inner = v1
-                v.forward(inner)
-                return "(And32 x inner:(And32 x _)) => inner"
-        elif v1.op is Com32 and v0.op is Com32:
+        if v1.op is Com32 and v0.op is Com32:
             # match: (And32 <t> left:(Com32 x) right:(Com32 y))
             # cond: left.Uses == 1 && right.Uses == 1
             # result: (Com32 (Or32 <t> x y))
@@ -2577,16 +2581,7 @@ def rewrite_And32(v, config):
                     x = v1_1
                     v.become(And32, (x, mask))
                     return "(And32 (Add32 x (Const32 [c])) mask:(Const32 [d])) && ctz(c)+clz(d) >= 32 => (And32 x mask)"
-    if v1.op.name in {
-        "Sub32",
-        "Neg32",
-        "Rsh32x64",
-        "SignExt8to32",
-        "SignExt16to32",
-        "ZeroExt8to32",
-        "ZeroExt16to32",
-    } or v0.op.name in {"Or32"}:
-        if v1.op is Sub32 and v0.op is Const32:
+        elif v1.op is Sub32 and v0.op is Const32:
             v1_0, v1_1 = v1.args
             if v1_0.op is Const32:
                 # match: (And32 <t> (Sub32 (Const32 [c]) x) mask:(Const32 [d]))
@@ -2601,7 +2596,15 @@ def rewrite_And32(v, config):
                     new1 = v.block.new(Neg32, t, (x,))
                     v.become(And32, (new1, mask))
                     return "(And32 <t> (Sub32 (Const32 [c]) x) mask:(Const32 [d])) && ctz(c)+clz(d) >= 32 => (And32 (Neg32 <t> x) mask)"
-        elif v1.op is Neg32 and v0.op is Const32:
+    if v1.op.name in {
+        "Neg32",
+        "Rsh32x64",
+        "SignExt8to32",
+        "SignExt16to32",
+        "ZeroExt8to32",
+        "ZeroExt16to32",
+    } or v0.op.name in {"Or32"}:
+        if v1.op is Neg32 and v0.op is Const32:
             v1_0 = v1.args[0]
             if v1_0.op is And32:
                 v1_0_0, v1_0_1 = v1_0.args
@@ -2758,19 +2761,20 @@ def rewrite_And32(v, config):
 @RULES.on(And64, depth=4, reads_uses=True)
 def rewrite_And64(v, config):
     v0, v1 = v.args
-    if v0.op is Const64 and v1.op is Const64:
-        # match: (And64 (Const64 [c]) (Const64 [d]))
-        # result: (Const64 [c&d])
-        c = v0.auxint
-        d = v1.auxint
-        v.become(Const64, (), c & d)
-        return "(And64 (Const64 [c]) (Const64 [d])) => (Const64 [c&d])"
-    if v1.op is Const64 and v1.auxint == -1:
-        # match: (And64 x (Const64 [-1]))
-        # result: x
-        x = v0
-        v.forward(x)
-        return "(And64 x (Const64 [-1])) => x"
+    if v1.op is Const64:
+        if v0.op is Const64:
+            # match: (And64 (Const64 [c]) (Const64 [d]))
+            # result: (Const64 [c&d])
+            c = v0.auxint
+            d = v1.auxint
+            v.become(Const64, (), c & d)
+            return "(And64 (Const64 [c]) (Const64 [d])) => (Const64 [c&d])"
+        if v1.auxint == -1:
+            # match: (And64 x (Const64 [-1]))
+            # result: x
+            x = v0
+            v.forward(x)
+            return "(And64 x (Const64 [-1])) => x"
     if v0.op is Const64 and v0.auxint == -1:
         # match: (And64 x (Const64 [-1]))
         # result: x
@@ -2809,29 +2813,29 @@ def rewrite_And64(v, config):
             # result: (Const64 [0])
             v.become(Const64, (), 0)
             return "(And64 x (Com64 x)) => (Const64 [0])"
+    if v1.op is And64:
+        v1_0, v1_1 = v1.args
+        if v0 is v1_0:
+            # match: (And64 x inner:(And64 x _))
+            # result: inner
+            inner = v1
+            v.forward(inner)
+            return "(And64 x inner:(And64 x _)) => inner"
+        if v0 is v1_1:
+            # match: (And64 x inner:(And64 x _))
+            # result: inner
+            inner = v1
+            v.forward(inner)
+            return "(And64 x inner:(And64 x _)) => inner"
     if v1.op.name in {
-        "And64",
         "Com64",
         "Or64",
         "Const64",
         "Xor64",
         "Add64",
+        "Sub64",
     } or v0.op.name in {"And64", "Const64"}:
-        if v1.op is And64:
-            v1_0, v1_1 = v1.args
-            if v0 is v1_0:
-                # match: (And64 x inner:(And64 x _))
-                # result: inner
-                inner = v1
-                v.forward(inner)
-                return "(And64 x inner:(And64 x _)) => inner"
-            if v0 is v1_1:
-                # match: (And64 x inner:(And64 x _))
-                # result: inner
-                inner = v1
-                v.forward(inner)
-                return "(And64 x inner:(And64 x _)) => inner"
-        elif v1.op is Com64 and v0.op is Com64:
+        if v1.op is Com64 and v0.op is Com64:
             # match: (And64 <t> left:(Com64 x) right:(Com64 y))
             # cond: left.Uses == 1 && right.Uses == 1
             # result: (Com64 (Or64 <t> x y))
@@ -3351,17 +3355,7 @@ def rewrite_And64(v, config):
                     x = v1_1
                     v.become(And64, (x, mask))
                     return "(And64 (Add64 x (Const64 [c])) mask:(Const64 [d])) && ctz(c)+clz(d) >= 64 => (And64 x mask)"
-    if v1.op.name in {
-        "Sub64",
-        "Neg64",
-        "Rsh64x64",
-        "SignExt8to64",
-        "SignExt16to64",
-        "SignExt32to64",
-        "ZeroExt8to64",
-        "ZeroExt16to64",
-    }:
-        if v1.op is Sub64 and v0.op is Const64:
+        elif v1.op is Sub64 and v0.op is Const64:
             v1_0, v1_1 = v1.args
             if v1_0.op is Const64:
                 # match: (And64 <t> (Sub64 (Const64 [c]) x) mask:(Const64 [d]))
@@ -3376,7 +3370,17 @@ def rewrite_And64(v, config):
                     new1 = v.block.new(Neg64, t, (x,))
                     v.become(And64, (new1, mask))
                     return "(And64 <t> (Sub64 (Const64 [c]) x) mask:(Const64 [d])) && ctz(c)+clz(d) >= 64 => (And64 (Neg64 <t> x) mask)"
-        elif v1.op is Neg64 and v0.op is Const64:
+    if v1.op.name in {
+        "Neg64",
+        "Rsh64x64",
+        "SignExt8to64",
+        "SignExt16to64",
+        "SignExt32to64",
+        "ZeroExt8to64",
+        "ZeroExt16to64",
+        "ZeroExt32to64",
+    }:
+        if v1.op is Neg64 and v0.op is Const64:
             v1_0 = v1.args[0]
             if v1_0.op is And64:
                 v1_0_0, v1_0_1 = v1_0.args
@@ -3483,17 +3487,17 @@ def rewrite_And64(v, config):
                 new1 = v.block.new(Const64, t, (), uint16(c))
                 v.become(And64, (x, new1))
                 return "(And64 (ZeroExt16to64 (Trunc64to16 x)) (Const64 <t> [c])) => (And64 x (Const64 <t> [int64(uint16(c))]))"
-    if v1.op is ZeroExt32to64 and v0.op is Const64:
-        v1_0 = v1.args[0]
-        if v1_0.op is Trunc64to32:
-            # match: (And64 (ZeroExt32to64 (Trunc64to32 x)) (Const64 <t> [c]))
-            # result: (And64 x (Const64 <t> [int64(uint32(c))]))
-            t = v0.type
-            c = v0.auxint
-            x = v1_0.args[0]
-            new1 = v.block.new(Const64, t, (), uint32(c))
-            v.become(And64, (x, new1))
-            return "(And64 (ZeroExt32to64 (Trunc64to32 x)) (Const64 <t> [c])) => (And64 x (Const64 <t> [int64(uint32(c))]))"
+        elif v1.op is ZeroExt32to64 and v0.op is Const64:
+            v1_0 = v1.args[0]
+            if v1_0.op is Trunc64to32:
+                # match: (And64 (ZeroExt32to64 (Trunc64to32 x)) (Const64 <t> [c]))
+                # result: (And64 x (Const64 <t> [int64(uint32(c))]))
+                t = v0.type
+                c = v0.auxint
+                x = v1_0.args[0]
+                new1 = v.block.new(Const64, t, (), uint32(c))
+                v.become(And64, (x, new1))
+                return "(And64 (ZeroExt32to64 (Trunc64to32 x)) (Const64 <t> [c])) => (And64 x (Const64 <t> [int64(uint32(c))]))"
     if v0.op is Or64:
         v0_0, v0_1 = v0.args
         if v0_0 is v1:
@@ -3556,19 +3560,20 @@ def rewrite_And64(v, config):
 @RULES.on(And8, depth=3)
 def rewrite_And8(v, config):
     v0, v1 = v.args
-    if v0.op is Const8 and v1.op is Const8:
-        # match: (And8 (Const8 [c]) (Const8 [d]))
-        # result: (Const8 [c&d])
-        c = v0.auxint
-        d = v1.auxint
-        v.become(Const8, (), c & d)
-        return "(And8 (Const8 [c]) (Const8 [d])) => (Const8 [c&d])"
-    if v1.op is Const8 and v1.auxint == -1:
-        # match: (And8 x (Const8 [-1]))
-        # result: x
-        x = v0
-        v.forward(x)
-        return "(And8 x (Const8 [-1])) => x"
+    if v1.op is Const8:
+        if v0.op is Const8:
+            # match: (And8 (Const8 [c]) (Const8 [d]))
+            # result: (Const8 [c&d])
+            c = v0.auxint
+            d = v1.auxint
+            v.become(Const8, (), c & d)
+            return "(And8 (Const8 [c]) (Const8 [d])) => (Const8 [c&d])"
+        if v1.auxint == -1:
+            # match: (And8 x (Const8 [-1]))
+            # result: x
+            x = v0
+            v.forward(x)
+            return "(And8 x (Const8 [-1])) => x"
     if v0.op is Const8 and v0.auxint == -1:
         # match: (And8 x (Const8 [-1]))
         # result: x
@@ -6841,14 +6846,16 @@ def rewrite_Hmul32(v, config):
 @RULES.on(Hmul32u, depth=2)
 def rewrite_Hmul32u(v, config):
     v0, v1 = v.args
-    if v0.op is Const32 and v1.op is Const32:
-        # match: (Hmul32u (Const32 [c]) (Const32 [d]))
-        # result: (Const32 [int32(highProduct(uint32(c), uint32(d)))])
-        c = v0.auxint
-        d = v1.auxint
-        v.become(Const32, (), int32(highProduct_uint32_uint32(uint32(c), uint32(d))))
-        return "(Hmul32u (Const32 [c]) (Const32 [d])) => (Const32 [int32(highProduct(uint32(c), uint32(d)))])"
     if v1.op is Const32:
+        if v0.op is Const32:
+            # match: (Hmul32u (Const32 [c]) (Const32 [d]))
+            # result: (Const32 [int32(highProduct(uint32(c), uint32(d)))])
+            c = v0.auxint
+            d = v1.auxint
+            v.become(
+                Const32, (), int32(highProduct_uint32_uint32(uint32(c), uint32(d)))
+            )
+            return "(Hmul32u (Const32 [c]) (Const32 [d])) => (Const32 [int32(highProduct(uint32(c), uint32(d)))])"
         # match: (Hmul32u _ (Const32 [c]))
         # cond: c == 0 || c == 1
         # result: (Const32 [0])
@@ -6907,14 +6914,16 @@ def rewrite_Hmul64(v, config):
 @RULES.on(Hmul64u, depth=2)
 def rewrite_Hmul64u(v, config):
     v0, v1 = v.args
-    if v0.op is Const64 and v1.op is Const64:
-        # match: (Hmul64u (Const64 [c]) (Const64 [d]))
-        # result: (Const64 [int64(highProduct(uint64(c), uint64(d)))])
-        c = v0.auxint
-        d = v1.auxint
-        v.become(Const64, (), int64(highProduct_uint64_uint64(uint64(c), uint64(d))))
-        return "(Hmul64u (Const64 [c]) (Const64 [d])) => (Const64 [int64(highProduct(uint64(c), uint64(d)))])"
     if v1.op is Const64:
+        if v0.op is Const64:
+            # match: (Hmul64u (Const64 [c]) (Const64 [d]))
+            # result: (Const64 [int64(highProduct(uint64(c), uint64(d)))])
+            c = v0.auxint
+            d = v1.auxint
+            v.become(
+                Const64, (), int64(highProduct_uint64_uint64(uint64(c), uint64(d)))
+            )
+            return "(Hmul64u (Const64 [c]) (Const64 [d])) => (Const64 [int64(highProduct(uint64(c), uint64(d)))])"
         # match: (Hmul64u _ (Const64 [c]))
         # cond: c == 0 || c == 1
         # result: (Const64 [0])
@@ -8687,20 +8696,21 @@ def rewrite_Mod8u(v, config):
 @RULES.on(Mul16, depth=3)
 def rewrite_Mul16(v, config):
     v0, v1 = v.args
-    if v0.op.name in {"Const16"} or v1.op.name in {"Const16"}:
-        if v0.op is Const16 and v1.op is Const16:
-            # match: (Mul16 (Const16 [c]) (Const16 [d]))
-            # result: (Const16 [c*d])
-            c = v0.auxint
-            d = v1.auxint
-            v.become(Const16, (), int16(c * d))
-            return "(Mul16 (Const16 [c]) (Const16 [d])) => (Const16 [c*d])"
-        if v1.op is Const16 and v1.auxint == 0:
-            # match: (Mul16 _ zero:(Const16 [0]))
-            # result: zero
-            zero = v1
-            v.forward(zero)
-            return "(Mul16 _ zero:(Const16 [0])) => zero"
+    if v1.op.name in {"Const16"} or v0.op.name in {"Const16"}:
+        if v1.op is Const16:
+            if v0.op is Const16:
+                # match: (Mul16 (Const16 [c]) (Const16 [d]))
+                # result: (Const16 [c*d])
+                c = v0.auxint
+                d = v1.auxint
+                v.become(Const16, (), int16(c * d))
+                return "(Mul16 (Const16 [c]) (Const16 [d])) => (Const16 [c*d])"
+            if v1.auxint == 0:
+                # match: (Mul16 _ zero:(Const16 [0]))
+                # result: zero
+                zero = v1
+                v.forward(zero)
+                return "(Mul16 _ zero:(Const16 [0])) => zero"
         if v0.op is Const16 and v0.auxint == 0:
             # match: (Mul16 _ zero:(Const16 [0]))
             # result: zero
@@ -8790,7 +8800,6 @@ def rewrite_Mul16(v, config):
                     new1 = v.block.new(Const64, types.UINT64, (), log2_int16(c))
                     v.become(Lsh16x64, (x, new1))
                     return "(Mul16 x (Const16 [c])) && isOneBit(c) => (Lsh16x64 x (Const64 <typ.UInt64> [log2(c)]))"
-    if v0.op.name in {"Const16"} or v1.op.name in {"Const16"}:
         if v0.op is Const16:
             # match: (Mul16 x (Const16 [c]))
             # cond: isOneBit(c)
@@ -8804,62 +8813,63 @@ def rewrite_Mul16(v, config):
                     new1 = v.block.new(Const64, types.UINT64, (), log2_int16(c))
                     v.become(Lsh16x64, (x, new1))
                     return "(Mul16 x (Const16 [c])) && isOneBit(c) => (Lsh16x64 x (Const64 <typ.UInt64> [log2(c)]))"
-        if v1.op is Const16:
-            # match: (Mul16 <t> x (Const16 [c]))
-            # cond: isPowerOfTwo(-c)
-            # result: (Neg16 (Lsh16x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))
-            c = v1.auxint
-            with blame(
-                "(Mul16 <t> x (Const16 [c])) && isPowerOfTwo(-c) => (Neg16 (Lsh16x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
-            ):
-                if isPowerOfTwo_int16(int16(-c)):
-                    t = v.type
-                    x = v0
-                    new1 = v.block.new(Const64, types.UINT64, (), log2_int16(int16(-c)))
-                    new2 = v.block.new(Lsh16x64, t, (x, new1))
-                    v.become(Neg16, (new2,))
-                    return "(Mul16 <t> x (Const16 [c])) && isPowerOfTwo(-c) => (Neg16 (Lsh16x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
-        if v0.op is Const16:
-            # match: (Mul16 <t> x (Const16 [c]))
-            # cond: isPowerOfTwo(-c)
-            # result: (Neg16 (Lsh16x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))
-            c = v0.auxint
-            with blame(
-                "(Mul16 <t> x (Const16 [c])) && isPowerOfTwo(-c) => (Neg16 (Lsh16x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
-            ):
-                if isPowerOfTwo_int16(int16(-c)):
-                    t = v.type
-                    x = v1
-                    new1 = v.block.new(Const64, types.UINT64, (), log2_int16(int16(-c)))
-                    new2 = v.block.new(Lsh16x64, t, (x, new1))
-                    v.become(Neg16, (new2,))
-                    return "(Mul16 <t> x (Const16 [c])) && isPowerOfTwo(-c) => (Neg16 (Lsh16x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
+    if v1.op is Const16:
+        # match: (Mul16 <t> x (Const16 [c]))
+        # cond: isPowerOfTwo(-c)
+        # result: (Neg16 (Lsh16x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))
+        c = v1.auxint
+        with blame(
+            "(Mul16 <t> x (Const16 [c])) && isPowerOfTwo(-c) => (Neg16 (Lsh16x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
+        ):
+            if isPowerOfTwo_int16(int16(-c)):
+                t = v.type
+                x = v0
+                new1 = v.block.new(Const64, types.UINT64, (), log2_int16(int16(-c)))
+                new2 = v.block.new(Lsh16x64, t, (x, new1))
+                v.become(Neg16, (new2,))
+                return "(Mul16 <t> x (Const16 [c])) && isPowerOfTwo(-c) => (Neg16 (Lsh16x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
+    if v0.op is Const16:
+        # match: (Mul16 <t> x (Const16 [c]))
+        # cond: isPowerOfTwo(-c)
+        # result: (Neg16 (Lsh16x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))
+        c = v0.auxint
+        with blame(
+            "(Mul16 <t> x (Const16 [c])) && isPowerOfTwo(-c) => (Neg16 (Lsh16x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
+        ):
+            if isPowerOfTwo_int16(int16(-c)):
+                t = v.type
+                x = v1
+                new1 = v.block.new(Const64, types.UINT64, (), log2_int16(int16(-c)))
+                new2 = v.block.new(Lsh16x64, t, (x, new1))
+                v.become(Neg16, (new2,))
+                return "(Mul16 <t> x (Const16 [c])) && isPowerOfTwo(-c) => (Neg16 (Lsh16x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
 
 
 @RULES.on(Mul32, depth=4, reads_uses=True)
 def rewrite_Mul32(v, config):
     v0, v1 = v.args
-    if v0.op.name in {"Const32", "Neg32"} or v1.op.name in {"Const32", "Mul32"}:
-        if v0.op is Const32 and v1.op is Const32:
-            # match: (Mul32 (Const32 [c]) (Const32 [d]))
-            # result: (Const32 [c*d])
-            c = v0.auxint
-            d = v1.auxint
-            v.become(Const32, (), int32(c * d))
-            return "(Mul32 (Const32 [c]) (Const32 [d])) => (Const32 [c*d])"
-        elif v0.op is Neg32 and v1.op is Neg32:
+    if v1.op.name in {"Const32", "Neg32", "Mul32"} or v0.op.name in {"Const32"}:
+        if v1.op is Const32:
+            if v0.op is Const32:
+                # match: (Mul32 (Const32 [c]) (Const32 [d]))
+                # result: (Const32 [c*d])
+                c = v0.auxint
+                d = v1.auxint
+                v.become(Const32, (), int32(c * d))
+                return "(Mul32 (Const32 [c]) (Const32 [d])) => (Const32 [c*d])"
+            if v1.auxint == 0:
+                # match: (Mul32 _ zero:(Const32 [0]))
+                # result: zero
+                zero = v1
+                v.forward(zero)
+                return "(Mul32 _ zero:(Const32 [0])) => zero"
+        elif v1.op is Neg32 and v0.op is Neg32:
             # match: (Mul32 (Neg32 x) (Neg32 y))
             # result: (Mul32 x y)
             x = v0.args[0]
             y = v1.args[0]
             v.become(Mul32, (x, y))
             return "(Mul32 (Neg32 x) (Neg32 y)) => (Mul32 x y)"
-        if v1.op is Const32 and v1.auxint == 0:
-            # match: (Mul32 _ zero:(Const32 [0]))
-            # result: zero
-            zero = v1
-            v.forward(zero)
-            return "(Mul32 _ zero:(Const32 [0])) => zero"
         if v0.op is Const32 and v0.auxint == 0:
             # match: (Mul32 _ zero:(Const32 [0]))
             # result: zero
@@ -9093,11 +9103,6 @@ def rewrite_Mul32(v, config):
                         new2 = v.block.new(Const32, u, (), int32(c * d))
                         v.become(Mul32, (new1, new2))
                         return "(Mul32 <t> left:(Mul32 x (Const32 <u> [c])) right:(Mul32 y (Const32 [d]))) && left.Uses == 1 && right.Uses == 1 => (Mul32 (Mul32 <t> x y) (Const32 <u> [c*d]))"
-    if v0.op.name in {"Const32", "Lsh32x64"} or v1.op.name in {
-        "Const32",
-        "Lsh32x64",
-        "ZeroExt8to32",
-    }:
         if v0.op is Const32:
             if v0.auxint == -1:
                 # match: (Mul32 x (Const32 [-1]))
@@ -9170,6 +9175,11 @@ def rewrite_Mul32(v, config):
                         new2 = v.block.new(Const32, u, (), int32(c * d))
                         v.become(Add32, (new1, new2))
                         return "(Mul32 <t> inner:(Add32 x (Const32 [c])) k:(Const32 <u> [d])) && inner.Uses == 1 && is32Bit(int64(c*d)) => (Add32 (Mul32 <t> x k) (Const32 <u> [c*d]))"
+    if v1.op.name in {"Const32", "Lsh32x64", "ZeroExt8to32"} or v0.op.name in {
+        "Const32",
+        "Lsh32x64",
+        "ZeroExt8to32",
+    }:
         if v1.op is Const32:
             # match: (Mul32 x (Const32 [c]))
             # cond: isOneBit(c)
@@ -9289,17 +9299,17 @@ def rewrite_Mul32(v, config):
                 new1 = v.block.new(Const32, t, (), 0)
                 v.become(CondSelect, (x, new1, c))
                 return "(Mul32 <t> x (ZeroExt8to32 (CvtBoolToUint8 c))) => (CondSelect x (Const32 <t> [0]) c)"
-    if v0.op is ZeroExt8to32:
-        v0_0 = v0.args[0]
-        if v0_0.op is CvtBoolToUint8:
-            # match: (Mul32 <t> x (ZeroExt8to32 (CvtBoolToUint8 c)))
-            # result: (CondSelect x (Const32 <t> [0]) c)
-            t = v.type
-            c = v0_0.args[0]
-            x = v1
-            new1 = v.block.new(Const32, t, (), 0)
-            v.become(CondSelect, (x, new1, c))
-            return "(Mul32 <t> x (ZeroExt8to32 (CvtBoolToUint8 c))) => (CondSelect x (Const32 <t> [0]) c)"
+        if v0.op is ZeroExt8to32:
+            v0_0 = v0.args[0]
+            if v0_0.op is CvtBoolToUint8:
+                # match: (Mul32 <t> x (ZeroExt8to32 (CvtBoolToUint8 c)))
+                # result: (CondSelect x (Const32 <t> [0]) c)
+                t = v.type
+                c = v0_0.args[0]
+                x = v1
+                new1 = v.block.new(Const32, t, (), 0)
+                v.become(CondSelect, (x, new1, c))
+                return "(Mul32 <t> x (ZeroExt8to32 (CvtBoolToUint8 c))) => (CondSelect x (Const32 <t> [0]) c)"
 
 
 @RULES.on(Mul32F, depth=3)
@@ -9370,27 +9380,28 @@ def rewrite_Mul32F(v, config):
 @RULES.on(Mul64, depth=4, reads_uses=True)
 def rewrite_Mul64(v, config):
     v0, v1 = v.args
-    if v0.op.name in {"Const64", "Neg64"} or v1.op.name in {"Const64", "Mul64"}:
-        if v0.op is Const64 and v1.op is Const64:
-            # match: (Mul64 (Const64 [c]) (Const64 [d]))
-            # result: (Const64 [c*d])
-            c = v0.auxint
-            d = v1.auxint
-            v.become(Const64, (), int64(c * d))
-            return "(Mul64 (Const64 [c]) (Const64 [d])) => (Const64 [c*d])"
-        elif v0.op is Neg64 and v1.op is Neg64:
+    if v1.op.name in {"Const64", "Neg64", "Mul64"} or v0.op.name in {"Const64"}:
+        if v1.op is Const64:
+            if v0.op is Const64:
+                # match: (Mul64 (Const64 [c]) (Const64 [d]))
+                # result: (Const64 [c*d])
+                c = v0.auxint
+                d = v1.auxint
+                v.become(Const64, (), int64(c * d))
+                return "(Mul64 (Const64 [c]) (Const64 [d])) => (Const64 [c*d])"
+            if v1.auxint == 0:
+                # match: (Mul64 _ zero:(Const64 [0]))
+                # result: zero
+                zero = v1
+                v.forward(zero)
+                return "(Mul64 _ zero:(Const64 [0])) => zero"
+        elif v1.op is Neg64 and v0.op is Neg64:
             # match: (Mul64 (Neg64 x) (Neg64 y))
             # result: (Mul64 x y)
             x = v0.args[0]
             y = v1.args[0]
             v.become(Mul64, (x, y))
             return "(Mul64 (Neg64 x) (Neg64 y)) => (Mul64 x y)"
-        if v1.op is Const64 and v1.auxint == 0:
-            # match: (Mul64 _ zero:(Const64 [0]))
-            # result: zero
-            zero = v1
-            v.forward(zero)
-            return "(Mul64 _ zero:(Const64 [0])) => zero"
         if v0.op is Const64 and v0.auxint == 0:
             # match: (Mul64 _ zero:(Const64 [0]))
             # result: zero
@@ -9624,11 +9635,6 @@ def rewrite_Mul64(v, config):
                         new2 = v.block.new(Const64, u, (), int64(c * d))
                         v.become(Mul64, (new1, new2))
                         return "(Mul64 <t> left:(Mul64 x (Const64 <u> [c])) right:(Mul64 y (Const64 [d]))) && left.Uses == 1 && right.Uses == 1 => (Mul64 (Mul64 <t> x y) (Const64 <u> [c*d]))"
-    if v0.op.name in {"Const64", "Lsh64x64"} or v1.op.name in {
-        "Const64",
-        "Lsh64x64",
-        "ZeroExt8to64",
-    }:
         if v0.op is Const64:
             if v0.auxint == -1:
                 # match: (Mul64 x (Const64 [-1]))
@@ -9701,6 +9707,11 @@ def rewrite_Mul64(v, config):
                         new2 = v.block.new(Const64, u, (), int64(c * d))
                         v.become(Add64, (new1, new2))
                         return "(Mul64 <t> inner:(Add64 x (Const64 [c])) k:(Const64 <u> [d])) && inner.Uses == 1 && is32Bit(int64(c*d)) => (Add64 (Mul64 <t> x k) (Const64 <u> [c*d]))"
+    if v1.op.name in {"Const64", "Lsh64x64", "ZeroExt8to64"} or v0.op.name in {
+        "Const64",
+        "Lsh64x64",
+        "ZeroExt8to64",
+    }:
         if v1.op is Const64:
             # match: (Mul64 x (Const64 [c]))
             # cond: isOneBit(c)
@@ -9820,17 +9831,17 @@ def rewrite_Mul64(v, config):
                 new1 = v.block.new(Const64, t, (), 0)
                 v.become(CondSelect, (x, new1, c))
                 return "(Mul64 <t> x (ZeroExt8to64 (CvtBoolToUint8 c))) => (CondSelect x (Const64 <t> [0]) c)"
-    if v0.op is ZeroExt8to64:
-        v0_0 = v0.args[0]
-        if v0_0.op is CvtBoolToUint8:
-            # match: (Mul64 <t> x (ZeroExt8to64 (CvtBoolToUint8 c)))
-            # result: (CondSelect x (Const64 <t> [0]) c)
-            t = v.type
-            c = v0_0.args[0]
-            x = v1
-            new1 = v.block.new(Const64, t, (), 0)
-            v.become(CondSelect, (x, new1, c))
-            return "(Mul64 <t> x (ZeroExt8to64 (CvtBoolToUint8 c))) => (CondSelect x (Const64 <t> [0]) c)"
+        if v0.op is ZeroExt8to64:
+            v0_0 = v0.args[0]
+            if v0_0.op is CvtBoolToUint8:
+                # match: (Mul64 <t> x (ZeroExt8to64 (CvtBoolToUint8 c)))
+                # result: (CondSelect x (Const64 <t> [0]) c)
+                t = v.type
+                c = v0_0.args[0]
+                x = v1
+                new1 = v.block.new(Const64, t, (), 0)
+                v.become(CondSelect, (x, new1, c))
+                return "(Mul64 <t> x (ZeroExt8to64 (CvtBoolToUint8 c))) => (CondSelect x (Const64 <t> [0]) c)"
 
 
 @RULES.on(Mul64F, depth=3)
@@ -9901,20 +9912,21 @@ def rewrite_Mul64F(v, config):
 @RULES.on(Mul8, depth=3)
 def rewrite_Mul8(v, config):
     v0, v1 = v.args
-    if v0.op.name in {"Const8"} or v1.op.name in {"Const8"}:
-        if v0.op is Const8 and v1.op is Const8:
-            # match: (Mul8 (Const8 [c]) (Const8 [d]))
-            # result: (Const8 [c*d])
-            c = v0.auxint
-            d = v1.auxint
-            v.become(Const8, (), int8(c * d))
-            return "(Mul8 (Const8 [c]) (Const8 [d])) => (Const8 [c*d])"
-        if v1.op is Const8 and v1.auxint == 0:
-            # match: (Mul8 _ zero:(Const8 [0]))
-            # result: zero
-            zero = v1
-            v.forward(zero)
-            return "(Mul8 _ zero:(Const8 [0])) => zero"
+    if v1.op.name in {"Const8"} or v0.op.name in {"Const8"}:
+        if v1.op is Const8:
+            if v0.op is Const8:
+                # match: (Mul8 (Const8 [c]) (Const8 [d]))
+                # result: (Const8 [c*d])
+                c = v0.auxint
+                d = v1.auxint
+                v.become(Const8, (), int8(c * d))
+                return "(Mul8 (Const8 [c]) (Const8 [d])) => (Const8 [c*d])"
+            if v1.auxint == 0:
+                # match: (Mul8 _ zero:(Const8 [0]))
+                # result: zero
+                zero = v1
+                v.forward(zero)
+                return "(Mul8 _ zero:(Const8 [0])) => zero"
         if v0.op is Const8 and v0.auxint == 0:
             # match: (Mul8 _ zero:(Const8 [0]))
             # result: zero
@@ -10004,7 +10016,6 @@ def rewrite_Mul8(v, config):
                     new1 = v.block.new(Const64, types.UINT64, (), log2_int8(c))
                     v.become(Lsh8x64, (x, new1))
                     return "(Mul8 x (Const8 [c])) && isOneBit(c) => (Lsh8x64 x (Const64 <typ.UInt64> [log2(c)]))"
-    if v0.op.name in {"Const8"} or v1.op.name in {"Const8"}:
         if v0.op is Const8:
             # match: (Mul8 x (Const8 [c]))
             # cond: isOneBit(c)
@@ -10018,36 +10029,36 @@ def rewrite_Mul8(v, config):
                     new1 = v.block.new(Const64, types.UINT64, (), log2_int8(c))
                     v.become(Lsh8x64, (x, new1))
                     return "(Mul8 x (Const8 [c])) && isOneBit(c) => (Lsh8x64 x (Const64 <typ.UInt64> [log2(c)]))"
-        if v1.op is Const8:
-            # match: (Mul8 <t> x (Const8 [c]))
-            # cond: isPowerOfTwo(-c)
-            # result: (Neg8 (Lsh8x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))
-            c = v1.auxint
-            with blame(
-                "(Mul8 <t> x (Const8 [c])) && isPowerOfTwo(-c) => (Neg8 (Lsh8x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
-            ):
-                if isPowerOfTwo_int8(int8(-c)):
-                    t = v.type
-                    x = v0
-                    new1 = v.block.new(Const64, types.UINT64, (), log2_int8(int8(-c)))
-                    new2 = v.block.new(Lsh8x64, t, (x, new1))
-                    v.become(Neg8, (new2,))
-                    return "(Mul8 <t> x (Const8 [c])) && isPowerOfTwo(-c) => (Neg8 (Lsh8x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
-        if v0.op is Const8:
-            # match: (Mul8 <t> x (Const8 [c]))
-            # cond: isPowerOfTwo(-c)
-            # result: (Neg8 (Lsh8x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))
-            c = v0.auxint
-            with blame(
-                "(Mul8 <t> x (Const8 [c])) && isPowerOfTwo(-c) => (Neg8 (Lsh8x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
-            ):
-                if isPowerOfTwo_int8(int8(-c)):
-                    t = v.type
-                    x = v1
-                    new1 = v.block.new(Const64, types.UINT64, (), log2_int8(int8(-c)))
-                    new2 = v.block.new(Lsh8x64, t, (x, new1))
-                    v.become(Neg8, (new2,))
-                    return "(Mul8 <t> x (Const8 [c])) && isPowerOfTwo(-c) => (Neg8 (Lsh8x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
+    if v1.op is Const8:
+        # match: (Mul8 <t> x (Const8 [c]))
+        # cond: isPowerOfTwo(-c)
+        # result: (Neg8 (Lsh8x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))
+        c = v1.auxint
+        with blame(
+            "(Mul8 <t> x (Const8 [c])) && isPowerOfTwo(-c) => (Neg8 (Lsh8x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
+        ):
+            if isPowerOfTwo_int8(int8(-c)):
+                t = v.type
+                x = v0
+                new1 = v.block.new(Const64, types.UINT64, (), log2_int8(int8(-c)))
+                new2 = v.block.new(Lsh8x64, t, (x, new1))
+                v.become(Neg8, (new2,))
+                return "(Mul8 <t> x (Const8 [c])) && isPowerOfTwo(-c) => (Neg8 (Lsh8x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
+    if v0.op is Const8:
+        # match: (Mul8 <t> x (Const8 [c]))
+        # cond: isPowerOfTwo(-c)
+        # result: (Neg8 (Lsh8x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))
+        c = v0.auxint
+        with blame(
+            "(Mul8 <t> x (Const8 [c])) && isPowerOfTwo(-c) => (Neg8 (Lsh8x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
+        ):
+            if isPowerOfTwo_int8(int8(-c)):
+                t = v.type
+                x = v1
+                new1 = v.block.new(Const64, types.UINT64, (), log2_int8(int8(-c)))
+                new2 = v.block.new(Lsh8x64, t, (x, new1))
+                v.become(Neg8, (new2,))
+                return "(Mul8 <t> x (Const8 [c])) && isPowerOfTwo(-c) => (Neg8 (Lsh8x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
 
 
 @RULES.on(Neg16, depth=3)
@@ -11972,19 +11983,20 @@ def rewrite_OffPtr(v, config):
 @RULES.on(Or16, depth=4)
 def rewrite_Or16(v, config):
     v0, v1 = v.args
-    if v0.op is Const16 and v1.op is Const16:
-        # match: (Or16 (Const16 [c]) (Const16 [d]))
-        # result: (Const16 [c|d])
-        c = v0.auxint
-        d = v1.auxint
-        v.become(Const16, (), c | d)
-        return "(Or16 (Const16 [c]) (Const16 [d])) => (Const16 [c|d])"
-    if v1.op is Const16 and v1.auxint == 0:
-        # match: (Or16 x (Const16 [0]))
-        # result: x
-        x = v0
-        v.forward(x)
-        return "(Or16 x (Const16 [0])) => x"
+    if v1.op is Const16:
+        if v0.op is Const16:
+            # match: (Or16 (Const16 [c]) (Const16 [d]))
+            # result: (Const16 [c|d])
+            c = v0.auxint
+            d = v1.auxint
+            v.become(Const16, (), c | d)
+            return "(Or16 (Const16 [c]) (Const16 [d])) => (Const16 [c|d])"
+        if v1.auxint == 0:
+            # match: (Or16 x (Const16 [0]))
+            # result: x
+            x = v0
+            v.forward(x)
+            return "(Or16 x (Const16 [0])) => x"
     if v0.op is Const16 and v0.auxint == 0:
         # match: (Or16 x (Const16 [0]))
         # result: x
@@ -12053,7 +12065,7 @@ def rewrite_Or16(v, config):
             new1 = v.block.new(Const16, t, (), c | d)
             v.become(Or16, (x, new1))
             return "(Or16 (Or16 x (Const16 [c])) (Const16 <t> [d])) => (Or16 x (Const16 <t> [c|d]))"
-    if v0.op is Lsh16x64 and v1.op is Rsh16Ux64:
+    elif v0.op is Lsh16x64 and v1.op is Rsh16Ux64:
         v1_0, v1_1 = v1.args
         v0_0, v0_1 = v0.args
         if v1_1.op is Const64 and v0_1.op is Const64 and v0_0 is v1_0:
@@ -12089,7 +12101,7 @@ def rewrite_Or16(v, config):
                     new1 = v.block.new(Neg64, t, (n,))
                     v.become(RotateLeft16, (x, new1))
                     return "(Or16 (Rsh16Ux64 [true] x n) (Lsh16x64 x (Sub64 <t> (Const64 [16]) n))) => (RotateLeft16 x (Neg64 <t> n))"
-    elif v0.op is Rsh16Ux64:
+    if v0.op is Rsh16Ux64:
         v0_0, v0_1 = v0.args
         if v0_1.op is Const64 and v1.op is Lsh16x64:
             v1_0, v1_1 = v1.args
@@ -12135,19 +12147,20 @@ def rewrite_Or16(v, config):
 @RULES.on(Or32, depth=5, reads_uses=True)
 def rewrite_Or32(v, config):
     v0, v1 = v.args
-    if v0.op is Const32 and v1.op is Const32:
-        # match: (Or32 (Const32 [c]) (Const32 [d]))
-        # result: (Const32 [c|d])
-        c = v0.auxint
-        d = v1.auxint
-        v.become(Const32, (), c | d)
-        return "(Or32 (Const32 [c]) (Const32 [d])) => (Const32 [c|d])"
-    if v1.op is Const32 and v1.auxint == 0:
-        # match: (Or32 x (Const32 [0]))
-        # result: x
-        x = v0
-        v.forward(x)
-        return "(Or32 x (Const32 [0])) => x"
+    if v1.op is Const32:
+        if v0.op is Const32:
+            # match: (Or32 (Const32 [c]) (Const32 [d]))
+            # result: (Const32 [c|d])
+            c = v0.auxint
+            d = v1.auxint
+            v.become(Const32, (), c | d)
+            return "(Or32 (Const32 [c]) (Const32 [d])) => (Const32 [c|d])"
+        if v1.auxint == 0:
+            # match: (Or32 x (Const32 [0]))
+            # result: x
+            x = v0
+            v.forward(x)
+            return "(Or32 x (Const32 [0])) => x"
     if v0.op is Const32 and v0.auxint == 0:
         # match: (Or32 x (Const32 [0]))
         # result: x
@@ -12186,28 +12199,28 @@ def rewrite_Or32(v, config):
             # result: (Const32 [-1])
             v.become(Const32, (), -1)
             return "(Or32 x (Com32 x)) => (Const32 [-1])"
-    if v1.op.name in {"Or32", "Com32", "And32"} or v0.op.name in {
+    if v1.op is Or32:
+        v1_0, v1_1 = v1.args
+        if v0 is v1_0:
+            # match: (Or32 x inner:(Or32 x _))
+            # result: inner
+            inner = v1
+            v.forward(inner)
+            return "(Or32 x inner:(Or32 x _)) => inner"
+        if v0 is v1_1:
+            # match: (Or32 x inner:(Or32 x _))
+            # result: inner
+            inner = v1
+            v.forward(inner)
+            return "(Or32 x inner:(Or32 x _)) => inner"
+    if v1.op.name in {"Com32", "And32"} or v0.op.name in {
         "Or32",
         "Const32",
         "And32",
         "Lsh32x64",
         "Rsh32Ux64",
     }:
-        if v1.op is Or32:
-            v1_0, v1_1 = v1.args
-            if v0 is v1_0:
-                # match: (Or32 x inner:(Or32 x _))
-                # result: inner
-                inner = v1
-                v.forward(inner)
-                return "(Or32 x inner:(Or32 x _)) => inner"
-            if v0 is v1_1:
-                # match: (Or32 x inner:(Or32 x _))
-                # result: inner
-                inner = v1
-                v.forward(inner)
-                return "(Or32 x inner:(Or32 x _)) => inner"
-        elif v1.op is Com32 and v0.op is Com32:
+        if v1.op is Com32 and v0.op is Com32:
             # match: (Or32 <t> left:(Com32 x) right:(Com32 y))
             # cond: left.Uses == 1 && right.Uses == 1
             # result: (Com32 (And32 <t> x y))
@@ -12881,19 +12894,20 @@ def rewrite_Or32(v, config):
 @RULES.on(Or64, depth=5, reads_uses=True)
 def rewrite_Or64(v, config):
     v0, v1 = v.args
-    if v0.op is Const64 and v1.op is Const64:
-        # match: (Or64 (Const64 [c]) (Const64 [d]))
-        # result: (Const64 [c|d])
-        c = v0.auxint
-        d = v1.auxint
-        v.become(Const64, (), c | d)
-        return "(Or64 (Const64 [c]) (Const64 [d])) => (Const64 [c|d])"
-    if v1.op is Const64 and v1.auxint == 0:
-        # match: (Or64 x (Const64 [0]))
-        # result: x
-        x = v0
-        v.forward(x)
-        return "(Or64 x (Const64 [0])) => x"
+    if v1.op is Const64:
+        if v0.op is Const64:
+            # match: (Or64 (Const64 [c]) (Const64 [d]))
+            # result: (Const64 [c|d])
+            c = v0.auxint
+            d = v1.auxint
+            v.become(Const64, (), c | d)
+            return "(Or64 (Const64 [c]) (Const64 [d])) => (Const64 [c|d])"
+        if v1.auxint == 0:
+            # match: (Or64 x (Const64 [0]))
+            # result: x
+            x = v0
+            v.forward(x)
+            return "(Or64 x (Const64 [0])) => x"
     if v0.op is Const64 and v0.auxint == 0:
         # match: (Or64 x (Const64 [0]))
         # result: x
@@ -12932,28 +12946,28 @@ def rewrite_Or64(v, config):
             # result: (Const64 [-1])
             v.become(Const64, (), -1)
             return "(Or64 x (Com64 x)) => (Const64 [-1])"
-    if v1.op.name in {"Or64", "Com64", "And64"} or v0.op.name in {
+    if v1.op is Or64:
+        v1_0, v1_1 = v1.args
+        if v0 is v1_0:
+            # match: (Or64 x inner:(Or64 x _))
+            # result: inner
+            inner = v1
+            v.forward(inner)
+            return "(Or64 x inner:(Or64 x _)) => inner"
+        if v0 is v1_1:
+            # match: (Or64 x inner:(Or64 x _))
+            # result: inner
+            inner = v1
+            v.forward(inner)
+            return "(Or64 x inner:(Or64 x _)) => inner"
+    if v1.op.name in {"Com64", "And64"} or v0.op.name in {
         "Or64",
         "Const64",
         "And64",
         "Lsh64x64",
         "Rsh64Ux64",
     }:
-        if v1.op is Or64:
-            v1_0, v1_1 = v1.args
-            if v0 is v1_0:
-                # match: (Or64 x inner:(Or64 x _))
-                # result: inner
-                inner = v1
-                v.forward(inner)
-                return "(Or64 x inner:(Or64 x _)) => inner"
-            if v0 is v1_1:
-                # match: (Or64 x inner:(Or64 x _))
-                # result: inner
-                inner = v1
-                v.forward(inner)
-                return "(Or64 x inner:(Or64 x _)) => inner"
-        elif v1.op is Com64 and v0.op is Com64:
+        if v1.op is Com64 and v0.op is Com64:
             # match: (Or64 <t> left:(Com64 x) right:(Com64 y))
             # cond: left.Uses == 1 && right.Uses == 1
             # result: (Com64 (And64 <t> x y))
@@ -13627,19 +13641,20 @@ def rewrite_Or64(v, config):
 @RULES.on(Or8, depth=4)
 def rewrite_Or8(v, config):
     v0, v1 = v.args
-    if v0.op is Const8 and v1.op is Const8:
-        # match: (Or8 (Const8 [c]) (Const8 [d]))
-        # result: (Const8 [c|d])
-        c = v0.auxint
-        d = v1.auxint
-        v.become(Const8, (), c | d)
-        return "(Or8 (Const8 [c]) (Const8 [d])) => (Const8 [c|d])"
-    if v1.op is Const8 and v1.auxint == 0:
-        # match: (Or8 x (Const8 [0]))
-        # result: x
-        x = v0
-        v.forward(x)
-        return "(Or8 x (Const8 [0])) => x"
+    if v1.op is Const8:
+        if v0.op is Const8:
+            # match: (Or8 (Const8 [c]) (Const8 [d]))
+            # result: (Const8 [c|d])
+            c = v0.auxint
+            d = v1.auxint
+            v.become(Const8, (), c | d)
+            return "(Or8 (Const8 [c]) (Const8 [d])) => (Const8 [c|d])"
+        if v1.auxint == 0:
+            # match: (Or8 x (Const8 [0]))
+            # result: x
+            x = v0
+            v.forward(x)
+            return "(Or8 x (Const8 [0])) => x"
     if v0.op is Const8 and v0.auxint == 0:
         # match: (Or8 x (Const8 [0]))
         # result: x
@@ -13708,7 +13723,7 @@ def rewrite_Or8(v, config):
             new1 = v.block.new(Const8, t, (), c | d)
             v.become(Or8, (x, new1))
             return "(Or8 (Or8 x (Const8 [c])) (Const8 <t> [d])) => (Or8 x (Const8 <t> [c|d]))"
-    if v0.op is Lsh8x64 and v1.op is Rsh8Ux64:
+    elif v0.op is Lsh8x64 and v1.op is Rsh8Ux64:
         v1_0, v1_1 = v1.args
         v0_0, v0_1 = v0.args
         if v1_1.op is Const64 and v0_1.op is Const64 and v0_0 is v1_0:
@@ -13744,7 +13759,7 @@ def rewrite_Or8(v, config):
                     new1 = v.block.new(Neg64, t, (n,))
                     v.become(RotateLeft8, (x, new1))
                     return "(Or8 (Rsh8Ux64 [true] x n) (Lsh8x64 x (Sub64 <t> (Const64 [8]) n))) => (RotateLeft8 x (Neg64 <t> n))"
-    elif v0.op is Rsh8Ux64:
+    if v0.op is Rsh8Ux64:
         v0_0, v0_1 = v0.args
         if v0_1.op is Const64 and v1.op is Lsh8x64:
             v1_0, v1_1 = v1.args
@@ -18164,19 +18179,20 @@ def rewrite_Trunc64to8(v, config):
 @RULES.on(Xor16, depth=3)
 def rewrite_Xor16(v, config):
     v0, v1 = v.args
-    if v0.op is Const16 and v1.op is Const16:
-        # match: (Xor16 (Const16 [c]) (Const16 [d]))
-        # result: (Const16 [c^d])
-        c = v0.auxint
-        d = v1.auxint
-        v.become(Const16, (), c ^ d)
-        return "(Xor16 (Const16 [c]) (Const16 [d])) => (Const16 [c^d])"
-    if v1.op is Const16 and v1.auxint == 0:
-        # match: (Xor16 x (Const16 [0]))
-        # result: x
-        x = v0
-        v.forward(x)
-        return "(Xor16 x (Const16 [0])) => x"
+    if v1.op is Const16:
+        if v0.op is Const16:
+            # match: (Xor16 (Const16 [c]) (Const16 [d]))
+            # result: (Const16 [c^d])
+            c = v0.auxint
+            d = v1.auxint
+            v.become(Const16, (), c ^ d)
+            return "(Xor16 (Const16 [c]) (Const16 [d])) => (Const16 [c^d])"
+        if v1.auxint == 0:
+            # match: (Xor16 x (Const16 [0]))
+            # result: x
+            x = v0
+            v.forward(x)
+            return "(Xor16 x (Const16 [0])) => x"
     if v0.op is Const16 and v0.auxint == 0:
         # match: (Xor16 x (Const16 [0]))
         # result: x
@@ -18275,19 +18291,20 @@ def rewrite_Xor16(v, config):
 @RULES.on(Xor32, depth=4, reads_uses=True)
 def rewrite_Xor32(v, config):
     v0, v1 = v.args
-    if v0.op is Const32 and v1.op is Const32:
-        # match: (Xor32 (Const32 [c]) (Const32 [d]))
-        # result: (Const32 [c^d])
-        c = v0.auxint
-        d = v1.auxint
-        v.become(Const32, (), c ^ d)
-        return "(Xor32 (Const32 [c]) (Const32 [d])) => (Const32 [c^d])"
-    if v1.op is Const32 and v1.auxint == 0:
-        # match: (Xor32 x (Const32 [0]))
-        # result: x
-        x = v0
-        v.forward(x)
-        return "(Xor32 x (Const32 [0])) => x"
+    if v1.op is Const32:
+        if v0.op is Const32:
+            # match: (Xor32 (Const32 [c]) (Const32 [d]))
+            # result: (Const32 [c^d])
+            c = v0.auxint
+            d = v1.auxint
+            v.become(Const32, (), c ^ d)
+            return "(Xor32 (Const32 [c]) (Const32 [d])) => (Const32 [c^d])"
+        if v1.auxint == 0:
+            # match: (Xor32 x (Const32 [0]))
+            # result: x
+            x = v0
+            v.forward(x)
+            return "(Xor32 x (Const32 [0])) => x"
     if v0.op is Const32 and v0.auxint == 0:
         # match: (Xor32 x (Const32 [0]))
         # result: x
@@ -18318,6 +18335,15 @@ def rewrite_Xor32(v, config):
             # result: (Const32 [-1])
             v.become(Const32, (), -1)
             return "(Xor32 x (Com32 x)) => (Const32 [-1])"
+        if v0.op is Const32:
+            # match: (Xor32 (Com32 x) (Const32 <t> [c]))
+            # result: (Xor32 x (Const32 <t> [^c]))
+            t = v0.type
+            c = v0.auxint
+            x = v1_0
+            new1 = v.block.new(Const32, t, (), ~c)
+            v.become(Xor32, (x, new1))
+            return "(Xor32 (Com32 x) (Const32 <t> [c])) => (Xor32 x (Const32 <t> [^c]))"
     if v0.op is Com32:
         v0_0 = v0.args[0]
         if v0_0 is v1:
@@ -18341,57 +18367,42 @@ def rewrite_Xor32(v, config):
             new1 = v.block.new(Const32, t, (), ~c)
             v.become(Xor32, (x, new1))
             return "(Xor32 (Com32 x) (Const32 <t> [c])) => (Xor32 x (Const32 <t> [^c]))"
-    if v0.op.name in {
-        "Const32",
-        "Xor32",
-        "And32",
-        "Lsh32x64",
-        "Rsh32Ux64",
-    } or v1.op.name in {"Xor32"}:
-        if v0.op is Const32 and v1.op is Com32:
-            # match: (Xor32 (Com32 x) (Const32 <t> [c]))
-            # result: (Xor32 x (Const32 <t> [^c]))
-            t = v0.type
-            c = v0.auxint
-            x = v1.args[0]
-            new1 = v.block.new(Const32, t, (), ~c)
-            v.become(Xor32, (x, new1))
-            return "(Xor32 (Com32 x) (Const32 <t> [c])) => (Xor32 x (Const32 <t> [^c]))"
-        if v1.op is Xor32:
-            v1_0, v1_1 = v1.args
-            if v0 is v1_0:
-                # match: (Xor32 x (Xor32 x y))
-                # result: y
-                y = v1_1
-                v.forward(y)
-                return "(Xor32 x (Xor32 x y)) => y"
-            if v0 is v1_1:
-                # match: (Xor32 x (Xor32 x y))
-                # result: y
-                y = v1_0
-                v.forward(y)
-                return "(Xor32 x (Xor32 x y)) => y"
-            if v0.op is Const32:
-                if v1_1.op is Const32:
-                    # match: (Xor32 (Xor32 x (Const32 [c])) (Const32 <t> [d]))
-                    # result: (Xor32 x (Const32 <t> [c^d]))
-                    t = v0.type
-                    d = v0.auxint
-                    x = v1_0
-                    c = v1_1.auxint
-                    new1 = v.block.new(Const32, t, (), c ^ d)
-                    v.become(Xor32, (x, new1))
-                    return "(Xor32 (Xor32 x (Const32 [c])) (Const32 <t> [d])) => (Xor32 x (Const32 <t> [c^d]))"
-                if v1_0.op is Const32:
-                    # match: (Xor32 (Xor32 x (Const32 [c])) (Const32 <t> [d]))
-                    # result: (Xor32 x (Const32 <t> [c^d]))
-                    t = v0.type
-                    d = v0.auxint
-                    c = v1_0.auxint
-                    x = v1_1
-                    new1 = v.block.new(Const32, t, (), c ^ d)
-                    v.become(Xor32, (x, new1))
-                    return "(Xor32 (Xor32 x (Const32 [c])) (Const32 <t> [d])) => (Xor32 x (Const32 <t> [c^d]))"
+    if v1.op is Xor32:
+        v1_0, v1_1 = v1.args
+        if v0 is v1_0:
+            # match: (Xor32 x (Xor32 x y))
+            # result: y
+            y = v1_1
+            v.forward(y)
+            return "(Xor32 x (Xor32 x y)) => y"
+        if v0 is v1_1:
+            # match: (Xor32 x (Xor32 x y))
+            # result: y
+            y = v1_0
+            v.forward(y)
+            return "(Xor32 x (Xor32 x y)) => y"
+        if v0.op is Const32:
+            if v1_1.op is Const32:
+                # match: (Xor32 (Xor32 x (Const32 [c])) (Const32 <t> [d]))
+                # result: (Xor32 x (Const32 <t> [c^d]))
+                t = v0.type
+                d = v0.auxint
+                x = v1_0
+                c = v1_1.auxint
+                new1 = v.block.new(Const32, t, (), c ^ d)
+                v.become(Xor32, (x, new1))
+                return "(Xor32 (Xor32 x (Const32 [c])) (Const32 <t> [d])) => (Xor32 x (Const32 <t> [c^d]))"
+            if v1_0.op is Const32:
+                # match: (Xor32 (Xor32 x (Const32 [c])) (Const32 <t> [d]))
+                # result: (Xor32 x (Const32 <t> [c^d]))
+                t = v0.type
+                d = v0.auxint
+                c = v1_0.auxint
+                x = v1_1
+                new1 = v.block.new(Const32, t, (), c ^ d)
+                v.become(Xor32, (x, new1))
+                return "(Xor32 (Xor32 x (Const32 [c])) (Const32 <t> [d])) => (Xor32 x (Const32 <t> [c^d]))"
+    if v0.op.name in {"Xor32", "And32", "Lsh32x64", "Rsh32Ux64"}:
         if v0.op is Xor32:
             v0_0, v0_1 = v0.args
             if v0_0 is v1:
@@ -18758,19 +18769,20 @@ def rewrite_Xor32(v, config):
 @RULES.on(Xor64, depth=4, reads_uses=True)
 def rewrite_Xor64(v, config):
     v0, v1 = v.args
-    if v0.op is Const64 and v1.op is Const64:
-        # match: (Xor64 (Const64 [c]) (Const64 [d]))
-        # result: (Const64 [c^d])
-        c = v0.auxint
-        d = v1.auxint
-        v.become(Const64, (), c ^ d)
-        return "(Xor64 (Const64 [c]) (Const64 [d])) => (Const64 [c^d])"
-    if v1.op is Const64 and v1.auxint == 0:
-        # match: (Xor64 x (Const64 [0]))
-        # result: x
-        x = v0
-        v.forward(x)
-        return "(Xor64 x (Const64 [0])) => x"
+    if v1.op is Const64:
+        if v0.op is Const64:
+            # match: (Xor64 (Const64 [c]) (Const64 [d]))
+            # result: (Const64 [c^d])
+            c = v0.auxint
+            d = v1.auxint
+            v.become(Const64, (), c ^ d)
+            return "(Xor64 (Const64 [c]) (Const64 [d])) => (Const64 [c^d])"
+        if v1.auxint == 0:
+            # match: (Xor64 x (Const64 [0]))
+            # result: x
+            x = v0
+            v.forward(x)
+            return "(Xor64 x (Const64 [0])) => x"
     if v0.op is Const64 and v0.auxint == 0:
         # match: (Xor64 x (Const64 [0]))
         # result: x
@@ -18801,6 +18813,15 @@ def rewrite_Xor64(v, config):
             # result: (Const64 [-1])
             v.become(Const64, (), -1)
             return "(Xor64 x (Com64 x)) => (Const64 [-1])"
+        if v0.op is Const64:
+            # match: (Xor64 (Com64 x) (Const64 <t> [c]))
+            # result: (Xor64 x (Const64 <t> [^c]))
+            t = v0.type
+            c = v0.auxint
+            x = v1_0
+            new1 = v.block.new(Const64, t, (), ~c)
+            v.become(Xor64, (x, new1))
+            return "(Xor64 (Com64 x) (Const64 <t> [c])) => (Xor64 x (Const64 <t> [^c]))"
     if v0.op is Com64:
         v0_0 = v0.args[0]
         if v0_0 is v1:
@@ -18824,57 +18845,42 @@ def rewrite_Xor64(v, config):
             new1 = v.block.new(Const64, t, (), ~c)
             v.become(Xor64, (x, new1))
             return "(Xor64 (Com64 x) (Const64 <t> [c])) => (Xor64 x (Const64 <t> [^c]))"
-    if v0.op.name in {
-        "Const64",
-        "Xor64",
-        "And64",
-        "Lsh64x64",
-        "Rsh64Ux64",
-    } or v1.op.name in {"Xor64"}:
-        if v0.op is Const64 and v1.op is Com64:
-            # match: (Xor64 (Com64 x) (Const64 <t> [c]))
-            # result: (Xor64 x (Const64 <t> [^c]))
-            t = v0.type
-            c = v0.auxint
-            x = v1.args[0]
-            new1 = v.block.new(Const64, t, (), ~c)
-            v.become(Xor64, (x, new1))
-            return "(Xor64 (Com64 x) (Const64 <t> [c])) => (Xor64 x (Const64 <t> [^c]))"
-        if v1.op is Xor64:
-            v1_0, v1_1 = v1.args
-            if v0 is v1_0:
-                # match: (Xor64 x (Xor64 x y))
-                # result: y
-                y = v1_1
-                v.forward(y)
-                return "(Xor64 x (Xor64 x y)) => y"
-            if v0 is v1_1:
-                # match: (Xor64 x (Xor64 x y))
-                # result: y
-                y = v1_0
-                v.forward(y)
-                return "(Xor64 x (Xor64 x y)) => y"
-            if v0.op is Const64:
-                if v1_1.op is Const64:
-                    # match: (Xor64 (Xor64 x (Const64 [c])) (Const64 <t> [d]))
-                    # result: (Xor64 x (Const64 <t> [c^d]))
-                    t = v0.type
-                    d = v0.auxint
-                    x = v1_0
-                    c = v1_1.auxint
-                    new1 = v.block.new(Const64, t, (), c ^ d)
-                    v.become(Xor64, (x, new1))
-                    return "(Xor64 (Xor64 x (Const64 [c])) (Const64 <t> [d])) => (Xor64 x (Const64 <t> [c^d]))"
-                if v1_0.op is Const64:
-                    # match: (Xor64 (Xor64 x (Const64 [c])) (Const64 <t> [d]))
-                    # result: (Xor64 x (Const64 <t> [c^d]))
-                    t = v0.type
-                    d = v0.auxint
-                    c = v1_0.auxint
-                    x = v1_1
-                    new1 = v.block.new(Const64, t, (), c ^ d)
-                    v.become(Xor64, (x, new1))
-                    return "(Xor64 (Xor64 x (Const64 [c])) (Const64 <t> [d])) => (Xor64 x (Const64 <t> [c^d]))"
+    if v1.op is Xor64:
+        v1_0, v1_1 = v1.args
+        if v0 is v1_0:
+            # match: (Xor64 x (Xor64 x y))
+            # result: y
+            y = v1_1
+            v.forward(y)
+            return "(Xor64 x (Xor64 x y)) => y"
+        if v0 is v1_1:
+            # match: (Xor64 x (Xor64 x y))
+            # result: y
+            y = v1_0
+            v.forward(y)
+            return "(Xor64 x (Xor64 x y)) => y"
+        if v0.op is Const64:
+            if v1_1.op is Const64:
+                # match: (Xor64 (Xor64 x (Const64 [c])) (Const64 <t> [d]))
+                # result: (Xor64 x (Const64 <t> [c^d]))
+                t = v0.type
+                d = v0.auxint
+                x = v1_0
+                c = v1_1.auxint
+                new1 = v.block.new(Const64, t, (), c ^ d)
+                v.become(Xor64, (x, new1))
+                return "(Xor64 (Xor64 x (Const64 [c])) (Const64 <t> [d])) => (Xor64 x (Const64 <t> [c^d]))"
+            if v1_0.op is Const64:
+                # match: (Xor64 (Xor64 x (Const64 [c])) (Const64 <t> [d]))
+                # result: (Xor64 x (Const64 <t> [c^d]))
+                t = v0.type
+                d = v0.auxint
+                c = v1_0.auxint
+                x = v1_1
+                new1 = v.block.new(Const64, t, (), c ^ d)
+                v.become(Xor64, (x, new1))
+                return "(Xor64 (Xor64 x (Const64 [c])) (Const64 <t> [d])) => (Xor64 x (Const64 <t> [c^d]))"
+    if v0.op.name in {"Xor64", "And64", "Lsh64x64", "Rsh64Ux64"}:
         if v0.op is Xor64:
             v0_0, v0_1 = v0.args
             if v0_0 is v1:
@@ -19241,19 +19247,20 @@ def rewrite_Xor64(v, config):
 @RULES.on(Xor8, depth=3)
 def rewrite_Xor8(v, config):
     v0, v1 = v.args
-    if v0.op is Const8 and v1.op is Const8:
-        # match: (Xor8 (Const8 [c]) (Const8 [d]))
-        # result: (Const8 [c^d])
-        c = v0.auxint
-        d = v1.auxint
-        v.become(Const8, (), c ^ d)
-        return "(Xor8 (Const8 [c]) (Const8 [d])) => (Const8 [c^d])"
-    if v1.op is Const8 and v1.auxint == 0:
-        # match: (Xor8 x (Const8 [0]))
-        # result: x
-        x = v0
-        v.forward(x)
-        return "(Xor8 x (Const8 [0])) => x"
+    if v1.op is Const8:
+        if v0.op is Const8:
+            # match: (Xor8 (Const8 [c]) (Const8 [d]))
+            # result: (Const8 [c^d])
+            c = v0.auxint
+            d = v1.auxint
+            v.become(Const8, (), c ^ d)
+            return "(Xor8 (Const8 [c]) (Const8 [d])) => (Const8 [c^d])"
+        if v1.auxint == 0:
+            # match: (Xor8 x (Const8 [0]))
+            # result: x
+            x = v0
+            v.forward(x)
+            return "(Xor8 x (Const8 [0])) => x"
     if v0.op is Const8 and v0.auxint == 0:
         # match: (Xor8 x (Const8 [0]))
         # result: x
