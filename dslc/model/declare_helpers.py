@@ -19,6 +19,7 @@ from dslc.model.checker import (
 from dslc.model.clauses import Clauses, check_distinct
 from dslc.model.declarations import Helper, OptionDecl
 from dslc.model.expressions import Call, Const, Expr, Var, traits, walk
+from dslc.model.one_memory import check_one_memory
 from dslc.model.scope import Scope
 from dslc.model.types import ExprType
 from dslc.syntax import tree
@@ -53,6 +54,7 @@ def declare_function(
     else:
         checker = Checker(scope, variables, IN_RULE if is_property else IN_HELPER)
         body = checker.expect(syntax.body, result.type, f"the result of `{name}`")
+        check_one_memory(body, syntax.body.span)
     if is_property:
         depth = _property_depth(scope, syntax, clauses, param_types)
         own.add("property")

@@ -12,6 +12,7 @@ from dslc.model.clauses import Clauses, check_distinct
 from dslc.model.declarations import Instance, OpDecl, PayloadDecl, Slot
 from dslc.model.declare_types import members
 from dslc.model.expressions import traits, variables
+from dslc.model.one_memory import check_one_memory
 from dslc.model.scope import Scope, TypeVariables
 from dslc.model.types import ExprType
 from dslc.ssa import kinds
@@ -184,6 +185,7 @@ def _instance(
     if syntax.body:
         checker = Checker(scope, names, IN_MEANING, choice)
         meaning = checker.expect(syntax.body, result.type, "the meaning")
+        check_one_memory(meaning, syntax.body.span)
     return Instance(tuple(operands), result, aux_kind, requires, encodes, meaning)
 
 
