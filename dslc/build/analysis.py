@@ -51,7 +51,7 @@ class Analysis:
             self._sources[path] = source
         return self._sources[path]
 
-    def _parsed(self, paths: Sequence[Path]) -> list[Source]:
+    def parsed(self, paths: Sequence[Path]) -> list[Source]:
         for path in paths:
             if path not in self._unsaved:
                 preparse(path, self._source(path))
@@ -61,17 +61,17 @@ class Analysis:
         """The target without its passes, or those of its bases."""
         if config not in self._ops:
             base = self.ops(config.base) if config.base else None
-            model = analyze_ops(config.name, base, self._parsed(config.ops), self._found)
+            model = analyze_ops(config.name, base, self.parsed(config.ops), self._found)
             self._ops[config] = replace(model, pipeline=config.pipeline)
         return self._ops[config]
 
     def extend(self, base: TargetModel, paths: Sequence[Path]) -> TargetModel:
         """A nameless target, for .ops files that are in no project."""
         name = f"{base.name}_extended"
-        return analyze_ops(name, base, self._parsed(paths), self._found)
+        return analyze_ops(name, base, self.parsed(paths), self._found)
 
     def rules(self, target: TargetModel, name: str, paths: Sequence[Path]) -> PassModel:
-        return analyze_pass(name, target.scope, self._parsed(paths), self._found)
+        return analyze_pass(name, target.scope, self.parsed(paths), self._found)
 
     def one_pass(self, config: TargetConfig, name: str) -> PassModel:
         if (config, name) not in self._passes:

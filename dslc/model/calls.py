@@ -40,7 +40,11 @@ def call(checker: Checker, syntax: tree.Call) -> Expr:
     if name in scope.types or name in checker.type_variables:
         _count(name, 1, args, syntax.span)
         to = scope.type(tree.Name(function.span, name), checker.type_variables)
-        return _convert(checker.infer(args[0]), to, args[0].span)
+        operand = checker.infer(args[0])
+        if scope.go and operand.type is types.VALUE and getattr(to, "is_flags", False):
+            checker.allow(frozenset({"contents"}), name, syntax.span)
+            return Builtin(to, "contents", (operand,))
+        return _convert(operand, to, args[0].span)
     if signature := builtins.FUNCTIONS.get(name) or builtins.TYPE_METHODS.get(name):
         return _builtin(checker, name, signature, args, syntax.span)
     if name == "load":

@@ -40,7 +40,7 @@ def _check_expansions(scope: Scope, item: Item) -> tuple[list[Rule], list[Mistak
     for i, syntax in enumerate(_attempt(mistakes, lambda: expand(item.parse())) or ()):
         assert isinstance(syntax, tree.Rule | tree.Fact)
         try:
-            if rule := _check(scope, syntax, item, i, mistakes):
+            if rule := check_rule(scope, syntax, item, i, mistakes):
                 rules.append(rule)
         except Mistake as mistake:
             mistakes += [mistake, *_unknown_ops(scope, syntax)]
@@ -70,7 +70,7 @@ def _unknown_ops(scope: Scope, syntax: tree.TopLevel) -> Iterator[Mistake]:
             yield mistake
 
 
-def _check(
+def check_rule(
     scope: Scope,
     written: tree.Rule | tree.Fact,
     item: Item,
@@ -128,7 +128,7 @@ def _check(
 
 def _conditions(match: Match, syntax: tree.Expr | None) -> list[Condition]:
     parts = match.checker.conjuncts(syntax, "a condition") if syntax else []
-    return [Condition(test, show(written)) for written, test in parts]
+    return match.conditions + [Condition(test, show(written)) for written, test in parts]
 
 
 def _result(match: Match, syntax: tree.Rule) -> tuple[Result, list[Condition], bool]:
@@ -139,6 +139,8 @@ def _result(match: Match, syntax: tree.Rule) -> tuple[Result, list[Condition], b
         if match.pattern.op.is_block:
             message = "a block rule cannot have `@`"
             raise Mistake("placement", syntax.block.span, message, "remove it")
+    if match.scope.go:  # Go places values itself, and adds no guard
+        return rewrite.result, [], rewrite.swaps_successors
     result, guards = memory.place(
         match.pattern, rewrite.result, block, syntax.result.span
     )
@@ -198,6 +200,8 @@ def _spell_out(scope: Scope, rule: tree.Rule) -> tree.Rule:
         for kind in ("auxint", "aux"):
             if kept := nodes.payload(source, kind):
                 other = nodes.payload(target, kind)
+                if not other and scope.go:
+                    continue
                 if not other or other.type is not kept.type:
                     message = f"`...` keeps the {kind}, but `{target}` has no {kept.type} for it"
                     raise Mistake("aux-type", new.op.span, message, hint)

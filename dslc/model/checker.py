@@ -172,7 +172,7 @@ class Checker:
 
     def _select(self, syntax: tree.Select) -> Expr:
         path, (span, field) = self.global_path(syntax), syntax.field
-        if path and not self.is_value(syntax.operand):
+        if path and (self._is_go_name(path) or not self.is_value(syntax.operand)):
             return self._name(path, syntax.span)
         operand = self.concrete(syntax.operand)
         of = operand.type
@@ -185,12 +185,18 @@ class Checker:
             known = of.fields
             if field in known:
                 return typed.Field(known[field], operand, list(known).index(field))
+        if self.scope.go and field in self.scope.helpers:  # a field that a helper models
+            return calls.call(self, tree.Call(syntax.span, syntax, ()))
         hint = suggest(field, known, f"it has: {', '.join(known) or 'no fields'}")
         if of is types.TYPE and field in builtins.TYPE_METHODS:
             hint = f"call it: `{field}()`"
         elif of is types.VALUE and field == "Args":
             hint = "pick one: `Args[0]`"
         raise Mistake("unknown-field", span, f"{of} has no field `{field}`", hint)
+
+    def _is_go_name(self, path: str) -> bool:
+        """Go's `config` is a value as well, and its fields have fields."""
+        return self.scope.go and path.startswith("config.")
 
     def is_value(self, syntax: tree.Expr) -> bool:
         """Whether `syntax` means something alone, or only starts a dotted name."""

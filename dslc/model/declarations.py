@@ -41,6 +41,8 @@ class Instance:
     requires: tuple[Expr, ...] = ()
     encodes: tuple[Expr, ...] = ()
     meaning: Expr | None = None
+    # For Go's rules: like `requires`, but these also read the value itself, as `v`.
+    invariants: tuple[Expr, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)

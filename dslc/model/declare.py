@@ -20,14 +20,36 @@ def declare(
     scope: Scope, items: Iterable[Item], diagnostics: list[Diagnostic], in_rules: bool
 ) -> None:
     """`in_rules` says that the items come from a pass, not from .ops files."""
+    written = [Pending(*pair) for pair in expansions(items, diagnostics)]
+    _declare(scope, written, diagnostics, in_rules)
+
+
+def declare_layers(
+    scope: Scope, layers: Iterable[Iterable[Item]], diagnostics: list[Diagnostic]
+) -> None:
+    """A name that a layer declares loses all its declarations in the layers before."""
+    kept: list[Pending] = []
+    for items in layers:
+        own = [Pending(*pair) for pair in expansions(items, diagnostics)]
+        taken = {key for entry in own for key in _keys(entry)}
+        kept = [entry for entry in kept if taken.isdisjoint(_keys(entry))] + own
+    _declare(scope, kept, diagnostics, in_rules=False)
+
+
+def _keys(entry: Pending) -> list[tuple[Namespace, str]]:
+    return [(namespace, name.text) for namespace, name in _names(entry.tree)]
+
+
+def _declare(
+    scope: Scope, written: list[Pending], diagnostics: list[Diagnostic], in_rules: bool
+) -> None:
     entries = []
-    for item, declaration in expansions(items, diagnostics):
-        entry = Pending(item, declaration)
+    for entry in written:
         try:
             _enter(scope, entry, in_rules)
             entries.append(entry)
         except Mistake as mistake:
-            diagnostics.append(item.diagnose(mistake))
+            diagnostics.append(entry.item.diagnose(mistake))
     for entry in entries:
         _resolve(scope, entry, diagnostics, in_rules)
 
@@ -99,7 +121,7 @@ def _resolve(
     stack = [first]
     while stack:
         entry = stack[-1]
-        keys = [(namespace, name.text) for namespace, name in _names(entry.tree)]
+        keys = _keys(entry)
         if entry not in scope.pending[keys[0]]:
             return
         try:

@@ -153,7 +153,9 @@ def _property_depth(
 def declare_constant(
     scope: Scope, syntax: tree.Constant, item: Item, owner: str | None
 ) -> None:
-    name, checker = syntax.name.text, Checker(scope, {}, IN_CONSTANT)
+    # Go spells some options as constants.
+    forbidden = IN_CONSTANT - {"option"} if scope.go else IN_CONSTANT
+    name, checker = syntax.name.text, Checker(scope, {}, forbidden)
     value = checker.infer(syntax.body)
     if syntax.type or not isinstance(value, Const):
         of = scope.type(syntax.type) if syntax.type else constants.default_type(value)

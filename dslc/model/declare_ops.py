@@ -13,6 +13,7 @@ from dslc.model.declarations import Instance, OpDecl, PayloadDecl, Slot
 from dslc.model.declare_types import members
 from dslc.model.expressions import traits, variables
 from dslc.model.one_memory import check_one_memory
+from dslc.model.rules import ROOT_VALUE
 from dslc.model.scope import Scope, TypeVariables
 from dslc.model.types import ExprType
 from dslc.ssa import kinds
@@ -24,6 +25,7 @@ from dslc.syntax.printer import show
 
 ATTRIBUTES = frozenset({"commutative", "effect", "faults", "carry", "survives"})
 _CLAUSES = ATTRIBUTES | {"where", "requires", "encodes", "asm"}
+_GO_CLAUSES = _CLAUSES | {"invariant"}
 _NO_PAYLOAD = (types.MEM, types.VOID, types.VALUE, types.BLOCK, types.BIGINT)
 
 
@@ -58,7 +60,7 @@ class _Head:
 
 
 def declare_op(scope: Scope, syntax: tree.OpDeclaration, item: Item) -> None:
-    head, clauses = _Head(scope, syntax), Clauses(syntax.clauses, _CLAUSES)
+    head, clauses = _Head(scope, syntax), Clauses(syntax.clauses, _GO_CLAUSES if scope.go else _CLAUSES)
     successors = _successors(syntax)
     instances = tuple(
         _instance(scope, syntax, head, clauses, choice)
@@ -186,7 +188,9 @@ def _instance(
         checker = Checker(scope, names, IN_MEANING, choice)
         meaning = checker.expect(syntax.body, result.type, "the meaning")
         check_one_memory(meaning, syntax.body.span)
-    return Instance(tuple(operands), result, aux_kind, requires, encodes, meaning)
+    with_value = Checker(scope, names | {ROOT_VALUE: types.VALUE}, IN_REQUIRES, choice)
+    invariants = clauses.tests("invariant", with_value)
+    return Instance(tuple(operands), result, aux_kind, requires, encodes, meaning, invariants)
 
 
 def _default_type(
@@ -209,6 +213,13 @@ def only_type(kind: kinds.Kind) -> ssa_types.Type | None:
         parts = list(filter(None, map(only_type, kind.parts)))
         return ssa_types.tuple_of(*parts) if len(parts) == len(kind.parts) else None
     return next(iter(kind.types)) if len(kind.types) == 1 else None
+
+
+def some_type(kind: kinds.Kind) -> ssa_types.Type:
+    """One of the widest types of this kind."""
+    if kind.parts:
+        return ssa_types.tuple_of(*map(some_type, kind.parts))
+    return max(kind.types, key=lambda of: (of.size, of.name))
 
 
 def _ssa_type(scope: Scope, syntax: tree.Expr) -> ssa_types.Type:

@@ -9,8 +9,8 @@ from dslc import limits
 from dslc.model import nodes, shapes, types
 from dslc.model.checker import IN_RULE, Checker
 from dslc.model.declarations import Instance, OpDecl
-from dslc.model.expressions import Builtin, Const, Expr, Var
-from dslc.model.rules import ROOT_BLOCK, ROOT_VALUE, Operand, Pattern
+from dslc.model.expressions import Binary, Builtin, Const, Expr, Var
+from dslc.model.rules import ROOT_BLOCK, ROOT_VALUE, Condition, Operand, Pattern
 from dslc.model.scope import Scope
 from dslc.model.shapes import ANYTHING, Shape
 from dslc.model.structural import COPY, PHI
@@ -35,6 +35,7 @@ class Match:
         # The kinds of each value, and of the value whose type each `<t>` is.
         self.shapes: dict[str, Shape] = {}
         self.successors: list[tree.Name] = []
+        self.conditions: list[Condition] = []  # tests that no attribute can hold
         self._nodes = 0
         # Tests of attributes wait until every variable is bound.
         self._tests: dict[tuple[str, str], tuple[tree.Expr, ExprType, str]] = {}
@@ -180,7 +181,14 @@ class Match:
             return Var(of, value.text)
         role = f"the {kind} of `{op}`"
         if isinstance(value, tree.Number):
-            return self.checker.expect(value, of, role, "aux-type")
+            number = self.checker.expect(value, of, role, "aux-type")
+            if self.scope.go and isinstance(of, types.FloatType) and number == Const(of, 0):
+                # Go compares floats with `==`, so its zero matches both.
+                zero = Var(of, f"_zero{len(self.conditions)}")
+                test = Binary(types.BOOL, "==", zero, number)
+                self.conditions.append(Condition(test, f"{role} is zero", implicit=True))
+                return zero
+            return number
         self._tests[node, kind] = value, of, role
         return None
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from dslc.model import nodes, shapes, types
 from dslc.model.declarations import Instance, OpDecl
-from dslc.model.declare_ops import only_type
+from dslc.model.declare_ops import only_type, some_type
 from dslc.model.expressions import Const, Expr, Var
 from dslc.model.patterns import Match
 from dslc.model.rules import ROOT_VALUE, Build, Result
@@ -49,7 +49,7 @@ class Rewrite:
             result = self._value(
                 syntax.value if isinstance(syntax, tree.Attribute) else syntax
             )
-        if not isinstance(result, Build) or result.op is COPY:
+        if not isinstance(result, Build) or result.op is COPY or self._scope.go:
             # On a machine, one register can stand for a value of any width.
             wanted = tuple(map(self._scope.register_of, wanted))
         if not shapes.fits(self._shape(result), wanted):
@@ -149,7 +149,8 @@ class Rewrite:
         of: Expr | None = None
         if written_type := parts.attributes.get("type"):
             of = self._match.checker.expect(written_type, types.TYPE, "a type")
-            shape = self._typed(op, shape, of, written_type, root)
+            if not (self._scope.go and len(shape) == 1 and op.target):
+                shape = self._typed(op, shape, of, written_type, root)
         elif root is None:
             of = self._default_type(syntax, op, shape, args)
         key = op, of, auxint, aux, args
@@ -164,7 +165,7 @@ class Rewrite:
         if declared and written:
             role = f"the {kind} of `{op}`"
             return self._match.checker.expect(written, declared.type, role, "aux-type")
-        if declared and not declared.optional:
+        if declared and not (declared.optional or self._scope.go):
             hint = f"add {str(declared.type).join(BRACKETS[kind])}, as in {nodes.signature(op)}"
             raise Mistake(
                 "aux-missing", syntax.op.span, f"`{op}` needs its {kind}", hint
@@ -181,6 +182,10 @@ class Rewrite:
     ) -> Sequence[Instance]:
         if fitting := shapes.taking(instances, position, self._shape(arg)):
             return fitting
+        if self._scope.go:  # on a machine, Go reads a register at any width
+            held = tuple(map(self._scope.register_of, self._shape(arg)))
+            if fitting := shapes.taking(instances, position, held):
+                return fitting
         wanted = shapes.describe(shapes.operands(instances, position))
         message = f"`{op}` takes {wanted} here, but this is {shapes.describe(self._shape(arg))}"
         raise Mistake("width", _head(written), message, "convert it, or use another op")
@@ -213,6 +218,8 @@ class Rewrite:
             of = known[0].parts[SELECTORS[op]]
         elif op is MAKE_TUPLE and len(known) == len(args) > 1:
             of = ssa_types.tuple_of(*known)
+        if of is None and self._scope.go and op.target:
+            of = some_type(shape[0])  # Go's default, which no meaning reads
         if of is None:
             message = f"this new `{op}` has no type"
             raise Mistake("untyped", syntax.op.span, message, _type_hint(shape))

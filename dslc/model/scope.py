@@ -63,8 +63,9 @@ def _basic_slots() -> dict[str, Slot]:
 
 
 class Scope:
-    def __init__(self, target: str) -> None:
+    def __init__(self, target: str, go: bool = False) -> None:
         self.target = target
+        self.go = go  # rules are read as Go reads them
         self.lineage: tuple[str, ...] = (target,)
         self.types: dict[str, ExprType] = dict(types.NAMED)
         self.slots = _basic_slots()  # the types that an operand or a result may have

@@ -10,6 +10,20 @@ from dslc.model.rules import Rule
 
 if TYPE_CHECKING:
     from dslc.model.scope import Scope
+    from dslc.syntax.items import Item
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Unmodelled:
+    """One expansion of a rule of Go's that uses something which no declaration describes."""
+
+    origin: Item
+    alternative: int
+    match_text: str
+    cond_text: str
+    result_text: str
+    missing: tuple[str, ...]
+    detail: str = ""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -18,6 +32,7 @@ class PassModel:
     rules: tuple[Rule, ...]  # in file order; those with errors are left out
     helpers: tuple[Helper, ...] = ()  # those that its rules files declare
     whole: PassModel | None = None  # the pass that these rules were picked from
+    unmodelled: tuple[Unmodelled, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,0 +1,1 @@
+"""What Go's helpers and invariants mean, for `dslc verify --go`."""
