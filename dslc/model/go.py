@@ -34,7 +34,8 @@ def analyze_layers(
         for layer in layers
     ]
     declare_layers(scope, items, diagnostics)
-    return TargetModel(name, None, scope, {}, {}, ())
+    properties = (helper.name for helper in scope.symbols.values() if helper.depth)
+    return TargetModel(name, None, scope, dict.fromkeys(properties, ()), {}, ())
 
 
 def analyze_file(

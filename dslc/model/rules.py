@@ -114,8 +114,7 @@ class Rule:
     @property
     def text(self) -> str:
         """The canonical arrow spelling, which a rewriter returns when the rule fires."""
-        condition = f" && {self.cond_text}" if self.cond_text else ""
-        return f"{self.match_text}{condition} => {self.result_text}"
+        return arrow_text(self.match_text, self.cond_text, self.result_text)
 
     @property
     def place(self) -> str:
@@ -142,6 +141,10 @@ class Rule:
             yield from filter(None, (build.type, build.auxint, build.aux))
             yield from (arg for arg in build.args if not isinstance(arg, Build))
         yield from filter(None, (home.block for home in self.homes()))
+
+
+def arrow_text(match: str, condition: str, result: str) -> str:
+    return f"{match}{' && ' * bool(condition)}{condition} => {result}"
 
 
 def swappable(rule: Rule) -> list[Pattern]:

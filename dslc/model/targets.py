@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from dslc.model.declarations import Helper, OpDecl, OptionDecl
-from dslc.model.rules import Rule
+from dslc.model.rules import Rule, arrow_text
 
 if TYPE_CHECKING:
     from dslc.model.scope import Scope
@@ -23,7 +23,11 @@ class Unmodelled:
     cond_text: str
     result_text: str
     missing: tuple[str, ...]
-    detail: str = ""
+    detail: str = ""  # what is wrong, if no name is unknown
+
+    @property
+    def text(self) -> str:
+        return arrow_text(self.match_text, self.cond_text, self.result_text)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

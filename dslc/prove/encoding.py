@@ -33,7 +33,7 @@ from dslc.prove import nodes, ssa_types, values
 from dslc.prove.case import Case, Infeasible
 from dslc.prove.evaluation import Bindings, Panic, evaluate
 from dslc.prove.nodes import Node
-from dslc.prove.operations import IllTyped, operand_slots, operate, unknown_value
+from dslc.prove.operations import Demand, IllTyped, invariants, operand_slots, operate, unknown_value
 from dslc.prove.slots import ANY, slots_of
 from dslc.prove.terms import (
     FALSE,
@@ -232,6 +232,7 @@ class _Matcher:
             node = node or made
         assert node
         if live:
+            case.assume(invariants(case, node))
             for arg_node in args if op is not PHI else args[taken : taken + 1]:
                 case.assume(negate(arg_node.panics))
         if pattern.type:
@@ -341,6 +342,8 @@ class _Builder:
             if not case.branch(of.satisfies(kind.holds)):
                 raise IllTyped(f"the type of the new `{op}` is not that of its value")
         node.type = of
+        if (kept := invariants(case, node)) is not TRUE:
+            demands.append(Demand(kept, f"the result breaks an invariant of `{op}`"))
         self.made.faults += (Fault(negate(d.formula), d.fault, node) for d in demands)
         return node
 
@@ -360,6 +363,9 @@ class _Builder:
         if not fitting:
             given = ", ".join(str(arg.slot.kind) for arg in args)
             raise IllTyped(f"`{op}` cannot take operands of the kinds {given}")
+
+        if self.case.policy.go and len(fitting) == 1:
+            return fitting[0]  # Go leaves a new value's type unchecked
 
         def selected(instance: Instance) -> Formula:
             typed = TRUE if op.is_block else of.satisfies(instance.result.kind.holds)

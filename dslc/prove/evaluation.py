@@ -164,6 +164,8 @@ class _Evaluator:
                 return integers.unary(expr.type, expr.operator, operand)
             case If():
                 test = self.value(expr.test, env, path)
+                if case.policy.go:  # the branch not taken may have no model
+                    test = decide(test)
                 if test is TRUE or test is FALSE:
                     taken = expr.then if test is TRUE else expr.otherwise
                     return self.value(taken, env, path)
@@ -357,6 +359,9 @@ class _Evaluator:
                 return node.type
             case "ID":
                 return nodes.identity(case, node)
+            case "contents" if isinstance(expr.type, RecordType):
+                is_flags = node.slot.type is expr.type
+                return node.stored if is_flags else any_value(case, expr.type)
             case "contents":
                 return nodes.contents(case, node)
             case "Block":

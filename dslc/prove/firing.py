@@ -56,7 +56,8 @@ def search(
         who = "an earlier rule takes" if len(takers) == 1 else "earlier rules share"
         outcome = Outcome("shadowed", f"it can never fire: {who} all its inputs")
         return [Finding(0, outcome, tuple(1 + earlier.index(r) for r in takers))]
-    fired = fire(target, rules, rule, policy)
+    # Go's rules run in Go's generated code, so firing them in ours would show nothing.
+    fired = None if policy.go else fire(target, rules, rule, policy)
     if fired and fired.fault:
         return [Finding(0, Outcome("refuted", fired.fault, fired.lines))]
     return []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from importlib import import_module
 from itertools import chain
@@ -13,7 +14,7 @@ from dslc.build.analysis import Selection
 from dslc.model.declarations import OpDecl
 from dslc.model.expressions import traits
 from dslc.model.rules import Rule
-from dslc.model.targets import PassModel, TargetModel
+from dslc.model.targets import PassModel, TargetModel, Unmodelled
 from dslc.model.types import RecordType, TupleType
 from dslc.prove.cache import Cache
 from dslc.prove.fingerprints import Fingerprints, code_digest, digest
@@ -71,8 +72,17 @@ def plan(selection: Selection, policy: Policy, stored: Cache | None = None) -> P
         jobs += _declarations(target, prints[target], policy)
     subjects = [each.subjects[0] for each in jobs]
     for target, rules in selection.passes:
-        planner = _PassPlanner(target, rules, prints[target], policy)
-        subjects += map(planner.subject, rules.rules)
+        planner = _PassPlanner(
+            target, rules, prints[target], replace(policy, go=target.scope.go)
+        )
+        own = list(map(planner.subject, rules.rules))
+        if rules.unmodelled:
+            unsupported = list(map(_unsupported, rules.unmodelled))
+            jobs += unsupported
+            own += (each.subjects[0] for each in unsupported)
+            places = [(r.origin.offset, r.alternative) for r in (*rules.rules, *rules.unmodelled)]
+            own = [own[i] for i in sorted(range(len(own)), key=places.__getitem__)]
+        subjects += own
         jobs += chain.from_iterable(map(planner.rule_jobs, rules.rules))
         jobs += planner.loop_jobs(stored)
     return Plan(subjects, jobs)
@@ -103,7 +113,8 @@ class _PassPlanner:
             "firing.search", among, subjects, policy, target, self.whole, rule, earlier
         )
 
-        if below := self.near.below(rule):
+        # Go's driver may reach a value before its operands.
+        if not policy.go and (below := self.near.below(rule)):
             among = digest(key, *map(self.fingerprint, below))
             yield job("preemption.check", among, own, policy, rule, below)
 
@@ -146,9 +157,19 @@ def compiler_digest() -> str:
 
 
 def _rule(rule: Rule) -> Subject:
+    return Subject(rule.origin, rule.text, _clauses(rule), rule.waiver)
+
+
+def _clauses(rule: Rule | Unmodelled) -> str:
     condition = f" (cond {rule.cond_text})" if rule.cond_text else ""
-    clauses = f"(match {rule.match_text}){condition} (result {rule.result_text})"
-    return Subject(rule.origin, rule.text, clauses, rule.waiver)
+    return f"(match {rule.match_text}){condition} (result {rule.result_text})"
+
+
+def _unsupported(rule: Unmodelled) -> Job:
+    reason = rule.detail or f"nothing says what these mean: {', '.join(rule.missing)}"
+    outcome = Outcome("unsupported", reason, missing=rule.missing)
+    subject = Subject(rule.origin, rule.text, _clauses(rule))
+    return Job(digest(repr(outcome)), [subject], lambda: [Finding(0, outcome)])
 
 
 def _declarations(

@@ -13,7 +13,7 @@ from dslc.model.declarations import Helper, OpDecl
 from dslc.model.expressions import Expr, Var, traits
 from dslc.model.rules import ROOT_VALUE, Build, Operand, Pattern, Rule
 from dslc.model.types import ExprType
-from dslc.prove import encoding, values
+from dslc.prove import encoding, go, values
 from dslc.prove.case import Case
 from dslc.prove.encoding import Match
 from dslc.prove.evaluation import Bindings, evaluate, holds, well_formed
@@ -108,6 +108,7 @@ def _unnamed(pattern: Pattern, bindings: Bindings) -> Iterator[Shown]:
 
 
 def of_rule(case: Case, rule: Rule) -> Claim:
+    case.unfused = case.policy.go and go.fuses(rule)
     return _of_match(encoding.match(case, rule, merge=True))
 
 
@@ -172,15 +173,8 @@ def _compare(claim: Claim, rule: Rule, old: Node, new: Node) -> None:
         whole = Shown("result", types.VALUE, new)
         claim.forbid(negate(sound), f"the result is no {old.slot.kind}", whole)
         fault = "the two sides differ"
-        reads_type = rule.pattern.type or "Type" in traits(*rule.expressions())
-        if (
-            case.policy.go
-            and reads_type
-            and old.slot.kind.register
-            and z3.is_bv(before)
-        ):
-            within = ~(number(-1, 64) << 8 * old.type.size())
-            before, after = before & within, after & within
+        if case.policy.go and go.is_narrowed(rule, old):
+            before, after = (go.within_type(old, side) for side in (before, after))
     agree = values.may_become(case, of, before, after)
     if old.undefined:
         choices = _witnesses(old, new, before, after)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from dslc.model import types
 from dslc.model.declarations import Instance, OpDecl, Slot
 from dslc.model.expressions import variables
+from dslc.model.rules import ROOT_VALUE
 from dslc.model.structural import SELECTORS
 from dslc.prove import nodes, slots
 from dslc.prove.case import Case
@@ -107,6 +108,20 @@ def _requirement(op: OpDecl) -> str:
     tests = (c.value for c in declared.clauses if c.keyword.text == "requires")
     written = (op.origin.text[slice(*test.span)] for test in tests if test)
     return " ".join("`, `".join(written).split())
+
+
+def invariants(case: Case, node: Node) -> Formula:
+    """Whether a value, with its type settled, is as Go's compiler always makes it."""
+    op, instance = node.op, node.instance
+    if not (op and instance and instance.invariants):
+        return TRUE
+    env: Bindings = {ROOT_VALUE: node}
+    for declared, value in (op.auxint, node.auxint), (op.aux, node.aux):
+        if declared:
+            env[declared.name] = value
+    for arg, slot in zip(node.args, instance.operands, strict=True):
+        env[slot.name], _ = read(case, arg, slot, f"`{op}` takes")
+    return holds(case, instance.invariants, env)
 
 
 def read(case: Case, node: Node, wanted: Slot, reader: str) -> tuple[Term, Formula]:

@@ -3,6 +3,10 @@
 Proofs read only the contracts. The search for loops runs rules, and so calls these.
 """
 
+from typing import NoReturn
+
+from dslc.errors import DslcError
+
 
 def no(*_: object) -> bool:
     return False
@@ -10,3 +14,7 @@ def no(*_: object) -> bool:
 
 def unknown(*_: object) -> int:
     return 0
+
+
+def unmodelled(*_: object) -> NoReturn:
+    raise DslcError("this block of memory is too large to have a model")
