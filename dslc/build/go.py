@@ -40,7 +40,9 @@ def go_target(name: str) -> TargetModel:
 
 def _target_of(path: Path) -> str:
     _, models = _models()
-    stems = {s: name for name in models.data for s in models.table(name).strings("files")}
+    stems = {
+        s: name for name in models.data for s in models.table(name).strings("files")
+    }
     if path.stem not in stems:
         raise DslcError(
             f"`--go` takes the target from the file's name, and has no model for {path.name}; "

@@ -41,6 +41,9 @@ def _shard(_: object, __: object, text: str) -> tuple[int, int]:
 @click.option(
     "--target", metavar="T", help="Take each FILE as a pass over this target's ops."
 )
+@click.option(
+    "--go", is_flag=True, help="Each FILE is one of the Go compiler's rule files."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON record a rule.")
 @click.option("--no-cache", is_flag=True, help="Neither read nor keep verdicts.")
 @click.option(
@@ -68,6 +71,7 @@ def _shard(_: object, __: object, text: str) -> tuple[int, int]:
 @click.argument("files", nargs=-1, type=click.Path(path_type=Path), metavar="[FILE]...")
 def command(
     target: str | None,
+    go: bool,
     as_json: bool,
     no_cache: bool,
     jobs: int | None,
@@ -79,20 +83,22 @@ def command(
     """Prove the rules in FILEs, or in the whole project, and find loops and shadowing.
 
     \b
-    Example:
+    Examples:
       dslc verify --target ARM64 my.rules
+      dslc verify --go go/src/cmd/compile/internal/ssa/_gen/ARM64.rules
     """
     from dslc.build.analysis import select
+    from dslc.build.go import select_go
     from dslc.diagnostics import errors_in
     from dslc.prove import runner
     from dslc.prove.cache import Cache
     from dslc.prove.jobs import plan
     from dslc.prove.policy import Policy
 
-    selection = select(files, target)
+    selection = (select_go if go else select)(files, target)
     print_diagnostics(selection.diagnostics)
     cache = None if no_cache else Cache()
-    policy = Policy(effort)
+    policy = Policy(effort, go)
     work = runner.shard(plan(selection, policy, cache), *shard)
     records = runner.run(work, cache, jobs, _with_progress)
     errors = len(errors_in(selection.diagnostics))
@@ -156,11 +162,14 @@ def _report(records: list[Record], errors: int, policy: Policy) -> Iterator[str]
             yield f"{heading}: {subject.place}\n  {subject.clauses}\n  {warning}\n"
         if policy.fails(record.outcome.verdict):
             yield _finding(record)
-    waived = (r for r in records if r.outcome.verdict == "waived")
-    for (place, reason), rules in Counter(
-        (r.subject.place, r.outcome.reason) for r in waived
-    ).items():
-        yield f"waived: {place} ({count(rules, 'rule')}): {reason}"
+    excused = (
+        (r.outcome.verdict, r.subject.place, r.outcome.reason)
+        for r in records
+        if r.outcome.verdict not in ("proved", "unsupported")
+        and not policy.fails(r.outcome.verdict)
+    )
+    for (verdict, place, reason), rules in Counter(excused).items():
+        yield f"{verdict}: {place} ({count(rules, 'rule')}): {reason}"
     for name, rules in sorted(
         Counter(t for r in records for t in r.outcome.trusted).items()
     ):

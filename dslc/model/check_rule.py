@@ -128,7 +128,9 @@ def check_rule(
 
 def _conditions(match: Match, syntax: tree.Expr | None) -> list[Condition]:
     parts = match.checker.conjuncts(syntax, "a condition") if syntax else []
-    return match.conditions + [Condition(test, show(written)) for written, test in parts]
+    return match.conditions + [
+        Condition(test, show(written)) for written, test in parts
+    ]
 
 
 def _result(match: Match, syntax: tree.Rule) -> tuple[Result, list[Condition], bool]:

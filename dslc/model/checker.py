@@ -185,7 +185,9 @@ class Checker:
             known = of.fields
             if field in known:
                 return typed.Field(known[field], operand, list(known).index(field))
-        if self.scope.go and field in self.scope.helpers:  # a field that a helper models
+        if (
+            self.scope.go and field in self.scope.helpers
+        ):  # a field that a helper models
             return calls.call(self, tree.Call(syntax.span, syntax, ()))
         hint = suggest(field, known, f"it has: {', '.join(known) or 'no fields'}")
         if of is types.TYPE and field in builtins.TYPE_METHODS:

@@ -60,7 +60,9 @@ class _Head:
 
 
 def declare_op(scope: Scope, syntax: tree.OpDeclaration, item: Item) -> None:
-    head, clauses = _Head(scope, syntax), Clauses(syntax.clauses, _GO_CLAUSES if scope.go else _CLAUSES)
+    head, clauses = _Head(scope, syntax), Clauses(
+        syntax.clauses, _GO_CLAUSES if scope.go else _CLAUSES
+    )
     successors = _successors(syntax)
     instances = tuple(
         _instance(scope, syntax, head, clauses, choice)
@@ -190,7 +192,9 @@ def _instance(
         check_one_memory(meaning, syntax.body.span)
     with_value = Checker(scope, names | {ROOT_VALUE: types.VALUE}, IN_REQUIRES, choice)
     invariants = clauses.tests("invariant", with_value)
-    return Instance(tuple(operands), result, aux_kind, requires, encodes, meaning, invariants)
+    return Instance(
+        tuple(operands), result, aux_kind, requires, encodes, meaning, invariants
+    )
 
 
 def _default_type(

@@ -21,7 +21,12 @@ from dslc.syntax.items import Item, split_items
 from dslc.syntax.mistake import Mistake
 from dslc.syntax.printer import show, show_result
 
-_UNKNOWN_NAME = ("unknown-op", "unknown-helper", "unknown-field", "unknown-type", "unbound")
+_UNKNOWN_NAME = (
+    "unknown-op",
+    "unknown-helper",
+    "unknown-field",
+    "unknown-type",
+)
 
 
 def analyze_layers(
@@ -30,7 +35,12 @@ def analyze_layers(
     """One flat target. Go's rules ask for no property, so it has no facts."""
     scope = Scope(name, go=True)
     items = [
-        [i for source in layer for i in split_items(source) if not i.text.startswith("fact")]
+        [
+            i
+            for source in layer
+            for i in split_items(source)
+            if not i.text.startswith("fact")
+        ]
         for layer in layers
     ]
     declare_layers(scope, items, diagnostics)
@@ -48,11 +58,15 @@ def analyze_file(
         for i, (_, syntax) in enumerate(expansions([item], diagnostics)):
             if not isinstance(syntax, tree.Rule):
                 message, hint = "Go's rule files hold only rules", "remove this"
-                diagnostics.append(item.diagnose(Mistake("misplaced", syntax.span, message, hint)))
+                diagnostics.append(
+                    item.diagnose(Mistake("misplaced", syntax.span, message, hint))
+                )
                 break
             mistakes: list[Mistake] = []
             try:
-                rule = check_rule(scope, _with_successors(scope, syntax), item, i, mistakes)
+                rule = check_rule(
+                    scope, _with_successors(scope, syntax), item, i, mistakes
+                )
             except Mistake as mistake:
                 rule, mistakes = None, [*mistakes, mistake]
             if rule:
@@ -79,15 +93,23 @@ def _with_successors(scope: Scope, rule: tree.Rule) -> tree.Rule:
 def _as_written(rule: Rule, syntax: tree.Rule) -> Rule:
     if not rule.pattern.op.is_block:
         return rule
-    return replace(rule, match_text=show(syntax.pattern), result_text=show_result(syntax))
+    return replace(
+        rule, match_text=show(syntax.pattern), result_text=show_result(syntax)
+    )
 
 
 def _unmodelled(
-    scope: Scope, syntax: tree.Rule, item: Item, alternative: int, mistakes: list[Mistake]
+    scope: Scope,
+    syntax: tree.Rule,
+    item: Item,
+    alternative: int,
+    mistakes: list[Mistake],
 ) -> Unmodelled:
     missing = set(_unknown_names(scope, syntax))
     for mistake in mistakes:
-        if mistake.code in _UNKNOWN_NAME:
+        if mistake.code == "unbound":  # the whole path, such as `config.arch`
+            missing.add(item.text[slice(*mistake.span)])
+        elif mistake.code in _UNKNOWN_NAME:
             missing.add(mistake.message.split("`")[-2])
     condition = show(syntax.condition) if syntax.condition else ""
     texts = show(syntax.pattern), condition, show_result(syntax)
@@ -95,8 +117,12 @@ def _unmodelled(
         return Unmodelled(item, alternative, *texts, tuple(sorted(missing)))
     # Every name is known, but Go uses one in a way that its model does not allow.
     first = mistakes[0]
-    named = first.message.split("`")[1:2] or [show(syntax.pattern).strip("()").split()[0]]
-    return Unmodelled(item, alternative, *texts, (f"this use of {named[0]}",), first.message)
+    named = first.message.split("`")[1:2] or [
+        show(syntax.pattern).strip("()").split()[0]
+    ]
+    return Unmodelled(
+        item, alternative, *texts, (f"this use of {named[0]}",), first.message
+    )
 
 
 def _unknown_names(scope: Scope, rule: tree.Rule) -> Iterator[str]:

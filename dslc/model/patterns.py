@@ -182,11 +182,17 @@ class Match:
         role = f"the {kind} of `{op}`"
         if isinstance(value, tree.Number):
             number = self.checker.expect(value, of, role, "aux-type")
-            if self.scope.go and isinstance(of, types.FloatType) and number == Const(of, 0):
+            if (
+                self.scope.go
+                and isinstance(of, types.FloatType)
+                and number == Const(of, 0)
+            ):
                 # Go compares floats with `==`, so its zero matches both.
                 zero = Var(of, f"_zero{len(self.conditions)}")
                 test = Binary(types.BOOL, "==", zero, number)
-                self.conditions.append(Condition(test, f"{role} is zero", implicit=True))
+                self.conditions.append(
+                    Condition(test, f"{role} is zero", implicit=True)
+                )
                 return zero
             return number
         self._tests[node, kind] = value, of, role

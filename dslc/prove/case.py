@@ -63,7 +63,6 @@ class Case:
     wishes: list[Formula] = field(default_factory=list)
     missing: set[str] = field(default_factory=set)  # taken to be arbitrary
     trusted: set[str] = field(default_factory=set)
-    unfused: bool = False  # `fma` rounds twice, since the rule may fuse
 
     inputs: list[z3.ExprRef] = field(default_factory=list)  # every variable
     payloads: list[Bits] = field(default_factory=list)  # those known when a rule fires

@@ -33,7 +33,14 @@ from dslc.prove import nodes, ssa_types, values
 from dslc.prove.case import Case, Infeasible
 from dslc.prove.evaluation import Bindings, Panic, evaluate
 from dslc.prove.nodes import Node
-from dslc.prove.operations import Demand, IllTyped, invariants, operand_slots, operate, unknown_value
+from dslc.prove.operations import (
+    Demand,
+    IllTyped,
+    invariants,
+    operand_slots,
+    operate,
+    unknown_value,
+)
 from dslc.prove.slots import ANY, slots_of
 from dslc.prove.terms import (
     FALSE,

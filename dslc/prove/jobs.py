@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import cache, cached_property
 from importlib import import_module
 from itertools import chain
@@ -72,15 +71,16 @@ def plan(selection: Selection, policy: Policy, stored: Cache | None = None) -> P
         jobs += _declarations(target, prints[target], policy)
     subjects = [each.subjects[0] for each in jobs]
     for target, rules in selection.passes:
-        planner = _PassPlanner(
-            target, rules, prints[target], replace(policy, go=target.scope.go)
-        )
+        planner = _PassPlanner(target, rules, prints[target], policy)
         own = list(map(planner.subject, rules.rules))
         if rules.unmodelled:
             unsupported = list(map(_unsupported, rules.unmodelled))
             jobs += unsupported
             own += (each.subjects[0] for each in unsupported)
-            places = [(r.origin.offset, r.alternative) for r in (*rules.rules, *rules.unmodelled)]
+            places = [
+                (r.origin.offset, r.alternative)
+                for r in (*rules.rules, *rules.unmodelled)
+            ]
             own = [own[i] for i in sorted(range(len(own)), key=places.__getitem__)]
         subjects += own
         jobs += chain.from_iterable(map(planner.rule_jobs, rules.rules))

@@ -10,10 +10,10 @@ import z3
 
 from dslc.model import types
 from dslc.model.declarations import Helper, OpDecl
-from dslc.model.expressions import Expr, Var, traits
+from dslc.model.expressions import Expr, Var
 from dslc.model.rules import ROOT_VALUE, Build, Operand, Pattern, Rule
 from dslc.model.types import ExprType
-from dslc.prove import encoding, go, values
+from dslc.prove import encoding, narrowing, values
 from dslc.prove.case import Case
 from dslc.prove.encoding import Match
 from dslc.prove.evaluation import Bindings, evaluate, holds, well_formed
@@ -28,7 +28,6 @@ from dslc.prove.terms import (
     all_of,
     any_of,
     negate,
-    number,
     resize,
     subterms,
 )
@@ -108,7 +107,6 @@ def _unnamed(pattern: Pattern, bindings: Bindings) -> Iterator[Shown]:
 
 
 def of_rule(case: Case, rule: Rule) -> Claim:
-    case.unfused = case.policy.go and go.fuses(rule)
     return _of_match(encoding.match(case, rule, merge=True))
 
 
@@ -173,8 +171,10 @@ def _compare(claim: Claim, rule: Rule, old: Node, new: Node) -> None:
         whole = Shown("result", types.VALUE, new)
         claim.forbid(negate(sound), f"the result is no {old.slot.kind}", whole)
         fault = "the two sides differ"
-        if case.policy.go and go.is_narrowed(rule, old):
-            before, after = (go.within_type(old, side) for side in (before, after))
+        if case.policy.go and narrowing.is_narrowed(rule, old):
+            before, after = (
+                narrowing.within_type(old, side) for side in (before, after)
+            )
     agree = values.may_become(case, of, before, after)
     if old.undefined:
         choices = _witnesses(old, new, before, after)

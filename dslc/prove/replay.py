@@ -31,7 +31,7 @@ def replay(concrete: Concrete) -> Mismatch | None:
     case, model = concrete.case, concrete.model
     usual = all(is_true_in(model, wish) for wish in like_the_interpreter(case))
     for step in case.steps:
-        if case.unfused and "fma" in traits(step.expr):
+        if not case.fuses and "fma" in traits(step.expr):
             continue
         if is_true_in(model, step.reached) and _can_run(step.expr):
             mismatch = _run(concrete, step)

@@ -1,28 +1,14 @@
-"""Where Go's compiler asks less of a rule than dslc does."""
+"""Go lets a rule that tests its root's type change the bits above that type."""
 
 from __future__ import annotations
-
-from collections.abc import Iterable
 
 import z3
 
 from dslc.model import types
-from dslc.model.declarations import OpDecl
-from dslc.model.expressions import Builtin, Const, Expr, Var, traits, walk
+from dslc.model.expressions import Builtin, Const, Expr, Var, walk
 from dslc.model.rules import ROOT_VALUE, Rule
 from dslc.prove.nodes import Node
 from dslc.prove.terms import Bits, number
-
-
-def fuses(rule: Rule) -> bool:
-    """Whether the result has a fused multiply-add, and the match has none."""
-
-    def has_fma(ops: Iterable[OpDecl]) -> bool:
-        meanings = (instance.meaning for op in ops for instance in op.instances)
-        return "fma" in traits(*filter(None, meanings))
-
-    matched = (node.op for node in rule.pattern.walk())
-    return has_fma(build.op for build in rule.builds()) and not has_fma(matched)
 
 
 def is_narrowed(rule: Rule, root: Node) -> bool:
