@@ -1,0 +1,88 @@
+import json
+
+import pytest
+
+from tests.support import dslc
+
+RULES = """\
+extern func guess(n int64) int64 = "no.such.module:guess"
+
+(match  (Sub(32|64) x x))
+(result (Const$1 [0]))
+
+(match (Neg64 (Const64 [c]))) (result (Const64 [guess(c)])) (waive "it is measured")
+"""
+WRONG = '(match (Xor64 x x)) (result x) (waive "trust me")\n'
+
+
+@pytest.fixture
+def verify(tmp_path):
+    def run(text, *options, **env):
+        (tmp_path / "my.rules").write_text(text, encoding="utf-8")
+        env |= {"XDG_CACHE_HOME": str(tmp_path / "cache"), "HOME": str(tmp_path)}
+        arguments = "verify", "--target", "generic", *options, "my.rules"
+        return dslc(*arguments, cwd=tmp_path, env=env)
+
+    return run
+
+
+def test_json_has_a_record_for_each_expanded_rule(verify):
+    done = verify(RULES, "--json")
+    records = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [(r["file"], r["line"], r["verdict"]) for r in records] == [
+        ("my.rules", 3, "proved"),
+        ("my.rules", 3, "proved"),
+        ("my.rules", 6, "waived"),
+    ]
+    assert records[1]["rule"] == "(Sub64 x x) => (Const64 [0])"
+    assert done.returncode == 0
+
+
+def test_an_undecided_rule_needs_a_waiver(verify):
+    done = verify(RULES.replace(' (waive "it is measured")', ""))
+    assert done.returncode == 1
+    assert "unsupported: my.rules:6" in done.stdout
+    assert "missing: guess (1 rule)" in done.stdout
+
+
+def test_a_refuted_rule_cannot_be_waived_and_is_annotated(verify):
+    done = verify(WRONG, "--github")
+    assert done.returncode == 1
+    assert "refuted: my.rules:1" in done.stdout
+    (annotation,) = (line for line in done.stdout.splitlines() if line[:2] == "::")
+    assert annotation.startswith("::error file=my.rules,line=1,col=1,title=refuted::")
+    assert "%0Awith    x = 1%0A" in annotation
+
+
+def test_a_static_error_fails_the_run_and_hides_no_verdict(verify):
+    done = verify("(Nope x) => x\n" + RULES)
+    assert done.returncode == 1
+    assert "unknown-op" in done.stderr
+    assert "2 proved" in done.stdout
+
+
+def test_z3_is_needed_only_for_what_the_cache_lacks(verify, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("""
+import sys
+
+class Refuse:
+    def find_spec(self, name, *_):
+        if name.startswith("z3."):
+            raise ImportError(name)
+
+sys.meta_path.insert(0, Refuse())
+""")
+    without = {"PYTHONPATH": str(tmp_path)}
+    done = verify(RULES, **without)
+    assert done.returncode == 2
+    assert "pip install 'dslc[verify]'" in done.stderr
+    first = verify(RULES)
+    assert verify(RULES, **without).stdout == first.stdout
+    assert verify(RULES, "--no-cache", **without).returncode == 2
+
+
+@pytest.mark.parametrize("shard", ["0/2", "3/2", "half"])
+def test_a_bad_shard_is_explained(verify, shard):
+    done = verify(RULES, "--shard", shard)
+    assert done.returncode == 2
+    assert "I/N" in done.stderr

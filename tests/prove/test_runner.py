@@ -1,0 +1,145 @@
+"""Planning, the cache, and what an edit costs."""
+
+import json
+
+import pytest
+
+from dslc.build.analysis import Selection
+from dslc.prove import runner
+from dslc.prove.cache import Cache
+from dslc.prove.fingerprints import code_digest
+from dslc.prove.jobs import Finding, Job, Plan, plan
+from dslc.prove.policy import Policy
+from dslc.prove.verdicts import Outcome
+from tests.support import model_of
+
+OPS = """
+const unit = 1
+option level int64 in 1, 2 = 1
+flags Order { eq bool, lt bool }  invariant !(eq && lt)
+func isUnit(n int64) bool = n == unit
+func isNeutral(n int64) bool = isUnit(n)
+property zeros(x Value) (mask uint64)  depth 2  ensures contents(x)&mask == 0  = 0
+fact zeros (K [c]) = ^uint64(c)
+op (K <int64> [c:int64]) int64  asm "li {out}, {c}"  = c
+op (Plus x:int64 y:int64) int64 = x + y
+op (Times x:int64 y:int64) int64 = x * y
+op (Flip x:int64) int64 = ^x
+op (Both f:Order) bool = f.eq && f.lt
+op (No) bool = false
+"""
+RULES = """
+(Plus x (K [0])) && config.level > 1 => x
+(Times x (K [c])) && isNeutral(c) => x
+(Flip (Flip x)) => x
+(Both _) => (No)
+(Times x _) && zeros(x) == ^uint64(0) => x
+"""
+
+
+def plan_of(ops=OPS, rules=RULES, policy=None):
+    target = model_of(ops, rules)
+    selection = Selection([], [(target, target.passes["rules"])], [])
+    return plan(selection, policy or Policy())
+
+
+def proof_keys(*args):
+    return [job.key for job in plan_of(*args).jobs if job.entry == "proofs.prove_rule"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "proved_again"),
+    [
+        ("= x + y", "= y + x", [0]),
+        ("= x * y", "= y * x", [1, 4]),
+        ("int64 = ^x", "int64  requires x != 5  = ^x", [2]),
+        ('{c}"  = c', '{c}"  = c + 0*c', [0, 1]),
+        ("n == unit", "unit == n", [1]),
+        ("unit = 1", "unit = 2", [1]),
+        ("in 1, 2", "in 1, 2, 3", [0]),
+        ("!(eq && lt)", "!(lt && eq)", [3]),
+        ("mask == 0", "mask <= 0", [4]),
+        ("= ^uint64(c)", "= 0", []),
+        ('"li {out}', '"mov {out}', []),
+        ("op (No)", "// A remark.\nop (Other x:int64) int64 = x\nop (No)", []),
+    ],
+)
+def test_an_edit_proves_again_just_the_rules_that_use_it(old, new, proved_again):
+    assert old in OPS
+    pairs = zip(proof_keys(), proof_keys(OPS.replace(old, new)), strict=True)
+    assert [
+        i for i, (before, after) in enumerate(pairs) if before != after
+    ] == proved_again
+
+
+def test_layout_and_order_do_not_count_but_the_policy_does():
+    moved = "// A remark.\n" + "\n\n".join(RULES.splitlines()[::-1])
+    assert set(proof_keys(OPS, moved)) == set(proof_keys())
+    assert set(proof_keys(OPS, RULES, Policy(effort=2))).isdisjoint(proof_keys())
+
+
+def test_the_provers_own_code_counts(monkeypatch):
+    from pathlib import Path
+
+    before, read = code_digest("proofs"), Path.read_text
+    for edited, counts in ("floats.py", True), ("sums.py", True), ("runner.py", False):
+        monkeypatch.setattr(
+            Path,
+            "read_text",
+            lambda path, edited=edited, **options: read(path, **options)
+            + "#" * (path.name == edited),
+        )
+        assert (code_digest.__wrapped__("proofs") != before) == counts
+
+
+def fake_plan(*runs):
+    subjects = plan_of().subjects[: len(runs)]
+    pairs = enumerate(zip(subjects, runs, strict=True))
+    return Plan(subjects, [Job(str(i), [s], run, "fake") for i, (s, run) in pairs])
+
+
+def says(verdict, **details):
+    return lambda: [Finding(0, Outcome(verdict, **details))]
+
+
+def verdicts(work, cache):
+    return [record.outcome.verdict for record in runner.run(work, cache, 1)]
+
+
+def test_only_lasting_outcomes_are_kept(tmp_path):
+    cache = Cache(tmp_path / "cache")
+    first = fake_plan(says("refuted"), says("unknown", lasting=False), lambda: 1 / 0)
+    assert verdicts(first, cache) == ["refuted", "unknown", "unknown"]
+    again = fake_plan(*[says("proved")] * 3)
+    assert verdicts(again, cache) == ["refuted", "proved", "proved"]
+
+
+def test_an_interrupt_keeps_the_verdicts_reached(tmp_path):
+    def interrupt(results, _):
+        yield next(iter(results))
+        raise KeyboardInterrupt
+
+    cache = Cache(tmp_path / "cache")
+    with pytest.raises(KeyboardInterrupt):
+        runner.run(fake_plan(says("refuted"), says("refuted")), cache, 1, interrupt)
+    again = fake_plan(says("proved"), says("proved"))
+    assert sorted(verdicts(again, cache)) == ["proved", "refuted"]
+
+
+def test_a_damaged_cache_costs_only_time(tmp_path):
+    cache, work = Cache(tmp_path / "cache"), fake_plan(says("proved"))
+    cache.path.write_bytes(b"not a database" * 100)
+    assert verdicts(work, cache) == ["proved"]
+    assert cache.read(["0"])
+    for damage in "[[0", json.dumps([[0, ["too short"], []]]):
+        cache.write({"0": damage})
+        assert verdicts(work, cache) == ["proved"]
+    assert verdicts(work, Cache(cache.path / "below a file")) == ["proved"]
+
+
+def test_shards_share_out_every_job_once():
+    whole = plan_of()
+    shards = [runner.shard(whole, number, 3) for number in (1, 2, 3)]
+    keys = [job.key for shard in shards for job in shard.jobs]
+    assert sorted(keys) == sorted(job.key for job in whole.jobs)
+    assert [len(shard.subjects) for shard in shards] == [2, 2, 1]
