@@ -53,7 +53,7 @@ def areNeighbours(first, p, second, q, size):
 
 
 def isNext(n, k, bits):
-    return 0 < n and n < 64 and k == int64(n + bits)
+    return 0 < n and n < 64 and n & 7 == 0 and k == int64(n + bits)
 
 
 def continues(high, low, bits):

@@ -307,6 +307,7 @@ from .ops import (
     fitsUint64_float64,
     highProduct_uint32_uint32,
     highProduct_uint64_uint64,
+    is16Bit,
     is16BitInt,
     is32Bit,
     is32BitInt,
@@ -5087,7 +5088,7 @@ def rewrite_Cvt64Fto32(v, config):
             return "(Cvt64Fto32 (Const64F [c])) && fitsInt32(c) => (Const32 [int32(c)])"
 
 
-@RULES.on(Cvt64Fto32F, depth=4, reads_uses=True)
+@RULES.on(Cvt64Fto32F, depth=3)
 def rewrite_Cvt64Fto32F(v, config):
     v0 = v.args[0]
     if v0.op is Const64F:
@@ -5106,17 +5107,6 @@ def rewrite_Cvt64Fto32F(v, config):
         x = v0.args[0]
         v.forward(x)
         return "(Cvt64Fto32F (Cvt32Fto64F x)) => x"
-    elif v0.op is Sqrt:
-        v0_0 = v0.args[0]
-        if v0_0.op is Cvt32Fto64F:
-            # match: (Cvt64Fto32F root:(Sqrt (Cvt32Fto64F x)))
-            # cond: root.Uses == 1
-            # result: (Sqrt32 x)
-            root = v0
-            if root.uses == 1:
-                x = v0_0.args[0]
-                v.become(Sqrt32, (x,))
-                return "(Cvt64Fto32F root:(Sqrt (Cvt32Fto64F x))) && root.Uses == 1 => (Sqrt32 x)"
 
 
 @RULES.on(Cvt64Fto32U, depth=2)
@@ -5333,7 +5323,7 @@ def rewrite_Div32F(v, config):
         return "(Div32F (Neg32F x) (Neg32F y)) => (Div32F x y)"
 
 
-@RULES.on(Div32u, depth=3)
+@RULES.on(Div32u, depth=2)
 def rewrite_Div32u(v, config):
     v0, v1 = v.args
     if v1.op is Const32:
@@ -5355,15 +5345,6 @@ def rewrite_Div32u(v, config):
             x = v0
             v.forward(x)
             return "(Div32u x (Const32 [1])) => x"
-    elif v1.op is Lsh32x64:
-        v1_0, v1_1 = v1.args
-        if v1_0.op is Const32 and v1_0.auxint == 1:
-            # match: (Div32u x (Lsh32x64 (Const32 [1]) n))
-            # result: (Rsh32Ux64 [true] x n)
-            x = v0
-            n = v1_1
-            v.become(Rsh32Ux64, (x, n), True)
-            return "(Div32u x (Lsh32x64 (Const32 [1]) n)) => (Rsh32Ux64 [true] x n)"
 
 
 @RULES.on(Div64, depth=2)
@@ -5428,7 +5409,7 @@ def rewrite_Div64F(v, config):
         return "(Div64F (Neg64F x) (Neg64F y)) => (Div64F x y)"
 
 
-@RULES.on(Div64u, depth=3)
+@RULES.on(Div64u, depth=2)
 def rewrite_Div64u(v, config):
     v0, v1 = v.args
     if v1.op is Const64:
@@ -5450,15 +5431,6 @@ def rewrite_Div64u(v, config):
             x = v0
             v.forward(x)
             return "(Div64u x (Const64 [1])) => x"
-    elif v1.op is Lsh64x64:
-        v1_0, v1_1 = v1.args
-        if v1_0.op is Const64 and v1_0.auxint == 1:
-            # match: (Div64u x (Lsh64x64 (Const64 [1]) n))
-            # result: (Rsh64Ux64 [true] x n)
-            x = v0
-            n = v1_1
-            v.become(Rsh64Ux64, (x, n), True)
-            return "(Div64u x (Lsh64x64 (Const64 [1]) n)) => (Rsh64Ux64 [true] x n)"
 
 
 @RULES.on(Div8, depth=2)
@@ -7637,7 +7609,7 @@ def rewrite_Less8U(v, config):
         return "(Less8U x (Const8 <t> [1])) => (Eq8 x (Const8 <t> [0]))"
 
 
-@RULES.on(Load, depth=7)
+@RULES.on(Load, depth=4)
 def rewrite_Load(v, config):
     v0, v1 = v.args
     if v0.op is NilCheck:
@@ -7674,81 +7646,6 @@ def rewrite_Load(v, config):
                 x = v1_2.args[1]
                 v.forward(x)
                 return "(Load <t> p (Store {t1} q1 _ (Store {u} q x _))) && isSameKind(t, u) && isPast(p, q, 0) && areApart(p, t, q1, t1) => x"
-            v1_2_0, v1_2_1, v1_2_2 = v1_2.args
-            if v1_2_2.op is Store:
-                # match: (Load <t> p (Store {t1} q1 _ (Store {t2} q2 _ (Store {u} q x _))))
-                # cond: isSameKind(t, u) && isPast(p, q, 0) && areApart(p, t, q1, t1) && areApart(p, t, q2, t2)
-                # result: x
-                t = v.type
-                p = v0
-                t1 = v1.aux
-                q1 = v1_0
-                t2 = v1_2.aux
-                q2 = v1_2_0
-                u = v1_2_2.aux
-                q = v1_2_2.args[0]
-                if (
-                    isSameKind(t, u)
-                    and isPast(p, q, 0)
-                    and areApart(p, t, q1, t1)
-                    and areApart(p, t, q2, t2)
-                ):
-                    x = v1_2_2.args[1]
-                    v.forward(x)
-                    return "(Load <t> p (Store {t1} q1 _ (Store {t2} q2 _ (Store {u} q x _)))) && isSameKind(t, u) && isPast(p, q, 0) && areApart(p, t, q1, t1) && areApart(p, t, q2, t2) => x"
-                v1_2_2_0, v1_2_2_1, v1_2_2_2 = v1_2_2.args
-                if v1_2_2_2.op is Store:
-                    # match: (Load <t> p (Store {t1} q1 _ (Store {t2} q2 _ (Store {t3} q3 _ (Store {u} q x _)))))
-                    # cond: isSameKind(t, u) && isPast(p, q, 0) && areApart(p, t, q1, t1) && areApart(p, t, q2, t2) && areApart(p, t, q3, t3)
-                    # result: x
-                    t = v.type
-                    p = v0
-                    t1 = v1.aux
-                    q1 = v1_0
-                    t2 = v1_2.aux
-                    q2 = v1_2_0
-                    t3 = v1_2_2.aux
-                    q3 = v1_2_2_0
-                    u = v1_2_2_2.aux
-                    q = v1_2_2_2.args[0]
-                    if (
-                        isSameKind(t, u)
-                        and isPast(p, q, 0)
-                        and areApart(p, t, q1, t1)
-                        and areApart(p, t, q2, t2)
-                        and areApart(p, t, q3, t3)
-                    ):
-                        x = v1_2_2_2.args[1]
-                        v.forward(x)
-                        return "(Load <t> p (Store {t1} q1 _ (Store {t2} q2 _ (Store {t3} q3 _ (Store {u} q x _))))) && isSameKind(t, u) && isPast(p, q, 0) && areApart(p, t, q1, t1) && areApart(p, t, q2, t2) && areApart(p, t, q3, t3) => x"
-                    v1_2_2_2_0, v1_2_2_2_1, v1_2_2_2_2 = v1_2_2_2.args
-                    if v1_2_2_2_2.op is Store:
-                        # match: (Load <t> p (Store {t1} q1 _ (Store {t2} q2 _ (Store {t3} q3 _ (Store {t4} q4 _ (Store {u} q x _))))))
-                        # cond: isSameKind(t, u) && isPast(p, q, 0) && areApart(p, t, q1, t1) && areApart(p, t, q2, t2) && areApart(p, t, q3, t3) && areApart(p, t, q4, t4)
-                        # result: x
-                        t = v.type
-                        p = v0
-                        t1 = v1.aux
-                        q1 = v1_0
-                        t2 = v1_2.aux
-                        q2 = v1_2_0
-                        t3 = v1_2_2.aux
-                        q3 = v1_2_2_0
-                        t4 = v1_2_2_2.aux
-                        q4 = v1_2_2_2_0
-                        u = v1_2_2_2_2.aux
-                        q = v1_2_2_2_2.args[0]
-                        if (
-                            isSameKind(t, u)
-                            and isPast(p, q, 0)
-                            and areApart(p, t, q1, t1)
-                            and areApart(p, t, q2, t2)
-                            and areApart(p, t, q3, t3)
-                            and areApart(p, t, q4, t4)
-                        ):
-                            x = v1_2_2_2_2.args[1]
-                            v.forward(x)
-                            return "(Load <t> p (Store {t1} q1 _ (Store {t2} q2 _ (Store {t3} q3 _ (Store {t4} q4 _ (Store {u} q x _)))))) && isSameKind(t, u) && isPast(p, q, 0) && areApart(p, t, q1, t1) && areApart(p, t, q2, t2) && areApart(p, t, q3, t3) && areApart(p, t, q4, t4) => x"
         # match: (Load <t> p (Store {u} q x _))
         # cond: is8BitInt(t) && is16BitInt(u) && isPast(p, q, 0)
         # result: (Trunc16to8 x)
@@ -8285,12 +8182,12 @@ def rewrite_Lsh64x64(v, config):
             v0_0, v0_1 = v0.args
             if v0_1.op is Const64:
                 # match: (Lsh64x64 <t> sum:(Add64 x (Const64 [c])) count:(Const64 [n]))
-                # cond: sum.Uses == 1 && is32Bit(c<<uint64(n))
+                # cond: sum.Uses == 1 && isCount(n, 6) && is16Bit(c)
                 # result: (Add64 (Lsh64x64 <t> x count) (Const64 <t> [c<<uint64(n)]))
                 sum_var = v0
                 c = v0_1.auxint
                 n = v1.auxint
-                if sum_var.uses == 1 and is32Bit(int64(shift_left(c, uint64(n), 64))):
+                if sum_var.uses == 1 and isCount(n, 6) and is16Bit(c):
                     t = v.type
                     x = v0_0
                     count = v1
@@ -8299,15 +8196,15 @@ def rewrite_Lsh64x64(v, config):
                         Const64, t, (), int64(shift_left(c, uint64(n), 64))
                     )
                     v.become(Add64, (new1, new2))
-                    return "(Lsh64x64 <t> sum:(Add64 x (Const64 [c])) count:(Const64 [n])) && sum.Uses == 1 && is32Bit(c<<uint64(n)) => (Add64 (Lsh64x64 <t> x count) (Const64 <t> [c<<uint64(n)]))"
+                    return "(Lsh64x64 <t> sum:(Add64 x (Const64 [c])) count:(Const64 [n])) && sum.Uses == 1 && isCount(n, 6) && is16Bit(c) => (Add64 (Lsh64x64 <t> x count) (Const64 <t> [c<<uint64(n)]))"
             if v0_0.op is Const64:
                 # match: (Lsh64x64 <t> sum:(Add64 x (Const64 [c])) count:(Const64 [n]))
-                # cond: sum.Uses == 1 && is32Bit(c<<uint64(n))
+                # cond: sum.Uses == 1 && isCount(n, 6) && is16Bit(c)
                 # result: (Add64 (Lsh64x64 <t> x count) (Const64 <t> [c<<uint64(n)]))
                 sum_var = v0
                 c = v0_0.auxint
                 n = v1.auxint
-                if sum_var.uses == 1 and is32Bit(int64(shift_left(c, uint64(n), 64))):
+                if sum_var.uses == 1 and isCount(n, 6) and is16Bit(c):
                     t = v.type
                     x = v0_1
                     count = v1
@@ -8316,7 +8213,7 @@ def rewrite_Lsh64x64(v, config):
                         Const64, t, (), int64(shift_left(c, uint64(n), 64))
                     )
                     v.become(Add64, (new1, new2))
-                    return "(Lsh64x64 <t> sum:(Add64 x (Const64 [c])) count:(Const64 [n])) && sum.Uses == 1 && is32Bit(c<<uint64(n)) => (Add64 (Lsh64x64 <t> x count) (Const64 <t> [c<<uint64(n)]))"
+                    return "(Lsh64x64 <t> sum:(Add64 x (Const64 [c])) count:(Const64 [n])) && sum.Uses == 1 && isCount(n, 6) && is16Bit(c) => (Add64 (Lsh64x64 <t> x count) (Const64 <t> [c<<uint64(n)]))"
         elif v0.op is ZeroExt32to64:
             v0_0 = v0.args[0]
             if v0_0.op is Trunc64to32:
@@ -8568,10 +8465,10 @@ def rewrite_Mod32(v, config):
             return "(Mod32 _ (Const32 [c])) && c == 1 || c == -1 => (Const32 [0])"
 
 
-@RULES.on(Mod32u, depth=3)
+@RULES.on(Mod32u, depth=2)
 def rewrite_Mod32u(v, config):
     v0, v1 = v.args
-    if v1.op is Const32 and v0.op is Const32:
+    if v0.op is Const32 and v1.op is Const32:
         # match: (Mod32u (Const32 [c]) (Const32 [d]))
         # cond: d != 0
         # result: (Const32 [int32(uint32(c)%uint32(d))])
@@ -8583,18 +8480,6 @@ def rewrite_Mod32u(v, config):
                 c = v0.auxint
                 v.become(Const32, (), int32(uint32(c) % uint32(d)))
                 return "(Mod32u (Const32 [c]) (Const32 [d])) && d != 0 => (Const32 [int32(uint32(c)%uint32(d))])"
-    elif v1.op is Lsh32x64:
-        v1_0, v1_1 = v1.args
-        if v1_0.op is Const32 and v1_0.auxint == 1:
-            # match: (Mod32u <t> x power:(Lsh32x64 (Const32 [1]) _))
-            # result: (And32 x (Add32 <t> power (Const32 <t> [-1])))
-            t = v.type
-            x = v0
-            power = v1
-            new1 = v.block.new(Const32, t, (), -1)
-            new2 = v.block.new(Add32, t, (power, new1))
-            v.become(And32, (x, new2))
-            return "(Mod32u <t> x power:(Lsh32x64 (Const32 [1]) _)) => (And32 x (Add32 <t> power (Const32 <t> [-1])))"
 
 
 @RULES.on(Mod64, depth=2)
@@ -8622,10 +8507,10 @@ def rewrite_Mod64(v, config):
             return "(Mod64 _ (Const64 [c])) && c == 1 || c == -1 => (Const64 [0])"
 
 
-@RULES.on(Mod64u, depth=3)
+@RULES.on(Mod64u, depth=2)
 def rewrite_Mod64u(v, config):
     v0, v1 = v.args
-    if v1.op is Const64 and v0.op is Const64:
+    if v0.op is Const64 and v1.op is Const64:
         # match: (Mod64u (Const64 [c]) (Const64 [d]))
         # cond: d != 0
         # result: (Const64 [int64(uint64(c)%uint64(d))])
@@ -8637,18 +8522,6 @@ def rewrite_Mod64u(v, config):
                 c = v0.auxint
                 v.become(Const64, (), int64(uint64(c) % uint64(d)))
                 return "(Mod64u (Const64 [c]) (Const64 [d])) && d != 0 => (Const64 [int64(uint64(c)%uint64(d))])"
-    elif v1.op is Lsh64x64:
-        v1_0, v1_1 = v1.args
-        if v1_0.op is Const64 and v1_0.auxint == 1:
-            # match: (Mod64u <t> x power:(Lsh64x64 (Const64 [1]) _))
-            # result: (And64 x (Add64 <t> power (Const64 <t> [-1])))
-            t = v.type
-            x = v0
-            power = v1
-            new1 = v.block.new(Const64, t, (), -1)
-            new2 = v.block.new(Add64, t, (power, new1))
-            v.become(And64, (x, new2))
-            return "(Mod64u <t> x power:(Lsh64x64 (Const64 [1]) _)) => (And64 x (Add64 <t> power (Const64 <t> [-1])))"
 
 
 @RULES.on(Mod8, depth=2)
