@@ -41,7 +41,8 @@ def find_split(
     for term in _variables(factors):
         if (values := _values_of(term, given, _MANY, budget)) is not None:
             return Split(term, values)
-    for count in counts:
+    shifts = (term for term in subterms(goal) if term.decl().kind() in _SHIFTS)
+    for count in counts or [s.arg(1) for s in shifts if _variables([s.arg(1)])]:
         width = count.size()
         return Split(
             count, [number(n, width) for n in range(width)], z3.UGE(count, width)

@@ -98,6 +98,7 @@ refuted     (Store {t} p x (Store {t} q y m)) => (Store {t} q y (Store {t} p x m
 proved      (Mul64 x (Const64 <t> [c])) && isPowerOfTwo(c-1) => (Add64 x (Lsh64x64 <t> x (Const64 <t> [log2(c-1)])))
 refuted     (Mul64 x (Const64 <t> [c])) && isPowerOfTwo(c+1) => (Add64 x (Lsh64x64 <t> x (Const64 <t> [log2(c+1)])))
 proved      (Mod64 <t> x y) => (Sub64 x (Mul64 <t> y (Div64 <t> x y)))
+proved      (Div64u x (Lsh64x64 (Const64 [1]) n)) => (Rsh64Ux64 x n)
 refuted     (Mod64 <t> x y) => (Sub64 x (Mul64 <t> y (Div64u <t> x y)))
 refuted     (Div64 x (Const64 <t> [c])) && isPowerOfTwo(c) => (Rsh64x64 x (Const64 <t> [log2(c)]))
 refuted     (Div64u <t> x (Const64 [c])) && c > 2 && !isOneBit(c) => (Rsh64Ux64 (Hmul64u <t> x (Const64 <t> [int64(reciprocal(uint64(c), 64+log2(c)))])) (Const64 <t> [log2(c)]))
