@@ -2,6 +2,7 @@
 these that the rules work together. Each case is also run before and after."""
 
 import random
+import struct
 
 import pytest
 
@@ -156,3 +157,27 @@ def test_long_division_is_exact(part):
         y, lo = number() or 1, number()
         hi = rng.choice([number() % y, y - 1])
         assert generic().run(func, [hi, lo, y]) == [divmod(hi << 64 | lo, y)[part]]
+
+
+@pytest.mark.parametrize("sign", [0, 1])
+def test_division_by_every_power_of_two_is_exact(sign):
+    """The rule is waived at 64 bits, so this stands in for its proof."""
+
+    def number(bits):
+        return struct.unpack("<d", bits.to_bytes(8, "little"))[0]
+
+    rng, rewritten = random.Random(sign), 0
+    for exponent in range(1, 2048):
+        divisor = sign << 63 | exponent << 52
+        builder = generic().builder("f", ["float64"], ["float64"])
+        constant = builder.value("Const64F", "float64", auxint=divisor)
+        builder.ret(builder.value("Div64F", "float64", builder.arg(0), constant))
+        func = builder.finish()
+        generic().optimize(func, ["simplify"])
+        rewritten += "Div64F" not in str(func)
+        # The last one's quotient is subnormal, so it rounds.
+        small = max(exponent - 1024, 0) << 52 | rng.getrandbits(52)
+        for x in (0, 1 << 63, 1, (2047 << 52) - 1, rng.randrange(2047 << 52), small):
+            (result,) = generic().run(func, [x])
+            assert number(result).hex() == (number(x) / number(divisor)).hex()
+    assert rewritten == 2045
