@@ -24,7 +24,7 @@ _IGNORED = {
     OpDecl: {"asm", "origin", "default_type"},
     Instance: {"encodes"},
     Helper: {"origin", "symbol", "traits"},
-    Rule: {"origin", "alternative", "waiver", "match_text", "cond_text", "result_text"},
+    Rule: {"origin", "alternative", "match_text", "cond_text", "result_text"},
     Condition: {"text"},
 }
 _DECLARATIONS = (OpDecl, Helper, ExprType)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from dslc.model.declarations import Helper, OpDecl
 from dslc.model.expressions import traits
@@ -14,7 +15,7 @@ from dslc.prove.counterexamples import refute
 from dslc.prove.obligations import Claim
 from dslc.prove.policy import Policy
 from dslc.prove.solver import is_true_in, model_of
-from dslc.prove.solving import solve
+from dslc.prove.solving import TOTAL, solve
 from dslc.prove.terms import FALSE, all_of, decide, negate
 from dslc.prove.verdicts import Outcome
 
@@ -29,7 +30,13 @@ def prove_rule(policy: Policy, target: TargetModel, rule: Rule) -> Outcome:
         outcome = _prove(target, policy, unfused)
         if outcome.verdict == "proved":
             return outcome
-    return _prove(target, policy, lambda case: obligations.of_rule(case, rule))
+    state = partial(obligations.of_rule, rule=rule)
+    return _prove(target, policy, state, _units(rule))
+
+
+def _units(rule: Rule) -> int:
+    """A waived rule is still searched for a counterexample, but not for long."""
+    return TOTAL // 20 if rule.waiver else TOTAL
 
 
 def _has_fma(parts: Iterable[Build | Pattern]) -> bool:
@@ -44,7 +51,8 @@ def prove_op(policy: Policy, target: TargetModel, op: OpDecl) -> Outcome:
 def prove_fact(
     policy: Policy, target: TargetModel, helper: Helper, fact: Rule
 ) -> Outcome:
-    return _prove(target, policy, lambda case: obligations.of_fact(case, helper, fact))
+    state = partial(obligations.of_fact, helper=helper, fact=fact)
+    return _prove(target, policy, state, _units(fact))
 
 
 def prove_default(policy: Policy, target: TargetModel, helper: Helper) -> Outcome:
@@ -52,7 +60,10 @@ def prove_default(policy: Policy, target: TargetModel, helper: Helper) -> Outcom
 
 
 def _prove(
-    target: TargetModel, policy: Policy, state: Callable[[Case], Claim]
+    target: TargetModel,
+    policy: Policy,
+    state: Callable[[Case], Claim],
+    units: int = TOTAL,
 ) -> Outcome:
     """Prove the claim that `state` makes in each case."""
     try:
@@ -69,7 +80,7 @@ def _prove(
 
     doubt = None
     for claim in claims:
-        outcome = _discharge(claim)
+        outcome = _discharge(claim, units)
         if outcome and outcome.verdict == "refuted":
             return outcome
         doubt = doubt or outcome
@@ -77,7 +88,7 @@ def _prove(
     return doubt or _vacuity(claims) or Outcome("proved", trusted=trusted)
 
 
-def _discharge(claim: Claim) -> Outcome | None:
+def _discharge(claim: Claim, units: int) -> Outcome | None:
     """Return what stands in the way of a proof, if anything."""
     case = claim.case
     for within, reason in case.limits:
@@ -87,7 +98,7 @@ def _discharge(claim: Claim) -> Outcome | None:
     for obligation in claim.obligations:
         if decide(obligation.fails) is FALSE:
             continue
-        answer = solve(case, obligation.fails, obligation.premise)
+        answer = solve(case, obligation.fails, obligation.premise, units)
         if answer.model is not None:
             return refute(claim, obligation, answer.model)
         if not answer.decided:
