@@ -26,6 +26,7 @@ from dslc.syntax.printer import show
 ATTRIBUTES = frozenset({"commutative", "effect", "faults", "carry", "survives"})
 _CLAUSES = ATTRIBUTES | {"where", "requires", "encodes", "asm"}
 _GO_CLAUSES = _CLAUSES | {"invariant"}
+_IN_INVARIANT = IN_REQUIRES - {"contents"}
 _NO_PAYLOAD = (types.MEM, types.VOID, types.VALUE, types.BLOCK, types.BIGINT)
 
 
@@ -190,7 +191,9 @@ def _instance(
         checker = Checker(scope, names, IN_MEANING, choice)
         meaning = checker.expect(syntax.body, result.type, "the meaning")
         check_one_memory(meaning, syntax.body.span)
-    with_value = Checker(scope, names | {ROOT_VALUE: types.VALUE}, IN_REQUIRES, choice)
+    with_value = Checker(
+        scope, names | {ROOT_VALUE: types.VALUE}, _IN_INVARIANT, choice
+    )
     invariants = clauses.tests("invariant", with_value)
     return Instance(
         tuple(operands), result, aux_kind, requires, encodes, meaning, invariants

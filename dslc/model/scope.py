@@ -114,6 +114,8 @@ class Scope:
     def op(self, name: tree.Name, blocks: bool = False) -> OpDecl:
         """Look up an op, or with `blocks` first a block kind."""
         found = (blocks and self.blocks.get(name.text)) or self.ops.get(name.text)
+        if self.go and name.text in STRUCTURAL:  # these cannot be declared anew
+            found = self.ops.get(f"Go{name.text}", found)
         if found:
             return found
         self.wait_for("op", name.text, name.span)

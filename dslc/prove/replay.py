@@ -31,8 +31,6 @@ def replay(concrete: Concrete) -> Mismatch | None:
     case, model = concrete.case, concrete.model
     usual = all(is_true_in(model, wish) for wish in like_the_interpreter(case))
     for step in case.steps:
-        if not case.fuses and "fma" in traits(step.expr):
-            continue
         if is_true_in(model, step.reached) and _can_run(step.expr):
             mismatch = _run(concrete, step)
             if mismatch and (

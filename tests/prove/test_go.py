@@ -154,8 +154,8 @@ def test_the_command_fails_only_for_faults(tmp_path):
     ("args", "status", "message"),
     [
         ([], 2, "needs a FILE"),
-        (["Z80.rules"], 2, "has no model for Z80.rules"),
-        (["--target", "Z80", "Z80.rules"], 2, "no model of a target named `Z80`"),
+        (["Z80.rules"], 2, "has no model for `Z80`"),
+        (["--target", "Z81", "Z80.rules"], 2, "has no model for `Z81`"),
         (["PPC64.rules"], 2, "PPC64.rules"),
         (["generic.rules"], 1, "error[unfinished]"),
     ],
