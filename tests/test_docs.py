@@ -68,3 +68,9 @@ def test_links(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings
             ]
+
+
+def test_the_readme_shows_real_generated_code():
+    blocks = BLOCK.findall((ROOT / "README.md").read_text("utf-8"))
+    (shown,) = (text for language, _, _, text in blocks if language == "py")
+    assert shown in (ROOT / "generated/ARM64/lower.py").read_text("utf-8")

@@ -125,9 +125,11 @@ def _read_project(root: Path, settings: Table) -> Project:
 
 
 def _read_targets(project: Project, bundled: dict[str, TargetConfig]) -> None:
-    paths = [project.rules / TARGETS_FILE, *sorted(project.rules.glob("*/target.toml"))]
-    tables = [Table.read(path, display_name(path)) for path in paths]
-    waiting = {name: file.table(name) for file in tables for name in file.data}
+    path = project.rules / TARGETS_FILE
+    file = Table.read(path, display_name(path))
+    waiting = {name: file.table(name) for name in file.data}
+    if not waiting:  # or an emptied file would have `gen` remove everything
+        raise file.mistake("", "there is no target", "add a table for one")
     folded: set[str] = set()
     for name, table in waiting.items():
         table.only(("extends", "ops", "passes", "pipeline"))
