@@ -82,6 +82,20 @@ def _decode(text: str) -> list[Finding] | None:
     return None
 
 
+def _serve_parent() -> None:
+    """Leave Ctrl-C to the parent, and never outlive it."""
+    from multiprocessing import parent_process
+    from threading import Thread
+
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=watch, daemon=True).start()
+
+
 def _work(index: int) -> str:
     try:
         findings = _inherited[index].run()
@@ -115,8 +129,7 @@ def _execute(
     pool = ProcessPoolExecutor(
         min(workers, len(jobs)),
         multiprocessing.get_context("fork"),
-        initializer=signal.signal,
-        initargs=(signal.SIGINT, signal.SIG_IGN),
+        initializer=_serve_parent,
     )
     try:
         futures = {pool.submit(_work, i): job for i, job in enumerate(jobs)}

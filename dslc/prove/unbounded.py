@@ -242,7 +242,7 @@ class Translation:
             case z3.Z3_OP_BSHL | z3.Z3_OP_BLSHR | z3.Z3_OP_BASHR:
                 return self.shift(tree)
             case z3.Z3_OP_BAND | z3.Z3_OP_BOR | z3.Z3_OP_BXOR if len(args) == 2:
-                return self.bitwise(kind, self.exact(args[0]), self.exact(args[1]))
+                return self.bitwise(kind, args[0], args[1])
             case _ if kind in DIVISIONS:
                 return self.divide(tree)
         return self.fresh(0, (1 << width) - 1)
@@ -259,11 +259,12 @@ class Translation:
             self.exact(operand, tree.kind == z3.Z3_OP_BASHR), _exactly(power)
         )
 
-    def bitwise(self, kind: int, x: _Number, y: _Number) -> _Number:
+    def bitwise(self, kind: int, left: Tree, right: Tree) -> _Number:
+        x, y = self.exact(left), self.exact(right)
         if kind == z3.Z3_OP_BAND:
-            for mask, other in (x, y), (y, x):
+            for mask, other in (x, right), (y, left):
                 if mask.low == mask.high and mask.low & mask.low + 1 == 0:
-                    return self.wrap(other, mask.low.bit_length())
+                    return self.wrap(self.loose(other), mask.low.bit_length())
         # Above these bits, each operand is the same throughout its range.
         varying = (1 << ((x.low ^ x.high) | (y.low ^ y.high)).bit_length()) - 1
         known = {
