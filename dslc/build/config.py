@@ -45,7 +45,7 @@ class Table:
                 start, end = found.span(1)
         where = ".".join(filter(None, (*self.path, key)))
         place = self.source.locate(start, end)
-        return CompileError([Diagnostic("config", f"`{where}`: {message}", place, hint)])
+        return CompileError([Diagnostic("config", f"`{where}`: " * bool(where) + message, place, hint)])
 
     def only(self, known: Collection[str]) -> None:
         for key in self.data:

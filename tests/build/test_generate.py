@@ -163,3 +163,11 @@ def test_config_mistakes_name_the_key(project, file, old, new, expected):
     done = dslc("gen")
     assert done.returncode == 1
     assert re.search(expected, done.stderr, re.DOTALL), done.stderr
+
+
+def test_an_emptied_config_removes_nothing(project, snapshot):
+    dslc("gen")
+    before = snapshot()
+    (project / "rules/targets.toml").write_text("")
+    done = dslc("gen")
+    assert (done.returncode, "there is no target" in done.stderr, snapshot()) == (1, True, before)
