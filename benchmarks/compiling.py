@@ -79,7 +79,7 @@ def main(rounds: int, proofs: bool) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         generating, proving = Copy(folder / "gen"), Copy(folder / "verify")
-        trials = {
+        trials: dict[str, Trial] = {
             "Go's generator": go_generator(folder / "go"),
             "gen, from nothing": generating.from_nothing,
             "gen, after an edit": partial(generating.after_edit, "gen"),

@@ -33,7 +33,9 @@ def pass_options(command: _F) -> _F:
 def pipeline_options(command: _F) -> _F:
     """Add what `choose_target` and `load_pipeline` take."""
     text = "Set an option of the target."
-    option = click.option("--option", "options", multiple=True, metavar="K=V", help=text)
+    option = click.option(
+        "--option", "options", multiple=True, metavar="K=V", help=text
+    )
     text = "A target.  [default: the project's first, or else the bundled base]"
     target = click.option("--target", "target_name", metavar="T", help=text)
     return target(option(pass_options(command)))
@@ -91,7 +93,9 @@ def load_pipeline(
     analysis = Analysis()
     settings = {k.strip(): v.strip() for k, _, v in (o.partition("=") for o in options)}
     target = load_config(config, analysis).load(**settings)
-    return Pipeline(config, analysis, target, choose_passes(target, passes, rules), rules)
+    return Pipeline(
+        config, analysis, target, choose_passes(target, passes, rules), rules
+    )
 
 
 def function_files(paths: Iterable[Path]) -> list[Path]:

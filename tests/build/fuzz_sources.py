@@ -26,7 +26,6 @@ from dslc.errors import CompileError
 from dslc.model.analyze import analyze_ops
 from dslc.syntax.items import split_items
 from tests.ssa.fuzz_text import ODDITIES, assert_located
-from tests.support import ROOT
 
 WORDS = [
     *ODDITIES, *"@$|&^!?._*+-/%", "=>", "&&", "...", "___", "$1", "$(a|)", "(8|16)", "v", "b",
