@@ -67,7 +67,7 @@ class Compiled:
         for root, rules in index_of(self._rules).by_root.items():
             op = (definition.blocks if root.is_block else definition.ops)[root.name]
             depth = max(sum(1 for _ in rule.pattern.walk()) for rule in rules) + 1
-            uses = any("Uses" in traits(*rule.expressions()) for rule in rules)
+            uses = any(traits(*r.expressions()) & {"Uses", "inspects"} for r in rules)
             found.on(op, depth, uses)(partial(self._rewrite, root))
         return found
 

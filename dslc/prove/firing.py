@@ -52,14 +52,14 @@ def search(
     earlier: list[Rule],
 ) -> list[Finding]:
     """The job's subjects are `rule` and then `earlier`."""
+    # Go's rules run in Go's generated code, so firing them in ours would show nothing.
+    if fired := None if policy.go else fire(target, rules, rule, policy):
+        outcome = Outcome("refuted", fired.fault, fired.lines)
+        return [Finding(0, outcome)] if fired.fault else []
     if takers := shadowing.takers(target, rule, earlier, policy):
         who = "an earlier rule takes" if len(takers) == 1 else "earlier rules share"
         outcome = Outcome("shadowed", f"it can never fire: {who} all its inputs")
         return [Finding(0, outcome, tuple(1 + earlier.index(r) for r in takers))]
-    # Go's rules run in Go's generated code, so firing them in ours would show nothing.
-    fired = None if policy.go else fire(target, rules, rule, policy)
-    if fired and fired.fault:
-        return [Finding(0, Outcome("refuted", fired.fault, fired.lines))]
     return []
 
 
@@ -86,6 +86,8 @@ def fire(
     target: TargetModel, rules: PassModel, rule: Rule, policy: Policy
 ) -> Fired | None:
     """Return None if no input was found."""
+    if any(earlier.rule.text == rule.text for earlier in index_of(rules).before(rule)):
+        return None  # generated code cannot tell which of the two fired
     rewriter = compiled(live_target(target), rules).rewriter(rule.pattern.op)
     for example in inputs(target, index_of(rules), rule, policy):
         if fired := try_on(example, rule, rewriter):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from copy import copy
 from enum import Enum, auto
 from functools import partial
 from itertools import combinations, takewhile
@@ -224,11 +223,9 @@ def run_driver(example: Example, rules: RuleSet) -> Loop | None:
             forms.append(_form(example.root))
         return fired
 
-    watched = copy(rules)
-    watched.rewriters = {op: partial(watch, r) for op, r in rules.rewriters.items()}
     try:
         example.target.check(example.function)
-        rewrite(example.function, watched, example.target.config)
+        rewrite(example.function, rules.wrapped(watch), example.target.config)
     except RewriteLoop as error:
         period = len(forms) - 1 - forms.index(forms[-1])
         shown = tuple(forms if period else forms[: LONGEST + 1])

@@ -31,8 +31,12 @@ def takers(
     ways = [way for way in ways if not _reads_positions(way.rule)]
     if not ways:
         return []
+    cases = []
     try:
-        cases = list(explore(target, lambda case: _Case(case, rule, ways), policy))
+        for case in explore(target, lambda case: _Case(case, rule, ways), policy):
+            if not case.is_taken_by(list(case.earlier)):
+                return []
+            cases.append(case)
     except TooManyCases:
         return []
 
@@ -40,7 +44,7 @@ def takers(
         return all(case.is_taken_by(some) for case in cases)
 
     needed = [r for r in earlier if any(r in case.earlier for case in cases)]
-    if not needed or not take_all(needed) or take_all([]):
+    if not needed or take_all([]):
         return []
     if alone := next((each for each in needed if take_all([each])), None):
         return [alone]

@@ -185,6 +185,10 @@ class Witnesses:
     def _plainest(self, solver: z3.Solver, posed: _Posed) -> Model | None:
         """Return a model, which grants each wish that the stronger ones allow."""
         case = posed.found.case
+        whole = all_of(solver.assertions())
+        # Only bigints have limits, and the solver is slow to find a model of those.
+        if case.limits and (guessed := sample(case, whole, _SAMPLES)) is not None:
+            return guessed
         wanted = *posed.goal.wishes, *case.wishes, *_variety(case)
         wishes = [wish for wish in wanted if wish is not TRUE]
         while (answer := self.budget.ask(solver, _EACH_CHECK, *wishes)).impossible:
@@ -194,7 +198,6 @@ class Witnesses:
             wishes = [wish for wish in wishes if wish is not weakest]
         if answer.decided:
             return answer.model
-        whole = all_of(solver.assertions())
         sampled = sample(case, whole, _SAMPLES)
         return (
             self.budget.check(whole, _EACH_CHECK).model if sampled is None else sampled

@@ -49,6 +49,11 @@ CASES = {
         "(Load <t> p m) && t.IsFloat() => (Load p m)",
         {2: [1]},
     ),
+    "one width of many": (
+        "(Store _ x m) && x.Type.Size() < 8 => m\n(Store _ _ m) => m",
+        {},
+    ),
+    "a repeat": (f"{AND} && c == -1 => x\n{AND} && c == -1 => x", {2: [1]}),
     "a property": (
         "(Neg64 x) && knownZeros(x)&1 != 0 => x\n"
         "(Neg64 x) && knownZeros(x)&3 == 3 => x\n"
