@@ -77,10 +77,8 @@ def plan(selection: Selection, policy: Policy, stored: Cache | None = None) -> P
             unsupported = list(map(_unsupported, rules.unmodelled))
             jobs += unsupported
             own += (each.subjects[0] for each in unsupported)
-            places = [
-                (r.origin.offset, r.alternative)
-                for r in (*rules.rules, *rules.unmodelled)
-            ]
+            places = [(r.origin.offset, r.alternative) for r in rules.rules]
+            places += ((r.origin.offset, r.alternative) for r in rules.unmodelled)
             own = [own[i] for i in sorted(range(len(own)), key=places.__getitem__)]
         subjects += own
         jobs += chain.from_iterable(map(planner.rule_jobs, rules.rules))
