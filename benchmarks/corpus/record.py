@@ -97,8 +97,8 @@ def link(work: Path, targets: list[str], wrappers: list[str]) -> Path:
     source, archive, program = work / "main.go", work / "main.a", work / "main"
     source.write_text("\n".join(["package main", *imports, table, MAIN, *wrappers]))
     # The linker refuses the `importmap` lines of a package that uses vendored ones.
-    files = (line for line in config if line.startswith("packagefile"))
-    (work / "cfg").write_text("\n".join(files))
+    packaged = (line for line in config if line.startswith("packagefile"))
+    (work / "cfg").write_text("\n".join(packaged))
     cfg = f"-importcfg={work / 'cfg'}"
     go("amd64", "tool", "compile", "-p=main", cfg, f"-o={archive}", str(source))
     go("amd64", "tool", "link", "-checklinkname=0", cfg, f"-o={program}", str(archive))
