@@ -21,7 +21,8 @@ def outcomes(folder, name, text):
     selection = select_go([path])
     assert not selection.diagnostics
     return [
-        record.outcome for record in runner.run(plan(selection, Policy(go=True)), workers=1)
+        record.outcome
+        for record in runner.run(plan(selection, Policy(go=True)), workers=1)
     ]
 
 
