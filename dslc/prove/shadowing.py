@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import prod
 
 from dslc.model.expressions import traits
 from dslc.model.overlap import covers
@@ -17,9 +16,6 @@ from dslc.prove.policy import Policy
 from dslc.prove.preemption import fires_wherever_it_matches
 from dslc.prove.solving import PATIENT, solve
 from dslc.prove.terms import Formula, all_of, any_of, negate
-
-# Go matches chains of five stores, and each may store any type.
-_MOST_CHOICES = 1_000
 
 
 def takers(
@@ -35,13 +31,7 @@ def takers(
     ways = [way for way in ways if not _reads_positions(way.rule)]
     if not ways:
         return []
-<<<<<<< HEAD
     cases = []
-=======
-    choices = prod(len(node.op.instances) for node in rule.pattern.walk())
-    if policy.go and choices > _MOST_CHOICES:
-        return []
->>>>>>> ab876ea (Test --go on Go's own files, and reproduce its faults as Go programs)
     try:
         for case in explore(target, lambda case: _Case(case, rule, ways), policy):
             if not case.is_taken_by(list(case.earlier)):
