@@ -53,7 +53,7 @@ def rewrite_BatchMatMul(v, config):
                 return "(BatchMatMul {m} x (Transpose {p} y)) && swapsLastTwo(p) => (BatchMatMul {flipY(m)} x y)"
 
 
-@RULES.on(GetElement, depth=2)
+@RULES.on(GetElement, depth=2, reads_uses=True)
 def rewrite_GetElement(v, config):
     v0, v1 = v.args
     if v0.op is Tuple:
