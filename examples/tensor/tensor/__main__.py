@@ -1,3 +1,5 @@
+from typing import BinaryIO
+
 import click
 import onnx
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
@@ -8,7 +10,7 @@ from tensor import optimize
 @click.command()
 @click.argument("source", type=click.Path(exists=True, dir_okay=False))
 @click.argument("result", type=click.File("wb", atomic=True, lazy=True))
-def main(source: str, result: click.utils.LazyFile) -> None:
+def main(source: str, result: BinaryIO) -> None:
     """Optimise the ONNX model SOURCE, and write it to RESULT."""
     try:
         model = onnx.load(source)

@@ -110,8 +110,8 @@ class Reader:
             case "Gemm" if floats and len(given) == 3:
                 if attributes.get("alpha", 1) != 1 or attributes.get("beta", 1) != 1:
                     return None
-                flags = [bool(attributes.get(name)) for name in ("transA", "transB")]
-                product = RecordProduct(*flags, 2, shapes[1][not flags[1]])
+                x, y = (bool(attributes.get(name)) for name in ("transA", "transB"))
+                product = RecordProduct(x, y, 2, shapes[1][0 if y else 1])
                 return self._new("FusedMatMul", *args, auxint="Linear", aux=product)
             case "Conv" if floats:
                 message = node.SerializeToString()

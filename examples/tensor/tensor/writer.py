@@ -20,7 +20,7 @@ class Writer:
         self.model = onnx.ModelProto()
         self.model.CopyFrom(original)
         self._graph = self.model.graph
-        self._names = dict(names)
+        self._names: dict[Value, str] = dict(names)
         self._weights = {tensor.name: tensor for tensor in original.graph.initializer}
         self._defined: set[str] = set()
 
