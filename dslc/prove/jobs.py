@@ -102,7 +102,7 @@ class _PassPlanner:
     def rule_jobs(self, rule: Rule) -> Iterator[Job]:
         target, policy, own = self.target, self.policy, [self.subject(rule)]
         key = self.fingerprint(rule)
-        yield job("proofs.prove_rule", key, own, policy, target, rule)
+        yield job(f"{_prover(rule)}.prove_rule", key, own, policy, target, rule)
 
         earlier = self.near.earlier(rule)
         among = digest(key, compiler_digest(), *map(self.fingerprint, earlier))
@@ -188,7 +188,13 @@ def _declarations(
             text = f"fact {name} {fact.match_text}{condition} = {fact.result_text}"
             subjects = [Subject(fact.origin, text, text, fact.waiver)]
             key = prints.of(helper, fact)
-            yield job("proofs.prove_fact", key, subjects, policy, target, helper, fact)
+            entry = f"{_prover(fact)}.prove_fact"
+            yield job(entry, key, subjects, policy, target, helper, fact)
+
+
+def _prover(rule: Rule) -> str:
+    """The written order of commutative operands stands for all, unless `.Args` can tell."""
+    return "positions" if "Args" in traits(*rule.expressions()) else "proofs"
 
 
 def _makes_promises(op: OpDecl) -> bool:
