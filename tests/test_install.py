@@ -46,7 +46,7 @@ def test_a_new_project_works(tmp_path, source):
     url, scripts = source(tmp_path), tmp_path / "env" / "bin"
     run(sys.executable, "-m", "venv", scripts.parent)
     install = [scripts / "pip", "install", "--quiet", "-c", ROOT / "requirements.lock"]
-    run(*install, f"dslc @ {url}")
+    run(*install, url)
     project = tmp_path / "with a space"
     run(scripts / "dslc", "init", project)
     there = {
