@@ -131,11 +131,14 @@ def _exactly(number: int, sign: int) -> Bounds:
 def _narrow(of: Range, by: Range, under: bool, equal: bool, over: bool) -> Range:
     """Narrow a range, given how its value may compare with one in the range `by`."""
     low, high = of
-    if not under or by == (low, low):
-        low = max(low, by.low + (not equal))
-    if not over or by == (high, high):
-        high = min(high, by.high - (not equal))
-    return Range(low, high) if low <= high else of  # else the block never runs
+    least, most = by
+    if (not under or least == most == low) and least + (not equal) > low:
+        low = least + (not equal)
+    if (not over or least == most == high) and most - (not equal) < high:
+        high = most - (not equal)
+    if low > high or (low, high) == of:  # with low > high, the block never runs
+        return of
+    return Range(low, high)
 
 
 def _agree(of: Range, other: Range, sign: int) -> Range:

@@ -54,9 +54,10 @@ def expressions():
     for first in "uint8", "int32", "uint64":
         for second in "uint16", "uint64":
             stored = "store(store(m, uint64(p&15), x), 9, old)"
-            body = f"load({second}, if p < 0 then {stored} else m, uint64(q&15))"
+            body = f"(load({second}, after, uint64(q&15)), after)"
+            body = f"let after = if p < 0 then {stored} else m in {body}"
             body = f"let old = load({second}, m, 7) in {body}"
-            yield f"m mem, p int8, q int8, x {first}", second, body
+            yield f"m mem, p int8, q int8, x {first}", f"({second}, mem)", body
 
 
 def check_on_samples(target, expr, types, tries):
