@@ -3,6 +3,8 @@
 If a new rule of that sort fires nowhere, add a function here.
 """
 
+from itertools import product
+
 import dslc
 from tests.rules import sketch
 from tests.rules.test_generic_guards import CASES
@@ -26,6 +28,18 @@ countdown func(int64) (bool)
   b4: <- b2 b3
     v9 = MakeResult <bool> v6
     Ret v9
+"""
+
+DIVISION = """
+division func(int{bits}) (int{bits})
+  b1:
+    v1 = Arg <int{bits}> [0]
+    v2 = Const{bits} <int{bits}> [{mask}]
+    v3 = And{bits} <int{bits}> v1 v2
+    v4 = Const{bits} <int{bits}> [{divisor}]
+    v5 = {op} <int{bits}> v3 v4
+    v6 = MakeResult <int{bits}> v5
+    Ret v6
 """
 
 SHARED_AND_TESTED = """
@@ -73,7 +87,21 @@ def two_copies(bits, upwards):
     return memory
 
 
+def divisions():
+    """The solver is slow to find a divisor for each kind of multiplier, if it does."""
+    for bits in 8, 16, 32, 64:
+        for divisor in 3, 5, 7, 8, 14, 15, 100, -3, -8, -(1 << bits - 1):
+            for op in f"Div{bits}", f"Div{bits}u", f"Mod{bits}", f"Mod{bits}u":
+                yield DIVISION.format(op=op, bits=bits, divisor=divisor, mask=-1)
+    yield DIVISION.format(op="Div64u", bits=64, divisor=7, mask=0xFFFF)
+
+
 def generic():
+    yield from map(sketch.generic().parse, divisions())
+    for bits, sign, test, divisor in product(
+        (8, 16, 32, 64), ("", "u"), ("Eq", "Neq"), (6, 8)
+    ):
+        yield sketch.build(f"({test}{bits} (Mod{bits}{sign} x {divisor}) 0)")
     for text, given, _ in CASES:
         yield sketch.build(text, given)
     for test in "c", "!c":
