@@ -100,7 +100,8 @@ def command(
     cache = None if no_cache else Cache()
     policy = Policy(effort, go)
     work = runner.shard(plan(selection, policy, cache), *shard)
-    records = runner.run(work, cache, jobs, _with_progress)
+    seconds = effort * runner.SECONDS_A_JOB
+    records = runner.run(work, cache, jobs, _with_progress, seconds)
     errors = len(errors_in(selection.diagnostics))
     lines = map(_as_json, records) if as_json else _report(records, errors, policy)
     for line in lines:

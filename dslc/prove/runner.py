@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import os
-import signal
 import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from importlib import import_module
 
 from dslc.errors import DslcError
@@ -16,11 +16,10 @@ from dslc.prove.cache import Cache
 from dslc.prove.jobs import Finding, Job, Plan
 from dslc.prove.verdicts import VERDICTS, Outcome, Record, Subject
 
+# Limits on z3's work end a job long before this, but a few of its steps go uncounted.
+SECONDS_A_JOB = 300
 _SECONDS_BETWEEN_SAVES = 2
 _NO_SOLVER = "proofs need z3; install it with `pip install 'dslc[verify]'`"
-
-# Typed rules cannot be pickled, so workers inherit their jobs by forking.
-_inherited: Sequence[Job] = ()
 
 Progress = Callable[[Iterable[tuple[Job, str]], int], Iterable[tuple[Job, str]]]
 
@@ -37,6 +36,7 @@ def run(
     cache: Cache | None = None,
     workers: int | None = None,
     progress: Progress = lambda results, _: results,
+    seconds: float = SECONDS_A_JOB,
 ) -> list[Record]:
     """Return a record for each subject. An interrupt loses no finished job."""
     stored = cache.read(job.key for job in plan.jobs) if cache else {}
@@ -51,7 +51,7 @@ def run(
     unsaved: dict[str, str] = {}
     saved_at = time.monotonic()
     try:
-        with closing(_execute(waiting, workers or _cores())) as finished:
+        with closing(_execute(waiting, workers or _cores(), seconds)) as finished:
             for job, text in progress(finished, len(waiting)):
                 findings = results[job.key] = _decode(text) or []
                 if all(finding.outcome.lasting for finding in findings):
@@ -82,31 +82,19 @@ def _decode(text: str) -> list[Finding] | None:
     return None
 
 
-def _serve_parent() -> None:
-    """Leave Ctrl-C to the parent, and never outlive it."""
-    from multiprocessing import parent_process
-    from threading import Thread
-
-    def watch() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    Thread(target=watch, daemon=True).start()
-
-
-def _work(index: int) -> str:
+def _work(job: Job) -> str:
     try:
-        findings = _inherited[index].run()
+        return json.dumps(job.run())
     except Exception as error:  # one rule must not cost the verdicts of thousands
-        reason = f"a fault in dslc: {type(error).__name__}: {error}"
-        findings = [Finding(0, Outcome("unknown", reason, lasting=False))]
-    return json.dumps(findings)
+        return _unknown(f"a fault in dslc: {type(error).__name__}: {error}")
+
+
+def _unknown(reason: str, lasting: bool = False) -> str:
+    return json.dumps([Finding(0, Outcome("unknown", reason, lasting=lasting))])
 
 
 def _execute(
-    jobs: Sequence[Job], workers: int
+    jobs: Sequence[Job], workers: int, seconds: float
 ) -> Generator[tuple[Job, str], None, None]:
     if not jobs:
         return
@@ -115,36 +103,23 @@ def _execute(
     except ImportError as error:
         raise DslcError(_NO_SOLVER) from error
     import_module("dslc.prove.proofs")  # once, and not in every worker
-    global _inherited
-    _inherited = jobs
     if not hasattr(os, "fork"):
-        yield from ((job, _work(i)) for i, job in enumerate(jobs))
+        yield from ((job, _work(job)) for job in jobs)
         return
 
-    import multiprocessing
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+    from dslc.prove.workers import spread
 
     # Even one worker is a process: a signal within z3's bindings may be swallowed.
-    others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(
-        min(workers, len(jobs)),
-        multiprocessing.get_context("fork"),
-        initializer=_serve_parent,
-    )
-    try:
-        futures = {pool.submit(_work, i): job for i, job in enumerate(jobs)}
-        for future in as_completed(futures):
-            yield futures[future], future.result()
-    except BrokenExecutor as error:
-        raise DslcError(
-            "a solver process died; it may have run out of memory"
-        ) from error
-    finally:
-        own = set(multiprocessing.active_children()) - others
-        pool.shutdown(wait=False, cancel_futures=True)
-        for process in own:
-            process.terminate()
-            process.join()
+    tasks = [partial(_work, job) for job in jobs]
+    with closing(spread(tasks, workers, seconds)) as results:
+        for index, result in results:
+            if isinstance(result, str):
+                yield jobs[index], result
+            elif result.out_of_time:
+                reason = f"the solver was stopped after {seconds:g} s of CPU time"
+                yield jobs[index], _unknown(reason, lasting=True)
+            else:
+                yield jobs[index], _unknown("the solver died, perhaps out of memory")
 
 
 def _merge(plan: Plan, results: dict[str, list[Finding]]) -> list[Record]:

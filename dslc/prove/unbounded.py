@@ -87,13 +87,19 @@ def _scale(x: _Number, factor: int) -> _Number:
 
 class Translation:
     """With products, z3 decides only the reals. So `sort` may be real, and each
-    comparison then says that no gap of 1 is entered: these proofs need little more."""
+    comparison then says that no gap of 1 is entered: these proofs need little more.
+
+    If `sort` is integer, the formula is linear. On a product of two unknown integers
+    z3 can run for hours, and count none of that work.
+    """
 
     def __init__(self, ranges: dict[Tree, Range], sort: z3.SortRef) -> None:
         self.sort = sort
         self.ranges = ranges
         self.facts: list[Formula] = []
         self.done: dict[Tree, Any] = {}
+        # Each entry keeps its operands alive, or z3 would reuse their IDs.
+        self.products: dict[frozenset[int], tuple[_Number, _Number, _Number]] = {}
         self.quotients: dict[tuple[Any, ...], tuple[_Number, _Number, _Number]] = {}
         self.vague = False  # narrower ranges would say more
         self.count = 0
@@ -122,6 +128,14 @@ class Translation:
             return x if test is TRUE else y
         return _bounded(select(test, self.term(x), self.term(y)), *x[1:], *y[1:])
 
+    def multiply(self, x: _Number, y: _Number) -> _Number:
+        if self.sort.is_real() or x.low == x.high or y.low == y.high:
+            return _multiply(x, y)
+        key = frozenset(n.value.get_id() for n in (x, y))
+        if key not in self.products:
+            self.products[key] = self.fresh(*_multiply(x, y)[1:]), x, y
+        return self.products[key][0]
+
     def floor(self, x: _Number, y: _Number) -> _Number:
         """Divide by a positive number, rounding down."""
         if y.low == y.high == 1:
@@ -134,9 +148,9 @@ class Translation:
         )
         if key not in self.quotients:
             q = self.fresh(min(corners), max(corners))
-            rest = x.value - q.value * y.value
+            rest = x.value - self.multiply(q, y).value
             self.facts += [rest >= 0, rest <= y.value - 1]
-            self.quotients[key] = q, x, y  # the operands stay alive, and keep their IDs
+            self.quotients[key] = q, x, y
         return self.quotients[key][0]
 
     def wrap(self, x: _Number, width: int, signed: bool = False) -> _Number:
@@ -225,7 +239,7 @@ class Translation:
             case z3.Z3_OP_BSUB:
                 return _add(self.of(args[0]), _scale(self.of(args[1]), -1))
             case z3.Z3_OP_BMUL:
-                return reduce(_multiply, map(self.loose, args))
+                return reduce(self.multiply, map(self.loose, args))
             case z3.Z3_OP_BNEG:
                 return _scale(self.of(args[0]), -1)
             case z3.Z3_OP_BNOT:
@@ -285,4 +299,4 @@ class Translation:
         if tree.kind in (z3.Z3_OP_BSDIV, z3.Z3_OP_BUDIV):
             return quotient
         most = max(-y.low, y.high) - 1
-        return _bounded(x.value - quotient.value * y.value, 0, x_sign * most)
+        return _bounded(x.value - self.multiply(quotient, y).value, 0, x_sign * most)

@@ -1,6 +1,8 @@
 """Planning, the cache, and what an edit costs."""
 
 import json
+import os
+import signal
 
 import pytest
 
@@ -112,6 +114,26 @@ def test_only_lasting_outcomes_are_kept(tmp_path):
     assert verdicts(first, cache) == ["refuted", "unknown", "unknown"]
     again = fake_plan(*[says("proved")] * 3)
     assert verdicts(again, cache) == ["refuted", "proved", "proved"]
+
+
+def test_a_job_that_stalls_or_dies_costs_no_other(tmp_path):
+    def stall():
+        sum(range(1 << 62))  # one call, as into z3, where no Python handler can run
+
+    def die():
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    cache = Cache(tmp_path / "cache")
+    work = fake_plan(stall, says("refuted"), die, says("proved"))
+    outcomes = [record.outcome for record in runner.run(work, cache, 1, seconds=0.5)]
+    assert [outcome[:2] for outcome in outcomes] == [
+        ("unknown", "the solver was stopped after 0.5 s of CPU time"),
+        ("refuted", ""),
+        ("unknown", "the solver died, perhaps out of memory"),
+        ("proved", ""),
+    ]
+    again = fake_plan(*[says("proved")] * 4)
+    assert verdicts(again, cache) == ["unknown", "refuted", "proved", "proved"]
 
 
 def test_an_interrupt_keeps_the_verdicts_reached(tmp_path):

@@ -11,7 +11,8 @@ from dslc.prove.integers import rotate_left
 from dslc.prove.polynomials import Payloads, abstract
 from dslc.prove.single_bits import by_single_bits
 from dslc.prove.solver import Budget, model_of, value_in
-from dslc.prove.terms import all_of, number, resize
+from dslc.prove.terms import all_of, number, resize, subterms
+from dslc.prove.unbounded import Translation, Tree
 
 LIMIT = 100_000
 WIDTH = 16
@@ -97,3 +98,13 @@ def test_a_tactic_keeps_every_model(name):
 )
 def test_a_tactic_rules_out_what_it_is_for(name, formula):
     assert TACTICS[name](formula, z3.BoolVal(True))
+
+
+def test_integer_arithmetic_is_linear():
+    """Otherwise z3 may never reach its limit of work."""
+    for formula, _ in true_formulas(60):
+        root = Tree(formula, {})
+        translation = Translation({}, z3.IntSort())
+        for each in subterms(all_of([translation.of(root), *translation.facts])):
+            if z3.is_mul(each):
+                assert sum(not z3.is_int_value(c) for c in each.children()) < 2, each
