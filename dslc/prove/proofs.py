@@ -14,7 +14,7 @@ from dslc.prove.case import Case, TooManyCases, explore
 from dslc.prove.counterexamples import refute
 from dslc.prove.obligations import Claim
 from dslc.prove.policy import Policy
-from dslc.prove.solver import is_true_in, model_of
+from dslc.prove.solver import Budget, is_true_in, model_of
 from dslc.prove.solving import TOTAL, solve
 from dslc.prove.terms import FALSE, all_of, decide, negate
 from dslc.prove.verdicts import Outcome
@@ -114,7 +114,9 @@ def _vacuity(claims: list[Claim]) -> Outcome | None:
         zeros = model_of(())  # most rules fire on these
         if any(is_true_in(model, fires) for model in (zeros, *claim.case.models)):
             return None
-        answer = solve(claim.case, claim.applies)
+        answer = Budget(TOTAL).glance(fires)
+        if not answer.decided:
+            answer = solve(claim.case, claim.applies)
         if answer.model is not None:
             return None
         undecided |= not answer.decided

@@ -41,10 +41,9 @@ def by_single_bits(formula: Formula) -> Formula | None:
     # An assumed equality holds at every bit, but the solver is slow to pick the right one.
     for left, right in words.assumed:
         for index in words.indexes:
-            same = words.bit(left, index) == words.bit(right, index)
-            words.lemmas.append(
-                implies(all_of([left == right, z3.ULT(index, left.size())]), same)
-            )
+            same = equals(words.bit(left, index), words.bit(right, index))
+            within = z3.ULT(index, left.size())
+            words.lemmas.append(implies(all_of([equals(left, right), within]), same))
     return all_of([changed, *words.lemmas])
 
 
@@ -56,7 +55,7 @@ class _Words:
         # Each entry keeps its terms alive, or z3 would reuse their IDs.
         self.formulas: dict[tuple[int, bool], tuple[Formula, Formula]] = {}
         self.bits: dict[tuple[int, int], tuple[Formula, Bits]] = {}
-        self.reads: defaultdict[int, list[tuple[Bits, Formula]]] = defaultdict(list)
+        self.reads: dict[int, dict[int, tuple[Bits, Formula]]] = defaultdict(dict)
 
     def formula(self, term: Formula, wanted: bool) -> Formula:
         """`wanted` is the value of `term` that helps the whole formula to hold."""
@@ -143,12 +142,16 @@ class _Words:
         width = word.size()
         if z3.is_bv_value(word) and word.as_long() in (0, (1 << width) - 1):
             return truth(word.as_long() != 0)
-        short = resize(index, max(1, (width - 1).bit_length()))
-        found = z3.Extract(0, 0, z3.LShR(word, resize(short, width))) == 1
-        for other, bit in self.reads[word.get_id()]:
-            self.lemmas.append(implies(short == other, found == bit))
-        self.reads[word.get_id()].append((short, found))
-        return found
+        short = z3.simplify(resize(index, max(1, (width - 1).bit_length())))
+        reads, key = self.reads[word.get_id()], short.get_id()
+        if key not in reads:
+            found = z3.Extract(0, 0, z3.LShR(word, resize(short, width))) == 1
+            self.lemmas += (
+                implies(equals(short, other), equals(found, bit))
+                for other, bit in reads.values()
+            )
+            reads[key] = short, found
+        return reads[key][1]
 
 
 def _at_most(x: Bits, limit: int) -> Bits:

@@ -8,13 +8,21 @@ from typing import NamedTuple, TypeAlias
 
 import z3
 
-from dslc.prove.terms import Formula
+from dslc.prove.terms import Formula, listing
 
 Model: TypeAlias = z3.ModelRef
 
 # What a call costs besides the work that z3 counts.
 _OVERHEAD = 3_000
+_GLANCE = 100_000
 _HEAVY = re.compile(r"\((?:bv[su](?:div|rem)|fp\.(?:mul|div|fma|sqrt))")
+# z3's own tactic takes twice as long on bit vectors, unless they have such circuits.
+_CIRCUITS = re.compile(r"\(bv(?:mul|[su]div|[su]rem)")
+_LEAN = z3.Cond(
+    z3.Probe("is-qfbv"),
+    z3.Then("simplify", "propagate-values", "solve-eqs", "simplify", "bit-blast", "aig", "sat"),
+    z3.Tactic("default"),
+)  # fmt: skip
 
 
 class Answer(NamedTuple):
@@ -50,12 +58,20 @@ class Budget:
         return IMPOSSIBLE if status == z3.unsat else UNDECIDED
 
     def check(self, formula: Formula, limit: int) -> Answer:
-        solver = z3.Solver()
+        solver = z3.Solver() if _CIRCUITS.search(listing(formula)) else _LEAN.solver()
         solver.add(formula)
         return self.ask(solver, limit)
 
+    def glance(self, formula: Formula) -> Answer:
+        """Skip all preparation, which is most of the work if models are plentiful."""
+        if is_heavy(formula):
+            return UNDECIDED
+        solver = z3.SimpleSolver()
+        solver.add(formula)
+        return self.ask(solver, _GLANCE)
+
     def check_afresh(self, formula: Formula, limit: int) -> Answer:
-        """As `check`, in a z3 context where earlier terms cannot steer the search."""
+        """With z3's own tactic, in a context where earlier terms cannot steer it."""
         context = z3.Context()
         solver = z3.Solver(ctx=context)
         solver.add(formula.translate(context))
@@ -74,7 +90,7 @@ def _work_done(solver: z3.Solver) -> int:
 
 def is_heavy(formula: Formula) -> bool:
     """Whether it has circuits that take z3 long to build, which is work it barely counts."""
-    return _HEAVY.search(formula.sexpr()) is not None
+    return _HEAVY.search(listing(formula)) is not None
 
 
 def model_of(values: Iterable[tuple[z3.ExprRef, z3.ExprRef]]) -> Model:

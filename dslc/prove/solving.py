@@ -32,12 +32,14 @@ from dslc.prove.terms import (
     Term,
     all_of,
     decide,
+    listing,
 )
 
-QUICK, PATIENT, TOTAL = 200_000, 2_000_000, 60_000_000
+QUICK, PATIENT, TOTAL = 400_000, 2_000_000, 60_000_000
 _DEEPEST_SPLIT = 3
 
-_NONLINEAR = re.compile(r"\((?:bvmul\s(?!\s*#xf+\s)|bv[su](?:div|rem))")
+_MINUS_ONE = "|".join(f"{(1 << bits) - 1}:{bits}" for bits in range(1, 257))
+_NONLINEAR = re.compile(rf"\((?:bvmul (?!bv\[(?:{_MINUS_ONE})\])|bv[su](?:div|rem))")
 _DIVIDES = re.compile(r"\(bv[su](?:div|rem)")
 _SHIFTS = re.compile(r"\(bv(?:shl|[al]shr)")
 
@@ -70,8 +72,10 @@ class _Search:
         budget, plain = self.budget, z3.simplify(goal)
         if z3.is_false(plain):
             yield IMPOSSIBLE
-        text = plain.sexpr()
-        if _NONLINEAR.search(text):
+        if budget.left <= 0:
+            return
+        text = listing(plain)
+        if nonlinear := _NONLINEAR.search(text):
             weaker = abstract(goal, self.payloads)
             if budget.check(weaker, 4 * limit).impossible:
                 yield IMPOSSIBLE
@@ -81,7 +85,7 @@ class _Search:
             and not is_heavy(plain)
             and (bitwise := by_single_bits(goal)) is not None
         ):
-            yield budget.check(bitwise, 5 * limit)
+            yield budget.check(bitwise, QUICK if nonlinear else 5 * limit)
         if "bvadd" in text and sums.rules_out(plain, budget, limit):
             yield IMPOSSIBLE
 
@@ -93,7 +97,7 @@ class _Search:
         budget = self.budget
         if is_heavy(goal):
             yield self.sampled(goal, 200, None)
-        if _DIVIDES.search(goal.sexpr()):
+        if _DIVIDES.search(listing(goal)):
             if budget.check(abstract(goal, self.payloads), QUICK).impossible:
                 yield IMPOSSIBLE
             yield solve_over_integers(goal, Budget(budget.left // 4))
@@ -127,6 +131,8 @@ class _Search:
         words = {w.get_id(): w for node in nodes for w in _words(node.stored)}.values()
         models, found = [model], []
         for old, new in combinations(words, 2):
+            if self.budget.left <= 0:
+                break
             if old.size() == new.size() and all(
                 is_true_in(m, old == new) for m in models
             ):

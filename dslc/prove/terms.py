@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import z3
@@ -26,9 +27,12 @@ def truth(value: bool) -> Formula:
 def _join(
     make: Callable[..., Any], parts: Iterable[Formula], unit: Formula, zero: Formula
 ) -> Formula:
-    kept = [part for part in parts if part is not unit]
-    if any(part is zero for part in kept):
-        return zero
+    kept = []
+    for part in list(parts):  # making a part may add an assumption or a lemma
+        if part is zero:
+            return zero
+        if part is not unit:
+            kept.append(part)
     if len(kept) < 2:
         return kept[0] if kept else unit
     array = (z3.Ast * len(kept))(*[part.ast for part in kept])
@@ -80,6 +84,7 @@ def decide(formula: Formula) -> Formula:
     return formula if value == z3.Z3_L_UNDEF else truth(value == z3.Z3_L_TRUE)
 
 
+@lru_cache(maxsize=4096)
 def number(value: int, width: int) -> Bits:
     return z3.BitVecVal(value % (1 << width), width)
 
@@ -101,6 +106,15 @@ def with_children(term: z3.ExprRef, children: list[z3.ExprRef]) -> z3.ExprRef:
     array = (z3.Ast * len(children))(*[child.ast for child in children])
     made = z3.Z3_update_term(_CONTEXT.ref(), term.ast, len(children), array)
     return z3.z3._to_expr_ref(made, _CONTEXT)
+
+
+def listing(term: z3.ExprRef) -> str:
+    """A line a subterm, such as `#7 := (bvmul bv[3:64] #5)`. No walk is as quick."""
+    z3.Z3_set_ast_print_mode(_CONTEXT.ref(), z3.Z3_PRINT_LOW_LEVEL)
+    try:
+        return str(term.sexpr())
+    finally:
+        z3.Z3_set_ast_print_mode(_CONTEXT.ref(), z3.Z3_PRINT_SMTLIB2_COMPLIANT)
 
 
 def subterms(root: z3.ExprRef) -> Iterator[z3.ExprRef]:
