@@ -34,7 +34,9 @@ def trial(engine: Engine, graph: workload.Graph, collect: bool) -> float:
 
 @click.command(help=__doc__)
 @click.option("--nodes", "sizes", type=int, multiple=True, default=tuple(GOALS))
-@click.option("--rounds", default=5)
+@click.option(
+    "--rounds", default=25, help="A fifth of these run on the largest graphs."
+)
 @click.option("--seed", default=0)
 @click.option("--collect", is_flag=True, help="Leave Python's collector on.")
 @click.option("--quick", is_flag=True, help="Compare with tinygrad alone.")
@@ -51,7 +53,7 @@ def main(
         for engine in engines.values():  # this warms them up too
             workload.check(graph, engine.export(engine.rewrite(engine.build(graph))))
         trials = {n: partial(trial, e, graph, collect) for n, e in engines.items()}
-        times = interleave(trials, rounds * 5 if size < 1000 else rounds)
+        times = interleave(trials, rounds if size < 50_000 else -(-rounds // 5))
         speedups = [ratio(times[name], times["dslc"]) for name in names[1:]]
         goal = GOALS.get(size)
         rows.append(
