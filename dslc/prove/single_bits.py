@@ -142,7 +142,7 @@ class _Words:
         width = word.size()
         if z3.is_bv_value(word) and word.as_long() in (0, (1 << width) - 1):
             return truth(word.as_long() != 0)
-        short = z3.simplify(resize(index, max(1, (width - 1).bit_length())))
+        short = resize(index, max(1, (width - 1).bit_length()))
         reads, key = self.reads[word.get_id()], short.get_id()
         if key not in reads:
             found = z3.Extract(0, 0, z3.LShR(word, resize(short, width))) == 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 import z3
@@ -14,15 +15,10 @@ Model: TypeAlias = z3.ModelRef
 
 # What a call costs besides the work that z3 counts.
 _OVERHEAD = 3_000
-_GLANCE = 100_000
+_GLANCE, _LONG = 100_000, 2_000_000
 _HEAVY = re.compile(r"\((?:bv[su](?:div|rem)|fp\.(?:mul|div|fma|sqrt))")
 # z3's own tactic takes twice as long on bit vectors, unless they have such circuits.
 _CIRCUITS = re.compile(r"\(bv(?:mul|[su]div|[su]rem)")
-_LEAN = z3.Cond(
-    z3.Probe("is-qfbv"),
-    z3.Then("simplify", "propagate-values", "solve-eqs", "simplify", "bit-blast", "aig", "sat"),
-    z3.Tactic("default"),
-)  # fmt: skip
 
 
 class Answer(NamedTuple):
@@ -57,10 +53,22 @@ class Budget:
             return Answer(True, solver.model())
         return IMPOSSIBLE if status == z3.unsat else UNDECIDED
 
-    def check(self, formula: Formula, limit: int) -> Answer:
-        solver = z3.Solver() if _CIRCUITS.search(listing(formula)) else _LEAN.solver()
-        solver.add(formula)
-        return self.ask(solver, limit)
+    def check(self, formula: Formula, limit: int, lean: bool = True) -> Answer:
+        """Unless `lean`, use z3's own tactic, which is slower to start."""
+        if self.left <= 0:
+            return UNDECIDED
+        # Terms from earlier jobs steer z3, and which jobs those were depends on the load.
+        context = z3.Context() if limit >= _LONG else formula.ctx
+        if lean and not _CIRCUITS.search(listing(formula)):
+            solver = _lean_tactic(context).solver()
+        else:
+            solver = z3.Solver(ctx=context)
+        if context is formula.ctx:
+            solver.add(formula)
+            return self.ask(solver, limit)
+        solver.add(formula.translate(context))
+        decided, model = self.ask(solver, limit)
+        return Answer(decided, None if model is None else model.translate(formula.ctx))
 
     def glance(self, formula: Formula) -> Answer:
         """Skip all preparation, which is most of the work if models are plentiful."""
@@ -70,15 +78,13 @@ class Budget:
         solver.add(formula)
         return self.ask(solver, _GLANCE)
 
-    def check_afresh(self, formula: Formula, limit: int) -> Answer:
-        """With z3's own tactic, in a context where earlier terms cannot steer it."""
-        context = z3.Context()
-        solver = z3.Solver(ctx=context)
-        solver.add(formula.translate(context))
-        answer = self.ask(solver, limit)
-        if answer.model is None:
-            return answer
-        return Answer(True, answer.model.translate(formula.ctx))
+
+@lru_cache(maxsize=1)
+def _lean_tactic(context: z3.Context) -> z3.Tactic:
+    preparation = "simplify", "propagate-values", "solve-eqs", "simplify"
+    on_bits = z3.Then(*preparation, "bit-blast", "aig", "sat", ctx=context)
+    default = z3.Tactic("default", context)
+    return z3.Cond(z3.Probe("is-qfbv", context), on_bits, default, context)
 
 
 def _work_done(solver: z3.Solver) -> int:

@@ -85,7 +85,7 @@ class _Search:
             and not is_heavy(plain)
             and (bitwise := by_single_bits(goal)) is not None
         ):
-            yield budget.check(bitwise, QUICK if nonlinear else 5 * limit)
+            yield budget.check(bitwise, QUICK if nonlinear else 8 * limit)
         if "bvadd" in text and sums.rules_out(plain, budget, limit):
             yield IMPOSSIBLE
 
@@ -123,7 +123,7 @@ class _Search:
         yield self.quickly(goal, PATIENT)
         yield _Search(self.case, Budget(budget.left // 2)).split(goal, given)
         yield self.sampled(goal, 1000, start.model)
-        yield budget.check_afresh(goal, budget.left)
+        yield budget.check(goal, budget.left, lean=False)
 
     def equal_words(self, given: Formula, model: Model) -> list[sums.Equality]:
         """Find values that are equal wherever `given` holds, as they are in `model`."""

@@ -11,6 +11,7 @@ from dslc.prove.integers import rotate_left
 from dslc.prove.polynomials import Payloads, abstract
 from dslc.prove.single_bits import by_single_bits
 from dslc.prove.solver import Budget, model_of, value_in
+from dslc.prove.solving import PATIENT, TOTAL
 from dslc.prove.terms import all_of, number, resize, subterms
 from dslc.prove.unbounded import Translation, Tree
 
@@ -108,3 +109,15 @@ def test_integer_arithmetic_is_linear():
         for each in subterms(all_of([translation.of(root), *translation.facts])):
             if z3.is_mul(each):
                 assert sum(not z3.is_int_value(c) for c in each.children()) < 2, each
+
+
+def test_a_long_search_does_not_depend_on_earlier_terms():
+    def work(name, made_first):
+        made = {each: z3.BitVec(name + each, WIDTH) for each in made_first}
+        x, y, c = (made[each] for each in "xyc")
+        budget = Budget(TOTAL)
+        goal = z3.Not((x & y) + (x | y) + (x ^ c) == (x | c) + y + x - (x & c))
+        assert budget.check(goal, PATIENT).impossible
+        return budget.left
+
+    assert work("a", "xyc") == work("b", "cyx")
