@@ -20,7 +20,8 @@ BLOCK = re.compile(r"^```(\w*) ?(?:(file|append)=(\S+))?\n(.*?)^```$", re.M | re
 RUNNABLE = [
     p for p in PAGES if re.search(r"^```(console|python)$", p.read_text("utf-8"), re.M)
 ]
-ENV = os.environ | {
+# Under `make test`, a page's own `make` must not take itself for a part of that one.
+ENV = {k: v for k, v in os.environ.items() if not k.startswith("MAKE")} | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 }
 
