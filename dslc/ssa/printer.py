@@ -9,16 +9,18 @@ from dslc.ssa.ops import Forwarded
 from dslc.ssa.payloads import Payload
 from dslc.ssa.types import Type
 
+_INDENT = "\n    "
+_BATCH = 1000  # lines joined at a time, so that the next ones reuse their memory
+
 
 def format_function(func: Function) -> str:
     pieces = [format_header(func), "\n"]
     for block in func.blocks:
-        lines = [
-            format_label(block),
-            *map(format_value, block.values),
-            format_end(block),
-        ]
-        pieces += "  ", "\n    ".join(lines), "\n"
+        pieces += "  ", format_label(block), _INDENT
+        for start in range(0, len(block.values), _BATCH):
+            lines = map(format_value, block.values[start : start + _BATCH])
+            pieces += _INDENT.join(lines), _INDENT
+        pieces += format_end(block), "\n"
     return "".join(pieces)
 
 
