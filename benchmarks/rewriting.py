@@ -53,13 +53,18 @@ def main(
         for engine in engines.values():  # this warms them up too
             workload.check(graph, engine.export(engine.rewrite(engine.build(graph))))
         trials = {n: partial(trial, e, graph, collect) for n, e in engines.items()}
-        times = interleave(trials, rounds if size < 50_000 else -(-rounds // 5))
-        speedups = [ratio(times[name], times["dslc"]) for name in names[1:]]
+        # In pairs, so that each of the two starts on the caches that the other left.
+        count = rounds if size < 50_000 else -(-rounds // 5)
+        pairs = {
+            peer: interleave({name: trials[name] for name in ("dslc", peer)}, count)
+            for peer in names[1:]
+        }
+        speedups = [ratio(times[peer], times["dslc"]) for peer, times in pairs.items()]
         goal = GOALS.get(size)
         rows.append(
             [
                 f"{size:,}",
-                f"{len(graph) / median(times['dslc']):,.0f}",
+                f"{len(graph) / median(pairs['tinygrad']['dslc']):,.0f}",
                 *[f"{speedup:.1f}x" for speedup in speedups],
                 f"{goal}x tinygrad: {verdict(speedups[0] >= goal)}" if goal else "",
             ]

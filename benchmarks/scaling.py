@@ -12,7 +12,7 @@ import tracemalloc
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from statistics import median
+from statistics import mean, median
 from typing import NamedTuple
 
 import click
@@ -67,27 +67,33 @@ def measure_apart(target_name: str, shape: str, size: int) -> Cost:
         return pool.submit(measure, target_name, *texts).result()
 
 
+def one_round(target_name: str, shape: str, size: int) -> tuple[Cost, list[float]]:
+    """Return the larger size's cost, and the growth of each stage and of the memory.
+
+    A short run may fall within one busy spell, so several surround the long one.
+    """
+    sizes = [size // 10] * 4
+    sizes.insert(2, size)
+    small = [measure_apart(target_name, shape, each) for each in sizes]
+    large = small.pop(2)
+    growth = [
+        seconds / mean(cost.seconds[stage] for cost in small)
+        for stage, seconds in large.seconds.items()
+    ]
+    return large, [*growth, large.peak / max(small[0].peak, 1)]
+
+
 @click.command(help=__doc__)
 @click.option("--values", "size", default=1_000_000, help="The larger size.")
 @click.option("--target", default="ARM64")
 @click.option("--shape", "shapes", type=click.Choice(SHAPES), multiple=True)
-@click.option("--rounds", default=1)
+@click.option("--rounds", default=3)
 def main(size: int, target: str, shapes: tuple[str, ...], rounds: int) -> None:
     rows = []
     for shape in shapes or SHAPES:
-        pairs = [
-            (
-                measure_apart(target, shape, size // 10),
-                measure_apart(target, shape, size),
-            )
-            for _ in range(rounds)
-        ]
-        small, large = pairs[0]
-        growth = [
-            median(big.seconds[stage] / little.seconds[stage] for little, big in pairs)
-            for stage in large.seconds
-        ]
-        growth.append(large.peak / max(small.peak, 1))
+        results = [one_round(target, shape, size) for _ in range(rounds)]
+        large = results[0][0]
+        growth = list(map(median, zip(*(row for _, row in results), strict=True)))
         held = bytes_held(target, text_of(shape, size // 10))
         met = max(growth) <= MAX_GROWTH and held < MAX_BYTES
         rows.append(
