@@ -17,7 +17,7 @@ Model: TypeAlias = z3.ModelRef
 _OVERHEAD = 3_000
 _GLANCE, _LONG = 100_000, 2_000_000
 _HEAVY = re.compile(r"\((?:bv[su](?:div|rem)|fp\.(?:mul|div|fma|sqrt))")
-# z3's own tactic takes twice as long on bit vectors, unless they have such circuits.
+# Without these, a lean tactic settles a small formula twice as fast as z3's own.
 _CIRCUITS = re.compile(r"\(bv(?:mul|[su]div|[su]rem)")
 
 

@@ -38,6 +38,7 @@ from dslc.prove.terms import (
 QUICK, PATIENT, TOTAL = 400_000, 2_000_000, 60_000_000
 _DEEPEST_SPLIT = 3
 
+# z3 writes a negation as a product with -1, which is linear.
 _MINUS_ONE = "|".join(f"{(1 << bits) - 1}:{bits}" for bits in range(1, 257))
 _NONLINEAR = re.compile(rf"\((?:bvmul (?!bv\[(?:{_MINUS_ONE})\])|bv[su](?:div|rem))")
 _DIVIDES = re.compile(r"\(bv[su](?:div|rem)")

@@ -90,7 +90,7 @@ class Translation:
     comparison then says that no gap of 1 is entered: these proofs need little more.
 
     If `sort` is integer, the formula is linear. On a product of two unknown integers
-    z3 can run for hours, and count none of that work.
+    z3 can stall in work that it does not count.
     """
 
     def __init__(self, ranges: dict[Tree, Range], sort: z3.SortRef) -> None:
