@@ -24,7 +24,7 @@ from benchmarks.timing import (
     ratio,
     verdict,
 )
-from dslc.build.project import Project
+from dslc.project.project import Project
 
 PROOF_BUDGET = 3 * 0.040  # seconds a rule
 

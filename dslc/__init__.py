@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from dslc.errors import CompileError, DslcError, InvariantError, Panic
 
 if TYPE_CHECKING:
-    from dslc.build.adhoc import compile_rules
+    from dslc.project.adhoc import compile_rules
     from dslc.ssa.errors import InvalidFunction, NotLowered, RewriteLoop, StepLimit
     from dslc.ssa.target import load_target
 
@@ -24,7 +24,7 @@ __all__ = [
 ]
 
 # Running a target must not load the compiler, nor compiling load generated code.
-_LAZY = {"compile_rules": "dslc.build.adhoc", "load_target": "dslc.ssa.target"}
+_LAZY = {"compile_rules": "dslc.project.adhoc", "load_target": "dslc.ssa.target"}
 _LAZY |= dict.fromkeys(
     ("InvalidFunction", "NotLowered", "RewriteLoop", "StepLimit"), "dslc.ssa.errors"
 )

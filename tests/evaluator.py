@@ -2,9 +2,9 @@
 
 from functools import cache
 
-from dslc.build.analysis import bundled
-from dslc.build.live import LiveTarget
 from dslc.model.expressions import Construct, Var
+from dslc.project.analysis import bundled
+from dslc.project.live import LiveTarget
 
 
 class Evaluator:

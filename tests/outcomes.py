@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import dslc
 from benchmarks.corpus.index import NOT_COUNTED
-from dslc.build.analysis import bundled
 from dslc.errors import DslcError, InvariantError, Panic
 from dslc.model.types import FloatType
+from dslc.project.analysis import bundled
 from dslc.ssa import arith, kinds
 from dslc.ssa.errors import StepLimit
 from dslc.ssa.target import Target

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from dslc.build.analysis import bundled
 from dslc.diagnostics import Source, errors_in
 from dslc.errors import CompileError
 from dslc.model.analyze import analyze_ops, analyze_pass
+from dslc.project.analysis import bundled
 
 ROOT = Path(__file__).parent.parent
 

@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
-from dslc.build.analysis import bundled
+from dslc.project.analysis import bundled
 from tests.support import ROOT
 
 # Each may import those before it. The modules beside the packages are shared by all.
-LAYERS = ["ssa", "syntax", "model", "match", "emit", "build", "prove", "tools", "cli"]
+LAYERS = ["ssa", "syntax", "model", "match", "emit", "project", "prove", "tools", "cli"]
 
 
 def imported(path):

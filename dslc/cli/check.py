@@ -29,10 +29,10 @@ def command(
     Example:
       dslc check --target ARM64 my.rules
     """
-    from dslc.build.analysis import Selection, select
     from dslc.diagnostics import errors_in
     from dslc.errors import CompileError
     from dslc.model.nodes import count
+    from dslc.project.analysis import Selection, select
 
     try:
         selection = select(files, target)

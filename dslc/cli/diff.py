@@ -41,9 +41,9 @@ def command(
     Example:
       dslc diff main --corpus functions/ --markdown
     """
-    from dslc.build.project import Project
     from dslc.cli.passes import function_files
     from dslc.diagnostics import Source
+    from dslc.project.project import Project
     from dslc.ssa.parser import MAX_BYTES
     from dslc.tools.review import review
 

@@ -103,7 +103,7 @@ def _place(text: str) -> tuple[Path, int | None]:
 
 
 def _rules_at(pipeline: Pipeline, path: Path, line: int | None) -> set[Rule]:
-    from dslc.build.project import display_name
+    from dslc.project.project import display_name
 
     every = (rule for step in pipeline.passes for rule in pipeline.rules(step).values())
     name = display_name(path)

@@ -41,10 +41,10 @@ def command(check: bool, spelling: Spelling | None, paths: tuple[Path, ...]) -> 
     Example:
       dslc fmt --check
     """
-    from dslc.build.atomic import replace_files
-    from dslc.build.cache import preparse
-    from dslc.build.project import display_name
     from dslc.cli.printing import print_diagnostics
+    from dslc.project.atomic import replace_files
+    from dslc.project.cache import preparse
+    from dslc.project.project import display_name
     from dslc.syntax.files import read_source
     from dslc.syntax.formatter import format_source
 
@@ -76,7 +76,7 @@ def command(check: bool, spelling: Spelling | None, paths: tuple[Path, ...]) -> 
 
 
 def _files(paths: tuple[Path, ...]) -> list[Path]:
-    from dslc.build.project import Project
+    from dslc.project.project import Project
 
     if not paths:
         return [path for path in Project.find().files() if path.suffix != ".toml"]

@@ -48,7 +48,7 @@ def find_target(name: str, options: Iterable[str]) -> Target:
     if definition := bundled_definition(name):
         return definition.load(**settings)
 
-    from dslc.build.project import load_project_target  # loads the compiler
+    from dslc.project.project import load_project_target  # loads the compiler
 
     return load_project_target(name, **settings)
 

@@ -11,7 +11,7 @@ import click
 from dslc.cli import FINDINGS
 
 if TYPE_CHECKING:
-    from dslc.build.output import Change
+    from dslc.project.output import Change
 
 _DIFF_LINES = 200
 
@@ -38,10 +38,10 @@ def command(check: bool, watch: bool) -> None:
 
 def generate_once(check: bool = False) -> bool:
     """Return whether the generated code is now up to date."""
-    from dslc.build import output
-    from dslc.build.generate import generate
-    from dslc.build.project import Project, display_name
     from dslc.cli.printing import print_diagnostics
+    from dslc.project import output
+    from dslc.project.generate import generate
+    from dslc.project.project import Project, display_name
 
     project = Project.find()
     files, warnings = generate(project)

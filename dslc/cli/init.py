@@ -21,7 +21,7 @@ def command(folder: Path) -> None:
     Example:
       dslc init calculator
     """
-    from dslc.build.starting import start_project
+    from dslc.project.starting import start_project
 
     for path in start_project(folder):
         click.echo(f"wrote {path}")

@@ -85,8 +85,8 @@ def _pipeline(
     target: Target, steps: list[str | Pass] | None, rules: Path | None
 ) -> Pipeline:
     """The very code that runs without an observer, beside its sources."""
-    from dslc.build import project
-    from dslc.build.analysis import Analysis
+    from dslc.project import project
+    from dslc.project.analysis import Analysis
     from dslc.tools.pipeline import Pipeline
 
     config = project.Project.bundled().targets.get(target.name)
@@ -149,7 +149,7 @@ def _trace(firing: Firing, place: str) -> None:
 
 
 def _write(path: Path, text: str) -> None:
-    from dslc.build.atomic import replace_files
+    from dslc.project.atomic import replace_files
 
     if path.exists() and not path.is_file():  # such as /dev/stdout, which must stay
         path.write_bytes(text.encode())

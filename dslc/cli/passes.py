@@ -11,7 +11,7 @@ import click
 from dslc.errors import DslcError
 
 if TYPE_CHECKING:
-    from dslc.build.project import TargetConfig
+    from dslc.project.project import TargetConfig
     from dslc.ssa.target import Pass, Target
     from dslc.tools.pipeline import Pipeline
 
@@ -52,7 +52,7 @@ def choose_passes(
         message = f"it must name `{rules.stem}`, or {rules} would not run"
         raise click.BadParameter(message, param_hint="--passes")
 
-    from dslc.build.adhoc import compile_rules
+    from dslc.project.adhoc import compile_rules
 
     own = compile_rules(rules, target=target)
     if passes is None:
@@ -62,7 +62,7 @@ def choose_passes(
 
 def choose_target(name: str | None, file: Path | None = None) -> TargetConfig:
     """Without a name: the one whose passes have `file`, else the project's first, else the base."""
-    from dslc.build.project import Project, find_target
+    from dslc.project.project import Project, find_target
 
     if name:
         return find_target(name)
@@ -86,8 +86,8 @@ def load_pipeline(
     config: TargetConfig, options: Iterable[str], passes: str | None, rules: Path | None
 ) -> Pipeline:
     """A project's own target is compiled from its sources, so it is never stale."""
-    from dslc.build.analysis import Analysis
-    from dslc.build.live import load_config
+    from dslc.project.analysis import Analysis
+    from dslc.project.live import load_config
     from dslc.tools.pipeline import Pipeline
 
     analysis = Analysis()

@@ -87,9 +87,9 @@ def command(
       dslc verify --target ARM64 my.rules
       dslc verify --go go/src/cmd/compile/internal/ssa/_gen/ARM64.rules
     """
-    from dslc.build.analysis import select
-    from dslc.build.go import select_go
     from dslc.diagnostics import errors_in
+    from dslc.project.analysis import select
+    from dslc.project.go import select_go
     from dslc.prove import runner
     from dslc.prove.cache import Cache
     from dslc.prove.jobs import plan

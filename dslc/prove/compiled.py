@@ -7,12 +7,12 @@ from dataclasses import replace
 from functools import cache, cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
-from dslc.build.live import LiveTarget
 from dslc.match.orderings import orderings
 from dslc.model.declarations import OpDecl
 from dslc.model.expressions import traits
 from dslc.model.rules import Pattern, Rule
 from dslc.model.targets import PassModel
+from dslc.project.live import LiveTarget
 from dslc.ssa.ruleset import Rewriter, RuleSet
 
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from dslc.build.live import LiveTarget
 from dslc.model import types
 from dslc.model.expressions import Construct, Var
 from dslc.model.targets import TargetModel
 from dslc.model.types import EnumType, ExprType, FloatType, ListType, RecordType
+from dslc.project.live import LiveTarget
 from dslc.prove import integers, memory, values
 from dslc.prove.case import Case
 from dslc.prove.nodes import Node

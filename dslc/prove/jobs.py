@@ -9,12 +9,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dslc.build.analysis import Selection
 from dslc.model.declarations import OpDecl
 from dslc.model.expressions import traits
 from dslc.model.rules import Rule
 from dslc.model.targets import PassModel, TargetModel, Unmodelled
 from dslc.model.types import RecordType, TupleType
+from dslc.project.analysis import Selection
 from dslc.prove.cache import Cache
 from dslc.prove.fingerprints import Fingerprints, code_digest, digest
 from dslc.prove.neighbourhoods import Neighbourhoods

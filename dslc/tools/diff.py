@@ -11,10 +11,10 @@ from itertools import combinations, product
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
-from dslc.build.analysis import Analysis
-from dslc.build.project import TargetConfig
 from dslc.match.rows import Equals, Place, rows_of
 from dslc.model.rules import Rule
+from dslc.project.analysis import Analysis
+from dslc.project.project import TargetConfig
 from dslc.syntax import tree
 from dslc.syntax.files import expansions
 from dslc.syntax.formatter import format_item

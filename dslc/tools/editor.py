@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from dslc.build.analysis import in_order
-from dslc.build.cache import preparse
-from dslc.build.project import Project, TargetConfig, find_target
 from dslc.diagnostics import Diagnostic, Source, errors_in
 from dslc.errors import CompileError, DslcError
 from dslc.model.scope import Scope
 from dslc.model.targets import TargetModel
+from dslc.project.analysis import in_order
+from dslc.project.cache import preparse
+from dslc.project.project import Project, TargetConfig, find_target
 from dslc.syntax.files import expansions, read_source
 from dslc.syntax.items import Item
 from dslc.tools.incremental import OpsChecker, PassChecker, items_of

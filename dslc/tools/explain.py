@@ -10,10 +10,10 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
-from dslc.build.live import LiveTarget
 from dslc.errors import DslcError
 from dslc.match.reference import attempts
 from dslc.model.rules import Rule
+from dslc.project.live import LiveTarget
 from dslc.ssa.ir import Block, Function, Value
 from dslc.ssa.ops import Dead, Forwarded
 from dslc.ssa.printer import format_node

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-from dslc.build.analysis import Analysis
-from dslc.build.project import TargetConfig
 from dslc.model.rules import Rule
+from dslc.project.analysis import Analysis
+from dslc.project.project import TargetConfig
 from dslc.ssa.ir import Function
 from dslc.ssa.observe import Firing
 from dslc.ssa.target import CLEANUPS, OnPass, Pass, Target

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from dslc.build.analysis import Analysis
-from dslc.build.live import load_config
-from dslc.build.project import Project, TargetConfig, display_name
 from dslc.diagnostics import Source, errors_in, suggest
 from dslc.errors import DslcError
 from dslc.model.nodes import count
+from dslc.project.analysis import Analysis
+from dslc.project.live import load_config
+from dslc.project.project import Project, TargetConfig, display_name
 from dslc.syntax.files import read_source
 from dslc.tools.diff import Entry, Section, compare, version_of
 from dslc.tools.effects import Effects, measure

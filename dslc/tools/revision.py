@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from dslc.build.project import Project
 from dslc.errors import CompileError, DslcError
+from dslc.project.project import Project
 
 
 class Revision(NamedTuple):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import watchfiles
 
-from dslc.build.project import Project
 from dslc.errors import CompileError, DslcError
+from dslc.project.project import Project
 
 _SUFFIXES = frozenset({".rules", ".ops", ".toml"})
 _TICK_MS = 200

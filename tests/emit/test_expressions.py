@@ -13,9 +13,9 @@ from itertools import product
 
 import pytest
 
-from dslc.build.live import LiveTarget
 from dslc.model import types
 from dslc.model.checker import check_expression
+from dslc.project.live import LiveTarget
 from tests.support import model_of
 
 LIVE = LiveTarget(model_of())

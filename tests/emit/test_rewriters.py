@@ -5,7 +5,7 @@ import keyword
 import pytest
 
 import dslc
-from dslc.build.live import LiveTarget
+from dslc.project.live import LiveTarget
 from dslc.ssa import arith
 from tests.support import model_of
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 import click
 
-from dslc.build.analysis import bundled
+from dslc.project.analysis import bundled
 from tests.fuzz import check
 from tests.fuzz.generator import generate
 from tests.fuzz.patterns import TARGETS

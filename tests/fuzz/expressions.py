@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from functools import cache
 
-from dslc.build.analysis import bundled
 from dslc.model.expressions import traits
+from dslc.project.analysis import bundled
 from tests import samples
 from tests.fuzz.draft import INTEGERS, WIDTHS, Draft, literal
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import dslc
-from dslc.build.analysis import bundled
+from dslc.project.analysis import bundled
 from tests.fuzz import check
 from tests.fuzz.generator import generate
 from tests.fuzz.shrink import shrink

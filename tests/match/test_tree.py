@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from dslc.build.analysis import analyze_source
-from dslc.build.live import LiveTarget
 from dslc.diagnostics import Source
 from dslc.match.reference import first_match
+from dslc.project.analysis import analyze_source
+from dslc.project.live import LiveTarget
 from dslc.ssa import types
 from dslc.ssa.ir import Block, Function
 from tests.support import model_of

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from dslc.build.analysis import select
+from dslc.project.analysis import select
 from tests.support import dslc
 
 FAIL = Path(__file__).with_name("fail")

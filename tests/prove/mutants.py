@@ -4,8 +4,8 @@ import random
 import re
 from typing import NamedTuple
 
-from dslc.build.analysis import analyze_source, bundled
 from dslc.diagnostics import Source
+from dslc.project.analysis import analyze_source, bundled
 from dslc.syntax.items import split_items
 
 TARGETS = "generic", "ARM64", "PPC64"

@@ -1,7 +1,7 @@
 """Runs the jobs of `dslc verify` other than proofs, in this process."""
 
-from dslc.build.analysis import Selection, analyze_source, bundled
 from dslc.diagnostics import Source, errors_in
+from dslc.project.analysis import Selection, analyze_source, bundled
 from dslc.prove.jobs import plan
 from dslc.prove.policy import Policy
 from tests.support import model_of

@@ -4,7 +4,7 @@ from itertools import islice
 
 import pytest
 
-from dslc.build.analysis import bundled
+from dslc.project.analysis import bundled
 from dslc.prove.case import Case
 from dslc.prove.concrete import Concrete
 from dslc.prove.evaluation import any_value, evaluate

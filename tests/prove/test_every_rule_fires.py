@@ -5,10 +5,10 @@ from functools import partial
 import pytest
 
 import dslc
-from dslc.build.analysis import bundled
-from dslc.build.project import Project
 from dslc.emit.names import helper_name
 from dslc.match.reference import first_match
+from dslc.project.analysis import bundled
+from dslc.project.project import Project
 from dslc.prove import firing
 from dslc.prove.compiled import index_of
 from dslc.prove.concrete import live_target

@@ -1,8 +1,8 @@
 import pytest
 
-from dslc.build.analysis import analyze_source, bundled
 from dslc.diagnostics import Source
 from dslc.emit import actions
+from dslc.project.analysis import analyze_source, bundled
 from dslc.prove.firing import Fired, fire
 from dslc.prove.policy import Policy
 

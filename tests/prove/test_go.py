@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from dslc.build.analysis import analyze_source, bundled
-from dslc.build.go import select_go
 from dslc.diagnostics import Source, errors_in
 from dslc.errors import CompileError
+from dslc.project.analysis import analyze_source, bundled
+from dslc.project.go import select_go
 from dslc.prove import runner
 from dslc.prove.jobs import plan
 from dslc.prove.policy import Policy

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from dslc.build.go import select_go
+from dslc.project.go import select_go
 from dslc.prove.policy import Policy
 from dslc.prove.proofs import prove_rule
 from tests.support import dslc, goroot, need

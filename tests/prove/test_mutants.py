@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from dslc.build.analysis import bundled
+from dslc.project.analysis import bundled
 from dslc.prove.policy import Policy
 from dslc.prove.proofs import prove_rule
 from tests.prove.differential import difference

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from dslc.build.analysis import Selection
+from dslc.project.analysis import Selection
 from dslc.prove import runner
 from dslc.prove.cache import Cache
 from dslc.prove.fingerprints import code_digest

@@ -4,8 +4,8 @@ from random import Random
 
 import pytest
 
-from dslc.build.analysis import bundled
-from dslc.build.live import LiveTarget
+from dslc.project.analysis import bundled
+from dslc.project.live import LiveTarget
 from dslc.ssa import arith
 from tests.support import ROOT, model_of
 

@@ -9,8 +9,8 @@ from functools import cache
 import pytest
 
 import dslc
-from dslc.build.analysis import bundled
 from dslc.model import types
+from dslc.project.analysis import bundled
 from tests import outcomes, samples
 from tests.fuzz.draft import INTEGERS, WIDTHS, Draft, literal
 from tests.fuzz.expressions import accesses_memory, kind_of

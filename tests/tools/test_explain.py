@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from dslc.build.analysis import Analysis
-from dslc.build.project import Project
+from dslc.project.analysis import Analysis
+from dslc.project.project import Project
 from dslc.ssa.target import Pass, load_target
 from dslc.tools.explain import Judge
 from dslc.tools.pipeline import Pipeline

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from dslc.build.analysis import in_order
 from dslc.diagnostics import Source
 from dslc.model.analyze import analyze_ops, analyze_pass
+from dslc.project.analysis import in_order
 from dslc.tools.incremental import OpsChecker, PassChecker
 from tests.tools.toy import FOLD, LATE, OPS
 

@@ -11,10 +11,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dslc.build.config import Table
 from dslc.diagnostics import suggest
 from dslc.emit.names import module_name
 from dslc.errors import DslcError
+from dslc.project.config import Table
 from dslc.ssa.target import CLEANUPS
 
 if TYPE_CHECKING:
@@ -81,7 +81,10 @@ class Project:
         """Every source of the project's own targets, the config included."""
         found = [self.root / "pyproject.toml", self.rules / TARGETS_FILE]
         for target in self.targets.values():
-            found += [*target.ops, *(p for paths in target.passes.values() for p in paths)]
+            found += [
+                *target.ops,
+                *(p for paths in target.passes.values() for p in paths),
+            ]
         return list(dict.fromkeys(found))
 
 
@@ -102,7 +105,7 @@ def find_target(name: str, start: Path | None = None) -> TargetConfig:
 
 def load_project_target(name: str, **options: object) -> Target:
     """Compile a target of the current project in memory, so it is never stale."""
-    from dslc.build.live import load_config
+    from dslc.project.live import load_config
 
     return load_config(find_target(name)).load(**options)
 
@@ -133,8 +136,14 @@ def _read_targets(project: Project, bundled: dict[str, TargetConfig]) -> None:
     folded: set[str] = set()
     for name, table in waiting.items():
         table.only(("extends", "ops", "passes", "pipeline"))
-        if not _TARGET_NAME.fullmatch(name) or keyword.iskeyword(name) or name in CLEANUPS:
-            raise table.mistake("", "not a target's name", "use letters, digits and `_`")
+        if (
+            not _TARGET_NAME.fullmatch(name)
+            or keyword.iskeyword(name)
+            or name in CLEANUPS
+        ):
+            raise table.mistake(
+                "", "not a target's name", "use letters, digits and `_`"
+            )
         if name.lower() in folded:
             raise table.mistake("", "only case tells this from another", "rename it")
         folded.add(name.lower())
@@ -151,7 +160,9 @@ def _read_targets(project: Project, bundled: dict[str, TargetConfig]) -> None:
             raise table.mistake("extends", "no such target", hint, bases[name])
         lineage = [each.name for each in base.lineage()] if base else []
         if name in lineage or len(lineage) >= _MAX_LINEAGE:
-            message = f"a line of targets needs distinct names, and at most {_MAX_LINEAGE}"
+            message = (
+                f"a line of targets needs distinct names, and at most {_MAX_LINEAGE}"
+            )
             raise table.mistake("extends", message, "rename or merge some")
         project.targets[name] = _read_target(project, name, table, base)
 
@@ -165,10 +176,20 @@ def _read_target(
     steps |= {step: (step,) for each in lineage for step in each.passes}
     steps |= {step: (step,) for step in CLEANUPS}
     listed = table.table("passes")
-    modules = {"ops", "meanings", "load", "define", "base", "definition", "package_modules"}
+    modules = {
+        "ops",
+        "meanings",
+        "load",
+        "define",
+        "base",
+        "definition",
+        "package_modules",
+    }
     for step in listed.data:
         if not _PASS_NAME.fullmatch(step):
-            raise listed.mistake(step, "not a pass's name", "use letters, digits, `_` and `-`")
+            raise listed.mistake(
+                step, "not a pass's name", "use letters, digits, `_` and `-`"
+            )
         if step in steps or step == name or module_name(step).lower() in modules:
             raise listed.mistake(step, "this name is taken", "rename the pass")
         modules.add(module_name(step).lower())
@@ -183,7 +204,9 @@ def _read_target(
         if len(pipeline) > _MAX_PIPELINE:
             message = f"more than the limit of {_MAX_PIPELINE} steps"
             raise table.mistake("pipeline", message, "shorten it")
-    return TargetConfig(name, project.root, base, _paths(folder, table, "ops"), passes, tuple(pipeline))
+    return TargetConfig(
+        name, project.root, base, _paths(folder, table, "ops"), passes, tuple(pipeline)
+    )
 
 
 def _paths(folder: Path, table: Table, key: str) -> tuple[Path, ...]:

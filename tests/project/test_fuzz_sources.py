@@ -1,6 +1,6 @@
 import pytest
 
-from tests.build.fuzz_sources import READERS, fuzz
+from tests.project.fuzz_sources import READERS, fuzz
 
 
 @pytest.mark.parametrize("reader", READERS)

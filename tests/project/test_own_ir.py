@@ -72,7 +72,11 @@ def styled(target, style):
 
 
 def test_static_commands_never_import_externs(own):
-    assert [dslc(command).returncode for command in ("fmt", "check", "gen")] == [0, 0, 0]
+    assert [dslc(command).returncode for command in ("fmt", "check", "gen")] == [
+        0,
+        0,
+        0,
+    ]
     assert not (own / "imported").exists()
 
 
@@ -103,7 +107,9 @@ def test_extern_meanings_with_variadic_operands_and_tuple_results(own):
 
 def test_an_exception_in_an_extern_names_the_rule(own):
     target = load("toy")
-    with pytest.raises(api.DslcError, match=r"in the rule \(Styled \{s\} x\) &&") as caught:
+    with pytest.raises(
+        api.DslcError, match=r"in the rule \(Styled \{s\} x\) &&"
+    ) as caught:
         target.optimize(styled(target, "no style"))
     assert isinstance(caught.value.__cause__, AttributeError)
 
@@ -147,7 +153,10 @@ def test_extending_a_bundled_target_over_several_files(own):
         (own / "rules" / name).write_text(text)
     text = "f func(int64) (int64)\nb1:\nv1 = Arg <int64> [0]\nv2 = MULLDconst <int64> [3] v1\n"
     (own / "f.ssa").write_text(f"{text}v3 = MakeResult <int64> v2\nRet v3")
-    assert "TRIPLE" in dslc("opt", "--target", "mine", "--passes", "my-pass", "f.ssa").stdout
+    assert (
+        "TRIPLE"
+        in dslc("opt", "--target", "mine", "--passes", "my-pass", "f.ssa").stdout
+    )
     target = load("mine")
     assert target.pipeline == (*api.load_target("PPC64").pipeline, "my-pass")
     f = api.load_target("PPC64").parse((own / "f.ssa").read_text())
@@ -159,7 +168,9 @@ def test_init_overwrites_nothing(tmp_path):
     (tmp_path / "Makefile").write_text("mine")
     done = dslc("init", tmp_path)
     assert (done.returncode, "Makefile" in done.stderr) == (2, True)
-    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("Makefile", "mine")]
+    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [
+        ("Makefile", "mine")
+    ]
 
 
 def test_init_writes_a_formatted_project(tmp_path):

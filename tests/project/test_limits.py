@@ -96,7 +96,9 @@ def test_at_the_limit(project, shape):
 def test_past_the_limit(project, shape):
     make, largest = SHAPES[shape]
     done = generate(project, make(largest + 3 if largest > 5000 else largest * 40))
-    assert (done.returncode, "limit of" in done.stderr) == (1, True), done.stderr[-2000:]
+    assert (done.returncode, "limit of" in done.stderr) == (1, True), done.stderr[
+        -2000:
+    ]
     assert len(done.stderr) < 2000
 
 

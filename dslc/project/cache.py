@@ -12,13 +12,21 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from dslc.build.atomic import replace_files
 from dslc.diagnostics import Source
 from dslc.errors import DslcError
+from dslc.project.atomic import replace_files
 from dslc.syntax.items import KNOWN_TREES, split_items
 from dslc.syntax.mistake import Mistake
 
-_COMPILER = ("*.py", "syntax/*", "model/*", "match/*", "emit/**/*", "build/*", "ssa/*")
+_COMPILER = (
+    "*.py",
+    "syntax/*",
+    "model/*",
+    "match/*",
+    "emit/**/*",
+    "project/*",
+    "ssa/*",
+)
 _WORTH_CACHING = 2000  # characters in a source
 
 

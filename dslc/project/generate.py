@@ -7,15 +7,15 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from dslc.build.analysis import Analysis, in_order
-from dslc.build.cache import Store, digest
-from dslc.build.output import HEADER
-from dslc.build.project import Project, TargetConfig
 from dslc.diagnostics import Diagnostic, Source, errors_in
 from dslc.emit import modules
 from dslc.emit.layout import lay_out
 from dslc.emit.names import module_name
 from dslc.errors import CompileError
+from dslc.project.analysis import Analysis, in_order
+from dslc.project.cache import Store, digest
+from dslc.project.output import HEADER
+from dslc.project.project import Project, TargetConfig
 
 _LAYOUTS = "layouts"
 
@@ -32,12 +32,18 @@ class _Unit(NamedTuple):
 def generate(project: Project) -> tuple[dict[Path, str], list[Diagnostic]]:
     """Return the text of every generated file, and the warnings. Errors are raised."""
     analysis, store = Analysis(), Store("generated", project.root)
-    units = [u for config in project.targets.values() for u in _units(project, config, analysis)]
+    units = [
+        u
+        for config in project.targets.values()
+        for u in _units(project, config, analysis)
+    ]
     made = store.load()
     stale = [unit for unit in units if unit.key not in made]
     for unit in stale:
         unit.analyze()
-    earlier = (found for unit in units if unit.key in made for found in made[unit.key][1])
+    earlier = (
+        found for unit in units if unit.key in made for found in made[unit.key][1]
+    )
     diagnostics = in_order([*analysis.diagnostics, *earlier])
     if errors_in(diagnostics):
         raise CompileError(diagnostics)
@@ -50,11 +56,15 @@ def generate(project: Project) -> tuple[dict[Path, str], list[Diagnostic]]:
         store.save({_LAYOUTS: layouts} | {unit.key: made[unit.key] for unit in units})
     files = {project.output / "__init__.py": f"{HEADER}\n"}
     for unit in units:
-        files |= {project.output / name: text for name, text in made[unit.key][0].items()}
+        files |= {
+            project.output / name: text for name, text in made[unit.key][0].items()
+        }
     return files, diagnostics
 
 
-def _units(project: Project, config: TargetConfig, analysis: Analysis) -> Iterator[_Unit]:
+def _units(
+    project: Project, config: TargetConfig, analysis: Analysis
+) -> Iterator[_Unit]:
     own = project.targets.values()
     packages = {
         each.name: f"..{each.name}" if each in own else f"dslc.generated.{each.name}"
@@ -64,13 +74,17 @@ def _units(project: Project, config: TargetConfig, analysis: Analysis) -> Iterat
     def tables() -> dict[str, str]:
         target, folder = analysis.ops(config), config.name
         return {
-            f"{folder}/__init__.py": modules.package_module(target, list(config.passes), packages),
+            f"{folder}/__init__.py": modules.package_module(
+                target, list(config.passes), packages
+            ),
             f"{folder}/ops.py": modules.ops_module(target, packages),
             f"{folder}/meanings.py": modules.meanings_module(target, packages),
         }
 
     def one_pass(name: str) -> dict[str, str]:
-        text = modules.pass_module(analysis.ops(config), analysis.one_pass(config, name), packages)
+        text = modules.pass_module(
+            analysis.ops(config), analysis.one_pass(config, name), packages
+        )
         return {f"{config.name}/{module_name(name)}.py": text}
 
     declarations = [analysis.sources(each.ops) for each in config.lineage()]
@@ -80,4 +94,6 @@ def _units(project: Project, config: TargetConfig, analysis: Analysis) -> Iterat
     for name, paths in config.passes.items():
         sources = analysis.sources(paths)
         analyze = partial(analysis.one_pass, config, name)
-        yield _Unit(digest(ops_key, name, sources), sources, analyze, partial(one_pass, name))
+        yield _Unit(
+            digest(ops_key, name, sources), sources, analyze, partial(one_pass, name)
+        )

@@ -97,14 +97,19 @@ def without_root_powers():
         ctypes.CDLL(None).prctl(drop_from_bounding_set, override_permissions, 0, 0, 0)
 
 
-@pytest.mark.parametrize(("command", "folder"), [("gen", "generated/toy"), ("fmt", "rules")])
+@pytest.mark.parametrize(
+    ("command", "folder"), [("gen", "generated/toy"), ("fmt", "rules")]
+)
 def test_a_read_only_folder(project, edited, snapshot, command, folder):
     source = (project / "rules/toy.rules").read_text()
     (project / folder).chmod(0o555)
     done = dslc(command, preexec_fn=without_root_powers)
     (project / folder).chmod(0o755)
     assert (done.returncode, "Permission denied" in done.stderr) == (2, True)
-    assert (snapshot(), (project / "rules/toy.rules").read_text()) == (edited[0], source)
+    assert (snapshot(), (project / "rules/toy.rules").read_text()) == (
+        edited[0],
+        source,
+    )
     assert dslc(command).returncode == 0
 
 
@@ -116,7 +121,11 @@ def test_fmt_interrupted(project, edited, how, nth):
     assert path.read_text() == source
     assert dslc("fmt", path).returncode == 0
     assert path.read_text().split() == source.split() != path.read_text()
-    assert {p.name for p in path.parent.iterdir()} == {"targets.toml", "toy.ops", "toy.rules"}
+    assert {p.name for p in path.parent.iterdir()} == {
+        "targets.toml",
+        "toy.ops",
+        "toy.rules",
+    }
 
 
 def test_several_at_once(edited, snapshot):
@@ -125,10 +134,14 @@ def test_several_at_once(edited, snapshot):
     assert (statuses, snapshot()) == ([0] * 6, edited[1])
 
 
-@pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-9], lambda b: b.replace(b"Plus", b"Plug")])
+@pytest.mark.parametrize(
+    "damage", [lambda b: b"", lambda b: b[:-9], lambda b: b.replace(b"Plus", b"Plug")]
+)
 def test_a_damaged_cache(project, snapshot, damage):
     rules = project / "rules/toy.rules"
-    rules.write_text(f"// {'padding ' * 300}\n{rules.read_text()}")  # so that it is cached too
+    rules.write_text(
+        f"// {'padding ' * 300}\n{rules.read_text()}"
+    )  # so that it is cached too
     dslc("gen")
     expected = snapshot()
     stores = [path for path in (project.parent / "cache").rglob("*") if path.is_file()]
@@ -149,7 +162,9 @@ def test_code_from_another_interface_says_to_regenerate(project):
     package = project / "generated/toy/__init__.py"
     package.write_text(package.read_text().replace("1,", "0,", 1))
     command = [sys.executable, "-c", "import generated.toy"]
-    assert "regenerate" in subprocess.run(command, capture_output=True, text=True).stderr
+    assert (
+        "regenerate" in subprocess.run(command, capture_output=True, text=True).stderr
+    )
 
 
 def other_pythons():
@@ -165,10 +180,21 @@ def test_the_same_bytes_anywhere(tmp_path, python):
     (root / "pyproject.toml").write_text("[tool.dslc]\n")
     for path in root.rglob("*"):
         if path.suffix in (".ops", ".rules", ".toml"):
-            path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
-    env = os.environ | {"PYTHONHASHSEED": str(len(python)), "XDG_CACHE_HOME": str(tmp_path)}
+            path.write_bytes(
+                b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n")
+            )
+    env = os.environ | {
+        "PYTHONHASHSEED": str(len(python)),
+        "XDG_CACHE_HOME": str(tmp_path),
+    }
     env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    subprocess.run([python, "-m", "dslc", "gen"], cwd=root, env=env, check=True, capture_output=True)
+    subprocess.run(
+        [python, "-m", "dslc", "gen"],
+        cwd=root,
+        env=env,
+        check=True,
+        capture_output=True,
+    )
 
     def files(folder):
         return {Path(*p.parts[-2:]): p.read_bytes() for p in folder.rglob("*.py")}

@@ -7,12 +7,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from dslc.build.analysis import Analysis, analyze_source, bundled
-from dslc.build.live import MODEL, LiveTarget, load_config
-from dslc.build.project import Project, find_target
 from dslc.diagnostics import Source, errors_in
 from dslc.errors import CompileError
 from dslc.model.targets import TargetModel
+from dslc.project.analysis import Analysis, analyze_source, bundled
+from dslc.project.live import MODEL, LiveTarget, load_config
+from dslc.project.project import Project, find_target
 from dslc.ssa.definition import Definition
 from dslc.ssa.target import Pass, Target, bundled_definition
 from dslc.syntax.files import read_source
@@ -53,7 +53,10 @@ def _named(name: str) -> Definition:
     config = find_target(name)
     package = Project.find(config.root).output / name / "__init__.py"
     for path, module in list(sys.modules.items()):
-        if path.endswith(f".{name}") and Path(module.__file__ or "").absolute() == package:
+        if (
+            path.endswith(f".{name}")
+            and Path(module.__file__ or "").absolute() == package
+        ):
             imported: Definition = module.DEFINITION
             return imported
     return load_config(config)

@@ -8,14 +8,14 @@ from dataclasses import replace
 from types import CodeType, SimpleNamespace
 from typing import Any
 
-from dslc.build.analysis import Analysis
-from dslc.build.project import Project, TargetConfig
 from dslc.emit import modules
 from dslc.emit.names import Module
 from dslc.emit.python import Printer
 from dslc.model.declarations import Helper
 from dslc.model.expressions import Call, Expr, variables, walk
 from dslc.model.targets import PassModel, TargetModel
+from dslc.project.analysis import Analysis
+from dslc.project.project import Project, TargetConfig
 from dslc.ssa.definition import Definition
 from dslc.ssa.ruleset import RuleSet
 from dslc.ssa.target import INTERFACE, Target, define, load_target
@@ -58,20 +58,29 @@ class LiveTarget:
         return found
 
     def evaluate(
-        self, expr: Expr, bindings: Mapping[str, Any], config: SimpleNamespace | None = None
+        self,
+        expr: Expr,
+        bindings: Mapping[str, Any],
+        config: SimpleNamespace | None = None,
     ) -> Any:
         if expr not in self._compiled:
             self._compiled[expr] = self._compile_expression(expr)
         function, names = self._compiled[expr]
-        values = {local: bindings[name] for name, local in names.items() if name in bindings}
+        values = {
+            local: bindings[name] for name, local in names.items() if name in bindings
+        }
         return function(config or self.target().config, **values)
 
-    def _compile_expression(self, expr: Expr) -> tuple[Callable[..., Any], dict[str, str]]:
+    def _compile_expression(
+        self, expr: Expr
+    ) -> tuple[Callable[..., Any], dict[str, str]]:
         self._globals = self._globals or self._tables(self.definition.lineage)
         module = Module(self.model.scope, {})
         if helpers := _pass_helpers(expr):
             # Another pass may have helpers of the same names.
-            own = self._run(modules.pass_module(self.model, PassModel("", (), helpers), {}))
+            own = self._run(
+                modules.pass_module(self.model, PassModel("", (), helpers), {})
+            )
             module.helpers |= {helper.symbol for helper in helpers}
         text = Printer(module).text(expr)
         names = {name: module.local(name) for name in sorted(variables(expr))}
@@ -117,7 +126,11 @@ def _pass_helpers(expr: Expr) -> tuple[Helper, ...]:
     pending = [expr]
     for code in pending:
         for call in walk(code):
-            if isinstance(call, Call) and not call.helper.target and call.helper not in found:
+            if (
+                isinstance(call, Call)
+                and not call.helper.target
+                and call.helper not in found
+            ):
                 found[call.helper] = None
                 pending += filter(None, (*call.helper.requires, call.helper.body))
     return tuple(found)

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from dslc.build.analysis import Analysis, Selection, in_order
-from dslc.build.config import Table
-from dslc.build.project import Project
 from dslc.diagnostics import Diagnostic
 from dslc.errors import CompileError, DslcError
 from dslc.model.go import analyze_file, analyze_layers
 from dslc.model.targets import TargetModel
+from dslc.project.analysis import Analysis, Selection, in_order
+from dslc.project.config import Table
+from dslc.project.project import Project
 
 
 def _folder() -> Path:

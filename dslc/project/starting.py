@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from dslc.build.atomic import replace_files
 from dslc.errors import DslcError
+from dslc.project.atomic import replace_files
 
 _FILES = (
     "pyproject.toml", "Makefile", ".gitattributes", "rules/targets.toml", "rules/calc.ops",
@@ -23,5 +23,7 @@ def start_project(folder: Path) -> list[Path]:
             "choose a new folder"
         )
     starter = Path(__file__).with_name("starter")
-    replace_files({p: (starter / f"{p.name.lstrip('.')}.in").read_bytes() for p in paths})
+    replace_files(
+        {p: (starter / f"{p.name.lstrip('.')}.in").read_bytes() for p in paths}
+    )
     return paths

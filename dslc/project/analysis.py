@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from dslc.build.cache import preparse
-from dslc.build.project import Project, TargetConfig, display_name, find_target
 from dslc.diagnostics import Diagnostic, Source, errors_in
 from dslc.errors import CompileError, DslcError
 from dslc.model.analyze import analyze_ops, analyze_pass
 from dslc.model.targets import PassModel, TargetModel
+from dslc.project.cache import preparse
+from dslc.project.project import Project, TargetConfig, display_name, find_target
 from dslc.syntax.files import read_source
 
 
@@ -44,7 +44,9 @@ class Analysis:
             name = display_name(path)
             try:
                 text = self._unsaved.get(path)
-                source = read_source(path, name) if text is None else Source.of(name, text)
+                source = (
+                    read_source(path, name) if text is None else Source.of(name, text)
+                )
             except CompileError as error:
                 self._found += error.diagnostics
                 source = Source(name, "")
@@ -108,7 +110,9 @@ def bundled(name: str, passes: bool = True) -> TargetModel:
     return model
 
 
-def analyze_source(source: Source, target: TargetModel) -> tuple[PassModel, list[Diagnostic]]:
+def analyze_source(
+    source: Source, target: TargetModel
+) -> tuple[PassModel, list[Diagnostic]]:
     """Check one file as a pass of its own."""
     found: list[Diagnostic] = []
     rules = analyze_pass(Path(source.name).stem, target.scope, [source], found)
@@ -119,7 +123,9 @@ def analyze_source(source: Source, target: TargetModel) -> tuple[PassModel, list
 class Selection:
     """What a command was asked to look at."""
 
-    targets: list[TargetModel]  # those whose .ops files, and so whose facts, are included
+    targets: list[
+        TargetModel
+    ]  # those whose .ops files, and so whose facts, are included
     passes: list[tuple[TargetModel, PassModel]]
     diagnostics: list[Diagnostic]
 
@@ -139,9 +145,13 @@ def select(files: Sequence[Path], target: str | None) -> Selection:
     elif files:
         _select_files(analysis, files, targets, passes)
     else:
-        for config in [find_target(target)] if target else Project.find().targets.values():
+        for config in (
+            [find_target(target)] if target else Project.find().targets.values()
+        ):
             targets.append(model := analysis.ops(config))
-            passes += [(model, analysis.one_pass(config, name)) for name in config.passes]
+            passes += [
+                (model, analysis.one_pass(config, name)) for name in config.passes
+            ]
     return Selection(targets, passes, analysis.diagnostics)
 
 
@@ -168,7 +178,9 @@ def _select_files(
             if names := among(paths):
                 whole = analysis.one_pass(config, name)
                 rules = tuple(r for r in whole.rules if r.origin.source.name in names)
-                passes.append((analysis.ops(config), replace(whole, rules=rules, whole=whole)))
+                passes.append(
+                    (analysis.ops(config), replace(whole, rules=rules, whole=whole))
+                )
     if strangers := [path for path in files if path.resolve() not in seen]:
         raise DslcError(
             f"no target of a project lists {strangers[0]}; "

@@ -1,6 +1,6 @@
 """Mutates rules, ops and config. Each must get a located diagnostic, or code that imports.
 
-    python -m tests.build.fuzz_sources rules|ops|config [COUNT [SEED]]
+python -m tests.project.fuzz_sources rules|ops|config [COUNT [SEED]]
 """
 
 import ast
@@ -15,15 +15,15 @@ from pathlib import Path
 
 import black
 
-from dslc.build.analysis import analyze_source, bundled
-from dslc.build.generate import generate
-from dslc.build.live import LiveTarget
-from dslc.build.project import Project
 from dslc.diagnostics import Source, errors_in
 from dslc.emit import modules
 from dslc.emit.layout import lay_out
 from dslc.errors import CompileError
 from dslc.model.analyze import analyze_ops
+from dslc.project.analysis import analyze_source, bundled
+from dslc.project.generate import generate
+from dslc.project.live import LiveTarget
+from dslc.project.project import Project
 from dslc.syntax.items import split_items
 from tests.ssa.fuzz_text import ODDITIES, assert_located
 
@@ -33,7 +33,19 @@ WORDS = [
     "-0.0", "1<<64", "0x1p-1074", '"s"', "(match", "(cond", "(result", "Select0", "MakeTuple",
     "v.Args[0]", "v.Type", "@v.Block", "Value", "Type", "Op", "Sym", "bigint", "int128", "(int8, mem)",
 ]  # fmt: skip
-SPARE = [*"+-*/%&|^<", "0", "1", "63", "255", "v", "b", "_", "int8", "uint64", "float32"]
+SPARE = [
+    *"+-*/%&|^<",
+    "0",
+    "1",
+    "63",
+    "255",
+    "v",
+    "b",
+    "_",
+    "int8",
+    "uint64",
+    "float32",
+]
 TOKEN = re.compile(r"\w+|\s+|=>|&&|.")
 OPS = """\
 type Thing
@@ -95,7 +107,9 @@ def mutate(text, rng):
             case 0:
                 pieces[at] = ""
             case 1:
-                pieces[at] += " ".join(["", *pieces[other : other + rng.randrange(1, 9)]])
+                pieces[at] += " ".join(
+                    ["", *pieces[other : other + rng.randrange(1, 9)]]
+                )
             case 2:
                 pieces[at], pieces[other] = pieces[other], pieces[at]
             case 3 | 4:
@@ -118,7 +132,9 @@ def rule_samples():
         for path in (path for paths in config.passes.values() for path in paths):
             items = split_items(Source.of("", path.read_text("utf-8")))
             own = "".join(f"{item.text}\n" for item in items if item.is_declaration)
-            samples += [(config.name, own, i.text) for i in items if not i.is_declaration]
+            samples += [
+                (config.name, own, i.text) for i in items if not i.is_declaration
+            ]
     return samples
 
 
@@ -132,7 +148,9 @@ def check_layout(text, rng):
 
 def try_rules(rng, seen):
     name, own, rule = rng.choice(rule_samples())
-    if rng.random() < 0.3 and (found := re.fullmatch(r"(?s)\(match(.*)\)\s*\(result(.*)\)", rule)):
+    if rng.random() < 0.3 and (
+        found := re.fullmatch(r"(?s)\(match(.*)\)\s*\(result(.*)\)", rule)
+    ):
         rule = re.sub(r"\)\s*\(cond\s", " && ", f"{found[1]} => {found[2]}")
     seen.append(own + mutate(rule, rng))
     target = live(name)
@@ -156,7 +174,9 @@ def try_ops(rng, seen):
         assert_located(found, seen[-1])
         return "rejected"
     assert LiveTarget(model).definition.evaluators is not None
-    check_layout(rng.choice([modules.ops_module, modules.meanings_module])(model, {}), rng)
+    check_layout(
+        rng.choice([modules.ops_module, modules.meanings_module])(model, {}), rng
+    )
     return "accepted"
 
 

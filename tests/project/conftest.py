@@ -26,7 +26,11 @@ def project(tmp_path, monkeypatch):
     root = tmp_path / "a project"
     (root / "rules").mkdir(parents=True)
     (root / "pyproject.toml").write_text("[tool.dslc]\n")
-    for name, text in {"toy.ops": OPS, "toy.rules": RULES, "targets.toml": TARGETS}.items():
+    for name, text in {
+        "toy.ops": OPS,
+        "toy.rules": RULES,
+        "targets.toml": TARGETS,
+    }.items():
         (root / "rules" / name).write_text(text)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.chdir(root)

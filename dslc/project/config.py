@@ -17,7 +17,9 @@ MAX_BYTES = 1 << 20
 class Table:
     """One table of a TOML file."""
 
-    def __init__(self, source: Source, data: dict[str, Any], path: tuple[str, ...]) -> None:
+    def __init__(
+        self, source: Source, data: dict[str, Any], path: tuple[str, ...]
+    ) -> None:
         self.source, self.data, self.path = source, data, path
 
     @classmethod
@@ -32,20 +34,28 @@ class Table:
                 above = source.text.split("\n")[: int(found[1]) - 1]
                 offset = sum(len(line) + 1 for line in above) + int(found[2]) - 1
             place = source.locate(offset, offset)
-            found_at = Diagnostic("config", f"not valid TOML: {message}", place, "mend this")
+            found_at = Diagnostic(
+                "config", f"not valid TOML: {message}", place, "mend this"
+            )
             raise CompileError([found_at]) from None
 
-    def mistake(self, key: str, message: str, hint: str, value: str = "") -> CompileError:
+    def mistake(
+        self, key: str, message: str, hint: str, value: str = ""
+    ) -> CompileError:
         """Point at `key`, or at the `value` within it. tomllib keeps no positions."""
         start = end = 0
         for word in filter(None, (*self.path, key, value)):
-            whole = re.compile(rf"(?m)^[^#\n]*?(?<![\w/-])({re.escape(word)})(?![\w/-])")
+            whole = re.compile(
+                rf"(?m)^[^#\n]*?(?<![\w/-])({re.escape(word)})(?![\w/-])"
+            )
             line = self.source.text.rfind("\n", 0, start) + 1
             if found := whole.search(self.source.text, line):
                 start, end = found.span(1)
         where = ".".join(filter(None, (*self.path, key)))
         place = self.source.locate(start, end)
-        return CompileError([Diagnostic("config", f"`{where}`: " * bool(where) + message, place, hint)])
+        return CompileError(
+            [Diagnostic("config", f"`{where}`: " * bool(where) + message, place, hint)]
+        )
 
     def only(self, known: Collection[str]) -> None:
         for key in self.data:

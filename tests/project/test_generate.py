@@ -7,11 +7,13 @@ import sys
 import black
 import pytest
 
-from dslc.build.generate import generate
-from dslc.build.project import Project
+from dslc.project.generate import generate
+from dslc.project.project import Project
 from tests.support import ROOT, dslc
 
-GENERATED = sorted(p.relative_to(ROOT).as_posix() for p in (ROOT / "generated").rglob("*.py"))
+GENERATED = sorted(
+    p.relative_to(ROOT).as_posix() for p in (ROOT / "generated").rglob("*.py")
+)
 
 
 def append(path, text):
@@ -53,7 +55,10 @@ def test_generated_code_rewrites(project):
         target.optimize(f)
         print("Times" in str(f), target.run(f, [7]), {"lark", "jinja2", "black", "z3"} & set(sys.modules))
     """
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False [7] set()\n"
+    assert (
+        subprocess.check_output([sys.executable, "-c", program], text=True)
+        == "False [7] set()\n"
+    )
 
 
 def test_edits_make_quiet_diffs_in_the_bundled_rules(tmp_path, monkeypatch):
@@ -67,7 +72,10 @@ def test_edits_make_quiet_diffs_in_the_bundled_rules(tmp_path, monkeypatch):
     for each in (path, target.ops[0]):
         each.write_text(f"// A remark, 注释.\n\n{each.read_text('utf-8')}", "utf-8")
     assert generate(project)[0] == before
-    path.write_text(f"(SUB (RBIT x) (REV x)) && x.Uses > 99 => (RBITW x)\n{path.read_text('utf-8')}", "utf-8")
+    path.write_text(
+        f"(SUB (RBIT x) (REV x)) && x.Uses > 99 => (RBITW x)\n{path.read_text('utf-8')}",
+        "utf-8",
+    )
     after, _ = generate(project)
     (changed,) = (path for path in after if after[path] != before[path])
     old, new = sections(before[changed]), sections(after[changed])
@@ -170,4 +178,8 @@ def test_an_emptied_config_removes_nothing(project, snapshot):
     before = snapshot()
     (project / "rules/targets.toml").write_text("")
     done = dslc("gen")
-    assert (done.returncode, "there is no target" in done.stderr, snapshot()) == (1, True, before)
+    assert (done.returncode, "there is no target" in done.stderr, snapshot()) == (
+        1,
+        True,
+        before,
+    )
