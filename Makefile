@@ -18,7 +18,7 @@ verify: $(ENV)  ## Prove every rule
 
 lint: $(ENV)  ## Run the linters and the type checker, and look for stale files
 	$(BIN)/ruff check .
-	$(BIN)/black --check --quiet --extend-exclude '/generated/' .
+	$(BIN)/black --check --quiet .
 	$(BIN)/mypy
 	$(BIN)/dslc fmt --check
 	$(BIN)/dslc gen --check

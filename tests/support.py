@@ -26,6 +26,14 @@ def need(present, reason):
     pytest.skip(reason, allow_module_level=True)
 
 
+def tracked(*patterns):
+    """The files that git tracks, as paths from the top of the checkout."""
+    need((ROOT / ".git").exists(), "needs a git checkout")
+    command = ["git", "ls-files", "-z", *patterns]
+    names = subprocess.check_output(command, cwd=ROOT, encoding="utf-8").split("\0")
+    return [name for name in names if (ROOT / name).is_file()]
+
+
 def shared(name):
     path = ROOT.parent / "shared" / name
     need(path.exists(), f"needs ../shared/{name}")

@@ -26,7 +26,7 @@ def command(target: str | None) -> None:
       dslc lsp --target ARM64
     """
     if find_spec("pygls") is None:
-        raise DslcError("the language server needs pygls: pip install 'dslc[lsp]'")
+        raise DslcError("the language server needs pygls: `pip install pygls`")
 
     from dslc.tools.server import Server
 

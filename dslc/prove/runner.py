@@ -19,7 +19,7 @@ from dslc.prove.verdicts import VERDICTS, Outcome, Record, Subject
 # Limits on z3's work end a job long before this, but a few of its steps go uncounted.
 SECONDS_A_JOB = 300
 _SECONDS_BETWEEN_SAVES = 2
-_NO_SOLVER = "proofs need z3; install it with `pip install 'dslc[verify]'`"
+_NO_SOLVER = "proofs need z3; install it with `pip install z3-solver`"
 
 Progress = Callable[[Iterable[tuple[Job, str]], int], Iterable[tuple[Job, str]]]
 

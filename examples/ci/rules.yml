@@ -1,4 +1,5 @@
-# Copy this to .github/workflows/, and pin dslc[verify] in requirements.txt.
+# Copy this to .github/workflows/. dslc is not on PyPI, so pin it in requirements.txt by
+# its repository: dslc[verify] @ git+URL@COMMIT
 name: Rules
 
 on: [push, pull_request]

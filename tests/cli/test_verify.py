@@ -75,7 +75,7 @@ sys.meta_path.insert(0, Refuse())
     without = {"PYTHONPATH": str(tmp_path)}
     done = verify(RULES, **without)
     assert done.returncode == 2
-    assert "pip install 'dslc[verify]'" in done.stderr
+    assert "pip install z3-solver" in done.stderr
     first = verify(RULES)
     assert verify(RULES, **without).stdout == first.stdout
     assert verify(RULES, "--no-cache", **without).returncode == 2
