@@ -60,11 +60,12 @@ def test_the_compiler_names_no_op_of_a_target():
     names = {"ARM64", "PPC64"}
     for target in (bundled(name, passes=False) for name in sorted(names)):
         names |= {op.name for each in target.lineage() for op in each.own_ops()}
-    distinctive = {name for name in names if re.search(r"\d|[A-Z]{2}[a-z]", name)}
+    # A width may be put behind a family's name, as in f"Const{bits}".
+    names |= {re.sub(r"(?<=[a-z])\d+$", "", name) for name in names}
     found = [
         f"{path.name}: {node.value}"
         for path in (ROOT / "dslc").rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text("utf-8")))
-        if isinstance(node, ast.Constant) and node.value in distinctive
+        if isinstance(node, ast.Constant) and node.value in names
     ]
     assert found == []

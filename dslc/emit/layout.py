@@ -17,7 +17,7 @@ _STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*\'"""
 _NUMBER = r"\b\d[\w.]*(?:(?<=e)-\d+)?"
 _NAME = rf"\b(?!(?:{'|'.join(keyword.kwlist)})\b)\w+"
 _WORD = re.compile(f"({_STRING}|{_NUMBER}|{_NAME})")
-_PLACEHOLDER = re.compile(r'"Z*"|Z+')
+_PLACEHOLDER = re.compile(r'"Q*"|Q+')
 _SEPARATOR = "# --\n"
 
 
@@ -52,9 +52,9 @@ def _shape(parts: list[str]) -> str:
     masked = list(parts)
     masked[1::2] = [
         (
-            f'"{"Z" * min(len(word) - 2, LINE_LENGTH)}"'
+            f'"{"Q" * min(len(word) - 2, LINE_LENGTH)}"'
             if word[0] in "\"'"
-            else "Z" * len(word)
+            else "Q" * len(word)
         )
         for word in parts[1::2]
     ]
