@@ -843,11 +843,6 @@ def eval_Equal(auxint, aux, f):
     return int(f.equal)
 
 
-@MEANINGS.of(NotEqual)
-def eval_NotEqual(auxint, aux, f):
-    return int(not f.equal)
-
-
 @MEANINGS.of(LessThan)
 def eval_LessThan(auxint, aux, f):
     return int(f.less)
@@ -866,6 +861,11 @@ def eval_GreaterThan(auxint, aux, f):
 @MEANINGS.of(FGreaterThan)
 def eval_FGreaterThan(auxint, aux, f):
     return int(f.greater)
+
+
+@MEANINGS.of(NotEqual)
+def eval_NotEqual(auxint, aux, f):
+    return int(not f.equal)
 
 
 @MEANINGS.of(LessEqual)

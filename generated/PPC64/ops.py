@@ -302,13 +302,13 @@ SETBC = Op(
     "SETBC",
     Signature((kind_CR,), kind_reg),
     auxint=payloads.INT32,
-    valid=lambda auxint, aux, config: 0 <= auxint and auxint < 3,
+    valid=lambda auxint, aux, config: config.power >= 10 and 0 <= auxint and auxint < 3,
 )
 SETBCR = Op(
     "SETBCR",
     Signature((kind_CR,), kind_reg),
     auxint=payloads.INT32,
-    valid=lambda auxint, aux, config: 0 <= auxint and auxint < 3,
+    valid=lambda auxint, aux, config: config.power >= 10 and 0 <= auxint and auxint < 3,
 )
 SETB = Op(
     "SETB",
@@ -316,11 +316,11 @@ SETB = Op(
     valid=lambda auxint, aux, config: config.power >= 9,
 )
 Equal = Op("Equal", Signature((kind_CR,), kind_reg))
-NotEqual = Op("NotEqual", Signature((kind_CR,), kind_reg))
 LessThan = Op("LessThan", Signature((kind_CR,), kind_reg))
 FLessThan = Op("FLessThan", Signature((kind_CR,), kind_reg))
 GreaterThan = Op("GreaterThan", Signature((kind_CR,), kind_reg))
 FGreaterThan = Op("FGreaterThan", Signature((kind_CR,), kind_reg))
+NotEqual = Op("NotEqual", Signature((kind_CR,), kind_reg))
 LessEqual = Op("LessEqual", Signature((kind_CR,), kind_reg))
 GreaterEqual = Op("GreaterEqual", Signature((kind_CR,), kind_reg))
 FLessEqual = Op("FLessEqual", Signature((kind_CR,), kind_reg))

@@ -88,8 +88,8 @@ def flag_states(machine, of, live):
     return list(states)
 
 
-class Trial:
-    """One op's assembly, run under qemu on boundary and random inputs."""
+class Assembly:
+    """One op's instructions, with each of many payloads."""
 
     def __init__(self, machine, live, op):
         self.machine, self.live, self.op = machine, live, op
@@ -102,24 +102,11 @@ class Trial:
             slot for slot in operands
             if isinstance(slot.type, types.IntType | types.FloatType) and slot.name != CARRY
         ]  # fmt: skip
-        self.memory_name = next((s.name for s in operands if s.type is types.MEM), None)
-        self.memory = bytearray(WINDOW + WINDOW_SIZE if self.memory_name else 0)
-        self.address = first_address(self.instance.meaning)
-
-        choices, invariants = payloads.draw(self.rng, op, live)
-        assert choices, f"no payload that was drawn meets {op}'s requires and encodes"
-        self.snippets = [self.assemble(choice) for choice in choices]
-        self.inputs, states = [], []
-        for number in range(50 * CASES):
-            index = number % len(choices)
-            bindings, state = self.draw(index, choices[index])
-            if all(live.evaluate(invariant, bindings) for invariant in invariants):
-                self.inputs.append(bindings)
-                states.append(state)
-                if len(states) == CASES:
-                    break
-        assert len(states) == CASES, f"too few inputs meet {op}'s requires"
-        self.outputs = emulator.execute(machine, self.snippets, states)
+        self.choices, self.invariants = payloads.draw(self.rng, op, live)
+        assert (
+            self.choices
+        ), f"no payload that was drawn meets {op}'s requires and encodes"
+        self.snippets = [self.assemble(choice) for choice in self.choices]
 
     def assemble(self, payload):
         registers = {"out": (0, float_bits(self.parts[0])), **SCRATCH}
@@ -138,6 +125,29 @@ class Trial:
             return str(arith.decode(value, bits) if bits else value)
 
         return re.sub(r"\{([^{}]*)\}", fill, self.op.asm)
+
+
+class Trial(Assembly):
+    """One op's assembly, run under qemu on boundary and random inputs."""
+
+    def __init__(self, machine, live, op):
+        super().__init__(machine, live, op)
+        operands, choices = self.instance.operands, self.choices
+        self.memory_name = next((s.name for s in operands if s.type is types.MEM), None)
+        self.memory = bytearray(WINDOW + WINDOW_SIZE if self.memory_name else 0)
+        self.address = first_address(self.instance.meaning)
+
+        self.inputs, states = [], []
+        for number in range(50 * CASES):
+            index = number % len(choices)
+            bindings, state = self.draw(index, choices[index])
+            if all(live.evaluate(invariant, bindings) for invariant in self.invariants):
+                self.inputs.append(bindings)
+                states.append(state)
+                if len(states) == CASES:
+                    break
+        assert len(states) == CASES, f"too few inputs meet {op}'s requires"
+        self.outputs = emulator.execute(machine, self.snippets, states)
 
     def draw(self, snippet, payload):
         """Return the meaning's variables, and the same inputs as a machine state."""

@@ -1,13 +1,15 @@
 """Every machine op means what its instructions do under qemu."""
 
+import os
 import re
+import subprocess
 from dataclasses import replace
 
 import pytest
 
 from dslc.model import expressions as ex
 from tests.evaluator import evaluator
-from tests.qemu.comparison import Trial
+from tests.qemu.comparison import Assembly, Trial
 from tests.qemu.emulator import missing_tools
 from tests.qemu.machines import MACHINES
 from tests.support import ROOT, need
@@ -42,6 +44,23 @@ def test_meaning_agrees_with_qemu(name, op):
     if wrong:
         shown = "\n".join(map(str, wrong[:SHOWN]))
         pytest.fail(f"{op} differs on {len(wrong)} inputs:\n{shown}", pytrace=False)
+
+
+@pytest.mark.parametrize("power", [8, 9])
+def test_what_a_power_version_allows_assembles_for_it(power):
+    machine, older = MACHINES["PPC64"], evaluator("PPC64", power=power)
+    need(not (missing := missing_tools(machine)), f"needs {', '.join(missing)}")
+    lines = []
+    for op in declared("PPC64"):
+        of_options = (t for t in op.instances[0].requires if not ex.variables(t))
+        if op.asm and all(older.evaluate(test, {}) for test in of_options):
+            snippets = Assembly(machine, older, op).snippets
+            lines += (f"{snippet} # {op}" for snippet in snippets[:SHOWN])
+    command = [f"{machine.triple}-as", f"-mpower{power}", "-o", os.devnull]
+    text = "\n".join([*lines, "taken:", ""])
+    done = subprocess.run(command, input=text, capture_output=True, text=True)
+    assert len(lines) > 200
+    assert done.returncode == 0, done.stderr
 
 
 # Each op is given the meaning of a near neighbour, which reads the same operands.

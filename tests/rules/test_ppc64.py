@@ -160,7 +160,7 @@ def test_atomic_logic(name):
     ],
 )
 def test_machine_ops_in_the_input_absorb_a_turned_compare(consumer, results):
-    target = dslc.load_target("PPC64")
+    target = dslc.load_target("PPC64", power=10 if "SETBC" in consumer else 9)
     function = target.parse(f"""f func(int64) (int64)
       b1:
         v1 = Arg <int64> [0]
