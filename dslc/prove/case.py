@@ -7,7 +7,7 @@ than one, and `explore` runs it again for every other answer.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import z3
@@ -54,7 +54,13 @@ class Case:
     asked: int = 0
     fuses: bool = True  # if not, `fma` rounds its product
 
+    inlines: bool = (
+        False  # if so, a `func` is read by its body, and not by its contract
+    )
+
     assumptions: list[Formula] = field(default_factory=list)
+    # Those of them that hold only where the code runs. Rules fire in dead code too.
+    at_run_time: list[Formula] = field(default_factory=list)
     # Beyond these the encoding is not exact. A proof must show them; each has a reason.
     limits: list[tuple[Formula, str]] = field(default_factory=list)
     # A model that breaks one of these may match no real function.
@@ -105,6 +111,17 @@ class Case:
             raise Infeasible
         if formula is not TRUE:
             self.assumptions.append(formula)
+
+    def assume_at_run_time(self, formula: Formula) -> None:
+        if formula is not TRUE:
+            self.assumptions.append(formula)
+            self.at_run_time.append(formula)
+
+    def at_compile_time(self) -> Case:
+        """This case, assuming only what holds even of code that never runs."""
+        running = set(map(id, self.at_run_time))
+        static = [each for each in self.assumptions if id(each) not in running]
+        return replace(self, assumptions=static, at_run_time=[])
 
     def bits(self, width: int, name: str = "") -> Bits:
         self.inputs.append(z3.BitVec(f"{name}!{len(self.inputs)}", width))

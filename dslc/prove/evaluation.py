@@ -273,7 +273,7 @@ class _Evaluator:
         )
         if helper.depth is not None and not self.shares_registers(helper):
             case.missing.add(f"the property `{helper.name}` on a target with registers")
-        elif helper.depth is None and helper.ensures:
+        elif helper.extern and helper.ensures:
             case.trusted.add(f"what `{helper.name}` ensures")
         elif helper.extern:
             case.missing.add(helper.name)

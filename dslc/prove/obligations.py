@@ -16,7 +16,7 @@ from dslc.model.types import ExprType
 from dslc.prove import encoding, narrowing, values
 from dslc.prove.case import Case
 from dslc.prove.encoding import Match
-from dslc.prove.evaluation import Bindings, evaluate, holds, well_formed
+from dslc.prove.evaluation import Bindings, any_value, evaluate, holds, well_formed
 from dslc.prove.nodes import Node
 from dslc.prove.operations import BRANCH, IllTyped, read, unknown_value
 from dslc.prove.slots import slots_of
@@ -221,25 +221,32 @@ def of_fact(case: Case, helper: Helper, fact: Rule) -> Claim:
     claim = _start(found)
     case.assume(negate(found.root.panics))
     assert not isinstance(fact.result, Build)
-    _keep_promise(claim, helper, found.root, fact.result, found.bindings)
+    env = {helper.params[0].name: found.root}
+    _keep_promise(claim, helper, env, fact.result, found.bindings)
     return claim
 
 
-def of_default(case: Case, helper: Helper) -> Claim:
-    """The claim that a property's default holds of any value."""
-    (param,) = helper.params
-    node = unknown_value(case, param.name, case.choose(slots_of(case.target).all))
-    claim = Claim(case, TRUE, [Shown(param.name, param.type, node)])
+def of_contract(case: Case, helper: Helper) -> Claim:
+    """The claim that a func's body, or a property's default, keeps its `ensures`."""
+    env = {param.name: _any_argument(case, param) for param in helper.params}
+    variables = [Shown(p.name, p.type, env[p.name]) for p in helper.params]
+    claim = Claim(case, TRUE, variables)
     assert helper.body
-    _keep_promise(claim, helper, node, helper.body, {param.name: node})
+    _keep_promise(claim, helper, env, helper.body, env)
     return claim
+
+
+def _any_argument(case: Case, param: Var) -> Term:
+    if param.type is types.VALUE:
+        return unknown_value(case, param.name, case.choose(slots_of(case.target).all))
+    return any_value(case, param.type, param.name)
 
 
 def _keep_promise(
-    claim: Claim, helper: Helper, subject: Node, body: Expr, bindings: Bindings
+    claim: Claim, helper: Helper, env: Bindings, body: Expr, bindings: Bindings
 ) -> None:
+    """`env` has the helper's arguments, and `bindings` the variables of `body`."""
     case, result = claim.case, helper.result
-    env = {helper.params[0].name: subject}
     case.assume(holds(case, helper.requires, env))
     found = evaluate(case, body, bindings, claim.applies)
     for panic in found.panics:
@@ -248,6 +255,6 @@ def _keep_promise(
     claim.forbid(
         negate(all_of([kept, well_formed(case, result.type, found.value)])),
         f"it breaks what `{helper.name}` ensures",
-        Shown("match", types.VALUE, subject),
+        *(Shown("match", p.type, env[p.name]) for p in helper.params if helper.depth),
         Shown(result.name, result.type, found.value),
     )

@@ -56,7 +56,12 @@ def prove_fact(
 
 
 def prove_default(policy: Policy, target: TargetModel, helper: Helper) -> Outcome:
-    return _prove(target, policy, lambda case: obligations.of_default(case, helper))
+    return _prove(target, policy, lambda case: obligations.of_contract(case, helper))
+
+
+def prove_contract(policy: Policy, target: TargetModel, helper: Helper) -> Outcome:
+    """Prove that the body of a `func` keeps its `ensures`."""
+    return _prove(target, policy, lambda case: obligations.of_contract(case, helper))
 
 
 def _prove(
