@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from dslc import limits
 from dslc.errors import CompileError, DslcError
 
 COMMANDS = {
@@ -55,6 +56,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if os.environ.get("NO_COLOR"):
             ctx.color = False
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.PYTHON_FRAMES))
         try:
             return super().invoke(ctx)
         except CompileError as error:
@@ -85,6 +87,8 @@ def cli() -> None:
 def main() -> None:
     if sys.platform != "win32":
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # a closed pipe ends us quietly
+    if os.path.expanduser("~") == "~":  # noqa: PTH111 - as in a container
+        os.environ["HOME"] = os.devnull  # black and the caches insist on having one
     # The compiler makes millions of objects and next to no garbage.
     gc.set_threshold(1_000_000)
     cli(prog_name="dslc")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
@@ -17,11 +19,11 @@ TEMPORARY = ".dslc-tmp"
 @cache
 def writing() -> AbstractContextManager[object]:
     """The lock that a user's runs of dslc take turns at. It is held only while they write."""
-    from getpass import getuser
-
     from filelock import FileLock
 
-    return FileLock(Path(tempfile.gettempdir(), f"dslc-{getuser()}.lock"))
+    # In a container a user may have no name. On Windows each has a folder of their own.
+    user = "" if sys.platform == "win32" else os.getuid()
+    return FileLock(Path(tempfile.gettempdir(), f"dslc-{user}.lock"))
 
 
 def replace_files(texts: Mapping[Path, str | bytes]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import pickle
 from contextlib import suppress
 from functools import cache
@@ -45,12 +46,19 @@ def _compiler() -> bytes:
     return digest([(path, stat.st_size, stat.st_mtime_ns) for path, stat in stats])
 
 
+def _folder() -> Path:
+    try:
+        return user_cache_path("dslc")
+    except RuntimeError:  # a user with no home, as in a container
+        return Path(os.devnull)  # nothing can be kept below it
+
+
 class Store:
     """One dict on disk. If it is damaged, or another dslc wrote it, it reads as empty."""
 
     def __init__(self, purpose: str, subject: Path) -> None:
         name = digest(subject.absolute()).hex()[:32]
-        self._path = user_cache_path("dslc") / purpose / name
+        self._path = _folder() / purpose / name
 
     def load(self) -> dict[Any, Any]:
         with suppress(OSError):

@@ -6,11 +6,12 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any
 
-from dslc.errors import DslcError, InvariantError, Panic
+from dslc.errors import DslcError, Panic
 from dslc.ssa import kinds, ops, types
 from dslc.ssa.arith import narrow_float32, widen_float32
 from dslc.ssa.definition import Definition
 from dslc.ssa.errors import StepLimit
+from dslc.ssa.failures import explained
 from dslc.ssa.floattext import pattern_of
 from dslc.ssa.ir import Block, Function, Value
 from dslc.ssa.kinds import Kind
@@ -107,9 +108,9 @@ class Interpreter:
                 source, block = block, block.succs[taken]
                 if block.values and block.values[0].op is Phi:
                     _read_phis(block, source.edge(taken), held)
-        except (Panic, InvariantError) as error:
+        except Exception as error:
             place = f"{node}: " * isinstance(node, Block) + format_node(node)
-            raise type(error)(f"{error} (at {place})") from None
+            raise explained(error, place) from error
         raise StepLimit(f"{func.name} has not returned after {limit:,} steps")
 
     def evaluator(self, node: Value | Block) -> Evaluator:

@@ -41,7 +41,20 @@ class blame:  # named as it reads: `with blame(rule):`
 def extern(path: str) -> Any:
     """Import "module:function" at its first call, so the module may import the target."""
     module, _, function = path.partition(":")
-    return getattr(import_module(module), function)
+    try:
+        found = getattr(import_module(module), function)
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise DslcError(f"cannot load the extern `{path}`: {cause}") from error
+
+    def call(*args: Any) -> Any:
+        try:
+            return found(*args)
+        except Exception as error:
+            error.add_note(f"in the extern `{path}`")
+            raise
+
+    return call
 
 
 def find_home(

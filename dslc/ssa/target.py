@@ -144,8 +144,9 @@ class Target:
         memory = bytearray() if memory is None else memory
         try:
             return self._interpreter.run(func, arguments, memory, steps)
-        except _MALFORMED:
-            self.check(func)
+        except Exception as error:
+            if isinstance(error.__cause__ or error, _MALFORMED):
+                self.check(func)
             raise
 
     def expect_own_ops(self, func: Function) -> None:

@@ -14,6 +14,7 @@ from dslc.errors import InvariantError, Panic
 from dslc.ssa import ops
 from dslc.ssa.definition import Definition
 from dslc.ssa.errors import Fault
+from dslc.ssa.failures import explained
 from dslc.ssa.ir import Block, Function, Value
 from dslc.ssa.kinds import Kind
 from dslc.ssa.memory import holds_memory
@@ -81,8 +82,10 @@ class TypeChecker:
         try:
             if op.valid is None or op.valid(node.auxint, node.aux, self.config):
                 return None
-        except (Panic, InvariantError):
-            pass
+        except Exception as error:
+            failure = explained(error, format_node(node))
+            if not isinstance(failure, Panic | InvariantError):
+                raise failure from error
         return "requires", f"`{format_node(node)}` breaks what {op} requires"
 
     def check_arity(self, node: Node) -> _Problem:
