@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -13,6 +14,19 @@ if TYPE_CHECKING:
 Severity = Literal["error", "warning"]
 _EXCERPT_WIDTH = 160
 
+# Editors may break a line at these too, so what follows one must not hide in a comment.
+_RARE_ENDS = "\v\f\x85\u2028\u2029"
+# A string keeps them. So does a form feed that starts a line, where it marks a page.
+_RARE_END_OR_SKIPPED = re.compile(
+    rf"""(?m)//[^\n{_RARE_ENDS}]*|"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'|^\f"""
+    rf"|([{_RARE_ENDS}])"
+)
+
+
+def with_newlines(text: str) -> str:
+    """Turn the line ends of Windows and of old Macs into "\\n"."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
 
 class Source(NamedTuple):
     """A file's text, with no BOM and with "\\n" for every line end."""
@@ -22,7 +36,10 @@ class Source(NamedTuple):
 
     @classmethod
     def of(cls, name: str, text: str) -> Source:
-        text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        text = with_newlines(text.removeprefix("\ufeff"))
+        # TOML has its own rule for where a line ends, and other tools read it too.
+        if any(end in text for end in _RARE_ENDS) and not name.endswith(".toml"):
+            text = _RARE_END_OR_SKIPPED.sub(lambda m: "\n" if m[1] else m[0], text)
         return cls(name, text)
 
     @classmethod

@@ -13,7 +13,7 @@ from dslc.model.scope import Scope
 from dslc.model.targets import TargetModel
 from dslc.project.analysis import in_order
 from dslc.project.cache import preparse
-from dslc.project.project import Project, TargetConfig, find_target
+from dslc.project.project import TARGETS_FILE, Project, TargetConfig, find_target
 from dslc.syntax.files import expansions, read_source
 from dslc.syntax.items import Item
 from dslc.tools.incremental import OpsChecker, PassChecker, items_of
@@ -38,15 +38,34 @@ class Editor:
             PassChecker
         )
         self._read: set[Path] = set()
+        self._stamps: dict[Path, object] = {}  # of all that a check has depended on
 
     def source(self, path: Path) -> Source:
         if path in self.buffers:
             return Source.of(str(path), self.buffers[path])
+        self._watch(path)
         source = read_source(path)
         if path not in self._read:
             self._read.add(path)
             preparse(path, source)
         return source
+
+    def text(self, path: Path) -> str:
+        """The file as an editor has it, or would on opening it."""
+        if path in self.buffers:
+            return self.buffers[path]
+        return path.read_text("utf-8-sig")
+
+    def disk_has_changed(self) -> bool:
+        """Whether a file that a check has read was edited since this was last asked."""
+        before, self._stamps = self._stamps, {p: _stamp(p) for p in self._stamps}
+        return any(
+            before[path] != stamp and path not in self.buffers
+            for path, stamp in self._stamps.items()
+        )
+
+    def _watch(self, *paths: Path) -> None:
+        self._stamps |= {p: _stamp(p) for p in paths if p not in self._stamps}
 
     def current(self, item: Item) -> Item:
         """A scope outlives edits that only move its items. Find where one is now."""
@@ -58,12 +77,18 @@ class Editor:
         try:
             checked = self._check(path, source)
         except DslcError as error:
+            if isinstance(error, CompileError):
+                # The mend may be an edit, or a new file beside the one at fault.
+                faulty = Path(error.diagnostics[0].location.file).absolute()
+                self._watch(faulty, faulty.parent, path.parent)
             checked = _syntax_only(source, error)
         own = (d for d in checked.diagnostics if d.location.file == source.name)
         return checked._replace(diagnostics=in_order(own))
 
     def _check(self, path: Path, source: Source) -> Checked:
         project = Project.search(path.parent)
+        if project:
+            self._watch(project.root / "pyproject.toml", project.rules / TARGETS_FILE)
         own = list(project.targets.values()) if project else []
         for config in own:
             if _lists(config.ops, path):
@@ -117,6 +142,14 @@ class Editor:
 
     def _sources(self, paths: Iterable[Path]) -> list[Source]:
         return [self.source(path.resolve()) for path in paths]
+
+
+def _stamp(path: Path) -> object:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_mtime_ns, found.st_size, found.st_ino
 
 
 def _lists(paths: Iterable[Path], path: Path) -> bool:

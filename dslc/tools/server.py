@@ -6,9 +6,8 @@ import asyncio
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from importlib.metadata import version
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +16,20 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from dslc.diagnostics import Diagnostic, Location, Source
-from dslc.errors import CompileError, DslcError
+from dslc.errors import DslcError
 from dslc.model.scope import Scope
 from dslc.syntax.formatter import format_source
 from dslc.tools import proving, symbols
 from dslc.tools.editor import Checked, Editor
 from dslc.tools.incremental import items_of
+from dslc.tools.positions import Positions
 
 # In seconds. Keystrokes that queued up are checked as one, and other files after a pause.
 _BURST, _PAUSE = 0.005, 0.5
+# The server looks at the disk itself, since many editors do not report changes there.
+_BETWEEN_LOOKS = 1.0
 _MAX_HOVERED = 8
+_positions_in = lru_cache(maxsize=16)(Positions)
 _Severity = lsp.DiagnosticSeverity
 _SEVERITIES = {
     "error": _Severity.Error,
@@ -65,6 +68,7 @@ class Server(LanguageServer):
         self._one_prover = asyncio.Lock()
         triggers = lsp.CompletionOptions(trigger_characters=["(", "."])
         for method, handler, options in (
+            (lsp.INITIALIZED, self._look_at_disk, None),
             (lsp.TEXT_DOCUMENT_DID_OPEN, self._open, None),
             (lsp.TEXT_DOCUMENT_DID_CHANGE, self._change, None),
             (lsp.TEXT_DOCUMENT_DID_SAVE, self._save, None),
@@ -81,17 +85,21 @@ class Server(LanguageServer):
 
     def _open(self, params: lsp.DidOpenTextDocumentParams) -> None:
         opened = params.text_document
-        name = to_fs_path(opened.uri) or re.sub(r"\W", "_", opened.uri)
-        items = items_of(Source.of(name, opened.text))
+        path = _path_of(opened.uri)
+        items = items_of(Source.of(str(path), opened.text))
         texts = frozenset(item.text for item in items)
-        self._documents[opened.uri] = _Document(
-            Path(name).resolve(), opened.version, texts
-        )
+        self._documents[opened.uri] = _Document(path, opened.version, texts)
         self._take(opened.uri)
 
     def _change(self, params: lsp.DidChangeTextDocumentParams) -> None:
-        self._documents[params.text_document.uri].version = params.text_document.version
-        self._take(params.text_document.uri)
+        if document := self._documents.get(params.text_document.uri):
+            document.version = params.text_document.version
+            self._take(params.text_document.uri)
+
+    def _look_at_disk(self, _: object = None) -> None:
+        asyncio.get_running_loop().call_later(_BETWEEN_LOOKS, self._look_at_disk)
+        if self.editor.disk_has_changed():
+            self._schedule("")
 
     def _take(self, uri: str) -> None:
         text = self.workspace.get_text_document(uri).source
@@ -100,7 +108,8 @@ class Server(LanguageServer):
 
     def _close(self, params: lsp.DidCloseTextDocumentParams) -> None:
         uri = params.text_document.uri
-        document = self._documents.pop(uri)
+        if not (document := self._documents.pop(uri, None)):
+            return
         self.editor.buffers.pop(document.path, None)
         if document.prover:
             document.prover.cancel()
@@ -150,7 +159,8 @@ class Server(LanguageServer):
 
     def _save(self, params: lsp.DidSaveTextDocumentParams) -> None:
         uri = params.text_document.uri
-        document = self._documents[uri]
+        if not (document := self._documents.get(uri)):
+            return
         document.saved = self.editor.check(document.path)
         if document.prover is None or document.prover.done():
             document.prover = asyncio.ensure_future(self._prove(uri, document))
@@ -175,23 +185,19 @@ class Server(LanguageServer):
     # Questions
 
     def _cursor(self, params: Any) -> tuple[Source, int, Scope]:
-        source, scope, _, _ = self.editor.check(
-            self._documents[params.text_document.uri].path
-        )
-        lines, at = source.text.split("\n"), params.position
-        row = min(at.line, len(lines) - 1)
-        widths = accumulate(
-            map(self.workspace.position_codec.client_num_units, lines[row])
-        )
-        column = sum(width <= at.character for width in widths)
-        return source, sum(map(len, lines[:row])) + row + column, scope
+        path = _path_of(params.text_document.uri)
+        try:
+            source, scope, _, _ = self.editor.check(path)
+        except DslcError:  # it is neither open nor readable
+            return Source(str(path), ""), 0, Scope("")
+        return source, self._positions(path).offset(params.position), scope
+
+    def _positions(self, path: Path) -> Positions:
+        units = self.workspace.position_codec.client_num_units
+        return _positions_in(self.editor.text(path), units)
 
     def _range(self, place: Location) -> lsp.Range:
-        units = self.workspace.position_codec.client_num_units
-        ends = place.column - 1, place.column - 1 + place.width
-        return lsp.Range(
-            *(lsp.Position(place.line - 1, units(place.text[:end])) for end in ends)
-        )
+        return self._positions(Path(place.file)).range(place)
 
     def _complete(self, params: lsp.CompletionParams) -> list[lsp.CompletionItem]:
         return [
@@ -231,9 +237,14 @@ class Server(LanguageServer):
         ]
 
     def _format(self, params: lsp.DocumentFormattingParams) -> list[lsp.TextEdit]:
-        source = self.editor.source(self._documents[params.text_document.uri].path)
-        with suppress(CompileError):  # the mistake is on show already
+        path = _path_of(params.text_document.uri)
+        with suppress(DslcError):  # the mistake is on show already
+            source = self.editor.source(path)
             if (text := format_source(source)) != source.text:
-                end = self._range(source.locate(len(source.text), len(source.text))).end
+                end = self._positions(path).position(len(source.text))
                 return [lsp.TextEdit(lsp.Range(lsp.Position(0, 0), end), text)]
         return []
+
+
+def _path_of(uri: str) -> Path:
+    return Path(to_fs_path(uri) or re.sub(r"\W", "_", uri)).resolve()

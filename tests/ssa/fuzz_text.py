@@ -123,7 +123,7 @@ def try_text(target, passes, text):
 
 
 def assert_located(diagnostics, text):
-    lines = Source.of("", text).text.split("\n")
+    lines = Source.of(diagnostics[0].location.file, text).text.split("\n")
     assert diagnostics
     for found in diagnostics:
         assert lines[found.location.line - 1] == found.location.text

@@ -240,3 +240,56 @@ def test_externs_are_never_imported(drive, toy):
 
     drive(script)
     assert not (toy.root / "helpers.py.ran").exists()
+
+
+def test_changes_on_disk_are_noticed(drive, toy):
+    async def script(editor):
+        async def codes_become(*codes):
+            await editor.wait(
+                name, lambda got: tuple(d.code for d in got.diagnostics) == codes
+            )
+
+        name = "rules/late.rules"
+        found = await editor.type(name, "(Not (Nto x)) => x\n")
+        assert summary(found) == [(0, "unknown-op")]
+        toy.write("rules/toy.ops", OPS + "op (Nto x:bool) bool = !x\n")
+        await codes_become()
+        toy.edit("rules/targets.toml", '"toy.ops"', '"new.ops"')
+        await codes_become("config")
+        toy.write("rules/new.ops", OPS)
+        await codes_become("unknown-op")
+
+    drive(script)
+
+
+def test_questions_about_a_file_that_is_not_open(drive):
+    async def script(editor):
+        client, at = editor.client, lsp.Position(0, 9)
+        closed, missing = (
+            lsp.TextDocumentIdentifier(editor.uri(f"rules/{name}.rules"))
+            for name in ("late", "missing")
+        )
+        await editor.type("rules/late.rules", "")
+        client.text_document_did_close(lsp.DidCloseTextDocumentParams(closed))
+        found = await client.text_document_hover_async(lsp.HoverParams(closed, at))
+        assert "op (Sub " in found.contents.value
+        assert not await client.text_document_hover_async(lsp.HoverParams(missing, at))
+        params = lsp.DefinitionParams(missing, at)
+        assert not await client.text_document_definition_async(params)
+        params = lsp.DocumentFormattingParams(missing, lsp.FormattingOptions(2, True))
+        assert not await client.text_document_formatting_async(params)
+
+    drive(script)
+
+
+def test_columns_count_what_the_editor_sent(drive):
+    async def script(editor):
+        name = "rules/late.rules"
+        for before in "\ufeff", "// é\u2028", "\ufeff// a\x85// b\f":
+            (found,) = await editor.type(name, f"{before}(Nto x) => x")
+            ends = (lsp.Position(0, len(before) + column) for column in (1, 4))
+            assert found.range == lsp.Range(*ends)
+            assert await editor.ask("hover", name, f"{before}(Not‸ (Not x)) => x")
+            assert not await editor.ask("hover", name, f"{before}‸(Not (Not x)) => x")
+
+    drive(script)
