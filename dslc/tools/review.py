@@ -57,6 +57,9 @@ def review(
         for section in compare(name, old.get(name, {}), new.get(name, {}))
     ]
     found = Review(sections, [], [], past)
+    if past.outside:
+        names = ", ".join(map(display_name, past.outside))
+        found.notes.append(f"Outside the repository, so not compared: {names}.")
     if errors := errors_in(then.diagnostics):
         found.notes.append(
             f"{revision} has {count(len(errors), 'error')}. The rules with one count as "

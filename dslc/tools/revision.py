@@ -4,72 +4,159 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from dslc.errors import CompileError, DslcError
-from dslc.project.project import Project
+from dslc.project.project import Project, display_name
+
+# A hook has these set for the folder that it starts in, and they are wrong in any other.
+_LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")
+_SYMLINK, _SUBMODULE = "120000", "160000"  # git's modes
 
 
 class Revision(NamedTuple):
     project: Project | None  # None if there was none yet
     copy: Path  # where its files are for now
     repository: Path
+    outside: list[Path]  # sources beyond the repository, which have no past
+
+
+class _Repository(NamedTuple):
+    top: Path
+    env: Mapping[str, str]  # what git needs to find it
+
+    @classmethod
+    def around(cls, folder: Path) -> _Repository:
+        env = {}
+        if "GIT_WORK_TREE" in os.environ and not _has_repository(folder):
+            located = _LOCATING & os.environ.keys()
+            env = {name: str(Path(os.environ[name]).absolute()) for name in located}
+        top = cls(folder, env).git("rev-parse", "--show-toplevel").removesuffix("\n")
+        return cls(Path(top).resolve(), env)
+
+    def git(self, *args: str, stdin: str = "", **env: str) -> str:
+        inherited = {k: v for k, v in os.environ.items() if k not in _LOCATING}
+        try:
+            done = subprocess.run(
+                ["git", *args],
+                cwd=self.top,
+                env={**inherited, **self.env, **env},
+                input=os.fsencode(stdin),
+                capture_output=True,
+            )
+        except FileNotFoundError:
+            raise DslcError("this needs git, which is not on PATH") from None
+        if done.returncode:
+            cause = os.fsdecode(done.stderr).strip().removeprefix("fatal: ")
+            raise DslcError(f"git: {cause}")
+        return os.fsdecode(done.stdout)
+
+    def tree(self, revision: str) -> str | None:
+        verify = "--verify", "--end-of-options", f"{revision}^{{tree}}"
+        try:
+            return self.git("rev-parse", *verify).strip()
+        except DslcError:
+            return None
+
+
+def _has_repository(folder: Path) -> bool:
+    return any((each / ".git").exists() for each in (folder, *folder.parents))
+
+
+class _Mirror:
+    """Old files below a folder, each at its whole path, so that `..` leads where it did."""
+
+    def __init__(self, folder: Path, top: Path, suffixes: Collection[str]) -> None:
+        self._files, self._index = folder / "files", str(folder / "index")
+        self._top, self._suffixes = top, suffixes
+        self.links: list[Path] = []
+        self.missing: list[Path] = []  # submodules whose old commit is not at hand
+
+    def place(self, path: Path) -> Path:
+        return self._files / path.relative_to(path.anchor)
+
+    def check_out(self, repository: _Repository, tree: str) -> None:
+        wanted, submodules = [], {}
+        for entry in repository.git("ls-tree", "-rz", tree).split("\0")[:-1]:
+            mode, _, commit, name = entry.replace("\t", " ", 1).split(" ", 3)
+            if mode == _SUBMODULE:
+                submodules[repository.top / name] = commit
+            elif mode == _SYMLINK or Path(name).suffix in self._suffixes:
+                wanted.append(f"{name}\0")
+                self.links += [repository.top / name] * (mode == _SYMLINK)
+        repository.git("read-tree", tree, GIT_INDEX_FILE=self._index)
+        prefix = f"--prefix={self.place(repository.top)}/"
+        checkout = "checkout-index", prefix, "-z", "--stdin"
+        repository.git(*checkout, stdin="".join(wanted), GIT_INDEX_FILE=self._index)
+        Path(self._index).unlink()
+        for folder, commit in submodules.items():
+            submodule = _Repository(folder, {})
+            if (folder / ".git").exists() and (found := submodule.tree(commit)):
+                self.check_out(submodule, found)
+            else:
+                self.missing.append(folder)
+
+    def redirect_links(self) -> None:
+        for link in self.links:
+            if (place := self.place(link)).is_symlink():
+                target = self._counterpart(link.parent / place.readlink())
+                place.unlink()
+                place.symlink_to(target)
+
+    def reach(self, path: Path) -> None:
+        """Link a file that the project finds by a way which git does not record."""
+        place = self.place(Path(os.path.normpath(path)))
+        target = self._counterpart(path.resolve())
+        is_ours = place.resolve().is_relative_to(self._files)
+        if is_ours and place.resolve() != target and not os.path.lexists(place):
+            place.parent.resolve().mkdir(parents=True, exist_ok=True)
+            place.symlink_to(target)
+
+    def _counterpart(self, path: Path) -> Path:
+        """The old version of a path in the repository, and any other as it is now."""
+        for each in Path(os.path.normpath(path)), path.resolve():
+            if each.is_relative_to(self._top):
+                return self.place(each)
+        return path
 
 
 @contextmanager
 def checked_out(project: Project, revision: str) -> Iterator[Revision]:
     """The repository's own index and files are not touched."""
     here = project.root.resolve()
-    repository = Path(_git(here, "rev-parse", "--show-toplevel").removesuffix("\n"))
-    try:
-        verify = ("--verify", "--end-of-options", f"{revision}^{{tree}}")
-        tree = _git(repository, "rev-parse", *verify).strip()
-    except DslcError:
+    repository = _Repository.around(here)
+    if not (tree := repository.tree(revision)):
         hint = (
             "commit first" if revision == "HEAD" else "name a commit, a branch or a tag"
         )
-        raise DslcError(f"git knows no revision `{revision}`; {hint}") from None
-    suffixes = {".rules", ".ops", *(path.suffix for path in project.files())}
+        raise DslcError(f"git knows no revision `{revision}`; {hint}")
+    top = repository.top
+    files = [here / os.path.relpath(path, project.root) for path in project.files()]
+    suffixes = {".rules", ".ops", *(path.suffix for path in files)}
     with TemporaryDirectory(prefix="dslc-") as folder:
-        index, copy = Path(folder, "index"), Path(folder, "files").resolve()
-        _git(repository, "read-tree", tree, index=index)
-        names = _git(repository, "ls-files", "-z", index=index).split("\0")
-        wanted = "".join(f"{n}\0" for n in names if n and Path(n).suffix in suffixes)
-        checkout = ("checkout-index", f"--prefix={copy}/", "-z", "--stdin")
-        _git(repository, *checkout, index=index, stdin=wanted)
-        root = copy / here.relative_to(repository.resolve())
+        mirror = _Mirror(Path(folder).resolve(), top, suffixes)
+        mirror.check_out(repository, tree)
+        mirror.redirect_links()
+        for path in files:
+            mirror.reach(path)
+        root = mirror.place(here)
         try:
             found = (
                 Project.search(root) if (root / "pyproject.toml").is_file() else None
             )
         except CompileError as error:
-            cause = error.diagnostics[0].message
+            causes = [error.diagnostics[0].message]
+            causes += (
+                f"the submodule {display_name(each)} lacks its commit of then"
+                for each in mirror.missing
+            )
             raise DslcError(
-                f"the project does not load at {revision}: {cause}"
+                f"the project does not load at {revision}: {'; '.join(causes)}"
             ) from None
-        yield Revision(
-            found if found and found.root == root else None, copy, repository
-        )
-
-
-def _git(folder: Path, *args: str, index: Path | None = None, stdin: str = "") -> str:
-    env = {**os.environ, "GIT_INDEX_FILE": str(index)} if index else None
-    try:
-        done = subprocess.run(
-            ["git", *args],
-            cwd=folder,
-            env=env,
-            input=os.fsencode(stdin),
-            capture_output=True,
-        )
-    except FileNotFoundError:
-        raise DslcError("this needs git, which is not on PATH") from None
-    if done.returncode:
-        raise DslcError(
-            f"git: {os.fsdecode(done.stderr).strip().removeprefix('fatal: ')}"
-        )
-    return os.fsdecode(done.stdout)
+        outside = [path for path in files if not path.resolve().is_relative_to(top)]
+        past = found if found and found.root == root else None
+        yield Revision(past, mirror.place(top), top, outside)

@@ -1,3 +1,6 @@
+import os
+import subprocess
+
 import pytest
 
 from tests.tools.toy import FOLD, Toy, times
@@ -127,3 +130,90 @@ def test_bad_questions(toy, words, message):
     result = toy.run(f"diff {words}")
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+def git(folder, *words):
+    settings = "user.name=test", "user.email=test@example.invalid"
+    options = [word for each in settings for word in ("-c", each)]
+    subprocess.run(["git", *options, *words], cwd=folder, check=True)
+
+
+def assert_sees_an_edit_of_the_ops(toy):
+    assert diff(toy) == "Since HEAD: no rule differs.\n"
+    toy.edit("rules/toy.ops", "n > 0", "n > 2")
+    assert diff(toy).endswith("Since HEAD: 1 changed.\n")
+
+
+def test_in_a_hook_of_a_linked_worktree(toy, tmp_path_factory, monkeypatch):
+    Toy(toy.root / "inner")
+    (toy.root / "pyproject.toml").unlink()
+    toy.commit()
+    linked = tmp_path_factory.mktemp("work") / "linked"
+    git(toy.root, "worktree", "add", "-q", "--detach", linked)
+    private = toy.root / ".git/worktrees/linked"
+    monkeypatch.setenv("GIT_DIR", str(private))
+    monkeypatch.setenv("GIT_INDEX_FILE", str(private / "index"))
+    index = (private / "index").read_bytes()
+    assert_sees_an_edit_of_the_ops(Toy(linked / "inner"))
+    assert (private / "index").read_bytes() == index
+
+
+def test_a_repository_that_only_the_environment_names(
+    toy, tmp_path_factory, monkeypatch
+):
+    moved = (toy.root / ".git").rename(tmp_path_factory.mktemp("apart") / "git")
+    monkeypatch.setenv("GIT_DIR", str(moved))
+    monkeypatch.setenv("GIT_WORK_TREE", ".")
+    assert_sees_an_edit_of_the_ops(toy)
+
+
+def move_ops_to(toy, folder):
+    """Move toy.ops, and have the project look for it in rules/shared."""
+    folder.mkdir(exist_ok=True)
+    (toy.root / "rules/toy.ops").rename(folder / "toy.ops")
+    toy.edit("rules/targets.toml", '"toy.ops"', '"shared/toy.ops"')
+
+
+def test_ops_in_a_submodule(toy):
+    inner = toy.root / "rules/shared"
+    move_ops_to(toy, inner)
+    for words in "init -q", "add .", "commit -qm ops":
+        git(inner, *words.split())
+    git(toy.root, "submodule", "add", "-q", "./ops", "rules/shared")
+    toy.commit()
+    assert diff(toy) == "Since HEAD: no rule differs.\n"
+    toy.edit("rules/shared/toy.ops", "n > 0", "n > 2")
+    git(inner, "commit", "-qam", "edit")
+    assert "@@ changed rules/shared/toy.ops:" in diff(toy)
+    toy.commit()
+    assert diff(toy) == "Since HEAD: no rule differs.\n"
+    assert diff(toy, "HEAD~1").endswith("1 changed.\n")
+
+
+@pytest.mark.parametrize("link", ["relative", "absolute", "untracked"])
+def test_ops_behind_a_symlinked_folder(toy, link):
+    move_ops_to(toy, toy.root / "common")
+    target = toy.root / "common" if link == "absolute" else "../common"
+    (toy.root / "rules/shared").symlink_to(target)
+    toy.write(".gitignore", "shared" * (link == "untracked"))
+    toy.commit()
+    assert diff(toy) == "Since HEAD: no rule differs.\n"
+    toy.edit("common/toy.ops", "n > 0", "n > 2")
+    assert diff(toy).endswith("Since HEAD: 1 changed.\n")
+
+
+@pytest.mark.parametrize("linked", [True, False])
+def test_ops_outside_the_repository_are_named(toy, tmp_path_factory, linked):
+    outside = tmp_path_factory.mktemp("outside")
+    move_ops_to(toy, outside)
+    way = os.path.relpath(outside, toy.root / "rules")
+    if linked:
+        (toy.root / "rules/shared").symlink_to(way)
+    else:
+        toy.edit("rules/targets.toml", "shared", way)
+    toy.commit()
+    toy.edit("rules/fold.rules", FOURTH, "")
+    output = diff(toy)
+    assert "Outside the repository, so not compared: " in output
+    assert output.endswith("toy.ops.\n\nSince HEAD: 1 removed.\n")
+    assert [path.name for path in outside.iterdir()] == ["toy.ops"]
