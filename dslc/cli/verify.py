@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_MOST_MISSING = 20
+_MOST_MISSING, _MOST_UNFIRED = 20, 3
 
 
 def _shard(_: object, __: object, text: str) -> tuple[int, int]:
@@ -97,6 +97,8 @@ def command(
 
     selection = (select_go if go else select)(files, target)
     print_diagnostics(selection.diagnostics)
+    if not go:
+        _expose_externs(files[0].resolve().parent if files and not target else Path())
     cache = None if no_cache else Cache()
     policy = Policy(effort, go)
     work = runner.shard(plan(selection, policy, cache), *shard)
@@ -111,6 +113,14 @@ def command(
         _annotate(records, policy)
     if errors or any(policy.fails(r.outcome.verdict) for r in records):
         raise click.exceptions.Exit(FINDINGS)
+
+
+def _expose_externs(folder: Path) -> None:
+    """Let Python import the externs of the project around `folder`, if there is one."""
+    from dslc.project.project import Project
+
+    if project := Project.search(folder):
+        sys.path.append(str(project.root))
 
 
 def _with_progress(results: Iterable[T], count: int) -> Iterator[T]:
@@ -148,6 +158,7 @@ def _as_json(record: Record) -> str:
             "rule": subject.text,
             "verdict": outcome.verdict,
             **{key: value for key, value in details.items() if value},
+            **({"fired": False} if outcome.never_fired else {}),
         }
     )
 
@@ -171,6 +182,10 @@ def _report(records: list[Record], errors: int, policy: Policy) -> Iterator[str]
     )
     for (verdict, place, reason), rules in Counter(excused).items():
         yield f"{verdict}: {place} ({count(rules, 'rule')}): {reason}"
+    for record in records:
+        if record.outcome.verdict == "proved" and record.related:
+            places = ", ".join(dict.fromkeys(other.place for other in record.related))
+            yield f"fallback: {record.subject.place} is right only after {places}"
     for name, rules in sorted(
         Counter(t for r in records for t in r.outcome.trusted).items()
     ):
@@ -179,6 +194,11 @@ def _report(records: list[Record], errors: int, policy: Policy) -> Iterator[str]
     missing = Counter(name for r in blocked for name in r.outcome.missing)
     for name, rules in missing.most_common(_MOST_MISSING):
         yield f"missing: {name} ({count(rules, 'rule')})"
+    passed = (r for r in records if not policy.fails(r.outcome.verdict))
+    if unfired := [r.subject.place for r in passed if r.outcome.never_fired]:
+        places = ", ".join(list(dict.fromkeys(unfired))[:_MOST_UNFIRED])
+        more = ", ..." * (len(set(unfired)) > _MOST_UNFIRED)
+        yield f"never fired: {count(len(unfired), 'rule')} ({places}{more})"
     tally = Counter(record.outcome.verdict for record in records)
     totals = [
         f"{tally[v]:,} {v}" for v in reversed(VERDICTS) if tally[v] or v == "proved"
@@ -193,13 +213,14 @@ def _finding(record: Record) -> str:
     subject, outcome = record.subject, record.outcome
     undecided = outcome.verdict in ("unknown", "unsupported")
     heading = click.style(outcome.verdict, "yellow" if undecided else "red", bold=True)
+    related = "needs" if undecided else "rule"
     rows = [
         *outcome.example,
-        *(("rule", f"{s.place}  {s.clauses}") for s in record.related),
+        *((related, f"{s.place}  {s.clauses}") for s in record.related),
     ]
-    if undecided:
+    if undecided and record.waivable:
         rows.append(("help", 'simplify it, or excuse it with (waive "reason")'))
-    elif subject.waiver:
+    elif subject.waiver and not undecided:
         rows.append(("note", "a waiver excuses only a rule that cannot be decided"))
     width = max((len(label) for label, _ in rows), default=0)
     lines = [f"{heading}: {subject.place}", subject.clauses, outcome.reason]

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from dslc.model import types
 from dslc.model.structural import PHI
-from dslc.prove import floats
+from dslc.model.types import ExprType, OpaqueType
+from dslc.prove import floats, values
 from dslc.prove.concrete import Concrete
 from dslc.prove.encoding import Match
 from dslc.prove.nodes import Node, is_integral
@@ -35,6 +36,8 @@ class Example(NamedTuple):
     arguments: list[Any]
     memory: bytearray | None
     values: dict[Node, Value]
+    invented: bool  # a string, an op or an opaque object in it is a mere stand-in
+    exact: bool  # the types, and all that the solver chose, are as in the model
 
 
 def realize(found: Match, model: Model) -> Example:
@@ -44,6 +47,17 @@ def realize(found: Match, model: Model) -> Example:
     the variables as arguments, so a rule that asks about those may not fire.
     """
     return _Maker(Concrete(found.case, model)).example(found.root)
+
+
+def _is_invented(node: Node) -> bool:
+    payloads = filter(None, (node.op.auxint, node.op.aux) if node.op else ())
+    return any(map(_lacks_model, (node.slot.type, *(p.type for p in payloads))))
+
+
+def _lacks_model(of: ExprType) -> bool:
+    if (fields := values.field_types(of)) is not None:
+        return any(map(_lacks_model, fields))
+    return isinstance(of, OpaqueType) or of in (types.STRING, types.OP)
 
 
 class _Maker:
@@ -79,8 +93,25 @@ class _Maker:
         if size <= _LARGEST_MEMORY:
             memory = bytearray(self.bytes.get(at, 0) for at in range(size))
         function = builder.finish(check=False)
+        invented = any(map(_is_invented, root.walk()))
         return Example(
-            concrete.target, function, made, self.arguments, memory, self.values
+            concrete.target,
+            function,
+            made,
+            self.arguments,
+            memory,
+            self.values,
+            invented,
+            exact=not invented and self.is_exact(),
+        )
+
+    def is_exact(self) -> bool:
+        case = self.concrete.case
+        if case.limits or case.missing or case.calls.keys() - {"address"}:
+            return False
+        return all(
+            value.type is self.concrete.type(node.type) and "ID" not in node.attributes
+            for node, value in self.values.items()
         )
 
     @staticmethod

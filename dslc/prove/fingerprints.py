@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from dataclasses import fields
 from functools import cache
-from hashlib import blake2b
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 from dslc.model.declarations import Helper, Instance, OpDecl
 from dslc.model.expressions import Option, Var
-from dslc.model.rules import Condition, Rule
+from dslc.model.rules import Rule
 from dslc.model.targets import TargetModel
 from dslc.model.types import ExprType, RecordType
 from dslc.prove.slots import slots_of
+from dslc.prove.sources import digest, module_digest
 from dslc.ssa.kinds import Kind
 
 # No verdict reads these.
@@ -24,42 +21,9 @@ _IGNORED = {
     OpDecl: {"asm", "origin", "default_type"},
     Instance: {"encodes"},
     Helper: {"origin", "symbol", "traits"},
-    Rule: {"origin", "alternative", "match_text", "cond_text", "result_text"},
-    Condition: {"text"},
+    Rule: {"origin", "alternative"},
 }
 _DECLARATIONS = (OpDecl, Helper, ExprType)
-_IMPORT = re.compile(
-    r"^\s*from dslc\.prove(?:\.(\w+) import| import (\([^)]*|.*))", re.M
-)
-
-
-def digest(*parts: str) -> str:
-    return blake2b(
-        "\0".join(parts).encode(errors="replace"), digest_size=16
-    ).hexdigest()
-
-
-@cache
-def code_digest(module: str) -> str:
-    """Of a module of this package, those that it imports from here, and z3's release."""
-    here, texts = Path(__file__).parent, {}
-    pending = [module]
-    for name in pending:
-        if name not in texts:
-            texts[name] = (here / f"{name}.py").read_text(encoding="utf-8")
-            for single, several in _IMPORT.findall(texts[name]):
-                pending += [single] if single else re.findall(r"\w+", several)
-    return digest(_solver_release(), *texts.values())
-
-
-def _solver_release() -> str:
-    """Names of z3's installed files: far quicker to get than its own version string."""
-    spec = find_spec("z3")
-    if not (spec and spec.origin):
-        return ""
-    package = Path(spec.origin).parent
-    found = *package.parent.glob("z3_solver-*"), *package.glob("lib/*")
-    return " ".join(sorted(path.name for path in found))
 
 
 @cache
@@ -73,9 +37,11 @@ class Fingerprints:
     def __init__(self, target: TargetModel) -> None:
         self._target = target
         self._known: dict[Any, str] = {}
-        slots = slots_of(target)
-        self._registers = self._describe(tuple(slots.registers))
-        self._kinds = digest(self._describe(tuple(slots.all)))
+        self._module = cache(module_digest)
+        # A base's registers say what `contents` means in its contracts.
+        registers = (tuple(slots_of(each).registers) for each in target.lineage())
+        self._registers = self._describe(tuple(registers))
+        self._kinds = digest(self._describe(tuple(slots_of(target).all)))
 
     def of(self, *things: Any) -> str:
         """Digest any parts of the typed model, with all that they use."""
@@ -122,4 +88,7 @@ class Fingerprints:
         if isinstance(thing, OpDecl) and thing.target is None:
             # A structural op takes values of any kind.
             return digest(thing.name, self._kinds)
+        if isinstance(thing, Helper) and thing.extern:
+            module = thing.extern.partition(":")[0]
+            return digest(self._fields(thing), self._module(module))
         return digest(self._fields(thing))[:16]

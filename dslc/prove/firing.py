@@ -2,33 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
-from dslc.errors import DslcError
+from dslc.errors import DslcError, InvariantError, Panic
+from dslc.match.reference import first_match
+from dslc.model.declarations import Helper
 from dslc.model.expressions import traits
 from dslc.model.rules import Rule
+from dslc.model.structural import COPY, PHI
 from dslc.model.targets import PassModel, TargetModel
 from dslc.prove import shadowing
 from dslc.prove.case import Infeasible
 from dslc.prove.compiled import Index, Way, compiled, index_of
 from dslc.prove.concrete import live_target
+from dslc.prove.dependencies import Dependencies
 from dslc.prove.encoding import Match
 from dslc.prove.examples import Example
 from dslc.prove.jobs import Finding
 from dslc.prove.laying import lay, none_fires
 from dslc.prove.policy import Policy
 from dslc.prove.sketches import Sketch
-from dslc.prove.terms import all_of
+from dslc.prove.terms import all_of, negate
 from dslc.prove.verdicts import Outcome
 from dslc.prove.witnesses import Goal, Witnesses
 from dslc.ssa import arith
 from dslc.ssa.driver import rewrite
+from dslc.ssa.errors import InvalidFunction
 from dslc.ssa.ruleset import Rewriter, RuleSet
+from dslc.ssa.support import RuleError, extern
 from dslc.ssa.types import MEM, Type
 
 _TRIES = 24
-_RANDOM_RUNS = 3
+# A function that is built from a model may differ from it in these.
+_INEXACT = {"property", "Op", "Args", "AuxInt", "Block", "Uses", "floatbits"}
 
 
 class Run(NamedTuple):
@@ -60,7 +68,7 @@ def search(
         who = "an earlier rule takes" if len(takers) == 1 else "earlier rules share"
         outcome = Outcome("shadowed", f"it can never fire: {who} all its inputs")
         return [Finding(0, outcome, tuple(1 + earlier.index(r) for r in takers))]
-    return []
+    return [] if policy.go else [Finding(0, Outcome("proved", never_fired=True))]
 
 
 def inputs(
@@ -73,7 +81,8 @@ def inputs(
         found = lay(whole.case, Way(rule, rule.pattern), whole.root)
         if not found:
             raise Infeasible
-        return Goal(all_of([found.fires, none_fires(whole.case, earlier, whole.root)]))
+        first = all_of([found.fires, none_fires(whole.case, earlier, whole.root)])
+        return Goal(first, (negate(whole.root.panics),))
 
     # An extern may look for surroundings, which no filling of the operands provides.
     tries = _TRIES // 4 if "extern" in traits(*rule.expressions()) else _TRIES
@@ -89,48 +98,139 @@ def fire(
     if any(earlier.rule.text == rule.text for earlier in index_of(rules).before(rule)):
         return None  # generated code cannot tell which of the two fired
     rewriter = compiled(live_target(target), rules).rewriter(rule.pattern.op)
+    earlier = list(dict.fromkeys(way.rule for way in index_of(rules).before(rule)))
     for example in inputs(target, index_of(rules), rule, policy):
-        if fired := try_on(example, rule, rewriter):
+        if fired := Trial(target, rule, earlier, example).run(rewriter):
             return fired
     return None
 
 
-def try_on(example: Example, rule: Rule, rewriter: Rewriter) -> Fired | None:
-    """Rewrite the example's root, and compare runs. Return None unless `rule` fires."""
-    text = str(example.function)
-    old = None if _is_partly_undefined(rule) else _run(example)
-    try:
-        if _rewrite_root(example, rewriter) != rule.text:
+class Trial:
+    """One firing of a rule's generated code, judged by the checker and the interpreter."""
+
+    def __init__(
+        self, target: TargetModel, rule: Rule, earlier: Sequence[Rule], example: Example
+    ) -> None:
+        self.target, self.rule, self.earlier = target, rule, earlier
+        self.example, self.text = example, str(example.function)
+        self.fired: str | None = None  # the text of the rule that did
+        self.must_fire = False
+
+    def run(self, rewriter: Rewriter) -> Fired | None:
+        """Return None if the rule does not fire, and had no need to."""
+        example = self.example
+        if self.malformation():
             return None
-    except DslcError:
-        return None  # an extern cannot read a value that was made up
-    if (
-        old
-        and (new := _run(example))
-        and not _alike(example.function.results, old, new)
-    ):
-        lines = [
-            ("" if i else "input", line) for i, line in enumerate(text.splitlines())
-        ]
-        lines += [("with", _listed(example.arguments)), *_sides(old, new)]
-        return Fired("its generated code changes a result", tuple(lines))
-    return Fired(compared=bool(old and new))
-
-
-def _rewrite_root(example: Example, rewriter: Rewriter) -> str | None:
-    """Fire at most one rule. The driver gives the new values their places."""
-    fired: list[str | None] = []
-
-    def once(node: Any, config: Any) -> str | None:
-        if fired or node is not example.root:
+        try:
+            old = _run(example)
+        except Exception:  # a panic, an op with no meaning, or an extern's own
+            old = None
+        try:
+            self.rewrite_root(rewriter)
+        except Exception as error:
+            if self.is_own_crash(error):
+                return self.fault("its generated code crashes", error)
             return None
-        fired.append(rewriter(node, config))
-        return fired[0]
+        if self.fired != self.rule.text:
+            fault = "its generated code does not fire on an input that it matches"
+            return self.fault(fault) if self.must_fire else None
+        if malformed := self.malformation():
+            return self.fault("its generated code builds ill-formed SSA", malformed)
+        return self.compare(old) if old else Fired(compared=False)
 
-    rules = RuleSet("once")
-    rules.on(example.root.op)(once)
-    rewrite(example.function, rules, example.target.config)
-    return fired[0] if fired else None
+    def compare(self, old: Run) -> Fired:
+        try:
+            new = _run(self.example)
+        except Exception as error:
+            if self.is_beyond_interpreter(error):
+                return Fired(compared=False)
+            return self.fault("the function crashes after its rewrite", error)
+        if _is_partly_undefined(self.rule):
+            return Fired(compared=False)
+        if _alike(self.example.function.results, old, new):
+            return Fired()
+        fault = self.fault("its generated code changes a result")
+        return fault._replace(lines=(*fault.lines, *_sides(old, new)))
+
+    def fault(self, reason: str, error: Exception | None = None) -> Fired:
+        lines = [*_labelled("input", self.text)]
+        if arguments := _listed(self.example.arguments):
+            lines.append(("with", arguments))
+        if error:
+            name = "" if isinstance(error, DslcError) else f"{type(error).__name__}: "
+            lines += _labelled("error", f"{name}{error}")
+        return Fired(reason, tuple(lines))
+
+    def malformation(self) -> InvalidFunction | None:
+        try:
+            self.example.target.check(self.example.function)
+        except InvalidFunction as error:
+            return error
+        return None
+
+    def rewrite_root(self, rewriter: Rewriter) -> None:
+        """Fire at most one rule. The driver gives the new values their places."""
+        example, waiting = self.example, [self.example.root]
+
+        def once(node: Any, config: Any) -> str | None:
+            if node not in waiting:
+                return None
+            waiting.clear()
+            self.must_fire = self.comes_first()
+            self.fired = rewriter(node, config)
+            if self.fired not in [rule.text for rule in self.earlier]:
+                self.must_fire |= self.surely_matches()
+            return self.fired
+
+        rules = RuleSet("once")
+        rules.on(example.root.op)(once)
+        rewrite(example.function, rules, example.target.config)
+
+    def comes_first(self) -> bool:
+        """Whether the reference matcher picks the rule, with real properties and externs."""
+        config = self.example.target.config
+        evaluate = partial(live_target(self.target).evaluate, config=config)
+        try:
+            found = first_match([*self.earlier, self.rule], self.example.root, evaluate)
+        except Exception:  # the generated code will meet it too, and name the rule
+            return False
+        return bool(found and found.rule is self.rule)
+
+    def surely_matches(self) -> bool:
+        """Whether the solver's word is enough, which owes nothing to the emitter."""
+        rule = self.rule
+        # The driver may remove a copy or a phi before any rule sees it.
+        forwarded = any(part.op in (COPY, PHI) for part in rule.pattern.walk())
+        inexact = forwarded or rule.homes() or traits(*rule.expressions()) & _INEXACT
+        return self.example.exact and not inexact
+
+    def is_own_crash(self, error: Exception) -> bool:
+        """Another rule's crash is reported when that rule is fired."""
+        if isinstance(error, RuleError) and not str(error).endswith(self.rule.text):
+            return False
+        return not self.excuses_externs()
+
+    def is_beyond_interpreter(self, error: Exception) -> bool:
+        """Whether a run may have stopped for want of a meaning, an address or an extern."""
+        built = (build.op for build in self.rule.builds() if build.op.target)
+        meanings = [instance.meaning for op in built for instance in op.instances]
+        if isinstance(error, Panic | InvariantError):
+            return False
+        needs = traits(*filter(None, meanings))
+        return None in meanings or "address" in needs or self.excuses_externs()
+
+    def excuses_externs(self) -> bool:
+        """Whether the rule reaches an extern that is absent, or is given a stand-in."""
+        used = Dependencies(self.target).of(self.rule)
+        paths = [h.extern for h in used if isinstance(h, Helper) and h.extern]
+        try:
+            return bool(list(map(extern, paths))) and self.example.invented
+        except Exception:  # importing a module may raise anything
+            return True
+
+
+def _labelled(label: str, text: str) -> Iterator[tuple[str, str]]:
+    return (("" if i else label, line) for i, line in enumerate(text.splitlines()))
 
 
 def _is_partly_undefined(rule: Rule) -> bool:
@@ -139,13 +239,9 @@ def _is_partly_undefined(rule: Rule) -> bool:
     return "undefined" in traits(*filter(None, meanings))
 
 
-def _run(example: Example) -> Run | None:
-    """Return None if the function cannot be run."""
+def _run(example: Example) -> Run:
     memory = bytearray(example.memory or ())
-    try:
-        results = example.target.run(example.function, example.arguments, memory)
-    except Exception:  # a panic, an op with no meaning, or whatever an extern raises
-        return None
+    results = example.target.run(example.function, example.arguments, memory)
     # A store that is not returned is dead.
     returned = example.function.blocks[-1].args[0].args
     return Run(results, memory if any(v.type is MEM for v in returned) else bytearray())

@@ -8,12 +8,16 @@ from functools import cache
 from pathlib import Path
 
 from dslc.model.declarations import OpDecl
+from dslc.model.expressions import traits
 from dslc.model.rules import Rule
+from dslc.model.structural import STRUCTURAL
 from dslc.model.targets import PassModel
 from dslc.prove.cache import Cache
 from dslc.prove.compiled import index_of
 from dslc.prove.cycles import Cycle, cycles_of
-from dslc.prove.fingerprints import code_digest, digest
+from dslc.prove.sources import code_digest, digest
+
+_INPUTS = {STRUCTURAL["Arg"], STRUCTURAL["InitMem"]}
 
 
 class Neighbourhoods:
@@ -24,11 +28,22 @@ class Neighbourhoods:
             r: frozenset(n.op for n in r.pattern.walk()) for r in rules.rules
         }
         self._group = cache(self._digest_group)
+        self._asks_for_ops = cache(
+            lambda rule: not traits(*rule.expressions()).isdisjoint({"property", "Op"})
+        )
 
     def earlier(self, rule: Rule) -> list[Rule]:
         """The rules above this one that ask for no op that it does not."""
         group, matched = self._by_root[rule.pattern.op], self._matched
         return [r for r in group[: group.index(rule)] if matched[r] <= matched[rule]]
+
+    def rivals(self, rule: Rule) -> list[Rule]:
+        """The rules above this one that may match its firing inputs."""
+        group, matched = self._by_root[rule.pattern.op], self._matched
+        above, ops = group[: group.index(rule)], matched[rule] | _INPUTS
+        near = [r for r in above if matched[r] <= ops]
+        # An operand whose op is asked about may be given any op.
+        return above if any(map(self._asks_for_ops, [rule, *near])) else near
 
     def below(self, rule: Rule) -> list[Rule]:
         """The rules that may match an operand of this one's pattern, as it is written."""
@@ -56,10 +71,10 @@ class Neighbourhoods:
         """
         if not (rules := self._rules.rules):
             return []
-        names = {r: digest(self._fingerprint(r), r.match_text)[:16] for r in rules}
+        names = {r: self._fingerprint(r)[:16] for r in rules}
         named = {name: rule for rule, name in reversed(names.items())}
         place = Path(rules[0].origin.source.name).absolute()
-        key = digest(code_digest("neighbourhoods"), self._rules.name, str(place))
+        key = digest("cycles", code_digest(), self._rules.name, str(place))
         text = stored.read([key]).get(key) if stored else None
         searched, remembered = json.loads(text) if text else ([], [])
 

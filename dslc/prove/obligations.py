@@ -58,6 +58,7 @@ class Claim:
     applies: Formula
     variables: list[Shown]
     obligations: list[Obligation] = field(default_factory=list)
+    root: Node | None = None  # of the match
 
     def forbid(self, when: Formula, fault: str, *shown: Shown) -> None:
         if when is not FALSE:
@@ -76,7 +77,7 @@ def _start(found: Match) -> Claim:
     named |= {a.name: a.type for a in attributes if isinstance(a, Var)}
     variables = [Shown(name, of, found.bindings[name]) for name, of in named.items()]
     variables += _unnamed(rule.pattern, found.bindings)
-    claim = Claim(found.case, found.fires, variables)
+    claim = Claim(found.case, found.fires, variables, root=found.root)
     for panic in found.panics:
         fault = f"the condition panics: {panic.cause}"
         claim.obligations.append(Obligation(panic.when, fault))
@@ -106,8 +107,8 @@ def _unnamed(pattern: Pattern, bindings: Bindings) -> Iterator[Shown]:
                 yield Shown("_", types.VALUE, arg)
 
 
-def of_rule(case: Case, rule: Rule) -> Claim:
-    return _of_match(encoding.match(case, rule, merge=True))
+def of_rule(case: Case, rule: Rule, merge: bool = True) -> Claim:
+    return _of_match(encoding.match(case, rule, merge))
 
 
 def of_op(case: Case, op: OpDecl) -> Claim:

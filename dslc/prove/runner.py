@@ -1,11 +1,10 @@
-"""Runs the jobs that the cache cannot answer, on every core, and merges their findings."""
+"""Runs the jobs that the cache cannot answer, on every core."""
 
 from __future__ import annotations
 
 import json
 import os
 import time
-from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing, suppress
 from functools import partial
@@ -14,7 +13,8 @@ from importlib import import_module
 from dslc.errors import DslcError
 from dslc.prove.cache import Cache
 from dslc.prove.jobs import Finding, Job, Plan
-from dslc.prove.verdicts import VERDICTS, Outcome, Record, Subject
+from dslc.prove.merging import Done, merge
+from dslc.prove.verdicts import Outcome, Record
 
 # Limits on z3's work end a job long before this, but a few of its steps go uncounted.
 SECONDS_A_JOB = 300
@@ -38,16 +38,47 @@ def run(
     progress: Progress = lambda results, _: results,
     seconds: float = SECONDS_A_JOB,
 ) -> list[Record]:
-    """Return a record for each subject. An interrupt loses no finished job."""
-    stored = cache.read(job.key for job in plan.jobs) if cache else {}
+    """Return a record for each subject, and for any premise of theirs that is refuted."""
+    findings = partial(
+        _findings, cache=cache, workers=workers, progress=progress, seconds=seconds
+    )
+    done: dict[Job, Done] = {}
+    pending = plan.jobs
+    while pending:
+        found = findings(pending)
+        refuted = (j for j in pending if any(map(_refutes, found[j.key])))
+        retries = {job: again for job in refuted if (again := job.retry())}
+        found |= findings(list(retries.values()))
+        for job in pending:
+            again = retries.get(job)
+            last = again if again and found[again.key] else job
+            done[job] = Done.of(last, found[last.key])
+        premises = (premise for job in pending for premise in done[job].premises)
+        pending = [job for job in dict.fromkeys(premises) if job not in done]
+    return merge(plan, done)
+
+
+def _refutes(finding: Finding) -> bool:
+    return finding.outcome.verdict == "refuted"
+
+
+def _findings(
+    jobs: Sequence[Job],
+    cache: Cache | None,
+    workers: int | None,
+    progress: Progress,
+    seconds: float,
+) -> dict[str, list[Finding]]:
+    """Return each job's findings by its key. An interrupt loses no finished job."""
+    stored = cache.read(job.key for job in jobs) if cache else {}
     results = {
         key: found
         for key, text in stored.items()
         if (found := _decode(text)) is not None
     }
-    waiting = list(
-        {job.key: job for job in plan.jobs if job.key not in results}.values()
-    )
+    waiting = list({job.key: job for job in jobs if job.key not in results}.values())
+    if not waiting:
+        return results
     unsaved: dict[str, str] = {}
     saved_at = time.monotonic()
     try:
@@ -62,7 +93,7 @@ def run(
     finally:
         if cache:
             cache.write(unsaved)
-    return _merge(plan, results)
+    return results
 
 
 def _cores() -> int:
@@ -96,8 +127,6 @@ def _unknown(reason: str, lasting: bool = False) -> str:
 def _execute(
     jobs: Sequence[Job], workers: int, seconds: float
 ) -> Generator[tuple[Job, str], None, None]:
-    if not jobs:
-        return
     try:
         import_module("z3")
     except ImportError as error:
@@ -120,25 +149,3 @@ def _execute(
                 yield jobs[index], _unknown(reason, lasting=True)
             else:
                 yield jobs[index], _unknown("the solver died, perhaps out of memory")
-
-
-def _merge(plan: Plan, results: dict[str, list[Finding]]) -> list[Record]:
-    found: defaultdict[Subject, list[Record]] = defaultdict(list)
-    found.update((subject, []) for subject in plan.subjects)
-    for job in plan.jobs:
-        for index, outcome, related in results[job.key]:
-            subject, others = job.subjects[index], tuple(
-                job.subjects[i] for i in related
-            )
-            found[subject].append(Record(subject, outcome, others))
-    records = (_worst(each) for each in found.values() if each)
-    return [r for r in records if not r.subject.quiet or r.outcome.verdict == "refuted"]
-
-
-def _worst(records: list[Record]) -> Record:
-    worst = min(records, key=lambda record: VERDICTS.index(record.outcome.verdict))
-    subject, outcome = worst.subject, worst.outcome
-    if subject.waiver and outcome.verdict in ("unknown", "unsupported"):
-        outcome = outcome._replace(verdict="waived", reason=subject.waiver)
-    warnings = (r.outcome.reason for r in records if r.outcome.verdict == "proved")
-    return worst._replace(outcome=outcome, warnings=tuple(filter(None, warnings)))

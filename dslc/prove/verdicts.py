@@ -23,17 +23,18 @@ class Outcome(NamedTuple):
     missing: tuple[str, ...] = ()  # what has no model, if the verdict is `unsupported`
     trusted: tuple[str, ...] = ()
     lasting: bool = True  # false if it must not be cached
+    never_fired: bool = False  # no input was found on which to try its generated code
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Subject:
-    """What gets a verdict: an expanded rule, a fact, a property's default or an op."""
+    """What gets a verdict: an expanded rule, a fact, a property's default, a func or an op."""
 
     origin: Item
     text: str  # on one line, in the arrow spelling
     clauses: str  # as messages show it
     waiver: str | None = None
-    quiet: bool = False  # it is reported only if it is wrong
+    quiet: bool = False  # it is reported only if it is refuted
 
     @property
     def place(self) -> str:
@@ -45,3 +46,4 @@ class Record(NamedTuple):
     outcome: Outcome
     related: tuple[Subject, ...] = ()  # such as the rule that shadows this one
     warnings: tuple[str, ...] = ()
+    waivable: bool = True  # false if it is `unknown` because a premise is refuted

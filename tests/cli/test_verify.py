@@ -86,3 +86,37 @@ def test_a_bad_shard_is_explained(verify, shard):
     done = verify(RULES, "--shard", shard)
     assert done.returncode == 2
     assert "I/N" in done.stderr
+
+
+def test_the_summary_counts_rules_that_never_fired(verify):
+    assert "never fired: 1 rule (my.rules:6)\n" in verify(RULES).stdout
+    records = map(json.loads, verify(RULES, "--json").stdout.splitlines())
+    assert [record.get("fired") for record in records] == [None, None, False]
+
+
+def test_the_summary_names_the_rules_before_a_fallback(verify):
+    done = verify(
+        "(Eq8 (Const8 [c]) (Const8 [c])) => (ConstBool [true])\n"
+        "(Eq8 (Const8) (Const8)) => (ConstBool [false])\n"
+    )
+    assert done.stdout.splitlines() == [
+        "fallback: my.rules:2 is right only after my.rules:1",
+        "2 rules: 2 proved",
+    ]
+
+
+def test_a_projects_externs_run_from_any_folder(tmp_path):
+    files = {
+        "pyproject.toml": '[tool.dslc]\nrules = "r"',
+        "costs.py": "def pays(n): raise KeyError('no such cost')",
+        "r/targets.toml": '[t]\nextends = "generic"\npasses.p = ["my.rules"]',
+        "r/my.rules": 'extern func pays(n int8) bool  ensures true  = "costs:pays"\n'
+        "(Neg8 (Const8 [c])) && pays(c) => (Const8 [-c])",
+    }
+    (tmp_path / "r").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    done = dslc("verify", "--no-cache", "my.rules", cwd=tmp_path / "r")
+    assert done.returncode == 1
+    assert "its generated code crashes" in done.stdout
+    assert "no such cost" in done.stdout

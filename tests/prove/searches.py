@@ -1,7 +1,8 @@
-"""Runs the jobs of `dslc verify` other than proofs, in this process."""
+"""Runs the jobs of `dslc verify`, without its command line."""
 
 from dslc.diagnostics import Source, errors_in
 from dslc.project.analysis import Selection, analyze_source, bundled
+from dslc.prove import runner
 from dslc.prove.jobs import plan
 from dslc.prove.policy import Policy
 from tests.support import model_of
@@ -16,6 +17,17 @@ def planned(text, target="generic", ops=None, stored=None):
         model = model_of(ops, text.strip(), target)
         rules = model.passes["rules"]
     return plan(Selection([], [(model, rules)], []), Policy(), stored)
+
+
+def verified(rules, ops="", extends="generic", cache=None, whole=False, policy=None):
+    """Return the records for a rules file, and if `whole` for its .ops file too."""
+    model = model_of(ops, rules.strip(), extends)
+    selection = Selection([model] * whole, [(model, model.passes["rules"])], [])
+    return runner.run(plan(selection, policy or Policy(), cache), cache, 1)
+
+
+def verdicts(*args, **options):
+    return {r.subject.place: r.outcome.verdict for r in verified(*args, **options)}
 
 
 def findings(text, target="generic", ops=None):

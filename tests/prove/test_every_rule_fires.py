@@ -32,8 +32,10 @@ def committed(name, example):
 
 
 def fires(model, rules, rule, rewriters, move=lambda example: example):
+    earlier = [way.rule for way in index_of(rules).before(rule)]
     for example in map(move, firing.inputs(model, index_of(rules), rule, PATIENT)):
-        if fired := firing.try_on(example, rule, rewriters[example.root.op]):
+        trial = firing.Trial(model, rule, earlier, example)
+        if fired := trial.run(rewriters[example.root.op]):
             assert not fired.fault, (rule.text, fired)
             return True
     return False

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 
 import pytest
@@ -9,9 +10,9 @@ import pytest
 from dslc.project.analysis import Selection
 from dslc.prove import runner
 from dslc.prove.cache import Cache
-from dslc.prove.fingerprints import code_digest
 from dslc.prove.jobs import Finding, Job, Plan, plan
 from dslc.prove.policy import Policy
+from dslc.prove.sources import PACKAGE, code_digest
 from dslc.prove.verdicts import Outcome
 from tests.support import model_of
 
@@ -80,18 +81,16 @@ def test_layout_and_order_do_not_count_but_the_policy_does():
     assert set(proof_keys(OPS, RULES, Policy(effort=2))).isdisjoint(proof_keys())
 
 
-def test_the_provers_own_code_counts(monkeypatch):
-    from pathlib import Path
-
-    before, read = code_digest("proofs"), Path.read_text
-    for edited, counts in ("floats.py", True), ("sums.py", True), ("runner.py", False):
-        monkeypatch.setattr(
-            Path,
-            "read_text",
-            lambda path, edited=edited, **options: read(path, **options)
-            + "#" * (path.name == edited),
-        )
-        assert (code_digest.__wrapped__("proofs") != before) == counts
+def test_all_of_dslcs_own_code_counts(tmp_path):
+    copy = tmp_path / "dslc"
+    shutil.copytree(PACKAGE, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    digests = [code_digest.__wrapped__(copy)]
+    assert digests == [code_digest()]
+    for edited in "prove/floats.py", "ssa/arith.py", "errors.py", "emit/templates/*":
+        with next(copy.glob(edited)).open("a") as file:
+            file.write("#")
+        digests.append(code_digest.__wrapped__(copy))
+    assert len(set(digests)) == len(digests)
 
 
 def fake_plan(*runs):

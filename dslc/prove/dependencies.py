@@ -1,0 +1,137 @@
+"""Finds the declarations that a rule depends on, directly or through others."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import TypeAlias
+
+from dslc.model import types
+from dslc.model.declarations import Helper, OpDecl
+from dslc.model.expressions import Builtin, Call, Const, Expr, walk
+from dslc.model.rules import Build, Pattern, Rule, swappable
+from dslc.model.targets import TargetModel
+from dslc.model.types import ExprType, ListType, RecordType, TupleType
+
+
+@dataclass(frozen=True, slots=True)
+class Attributes:
+    """An op's promises: that it commutes, and that its flags keep their invariant."""
+
+    op: OpDecl
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    helper: Helper
+    rule: Rule
+
+
+@dataclass(frozen=True, slots=True)
+class Default:
+    """What a property says where no fact matches."""
+
+    helper: Helper
+
+
+@dataclass(frozen=True, slots=True)
+class NamedOp:
+    """An op that an expression compares with, as in `x.Op == Const64`."""
+
+    op: OpDecl
+
+
+# An op stands for its meaning, and a record type for its invariant.
+Dependency: TypeAlias = (
+    OpDecl | Attributes | Helper | Fact | Default | NamedOp | RecordType
+)
+
+
+class Dependencies:
+    def __init__(self, target: TargetModel) -> None:
+        self._target = target
+        self._direct, self._reached = cache(self._used_by), cache(self._reach)
+        self.of = cache(self._of)
+
+    def _of(self, user: Rule | Dependency) -> list[Dependency]:
+        """Return all that `user` depends on, in an order that is the same in every run."""
+        reached = map(self._reached, self._direct(user))
+        return list(dict.fromkeys(each for found in reached for each in found))
+
+    def _reach(self, start: Dependency) -> list[Dependency]:
+        found, seen = [start], {start}
+        for user in found:
+            found += (new := [each for each in self._direct(user) if each not in seen])
+            seen.update(new)
+        return found
+
+    def _used_by(self, user: Rule | Dependency) -> list[Dependency]:
+        return list(dict.fromkeys(self._uses(user)))
+
+    def _uses(self, user: Rule | Dependency) -> Iterator[Dependency]:
+        match user:
+            case Rule():
+                parts: list[Pattern | Build] = [*user.pattern.walk(), *user.builds()]
+                yield from (part.op for part in parts)
+                yield from (Attributes(part.op) for part in swappable(user))
+                yield from _invariants(t for part in parts for t in _open_types(part))
+                yield from self._in_code(*user.expressions())
+            case Fact(helper, rule):
+                yield from self._in_code(*helper.ensures)
+                yield from self._uses(rule)
+            case OpDecl():
+                for instance in user.instances:
+                    code = *instance.requires, *instance.invariants, instance.meaning
+                    yield from self._in_code(*filter(None, code))
+            case Attributes(op):
+                yield op
+                yield from _invariants(s.type for i in op.instances for s in i.operands)
+            case Helper(depth=int()):
+                yield Default(user)
+                for target in self._target.lineage():
+                    yield from (Fact(user, f) for f in target.facts.get(user.name, ()))
+            case Default(helper) | (Helper() as helper):
+                code = *helper.requires, *helper.ensures, helper.body
+                yield from self._in_code(*filter(None, code))
+            case RecordType():
+                yield from self._in_code(*user.invariants)
+                for op in self._target.scope.ops.values():
+                    if any(types.assignable(made, user) for made in flags_made_by(op)):
+                        yield Attributes(op)
+
+    def _in_code(self, *code: Expr) -> Iterator[Dependency]:
+        ops = self._target.scope.ops
+        for expr in walk(*code):
+            if isinstance(expr, Call):
+                yield expr.helper
+            elif isinstance(expr, Builtin) and expr.name == "contents":
+                yield from _invariants([expr.type])
+            elif isinstance(expr, Const) and expr.type is types.OP:
+                yield from [NamedOp(ops[expr.value])] if expr.value in ops else ()
+
+
+def flags_made_by(op: OpDecl) -> list[RecordType]:
+    """The records with an invariant that the op gives."""
+    return list(_invariants(instance.result.type for instance in op.instances))
+
+
+def _open_types(part: Pattern | Build) -> Iterator[ExprType]:
+    """The types of the operands that no declared op of the rule computes."""
+    for instance in part.op.instances:
+        for i, slot in enumerate(instance.operands):
+            arg = part.args[i] if i < len(part.args) else None
+            computed = isinstance(arg, Pattern | Build) and arg.op.target
+            if not computed or isinstance(slot.type, ListType):
+                yield slot.type
+
+
+def _invariants(given: Iterable[ExprType]) -> Iterator[RecordType]:
+    for of in given:
+        if isinstance(of, TupleType):
+            yield from _invariants(of.parts)
+        elif isinstance(of, ListType):
+            yield from _invariants([of.element])
+        elif isinstance(of, RecordType):
+            yield from [of] if of.invariants else ()
+            yield from _invariants(of.fields.values())

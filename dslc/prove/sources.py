@@ -1,0 +1,105 @@
+"""Digests the code that a verdict depends on: dslc's own, z3's and that of externs."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from hashlib import blake2b
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec, resolve_name
+from pathlib import Path
+
+PACKAGE = Path(__file__).parent.parent
+
+
+def digest(*parts: str) -> str:
+    return _hash("\0".join(parts).encode(errors="surrogatepass"))
+
+
+def _hash(data: bytes) -> str:
+    return blake2b(data, digest_size=16).hexdigest()
+
+
+@cache
+def code_digest(package: Path = PACKAGE) -> str:
+    """Digest every module and template of dslc, and the releases of Python and z3."""
+    paths = (p for p in sorted(package.rglob("*.*")) if "__pycache__" not in p.parts)
+    files = (_hash(path.read_bytes()) for path in paths if path.is_file())
+    return digest(sys.version, _solver_release(), *files)
+
+
+def _solver_release() -> str:
+    """Names of z3's installed files: far quicker to get than its own version string."""
+    spec = find_spec("z3")
+    if not (spec and spec.origin):
+        return ""
+    package = Path(spec.origin).parent
+    found = *package.parent.glob("z3_solver-*"), *package.glob("lib/*")
+    return " ".join(sorted(path.name for path in found))
+
+
+def module_digest(module: str) -> str:
+    """Digest an extern's module and all that it imports, without running any of it.
+
+    Imports are not followed within an installed library, other than the extern's own.
+    """
+    files: dict[str, str] = {}
+    pending = [module]
+    for name in pending:
+        if not name or name in files:
+            continue
+        parent, top = name.rpartition(".")[0], name.partition(".")[0]
+        pending.append(parent)
+        spec, files[name] = _locate(name), ""
+        if not (spec and spec.has_location and spec.origin):
+            continue
+        path = Path(spec.origin)
+        if not path.is_file():
+            continue  # it is in an archive
+        files[name] = _hash(source := path.read_bytes())
+        installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+        if top == module.partition(".")[0] or not installed:
+            covered = path.is_relative_to(PACKAGE) or _is_standard(path)
+            pending += () if covered else _imports(source, spec.parent)
+    return digest(*(f"{name} {found}" for name, found in sorted(files.items())))
+
+
+def _is_standard(path: Path) -> bool:
+    library = Path(ast.__file__).parent
+    return path.is_relative_to(library) and "site-packages" not in path.parts
+
+
+def _locate(name: str) -> ModuleSpec | None:
+    """Like `find_spec`, which would run the parent packages."""
+    folders = None
+    if parent := name.rpartition(".")[0]:
+        package = _locate(parent)
+        if not (package and package.submodule_search_locations):
+            return None
+        folders = list(package.submodule_search_locations)
+    for finder in sys.meta_path:
+        # A namespace package looks for its parent among the imported modules.
+        try:
+            if spec := finder.find_spec(name, folders):
+                return spec
+        except KeyError:
+            spec = ModuleSpec(name, None)
+            last = name.rpartition(".")[2]
+            spec.submodule_search_locations = [f"{f}/{last}" for f in folders or ()]
+            return spec
+    return None
+
+
+def _imports(source: bytes, package: str | None) -> Iterator[str]:
+    """Yield each name that may be an imported module."""
+    with suppress(SyntaxError, ValueError):  # such a module imports nothing
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                with suppress(ImportError):
+                    base = resolve_name("." * node.level + (node.module or ""), package)
+                    yield from (f"{base}.{alias.name}" for alias in node.names)
