@@ -61,6 +61,9 @@ class Table:
         if kind.parts:
             parts = ", ".join(map(self._kind, kind.parts))
             return f"{self._runtime('kinds')}.tuple_of({parts})"
+        if kind.signed is not None:
+            bits = 8 * max(of.size for of in kind.types)
+            return f"{self._runtime('kinds')}.integer({bits}, signed={kind.signed})"
         if kind in kinds.BASIC:
             return f"{self._runtime('kinds')}.{kind.name.upper()}"
         return self._module.declared(self._owners[kind], kind_name(kind))

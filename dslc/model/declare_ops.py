@@ -8,6 +8,7 @@ from math import prod
 from dslc import limits
 from dslc.model import constants, types
 from dslc.model.checker import IN_MEANING, IN_REQUIRES, Checker
+from dslc.model.choices import check_distinguishable, split_by_sign
 from dslc.model.clauses import Clauses, check_distinct
 from dslc.model.declarations import Instance, OpDecl, PayloadDecl, Slot
 from dslc.model.declare_types import members
@@ -65,10 +66,10 @@ def declare_op(scope: Scope, syntax: tree.OpDeclaration, item: Item) -> None:
         syntax.clauses, _GO_CLAUSES if scope.go else _CLAUSES
     )
     successors = _successors(syntax)
-    instances = tuple(
-        _instance(scope, syntax, head, clauses, choice)
-        for choice in _type_choices(scope, clauses)
-    )
+    choices = _type_choices(scope, clauses)
+    instances = tuple(_instance(scope, syntax, head, clauses, c) for c in choices)
+    if wheres := clauses.by_keyword.get("where"):
+        check_distinguishable(instances, choices, wheres[0].span)
     asm = clauses.value("asm")
     if asm and not isinstance(asm, tree.String):
         raise Mistake("type", asm.span, "`asm` takes a string", "put it in quotes")
@@ -140,12 +141,10 @@ def _type_choices(scope: Scope, clauses: Clauses) -> list[TypeVariables]:
     if prod(map(len, choices)) > limits.INSTANCES:
         message = f"more than the limit of {limits.INSTANCES} choices of types"
         raise Mistake("limit", wheres[0].span, message, "use fewer variables")
+    slots = (split_by_sign([scope.slots[of.text] for of in each]) for each in choices)
     return [
-        {
-            name.text: scope.slots[of.text]
-            for name, of in zip(names, choice, strict=True)
-        }
-        for choice in product(*choices)
+        {name.text: slot for name, slot in zip(names, choice, strict=True)}
+        for choice in product(*slots)
     ]
 
 

@@ -376,6 +376,10 @@ class _Builder:
 
         def selected(instance: Instance) -> Formula:
             typed = TRUE if op.is_block else of.satisfies(instance.result.kind.holds)
+            slots = operand_slots(op, instance, len(args))
+            for arg, slot in zip(args, slots, strict=True):
+                if slot.kind.reads_sign():
+                    typed = all_of([typed, arg.type.satisfies(slot.kind.suits_sign)])
             if instance.aux_kind:
                 return all_of([typed, aux.satisfies(instance.aux_kind.holds)])
             return typed
@@ -383,6 +387,8 @@ class _Builder:
         guards = {i: guard for i in fitting if (guard := selected(i)) is not FALSE}
         if not self.case.branch(any_of(guards.values())):
             kinds_made = " or ".join(dict.fromkeys(str(i.result.kind) for i in fitting))
+            if any(slot.kind.reads_sign() for i in fitting for slot in i.operands):
+                raise IllTyped(f"the types in the new `{op}` do not agree")
             raise IllTyped(f"the new `{op}` is {kinds_made}, but gets another type")
         instance = self.case.choose(list(guards))
         self.case.assume(guards[instance])

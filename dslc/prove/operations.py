@@ -79,6 +79,11 @@ def operate(
             value, sound = read(case, arg, slot, f"`{op}` takes")
             operands.append(value)
             demands.append(Demand(sound, f"an operand of `{op}` is no {slot.kind}"))
+            if slot.kind.reads_sign():
+                signed = arg.type.satisfies(slot.kind.suits_sign)
+                demands.append(
+                    Demand(signed, f"an operand of `{op}` is no {slot.kind}")
+                )
 
     first_undefined = len(case.undefined)
     if op.target is None:

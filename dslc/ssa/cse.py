@@ -33,7 +33,7 @@ def cse(func: Function) -> None:
                 staying.append(value)
                 continue
             latest = families[_family(op, value.type)]
-            key = _key(value)
+            key = (_key(value), value.type) if func.signs_matter else _key(value)
             try:
                 twin = latest.get(key)
             except TypeError:  # an opaque aux that cannot be hashed

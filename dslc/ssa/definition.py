@@ -85,6 +85,13 @@ class Definition:
         return tuple({kind: 0 for kind in self._declared(Kind) if kind.register})
 
     @cached_property
+    def signs_matter(self) -> bool:
+        """Whether the sign of some op's operands or result decides what it means."""
+        with_choices = (op for op in self._declared(Op) if len(op.signatures) > 1)
+        signatures = (each for op in with_choices for each in op.signatures)
+        return any(k.reads_sign() for s in signatures for k in (*s.operands, s.result))
+
+    @cached_property
     def machine_ops(self) -> frozenset[Op]:
         """The ops and blocks declared since the first register class, or else its own."""
         first = next((each for each in self.lineage if each.registers), self)

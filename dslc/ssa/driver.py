@@ -35,6 +35,8 @@ def rewrite(
 ) -> None:
     """If this raises, `func` is left rewritten in part."""
     order_blocks(func)
+    if func.signs_matter:
+        rules = rules.wrapped(_keep_sign)
     driver = _Driver(func, observed(rules, on_rule) if on_rule else rules, config)
     try:
         driver.run()
@@ -48,7 +50,20 @@ def _drop(value: Value) -> None:
         value.drop()
 
 
+def _keep_sign(rewriter: Rewriter, node: Value | Block, config: Any) -> str | None:
+    """If a rule gives its root a type of the other sign, put a Copy before the users."""
+    before = node.type
+    rule = rewriter(node, config)
+    if isinstance(node, Value) and node.must_stay(before):
+        inner = node.block.new(node.op, node.type, node.args, node.auxint, node.aux)
+        node.type = before
+        node.become(Copy, (inner,))
+    return rule
+
+
 def _forward_copy(value: Value, config: Any) -> str | None:
+    if value.must_stay(value.args[0].type):
+        return None
     value.forward(value.args[0])
     return "(Copy x) => x"
 

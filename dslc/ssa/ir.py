@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from copy import copy
 from typing import TYPE_CHECKING, Any
 
-from dslc.ssa.ops import BlockPlain, Dead, Forwarded, Op, Phi, Select1, SelectN
-from dslc.ssa.types import VOID, Type
+from dslc.ssa.ops import BlockPlain, Copy, Dead, Forwarded, Op, Phi, Select1, SelectN
+from dslc.ssa.types import VOID, Type, same_sign
 
 if TYPE_CHECKING:
     from dslc.ssa.dominators import Dominators
@@ -55,12 +55,19 @@ class Value:
             to = resolve(to)
         if to is self:
             return
+        if to.type is not self.type and self.must_stay(to.type):
+            self.become(Copy, (to,))
+            return
         to.uses += self.uses
         old = self.args
         self.op = Forwarded
         self.args = (to,)
         self.uses = 0
         release(old)
+
+    def must_stay(self, replacement: Type) -> bool:
+        """Whether a value of another type in this one's place could mislead its users."""
+        return self.block.func.signs_matter and not same_sign(self.type, replacement)
 
     def drop(self) -> None:
         """Remove a value that has no uses."""
@@ -226,6 +233,7 @@ class Function:
         "name",
         "params",
         "results",
+        "signs_matter",
     )
 
     def __init__(
@@ -237,6 +245,7 @@ class Function:
         self.blocks: list[Block] = []  # the entry is first
         self.fresh: list[Value] = []
         self.last_id = 0
+        self.signs_matter = False  # to some op of its target, so passes must keep them
         self.dominators: Dominators | None = None  # a cache; each pass starts without
 
     def values(self) -> Iterator[Value]:
@@ -246,7 +255,7 @@ class Function:
     def copy(self) -> Function:
         """Return an independent function. Ops, types and payloads are shared."""
         func = Function(self.name, self.params, self.results)
-        func.last_id = self.last_id
+        func.last_id, func.signs_matter = self.last_id, self.signs_matter
         blocks = {block: copy(block) for block in self.blocks}
         values = {value: copy(value) for value in self.values()}
         for value in values.values():

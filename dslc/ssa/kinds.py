@@ -16,6 +16,8 @@ class Kind(NamedTuple):
     register: bool = False
     # The kinds of flags that this one extends, and so may stand in for.
     bases: tuple[str, ...] = ()
+    # Set where an op's meaning depends on the sign. Other integer kinds hold both signs.
+    signed: bool | None = None
 
     def holds(self, of: Type) -> bool:
         """Whether a value of this kind may have the type `of`."""
@@ -24,6 +26,15 @@ class Kind(NamedTuple):
                 map(Kind.holds, self.parts, of.parts)
             )
         return of in self.types or self is ANY
+
+    def suits_sign(self, of: Type) -> bool:
+        """Whether `of` has the sign that this kind asks for, if it asks for one."""
+        if self.parts:
+            return all(map(Kind.suits_sign, self.parts, of.parts))
+        return self.signed in (None, of.signed)
+
+    def reads_sign(self) -> bool:
+        return self.signed is not None or any(map(Kind.reads_sign, self.parts))
 
     def accepts(self, given: Kind) -> bool:
         """Whether a value of kind `given` may stand where this kind is asked for."""
@@ -57,6 +68,13 @@ BASIC = (INT8, INT16, INT32, INT64, BOOL, FLOAT32, FLOAT64, MEM, VOID)
 
 def tuple_of(*parts: Kind) -> Kind:
     return Kind(f"({', '.join(part.name for part in parts)})", parts=parts)
+
+
+def integer(bits: int, signed: bool) -> Kind:
+    """The integers of one width and one sign. Pointers are unsigned."""
+    both = next(kind for kind in BASIC if kind.name == f"int{bits}")
+    held = frozenset(of for of in both.types if of.signed == signed)
+    return Kind(f"{'' if signed else 'un'}signed {both}", held, signed=signed)
 
 
 def integer_register(name: str) -> Kind:

@@ -18,12 +18,14 @@ def choose_signature(node: Value | Block) -> int:
     if len(signatures) == 1:
         return 0
 
-    def fit(signature: Signature) -> tuple[bool, bool, int]:
+    def fit(signature: Signature) -> tuple[bool, bool, int, int]:
         kinds = signature.operand_kinds(len(node.args))
+        given = [arg.type for arg in node.args]
         return (
             not signature.aux or signature.aux.holds(node.aux),
             isinstance(node, Block) or signature.result.holds(node.type),
-            sum(map(Kind.holds, kinds, [arg.type for arg in node.args])),
+            sum(map(Kind.holds, kinds, given)),
+            sum(map(Kind.suits_sign, kinds, given)),
         )
 
     return signatures.index(max(signatures, key=fit))
@@ -35,6 +37,8 @@ def fits(kind: Kind, of: Type, registers: tuple[Kind, ...]) -> bool:
         return len(kind.parts) == len(of.parts) and all(
             fits(*pair, registers) for pair in zip(kind.parts, of.parts, strict=True)
         )
+    if not kind.suits_sign(of):
+        return False
     return kind.holds(of) or any(
         of in each.types and not each.types.isdisjoint(kind.types) for each in registers
     )

@@ -60,6 +60,11 @@ def tuple_of(*parts: Type) -> Type:
     return _tuples.setdefault(parts, Type(name, "tuple", parts=parts))
 
 
+def same_sign(first: Type, second: Type) -> bool:
+    parts = map(same_sign, first.parts, second.parts)
+    return first.signed == second.signed and all(parts)
+
+
 def opaque(name: str) -> Type:
     """The type that a `type NAME` declaration introduces."""
     return _opaque.setdefault(name, Type(name, "opaque"))
