@@ -44,15 +44,14 @@ def _solver_release() -> str:
 def module_digest(module: str) -> str:
     """Digest an extern's module and all that it imports, without running any of it.
 
-    Imports are not followed within an installed library, other than the extern's own.
+    An installed library may be huge, so the time of its installation stands for its imports.
     """
     files: dict[str, str] = {}
     pending = [module]
     for name in pending:
         if not name or name in files:
             continue
-        parent, top = name.rpartition(".")[0], name.partition(".")[0]
-        pending.append(parent)
+        pending.append(name.rpartition(".")[0])
         spec, files[name] = _locate(name), ""
         if not (spec and spec.has_location and spec.origin):
             continue
@@ -60,16 +59,18 @@ def module_digest(module: str) -> str:
         if not path.is_file():
             continue  # it is in an archive
         files[name] = _hash(source := path.read_bytes())
-        installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
-        if top == module.partition(".")[0] or not installed:
-            covered = path.is_relative_to(PACKAGE) or _is_standard(path)
-            pending += () if covered else _imports(source, spec.parent)
+        if path.is_relative_to(PACKAGE):
+            continue  # `code_digest` has it
+        if _is_installed(path):
+            files[name] += str(path.stat().st_mtime_ns)
+        else:
+            pending += _imports(source, spec.parent)
     return digest(*(f"{name} {found}" for name, found in sorted(files.items())))
 
 
-def _is_standard(path: Path) -> bool:
-    library = Path(ast.__file__).parent
-    return path.is_relative_to(library) and "site-packages" not in path.parts
+def _is_installed(path: Path) -> bool:
+    standard = path.is_relative_to(Path(ast.__file__).parent)
+    return standard or not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
 
 
 def _locate(name: str) -> ModuleSpec | None:

@@ -1,5 +1,6 @@
 """Whatever is edited, cached verdicts are those that a run with no cache gives."""
 
+import os
 import random
 import sys
 
@@ -153,3 +154,12 @@ def test_what_an_extern_imports_is_digested_but_not_run(folder, statement, edite
     assert module_digest("pack.main") == before
     (folder / edited).write_text("not Python (")
     assert module_digest("pack.main") != before
+
+
+def test_installing_a_library_again_counts_as_an_edit(tmp_path, monkeypatch):
+    (library := tmp_path / "site-packages" / "library.py").parent.mkdir()
+    library.write_text("from library_core import *")
+    monkeypatch.syspath_prepend(library.parent)
+    before = module_digest("library")
+    os.utime(library, (0, 0))
+    assert module_digest("library") != before
