@@ -1,21 +1,26 @@
 """The encoding and the interpreter give every expression the same value."""
 
+from functools import partial
 from itertools import islice
 
 import pytest
+import z3
 
+from dslc.errors import InvariantError, Panic
+from dslc.model import types
 from dslc.project.analysis import bundled
 from dslc.prove.case import Case
 from dslc.prove.concrete import Concrete
 from dslc.prove.evaluation import any_value, evaluate
 from dslc.prove.policy import Policy
-from dslc.prove.replay import replay
+from dslc.prove.replay import _same
 from dslc.prove.sampling import samples
 from dslc.prove.shrinking import like_the_interpreter
+from dslc.prove.solver import is_true_in, value_in
 from dslc.prove.solver import model_of as assignment
-from dslc.prove.solver import value_in
 from tests.support import model_of
 
+MOST_SAMPLES = 1000
 INTEGERS = "int8 uint8 int32 uint32 int64 uint64 int128 uint128"
 OPERATORS = "+ - * / % & | ^ &^ << >>"
 COMPARISONS = "< <= > >= == !="
@@ -60,20 +65,43 @@ def expressions():
             yield f"m mem, p int8, q int8, x {first}", f"({second}, mem)", body
 
 
-def check_on_samples(target, expr, types, tries):
-    case = Case(target, Policy())
-    bindings = {name: any_value(case, of, name) for name, of in types.items()}
-    evaluate(case, expr, bindings)
+def models(case, types_of, bindings):
+    """Boundary values, with all that is left open as the interpreter has it."""
     usual = [(wish.arg(1), wish.arg(0)) for wish in like_the_interpreter(case)]
     usual = [pair if pair[0].decl().name()[0] in "Nu" else pair[::-1] for pair in usual]
-    for sample in islice(samples(case), tries):
-        drawn = [(variable, value_in(sample, variable)) for variable in case.inputs]
-        for option, term in case.options.items():
-            drawn.append(
-                (term, term.sort().cast(target.scope.options[option].default.value))
-            )
-        model = assignment(drawn + usual)
-        assert replay(Concrete(case, model)) is None, model
+    for name, of in types_of.items():
+        if of is types.SYM:  # the interpreter has an address only for nil
+            usual.append((bindings[name], bindings[name].sort().cast(0)))
+    for option, term in case.options.items():
+        default = case.target.scope.options[option].default.value
+        usual.append((term, term.sort().cast(default)))
+    fixed = {term.get_id() for term, _ in usual}
+    free = [variable for variable in case.inputs if variable.get_id() not in fixed]
+    for sample in samples(case):
+        yield assignment([(each, value_in(sample, each)) for each in free] + usual)
+
+
+def check_on_samples(target, expr, types_of, wanted):
+    """Compare `wanted` values, and each panic that is met on the way."""
+    case = Case(target, Policy())
+    bindings = {name: any_value(case, of, name) for name, of in types_of.items()}
+    found = evaluate(case, expr, bindings)
+    stops = z3.Or(found.panicked, z3.Not(found.valid))
+    for model in islice(models(case, types_of, bindings), MOST_SAMPLES):
+        concrete = Concrete(case, model)
+        if any(concrete.number(address) >= 1 << 62 for address in case.addresses):
+            continue  # no Python object is that long
+        given = {n: concrete.value(of, bindings[n]) for n, of in types_of.items()}
+        run = partial(concrete.live.evaluate, expr, given, concrete.target.config)
+        if is_true_in(model, stops):
+            with pytest.raises((Panic, InvariantError, ZeroDivisionError, ValueError)):
+                run()
+            continue
+        predicted = concrete.value(expr.type, found.value)
+        assert _same(expr.type, predicted, run()), given
+        if not (wanted := wanted - 1):
+            return
+    pytest.fail(f"{wanted} more values were to be compared")
 
 
 def test_every_operator_and_built_in():
@@ -94,9 +122,9 @@ def test_every_operator_and_built_in():
 def test_every_bundled_meaning(name):
     target = bundled(name, passes=False)
     for op in (*target.scope.ops.values(), *target.scope.blocks.values()):
-        instance = op.instances[0]
-        if op.target == name and instance.meaning:
-            payloads = filter(None, (op.auxint, op.aux))
-            types = {each.name: each.type for each in (*payloads, *instance.operands)}
-            print(op)
-            check_on_samples(target, instance.meaning, types, 3)
+        payloads = list(filter(None, (op.auxint, op.aux)))
+        for instance in op.instances if op.target == name else ():
+            if instance.meaning:
+                named = {n.name: n.type for n in (*payloads, *instance.operands)}
+                print(op, named)
+                check_on_samples(target, instance.meaning, named, 3)
