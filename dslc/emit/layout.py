@@ -63,8 +63,7 @@ def _shape(parts: list[str]) -> str:
 
 def _format(shapes: Iterable[str]) -> dict[str, str]:
     """Format statements in one call of black, each at its own depth."""
-    from black import format_str
-    from black.mode import Mode, TargetVersion
+    from black import Mode, format_str
 
     ordered = sorted(shapes, key=lambda shape: (_depth(shape), shape))
     source, depth = [], 0
@@ -77,7 +76,7 @@ def _format(shapes: Iterable[str]) -> dict[str, str]:
         after = f"{indent}    pass\n" * statement.endswith(":")
         after += "def f():\n    pass\n" * statement.startswith("@")
         source.append(f"{before}{indent}{_SEPARATOR}{shape}\n{after}")
-    mode = Mode({TargetVersion.PY311}, LINE_LENGTH)
+    mode = Mode(line_length=LINE_LENGTH)
     pieces = format_str("".join(source), mode=mode).split(_SEPARATOR)[1:]
     scaffold = re.compile(r"\s*\n *(?:pass|if 1:|def f\(\):)\n.*", re.DOTALL)
     layouts = (scaffold.sub("", piece).rstrip().lstrip("\n") for piece in pieces)

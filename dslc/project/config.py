@@ -34,9 +34,10 @@ class Table:
                 above = source.text.split("\n")[: int(found[1]) - 1]
                 offset = sum(len(line) + 1 for line in above) + int(found[2]) - 1
             place = source.locate(offset, offset)
-            found_at = Diagnostic(
-                "config", f"not valid TOML: {message}", place, "mend this"
-            )
+            stray, hint = source.text[offset : offset + 1], "mend this"
+            if not (stray.isascii() or stray.isprintable()):
+                hint = f"remove the invisible character U+{ord(stray):04X}"
+            found_at = Diagnostic("config", f"not valid TOML: {message}", place, hint)
             raise CompileError([found_at]) from None
 
     def mistake(

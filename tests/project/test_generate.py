@@ -183,3 +183,25 @@ def test_an_emptied_config_removes_nothing(project, snapshot):
         True,
         before,
     )
+
+
+def test_another_layout_is_not_stale_and_is_kept(project, snapshot):
+    assert dslc("gen").returncode == 0
+    path = project / "generated/toy/simplify.py"
+    narrow = black.format_str(path.read_text(), mode=black.Mode(line_length=30))
+    assert narrow != path.read_text()
+    path.write_text(narrow)
+    before = snapshot()
+    assert dslc("gen", "--check").returncode == dslc("gen").returncode == 0
+    assert snapshot() == before
+    # Brackets and indents can carry meaning.
+    for old, new in ("\n    ", "\n"), ("(Plus x (Num [0]))", "(Plus x Num [0])"):
+        path.write_text(narrow.replace(old, new))
+        assert dslc("gen", "--check").returncode == 1
+
+
+def test_an_invisible_character_in_the_config_is_named(project):
+    (project / "pyproject.toml").write_text(
+        '[tool.dslc]\nrules\xa0= "rules"\n', "utf-8"
+    )
+    assert "invisible character U+00A0" in dslc("check").stderr
