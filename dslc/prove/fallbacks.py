@@ -13,11 +13,11 @@ from dslc.model.expressions import traits
 from dslc.model.rules import Rule
 from dslc.model.structural import COPY, PHI
 from dslc.model.targets import TargetModel
-from dslc.prove import obligations, proofs
-from dslc.prove.case import Case, Infeasible
-from dslc.prove.compiled import Index, Way
+from dslc.prove import encoding, obligations, proofs
+from dslc.prove.case import Case, Infeasible, TooManyCases, explore
+from dslc.prove.compiled import Index
 from dslc.prove.jobs import Finding
-from dslc.prove.laying import lay
+from dslc.prove.laying import matches
 from dslc.prove.nodes import Node
 from dslc.prove.obligations import Claim
 from dslc.prove.policy import Policy
@@ -31,15 +31,17 @@ def prove(
     """Return nothing if the refutation stands. The subjects are `rule`, then `earlier`."""
     if not _is_spelled_out(rule):
         return []
-    candidates = list(filter(_fires_if_it_matches, earlier))
-    outcome, needed = _prove_after(policy, target, rule, candidates)
-    if not needed or outcome.verdict not in ("proved", "refuted"):
+    needed = [each for each in earlier if _counts(policy, target, rule, each)]
+    if not needed:
+        return []
+    outcome = _prove_after(policy, target, rule, needed)
+    if outcome.verdict not in ("proved", "refuted"):
         return []
     if outcome.verdict == "refuted":
         return [Finding(0, outcome)]  # this counterexample gets past the earlier rules
     for spare in needed[::-1]:
         if others := [each for each in needed if each is not spare]:
-            without, _ = _prove_after(policy, target, rule, others)
+            without = _prove_after(policy, target, rule, others)
             if without.verdict == "proved":
                 outcome, needed = without, others
     return [Finding(0, outcome, tuple(1 + earlier.index(each) for each in needed))]
@@ -54,9 +56,20 @@ def _is_spelled_out(rule: Rule) -> bool:
     return not (unnamed or _reads_order(rule))
 
 
-def _fires_if_it_matches(rule: Rule) -> bool:
-    """A rule with a home may find no block for its new values."""
-    return not (rule.homes() or _reads_order(rule))
+def _counts(policy: Policy, target: TargetModel, rule: Rule, earlier: Rule) -> bool:
+    """Whether `earlier` may take an input of `rule`, and the model says just when."""
+    if earlier.homes() or _reads_order(earlier):  # it may find no home, and not fire
+        return False
+
+    def encode(case: Case) -> tuple[bool, bool]:
+        fires = _fires(case, [earlier], encoding.match(case, rule).root)
+        return fires is not FALSE, bool(case.missing)
+
+    try:
+        cases = list(explore(target, encode, policy))
+    except TooManyCases:
+        return False
+    return any(fires for fires, _ in cases) and not any(gap for _, gap in cases)
 
 
 def _reads_order(rule: Rule) -> bool:
@@ -66,17 +79,11 @@ def _reads_order(rule: Rule) -> bool:
 
 def _prove_after(
     policy: Policy, target: TargetModel, rule: Rule, earlier: Sequence[Rule]
-) -> tuple[Outcome, list[Rule]]:
-    """Return the outcome, and those of `earlier` that may take an input of the rule."""
-    ways = Index(earlier).ways(rule.pattern.op)
-    used: set[Rule] = set()
-
+) -> Outcome:
     def state(case: Case) -> Claim:
         claim = obligations.of_rule(case, rule, merge=False)
         assert claim.root
-        fires = [(way.rule, _fires(case, way, claim.root)) for way in ways]
-        used.update(other for other, when in fires if when is not FALSE)
-        reached = negate(any_of(when for _, when in fires))
+        reached = negate(_fires(case, earlier, claim.root))
         claim.applies = all_of([claim.applies, reached])
         claim.obligations = [
             each._replace(fails=all_of([each.fails, reached]))
@@ -84,17 +91,14 @@ def _prove_after(
         ]
         return claim
 
-    outcome = proofs._prove(target, policy, state)
-    return outcome, [each for each in earlier if each in used]
+    return proofs._prove(target, policy, state)
 
 
-def _fires(case: Case, way: Way, root: Node) -> Formula:
-    """When an earlier rule fires. It counts for nothing if a part of it has no model."""
-    missing, case.missing = case.missing, set()
+def _fires(case: Case, rules: Sequence[Rule], root: Node) -> Formula:
+    """When any of the rules fires on `root`, in any of its orderings."""
+    assert root.op
     try:
-        found = lay(case, way, root)
-        return found.fires if found and not case.missing else FALSE
+        laid = matches(case, Index(rules).ways(root.op), root)
+        return any_of([found.fires for found in laid])
     except Infeasible:  # which must not drop the case
         return FALSE
-    finally:
-        case.missing = missing

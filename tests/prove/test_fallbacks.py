@@ -138,3 +138,9 @@ def test_earlier_rules_in_another_file_are_verified_too(tmp_path, result, expect
         (tmp_path / name).write_text(text)
     records = runner.run(plan(select([tmp_path / "b.rules"], None), Policy()), None, 1)
     assert [record.outcome.verdict for record in records] == expected
+
+
+def test_the_contracts_of_a_rule_that_does_not_count_are_not_assumed():
+    false = "func lies(n int64) (r bool)  ensures n >= 0  = true"
+    rules = f"{ZERO}\n(Sign (K [c])) && lies(c) && opaque(c) => (K [0])\n{POSITIVE}"
+    assert verdicts(rules, OPS + false, None)["test.rules:3"] == "refuted"
