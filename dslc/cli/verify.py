@@ -182,10 +182,8 @@ def _report(records: list[Record], errors: int, policy: Policy) -> Iterator[str]
     )
     for (verdict, place, reason), rules in Counter(excused).items():
         yield f"{verdict}: {place} ({count(rules, 'rule')}): {reason}"
-    for record in records:
-        if record.outcome.verdict == "proved" and record.related:
-            places = ", ".join(dict.fromkeys(other.place for other in record.related))
-            yield f"fallback: {record.subject.place} is right only after {places}"
+    fallbacks = (r for r in records if r.outcome.verdict == "proved" and r.related)
+    yield from dict.fromkeys(map(_fallback, fallbacks))
     for name, rules in sorted(
         Counter(t for r in records for t in r.outcome.trusted).items()
     ):
@@ -207,6 +205,11 @@ def _report(records: list[Record], errors: int, policy: Policy) -> Iterator[str]
         f"; {count(errors, 'error')} kept others from being tried" if errors else ""
     )
     yield f"{count(len(records), 'rule')}: {', '.join(totals)}{skipped}"
+
+
+def _fallback(record: Record) -> str:
+    places = ", ".join(dict.fromkeys(other.place for other in record.related))
+    return f"fallback: {record.subject.place} is right only after {places}"
 
 
 def _finding(record: Record) -> str:

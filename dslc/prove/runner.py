@@ -59,7 +59,8 @@ def run(
 
 
 def _refutes(finding: Finding) -> bool:
-    return finding.outcome.verdict == "refuted"
+    """Whether it has a counterexample, even one that no real extern bore out."""
+    return finding.outcome.verdict == "refuted" or bool(finding.outcome.example)
 
 
 def _findings(
