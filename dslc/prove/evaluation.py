@@ -148,9 +148,8 @@ class _Evaluator:
                 right = self.value(expr.right, env, (*path, goes_on))
                 return (all_of if expr.operator == "&&" else any_of)([left, right])
             case Binary():
-                left, right = (
-                    self.value(e, env, path) for e in (expr.left, expr.right)
-                )
+                left = self.value(expr.left, env, path)
+                right = self.value(expr.right, env, path)
                 return self.binary(expr, left, right, path)
             case Convert():
                 operand = self.value(expr.operand, env, path)

@@ -54,7 +54,7 @@ class Fingerprints:
     def _describe(self, thing: Any) -> str:
         kind = type(thing)
         if kind is tuple:
-            return f"[{','.join(map(self._describe, thing))}]"
+            return f"[{self._each(thing)}]"
         if kind is Var:
             return f"{thing.name}:{self._describe(thing.type)}"
         if isinstance(thing, _DECLARATIONS):
@@ -71,10 +71,14 @@ class Fingerprints:
             return self._fields(thing)
         return repr(sorted(thing) if kind is frozenset else thing)
 
+    def _each(self, things: Iterable[Any]) -> str:
+        # Not `map`: from Python 3.12 on, calls through C nest only so deep.
+        return ",".join([self._describe(thing) for thing in things])
+
     def _fields(self, thing: Any) -> str:
         kind: type = type(thing)
         parts: Iterable[Any] = (getattr(thing, name) for name in _field_names(kind))
-        return f"{kind.__name__}({','.join(map(self._describe, parts))})"
+        return f"{kind.__name__}({self._each(parts)})"
 
     def _declaration(self, thing: OpDecl | Helper | ExprType) -> str:
         if isinstance(thing, RecordType):
