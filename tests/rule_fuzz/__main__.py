@@ -63,11 +63,10 @@ def main():
     report(total.harms, options.save)
     for seed, text, error in {crash[2]: crash for crash in total.crashes}.values():
         print(f"dslc crashes (seed {seed})\n{indent(text + error, '  ')}")
-    functions = total.counts.pop("functions", 0)
-    fates = ", ".join(f"{n:,} {fate}" for fate, n in total.counts.most_common())
-    print(f"{total.counts.total():,} rules: {fates}")
+    fates = ", ".join(f"{n:,} {fate}" for fate, n in total.fates.most_common())
+    print(f"{total.fates.total():,} rules: {fates}")
     print(
-        f"{len(total.fired):,} distinct rules were accepted and fired, in {functions:,} "
+        f"{len(total.fired):,} distinct rules were accepted and fired, in {total.functions:,} "
         f"functions and {seconds:.0f} s of CPU time; {len(total.harms):,} did harm"
     )
     return bool(total.harms or total.crashes)

@@ -15,8 +15,8 @@ from tests.rule_fuzz.instances import Misfit
 from tests.rule_fuzz.judge import Trial, Verdict, draw_trial, judge
 from tests.rule_fuzz.worlds import KINDS, World
 
-RULES_A_SEED = 300
-_FIRINGS, _FUNCTIONS, _PATIENCE = 8, 40, 20
+RULES_A_SEED = 500
+_FIRINGS, _FUNCTIONS, _PATIENCE = 6, 24, 10
 # What a rule or its declarations use, to tell one kind of harm from another.
 _CONSTRUCTS = {
     "phi": r"\(Phi",
@@ -51,13 +51,15 @@ class Harm:
 
 @dataclass
 class Tally:
-    counts: Counter = field(default_factory=Counter)
+    fates: Counter = field(default_factory=Counter)
+    functions: int = 0  # in which an accepted rule fired
     fired: set = field(default_factory=set)  # a digest of each accepted and fired rule
     harms: list = field(default_factory=list)
     crashes: list = field(default_factory=list)  # (seed, rule, error), of dslc itself
 
     def add(self, other):
-        self.counts += other.counts
+        self.fates += other.fates
+        self.functions += other.functions
         self.fired |= other.fired
         self.harms += other.harms
         self.crashes += other.crashes
@@ -73,58 +75,71 @@ def world_of(seed):
 
 def run_seed(seed, size=RULES_A_SEED, show=None):
     """`show` is called with each rule's text and what became of it."""
-    tally, rng = Tally(), Random(seed)
     with world_of(seed) as world:
-        drawn = {}
+        batch = Batch(seed, world)
+        rng = Random(seed)
         for _ in range(size):
-            recipe, rule = rules.draw(world, rng)
-            drawn[str(rule)] = recipe, rule
-        batch = Batch(world, drawn)
-        for text, (recipe, rule) in drawn.items():
-            fate = batch.verdicts[text]
-            if fate == "proved":
-                fate, found = search(
-                    world, rule, batch.passes[text], Random(text), tally.counts
-                )
-                # What a user sees of one file decides, not what the batch reported.
-                if found and accepted_alone(world, text):
-                    tally.harms.append(harm_of(seed, world, recipe, text, *found))
-                elif found or any(name in text for name in batch.failed):
-                    fate = "rests on a failure"
-            if fate in ("fired", "harmful"):
-                tally.fired.add(
-                    blake2b(f"{world.base} {text}".encode(), digest_size=8).digest()
-                )
-            tally.counts[fate] += 1
-            if show:
-                show(text, fate)
-        tally.crashes += [(seed, *crash) for crash in batch.crashes]
-    return tally
+            batch.add(*rules.draw(world, rng))
+        batch.settle()
+    for text, fate in batch.fates.items() if show else ():
+        show(text, fate)
+    return batch.tally
 
 
 class Batch:
-    """Compiles and verifies many rule files at once."""
+    """Rules are fired first, since one that never fires is not worth a proof."""
 
-    def __init__(self, world, texts):
-        self.world = world
-        self.passes, self.verdicts, self.crashes = {}, {}, []
+    def __init__(self, seed, world):
+        self.seed, self.world = seed, world
+        self.tally = Tally()
+        self.fates = {}
+        self.fired = {}  # by text: the recipe, and what firing showed
         self.failed = set()  # the names of declarations
-        files = {}
-        for number, text in enumerate(texts):
-            try:
-                self.passes[text] = product.compile_text(text, world.target)
-            except Exception as error:
-                self._crashed(text, f"{type(error).__name__}: {error}")
-            if self.passes.get(text):
-                files[f"r{number}.rules"] = text
-                (world.folder / f"r{number}.rules").write_text(text)
-            else:
-                self.verdicts.setdefault(text, "static error")
-        self._verify(files)
+
+    def add(self, recipe, rule):
+        if (text := str(rule)) in self.fates:
+            return
+        try:
+            compiled = product.compile_text(text, self.world.target)
+        except Exception as error:
+            self._crashed(text, f"{type(error).__name__}: {error}")
+            return
+        if not compiled:
+            self.fates[text] = "static error"
+            return
+        firings = search(self.world, rule, compiled, Random(text))
+        self.fates[text] = "loops when fired" if firings is None else "never fired"
+        if firings:
+            self.fired[text] = recipe, firings
+            self.fates[text] = None
+
+    def settle(self):
+        files = {f"r{number}.rules": text for number, text in enumerate(self.fired)}
+        for name, text in files.items():
+            (self.world.folder / name).write_text(text)
+        if files:
+            self._verify(files)
+        for text, (recipe, firings) in self.fired.items():
+            if self.fates[text] == "proved":
+                self.fates[text] = self._accept(text, recipe, firings)
+        self.tally.fates.update(self.fates.values())
+
+    def _accept(self, text, recipe, firings):
+        trial, verdict = firings[-1]
+        # What a user sees of one file decides, not what the batch reported.
+        if verdict.symptom and accepted_alone(self.world, text):
+            harm = harm_of(self.seed, self.world, recipe, text, trial, verdict)
+            self.tally.harms.append(harm)
+        elif verdict.symptom or any(name in text for name in self.failed):
+            return "rests on a failure"
+        whole = f"{self.world.base} {text}".encode()
+        self.tally.fired.add(blake2b(whole, digest_size=8).digest())
+        self.tally.functions += len(firings)
+        return "harmful" if verdict.symptom else "harmless"
 
     def _crashed(self, text, error):
-        self.verdicts[text] = "crashed dslc"
-        self.crashes.append((text, error))
+        self.fates[text] = "crashed dslc"
+        self.tally.crashes.append((self.seed, text, error))
 
     def _verify(self, files):
         try:
@@ -142,8 +157,8 @@ class Batch:
             if text := files.get(name):
                 if record.get("reason", "").startswith("a fault in dslc"):
                     self._crashed(text, record["reason"])
-                elif self.verdicts.get(text, "proved") == "proved":
-                    self.verdicts[text] = verdict
+                elif self.fates[text] in (None, "proved"):
+                    self.fates[text] = verdict
             elif name == product.OPS_FILE and verdict != "proved":
                 self.failed |= self.world.declared_at([record["line"]])
 
@@ -162,20 +177,22 @@ def trials(world, rule, rng, count, calm=False):
             yield draw_trial(Function(rule.pattern, world, rng, calm), world, rng)
 
 
-def search(world, rule, compiled, rng, counts):
-    """Return what became of an accepted rule, and any harmful trial with its verdict."""
-    fired = 0
-    for tried, trial in enumerate(trials(world, rule, rng, _FUNCTIONS)):
+def search(world, rule, compiled, rng):
+    """Return the trials that the rule fired in, with their verdicts; None if it loops.
+
+    It stops at the first harm.
+    """
+    firings = []
+    for tried, trial in enumerate(trials(world, rule, rng, _FUNCTIONS), start=1):
         verdict = judge(world.target, compiled, trial) or Verdict()
-        if verdict.symptom:
-            return "harmful", (trial, verdict)
         if verdict.loops:
-            return "loops when fired", None
-        fired += verdict.judged
-        counts["functions"] += verdict.judged
-        if fired == _FIRINGS or (tried >= _PATIENCE and not fired):
+            return None
+        if verdict.judged:
+            firings.append((trial, verdict))
+        hopeless = tried == _PATIENCE and not firings
+        if verdict.symptom or len(firings) == _FIRINGS or hopeless:
             break
-    return "fired" if fired else "never fired", None
+    return firings
 
 
 def harm_of(seed, world, recipe, text, trial, verdict):

@@ -159,8 +159,8 @@ def panics_in_helper(op, rng):
 
 
 def requires(op, rng):
-    if (case := op.edge_case(rng)) != "true":
-        op.clauses.append(f"requires !({case})")
+    if re.search(r"[xp]:(u?int|ptr)", op.head):
+        op.clauses.append(f"requires !({op.edge_case(rng)})")
 
 
 def commutative(op, rng):

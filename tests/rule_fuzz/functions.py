@@ -229,7 +229,7 @@ class Function:
             value = self._any(of, name in self.instance.whole_registers)
         elif node.op != "Phi":
             value = self._build_op(node, of)
-        elif len(node.args) > 1 and self._chance(0.5):
+        elif len(node.args) > 1 and of[-1] != "mem" and self._chance(0.5):
             value = self._build_loop_phi(node, of)
         else:
             value = self._build_join(node, of)
@@ -363,10 +363,12 @@ class Function:
                 join.preds[at] = pred = block.preds[0]
                 pred.succs[pred.succs.index(block)] = join
                 block.preds = None
-        self.memory = memories[0]
-        if of == "mem" or len(set(memories)) > 1:
+        phi = self._phi(join, of, values)
+        if _holds_memory(of):
+            self.memory = phi
+        elif len(set(memories)) > 1:
             self.memory = self._phi(join, "mem", memories)
-        return self.memory if of == "mem" else self._phi(join, of, values)
+        return phi
 
     def _open_loop(self, entry_edge=0, back_edges=1):
         memory, zero = self._live_memory(), self._constant("int64", 0)

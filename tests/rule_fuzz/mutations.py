@@ -129,6 +129,8 @@ class Mutator:
         """A result that builds `node` again, from the same operands."""
         if REST in node.args or SAME in node.args:
             raise Misfit
+        if node.op == "Phi" and self.chance(0.8):  # that is seldom right
+            raise Misfit
         op = self.world.ops[node.op]
         if op.auxints and not node.auxint and self.chance(0.8):
             node.auxint = self.rule.fresh("k")

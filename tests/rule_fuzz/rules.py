@@ -13,6 +13,7 @@ from tests.rule_fuzz.worlds import WIDTHS
 
 _TYPE_NAMES = {"bool": "Bool", "mem": "Mem", "flags": "Flags", "ptr": "BytePtr"}
 _TRIES = 4
+_MOST_NODES = 9
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ def draw(world, rng):
                     steps.append(step)
                     break
         # A rule whose result is its pattern only loops, and that takes long to show.
-        if _shape(rule.pattern) != _shape(rule.result):
+        small = len(nodes(rule.pattern) + nodes(rule.result)) <= _MOST_NODES
+        if small and _shape(rule.pattern) != _shape(rule.result):
             return Recipe(law, seed, tuple(steps)), _typed(rule, world)
 
 
@@ -101,7 +103,7 @@ def _set_in(world, law, rng):
                 if side in lowered and (machine := world.lowering(node.op)):
                     node.op, node.aux = machine, ""
                 elif choices := world.variants[node.op]:
-                    varied = node.op not in world.ops or rng.random() < 0.3
+                    varied = node.op not in world.ops or rng.random() < 0.15
                     node.op = variants.setdefault(
                         node.op, rng.choice(choices) if varied else node.op
                     )
@@ -120,7 +122,6 @@ def _with_knowledge(law, world, rng):
     small = [f"^{each} < 128" for each in zeros]
     if world.base:
         small += [
-            "rangeOf(\\1).high < 128",
             "guardedBounds(\\1, \\1.Block).unsigned.high < 128",
         ]
         small += ["guardedBounds(\\1, b).unsigned.high < 128"] * 4
