@@ -17,22 +17,23 @@ from tests.rule_fuzz.worlds import KINDS, World
 
 RULES_A_SEED = 500
 _FIRINGS, _FUNCTIONS, _PATIENCE = 6, 24, 10
-# What a rule or its declarations use, to tell one kind of harm from another.
+# What a rule or its declarations may use. The first two that it does name a kind of harm.
 _CONSTRUCTS = {
-    "phi": r"\(Phi",
-    "@": "@",
-    ".Args": r"\.Args",
-    "___": "___",
-    "block": r"yes|\(Exit|^block",
-    "memory": r"(?i)\((load|store|MOV\w+(load|store))",
-    "atomic": r"Atomic|LDAR|STLR",
-    "effect": r"  effect|NilCheck",
-    "panic": r"panic|requires x != 1|  = x / y",
-    "commutative variadic": r"\.\.\.\).*commutative",
-    "ensures": r"^func .*ensures",
+    "effect": r"  effect",
+    "panic": r"panic|requires x != 1|^op (?!.*requires).*x / y",
     "fact": r"^fact",
-    "contract": r"guarded|knownZeros|rangeOf|possibleBits",
+    "ensures": r"^func .*ensures",
+    "commutative variadic": r"\.\.\.\).*commutative",
     "opaque": r"\{o:Object",
+    "___": "___",
+    "@": "@",
+    "new phi": r"\(result.*\(Phi",
+    "phi": r"\(Phi(?!.*\(Phi).*\(result",
+    ".Args": r"\.Args",
+    "atomic": r"Atomic|LDAR|STLR",
+    "block": r"yes|\(Exit",
+    "memory": r"(?i)\((load|store|MOV\w+(load|store))",
+    "contract": r"guarded|knownZeros|possibleBits",
     "undefined": "undefined",
     "earlier rule": r"(?s)\(match.*\(match",
 }
@@ -199,15 +200,20 @@ def harm_of(seed, world, recipe, text, trial, verdict):
     nothing = product.compile_text("", world.target)
     alone = judge(world.target, nothing, trial, must_fire=False)
     if alone.symptom:
-        kind = f"{alone.symptom}, without the rule"
+        later = (
+            ", ".join(trial.passes[1:])
+            if world.base not in trial.passes
+            else "the pipeline"
+        )
+        kind = f"{alone.symptom} without the rule: {later or 'the driver'}"
         return Harm(seed, recipe, "", trial, alone, kind, needs_rule=False)
     source = "\n".join([text, *world.lines(used_by=text)[len(world.fixed) :]])
     used = [name for name, sign in _CONSTRUCTS.items() if re.search(sign, source, re.M)]
-    used += ["machine"] * world.is_machine
+    used = used[:2] or ["machine" if world.is_machine else "values"]
     compiled = product.compile_text(text, world.target)
     if not judge(
         world.target, compiled, replace(trial, passes=trial.passes[:1])
     ).symptom:
         used.append("later passes")
-    kind = f"{verdict.symptom}: {', '.join(used) or 'values only'}"
+    kind = f"{verdict.symptom}: {', '.join(used)}"
     return Harm(seed, recipe, text, trial, verdict, kind, needs_rule=True)

@@ -147,7 +147,7 @@ def effect(op, rng):
 def panics(op, rng):
     op.meaning = f"if {op.edge_case(rng)} then panic else {op.meaning}"
     if "->" not in op.result:
-        op.clauses += rng.choice([[], [], ["faults"], ["effect", "faults"]])
+        op.clauses += ["faults"] * (rng.random() < 0.4)
 
 
 def panics_in_helper(op, rng):
@@ -235,8 +235,7 @@ TWISTS = [
 def _draft(model):
     op = Draft(*{**MODELS, **IDEALS}[model])
     op.clauses += ["faults"] * ("m:mem" in op.head)
-    if model == "AtomicLoad$":
-        op.clauses.append("effect")
+    op.clauses += ["effect"] * (model == "AtomicLoad$")
     return op
 
 

@@ -88,7 +88,7 @@ class Function:
 
     def __init__(self, pattern, world, rng, calm=False):
         self.world, self.rng = world, rng
-        self.unrest = rng.choice([0, 0.1, 0.2] if calm else [0.1, 0.25, 0.4, 0.6])
+        self.unrest = rng.choice([0, 0.1, 0.2, 0.3] if calm else [0.1, 0.25, 0.4, 0.6])
         self.sharing = rng.choice([0, 0, 0.3, 0.7])
         loose = world.is_machine and rng.random() < 0.2
         self.instance = Instance(pattern, world.ops, rng, loose=loose)
@@ -180,6 +180,9 @@ class Function:
                 return self._constant(of, self.rng.choice([0, 1, -1, 6]))
             op = self.rng.choice(["Add", "Xor", "And"]) + of.lstrip("uint")
             return self._emit(op, of, self._any(of), self._parameter(of))
+        if of in INTEGERS and not exposed and self._chance(0.05):
+            narrows = self.world.is_machine and self._chance(0.5)
+            return self._emit("Copy", of, self._any("uint64" if narrows else of))
         value = self._parameter(of)
         if not exposed:
             self.available.append(value)

@@ -10,6 +10,7 @@ INTEGERS = frozenset().union(*_FAMILIES)
 WORDS = _FAMILIES[-1]
 SELECTORS = ("Select0", "Select1", "SelectN")
 _SCALARS = INTEGERS | {"bool"}
+_FLAGS = frozenset({"flags"})
 
 
 class Misfit(Exception):
@@ -220,4 +221,7 @@ class Instance:
             node.aux = aux
         for arg, kind in zip(node.args, kinds, strict=True):
             self._assign(arg, kind)
-        return self._choose(meet(signature.result, wanted))
+        of = self._choose(meet(signature.result, wanted))
+        if of == "bool" and is_register(signature.result) and kinds != (_FLAGS,):
+            raise Misfit  # its low byte need not be 0 or 1
+        return of

@@ -37,6 +37,10 @@ class Verdict:
     input: tuple | None = None
 
 
+class _Undefined(Exception):
+    """A run broke a `requires`, never ended, or left its memory, which is also a panic."""
+
+
 class _Loops(BaseException):
     """Not an Exception, which generated code would take for a fault of the rule."""
 
@@ -87,17 +91,13 @@ def _outcome(target, function, arguments, memory, salt=0):
     try:
         results = target.run(function, arguments, memory=memory, steps=_STEPS)
     except (dslc.Panic, ZeroDivisionError) as panic:
+        shown = {"panic": True, "effects": effects}
         if "is outside the" in str(panic):
-            return {"invariant": str(panic)}
+            raise _Undefined(str(panic), shown) from None
         # An op that takes no memory has no place among the stores, unlike an exit.
-        exits = "exits" in str(panic)
-        return {
-            "panic": True,
-            "effects": effects,
-            "memory": memory.hex() if exits else None,
-        }
+        return shown | {"memory": memory.hex()} if "exits" in str(panic) else shown
     except (dslc.InvariantError, dslc.StepLimit) as error:
-        return {"invariant": str(error)}
+        raise _Undefined(str(error), None) from None
     finally:
         externs.salt = 0
     results = list(map(_any_nan, map(str, function.results), results))
@@ -155,21 +155,24 @@ def judge(target, rule, trial, must_fire=True):
 def _compare(target, before, after, inputs):
     judged = False
     for given in inputs:
-        old = _outcome(target, before, *given)
-        if "invariant" in old:
-            continue  # the function promises nothing on this input
-        new = _outcome(target, after, *given)
-        if old.get("memory") is None and "memory" in new:
-            new["memory"] = None
-        if new != old:
-            if any(_outcome(target, before, *given, salt) != old for salt in _SALTS):
-                continue  # it depends on `undefined`, which a rule may settle
-            symptom = next(key for key in new if new[key] != old.get(key))
-            if symptom == "memory" and new["memory"] is None:
-                symptom = "panic"
-            detail = (
-                f"{symptom}: {old.get(symptom, 'none broken')} became {new[symptom]}"
-            )
-            return Verdict(True, symptom=symptom, detail=detail, input=given)
-        judged = True
+        with suppress(_Undefined):  # then the function promises nothing on this input
+            old = _outcome(target, before, *given)
+            if not (change := _change(old, target, after, given)):
+                judged = True
+            # A rule may settle `undefined`, so what depends on that may change.
+            elif all(_outcome(target, before, *given, salt) == old for salt in _SALTS):
+                return Verdict(True, symptom=change[0], detail=change[1], input=given)
     return Verdict(judged)
+
+
+def _change(old, target, after, given):
+    """The symptom and a line about it, if `after` does not do what `old` shows."""
+    try:
+        new = _outcome(target, after, *given)
+    except _Undefined as error:
+        message, as_panic = error.args
+        return None if as_panic == old else ("new fault", message)
+    for key, value in old.items():
+        if new.get(key) != value:
+            return key, f"{key}: {value} became {new.get(key)}"
+    return None

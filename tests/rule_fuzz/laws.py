@@ -80,6 +80,9 @@ _CHOICES = """
 (Neg$ (Phi (Neg$ x) (Neg$ y))) => (Phi x y)
 (Phi x (Add$ y (Const$ [0]))) => (Phi x y)
 (Sub$ (Phi x y) (Phi x y)) => (Const$ [0])
+(Neg$ z:(Phi x (And$ z x))) => (Neg$ x)
+(Add$ (Phi x y) (Phi (Neg$ x) (Neg$ y))) => (Const$ [0])
+(Sub$ z:(Phi x y) x) && z.Args[1] == x => (Const$ [0])
 (Select0 (MakeTuple x y)) => x
 (Select1 (MakeTuple x y)) => y
 (SelectN [2] (MakeTuple x x (Neg$ y))) => (Neg$ y)

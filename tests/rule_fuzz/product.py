@@ -46,6 +46,7 @@ class Op:
     signatures: tuple
     variadic: bool
     successors: int | None
+    effect: bool
     auxints: tuple  # payloads that it can hold, as text
     auxes: tuple
 
@@ -74,7 +75,9 @@ def _describe(op, target):
     )
     auxes = _payloads(op.aux, target) if op.aux and not op.aux.optional else ()
     auxints = _payloads(op.auxint, target)
-    return Op(op.name, signatures, op.variadic, op.successors, auxints, auxes)
+    return Op(
+        op.name, signatures, op.variadic, op.successors, op.effect, auxints, auxes
+    )
 
 
 @cache

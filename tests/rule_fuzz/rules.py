@@ -45,9 +45,7 @@ def draw(world, rng):
                     rule = _mutated(rule, world, *step)
                     steps.append(step)
                     break
-        # A rule whose result is its pattern only loops, and that takes long to show.
-        small = len(nodes(rule.pattern) + nodes(rule.result)) <= _MOST_NODES
-        if small and _shape(rule.pattern) != _shape(rule.result):
+        if _is_worth_trying(rule, world):
             return Recipe(law, seed, tuple(steps)), _typed(rule, world)
 
 
@@ -57,6 +55,15 @@ def follow(recipe, world):
         with suppress(Misfit):
             rule = _mutated(rule, world, *step)
     return _typed(rule, world)
+
+
+def _is_worth_trying(rule, world):
+    every = nodes(rule.pattern) + nodes(rule.result)
+    # The judge sees only declared effects, so would take a lowered one for lost.
+    seen = {node.op in world.own for node in every if world.ops[node.op].effect}
+    # A result that is its pattern only loops.
+    changes = _shape(rule.pattern) != _shape(rule.result)
+    return len(every) <= _MOST_NODES and len(seen) < 2 and changes
 
 
 def _shape(term):

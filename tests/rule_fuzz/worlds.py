@@ -89,9 +89,7 @@ class World:
         for each in self.declared:
             self.variants[each.model].append(each.name)
         self.own = [each.name for each in self.declared if each.model]
-        self.effects = [
-            each.name for each in self.declared if "  effect" in each.lines[-1]
-        ]
+        self.effects = [name for name in self.own if self.ops[name].effect]
         self.drawn = self._drawn()
 
     def _write_what_checks(self):
