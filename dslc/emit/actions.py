@@ -11,7 +11,6 @@ from dslc.emit.python import (
     Code,
     Printer,
     conjunction,
-    equality,
     quote,
     tuple_of,
 )
@@ -70,7 +69,7 @@ class Action:
             ]
 
         guards = [
-            equality(expr.type, Code(known.read(place)), self._printer.exact(expr))
+            self._printer.equality(expr.type, Code(known.read(place)), self._printer.exact(expr))
             for place, expr in computed
         ]
         lines = _under(

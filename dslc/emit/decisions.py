@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from dslc.emit.layout import LINE_LENGTH
 from dslc.emit.names import Module
-from dslc.emit.python import INDENT, Binds, Code, Printer, equality, integer, quote
+from dslc.emit.python import INDENT, Binds, Code, Printer, integer, quote
 from dslc.match.rows import AtLeast, Equals, Path, Place, Same, Test
 from dslc.match.tree import Leaf, Steps, Switch
 from dslc.model import types
@@ -157,14 +157,14 @@ class TreeWriter:
                     f"{subject.text} is {self._module.op(op)}", Binds.COMPARISON
                 )
             case Equals(value=Const() as constant):
-                return equality(constant.type, subject, self._printer.exact(constant))
+                return self._printer.equality(constant.type, subject, self._printer.exact(constant))
             case Equals(value=int() as count):
-                return equality(types.INT64, subject, integer(count))
+                return self._printer.equality(types.INT64, subject, integer(count))
             case AtLeast():
                 return Code(f"{subject.text} >= {test.number}", Binds.COMPARISON)
         assert isinstance(test, Same)
         of = test.binds.type if test.binds else types.VALUE
-        return equality(of, subject, Code(known.read(test.other)))
+        return self._printer.equality(of, subject, Code(known.read(test.other)))
 
 
 def _paths(test: Test) -> tuple[Path, ...]:

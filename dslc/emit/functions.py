@@ -147,15 +147,11 @@ def payload_names(op: OpDecl) -> dict[str, str]:
     return {payload.name: slot for slot, payload in declared.items() if payload}
 
 
-def reads_operands(test: Expr, instance: Instance) -> bool:
-    return not variables(test).isdisjoint(slot.name for slot in instance.operands)
-
-
 def evaluator(op: OpDecl, number: int, module: Module) -> Function:
     instance = op.instances[number]
     assert instance.meaning
     printer = Printer(module, payload_names(op))
-    requires = [test for test in instance.requires if reads_operands(test, instance)]
+    requires = [test for test in instance.requires if instance.reads_operands(test)]
     used = variables(instance.meaning, *requires)
     params, body = ["auxint", "aux"], []
     for slot in instance.operands:

@@ -23,6 +23,7 @@ _RESERVED = frozenset(
     {*keyword.kwlist, *vars(arith), "blame", "extern", "find_home", "types", "kinds"}
     | {"payloads", "bool", "int", "len", "min", "max", "config", "depth", "auxint", "aux"}
     | {"v", "b", "Op", "Signature", "RuleSet", "Meanings", "RULES", "MEANINGS", "namedtuple"}
+    | {"dominates", "identical"}
 )  # fmt: skip
 _GENERATED = re.compile(
     r"(v|new|home|part)\d[\d_]*|(rewrite|eval|kind)_.*|(Block|Record).*|_.*|.*(_|_fn|_var)"

@@ -111,13 +111,6 @@ def ssa_type(of: Type, module: Module) -> str:
     return f"types.{of.name.upper()}"
 
 
-def equality(of: ExprType, left: Code, right: Code, equal: bool = True) -> Code:
-    """Floats are compared bit for bit here."""
-    if of in _BY_IDENTITY or right.text == "None":
-        return infix(left, "is" if equal else "is not", right)
-    return infix(left, "==" if equal else "!=", right)
-
-
 class Printer:
     def __init__(
         self,
@@ -195,6 +188,21 @@ class Printer:
         texts = [arg.text if isinstance(arg, Code) else str(arg) for arg in args]
         return Code(f"{self.module.runtime(function)}({', '.join(texts)})")
 
+    def equality(
+        self, of: ExprType, left: Code, right: Code, equal: bool = True
+    ) -> Code:
+        """Floats are compared bit for bit here, those in opaque objects too."""
+        if of in _BY_IDENTITY or "None" in (left.text, right.text):
+            return infix(left, "is" if equal else "is not", right)
+        if types.contains(of, types.is_opaque):
+            same = self.support("identical", left, right)
+            return same if equal else Code(f"not {same.text}", Binds.NOT)
+        return infix(left, "==" if equal else "!=", right)
+
+    def support(self, function: str, *args: Code) -> Code:
+        name = self.module.use("dslc.ssa.support", function)
+        return Code(f"{name}({', '.join(arg.text for arg in args)})")
+
     def wrap(self, code: Code, of: ExprType) -> Code:
         return self.call(of.name, code) if isinstance(of, IntType) else code
 
@@ -259,7 +267,7 @@ class Printer:
                     left, right = (
                         Code(c.within(Binds.ATOM) + own) for c in (left, right)
                     )
-                return equality(of, left, right, operator == "==")
+                return self.equality(of, left, right, operator == "==")
             case "&&" | "||":
                 return infix(left, "and" if operator == "&&" else "or", right)
             case "&^":
@@ -335,6 +343,10 @@ class Printer:
                 return self.call("int64", Code(f"{owner}.auxint"))
             case "Args":
                 return Code(f"{owner}.operands()[{args[1].text}]")
+            case "dominates":
+                return self.support(name, *args)
+            case "predecessor":
+                return Code(f"{owner}.preds[{args[1].text}]")
             case "FieldType":
                 return Code(f"{owner}.parts[{args[1].text}]")
             case "tuple":

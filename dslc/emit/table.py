@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dslc.emit.functions import payload_names, reads_operands
+from dslc.emit.functions import payload_names
 from dslc.emit.layout import listing
 from dslc.emit.names import Module, field_name, kind_name, op_name, record_name
 from dslc.emit.python import Printer, conjunction, quote, tuple_of
@@ -49,7 +49,12 @@ class Table:
                 args += [f"{slot}={self._declared_payload(payload)}"] if payload else []
             args += self._validity(op)
             args += [f"successors={op.successors}"] * op.is_block
-            flags = sorted(op.attributes | ({"variadic"} if op.variadic else set()))
+            implied = {
+                "variadic": op.variadic,
+                "effect": op.panics,
+                "faults": op.restricts_operands,
+            }
+            flags = sorted(op.attributes | {flag for flag in implied if implied[flag]})
             args += [f"{flag}=True" for flag in flags]
             make = self._module.use("dslc.ssa.ops", "Op")
             yield listing(f"{op_name(op.name, op.is_block)} = {make}", args)
@@ -103,7 +108,7 @@ class Table:
         tests = [
             test
             for test in first.requires
-            if not reads_operands(test, first)
+            if not first.reads_operands(test)
             and all(test in i.requires for i in others)
         ]
         if not tests:

@@ -9,7 +9,7 @@ from dslc.model import types
 from dslc.model.expressions import Expr, Var
 from dslc.model.rules import ROOT_BLOCK, Condition, Home, Operand, Pattern, Rule
 from dslc.ssa.ir import Block, Value
-from dslc.ssa.support import find_home
+from dslc.ssa.support import find_home, identical
 
 Bindings: TypeAlias = dict[str, Any]
 Evaluate: TypeAlias = Callable[[Expr, Bindings], Any]
@@ -84,7 +84,7 @@ def _tests(
         if isinstance(variable := getattr(node, part), Var):
             actual = getattr(subject, part)
             if variable.name in bindings:
-                yield part, bindings[variable.name] == actual
+                yield part, identical(bindings[variable.name], actual)
             bindings.setdefault(variable.name, actual)
 
 
@@ -96,7 +96,7 @@ def _finish(attempt: Attempt, evaluate: Evaluate) -> Attempt:
             wanted = getattr(node, part)
             if wanted is None or isinstance(wanted, Var):
                 continue
-            if evaluate(wanted, bindings) != getattr(subject, part):
+            if not identical(evaluate(wanted, bindings), getattr(subject, part)):
                 return Attempt(rule, bindings, passed, node, part, subject)
             passed += 1
     for condition in rule.conditions:

@@ -9,12 +9,12 @@ from typing import TypeVar
 
 from dslc import limits
 from dslc.diagnostics import Diagnostic, suggest
-from dslc.model import constants, memory, nodes, types
+from dslc.model import constants, memory, nodes, phis, types
 from dslc.model.declare_helpers import check_asks_directly
-from dslc.model.expressions import traits
+from dslc.model.expressions import Expr, traits
 from dslc.model.patterns import Match
 from dslc.model.results import Rewrite
-from dslc.model.rules import Build, Condition, Result, Rule, swappable
+from dslc.model.rules import Build, Condition, Result, Rule, expressions_of, swappable
 from dslc.model.scope import AlreadyReported, Scope
 from dslc.syntax import tree
 from dslc.syntax.alternation import expand
@@ -88,13 +88,24 @@ def check_rule(
         raise Mistake("syntax", syntax.pattern.span, message, hint)
     match = Match(scope, syntax.pattern, blocks=isinstance(syntax, tree.Rule))
     conditions = _attempt(mistakes, lambda: _conditions(match, syntax.condition))
-    guards: list[Condition]
+    block, swaps = None, False
+    guards: list[Condition] = []
     if isinstance(syntax, tree.Fact):
-        result, guards, swaps = _fact_value(match, syntax, conditions or []), [], False
+        result = _fact_value(match, syntax, conditions or [])
     else:
-        result, guards, swaps = _result(match, syntax)
+        rewrite, block = Rewrite(match, syntax.result), _block(match, syntax)
+        result, swaps = rewrite.result, rewrite.swaps_successors
+        if not scope.go:  # Go places values itself, and adds no guard
+            span = syntax.result.span
+            result, guards = memory.place(match.pattern, result, block, span)
+            guards += memory.skipped_stores(match.pattern, result)
+            result = phis.in_predecessors(match.pattern, result)
     if conditions is None:
         return None
+    if phis.has_phi(match.pattern):
+        code = [condition.test for condition in conditions]
+        code += expressions_of(result)
+        guards[:0] = phis.dominance_guards(match.pattern, code, result, block)
     tests = [condition.test for condition in conditions]
     rule = Rule(
         match.pattern,
@@ -133,21 +144,14 @@ def _conditions(match: Match, syntax: tree.Expr | None) -> list[Condition]:
     ]
 
 
-def _result(match: Match, syntax: tree.Rule) -> tuple[Result, list[Condition], bool]:
-    rewrite = Rewrite(match, syntax.result)
-    block = None
-    if syntax.block:
-        block = match.checker.expect(syntax.block, types.BLOCK, "what follows `@`")
-        if match.pattern.op.is_block:
-            message = "a block rule cannot have `@`"
-            raise Mistake("placement", syntax.block.span, message, "remove it")
-    if match.scope.go:  # Go places values itself, and adds no guard
-        return rewrite.result, [], rewrite.swaps_successors
-    result, guards = memory.place(
-        match.pattern, rewrite.result, block, syntax.result.span
-    )
-    guards += memory.skipped_stores(match.pattern, result)
-    return result, guards, rewrite.swaps_successors
+def _block(match: Match, syntax: tree.Rule) -> Expr | None:
+    if not syntax.block:
+        return None
+    block = match.checker.expect(syntax.block, types.BLOCK, "what follows `@`")
+    if match.pattern.op.is_block:
+        message = "a block rule cannot have `@`"
+        raise Mistake("placement", syntax.block.span, message, "remove it")
+    return block
 
 
 def _fact_value(match: Match, syntax: tree.Fact, conditions: list[Condition]) -> Result:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from dslc.model.expressions import Const, Expr, Var
-from dslc.model.types import ExprType
-from dslc.ssa.kinds import Kind
+from dslc.model.expressions import Const, Expr, Var, traits, variables
+from dslc.model.types import BIGINT, ExprType, ListType, contains
+from dslc.ssa.kinds import MEM, Kind
 from dslc.ssa.types import Type
 
 if TYPE_CHECKING:
@@ -44,6 +44,9 @@ class Instance:
     # For Go's rules: like `requires`, but these also read the value itself, as `v`.
     invariants: tuple[Expr, ...] = ()
 
+    def reads_operands(self, test: Expr) -> bool:
+        return not variables(test).isdisjoint(slot.name for slot in self.operands)
+
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class OpDecl:
@@ -58,6 +61,7 @@ class OpDecl:
     successors: int | None = None  # None unless this is a block kind
     variadic: bool = False  # the last operand stands for any number
     attributes: frozenset[str] = frozenset()  # commutative effect faults carry survives
+    panics: bool = False  # its meaning plainly can
     asm: str | None = None
     origin: Item | None = None
 
@@ -68,6 +72,44 @@ class OpDecl:
     @property
     def commutative(self) -> bool:
         return "commutative" in self.attributes
+
+    @property
+    def takes_memory(self) -> bool:
+        operands = self.instances[0].operands
+        return bool(operands) and operands[-1].kind is MEM
+
+    @property
+    def gives_memory(self) -> bool:
+        kind = self.instances[0].result.kind
+        return kind is MEM or MEM in kind.parts
+
+    @property
+    def is_pure(self) -> bool:
+        """Whether a value may be dropped when it is unused, and shared."""
+        return not (self.panics or "effect" in self.attributes)
+
+    @property
+    def has_effect(self) -> bool:
+        """Whether it does something that its value, memory and panics do not show."""
+        if "effect" not in self.attributes:
+            return False
+        meanings = filter(None, (instance.meaning for instance in self.instances))
+        return not self.panics or self.gives_memory or "extern" in traits(*meanings)
+
+    @property
+    def restricts_operands(self) -> bool:
+        """Whether its `requires` reads an operand."""
+        return any(
+            instance.reads_operands(test)
+            for instance in self.instances
+            for test in instance.requires
+        )
+
+    @property
+    def is_speculatable(self) -> bool:
+        """Whether it may run where it would not have, such as above a branch."""
+        unsafe = "faults" in self.attributes or self.restricts_operands
+        return self.is_pure and not (unsafe or self.takes_memory or self.gives_memory)
 
     def __repr__(self) -> str:
         return self.name
@@ -98,6 +140,21 @@ class Helper:
 
     def __repr__(self) -> str:
         return self.symbol
+
+
+def has_contract(helper: Helper) -> bool:
+    """Whether proofs know a helper by its `ensures`, and leave its body unread.
+
+    A func is read all the same if its `ensures` cannot say all that a caller must know.
+    """
+    if helper.depth or not helper.body:
+        return True
+    unbounded = any(
+        contains(part.type, lambda of: of is BIGINT or isinstance(of, ListType))
+        for part in (*helper.params, helper.result)
+    )
+    acts = helper.traits & {"load", "store", "panic", "undefined", "extern"}
+    return bool(helper.ensures) and not (unbounded or acts)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -46,6 +46,7 @@ def declare_function(
     ensures = clauses.tests("ensures", Checker(scope, with_result, IN_ENSURES))
     body, extern, depth = None, None, None
     own = {"requires"} if requires else set()
+    own |= traits(*ensures) & {"Args"}  # a proof must then tell operand orders apart
     if syntax.keyword == "extern func":
         extern = _extern_path(syntax.body)
         own.add("extern")

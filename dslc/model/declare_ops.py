@@ -14,6 +14,7 @@ from dslc.model.declarations import Instance, OpDecl, PayloadDecl, Slot
 from dslc.model.declare_types import members
 from dslc.model.expressions import traits, variables
 from dslc.model.one_memory import check_one_memory
+from dslc.model.panics import plainly_panics
 from dslc.model.rules import ROOT_VALUE
 from dslc.model.scope import Scope, TypeVariables
 from dslc.model.types import ExprType
@@ -83,6 +84,7 @@ def declare_op(scope: Scope, syntax: tree.OpDeclaration, item: Item) -> None:
         successors,
         head.variadic,
         ATTRIBUTES.intersection(clauses.by_keyword),
+        successors is None and any(map(plainly_panics, instances)),
         constants.string(asm) if isinstance(asm, tree.String) else None,
         item,
     )

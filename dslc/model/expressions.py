@@ -94,7 +94,8 @@ class Builtin:
 
     The name is as the language reference spells it: `clz`, `load`, `Uses`, `Size`.
     `x.Args[i]` is `Args(x, i)`, `load(T, m, p)` is `load(m, p)` of type T, and
-    `undefined` and `panic` have no arguments.
+    `undefined` and `panic` have no arguments. Only dslc's own guards use
+    `dominates(x, phi)` and `predecessor(b, i)`.
     """
 
     type: ExprType
@@ -168,12 +169,12 @@ def traits(*roots: Expr) -> frozenset[str]:
             found |= expr.helper.traits
         elif isinstance(expr, Option):
             found.add("option")
-        elif isinstance(expr, Binary) and _is_partial(expr):
+        elif isinstance(expr, Binary) and is_partial(expr):
             found.add("partial")
     return frozenset(found)
 
 
-def _is_partial(expr: Binary) -> bool:
+def is_partial(expr: Binary) -> bool:
     right = expr.right
     if isinstance(right, Const) or not is_integer(right.type):
         return False

@@ -2,29 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from dslc.model import types
-from dslc.model.declarations import OpDecl
 from dslc.model.expressions import Binary, Builtin, Const, Expr, Var
-from dslc.model.rules import ROOT_VALUE, Build, Condition, Home, Pattern, Result
-from dslc.ssa import kinds
+from dslc.model.rules import ROOT_BLOCK, ROOT_VALUE, Build, Condition, Home, Pattern, Result
+from dslc.model.structural import PHI
 from dslc.syntax.mistake import Mistake
 from dslc.syntax.tree import Span
 
 
-def takes_memory(op: OpDecl) -> bool:
-    operands = op.instances[0].operands
-    return bool(operands) and operands[-1].kind is kinds.MEM
-
-
-def gives_memory(op: OpDecl) -> bool:
-    kind = op.instances[0].result.kind
-    return kind is kinds.MEM or kinds.MEM in kind.parts
-
-
 def _memory_of(node: Pattern) -> str | None:
-    return node.args[-1].name if node.args and takes_memory(node.op) else None
+    return node.args[-1].name if node.args and node.op.takes_memory else None
 
 
 def _attribute(name: str, of: types.ExprType, value: str) -> Expr:
@@ -33,26 +23,25 @@ def _attribute(name: str, of: types.ExprType, value: str) -> Expr:
 
 def skipped_stores(pattern: Pattern, result: Result) -> list[Condition]:
     """A result that goes on from an earlier memory must leave the later ones unused."""
-    builds = result.walk() if isinstance(result, Build) else []
-    continued = [b.args[-1] for b in builds if b.args and gives_memory(b.op)] or [
-        result
-    ]
-    guards: list[Condition] = []
-    skipped: list[Condition] = []
-    node = pattern
-    while gives_memory(node.op) and _memory_of(node):
-        inner = node.args[-1]
-        if inner.name and Var(types.VALUE, inner.name) in continued:
-            guards = list(skipped)
-        if not isinstance(inner, Pattern):
+    while isinstance(result, Build) and result.args:
+        result = result.args[-1]
+    chain = [pattern]
+    while chain[-1].args and (chain[-1].op.gives_memory or not chain[-1].op.target):
+        inner = chain[-1].args[-1]
+        if inner.name and Var(types.VALUE, inner.name) == result:
+            while chain and not chain[-1].op.gives_memory:
+                chain.pop()
+            return [_has_one_use(node) for node in chain[1:]]
+        if not isinstance(inner, Pattern) or PHI in (inner.op, pattern.op):
             break
-        uses = _attribute("Uses", types.INT32, inner.name)
-        test = Binary(types.BOOL, "==", uses, Const(types.INT32, 1))
-        skipped.append(
-            Condition(test, f"the {inner.op} has no other use", implicit=True)
-        )
-        node = inner
-    return guards
+        chain.append(inner)
+    return []
+
+
+def _has_one_use(node: Pattern) -> Condition:
+    uses = _attribute("Uses", types.INT32, node.name)
+    test = Binary(types.BOOL, "==", uses, Const(types.INT32, 1))
+    return Condition(test, f"the {node.op} has no other use", implicit=True)
 
 
 def place(
@@ -62,22 +51,26 @@ def place(
     if not isinstance(result, Build):
         return result, []
     loads: dict[str, list[Build]] = {}
-    for build in result.walk():
-        if takes_memory(build.op) and not gives_memory(build.op) and build.op.target:
-            memory = build.args[-1]
-            if isinstance(memory, Var):
-                loads.setdefault(memory.name, []).append(build)
-            elif not isinstance(memory, Build):
-                raise _homeless(span)
+    for build in filter(_is_load, result.walk()):
+        memory = build.args[-1]
+        if isinstance(memory, Var):
+            loads.setdefault(memory.name, []).append(build)
+        elif not isinstance(memory, Build):
+            raise _homeless(span)
+    conditions: list[Condition] = []
+    if block and not all(map(_may_move, result.walk())):
+        test = Binary(types.BOOL, "==", block, Var(types.BLOCK, ROOT_BLOCK))
+        text = "`@` names this block, since the result cannot move above a branch"
+        conditions.append(Condition(test, text, implicit=True))
+        block = None
     if block and len(loads) > 1:
         raise _homeless(span)
     homes: dict[Build, Home] = {}
-    conditions: list[Condition] = []
     for memory_name, readers in loads.items():
         if block or _memory_of(pattern) != memory_name:
             anchors = _anchors(pattern, memory_name, conditions, span)
             moved = [b for top in ([result] if block else readers) for b in top.walk()]
-            if not homes.keys().isdisjoint(moved):
+            if not (homes.keys().isdisjoint(moved) and all(map(_may_move, moved))):
                 raise _homeless(span)
             homes |= dict.fromkeys(moved, _home(anchors, moved, block))
     if block and not loads:
@@ -85,11 +78,31 @@ def place(
     return _with_homes(result, homes) if homes else result, conditions
 
 
+def _is_load(build: Build) -> bool:
+    return build.op.takes_memory and not build.op.gives_memory and bool(build.op.target)
+
+
+def _may_move(build: Build) -> bool:
+    """A load may, since it goes where a matched one shows it to be safe."""
+    op = build.op
+    return op.is_speculatable or (
+        _is_load(build) and op.is_pure and not op.restricts_operands
+    )
+
+
+def _dominating(node: Pattern) -> Iterator[Pattern]:
+    """Yield the matched values that surely run before this one: none below a phi."""
+    yield node
+    for arg in node.args if node.op is not PHI else ():
+        if isinstance(arg, Pattern):
+            yield from _dominating(arg)
+
+
 def _anchors(
     pattern: Pattern, memory: str, conditions: list[Condition], span: Span
 ) -> list[Pattern]:
-    users = [node for node in pattern.walk() if _memory_of(node) == memory]
-    if readers := [node for node in users if not gives_memory(node.op)]:
+    users = [node for node in _dominating(pattern) if _memory_of(node) == memory]
+    if readers := [node for node in users if not node.op.gives_memory]:
         return readers
     if not users or pattern.op.is_block:
         raise _homeless(span)
@@ -109,9 +122,9 @@ def _home(anchors: list[Pattern], moved: list[Build], block: Expr | None) -> Hom
     available = {
         Var(types.VALUE, arg.name)
         for anchor in anchors
-        for node in anchor.walk()
+        for node in _dominating(anchor)
         for arg in node.args
-        if arg.name
+        if arg.name and node.op is not PHI
     }
     used = (arg for build in moved for arg in build.args if not isinstance(arg, Build))
     doubtful = tuple(dict.fromkeys(arg for arg in used if arg not in available))
@@ -128,5 +141,5 @@ def _with_homes(root: Build, homes: dict[Build, Home]) -> Build:
 
 def _homeless(span: Span) -> Mistake:
     message = "there is no one place where this result's new loads are known to be safe"
-    hint = "load from a memory that a matched load reads, and do not nest two memories"
+    hint = "load from a memory that a matched load reads, at an address that is safe to compute there"
     return Mistake("placement", span, message, hint)

@@ -17,8 +17,7 @@ def check_one_memory(body: Expr, span: Span) -> None:
 
 
 def _holds_memory(of: types.ExprType) -> bool:
-    parts = [*getattr(of, "parts", ()), *getattr(of, "fields", {}).values()]
-    return of is types.MEM or any(map(_holds_memory, parts))
+    return types.contains(of, lambda part: part is types.MEM)
 
 
 class _Run:

@@ -54,7 +54,7 @@ class Condition:
 
     test: Expr
     text: str
-    implicit: bool = False  # added by dslc, to keep one memory live
+    implicit: bool = False  # a guard that dslc added
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -135,12 +135,17 @@ class Rule:
         yield from self.result_expressions()
 
     def result_expressions(self) -> Iterator[Expr]:
-        if not isinstance(self.result, Build):
-            yield self.result
-        for build in self.builds():
-            yield from filter(None, (build.type, build.auxint, build.aux))
-            yield from (arg for arg in build.args if not isinstance(arg, Build))
+        yield from expressions_of(self.result)
         yield from filter(None, (home.block for home in self.homes()))
+
+
+def expressions_of(result: Result) -> Iterator[Expr]:
+    if not isinstance(result, Build):
+        yield result
+        return
+    for build in result.walk():
+        yield from filter(None, (build.type, build.auxint, build.aux))
+        yield from (arg for arg in build.args if not isinstance(arg, Build))
 
 
 def arrow_text(match: str, condition: str, result: str) -> str:

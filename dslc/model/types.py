@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -119,6 +120,16 @@ def list_of(element: ExprType) -> ListType:
 
 def is_integer(of: ExprType) -> bool:
     return isinstance(of, IntType) or of is BIGINT
+
+
+def contains(of: ExprType, test: Callable[[ExprType], bool]) -> bool:
+    """Whether `test` holds of the type, or of a field or a part within it."""
+    inner = [*getattr(of, "parts", ()), *getattr(of, "fields", {}).values()]
+    return test(of) or any(contains(part, test) for part in inner)
+
+
+def is_opaque(of: ExprType) -> bool:
+    return isinstance(of, OpaqueType)
 
 
 def assignable(given: ExprType, wanted: ExprType) -> bool:

@@ -10,14 +10,16 @@ from dslc.model import types
 from dslc.model.declarations import Helper
 from dslc.model.types import ExprType, FloatType, RecordType
 from dslc.prove import memory, values
+from dslc.prove.case import Case
 from dslc.prove.concrete import Concrete
+from dslc.prove.confirm import confirm, weak_externs
 from dslc.prove.floats import Float
 from dslc.prove.nodes import Node
 from dslc.prove.obligations import Claim, Obligation, Shown
 from dslc.prove.replay import replay
 from dslc.prove.shrinking import shrink
 from dslc.prove.solver import Model, is_true_in, value_in
-from dslc.prove.solving import solve
+from dslc.prove.solving import holds_for_all, solve
 from dslc.prove.terms import Bits, Term, all_of
 from dslc.prove.verdicts import Outcome
 from dslc.ssa import arith
@@ -25,15 +27,25 @@ from dslc.ssa import arith
 _LARGEST_DECIMAL = 1 << 16
 
 
-def refute(claim: Claim, obligation: Obligation, model: Model) -> Outcome:
-    case = claim.case
+def refute(claim: Claim, case: Case, obligation: Obligation, model: Model) -> Outcome:
+    """`case` is the claim's, with the assumptions that this obligation may make."""
     goal = all_of([obligation.fails, *case.realism])
     if not is_true_in(model, goal):
         if (found := solve(case, goal).model) is None:
             reason = "it depends on the op, or the identity, of a value that its pattern leaves open"
             return Outcome("unknown", reason)
         model = found
-    concrete = Concrete(case, shrink(case, goal, model))
+    plain = shrink(case, goal, model)
+    if not obligation.settles or holds_for_all(case, goal, plain, obligation.settles):
+        model = plain
+    if (confirmed := confirm(case, goal, model)) is None:
+        names = ", ".join(f"`{helper.name}`" for helper in weak_externs(case))
+        reason = (
+            f"{obligation.fault}, as far as the `ensures` of {names} tells; "
+            "no real answer was found that shows it, so make the contract stronger"
+        )
+        return Outcome("unknown", reason, tuple(_lines(Concrete(case, model), claim, obligation)))
+    concrete = Concrete(case, confirmed)
     if mismatch := replay(concrete):
         reason = (
             f"a fault in dslc: the solver predicts {mismatch.predicted!r} "
@@ -41,9 +53,10 @@ def refute(claim: Claim, obligation: Obligation, model: Model) -> Outcome:
         )
         lines = tuple(_lines(concrete, claim, obligation))
         return Outcome("unknown", reason, lines, lasting=False)
-    return Outcome(
-        "refuted", obligation.fault, tuple(_lines(concrete, claim, obligation))
-    )
+    fault = obligation.fault
+    if case is not claim.case and not is_true_in(confirmed, all_of(claim.case.at_run_time)):
+        fault += ", in code that never runs but is rewritten all the same"
+    return Outcome("refuted", fault, tuple(_lines(concrete, claim, obligation)))
 
 
 def _lines(

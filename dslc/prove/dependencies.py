@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeAlias
 
 from dslc.model import types
 from dslc.model.declarations import Helper, OpDecl
-from dslc.model.expressions import Builtin, Call, Const, Expr, walk
+from dslc.model.expressions import Builtin, Call, Const, Expr, traits, walk
 from dslc.model.rules import Build, Pattern, Rule, swappable
 from dslc.model.targets import TargetModel
 from dslc.model.types import ExprType, ListType, RecordType, TupleType
@@ -17,7 +17,7 @@ from dslc.model.types import ExprType, ListType, RecordType, TupleType
 
 @dataclass(frozen=True, slots=True)
 class Attributes:
-    """An op's promises: that it commutes, and that its flags keep their invariant."""
+    """An op's promises: that it commutes, is pure, and keeps its flags' invariant."""
 
     op: OpDecl
 
@@ -75,6 +75,7 @@ class Dependencies:
                 parts: list[Pattern | Build] = [*user.pattern.walk(), *user.builds()]
                 yield from (part.op for part in parts)
                 yield from (Attributes(part.op) for part in swappable(user))
+                yield from (Attributes(p.op) for p in parts if may_panic(p.op))
                 yield from _invariants(t for part in parts for t in _open_types(part))
                 yield from self._in_code(*user.expressions())
             case Fact(helper, rule):
@@ -109,6 +110,14 @@ class Dependencies:
                 yield from _invariants([expr.type])
             elif isinstance(expr, Const) and expr.type is types.OP:
                 yield from [NamedOp(ops[expr.value])] if expr.value in ops else ()
+
+
+@lru_cache(maxsize=4096)
+def may_panic(op: OpDecl) -> bool:
+    """Whether the op passes for pure, but only a proof can show that it never panics."""
+    meanings = filter(None, (instance.meaning for instance in op.instances))
+    partial = traits(*meanings) & {"partial", "requires"}
+    return bool(partial) and op.is_pure and not op.is_block
 
 
 def flags_made_by(op: OpDecl) -> list[RecordType]:

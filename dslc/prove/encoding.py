@@ -24,24 +24,25 @@ from typing import NamedTuple
 
 import z3
 
-from dslc.model import types
-from dslc.model.declarations import Instance, PayloadDecl, Slot
-from dslc.model.expressions import Const, Expr, Var, variables
+from dslc.model import phis, types
+from dslc.model.declarations import Instance, OpDecl, PayloadDecl, Slot
+from dslc.model.expressions import Const, Expr, Var, traits, variables
 from dslc.model.rules import ROOT_BLOCK, Build, Operand, Pattern, Result, Rule
-from dslc.model.structural import COPY, PHI
+from dslc.model.structural import ALIASES, COPY, MAKE_TUPLE, PHI
 from dslc.prove import nodes, ssa_types, values
 from dslc.prove.case import Case, Infeasible
 from dslc.prove.evaluation import Bindings, Panic, evaluate
-from dslc.prove.nodes import Node
+from dslc.prove.nodes import NOW, Moment, Node
 from dslc.prove.operations import (
     Demand,
     IllTyped,
+    holds_memory,
     invariants,
     operand_slots,
     operate,
     unknown_value,
 )
-from dslc.prove.slots import ANY, slots_of
+from dslc.prove.slots import ANY, ANY_TUPLE, slots_of
 from dslc.prove.terms import (
     FALSE,
     TRUE,
@@ -52,6 +53,7 @@ from dslc.prove.terms import (
     decide,
     implies,
     negate,
+    number,
     select,
 )
 from dslc.ssa import kinds
@@ -75,6 +77,7 @@ class Fault(NamedTuple):
     when: Formula
     text: str
     node: Node | None = None  # the new value that it concerns
+    at_compile_time: bool = True  # it does harm even in code that never runs
 
 
 @dataclass(eq=False)
@@ -82,6 +85,7 @@ class Rewrite:
     root: Node | None = None  # None if the result is ill-typed in this case
     built: list[Node] = field(default_factory=list)  # operands first
     faults: list[Fault] = field(default_factory=list)
+    builds: dict[Node, Build] = field(default_factory=dict)
 
 
 def match(case: Case, rule: Rule, merge: bool = False) -> Match:
@@ -90,10 +94,11 @@ def match(case: Case, rule: Rule, merge: bool = False) -> Match:
     With `merge`, one node stands for all instances of an op that differ only in their
     aux type and in operands written `_`. That saves cases, but `realize` cannot build it.
     """
-    matcher = _Matcher(case, merge)
+    matcher = _Matcher(case, rule, merge and "Args" not in traits(*rule.expressions()))
     matcher.choose_instances(rule.pattern, None)
     matcher.rule_out_by_types(rule)
-    root = matcher.node(rule.pattern, live=True)
+    root = matcher.node(rule.pattern, NOW)
+    root.may_be_root = True
     bindings = matcher.bindings
     bindings[ROOT_BLOCK] = nodes.attribute(case, root, "Block")
     fires, panics = conditions(case, rule, bindings, matcher.tests)
@@ -120,9 +125,12 @@ def conditions(
 
 
 class _Matcher:
-    def __init__(self, case: Case, merge: bool) -> None:
+    def __init__(self, case: Case, rule: Rule, merge: bool) -> None:
         self.case = case
         self.merge = merge
+        self.guards = [c.test for c in rule.conditions if c.implicit]
+        self.selects = any(_is_selector(part.op) for part in rule.pattern.walk())
+        self.unfinished: list[Pattern] = []  # the nodes above the present one
         self.slots = slots_of(case.target)
         self.instances: dict[str, list[Instance]] = {}
         self.wanted: defaultdict[str, list[Slot]] = defaultdict(list)  # by variable
@@ -173,36 +181,66 @@ class _Matcher:
             if decide(found.value) is FALSE:
                 raise Infeasible
 
-    def variable(self, name: str, like: Node | None = None) -> Node:
-        if name not in self.bindings:
-            wanted = self.wanted[name] or [
-                like.slot if like else self.case.choose(self.slots.all)
-            ]
-            # The richest flags, or the narrower float, can stand for the others.
-            slot = max(
-                wanted, key=lambda s: (len(s.kind.bases), s.type is types.FLOAT32)
-            )
-            self.bindings[name] = unknown_value(self.case, name, slot)
-        node: Node = self.bindings[name]
+    def moment_of(self, name: str | None, below: Moment) -> Moment:
+        """A value that dominates every phi above it is the same there as at the root."""
+        tests = (phis.dominates(name or "", phi) for phi, _ in below.edges)
+        return NOW if all(test in self.guards for test in tests) else below
+
+    def variable(self, name: str, moment: Moment, like: Node | None = None) -> Node:
+        node: Node | None = self.bindings.get(name)
+        if node and node.moment == moment:
+            return node
+        anything = [*self.slots.all, *[ANY_TUPLE] * self.selects]
+        wanted = self.wanted[name] or [like.slot if like else self.case.choose(anything)]
+        # The richest flags, or the narrower float, can stand for the others.
+        slot = max(wanted, key=lambda s: (len(s.kind.bases), s.type is types.FLOAT32))
+        node = unknown_value(self.case, name, slot)
+        node.moment = moment
+        # At another moment, the same name may hold something else.
+        if not any(part.name == name for part in self.unfinished):
+            self.bindings.setdefault(name, node)
         return node
 
-    def node(self, pattern: Pattern, live: bool) -> Node:
-        """`live` is false below an operand that a Phi does not take: that never ran."""
-        case, op, instances = self.case, pattern.op, self.instances[pattern.name]
-        written = list(pattern.args)
-        if pattern.rest:
-            if op.target is None:
-                written.append(Operand(None))  # one more stands for them all
-            else:
-                case.missing.add(f"`___` in `{op}`")
-        taken = case.choose(range(len(written))) if op is PHI else 0
+    def operands(self, pattern: Pattern, moment: Moment) -> tuple[list[Node], int]:
+        """Return the operands, and which of them a phi takes."""
+        op, written = pattern.op, list(pattern.args)
+        if op is PHI and pattern.rest:
+            written.append(Operand(None))  # one more stands for any that it takes
+        taken = self.case.choose(range(len(written))) if op is PHI else 0
         args: list[Node] = []
+        self.unfinished.append(pattern)
         for i, arg in enumerate(written):
+            below = moment
+            if op is PHI:
+                edges = (*moment.edges, (pattern.name, i))
+                below = Moment(edges, moment.happened and i == taken)
+            below = self.moment_of(arg.name, below)
             if isinstance(arg, Pattern):
-                args.append(self.node(arg, live and (op is not PHI or i == taken)))
+                args.append(self.node(arg, below))
             else:
                 like = args[0] if op is PHI and args else None
-                args.append(self.variable(arg.name or f"{pattern.name}.{i}", like))
+                name = arg.name or f"{pattern.name}.{i}"
+                args.append(self.variable(name, below, like))
+        self.unfinished.pop()
+        return args, taken
+
+    def leave_open(self, node: Node) -> None:
+        """Let a node have more operands than its pattern names."""
+        parent = self.unfinished[-1].op if self.unfinished else None
+        node.all_args = False
+        if node.op is MAKE_TUPLE and parent and _is_selector(parent):
+            if self.case.choose([False, True]):
+                if any(map(holds_memory, node.args)):
+                    raise Infeasible
+                whole = unknown_value(self.case, node.name, ANY_TUPLE)
+                node.slot, node.stored, node.type = whole.slot, whole.stored, whole.type
+                node.parts = [(number(i, 64), arg) for i, arg in enumerate(node.args)]
+        elif node.op is not PHI:
+            self.case.missing.add(f"`___` in `{node.op}`")
+
+    def node(self, pattern: Pattern, moment: Moment) -> Node:
+        case, op, instances = self.case, pattern.op, self.instances[pattern.name]
+        args, taken = self.operands(pattern, moment)
         payloads = (
             self.payload(op.auxint, pattern.auxint, instances),
             self.payload(op.aux, pattern.aux, instances),
@@ -219,7 +257,7 @@ class _Matcher:
                         else arg
                     )
                     for arg, own, slot in zip(
-                        args, written, instance.operands, strict=True
+                        args, pattern.args, instance.operands, strict=True
                     )
                 ]
             try:
@@ -229,19 +267,29 @@ class _Matcher:
             except IllTyped:
                 raise Infeasible from None
             for demand in demands:
-                if live or demand.of_payloads:
+                if demand.of_payloads:
                     case.assume(implies(chosen, demand.formula))
+                elif moment.happened:
+                    case.assume_at_run_time(implies(chosen, demand.formula))
+            made.accesses = tuple(
+                each._replace(when=all_of([chosen, each.when])) for each in made.accesses
+            )
             if node:
                 node.stored = values.choose(
                     case, made.slot.type, chosen, made.stored, node.stored
                 )
                 node.panics = select(chosen, made.panics, node.panics)
+                node.accesses += made.accesses
+                node.all_args = False
             node = node or made
         assert node
-        if live:
+        node.moment = moment
+        if pattern.rest:
+            self.leave_open(node)
+        if moment.happened:
             case.assume(invariants(case, node))
             for arg_node in args if op is not PHI else args[taken : taken + 1]:
-                case.assume(negate(arg_node.panics))
+                case.assume_at_run_time(negate(arg_node.panics))
         if pattern.type:
             self.attribute(pattern.type, node.type)
         self.bindings[pattern.name] = node
@@ -278,7 +326,13 @@ class _Matcher:
             self.tests.append((written, actual))
 
 
+def _is_selector(op: OpDecl) -> bool:
+    return op in ALIASES and op not in (COPY, MAKE_TUPLE)
+
+
 def _can_merge(pattern: Pattern, instances: list[Instance]) -> bool:
+    if not pattern.op.is_pure:
+        return False
     if len({i.aux_kind for i in instances} - {None}) != len(instances):
         return False
     fixed = [at for at, arg in enumerate(pattern.args) if arg != Operand(None)]
@@ -308,6 +362,7 @@ class _Builder:
         self.slots = slots_of(case.target)
         self.made = Rewrite()
         self.shared: dict[Build, Node] = {}
+        self.moment = NOW  # of the value that is being built
 
     def value(self, expr: Expr) -> Term:
         found = evaluate(self.case, expr, self.found.bindings, self.found.fires)
@@ -320,10 +375,15 @@ class _Builder:
     def result(self, result: Result) -> Node:
         if not isinstance(result, Build):
             node: Node = self.value(result)
+            if node.moment not in (NOW, self.moment):
+                self.case.missing.add("an operand of a `Phi`, away from its edge")
+            if node.may_be_root:
+                self.case.missing.add("a result that may use the value that it replaces")
             return node
         if result not in self.shared:
             self.shared[result] = self.build(result)
             self.made.built.append(self.shared[result])
+            self.made.builds[self.shared[result]] = result
         return self.shared[result]
 
     def payload(self, declared: PayloadDecl | None, written: Expr | None) -> Term:
@@ -331,19 +391,33 @@ class _Builder:
             return self.value(written)
         return values.zero(self.case, declared.type) if declared else None
 
+    def phi_operands(self, build: Build) -> list[Node]:
+        """A new phi has a meaning only beside the one that it replaces."""
+        root, outer = self.found.root, self.moment
+        beside = root.op is PHI and root.all_args and outer == NOW and not build.home
+        if not (beside and len(root.args) == len(build.args)):
+            self.case.missing.add("a new `Phi` without the edges of the root")
+            raise IllTyped("the new `Phi` has no edges")
+        args = []
+        for i, arg in enumerate(build.args):
+            self.moment = Moment(((root.name, i),), i == root.taken)
+            args.append(self.result(arg))
+        self.moment = outer
+        return args
+
     def build(self, build: Build) -> Node:
         case, op, root = self.case, build.op, self.found.root
-        args = [self.result(arg) for arg in build.args]
+        args = self.phi_operands(build) if op is PHI else [*map(self.result, build.args)]
         payloads = self.payload(op.auxint, build.auxint), self.payload(
             op.aux, build.aux
         )
         of = self.value(build.type) if build.type else root.type
         instance = self.instance(build, args, of, payloads[1])
-        taken = 0
-        if op is PHI:
-            same_edges = root.op is PHI and len(root.args) == len(args)
-            taken = root.taken if same_edges else case.choose(range(len(args)))
-        node, demands = operate(case, f"({op})", op, instance, args, payloads, taken)
+        taken = root.taken if op is PHI else 0
+        node, demands = operate(
+            case, f"({op})", op, instance, args, payloads, taken, is_new=True
+        )
+        node.moment = self.moment
         if op.target is None and not op.is_block and node.slot is not ANY:
             kind = self.slots.home(node.slot).kind
             if not case.branch(of.satisfies(kind.holds)):
@@ -351,7 +425,11 @@ class _Builder:
         node.type = of
         if (kept := invariants(case, node)) is not TRUE:
             demands.append(Demand(kept, f"the result breaks an invariant of `{op}`"))
-        self.made.faults += (Fault(negate(d.formula), d.fault, node) for d in demands)
+        self.made.faults += (
+            Fault(negate(demand.formula), demand.fault, node, demand.of_payloads)
+            for demand in demands
+            if demand.of_payloads or node.moment.happened
+        )
         return node
 
     def instance(self, build: Build, args: list[Node], of: Term, aux: Term) -> Instance:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import z3
 
 from dslc.model import types
-from dslc.model.declarations import Helper
+from dslc.model.declarations import Helper, has_contract
 from dslc.model.expressions import (
     Binary,
     Builtin,
@@ -23,12 +23,13 @@ from dslc.model.expressions import (
     Option,
     Unary,
     Var,
+    traits,
 )
 from dslc.model.types import ExprType, FloatType, IntType, RecordType
 from dslc.prove import floats, integers, memory, nodes, ssa_types, values
 from dslc.prove.case import Case, Step
-from dslc.prove.nodes import Node
-from dslc.prove.slots import slots_of
+from dslc.prove.nodes import Access, ExternCall, Node
+from dslc.prove.slots import ANY_TUPLE, slots_of
 from dslc.prove.terms import (
     FALSE,
     TRUE,
@@ -57,6 +58,8 @@ class Evaluated(NamedTuple):
     value: Term
     panics: list[Panic]
     valid: Formula  # each bool that it loads is 0 or 1
+    accesses: tuple[Access, ...]
+    calls: tuple[ExternCall, ...]
 
     @property
     def panicked(self) -> Formula:
@@ -69,7 +72,8 @@ def evaluate(
     """Return an expression's value, and how it may panic if it is `reached`."""
     evaluator = _Evaluator(case)
     value = evaluator.value(expr, bindings, (reached,))
-    found = Evaluated(value, evaluator.panics, all_of(evaluator.valid))
+    effects = tuple(evaluator.accesses), tuple(evaluator.calls)
+    found = Evaluated(value, evaluator.panics, all_of(evaluator.valid), *effects)
     if not isinstance(expr, Var | Const):
         stops = any_of([found.panicked, negate(found.valid)])
         case.steps.append(Step(expr, bindings, value, reached, stops))
@@ -123,11 +127,27 @@ def apply(
     return value
 
 
+def located(case: Case, of: ExprType, term: Term) -> Iterator[Node | None]:
+    """Yield the values within a term. A block stands for a value in it, if one is known."""
+    if isinstance(of, types.ListType):
+        for element in term:
+            yield from located(case, of.element, element)
+    elif (fields := values.field_types(of)) is not None:
+        for pair in zip(fields, term, strict=False):
+            yield from located(case, *pair)
+    elif of is types.VALUE:
+        yield term
+    elif of is types.BLOCK:
+        yield nodes.in_block(case, term)
+
+
 class _Evaluator:
     def __init__(self, case: Case) -> None:
         self.case = case
         self.panics: list[Panic] = []
         self.valid: list[Formula] = []
+        self.accesses: list[Access] = []
+        self.calls: list[ExternCall] = []
 
     def panic(self, path: _Path, when: Formula, cause: str) -> None:
         if (when := decide(when)) is not FALSE:
@@ -256,40 +276,59 @@ class _Evaluator:
         allowed = self.all_hold(helper.requires, env, path)
         self.panic(path, negate(allowed), f"it breaks what `{helper.name}` requires")
         path = (*path, allowed)
-        if helper.body and helper.depth is None and not helper.ensures:
+        if helper.body and (not has_contract(helper) or case.inlines and not helper.depth):
             return self.value(helper.body, env, path)
-
+        if helper.extern:
+            calm = (negate(panic.when) for panic in self.panics)
+            self.calls.append(ExternCall(helper, args, all_of([*path, *calm])))
         if (
             helper.depth
             and case.unfold
             and (said := case.unfold(helper, args[0])) is not None
         ):
             return said
-        of = helper.result.type
-        params = [param.type for param in helper.params]
-        result = apply(
-            case, helper, params, args, lambda: (of, any_value(case, of, helper.name))
-        )
-        if helper.depth is not None and not self.shares_registers(helper):
-            case.missing.add(f"the property `{helper.name}` on a target with registers")
+        return self.by_contract(helper, env, path)
+
+    def by_contract(self, helper: Helper, env: Bindings, path: _Path) -> Term:
+        """Call a helper of which only its `ensures` is known."""
+        case, of = self.case, helper.result.type
+        params, args = [param.type for param in helper.params], list(env.values())
+        given = [n for pair in zip(params, args, strict=True) for n in located(case, *pair)]
+        moments = {node.moment if node else nodes.UNRELATED for node in given}
+        moment = nodes.UNRELATED if len(moments) > 1 else next(iter(moments), nodes.NOW)
+
+        def make() -> tuple[ExprType, Term]:
+            count = len(case.nodes)
+            made = any_value(case, of, helper.name)
+            for node in case.nodes[count:]:
+                node.moment = moment
+                node.may_be_root = any(n and n.may_be_root for n in given)
+            return of, made
+
+        result = apply(case, helper, params, args, make)
+        about_contents = "contents" in traits(*helper.ensures)
+        if (helper.depth or about_contents) and not self.shares_registers(helper):
+            case.missing.add(f"`{helper.name}` on a target with other registers")
         elif helper.extern and helper.ensures:
             case.trusted.add(f"what `{helper.name}` ensures")
         elif helper.extern:
             case.missing.add(helper.name)
-        contract = _Evaluator(case)
-        kept = contract.all_hold(
-            helper.ensures, env | {helper.result.name: result}, path
-        )
-        calm = [negate(panic.when) for panic in contract.panics]
-        case.assume(implies(all_of([*path, *calm]), kept))
+        for test in helper.ensures:
+            at_run_time = "contents" in traits(test)
+            if at_run_time and not moment.happened:
+                continue
+            contract = _Evaluator(case)
+            kept = contract.value(test, env | {helper.result.name: result}, path)
+            calm = (negate(panic.when) for panic in contract.panics)
+            assume = case.assume_at_run_time if at_run_time else case.assume
+            assume(implies(all_of([*path, *calm]), kept))
         return result
 
     def shares_registers(self, helper: Helper) -> bool:
         """Whether `contents` means here what it did where the facts were proved."""
         here = self.case.target
         declaring = next((t for t in here.lineage() if t.name == helper.target), here)
-        first, second = (slots_of(t).has_integer_registers for t in (here, declaring))
-        return first == second
+        return slots_of(here).registers == slots_of(declaring).registers
 
     def builtin(self, expr: Builtin, args: list[Term], path: _Path) -> Term:
         case, name = self.case, expr.name
@@ -323,6 +362,7 @@ class _Evaluator:
             case "store":
                 case.addresses.append(args[1])
                 data = self.convert_for_store(expr.args[2].type, args[2])
+                self.accesses.append(Access(args[1], data.size() // 8, True, all_of(path)))
                 return memory.Stored(first, memory.Access(args[1], data))
             case "address":
                 place = apply(
@@ -337,12 +377,13 @@ class _Evaluator:
     def load(
         self, of: ExprType, source: memory.Memory, address: Term, path: _Path
     ) -> Term:
-        if isinstance(of, IntType | FloatType):
-            data = memory.load(source, address, of.bits // 8)
+        size = of.bits // 8 if isinstance(of, IntType | FloatType) else 1
+        self.accesses.append(Access(address, size, False, all_of(path)))
+        data = memory.load(source, address, size)
+        if of is not types.BOOL:
             return floats.from_bits(data) if isinstance(of, FloatType) else data
-        byte = memory.load(source, address, 1)
-        self.valid.append(implies(all_of(path), z3.ULE(byte, 1)))
-        return byte == 1
+        self.valid.append(implies(all_of(path), z3.ULE(data, 1)))
+        return data == 1
 
     def convert_for_store(self, of: ExprType, x: Term) -> Term:
         if isinstance(of, FloatType):
@@ -365,11 +406,12 @@ class _Evaluator:
                 return nodes.contents(case, node)
             case "Block":
                 return nodes.attribute(case, node, "Block")
+            case "dominates":
+                test = nodes.attribute(case, node, f"dominates {rest[0].name}", 1) == 1
+                case.wishes.append(test)
+                return test
             case "Uses":
-                if "Uses" not in node.attributes:
-                    case.assume(nodes.attribute(case, node, "Uses") >= 0)
-                    case.wishes.append(node.attributes["Uses"] == 1)
-                return node.attributes["Uses"]
+                return nodes.uses(case, node)
             case "Op" if node.op:
                 return case.code(node.op.name)
             case "Op":
@@ -383,7 +425,7 @@ class _Evaluator:
                 of = node.op.auxint.type
                 if isinstance(of, IntType) or of is types.BOOL:
                     return self.convert(of, types.INT64, node.auxint)
-            case "Args" if node.op and z3.is_bv_value(rest[0]):
+            case "Args" if node.op and node.all_args and z3.is_bv_value(rest[0]):
                 if rest[0].as_long() < len(node.args):
                     return node.args[rest[0].as_long()]
                 if not node.op.variadic:
@@ -395,6 +437,8 @@ class _Evaluator:
     def of_type(
         self, name: str, of: ssa_types.TypeTerm, rest: list[Term], path: _Path
     ) -> Term:
+        if name not in ssa_types.PREDICATES and ANY_TUPLE.kind.types & {*of.options}:
+            self.case.missing.add(f"`{name}` of a tuple that the pattern leaves open")
         if name == "Size":
             return of.size()
         if name in ssa_types.PREDICATES:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from dslc.model import types
@@ -22,44 +21,55 @@ from dslc.ssa.ir import Value
 def corrections(case: Case, model: Model, example: Example) -> Iterator[Formula]:
     """Yield what each extern really answers, where the model has it wrong."""
     for helper, calls in list(case.calls.items()):
-        if not (isinstance(helper, Helper) and helper.extern):
-            continue
-        if not _is_plain(helper.result.type):
-            continue
-        concrete = Concrete(case, model)
-        for args, result in calls:
-            with suppress(
-                Exception
-            ):  # it may raise anything on values that were made up
-                lesson = _ask(concrete, example, helper, list(args), result)
-                if not is_true_in(model, lesson):
-                    yield lesson
+        if isinstance(helper, Helper) and helper.extern:
+            for args, result in calls:
+                answer = real_answer(case, model, helper, args, result, example)
+                if answer is not None and not is_true_in(model, answer):
+                    yield answer
 
 
-def _ask(
-    concrete: Concrete, example: Example, helper: Helper, args: list[Term], result: Term
-) -> Formula:
-    case, root, of = concrete.case, example.root, helper.result.type
+def real_answer(
+    case: Case,
+    model: Model,
+    helper: Helper,
+    args: Sequence[Term],
+    result: Term,
+    example: Example | None = None,
+) -> Formula | None:
+    """Call an extern on the model's arguments, and say what it gives for those.
+
+    Return None if it cannot be asked. Without an `example`, it must take plain data.
+    """
+    concrete, of = Concrete(case, model), helper.result.type
+    if not (
+        _is_plain(of) and (example or all(_is_plain(p.type) for p in helper.params))
+    ):
+        return None
     given: dict[str, Any] = {}
     alike = []
-    for param, arg in zip(helper.params, args, strict=True):
-        if param.type is types.VALUE:
-            given[param.name] = example.values[arg]
-        elif param.type is types.BLOCK:
-            given[param.name] = root.block if isinstance(root, Value) else root
-        else:
-            value = given[param.name] = concrete.value(param.type, arg)
-            if _is_plain(param.type):
-                alike.append(_is(case, param.type, arg, value))
-    call = Call(of, helper, helper.params)
-    answer = concrete.live.evaluate(call, given, example.target.config)
-    return implies(all_of(alike), _is(case, of, result, answer))
+    try:
+        for param, arg in zip(helper.params, args, strict=True):
+            if example and param.type is types.VALUE:
+                given[param.name] = example.values[arg]
+            elif example and param.type is types.BLOCK:
+                root = example.root
+                given[param.name] = root.block if isinstance(root, Value) else root
+            else:
+                value = given[param.name] = concrete.value(param.type, arg)
+                if _is_plain(param.type):
+                    alike.append(_is(case, param.type, arg, value))
+        call = Call(of, helper, helper.params)
+        answer = concrete.live.evaluate(call, given, concrete.target.config)
+        return implies(all_of(alike), _is(case, of, result, answer))
+    except Exception:  # it may raise anything on values that were made up
+        return None
 
 
 def _is_plain(of: ExprType) -> bool:
     if (fields := values.field_types(of)) is not None:
         return all(map(_is_plain, fields))
-    return of is types.BOOL or isinstance(of, types.IntType | types.EnumType)
+    scalar = types.IntType | types.FloatType | types.EnumType
+    return of in (types.BOOL, types.TYPE) or isinstance(of, scalar)
 
 
 def _is(case: Case, of: ExprType, term: Term, value: Any) -> Formula:

@@ -9,7 +9,7 @@ from importlib import import_module
 from itertools import chain
 from typing import Any, NamedTuple
 
-from dslc.model.declarations import Helper, OpDecl
+from dslc.model.declarations import Helper, OpDecl, has_contract
 from dslc.model.expressions import traits
 from dslc.model.rules import Rule
 from dslc.model.targets import PassModel, TargetModel, Unmodelled
@@ -23,6 +23,7 @@ from dslc.prove.dependencies import (
     Fact,
     NamedOp,
     flags_made_by,
+    may_panic,
 )
 from dslc.prove.fingerprints import Fingerprints
 from dslc.prove.neighbourhoods import Neighbourhoods
@@ -147,7 +148,7 @@ class _TargetPlanner:
         return bool(self.base) and declared.target not in (None, self.target.name)
 
     def _op_job(self, op: OpDecl) -> Job | None:
-        if not (op.origin and (op.commutative or flags_made_by(op))):
+        if not (op.origin and (op.commutative or flags_made_by(op) or may_panic(op))):
             return None
         subject = Subject(op.origin, f"op {op}", f"op {op}", quiet=True)
         if op.instances[0].meaning is None:
@@ -157,7 +158,7 @@ class _TargetPlanner:
         return job("proofs.prove_op", key, [subject], self.policy, self.target, op)
 
     def _contract_job(self, func: Helper) -> Job | None:
-        if func.depth or not (func.body and func.ensures):
+        if func.depth or not (func.body and has_contract(func)):
             return None
         text, key = f"func {func.name}", self.prints.with_every_kind(func)
         own = [Subject(func.origin, text, text, quiet=True)]

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import z3
 
 from dslc.model import types
-from dslc.model.declarations import Instance, OpDecl, Slot
+from dslc.model.declarations import Helper, Instance, OpDecl, Slot
+from dslc.model.phis import Edges
 from dslc.prove import floats, ssa_types
 from dslc.prove.case import CODE_BITS, Case
 from dslc.prove.floats import Float
-from dslc.prove.slots import ANY, parts_of, slots_of
+from dslc.prove.slots import ANY, ANY_TUPLE, parts_of, slots_of
 from dslc.prove.ssa_types import TypeTerm
 from dslc.prove.terms import (
     FALSE,
@@ -27,6 +30,31 @@ from dslc.prove.terms import (
     resize,
     select,
 )
+
+
+class Moment(NamedTuple):
+    """When a value holds what its node stores: as the root runs, or on an edge into a phi."""
+
+    edges: Edges = ()
+    happened: bool = True  # false on an edge that was not taken
+
+
+NOW, UNRELATED = Moment(), Moment((("", 0),), happened=False)
+
+
+class Access(NamedTuple):
+    """A load or a store in an op's meaning."""
+
+    address: Bits
+    size: int
+    writes: bool
+    when: Formula
+
+
+class ExternCall(NamedTuple):
+    helper: Helper
+    args: Sequence[Term]
+    when: Formula
 
 
 @dataclass(eq=False)
@@ -49,7 +77,14 @@ class Node:
     aux: Term = None
     taken: int = 0  # which operand a Phi has the value of
     panics: Formula = FALSE
-    undefined: tuple[z3.ExprRef, ...] = ()  # those that its meaning reads
+    undefined: tuple[z3.ExprRef, ...] = ()  # those that a result may settle
+    accesses: tuple[Access, ...] = ()
+    calls: tuple[ExternCall, ...] = ()
+    moment: Moment = NOW
+    may_be_root: bool = False
+    all_args: bool = True  # false if `args` only stand for its operands
+    # Of a tuple of unknown shape: the parts that were selected, each after its index.
+    parts: list[tuple[Bits, Node]] = field(default_factory=list)
     attributes: dict[str, Bits] = field(default_factory=dict)  # only those asked for
 
     @property
@@ -147,6 +182,19 @@ def attribute(case: Case, node: Node, name: str, width: int = CODE_BITS) -> Bits
     return node.attributes[name]
 
 
+def uses(case: Case, node: Node) -> Bits:
+    if "Uses" not in node.attributes:
+        case.assume(attribute(case, node, "Uses") >= 0)
+        case.wishes.append(node.attributes["Uses"] == 1)
+    return node.attributes["Uses"]
+
+
+def in_block(case: Case, block: Bits) -> Node | None:
+    """A value whose `.Block` is this very term."""
+    known = (node for node in case.nodes if "Block" in node.attributes)
+    return next((node for node in known if node.attributes["Block"].eq(block)), None)
+
+
 def identity(case: Case, node: Node) -> Bits:
     """The node's ID. Nodes with one ID are one value, and so hold the same."""
     if "ID" not in node.attributes:
@@ -167,6 +215,10 @@ def same_value(case: Case, first: Node, second: Node) -> Formula:
 
 
 def _may_be_one(case: Case, first: Node, second: Node, same: Formula) -> Formula:
+    if ANY_TUPLE in (first.slot, second.slot):
+        return TRUE
+    if first.moment != second.moment or UNRELATED in (first.moment, second.moment):
+        return first.type.equals(second.type)  # it may have been computed again
     if ANY in (first.slot, second.slot):
         alike = equals(contents(case, first), contents(case, second))
         return all_of([alike, first.type.equals(second.type)])

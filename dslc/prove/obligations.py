@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import z3
 
 from dslc.model import types
 from dslc.model.declarations import Helper, OpDecl
-from dslc.model.expressions import Expr, Var
+from dslc.model.expressions import Expr, Var, traits
 from dslc.model.rules import ROOT_VALUE, Build, Operand, Pattern, Rule
 from dslc.model.types import ExprType
-from dslc.prove import encoding, narrowing, values
+from dslc.prove import encoding, narrowing, structure, values
 from dslc.prove.case import Case
-from dslc.prove.encoding import Match
-from dslc.prove.evaluation import Bindings, any_value, evaluate, holds, well_formed
-from dslc.prove.nodes import Node
+from dslc.prove.encoding import Fault, Match
+from dslc.prove.evaluation import (
+    Bindings,
+    any_value,
+    evaluate,
+    holds,
+    located,
+    well_formed,
+)
+from dslc.prove.floats import Float
+from dslc.prove.nodes import NOW, Node
 from dslc.prove.operations import BRANCH, IllTyped, read, unknown_value
 from dslc.prove.slots import slots_of
 from dslc.prove.terms import (
@@ -48,6 +56,8 @@ class Obligation(NamedTuple):
     fault: str
     premise: Formula = TRUE  # a part of `fails`
     shown: tuple[Shown, ...] = ()
+    at_compile_time: bool = False  # it must hold even of code that never runs
+    settles: tuple[Term, ...] = ()  # it is enough that some values of these avoid it
 
 
 @dataclass(eq=False)
@@ -60,10 +70,12 @@ class Claim:
     obligations: list[Obligation] = field(default_factory=list)
     root: Node | None = None  # of the match
 
-    def forbid(self, when: Formula, fault: str, *shown: Shown) -> None:
+    def forbid(self, when: Formula, fault: str, *shown: Shown, **how: Any) -> None:
         if when is not FALSE:
             fails = all_of([self.applies, when])
-            self.obligations.append(Obligation(fails, fault, self.applies, shown))
+            self.obligations.append(
+                Obligation(fails, fault, self.applies, shown, **how)
+            )
 
 
 def _start(found: Match) -> Claim:
@@ -80,7 +92,7 @@ def _start(found: Match) -> Claim:
     claim = Claim(found.case, found.fires, variables, root=found.root)
     for panic in found.panics:
         fault = f"the condition panics: {panic.cause}"
-        claim.obligations.append(Obligation(panic.when, fault))
+        claim.obligations.append(Obligation(panic.when, fault, at_compile_time=True))
     return claim
 
 
@@ -116,14 +128,22 @@ def of_op(case: Case, op: OpDecl) -> Claim:
     assert op.origin
     auxint, aux = (Var(p.type, p.name) if p else None for p in (op.auxint, op.aux))
     names = [slot.name for slot in op.instances[0].operands]
+    if op.variadic:
+        # A meaning can only pass the list on whole, so longer ones show nothing new.
+        last = names.pop()
+        count = max(0, 2 * op.commutative - len(names)) + case.choose(range(3))
+        names += (f"{last}{i + 1}" for i in range(count))
     pattern = Pattern(op, ROOT_VALUE, None, auxint, aux, tuple(map(Operand, names)))
     if op.commutative:
         names[:2] = names[1::-1]
     swapped = Build(op, None, auxint, aux, tuple(Var(types.VALUE, n) for n in names))
     found = encoding.match(case, Rule(pattern, (), swapped, "", "", "", op.origin))
-    claim = _of_match(found) if op.commutative else _start(found)
+    claim = _of_match(found, swaps_only=True) if op.commutative else _start(found)
     fault = "it is marked commutative, but swapping its operands matters"
     claim.obligations = [each._replace(fault=fault) for each in claim.obligations]
+    if op.is_pure and not case.policy.go:
+        fault = "its meaning can panic: rule that out with `requires`, or write `panic` there"
+        claim.forbid(found.root.panics, fault)
     of = found.root.slot.type
     value, _ = read(case, found.root, found.root.slot, "")
     broken = negate(any_of([found.root.panics, well_formed(case, of, value)]))
@@ -131,14 +151,18 @@ def of_op(case: Case, op: OpDecl) -> Claim:
     return claim
 
 
-def _of_match(found: Match) -> Claim:
+def _of_match(found: Match, swaps_only: bool = False) -> Claim:
     case, rule = found.case, found.rule
     claim = _start(found)
     if found.fires is FALSE:
         return claim
     made = encoding.rewrite(case, found)
-    for fault in made.faults:
-        claim.forbid(fault.when, fault.text, *_payloads(fault.node))
+
+    def forbid(faults: Iterable[Fault]) -> None:
+        for when, text, node, static in faults:
+            claim.forbid(when, text, *_payloads(node), at_compile_time=static)
+
+    forbid(made.faults)
     if made.root:
         panics = any_of(node.panics for node in made.built)
         old = found.root.panics
@@ -146,8 +170,10 @@ def _of_match(found: Match) -> Claim:
         claim.forbid(all_of([old, negate(panics)]), "only the match panics")
         try:
             _compare(claim, rule, found.root, made.root)
+            if not (swaps_only or case.policy.go):  # Go places values itself
+                forbid(structure.faults(found, made))
         except IllTyped as error:
-            claim.forbid(TRUE, str(error))
+            forbid([Fault(TRUE, str(error))])
     return claim
 
 
@@ -178,10 +204,14 @@ def _compare(claim: Claim, rule: Rule, old: Node, new: Node) -> None:
             )
     agree = values.may_become(case, of, before, after)
     if old.undefined:
+        kept = all_of([negate(old.panics), agree])
         choices = _witnesses(old, new, before, after)
-        agree = any_of([agree, *(z3.substitute(agree, *pairs) for pairs in choices)])
+        agree = any_of([agree, *(z3.substitute(kept, *pairs) for pairs in choices)])
     sides = Shown("match", of, before), Shown("result", of, after)
-    claim.forbid(all_of([negate(old.panics), negate(agree)]), fault, *sides)
+    # An `undefined` that decides whether the root panics is not settled.
+    settles = old.undefined if old.panics is FALSE else ()
+    differ = all_of([negate(old.panics), negate(agree)])
+    claim.forbid(differ, fault, *sides, settles=settles)
 
 
 def _witnesses(
@@ -213,6 +243,8 @@ def _scalars(first: Term, second: Term) -> Iterator[tuple[Term, Term]]:
     if isinstance(first, tuple):
         for pair in zip(first, second, strict=False):
             yield from _scalars(*pair)
+    elif isinstance(first, Float):
+        yield first.bits, second.bits
     elif z3.is_expr(first):
         yield first, second
 
@@ -220,7 +252,7 @@ def _scalars(first: Term, second: Term) -> Iterator[tuple[Term, Term]]:
 def of_fact(case: Case, helper: Helper, fact: Rule) -> Claim:
     found = encoding.match(case, fact, merge=True)
     claim = _start(found)
-    case.assume(negate(found.root.panics))
+    case.assume_at_run_time(negate(found.root.panics))
     assert not isinstance(fact.result, Build)
     env = {helper.params[0].name: found.root}
     _keep_promise(claim, helper, env, fact.result, found.bindings)
@@ -251,11 +283,17 @@ def _keep_promise(
     case.assume(holds(case, helper.requires, env))
     found = evaluate(case, body, bindings, claim.applies)
     for panic in found.panics:
-        claim.forbid(panic.when, f"the value panics: {panic.cause}")
-    kept = holds(case, helper.ensures, env | {result.name: found.value})
-    claim.forbid(
-        negate(all_of([kept, well_formed(case, result.type, found.value)])),
-        f"it breaks what `{helper.name}` ensures",
-        *(Shown("match", p.type, env[p.name]) for p in helper.params if helper.depth),
-        Shown(result.name, result.type, found.value),
-    )
+        fault = f"the value panics: {panic.cause}"
+        claim.forbid(panic.when, fault, at_compile_time=True)
+    if any(
+        n is None or n.moment != NOW for n in located(case, result.type, found.value)
+    ):
+        case.missing.add("an answer that names an operand of a `Phi`")
+    shown = [Shown("match", p.type, env[p.name]) for p in helper.params if helper.depth]
+    shown.append(Shown(result.name.lstrip("%"), result.type, found.value))
+    fault = f"it breaks what `{helper.name}` ensures"
+    for static in (True, False):
+        tests = [t for t in helper.ensures if static != ("contents" in traits(t))]
+        kept = [holds(case, tests, env | {result.name: found.value})]
+        kept += [well_formed(case, result.type, found.value)] * static
+        claim.forbid(negate(all_of(kept)), fault, *shown, at_compile_time=static)

@@ -15,8 +15,8 @@ from dslc.prove import nodes, slots
 from dslc.prove.case import Case
 from dslc.prove.evaluation import Bindings, any_value, evaluate, holds, well_formed
 from dslc.prove.nodes import Node
-from dslc.prove.slots import ANY, slots_of
-from dslc.prove.terms import TRUE, Formula, Term
+from dslc.prove.slots import ANY, ANY_TUPLE, slots_of
+from dslc.prove.terms import TRUE, Formula, Term, number
 from dslc.ssa import kinds
 from dslc.syntax import tree
 
@@ -62,6 +62,7 @@ def operate(
     args: Sequence[Node],
     payloads: tuple[Term, Term],
     taken: int = 0,
+    is_new: bool = False,
 ) -> tuple[Node, list[Demand]]:
     """Return the node for `op` on `args`, with its auxint and aux in `payloads`."""
     env: Bindings = {}
@@ -85,9 +86,8 @@ def operate(
                     Demand(signed, f"an operand of `{op}` is no {slot.kind}")
                 )
 
-    first_undefined = len(case.undefined)
     if op.target is None:
-        node = _structural(case, name, op, args, operands, payloads[0], taken)
+        node = _structural(case, name, op, args, operands, payloads[0], taken, is_new)
     else:
         fixed = len(instance.operands) - op.variadic
         operands[fixed:] = [tuple(operands[fixed:])] if op.variadic else []
@@ -100,7 +100,6 @@ def operate(
         demands.append(Demand(valid, f"`{op}` loads a bool that is neither 0 nor 1"))
     node.op, node.instance, node.args, node.taken = op, instance, tuple(args), taken
     node.auxint, node.aux = payloads
-    node.undefined = tuple(case.undefined[first_undefined:])
     return node, [demand for demand in demands if demand.formula is not TRUE]
 
 
@@ -142,7 +141,7 @@ def read(case: Case, node: Node, wanted: Slot, reader: str) -> tuple[Term, Formu
 def _declared(
     case: Case, name: str, op: OpDecl, instance: Instance, env: Bindings
 ) -> tuple[Node, Formula]:
-    slot = instance.result
+    slot, inputs, earlier = instance.result, len(case.inputs), len(case.undefined)
     if instance.meaning is None:
         case.missing.add(op.name)
         found = None
@@ -150,12 +149,16 @@ def _declared(
     else:
         found = evaluate(case, instance.meaning, env)
         value = found.value
+    undefined = tuple(case.undefined[earlier:])
+    # What a load or an extern gives may depend on them, in a way that no term shows.
+    may_settle = len(case.inputs) - inputs == len(undefined)
     if op.is_block:
         node = nodes.new_node(case, name, BRANCH, value)
     else:
         node = nodes.new_node(case, name, slot, nodes.store(case, slot, value))
     if found:
-        node.panics = found.panicked
+        node.panics, node.accesses, node.calls = found.panicked, found.accesses, found.calls
+        node.undefined = undefined if may_settle else ()
     return node, found.valid if found else TRUE
 
 
@@ -167,6 +170,7 @@ def _structural(
     operands: list[Term],
     auxint: Term,
     taken: int,
+    is_new: bool,
 ) -> Node:
     known = slots_of(case.target)
     match op.name:
@@ -177,20 +181,30 @@ def _structural(
         case "Copy" | "Phi" | "Ret" | "Exit" if args:
             slot = args[taken].slot
             for arg in args:
-                if not (known.fits(arg.slot, slot) or known.fits(slot, arg.slot)):
+                alike = known.fits(arg.slot, slot) or known.fits(slot, arg.slot)
+                if not (alike or _is_tuple(arg.slot) and _is_tuple(slot)):
                     raise IllTyped(f"the operands of `{op}` differ in kind")
             node = nodes.new_node(case, name, known.home(slot), args[taken].stored)
+            node.parts = args[taken].parts
             if slot is ANY:
                 node.type = args[taken].type
             return node
         case "MakeTuple" | "MakeResult" if all(arg.slot is not ANY for arg in args):
+            if any(holds_memory(arg) for arg in args[:-1]):
+                raise IllTyped("memory must be the last part of a tuple")
             slot = slots.tuple_of([arg.slot for arg in args])
-            return nodes.new_node(case, name, slot, tuple(arg.stored for arg in args))
+            return _passing(case, name, slot, tuple(arg.stored for arg in args))
         case "Select0" | "Select1" | "SelectN" if args[0].slot is not ANY:
-            for i, part in enumerate(slots.parts_of(args[0].slot)):
-                if SELECTORS[op] == i if op in SELECTORS else case.branch(auxint == i):
-                    return nodes.new_node(case, name, part, args[0].stored[i])
-            raise IllTyped(f"the operand of `{op}` has no such part")
+            index = number(SELECTORS[op], 64) if op in SELECTORS else auxint
+            for i, slot in enumerate(slots.parts_of(args[0].slot)):
+                if case.branch(index == i):
+                    return _passing(case, name, slot, args[0].stored[i])
+            if args[0].slot is not ANY_TUPLE:
+                raise IllTyped(f"the operand of `{op}` has no such part")
+            part = _open_part(case, args[0], index, is_new)
+            node = _passing(case, name, part.slot, part.stored)
+            node.parts = part.parts
+            return node
         case "InitMem":
             return unknown_value(case, name, op.instances[0].result)
         case "Arg":
@@ -198,3 +212,32 @@ def _structural(
             return unknown_value(case, name, case.choose(scalars))
     case.missing.add(f"`{op}` of a Value that a helper returns")
     return unknown_value(case, name, case.choose(known.all))
+
+
+def holds_memory(node: Node) -> bool:
+    kind = node.slot.kind
+    return kind is kinds.MEM or kinds.MEM in kind.parts
+
+
+def _is_tuple(slot: Slot) -> bool:
+    return slot is ANY_TUPLE or bool(slot.kind.parts)
+
+
+def _passing(case: Case, name: str, slot: Slot, stored: Term) -> Node:
+    """A node that passes values on. On a machine, it may have any type of their class."""
+    node = nodes.new_node(case, name, slots_of(case.target).home(slot), stored)
+    node.slot = slot
+    return node
+
+
+def _open_part(case: Case, whole: Node, index: Term, is_new: bool) -> Node:
+    """A part of a tuple of unknown shape. Only a matched selector shows that it exists."""
+    for known, part in whole.parts:
+        if case.branch(known == index):
+            return part
+    if is_new:
+        raise IllTyped("nothing shows that the tuple has the part that is selected")
+    case.assume(index >= 0)
+    slot = case.choose([*slots_of(case.target).all, ANY_TUPLE])
+    whole.parts.append((index, unknown_value(case, "", slot)))
+    return whole.parts[-1][1]

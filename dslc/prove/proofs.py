@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import partial
 
+import z3
+
 from dslc.model.declarations import Helper, OpDecl
 from dslc.model.expressions import traits
 from dslc.model.rules import Build, Pattern, Rule
@@ -12,10 +14,10 @@ from dslc.model.targets import TargetModel
 from dslc.prove import obligations
 from dslc.prove.case import Case, TooManyCases, explore
 from dslc.prove.counterexamples import refute
-from dslc.prove.obligations import Claim
+from dslc.prove.obligations import Claim, Obligation
 from dslc.prove.policy import Policy
-from dslc.prove.solver import Budget, is_true_in, model_of
-from dslc.prove.solving import TOTAL, solve
+from dslc.prove.solver import Answer, Budget, Model, is_true_in, model_of
+from dslc.prove.solving import TOTAL, holds_for_all, solve
 from dslc.prove.terms import FALSE, all_of, decide, negate
 from dslc.prove.verdicts import Outcome
 
@@ -83,10 +85,18 @@ def _prove(
         reason = f"nothing says what these mean: {', '.join(missing)}"
         return Outcome("unsupported", reason, missing=tuple(missing))
 
+    def inlined(case: Case) -> Claim:
+        case.inlines = True
+        return state(case)
+
     doubt = None
     for claim in claims:
         outcome = _discharge(claim, units)
         if outcome and outcome.verdict == "refuted":
+            # A func's contract may say less than its body does.
+            called = (each for each in claim.case.calls if isinstance(each, Helper))
+            if any(helper.body and not helper.depth for helper in called):
+                return _prove(target, policy, inlined, units)
             return outcome
         doubt = doubt or outcome
     trusted = tuple(sorted({name for claim in claims for name in claim.case.trusted}))
@@ -103,13 +113,31 @@ def _discharge(claim: Claim, units: int) -> Outcome | None:
     for obligation in claim.obligations:
         if decide(obligation.fails) is FALSE:
             continue
-        answer = solve(case, obligation.fails, obligation.premise, units)
+        static = obligation.at_compile_time and not case.policy.go
+        within = case.at_compile_time() if static else case
+        answer = solve(within, obligation.fails, obligation.premise, units)
+        if answer.model is not None and obligation.settles:
+            answer = _whatever_is_settled(case, obligation, answer.model, units)
         if answer.model is not None:
-            return refute(claim, obligation, answer.model)
+            outcome = refute(claim, within, obligation, answer.model)
+            if outcome.verdict == "refuted":
+                return outcome
+            doubt = doubt or outcome
         if not answer.decided:
             reason = f"the solver ran out of work on whether {obligation.fault}"
             doubt = doubt or Outcome("unknown", reason)
     return doubt
+
+
+def _whatever_is_settled(
+    case: Case, obligation: Obligation, model: Model, units: int
+) -> Answer:
+    """Whether some input fails for every value of what the root leaves undefined."""
+    if holds_for_all(case, obligation.fails, model, obligation.settles):
+        return Answer(True, model)
+    always = z3.ForAll(list(obligation.settles), obligation.fails)
+    budget = Budget(units * case.policy.effort // 10)
+    return budget.check(all_of([*case.assumptions, always]), budget.left, lean=False)
 
 
 def _vacuity(claims: list[Claim]) -> Outcome | None:

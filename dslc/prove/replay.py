@@ -17,7 +17,7 @@ from dslc.prove.solver import is_true_in
 from dslc.ssa import arith
 
 # A proof knows only the promises of these, so a model may give them other values.
-_ASSUMED = frozenset({"property", "extern", "contents"})
+_ASSUMED = frozenset({"property", "extern", "contents", "dominates"})
 _PANICKED = object()
 
 

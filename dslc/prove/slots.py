@@ -9,8 +9,12 @@ from dslc.model.declarations import Slot
 from dslc.model.targets import TargetModel
 from dslc.ssa import kinds
 from dslc.ssa.kinds import Kind
+from dslc.ssa.types import Type
 
 ANY = Slot("", kinds.ANY, types.ANY)
+# A tuple of any shape. Its two types stand for all, since two of them may differ.
+_TUPLE_TYPES = frozenset(Type(name, "tuple") for name in ("a tuple", "another tuple"))
+ANY_TUPLE = Slot("", Kind("a tuple", _TUPLE_TYPES), types.OpaqueType("a tuple"))
 _WORD = Slot("", kinds.INT64, types.INT64)
 
 

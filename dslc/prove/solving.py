@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import combinations
 
 import z3
@@ -11,6 +11,7 @@ import z3
 from dslc.prove import sums
 from dslc.prove.case import Case
 from dslc.prove.division import solve_over_integers
+from dslc.prove.floats import NAN_CHOICES
 from dslc.prove.polynomials import Payloads, abstract
 from dslc.prove.sampling import sample
 from dslc.prove.single_bits import by_single_bits
@@ -22,6 +23,7 @@ from dslc.prove.solver import (
     Model,
     is_heavy,
     is_true_in,
+    value_in,
 )
 from dslc.prove.splitting import find_split
 from dslc.prove.terms import (
@@ -33,6 +35,7 @@ from dslc.prove.terms import (
     all_of,
     decide,
     listing,
+    negate,
 )
 
 QUICK, PATIENT, TOTAL = 400_000, 2_000_000, 60_000_000
@@ -58,6 +61,17 @@ def solve(
     search = _Search(case, Budget(units * case.policy.effort))
     goal, given = (all_of([*case.assumptions, f]) for f in (formula, premise))
     return next((a for a in search.ladder(goal, given) if a.decided), UNDECIDED)
+
+
+def holds_for_all(
+    case: Case, formula: Formula, model: Model, free: Collection[z3.ExprRef]
+) -> bool:
+    """Whether `formula` holds of the model's inputs, whatever values `free` have."""
+    loose = {variable.get_id() for variable in free}
+    inputs = (v for v in (*case.inputs, *NAN_CHOICES.values()) if v.get_id() not in loose)
+    escape = all_of([*case.assumptions, negate(formula)])
+    fixed = z3.substitute(escape, *((v, value_in(model, v)) for v in inputs))
+    return Budget(PATIENT).check(fixed, PATIENT).impossible
 
 
 class _Search:

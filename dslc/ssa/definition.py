@@ -45,6 +45,8 @@ class Definition:
         self.options: Options = {**(base.options if base else {}), **options}
         self.passes: dict[str, tuple[Modules, str]] = dict(base.passes) if base else {}
         self.passes |= {each: (modules, module) for each, module in passes.items()}
+        self.owners: dict[str, Definition] = dict(base.owners) if base else {}
+        self.owners |= dict.fromkeys(passes, self)  # the target that each pass is for
         self.pipeline = tuple(pipeline)
         # The parser's cache: `Op <type> [auxint] {aux}`, and what it reads as.
         self.parsed_heads: dict[str, tuple[Op, Type, Any, Any]] = {}

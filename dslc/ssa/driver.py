@@ -141,17 +141,21 @@ class _Driver:
 
     def chase(self) -> None:
         worklist = Worklist(self.func, self.rules)
+        made: dict[Any, list[Value]] = {}  # new values, by the node that they precede
         for node in worklist:
             block = node if isinstance(node, Block) else node.block
             placed = self.placed = []
             if (rule := self.settle((node,), None)) is not None:
                 for value in placed:
                     if value is not node:
-                        value.block.values.append(value)
+                        here = made.setdefault(node, [])
+                        (here if value.block is block else value.block.values).append(value)
                         self.disordered.add(value.block)
                 self.disordered.add(block)
                 worklist.changed(node, placed)
                 self.spend(rule, node)
+        for block in self.disordered:
+            _insert(block, made)
         self.repoint()
         self.tidy()
 
@@ -307,6 +311,18 @@ class _Driver:
         self.repoint()
         self.disordered.update(self.func.blocks)
         self.tidy()
+
+
+def _insert(block: Block, made: dict[Any, list[Value]]) -> None:
+    """Put new values before the nodes that they were made for, so effects keep their order."""
+    pending: list[Any] = [block, *reversed(block.values)]
+    placed = []
+    while pending:
+        if new := made.pop(pending[-1], None):
+            pending += reversed(new)
+        else:
+            placed.append(pending.pop())
+    block.values = placed[:-1]
 
 
 def _has_loop_phi(block: Block) -> bool:

@@ -58,11 +58,13 @@ def order_values(block: Block, ranks: _Ranks | None = None) -> None:
 def _memory_order(values: list[Value]) -> dict[Value, list[Value]]:
     """Return what must precede each value, besides its operands.
 
-    Readers of a memory precede the value that ends it. Other effects keep their order.
+    Readers of a memory precede the value that ends it. Effects keep their order, and
+    an op that faults stays behind them, since a check may be what makes it safe.
     """
     states = States()
     readers: dict[Value, list[Value]] = defaultdict(list)
     earlier = {}
+    checks = {}
     last_effect = None
     for value in values:
         if value.op.pinned and value.op is not Phi:
@@ -71,10 +73,13 @@ def _memory_order(values: list[Value]) -> dict[Value, list[Value]]:
                     earlier[value] = readers[states[arg]]
                 elif arg.type is MEM:
                     readers[states[arg]].append(value)
-        elif value.op.effect:
-            if last_effect:
-                earlier[value] = [last_effect]
+        op = value.op
+        if last_effect and (op.effect or (op.faults and not op.pinned)):
+            checks[value] = last_effect
+        if op.effect:
             last_effect = value
+    for value, effect in checks.items():
+        earlier[value] = [*earlier.get(value, ()), effect]
     return earlier
 
 

@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from dslc.errors import DslcError
+from dslc.ssa.dominators import dominators
 from dslc.ssa.ir import Block, Value
 from dslc.ssa.ops import Phi
 from dslc.ssa.types import MEM
@@ -57,6 +58,26 @@ def extern(path: str) -> Any:
     return call
 
 
+def identical(first: Any, second: Any) -> bool:
+    """Compare payloads that may hold any object. Python's `==` takes 0.0 for -0.0, and 1 for True."""
+    if first is second:
+        return True
+    if type(first) is not type(second) or first != second:
+        return False
+    if isinstance(first, tuple | list):
+        return all(map(identical, first, second))
+    if isinstance(first, dict):
+        return identical(list(first.items()), list(second.items()))
+    shows_fields = any("__repr__" in vars(cls) for cls in type(first).__mro__[:-1])
+    return not shows_fields or repr(first) == repr(second)
+
+
+def dominates(value: Value, phi: Value) -> bool:
+    """Whether `value` is computed once and for all before the phi's block is entered."""
+    above, below = value.block, phi.block
+    return above is not below and dominators(below.func).dominates(above, below)
+
+
 def find_home(
     anchors: Sequence[Value],
     operands: Sequence[Value] = (),
@@ -64,8 +85,8 @@ def find_home(
 ) -> Block | None:
     """Choose the block for a new load of the memory that the matched `anchors` take.
 
-    Everything that a pattern matched dominates its root, so those blocks lie on one
-    path, where reverse postorder is dominance.
+    All of these dominate the rule's root, so their blocks lie on one path, where reverse
+    postorder is dominance.
     """
     memory = None
     if anchors:
@@ -97,5 +118,7 @@ def _needs_later_memory(operand: Value, memory: Value, block: Block) -> bool:
             continue
         if MEM in (value.type, *value.type.parts) or len(pending) > _SEARCH_LIMIT:
             return True
+        if (value.op.effect or value.op.faults) and not value.op.pinned:
+            return True  # it stays behind the effects before it
         pending += value.operands()
     return False

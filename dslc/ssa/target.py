@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from dslc.diagnostics import Source, suggest
 from dslc.errors import DslcError
-from dslc.ssa import parser
+from dslc.ssa import parser, widths
 from dslc.ssa.checker import Checker
 from dslc.ssa.cse import cse
 from dslc.ssa.deadcode import deadcode
@@ -19,8 +19,8 @@ from dslc.ssa.driver import rewrite
 from dslc.ssa.errors import Fault, NotLowered
 from dslc.ssa.ir import Block, Function, Value
 from dslc.ssa.observe import OnRule
-from dslc.ssa.ops import STRUCTURAL, Op
-from dslc.ssa.ruleset import RuleSet
+from dslc.ssa.ops import STRUCTURAL, Op, Phi
+from dslc.ssa.ruleset import Rewriter, RuleSet
 from dslc.ssa.schedule import schedule
 from dslc.ssa.types import Type
 
@@ -46,12 +46,7 @@ class Pass:
         self.target, self.rules, self.name = target, rules, rules.name
 
     def __call__(self, func: Function, on_rule: OnRule | None = None) -> None:
-        self.target.expect_own_ops(func)
-        try:
-            rewrite(func, self.rules, self.target.config, on_rule)
-        except _MALFORMED:
-            self.target.check(func)
-            raise
+        self.target.optimize(func, [self], on_rule=on_rule)
 
     def __repr__(self) -> str:
         return f"<pass {self.name} of {self.target.name}>"
@@ -108,9 +103,16 @@ class Target:
         function once that pass is done.
         """
         self.expect_own_ops(func)
-        for step in self.pipeline if passes is None else self.plan(passes):
+        definition = self.definition
+        steps = self.pipeline if passes is None else self.plan(passes)
+        exact = True
+        for count, step in enumerate(steps, start=1):
             try:
-                self._apply(step, func, on_rule)
+                if count == 1 and definition.registers:
+                    exact = widths.is_exact(func, definition)
+                exact = self._apply(step, func, on_rule, exact)
+                if not exact and (on_pass or count == len(steps)):
+                    widths.make_exact(func, definition)
             except _MALFORMED:
                 self.check(func)
                 raise
@@ -164,15 +166,34 @@ class Target:
                     "(a pass's is `.target`), or give that target to `compile_rules`"
                 )
 
-    def _apply(self, step: str | Pass, func: Function, on_rule: OnRule | None) -> None:
+    def _apply(
+        self,
+        step: str | Pass,
+        func: Function,
+        on_rule: OnRule | None,
+        exact: bool,
+    ) -> bool:
+        """Run one pass, and return whether widths are still known to be exact."""
+        definition = self.definition
         if isinstance(step, Pass):
-            step(func, on_rule)
-        elif step in self.definition.passes:
-            rewrite(func, self.definition.rules(step), self.config, on_rule)
-        elif step == "lowered":
-            self._expect_lowered(func)
+            step.target.expect_own_ops(func)
+            owner, rules, config = step.target.definition, step.rules, step.target.config
+        elif step in definition.passes:
+            owner, rules, config = definition.owners[step], definition.rules(step), self.config
         else:
-            {"deadcode": deadcode, "cse": cse, "schedule": schedule}[step](func)
+            cleanups = {"deadcode": deadcode, "cse": cse, "schedule": schedule}
+            cleanups.get(step, self._expect_lowered)(func)
+            return exact
+        if owner.registers == definition.registers:
+            rewrite(func, rules, config, on_rule)
+            return not definition.registers
+        if exact:
+            rewrite(func, rules, config, on_rule)
+            return True
+        with widths.exact_widths(func, owner):
+            # A narrow phi carries whole registers, which these rules know nothing of.
+            rewrite(func, rules.wrapped(_except_phis), config, on_rule)
+        return False
 
     def _expect_lowered(self, func: Function) -> None:
         machine = self.definition.machine_ops
@@ -197,6 +218,10 @@ class Target:
     def __repr__(self) -> str:
         options = "".join(f" {name}={value}" for name, value in self.options.items())
         return f"<target {self.name}{options}>"
+
+
+def _except_phis(rewriter: Rewriter, node: Value | Block, config: Any) -> str | None:
+    return None if node.op is Phi else rewriter(node, config)
 
 
 def define(

@@ -680,22 +680,26 @@ ADCzerocarry = Op("ADCzerocarry", Signature((kind_Full,), kind_reg))
 NGCzerocarry = Op("NGCzerocarry", Signature((kind_Full,), kind_reg))
 Equal = Op("Equal", Signature((kind_Order,), kind_reg))
 NotEqual = Op("NotEqual", Signature((kind_Order,), kind_reg))
-LessThan = Op("LessThan", Signature((kind_Order,), kind_reg))
-LessEqual = Op("LessEqual", Signature((kind_Order,), kind_reg))
-GreaterThan = Op("GreaterThan", Signature((kind_Order,), kind_reg))
-GreaterEqual = Op("GreaterEqual", Signature((kind_Order,), kind_reg))
-LessThanU = Op("LessThanU", Signature((kind_Order,), kind_reg))
-LessEqualU = Op("LessEqualU", Signature((kind_Order,), kind_reg))
-GreaterThanU = Op("GreaterThanU", Signature((kind_Order,), kind_reg))
-GreaterEqualU = Op("GreaterEqualU", Signature((kind_Order,), kind_reg))
-LessThanF = Op("LessThanF", Signature((kind_Order,), kind_reg))
-LessEqualF = Op("LessEqualF", Signature((kind_Order,), kind_reg))
-GreaterThanF = Op("GreaterThanF", Signature((kind_Order,), kind_reg))
-GreaterEqualF = Op("GreaterEqualF", Signature((kind_Order,), kind_reg))
-NotLessThanF = Op("NotLessThanF", Signature((kind_Order,), kind_reg))
-NotLessEqualF = Op("NotLessEqualF", Signature((kind_Order,), kind_reg))
-NotGreaterThanF = Op("NotGreaterThanF", Signature((kind_Order,), kind_reg))
-NotGreaterEqualF = Op("NotGreaterEqualF", Signature((kind_Order,), kind_reg))
+LessThan = Op("LessThan", Signature((kind_Order,), kind_reg), faults=True)
+LessEqual = Op("LessEqual", Signature((kind_Order,), kind_reg), faults=True)
+GreaterThan = Op("GreaterThan", Signature((kind_Order,), kind_reg), faults=True)
+GreaterEqual = Op("GreaterEqual", Signature((kind_Order,), kind_reg), faults=True)
+LessThanU = Op("LessThanU", Signature((kind_Order,), kind_reg), faults=True)
+LessEqualU = Op("LessEqualU", Signature((kind_Order,), kind_reg), faults=True)
+GreaterThanU = Op("GreaterThanU", Signature((kind_Order,), kind_reg), faults=True)
+GreaterEqualU = Op("GreaterEqualU", Signature((kind_Order,), kind_reg), faults=True)
+LessThanF = Op("LessThanF", Signature((kind_Order,), kind_reg), faults=True)
+LessEqualF = Op("LessEqualF", Signature((kind_Order,), kind_reg), faults=True)
+GreaterThanF = Op("GreaterThanF", Signature((kind_Order,), kind_reg), faults=True)
+GreaterEqualF = Op("GreaterEqualF", Signature((kind_Order,), kind_reg), faults=True)
+NotLessThanF = Op("NotLessThanF", Signature((kind_Order,), kind_reg), faults=True)
+NotLessEqualF = Op("NotLessEqualF", Signature((kind_Order,), kind_reg), faults=True)
+NotGreaterThanF = Op("NotGreaterThanF", Signature((kind_Order,), kind_reg), faults=True)
+NotGreaterEqualF = Op(
+    "NotGreaterEqualF",
+    Signature((kind_Order,), kind_reg),
+    faults=True,
+)
 LessThanNoov = Op("LessThanNoov", Signature((kind_Full,), kind_reg))
 GreaterEqualNoov = Op("GreaterEqualNoov", Signature((kind_Full,), kind_reg))
 CSEL = Op(
@@ -703,36 +707,42 @@ CSEL = Op(
     Signature((kind_reg, kind_reg, kind_Order), kind_reg),
     auxint=payloads.OP,
     valid=lambda auxint, aux, config: isCondition(auxint),
+    faults=True,
 )
 CSINC = Op(
     "CSINC",
     Signature((kind_reg, kind_reg, kind_Order), kind_reg),
     auxint=payloads.OP,
     valid=lambda auxint, aux, config: isCondition(auxint),
+    faults=True,
 )
 CSINV = Op(
     "CSINV",
     Signature((kind_reg, kind_reg, kind_Order), kind_reg),
     auxint=payloads.OP,
     valid=lambda auxint, aux, config: isCondition(auxint),
+    faults=True,
 )
 CSNEG = Op(
     "CSNEG",
     Signature((kind_reg, kind_reg, kind_Order), kind_reg),
     auxint=payloads.OP,
     valid=lambda auxint, aux, config: isCondition(auxint),
+    faults=True,
 )
 CSEL0 = Op(
     "CSEL0",
     Signature((kind_reg, kind_Order), kind_reg),
     auxint=payloads.OP,
     valid=lambda auxint, aux, config: isCondition(auxint),
+    faults=True,
 )
 CSETM = Op(
     "CSETM",
     Signature((kind_Order,), kind_reg),
     auxint=payloads.OP,
     valid=lambda auxint, aux, config: isCondition(auxint),
+    faults=True,
 )
 CMPext = Op(
     "CMPext",
@@ -1499,18 +1509,18 @@ LoweredAtomicCas64Variant = Op(
 )
 BlockEQ = Op("EQ", Signature((kind_Order,), kinds.VOID), successors=2)
 BlockNE = Op("NE", Signature((kind_Order,), kinds.VOID), successors=2)
-BlockLT = Op("LT", Signature((kind_Order,), kinds.VOID), successors=2)
-BlockLE = Op("LE", Signature((kind_Order,), kinds.VOID), successors=2)
-BlockGT = Op("GT", Signature((kind_Order,), kinds.VOID), successors=2)
-BlockGE = Op("GE", Signature((kind_Order,), kinds.VOID), successors=2)
-BlockULT = Op("ULT", Signature((kind_Order,), kinds.VOID), successors=2)
-BlockULE = Op("ULE", Signature((kind_Order,), kinds.VOID), successors=2)
-BlockUGT = Op("UGT", Signature((kind_Order,), kinds.VOID), successors=2)
-BlockUGE = Op("UGE", Signature((kind_Order,), kinds.VOID), successors=2)
-BlockFLT = Op("FLT", Signature((kind_Order,), kinds.VOID), successors=2)
-BlockFLE = Op("FLE", Signature((kind_Order,), kinds.VOID), successors=2)
-BlockFGT = Op("FGT", Signature((kind_Order,), kinds.VOID), successors=2)
-BlockFGE = Op("FGE", Signature((kind_Order,), kinds.VOID), successors=2)
+BlockLT = Op("LT", Signature((kind_Order,), kinds.VOID), successors=2, faults=True)
+BlockLE = Op("LE", Signature((kind_Order,), kinds.VOID), successors=2, faults=True)
+BlockGT = Op("GT", Signature((kind_Order,), kinds.VOID), successors=2, faults=True)
+BlockGE = Op("GE", Signature((kind_Order,), kinds.VOID), successors=2, faults=True)
+BlockULT = Op("ULT", Signature((kind_Order,), kinds.VOID), successors=2, faults=True)
+BlockULE = Op("ULE", Signature((kind_Order,), kinds.VOID), successors=2, faults=True)
+BlockUGT = Op("UGT", Signature((kind_Order,), kinds.VOID), successors=2, faults=True)
+BlockUGE = Op("UGE", Signature((kind_Order,), kinds.VOID), successors=2, faults=True)
+BlockFLT = Op("FLT", Signature((kind_Order,), kinds.VOID), successors=2, faults=True)
+BlockFLE = Op("FLE", Signature((kind_Order,), kinds.VOID), successors=2, faults=True)
+BlockFGT = Op("FGT", Signature((kind_Order,), kinds.VOID), successors=2, faults=True)
+BlockFGE = Op("FGE", Signature((kind_Order,), kinds.VOID), successors=2, faults=True)
 BlockLTnoov = Op("LTnoov", Signature((kind_Full,), kinds.VOID), successors=2)
 BlockGEnoov = Op("GEnoov", Signature((kind_Full,), kinds.VOID), successors=2)
 BlockLEnoov = Op("LEnoov", Signature((kind_Full,), kinds.VOID), successors=2)

@@ -81,19 +81,22 @@ ADDE = Op(
     Signature((kind_reg, kind_reg, kind_reg), kinds.tuple_of(kind_reg, kind_reg)),
     carry=True,
     commutative=True,
+    faults=True,
 )
 SUBE = Op(
     "SUBE",
     Signature((kind_reg, kind_reg, kind_reg), kinds.tuple_of(kind_reg, kind_reg)),
     carry=True,
+    faults=True,
 )
 ADDZE = Op(
     "ADDZE",
     Signature((kind_reg, kind_reg), kinds.tuple_of(kind_reg, kind_reg)),
     carry=True,
+    faults=True,
 )
-ADDZEzero = Op("ADDZEzero", Signature((kind_reg,), kind_reg))
-SUBZEzero = Op("SUBZEzero", Signature((kind_reg,), kind_reg))
+ADDZEzero = Op("ADDZEzero", Signature((kind_reg,), kind_reg), faults=True)
+SUBZEzero = Op("SUBZEzero", Signature((kind_reg,), kind_reg), faults=True)
 MULLD = Op("MULLD", Signature((kind_reg, kind_reg), kind_reg), commutative=True)
 MULLW = Op("MULLW", Signature((kind_reg, kind_reg), kind_reg), commutative=True)
 MADDLD = Op(

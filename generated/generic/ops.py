@@ -123,8 +123,8 @@ Mul64uover = Op(
     Signature((kinds.INT64, kinds.INT64), kinds.tuple_of(kinds.INT64, kinds.BOOL)),
     commutative=True,
 )
-Avg32u = Op("Avg32u", Signature((kinds.INT32, kinds.INT32), kinds.INT32))
-Avg64u = Op("Avg64u", Signature((kinds.INT64, kinds.INT64), kinds.INT64))
+Avg32u = Op("Avg32u", Signature((kinds.INT32, kinds.INT32), kinds.INT32), faults=True)
+Avg64u = Op("Avg64u", Signature((kinds.INT64, kinds.INT64), kinds.INT64), faults=True)
 Add64carry = Op(
     "Add64carry",
     Signature(
@@ -132,6 +132,7 @@ Add64carry = Op(
         kinds.tuple_of(kinds.INT64, kinds.INT64),
     ),
     commutative=True,
+    faults=True,
 )
 Sub64borrow = Op(
     "Sub64borrow",
@@ -139,53 +140,61 @@ Sub64borrow = Op(
         (kinds.INT64, kinds.INT64, kinds.INT64),
         kinds.tuple_of(kinds.INT64, kinds.INT64),
     ),
+    faults=True,
 )
-Div8 = Op("Div8", Signature((kinds.INT8, kinds.INT8), kinds.INT8))
-Mod8 = Op("Mod8", Signature((kinds.INT8, kinds.INT8), kinds.INT8))
+Div8 = Op("Div8", Signature((kinds.INT8, kinds.INT8), kinds.INT8), faults=True)
+Mod8 = Op("Mod8", Signature((kinds.INT8, kinds.INT8), kinds.INT8), faults=True)
 Div16 = Op(
     "Div16",
     Signature((kinds.INT16, kinds.INT16), kinds.INT16),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Div32 = Op(
     "Div32",
     Signature((kinds.INT32, kinds.INT32), kinds.INT32),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Div64 = Op(
     "Div64",
     Signature((kinds.INT64, kinds.INT64), kinds.INT64),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Mod16 = Op(
     "Mod16",
     Signature((kinds.INT16, kinds.INT16), kinds.INT16),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Mod32 = Op(
     "Mod32",
     Signature((kinds.INT32, kinds.INT32), kinds.INT32),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Mod64 = Op(
     "Mod64",
     Signature((kinds.INT64, kinds.INT64), kinds.INT64),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
-Div8u = Op("Div8u", Signature((kinds.INT8, kinds.INT8), kinds.INT8))
-Div16u = Op("Div16u", Signature((kinds.INT16, kinds.INT16), kinds.INT16))
-Div32u = Op("Div32u", Signature((kinds.INT32, kinds.INT32), kinds.INT32))
-Div64u = Op("Div64u", Signature((kinds.INT64, kinds.INT64), kinds.INT64))
-Mod8u = Op("Mod8u", Signature((kinds.INT8, kinds.INT8), kinds.INT8))
-Mod16u = Op("Mod16u", Signature((kinds.INT16, kinds.INT16), kinds.INT16))
-Mod32u = Op("Mod32u", Signature((kinds.INT32, kinds.INT32), kinds.INT32))
-Mod64u = Op("Mod64u", Signature((kinds.INT64, kinds.INT64), kinds.INT64))
+Div8u = Op("Div8u", Signature((kinds.INT8, kinds.INT8), kinds.INT8), faults=True)
+Div16u = Op("Div16u", Signature((kinds.INT16, kinds.INT16), kinds.INT16), faults=True)
+Div32u = Op("Div32u", Signature((kinds.INT32, kinds.INT32), kinds.INT32), faults=True)
+Div64u = Op("Div64u", Signature((kinds.INT64, kinds.INT64), kinds.INT64), faults=True)
+Mod8u = Op("Mod8u", Signature((kinds.INT8, kinds.INT8), kinds.INT8), faults=True)
+Mod16u = Op("Mod16u", Signature((kinds.INT16, kinds.INT16), kinds.INT16), faults=True)
+Mod32u = Op("Mod32u", Signature((kinds.INT32, kinds.INT32), kinds.INT32), faults=True)
+Mod64u = Op("Mod64u", Signature((kinds.INT64, kinds.INT64), kinds.INT64), faults=True)
 Div128u = Op(
     "Div128u",
     Signature(
         (kinds.INT64, kinds.INT64, kinds.INT64),
         kinds.tuple_of(kinds.INT64, kinds.INT64),
     ),
+    faults=True,
 )
 Div96u = Op(
     "Div96u",
@@ -193,6 +202,7 @@ Div96u = Op(
         (kinds.INT64, kinds.INT32, kinds.INT64),
         kinds.tuple_of(kinds.INT64, kinds.INT64),
     ),
+    faults=True,
 )
 And8 = Op("And8", Signature((kinds.INT8, kinds.INT8), kinds.INT8), commutative=True)
 And16 = Op(
@@ -268,6 +278,7 @@ Ctz8NonZero = Op(
     Signature((kinds.INT8,), kinds.INT16),
     Signature((kinds.INT8,), kinds.INT32),
     Signature((kinds.INT8,), kinds.INT64),
+    faults=True,
 )
 Ctz16NonZero = Op(
     "Ctz16NonZero",
@@ -275,6 +286,7 @@ Ctz16NonZero = Op(
     Signature((kinds.INT16,), kinds.INT16),
     Signature((kinds.INT16,), kinds.INT32),
     Signature((kinds.INT16,), kinds.INT64),
+    faults=True,
 )
 Ctz32NonZero = Op(
     "Ctz32NonZero",
@@ -282,6 +294,7 @@ Ctz32NonZero = Op(
     Signature((kinds.INT32,), kinds.INT16),
     Signature((kinds.INT32,), kinds.INT32),
     Signature((kinds.INT32,), kinds.INT64),
+    faults=True,
 )
 Ctz64NonZero = Op(
     "Ctz64NonZero",
@@ -289,6 +302,7 @@ Ctz64NonZero = Op(
     Signature((kinds.INT64,), kinds.INT16),
     Signature((kinds.INT64,), kinds.INT32),
     Signature((kinds.INT64,), kinds.INT64),
+    faults=True,
 )
 BitLen8 = Op(
     "BitLen8",
@@ -357,241 +371,289 @@ Lsh8x8 = Op(
     "Lsh8x8",
     Signature((kinds.INT8, kinds.INT8), kinds.INT8),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Lsh16x8 = Op(
     "Lsh16x8",
     Signature((kinds.INT16, kinds.INT8), kinds.INT16),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Lsh32x8 = Op(
     "Lsh32x8",
     Signature((kinds.INT32, kinds.INT8), kinds.INT32),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Lsh64x8 = Op(
     "Lsh64x8",
     Signature((kinds.INT64, kinds.INT8), kinds.INT64),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Lsh8x16 = Op(
     "Lsh8x16",
     Signature((kinds.INT8, kinds.INT16), kinds.INT8),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Lsh16x16 = Op(
     "Lsh16x16",
     Signature((kinds.INT16, kinds.INT16), kinds.INT16),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Lsh32x16 = Op(
     "Lsh32x16",
     Signature((kinds.INT32, kinds.INT16), kinds.INT32),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Lsh64x16 = Op(
     "Lsh64x16",
     Signature((kinds.INT64, kinds.INT16), kinds.INT64),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Lsh8x32 = Op(
     "Lsh8x32",
     Signature((kinds.INT8, kinds.INT32), kinds.INT8),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Lsh16x32 = Op(
     "Lsh16x32",
     Signature((kinds.INT16, kinds.INT32), kinds.INT16),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Lsh32x32 = Op(
     "Lsh32x32",
     Signature((kinds.INT32, kinds.INT32), kinds.INT32),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Lsh64x32 = Op(
     "Lsh64x32",
     Signature((kinds.INT64, kinds.INT32), kinds.INT64),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Lsh8x64 = Op(
     "Lsh8x64",
     Signature((kinds.INT8, kinds.INT64), kinds.INT8),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Lsh16x64 = Op(
     "Lsh16x64",
     Signature((kinds.INT16, kinds.INT64), kinds.INT16),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Lsh32x64 = Op(
     "Lsh32x64",
     Signature((kinds.INT32, kinds.INT64), kinds.INT32),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Lsh64x64 = Op(
     "Lsh64x64",
     Signature((kinds.INT64, kinds.INT64), kinds.INT64),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh8x8 = Op(
     "Rsh8x8",
     Signature((kinds.INT8, kinds.INT8), kinds.INT8),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh16x8 = Op(
     "Rsh16x8",
     Signature((kinds.INT16, kinds.INT8), kinds.INT16),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh32x8 = Op(
     "Rsh32x8",
     Signature((kinds.INT32, kinds.INT8), kinds.INT32),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh64x8 = Op(
     "Rsh64x8",
     Signature((kinds.INT64, kinds.INT8), kinds.INT64),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh8x16 = Op(
     "Rsh8x16",
     Signature((kinds.INT8, kinds.INT16), kinds.INT8),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh16x16 = Op(
     "Rsh16x16",
     Signature((kinds.INT16, kinds.INT16), kinds.INT16),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh32x16 = Op(
     "Rsh32x16",
     Signature((kinds.INT32, kinds.INT16), kinds.INT32),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh64x16 = Op(
     "Rsh64x16",
     Signature((kinds.INT64, kinds.INT16), kinds.INT64),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh8x32 = Op(
     "Rsh8x32",
     Signature((kinds.INT8, kinds.INT32), kinds.INT8),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh16x32 = Op(
     "Rsh16x32",
     Signature((kinds.INT16, kinds.INT32), kinds.INT16),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh32x32 = Op(
     "Rsh32x32",
     Signature((kinds.INT32, kinds.INT32), kinds.INT32),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh64x32 = Op(
     "Rsh64x32",
     Signature((kinds.INT64, kinds.INT32), kinds.INT64),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh8x64 = Op(
     "Rsh8x64",
     Signature((kinds.INT8, kinds.INT64), kinds.INT8),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh16x64 = Op(
     "Rsh16x64",
     Signature((kinds.INT16, kinds.INT64), kinds.INT16),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh32x64 = Op(
     "Rsh32x64",
     Signature((kinds.INT32, kinds.INT64), kinds.INT32),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh64x64 = Op(
     "Rsh64x64",
     Signature((kinds.INT64, kinds.INT64), kinds.INT64),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh8Ux8 = Op(
     "Rsh8Ux8",
     Signature((kinds.INT8, kinds.INT8), kinds.INT8),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh16Ux8 = Op(
     "Rsh16Ux8",
     Signature((kinds.INT16, kinds.INT8), kinds.INT16),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh32Ux8 = Op(
     "Rsh32Ux8",
     Signature((kinds.INT32, kinds.INT8), kinds.INT32),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh64Ux8 = Op(
     "Rsh64Ux8",
     Signature((kinds.INT64, kinds.INT8), kinds.INT64),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh8Ux16 = Op(
     "Rsh8Ux16",
     Signature((kinds.INT8, kinds.INT16), kinds.INT8),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh16Ux16 = Op(
     "Rsh16Ux16",
     Signature((kinds.INT16, kinds.INT16), kinds.INT16),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh32Ux16 = Op(
     "Rsh32Ux16",
     Signature((kinds.INT32, kinds.INT16), kinds.INT32),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh64Ux16 = Op(
     "Rsh64Ux16",
     Signature((kinds.INT64, kinds.INT16), kinds.INT64),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh8Ux32 = Op(
     "Rsh8Ux32",
     Signature((kinds.INT8, kinds.INT32), kinds.INT8),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh16Ux32 = Op(
     "Rsh16Ux32",
     Signature((kinds.INT16, kinds.INT32), kinds.INT16),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh32Ux32 = Op(
     "Rsh32Ux32",
     Signature((kinds.INT32, kinds.INT32), kinds.INT32),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh64Ux32 = Op(
     "Rsh64Ux32",
     Signature((kinds.INT64, kinds.INT32), kinds.INT64),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh8Ux64 = Op(
     "Rsh8Ux64",
     Signature((kinds.INT8, kinds.INT64), kinds.INT8),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh16Ux64 = Op(
     "Rsh16Ux64",
     Signature((kinds.INT16, kinds.INT64), kinds.INT16),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh32Ux64 = Op(
     "Rsh32Ux64",
     Signature((kinds.INT32, kinds.INT64), kinds.INT32),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 Rsh64Ux64 = Op(
     "Rsh64Ux64",
     Signature((kinds.INT64, kinds.INT64), kinds.INT64),
     auxint=payloads.optional(payloads.BOOL),
+    faults=True,
 )
 RotateLeft8 = Op(
     "RotateLeft8",

@@ -4,7 +4,7 @@
 from dslc.ssa.arith import int16, int32, int64, int8, uint64
 from dslc.ssa.ops import BlockFirst, BlockIf, Phi
 from dslc.ssa.ruleset import RuleSet
-from dslc.ssa.support import blame
+from dslc.ssa.support import blame, dominates
 from .ops import (
     Add64,
     And16,
@@ -851,6 +851,7 @@ def rewrite_Leq64U(v, config):
                 # result: (ConstBool [true])
                 i = v0
                 last = v0_0
+                n = v0_0_0
                 c = v0_0_1.auxint
                 with blame(
                     "(Leq64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
@@ -859,6 +860,8 @@ def rewrite_Leq64U(v, config):
                         c < 0
                         and isNonNegative(i, v.block)
                         and not guardedOutcomes(i, last, v.block).greater
+                        and dominates(last, i)
+                        and dominates(n, i)
                     ):
                         v.become(ConstBool, (), True)
                         return "(Leq64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
@@ -869,6 +872,7 @@ def rewrite_Leq64U(v, config):
                 i = v0
                 last = v0_0
                 c = v0_0_0.auxint
+                n = v0_0_1
                 with blame(
                     "(Leq64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
                 ):
@@ -876,6 +880,8 @@ def rewrite_Leq64U(v, config):
                         c < 0
                         and isNonNegative(i, v.block)
                         and not guardedOutcomes(i, last, v.block).greater
+                        and dominates(last, i)
+                        and dominates(n, i)
                     ):
                         v.become(ConstBool, (), True)
                         return "(Leq64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
@@ -1238,6 +1244,7 @@ def rewrite_Less64U(v, config):
                 # result: (ConstBool [true])
                 i = v0
                 last = v0_0
+                n = v0_0_0
                 c = v0_0_1.auxint
                 with blame(
                     "(Less64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
@@ -1246,6 +1253,8 @@ def rewrite_Less64U(v, config):
                         c < 0
                         and isNonNegative(i, v.block)
                         and not guardedOutcomes(i, last, v.block).greater
+                        and dominates(last, i)
+                        and dominates(n, i)
                     ):
                         v.become(ConstBool, (), True)
                         return "(Less64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
@@ -1256,6 +1265,7 @@ def rewrite_Less64U(v, config):
                 i = v0
                 last = v0_0
                 c = v0_0_0.auxint
+                n = v0_0_1
                 with blame(
                     "(Less64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
                 ):
@@ -1263,6 +1273,8 @@ def rewrite_Less64U(v, config):
                         c < 0
                         and isNonNegative(i, v.block)
                         and not guardedOutcomes(i, last, v.block).greater
+                        and dominates(last, i)
+                        and dominates(n, i)
                     ):
                         v.become(ConstBool, (), True)
                         return "(Less64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"

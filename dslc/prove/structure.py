@@ -1,0 +1,221 @@
+"""What a rewrite must keep besides values: placement, one live memory, effects and faults.
+
+The checker adds the guards that make most of this true. They are conditions like any
+other, so a guard that is lacking shows here as a fault.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import z3
+
+from dslc.model import types
+from dslc.model.declarations import OpDecl
+from dslc.model.rules import Build
+from dslc.model.structural import ALIASES, PHI, STRUCTURAL
+from dslc.prove import memory, nodes, values
+from dslc.prove.encoding import Fault, Match, Rewrite
+from dslc.prove.evaluation import evaluate
+from dslc.prove.nodes import NOW, Access, Node
+from dslc.prove.operations import holds_memory, operand_slots, read
+from dslc.prove.terms import TRUE, Formula, all_of, any_of, equals, negate
+
+_MAKE_RESULT = STRUCTURAL["MakeResult"]
+
+
+def faults(found: Match, made: Rewrite) -> Iterator[Fault]:
+    """Yield the ways to do harm. What has no model is added to `case.missing`."""
+    assert made.root
+    yield from _structural_ops(found, made, made.root)
+    for node, build in made.builds.items():
+        _check_place(found, node, build)
+    yield from _one_memory(found, made, made.root)
+    yield from _effects(found, made)
+    yield from _new_accesses(found, made)
+
+
+def _op(node: Node) -> OpDecl:
+    assert node.op
+    return node.op
+
+
+def _structural_ops(found: Match, made: Rewrite, new: Node) -> Iterator[Fault]:
+    old = found.root
+    if _op(old).successors == 0 and new.op is not old.op:
+        yield Fault(TRUE, f"the block ends in `{new.op}`, and no longer in `{old.op}`")
+    returned = [n for n in old.walk() if n.op is _MAKE_RESULT]
+    wanted = [new] if old.op is _MAKE_RESULT else new.args * (_op(old).name == "Ret")
+    for node in wanted:
+        if node.op is not _MAKE_RESULT and node not in old.args[: _op(old).is_block]:
+            yield Fault(TRUE, "`Ret` needs a `MakeResult`")
+    for node in made.built:
+        if node.op is _MAKE_RESULT and node in wanted and returned:
+            retyped = negate(node.type.equals(returned[-1].type))
+            yield Fault(retyped, "the new `MakeResult` has another type")
+        elif _op(node).name in ("Arg", "InitMem", "MakeResult"):
+            found.case.missing.add(f"a new `{node.op}`")
+
+
+def _is_load(node: Node) -> bool:
+    op = _op(node)
+    return op.takes_memory and not op.gives_memory and op.target is not None
+
+
+def _anchors(found: Match, build: Build) -> list[Node]:
+    return [found.bindings[name] for name in build.home.anchors] if build.home else []
+
+
+def _check_place(found: Match, node: Node, build: Build) -> None:
+    """A value that is not made beside the root must be safe to compute where it is made."""
+    case, op = found.case, build.op
+    anchored = _is_load(node) and any(
+        anchor.moment == NOW and anchor.args[-1] is node.args[-1]
+        for anchor in _anchors(found, build)
+    )
+    if build.home and not (op.is_speculatable or (anchored and op.is_pure)):
+        case.missing.add(f"a new `{op}` away from the root")
+    if build.home and build.home.block and node.moment == NOW:
+        block = evaluate(case, build.home.block, found.bindings, found.fires)
+        there = nodes.in_block(case, block.value)
+        if block.panics or not there or there.moment != NOW:
+            case.missing.add("an `@` block that may not dominate the root")
+
+
+def _history(node: Node) -> list[Node]:
+    """The node, and then each earlier memory that it is known to follow."""
+    found = [node]
+    while node.args and node.op is not PHI:
+        if not (node.op in ALIASES or holds_memory(node.args[-1])):
+            break
+        found.append(node := node.args[-1])
+    return found
+
+
+def _makes_memory(node: Node) -> bool:
+    return holds_memory(node) and node.op not in ALIASES
+
+
+def _one_memory(found: Match, made: Rewrite, new: Node) -> Iterator[Fault]:
+    case, old = found.case, found.root
+    stores = [node for node in made.built if _makes_memory(node)]
+    own = old.args[-1] if _op(old).takes_memory else None
+    for node in filter(_is_load, made.built):
+        state, history = node.args[-1], _history(node.args[-1])
+        placed = state is own or state in made.built or made.builds[node].home
+        if not placed or any(n in stores and n not in history for n in node.walk()):
+            case.missing.add(f"a new `{node.op}` of a memory that may be gone")
+        if own and state in (earlier := _history(own)):
+            for passed in earlier[: earlier.index(state)]:
+                if _op(passed).has_effect:
+                    yield Fault(TRUE, f"the new `{node.op}` moves above `{passed.op}`")
+
+    after = _history(new) if holds_memory(old) else []
+    if stray := [node for node in stores if node not in after]:
+        yield Fault(TRUE, f"the new `{stray[0].op}` leaves two memories live")
+    if not holds_memory(old):
+        return
+    before = _history(old)
+    start = next((node for node in after if node in before), None)
+    if not start or any(
+        _makes_memory(node) and node not in stores for node in after[: after.index(start)]
+    ):
+        case.missing.add("a memory that does not follow from the root's")
+        return
+    skipped = before[: before.index(start)]
+    while skipped and not _makes_memory(skipped[-1]):
+        skipped.pop()
+    if stores and not skipped:
+        yield Fault(TRUE, f"the new `{stores[0].op}` leaves two memories live")
+    for node in skipped[1:]:
+        fault = f"it skips a `{node.op}` that stays, which leaves two memories live"
+        dies = _op(node).is_pure and node not in new.walk()
+        yield Fault(nodes.uses(case, node) != 1 if dies else TRUE, fault)
+
+
+def _effects(found: Match, made: Rewrite) -> Iterator[Fault]:
+    old = found.root
+    effects = [node for node in made.built if _op(node).has_effect]
+    if _op(old).has_effect and _op(old).gives_memory and old.accesses:
+        # An atomic may be lowered to an access with barriers around it.
+        effects = [n for n in effects if n.accesses or n.calls or not holds_memory(n)]
+    if len(effects) > _op(old).has_effect:
+        yield Fault(TRUE, f"the result has one effect more, that of `{effects[-1].op}`")
+    elif len(effects) < _op(old).has_effect:
+        yield Fault(TRUE, f"the result drops the effect of `{old.op}`")
+    elif effects:
+        earlier = made.built[: made.built.index(effects[0])]
+        reached = negate(any_of(node.panics for node in earlier))
+        same = _same_effect(found, effects[0], reached)
+        yield Fault(negate(same), "the result has another effect", None, False)
+    for node in made.built:
+        if _op(old).takes_memory and _op(node).takes_memory and not _op(node).is_pure:
+            agree = memory.agree(old.args[-1].stored, node.args[-1].stored)
+            matters = TRUE if node in effects else node.panics
+            fault = f"a store moves past the new `{node.op}`"
+            yield Fault(all_of([matters, negate(agree)]), fault, None, False)
+
+
+def _same_effect(found: Match, new: Node, reached: Formula) -> Formula:
+    """An effect is the externs that it calls, or else its op with what that is given."""
+    case, old = found.case, found.root
+    op, same = _op(old), []
+
+    def agree(of: Sequence[types.ExprType], *sides: Sequence[object]) -> Formula:
+        triples = zip(of, *sides, strict=True)
+        return all_of(values.equal(case, t, a, b, exact=True) for t, a, b in triples)
+
+    if [call.helper for call in old.calls] != [call.helper for call in new.calls]:
+        return negate(TRUE)
+    for mine, theirs in zip(old.calls, new.calls, strict=True):
+        same.append(equals(mine.when, all_of([reached, theirs.when])))
+        args = agree([p.type for p in mine.helper.params], mine.args, theirs.args)
+        same.append(any_of([negate(mine.when), args]))
+    if old.calls:
+        return all_of(same)
+    if new.op is op:
+        for payload, *sides in (op.auxint, old.auxint, new.auxint), (op.aux, old.aux, new.aux):
+            if payload:
+                same.append(agree([payload.type], *([side] for side in sides)))
+    else:
+        case.trusted.add("an op with an `effect` standing for another")
+        if op.gives_memory:
+            return reached
+        if len(old.args) != len(new.args):
+            case.missing.add(f"the effect of `{new.op}`, beside that of `{op}`")
+            return TRUE
+    assert old.instance
+    slots = operand_slots(op, old.instance, len(old.args))
+    for slot, *pair in zip(slots, old.args, new.args, strict=False):
+        if slot.type is not types.MEM:
+            sides = [[read(case, arg, slot, f"`{op}` takes")[0]] for arg in pair]
+            same.append(agree([slot.type], *sides))
+    return all_of([reached, *same]) if len(old.args) == len(new.args) else negate(TRUE)
+
+
+def _new_accesses(found: Match, made: Rewrite) -> Iterator[Fault]:
+    """Only the bytes that the match touches are known not to fault."""
+    for node, build in made.builds.items():
+        anchors = _anchors(found, build)
+        # A load that goes to an earlier block runs before the rest of the match.
+        earlier = anchors if anchors and _is_load(anchors[0]) else [found.root]
+        matched = dict.fromkeys(n for top in earlier for n in top.walk())
+        known = [a for n in matched if n.moment == NOW for a in n.accesses]
+        for access in node.accesses:
+            alike = [other for other in known if other.writes >= access.writes]
+            verb = "writes" if access.writes else "reads"
+            fault = f"the new `{node.op}` {verb} a byte that the match does not"
+            outside = negate(_covered(found, access, alike))
+            yield Fault(all_of([access.when, outside]), fault, None, False)
+
+
+def _covered(found: Match, access: Access, known: list[Access]) -> Formula:
+    distances = [z3.simplify(other.address - access.address) for other in known]
+    found.case.distances += (d for d in distances if not z3.is_bv_value(d))
+    return all_of(
+        any_of(
+            all_of([other.when, z3.ULT(byte - distance, other.size)])
+            for other, distance in zip(known, distances, strict=True)
+        )
+        for byte in range(access.size)
+    )
