@@ -40,7 +40,7 @@ class Action:
         self._conditions = list(map(self._printer.exact, tests))
         self._tested = variables(*tests)
         self._needed = {name for home in self._homes for name in home.anchors}
-        if not rule.changes_op_only:
+        if self._homes or not rule.changes_op_only:
             self._needed |= variables(*rule.result_expressions())
         clauses = {
             "match": rule.match_text,
@@ -69,7 +69,9 @@ class Action:
             ]
 
         guards = [
-            self._printer.equality(expr.type, Code(known.read(place)), self._printer.exact(expr))
+            self._printer.equality(
+                expr.type, Code(known.read(place)), self._printer.exact(expr)
+            )
             for place, expr in computed
         ]
         lines = _under(

@@ -103,7 +103,7 @@ def check_rule(
     if conditions is None:
         return None
     if phis.has_phi(match.pattern):
-        code = [condition.test for condition in conditions]
+        code = [each.test for each in conditions if not each.implicit]
         code += expressions_of(result)
         guards[:0] = phis.dominance_guards(match.pattern, code, result, block)
     tests = [condition.test for condition in conditions]
@@ -215,6 +215,9 @@ def _spell_out(scope: Scope, rule: tree.Rule) -> tree.Rule:
         items += [tree.Name(span, f"x{i}") for i in range(count)]
         items += [tree.Name(span, "___")] * (source.variadic and side is old)
         sides.append(side._replace(items=tuple(items)))
+    if source.variadic and rule.block:
+        message = "`@` cannot move an op whose operands `...` keeps"
+        raise Mistake("placement", rule.block.span, message, "remove it")
     if (
         source.variadic
         and source.instances[0].operands[-1].kind

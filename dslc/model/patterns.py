@@ -37,6 +37,7 @@ class Match:
         self.successors: list[tree.Name] = []
         self.conditions: list[Condition] = []  # tests that no attribute can hold
         self._nodes = 0
+        self._above: dict[str, OpDecl] = {}  # the nodes around the present one
         # Tests of attributes wait until every variable is bound.
         self._tests: dict[tuple[str, str], tuple[tree.Expr, ExprType, str]] = {}
         if syntax.name:
@@ -90,6 +91,7 @@ class Match:
             for kind, value in parts.attributes.items()
         }
         args = []
+        self._above[name] = op
         for i, arg in enumerate(parts.args):
             passes_through = op is PHI or op is COPY
             needed = wanted if passes_through else shapes.operands(instances, i)
@@ -98,6 +100,7 @@ class Match:
                 instances = (
                     shapes.taking(instances, i, self._shape(args[-1])) or instances
                 )
+        del self._above[name]
         self._record_shapes(syntax, name, op, instances, args, wanted)
         if isinstance(bound_type := found.get("type"), Var):
             self.shapes.setdefault(bound_type.name, self.shapes[name])
@@ -163,11 +166,27 @@ class Match:
         if syntax.text == "_":
             return Operand(None)
         self._bind(syntax, types.VALUE)
+        if syntax.text in self._above:
+            return self._earlier_self(syntax, wanted)
         earlier = self.shapes.get(syntax.text, ANYTHING)
         self.shapes[syntax.text] = shapes.narrowed(earlier, wanted)
         if not self.shapes[syntax.text]:
             raise _misfit(syntax.span, f"`{syntax.text}`", earlier, wanted)
         return Operand(syntax.text)
+
+    def _earlier_self(self, name: tree.Name, wanted: Shape) -> Operand:
+        """A value within its own pattern, where it holds what it did an iteration before."""
+        between = list(self._above.values())[list(self._above).index(name.text) :]
+        if PHI not in between:
+            message = f"`{name.text}` can be its own operand only through a `Phi`"
+            raise Mistake("cycle", name.span, message, "this can never match")
+        own = f"%{self._nodes}"
+        self.shapes[own] = wanted
+        test = Binary(
+            types.BOOL, "==", *(Var(types.VALUE, n) for n in (own, name.text))
+        )
+        self.conditions.append(Condition(test, f"this is `{name.text}`", implicit=True))
+        return Operand(own)
 
     def _attribute(
         self, node: str, op: OpDecl, kind: str, value: tree.Expr

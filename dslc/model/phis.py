@@ -34,18 +34,17 @@ def has_phi(pattern: Pattern) -> bool:
 
 
 def edges_by_name(pattern: Pattern) -> dict[str, list[Edges]]:
-    """Return where each name stands. One below its own value is left out: it is older."""
+    """Return where each name stands."""
     found: dict[str, list[Edges]] = defaultdict(list)
 
-    def visit(node: Pattern | Operand, edges: Edges, above: set[str]) -> None:
-        if node.name and node.name not in above and edges not in found[node.name]:
+    def visit(node: Pattern | Operand, edges: Edges) -> None:
+        if node.name and edges not in found[node.name]:
             found[node.name].append(edges)
         if isinstance(node, Pattern):
             for i, arg in enumerate(node.args):
-                below = (*edges, (node.name, i)) if node.op is PHI else edges
-                visit(arg, below, above | {node.name})
+                visit(arg, (*edges, (node.name, i)) if node.op is PHI else edges)
 
-    visit(pattern, (), set())
+    visit(pattern, ())
     return dict(found)
 
 

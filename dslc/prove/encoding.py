@@ -191,14 +191,14 @@ class _Matcher:
         if node and node.moment == moment:
             return node
         anything = [*self.slots.all, *[ANY_TUPLE] * self.selects]
-        wanted = self.wanted[name] or [like.slot if like else self.case.choose(anything)]
+        wanted = self.wanted[name] or [
+            like.slot if like else self.case.choose(anything)
+        ]
         # The richest flags, or the narrower float, can stand for the others.
         slot = max(wanted, key=lambda s: (len(s.kind.bases), s.type is types.FLOAT32))
         node = unknown_value(self.case, name, slot)
         node.moment = moment
-        # At another moment, the same name may hold something else.
-        if not any(part.name == name for part in self.unfinished):
-            self.bindings.setdefault(name, node)
+        self.bindings.setdefault(name, node)  # at another moment, it may differ
         return node
 
     def operands(self, pattern: Pattern, moment: Moment) -> tuple[list[Node], int]:
@@ -272,7 +272,8 @@ class _Matcher:
                 elif moment.happened:
                     case.assume_at_run_time(implies(chosen, demand.formula))
             made.accesses = tuple(
-                each._replace(when=all_of([chosen, each.when])) for each in made.accesses
+                each._replace(when=all_of([chosen, each.when]))
+                for each in made.accesses
             )
             if node:
                 node.stored = values.choose(
@@ -378,7 +379,9 @@ class _Builder:
             if node.moment not in (NOW, self.moment):
                 self.case.missing.add("an operand of a `Phi`, away from its edge")
             if node.may_be_root:
-                self.case.missing.add("a result that may use the value that it replaces")
+                self.case.missing.add(
+                    "a result that may use the value that it replaces"
+                )
             return node
         if result not in self.shared:
             self.shared[result] = self.build(result)
@@ -407,7 +410,9 @@ class _Builder:
 
     def build(self, build: Build) -> Node:
         case, op, root = self.case, build.op, self.found.root
-        args = self.phi_operands(build) if op is PHI else [*map(self.result, build.args)]
+        args = (
+            self.phi_operands(build) if op is PHI else [*map(self.result, build.args)]
+        )
         payloads = self.payload(op.auxint, build.auxint), self.payload(
             op.aux, build.aux
         )

@@ -185,7 +185,7 @@ def attribute(case: Case, node: Node, name: str, width: int = CODE_BITS) -> Bits
 def uses(case: Case, node: Node) -> Bits:
     if "Uses" not in node.attributes:
         case.assume(attribute(case, node, "Uses") >= 0)
-        case.wishes.append(node.attributes["Uses"] == 1)
+        case.wishes += (node.attributes["Uses"] == count for count in (1, 2))
     return node.attributes["Uses"]
 
 

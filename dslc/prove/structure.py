@@ -118,7 +118,8 @@ def _one_memory(found: Match, made: Rewrite, new: Node) -> Iterator[Fault]:
     before = _history(old)
     start = next((node for node in after if node in before), None)
     if not start or any(
-        _makes_memory(node) and node not in stores for node in after[: after.index(start)]
+        _makes_memory(node) and node not in stores
+        for node in after[: after.index(start)]
     ):
         case.missing.add("a memory that does not follow from the root's")
         return
@@ -128,7 +129,9 @@ def _one_memory(found: Match, made: Rewrite, new: Node) -> Iterator[Fault]:
     if stores and not skipped:
         yield Fault(TRUE, f"the new `{stores[0].op}` leaves two memories live")
     for node in skipped[1:]:
-        fault = f"it skips a `{node.op}` that stays, which leaves two memories live"
+        fault = (
+            f"the `{node.op}` that it skips may stay, and then two memories are live"
+        )
         dies = _op(node).is_pure and node not in new.walk()
         yield Fault(nodes.uses(case, node) != 1 if dies else TRUE, fault)
 
@@ -174,7 +177,11 @@ def _same_effect(found: Match, new: Node, reached: Formula) -> Formula:
     if old.calls:
         return all_of(same)
     if new.op is op:
-        for payload, *sides in (op.auxint, old.auxint, new.auxint), (op.aux, old.aux, new.aux):
+        for payload, *sides in (op.auxint, old.auxint, new.auxint), (
+            op.aux,
+            old.aux,
+            new.aux,
+        ):
             if payload:
                 same.append(agree([payload.type], *([side] for side in sides)))
     else:
