@@ -47,7 +47,11 @@ class Harm:
     trial: Trial
     verdict: Verdict
     kind: str
-    needs_rule: bool  # if not, the other passes do it alone
+
+    @property
+    def needs_rule(self):
+        """If not, the driver or the later passes do the harm alone."""
+        return bool(self.text)
 
 
 @dataclass
@@ -200,20 +204,17 @@ def harm_of(seed, world, recipe, text, trial, verdict):
     nothing = product.compile_text("", world.target)
     alone = judge(world.target, nothing, trial, must_fire=False)
     if alone.symptom:
-        later = (
-            ", ".join(trial.passes[1:])
-            if world.base not in trial.passes
-            else "the pipeline"
-        )
-        kind = f"{alone.symptom} without the rule: {later or 'the driver'}"
-        return Harm(seed, recipe, "", trial, alone, kind, needs_rule=False)
-    source = "\n".join([text, *world.lines(used_by=text)[len(world.fixed) :]])
-    used = [name for name, sign in _CONSTRUCTS.items() if re.search(sign, source, re.M)]
-    used = used[:2] or ["machine" if world.is_machine else "values"]
+        text, verdict, used = "", alone, ["no rule"]
+    else:
+        source = "\n".join([text, *world.lines(used_by=text)[len(world.fixed) :]])
+        used = [
+            name for name, sign in _CONSTRUCTS.items() if re.search(sign, source, re.M)
+        ]
+        used = used[:2] or ["machine" if world.is_machine else "values"]
     compiled = product.compile_text(text, world.target)
-    if not judge(
-        world.target, compiled, replace(trial, passes=trial.passes[:1])
-    ).symptom:
+    first_pass = replace(trial, passes=trial.passes[:1])
+    if not judge(world.target, compiled, first_pass, must_fire=False).symptom:
         used.append("later passes")
-    kind = f"{verdict.symptom}: {', '.join(used)}"
-    return Harm(seed, recipe, text, trial, verdict, kind, needs_rule=True)
+    return Harm(
+        seed, recipe, text, trial, verdict, f"{verdict.symptom}: {', '.join(used)}"
+    )
