@@ -53,7 +53,7 @@ PRELUDE = [
     ),
     f'extern func number(o Object) (r int64)  ensures true  = "{externs.__name__}:number"',
 ]
-_FACTS = [
+_ZEROS = [
     "(Const$ [c]) = ^uint64(uint$(c))",
     "(And$ x y) = SELF(x) | SELF(y)",
     "(Or$ x y) = SELF(x) & SELF(y)",
@@ -67,6 +67,23 @@ _FACTS = [
     "(CondSelect x y _) = SELF(x) & SELF(y)",
     "(And$ _ _) = SELF(v.Args[0])",
 ]
+_EQUALS = [
+    "(Neg$ (Neg$ x)) = SELF(x)",
+    "(Add$ x (Const$ [0])) = x",
+    "(And$ x x) = SELF(x)",
+    "(CondSelect x y _) && x == y = y",
+    "(Phi x y) && SELF(x) == SELF(y) = SELF(x)",
+    "(Phi x:(Const$ [c]) (Const$ [c])) = x",
+    "(Phi x:(Neg$ y) (Neg$ y)) = x",
+]
+# What each kind of property promises, and the facts that it may have.
+PROPERTIES = {
+    "zeros": ("(r uint64)  depth {depth}  ensures contents(x)&r == 0  = 0", _ZEROS),
+    "equal": (
+        "(r Value)  depth {depth}  ensures contents(r) == contents(x)  = x",
+        _EQUALS,
+    ),
+}
 _SLIPS = [
     *[("+", "-"), ("-", "+"), ("&", "|"), ("|", "^"), ("^", "|"), ("*", "+")],
     *[("<", "<="), ("<=", "<"), (">", ">="), (">=", ">"), ("==", "!="), ("!=", "==")],
@@ -270,17 +287,17 @@ def plain_ops():
     return list(found.values())
 
 
-def known_zeros(width, rng):
-    """A property that gives bits which are zero. Now and then a fact is false."""
-    facts = [fact.replace("$", str(width)) for fact in rng.sample(_FACTS, 3)]
-    if rng.random() < 0.5:
+def random_property(stem, width, rng):
+    """A property with three of its facts. Now and then one is false."""
+    promise, facts = PROPERTIES[stem]
+    facts = [fact.replace("$", str(width)) for fact in rng.sample(facts, 3)]
+    if rng.random() < 0.3:
         at = rng.randrange(len(facts))
         pattern, value = facts[at].split(" = ")
-        facts[at] = f"{pattern} = {rng.choice([slip(value, rng), f'{value} | 1'])}"
-    head = f"property SELF(x Value) (mask uint64)  depth {rng.randint(1, 3)}"
-    lines = [f"{head}  ensures contents(x)&mask == 0  = 0"]
+        facts[at] = f"{pattern} = {slip(value, rng)}"
+    lines = [f"property SELF(x Value) {promise.format(depth=rng.randint(1, 3))}"]
     lines += [f"fact SELF {fact}" for fact in facts]
-    name = unique_name("zeros", str(lines))
+    name = unique_name(stem, str(lines))
     shapes = [re.split(" && | = ", fact)[0] for fact in facts]
     return Declaration(name, [x.replace("SELF", name) for x in lines], shapes=shapes)
 
@@ -290,5 +307,5 @@ def draw(width, rng):
     models = [*MODELS, *IDEALS, *IDEALS]
     drawn = [variant(model, width, rng) for model in [*models, *rng.sample(models, 12)]]
     drawn.append(variant("Same$", width, rng, [effect]))
-    drawn += [known_zeros(width, rng) for _ in range(2)]
+    drawn += [random_property(stem, width, rng) for stem in [*PROPERTIES] * 2]
     return list({each.name: each for each in drawn}.values())

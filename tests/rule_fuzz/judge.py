@@ -141,7 +141,7 @@ def judge(target, rule, trial, must_fire=True):
                 with suppress(dslc.NotLowered):
                     target.optimize(after, [name])
             target.check(after)
-        return _compare(target, before, after, trial.inputs)
+        return compare(target, before, after, trial.inputs)
     except (_Loops, dslc.RewriteLoop):
         return Verdict(loops=True)
     except dslc.InvalidFunction as error:
@@ -152,7 +152,7 @@ def judge(target, rule, trial, must_fire=True):
         return Verdict(True, symptom="crash", detail=f"{type(error).__name__}: {error}")
 
 
-def _compare(target, before, after, inputs):
+def compare(target, before, after, inputs):
     judged = False
     for given in inputs:
         with suppress(_Undefined):  # then the function promises nothing on this input

@@ -1,8 +1,8 @@
 """Right rules, and a few that only look right, from which mutation starts.
 
 `$` is a width and `%` a smaller one. `;` ends a rule that comes earlier in the file.
-`SMALL(x)` is some way to learn that x is below 128, and `ZEROS(x)` its zero bits.
-A law is used in each world that has its ops, or variants of them.
+`SMALL(x)` is some way to learn that x is below 128, `ZEROS(x)` its zero bits, and
+`EQUAL(x)` a value that equals it. A law is used in each world that has its ops, or variants of them.
 """
 
 _ALGEBRA = """
@@ -135,6 +135,11 @@ _KNOWLEDGE = """
 (And$ x (Const$ [1])) && ZEROS(x)&1 == 1 => (Const$ [0])
 (Or$ x y) && (ZEROS(x)|ZEROS(y))&255 == 255 && $ == 8 => (Add$ x y)
 (Eq$ x (Const$ [c])) && uint64(uint$(c))&ZEROS(x) != 0 => (ConstBool [false])
+(Com$ x) && EQUAL(x) != x => (Com$ {EQUAL(x)})
+(Sub$ x y) && EQUAL(x) == EQUAL(y) => (Const$ [0])
+(Or$ x x) && EQUAL(x).Type == x.Type => {EQUAL(x)}
+(CondSelect (Div$u x y) z (Eq$ y (Const$ [0]))) => z
+(CondSelect x:(NilCheck p m) q (IsNonNil p)) => x
 (CondSelect x y z) && guardedAs(z, true, b) => x
 """
 _OWN = """

@@ -153,7 +153,9 @@ def deepen(m):
         for s in p.shapes
     ]
     if shapes and m.chance(0.8):
-        text = re.sub(r"\b[xy_]\b", lambda _: m.rule.fresh(), m.pick(shapes))
+        x, y = m.rule.fresh(), m.rule.fresh()
+        text = re.sub(r"\bx\b", x, re.sub(r"\by\b", y, m.pick(shapes)))
+        text = re.sub(r"\b_\b", lambda _: m.rule.fresh(), text)
         node = parse(text.replace("[c]", f"[{m.rule.fresh('k')}]"))
     else:
         node = m.random_value(m.types[name], lambda kind: m.old_or_new(kind, [name]))
@@ -210,13 +212,18 @@ def reach(m):
     """The result or the condition finds a value through `.Args`."""
     parent, at = m.pick(places(m.rule.pattern))
     name, path = name_of(parent.args[at]), f"{parent.name}.Args[{at}]"
+    helper = m.chance(0.3) and f"func operand{at}(of Value) Value = of.Args[{at}]"
+    if helper:
+        path = f"operand{at}({parent.name})"
     uses = [(n, i) for n, i in m.result_names() if n.args[i] == name]
     conditions = [re.sub(rf"\b{name}\b", path, text) for text in m.rule.conditions]
     if not uses and conditions == m.rule.conditions:
         raise Misfit
     m.rule.conditions = conditions
+    if helper and helper not in m.rule.helpers:
+        m.rule.helpers.append(helper)
     for node, index in uses:
-        node.args[index] = path
+        node.args[index] = f"{{{path}}}" if helper and node is m.top else path
 
 
 def untie(m):
@@ -266,15 +273,23 @@ def choose(m):
 
 
 def hoist(m):
-    if not is_node(m.top.args[0]):
+    if not is_node(m.top.args[0]) or m.types["v"] == "void":
         raise Misfit
     m.rule.block = f"{m.pick(m.names[1:] or m.names)}.Block"
+
+
+def ask_elsewhere(m):
+    """A question about the root's block is asked of another."""
+    at = m.pick(i for i, text in enumerate(m.rule.conditions) if ", b)" in text)
+    text = m.rule.conditions[at]
+    m.rule.conditions[at] = text.replace(", b)", f", {m.pick(m.names)}.Block)")
 
 
 def _condition(m):
     if "level" in m.world.target.options and m.chance(0.1):
         return "config.level >= 1"
-    return m.pick(_CONDITIONS).format(a=m.pick(m.names), b=m.pick(m.names))
+    values = [name for name in m.names if m.types[name] != "void"]
+    return m.pick(_CONDITIONS).format(a=m.pick(values), b=m.pick(values))
 
 
 def restrict(m):
@@ -303,7 +318,7 @@ def join(m):
     parent, at = m.pick(places(m.rule.pattern))
     term = parent.args[at]
     if is_node(term):
-        other = clone(term, name="")
+        other = clone(term, name="") if m.chance(0.75) else m.rule.fresh()
     else:
         other = m.pick(
             n for n in m.like(family(m.types[term]), [term]) if n not in m.named
@@ -416,7 +431,7 @@ KEEPING = [
     *[deepen] * 4,
     *[deepen_and_rebuild, surround, vary, reach, hoist] * 3,
     *[rebuild, restrict, join, open_end, contract, untie] * 2,
-    *[choose, speculate],
+    *[choose, speculate, ask_elsewhere, ask_elsewhere],
 ]
 SLIPS = [
     *[mistake_name, mistake_order, mistake_op, mistake_token, forget_condition],

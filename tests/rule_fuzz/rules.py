@@ -96,8 +96,7 @@ def _set_in(world, law, rng):
         width = max(width, 16)
         law = law.replace("%", str(rng.choice([w for w in WIDTHS if w < width])))
     law = law.replace("$", str(width))
-    if "SMALL" in law or "ZEROS" in law:
-        law = _with_knowledge(law, world, rng)
+    law = _with_knowledge(law, world, rng)
     # A lowering rule has generic ops on its left only.
     lowered = rng.choice([(), (), ("result",), ("pattern", "result")])
     variants, rule = {}, None
@@ -116,24 +115,30 @@ def _set_in(world, law, rng):
                     )
         rule.name_nodes()
         _expect_instance(rule, world, rng)
+    if any(p.name in law for p in world.properties) and rng.random() < 0.7:
+        # Few values have the shape of a fact by chance.
+        return _mutated(rule, world, mutations.deepen, rng.random())
     return rule
 
 
 def _with_knowledge(law, world, rng):
-    zeros = [f"{each.name}(\\1)" for each in world.properties] * 2
-    zeros += ["knownZeros(\\1)"] * bool(world.base) + [
-        "(^possibleBits(\\1))"
-    ] * world.is_machine
-    if not zeros:
-        raise Misfit
+    def declared(stem):
+        return [f"{p.name}(\\1)" for p in world.properties if p.name.startswith(stem)]
+
+    zeros = declared("zeros") * 2 + ["knownZeros(\\1)"] * bool(world.base)
+    zeros += ["(^possibleBits(\\1))"] * world.is_machine
     small = [f"^{each} < 128" for each in zeros]
-    if world.base:
-        small += [
-            "guardedBounds(\\1, \\1.Block).unsigned.high < 128",
-        ]
-        small += ["guardedBounds(\\1, b).unsigned.high < 128"] * 4
-    law = re.sub(r"SMALL\((\w)\)", rng.choice(small), law)
-    return re.sub(r"ZEROS\((\w)\)", rng.choice(zeros), law)
+    small += ["guardedBounds(\\1, b).unsigned.high < 128"] * 4 * bool(world.base)
+    for word, ways in {
+        "SMALL": small,
+        "ZEROS": zeros,
+        "EQUAL": declared("equal"),
+    }.items():
+        if word in law:
+            if not ways:
+                raise Misfit
+            law = re.sub(rf"{word}\((\w)\)", rng.choice(ways), law)
+    return law
 
 
 def _type_of(kind):
