@@ -20,7 +20,7 @@ from benchmarks.timing import (
 )
 from dslc.syntax.files import read_source
 from dslc.syntax.items import split_items
-from dslc.tools.editor import Editor
+from dslc.tools.lsp.editor import Editor
 
 GOAL = 0.1
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from dslc.check.analyze import analyze_ops, analyze_pass
 from dslc.diagnostics import Source, errors_in
 from dslc.errors import CompileError
-from dslc.model.analyze import analyze_ops, analyze_pass
 from dslc.project.analysis import bundled
 
 ROOT = Path(__file__).parent.parent

@@ -1,4 +1,4 @@
-"""The command line. Each command is the module of its name: arguments and printing only."""
+"""The command line: arguments and printing only."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"dslc.cli.{cmd_name}").command
+        command: click.Command = import_module(f"dslc.cli.commands.{cmd_name}").command
         return command
 
     def format_commands(

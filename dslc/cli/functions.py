@@ -56,8 +56,8 @@ def find_target(name: str, options: Iterable[str]) -> Target:
 def read_function(path: Path, target: Target) -> Function:
     """Read and check a function; `-` is standard input."""
     from dslc.diagnostics import Source
-    from dslc.ssa import parser
     from dslc.ssa.errors import InvalidFunction
+    from dslc.ssa.text import parser
 
     if str(path) == "-":
         source = Source.read(Path("/dev/stdin"), parser.MAX_BYTES, "<stdin>")

@@ -12,9 +12,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
 
+from dslc.check.scope import Scope
 from dslc.emit.layout import LINE_LENGTH
 from dslc.model.declarations import Helper, OpDecl
-from dslc.model.scope import Scope
 from dslc.model.types import RecordType
 from dslc.ssa import arith
 from dslc.ssa.kinds import Kind

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
+from dslc.check.expressions.constants import COMPARISONS
 from dslc.emit.names import Module, field_name
 from dslc.model import types
-from dslc.model.constants import COMPARISONS
 from dslc.model.declarations import Helper
 from dslc.model.expressions import (
     Binary,

@@ -1,1 +1,1 @@
-"""Trees to typed rules: names, types and static checks."""
+"""Typed rules and declarations: the data that every other part shares."""

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
+from dslc.check.scope import TypeVariables
 from dslc.model.declarations import Instance, Slot
-from dslc.model.scope import TypeVariables
 from dslc.model.types import IntType
 from dslc.ssa import kinds
 from dslc.ssa.kinds import Kind

@@ -9,7 +9,7 @@ from dslc.model.declarations import Helper, OpDecl, OptionDecl
 from dslc.model.rules import Rule, arrow_text
 
 if TYPE_CHECKING:
-    from dslc.model.scope import Scope
+    from dslc.check.scope import Scope
     from dslc.syntax.items import Item
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from dslc.check.analyze import analyze_ops, analyze_pass
 from dslc.diagnostics import Diagnostic, Source, errors_in
 from dslc.errors import CompileError, DslcError
-from dslc.model.analyze import analyze_ops, analyze_pass
 from dslc.model.targets import PassModel, TargetModel
 from dslc.project.cache import preparse
 from dslc.project.project import Project, TargetConfig, display_name, find_target

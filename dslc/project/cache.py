@@ -19,15 +19,6 @@ from dslc.project.atomic import replace_files
 from dslc.syntax.items import KNOWN_TREES, split_items
 from dslc.syntax.mistake import Mistake
 
-_COMPILER = (
-    "*.py",
-    "syntax/*",
-    "model/*",
-    "match/*",
-    "emit/**/*",
-    "project/*",
-    "ssa/*",
-)
 _WORTH_CACHING = 2000  # characters in a source
 
 
@@ -39,7 +30,7 @@ def digest(*parts: object) -> bytes:
 def _compiler() -> bytes:
     """Changes whenever dslc or black does."""
     package = Path(__file__).parent.parent
-    files = [path for pattern in _COMPILER for path in package.glob(pattern)]
+    files = [p for p in package.rglob("*") if "__pycache__" not in p.parts]
     black = find_spec("black")
     files += [Path(black.origin)] if black and black.origin else []
     stats = ((path, path.stat()) for path in sorted(files) if path.is_file())

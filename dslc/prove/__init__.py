@@ -1,1 +1,1 @@
-"""Proofs of rules: the SMT encoding, tactics, verdicts and their cache."""
+"""Encodes rules as formulas, and proves them or finds a model. Proofs trust this package."""

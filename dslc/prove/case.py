@@ -16,7 +16,7 @@ from dslc.model.declarations import Helper
 from dslc.model.expressions import Expr
 from dslc.model.targets import TargetModel
 from dslc.prove.policy import Policy
-from dslc.prove.terms import FALSE, TRUE, Bits, Formula, Term, decide, negate, number
+from dslc.smt.terms import FALSE, TRUE, Bits, Formula, Term, decide, negate, number
 
 if TYPE_CHECKING:
     from dslc.prove.nodes import Node

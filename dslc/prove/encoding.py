@@ -24,7 +24,8 @@ from typing import NamedTuple
 
 import z3
 
-from dslc.model import phis, types
+from dslc.check.rules import phis
+from dslc.model import types
 from dslc.model.declarations import Instance, OpDecl, PayloadDecl, Slot
 from dslc.model.expressions import Const, Expr, Var, traits, variables
 from dslc.model.rules import ROOT_BLOCK, Build, Operand, Pattern, Result, Rule
@@ -43,7 +44,7 @@ from dslc.prove.operations import (
     unknown_value,
 )
 from dslc.prove.slots import ANY, ANY_TUPLE, slots_of
-from dslc.prove.terms import (
+from dslc.smt.terms import (
     FALSE,
     TRUE,
     Formula,

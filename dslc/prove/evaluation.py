@@ -26,11 +26,12 @@ from dslc.model.expressions import (
     traits,
 )
 from dslc.model.types import ExprType, FloatType, IntType, RecordType
-from dslc.prove import floats, integers, memory, nodes, ssa_types, values
+from dslc.prove import nodes, ssa_types, values
 from dslc.prove.case import Case, Step
 from dslc.prove.nodes import Access, ExternCall, Node
 from dslc.prove.slots import ANY_TUPLE, slots_of
-from dslc.prove.terms import (
+from dslc.smt import floats, integers, memory
+from dslc.smt.terms import (
     FALSE,
     TRUE,
     Formula,
@@ -276,7 +277,9 @@ class _Evaluator:
         allowed = self.all_hold(helper.requires, env, path)
         self.panic(path, negate(allowed), f"it breaks what `{helper.name}` requires")
         path = (*path, allowed)
-        if helper.body and (not has_contract(helper) or case.inlines and not helper.depth):
+        if helper.body and (
+            not has_contract(helper) or (case.inlines and not helper.depth)
+        ):
             return self.value(helper.body, env, path)
         if helper.extern:
             calm = (negate(panic.when) for panic in self.panics)
@@ -293,7 +296,9 @@ class _Evaluator:
         """Call a helper of which only its `ensures` is known."""
         case, of = self.case, helper.result.type
         params, args = [param.type for param in helper.params], list(env.values())
-        given = [n for pair in zip(params, args, strict=True) for n in located(case, *pair)]
+        given = [
+            n for pair in zip(params, args, strict=True) for n in located(case, *pair)
+        ]
         moments = {node.moment if node else nodes.UNRELATED for node in given}
         moment = nodes.UNRELATED if len(moments) > 1 else next(iter(moments), nodes.NOW)
 
@@ -362,7 +367,9 @@ class _Evaluator:
             case "store":
                 case.addresses.append(args[1])
                 data = self.convert_for_store(expr.args[2].type, args[2])
-                self.accesses.append(Access(args[1], data.size() // 8, True, all_of(path)))
+                self.accesses.append(
+                    Access(args[1], data.size() // 8, True, all_of(path))
+                )
                 return memory.Stored(first, memory.Access(args[1], data))
             case "address":
                 place = apply(

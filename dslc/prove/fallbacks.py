@@ -15,14 +15,14 @@ from dslc.model.structural import COPY, PHI
 from dslc.model.targets import TargetModel
 from dslc.prove import encoding, obligations, proofs
 from dslc.prove.case import Case, Infeasible, TooManyCases, explore
-from dslc.prove.compiled import Index
-from dslc.prove.jobs import Finding
-from dslc.prove.laying import matches
 from dslc.prove.nodes import Node
 from dslc.prove.obligations import Claim
 from dslc.prove.policy import Policy
-from dslc.prove.terms import FALSE, Formula, all_of, any_of, negate
-from dslc.prove.verdicts import Outcome
+from dslc.prove.symbolic_match import matches
+from dslc.smt.terms import FALSE, Formula, all_of, any_of, negate
+from dslc.verify.compiled import Index
+from dslc.verify.jobs import Finding
+from dslc.verify.verdicts import Outcome
 
 
 def prove(

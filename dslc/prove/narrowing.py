@@ -8,7 +8,7 @@ from dslc.model import types
 from dslc.model.expressions import Builtin, Const, Expr, Var, walk
 from dslc.model.rules import ROOT_VALUE, Rule
 from dslc.prove.nodes import Node
-from dslc.prove.terms import Bits, number
+from dslc.smt.terms import Bits, number
 
 
 def is_narrowed(rule: Rule, root: Node) -> bool:

@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 import z3
 
+from dslc.check.rules.phis import Edges
 from dslc.model import types
 from dslc.model.declarations import Helper, Instance, OpDecl, Slot
-from dslc.model.phis import Edges
-from dslc.prove import floats, ssa_types
+from dslc.prove import ssa_types
 from dslc.prove.case import CODE_BITS, Case
-from dslc.prove.floats import Float
 from dslc.prove.slots import ANY, ANY_TUPLE, parts_of, slots_of
 from dslc.prove.ssa_types import TypeTerm
-from dslc.prove.terms import (
+from dslc.smt import floats
+from dslc.smt.floats import Float
+from dslc.smt.terms import (
     FALSE,
     TRUE,
     Bits,

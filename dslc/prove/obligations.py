@@ -24,11 +24,11 @@ from dslc.prove.evaluation import (
     located,
     well_formed,
 )
-from dslc.prove.floats import Float
 from dslc.prove.nodes import NOW, Node
 from dslc.prove.operations import BRANCH, IllTyped, read, unknown_value
 from dslc.prove.slots import slots_of
-from dslc.prove.terms import (
+from dslc.smt.floats import Float
+from dslc.smt.terms import (
     FALSE,
     TRUE,
     Formula,

@@ -16,7 +16,7 @@ from dslc.prove.case import Case
 from dslc.prove.evaluation import Bindings, any_value, evaluate, holds, well_formed
 from dslc.prove.nodes import Node
 from dslc.prove.slots import ANY, ANY_TUPLE, slots_of
-from dslc.prove.terms import TRUE, Formula, Term, number
+from dslc.smt.terms import TRUE, Formula, Term, number
 from dslc.ssa import kinds
 from dslc.syntax import tree
 
@@ -157,7 +157,11 @@ def _declared(
     else:
         node = nodes.new_node(case, name, slot, nodes.store(case, slot, value))
     if found:
-        node.panics, node.accesses, node.calls = found.panicked, found.accesses, found.calls
+        node.panics, node.accesses, node.calls = (
+            found.panicked,
+            found.accesses,
+            found.calls,
+        )
         node.undefined = undefined if may_settle else ()
     return node, found.valid if found else TRUE
 
@@ -182,7 +186,7 @@ def _structural(
             slot = args[taken].slot
             for arg in args:
                 alike = known.fits(arg.slot, slot) or known.fits(slot, arg.slot)
-                if not (alike or _is_tuple(arg.slot) and _is_tuple(slot)):
+                if not (alike or (_is_tuple(arg.slot) and _is_tuple(slot))):
                     raise IllTyped(f"the operands of `{op}` differ in kind")
             node = nodes.new_node(case, name, known.home(slot), args[taken].stored)
             node.parts = args[taken].parts

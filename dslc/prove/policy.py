@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from dslc.prove.verdicts import Verdict
+from dslc.verify.verdicts import Verdict
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from dslc.model.rules import Rule
 from dslc.model.targets import TargetModel
 from dslc.prove import proofs
 from dslc.prove.policy import Policy
-from dslc.prove.verdicts import VERDICTS, Outcome
+from dslc.verify.verdicts import VERDICTS, Outcome
 
 
 def prove_rule(policy: Policy, target: TargetModel, rule: Rule) -> Outcome:

@@ -13,13 +13,13 @@ from dslc.model.rules import Build, Pattern, Rule
 from dslc.model.targets import TargetModel
 from dslc.prove import obligations
 from dslc.prove.case import Case, TooManyCases, explore
-from dslc.prove.counterexamples import refute
 from dslc.prove.obligations import Claim, Obligation
 from dslc.prove.policy import Policy
-from dslc.prove.solver import Answer, Budget, Model, is_true_in, model_of
-from dslc.prove.solving import TOTAL, holds_for_all, solve
-from dslc.prove.terms import FALSE, all_of, decide, negate
-from dslc.prove.verdicts import Outcome
+from dslc.smt.solver import Answer, Budget, Model, is_true_in, model_of
+from dslc.smt.tactics.ladder import TOTAL, holds_for_all, solve
+from dslc.smt.terms import FALSE, all_of, decide, negate
+from dslc.verify.counterexample.report import refute
+from dslc.verify.verdicts import Outcome
 
 
 def prove_rule(policy: Policy, target: TargetModel, rule: Rule) -> Outcome:

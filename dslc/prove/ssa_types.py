@@ -9,7 +9,7 @@ from itertools import product
 
 import z3
 
-from dslc.prove.terms import (
+from dslc.smt.terms import (
     FALSE,
     TRUE,
     Bits,

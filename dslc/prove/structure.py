@@ -14,12 +14,13 @@ from dslc.model import types
 from dslc.model.declarations import OpDecl
 from dslc.model.rules import Build
 from dslc.model.structural import ALIASES, PHI, STRUCTURAL
-from dslc.prove import memory, nodes, values
+from dslc.prove import nodes, values
 from dslc.prove.encoding import Fault, Match, Rewrite
 from dslc.prove.evaluation import evaluate
 from dslc.prove.nodes import NOW, Access, Node
 from dslc.prove.operations import holds_memory, operand_slots, read
-from dslc.prove.terms import TRUE, Formula, all_of, any_of, equals, negate
+from dslc.smt import memory
+from dslc.smt.terms import TRUE, Formula, all_of, any_of, equals, negate
 
 _MAKE_RESULT = STRUCTURAL["MakeResult"]
 

@@ -29,10 +29,11 @@ from dslc.model.types import (
     RecordType,
     TupleType,
 )
-from dslc.prove import floats, integers, memory, nodes, ssa_types
+from dslc.prove import nodes, ssa_types
 from dslc.prove.case import CODE_BITS, Case
 from dslc.prove.slots import ANY
-from dslc.prove.terms import (
+from dslc.smt import floats, integers, memory
+from dslc.smt.terms import (
     FALSE,
     TRUE,
     Formula,

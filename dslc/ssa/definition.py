@@ -10,10 +10,10 @@ from dslc.diagnostics import suggest
 from dslc.errors import DslcError
 from dslc.ssa import ops, types
 from dslc.ssa.kinds import Kind
-from dslc.ssa.lexing import split_commas
 from dslc.ssa.meanings import Evaluator
 from dslc.ssa.ops import Op
 from dslc.ssa.ruleset import RuleSet
+from dslc.ssa.text.lexing import split_commas
 from dslc.ssa.types import Type
 
 if TYPE_CHECKING:

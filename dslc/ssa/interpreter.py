@@ -9,16 +9,16 @@ from typing import Any
 from dslc.errors import DslcError, Panic
 from dslc.ssa import kinds, ops, types
 from dslc.ssa.arith import narrow_float32, widen_float32
+from dslc.ssa.check.signatures import choose_signature
 from dslc.ssa.definition import Definition
 from dslc.ssa.errors import StepLimit
 from dslc.ssa.failures import explained
-from dslc.ssa.floattext import pattern_of
 from dslc.ssa.ir import Block, Function, Value
 from dslc.ssa.kinds import Kind
 from dslc.ssa.meanings import Evaluator
 from dslc.ssa.ops import Arg, BlockExit, BlockPlain, BlockRet, InitMem, Op, Phi
-from dslc.ssa.printer import format_node
-from dslc.ssa.signatures import choose_signature
+from dslc.ssa.text.floats import pattern_of
+from dslc.ssa.text.printer import format_node
 from dslc.ssa.types import Type
 
 _STRUCTURAL: dict[Op, Evaluator] = {

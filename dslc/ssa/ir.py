@@ -10,7 +10,7 @@ from dslc.ssa.ops import BlockPlain, Copy, Dead, Forwarded, Op, Phi, Select1, Se
 from dslc.ssa.types import VOID, Type, same_sign
 
 if TYPE_CHECKING:
-    from dslc.ssa.dominators import Dominators
+    from dslc.ssa.analysis.dominators import Dominators
 
 
 class Value:
@@ -197,7 +197,7 @@ class Block:
     @property
     def idom(self) -> Block | None:
         """The immediate dominator, or None at the entry. Valid during a pass."""
-        from dslc.ssa.dominators import dominators  # which imports this module
+        from dslc.ssa.analysis.dominators import dominators  # which imports this module
 
         return dominators(self.func).parent.get(self)
 
@@ -274,7 +274,7 @@ class Function:
         return self.copy()  # the default would recurse, and copy the ops too
 
     def __str__(self) -> str:
-        from dslc.ssa.printer import format_function  # which imports this module
+        from dslc.ssa.text.printer import format_function  # which imports this module
 
         return format_function(self)
 

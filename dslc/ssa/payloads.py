@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from copy import copy
 from typing import Any, Protocol
 
-from dslc.ssa import floattext
-from dslc.ssa.lexing import split_commas
+from dslc.ssa.text import floats
+from dslc.ssa.text.lexing import split_commas
 from dslc.ssa.types import Type
 
 
@@ -95,11 +95,11 @@ class _Float(Payload):
         return type(value) is int and not value >> self.bits
 
     def format(self, value: Any) -> str:
-        return floattext.format_float(value, self.bits)
+        return floats.format_float(value, self.bits)
 
     def parse(self, text: str, names: Names) -> int:
         try:
-            return floattext.parse_float(text, self.bits)
+            return floats.parse_float(text, self.bits)
         except (ValueError, OverflowError):
             raise self._mismatch() from None
 
@@ -115,7 +115,7 @@ class _Object(Payload):
         return repr(value).replace("\n", " ")
 
     def parse(self, text: str, names: Names) -> Any:
-        from dslc.ssa.literals import read_literal  # few functions need `ast`
+        from dslc.ssa.text.literals import read_literal  # few functions need `ast`
 
         try:
             value = read_literal(text)

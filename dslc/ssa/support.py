@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from dslc.errors import DslcError
-from dslc.ssa.dominators import dominators
+from dslc.ssa.analysis.dominators import dominators
 from dslc.ssa.ir import Block, Value
 from dslc.ssa.ops import Phi
 from dslc.ssa.types import MEM

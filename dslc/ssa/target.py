@@ -10,18 +10,19 @@ from typing import TYPE_CHECKING, Any
 
 from dslc.diagnostics import Source, suggest
 from dslc.errors import DslcError
-from dslc.ssa import parser, widths
-from dslc.ssa.checker import Checker
-from dslc.ssa.cse import cse
-from dslc.ssa.deadcode import deadcode
+from dslc.ssa.check.checker import Checker
 from dslc.ssa.definition import Definition, Modules, Options
-from dslc.ssa.driver import rewrite
 from dslc.ssa.errors import Fault, NotLowered
 from dslc.ssa.ir import Block, Function, Value
-from dslc.ssa.observe import OnRule
 from dslc.ssa.ops import STRUCTURAL, Op, Phi
+from dslc.ssa.passes.cse import cse
+from dslc.ssa.passes.deadcode import deadcode
+from dslc.ssa.passes.schedule import schedule
+from dslc.ssa.rewrite import widths
+from dslc.ssa.rewrite.driver import rewrite
+from dslc.ssa.rewrite.observe import OnRule
 from dslc.ssa.ruleset import Rewriter, RuleSet
-from dslc.ssa.schedule import schedule
+from dslc.ssa.text import parser
 from dslc.ssa.types import Type
 
 if TYPE_CHECKING:
@@ -177,9 +178,17 @@ class Target:
         definition = self.definition
         if isinstance(step, Pass):
             step.target.expect_own_ops(func)
-            owner, rules, config = step.target.definition, step.rules, step.target.config
+            owner, rules, config = (
+                step.target.definition,
+                step.rules,
+                step.target.config,
+            )
         elif step in definition.passes:
-            owner, rules, config = definition.owners[step], definition.rules(step), self.config
+            owner, rules, config = (
+                definition.owners[step],
+                definition.rules(step),
+                self.config,
+            )
         else:
             cleanups = {"deadcode": deadcode, "cse": cse, "schedule": schedule}
             cleanups.get(step, self._expect_lowered)(func)

@@ -10,7 +10,7 @@ from dslc.model.rules import Rule
 from dslc.project.analysis import Analysis
 from dslc.project.project import TargetConfig
 from dslc.ssa.ir import Function
-from dslc.ssa.observe import Firing
+from dslc.ssa.rewrite.observe import Firing
 from dslc.ssa.target import CLEANUPS, OnPass, Pass, Target
 
 

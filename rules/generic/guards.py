@@ -13,7 +13,7 @@ from operator import itemgetter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from dslc.ssa.dominators import Dominators, dominators
+from dslc.ssa.analysis.dominators import Dominators, dominators
 from dslc.ssa.ir import Block, Value, resolve
 from dslc.ssa.ops import BlockIf, Phi
 

@@ -13,8 +13,8 @@ from itertools import product
 
 import pytest
 
+from dslc.check.expressions.checker import check_expression
 from dslc.model import types
-from dslc.model.checker import check_expression
 from dslc.project.live import LiveTarget
 from tests.support import model_of
 

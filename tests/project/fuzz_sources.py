@@ -15,11 +15,11 @@ from pathlib import Path
 
 import black
 
+from dslc.check.analyze import analyze_ops
 from dslc.diagnostics import Source, errors_in
 from dslc.emit import modules
 from dslc.emit.layout import lay_out
 from dslc.errors import CompileError
-from dslc.model.analyze import analyze_ops
 from dslc.project.analysis import analyze_source, bundled
 from dslc.project.generate import generate
 from dslc.project.live import LiveTarget

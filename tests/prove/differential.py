@@ -9,7 +9,7 @@ from dslc.model.expressions import Var, traits
 from dslc.model.rules import Operand
 from dslc.ssa import kinds
 from dslc.ssa import types as ssa
-from dslc.ssa.driver import rewrite
+from dslc.ssa.rewrite.driver import rewrite
 from dslc.ssa.ruleset import RuleSet
 from dslc.ssa.support import RuleError
 from tests import samples

@@ -2,8 +2,8 @@
 
 from functools import cache
 
+from dslc.check.analyze import analyze_pass
 from dslc.diagnostics import Source, errors_in
-from dslc.model.analyze import analyze_pass
 from dslc.prove.policy import Policy
 from dslc.prove.proofs import prove_rule
 from tests.support import model_of

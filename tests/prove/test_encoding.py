@@ -10,14 +10,14 @@ from dslc.errors import InvariantError, Panic
 from dslc.model import types
 from dslc.project.analysis import bundled
 from dslc.prove.case import Case
-from dslc.prove.concrete import Concrete
 from dslc.prove.evaluation import any_value, evaluate
 from dslc.prove.policy import Policy
-from dslc.prove.replay import _same
-from dslc.prove.sampling import samples
-from dslc.prove.shrinking import like_the_interpreter
-from dslc.prove.solver import is_true_in, value_in
-from dslc.prove.solver import model_of as assignment
+from dslc.smt.solver import is_true_in, value_in
+from dslc.smt.solver import model_of as assignment
+from dslc.smt.tactics.sampling import samples
+from dslc.verify.counterexample.concrete import Concrete
+from dslc.verify.counterexample.minimize import like_the_interpreter
+from dslc.verify.counterexample.replay import _same
 from tests.support import model_of
 
 MOST_SAMPLES = 1000

@@ -192,7 +192,7 @@ def test_a_counterexample_names_the_option():
 
 
 def test_a_counterexample_that_the_interpreter_denies_is_not_shown_as_one(monkeypatch):
-    from dslc.prove import integers
+    from dslc.smt import integers
 
     monkeypatch.setitem(integers._SIGNED, "-", lambda x, y: y - x)
     found = outcome("(Sub64 x (Const64 [0])) => x", extends="generic")

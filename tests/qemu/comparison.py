@@ -8,9 +8,9 @@ from functools import cache
 from typing import NamedTuple
 from unittest import mock
 
+from dslc.check.expressions.checker import check_expression
 from dslc.model import expressions as ex
 from dslc.model import types
-from dslc.model.checker import check_expression
 from dslc.ssa import arith
 from tests import samples
 from tests.qemu import emulator, payloads

@@ -7,7 +7,7 @@ import pytest
 from dslc.rules.generic import guards
 
 from dslc.ssa import kinds, ops
-from dslc.ssa.cfg import order_blocks
+from dslc.ssa.analysis.cfg import order_blocks
 from dslc.ssa.errors import StepLimit
 from dslc.ssa.interpreter import Interpreter
 from tests.rules.sketch import (

@@ -16,7 +16,7 @@ import dslc
 from dslc.diagnostics import Source
 from dslc.errors import CompileError, DslcError
 from dslc.ssa.errors import InvalidFunction, NotLowered
-from dslc.ssa.parser import locate
+from dslc.ssa.text.parser import locate
 from tests.ssa.random_functions import random_function
 from tests.ssa.toy import MACHINE, returning, source
 

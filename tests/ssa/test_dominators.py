@@ -1,7 +1,7 @@
 import random
 
-from dslc.ssa.cfg import order_blocks
-from dslc.ssa.dominators import Dominators
+from dslc.ssa.analysis.cfg import order_blocks
+from dslc.ssa.analysis.dominators import Dominators
 from dslc.ssa.ir import Block, Function
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pytest
 
 from dslc.project.live import LiveTarget
-from dslc.ssa.schedule import order_values
+from dslc.ssa.passes.schedule import order_values
 from dslc.ssa.support import identical
 from tests.support import model_of
 

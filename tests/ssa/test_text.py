@@ -5,7 +5,7 @@ import pytest
 
 import dslc
 from dslc.errors import CompileError
-from dslc.ssa.floattext import format_float, parse_float
+from dslc.ssa.text.floats import format_float, parse_float
 from tests.ssa.fuzz_text import fuzz
 from tests.ssa.toy import MACHINE, TOY, Field, returning, source
 from tests.support import shared

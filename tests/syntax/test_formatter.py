@@ -5,8 +5,9 @@ import pytest
 
 from dslc.diagnostics import Source
 from dslc.errors import CompileError
-from dslc.syntax import formatter, tree
-from dslc.syntax.formatter import format_source
+from dslc.syntax import tree
+from dslc.syntax.format import formatter
+from dslc.syntax.format.formatter import format_source
 from dslc.syntax.items import split_items
 from tests.support import ROOT, goroot
 

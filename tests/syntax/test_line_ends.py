@@ -5,7 +5,7 @@ import pytest
 import dslc
 from dslc.diagnostics import Source
 from dslc.errors import CompileError
-from dslc.syntax.formatter import format_source
+from dslc.syntax.format.formatter import format_source
 from tests.tools.toy import FOLD, OPS, TARGETS, Toy, times
 
 pytestmark = pytest.mark.parametrize("end", "\u2028\u2029\x85\v\f\r", ids=ascii)

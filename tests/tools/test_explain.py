@@ -5,7 +5,7 @@ import pytest
 from dslc.project.analysis import Analysis
 from dslc.project.project import Project
 from dslc.ssa.target import Pass, load_target
-from dslc.tools.explain import Judge
+from dslc.tools.explain.verdicts import Judge
 from dslc.tools.pipeline import Pipeline
 from tests.support import shared
 from tests.tools.toy import function, times

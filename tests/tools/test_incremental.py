@@ -2,10 +2,10 @@ import random
 
 import pytest
 
+from dslc.check.analyze import analyze_ops, analyze_pass
 from dslc.diagnostics import Source
-from dslc.model.analyze import analyze_ops, analyze_pass
 from dslc.project.analysis import in_order
-from dslc.tools.incremental import OpsChecker, PassChecker
+from dslc.tools.lsp.incremental import OpsChecker, PassChecker
 from tests.tools.toy import FOLD, LATE, OPS
 
 MORE_OPS = """\

@@ -1,0 +1,1 @@
+"""Resolves names and checks types, from syntax trees to the model."""

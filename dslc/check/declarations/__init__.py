@@ -1,0 +1,1 @@
+"""Checks what `.ops` files declare."""

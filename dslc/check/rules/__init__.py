@@ -1,0 +1,1 @@
+"""Checks rules and facts, and adds their guards."""

@@ -1,0 +1,121 @@
+"""`dslc coverage`: each rule's firings over a set of functions."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from dslc.cli import FINDINGS, print_error
+from dslc.cli.functions import FUNCTION_FILE, read_function
+from dslc.cli.passes import (
+    choose_target,
+    function_files,
+    load_pipeline,
+    pipeline_options,
+)
+from dslc.errors import CompileError, DslcError
+
+if TYPE_CHECKING:
+    from dslc.tools.coverage import Count
+
+
+@click.command("coverage")
+@pipeline_options
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON record a rule.")
+@click.option(
+    "--fail-under",
+    type=click.FloatRange(0, 100),
+    default=0,
+    metavar="PERCENT",
+    help="Exit with 1 if a smaller share of the rules fired.",
+)
+@click.argument("paths", nargs=-1, required=True, type=FUNCTION_FILE, metavar="PATH...")
+def command(
+    target_name: str | None,
+    options: tuple[str, ...],
+    passes: str | None,
+    rules: Path | None,
+    as_json: bool,
+    fail_under: float,
+    paths: tuple[Path, ...],
+) -> None:
+    """Rewrite the .ssa files at PATHs, count each rule's firings, and list those with none.
+
+    \b
+    Example:
+      dslc coverage --target ARM64 functions/
+    """
+    from dslc.check.rules.nodes import count
+    from dslc.cli.printing import print_diagnostics
+    from dslc.tools.coverage import Coverage
+
+    files = function_files(paths)
+    pipeline = load_pipeline(choose_target(target_name), options, passes, rules)
+    coverage, failures = Coverage(pipeline), 0
+    for file in files:
+        try:
+            func = read_function(file, pipeline.target)
+        except CompileError as error:
+            print_diagnostics(error.diagnostics)
+            failures += 1
+            continue
+        try:
+            coverage.add(func)
+        except DslcError as error:
+            print_error(f"{file}: {error}")
+            failures += 1
+    counts = coverage.counts()
+    fired = sum(each.firings > 0 for each in counts)
+    if as_json:
+        lines = list(map(_as_json, counts))
+    else:
+        functions = count(len(files) - failures, "function")
+        left_out = f"; {failures} more failed, and do not count" * bool(failures)
+        summary = (
+            f"{pipeline.target.name}: {_share(counts)} fired on {functions}{left_out}"
+        )
+        lines = [*_fired(counts), *_unfired(counts), *_by_pass(counts), summary]
+    click.echo("".join(f"{line}\n" for line in lines), nl=False)
+    if failures or 100 * fired < fail_under * len(counts):
+        raise click.exceptions.Exit(FINDINGS)
+
+
+def _as_json(counted: Count) -> str:
+    pass_name, rule, firings, functions = counted
+    place = {"file": rule.origin.source.name, "line": rule.origin.line}
+    numbers = {"firings": firings, "functions": functions}
+    return json.dumps({**place, "pass": pass_name, "rule": rule.text, **numbers})
+
+
+def _fired(counts: Sequence[Count]) -> Iterator[str]:
+    if fired := sorted((c for c in counts if c.firings), key=lambda c: -c.firings):
+        width = max(len(each.rule.place) for each in fired)
+        yield click.style(f"Firings  Functions  {'Place':{width}}  Rule", bold=True)
+        for _, rule, firings, functions in fired:
+            yield f"{firings:7}  {functions:9}  {rule.place:{width}}  {rule.text}"
+        yield ""
+
+
+def _unfired(counts: Sequence[Count]) -> Iterator[str]:
+    if idle := [each.rule for each in counts if not each.firings]:
+        width = max(len(rule.place) for rule in idle)
+        yield click.style("Never fired", bold=True)
+        yield from (f"  {rule.place:{width}}  {rule.text}" for rule in idle)
+        yield ""
+
+
+def _by_pass(counts: Sequence[Count]) -> Iterator[str]:
+    width = max((len(each.pass_name) for each in counts), default=0)
+    for name, own in groupby(counts, lambda each: each.pass_name):
+        yield f"  {name:{width}}  {_share(list(own))}"
+
+
+def _share(counts: Sequence[Count]) -> str:
+    fired = sum(each.firings > 0 for each in counts)
+    percent = 100 * fired // len(counts) if counts else 100
+    return f"{fired} of {len(counts)} rules ({percent}%)"

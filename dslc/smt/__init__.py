@@ -1,0 +1,1 @@
+"""Terms, theories and the solver. Proofs trust this package."""

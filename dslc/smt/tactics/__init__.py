@@ -1,0 +1,1 @@
+"""Ways to decide formulas that z3 alone finds too hard."""

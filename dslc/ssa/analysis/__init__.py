@@ -1,0 +1,1 @@
+"""Block order, dominators and states of memory."""

@@ -1,0 +1,1 @@
+"""The clean-ups that every target has."""

@@ -1,0 +1,75 @@
+"""Removes dead edges, blocks and values, copies and trivial phis, and merges blocks."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from dslc.ssa.analysis.cfg import keep_preds
+from dslc.ssa.ir import Block, Function
+from dslc.ssa.ops import BlockFirst, BlockPlain, Phi
+from dslc.ssa.rewrite.driver import rewrite
+from dslc.ssa.ruleset import RuleSet
+
+_NO_RULES = RuleSet("deadcode")
+
+
+def deadcode(func: Function) -> None:
+    _cut_dead_edges(func)
+    rewrite(func, _NO_RULES, None)  # the driver drops all that use counts can show
+    if any(block.values and block.values[0].op is Phi for block in func.blocks):
+        _remove_dead_cycles(func)
+    _merge_blocks(func)
+
+
+def _cut_dead_edges(func: Function) -> None:
+    losing: dict[Block, set[Block]] = defaultdict(set)
+    for block in func.blocks:
+        if block.op is BlockFirst:
+            block.op = BlockPlain
+            losing[block.succs.pop()].add(block)
+    for block, sources in losing.items():
+        # The dead edge is the last one from its source.
+        last = {pred: at for at, pred in enumerate(block.preds) if pred in sources}
+        keep_preds(block, [at for at, p in enumerate(block.preds) if last.get(p) != at])
+
+
+def _remove_dead_cycles(func: Function) -> None:
+    pending = [value for value in func.values() if value.op.effect]
+    for block in func.blocks:
+        pending += block.args
+    live = set(pending)
+    for value in pending:
+        for arg in value.args:
+            if arg not in live:
+                live.add(arg)
+                pending.append(arg)
+    if len(live) == sum([len(block.values) for block in func.blocks]):
+        return
+    for block in func.blocks:
+        for value in block.values:
+            if value not in live:
+                value.drop()
+        block.values = [value for value in block.values if value in live]
+
+
+def _merge_blocks(func: Function) -> None:
+    """Join each plain block with a successor that nothing else leads to."""
+    merged: dict[Block, Block] = {}  # into which block
+    for block in func.blocks:
+        if block in merged:
+            continue
+        while block.op is BlockPlain and len((succ := block.succs[0]).preds) == 1:
+            if succ.index <= block.index:
+                break
+            for value in succ.values:
+                value.block = block
+            block.values += succ.values
+            block.op, block.args, block.succs = succ.op, succ.args, succ.succs
+            block.auxint, block.aux = succ.auxint, succ.aux
+            merged[succ] = block
+    if merged:
+        func.dominators = None
+        func.blocks = [block for block in func.blocks if block not in merged]
+        for index, block in enumerate(func.blocks):
+            block.index = index
+            block.preds = [merged.get(pred, pred) for pred in block.preds]

@@ -1,0 +1,111 @@
+"""Orders the values of a block: phis, then by operands, memory and effects."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from heapq import heappop, heappush
+
+from dslc.ssa.analysis.memory import States, makes_memory
+from dslc.ssa.ir import Block, Function, Value
+from dslc.ssa.ops import SELECTORS, Phi
+from dslc.ssa.types import FLAGS, MEM
+
+_Ranks = dict[Value, float]
+_AT_ONCE = -1
+
+
+def schedule(func: Function) -> None:
+    """Bring each maker of flags or of a carry next to its users."""
+    for block in func.blocks:
+        if ranks := _flag_ranks(block):
+            order_values(block, ranks)
+
+
+def order_values(block: Block, ranks: _Ranks | None = None) -> None:
+    """Give the block a valid order. Of the ready values, the lowest in rank goes first.
+
+    A value that `ranks` does not name has its present position as its rank.
+    """
+    values = block.values
+    order = [value for value in values if value.op is Phi]
+    unplaced = {value for value in values if value.op is not Phi}
+    earlier = _memory_order(values)
+    if ranks:
+        rank = [ranks.get(value, at) for at, value in enumerate(values)]
+        values = [values[at] for at in sorted(range(len(rank)), key=rank.__getitem__)]
+    # A value that is not ready in its turn waits here, for one of those that it needs.
+    waiting: dict[Value, list[tuple[int, Value, list[Value]]]] = {}
+    for turn, due in enumerate(values):
+        if due.op is Phi:
+            continue
+        ready = [(turn, due, [*due.args, *earlier.pop(due, ())])]
+        while ready:
+            _, value, needs = entry = heappop(ready)
+            while needs and needs[-1] not in unplaced:
+                needs.pop()
+            if needs:
+                waiting.setdefault(needs[-1], []).append(entry)
+                continue
+            unplaced.remove(value)
+            order.append(value)
+            for entry in waiting.pop(value, ()):
+                heappush(ready, entry)
+    if unplaced:  # a cycle: the function is ill-formed, and the checker can say why
+        order += [value for value in block.values if value in unplaced]
+    block.values = order
+
+
+def _memory_order(values: list[Value]) -> dict[Value, list[Value]]:
+    """Return what must precede each value, besides its operands.
+
+    Readers of a memory precede the value that ends it. Effects keep their order, and
+    an op that faults stays behind them, since a check may be what makes it safe.
+    """
+    states = States()
+    readers: dict[Value, list[Value]] = defaultdict(list)
+    earlier = {}
+    checks = {}
+    last_effect = None
+    for value in values:
+        if value.op.pinned and value.op is not Phi:
+            for arg in value.args:
+                if arg.type is MEM and makes_memory(value):
+                    earlier[value] = readers[states[arg]]
+                elif arg.type is MEM:
+                    readers[states[arg]].append(value)
+        op = value.op
+        if last_effect and (op.effect or (op.faults and not op.pinned)):
+            checks[value] = last_effect
+        if op.effect:
+            last_effect = value
+    for value, effect in checks.items():
+        earlier[value] = [*earlier.get(value, ()), effect]
+    return earlier
+
+
+def _flag_ranks(block: Block) -> _Ranks:
+    """Hold a maker back until its chain's last user is due; then the users follow at once."""
+    makers = {value for value in block.values if _makes_flags(value)}
+    if not makers:
+        return {}
+    due: _Ranks = {arg: len(block.values) for arg in block.args if arg in makers}
+    ranks: _Ranks = {}
+    for at in range(len(block.values) - 1, -1, -1):
+        value = block.values[at]
+        if value.op is Phi:
+            break
+        flags = [arg for arg in value.args if arg in makers]
+        if value in due:
+            ranks[value] = due[value] - 0.5
+        if flags:
+            ranks[value] = _AT_ONCE - (value.op in SELECTORS)
+        if value in makers or value.op not in SELECTORS:
+            for maker in flags:
+                due[maker] = max(due.get(maker, 0), due.get(value, at))
+    return ranks
+
+
+def _makes_flags(value: Value) -> bool:
+    if value.type is FLAGS or value.op.carry or FLAGS in value.type.parts:
+        return value.op is not Phi
+    return value.op in SELECTORS and value.args[0].op.carry and value.selected() == 1

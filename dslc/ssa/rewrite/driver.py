@@ -1,0 +1,335 @@
+"""Rewrites a function to a fixpoint.
+
+A sweep takes definitions before uses and settles each value before the next, so one
+sweep is usually enough. Only a back edge or a rule that reads `Uses` lets a change
+reach an earlier match. Then the driver sweeps until all is quiet, and between sweeps
+follows long cascades with a worklist.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, NoReturn
+
+from dslc.ssa.analysis.cfg import order_blocks, sweep_out
+from dslc.ssa.errors import RewriteLoop
+from dslc.ssa.ir import Block, Function, Value, resolve
+from dslc.ssa.ops import NUMBERING, Copy, Forwarded, Op, Phi
+from dslc.ssa.passes.schedule import order_values
+from dslc.ssa.rewrite.observe import OnRule, observed
+from dslc.ssa.rewrite.worklist import Worklist
+from dslc.ssa.ruleset import Rewriter, RuleSet
+from dslc.ssa.types import MEM
+
+# One value may set off this many firings, and so may all sweeps after the first.
+BASE_FIRINGS, FIRINGS_PER_VALUE = 20_000, 10
+MAX_SWEEPS = 200
+_PLAIN_SWEEPS = 3  # before the worklist is worth building
+_WITNESSED = 1000  # firings past the limit, which show the rules to blame
+_DROPPED = ""  # stands for a rule where a value was only dropped
+
+
+def rewrite(
+    func: Function, rules: RuleSet, config: Any, on_rule: OnRule | None = None
+) -> None:
+    """If this raises, `func` is left rewritten in part."""
+    order_blocks(func)
+    if func.signs_matter:
+        rules = rules.wrapped(_keep_sign)
+    driver = _Driver(func, observed(rules, on_rule) if on_rule else rules, config)
+    try:
+        driver.run()
+    except BaseException:
+        driver.recover()
+        raise
+
+
+def _drop(value: Value) -> None:
+    if value.op is not Forwarded:  # which has no uses either, but must keep its target
+        value.drop()
+
+
+def _keep_sign(rewriter: Rewriter, node: Value | Block, config: Any) -> str | None:
+    """If a rule gives its root a type of the other sign, put a Copy before the users."""
+    before = node.type
+    rule = rewriter(node, config)
+    if isinstance(node, Value) and node.must_stay(before):
+        inner = node.block.new(node.op, node.type, node.args, node.auxint, node.aux)
+        node.type = before
+        node.become(Copy, (inner,))
+    return rule
+
+
+def _forward_copy(value: Value, config: Any) -> str | None:
+    if value.must_stay(value.args[0].type):
+        return None
+    value.forward(value.args[0])
+    return "(Copy x) => x"
+
+
+def _forward_phi(otherwise: Rewriter | None, phi: Value, config: Any) -> str | None:
+    """A phi whose operands are itself and one other value is that value."""
+    only = None
+    for arg in phi.args:
+        if arg is not only and arg is not phi:
+            if only is not None:
+                return otherwise(phi, config) if otherwise else None
+            only = arg
+    if only is None:
+        return None
+    phi.forward(only)
+    return "(Phi x x) => x"
+
+
+def _tabulate(rewriters: dict[Op, Rewriter]) -> list[Rewriter | None]:
+    table: list[Rewriter | None] = [None] * NUMBERING.count
+    for op, rewriter in rewriters.items():
+        table[op.number] = rewriter
+    table[Copy.number] = _forward_copy
+    table[Phi.number] = partial(_forward_phi, rewriters.get(Phi))
+    return table
+
+
+class _Driver:
+    def __init__(self, func: Function, rules: RuleSet, config: Any) -> None:
+        self.func, self.rules, self.config = func, rules, config
+        if len(rules.table) < NUMBERING.count:
+            rules.table = _tabulate(rules.rewriters)
+        self.table = rules.table
+        self.limit = BASE_FIRINGS
+        for block in func.blocks:
+            self.limit += FIRINGS_PER_VALUE * len(block.values)
+        self.budget = self.limit
+        self.spender: Value | Block | None = None
+        self.sweeps = 1
+        self.blamed: dict[str, None] = {}
+        self.waiting: list[Value] = []  # new values that are not settled yet
+        self.placed: list[Any] = []
+        self.disordered: set[Block] = set()
+
+    def run(self) -> None:
+        while self.sweep():
+            if self.sweeps == 1:
+                self.budget = self.limit
+            if self.sweeps >= _PLAIN_SWEEPS:
+                self.chase()
+            self.sweeps += 1
+            if self.sweeps > MAX_SWEEPS:
+                self.give_up()
+            if self.sweeps > MAX_SWEEPS - _PLAIN_SWEEPS:
+                self.budget = min(self.budget, 0)  # start to note the rules
+
+    def sweep(self) -> bool:
+        """Return whether a change may have reached a value that was already settled."""
+        changed = again = False
+        exposed = self.rules.reads_uses
+        for block in self.func.blocks:
+            if not exposed and len(block.preds) > 1:
+                exposed = _has_loop_phi(block)
+            placed = self.placed = []
+            if (rule := self.settle([*block.values, block], block)) is not None:
+                changed = True
+                again = exposed
+                placed.pop()  # the block's end
+                block.values = placed
+                if self.budget <= 0:
+                    self.blamed[rule] = None
+        if changed:
+            self.tidy()
+        return again
+
+    def chase(self) -> None:
+        worklist = Worklist(self.func, self.rules)
+        made: dict[Any, list[Value]] = {}  # new values, by the node that they precede
+        for node in worklist:
+            block = node if isinstance(node, Block) else node.block
+            placed = self.placed = []
+            if (rule := self.settle((node,), None)) is not None:
+                for value in placed:
+                    if value is not node:
+                        here = made.setdefault(node, [])
+                        (here if value.block is block else value.block.values).append(
+                            value
+                        )
+                        self.disordered.add(value.block)
+                self.disordered.add(block)
+                worklist.changed(node, placed)
+                self.spend(rule, node)
+        for block in self.disordered:
+            _insert(block, made)
+        self.repoint()
+        self.tidy()
+
+    def settle(self, roots: Iterable[Any], block: Block | None) -> str | None:
+        """Rewrite values, or a block's end, until no rule fires. They go to `placed`.
+
+        Return the last rule that a root began with, or None if nothing changed.
+        This is the hot loop of every pass, so its common cases are spelled out.
+        """
+        table, config = self.table, self.config
+        fresh, placed = self.func.fresh, self.placed
+        last = None
+        args: tuple[Value, ...] = ()
+        for root in roots:
+            op = root.op
+            if root.uses == 0 and not op.effect:
+                _drop(root)
+                last = _DROPPED
+                continue
+            if op.binary:
+                x, y = root.args
+                if x.op is Forwarded:
+                    x = resolve(x)
+                    root.args = x, y
+                if y.op is Forwarded:
+                    root.args = x, resolve(y)
+            elif args := root.args:
+                for arg in args:
+                    if arg.op is Forwarded:
+                        root.args = args = root.operands()
+                        break
+            rewriter = table[op.number]
+            if rewriter is None or (rule := rewriter(root, config)) is None:
+                placed.append(root)
+                continue
+
+            last = rule
+            while True:
+                if fresh:
+                    if op is Phi:
+                        self.disordered.add(root.block)
+                    new = fresh.pop()
+                    if fresh or new.args or new.uses == 0 or table[new.op.number]:
+                        self.settle_new(new, root, block)
+                    elif new.block is block:
+                        placed.append(new)  # a lone constant is settled as it is
+                    else:
+                        self.place(new, block)
+                now = root.op
+                if now is Forwarded:
+                    break
+                rewriter = table[now.number]
+                if rewriter is None or (rule := rewriter(root, config)) is None:
+                    placed.append(root)
+                    if not op.binary:
+                        self.review(root, op, args)
+                    elif now.pinned:
+                        self.review(root, op, ())
+                    break
+                self.spend(rule, root)
+        return last
+
+    def settle_new(self, newest: Value, root: Any, block: Block | None) -> None:
+        """Settle and place the values that a rule made, and those that their rules make."""
+        table, config = self.table, self.config
+        fresh, waiting = self.func.fresh, self.waiting
+        waiting.append(newest)
+        while fresh or waiting:
+            while fresh:
+                waiting.append(fresh.pop())
+            value = waiting[-1]
+            op = value.op
+            if value.uses == 0 and not op.effect:
+                _drop(waiting.pop())
+                continue
+            for arg in value.args:
+                if arg.op is Forwarded:
+                    value.args = value.operands()
+                    break
+            rewriter = table[op.number]
+            if rewriter is None or (rule := rewriter(value, config)) is None:
+                self.place(waiting.pop(), block)
+            else:
+                self.spend(rule, root)
+        for arg in root.args:
+            if arg.op is Forwarded:
+                root.args = root.operands()
+                break
+
+    def place(self, value: Value, block: Block | None) -> None:
+        """Put a new value in its block. `block` is the one that `placed` is for."""
+        here = value.block is block or block is None
+        (self.placed if here else value.block.values).append(value)
+        if value.op.pinned or not here:
+            self.disordered.add(value.block)
+
+    def review(self, root: Any, was: Op, old: tuple[Value, ...]) -> None:
+        """A rewritten value may have lost its effect, or be in the wrong place now."""
+        op = root.op
+        if isinstance(root, Block):
+            return
+        if root.uses == 0 and not op.effect:
+            root.drop()
+        elif was is Phi or op is Phi:
+            self.disordered.add(root.block)
+        elif op.pinned:
+            for arg in root.args:
+                if arg.type is MEM and arg not in old:
+                    self.disordered.add(root.block)
+
+    def spend(self, rule: str, root: Any) -> None:
+        """Count a firing. In the first sweep, each root has a budget of its own."""
+        if root is not self.spender and self.sweeps == 1:
+            self.spender = root
+            self.budget = self.limit
+        self.budget -= 1
+        if self.budget < 0:
+            self.blamed[rule] = None
+            if self.budget < -_WITNESSED:
+                self.give_up()
+
+    def give_up(self) -> NoReturn:
+        rules = [rule for rule in self.blamed if rule != _DROPPED]
+        raise RewriteLoop(self.rules.name, self.func.name, rules)
+
+    def repoint(self) -> None:
+        """Remove all forwarded values. A sweep does that as it goes."""
+        for block in self.func.blocks:
+            block.values = [v for v in block.values if v.op is not Forwarded]
+            block.args = block.operands()
+            for value in block.values:
+                value.args = value.operands()
+
+    def tidy(self) -> None:
+        sweep_out(self.func)
+        for block in self.disordered:
+            order_values(block)
+        self.disordered.clear()
+
+    def recover(self) -> None:
+        """After an error, put the values that were on their way into their blocks."""
+        known = set(self.func.values())
+        pending = [*self.placed, *self.waiting, *self.func.fresh, *known]
+        pending += self.func.blocks
+        self.func.fresh.clear()
+        for node in pending:
+            if isinstance(node, Value) and node not in known:
+                known.add(node)
+                node.block.values.append(node)
+                pending += node.args
+            else:
+                pending += [arg for arg in node.args if arg not in known]
+        self.repoint()
+        self.disordered.update(self.func.blocks)
+        self.tidy()
+
+
+def _insert(block: Block, made: dict[Any, list[Value]]) -> None:
+    """Put new values before the nodes that they were made for, so effects keep their order."""
+    pending: list[Any] = [block, *reversed(block.values)]
+    placed = []
+    while pending:
+        if new := made.pop(pending[-1], None):
+            pending += reversed(new)
+        else:
+            placed.append(pending.pop())
+    block.values = placed[:-1]
+
+
+def _has_loop_phi(block: Block) -> bool:
+    return (
+        bool(block.values)
+        and block.values[0].op is Phi
+        and any(pred.index >= block.index for pred in block.preds)
+    )

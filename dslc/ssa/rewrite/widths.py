@@ -1,0 +1,99 @@
+"""Gives exact widths back to a function that lowering has begun on.
+
+On a machine, a rule may drop a truncation, and leave an operand of another width. But a
+base target's rules were proved for exact widths, and the checker asks for them until the
+function has a machine op. So a value of the right type is put on each such edge.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from dslc.ssa import kinds, types
+from dslc.ssa.check.signatures import alike, choose_signature, fits
+from dslc.ssa.definition import Definition
+from dslc.ssa.ir import Block, Function, Value
+from dslc.ssa.kinds import Kind
+from dslc.ssa.ops import SELECTORS, Copy, MakeResult, MakeTuple, Op, Phi, Signature
+from dslc.ssa.types import Type
+
+# Like a `Copy`, but no rule matches it, no property sees through it, and the driver keeps it.
+_Resize = Op("Resize", Signature((kinds.ANY,), kinds.ANY))
+_PASSING = SELECTORS | {Copy, Phi, MakeTuple, MakeResult}
+
+
+def is_lowered(func: Function, definition: Definition) -> bool:
+    """Whether `func` has an op of the machine."""
+    machine = definition.machine_ops
+    return any(block.op in machine for block in func.blocks) or any(
+        value.op in machine for value in func.values()
+    )
+
+
+def is_exact(func: Function, definition: Definition) -> bool:
+    """Whether a well-formed function has exact widths, and no clean-up can change that."""
+    loose = (v for v in func.values() if v.op.survives and any(_misfits(v)))
+    return not (is_lowered(func, definition) or any(loose))
+
+
+def make_exact(func: Function, definition: Definition) -> None:
+    """Put a `Copy` wherever the checker would find an operand of the wrong width."""
+    if not is_lowered(func, definition):
+        _convert(func, Copy, lambda op: not op.survives)
+
+
+@contextmanager
+def exact_widths(func: Function, owner: Definition) -> Iterator[None]:
+    """Within this, the ops of `owner` find operands of the widths that they declare."""
+    own = {*owner.ops.values(), *owner.blocks.values()}
+    _convert(func, _Resize, own.__contains__)
+    try:
+        yield
+    finally:
+        for value in func.values():
+            if value.op is _Resize:
+                value.op = Copy
+
+
+def _convert(func: Function, op: Op, wants_exact: Callable[[Op], bool]) -> None:
+    made: dict[Value, dict[Type, Value]] = {}
+    nodes: list[Value | Block] = [*func.values(), *func.blocks]
+    for node in nodes:
+        for at, wanted in _misfits(node) if wants_exact(node.op) else ():
+            arg = node.args[at]
+            converted = made.setdefault(arg, {})
+            if wanted not in converted:
+                converted[wanted] = arg.block.new(op, wanted, (arg,))
+            node.args = (*node.args[:at], converted[wanted], *node.args[at + 1 :])
+            converted[wanted].uses += 1
+            arg.uses -= 1
+    func.fresh.clear()
+    for block in {value.block for value in made}:
+        order = [x for v in block.values for x in (v, *made.get(v, {}).values())]
+        block.values = sorted(order, key=lambda value: value.op is not Phi)
+
+
+def _misfits(node: Value | Block) -> Iterator[tuple[int, Type]]:
+    """Yield the place of each operand of the wrong width, and the type that it should have."""
+    op, of, args = node.op, node.type, node.args
+    if op not in _PASSING:
+        signature = op.signatures[choose_signature(node)]
+        for at, kind in enumerate(signature.operand_kinds(len(args))):
+            if not fits(kind, args[at].type, ()):
+                yield at, _some_type(kind)
+        return
+    wanted = of.parts or (of,) if op in (MakeTuple, MakeResult) else (of,) * len(args)
+    if isinstance(node, Value) and op in SELECTORS:
+        parts = list(args[0].type.parts)
+        parts[node.selected()] = of
+        wanted = (types.tuple_of(*parts),)
+    for at, arg in enumerate(args):
+        if not alike(wanted[at], arg.type, ()):
+            yield at, wanted[at]
+
+
+def _some_type(kind: Kind) -> Type:
+    if kind.parts:
+        return types.tuple_of(*map(_some_type, kind.parts))
+    return max(kind.types, key=lambda of: of.name)

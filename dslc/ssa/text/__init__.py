@@ -1,0 +1,1 @@
+"""Reads and prints functions, payloads and arguments."""

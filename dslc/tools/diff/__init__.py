@@ -1,0 +1,1 @@
+"""`dslc diff`: what has changed since a revision."""

@@ -1,0 +1,1 @@
+"""`dslc explain`: why rules do or do not fire."""

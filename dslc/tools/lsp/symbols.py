@@ -1,0 +1,197 @@
+"""The names at a cursor: what they stand for, and which could stand there."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from dslc.check.expressions import builtins
+from dslc.check.rules import nodes
+from dslc.check.scope import Scope
+from dslc.diagnostics import Location, Source
+from dslc.model.declarations import Helper
+from dslc.syntax import tree
+from dslc.syntax.files import expansions
+from dslc.syntax.format.formatter import format_item
+from dslc.syntax.items import DECLARATION, KEYWORDS, STRING_OR_COMMENT, Item
+from dslc.tools.lsp.incremental import items_of
+
+_WORD = re.compile(r"[\w.]*$")
+_CLAUSES = ("match", "cond", "result", "waive")
+
+
+class Symbol(NamedTuple):
+    name: str
+    origin: Item | None  # None if it is built in
+    signature: str = ""
+
+
+class Completion(NamedTuple):
+    label: str
+    kind: Literal["op", "helper", "constant", "type", "field", "keyword"]
+    detail: str = ""
+
+
+def symbols_at(source: Source, offset: int, scope: Scope) -> list[Symbol]:
+    """A name in a family stands for several, unless the cursor picks an alternative."""
+    item = _item_at(source, offset)
+    if item is None or _in_prose(source, offset):
+        return []
+    at = offset - item.offset
+    words = re.finditer(r"\w+", item.text)
+    word = next((w[0] for w in words if w.start() <= at <= w.end()), "")
+    trees = [each for _, each in expansions([item], [])]
+    for group in re.finditer(r"(?<=\()\w*(\|\w*)+(?=\))", item.text):
+        if group.start() <= at <= group.end() and len(trees) == group[0].count("|") + 1:
+            trees = [trees[item.text.count("|", group.start(), at)]]
+    names: dict[str, None] = {}
+    for expanded in trees:
+        around = (n for n in tree.walk(expanded) if n.span[0] <= at <= n.span[1])
+        dotted = (tree.dotted(n) for n in around if type(n) in (tree.Name, tree.Select))
+        names |= dict.fromkeys(filter(None, dotted))
+    return list(
+        dict.fromkeys(s for name in names or [word] for s in _look_up(name, scope))
+    )
+
+
+def _look_up(name: str, scope: Scope) -> Iterator[Symbol]:
+    ops = scope.ops.get(scope.op_named(name) or name), scope.blocks.get(name)
+    yield from (Symbol(op.name, op.origin, nodes.signature(op)) for op in ops if op)
+    yield from (Symbol(name, helper.origin) for helper in scope.helpers.get(name, ()))
+    if name.startswith("config.") and (
+        option := scope.options.get(name[len("config.") :])
+    ):
+        yield Symbol(option.name, option.origin)
+    for origin in (
+        scope.origins.get(("constant", name)),
+        scope.origins.get(("type", name)),
+    ):
+        if origin:
+            yield Symbol(name, origin)
+    if name in builtins.FUNCTIONS:
+        yield Symbol(name, None, _builtin(name))
+
+
+def _builtin(name: str) -> str:
+    params = builtins.FUNCTIONS[name].params
+    described = (
+        p.description if isinstance(p, builtins.Family) else p.name for p in params
+    )
+    return f"{name}({', '.join(described)})"
+
+
+def _declared(name: str, origin: Item) -> list[tree.Declaration]:
+    trees = [t for _, t in expansions([origin], []) if not isinstance(t, tree.Rule)]
+    return [each for each in trees if each.name.text == name] or trees
+
+
+def declaration_text(symbol: Symbol) -> str:
+    """The symbol's own member of a family, with its signature and its meaning."""
+    if symbol.origin is None:
+        return f"{symbol.signature} // built in"
+    return "\n".join(map(format_item, _declared(symbol.name, symbol.origin)))
+
+
+def name_location(name: str, origin: Item) -> Location:
+    return origin.locate(_declared(name, origin)[0].name.span)
+
+
+def comment_of(origin: Item) -> str:
+    """The comment at the end of its line, or else the nearest above it in its paragraph."""
+    text, end = origin.source.text, origin.offset + len(origin.text)
+    if trailing := re.compile(r"[ \t]*//(.*)").match(text, end):
+        return trailing[1].strip()
+    comment: list[str] = []
+    for line in map(str.strip, reversed(text[: origin.offset].split("\n")[:-1])):
+        if line.startswith("//"):
+            comment.append(line[2:].removeprefix(" "))
+        elif comment or not line:
+            break
+    return "\n".join(reversed(comment))
+
+
+def completions(source: Source, offset: int, scope: Scope) -> list[Completion]:
+    if _in_prose(source, offset):
+        return []
+    item = _item_at(source, offset, trailing=True)
+    before = (
+        re.sub(STRING_OR_COMMENT, " ", source.text[item.offset : offset])
+        if item
+        else ""
+    )
+    word = _WORD.search(before[-200:])
+    assert word
+    lead = before[: len(before) - len(word[0])]
+    if "." in word[0] or re.search(r"[\])]\.$", lead):
+        return list(_members(word[0].rpartition(".")[0], scope))
+    if not lead:
+        return [Completion(keyword, "keyword") for keyword in KEYWORDS]
+    every = (*scope.ops.values(), *scope.blocks.values())
+    ops = [Completion(op.name, "op", nodes.signature(op)) for op in every]
+    if (depth := _node_depth(lead)) is not None:
+        return ops + [
+            Completion(clause, "keyword") for clause in _CLAUSES if depth == 1
+        ]
+    return [
+        *(
+            Completion(n, "helper", _helper(each[0]))
+            for n, each in scope.helpers.items()
+            if each
+        ),
+        *(Completion(name, "helper", _builtin(name)) for name in builtins.FUNCTIONS),
+        *(Completion(n, "constant", c.type.name) for n, c in scope.constants.items()),
+        *(Completion(name, "type") for name in scope.types),
+        *ops[: len(scope.ops)],
+    ]
+
+
+def _helper(helper: Helper) -> str:
+    params = ", ".join(f"{param.name} {param.type}" for param in helper.params)
+    return f"{helper.name}({params}) {helper.result.type}"
+
+
+def _members(owner: str, scope: Scope) -> Iterator[Completion]:
+    known = [*scope.constants, *scope.helpers, *(f"config.{o}" for o in scope.options)]
+    if own := [n[len(owner) + 1 :] for n in known if n.startswith(f"{owner}.")]:
+        yield from (Completion(name, "constant") for name in own)
+        return
+    records = (getattr(each, "fields", ()) for each in scope.types.values())
+    fields = [*builtins.VALUE_ATTRIBUTES, "Args", *builtins.TYPE_METHODS]
+    fields += (name for record in records for name in record)
+    yield from (Completion(name, "field") for name in dict.fromkeys(fields))
+
+
+def _node_depth(lead: str) -> int | None:
+    """How deep the node is whose op follows `lead`; None if anything else follows."""
+    if not lead.endswith(("(", "|")) or (
+        DECLARATION.match(lead) and lead[:4] != "fact"
+    ):
+        return None
+    opened: list[bool] = []  # whether each holds an expression
+    in_condition = False
+    for found in re.finditer(r"\(\s*cond\b|=>|&&|[][(){}=]", lead):
+        if found[0] in (")", "]", "}"):
+            opened = opened[:-1]
+        elif found[0] in ("&&", "=", "=>"):
+            in_condition = found[0] != "=>" if not opened else in_condition
+        else:
+            is_call = (
+                found[0] == "(" and lead[found.start() - 1 : found.start()].isalnum()
+            )
+            opened.append(is_call or found[0] != "(")
+    return None if in_condition or any(opened) else len(opened)
+
+
+def _item_at(source: Source, offset: int, trailing: bool = False) -> Item | None:
+    """With `trailing`, the space after an item is its own, short of the next margin."""
+    item = next((i for i in reversed(items_of(source)) if i.offset <= offset), None)
+    if item is None or offset <= item.offset + len(item.text):
+        return item
+    return item if trailing and source.text[offset - 1] != "\n" else None
+
+
+def _in_prose(source: Source, offset: int) -> bool:
+    line = source.text[source.text.rfind("\n", 0, offset) + 1 : offset]
+    code = re.sub(STRING_OR_COMMENT, lambda found: '"' * (found[0][0] == "/"), line)
+    return '"' in code

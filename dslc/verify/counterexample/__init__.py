@@ -1,0 +1,1 @@
+"""Turns a model into a small counterexample, in the author's names."""

@@ -1,0 +1,62 @@
+"""Checks that a counterexample does not rest on an answer that an extern never gives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import z3
+
+from dslc.model.declarations import Helper
+from dslc.model.expressions import traits
+from dslc.prove.case import Case
+from dslc.smt.floats import Float
+from dslc.smt.solver import Model, is_true_in
+from dslc.smt.tactics.ladder import PATIENT, holds_for_all, solve
+from dslc.smt.terms import Formula, Term, all_of
+from dslc.verify.counterexample import externs
+from dslc.verify.counterexample.minimize import shrink
+
+_ROUNDS = 24
+
+
+def weak_externs(case: Case) -> list[Helper]:
+    """The externs whose answers a counterexample must bear out.
+
+    One whose contract says what a value holds may look at a function in any way, so no
+    example could show all that it answers. Its contract is all there is to go by.
+    """
+    return [
+        helper
+        for helper in case.calls
+        if isinstance(helper, Helper) and helper.extern
+        if "contents" not in traits(*helper.ensures)
+    ]
+
+
+def confirm(case: Case, goal: Formula, model: Model) -> Model | None:
+    """Return a model of `goal` that holds for the externs' real answers, if one is found."""
+    calls = [(h, *call) for h in weak_externs(case) for call in case.calls[h]]
+    answers = [variable for _, _, result in calls for variable in _variables(result)]
+    if not calls or case.policy.go or holds_for_all(case, goal, model, answers):
+        return model
+    for _ in range(_ROUNDS):
+        real = [externs.real_answer(case, model, *call) for call in calls]
+        if any(answer is None for answer in real):
+            return None
+        if is_true_in(model, all_of(real)):
+            return model
+        goal = all_of([goal, *real])
+        if (found := solve(case, goal, units=PATIENT).model) is None:
+            return None
+        model = shrink(case, goal, found)
+    return None
+
+
+def _variables(term: Term) -> Iterator[z3.ExprRef]:
+    if isinstance(term, tuple):
+        for part in term:
+            yield from _variables(part)
+    elif isinstance(term, Float):
+        yield term.bits
+    elif z3.is_expr(term):
+        yield term

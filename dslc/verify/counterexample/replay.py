@@ -1,0 +1,87 @@
+"""Checks a model against the interpreter's code, so that no false alarm is shown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from dslc.errors import DslcError, InvariantError, Panic
+from dslc.model import types
+from dslc.model.expressions import Call, Expr, Var, traits, walk
+from dslc.model.types import ExprType, FloatType
+from dslc.prove import values
+from dslc.prove.case import Step
+from dslc.smt.solver import is_true_in
+from dslc.ssa import arith
+from dslc.verify.counterexample.concrete import Concrete
+from dslc.verify.counterexample.minimize import like_the_interpreter
+
+# A proof knows only the promises of these, so a model may give them other values.
+_ASSUMED = frozenset({"property", "extern", "contents", "dominates"})
+_PANICKED = object()
+
+
+class Mismatch(NamedTuple):
+    predicted: Any
+    computed: Any
+
+
+def replay(concrete: Concrete) -> Mismatch | None:
+    """Run each meaning, condition and payload on the model's values, and compare."""
+    case, model = concrete.case, concrete.model
+    usual = all(is_true_in(model, wish) for wish in like_the_interpreter(case))
+    for step in case.steps:
+        if is_true_in(model, step.reached) and _can_run(step.expr):
+            mismatch = _run(concrete, step)
+            if mismatch and (
+                usual or not traits(step.expr) & {"undefined", "floatbits", "store"}
+            ):
+                return mismatch
+    return None
+
+
+def _calls(*roots: Expr) -> Iterator[Call]:
+    for expr in walk(*roots):
+        if isinstance(expr, Call):
+            yield expr
+            yield from _calls(*filter(None, [expr.helper.body]), *expr.helper.requires)
+
+
+def _can_run(expr: Expr) -> bool:
+    return not traits(expr) & _ASSUMED and not any(
+        c.helper.ensures for c in _calls(expr)
+    )
+
+
+def _run(concrete: Concrete, step: Step) -> Mismatch | None:
+    used = {
+        e for e in walk(step.expr) if isinstance(e, Var) and e.name in step.bindings
+    }
+    bindings = {v.name: concrete.value(v.type, step.bindings[v.name]) for v in used}
+    predicted = _PANICKED
+    if not is_true_in(concrete.model, step.panics):
+        predicted = concrete.value(step.expr.type, step.value)
+    try:
+        computed = concrete.live.evaluate(step.expr, bindings, concrete.target.config)
+    except (Panic, InvariantError, ZeroDivisionError, ValueError, IndexError):
+        if any(concrete.number(a) >= 1 << 62 for a in concrete.case.addresses):
+            return None  # no Python object is that long
+        computed = _PANICKED
+    except DslcError:
+        return None  # the interpreter gives no address to a symbol
+    if _PANICKED in (predicted, computed):
+        same = predicted is computed
+    else:
+        same = _same(step.expr.type, predicted, computed)
+    shown = ("a panic" if x is _PANICKED else x for x in (predicted, computed))
+    return None if same else Mismatch(*shown)
+
+
+def _same(of: ExprType, first: Any, second: Any) -> bool:
+    if (fields := values.field_types(of)) is not None:
+        return all(map(_same, fields, first, second))
+    if isinstance(of, FloatType) and arith.isnan(first, of.bits):
+        return arith.isnan(second, of.bits)
+    if of is types.MEM:
+        return bool(first.nonzero() == second.nonzero())
+    return bool(first == second)

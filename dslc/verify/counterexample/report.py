@@ -1,0 +1,189 @@
+"""Turns a model into a small counterexample, in the author's names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import z3
+
+from dslc.model import types
+from dslc.model.declarations import Helper
+from dslc.model.types import ExprType, FloatType, RecordType
+from dslc.prove import values
+from dslc.prove.case import Case
+from dslc.prove.nodes import Node
+from dslc.prove.obligations import Claim, Obligation, Shown
+from dslc.smt import memory
+from dslc.smt.floats import Float
+from dslc.smt.solver import Model, is_true_in, value_in
+from dslc.smt.tactics.ladder import holds_for_all, solve
+from dslc.smt.terms import Bits, Term, all_of
+from dslc.ssa import arith
+from dslc.verify.counterexample.concrete import Concrete
+from dslc.verify.counterexample.confirm import confirm, weak_externs
+from dslc.verify.counterexample.minimize import shrink
+from dslc.verify.counterexample.replay import replay
+from dslc.verify.verdicts import Outcome
+
+_LARGEST_DECIMAL = 1 << 16
+
+
+def refute(claim: Claim, case: Case, obligation: Obligation, model: Model) -> Outcome:
+    """`case` is the claim's, with the assumptions that this obligation may make."""
+    goal = all_of([obligation.fails, *case.realism])
+    if not is_true_in(model, goal):
+        if (found := solve(case, goal).model) is None:
+            reason = "it depends on the op, or the identity, of a value that its pattern leaves open"
+            return Outcome("unknown", reason)
+        model = found
+    plain = shrink(case, goal, model)
+    if not obligation.settles or holds_for_all(case, goal, plain, obligation.settles):
+        model = plain
+    if (confirmed := confirm(case, goal, model)) is None:
+        names = ", ".join(f"`{helper.name}`" for helper in weak_externs(case))
+        reason = (
+            f"{obligation.fault}, as far as the `ensures` of {names} tells; "
+            "no real answer was found that shows it, so make the contract stronger"
+        )
+        return Outcome(
+            "unknown", reason, tuple(_lines(Concrete(case, model), claim, obligation))
+        )
+    concrete = Concrete(case, confirmed)
+    if mismatch := replay(concrete):
+        reason = (
+            f"a fault in dslc: the solver predicts {mismatch.predicted!r} "
+            f"where the interpreter computes {mismatch.computed!r}"
+        )
+        lines = tuple(_lines(concrete, claim, obligation))
+        return Outcome("unknown", reason, lines, lasting=False)
+    fault = obligation.fault
+    if case is not claim.case and not is_true_in(
+        confirmed, all_of(claim.case.at_run_time)
+    ):
+        fault += ", in code that never runs but is rewritten all the same"
+    return Outcome("refuted", fault, tuple(_lines(concrete, claim, obligation)))
+
+
+def _lines(
+    concrete: Concrete, claim: Claim, obligation: Obligation
+) -> Iterator[tuple[str, str]]:
+    if given := list(_given(concrete, claim)):
+        yield "with", ", ".join(given)
+    for shown in obligation.shown:
+        if shown.type is types.MEM:
+            yield shown.label, _differences(concrete, shown, obligation.shown)
+        else:
+            yield shown.label, show(concrete, shown.type, shown.term, both=True)
+
+
+def _given(concrete: Concrete, claim: Claim) -> Iterator[str]:
+    case = claim.case
+    for name, of, term in claim.variables:
+        yield f"{name} = {show(concrete, of, term)}"
+    for name, value in concrete.options.items():
+        yield f"config.{name} = {value}"
+    for node in case.nodes:
+        if (uses := concrete.attribute(node, "Uses", 1)) != 1:
+            yield f"{_name(node)}.Uses = {uses}"
+        if node.op and node.junk is not None and concrete.number(node.junk):
+            yield f"{concrete.number(node.junk):#x} above the bits of {_name(node)}"
+    for helper, calls in case.calls.items():
+        if isinstance(helper, Helper):
+            for args, result in calls:
+                pairs = zip(helper.params, args, strict=True)
+                shown = ", ".join(_argument(concrete, p.type, a) for p, a in pairs)
+                value = show(concrete, helper.result.type, result)
+                yield f"{helper.name}({shown}) = {value}"
+
+
+def _name(node: Node) -> str:
+    return (
+        node.name if node.name.isidentifier() else f"({node.op} …)" if node.op else "_"
+    )
+
+
+def _argument(concrete: Concrete, of: ExprType, term: Term) -> str:
+    if isinstance(term, Node):
+        return _name(term)
+    return show(concrete, of, term)
+
+
+def show(concrete: Concrete, of: ExprType, term: Term, both: bool = False) -> str:
+    """Write a value. With `both`, a number comes in decimal and in hexadecimal."""
+    if isinstance(term, Node):
+        return _held(concrete, term.slot.type, term.stored, both)
+    if (fields := values.field_types(of)) is not None:
+        parts = [show(concrete, *pair) for pair in zip(fields, term, strict=False)]
+        if isinstance(of, RecordType):
+            named = (
+                f"{name}: {part}" for name, part in zip(of.fields, parts, strict=True)
+            )
+            return f"{of}{{{', '.join(named)}}}"
+        return f"({', '.join(parts)})"
+    if types.is_integer(of) or isinstance(of, FloatType) or of is types.MEM:
+        return _held(concrete, of, term, both)
+    value = concrete.value(of, term)
+    if of is types.BLOCK:
+        return f"b{concrete.number(term)}"
+    if of is types.BOOL:
+        return str(value).lower()
+    return (
+        "nil" if value is None else f'"{value}"' if of is types.STRING else str(value)
+    )
+
+
+def _held(concrete: Concrete, of: ExprType, stored: Term, both: bool) -> str:
+    """What a value holds, which in a register is wider than its type."""
+    if isinstance(stored, Float):
+        return _float(concrete.number(stored.bits), stored.width, both)
+    if isinstance(stored, memory.Memory):
+        return _bytes(concrete.memory(stored))
+    if isinstance(of, types.TupleType):
+        parts = (
+            _held(concrete, *pair, False) for pair in zip(of.parts, stored, strict=True)
+        )
+        return f"({', '.join(parts)})"
+    if z3.is_bv(stored) and (types.is_integer(of) or of in (types.BOOL, types.ANY)):
+        return _integer(concrete, stored, both)
+    return show(concrete, of, stored)
+
+
+def _integer(concrete: Concrete, term: Bits, both: bool) -> str:
+    value = value_in(concrete.model, term)
+    signed, pattern = value.as_signed_long(), value.as_long()
+    if abs(signed) > _LARGEST_DECIMAL:
+        return f"{pattern:#x}"
+    return f"{signed}  ({pattern:#x})" if both and not 0 <= signed < 10 else str(signed)
+
+
+def _float(bits: int, width: int, both: bool) -> str:
+    if arith.isnan(bits, width):
+        return f"NaN({bits:#x})"
+    text = (
+        f"{arith.decode(bits, width):.9g}"
+        if width == 32
+        else repr(arith.decode(bits, 64))
+    )
+    text += ".0" * text.lstrip("-").isdigit()
+    return f"{text}  ({bits:#x})" if both else text
+
+
+def _bytes(found: dict[int, int]) -> str:
+    """Runs of bytes, each after its address."""
+    runs: list[str] = []
+    for at, byte in sorted(found.items()):
+        if at - 1 not in found:
+            runs.append(f"{at:#x}:")
+        runs[-1] += f" {byte:02x}"
+    return f"{{{', '.join(runs)}}}"
+
+
+def _differences(concrete: Concrete, own: Shown, sides: tuple[Shown, ...]) -> str:
+    """One side's memory, where any side stores."""
+    bytes_of = [concrete.memory(side.term) for side in sides if side.type is types.MEM]
+    mine = concrete.memory(own.term)
+    places = {at for found in bytes_of for at in found}
+    differing = (
+        at for at in places if len({found.get(at, 0) for found in bytes_of}) > 1
+    )
+    return _bytes({at: mine.get(at, 0) for at in differing})

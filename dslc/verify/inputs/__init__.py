@@ -1,0 +1,1 @@
+"""Finds real functions on which a rule fires."""

@@ -1,0 +1,291 @@
+"""The units of work of `dslc verify`. Planning them imports no solver."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib import import_module
+from itertools import chain
+from typing import Any, NamedTuple
+
+from dslc.model.declarations import Helper, OpDecl, has_contract
+from dslc.model.expressions import traits
+from dslc.model.rules import Rule
+from dslc.model.targets import PassModel, TargetModel, Unmodelled
+from dslc.project.analysis import Selection
+from dslc.prove.policy import Policy
+from dslc.verify.cache import Cache
+from dslc.verify.cache_keys import Fingerprints
+from dslc.verify.dependencies import (
+    Attributes,
+    Default,
+    Dependencies,
+    Dependency,
+    Fact,
+    NamedOp,
+    flags_made_by,
+    may_panic,
+)
+from dslc.verify.related_rules import Neighbourhoods
+from dslc.verify.sources import code_digest, digest
+from dslc.verify.verdicts import Outcome, Subject
+
+
+class Finding(NamedTuple):
+    """The numbers are places in the job's `subjects`."""
+
+    subject: int
+    outcome: Outcome
+    related: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Job:
+    key: str  # a digest of all that the findings depend on
+    subjects: Sequence[Subject]
+    run: Callable[[], list[Finding]]
+    entry: str = ""  # what `run` calls
+    # Given its findings, the jobs that prove what they assume.
+    premises: Callable[[list[Finding]], Iterable[Job]] = lambda _: ()
+    # A job to try if this one refutes. Its findings, if it has any, replace those.
+    retry: Callable[[], Job | None] = lambda: None
+
+
+class Plan(NamedTuple):
+    subjects: list[Subject]
+    jobs: list[Job]
+
+
+def job(
+    entry: str,
+    fingerprint: str,
+    subjects: Sequence[Subject],
+    policy: Policy,
+    *args: Any,
+) -> Job:
+    """A job that calls `entry`, a "module.function" of this package, with policy and args.
+
+    The function returns an outcome for the one subject, or a list of findings.
+    """
+    module, name = entry.rsplit(".", 1)
+
+    def run() -> list[Finding]:
+        found = getattr(import_module(f"dslc.{module}"), name)(policy, *args)
+        return [Finding(0, found)] if isinstance(found, Outcome) else list(found)
+
+    key = digest(entry, code_digest(), repr(policy), fingerprint)
+    return Job(key, subjects, run, entry)
+
+
+def plan(selection: Selection, policy: Policy, stored: Cache | None = None) -> Plan:
+    @cache
+    def planner_of(target: TargetModel) -> _TargetPlanner:
+        base = planner_of(target.base) if target.base else None
+        return _TargetPlanner(target, base, policy)
+
+    jobs = [j for target in selection.targets for j in planner_of(target).own_jobs()]
+    for target, rules in selection.passes:
+        jobs += filter(None, map(planner_of(target).proof, rules.helpers))
+    subjects = [each.subjects[0] for each in jobs]
+    for target, rules in selection.passes:
+        planner = _PassPlanner(planner_of(target), rules)
+        own = list(map(planner.subject, rules.rules))
+        if rules.unmodelled:
+            unsupported = list(map(_unsupported, rules.unmodelled))
+            jobs += unsupported
+            own += (each.subjects[0] for each in unsupported)
+            places = [(r.origin.offset, r.alternative) for r in rules.rules]
+            places += ((r.origin.offset, r.alternative) for r in rules.unmodelled)
+            own = [own[i] for i in sorted(range(len(own)), key=places.__getitem__)]
+        subjects += own
+        jobs += chain.from_iterable(map(planner.rule_jobs, rules.rules))
+        jobs += planner.loop_jobs(stored)
+    return Plan(subjects, jobs)
+
+
+class _TargetPlanner:
+    """Makes the jobs that prove a target's facts, defaults, contracts and attributes."""
+
+    def __init__(
+        self, target: TargetModel, base: _TargetPlanner | None, policy: Policy
+    ) -> None:
+        self.target, self.base, self.policy = target, base, policy
+        self.prints, self.dependencies = Fingerprints(target), Dependencies(target)
+        self.proof, self.facts = cache(self._proof), cache(self._digest_facts)
+
+    def own_jobs(self) -> Iterator[Job]:
+        target, scope = self.target, self.target.scope
+        ops = (op for op in scope.ops.values() if op.target == target.name)
+        own: list[Dependency] = list(map(Attributes, ops))
+        for helper in scope.symbols.values():
+            if helper.target == target.name and helper.depth:
+                facts = target.facts[helper.name]
+                own += [Default(helper), *(Fact(helper, fact) for fact in facts)]
+            elif helper.target == target.name:
+                own.append(helper)
+        return filter(None, map(self.proof, own))
+
+    def premises(self, user: Rule | Dependency) -> Iterator[Job]:
+        return filter(None, map(self.proof, self.dependencies.of(user)))
+
+    def _proof(self, claim: Dependency) -> Job | None:
+        """Return None if it promises nothing. It is proved where it is declared."""
+        match claim:
+            case Attributes(op) if not self._inherits(op):
+                found = self._op_job(op)
+            case Fact(helper, fact) if not self._inherits(helper):
+                found = self._fact_job(helper, fact)
+            case Default(helper) if not self._inherits(helper):
+                found = self._default_job(helper)
+            case Helper() if not self._inherits(claim):
+                found = self._contract_job(claim)
+            case _:
+                return self.base.proof(claim) if self.base else None
+        return found and replace(found, premises=lambda _: self.premises(claim))
+
+    def _inherits(self, declared: OpDecl | Helper) -> bool:
+        return bool(self.base) and declared.target not in (None, self.target.name)
+
+    def _op_job(self, op: OpDecl) -> Job | None:
+        if not (op.origin and (op.commutative or flags_made_by(op) or may_panic(op))):
+            return None
+        subject = Subject(op.origin, f"op {op}", f"op {op}", quiet=True)
+        if op.instances[0].meaning is None:
+            trusted = f"the attributes of `{op}`, which has no meaning"
+            return _settled(subject, Outcome("proved", trusted=(trusted,)))
+        key = self.prints.of(op)
+        return job(
+            "prove.proofs.prove_op", key, [subject], self.policy, self.target, op
+        )
+
+    def _contract_job(self, func: Helper) -> Job | None:
+        if func.depth or not (func.body and has_contract(func)):
+            return None
+        text, key = f"func {func.name}", self.prints.with_every_kind(func)
+        own = [Subject(func.origin, text, text, quiet=True)]
+        return job(
+            "prove.proofs.prove_contract", key, own, self.policy, self.target, func
+        )
+
+    def _default_job(self, helper: Helper) -> Job:
+        text, key = f"property {helper.name}", self.prints.with_every_kind(helper)
+        own = [Subject(helper.origin, text, f"the default of {text}")]
+        return job(
+            "prove.proofs.prove_default", key, own, self.policy, self.target, helper
+        )
+
+    def _fact_job(self, helper: Helper, fact: Rule) -> Job:
+        condition = f" && {fact.cond_text}" if fact.cond_text else ""
+        text = f"fact {helper.name} {fact.match_text}{condition} = {fact.result_text}"
+        subjects = [Subject(fact.origin, text, text, fact.waiver)]
+        entry, key = f"{_prover(fact)}.prove_fact", self.prints.of(helper, fact)
+        return job(entry, key, subjects, self.policy, self.target, helper, fact)
+
+    def executed(self, rule: Rule) -> Iterator[str]:
+        """Digest what a run of the rule reaches, and its proof does not."""
+        for each in self.dependencies.of(rule):
+            if isinstance(each, NamedOp):
+                yield self.prints.of(each.op)
+            elif isinstance(each, Helper) and each.depth:
+                yield self.facts(each.name)
+
+    def _digest_facts(self, name: str) -> str:
+        return self.prints.of(*(t.facts.get(name, ()) for t in self.target.lineage()))
+
+
+class _PassPlanner:
+    def __init__(self, declared: _TargetPlanner, rules: PassModel) -> None:
+        self.declared = declared
+        self.target, self.policy = declared.target, declared.policy
+        self.chosen, self.whole = set(rules.rules), rules.whole or rules
+        self.subject, self.proof = cache(_rule), cache(self._proof)
+        # A proof reads a rule's text alone. A search also runs its facts.
+        self.fingerprint = cache(declared.prints.of)
+        self.executed = cache(
+            lambda rule: digest(self.fingerprint(rule), *declared.executed(rule))
+        )
+        self.near = Neighbourhoods(self.whole, self.executed)
+
+    def _proof(self, rule: Rule) -> Job:
+        entry, own = f"{_prover(rule)}.prove_rule", [self.subject(rule)]
+        return replace(
+            job(entry, self.fingerprint(rule), own, self.policy, self.target, rule),
+            premises=lambda _: self.declared.premises(rule),
+            retry=lambda: self._fallback_job(rule),
+        )
+
+    def _fallback_job(self, rule: Rule) -> Job | None:
+        if self.policy.go or not (earlier := self.near.earlier(rule)):
+            return None
+        rules = [rule, *earlier]
+
+        def premises(findings: list[Finding]) -> Iterator[Job]:
+            yield from self.declared.premises(rule)
+            yield from (self.proof(rules[i]) for f in findings for i in f.related)
+
+        key = digest(*map(self.fingerprint, rules))
+        subjects, args = list(map(self.subject, rules)), (self.target, rule, earlier)
+        found = job("prove.fallbacks.prove", key, subjects, self.policy, *args)
+        return replace(found, premises=premises)
+
+    def rule_jobs(self, rule: Rule) -> Iterator[Job]:
+        target, policy, own = self.target, self.policy, [self.subject(rule)]
+        yield self.proof(rule)
+
+        earlier = self.near.earlier(rule)
+        key = digest(*map(self.executed, [rule, *self.near.rivals(rule)]))
+        subjects = [*own, *map(self.subject, earlier)]
+        yield job(
+            "verify.firing.search",
+            key,
+            subjects,
+            policy,
+            target,
+            self.whole,
+            rule,
+            earlier,
+        )
+
+        # Go's driver may reach a value before its operands.
+        if not policy.go and (below := self.near.below(rule)):
+            key = digest(*map(self.fingerprint, [rule, *below]))
+            yield job("verify.preemption.check", key, own, policy, rule, below)
+
+    def loop_jobs(self, stored: Cache | None) -> Iterator[Job]:
+        target, whole = self.target, self.whole
+        for cycle in self.near.cycles(stored):
+            if chosen := [rule for rule in cycle.rules if rule in self.chosen]:
+                key = digest(whole.name, self.near.around(cycle))
+                order = [chosen[0], *whole.rules]
+                subjects = list(map(self.subject, order))
+                args = target, whole, cycle, order
+                yield job(
+                    "verify.loops.search.search", key, subjects, self.policy, *args
+                )
+
+
+def _rule(rule: Rule) -> Subject:
+    return Subject(rule.origin, rule.text, _clauses(rule), rule.waiver)
+
+
+def _clauses(rule: Rule | Unmodelled) -> str:
+    condition = f" (cond {rule.cond_text})" if rule.cond_text else ""
+    return f"(match {rule.match_text}){condition} (result {rule.result_text})"
+
+
+def _unsupported(rule: Unmodelled) -> Job:
+    reason = rule.detail or f"nothing says what these mean: {', '.join(rule.missing)}"
+    outcome = Outcome("unsupported", reason, missing=rule.missing)
+    return _settled(Subject(rule.origin, rule.text, _clauses(rule)), outcome)
+
+
+def _settled(subject: Subject, outcome: Outcome) -> Job:
+    return Job(digest(repr(outcome)), [subject], lambda: [Finding(0, outcome)])
+
+
+def _prover(rule: Rule) -> str:
+    """The written order of commutative operands stands for all, unless `.Args` can tell."""
+    return (
+        "prove.positions" if "Args" in traits(*rule.expressions()) else "prove.proofs"
+    )

@@ -1,0 +1,1 @@
+"""Finds inputs that a pass never finishes."""

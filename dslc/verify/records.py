@@ -1,0 +1,119 @@
+"""Merges the findings of jobs into one record a subject."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from dslc.verify.jobs import Finding, Job, Plan
+from dslc.verify.verdicts import VERDICTS, Outcome, Record, Subject
+
+_UNDECIDED = ("unknown", "unsupported")
+
+
+class Done(NamedTuple):
+    """What a job found, and the jobs that prove what it assumed."""
+
+    records: list[Record]
+    premises: list[Job]
+
+    @staticmethod
+    def of(job: Job, findings: list[Finding]) -> Done:
+        subjects = job.subjects
+        records = [
+            Record(subjects[at], outcome, tuple(subjects[i] for i in related))
+            for at, outcome, related in findings
+        ]
+        return Done(records, list(job.premises(findings)))
+
+
+def merge(plan: Plan, done: Mapping[Job, Done]) -> list[Record]:
+    """Return the plan's records, in its order, and then those of refuted premises."""
+    under = _notable_premises(done)
+    found: defaultdict[Subject, list[Record]] = defaultdict(list)
+    found.update((subject, []) for subject in plan.subjects)
+    planned = set(plan.jobs)
+    for job, (records, _) in done.items():
+        for record in records:
+            record = _with_premises(record, under.get(job, []))
+            if record.outcome.verdict == "refuted" or (
+                job in planned and not record.subject.quiet
+            ):
+                found[record.subject].append(record)
+    return [_worst(records) for records in found.values() if records]
+
+
+def _notable_premises(done: Mapping[Job, Done]) -> dict[Job, list[Record]]:
+    """For each job, the records under it, at any depth, that fail or trust something."""
+    users = defaultdict(list)
+    for job, (_, premises) in done.items():
+        for premise in premises:
+            users[premise].append(job)
+    under: defaultdict[Job, list[Record]] = defaultdict(list)
+    for premise, (records, _) in done.items():
+        notable = [r for r in records if r.outcome.trusted or _is_unproved(r)]
+        if not (notable and premise in users):
+            continue
+        above, seen = [premise], {premise}
+        for job in above:
+            above += (new := [user for user in users.get(job, ()) if user not in seen])
+            seen.update(new)
+        for job in above[1:]:
+            under[job] += notable
+    return under
+
+
+def _is_unproved(record: Record) -> bool:
+    """A vacuous fact never applies, so nothing rests on it."""
+    return record.outcome.verdict not in ("proved", "vacuous")
+
+
+def _with_premises(record: Record, premises: list[Record]) -> Record:
+    """Apply the subject's waiver, and fail the record if a premise fails."""
+    record, premises = _waived(record), list(map(_waived, premises))
+    if not premises or record.outcome.verdict not in ("proved", "waived"):
+        return record
+    trusted = {*record.outcome.trusted, *_trusted(premises)}
+    outcome = record.outcome._replace(trusted=tuple(sorted(trusted)))
+    failed = [p for p in premises if _is_unproved(p) and p.outcome.verdict != "waived"]
+    if not failed:
+        return record._replace(outcome=outcome)
+    failed.sort(key=_rank)
+    first, cause = failed[0].subject, failed[0].outcome
+    reason = f"it rests on {first.place}, which is {cause.verdict}: {cause.reason}"
+    verdict = cause.verdict if cause.verdict in _UNDECIDED else "unknown"
+    outcome = Outcome(verdict, reason, missing=cause.missing, trusted=outcome.trusted)
+    record = Record(record.subject, outcome, tuple(p.subject for p in failed))
+    if cause.verdict in _UNDECIDED:
+        return _waived(record)
+    return record._replace(waivable=False)
+
+
+def _trusted(premises: list[Record]) -> Iterator[str]:
+    for premise in premises:
+        yield from premise.outcome.trusted
+        if premise.outcome.verdict == "waived":
+            yield f"{premise.subject.place}, which is waived: {premise.subject.waiver}"
+
+
+def _waived(record: Record) -> Record:
+    waiver, outcome = record.subject.waiver, record.outcome
+    if not (waiver and outcome.verdict in _UNDECIDED):
+        return record
+    outcome = outcome._replace(verdict="waived", reason=waiver)
+    return Record(record.subject, outcome)
+
+
+def _rank(record: Record) -> int:
+    return VERDICTS.index(record.outcome.verdict)
+
+
+def _worst(records: list[Record]) -> Record:
+    worst = min(records, key=_rank)
+    never_fired = any(record.outcome.never_fired for record in records)
+    warnings = (r.outcome.reason for r in records if r.outcome.verdict == "proved")
+    return worst._replace(
+        outcome=worst.outcome._replace(never_fired=never_fired),
+        warnings=tuple(filter(None, warnings)),
+    )

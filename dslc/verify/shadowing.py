@@ -1,0 +1,77 @@
+"""Shows that earlier rules take every input of a rule."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dslc.check.rules.overlap import covers
+from dslc.model.expressions import traits
+from dslc.model.rules import Rule
+from dslc.model.targets import TargetModel
+from dslc.prove import encoding
+from dslc.prove.case import Case, TooManyCases, explore
+from dslc.prove.policy import Policy
+from dslc.prove.symbolic_match import matches, users
+from dslc.smt.tactics.ladder import PATIENT, solve
+from dslc.smt.terms import Formula, all_of, any_of, negate
+from dslc.verify.compiled import Index, Way
+from dslc.verify.preemption import fires_wherever_it_matches
+
+
+def takers(
+    target: TargetModel, rule: Rule, earlier: Sequence[Rule], policy: Policy
+) -> list[Rule]:
+    """Those of `earlier` that leave `rule` no input, none of them spare. Empty if in doubt."""
+    ways = Index(filter(fires_wherever_it_matches, earlier)).ways(rule.pattern.op)
+    if plain := next((way.rule for way in ways if covers(way.rule, rule)), None):
+        return [plain]
+    # The encoding has one number of operands, in one order.
+    if any(node.rest for node in rule.pattern.walk()) or _reads_positions(rule):
+        return []
+    ways = [way for way in ways if not _reads_positions(way.rule)]
+    if not ways:
+        return []
+    cases = []
+    try:
+        for case in explore(target, lambda case: _Case(case, rule, ways), policy):
+            if not case.is_taken_by(list(case.earlier)):
+                return []
+            cases.append(case)
+    except TooManyCases:
+        return []
+
+    def take_all(some: list[Rule]) -> bool:
+        return all(case.is_taken_by(some) for case in cases)
+
+    needed = [r for r in earlier if any(r in case.earlier for case in cases)]
+    if not needed or take_all([]):
+        return []
+    if alone := next((each for each in needed if take_all([each])), None):
+        return [alone]
+    for spare in needed[::-1]:
+        if take_all(others := [each for each in needed if each is not spare]):
+            needed = others
+    return needed
+
+
+def _reads_positions(rule: Rule) -> bool:
+    return "Args" in traits(*rule.expressions())
+
+
+class _Case:
+    def __init__(self, case: Case, rule: Rule, ways: list[Way]) -> None:
+        self.case = case
+        found = encoding.match(case, rule)
+        self.fires = found.fires
+        self.earlier: dict[Rule, list[Formula]] = {}
+        for other in matches(case, ways, found.root):
+            self.earlier.setdefault(other.rule, []).append(other.fires)
+        for node, count in users(found.root).items():
+            if "Uses" in node.attributes and node is not found.root:
+                case.assume(node.attributes["Uses"] >= count)
+
+    def is_taken_by(self, some: list[Rule]) -> bool:
+        taken = any_of(fires for rule in some for fires in self.earlier.get(rule, ()))
+        inexact = (negate(within) for within, _ in self.case.limits)
+        escapes = any_of([all_of([self.fires, negate(taken)]), *inexact])
+        return solve(self.case, escapes, units=PATIENT).impossible
