@@ -135,9 +135,9 @@ _KNOWLEDGE = """
 (And$ x (Const$ [1])) && ZEROS(x)&1 == 1 => (Const$ [0])
 (Or$ x y) && (ZEROS(x)|ZEROS(y))&255 == 255 && $ == 8 => (Add$ x y)
 (Eq$ x (Const$ [c])) && uint64(uint$(c))&ZEROS(x) != 0 => (ConstBool [false])
-(Com$ x) && EQUAL(x) != x => (Com$ {EQUAL(x)})
+(Com$ x) && EQUAL(x) != x => (Com$ EQUAL(x))
 (Sub$ x y) && EQUAL(x) == EQUAL(y) => (Const$ [0])
-(Or$ x x) && EQUAL(x).Type == x.Type => {EQUAL(x)}
+(Or$ x x) && EQUAL(x).Type == x.Type => EQUAL(x)
 (CondSelect (Div$u x y) z (Eq$ y (Const$ [0]))) => z
 (CondSelect x:(NilCheck p m) q (IsNonNil p)) => x
 (CondSelect x y z) && guardedAs(z, true, b) => x

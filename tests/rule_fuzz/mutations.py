@@ -73,6 +73,9 @@ class Mutator:
     def chance(self, probability):
         return self.rng.random() < probability
 
+    def declare(self, helper):
+        self.rule.helpers = list(dict.fromkeys([*self.rule.helpers, helper]))
+
     def result_names(self):
         return [(n, i) for n, i in places(self.top) if n.args[i] in self.names]
 
@@ -220,10 +223,10 @@ def reach(m):
     if not uses and conditions == m.rule.conditions:
         raise Misfit
     m.rule.conditions = conditions
-    if helper and helper not in m.rule.helpers:
-        m.rule.helpers.append(helper)
+    if helper:
+        m.declare(helper)
     for node, index in uses:
-        node.args[index] = f"{{{path}}}" if helper and node is m.top else path
+        node.args[index] = path
 
 
 def untie(m):
@@ -269,7 +272,8 @@ def choose(m):
     name = parent.args[at]
     other = m.pick(m.like(family(m.types[name])))
     test = f"{other} == {name}" if m.chance(0.7) else _condition(m)
-    parent.args[at] = f"{{if {test} then {other} else {name}}}"
+    parent.args[at] = f"either({test}, {other}, {name})"
+    m.declare("func either(c bool, x Value, y Value) Value = if c then x else y")
 
 
 def hoist(m):

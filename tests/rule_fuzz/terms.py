@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 REST, SAME = "___", "..."
 SUCCESSORS = ("yes", "no")
-_TOKEN = re.compile(r"\w+:\(|[()]|<[^>]*>|\[[^]]*]|\{[^}]*}|[^\s()]+")
+_TOKEN = re.compile(r"\w+:\(|\w+\(\w+\)|[()]|<[^>]*>|\[[^]]*]|\{[^}]*}|[^\s()]+")
 _SLOTS = {"<": "type", "[": "auxint", "{": "aux"}
 
 
@@ -117,7 +117,10 @@ class Rule:
 
     def __str__(self):
         rest = f"(cond {' && '.join(self.conditions)}) " if self.conditions else ""
-        rest += f"(result {f'@{self.block} ' if self.block else ''}{show(self.result)})"
+        result = show(self.result)
+        if not is_node(self.result) and "(" in result:
+            result = f"{{{result}}}"
+        rest += f"(result {f'@{self.block} ' if self.block else ''}{result})"
         used = set(re.findall(r"\w+", rest))
         once = {name for name, n in mentions(self.pattern).items() if n == 1}
         line = f"(match {show(self.pattern, once - used | {'v'})}) {rest}\n"
