@@ -61,9 +61,9 @@ _ZEROS = [
     "(Add$ x y) = SELF(x) & SELF(y) & 1",
     "(And$ _ (Const$ [c])) = ^uint64(uint$(c))",
     "(Lsh$x64 _ (Const64 [c])) && 0 <= c && c < 8 = uint64(1)<<uint64(c) - 1",
-    "(Phi x y) = SELF(x) & SELF(y)",
-    "(Phi x y ___) = SELF(x) & SELF(y)",
-    "(Phi x ___) = SELF(x)",
+    "(Phi x y) && v.Type.IsInteger() = SELF(x) & SELF(y)",
+    "(Phi x y ___) && v.Type.IsInteger() = SELF(x) & SELF(y)",
+    "(Phi x ___) && v.Type.IsInteger() = SELF(x)",
     "(CondSelect x y _) = SELF(x) & SELF(y)",
     "(And$ _ _) = SELF(v.Args[0])",
 ]
@@ -72,7 +72,7 @@ _EQUALS = [
     "(Add$ x (Const$ [0])) = x",
     "(And$ x x) = SELF(x)",
     "(CondSelect x y _) && x == y = y",
-    "(Phi x y) && SELF(x) == SELF(y) = SELF(x)",
+    "(Phi x y) && v.Type.IsInteger() && SELF(x) == SELF(y) = SELF(x)",
     "(Phi x:(Const$ [c]) (Const$ [c])) = x",
     "(Phi x:(Neg$ y) (Neg$ y)) = x",
 ]

@@ -222,6 +222,11 @@ class Instance:
         for arg, kind in zip(node.args, kinds, strict=True):
             self._assign(arg, kind)
         of = self._choose(meet(signature.result, wanted))
-        if of == "bool" and is_register(signature.result) and kinds != (_FLAGS,):
+        held, kind = (
+            (of[0], signature.result[0])
+            if isinstance(of, tuple)
+            else (of, signature.result)
+        )
+        if held == "bool" and is_register(kind) and kinds != (_FLAGS,):
             raise Misfit  # its low byte need not be 0 or 1
         return of
