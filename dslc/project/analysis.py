@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -11,9 +12,13 @@ from dslc.check.analyze import analyze_ops, analyze_pass
 from dslc.diagnostics import Diagnostic, Source, errors_in
 from dslc.errors import CompileError, DslcError
 from dslc.model.targets import PassModel, TargetModel
-from dslc.project.cache import preparse
+from dslc.project.cache import Cache
 from dslc.project.project import Project, TargetConfig, display_name, find_target
 from dslc.syntax.files import read_source
+from dslc.syntax.items import KNOWN_TREES, split_items
+from dslc.syntax.mistake import Mistake
+
+_WORTH_CACHING = 2000  # characters in a source
 
 
 class Analysis:
@@ -87,6 +92,21 @@ class Analysis:
             passes = {name: self.one_pass(config, name) for name in config.passes}
             self._whole[config] = replace(self.ops(config), base=base, passes=passes)
         return self._whole[config]
+
+
+def preparse(path: Path, source: Source) -> None:
+    """Fill the parser's memo for a file from the cache, parsing only new items."""
+    items = split_items(source) if len(source.text) >= _WORTH_CACHING else []
+    if all(item.text in KNOWN_TREES for item in items):
+        return
+    stored = Cache().load("trees", path)
+    KNOWN_TREES.update(stored)
+    trees = {}
+    for item in items:
+        with suppress(Mistake):
+            trees[item.text] = item.parse()
+    if trees.keys() != stored.keys():
+        Cache().save("trees", path, trees)
 
 
 def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:

@@ -1,86 +1,110 @@
-"""Results kept between runs, in the user's cache folder. Losing them costs only time."""
+"""Keeps results between runs, in the user's cache folder. Losing them costs only time."""
 
 from __future__ import annotations
 
-import hashlib
 import os
 import pickle
-from contextlib import suppress
+import sqlite3
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import closing, suppress
 from functools import cache
+from hashlib import sha256
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from platformdirs import user_cache_path
 
-from dslc.diagnostics import Source
-from dslc.errors import DslcError
-from dslc.project.atomic import replace_files
-from dslc.syntax.items import KNOWN_TREES, split_items
-from dslc.syntax.mistake import Mistake
+PACKAGE = Path(__file__).parent.parent
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS results (key PRIMARY KEY, value);
+CREATE TRIGGER IF NOT EXISTS drop_oldest AFTER INSERT ON results BEGIN
+    DELETE FROM results WHERE rowid < new.rowid - 300000;
+END;
+"""
 
-_WORTH_CACHING = 2000  # characters in a source
 
-
-def digest(*parts: object) -> bytes:
-    return hashlib.sha256(ascii(parts).encode()).digest()
+def digest(*parts: object) -> str:
+    text = "\0".join(map(str, parts))
+    return sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
 @cache
-def _compiler() -> bytes:
-    """Changes whenever dslc or black does."""
-    package = Path(__file__).parent.parent
-    files = [p for p in package.rglob("*") if "__pycache__" not in p.parts]
-    black = find_spec("black")
-    files += [Path(black.origin)] if black and black.origin else []
-    stats = ((path, path.stat()) for path in sorted(files) if path.is_file())
-    return digest([(path, stat.st_size, stat.st_mtime_ns) for path, stat in stats])
+def code_digest(package: Path = PACKAGE) -> str:
+    """Digest every file of dslc, and the releases of Python, black and z3."""
+    contents = []
+    for folder, inner, names in os.walk(package):
+        inner[:] = sorted(set(inner) - {"__pycache__"})
+        for name in sorted(names):
+            # Every run pays for this loop, and pathlib would double its cost.
+            with (
+                suppress(FileNotFoundError),
+                open(f"{folder}/{name}", "rb", 0) as file,
+            ):  # noqa: PTH123
+                contents.append(sha256(file.read()).hexdigest())
+    return digest(sys.version, _release("black"), _release("z3"), *contents)
 
 
-def _folder() -> Path:
-    try:
-        return user_cache_path("dslc")
-    except RuntimeError:  # a user with no home, as in a container
-        return Path(os.devnull)  # nothing can be kept below it
+def _release(library: str) -> list[str]:
+    """Return the names of a library's installed files, which hold its version.
+
+    Importing it, or `importlib.metadata`, would be far slower.
+    """
+    spec = find_spec(library)
+    if not (spec and spec.origin):
+        return []
+    package = Path(spec.origin).parent
+    found = *package.parent.glob(f"{library}*-info"), *package.glob("lib/*")
+    return sorted(path.name for path in found)
 
 
-class Store:
-    """One dict on disk. If it is damaged, or another dslc wrote it, it reads as empty."""
+class Cache:
+    """A table of values by key. Several processes may use it at once."""
 
-    def __init__(self, purpose: str, subject: Path) -> None:
-        name = digest(subject.absolute()).hex()[:32]
-        self._path = _folder() / purpose / name
+    def __init__(self, path: Path | None = None) -> None:
+        try:
+            self.path = (
+                path or user_cache_path("dslc", appauthor=False) / "cache.sqlite"
+            )
+        except RuntimeError:  # a user with no home, as in a container
+            self.path = Path(os.devnull, "cache.sqlite")  # which cannot be made
 
-    def load(self) -> dict[Any, Any]:
-        with suppress(OSError):
-            data = self._path.read_bytes()
-            if data[:32] == _seal(data[32:]):
-                return dict(pickle.loads(data[32:]))
+    def read(self, keys: Iterable[str]) -> dict[str, Any]:
+        return dict(self._run("SELECT * FROM results WHERE key = ?", zip(keys)))
+
+    def write(self, entries: Mapping[str, str | bytes]) -> None:
+        if entries:
+            self._run("REPLACE INTO results VALUES (?, ?)", entries.items())
+
+    def load(self, kind: str, subject: Path) -> dict[Any, Any]:
+        """Return what `save` kept; nothing if it is damaged, or another dslc wrote it."""
+        key = digest(kind, subject.absolute())
+        data = self.read([key]).get(key)
+        if isinstance(data, bytes) and data[:32] == _checksum(data[32:]):
+            return dict(pickle.loads(data[32:]))
         return {}
 
-    def save(self, entries: dict[Any, Any]) -> None:
+    def save(self, kind: str, subject: Path, entries: dict[Any, Any]) -> None:
+        """Keep Python objects, in place of the last of their kind for a file or folder."""
         data = pickle.dumps(entries)
-        with suppress(DslcError, OSError):
-            replace_files({self._path: _seal(data) + data})
+        self.write({digest(kind, subject.absolute()): _checksum(data) + data})
+
+    def _run(self, statement: str, rows: Iterable[tuple[Any, ...]]) -> list[Any]:
+        """Run a statement for each row of parameters, in one transaction."""
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self.path, timeout=10)) as database, database:
+                database.executescript(_SCHEMA)
+                database.execute("BEGIN")
+                return [x for row in rows for x in database.execute(statement, row)]
+        except (OSError, sqlite3.OperationalError):
+            pass  # it is read-only, full or busy
+        except sqlite3.DatabaseError:
+            with suppress(OSError):
+                self.path.unlink()  # it is corrupt, so start again
+        return []
 
 
-def _seal(data: bytes) -> bytes:
-    return hashlib.sha256(_compiler() + data).digest()
-
-
-def preparse(path: Path, source: Source) -> None:
-    """Fill the parser's memo for a file, parsing only the items that are new."""
-    if len(source.text) < _WORTH_CACHING:
-        return
-    items = split_items(source)
-    if all(item.text in KNOWN_TREES for item in items):
-        return
-    store = Store("trees", path)
-    stored = store.load()
-    KNOWN_TREES.update(stored)
-    trees = {}
-    for item in items:
-        with suppress(Mistake):
-            trees[item.text] = item.parse()
-    if trees.keys() != stored.keys():
-        store.save(trees)
+def _checksum(data: bytes) -> bytes:
+    return sha256(code_digest().encode() + data).digest()

@@ -13,7 +13,7 @@ from dslc.emit.layout import lay_out
 from dslc.emit.names import module_name
 from dslc.errors import CompileError
 from dslc.project.analysis import Analysis, in_order
-from dslc.project.cache import Store, digest
+from dslc.project.cache import Cache, digest
 from dslc.project.output import HEADER
 from dslc.project.project import Project, TargetConfig
 
@@ -23,7 +23,7 @@ _LAYOUTS = "layouts"
 class _Unit(NamedTuple):
     """Modules that are made together, and all that they depend on."""
 
-    key: bytes
+    key: str
     sources: list[Source]
     analyze: Callable[[], object]
     render: Callable[[], dict[str, str]]  # by path within the output folder
@@ -31,13 +31,13 @@ class _Unit(NamedTuple):
 
 def generate(project: Project) -> tuple[dict[Path, str], list[Diagnostic]]:
     """Return the text of every generated file, and the warnings. Errors are raised."""
-    analysis, store = Analysis(), Store("generated", project.root)
+    analysis = Analysis()
     units = [
         u
         for config in project.targets.values()
         for u in _units(project, config, analysis)
     ]
-    made = store.load()
+    made = Cache().load("generated", project.root)
     stale = [unit for unit in units if unit.key not in made]
     for unit in stale:
         unit.analyze()
@@ -53,7 +53,8 @@ def generate(project: Project) -> tuple[dict[Path, str], list[Diagnostic]]:
         names = {source.name for source in unit.sources}
         made[unit.key] = texts, [d for d in diagnostics if d.location.file in names]
     if stale:
-        store.save({_LAYOUTS: layouts} | {unit.key: made[unit.key] for unit in units})
+        current = {unit.key: made[unit.key] for unit in units}
+        Cache().save("generated", project.root, {_LAYOUTS: layouts} | current)
     files = {project.output / "__init__.py": f"{HEADER}\n"}
     for unit in units:
         files |= {

@@ -12,9 +12,10 @@ from dslc.model.expressions import Option, Var
 from dslc.model.rules import Rule
 from dslc.model.targets import TargetModel
 from dslc.model.types import ExprType, RecordType
+from dslc.project.cache import digest
 from dslc.prove.slots import slots_of
 from dslc.ssa.kinds import Kind
-from dslc.verify.sources import digest, module_digest
+from dslc.verify.sources import module_digest
 
 # No verdict reads these.
 _IGNORED = {

@@ -14,8 +14,8 @@ from dslc.model.expressions import traits
 from dslc.model.rules import Rule
 from dslc.model.targets import PassModel, TargetModel, Unmodelled
 from dslc.project.analysis import Selection
+from dslc.project.cache import Cache, code_digest, digest
 from dslc.prove.policy import Policy
-from dslc.verify.cache import Cache
 from dslc.verify.cache_keys import Fingerprints
 from dslc.verify.dependencies import (
     Attributes,
@@ -28,7 +28,6 @@ from dslc.verify.dependencies import (
     may_panic,
 )
 from dslc.verify.related_rules import Neighbourhoods
-from dslc.verify.sources import code_digest, digest
 from dslc.verify.verdicts import Outcome, Subject
 
 

@@ -12,10 +12,9 @@ from dslc.model.expressions import traits
 from dslc.model.rules import Rule
 from dslc.model.structural import STRUCTURAL
 from dslc.model.targets import PassModel
-from dslc.verify.cache import Cache
+from dslc.project.cache import Cache, code_digest, digest
 from dslc.verify.compiled import index_of
 from dslc.verify.loops.cycles import Cycle, cycles_of
-from dslc.verify.sources import code_digest, digest
 
 _INPUTS = {STRUCTURAL["Arg"], STRUCTURAL["InitMem"]}
 

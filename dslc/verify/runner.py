@@ -11,7 +11,7 @@ from functools import partial
 from importlib import import_module
 
 from dslc.errors import DslcError
-from dslc.verify.cache import Cache
+from dslc.project.cache import Cache
 from dslc.verify.jobs import Finding, Job, Plan
 from dslc.verify.records import Done, merge
 from dslc.verify.verdicts import Outcome, Record

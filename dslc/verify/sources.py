@@ -1,4 +1,4 @@
-"""Digests the code that a verdict depends on: dslc's own, z3's and that of externs."""
+"""Digests the Python code of externs, for the keys of cached verdicts."""
 
 from __future__ import annotations
 
@@ -6,39 +6,11 @@ import ast
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
-from hashlib import blake2b
 from importlib.machinery import ModuleSpec
-from importlib.util import find_spec, resolve_name
+from importlib.util import resolve_name
 from pathlib import Path
 
-PACKAGE = Path(__file__).parent.parent
-
-
-def digest(*parts: str) -> str:
-    return _hash("\0".join(parts).encode(errors="surrogatepass"))
-
-
-def _hash(data: bytes) -> str:
-    return blake2b(data, digest_size=16).hexdigest()
-
-
-@cache
-def code_digest(package: Path = PACKAGE) -> str:
-    """Digest every module and template of dslc, and the releases of Python and z3."""
-    paths = (p for p in sorted(package.rglob("*.*")) if "__pycache__" not in p.parts)
-    files = (_hash(path.read_bytes()) for path in paths if path.is_file())
-    return digest(sys.version, _solver_release(), *files)
-
-
-def _solver_release() -> str:
-    """Names of z3's installed files: far quicker to get than its own version string."""
-    spec = find_spec("z3")
-    if not (spec and spec.origin):
-        return ""
-    package = Path(spec.origin).parent
-    found = *package.parent.glob("z3_solver-*"), *package.glob("lib/*")
-    return " ".join(sorted(path.name for path in found))
+from dslc.project.cache import PACKAGE, digest
 
 
 def module_digest(module: str) -> str:
@@ -58,7 +30,7 @@ def module_digest(module: str) -> str:
         path = Path(spec.origin)
         if not path.is_file():
             continue  # it is in an archive
-        files[name] = _hash(source := path.read_bytes())
+        files[name] = digest(source := path.read_bytes())
         if path.is_relative_to(PACKAGE):
             continue  # `code_digest` has it
         if _is_installed(path):

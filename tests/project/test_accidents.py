@@ -145,7 +145,7 @@ def test_a_damaged_cache(project, snapshot, damage):
     dslc("gen")
     expected = snapshot()
     stores = [path for path in (project.parent / "cache").rglob("*") if path.is_file()]
-    assert len(stores) == 2
+    assert len(stores) == 1
     for path in stores:
         path.write_bytes(damage(path.read_bytes()))
     shutil.rmtree(project / "generated")

@@ -3,9 +3,9 @@
 import pytest
 
 from dslc.project.analysis import select
+from dslc.project.cache import Cache
 from dslc.prove.policy import Policy
 from dslc.verify import runner
-from dslc.verify.cache import Cache
 from dslc.verify.jobs import plan
 from tests.verify.searches import verdicts, verified
 

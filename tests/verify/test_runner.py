@@ -8,11 +8,10 @@ import signal
 import pytest
 
 from dslc.project.analysis import Selection
+from dslc.project.cache import PACKAGE, Cache, code_digest
 from dslc.prove.policy import Policy
 from dslc.verify import runner
-from dslc.verify.cache import Cache
 from dslc.verify.jobs import Finding, Job, Plan, plan
-from dslc.verify.sources import PACKAGE, code_digest
 from dslc.verify.verdicts import Outcome
 from tests.support import model_of
 
@@ -88,7 +87,7 @@ def test_all_of_dslcs_own_code_counts(tmp_path):
     shutil.copytree(PACKAGE, copy, ignore=shutil.ignore_patterns("__pycache__"))
     digests = [code_digest.__wrapped__(copy)]
     assert digests == [code_digest()]
-    for edited in "prove/floats.py", "ssa/arith.py", "errors.py", "emit/templates/*":
+    for edited in "smt/floats.py", "ssa/arith.py", "errors.py", "emit/templates/*":
         with next(copy.glob(edited)).open("a") as file:
             file.write("#")
         digests.append(code_digest.__wrapped__(copy))

@@ -42,8 +42,8 @@ def command(check: bool, spelling: Spelling | None, paths: tuple[Path, ...]) -> 
       dslc fmt --check
     """
     from dslc.cli.printing import print_diagnostics
+    from dslc.project.analysis import preparse
     from dslc.project.atomic import replace_files
-    from dslc.project.cache import preparse
     from dslc.project.project import display_name
     from dslc.syntax.files import read_source
     from dslc.syntax.format.formatter import format_source

@@ -90,9 +90,9 @@ def command(
     from dslc.diagnostics import errors_in
     from dslc.go.selection import select_go
     from dslc.project.analysis import select
+    from dslc.project.cache import Cache
     from dslc.prove.policy import Policy
     from dslc.verify import runner
-    from dslc.verify.cache import Cache
     from dslc.verify.jobs import plan
 
     selection = (select_go if go else select)(files, target)

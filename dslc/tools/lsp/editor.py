@@ -11,8 +11,7 @@ from dslc.check.scope import Scope
 from dslc.diagnostics import Diagnostic, Source, errors_in
 from dslc.errors import CompileError, DslcError
 from dslc.model.targets import TargetModel
-from dslc.project.analysis import in_order
-from dslc.project.cache import preparse
+from dslc.project.analysis import in_order, preparse
 from dslc.project.project import TARGETS_FILE, Project, TargetConfig, find_target
 from dslc.syntax.files import expansions, read_source
 from dslc.syntax.items import Item
