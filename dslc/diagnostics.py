@@ -123,3 +123,7 @@ def suggest(name: str, known: Iterable[str], otherwise: str = "") -> str:
     by_lowercase = {candidate.lower(): candidate for candidate in sorted(known)}
     close = get_close_matches(name[:100].lower(), by_lowercase, n=1)
     return f"did you mean `{by_lowercase[close[0]]}`?" if close else otherwise
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

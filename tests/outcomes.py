@@ -38,8 +38,8 @@ class NoInstruction(AssertionError):
     """The passes left an op that no assembler could be given."""
 
 
-class Undefined(Exception):
-    """The function may do anything on this input."""
+class Undefined(BaseException):
+    """The function may do anything on this input. The interpreter must let it through."""
 
 
 class NotABool(Undefined):

@@ -48,11 +48,12 @@ def goroot():
     return Path(root)
 
 
-def model_of(ops_text="", rules_text="", extends=None):
+def model_of(ops_text="", rules_text="", extends=None, dialect=None):
     """A target named "test" with one pass, "rules". `extends` names a bundled target."""
     found = []
     base = bundled(extends, passes=False) if extends else None
     model = analyze_ops("test", base, [Source("test.ops", ops_text)], found)
+    model.scope.dialect = dialect or model.scope.dialect
     rules = analyze_pass(
         "rules", model.scope, [Source("test.rules", rules_text)], found
     )

@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeAlias
 from dslc.diagnostics import suggest
 from dslc.model import types
 from dslc.model.declarations import Helper, OpDecl, OptionDecl, Slot
+from dslc.model.dialect import NATIVE, Dialect
 from dslc.model.expressions import Const, Expr
 from dslc.model.structural import STRUCTURAL
 from dslc.model.types import ExprType
@@ -63,9 +64,9 @@ def _basic_slots() -> dict[str, Slot]:
 
 
 class Scope:
-    def __init__(self, target: str, go: bool = False) -> None:
+    def __init__(self, target: str, dialect: Dialect = NATIVE) -> None:
         self.target = target
-        self.go = go  # rules are read as Go reads them
+        self.dialect = dialect
         self.lineage: tuple[str, ...] = (target,)
         self.types: dict[str, ExprType] = dict(types.NAMED)
         self.slots = _basic_slots()  # the types that an operand or a result may have
@@ -114,8 +115,8 @@ class Scope:
     def op(self, name: tree.Name, blocks: bool = False) -> OpDecl:
         """Look up an op, or with `blocks` first a block kind."""
         found = (blocks and self.blocks.get(name.text)) or self.ops.get(name.text)
-        if self.go and name.text in STRUCTURAL:  # these cannot be declared anew
-            found = self.ops.get(f"Go{name.text}", found)
+        if name.text in STRUCTURAL:  # these cannot be declared anew
+            found = self.ops.get(self.dialect.structural_prefix + name.text, found)
         if found:
             return found
         self.wait_for("op", name.text, name.span)

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
-from dslc.check.expressions.constants import COMPARISONS
 from dslc.emit.names import Module, field_name
 from dslc.model import types
 from dslc.model.declarations import Helper
 from dslc.model.expressions import (
+    COMPARISONS,
     Binary,
     Builtin,
     Call,

@@ -1,7 +1,4 @@
-"""Go's own rule files: bundled declarations with Go's laid over them, and no errors.
-
-`Scope.go` turns on the places where Go is looser than dslc.
-"""
+"""Go's own rule files: bundled declarations with Go's laid over them, and no errors."""
 
 from __future__ import annotations
 
@@ -13,6 +10,7 @@ from dslc.check.expressions import builtins
 from dslc.check.rules.rule import check_rule
 from dslc.check.scope import Scope
 from dslc.diagnostics import Diagnostic, Source
+from dslc.go.dialect import GO
 from dslc.model.rules import Rule
 from dslc.model.targets import PassModel, TargetModel, Unmodelled
 from dslc.syntax import tree
@@ -21,19 +19,12 @@ from dslc.syntax.items import Item, split_items
 from dslc.syntax.mistake import Mistake
 from dslc.syntax.printer import show, show_result
 
-_UNKNOWN_NAME = (
-    "unknown-op",
-    "unknown-helper",
-    "unknown-field",
-    "unknown-type",
-)
-
 
 def analyze_layers(
     name: str, layers: Sequence[Sequence[Source]], diagnostics: list[Diagnostic]
 ) -> TargetModel:
     """One flat target. Go's rules ask for no property, so it has no facts."""
-    scope = Scope(name, go=True)
+    scope = Scope(name, GO)
     items = [
         [
             i
@@ -107,22 +98,24 @@ def _unmodelled(
 ) -> Unmodelled:
     missing = set(_unknown_names(scope, syntax))
     for mistake in mistakes:
-        if mistake.code == "unbound":  # the whole path, such as `config.arch`
-            missing.add(item.text[slice(*mistake.span)])
-        elif mistake.code in _UNKNOWN_NAME:
-            missing.add(mistake.message.split("`")[-2])
+        if mistake.code == "unbound" or mistake.code.startswith("unknown-"):
+            missing.add(_written_at(mistake.span, syntax, item))
     condition = show(syntax.condition) if syntax.condition else ""
     texts = show(syntax.pattern), condition, show_result(syntax)
     if missing:
         return Unmodelled(item, alternative, *texts, tuple(sorted(missing)))
     # Every name is known, but Go uses one in a way that its model does not allow.
     first = mistakes[0]
-    named = first.message.split("`")[1:2] or [
-        show(syntax.pattern).strip("()").split()[0]
-    ]
-    return Unmodelled(
-        item, alternative, *texts, (f"this use of {named[0]}",), first.message
-    )
+    ops = [part.op for part in tree.walk(syntax) if isinstance(part, tree.Node)]
+    culprit = max((op for op in ops if op.span[0] <= first.span[0]), default=ops[0])
+    use = f"this use of {culprit.text}"
+    return Unmodelled(item, alternative, *texts, (use,), first.message)
+
+
+def _written_at(span: tree.Span, rule: tree.Rule, item: Item) -> str:
+    """The name at a place, with any alternation in it resolved."""
+    names = (part for part in tree.walk(rule) if isinstance(part, tree.Name))
+    return next((n.text for n in names if n.span == span), item.text[slice(*span)])
 
 
 def _unknown_names(scope: Scope, rule: tree.Rule) -> Iterator[str]:

@@ -41,7 +41,7 @@ class Instance:
     requires: tuple[Expr, ...] = ()
     encodes: tuple[Expr, ...] = ()
     meaning: Expr | None = None
-    # For Go's rules: like `requires`, but these also read the value itself, as `v`.
+    # In a dialect that has them: like `requires`, but these also read the value itself, as `v`.
     invariants: tuple[Expr, ...] = ()
 
     def reads_operands(self, test: Expr) -> bool:
@@ -64,6 +64,7 @@ class OpDecl:
     panics: bool = False  # its meaning plainly can
     asm: str | None = None
     origin: Item | None = None
+    requires_text: str = ""  # as it is written
 
     @property
     def is_block(self) -> bool:
@@ -93,8 +94,12 @@ class OpDecl:
         """Whether it does something that its value, memory and panics do not show."""
         if "effect" not in self.attributes:
             return False
+        return not self.panics or self.gives_memory or self.uses("extern")
+
+    def uses(self, *wanted: str) -> bool:
+        """Whether its meaning may involve any of these: see `expressions.traits`."""
         meanings = filter(None, (instance.meaning for instance in self.instances))
-        return not self.panics or self.gives_memory or "extern" in traits(*meanings)
+        return not traits(*meanings).isdisjoint(wanted)
 
     @property
     def restricts_operands(self) -> bool:

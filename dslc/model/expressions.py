@@ -11,6 +11,8 @@ from dslc.model.types import ExprType, IntType, is_integer
 if TYPE_CHECKING:
     from dslc.model.declarations import Helper
 
+COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">="})
+
 
 @dataclass(frozen=True, slots=True)
 class Const:

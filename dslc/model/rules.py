@@ -8,12 +8,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
 from dslc.model.declarations import OpDecl
-from dslc.model.expressions import Expr, variables
+from dslc.model.expressions import Builtin, Expr, Var, traits, variables
+from dslc.model.types import BOOL, VALUE
 
 if TYPE_CHECKING:
     from dslc.syntax.items import Item
 
 ROOT_VALUE, ROOT_BLOCK = "v", "b"
+# The phis between a value and the root, outermost first, each with the operand's place.
+Edges: TypeAlias = tuple[tuple[str, int], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +58,11 @@ class Condition:
     test: Expr
     text: str
     implicit: bool = False  # a guard that dslc added
+
+
+def dominates(name: str, phi: str) -> Expr:
+    """The guard that a value's block strictly dominates a phi's."""
+    return Builtin(BOOL, "dominates", (Var(VALUE, name), Var(VALUE, phi)))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -133,6 +141,10 @@ class Rule:
         for condition in self.conditions:
             yield condition.test
         yield from self.result_expressions()
+
+    def uses(self, *wanted: str) -> bool:
+        """Whether evaluating it may involve any of these: see `expressions.traits`."""
+        return not traits(*self.expressions()).isdisjoint(wanted)
 
     def result_expressions(self) -> Iterator[Expr]:
         yield from expressions_of(self.result)

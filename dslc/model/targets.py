@@ -41,11 +41,7 @@ class PassModel:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class TargetModel:
-    """`scope` includes what the base declares; `facts` and `passes` do not.
-
-    Its tables by name are `scope.ops`, `scope.blocks`, `scope.options`, and
-    `scope.helpers`, which lists each name's overloads.
-    """
+    """`scope` includes what the base declares; `facts` and `passes` do not."""
 
     name: str
     base: TargetModel | None

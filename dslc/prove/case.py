@@ -13,15 +13,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import z3
 
 from dslc.model.declarations import Helper
+from dslc.model.dialect import Dialect
 from dslc.model.expressions import Expr
 from dslc.model.targets import TargetModel
-from dslc.prove.policy import Policy
+from dslc.smt.problem import Problem
 from dslc.smt.terms import FALSE, TRUE, Bits, Formula, Term, decide, negate, number
 
 if TYPE_CHECKING:
     from dslc.prove.nodes import Node
 
 T = TypeVar("T")
+Call = tuple[Sequence[Term], Term]  # the arguments, and the result
 
 MOST_CASES = 20_000
 CODE_BITS = 32
@@ -35,8 +37,8 @@ class TooManyCases(Exception):
     pass
 
 
-class Step(NamedTuple):
-    """One evaluation, which a replay repeats on concrete values."""
+class Evaluation(NamedTuple):
+    """One expression with its inputs and its value, which a replay can compute again."""
 
     expr: Expr
     bindings: dict[str, Term]
@@ -46,46 +48,49 @@ class Step(NamedTuple):
 
 
 @dataclass(eq=False)
-class Case:
+class Case(Problem):
     target: TargetModel
-    policy: Policy
     # The answer to each `choose` so far, and how many there were to pick from.
     trail: list[tuple[int, int]] = field(default_factory=list)
     asked: int = 0
     fuses: bool = True  # if not, `fma` rounds its product
-
     inlines: bool = (
         False  # if so, a `func` is read by its body, and not by its contract
     )
 
-    assumptions: list[Formula] = field(default_factory=list)
-    # Those of them that hold only where the code runs. Rules fire in dead code too.
+    # The assumptions that hold only where the code runs. Rules fire in dead code too.
     at_run_time: list[Formula] = field(default_factory=list)
     # Beyond these the encoding is not exact. A proof must show them; each has a reason.
     limits: list[tuple[Formula, str]] = field(default_factory=list)
     # A model that breaks one of these may match no real function.
-    realism: list[Formula] = field(default_factory=list)
-    # What makes an example plainer, the strongest wish first.
-    wishes: list[Formula] = field(default_factory=list)
-    missing: set[str] = field(default_factory=set)  # taken to be arbitrary
+    realizable: list[Formula] = field(default_factory=list)
+    missing: set[str] = field(default_factory=set)  # what is taken to be arbitrary
+    unsafe: set[str] = field(default_factory=set)  # what has a value, but may do harm
     trusted: set[str] = field(default_factory=set)
 
-    inputs: list[z3.ExprRef] = field(default_factory=list)  # every variable
-    payloads: list[Bits] = field(default_factory=list)  # those known when a rule fires
-    floats: list[Bits] = field(default_factory=list)  # those that are a float's bits
-    addresses: list[Bits] = field(default_factory=list)  # of each load and store
-    distances: list[Bits] = field(default_factory=list)  # see `memory.Unknown`
     undefined: list[z3.ExprRef] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
-    models: list[z3.ModelRef] = field(default_factory=list)  # met along the way
-    steps: list[Step] = field(default_factory=list)
+    evaluations: list[Evaluation] = field(default_factory=list)
     options: dict[str, Term] = field(default_factory=dict)
-    calls: dict[Hashable, list[tuple[Sequence[Term], Term]]] = field(
-        default_factory=dict
-    )
-    # What a property really says, or None to assume only what it ensures.
-    unfold: Callable[[Helper, Node], Term] | None = None
+    calls: dict[Hashable, list[Call]] = field(default_factory=dict)
     codes: dict[Any, int] = field(default_factory=lambda: {None: 0})
+
+    @property
+    def dialect(self) -> Dialect:
+        return self.target.scope.dialect
+
+    @property
+    def addresses(self) -> list[Bits]:
+        return [access.address for node in self.nodes for access in node.accesses]
+
+    def exact_answer(self, helper: Helper, node: Node) -> Term:
+        """What a property really says. A proof knows only its `ensures`, so gets None."""
+
+    def intermediates(self) -> list[Bits]:
+        pending = [node.stored for node in self.nodes[:-1] if node.op]
+        for stored in pending:
+            pending += stored if isinstance(stored, tuple) else ()
+        return [word for word in pending if z3.is_bv(word) and word.num_args()]
 
     def choose(self, options: Sequence[T]) -> T:
         if not options:
@@ -123,27 +128,19 @@ class Case:
         static = [each for each in self.assumptions if id(each) not in running]
         return replace(self, assumptions=static, at_run_time=[])
 
-    def bits(self, width: int, name: str = "") -> Bits:
-        self.inputs.append(z3.BitVec(f"{name}!{len(self.inputs)}", width))
-        return self.inputs[-1]
-
-    def boolean(self, name: str = "") -> Formula:
-        self.inputs.append(z3.Bool(f"{name}!{len(self.inputs)}"))
-        return self.inputs[-1]
-
     def code(self, constant: str | None) -> Bits:
         """The number that stands for a string, a symbol or an op's name."""
         return number(self.codes.setdefault(constant, len(self.codes)), CODE_BITS)
 
 
 def explore(
-    target: TargetModel, encode: Callable[[Case], T], policy: Policy | None = None
+    target: TargetModel, encode: Callable[[Case], T], effort: int = 1
 ) -> Iterator[T]:
     """Yield what `encode` returns for each feasible case."""
     trail: list[tuple[int, int]] = []
     for _ in range(MOST_CASES):
         try:
-            found = encode(Case(target, policy or Policy(), trail))
+            found = encode(Case(target, trail, effort=effort))
         except Infeasible:
             pass
         else:

@@ -27,7 +27,7 @@ from dslc.model.expressions import (
 )
 from dslc.model.types import ExprType, FloatType, IntType, RecordType
 from dslc.prove import nodes, ssa_types, values
-from dslc.prove.case import Case, Step
+from dslc.prove.case import Case, Evaluation
 from dslc.prove.nodes import Access, ExternCall, Node
 from dslc.prove.slots import ANY_TUPLE, slots_of
 from dslc.smt import floats, integers, memory
@@ -77,7 +77,7 @@ def evaluate(
     found = Evaluated(value, evaluator.panics, all_of(evaluator.valid), *effects)
     if not isinstance(expr, Var | Const):
         stops = any_of([found.panicked, negate(found.valid)])
-        case.steps.append(Step(expr, bindings, value, reached, stops))
+        case.evaluations.append(Evaluation(expr, bindings, value, reached, stops))
     return found
 
 
@@ -184,7 +184,7 @@ class _Evaluator:
                 return integers.unary(expr.type, expr.operator, operand)
             case If():
                 test = self.value(expr.test, env, path)
-                if case.policy.go:  # the branch not taken may have no model
+                if not case.dialect.runs_here:  # a branch not taken may have no model
                     test = decide(test)
                 if test is TRUE or test is FALSE:
                     taken = expr.then if test is TRUE else expr.otherwise
@@ -217,7 +217,6 @@ class _Evaluator:
                 return values.equal(case, expr.type, value, wanted, exact=True)
 
             case.assume(any_of(map(equals, declared.values)))
-            case.wishes.append(equals(declared.default))
         return case.options[expr.name]
 
     def binary(self, expr: Binary, left: Term, right: Term, path: _Path) -> Term:
@@ -284,11 +283,7 @@ class _Evaluator:
         if helper.extern:
             calm = (negate(panic.when) for panic in self.panics)
             self.calls.append(ExternCall(helper, args, all_of([*path, *calm])))
-        if (
-            helper.depth
-            and case.unfold
-            and (said := case.unfold(helper, args[0])) is not None
-        ):
+        if helper.depth and (said := case.exact_answer(helper, args[0])) is not None:
             return said
         return self.by_contract(helper, env, path)
 
@@ -362,10 +357,8 @@ class _Evaluator:
             case "frombits":
                 return floats.from_bits(first)
             case "load":
-                case.addresses.append(args[1])
                 return self.load(expr.type, first, args[1], path)
             case "store":
-                case.addresses.append(args[1])
                 data = self.convert_for_store(expr.args[2].type, args[2])
                 self.accesses.append(
                     Access(args[1], data.size() // 8, True, all_of(path))
@@ -375,7 +368,6 @@ class _Evaluator:
                 place = apply(
                     case, name, [of], args, lambda: (expr.type, case.bits(64, name))
                 )
-                case.wishes.append(first == 0)
                 return select(first == 0, number(0, 64), place)
             case _ if name in integers.BIT_FUNCTIONS:
                 return integers.bit_function(name, first)
@@ -414,9 +406,7 @@ class _Evaluator:
             case "Block":
                 return nodes.attribute(case, node, "Block")
             case "dominates":
-                test = nodes.attribute(case, node, f"dominates {rest[0].name}", 1) == 1
-                case.wishes.append(test)
-                return test
+                return nodes.attribute(case, node, f"dominates {rest[0].name}", 1) == 1
             case "Uses":
                 return nodes.uses(case, node)
             case "Op" if node.op:
@@ -424,7 +414,7 @@ class _Evaluator:
             case "Op":
                 # Nothing ties such an op to what the value holds.
                 op = nodes.attribute(case, node, "Op")
-                case.realism.append(op == case.code("Arg"))
+                case.realizable.append(op == case.code("Arg"))
                 return op
             case "AuxInt" if node.op and not node.op.auxint:
                 return number(0, 64)

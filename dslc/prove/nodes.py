@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import z3
 
-from dslc.check.rules.phis import Edges
 from dslc.model import types
 from dslc.model.declarations import Helper, Instance, OpDecl, Slot
+from dslc.model.rules import Edges
 from dslc.prove import ssa_types
 from dslc.prove.case import CODE_BITS, Case
 from dslc.prove.slots import ANY, ANY_TUPLE, parts_of, slots_of
@@ -186,7 +186,6 @@ def attribute(case: Case, node: Node, name: str, width: int = CODE_BITS) -> Bits
 def uses(case: Case, node: Node) -> Bits:
     if "Uses" not in node.attributes:
         case.assume(attribute(case, node, "Uses") >= 0)
-        case.wishes += (node.attributes["Uses"] == count for count in (1, 2))
     return node.attributes["Uses"]
 
 
@@ -205,7 +204,6 @@ def identity(case: Case, node: Node) -> Bits:
         for other in others:
             same = equals(own, other.attributes["ID"])
             case.assume(implies(same, _may_be_one(case, node, other, same)))
-            case.wishes.append(negate(same))
     return node.attributes["ID"]
 
 
@@ -245,5 +243,7 @@ def _hold_the_same(case: Case, first: Term, second: Term, same: Formula) -> Form
         return floats.identical(*(floats.convert(x, width) for x in (first, second)))
     if z3.is_expr(first):
         return equals(first, second)
-    case.realism.append(negate(same))  # that two memories are equal cannot be assumed
+    case.realizable.append(
+        negate(same)
+    )  # that two memories are equal cannot be assumed
     return TRUE

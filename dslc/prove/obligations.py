@@ -10,12 +10,11 @@ import z3
 
 from dslc.model import types
 from dslc.model.declarations import Helper, OpDecl
-from dslc.model.expressions import Expr, Var, traits
+from dslc.model.expressions import Builtin, Const, Expr, Var, traits, walk
 from dslc.model.rules import ROOT_VALUE, Build, Operand, Pattern, Rule
 from dslc.model.types import ExprType
-from dslc.prove import encoding, narrowing, structure, values
+from dslc.prove import matching, rewriting, structure, values
 from dslc.prove.case import Case
-from dslc.prove.encoding import Fault, Match
 from dslc.prove.evaluation import (
     Bindings,
     any_value,
@@ -24,8 +23,10 @@ from dslc.prove.evaluation import (
     located,
     well_formed,
 )
+from dslc.prove.matching import Match
 from dslc.prove.nodes import NOW, Node
 from dslc.prove.operations import BRANCH, IllTyped, read, unknown_value
+from dslc.prove.rewriting import Fault
 from dslc.prove.slots import slots_of
 from dslc.smt.floats import Float
 from dslc.smt.terms import (
@@ -36,6 +37,7 @@ from dslc.smt.terms import (
     all_of,
     any_of,
     negate,
+    number,
     resize,
     subterms,
 )
@@ -66,9 +68,9 @@ class Claim:
 
     case: Case
     applies: Formula
-    variables: list[Shown]
+    subject: Match | Helper  # whose variables a counterexample shows
+    bindings: Bindings
     obligations: list[Obligation] = field(default_factory=list)
-    root: Node | None = None  # of the match
 
     def forbid(self, when: Formula, fault: str, *shown: Shown, **how: Any) -> None:
         if when is not FALSE:
@@ -79,48 +81,15 @@ class Claim:
 
 
 def _start(found: Match) -> Claim:
-    rule = found.rule
-    named = {
-        name: types.VALUE
-        for name, term in found.bindings.items()
-        if isinstance(term, Node) and _is_input(term) and name.isidentifier()
-    }
-    attributes = (a for n in rule.pattern.walk() for a in (n.type, n.auxint, n.aux))
-    named |= {a.name: a.type for a in attributes if isinstance(a, Var)}
-    variables = [Shown(name, of, found.bindings[name]) for name, of in named.items()]
-    variables += _unnamed(rule.pattern, found.bindings)
-    claim = Claim(found.case, found.fires, variables, root=found.root)
+    claim = Claim(found.case, found.fires, found, found.bindings)
     for panic in found.panics:
         fault = f"the condition panics: {panic.cause}"
         claim.obligations.append(Obligation(panic.when, fault, at_compile_time=True))
     return claim
 
 
-def _is_input(node: Node) -> bool:
-    return node.op is None or node.op.name in ("Arg", "InitMem")
-
-
-def _unnamed(pattern: Pattern, bindings: Bindings) -> Iterator[Shown]:
-    """The operands and payloads that the author left out, which may be the fault."""
-    for part in pattern.walk():
-        node = bindings[part.name]
-        if not isinstance(node, Node):  # a block's name stands for the block
-            continue
-        for declared, written, term in (
-            (part.op.auxint, part.auxint, node.auxint),
-            (part.op.aux, part.aux, node.aux),
-        ):
-            if declared and not written:
-                yield Shown(
-                    f"{part.op}'s {declared.name.lstrip('%')}", declared.type, term
-                )
-        for arg in node.args:
-            if arg.op is None and not arg.name.isidentifier():
-                yield Shown("_", types.VALUE, arg)
-
-
 def of_rule(case: Case, rule: Rule, merge: bool = True) -> Claim:
-    return _of_match(encoding.match(case, rule, merge))
+    return _of_match(matching.match(case, rule, merge))
 
 
 def of_op(case: Case, op: OpDecl) -> Claim:
@@ -137,11 +106,11 @@ def of_op(case: Case, op: OpDecl) -> Claim:
     if op.commutative:
         names[:2] = names[1::-1]
     swapped = Build(op, None, auxint, aux, tuple(Var(types.VALUE, n) for n in names))
-    found = encoding.match(case, Rule(pattern, (), swapped, "", "", "", op.origin))
+    found = matching.match(case, Rule(pattern, (), swapped, "", "", "", op.origin))
     claim = _of_match(found, swaps_only=True) if op.commutative else _start(found)
     fault = "it is marked commutative, but swapping its operands matters"
     claim.obligations = [each._replace(fault=fault) for each in claim.obligations]
-    if op.is_pure and not case.policy.go:
+    if op.is_pure and case.dialect.runs_here:
         fault = "its meaning can panic: rule that out with `requires`, or write `panic` there"
         claim.forbid(found.root.panics, fault)
     of = found.root.slot.type
@@ -156,7 +125,7 @@ def _of_match(found: Match, swaps_only: bool = False) -> Claim:
     claim = _start(found)
     if found.fires is FALSE:
         return claim
-    made = encoding.rewrite(case, found)
+    made = rewriting.rewrite(case, found)
 
     def forbid(faults: Iterable[Fault]) -> None:
         for when, text, node, static in faults:
@@ -164,13 +133,13 @@ def _of_match(found: Match, swaps_only: bool = False) -> Claim:
 
     forbid(made.faults)
     if made.root:
-        panics = any_of(node.panics for node in made.built)
+        panics = any_of(node.panics for node in made.built if node.moment.happened)
         old = found.root.panics
         claim.forbid(all_of([panics, negate(old)]), "only the result panics")
         claim.forbid(all_of([old, negate(panics)]), "only the match panics")
         try:
             _compare(claim, rule, found.root, made.root)
-            if not (swaps_only or case.policy.go):  # Go places values itself
+            if case.dialect.runs_here and not swaps_only:
                 forbid(structure.faults(found, made))
         except IllTyped as error:
             forbid([Fault(TRUE, str(error))])
@@ -198,14 +167,13 @@ def _compare(claim: Claim, rule: Rule, old: Node, new: Node) -> None:
         whole = Shown("result", types.VALUE, new)
         claim.forbid(negate(sound), f"the result is no {old.slot.kind}", whole)
         fault = "the two sides differ"
-        if case.policy.go and narrowing.is_narrowed(rule, old):
-            before, after = (
-                narrowing.within_type(old, side) for side in (before, after)
-            )
+        if case.dialect.narrow_roots and _tests_its_type(rule, old):
+            within = z3.LShR(number(-1, 64), 64 - 8 * old.type.size())
+            before, after = before & within, after & within
     agree = values.may_become(case, of, before, after)
     if old.undefined:
         kept = all_of([negate(old.panics), agree])
-        choices = _witnesses(old, new, before, after)
+        choices = _settlings(old, new, before, after)
         agree = any_of([agree, *(z3.substitute(kept, *pairs) for pairs in choices)])
     sides = Shown("match", of, before), Shown("result", of, after)
     # An `undefined` that decides whether the root panics is not settled.
@@ -214,7 +182,18 @@ def _compare(claim: Claim, rule: Rule, old: Node, new: Node) -> None:
     claim.forbid(differ, fault, *sides, settles=settles)
 
 
-def _witnesses(
+def _tests_its_type(rule: Rule, root: Node) -> bool:
+    """Whether the rule tests the type of a root that is an integer register."""
+    if not (root.slot.kind.register and isinstance(root.slot.type, types.IntType)):
+        return False
+    own = rule.pattern.type, Builtin(
+        types.TYPE, "Type", (Var(types.VALUE, ROOT_VALUE),)
+    )
+    tested = walk(*(condition.test for condition in rule.conditions))
+    return isinstance(rule.pattern.type, Const) or any(expr in own for expr in tested)
+
+
+def _settlings(
     old: Node, new: Node, before: Term, after: Term
 ) -> Iterator[list[tuple[Term, Term]]]:
     """Yield values for what the root leaves undefined, which the result may settle.
@@ -250,7 +229,7 @@ def _scalars(first: Term, second: Term) -> Iterator[tuple[Term, Term]]:
 
 
 def of_fact(case: Case, helper: Helper, fact: Rule) -> Claim:
-    found = encoding.match(case, fact, merge=True)
+    found = matching.match(case, fact, merge=True)
     claim = _start(found)
     case.assume_at_run_time(negate(found.root.panics))
     assert not isinstance(fact.result, Build)
@@ -262,8 +241,7 @@ def of_fact(case: Case, helper: Helper, fact: Rule) -> Claim:
 def of_contract(case: Case, helper: Helper) -> Claim:
     """The claim that a func's body, or a property's default, keeps its `ensures`."""
     env = {param.name: _any_argument(case, param) for param in helper.params}
-    variables = [Shown(p.name, p.type, env[p.name]) for p in helper.params]
-    claim = Claim(case, TRUE, variables)
+    claim = Claim(case, TRUE, helper, env)
     assert helper.body
     _keep_promise(claim, helper, env, helper.body, env)
     return claim
@@ -288,7 +266,7 @@ def _keep_promise(
     if any(
         n is None or n.moment != NOW for n in located(case, result.type, found.value)
     ):
-        case.missing.add("an answer that names an operand of a `Phi`")
+        case.unsafe.add("an answer that names an operand of a `Phi`")
     shown = [Shown("match", p.type, env[p.name]) for p in helper.params if helper.depth]
     shown.append(Shown(result.name.lstrip("%"), result.type, found.value))
     fault = f"it breaks what `{helper.name}` ensures"

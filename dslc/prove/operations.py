@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from dslc.model import types
@@ -18,7 +17,6 @@ from dslc.prove.nodes import Node
 from dslc.prove.slots import ANY, ANY_TUPLE, slots_of
 from dslc.smt.terms import TRUE, Formula, Term, number
 from dslc.ssa import kinds
-from dslc.syntax import tree
 
 # A block's end yields whether it takes its first successor.
 BRANCH = Slot("", kinds.VOID, types.VOID)
@@ -33,7 +31,7 @@ class Demand(NamedTuple):
 
     formula: Formula
     fault: str  # what is wrong if it fails
-    of_payloads: bool = False  # it reads no operand
+    at_compile_time: bool = False  # it holds even in code that never runs
 
 
 def operand_slots(op: OpDecl, instance: Instance, count: int) -> list[Slot]:
@@ -83,7 +81,7 @@ def operate(
             if slot.kind.reads_sign():
                 signed = arg.type.satisfies(slot.kind.suits_sign)
                 demands.append(
-                    Demand(signed, f"an operand of `{op}` is no {slot.kind}")
+                    Demand(signed, f"an operand of `{op}` is no {slot.kind}", True)
                 )
 
     if op.target is None:
@@ -93,7 +91,7 @@ def operate(
         operands[fixed:] = [tuple(operands[fixed:])] if op.variadic else []
         env |= {s.name: x for s, x in zip(instance.operands, operands, strict=True)}
         for test in instance.requires:
-            fault = f"the new `{op}` breaks its invariant, `{_requirement(op)}`"
+            fault = f"the new `{op}` breaks its invariant, `{op.requires_text}`"
             only_payloads = variables(test) <= payload_names
             demands.append(Demand(holds(case, [test], env), fault, only_payloads))
         node, valid = _declared(case, name, op, instance, env)
@@ -103,19 +101,8 @@ def operate(
     return node, [demand for demand in demands if demand.formula is not TRUE]
 
 
-@lru_cache(maxsize=4096)
-def _requirement(op: OpDecl) -> str:
-    """The op's `requires` clauses, as they are written."""
-    assert op.origin
-    declared = op.origin.parse()
-    assert isinstance(declared, tree.OpDeclaration)
-    tests = (c.value for c in declared.clauses if c.keyword.text == "requires")
-    written = (op.origin.text[slice(*test.span)] for test in tests if test)
-    return " ".join("`, `".join(written).split())
-
-
 def invariants(case: Case, node: Node) -> Formula:
-    """Whether a value, with its type settled, is as Go's compiler always makes it."""
+    """Whether a value, with its type settled, meets its op's `invariant` clauses."""
     op, instance = node.op, node.instance
     if not (op and instance and instance.invariants):
         return TRUE

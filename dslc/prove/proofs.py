@@ -1,132 +1,138 @@
-"""From the claims of each case to one verdict."""
+"""Proves a claim in each of its cases, or finds what stands in the way."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
+from typing import Literal, NamedTuple, TypeAlias
 
 import z3
 
-from dslc.model.declarations import Helper, OpDecl
-from dslc.model.expressions import traits
-from dslc.model.rules import Build, Pattern, Rule
+from dslc.match.orderings import orderings
+from dslc.model.declarations import Helper
+from dslc.model.rules import Rule
 from dslc.model.targets import TargetModel
 from dslc.prove import obligations
 from dslc.prove.case import Case, TooManyCases, explore
 from dslc.prove.obligations import Claim, Obligation
-from dslc.prove.policy import Policy
 from dslc.smt.solver import Answer, Budget, Model, is_true_in, model_of
 from dslc.smt.tactics.ladder import TOTAL, holds_for_all, solve
 from dslc.smt.terms import FALSE, all_of, decide, negate
-from dslc.verify.counterexample.report import refute
-from dslc.verify.verdicts import Outcome
 
 
-def prove_rule(policy: Policy, target: TargetModel, rule: Rule) -> Outcome:
-    def unfused(case: Case) -> Claim:
-        case.fuses = False
-        case.trusted.add("fusing a product into a sum")
-        return obligations.of_rule(case, rule)
-
-    if policy.go and _has_fma(rule.builds()) and not _has_fma(rule.pattern.walk()):
-        outcome = _prove(target, policy, unfused)
-        if outcome.verdict == "proved":
-            return outcome
-    state = partial(obligations.of_rule, rule=rule)
-    return _prove(target, policy, state, _units(rule))
+class Conclusion(NamedTuple):
+    verdict: Literal["proved", "vacuous", "unknown", "unsupported"]
+    reason: str = ""
+    missing: tuple[str, ...] = ()
+    trusted: tuple[str, ...] = ()
 
 
-def _units(rule: Rule) -> int:
-    """A waived rule is still searched for a counterexample, but not for long."""
-    return TOTAL // 20 if rule.waiver else TOTAL
+class Failure(NamedTuple):
+    """A model in which an obligation fails. `case` has what that obligation may assume."""
+
+    claim: Claim
+    case: Case
+    obligation: Obligation
+    model: Model
 
 
-def _has_fma(parts: Iterable[Build | Pattern]) -> bool:
-    meanings = (instance.meaning for part in parts for instance in part.op.instances)
-    return "fma" in traits(*filter(None, meanings))
+# A claim is proved only if its first result says so. Any others are found on demand.
+Results: TypeAlias = Iterator[Conclusion | Failure]
+State: TypeAlias = Callable[[Case], Claim]
 
 
-def prove_op(policy: Policy, target: TargetModel, op: OpDecl) -> Outcome:
-    return _prove(target, policy, lambda case: obligations.of_op(case, op))
+def prove_rule(
+    target: TargetModel, rule: Rule, effort: int, fact_of: Helper | None = None
+) -> Results:
+    """Prove a rule, or a fact of the property `fact_of`."""
+    # One order of commutative operands stands for all, unless `.Args` can tell.
+    patterns = orderings(rule) if rule.uses("Args") else [rule.pattern]
+    # A waived rule is still searched for a counterexample, but not for long.
+    units = TOTAL // 20 if rule.waiver else TOTAL
+
+    def state(case: Case, fuses: bool = True) -> Claim:
+        case.fuses = fuses
+        ordered = replace(rule, pattern=case.choose(patterns))
+        if fact_of:
+            return obligations.of_fact(case, fact_of, ordered)
+        return obligations.of_rule(case, ordered)
+
+    if target.scope.dialect.fuses_products and _introduces_fma(rule):
+        first = next(prove(target, partial(state, fuses=False), effort))
+        if isinstance(first, Conclusion) and first.verdict == "proved":
+            trusted = sorted([*first.trusted, "fusing a product into a sum"])
+            return iter([first._replace(trusted=tuple(trusted))])
+    return prove(target, state, effort, units)
 
 
-def prove_fact(
-    policy: Policy, target: TargetModel, helper: Helper, fact: Rule
-) -> Outcome:
-    state = partial(obligations.of_fact, helper=helper, fact=fact)
-    return _prove(target, policy, state, _units(fact))
+def _introduces_fma(rule: Rule) -> bool:
+    matched = any(node.op.uses("fma") for node in rule.pattern.walk())
+    return not matched and any(build.op.uses("fma") for build in rule.builds())
 
 
-def prove_default(policy: Policy, target: TargetModel, helper: Helper) -> Outcome:
-    return _prove(target, policy, lambda case: obligations.of_contract(case, helper))
-
-
-def prove_contract(policy: Policy, target: TargetModel, helper: Helper) -> Outcome:
-    """Prove that the body of a `func` keeps its `ensures`."""
-    return _prove(target, policy, lambda case: obligations.of_contract(case, helper))
-
-
-def _prove(
-    target: TargetModel,
-    policy: Policy,
-    state: Callable[[Case], Claim],
-    units: int = TOTAL,
-) -> Outcome:
+def prove(
+    target: TargetModel, state: State, effort: int, units: int = TOTAL
+) -> Results:
     """Prove the claim that `state` makes in each case."""
     try:
-        claims = [
-            c
-            for c in explore(target, state, policy)
-            if c.applies is not FALSE or c.obligations
-        ]
+        every = explore(target, state, effort)
+        claims = [c for c in every if c.applies is not FALSE or c.obligations]
     except TooManyCases as error:
-        return Outcome("unknown", str(error))
-    if missing := sorted({name for claim in claims for name in claim.case.missing}):
-        reason = f"nothing says what these mean: {', '.join(missing)}"
-        return Outcome("unsupported", reason, missing=tuple(missing))
+        yield Conclusion("unknown", str(error))
+        return
 
     def inlined(case: Case) -> Claim:
         case.inlines = True
         return state(case)
 
-    doubt = None
+    def gather(names: Callable[[Case], set[str]]) -> tuple[str, ...]:
+        return tuple(sorted({name for claim in claims for name in names(claim.case)}))
+
+    if gaps := gather(lambda case: case.missing | case.unsafe):
+        reason = f"nothing says what these mean: {', '.join(gaps)}"
+        yield Conclusion("unsupported", reason, gaps)
+    if gather(lambda case: case.missing):
+        return  # a model would show nothing
+    passed = not gaps
     for claim in claims:
-        outcome = _discharge(claim, units)
-        if outcome and outcome.verdict == "refuted":
-            # A func's contract may say less than its body does.
-            called = (each for each in claim.case.calls if isinstance(each, Helper))
-            if any(helper.body and not helper.depth for helper in called):
-                return _prove(target, policy, inlined, units)
-            return outcome
-        doubt = doubt or outcome
-    trusted = tuple(sorted({name for claim in claims for name in claim.case.trusted}))
-    return doubt or _vacuity(claims) or Outcome("proved", trusted=trusted)
+        for result in _discharge(claim, units):
+            if isinstance(result, Failure) and _uses_func_contract(claim.case):
+                yield from prove(
+                    target, inlined, effort, units
+                )  # its body may say more
+                return
+            passed = False
+            yield result
+    if passed:
+        trusted = gather(lambda case: case.trusted)
+        yield _vacuity(claims) or Conclusion("proved", trusted=trusted)
 
 
-def _discharge(claim: Claim, units: int) -> Outcome | None:
-    """Return what stands in the way of a proof, if anything."""
+def _uses_func_contract(case: Case) -> bool:
+    return any(isinstance(h, Helper) and h.body and not h.depth for h in case.calls)
+
+
+def _discharge(claim: Claim, units: int) -> Results:
+    """Yield what stands in the way of a proof."""
     case = claim.case
     for within, reason in case.limits:
         if not solve(case, negate(within)).impossible:
-            return Outcome("unknown", reason)
-    doubt = None
+            yield Conclusion("unknown", reason)
+            return
     for obligation in claim.obligations:
         if decide(obligation.fails) is FALSE:
             continue
-        static = obligation.at_compile_time and not case.policy.go
-        within = case.at_compile_time() if static else case
-        answer = solve(within, obligation.fails, obligation.premise, units)
+        static = obligation.at_compile_time and case.dialect.runs_here
+        assumed = case.at_compile_time() if static else case
+        answer = solve(assumed, obligation.fails, obligation.premise, units)
         if answer.model is not None and obligation.settles:
             answer = _whatever_is_settled(case, obligation, answer.model, units)
         if answer.model is not None:
-            outcome = refute(claim, within, obligation, answer.model)
-            if outcome.verdict == "refuted":
-                return outcome
-            doubt = doubt or outcome
-        if not answer.decided:
+            yield Failure(claim, assumed, obligation, answer.model)
+        elif not answer.decided:
             reason = f"the solver ran out of work on whether {obligation.fault}"
-            doubt = doubt or Outcome("unknown", reason)
-    return doubt
+            yield Conclusion("unknown", reason)
 
 
 def _whatever_is_settled(
@@ -136,11 +142,11 @@ def _whatever_is_settled(
     if holds_for_all(case, obligation.fails, model, obligation.settles):
         return Answer(True, model)
     always = z3.ForAll(list(obligation.settles), obligation.fails)
-    budget = Budget(units * case.policy.effort // 10)
+    budget = Budget(units * case.effort // 10)
     return budget.check(all_of([*case.assumptions, always]), budget.left, lean=False)
 
 
-def _vacuity(claims: list[Claim]) -> Outcome | None:
+def _vacuity(claims: list[Claim]) -> Conclusion | None:
     undecided = False
     for claim in claims:
         fires = all_of([*claim.case.assumptions, claim.applies])
@@ -154,7 +160,8 @@ def _vacuity(claims: list[Claim]) -> Outcome | None:
             return None
         undecided |= not answer.decided
     if undecided:
-        return Outcome("unknown", "the solver ran out of work on whether it can fire")
-    return Outcome(
-        "vacuous", "no well-formed input meets its pattern and its condition"
-    )
+        return Conclusion(
+            "unknown", "the solver ran out of work on whether it can fire"
+        )
+    reason = "no well-formed input meets its pattern and its condition"
+    return Conclusion("vacuous", reason)

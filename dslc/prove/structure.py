@@ -15,10 +15,11 @@ from dslc.model.declarations import OpDecl
 from dslc.model.rules import Build
 from dslc.model.structural import ALIASES, PHI, STRUCTURAL
 from dslc.prove import nodes, values
-from dslc.prove.encoding import Fault, Match, Rewrite
 from dslc.prove.evaluation import evaluate
+from dslc.prove.matching import Match
 from dslc.prove.nodes import NOW, Access, Node
 from dslc.prove.operations import holds_memory, operand_slots, read
+from dslc.prove.rewriting import Fault, Rewrite
 from dslc.smt import memory
 from dslc.smt.terms import TRUE, Formula, all_of, any_of, equals, negate
 
@@ -26,7 +27,7 @@ _MAKE_RESULT = STRUCTURAL["MakeResult"]
 
 
 def faults(found: Match, made: Rewrite) -> Iterator[Fault]:
-    """Yield the ways to do harm. What has no model is added to `case.missing`."""
+    """Yield the ways to do harm. What has no model is added to `case.unsafe`."""
     assert made.root
     yield from _structural_ops(found, made, made.root)
     for node, build in made.builds.items():
@@ -75,12 +76,12 @@ def _check_place(found: Match, node: Node, build: Build) -> None:
         for anchor in _anchors(found, build)
     )
     if build.home and not (op.is_speculatable or (anchored and op.is_pure)):
-        case.missing.add(f"a new `{op}` away from the root")
+        case.unsafe.add(f"a new `{op}` away from the root")
     if build.home and build.home.block and node.moment == NOW:
         block = evaluate(case, build.home.block, found.bindings, found.fires)
         there = nodes.in_block(case, block.value)
         if block.panics or not there or there.moment != NOW:
-            case.missing.add("an `@` block that may not dominate the root")
+            case.unsafe.add("an `@` block that may not dominate the root")
 
 
 def _history(node: Node) -> list[Node]:
@@ -105,7 +106,7 @@ def _one_memory(found: Match, made: Rewrite, new: Node) -> Iterator[Fault]:
         state, history = node.args[-1], _history(node.args[-1])
         placed = state is own or state in made.built or made.builds[node].home
         if not placed or any(n in stores and n not in history for n in node.walk()):
-            case.missing.add(f"a new `{node.op}` of a memory that may be gone")
+            case.unsafe.add(f"a new `{node.op}` of a memory that may be gone")
         if own and state in (earlier := _history(own)):
             for passed in earlier[: earlier.index(state)]:
                 if _op(passed).has_effect:
@@ -122,7 +123,7 @@ def _one_memory(found: Match, made: Rewrite, new: Node) -> Iterator[Fault]:
         _makes_memory(node) and node not in stores
         for node in after[: after.index(start)]
     ):
-        case.missing.add("a memory that does not follow from the root's")
+        case.unsafe.add("a memory that does not follow from the root's")
         return
     skipped = before[: before.index(start)]
     while skipped and not _makes_memory(skipped[-1]):
@@ -190,7 +191,7 @@ def _same_effect(found: Match, new: Node, reached: Formula) -> Formula:
         if op.gives_memory:
             return reached
         if len(old.args) != len(new.args):
-            case.missing.add(f"the effect of `{new.op}`, beside that of `{op}`")
+            case.unsafe.add(f"the effect of `{new.op}`, beside that of `{op}`")
             return TRUE
     assert old.instance
     slots = operand_slots(op, old.instance, len(old.args))

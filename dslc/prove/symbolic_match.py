@@ -1,48 +1,39 @@
-"""Lays rules over symbolic values that exist already."""
+"""Matches a rule's pattern against symbolic values."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import z3
 
-from dslc.model.expressions import Const, Expr, Var
-from dslc.model.rules import ROOT_BLOCK, Operand, Pattern
-from dslc.prove import encoding, nodes, values
+from dslc.match.index import Ordering
+from dslc.match.unify import Unifier, unify
+from dslc.model.expressions import Const, Expr
+from dslc.model.rules import ROOT_BLOCK, Pattern
+from dslc.prove import matching, nodes, values
 from dslc.prove.case import Case
-from dslc.prove.encoding import Match
-from dslc.prove.evaluation import Bindings
+from dslc.prove.matching import Match
 from dslc.prove.nodes import Node
 from dslc.smt.terms import FALSE, Formula, Term, all_of, any_of, negate
-from dslc.verify.compiled import Way
 
 
-def lay(case: Case, way: Way, root: Node) -> Match | None:
+def match_at(case: Case, ordering: Ordering, root: Node) -> Match | None:
     """Return None unless the values show the pattern's ops. An open value shows none."""
-    bindings: Bindings = {}
-    if not _bind(way.pattern, root, bindings):
+    if not (found := next(unify(ordering.pattern, root, _opened, Unifier({})), None)):
         return None
-    tests: list[tuple[Expr, Term]] = []
-    for part in way.pattern.walk():
-        node = bindings[part.name]
-        written = part.type, part.auxint, part.aux
-        for expr, actual in zip(
-            written, (node.type, node.auxint, node.aux), strict=True
-        ):
-            if isinstance(expr, Var) and expr.name not in bindings:
-                bindings[expr.name] = actual
-            elif expr:
-                tests.append((expr, actual))
+    bindings, tests = found
     bindings[ROOT_BLOCK] = nodes.attribute(case, root, "Block")
     # A constant that differs settles it, and no condition need be encoded.
     constants = [test for test in tests if isinstance(test[0], Const)]
     if constants and _differ(case, constants):
         return None
-    fires, panics = encoding.conditions(case, way.rule, bindings, tests)
+    fires, panics = matching.conditions(case, ordering.rule, bindings, tests)
     fires = all_of([fires, negate(any_of(panic.when for panic in panics))])
     return (
-        None if fires is FALSE else Match(case, way.rule, root, bindings, fires, panics)
+        None
+        if fires is FALSE
+        else Match(case, ordering.rule, root, bindings, fires, panics)
     )
 
 
@@ -55,25 +46,16 @@ def _differ(case: Case, constants: list[tuple[Expr, Term]]) -> bool:
     )
 
 
-def _bind(part: Pattern | Operand, node: Node, bindings: Bindings) -> bool:
-    if part.name and bindings.setdefault(part.name, node) is not node:
-        return False
-    if isinstance(part, Operand):
-        return True
-    extra = len(node.args) - len(part.args)
-    if node.op is not part.op or extra < 0 or (extra and not part.rest):
-        return False
-    return all(
-        _bind(*pair, bindings) for pair in zip(part.args, node.args, strict=False)
-    )
+def _opened(_: Pattern, node: Node) -> Iterator[tuple[Sequence[Term], Sequence[Node]]]:
+    yield (node.type, node.auxint, node.aux), node.args
 
 
-def matches(case: Case, ways: Iterable[Way], root: Node) -> Iterator[Match]:
-    return filter(None, (lay(case, way, root) for way in ways))
+def matches(case: Case, orderings: Iterable[Ordering], root: Node) -> Iterator[Match]:
+    return filter(None, (match_at(case, ordering, root) for ordering in orderings))
 
 
-def none_fires(case: Case, ways: Iterable[Way], root: Node) -> Formula:
-    return negate(any_of(found.fires for found in matches(case, ways, root)))
+def none_fires(case: Case, orderings: Iterable[Ordering], root: Node) -> Formula:
+    return negate(any_of(found.fires for found in matches(case, orderings, root)))
 
 
 def users(root: Node) -> Counter[Node]:

@@ -128,7 +128,7 @@ def equal(case: Case, of: ExprType, left: Term, right: Term, exact: bool) -> For
 
 
 def _unknown_equality(case: Case) -> Formula:
-    case.realism.append(FALSE)
+    case.realizable.append(FALSE)
     return case.boolean()
 
 

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 import z3
 
-from dslc.smt.terms import Formula, listing
+from dslc.smt.features import Has, features
+from dslc.smt.terms import Formula
 
 Model: TypeAlias = z3.ModelRef
 
 # What a call costs besides the work that z3 counts.
 _OVERHEAD = 3_000
 _GLANCE, _LONG = 100_000, 2_000_000
-_HEAVY = re.compile(r"\((?:bv[su](?:div|rem)|fp\.(?:mul|div|fma|sqrt))")
 # Without these, a lean tactic settles a small formula twice as fast as z3's own.
-_CIRCUITS = re.compile(r"\(bv(?:mul|[su]div|[su]rem)")
+_CIRCUITS = Has.PRODUCT | Has.NEGATION | Has.DIVISION
 
 
 class Answer(NamedTuple):
@@ -59,7 +58,7 @@ class Budget:
             return UNDECIDED
         # Terms from earlier jobs steer z3, and which jobs those were depends on the load.
         context = z3.Context() if limit >= _LONG else formula.ctx
-        if lean and not _CIRCUITS.search(listing(formula)):
+        if lean and not features(formula) & _CIRCUITS:
             solver = _lean_tactic(context).solver()
         else:
             solver = z3.Solver(ctx=context)
@@ -96,7 +95,7 @@ def _work_done(solver: z3.Solver) -> int:
 
 def is_heavy(formula: Formula) -> bool:
     """Whether it has circuits that take z3 long to build, which is work it barely counts."""
-    return _HEAVY.search(listing(formula)) is not None
+    return bool(features(formula) & (Has.DIVISION | Has.FLOAT_CIRCUIT))
 
 
 def model_of(values: Iterable[tuple[z3.ExprRef, z3.ExprRef]]) -> Model:

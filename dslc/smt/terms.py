@@ -108,15 +108,6 @@ def with_children(term: z3.ExprRef, children: list[z3.ExprRef]) -> z3.ExprRef:
     return z3.z3._to_expr_ref(made, _CONTEXT)
 
 
-def listing(term: z3.ExprRef) -> str:
-    """A line a subterm, such as `#7 := (bvmul bv[3:64] #5)`. No walk is as quick."""
-    z3.Z3_set_ast_print_mode(_CONTEXT.ref(), z3.Z3_PRINT_LOW_LEVEL)
-    try:
-        return str(term.sexpr())
-    finally:
-        z3.Z3_set_ast_print_mode(_CONTEXT.ref(), z3.Z3_PRINT_SMTLIB2_COMPLIANT)
-
-
 def subterms(root: z3.ExprRef) -> Iterator[z3.ExprRef]:
     """Yield each distinct subterm once."""
     seen, pending = {root.get_id()}, [root]

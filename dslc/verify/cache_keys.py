@@ -32,7 +32,7 @@ def _field_names(of: type) -> tuple[str, ...]:
     return tuple(f.name for f in fields(of) if f.name not in _IGNORED.get(of, ()))
 
 
-class Fingerprints:
+class CacheKeys:
     """Digests rules and declarations of one target."""
 
     def __init__(self, target: TargetModel) -> None:
@@ -41,7 +41,7 @@ class Fingerprints:
         self._module = cache(module_digest)
         # A base's registers say what `contents` means in its contracts.
         registers = (tuple(slots_of(each).registers) for each in target.lineage())
-        self._registers = self._describe(tuple(registers))
+        self._registers = self._describe((target.scope.dialect, *registers))
         self._kinds = digest(self._describe(tuple(slots_of(target).all)))
 
     def of(self, *things: Any) -> str:

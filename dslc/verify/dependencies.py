@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from dslc.model import types
 from dslc.model.declarations import Helper, OpDecl
-from dslc.model.expressions import Builtin, Call, Const, Expr, traits, walk
+from dslc.model.expressions import Builtin, Call, Const, Expr, walk
 from dslc.model.rules import Build, Pattern, Rule, swappable
 from dslc.model.targets import TargetModel
 from dslc.model.types import ExprType, ListType, RecordType, TupleType
@@ -115,9 +115,7 @@ class Dependencies:
 @lru_cache(maxsize=4096)
 def may_panic(op: OpDecl) -> bool:
     """Whether the op passes for pure, but only a proof can show that it never panics."""
-    meanings = filter(None, (instance.meaning for instance in op.instances))
-    partial = traits(*meanings) & {"partial", "requires"}
-    return bool(partial) and op.is_pure and not op.is_block
+    return op.is_pure and not op.is_block and op.uses("partial", "requires")
 
 
 def flags_made_by(op: OpDecl) -> list[RecordType]:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from dslc.errors import DslcError, InvariantError, Panic
+from dslc.match.index import Ordering, RuleIndex, index_of
 from dslc.match.reference import first_match
 from dslc.model.declarations import Helper
 from dslc.model.expressions import traits
@@ -14,9 +15,8 @@ from dslc.model.rules import Rule
 from dslc.model.structural import COPY, PHI
 from dslc.model.targets import PassModel, TargetModel
 from dslc.prove.case import Infeasible
-from dslc.prove.encoding import Match
-from dslc.prove.policy import Policy
-from dslc.prove.symbolic_match import lay, none_fires
+from dslc.prove.matching import Match
+from dslc.prove.symbolic_match import match_at, none_fires
 from dslc.smt.terms import all_of, negate
 from dslc.ssa import arith
 from dslc.ssa.errors import InvalidFunction
@@ -25,14 +25,13 @@ from dslc.ssa.ruleset import Rewriter, RuleSet
 from dslc.ssa.support import RuleError, extern
 from dslc.ssa.types import MEM, Type
 from dslc.verify import shadowing
-from dslc.verify.compiled import Index, Way, compiled, index_of
+from dslc.verify.compiled import compiled
 from dslc.verify.counterexample.concrete import live_target
 from dslc.verify.dependencies import Dependencies
 from dslc.verify.inputs.examples import Example
-from dslc.verify.inputs.search import Goal, Witnesses
-from dslc.verify.inputs.term_graph import Sketch
-from dslc.verify.jobs import Finding
-from dslc.verify.verdicts import Outcome
+from dslc.verify.inputs.search import Goal, InputSearch
+from dslc.verify.inputs.term_graph import TermGraph
+from dslc.verify.verdicts import Finding, Outcome
 
 _TRIES = 24
 # A function that is built from a model may differ from it in these.
@@ -53,53 +52,61 @@ class Fired(NamedTuple):
 
 
 def search(
-    policy: Policy,
     target: TargetModel,
     rules: PassModel,
     rule: Rule,
     earlier: list[Rule],
+    effort: int,
 ) -> list[Finding]:
     """The job's subjects are `rule` and then `earlier`."""
-    # Go's rules run in Go's generated code, so firing them in ours would show nothing.
-    if fired := None if policy.go else fire(target, rules, rule, policy):
+    runs_here = target.scope.dialect.runs_here
+    if runs_here and (fired := fire(target, rules, rule, effort)):
         outcome = Outcome("refuted", fired.fault, fired.lines)
         return [Finding(0, outcome)] if fired.fault else []
-    if takers := shadowing.takers(target, rule, earlier, policy):
-        who = "an earlier rule takes" if len(takers) == 1 else "earlier rules share"
+    if shadowing_rules := shadowing.shadowing_rules(target, rule, earlier, effort):
+        who = (
+            "an earlier rule takes"
+            if len(shadowing_rules) == 1
+            else "earlier rules share"
+        )
         outcome = Outcome("shadowed", f"it can never fire: {who} all its inputs")
-        return [Finding(0, outcome, tuple(1 + earlier.index(r) for r in takers))]
-    return [] if policy.go else [Finding(0, Outcome("proved", never_fired=True))]
+        return [
+            Finding(0, outcome, tuple(1 + earlier.index(r) for r in shadowing_rules))
+        ]
+    return [Finding(0, Outcome("proved", never_fired=runs_here))]
 
 
 def inputs(
-    target: TargetModel, index: Index, rule: Rule, policy: Policy
+    target: TargetModel, index: RuleIndex, rule: Rule, effort: int
 ) -> Iterator[Example]:
     """Yield functions whose root should get past the earlier rules, and fire this one."""
     earlier = index.before(rule)
 
     def encode(whole: Match) -> Goal:
-        found = lay(whole.case, Way(rule, rule.pattern), whole.root)
+        found = match_at(whole.case, Ordering(rule, rule.pattern), whole.root)
         if not found:
             raise Infeasible
         first = all_of([found.fires, none_fires(whole.case, earlier, whole.root)])
         return Goal(first, (negate(whole.root.panics),))
 
     # An extern may look for surroundings, which no filling of the operands provides.
-    tries = _TRIES // 4 if "extern" in traits(*rule.expressions()) else _TRIES
-    return Witnesses(target, policy, rule, encode, tries).search(
-        Sketch.of(rule.pattern)
+    tries = _TRIES // 4 if rule.uses("extern") else _TRIES
+    return InputSearch(target, effort, rule, encode, tries).search(
+        TermGraph.of(rule.pattern)
     )
 
 
 def fire(
-    target: TargetModel, rules: PassModel, rule: Rule, policy: Policy
+    target: TargetModel, rules: PassModel, rule: Rule, effort: int
 ) -> Fired | None:
     """Return None if no input was found."""
     if any(earlier.rule.text == rule.text for earlier in index_of(rules).before(rule)):
         return None  # generated code cannot tell which of the two fired
     rewriter = compiled(live_target(target), rules).rewriter(rule.pattern.op)
-    earlier = list(dict.fromkeys(way.rule for way in index_of(rules).before(rule)))
-    for example in inputs(target, index_of(rules), rule, policy):
+    earlier = list(
+        dict.fromkeys(ordering.rule for ordering in index_of(rules).before(rule))
+    )
+    for example in inputs(target, index_of(rules), rule, effort):
         if fired := Trial(target, rule, earlier, example).run(rewriter):
             return fired
     return None
@@ -145,7 +152,7 @@ class Trial:
             if self.is_beyond_interpreter(error):
                 return Fired(compared=False)
             return self.fault("the function crashes after its rewrite", error)
-        if _is_partly_undefined(self.rule):
+        if self.rule.pattern.op.uses("undefined"):  # which the result may settle
             return Fired(compared=False)
         if _alike(self.example.function.results, old, new):
             return Fired()
@@ -201,7 +208,7 @@ class Trial:
         rule = self.rule
         # The driver may remove a copy or a phi before any rule sees it.
         forwarded = any(part.op in (COPY, PHI) for part in rule.pattern.walk())
-        inexact = forwarded or rule.homes() or traits(*rule.expressions()) & _INEXACT
+        inexact = forwarded or rule.homes() or rule.uses(*_INEXACT)
         return self.example.exact and not inexact
 
     def is_own_crash(self, error: Exception) -> bool:
@@ -231,12 +238,6 @@ class Trial:
 
 def _labelled(label: str, text: str) -> Iterator[tuple[str, str]]:
     return (("" if i else label, line) for i, line in enumerate(text.splitlines()))
-
-
-def _is_partly_undefined(rule: Rule) -> bool:
-    """The result may settle what the match leaves open, so runs may rightly differ."""
-    meanings = (instance.meaning for instance in rule.pattern.op.instances)
-    return "undefined" in traits(*filter(None, meanings))
 
 
 def _run(example: Example) -> Run:

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from itertools import chain
 from typing import Any, NamedTuple
 
 from dslc.model.declarations import Helper, OpDecl, has_contract
-from dslc.model.expressions import traits
 from dslc.model.rules import Rule
 from dslc.model.targets import PassModel, TargetModel, Unmodelled
 from dslc.project.analysis import Selection
 from dslc.project.cache import Cache, code_digest, digest
-from dslc.prove.policy import Policy
-from dslc.verify.cache_keys import Fingerprints
+from dslc.verify.cache_keys import CacheKeys
 from dslc.verify.dependencies import (
     Attributes,
     Default,
@@ -27,16 +25,8 @@ from dslc.verify.dependencies import (
     flags_made_by,
     may_panic,
 )
-from dslc.verify.related_rules import Neighbourhoods
-from dslc.verify.verdicts import Outcome, Subject
-
-
-class Finding(NamedTuple):
-    """The numbers are places in the job's `subjects`."""
-
-    subject: int
-    outcome: Outcome
-    related: tuple[int, ...] = ()
+from dslc.verify.related_rules import RelatedRules
+from dslc.verify.verdicts import Finding, Outcome, Subject
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -57,31 +47,27 @@ class Plan(NamedTuple):
 
 
 def job(
-    entry: str,
-    fingerprint: str,
-    subjects: Sequence[Subject],
-    policy: Policy,
-    *args: Any,
+    entry: str, key: str, subjects: Sequence[Subject], *args: Any, effort: int
 ) -> Job:
-    """A job that calls `entry`, a "module.function" of this package, with policy and args.
+    """A job that calls `entry`, a "module:function" of this package, which may load z3.
 
     The function returns an outcome for the one subject, or a list of findings.
     """
-    module, name = entry.rsplit(".", 1)
+    module, name = entry.split(":")
 
     def run() -> list[Finding]:
-        found = getattr(import_module(f"dslc.{module}"), name)(policy, *args)
+        function = getattr(import_module(f"dslc.verify.{module}"), name)
+        found = function(*args, effort=effort)
         return [Finding(0, found)] if isinstance(found, Outcome) else list(found)
 
-    key = digest(entry, code_digest(), repr(policy), fingerprint)
-    return Job(key, subjects, run, entry)
+    return Job(digest(entry, code_digest(), str(effort), key), subjects, run, entry)
 
 
-def plan(selection: Selection, policy: Policy, stored: Cache | None = None) -> Plan:
+def plan(selection: Selection, effort: int = 1, stored: Cache | None = None) -> Plan:
     @cache
     def planner_of(target: TargetModel) -> _TargetPlanner:
         base = planner_of(target.base) if target.base else None
-        return _TargetPlanner(target, base, policy)
+        return _TargetPlanner(target, base, effort)
 
     jobs = [j for target in selection.targets for j in planner_of(target).own_jobs()]
     for target, rules in selection.passes:
@@ -107,10 +93,11 @@ class _TargetPlanner:
     """Makes the jobs that prove a target's facts, defaults, contracts and attributes."""
 
     def __init__(
-        self, target: TargetModel, base: _TargetPlanner | None, policy: Policy
+        self, target: TargetModel, base: _TargetPlanner | None, effort: int
     ) -> None:
-        self.target, self.base, self.policy = target, base, policy
-        self.prints, self.dependencies = Fingerprints(target), Dependencies(target)
+        self.target, self.base = target, base
+        self.job = partial(job, effort=effort)
+        self.prints, self.dependencies = CacheKeys(target), Dependencies(target)
         self.proof, self.facts = cache(self._proof), cache(self._digest_facts)
 
     def own_jobs(self) -> Iterator[Job]:
@@ -154,32 +141,26 @@ class _TargetPlanner:
             trusted = f"the attributes of `{op}`, which has no meaning"
             return _settled(subject, Outcome("proved", trusted=(trusted,)))
         key = self.prints.of(op)
-        return job(
-            "prove.proofs.prove_op", key, [subject], self.policy, self.target, op
-        )
+        return self.job("outcomes:prove_op", key, [subject], self.target, op)
 
     def _contract_job(self, func: Helper) -> Job | None:
         if func.depth or not (func.body and has_contract(func)):
             return None
         text, key = f"func {func.name}", self.prints.with_every_kind(func)
         own = [Subject(func.origin, text, text, quiet=True)]
-        return job(
-            "prove.proofs.prove_contract", key, own, self.policy, self.target, func
-        )
+        return self.job("outcomes:prove_contract", key, own, self.target, func)
 
     def _default_job(self, helper: Helper) -> Job:
         text, key = f"property {helper.name}", self.prints.with_every_kind(helper)
         own = [Subject(helper.origin, text, f"the default of {text}")]
-        return job(
-            "prove.proofs.prove_default", key, own, self.policy, self.target, helper
-        )
+        return self.job("outcomes:prove_contract", key, own, self.target, helper)
 
     def _fact_job(self, helper: Helper, fact: Rule) -> Job:
         condition = f" && {fact.cond_text}" if fact.cond_text else ""
         text = f"fact {helper.name} {fact.match_text}{condition} = {fact.result_text}"
         subjects = [Subject(fact.origin, text, text, fact.waiver)]
-        entry, key = f"{_prover(fact)}.prove_fact", self.prints.of(helper, fact)
-        return job(entry, key, subjects, self.policy, self.target, helper, fact)
+        entry, key = "outcomes:prove_rule", self.prints.of(helper, fact)
+        return self.job(entry, key, subjects, self.target, fact, helper)
 
     def executed(self, rule: Rule) -> Iterator[str]:
         """Digest what a run of the rule reaches, and its proof does not."""
@@ -196,7 +177,8 @@ class _TargetPlanner:
 class _PassPlanner:
     def __init__(self, declared: _TargetPlanner, rules: PassModel) -> None:
         self.declared = declared
-        self.target, self.policy = declared.target, declared.policy
+        self.target, self.job = declared.target, declared.job
+        self.runs_here = self.target.scope.dialect.runs_here
         self.chosen, self.whole = set(rules.rules), rules.whole or rules
         self.subject, self.proof = cache(_rule), cache(self._proof)
         # A proof reads a rule's text alone. A search also runs its facts.
@@ -204,18 +186,18 @@ class _PassPlanner:
         self.executed = cache(
             lambda rule: digest(self.fingerprint(rule), *declared.executed(rule))
         )
-        self.near = Neighbourhoods(self.whole, self.executed)
+        self.near = RelatedRules(self.whole, self.executed)
 
     def _proof(self, rule: Rule) -> Job:
-        entry, own = f"{_prover(rule)}.prove_rule", [self.subject(rule)]
+        entry, own = "outcomes:prove_rule", [self.subject(rule)]
         return replace(
-            job(entry, self.fingerprint(rule), own, self.policy, self.target, rule),
+            self.job(entry, self.fingerprint(rule), own, self.target, rule),
             premises=lambda _: self.declared.premises(rule),
             retry=lambda: self._fallback_job(rule),
         )
 
     def _fallback_job(self, rule: Rule) -> Job | None:
-        if self.policy.go or not (earlier := self.near.earlier(rule)):
+        if not (self.runs_here and (earlier := self.near.earlier(rule))):
             return None
         rules = [rule, *earlier]
 
@@ -225,31 +207,30 @@ class _PassPlanner:
 
         key = digest(*map(self.fingerprint, rules))
         subjects, args = list(map(self.subject, rules)), (self.target, rule, earlier)
-        found = job("prove.fallbacks.prove", key, subjects, self.policy, *args)
+        found = self.job("outcomes:prove_fallback", key, subjects, *args)
         return replace(found, premises=premises)
 
     def rule_jobs(self, rule: Rule) -> Iterator[Job]:
-        target, policy, own = self.target, self.policy, [self.subject(rule)]
+        target, own = self.target, [self.subject(rule)]
         yield self.proof(rule)
 
         earlier = self.near.earlier(rule)
         key = digest(*map(self.executed, [rule, *self.near.rivals(rule)]))
         subjects = [*own, *map(self.subject, earlier)]
-        yield job(
-            "verify.firing.search",
+        yield self.job(
+            "firing:search",
             key,
             subjects,
-            policy,
             target,
             self.whole,
             rule,
             earlier,
         )
 
-        # Go's driver may reach a value before its operands.
-        if not policy.go and (below := self.near.below(rule)):
+        # Another driver may reach a value before its operands.
+        if self.runs_here and (below := self.near.below(rule)):
             key = digest(*map(self.fingerprint, [rule, *below]))
-            yield job("verify.preemption.check", key, own, policy, rule, below)
+            yield self.job("preemption:check", key, own, rule, below)
 
     def loop_jobs(self, stored: Cache | None) -> Iterator[Job]:
         target, whole = self.target, self.whole
@@ -259,9 +240,7 @@ class _PassPlanner:
                 order = [chosen[0], *whole.rules]
                 subjects = list(map(self.subject, order))
                 args = target, whole, cycle, order
-                yield job(
-                    "verify.loops.search.search", key, subjects, self.policy, *args
-                )
+                yield self.job("loops.search:search", key, subjects, *args)
 
 
 def _rule(rule: Rule) -> Subject:
@@ -281,10 +260,3 @@ def _unsupported(rule: Unmodelled) -> Job:
 
 def _settled(subject: Subject, outcome: Outcome) -> Job:
     return Job(digest(repr(outcome)), [subject], lambda: [Finding(0, outcome)])
-
-
-def _prover(rule: Rule) -> str:
-    """The written order of commutative operands stands for all, unless `.Args` can tell."""
-    return (
-        "prove.positions" if "Args" in traits(*rule.expressions()) else "prove.proofs"
-    )

@@ -9,11 +9,10 @@ from dslc.check.rules.overlap import covers
 from dslc.model.expressions import variables
 from dslc.model.rules import ROOT_BLOCK, Pattern, Rule
 from dslc.model.structural import PHI
-from dslc.prove.policy import Policy
 from dslc.verify.verdicts import Outcome
 
 
-def check(policy: Policy, rule: Rule, others: Sequence[Rule]) -> Outcome:
+def check(rule: Rule, others: Sequence[Rule], effort: int) -> Outcome:
     """`others` are the pass's rules for the ops of the operands."""
     sure = [other for other in others if fires_wherever_it_matches(other)]
     for operand in _settled(rule.pattern):

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from dslc.verify.jobs import Finding, Job, Plan
-from dslc.verify.verdicts import VERDICTS, Outcome, Record, Subject
+from dslc.verify.jobs import Job, Plan
+from dslc.verify.verdicts import VERDICTS, Finding, Outcome, Report, Subject
 
 _UNDECIDED = ("unknown", "unsupported")
 
@@ -15,23 +15,23 @@ _UNDECIDED = ("unknown", "unsupported")
 class Done(NamedTuple):
     """What a job found, and the jobs that prove what it assumed."""
 
-    records: list[Record]
+    records: list[Report]
     premises: list[Job]
 
     @staticmethod
     def of(job: Job, findings: list[Finding]) -> Done:
         subjects = job.subjects
         records = [
-            Record(subjects[at], outcome, tuple(subjects[i] for i in related))
+            Report(subjects[at], outcome, tuple(subjects[i] for i in related))
             for at, outcome, related in findings
         ]
         return Done(records, list(job.premises(findings)))
 
 
-def merge(plan: Plan, done: Mapping[Job, Done]) -> list[Record]:
+def merge(plan: Plan, done: Mapping[Job, Done]) -> list[Report]:
     """Return the plan's records, in its order, and then those of refuted premises."""
     under = _notable_premises(done)
-    found: defaultdict[Subject, list[Record]] = defaultdict(list)
+    found: defaultdict[Subject, list[Report]] = defaultdict(list)
     found.update((subject, []) for subject in plan.subjects)
     planned = set(plan.jobs)
     for job, (records, _) in done.items():
@@ -44,13 +44,13 @@ def merge(plan: Plan, done: Mapping[Job, Done]) -> list[Record]:
     return [_worst(records) for records in found.values() if records]
 
 
-def _notable_premises(done: Mapping[Job, Done]) -> dict[Job, list[Record]]:
+def _notable_premises(done: Mapping[Job, Done]) -> dict[Job, list[Report]]:
     """For each job, the records under it, at any depth, that fail or trust something."""
     users = defaultdict(list)
     for job, (_, premises) in done.items():
         for premise in premises:
             users[premise].append(job)
-    under: defaultdict[Job, list[Record]] = defaultdict(list)
+    under: defaultdict[Job, list[Report]] = defaultdict(list)
     for premise, (records, _) in done.items():
         notable = [r for r in records if r.outcome.trusted or _is_unproved(r)]
         if not (notable and premise in users):
@@ -64,12 +64,12 @@ def _notable_premises(done: Mapping[Job, Done]) -> dict[Job, list[Record]]:
     return under
 
 
-def _is_unproved(record: Record) -> bool:
+def _is_unproved(record: Report) -> bool:
     """A vacuous fact never applies, so nothing rests on it."""
     return record.outcome.verdict not in ("proved", "vacuous")
 
 
-def _with_premises(record: Record, premises: list[Record]) -> Record:
+def _with_premises(record: Report, premises: list[Report]) -> Report:
     """Apply the subject's waiver, and fail the record if a premise fails."""
     record, premises = _waived(record), list(map(_waived, premises))
     if not premises or record.outcome.verdict not in ("proved", "waived"):
@@ -84,32 +84,32 @@ def _with_premises(record: Record, premises: list[Record]) -> Record:
     reason = f"it rests on {first.place}, which is {cause.verdict}: {cause.reason}"
     verdict = cause.verdict if cause.verdict in _UNDECIDED else "unknown"
     outcome = Outcome(verdict, reason, missing=cause.missing, trusted=outcome.trusted)
-    record = Record(record.subject, outcome, tuple(p.subject for p in failed))
+    record = Report(record.subject, outcome, tuple(p.subject for p in failed))
     if cause.verdict in _UNDECIDED:
         return _waived(record)
     return record._replace(waivable=False)
 
 
-def _trusted(premises: list[Record]) -> Iterator[str]:
+def _trusted(premises: list[Report]) -> Iterator[str]:
     for premise in premises:
         yield from premise.outcome.trusted
         if premise.outcome.verdict == "waived":
             yield f"{premise.subject.place}, which is waived: {premise.subject.waiver}"
 
 
-def _waived(record: Record) -> Record:
+def _waived(record: Report) -> Report:
     waiver, outcome = record.subject.waiver, record.outcome
     if not (waiver and outcome.verdict in _UNDECIDED):
         return record
     outcome = outcome._replace(verdict="waived", reason=waiver)
-    return Record(record.subject, outcome)
+    return Report(record.subject, outcome)
 
 
-def _rank(record: Record) -> int:
+def _rank(record: Report) -> int:
     return VERDICTS.index(record.outcome.verdict)
 
 
-def _worst(records: list[Record]) -> Record:
+def _worst(records: list[Report]) -> Report:
     worst = min(records, key=_rank)
     never_fired = any(record.outcome.never_fired for record in records)
     warnings = (r.outcome.reason for r in records if r.outcome.verdict == "proved")

@@ -7,19 +7,18 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+from dslc.match.index import index_of
 from dslc.model.declarations import OpDecl
-from dslc.model.expressions import traits
 from dslc.model.rules import Rule
 from dslc.model.structural import STRUCTURAL
 from dslc.model.targets import PassModel
 from dslc.project.cache import Cache, code_digest, digest
-from dslc.verify.compiled import index_of
 from dslc.verify.loops.cycles import Cycle, cycles_of
 
 _INPUTS = {STRUCTURAL["Arg"], STRUCTURAL["InitMem"]}
 
 
-class Neighbourhoods:
+class RelatedRules:
     def __init__(self, rules: PassModel, fingerprint: Callable[[Rule], str]) -> None:
         self._rules, self._fingerprint = rules, fingerprint
         self._by_root = index_of(rules).by_root
@@ -27,9 +26,7 @@ class Neighbourhoods:
             r: frozenset(n.op for n in r.pattern.walk()) for r in rules.rules
         }
         self._group = cache(self._digest_group)
-        self._asks_for_ops = cache(
-            lambda rule: not traits(*rule.expressions()).isdisjoint({"property", "Op"})
-        )
+        self._asks_for_ops = cache(lambda rule: rule.uses("property", "Op"))
 
     def earlier(self, rule: Rule) -> list[Rule]:
         """The rules above this one that ask for no op that it does not."""

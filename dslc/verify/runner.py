@@ -12,9 +12,9 @@ from importlib import import_module
 
 from dslc.errors import DslcError
 from dslc.project.cache import Cache
-from dslc.verify.jobs import Finding, Job, Plan
+from dslc.verify.jobs import Job, Plan
 from dslc.verify.records import Done, merge
-from dslc.verify.verdicts import Outcome, Record
+from dslc.verify.verdicts import Finding, Outcome, Report
 
 # Limits on z3's work end a job long before this, but a few of its steps go uncounted.
 SECONDS_A_JOB = 300
@@ -37,7 +37,7 @@ def run(
     workers: int | None = None,
     progress: Progress = lambda results, _: results,
     seconds: float = SECONDS_A_JOB,
-) -> list[Record]:
+) -> list[Report]:
     """Return a record for each subject, and for any premise of theirs that is refuted."""
     findings = partial(
         _findings, cache=cache, workers=workers, progress=progress, seconds=seconds
@@ -86,7 +86,7 @@ def _findings(
         with closing(_execute(waiting, workers or _cores(), seconds)) as finished:
             for job, text in progress(finished, len(waiting)):
                 findings = results[job.key] = _decode(text) or []
-                if all(finding.outcome.lasting for finding in findings):
+                if all(finding.outcome.cacheable for finding in findings):
                     unsaved[job.key] = text
                 if cache and time.monotonic() - saved_at > _SECONDS_BETWEEN_SAVES:
                     cache.write(unsaved)
@@ -121,8 +121,8 @@ def _work(job: Job) -> str:
         return _unknown(f"a fault in dslc: {type(error).__name__}: {error}")
 
 
-def _unknown(reason: str, lasting: bool = False) -> str:
-    return json.dumps([Finding(0, Outcome("unknown", reason, lasting=lasting))])
+def _unknown(reason: str, cacheable: bool = False) -> str:
+    return json.dumps([Finding(0, Outcome("unknown", reason, cacheable=cacheable))])
 
 
 def _execute(
@@ -132,7 +132,7 @@ def _execute(
         import_module("z3")
     except ImportError as error:
         raise DslcError(_NO_SOLVER) from error
-    import_module("dslc.prove.proofs")  # once, and not in every worker
+    import_module("dslc.verify.outcomes")  # once, and not in every worker
     if not hasattr(os, "fork"):
         yield from ((job, _work(job)) for job in jobs)
         return
@@ -147,6 +147,6 @@ def _execute(
                 yield jobs[index], result
             elif result.out_of_time:
                 reason = f"the solver was stopped after {seconds:g} s of CPU time"
-                yield jobs[index], _unknown(reason, lasting=True)
+                yield jobs[index], _unknown(reason, cacheable=True)
             else:
                 yield jobs[index], _unknown("the solver died, perhaps out of memory")

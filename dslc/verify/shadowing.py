@@ -5,35 +5,39 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dslc.check.rules.overlap import covers
-from dslc.model.expressions import traits
+from dslc.match.index import Ordering, RuleIndex
 from dslc.model.rules import Rule
 from dslc.model.targets import TargetModel
-from dslc.prove import encoding
+from dslc.prove import matching
 from dslc.prove.case import Case, TooManyCases, explore
-from dslc.prove.policy import Policy
 from dslc.prove.symbolic_match import matches, users
 from dslc.smt.tactics.ladder import PATIENT, solve
 from dslc.smt.terms import Formula, all_of, any_of, negate
-from dslc.verify.compiled import Index, Way
 from dslc.verify.preemption import fires_wherever_it_matches
 
 
-def takers(
-    target: TargetModel, rule: Rule, earlier: Sequence[Rule], policy: Policy
+def shadowing_rules(
+    target: TargetModel, rule: Rule, earlier: Sequence[Rule], effort: int
 ) -> list[Rule]:
     """Those of `earlier` that leave `rule` no input, none of them spare. Empty if in doubt."""
-    ways = Index(filter(fires_wherever_it_matches, earlier)).ways(rule.pattern.op)
-    if plain := next((way.rule for way in ways if covers(way.rule, rule)), None):
+    orderings = RuleIndex(filter(fires_wherever_it_matches, earlier)).orderings(
+        rule.pattern.op
+    )
+    if plain := next(
+        (ordering.rule for ordering in orderings if covers(ordering.rule, rule)), None
+    ):
         return [plain]
     # The encoding has one number of operands, in one order.
-    if any(node.rest for node in rule.pattern.walk()) or _reads_positions(rule):
+    if any(node.rest for node in rule.pattern.walk()) or rule.uses("Args"):
         return []
-    ways = [way for way in ways if not _reads_positions(way.rule)]
-    if not ways:
+    orderings = [ordering for ordering in orderings if not ordering.rule.uses("Args")]
+    if not orderings:
         return []
     cases = []
     try:
-        for case in explore(target, lambda case: _Case(case, rule, ways), policy):
+        for case in explore(
+            target, lambda case: _Coverage(case, rule, orderings), effort
+        ):
             if not case.is_taken_by(list(case.earlier)):
                 return []
             cases.append(case)
@@ -54,17 +58,13 @@ def takers(
     return needed
 
 
-def _reads_positions(rule: Rule) -> bool:
-    return "Args" in traits(*rule.expressions())
-
-
-class _Case:
-    def __init__(self, case: Case, rule: Rule, ways: list[Way]) -> None:
+class _Coverage:
+    def __init__(self, case: Case, rule: Rule, orderings: list[Ordering]) -> None:
         self.case = case
-        found = encoding.match(case, rule)
+        found = matching.match(case, rule)
         self.fires = found.fires
         self.earlier: dict[Rule, list[Formula]] = {}
-        for other in matches(case, ways, found.root):
+        for other in matches(case, orderings, found.root):
             self.earlier.setdefault(other.rule, []).append(other.fires)
         for node, count in users(found.root).items():
             if "Uses" in node.attributes and node is not found.root:

@@ -14,6 +14,13 @@ Verdict: TypeAlias = Literal[
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
 
+def fails(verdict: Verdict, waivable: bool = True) -> bool:
+    """Whether a verdict fails the run. Where no waiver can be written, doubt does not."""
+    if waivable:
+        return verdict not in ("proved", "waived")
+    return verdict in ("refuted", "loop", "shadowed")
+
+
 class Outcome(NamedTuple):
     """It is cached, and so names no file or line."""
 
@@ -22,8 +29,16 @@ class Outcome(NamedTuple):
     example: tuple[tuple[str, str], ...] = ()  # labelled lines
     missing: tuple[str, ...] = ()  # what has no model, if the verdict is `unsupported`
     trusted: tuple[str, ...] = ()
-    lasting: bool = True  # false if it must not be cached
+    cacheable: bool = True  # false if it must not be cached
     never_fired: bool = False  # no input was found on which to try its generated code
+
+
+class Finding(NamedTuple):
+    """The numbers are places in the job's `subjects`."""
+
+    subject: int
+    outcome: Outcome
+    related: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -41,7 +56,7 @@ class Subject:
         return f"{self.origin.source.name}:{self.origin.line}"
 
 
-class Record(NamedTuple):
+class Report(NamedTuple):
     subject: Subject
     outcome: Outcome
     related: tuple[Subject, ...] = ()  # such as the rule that shadows this one

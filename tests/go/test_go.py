@@ -9,7 +9,6 @@ from dslc.diagnostics import Source, errors_in
 from dslc.errors import CompileError
 from dslc.go.selection import select_go
 from dslc.project.analysis import analyze_source, bundled
-from dslc.prove.policy import Policy
 from dslc.verify import runner
 from dslc.verify.jobs import plan
 from tests.support import dslc, model_of
@@ -20,10 +19,7 @@ def outcomes(folder, name, text):
     path.write_text(text)
     selection = select_go([path])
     assert not selection.diagnostics
-    return [
-        record.outcome
-        for record in runner.run(plan(selection, Policy(go=True)), workers=1)
-    ]
+    return [record.outcome for record in runner.run(plan(selection), workers=1)]
 
 
 # Each is sound for Go, and is an error or is refuted without --go.
@@ -42,15 +38,12 @@ LOOSER = [
 
 @pytest.mark.parametrize(("name", "rule"), LOOSER)
 def test_only_go_mode_accepts(tmp_path, name, rule):
-    from dslc.prove.proofs import prove_rule
+    from dslc.verify.outcomes import prove_rule
 
     assert [o.verdict for o in outcomes(tmp_path, name, rule)] == ["proved"]
     target = bundled(name, passes=False)
     rules, found = analyze_source(Source("strict.rules", rule), target)
-    assert (
-        errors_in(found)
-        or prove_rule(Policy(), target, rules.rules[0]).verdict == "refuted"
-    )
+    assert errors_in(found) or prove_rule(target, rules.rules[0]).verdict == "refuted"
 
 
 WRONG = [

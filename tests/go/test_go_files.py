@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 
 from dslc.go.selection import select_go
-from dslc.prove.policy import Policy
-from dslc.prove.proofs import prove_rule
+from dslc.verify.outcomes import prove_rule
 from tests.support import dslc, goroot, need
 
 RULES = {
@@ -43,7 +42,7 @@ def test_every_rule_is_typed_or_says_what_it_lacks():
 def test_known_fault(stem, line):
     ((target, rules),) = select_go([path_of(stem)]).passes
     family = [rule for rule in rules.rules if rule.origin.line == line]
-    verdicts = {prove_rule(Policy(go=True), target, rule).verdict for rule in family}
+    verdicts = {prove_rule(target, rule).verdict for rule in family}
     assert verdicts == {"refuted"}
 
 

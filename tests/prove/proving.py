@@ -4,17 +4,16 @@ from functools import cache
 
 from dslc.check.analyze import analyze_pass
 from dslc.diagnostics import Source, errors_in
-from dslc.prove.policy import Policy
-from dslc.prove.proofs import prove_rule
+from dslc.verify.outcomes import prove_rule
 from tests.support import model_of
 
 _target = cache(model_of)
 
 
-def outcome(rule, ops="", extends=None, policy=None):
-    target, found = _target(ops, "", extends), []
+def outcome(rule, ops="", extends=None, dialect=None):
+    target, found = _target(ops, "", extends, dialect), []
     rules = analyze_pass(
         "rules", target.scope, [Source("test.rules", rule)], found
     ).rules
     assert not errors_in(found), found[0].render()
-    return prove_rule(policy or Policy(), target, *rules)
+    return prove_rule(target, *rules)

@@ -11,7 +11,6 @@ from dslc.model import types
 from dslc.project.analysis import bundled
 from dslc.prove.case import Case
 from dslc.prove.evaluation import any_value, evaluate
-from dslc.prove.policy import Policy
 from dslc.smt.solver import is_true_in, value_in
 from dslc.smt.solver import model_of as assignment
 from dslc.smt.tactics.sampling import samples
@@ -83,7 +82,7 @@ def models(case, types_of, bindings):
 
 def check_on_samples(target, expr, types_of, wanted):
     """Compare `wanted` values, and each panic that is met on the way."""
-    case = Case(target, Policy())
+    case = Case(target)
     bindings = {name: any_value(case, of, name) for name, of in types_of.items()}
     found = evaluate(case, expr, bindings)
     stops = z3.Or(found.panicked, z3.Not(found.valid))

@@ -5,8 +5,7 @@ import random
 import pytest
 
 from dslc.project.analysis import bundled
-from dslc.prove.policy import Policy
-from dslc.prove.proofs import prove_rule
+from dslc.verify.outcomes import prove_rule
 from tests.prove.differential import difference
 from tests.prove.mutants import KINDS, TARGETS, mutants
 
@@ -22,8 +21,7 @@ def test_no_mutant_that_runs_tell_apart_is_proved(kind):
     proved = [
         f"{mutant.rule.text}\n{shown}"
         for mutant, shown in apart
-        if prove_rule(Policy(), mutant.target, mutant.rule).verdict
-        in ("proved", "vacuous")
+        if prove_rule(mutant.target, mutant.rule).verdict in ("proved", "vacuous")
     ]
     assert not proved, "\n\n".join(proved)
 

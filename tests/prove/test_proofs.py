@@ -4,8 +4,8 @@ from functools import cache
 
 import pytest
 
-from dslc.prove.policy import Policy
-from dslc.prove.proofs import prove_default, prove_fact, prove_op
+from dslc.model.dialect import Dialect
+from dslc.verify.outcomes import prove_contract, prove_op, prove_rule
 from tests.prove.proving import outcome
 from tests.support import model_of
 
@@ -159,7 +159,7 @@ def table(text):
 def test_generic_rule(verdict, rule):
     found = outcome(rule, extends="generic")
     assert found.verdict == verdict, found
-    assert found.lasting, "the interpreter disagrees with the solver"
+    assert found.cacheable, "the interpreter disagrees with the solver"
 
 
 @pytest.mark.parametrize(("verdict", "rule"), table(MACHINE_RULES))
@@ -196,7 +196,7 @@ def test_a_counterexample_that_the_interpreter_denies_is_not_shown_as_one(monkey
 
     monkeypatch.setitem(integers._SIGNED, "-", lambda x, y: y - x)
     found = outcome("(Sub64 x (Const64 [0])) => x", extends="generic")
-    assert (found.verdict, found.lasting) == ("unknown", False)
+    assert (found.verdict, found.cacheable) == ("unknown", False)
     assert "a fault in dslc" in found.reason
 
 
@@ -216,10 +216,10 @@ op (Odd x:reg) Order = Order{x == 0, x < 1}
 def test_facts_and_defaults_keep_their_promise():
     target = with_facts()
     (zeros,), (ones,) = target.scope.helpers["zeros"], target.scope.helpers["ones"]
-    found = [prove_fact(Policy(), target, zeros, f) for f in target.facts["zeros"]]
+    found = [prove_rule(target, f, zeros) for f in target.facts["zeros"]]
     assert [each.verdict for each in found] == ["proved", "proved", "refuted"]
-    assert prove_default(Policy(), target, zeros).verdict == "proved"
-    assert prove_default(Policy(), target, ones).verdict == "refuted"
+    assert prove_contract(target, zeros).verdict == "proved"
+    assert prove_contract(target, ones).verdict == "refuted"
 
 
 @pytest.mark.parametrize(
@@ -227,7 +227,7 @@ def test_facts_and_defaults_keep_their_promise():
     [("Plus", ""), ("Compare", ""), ("Minus", "commutative"), ("Odd", "invariant")],
 )
 def test_an_op_bears_out_what_rules_assume_of_it(op, fault):
-    found = prove_op(Policy(), with_facts(), with_facts().scope.ops[op])
+    found = prove_op(with_facts(), with_facts().scope.ops[op])
     assert found.verdict == ("refuted" if fault else "proved")
     assert fault in found.reason
 
@@ -243,4 +243,9 @@ def test_an_op_bears_out_what_rules_assume_of_it(op, fault):
     ],
 )
 def test_by_gos_conventions(verdict, rule):
-    assert outcome(rule, MACHINE, "generic", Policy(go=True)).verdict == verdict
+    assert (
+        outcome(
+            rule, MACHINE, "generic", Dialect(fuses_products=True, narrow_roots=True)
+        ).verdict
+        == verdict
+    )

@@ -4,8 +4,7 @@ import pytest
 
 from dslc.errors import CompileError
 from dslc.project.live import LiveTarget
-from dslc.prove.policy import Policy
-from dslc.prove.proofs import prove_op
+from dslc.verify.outcomes import prove_op
 from tests.prove.proving import outcome
 from tests.support import model_of
 
@@ -75,7 +74,7 @@ RULES = [
     ("(SelectN [i] t) && i != 0 => (Select1 t)", "refuted", ""),
     ("(Sub64 x x) => (Mul64 (Arg <typ.Int64> [9]) (Const64 <typ.Int64> [0]))", "unsupported", "new `Arg`"),
     ("(Neg64 (Neg64 x)) => {if x.Uses == 1 then x else v}", "unsupported", "that it replaces"),
-    ("(Add64 _ _) && addressOf(v).offset == 0 && !addressOf(v).indexed => {addressOf(v).base}", "unsupported", "that it replaces"),
+    ("(Add64 _ _) && addressOf(v).offset == 0 && !addressOf(v).indexed && addressOf(v).base.Type == v.Type => {addressOf(v).base}", "unsupported", "that it replaces"),
     # The result may settle what the root leaves undefined, and no more.
     ("(Either x _) => x", "proved", ""),
     ("(Either _ y) => y", "proved", ""),
@@ -118,13 +117,13 @@ def test_an_op_that_can_panic_is_kept_or_else_refuted(meaning, effect, verdict):
     ratio = "func ratio(a int64, b int64) int64 = a / b\n"
     model = model_of(f"{ratio}op (F x:int64 y:int64) int64 {meaning}")
     assert LiveTarget(model).target().ops["F"].effect == effect
-    assert prove_op(Policy(), model, model.scope.ops["F"]).verdict == verdict
+    assert prove_op(model, model.scope.ops["F"]).verdict == verdict
 
 
 def test_a_variadic_op_must_commute_at_any_length():
     ops = 'extern func f(xs int64...) (r int64) ensures true = "builtins:sum"\n'
     model = model_of(f"{ops}op (F xs:int64...) int64 commutative = f(xs)")
-    assert prove_op(Policy(), model, model.scope.ops["F"]).verdict != "proved"
+    assert prove_op(model, model.scope.ops["F"]).verdict != "proved"
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 from dslc.diagnostics import Source, errors_in
 from dslc.project.analysis import Selection, analyze_source, bundled
-from dslc.prove.policy import Policy
 from dslc.verify import runner
 from dslc.verify.jobs import plan
 from tests.support import model_of
@@ -16,14 +15,14 @@ def planned(text, target="generic", ops=None, stored=None):
     else:
         model = model_of(ops, text.strip(), target)
         rules = model.passes["rules"]
-    return plan(Selection([], [(model, rules)], []), Policy(), stored)
+    return plan(Selection([], [(model, rules)], []), 1, stored)
 
 
-def verified(rules, ops="", extends="generic", cache=None, whole=False, policy=None):
+def verified(rules, ops="", extends="generic", cache=None, whole=False, dialect=None):
     """Return the records for a rules file, and if `whole` for its .ops file too."""
-    model = model_of(ops, rules.strip(), extends)
+    model = model_of(ops, rules.strip(), extends, dialect)
     selection = Selection([model] * whole, [(model, model.passes["rules"])], [])
-    return runner.run(plan(selection, policy or Policy(), cache), cache, 1)
+    return runner.run(plan(selection, 1, cache), cache, 1)
 
 
 def verdicts(*args, **options):
@@ -39,7 +38,7 @@ def findings(text, target="generic", ops=None):
             [job.subjects[i].origin.line for i in related],
         )
         for job in planned(text, target, ops).jobs
-        if not job.entry.startswith("prove.proofs.")
+        if not job.entry.startswith("outcomes:")
         for at, outcome, related in job.run()
         if outcome.verdict != "proved" or outcome.reason
     ]

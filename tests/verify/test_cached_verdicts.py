@@ -8,7 +8,6 @@ import pytest
 
 from dslc.project.analysis import select
 from dslc.project.cache import Cache
-from dslc.prove.policy import Policy
 from dslc.verify import runner
 from dslc.verify.jobs import plan
 from dslc.verify.sources import module_digest
@@ -102,7 +101,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def verdicts(folder, cache):
-    work = plan(select([folder / "my.rules"], None), Policy(), cache)
+    work = plan(select([folder / "my.rules"], None), 1, cache)
     return [
         # A counterexample is any one of many.
         (r.subject.place, r.outcome._replace(example=()), [s.place for s in r.related])

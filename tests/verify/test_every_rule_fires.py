@@ -6,18 +6,17 @@ import pytest
 
 import dslc
 from dslc.emit.names import helper_name
+from dslc.match.index import index_of
 from dslc.match.reference import first_match
 from dslc.project.analysis import bundled
 from dslc.project.project import Project
-from dslc.prove.policy import Policy
 from dslc.verify import firing
-from dslc.verify.compiled import index_of
 from dslc.verify.counterexample.concrete import live_target
 from dslc.verify.inputs.unfolding import facts_of
 from tests.support import model_of
 from tests.verify import surroundings
 
-PATIENT = Policy(effort=4)
+PATIENT = 4
 TARGETS = Project.bundled().targets
 PASSES = [(name, each) for name, config in TARGETS.items() for each in config.passes]
 
@@ -32,7 +31,7 @@ def committed(name, example):
 
 
 def fires(model, rules, rule, rewriters, move=lambda example: example):
-    earlier = [way.rule for way in index_of(rules).before(rule)]
+    earlier = [ordering.rule for ordering in index_of(rules).before(rule)]
     for example in map(move, firing.inputs(model, index_of(rules), rule, PATIENT)):
         trial = firing.Trial(model, rule, earlier, example)
         if fired := trial.run(rewriters[example.root.op]):

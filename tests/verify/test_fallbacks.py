@@ -2,9 +2,9 @@
 
 import pytest
 
+from dslc.model.dialect import Dialect
 from dslc.project.analysis import select
 from dslc.project.cache import Cache
-from dslc.prove.policy import Policy
 from dslc.verify import runner
 from dslc.verify.jobs import plan
 from tests.verify.searches import verdicts, verified
@@ -60,7 +60,7 @@ def test_a_later_rule_does_not_count():
         ("c == 0 && k.Block == b", "refuted"),
         ("c == 0 && k.Type.IsSigned()", "refuted"),
         ("c == 0 && v.Args[0] == k", "refuted"),
-        ("maybeZero(c)", "refuted"),
+        ("maybeZero(c)", "proved"),
         ("looksZero(c)", "refuted"),
         ("c == 0 && opaque(c)", "refuted"),
         ("zeros(k) == ^uint64(0)", "refuted"),
@@ -113,7 +113,9 @@ def test_fallbacks_chain():
 
 
 def test_go_rules_are_proved_alone():
-    assert last(ZERO, NEGATIVE, POSITIVE, policy=Policy(go=True))[0] == "refuted"
+    assert (
+        last(ZERO, NEGATIVE, POSITIVE, dialect=Dialect(runs_here=False))[0] == "refuted"
+    )
 
 
 def test_the_cache_key_covers_the_earlier_rules(tmp_path):
@@ -136,7 +138,7 @@ def test_earlier_rules_in_another_file_are_verified_too(tmp_path, result, expect
     }
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    records = runner.run(plan(select([tmp_path / "b.rules"], None), Policy()), None, 1)
+    records = runner.run(plan(select([tmp_path / "b.rules"], None), 1), None, 1)
     assert [record.outcome.verdict for record in records] == expected
 
 

@@ -3,7 +3,6 @@ import pytest
 from dslc.diagnostics import Source
 from dslc.emit import actions, python
 from dslc.project.analysis import analyze_source, bundled
-from dslc.prove.policy import Policy
 from dslc.verify.firing import Fired, fire
 from tests.verify.searches import verified
 
@@ -12,7 +11,7 @@ def fire_last(text, name="generic"):
     target = bundled(name, passes=False)
     rules, _ = analyze_source(Source("test.rules", text), target)
     assert len(rules.rules) == len(text.splitlines())
-    return fire(target, rules, rules.rules[-1], Policy())
+    return fire(target, rules, rules.rules[-1], 1)
 
 
 @pytest.mark.parametrize(

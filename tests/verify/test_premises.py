@@ -5,7 +5,6 @@ import pytest
 from dslc.check.analyze import analyze_ops
 from dslc.diagnostics import Source
 from dslc.project.analysis import Selection, analyze_source
-from dslc.prove.policy import Policy
 from dslc.verify import runner
 from dslc.verify.jobs import plan
 from tests.support import model_of
@@ -85,13 +84,13 @@ def test_the_premises_of_a_base_target_count():
     base = model_of(OPS.replace("= flip(c)", "= uint64(c)"))
     target = analyze_ops("derived", base, [], [])
     rules, _ = analyze_source(Source("my.rules", MASK), target)
-    records = runner.run(plan(Selection([], [(target, rules)], []), Policy()), None, 1)
+    records = runner.run(plan(Selection([], [(target, rules)], []), 1), None, 1)
     assert [r.outcome.verdict for r in records] == ["unknown", "refuted"]
 
 
 def test_a_shard_proves_the_premises_of_its_own_rules():
     target = model_of(OPS.replace("= flip(c)", "= uint64(c)"), f"{SELF}\n{MASK}")
-    whole = plan(Selection([target], [(target, target.passes["rules"])], []), Policy())
+    whole = plan(Selection([target], [(target, target.passes["rules"])], []), 1)
     count = len(whole.subjects)
     records = runner.run(runner.shard(whole, count, count), None, 1)
     assert [r.outcome.verdict for r in records] == ["unknown", "refuted"]

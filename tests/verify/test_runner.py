@@ -9,10 +9,9 @@ import pytest
 
 from dslc.project.analysis import Selection
 from dslc.project.cache import PACKAGE, Cache, code_digest
-from dslc.prove.policy import Policy
 from dslc.verify import runner
-from dslc.verify.jobs import Finding, Job, Plan, plan
-from dslc.verify.verdicts import Outcome
+from dslc.verify.jobs import Job, Plan, plan
+from dslc.verify.verdicts import Finding, Outcome
 from tests.support import model_of
 
 OPS = """
@@ -39,15 +38,15 @@ RULES = """
 """
 
 
-def plan_of(ops=OPS, rules=RULES, policy=None):
+def plan_of(ops=OPS, rules=RULES, effort=1):
     target = model_of(ops, rules)
     selection = Selection([], [(target, target.passes["rules"])], [])
-    return plan(selection, policy or Policy())
+    return plan(selection, effort)
 
 
 def proof_keys(*args):
     return [
-        job.key for job in plan_of(*args).jobs if job.entry == "prove.proofs.prove_rule"
+        job.key for job in plan_of(*args).jobs if job.entry == "outcomes:prove_rule"
     ]
 
 
@@ -76,10 +75,10 @@ def test_an_edit_proves_again_just_the_rules_that_use_it(old, new, proved_again)
     ] == proved_again
 
 
-def test_layout_and_order_do_not_count_but_the_policy_does():
+def test_layout_and_order_do_not_count_but_the_effort_does():
     moved = "// A remark.\n" + "\n\n".join(RULES.splitlines()[::-1])
     assert set(proof_keys(OPS, moved)) == set(proof_keys())
-    assert set(proof_keys(OPS, RULES, Policy(effort=2))).isdisjoint(proof_keys())
+    assert set(proof_keys(OPS, RULES, 2)).isdisjoint(proof_keys())
 
 
 def test_all_of_dslcs_own_code_counts(tmp_path):
@@ -110,7 +109,7 @@ def verdicts(work, cache):
 
 def test_only_lasting_outcomes_are_kept(tmp_path):
     cache = Cache(tmp_path / "cache")
-    first = fake_plan(says("refuted"), says("unknown", lasting=False), lambda: 1 / 0)
+    first = fake_plan(says("refuted"), says("unknown", cacheable=False), lambda: 1 / 0)
     assert verdicts(first, cache) == ["refuted", "unknown", "unknown"]
     again = fake_plan(*[says("proved")] * 3)
     assert verdicts(again, cache) == ["refuted", "proved", "proved"]

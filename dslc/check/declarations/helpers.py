@@ -155,8 +155,7 @@ def _property_depth(
 def declare_constant(
     scope: Scope, syntax: tree.Constant, item: Item, owner: str | None
 ) -> None:
-    # Go spells some options as constants.
-    forbidden = IN_CONSTANT - {"option"} if scope.go else IN_CONSTANT
+    forbidden = IN_CONSTANT - {"option"} if scope.dialect.host_fields else IN_CONSTANT
     name, checker = syntax.name.text, Checker(scope, {}, forbidden)
     value = checker.infer(syntax.body)
     if syntax.type or not isinstance(value, Const):

@@ -28,7 +28,6 @@ from dslc.syntax.printer import show
 
 ATTRIBUTES = frozenset({"commutative", "effect", "faults", "carry", "survives"})
 _CLAUSES = ATTRIBUTES | {"where", "requires", "encodes", "asm"}
-_GO_CLAUSES = _CLAUSES | {"invariant"}
 _IN_INVARIANT = IN_REQUIRES - {"contents"}
 _NO_PAYLOAD = (types.MEM, types.VOID, types.VALUE, types.BLOCK, types.BIGINT)
 
@@ -64,9 +63,8 @@ class _Head:
 
 
 def declare_op(scope: Scope, syntax: tree.OpDeclaration, item: Item) -> None:
-    head, clauses = _Head(scope, syntax), Clauses(
-        syntax.clauses, _GO_CLAUSES if scope.go else _CLAUSES
-    )
+    allowed = _CLAUSES | {"invariant"} if scope.dialect.op_invariants else _CLAUSES
+    head, clauses = _Head(scope, syntax), Clauses(syntax.clauses, allowed)
     successors = _successors(syntax)
     choices = _type_choices(scope, clauses)
     instances = tuple(_instance(scope, syntax, head, clauses, c) for c in choices)
@@ -88,6 +86,11 @@ def declare_op(scope: Scope, syntax: tree.OpDeclaration, item: Item) -> None:
         successors is None and any(map(plainly_panics, instances)),
         constants.string(asm) if isinstance(asm, tree.String) else None,
         item,
+        "`, `".join(
+            " ".join(item.text[slice(*clause.value.span)].split())
+            for clause in clauses.by_keyword.get("requires", ())
+            if clause.value
+        ),
     )
     if op.commutative and not all(_can_swap(i, op.variadic) for i in instances):
         message = "a commutative op needs two first operands of one kind"

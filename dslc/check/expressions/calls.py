@@ -42,7 +42,8 @@ def call(checker: Checker, syntax: tree.Call) -> Expr:
         _count(name, 1, args, syntax.span)
         to = scope.type(tree.Name(function.span, name), checker.type_variables)
         operand = checker.infer(args[0])
-        if scope.go and operand.type is types.VALUE and getattr(to, "is_flags", False):
+        of_flags = operand.type is types.VALUE and getattr(to, "is_flags", False)
+        if of_flags and scope.dialect.op_invariants:
             checker.allow(frozenset({"contents"}), name, syntax.span)
             return Builtin(to, "contents", (operand,))
         return _convert(operand, to, args[0].span)

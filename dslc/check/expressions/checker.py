@@ -6,7 +6,6 @@ from collections.abc import Mapping
 
 from dslc.check.expressions import builtins, calls, constants
 from dslc.check.expressions.constants import (
-    COMPARISONS,
     INTEGER_ONLY,
     UNTYPED,
     default_type,
@@ -17,7 +16,7 @@ from dslc.diagnostics import Source, suggest
 from dslc.errors import CompileError
 from dslc.model import expressions as typed
 from dslc.model import types
-from dslc.model.expressions import Builtin, Const, Expr, Var
+from dslc.model.expressions import COMPARISONS, Builtin, Const, Expr, Var
 from dslc.model.types import (
     BOOL,
     PENDING,
@@ -173,7 +172,7 @@ class Checker:
 
     def _select(self, syntax: tree.Select) -> Expr:
         path, (span, field) = self.global_path(syntax), syntax.field
-        if path and (self._is_go_name(path) or not self.is_value(syntax.operand)):
+        if path and (self._is_host_field(path) or not self.is_value(syntax.operand)):
             return self._name(path, syntax.span)
         operand = self.concrete(syntax.operand)
         of = operand.type
@@ -186,9 +185,7 @@ class Checker:
             known = of.fields
             if field in known:
                 return typed.Field(known[field], operand, list(known).index(field))
-        if (
-            self.scope.go and field in self.scope.helpers
-        ):  # a field that a helper models
+        if self.scope.dialect.host_fields and field in self.scope.helpers:
             return calls.call(self, tree.Call(syntax.span, syntax, ()))
         hint = suggest(field, known, f"it has: {', '.join(known) or 'no fields'}")
         if of is types.TYPE and field in builtins.TYPE_METHODS:
@@ -197,9 +194,9 @@ class Checker:
             hint = "pick one: `Args[0]`"
         raise Mistake("unknown-field", span, f"{of} has no field `{field}`", hint)
 
-    def _is_go_name(self, path: str) -> bool:
-        """Go's `config` is a value as well, and its fields have fields."""
-        return self.scope.go and path.startswith("config.")
+    def _is_host_field(self, path: str) -> bool:
+        """A host's `config` may be a value as well, whose fields have fields."""
+        return self.scope.dialect.host_fields and path.startswith("config.")
 
     def is_value(self, syntax: tree.Expr) -> bool:
         """Whether `syntax` means something alone, or only starts a dotted name."""

@@ -13,6 +13,7 @@ from typing import Any
 from dslc import limits
 from dslc.model import types
 from dslc.model.expressions import (
+    COMPARISONS,
     Binary,
     Builtin,
     Const,
@@ -36,7 +37,6 @@ from dslc.syntax import tree
 from dslc.syntax.mistake import Mistake
 
 UNTYPED = frozenset({UNTYPED_INT, UNTYPED_FLOAT, UNTYPED_NIL, PENDING})
-COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">="})
 INTEGER_ONLY = frozenset({"%", "&", "|", "^", "&^", "<<", ">>"})
 
 _FOLD: dict[str, Callable[[Any, Any], Any]] = {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from dslc.diagnostics import count
 from dslc.model.declarations import OpDecl, PayloadDecl
 from dslc.syntax import tree
 from dslc.syntax.mistake import Mistake
@@ -75,10 +76,6 @@ def split(node: tree.Node, op: OpDecl) -> Parts:
             raise Mistake("successors", successor.span, message, hint)
         names.append(successor)
     return Parts(attributes, args[: len(args) - successors], names, rest)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _check_attribute(

@@ -7,6 +7,7 @@ from dataclasses import fields
 from typing import Any, TypeAlias
 
 from dslc.diagnostics import Diagnostic
+from dslc.match.unify import Unifier, unify
 from dslc.model.expressions import Const, Expr, Var, walk
 from dslc.model.rules import Operand, Pattern, Rule
 from dslc.model.types import VALUE
@@ -59,60 +60,35 @@ def _report(earlier: Rule, later: Rule) -> Diagnostic:
 
 
 def covers(general: Rule, special: Rule) -> bool:
+    """Whether `general` plainly matches all that `special` does."""
+    values: dict[str, Pattern | Operand] = {n.name: n for n in special.pattern.walk()}
+
+    def opened(
+        pattern: Pattern, node: Pattern
+    ) -> Iterator[tuple[list[Any], list[Any]]]:
+        if node.rest and not pattern.rest:
+            return
+        attributes = [each or object() for each in (node.type, node.auxint, node.aux)]
+        # One object stands for each value, and a new one for each `_`.
+        args = [
+            values.setdefault(a.name, a) if a.name else Operand(None) for a in node.args
+        ]
+        yield attributes, args
+        if node.op.commutative and len(pattern.args) > 1:
+            yield attributes, [args[1], args[0], *args[2:]]
+
     facts = [condition.test for condition in special.conditions]
-    for renaming, tests in _unify(general.pattern, special.pattern, {}, ()):
+    for bound, tests in unify(general.pattern, special.pattern, opened, Unifier({})):
+        renaming = {
+            name: Var(VALUE, to.name or "") if isinstance(to, Pattern | Operand) else to
+            for name, to in bound.items()
+        }
         if all(_same(mine, theirs, renaming) for mine, theirs in tests) and all(
             any(_same(condition.test, fact, renaming) for fact in facts)
             for condition in general.conditions
         ):
             return True
     return False
-
-
-Tests: TypeAlias = tuple[tuple[Expr, Any], ...]
-
-
-def _unify(
-    general: Pattern | Operand,
-    special: Pattern | Operand,
-    renaming: Renaming,
-    tests: Tests,
-) -> Iterator[tuple[Renaming, Tests]]:
-    """Yield each way in which `general` matches all that `special` does."""
-    if general.name:
-        value = Var(VALUE, special.name) if special.name else object()
-        if renaming.get(general.name, value) != value:
-            return
-        renaming = {**renaming, general.name: value}
-    if isinstance(general, Operand):
-        yield renaming, tests
-        return
-    if not isinstance(special, Pattern) or general.op is not special.op:
-        return
-    extra = len(special.args) - len(general.args)
-    if extra < 0 or (not general.rest and (extra or special.rest)):
-        return
-    for kind in ("type", "auxint", "aux"):
-        mine, theirs = getattr(general, kind), getattr(special, kind) or object()
-        if isinstance(mine, Var):
-            if renaming.setdefault(mine.name, theirs) != theirs:
-                return
-        elif isinstance(mine, Const) and mine != theirs:
-            return
-        elif mine:
-            tests += ((mine, theirs),)
-    orders = [special.args]
-    if general.op.commutative and len(general.args) > 1:
-        orders.append((special.args[1], special.args[0], *special.args[2:]))
-    for args in orders:
-        ways = [(renaming, tests)]
-        for pair in zip(general.args, args, strict=False):
-            ways = [way for known in ways for way in _unify(*pair, *known)][:_WAYS]
-        yield from ways
-
-
-# Symmetric patterns match in exponentially many ways; the solver finds what these miss.
-_WAYS = 16
 
 
 def _same(mine: Any, theirs: Any, renaming: Renaming) -> bool:

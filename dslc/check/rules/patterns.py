@@ -203,11 +203,10 @@ class Match:
         if isinstance(value, tree.Number):
             number = self.checker.expect(value, of, role, "aux-type")
             if (
-                self.scope.go
+                self.scope.dialect.one_zero
                 and isinstance(of, types.FloatType)
                 and number == Const(of, 0)
             ):
-                # Go compares floats with `==`, so its zero matches both.
                 zero = Var(of, f"_zero{len(self.conditions)}")
                 test = Binary(types.BOOL, "==", zero, number)
                 self.conditions.append(

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import TypeAlias
 
 from dslc.model import types
 from dslc.model.expressions import Binary, Builtin, Call, Const, Expr, Var, walk
@@ -18,15 +17,14 @@ from dslc.model.rules import (
     ROOT_VALUE,
     Build,
     Condition,
+    Edges,
     Home,
     Operand,
     Pattern,
     Result,
+    dominates,
 )
 from dslc.model.structural import PHI
-
-# The phis between a value and the root, outermost first, each with the operand's place.
-Edges: TypeAlias = tuple[tuple[str, int], ...]
 
 
 def has_phi(pattern: Pattern) -> bool:
@@ -72,12 +70,6 @@ def dominance_guards(
         Condition(dominates(*pair), "the value dominates the Phi above it", True)
         for pair in pairs
     ]
-
-
-def dominates(name: str, phi: str) -> Expr:
-    """The test that a value's block strictly dominates a phi's."""
-    args = Var(types.VALUE, name), Var(types.VALUE, phi)
-    return Builtin(types.BOOL, "dominates", args)
 
 
 def _values(*roots: Expr) -> set[str]:

@@ -28,6 +28,7 @@ class Rewrite:
     ) -> None:
         self._match = match
         self._scope = match.scope
+        self._loose = match.scope.dialect.loose_types
         self._shared: dict[tuple[Any, ...], Build] = {}
         self._named: dict[str, Build] = {}
         self._shapes: dict[Build, Shape] = {}
@@ -50,7 +51,7 @@ class Rewrite:
             result = self._value(
                 syntax.value if isinstance(syntax, tree.Attribute) else syntax
             )
-        if not isinstance(result, Build) or result.op is COPY or self._scope.go:
+        if not isinstance(result, Build) or result.op is COPY or self._loose:
             # On a machine, one register can stand for a value of any width.
             wanted = tuple(map(self._scope.register_of, wanted))
         if not shapes.fits(self._shape(result), wanted):
@@ -150,7 +151,7 @@ class Rewrite:
         of: Expr | None = None
         if written_type := parts.attributes.get("type"):
             of = self._match.checker.expect(written_type, types.TYPE, "a type")
-            if not (self._scope.go and len(shape) == 1 and op.target):
+            if not (self._loose and len(shape) == 1 and op.target):
                 shape = self._typed(op, shape, of, written_type, root)
         elif root is None:
             of = self._default_type(syntax, op, shape, args)
@@ -166,7 +167,9 @@ class Rewrite:
         if declared and written:
             role = f"the {kind} of `{op}`"
             return self._match.checker.expect(written, declared.type, role, "aux-type")
-        if declared and not (declared.optional or self._scope.go):
+        if declared and not (
+            declared.optional or self._scope.dialect.optional_payloads
+        ):
             hint = f"add {str(declared.type).join(BRACKETS[kind])}, as in {nodes.signature(op)}"
             raise Mistake(
                 "aux-missing", syntax.op.span, f"`{op}` needs its {kind}", hint
@@ -183,7 +186,7 @@ class Rewrite:
     ) -> Sequence[Instance]:
         if fitting := shapes.taking(instances, position, self._shape(arg)):
             return fitting
-        if self._scope.go:  # on a machine, Go reads a register at any width
+        if self._loose:
             held = tuple(map(self._scope.register_of, self._shape(arg)))
             if fitting := shapes.taking(instances, position, held):
                 return fitting
@@ -219,8 +222,8 @@ class Rewrite:
             of = known[0].parts[SELECTORS[op]]
         elif op is MAKE_TUPLE and len(known) == len(args) > 1:
             of = ssa_types.tuple_of(*known)
-        if of is None and self._scope.go and op.target:
-            of = some_type(shape[0])  # Go's default, which no meaning reads
+        if of is None and self._loose and op.target:
+            of = some_type(shape[0])  # no meaning reads it
         if of is None:
             message = f"this new `{op}` has no type"
             raise Mistake("untyped", syntax.op.span, message, _type_hint(shape))

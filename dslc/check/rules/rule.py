@@ -97,7 +97,7 @@ def check_rule(
     else:
         rewrite, block = Rewrite(match, syntax.result), _block(match, syntax)
         result, swaps = rewrite.result, rewrite.swaps_successors
-        if not scope.go:  # Go places values itself, and adds no guard
+        if scope.dialect.runs_here:
             span = syntax.result.span
             result, guards = placement.place(match.pattern, result, block, span)
             guards += placement.skipped_stores(match.pattern, result)
@@ -208,7 +208,7 @@ def _spell_out(scope: Scope, rule: tree.Rule) -> tree.Rule:
         for kind in ("auxint", "aux"):
             if kept := nodes.payload(source, kind):
                 other = nodes.payload(target, kind)
-                if not other and scope.go:
+                if not other and scope.dialect.optional_payloads:
                     continue
                 if not other or other.type is not kept.type:
                     message = f"`...` keeps the {kind}, but `{target}` has no {kept.type} for it"

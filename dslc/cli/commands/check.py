@@ -29,8 +29,7 @@ def command(
     Example:
       dslc check --target ARM64 my.rules
     """
-    from dslc.check.rules.nodes import count
-    from dslc.diagnostics import errors_in
+    from dslc.diagnostics import count, errors_in
     from dslc.errors import CompileError
     from dslc.project.analysis import Selection, select
 

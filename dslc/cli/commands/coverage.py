@@ -50,8 +50,8 @@ def command(
     Example:
       dslc coverage --target ARM64 functions/
     """
-    from dslc.check.rules.nodes import count
     from dslc.cli.printing import print_diagnostics
+    from dslc.diagnostics import count
     from dslc.tools.coverage import Coverage
 
     files = function_files(paths)

@@ -6,7 +6,8 @@ import json
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from textwrap import dedent
 from typing import TYPE_CHECKING, TypeVar
@@ -22,8 +23,7 @@ from dslc.cli.printing import (
 )
 
 if TYPE_CHECKING:
-    from dslc.prove.policy import Policy
-    from dslc.verify.verdicts import Record
+    from dslc.verify.verdicts import Report, Verdict
 
 T = TypeVar("T")
 
@@ -91,27 +91,27 @@ def command(
     from dslc.go.selection import select_go
     from dslc.project.analysis import select
     from dslc.project.cache import Cache
-    from dslc.prove.policy import Policy
     from dslc.verify import runner
     from dslc.verify.jobs import plan
+    from dslc.verify.verdicts import fails
 
     selection = (select_go if go else select)(files, target)
     print_diagnostics(selection.diagnostics)
     if not go:
         _expose_externs(files[0].resolve().parent if files and not target else Path())
     cache = None if no_cache else Cache()
-    policy = Policy(effort, go)
-    work = runner.shard(plan(selection, policy, cache), *shard)
+    failed = partial(fails, waivable=not go)
+    work = runner.shard(plan(selection, effort, cache), *shard)
     seconds = effort * runner.SECONDS_A_JOB
     records = runner.run(work, cache, jobs, _with_progress, seconds)
     errors = len(errors_in(selection.diagnostics))
-    lines = map(_as_json, records) if as_json else _report(records, errors, policy)
+    lines = map(_as_json, records) if as_json else _report(records, errors, failed)
     for line in lines:
         click.echo(line)
     if github:
         annotate_diagnostics(selection.diagnostics)
-        _annotate(records, policy)
-    if errors or any(policy.fails(r.outcome.verdict) for r in records):
+        _annotate(records, failed)
+    if errors or any(failed(r.outcome.verdict) for r in records):
         raise click.exceptions.Exit(FINDINGS)
 
 
@@ -131,17 +131,17 @@ def _with_progress(results: Iterable[T], count: int) -> Iterator[T]:
         yield from bar
 
 
-def _annotate(records: list[Record], policy: Policy) -> None:
+def _annotate(records: list[Report], failed: Callable[[Verdict], bool]) -> None:
     for record in records:
         place = record.subject.origin.source.name, record.subject.origin.line
         for warning in record.warnings:
             annotate("warning", *place, "dslc verify", warning)
-        if policy.fails(record.outcome.verdict):
+        if failed(record.outcome.verdict):
             message = click.unstyle(_finding(record)).partition("\n")[2]
             annotate("error", *place, record.outcome.verdict, dedent(message).rstrip())
 
 
-def _as_json(record: Record) -> str:
+def _as_json(record: Report) -> str:
     subject, outcome = record.subject, record.outcome
     details = {
         "reason": outcome.reason if outcome.verdict != "proved" else "",
@@ -163,8 +163,10 @@ def _as_json(record: Record) -> str:
     )
 
 
-def _report(records: list[Record], errors: int, policy: Policy) -> Iterator[str]:
-    from dslc.check.rules.nodes import count
+def _report(
+    records: list[Report], errors: int, failed: Callable[[Verdict], bool]
+) -> Iterator[str]:
+    from dslc.diagnostics import count
     from dslc.verify.verdicts import VERDICTS
 
     for record in records:
@@ -172,13 +174,13 @@ def _report(records: list[Record], errors: int, policy: Policy) -> Iterator[str]
         for warning in record.warnings:
             heading = click.style("warning", "yellow", bold=True)
             yield f"{heading}: {subject.place}\n  {subject.clauses}\n  {warning}\n"
-        if policy.fails(record.outcome.verdict):
+        if failed(record.outcome.verdict):
             yield _finding(record)
     excused = (
         (r.outcome.verdict, r.subject.place, r.outcome.reason)
         for r in records
         if r.outcome.verdict not in ("proved", "unsupported")
-        and not policy.fails(r.outcome.verdict)
+        and not failed(r.outcome.verdict)
     )
     for (verdict, place, reason), rules in Counter(excused).items():
         yield f"{verdict}: {place} ({count(rules, 'rule')}): {reason}"
@@ -192,7 +194,7 @@ def _report(records: list[Record], errors: int, policy: Policy) -> Iterator[str]
     missing = Counter(name for r in blocked for name in r.outcome.missing)
     for name, rules in missing.most_common(_MOST_MISSING):
         yield f"missing: {name} ({count(rules, 'rule')})"
-    passed = (r for r in records if not policy.fails(r.outcome.verdict))
+    passed = (r for r in records if not failed(r.outcome.verdict))
     if unfired := [r.subject.place for r in passed if r.outcome.never_fired]:
         places = ", ".join(list(dict.fromkeys(unfired))[:_MOST_UNFIRED])
         more = ", ..." * (len(set(unfired)) > _MOST_UNFIRED)
@@ -207,12 +209,12 @@ def _report(records: list[Record], errors: int, policy: Policy) -> Iterator[str]
     yield f"{count(len(records), 'rule')}: {', '.join(totals)}{skipped}"
 
 
-def _fallback(record: Record) -> str:
+def _fallback(record: Report) -> str:
     places = ", ".join(dict.fromkeys(other.place for other in record.related))
     return f"fallback: {record.subject.place} is right only after {places}"
 
 
-def _finding(record: Record) -> str:
+def _finding(record: Report) -> str:
     subject, outcome = record.subject, record.outcome
     undecided = outcome.verdict in ("unknown", "unsupported")
     heading = click.style(outcome.verdict, "yellow" if undecided else "red", bold=True)

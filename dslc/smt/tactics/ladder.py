@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator
 from itertools import combinations
 
 import z3
 
-from dslc.prove.case import Case
+from dslc.smt.features import Has, features, forget_features
 from dslc.smt.floats import NAN_CHOICES
+from dslc.smt.problem import Problem
 from dslc.smt.solver import (
     IMPOSSIBLE,
     UNDECIDED,
@@ -29,58 +29,50 @@ from dslc.smt.tactics.splitting import find_split
 from dslc.smt.terms import (
     FALSE,
     TRUE,
-    Bits,
     Formula,
-    Term,
     all_of,
     decide,
-    listing,
     negate,
 )
 
 QUICK, PATIENT, TOTAL = 400_000, 2_000_000, 60_000_000
 _DEEPEST_SPLIT = 3
 
-# z3 writes a negation as a product with -1, which is linear.
-_MINUS_ONE = "|".join(f"{(1 << bits) - 1}:{bits}" for bits in range(1, 257))
-_NONLINEAR = re.compile(rf"\((?:bvmul (?!bv\[(?:{_MINUS_ONE})\])|bv[su](?:div|rem))")
-_DIVIDES = re.compile(r"\(bv[su](?:div|rem)")
-_SHIFTS = re.compile(r"\(bv(?:shl|[al]shr)")
-
 
 def solve(
-    case: Case, formula: Formula, premise: Formula = TRUE, units: int = TOTAL
+    problem: Problem, formula: Formula, premise: Formula = TRUE, units: int = TOTAL
 ) -> Answer:
-    """Whether `formula` can hold, with the case's assumptions, within `units` of work.
+    """Whether `formula` can hold, with the problem's assumptions, within `units` of work.
 
     `premise` is a simpler formula that `formula` implies, such as the rule's condition.
     Tactics look in it for the values that payloads may have.
     """
     if decide(formula) is FALSE:
         return IMPOSSIBLE
-    search = _Search(case, Budget(units * case.policy.effort))
-    goal, given = (all_of([*case.assumptions, f]) for f in (formula, premise))
+    forget_features()
+    search = _Search(problem, Budget(units * problem.effort))
+    goal, given = (all_of([*problem.assumptions, f]) for f in (formula, premise))
     return next((a for a in search.ladder(goal, given) if a.decided), UNDECIDED)
 
 
 def holds_for_all(
-    case: Case, formula: Formula, model: Model, free: Collection[z3.ExprRef]
+    problem: Problem, formula: Formula, model: Model, free: Collection[z3.ExprRef]
 ) -> bool:
     """Whether `formula` holds of the model's inputs, whatever values `free` have."""
     loose = {variable.get_id() for variable in free}
     inputs = (
-        v for v in (*case.inputs, *NAN_CHOICES.values()) if v.get_id() not in loose
+        v for v in (*problem.inputs, *NAN_CHOICES.values()) if v.get_id() not in loose
     )
-    escape = all_of([*case.assumptions, negate(formula)])
+    escape = all_of([*problem.assumptions, negate(formula)])
     fixed = z3.substitute(escape, *((v, value_in(model, v)) for v in inputs))
     return Budget(PATIENT).check(fixed, PATIENT).impossible
 
 
 class _Search:
-    def __init__(self, case: Case, budget: Budget) -> None:
-        self.case = case
+    def __init__(self, problem: Problem, budget: Budget) -> None:
+        self.problem = problem
         self.budget = budget
-        self.payloads = Payloads(case.payloads)
+        self.payloads = Payloads(problem.payloads)
 
     def quickly(self, goal: Formula, limit: int) -> Answer:
         return next((a for a in self.short_cuts(goal, limit) if a.decided), UNDECIDED)
@@ -91,35 +83,35 @@ class _Search:
             yield IMPOSSIBLE
         if budget.left <= 0:
             return
-        text = listing(plain)
-        if nonlinear := _NONLINEAR.search(text):
+        has = features(plain)
+        if nonlinear := has & (Has.PRODUCT | Has.DIVISION):
             weaker = abstract(goal, self.payloads)
             if budget.check(weaker, 4 * limit).impossible:
                 yield IMPOSSIBLE
         yield budget.check(goal, limit)
         if (
-            _SHIFTS.search(text)
+            has & Has.SHIFT
             and not is_heavy(plain)
             and (bitwise := by_single_bits(goal)) is not None
         ):
             yield budget.check(bitwise, QUICK if nonlinear else 8 * limit)
-        if "bvadd" in text and linear.rules_out(plain, budget, limit):
+        if has & Has.SUM and linear.rules_out(plain, budget, limit):
             yield IMPOSSIBLE
 
     def sampled(self, goal: Formula, tries: int, start: Model | None) -> Answer:
-        model = sample(self.case, goal, tries, start)
+        model = sample(self.problem, goal, tries, start)
         return Answer(model is not None, model)
 
     def ladder(self, goal: Formula, given: Formula) -> Iterator[Answer]:
         budget = self.budget
         if is_heavy(goal):
             yield self.sampled(goal, 200, None)
-        if _DIVIDES.search(listing(goal)):
+        if features(goal) & Has.DIVISION:
             if budget.check(abstract(goal, self.payloads), QUICK).impossible:
                 yield IMPOSSIBLE
             yield solve_over_integers(goal, Budget(budget.left // 4))
             budget.left //= 8  # each unit of work on a divider takes that much longer
-        if distances := list({t.get_id(): t for t in self.case.distances}.values()):
+        if distances := list({t.get_id(): t for t in self.problem.distances}.values()):
             known = linear.plainer(distances, given, budget, PATIENT)
             goal = _with(known, goal, given)
             if linear.rules_out(z3.simplify(goal), budget, PATIENT):
@@ -129,7 +121,7 @@ class _Search:
         if start.impossible:
             yield IMPOSSIBLE
         if start.model is not None:
-            self.case.models.append(start.model)
+            self.problem.models.append(start.model)
         if (
             start.model is not None
             and not distances
@@ -138,14 +130,13 @@ class _Search:
             yield self.quickly(goal := _with(known, goal, given), QUICK)
         yield self.sampled(goal, 50, start.model)
         yield self.quickly(goal, PATIENT)
-        yield _Search(self.case, Budget(budget.left // 2)).split(goal, given)
+        yield _Search(self.problem, Budget(budget.left // 2)).split(goal, given)
         yield self.sampled(goal, 1000, start.model)
         yield budget.check(goal, budget.left, lean=False)
 
     def equal_words(self, given: Formula, model: Model) -> list[linear.Equality]:
         """Find values that are equal wherever `given` holds, as they are in `model`."""
-        nodes = (node for node in self.case.nodes[:-1] if node.op)
-        words = {w.get_id(): w for node in nodes for w in _words(node.stored)}.values()
+        words = {w.get_id(): w for w in self.problem.intermediates()}.values()
         models, found = [model], []
         for old, new in combinations(words, 2):
             if self.budget.left <= 0:
@@ -177,12 +168,6 @@ class _Search:
             if not answer.impossible:
                 return answer
         return self.quickly(all_of([goal, otherwise]), PATIENT)
-
-
-def _words(stored: Term) -> list[Bits]:
-    if isinstance(stored, tuple):
-        return [word for part in stored for word in _words(part)]
-    return [stored] if z3.is_bv(stored) and stored.num_args() else []
 
 
 def _with(known: list[linear.Equality], goal: Formula, given: Formula) -> Formula:

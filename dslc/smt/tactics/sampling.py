@@ -8,7 +8,7 @@ from random import Random
 
 import z3
 
-from dslc.prove.case import Case
+from dslc.smt.problem import Problem
 from dslc.smt.solver import Model, is_true_in, model_of, value_in
 from dslc.smt.terms import Formula, number, truth
 from dslc.ssa import arith
@@ -39,11 +39,11 @@ def _float(random: Random, width: int, wild: bool) -> int:
     return arith.encode(random.choice([size, -size]), width)
 
 
-def samples(case: Case, start: Model | None = None) -> Iterator[Model]:
+def samples(problem: Problem, start: Model | None = None) -> Iterator[Model]:
     """Yield values for the inputs. Most keep the payloads of `start`, if it is given."""
     random = Random(0)
     payloads, floats = (
-        {v.get_id() for v in each} for each in (case.payloads, case.floats)
+        {v.get_id() for v in each} for each in (problem.payloads, problem.floats)
     )
 
     def draw(variable: z3.ExprRef, wildness: float) -> z3.ExprRef:
@@ -62,14 +62,14 @@ def samples(case: Case, start: Model | None = None) -> Iterator[Model]:
                 if keeps and (v.get_id() in payloads or random.random() > changes)
                 else (v, draw(v, wildness))
             )
-            for v in case.inputs
+            for v in problem.inputs
         )
 
 
 def sample(
-    case: Case, goal: Formula, tries: int, start: Model | None = None
+    problem: Problem, goal: Formula, tries: int, start: Model | None = None
 ) -> Model | None:
     """Look for a model of `goal`."""
     return next(
-        (m for m in islice(samples(case, start), tries) if is_true_in(m, goal)), None
+        (m for m in islice(samples(problem, start), tries) if is_true_in(m, goal)), None
     )

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from dslc.check.rules.nodes import count
-from dslc.diagnostics import Source, errors_in, suggest
+from dslc.diagnostics import Source, count, errors_in, suggest
 from dslc.errors import DslcError
 from dslc.project.analysis import Analysis
 from dslc.project.live import load_config

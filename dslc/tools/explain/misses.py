@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from dslc.check.rules.nodes import count
+from dslc.diagnostics import count
 from dslc.match.reference import Attempt, Bindings, Evaluate
 from dslc.model import expressions as typed
 from dslc.model import types

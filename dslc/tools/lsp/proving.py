@@ -12,8 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dslc.check.rules.nodes import count
-from dslc.diagnostics import Source
+from dslc.diagnostics import Source, count
 from dslc.errors import DslcError
 from dslc.tools.lsp.incremental import items_of
 from dslc.verify.verdicts import VERDICTS

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import z3
 
@@ -10,11 +10,11 @@ from dslc.model.declarations import Helper
 from dslc.model.expressions import traits
 from dslc.prove.case import Case
 from dslc.smt.floats import Float
-from dslc.smt.solver import Model, is_true_in
+from dslc.smt.solver import Budget, Model, is_true_in
 from dslc.smt.tactics.ladder import PATIENT, holds_for_all, solve
-from dslc.smt.terms import Formula, Term, all_of
+from dslc.smt.terms import Formula, Term, all_of, implies
 from dslc.verify.counterexample import externs
-from dslc.verify.counterexample.minimize import shrink
+from dslc.verify.counterexample.minimize import minimize
 
 _ROUNDS = 24
 
@@ -22,7 +22,7 @@ _ROUNDS = 24
 def weak_externs(case: Case) -> list[Helper]:
     """The externs whose answers a counterexample must bear out.
 
-    One whose contract says what a value holds may look at a function in any way, so no
+    One whose contract says what a value holds may look at a function in any ordering, so no
     example could show all that it answers. Its contract is all there is to go by.
     """
     return [
@@ -37,8 +37,31 @@ def confirm(case: Case, goal: Formula, model: Model) -> Model | None:
     """Return a model of `goal` that holds for the externs' real answers, if one is found."""
     calls = [(h, *call) for h in weak_externs(case) for call in case.calls[h]]
     answers = [variable for _, _, result in calls for variable in _variables(result)]
-    if not calls or case.policy.go or holds_for_all(case, goal, model, answers):
+    can_ask = calls and case.dialect.runs_here
+    if not can_ask or holds_for_all(case, goal, model, answers):
         return model
+    real = _with_real_answers(case, goal, model, calls)
+    return _with_any_answer(case, goal, answers) if real is None else real
+
+
+def _with_any_answer(
+    case: Case, goal: Formula, answers: list[z3.ExprRef]
+) -> Model | None:
+    assumed = all_of(case.assumptions)
+    always = z3.ForAll(answers, implies(assumed, goal)) if answers else goal
+    return (
+        Budget(PATIENT)
+        .check(all_of([assumed, goal, always]), PATIENT, lean=False)
+        .model
+    )
+
+
+def _with_real_answers(
+    case: Case,
+    goal: Formula,
+    model: Model,
+    calls: list[tuple[Helper, Sequence[Term], Term]],
+) -> Model | None:
     for _ in range(_ROUNDS):
         real = [externs.real_answer(case, model, *call) for call in calls]
         if any(answer is None for answer in real):
@@ -48,7 +71,7 @@ def confirm(case: Case, goal: Formula, model: Model) -> Model | None:
         goal = all_of([goal, *real])
         if (found := solve(case, goal, units=PATIENT).model) is None:
             return None
-        model = shrink(case, goal, found)
+        model = minimize(case, goal, found)
     return None
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import z3
 
+from dslc.prove import values
 from dslc.prove.case import Case
 from dslc.smt.floats import NAN_CHOICES
 from dslc.smt.solver import Budget, Model, is_heavy, is_true_in, model_of, value_in
@@ -15,6 +17,23 @@ from dslc.ssa import arith
 _EACH, _ALL = 200_000, 4_000_000
 _PLAIN_INTEGERS = 0, 1, -1, 2, 3
 _PLAIN_FLOATS = 0.0, 1.0, -0.0, -1.0, 2.0, 0.5, 3.0, 0.1, float("inf"), float("nan")
+
+
+def usual_choices(case: Case) -> Iterator[Formula]:
+    """Yield soft constraints: default options, one use, distinct values, no symbols."""
+    for name, value in case.options.items():
+        default = case.target.scope.options[name].default
+        wanted = values.constant(case, default.type, default.value)
+        yield values.equal(case, default.type, value, wanted, exact=True)
+    for node in case.nodes:
+        for name, term in node.attributes.items():
+            if name == "Uses" and not z3.is_bv_value(term):
+                yield from (term == 1, term == 2)
+            elif name.startswith("dominates"):
+                yield term == 1
+    ids = (node.attributes["ID"] for node in case.nodes if "ID" in node.attributes)
+    yield from (a != b for a, b in combinations(ids, 2) if a is not b)
+    yield from (symbol == 0 for (symbol,), _ in case.calls.get("address", ()))
 
 
 def like_the_interpreter(case: Case) -> list[Formula]:
@@ -33,28 +52,28 @@ def like_the_interpreter(case: Case) -> list[Formula]:
     ]
 
 
-def shrink(case: Case, formula: Formula, model: Model) -> Model:
+def minimize(case: Case, formula: Formula, model: Model) -> Model:
     """Return a plainer model of `formula` and the case's assumptions."""
-    shrinker = _Shrinker(case, all_of([*case.assumptions, formula]), model)
-    for wish in (*case.wishes, *like_the_interpreter(case)):
-        shrinker.grant(wish)
+    minimizer = _Minimizer(case, all_of([*case.assumptions, formula]), model)
+    for constraint in (*usual_choices(case), *like_the_interpreter(case)):
+        minimizer.require(constraint)
     for address in case.addresses:
         limits = 1 << 8, 1 << 16, 1 << 62
-        any(shrinker.grant(z3.ULT(address - 8, limit - 8)) for limit in limits)
+        any(minimizer.require(z3.ULT(address - 8, limit - 8)) for limit in limits)
     floats = {variable.get_id() for variable in case.floats}
     # Those with no name in the rule go first: nobody will see why they matter.
     for variable in sorted(case.inputs, key=_has_a_name):
         if z3.is_bool(variable):
-            shrinker.fix(variable, truth(False))
+            minimizer.fix(variable, truth(False))
         elif variable.get_id() in floats:
             width = variable.size()
             plain = (number(arith.encode(x, width), width) for x in _PLAIN_FLOATS)
-            any(shrinker.fix(variable, value) for value in plain)
+            any(minimizer.fix(variable, value) for value in plain)
         elif not any(
-            shrinker.fix(variable, number(x, variable.size())) for x in _PLAIN_INTEGERS
+            minimizer.fix(variable, number(x, variable.size())) for x in _PLAIN_INTEGERS
         ):
-            shrinker.reduce(variable)
-    return shrinker.model
+            minimizer.reduce(variable)
+    return minimizer.model
 
 
 def _has_a_name(variable: z3.ExprRef) -> bool:
@@ -73,17 +92,17 @@ def _smallness(x: Bits) -> Iterator[Formula]:
             yield z3.ULT(-x, 1 << bits)
 
 
-class _Shrinker:
+class _Minimizer:
     def __init__(self, case: Case, goal: Formula, model: Model) -> None:
         self.variables = [*case.inputs, *NAN_CHOICES.values()]
         self.goal = goal
         self.model = model
         self.budget = Budget(0 if is_heavy(goal) else _ALL)
 
-    def grant(self, wish: Formula) -> bool:
-        """Make `wish` hold from now on, if that takes little work."""
-        wanted = all_of([self.goal, wish])
-        if not is_true_in(self.model, wish):
+    def require(self, constraint: Formula) -> bool:
+        """Make `constraint` hold from now on, if that takes little work."""
+        wanted = all_of([self.goal, constraint])
+        if not is_true_in(self.model, constraint):
             decided, model = self.budget.check(wanted, _EACH)
             if not decided:
                 self.budget.left //= 4
@@ -95,7 +114,7 @@ class _Shrinker:
 
     def fix(self, variable: z3.ExprRef, value: z3.ExprRef) -> bool:
         self.change(variable, value)
-        return self.grant(variable == value)
+        return self.require(variable == value)
 
     def change(self, variable: z3.ExprRef, value: z3.ExprRef) -> bool:
         """Give one variable another value, if the goal still holds."""
@@ -117,4 +136,4 @@ class _Shrinker:
                 for n in sizes
                 for s in (1, -1)
             )
-        any(map(self.grant, _smallness(variable)))
+        any(map(self.require, _smallness(variable)))

@@ -10,7 +10,7 @@ from dslc.model import types
 from dslc.model.expressions import Call, Expr, Var, traits, walk
 from dslc.model.types import ExprType, FloatType
 from dslc.prove import values
-from dslc.prove.case import Step
+from dslc.prove.case import Evaluation
 from dslc.smt.solver import is_true_in
 from dslc.ssa import arith
 from dslc.verify.counterexample.concrete import Concrete
@@ -29,8 +29,10 @@ class Mismatch(NamedTuple):
 def replay(concrete: Concrete) -> Mismatch | None:
     """Run each meaning, condition and payload on the model's values, and compare."""
     case, model = concrete.case, concrete.model
-    usual = all(is_true_in(model, wish) for wish in like_the_interpreter(case))
-    for step in case.steps:
+    usual = all(
+        is_true_in(model, constraint) for constraint in like_the_interpreter(case)
+    )
+    for step in case.evaluations:
         if is_true_in(model, step.reached) and _can_run(step.expr):
             mismatch = _run(concrete, step)
             if mismatch and (
@@ -53,7 +55,7 @@ def _can_run(expr: Expr) -> bool:
     )
 
 
-def _run(concrete: Concrete, step: Step) -> Mismatch | None:
+def _run(concrete: Concrete, step: Evaluation) -> Mismatch | None:
     used = {
         e for e in walk(step.expr) if isinstance(e, Var) and e.name in step.bindings
     }

@@ -8,35 +8,39 @@ import z3
 
 from dslc.model import types
 from dslc.model.declarations import Helper
+from dslc.model.expressions import Var
+from dslc.model.rules import Pattern
 from dslc.model.types import ExprType, FloatType, RecordType
 from dslc.prove import values
-from dslc.prove.case import Case
+from dslc.prove.evaluation import Bindings
 from dslc.prove.nodes import Node
 from dslc.prove.obligations import Claim, Obligation, Shown
+from dslc.prove.proofs import Failure
 from dslc.smt import memory
 from dslc.smt.floats import Float
-from dslc.smt.solver import Model, is_true_in, value_in
+from dslc.smt.solver import is_true_in, value_in
 from dslc.smt.tactics.ladder import holds_for_all, solve
 from dslc.smt.terms import Bits, Term, all_of
 from dslc.ssa import arith
 from dslc.verify.counterexample.concrete import Concrete
 from dslc.verify.counterexample.confirm import confirm, weak_externs
-from dslc.verify.counterexample.minimize import shrink
+from dslc.verify.counterexample.minimize import minimize
 from dslc.verify.counterexample.replay import replay
 from dslc.verify.verdicts import Outcome
 
 _LARGEST_DECIMAL = 1 << 16
 
 
-def refute(claim: Claim, case: Case, obligation: Obligation, model: Model) -> Outcome:
-    """`case` is the claim's, with the assumptions that this obligation may make."""
-    goal = all_of([obligation.fails, *case.realism])
+def refute(failure: Failure) -> Outcome:
+    """A failure is `unknown` unless a real function can show it."""
+    claim, case, obligation, model = failure
+    goal = all_of([obligation.fails, *case.realizable])
     if not is_true_in(model, goal):
         if (found := solve(case, goal).model) is None:
             reason = "it depends on the op, or the identity, of a value that its pattern leaves open"
             return Outcome("unknown", reason)
         model = found
-    plain = shrink(case, goal, model)
+    plain = minimize(case, goal, model)
     if not obligation.settles or holds_for_all(case, goal, plain, obligation.settles):
         model = plain
     if (confirmed := confirm(case, goal, model)) is None:
@@ -55,7 +59,7 @@ def refute(claim: Claim, case: Case, obligation: Obligation, model: Model) -> Ou
             f"where the interpreter computes {mismatch.computed!r}"
         )
         lines = tuple(_lines(concrete, claim, obligation))
-        return Outcome("unknown", reason, lines, lasting=False)
+        return Outcome("unknown", reason, lines, cacheable=False)
     fault = obligation.fault
     if case is not claim.case and not is_true_in(
         confirmed, all_of(claim.case.at_run_time)
@@ -78,7 +82,7 @@ def _lines(
 
 def _given(concrete: Concrete, claim: Claim) -> Iterator[str]:
     case = claim.case
-    for name, of, term in claim.variables:
+    for name, of, term in _variables(claim):
         yield f"{name} = {show(concrete, of, term)}"
     for name, value in concrete.options.items():
         yield f"config.{name} = {value}"
@@ -94,6 +98,46 @@ def _given(concrete: Concrete, claim: Claim) -> Iterator[str]:
                 shown = ", ".join(_argument(concrete, p.type, a) for p, a in pairs)
                 value = show(concrete, helper.result.type, result)
                 yield f"{helper.name}({shown}) = {value}"
+
+
+def _variables(claim: Claim) -> Iterator[Shown]:
+    subject, bindings = claim.subject, claim.bindings
+    if isinstance(subject, Helper):
+        yield from (Shown(p.name, p.type, bindings[p.name]) for p in subject.params)
+        return
+    pattern = subject.rule.pattern
+    named = {
+        name: types.VALUE
+        for name, term in bindings.items()
+        if isinstance(term, Node) and _is_input(term) and name.isidentifier()
+    }
+    attributes = (a for n in pattern.walk() for a in (n.type, n.auxint, n.aux))
+    named |= {a.name: a.type for a in attributes if isinstance(a, Var)}
+    yield from (Shown(name, of, bindings[name]) for name, of in named.items())
+    yield from _unnamed(pattern, bindings)
+
+
+def _is_input(node: Node) -> bool:
+    return node.op is None or node.op.name in ("Arg", "InitMem")
+
+
+def _unnamed(pattern: Pattern, bindings: Bindings) -> Iterator[Shown]:
+    """The operands and payloads that the author left out, which may be the fault."""
+    for part in pattern.walk():
+        node = bindings[part.name]
+        if not isinstance(node, Node):  # a block's name stands for the block
+            continue
+        for declared, written, term in (
+            (part.op.auxint, part.auxint, node.auxint),
+            (part.op.aux, part.aux, node.aux),
+        ):
+            if declared and not written:
+                yield Shown(
+                    f"{part.op}'s {declared.name.lstrip('%')}", declared.type, term
+                )
+        for arg in node.args:
+            if arg.op is None and not arg.name.isidentifier():
+                yield Shown("_", types.VALUE, arg)
 
 
 def _name(node: Node) -> str:

@@ -8,7 +8,7 @@ from dslc.model import types
 from dslc.model.structural import PHI
 from dslc.model.types import ExprType, OpaqueType
 from dslc.prove import values
-from dslc.prove.encoding import Match
+from dslc.prove.matching import Match
 from dslc.prove.nodes import Node, is_integral
 from dslc.prove.slots import slots_of
 from dslc.smt import floats
@@ -42,7 +42,7 @@ class Example(NamedTuple):
 
 
 def realize(found: Match, model: Model) -> Example:
-    """Build the matched values. `shrinking.shrink` the model first, to have low addresses.
+    """Build the matched values. Minimize the model first, to have low addresses.
 
     Values that the model puts in different blocks share one here, and a property sees
     the variables as arguments, so a rule that asks about those may not fire.

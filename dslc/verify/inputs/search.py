@@ -20,12 +20,11 @@ from dslc.model.declarations import Helper, Instance, OpDecl
 from dslc.model.expressions import Var
 from dslc.model.rules import Operand, Pattern, Rule
 from dslc.model.targets import TargetModel
-from dslc.prove import encoding
+from dslc.prove import matching
 from dslc.prove.case import CODE_BITS, Case, TooManyCases, explore
-from dslc.prove.encoding import Match
+from dslc.prove.matching import Match
 from dslc.prove.nodes import Node
 from dslc.prove.operations import operand_slots
-from dslc.prove.policy import Policy
 from dslc.prove.symbolic_match import users
 from dslc.smt.floats import Float
 from dslc.smt.memory import Unknown
@@ -34,6 +33,7 @@ from dslc.smt.tactics.sampling import sample
 from dslc.smt.terms import (
     TRUE,
     Formula,
+    Term,
     all_of,
     equals,
     negate,
@@ -41,8 +41,9 @@ from dslc.smt.terms import (
     resize,
 )
 from dslc.verify.counterexample.externs import corrections
+from dslc.verify.counterexample.minimize import usual_choices
 from dslc.verify.inputs.examples import Example, realize
-from dslc.verify.inputs.term_graph import Sketch, name_of
+from dslc.verify.inputs.term_graph import TermGraph, name_of
 from dslc.verify.inputs.unfolding import Unfolding, facts_of
 
 T = TypeVar("T")
@@ -58,7 +59,7 @@ _PAYLOADS = 5, 3, 12, 7, 24, 10
 
 class Goal(NamedTuple):
     holds: Formula
-    wishes: tuple[Formula, ...] = ()  # the strongest first
+    soft: tuple[Formula, ...] = ()  # soft constraints, in order of priority
 
 
 Encode = Callable[[Match], Goal]
@@ -80,6 +81,10 @@ class _GuidedCase(Case):
     """Keeps to the op instances that showed promise before a value was filled in."""
 
     instances: list[Instance] = field(default_factory=list)
+    unfolding: Unfolding | None = None
+
+    def exact_answer(self, helper: Helper, node: Node) -> Term:
+        return self.unfolding and self.unfolding.answer(helper, node)
 
     def choose(self, options: Sequence[T]) -> T:
         known = (
@@ -92,32 +97,32 @@ class _GuidedCase(Case):
 
 
 class _Draft(NamedTuple):
-    sketch: Sketch
+    graph: TermGraph
     arguments: frozenset[str] = frozenset()  # the open values that will stay open
     instances: tuple[Instance, ...] = ()
 
 
-class Witnesses:
+class InputSearch:
     def __init__(
         self,
         target: TargetModel,
-        policy: Policy,
+        effort: int,
         like: Rule,
         encode: Encode,
         tries: int,
     ) -> None:
         """`tries` limits how many inputs are encoded."""
-        self.target, self.policy, self.like, self.encode = target, policy, like, encode
-        self.tries = tries * policy.effort
-        self.budget = Budget(_ALL_CHECKS * policy.effort)
+        self.target, self.effort, self.like, self.encode = target, effort, like, encode
+        self.tries = tries * effort
+        self.budget = Budget(_ALL_CHECKS * effort)
         self.asked_anything = False
 
-    def search(self, sketch: Sketch) -> Iterator[Example]:
-        """Yield inputs that have the sketch's shape."""
+    def search(self, graph: TermGraph) -> Iterator[Example]:
+        """Yield inputs that have the graph's shape."""
         with suppress(_OutOfTries):
-            yield from self._exact(_Draft(sketch))
+            yield from self._exact(_Draft(graph))
             if self.asked_anything:
-                yield from self._fill(_Draft(sketch), _MOST_FILLINGS)
+                yield from self._fill(_Draft(graph), _MOST_FILLINGS)
 
     def _exact(self, draft: _Draft) -> Iterator[Example]:
         """Make every open value an argument of the function."""
@@ -126,14 +131,14 @@ class Witnesses:
                 if (model := self._plainest(solver, posed)) is None:
                     break
                 example = realize(posed.found, model)
-                if not (lessons := list(corrections(posed.found.case, model, example))):
+                if not (answers := list(corrections(posed.found.case, model, example))):
                     yield example
                     break
-                solver.add(all_of(lessons))
+                solver.add(all_of(answers))
 
     def _fill(self, draft: _Draft, fillings: int) -> Iterator[Example]:
         """Decide one more open value, unless no answer of its properties would help."""
-        sketch, arguments, _ = draft
+        graph, arguments, _ = draft
         for posed, solver in self._cases(draft, exact=False):
             undecided = [node for node in posed.asked if node.name not in arguments]
             if undecided and not self.budget.ask(solver, _EACH_CHECK).impossible:
@@ -142,9 +147,9 @@ class Witnesses:
             return
         node = undecided[0]
         draft = draft._replace(instances=draft.instances or _instances(posed.found))
-        cell = next(c for c in range(len(sketch.cells)) if name_of(c) == node.name)
-        fuller = (sketch.narrowed(each, cell) for each in self._fillings(posed, node))
-        filled = [draft._replace(sketch=each) for each, _ in filter(None, fuller)]
+        cell = next(c for c in range(len(graph.cells)) if name_of(c) == node.name)
+        fuller = (graph.narrowed(each, cell) for each in self._fillings(posed, node))
+        filled = [draft._replace(graph=each) for each, _ in filter(None, fuller)]
         # The likeliest fillings come first, alone and then with others.
         for each in filled[:_LIKELIEST]:
             yield from self._exact(each)
@@ -158,44 +163,44 @@ class Witnesses:
 
     def _cases(self, draft: _Draft, exact: bool) -> Iterator[tuple[_Posed, z3.Solver]]:
         """Unless `exact`, properties may say anything of a value that is still undecided."""
-        whole, tried = draft.sketch.as_rule(self.like), count()
+        whole, tried = draft.graph.as_rule(self.like), count()
 
         def pose(start: Case) -> _Posed:
-            case = _GuidedCase(
-                self.target, self.policy, start.trail, instances=list(draft.instances)
-            )
+            case = _GuidedCase(self.target, start.trail, effort=self.effort)
+            case.instances += draft.instances
             unfolding = Unfolding(case, None if exact else draft.arguments)
-            found = encoding.match(case, whole)
+            found = matching.match(case, whole)
             if exact and self.asked_anything and next(tried) >= _CASES_BEFORE_FILLING:
                 raise TooManyCases
             self.tries -= 1
             if self.tries < 0 or self.budget.left <= 0:
                 raise _OutOfTries
             try:
+                case.unfolding = unfolding
                 return _pose(found, self.encode, unfolding)
             finally:
                 self.asked_anything |= bool(unfolding.asked)
 
         with suppress(TooManyCases):
-            for posed in explore(self.target, pose, self.policy):
+            for posed in explore(self.target, pose, self.effort):
                 solver = z3.SimpleSolver()
                 solver.add(all_of([*posed.found.case.assumptions, posed.goal.holds]))
                 yield posed, solver
 
     def _plainest(self, solver: z3.Solver, posed: _Posed) -> Model | None:
-        """Return a model, which grants each wish that the stronger ones allow."""
+        """Return a model that meets as many soft constraints as possible, in order of priority."""
         case = posed.found.case
         whole = all_of(solver.assertions())
         # Only bigints have limits, and the solver is slow to find a model of those.
         if case.limits and (guessed := sample(case, whole, _SAMPLES)) is not None:
             return guessed
-        wanted = *posed.goal.wishes, *case.wishes, *_variety(case)
-        wishes = [wish for wish in wanted if wish is not TRUE]
-        while (answer := self.budget.ask(solver, _EACH_CHECK, *wishes)).impossible:
-            if not (core := {wish.get_id() for wish in solver.unsat_core()}):
+        wanted = *posed.goal.soft, *usual_choices(case), *_variety(case)
+        soft = [each for each in wanted if each is not TRUE]
+        while (answer := self.budget.ask(solver, _EACH_CHECK, *soft)).impossible:
+            if not (core := {each.get_id() for each in solver.unsat_core()}):
                 return None
-            weakest = next(w for w in reversed(wishes) if w.get_id() in core)
-            wishes = [wish for wish in wishes if wish is not weakest]
+            weakest = next(w for w in reversed(soft) if w.get_id() in core)
+            soft = [each for each in soft if each is not weakest]
         if answer.decided:
             return answer.model
         sampled = sample(case, whole, _SAMPLES)
@@ -210,7 +215,7 @@ class Witnesses:
             for facts in facts_of(self.target, helper).by_root.values()
             for fact in facts
         ]
-        patterns.sort(key=_dullness)
+        patterns.sort(key=_unlikeliness)
         if "Op" in node.attributes:
             ops = self.target.scope.ops
             named = (ops[name] for name in posed.found.case.codes if name in ops)
@@ -223,7 +228,7 @@ class Witnesses:
 
 
 def _variety(case: Case) -> Iterator[Formula]:
-    """Wish for low addresses, and for numbers that differ: zeros hide many a fault."""
+    """Prefer low addresses, and numbers that differ: zeros hide many a fault."""
     yield from (z3.ULT(address, _HIGHEST_ADDRESS) for address in case.addresses)
     for payload, value in zip(case.payloads, cycle(_PAYLOADS)):
         yield equals(payload, number(value, payload.size()))
@@ -236,7 +241,7 @@ def _variety(case: Case) -> Iterator[Formula]:
             yield equals(bits, number(random.getrandbits(bits.size()), bits.size()))
 
 
-def _dullness(pattern: Pattern) -> tuple[bool, bool, int]:
+def _unlikeliness(pattern: Pattern) -> tuple[bool, bool, int]:
     """A payload that the solver may choose can make a fact say most things."""
     parts = list(pattern.walk())
     chosen = any(isinstance(part.auxint, Var) for part in parts)
@@ -265,7 +270,6 @@ def _instances(found: Match) -> tuple[Instance, ...]:
 
 def _pose(found: Match, encode: Encode, unfolding: Unfolding) -> _Posed:
     case = found.case
-    case.unfold = unfolding.answer
     counts = users(found.root)
     block = found.root.attributes["Block"]
     spare = {}
@@ -283,9 +287,8 @@ def _pose(found: Match, encode: Encode, unfolding: Unfolding) -> _Posed:
             if unfolding.is_argument(node):
                 case.assume(equals(node.attributes["Op"], case.code("Arg")))
     _keep_apart(case)
-    case.wishes[:0] = (extra == 0 for extra in spare.values())
-    case.wishes[:0] = typed
-    return _Posed(found, goal, unfolding.asked)
+    soft = *goal.soft, *typed, *(extra == 0 for extra in spare.values())
+    return _Posed(found, Goal(goal.holds, soft), unfolding.asked)
 
 
 def _well_typed(nodes: Iterable[Node]) -> Iterator[Formula]:

@@ -22,12 +22,12 @@ class Shape(NamedTuple):
 
 
 def name_of(cell: int) -> str:
-    """What `Sketch.as_rule` calls a cell."""
+    """What `TermGraph.as_rule` calls a cell."""
     return ROOT_VALUE if cell == ROOT else f"%{cell}"
 
 
 @dataclass(slots=True)
-class Sketch:
+class TermGraph:
     """Values, numbered. A cell has a shape, stands for another cell, or is still open.
 
     Of the input's cells, only the root is ever rewritten: the driver has settled the rest.
@@ -38,21 +38,21 @@ class Sketch:
     start: Shape | None = None  # the root before its first rewrite
 
     @classmethod
-    def of(cls, pattern: Pattern) -> Sketch:
-        sketch = cls([None])
-        sketch._narrow(pattern, ROOT, {})
-        return sketch
+    def of(cls, pattern: Pattern) -> TermGraph:
+        graph = cls([None])
+        graph._narrow(pattern, ROOT, {})
+        return graph
 
     def narrowed(
         self, pattern: Pattern, cell: int
-    ) -> tuple[Sketch, dict[str, int]] | None:
+    ) -> tuple[TermGraph, dict[str, int]] | None:
         """Return a copy in which the pattern matches at `cell`, and the cell of each name.
 
         A payload's name gets the cell that holds it.
         """
         if not self.may_match(pattern, cell):
             return None
-        fuller = Sketch(self.cells.copy(), self.made, self.start)
+        fuller = TermGraph(self.cells.copy(), self.made, self.start)
         names: dict[str, int] = {}
         return (fuller, names) if fuller._narrow(pattern, cell, names) else None
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from functools import lru_cache
 
+from dslc.match.index import RuleIndex
 from dslc.model.declarations import Helper
 from dslc.model.rules import Build
 from dslc.model.targets import TargetModel
@@ -15,12 +16,11 @@ from dslc.prove.nodes import Node, attribute
 from dslc.prove.slots import ANY
 from dslc.prove.symbolic_match import matches
 from dslc.smt.terms import TRUE, Term
-from dslc.verify.compiled import Index
 
 
 @lru_cache(maxsize=64)
-def facts_of(target: TargetModel, helper: Helper) -> Index:
-    return Index(
+def facts_of(target: TargetModel, helper: Helper) -> RuleIndex:
+    return RuleIndex(
         f for each in target.lineage() for f in each.facts.get(helper.name, ())
     )
 
@@ -61,9 +61,9 @@ class Unfolding:
 
     def _first_fact(self, helper: Helper, node: Node) -> Term:
         case = self.case
-        ways = facts_of(case.target, helper).ways(node.op) if node.op else []
+        orderings = facts_of(case.target, helper).orderings(node.op) if node.op else []
         said = []
-        for fact in matches(case, ways, node):
+        for fact in matches(case, orderings, node):
             assert not isinstance(fact.rule.result, Build)
             value = evaluate(case, fact.rule.result, fact.bindings, fact.fires).value
             said.append((fact.fires, value))

@@ -14,13 +14,13 @@ from functools import cache, lru_cache
 from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
+from dslc.match.index import Ordering, index_of
 from dslc.model.declarations import OpDecl
 from dslc.model.expressions import variables
 from dslc.model.rules import Operand, Rule
 from dslc.model.targets import PassModel
-from dslc.verify.compiled import Way, index_of
-from dslc.verify.inputs.term_graph import ROOT, Sketch, builds_of
-from dslc.verify.loops.op_counts import Balances, Outlook, add, either
+from dslc.verify.inputs.term_graph import ROOT, TermGraph, builds_of
+from dslc.verify.loops.op_counts import OpCounts, Reach, add, either
 
 LONGEST = 4
 _MOST_STATES = 3000  # of one length, from one rule
@@ -39,8 +39,8 @@ class Cycle(NamedTuple):
     ]  # where the next rule fires; after the last, that is the first
 
 
-class Step(NamedTuple):
-    way: Way
+class Firing(NamedTuple):
+    ordering: Ordering
     cell: int
     names: dict[str, int]
     built: list[int]
@@ -50,13 +50,13 @@ class Unrolled(NamedTuple):
     """Some rounds of a cycle, and the input that they need."""
 
     cycle: Cycle
-    sketch: Sketch
-    steps: tuple[Step, ...]
+    graph: TermGraph
+    steps: tuple[Firing, ...]
     idle: int = 0  # how many of the last steps needed nothing more of the input
 
 
 class _State(NamedTuple):
-    sketch: Sketch
+    graph: TermGraph
     rules: tuple[Rule, ...]
     sites: tuple[Site, ...]
     # The cells that rules have made, in the order that the driver tries them.
@@ -64,32 +64,40 @@ class _State(NamedTuple):
     tally: int | None
 
 
-_Sketched = TypeVar("_Sketched", Unrolled, _State)
+_WithGraph = TypeVar("_WithGraph", Unrolled, _State)
 
 
 class _Move(NamedTuple):
-    way: Way
+    ordering: Ordering
     tally: int | None
-    ahead: Outlook  # of the steps that may follow on what it builds
+    ahead: Reach  # of the steps that may follow on what it builds
 
 
 class Cycles:
     def __init__(self, rules: PassModel) -> None:
         self.index = index_of(rules)
-        self.balances = Balances(self.index)
+        self.op_counts = OpCounts(self.index)
         self.moves = cache(self._moves)
 
     def _moves(self, op: OpDecl, steps: int) -> list[_Move]:
-        balances = self.balances
+        op_counts = self.op_counts
         return [
-            _Move(way, balances.tally(way.rule), balances.after(way.rule, steps))
-            for way in self.index.ways(op)
+            _Move(
+                ordering,
+                op_counts.tally(ordering.rule),
+                op_counts.after(ordering.rule, steps),
+            )
+            for ordering in self.index.orderings(op)
         ]
 
     def through(self, first: Rule, wanted: Set[Rule]) -> Iterator[Cycle]:
         """Yield the cycles that start with `first` and have a rule of `wanted`."""
-        empty = _State(Sketch([None]), (), (), ((ROOT, first.pattern.op, (0, 0)),), 0)
-        start = _fire(empty, 0, Way(first, first.pattern), self.balances.tally(first))
+        empty = _State(
+            TermGraph([None]), (), (), ((ROOT, first.pattern.op, (0, 0)),), 0
+        )
+        start = _fire(
+            empty, 0, Ordering(first, first.pattern), self.op_counts.tally(first)
+        )
         states = [start._replace(sites=())] if start else []
         while states:
             closing = (state for state in states if not wanted.isdisjoint(state.rules))
@@ -109,92 +117,98 @@ class Cycles:
             states = [state for group in alike.values() for state in _smallest(group)]
 
     def _closings(self, state: _State) -> Iterator[Cycle]:
-        first, fits = state.rules[0], state.sketch.may_match
-        for cell, op, site in () if self.balances.debts(state.tally) else state.pending:
-            ways = self.index.ways_of(first) if op is first.pattern.op else ()
-            if any(fits(way.pattern, cell) for way in ways):
+        first, fits = state.rules[0], state.graph.may_match
+        for cell, op, site in (
+            () if self.op_counts.deficits(state.tally) else state.pending
+        ):
+            orderings = self.index.orderings_of(first) if op is first.pattern.op else ()
+            if any(fits(ordering.pattern, cell) for ordering in orderings):
                 yield Cycle(state.rules, (*state.sites, site))
 
     def _successors(self, state: _State, wanted: Set[Rule]) -> Iterator[_State | None]:
-        first, balances = state.rules[0], self.balances
-        left, goal = LONGEST - len(state.rules) - 1, balances.only(first.pattern.op)
+        first, op_counts = state.rules[0], self.op_counts
+        left, goal = LONGEST - len(state.rules) - 1, op_counts.only(first.pattern.op)
         lacking = wanted.isdisjoint(state.rules)
-        later = Outlook()  # for the cells that the driver tries after this one
+        later = Reach()  # for the cells that the driver tries after this one
         for at in reversed(range(len(state.pending))):
             op = state.pending[at][1]
             is_outermost = at == len(state.pending) - 1
-            for way, tally, ahead in self.moves(op, left):
+            for ordering, tally, ahead in self.moves(op, left):
                 if not goal & (later.builds | ahead.builds):
                     continue
                 total = add(state.tally, tally)
-                if balances.debts(total) & ~(later.earns | ahead.earns):
+                if op_counts.deficits(total) & ~(later.adds | ahead.adds):
                     continue
-                if lacking and way.rule not in wanted:
+                if lacking and ordering.rule not in wanted:
                     rest = either([later, ahead])
                     if not self._leaves_room(wanted, left, total, rest):
                         continue
                 # A cycle may start at any of its outermost rules, so one is enough.
-                if not (is_outermost and way.rule.match_text < first.match_text):
-                    yield _fire(state, at, way, total)
-            later = either([later, balances.of_op(op, left)])
+                if not (is_outermost and ordering.rule.match_text < first.match_text):
+                    yield _fire(state, at, ordering, total)
+            later = either([later, op_counts.of_op(op, left)])
 
     def _leaves_room(
-        self, wanted: Set[Rule], steps: int, tally: int | None, rest: Outlook
+        self, wanted: Set[Rule], steps: int, tally: int | None, rest: Reach
     ) -> bool:
         """Whether one of `wanted` could be among the last `steps` of a cycle."""
         if not steps or len(wanted) > _FEW:
             return steps > 0
-        balances = self.balances
+        op_counts = self.op_counts
         return any(
-            balances.only(rule.pattern.op) & rest.builds
-            and not balances.debts(add(tally, balances.tally(rule)))
-            & ~(rest.earns if steps > 1 else 0)
+            op_counts.only(rule.pattern.op) & rest.builds
+            and not op_counts.deficits(add(tally, op_counts.tally(rule)))
+            & ~(rest.adds if steps > 1 else 0)
             for rule in wanted
         )
 
     def unroll(self, cycle: Cycle) -> list[Unrolled]:
-        """Go round several times, and keep the ways whose last round needs no new input."""
+        """Go round several times, and keep the plans whose last round needs no new input."""
         length = len(cycle.rules)
-        plans = [Unrolled(cycle, Sketch([None]), ())]
+        plans = [Unrolled(cycle, TermGraph([None]), ())]
         for _ in range(length * max(_ROUNDS, LONGEST // length + 1)):
             plans = _smallest(after for plan in plans for after in self._advance(plan))
         return [plan for plan in plans if plan.idle >= length and _is_lean(plan)]
 
     def _advance(self, plan: Unrolled) -> Iterator[Unrolled]:
-        cycle, sketch, steps, idle = plan
+        cycle, graph, steps, idle = plan
         at, cell = len(steps) % len(cycle.rules), ROOT
         if steps:
             maker, place = cycle.sites[at - 1]
             cell = steps[maker - (at or len(cycle.rules))].built[place]
         rule = cycle.rules[at]
         # At the start, the other orderings only mirror the input.
-        for way in self.index.ways_of(rule)[: None if steps else 1]:
-            if narrowed := sketch.narrowed(way.pattern, cell):
+        for ordering in self.index.orderings_of(rule)[: None if steps else 1]:
+            if narrowed := graph.narrowed(ordering.pattern, cell):
                 after, names = narrowed
-                run = 0 if after.fixed() > sketch.fixed() else idle + 1
-                step = Step(way, cell, names, after.rewrite(rule, cell, names))
+                run = 0 if after.fixed() > graph.fixed() else idle + 1
+                step = Firing(ordering, cell, names, after.rewrite(rule, cell, names))
                 yield Unrolled(cycle, after, (*steps, step), run)
 
 
-def _smallest(orderings: Iterable[_Sketched]) -> list[_Sketched]:
+def _smallest(orderings: Iterable[_WithGraph]) -> list[_WithGraph]:
     """Commutative orderings multiply, so follow those that need the least of the input."""
-    return sorted(orderings, key=lambda each: each.sketch.fixed())[:_BEAM]
+    return sorted(orderings, key=lambda each: each.graph.fixed())[:_BEAM]
 
 
-def _fire(state: _State, at: int, way: Way, tally: int | None) -> _State | None:
+def _fire(
+    state: _State, at: int, ordering: Ordering, tally: int | None
+) -> _State | None:
     """The cells that are pending before number `at` are left as they are."""
     cell, _, site = state.pending[at]
-    if not (narrowed := state.sketch.narrowed(way.pattern, cell)):
+    if not (narrowed := state.graph.narrowed(ordering.pattern, cell)):
         return None
-    sketch, names = narrowed
-    built = sketch.rewrite(way.rule, cell, names)
+    graph, names = narrowed
+    built = graph.rewrite(ordering.rule, cell, names)
     new = (
         (made, build.op, (len(state.rules), i))
-        for i, (made, build) in enumerate(zip(built, builds_of(way.rule), strict=True))
+        for i, (made, build) in enumerate(
+            zip(built, builds_of(ordering.rule), strict=True)
+        )
     )
     pending = *new, *state.pending[at + 1 :]
     return _State(
-        sketch, (*state.rules, way.rule), (*state.sites, site), pending, tally
+        graph, (*state.rules, ordering.rule), (*state.sites, site), pending, tally
     )
 
 
@@ -209,9 +223,9 @@ def _is_repeat(cycle: Cycle) -> bool:
 
 def _is_lean(plan: Unrolled) -> bool:
     """A step whose result no later rule looks at only pads a shorter cycle."""
-    find = plan.sketch.find
+    find = plan.graph.find
     seen = [
-        {find(step.names[name]) for name in _inspected(step.way.rule)}
+        {find(step.names[name]) for name in _inspected(step.ordering.rule)}
         for step in plan.steps
     ]
     return all(

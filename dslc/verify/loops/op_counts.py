@@ -1,7 +1,7 @@
 """How many of each op a rule uses up and makes, which rules out most cycles cheaply.
 
 A tally is one integer with a byte for each op, and a set of ops has the top bits of
-their bytes. So adding two tallies, or finding their debts, takes one step.
+their bytes. So adding two tallies, or finding their deficits, takes one step.
 """
 
 from __future__ import annotations
@@ -12,32 +12,32 @@ from functools import cache, reduce
 from operator import or_
 from typing import NamedTuple
 
+from dslc.match.index import RuleIndex
 from dslc.model.declarations import OpDecl
 from dslc.model.expressions import Var
 from dslc.model.rules import Build, Operand, Pattern, Result, Rule
-from dslc.verify.compiled import Index
 from dslc.verify.inputs.term_graph import builds_of
 
 _LARGEST = 30  # four such counts fit a signed byte
 
 
-class Outlook(NamedTuple):
+class Reach(NamedTuple):
     """The sets of ops that some rules may add to, and that they may build at all."""
 
-    earns: int = 0
+    adds: int = 0
     builds: int = 0
 
 
-def either(outlooks: Iterable[Outlook]) -> Outlook:
-    return Outlook(*(reduce(or_, sets) for sets in zip(*outlooks, strict=True)))
+def either(outlooks: Iterable[Reach]) -> Reach:
+    return Reach(*(reduce(or_, sets) for sets in zip(*outlooks, strict=True)))
 
 
 def add(first: int | None, second: int | None) -> int | None:
     return None if first is None or second is None else first + second
 
 
-class Balances:
-    def __init__(self, index: Index) -> None:
+class OpCounts:
+    def __init__(self, index: RuleIndex) -> None:
         self._by_root = index.by_root
         rules = (rule for group in index.by_root.values() for rule in group)
         parts = (
@@ -53,7 +53,7 @@ class Balances:
     def only(self, op: OpDecl) -> int:
         return self._unit[op] << 7
 
-    def debts(self, tally: int | None) -> int:
+    def deficits(self, tally: int | None) -> int:
         """The ops that a tally has too few of."""
         return 0 if tally is None else ~(tally + self._every_op) & self._every_op
 
@@ -88,15 +88,15 @@ class Balances:
         ops = ((op, n) for op, n in change.items() if isinstance(op, OpDecl))
         return sum(self._unit[op] * max(n, -_LARGEST) for op, n in ops)
 
-    def after(self, rule: Rule, steps: int) -> Outlook:
+    def after(self, rule: Rule, steps: int) -> Reach:
         """For so many `steps` on what the rule builds."""
         return either(self.of_op(build.op, steps) for build in builds_of(rule))
 
-    def _of_op(self, op: OpDecl, steps: int) -> Outlook:
+    def _of_op(self, op: OpDecl, steps: int) -> Reach:
         """For so many `steps`, starting on a value of `op`."""
-        found = [Outlook(0, self.only(op))]
+        found = [Reach(0, self.only(op))]
         for rule in self._by_root.get(op, ()) if steps else ():
             tally = self.tally(rule)
-            earns = self._every_op if tally is None else self.debts(-tally)
-            found += Outlook(earns), self.after(rule, steps - 1)
+            adds = self._every_op if tally is None else self.deficits(-tally)
+            found += Reach(adds), self.after(rule, steps - 1)
         return either(found)

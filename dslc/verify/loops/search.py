@@ -8,31 +8,29 @@ from functools import partial
 from itertools import combinations, takewhile
 from typing import Any, NamedTuple
 
-from dslc.check.rules.nodes import count
+from dslc.diagnostics import count
 from dslc.errors import DslcError
-from dslc.model.expressions import traits
+from dslc.match.index import Ordering, RuleIndex, index_of
 from dslc.model.rules import Rule
 from dslc.model.targets import PassModel, TargetModel
-from dslc.prove import encoding, values
+from dslc.prove import rewriting, values
 from dslc.prove.case import CODE_BITS, Infeasible
-from dslc.prove.encoding import Match
+from dslc.prove.matching import Match
 from dslc.prove.nodes import Node, identity
-from dslc.prove.policy import Policy
-from dslc.prove.symbolic_match import lay, none_fires, users
+from dslc.prove.symbolic_match import match_at, none_fires, users
 from dslc.smt.terms import FALSE, TRUE, Formula, all_of, any_of, number
 from dslc.ssa import ops
 from dslc.ssa.errors import RewriteLoop
 from dslc.ssa.ir import Block, Value, resolve
 from dslc.ssa.rewrite.driver import rewrite
 from dslc.ssa.ruleset import Rewriter, RuleSet
-from dslc.verify.compiled import Index, Way, compiled, index_of
+from dslc.verify.compiled import compiled
 from dslc.verify.counterexample.concrete import live_target
 from dslc.verify.inputs.examples import Example
-from dslc.verify.inputs.search import Goal, Witnesses
+from dslc.verify.inputs.search import Goal, InputSearch
 from dslc.verify.inputs.term_graph import ROOT
-from dslc.verify.jobs import Finding
-from dslc.verify.loops.cycles import LONGEST, Cycle, Step, Unrolled, cycles_of
-from dslc.verify.verdicts import Outcome
+from dslc.verify.loops.cycles import LONGEST, Cycle, Firing, Unrolled, cycles_of
+from dslc.verify.verdicts import Finding, Outcome
 
 _TRIES = 12
 _FIRST_NEW_ID = 1 << 20
@@ -56,15 +54,15 @@ class Loop(NamedTuple):
 
 
 def search(
-    policy: Policy,
     target: TargetModel,
     rules: PassModel,
     cycle: Cycle,
     order: list[Rule],
+    effort: int,
 ) -> list[Finding]:
     """`order` lists the rule of each of the job's subjects."""
     loops = (
-        confirm(target, rules, plan, policy) for plan in cycles_of(rules).unroll(cycle)
+        confirm(target, rules, plan, effort) for plan in cycles_of(rules).unroll(cycle)
     )
     if not (loop := next(filter(None, loops), None)):
         return []
@@ -89,18 +87,18 @@ def _outcome(loop: Loop) -> Outcome:
     ]
     lines += [("input", loop.forms[0]), *(("then", form) for form in loop.forms[1:])]
     # Any rule of the pass may end the loop, so it is sought afresh each time.
-    return Outcome("loop", reason, tuple(lines), lasting=False)
+    return Outcome("loop", reason, tuple(lines), cacheable=False)
 
 
 def confirm(
-    target: TargetModel, rules: PassModel, plan: Unrolled, policy: Policy
+    target: TargetModel, rules: PassModel, plan: Unrolled, effort: int
 ) -> Loop | None:
     rule_set, first = compiled(live_target(target), rules).rule_set, plan.cycle.rules[0]
     # Each demand is dearer than the last, and is made only if that one could be met.
     for demand in _Demand:
         encode, met = partial(_encode, index_of(rules), plan, demand), False
-        for example in Witnesses(target, policy, first, encode, _TRIES).search(
-            plan.sketch
+        for example in InputSearch(target, effort, first, encode, _TRIES).search(
+            plan.graph
         ):
             if loop := run_driver(example, rule_set):
                 return loop
@@ -110,7 +108,7 @@ def confirm(
     return None
 
 
-def _encode(index: Index, plan: Unrolled, demand: _Demand, whole: Match) -> Goal:
+def _encode(index: RuleIndex, plan: Unrolled, demand: _Demand, whole: Match) -> Goal:
     replay = _Replay(index, plan, demand is _Demand.NO_RIVAL, whole)
     starts = [replay.fire(step) for step in plan.steps][:: len(plan.cycle.rules)]
     replay.restore()
@@ -124,11 +122,11 @@ class _Replay:
     """Does to symbolic values what the driver would."""
 
     def __init__(
-        self, index: Index, plan: Unrolled, thorough: bool, whole: Match
+        self, index: RuleIndex, plan: Unrolled, thorough: bool, whole: Match
     ) -> None:
         self.index, self.case = index, whole.case
-        self.is_rival: Callable[[Way], bool] = (
-            lambda way: thorough or not way.rule.conditions
+        self.is_rival: Callable[[Ordering], bool] = (
+            lambda ordering: thorough or not ordering.rule.conditions
         )
         self.top = whole.root
         self.nodes = {ROOT: whole.root}
@@ -137,22 +135,21 @@ class _Replay:
         # The input's uses, and how many of them the input itself shows.
         self.given = {n: (n.attributes["Uses"], k) for n, k in users(self.top).items()}
         self.block = self.top.attributes["Block"]
-        code = (e for rule in plan.cycle.rules for e in rule.expressions())
-        self.reads_ids = "ID" in traits(*code)
+        self.reads_ids = any(rule.uses("ID") for rule in plan.cycle.rules)
         for node in self.given if self.reads_ids else ():
             self.case.assume(identity(self.case, node) < _FIRST_NEW_ID)
 
-    def fire(self, step: Step) -> tuple[Way, Match]:
+    def fire(self, step: Firing) -> tuple[Ordering, Match]:
         case, node = self.case, self.nodes[step.cell]
         self.count_uses()
-        found = lay(case, step.way, node)
+        found = match_at(case, step.ordering, node)
         if not found:
             raise Infeasible
         self.tests.append(found.fires)
-        self.tests += self.none_comes_first(step.way, found)
+        self.tests += self.none_comes_first(step.ordering, found)
         if any(test is FALSE for test in self.tests):
             raise Infeasible
-        made = encoding.rewrite(case, found)
+        made = rewriting.rewrite(case, found)
         if not made.root:
             raise Infeasible
         self.nodes.update(zip(step.built, made.built, strict=True))
@@ -167,17 +164,21 @@ class _Replay:
             if node in user.args:
                 user.args = tuple(made.root if a is node else a for a in user.args)
         self.top = made.root if node is self.top else self.top
-        return step.way, found
+        return step.ordering, found
 
-    def none_comes_first(self, way: Way, found: Match) -> Iterator[Formula]:
-        every = self.index.ways(way.pattern.op)
-        earlier = filter(self.is_rival, takewhile(lambda each: each is not way, every))
+    def none_comes_first(self, ordering: Ordering, found: Match) -> Iterator[Formula]:
+        every = self.index.orderings(ordering.pattern.op)
+        earlier = filter(
+            self.is_rival, takewhile(lambda each: each is not ordering, every)
+        )
         yield none_fires(self.case, earlier, found.root)
-        for part in list(way.pattern.walk())[1:]:
+        for part in list(ordering.pattern.walk())[1:]:
             if (operand := found.bindings[part.name]) not in self.settled:
                 self.settled.add(operand)
                 yield none_fires(
-                    self.case, filter(self.is_rival, self.index.ways(part.op)), operand
+                    self.case,
+                    filter(self.is_rival, self.index.orderings(part.op)),
+                    operand,
                 )
 
     def count_uses(self) -> None:
@@ -193,13 +194,13 @@ class _Replay:
             node.attributes["Uses"] = uses
 
 
-def _same_payloads(old: tuple[Way, Match], new: tuple[Way, Match]) -> Formula:
+def _same_payloads(old: tuple[Ordering, Match], new: tuple[Ordering, Match]) -> Formula:
     """Whether two firings of one rule meet the same constants."""
-    (way, first), (_, second) = old, new
+    (ordering, first), (_, second) = old, new
     same = []
-    for part in way.pattern.walk():
+    for part in ordering.pattern.walk():
         one, other = (
-            m.root if part is way.pattern else m.bindings[part.name]
+            m.root if part is ordering.pattern else m.bindings[part.name]
             for m in (first, second)
         )
         for declared, mine, theirs in (

@@ -1,41 +1,34 @@
-"""A rule's match and its result, as formulas. This is the entry to the encoding.
+"""Encodes arbitrary values that have a rule's pattern, and its conditions on them.
 
-    def encode(case):
-        found = match(case, rule)           # one choice of op instances
-        return found, rewrite(case, found)
-
-    for found, result in explore(target, encode):
-        answer = solve(found.case, found.fires)
-        if answer.model is not None:
-            example = realize(found, answer.model)   # a runtime Function
-
-`explore` is in `case`, `solve` in `solving` and `realize` in `examples`. Options and SSA
-types are variables of the formula, and `case.assumptions` keeps them legal. An op or an
-extern that says nothing of its value is arbitrary, and is named in `case.missing`.
+Options and SSA types are variables of the formula, which `case.assumptions` keeps legal.
+An op or an extern that says nothing of its value is arbitrary, and is in `case.missing`.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple
 
 import z3
 
-from dslc.check.rules import phis
 from dslc.model import types
 from dslc.model.declarations import Instance, OpDecl, PayloadDecl, Slot
-from dslc.model.expressions import Const, Expr, Var, traits, variables
-from dslc.model.rules import ROOT_BLOCK, Build, Operand, Pattern, Result, Rule
+from dslc.model.expressions import Const, Expr, Var, variables
+from dslc.model.rules import (
+    ROOT_BLOCK,
+    Operand,
+    Pattern,
+    Rule,
+    dominates,
+)
 from dslc.model.structural import ALIASES, COPY, MAKE_TUPLE, PHI
 from dslc.prove import nodes, ssa_types, values
 from dslc.prove.case import Case, Infeasible
 from dslc.prove.evaluation import Bindings, Panic, evaluate
 from dslc.prove.nodes import NOW, Moment, Node
 from dslc.prove.operations import (
-    Demand,
     IllTyped,
     holds_memory,
     invariants,
@@ -43,14 +36,13 @@ from dslc.prove.operations import (
     operate,
     unknown_value,
 )
-from dslc.prove.slots import ANY, ANY_TUPLE, slots_of
+from dslc.prove.slots import ANY_TUPLE, slots_of
 from dslc.smt.terms import (
     FALSE,
     TRUE,
     Formula,
     Term,
     all_of,
-    any_of,
     decide,
     implies,
     negate,
@@ -72,30 +64,13 @@ class Match:
     panics: list[Panic]  # how those may panic
 
 
-class Fault(NamedTuple):
-    """A way for a rule that fires to go wrong."""
-
-    when: Formula
-    text: str
-    node: Node | None = None  # the new value that it concerns
-    at_compile_time: bool = True  # it does harm even in code that never runs
-
-
-@dataclass(eq=False)
-class Rewrite:
-    root: Node | None = None  # None if the result is ill-typed in this case
-    built: list[Node] = field(default_factory=list)  # operands first
-    faults: list[Fault] = field(default_factory=list)
-    builds: dict[Node, Build] = field(default_factory=dict)
-
-
 def match(case: Case, rule: Rule, merge: bool = False) -> Match:
     """Encode arbitrary values that have the rule's pattern, with its conditions.
 
     With `merge`, one node stands for all instances of an op that differ only in their
     aux type and in operands written `_`. That saves cases, but `realize` cannot build it.
     """
-    matcher = _Matcher(case, rule, merge and "Args" not in traits(*rule.expressions()))
+    matcher = _Matcher(case, rule, merge and not rule.uses("Args"))
     matcher.choose_instances(rule.pattern, None)
     matcher.rule_out_by_types(rule)
     root = matcher.node(rule.pattern, NOW)
@@ -165,7 +140,7 @@ class _Matcher:
         written = (a for part in parts for a in (part.type, part.auxint, part.aux))
         if not all(isinstance(a, Var | Const) for a in written if a):
             return  # one of those may panic first
-        scratch, known = Case(self.case.target, self.case.policy), {}
+        scratch, known = Case(self.case.target), {}
         for part in parts:
             instances = self.instances[part.name]
             if isinstance(part.type, Var) and part.op.target:
@@ -184,7 +159,7 @@ class _Matcher:
 
     def moment_of(self, name: str | None, below: Moment) -> Moment:
         """A value that dominates every phi above it is the same there as at the root."""
-        tests = (phis.dominates(name or "", phi) for phi, _ in below.edges)
+        tests = (dominates(name or "", phi) for phi, _ in below.edges)
         return NOW if all(test in self.guards for test in tests) else below
 
     def variable(self, name: str, moment: Moment, like: Node | None = None) -> Node:
@@ -268,7 +243,7 @@ class _Matcher:
             except IllTyped:
                 raise Infeasible from None
             for demand in demands:
-                if demand.of_payloads:
+                if demand.at_compile_time:
                     case.assume(implies(chosen, demand.formula))
                 elif moment.happened:
                     case.assume_at_run_time(implies(chosen, demand.formula))
@@ -345,135 +320,3 @@ def _can_merge(pattern: Pattern, instances: list[Instance]) -> bool:
 def _aux_type(case: Case, instances: list[Instance]) -> ssa_types.TypeTerm:
     held = (ssa_types.held_by(i.aux_kind or kinds.ANY) for i in instances)
     return ssa_types.one_of([*dict.fromkeys(chain.from_iterable(held))], case.bits)
-
-
-def rewrite(case: Case, found: Match) -> Rewrite:
-    """Encode what the rule makes of the values that it matched."""
-    builder = _Builder(case, found)
-    try:
-        builder.made.root = builder.result(found.rule.result)
-    except IllTyped as error:
-        builder.made.faults.append(Fault(TRUE, str(error)))
-    return builder.made
-
-
-class _Builder:
-    def __init__(self, case: Case, found: Match) -> None:
-        self.case = case
-        self.found = found
-        self.slots = slots_of(case.target)
-        self.made = Rewrite()
-        self.shared: dict[Build, Node] = {}
-        self.moment = NOW  # of the value that is being built
-
-    def value(self, expr: Expr) -> Term:
-        found = evaluate(self.case, expr, self.found.bindings, self.found.fires)
-        for panic in found.panics:
-            self.made.faults.append(
-                Fault(panic.when, f"the result panics: {panic.cause}")
-            )
-        return found.value
-
-    def result(self, result: Result) -> Node:
-        if not isinstance(result, Build):
-            node: Node = self.value(result)
-            if node.moment not in (NOW, self.moment):
-                self.case.missing.add("an operand of a `Phi`, away from its edge")
-            if node.may_be_root:
-                self.case.missing.add(
-                    "a result that may use the value that it replaces"
-                )
-            return node
-        if result not in self.shared:
-            self.shared[result] = self.build(result)
-            self.made.built.append(self.shared[result])
-            self.made.builds[self.shared[result]] = result
-        return self.shared[result]
-
-    def payload(self, declared: PayloadDecl | None, written: Expr | None) -> Term:
-        if written:
-            return self.value(written)
-        return values.zero(self.case, declared.type) if declared else None
-
-    def phi_operands(self, build: Build) -> list[Node]:
-        """A new phi has a meaning only beside the one that it replaces."""
-        root, outer = self.found.root, self.moment
-        beside = root.op is PHI and root.all_args and outer == NOW and not build.home
-        if not (beside and len(root.args) == len(build.args)):
-            self.case.missing.add("a new `Phi` without the edges of the root")
-            raise IllTyped("the new `Phi` has no edges")
-        args = []
-        for i, arg in enumerate(build.args):
-            self.moment = Moment(((root.name, i),), i == root.taken)
-            args.append(self.result(arg))
-        self.moment = outer
-        return args
-
-    def build(self, build: Build) -> Node:
-        case, op, root = self.case, build.op, self.found.root
-        args = (
-            self.phi_operands(build) if op is PHI else [*map(self.result, build.args)]
-        )
-        payloads = self.payload(op.auxint, build.auxint), self.payload(
-            op.aux, build.aux
-        )
-        of = self.value(build.type) if build.type else root.type
-        instance = self.instance(build, args, of, payloads[1])
-        taken = root.taken if op is PHI else 0
-        node, demands = operate(
-            case, f"({op})", op, instance, args, payloads, taken, is_new=True
-        )
-        node.moment = self.moment
-        if op.target is None and not op.is_block and node.slot is not ANY:
-            kind = self.slots.home(node.slot).kind
-            if not case.branch(of.satisfies(kind.holds)):
-                raise IllTyped(f"the type of the new `{op}` is not that of its value")
-        node.type = of
-        if (kept := invariants(case, node)) is not TRUE:
-            demands.append(Demand(kept, f"the result breaks an invariant of `{op}`"))
-        self.made.faults += (
-            Fault(negate(demand.formula), demand.fault, node, demand.of_payloads)
-            for demand in demands
-            if demand.of_payloads or node.moment.happened
-        )
-        return node
-
-    def instance(self, build: Build, args: list[Node], of: Term, aux: Term) -> Instance:
-        """The instance that the operands and the types select."""
-        op, fits = build.op, self.slots.fits
-        fitting = [
-            instance
-            for instance in op.instances
-            if all(
-                fits(arg.slot, slot)
-                for arg, slot in zip(
-                    args, operand_slots(op, instance, len(args)), strict=True
-                )
-            )
-        ]
-        if not fitting:
-            given = ", ".join(str(arg.slot.kind) for arg in args)
-            raise IllTyped(f"`{op}` cannot take operands of the kinds {given}")
-
-        if self.case.policy.go and len(fitting) == 1:
-            return fitting[0]  # Go leaves a new value's type unchecked
-
-        def selected(instance: Instance) -> Formula:
-            typed = TRUE if op.is_block else of.satisfies(instance.result.kind.holds)
-            slots = operand_slots(op, instance, len(args))
-            for arg, slot in zip(args, slots, strict=True):
-                if slot.kind.reads_sign():
-                    typed = all_of([typed, arg.type.satisfies(slot.kind.suits_sign)])
-            if instance.aux_kind:
-                return all_of([typed, aux.satisfies(instance.aux_kind.holds)])
-            return typed
-
-        guards = {i: guard for i in fitting if (guard := selected(i)) is not FALSE}
-        if not self.case.branch(any_of(guards.values())):
-            kinds_made = " or ".join(dict.fromkeys(str(i.result.kind) for i in fitting))
-            if any(slot.kind.reads_sign() for i in fitting for slot in i.operands):
-                raise IllTyped(f"the types in the new `{op}` do not agree")
-            raise IllTyped(f"the new `{op}` is {kinds_made}, but gets another type")
-        instance = self.case.choose(list(guards))
-        self.case.assume(guards[instance])
-        return instance

@@ -1,0 +1,183 @@
+"""Encodes what a rule builds from the values that it matched."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from dslc.model.declarations import Instance, PayloadDecl
+from dslc.model.expressions import Expr
+from dslc.model.rules import (
+    Build,
+    Result,
+)
+from dslc.model.structural import PHI
+from dslc.prove import values
+from dslc.prove.case import Case
+from dslc.prove.evaluation import evaluate
+from dslc.prove.matching import Match
+from dslc.prove.nodes import NOW, Moment, Node
+from dslc.prove.operations import (
+    Demand,
+    IllTyped,
+    invariants,
+    operand_slots,
+    operate,
+)
+from dslc.prove.slots import ANY, slots_of
+from dslc.smt.terms import (
+    FALSE,
+    TRUE,
+    Formula,
+    Term,
+    all_of,
+    any_of,
+    negate,
+)
+
+
+class Fault(NamedTuple):
+    """A ordering for a rule that fires to go wrong."""
+
+    when: Formula
+    text: str
+    node: Node | None = None  # the new value that it concerns
+    at_compile_time: bool = True  # it does harm even in code that never runs
+
+
+@dataclass(eq=False)
+class Rewrite:
+    root: Node | None = None  # None if the result is ill-typed in this case
+    built: list[Node] = field(default_factory=list)  # operands first
+    faults: list[Fault] = field(default_factory=list)
+    builds: dict[Node, Build] = field(default_factory=dict)
+
+
+def rewrite(case: Case, found: Match) -> Rewrite:
+    """Encode what the rule makes of the values that it matched."""
+    builder = _Builder(case, found)
+    try:
+        builder.made.root = builder.result(found.rule.result)
+    except IllTyped as error:
+        builder.made.faults.append(Fault(TRUE, str(error)))
+    return builder.made
+
+
+class _Builder:
+    def __init__(self, case: Case, found: Match) -> None:
+        self.case = case
+        self.found = found
+        self.slots = slots_of(case.target)
+        self.made = Rewrite()
+        self.shared: dict[Build, Node] = {}
+        self.moment = NOW  # of the value that is being built
+
+    def value(self, expr: Expr) -> Term:
+        found = evaluate(self.case, expr, self.found.bindings, self.found.fires)
+        for panic in found.panics:
+            self.made.faults.append(
+                Fault(panic.when, f"the result panics: {panic.cause}")
+            )
+        return found.value
+
+    def result(self, result: Result) -> Node:
+        if not isinstance(result, Build):
+            node: Node = self.value(result)
+            if node.moment not in (NOW, self.moment):
+                self.case.unsafe.add("an operand of a `Phi`, away from its edge")
+            if node.may_be_root:
+                self.case.unsafe.add("a result that may use the value that it replaces")
+            return node
+        if result not in self.shared:
+            self.shared[result] = self.build(result)
+            self.made.built.append(self.shared[result])
+            self.made.builds[self.shared[result]] = result
+        return self.shared[result]
+
+    def payload(self, declared: PayloadDecl | None, written: Expr | None) -> Term:
+        if written:
+            return self.value(written)
+        return values.zero(self.case, declared.type) if declared else None
+
+    def phi_operands(self, build: Build) -> list[Node]:
+        """A new phi has a meaning only beside the one that it replaces."""
+        root, outer = self.found.root, self.moment
+        beside = root.op is PHI and root.all_args and outer == NOW and not build.home
+        if not (beside and len(root.args) == len(build.args)):
+            self.case.missing.add("a new `Phi` without the edges of the root")
+            raise IllTyped("the new `Phi` has no edges")
+        args = []
+        for i, arg in enumerate(build.args):
+            self.moment = Moment(((root.name, i),), i == root.taken)
+            args.append(self.result(arg))
+        self.moment = outer
+        return args
+
+    def build(self, build: Build) -> Node:
+        case, op, root = self.case, build.op, self.found.root
+        args = (
+            self.phi_operands(build) if op is PHI else [*map(self.result, build.args)]
+        )
+        payloads = self.payload(op.auxint, build.auxint), self.payload(
+            op.aux, build.aux
+        )
+        of = self.value(build.type) if build.type else root.type
+        instance = self.instance(build, args, of, payloads[1])
+        taken = root.taken if op is PHI else 0
+        node, demands = operate(
+            case, f"({op})", op, instance, args, payloads, taken, is_new=True
+        )
+        node.moment = self.moment
+        if op.target is None and not op.is_block and node.slot is not ANY:
+            kind = self.slots.home(node.slot).kind
+            if not case.branch(of.satisfies(kind.holds)):
+                raise IllTyped(f"the type of the new `{op}` is not that of its value")
+        node.type = of
+        if (kept := invariants(case, node)) is not TRUE:
+            demands.append(Demand(kept, f"the result breaks an invariant of `{op}`"))
+        self.made.faults += (
+            Fault(negate(demand.formula), demand.fault, node, demand.at_compile_time)
+            for demand in demands
+            if demand.at_compile_time or node.moment.happened
+        )
+        return node
+
+    def instance(self, build: Build, args: list[Node], of: Term, aux: Term) -> Instance:
+        """The instance that the operands and the types select."""
+        op, fits = build.op, self.slots.fits
+        fitting = [
+            instance
+            for instance in op.instances
+            if all(
+                fits(arg.slot, slot)
+                for arg, slot in zip(
+                    args, operand_slots(op, instance, len(args)), strict=True
+                )
+            )
+        ]
+        if not fitting:
+            given = ", ".join(str(arg.slot.kind) for arg in args)
+            raise IllTyped(f"`{op}` cannot take operands of the kinds {given}")
+
+        if self.case.dialect.loose_types and len(fitting) == 1:
+            return fitting[0]
+
+        def selected(instance: Instance) -> Formula:
+            typed = TRUE if op.is_block else of.satisfies(instance.result.kind.holds)
+            slots = operand_slots(op, instance, len(args))
+            for arg, slot in zip(args, slots, strict=True):
+                if slot.kind.reads_sign():
+                    typed = all_of([typed, arg.type.satisfies(slot.kind.suits_sign)])
+            if instance.aux_kind:
+                return all_of([typed, aux.satisfies(instance.aux_kind.holds)])
+            return typed
+
+        guards = {i: guard for i in fitting if (guard := selected(i)) is not FALSE}
+        if not self.case.branch(any_of(guards.values())):
+            kinds_made = " or ".join(dict.fromkeys(str(i.result.kind) for i in fitting))
+            if any(slot.kind.reads_sign() for i in fitting for slot in i.operands):
+                raise IllTyped(f"the types in the new `{op}` do not agree")
+            raise IllTyped(f"the new `{op}` is {kinds_made}, but gets another type")
+        instance = self.case.choose(list(guards))
+        self.case.assume(guards[instance])
+        return instance

@@ -1,0 +1,64 @@
+"""Runs proofs, and turns what they return into outcomes."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from dslc.model.declarations import Helper, OpDecl
+from dslc.model.rules import Rule
+from dslc.model.targets import TargetModel
+from dslc.prove import fallbacks, obligations, proofs
+from dslc.prove.proofs import Failure, Results
+from dslc.verify.counterexample.report import refute
+from dslc.verify.verdicts import Finding, Outcome
+
+
+def prove_rule(
+    target: TargetModel, rule: Rule, fact_of: Helper | None = None, effort: int = 1
+) -> Outcome:
+    return _outcome(proofs.prove_rule(target, rule, effort, fact_of))
+
+
+def prove_op(target: TargetModel, op: OpDecl, effort: int = 1) -> Outcome:
+    return _outcome(proofs.prove(target, partial(obligations.of_op, op=op), effort))
+
+
+def prove_contract(target: TargetModel, helper: Helper, effort: int = 1) -> Outcome:
+    """Prove that a func's body, or a property's default, keeps its `ensures`."""
+    state = partial(obligations.of_contract, helper=helper)
+    return _outcome(proofs.prove(target, state, effort))
+
+
+def prove_fallback(
+    target: TargetModel, rule: Rule, earlier: list[Rule], effort: int = 1
+) -> list[Finding]:
+    """Return nothing if the refutation stands. The subjects are `rule`, then `earlier`."""
+
+    def after(others: list[Rule]) -> Outcome:
+        state = partial(fallbacks.claim_after, rule=rule, earlier=others)
+        return _outcome(proofs.prove(target, state, effort))
+
+    candidates = earlier if fallbacks.is_eligible(rule) else []
+    needed = [each for each in candidates if fallbacks.counts(target, rule, each)]
+    if not needed or (outcome := after(needed)).verdict not in ("proved", "refuted"):
+        return []
+    if outcome.verdict == "refuted":
+        return [Finding(0, outcome)]  # this counterexample gets past the earlier rules
+    for spare in needed[::-1]:
+        others = [each for each in needed if each is not spare]
+        if others and (without := after(others)).verdict == "proved":
+            outcome, needed = without, others
+    return [Finding(0, outcome, tuple(1 + earlier.index(each) for each in needed))]
+
+
+def _outcome(results: Results) -> Outcome:
+    """The first refutation, or else the first result."""
+    found = []
+    for result in results:
+        if isinstance(result, Failure):
+            found.append(refute(result))
+        else:
+            found.append(Outcome(**result._asdict()))
+        if found[-1].verdict == "refuted":
+            return found[-1]
+    return found[0]
