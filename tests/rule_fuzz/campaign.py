@@ -13,6 +13,7 @@ from tests.rule_fuzz import product, rules
 from tests.rule_fuzz.functions import Function
 from tests.rule_fuzz.instances import Misfit
 from tests.rule_fuzz.judge import Trial, Verdict, draw_trial, judge
+from tests.rule_fuzz.terms import nodes
 from tests.rule_fuzz.worlds import KINDS, World
 
 RULES_A_SEED = 500
@@ -188,14 +189,18 @@ def search(world, rule, compiled, rng):
     It stops at the first harm.
     """
     firings = []
-    for tried, trial in enumerate(trials(world, rule, rng, _FUNCTIONS), start=1):
+    # A phi can be laid out in many more ways than other ops.
+    effort = 3 if any(node.op == "Phi" for node in nodes(rule.pattern)) else 1
+    for tried, trial in enumerate(
+        trials(world, rule, rng, _FUNCTIONS * effort), start=1
+    ):
         verdict = judge(world.target, compiled, trial) or Verdict()
         if verdict.loops:
             return None
         if verdict.judged:
             firings.append((trial, verdict))
         hopeless = tried == _PATIENCE and not firings
-        if verdict.symptom or len(firings) == _FIRINGS or hopeless:
+        if verdict.symptom or len(firings) == _FIRINGS * effort or hopeless:
             break
     return firings
 

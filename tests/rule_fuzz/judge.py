@@ -61,7 +61,7 @@ def draw_trial(function, world, rng):
 
 def _argument(of, rng):
     if of == TRIPS:
-        return rng.randint(1, 3)
+        return rng.choice([1, 2, 2, 3])
     if of == "bool":
         return rng.getrandbits(1)
     if of == "ptr":
