@@ -36,12 +36,9 @@ def code_digest(package: Path = PACKAGE) -> str:
     contents = []
     for folder, inner, names in os.walk(package):
         inner[:] = sorted(set(inner) - {"__pycache__"})
-        for name in sorted(names):
-            # Every run pays for this loop, and pathlib would double its cost.
-            with (
-                suppress(FileNotFoundError),
-                open(f"{folder}/{name}", "rb", 0) as file,
-            ):  # noqa: PTH123
+        # Every run pays for this loop, and pathlib would double its cost.
+        for path in sorted(f"{folder}/{name}" for name in names):
+            with suppress(OSError), open(path, "rb", 0) as file:  # noqa: PTH123
                 contents.append(sha256(file.read()).hexdigest())
     return digest(sys.version, _release("black"), _release("z3"), *contents)
 

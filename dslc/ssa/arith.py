@@ -105,6 +105,11 @@ def encode(value: float, bits: int) -> int:
     return pattern
 
 
+def pattern_of(value: float, bits: int) -> int:
+    """Like `encode`, but keep a NaN's sign, and raise OverflowError."""
+    return int.from_bytes(_FLOAT[bits].pack(value), "little")
+
+
 def encode_ratio(numerator: int, denominator: int, bits: int) -> int:
     """Round an exact number once; going through a double would round a float32 twice."""
     if not numerator:

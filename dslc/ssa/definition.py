@@ -26,7 +26,7 @@ MAX_TYPE_NESTING = 32
 
 
 class Definition:
-    """Each table includes the base's, and is built when it is first needed."""
+    """A target's ops, types and passes. Each table includes the base's, and is lazy."""
 
     def __init__(
         self,
@@ -36,36 +36,33 @@ class Definition:
         options: Options,
         passes: Mapping[str, str],
         pipeline: Sequence[str],
+        make_target: Callable[[Definition, dict[str, Any]], Target],
     ) -> None:
         self.name = name
         self.modules = modules
-        self.lineage: tuple[Definition, ...] = (
-            (*base.lineage, self) if base else (self,)
-        )
+        self.lineage: tuple[Definition, ...] = (*(base.lineage if base else ()), self)
         self.options: Options = {**(base.options if base else {}), **options}
-        self.passes: dict[str, tuple[Modules, str]] = dict(base.passes) if base else {}
-        self.passes |= {each: (modules, module) for each, module in passes.items()}
-        self.owners: dict[str, Definition] = dict(base.owners) if base else {}
-        self.owners |= dict.fromkeys(passes, self)  # the target that each pass is for
+        # For each pass, the target that declares it and the name of its module.
+        self.passes: dict[str, tuple[Definition, str]] = {**base.passes} if base else {}
+        self.passes |= {each: (self, module) for each, module in passes.items()}
         self.pipeline = tuple(pipeline)
         # The parser's cache: `Op <type> [auxint] {aux}`, and what it reads as.
         self.parsed_heads: dict[str, tuple[Op, Type, Any, Any]] = {}
+        self._make_target = make_target
         self._targets: dict[tuple[Any, ...], Target] = {}
 
     def load(self, **options: Any) -> Target:
         """Return the target with these options. A value may be given as its text."""
-        from dslc.ssa.target import Target  # which imports this module
-
         chosen = {name: default for name, (default, _) in self.options.items()}
         chosen |= {name: self._option(name, value) for name, value in options.items()}
         key = tuple(chosen.values())
         if key not in self._targets:
-            self._targets[key] = Target(self, chosen)
+            self._targets[key] = self._make_target(self, chosen)
         return self._targets[key]
 
     def rules(self, name: str) -> RuleSet:
-        modules, module = self.passes[name]
-        rules: RuleSet = modules(module)["RULES"]
+        owner, module = self.passes[name]
+        rules: RuleSet = owner.modules(module)["RULES"]
         return rules
 
     @cached_property
@@ -102,13 +99,8 @@ class Definition:
 
     @cached_property
     def evaluators(self) -> dict[tuple[Op, int], Evaluator]:
-        return {
-            key: evaluator
-            for each in self.lineage
-            for key, evaluator in each.modules("meanings")[
-                "MEANINGS"
-            ].evaluators.items()
-        }
+        tables = (each.modules("meanings")["MEANINGS"] for each in self.lineage)
+        return {key: run for table in tables for key, run in table.evaluators.items()}
 
     def type_named(self, name: str, _depth: int = 0) -> Type:
         """Read `int64` or `int64,mem`. A ValueError's message says how to mend it."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from dslc.errors import DslcError
+from dslc.errors import DslcError, InvariantError, Panic
 from dslc.ssa.ir import Block, Value
 
 
@@ -40,3 +40,25 @@ class RewriteLoop(DslcError):
 
 class StepLimit(DslcError):
     """The interpreted function ran for too long."""
+
+
+def explained(error: Exception, place: str) -> DslcError:
+    """Return the exception to raise instead of `error`, which arose at `place`.
+
+    Generated code leaves the checks of `/`, `%`, `<<` and `>>` to Python, which is faster.
+    """
+    at = f"(at {place})"
+    if notes := getattr(error, "__notes__", None):  # `support.extern` has named itself
+        return DslcError(f"{type(error).__name__}: {error}, {notes[-1]} {at}")
+    match error:
+        case Panic() | InvariantError():
+            return type(error)(f"{error} {at}")
+        case DslcError():
+            return DslcError(f"{error} {at}")
+        case ZeroDivisionError():
+            return Panic(f"division by zero {at}")
+        case ValueError(args=("negative shift count",)):
+            return Panic(f"negative shift count {at}")
+        case IndexError():
+            return Panic(f"index out of range {at}")
+    return DslcError(f"{type(error).__name__}: {error} {at}")

@@ -6,18 +6,17 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any
 
+from dslc.diagnostics import plural
 from dslc.errors import DslcError, Panic
 from dslc.ssa import kinds, ops, types
-from dslc.ssa.arith import narrow_float32, widen_float32
+from dslc.ssa.arith import narrow_float32, pattern_of, widen_float32
 from dslc.ssa.check.signatures import choose_signature
 from dslc.ssa.definition import Definition
-from dslc.ssa.errors import StepLimit
-from dslc.ssa.failures import explained
+from dslc.ssa.errors import StepLimit, explained
 from dslc.ssa.ir import Block, Function, Value
 from dslc.ssa.kinds import Kind
 from dslc.ssa.meanings import Evaluator
 from dslc.ssa.ops import Arg, BlockExit, BlockPlain, BlockRet, InitMem, Op, Phi
-from dslc.ssa.text.floats import pattern_of
 from dslc.ssa.text.printer import format_node
 from dslc.ssa.types import Type
 
@@ -49,14 +48,16 @@ class Interpreter:
         self, func: Function, arguments: Sequence[Any], memory: bytearray, steps: int
     ) -> list[Any]:
         if len(arguments) != len(func.params):
-            count = len(func.params)
-            wanted = f"{count} argument{'s' * (count != 1)}"
+            wanted = plural(len(func.params), "argument")
             raise DslcError(f"{func.name} takes {wanted}, not {len(arguments)}")
         inputs = [
-            self.passed_in(at, of, arguments[at]) for at, of in enumerate(func.params)
+            self.encode_argument(at, of, arguments[at])
+            for at, of in enumerate(func.params)
         ]
         outputs = self.execute(func, inputs, memory, steps)
-        return [self.passed_out(of, outputs[at]) for at, of in enumerate(func.results)]
+        return [
+            self.decode_result(of, outputs[at]) for at, of in enumerate(func.results)
+        ]
 
     def execute(
         self, func: Function, inputs: list[Any], memory: bytearray, limit: int
@@ -109,8 +110,7 @@ class Interpreter:
                 if block.values and block.values[0].op is Phi:
                     _read_phis(block, source.edge(taken), held)
         except Exception as error:
-            place = f"{node}: " * isinstance(node, Block) + format_node(node)
-            raise explained(error, place) from error
+            raise explained(error, format_node(node, labelled=True)) from error
         raise StepLimit(f"{func.name} has not returned after {limit:,} steps")
 
     def evaluator(self, node: Value | Block) -> Evaluator:
@@ -147,13 +147,13 @@ class Interpreter:
 
         return on_widened
 
-    def passed_in(self, at: int, of: Type, argument: Any) -> Any:
+    def encode_argument(self, at: int, of: Type, argument: Any) -> Any:
         if of.category == "opaque" or (
             of is types.FLAGS and hasattr(argument, "_fields")
         ):
             return argument
         if of.parts and isinstance(argument, tuple) and len(argument) == len(of.parts):
-            return tuple(map(partial(self.passed_in, at), of.parts, argument))
+            return tuple(map(partial(self.encode_argument, at), of.parts, argument))
         if of.category not in _NUMERIC:
             raise DslcError(f"argument {at} is no {of}: {argument!r}")
         bits = of.size * 8
@@ -173,9 +173,9 @@ class Interpreter:
             pattern |= junk << bits & _ALL_64
         return pattern
 
-    def passed_out(self, of: Type, result: Any) -> Any:
+    def decode_result(self, of: Type, result: Any) -> Any:
         if of.parts:
-            return tuple(map(self.passed_out, of.parts, result))
+            return tuple(map(self.decode_result, of.parts, result))
         if of.category not in _NUMERIC:
             return result
         if self.widens_floats and of is types.FLOAT32:

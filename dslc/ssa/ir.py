@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from copy import copy
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from dslc.ssa.analysis.dominators import Dominators, dominators
 from dslc.ssa.ops import BlockPlain, Copy, Dead, Forwarded, Op, Phi, Select1, SelectN
+from dslc.ssa.text.printer import format_function
 from dslc.ssa.types import VOID, Type, same_sign
-
-if TYPE_CHECKING:
-    from dslc.ssa.analysis.dominators import Dominators
 
 
 class Value:
@@ -89,7 +88,7 @@ class Value:
 
 
 def resolve(value: Value) -> Value:
-    """Return the value that now stands for `value`, and shorten the way there."""
+    """Return the value that now stands for `value`, compressing the path to it."""
     while value.op is Forwarded:
         to = value.args[0]
         if to.op is not Forwarded:
@@ -197,8 +196,6 @@ class Block:
     @property
     def idom(self) -> Block | None:
         """The immediate dominator, or None at the entry. Valid during a pass."""
-        from dslc.ssa.analysis.dominators import dominators  # which imports this module
-
         return dominators(self.func).parent.get(self)
 
     def swap_successors(self) -> None:
@@ -252,6 +249,10 @@ class Function:
         for block in self.blocks:
             yield from block.values
 
+    def nodes(self) -> list[Value | Block]:
+        """Return the values, and then the blocks."""
+        return [*self.values(), *self.blocks]
+
     def copy(self) -> Function:
         """Return an independent function. Ops, types and payloads are shared."""
         func = Function(self.name, self.params, self.results)
@@ -274,8 +275,6 @@ class Function:
         return self.copy()  # the default would recurse, and copy the ops too
 
     def __str__(self) -> str:
-        from dslc.ssa.text.printer import format_function  # which imports this module
-
         return format_function(self)
 
     def __repr__(self) -> str:

@@ -35,7 +35,16 @@ class Payload:
         return str(value)
 
     def parse(self, text: str, names: Names) -> Any:
-        raise NotImplementedError
+        try:
+            if self.holds(value := self._read(text, names)):
+                return value
+        except (ValueError, KeyError, OverflowError):
+            pass
+        raise self._mismatch()
+
+    def _read(self, text: str, names: Names) -> Any:
+        """Convert `text` to a value, which `parse` then tests with `holds`."""
+        return text
 
     def _mismatch(self) -> ValueError:
         return ValueError(f"expected {self.description}")
@@ -59,14 +68,8 @@ class Integer(Payload):
     def holds(self, value: Any) -> bool:
         return type(value) is int and (self.range is None or value in self.range)
 
-    def parse(self, text: str, names: Names) -> int:
-        try:
-            value = int(text, 0)
-        except ValueError:
-            raise self._mismatch() from None
-        if not self.holds(value):
-            raise self._mismatch()
-        return value
+    def _read(self, text: str, names: Names) -> int:
+        return int(text, 0)
 
 
 class _Bool(Payload):
@@ -78,10 +81,8 @@ class _Bool(Payload):
     def format(self, value: Any) -> str:
         return "true" if value else "false"
 
-    def parse(self, text: str, names: Names) -> bool:
-        if text not in ("true", "false"):
-            raise self._mismatch()
-        return text == "true"
+    def _read(self, text: str, names: Names) -> bool:
+        return {"true": True, "false": False}[text]
 
 
 class _Float(Payload):
@@ -97,11 +98,8 @@ class _Float(Payload):
     def format(self, value: Any) -> str:
         return floats.format_float(value, self.bits)
 
-    def parse(self, text: str, names: Names) -> int:
-        try:
-            return floats.parse_float(text, self.bits)
-        except (ValueError, OverflowError):
-            raise self._mismatch() from None
+    def _read(self, text: str, names: Names) -> int:
+        return floats.parse_float(text, self.bits)
 
 
 class _Object(Payload):
@@ -114,16 +112,10 @@ class _Object(Payload):
     def format(self, value: Any) -> str:
         return repr(value).replace("\n", " ")
 
-    def parse(self, text: str, names: Names) -> Any:
+    def _read(self, text: str, names: Names) -> Any:
         from dslc.ssa.text.literals import read_literal  # few functions need `ast`
 
-        try:
-            value = read_literal(text)
-        except ValueError:
-            raise self._mismatch() from None
-        if not self.holds(value):
-            raise self._mismatch()
-        return value
+        return read_literal(text)
 
 
 class _String(_Object):
@@ -149,10 +141,10 @@ class _Symbol(_String):
             return "nil"
         return str(value) if self._bare(value) else repr(value)
 
-    def parse(self, text: str, names: Names) -> Any:
+    def _read(self, text: str, names: Names) -> Any:
         if text == "nil":
             return None
-        return text if self._bare(text) else super().parse(text, names)
+        return text if self._bare(text) else super()._read(text, names)
 
 
 class _Type(Payload):
@@ -169,13 +161,9 @@ class _Op(Payload):
     description = "the name of an op"
 
     def holds(self, value: Any) -> bool:
-        from dslc.ssa.ops import Op  # ops.py imports this module
+        return hasattr(value, "signatures")  # an `Op`, whose module imports this one
 
-        return isinstance(value, Op)
-
-    def parse(self, text: str, names: Names) -> Any:
-        if text not in names.ops:
-            raise self._mismatch()
+    def _read(self, text: str, names: Names) -> Any:
         return names.ops[text]
 
 
@@ -186,11 +174,6 @@ class Enum(Payload):
 
     def holds(self, value: Any) -> bool:
         return isinstance(value, str) and value in self.members
-
-    def parse(self, text: str, names: Names) -> str:
-        if text not in self.members:
-            raise self._mismatch()
-        return text
 
 
 class Tuple(Payload):

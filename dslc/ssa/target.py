@@ -1,4 +1,4 @@
-"""A target: the public face of the runtime, and what a generated package defines."""
+"""The runtime's public interface: targets, passes, and what a generated package calls."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from dslc.diagnostics import Source, suggest
 from dslc.errors import DslcError
-from dslc.ssa.check.checker import Checker
+from dslc.ssa.check.checker import check_function
+from dslc.ssa.check.typecheck import TypeChecker
 from dslc.ssa.definition import Definition, Modules, Options
 from dslc.ssa.errors import Fault, NotLowered
 from dslc.ssa.ir import Block, Function, Value
@@ -85,7 +86,7 @@ class Target:
 
     def check(self, func: Function) -> None:
         """Raise InvalidFunction unless `func` is well-formed SSA."""
-        self._checker.check(func)
+        check_function(func, self._type_checker)
 
     def bind(self, rules: RuleSet) -> Pass:
         return Pass(self, rules)
@@ -178,17 +179,11 @@ class Target:
         definition = self.definition
         if isinstance(step, Pass):
             step.target.expect_own_ops(func)
-            owner, rules, config = (
-                step.target.definition,
-                step.rules,
-                step.target.config,
-            )
+            owner, config = step.target.definition, step.target.config
+            rules = step.rules
         elif step in definition.passes:
-            owner, rules, config = (
-                definition.owners[step],
-                definition.rules(step),
-                self.config,
-            )
+            owner, config = definition.passes[step][0], self.config
+            rules = definition.rules(step)
         else:
             cleanups = {"deadcode": deadcode, "cse": cse, "schedule": schedule}
             cleanups.get(step, self._expect_lowered)(func)
@@ -206,8 +201,7 @@ class Target:
 
     def _expect_lowered(self, func: Function) -> None:
         machine = self.definition.machine_ops
-        nodes: list[Value | Block] = [*func.values(), *func.blocks]
-        left = {n.op: n for n in nodes if not (n.op in machine or n.op.survives)}
+        left = {n.op: n for n in func.nodes() if not (n.op in machine or n.op.survives)}
         if left:
             raise NotLowered(
                 f"{self.name} cannot lower {func.name}",
@@ -215,8 +209,8 @@ class Target:
             )
 
     @cached_property
-    def _checker(self) -> Checker:
-        return Checker(self.definition, self.config)
+    def _type_checker(self) -> TypeChecker:
+        return TypeChecker(self.definition, self.config)
 
     @cached_property
     def _interpreter(self) -> Interpreter:
@@ -250,18 +244,13 @@ def define(
             f"the generated code of {name} is for another version of dslc; "
             "regenerate it with `dslc gen`"
         )
-    return Definition(name, modules, base, options or {}, passes or {}, pipeline)
+    return Definition(
+        name, modules, base, options or {}, passes or {}, pipeline, Target
+    )
 
 
 def package_modules(package: str) -> Modules:
     return lambda module: vars(import_module(f"{package}.{module}"))
-
-
-def bundled_targets() -> list[str]:
-    from pkgutil import iter_modules
-
-    found = iter_modules(import_module(_BUNDLED).__path__)
-    return [module.name for module in found if module.ispkg]
 
 
 def bundled_definition(name: str) -> Definition | None:
@@ -279,7 +268,10 @@ def bundled_definition(name: str) -> Definition | None:
 def load_target(name: str, /, **options: Any) -> Target:
     """Return a bundled target. Options are keywords."""
     if (definition := bundled_definition(name)) is None:
-        known = bundled_targets()
+        from pkgutil import iter_modules
+
+        modules = iter_modules(import_module(_BUNDLED).__path__)
+        known = [module.name for module in modules if module.ispkg]
         hint = suggest(name, known, f"there are {', '.join(known)}")
         raise DslcError(f"no bundled target is named `{name}`; {hint}")
     return definition.load(**options)

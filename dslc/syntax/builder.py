@@ -33,6 +33,11 @@ def _brackets(parts: Parts) -> Span:
     return parts[0].start_pos, parts[-1].end_pos
 
 
+def _named(kind: Any) -> Any:
+    """Make the callback for a declaration whose parts are its node's, name first."""
+    return lambda _, parts: kind(_span(parts[0]), _name(parts[0]), *parts[1:])
+
+
 class TreeBuilder:
     # Rules
 
@@ -43,9 +48,6 @@ class TreeBuilder:
 
     def arrow_rule(self, parts: Parts) -> tree.Rule:
         return self.clause_rule(parts, "arrow")
-
-    def waiver(self, parts: Parts) -> tree.String:
-        return self.string(parts)
 
     def node(self, parts: Parts) -> tree.Node:
         return tree.Node(_brackets(parts), None, _name(parts[1]), tuple(parts[2:-1]))
@@ -80,6 +82,8 @@ class TreeBuilder:
 
     def string(self, parts: Parts) -> tree.String:
         return tree.String(_span(parts[0]), parts[0].value)
+
+    waiver = string
 
     def group(self, parts: Parts) -> tree.Group:
         return tree.Group(_brackets(parts), tuple(parts[1:-1]))
@@ -168,11 +172,10 @@ class TreeBuilder:
 
     clauses = fields
 
-    def attribute(self, parts: Parts) -> list[tree.Clause]:
-        return [tree.Clause(_span(parts[0]), _name(parts[0]))]
-
     def clause(self, parts: Parts) -> list[tree.Clause]:
-        return [tree.Clause(_cover(parts), _name(parts[0]), parts[1])]
+        return [tree.Clause(_cover(parts), _name(parts[0]), *parts[1:])]
+
+    attribute = clause
 
     def where(self, parts: Parts) -> list[tree.Clause]:
         return [
@@ -188,11 +191,9 @@ class TreeBuilder:
         head = _span(name), " ".join(keyword.split()), _name(name)
         return tree.Function(*head, params, result_name, result, clauses, body)
 
-    def fact(self, parts: Parts) -> tree.Fact:
-        return tree.Fact(_span(parts[0]), _name(parts[0]), *parts[1:])
-
-    def constant(self, parts: Parts) -> tree.Constant:
-        return tree.Constant(_span(parts[0]), _name(parts[0]), *parts[1:])
+    fact = _named(tree.Fact)
+    constant = _named(tree.Constant)
+    register = _named(tree.Register)
 
     def option(self, parts: Parts) -> tree.Option:
         name, of, values, body = parts
@@ -200,9 +201,6 @@ class TreeBuilder:
 
     def type_declaration(self, parts: Parts) -> tree.TypeDeclaration:
         return tree.TypeDeclaration(_span(parts[0]), _name(parts[0]), parts[1] or ())
-
-    def register(self, parts: Parts) -> tree.Register:
-        return tree.Register(_span(parts[0]), _name(parts[0]), parts[1])
 
     def enum(self, parts: Parts) -> tree.Enum:
         members = tuple(map(_name, parts[2:-1]))

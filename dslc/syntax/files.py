@@ -1,4 +1,4 @@
-"""Whole files as expanded trees."""
+"""Reads source files, and expands their items into trees."""
 
 from __future__ import annotations
 

@@ -11,14 +11,7 @@ from typing import NamedTuple
 
 from dslc.diagnostics import Diagnostic, Location, Source
 from dslc.syntax.mistake import Mistake
-from dslc.syntax.tree import Span, TopLevel
-
-KEYWORDS = (
-    "op", "block", "func", "extern", "property", "fact", "const", "option", "type",
-    "register", "enum", "record", "flags",
-)  # fmt: skip
-DECLARATION = re.compile(rf"(?:{'|'.join(KEYWORDS)})(?=[\s(]|$)")
-STRING_OR_COMMENT = r'"(?:\\.|[^"\\\n])*"|//[^\n]*'
+from dslc.syntax.tree import DECLARATION, STRING_OR_COMMENT, Span, TopLevel
 
 _HIDDEN = re.compile(STRING_OR_COMMENT)
 _MATCH = re.compile(r"\(\s*match\b")

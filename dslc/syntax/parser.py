@@ -1,4 +1,4 @@
-"""One item's text to its tree, or to the mistake that explains why not."""
+"""Parses one item's text, and explains a syntax error."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from dslc import limits
 from dslc.diagnostics import suggest
 from dslc.syntax import tree
 from dslc.syntax.builder import TreeBuilder
-from dslc.syntax.items import DECLARATION, KEYWORDS, STRING_OR_COMMENT
 from dslc.syntax.mistake import Mistake
+from dslc.syntax.tree import DECLARATION, KEYWORDS, STRING_OR_COMMENT
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _BRACKETS = re.compile(

@@ -1,4 +1,4 @@
-"""Trees back to text, on one line and with canonical spacing."""
+"""Prints trees as text, on one line and with canonical spacing."""
 
 from __future__ import annotations
 
@@ -6,23 +6,22 @@ from dslc.syntax import tree
 from dslc.syntax.tree import PRECEDENCE, Attribute, Expr, Node
 
 BRACKETS = {"type": "<>", "auxint": "[]", "aux": "{}"}
-_COMPARISON, _SUM, _PRODUCT = PRECEDENCE["=="], PRECEDENCE["+"], PRECEDENCE["*"]
+_COMPARISON, _PRODUCT = PRECEDENCE["=="], PRECEDENCE["*"]
 
 
 def show_rule(rule: tree.Rule) -> str:
-    """The arrow spelling."""
+    """Print a rule in the arrow spelling."""
     condition = f" && {show(rule.condition)}" if rule.condition else ""
     return f"{show(rule.pattern)}{condition} => {show_result(rule)}"
 
 
 def show_result(rule: tree.Rule) -> str:
-    return (
-        f"@{show(rule.block)} {show(rule.result)}" if rule.block else show(rule.result)
-    )
+    block = f"@{show(rule.block)} " if rule.block else ""
+    return block + show(rule.result)
 
 
 def show(item: Node | Attribute | Expr, spaced: int = _PRODUCT) -> str:
-    """Operators up to the precedence `spaced` get spaces, so spacing shows grouping."""
+    """Print a tree. Operators up to the precedence `spaced` get spaces around them."""
     match item:
         case tree.Name() | tree.Number() | tree.String():
             return item.text
@@ -30,8 +29,7 @@ def show(item: Node | Attribute | Expr, spaced: int = _PRODUCT) -> str:
             name = f"{item.name.text}:" if item.name else ""
             return f"{name}({' '.join([item.op.text, *map(show, item.items)])})"
         case Attribute():
-            opener, closer = BRACKETS[item.kind][0], BRACKETS[item.kind][1]
-            return f"{opener}{show(item.value, _COMPARISON)}{closer}"
+            return show(item.value, _COMPARISON).join(BRACKETS[item.kind])
         case tree.Binary():
             return _show_binary(item, spaced)
         case tree.Call():

@@ -5,10 +5,18 @@ These are named tuples, which are several times cheaper to make than frozen data
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 Span: TypeAlias = tuple[int, int]
+
+KEYWORDS = (
+    "op", "block", "func", "extern", "property", "fact", "const", "option", "type",
+    "register", "enum", "record", "flags",
+)  # fmt: skip
+DECLARATION = re.compile(rf"(?:{'|'.join(KEYWORDS)})(?=[\s(]|$)")
+STRING_OR_COMMENT = r'"(?:\\.|[^"\\\n])*"|//[^\n]*'
 
 PRECEDENCE = {
     operator: level

@@ -1,7 +1,7 @@
 import json
 import re
 
-from dslc.syntax.items import KEYWORDS
+from dslc.syntax.tree import KEYWORDS
 from tests.support import ROOT
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from dslc.ssa.ir import Block, Function
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dslc.ssa.ir import Block, Function
 
 
 class Dominators:
-    """Takes the reachable blocks in reverse postorder."""
+    """The dominator tree of the reachable blocks, given in reverse postorder."""
 
     def __init__(self, blocks: list[Block]) -> None:
         self.parent = parent = _immediate_dominators(blocks)

@@ -15,7 +15,7 @@ def holds_memory(value: Value) -> bool:
 
 
 def makes_memory(value: Value) -> bool:
-    """Whether `value` is a new state of memory, and no mere name for an earlier one."""
+    """Whether `value` is a new state of memory, and not an alias of an earlier one."""
     return holds_memory(value) and value.op not in _ALIASES
 
 

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
+from dslc.diagnostics import plural
 from dslc.ssa.analysis.cfg import reverse_postorder
 from dslc.ssa.analysis.dominators import Dominators
 from dslc.ssa.analysis.memory import States, makes_memory
 from dslc.ssa.check.typecheck import TypeChecker
-from dslc.ssa.definition import Definition
 from dslc.ssa.errors import Fault, InvalidFunction
 from dslc.ssa.ir import Block, Function, Value
 from dslc.ssa.ops import InitMem, Phi
@@ -23,22 +23,19 @@ from dslc.ssa.types import MEM
 MAX_FAULTS = 20
 
 
-class Checker:
-    def __init__(self, definition: Definition, config: Any) -> None:
-        self.types = TypeChecker(definition, config)
-
-    def check(self, func: Function) -> None:
-        heading = f"{func.name} is not well-formed"
-        if not func.blocks:
-            raise InvalidFunction(f"{heading}, having no blocks", ())
-        reachable = reverse_postorder(func)
-        for stage in (
-            chain(_check_edges(func), _check_membership(func)),
-            chain(self.types.check(func), _check_dominance(reachable)),
-            chain(self.types.check_flags(func), _check_memory(reachable)),
-        ):
-            if faults := list(islice(stage, MAX_FAULTS)):
-                raise InvalidFunction(heading, faults)
+def check_function(func: Function, types: TypeChecker) -> None:
+    """Raise `InvalidFunction` with the faults of the first stage that finds any."""
+    heading = f"{func.name} is not well-formed"
+    if not func.blocks:
+        raise InvalidFunction(f"{heading}, having no blocks", ())
+    reachable = reverse_postorder(func)
+    for stage in (
+        chain(_check_edges(func), _check_membership(func)),
+        chain(types.check(func), _check_dominance(reachable)),
+        chain(types.check_flags(func), _check_memory(reachable)),
+    ):
+        if faults := list(islice(stage, MAX_FAULTS)):
+            raise InvalidFunction(heading, faults)
 
 
 def _check_edges(func: Function) -> Iterator[Fault]:
@@ -54,7 +51,7 @@ def _check_edges(func: Function) -> Iterator[Fault]:
         if wanted is None:
             yield Fault("arity", block, f"{block.op} is no block kind")
         elif len(block.succs) != wanted:
-            has = f"{wanted} successor{'s' * (wanted != 1)}"
+            has = plural(wanted, "successor")
             yield Fault("arity", block, f"{block.op} has {has}, not {len(block.succs)}")
         for succ in block.succs:
             if succ in sources:
@@ -77,7 +74,7 @@ def _names(blocks: list[Block]) -> str:
 
 
 def _check_membership(func: Function) -> Iterator[Fault]:
-    """Each value is in one block, phis first, and counts its uses rightly."""
+    """Check that each value is in one block, phis first, and has the right use count."""
     values: list[Value] = []
     operands: list[Value] = []
     for block in func.blocks:
@@ -109,8 +106,7 @@ def _check_membership(func: Function) -> Iterator[Fault]:
         if value.uses != (actual := uses.pop(value, 0)):
             yield Fault("uses", value, f"it counts {value.uses} uses, but has {actual}")
     if uses:
-        nodes: list[Value | Block] = [*values, *func.blocks]
-        for node in nodes:
+        for node in func.nodes():
             for arg in node.args:
                 if arg in uses:
                     yield Fault("undefined", node, f"{arg} is not in the function")
@@ -139,17 +135,19 @@ def _check_dominance(blocks: list[Block]) -> Iterator[Fault]:
                 for arg in node.args:
                     if arg in defined:
                         continue
-                    home = arg.block
-                    if home is block:
+                    source = arg.block
+                    if source is block:
                         message = f"{arg} is used before it is defined"
                         yield Fault("dominance", node, message)
-                    elif home not in number or not number[home] < here < end[home]:
+                    elif (
+                        source not in number or not number[source] < here < end[source]
+                    ):
                         yield unavailable(node, arg, block)
             defined.add(node)
 
 
 def _check_memory(blocks: list[Block]) -> Iterator[Fault]:
-    """Whatever takes memory takes the one state that is live at that point."""
+    """Check that each memory operand is the one state that is live at that point."""
     states = States()
     # None is for no memory yet, or for paths that joined with different ones.
     at_start: dict[Block, Value | None] = {}

@@ -1,4 +1,4 @@
-"""The checker's view of single values: ops, arity, payloads, types and kinds of flags.
+"""Checks single values: their ops, arity, payloads, types and kinds of flags.
 
 Widths are exact between generic ops. Lowering drops truncations and extensions, so
 where a machine is involved only the register class of an operand counts.
@@ -10,13 +10,13 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from typing import Any
 
+from dslc.diagnostics import plural
 from dslc.errors import InvariantError, Panic
 from dslc.ssa import ops
 from dslc.ssa.analysis.memory import holds_memory
 from dslc.ssa.check.signatures import alike, choose_signature, fits
 from dslc.ssa.definition import Definition
-from dslc.ssa.errors import Fault
-from dslc.ssa.failures import explained
+from dslc.ssa.errors import Fault, explained
 from dslc.ssa.ir import Block, Function, Value
 from dslc.ssa.kinds import Kind
 from dslc.ssa.ops import SELECTORS, Arg, BlockRet, Copy, MakeResult, MakeTuple, Op, Phi
@@ -43,7 +43,7 @@ class TypeChecker:
         }
 
     def check(self, func: Function) -> Iterator[Fault]:
-        nodes: list[Any] = [*func.values(), *func.blocks]
+        nodes: list[Any] = func.nodes()
         machine = self.definition.machine_ops if self.registers else frozenset()
         lowered = not machine.isdisjoint([node.op for node in nodes])
         passed = self.passed[lowered]
@@ -98,7 +98,7 @@ class TypeChecker:
         wanted = len(op.signatures[0].operands) - op.variadic
         if given == wanted or (op.variadic and given > wanted):
             return None
-        count = f"{'at least ' * op.variadic}{wanted} operand{'s' * (wanted != 1)}"
+        count = "at least " * op.variadic + plural(wanted, "operand")
         return "arity", f"{op} takes {count}, not {given}"
 
     def check_types(self, node: Node, loose: _Registers, func: Function) -> _Problem:
@@ -123,11 +123,10 @@ class TypeChecker:
         return None
 
     def check_flags(self, func: Function) -> Iterator[Fault]:
-        """Follow each use of flags back, through phis and tuples, to all their makers."""
-        nodes: list[Node] = [*func.values(), *func.blocks] if self.flag_users else []
+        """Follow each use of flags back, through phis and tuples, to all their definitions."""
         # The user, what it needs, a value, and which part of that value's tuples is meant.
         pending: list[tuple[Node, Kind, Value, tuple[int, ...]]] = []
-        for node in nodes:
+        for node in func.nodes() if self.flag_users else ():
             if node.op in self.flag_users:
                 signature = node.op.signatures[choose_signature(node)]
                 kinds = signature.operand_kinds(len(node.args))

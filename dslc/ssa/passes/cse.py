@@ -35,22 +35,22 @@ def cse(func: Function) -> None:
             latest = families[_family(op, value.type)]
             key = (_key(value), value.type) if func.signs_matter else _key(value)
             try:
-                twin = latest.get(key)
+                equal = latest.get(key)
             except TypeError:  # an opaque aux that cannot be hashed
-                key, twin = value, None
-            if twin and twin.op is op and dominators.dominates(twin.block, block):
-                if value.type.size > twin.type.size:
-                    twin.type = value.type
-                twin.uses += 1  # it must outlive `value`, even if nothing uses either
-                value.forward(twin)
-                twin.uses -= 1
+                key, equal = value, None
+            if equal and equal.op is op and dominators.dominates(equal.block, block):
+                if value.type.size > equal.type.size:
+                    equal.type = value.type
+                equal.uses += 1  # it must outlive `value`, even if nothing uses either
+                value.forward(equal)
+                equal.uses -= 1
                 continue
             latest[key] = value
             if value.args and op not in SELECTORS:
                 staying.append(value)
             else:
-                value.block = home = _home(value)
-                (staying if home is block else home.values).append(value)
+                value.block = target = _target_block(value)
+                (staying if target is block else target.values).append(value)
         block.values = staying
         block.args = block.operands()
     for phi in phis:
@@ -59,7 +59,7 @@ def cse(func: Function) -> None:
 
 
 def _key(value: Value) -> Hashable:
-    """What tells apart the values of one family."""
+    """Return what distinguishes the values of one family."""
     op, args, aux = value.op, value.args, value.aux
     if op.commutative and args[0].id > args[1].id:
         args = (args[1], args[0], *args[2:])
@@ -81,7 +81,7 @@ def _family(op: Op, of: Type) -> Hashable:
     return op, *[p.size if p.category in ("int", "ptr") else p for p in parts]
 
 
-def _home(value: Value) -> Block:
+def _target_block(value: Value) -> Block:
     """Constants go to the entry and selectors to their tuple, where all can share them."""
     if value.args:
         return value.args[0].block

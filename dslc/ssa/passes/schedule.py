@@ -15,7 +15,7 @@ _AT_ONCE = -1
 
 
 def schedule(func: Function) -> None:
-    """Bring each maker of flags or of a carry next to its users."""
+    """Move each definition of flags or of a carry next to its users."""
     for block in func.blocks:
         if ranks := _flag_ranks(block):
             order_values(block, ranks)
@@ -84,24 +84,24 @@ def _memory_order(values: list[Value]) -> dict[Value, list[Value]]:
 
 
 def _flag_ranks(block: Block) -> _Ranks:
-    """Hold a maker back until its chain's last user is due; then the users follow at once."""
-    makers = {value for value in block.values if _makes_flags(value)}
-    if not makers:
+    """Rank a producer of flags just before its chain's last user, and the users next."""
+    producers = {value for value in block.values if _makes_flags(value)}
+    if not producers:
         return {}
-    due: _Ranks = {arg: len(block.values) for arg in block.args if arg in makers}
+    due: _Ranks = {arg: len(block.values) for arg in block.args if arg in producers}
     ranks: _Ranks = {}
     for at in range(len(block.values) - 1, -1, -1):
         value = block.values[at]
         if value.op is Phi:
             break
-        flags = [arg for arg in value.args if arg in makers]
+        flags = [arg for arg in value.args if arg in producers]
         if value in due:
             ranks[value] = due[value] - 0.5
         if flags:
             ranks[value] = _AT_ONCE - (value.op in SELECTORS)
-        if value in makers or value.op not in SELECTORS:
-            for maker in flags:
-                due[maker] = max(due.get(maker, 0), due.get(value, at))
+        if value in producers or value.op not in SELECTORS:
+            for producer in flags:
+                due[producer] = max(due.get(producer, 0), due.get(value, at))
     return ranks
 
 

@@ -2,7 +2,7 @@
 
 A sweep takes definitions before uses and settles each value before the next, so one
 sweep is usually enough. Only a back edge or a rule that reads `Uses` lets a change
-reach an earlier match. Then the driver sweeps until all is quiet, and between sweeps
+reach an earlier match. Then the driver sweeps until nothing changes, and between sweeps
 follows long cascades with a worklist.
 """
 
@@ -26,7 +26,7 @@ from dslc.ssa.types import MEM
 BASE_FIRINGS, FIRINGS_PER_VALUE = 20_000, 10
 MAX_SWEEPS = 200
 _PLAIN_SWEEPS = 3  # before the worklist is worth building
-_WITNESSED = 1000  # firings past the limit, which show the rules to blame
+_BLAMED_FIRINGS = 1000  # firings past the limit, which show the rules to blame
 _DROPPED = ""  # stands for a rule where a value was only dropped
 
 
@@ -113,7 +113,7 @@ class _Driver:
             if self.sweeps == 1:
                 self.budget = self.limit
             if self.sweeps >= _PLAIN_SWEEPS:
-                self.chase()
+                self.run_worklist()
             self.sweeps += 1
             if self.sweeps > MAX_SWEEPS:
                 self.give_up()
@@ -139,7 +139,7 @@ class _Driver:
             self.tidy()
         return again
 
-    def chase(self) -> None:
+    def run_worklist(self) -> None:
         worklist = Worklist(self.func, self.rules)
         made: dict[Any, list[Value]] = {}  # new values, by the node that they precede
         for node in worklist:
@@ -149,9 +149,8 @@ class _Driver:
                 for value in placed:
                     if value is not node:
                         here = made.setdefault(node, [])
-                        (here if value.block is block else value.block.values).append(
-                            value
-                        )
+                        into = here if value.block is block else value.block.values
+                        into.append(value)
                         self.disordered.add(value.block)
                 self.disordered.add(block)
                 worklist.changed(node, placed)
@@ -213,9 +212,9 @@ class _Driver:
                 if rewriter is None or (rule := rewriter(root, config)) is None:
                     placed.append(root)
                     if not op.binary:
-                        self.review(root, op, args)
+                        self.recheck(root, op, args)
                     elif now.pinned:
-                        self.review(root, op, ())
+                        self.recheck(root, op, ())
                     break
                 self.spend(rule, root)
         return last
@@ -254,8 +253,8 @@ class _Driver:
         if value.op.pinned or not here:
             self.disordered.add(value.block)
 
-    def review(self, root: Any, was: Op, old: tuple[Value, ...]) -> None:
-        """A rewritten value may have lost its effect, or be in the wrong place now."""
+    def recheck(self, root: Any, was: Op, old: tuple[Value, ...]) -> None:
+        """Drop a rewritten value that lost its effect, or note that it may be out of order."""
         op = root.op
         if isinstance(root, Block):
             return
@@ -276,7 +275,7 @@ class _Driver:
         self.budget -= 1
         if self.budget < 0:
             self.blamed[rule] = None
-            if self.budget < -_WITNESSED:
+            if self.budget < -_BLAMED_FIRINGS:
                 self.give_up()
 
     def give_up(self) -> NoReturn:

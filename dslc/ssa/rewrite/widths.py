@@ -1,4 +1,4 @@
-"""Gives exact widths back to a function that lowering has begun on.
+"""Restores exact operand widths in a partly lowered function.
 
 On a machine, a rule may drop a truncation, and leave an operand of another width. But a
 base target's rules were proved for exact widths, and the checker asks for them until the
@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 
 from dslc.ssa import kinds, types
 from dslc.ssa.check.signatures import alike, choose_signature, fits
@@ -25,15 +26,13 @@ _PASSING = SELECTORS | {Copy, Phi, MakeTuple, MakeResult}
 
 def is_lowered(func: Function, definition: Definition) -> bool:
     """Whether `func` has an op of the machine."""
-    machine = definition.machine_ops
-    return any(block.op in machine for block in func.blocks) or any(
-        value.op in machine for value in func.values()
-    )
+    nodes: Iterator[Block | Value] = chain(func.blocks, func.values())
+    return not definition.machine_ops.isdisjoint(node.op for node in nodes)
 
 
 def is_exact(func: Function, definition: Definition) -> bool:
     """Whether a well-formed function has exact widths, and no clean-up can change that."""
-    loose = (v for v in func.values() if v.op.survives and any(_misfits(v)))
+    loose = (v for v in func.values() if v.op.survives and any(_wrong_widths(v)))
     return not (is_lowered(func, definition) or any(loose))
 
 
@@ -58,9 +57,8 @@ def exact_widths(func: Function, owner: Definition) -> Iterator[None]:
 
 def _convert(func: Function, op: Op, wants_exact: Callable[[Op], bool]) -> None:
     made: dict[Value, dict[Type, Value]] = {}
-    nodes: list[Value | Block] = [*func.values(), *func.blocks]
-    for node in nodes:
-        for at, wanted in _misfits(node) if wants_exact(node.op) else ():
+    for node in func.nodes():
+        for at, wanted in _wrong_widths(node) if wants_exact(node.op) else ():
             arg = node.args[at]
             converted = made.setdefault(arg, {})
             if wanted not in converted:
@@ -74,7 +72,7 @@ def _convert(func: Function, op: Op, wants_exact: Callable[[Op], bool]) -> None:
         block.values = sorted(order, key=lambda value: value.op is not Phi)
 
 
-def _misfits(node: Value | Block) -> Iterator[tuple[int, Type]]:
+def _wrong_widths(node: Value | Block) -> Iterator[tuple[int, Type]]:
     """Yield the place of each operand of the wrong width, and the type that it should have."""
     op, of, args = node.op, node.type, node.args
     if op not in _PASSING:

@@ -1,4 +1,4 @@
-"""Says which values to try again after a change, so that a cascade needs no sweep a step.
+"""Queues the values to try again after a change, so a cascade needs no sweep per step.
 
 It only saves time: the driver's last sweep is what proves the fixpoint. So it may pass
 over the users of a widely used value, where waking them all would be quadratic.
@@ -39,17 +39,17 @@ class Worklist:
                 yield node
 
     def changed(self, root: Node, placed: Iterable[Node]) -> None:
-        """`root` was rewritten or dropped; `placed` has it and the values made for it."""
+        """Queue what a change to `root` affects. `placed` has it and its new values."""
         recounted = self.released(root)
         for node in placed:
             self.record(node)
             recounted += node.args
         users = self.users[root]
         if isinstance(root, Value) and root.op is Forwarded:
-            heir = resolve(root)
-            self.users[heir] += filter(_is_present, users[:_FEW])
-            recounted.append(heir)
-            self.wake([heir])
+            replacement = resolve(root)
+            self.users[replacement] += filter(_is_present, users[:_FEW])
+            recounted.append(replacement)
+            self.wake([replacement])
         self.wake(users)
         self.wake_users(users, self.rules.depth - 1)
         if self.rules.reads_uses:
@@ -63,7 +63,7 @@ class Worklist:
             self.users[arg].append(node)
 
     def released(self, root: Node) -> list[Value]:
-        """Return the values that may have lost a use, past those that died of it."""
+        """Return the values that may have lost a use, looking through dropped ones."""
         alive = []
         pending = list(self.operands.pop(root, ()))
         for value in map(resolve, pending):

@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import math
-import struct
 
-from dslc.ssa.arith import decode, encode
-
-_FORMATS = {32: "<f", 64: "<d"}
+from dslc.ssa.arith import decode, encode, pattern_of
 
 
 def format_float(pattern: int, bits: int) -> str:
@@ -37,8 +34,3 @@ def parse_float(text: str, bits: int) -> int:
     if math.isinf(value) and "inf" not in text.lower():
         raise OverflowError(text)
     return pattern_of(value, bits)
-
-
-def pattern_of(value: float, bits: int) -> int:
-    """Unlike arithmetic, this keeps a NaN's sign, and raises OverflowError."""
-    return int.from_bytes(struct.pack(_FORMATS[bits], value), "little")

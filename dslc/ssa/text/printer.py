@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from dslc.ssa.ir import Block, Function, Value
 from dslc.ssa.ops import Forwarded
 from dslc.ssa.payloads import Payload
 from dslc.ssa.types import Type
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
+
+    from dslc.ssa.ir import Block, Function, Value
 
 _INDENT = "\n    "
 _BATCH = 1000  # lines joined at a time, so that the next ones reuse their memory
@@ -41,13 +45,18 @@ def format_end(block: Block) -> str:
     return f"{text} ->{_blocks(block.succs)}" if block.succs else text
 
 
-def format_node(node: Value | Block) -> str:
-    """Return the line of a value or of a block's end, also in the middle of a pass."""
-    if isinstance(node, Block):
-        return format_end(node)
-    if node.op is Forwarded:
-        return f"{node} = {node.args[0]}"
-    return format_value(node)
+def format_node(node: Value | Block, labelled: bool = False) -> str:
+    """Return the line of a value or of a block's end, also in the middle of a pass.
+
+    With `labelled`, a block's end has the block's name before it.
+    """
+    if _is_block(node):
+        return f"{node}: " * labelled + format_end(node)
+    return f"{node} = {node.args[0]}" if node.op is Forwarded else format_value(node)
+
+
+def _is_block(node: Value | Block) -> TypeIs[Block]:
+    return hasattr(node, "succs")  # `ir` imports this module, so `Block` is not at hand
 
 
 def _rest(node: Value | Block) -> str:

@@ -15,8 +15,9 @@ from dslc.syntax import tree
 from dslc.syntax.format.columns import WIDTH, Cells, align
 from dslc.syntax.format.items import layout_of, write_tall
 from dslc.syntax.format.lines import Comment, Writer
-from dslc.syntax.items import STRING_OR_COMMENT, Item, split_items
+from dslc.syntax.items import Item, split_items
 from dslc.syntax.mistake import Mistake
+from dslc.syntax.tree import STRING_OR_COMMENT
 
 Spelling: TypeAlias = Literal["clauses", "arrow"]
 _ROUNDS = 8
@@ -48,7 +49,7 @@ def format_source(source: Source, spelling: Spelling | None = None) -> str:
 
 
 def format_item(item: tree.TopLevel) -> str:
-    """One item on its own, without comments."""
+    """Format one item on its own, without comments."""
     return _entry(item, Writer(())).text
 
 
@@ -152,9 +153,8 @@ def _check_unchanged(old: Source, new: Source) -> None:
             place = before.locate((0, len(before.text))) if before else place
             break
     else:
-        if [c.text for c in _comments(old.text)] == [
-            c.text for c in _comments(new.text)
-        ]:
+        had, has = ([c.text for c in _comments(each.text)] for each in (old, new))
+        if had == has:
             return
     message = "formatting would change what this says, so the file is left as it is"
     raise CompileError(
@@ -172,7 +172,7 @@ def _means_the_same(before: Item, after: Item) -> bool:
 
 
 def _shape(node: Any) -> Any:
-    """A tree without its spans and its spelling."""
+    """Return a tree without its spans and its spelling."""
     if not isinstance(node, tuple):
         return node
     skipped = {tuple: 0, tree.Rule: 2}.get(type(node), 1)

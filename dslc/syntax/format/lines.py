@@ -1,4 +1,4 @@
-"""Breaks patterns and expressions over lines, and weaves their comments back in."""
+"""Breaks patterns and expressions over lines, and puts their comments back."""
 
 from __future__ import annotations
 
@@ -8,9 +8,8 @@ from typing import NamedTuple, TypeAlias
 
 from dslc.syntax import tree
 from dslc.syntax.format.columns import WIDTH
-from dslc.syntax.items import DECLARATION
 from dslc.syntax.printer import BRACKETS, show
-from dslc.syntax.tree import PRECEDENCE, Attribute, Expr, Node
+from dslc.syntax.tree import DECLARATION, PRECEDENCE, Attribute, Expr, Node
 
 INDENT = 2
 _LOOSE, _TIGHT = max(PRECEDENCE.values()), PRECEDENCE["=="]  # see `show`

@@ -14,7 +14,8 @@ from dslc.model.declarations import Helper
 from dslc.syntax import tree
 from dslc.syntax.files import expansions
 from dslc.syntax.format.formatter import format_item
-from dslc.syntax.items import DECLARATION, KEYWORDS, STRING_OR_COMMENT, Item
+from dslc.syntax.items import Item
+from dslc.syntax.tree import DECLARATION, KEYWORDS, STRING_OR_COMMENT
 from dslc.tools.lsp.incremental import items_of
 
 _WORD = re.compile(r"[\w.]*$")
