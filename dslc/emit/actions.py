@@ -4,87 +4,92 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from dslc.emit.decisions import Known
 from dslc.emit.names import Module
-from dslc.emit.python import (
-    INDENT,
-    Code,
-    Printer,
-    conjunction,
-    quote,
-    tuple_of,
-)
-from dslc.match.tree import Leaf
+from dslc.emit.python import Code, Printer, indented, quote, tuple_of, under
 from dslc.model import types
 from dslc.model.declarations import Helper
-from dslc.model.expressions import Const, Expr, Var, traits, variables
+from dslc.model.expressions import Const, Expr, Let, Var, traits, variables, walk
 from dslc.model.rules import ROOT_BLOCK, ROOT_VALUE, Build, Home, Result, Rule
 
 _MAY_RAISE = frozenset({"extern", "requires", "partial", "Args", "AuxInt", "FieldType"})
 
 
 class Action:
-    """One rule's statements. Its orderings differ only in where the variables come from."""
+    """One rule's variables, and its statements once they are bound."""
 
     def __init__(
         self, rule: Rule, module: Module, depths: Mapping[Helper, str] | None = None
     ) -> None:
         """`depths` is given for a fact: see `Printer`."""
         self._rule, self._module = rule, module
-        is_block = rule.pattern.op.is_block
-        spelled = {ROOT_VALUE: "v", ROOT_BLOCK: "b" if is_block else "v.block"}
-        self._printer = Printer(module, spelled, depths)
-        self.traits = traits(*rule.expressions())
+        code = list(rule.expressions())
+        self.traits = traits(*code)
+        self._may_raise = bool(self.traits & _MAY_RAISE)
+        lets = [expr for expr in walk(*code) if isinstance(expr, Let)]
+        nodes = list(rule.pattern.walk())
+        names = {arg.name for node in nodes for arg in node.args if arg.name}
+        names |= variables(*code) | {let.name for let in lets}
+        root_block = "b" if rule.pattern.op.is_block else "v.block"
+        self.spelled = {name: module.local(name) for name in names}
+        self.spelled |= {ROOT_VALUE: "v", ROOT_BLOCK: root_block}
+        for node in nodes:
+            if node.name.startswith("%"):
+                taken = set(self.spelled.values())
+                self.spelled[node.name] = module.fresh(node.op.name, taken)
+        self.locals = set(self.spelled.values())
+        self._printer = Printer(module, self.spelled, depths)
         self._homes = {home: f"home{i}" for i, home in enumerate(rule.homes(), start=1)}
-        tests = [condition.test for condition in rule.conditions]
-        self._conditions = list(map(self._printer.exact, tests))
-        self._tested = variables(*tests)
-        self._needed = {name for home in self._homes for name in home.anchors}
+        self.tested = variables(*(condition.test for condition in rule.conditions))
+        self.needed = {name for home in self._homes for name in home.anchors}
         if self._homes or not rule.changes_op_only:
-            self._needed |= variables(*rule.result_expressions())
-        clauses = {
-            "match": rule.match_text,
-            "cond": rule.cond_text,
-            "result": rule.result_text,
-        }
-        self._comments = [
-            _comment(name, text) for name, text in clauses.items() if text
-        ]
-        if depths is not None and not isinstance(rule.result, Build):
-            self._body = list(self._printer.returning(rule.result))
+            self.needed |= variables(*rule.result_expressions())
+        self._conditions = self._stages(len({let.name for let in lets}) == len(lets))
+        self._heading = f"rule = {quote(rule.text)}"
+        if depths is None or isinstance(rule.result, Build):
+            self._body = self._at_homes([*self._rewrite(), "return rule"])
         else:
-            self._body = self._at_homes(
-                [*self._rewrite(), f"return {quote(rule.text)}"]
-            )
+            self._body = list(self._printer.returning(rule.result))
+            if not self._may_raise:
+                self._heading = _comment(rule.text)
 
-    def lines(self, leaf: Leaf, tests: list[Code], known: Known) -> list[str]:
-        bindings, computed = leaf.row.bindings, leaf.row.computed
-        tested = self._tested | variables(*(expr for _, expr in computed))
+    def _stages(self, reuses: bool) -> list[tuple[list[str], list[Code]]]:
+        """The conditions, as runs of tests that each follow the assignments of a `let`.
 
-        def bind(names: set[str]) -> list[str]:
-            return [
-                f"{self._module.local(name)} = {known.read(place)}"
-                for name, place in bindings.items()
-                if name in names and (place.path or place.part != "value")
-            ]
+        With `reuses`, a call that a `let` has made is not made again.
+        """
+        stages: list[tuple[list[str], list[Code]]] = [([], [])]
+        for condition in self._rule.conditions:
+            lines, test = self._printer.assignments(let := condition.test)
+            stages += [(lines, [])] if lines else []
+            while reuses and isinstance(let, Let):
+                self._printer.held[let.value] = self.spelled[let.name]
+                let = let.body
+            stages[-1][1].append(self._printer.exact(test))
+        return stages
 
-        guards = [
-            self._printer.equality(
-                expr.type, Code(known.read(place)), self._printer.exact(expr)
-            )
-            for place, expr in computed
-        ]
-        lines = _under(
-            guards + self._conditions, bind(self._needed - tested) + self._body
-        )
-        if self.traits & _MAY_RAISE:
-            blame = self._module.use("dslc.ssa.support", "blame")
-            lines = [f"with {blame}({quote(self._rule.text)}):", *_indented(lines)]
-        return self._comments + _under(tests, bind(tested) + lines)
+    def equals(self, subject: str, expr: Expr) -> Code:
+        """The test of an attribute, which comes before any `let` of the conditions."""
+        printer = Printer(self._module, self.spelled, self._printer.depths)
+        return printer.equality(expr.type, Code(subject), printer.exact(expr))
+
+    def lines(self, guards: list[Code], bindings: list[str]) -> list[str]:
+        """`guards` come before the conditions, and `bindings` after them."""
+        lines = bindings + self._body
+        for assignments, tests in reversed(self._conditions[1:]):
+            lines = assignments + under(tests, lines)
+        return under(guards + self._conditions[0][1], lines)
+
+    def titled(self, lines: list[str]) -> list[str]:
+        """Put the rule's text before its statements, and in any exception of theirs."""
+        if not self._may_raise:
+            return [self._heading, *lines]
+        blame = self._module.use("dslc.ssa.support", "blame")
+        handler = ["except Exception as error:", f"    raise {blame}(rule, error)"]
+        return [self._heading, "try:", *indented(lines), *handler]
 
     def _at_homes(self, body: list[str]) -> list[str]:
         lines = [f"{name} = {self._find(home)}" for home, name in self._homes.items()]
-        return lines + _under(list(map(Code, self._homes.values())), body)
+        return lines + under(list(map(Code, self._homes.values())), body)
 
     def _find(self, home: Home) -> str:
         text = self._printer.text
@@ -102,9 +107,10 @@ class Action:
         if rule.changes_op_only and not result.home:
             return [f"{root}.op = {self._module.op(result.op)}"]
         names: dict[Result, str] = {}
-        lines = [
-            f"{names[e]} = {self._printer.text(e)}" for e in self._early(result, names)
-        ]
+        lines = []
+        for expr in self._early(result, names):
+            assignments, value = self._printer.assignments(expr)
+            lines += [*assignments, f"{names[expr]} = {self._printer.text(value)}"]
 
         def text(part: Result) -> str:
             return (
@@ -140,23 +146,16 @@ class Action:
 
     def _early(self, result: Build, names: dict[Result, str]) -> Iterable[Expr]:
         """Name the expressions that must be computed before anything changes."""
-        sensitive = self.traits & {"Uses", "extern"}
+        sensitive = len(result.walk()) > 1 and self.traits & {"Uses", "extern"}
         for expr in self._rule.result_expressions():
-            early = expr is result.type or (sensitive and traits(expr) & sensitive)
+            early = expr is result.type or isinstance(expr, Let)
+            early |= bool(sensitive and traits(expr) & sensitive)
             if early and not isinstance(expr, Var | Const) and expr not in names:
                 names[expr] = f"part{len(names) + 1}"
                 yield expr
 
 
-def _comment(name: str, text: str) -> str:
+def _comment(text: str) -> str:
     if not text.isprintable():
         text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-    return f"# {name}: {text}"
-
-
-def _indented(lines: list[str]) -> list[str]:
-    return [INDENT + line for line in lines]
-
-
-def _under(tests: list[Code], body: list[str]) -> list[str]:
-    return [f"if {conjunction(tests)}:", *_indented(body)] if tests else body
+    return f"# {text}"

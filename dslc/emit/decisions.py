@@ -1,52 +1,39 @@
-"""A decision tree as Python statements."""
+"""A decision tree as Python statements, in several functions if it is large."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from dslc.emit.layout import LINE_LENGTH
-from dslc.emit.names import Module
-from dslc.emit.python import INDENT, Binds, Code, Printer, integer, quote
-from dslc.match.rows import AtLeast, Equals, Path, Place, Same, Test
-from dslc.match.tree import Leaf, Steps, Switch
+from dslc.emit.actions import Action
+from dslc.emit.names import op_name, unused
+from dslc.emit.patterns import Known, match_leaf
+from dslc.emit.python import INDENT, conjunction, indented, quote
+from dslc.match.rows import Either, Equals, Path, Place, Row, Test, paths_of
+from dslc.match.tree import Leaf, Steps, Switch, rows_in
 from dslc.model import types
 from dslc.model.declarations import OpDecl
 from dslc.model.expressions import Const
-from dslc.model.structural import PHI
+from dslc.model.rules import Rule
 
 # More tests than this in a row are grouped behind set look-ups.
 _FAN_OUT = 8
+_MAX_INLINE_SET = 64
+# Code that is longer, by estimate, or more deeply nested moves to a function of its own.
+_MAX_LINES = 250
+_TOO_DEEP = INDENT * 10
+_BREAKS = re.compile(", | and | or ")
 
 
-class Known(NamedTuple):
-    """What the code above a statement has established."""
-
-    root: str
-    ops: dict[Path, OpDecl]
-    locals: set[Path]  # values that have a variable
-
-    def copy(self) -> Known:
-        return Known(self.root, dict(self.ops), set(self.locals))
-
-    def value(self, path: Path) -> str:
-        if not path:
-            return self.root
-        if path in self.locals:
-            return "v" + "_".join(map(str, path))
-        return f"{self.operands(path[:-1])}[{path[-1]}]"
-
-    def operands(self, path: Path) -> str:
-        # A back edge may lead to a value that the driver has not reached yet.
-        past_phi = any(self.ops.get(path[:i]) is PHI for i in range(len(path) + 1))
-        return f"{self.value(path)}.{'operands()' if past_phi else 'args'}"
-
-    def read(self, place: Place) -> str:
-        value = self.value(place.path)
-        if place.part == "count":
-            return f"len({value}.args)"
-        return value if place.part == "value" else f"{value}.{place.part}"
+class Function(NamedTuple):
+    decorator: str
+    name: str
+    params: Sequence[str]
+    body: Sequence[str] = ()  # indented already
+    constants: Sequence[str] = ()  # statements that stand before it
 
 
 class _Case(NamedTuple):
@@ -55,122 +42,175 @@ class _Case(NamedTuple):
     switch: Switch
 
 
-# Gives a leaf's statements, from the leaf, its remaining tests, and what is known.
-WriteLeaf: TypeAlias = Callable[[Leaf, list[Code], Known], list[str]]
+class _Branch(NamedTuple):
+    head: str  # an `if` or `elif` line, or empty if the body stands alone
+    body: list[str]
+    label: str = "more"  # names the function that the body may become
+
+    def lines(self) -> list[str]:
+        return [self.head, *indented(self.body)] if self.head else self.body
 
 
 class TreeWriter:
-    def __init__(self, module: Module, write_leaf: WriteLeaf) -> None:
-        self._module = module
-        self._printer = Printer(module)
-        self._write_leaf = write_leaf
-        self.lines: list[str] = []
+    def __init__(self, function: Function, actions: Mapping[Rule, Action]) -> None:
+        """`function` is the one that the tree is for, without its body."""
+        self._function, self._name, self._actions = function, function.name, actions
+        self._params = [param.partition("=")[0] for param in function.params[1:]]
+        self._parts: dict[str, Function] = {}  # what was moved out of the function
+        self._constants: list[str] = []
 
-    def write(self, steps: Steps, known: Known, indent: str = INDENT) -> None:
-        for is_leaf, run in groupby(steps, key=lambda step: type(step) is Leaf):
-            found = list(run)
-            if is_leaf:
-                for leaf in found:
-                    assert isinstance(leaf, Leaf)
-                    self._leaf(leaf, known, indent)
+    def functions(self, body: list[str]) -> list[Function]:
+        """The function with this body, and its parts."""
+        main = self._function._replace(body=indented(body), constants=self._constants)
+        return [main, *self._parts.values()]
+
+    def write(self, steps: Steps, known: Known) -> list[str]:
+        tests = [step.cases[0][0] for step in steps if isinstance(step, Switch)]
+        loads, branches = self._load(tests, steps, known), []
+        for _, run in groupby(steps, key=type):
+            cases: list[_Case] = []
+            for step in run:
+                if isinstance(step, Leaf):
+                    branches.append(_Branch("", self._leaf(step, known)))
+                else:
+                    cases += (_Case(*case, step) for case in step.cases)
+            branches += self._cases(cases, known)
+        return loads + self._fit(branches, known)
+
+    def _leaf(self, leaf: Leaf, known: Known) -> list[str]:
+        return match_leaf(leaf, self._actions[leaf.row.rule], known)
+
+    def _load(self, tests: list[Test], steps: Steps, known: Known) -> list[str]:
+        """Give variables to the values that the tests read, and to their siblings."""
+        paths = {p for test in tests for p in paths_of(test) if p not in known.names}
+        for parent in {path[:-1] for path in paths}:
+            paths.update((*parent, i) for i in range(known.arity(parent) or 0))
+        rows = list(rows_in(steps)) if paths else []
+        wanted: dict[str, Place] = {}
+        for path in sorted(paths - known.names.keys()):
+            name = self._variable(path, rows, known, {*wanted, *known.names.values()})
+            wanted[name] = Place(path, "value")
+        return known.assign(wanted)
+
+    def _variable(
+        self, path: Path, rows: list[Row], known: Known, taken: set[str]
+    ) -> str:
+        """The authors' name for a value, if no rule in `rows` uses it for another."""
+        ours: dict[str, None] = {}
+        for row in rows:
+            action, node = self._actions[row.rule], row.nodes.get(path)
+            name = node.name if node and not row.loops_around(path) else None
+            if name and name[0] != "%" and row.bindings[name].path == path:
+                ours[action.spelled[name]] = None
+                taken |= action.locals - {action.spelled[name]}
             else:
-                switches = (step for step in found if isinstance(step, Switch))
-                cases = [_Case(*case, each) for each in switches for case in each.cases]
-                for case in cases:
-                    self._load(case.test, known, indent)
-                self._cases(cases, known, indent)
+                taken |= action.locals
+        if free := [name for name in ours if name not in taken]:
+            return free[0]
+        if len(path) <= 2:
+            return "v" + "_".join(map(str, path))
+        hint = f"{known.ops[path[:-1]].name}_arg{path[-1]}"
+        return known.printer.module.fresh(hint, taken)
 
-    def _leaf(self, leaf: Leaf, known: Known, indent: str) -> None:
-        tests = []
-        if leaf.tests:
-            known = known.copy()
-            tests = [self._test(test, known) for test in leaf.tests]
-        self.lines += [indent + line for line in self._write_leaf(leaf, tests, known)]
+    def _cases(self, cases: Sequence[_Case], known: Known) -> list[_Branch]:
+        if len(cases) <= _FAN_OUT:
+            return [
+                self._case(case, known, i > 0 and cases[i - 1].switch is case.switch)
+                for i, case in enumerate(cases)
+            ]
+        size, branches = _FAN_OUT, []
+        while size * _FAN_OUT < len(cases):
+            size *= _FAN_OUT
+        for start in range(0, len(cases), size):
+            group = cases[start : start + size]
+            inner = self._cases(group, known)
+            if len(group) > 2 and (gate := self._gate(group, known)):
+                label = f"{_label(group[0].test)}_etc"
+                inner = [_Branch(f"if {gate}:", self._fit(inner, known), label)]
+            branches += inner
+        return branches
 
-    def _load(self, test: Test, known: Known, indent: str) -> None:
-        """Give variables to the values that a test reads, and to their siblings."""
-        for path in _paths(test):
-            if not path or path in known.locals:
-                continue
-            parent = path[:-1]
-            source, op = known.operands(parent), known.ops[parent]
-            if op.variadic:
-                paths, source = [path], f"{source}[{path[-1]}]"
-            else:
-                paths = [(*parent, i) for i in range(len(op.instances[0].operands))]
-            known.locals.update(paths)
-            names = ", ".join(map(known.value, paths))
-            if len(paths) == 1 and not op.variadic:
-                source += "[0]"
-            self.lines.append(f"{indent}{names} = {source}")
-
-    def _cases(self, cases: Sequence[_Case], known: Known, indent: str) -> None:
-        if len(cases) > _FAN_OUT:
-            size = _FAN_OUT
-            while size * _FAN_OUT < len(cases):
-                size *= _FAN_OUT
-            for start in range(0, len(cases), size):
-                group = cases[start : start + size]
-                gate = self._gate(group, known) if len(group) > 2 else None
-                if gate:
-                    self.lines.append(f"{indent}if {gate}:")
-                self._cases(group, known, indent + INDENT * bool(gate))
-            return
-        for i, case in enumerate(cases):
-            keyword = "elif" if i and cases[i - 1].switch is case.switch else "if"
-            inner, steps = known.copy(), case.steps
-            line = f"{indent}{keyword} {self._test(case.test, inner).text}"
-            while (only := _only_case(steps)) and inner.locals.issuperset(
-                filter(None, _paths(only[0]))
-            ):
-                longer = f"{line} and {self._test(only[0], inner).text}"
-                if len(longer) >= LINE_LENGTH:
-                    break
-                line, steps = longer, only[1]
-            self.lines.append(f"{line}:")
-            self.write(steps, inner, indent + INDENT)
+    def _case(self, case: _Case, known: Known, follows: bool) -> _Branch:
+        tests, steps, known = [case.test], case.steps, known.copy()
+        while (only := _only_case(steps)) and {*paths_of(only[0])} <= {*known.names}:
+            tests, steps = [*tests, only[0]], only[1]
+        prefix, label = "el" * follows, _label(tests[0])
+        if len(steps) == 1 and isinstance(leaf := steps[0], Leaf):
+            head, *body = self._leaf(Leaf(leaf.row, (*tests, *leaf.tests)), known)
+            return _Branch("", [prefix + head, *body], label)
+        head = f"{prefix}if {conjunction(map(known.test, tests))}:"
+        return _Branch(head, self.write(steps, known), label)
 
     def _gate(self, cases: Sequence[_Case], known: Known) -> str | None:
         """One test that fails only if all of these do. CPython makes each set a constant."""
-        members: dict[str, dict[str, None]] = {}
+        members: defaultdict[str, dict[str, None]] = defaultdict(dict)
         for test, _, _ in cases:
-            subject = known.read(test.place)
             match test:
-                case Equals(value=OpDecl(name=name)):
-                    members.setdefault(f"{subject}.name", {})[quote(name)] = None
-                case Equals(value=Const(value=int() | str()) as c) if (
-                    c.type is not types.OP
-                ):
-                    members.setdefault(subject, {})[self._printer.text(c)] = None
+                case Equals(value=OpDecl(name=name)) | Either(value=OpDecl(name=name)):
+                    for place in (Place(path, "op") for path in paths_of(test)):
+                        members[f"{known.read(place)}.name"][quote(name)] = None
+                case Equals(place, Const(of, int() | str()) as c) if of is not types.OP:
+                    members[known.read(place)][known.printer.text(c)] = None
                 case _:
                     return None
-        return " or ".join(
-            f"{s} in {{{', '.join(values)}}}" for s, values in members.items()
-        )
+        sets = {subject: f"{{{', '.join(each)}}}" for subject, each in members.items()}
+        for subject in (s for s in sets if len(members[s]) > _MAX_INLINE_SET):
+            name = f"{self._name}_with_keys{len(self._constants) + 1}"
+            self._constants.append(f"{name} = {sets[subject]}")
+            sets[subject] = name
+        return " or ".join(f"{subject} in {each}" for subject, each in sets.items())
 
-    def _test(self, test: Test, known: Known) -> Code:
-        subject = Code(known.read(test.place))
-        match test:
-            case Equals(value=OpDecl() as op):
-                known.ops[test.place.path] = op
-                return Code(
-                    f"{subject.text} is {self._module.op(op)}", Binds.COMPARISON
-                )
-            case Equals(value=Const() as constant):
-                return self._printer.equality(constant.type, subject, self._printer.exact(constant))
-            case Equals(value=int() as count):
-                return self._printer.equality(types.INT64, subject, integer(count))
-            case AtLeast():
-                return Code(f"{subject.text} >= {test.number}", Binds.COMPARISON)
-        assert isinstance(test, Same)
-        of = test.binds.type if test.binds else types.VALUE
-        return self._printer.equality(of, subject, Code(known.read(test.other)))
+    def _fit(self, branches: list[_Branch], known: Known) -> list[str]:
+        """Join the branches. While that is too long, move the longest body out."""
+        sizes = [_length(branch.lines()) for branch in branches]
+        total = sum(sizes)
+        for i in sorted(range(len(branches)), key=lambda i: -sizes[i]):
+            head, body, label = branches[i]
+            is_deep = any(line.startswith(_TOO_DEEP) for line in body)
+            if head and (is_deep or (total > _MAX_LINES and sizes[i] > 20)):
+                branches[i] = _Branch(head, self._move(body, label, known), label)
+                total -= sizes[i] - _length(branches[i].lines())
+        if total <= _MAX_LINES or len(branches) == 1:
+            return [line for branch in branches for line in branch.lines()]
+        runs: list[list[str]] = []
+        for lines in map(_Branch.lines, branches):
+            total += (size := _length(lines))
+            if not runs or total > _MAX_LINES:
+                runs.append([re.sub("^elif ", "if ", lines[0]), *lines[1:]])
+                total = size
+            else:
+                runs[-1] += lines
+        calls = [_Branch("", self._move(run, "more", known)) for run in runs]
+        return self._fit(calls, known)
+
+    def _move(self, body: list[str], label: str, known: Known) -> list[str]:
+        """Make a function of the statements, and return those that call it."""
+        code = (s for s in body if not s.lstrip().startswith(("rule = ", "#")))
+        words = set(re.findall(r"\w+", " ".join(code)))
+        shared = [*known.names.values(), *self._params]
+        params = [name for name in shared if name in words]
+        name = unused(f"{self._name}_with_{label}", self._parts)
+        call = f"{name}({', '.join(params)})"
+        head, result = f"if rule := {call}:", "rule"
+        if "depth" in self._params:  # a fact may give any value
+            head, result = f"if (fact := {call}) is not NotImplemented:", "fact"
+            body = [*body, "return NotImplemented"]
+        self._parts[name] = Function("", name, params, indented(body))
+        return [head, f"{INDENT}return {result}"]
 
 
-def _paths(test: Test) -> tuple[Path, ...]:
-    return (
-        (test.place.path, test.other.path) if type(test) is Same else (test.place.path,)
+def _length(lines: Iterable[str]) -> int:
+    """About how many lines the statements take once they are indented and broken."""
+    return sum(
+        1 if len(line) < 76 else 2 + len(line) // 100 + len(_BREAKS.findall(line))
+        for line in lines
     )
+
+
+def _label(test: Test) -> str:
+    if isinstance(test, Equals | Either) and isinstance(test.value, OpDecl):
+        return op_name(test.value.name).strip("_")
+    return test.place.part
 
 
 def _only_case(steps: Steps) -> tuple[Test, Steps] | None:

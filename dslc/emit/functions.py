@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from dslc.emit.actions import Action
-from dslc.emit.decisions import Known, TreeWriter
+from dslc.emit.decisions import Function, TreeWriter
 from dslc.emit.names import Module, helper_name, op_name
-from dslc.emit.python import INDENT, Code, Printer, conjunction, quote
+from dslc.emit.patterns import Known
+from dslc.emit.python import INDENT, Code, Printer, conjunction, indented, quote
 from dslc.match.tree import decide
 from dslc.model import types
-from dslc.model.declarations import Helper, Instance, OpDecl
+from dslc.model.declarations import Helper, OpDecl
 from dslc.model.expressions import (
     Call,
     Construct,
@@ -27,22 +27,8 @@ from dslc.model.expressions import (
 from dslc.model.rules import Operand, Pattern, Rule
 
 
-class Function(NamedTuple):
-    decorator: str
-    name: str
-    params: Sequence[str]
-    body: Sequence[str]  # indented already
-
-
-def _tree(actions: Mapping[Rule, Action], module: Module, known: Known) -> list[str]:
-    writer = TreeWriter(
-        module, lambda leaf, *rest: actions[leaf.row.rule].lines(leaf, *rest)
-    )
-    writer.write(decide(actions, root_known=bool(known.ops)), known)
-    return writer.lines
-
-
-def rewriter(op: OpDecl, rules: Sequence[Rule], module: Module) -> Function:
+def rewriter(op: OpDecl, rules: Sequence[Rule], module: Module) -> list[Function]:
+    """The function that tries the rules of a root op, and any that it is split into."""
     actions = {rule: Action(rule, module) for rule in rules}
     root = rules[0].pattern.name
     options = [module.op(op)]
@@ -50,12 +36,11 @@ def rewriter(op: OpDecl, rules: Sequence[Rule], module: Module) -> Function:
         options.append(f"depth={depth}")
     if any(action.traits & {"Uses", "inspects"} for action in actions.values()):
         options.append("reads_uses=True")
-    return Function(
-        f"RULES.on({', '.join(options)})",
-        f"rewrite_{op_name(op.name, op.is_block)}",
-        [root, "config"],
-        _tree(actions, module, Known(root, {(): op}, set())),
-    )
+    name = f"rewrite_{op_name(op.name, op.is_block)}"
+    function = Function(f"RULES.on({', '.join(options)})", name, [root, "config"])
+    writer = TreeWriter(function, actions)
+    known = Known(Printer(module), {(): op}, {(): root})
+    return writer.functions(writer.write(decide(rules), known))
 
 
 def _depth(node: Pattern | Operand) -> int:
@@ -64,9 +49,9 @@ def _depth(node: Pattern | Operand) -> int:
     )
 
 
-def helper_function(
+def helper_functions(
     helper: Helper, facts: Mapping[str, Sequence[Rule]], module: Module
-) -> Function:
+) -> list[Function]:
     if helper.depth:
         return _property(helper, facts, module)
     printer = Printer(module)
@@ -74,7 +59,7 @@ def helper_function(
     body = [*_require(helper.name, helper.requires, printer)]
     body += printer.returning(helper.body) if helper.body else _extern(helper, printer)
     params += ["config"] * ("option" in helper.traits)
-    return Function("", helper_name(helper.symbol), params, [INDENT + s for s in body])
+    return [Function("", helper_name(helper.symbol), params, indented(body))]
 
 
 def _require(name: str, tests: Sequence[Expr], printer: Printer) -> Iterator[str]:
@@ -107,7 +92,7 @@ def _extern(helper: Helper, printer: Printer) -> Iterator[str]:
 
 def _property(
     helper: Helper, facts: Mapping[str, Sequence[Rule]], module: Module
-) -> Function:
+) -> list[Function]:
     assert helper.body
     # Properties that ask for one another share one count of the depth.
     cycle = [other for other in _asked(helper, facts) if helper in _asked(other, facts)]
@@ -115,14 +100,15 @@ def _property(
         fact: Action(fact, module, dict.fromkeys(cycle, "depth - 1"))
         for fact in facts[helper.name]
     }
-    tree = _tree(actions, module, Known("v", {}, set()))
-    body = ["if depth:", *tree] if tree else []
+    params = ["v", *["config"] * ("option" in helper.traits), f"depth={helper.depth}"]
+    writer = TreeWriter(Function("", helper_name(helper.symbol), params), actions)
+    steps = decide(actions, root_known=False)
+    tree = writer.write(steps, Known(Printer(module), {}, {(): "v"}))
+    body = ["if depth:", *indented(tree)] if tree else []
     printer = Printer(
         module, {helper.params[0].name: "v"}, dict.fromkeys(cycle, "depth")
     )
-    body += printer.returning(helper.body)
-    params = ["v", *["config"] * ("option" in helper.traits), f"depth={helper.depth}"]
-    return Function("", helper_name(helper.symbol), params, [INDENT + s for s in body])
+    return writer.functions([*body, *printer.returning(helper.body)])
 
 
 def _asked(start: Helper, facts: Mapping[str, Sequence[Rule]]) -> list[Helper]:
@@ -170,7 +156,7 @@ def evaluator(op: OpDecl, number: int, module: Module) -> Function:
         f"MEANINGS.of({module.op(op)}{f', {number}' * several})",
         f"eval_{op_name(op.name, op.is_block)}{f'_{number}' * several}",
         params,
-        [INDENT + line for line in body],
+        indented(body),
     )
 
 

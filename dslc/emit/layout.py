@@ -9,15 +9,21 @@ from __future__ import annotations
 
 import keyword
 import re
+import textwrap
 from collections.abc import Iterable, MutableMapping, Sequence
 
 LINE_LENGTH = 88
+# black breaks no string or comment, so a rule's text is wrapped here if it is this wide.
+_MAX_WIDTH = 160
 
 _STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*\'"""
 _NUMBER = r"\b\d[\w.]*(?:(?<=e)-\d+)?"
 _NAME = rf"\b(?!(?:{'|'.join(keyword.kwlist)})\b)\w+"
 _WORD = re.compile(f"({_STRING}|{_NUMBER}|{_NAME})")
 _PLACEHOLDER = re.compile(r'"Q*"|Q+')
+_WIDE_TEXT = re.compile(
+    rf"^(?=.{{{_MAX_WIDTH + 1}}})( +)(# |rule = )(.*)", re.MULTILINE
+)
 _SEPARATOR = "# --\n"
 
 
@@ -32,12 +38,12 @@ def listing(head: str, items: Sequence[str]) -> str:
 
 def lay_out(code: str, known: MutableMapping[str, str]) -> str:
     """`known` remembers the layout of each shape of statement."""
-    lines = code.split("\n")
+    lines = _WIDE_TEXT.sub(_wrap_text, code).split("\n")
     long = {
         i: _WORD.split(line)
         for i, line in enumerate(lines)
         if len(line) > LINE_LENGTH
-        and not line.lstrip().startswith(("#", '"'))
+        and not line.lstrip().startswith(("#", '"', "'"))
         and not line.endswith(("(", ","))  # already broken as far as can be
     }
     shapes = {i: _shape(parts) for i, parts in long.items()}
@@ -46,6 +52,22 @@ def lay_out(code: str, known: MutableMapping[str, str]) -> str:
     for i, parts in long.items():
         lines[i] = known[shapes[i]] % tuple(parts[1::2])
     return "\n".join(lines)
+
+
+def _wrap_text(line: re.Match[str]) -> str:
+    indent, head, text = line.groups()
+    mark = "" if head == "# " else text[0]
+    pieces = textwrap.wrap(
+        text[1:-1] if mark else text,
+        max(120 - len(indent), 40),
+        drop_whitespace=not mark,
+        break_long_words=False,  # which could split an escape
+        break_on_hyphens=False,
+    )
+    if not mark:
+        return "\n".join(f"{indent}# {piece}" for piece in pieces)
+    strings = "".join(f"{indent}    {mark}{piece}{mark}\n" for piece in pieces)
+    return f"{indent}rule = (\n{strings}{indent})"
 
 
 def _shape(parts: list[str]) -> str:

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dslc.emit.functions import evaluator, helper_function, rewriter
+from dslc.emit.functions import evaluator, helper_functions, rewriter
 from dslc.emit.names import Module, module_name
 from dslc.emit.python import Printer, quote, tuple_of
 from dslc.emit.table import Table
@@ -54,7 +54,9 @@ def ops_module(target: TargetModel, packages: Packages) -> str:
     table = Table(target, module)
     groups = [list(table.records()), list(table.kinds()), list(table.ops())]
     own = [h for h in target.scope.symbols.values() if h.target == target.name]
-    functions = [helper_function(helper, target.facts, module) for helper in own]
+    functions = [
+        f for each in own for f in helper_functions(each, target.facts, module)
+    ]
     return _render(
         "ops", module, groups=list(filter(None, groups)), functions=functions
     )
@@ -79,10 +81,12 @@ def pass_module(target: TargetModel, rules: PassModel, packages: Packages) -> st
     by_root: dict[OpDecl, list[Rule]] = {}
     for rule in rules.rules:
         by_root.setdefault(rule.pattern.op, []).append(rule)
-    functions = [helper_function(helper, {}, module) for helper in rules.helpers]
+    functions = [
+        f for each in rules.helpers for f in helper_functions(each, {}, module)
+    ]
     # In order of name, so that moving a rule moves no section.
     for op in sorted(by_root, key=lambda op: (op.is_block, op.name)):
-        functions.append(rewriter(op, by_root[op], module))
+        functions += rewriter(op, by_root[op], module)
     return _render("pass", module, name=quote(rules.name), functions=functions)
 
 

@@ -9,8 +9,9 @@ from __future__ import annotations
 import keyword
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Set
 from functools import cache
+from itertools import chain, count
 
 from dslc.check.scope import Scope
 from dslc.emit.layout import LINE_LENGTH
@@ -23,10 +24,11 @@ _RESERVED = frozenset(
     {*keyword.kwlist, *vars(arith), "blame", "extern", "find_home", "types", "kinds"}
     | {"payloads", "bool", "int", "len", "min", "max", "config", "depth", "auxint", "aux"}
     | {"v", "b", "Op", "Signature", "RuleSet", "Meanings", "RULES", "MEANINGS", "namedtuple"}
-    | {"dominates", "identical"}
+    | {"dominates", "identical", "rule", "error", "fact", "Exception", "NotImplemented"}
 )  # fmt: skip
 _GENERATED = re.compile(
     r"(v|new|home|part)\d[\d_]*|(rewrite|eval|kind)_.*|(Block|Record).*|_.*|.*(_|_fn|_var)"
+    r"|.*_with_.*"
 )
 
 
@@ -86,6 +88,12 @@ def _local_name(name: str, is_helper: bool) -> str:
     )
 
 
+def unused(name: str, taken: Container[str]) -> str:
+    """`name`, with a number if that is taken."""
+    numbered = (f"{name}_{number}" for number in count(2))
+    return next(each for each in chain([name], numbered) if each not in taken)
+
+
 class Module:
     """Names things for one generated module, and notes what it must import."""
 
@@ -98,6 +106,11 @@ class Module:
 
     def local(self, name: str) -> str:
         return _local_name(name, name in self.helpers)
+
+    def fresh(self, hint: str, taken: Set[str]) -> str:
+        """A variable for a value that the author did not name."""
+        name = self.local(re.sub("^[A-Z]+", lambda start: start[0].lower(), hint))
+        return unused(name, taken | self.helpers) if name in taken else name
 
     def use(self, module: str, name: str) -> str:
         self._imports[module].add(name)

@@ -84,6 +84,14 @@ def conjunction(parts: Iterable[Code]) -> str:
     return first.text
 
 
+def indented(lines: Iterable[str]) -> list[str]:
+    return [INDENT + line for line in lines]
+
+
+def under(tests: list[Code], body: list[str]) -> list[str]:
+    return [f"if {conjunction(tests)}:", *indented(body)] if tests else body
+
+
 def tuple_of(parts: Iterable[str]) -> str:
     listed = list(parts)
     return f"({', '.join(listed)}{',' * (len(listed) == 1)})"
@@ -122,20 +130,29 @@ class Printer:
         self.module = module
         self.spelled = spelled or {}
         self.depths = depths or {}
+        self.held: dict[Expr, str] = {}  # calls whose values are in variables
 
     def text(self, expr: Expr) -> str:
         return self.exact(expr).text
 
+    def assignments(self, expr: Expr) -> tuple[list[str], Expr]:
+        """Return statements for the expression's leading `let`s, and what is left of it."""
+        lines = []
+        while isinstance(expr, Let):
+            before, value = self.assignments(expr.value)
+            lines += [*before, f"{self.module.local(expr.name)} = {self.text(value)}"]
+            expr = expr.body
+        return lines, expr
+
     def returning(self, expr: Expr) -> Iterator[str]:
         """Yield statements that return the expression's value."""
-        while isinstance(expr, Let | If):
-            if isinstance(expr, Let):
-                yield f"{self.module.local(expr.name)} = {self.text(expr.value)}"
-                expr = expr.body
-            else:
-                yield f"if {self.text(expr.test)}:"
-                yield from (INDENT + line for line in self.returning(expr.then))
-                expr = expr.otherwise
+        while True:
+            lines, expr = self.assignments(expr)
+            yield from lines
+            if not isinstance(expr, If):
+                break
+            yield from under([self.exact(expr.test)], [*self.returning(expr.then)])
+            expr = expr.otherwise
         yield f"return {self.text(expr)}"
 
     def exact(self, expr: Expr) -> Code:
@@ -148,6 +165,8 @@ class Printer:
                 return self._binary(expr)
             case Builtin():
                 return self._builtin(expr)
+            case Call() if self.held and expr in self.held:
+                return Code(self.held[expr])
             case Call():
                 args = list(map(self.text, expr.args))
                 args += ["config"] * ("option" in expr.helper.traits)
@@ -172,10 +191,8 @@ class Printer:
                     f"{then} if {test} else {self.text(expr.otherwise)}", Binds.CHOICE
                 )
             case Let():
-                function = (
-                    f"lambda {self.module.local(expr.name)}: {self.text(expr.body)}"
-                )
-                return Code(f"({function})({self.text(expr.value)})")
+                name, value = self.module.local(expr.name), self.text(expr.value)
+                return Code(f"({name} := {value}, {self.text(expr.body)})[1]")
             case Construct():
                 parts = map(self.text, expr.args)
                 if isinstance(expr.type, types.RecordType):

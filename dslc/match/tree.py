@@ -7,10 +7,10 @@ next, so no rule is ever copied into two branches.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
-from dslc.match.rows import Equals, Place, Row, Test, rows_of
+from dslc.match.rows import Equals, Place, Row, Test, merged_rows
 from dslc.model.rules import Rule
 
 # A row joins a switch only past this many others, which keeps building linear.
@@ -40,9 +40,19 @@ def decide(rules: Iterable[Rule], root_known: bool = True) -> Steps:
     """With `root_known`, the rules have one root op, and the caller has tested it."""
     entries = [
         (row, {_key(test): test for test in row.tests[root_known:]})
-        for row in rows_of(rules)
+        for rule in rules
+        for row in merged_rows(rule)
     ]
     return _steps(deque(entries), 0)
+
+
+def rows_in(steps: Steps) -> Iterator[Row]:
+    for step in steps:
+        if isinstance(step, Leaf):
+            yield step.row
+        else:
+            for _, inner in step.cases:
+                yield from rows_in(inner)
 
 
 def _key(test: Test) -> Hashable:
@@ -51,9 +61,10 @@ def _key(test: Test) -> Hashable:
 
 def _steps(entries: deque[_Entry], depth: int) -> Steps:
     steps: Steps = []
+    shares = len(entries) > 1 and depth < _MAX_DEPTH
     while entries:
         row, remaining = entries[0]
-        if remaining and depth < _MAX_DEPTH:
+        if remaining and shares:
             steps.append(_switch(entries, depth))
             continue
         entries.popleft()

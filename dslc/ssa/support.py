@@ -21,21 +21,13 @@ class RuleError(DslcError):
     """A rule's condition or result raised an exception."""
 
 
-class blame:  # named as it reads: `with blame(rule):`
-    """Names the rule in any exception. `contextmanager` would be slower."""
-
-    __slots__ = ("_rule",)
-
-    def __init__(self, rule: str) -> None:
-        self._rule = rule
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        if isinstance(error, Exception) and not isinstance(error, RuleError):
-            cause = f"{type(error).__name__}: {error}"
-            raise RuleError(f"{cause}\n  in the rule {self._rule}") from error
+def blame(rule: str, error: Exception) -> RuleError:
+    """Return `error` with the rule's text, unless a fact's text is there already."""
+    if isinstance(error, RuleError):
+        return error
+    blamed = RuleError(f"{type(error).__name__}: {error}\n  in the rule {rule}")
+    blamed.__cause__ = error
+    return blamed
 
 
 @cache

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from dslc.ssa.builder import Builder
     from dslc.ssa.interpreter import Interpreter
 
-INTERFACE = 1  # raised whenever older generated code would no longer work
+INTERFACE = 2  # raised whenever older generated code would no longer work
 MAX_STEPS = 10_000_000
 CLEANUPS = ("deadcode", "cse", "schedule", "lowered")
 _BUNDLED = "dslc.generated"

@@ -5,7 +5,7 @@ from dslc.ssa.target import define, package_modules
 from ..generic import DEFINITION as BASE
 
 DEFINITION = define(
-    1,
+    2,
     "ARM64",
     package_modules(__name__),
     base=BASE,

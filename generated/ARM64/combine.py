@@ -228,1612 +228,888 @@ RULES = RuleSet("combine")
 
 @RULES.on(ADC, depth=3, reads_uses=True)
 def rewrite_ADC(v, config):
-    v0, v1, v2 = v.args
-    if v0.op is ADD and v1.op is MOVDconst and v1.auxint == 0:
-        # match: (ADC s:(ADD x y) (MOVDconst [0]) f)
-        # cond: s.Uses == 1
-        # result: (ADC x y f)
-        s = v0
-        if s.uses == 1:
-            x = v0.args[0]
-            y = v0.args[1]
-            f = v2
+    if (v.args[0].op is ADD or v.args[1].op is ADD) and (
+        v.args[1].op is MOVDconst or v.args[0].op is MOVDconst
+    ):
+        rule = "(ADC s:(ADD x y) (MOVDconst [0]) f) && s.Uses == 1 => (ADC x y f)"
+        s, movdconst = v.args[:2]
+        if movdconst.op is not MOVDconst:
+            s, movdconst = movdconst, s
+        if movdconst.auxint == 0 and s.uses == 1:
+            x, y = s.args
+            f = v.args[2]
             v.become(ADC, (x, y, f))
-            return "(ADC s:(ADD x y) (MOVDconst [0]) f) && s.Uses == 1 => (ADC x y f)"
-    elif v0.op is MOVDconst and v0.auxint == 0 and v1.op is ADD:
-        # match: (ADC s:(ADD x y) (MOVDconst [0]) f)
-        # cond: s.Uses == 1
-        # result: (ADC x y f)
-        s = v1
-        if s.uses == 1:
-            x = v1.args[0]
-            y = v1.args[1]
-            f = v2
-            v.become(ADC, (x, y, f))
-            return "(ADC s:(ADD x y) (MOVDconst [0]) f) && s.Uses == 1 => (ADC x y f)"
+            return rule
 
 
 @RULES.on(ADD, depth=4, reads_uses=True)
 def rewrite_ADD(v, config):
     v0, v1 = v.args
-    if v1.op.name in {"Equal", "NotEqual", "LessThan", "LessEqual"} or v0.op.name in {
+    if v0.op.name in {
         "Equal",
         "NotEqual",
         "LessThan",
         "LessEqual",
-    }:
-        if v1.op is Equal:
-            # match: (ADD x (Equal f))
-            # result: (CSINC [negated(Equal)] x x f)
-            x = v0
-            f = v1.args[0]
-            v.become(CSINC, (x, x, f), negated(Equal))
-            return "(ADD x (Equal f)) => (CSINC [negated(Equal)] x x f)"
-        if v0.op is Equal:
-            # match: (ADD x (Equal f))
-            # result: (CSINC [negated(Equal)] x x f)
-            f = v0.args[0]
-            x = v1
-            v.become(CSINC, (x, x, f), negated(Equal))
-            return "(ADD x (Equal f)) => (CSINC [negated(Equal)] x x f)"
-        if v1.op is NotEqual:
-            # match: (ADD x (NotEqual f))
-            # result: (CSINC [negated(NotEqual)] x x f)
-            x = v0
-            f = v1.args[0]
-            v.become(CSINC, (x, x, f), negated(NotEqual))
-            return "(ADD x (NotEqual f)) => (CSINC [negated(NotEqual)] x x f)"
-        if v0.op is NotEqual:
-            # match: (ADD x (NotEqual f))
-            # result: (CSINC [negated(NotEqual)] x x f)
-            f = v0.args[0]
-            x = v1
-            v.become(CSINC, (x, x, f), negated(NotEqual))
-            return "(ADD x (NotEqual f)) => (CSINC [negated(NotEqual)] x x f)"
-        if v1.op is LessThan:
-            # match: (ADD x (LessThan f))
-            # result: (CSINC [negated(LessThan)] x x f)
-            x = v0
-            f = v1.args[0]
-            v.become(CSINC, (x, x, f), negated(LessThan))
-            return "(ADD x (LessThan f)) => (CSINC [negated(LessThan)] x x f)"
-        if v0.op is LessThan:
-            # match: (ADD x (LessThan f))
-            # result: (CSINC [negated(LessThan)] x x f)
-            f = v0.args[0]
-            x = v1
-            v.become(CSINC, (x, x, f), negated(LessThan))
-            return "(ADD x (LessThan f)) => (CSINC [negated(LessThan)] x x f)"
-        if v1.op is LessEqual:
-            # match: (ADD x (LessEqual f))
-            # result: (CSINC [negated(LessEqual)] x x f)
-            x = v0
-            f = v1.args[0]
-            v.become(CSINC, (x, x, f), negated(LessEqual))
-            return "(ADD x (LessEqual f)) => (CSINC [negated(LessEqual)] x x f)"
-        if v0.op is LessEqual:
-            # match: (ADD x (LessEqual f))
-            # result: (CSINC [negated(LessEqual)] x x f)
-            f = v0.args[0]
-            x = v1
-            v.become(CSINC, (x, x, f), negated(LessEqual))
-            return "(ADD x (LessEqual f)) => (CSINC [negated(LessEqual)] x x f)"
-    if v1.op.name in {
         "GreaterThan",
         "GreaterEqual",
         "LessThanU",
-        "SRLconst",
-        "SLLconst",
-    } or v0.op.name in {"GreaterThan", "GreaterEqual", "LessThanU"}:
-        if v1.op is GreaterThan:
-            # match: (ADD x (GreaterThan f))
-            # result: (CSINC [negated(GreaterThan)] x x f)
-            x = v0
-            f = v1.args[0]
-            v.become(CSINC, (x, x, f), negated(GreaterThan))
-            return "(ADD x (GreaterThan f)) => (CSINC [negated(GreaterThan)] x x f)"
-        if v0.op is GreaterThan:
-            # match: (ADD x (GreaterThan f))
-            # result: (CSINC [negated(GreaterThan)] x x f)
-            f = v0.args[0]
-            x = v1
-            v.become(CSINC, (x, x, f), negated(GreaterThan))
-            return "(ADD x (GreaterThan f)) => (CSINC [negated(GreaterThan)] x x f)"
-        if v1.op is GreaterEqual:
-            # match: (ADD x (GreaterEqual f))
-            # result: (CSINC [negated(GreaterEqual)] x x f)
-            x = v0
-            f = v1.args[0]
-            v.become(CSINC, (x, x, f), negated(GreaterEqual))
-            return "(ADD x (GreaterEqual f)) => (CSINC [negated(GreaterEqual)] x x f)"
-        if v0.op is GreaterEqual:
-            # match: (ADD x (GreaterEqual f))
-            # result: (CSINC [negated(GreaterEqual)] x x f)
-            f = v0.args[0]
-            x = v1
-            v.become(CSINC, (x, x, f), negated(GreaterEqual))
-            return "(ADD x (GreaterEqual f)) => (CSINC [negated(GreaterEqual)] x x f)"
-        if v1.op is LessThanU:
-            # match: (ADD x (LessThanU f))
-            # result: (CSINC [negated(LessThanU)] x x f)
-            x = v0
-            f = v1.args[0]
-            v.become(CSINC, (x, x, f), negated(LessThanU))
-            return "(ADD x (LessThanU f)) => (CSINC [negated(LessThanU)] x x f)"
-        elif v1.op is SRLconst and v0.op is SLLconst:
-            # match: (ADD (SLLconst [n] x) (SRLconst [k] y))
-            # cond: n+k == 64
-            # result: (EXTRconst [k] x y)
-            n = v0.auxint
-            k = v1.auxint
-            if int64(n + k) == 64:
-                x = v0.args[0]
-                y = v1.args[0]
-                v.become(EXTRconst, (x, y), k)
-                return "(ADD (SLLconst [n] x) (SRLconst [k] y)) && n+k == 64 => (EXTRconst [k] x y)"
-            if v0.auxint == 8:
-                v0_0 = v0.args[0]
-                if v0_0.op is ANDconst and v0_0.auxint == 0xFF00FF00FF00FF:
-                    if v1.auxint == 8:
-                        v1_0 = v1.args[0]
-                        if v1_0.op is ANDconst and v1_0.auxint == -0xFF00FF00FF0100:
-                            v0_0_0 = v0_0.args[0]
-                            v1_0_0 = v1_0.args[0]
-                            if v0_0_0 is v1_0_0:
-                                # match: (ADD (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x)))
-                                # result: (REV16 x)
-                                x = v0_0_0
-                                v.become(REV16, (x,))
-                                return "(ADD (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x))) => (REV16 x)"
-        elif v1.op is SLLconst and v0.op is SRLconst:
-            # match: (ADD (SLLconst [n] x) (SRLconst [k] y))
-            # cond: n+k == 64
-            # result: (EXTRconst [k] x y)
-            k = v0.auxint
-            n = v1.auxint
-            if int64(n + k) == 64:
-                y = v0.args[0]
-                x = v1.args[0]
-                v.become(EXTRconst, (x, y), k)
-                return "(ADD (SLLconst [n] x) (SRLconst [k] y)) && n+k == 64 => (EXTRconst [k] x y)"
-            if v0.auxint == 8:
-                v0_0 = v0.args[0]
-                if v0_0.op is ANDconst and v0_0.auxint == -0xFF00FF00FF0100:
-                    if v1.auxint == 8:
-                        v1_0 = v1.args[0]
-                        if v1_0.op is ANDconst and v1_0.auxint == 0xFF00FF00FF00FF:
-                            v0_0_0 = v0_0.args[0]
-                            v1_0_0 = v1_0.args[0]
-                            if v0_0_0 is v1_0_0:
-                                # match: (ADD (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x)))
-                                # result: (REV16 x)
-                                x = v0_0_0
-                                v.become(REV16, (x,))
-                                return "(ADD (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x))) => (REV16 x)"
-        if v0.op is LessThanU:
-            # match: (ADD x (LessThanU f))
-            # result: (CSINC [negated(LessThanU)] x x f)
-            f = v0.args[0]
-            x = v1
-            v.become(CSINC, (x, x, f), negated(LessThanU))
-            return "(ADD x (LessThanU f)) => (CSINC [negated(LessThanU)] x x f)"
-    if v1.op.name in {
         "LessEqualU",
+    } or v1.op.name in {
+        "Equal",
+        "NotEqual",
+        "LessThan",
+        "LessEqual",
+        "GreaterThan",
+        "GreaterEqual",
+        "LessThanU",
+        "LessEqualU",
+    }:
+        if v0.op is Equal or v1.op is Equal:
+            rule = "(ADD x (Equal f)) => (CSINC [negated(Equal)] x x f)"
+            x, equal = v0, v1
+            if equal.op is not Equal:
+                x, equal = equal, x
+            f = equal.args[0]
+            v.become(CSINC, (x, x, f), negated(Equal))
+            return rule
+        if v0.op is NotEqual or v1.op is NotEqual:
+            rule = "(ADD x (NotEqual f)) => (CSINC [negated(NotEqual)] x x f)"
+            x, notEqual = v0, v1
+            if notEqual.op is not NotEqual:
+                x, notEqual = notEqual, x
+            f = notEqual.args[0]
+            v.become(CSINC, (x, x, f), negated(NotEqual))
+            return rule
+        if v0.op is LessThan or v1.op is LessThan:
+            rule = "(ADD x (LessThan f)) => (CSINC [negated(LessThan)] x x f)"
+            x, lessThan = v0, v1
+            if lessThan.op is not LessThan:
+                x, lessThan = lessThan, x
+            f = lessThan.args[0]
+            v.become(CSINC, (x, x, f), negated(LessThan))
+            return rule
+        if v0.op is LessEqual or v1.op is LessEqual:
+            rule = "(ADD x (LessEqual f)) => (CSINC [negated(LessEqual)] x x f)"
+            x, lessEqual = v0, v1
+            if lessEqual.op is not LessEqual:
+                x, lessEqual = lessEqual, x
+            f = lessEqual.args[0]
+            v.become(CSINC, (x, x, f), negated(LessEqual))
+            return rule
+        if v0.op is GreaterThan or v1.op is GreaterThan:
+            rule = "(ADD x (GreaterThan f)) => (CSINC [negated(GreaterThan)] x x f)"
+            x, greaterThan = v0, v1
+            if greaterThan.op is not GreaterThan:
+                x, greaterThan = greaterThan, x
+            f = greaterThan.args[0]
+            v.become(CSINC, (x, x, f), negated(GreaterThan))
+            return rule
+        if v0.op is GreaterEqual or v1.op is GreaterEqual:
+            rule = "(ADD x (GreaterEqual f)) => (CSINC [negated(GreaterEqual)] x x f)"
+            x, greaterEqual = v0, v1
+            if greaterEqual.op is not GreaterEqual:
+                x, greaterEqual = greaterEqual, x
+            f = greaterEqual.args[0]
+            v.become(CSINC, (x, x, f), negated(GreaterEqual))
+            return rule
+        if v0.op is LessThanU or v1.op is LessThanU:
+            rule = "(ADD x (LessThanU f)) => (CSINC [negated(LessThanU)] x x f)"
+            x, lessThanU = v0, v1
+            if lessThanU.op is not LessThanU:
+                x, lessThanU = lessThanU, x
+            f = lessThanU.args[0]
+            v.become(CSINC, (x, x, f), negated(LessThanU))
+            return rule
+        if v0.op is LessEqualU or v1.op is LessEqualU:
+            rule = "(ADD x (LessEqualU f)) => (CSINC [negated(LessEqualU)] x x f)"
+            x, lessEqualU = v0, v1
+            if lessEqualU.op is not LessEqualU:
+                x, lessEqualU = lessEqualU, x
+            f = lessEqualU.args[0]
+            v.become(CSINC, (x, x, f), negated(LessEqualU))
+            return rule
+    if v0.op.name in {
         "GreaterThanU",
         "GreaterEqualU",
+        "SLLconst",
         "UBFIZ",
-    } or v0.op.name in {"LessEqualU", "GreaterThanU", "GreaterEqualU", "UBFIZ"}:
-        if v1.op is LessEqualU:
-            # match: (ADD x (LessEqualU f))
-            # result: (CSINC [negated(LessEqualU)] x x f)
-            x = v0
-            f = v1.args[0]
-            v.become(CSINC, (x, x, f), negated(LessEqualU))
-            return "(ADD x (LessEqualU f)) => (CSINC [negated(LessEqualU)] x x f)"
-        if v0.op is LessEqualU:
-            # match: (ADD x (LessEqualU f))
-            # result: (CSINC [negated(LessEqualU)] x x f)
-            f = v0.args[0]
-            x = v1
-            v.become(CSINC, (x, x, f), negated(LessEqualU))
-            return "(ADD x (LessEqualU f)) => (CSINC [negated(LessEqualU)] x x f)"
-        if v1.op is GreaterThanU:
-            # match: (ADD x (GreaterThanU f))
-            # result: (CSINC [negated(GreaterThanU)] x x f)
-            x = v0
-            f = v1.args[0]
-            v.become(CSINC, (x, x, f), negated(GreaterThanU))
-            return "(ADD x (GreaterThanU f)) => (CSINC [negated(GreaterThanU)] x x f)"
-        if v0.op is GreaterThanU:
-            # match: (ADD x (GreaterThanU f))
-            # result: (CSINC [negated(GreaterThanU)] x x f)
-            f = v0.args[0]
-            x = v1
-            v.become(CSINC, (x, x, f), negated(GreaterThanU))
-            return "(ADD x (GreaterThanU f)) => (CSINC [negated(GreaterThanU)] x x f)"
-        if v1.op is GreaterEqualU:
-            # match: (ADD x (GreaterEqualU f))
-            # result: (CSINC [negated(GreaterEqualU)] x x f)
-            x = v0
-            f = v1.args[0]
-            v.become(CSINC, (x, x, f), negated(GreaterEqualU))
-            return "(ADD x (GreaterEqualU f)) => (CSINC [negated(GreaterEqualU)] x x f)"
-        if v0.op is GreaterEqualU:
-            # match: (ADD x (GreaterEqualU f))
-            # result: (CSINC [negated(GreaterEqualU)] x x f)
-            f = v0.args[0]
-            x = v1
-            v.become(CSINC, (x, x, f), negated(GreaterEqualU))
-            return "(ADD x (GreaterEqualU f)) => (CSINC [negated(GreaterEqualU)] x x f)"
-        if v1.op is UBFIZ:
-            # match: (ADD x s:(UBFIZ [f] y))
-            # cond: s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0
-            # result: (BFI [f] x y)
-            x = v0
-            s = v1
-            f = v1.auxint
-            with blame(
-                "(ADD x s:(UBFIZ [f] y)) && s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0 => (BFI [f] x y)"
-            ):
-                if s.uses == 1 and possibleBits(x) & fieldMask(f) == 0:
-                    y = v1.args[0]
-                    v.become(BFI, (x, y), f)
-                    return "(ADD x s:(UBFIZ [f] y)) && s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0 => (BFI [f] x y)"
-        if v0.op is UBFIZ:
-            # match: (ADD x s:(UBFIZ [f] y))
-            # cond: s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0
-            # result: (BFI [f] x y)
-            s = v0
-            f = v0.auxint
-            x = v1
-            with blame(
-                "(ADD x s:(UBFIZ [f] y)) && s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0 => (BFI [f] x y)"
-            ):
-                if s.uses == 1 and possibleBits(x) & fieldMask(f) == 0:
-                    y = v0.args[0]
-                    v.become(BFI, (x, y), f)
-                    return "(ADD x s:(UBFIZ [f] y)) && s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0 => (BFI [f] x y)"
-    if v1.op.name in {"UBFX", "MUL", "MULL", "UMULL"} or v0.op.name in {
+        "UBFX",
+        "MUL",
+        "MULL",
+        "UMULL",
+    } or v1.op.name in {
+        "GreaterThanU",
+        "GreaterEqualU",
+        "SLLconst",
+        "UBFIZ",
         "UBFX",
         "MUL",
         "MULL",
         "UMULL",
     }:
-        if v1.op is UBFX:
-            # match: (ADD x s:(UBFX [f] y))
-            # cond: s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0
-            # result: (BFXIL [f] x y)
-            x = v0
-            s = v1
-            f = v1.auxint
-            with blame(
-                "(ADD x s:(UBFX [f] y)) && s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0 => (BFXIL [f] x y)"
+        if v0.op is GreaterThanU or v1.op is GreaterThanU:
+            rule = "(ADD x (GreaterThanU f)) => (CSINC [negated(GreaterThanU)] x x f)"
+            x, greaterThanU = v0, v1
+            if greaterThanU.op is not GreaterThanU:
+                x, greaterThanU = greaterThanU, x
+            f = greaterThanU.args[0]
+            v.become(CSINC, (x, x, f), negated(GreaterThanU))
+            return rule
+        if v0.op is GreaterEqualU or v1.op is GreaterEqualU:
+            rule = "(ADD x (GreaterEqualU f)) => (CSINC [negated(GreaterEqualU)] x x f)"
+            x, greaterEqualU = v0, v1
+            if greaterEqualU.op is not GreaterEqualU:
+                x, greaterEqualU = greaterEqualU, x
+            f = greaterEqualU.args[0]
+            v.become(CSINC, (x, x, f), negated(GreaterEqualU))
+            return rule
+        if (v0.op is SLLconst or v1.op is SLLconst) and (
+            v0.op is SRLconst or v1.op is SRLconst
+        ):
+            rule = "(ADD (SLLconst [n] x) (SRLconst [k] y)) && n+k == 64 => (EXTRconst [k] x y)"
+            sllconst, srlconst = v0, v1
+            if srlconst.op is not SRLconst:
+                sllconst, srlconst = srlconst, sllconst
+            n = sllconst.auxint
+            k = srlconst.auxint
+            if int64(n + k) == 64:
+                x = sllconst.args[0]
+                y = srlconst.args[0]
+                v.become(EXTRconst, (x, y), k)
+                return rule
+            rule = "(ADD (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x))) => (REV16 x)"
+            srlconst, sllconst = v0, v1
+            if sllconst.op is not SLLconst:
+                srlconst, sllconst = sllconst, srlconst
+            if (
+                srlconst.auxint == 8
+                and (andconst := srlconst.args[0]).op is ANDconst
+                and andconst.auxint == -0xFF00FF00FF0100
+                and sllconst.auxint == 8
+                and (andconst_2 := sllconst.args[0]).op is ANDconst
+                and andconst_2.auxint == 0xFF00FF00FF00FF
+                and andconst.args[0] is andconst_2.args[0]
             ):
-                if s.uses == 1 and possibleBits(x) & lowMask(f.width) == 0:
-                    y = v1.args[0]
-                    v.become(BFXIL, (x, y), f)
-                    return "(ADD x s:(UBFX [f] y)) && s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0 => (BFXIL [f] x y)"
-        if v0.op is UBFX:
-            # match: (ADD x s:(UBFX [f] y))
-            # cond: s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0
-            # result: (BFXIL [f] x y)
-            s = v0
-            f = v0.auxint
-            x = v1
-            with blame(
-                "(ADD x s:(UBFX [f] y)) && s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0 => (BFXIL [f] x y)"
-            ):
-                if s.uses == 1 and possibleBits(x) & lowMask(f.width) == 0:
-                    y = v0.args[0]
-                    v.become(BFXIL, (x, y), f)
-                    return "(ADD x s:(UBFX [f] y)) && s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0 => (BFXIL [f] x y)"
-        if v1.op is MUL:
-            # match: (ADD a p:(MUL x y))
-            # cond: p.Uses == 1
-            # result: (MADD a x y)
-            p = v1
-            if p.uses == 1:
-                a = v0
-                x = v1.args[0]
-                y = v1.args[1]
-                v.become(MADD, (a, x, y))
-                return "(ADD a p:(MUL x y)) && p.Uses == 1 => (MADD a x y)"
-        if v0.op is MUL:
-            # match: (ADD a p:(MUL x y))
-            # cond: p.Uses == 1
-            # result: (MADD a x y)
-            p = v0
-            if p.uses == 1:
-                x = v0.args[0]
-                y = v0.args[1]
-                a = v1
-                v.become(MADD, (a, x, y))
-                return "(ADD a p:(MUL x y)) && p.Uses == 1 => (MADD a x y)"
-        if v1.op is MULL:
-            # match: (ADD a p:(MULL x y))
-            # cond: p.Uses == 1
-            # result: (MADDL a x y)
-            p = v1
-            if p.uses == 1:
-                a = v0
-                x = v1.args[0]
-                y = v1.args[1]
-                v.become(MADDL, (a, x, y))
-                return "(ADD a p:(MULL x y)) && p.Uses == 1 => (MADDL a x y)"
-        if v0.op is MULL:
-            # match: (ADD a p:(MULL x y))
-            # cond: p.Uses == 1
-            # result: (MADDL a x y)
-            p = v0
-            if p.uses == 1:
-                x = v0.args[0]
-                y = v0.args[1]
-                a = v1
-                v.become(MADDL, (a, x, y))
-                return "(ADD a p:(MULL x y)) && p.Uses == 1 => (MADDL a x y)"
-        if v1.op is UMULL:
-            # match: (ADD a p:(UMULL x y))
-            # cond: p.Uses == 1
-            # result: (UMADDL a x y)
-            p = v1
-            if p.uses == 1:
-                a = v0
-                x = v1.args[0]
-                y = v1.args[1]
-                v.become(UMADDL, (a, x, y))
-                return "(ADD a p:(UMULL x y)) && p.Uses == 1 => (UMADDL a x y)"
-        if v0.op is UMULL:
-            # match: (ADD a p:(UMULL x y))
-            # cond: p.Uses == 1
-            # result: (UMADDL a x y)
-            p = v0
-            if p.uses == 1:
-                x = v0.args[0]
-                y = v0.args[1]
-                a = v1
-                v.become(UMADDL, (a, x, y))
-                return "(ADD a p:(UMULL x y)) && p.Uses == 1 => (UMADDL a x y)"
-    if v1.op.name in {
+                x = andconst.args[0]
+                v.become(REV16, (x,))
+                return rule
+        if v0.op is UBFIZ or v1.op is UBFIZ:
+            rule = "(ADD x s:(UBFIZ [f] y)) && s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0 => (BFI [f] x y)"
+            try:
+                for x, s in (v0, v1), (v1, v0):
+                    if s.op is UBFIZ:
+                        f = s.auxint
+                        if s.uses == 1 and possibleBits(x) & fieldMask(f) == 0:
+                            y = s.args[0]
+                            v.become(BFI, (x, y), f)
+                            return rule
+            except Exception as error:
+                raise blame(rule, error)
+        if v0.op is UBFX or v1.op is UBFX:
+            rule = "(ADD x s:(UBFX [f] y)) && s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0 => (BFXIL [f] x y)"
+            try:
+                for x, s in (v0, v1), (v1, v0):
+                    if s.op is UBFX:
+                        f = s.auxint
+                        if s.uses == 1 and possibleBits(x) & lowMask(f.width) == 0:
+                            y = s.args[0]
+                            v.become(BFXIL, (x, y), f)
+                            return rule
+            except Exception as error:
+                raise blame(rule, error)
+        if v0.op is MUL or v1.op is MUL:
+            rule = "(ADD a p:(MUL x y)) && p.Uses == 1 => (MADD a x y)"
+            for a, p in (v0, v1), (v1, v0):
+                if p.op is MUL and p.uses == 1:
+                    x, y = p.args
+                    v.become(MADD, (a, x, y))
+                    return rule
+        if v0.op is MULL or v1.op is MULL:
+            rule = "(ADD a p:(MULL x y)) && p.Uses == 1 => (MADDL a x y)"
+            for a, p in (v0, v1), (v1, v0):
+                if p.op is MULL and p.uses == 1:
+                    x, y = p.args
+                    v.become(MADDL, (a, x, y))
+                    return rule
+        if v0.op is UMULL or v1.op is UMULL:
+            rule = "(ADD a p:(UMULL x y)) && p.Uses == 1 => (UMADDL a x y)"
+            for a, p in (v0, v1), (v1, v0):
+                if p.op is UMULL and p.uses == 1:
+                    x, y = p.args
+                    v.become(UMADDL, (a, x, y))
+                    return rule
+    if v0.op.name in {
         "ADCzerocarry",
         "NGCzerocarry",
         "ANDconst",
         "SBFX",
-    } or v0.op.name in {"ADCzerocarry", "NGCzerocarry", "ANDconst", "SBFX"}:
-        if v1.op is ADCzerocarry:
-            # match: (ADD x (ADCzerocarry f))
-            # result: (ADC x (MOVDconst [0]) f)
-            x = v0
-            f = v1.args[0]
-            new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
-            v.become(ADC, (x, new1, f))
-            return "(ADD x (ADCzerocarry f)) => (ADC x (MOVDconst [0]) f)"
-        if v0.op is ADCzerocarry:
-            # match: (ADD x (ADCzerocarry f))
-            # result: (ADC x (MOVDconst [0]) f)
-            f = v0.args[0]
-            x = v1
-            new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
-            v.become(ADC, (x, new1, f))
-            return "(ADD x (ADCzerocarry f)) => (ADC x (MOVDconst [0]) f)"
-        if v1.op is NGCzerocarry:
-            # match: (ADD x (NGCzerocarry f))
-            # result: (SBC x (MOVDconst [0]) f)
-            x = v0
-            f = v1.args[0]
-            new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
-            v.become(SBC, (x, new1, f))
-            return "(ADD x (NGCzerocarry f)) => (SBC x (MOVDconst [0]) f)"
-        if v0.op is NGCzerocarry:
-            # match: (ADD x (NGCzerocarry f))
-            # result: (SBC x (MOVDconst [0]) f)
-            f = v0.args[0]
-            x = v1
-            new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
-            v.become(SBC, (x, new1, f))
-            return "(ADD x (NGCzerocarry f)) => (SBC x (MOVDconst [0]) f)"
-        if v1.op is ANDconst:
-            # match: (ADD x s:(ANDconst [c] y))
-            # cond: c == lowWord || (c == 0xff || c == 0xffff) && s.Uses == 1
-            # result: (ADDext [Extension{widthOf(uint64(c)), false, 0}] x y)
-            s = v1
-            c = v1.auxint
-            if c == 0xFFFFFFFF or (c == 0xFF or c == 0xFFFF) and s.uses == 1:
-                x = v0
-                y = v1.args[0]
-                v.become(ADDext, (x, y), RecordExtension(widthOf(uint64(c)), False, 0))
-                return "(ADD x s:(ANDconst [c] y)) && c == lowWord || (c == 0xff || c == 0xffff) && s.Uses == 1 => (ADDext [Extension{widthOf(uint64(c)), false, 0}] x y)"
-        if v0.op is ANDconst:
-            # match: (ADD x s:(ANDconst [c] y))
-            # cond: c == lowWord || (c == 0xff || c == 0xffff) && s.Uses == 1
-            # result: (ADDext [Extension{widthOf(uint64(c)), false, 0}] x y)
-            s = v0
-            c = v0.auxint
-            if c == 0xFFFFFFFF or (c == 0xFF or c == 0xFFFF) and s.uses == 1:
-                y = v0.args[0]
-                x = v1
-                v.become(ADDext, (x, y), RecordExtension(widthOf(uint64(c)), False, 0))
-                return "(ADD x s:(ANDconst [c] y)) && c == lowWord || (c == 0xff || c == 0xffff) && s.Uses == 1 => (ADDext [Extension{widthOf(uint64(c)), false, 0}] x y)"
-        if v1.op is SBFX:
-            # match: (ADD x s:(SBFX [f] y))
-            # cond: f.lsb == 0 && (f.width == 32 || (f.width == 8 || f.width == 16) && s.Uses == 1)
-            # result: (ADDext [Extension{f.width, true, 0}] x y)
-            s = v1
-            f = v1.auxint
-            if f.lsb == 0 and (
-                f.width == 32 or (f.width == 8 or f.width == 16) and s.uses == 1
-            ):
-                x = v0
-                y = v1.args[0]
-                v.become(ADDext, (x, y), RecordExtension(f.width, True, 0))
-                return "(ADD x s:(SBFX [f] y)) && f.lsb == 0 && (f.width == 32 || (f.width == 8 || f.width == 16) && s.Uses == 1) => (ADDext [Extension{f.width, true, 0}] x y)"
-        if v0.op is SBFX:
-            # match: (ADD x s:(SBFX [f] y))
-            # cond: f.lsb == 0 && (f.width == 32 || (f.width == 8 || f.width == 16) && s.Uses == 1)
-            # result: (ADDext [Extension{f.width, true, 0}] x y)
-            s = v0
-            f = v0.auxint
-            if f.lsb == 0 and (
-                f.width == 32 or (f.width == 8 or f.width == 16) and s.uses == 1
-            ):
-                y = v0.args[0]
-                x = v1
-                v.become(ADDext, (x, y), RecordExtension(f.width, True, 0))
-                return "(ADD x s:(SBFX [f] y)) && f.lsb == 0 && (f.width == 32 || (f.width == 8 || f.width == 16) && s.Uses == 1) => (ADDext [Extension{f.width, true, 0}] x y)"
-    if v1.op.name in {"UBFIZ", "SBFIZ", "SLLconst", "SRLconst"} or v0.op.name in {
+        "UBFIZ",
+        "SBFIZ",
+        "SLLconst",
+        "SRLconst",
+    } or v1.op.name in {
+        "ADCzerocarry",
+        "NGCzerocarry",
+        "ANDconst",
+        "SBFX",
         "UBFIZ",
         "SBFIZ",
         "SLLconst",
         "SRLconst",
     }:
-        if v1.op is UBFIZ:
-            # match: (ADD x s:(UBFIZ [f] y))
-            # cond: isExtension(Extension{f.width, false, f.lsb}) && (f.width == 32 || s.Uses == 1)
-            # result: (ADDext [Extension{f.width, false, f.lsb}] x y)
-            s = v1
-            f = v1.auxint
-            if isExtension(RecordExtension(f.width, False, f.lsb)) and (
-                f.width == 32 or s.uses == 1
-            ):
-                x = v0
-                y = v1.args[0]
-                v.become(ADDext, (x, y), RecordExtension(f.width, False, f.lsb))
-                return "(ADD x s:(UBFIZ [f] y)) && isExtension(Extension{f.width, false, f.lsb}) && (f.width == 32 || s.Uses == 1) => (ADDext [Extension{f.width, false, f.lsb}] x y)"
-        if v0.op is UBFIZ:
-            # match: (ADD x s:(UBFIZ [f] y))
-            # cond: isExtension(Extension{f.width, false, f.lsb}) && (f.width == 32 || s.Uses == 1)
-            # result: (ADDext [Extension{f.width, false, f.lsb}] x y)
-            s = v0
-            f = v0.auxint
-            if isExtension(RecordExtension(f.width, False, f.lsb)) and (
-                f.width == 32 or s.uses == 1
-            ):
-                y = v0.args[0]
-                x = v1
-                v.become(ADDext, (x, y), RecordExtension(f.width, False, f.lsb))
-                return "(ADD x s:(UBFIZ [f] y)) && isExtension(Extension{f.width, false, f.lsb}) && (f.width == 32 || s.Uses == 1) => (ADDext [Extension{f.width, false, f.lsb}] x y)"
-        if v1.op is SBFIZ:
-            # match: (ADD x s:(SBFIZ [f] y))
-            # cond: isExtension(Extension{f.width, false, f.lsb}) && (f.width == 32 || s.Uses == 1)
-            # result: (ADDext [Extension{f.width, true, f.lsb}] x y)
-            s = v1
-            f = v1.auxint
-            if isExtension(RecordExtension(f.width, False, f.lsb)) and (
-                f.width == 32 or s.uses == 1
-            ):
-                x = v0
-                y = v1.args[0]
-                v.become(ADDext, (x, y), RecordExtension(f.width, True, f.lsb))
-                return "(ADD x s:(SBFIZ [f] y)) && isExtension(Extension{f.width, false, f.lsb}) && (f.width == 32 || s.Uses == 1) => (ADDext [Extension{f.width, true, f.lsb}] x y)"
-        if v0.op is SBFIZ:
-            # match: (ADD x s:(SBFIZ [f] y))
-            # cond: isExtension(Extension{f.width, false, f.lsb}) && (f.width == 32 || s.Uses == 1)
-            # result: (ADDext [Extension{f.width, true, f.lsb}] x y)
-            s = v0
-            f = v0.auxint
-            if isExtension(RecordExtension(f.width, False, f.lsb)) and (
-                f.width == 32 or s.uses == 1
-            ):
-                y = v0.args[0]
-                x = v1
-                v.become(ADDext, (x, y), RecordExtension(f.width, True, f.lsb))
-                return "(ADD x s:(SBFIZ [f] y)) && isExtension(Extension{f.width, false, f.lsb}) && (f.width == 32 || s.Uses == 1) => (ADDext [Extension{f.width, true, f.lsb}] x y)"
-        if v1.op is SLLconst:
-            # match: (ADD x s:(SLLconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (ADDshiftLL [n] x y)
-            x = v0
-            s = v1
-            if isBestShift(s, x):
-                n = v1.auxint
-                y = v1.args[0]
+        if rule := rewrite_ADD_with_ADCzerocarry_etc(v, v0, v1):
+            return rule
+    if v0.op is SRAconst or v1.op is SRAconst:
+        rule = "(ADD x s:(SRAconst [n] y)) && isBestShift(s, x) => (ADDshiftRA [n] x y)"
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is SRAconst and isBestShift(s, x):
+                n = s.auxint
+                y = s.args[0]
+                v.become(ADDshiftRA, (x, y), n)
+                return rule
+
+
+def rewrite_ADD_with_ADCzerocarry_etc(v, v0, v1):
+    if v0.op is ADCzerocarry or v1.op is ADCzerocarry:
+        rule = "(ADD x (ADCzerocarry f)) => (ADC x (MOVDconst [0]) f)"
+        x, adczerocarry = v0, v1
+        if adczerocarry.op is not ADCzerocarry:
+            x, adczerocarry = adczerocarry, x
+        f = adczerocarry.args[0]
+        new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
+        v.become(ADC, (x, new1, f))
+        return rule
+    if v0.op is NGCzerocarry or v1.op is NGCzerocarry:
+        rule = "(ADD x (NGCzerocarry f)) => (SBC x (MOVDconst [0]) f)"
+        x, ngczerocarry = v0, v1
+        if ngczerocarry.op is not NGCzerocarry:
+            x, ngczerocarry = ngczerocarry, x
+        f = ngczerocarry.args[0]
+        new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
+        v.become(SBC, (x, new1, f))
+        return rule
+    if v0.op is ANDconst or v1.op is ANDconst:
+        rule = (
+            "(ADD x s:(ANDconst [c] y)) && c == lowWord || (c == 0xff || c == 0xffff) && s.Uses == 1 => (ADDext "
+            "[Extension{widthOf(uint64(c)), false, 0}] x y)"
+        )
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is ANDconst:
+                c = s.auxint
+                if c == 0xFFFFFFFF or (c == 0xFF or c == 0xFFFF) and s.uses == 1:
+                    y = s.args[0]
+                    v.become(
+                        ADDext, (x, y), RecordExtension(widthOf(uint64(c)), False, 0)
+                    )
+                    return rule
+    if v0.op is SBFX or v1.op is SBFX:
+        rule = (
+            "(ADD x s:(SBFX [f] y)) && f.lsb == 0 && (f.width == 32 || (f.width == 8 || f.width == 16) && s.Uses == 1) => "
+            "(ADDext [Extension{f.width, true, 0}] x y)"
+        )
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is SBFX:
+                f = s.auxint
+                if f.lsb == 0 and (
+                    f.width == 32 or (f.width == 8 or f.width == 16) and s.uses == 1
+                ):
+                    y = s.args[0]
+                    v.become(ADDext, (x, y), RecordExtension(f.width, True, 0))
+                    return rule
+    if v0.op is UBFIZ or v1.op is UBFIZ:
+        rule = (
+            "(ADD x s:(UBFIZ [f] y)) && isExtension(Extension{f.width, false, f.lsb}) && (f.width == 32 || s.Uses == 1) => "
+            "(ADDext [Extension{f.width, false, f.lsb}] x y)"
+        )
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is UBFIZ:
+                f = s.auxint
+                if isExtension(RecordExtension(f.width, False, f.lsb)) and (
+                    f.width == 32 or s.uses == 1
+                ):
+                    y = s.args[0]
+                    v.become(ADDext, (x, y), RecordExtension(f.width, False, f.lsb))
+                    return rule
+    if v0.op is SBFIZ or v1.op is SBFIZ:
+        rule = (
+            "(ADD x s:(SBFIZ [f] y)) && isExtension(Extension{f.width, false, f.lsb}) && (f.width == 32 || s.Uses == 1) => "
+            "(ADDext [Extension{f.width, true, f.lsb}] x y)"
+        )
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is SBFIZ:
+                f = s.auxint
+                if isExtension(RecordExtension(f.width, False, f.lsb)) and (
+                    f.width == 32 or s.uses == 1
+                ):
+                    y = s.args[0]
+                    v.become(ADDext, (x, y), RecordExtension(f.width, True, f.lsb))
+                    return rule
+    if v0.op is SLLconst or v1.op is SLLconst:
+        rule = "(ADD x s:(SLLconst [n] y)) && isBestShift(s, x) => (ADDshiftLL [n] x y)"
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is SLLconst and isBestShift(s, x):
+                n = s.auxint
+                y = s.args[0]
                 v.become(ADDshiftLL, (x, y), n)
-                return "(ADD x s:(SLLconst [n] y)) && isBestShift(s, x) => (ADDshiftLL [n] x y)"
-        if v0.op is SLLconst:
-            # match: (ADD x s:(SLLconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (ADDshiftLL [n] x y)
-            s = v0
-            x = v1
-            if isBestShift(s, x):
-                n = v0.auxint
-                y = v0.args[0]
-                v.become(ADDshiftLL, (x, y), n)
-                return "(ADD x s:(SLLconst [n] y)) && isBestShift(s, x) => (ADDshiftLL [n] x y)"
-        if v1.op is SRLconst:
-            # match: (ADD x s:(SRLconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (ADDshiftRL [n] x y)
-            x = v0
-            s = v1
-            if isBestShift(s, x):
-                n = v1.auxint
-                y = v1.args[0]
+                return rule
+    if v0.op is SRLconst or v1.op is SRLconst:
+        rule = "(ADD x s:(SRLconst [n] y)) && isBestShift(s, x) => (ADDshiftRL [n] x y)"
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is SRLconst and isBestShift(s, x):
+                n = s.auxint
+                y = s.args[0]
                 v.become(ADDshiftRL, (x, y), n)
-                return "(ADD x s:(SRLconst [n] y)) && isBestShift(s, x) => (ADDshiftRL [n] x y)"
-        if v0.op is SRLconst:
-            # match: (ADD x s:(SRLconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (ADDshiftRL [n] x y)
-            s = v0
-            x = v1
-            if isBestShift(s, x):
-                n = v0.auxint
-                y = v0.args[0]
-                v.become(ADDshiftRL, (x, y), n)
-                return "(ADD x s:(SRLconst [n] y)) && isBestShift(s, x) => (ADDshiftRL [n] x y)"
-    if v1.op is SRAconst:
-        # match: (ADD x s:(SRAconst [n] y))
-        # cond: isBestShift(s, x)
-        # result: (ADDshiftRA [n] x y)
-        x = v0
-        s = v1
-        if isBestShift(s, x):
-            n = v1.auxint
-            y = v1.args[0]
-            v.become(ADDshiftRA, (x, y), n)
-            return "(ADD x s:(SRAconst [n] y)) && isBestShift(s, x) => (ADDshiftRA [n] x y)"
-    if v0.op is SRAconst:
-        # match: (ADD x s:(SRAconst [n] y))
-        # cond: isBestShift(s, x)
-        # result: (ADDshiftRA [n] x y)
-        s = v0
-        x = v1
-        if isBestShift(s, x):
-            n = v0.auxint
-            y = v0.args[0]
-            v.become(ADDshiftRA, (x, y), n)
-            return "(ADD x s:(SRAconst [n] y)) && isBestShift(s, x) => (ADDshiftRA [n] x y)"
+                return rule
 
 
 @RULES.on(ADDSflags, depth=2)
 def rewrite_ADDSflags(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (ADDSflags x (MOVDconst [c]))
-        # result: (ADDSconstflags [c] x)
+        rule = "(ADDSflags x (MOVDconst [c])) => (ADDSconstflags [c] x)"
         x = v0
         c = v1.auxint
         v.become(ADDSconstflags, (x,), c)
-        return "(ADDSflags x (MOVDconst [c])) => (ADDSconstflags [c] x)"
+        return rule
     if v0.op is MOVDconst:
-        # match: (ADDSflags x (MOVDconst [c]))
-        # result: (ADDSconstflags [c] x)
+        rule = "(ADDSflags x (MOVDconst [c])) => (ADDSconstflags [c] x)"
         c = v0.auxint
         x = v1
         v.become(ADDSconstflags, (x,), c)
-        return "(ADDSflags x (MOVDconst [c])) => (ADDSconstflags [c] x)"
+        return rule
 
 
 @RULES.on(ADDW, depth=4, reads_uses=True)
 def rewrite_ADDW(v, config):
     v0, v1 = v.args
-    if v0.op.name in {"SLLconst", "UBFX", "MULW", "MUL"} or v1.op.name in {
-        "MULW",
-        "MUL",
-        "SLLconst",
-    }:
-        if v0.op is SLLconst and v1.op is UBFX:
-            # match: (ADDW (SLLconst [n] x) (UBFX [f] y))
-            # cond: top(f) == 32 && f.width == n && n < 32
-            # result: (EXTRWconst [f.lsb] x y)
-            n = v0.auxint
-            f = v1.auxint
-            if top(f) == 32 and f.width == n and n < 32:
-                x = v0.args[0]
-                y = v1.args[0]
-                v.become(EXTRWconst, (x, y), f.lsb)
-                return "(ADDW (SLLconst [n] x) (UBFX [f] y)) && top(f) == 32 && f.width == n && n < 32 => (EXTRWconst [f.lsb] x y)"
-            if v0.auxint == 8:
-                v0_0 = v0.args[0]
-                if v0_0.op is ANDconst and v0_0.auxint == 0xFF00FF:
-                    v1_0 = v1.args[0]
-                    if v1_0.op is ANDconst and v1_0.auxint == 0xFF00FF00:
-                        v0_0_0 = v0_0.args[0]
-                        v1_0_0 = v1_0.args[0]
-                        if v0_0_0 is v1_0_0:
-                            # match: (ADDW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x)))
-                            # result: (REV16W x)
-                            if v1.auxint == RecordBitField(8, 24):
-                                x = v0_0_0
-                                v.become(REV16W, (x,))
-                                return "(ADDW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x))) => (REV16W x)"
-        elif v0.op is UBFX and v1.op is SLLconst:
-            # match: (ADDW (SLLconst [n] x) (UBFX [f] y))
-            # cond: top(f) == 32 && f.width == n && n < 32
-            # result: (EXTRWconst [f.lsb] x y)
-            f = v0.auxint
-            n = v1.auxint
-            if top(f) == 32 and f.width == n and n < 32:
-                y = v0.args[0]
-                x = v1.args[0]
-                v.become(EXTRWconst, (x, y), f.lsb)
-                return "(ADDW (SLLconst [n] x) (UBFX [f] y)) && top(f) == 32 && f.width == n && n < 32 => (EXTRWconst [f.lsb] x y)"
-            v0_0 = v0.args[0]
-            if v0_0.op is ANDconst and v0_0.auxint == 0xFF00FF00 and v1.auxint == 8:
-                v1_0 = v1.args[0]
-                if v1_0.op is ANDconst and v1_0.auxint == 0xFF00FF:
-                    v0_0_0 = v0_0.args[0]
-                    v1_0_0 = v1_0.args[0]
-                    if v0_0_0 is v1_0_0:
-                        # match: (ADDW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x)))
-                        # result: (REV16W x)
-                        if v0.auxint == RecordBitField(8, 24):
-                            x = v0_0_0
-                            v.become(REV16W, (x,))
-                            return "(ADDW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x))) => (REV16W x)"
-        if v1.op is MULW:
-            # match: (ADDW a p:(MULW x y))
-            # cond: p.Uses == 1
-            # result: (MADDW a x y)
-            p = v1
-            if p.uses == 1:
-                a = v0
-                x = v1.args[0]
-                y = v1.args[1]
+    if (v0.op is SLLconst or v1.op is SLLconst) and (v0.op is UBFX or v1.op is UBFX):
+        rule = "(ADDW (SLLconst [n] x) (UBFX [f] y)) && top(f) == 32 && f.width == n && n < 32 => (EXTRWconst [f.lsb] x y)"
+        sllconst, ubfx = v0, v1
+        if ubfx.op is not UBFX:
+            sllconst, ubfx = ubfx, sllconst
+        n = sllconst.auxint
+        f = ubfx.auxint
+        if top(f) == 32 and f.width == n and n < 32:
+            x = sllconst.args[0]
+            y = ubfx.args[0]
+            v.become(EXTRWconst, (x, y), f.lsb)
+            return rule
+        rule = "(ADDW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x))) => (REV16W x)"
+        ubfx, sllconst = v0, v1
+        if sllconst.op is not SLLconst:
+            ubfx, sllconst = sllconst, ubfx
+        if (
+            (andconst := ubfx.args[0]).op is ANDconst
+            and andconst.auxint == 0xFF00FF00
+            and sllconst.auxint == 8
+            and (andconst_2 := sllconst.args[0]).op is ANDconst
+            and andconst_2.auxint == 0xFF00FF
+            and andconst.args[0] is andconst_2.args[0]
+            and ubfx.auxint == RecordBitField(8, 24)
+        ):
+            x = andconst.args[0]
+            v.become(REV16W, (x,))
+            return rule
+    if v0.op is MULW or v1.op is MULW:
+        rule = "(ADDW a p:(MULW x y)) && p.Uses == 1 => (MADDW a x y)"
+        for a, p in (v0, v1), (v1, v0):
+            if p.op is MULW and p.uses == 1:
+                x, y = p.args
                 v.become(MADDW, (a, x, y))
-                return "(ADDW a p:(MULW x y)) && p.Uses == 1 => (MADDW a x y)"
-        if v0.op is MULW:
-            # match: (ADDW a p:(MULW x y))
-            # cond: p.Uses == 1
-            # result: (MADDW a x y)
-            p = v0
-            if p.uses == 1:
-                x = v0.args[0]
-                y = v0.args[1]
-                a = v1
+                return rule
+    if v0.op is MUL or v1.op is MUL:
+        rule = "(ADDW a p:(MUL x y)) && p.Uses == 1 => (MADDW a x y)"
+        for a, p in (v0, v1), (v1, v0):
+            if p.op is MUL and p.uses == 1:
+                x, y = p.args
                 v.become(MADDW, (a, x, y))
-                return "(ADDW a p:(MULW x y)) && p.Uses == 1 => (MADDW a x y)"
-        if v1.op is MUL:
-            # match: (ADDW a p:(MUL x y))
-            # cond: p.Uses == 1
-            # result: (MADDW a x y)
-            p = v1
-            if p.uses == 1:
-                a = v0
-                x = v1.args[0]
-                y = v1.args[1]
-                v.become(MADDW, (a, x, y))
-                return "(ADDW a p:(MUL x y)) && p.Uses == 1 => (MADDW a x y)"
-        if v0.op is MUL:
-            # match: (ADDW a p:(MUL x y))
-            # cond: p.Uses == 1
-            # result: (MADDW a x y)
-            p = v0
-            if p.uses == 1:
-                x = v0.args[0]
-                y = v0.args[1]
-                a = v1
-                v.become(MADDW, (a, x, y))
-                return "(ADDW a p:(MUL x y)) && p.Uses == 1 => (MADDW a x y)"
-        if v1.op is SLLconst:
-            # match: (ADDW x s:(SLLconst [n] y))
-            # cond: n < 32 && s.Uses == 1
-            # result: (ADDWshiftLL [n] x y)
-            s = v1
-            n = v1.auxint
-            if n < 32 and s.uses == 1:
-                x = v0
-                y = v1.args[0]
-                v.become(ADDWshiftLL, (x, y), n)
-                return "(ADDW x s:(SLLconst [n] y)) && n < 32 && s.Uses == 1 => (ADDWshiftLL [n] x y)"
-        if v0.op is SLLconst:
-            # match: (ADDW x s:(SLLconst [n] y))
-            # cond: n < 32 && s.Uses == 1
-            # result: (ADDWshiftLL [n] x y)
-            s = v0
-            n = v0.auxint
-            if n < 32 and s.uses == 1:
-                y = v0.args[0]
-                x = v1
-                v.become(ADDWshiftLL, (x, y), n)
-                return "(ADDW x s:(SLLconst [n] y)) && n < 32 && s.Uses == 1 => (ADDWshiftLL [n] x y)"
-    if v1.op.name in {"UBFX", "SBFX", "SLLconst"} or v0.op.name in {
-        "UBFX",
-        "SBFX",
-        "SLLconst",
-    }:
-        if v1.op is UBFX:
-            # match: (ADDW x (UBFX [f] y))
-            # cond: top(f) == 32
-            # result: (ADDWshiftRL [f.lsb] x y)
-            f = v1.auxint
-            if top(f) == 32:
-                x = v0
-                y = v1.args[0]
-                v.become(ADDWshiftRL, (x, y), f.lsb)
-                return (
-                    "(ADDW x (UBFX [f] y)) && top(f) == 32 => (ADDWshiftRL [f.lsb] x y)"
-                )
-        if v0.op is UBFX:
-            # match: (ADDW x (UBFX [f] y))
-            # cond: top(f) == 32
-            # result: (ADDWshiftRL [f.lsb] x y)
-            f = v0.auxint
-            if top(f) == 32:
-                y = v0.args[0]
-                x = v1
-                v.become(ADDWshiftRL, (x, y), f.lsb)
-                return (
-                    "(ADDW x (UBFX [f] y)) && top(f) == 32 => (ADDWshiftRL [f.lsb] x y)"
-                )
-        if v1.op is SBFX:
-            # match: (ADDW x (SBFX [f] y))
-            # cond: top(f) == 32
-            # result: (ADDWshiftRA [f.lsb] x y)
-            f = v1.auxint
-            if top(f) == 32:
-                x = v0
-                y = v1.args[0]
-                v.become(ADDWshiftRA, (x, y), f.lsb)
-                return (
-                    "(ADDW x (SBFX [f] y)) && top(f) == 32 => (ADDWshiftRA [f.lsb] x y)"
-                )
-        if v0.op is SBFX:
-            # match: (ADDW x (SBFX [f] y))
-            # cond: top(f) == 32
-            # result: (ADDWshiftRA [f.lsb] x y)
-            f = v0.auxint
-            if top(f) == 32:
-                y = v0.args[0]
-                x = v1
-                v.become(ADDWshiftRA, (x, y), f.lsb)
-                return (
-                    "(ADDW x (SBFX [f] y)) && top(f) == 32 => (ADDWshiftRA [f.lsb] x y)"
-                )
-        if v1.op is SLLconst:
-            # match: (ADDW x (SLLconst [n] y))
-            # cond: n < 32
-            # result: (ADDWshiftLL [n] x y)
-            n = v1.auxint
-            if n < 32:
-                x = v0
-                y = v1.args[0]
-                v.become(ADDWshiftLL, (x, y), n)
-                return "(ADDW x (SLLconst [n] y)) && n < 32 => (ADDWshiftLL [n] x y)"
-        if v0.op is SLLconst:
-            # match: (ADDW x (SLLconst [n] y))
-            # cond: n < 32
-            # result: (ADDWshiftLL [n] x y)
-            n = v0.auxint
-            if n < 32:
-                y = v0.args[0]
-                x = v1
-                v.become(ADDWshiftLL, (x, y), n)
-                return "(ADDW x (SLLconst [n] y)) && n < 32 => (ADDWshiftLL [n] x y)"
-    # match: (ADDW x y)
-    # cond: fitsUnsigned(x, 31) && fitsUnsigned(y, 31)
-    # result: (ADD x y)
-    x = v0
-    y = v1
-    with blame("(ADDW x y) && fitsUnsigned(x, 31) && fitsUnsigned(y, 31) => (ADD x y)"):
-        if fitsUnsigned(x, 31) and fitsUnsigned(y, 31):
-            v.become(ADD, (x, y))
-            return (
-                "(ADDW x y) && fitsUnsigned(x, 31) && fitsUnsigned(y, 31) => (ADD x y)"
-            )
-    # match: (ADDW x y)
-    # cond: fitsUnsigned(x, 31) && fitsUnsigned(y, 31)
-    # result: (ADD x y)
-    y = v0
-    x = v1
-    with blame("(ADDW x y) && fitsUnsigned(x, 31) && fitsUnsigned(y, 31) => (ADD x y)"):
-        if fitsUnsigned(x, 31) and fitsUnsigned(y, 31):
-            v.become(ADD, (x, y))
-            return (
-                "(ADDW x y) && fitsUnsigned(x, 31) && fitsUnsigned(y, 31) => (ADD x y)"
-            )
+                return rule
+    if v0.op is SLLconst or v1.op is SLLconst:
+        rule = "(ADDW x s:(SLLconst [n] y)) && n < 32 && s.Uses == 1 => (ADDWshiftLL [n] x y)"
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is SLLconst:
+                n = s.auxint
+                if n < 32 and s.uses == 1:
+                    y = s.args[0]
+                    v.become(ADDWshiftLL, (x, y), n)
+                    return rule
+    if v0.op is UBFX or v1.op is UBFX:
+        rule = "(ADDW x (UBFX [f] y)) && top(f) == 32 => (ADDWshiftRL [f.lsb] x y)"
+        for x, ubfx in (v0, v1), (v1, v0):
+            if ubfx.op is UBFX:
+                f = ubfx.auxint
+                if top(f) == 32:
+                    y = ubfx.args[0]
+                    v.become(ADDWshiftRL, (x, y), f.lsb)
+                    return rule
+    if v0.op is SBFX or v1.op is SBFX:
+        rule = "(ADDW x (SBFX [f] y)) && top(f) == 32 => (ADDWshiftRA [f.lsb] x y)"
+        for x, sbfx in (v0, v1), (v1, v0):
+            if sbfx.op is SBFX:
+                f = sbfx.auxint
+                if top(f) == 32:
+                    y = sbfx.args[0]
+                    v.become(ADDWshiftRA, (x, y), f.lsb)
+                    return rule
+    if v0.op is SLLconst or v1.op is SLLconst:
+        rule = "(ADDW x (SLLconst [n] y)) && n < 32 => (ADDWshiftLL [n] x y)"
+        for x, sllconst in (v0, v1), (v1, v0):
+            if sllconst.op is SLLconst:
+                n = sllconst.auxint
+                if n < 32:
+                    y = sllconst.args[0]
+                    v.become(ADDWshiftLL, (x, y), n)
+                    return rule
+    rule = "(ADDW x y) && fitsUnsigned(x, 31) && fitsUnsigned(y, 31) => (ADD x y)"
+    try:
+        for x, y in (v0, v1), (v1, v0):
+            if fitsUnsigned(x, 31) and fitsUnsigned(y, 31):
+                v.become(ADD, (x, y))
+                return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(ADDshiftLL, depth=3)
 def rewrite_ADDshiftLL(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is ANDconst and v1.auxint == 0xFFFFFFFF:
-        # match: (ADDshiftLL [n] x (ANDconst [lowWord] y))
-        # cond: n <= 4
-        # result: (ADDext [Extension{32, false, n}] x y)
+        rule = "(ADDshiftLL [n] x (ANDconst [lowWord] y)) && n <= 4 => (ADDext [Extension{32, false, n}] x y)"
         n = v.auxint
         if n <= 4:
-            x = v0
             y = v1.args[0]
             v.become(ADDext, (x, y), RecordExtension(32, False, n))
-            return "(ADDshiftLL [n] x (ANDconst [lowWord] y)) && n <= 4 => (ADDext [Extension{32, false, n}] x y)"
+            return rule
     elif v1.op is SBFX:
-        # match: (ADDshiftLL [n] x (SBFX [BitField{0, 32}] y))
-        # cond: n <= 4
-        # result: (ADDext [Extension{32, true, n}] x y)
+        rule = "(ADDshiftLL [n] x (SBFX [BitField{0, 32}] y)) && n <= 4 => (ADDext [Extension{32, true, n}] x y)"
         n = v.auxint
         if v1.auxint == RecordBitField(0, 32) and n <= 4:
-            x = v0
             y = v1.args[0]
             v.become(ADDext, (x, y), RecordExtension(32, True, n))
-            return "(ADDshiftLL [n] x (SBFX [BitField{0, 32}] y)) && n <= 4 => (ADDext [Extension{32, true, n}] x y)"
+            return rule
 
 
 @RULES.on(AND, depth=3, reads_uses=True)
 def rewrite_AND(v, config):
     v0, v1 = v.args
-    if v1.op.name in {"CSETM", "NGCzerocarry", "Equal", "NotEqual"} or v0.op.name in {
+    if v0.op.name in {
         "CSETM",
         "NGCzerocarry",
         "Equal",
         "NotEqual",
-    }:
-        if v1.op is CSETM:
-            # match: (AND x (CSETM [cc] f))
-            # result: (CSEL0 [cc] x f)
-            x = v0
-            cc = v1.auxint
-            f = v1.args[0]
-            v.become(CSEL0, (x, f), cc)
-            return "(AND x (CSETM [cc] f)) => (CSEL0 [cc] x f)"
-        if v0.op is CSETM:
-            # match: (AND x (CSETM [cc] f))
-            # result: (CSEL0 [cc] x f)
-            cc = v0.auxint
-            f = v0.args[0]
-            x = v1
-            v.become(CSEL0, (x, f), cc)
-            return "(AND x (CSETM [cc] f)) => (CSEL0 [cc] x f)"
-        if v1.op is NGCzerocarry:
-            # match: (AND x (NGCzerocarry f))
-            # result: (CSEL0 [LessThanU] x f)
-            x = v0
-            f = v1.args[0]
-            v.become(CSEL0, (x, f), LessThanU)
-            return "(AND x (NGCzerocarry f)) => (CSEL0 [LessThanU] x f)"
-        if v0.op is NGCzerocarry:
-            # match: (AND x (NGCzerocarry f))
-            # result: (CSEL0 [LessThanU] x f)
-            f = v0.args[0]
-            x = v1
-            v.become(CSEL0, (x, f), LessThanU)
-            return "(AND x (NGCzerocarry f)) => (CSEL0 [LessThanU] x f)"
-        if v1.op is Equal:
-            # match: (AND x c:(Equal f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSEL0 [Equal] x f)
-            x = v0
-            c = v1
-            with blame(
-                "(AND x c:(Equal f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [Equal] x f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v1.args[0]
-                    v.become(CSEL0, (x, f), Equal)
-                    return "(AND x c:(Equal f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [Equal] x f)"
-        if v0.op is Equal:
-            # match: (AND x c:(Equal f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSEL0 [Equal] x f)
-            c = v0
-            x = v1
-            with blame(
-                "(AND x c:(Equal f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [Equal] x f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v0.args[0]
-                    v.become(CSEL0, (x, f), Equal)
-                    return "(AND x c:(Equal f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [Equal] x f)"
-        if v1.op is NotEqual:
-            # match: (AND x c:(NotEqual f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSEL0 [NotEqual] x f)
-            x = v0
-            c = v1
-            with blame(
-                "(AND x c:(NotEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [NotEqual] x f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v1.args[0]
-                    v.become(CSEL0, (x, f), NotEqual)
-                    return "(AND x c:(NotEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [NotEqual] x f)"
-        if v0.op is NotEqual:
-            # match: (AND x c:(NotEqual f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSEL0 [NotEqual] x f)
-            c = v0
-            x = v1
-            with blame(
-                "(AND x c:(NotEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [NotEqual] x f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v0.args[0]
-                    v.become(CSEL0, (x, f), NotEqual)
-                    return "(AND x c:(NotEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [NotEqual] x f)"
-    if v1.op.name in {
         "LessThan",
         "LessEqual",
         "GreaterThan",
         "GreaterEqual",
-    } or v0.op.name in {"LessThan", "LessEqual", "GreaterThan", "GreaterEqual"}:
-        if v1.op is LessThan:
-            # match: (AND x c:(LessThan f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSEL0 [LessThan] x f)
-            x = v0
-            c = v1
-            with blame(
-                "(AND x c:(LessThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [LessThan] x f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v1.args[0]
-                    v.become(CSEL0, (x, f), LessThan)
-                    return "(AND x c:(LessThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [LessThan] x f)"
-        if v0.op is LessThan:
-            # match: (AND x c:(LessThan f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSEL0 [LessThan] x f)
-            c = v0
-            x = v1
-            with blame(
-                "(AND x c:(LessThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [LessThan] x f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v0.args[0]
-                    v.become(CSEL0, (x, f), LessThan)
-                    return "(AND x c:(LessThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [LessThan] x f)"
-        if v1.op is LessEqual:
-            # match: (AND x c:(LessEqual f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSEL0 [LessEqual] x f)
-            x = v0
-            c = v1
-            with blame(
-                "(AND x c:(LessEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [LessEqual] x f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v1.args[0]
-                    v.become(CSEL0, (x, f), LessEqual)
-                    return "(AND x c:(LessEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [LessEqual] x f)"
-        if v0.op is LessEqual:
-            # match: (AND x c:(LessEqual f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSEL0 [LessEqual] x f)
-            c = v0
-            x = v1
-            with blame(
-                "(AND x c:(LessEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [LessEqual] x f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v0.args[0]
-                    v.become(CSEL0, (x, f), LessEqual)
-                    return "(AND x c:(LessEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [LessEqual] x f)"
-        if v1.op is GreaterThan:
-            # match: (AND x c:(GreaterThan f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSEL0 [GreaterThan] x f)
-            x = v0
-            c = v1
-            with blame(
-                "(AND x c:(GreaterThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [GreaterThan] x f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v1.args[0]
-                    v.become(CSEL0, (x, f), GreaterThan)
-                    return "(AND x c:(GreaterThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [GreaterThan] x f)"
-        if v0.op is GreaterThan:
-            # match: (AND x c:(GreaterThan f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSEL0 [GreaterThan] x f)
-            c = v0
-            x = v1
-            with blame(
-                "(AND x c:(GreaterThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [GreaterThan] x f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v0.args[0]
-                    v.become(CSEL0, (x, f), GreaterThan)
-                    return "(AND x c:(GreaterThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [GreaterThan] x f)"
-        if v1.op is GreaterEqual:
-            # match: (AND x c:(GreaterEqual f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSEL0 [GreaterEqual] x f)
-            x = v0
-            c = v1
-            with blame(
-                "(AND x c:(GreaterEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [GreaterEqual] x f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v1.args[0]
-                    v.become(CSEL0, (x, f), GreaterEqual)
-                    return "(AND x c:(GreaterEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [GreaterEqual] x f)"
-        if v0.op is GreaterEqual:
-            # match: (AND x c:(GreaterEqual f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSEL0 [GreaterEqual] x f)
-            c = v0
-            x = v1
-            with blame(
-                "(AND x c:(GreaterEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [GreaterEqual] x f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v0.args[0]
-                    v.become(CSEL0, (x, f), GreaterEqual)
-                    return "(AND x c:(GreaterEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [GreaterEqual] x f)"
-    if v1.op.name in {"SLLconst", "SRLconst", "SRAconst", "RORconst"} or v0.op.name in {
+    } or v1.op.name in {
+        "CSETM",
+        "NGCzerocarry",
+        "Equal",
+        "NotEqual",
+        "LessThan",
+        "LessEqual",
+        "GreaterThan",
+        "GreaterEqual",
+    }:
+        if v0.op is CSETM or v1.op is CSETM:
+            rule = "(AND x (CSETM [cc] f)) => (CSEL0 [cc] x f)"
+            x, csetm = v0, v1
+            if csetm.op is not CSETM:
+                x, csetm = csetm, x
+            cc = csetm.auxint
+            f = csetm.args[0]
+            v.become(CSEL0, (x, f), cc)
+            return rule
+        if v0.op is NGCzerocarry or v1.op is NGCzerocarry:
+            rule = "(AND x (NGCzerocarry f)) => (CSEL0 [LessThanU] x f)"
+            x, ngczerocarry = v0, v1
+            if ngczerocarry.op is not NGCzerocarry:
+                x, ngczerocarry = ngczerocarry, x
+            f = ngczerocarry.args[0]
+            v.become(CSEL0, (x, f), LessThanU)
+            return rule
+        if v0.op is Equal or v1.op is Equal:
+            rule = "(AND x c:(Equal f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [Equal] x f)"
+            try:
+                for x, c in (v0, v1), (v1, v0):
+                    if c.op is Equal and c.uses == 1 and fitsUnsigned(x, 1):
+                        f = c.args[0]
+                        v.become(CSEL0, (x, f), Equal)
+                        return rule
+            except Exception as error:
+                raise blame(rule, error)
+        if v0.op is NotEqual or v1.op is NotEqual:
+            rule = "(AND x c:(NotEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [NotEqual] x f)"
+            try:
+                for x, c in (v0, v1), (v1, v0):
+                    if c.op is NotEqual and c.uses == 1 and fitsUnsigned(x, 1):
+                        f = c.args[0]
+                        v.become(CSEL0, (x, f), NotEqual)
+                        return rule
+            except Exception as error:
+                raise blame(rule, error)
+        if v0.op is LessThan or v1.op is LessThan:
+            rule = "(AND x c:(LessThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [LessThan] x f)"
+            try:
+                for x, c in (v0, v1), (v1, v0):
+                    if c.op is LessThan and c.uses == 1 and fitsUnsigned(x, 1):
+                        f = c.args[0]
+                        v.become(CSEL0, (x, f), LessThan)
+                        return rule
+            except Exception as error:
+                raise blame(rule, error)
+        if v0.op is LessEqual or v1.op is LessEqual:
+            rule = "(AND x c:(LessEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [LessEqual] x f)"
+            try:
+                for x, c in (v0, v1), (v1, v0):
+                    if c.op is LessEqual and c.uses == 1 and fitsUnsigned(x, 1):
+                        f = c.args[0]
+                        v.become(CSEL0, (x, f), LessEqual)
+                        return rule
+            except Exception as error:
+                raise blame(rule, error)
+        if v0.op is GreaterThan or v1.op is GreaterThan:
+            rule = "(AND x c:(GreaterThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [GreaterThan] x f)"
+            try:
+                for x, c in (v0, v1), (v1, v0):
+                    if c.op is GreaterThan and c.uses == 1 and fitsUnsigned(x, 1):
+                        f = c.args[0]
+                        v.become(CSEL0, (x, f), GreaterThan)
+                        return rule
+            except Exception as error:
+                raise blame(rule, error)
+        if v0.op is GreaterEqual or v1.op is GreaterEqual:
+            rule = "(AND x c:(GreaterEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSEL0 [GreaterEqual] x f)"
+            try:
+                for x, c in (v0, v1), (v1, v0):
+                    if c.op is GreaterEqual and c.uses == 1 and fitsUnsigned(x, 1):
+                        f = c.args[0]
+                        v.become(CSEL0, (x, f), GreaterEqual)
+                        return rule
+            except Exception as error:
+                raise blame(rule, error)
+    if v0.op.name in {"SLLconst", "SRLconst", "SRAconst", "RORconst"} or v1.op.name in {
         "SLLconst",
         "SRLconst",
         "SRAconst",
         "RORconst",
     }:
-        if v1.op is SLLconst:
-            # match: (AND x s:(SLLconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (ANDshiftLL [n] x y)
-            x = v0
-            s = v1
-            if isBestShift(s, x):
-                n = v1.auxint
-                y = v1.args[0]
-                v.become(ANDshiftLL, (x, y), n)
-                return "(AND x s:(SLLconst [n] y)) && isBestShift(s, x) => (ANDshiftLL [n] x y)"
-        if v0.op is SLLconst:
-            # match: (AND x s:(SLLconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (ANDshiftLL [n] x y)
-            s = v0
-            x = v1
-            if isBestShift(s, x):
-                n = v0.auxint
-                y = v0.args[0]
-                v.become(ANDshiftLL, (x, y), n)
-                return "(AND x s:(SLLconst [n] y)) && isBestShift(s, x) => (ANDshiftLL [n] x y)"
-        if v1.op is SRLconst:
-            # match: (AND x s:(SRLconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (ANDshiftRL [n] x y)
-            x = v0
-            s = v1
-            if isBestShift(s, x):
-                n = v1.auxint
-                y = v1.args[0]
-                v.become(ANDshiftRL, (x, y), n)
-                return "(AND x s:(SRLconst [n] y)) && isBestShift(s, x) => (ANDshiftRL [n] x y)"
-        if v0.op is SRLconst:
-            # match: (AND x s:(SRLconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (ANDshiftRL [n] x y)
-            s = v0
-            x = v1
-            if isBestShift(s, x):
-                n = v0.auxint
-                y = v0.args[0]
-                v.become(ANDshiftRL, (x, y), n)
-                return "(AND x s:(SRLconst [n] y)) && isBestShift(s, x) => (ANDshiftRL [n] x y)"
-        if v1.op is SRAconst:
-            # match: (AND x s:(SRAconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (ANDshiftRA [n] x y)
-            x = v0
-            s = v1
-            if isBestShift(s, x):
-                n = v1.auxint
-                y = v1.args[0]
-                v.become(ANDshiftRA, (x, y), n)
-                return "(AND x s:(SRAconst [n] y)) && isBestShift(s, x) => (ANDshiftRA [n] x y)"
-        if v0.op is SRAconst:
-            # match: (AND x s:(SRAconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (ANDshiftRA [n] x y)
-            s = v0
-            x = v1
-            if isBestShift(s, x):
-                n = v0.auxint
-                y = v0.args[0]
-                v.become(ANDshiftRA, (x, y), n)
-                return "(AND x s:(SRAconst [n] y)) && isBestShift(s, x) => (ANDshiftRA [n] x y)"
-        if v1.op is RORconst:
-            # match: (AND x (RORconst [n] y))
-            # result: (ANDshiftRO [n] x y)
-            x = v0
-            n = v1.auxint
-            y = v1.args[0]
+        if v0.op is SLLconst or v1.op is SLLconst:
+            rule = "(AND x s:(SLLconst [n] y)) && isBestShift(s, x) => (ANDshiftLL [n] x y)"
+            for x, s in (v0, v1), (v1, v0):
+                if s.op is SLLconst and isBestShift(s, x):
+                    n = s.auxint
+                    y = s.args[0]
+                    v.become(ANDshiftLL, (x, y), n)
+                    return rule
+        if v0.op is SRLconst or v1.op is SRLconst:
+            rule = "(AND x s:(SRLconst [n] y)) && isBestShift(s, x) => (ANDshiftRL [n] x y)"
+            for x, s in (v0, v1), (v1, v0):
+                if s.op is SRLconst and isBestShift(s, x):
+                    n = s.auxint
+                    y = s.args[0]
+                    v.become(ANDshiftRL, (x, y), n)
+                    return rule
+        if v0.op is SRAconst or v1.op is SRAconst:
+            rule = "(AND x s:(SRAconst [n] y)) && isBestShift(s, x) => (ANDshiftRA [n] x y)"
+            for x, s in (v0, v1), (v1, v0):
+                if s.op is SRAconst and isBestShift(s, x):
+                    n = s.auxint
+                    y = s.args[0]
+                    v.become(ANDshiftRA, (x, y), n)
+                    return rule
+        if v0.op is RORconst or v1.op is RORconst:
+            rule = "(AND x (RORconst [n] y)) => (ANDshiftRO [n] x y)"
+            x, rorconst = v0, v1
+            if rorconst.op is not RORconst:
+                x, rorconst = rorconst, x
+            n = rorconst.auxint
+            y = rorconst.args[0]
             v.become(ANDshiftRO, (x, y), n)
-            return "(AND x (RORconst [n] y)) => (ANDshiftRO [n] x y)"
-        if v0.op is RORconst:
-            # match: (AND x (RORconst [n] y))
-            # result: (ANDshiftRO [n] x y)
-            n = v0.auxint
-            y = v0.args[0]
-            x = v1
-            v.become(ANDshiftRO, (x, y), n)
-            return "(AND x (RORconst [n] y)) => (ANDshiftRO [n] x y)"
+            return rule
 
 
 @RULES.on(ANDW, depth=3, reads_uses=True)
 def rewrite_ANDW(v, config):
     v0, v1 = v.args
-    if v1.op.name in {"SLLconst", "UBFX", "SBFX", "RORWconst"} or v0.op.name in {
-        "SLLconst",
-        "UBFX",
-        "SBFX",
-        "RORWconst",
-    }:
-        if v1.op is SLLconst:
-            # match: (ANDW x s:(SLLconst [n] y))
-            # cond: n < 32 && s.Uses == 1
-            # result: (ANDWshiftLL [n] x y)
-            s = v1
-            n = v1.auxint
-            if n < 32 and s.uses == 1:
-                x = v0
-                y = v1.args[0]
-                v.become(ANDWshiftLL, (x, y), n)
-                return "(ANDW x s:(SLLconst [n] y)) && n < 32 && s.Uses == 1 => (ANDWshiftLL [n] x y)"
-        if v0.op is SLLconst:
-            # match: (ANDW x s:(SLLconst [n] y))
-            # cond: n < 32 && s.Uses == 1
-            # result: (ANDWshiftLL [n] x y)
-            s = v0
-            n = v0.auxint
-            if n < 32 and s.uses == 1:
-                y = v0.args[0]
-                x = v1
-                v.become(ANDWshiftLL, (x, y), n)
-                return "(ANDW x s:(SLLconst [n] y)) && n < 32 && s.Uses == 1 => (ANDWshiftLL [n] x y)"
-        if v1.op is UBFX:
-            # match: (ANDW x (UBFX [f] y))
-            # cond: top(f) == 32
-            # result: (ANDWshiftRL [f.lsb] x y)
-            f = v1.auxint
-            if top(f) == 32:
-                x = v0
-                y = v1.args[0]
-                v.become(ANDWshiftRL, (x, y), f.lsb)
-                return (
-                    "(ANDW x (UBFX [f] y)) && top(f) == 32 => (ANDWshiftRL [f.lsb] x y)"
-                )
-        if v0.op is UBFX:
-            # match: (ANDW x (UBFX [f] y))
-            # cond: top(f) == 32
-            # result: (ANDWshiftRL [f.lsb] x y)
-            f = v0.auxint
-            if top(f) == 32:
-                y = v0.args[0]
-                x = v1
-                v.become(ANDWshiftRL, (x, y), f.lsb)
-                return (
-                    "(ANDW x (UBFX [f] y)) && top(f) == 32 => (ANDWshiftRL [f.lsb] x y)"
-                )
-        if v1.op is SBFX:
-            # match: (ANDW x (SBFX [f] y))
-            # cond: top(f) == 32
-            # result: (ANDWshiftRA [f.lsb] x y)
-            f = v1.auxint
-            if top(f) == 32:
-                x = v0
-                y = v1.args[0]
-                v.become(ANDWshiftRA, (x, y), f.lsb)
-                return (
-                    "(ANDW x (SBFX [f] y)) && top(f) == 32 => (ANDWshiftRA [f.lsb] x y)"
-                )
-        if v0.op is SBFX:
-            # match: (ANDW x (SBFX [f] y))
-            # cond: top(f) == 32
-            # result: (ANDWshiftRA [f.lsb] x y)
-            f = v0.auxint
-            if top(f) == 32:
-                y = v0.args[0]
-                x = v1
-                v.become(ANDWshiftRA, (x, y), f.lsb)
-                return (
-                    "(ANDW x (SBFX [f] y)) && top(f) == 32 => (ANDWshiftRA [f.lsb] x y)"
-                )
-        if v1.op is RORWconst:
-            # match: (ANDW x (RORWconst [n] y))
-            # result: (ANDWshiftRO [n] x y)
-            x = v0
-            n = v1.auxint
-            y = v1.args[0]
-            v.become(ANDWshiftRO, (x, y), n)
-            return "(ANDW x (RORWconst [n] y)) => (ANDWshiftRO [n] x y)"
-        if v0.op is RORWconst:
-            # match: (ANDW x (RORWconst [n] y))
-            # result: (ANDWshiftRO [n] x y)
-            n = v0.auxint
-            y = v0.args[0]
-            x = v1
-            v.become(ANDWshiftRO, (x, y), n)
-            return "(ANDW x (RORWconst [n] y)) => (ANDWshiftRO [n] x y)"
-    if v1.op is SLLconst:
-        # match: (ANDW x (SLLconst [n] y))
-        # cond: n < 32
-        # result: (ANDWshiftLL [n] x y)
-        n = v1.auxint
-        if n < 32:
-            x = v0
-            y = v1.args[0]
-            v.become(ANDWshiftLL, (x, y), n)
-            return "(ANDW x (SLLconst [n] y)) && n < 32 => (ANDWshiftLL [n] x y)"
-    if v0.op is SLLconst:
-        # match: (ANDW x (SLLconst [n] y))
-        # cond: n < 32
-        # result: (ANDWshiftLL [n] x y)
-        n = v0.auxint
-        if n < 32:
-            y = v0.args[0]
-            x = v1
-            v.become(ANDWshiftLL, (x, y), n)
-            return "(ANDW x (SLLconst [n] y)) && n < 32 => (ANDWshiftLL [n] x y)"
+    if v0.op is SLLconst or v1.op is SLLconst:
+        rule = "(ANDW x s:(SLLconst [n] y)) && n < 32 && s.Uses == 1 => (ANDWshiftLL [n] x y)"
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is SLLconst:
+                n = s.auxint
+                if n < 32 and s.uses == 1:
+                    y = s.args[0]
+                    v.become(ANDWshiftLL, (x, y), n)
+                    return rule
+    if v0.op is UBFX or v1.op is UBFX:
+        rule = "(ANDW x (UBFX [f] y)) && top(f) == 32 => (ANDWshiftRL [f.lsb] x y)"
+        for x, ubfx in (v0, v1), (v1, v0):
+            if ubfx.op is UBFX:
+                f = ubfx.auxint
+                if top(f) == 32:
+                    y = ubfx.args[0]
+                    v.become(ANDWshiftRL, (x, y), f.lsb)
+                    return rule
+    if v0.op is SBFX or v1.op is SBFX:
+        rule = "(ANDW x (SBFX [f] y)) && top(f) == 32 => (ANDWshiftRA [f.lsb] x y)"
+        for x, sbfx in (v0, v1), (v1, v0):
+            if sbfx.op is SBFX:
+                f = sbfx.auxint
+                if top(f) == 32:
+                    y = sbfx.args[0]
+                    v.become(ANDWshiftRA, (x, y), f.lsb)
+                    return rule
+    if v0.op is RORWconst or v1.op is RORWconst:
+        rule = "(ANDW x (RORWconst [n] y)) => (ANDWshiftRO [n] x y)"
+        x, rorwconst = v0, v1
+        if rorwconst.op is not RORWconst:
+            x, rorwconst = rorwconst, x
+        n = rorwconst.auxint
+        y = rorwconst.args[0]
+        v.become(ANDWshiftRO, (x, y), n)
+        return rule
+    if v0.op is SLLconst or v1.op is SLLconst:
+        rule = "(ANDW x (SLLconst [n] y)) && n < 32 => (ANDWshiftLL [n] x y)"
+        for x, sllconst in (v0, v1), (v1, v0):
+            if sllconst.op is SLLconst:
+                n = sllconst.auxint
+                if n < 32:
+                    y = sllconst.args[0]
+                    v.become(ANDWshiftLL, (x, y), n)
+                    return rule
 
 
 @RULES.on(ANDconst, depth=3, reads_uses=True)
 def rewrite_ANDconst(v, config):
     if v.auxint == 0xFFFFFFFF:
-        v0 = v.args[0]
-        if v0.op.name in {"ADD", "SUB", "AND", "XOR", "MUL", "NEG", "MVN", "ADDconst"}:
-            if v0.op is ADD:
-                # match: (ANDconst [lowWord] s:(ADD x y))
-                # cond: s.Uses == 1
-                # result: (ADDW x y)
-                s = v0
+        s = v.args[0]
+        if s.op.name in {"ADD", "SUB", "AND", "XOR", "MUL", "NEG", "MVN", "ADDconst"}:
+            if s.op is ADD:
+                rule = "(ANDconst [lowWord] s:(ADD x y)) && s.Uses == 1 => (ADDW x y)"
                 if s.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
+                    x, y = s.args
                     v.become(ADDW, (x, y))
-                    return (
-                        "(ANDconst [lowWord] s:(ADD x y)) && s.Uses == 1 => (ADDW x y)"
-                    )
-            elif v0.op is SUB:
-                # match: (ANDconst [lowWord] s:(SUB x y))
-                # cond: s.Uses == 1
-                # result: (SUBW x y)
-                s = v0
+                    return rule
+            elif s.op is SUB:
+                rule = "(ANDconst [lowWord] s:(SUB x y)) && s.Uses == 1 => (SUBW x y)"
                 if s.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
+                    x, y = s.args
                     v.become(SUBW, (x, y))
-                    return (
-                        "(ANDconst [lowWord] s:(SUB x y)) && s.Uses == 1 => (SUBW x y)"
-                    )
-            elif v0.op is AND:
-                # match: (ANDconst [lowWord] s:(AND x y))
-                # cond: s.Uses == 1
-                # result: (ANDW x y)
-                s = v0
+                    return rule
+            elif s.op is AND:
+                rule = "(ANDconst [lowWord] s:(AND x y)) && s.Uses == 1 => (ANDW x y)"
                 if s.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
+                    x, y = s.args
                     v.become(ANDW, (x, y))
-                    return (
-                        "(ANDconst [lowWord] s:(AND x y)) && s.Uses == 1 => (ANDW x y)"
-                    )
-            elif v0.op is XOR:
-                # match: (ANDconst [lowWord] s:(XOR x y))
-                # cond: s.Uses == 1
-                # result: (XORW x y)
-                s = v0
+                    return rule
+            elif s.op is XOR:
+                rule = "(ANDconst [lowWord] s:(XOR x y)) && s.Uses == 1 => (XORW x y)"
                 if s.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
+                    x, y = s.args
                     v.become(XORW, (x, y))
-                    return (
-                        "(ANDconst [lowWord] s:(XOR x y)) && s.Uses == 1 => (XORW x y)"
-                    )
-            elif v0.op is MUL:
-                # match: (ANDconst [lowWord] s:(MUL x y))
-                # cond: s.Uses == 1
-                # result: (MULW x y)
-                s = v0
+                    return rule
+            elif s.op is MUL:
+                rule = "(ANDconst [lowWord] s:(MUL x y)) && s.Uses == 1 => (MULW x y)"
                 if s.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
+                    x, y = s.args
                     v.become(MULW, (x, y))
-                    return (
-                        "(ANDconst [lowWord] s:(MUL x y)) && s.Uses == 1 => (MULW x y)"
-                    )
-            elif v0.op is NEG:
-                # match: (ANDconst [lowWord] s:(NEG x))
-                # cond: s.Uses == 1
-                # result: (NEGW x)
-                s = v0
+                    return rule
+            elif s.op is NEG:
+                rule = "(ANDconst [lowWord] s:(NEG x)) && s.Uses == 1 => (NEGW x)"
                 if s.uses == 1:
-                    x = v0.args[0]
+                    x = s.args[0]
                     v.become(NEGW, (x,))
-                    return "(ANDconst [lowWord] s:(NEG x)) && s.Uses == 1 => (NEGW x)"
-            elif v0.op is MVN:
-                # match: (ANDconst [lowWord] s:(MVN x))
-                # cond: s.Uses == 1
-                # result: (MVNW x)
-                s = v0
+                    return rule
+            elif s.op is MVN:
+                rule = "(ANDconst [lowWord] s:(MVN x)) && s.Uses == 1 => (MVNW x)"
                 if s.uses == 1:
-                    x = v0.args[0]
+                    x = s.args[0]
                     v.become(MVNW, (x,))
-                    return "(ANDconst [lowWord] s:(MVN x)) && s.Uses == 1 => (MVNW x)"
-            elif v0.op is ADDconst:
-                # match: (ANDconst [lowWord] s:(ADDconst [c] x))
-                # cond: s.Uses == 1 && isArithmeticImmediate(1*c)
-                # result: (ADDWconst [1*c] x)
-                s = v0
-                c = v0.auxint
+                    return rule
+            elif s.op is ADDconst:
+                rule = "(ANDconst [lowWord] s:(ADDconst [c] x)) && s.Uses == 1 && isArithmeticImmediate(1*c) => (ADDWconst [1*c] x)"
+                c = s.auxint
                 if s.uses == 1 and isArithmeticImmediate(int64(1 * c)):
-                    x = v0.args[0]
+                    x = s.args[0]
                     v.become(ADDWconst, (x,), int64(1 * c))
-                    return "(ANDconst [lowWord] s:(ADDconst [c] x)) && s.Uses == 1 && isArithmeticImmediate(1*c) => (ADDWconst [1*c] x)"
-                # match: (ANDconst [lowWord] s:(ADDconst [c] x))
-                # cond: s.Uses == 1 && isArithmeticImmediate(-1*c)
-                # result: (SUBWconst [-1*c] x)
-                s = v0
-                c = v0.auxint
+                    return rule
+                rule = "(ANDconst [lowWord] s:(ADDconst [c] x)) && s.Uses == 1 && isArithmeticImmediate(-1*c) => (SUBWconst [-1*c] x)"
+                c = s.auxint
                 if s.uses == 1 and isArithmeticImmediate(int64(-1 * c)):
-                    x = v0.args[0]
+                    x = s.args[0]
                     v.become(SUBWconst, (x,), int64(-1 * c))
-                    return "(ANDconst [lowWord] s:(ADDconst [c] x)) && s.Uses == 1 && isArithmeticImmediate(-1*c) => (SUBWconst [-1*c] x)"
-        if v0.op is ADDshiftLL:
-            # match: (ANDconst [lowWord] s:(ADDshiftLL [n] x y))
-            # cond: s.Uses == 1 && n < 32
-            # result: (ADDWshiftLL [n] x y)
-            s = v0
-            n = v0.auxint
+                    return rule
+        if s.op is ADDshiftLL:
+            rule = "(ANDconst [lowWord] s:(ADDshiftLL [n] x y)) && s.Uses == 1 && n < 32 => (ADDWshiftLL [n] x y)"
+            n = s.auxint
             if s.uses == 1 and n < 32:
-                x = v0.args[0]
-                y = v0.args[1]
+                x, y = s.args
                 v.become(ADDWshiftLL, (x, y), n)
-                return "(ANDconst [lowWord] s:(ADDshiftLL [n] x y)) && s.Uses == 1 && n < 32 => (ADDWshiftLL [n] x y)"
-        elif v0.op is SUBshiftLL:
-            # match: (ANDconst [lowWord] s:(SUBshiftLL [n] x y))
-            # cond: s.Uses == 1 && n < 32
-            # result: (SUBWshiftLL [n] x y)
-            s = v0
-            n = v0.auxint
+                return rule
+        elif s.op is SUBshiftLL:
+            rule = "(ANDconst [lowWord] s:(SUBshiftLL [n] x y)) && s.Uses == 1 && n < 32 => (SUBWshiftLL [n] x y)"
+            n = s.auxint
             if s.uses == 1 and n < 32:
-                x = v0.args[0]
-                y = v0.args[1]
+                x, y = s.args
                 v.become(SUBWshiftLL, (x, y), n)
-                return "(ANDconst [lowWord] s:(SUBshiftLL [n] x y)) && s.Uses == 1 && n < 32 => (SUBWshiftLL [n] x y)"
+                return rule
 
 
 @RULES.on(BFI, depth=3)
 def rewrite_BFI(v, config):
-    v0, v1 = v.args
-    if v0.op is ANDconst:
-        # match: (BFI [f] (ANDconst [c] x) y)
-        # cond: keeps(c, possibleBits(x)&^fieldMask(f))
-        # result: (BFI [f] x y)
-        f = v.auxint
-        c = v0.auxint
-        x = v0.args[0]
-        with blame(
-            "(BFI [f] (ANDconst [c] x) y) && keeps(c, possibleBits(x)&^fieldMask(f)) => (BFI [f] x y)"
-        ):
+    if (andconst := v.args[0]).op is ANDconst:
+        rule = "(BFI [f] (ANDconst [c] x) y) && keeps(c, possibleBits(x)&^fieldMask(f)) => (BFI [f] x y)"
+        try:
+            f = v.auxint
+            c = andconst.auxint
+            x = andconst.args[0]
             if keeps(c, possibleBits(x) & ~fieldMask(f)):
-                y = v1
+                y = v.args[1]
                 v.become(BFI, (x, y), f)
-                return "(BFI [f] (ANDconst [c] x) y) && keeps(c, possibleBits(x)&^fieldMask(f)) => (BFI [f] x y)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(BFXIL, depth=3)
 def rewrite_BFXIL(v, config):
-    v0, v1 = v.args
-    if v0.op is ANDconst:
-        # match: (BFXIL [f] (ANDconst [c] x) y)
-        # cond: keeps(c, possibleBits(x)&^lowMask(f.width))
-        # result: (BFXIL [f] x y)
-        f = v.auxint
-        c = v0.auxint
-        x = v0.args[0]
-        with blame(
-            "(BFXIL [f] (ANDconst [c] x) y) && keeps(c, possibleBits(x)&^lowMask(f.width)) => (BFXIL [f] x y)"
-        ):
+    if (andconst := v.args[0]).op is ANDconst:
+        rule = "(BFXIL [f] (ANDconst [c] x) y) && keeps(c, possibleBits(x)&^lowMask(f.width)) => (BFXIL [f] x y)"
+        try:
+            f = v.auxint
+            c = andconst.auxint
+            x = andconst.args[0]
             if keeps(c, possibleBits(x) & ~lowMask(f.width)):
-                y = v1
+                y = v.args[1]
                 v.become(BFXIL, (x, y), f)
-                return "(BFXIL [f] (ANDconst [c] x) y) && keeps(c, possibleBits(x)&^lowMask(f.width)) => (BFXIL [f] x y)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(BIC, depth=3)
 def rewrite_BIC(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is CSETM:
-        # match: (BIC x (CSETM [cc] f))
-        # result: (CSEL0 [negated(cc)] x f)
-        x = v0
+        rule = "(BIC x (CSETM [cc] f)) => (CSEL0 [negated(cc)] x f)"
         cc = v1.auxint
         f = v1.args[0]
         v.become(CSEL0, (x, f), negated(cc))
-        return "(BIC x (CSETM [cc] f)) => (CSEL0 [negated(cc)] x f)"
+        return rule
     elif v1.op is SLLconst:
-        # match: (BIC x (SLLconst [n] y))
-        # result: (BICshiftLL [n] x y)
-        x = v0
+        rule = "(BIC x (SLLconst [n] y)) => (BICshiftLL [n] x y)"
         n = v1.auxint
         y = v1.args[0]
         v.become(BICshiftLL, (x, y), n)
-        return "(BIC x (SLLconst [n] y)) => (BICshiftLL [n] x y)"
+        return rule
     elif v1.op is SRLconst:
-        # match: (BIC x (SRLconst [n] y))
-        # result: (BICshiftRL [n] x y)
-        x = v0
+        rule = "(BIC x (SRLconst [n] y)) => (BICshiftRL [n] x y)"
         n = v1.auxint
         y = v1.args[0]
         v.become(BICshiftRL, (x, y), n)
-        return "(BIC x (SRLconst [n] y)) => (BICshiftRL [n] x y)"
+        return rule
     elif v1.op is SRAconst:
-        # match: (BIC x (SRAconst [n] y))
-        # result: (BICshiftRA [n] x y)
-        x = v0
+        rule = "(BIC x (SRAconst [n] y)) => (BICshiftRA [n] x y)"
         n = v1.auxint
         y = v1.args[0]
         v.become(BICshiftRA, (x, y), n)
-        return "(BIC x (SRAconst [n] y)) => (BICshiftRA [n] x y)"
+        return rule
     elif v1.op is RORconst:
-        # match: (BIC x (RORconst [n] y))
-        # result: (BICshiftRO [n] x y)
-        x = v0
+        rule = "(BIC x (RORconst [n] y)) => (BICshiftRO [n] x y)"
         n = v1.auxint
         y = v1.args[0]
         v.become(BICshiftRO, (x, y), n)
-        return "(BIC x (RORconst [n] y)) => (BICshiftRO [n] x y)"
+        return rule
 
 
 @RULES.on(CMN, depth=3, reads_uses=True)
 def rewrite_CMN(v, config):
     v0, v1 = v.args
-    if v1.op is SLLconst:
-        # match: (CMN x s:(SLLconst [n] y))
-        # cond: isBestShift(s, x)
-        # result: (CMNshiftLL [n] x y)
-        x = v0
-        s = v1
-        if isBestShift(s, x):
-            n = v1.auxint
-            y = v1.args[0]
-            v.become(CMNshiftLL, (x, y), n)
-            return "(CMN x s:(SLLconst [n] y)) && isBestShift(s, x) => (CMNshiftLL [n] x y)"
-    if v0.op is SLLconst:
-        # match: (CMN x s:(SLLconst [n] y))
-        # cond: isBestShift(s, x)
-        # result: (CMNshiftLL [n] x y)
-        s = v0
-        x = v1
-        if isBestShift(s, x):
-            n = v0.auxint
-            y = v0.args[0]
-            v.become(CMNshiftLL, (x, y), n)
-            return "(CMN x s:(SLLconst [n] y)) && isBestShift(s, x) => (CMNshiftLL [n] x y)"
-    if v1.op is SRLconst:
-        # match: (CMN x s:(SRLconst [n] y))
-        # cond: isBestShift(s, x)
-        # result: (CMNshiftRL [n] x y)
-        x = v0
-        s = v1
-        if isBestShift(s, x):
-            n = v1.auxint
-            y = v1.args[0]
-            v.become(CMNshiftRL, (x, y), n)
-            return "(CMN x s:(SRLconst [n] y)) && isBestShift(s, x) => (CMNshiftRL [n] x y)"
-    if v0.op is SRLconst:
-        # match: (CMN x s:(SRLconst [n] y))
-        # cond: isBestShift(s, x)
-        # result: (CMNshiftRL [n] x y)
-        s = v0
-        x = v1
-        if isBestShift(s, x):
-            n = v0.auxint
-            y = v0.args[0]
-            v.become(CMNshiftRL, (x, y), n)
-            return "(CMN x s:(SRLconst [n] y)) && isBestShift(s, x) => (CMNshiftRL [n] x y)"
-    if v1.op is SRAconst:
-        # match: (CMN x s:(SRAconst [n] y))
-        # cond: isBestShift(s, x)
-        # result: (CMNshiftRA [n] x y)
-        x = v0
-        s = v1
-        if isBestShift(s, x):
-            n = v1.auxint
-            y = v1.args[0]
-            v.become(CMNshiftRA, (x, y), n)
-            return "(CMN x s:(SRAconst [n] y)) && isBestShift(s, x) => (CMNshiftRA [n] x y)"
-    if v0.op is SRAconst:
-        # match: (CMN x s:(SRAconst [n] y))
-        # cond: isBestShift(s, x)
-        # result: (CMNshiftRA [n] x y)
-        s = v0
-        x = v1
-        if isBestShift(s, x):
-            n = v0.auxint
-            y = v0.args[0]
-            v.become(CMNshiftRA, (x, y), n)
-            return "(CMN x s:(SRAconst [n] y)) && isBestShift(s, x) => (CMNshiftRA [n] x y)"
+    if v0.op is SLLconst or v1.op is SLLconst:
+        rule = "(CMN x s:(SLLconst [n] y)) && isBestShift(s, x) => (CMNshiftLL [n] x y)"
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is SLLconst and isBestShift(s, x):
+                n = s.auxint
+                y = s.args[0]
+                v.become(CMNshiftLL, (x, y), n)
+                return rule
+    if v0.op is SRLconst or v1.op is SRLconst:
+        rule = "(CMN x s:(SRLconst [n] y)) && isBestShift(s, x) => (CMNshiftRL [n] x y)"
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is SRLconst and isBestShift(s, x):
+                n = s.auxint
+                y = s.args[0]
+                v.become(CMNshiftRL, (x, y), n)
+                return rule
+    if v0.op is SRAconst or v1.op is SRAconst:
+        rule = "(CMN x s:(SRAconst [n] y)) && isBestShift(s, x) => (CMNshiftRA [n] x y)"
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is SRAconst and isBestShift(s, x):
+                n = s.auxint
+                y = s.args[0]
+                v.become(CMNshiftRA, (x, y), n)
+                return rule
 
 
 @RULES.on(CMP, depth=3)
 def rewrite_CMP(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is ANDconst:
-        # match: (CMP x (ANDconst [c] y))
-        # cond: c == 0xff || c == 0xffff || c == lowWord
-        # result: (CMPext [Extension{widthOf(uint64(c)), false, 0}] x y)
+        rule = "(CMP x (ANDconst [c] y)) && c == 0xff || c == 0xffff || c == lowWord => (CMPext [Extension{widthOf(uint64(c)), false, 0}] x y)"
         c = v1.auxint
         if c == 0xFF or c == 0xFFFF or c == 0xFFFFFFFF:
-            x = v0
             y = v1.args[0]
             v.become(CMPext, (x, y), RecordExtension(widthOf(uint64(c)), False, 0))
-            return "(CMP x (ANDconst [c] y)) && c == 0xff || c == 0xffff || c == lowWord => (CMPext [Extension{widthOf(uint64(c)), false, 0}] x y)"
+            return rule
     elif v1.op is SBFX:
-        # match: (CMP x (SBFX [f] y))
-        # cond: f.lsb == 0 && isExtension(Extension{f.width, true, 0})
-        # result: (CMPext [Extension{f.width, true, 0}] x y)
+        rule = "(CMP x (SBFX [f] y)) && f.lsb == 0 && isExtension(Extension{f.width, true, 0}) => (CMPext [Extension{f.width, true, 0}] x y)"
         f = v1.auxint
         if f.lsb == 0 and isExtension(RecordExtension(f.width, True, 0)):
-            x = v0
             y = v1.args[0]
             v.become(CMPext, (x, y), RecordExtension(f.width, True, 0))
-            return "(CMP x (SBFX [f] y)) && f.lsb == 0 && isExtension(Extension{f.width, true, 0}) => (CMPext [Extension{f.width, true, 0}] x y)"
+            return rule
     elif v1.op is SLLconst:
-        # match: (CMP x (SLLconst [n] y))
-        # result: (CMPshiftLL [n] x y)
-        x = v0
+        rule = "(CMP x (SLLconst [n] y)) => (CMPshiftLL [n] x y)"
         n = v1.auxint
         y = v1.args[0]
         v.become(CMPshiftLL, (x, y), n)
-        return "(CMP x (SLLconst [n] y)) => (CMPshiftLL [n] x y)"
+        return rule
     elif v1.op is SRLconst:
-        # match: (CMP x (SRLconst [n] y))
-        # result: (CMPshiftRL [n] x y)
-        x = v0
+        rule = "(CMP x (SRLconst [n] y)) => (CMPshiftRL [n] x y)"
         n = v1.auxint
         y = v1.args[0]
         v.become(CMPshiftRL, (x, y), n)
-        return "(CMP x (SRLconst [n] y)) => (CMPshiftRL [n] x y)"
+        return rule
     elif v1.op is SRAconst:
-        # match: (CMP x (SRAconst [n] y))
-        # result: (CMPshiftRA [n] x y)
-        x = v0
+        rule = "(CMP x (SRAconst [n] y)) => (CMPshiftRA [n] x y)"
         n = v1.auxint
         y = v1.args[0]
         v.become(CMPshiftRA, (x, y), n)
-        return "(CMP x (SRAconst [n] y)) => (CMPshiftRA [n] x y)"
+        return rule
 
 
 @RULES.on(CMPW, depth=3)
 def rewrite_CMPW(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is ANDconst:
-        # match: (CMPW x (ANDconst [c] y))
-        # cond: c == 0xff || c == 0xffff || c == lowWord
-        # result: (CMPWext [Extension{widthOf(uint64(c)), false, 0}] x y)
+        rule = "(CMPW x (ANDconst [c] y)) && c == 0xff || c == 0xffff || c == lowWord => (CMPWext [Extension{widthOf(uint64(c)), false, 0}] x y)"
         c = v1.auxint
         if c == 0xFF or c == 0xFFFF or c == 0xFFFFFFFF:
-            x = v0
             y = v1.args[0]
             v.become(CMPWext, (x, y), RecordExtension(widthOf(uint64(c)), False, 0))
-            return "(CMPW x (ANDconst [c] y)) && c == 0xff || c == 0xffff || c == lowWord => (CMPWext [Extension{widthOf(uint64(c)), false, 0}] x y)"
+            return rule
     elif v1.op is SBFX:
-        # match: (CMPW x (SBFX [f] y))
-        # cond: f.lsb == 0 && isExtension(Extension{f.width, true, 0})
-        # result: (CMPWext [Extension{f.width, true, 0}] x y)
+        rule = "(CMPW x (SBFX [f] y)) && f.lsb == 0 && isExtension(Extension{f.width, true, 0}) => (CMPWext [Extension{f.width, true, 0}] x y)"
         f = v1.auxint
         if f.lsb == 0 and isExtension(RecordExtension(f.width, True, 0)):
-            x = v0
             y = v1.args[0]
             v.become(CMPWext, (x, y), RecordExtension(f.width, True, 0))
-            return "(CMPW x (SBFX [f] y)) && f.lsb == 0 && isExtension(Extension{f.width, true, 0}) => (CMPWext [Extension{f.width, true, 0}] x y)"
+            return rule
 
 
 @RULES.on(CSEL, depth=3)
 def rewrite_CSEL(v, config):
-    v0, v1, v2 = v.args
+    v0, v1, f = v.args
     if v0.op.name in {"MOVDconst", "ADDconst", "MVN"} or v1.op.name in {
         "MOVDconst",
         "ADDconst",
@@ -1842,226 +1118,177 @@ def rewrite_CSEL(v, config):
     }:
         if v0.op is MOVDconst:
             if v0.auxint == -1 and v1.op is MOVDconst and v1.auxint == 0:
-                # match: (CSEL [cc] (MOVDconst [-1]) (MOVDconst [0]) f)
-                # result: (CSETM [cc] f)
-                cc = v.auxint
-                f = v2
-                v.become(CSETM, (f,), cc)
-                return (
+                rule = (
                     "(CSEL [cc] (MOVDconst [-1]) (MOVDconst [0]) f) => (CSETM [cc] f)"
                 )
-            elif v0.auxint == 0 and v1.op is MOVDconst and v1.auxint == -1:
-                # match: (CSEL [cc] (MOVDconst [0]) (MOVDconst [-1]) f)
-                # result: (CSETM [negated(cc)] f)
                 cc = v.auxint
-                f = v2
+                v.become(CSETM, (f,), cc)
+                return rule
+            elif v0.auxint == 0 and v1.op is MOVDconst and v1.auxint == -1:
+                rule = "(CSEL [cc] (MOVDconst [0]) (MOVDconst [-1]) f) => (CSETM [negated(cc)] f)"
+                cc = v.auxint
                 v.become(CSETM, (f,), negated(cc))
-                return "(CSEL [cc] (MOVDconst [0]) (MOVDconst [-1]) f) => (CSETM [negated(cc)] f)"
+                return rule
         if v1.op is MOVDconst:
             if v1.auxint == 1:
-                # match: (CSEL [cc] x (MOVDconst [1]) f)
-                # result: (CSINC [cc] x (MOVDconst [0]) f)
+                rule = "(CSEL [cc] x (MOVDconst [1]) f) => (CSINC [cc] x (MOVDconst [0]) f)"
                 cc = v.auxint
                 x = v0
-                f = v2
                 new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
                 v.become(CSINC, (x, new1, f), cc)
-                return "(CSEL [cc] x (MOVDconst [1]) f) => (CSINC [cc] x (MOVDconst [0]) f)"
+                return rule
             elif v1.auxint == -1:
-                # match: (CSEL [cc] x (MOVDconst [-1]) f)
-                # result: (CSINV [cc] x (MOVDconst [0]) f)
+                rule = "(CSEL [cc] x (MOVDconst [-1]) f) => (CSINV [cc] x (MOVDconst [0]) f)"
                 cc = v.auxint
                 x = v0
-                f = v2
                 new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
                 v.become(CSINV, (x, new1, f), cc)
-                return "(CSEL [cc] x (MOVDconst [-1]) f) => (CSINV [cc] x (MOVDconst [0]) f)"
+                return rule
         if v0.op is MOVDconst:
             if v0.auxint == 1:
-                # match: (CSEL [cc] (MOVDconst [1]) y f)
-                # result: (CSINC [negated(cc)] y (MOVDconst [0]) f)
+                rule = "(CSEL [cc] (MOVDconst [1]) y f) => (CSINC [negated(cc)] y (MOVDconst [0]) f)"
                 cc = v.auxint
                 y = v1
-                f = v2
                 new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
                 v.become(CSINC, (y, new1, f), negated(cc))
-                return "(CSEL [cc] (MOVDconst [1]) y f) => (CSINC [negated(cc)] y (MOVDconst [0]) f)"
+                return rule
             elif v0.auxint == -1:
-                # match: (CSEL [cc] (MOVDconst [-1]) y f)
-                # result: (CSINV [negated(cc)] y (MOVDconst [0]) f)
+                rule = "(CSEL [cc] (MOVDconst [-1]) y f) => (CSINV [negated(cc)] y (MOVDconst [0]) f)"
                 cc = v.auxint
                 y = v1
-                f = v2
                 new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
                 v.become(CSINV, (y, new1, f), negated(cc))
-                return "(CSEL [cc] (MOVDconst [-1]) y f) => (CSINV [negated(cc)] y (MOVDconst [0]) f)"
+                return rule
         if v1.op is ADDconst and v1.auxint == 1:
-            # match: (CSEL [cc] x (ADDconst [1] y) f)
-            # result: (CSINC [cc] x y f)
+            rule = "(CSEL [cc] x (ADDconst [1] y) f) => (CSINC [cc] x y f)"
             cc = v.auxint
             x = v0
             y = v1.args[0]
-            f = v2
             v.become(CSINC, (x, y, f), cc)
-            return "(CSEL [cc] x (ADDconst [1] y) f) => (CSINC [cc] x y f)"
+            return rule
         if v0.op is ADDconst and v0.auxint == 1:
-            # match: (CSEL [cc] (ADDconst [1] x) y f)
-            # result: (CSINC [negated(cc)] y x f)
+            rule = "(CSEL [cc] (ADDconst [1] x) y f) => (CSINC [negated(cc)] y x f)"
             cc = v.auxint
             x = v0.args[0]
             y = v1
-            f = v2
             v.become(CSINC, (y, x, f), negated(cc))
-            return "(CSEL [cc] (ADDconst [1] x) y f) => (CSINC [negated(cc)] y x f)"
+            return rule
         if v1.op is MVN:
-            # match: (CSEL [cc] x (MVN y) f)
-            # result: (CSINV [cc] x y f)
+            rule = "(CSEL [cc] x (MVN y) f) => (CSINV [cc] x y f)"
             cc = v.auxint
             x = v0
             y = v1.args[0]
-            f = v2
             v.become(CSINV, (x, y, f), cc)
-            return "(CSEL [cc] x (MVN y) f) => (CSINV [cc] x y f)"
+            return rule
         elif v1.op is NEG:
-            # match: (CSEL [cc] x (NEG y) f)
-            # result: (CSNEG [cc] x y f)
+            rule = "(CSEL [cc] x (NEG y) f) => (CSNEG [cc] x y f)"
             cc = v.auxint
             x = v0
             y = v1.args[0]
-            f = v2
             v.become(CSNEG, (x, y, f), cc)
-            return "(CSEL [cc] x (NEG y) f) => (CSNEG [cc] x y f)"
+            return rule
         if v0.op is MVN:
-            # match: (CSEL [cc] (MVN x) y f)
-            # result: (CSINV [negated(cc)] y x f)
+            rule = "(CSEL [cc] (MVN x) y f) => (CSINV [negated(cc)] y x f)"
             cc = v.auxint
             x = v0.args[0]
             y = v1
-            f = v2
             v.become(CSINV, (y, x, f), negated(cc))
-            return "(CSEL [cc] (MVN x) y f) => (CSINV [negated(cc)] y x f)"
+            return rule
     if v0.op.name in {"NEG", "MOVDconst"} or v1.op.name in {"MOVDconst"}:
         if v0.op is NEG:
-            # match: (CSEL [cc] (NEG x) y f)
-            # result: (CSNEG [negated(cc)] y x f)
+            rule = "(CSEL [cc] (NEG x) y f) => (CSNEG [negated(cc)] y x f)"
             cc = v.auxint
             x = v0.args[0]
             y = v1
-            f = v2
             v.become(CSNEG, (y, x, f), negated(cc))
-            return "(CSEL [cc] (NEG x) y f) => (CSNEG [negated(cc)] y x f)"
+            return rule
         if v1.op is MOVDconst and v1.auxint == 0:
-            # match: (CSEL [cc] x (MOVDconst [0]) f)
-            # result: (CSEL0 [cc] x f)
+            rule = "(CSEL [cc] x (MOVDconst [0]) f) => (CSEL0 [cc] x f)"
             cc = v.auxint
             x = v0
-            f = v2
             v.become(CSEL0, (x, f), cc)
-            return "(CSEL [cc] x (MOVDconst [0]) f) => (CSEL0 [cc] x f)"
+            return rule
         if v0.op is MOVDconst:
             if v0.auxint == 0:
-                # match: (CSEL [cc] (MOVDconst [0]) y f)
-                # result: (CSEL0 [negated(cc)] y f)
+                rule = "(CSEL [cc] (MOVDconst [0]) y f) => (CSEL0 [negated(cc)] y f)"
                 cc = v.auxint
                 y = v1
-                f = v2
                 v.become(CSEL0, (y, f), negated(cc))
-                return "(CSEL [cc] (MOVDconst [0]) y f) => (CSEL0 [negated(cc)] y f)"
+                return rule
             if v1.op is MOVDconst:
-                # match: (CSEL [cc] k:(MOVDconst [c]) (MOVDconst [d]) f)
-                # cond: d == c+1
-                # result: (CSINC [cc] k k f)
+                rule = "(CSEL [cc] k:(MOVDconst [c]) (MOVDconst [d]) f) && d == c+1 => (CSINC [cc] k k f)"
                 c = v0.auxint
                 d = v1.auxint
                 if d == int64(c + 1):
                     cc = v.auxint
                     k = v0
-                    f = v2
                     v.become(CSINC, (k, k, f), cc)
-                    return "(CSEL [cc] k:(MOVDconst [c]) (MOVDconst [d]) f) && d == c+1 => (CSINC [cc] k k f)"
-                # match: (CSEL [cc] (MOVDconst [c]) k:(MOVDconst [d]) f)
-                # cond: c == d+1
-                # result: (CSINC [negated(cc)] k k f)
+                    return rule
+                rule = "(CSEL [cc] (MOVDconst [c]) k:(MOVDconst [d]) f) && c == d+1 => (CSINC [negated(cc)] k k f)"
                 c = v0.auxint
                 d = v1.auxint
                 if c == int64(d + 1):
                     cc = v.auxint
                     k = v1
-                    f = v2
                     v.become(CSINC, (k, k, f), negated(cc))
-                    return "(CSEL [cc] (MOVDconst [c]) k:(MOVDconst [d]) f) && c == d+1 => (CSINC [negated(cc)] k k f)"
-                # match: (CSEL [cc] k:(MOVDconst [c]) (MOVDconst [d]) f)
-                # cond: d == -c
-                # result: (CSNEG [cc] k k f)
+                    return rule
+                rule = "(CSEL [cc] k:(MOVDconst [c]) (MOVDconst [d]) f) && d == -c => (CSNEG [cc] k k f)"
                 c = v0.auxint
                 d = v1.auxint
                 if d == int64(-c):
                     cc = v.auxint
                     k = v0
-                    f = v2
                     v.become(CSNEG, (k, k, f), cc)
-                    return "(CSEL [cc] k:(MOVDconst [c]) (MOVDconst [d]) f) && d == -c => (CSNEG [cc] k k f)"
+                    return rule
 
 
 @RULES.on(EON, depth=3)
 def rewrite_EON(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is SLLconst:
-        # match: (EON x (SLLconst [n] y))
-        # result: (EONshiftLL [n] x y)
-        x = v0
+        rule = "(EON x (SLLconst [n] y)) => (EONshiftLL [n] x y)"
         n = v1.auxint
         y = v1.args[0]
         v.become(EONshiftLL, (x, y), n)
-        return "(EON x (SLLconst [n] y)) => (EONshiftLL [n] x y)"
+        return rule
     elif v1.op is SRLconst:
-        # match: (EON x (SRLconst [n] y))
-        # result: (EONshiftRL [n] x y)
-        x = v0
+        rule = "(EON x (SRLconst [n] y)) => (EONshiftRL [n] x y)"
         n = v1.auxint
         y = v1.args[0]
         v.become(EONshiftRL, (x, y), n)
-        return "(EON x (SRLconst [n] y)) => (EONshiftRL [n] x y)"
+        return rule
     elif v1.op is SRAconst:
-        # match: (EON x (SRAconst [n] y))
-        # result: (EONshiftRA [n] x y)
-        x = v0
+        rule = "(EON x (SRAconst [n] y)) => (EONshiftRA [n] x y)"
         n = v1.auxint
         y = v1.args[0]
         v.become(EONshiftRA, (x, y), n)
-        return "(EON x (SRAconst [n] y)) => (EONshiftRA [n] x y)"
+        return rule
     elif v1.op is RORconst:
-        # match: (EON x (RORconst [n] y))
-        # result: (EONshiftRO [n] x y)
-        x = v0
+        rule = "(EON x (RORconst [n] y)) => (EONshiftRO [n] x y)"
         n = v1.auxint
         y = v1.args[0]
         v.become(EONshiftRO, (x, y), n)
-        return "(EON x (RORconst [n] y)) => (EONshiftRO [n] x y)"
+        return rule
 
 
 @RULES.on(EXTRWconst, depth=2)
 def rewrite_EXTRWconst(v, config):
-    v0, v1 = v.args
-    if v0 is v1:
-        # match: (EXTRWconst [n] x x)
-        # result: (RORWconst [n] x)
+    if v.args[0] is v.args[1]:
+        rule = "(EXTRWconst [n] x x) => (RORWconst [n] x)"
         n = v.auxint
-        x = v0
+        x = v.args[0]
         v.become(RORWconst, (x,), n)
-        return "(EXTRWconst [n] x x) => (RORWconst [n] x)"
+        return rule
 
 
 @RULES.on(EXTRconst, depth=2)
 def rewrite_EXTRconst(v, config):
-    v0, v1 = v.args
-    if v0 is v1:
-        # match: (EXTRconst [n] x x)
-        # result: (RORconst [n] x)
+    if v.args[0] is v.args[1]:
+        rule = "(EXTRconst [n] x x) => (RORconst [n] x)"
         n = v.auxint
-        x = v0
+        x = v.args[0]
         v.become(RORconst, (x,), n)
-        return "(EXTRconst [n] x x) => (RORconst [n] x)"
+        return rule
 
 
 @RULES.on(Equal, depth=3)
@@ -2069,379 +1296,290 @@ def rewrite_Equal(v, config):
     v0 = v.args[0]
     if v0.op is CMPconst:
         if v0.auxint == 1:
-            # match: (Equal (CMPconst [1] x))
-            # cond: fitsUnsigned(x, 1)
-            # result: x
-            x = v0.args[0]
-            with blame("(Equal (CMPconst [1] x)) && fitsUnsigned(x, 1) => x"):
+            rule = "(Equal (CMPconst [1] x)) && fitsUnsigned(x, 1) => x"
+            try:
+                x = v0.args[0]
                 if fitsUnsigned(x, 1):
                     v.forward(x)
-                    return "(Equal (CMPconst [1] x)) && fitsUnsigned(x, 1) => x"
+                    return rule
+            except Exception as error:
+                raise blame(rule, error)
         elif v0.auxint == 0:
-            # match: (Equal (CMPconst [0] x))
-            # cond: fitsUnsigned(x, 1)
-            # result: (XORconst [1] x)
-            x = v0.args[0]
-            with blame(
-                "(Equal (CMPconst [0] x)) && fitsUnsigned(x, 1) => (XORconst [1] x)"
-            ):
+            rule = "(Equal (CMPconst [0] x)) && fitsUnsigned(x, 1) => (XORconst [1] x)"
+            try:
+                x = v0.args[0]
                 if fitsUnsigned(x, 1):
                     v.become(XORconst, (x,), 1)
-                    return "(Equal (CMPconst [0] x)) && fitsUnsigned(x, 1) => (XORconst [1] x)"
+                    return rule
+            except Exception as error:
+                raise blame(rule, error)
 
 
 @RULES.on(FMOVDstore, depth=3, reads_uses=True)
 def rewrite_FMOVDstore(v, config):
-    v0, v1, v2 = v.args
+    p, v1, v2 = v.args
     if v2.op is FMOVDstore and v.aux == v2.aux:
-        v2_0, v2_1, v2_2 = v2.args
-        if v0 is v2_0:
-            # match: (FMOVDstore [high] {sym} p y (FMOVDstore [low] {sym} p x m))
-            # cond: isPairOffset(low, sym, 8) && high == low+8
-            # result: (FSTPD [low] {sym} p x y m)
+        v2_0, v2_1, m = v2.args
+        if p is v2_0:
+            rule = "(FMOVDstore [high] {sym} p y (FMOVDstore [low] {sym} p x m)) && isPairOffset(low, sym, 8) && high == low+8 => (FSTPD [low] {sym} p x y m)"
             high = v.auxint
             sym = v.aux
-            _3_var = v2
+            fmovdstore = v2
             low = v2.auxint
             if (
                 isPairOffset(low, sym, 8)
                 and high == int32(low + 8)
-                and _3_var.uses == 1
+                and fmovdstore.uses == 1
             ):
-                p = v0
                 y = v1
                 x = v2_1
-                m = v2_2
                 v.become(FSTPD, (p, x, y, m), low, sym)
-                return "(FMOVDstore [high] {sym} p y (FMOVDstore [low] {sym} p x m)) && isPairOffset(low, sym, 8) && high == low+8 => (FSTPD [low] {sym} p x y m)"
-            # match: (FMOVDstore [low] {sym} p x (FMOVDstore [high] {sym} p y m))
-            # cond: isPairOffset(low, sym, 8) && high == low+8
-            # result: (FSTPD [low] {sym} p x y m)
+                return rule
+            rule = "(FMOVDstore [low] {sym} p x (FMOVDstore [high] {sym} p y m)) && isPairOffset(low, sym, 8) && high == low+8 => (FSTPD [low] {sym} p x y m)"
             low = v.auxint
             sym = v.aux
-            _3_var = v2
+            fmovdstore = v2
             high = v2.auxint
             if (
                 isPairOffset(low, sym, 8)
                 and high == int32(low + 8)
-                and _3_var.uses == 1
+                and fmovdstore.uses == 1
             ):
-                p = v0
                 x = v1
                 y = v2_1
-                m = v2_2
                 v.become(FSTPD, (p, x, y, m), low, sym)
-                return "(FMOVDstore [low] {sym} p x (FMOVDstore [high] {sym} p y m)) && isPairOffset(low, sym, 8) && high == low+8 => (FSTPD [low] {sym} p x y m)"
+                return rule
 
 
 @RULES.on(FMOVSstore, depth=3, reads_uses=True)
 def rewrite_FMOVSstore(v, config):
-    v0, v1, v2 = v.args
+    p, v1, v2 = v.args
     if v2.op is FMOVSstore and v.aux == v2.aux:
-        v2_0, v2_1, v2_2 = v2.args
-        if v0 is v2_0:
-            # match: (FMOVSstore [high] {sym} p y (FMOVSstore [low] {sym} p x m))
-            # cond: isPairOffset(low, sym, 4) && high == low+4
-            # result: (FSTPS [low] {sym} p x y m)
+        v2_0, v2_1, m = v2.args
+        if p is v2_0:
+            rule = "(FMOVSstore [high] {sym} p y (FMOVSstore [low] {sym} p x m)) && isPairOffset(low, sym, 4) && high == low+4 => (FSTPS [low] {sym} p x y m)"
             high = v.auxint
             sym = v.aux
-            _3_var = v2
+            fmovsstore = v2
             low = v2.auxint
             if (
                 isPairOffset(low, sym, 4)
                 and high == int32(low + 4)
-                and _3_var.uses == 1
+                and fmovsstore.uses == 1
             ):
-                p = v0
                 y = v1
                 x = v2_1
-                m = v2_2
                 v.become(FSTPS, (p, x, y, m), low, sym)
-                return "(FMOVSstore [high] {sym} p y (FMOVSstore [low] {sym} p x m)) && isPairOffset(low, sym, 4) && high == low+4 => (FSTPS [low] {sym} p x y m)"
-            # match: (FMOVSstore [low] {sym} p x (FMOVSstore [high] {sym} p y m))
-            # cond: isPairOffset(low, sym, 4) && high == low+4
-            # result: (FSTPS [low] {sym} p x y m)
+                return rule
+            rule = "(FMOVSstore [low] {sym} p x (FMOVSstore [high] {sym} p y m)) && isPairOffset(low, sym, 4) && high == low+4 => (FSTPS [low] {sym} p x y m)"
             low = v.auxint
             sym = v.aux
-            _3_var = v2
+            fmovsstore = v2
             high = v2.auxint
             if (
                 isPairOffset(low, sym, 4)
                 and high == int32(low + 4)
-                and _3_var.uses == 1
+                and fmovsstore.uses == 1
             ):
-                p = v0
                 x = v1
                 y = v2_1
-                m = v2_2
                 v.become(FSTPS, (p, x, y, m), low, sym)
-                return "(FMOVSstore [low] {sym} p x (FMOVSstore [high] {sym} p y m)) && isPairOffset(low, sym, 4) && high == low+4 => (FSTPS [low] {sym} p x y m)"
+                return rule
 
 
 @RULES.on(GreaterEqual, depth=4, reads_uses=True)
 def rewrite_GreaterEqual(v, config):
     v0 = v.args[0]
-    if v0.op is CMPconst and v0.auxint == 0:
-        v0_0 = v0.args[0]
-        if v0_0.op is ADD:
-            # match: (GreaterEqual (CMPconst [0] z:(ADD x y)))
-            # cond: z.Uses == 1
-            # result: (GreaterEqualNoov (CMN x y))
-            z = v0_0
-            if z.uses == 1:
-                x = v0_0.args[0]
-                y = v0_0.args[1]
-                new1 = v.block.new(CMN, types.FLAGS, (x, y))
-                v.become(GreaterEqualNoov, (new1,))
-                return "(GreaterEqual (CMPconst [0] z:(ADD x y))) && z.Uses == 1 => (GreaterEqualNoov (CMN x y))"
-    elif v0.op is CMPWconst and v0.auxint == 0:
-        v0_0 = v0.args[0]
-        if v0_0.op is ADDW:
-            # match: (GreaterEqual (CMPWconst [0] z:(ADDW x y)))
-            # cond: z.Uses == 1
-            # result: (GreaterEqualNoov (CMNW x y))
-            z = v0_0
-            if z.uses == 1:
-                x = v0_0.args[0]
-                y = v0_0.args[1]
-                new1 = v.block.new(CMNW, types.FLAGS, (x, y))
-                v.become(GreaterEqualNoov, (new1,))
-                return "(GreaterEqual (CMPWconst [0] z:(ADDW x y))) && z.Uses == 1 => (GreaterEqualNoov (CMNW x y))"
+    if v0.op is CMPconst and v0.auxint == 0 and (z := v0.args[0]).op is ADD:
+        rule = "(GreaterEqual (CMPconst [0] z:(ADD x y))) && z.Uses == 1 => (GreaterEqualNoov (CMN x y))"
+        if z.uses == 1:
+            x, y = z.args
+            new1 = v.block.new(CMN, types.FLAGS, (x, y))
+            v.become(GreaterEqualNoov, (new1,))
+            return rule
+    elif v0.op is CMPWconst and v0.auxint == 0 and (z := v0.args[0]).op is ADDW:
+        rule = "(GreaterEqual (CMPWconst [0] z:(ADDW x y))) && z.Uses == 1 => (GreaterEqualNoov (CMNW x y))"
+        if z.uses == 1:
+            x, y = z.args
+            new1 = v.block.new(CMNW, types.FLAGS, (x, y))
+            v.become(GreaterEqualNoov, (new1,))
+            return rule
 
 
 @RULES.on(LessThan, depth=4, reads_uses=True)
 def rewrite_LessThan(v, config):
-    v0 = v.args[0]
-    if v0.op is CMPWconst and v0.auxint == 0:
-        v0_0 = v0.args[0]
+    f = v.args[0]
+    if f.op is CMPWconst and f.auxint == 0:
+        v0_0 = f.args[0]
         if v0_0.op is SBFX:
-            # match: (LessThan f:(CMPWconst [0] (SBFX [field] x)))
-            # cond: f.Uses == 1 && field.width <= 32
-            # result: (UBFX [BitField{top(field)-1, 1}] x)
-            f = v0
+            rule = "(LessThan f:(CMPWconst [0] (SBFX [field] x))) && f.Uses == 1 && field.width <= 32 => (UBFX [BitField{top(field)-1, 1}] x)"
             field = v0_0.auxint
             if f.uses == 1 and field.width <= 32:
                 x = v0_0.args[0]
                 v.become(UBFX, (x,), RecordBitField(int64(top(field) - 1), 1))
-                return "(LessThan f:(CMPWconst [0] (SBFX [field] x))) && f.Uses == 1 && field.width <= 32 => (UBFX [BitField{top(field)-1, 1}] x)"
-        # match: (LessThan f:(CMPWconst [0] x))
-        # cond: f.Uses == 1
-        # result: (UBFX [BitField{31, 1}] x)
-        f = v0
+                return rule
+        rule = "(LessThan f:(CMPWconst [0] x)) && f.Uses == 1 => (UBFX [BitField{31, 1}] x)"
         if f.uses == 1:
             x = v0_0
             v.become(UBFX, (x,), RecordBitField(31, 1))
-            return "(LessThan f:(CMPWconst [0] x)) && f.Uses == 1 => (UBFX [BitField{31, 1}] x)"
-    elif v0.op is CMPconst and v0.auxint == 0:
-        # match: (LessThan f:(CMPconst [0] x))
-        # cond: f.Uses == 1
-        # result: (SRLconst [63] x)
-        f = v0
+            return rule
+    elif f.op is CMPconst and f.auxint == 0:
+        rule = "(LessThan f:(CMPconst [0] x)) && f.Uses == 1 => (SRLconst [63] x)"
         if f.uses == 1:
-            x = v0.args[0]
+            x = f.args[0]
             v.become(SRLconst, (x,), 63)
-            return "(LessThan f:(CMPconst [0] x)) && f.Uses == 1 => (SRLconst [63] x)"
+            return rule
 
 
 @RULES.on(MOVDstore, depth=3, reads_uses=True)
 def rewrite_MOVDstore(v, config):
-    v0, v1, v2 = v.args
+    p, v1, v2 = v.args
     if v2.op is MOVDstore and v.aux == v2.aux:
-        v2_0, v2_1, v2_2 = v2.args
-        if v0 is v2_0:
-            # match: (MOVDstore [high] {sym} p y (MOVDstore [low] {sym} p x m))
-            # cond: isPairOffset(low, sym, 8) && high == low+8
-            # result: (STP [low] {sym} p x y m)
+        v2_0, v2_1, m = v2.args
+        if p is v2_0:
+            rule = "(MOVDstore [high] {sym} p y (MOVDstore [low] {sym} p x m)) && isPairOffset(low, sym, 8) && high == low+8 => (STP [low] {sym} p x y m)"
             high = v.auxint
             sym = v.aux
-            _3_var = v2
+            movdstore = v2
             low = v2.auxint
             if (
                 isPairOffset(low, sym, 8)
                 and high == int32(low + 8)
-                and _3_var.uses == 1
+                and movdstore.uses == 1
             ):
-                p = v0
                 y = v1
                 x = v2_1
-                m = v2_2
                 v.become(STP, (p, x, y, m), low, sym)
-                return "(MOVDstore [high] {sym} p y (MOVDstore [low] {sym} p x m)) && isPairOffset(low, sym, 8) && high == low+8 => (STP [low] {sym} p x y m)"
-            # match: (MOVDstore [low] {sym} p x (MOVDstore [high] {sym} p y m))
-            # cond: isPairOffset(low, sym, 8) && high == low+8
-            # result: (STP [low] {sym} p x y m)
+                return rule
+            rule = "(MOVDstore [low] {sym} p x (MOVDstore [high] {sym} p y m)) && isPairOffset(low, sym, 8) && high == low+8 => (STP [low] {sym} p x y m)"
             low = v.auxint
             sym = v.aux
-            _3_var = v2
+            movdstore = v2
             high = v2.auxint
             if (
                 isPairOffset(low, sym, 8)
                 and high == int32(low + 8)
-                and _3_var.uses == 1
+                and movdstore.uses == 1
             ):
-                p = v0
                 x = v1
                 y = v2_1
-                m = v2_2
                 v.become(STP, (p, x, y, m), low, sym)
-                return "(MOVDstore [low] {sym} p x (MOVDstore [high] {sym} p y m)) && isPairOffset(low, sym, 8) && high == low+8 => (STP [low] {sym} p x y m)"
+                return rule
 
 
 @RULES.on(MOVWstore, depth=3, reads_uses=True)
 def rewrite_MOVWstore(v, config):
-    v0, v1, v2 = v.args
+    p, v1, v2 = v.args
     if v2.op is MOVWstore and v.aux == v2.aux:
-        v2_0, v2_1, v2_2 = v2.args
-        if v0 is v2_0:
-            # match: (MOVWstore [high] {sym} p y (MOVWstore [low] {sym} p x m))
-            # cond: isPairOffset(low, sym, 4) && high == low+4
-            # result: (STPW [low] {sym} p x y m)
+        v2_0, v2_1, m = v2.args
+        if p is v2_0:
+            rule = "(MOVWstore [high] {sym} p y (MOVWstore [low] {sym} p x m)) && isPairOffset(low, sym, 4) && high == low+4 => (STPW [low] {sym} p x y m)"
             high = v.auxint
             sym = v.aux
-            _3_var = v2
+            movwstore = v2
             low = v2.auxint
             if (
                 isPairOffset(low, sym, 4)
                 and high == int32(low + 4)
-                and _3_var.uses == 1
+                and movwstore.uses == 1
             ):
-                p = v0
                 y = v1
                 x = v2_1
-                m = v2_2
                 v.become(STPW, (p, x, y, m), low, sym)
-                return "(MOVWstore [high] {sym} p y (MOVWstore [low] {sym} p x m)) && isPairOffset(low, sym, 4) && high == low+4 => (STPW [low] {sym} p x y m)"
-            # match: (MOVWstore [low] {sym} p x (MOVWstore [high] {sym} p y m))
-            # cond: isPairOffset(low, sym, 4) && high == low+4
-            # result: (STPW [low] {sym} p x y m)
+                return rule
+            rule = "(MOVWstore [low] {sym} p x (MOVWstore [high] {sym} p y m)) && isPairOffset(low, sym, 4) && high == low+4 => (STPW [low] {sym} p x y m)"
             low = v.auxint
             sym = v.aux
-            _3_var = v2
+            movwstore = v2
             high = v2.auxint
             if (
                 isPairOffset(low, sym, 4)
                 and high == int32(low + 4)
-                and _3_var.uses == 1
+                and movwstore.uses == 1
             ):
-                p = v0
                 x = v1
                 y = v2_1
-                m = v2_2
                 v.become(STPW, (p, x, y, m), low, sym)
-                return "(MOVWstore [low] {sym} p x (MOVWstore [high] {sym} p y m)) && isPairOffset(low, sym, 4) && high == low+4 => (STPW [low] {sym} p x y m)"
+                return rule
 
 
 @RULES.on(MUL, depth=3)
 def rewrite_MUL(v, config):
     v0, v1 = v.args
-    if v0.op is ANDconst and v0.auxint == 0xFFFFFFFF:
-        # match: (MUL (ANDconst [lowWord] x) y)
-        # cond: fitsUnsigned(y, 32)
-        # result: (UMULL x y)
-        y = v1
-        with blame(
-            "(MUL (ANDconst [lowWord] x) y) && fitsUnsigned(y, 32) => (UMULL x y)"
-        ):
-            if fitsUnsigned(y, 32):
-                x = v0.args[0]
-                v.become(UMULL, (x, y))
-                return "(MUL (ANDconst [lowWord] x) y) && fitsUnsigned(y, 32) => (UMULL x y)"
-    if v1.op is ANDconst and v1.auxint == 0xFFFFFFFF:
-        # match: (MUL (ANDconst [lowWord] x) y)
-        # cond: fitsUnsigned(y, 32)
-        # result: (UMULL x y)
-        y = v0
-        with blame(
-            "(MUL (ANDconst [lowWord] x) y) && fitsUnsigned(y, 32) => (UMULL x y)"
-        ):
-            if fitsUnsigned(y, 32):
-                x = v1.args[0]
-                v.become(UMULL, (x, y))
-                return "(MUL (ANDconst [lowWord] x) y) && fitsUnsigned(y, 32) => (UMULL x y)"
-    if v0.op is SBFX:
-        # match: (MUL (SBFX [BitField{0, 32}] x) y)
-        # cond: fitsSigned(y, 32)
-        # result: (MULL x y)
-        y = v1
-        with blame(
-            "(MUL (SBFX [BitField{0, 32}] x) y) && fitsSigned(y, 32) => (MULL x y)"
-        ):
-            if v0.auxint == RecordBitField(0, 32) and fitsSigned(y, 32):
-                x = v0.args[0]
-                v.become(MULL, (x, y))
-                return "(MUL (SBFX [BitField{0, 32}] x) y) && fitsSigned(y, 32) => (MULL x y)"
-    if v1.op is SBFX:
-        # match: (MUL (SBFX [BitField{0, 32}] x) y)
-        # cond: fitsSigned(y, 32)
-        # result: (MULL x y)
-        y = v0
-        with blame(
-            "(MUL (SBFX [BitField{0, 32}] x) y) && fitsSigned(y, 32) => (MULL x y)"
-        ):
-            if v1.auxint == RecordBitField(0, 32) and fitsSigned(y, 32):
-                x = v1.args[0]
-                v.become(MULL, (x, y))
-                return "(MUL (SBFX [BitField{0, 32}] x) y) && fitsSigned(y, 32) => (MULL x y)"
+    if v0.op is ANDconst or v1.op is ANDconst:
+        rule = "(MUL (ANDconst [lowWord] x) y) && fitsUnsigned(y, 32) => (UMULL x y)"
+        try:
+            for andconst, y in (v0, v1), (v1, v0):
+                if (
+                    andconst.op is ANDconst
+                    and andconst.auxint == 0xFFFFFFFF
+                    and fitsUnsigned(y, 32)
+                ):
+                    x = andconst.args[0]
+                    v.become(UMULL, (x, y))
+                    return rule
+        except Exception as error:
+            raise blame(rule, error)
+    if v0.op is SBFX or v1.op is SBFX:
+        rule = "(MUL (SBFX [BitField{0, 32}] x) y) && fitsSigned(y, 32) => (MULL x y)"
+        try:
+            for sbfx, y in (v0, v1), (v1, v0):
+                if (
+                    sbfx.op is SBFX
+                    and sbfx.auxint == RecordBitField(0, 32)
+                    and fitsSigned(y, 32)
+                ):
+                    x = sbfx.args[0]
+                    v.become(MULL, (x, y))
+                    return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(MULL, depth=3)
 def rewrite_MULL(v, config):
-    v0, v1 = v.args
-    if v1.op is SBFX:
-        # match: (MULL x (SBFX [BitField{0, 32}] y))
-        # result: (MULL x y)
-        if v1.auxint == RecordBitField(0, 32):
-            x = v0
-            y = v1.args[0]
-            v.become(MULL, (x, y))
-            return "(MULL x (SBFX [BitField{0, 32}] y)) => (MULL x y)"
-    if v0.op is SBFX:
-        # match: (MULL x (SBFX [BitField{0, 32}] y))
-        # result: (MULL x y)
-        if v0.auxint == RecordBitField(0, 32):
-            y = v0.args[0]
-            x = v1
-            v.become(MULL, (x, y))
-            return "(MULL x (SBFX [BitField{0, 32}] y)) => (MULL x y)"
+    if v.args[0].op is SBFX or v.args[1].op is SBFX:
+        rule = "(MULL x (SBFX [BitField{0, 32}] y)) => (MULL x y)"
+        for x, sbfx in v.args, v.args[::-1]:
+            if sbfx.op is SBFX and sbfx.auxint == RecordBitField(0, 32):
+                y = sbfx.args[0]
+                v.become(MULL, (x, y))
+                return rule
 
 
 @RULES.on(MVN, depth=3)
 def rewrite_MVN(v, config):
     v0 = v.args[0]
     if v0.op is SLLconst:
-        # match: (MVN (SLLconst [n] x))
-        # result: (MVNshiftLL [n] x)
+        rule = "(MVN (SLLconst [n] x)) => (MVNshiftLL [n] x)"
         n = v0.auxint
         x = v0.args[0]
         v.become(MVNshiftLL, (x,), n)
-        return "(MVN (SLLconst [n] x)) => (MVNshiftLL [n] x)"
+        return rule
     elif v0.op is SRLconst:
-        # match: (MVN (SRLconst [n] x))
-        # result: (MVNshiftRL [n] x)
+        rule = "(MVN (SRLconst [n] x)) => (MVNshiftRL [n] x)"
         n = v0.auxint
         x = v0.args[0]
         v.become(MVNshiftRL, (x,), n)
-        return "(MVN (SRLconst [n] x)) => (MVNshiftRL [n] x)"
+        return rule
     elif v0.op is SRAconst:
-        # match: (MVN (SRAconst [n] x))
-        # result: (MVNshiftRA [n] x)
+        rule = "(MVN (SRAconst [n] x)) => (MVNshiftRA [n] x)"
         n = v0.auxint
         x = v0.args[0]
         v.become(MVNshiftRA, (x,), n)
-        return "(MVN (SRAconst [n] x)) => (MVNshiftRA [n] x)"
+        return rule
     elif v0.op is RORconst:
-        # match: (MVN (RORconst [n] x))
-        # result: (MVNshiftRO [n] x)
+        rule = "(MVN (RORconst [n] x)) => (MVNshiftRO [n] x)"
         n = v0.auxint
         x = v0.args[0]
         v.become(MVNshiftRO, (x,), n)
-        return "(MVN (RORconst [n] x)) => (MVNshiftRO [n] x)"
+        return rule
 
 
 @RULES.on(NEG, depth=3, reads_uses=True)
 def rewrite_NEG(v, config):
-    v0 = v.args[0]
-    if v0.op.name in {
+    p = v.args[0]
+    if p.op.name in {
         "Equal",
         "NotEqual",
         "LessThan",
@@ -2451,55 +1589,47 @@ def rewrite_NEG(v, config):
         "LessThanU",
         "LessEqualU",
     }:
-        if v0.op is Equal:
-            # match: (NEG (Equal f))
-            # result: (CSETM [Equal] f)
-            f = v0.args[0]
+        if p.op is Equal:
+            rule = "(NEG (Equal f)) => (CSETM [Equal] f)"
+            f = p.args[0]
             v.become(CSETM, (f,), Equal)
-            return "(NEG (Equal f)) => (CSETM [Equal] f)"
-        elif v0.op is NotEqual:
-            # match: (NEG (NotEqual f))
-            # result: (CSETM [NotEqual] f)
-            f = v0.args[0]
+            return rule
+        elif p.op is NotEqual:
+            rule = "(NEG (NotEqual f)) => (CSETM [NotEqual] f)"
+            f = p.args[0]
             v.become(CSETM, (f,), NotEqual)
-            return "(NEG (NotEqual f)) => (CSETM [NotEqual] f)"
-        elif v0.op is LessThan:
-            # match: (NEG (LessThan f))
-            # result: (CSETM [LessThan] f)
-            f = v0.args[0]
+            return rule
+        elif p.op is LessThan:
+            rule = "(NEG (LessThan f)) => (CSETM [LessThan] f)"
+            f = p.args[0]
             v.become(CSETM, (f,), LessThan)
-            return "(NEG (LessThan f)) => (CSETM [LessThan] f)"
-        elif v0.op is LessEqual:
-            # match: (NEG (LessEqual f))
-            # result: (CSETM [LessEqual] f)
-            f = v0.args[0]
+            return rule
+        elif p.op is LessEqual:
+            rule = "(NEG (LessEqual f)) => (CSETM [LessEqual] f)"
+            f = p.args[0]
             v.become(CSETM, (f,), LessEqual)
-            return "(NEG (LessEqual f)) => (CSETM [LessEqual] f)"
-        elif v0.op is GreaterThan:
-            # match: (NEG (GreaterThan f))
-            # result: (CSETM [GreaterThan] f)
-            f = v0.args[0]
+            return rule
+        elif p.op is GreaterThan:
+            rule = "(NEG (GreaterThan f)) => (CSETM [GreaterThan] f)"
+            f = p.args[0]
             v.become(CSETM, (f,), GreaterThan)
-            return "(NEG (GreaterThan f)) => (CSETM [GreaterThan] f)"
-        elif v0.op is GreaterEqual:
-            # match: (NEG (GreaterEqual f))
-            # result: (CSETM [GreaterEqual] f)
-            f = v0.args[0]
+            return rule
+        elif p.op is GreaterEqual:
+            rule = "(NEG (GreaterEqual f)) => (CSETM [GreaterEqual] f)"
+            f = p.args[0]
             v.become(CSETM, (f,), GreaterEqual)
-            return "(NEG (GreaterEqual f)) => (CSETM [GreaterEqual] f)"
-        elif v0.op is LessThanU:
-            # match: (NEG (LessThanU f))
-            # result: (CSETM [LessThanU] f)
-            f = v0.args[0]
+            return rule
+        elif p.op is LessThanU:
+            rule = "(NEG (LessThanU f)) => (CSETM [LessThanU] f)"
+            f = p.args[0]
             v.become(CSETM, (f,), LessThanU)
-            return "(NEG (LessThanU f)) => (CSETM [LessThanU] f)"
-        elif v0.op is LessEqualU:
-            # match: (NEG (LessEqualU f))
-            # result: (CSETM [LessEqualU] f)
-            f = v0.args[0]
+            return rule
+        elif p.op is LessEqualU:
+            rule = "(NEG (LessEqualU f)) => (CSETM [LessEqualU] f)"
+            f = p.args[0]
             v.become(CSETM, (f,), LessEqualU)
-            return "(NEG (LessEqualU f)) => (CSETM [LessEqualU] f)"
-    if v0.op.name in {
+            return rule
+    if p.op.name in {
         "GreaterThanU",
         "GreaterEqualU",
         "MUL",
@@ -2508,848 +1638,492 @@ def rewrite_NEG(v, config):
         "SRLconst",
         "SRAconst",
     }:
-        if v0.op is GreaterThanU:
-            # match: (NEG (GreaterThanU f))
-            # result: (CSETM [GreaterThanU] f)
-            f = v0.args[0]
+        if p.op is GreaterThanU:
+            rule = "(NEG (GreaterThanU f)) => (CSETM [GreaterThanU] f)"
+            f = p.args[0]
             v.become(CSETM, (f,), GreaterThanU)
-            return "(NEG (GreaterThanU f)) => (CSETM [GreaterThanU] f)"
-        elif v0.op is GreaterEqualU:
-            # match: (NEG (GreaterEqualU f))
-            # result: (CSETM [GreaterEqualU] f)
-            f = v0.args[0]
+            return rule
+        elif p.op is GreaterEqualU:
+            rule = "(NEG (GreaterEqualU f)) => (CSETM [GreaterEqualU] f)"
+            f = p.args[0]
             v.become(CSETM, (f,), GreaterEqualU)
-            return "(NEG (GreaterEqualU f)) => (CSETM [GreaterEqualU] f)"
-        elif v0.op is MUL:
-            # match: (NEG p:(MUL x y))
-            # cond: p.Uses == 1
-            # result: (MNEG x y)
-            p = v0
+            return rule
+        elif p.op is MUL:
+            rule = "(NEG p:(MUL x y)) && p.Uses == 1 => (MNEG x y)"
             if p.uses == 1:
-                x = v0.args[0]
-                y = v0.args[1]
+                x, y = p.args
                 v.become(MNEG, (x, y))
-                return "(NEG p:(MUL x y)) && p.Uses == 1 => (MNEG x y)"
-        elif v0.op is NGCzerocarry:
-            # match: (NEG (NGCzerocarry f))
-            # result: (LessThanU f)
-            f = v0.args[0]
+                return rule
+        elif p.op is NGCzerocarry:
+            rule = "(NEG (NGCzerocarry f)) => (LessThanU f)"
+            f = p.args[0]
             v.become(LessThanU, (f,))
-            return "(NEG (NGCzerocarry f)) => (LessThanU f)"
-        elif v0.op is SLLconst:
-            # match: (NEG (SLLconst [n] x))
-            # result: (NEGshiftLL [n] x)
-            n = v0.auxint
-            x = v0.args[0]
+            return rule
+        elif p.op is SLLconst:
+            rule = "(NEG (SLLconst [n] x)) => (NEGshiftLL [n] x)"
+            n = p.auxint
+            x = p.args[0]
             v.become(NEGshiftLL, (x,), n)
-            return "(NEG (SLLconst [n] x)) => (NEGshiftLL [n] x)"
-        elif v0.op is SRLconst:
-            # match: (NEG (SRLconst [n] x))
-            # result: (NEGshiftRL [n] x)
-            n = v0.auxint
-            x = v0.args[0]
+            return rule
+        elif p.op is SRLconst:
+            rule = "(NEG (SRLconst [n] x)) => (NEGshiftRL [n] x)"
+            n = p.auxint
+            x = p.args[0]
             v.become(NEGshiftRL, (x,), n)
-            return "(NEG (SRLconst [n] x)) => (NEGshiftRL [n] x)"
-        elif v0.op is SRAconst:
-            # match: (NEG (SRAconst [n] x))
-            # result: (NEGshiftRA [n] x)
-            n = v0.auxint
-            x = v0.args[0]
+            return rule
+        elif p.op is SRAconst:
+            rule = "(NEG (SRAconst [n] x)) => (NEGshiftRA [n] x)"
+            n = p.auxint
+            x = p.args[0]
             v.become(NEGshiftRA, (x,), n)
-            return "(NEG (SRAconst [n] x)) => (NEGshiftRA [n] x)"
+            return rule
 
 
 @RULES.on(NotEqual, depth=3, reads_uses=True)
 def rewrite_NotEqual(v, config):
-    v0 = v.args[0]
-    if v0.op is TSTconst:
-        # match: (NotEqual f:(TSTconst [c] x))
-        # cond: f.Uses == 1 && isOneBit(c)
-        # result: (UBFX [BitField{ctz(c), 1}] x)
-        f = v0
-        c = v0.auxint
+    f = v.args[0]
+    if f.op is TSTconst:
+        rule = "(NotEqual f:(TSTconst [c] x)) && f.Uses == 1 && isOneBit(c) => (UBFX [BitField{ctz(c), 1}] x)"
+        c = f.auxint
         if f.uses == 1 and isOneBit_int64(c):
-            x = v0.args[0]
+            x = f.args[0]
             v.become(UBFX, (x,), RecordBitField(ctz(c, 64), 1))
-            return "(NotEqual f:(TSTconst [c] x)) && f.Uses == 1 && isOneBit(c) => (UBFX [BitField{ctz(c), 1}] x)"
-    elif v0.op is CMPconst and v0.auxint == 0:
-        # match: (NotEqual (CMPconst [0] x))
-        # cond: fitsUnsigned(x, 1)
-        # result: x
-        x = v0.args[0]
-        with blame("(NotEqual (CMPconst [0] x)) && fitsUnsigned(x, 1) => x"):
+            return rule
+    elif f.op is CMPconst and f.auxint == 0:
+        rule = "(NotEqual (CMPconst [0] x)) && fitsUnsigned(x, 1) => x"
+        try:
+            x = f.args[0]
             if fitsUnsigned(x, 1):
                 v.forward(x)
-                return "(NotEqual (CMPconst [0] x)) && fitsUnsigned(x, 1) => x"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(OR, depth=4, reads_uses=True)
 def rewrite_OR(v, config):
     v0, v1 = v.args
-    if v1.op.name in {
+    if v0.op.name in {
         "Equal",
         "NotEqual",
-        "LessThan",
-        "SRLconst",
-        "SLLconst",
-        "ANDconst",
-    } or v0.op.name in {"Equal", "NotEqual"}:
-        if v1.op is Equal:
-            # match: (OR x c:(Equal f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSINC [negated(Equal)] x (MOVDconst [0]) f)
-            x = v0
-            c = v1
-            with blame(
-                "(OR x c:(Equal f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(Equal)] x (MOVDconst [0]) f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v1.args[0]
-                    new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
-                    v.become(CSINC, (x, new1, f), negated(Equal))
-                    return "(OR x c:(Equal f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(Equal)] x (MOVDconst [0]) f)"
-        if v0.op is Equal:
-            # match: (OR x c:(Equal f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSINC [negated(Equal)] x (MOVDconst [0]) f)
-            c = v0
-            x = v1
-            with blame(
-                "(OR x c:(Equal f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(Equal)] x (MOVDconst [0]) f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v0.args[0]
-                    new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
-                    v.become(CSINC, (x, new1, f), negated(Equal))
-                    return "(OR x c:(Equal f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(Equal)] x (MOVDconst [0]) f)"
-        if v1.op is NotEqual:
-            # match: (OR x c:(NotEqual f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSINC [negated(NotEqual)] x (MOVDconst [0]) f)
-            x = v0
-            c = v1
-            with blame(
-                "(OR x c:(NotEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(NotEqual)] x (MOVDconst [0]) f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v1.args[0]
-                    new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
-                    v.become(CSINC, (x, new1, f), negated(NotEqual))
-                    return "(OR x c:(NotEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(NotEqual)] x (MOVDconst [0]) f)"
-        if v0.op is NotEqual:
-            # match: (OR x c:(NotEqual f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSINC [negated(NotEqual)] x (MOVDconst [0]) f)
-            c = v0
-            x = v1
-            with blame(
-                "(OR x c:(NotEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(NotEqual)] x (MOVDconst [0]) f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v0.args[0]
-                    new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
-                    v.become(CSINC, (x, new1, f), negated(NotEqual))
-                    return "(OR x c:(NotEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(NotEqual)] x (MOVDconst [0]) f)"
-        if v1.op is LessThan:
-            # match: (OR x c:(LessThan f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSINC [negated(LessThan)] x (MOVDconst [0]) f)
-            x = v0
-            c = v1
-            with blame(
-                "(OR x c:(LessThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(LessThan)] x (MOVDconst [0]) f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v1.args[0]
-                    new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
-                    v.become(CSINC, (x, new1, f), negated(LessThan))
-                    return "(OR x c:(LessThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(LessThan)] x (MOVDconst [0]) f)"
-        elif v1.op is SRLconst:
-            if v0.op is SLLconst:
-                # match: (OR (SLLconst [n] x) (SRLconst [k] y))
-                # cond: n+k == 64
-                # result: (EXTRconst [k] x y)
-                n = v0.auxint
-                k = v1.auxint
-                if int64(n + k) == 64:
-                    x = v0.args[0]
-                    y = v1.args[0]
-                    v.become(EXTRconst, (x, y), k)
-                    return "(OR (SLLconst [n] x) (SRLconst [k] y)) && n+k == 64 => (EXTRconst [k] x y)"
-                if v0.auxint == 8:
-                    v0_0 = v0.args[0]
-                    if v0_0.op is ANDconst and v0_0.auxint == 0xFF00FF00FF00FF:
-                        if v1.auxint == 8:
-                            v1_0 = v1.args[0]
-                            if v1_0.op is ANDconst and v1_0.auxint == -0xFF00FF00FF0100:
-                                v0_0_0 = v0_0.args[0]
-                                v1_0_0 = v1_0.args[0]
-                                if v0_0_0 is v1_0_0:
-                                    # match: (OR (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x)))
-                                    # result: (REV16 x)
-                                    x = v0_0_0
-                                    v.become(REV16, (x,))
-                                    return "(OR (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x))) => (REV16 x)"
-            elif v0.op is ANDconst:
-                # match: (OR (ANDconst [c] x) (SRLconst [n] y))
-                # cond: n > 0 && ^uint64(c) == lowMask(64-n)
-                # result: (BFXIL [BitField{n, 64-n}] x y)
-                c = v0.auxint
-                n = v1.auxint
-                with blame(
-                    "(OR (ANDconst [c] x) (SRLconst [n] y)) && n > 0 && ^uint64(c) == lowMask(64-n) => (BFXIL [BitField{n, 64-n}] x y)"
-                ):
-                    if n > 0 and uint64(~c) == lowMask(int64(64 - n)):
-                        x = v0.args[0]
-                        y = v1.args[0]
-                        v.become(BFXIL, (x, y), RecordBitField(n, int64(64 - n)))
-                        return "(OR (ANDconst [c] x) (SRLconst [n] y)) && n > 0 && ^uint64(c) == lowMask(64-n) => (BFXIL [BitField{n, 64-n}] x y)"
-        elif v1.op is SLLconst:
-            if v0.op is SRLconst:
-                # match: (OR (SLLconst [n] x) (SRLconst [k] y))
-                # cond: n+k == 64
-                # result: (EXTRconst [k] x y)
-                k = v0.auxint
-                n = v1.auxint
-                if int64(n + k) == 64:
-                    y = v0.args[0]
-                    x = v1.args[0]
-                    v.become(EXTRconst, (x, y), k)
-                    return "(OR (SLLconst [n] x) (SRLconst [k] y)) && n+k == 64 => (EXTRconst [k] x y)"
-                if v0.auxint == 8:
-                    v0_0 = v0.args[0]
-                    if v0_0.op is ANDconst and v0_0.auxint == -0xFF00FF00FF0100:
-                        if v1.auxint == 8:
-                            v1_0 = v1.args[0]
-                            if v1_0.op is ANDconst and v1_0.auxint == 0xFF00FF00FF00FF:
-                                v0_0_0 = v0_0.args[0]
-                                v1_0_0 = v1_0.args[0]
-                                if v0_0_0 is v1_0_0:
-                                    # match: (OR (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x)))
-                                    # result: (REV16 x)
-                                    x = v0_0_0
-                                    v.become(REV16, (x,))
-                                    return "(OR (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x))) => (REV16 x)"
-            elif v0.op is ANDconst:
-                # match: (OR (ANDconst [c] x) (SLLconst [n] y))
-                # cond: isLowMask(^uint64(c)>>n) && ctz(^c) == n && possibleBits(y)<<n&uint64(c) == 0
-                # result: (BFI [fieldOf(^uint64(c))] x y)
-                c = v0.auxint
-                n = v1.auxint
-                y = v1.args[0]
-                with blame(
-                    "(OR (ANDconst [c] x) (SLLconst [n] y)) && isLowMask(^uint64(c)>>n) && ctz(^c) == n && possibleBits(y)<<n&uint64(c) == 0 => (BFI [fieldOf(^uint64(c))] x y)"
-                ):
-                    if (
-                        isLowMask_uint64(uint64(~c) >> n)
-                        and ctz(~c, 64) == n
-                        and uint64(shift_left(possibleBits(y), n, 64)) & uint64(c) == 0
-                    ):
-                        x = v0.args[0]
-                        v.become(BFI, (x, y), fieldOf(uint64(~c)))
-                        return "(OR (ANDconst [c] x) (SLLconst [n] y)) && isLowMask(^uint64(c)>>n) && ctz(^c) == n && possibleBits(y)<<n&uint64(c) == 0 => (BFI [fieldOf(^uint64(c))] x y)"
-        elif v1.op is ANDconst:
-            if v0.op is SLLconst:
-                # match: (OR (ANDconst [c] x) (SLLconst [n] y))
-                # cond: isLowMask(^uint64(c)>>n) && ctz(^c) == n && possibleBits(y)<<n&uint64(c) == 0
-                # result: (BFI [fieldOf(^uint64(c))] x y)
-                n = v0.auxint
-                y = v0.args[0]
-                c = v1.auxint
-                with blame(
-                    "(OR (ANDconst [c] x) (SLLconst [n] y)) && isLowMask(^uint64(c)>>n) && ctz(^c) == n && possibleBits(y)<<n&uint64(c) == 0 => (BFI [fieldOf(^uint64(c))] x y)"
-                ):
-                    if (
-                        isLowMask_uint64(uint64(~c) >> n)
-                        and ctz(~c, 64) == n
-                        and uint64(shift_left(possibleBits(y), n, 64)) & uint64(c) == 0
-                    ):
-                        x = v1.args[0]
-                        v.become(BFI, (x, y), fieldOf(uint64(~c)))
-                        return "(OR (ANDconst [c] x) (SLLconst [n] y)) && isLowMask(^uint64(c)>>n) && ctz(^c) == n && possibleBits(y)<<n&uint64(c) == 0 => (BFI [fieldOf(^uint64(c))] x y)"
-            elif v0.op is SRLconst:
-                # match: (OR (ANDconst [c] x) (SRLconst [n] y))
-                # cond: n > 0 && ^uint64(c) == lowMask(64-n)
-                # result: (BFXIL [BitField{n, 64-n}] x y)
-                n = v0.auxint
-                c = v1.auxint
-                with blame(
-                    "(OR (ANDconst [c] x) (SRLconst [n] y)) && n > 0 && ^uint64(c) == lowMask(64-n) => (BFXIL [BitField{n, 64-n}] x y)"
-                ):
-                    if n > 0 and uint64(~c) == lowMask(int64(64 - n)):
-                        y = v0.args[0]
-                        x = v1.args[0]
-                        v.become(BFXIL, (x, y), RecordBitField(n, int64(64 - n)))
-                        return "(OR (ANDconst [c] x) (SRLconst [n] y)) && n > 0 && ^uint64(c) == lowMask(64-n) => (BFXIL [BitField{n, 64-n}] x y)"
-    if v0.op.name in {
         "LessThan",
         "LessEqual",
         "GreaterThan",
         "GreaterEqual",
-    } or v1.op.name in {"LessEqual", "GreaterThan", "GreaterEqual", "UBFIZ"}:
-        if v0.op is LessThan:
-            # match: (OR x c:(LessThan f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSINC [negated(LessThan)] x (MOVDconst [0]) f)
-            c = v0
-            x = v1
-            with blame(
-                "(OR x c:(LessThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(LessThan)] x (MOVDconst [0]) f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v0.args[0]
-                    new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
-                    v.become(CSINC, (x, new1, f), negated(LessThan))
-                    return "(OR x c:(LessThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(LessThan)] x (MOVDconst [0]) f)"
-        if v1.op is LessEqual:
-            # match: (OR x c:(LessEqual f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSINC [negated(LessEqual)] x (MOVDconst [0]) f)
-            x = v0
-            c = v1
-            with blame(
-                "(OR x c:(LessEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(LessEqual)] x (MOVDconst [0]) f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v1.args[0]
-                    new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
-                    v.become(CSINC, (x, new1, f), negated(LessEqual))
-                    return "(OR x c:(LessEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(LessEqual)] x (MOVDconst [0]) f)"
-        if v0.op is LessEqual:
-            # match: (OR x c:(LessEqual f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSINC [negated(LessEqual)] x (MOVDconst [0]) f)
-            c = v0
-            x = v1
-            with blame(
-                "(OR x c:(LessEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(LessEqual)] x (MOVDconst [0]) f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v0.args[0]
-                    new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
-                    v.become(CSINC, (x, new1, f), negated(LessEqual))
-                    return "(OR x c:(LessEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(LessEqual)] x (MOVDconst [0]) f)"
-        if v1.op is GreaterThan:
-            # match: (OR x c:(GreaterThan f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSINC [negated(GreaterThan)] x (MOVDconst [0]) f)
-            x = v0
-            c = v1
-            with blame(
-                "(OR x c:(GreaterThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(GreaterThan)] x (MOVDconst [0]) f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v1.args[0]
-                    new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
-                    v.become(CSINC, (x, new1, f), negated(GreaterThan))
-                    return "(OR x c:(GreaterThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(GreaterThan)] x (MOVDconst [0]) f)"
-        if v0.op is GreaterThan:
-            # match: (OR x c:(GreaterThan f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSINC [negated(GreaterThan)] x (MOVDconst [0]) f)
-            c = v0
-            x = v1
-            with blame(
-                "(OR x c:(GreaterThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(GreaterThan)] x (MOVDconst [0]) f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v0.args[0]
-                    new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
-                    v.become(CSINC, (x, new1, f), negated(GreaterThan))
-                    return "(OR x c:(GreaterThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(GreaterThan)] x (MOVDconst [0]) f)"
-        if v1.op is GreaterEqual:
-            # match: (OR x c:(GreaterEqual f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSINC [negated(GreaterEqual)] x (MOVDconst [0]) f)
-            x = v0
-            c = v1
-            with blame(
-                "(OR x c:(GreaterEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(GreaterEqual)] x (MOVDconst [0]) f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v1.args[0]
-                    new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
-                    v.become(CSINC, (x, new1, f), negated(GreaterEqual))
-                    return "(OR x c:(GreaterEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(GreaterEqual)] x (MOVDconst [0]) f)"
-        if v0.op is GreaterEqual:
-            # match: (OR x c:(GreaterEqual f))
-            # cond: c.Uses == 1 && fitsUnsigned(x, 1)
-            # result: (CSINC [negated(GreaterEqual)] x (MOVDconst [0]) f)
-            c = v0
-            x = v1
-            with blame(
-                "(OR x c:(GreaterEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(GreaterEqual)] x (MOVDconst [0]) f)"
-            ):
-                if c.uses == 1 and fitsUnsigned(x, 1):
-                    f = v0.args[0]
-                    new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
-                    v.become(CSINC, (x, new1, f), negated(GreaterEqual))
-                    return "(OR x c:(GreaterEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(GreaterEqual)] x (MOVDconst [0]) f)"
-        if v1.op is UBFIZ:
-            # match: (OR x s:(UBFIZ [f] y))
-            # cond: s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0
-            # result: (BFI [f] x y)
-            x = v0
-            s = v1
-            f = v1.auxint
-            with blame(
-                "(OR x s:(UBFIZ [f] y)) && s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0 => (BFI [f] x y)"
-            ):
-                if s.uses == 1 and possibleBits(x) & fieldMask(f) == 0:
-                    y = v1.args[0]
-                    v.become(BFI, (x, y), f)
-                    return "(OR x s:(UBFIZ [f] y)) && s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0 => (BFI [f] x y)"
-    if v0.op.name in {"UBFIZ", "UBFX", "ANDconst", "SLLconst"} or v1.op.name in {
+        "SLLconst",
+        "ANDconst",
+    } or v1.op.name in {
+        "Equal",
+        "NotEqual",
+        "LessThan",
+        "LessEqual",
+        "GreaterThan",
+        "GreaterEqual",
+        "SLLconst",
+        "ANDconst",
+    }:
+        if rule := rewrite_OR_with_Equal_etc(v, v0, v1):
+            return rule
+    if v0.op.name in {
+        "UBFIZ",
         "UBFX",
         "ANDconst",
         "SLLconst",
-    }:
-        if v0.op is UBFIZ:
-            # match: (OR x s:(UBFIZ [f] y))
-            # cond: s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0
-            # result: (BFI [f] x y)
-            s = v0
-            f = v0.auxint
-            x = v1
-            with blame(
-                "(OR x s:(UBFIZ [f] y)) && s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0 => (BFI [f] x y)"
-            ):
-                if s.uses == 1 and possibleBits(x) & fieldMask(f) == 0:
-                    y = v0.args[0]
-                    v.become(BFI, (x, y), f)
-                    return "(OR x s:(UBFIZ [f] y)) && s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0 => (BFI [f] x y)"
-        if v1.op is UBFX:
-            # match: (OR x s:(UBFX [f] y))
-            # cond: s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0
-            # result: (BFXIL [f] x y)
-            x = v0
-            s = v1
-            f = v1.auxint
-            with blame(
-                "(OR x s:(UBFX [f] y)) && s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0 => (BFXIL [f] x y)"
-            ):
-                if s.uses == 1 and possibleBits(x) & lowMask(f.width) == 0:
-                    y = v1.args[0]
-                    v.become(BFXIL, (x, y), f)
-                    return "(OR x s:(UBFX [f] y)) && s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0 => (BFXIL [f] x y)"
-        if v0.op is UBFX:
-            # match: (OR x s:(UBFX [f] y))
-            # cond: s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0
-            # result: (BFXIL [f] x y)
-            s = v0
-            f = v0.auxint
-            x = v1
-            with blame(
-                "(OR x s:(UBFX [f] y)) && s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0 => (BFXIL [f] x y)"
-            ):
-                if s.uses == 1 and possibleBits(x) & lowMask(f.width) == 0:
-                    y = v0.args[0]
-                    v.become(BFXIL, (x, y), f)
-                    return "(OR x s:(UBFX [f] y)) && s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0 => (BFXIL [f] x y)"
-        if v1.op is ANDconst:
-            # match: (OR x s:(ANDconst [c] y))
-            # cond: s.Uses == 1 && isLowMask(c) && possibleBits(x)&uint64(c) == 0
-            # result: (BFXIL [fieldOf(uint64(c))] x y)
-            x = v0
-            s = v1
-            c = v1.auxint
-            if s.uses == 1 and isLowMask_int64(c) and possibleBits(x) & uint64(c) == 0:
-                y = v1.args[0]
-                v.become(BFXIL, (x, y), fieldOf(uint64(c)))
-                return "(OR x s:(ANDconst [c] y)) && s.Uses == 1 && isLowMask(c) && possibleBits(x)&uint64(c) == 0 => (BFXIL [fieldOf(uint64(c))] x y)"
-        if v0.op is ANDconst:
-            # match: (OR x s:(ANDconst [c] y))
-            # cond: s.Uses == 1 && isLowMask(c) && possibleBits(x)&uint64(c) == 0
-            # result: (BFXIL [fieldOf(uint64(c))] x y)
-            s = v0
-            c = v0.auxint
-            x = v1
-            if s.uses == 1 and isLowMask_int64(c) and possibleBits(x) & uint64(c) == 0:
-                y = v0.args[0]
-                v.become(BFXIL, (x, y), fieldOf(uint64(c)))
-                return "(OR x s:(ANDconst [c] y)) && s.Uses == 1 && isLowMask(c) && possibleBits(x)&uint64(c) == 0 => (BFXIL [fieldOf(uint64(c))] x y)"
-            # match: (OR (ANDconst [c] x) y)
-            # cond: isLowMask(^c) && possibleBits(y)&uint64(c) == 0
-            # result: (BFXIL [fieldOf(^uint64(c))] x y)
-            c = v0.auxint
-            y = v1
-            if isLowMask_int64(~c) and possibleBits(y) & uint64(c) == 0:
-                x = v0.args[0]
-                v.become(BFXIL, (x, y), fieldOf(uint64(~c)))
-                return "(OR (ANDconst [c] x) y) && isLowMask(^c) && possibleBits(y)&uint64(c) == 0 => (BFXIL [fieldOf(^uint64(c))] x y)"
-        if v1.op is ANDconst:
-            # match: (OR (ANDconst [c] x) y)
-            # cond: isLowMask(^c) && possibleBits(y)&uint64(c) == 0
-            # result: (BFXIL [fieldOf(^uint64(c))] x y)
-            y = v0
-            c = v1.auxint
-            if isLowMask_int64(~c) and possibleBits(y) & uint64(c) == 0:
-                x = v1.args[0]
-                v.become(BFXIL, (x, y), fieldOf(uint64(~c)))
-                return "(OR (ANDconst [c] x) y) && isLowMask(^c) && possibleBits(y)&uint64(c) == 0 => (BFXIL [fieldOf(^uint64(c))] x y)"
-        elif v1.op is SLLconst:
-            # match: (OR x s:(SLLconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (ORshiftLL [n] x y)
-            x = v0
-            s = v1
-            if isBestShift(s, x):
-                n = v1.auxint
-                y = v1.args[0]
-                v.become(ORshiftLL, (x, y), n)
-                return "(OR x s:(SLLconst [n] y)) && isBestShift(s, x) => (ORshiftLL [n] x y)"
-        if v0.op is SLLconst:
-            # match: (OR x s:(SLLconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (ORshiftLL [n] x y)
-            s = v0
-            x = v1
-            if isBestShift(s, x):
-                n = v0.auxint
-                y = v0.args[0]
-                v.become(ORshiftLL, (x, y), n)
-                return "(OR x s:(SLLconst [n] y)) && isBestShift(s, x) => (ORshiftLL [n] x y)"
-    if v1.op.name in {"SRLconst", "SRAconst", "RORconst"} or v0.op.name in {
+        "SRLconst",
+        "SRAconst",
+        "RORconst",
+    } or v1.op.name in {
+        "UBFIZ",
+        "UBFX",
+        "ANDconst",
+        "SLLconst",
         "SRLconst",
         "SRAconst",
         "RORconst",
     }:
-        if v1.op is SRLconst:
-            # match: (OR x s:(SRLconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (ORshiftRL [n] x y)
-            x = v0
-            s = v1
-            if isBestShift(s, x):
-                n = v1.auxint
-                y = v1.args[0]
-                v.become(ORshiftRL, (x, y), n)
-                return "(OR x s:(SRLconst [n] y)) && isBestShift(s, x) => (ORshiftRL [n] x y)"
-        if v0.op is SRLconst:
-            # match: (OR x s:(SRLconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (ORshiftRL [n] x y)
-            s = v0
-            x = v1
-            if isBestShift(s, x):
-                n = v0.auxint
-                y = v0.args[0]
-                v.become(ORshiftRL, (x, y), n)
-                return "(OR x s:(SRLconst [n] y)) && isBestShift(s, x) => (ORshiftRL [n] x y)"
-        if v1.op is SRAconst:
-            # match: (OR x s:(SRAconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (ORshiftRA [n] x y)
-            x = v0
-            s = v1
-            if isBestShift(s, x):
-                n = v1.auxint
-                y = v1.args[0]
-                v.become(ORshiftRA, (x, y), n)
-                return "(OR x s:(SRAconst [n] y)) && isBestShift(s, x) => (ORshiftRA [n] x y)"
-        if v0.op is SRAconst:
-            # match: (OR x s:(SRAconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (ORshiftRA [n] x y)
-            s = v0
-            x = v1
-            if isBestShift(s, x):
-                n = v0.auxint
-                y = v0.args[0]
-                v.become(ORshiftRA, (x, y), n)
-                return "(OR x s:(SRAconst [n] y)) && isBestShift(s, x) => (ORshiftRA [n] x y)"
-        if v1.op is RORconst:
-            # match: (OR x (RORconst [n] y))
-            # result: (ORshiftRO [n] x y)
-            x = v0
-            n = v1.auxint
-            y = v1.args[0]
+        if v0.op is UBFIZ or v1.op is UBFIZ:
+            rule = "(OR x s:(UBFIZ [f] y)) && s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0 => (BFI [f] x y)"
+            try:
+                for x, s in (v0, v1), (v1, v0):
+                    if s.op is UBFIZ:
+                        f = s.auxint
+                        if s.uses == 1 and possibleBits(x) & fieldMask(f) == 0:
+                            y = s.args[0]
+                            v.become(BFI, (x, y), f)
+                            return rule
+            except Exception as error:
+                raise blame(rule, error)
+        if v0.op is UBFX or v1.op is UBFX:
+            rule = "(OR x s:(UBFX [f] y)) && s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0 => (BFXIL [f] x y)"
+            try:
+                for x, s in (v0, v1), (v1, v0):
+                    if s.op is UBFX:
+                        f = s.auxint
+                        if s.uses == 1 and possibleBits(x) & lowMask(f.width) == 0:
+                            y = s.args[0]
+                            v.become(BFXIL, (x, y), f)
+                            return rule
+            except Exception as error:
+                raise blame(rule, error)
+        if v0.op is ANDconst or v1.op is ANDconst:
+            rule = "(OR x s:(ANDconst [c] y)) && s.Uses == 1 && isLowMask(c) && possibleBits(x)&uint64(c) == 0 => (BFXIL [fieldOf(uint64(c))] x y)"
+            for x, s in (v0, v1), (v1, v0):
+                if s.op is ANDconst:
+                    c = s.auxint
+                    if (
+                        s.uses == 1
+                        and isLowMask_int64(c)
+                        and possibleBits(x) & uint64(c) == 0
+                    ):
+                        y = s.args[0]
+                        v.become(BFXIL, (x, y), fieldOf(uint64(c)))
+                        return rule
+            rule = "(OR (ANDconst [c] x) y) && isLowMask(^c) && possibleBits(y)&uint64(c) == 0 => (BFXIL [fieldOf(^uint64(c))] x y)"
+            for andconst, y in (v0, v1), (v1, v0):
+                if andconst.op is ANDconst:
+                    c = andconst.auxint
+                    if isLowMask_int64(~c) and possibleBits(y) & uint64(c) == 0:
+                        x = andconst.args[0]
+                        v.become(BFXIL, (x, y), fieldOf(uint64(~c)))
+                        return rule
+        if v0.op is SLLconst or v1.op is SLLconst:
+            rule = (
+                "(OR x s:(SLLconst [n] y)) && isBestShift(s, x) => (ORshiftLL [n] x y)"
+            )
+            for x, s in (v0, v1), (v1, v0):
+                if s.op is SLLconst and isBestShift(s, x):
+                    n = s.auxint
+                    y = s.args[0]
+                    v.become(ORshiftLL, (x, y), n)
+                    return rule
+        if v0.op is SRLconst or v1.op is SRLconst:
+            rule = (
+                "(OR x s:(SRLconst [n] y)) && isBestShift(s, x) => (ORshiftRL [n] x y)"
+            )
+            for x, s in (v0, v1), (v1, v0):
+                if s.op is SRLconst and isBestShift(s, x):
+                    n = s.auxint
+                    y = s.args[0]
+                    v.become(ORshiftRL, (x, y), n)
+                    return rule
+        if v0.op is SRAconst or v1.op is SRAconst:
+            rule = (
+                "(OR x s:(SRAconst [n] y)) && isBestShift(s, x) => (ORshiftRA [n] x y)"
+            )
+            for x, s in (v0, v1), (v1, v0):
+                if s.op is SRAconst and isBestShift(s, x):
+                    n = s.auxint
+                    y = s.args[0]
+                    v.become(ORshiftRA, (x, y), n)
+                    return rule
+        if v0.op is RORconst or v1.op is RORconst:
+            rule = "(OR x (RORconst [n] y)) => (ORshiftRO [n] x y)"
+            x, rorconst = v0, v1
+            if rorconst.op is not RORconst:
+                x, rorconst = rorconst, x
+            n = rorconst.auxint
+            y = rorconst.args[0]
             v.become(ORshiftRO, (x, y), n)
-            return "(OR x (RORconst [n] y)) => (ORshiftRO [n] x y)"
-        if v0.op is RORconst:
-            # match: (OR x (RORconst [n] y))
-            # result: (ORshiftRO [n] x y)
-            n = v0.auxint
-            y = v0.args[0]
-            x = v1
-            v.become(ORshiftRO, (x, y), n)
-            return "(OR x (RORconst [n] y)) => (ORshiftRO [n] x y)"
+            return rule
+
+
+def rewrite_OR_with_Equal_etc(v, v0, v1):
+    if v0.op is Equal or v1.op is Equal:
+        rule = "(OR x c:(Equal f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(Equal)] x (MOVDconst [0]) f)"
+        try:
+            for x, c in (v0, v1), (v1, v0):
+                if c.op is Equal and c.uses == 1 and fitsUnsigned(x, 1):
+                    f = c.args[0]
+                    new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
+                    v.become(CSINC, (x, new1, f), negated(Equal))
+                    return rule
+        except Exception as error:
+            raise blame(rule, error)
+    if v0.op is NotEqual or v1.op is NotEqual:
+        rule = "(OR x c:(NotEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(NotEqual)] x (MOVDconst [0]) f)"
+        try:
+            for x, c in (v0, v1), (v1, v0):
+                if c.op is NotEqual and c.uses == 1 and fitsUnsigned(x, 1):
+                    f = c.args[0]
+                    new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
+                    v.become(CSINC, (x, new1, f), negated(NotEqual))
+                    return rule
+        except Exception as error:
+            raise blame(rule, error)
+    if v0.op is LessThan or v1.op is LessThan:
+        rule = "(OR x c:(LessThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(LessThan)] x (MOVDconst [0]) f)"
+        try:
+            for x, c in (v0, v1), (v1, v0):
+                if c.op is LessThan and c.uses == 1 and fitsUnsigned(x, 1):
+                    f = c.args[0]
+                    new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
+                    v.become(CSINC, (x, new1, f), negated(LessThan))
+                    return rule
+        except Exception as error:
+            raise blame(rule, error)
+    if v0.op is LessEqual or v1.op is LessEqual:
+        rule = "(OR x c:(LessEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(LessEqual)] x (MOVDconst [0]) f)"
+        try:
+            for x, c in (v0, v1), (v1, v0):
+                if c.op is LessEqual and c.uses == 1 and fitsUnsigned(x, 1):
+                    f = c.args[0]
+                    new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
+                    v.become(CSINC, (x, new1, f), negated(LessEqual))
+                    return rule
+        except Exception as error:
+            raise blame(rule, error)
+    if v0.op is GreaterThan or v1.op is GreaterThan:
+        rule = "(OR x c:(GreaterThan f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(GreaterThan)] x (MOVDconst [0]) f)"
+        try:
+            for x, c in (v0, v1), (v1, v0):
+                if c.op is GreaterThan and c.uses == 1 and fitsUnsigned(x, 1):
+                    f = c.args[0]
+                    new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
+                    v.become(CSINC, (x, new1, f), negated(GreaterThan))
+                    return rule
+        except Exception as error:
+            raise blame(rule, error)
+    if v0.op is GreaterEqual or v1.op is GreaterEqual:
+        rule = "(OR x c:(GreaterEqual f)) && c.Uses == 1 && fitsUnsigned(x, 1) => (CSINC [negated(GreaterEqual)] x (MOVDconst [0]) f)"
+        try:
+            for x, c in (v0, v1), (v1, v0):
+                if c.op is GreaterEqual and c.uses == 1 and fitsUnsigned(x, 1):
+                    f = c.args[0]
+                    new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
+                    v.become(CSINC, (x, new1, f), negated(GreaterEqual))
+                    return rule
+        except Exception as error:
+            raise blame(rule, error)
+    if v0.op is SLLconst or v1.op is SLLconst:
+        if v0.op is SRLconst or v1.op is SRLconst:
+            rule = "(OR (SLLconst [n] x) (SRLconst [k] y)) && n+k == 64 => (EXTRconst [k] x y)"
+            sllconst, srlconst = v0, v1
+            if srlconst.op is not SRLconst:
+                sllconst, srlconst = srlconst, sllconst
+            n = sllconst.auxint
+            k = srlconst.auxint
+            if int64(n + k) == 64:
+                x = sllconst.args[0]
+                y = srlconst.args[0]
+                v.become(EXTRconst, (x, y), k)
+                return rule
+            rule = "(OR (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x))) => (REV16 x)"
+            srlconst, sllconst = v0, v1
+            if sllconst.op is not SLLconst:
+                srlconst, sllconst = sllconst, srlconst
+            if (
+                srlconst.auxint == 8
+                and (andconst := srlconst.args[0]).op is ANDconst
+                and andconst.auxint == -0xFF00FF00FF0100
+                and sllconst.auxint == 8
+                and (andconst_2 := sllconst.args[0]).op is ANDconst
+                and andconst_2.auxint == 0xFF00FF00FF00FF
+                and andconst.args[0] is andconst_2.args[0]
+            ):
+                x = andconst.args[0]
+                v.become(REV16, (x,))
+                return rule
+        if v0.op is ANDconst or v1.op is ANDconst:
+            rule = (
+                "(OR (ANDconst [c] x) (SLLconst [n] y)) && isLowMask(^uint64(c)>>n) && ctz(^c) == n && "
+                "possibleBits(y)<<n&uint64(c) == 0 => (BFI [fieldOf(^uint64(c))] x y)"
+            )
+            try:
+                andconst, sllconst = v0, v1
+                if sllconst.op is not SLLconst:
+                    andconst, sllconst = sllconst, andconst
+                c = andconst.auxint
+                n = sllconst.auxint
+                y = sllconst.args[0]
+                if (
+                    isLowMask_uint64(uint64(~c) >> n)
+                    and ctz(~c, 64) == n
+                    and uint64(shift_left(possibleBits(y), n, 64)) & uint64(c) == 0
+                ):
+                    x = andconst.args[0]
+                    v.become(BFI, (x, y), fieldOf(uint64(~c)))
+                    return rule
+            except Exception as error:
+                raise blame(rule, error)
+    if (v0.op is ANDconst or v1.op is ANDconst) and (
+        v0.op is SRLconst or v1.op is SRLconst
+    ):
+        rule = "(OR (ANDconst [c] x) (SRLconst [n] y)) && n > 0 && ^uint64(c) == lowMask(64-n) => (BFXIL [BitField{n, 64-n}] x y)"
+        try:
+            andconst, srlconst = v0, v1
+            if srlconst.op is not SRLconst:
+                andconst, srlconst = srlconst, andconst
+            c = andconst.auxint
+            n = srlconst.auxint
+            if n > 0 and uint64(~c) == lowMask(int64(64 - n)):
+                x = andconst.args[0]
+                y = srlconst.args[0]
+                v.become(BFXIL, (x, y), RecordBitField(n, int64(64 - n)))
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(ORN, depth=3)
 def rewrite_ORN(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is SLLconst:
-        # match: (ORN x (SLLconst [n] y))
-        # result: (ORNshiftLL [n] x y)
-        x = v0
+        rule = "(ORN x (SLLconst [n] y)) => (ORNshiftLL [n] x y)"
         n = v1.auxint
         y = v1.args[0]
         v.become(ORNshiftLL, (x, y), n)
-        return "(ORN x (SLLconst [n] y)) => (ORNshiftLL [n] x y)"
+        return rule
     elif v1.op is SRLconst:
-        # match: (ORN x (SRLconst [n] y))
-        # result: (ORNshiftRL [n] x y)
-        x = v0
+        rule = "(ORN x (SRLconst [n] y)) => (ORNshiftRL [n] x y)"
         n = v1.auxint
         y = v1.args[0]
         v.become(ORNshiftRL, (x, y), n)
-        return "(ORN x (SRLconst [n] y)) => (ORNshiftRL [n] x y)"
+        return rule
     elif v1.op is SRAconst:
-        # match: (ORN x (SRAconst [n] y))
-        # result: (ORNshiftRA [n] x y)
-        x = v0
+        rule = "(ORN x (SRAconst [n] y)) => (ORNshiftRA [n] x y)"
         n = v1.auxint
         y = v1.args[0]
         v.become(ORNshiftRA, (x, y), n)
-        return "(ORN x (SRAconst [n] y)) => (ORNshiftRA [n] x y)"
+        return rule
     elif v1.op is RORconst:
-        # match: (ORN x (RORconst [n] y))
-        # result: (ORNshiftRO [n] x y)
-        x = v0
+        rule = "(ORN x (RORconst [n] y)) => (ORNshiftRO [n] x y)"
         n = v1.auxint
         y = v1.args[0]
         v.become(ORNshiftRO, (x, y), n)
-        return "(ORN x (RORconst [n] y)) => (ORNshiftRO [n] x y)"
+        return rule
 
 
 @RULES.on(ORW, depth=4, reads_uses=True)
 def rewrite_ORW(v, config):
     v0, v1 = v.args
-    if v0.op.name in {"SLLconst", "UBFX", "SBFX"} or v1.op.name in {
-        "SLLconst",
-        "UBFX",
-        "SBFX",
-    }:
-        if v0.op is SLLconst and v1.op is UBFX:
-            # match: (ORW (SLLconst [n] x) (UBFX [f] y))
-            # cond: top(f) == 32 && f.width == n && n < 32
-            # result: (EXTRWconst [f.lsb] x y)
-            n = v0.auxint
-            f = v1.auxint
+    if v0.op is SLLconst or v1.op is SLLconst:
+        if v0.op is UBFX or v1.op is UBFX:
+            rule = "(ORW (SLLconst [n] x) (UBFX [f] y)) && top(f) == 32 && f.width == n && n < 32 => (EXTRWconst [f.lsb] x y)"
+            sllconst, ubfx = v0, v1
+            if ubfx.op is not UBFX:
+                sllconst, ubfx = ubfx, sllconst
+            n = sllconst.auxint
+            f = ubfx.auxint
             if top(f) == 32 and f.width == n and n < 32:
-                x = v0.args[0]
-                y = v1.args[0]
+                x = sllconst.args[0]
+                y = ubfx.args[0]
                 v.become(EXTRWconst, (x, y), f.lsb)
-                return "(ORW (SLLconst [n] x) (UBFX [f] y)) && top(f) == 32 && f.width == n && n < 32 => (EXTRWconst [f.lsb] x y)"
-            if v0.auxint == 8:
-                v0_0 = v0.args[0]
-                if v0_0.op is ANDconst and v0_0.auxint == 0xFF00FF:
-                    v1_0 = v1.args[0]
-                    if v1_0.op is ANDconst and v1_0.auxint == 0xFF00FF00:
-                        v0_0_0 = v0_0.args[0]
-                        v1_0_0 = v1_0.args[0]
-                        if v0_0_0 is v1_0_0:
-                            # match: (ORW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x)))
-                            # result: (REV16W x)
-                            if v1.auxint == RecordBitField(8, 24):
-                                x = v0_0_0
-                                v.become(REV16W, (x,))
-                                return "(ORW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x))) => (REV16W x)"
-        elif v0.op is UBFX and v1.op is SLLconst:
-            # match: (ORW (SLLconst [n] x) (UBFX [f] y))
-            # cond: top(f) == 32 && f.width == n && n < 32
-            # result: (EXTRWconst [f.lsb] x y)
-            f = v0.auxint
-            n = v1.auxint
-            if top(f) == 32 and f.width == n and n < 32:
-                y = v0.args[0]
-                x = v1.args[0]
-                v.become(EXTRWconst, (x, y), f.lsb)
-                return "(ORW (SLLconst [n] x) (UBFX [f] y)) && top(f) == 32 && f.width == n && n < 32 => (EXTRWconst [f.lsb] x y)"
-            v0_0 = v0.args[0]
-            if v0_0.op is ANDconst and v0_0.auxint == 0xFF00FF00 and v1.auxint == 8:
-                v1_0 = v1.args[0]
-                if v1_0.op is ANDconst and v1_0.auxint == 0xFF00FF:
-                    v0_0_0 = v0_0.args[0]
-                    v1_0_0 = v1_0.args[0]
-                    if v0_0_0 is v1_0_0:
-                        # match: (ORW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x)))
-                        # result: (REV16W x)
-                        if v0.auxint == RecordBitField(8, 24):
-                            x = v0_0_0
-                            v.become(REV16W, (x,))
-                            return "(ORW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x))) => (REV16W x)"
-        if v1.op is SLLconst:
-            # match: (ORW x s:(SLLconst [n] y))
-            # cond: n < 32 && s.Uses == 1
-            # result: (ORWshiftLL [n] x y)
-            s = v1
-            n = v1.auxint
-            if n < 32 and s.uses == 1:
-                x = v0
-                y = v1.args[0]
-                v.become(ORWshiftLL, (x, y), n)
-                return "(ORW x s:(SLLconst [n] y)) && n < 32 && s.Uses == 1 => (ORWshiftLL [n] x y)"
-        if v0.op is SLLconst:
-            # match: (ORW x s:(SLLconst [n] y))
-            # cond: n < 32 && s.Uses == 1
-            # result: (ORWshiftLL [n] x y)
-            s = v0
-            n = v0.auxint
-            if n < 32 and s.uses == 1:
-                y = v0.args[0]
-                x = v1
-                v.become(ORWshiftLL, (x, y), n)
-                return "(ORW x s:(SLLconst [n] y)) && n < 32 && s.Uses == 1 => (ORWshiftLL [n] x y)"
-        if v1.op is UBFX:
-            # match: (ORW x (UBFX [f] y))
-            # cond: top(f) == 32
-            # result: (ORWshiftRL [f.lsb] x y)
-            f = v1.auxint
-            if top(f) == 32:
-                x = v0
-                y = v1.args[0]
-                v.become(ORWshiftRL, (x, y), f.lsb)
-                return (
-                    "(ORW x (UBFX [f] y)) && top(f) == 32 => (ORWshiftRL [f.lsb] x y)"
-                )
-        if v0.op is UBFX:
-            # match: (ORW x (UBFX [f] y))
-            # cond: top(f) == 32
-            # result: (ORWshiftRL [f.lsb] x y)
-            f = v0.auxint
-            if top(f) == 32:
-                y = v0.args[0]
-                x = v1
-                v.become(ORWshiftRL, (x, y), f.lsb)
-                return (
-                    "(ORW x (UBFX [f] y)) && top(f) == 32 => (ORWshiftRL [f.lsb] x y)"
-                )
-        if v1.op is SBFX:
-            # match: (ORW x (SBFX [f] y))
-            # cond: top(f) == 32
-            # result: (ORWshiftRA [f.lsb] x y)
-            f = v1.auxint
-            if top(f) == 32:
-                x = v0
-                y = v1.args[0]
-                v.become(ORWshiftRA, (x, y), f.lsb)
-                return (
-                    "(ORW x (SBFX [f] y)) && top(f) == 32 => (ORWshiftRA [f.lsb] x y)"
-                )
-        if v0.op is SBFX:
-            # match: (ORW x (SBFX [f] y))
-            # cond: top(f) == 32
-            # result: (ORWshiftRA [f.lsb] x y)
-            f = v0.auxint
-            if top(f) == 32:
-                y = v0.args[0]
-                x = v1
-                v.become(ORWshiftRA, (x, y), f.lsb)
-                return (
-                    "(ORW x (SBFX [f] y)) && top(f) == 32 => (ORWshiftRA [f.lsb] x y)"
-                )
-    if v1.op.name in {"RORWconst", "SLLconst"} or v0.op.name in {
-        "RORWconst",
-        "SLLconst",
-    }:
-        if v1.op is RORWconst:
-            # match: (ORW x (RORWconst [n] y))
-            # result: (ORWshiftRO [n] x y)
-            x = v0
-            n = v1.auxint
-            y = v1.args[0]
-            v.become(ORWshiftRO, (x, y), n)
-            return "(ORW x (RORWconst [n] y)) => (ORWshiftRO [n] x y)"
-        if v0.op is RORWconst:
-            # match: (ORW x (RORWconst [n] y))
-            # result: (ORWshiftRO [n] x y)
-            n = v0.auxint
-            y = v0.args[0]
-            x = v1
-            v.become(ORWshiftRO, (x, y), n)
-            return "(ORW x (RORWconst [n] y)) => (ORWshiftRO [n] x y)"
-        if v1.op is SLLconst:
-            # match: (ORW x (SLLconst [n] y))
-            # cond: n < 32
-            # result: (ORWshiftLL [n] x y)
-            n = v1.auxint
-            if n < 32:
-                x = v0
-                y = v1.args[0]
-                v.become(ORWshiftLL, (x, y), n)
-                return "(ORW x (SLLconst [n] y)) && n < 32 => (ORWshiftLL [n] x y)"
-        if v0.op is SLLconst:
-            # match: (ORW x (SLLconst [n] y))
-            # cond: n < 32
-            # result: (ORWshiftLL [n] x y)
-            n = v0.auxint
-            if n < 32:
-                y = v0.args[0]
-                x = v1
-                v.become(ORWshiftLL, (x, y), n)
-                return "(ORW x (SLLconst [n] y)) && n < 32 => (ORWshiftLL [n] x y)"
-    # match: (ORW x y)
-    # cond: fitsUnsigned(x, 32) && fitsUnsigned(y, 32)
-    # result: (OR x y)
-    x = v0
-    y = v1
-    with blame("(ORW x y) && fitsUnsigned(x, 32) && fitsUnsigned(y, 32) => (OR x y)"):
-        if fitsUnsigned(x, 32) and fitsUnsigned(y, 32):
-            v.become(OR, (x, y))
-            return "(ORW x y) && fitsUnsigned(x, 32) && fitsUnsigned(y, 32) => (OR x y)"
-    # match: (ORW x y)
-    # cond: fitsUnsigned(x, 32) && fitsUnsigned(y, 32)
-    # result: (OR x y)
-    y = v0
-    x = v1
-    with blame("(ORW x y) && fitsUnsigned(x, 32) && fitsUnsigned(y, 32) => (OR x y)"):
-        if fitsUnsigned(x, 32) and fitsUnsigned(y, 32):
-            v.become(OR, (x, y))
-            return "(ORW x y) && fitsUnsigned(x, 32) && fitsUnsigned(y, 32) => (OR x y)"
+                return rule
+            rule = "(ORW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x))) => (REV16W x)"
+            ubfx, sllconst = v0, v1
+            if sllconst.op is not SLLconst:
+                ubfx, sllconst = sllconst, ubfx
+            if (
+                (andconst := ubfx.args[0]).op is ANDconst
+                and andconst.auxint == 0xFF00FF00
+                and sllconst.auxint == 8
+                and (andconst_2 := sllconst.args[0]).op is ANDconst
+                and andconst_2.auxint == 0xFF00FF
+                and andconst.args[0] is andconst_2.args[0]
+                and ubfx.auxint == RecordBitField(8, 24)
+            ):
+                x = andconst.args[0]
+                v.become(REV16W, (x,))
+                return rule
+        rule = "(ORW x s:(SLLconst [n] y)) && n < 32 && s.Uses == 1 => (ORWshiftLL [n] x y)"
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is SLLconst:
+                n = s.auxint
+                if n < 32 and s.uses == 1:
+                    y = s.args[0]
+                    v.become(ORWshiftLL, (x, y), n)
+                    return rule
+    if v0.op is UBFX or v1.op is UBFX:
+        rule = "(ORW x (UBFX [f] y)) && top(f) == 32 => (ORWshiftRL [f.lsb] x y)"
+        for x, ubfx in (v0, v1), (v1, v0):
+            if ubfx.op is UBFX:
+                f = ubfx.auxint
+                if top(f) == 32:
+                    y = ubfx.args[0]
+                    v.become(ORWshiftRL, (x, y), f.lsb)
+                    return rule
+    if v0.op is SBFX or v1.op is SBFX:
+        rule = "(ORW x (SBFX [f] y)) && top(f) == 32 => (ORWshiftRA [f.lsb] x y)"
+        for x, sbfx in (v0, v1), (v1, v0):
+            if sbfx.op is SBFX:
+                f = sbfx.auxint
+                if top(f) == 32:
+                    y = sbfx.args[0]
+                    v.become(ORWshiftRA, (x, y), f.lsb)
+                    return rule
+    if v0.op is RORWconst or v1.op is RORWconst:
+        rule = "(ORW x (RORWconst [n] y)) => (ORWshiftRO [n] x y)"
+        x, rorwconst = v0, v1
+        if rorwconst.op is not RORWconst:
+            x, rorwconst = rorwconst, x
+        n = rorwconst.auxint
+        y = rorwconst.args[0]
+        v.become(ORWshiftRO, (x, y), n)
+        return rule
+    if v0.op is SLLconst or v1.op is SLLconst:
+        rule = "(ORW x (SLLconst [n] y)) && n < 32 => (ORWshiftLL [n] x y)"
+        for x, sllconst in (v0, v1), (v1, v0):
+            if sllconst.op is SLLconst:
+                n = sllconst.auxint
+                if n < 32:
+                    y = sllconst.args[0]
+                    v.become(ORWshiftLL, (x, y), n)
+                    return rule
+    rule = "(ORW x y) && fitsUnsigned(x, 32) && fitsUnsigned(y, 32) => (OR x y)"
+    try:
+        for x, y in (v0, v1), (v1, v0):
+            if fitsUnsigned(x, 32) and fitsUnsigned(y, 32):
+                v.become(OR, (x, y))
+                return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(SBC, depth=3, reads_uses=True)
 def rewrite_SBC(v, config):
-    v0, v1, v2 = v.args
-    if v0.op is SUB and v1.op is MOVDconst and v1.auxint == 0:
-        # match: (SBC s:(SUB x y) (MOVDconst [0]) f)
-        # cond: s.Uses == 1
-        # result: (SBC x y f)
-        s = v0
+    if (
+        (s := v.args[0]).op is SUB
+        and (movdconst := v.args[1]).op is MOVDconst
+        and movdconst.auxint == 0
+    ):
+        rule = "(SBC s:(SUB x y) (MOVDconst [0]) f) && s.Uses == 1 => (SBC x y f)"
         if s.uses == 1:
-            x = v0.args[0]
-            y = v0.args[1]
-            f = v2
+            x, y = s.args
+            f = v.args[2]
             v.become(SBC, (x, y, f))
-            return "(SBC s:(SUB x y) (MOVDconst [0]) f) && s.Uses == 1 => (SBC x y f)"
+            return rule
 
 
 @RULES.on(SCVTFD, depth=3)
 def rewrite_SCVTFD(v, config):
     v0 = v.args[0]
     if v0.op is ANDconst and v0.auxint == 0xFFFFFFFF:
-        # match: (SCVTFD (ANDconst [lowWord] x))
-        # result: (UCVTFWD x)
+        rule = "(SCVTFD (ANDconst [lowWord] x)) => (UCVTFWD x)"
         x = v0.args[0]
         v.become(UCVTFWD, (x,))
-        return "(SCVTFD (ANDconst [lowWord] x)) => (UCVTFWD x)"
+        return rule
     elif v0.op is SBFX:
-        # match: (SCVTFD (SBFX [BitField{0, 32}] x))
-        # result: (SCVTFWD x)
+        rule = "(SCVTFD (SBFX [BitField{0, 32}] x)) => (SCVTFWD x)"
         if v0.auxint == RecordBitField(0, 32):
             x = v0.args[0]
             v.become(SCVTFWD, (x,))
-            return "(SCVTFD (SBFX [BitField{0, 32}] x)) => (SCVTFWD x)"
+            return rule
 
 
 @RULES.on(SCVTFS, depth=3)
 def rewrite_SCVTFS(v, config):
-    v0 = v.args[0]
-    if v0.op is SBFX:
-        # match: (SCVTFS (SBFX [BitField{0, 32}] x))
-        # result: (SCVTFWS x)
-        if v0.auxint == RecordBitField(0, 32):
-            x = v0.args[0]
+    if (sbfx := v.args[0]).op is SBFX:
+        rule = "(SCVTFS (SBFX [BitField{0, 32}] x)) => (SCVTFWS x)"
+        if sbfx.auxint == RecordBitField(0, 32):
+            x = sbfx.args[0]
             v.become(SCVTFWS, (x,))
-            return "(SCVTFS (SBFX [BitField{0, 32}] x)) => (SCVTFWS x)"
+            return rule
 
 
 @RULES.on(SUB, depth=3, reads_uses=True)
 def rewrite_SUB(v, config):
-    v0, v1 = v.args
-    if v1.op.name in {
+    a, p = v.args
+    if p.op.name in {
         "MUL",
         "MULL",
         "UMULL",
@@ -3359,853 +2133,497 @@ def rewrite_SUB(v, config):
         "SBFIZ",
         "SLLconst",
     }:
-        if v1.op is MUL:
-            # match: (SUB a p:(MUL x y))
-            # cond: p.Uses == 1
-            # result: (MSUB a x y)
-            p = v1
+        if p.op is MUL:
+            rule = "(SUB a p:(MUL x y)) && p.Uses == 1 => (MSUB a x y)"
             if p.uses == 1:
-                a = v0
-                x = v1.args[0]
-                y = v1.args[1]
+                x, y = p.args
                 v.become(MSUB, (a, x, y))
-                return "(SUB a p:(MUL x y)) && p.Uses == 1 => (MSUB a x y)"
-        elif v1.op is MULL:
-            # match: (SUB a p:(MULL x y))
-            # cond: p.Uses == 1
-            # result: (MSUBL a x y)
-            p = v1
+                return rule
+        elif p.op is MULL:
+            rule = "(SUB a p:(MULL x y)) && p.Uses == 1 => (MSUBL a x y)"
             if p.uses == 1:
-                a = v0
-                x = v1.args[0]
-                y = v1.args[1]
+                x, y = p.args
                 v.become(MSUBL, (a, x, y))
-                return "(SUB a p:(MULL x y)) && p.Uses == 1 => (MSUBL a x y)"
-        elif v1.op is UMULL:
-            # match: (SUB a p:(UMULL x y))
-            # cond: p.Uses == 1
-            # result: (UMSUBL a x y)
-            p = v1
+                return rule
+        elif p.op is UMULL:
+            rule = "(SUB a p:(UMULL x y)) && p.Uses == 1 => (UMSUBL a x y)"
             if p.uses == 1:
-                a = v0
-                x = v1.args[0]
-                y = v1.args[1]
+                x, y = p.args
                 v.become(UMSUBL, (a, x, y))
-                return "(SUB a p:(UMULL x y)) && p.Uses == 1 => (UMSUBL a x y)"
-        elif v1.op is ANDconst:
-            # match: (SUB x s:(ANDconst [c] y))
-            # cond: c == lowWord || (c == 0xff || c == 0xffff) && s.Uses == 1
-            # result: (SUBext [Extension{widthOf(uint64(c)), false, 0}] x y)
-            s = v1
-            c = v1.auxint
+                return rule
+        elif p.op is ANDconst:
+            rule = (
+                "(SUB x s:(ANDconst [c] y)) && c == lowWord || (c == 0xff || c == 0xffff) && s.Uses == 1 => (SUBext "
+                "[Extension{widthOf(uint64(c)), false, 0}] x y)"
+            )
+            s = p
+            c = p.auxint
             if c == 0xFFFFFFFF or (c == 0xFF or c == 0xFFFF) and s.uses == 1:
-                x = v0
-                y = v1.args[0]
+                x = a
+                y = p.args[0]
                 v.become(SUBext, (x, y), RecordExtension(widthOf(uint64(c)), False, 0))
-                return "(SUB x s:(ANDconst [c] y)) && c == lowWord || (c == 0xff || c == 0xffff) && s.Uses == 1 => (SUBext [Extension{widthOf(uint64(c)), false, 0}] x y)"
-        elif v1.op is SBFX:
-            # match: (SUB x s:(SBFX [f] y))
-            # cond: f.lsb == 0 && (f.width == 32 || (f.width == 8 || f.width == 16) && s.Uses == 1)
-            # result: (SUBext [Extension{f.width, true, 0}] x y)
-            s = v1
-            f = v1.auxint
+                return rule
+        elif p.op is SBFX:
+            rule = (
+                "(SUB x s:(SBFX [f] y)) && f.lsb == 0 && (f.width == 32 || (f.width == 8 || f.width == 16) && s.Uses == 1) =>"
+                " (SUBext [Extension{f.width, true, 0}] x y)"
+            )
+            s = p
+            f = p.auxint
             if f.lsb == 0 and (
                 f.width == 32 or (f.width == 8 or f.width == 16) and s.uses == 1
             ):
-                x = v0
-                y = v1.args[0]
+                x = a
+                y = p.args[0]
                 v.become(SUBext, (x, y), RecordExtension(f.width, True, 0))
-                return "(SUB x s:(SBFX [f] y)) && f.lsb == 0 && (f.width == 32 || (f.width == 8 || f.width == 16) && s.Uses == 1) => (SUBext [Extension{f.width, true, 0}] x y)"
-        elif v1.op is UBFIZ:
-            # match: (SUB x s:(UBFIZ [f] y))
-            # cond: isExtension(Extension{f.width, false, f.lsb}) && (f.width == 32 || s.Uses == 1)
-            # result: (SUBext [Extension{f.width, false, f.lsb}] x y)
-            s = v1
-            f = v1.auxint
+                return rule
+        elif p.op is UBFIZ:
+            rule = (
+                "(SUB x s:(UBFIZ [f] y)) && isExtension(Extension{f.width, false, f.lsb}) && (f.width == 32 || s.Uses == 1) "
+                "=> (SUBext [Extension{f.width, false, f.lsb}] x y)"
+            )
+            s = p
+            f = p.auxint
             if isExtension(RecordExtension(f.width, False, f.lsb)) and (
                 f.width == 32 or s.uses == 1
             ):
-                x = v0
-                y = v1.args[0]
+                x = a
+                y = p.args[0]
                 v.become(SUBext, (x, y), RecordExtension(f.width, False, f.lsb))
-                return "(SUB x s:(UBFIZ [f] y)) && isExtension(Extension{f.width, false, f.lsb}) && (f.width == 32 || s.Uses == 1) => (SUBext [Extension{f.width, false, f.lsb}] x y)"
-        elif v1.op is SBFIZ:
-            # match: (SUB x s:(SBFIZ [f] y))
-            # cond: isExtension(Extension{f.width, false, f.lsb}) && (f.width == 32 || s.Uses == 1)
-            # result: (SUBext [Extension{f.width, true, f.lsb}] x y)
-            s = v1
-            f = v1.auxint
+                return rule
+        elif p.op is SBFIZ:
+            rule = (
+                "(SUB x s:(SBFIZ [f] y)) && isExtension(Extension{f.width, false, f.lsb}) && (f.width == 32 || s.Uses == 1) "
+                "=> (SUBext [Extension{f.width, true, f.lsb}] x y)"
+            )
+            s = p
+            f = p.auxint
             if isExtension(RecordExtension(f.width, False, f.lsb)) and (
                 f.width == 32 or s.uses == 1
             ):
-                x = v0
-                y = v1.args[0]
+                x = a
+                y = p.args[0]
                 v.become(SUBext, (x, y), RecordExtension(f.width, True, f.lsb))
-                return "(SUB x s:(SBFIZ [f] y)) && isExtension(Extension{f.width, false, f.lsb}) && (f.width == 32 || s.Uses == 1) => (SUBext [Extension{f.width, true, f.lsb}] x y)"
-        elif v1.op is SLLconst:
-            # match: (SUB x (SLLconst [n] y))
-            # result: (SUBshiftLL [n] x y)
-            x = v0
-            n = v1.auxint
-            y = v1.args[0]
+                return rule
+        elif p.op is SLLconst:
+            rule = "(SUB x (SLLconst [n] y)) => (SUBshiftLL [n] x y)"
+            x = a
+            n = p.auxint
+            y = p.args[0]
             v.become(SUBshiftLL, (x, y), n)
-            return "(SUB x (SLLconst [n] y)) => (SUBshiftLL [n] x y)"
-    if v1.op is SRLconst:
-        # match: (SUB x (SRLconst [n] y))
-        # result: (SUBshiftRL [n] x y)
-        x = v0
-        n = v1.auxint
-        y = v1.args[0]
+            return rule
+    if p.op is SRLconst:
+        rule = "(SUB x (SRLconst [n] y)) => (SUBshiftRL [n] x y)"
+        x = a
+        n = p.auxint
+        y = p.args[0]
         v.become(SUBshiftRL, (x, y), n)
-        return "(SUB x (SRLconst [n] y)) => (SUBshiftRL [n] x y)"
-    elif v1.op is SRAconst:
-        # match: (SUB x (SRAconst [n] y))
-        # result: (SUBshiftRA [n] x y)
-        x = v0
-        n = v1.auxint
-        y = v1.args[0]
+        return rule
+    elif p.op is SRAconst:
+        rule = "(SUB x (SRAconst [n] y)) => (SUBshiftRA [n] x y)"
+        x = a
+        n = p.auxint
+        y = p.args[0]
         v.become(SUBshiftRA, (x, y), n)
-        return "(SUB x (SRAconst [n] y)) => (SUBshiftRA [n] x y)"
+        return rule
 
 
 @RULES.on(SUBSflags, depth=2)
 def rewrite_SUBSflags(v, config):
-    v0, v1 = v.args
-    if v0.op is MOVDconst and v0.auxint == 0:
-        # match: (SUBSflags (MOVDconst [0]) x)
-        # result: (NEGSflags x)
-        x = v1
+    if (movdconst := v.args[0]).op is MOVDconst and movdconst.auxint == 0:
+        rule = "(SUBSflags (MOVDconst [0]) x) => (NEGSflags x)"
+        x = v.args[1]
         v.become(NEGSflags, (x,))
-        return "(SUBSflags (MOVDconst [0]) x) => (NEGSflags x)"
+        return rule
 
 
 @RULES.on(SUBW, depth=3, reads_uses=True)
 def rewrite_SUBW(v, config):
-    v0, v1 = v.args
-    if v1.op is MULW:
-        # match: (SUBW a p:(MULW x y))
-        # cond: p.Uses == 1
-        # result: (MSUBW a x y)
-        p = v1
+    a, p = v.args
+    if p.op is MULW:
+        rule = "(SUBW a p:(MULW x y)) && p.Uses == 1 => (MSUBW a x y)"
         if p.uses == 1:
-            a = v0
-            x = v1.args[0]
-            y = v1.args[1]
+            x, y = p.args
             v.become(MSUBW, (a, x, y))
-            return "(SUBW a p:(MULW x y)) && p.Uses == 1 => (MSUBW a x y)"
-    elif v1.op is MUL:
-        # match: (SUBW a p:(MUL x y))
-        # cond: p.Uses == 1
-        # result: (MSUBW a x y)
-        p = v1
+            return rule
+    elif p.op is MUL:
+        rule = "(SUBW a p:(MUL x y)) && p.Uses == 1 => (MSUBW a x y)"
         if p.uses == 1:
-            a = v0
-            x = v1.args[0]
-            y = v1.args[1]
+            x, y = p.args
             v.become(MSUBW, (a, x, y))
-            return "(SUBW a p:(MUL x y)) && p.Uses == 1 => (MSUBW a x y)"
-    elif v1.op is SLLconst:
-        # match: (SUBW x s:(SLLconst [n] y))
-        # cond: n < 32 && s.Uses == 1
-        # result: (SUBWshiftLL [n] x y)
-        s = v1
-        n = v1.auxint
+            return rule
+    elif p.op is SLLconst:
+        rule = "(SUBW x s:(SLLconst [n] y)) && n < 32 && s.Uses == 1 => (SUBWshiftLL [n] x y)"
+        s = p
+        n = p.auxint
         if n < 32 and s.uses == 1:
-            x = v0
-            y = v1.args[0]
+            x = a
+            y = p.args[0]
             v.become(SUBWshiftLL, (x, y), n)
-            return "(SUBW x s:(SLLconst [n] y)) && n < 32 && s.Uses == 1 => (SUBWshiftLL [n] x y)"
-        # match: (SUBW x (SLLconst [n] y))
-        # cond: n < 32
-        # result: (SUBWshiftLL [n] x y)
-        n = v1.auxint
+            return rule
+        rule = "(SUBW x (SLLconst [n] y)) && n < 32 => (SUBWshiftLL [n] x y)"
+        n = p.auxint
         if n < 32:
-            x = v0
-            y = v1.args[0]
+            x = a
+            y = p.args[0]
             v.become(SUBWshiftLL, (x, y), n)
-            return "(SUBW x (SLLconst [n] y)) && n < 32 => (SUBWshiftLL [n] x y)"
-    elif v1.op is UBFX:
-        # match: (SUBW x (UBFX [f] y))
-        # cond: top(f) == 32
-        # result: (SUBWshiftRL [f.lsb] x y)
-        f = v1.auxint
+            return rule
+    elif p.op is UBFX:
+        rule = "(SUBW x (UBFX [f] y)) && top(f) == 32 => (SUBWshiftRL [f.lsb] x y)"
+        f = p.auxint
         if top(f) == 32:
-            x = v0
-            y = v1.args[0]
+            x = a
+            y = p.args[0]
             v.become(SUBWshiftRL, (x, y), f.lsb)
-            return "(SUBW x (UBFX [f] y)) && top(f) == 32 => (SUBWshiftRL [f.lsb] x y)"
-    elif v1.op is SBFX:
-        # match: (SUBW x (SBFX [f] y))
-        # cond: top(f) == 32
-        # result: (SUBWshiftRA [f.lsb] x y)
-        f = v1.auxint
+            return rule
+    elif p.op is SBFX:
+        rule = "(SUBW x (SBFX [f] y)) && top(f) == 32 => (SUBWshiftRA [f.lsb] x y)"
+        f = p.auxint
         if top(f) == 32:
-            x = v0
-            y = v1.args[0]
+            x = a
+            y = p.args[0]
             v.become(SUBWshiftRA, (x, y), f.lsb)
-            return "(SUBW x (SBFX [f] y)) && top(f) == 32 => (SUBWshiftRA [f.lsb] x y)"
+            return rule
 
 
 @RULES.on(SUBshiftLL, depth=3)
 def rewrite_SUBshiftLL(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is ANDconst and v1.auxint == 0xFFFFFFFF:
-        # match: (SUBshiftLL [n] x (ANDconst [lowWord] y))
-        # cond: n <= 4
-        # result: (SUBext [Extension{32, false, n}] x y)
+        rule = "(SUBshiftLL [n] x (ANDconst [lowWord] y)) && n <= 4 => (SUBext [Extension{32, false, n}] x y)"
         n = v.auxint
         if n <= 4:
-            x = v0
             y = v1.args[0]
             v.become(SUBext, (x, y), RecordExtension(32, False, n))
-            return "(SUBshiftLL [n] x (ANDconst [lowWord] y)) && n <= 4 => (SUBext [Extension{32, false, n}] x y)"
+            return rule
     elif v1.op is SBFX:
-        # match: (SUBshiftLL [n] x (SBFX [BitField{0, 32}] y))
-        # cond: n <= 4
-        # result: (SUBext [Extension{32, true, n}] x y)
+        rule = "(SUBshiftLL [n] x (SBFX [BitField{0, 32}] y)) && n <= 4 => (SUBext [Extension{32, true, n}] x y)"
         n = v.auxint
         if v1.auxint == RecordBitField(0, 32) and n <= 4:
-            x = v0
             y = v1.args[0]
             v.become(SUBext, (x, y), RecordExtension(32, True, n))
-            return "(SUBshiftLL [n] x (SBFX [BitField{0, 32}] y)) && n <= 4 => (SUBext [Extension{32, true, n}] x y)"
+            return rule
 
 
 @RULES.on(Select0, depth=3, reads_uses=True)
 def rewrite_Select0(v, config):
-    v0 = v.args[0]
-    if v0.op is ADDSflags:
-        # match: (Select0 s:(ADDSflags x y))
-        # cond: s.Uses == 1
-        # result: (ADD x y)
-        s = v0
+    s = v.args[0]
+    if s.op is ADDSflags:
+        rule = "(Select0 s:(ADDSflags x y)) && s.Uses == 1 => (ADD x y)"
         if s.uses == 1:
-            x = v0.args[0]
-            y = v0.args[1]
+            x, y = s.args
             v.become(ADD, (x, y))
-            return "(Select0 s:(ADDSflags x y)) && s.Uses == 1 => (ADD x y)"
-    elif v0.op is SUBSflags:
-        # match: (Select0 s:(SUBSflags x y))
-        # cond: s.Uses == 1
-        # result: (SUB x y)
-        s = v0
+            return rule
+    elif s.op is SUBSflags:
+        rule = "(Select0 s:(SUBSflags x y)) && s.Uses == 1 => (SUB x y)"
         if s.uses == 1:
-            x = v0.args[0]
-            y = v0.args[1]
+            x, y = s.args
             v.become(SUB, (x, y))
-            return "(Select0 s:(SUBSflags x y)) && s.Uses == 1 => (SUB x y)"
-    elif v0.op is ADCSflags:
-        # match: (Select0 s:(ADCSflags x y f))
-        # cond: s.Uses == 1
-        # result: (ADC x y f)
-        s = v0
+            return rule
+    elif s.op is ADCSflags:
+        rule = "(Select0 s:(ADCSflags x y f)) && s.Uses == 1 => (ADC x y f)"
         if s.uses == 1:
-            x = v0.args[0]
-            y = v0.args[1]
-            f = v0.args[2]
+            x, y, f = s.args
             v.become(ADC, (x, y, f))
-            return "(Select0 s:(ADCSflags x y f)) && s.Uses == 1 => (ADC x y f)"
-    elif v0.op is SBCSflags:
-        # match: (Select0 s:(SBCSflags x y f))
-        # cond: s.Uses == 1
-        # result: (SBC x y f)
-        s = v0
+            return rule
+    elif s.op is SBCSflags:
+        rule = "(Select0 s:(SBCSflags x y f)) && s.Uses == 1 => (SBC x y f)"
         if s.uses == 1:
-            x = v0.args[0]
-            y = v0.args[1]
-            f = v0.args[2]
+            x, y, f = s.args
             v.become(SBC, (x, y, f))
-            return "(Select0 s:(SBCSflags x y f)) && s.Uses == 1 => (SBC x y f)"
+            return rule
 
 
 @RULES.on(TST, depth=3, reads_uses=True)
 def rewrite_TST(v, config):
     v0, v1 = v.args
-    if v1.op is SLLconst:
-        # match: (TST x s:(SLLconst [n] y))
-        # cond: isBestShift(s, x)
-        # result: (TSTshiftLL [n] x y)
-        x = v0
-        s = v1
-        if isBestShift(s, x):
-            n = v1.auxint
-            y = v1.args[0]
-            v.become(TSTshiftLL, (x, y), n)
-            return "(TST x s:(SLLconst [n] y)) && isBestShift(s, x) => (TSTshiftLL [n] x y)"
-    if v0.op is SLLconst:
-        # match: (TST x s:(SLLconst [n] y))
-        # cond: isBestShift(s, x)
-        # result: (TSTshiftLL [n] x y)
-        s = v0
-        x = v1
-        if isBestShift(s, x):
-            n = v0.auxint
-            y = v0.args[0]
-            v.become(TSTshiftLL, (x, y), n)
-            return "(TST x s:(SLLconst [n] y)) && isBestShift(s, x) => (TSTshiftLL [n] x y)"
-    if v1.op is SRLconst:
-        # match: (TST x s:(SRLconst [n] y))
-        # cond: isBestShift(s, x)
-        # result: (TSTshiftRL [n] x y)
-        x = v0
-        s = v1
-        if isBestShift(s, x):
-            n = v1.auxint
-            y = v1.args[0]
-            v.become(TSTshiftRL, (x, y), n)
-            return "(TST x s:(SRLconst [n] y)) && isBestShift(s, x) => (TSTshiftRL [n] x y)"
-    if v0.op is SRLconst:
-        # match: (TST x s:(SRLconst [n] y))
-        # cond: isBestShift(s, x)
-        # result: (TSTshiftRL [n] x y)
-        s = v0
-        x = v1
-        if isBestShift(s, x):
-            n = v0.auxint
-            y = v0.args[0]
-            v.become(TSTshiftRL, (x, y), n)
-            return "(TST x s:(SRLconst [n] y)) && isBestShift(s, x) => (TSTshiftRL [n] x y)"
-    if v1.op is SRAconst:
-        # match: (TST x s:(SRAconst [n] y))
-        # cond: isBestShift(s, x)
-        # result: (TSTshiftRA [n] x y)
-        x = v0
-        s = v1
-        if isBestShift(s, x):
-            n = v1.auxint
-            y = v1.args[0]
-            v.become(TSTshiftRA, (x, y), n)
-            return "(TST x s:(SRAconst [n] y)) && isBestShift(s, x) => (TSTshiftRA [n] x y)"
-    if v0.op is SRAconst:
-        # match: (TST x s:(SRAconst [n] y))
-        # cond: isBestShift(s, x)
-        # result: (TSTshiftRA [n] x y)
-        s = v0
-        x = v1
-        if isBestShift(s, x):
-            n = v0.auxint
-            y = v0.args[0]
-            v.become(TSTshiftRA, (x, y), n)
-            return "(TST x s:(SRAconst [n] y)) && isBestShift(s, x) => (TSTshiftRA [n] x y)"
-    if v1.op is RORconst:
-        # match: (TST x (RORconst [n] y))
-        # result: (TSTshiftRO [n] x y)
-        x = v0
-        n = v1.auxint
-        y = v1.args[0]
+    if v0.op is SLLconst or v1.op is SLLconst:
+        rule = "(TST x s:(SLLconst [n] y)) && isBestShift(s, x) => (TSTshiftLL [n] x y)"
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is SLLconst and isBestShift(s, x):
+                n = s.auxint
+                y = s.args[0]
+                v.become(TSTshiftLL, (x, y), n)
+                return rule
+    if v0.op is SRLconst or v1.op is SRLconst:
+        rule = "(TST x s:(SRLconst [n] y)) && isBestShift(s, x) => (TSTshiftRL [n] x y)"
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is SRLconst and isBestShift(s, x):
+                n = s.auxint
+                y = s.args[0]
+                v.become(TSTshiftRL, (x, y), n)
+                return rule
+    if v0.op is SRAconst or v1.op is SRAconst:
+        rule = "(TST x s:(SRAconst [n] y)) && isBestShift(s, x) => (TSTshiftRA [n] x y)"
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is SRAconst and isBestShift(s, x):
+                n = s.auxint
+                y = s.args[0]
+                v.become(TSTshiftRA, (x, y), n)
+                return rule
+    if v0.op is RORconst or v1.op is RORconst:
+        rule = "(TST x (RORconst [n] y)) => (TSTshiftRO [n] x y)"
+        x, rorconst = v0, v1
+        if rorconst.op is not RORconst:
+            x, rorconst = rorconst, x
+        n = rorconst.auxint
+        y = rorconst.args[0]
         v.become(TSTshiftRO, (x, y), n)
-        return "(TST x (RORconst [n] y)) => (TSTshiftRO [n] x y)"
-    if v0.op is RORconst:
-        # match: (TST x (RORconst [n] y))
-        # result: (TSTshiftRO [n] x y)
-        n = v0.auxint
-        y = v0.args[0]
-        x = v1
-        v.become(TSTshiftRO, (x, y), n)
-        return "(TST x (RORconst [n] y)) => (TSTshiftRO [n] x y)"
+        return rule
 
 
 @RULES.on(UCVTFD, depth=3)
 def rewrite_UCVTFD(v, config):
-    v0 = v.args[0]
-    if v0.op is ANDconst and v0.auxint == 0xFFFFFFFF:
-        # match: (UCVTFD (ANDconst [lowWord] x))
-        # result: (UCVTFWD x)
-        x = v0.args[0]
+    if (andconst := v.args[0]).op is ANDconst and andconst.auxint == 0xFFFFFFFF:
+        rule = "(UCVTFD (ANDconst [lowWord] x)) => (UCVTFWD x)"
+        x = andconst.args[0]
         v.become(UCVTFWD, (x,))
-        return "(UCVTFD (ANDconst [lowWord] x)) => (UCVTFWD x)"
+        return rule
 
 
 @RULES.on(UMULL, depth=3)
 def rewrite_UMULL(v, config):
-    v0, v1 = v.args
-    if v1.op is ANDconst and v1.auxint == 0xFFFFFFFF:
-        # match: (UMULL x (ANDconst [lowWord] y))
-        # result: (UMULL x y)
-        x = v0
-        y = v1.args[0]
-        v.become(UMULL, (x, y))
-        return "(UMULL x (ANDconst [lowWord] y)) => (UMULL x y)"
-    if v0.op is ANDconst and v0.auxint == 0xFFFFFFFF:
-        # match: (UMULL x (ANDconst [lowWord] y))
-        # result: (UMULL x y)
-        y = v0.args[0]
-        x = v1
-        v.become(UMULL, (x, y))
-        return "(UMULL x (ANDconst [lowWord] y)) => (UMULL x y)"
+    if v.args[0].op is ANDconst or v.args[1].op is ANDconst:
+        rule = "(UMULL x (ANDconst [lowWord] y)) => (UMULL x y)"
+        for x, andconst in v.args, v.args[::-1]:
+            if andconst.op is ANDconst and andconst.auxint == 0xFFFFFFFF:
+                y = andconst.args[0]
+                v.become(UMULL, (x, y))
+                return rule
 
 
 @RULES.on(XOR, depth=4, reads_uses=True)
 def rewrite_XOR(v, config):
     v0, v1 = v.args
-    if v1.op.name in {
-        "CSETM",
-        "SRLconst",
-        "SLLconst",
-        "UBFIZ",
-        "UBFX",
-    } or v0.op.name in {"CSETM", "UBFIZ", "UBFX"}:
-        if v1.op is CSETM:
-            # match: (XOR x (CSETM [cc] f))
-            # result: (CSINV [negated(cc)] x x f)
-            x = v0
-            cc = v1.auxint
-            f = v1.args[0]
-            v.become(CSINV, (x, x, f), negated(cc))
-            return "(XOR x (CSETM [cc] f)) => (CSINV [negated(cc)] x x f)"
-        elif v1.op is SRLconst and v0.op is SLLconst:
-            # match: (XOR (SLLconst [n] x) (SRLconst [k] y))
-            # cond: n+k == 64
-            # result: (EXTRconst [k] x y)
-            n = v0.auxint
-            k = v1.auxint
-            if int64(n + k) == 64:
-                x = v0.args[0]
-                y = v1.args[0]
-                v.become(EXTRconst, (x, y), k)
-                return "(XOR (SLLconst [n] x) (SRLconst [k] y)) && n+k == 64 => (EXTRconst [k] x y)"
-            if v0.auxint == 8:
-                v0_0 = v0.args[0]
-                if v0_0.op is ANDconst and v0_0.auxint == 0xFF00FF00FF00FF:
-                    if v1.auxint == 8:
-                        v1_0 = v1.args[0]
-                        if v1_0.op is ANDconst and v1_0.auxint == -0xFF00FF00FF0100:
-                            v0_0_0 = v0_0.args[0]
-                            v1_0_0 = v1_0.args[0]
-                            if v0_0_0 is v1_0_0:
-                                # match: (XOR (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x)))
-                                # result: (REV16 x)
-                                x = v0_0_0
-                                v.become(REV16, (x,))
-                                return "(XOR (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x))) => (REV16 x)"
-        elif v1.op is SLLconst and v0.op is SRLconst:
-            # match: (XOR (SLLconst [n] x) (SRLconst [k] y))
-            # cond: n+k == 64
-            # result: (EXTRconst [k] x y)
-            k = v0.auxint
-            n = v1.auxint
-            if int64(n + k) == 64:
-                y = v0.args[0]
-                x = v1.args[0]
-                v.become(EXTRconst, (x, y), k)
-                return "(XOR (SLLconst [n] x) (SRLconst [k] y)) && n+k == 64 => (EXTRconst [k] x y)"
-            if v0.auxint == 8:
-                v0_0 = v0.args[0]
-                if v0_0.op is ANDconst and v0_0.auxint == -0xFF00FF00FF0100:
-                    if v1.auxint == 8:
-                        v1_0 = v1.args[0]
-                        if v1_0.op is ANDconst and v1_0.auxint == 0xFF00FF00FF00FF:
-                            v0_0_0 = v0_0.args[0]
-                            v1_0_0 = v1_0.args[0]
-                            if v0_0_0 is v1_0_0:
-                                # match: (XOR (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x)))
-                                # result: (REV16 x)
-                                x = v0_0_0
-                                v.become(REV16, (x,))
-                                return "(XOR (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x))) => (REV16 x)"
-        if v0.op is CSETM:
-            # match: (XOR x (CSETM [cc] f))
-            # result: (CSINV [negated(cc)] x x f)
-            cc = v0.auxint
-            f = v0.args[0]
-            x = v1
-            v.become(CSINV, (x, x, f), negated(cc))
-            return "(XOR x (CSETM [cc] f)) => (CSINV [negated(cc)] x x f)"
-        if v1.op is UBFIZ:
-            # match: (XOR x s:(UBFIZ [f] y))
-            # cond: s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0
-            # result: (BFI [f] x y)
-            x = v0
-            s = v1
-            f = v1.auxint
-            with blame(
-                "(XOR x s:(UBFIZ [f] y)) && s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0 => (BFI [f] x y)"
-            ):
-                if s.uses == 1 and possibleBits(x) & fieldMask(f) == 0:
-                    y = v1.args[0]
-                    v.become(BFI, (x, y), f)
-                    return "(XOR x s:(UBFIZ [f] y)) && s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0 => (BFI [f] x y)"
-        if v0.op is UBFIZ:
-            # match: (XOR x s:(UBFIZ [f] y))
-            # cond: s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0
-            # result: (BFI [f] x y)
-            s = v0
-            f = v0.auxint
-            x = v1
-            with blame(
-                "(XOR x s:(UBFIZ [f] y)) && s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0 => (BFI [f] x y)"
-            ):
-                if s.uses == 1 and possibleBits(x) & fieldMask(f) == 0:
-                    y = v0.args[0]
-                    v.become(BFI, (x, y), f)
-                    return "(XOR x s:(UBFIZ [f] y)) && s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0 => (BFI [f] x y)"
-        if v1.op is UBFX:
-            # match: (XOR x s:(UBFX [f] y))
-            # cond: s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0
-            # result: (BFXIL [f] x y)
-            x = v0
-            s = v1
-            f = v1.auxint
-            with blame(
-                "(XOR x s:(UBFX [f] y)) && s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0 => (BFXIL [f] x y)"
-            ):
-                if s.uses == 1 and possibleBits(x) & lowMask(f.width) == 0:
-                    y = v1.args[0]
-                    v.become(BFXIL, (x, y), f)
-                    return "(XOR x s:(UBFX [f] y)) && s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0 => (BFXIL [f] x y)"
-        if v0.op is UBFX:
-            # match: (XOR x s:(UBFX [f] y))
-            # cond: s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0
-            # result: (BFXIL [f] x y)
-            s = v0
-            f = v0.auxint
-            x = v1
-            with blame(
-                "(XOR x s:(UBFX [f] y)) && s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0 => (BFXIL [f] x y)"
-            ):
-                if s.uses == 1 and possibleBits(x) & lowMask(f.width) == 0:
-                    y = v0.args[0]
-                    v.become(BFXIL, (x, y), f)
-                    return "(XOR x s:(UBFX [f] y)) && s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0 => (BFXIL [f] x y)"
-    if v1.op.name in {"SLLconst", "SRLconst", "SRAconst", "RORconst"} or v0.op.name in {
-        "SLLconst",
-        "SRLconst",
-        "SRAconst",
-        "RORconst",
-    }:
-        if v1.op is SLLconst:
-            # match: (XOR x s:(SLLconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (XORshiftLL [n] x y)
-            x = v0
-            s = v1
-            if isBestShift(s, x):
-                n = v1.auxint
-                y = v1.args[0]
+    if v0.op is CSETM or v1.op is CSETM:
+        rule = "(XOR x (CSETM [cc] f)) => (CSINV [negated(cc)] x x f)"
+        x, csetm = v0, v1
+        if csetm.op is not CSETM:
+            x, csetm = csetm, x
+        cc = csetm.auxint
+        f = csetm.args[0]
+        v.become(CSINV, (x, x, f), negated(cc))
+        return rule
+    if (v0.op is SLLconst or v1.op is SLLconst) and (
+        v0.op is SRLconst or v1.op is SRLconst
+    ):
+        rule = "(XOR (SLLconst [n] x) (SRLconst [k] y)) && n+k == 64 => (EXTRconst [k] x y)"
+        sllconst, srlconst = v0, v1
+        if srlconst.op is not SRLconst:
+            sllconst, srlconst = srlconst, sllconst
+        n = sllconst.auxint
+        k = srlconst.auxint
+        if int64(n + k) == 64:
+            x = sllconst.args[0]
+            y = srlconst.args[0]
+            v.become(EXTRconst, (x, y), k)
+            return rule
+        rule = "(XOR (SRLconst [8] (ANDconst [^evenBytes] x)) (SLLconst [8] (ANDconst [evenBytes] x))) => (REV16 x)"
+        srlconst, sllconst = v0, v1
+        if sllconst.op is not SLLconst:
+            srlconst, sllconst = sllconst, srlconst
+        if (
+            srlconst.auxint == 8
+            and (andconst := srlconst.args[0]).op is ANDconst
+            and andconst.auxint == -0xFF00FF00FF0100
+            and sllconst.auxint == 8
+            and (andconst_2 := sllconst.args[0]).op is ANDconst
+            and andconst_2.auxint == 0xFF00FF00FF00FF
+            and andconst.args[0] is andconst_2.args[0]
+        ):
+            x = andconst.args[0]
+            v.become(REV16, (x,))
+            return rule
+    if v0.op is UBFIZ or v1.op is UBFIZ:
+        rule = "(XOR x s:(UBFIZ [f] y)) && s.Uses == 1 && possibleBits(x)&fieldMask(f) == 0 => (BFI [f] x y)"
+        try:
+            for x, s in (v0, v1), (v1, v0):
+                if s.op is UBFIZ:
+                    f = s.auxint
+                    if s.uses == 1 and possibleBits(x) & fieldMask(f) == 0:
+                        y = s.args[0]
+                        v.become(BFI, (x, y), f)
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)
+    if v0.op is UBFX or v1.op is UBFX:
+        rule = "(XOR x s:(UBFX [f] y)) && s.Uses == 1 && possibleBits(x)&lowMask(f.width) == 0 => (BFXIL [f] x y)"
+        try:
+            for x, s in (v0, v1), (v1, v0):
+                if s.op is UBFX:
+                    f = s.auxint
+                    if s.uses == 1 and possibleBits(x) & lowMask(f.width) == 0:
+                        y = s.args[0]
+                        v.become(BFXIL, (x, y), f)
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)
+    if v0.op is SLLconst or v1.op is SLLconst:
+        rule = "(XOR x s:(SLLconst [n] y)) && isBestShift(s, x) => (XORshiftLL [n] x y)"
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is SLLconst and isBestShift(s, x):
+                n = s.auxint
+                y = s.args[0]
                 v.become(XORshiftLL, (x, y), n)
-                return "(XOR x s:(SLLconst [n] y)) && isBestShift(s, x) => (XORshiftLL [n] x y)"
-        if v0.op is SLLconst:
-            # match: (XOR x s:(SLLconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (XORshiftLL [n] x y)
-            s = v0
-            x = v1
-            if isBestShift(s, x):
-                n = v0.auxint
-                y = v0.args[0]
-                v.become(XORshiftLL, (x, y), n)
-                return "(XOR x s:(SLLconst [n] y)) && isBestShift(s, x) => (XORshiftLL [n] x y)"
-        if v1.op is SRLconst:
-            # match: (XOR x s:(SRLconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (XORshiftRL [n] x y)
-            x = v0
-            s = v1
-            if isBestShift(s, x):
-                n = v1.auxint
-                y = v1.args[0]
+                return rule
+    if v0.op is SRLconst or v1.op is SRLconst:
+        rule = "(XOR x s:(SRLconst [n] y)) && isBestShift(s, x) => (XORshiftRL [n] x y)"
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is SRLconst and isBestShift(s, x):
+                n = s.auxint
+                y = s.args[0]
                 v.become(XORshiftRL, (x, y), n)
-                return "(XOR x s:(SRLconst [n] y)) && isBestShift(s, x) => (XORshiftRL [n] x y)"
-        if v0.op is SRLconst:
-            # match: (XOR x s:(SRLconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (XORshiftRL [n] x y)
-            s = v0
-            x = v1
-            if isBestShift(s, x):
-                n = v0.auxint
-                y = v0.args[0]
-                v.become(XORshiftRL, (x, y), n)
-                return "(XOR x s:(SRLconst [n] y)) && isBestShift(s, x) => (XORshiftRL [n] x y)"
-        if v1.op is SRAconst:
-            # match: (XOR x s:(SRAconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (XORshiftRA [n] x y)
-            x = v0
-            s = v1
-            if isBestShift(s, x):
-                n = v1.auxint
-                y = v1.args[0]
+                return rule
+    if v0.op is SRAconst or v1.op is SRAconst:
+        rule = "(XOR x s:(SRAconst [n] y)) && isBestShift(s, x) => (XORshiftRA [n] x y)"
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is SRAconst and isBestShift(s, x):
+                n = s.auxint
+                y = s.args[0]
                 v.become(XORshiftRA, (x, y), n)
-                return "(XOR x s:(SRAconst [n] y)) && isBestShift(s, x) => (XORshiftRA [n] x y)"
-        if v0.op is SRAconst:
-            # match: (XOR x s:(SRAconst [n] y))
-            # cond: isBestShift(s, x)
-            # result: (XORshiftRA [n] x y)
-            s = v0
-            x = v1
-            if isBestShift(s, x):
-                n = v0.auxint
-                y = v0.args[0]
-                v.become(XORshiftRA, (x, y), n)
-                return "(XOR x s:(SRAconst [n] y)) && isBestShift(s, x) => (XORshiftRA [n] x y)"
-        if v1.op is RORconst:
-            # match: (XOR x (RORconst [n] y))
-            # result: (XORshiftRO [n] x y)
-            x = v0
-            n = v1.auxint
-            y = v1.args[0]
-            v.become(XORshiftRO, (x, y), n)
-            return "(XOR x (RORconst [n] y)) => (XORshiftRO [n] x y)"
-        if v0.op is RORconst:
-            # match: (XOR x (RORconst [n] y))
-            # result: (XORshiftRO [n] x y)
-            n = v0.auxint
-            y = v0.args[0]
-            x = v1
-            v.become(XORshiftRO, (x, y), n)
-            return "(XOR x (RORconst [n] y)) => (XORshiftRO [n] x y)"
+                return rule
+    if v0.op is RORconst or v1.op is RORconst:
+        rule = "(XOR x (RORconst [n] y)) => (XORshiftRO [n] x y)"
+        x, rorconst = v0, v1
+        if rorconst.op is not RORconst:
+            x, rorconst = rorconst, x
+        n = rorconst.auxint
+        y = rorconst.args[0]
+        v.become(XORshiftRO, (x, y), n)
+        return rule
 
 
 @RULES.on(XORW, depth=4, reads_uses=True)
 def rewrite_XORW(v, config):
     v0, v1 = v.args
-    if v0.op.name in {"SLLconst", "UBFX", "SBFX"} or v1.op.name in {
-        "SLLconst",
-        "UBFX",
-        "SBFX",
-    }:
-        if v0.op is SLLconst and v1.op is UBFX:
-            # match: (XORW (SLLconst [n] x) (UBFX [f] y))
-            # cond: top(f) == 32 && f.width == n && n < 32
-            # result: (EXTRWconst [f.lsb] x y)
-            n = v0.auxint
-            f = v1.auxint
+    if v0.op is SLLconst or v1.op is SLLconst:
+        if v0.op is UBFX or v1.op is UBFX:
+            rule = "(XORW (SLLconst [n] x) (UBFX [f] y)) && top(f) == 32 && f.width == n && n < 32 => (EXTRWconst [f.lsb] x y)"
+            sllconst, ubfx = v0, v1
+            if ubfx.op is not UBFX:
+                sllconst, ubfx = ubfx, sllconst
+            n = sllconst.auxint
+            f = ubfx.auxint
             if top(f) == 32 and f.width == n and n < 32:
-                x = v0.args[0]
-                y = v1.args[0]
+                x = sllconst.args[0]
+                y = ubfx.args[0]
                 v.become(EXTRWconst, (x, y), f.lsb)
-                return "(XORW (SLLconst [n] x) (UBFX [f] y)) && top(f) == 32 && f.width == n && n < 32 => (EXTRWconst [f.lsb] x y)"
-            if v0.auxint == 8:
-                v0_0 = v0.args[0]
-                if v0_0.op is ANDconst and v0_0.auxint == 0xFF00FF:
-                    v1_0 = v1.args[0]
-                    if v1_0.op is ANDconst and v1_0.auxint == 0xFF00FF00:
-                        v0_0_0 = v0_0.args[0]
-                        v1_0_0 = v1_0.args[0]
-                        if v0_0_0 is v1_0_0:
-                            # match: (XORW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x)))
-                            # result: (REV16W x)
-                            if v1.auxint == RecordBitField(8, 24):
-                                x = v0_0_0
-                                v.become(REV16W, (x,))
-                                return "(XORW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x))) => (REV16W x)"
-        elif v0.op is UBFX and v1.op is SLLconst:
-            # match: (XORW (SLLconst [n] x) (UBFX [f] y))
-            # cond: top(f) == 32 && f.width == n && n < 32
-            # result: (EXTRWconst [f.lsb] x y)
-            f = v0.auxint
-            n = v1.auxint
-            if top(f) == 32 and f.width == n and n < 32:
-                y = v0.args[0]
-                x = v1.args[0]
-                v.become(EXTRWconst, (x, y), f.lsb)
-                return "(XORW (SLLconst [n] x) (UBFX [f] y)) && top(f) == 32 && f.width == n && n < 32 => (EXTRWconst [f.lsb] x y)"
-            v0_0 = v0.args[0]
-            if v0_0.op is ANDconst and v0_0.auxint == 0xFF00FF00 and v1.auxint == 8:
-                v1_0 = v1.args[0]
-                if v1_0.op is ANDconst and v1_0.auxint == 0xFF00FF:
-                    v0_0_0 = v0_0.args[0]
-                    v1_0_0 = v1_0.args[0]
-                    if v0_0_0 is v1_0_0:
-                        # match: (XORW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x)))
-                        # result: (REV16W x)
-                        if v0.auxint == RecordBitField(8, 24):
-                            x = v0_0_0
-                            v.become(REV16W, (x,))
-                            return "(XORW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x))) => (REV16W x)"
-        if v1.op is SLLconst:
-            # match: (XORW x s:(SLLconst [n] y))
-            # cond: n < 32 && s.Uses == 1
-            # result: (XORWshiftLL [n] x y)
-            s = v1
-            n = v1.auxint
-            if n < 32 and s.uses == 1:
-                x = v0
-                y = v1.args[0]
-                v.become(XORWshiftLL, (x, y), n)
-                return "(XORW x s:(SLLconst [n] y)) && n < 32 && s.Uses == 1 => (XORWshiftLL [n] x y)"
-        if v0.op is SLLconst:
-            # match: (XORW x s:(SLLconst [n] y))
-            # cond: n < 32 && s.Uses == 1
-            # result: (XORWshiftLL [n] x y)
-            s = v0
-            n = v0.auxint
-            if n < 32 and s.uses == 1:
-                y = v0.args[0]
-                x = v1
-                v.become(XORWshiftLL, (x, y), n)
-                return "(XORW x s:(SLLconst [n] y)) && n < 32 && s.Uses == 1 => (XORWshiftLL [n] x y)"
-        if v1.op is UBFX:
-            # match: (XORW x (UBFX [f] y))
-            # cond: top(f) == 32
-            # result: (XORWshiftRL [f.lsb] x y)
-            f = v1.auxint
-            if top(f) == 32:
-                x = v0
-                y = v1.args[0]
-                v.become(XORWshiftRL, (x, y), f.lsb)
-                return (
-                    "(XORW x (UBFX [f] y)) && top(f) == 32 => (XORWshiftRL [f.lsb] x y)"
-                )
-        if v0.op is UBFX:
-            # match: (XORW x (UBFX [f] y))
-            # cond: top(f) == 32
-            # result: (XORWshiftRL [f.lsb] x y)
-            f = v0.auxint
-            if top(f) == 32:
-                y = v0.args[0]
-                x = v1
-                v.become(XORWshiftRL, (x, y), f.lsb)
-                return (
-                    "(XORW x (UBFX [f] y)) && top(f) == 32 => (XORWshiftRL [f.lsb] x y)"
-                )
-        if v1.op is SBFX:
-            # match: (XORW x (SBFX [f] y))
-            # cond: top(f) == 32
-            # result: (XORWshiftRA [f.lsb] x y)
-            f = v1.auxint
-            if top(f) == 32:
-                x = v0
-                y = v1.args[0]
-                v.become(XORWshiftRA, (x, y), f.lsb)
-                return (
-                    "(XORW x (SBFX [f] y)) && top(f) == 32 => (XORWshiftRA [f.lsb] x y)"
-                )
-        if v0.op is SBFX:
-            # match: (XORW x (SBFX [f] y))
-            # cond: top(f) == 32
-            # result: (XORWshiftRA [f.lsb] x y)
-            f = v0.auxint
-            if top(f) == 32:
-                y = v0.args[0]
-                x = v1
-                v.become(XORWshiftRA, (x, y), f.lsb)
-                return (
-                    "(XORW x (SBFX [f] y)) && top(f) == 32 => (XORWshiftRA [f.lsb] x y)"
-                )
-    if v1.op.name in {"RORWconst", "SLLconst"} or v0.op.name in {
-        "RORWconst",
-        "SLLconst",
-    }:
-        if v1.op is RORWconst:
-            # match: (XORW x (RORWconst [n] y))
-            # result: (XORWshiftRO [n] x y)
-            x = v0
-            n = v1.auxint
-            y = v1.args[0]
-            v.become(XORWshiftRO, (x, y), n)
-            return "(XORW x (RORWconst [n] y)) => (XORWshiftRO [n] x y)"
-        if v0.op is RORWconst:
-            # match: (XORW x (RORWconst [n] y))
-            # result: (XORWshiftRO [n] x y)
-            n = v0.auxint
-            y = v0.args[0]
-            x = v1
-            v.become(XORWshiftRO, (x, y), n)
-            return "(XORW x (RORWconst [n] y)) => (XORWshiftRO [n] x y)"
-        if v1.op is SLLconst:
-            # match: (XORW x (SLLconst [n] y))
-            # cond: n < 32
-            # result: (XORWshiftLL [n] x y)
-            n = v1.auxint
-            if n < 32:
-                x = v0
-                y = v1.args[0]
-                v.become(XORWshiftLL, (x, y), n)
-                return "(XORW x (SLLconst [n] y)) && n < 32 => (XORWshiftLL [n] x y)"
-        if v0.op is SLLconst:
-            # match: (XORW x (SLLconst [n] y))
-            # cond: n < 32
-            # result: (XORWshiftLL [n] x y)
-            n = v0.auxint
-            if n < 32:
-                y = v0.args[0]
-                x = v1
-                v.become(XORWshiftLL, (x, y), n)
-                return "(XORW x (SLLconst [n] y)) && n < 32 => (XORWshiftLL [n] x y)"
+                return rule
+            rule = "(XORW (UBFX [BitField{8, 24}] (ANDconst [lowWord&^evenBytes] x)) (SLLconst [8] (ANDconst [lowWord&evenBytes] x))) => (REV16W x)"
+            ubfx, sllconst = v0, v1
+            if sllconst.op is not SLLconst:
+                ubfx, sllconst = sllconst, ubfx
+            if (
+                (andconst := ubfx.args[0]).op is ANDconst
+                and andconst.auxint == 0xFF00FF00
+                and sllconst.auxint == 8
+                and (andconst_2 := sllconst.args[0]).op is ANDconst
+                and andconst_2.auxint == 0xFF00FF
+                and andconst.args[0] is andconst_2.args[0]
+                and ubfx.auxint == RecordBitField(8, 24)
+            ):
+                x = andconst.args[0]
+                v.become(REV16W, (x,))
+                return rule
+        rule = "(XORW x s:(SLLconst [n] y)) && n < 32 && s.Uses == 1 => (XORWshiftLL [n] x y)"
+        for x, s in (v0, v1), (v1, v0):
+            if s.op is SLLconst:
+                n = s.auxint
+                if n < 32 and s.uses == 1:
+                    y = s.args[0]
+                    v.become(XORWshiftLL, (x, y), n)
+                    return rule
+    if v0.op is UBFX or v1.op is UBFX:
+        rule = "(XORW x (UBFX [f] y)) && top(f) == 32 => (XORWshiftRL [f.lsb] x y)"
+        for x, ubfx in (v0, v1), (v1, v0):
+            if ubfx.op is UBFX:
+                f = ubfx.auxint
+                if top(f) == 32:
+                    y = ubfx.args[0]
+                    v.become(XORWshiftRL, (x, y), f.lsb)
+                    return rule
+    if v0.op is SBFX or v1.op is SBFX:
+        rule = "(XORW x (SBFX [f] y)) && top(f) == 32 => (XORWshiftRA [f.lsb] x y)"
+        for x, sbfx in (v0, v1), (v1, v0):
+            if sbfx.op is SBFX:
+                f = sbfx.auxint
+                if top(f) == 32:
+                    y = sbfx.args[0]
+                    v.become(XORWshiftRA, (x, y), f.lsb)
+                    return rule
+    if v0.op is RORWconst or v1.op is RORWconst:
+        rule = "(XORW x (RORWconst [n] y)) => (XORWshiftRO [n] x y)"
+        x, rorwconst = v0, v1
+        if rorwconst.op is not RORWconst:
+            x, rorwconst = rorwconst, x
+        n = rorwconst.auxint
+        y = rorwconst.args[0]
+        v.become(XORWshiftRO, (x, y), n)
+        return rule
+    if v0.op is SLLconst or v1.op is SLLconst:
+        rule = "(XORW x (SLLconst [n] y)) && n < 32 => (XORWshiftLL [n] x y)"
+        for x, sllconst in (v0, v1), (v1, v0):
+            if sllconst.op is SLLconst:
+                n = sllconst.auxint
+                if n < 32:
+                    y = sllconst.args[0]
+                    v.become(XORWshiftLL, (x, y), n)
+                    return rule
 
 
 @RULES.on(BlockEQ, depth=4, reads_uses=True)
 def rewrite_BlockEQ(b, config):
-    v0 = b.args[0]
-    if v0.op is CMPconst:
-        if v0.auxint == 0:
-            # match: (EQ (CMPconst [0] x) yes no)
-            # result: (Z x yes no)
-            x = v0.args[0]
+    f = b.args[0]
+    if f.op is CMPconst:
+        if f.auxint == 0:
+            rule = "(EQ (CMPconst [0] x) yes no) => (Z x yes no)"
+            x = f.args[0]
             b.become(BlockZ, (x,))
-            return "(EQ (CMPconst [0] x) yes no) => (Z x yes no)"
-        # match: (EQ (CMPconst [c] x) yes no)
-        # cond: isOneBit(c) && keeps(c, possibleBits(x))
-        # result: (TBNZ [ctz(c)] x yes no)
-        c = v0.auxint
-        x = v0.args[0]
+            return rule
+        rule = "(EQ (CMPconst [c] x) yes no) && isOneBit(c) && keeps(c, possibleBits(x)) => (TBNZ [ctz(c)] x yes no)"
+        c = f.auxint
+        x = f.args[0]
         if isOneBit_int64(c) and keeps(c, possibleBits(x)):
             b.become(BlockTBNZ, (x,), ctz(c, 64))
-            return "(EQ (CMPconst [c] x) yes no) && isOneBit(c) && keeps(c, possibleBits(x)) => (TBNZ [ctz(c)] x yes no)"
-    elif v0.op is CMPWconst and v0.auxint == 0:
-        # match: (EQ (CMPWconst [0] x) yes no)
-        # result: (ZW x yes no)
-        x = v0.args[0]
+            return rule
+    elif f.op is CMPWconst and f.auxint == 0:
+        rule = "(EQ (CMPWconst [0] x) yes no) => (ZW x yes no)"
+        x = f.args[0]
         b.become(BlockZW, (x,))
-        return "(EQ (CMPWconst [0] x) yes no) => (ZW x yes no)"
-    elif v0.op is TSTconst:
-        if v0.auxint == 0xFFFFFFFF:
-            # match: (EQ (TSTconst [lowWord] x) yes no)
-            # result: (ZW x yes no)
-            x = v0.args[0]
+        return rule
+    elif f.op is TSTconst:
+        if f.auxint == 0xFFFFFFFF:
+            rule = "(EQ (TSTconst [lowWord] x) yes no) => (ZW x yes no)"
+            x = f.args[0]
             b.become(BlockZW, (x,))
-            return "(EQ (TSTconst [lowWord] x) yes no) => (ZW x yes no)"
-        # match: (EQ (TSTconst [c] x) yes no)
-        # cond: isOneBit(c)
-        # result: (TBZ [ctz(c)] x yes no)
-        c = v0.auxint
+            return rule
+        rule = "(EQ (TSTconst [c] x) yes no) && isOneBit(c) => (TBZ [ctz(c)] x yes no)"
+        c = f.auxint
         if isOneBit_int64(c):
-            x = v0.args[0]
+            x = f.args[0]
             b.become(BlockTBZ, (x,), ctz(c, 64))
-            return (
-                "(EQ (TSTconst [c] x) yes no) && isOneBit(c) => (TBZ [ctz(c)] x yes no)"
-            )
-    elif v0.op is TSTWconst:
-        # match: (EQ (TSTWconst [c] x) yes no)
-        # cond: isOneBit(c)
-        # result: (TBZ [ctz(c)] x yes no)
-        c = v0.auxint
+            return rule
+    elif f.op is TSTWconst:
+        rule = "(EQ (TSTWconst [c] x) yes no) && isOneBit(c) => (TBZ [ctz(c)] x yes no)"
+        c = f.auxint
         if isOneBit_int32(c):
-            x = v0.args[0]
+            x = f.args[0]
             b.become(BlockTBZ, (x,), ctz(c, 32))
-            return "(EQ (TSTWconst [c] x) yes no) && isOneBit(c) => (TBZ [ctz(c)] x yes no)"
-    elif v0.op is TST:
-        v0_0, v0_1 = v0.args
-        if v0_1.op is SLL:
-            v0_1_0, v0_1_1 = v0_1.args
-            if v0_1_0.op is MOVDconst and v0_1_0.auxint == 1:
-                # match: (EQ f:(TST x s:(SLL (MOVDconst [1]) n)) yes no)
-                # cond: f.Uses == 1 && s.Uses == 1
-                # result: (TBZ [0] (SRL <typ.UInt64> x n) yes no)
-                f = v0
-                s = v0_1
-                if f.uses == 1 and s.uses == 1:
-                    x = v0_0
-                    n = v0_1_1
-                    new1 = b.new(SRL, types.UINT64, (x, n))
-                    b.become(BlockTBZ, (new1,), 0)
-                    return "(EQ f:(TST x s:(SLL (MOVDconst [1]) n)) yes no) && f.Uses == 1 && s.Uses == 1 => (TBZ [0] (SRL <typ.UInt64> x n) yes no)"
-        if v0_0.op is SLL:
-            v0_0_0, v0_0_1 = v0_0.args
-            if v0_0_0.op is MOVDconst and v0_0_0.auxint == 1:
-                # match: (EQ f:(TST x s:(SLL (MOVDconst [1]) n)) yes no)
-                # cond: f.Uses == 1 && s.Uses == 1
-                # result: (TBZ [0] (SRL <typ.UInt64> x n) yes no)
-                f = v0
-                s = v0_0
-                if f.uses == 1 and s.uses == 1:
-                    n = v0_0_1
-                    x = v0_1
-                    new1 = b.new(SRL, types.UINT64, (x, n))
-                    b.become(BlockTBZ, (new1,), 0)
-                    return "(EQ f:(TST x s:(SLL (MOVDconst [1]) n)) yes no) && f.Uses == 1 && s.Uses == 1 => (TBZ [0] (SRL <typ.UInt64> x n) yes no)"
+            return rule
+    elif f.op is TST and (f.args[0].op is SLL or f.args[1].op is SLL):
+        rule = "(EQ f:(TST x s:(SLL (MOVDconst [1]) n)) yes no) && f.Uses == 1 && s.Uses == 1 => (TBZ [0] (SRL <typ.UInt64> x n) yes no)"
+        for x, s in f.args, f.args[::-1]:
+            if (
+                s.op is SLL
+                and (movdconst := s.args[0]).op is MOVDconst
+                and movdconst.auxint == 1
+                and f.uses == 1
+                and s.uses == 1
+            ):
+                n = s.args[1]
+                new1 = b.new(SRL, types.UINT64, (x, n))
+                b.become(BlockTBZ, (new1,), 0)
+                return rule
 
 
 @RULES.on(BlockGE, depth=3)
@@ -4213,28 +2631,24 @@ def rewrite_BlockGE(b, config):
     v0 = b.args[0]
     if v0.op is CMPconst:
         if v0.auxint == 0:
-            # match: (GE (CMPconst [0] x) yes no)
-            # result: (TBZ [63] x yes no)
+            rule = "(GE (CMPconst [0] x) yes no) => (TBZ [63] x yes no)"
             x = v0.args[0]
             b.become(BlockTBZ, (x,), 63)
-            return "(GE (CMPconst [0] x) yes no) => (TBZ [63] x yes no)"
-        # match: (GE (CMPconst [c] x) yes no)
-        # cond: isPowerOfTwo(c) && fitsUnsigned(x, ctz(c)+1)
-        # result: (TBNZ [ctz(c)] x yes no)
-        c = v0.auxint
-        x = v0.args[0]
-        with blame(
-            "(GE (CMPconst [c] x) yes no) && isPowerOfTwo(c) && fitsUnsigned(x, ctz(c)+1) => (TBNZ [ctz(c)] x yes no)"
-        ):
+            return rule
+        rule = "(GE (CMPconst [c] x) yes no) && isPowerOfTwo(c) && fitsUnsigned(x, ctz(c)+1) => (TBNZ [ctz(c)] x yes no)"
+        try:
+            c = v0.auxint
+            x = v0.args[0]
             if isPowerOfTwo_int64(c) and fitsUnsigned(x, int64(ctz(c, 64) + 1)):
                 b.become(BlockTBNZ, (x,), ctz(c, 64))
-                return "(GE (CMPconst [c] x) yes no) && isPowerOfTwo(c) && fitsUnsigned(x, ctz(c)+1) => (TBNZ [ctz(c)] x yes no)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
     elif v0.op is CMPWconst and v0.auxint == 0:
-        # match: (GE (CMPWconst [0] x) yes no)
-        # result: (TBZ [31] x yes no)
+        rule = "(GE (CMPWconst [0] x) yes no) => (TBZ [31] x yes no)"
         x = v0.args[0]
         b.become(BlockTBZ, (x,), 31)
-        return "(GE (CMPWconst [0] x) yes no) => (TBZ [31] x yes no)"
+        return rule
 
 
 @RULES.on(BlockGT, depth=4, reads_uses=True)
@@ -4242,79 +2656,62 @@ def rewrite_BlockGT(b, config):
     v0 = b.args[0]
     if v0.op is CMPconst:
         if v0.auxint == 0:
-            # match: (GT (CMPconst [0] x) yes no)
-            # cond: fitsUnsigned(x, 63)
-            # result: (NZ x yes no)
-            x = v0.args[0]
-            with blame(
+            rule = (
                 "(GT (CMPconst [0] x) yes no) && fitsUnsigned(x, 63) => (NZ x yes no)"
-            ):
+            )
+            try:
+                x = v0.args[0]
                 if fitsUnsigned(x, 63):
                     b.become(BlockNZ, (x,))
-                    return "(GT (CMPconst [0] x) yes no) && fitsUnsigned(x, 63) => (NZ x yes no)"
+                    return rule
+            except Exception as error:
+                raise blame(rule, error)
         elif v0.auxint == -1:
-            # match: (GT (CMPconst [-1] x) yes no)
-            # result: (TBZ [63] x yes no)
+            rule = "(GT (CMPconst [-1] x) yes no) => (TBZ [63] x yes no)"
             x = v0.args[0]
             b.become(BlockTBZ, (x,), 63)
-            return "(GT (CMPconst [-1] x) yes no) => (TBZ [63] x yes no)"
-        # match: (GT (CMPconst [c] x) yes no)
-        # cond: isPowerOfTwo(c+1) && fitsUnsigned(x, ctz(c+1)+1)
-        # result: (TBNZ [ctz(c+1)] x yes no)
-        c = v0.auxint
-        x = v0.args[0]
-        with blame(
-            "(GT (CMPconst [c] x) yes no) && isPowerOfTwo(c+1) && fitsUnsigned(x, ctz(c+1)+1) => (TBNZ [ctz(c+1)] x yes no)"
-        ):
+            return rule
+        rule = "(GT (CMPconst [c] x) yes no) && isPowerOfTwo(c+1) && fitsUnsigned(x, ctz(c+1)+1) => (TBNZ [ctz(c+1)] x yes no)"
+        try:
+            c = v0.auxint
+            x = v0.args[0]
             if isPowerOfTwo_int64(int64(c + 1)) and fitsUnsigned(
                 x, int64(ctz(int64(c + 1), 64) + 1)
             ):
                 b.become(BlockTBNZ, (x,), ctz(int64(c + 1), 64))
-                return "(GT (CMPconst [c] x) yes no) && isPowerOfTwo(c+1) && fitsUnsigned(x, ctz(c+1)+1) => (TBNZ [ctz(c+1)] x yes no)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
         if v0.auxint == 0:
-            v0_0 = v0.args[0]
-            if v0_0.op is ADD:
-                # match: (GT (CMPconst [0] z:(ADD x y)) yes no)
-                # cond: z.Uses == 1
-                # result: (GTnoov (CMN x y) yes no)
-                z = v0_0
+            z = v0.args[0]
+            if z.op is ADD:
+                rule = "(GT (CMPconst [0] z:(ADD x y)) yes no) && z.Uses == 1 => (GTnoov (CMN x y) yes no)"
                 if z.uses == 1:
-                    x = v0_0.args[0]
-                    y = v0_0.args[1]
+                    x, y = z.args
                     new1 = b.new(CMN, types.FLAGS, (x, y))
                     b.become(BlockGTnoov, (new1,))
-                    return "(GT (CMPconst [0] z:(ADD x y)) yes no) && z.Uses == 1 => (GTnoov (CMN x y) yes no)"
-            elif v0_0.op is ADDconst:
-                # match: (GT (CMPconst [0] z:(ADDconst [c] x)) yes no)
-                # cond: z.Uses == 1
-                # result: (GTnoov (CMNconst [c] x) yes no)
-                z = v0_0
+                    return rule
+            elif z.op is ADDconst:
+                rule = "(GT (CMPconst [0] z:(ADDconst [c] x)) yes no) && z.Uses == 1 => (GTnoov (CMNconst [c] x) yes no)"
                 if z.uses == 1:
-                    c = v0_0.auxint
-                    x = v0_0.args[0]
+                    c = z.auxint
+                    x = z.args[0]
                     new1 = b.new(CMNconst, types.FLAGS, (x,), c)
                     b.become(BlockGTnoov, (new1,))
-                    return "(GT (CMPconst [0] z:(ADDconst [c] x)) yes no) && z.Uses == 1 => (GTnoov (CMNconst [c] x) yes no)"
+                    return rule
     elif v0.op is CMPWconst:
         if v0.auxint == -1:
-            # match: (GT (CMPWconst [-1] x) yes no)
-            # result: (TBZ [31] x yes no)
+            rule = "(GT (CMPWconst [-1] x) yes no) => (TBZ [31] x yes no)"
             x = v0.args[0]
             b.become(BlockTBZ, (x,), 31)
-            return "(GT (CMPWconst [-1] x) yes no) => (TBZ [31] x yes no)"
-        elif v0.auxint == 0:
-            v0_0 = v0.args[0]
-            if v0_0.op is ADDW:
-                # match: (GT (CMPWconst [0] z:(ADDW x y)) yes no)
-                # cond: z.Uses == 1
-                # result: (GTnoov (CMNW x y) yes no)
-                z = v0_0
-                if z.uses == 1:
-                    x = v0_0.args[0]
-                    y = v0_0.args[1]
-                    new1 = b.new(CMNW, types.FLAGS, (x, y))
-                    b.become(BlockGTnoov, (new1,))
-                    return "(GT (CMPWconst [0] z:(ADDW x y)) yes no) && z.Uses == 1 => (GTnoov (CMNW x y) yes no)"
+            return rule
+        elif v0.auxint == 0 and (z := v0.args[0]).op is ADDW:
+            rule = "(GT (CMPWconst [0] z:(ADDW x y)) yes no) && z.Uses == 1 => (GTnoov (CMNW x y) yes no)"
+            if z.uses == 1:
+                x, y = z.args
+                new1 = b.new(CMNW, types.FLAGS, (x, y))
+                b.become(BlockGTnoov, (new1,))
+                return rule
 
 
 @RULES.on(BlockLE, depth=4, reads_uses=True)
@@ -4322,79 +2719,60 @@ def rewrite_BlockLE(b, config):
     v0 = b.args[0]
     if v0.op is CMPconst:
         if v0.auxint == 0:
-            # match: (LE (CMPconst [0] x) yes no)
-            # cond: fitsUnsigned(x, 63)
-            # result: (Z x yes no)
-            x = v0.args[0]
-            with blame(
-                "(LE (CMPconst [0] x) yes no) && fitsUnsigned(x, 63) => (Z x yes no)"
-            ):
+            rule = "(LE (CMPconst [0] x) yes no) && fitsUnsigned(x, 63) => (Z x yes no)"
+            try:
+                x = v0.args[0]
                 if fitsUnsigned(x, 63):
                     b.become(BlockZ, (x,))
-                    return "(LE (CMPconst [0] x) yes no) && fitsUnsigned(x, 63) => (Z x yes no)"
+                    return rule
+            except Exception as error:
+                raise blame(rule, error)
         elif v0.auxint == -1:
-            # match: (LE (CMPconst [-1] x) yes no)
-            # result: (TBNZ [63] x yes no)
+            rule = "(LE (CMPconst [-1] x) yes no) => (TBNZ [63] x yes no)"
             x = v0.args[0]
             b.become(BlockTBNZ, (x,), 63)
-            return "(LE (CMPconst [-1] x) yes no) => (TBNZ [63] x yes no)"
-        # match: (LE (CMPconst [c] x) yes no)
-        # cond: isPowerOfTwo(c+1) && fitsUnsigned(x, ctz(c+1)+1)
-        # result: (TBZ [ctz(c+1)] x yes no)
-        c = v0.auxint
-        x = v0.args[0]
-        with blame(
-            "(LE (CMPconst [c] x) yes no) && isPowerOfTwo(c+1) && fitsUnsigned(x, ctz(c+1)+1) => (TBZ [ctz(c+1)] x yes no)"
-        ):
+            return rule
+        rule = "(LE (CMPconst [c] x) yes no) && isPowerOfTwo(c+1) && fitsUnsigned(x, ctz(c+1)+1) => (TBZ [ctz(c+1)] x yes no)"
+        try:
+            c = v0.auxint
+            x = v0.args[0]
             if isPowerOfTwo_int64(int64(c + 1)) and fitsUnsigned(
                 x, int64(ctz(int64(c + 1), 64) + 1)
             ):
                 b.become(BlockTBZ, (x,), ctz(int64(c + 1), 64))
-                return "(LE (CMPconst [c] x) yes no) && isPowerOfTwo(c+1) && fitsUnsigned(x, ctz(c+1)+1) => (TBZ [ctz(c+1)] x yes no)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
         if v0.auxint == 0:
-            v0_0 = v0.args[0]
-            if v0_0.op is ADD:
-                # match: (LE (CMPconst [0] z:(ADD x y)) yes no)
-                # cond: z.Uses == 1
-                # result: (LEnoov (CMN x y) yes no)
-                z = v0_0
+            z = v0.args[0]
+            if z.op is ADD:
+                rule = "(LE (CMPconst [0] z:(ADD x y)) yes no) && z.Uses == 1 => (LEnoov (CMN x y) yes no)"
                 if z.uses == 1:
-                    x = v0_0.args[0]
-                    y = v0_0.args[1]
+                    x, y = z.args
                     new1 = b.new(CMN, types.FLAGS, (x, y))
                     b.become(BlockLEnoov, (new1,))
-                    return "(LE (CMPconst [0] z:(ADD x y)) yes no) && z.Uses == 1 => (LEnoov (CMN x y) yes no)"
-            elif v0_0.op is ADDconst:
-                # match: (LE (CMPconst [0] z:(ADDconst [c] x)) yes no)
-                # cond: z.Uses == 1
-                # result: (LEnoov (CMNconst [c] x) yes no)
-                z = v0_0
+                    return rule
+            elif z.op is ADDconst:
+                rule = "(LE (CMPconst [0] z:(ADDconst [c] x)) yes no) && z.Uses == 1 => (LEnoov (CMNconst [c] x) yes no)"
                 if z.uses == 1:
-                    c = v0_0.auxint
-                    x = v0_0.args[0]
+                    c = z.auxint
+                    x = z.args[0]
                     new1 = b.new(CMNconst, types.FLAGS, (x,), c)
                     b.become(BlockLEnoov, (new1,))
-                    return "(LE (CMPconst [0] z:(ADDconst [c] x)) yes no) && z.Uses == 1 => (LEnoov (CMNconst [c] x) yes no)"
+                    return rule
     elif v0.op is CMPWconst:
         if v0.auxint == -1:
-            # match: (LE (CMPWconst [-1] x) yes no)
-            # result: (TBNZ [31] x yes no)
+            rule = "(LE (CMPWconst [-1] x) yes no) => (TBNZ [31] x yes no)"
             x = v0.args[0]
             b.become(BlockTBNZ, (x,), 31)
-            return "(LE (CMPWconst [-1] x) yes no) => (TBNZ [31] x yes no)"
-        elif v0.auxint == 0:
-            v0_0 = v0.args[0]
-            if v0_0.op is ADDW:
-                # match: (LE (CMPWconst [0] z:(ADDW x y)) yes no)
-                # cond: z.Uses == 1
-                # result: (LEnoov (CMNW x y) yes no)
-                z = v0_0
-                if z.uses == 1:
-                    x = v0_0.args[0]
-                    y = v0_0.args[1]
-                    new1 = b.new(CMNW, types.FLAGS, (x, y))
-                    b.become(BlockLEnoov, (new1,))
-                    return "(LE (CMPWconst [0] z:(ADDW x y)) yes no) && z.Uses == 1 => (LEnoov (CMNW x y) yes no)"
+            return rule
+        elif v0.auxint == 0 and (z := v0.args[0]).op is ADDW:
+            rule = "(LE (CMPWconst [0] z:(ADDW x y)) yes no) && z.Uses == 1 => (LEnoov (CMNW x y) yes no)"
+            if z.uses == 1:
+                x, y = z.args
+                new1 = b.new(CMNW, types.FLAGS, (x, y))
+                b.become(BlockLEnoov, (new1,))
+                return rule
 
 
 @RULES.on(BlockLT, depth=3)
@@ -4402,278 +2780,227 @@ def rewrite_BlockLT(b, config):
     v0 = b.args[0]
     if v0.op is CMPconst:
         if v0.auxint == 0:
-            # match: (LT (CMPconst [0] x) yes no)
-            # result: (TBNZ [63] x yes no)
+            rule = "(LT (CMPconst [0] x) yes no) => (TBNZ [63] x yes no)"
             x = v0.args[0]
             b.become(BlockTBNZ, (x,), 63)
-            return "(LT (CMPconst [0] x) yes no) => (TBNZ [63] x yes no)"
-        # match: (LT (CMPconst [c] x) yes no)
-        # cond: isPowerOfTwo(c) && fitsUnsigned(x, ctz(c)+1)
-        # result: (TBZ [ctz(c)] x yes no)
-        c = v0.auxint
-        x = v0.args[0]
-        with blame(
-            "(LT (CMPconst [c] x) yes no) && isPowerOfTwo(c) && fitsUnsigned(x, ctz(c)+1) => (TBZ [ctz(c)] x yes no)"
-        ):
+            return rule
+        rule = "(LT (CMPconst [c] x) yes no) && isPowerOfTwo(c) && fitsUnsigned(x, ctz(c)+1) => (TBZ [ctz(c)] x yes no)"
+        try:
+            c = v0.auxint
+            x = v0.args[0]
             if isPowerOfTwo_int64(c) and fitsUnsigned(x, int64(ctz(c, 64) + 1)):
                 b.become(BlockTBZ, (x,), ctz(c, 64))
-                return "(LT (CMPconst [c] x) yes no) && isPowerOfTwo(c) && fitsUnsigned(x, ctz(c)+1) => (TBZ [ctz(c)] x yes no)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
     elif v0.op is CMPWconst and v0.auxint == 0:
-        # match: (LT (CMPWconst [0] x) yes no)
-        # result: (TBNZ [31] x yes no)
+        rule = "(LT (CMPWconst [0] x) yes no) => (TBNZ [31] x yes no)"
         x = v0.args[0]
         b.become(BlockTBNZ, (x,), 31)
-        return "(LT (CMPWconst [0] x) yes no) => (TBNZ [31] x yes no)"
+        return rule
 
 
 @RULES.on(BlockNE, depth=4, reads_uses=True)
 def rewrite_BlockNE(b, config):
-    v0 = b.args[0]
-    if v0.op is CMPconst:
-        if v0.auxint == 0:
-            # match: (NE (CMPconst [0] x) yes no)
-            # result: (NZ x yes no)
-            x = v0.args[0]
+    f = b.args[0]
+    if f.op is CMPconst:
+        if f.auxint == 0:
+            rule = "(NE (CMPconst [0] x) yes no) => (NZ x yes no)"
+            x = f.args[0]
             b.become(BlockNZ, (x,))
-            return "(NE (CMPconst [0] x) yes no) => (NZ x yes no)"
-        # match: (NE (CMPconst [c] x) yes no)
-        # cond: isOneBit(c) && keeps(c, possibleBits(x))
-        # result: (TBZ [ctz(c)] x yes no)
-        c = v0.auxint
-        x = v0.args[0]
+            return rule
+        rule = "(NE (CMPconst [c] x) yes no) && isOneBit(c) && keeps(c, possibleBits(x)) => (TBZ [ctz(c)] x yes no)"
+        c = f.auxint
+        x = f.args[0]
         if isOneBit_int64(c) and keeps(c, possibleBits(x)):
             b.become(BlockTBZ, (x,), ctz(c, 64))
-            return "(NE (CMPconst [c] x) yes no) && isOneBit(c) && keeps(c, possibleBits(x)) => (TBZ [ctz(c)] x yes no)"
-    elif v0.op is CMPWconst and v0.auxint == 0:
-        # match: (NE (CMPWconst [0] x) yes no)
-        # result: (NZW x yes no)
-        x = v0.args[0]
+            return rule
+    elif f.op is CMPWconst and f.auxint == 0:
+        rule = "(NE (CMPWconst [0] x) yes no) => (NZW x yes no)"
+        x = f.args[0]
         b.become(BlockNZW, (x,))
-        return "(NE (CMPWconst [0] x) yes no) => (NZW x yes no)"
-    elif v0.op is TSTconst:
-        if v0.auxint == 0xFFFFFFFF:
-            # match: (NE (TSTconst [lowWord] x) yes no)
-            # result: (NZW x yes no)
-            x = v0.args[0]
+        return rule
+    elif f.op is TSTconst:
+        if f.auxint == 0xFFFFFFFF:
+            rule = "(NE (TSTconst [lowWord] x) yes no) => (NZW x yes no)"
+            x = f.args[0]
             b.become(BlockNZW, (x,))
-            return "(NE (TSTconst [lowWord] x) yes no) => (NZW x yes no)"
-        # match: (NE (TSTconst [c] x) yes no)
-        # cond: isOneBit(c)
-        # result: (TBNZ [ctz(c)] x yes no)
-        c = v0.auxint
+            return rule
+        rule = "(NE (TSTconst [c] x) yes no) && isOneBit(c) => (TBNZ [ctz(c)] x yes no)"
+        c = f.auxint
         if isOneBit_int64(c):
-            x = v0.args[0]
+            x = f.args[0]
             b.become(BlockTBNZ, (x,), ctz(c, 64))
-            return "(NE (TSTconst [c] x) yes no) && isOneBit(c) => (TBNZ [ctz(c)] x yes no)"
-    elif v0.op is TSTWconst:
-        # match: (NE (TSTWconst [c] x) yes no)
-        # cond: isOneBit(c)
-        # result: (TBNZ [ctz(c)] x yes no)
-        c = v0.auxint
+            return rule
+    elif f.op is TSTWconst:
+        rule = (
+            "(NE (TSTWconst [c] x) yes no) && isOneBit(c) => (TBNZ [ctz(c)] x yes no)"
+        )
+        c = f.auxint
         if isOneBit_int32(c):
-            x = v0.args[0]
+            x = f.args[0]
             b.become(BlockTBNZ, (x,), ctz(c, 32))
-            return "(NE (TSTWconst [c] x) yes no) && isOneBit(c) => (TBNZ [ctz(c)] x yes no)"
-    elif v0.op is TST:
-        v0_0, v0_1 = v0.args
-        if v0_1.op is SLL:
-            v0_1_0, v0_1_1 = v0_1.args
-            if v0_1_0.op is MOVDconst and v0_1_0.auxint == 1:
-                # match: (NE f:(TST x s:(SLL (MOVDconst [1]) n)) yes no)
-                # cond: f.Uses == 1 && s.Uses == 1
-                # result: (TBNZ [0] (SRL <typ.UInt64> x n) yes no)
-                f = v0
-                s = v0_1
-                if f.uses == 1 and s.uses == 1:
-                    x = v0_0
-                    n = v0_1_1
-                    new1 = b.new(SRL, types.UINT64, (x, n))
-                    b.become(BlockTBNZ, (new1,), 0)
-                    return "(NE f:(TST x s:(SLL (MOVDconst [1]) n)) yes no) && f.Uses == 1 && s.Uses == 1 => (TBNZ [0] (SRL <typ.UInt64> x n) yes no)"
-        if v0_0.op is SLL:
-            v0_0_0, v0_0_1 = v0_0.args
-            if v0_0_0.op is MOVDconst and v0_0_0.auxint == 1:
-                # match: (NE f:(TST x s:(SLL (MOVDconst [1]) n)) yes no)
-                # cond: f.Uses == 1 && s.Uses == 1
-                # result: (TBNZ [0] (SRL <typ.UInt64> x n) yes no)
-                f = v0
-                s = v0_0
-                if f.uses == 1 and s.uses == 1:
-                    n = v0_0_1
-                    x = v0_1
-                    new1 = b.new(SRL, types.UINT64, (x, n))
-                    b.become(BlockTBNZ, (new1,), 0)
-                    return "(NE f:(TST x s:(SLL (MOVDconst [1]) n)) yes no) && f.Uses == 1 && s.Uses == 1 => (TBNZ [0] (SRL <typ.UInt64> x n) yes no)"
+            return rule
+    elif f.op is TST and (f.args[0].op is SLL or f.args[1].op is SLL):
+        rule = "(NE f:(TST x s:(SLL (MOVDconst [1]) n)) yes no) && f.Uses == 1 && s.Uses == 1 => (TBNZ [0] (SRL <typ.UInt64> x n) yes no)"
+        for x, s in f.args, f.args[::-1]:
+            if (
+                s.op is SLL
+                and (movdconst := s.args[0]).op is MOVDconst
+                and movdconst.auxint == 1
+                and f.uses == 1
+                and s.uses == 1
+            ):
+                n = s.args[1]
+                new1 = b.new(SRL, types.UINT64, (x, n))
+                b.become(BlockTBNZ, (new1,), 0)
+                return rule
 
 
 @RULES.on(BlockTBNZ, depth=3)
 def rewrite_BlockTBNZ(b, config):
     v0 = b.args[0]
     if v0.op is ANDconst:
-        # match: (TBNZ [bit] (ANDconst [c] x) yes no)
-        # cond: c>>bit&1 != 0
-        # result: (TBNZ [bit] x yes no)
-        bit = b.auxint
-        c = v0.auxint
-        with blame(
-            "(TBNZ [bit] (ANDconst [c] x) yes no) && c>>bit&1 != 0 => (TBNZ [bit] x yes no)"
-        ):
+        rule = "(TBNZ [bit] (ANDconst [c] x) yes no) && c>>bit&1 != 0 => (TBNZ [bit] x yes no)"
+        try:
+            bit = b.auxint
+            c = v0.auxint
             if (c >> bit) & 1 != 0:
                 x = v0.args[0]
                 b.become(BlockTBNZ, (x,), bit)
-                return "(TBNZ [bit] (ANDconst [c] x) yes no) && c>>bit&1 != 0 => (TBNZ [bit] x yes no)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
     elif v0.op is XORconst:
-        # match: (TBNZ [bit] (XORconst [c] x) yes no)
-        # cond: c>>bit&1 != 0
-        # result: (TBZ [bit] x yes no)
-        bit = b.auxint
-        c = v0.auxint
-        with blame(
-            "(TBNZ [bit] (XORconst [c] x) yes no) && c>>bit&1 != 0 => (TBZ [bit] x yes no)"
-        ):
+        rule = "(TBNZ [bit] (XORconst [c] x) yes no) && c>>bit&1 != 0 => (TBZ [bit] x yes no)"
+        try:
+            bit = b.auxint
+            c = v0.auxint
             if (c >> bit) & 1 != 0:
                 x = v0.args[0]
                 b.become(BlockTBZ, (x,), bit)
-                return "(TBNZ [bit] (XORconst [c] x) yes no) && c>>bit&1 != 0 => (TBZ [bit] x yes no)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
     elif v0.op is MVN:
-        # match: (TBNZ [bit] (MVN x) yes no)
-        # result: (TBZ [bit] x yes no)
+        rule = "(TBNZ [bit] (MVN x) yes no) => (TBZ [bit] x yes no)"
         bit = b.auxint
         x = v0.args[0]
         b.become(BlockTBZ, (x,), bit)
-        return "(TBNZ [bit] (MVN x) yes no) => (TBZ [bit] x yes no)"
+        return rule
     elif v0.op is SLLconst:
-        # match: (TBNZ [bit] (SLLconst [n] x) yes no)
-        # cond: bit >= n
-        # result: (TBNZ [bit-n] x yes no)
+        rule = "(TBNZ [bit] (SLLconst [n] x) yes no) && bit >= n => (TBNZ [bit-n] x yes no)"
         bit = b.auxint
         n = v0.auxint
         if bit >= n:
             x = v0.args[0]
             b.become(BlockTBNZ, (x,), int64(bit - n))
-            return "(TBNZ [bit] (SLLconst [n] x) yes no) && bit >= n => (TBNZ [bit-n] x yes no)"
+            return rule
     elif v0.op is SRLconst:
-        # match: (TBNZ [bit] (SRLconst [n] x) yes no)
-        # cond: bit+n < 64
-        # result: (TBNZ [bit+n] x yes no)
+        rule = "(TBNZ [bit] (SRLconst [n] x) yes no) && bit+n < 64 => (TBNZ [bit+n] x yes no)"
         bit = b.auxint
         n = v0.auxint
         if int64(bit + n) < 64:
             x = v0.args[0]
             b.become(BlockTBNZ, (x,), int64(bit + n))
-            return "(TBNZ [bit] (SRLconst [n] x) yes no) && bit+n < 64 => (TBNZ [bit+n] x yes no)"
+            return rule
     elif v0.op is SRAconst:
-        # match: (TBNZ [bit] (SRAconst [n] x) yes no)
-        # result: (TBNZ [min(bit+n, 63)] x yes no)
+        rule = (
+            "(TBNZ [bit] (SRAconst [n] x) yes no) => (TBNZ [min(bit+n, 63)] x yes no)"
+        )
         bit = b.auxint
         n = v0.auxint
         x = v0.args[0]
         b.become(BlockTBNZ, (x,), min(int64(bit + n), 63))
-        return (
-            "(TBNZ [bit] (SRAconst [n] x) yes no) => (TBNZ [min(bit+n, 63)] x yes no)"
-        )
+        return rule
     elif v0.op is UBFX:
-        # match: (TBNZ [bit] (UBFX [f] x) yes no)
-        # cond: bit < f.width
-        # result: (TBNZ [bit+f.lsb] x yes no)
+        rule = "(TBNZ [bit] (UBFX [f] x) yes no) && bit < f.width => (TBNZ [bit+f.lsb] x yes no)"
         bit = b.auxint
         f = v0.auxint
         if bit < f.width:
             x = v0.args[0]
             b.become(BlockTBNZ, (x,), int64(bit + f.lsb))
-            return "(TBNZ [bit] (UBFX [f] x) yes no) && bit < f.width => (TBNZ [bit+f.lsb] x yes no)"
+            return rule
     elif v0.op is SBFX:
-        # match: (TBNZ [bit] (SBFX [f] x) yes no)
-        # result: (TBNZ [min(bit+f.lsb, top(f)-1)] x yes no)
+        rule = "(TBNZ [bit] (SBFX [f] x) yes no) => (TBNZ [min(bit+f.lsb, top(f)-1)] x yes no)"
         bit = b.auxint
         f = v0.auxint
         x = v0.args[0]
         b.become(BlockTBNZ, (x,), min(int64(bit + f.lsb), int64(top(f) - 1)))
-        return "(TBNZ [bit] (SBFX [f] x) yes no) => (TBNZ [min(bit+f.lsb, top(f)-1)] x yes no)"
+        return rule
 
 
 @RULES.on(BlockTBZ, depth=3)
 def rewrite_BlockTBZ(b, config):
     v0 = b.args[0]
     if v0.op is ANDconst:
-        # match: (TBZ [bit] (ANDconst [c] x) yes no)
-        # cond: c>>bit&1 != 0
-        # result: (TBZ [bit] x yes no)
-        bit = b.auxint
-        c = v0.auxint
-        with blame(
-            "(TBZ [bit] (ANDconst [c] x) yes no) && c>>bit&1 != 0 => (TBZ [bit] x yes no)"
-        ):
+        rule = "(TBZ [bit] (ANDconst [c] x) yes no) && c>>bit&1 != 0 => (TBZ [bit] x yes no)"
+        try:
+            bit = b.auxint
+            c = v0.auxint
             if (c >> bit) & 1 != 0:
                 x = v0.args[0]
                 b.become(BlockTBZ, (x,), bit)
-                return "(TBZ [bit] (ANDconst [c] x) yes no) && c>>bit&1 != 0 => (TBZ [bit] x yes no)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
     elif v0.op is XORconst:
-        # match: (TBZ [bit] (XORconst [c] x) yes no)
-        # cond: c>>bit&1 != 0
-        # result: (TBNZ [bit] x yes no)
-        bit = b.auxint
-        c = v0.auxint
-        with blame(
-            "(TBZ [bit] (XORconst [c] x) yes no) && c>>bit&1 != 0 => (TBNZ [bit] x yes no)"
-        ):
+        rule = "(TBZ [bit] (XORconst [c] x) yes no) && c>>bit&1 != 0 => (TBNZ [bit] x yes no)"
+        try:
+            bit = b.auxint
+            c = v0.auxint
             if (c >> bit) & 1 != 0:
                 x = v0.args[0]
                 b.become(BlockTBNZ, (x,), bit)
-                return "(TBZ [bit] (XORconst [c] x) yes no) && c>>bit&1 != 0 => (TBNZ [bit] x yes no)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
     elif v0.op is MVN:
-        # match: (TBZ [bit] (MVN x) yes no)
-        # result: (TBNZ [bit] x yes no)
+        rule = "(TBZ [bit] (MVN x) yes no) => (TBNZ [bit] x yes no)"
         bit = b.auxint
         x = v0.args[0]
         b.become(BlockTBNZ, (x,), bit)
-        return "(TBZ [bit] (MVN x) yes no) => (TBNZ [bit] x yes no)"
+        return rule
     elif v0.op is SLLconst:
-        # match: (TBZ [bit] (SLLconst [n] x) yes no)
-        # cond: bit >= n
-        # result: (TBZ [bit-n] x yes no)
+        rule = (
+            "(TBZ [bit] (SLLconst [n] x) yes no) && bit >= n => (TBZ [bit-n] x yes no)"
+        )
         bit = b.auxint
         n = v0.auxint
         if bit >= n:
             x = v0.args[0]
             b.become(BlockTBZ, (x,), int64(bit - n))
-            return "(TBZ [bit] (SLLconst [n] x) yes no) && bit >= n => (TBZ [bit-n] x yes no)"
+            return rule
     elif v0.op is SRLconst:
-        # match: (TBZ [bit] (SRLconst [n] x) yes no)
-        # cond: bit+n < 64
-        # result: (TBZ [bit+n] x yes no)
+        rule = "(TBZ [bit] (SRLconst [n] x) yes no) && bit+n < 64 => (TBZ [bit+n] x yes no)"
         bit = b.auxint
         n = v0.auxint
         if int64(bit + n) < 64:
             x = v0.args[0]
             b.become(BlockTBZ, (x,), int64(bit + n))
-            return "(TBZ [bit] (SRLconst [n] x) yes no) && bit+n < 64 => (TBZ [bit+n] x yes no)"
+            return rule
     elif v0.op is SRAconst:
-        # match: (TBZ [bit] (SRAconst [n] x) yes no)
-        # result: (TBZ [min(bit+n, 63)] x yes no)
+        rule = "(TBZ [bit] (SRAconst [n] x) yes no) => (TBZ [min(bit+n, 63)] x yes no)"
         bit = b.auxint
         n = v0.auxint
         x = v0.args[0]
         b.become(BlockTBZ, (x,), min(int64(bit + n), 63))
-        return "(TBZ [bit] (SRAconst [n] x) yes no) => (TBZ [min(bit+n, 63)] x yes no)"
+        return rule
     elif v0.op is UBFX:
-        # match: (TBZ [bit] (UBFX [f] x) yes no)
-        # cond: bit < f.width
-        # result: (TBZ [bit+f.lsb] x yes no)
+        rule = "(TBZ [bit] (UBFX [f] x) yes no) && bit < f.width => (TBZ [bit+f.lsb] x yes no)"
         bit = b.auxint
         f = v0.auxint
         if bit < f.width:
             x = v0.args[0]
             b.become(BlockTBZ, (x,), int64(bit + f.lsb))
-            return "(TBZ [bit] (UBFX [f] x) yes no) && bit < f.width => (TBZ [bit+f.lsb] x yes no)"
+            return rule
     elif v0.op is SBFX:
-        # match: (TBZ [bit] (SBFX [f] x) yes no)
-        # result: (TBZ [min(bit+f.lsb, top(f)-1)] x yes no)
+        rule = "(TBZ [bit] (SBFX [f] x) yes no) => (TBZ [min(bit+f.lsb, top(f)-1)] x yes no)"
         bit = b.auxint
         f = v0.auxint
         x = v0.args[0]
         b.become(BlockTBZ, (x,), min(int64(bit + f.lsb), int64(top(f) - 1)))
-        return "(TBZ [bit] (SBFX [f] x) yes no) => (TBZ [min(bit+f.lsb, top(f)-1)] x yes no)"
+        return rule
 
 
 @RULES.on(BlockUGE, depth=3)
@@ -4681,22 +3008,19 @@ def rewrite_BlockUGE(b, config):
     v0 = b.args[0]
     if v0.op is CMPconst:
         if v0.auxint == 1:
-            # match: (UGE (CMPconst [1] x) yes no)
-            # result: (NZ x yes no)
+            rule = "(UGE (CMPconst [1] x) yes no) => (NZ x yes no)"
             x = v0.args[0]
             b.become(BlockNZ, (x,))
-            return "(UGE (CMPconst [1] x) yes no) => (NZ x yes no)"
-        # match: (UGE (CMPconst [c] x) yes no)
-        # cond: isPowerOfTwo(c) && fitsUnsigned(x, ctz(c)+1)
-        # result: (TBNZ [ctz(c)] x yes no)
-        c = v0.auxint
-        x = v0.args[0]
-        with blame(
-            "(UGE (CMPconst [c] x) yes no) && isPowerOfTwo(c) && fitsUnsigned(x, ctz(c)+1) => (TBNZ [ctz(c)] x yes no)"
-        ):
+            return rule
+        rule = "(UGE (CMPconst [c] x) yes no) && isPowerOfTwo(c) && fitsUnsigned(x, ctz(c)+1) => (TBNZ [ctz(c)] x yes no)"
+        try:
+            c = v0.auxint
+            x = v0.args[0]
             if isPowerOfTwo_int64(c) and fitsUnsigned(x, int64(ctz(c, 64) + 1)):
                 b.become(BlockTBNZ, (x,), ctz(c, 64))
-                return "(UGE (CMPconst [c] x) yes no) && isPowerOfTwo(c) && fitsUnsigned(x, ctz(c)+1) => (TBNZ [ctz(c)] x yes no)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(BlockUGT, depth=3)
@@ -4704,24 +3028,21 @@ def rewrite_BlockUGT(b, config):
     v0 = b.args[0]
     if v0.op is CMPconst:
         if v0.auxint == 0:
-            # match: (UGT (CMPconst [0] x) yes no)
-            # result: (NZ x yes no)
+            rule = "(UGT (CMPconst [0] x) yes no) => (NZ x yes no)"
             x = v0.args[0]
             b.become(BlockNZ, (x,))
-            return "(UGT (CMPconst [0] x) yes no) => (NZ x yes no)"
-        # match: (UGT (CMPconst [c] x) yes no)
-        # cond: isPowerOfTwo(c+1) && fitsUnsigned(x, ctz(c+1)+1)
-        # result: (TBNZ [ctz(c+1)] x yes no)
-        c = v0.auxint
-        x = v0.args[0]
-        with blame(
-            "(UGT (CMPconst [c] x) yes no) && isPowerOfTwo(c+1) && fitsUnsigned(x, ctz(c+1)+1) => (TBNZ [ctz(c+1)] x yes no)"
-        ):
+            return rule
+        rule = "(UGT (CMPconst [c] x) yes no) && isPowerOfTwo(c+1) && fitsUnsigned(x, ctz(c+1)+1) => (TBNZ [ctz(c+1)] x yes no)"
+        try:
+            c = v0.auxint
+            x = v0.args[0]
             if isPowerOfTwo_int64(int64(c + 1)) and fitsUnsigned(
                 x, int64(ctz(int64(c + 1), 64) + 1)
             ):
                 b.become(BlockTBNZ, (x,), ctz(int64(c + 1), 64))
-                return "(UGT (CMPconst [c] x) yes no) && isPowerOfTwo(c+1) && fitsUnsigned(x, ctz(c+1)+1) => (TBNZ [ctz(c+1)] x yes no)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(BlockULE, depth=3)
@@ -4729,24 +3050,21 @@ def rewrite_BlockULE(b, config):
     v0 = b.args[0]
     if v0.op is CMPconst:
         if v0.auxint == 0:
-            # match: (ULE (CMPconst [0] x) yes no)
-            # result: (Z x yes no)
+            rule = "(ULE (CMPconst [0] x) yes no) => (Z x yes no)"
             x = v0.args[0]
             b.become(BlockZ, (x,))
-            return "(ULE (CMPconst [0] x) yes no) => (Z x yes no)"
-        # match: (ULE (CMPconst [c] x) yes no)
-        # cond: isPowerOfTwo(c+1) && fitsUnsigned(x, ctz(c+1)+1)
-        # result: (TBZ [ctz(c+1)] x yes no)
-        c = v0.auxint
-        x = v0.args[0]
-        with blame(
-            "(ULE (CMPconst [c] x) yes no) && isPowerOfTwo(c+1) && fitsUnsigned(x, ctz(c+1)+1) => (TBZ [ctz(c+1)] x yes no)"
-        ):
+            return rule
+        rule = "(ULE (CMPconst [c] x) yes no) && isPowerOfTwo(c+1) && fitsUnsigned(x, ctz(c+1)+1) => (TBZ [ctz(c+1)] x yes no)"
+        try:
+            c = v0.auxint
+            x = v0.args[0]
             if isPowerOfTwo_int64(int64(c + 1)) and fitsUnsigned(
                 x, int64(ctz(int64(c + 1), 64) + 1)
             ):
                 b.become(BlockTBZ, (x,), ctz(int64(c + 1), 64))
-                return "(ULE (CMPconst [c] x) yes no) && isPowerOfTwo(c+1) && fitsUnsigned(x, ctz(c+1)+1) => (TBZ [ctz(c+1)] x yes no)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(BlockULT, depth=3)
@@ -4754,19 +3072,16 @@ def rewrite_BlockULT(b, config):
     v0 = b.args[0]
     if v0.op is CMPconst:
         if v0.auxint == 1:
-            # match: (ULT (CMPconst [1] x) yes no)
-            # result: (Z x yes no)
+            rule = "(ULT (CMPconst [1] x) yes no) => (Z x yes no)"
             x = v0.args[0]
             b.become(BlockZ, (x,))
-            return "(ULT (CMPconst [1] x) yes no) => (Z x yes no)"
-        # match: (ULT (CMPconst [c] x) yes no)
-        # cond: isPowerOfTwo(c) && fitsUnsigned(x, ctz(c)+1)
-        # result: (TBZ [ctz(c)] x yes no)
-        c = v0.auxint
-        x = v0.args[0]
-        with blame(
-            "(ULT (CMPconst [c] x) yes no) && isPowerOfTwo(c) && fitsUnsigned(x, ctz(c)+1) => (TBZ [ctz(c)] x yes no)"
-        ):
+            return rule
+        rule = "(ULT (CMPconst [c] x) yes no) && isPowerOfTwo(c) && fitsUnsigned(x, ctz(c)+1) => (TBZ [ctz(c)] x yes no)"
+        try:
+            c = v0.auxint
+            x = v0.args[0]
             if isPowerOfTwo_int64(c) and fitsUnsigned(x, int64(ctz(c, 64) + 1)):
                 b.become(BlockTBZ, (x,), ctz(c, 64))
-                return "(ULT (CMPconst [c] x) yes no) && isPowerOfTwo(c) && fitsUnsigned(x, ctz(c)+1) => (TBZ [ctz(c)] x yes no)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)

@@ -96,703 +96,506 @@ RULES = RuleSet("late")
 
 @RULES.on(ADDconst, depth=2)
 def rewrite_ADDconst(v, config):
-    # match: (ADDconst [c] x)
-    # cond: c < 0 && isArithmeticImmediate(-c)
-    # result: (SUBconst [-c] x)
+    rule = "(ADDconst [c] x) && c < 0 && isArithmeticImmediate(-c) => (SUBconst [-c] x)"
     c = v.auxint
     if c < 0 and isArithmeticImmediate(int64(-c)):
         x = v.args[0]
         v.become(SUBconst, (x,), int64(-c))
-        return "(ADDconst [c] x) && c < 0 && isArithmeticImmediate(-c) => (SUBconst [-c] x)"
+        return rule
 
 
 @RULES.on(ANDconst, depth=2)
 def rewrite_ANDconst(v, config):
     if v.auxint == 0xFF:
-        # match: (ANDconst [0xff] x)
-        # result: (MOVBUreg x)
+        rule = "(ANDconst [0xff] x) => (MOVBUreg x)"
         x = v.args[0]
         v.become(MOVBUreg, (x,))
-        return "(ANDconst [0xff] x) => (MOVBUreg x)"
+        return rule
     elif v.auxint == 0xFFFF:
-        # match: (ANDconst [0xffff] x)
-        # result: (MOVHUreg x)
+        rule = "(ANDconst [0xffff] x) => (MOVHUreg x)"
         x = v.args[0]
         v.become(MOVHUreg, (x,))
-        return "(ANDconst [0xffff] x) => (MOVHUreg x)"
+        return rule
     elif v.auxint == 0xFFFFFFFF:
-        # match: (ANDconst [0xffffffff] x)
-        # result: (MOVWUreg x)
+        rule = "(ANDconst [0xffffffff] x) => (MOVWUreg x)"
         x = v.args[0]
         v.become(MOVWUreg, (x,))
-        return "(ANDconst [0xffffffff] x) => (MOVWUreg x)"
+        return rule
 
 
 @RULES.on(CMPWconst, depth=2)
 def rewrite_CMPWconst(v, config):
-    # match: (CMPWconst [c] x)
-    # cond: c < 0 && isArithmeticImmediate(-int64(c))
-    # result: (CMNWconst [-c] x)
+    rule = "(CMPWconst [c] x) && c < 0 && isArithmeticImmediate(-int64(c)) => (CMNWconst [-c] x)"
     c = v.auxint
     if c < 0 and isArithmeticImmediate(int64(-c)):
         x = v.args[0]
         v.become(CMNWconst, (x,), int32(-c))
-        return "(CMPWconst [c] x) && c < 0 && isArithmeticImmediate(-int64(c)) => (CMNWconst [-c] x)"
+        return rule
 
 
 @RULES.on(CMPconst, depth=2)
 def rewrite_CMPconst(v, config):
-    # match: (CMPconst [c] x)
-    # cond: c < 0 && isArithmeticImmediate(-int64(c))
-    # result: (CMNconst [-c] x)
+    rule = "(CMPconst [c] x) && c < 0 && isArithmeticImmediate(-int64(c)) => (CMNconst [-c] x)"
     c = v.auxint
     if c < 0 and isArithmeticImmediate(int64(-c)):
         x = v.args[0]
         v.become(CMNconst, (x,), int64(-c))
-        return "(CMPconst [c] x) && c < 0 && isArithmeticImmediate(-int64(c)) => (CMNconst [-c] x)"
+        return rule
 
 
 @RULES.on(FMOVDload, depth=3)
 def rewrite_FMOVDload(v, config):
     if v.auxint == 0 and v.aux is None:
-        v0, v1 = v.args
+        v0, m = v.args
         if v0.op is ADD:
-            # match: (FMOVDload [0] {nil} (ADD p i) m)
-            # result: (FMOVDloadidx p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
+            rule = "(FMOVDload [0] {nil} (ADD p i) m) => (FMOVDloadidx p i m)"
+            p, i = v0.args
             v.become(FMOVDloadidx, (p, i, m))
-            return "(FMOVDload [0] {nil} (ADD p i) m) => (FMOVDloadidx p i m)"
+            return rule
         elif v0.op is ADDshiftLL and v0.auxint == 3:
-            # match: (FMOVDload [0] {nil} (ADDshiftLL [3] p i) m)
-            # result: (FMOVDloadidx8 p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
-            v.become(FMOVDloadidx8, (p, i, m))
-            return (
+            rule = (
                 "(FMOVDload [0] {nil} (ADDshiftLL [3] p i) m) => (FMOVDloadidx8 p i m)"
             )
+            p, i = v0.args
+            v.become(FMOVDloadidx8, (p, i, m))
+            return rule
         elif v0.op is ADDext:
-            # match: (FMOVDload [0] {nil} (ADDext [e] p i) m)
-            # cond: isIndexExtension(e, 3)
-            # result: (FMOVDloadext [e] p i m)
+            rule = "(FMOVDload [0] {nil} (ADDext [e] p i) m) && isIndexExtension(e, 3) => (FMOVDloadext [e] p i m)"
             e = v0.auxint
             if isIndexExtension(e, 3):
-                p = v0.args[0]
-                i = v0.args[1]
-                m = v1
+                p, i = v0.args
                 v.become(FMOVDloadext, (p, i, m), e)
-                return "(FMOVDload [0] {nil} (ADDext [e] p i) m) && isIndexExtension(e, 3) => (FMOVDloadext [e] p i m)"
+                return rule
 
 
 @RULES.on(FMOVDstore, depth=3)
 def rewrite_FMOVDstore(v, config):
     if v.auxint == 0 and v.aux is None:
-        v0, v1, v2 = v.args
+        v0, x, m = v.args
         if v0.op is ADD:
-            # match: (FMOVDstore [0] {nil} (ADD p i) x m)
-            # result: (FMOVDstoreidx p i x m)
-            p = v0.args[0]
-            i = v0.args[1]
-            x = v1
-            m = v2
+            rule = "(FMOVDstore [0] {nil} (ADD p i) x m) => (FMOVDstoreidx p i x m)"
+            p, i = v0.args
             v.become(FMOVDstoreidx, (p, i, x, m))
-            return "(FMOVDstore [0] {nil} (ADD p i) x m) => (FMOVDstoreidx p i x m)"
+            return rule
         elif v0.op is ADDshiftLL and v0.auxint == 3:
-            # match: (FMOVDstore [0] {nil} (ADDshiftLL [3] p i) x m)
-            # result: (FMOVDstoreidx8 p i x m)
-            p = v0.args[0]
-            i = v0.args[1]
-            x = v1
-            m = v2
+            rule = "(FMOVDstore [0] {nil} (ADDshiftLL [3] p i) x m) => (FMOVDstoreidx8 p i x m)"
+            p, i = v0.args
             v.become(FMOVDstoreidx8, (p, i, x, m))
-            return "(FMOVDstore [0] {nil} (ADDshiftLL [3] p i) x m) => (FMOVDstoreidx8 p i x m)"
+            return rule
         elif v0.op is ADDext:
-            # match: (FMOVDstore [0] {nil} (ADDext [e] p i) x m)
-            # cond: isIndexExtension(e, 3)
-            # result: (FMOVDstoreext [e] p i x m)
+            rule = "(FMOVDstore [0] {nil} (ADDext [e] p i) x m) && isIndexExtension(e, 3) => (FMOVDstoreext [e] p i x m)"
             e = v0.auxint
             if isIndexExtension(e, 3):
-                p = v0.args[0]
-                i = v0.args[1]
-                x = v1
-                m = v2
+                p, i = v0.args
                 v.become(FMOVDstoreext, (p, i, x, m), e)
-                return "(FMOVDstore [0] {nil} (ADDext [e] p i) x m) && isIndexExtension(e, 3) => (FMOVDstoreext [e] p i x m)"
+                return rule
 
 
 @RULES.on(FMOVSload, depth=3)
 def rewrite_FMOVSload(v, config):
     if v.auxint == 0 and v.aux is None:
-        v0, v1 = v.args
+        v0, m = v.args
         if v0.op is ADD:
-            # match: (FMOVSload [0] {nil} (ADD p i) m)
-            # result: (FMOVSloadidx p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
+            rule = "(FMOVSload [0] {nil} (ADD p i) m) => (FMOVSloadidx p i m)"
+            p, i = v0.args
             v.become(FMOVSloadidx, (p, i, m))
-            return "(FMOVSload [0] {nil} (ADD p i) m) => (FMOVSloadidx p i m)"
+            return rule
         elif v0.op is ADDshiftLL and v0.auxint == 2:
-            # match: (FMOVSload [0] {nil} (ADDshiftLL [2] p i) m)
-            # result: (FMOVSloadidx4 p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
-            v.become(FMOVSloadidx4, (p, i, m))
-            return (
+            rule = (
                 "(FMOVSload [0] {nil} (ADDshiftLL [2] p i) m) => (FMOVSloadidx4 p i m)"
             )
+            p, i = v0.args
+            v.become(FMOVSloadidx4, (p, i, m))
+            return rule
         elif v0.op is ADDext:
-            # match: (FMOVSload [0] {nil} (ADDext [e] p i) m)
-            # cond: isIndexExtension(e, 2)
-            # result: (FMOVSloadext [e] p i m)
+            rule = "(FMOVSload [0] {nil} (ADDext [e] p i) m) && isIndexExtension(e, 2) => (FMOVSloadext [e] p i m)"
             e = v0.auxint
             if isIndexExtension(e, 2):
-                p = v0.args[0]
-                i = v0.args[1]
-                m = v1
+                p, i = v0.args
                 v.become(FMOVSloadext, (p, i, m), e)
-                return "(FMOVSload [0] {nil} (ADDext [e] p i) m) && isIndexExtension(e, 2) => (FMOVSloadext [e] p i m)"
+                return rule
 
 
 @RULES.on(FMOVSstore, depth=3)
 def rewrite_FMOVSstore(v, config):
     if v.auxint == 0 and v.aux is None:
-        v0, v1, v2 = v.args
+        v0, x, m = v.args
         if v0.op is ADD:
-            # match: (FMOVSstore [0] {nil} (ADD p i) x m)
-            # result: (FMOVSstoreidx p i x m)
-            p = v0.args[0]
-            i = v0.args[1]
-            x = v1
-            m = v2
+            rule = "(FMOVSstore [0] {nil} (ADD p i) x m) => (FMOVSstoreidx p i x m)"
+            p, i = v0.args
             v.become(FMOVSstoreidx, (p, i, x, m))
-            return "(FMOVSstore [0] {nil} (ADD p i) x m) => (FMOVSstoreidx p i x m)"
+            return rule
         elif v0.op is ADDshiftLL and v0.auxint == 2:
-            # match: (FMOVSstore [0] {nil} (ADDshiftLL [2] p i) x m)
-            # result: (FMOVSstoreidx4 p i x m)
-            p = v0.args[0]
-            i = v0.args[1]
-            x = v1
-            m = v2
+            rule = "(FMOVSstore [0] {nil} (ADDshiftLL [2] p i) x m) => (FMOVSstoreidx4 p i x m)"
+            p, i = v0.args
             v.become(FMOVSstoreidx4, (p, i, x, m))
-            return "(FMOVSstore [0] {nil} (ADDshiftLL [2] p i) x m) => (FMOVSstoreidx4 p i x m)"
+            return rule
         elif v0.op is ADDext:
-            # match: (FMOVSstore [0] {nil} (ADDext [e] p i) x m)
-            # cond: isIndexExtension(e, 2)
-            # result: (FMOVSstoreext [e] p i x m)
+            rule = "(FMOVSstore [0] {nil} (ADDext [e] p i) x m) && isIndexExtension(e, 2) => (FMOVSstoreext [e] p i x m)"
             e = v0.auxint
             if isIndexExtension(e, 2):
-                p = v0.args[0]
-                i = v0.args[1]
-                x = v1
-                m = v2
+                p, i = v0.args
                 v.become(FMOVSstoreext, (p, i, x, m), e)
-                return "(FMOVSstore [0] {nil} (ADDext [e] p i) x m) && isIndexExtension(e, 2) => (FMOVSstoreext [e] p i x m)"
+                return rule
 
 
 @RULES.on(MOVBUload, depth=3)
 def rewrite_MOVBUload(v, config):
     if v.auxint == 0 and v.aux is None:
-        v0, v1 = v.args
+        v0, m = v.args
         if v0.op is ADD:
-            # match: (MOVBUload [0] {nil} (ADD p i) m)
-            # result: (MOVBUloadidx p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
+            rule = "(MOVBUload [0] {nil} (ADD p i) m) => (MOVBUloadidx p i m)"
+            p, i = v0.args
             v.become(MOVBUloadidx, (p, i, m))
-            return "(MOVBUload [0] {nil} (ADD p i) m) => (MOVBUloadidx p i m)"
+            return rule
         elif v0.op is ADDext:
-            # match: (MOVBUload [0] {nil} (ADDext [e] p i) m)
-            # cond: isIndexExtension(e, 0)
-            # result: (MOVBUloadext [e] p i m)
+            rule = "(MOVBUload [0] {nil} (ADDext [e] p i) m) && isIndexExtension(e, 0) => (MOVBUloadext [e] p i m)"
             e = v0.auxint
             if isIndexExtension(e, 0):
-                p = v0.args[0]
-                i = v0.args[1]
-                m = v1
+                p, i = v0.args
                 v.become(MOVBUloadext, (p, i, m), e)
-                return "(MOVBUload [0] {nil} (ADDext [e] p i) m) && isIndexExtension(e, 0) => (MOVBUloadext [e] p i m)"
+                return rule
 
 
 @RULES.on(MOVBload, depth=3)
 def rewrite_MOVBload(v, config):
     if v.auxint == 0 and v.aux is None:
-        v0, v1 = v.args
+        v0, m = v.args
         if v0.op is ADD:
-            # match: (MOVBload [0] {nil} (ADD p i) m)
-            # result: (MOVBloadidx p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
+            rule = "(MOVBload [0] {nil} (ADD p i) m) => (MOVBloadidx p i m)"
+            p, i = v0.args
             v.become(MOVBloadidx, (p, i, m))
-            return "(MOVBload [0] {nil} (ADD p i) m) => (MOVBloadidx p i m)"
+            return rule
         elif v0.op is ADDext:
-            # match: (MOVBload [0] {nil} (ADDext [e] p i) m)
-            # cond: isIndexExtension(e, 0)
-            # result: (MOVBloadext [e] p i m)
+            rule = "(MOVBload [0] {nil} (ADDext [e] p i) m) && isIndexExtension(e, 0) => (MOVBloadext [e] p i m)"
             e = v0.auxint
             if isIndexExtension(e, 0):
-                p = v0.args[0]
-                i = v0.args[1]
-                m = v1
+                p, i = v0.args
                 v.become(MOVBloadext, (p, i, m), e)
-                return "(MOVBload [0] {nil} (ADDext [e] p i) m) && isIndexExtension(e, 0) => (MOVBloadext [e] p i m)"
+                return rule
 
 
 @RULES.on(MOVBstore, depth=3)
 def rewrite_MOVBstore(v, config):
     if v.auxint == 0 and v.aux is None:
-        v0, v1, v2 = v.args
+        v0, x, m = v.args
         if v0.op is ADD:
-            # match: (MOVBstore [0] {nil} (ADD p i) x m)
-            # result: (MOVBstoreidx p i x m)
-            p = v0.args[0]
-            i = v0.args[1]
-            x = v1
-            m = v2
+            rule = "(MOVBstore [0] {nil} (ADD p i) x m) => (MOVBstoreidx p i x m)"
+            p, i = v0.args
             v.become(MOVBstoreidx, (p, i, x, m))
-            return "(MOVBstore [0] {nil} (ADD p i) x m) => (MOVBstoreidx p i x m)"
+            return rule
         elif v0.op is ADDext:
-            # match: (MOVBstore [0] {nil} (ADDext [e] p i) x m)
-            # cond: isIndexExtension(e, 0)
-            # result: (MOVBstoreext [e] p i x m)
+            rule = "(MOVBstore [0] {nil} (ADDext [e] p i) x m) && isIndexExtension(e, 0) => (MOVBstoreext [e] p i x m)"
             e = v0.auxint
             if isIndexExtension(e, 0):
-                p = v0.args[0]
-                i = v0.args[1]
-                x = v1
-                m = v2
+                p, i = v0.args
                 v.become(MOVBstoreext, (p, i, x, m), e)
-                return "(MOVBstore [0] {nil} (ADDext [e] p i) x m) && isIndexExtension(e, 0) => (MOVBstoreext [e] p i x m)"
+                return rule
 
 
 @RULES.on(MOVDconst)
 def rewrite_MOVDconst(v, config):
     if v.auxint == 0:
-        # match: (MOVDconst [0])
-        # result: (ZERO)
+        rule = "(MOVDconst [0]) => (ZERO)"
         v.become(ZERO)
-        return "(MOVDconst [0]) => (ZERO)"
+        return rule
 
 
 @RULES.on(MOVDload, depth=3)
 def rewrite_MOVDload(v, config):
     if v.auxint == 0 and v.aux is None:
-        v0, v1 = v.args
+        v0, m = v.args
         if v0.op is ADD:
-            # match: (MOVDload [0] {nil} (ADD p i) m)
-            # result: (MOVDloadidx p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
+            rule = "(MOVDload [0] {nil} (ADD p i) m) => (MOVDloadidx p i m)"
+            p, i = v0.args
             v.become(MOVDloadidx, (p, i, m))
-            return "(MOVDload [0] {nil} (ADD p i) m) => (MOVDloadidx p i m)"
+            return rule
         elif v0.op is ADDshiftLL and v0.auxint == 3:
-            # match: (MOVDload [0] {nil} (ADDshiftLL [3] p i) m)
-            # result: (MOVDloadidx8 p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
+            rule = "(MOVDload [0] {nil} (ADDshiftLL [3] p i) m) => (MOVDloadidx8 p i m)"
+            p, i = v0.args
             v.become(MOVDloadidx8, (p, i, m))
-            return "(MOVDload [0] {nil} (ADDshiftLL [3] p i) m) => (MOVDloadidx8 p i m)"
+            return rule
         elif v0.op is ADDext:
-            # match: (MOVDload [0] {nil} (ADDext [e] p i) m)
-            # cond: isIndexExtension(e, 3)
-            # result: (MOVDloadext [e] p i m)
+            rule = "(MOVDload [0] {nil} (ADDext [e] p i) m) && isIndexExtension(e, 3) => (MOVDloadext [e] p i m)"
             e = v0.auxint
             if isIndexExtension(e, 3):
-                p = v0.args[0]
-                i = v0.args[1]
-                m = v1
+                p, i = v0.args
                 v.become(MOVDloadext, (p, i, m), e)
-                return "(MOVDload [0] {nil} (ADDext [e] p i) m) && isIndexExtension(e, 3) => (MOVDloadext [e] p i m)"
+                return rule
 
 
 @RULES.on(MOVDstore, depth=3)
 def rewrite_MOVDstore(v, config):
     if v.auxint == 0 and v.aux is None:
-        v0, v1, v2 = v.args
+        v0, x, m = v.args
         if v0.op is ADD:
-            # match: (MOVDstore [0] {nil} (ADD p i) x m)
-            # result: (MOVDstoreidx p i x m)
-            p = v0.args[0]
-            i = v0.args[1]
-            x = v1
-            m = v2
+            rule = "(MOVDstore [0] {nil} (ADD p i) x m) => (MOVDstoreidx p i x m)"
+            p, i = v0.args
             v.become(MOVDstoreidx, (p, i, x, m))
-            return "(MOVDstore [0] {nil} (ADD p i) x m) => (MOVDstoreidx p i x m)"
+            return rule
         elif v0.op is ADDshiftLL and v0.auxint == 3:
-            # match: (MOVDstore [0] {nil} (ADDshiftLL [3] p i) x m)
-            # result: (MOVDstoreidx8 p i x m)
-            p = v0.args[0]
-            i = v0.args[1]
-            x = v1
-            m = v2
+            rule = "(MOVDstore [0] {nil} (ADDshiftLL [3] p i) x m) => (MOVDstoreidx8 p i x m)"
+            p, i = v0.args
             v.become(MOVDstoreidx8, (p, i, x, m))
-            return "(MOVDstore [0] {nil} (ADDshiftLL [3] p i) x m) => (MOVDstoreidx8 p i x m)"
+            return rule
         elif v0.op is ADDext:
-            # match: (MOVDstore [0] {nil} (ADDext [e] p i) x m)
-            # cond: isIndexExtension(e, 3)
-            # result: (MOVDstoreext [e] p i x m)
+            rule = "(MOVDstore [0] {nil} (ADDext [e] p i) x m) && isIndexExtension(e, 3) => (MOVDstoreext [e] p i x m)"
             e = v0.auxint
             if isIndexExtension(e, 3):
-                p = v0.args[0]
-                i = v0.args[1]
-                x = v1
-                m = v2
+                p, i = v0.args
                 v.become(MOVDstoreext, (p, i, x, m), e)
-                return "(MOVDstore [0] {nil} (ADDext [e] p i) x m) && isIndexExtension(e, 3) => (MOVDstoreext [e] p i x m)"
+                return rule
 
 
 @RULES.on(MOVHUload, depth=3)
 def rewrite_MOVHUload(v, config):
     if v.auxint == 0 and v.aux is None:
-        v0, v1 = v.args
+        v0, m = v.args
         if v0.op is ADD:
-            # match: (MOVHUload [0] {nil} (ADD p i) m)
-            # result: (MOVHUloadidx p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
+            rule = "(MOVHUload [0] {nil} (ADD p i) m) => (MOVHUloadidx p i m)"
+            p, i = v0.args
             v.become(MOVHUloadidx, (p, i, m))
-            return "(MOVHUload [0] {nil} (ADD p i) m) => (MOVHUloadidx p i m)"
+            return rule
         elif v0.op is ADDshiftLL and v0.auxint == 1:
-            # match: (MOVHUload [0] {nil} (ADDshiftLL [1] p i) m)
-            # result: (MOVHUloadidx2 p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
-            v.become(MOVHUloadidx2, (p, i, m))
-            return (
+            rule = (
                 "(MOVHUload [0] {nil} (ADDshiftLL [1] p i) m) => (MOVHUloadidx2 p i m)"
             )
+            p, i = v0.args
+            v.become(MOVHUloadidx2, (p, i, m))
+            return rule
         elif v0.op is ADDext:
-            # match: (MOVHUload [0] {nil} (ADDext [e] p i) m)
-            # cond: isIndexExtension(e, 1)
-            # result: (MOVHUloadext [e] p i m)
+            rule = "(MOVHUload [0] {nil} (ADDext [e] p i) m) && isIndexExtension(e, 1) => (MOVHUloadext [e] p i m)"
             e = v0.auxint
             if isIndexExtension(e, 1):
-                p = v0.args[0]
-                i = v0.args[1]
-                m = v1
+                p, i = v0.args
                 v.become(MOVHUloadext, (p, i, m), e)
-                return "(MOVHUload [0] {nil} (ADDext [e] p i) m) && isIndexExtension(e, 1) => (MOVHUloadext [e] p i m)"
+                return rule
 
 
 @RULES.on(MOVHload, depth=3)
 def rewrite_MOVHload(v, config):
     if v.auxint == 0 and v.aux is None:
-        v0, v1 = v.args
+        v0, m = v.args
         if v0.op is ADD:
-            # match: (MOVHload [0] {nil} (ADD p i) m)
-            # result: (MOVHloadidx p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
+            rule = "(MOVHload [0] {nil} (ADD p i) m) => (MOVHloadidx p i m)"
+            p, i = v0.args
             v.become(MOVHloadidx, (p, i, m))
-            return "(MOVHload [0] {nil} (ADD p i) m) => (MOVHloadidx p i m)"
+            return rule
         elif v0.op is ADDshiftLL and v0.auxint == 1:
-            # match: (MOVHload [0] {nil} (ADDshiftLL [1] p i) m)
-            # result: (MOVHloadidx2 p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
+            rule = "(MOVHload [0] {nil} (ADDshiftLL [1] p i) m) => (MOVHloadidx2 p i m)"
+            p, i = v0.args
             v.become(MOVHloadidx2, (p, i, m))
-            return "(MOVHload [0] {nil} (ADDshiftLL [1] p i) m) => (MOVHloadidx2 p i m)"
+            return rule
         elif v0.op is ADDext:
-            # match: (MOVHload [0] {nil} (ADDext [e] p i) m)
-            # cond: isIndexExtension(e, 1)
-            # result: (MOVHloadext [e] p i m)
+            rule = "(MOVHload [0] {nil} (ADDext [e] p i) m) && isIndexExtension(e, 1) => (MOVHloadext [e] p i m)"
             e = v0.auxint
             if isIndexExtension(e, 1):
-                p = v0.args[0]
-                i = v0.args[1]
-                m = v1
+                p, i = v0.args
                 v.become(MOVHloadext, (p, i, m), e)
-                return "(MOVHload [0] {nil} (ADDext [e] p i) m) && isIndexExtension(e, 1) => (MOVHloadext [e] p i m)"
+                return rule
 
 
 @RULES.on(MOVHstore, depth=3)
 def rewrite_MOVHstore(v, config):
     if v.auxint == 0 and v.aux is None:
-        v0, v1, v2 = v.args
+        v0, x, m = v.args
         if v0.op is ADD:
-            # match: (MOVHstore [0] {nil} (ADD p i) x m)
-            # result: (MOVHstoreidx p i x m)
-            p = v0.args[0]
-            i = v0.args[1]
-            x = v1
-            m = v2
+            rule = "(MOVHstore [0] {nil} (ADD p i) x m) => (MOVHstoreidx p i x m)"
+            p, i = v0.args
             v.become(MOVHstoreidx, (p, i, x, m))
-            return "(MOVHstore [0] {nil} (ADD p i) x m) => (MOVHstoreidx p i x m)"
+            return rule
         elif v0.op is ADDshiftLL and v0.auxint == 1:
-            # match: (MOVHstore [0] {nil} (ADDshiftLL [1] p i) x m)
-            # result: (MOVHstoreidx2 p i x m)
-            p = v0.args[0]
-            i = v0.args[1]
-            x = v1
-            m = v2
+            rule = "(MOVHstore [0] {nil} (ADDshiftLL [1] p i) x m) => (MOVHstoreidx2 p i x m)"
+            p, i = v0.args
             v.become(MOVHstoreidx2, (p, i, x, m))
-            return "(MOVHstore [0] {nil} (ADDshiftLL [1] p i) x m) => (MOVHstoreidx2 p i x m)"
+            return rule
         elif v0.op is ADDext:
-            # match: (MOVHstore [0] {nil} (ADDext [e] p i) x m)
-            # cond: isIndexExtension(e, 1)
-            # result: (MOVHstoreext [e] p i x m)
+            rule = "(MOVHstore [0] {nil} (ADDext [e] p i) x m) && isIndexExtension(e, 1) => (MOVHstoreext [e] p i x m)"
             e = v0.auxint
             if isIndexExtension(e, 1):
-                p = v0.args[0]
-                i = v0.args[1]
-                x = v1
-                m = v2
+                p, i = v0.args
                 v.become(MOVHstoreext, (p, i, x, m), e)
-                return "(MOVHstore [0] {nil} (ADDext [e] p i) x m) && isIndexExtension(e, 1) => (MOVHstoreext [e] p i x m)"
+                return rule
 
 
 @RULES.on(MOVWUload, depth=3)
 def rewrite_MOVWUload(v, config):
     if v.auxint == 0 and v.aux is None:
-        v0, v1 = v.args
+        v0, m = v.args
         if v0.op is ADD:
-            # match: (MOVWUload [0] {nil} (ADD p i) m)
-            # result: (MOVWUloadidx p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
+            rule = "(MOVWUload [0] {nil} (ADD p i) m) => (MOVWUloadidx p i m)"
+            p, i = v0.args
             v.become(MOVWUloadidx, (p, i, m))
-            return "(MOVWUload [0] {nil} (ADD p i) m) => (MOVWUloadidx p i m)"
+            return rule
         elif v0.op is ADDshiftLL and v0.auxint == 2:
-            # match: (MOVWUload [0] {nil} (ADDshiftLL [2] p i) m)
-            # result: (MOVWUloadidx4 p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
-            v.become(MOVWUloadidx4, (p, i, m))
-            return (
+            rule = (
                 "(MOVWUload [0] {nil} (ADDshiftLL [2] p i) m) => (MOVWUloadidx4 p i m)"
             )
+            p, i = v0.args
+            v.become(MOVWUloadidx4, (p, i, m))
+            return rule
         elif v0.op is ADDext:
-            # match: (MOVWUload [0] {nil} (ADDext [e] p i) m)
-            # cond: isIndexExtension(e, 2)
-            # result: (MOVWUloadext [e] p i m)
+            rule = "(MOVWUload [0] {nil} (ADDext [e] p i) m) && isIndexExtension(e, 2) => (MOVWUloadext [e] p i m)"
             e = v0.auxint
             if isIndexExtension(e, 2):
-                p = v0.args[0]
-                i = v0.args[1]
-                m = v1
+                p, i = v0.args
                 v.become(MOVWUloadext, (p, i, m), e)
-                return "(MOVWUload [0] {nil} (ADDext [e] p i) m) && isIndexExtension(e, 2) => (MOVWUloadext [e] p i m)"
+                return rule
 
 
 @RULES.on(MOVWload, depth=3)
 def rewrite_MOVWload(v, config):
     if v.auxint == 0 and v.aux is None:
-        v0, v1 = v.args
+        v0, m = v.args
         if v0.op is ADD:
-            # match: (MOVWload [0] {nil} (ADD p i) m)
-            # result: (MOVWloadidx p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
+            rule = "(MOVWload [0] {nil} (ADD p i) m) => (MOVWloadidx p i m)"
+            p, i = v0.args
             v.become(MOVWloadidx, (p, i, m))
-            return "(MOVWload [0] {nil} (ADD p i) m) => (MOVWloadidx p i m)"
+            return rule
         elif v0.op is ADDshiftLL and v0.auxint == 2:
-            # match: (MOVWload [0] {nil} (ADDshiftLL [2] p i) m)
-            # result: (MOVWloadidx4 p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
+            rule = "(MOVWload [0] {nil} (ADDshiftLL [2] p i) m) => (MOVWloadidx4 p i m)"
+            p, i = v0.args
             v.become(MOVWloadidx4, (p, i, m))
-            return "(MOVWload [0] {nil} (ADDshiftLL [2] p i) m) => (MOVWloadidx4 p i m)"
+            return rule
         elif v0.op is ADDext:
-            # match: (MOVWload [0] {nil} (ADDext [e] p i) m)
-            # cond: isIndexExtension(e, 2)
-            # result: (MOVWloadext [e] p i m)
+            rule = "(MOVWload [0] {nil} (ADDext [e] p i) m) && isIndexExtension(e, 2) => (MOVWloadext [e] p i m)"
             e = v0.auxint
             if isIndexExtension(e, 2):
-                p = v0.args[0]
-                i = v0.args[1]
-                m = v1
+                p, i = v0.args
                 v.become(MOVWloadext, (p, i, m), e)
-                return "(MOVWload [0] {nil} (ADDext [e] p i) m) && isIndexExtension(e, 2) => (MOVWloadext [e] p i m)"
+                return rule
 
 
 @RULES.on(MOVWstore, depth=3)
 def rewrite_MOVWstore(v, config):
     if v.auxint == 0 and v.aux is None:
-        v0, v1, v2 = v.args
+        v0, x, m = v.args
         if v0.op is ADD:
-            # match: (MOVWstore [0] {nil} (ADD p i) x m)
-            # result: (MOVWstoreidx p i x m)
-            p = v0.args[0]
-            i = v0.args[1]
-            x = v1
-            m = v2
+            rule = "(MOVWstore [0] {nil} (ADD p i) x m) => (MOVWstoreidx p i x m)"
+            p, i = v0.args
             v.become(MOVWstoreidx, (p, i, x, m))
-            return "(MOVWstore [0] {nil} (ADD p i) x m) => (MOVWstoreidx p i x m)"
+            return rule
         elif v0.op is ADDshiftLL and v0.auxint == 2:
-            # match: (MOVWstore [0] {nil} (ADDshiftLL [2] p i) x m)
-            # result: (MOVWstoreidx4 p i x m)
-            p = v0.args[0]
-            i = v0.args[1]
-            x = v1
-            m = v2
+            rule = "(MOVWstore [0] {nil} (ADDshiftLL [2] p i) x m) => (MOVWstoreidx4 p i x m)"
+            p, i = v0.args
             v.become(MOVWstoreidx4, (p, i, x, m))
-            return "(MOVWstore [0] {nil} (ADDshiftLL [2] p i) x m) => (MOVWstoreidx4 p i x m)"
+            return rule
         elif v0.op is ADDext:
-            # match: (MOVWstore [0] {nil} (ADDext [e] p i) x m)
-            # cond: isIndexExtension(e, 2)
-            # result: (MOVWstoreext [e] p i x m)
+            rule = "(MOVWstore [0] {nil} (ADDext [e] p i) x m) && isIndexExtension(e, 2) => (MOVWstoreext [e] p i x m)"
             e = v0.auxint
             if isIndexExtension(e, 2):
-                p = v0.args[0]
-                i = v0.args[1]
-                x = v1
-                m = v2
+                p, i = v0.args
                 v.become(MOVWstoreext, (p, i, x, m), e)
-                return "(MOVWstore [0] {nil} (ADDext [e] p i) x m) && isIndexExtension(e, 2) => (MOVWstoreext [e] p i x m)"
+                return rule
 
 
 @RULES.on(SBFX, depth=2)
 def rewrite_SBFX(v, config):
-    # match: (SBFX [BitField{0, 8}] x)
-    # result: (MOVBreg x)
+    rule = "(SBFX [BitField{0, 8}] x) => (MOVBreg x)"
     if v.auxint == RecordBitField(0, 8):
         x = v.args[0]
         v.become(MOVBreg, (x,))
-        return "(SBFX [BitField{0, 8}] x) => (MOVBreg x)"
-    # match: (SBFX [BitField{0, 16}] x)
-    # result: (MOVHreg x)
+        return rule
+    rule = "(SBFX [BitField{0, 16}] x) => (MOVHreg x)"
     if v.auxint == RecordBitField(0, 16):
         x = v.args[0]
         v.become(MOVHreg, (x,))
-        return "(SBFX [BitField{0, 16}] x) => (MOVHreg x)"
-    # match: (SBFX [BitField{0, 32}] x)
-    # result: (MOVWreg x)
+        return rule
+    rule = "(SBFX [BitField{0, 32}] x) => (MOVWreg x)"
     if v.auxint == RecordBitField(0, 32):
         x = v.args[0]
         v.become(MOVWreg, (x,))
-        return "(SBFX [BitField{0, 32}] x) => (MOVWreg x)"
+        return rule
 
 
 @RULES.on(SLLconst, depth=3)
 def rewrite_SLLconst(v, config):
     v0 = v.args[0]
     if v0.op is MOVBUreg:
-        # match: (SLLconst [n] (MOVBUreg x))
-        # result: (UBFIZ [BitField{n, min(8, 64-n)}] x)
+        rule = "(SLLconst [n] (MOVBUreg x)) => (UBFIZ [BitField{n, min(8, 64-n)}] x)"
         n = v.auxint
         x = v0.args[0]
         v.become(UBFIZ, (x,), RecordBitField(n, min(8, int64(64 - n))))
-        return "(SLLconst [n] (MOVBUreg x)) => (UBFIZ [BitField{n, min(8, 64-n)}] x)"
+        return rule
     elif v0.op is MOVHUreg:
-        # match: (SLLconst [n] (MOVHUreg x))
-        # result: (UBFIZ [BitField{n, min(16, 64-n)}] x)
+        rule = "(SLLconst [n] (MOVHUreg x)) => (UBFIZ [BitField{n, min(16, 64-n)}] x)"
         n = v.auxint
         x = v0.args[0]
         v.become(UBFIZ, (x,), RecordBitField(n, min(16, int64(64 - n))))
-        return "(SLLconst [n] (MOVHUreg x)) => (UBFIZ [BitField{n, min(16, 64-n)}] x)"
+        return rule
     elif v0.op is MOVWUreg:
-        # match: (SLLconst [n] (MOVWUreg x))
-        # result: (UBFIZ [BitField{n, min(32, 64-n)}] x)
+        rule = "(SLLconst [n] (MOVWUreg x)) => (UBFIZ [BitField{n, min(32, 64-n)}] x)"
         n = v.auxint
         x = v0.args[0]
         v.become(UBFIZ, (x,), RecordBitField(n, min(32, int64(64 - n))))
-        return "(SLLconst [n] (MOVWUreg x)) => (UBFIZ [BitField{n, min(32, 64-n)}] x)"
+        return rule
     elif v0.op is MOVBreg:
-        # match: (SLLconst [n] (MOVBreg x))
-        # result: (SBFIZ [BitField{n, min(8, 64-n)}] x)
+        rule = "(SLLconst [n] (MOVBreg x)) => (SBFIZ [BitField{n, min(8, 64-n)}] x)"
         n = v.auxint
         x = v0.args[0]
         v.become(SBFIZ, (x,), RecordBitField(n, min(8, int64(64 - n))))
-        return "(SLLconst [n] (MOVBreg x)) => (SBFIZ [BitField{n, min(8, 64-n)}] x)"
+        return rule
     elif v0.op is MOVHreg:
-        # match: (SLLconst [n] (MOVHreg x))
-        # result: (SBFIZ [BitField{n, min(16, 64-n)}] x)
+        rule = "(SLLconst [n] (MOVHreg x)) => (SBFIZ [BitField{n, min(16, 64-n)}] x)"
         n = v.auxint
         x = v0.args[0]
         v.become(SBFIZ, (x,), RecordBitField(n, min(16, int64(64 - n))))
-        return "(SLLconst [n] (MOVHreg x)) => (SBFIZ [BitField{n, min(16, 64-n)}] x)"
+        return rule
     elif v0.op is MOVWreg:
-        # match: (SLLconst [n] (MOVWreg x))
-        # result: (SBFIZ [BitField{n, min(32, 64-n)}] x)
+        rule = "(SLLconst [n] (MOVWreg x)) => (SBFIZ [BitField{n, min(32, 64-n)}] x)"
         n = v.auxint
         x = v0.args[0]
         v.become(SBFIZ, (x,), RecordBitField(n, min(32, int64(64 - n))))
-        return "(SLLconst [n] (MOVWreg x)) => (SBFIZ [BitField{n, min(32, 64-n)}] x)"
+        return rule
 
 
 @RULES.on(SRAconst, depth=3)
 def rewrite_SRAconst(v, config):
     v0 = v.args[0]
     if v0.op is MOVBreg:
-        # match: (SRAconst [n] (MOVBreg x))
-        # cond: n < 8
-        # result: (SBFX [BitField{n, 8-n}] x)
+        rule = "(SRAconst [n] (MOVBreg x)) && n < 8 => (SBFX [BitField{n, 8-n}] x)"
         n = v.auxint
         if n < 8:
             x = v0.args[0]
             v.become(SBFX, (x,), RecordBitField(n, int64(8 - n)))
-            return "(SRAconst [n] (MOVBreg x)) && n < 8 => (SBFX [BitField{n, 8-n}] x)"
+            return rule
     elif v0.op is MOVHreg:
-        # match: (SRAconst [n] (MOVHreg x))
-        # cond: n < 16
-        # result: (SBFX [BitField{n, 16-n}] x)
+        rule = "(SRAconst [n] (MOVHreg x)) && n < 16 => (SBFX [BitField{n, 16-n}] x)"
         n = v.auxint
         if n < 16:
             x = v0.args[0]
             v.become(SBFX, (x,), RecordBitField(n, int64(16 - n)))
-            return (
-                "(SRAconst [n] (MOVHreg x)) && n < 16 => (SBFX [BitField{n, 16-n}] x)"
-            )
+            return rule
     elif v0.op is MOVWreg:
-        # match: (SRAconst [n] (MOVWreg x))
-        # cond: n < 32
-        # result: (SBFX [BitField{n, 32-n}] x)
+        rule = "(SRAconst [n] (MOVWreg x)) && n < 32 => (SBFX [BitField{n, 32-n}] x)"
         n = v.auxint
         if n < 32:
             x = v0.args[0]
             v.become(SBFX, (x,), RecordBitField(n, int64(32 - n)))
-            return (
-                "(SRAconst [n] (MOVWreg x)) && n < 32 => (SBFX [BitField{n, 32-n}] x)"
-            )
+            return rule
 
 
 @RULES.on(SRLconst, depth=3)
 def rewrite_SRLconst(v, config):
     v0 = v.args[0]
     if v0.op is MOVBUreg:
-        # match: (SRLconst [n] (MOVBUreg x))
-        # cond: n < 8
-        # result: (UBFX [BitField{n, 8-n}] x)
+        rule = "(SRLconst [n] (MOVBUreg x)) && n < 8 => (UBFX [BitField{n, 8-n}] x)"
         n = v.auxint
         if n < 8:
             x = v0.args[0]
             v.become(UBFX, (x,), RecordBitField(n, int64(8 - n)))
-            return "(SRLconst [n] (MOVBUreg x)) && n < 8 => (UBFX [BitField{n, 8-n}] x)"
+            return rule
     elif v0.op is MOVHUreg:
-        # match: (SRLconst [n] (MOVHUreg x))
-        # cond: n < 16
-        # result: (UBFX [BitField{n, 16-n}] x)
+        rule = "(SRLconst [n] (MOVHUreg x)) && n < 16 => (UBFX [BitField{n, 16-n}] x)"
         n = v.auxint
         if n < 16:
             x = v0.args[0]
             v.become(UBFX, (x,), RecordBitField(n, int64(16 - n)))
-            return (
-                "(SRLconst [n] (MOVHUreg x)) && n < 16 => (UBFX [BitField{n, 16-n}] x)"
-            )
+            return rule
     elif v0.op is MOVWUreg:
-        # match: (SRLconst [n] (MOVWUreg x))
-        # cond: n < 32
-        # result: (UBFX [BitField{n, 32-n}] x)
+        rule = "(SRLconst [n] (MOVWUreg x)) && n < 32 => (UBFX [BitField{n, 32-n}] x)"
         n = v.auxint
         if n < 32:
             x = v0.args[0]
             v.become(UBFX, (x,), RecordBitField(n, int64(32 - n)))
-            return (
-                "(SRLconst [n] (MOVWUreg x)) && n < 32 => (UBFX [BitField{n, 32-n}] x)"
-            )
+            return rule

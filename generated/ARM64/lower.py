@@ -604,297 +604,195 @@ RULES = RuleSet("lower")
 
 @RULES.on(ADCSflags, depth=5)
 def rewrite_ADCSflags(v, config):
-    v0, v1, v2 = v.args
+    x, y, v2 = v.args
     if v2.op is Select1:
         v2_0 = v2.args[0]
         if v2_0.op is ADDSconstflags and v2_0.auxint == -1:
-            v2_0_0 = v2_0.args[0]
-            if v2_0_0.op is ADCzerocarry:
-                # match: (ADCSflags x y (Select1 (ADDSconstflags [-1] (ADCzerocarry f))))
-                # result: (ADCSflags x y f)
-                x = v0
-                y = v1
-                f = v2_0_0.args[0]
+            addsconstflags_arg0 = v2_0.args[0]
+            if addsconstflags_arg0.op is ADCzerocarry:
+                rule = "(ADCSflags x y (Select1 (ADDSconstflags [-1] (ADCzerocarry f)))) => (ADCSflags x y f)"
+                f = addsconstflags_arg0.args[0]
                 v.become(ADCSflags, (x, y, f))
-                return "(ADCSflags x y (Select1 (ADDSconstflags [-1] (ADCzerocarry f)))) => (ADCSflags x y f)"
-            elif v2_0_0.op is MOVDconst and v2_0_0.auxint == 0:
-                # match: (ADCSflags x y (Select1 (ADDSconstflags [-1] (MOVDconst [0]))))
-                # result: (ADDSflags x y)
-                x = v0
-                y = v1
+                return rule
+            elif (
+                addsconstflags_arg0.op is MOVDconst and addsconstflags_arg0.auxint == 0
+            ):
+                rule = "(ADCSflags x y (Select1 (ADDSconstflags [-1] (MOVDconst [0])))) => (ADDSflags x y)"
                 v.become(ADDSflags, (x, y))
-                return "(ADCSflags x y (Select1 (ADDSconstflags [-1] (MOVDconst [0])))) => (ADDSflags x y)"
+                return rule
 
 
 @RULES.on(ADD, depth=4, reads_uses=True)
 def rewrite_ADD(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (ADD x (MOVDconst [c]))
-        # result: (ADDconst [c] x)
+        rule = "(ADD x (MOVDconst [c])) => (ADDconst [c] x)"
         x = v0
         c = v1.auxint
         v.become(ADDconst, (x,), c)
-        return "(ADD x (MOVDconst [c])) => (ADDconst [c] x)"
+        return rule
     if v0.op is MOVDconst:
-        # match: (ADD x (MOVDconst [c]))
-        # result: (ADDconst [c] x)
+        rule = "(ADD x (MOVDconst [c])) => (ADDconst [c] x)"
         c = v0.auxint
         x = v1
         v.become(ADDconst, (x,), c)
-        return "(ADD x (MOVDconst [c])) => (ADDconst [c] x)"
-    if v1.op is NEG:
-        # match: (ADD x (NEG y))
-        # result: (SUB x y)
-        x = v0
-        y = v1.args[0]
+        return rule
+    if v0.op is NEG or v1.op is NEG:
+        rule = "(ADD x (NEG y)) => (SUB x y)"
+        x, neg = v0, v1
+        if neg.op is not NEG:
+            x, neg = neg, x
+        y = neg.args[0]
         v.become(SUB, (x, y))
-        return "(ADD x (NEG y)) => (SUB x y)"
-    if v0.op is NEG:
-        # match: (ADD x (NEG y))
-        # result: (SUB x y)
-        y = v0.args[0]
-        x = v1
-        v.become(SUB, (x, y))
-        return "(ADD x (NEG y)) => (SUB x y)"
-    if v1.op is AND:
-        v1_0, v1_1 = v1.args
-        if v1_0.op is SLLconst and v1_1.op is SRAconst and v1_1.auxint == 63:
-            # match: (ADD p offset:(AND (SLLconst [n] x) mask:(SRAconst [63] _)))
-            # cond: offset.Uses == 1
-            # result: (ADD p (SLLconst <typ.UInt64> [n] (AND <typ.UInt64> x mask)))
-            offset = v1
-            if offset.uses == 1:
-                p = v0
-                n = v1_0.auxint
-                x = v1_0.args[0]
-                mask = v1_1
-                new1 = v.block.new(AND, types.UINT64, (x, mask))
-                new2 = v.block.new(SLLconst, types.UINT64, (new1,), n)
-                v.become(ADD, (p, new2))
-                return "(ADD p offset:(AND (SLLconst [n] x) mask:(SRAconst [63] _))) && offset.Uses == 1 => (ADD p (SLLconst <typ.UInt64> [n] (AND <typ.UInt64> x mask)))"
-        elif v1_0.op is SRAconst and v1_0.auxint == 63 and v1_1.op is SLLconst:
-            # match: (ADD p offset:(AND (SLLconst [n] x) mask:(SRAconst [63] _)))
-            # cond: offset.Uses == 1
-            # result: (ADD p (SLLconst <typ.UInt64> [n] (AND <typ.UInt64> x mask)))
-            offset = v1
-            if offset.uses == 1:
-                p = v0
-                mask = v1_0
-                n = v1_1.auxint
-                x = v1_1.args[0]
-                new1 = v.block.new(AND, types.UINT64, (x, mask))
-                new2 = v.block.new(SLLconst, types.UINT64, (new1,), n)
-                v.become(ADD, (p, new2))
-                return "(ADD p offset:(AND (SLLconst [n] x) mask:(SRAconst [63] _))) && offset.Uses == 1 => (ADD p (SLLconst <typ.UInt64> [n] (AND <typ.UInt64> x mask)))"
-    if v0.op is AND:
-        v0_0, v0_1 = v0.args
-        if v0_0.op is SLLconst and v0_1.op is SRAconst and v0_1.auxint == 63:
-            # match: (ADD p offset:(AND (SLLconst [n] x) mask:(SRAconst [63] _)))
-            # cond: offset.Uses == 1
-            # result: (ADD p (SLLconst <typ.UInt64> [n] (AND <typ.UInt64> x mask)))
-            offset = v0
-            if offset.uses == 1:
-                n = v0_0.auxint
-                x = v0_0.args[0]
-                mask = v0_1
-                p = v1
-                new1 = v.block.new(AND, types.UINT64, (x, mask))
-                new2 = v.block.new(SLLconst, types.UINT64, (new1,), n)
-                v.become(ADD, (p, new2))
-                return "(ADD p offset:(AND (SLLconst [n] x) mask:(SRAconst [63] _))) && offset.Uses == 1 => (ADD p (SLLconst <typ.UInt64> [n] (AND <typ.UInt64> x mask)))"
-        elif v0_0.op is SRAconst and v0_0.auxint == 63 and v0_1.op is SLLconst:
-            # match: (ADD p offset:(AND (SLLconst [n] x) mask:(SRAconst [63] _)))
-            # cond: offset.Uses == 1
-            # result: (ADD p (SLLconst <typ.UInt64> [n] (AND <typ.UInt64> x mask)))
-            offset = v0
-            if offset.uses == 1:
-                mask = v0_0
-                n = v0_1.auxint
-                x = v0_1.args[0]
-                p = v1
-                new1 = v.block.new(AND, types.UINT64, (x, mask))
-                new2 = v.block.new(SLLconst, types.UINT64, (new1,), n)
-                v.become(ADD, (p, new2))
-                return "(ADD p offset:(AND (SLLconst [n] x) mask:(SRAconst [63] _))) && offset.Uses == 1 => (ADD p (SLLconst <typ.UInt64> [n] (AND <typ.UInt64> x mask)))"
+        return rule
+    if v0.op is AND or v1.op is AND:
+        rule = (
+            "(ADD p offset:(AND (SLLconst [n] x) mask:(SRAconst [63] _))) && offset.Uses == 1 => (ADD p (SLLconst "
+            "<typ.UInt64> [n] (AND <typ.UInt64> x mask)))"
+        )
+        for p, offset in (v0, v1), (v1, v0):
+            if offset.op is AND:
+                sllconst, mask = offset.args
+                if mask.op is not SRAconst:
+                    sllconst, mask = mask, sllconst
+                if (
+                    sllconst.op is SLLconst
+                    and mask.op is SRAconst
+                    and mask.auxint == 63
+                    and offset.uses == 1
+                ):
+                    n = sllconst.auxint
+                    x = sllconst.args[0]
+                    new1 = v.block.new(AND, types.UINT64, (x, mask))
+                    new2 = v.block.new(SLLconst, types.UINT64, (new1,), n)
+                    v.become(ADD, (p, new2))
+                    return rule
 
 
 @RULES.on(ADDW, depth=3)
 def rewrite_ADDW(v, config):
     v0, v1 = v.args
-    if v1.op is NEG:
-        # match: (ADDW x (NEG y))
-        # result: (SUBW x y)
-        x = v0
-        y = v1.args[0]
+    if v0.op is NEG or v1.op is NEG:
+        rule = "(ADDW x (NEG y)) => (SUBW x y)"
+        x, neg = v0, v1
+        if neg.op is not NEG:
+            x, neg = neg, x
+        y = neg.args[0]
         v.become(SUBW, (x, y))
-        return "(ADDW x (NEG y)) => (SUBW x y)"
-    if v0.op is NEG:
-        # match: (ADDW x (NEG y))
-        # result: (SUBW x y)
-        y = v0.args[0]
-        x = v1
-        v.become(SUBW, (x, y))
-        return "(ADDW x (NEG y)) => (SUBW x y)"
-    if v1.op is ANDconst:
-        # match: (ADDW x (ANDconst [c] y))
-        # cond: keeps(c, lowWord)
-        # result: (ADDW x y)
-        c = v1.auxint
-        if keeps(c, 0xFFFFFFFF):
-            x = v0
-            y = v1.args[0]
-            v.become(ADDW, (x, y))
-            return "(ADDW x (ANDconst [c] y)) && keeps(c, lowWord) => (ADDW x y)"
-    if v0.op is ANDconst:
-        # match: (ADDW x (ANDconst [c] y))
-        # cond: keeps(c, lowWord)
-        # result: (ADDW x y)
-        c = v0.auxint
-        if keeps(c, 0xFFFFFFFF):
-            y = v0.args[0]
-            x = v1
-            v.become(ADDW, (x, y))
-            return "(ADDW x (ANDconst [c] y)) && keeps(c, lowWord) => (ADDW x y)"
+        return rule
+    if v0.op is ANDconst or v1.op is ANDconst:
+        rule = "(ADDW x (ANDconst [c] y)) && keeps(c, lowWord) => (ADDW x y)"
+        for x, andconst in (v0, v1), (v1, v0):
+            if andconst.op is ANDconst:
+                c = andconst.auxint
+                if keeps(c, 0xFFFFFFFF):
+                    y = andconst.args[0]
+                    v.become(ADDW, (x, y))
+                    return rule
 
 
 @RULES.on(ADDconst, depth=3, reads_uses=True)
 def rewrite_ADDconst(v, config):
-    v0 = v.args[0]
-    if v0.op is MOVDconst:
-        # match: (ADDconst [c] (MOVDconst [d]))
-        # result: (MOVDconst [d+c])
+    s = v.args[0]
+    if s.op is MOVDconst:
+        rule = "(ADDconst [c] (MOVDconst [d])) => (MOVDconst [d+c])"
         c = v.auxint
-        d = v0.auxint
+        d = s.auxint
         v.become(MOVDconst, (), int64(d + c))
-        return "(ADDconst [c] (MOVDconst [d])) => (MOVDconst [d+c])"
-    elif v0.op is MVN and v.auxint == 1:
-        # match: (ADDconst [1] (MVN x))
-        # result: (NEG x)
-        x = v0.args[0]
+        return rule
+    elif s.op is MVN and v.auxint == 1:
+        rule = "(ADDconst [1] (MVN x)) => (NEG x)"
+        x = s.args[0]
         v.become(NEG, (x,))
-        return "(ADDconst [1] (MVN x)) => (NEG x)"
-    elif v0.op is NEG and v.auxint == -1:
-        # match: (ADDconst [-1] (NEG x))
-        # result: (MVN x)
-        x = v0.args[0]
+        return rule
+    elif s.op is NEG and v.auxint == -1:
+        rule = "(ADDconst [-1] (NEG x)) => (MVN x)"
+        x = s.args[0]
         v.become(MVN, (x,))
-        return "(ADDconst [-1] (NEG x)) => (MVN x)"
+        return rule
     if v.auxint == 0:
-        # match: (ADDconst [0] x)
-        # result: x
-        x = v0
+        rule = "(ADDconst [0] x) => x"
+        x = s
         v.forward(x)
-        return "(ADDconst [0] x) => x"
-    if v0.op is ADDconst:
-        # match: (ADDconst [c] (ADDconst [d] x))
-        # result: (ADDconst [c+d] x)
+        return rule
+    if s.op is ADDconst:
+        rule = "(ADDconst [c] (ADDconst [d] x)) => (ADDconst [c+d] x)"
         c = v.auxint
-        d = v0.auxint
-        x = v0.args[0]
+        d = s.auxint
+        x = s.args[0]
         v.become(ADDconst, (x,), int64(c + d))
-        return "(ADDconst [c] (ADDconst [d] x)) => (ADDconst [c+d] x)"
-    elif v0.op is SUB:
-        v0_0, v0_1 = v0.args
-        if v0_0.op is MOVDconst:
-            # match: (ADDconst [c] s:(SUB (MOVDconst [d]) x))
-            # cond: s.Uses == 1
-            # result: (SUB (MOVDconst [c+d]) x)
-            s = v0
-            if s.uses == 1:
-                c = v.auxint
-                d = v0_0.auxint
-                x = v0_1
-                new1 = v.block.new(MOVDconst, types.UINT64, (), int64(c + d))
-                v.become(SUB, (new1, x))
-                return "(ADDconst [c] s:(SUB (MOVDconst [d]) x)) && s.Uses == 1 => (SUB (MOVDconst [c+d]) x)"
+        return rule
+    elif s.op is SUB and (movdconst := s.args[0]).op is MOVDconst:
+        rule = "(ADDconst [c] s:(SUB (MOVDconst [d]) x)) && s.Uses == 1 => (SUB (MOVDconst [c+d]) x)"
+        if s.uses == 1:
+            c = v.auxint
+            d = movdconst.auxint
+            x = s.args[1]
+            new1 = v.block.new(MOVDconst, types.UINT64, (), int64(c + d))
+            v.become(SUB, (new1, x))
+            return rule
 
 
 @RULES.on(AND, depth=3)
 def rewrite_AND(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (AND x (MOVDconst [c]))
-        # result: (ANDconst [c] x)
+        rule = "(AND x (MOVDconst [c])) => (ANDconst [c] x)"
         x = v0
         c = v1.auxint
         v.become(ANDconst, (x,), c)
-        return "(AND x (MOVDconst [c])) => (ANDconst [c] x)"
+        return rule
     if v0.op is MOVDconst:
-        # match: (AND x (MOVDconst [c]))
-        # result: (ANDconst [c] x)
+        rule = "(AND x (MOVDconst [c])) => (ANDconst [c] x)"
         c = v0.auxint
         x = v1
         v.become(ANDconst, (x,), c)
-        return "(AND x (MOVDconst [c])) => (ANDconst [c] x)"
-    if v1.op is MVN:
-        # match: (AND x (MVN y))
-        # result: (BIC x y)
-        x = v0
-        y = v1.args[0]
+        return rule
+    if v0.op is MVN or v1.op is MVN:
+        rule = "(AND x (MVN y)) => (BIC x y)"
+        x, mvn = v0, v1
+        if mvn.op is not MVN:
+            x, mvn = mvn, x
+        y = mvn.args[0]
         v.become(BIC, (x, y))
-        return "(AND x (MVN y)) => (BIC x y)"
-    if v0.op is MVN:
-        # match: (AND x (MVN y))
-        # result: (BIC x y)
-        y = v0.args[0]
-        x = v1
-        v.become(BIC, (x, y))
-        return "(AND x (MVN y)) => (BIC x y)"
+        return rule
 
 
 @RULES.on(ANDW, depth=3)
 def rewrite_ANDW(v, config):
-    v0, v1 = v.args
-    if v1.op is ANDconst:
-        # match: (ANDW x (ANDconst [c] y))
-        # cond: keeps(c, lowWord)
-        # result: (ANDW x y)
-        c = v1.auxint
-        if keeps(c, 0xFFFFFFFF):
-            x = v0
-            y = v1.args[0]
-            v.become(ANDW, (x, y))
-            return "(ANDW x (ANDconst [c] y)) && keeps(c, lowWord) => (ANDW x y)"
-    if v0.op is ANDconst:
-        # match: (ANDW x (ANDconst [c] y))
-        # cond: keeps(c, lowWord)
-        # result: (ANDW x y)
-        c = v0.auxint
-        if keeps(c, 0xFFFFFFFF):
-            y = v0.args[0]
-            x = v1
-            v.become(ANDW, (x, y))
-            return "(ANDW x (ANDconst [c] y)) && keeps(c, lowWord) => (ANDW x y)"
+    if v.args[0].op is ANDconst or v.args[1].op is ANDconst:
+        rule = "(ANDW x (ANDconst [c] y)) && keeps(c, lowWord) => (ANDW x y)"
+        for x, andconst in v.args, v.args[::-1]:
+            if andconst.op is ANDconst:
+                c = andconst.auxint
+                if keeps(c, 0xFFFFFFFF):
+                    y = andconst.args[0]
+                    v.become(ANDW, (x, y))
+                    return rule
 
 
 @RULES.on(ANDconst, depth=3, reads_uses=True)
 def rewrite_ANDconst(v, config):
-    v0 = v.args[0]
-    if v0.op is MOVDconst:
-        # match: (ANDconst [c] (MOVDconst [d]))
-        # result: (MOVDconst [d&c])
+    s = v.args[0]
+    if s.op is MOVDconst:
+        rule = "(ANDconst [c] (MOVDconst [d])) => (MOVDconst [d&c])"
         c = v.auxint
-        d = v0.auxint
+        d = s.auxint
         v.become(MOVDconst, (), d & c)
-        return "(ANDconst [c] (MOVDconst [d])) => (MOVDconst [d&c])"
-    # match: (ANDconst [c] x)
-    # cond: keeps(c, possibleBits(x))
-    # result: x
+        return rule
+    rule = "(ANDconst [c] x) && keeps(c, possibleBits(x)) => x"
     c = v.auxint
-    x = v0
+    x = s
     if keeps(c, possibleBits(x)):
         v.forward(x)
-        return "(ANDconst [c] x) && keeps(c, possibleBits(x)) => x"
-    # match: (ANDconst [c] x)
-    # cond: possibleBits(x)&uint64(c) == 0
-    # result: (MOVDconst [0])
+        return rule
+    rule = "(ANDconst [c] x) && possibleBits(x)&uint64(c) == 0 => (MOVDconst [0])"
     c = v.auxint
-    x = v0
+    x = s
     if possibleBits(x) & uint64(c) == 0:
         v.become(MOVDconst, (), 0)
-        return "(ANDconst [c] x) && possibleBits(x)&uint64(c) == 0 => (MOVDconst [0])"
-    if v0.op.name in {
+        return rule
+    if s.op.name in {
         "ANDconst",
         "SRLconst",
         "SRAconst",
@@ -904,431 +802,344 @@ def rewrite_ANDconst(v, config):
         "UBFIZ",
         "MOVBload",
     }:
-        if v0.op is ANDconst:
-            # match: (ANDconst [c] (ANDconst [d] x))
-            # result: (ANDconst [c&d] x)
+        if rule := rewrite_ANDconst_with_ANDconst_etc(v, s):
+            return rule
+    if s.op.name in {"MOVHload", "MOVHUload", "MOVWload", "MOVWUload", "MOVDload"}:
+        if s.op is MOVHload:
+            if v.auxint == 0xFF:
+                rule = "(ANDconst [0xff] l:(MOVHload [off] {sym} p m)) && l.Uses == 1 => (MOVBUload [off] {sym} p m)"
+                l = s
+                if l.uses == 1:
+                    off = s.auxint
+                    sym = s.aux
+                    p, m = s.args
+                    home1 = find_home((l,))
+                    if home1:
+                        new1 = home1.new(MOVBUload, v.type, (p, m), off, sym)
+                        v.forward(new1)
+                        return rule
+            elif v.auxint == 0xFFFF:
+                rule = "(ANDconst [0xffff] l:(MOVHload [off] {sym} p m)) && l.Uses == 1 => (MOVHUload [off] {sym} p m)"
+                l = s
+                if l.uses == 1:
+                    off = s.auxint
+                    sym = s.aux
+                    p, m = s.args
+                    home1 = find_home((l,))
+                    if home1:
+                        new1 = home1.new(MOVHUload, v.type, (p, m), off, sym)
+                        v.forward(new1)
+                        return rule
+        elif s.op is MOVHUload and v.auxint == 0xFF:
+            rule = "(ANDconst [0xff] l:(MOVHUload [off] {sym} p m)) && l.Uses == 1 => (MOVBUload [off] {sym} p m)"
+            l = s
+            if l.uses == 1:
+                off = s.auxint
+                sym = s.aux
+                p, m = s.args
+                home1 = find_home((l,))
+                if home1:
+                    new1 = home1.new(MOVBUload, v.type, (p, m), off, sym)
+                    v.forward(new1)
+                    return rule
+        elif s.op is MOVWload:
+            if v.auxint == 0xFF:
+                rule = "(ANDconst [0xff] l:(MOVWload [off] {sym} p m)) && l.Uses == 1 => (MOVBUload [off] {sym} p m)"
+                l = s
+                if l.uses == 1:
+                    off = s.auxint
+                    sym = s.aux
+                    p, m = s.args
+                    home1 = find_home((l,))
+                    if home1:
+                        new1 = home1.new(MOVBUload, v.type, (p, m), off, sym)
+                        v.forward(new1)
+                        return rule
+            elif v.auxint == 0xFFFF:
+                rule = "(ANDconst [0xffff] l:(MOVWload [off] {sym} p m)) && l.Uses == 1 => (MOVHUload [off] {sym} p m)"
+                l = s
+                if l.uses == 1:
+                    off = s.auxint
+                    sym = s.aux
+                    p, m = s.args
+                    home1 = find_home((l,))
+                    if home1:
+                        new1 = home1.new(MOVHUload, v.type, (p, m), off, sym)
+                        v.forward(new1)
+                        return rule
+            elif v.auxint == 0xFFFFFFFF:
+                rule = "(ANDconst [lowWord] l:(MOVWload [off] {sym} p m)) && l.Uses == 1 => (MOVWUload [off] {sym} p m)"
+                l = s
+                if l.uses == 1:
+                    off = s.auxint
+                    sym = s.aux
+                    p, m = s.args
+                    home1 = find_home((l,))
+                    if home1:
+                        new1 = home1.new(MOVWUload, v.type, (p, m), off, sym)
+                        v.forward(new1)
+                        return rule
+        elif s.op is MOVWUload:
+            if v.auxint == 0xFF:
+                rule = "(ANDconst [0xff] l:(MOVWUload [off] {sym} p m)) && l.Uses == 1 => (MOVBUload [off] {sym} p m)"
+                l = s
+                if l.uses == 1:
+                    off = s.auxint
+                    sym = s.aux
+                    p, m = s.args
+                    home1 = find_home((l,))
+                    if home1:
+                        new1 = home1.new(MOVBUload, v.type, (p, m), off, sym)
+                        v.forward(new1)
+                        return rule
+            elif v.auxint == 0xFFFF:
+                rule = "(ANDconst [0xffff] l:(MOVWUload [off] {sym} p m)) && l.Uses == 1 => (MOVHUload [off] {sym} p m)"
+                l = s
+                if l.uses == 1:
+                    off = s.auxint
+                    sym = s.aux
+                    p, m = s.args
+                    home1 = find_home((l,))
+                    if home1:
+                        new1 = home1.new(MOVHUload, v.type, (p, m), off, sym)
+                        v.forward(new1)
+                        return rule
+        elif s.op is MOVDload:
+            if v.auxint == 0xFF:
+                rule = "(ANDconst [0xff] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVBUload [off] {sym} p m)"
+                l = s
+                if l.uses == 1:
+                    off = s.auxint
+                    sym = s.aux
+                    p, m = s.args
+                    home1 = find_home((l,))
+                    if home1:
+                        new1 = home1.new(MOVBUload, v.type, (p, m), off, sym)
+                        v.forward(new1)
+                        return rule
+            elif v.auxint == 0xFFFF:
+                rule = "(ANDconst [0xffff] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVHUload [off] {sym} p m)"
+                l = s
+                if l.uses == 1:
+                    off = s.auxint
+                    sym = s.aux
+                    p, m = s.args
+                    home1 = find_home((l,))
+                    if home1:
+                        new1 = home1.new(MOVHUload, v.type, (p, m), off, sym)
+                        v.forward(new1)
+                        return rule
+            elif v.auxint == 0xFFFFFFFF:
+                rule = "(ANDconst [lowWord] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVWUload [off] {sym} p m)"
+                l = s
+                if l.uses == 1:
+                    off = s.auxint
+                    sym = s.aux
+                    p, m = s.args
+                    home1 = find_home((l,))
+                    if home1:
+                        new1 = home1.new(MOVWUload, v.type, (p, m), off, sym)
+                        v.forward(new1)
+                        return rule
+
+
+def rewrite_ANDconst_with_ANDconst_etc(v, s):
+    if s.op is ANDconst:
+        rule = "(ANDconst [c] (ANDconst [d] x)) => (ANDconst [c&d] x)"
+        c = v.auxint
+        d = s.auxint
+        x = s.args[0]
+        v.become(ANDconst, (x,), c & d)
+        return rule
+    elif s.op is SRLconst:
+        rule = "(ANDconst [c] (SRLconst [n] x)) && isLowMask(uint64(c)&lowMask(64-n)) => (UBFX [BitField{n, widthOf(uint64(c)&lowMask(64-n))}] x)"
+        try:
             c = v.auxint
-            d = v0.auxint
-            x = v0.args[0]
-            v.become(ANDconst, (x,), c & d)
-            return "(ANDconst [c] (ANDconst [d] x)) => (ANDconst [c&d] x)"
-        elif v0.op is SRLconst:
-            # match: (ANDconst [c] (SRLconst [n] x))
-            # cond: isLowMask(uint64(c)&lowMask(64-n))
-            # result: (UBFX [BitField{n, widthOf(uint64(c)&lowMask(64-n))}] x)
-            c = v.auxint
-            n = v0.auxint
-            with blame(
-                "(ANDconst [c] (SRLconst [n] x)) && isLowMask(uint64(c)&lowMask(64-n)) => (UBFX [BitField{n, widthOf(uint64(c)&lowMask(64-n))}] x)"
-            ):
-                if isLowMask_uint64(uint64(c) & lowMask(int64(64 - n))):
-                    x = v0.args[0]
-                    v.become(
-                        UBFX,
-                        (x,),
-                        RecordBitField(n, widthOf(uint64(c) & lowMask(int64(64 - n)))),
-                    )
-                    return "(ANDconst [c] (SRLconst [n] x)) && isLowMask(uint64(c)&lowMask(64-n)) => (UBFX [BitField{n, widthOf(uint64(c)&lowMask(64-n))}] x)"
-            # match: (ANDconst [c] s:(SRLconst [n] x))
-            # cond: s.Uses == 1 && c&1 == 0 && isRun(uint64(c)) && n+widthOf(uint64(c)) <= 64
-            # result: (SLLconst [ctz(c)] (UBFX <typ.UInt64> [BitField{n+ctz(c), fieldOf(uint64(c)).width}] x))
-            c = v.auxint
-            s = v0
-            n = v0.auxint
-            if (
-                s.uses == 1
-                and c & 1 == 0
-                and isRun(uint64(c))
-                and int64(n + widthOf(uint64(c))) <= 64
-            ):
-                x = v0.args[0]
-                new1 = v.block.new(
+            n = s.auxint
+            if isLowMask_uint64(uint64(c) & lowMask(int64(64 - n))):
+                x = s.args[0]
+                v.become(
                     UBFX,
-                    types.UINT64,
                     (x,),
-                    RecordBitField(int64(n + ctz(c, 64)), fieldOf(uint64(c)).width),
+                    RecordBitField(n, widthOf(uint64(c) & lowMask(int64(64 - n)))),
                 )
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = (
+            "(ANDconst [c] s:(SRLconst [n] x)) && s.Uses == 1 && c&1 == 0 && isRun(uint64(c)) && n+widthOf(uint64(c)) <= 64 "
+            "=> (SLLconst [ctz(c)] (UBFX <typ.UInt64> [BitField{n+ctz(c), fieldOf(uint64(c)).width}] x))"
+        )
+        c = v.auxint
+        n = s.auxint
+        if (
+            s.uses == 1
+            and c & 1 == 0
+            and isRun(uint64(c))
+            and int64(n + widthOf(uint64(c))) <= 64
+        ):
+            x = s.args[0]
+            new1 = v.block.new(
+                UBFX,
+                types.UINT64,
+                (x,),
+                RecordBitField(int64(n + ctz(c, 64)), fieldOf(uint64(c)).width),
+            )
+            v.become(SLLconst, (new1,), ctz(c, 64))
+            return rule
+    elif s.op is SRAconst:
+        rule = "(ANDconst [c] (SRAconst [n] x)) && isLowMask(c) && widthOf(uint64(c)) <= 64-n => (UBFX [BitField{n, widthOf(uint64(c))}] x)"
+        c = v.auxint
+        n = s.auxint
+        if isLowMask_int64(c) and widthOf(uint64(c)) <= int64(64 - n):
+            x = s.args[0]
+            v.become(UBFX, (x,), RecordBitField(n, widthOf(uint64(c))))
+            return rule
+        if s.auxint == 63:
+            rule = "(ANDconst [c] s:(SRAconst [63] x)) && s.Uses == 1 && isOneBit(c) => (SLLconst [ctz(c)] (SRLconst <typ.UInt64> [63] x))"
+            c = v.auxint
+            if s.uses == 1 and isOneBit_int64(c):
+                x = s.args[0]
+                new1 = v.block.new(SRLconst, types.UINT64, (x,), 63)
                 v.become(SLLconst, (new1,), ctz(c, 64))
-                return "(ANDconst [c] s:(SRLconst [n] x)) && s.Uses == 1 && c&1 == 0 && isRun(uint64(c)) && n+widthOf(uint64(c)) <= 64 => (SLLconst [ctz(c)] (UBFX <typ.UInt64> [BitField{n+ctz(c), fieldOf(uint64(c)).width}] x))"
-        elif v0.op is SRAconst:
-            # match: (ANDconst [c] (SRAconst [n] x))
-            # cond: isLowMask(c) && widthOf(uint64(c)) <= 64-n
-            # result: (UBFX [BitField{n, widthOf(uint64(c))}] x)
+                return rule
+    elif s.op is UBFX:
+        rule = "(ANDconst [c] (UBFX [f] x)) && isLowMask(c) && widthOf(uint64(c)) <= f.width => (UBFX [BitField{f.lsb, widthOf(uint64(c))}] x)"
+        c = v.auxint
+        f = s.auxint
+        if isLowMask_int64(c) and widthOf(uint64(c)) <= f.width:
+            x = s.args[0]
+            v.become(UBFX, (x,), RecordBitField(f.lsb, widthOf(uint64(c))))
+            return rule
+    elif s.op is SBFX:
+        rule = "(ANDconst [c] (SBFX [f] x)) && isLowMask(c) && widthOf(uint64(c)) <= f.width => (UBFX [BitField{f.lsb, widthOf(uint64(c))}] x)"
+        c = v.auxint
+        f = s.auxint
+        if isLowMask_int64(c) and widthOf(uint64(c)) <= f.width:
+            x = s.args[0]
+            v.become(UBFX, (x,), RecordBitField(f.lsb, widthOf(uint64(c))))
+            return rule
+        rule = "(ANDconst [c] (SBFX [f] x)) && f.lsb == 0 && widthOf(uint64(c)) <= f.width => (ANDconst [c] x)"
+        c = v.auxint
+        f = s.auxint
+        if f.lsb == 0 and widthOf(uint64(c)) <= f.width:
+            x = s.args[0]
+            v.become(ANDconst, (x,), c)
+            return rule
+    elif s.op is SLLconst:
+        rule = "(ANDconst [c] (SLLconst [n] x)) && isLowMask(uint64(c)>>n) => (UBFIZ [BitField{n, widthOf(uint64(c)>>n)}] x)"
+        try:
             c = v.auxint
-            n = v0.auxint
-            if isLowMask_int64(c) and widthOf(uint64(c)) <= int64(64 - n):
-                x = v0.args[0]
-                v.become(UBFX, (x,), RecordBitField(n, widthOf(uint64(c))))
-                return "(ANDconst [c] (SRAconst [n] x)) && isLowMask(c) && widthOf(uint64(c)) <= 64-n => (UBFX [BitField{n, widthOf(uint64(c))}] x)"
-            if v0.auxint == 63:
-                # match: (ANDconst [c] s:(SRAconst [63] x))
-                # cond: s.Uses == 1 && isOneBit(c)
-                # result: (SLLconst [ctz(c)] (SRLconst <typ.UInt64> [63] x))
-                c = v.auxint
-                s = v0
-                if s.uses == 1 and isOneBit_int64(c):
-                    x = v0.args[0]
-                    new1 = v.block.new(SRLconst, types.UINT64, (x,), 63)
-                    v.become(SLLconst, (new1,), ctz(c, 64))
-                    return "(ANDconst [c] s:(SRAconst [63] x)) && s.Uses == 1 && isOneBit(c) => (SLLconst [ctz(c)] (SRLconst <typ.UInt64> [63] x))"
-        elif v0.op is UBFX:
-            # match: (ANDconst [c] (UBFX [f] x))
-            # cond: isLowMask(c) && widthOf(uint64(c)) <= f.width
-            # result: (UBFX [BitField{f.lsb, widthOf(uint64(c))}] x)
+            n = s.auxint
+            if isLowMask_uint64(uint64(c) >> n):
+                x = s.args[0]
+                v.become(UBFIZ, (x,), RecordBitField(n, widthOf(uint64(c) >> n)))
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    elif s.op is UBFIZ:
+        rule = "(ANDconst [c] (UBFIZ [f] x)) && isLowMask(uint64(c)>>f.lsb) => (UBFIZ [BitField{f.lsb, min(widthOf(uint64(c)>>f.lsb), f.width)}] x)"
+        try:
             c = v.auxint
-            f = v0.auxint
-            if isLowMask_int64(c) and widthOf(uint64(c)) <= f.width:
-                x = v0.args[0]
-                v.become(UBFX, (x,), RecordBitField(f.lsb, widthOf(uint64(c))))
-                return "(ANDconst [c] (UBFX [f] x)) && isLowMask(c) && widthOf(uint64(c)) <= f.width => (UBFX [BitField{f.lsb, widthOf(uint64(c))}] x)"
-        elif v0.op is SBFX:
-            # match: (ANDconst [c] (SBFX [f] x))
-            # cond: isLowMask(c) && widthOf(uint64(c)) <= f.width
-            # result: (UBFX [BitField{f.lsb, widthOf(uint64(c))}] x)
-            c = v.auxint
-            f = v0.auxint
-            if isLowMask_int64(c) and widthOf(uint64(c)) <= f.width:
-                x = v0.args[0]
-                v.become(UBFX, (x,), RecordBitField(f.lsb, widthOf(uint64(c))))
-                return "(ANDconst [c] (SBFX [f] x)) && isLowMask(c) && widthOf(uint64(c)) <= f.width => (UBFX [BitField{f.lsb, widthOf(uint64(c))}] x)"
-            # match: (ANDconst [c] (SBFX [f] x))
-            # cond: f.lsb == 0 && widthOf(uint64(c)) <= f.width
-            # result: (ANDconst [c] x)
-            c = v.auxint
-            f = v0.auxint
-            if f.lsb == 0 and widthOf(uint64(c)) <= f.width:
-                x = v0.args[0]
-                v.become(ANDconst, (x,), c)
-                return "(ANDconst [c] (SBFX [f] x)) && f.lsb == 0 && widthOf(uint64(c)) <= f.width => (ANDconst [c] x)"
-        elif v0.op is SLLconst:
-            # match: (ANDconst [c] (SLLconst [n] x))
-            # cond: isLowMask(uint64(c)>>n)
-            # result: (UBFIZ [BitField{n, widthOf(uint64(c)>>n)}] x)
-            c = v.auxint
-            n = v0.auxint
-            with blame(
-                "(ANDconst [c] (SLLconst [n] x)) && isLowMask(uint64(c)>>n) => (UBFIZ [BitField{n, widthOf(uint64(c)>>n)}] x)"
-            ):
-                if isLowMask_uint64(uint64(c) >> n):
-                    x = v0.args[0]
-                    v.become(UBFIZ, (x,), RecordBitField(n, widthOf(uint64(c) >> n)))
-                    return "(ANDconst [c] (SLLconst [n] x)) && isLowMask(uint64(c)>>n) => (UBFIZ [BitField{n, widthOf(uint64(c)>>n)}] x)"
-        elif v0.op is UBFIZ:
-            # match: (ANDconst [c] (UBFIZ [f] x))
-            # cond: isLowMask(uint64(c)>>f.lsb)
-            # result: (UBFIZ [BitField{f.lsb, min(widthOf(uint64(c)>>f.lsb), f.width)}] x)
-            c = v.auxint
-            f = v0.auxint
-            with blame(
-                "(ANDconst [c] (UBFIZ [f] x)) && isLowMask(uint64(c)>>f.lsb) => (UBFIZ [BitField{f.lsb, min(widthOf(uint64(c)>>f.lsb), f.width)}] x)"
-            ):
-                if isLowMask_uint64(uint64(c) >> f.lsb):
-                    x = v0.args[0]
-                    v.become(
-                        UBFIZ,
-                        (x,),
-                        RecordBitField(
-                            f.lsb, min(widthOf(uint64(c) >> f.lsb), f.width)
-                        ),
-                    )
-                    return "(ANDconst [c] (UBFIZ [f] x)) && isLowMask(uint64(c)>>f.lsb) => (UBFIZ [BitField{f.lsb, min(widthOf(uint64(c)>>f.lsb), f.width)}] x)"
-        elif v0.op is MOVBload and v.auxint == 0xFF:
-            # match: (ANDconst [0xff] l:(MOVBload [off] {sym} p m))
-            # cond: l.Uses == 1
-            # result: (MOVBUload [off] {sym} p m)
-            l = v0
-            if l.uses == 1:
-                off = v0.auxint
-                sym = v0.aux
-                p = v0.args[0]
-                m = v0.args[1]
-                home1 = find_home((l,))
-                if home1:
-                    new1 = home1.new(MOVBUload, v.type, (p, m), off, sym)
-                    v.forward(new1)
-                    return "(ANDconst [0xff] l:(MOVBload [off] {sym} p m)) && l.Uses == 1 => (MOVBUload [off] {sym} p m)"
-    if v0.op.name in {"MOVHload", "MOVHUload", "MOVWload", "MOVWUload", "MOVDload"}:
-        if v0.op is MOVHload:
-            if v.auxint == 0xFF:
-                # match: (ANDconst [0xff] l:(MOVHload [off] {sym} p m))
-                # cond: l.Uses == 1
-                # result: (MOVBUload [off] {sym} p m)
-                l = v0
-                if l.uses == 1:
-                    off = v0.auxint
-                    sym = v0.aux
-                    p = v0.args[0]
-                    m = v0.args[1]
-                    home1 = find_home((l,))
-                    if home1:
-                        new1 = home1.new(MOVBUload, v.type, (p, m), off, sym)
-                        v.forward(new1)
-                        return "(ANDconst [0xff] l:(MOVHload [off] {sym} p m)) && l.Uses == 1 => (MOVBUload [off] {sym} p m)"
-            elif v.auxint == 0xFFFF:
-                # match: (ANDconst [0xffff] l:(MOVHload [off] {sym} p m))
-                # cond: l.Uses == 1
-                # result: (MOVHUload [off] {sym} p m)
-                l = v0
-                if l.uses == 1:
-                    off = v0.auxint
-                    sym = v0.aux
-                    p = v0.args[0]
-                    m = v0.args[1]
-                    home1 = find_home((l,))
-                    if home1:
-                        new1 = home1.new(MOVHUload, v.type, (p, m), off, sym)
-                        v.forward(new1)
-                        return "(ANDconst [0xffff] l:(MOVHload [off] {sym} p m)) && l.Uses == 1 => (MOVHUload [off] {sym} p m)"
-        elif v0.op is MOVHUload and v.auxint == 0xFF:
-            # match: (ANDconst [0xff] l:(MOVHUload [off] {sym} p m))
-            # cond: l.Uses == 1
-            # result: (MOVBUload [off] {sym} p m)
-            l = v0
-            if l.uses == 1:
-                off = v0.auxint
-                sym = v0.aux
-                p = v0.args[0]
-                m = v0.args[1]
-                home1 = find_home((l,))
-                if home1:
-                    new1 = home1.new(MOVBUload, v.type, (p, m), off, sym)
-                    v.forward(new1)
-                    return "(ANDconst [0xff] l:(MOVHUload [off] {sym} p m)) && l.Uses == 1 => (MOVBUload [off] {sym} p m)"
-        elif v0.op is MOVWload:
-            if v.auxint == 0xFF:
-                # match: (ANDconst [0xff] l:(MOVWload [off] {sym} p m))
-                # cond: l.Uses == 1
-                # result: (MOVBUload [off] {sym} p m)
-                l = v0
-                if l.uses == 1:
-                    off = v0.auxint
-                    sym = v0.aux
-                    p = v0.args[0]
-                    m = v0.args[1]
-                    home1 = find_home((l,))
-                    if home1:
-                        new1 = home1.new(MOVBUload, v.type, (p, m), off, sym)
-                        v.forward(new1)
-                        return "(ANDconst [0xff] l:(MOVWload [off] {sym} p m)) && l.Uses == 1 => (MOVBUload [off] {sym} p m)"
-            elif v.auxint == 0xFFFF:
-                # match: (ANDconst [0xffff] l:(MOVWload [off] {sym} p m))
-                # cond: l.Uses == 1
-                # result: (MOVHUload [off] {sym} p m)
-                l = v0
-                if l.uses == 1:
-                    off = v0.auxint
-                    sym = v0.aux
-                    p = v0.args[0]
-                    m = v0.args[1]
-                    home1 = find_home((l,))
-                    if home1:
-                        new1 = home1.new(MOVHUload, v.type, (p, m), off, sym)
-                        v.forward(new1)
-                        return "(ANDconst [0xffff] l:(MOVWload [off] {sym} p m)) && l.Uses == 1 => (MOVHUload [off] {sym} p m)"
-            elif v.auxint == 0xFFFFFFFF:
-                # match: (ANDconst [lowWord] l:(MOVWload [off] {sym} p m))
-                # cond: l.Uses == 1
-                # result: (MOVWUload [off] {sym} p m)
-                l = v0
-                if l.uses == 1:
-                    off = v0.auxint
-                    sym = v0.aux
-                    p = v0.args[0]
-                    m = v0.args[1]
-                    home1 = find_home((l,))
-                    if home1:
-                        new1 = home1.new(MOVWUload, v.type, (p, m), off, sym)
-                        v.forward(new1)
-                        return "(ANDconst [lowWord] l:(MOVWload [off] {sym} p m)) && l.Uses == 1 => (MOVWUload [off] {sym} p m)"
-        elif v0.op is MOVWUload:
-            if v.auxint == 0xFF:
-                # match: (ANDconst [0xff] l:(MOVWUload [off] {sym} p m))
-                # cond: l.Uses == 1
-                # result: (MOVBUload [off] {sym} p m)
-                l = v0
-                if l.uses == 1:
-                    off = v0.auxint
-                    sym = v0.aux
-                    p = v0.args[0]
-                    m = v0.args[1]
-                    home1 = find_home((l,))
-                    if home1:
-                        new1 = home1.new(MOVBUload, v.type, (p, m), off, sym)
-                        v.forward(new1)
-                        return "(ANDconst [0xff] l:(MOVWUload [off] {sym} p m)) && l.Uses == 1 => (MOVBUload [off] {sym} p m)"
-            elif v.auxint == 0xFFFF:
-                # match: (ANDconst [0xffff] l:(MOVWUload [off] {sym} p m))
-                # cond: l.Uses == 1
-                # result: (MOVHUload [off] {sym} p m)
-                l = v0
-                if l.uses == 1:
-                    off = v0.auxint
-                    sym = v0.aux
-                    p = v0.args[0]
-                    m = v0.args[1]
-                    home1 = find_home((l,))
-                    if home1:
-                        new1 = home1.new(MOVHUload, v.type, (p, m), off, sym)
-                        v.forward(new1)
-                        return "(ANDconst [0xffff] l:(MOVWUload [off] {sym} p m)) && l.Uses == 1 => (MOVHUload [off] {sym} p m)"
-        elif v0.op is MOVDload:
-            if v.auxint == 0xFF:
-                # match: (ANDconst [0xff] l:(MOVDload [off] {sym} p m))
-                # cond: l.Uses == 1
-                # result: (MOVBUload [off] {sym} p m)
-                l = v0
-                if l.uses == 1:
-                    off = v0.auxint
-                    sym = v0.aux
-                    p = v0.args[0]
-                    m = v0.args[1]
-                    home1 = find_home((l,))
-                    if home1:
-                        new1 = home1.new(MOVBUload, v.type, (p, m), off, sym)
-                        v.forward(new1)
-                        return "(ANDconst [0xff] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVBUload [off] {sym} p m)"
-            elif v.auxint == 0xFFFF:
-                # match: (ANDconst [0xffff] l:(MOVDload [off] {sym} p m))
-                # cond: l.Uses == 1
-                # result: (MOVHUload [off] {sym} p m)
-                l = v0
-                if l.uses == 1:
-                    off = v0.auxint
-                    sym = v0.aux
-                    p = v0.args[0]
-                    m = v0.args[1]
-                    home1 = find_home((l,))
-                    if home1:
-                        new1 = home1.new(MOVHUload, v.type, (p, m), off, sym)
-                        v.forward(new1)
-                        return "(ANDconst [0xffff] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVHUload [off] {sym} p m)"
-            elif v.auxint == 0xFFFFFFFF:
-                # match: (ANDconst [lowWord] l:(MOVDload [off] {sym} p m))
-                # cond: l.Uses == 1
-                # result: (MOVWUload [off] {sym} p m)
-                l = v0
-                if l.uses == 1:
-                    off = v0.auxint
-                    sym = v0.aux
-                    p = v0.args[0]
-                    m = v0.args[1]
-                    home1 = find_home((l,))
-                    if home1:
-                        new1 = home1.new(MOVWUload, v.type, (p, m), off, sym)
-                        v.forward(new1)
-                        return "(ANDconst [lowWord] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVWUload [off] {sym} p m)"
+            f = s.auxint
+            if isLowMask_uint64(uint64(c) >> f.lsb):
+                x = s.args[0]
+                v.become(
+                    UBFIZ,
+                    (x,),
+                    RecordBitField(f.lsb, min(widthOf(uint64(c) >> f.lsb), f.width)),
+                )
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    elif s.op is MOVBload and v.auxint == 0xFF:
+        rule = "(ANDconst [0xff] l:(MOVBload [off] {sym} p m)) && l.Uses == 1 => (MOVBUload [off] {sym} p m)"
+        l = s
+        if l.uses == 1:
+            off = s.auxint
+            sym = s.aux
+            p, m = s.args
+            home1 = find_home((l,))
+            if home1:
+                new1 = home1.new(MOVBUload, v.type, (p, m), off, sym)
+                v.forward(new1)
+                return rule
 
 
 @RULES.on(Abs, depth=2)
 def rewrite_Abs(v, config):
-    # match: (Abs ...)
-    # result: (FABSD ...)
+    rule = "(Abs ...) => (FABSD ...)"
     v.op = FABSD
-    return "(Abs ...) => (FABSD ...)"
+    return rule
 
 
 @RULES.on(Add16, depth=2)
 def rewrite_Add16(v, config):
-    # match: (Add16 ...)
-    # result: (ADD ...)
+    rule = "(Add16 ...) => (ADD ...)"
     v.op = ADD
-    return "(Add16 ...) => (ADD ...)"
+    return rule
 
 
 @RULES.on(Add32, depth=2)
 def rewrite_Add32(v, config):
     v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (Add32 x (MOVDconst [c]))
-        # cond: isArithmeticImmediate(c)
-        # result: (ADDWconst [c] x)
-        c = v1.auxint
-        if isArithmeticImmediate(c):
-            x = v0
-            v.become(ADDWconst, (x,), c)
-            return "(Add32 x (MOVDconst [c])) && isArithmeticImmediate(c) => (ADDWconst [c] x)"
-    if v0.op is MOVDconst:
-        # match: (Add32 x (MOVDconst [c]))
-        # cond: isArithmeticImmediate(c)
-        # result: (ADDWconst [c] x)
-        c = v0.auxint
-        if isArithmeticImmediate(c):
-            x = v1
-            v.become(ADDWconst, (x,), c)
-            return "(Add32 x (MOVDconst [c])) && isArithmeticImmediate(c) => (ADDWconst [c] x)"
-    if v1.op is MOVDconst:
-        # match: (Add32 x (MOVDconst [c]))
-        # cond: isArithmeticImmediate(-c)
-        # result: (SUBWconst [-c] x)
-        c = v1.auxint
-        if isArithmeticImmediate(int64(-c)):
-            x = v0
-            v.become(SUBWconst, (x,), int64(-c))
-            return "(Add32 x (MOVDconst [c])) && isArithmeticImmediate(-c) => (SUBWconst [-c] x)"
-    if v0.op is MOVDconst:
-        # match: (Add32 x (MOVDconst [c]))
-        # cond: isArithmeticImmediate(-c)
-        # result: (SUBWconst [-c] x)
-        c = v0.auxint
-        if isArithmeticImmediate(int64(-c)):
-            x = v1
-            v.become(SUBWconst, (x,), int64(-c))
-            return "(Add32 x (MOVDconst [c])) && isArithmeticImmediate(-c) => (SUBWconst [-c] x)"
-    # match: (Add32 x y)
-    # cond: needsWideUser(y.Op)
-    # result: (ADD x y)
-    y = v1
-    if needsWideUser(y.op):
-        x = v0
-        v.become(ADD, (x, y))
-        return "(Add32 x y) && needsWideUser(y.Op) => (ADD x y)"
-    # match: (Add32 x y)
-    # cond: needsWideUser(y.Op)
-    # result: (ADD x y)
-    y = v0
-    if needsWideUser(y.op):
-        x = v1
-        v.become(ADD, (x, y))
-        return "(Add32 x y) && needsWideUser(y.Op) => (ADD x y)"
-    # match: (Add32 x y)
-    # result: (ADDW x y)
+    if v1.op is MOVDconst or v0.op is MOVDconst:
+        rule = (
+            "(Add32 x (MOVDconst [c])) && isArithmeticImmediate(c) => (ADDWconst [c] x)"
+        )
+        for x, movdconst in (v0, v1), (v1, v0):
+            if movdconst.op is MOVDconst:
+                c = movdconst.auxint
+                if isArithmeticImmediate(c):
+                    v.become(ADDWconst, (x,), c)
+                    return rule
+        rule = "(Add32 x (MOVDconst [c])) && isArithmeticImmediate(-c) => (SUBWconst [-c] x)"
+        for x, movdconst in (v0, v1), (v1, v0):
+            if movdconst.op is MOVDconst:
+                c = movdconst.auxint
+                if isArithmeticImmediate(int64(-c)):
+                    v.become(SUBWconst, (x,), int64(-c))
+                    return rule
+    rule = "(Add32 x y) && needsWideUser(y.Op) => (ADD x y)"
+    for x, y in (v0, v1), (v1, v0):
+        if needsWideUser(y.op):
+            v.become(ADD, (x, y))
+            return rule
+    rule = "(Add32 x y) => (ADDW x y)"
     x = v0
     y = v1
     v.become(ADDW, (x, y))
-    return "(Add32 x y) => (ADDW x y)"
+    return rule
 
 
 @RULES.on(Add32F, depth=2)
 def rewrite_Add32F(v, config):
-    # match: (Add32F ...)
-    # result: (FADDS ...)
+    rule = "(Add32F ...) => (FADDS ...)"
     v.op = FADDS
-    return "(Add32F ...) => (FADDS ...)"
+    return rule
 
 
 @RULES.on(Add64, depth=2)
 def rewrite_Add64(v, config):
-    # match: (Add64 ...)
-    # result: (ADD ...)
+    rule = "(Add64 ...) => (ADD ...)"
     v.op = ADD
-    return "(Add64 ...) => (ADD ...)"
+    return rule
 
 
 @RULES.on(Add64F, depth=2)
 def rewrite_Add64F(v, config):
-    # match: (Add64F ...)
-    # result: (FADDD ...)
+    rule = "(Add64F ...) => (FADDD ...)"
     v.op = FADDD
-    return "(Add64F ...) => (FADDD ...)"
+    return rule
 
 
 @RULES.on(Add64carry, depth=2)
 def rewrite_Add64carry(v, config):
-    # match: (Add64carry x y c)
-    # result: (MakeTuple (Select0 <typ.UInt64> sum:(ADCSflags x y (Select1 <typ.Flags> (ADDSconstflags [-1] c)))) (ADCzerocarry (Select1 <typ.Flags> sum)))
-    x = v.args[0]
-    y = v.args[1]
-    c = v.args[2]
+    rule = (
+        "(Add64carry x y c) => (MakeTuple (Select0 <typ.UInt64> sum:(ADCSflags x y (Select1 <typ.Flags> (ADDSconstflags [-1] "
+        "c)))) (ADCzerocarry (Select1 <typ.Flags> sum)))"
+    )
+    x, y, c = v.args
     new1 = v.block.new(
         ADDSconstflags, types.tuple_of(types.UINT64, types.FLAGS), (c,), -1
     )
@@ -1340,984 +1151,827 @@ def rewrite_Add64carry(v, config):
     new5 = v.block.new(Select1, types.FLAGS, (new3,))
     new6 = v.block.new(ADCzerocarry, types.UINT64, (new5,))
     v.become(MakeTuple, (new4, new6))
-    return "(Add64carry x y c) => (MakeTuple (Select0 <typ.UInt64> sum:(ADCSflags x y (Select1 <typ.Flags> (ADDSconstflags [-1] c)))) (ADCzerocarry (Select1 <typ.Flags> sum)))"
+    return rule
 
 
 @RULES.on(Add8, depth=2)
 def rewrite_Add8(v, config):
-    # match: (Add8 ...)
-    # result: (ADD ...)
+    rule = "(Add8 ...) => (ADD ...)"
     v.op = ADD
-    return "(Add8 ...) => (ADD ...)"
+    return rule
 
 
 @RULES.on(AddPtr, depth=2)
 def rewrite_AddPtr(v, config):
-    # match: (AddPtr ...)
-    # result: (ADD ...)
+    rule = "(AddPtr ...) => (ADD ...)"
     v.op = ADD
-    return "(AddPtr ...) => (ADD ...)"
+    return rule
 
 
 @RULES.on(And16, depth=2)
 def rewrite_And16(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (And16 x (MOVDconst [c]))
-        # result: (ANDconst [int64(uint16(c))] x)
-        x = v0
-        c = v1.auxint
+    x0, x1 = v.args
+    if x1.op is MOVDconst:
+        rule = "(And16 x (MOVDconst [c])) => (ANDconst [int64(uint16(c))] x)"
+        x = x0
+        c = x1.auxint
         v.become(ANDconst, (x,), uint16(c))
-        return "(And16 x (MOVDconst [c])) => (ANDconst [int64(uint16(c))] x)"
-    if v0.op is MOVDconst:
-        # match: (And16 x (MOVDconst [c]))
-        # result: (ANDconst [int64(uint16(c))] x)
-        c = v0.auxint
-        x = v1
+        return rule
+    if x0.op is MOVDconst:
+        rule = "(And16 x (MOVDconst [c])) => (ANDconst [int64(uint16(c))] x)"
+        c = x0.auxint
+        x = x1
         v.become(ANDconst, (x,), uint16(c))
-        return "(And16 x (MOVDconst [c])) => (ANDconst [int64(uint16(c))] x)"
-    # match: (And16 ...)
-    # result: (AND ...)
+        return rule
+    rule = "(And16 ...) => (AND ...)"
     v.op = AND
-    return "(And16 ...) => (AND ...)"
+    return rule
 
 
 @RULES.on(And32, depth=2)
 def rewrite_And32(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (And32 x (MOVDconst [c]))
-        # result: (ANDconst [int64(uint32(c))] x)
+        rule = "(And32 x (MOVDconst [c])) => (ANDconst [int64(uint32(c))] x)"
         x = v0
         c = v1.auxint
         v.become(ANDconst, (x,), uint32(c))
-        return "(And32 x (MOVDconst [c])) => (ANDconst [int64(uint32(c))] x)"
+        return rule
     if v0.op is MOVDconst:
-        # match: (And32 x (MOVDconst [c]))
-        # result: (ANDconst [int64(uint32(c))] x)
+        rule = "(And32 x (MOVDconst [c])) => (ANDconst [int64(uint32(c))] x)"
         c = v0.auxint
         x = v1
         v.become(ANDconst, (x,), uint32(c))
-        return "(And32 x (MOVDconst [c])) => (ANDconst [int64(uint32(c))] x)"
-    # match: (And32 x y)
-    # cond: needsWideUser(y.Op)
-    # result: (AND x y)
-    y = v1
-    if needsWideUser(y.op):
-        x = v0
-        v.become(AND, (x, y))
-        return "(And32 x y) && needsWideUser(y.Op) => (AND x y)"
-    # match: (And32 x y)
-    # cond: needsWideUser(y.Op)
-    # result: (AND x y)
-    y = v0
-    if needsWideUser(y.op):
-        x = v1
-        v.become(AND, (x, y))
-        return "(And32 x y) && needsWideUser(y.Op) => (AND x y)"
-    # match: (And32 x y)
-    # result: (ANDW x y)
+        return rule
+    rule = "(And32 x y) && needsWideUser(y.Op) => (AND x y)"
+    for x, y in (v0, v1), (v1, v0):
+        if needsWideUser(y.op):
+            v.become(AND, (x, y))
+            return rule
+    rule = "(And32 x y) => (ANDW x y)"
     x = v0
     y = v1
     v.become(ANDW, (x, y))
-    return "(And32 x y) => (ANDW x y)"
+    return rule
 
 
 @RULES.on(And64, depth=2)
 def rewrite_And64(v, config):
-    # match: (And64 ...)
-    # result: (AND ...)
+    rule = "(And64 ...) => (AND ...)"
     v.op = AND
-    return "(And64 ...) => (AND ...)"
+    return rule
 
 
 @RULES.on(And8, depth=2)
 def rewrite_And8(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (And8 x (MOVDconst [c]))
-        # result: (ANDconst [int64(uint8(c))] x)
-        x = v0
-        c = v1.auxint
+    x0, x1 = v.args
+    if x1.op is MOVDconst:
+        rule = "(And8 x (MOVDconst [c])) => (ANDconst [int64(uint8(c))] x)"
+        x = x0
+        c = x1.auxint
         v.become(ANDconst, (x,), uint8(c))
-        return "(And8 x (MOVDconst [c])) => (ANDconst [int64(uint8(c))] x)"
-    if v0.op is MOVDconst:
-        # match: (And8 x (MOVDconst [c]))
-        # result: (ANDconst [int64(uint8(c))] x)
-        c = v0.auxint
-        x = v1
+        return rule
+    if x0.op is MOVDconst:
+        rule = "(And8 x (MOVDconst [c])) => (ANDconst [int64(uint8(c))] x)"
+        c = x0.auxint
+        x = x1
         v.become(ANDconst, (x,), uint8(c))
-        return "(And8 x (MOVDconst [c])) => (ANDconst [int64(uint8(c))] x)"
-    # match: (And8 ...)
-    # result: (AND ...)
+        return rule
+    rule = "(And8 ...) => (AND ...)"
     v.op = AND
-    return "(And8 ...) => (AND ...)"
+    return rule
 
 
 @RULES.on(AndB, depth=2)
 def rewrite_AndB(v, config):
-    # match: (AndB ...)
-    # result: (AND ...)
+    rule = "(AndB ...) => (AND ...)"
     v.op = AND
-    return "(AndB ...) => (AND ...)"
+    return rule
 
 
 @RULES.on(AtomicAdd32, depth=2)
 def rewrite_AtomicAdd32(v, config):
-    # match: (AtomicAdd32 ...)
-    # result: (LoweredAtomicAdd32 ...)
+    rule = "(AtomicAdd32 ...) => (LoweredAtomicAdd32 ...)"
     v.op = LoweredAtomicAdd32
-    return "(AtomicAdd32 ...) => (LoweredAtomicAdd32 ...)"
+    return rule
 
 
 @RULES.on(AtomicAdd32Variant, depth=2)
 def rewrite_AtomicAdd32Variant(v, config):
-    # match: (AtomicAdd32Variant ...)
-    # result: (LoweredAtomicAdd32Variant ...)
+    rule = "(AtomicAdd32Variant ...) => (LoweredAtomicAdd32Variant ...)"
     v.op = LoweredAtomicAdd32Variant
-    return "(AtomicAdd32Variant ...) => (LoweredAtomicAdd32Variant ...)"
+    return rule
 
 
 @RULES.on(AtomicAdd64, depth=2)
 def rewrite_AtomicAdd64(v, config):
-    # match: (AtomicAdd64 ...)
-    # result: (LoweredAtomicAdd64 ...)
+    rule = "(AtomicAdd64 ...) => (LoweredAtomicAdd64 ...)"
     v.op = LoweredAtomicAdd64
-    return "(AtomicAdd64 ...) => (LoweredAtomicAdd64 ...)"
+    return rule
 
 
 @RULES.on(AtomicAdd64Variant, depth=2)
 def rewrite_AtomicAdd64Variant(v, config):
-    # match: (AtomicAdd64Variant ...)
-    # result: (LoweredAtomicAdd64Variant ...)
+    rule = "(AtomicAdd64Variant ...) => (LoweredAtomicAdd64Variant ...)"
     v.op = LoweredAtomicAdd64Variant
-    return "(AtomicAdd64Variant ...) => (LoweredAtomicAdd64Variant ...)"
+    return rule
 
 
 @RULES.on(AtomicAnd32, depth=2)
 def rewrite_AtomicAnd32(v, config):
-    # match: (AtomicAnd32 p x m)
-    # result: (Select1 (LoweredAtomicAnd32 <tuple(typ.UInt64, typ.Mem)> p x m))
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicAnd32 p x m) => (Select1 (LoweredAtomicAnd32 <tuple(typ.UInt64, typ.Mem)> p x m))"
+    p, x, m = v.args
     new1 = v.block.new(
         LoweredAtomicAnd32, types.tuple_of(types.UINT64, types.MEM), (p, x, m)
     )
     v.become(Select1, (new1,))
-    return "(AtomicAnd32 p x m) => (Select1 (LoweredAtomicAnd32 <tuple(typ.UInt64, typ.Mem)> p x m))"
+    return rule
 
 
 @RULES.on(AtomicAnd32value, depth=2)
 def rewrite_AtomicAnd32value(v, config):
-    # match: (AtomicAnd32value ...)
-    # result: (LoweredAtomicAnd32 ...)
+    rule = "(AtomicAnd32value ...) => (LoweredAtomicAnd32 ...)"
     v.op = LoweredAtomicAnd32
-    return "(AtomicAnd32value ...) => (LoweredAtomicAnd32 ...)"
+    return rule
 
 
 @RULES.on(AtomicAnd32valueVariant, depth=2)
 def rewrite_AtomicAnd32valueVariant(v, config):
-    # match: (AtomicAnd32valueVariant ...)
-    # result: (LoweredAtomicAnd32Variant ...)
+    rule = "(AtomicAnd32valueVariant ...) => (LoweredAtomicAnd32Variant ...)"
     v.op = LoweredAtomicAnd32Variant
-    return "(AtomicAnd32valueVariant ...) => (LoweredAtomicAnd32Variant ...)"
+    return rule
 
 
 @RULES.on(AtomicAnd64value, depth=2)
 def rewrite_AtomicAnd64value(v, config):
-    # match: (AtomicAnd64value ...)
-    # result: (LoweredAtomicAnd64 ...)
+    rule = "(AtomicAnd64value ...) => (LoweredAtomicAnd64 ...)"
     v.op = LoweredAtomicAnd64
-    return "(AtomicAnd64value ...) => (LoweredAtomicAnd64 ...)"
+    return rule
 
 
 @RULES.on(AtomicAnd64valueVariant, depth=2)
 def rewrite_AtomicAnd64valueVariant(v, config):
-    # match: (AtomicAnd64valueVariant ...)
-    # result: (LoweredAtomicAnd64Variant ...)
+    rule = "(AtomicAnd64valueVariant ...) => (LoweredAtomicAnd64Variant ...)"
     v.op = LoweredAtomicAnd64Variant
-    return "(AtomicAnd64valueVariant ...) => (LoweredAtomicAnd64Variant ...)"
+    return rule
 
 
 @RULES.on(AtomicAnd8, depth=2)
 def rewrite_AtomicAnd8(v, config):
-    # match: (AtomicAnd8 p x m)
-    # result: (Select1 (LoweredAtomicAnd8 <tuple(typ.UInt64, typ.Mem)> p x m))
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicAnd8 p x m) => (Select1 (LoweredAtomicAnd8 <tuple(typ.UInt64, typ.Mem)> p x m))"
+    p, x, m = v.args
     new1 = v.block.new(
         LoweredAtomicAnd8, types.tuple_of(types.UINT64, types.MEM), (p, x, m)
     )
     v.become(Select1, (new1,))
-    return "(AtomicAnd8 p x m) => (Select1 (LoweredAtomicAnd8 <tuple(typ.UInt64, typ.Mem)> p x m))"
+    return rule
 
 
 @RULES.on(AtomicAnd8value, depth=2)
 def rewrite_AtomicAnd8value(v, config):
-    # match: (AtomicAnd8value ...)
-    # result: (LoweredAtomicAnd8 ...)
+    rule = "(AtomicAnd8value ...) => (LoweredAtomicAnd8 ...)"
     v.op = LoweredAtomicAnd8
-    return "(AtomicAnd8value ...) => (LoweredAtomicAnd8 ...)"
+    return rule
 
 
 @RULES.on(AtomicAnd8valueVariant, depth=2)
 def rewrite_AtomicAnd8valueVariant(v, config):
-    # match: (AtomicAnd8valueVariant ...)
-    # result: (LoweredAtomicAnd8Variant ...)
+    rule = "(AtomicAnd8valueVariant ...) => (LoweredAtomicAnd8Variant ...)"
     v.op = LoweredAtomicAnd8Variant
-    return "(AtomicAnd8valueVariant ...) => (LoweredAtomicAnd8Variant ...)"
+    return rule
 
 
 @RULES.on(AtomicCompareAndSwap32, depth=2)
 def rewrite_AtomicCompareAndSwap32(v, config):
-    # match: (AtomicCompareAndSwap32 ...)
-    # result: (LoweredAtomicCas32 ...)
+    rule = "(AtomicCompareAndSwap32 ...) => (LoweredAtomicCas32 ...)"
     v.op = LoweredAtomicCas32
-    return "(AtomicCompareAndSwap32 ...) => (LoweredAtomicCas32 ...)"
+    return rule
 
 
 @RULES.on(AtomicCompareAndSwap32Variant, depth=2)
 def rewrite_AtomicCompareAndSwap32Variant(v, config):
-    # match: (AtomicCompareAndSwap32Variant ...)
-    # result: (LoweredAtomicCas32Variant ...)
+    rule = "(AtomicCompareAndSwap32Variant ...) => (LoweredAtomicCas32Variant ...)"
     v.op = LoweredAtomicCas32Variant
-    return "(AtomicCompareAndSwap32Variant ...) => (LoweredAtomicCas32Variant ...)"
+    return rule
 
 
 @RULES.on(AtomicCompareAndSwap64, depth=2)
 def rewrite_AtomicCompareAndSwap64(v, config):
-    # match: (AtomicCompareAndSwap64 ...)
-    # result: (LoweredAtomicCas64 ...)
+    rule = "(AtomicCompareAndSwap64 ...) => (LoweredAtomicCas64 ...)"
     v.op = LoweredAtomicCas64
-    return "(AtomicCompareAndSwap64 ...) => (LoweredAtomicCas64 ...)"
+    return rule
 
 
 @RULES.on(AtomicCompareAndSwap64Variant, depth=2)
 def rewrite_AtomicCompareAndSwap64Variant(v, config):
-    # match: (AtomicCompareAndSwap64Variant ...)
-    # result: (LoweredAtomicCas64Variant ...)
+    rule = "(AtomicCompareAndSwap64Variant ...) => (LoweredAtomicCas64Variant ...)"
     v.op = LoweredAtomicCas64Variant
-    return "(AtomicCompareAndSwap64Variant ...) => (LoweredAtomicCas64Variant ...)"
+    return rule
 
 
 @RULES.on(AtomicCompareAndSwapRel32, depth=2)
 def rewrite_AtomicCompareAndSwapRel32(v, config):
-    # match: (AtomicCompareAndSwapRel32 ...)
-    # result: (LoweredAtomicCas32 ...)
+    rule = "(AtomicCompareAndSwapRel32 ...) => (LoweredAtomicCas32 ...)"
     v.op = LoweredAtomicCas32
-    return "(AtomicCompareAndSwapRel32 ...) => (LoweredAtomicCas32 ...)"
+    return rule
 
 
 @RULES.on(AtomicExchange32, depth=2)
 def rewrite_AtomicExchange32(v, config):
-    # match: (AtomicExchange32 ...)
-    # result: (LoweredAtomicExchange32 ...)
+    rule = "(AtomicExchange32 ...) => (LoweredAtomicExchange32 ...)"
     v.op = LoweredAtomicExchange32
-    return "(AtomicExchange32 ...) => (LoweredAtomicExchange32 ...)"
+    return rule
 
 
 @RULES.on(AtomicExchange32Variant, depth=2)
 def rewrite_AtomicExchange32Variant(v, config):
-    # match: (AtomicExchange32Variant ...)
-    # result: (LoweredAtomicExchange32Variant ...)
+    rule = "(AtomicExchange32Variant ...) => (LoweredAtomicExchange32Variant ...)"
     v.op = LoweredAtomicExchange32Variant
-    return "(AtomicExchange32Variant ...) => (LoweredAtomicExchange32Variant ...)"
+    return rule
 
 
 @RULES.on(AtomicExchange64, depth=2)
 def rewrite_AtomicExchange64(v, config):
-    # match: (AtomicExchange64 ...)
-    # result: (LoweredAtomicExchange64 ...)
+    rule = "(AtomicExchange64 ...) => (LoweredAtomicExchange64 ...)"
     v.op = LoweredAtomicExchange64
-    return "(AtomicExchange64 ...) => (LoweredAtomicExchange64 ...)"
+    return rule
 
 
 @RULES.on(AtomicExchange64Variant, depth=2)
 def rewrite_AtomicExchange64Variant(v, config):
-    # match: (AtomicExchange64Variant ...)
-    # result: (LoweredAtomicExchange64Variant ...)
+    rule = "(AtomicExchange64Variant ...) => (LoweredAtomicExchange64Variant ...)"
     v.op = LoweredAtomicExchange64Variant
-    return "(AtomicExchange64Variant ...) => (LoweredAtomicExchange64Variant ...)"
+    return rule
 
 
 @RULES.on(AtomicExchange8, depth=2)
 def rewrite_AtomicExchange8(v, config):
-    # match: (AtomicExchange8 ...)
-    # result: (LoweredAtomicExchange8 ...)
+    rule = "(AtomicExchange8 ...) => (LoweredAtomicExchange8 ...)"
     v.op = LoweredAtomicExchange8
-    return "(AtomicExchange8 ...) => (LoweredAtomicExchange8 ...)"
+    return rule
 
 
 @RULES.on(AtomicExchange8Variant, depth=2)
 def rewrite_AtomicExchange8Variant(v, config):
-    # match: (AtomicExchange8Variant ...)
-    # result: (LoweredAtomicExchange8Variant ...)
+    rule = "(AtomicExchange8Variant ...) => (LoweredAtomicExchange8Variant ...)"
     v.op = LoweredAtomicExchange8Variant
-    return "(AtomicExchange8Variant ...) => (LoweredAtomicExchange8Variant ...)"
+    return rule
 
 
 @RULES.on(AtomicLoad32, depth=2)
 def rewrite_AtomicLoad32(v, config):
-    # match: (AtomicLoad32 ...)
-    # result: (LDARW ...)
+    rule = "(AtomicLoad32 ...) => (LDARW ...)"
     v.op = LDARW
-    return "(AtomicLoad32 ...) => (LDARW ...)"
+    return rule
 
 
 @RULES.on(AtomicLoad64, depth=2)
 def rewrite_AtomicLoad64(v, config):
-    # match: (AtomicLoad64 ...)
-    # result: (LDAR ...)
+    rule = "(AtomicLoad64 ...) => (LDAR ...)"
     v.op = LDAR
-    return "(AtomicLoad64 ...) => (LDAR ...)"
+    return rule
 
 
 @RULES.on(AtomicLoad8, depth=2)
 def rewrite_AtomicLoad8(v, config):
-    # match: (AtomicLoad8 ...)
-    # result: (LDARB ...)
+    rule = "(AtomicLoad8 ...) => (LDARB ...)"
     v.op = LDARB
-    return "(AtomicLoad8 ...) => (LDARB ...)"
+    return rule
 
 
 @RULES.on(AtomicLoadAcq32, depth=2)
 def rewrite_AtomicLoadAcq32(v, config):
-    # match: (AtomicLoadAcq32 ...)
-    # result: (LDARW ...)
+    rule = "(AtomicLoadAcq32 ...) => (LDARW ...)"
     v.op = LDARW
-    return "(AtomicLoadAcq32 ...) => (LDARW ...)"
+    return rule
 
 
 @RULES.on(AtomicLoadAcq64, depth=2)
 def rewrite_AtomicLoadAcq64(v, config):
-    # match: (AtomicLoadAcq64 ...)
-    # result: (LDAR ...)
+    rule = "(AtomicLoadAcq64 ...) => (LDAR ...)"
     v.op = LDAR
-    return "(AtomicLoadAcq64 ...) => (LDAR ...)"
+    return rule
 
 
 @RULES.on(AtomicLoadPtr, depth=2)
 def rewrite_AtomicLoadPtr(v, config):
-    # match: (AtomicLoadPtr ...)
-    # result: (LDAR ...)
+    rule = "(AtomicLoadPtr ...) => (LDAR ...)"
     v.op = LDAR
-    return "(AtomicLoadPtr ...) => (LDAR ...)"
+    return rule
 
 
 @RULES.on(AtomicOr32, depth=2)
 def rewrite_AtomicOr32(v, config):
-    # match: (AtomicOr32 p x m)
-    # result: (Select1 (LoweredAtomicOr32 <tuple(typ.UInt64, typ.Mem)> p x m))
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicOr32 p x m) => (Select1 (LoweredAtomicOr32 <tuple(typ.UInt64, typ.Mem)> p x m))"
+    p, x, m = v.args
     new1 = v.block.new(
         LoweredAtomicOr32, types.tuple_of(types.UINT64, types.MEM), (p, x, m)
     )
     v.become(Select1, (new1,))
-    return "(AtomicOr32 p x m) => (Select1 (LoweredAtomicOr32 <tuple(typ.UInt64, typ.Mem)> p x m))"
+    return rule
 
 
 @RULES.on(AtomicOr32value, depth=2)
 def rewrite_AtomicOr32value(v, config):
-    # match: (AtomicOr32value ...)
-    # result: (LoweredAtomicOr32 ...)
+    rule = "(AtomicOr32value ...) => (LoweredAtomicOr32 ...)"
     v.op = LoweredAtomicOr32
-    return "(AtomicOr32value ...) => (LoweredAtomicOr32 ...)"
+    return rule
 
 
 @RULES.on(AtomicOr32valueVariant, depth=2)
 def rewrite_AtomicOr32valueVariant(v, config):
-    # match: (AtomicOr32valueVariant ...)
-    # result: (LoweredAtomicOr32Variant ...)
+    rule = "(AtomicOr32valueVariant ...) => (LoweredAtomicOr32Variant ...)"
     v.op = LoweredAtomicOr32Variant
-    return "(AtomicOr32valueVariant ...) => (LoweredAtomicOr32Variant ...)"
+    return rule
 
 
 @RULES.on(AtomicOr64value, depth=2)
 def rewrite_AtomicOr64value(v, config):
-    # match: (AtomicOr64value ...)
-    # result: (LoweredAtomicOr64 ...)
+    rule = "(AtomicOr64value ...) => (LoweredAtomicOr64 ...)"
     v.op = LoweredAtomicOr64
-    return "(AtomicOr64value ...) => (LoweredAtomicOr64 ...)"
+    return rule
 
 
 @RULES.on(AtomicOr64valueVariant, depth=2)
 def rewrite_AtomicOr64valueVariant(v, config):
-    # match: (AtomicOr64valueVariant ...)
-    # result: (LoweredAtomicOr64Variant ...)
+    rule = "(AtomicOr64valueVariant ...) => (LoweredAtomicOr64Variant ...)"
     v.op = LoweredAtomicOr64Variant
-    return "(AtomicOr64valueVariant ...) => (LoweredAtomicOr64Variant ...)"
+    return rule
 
 
 @RULES.on(AtomicOr8, depth=2)
 def rewrite_AtomicOr8(v, config):
-    # match: (AtomicOr8 p x m)
-    # result: (Select1 (LoweredAtomicOr8 <tuple(typ.UInt64, typ.Mem)> p x m))
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicOr8 p x m) => (Select1 (LoweredAtomicOr8 <tuple(typ.UInt64, typ.Mem)> p x m))"
+    p, x, m = v.args
     new1 = v.block.new(
         LoweredAtomicOr8, types.tuple_of(types.UINT64, types.MEM), (p, x, m)
     )
     v.become(Select1, (new1,))
-    return "(AtomicOr8 p x m) => (Select1 (LoweredAtomicOr8 <tuple(typ.UInt64, typ.Mem)> p x m))"
+    return rule
 
 
 @RULES.on(AtomicOr8value, depth=2)
 def rewrite_AtomicOr8value(v, config):
-    # match: (AtomicOr8value ...)
-    # result: (LoweredAtomicOr8 ...)
+    rule = "(AtomicOr8value ...) => (LoweredAtomicOr8 ...)"
     v.op = LoweredAtomicOr8
-    return "(AtomicOr8value ...) => (LoweredAtomicOr8 ...)"
+    return rule
 
 
 @RULES.on(AtomicOr8valueVariant, depth=2)
 def rewrite_AtomicOr8valueVariant(v, config):
-    # match: (AtomicOr8valueVariant ...)
-    # result: (LoweredAtomicOr8Variant ...)
+    rule = "(AtomicOr8valueVariant ...) => (LoweredAtomicOr8Variant ...)"
     v.op = LoweredAtomicOr8Variant
-    return "(AtomicOr8valueVariant ...) => (LoweredAtomicOr8Variant ...)"
+    return rule
 
 
 @RULES.on(AtomicStore32, depth=2)
 def rewrite_AtomicStore32(v, config):
-    # match: (AtomicStore32 ...)
-    # result: (STLRW ...)
+    rule = "(AtomicStore32 ...) => (STLRW ...)"
     v.op = STLRW
-    return "(AtomicStore32 ...) => (STLRW ...)"
+    return rule
 
 
 @RULES.on(AtomicStore32Variant, depth=2)
 def rewrite_AtomicStore32Variant(v, config):
-    # match: (AtomicStore32Variant ...)
-    # result: (STLRW ...)
+    rule = "(AtomicStore32Variant ...) => (STLRW ...)"
     v.op = STLRW
-    return "(AtomicStore32Variant ...) => (STLRW ...)"
+    return rule
 
 
 @RULES.on(AtomicStore64, depth=2)
 def rewrite_AtomicStore64(v, config):
-    # match: (AtomicStore64 ...)
-    # result: (STLR ...)
+    rule = "(AtomicStore64 ...) => (STLR ...)"
     v.op = STLR
-    return "(AtomicStore64 ...) => (STLR ...)"
+    return rule
 
 
 @RULES.on(AtomicStore64Variant, depth=2)
 def rewrite_AtomicStore64Variant(v, config):
-    # match: (AtomicStore64Variant ...)
-    # result: (STLR ...)
+    rule = "(AtomicStore64Variant ...) => (STLR ...)"
     v.op = STLR
-    return "(AtomicStore64Variant ...) => (STLR ...)"
+    return rule
 
 
 @RULES.on(AtomicStore8, depth=2)
 def rewrite_AtomicStore8(v, config):
-    # match: (AtomicStore8 ...)
-    # result: (STLRB ...)
+    rule = "(AtomicStore8 ...) => (STLRB ...)"
     v.op = STLRB
-    return "(AtomicStore8 ...) => (STLRB ...)"
+    return rule
 
 
 @RULES.on(AtomicStore8Variant, depth=2)
 def rewrite_AtomicStore8Variant(v, config):
-    # match: (AtomicStore8Variant ...)
-    # result: (STLRB ...)
+    rule = "(AtomicStore8Variant ...) => (STLRB ...)"
     v.op = STLRB
-    return "(AtomicStore8Variant ...) => (STLRB ...)"
+    return rule
 
 
 @RULES.on(AtomicStorePtrNoWB, depth=2)
 def rewrite_AtomicStorePtrNoWB(v, config):
-    # match: (AtomicStorePtrNoWB ...)
-    # result: (STLR ...)
+    rule = "(AtomicStorePtrNoWB ...) => (STLR ...)"
     v.op = STLR
-    return "(AtomicStorePtrNoWB ...) => (STLR ...)"
+    return rule
 
 
 @RULES.on(AtomicStoreRel32, depth=2)
 def rewrite_AtomicStoreRel32(v, config):
-    # match: (AtomicStoreRel32 ...)
-    # result: (STLRW ...)
+    rule = "(AtomicStoreRel32 ...) => (STLRW ...)"
     v.op = STLRW
-    return "(AtomicStoreRel32 ...) => (STLRW ...)"
+    return rule
 
 
 @RULES.on(AtomicStoreRel64, depth=2)
 def rewrite_AtomicStoreRel64(v, config):
-    # match: (AtomicStoreRel64 ...)
-    # result: (STLR ...)
+    rule = "(AtomicStoreRel64 ...) => (STLR ...)"
     v.op = STLR
-    return "(AtomicStoreRel64 ...) => (STLR ...)"
+    return rule
 
 
 @RULES.on(Avg32u, depth=2)
 def rewrite_Avg32u(v, config):
-    # match: (Avg32u x y)
-    # result: (ADDW y (UBFX <typ.UInt32> [BitField{1, 31}] (SUBW x y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Avg32u x y) => (ADDW y (UBFX <typ.UInt32> [BitField{1, 31}] (SUBW x y)))"
+    x, y = v.args
     new1 = v.block.new(SUBW, types.UINT32, (x, y))
     new2 = v.block.new(UBFX, types.UINT32, (new1,), RecordBitField(1, 31))
     v.become(ADDW, (y, new2))
-    return "(Avg32u x y) => (ADDW y (UBFX <typ.UInt32> [BitField{1, 31}] (SUBW x y)))"
+    return rule
 
 
 @RULES.on(Avg64u, depth=2)
 def rewrite_Avg64u(v, config):
-    # match: (Avg64u x y)
-    # result: (ADD y (SRLconst <typ.UInt64> [1] (SUB <typ.UInt64> x y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Avg64u x y) => (ADD y (SRLconst <typ.UInt64> [1] (SUB <typ.UInt64> x y)))"
+    x, y = v.args
     new1 = v.block.new(SUB, types.UINT64, (x, y))
     new2 = v.block.new(SRLconst, types.UINT64, (new1,), 1)
     v.become(ADD, (y, new2))
-    return "(Avg64u x y) => (ADD y (SRLconst <typ.UInt64> [1] (SUB <typ.UInt64> x y)))"
+    return rule
 
 
 @RULES.on(BIC, depth=3, reads_uses=True)
 def rewrite_BIC(v, config):
-    v0, v1 = v.args
-    if v0.op is MVN:
-        # match: (BIC s:(MVN x) y)
-        # cond: s.Uses == 1
-        # result: (MVN (OR <typ.UInt64> x y))
-        s = v0
+    if (s := v.args[0]).op is MVN:
+        rule = "(BIC s:(MVN x) y) && s.Uses == 1 => (MVN (OR <typ.UInt64> x y))"
         if s.uses == 1:
-            x = v0.args[0]
-            y = v1
+            x = s.args[0]
+            y = v.args[1]
             new1 = v.block.new(OR, types.UINT64, (x, y))
             v.become(MVN, (new1,))
-            return "(BIC s:(MVN x) y) && s.Uses == 1 => (MVN (OR <typ.UInt64> x y))"
+            return rule
 
 
 @RULES.on(BitLen16, depth=2)
 def rewrite_BitLen16(v, config):
-    # match: (BitLen16 x)
-    # result: (SUB (MOVDconst [32]) (CLZW <typ.Int> (MOVHUreg <typ.UInt64> x)))
+    rule = "(BitLen16 x) => (SUB (MOVDconst [32]) (CLZW <typ.Int> (MOVHUreg <typ.UInt64> x)))"
     x = v.args[0]
     new1 = v.block.new(MOVDconst, types.UINT64, (), 32)
     new2 = v.block.new(MOVHUreg, types.UINT64, (x,))
     new3 = v.block.new(CLZW, types.INT64, (new2,))
     v.become(SUB, (new1, new3))
-    return "(BitLen16 x) => (SUB (MOVDconst [32]) (CLZW <typ.Int> (MOVHUreg <typ.UInt64> x)))"
+    return rule
 
 
 @RULES.on(BitLen32, depth=2)
 def rewrite_BitLen32(v, config):
-    # match: (BitLen32 x)
-    # result: (SUB (MOVDconst [32]) (CLZW <typ.Int> x))
+    rule = "(BitLen32 x) => (SUB (MOVDconst [32]) (CLZW <typ.Int> x))"
     x = v.args[0]
     new1 = v.block.new(MOVDconst, types.UINT64, (), 32)
     new2 = v.block.new(CLZW, types.INT64, (x,))
     v.become(SUB, (new1, new2))
-    return "(BitLen32 x) => (SUB (MOVDconst [32]) (CLZW <typ.Int> x))"
+    return rule
 
 
 @RULES.on(BitLen64, depth=2)
 def rewrite_BitLen64(v, config):
-    # match: (BitLen64 x)
-    # result: (SUB (MOVDconst [64]) (CLZ <typ.Int> x))
+    rule = "(BitLen64 x) => (SUB (MOVDconst [64]) (CLZ <typ.Int> x))"
     x = v.args[0]
     new1 = v.block.new(MOVDconst, types.UINT64, (), 64)
     new2 = v.block.new(CLZ, types.INT64, (x,))
     v.become(SUB, (new1, new2))
-    return "(BitLen64 x) => (SUB (MOVDconst [64]) (CLZ <typ.Int> x))"
+    return rule
 
 
 @RULES.on(BitLen8, depth=2)
 def rewrite_BitLen8(v, config):
-    # match: (BitLen8 x)
-    # result: (SUB (MOVDconst [32]) (CLZW <typ.Int> (MOVBUreg <typ.UInt64> x)))
+    rule = "(BitLen8 x) => (SUB (MOVDconst [32]) (CLZW <typ.Int> (MOVBUreg <typ.UInt64> x)))"
     x = v.args[0]
     new1 = v.block.new(MOVDconst, types.UINT64, (), 32)
     new2 = v.block.new(MOVBUreg, types.UINT64, (x,))
     new3 = v.block.new(CLZW, types.INT64, (new2,))
     v.become(SUB, (new1, new3))
-    return "(BitLen8 x) => (SUB (MOVDconst [32]) (CLZW <typ.Int> (MOVBUreg <typ.UInt64> x)))"
+    return rule
 
 
 @RULES.on(BitRev16, depth=2)
 def rewrite_BitRev16(v, config):
-    # match: (BitRev16 x)
-    # result: (SRLconst [64-16] (RBIT <typ.UInt64> x))
+    rule = "(BitRev16 x) => (SRLconst [64-16] (RBIT <typ.UInt64> x))"
     x = v.args[0]
     new1 = v.block.new(RBIT, types.UINT64, (x,))
     v.become(SRLconst, (new1,), 48)
-    return "(BitRev16 x) => (SRLconst [64-16] (RBIT <typ.UInt64> x))"
+    return rule
 
 
 @RULES.on(BitRev32, depth=2)
 def rewrite_BitRev32(v, config):
-    # match: (BitRev32 ...)
-    # result: (RBITW ...)
+    rule = "(BitRev32 ...) => (RBITW ...)"
     v.op = RBITW
-    return "(BitRev32 ...) => (RBITW ...)"
+    return rule
 
 
 @RULES.on(BitRev64, depth=2)
 def rewrite_BitRev64(v, config):
-    # match: (BitRev64 ...)
-    # result: (RBIT ...)
+    rule = "(BitRev64 ...) => (RBIT ...)"
     v.op = RBIT
-    return "(BitRev64 ...) => (RBIT ...)"
+    return rule
 
 
 @RULES.on(BitRev8, depth=2)
 def rewrite_BitRev8(v, config):
-    # match: (BitRev8 x)
-    # result: (SRLconst [64-8] (RBIT <typ.UInt64> x))
+    rule = "(BitRev8 x) => (SRLconst [64-8] (RBIT <typ.UInt64> x))"
     x = v.args[0]
     new1 = v.block.new(RBIT, types.UINT64, (x,))
     v.become(SRLconst, (new1,), 56)
-    return "(BitRev8 x) => (SRLconst [64-8] (RBIT <typ.UInt64> x))"
+    return rule
 
 
 @RULES.on(Bswap16, depth=2)
 def rewrite_Bswap16(v, config):
-    # match: (Bswap16 ...)
-    # result: (REV16W ...)
+    rule = "(Bswap16 ...) => (REV16W ...)"
     v.op = REV16W
-    return "(Bswap16 ...) => (REV16W ...)"
+    return rule
 
 
 @RULES.on(Bswap32, depth=2)
 def rewrite_Bswap32(v, config):
-    # match: (Bswap32 ...)
-    # result: (REVW ...)
+    rule = "(Bswap32 ...) => (REVW ...)"
     v.op = REVW
-    return "(Bswap32 ...) => (REVW ...)"
+    return rule
 
 
 @RULES.on(Bswap64, depth=2)
 def rewrite_Bswap64(v, config):
-    # match: (Bswap64 ...)
-    # result: (REV ...)
+    rule = "(Bswap64 ...) => (REV ...)"
     v.op = REV
-    return "(Bswap64 ...) => (REV ...)"
+    return rule
 
 
 @RULES.on(CLZW, depth=3)
 def rewrite_CLZW(v, config):
-    v0 = v.args[0]
-    if v0.op is ANDconst:
-        # match: (CLZW (ANDconst [c] x))
-        # cond: keeps(c, lowWord)
-        # result: (CLZW x)
-        c = v0.auxint
+    if (andconst := v.args[0]).op is ANDconst:
+        rule = "(CLZW (ANDconst [c] x)) && keeps(c, lowWord) => (CLZW x)"
+        c = andconst.auxint
         if keeps(c, 0xFFFFFFFF):
-            x = v0.args[0]
+            x = andconst.args[0]
             v.become(CLZW, (x,))
-            return "(CLZW (ANDconst [c] x)) && keeps(c, lowWord) => (CLZW x)"
+            return rule
 
 
 @RULES.on(CMP, depth=2)
 def rewrite_CMP(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (CMP x (MOVDconst [c]))
-        # result: (CMPconst [c] x)
-        x = v0
-        c = v1.auxint
+    x, y = v.args
+    if y.op is MOVDconst:
+        rule = "(CMP x (MOVDconst [c])) => (CMPconst [c] x)"
+        c = y.auxint
         v.become(CMPconst, (x,), c)
-        return "(CMP x (MOVDconst [c])) => (CMPconst [c] x)"
-    # match: (CMP x y)
-    # cond: belongsLast(x, y)
-    # result: (InvertFlags (CMP y x))
-    x = v0
-    y = v1
+        return rule
+    rule = "(CMP x y) && belongsLast(x, y) => (InvertFlags (CMP y x))"
     if belongsLast(x, y):
         new1 = v.block.new(CMP, types.FLAGS, (y, x))
         v.become(InvertFlags, (new1,))
-        return "(CMP x y) && belongsLast(x, y) => (InvertFlags (CMP y x))"
+        return rule
 
 
 @RULES.on(CMPW, depth=3)
 def rewrite_CMPW(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (CMPW x (MOVDconst [c]))
-        # result: (CMPWconst [int32(c)] x)
+        rule = "(CMPW x (MOVDconst [c])) => (CMPWconst [int32(c)] x)"
         x = v0
         c = v1.auxint
         v.become(CMPWconst, (x,), int32(c))
-        return "(CMPW x (MOVDconst [c])) => (CMPWconst [int32(c)] x)"
+        return rule
     elif v1.op is ANDconst:
-        # match: (CMPW x (ANDconst [c] y))
-        # cond: keeps(c, lowWord)
-        # result: (CMPW x y)
+        rule = "(CMPW x (ANDconst [c] y)) && keeps(c, lowWord) => (CMPW x y)"
         c = v1.auxint
         if keeps(c, 0xFFFFFFFF):
             x = v0
             y = v1.args[0]
             v.become(CMPW, (x, y))
-            return "(CMPW x (ANDconst [c] y)) && keeps(c, lowWord) => (CMPW x y)"
+            return rule
     if v0.op is ANDconst:
-        # match: (CMPW (ANDconst [c] x) y)
-        # cond: keeps(c, lowWord)
-        # result: (CMPW x y)
+        rule = "(CMPW (ANDconst [c] x) y) && keeps(c, lowWord) => (CMPW x y)"
         c = v0.auxint
         if keeps(c, 0xFFFFFFFF):
             x = v0.args[0]
             y = v1
             v.become(CMPW, (x, y))
-            return "(CMPW (ANDconst [c] x) y) && keeps(c, lowWord) => (CMPW x y)"
-    # match: (CMPW x y)
-    # cond: belongsLast(x, y)
-    # result: (InvertFlags (CMPW y x))
+            return rule
+    rule = "(CMPW x y) && belongsLast(x, y) => (InvertFlags (CMPW y x))"
     x = v0
     y = v1
     if belongsLast(x, y):
         new1 = v.block.new(CMPW, types.FLAGS, (y, x))
         v.become(InvertFlags, (new1,))
-        return "(CMPW x y) && belongsLast(x, y) => (InvertFlags (CMPW y x))"
+        return rule
 
 
 @RULES.on(CMPWconst, depth=3)
 def rewrite_CMPWconst(v, config):
     v0 = v.args[0]
     if v0.op is MOVDconst:
-        # match: (CMPWconst [c] (MOVDconst [d]))
-        # result: (FlagConstant [sumBits(uint32(d), ^uint32(c), true)])
+        rule = "(CMPWconst [c] (MOVDconst [d])) => (FlagConstant [sumBits(uint32(d), ^uint32(c), true)])"
         c = v.auxint
         d = v0.auxint
         v.become(
             FlagConstant, (), sumBits_uint32_uint32_bool(uint32(d), uint32(~c), True)
         )
-        return "(CMPWconst [c] (MOVDconst [d])) => (FlagConstant [sumBits(uint32(d), ^uint32(c), true)])"
-    # match: (CMPWconst [c] x)
-    # cond: c >= 0 && fitsUnsigned(x, 31)
-    # result: (CMPconst [int64(c)] x)
-    c = v.auxint
-    x = v0
-    with blame(
+        return rule
+    rule = (
         "(CMPWconst [c] x) && c >= 0 && fitsUnsigned(x, 31) => (CMPconst [int64(c)] x)"
-    ):
+    )
+    try:
+        c = v.auxint
+        x = v0
         if c >= 0 and fitsUnsigned(x, 31):
             v.become(CMPconst, (x,), c)
-            return "(CMPWconst [c] x) && c >= 0 && fitsUnsigned(x, 31) => (CMPconst [int64(c)] x)"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
     if v0.op is ANDconst:
-        # match: (CMPWconst [c] (ANDconst [d] x))
-        # cond: keeps(d, lowWord)
-        # result: (CMPWconst [c] x)
+        rule = (
+            "(CMPWconst [c] (ANDconst [d] x)) && keeps(d, lowWord) => (CMPWconst [c] x)"
+        )
         d = v0.auxint
         if keeps(d, 0xFFFFFFFF):
             c = v.auxint
             x = v0.args[0]
             v.become(CMPWconst, (x,), c)
-            return "(CMPWconst [c] (ANDconst [d] x)) && keeps(d, lowWord) => (CMPWconst [c] x)"
+            return rule
 
 
 @RULES.on(CMPconst, depth=2)
 def rewrite_CMPconst(v, config):
-    v0 = v.args[0]
-    if v0.op is MOVDconst:
-        # match: (CMPconst [c] (MOVDconst [d]))
-        # result: (FlagConstant [sumBits(uint64(d), ^uint64(c), true)])
+    x = v.args[0]
+    if x.op is MOVDconst:
+        rule = "(CMPconst [c] (MOVDconst [d])) => (FlagConstant [sumBits(uint64(d), ^uint64(c), true)])"
         c = v.auxint
-        d = v0.auxint
+        d = x.auxint
         v.become(
             FlagConstant, (), sumBits_uint64_uint64_bool(uint64(d), uint64(~c), True)
         )
-        return "(CMPconst [c] (MOVDconst [d])) => (FlagConstant [sumBits(uint64(d), ^uint64(c), true)])"
-    # match: (CMPconst [c] x)
-    # cond: c > 0 && possibleBits(x) < uint64(c)
-    # result: (FlagConstant [NZCV{negative: true, zero: false, carry: false, overflow: false}])
+        return rule
+    rule = "(CMPconst [c] x) && c > 0 && possibleBits(x) < uint64(c) => (FlagConstant [NZCV{negative: true, zero: false, carry: false, overflow: false}])"
     c = v.auxint
-    x = v0
     if c > 0 and possibleBits(x) < uint64(c):
         v.become(FlagConstant, (), RecordNZCV(True, False, False, False))
-        return "(CMPconst [c] x) && c > 0 && possibleBits(x) < uint64(c) => (FlagConstant [NZCV{negative: true, zero: false, carry: false, overflow: false}])"
+        return rule
 
 
 @RULES.on(CSEL, depth=3)
 def rewrite_CSEL(v, config):
-    v0, v1, v2 = v.args
+    x, y, v2 = v.args
     if v2.op is InvertFlags:
-        # match: (CSEL [cc] x y (InvertFlags f))
-        # result: (CSEL [mirrored(cc)] x y f)
+        rule = "(CSEL [cc] x y (InvertFlags f)) => (CSEL [mirrored(cc)] x y f)"
         cc = v.auxint
-        x = v0
-        y = v1
         f = v2.args[0]
         v.become(CSEL, (x, y, f), mirrored(cc))
-        return "(CSEL [cc] x y (InvertFlags f)) => (CSEL [mirrored(cc)] x y f)"
+        return rule
     elif v2.op is FlagConstant:
-        # match: (CSEL [cc] x _ (FlagConstant [bits]))
-        # cond: holds(cc, flagsOf(bits))
-        # result: x
+        rule = "(CSEL [cc] x _ (FlagConstant [bits])) && holds(cc, flagsOf(bits)) => x"
         cc = v.auxint
         bits = v2.auxint
         if holds_Op_Order(cc, flagsOf(bits)):
-            x = v0
             v.forward(x)
-            return (
-                "(CSEL [cc] x _ (FlagConstant [bits])) && holds(cc, flagsOf(bits)) => x"
-            )
-        # match: (CSEL [cc] _ y (FlagConstant [bits]))
-        # cond: !holds(cc, flagsOf(bits))
-        # result: y
+            return rule
+        rule = "(CSEL [cc] _ y (FlagConstant [bits])) && !holds(cc, flagsOf(bits)) => y"
         cc = v.auxint
         bits = v2.auxint
         if not holds_Op_Order(cc, flagsOf(bits)):
-            y = v1
             v.forward(y)
-            return "(CSEL [cc] _ y (FlagConstant [bits])) && !holds(cc, flagsOf(bits)) => y"
-    if v0 is v1:
-        # match: (CSEL x x _)
-        # result: x
-        x = v0
+            return rule
+    if x is y:
+        rule = "(CSEL x x _) => x"
         v.forward(x)
-        return "(CSEL x x _) => x"
+        return rule
 
 
 @RULES.on(CSEL0, depth=3)
 def rewrite_CSEL0(v, config):
-    v0, v1 = v.args
-    if v1.op is InvertFlags:
-        # match: (CSEL0 [cc] x (InvertFlags f))
-        # result: (CSEL0 [mirrored(cc)] x f)
+    if (invertFlags := v.args[1]).op is InvertFlags:
+        rule = "(CSEL0 [cc] x (InvertFlags f)) => (CSEL0 [mirrored(cc)] x f)"
         cc = v.auxint
-        x = v0
-        f = v1.args[0]
+        x = v.args[0]
+        f = invertFlags.args[0]
         v.become(CSEL0, (x, f), mirrored(cc))
-        return "(CSEL0 [cc] x (InvertFlags f)) => (CSEL0 [mirrored(cc)] x f)"
+        return rule
 
 
 @RULES.on(CSETM, depth=3)
 def rewrite_CSETM(v, config):
-    v0 = v.args[0]
-    if v0.op is InvertFlags:
-        # match: (CSETM [cc] (InvertFlags f))
-        # result: (CSETM [mirrored(cc)] f)
+    if (invertFlags := v.args[0]).op is InvertFlags:
+        rule = "(CSETM [cc] (InvertFlags f)) => (CSETM [mirrored(cc)] f)"
         cc = v.auxint
-        f = v0.args[0]
+        f = invertFlags.args[0]
         v.become(CSETM, (f,), mirrored(cc))
-        return "(CSETM [cc] (InvertFlags f)) => (CSETM [mirrored(cc)] f)"
+        return rule
 
 
 @RULES.on(CSINC, depth=3)
 def rewrite_CSINC(v, config):
-    v0, v1, v2 = v.args
-    if v2.op is InvertFlags:
-        # match: (CSINC [cc] x y (InvertFlags f))
-        # result: (CSINC [mirrored(cc)] x y f)
+    if (invertFlags := v.args[2]).op is InvertFlags:
+        rule = "(CSINC [cc] x y (InvertFlags f)) => (CSINC [mirrored(cc)] x y f)"
         cc = v.auxint
-        x = v0
-        y = v1
-        f = v2.args[0]
+        x, y, _ = v.args
+        f = invertFlags.args[0]
         v.become(CSINC, (x, y, f), mirrored(cc))
-        return "(CSINC [cc] x y (InvertFlags f)) => (CSINC [mirrored(cc)] x y f)"
+        return rule
 
 
 @RULES.on(CSINV, depth=3)
 def rewrite_CSINV(v, config):
-    v0, v1, v2 = v.args
-    if v2.op is InvertFlags:
-        # match: (CSINV [cc] x y (InvertFlags f))
-        # result: (CSINV [mirrored(cc)] x y f)
+    if (invertFlags := v.args[2]).op is InvertFlags:
+        rule = "(CSINV [cc] x y (InvertFlags f)) => (CSINV [mirrored(cc)] x y f)"
         cc = v.auxint
-        x = v0
-        y = v1
-        f = v2.args[0]
+        x, y, _ = v.args
+        f = invertFlags.args[0]
         v.become(CSINV, (x, y, f), mirrored(cc))
-        return "(CSINV [cc] x y (InvertFlags f)) => (CSINV [mirrored(cc)] x y f)"
+        return rule
 
 
 @RULES.on(CSNEG, depth=3)
 def rewrite_CSNEG(v, config):
-    v0, v1, v2 = v.args
-    if v2.op is InvertFlags:
-        # match: (CSNEG [cc] x y (InvertFlags f))
-        # result: (CSNEG [mirrored(cc)] x y f)
+    if (invertFlags := v.args[2]).op is InvertFlags:
+        rule = "(CSNEG [cc] x y (InvertFlags f)) => (CSNEG [mirrored(cc)] x y f)"
         cc = v.auxint
-        x = v0
-        y = v1
-        f = v2.args[0]
+        x, y, _ = v.args
+        f = invertFlags.args[0]
         v.become(CSNEG, (x, y, f), mirrored(cc))
-        return "(CSNEG [cc] x y (InvertFlags f)) => (CSNEG [mirrored(cc)] x y f)"
+        return rule
 
 
 @RULES.on(Ceil, depth=2)
 def rewrite_Ceil(v, config):
-    # match: (Ceil ...)
-    # result: (FRINTPD ...)
+    rule = "(Ceil ...) => (FRINTPD ...)"
     v.op = FRINTPD
-    return "(Ceil ...) => (FRINTPD ...)"
+    return rule
 
 
 @RULES.on(Com16, depth=2)
 def rewrite_Com16(v, config):
-    # match: (Com16 x)
-    # result: (MVN x)
+    rule = "(Com16 x) => (MVN x)"
     x = v.args[0]
     v.become(MVN, (x,))
-    return "(Com16 x) => (MVN x)"
+    return rule
 
 
 @RULES.on(Com32, depth=3, reads_uses=True)
 def rewrite_Com32(v, config):
-    v0 = v.args[0]
-    if v0.op is XORW:
-        # match: (Com32 s:(XORW x y))
-        # cond: s.Uses == 1
-        # result: (EON x y)
-        s = v0
+    s = v.args[0]
+    if s.op is XORW:
+        rule = "(Com32 s:(XORW x y)) && s.Uses == 1 => (EON x y)"
         if s.uses == 1:
-            x = v0.args[0]
-            y = v0.args[1]
+            x, y = s.args
             v.become(EON, (x, y))
-            return "(Com32 s:(XORW x y)) && s.Uses == 1 => (EON x y)"
-    elif v0.op is SBFX:
-        # match: (Com32 (SBFX [f] x))
-        # cond: top(f) == 32
-        # result: (MVNWshiftRA [f.lsb] x)
-        f = v0.auxint
+            return rule
+    elif s.op is SBFX:
+        rule = "(Com32 (SBFX [f] x)) && top(f) == 32 => (MVNWshiftRA [f.lsb] x)"
+        f = s.auxint
         if top(f) == 32:
-            x = v0.args[0]
+            x = s.args[0]
             v.become(MVNWshiftRA, (x,), f.lsb)
-            return "(Com32 (SBFX [f] x)) && top(f) == 32 => (MVNWshiftRA [f.lsb] x)"
-    elif v0.op is UBFX:
-        # match: (Com32 (UBFX [f] x))
-        # cond: top(f) == 32 && f.width > 1
-        # result: (MVNWshiftRL [f.lsb] x)
-        f = v0.auxint
+            return rule
+    elif s.op is UBFX:
+        rule = "(Com32 (UBFX [f] x)) && top(f) == 32 && f.width > 1 => (MVNWshiftRL [f.lsb] x)"
+        f = s.auxint
         if top(f) == 32 and f.width > 1:
-            x = v0.args[0]
+            x = s.args[0]
             v.become(MVNWshiftRL, (x,), f.lsb)
-            return "(Com32 (UBFX [f] x)) && top(f) == 32 && f.width > 1 => (MVNWshiftRL [f.lsb] x)"
-    # match: (Com32 x)
-    # result: (MVN x)
-    x = v0
+            return rule
+    rule = "(Com32 x) => (MVN x)"
+    x = s
     v.become(MVN, (x,))
-    return "(Com32 x) => (MVN x)"
+    return rule
 
 
 @RULES.on(Com64, depth=2)
 def rewrite_Com64(v, config):
-    # match: (Com64 x)
-    # result: (MVN x)
+    rule = "(Com64 x) => (MVN x)"
     x = v.args[0]
     v.become(MVN, (x,))
-    return "(Com64 x) => (MVN x)"
+    return rule
 
 
 @RULES.on(Com8, depth=2)
 def rewrite_Com8(v, config):
-    # match: (Com8 x)
-    # result: (MVN x)
+    rule = "(Com8 x) => (MVN x)"
     x = v.args[0]
     v.become(MVN, (x,))
-    return "(Com8 x) => (MVN x)"
+    return rule
 
 
 @RULES.on(CondSelect, depth=3)
 def rewrite_CondSelect(v, config):
-    v0, v1, v2 = v.args
-    if v2.op.name in {
+    x, y, c = v.args
+    if c.op.name in {
         "Equal",
         "NotEqual",
         "LessThan",
@@ -2327,71 +1981,47 @@ def rewrite_CondSelect(v, config):
         "LessThanU",
         "LessEqualU",
     }:
-        if v2.op is Equal:
-            # match: (CondSelect x y (Equal f))
-            # result: (CSEL [Equal] x y f)
-            x = v0
-            y = v1
-            f = v2.args[0]
+        if c.op is Equal:
+            rule = "(CondSelect x y (Equal f)) => (CSEL [Equal] x y f)"
+            f = c.args[0]
             v.become(CSEL, (x, y, f), Equal)
-            return "(CondSelect x y (Equal f)) => (CSEL [Equal] x y f)"
-        elif v2.op is NotEqual:
-            # match: (CondSelect x y (NotEqual f))
-            # result: (CSEL [NotEqual] x y f)
-            x = v0
-            y = v1
-            f = v2.args[0]
+            return rule
+        elif c.op is NotEqual:
+            rule = "(CondSelect x y (NotEqual f)) => (CSEL [NotEqual] x y f)"
+            f = c.args[0]
             v.become(CSEL, (x, y, f), NotEqual)
-            return "(CondSelect x y (NotEqual f)) => (CSEL [NotEqual] x y f)"
-        elif v2.op is LessThan:
-            # match: (CondSelect x y (LessThan f))
-            # result: (CSEL [LessThan] x y f)
-            x = v0
-            y = v1
-            f = v2.args[0]
+            return rule
+        elif c.op is LessThan:
+            rule = "(CondSelect x y (LessThan f)) => (CSEL [LessThan] x y f)"
+            f = c.args[0]
             v.become(CSEL, (x, y, f), LessThan)
-            return "(CondSelect x y (LessThan f)) => (CSEL [LessThan] x y f)"
-        elif v2.op is LessEqual:
-            # match: (CondSelect x y (LessEqual f))
-            # result: (CSEL [LessEqual] x y f)
-            x = v0
-            y = v1
-            f = v2.args[0]
+            return rule
+        elif c.op is LessEqual:
+            rule = "(CondSelect x y (LessEqual f)) => (CSEL [LessEqual] x y f)"
+            f = c.args[0]
             v.become(CSEL, (x, y, f), LessEqual)
-            return "(CondSelect x y (LessEqual f)) => (CSEL [LessEqual] x y f)"
-        elif v2.op is GreaterThan:
-            # match: (CondSelect x y (GreaterThan f))
-            # result: (CSEL [GreaterThan] x y f)
-            x = v0
-            y = v1
-            f = v2.args[0]
+            return rule
+        elif c.op is GreaterThan:
+            rule = "(CondSelect x y (GreaterThan f)) => (CSEL [GreaterThan] x y f)"
+            f = c.args[0]
             v.become(CSEL, (x, y, f), GreaterThan)
-            return "(CondSelect x y (GreaterThan f)) => (CSEL [GreaterThan] x y f)"
-        elif v2.op is GreaterEqual:
-            # match: (CondSelect x y (GreaterEqual f))
-            # result: (CSEL [GreaterEqual] x y f)
-            x = v0
-            y = v1
-            f = v2.args[0]
+            return rule
+        elif c.op is GreaterEqual:
+            rule = "(CondSelect x y (GreaterEqual f)) => (CSEL [GreaterEqual] x y f)"
+            f = c.args[0]
             v.become(CSEL, (x, y, f), GreaterEqual)
-            return "(CondSelect x y (GreaterEqual f)) => (CSEL [GreaterEqual] x y f)"
-        elif v2.op is LessThanU:
-            # match: (CondSelect x y (LessThanU f))
-            # result: (CSEL [LessThanU] x y f)
-            x = v0
-            y = v1
-            f = v2.args[0]
+            return rule
+        elif c.op is LessThanU:
+            rule = "(CondSelect x y (LessThanU f)) => (CSEL [LessThanU] x y f)"
+            f = c.args[0]
             v.become(CSEL, (x, y, f), LessThanU)
-            return "(CondSelect x y (LessThanU f)) => (CSEL [LessThanU] x y f)"
-        elif v2.op is LessEqualU:
-            # match: (CondSelect x y (LessEqualU f))
-            # result: (CSEL [LessEqualU] x y f)
-            x = v0
-            y = v1
-            f = v2.args[0]
+            return rule
+        elif c.op is LessEqualU:
+            rule = "(CondSelect x y (LessEqualU f)) => (CSEL [LessEqualU] x y f)"
+            f = c.args[0]
             v.become(CSEL, (x, y, f), LessEqualU)
-            return "(CondSelect x y (LessEqualU f)) => (CSEL [LessEqualU] x y f)"
-    if v2.op.name in {
+            return rule
+    if c.op.name in {
         "GreaterThanU",
         "GreaterEqualU",
         "LessThanF",
@@ -2399,4956 +2029,3824 @@ def rewrite_CondSelect(v, config):
         "GreaterThanF",
         "GreaterEqualF",
     }:
-        if v2.op is GreaterThanU:
-            # match: (CondSelect x y (GreaterThanU f))
-            # result: (CSEL [GreaterThanU] x y f)
-            x = v0
-            y = v1
-            f = v2.args[0]
+        if c.op is GreaterThanU:
+            rule = "(CondSelect x y (GreaterThanU f)) => (CSEL [GreaterThanU] x y f)"
+            f = c.args[0]
             v.become(CSEL, (x, y, f), GreaterThanU)
-            return "(CondSelect x y (GreaterThanU f)) => (CSEL [GreaterThanU] x y f)"
-        elif v2.op is GreaterEqualU:
-            # match: (CondSelect x y (GreaterEqualU f))
-            # result: (CSEL [GreaterEqualU] x y f)
-            x = v0
-            y = v1
-            f = v2.args[0]
+            return rule
+        elif c.op is GreaterEqualU:
+            rule = "(CondSelect x y (GreaterEqualU f)) => (CSEL [GreaterEqualU] x y f)"
+            f = c.args[0]
             v.become(CSEL, (x, y, f), GreaterEqualU)
-            return "(CondSelect x y (GreaterEqualU f)) => (CSEL [GreaterEqualU] x y f)"
-        elif v2.op is LessThanF:
-            # match: (CondSelect x y (LessThanF f))
-            # result: (CSEL [LessThanF] x y f)
-            x = v0
-            y = v1
-            f = v2.args[0]
+            return rule
+        elif c.op is LessThanF:
+            rule = "(CondSelect x y (LessThanF f)) => (CSEL [LessThanF] x y f)"
+            f = c.args[0]
             v.become(CSEL, (x, y, f), LessThanF)
-            return "(CondSelect x y (LessThanF f)) => (CSEL [LessThanF] x y f)"
-        elif v2.op is LessEqualF:
-            # match: (CondSelect x y (LessEqualF f))
-            # result: (CSEL [LessEqualF] x y f)
-            x = v0
-            y = v1
-            f = v2.args[0]
+            return rule
+        elif c.op is LessEqualF:
+            rule = "(CondSelect x y (LessEqualF f)) => (CSEL [LessEqualF] x y f)"
+            f = c.args[0]
             v.become(CSEL, (x, y, f), LessEqualF)
-            return "(CondSelect x y (LessEqualF f)) => (CSEL [LessEqualF] x y f)"
-        elif v2.op is GreaterThanF:
-            # match: (CondSelect x y (GreaterThanF f))
-            # result: (CSEL [GreaterThanF] x y f)
-            x = v0
-            y = v1
-            f = v2.args[0]
+            return rule
+        elif c.op is GreaterThanF:
+            rule = "(CondSelect x y (GreaterThanF f)) => (CSEL [GreaterThanF] x y f)"
+            f = c.args[0]
             v.become(CSEL, (x, y, f), GreaterThanF)
-            return "(CondSelect x y (GreaterThanF f)) => (CSEL [GreaterThanF] x y f)"
-        elif v2.op is GreaterEqualF:
-            # match: (CondSelect x y (GreaterEqualF f))
-            # result: (CSEL [GreaterEqualF] x y f)
-            x = v0
-            y = v1
-            f = v2.args[0]
+            return rule
+        elif c.op is GreaterEqualF:
+            rule = "(CondSelect x y (GreaterEqualF f)) => (CSEL [GreaterEqualF] x y f)"
+            f = c.args[0]
             v.become(CSEL, (x, y, f), GreaterEqualF)
-            return "(CondSelect x y (GreaterEqualF f)) => (CSEL [GreaterEqualF] x y f)"
-    # match: (CondSelect x y c)
-    # result: (CSEL [NotEqual] x y (TSTconst [1] c))
-    x = v0
-    y = v1
-    c = v2
+            return rule
+    rule = "(CondSelect x y c) => (CSEL [NotEqual] x y (TSTconst [1] c))"
     new1 = v.block.new(TSTconst, types.FLAGS, (c,), 1)
     v.become(CSEL, (x, y, new1), NotEqual)
-    return "(CondSelect x y c) => (CSEL [NotEqual] x y (TSTconst [1] c))"
+    return rule
 
 
 @RULES.on(Const16)
 def rewrite_Const16(v, config):
-    # match: (Const16 [c])
-    # result: (MOVDconst [int64(c)])
+    rule = "(Const16 [c]) => (MOVDconst [int64(c)])"
     c = v.auxint
     v.become(MOVDconst, (), c)
-    return "(Const16 [c]) => (MOVDconst [int64(c)])"
+    return rule
 
 
 @RULES.on(Const32)
 def rewrite_Const32(v, config):
-    # match: (Const32 [c])
-    # result: (MOVDconst [int64(c)])
+    rule = "(Const32 [c]) => (MOVDconst [int64(c)])"
     c = v.auxint
     v.become(MOVDconst, (), c)
-    return "(Const32 [c]) => (MOVDconst [int64(c)])"
+    return rule
 
 
 @RULES.on(Const32F)
 def rewrite_Const32F(v, config):
-    # match: (Const32F [c])
-    # cond: !isnan(c)
-    # result: (FMOVSconst [float64(c)])
+    rule = "(Const32F [c]) && !isnan(c) => (FMOVSconst [float64(c)])"
     c = v.auxint
     if not isnan(c, 32):
         v.become(FMOVSconst, (), encode(decode(c, 32), 64))
-        return "(Const32F [c]) && !isnan(c) => (FMOVSconst [float64(c)])"
-    # match: (Const32F [c])
-    # result: (FMOVSgpfp (MOVDconst [int64(floatbits(c))]))
+        return rule
+    rule = "(Const32F [c]) => (FMOVSgpfp (MOVDconst [int64(floatbits(c))]))"
     c = v.auxint
     new1 = v.block.new(MOVDconst, types.UINT64, (), c)
     v.become(FMOVSgpfp, (new1,))
-    return "(Const32F [c]) => (FMOVSgpfp (MOVDconst [int64(floatbits(c))]))"
+    return rule
 
 
 @RULES.on(Const64)
 def rewrite_Const64(v, config):
-    # match: (Const64 ...)
-    # result: (MOVDconst ...)
+    rule = "(Const64 ...) => (MOVDconst ...)"
     v.op = MOVDconst
-    return "(Const64 ...) => (MOVDconst ...)"
+    return rule
 
 
 @RULES.on(Const64F)
 def rewrite_Const64F(v, config):
-    # match: (Const64F ...)
-    # result: (FMOVDconst ...)
+    rule = "(Const64F ...) => (FMOVDconst ...)"
     v.op = FMOVDconst
-    return "(Const64F ...) => (FMOVDconst ...)"
+    return rule
 
 
 @RULES.on(Const8)
 def rewrite_Const8(v, config):
-    # match: (Const8 [c])
-    # result: (MOVDconst [int64(c)])
+    rule = "(Const8 [c]) => (MOVDconst [int64(c)])"
     c = v.auxint
     v.become(MOVDconst, (), c)
-    return "(Const8 [c]) => (MOVDconst [int64(c)])"
+    return rule
 
 
 @RULES.on(ConstBool)
 def rewrite_ConstBool(v, config):
-    # match: (ConstBool [c])
-    # result: (MOVDconst [int64(c)])
+    rule = "(ConstBool [c]) => (MOVDconst [int64(c)])"
     c = v.auxint
     v.become(MOVDconst, (), int(c))
-    return "(ConstBool [c]) => (MOVDconst [int64(c)])"
+    return rule
 
 
 @RULES.on(ConstNil)
 def rewrite_ConstNil(v, config):
-    # match: (ConstNil)
-    # result: (MOVDconst [0])
+    rule = "(ConstNil) => (MOVDconst [0])"
     v.become(MOVDconst, (), 0)
-    return "(ConstNil) => (MOVDconst [0])"
+    return rule
 
 
 @RULES.on(Copysign, depth=2)
 def rewrite_Copysign(v, config):
-    # match: (Copysign x sign)
-    # result: (FMOVDgpfp (BFXIL <typ.UInt64> [BitField{0, 63}] (FMOVDfpgp <typ.UInt64> sign) (FMOVDfpgp <typ.UInt64> x)))
-    x = v.args[0]
-    sign = v.args[1]
+    rule = "(Copysign x sign) => (FMOVDgpfp (BFXIL <typ.UInt64> [BitField{0, 63}] (FMOVDfpgp <typ.UInt64> sign) (FMOVDfpgp <typ.UInt64> x)))"
+    x, sign = v.args
     new1 = v.block.new(FMOVDfpgp, types.UINT64, (sign,))
     new2 = v.block.new(FMOVDfpgp, types.UINT64, (x,))
     new3 = v.block.new(BFXIL, types.UINT64, (new1, new2), RecordBitField(0, 63))
     v.become(FMOVDgpfp, (new3,))
-    return "(Copysign x sign) => (FMOVDgpfp (BFXIL <typ.UInt64> [BitField{0, 63}] (FMOVDfpgp <typ.UInt64> sign) (FMOVDfpgp <typ.UInt64> x)))"
+    return rule
 
 
 @RULES.on(Ctz16, depth=2)
 def rewrite_Ctz16(v, config):
-    # match: (Ctz16 x)
-    # result: (CLZW (RBITW <typ.UInt32> (ORconst <typ.UInt32> [1<<16] x)))
+    rule = "(Ctz16 x) => (CLZW (RBITW <typ.UInt32> (ORconst <typ.UInt32> [1<<16] x)))"
     x = v.args[0]
     new1 = v.block.new(ORconst, types.UINT32, (x,), 0x10000)
     new2 = v.block.new(RBITW, types.UINT32, (new1,))
     v.become(CLZW, (new2,))
-    return "(Ctz16 x) => (CLZW (RBITW <typ.UInt32> (ORconst <typ.UInt32> [1<<16] x)))"
+    return rule
 
 
 @RULES.on(Ctz16NonZero, depth=2)
 def rewrite_Ctz16NonZero(v, config):
-    # match: (Ctz16NonZero x)
-    # result: (CLZW (RBITW <typ.UInt32> x))
+    rule = "(Ctz16NonZero x) => (CLZW (RBITW <typ.UInt32> x))"
     x = v.args[0]
     new1 = v.block.new(RBITW, types.UINT32, (x,))
     v.become(CLZW, (new1,))
-    return "(Ctz16NonZero x) => (CLZW (RBITW <typ.UInt32> x))"
+    return rule
 
 
 @RULES.on(Ctz32, depth=2)
 def rewrite_Ctz32(v, config):
-    # match: (Ctz32 x)
-    # result: (CLZW (RBITW <typ.UInt32> x))
+    rule = "(Ctz32 x) => (CLZW (RBITW <typ.UInt32> x))"
     x = v.args[0]
     new1 = v.block.new(RBITW, types.UINT32, (x,))
     v.become(CLZW, (new1,))
-    return "(Ctz32 x) => (CLZW (RBITW <typ.UInt32> x))"
+    return rule
 
 
 @RULES.on(Ctz32NonZero, depth=2)
 def rewrite_Ctz32NonZero(v, config):
-    # match: (Ctz32NonZero x)
-    # result: (CLZW (RBITW <typ.UInt32> x))
+    rule = "(Ctz32NonZero x) => (CLZW (RBITW <typ.UInt32> x))"
     x = v.args[0]
     new1 = v.block.new(RBITW, types.UINT32, (x,))
     v.become(CLZW, (new1,))
-    return "(Ctz32NonZero x) => (CLZW (RBITW <typ.UInt32> x))"
+    return rule
 
 
 @RULES.on(Ctz64, depth=2)
 def rewrite_Ctz64(v, config):
-    # match: (Ctz64 x)
-    # result: (CLZ (RBIT <typ.UInt64> x))
+    rule = "(Ctz64 x) => (CLZ (RBIT <typ.UInt64> x))"
     x = v.args[0]
     new1 = v.block.new(RBIT, types.UINT64, (x,))
     v.become(CLZ, (new1,))
-    return "(Ctz64 x) => (CLZ (RBIT <typ.UInt64> x))"
+    return rule
 
 
 @RULES.on(Ctz64NonZero, depth=2)
 def rewrite_Ctz64NonZero(v, config):
-    # match: (Ctz64NonZero x)
-    # result: (CLZ (RBIT <typ.UInt64> x))
+    rule = "(Ctz64NonZero x) => (CLZ (RBIT <typ.UInt64> x))"
     x = v.args[0]
     new1 = v.block.new(RBIT, types.UINT64, (x,))
     v.become(CLZ, (new1,))
-    return "(Ctz64NonZero x) => (CLZ (RBIT <typ.UInt64> x))"
+    return rule
 
 
 @RULES.on(Ctz8, depth=2)
 def rewrite_Ctz8(v, config):
-    # match: (Ctz8 x)
-    # result: (CLZW (RBITW <typ.UInt32> (ORconst <typ.UInt32> [1<<8] x)))
+    rule = "(Ctz8 x) => (CLZW (RBITW <typ.UInt32> (ORconst <typ.UInt32> [1<<8] x)))"
     x = v.args[0]
     new1 = v.block.new(ORconst, types.UINT32, (x,), 0x100)
     new2 = v.block.new(RBITW, types.UINT32, (new1,))
     v.become(CLZW, (new2,))
-    return "(Ctz8 x) => (CLZW (RBITW <typ.UInt32> (ORconst <typ.UInt32> [1<<8] x)))"
+    return rule
 
 
 @RULES.on(Ctz8NonZero, depth=2)
 def rewrite_Ctz8NonZero(v, config):
-    # match: (Ctz8NonZero x)
-    # result: (CLZW (RBITW <typ.UInt32> x))
+    rule = "(Ctz8NonZero x) => (CLZW (RBITW <typ.UInt32> x))"
     x = v.args[0]
     new1 = v.block.new(RBITW, types.UINT32, (x,))
     v.become(CLZW, (new1,))
-    return "(Ctz8NonZero x) => (CLZW (RBITW <typ.UInt32> x))"
+    return rule
 
 
 @RULES.on(Cvt32Fto32, depth=2)
 def rewrite_Cvt32Fto32(v, config):
-    # match: (Cvt32Fto32 ...)
-    # result: (FCVTZSSW ...)
+    rule = "(Cvt32Fto32 ...) => (FCVTZSSW ...)"
     v.op = FCVTZSSW
-    return "(Cvt32Fto32 ...) => (FCVTZSSW ...)"
+    return rule
 
 
 @RULES.on(Cvt32Fto32U, depth=2)
 def rewrite_Cvt32Fto32U(v, config):
-    # match: (Cvt32Fto32U ...)
-    # result: (FCVTZUSW ...)
+    rule = "(Cvt32Fto32U ...) => (FCVTZUSW ...)"
     v.op = FCVTZUSW
-    return "(Cvt32Fto32U ...) => (FCVTZUSW ...)"
+    return rule
 
 
 @RULES.on(Cvt32Fto64, depth=2)
 def rewrite_Cvt32Fto64(v, config):
-    # match: (Cvt32Fto64 ...)
-    # result: (FCVTZSS ...)
+    rule = "(Cvt32Fto64 ...) => (FCVTZSS ...)"
     v.op = FCVTZSS
-    return "(Cvt32Fto64 ...) => (FCVTZSS ...)"
+    return rule
 
 
 @RULES.on(Cvt32Fto64F, depth=2)
 def rewrite_Cvt32Fto64F(v, config):
-    # match: (Cvt32Fto64F ...)
-    # result: (FCVTSD ...)
+    rule = "(Cvt32Fto64F ...) => (FCVTSD ...)"
     v.op = FCVTSD
-    return "(Cvt32Fto64F ...) => (FCVTSD ...)"
+    return rule
 
 
 @RULES.on(Cvt32Fto64U, depth=2)
 def rewrite_Cvt32Fto64U(v, config):
-    # match: (Cvt32Fto64U ...)
-    # result: (FCVTZUS ...)
+    rule = "(Cvt32Fto64U ...) => (FCVTZUS ...)"
     v.op = FCVTZUS
-    return "(Cvt32Fto64U ...) => (FCVTZUS ...)"
+    return rule
 
 
 @RULES.on(Cvt32Uto32F, depth=2)
 def rewrite_Cvt32Uto32F(v, config):
-    # match: (Cvt32Uto32F ...)
-    # result: (UCVTFWS ...)
+    rule = "(Cvt32Uto32F ...) => (UCVTFWS ...)"
     v.op = UCVTFWS
-    return "(Cvt32Uto32F ...) => (UCVTFWS ...)"
+    return rule
 
 
 @RULES.on(Cvt32Uto64F, depth=2)
 def rewrite_Cvt32Uto64F(v, config):
-    # match: (Cvt32Uto64F ...)
-    # result: (UCVTFWD ...)
+    rule = "(Cvt32Uto64F ...) => (UCVTFWD ...)"
     v.op = UCVTFWD
-    return "(Cvt32Uto64F ...) => (UCVTFWD ...)"
+    return rule
 
 
 @RULES.on(Cvt32to32F, depth=2)
 def rewrite_Cvt32to32F(v, config):
-    # match: (Cvt32to32F ...)
-    # result: (SCVTFWS ...)
+    rule = "(Cvt32to32F ...) => (SCVTFWS ...)"
     v.op = SCVTFWS
-    return "(Cvt32to32F ...) => (SCVTFWS ...)"
+    return rule
 
 
 @RULES.on(Cvt32to64F, depth=2)
 def rewrite_Cvt32to64F(v, config):
-    # match: (Cvt32to64F ...)
-    # result: (SCVTFWD ...)
+    rule = "(Cvt32to64F ...) => (SCVTFWD ...)"
     v.op = SCVTFWD
-    return "(Cvt32to64F ...) => (SCVTFWD ...)"
+    return rule
 
 
 @RULES.on(Cvt64Fto32, depth=2)
 def rewrite_Cvt64Fto32(v, config):
-    # match: (Cvt64Fto32 ...)
-    # result: (FCVTZSDW ...)
+    rule = "(Cvt64Fto32 ...) => (FCVTZSDW ...)"
     v.op = FCVTZSDW
-    return "(Cvt64Fto32 ...) => (FCVTZSDW ...)"
+    return rule
 
 
 @RULES.on(Cvt64Fto32F, depth=2)
 def rewrite_Cvt64Fto32F(v, config):
-    # match: (Cvt64Fto32F ...)
-    # result: (FCVTDS ...)
+    rule = "(Cvt64Fto32F ...) => (FCVTDS ...)"
     v.op = FCVTDS
-    return "(Cvt64Fto32F ...) => (FCVTDS ...)"
+    return rule
 
 
 @RULES.on(Cvt64Fto32U, depth=2)
 def rewrite_Cvt64Fto32U(v, config):
-    # match: (Cvt64Fto32U ...)
-    # result: (FCVTZUDW ...)
+    rule = "(Cvt64Fto32U ...) => (FCVTZUDW ...)"
     v.op = FCVTZUDW
-    return "(Cvt64Fto32U ...) => (FCVTZUDW ...)"
+    return rule
 
 
 @RULES.on(Cvt64Fto64, depth=2)
 def rewrite_Cvt64Fto64(v, config):
-    # match: (Cvt64Fto64 ...)
-    # result: (FCVTZSD ...)
+    rule = "(Cvt64Fto64 ...) => (FCVTZSD ...)"
     v.op = FCVTZSD
-    return "(Cvt64Fto64 ...) => (FCVTZSD ...)"
+    return rule
 
 
 @RULES.on(Cvt64Fto64U, depth=2)
 def rewrite_Cvt64Fto64U(v, config):
-    # match: (Cvt64Fto64U ...)
-    # result: (FCVTZUD ...)
+    rule = "(Cvt64Fto64U ...) => (FCVTZUD ...)"
     v.op = FCVTZUD
-    return "(Cvt64Fto64U ...) => (FCVTZUD ...)"
+    return rule
 
 
 @RULES.on(Cvt64Uto32F, depth=2)
 def rewrite_Cvt64Uto32F(v, config):
-    # match: (Cvt64Uto32F ...)
-    # result: (UCVTFS ...)
+    rule = "(Cvt64Uto32F ...) => (UCVTFS ...)"
     v.op = UCVTFS
-    return "(Cvt64Uto32F ...) => (UCVTFS ...)"
+    return rule
 
 
 @RULES.on(Cvt64Uto64F, depth=2)
 def rewrite_Cvt64Uto64F(v, config):
-    # match: (Cvt64Uto64F ...)
-    # result: (UCVTFD ...)
+    rule = "(Cvt64Uto64F ...) => (UCVTFD ...)"
     v.op = UCVTFD
-    return "(Cvt64Uto64F ...) => (UCVTFD ...)"
+    return rule
 
 
 @RULES.on(Cvt64to32F, depth=2)
 def rewrite_Cvt64to32F(v, config):
-    # match: (Cvt64to32F ...)
-    # result: (SCVTFS ...)
+    rule = "(Cvt64to32F ...) => (SCVTFS ...)"
     v.op = SCVTFS
-    return "(Cvt64to32F ...) => (SCVTFS ...)"
+    return rule
 
 
 @RULES.on(Cvt64to64F, depth=2)
 def rewrite_Cvt64to64F(v, config):
-    # match: (Cvt64to64F ...)
-    # result: (SCVTFD ...)
+    rule = "(Cvt64to64F ...) => (SCVTFD ...)"
     v.op = SCVTFD
-    return "(Cvt64to64F ...) => (SCVTFD ...)"
+    return rule
 
 
 @RULES.on(CvtBoolToUint8, depth=2)
 def rewrite_CvtBoolToUint8(v, config):
-    # match: (CvtBoolToUint8 x)
-    # result: x
+    rule = "(CvtBoolToUint8 x) => x"
     x = v.args[0]
     v.forward(x)
-    return "(CvtBoolToUint8 x) => x"
+    return rule
 
 
 @RULES.on(Div16, depth=2)
 def rewrite_Div16(v, config):
-    # match: (Div16 x y)
-    # result: (DIVW (MOVHreg <typ.UInt64> x) (MOVHreg <typ.UInt64> y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Div16 x y) => (DIVW (MOVHreg <typ.UInt64> x) (MOVHreg <typ.UInt64> y))"
+    x, y = v.args
     new1 = v.block.new(MOVHreg, types.UINT64, (x,))
     new2 = v.block.new(MOVHreg, types.UINT64, (y,))
     v.become(DIVW, (new1, new2))
-    return "(Div16 x y) => (DIVW (MOVHreg <typ.UInt64> x) (MOVHreg <typ.UInt64> y))"
+    return rule
 
 
 @RULES.on(Div16u, depth=2)
 def rewrite_Div16u(v, config):
-    # match: (Div16u x y)
-    # result: (UDIVW (MOVHUreg <typ.UInt64> x) (MOVHUreg <typ.UInt64> y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Div16u x y) => (UDIVW (MOVHUreg <typ.UInt64> x) (MOVHUreg <typ.UInt64> y))"
+    x, y = v.args
     new1 = v.block.new(MOVHUreg, types.UINT64, (x,))
     new2 = v.block.new(MOVHUreg, types.UINT64, (y,))
     v.become(UDIVW, (new1, new2))
-    return "(Div16u x y) => (UDIVW (MOVHUreg <typ.UInt64> x) (MOVHUreg <typ.UInt64> y))"
+    return rule
 
 
 @RULES.on(Div32, depth=2)
 def rewrite_Div32(v, config):
-    # match: (Div32 x y)
-    # result: (DIVW x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Div32 x y) => (DIVW x y)"
+    x, y = v.args
     v.become(DIVW, (x, y))
-    return "(Div32 x y) => (DIVW x y)"
+    return rule
 
 
 @RULES.on(Div32F, depth=2)
 def rewrite_Div32F(v, config):
-    # match: (Div32F ...)
-    # result: (FDIVS ...)
+    rule = "(Div32F ...) => (FDIVS ...)"
     v.op = FDIVS
-    return "(Div32F ...) => (FDIVS ...)"
+    return rule
 
 
 @RULES.on(Div32u, depth=2)
 def rewrite_Div32u(v, config):
-    # match: (Div32u x y)
-    # result: (UDIVW x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Div32u x y) => (UDIVW x y)"
+    x, y = v.args
     v.become(UDIVW, (x, y))
-    return "(Div32u x y) => (UDIVW x y)"
+    return rule
 
 
 @RULES.on(Div64, depth=2)
 def rewrite_Div64(v, config):
-    # match: (Div64 x y)
-    # result: (DIV x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Div64 x y) => (DIV x y)"
+    x, y = v.args
     v.become(DIV, (x, y))
-    return "(Div64 x y) => (DIV x y)"
+    return rule
 
 
 @RULES.on(Div64F, depth=2)
 def rewrite_Div64F(v, config):
-    # match: (Div64F ...)
-    # result: (FDIVD ...)
+    rule = "(Div64F ...) => (FDIVD ...)"
     v.op = FDIVD
-    return "(Div64F ...) => (FDIVD ...)"
+    return rule
 
 
 @RULES.on(Div64u, depth=2)
 def rewrite_Div64u(v, config):
-    # match: (Div64u x y)
-    # result: (UDIV x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Div64u x y) => (UDIV x y)"
+    x, y = v.args
     v.become(UDIV, (x, y))
-    return "(Div64u x y) => (UDIV x y)"
+    return rule
 
 
 @RULES.on(Div8, depth=2)
 def rewrite_Div8(v, config):
-    # match: (Div8 x y)
-    # result: (DIVW (MOVBreg <typ.UInt64> x) (MOVBreg <typ.UInt64> y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Div8 x y) => (DIVW (MOVBreg <typ.UInt64> x) (MOVBreg <typ.UInt64> y))"
+    x, y = v.args
     new1 = v.block.new(MOVBreg, types.UINT64, (x,))
     new2 = v.block.new(MOVBreg, types.UINT64, (y,))
     v.become(DIVW, (new1, new2))
-    return "(Div8 x y) => (DIVW (MOVBreg <typ.UInt64> x) (MOVBreg <typ.UInt64> y))"
+    return rule
 
 
 @RULES.on(Div8u, depth=2)
 def rewrite_Div8u(v, config):
-    # match: (Div8u x y)
-    # result: (UDIVW (MOVBUreg <typ.UInt64> x) (MOVBUreg <typ.UInt64> y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Div8u x y) => (UDIVW (MOVBUreg <typ.UInt64> x) (MOVBUreg <typ.UInt64> y))"
+    x, y = v.args
     new1 = v.block.new(MOVBUreg, types.UINT64, (x,))
     new2 = v.block.new(MOVBUreg, types.UINT64, (y,))
     v.become(UDIVW, (new1, new2))
-    return "(Div8u x y) => (UDIVW (MOVBUreg <typ.UInt64> x) (MOVBUreg <typ.UInt64> y))"
+    return rule
 
 
 @RULES.on(Eq16, depth=2)
 def rewrite_Eq16(v, config):
-    # match: (Eq16 x y)
-    # cond: max(signedWidth(x), signedWidth(y)) <= 16
-    # result: (Equal (CMPW x y))
-    x = v.args[0]
-    y = v.args[1]
-    if max(signedWidth(x), signedWidth(y)) <= 16:
-        new1 = v.block.new(CMPW, types.FLAGS, (x, y))
-        v.become(Equal, (new1,))
-        return "(Eq16 x y) && max(signedWidth(x), signedWidth(y)) <= 16 => (Equal (CMPW x y))"
-    # match: (Eq16 x y)
-    # cond: max(signedWidth(x), signedWidth(y)) <= 16
-    # result: (Equal (CMPW x y))
-    y = v.args[0]
-    x = v.args[1]
-    if max(signedWidth(x), signedWidth(y)) <= 16:
-        new1 = v.block.new(CMPW, types.FLAGS, (x, y))
-        v.become(Equal, (new1,))
-        return "(Eq16 x y) && max(signedWidth(x), signedWidth(y)) <= 16 => (Equal (CMPW x y))"
-    # match: (Eq16 x y)
-    # result: (Equal (CMPW (MOVHUreg <typ.UInt64> x) (MOVHUreg <typ.UInt64> y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = (
+        "(Eq16 x y) && max(signedWidth(x), signedWidth(y)) <= 16 => (Equal (CMPW x y))"
+    )
+    for x, y in v.args, v.args[::-1]:
+        if max(signedWidth(x), signedWidth(y)) <= 16:
+            new1 = v.block.new(CMPW, types.FLAGS, (x, y))
+            v.become(Equal, (new1,))
+            return rule
+    rule = "(Eq16 x y) => (Equal (CMPW (MOVHUreg <typ.UInt64> x) (MOVHUreg <typ.UInt64> y)))"
+    x, y = v.args
     new1 = v.block.new(MOVHUreg, types.UINT64, (x,))
     new2 = v.block.new(MOVHUreg, types.UINT64, (y,))
     new3 = v.block.new(CMPW, types.FLAGS, (new1, new2))
     v.become(Equal, (new3,))
-    return "(Eq16 x y) => (Equal (CMPW (MOVHUreg <typ.UInt64> x) (MOVHUreg <typ.UInt64> y)))"
+    return rule
 
 
 @RULES.on(Eq32, depth=2)
 def rewrite_Eq32(v, config):
-    # match: (Eq32 x y)
-    # result: (Equal (CMPW x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Eq32 x y) => (Equal (CMPW x y))"
+    x, y = v.args
     new1 = v.block.new(CMPW, types.FLAGS, (x, y))
     v.become(Equal, (new1,))
-    return "(Eq32 x y) => (Equal (CMPW x y))"
+    return rule
 
 
 @RULES.on(Eq32F, depth=2)
 def rewrite_Eq32F(v, config):
-    # match: (Eq32F x y)
-    # result: (Equal (FCMPS x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Eq32F x y) => (Equal (FCMPS x y))"
+    x, y = v.args
     new1 = v.block.new(FCMPS, types.FLAGS, (x, y))
     v.become(Equal, (new1,))
-    return "(Eq32F x y) => (Equal (FCMPS x y))"
+    return rule
 
 
 @RULES.on(Eq64, depth=2)
 def rewrite_Eq64(v, config):
-    # match: (Eq64 x y)
-    # result: (Equal (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Eq64 x y) => (Equal (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(Equal, (new1,))
-    return "(Eq64 x y) => (Equal (CMP x y))"
+    return rule
 
 
 @RULES.on(Eq64F, depth=2)
 def rewrite_Eq64F(v, config):
-    # match: (Eq64F x y)
-    # result: (Equal (FCMPD x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Eq64F x y) => (Equal (FCMPD x y))"
+    x, y = v.args
     new1 = v.block.new(FCMPD, types.FLAGS, (x, y))
     v.become(Equal, (new1,))
-    return "(Eq64F x y) => (Equal (FCMPD x y))"
+    return rule
 
 
 @RULES.on(Eq8, depth=2)
 def rewrite_Eq8(v, config):
-    # match: (Eq8 x y)
-    # cond: max(signedWidth(x), signedWidth(y)) <= 8
-    # result: (Equal (CMPW x y))
-    x = v.args[0]
-    y = v.args[1]
-    if max(signedWidth(x), signedWidth(y)) <= 8:
-        new1 = v.block.new(CMPW, types.FLAGS, (x, y))
-        v.become(Equal, (new1,))
-        return "(Eq8 x y) && max(signedWidth(x), signedWidth(y)) <= 8 => (Equal (CMPW x y))"
-    # match: (Eq8 x y)
-    # cond: max(signedWidth(x), signedWidth(y)) <= 8
-    # result: (Equal (CMPW x y))
-    y = v.args[0]
-    x = v.args[1]
-    if max(signedWidth(x), signedWidth(y)) <= 8:
-        new1 = v.block.new(CMPW, types.FLAGS, (x, y))
-        v.become(Equal, (new1,))
-        return "(Eq8 x y) && max(signedWidth(x), signedWidth(y)) <= 8 => (Equal (CMPW x y))"
-    # match: (Eq8 x y)
-    # result: (Equal (CMPW (MOVBUreg <typ.UInt64> x) (MOVBUreg <typ.UInt64> y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Eq8 x y) && max(signedWidth(x), signedWidth(y)) <= 8 => (Equal (CMPW x y))"
+    for x, y in v.args, v.args[::-1]:
+        if max(signedWidth(x), signedWidth(y)) <= 8:
+            new1 = v.block.new(CMPW, types.FLAGS, (x, y))
+            v.become(Equal, (new1,))
+            return rule
+    rule = "(Eq8 x y) => (Equal (CMPW (MOVBUreg <typ.UInt64> x) (MOVBUreg <typ.UInt64> y)))"
+    x, y = v.args
     new1 = v.block.new(MOVBUreg, types.UINT64, (x,))
     new2 = v.block.new(MOVBUreg, types.UINT64, (y,))
     new3 = v.block.new(CMPW, types.FLAGS, (new1, new2))
     v.become(Equal, (new3,))
-    return "(Eq8 x y) => (Equal (CMPW (MOVBUreg <typ.UInt64> x) (MOVBUreg <typ.UInt64> y)))"
+    return rule
 
 
 @RULES.on(EqB, depth=2)
 def rewrite_EqB(v, config):
-    # match: (EqB x y)
-    # result: (XORconst [1] (XOR <typ.Bool> x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(EqB x y) => (XORconst [1] (XOR <typ.Bool> x y))"
+    x, y = v.args
     new1 = v.block.new(XOR, types.BOOL, (x, y))
     v.become(XORconst, (new1,), 1)
-    return "(EqB x y) => (XORconst [1] (XOR <typ.Bool> x y))"
+    return rule
 
 
 @RULES.on(EqPtr, depth=2)
 def rewrite_EqPtr(v, config):
-    # match: (EqPtr x y)
-    # result: (Equal (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(EqPtr x y) => (Equal (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(Equal, (new1,))
-    return "(EqPtr x y) => (Equal (CMP x y))"
+    return rule
 
 
 @RULES.on(Equal, depth=4, reads_uses=True)
 def rewrite_Equal(v, config):
     v0 = v.args[0]
     if v0.op is InvertFlags:
-        # match: (Equal (InvertFlags f))
-        # result: (Equal f)
+        rule = "(Equal (InvertFlags f)) => (Equal f)"
         f = v0.args[0]
         v.become(Equal, (f,))
-        return "(Equal (InvertFlags f)) => (Equal f)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (Equal (FlagConstant [bits]))
-        # result: (MOVDconst [int64(holds(Equal, flagsOf(bits)))])
+        rule = "(Equal (FlagConstant [bits])) => (MOVDconst [int64(holds(Equal, flagsOf(bits)))])"
         bits = v0.auxint
         v.become(MOVDconst, (), int(holds_Op_Order(Equal, flagsOf(bits))))
-        return "(Equal (FlagConstant [bits])) => (MOVDconst [int64(holds(Equal, flagsOf(bits)))])"
+        return rule
     elif v0.op is CMPconst:
-        v0_0 = v0.args[0]
+        z = v0.args[0]
         if v0.auxint == 0:
-            if v0_0.op is AND:
-                # match: (Equal (CMPconst [0] z:(AND x y)))
-                # cond: z.Uses == 1
-                # result: (Equal (TST x y))
-                z = v0_0
+            if z.op is AND:
+                rule = "(Equal (CMPconst [0] z:(AND x y))) && z.Uses == 1 => (Equal (TST x y))"
                 if z.uses == 1:
-                    x = v0_0.args[0]
-                    y = v0_0.args[1]
+                    x, y = z.args
                     new1 = v.block.new(TST, types.FLAGS, (x, y))
                     v.become(Equal, (new1,))
-                    return "(Equal (CMPconst [0] z:(AND x y))) && z.Uses == 1 => (Equal (TST x y))"
-            elif v0_0.op is ANDconst:
-                # match: (Equal (CMPconst [0] z:(ANDconst [c] x)))
-                # cond: z.Uses == 1
-                # result: (Equal (TSTconst [c] x))
-                z = v0_0
+                    return rule
+            elif z.op is ANDconst:
+                rule = "(Equal (CMPconst [0] z:(ANDconst [c] x))) && z.Uses == 1 => (Equal (TSTconst [c] x))"
                 if z.uses == 1:
-                    c = v0_0.auxint
-                    x = v0_0.args[0]
+                    c = z.auxint
+                    x = z.args[0]
                     new1 = v.block.new(TSTconst, types.FLAGS, (x,), c)
                     v.become(Equal, (new1,))
-                    return "(Equal (CMPconst [0] z:(ANDconst [c] x))) && z.Uses == 1 => (Equal (TSTconst [c] x))"
-            elif v0_0.op is ANDW:
-                # match: (Equal (CMPconst [0] z:(ANDW x y)))
-                # cond: z.Uses == 1
-                # result: (Equal (TSTW x y))
-                z = v0_0
+                    return rule
+            elif z.op is ANDW:
+                rule = "(Equal (CMPconst [0] z:(ANDW x y))) && z.Uses == 1 => (Equal (TSTW x y))"
                 if z.uses == 1:
-                    x = v0_0.args[0]
-                    y = v0_0.args[1]
+                    x, y = z.args
                     new1 = v.block.new(TSTW, types.FLAGS, (x, y))
                     v.become(Equal, (new1,))
-                    return "(Equal (CMPconst [0] z:(ANDW x y))) && z.Uses == 1 => (Equal (TSTW x y))"
-            elif v0_0.op is UBFX:
-                # match: (Equal (CMPconst [0] z:(UBFX [f] x)))
-                # cond: z.Uses == 1
-                # result: (Equal (TSTconst [int64(fieldMask(f))] x))
-                z = v0_0
-                with blame(
-                    "(Equal (CMPconst [0] z:(UBFX [f] x))) && z.Uses == 1 => (Equal (TSTconst [int64(fieldMask(f))] x))"
-                ):
+                    return rule
+            elif z.op is UBFX:
+                rule = "(Equal (CMPconst [0] z:(UBFX [f] x))) && z.Uses == 1 => (Equal (TSTconst [int64(fieldMask(f))] x))"
+                try:
                     if z.uses == 1:
-                        f = v0_0.auxint
-                        x = v0_0.args[0]
+                        f = z.auxint
+                        x = z.args[0]
                         new1 = v.block.new(
                             TSTconst, types.FLAGS, (x,), int64(fieldMask(f))
                         )
                         v.become(Equal, (new1,))
-                        return "(Equal (CMPconst [0] z:(UBFX [f] x))) && z.Uses == 1 => (Equal (TSTconst [int64(fieldMask(f))] x))"
-            elif v0_0.op is SBFX:
-                # match: (Equal (CMPconst [0] z:(SBFX [f] x)))
-                # cond: z.Uses == 1
-                # result: (Equal (TSTconst [int64(fieldMask(f))] x))
-                z = v0_0
-                with blame(
-                    "(Equal (CMPconst [0] z:(SBFX [f] x))) && z.Uses == 1 => (Equal (TSTconst [int64(fieldMask(f))] x))"
-                ):
+                        return rule
+                except Exception as error:
+                    raise blame(rule, error)
+            elif z.op is SBFX:
+                rule = "(Equal (CMPconst [0] z:(SBFX [f] x))) && z.Uses == 1 => (Equal (TSTconst [int64(fieldMask(f))] x))"
+                try:
                     if z.uses == 1:
-                        f = v0_0.auxint
-                        x = v0_0.args[0]
+                        f = z.auxint
+                        x = z.args[0]
                         new1 = v.block.new(
                             TSTconst, types.FLAGS, (x,), int64(fieldMask(f))
                         )
                         v.become(Equal, (new1,))
-                        return "(Equal (CMPconst [0] z:(SBFX [f] x))) && z.Uses == 1 => (Equal (TSTconst [int64(fieldMask(f))] x))"
-            elif v0_0.op is SRLconst:
-                # match: (Equal (CMPconst [0] z:(SRLconst [n] x)))
-                # cond: z.Uses == 1
-                # result: (Equal (TSTconst [-1<<n] x))
-                z = v0_0
-                with blame(
-                    "(Equal (CMPconst [0] z:(SRLconst [n] x))) && z.Uses == 1 => (Equal (TSTconst [-1<<n] x))"
-                ):
+                        return rule
+                except Exception as error:
+                    raise blame(rule, error)
+            elif z.op is SRLconst:
+                rule = "(Equal (CMPconst [0] z:(SRLconst [n] x))) && z.Uses == 1 => (Equal (TSTconst [-1<<n] x))"
+                try:
                     if z.uses == 1:
-                        n = v0_0.auxint
-                        x = v0_0.args[0]
+                        n = z.auxint
+                        x = z.args[0]
                         new1 = v.block.new(
                             TSTconst, types.FLAGS, (x,), int64(shift_left(-1, n, 64))
                         )
                         v.become(Equal, (new1,))
-                        return "(Equal (CMPconst [0] z:(SRLconst [n] x))) && z.Uses == 1 => (Equal (TSTconst [-1<<n] x))"
-            elif v0_0.op is ADD:
-                # match: (Equal (CMPconst [0] z:(ADD x y)))
-                # cond: z.Uses == 1 && x.Op != MUL && y.Op != MUL
-                # result: (Equal (CMN x y))
-                z = v0_0
-                x = v0_0.args[0]
-                y = v0_0.args[1]
-                if z.uses == 1 and x.op is not MUL and y.op is not MUL:
-                    new1 = v.block.new(CMN, types.FLAGS, (x, y))
-                    v.become(Equal, (new1,))
-                    return "(Equal (CMPconst [0] z:(ADD x y))) && z.Uses == 1 && x.Op != MUL && y.Op != MUL => (Equal (CMN x y))"
-                # match: (Equal (CMPconst [0] z:(ADD x y)))
-                # cond: z.Uses == 1 && x.Op != MUL && y.Op != MUL
-                # result: (Equal (CMN x y))
-                z = v0_0
-                y = v0_0.args[0]
-                x = v0_0.args[1]
-                if z.uses == 1 and x.op is not MUL and y.op is not MUL:
-                    new1 = v.block.new(CMN, types.FLAGS, (x, y))
-                    v.become(Equal, (new1,))
-                    return "(Equal (CMPconst [0] z:(ADD x y))) && z.Uses == 1 && x.Op != MUL && y.Op != MUL => (Equal (CMN x y))"
-            elif v0_0.op is SUB:
-                # match: (Equal (CMPconst [0] z:(SUB x y)))
-                # cond: z.Uses == 1 && y.Op != MUL
-                # result: (Equal (CMP x y))
-                z = v0_0
-                y = v0_0.args[1]
+                        return rule
+                except Exception as error:
+                    raise blame(rule, error)
+            elif z.op is ADD:
+                rule = "(Equal (CMPconst [0] z:(ADD x y))) && z.Uses == 1 && x.Op != MUL && y.Op != MUL => (Equal (CMN x y))"
+                for x, y in z.args, z.args[::-1]:
+                    if z.uses == 1 and x.op is not MUL and y.op is not MUL:
+                        new1 = v.block.new(CMN, types.FLAGS, (x, y))
+                        v.become(Equal, (new1,))
+                        return rule
+            elif z.op is SUB:
+                rule = "(Equal (CMPconst [0] z:(SUB x y))) && z.Uses == 1 && y.Op != MUL => (Equal (CMP x y))"
+                y = z.args[1]
                 if z.uses == 1 and y.op is not MUL:
-                    x = v0_0.args[0]
+                    x = z.args[0]
                     new1 = v.block.new(CMP, types.FLAGS, (x, y))
                     v.become(Equal, (new1,))
-                    return "(Equal (CMPconst [0] z:(SUB x y))) && z.Uses == 1 && y.Op != MUL => (Equal (CMP x y))"
-        if v0_0.op is ANDconst and v0.auxint == v0_0.auxint:
-            # match: (Equal (CMPconst [c] z:(ANDconst [c] x)))
-            # cond: z.Uses == 1 && isOneBit(c)
-            # result: (NotEqual (TSTconst [c] x))
+                    return rule
+        if z.op is ANDconst and v0.auxint == z.auxint:
+            rule = "(Equal (CMPconst [c] z:(ANDconst [c] x))) && z.Uses == 1 && isOneBit(c) => (NotEqual (TSTconst [c] x))"
             c = v0.auxint
-            z = v0_0
             if z.uses == 1 and isOneBit_int64(c):
-                x = v0_0.args[0]
+                x = z.args[0]
                 new1 = v.block.new(TSTconst, types.FLAGS, (x,), c)
                 v.become(NotEqual, (new1,))
-                return "(Equal (CMPconst [c] z:(ANDconst [c] x))) && z.Uses == 1 && isOneBit(c) => (NotEqual (TSTconst [c] x))"
+                return rule
     elif v0.op is CMPWconst and v0.auxint == 0:
-        v0_0 = v0.args[0]
-        if v0_0.op is ANDW:
-            # match: (Equal (CMPWconst [0] z:(ANDW x y)))
-            # cond: z.Uses == 1
-            # result: (Equal (TSTW x y))
-            z = v0_0
+        z = v0.args[0]
+        if z.op is ANDW:
+            rule = "(Equal (CMPWconst [0] z:(ANDW x y))) && z.Uses == 1 => (Equal (TSTW x y))"
             if z.uses == 1:
-                x = v0_0.args[0]
-                y = v0_0.args[1]
+                x, y = z.args
                 new1 = v.block.new(TSTW, types.FLAGS, (x, y))
                 v.become(Equal, (new1,))
-                return "(Equal (CMPWconst [0] z:(ANDW x y))) && z.Uses == 1 => (Equal (TSTW x y))"
-        elif v0_0.op is AND:
-            # match: (Equal (CMPWconst [0] z:(AND x y)))
-            # cond: z.Uses == 1
-            # result: (Equal (TSTW x y))
-            z = v0_0
+                return rule
+        elif z.op is AND:
+            rule = "(Equal (CMPWconst [0] z:(AND x y))) && z.Uses == 1 => (Equal (TSTW x y))"
             if z.uses == 1:
-                x = v0_0.args[0]
-                y = v0_0.args[1]
+                x, y = z.args
                 new1 = v.block.new(TSTW, types.FLAGS, (x, y))
                 v.become(Equal, (new1,))
-                return "(Equal (CMPWconst [0] z:(AND x y))) && z.Uses == 1 => (Equal (TSTW x y))"
-        elif v0_0.op is ANDconst:
-            # match: (Equal (CMPWconst [0] z:(ANDconst [c] x)))
-            # cond: z.Uses == 1
-            # result: (Equal (TSTWconst [int32(c)] x))
-            z = v0_0
+                return rule
+        elif z.op is ANDconst:
+            rule = "(Equal (CMPWconst [0] z:(ANDconst [c] x))) && z.Uses == 1 => (Equal (TSTWconst [int32(c)] x))"
             if z.uses == 1:
-                c = v0_0.auxint
-                x = v0_0.args[0]
+                c = z.auxint
+                x = z.args[0]
                 new1 = v.block.new(TSTWconst, types.FLAGS, (x,), int32(c))
                 v.become(Equal, (new1,))
-                return "(Equal (CMPWconst [0] z:(ANDconst [c] x))) && z.Uses == 1 => (Equal (TSTWconst [int32(c)] x))"
-        elif v0_0.op is ADDW:
-            # match: (Equal (CMPWconst [0] z:(ADDW x y)))
-            # cond: z.Uses == 1 && x.Op != MULW && y.Op != MULW
-            # result: (Equal (CMNW x y))
-            z = v0_0
-            x = v0_0.args[0]
-            y = v0_0.args[1]
-            if z.uses == 1 and x.op is not MULW and y.op is not MULW:
-                new1 = v.block.new(CMNW, types.FLAGS, (x, y))
-                v.become(Equal, (new1,))
-                return "(Equal (CMPWconst [0] z:(ADDW x y))) && z.Uses == 1 && x.Op != MULW && y.Op != MULW => (Equal (CMNW x y))"
-            # match: (Equal (CMPWconst [0] z:(ADDW x y)))
-            # cond: z.Uses == 1 && x.Op != MULW && y.Op != MULW
-            # result: (Equal (CMNW x y))
-            z = v0_0
-            y = v0_0.args[0]
-            x = v0_0.args[1]
-            if z.uses == 1 and x.op is not MULW and y.op is not MULW:
-                new1 = v.block.new(CMNW, types.FLAGS, (x, y))
-                v.become(Equal, (new1,))
-                return "(Equal (CMPWconst [0] z:(ADDW x y))) && z.Uses == 1 && x.Op != MULW && y.Op != MULW => (Equal (CMNW x y))"
+                return rule
+        elif z.op is ADDW:
+            rule = "(Equal (CMPWconst [0] z:(ADDW x y))) && z.Uses == 1 && x.Op != MULW && y.Op != MULW => (Equal (CMNW x y))"
+            for x, y in z.args, z.args[::-1]:
+                if z.uses == 1 and x.op is not MULW and y.op is not MULW:
+                    new1 = v.block.new(CMNW, types.FLAGS, (x, y))
+                    v.become(Equal, (new1,))
+                    return rule
     elif v0.op is CMP:
         v0_0, v0_1 = v0.args
         if v0_1.op is NEG:
-            # match: (Equal (CMP x z:(NEG y)))
-            # cond: z.Uses == 1
-            # result: (Equal (CMN x y))
+            rule = "(Equal (CMP x z:(NEG y))) && z.Uses == 1 => (Equal (CMN x y))"
             z = v0_1
             if z.uses == 1:
                 x = v0_0
                 y = v0_1.args[0]
                 new1 = v.block.new(CMN, types.FLAGS, (x, y))
                 v.become(Equal, (new1,))
-                return "(Equal (CMP x z:(NEG y))) && z.Uses == 1 => (Equal (CMN x y))"
+                return rule
         if v0_0.op is NEG:
-            # match: (Equal (CMP z:(NEG y) x))
-            # cond: z.Uses == 1
-            # result: (Equal (CMN x y))
+            rule = "(Equal (CMP z:(NEG y) x)) && z.Uses == 1 => (Equal (CMN x y))"
             z = v0_0
             if z.uses == 1:
                 y = v0_0.args[0]
                 x = v0_1
                 new1 = v.block.new(CMN, types.FLAGS, (x, y))
                 v.become(Equal, (new1,))
-                return "(Equal (CMP z:(NEG y) x)) && z.Uses == 1 => (Equal (CMN x y))"
+                return rule
     elif v0.op is CMPW:
         v0_0, v0_1 = v0.args
         if v0_1.op is NEG:
-            # match: (Equal (CMPW x z:(NEG y)))
-            # cond: z.Uses == 1
-            # result: (Equal (CMNW x y))
+            rule = "(Equal (CMPW x z:(NEG y))) && z.Uses == 1 => (Equal (CMNW x y))"
             z = v0_1
             if z.uses == 1:
                 x = v0_0
                 y = v0_1.args[0]
                 new1 = v.block.new(CMNW, types.FLAGS, (x, y))
                 v.become(Equal, (new1,))
-                return "(Equal (CMPW x z:(NEG y))) && z.Uses == 1 => (Equal (CMNW x y))"
+                return rule
         if v0_0.op is NEG:
-            # match: (Equal (CMPW z:(NEG y) x))
-            # cond: z.Uses == 1
-            # result: (Equal (CMNW x y))
+            rule = "(Equal (CMPW z:(NEG y) x)) && z.Uses == 1 => (Equal (CMNW x y))"
             z = v0_0
             if z.uses == 1:
                 y = v0_0.args[0]
                 x = v0_1
                 new1 = v.block.new(CMNW, types.FLAGS, (x, y))
                 v.become(Equal, (new1,))
-                return "(Equal (CMPW z:(NEG y) x)) && z.Uses == 1 => (Equal (CMNW x y))"
+                return rule
 
 
 @RULES.on(FCMPD, depth=2)
 def rewrite_FCMPD(v, config):
     v0, v1 = v.args
     if v1.op is FMOVDconst:
-        # match: (FCMPD x (FMOVDconst [c]))
-        # cond: c == 0
-        # result: (FCMPD0 x)
+        rule = "(FCMPD x (FMOVDconst [c])) && c == 0 => (FCMPD0 x)"
         c = v1.auxint
         if decode(c, 64) == 0.0:
             x = v0
             v.become(FCMPD0, (x,))
-            return "(FCMPD x (FMOVDconst [c])) && c == 0 => (FCMPD0 x)"
+            return rule
     if v0.op is FMOVDconst:
-        # match: (FCMPD (FMOVDconst [c]) x)
-        # cond: c == 0
-        # result: (InvertFlags (FCMPD0 x))
+        rule = "(FCMPD (FMOVDconst [c]) x) && c == 0 => (InvertFlags (FCMPD0 x))"
         c = v0.auxint
         if decode(c, 64) == 0.0:
             x = v1
             new1 = v.block.new(FCMPD0, types.FLAGS, (x,))
             v.become(InvertFlags, (new1,))
-            return "(FCMPD (FMOVDconst [c]) x) && c == 0 => (InvertFlags (FCMPD0 x))"
+            return rule
 
 
 @RULES.on(FCMPS, depth=2)
 def rewrite_FCMPS(v, config):
     v0, v1 = v.args
     if v1.op is FMOVSconst:
-        # match: (FCMPS x (FMOVSconst [c]))
-        # cond: c == 0
-        # result: (FCMPS0 x)
+        rule = "(FCMPS x (FMOVSconst [c])) && c == 0 => (FCMPS0 x)"
         c = v1.auxint
         if decode(c, 64) == 0.0:
             x = v0
             v.become(FCMPS0, (x,))
-            return "(FCMPS x (FMOVSconst [c])) && c == 0 => (FCMPS0 x)"
+            return rule
     if v0.op is FMOVSconst:
-        # match: (FCMPS (FMOVSconst [c]) x)
-        # cond: c == 0
-        # result: (InvertFlags (FCMPS0 x))
+        rule = "(FCMPS (FMOVSconst [c]) x) && c == 0 => (InvertFlags (FCMPS0 x))"
         c = v0.auxint
         if decode(c, 64) == 0.0:
             x = v1
             new1 = v.block.new(FCMPS0, types.FLAGS, (x,))
             v.become(InvertFlags, (new1,))
-            return "(FCMPS (FMOVSconst [c]) x) && c == 0 => (InvertFlags (FCMPS0 x))"
+            return rule
 
 
 @RULES.on(FMA, depth=2)
 def rewrite_FMA(v, config):
-    # match: (FMA x y a)
-    # result: (FMADDD a x y)
-    x = v.args[0]
-    y = v.args[1]
-    a = v.args[2]
+    rule = "(FMA x y a) => (FMADDD a x y)"
+    x, y, a = v.args
     v.become(FMADDD, (a, x, y))
-    return "(FMA x y a) => (FMADDD a x y)"
+    return rule
 
 
 @RULES.on(FMADDD, depth=3)
 def rewrite_FMADDD(v, config):
     v0, v1, v2 = v.args
     if v0.op is FNEGD:
-        # match: (FMADDD (FNEGD a) x y)
-        # result: (FNMSUBD a x y)
+        rule = "(FMADDD (FNEGD a) x y) => (FNMSUBD a x y)"
         a = v0.args[0]
         x = v1
         y = v2
         v.become(FNMSUBD, (a, x, y))
-        return "(FMADDD (FNEGD a) x y) => (FNMSUBD a x y)"
+        return rule
     if v1.op is FNEGD:
-        # match: (FMADDD a (FNEGD x) y)
-        # result: (FMSUBD a x y)
+        rule = "(FMADDD a (FNEGD x) y) => (FMSUBD a x y)"
         a = v0
         x = v1.args[0]
         y = v2
         v.become(FMSUBD, (a, x, y))
-        return "(FMADDD a (FNEGD x) y) => (FMSUBD a x y)"
+        return rule
     if v2.op is FNEGD:
-        # match: (FMADDD a x (FNEGD y))
-        # result: (FMSUBD a x y)
+        rule = "(FMADDD a x (FNEGD y)) => (FMSUBD a x y)"
         a = v0
         x = v1
         y = v2.args[0]
         v.become(FMSUBD, (a, x, y))
-        return "(FMADDD a x (FNEGD y)) => (FMSUBD a x y)"
+        return rule
 
 
 @RULES.on(FMOVDfpgp, depth=3, reads_uses=True)
 def rewrite_FMOVDfpgp(v, config):
-    v0 = v.args[0]
-    if v0.op is FMOVDgpfp:
-        # match: (FMOVDfpgp (FMOVDgpfp x))
-        # result: x
-        x = v0.args[0]
+    l = v.args[0]
+    if l.op is FMOVDgpfp:
+        rule = "(FMOVDfpgp (FMOVDgpfp x)) => x"
+        x = l.args[0]
         v.forward(x)
-        return "(FMOVDfpgp (FMOVDgpfp x)) => x"
-    elif v0.op is FMOVDconst:
-        # match: (FMOVDfpgp (FMOVDconst [c]))
-        # result: (MOVDconst [int64(floatbits(c))])
-        c = v0.auxint
+        return rule
+    elif l.op is FMOVDconst:
+        rule = "(FMOVDfpgp (FMOVDconst [c])) => (MOVDconst [int64(floatbits(c))])"
+        c = l.auxint
         v.become(MOVDconst, (), int64(c))
-        return "(FMOVDfpgp (FMOVDconst [c])) => (MOVDconst [int64(floatbits(c))])"
-    elif v0.op is FMOVDload:
-        # match: (FMOVDfpgp l:(FMOVDload [off] {sym} p m))
-        # cond: l.Uses == 1
-        # result: (MOVDload [off] {sym} p m)
-        l = v0
+        return rule
+    elif l.op is FMOVDload:
+        rule = "(FMOVDfpgp l:(FMOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVDload [off] {sym} p m)"
         if l.uses == 1:
-            off = v0.auxint
-            sym = v0.aux
-            p = v0.args[0]
-            m = v0.args[1]
+            off = l.auxint
+            sym = l.aux
+            p, m = l.args
             home1 = find_home((l,))
             if home1:
                 new1 = home1.new(MOVDload, v.type, (p, m), off, sym)
                 v.forward(new1)
-                return "(FMOVDfpgp l:(FMOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVDload [off] {sym} p m)"
+                return rule
 
 
 @RULES.on(FMOVDgpfp, depth=3, reads_uses=True)
 def rewrite_FMOVDgpfp(v, config):
-    v0 = v.args[0]
-    if v0.op is FMOVDfpgp:
-        # match: (FMOVDgpfp (FMOVDfpgp x))
-        # result: x
-        x = v0.args[0]
+    l = v.args[0]
+    if l.op is FMOVDfpgp:
+        rule = "(FMOVDgpfp (FMOVDfpgp x)) => x"
+        x = l.args[0]
         v.forward(x)
-        return "(FMOVDgpfp (FMOVDfpgp x)) => x"
-    elif v0.op is MOVDload:
-        # match: (FMOVDgpfp l:(MOVDload [off] {sym} p m))
-        # cond: l.Uses == 1
-        # result: (FMOVDload [off] {sym} p m)
-        l = v0
+        return rule
+    elif l.op is MOVDload:
+        rule = "(FMOVDgpfp l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (FMOVDload [off] {sym} p m)"
         if l.uses == 1:
-            off = v0.auxint
-            sym = v0.aux
-            p = v0.args[0]
-            m = v0.args[1]
+            off = l.auxint
+            sym = l.aux
+            p, m = l.args
             home1 = find_home((l,))
             if home1:
                 new1 = home1.new(FMOVDload, v.type, (p, m), off, sym)
                 v.forward(new1)
-                return "(FMOVDgpfp l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (FMOVDload [off] {sym} p m)"
+                return rule
 
 
 @RULES.on(FMOVDload, depth=3)
 def rewrite_FMOVDload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (FMOVDload [off] {sym} (ADDconst [c] p) m)
-        # cond: is32Bit(int64(off)+c)
-        # result: (FMOVDload [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(FMOVDload [off] {sym} (ADDconst [c] p) m) && is32Bit(int64(off)+c) => (FMOVDload [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if is32Bit(int64(off + c)):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(FMOVDload, (p, m), int32(off + c), sym)
-            return "(FMOVDload [off] {sym} (ADDconst [c] p) m) && is32Bit(int64(off)+c) => (FMOVDload [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(FMOVDstore, depth=3)
 def rewrite_FMOVDstore(v, config):
-    v0, v1, v2 = v.args
+    v0, v1, m = v.args
     if v0.op is ADDconst:
-        # match: (FMOVDstore [off] {sym} (ADDconst [c] p) x m)
-        # cond: is32Bit(int64(off)+c)
-        # result: (FMOVDstore [off+int32(c)] {sym} p x m)
+        rule = "(FMOVDstore [off] {sym} (ADDconst [c] p) x m) && is32Bit(int64(off)+c) => (FMOVDstore [off+int32(c)] {sym} p x m)"
         off = v.auxint
         c = v0.auxint
         if is32Bit(int64(off + c)):
             sym = v.aux
             p = v0.args[0]
             x = v1
-            m = v2
             v.become(FMOVDstore, (p, x, m), int32(off + c), sym)
-            return "(FMOVDstore [off] {sym} (ADDconst [c] p) x m) && is32Bit(int64(off)+c) => (FMOVDstore [off+int32(c)] {sym} p x m)"
+            return rule
     if v1.op is FMOVDgpfp:
-        # match: (FMOVDstore [off] {sym} p (FMOVDgpfp x) m)
-        # result: (MOVDstore [off] {sym} p x m)
+        rule = "(FMOVDstore [off] {sym} p (FMOVDgpfp x) m) => (MOVDstore [off] {sym} p x m)"
         off = v.auxint
         sym = v.aux
         p = v0
         x = v1.args[0]
-        m = v2
         v.become(MOVDstore, (p, x, m), off, sym)
-        return "(FMOVDstore [off] {sym} p (FMOVDgpfp x) m) => (MOVDstore [off] {sym} p x m)"
+        return rule
     elif v1.op is FMOVDconst and v1.auxint == 0:
-        # match: (FMOVDstore [off] {sym} p (FMOVDconst [0]) m)
-        # result: (MOVDstore [off] {sym} p (MOVDconst [0]) m)
+        rule = "(FMOVDstore [off] {sym} p (FMOVDconst [0]) m) => (MOVDstore [off] {sym} p (MOVDconst [0]) m)"
         off = v.auxint
         sym = v.aux
         p = v0
-        m = v2
         new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
         v.become(MOVDstore, (p, new1, m), off, sym)
-        return "(FMOVDstore [off] {sym} p (FMOVDconst [0]) m) => (MOVDstore [off] {sym} p (MOVDconst [0]) m)"
+        return rule
 
 
 @RULES.on(FMOVSload, depth=3)
 def rewrite_FMOVSload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (FMOVSload [off] {sym} (ADDconst [c] p) m)
-        # cond: is32Bit(int64(off)+c)
-        # result: (FMOVSload [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(FMOVSload [off] {sym} (ADDconst [c] p) m) && is32Bit(int64(off)+c) => (FMOVSload [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if is32Bit(int64(off + c)):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(FMOVSload, (p, m), int32(off + c), sym)
-            return "(FMOVSload [off] {sym} (ADDconst [c] p) m) && is32Bit(int64(off)+c) => (FMOVSload [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(FMOVSstore, depth=3)
 def rewrite_FMOVSstore(v, config):
-    v0, v1, v2 = v.args
+    v0, v1, m = v.args
     if v0.op is ADDconst:
-        # match: (FMOVSstore [off] {sym} (ADDconst [c] p) x m)
-        # cond: is32Bit(int64(off)+c)
-        # result: (FMOVSstore [off+int32(c)] {sym} p x m)
+        rule = "(FMOVSstore [off] {sym} (ADDconst [c] p) x m) && is32Bit(int64(off)+c) => (FMOVSstore [off+int32(c)] {sym} p x m)"
         off = v.auxint
         c = v0.auxint
         if is32Bit(int64(off + c)):
             sym = v.aux
             p = v0.args[0]
             x = v1
-            m = v2
             v.become(FMOVSstore, (p, x, m), int32(off + c), sym)
-            return "(FMOVSstore [off] {sym} (ADDconst [c] p) x m) && is32Bit(int64(off)+c) => (FMOVSstore [off+int32(c)] {sym} p x m)"
+            return rule
     if v1.op is FMOVSgpfp:
-        # match: (FMOVSstore [off] {sym} p (FMOVSgpfp x) m)
-        # result: (MOVWstore [off] {sym} p x m)
+        rule = "(FMOVSstore [off] {sym} p (FMOVSgpfp x) m) => (MOVWstore [off] {sym} p x m)"
         off = v.auxint
         sym = v.aux
         p = v0
         x = v1.args[0]
-        m = v2
         v.become(MOVWstore, (p, x, m), off, sym)
-        return "(FMOVSstore [off] {sym} p (FMOVSgpfp x) m) => (MOVWstore [off] {sym} p x m)"
+        return rule
     elif v1.op is FMOVSconst and v1.auxint == 0:
-        # match: (FMOVSstore [off] {sym} p (FMOVSconst [0]) m)
-        # result: (MOVWstore [off] {sym} p (MOVDconst [0]) m)
+        rule = "(FMOVSstore [off] {sym} p (FMOVSconst [0]) m) => (MOVWstore [off] {sym} p (MOVDconst [0]) m)"
         off = v.auxint
         sym = v.aux
         p = v0
-        m = v2
         new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
         v.become(MOVWstore, (p, new1, m), off, sym)
-        return "(FMOVSstore [off] {sym} p (FMOVSconst [0]) m) => (MOVWstore [off] {sym} p (MOVDconst [0]) m)"
+        return rule
 
 
 @RULES.on(FMSUBD, depth=3)
 def rewrite_FMSUBD(v, config):
     v0, v1, v2 = v.args
     if v0.op is FNEGD:
-        # match: (FMSUBD (FNEGD a) x y)
-        # result: (FNMADDD a x y)
+        rule = "(FMSUBD (FNEGD a) x y) => (FNMADDD a x y)"
         a = v0.args[0]
         x = v1
         y = v2
         v.become(FNMADDD, (a, x, y))
-        return "(FMSUBD (FNEGD a) x y) => (FNMADDD a x y)"
+        return rule
     if v1.op is FNEGD:
-        # match: (FMSUBD a (FNEGD x) y)
-        # result: (FMADDD a x y)
+        rule = "(FMSUBD a (FNEGD x) y) => (FMADDD a x y)"
         a = v0
         x = v1.args[0]
         y = v2
         v.become(FMADDD, (a, x, y))
-        return "(FMSUBD a (FNEGD x) y) => (FMADDD a x y)"
+        return rule
     if v2.op is FNEGD:
-        # match: (FMSUBD a x (FNEGD y))
-        # result: (FMADDD a x y)
+        rule = "(FMSUBD a x (FNEGD y)) => (FMADDD a x y)"
         a = v0
         x = v1
         y = v2.args[0]
         v.become(FMADDD, (a, x, y))
-        return "(FMSUBD a x (FNEGD y)) => (FMADDD a x y)"
+        return rule
 
 
 @RULES.on(FMULD, depth=3)
 def rewrite_FMULD(v, config):
-    v0, v1 = v.args
-    if v0.op is FNEGD:
-        # match: (FMULD (FNEGD x) y)
-        # result: (FNMULD x y)
-        x = v0.args[0]
-        y = v1
+    if v.args[0].op is FNEGD or v.args[1].op is FNEGD:
+        rule = "(FMULD (FNEGD x) y) => (FNMULD x y)"
+        fnegd, y = v.args
+        if fnegd.op is not FNEGD:
+            fnegd, y = y, fnegd
+        x = fnegd.args[0]
         v.become(FNMULD, (x, y))
-        return "(FMULD (FNEGD x) y) => (FNMULD x y)"
-    if v1.op is FNEGD:
-        # match: (FMULD (FNEGD x) y)
-        # result: (FNMULD x y)
-        y = v0
-        x = v1.args[0]
-        v.become(FNMULD, (x, y))
-        return "(FMULD (FNEGD x) y) => (FNMULD x y)"
+        return rule
 
 
 @RULES.on(FMULS, depth=3)
 def rewrite_FMULS(v, config):
-    v0, v1 = v.args
-    if v0.op is FNEGS:
-        # match: (FMULS (FNEGS x) y)
-        # result: (FNMULS x y)
-        x = v0.args[0]
-        y = v1
+    if v.args[0].op is FNEGS or v.args[1].op is FNEGS:
+        rule = "(FMULS (FNEGS x) y) => (FNMULS x y)"
+        fnegs, y = v.args
+        if fnegs.op is not FNEGS:
+            fnegs, y = y, fnegs
+        x = fnegs.args[0]
         v.become(FNMULS, (x, y))
-        return "(FMULS (FNEGS x) y) => (FNMULS x y)"
-    if v1.op is FNEGS:
-        # match: (FMULS (FNEGS x) y)
-        # result: (FNMULS x y)
-        y = v0
-        x = v1.args[0]
-        v.become(FNMULS, (x, y))
-        return "(FMULS (FNEGS x) y) => (FNMULS x y)"
+        return rule
 
 
 @RULES.on(FNEGD, depth=3, reads_uses=True)
 def rewrite_FNEGD(v, config):
-    v0 = v.args[0]
-    if v0.op is FMULD:
-        # match: (FNEGD p:(FMULD x y))
-        # cond: p.Uses == 1
-        # result: (FNMULD x y)
-        p = v0
+    p = v.args[0]
+    if p.op is FMULD:
+        rule = "(FNEGD p:(FMULD x y)) && p.Uses == 1 => (FNMULD x y)"
         if p.uses == 1:
-            x = v0.args[0]
-            y = v0.args[1]
+            x, y = p.args
             v.become(FNMULD, (x, y))
-            return "(FNEGD p:(FMULD x y)) && p.Uses == 1 => (FNMULD x y)"
-    elif v0.op is FNMULD:
-        # match: (FNEGD p:(FNMULD x y))
-        # cond: p.Uses == 1
-        # result: (FMULD x y)
-        p = v0
+            return rule
+    elif p.op is FNMULD:
+        rule = "(FNEGD p:(FNMULD x y)) && p.Uses == 1 => (FMULD x y)"
         if p.uses == 1:
-            x = v0.args[0]
-            y = v0.args[1]
+            x, y = p.args
             v.become(FMULD, (x, y))
-            return "(FNEGD p:(FNMULD x y)) && p.Uses == 1 => (FMULD x y)"
+            return rule
 
 
 @RULES.on(FNEGS, depth=3, reads_uses=True)
 def rewrite_FNEGS(v, config):
-    v0 = v.args[0]
-    if v0.op is FMULS:
-        # match: (FNEGS p:(FMULS x y))
-        # cond: p.Uses == 1
-        # result: (FNMULS x y)
-        p = v0
+    p = v.args[0]
+    if p.op is FMULS:
+        rule = "(FNEGS p:(FMULS x y)) && p.Uses == 1 => (FNMULS x y)"
         if p.uses == 1:
-            x = v0.args[0]
-            y = v0.args[1]
+            x, y = p.args
             v.become(FNMULS, (x, y))
-            return "(FNEGS p:(FMULS x y)) && p.Uses == 1 => (FNMULS x y)"
-    elif v0.op is FNMULS:
-        # match: (FNEGS p:(FNMULS x y))
-        # cond: p.Uses == 1
-        # result: (FMULS x y)
-        p = v0
+            return rule
+    elif p.op is FNMULS:
+        rule = "(FNEGS p:(FNMULS x y)) && p.Uses == 1 => (FMULS x y)"
         if p.uses == 1:
-            x = v0.args[0]
-            y = v0.args[1]
+            x, y = p.args
             v.become(FMULS, (x, y))
-            return "(FNEGS p:(FNMULS x y)) && p.Uses == 1 => (FMULS x y)"
+            return rule
 
 
 @RULES.on(FNMADDD, depth=3)
 def rewrite_FNMADDD(v, config):
     v0, v1, v2 = v.args
     if v0.op is FNEGD:
-        # match: (FNMADDD (FNEGD a) x y)
-        # result: (FMSUBD a x y)
+        rule = "(FNMADDD (FNEGD a) x y) => (FMSUBD a x y)"
         a = v0.args[0]
         x = v1
         y = v2
         v.become(FMSUBD, (a, x, y))
-        return "(FNMADDD (FNEGD a) x y) => (FMSUBD a x y)"
+        return rule
     if v1.op is FNEGD:
-        # match: (FNMADDD a (FNEGD x) y)
-        # result: (FNMSUBD a x y)
+        rule = "(FNMADDD a (FNEGD x) y) => (FNMSUBD a x y)"
         a = v0
         x = v1.args[0]
         y = v2
         v.become(FNMSUBD, (a, x, y))
-        return "(FNMADDD a (FNEGD x) y) => (FNMSUBD a x y)"
+        return rule
     if v2.op is FNEGD:
-        # match: (FNMADDD a x (FNEGD y))
-        # result: (FNMSUBD a x y)
+        rule = "(FNMADDD a x (FNEGD y)) => (FNMSUBD a x y)"
         a = v0
         x = v1
         y = v2.args[0]
         v.become(FNMSUBD, (a, x, y))
-        return "(FNMADDD a x (FNEGD y)) => (FNMSUBD a x y)"
+        return rule
 
 
 @RULES.on(FNMSUBD, depth=3)
 def rewrite_FNMSUBD(v, config):
     v0, v1, v2 = v.args
     if v0.op is FNEGD:
-        # match: (FNMSUBD (FNEGD a) x y)
-        # result: (FMADDD a x y)
+        rule = "(FNMSUBD (FNEGD a) x y) => (FMADDD a x y)"
         a = v0.args[0]
         x = v1
         y = v2
         v.become(FMADDD, (a, x, y))
-        return "(FNMSUBD (FNEGD a) x y) => (FMADDD a x y)"
+        return rule
     if v1.op is FNEGD:
-        # match: (FNMSUBD a (FNEGD x) y)
-        # result: (FNMADDD a x y)
+        rule = "(FNMSUBD a (FNEGD x) y) => (FNMADDD a x y)"
         a = v0
         x = v1.args[0]
         y = v2
         v.become(FNMADDD, (a, x, y))
-        return "(FNMSUBD a (FNEGD x) y) => (FNMADDD a x y)"
+        return rule
     if v2.op is FNEGD:
-        # match: (FNMSUBD a x (FNEGD y))
-        # result: (FNMADDD a x y)
+        rule = "(FNMSUBD a x (FNEGD y)) => (FNMADDD a x y)"
         a = v0
         x = v1
         y = v2.args[0]
         v.become(FNMADDD, (a, x, y))
-        return "(FNMSUBD a x (FNEGD y)) => (FNMADDD a x y)"
+        return rule
 
 
 @RULES.on(Floor, depth=2)
 def rewrite_Floor(v, config):
-    # match: (Floor ...)
-    # result: (FRINTMD ...)
+    rule = "(Floor ...) => (FRINTMD ...)"
     v.op = FRINTMD
-    return "(Floor ...) => (FRINTMD ...)"
+    return rule
 
 
 @RULES.on(GreaterEqual, depth=3)
 def rewrite_GreaterEqual(v, config):
     v0 = v.args[0]
     if v0.op is InvertFlags:
-        # match: (GreaterEqual (InvertFlags f))
-        # result: (LessEqual f)
+        rule = "(GreaterEqual (InvertFlags f)) => (LessEqual f)"
         f = v0.args[0]
         v.become(LessEqual, (f,))
-        return "(GreaterEqual (InvertFlags f)) => (LessEqual f)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (GreaterEqual (FlagConstant [bits]))
-        # result: (MOVDconst [int64(holds(GreaterEqual, flagsOf(bits)))])
+        rule = "(GreaterEqual (FlagConstant [bits])) => (MOVDconst [int64(holds(GreaterEqual, flagsOf(bits)))])"
         bits = v0.auxint
         v.become(MOVDconst, (), int(holds_Op_Order(GreaterEqual, flagsOf(bits))))
-        return "(GreaterEqual (FlagConstant [bits])) => (MOVDconst [int64(holds(GreaterEqual, flagsOf(bits)))])"
+        return rule
 
 
 @RULES.on(GreaterEqualF, depth=3)
 def rewrite_GreaterEqualF(v, config):
-    v0 = v.args[0]
-    if v0.op is InvertFlags:
-        # match: (GreaterEqualF (InvertFlags f))
-        # result: (LessEqualF f)
-        f = v0.args[0]
+    if (invertFlags := v.args[0]).op is InvertFlags:
+        rule = "(GreaterEqualF (InvertFlags f)) => (LessEqualF f)"
+        f = invertFlags.args[0]
         v.become(LessEqualF, (f,))
-        return "(GreaterEqualF (InvertFlags f)) => (LessEqualF f)"
+        return rule
 
 
 @RULES.on(GreaterEqualU, depth=3)
 def rewrite_GreaterEqualU(v, config):
     v0 = v.args[0]
     if v0.op is InvertFlags:
-        # match: (GreaterEqualU (InvertFlags f))
-        # result: (LessEqualU f)
+        rule = "(GreaterEqualU (InvertFlags f)) => (LessEqualU f)"
         f = v0.args[0]
         v.become(LessEqualU, (f,))
-        return "(GreaterEqualU (InvertFlags f)) => (LessEqualU f)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (GreaterEqualU (FlagConstant [bits]))
-        # result: (MOVDconst [int64(holds(GreaterEqualU, flagsOf(bits)))])
+        rule = "(GreaterEqualU (FlagConstant [bits])) => (MOVDconst [int64(holds(GreaterEqualU, flagsOf(bits)))])"
         bits = v0.auxint
         v.become(MOVDconst, (), int(holds_Op_Order(GreaterEqualU, flagsOf(bits))))
-        return "(GreaterEqualU (FlagConstant [bits])) => (MOVDconst [int64(holds(GreaterEqualU, flagsOf(bits)))])"
+        return rule
 
 
 @RULES.on(GreaterThan, depth=4, reads_uses=True)
 def rewrite_GreaterThan(v, config):
     v0 = v.args[0]
     if v0.op is InvertFlags:
-        # match: (GreaterThan (InvertFlags f))
-        # result: (LessThan f)
+        rule = "(GreaterThan (InvertFlags f)) => (LessThan f)"
         f = v0.args[0]
         v.become(LessThan, (f,))
-        return "(GreaterThan (InvertFlags f)) => (LessThan f)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (GreaterThan (FlagConstant [bits]))
-        # result: (MOVDconst [int64(holds(GreaterThan, flagsOf(bits)))])
+        rule = "(GreaterThan (FlagConstant [bits])) => (MOVDconst [int64(holds(GreaterThan, flagsOf(bits)))])"
         bits = v0.auxint
         v.become(MOVDconst, (), int(holds_Op_Order(GreaterThan, flagsOf(bits))))
-        return "(GreaterThan (FlagConstant [bits])) => (MOVDconst [int64(holds(GreaterThan, flagsOf(bits)))])"
+        return rule
     elif v0.op is CMPconst and v0.auxint == 0:
-        v0_0 = v0.args[0]
-        if v0_0.op is AND:
-            # match: (GreaterThan (CMPconst [0] z:(AND x y)))
-            # cond: z.Uses == 1
-            # result: (GreaterThan (TST x y))
-            z = v0_0
+        z = v0.args[0]
+        if z.op is AND:
+            rule = "(GreaterThan (CMPconst [0] z:(AND x y))) && z.Uses == 1 => (GreaterThan (TST x y))"
             if z.uses == 1:
-                x = v0_0.args[0]
-                y = v0_0.args[1]
+                x, y = z.args
                 new1 = v.block.new(TST, types.FLAGS, (x, y))
                 v.become(GreaterThan, (new1,))
-                return "(GreaterThan (CMPconst [0] z:(AND x y))) && z.Uses == 1 => (GreaterThan (TST x y))"
-        elif v0_0.op is ANDconst:
-            # match: (GreaterThan (CMPconst [0] z:(ANDconst [c] x)))
-            # cond: z.Uses == 1
-            # result: (GreaterThan (TSTconst [c] x))
-            z = v0_0
+                return rule
+        elif z.op is ANDconst:
+            rule = "(GreaterThan (CMPconst [0] z:(ANDconst [c] x))) && z.Uses == 1 => (GreaterThan (TSTconst [c] x))"
             if z.uses == 1:
-                c = v0_0.auxint
-                x = v0_0.args[0]
+                c = z.auxint
+                x = z.args[0]
                 new1 = v.block.new(TSTconst, types.FLAGS, (x,), c)
                 v.become(GreaterThan, (new1,))
-                return "(GreaterThan (CMPconst [0] z:(ANDconst [c] x))) && z.Uses == 1 => (GreaterThan (TSTconst [c] x))"
-    elif v0.op is CMPWconst and v0.auxint == 0:
-        v0_0 = v0.args[0]
-        if v0_0.op is ANDW:
-            # match: (GreaterThan (CMPWconst [0] z:(ANDW x y)))
-            # cond: z.Uses == 1
-            # result: (GreaterThan (TSTW x y))
-            z = v0_0
-            if z.uses == 1:
-                x = v0_0.args[0]
-                y = v0_0.args[1]
-                new1 = v.block.new(TSTW, types.FLAGS, (x, y))
-                v.become(GreaterThan, (new1,))
-                return "(GreaterThan (CMPWconst [0] z:(ANDW x y))) && z.Uses == 1 => (GreaterThan (TSTW x y))"
+                return rule
+    elif v0.op is CMPWconst and v0.auxint == 0 and (z := v0.args[0]).op is ANDW:
+        rule = "(GreaterThan (CMPWconst [0] z:(ANDW x y))) && z.Uses == 1 => (GreaterThan (TSTW x y))"
+        if z.uses == 1:
+            x, y = z.args
+            new1 = v.block.new(TSTW, types.FLAGS, (x, y))
+            v.become(GreaterThan, (new1,))
+            return rule
 
 
 @RULES.on(GreaterThanF, depth=3)
 def rewrite_GreaterThanF(v, config):
-    v0 = v.args[0]
-    if v0.op is InvertFlags:
-        # match: (GreaterThanF (InvertFlags f))
-        # result: (LessThanF f)
-        f = v0.args[0]
+    if (invertFlags := v.args[0]).op is InvertFlags:
+        rule = "(GreaterThanF (InvertFlags f)) => (LessThanF f)"
+        f = invertFlags.args[0]
         v.become(LessThanF, (f,))
-        return "(GreaterThanF (InvertFlags f)) => (LessThanF f)"
+        return rule
 
 
 @RULES.on(GreaterThanU, depth=3)
 def rewrite_GreaterThanU(v, config):
     v0 = v.args[0]
     if v0.op is InvertFlags:
-        # match: (GreaterThanU (InvertFlags f))
-        # result: (LessThanU f)
+        rule = "(GreaterThanU (InvertFlags f)) => (LessThanU f)"
         f = v0.args[0]
         v.become(LessThanU, (f,))
-        return "(GreaterThanU (InvertFlags f)) => (LessThanU f)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (GreaterThanU (FlagConstant [bits]))
-        # result: (MOVDconst [int64(holds(GreaterThanU, flagsOf(bits)))])
+        rule = "(GreaterThanU (FlagConstant [bits])) => (MOVDconst [int64(holds(GreaterThanU, flagsOf(bits)))])"
         bits = v0.auxint
         v.become(MOVDconst, (), int(holds_Op_Order(GreaterThanU, flagsOf(bits))))
-        return "(GreaterThanU (FlagConstant [bits])) => (MOVDconst [int64(holds(GreaterThanU, flagsOf(bits)))])"
+        return rule
 
 
 @RULES.on(Hmul32, depth=2)
 def rewrite_Hmul32(v, config):
-    # match: (Hmul32 x y)
-    # result: (SRAconst [32] (MULL <typ.UInt64> x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Hmul32 x y) => (SRAconst [32] (MULL <typ.UInt64> x y))"
+    x, y = v.args
     new1 = v.block.new(MULL, types.UINT64, (x, y))
     v.become(SRAconst, (new1,), 32)
-    return "(Hmul32 x y) => (SRAconst [32] (MULL <typ.UInt64> x y))"
+    return rule
 
 
 @RULES.on(Hmul32u, depth=2)
 def rewrite_Hmul32u(v, config):
-    # match: (Hmul32u x y)
-    # result: (SRLconst [32] (UMULL <typ.UInt64> x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Hmul32u x y) => (SRLconst [32] (UMULL <typ.UInt64> x y))"
+    x, y = v.args
     new1 = v.block.new(UMULL, types.UINT64, (x, y))
     v.become(SRLconst, (new1,), 32)
-    return "(Hmul32u x y) => (SRLconst [32] (UMULL <typ.UInt64> x y))"
+    return rule
 
 
 @RULES.on(Hmul64, depth=2)
 def rewrite_Hmul64(v, config):
-    # match: (Hmul64 ...)
-    # result: (MULH ...)
+    rule = "(Hmul64 ...) => (MULH ...)"
     v.op = MULH
-    return "(Hmul64 ...) => (MULH ...)"
+    return rule
 
 
 @RULES.on(Hmul64u, depth=2)
 def rewrite_Hmul64u(v, config):
-    # match: (Hmul64u ...)
-    # result: (UMULH ...)
+    rule = "(Hmul64u ...) => (UMULH ...)"
     v.op = UMULH
-    return "(Hmul64u ...) => (UMULH ...)"
+    return rule
 
 
 @RULES.on(InvertFlags, depth=3)
 def rewrite_InvertFlags(v, config):
-    v0 = v.args[0]
-    if v0.op is InvertFlags:
-        # match: (InvertFlags (InvertFlags f))
-        # result: f
-        f = v0.args[0]
+    if (invertFlags := v.args[0]).op is InvertFlags:
+        rule = "(InvertFlags (InvertFlags f)) => f"
+        f = invertFlags.args[0]
         v.forward(f)
-        return "(InvertFlags (InvertFlags f)) => f"
+        return rule
 
 
 @RULES.on(IsInBounds, depth=2)
 def rewrite_IsInBounds(v, config):
-    # match: (IsInBounds x y)
-    # result: (LessThanU (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(IsInBounds x y) => (LessThanU (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(LessThanU, (new1,))
-    return "(IsInBounds x y) => (LessThanU (CMP x y))"
+    return rule
 
 
 @RULES.on(IsNonNil, depth=2)
 def rewrite_IsNonNil(v, config):
-    # match: (IsNonNil p)
-    # result: (NotEqual (CMPconst [0] p))
+    rule = "(IsNonNil p) => (NotEqual (CMPconst [0] p))"
     p = v.args[0]
     new1 = v.block.new(CMPconst, types.FLAGS, (p,), 0)
     v.become(NotEqual, (new1,))
-    return "(IsNonNil p) => (NotEqual (CMPconst [0] p))"
+    return rule
 
 
 @RULES.on(IsSliceInBounds, depth=2)
 def rewrite_IsSliceInBounds(v, config):
-    # match: (IsSliceInBounds x y)
-    # result: (LessEqualU (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(IsSliceInBounds x y) => (LessEqualU (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(LessEqualU, (new1,))
-    return "(IsSliceInBounds x y) => (LessEqualU (CMP x y))"
+    return rule
 
 
 @RULES.on(Leq16, depth=2)
 def rewrite_Leq16(v, config):
-    # match: (Leq16 x y)
-    # result: (LessEqual (CMPW (MOVHreg <typ.Int64> x) (MOVHreg <typ.Int64> y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq16 x y) => (LessEqual (CMPW (MOVHreg <typ.Int64> x) (MOVHreg <typ.Int64> y)))"
+    x, y = v.args
     new1 = v.block.new(MOVHreg, types.INT64, (x,))
     new2 = v.block.new(MOVHreg, types.INT64, (y,))
     new3 = v.block.new(CMPW, types.FLAGS, (new1, new2))
     v.become(LessEqual, (new3,))
-    return "(Leq16 x y) => (LessEqual (CMPW (MOVHreg <typ.Int64> x) (MOVHreg <typ.Int64> y)))"
+    return rule
 
 
 @RULES.on(Leq16U, depth=2)
 def rewrite_Leq16U(v, config):
-    # match: (Leq16U x y)
-    # result: (LessEqualU (CMPW (MOVHUreg <typ.UInt64> x) (MOVHUreg <typ.UInt64> y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq16U x y) => (LessEqualU (CMPW (MOVHUreg <typ.UInt64> x) (MOVHUreg <typ.UInt64> y)))"
+    x, y = v.args
     new1 = v.block.new(MOVHUreg, types.UINT64, (x,))
     new2 = v.block.new(MOVHUreg, types.UINT64, (y,))
     new3 = v.block.new(CMPW, types.FLAGS, (new1, new2))
     v.become(LessEqualU, (new3,))
-    return "(Leq16U x y) => (LessEqualU (CMPW (MOVHUreg <typ.UInt64> x) (MOVHUreg <typ.UInt64> y)))"
+    return rule
 
 
 @RULES.on(Leq32, depth=2)
 def rewrite_Leq32(v, config):
-    # match: (Leq32 x y)
-    # result: (LessEqual (CMPW x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq32 x y) => (LessEqual (CMPW x y))"
+    x, y = v.args
     new1 = v.block.new(CMPW, types.FLAGS, (x, y))
     v.become(LessEqual, (new1,))
-    return "(Leq32 x y) => (LessEqual (CMPW x y))"
+    return rule
 
 
 @RULES.on(Leq32F, depth=2)
 def rewrite_Leq32F(v, config):
-    # match: (Leq32F x y)
-    # result: (LessEqualF (FCMPS x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq32F x y) => (LessEqualF (FCMPS x y))"
+    x, y = v.args
     new1 = v.block.new(FCMPS, types.FLAGS, (x, y))
     v.become(LessEqualF, (new1,))
-    return "(Leq32F x y) => (LessEqualF (FCMPS x y))"
+    return rule
 
 
 @RULES.on(Leq32U, depth=2)
 def rewrite_Leq32U(v, config):
-    # match: (Leq32U x y)
-    # result: (LessEqualU (CMPW x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq32U x y) => (LessEqualU (CMPW x y))"
+    x, y = v.args
     new1 = v.block.new(CMPW, types.FLAGS, (x, y))
     v.become(LessEqualU, (new1,))
-    return "(Leq32U x y) => (LessEqualU (CMPW x y))"
+    return rule
 
 
 @RULES.on(Leq64, depth=2)
 def rewrite_Leq64(v, config):
-    # match: (Leq64 x y)
-    # result: (LessEqual (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq64 x y) => (LessEqual (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(LessEqual, (new1,))
-    return "(Leq64 x y) => (LessEqual (CMP x y))"
+    return rule
 
 
 @RULES.on(Leq64F, depth=2)
 def rewrite_Leq64F(v, config):
-    # match: (Leq64F x y)
-    # result: (LessEqualF (FCMPD x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq64F x y) => (LessEqualF (FCMPD x y))"
+    x, y = v.args
     new1 = v.block.new(FCMPD, types.FLAGS, (x, y))
     v.become(LessEqualF, (new1,))
-    return "(Leq64F x y) => (LessEqualF (FCMPD x y))"
+    return rule
 
 
 @RULES.on(Leq64U, depth=2)
 def rewrite_Leq64U(v, config):
-    # match: (Leq64U x y)
-    # result: (LessEqualU (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq64U x y) => (LessEqualU (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(LessEqualU, (new1,))
-    return "(Leq64U x y) => (LessEqualU (CMP x y))"
+    return rule
 
 
 @RULES.on(Leq8, depth=2)
 def rewrite_Leq8(v, config):
-    # match: (Leq8 x y)
-    # result: (LessEqual (CMPW (MOVBreg <typ.Int64> x) (MOVBreg <typ.Int64> y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq8 x y) => (LessEqual (CMPW (MOVBreg <typ.Int64> x) (MOVBreg <typ.Int64> y)))"
+    x, y = v.args
     new1 = v.block.new(MOVBreg, types.INT64, (x,))
     new2 = v.block.new(MOVBreg, types.INT64, (y,))
     new3 = v.block.new(CMPW, types.FLAGS, (new1, new2))
     v.become(LessEqual, (new3,))
-    return "(Leq8 x y) => (LessEqual (CMPW (MOVBreg <typ.Int64> x) (MOVBreg <typ.Int64> y)))"
+    return rule
 
 
 @RULES.on(Leq8U, depth=2)
 def rewrite_Leq8U(v, config):
-    # match: (Leq8U x y)
-    # result: (LessEqualU (CMPW (MOVBUreg <typ.UInt64> x) (MOVBUreg <typ.UInt64> y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq8U x y) => (LessEqualU (CMPW (MOVBUreg <typ.UInt64> x) (MOVBUreg <typ.UInt64> y)))"
+    x, y = v.args
     new1 = v.block.new(MOVBUreg, types.UINT64, (x,))
     new2 = v.block.new(MOVBUreg, types.UINT64, (y,))
     new3 = v.block.new(CMPW, types.FLAGS, (new1, new2))
     v.become(LessEqualU, (new3,))
-    return "(Leq8U x y) => (LessEqualU (CMPW (MOVBUreg <typ.UInt64> x) (MOVBUreg <typ.UInt64> y)))"
+    return rule
 
 
 @RULES.on(Less16, depth=2)
 def rewrite_Less16(v, config):
-    # match: (Less16 x y)
-    # result: (LessThan (CMPW (MOVHreg <typ.Int64> x) (MOVHreg <typ.Int64> y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Less16 x y) => (LessThan (CMPW (MOVHreg <typ.Int64> x) (MOVHreg <typ.Int64> y)))"
+    x, y = v.args
     new1 = v.block.new(MOVHreg, types.INT64, (x,))
     new2 = v.block.new(MOVHreg, types.INT64, (y,))
     new3 = v.block.new(CMPW, types.FLAGS, (new1, new2))
     v.become(LessThan, (new3,))
-    return "(Less16 x y) => (LessThan (CMPW (MOVHreg <typ.Int64> x) (MOVHreg <typ.Int64> y)))"
+    return rule
 
 
 @RULES.on(Less16U, depth=2)
 def rewrite_Less16U(v, config):
-    # match: (Less16U x y)
-    # result: (LessThanU (CMPW (MOVHUreg <typ.UInt64> x) (MOVHUreg <typ.UInt64> y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Less16U x y) => (LessThanU (CMPW (MOVHUreg <typ.UInt64> x) (MOVHUreg <typ.UInt64> y)))"
+    x, y = v.args
     new1 = v.block.new(MOVHUreg, types.UINT64, (x,))
     new2 = v.block.new(MOVHUreg, types.UINT64, (y,))
     new3 = v.block.new(CMPW, types.FLAGS, (new1, new2))
     v.become(LessThanU, (new3,))
-    return "(Less16U x y) => (LessThanU (CMPW (MOVHUreg <typ.UInt64> x) (MOVHUreg <typ.UInt64> y)))"
+    return rule
 
 
 @RULES.on(Less32, depth=2)
 def rewrite_Less32(v, config):
-    # match: (Less32 x y)
-    # result: (LessThan (CMPW x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Less32 x y) => (LessThan (CMPW x y))"
+    x, y = v.args
     new1 = v.block.new(CMPW, types.FLAGS, (x, y))
     v.become(LessThan, (new1,))
-    return "(Less32 x y) => (LessThan (CMPW x y))"
+    return rule
 
 
 @RULES.on(Less32F, depth=2)
 def rewrite_Less32F(v, config):
-    # match: (Less32F x y)
-    # result: (LessThanF (FCMPS x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Less32F x y) => (LessThanF (FCMPS x y))"
+    x, y = v.args
     new1 = v.block.new(FCMPS, types.FLAGS, (x, y))
     v.become(LessThanF, (new1,))
-    return "(Less32F x y) => (LessThanF (FCMPS x y))"
+    return rule
 
 
 @RULES.on(Less32U, depth=2)
 def rewrite_Less32U(v, config):
-    # match: (Less32U x y)
-    # result: (LessThanU (CMPW x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Less32U x y) => (LessThanU (CMPW x y))"
+    x, y = v.args
     new1 = v.block.new(CMPW, types.FLAGS, (x, y))
     v.become(LessThanU, (new1,))
-    return "(Less32U x y) => (LessThanU (CMPW x y))"
+    return rule
 
 
 @RULES.on(Less64, depth=2)
 def rewrite_Less64(v, config):
-    # match: (Less64 x y)
-    # result: (LessThan (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Less64 x y) => (LessThan (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(LessThan, (new1,))
-    return "(Less64 x y) => (LessThan (CMP x y))"
+    return rule
 
 
 @RULES.on(Less64F, depth=2)
 def rewrite_Less64F(v, config):
-    # match: (Less64F x y)
-    # result: (LessThanF (FCMPD x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Less64F x y) => (LessThanF (FCMPD x y))"
+    x, y = v.args
     new1 = v.block.new(FCMPD, types.FLAGS, (x, y))
     v.become(LessThanF, (new1,))
-    return "(Less64F x y) => (LessThanF (FCMPD x y))"
+    return rule
 
 
 @RULES.on(Less64U, depth=2)
 def rewrite_Less64U(v, config):
-    # match: (Less64U x y)
-    # result: (LessThanU (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Less64U x y) => (LessThanU (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(LessThanU, (new1,))
-    return "(Less64U x y) => (LessThanU (CMP x y))"
+    return rule
 
 
 @RULES.on(Less8, depth=2)
 def rewrite_Less8(v, config):
-    # match: (Less8 x y)
-    # result: (LessThan (CMPW (MOVBreg <typ.Int64> x) (MOVBreg <typ.Int64> y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Less8 x y) => (LessThan (CMPW (MOVBreg <typ.Int64> x) (MOVBreg <typ.Int64> y)))"
+    x, y = v.args
     new1 = v.block.new(MOVBreg, types.INT64, (x,))
     new2 = v.block.new(MOVBreg, types.INT64, (y,))
     new3 = v.block.new(CMPW, types.FLAGS, (new1, new2))
     v.become(LessThan, (new3,))
-    return "(Less8 x y) => (LessThan (CMPW (MOVBreg <typ.Int64> x) (MOVBreg <typ.Int64> y)))"
+    return rule
 
 
 @RULES.on(Less8U, depth=2)
 def rewrite_Less8U(v, config):
-    # match: (Less8U x y)
-    # result: (LessThanU (CMPW (MOVBUreg <typ.UInt64> x) (MOVBUreg <typ.UInt64> y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Less8U x y) => (LessThanU (CMPW (MOVBUreg <typ.UInt64> x) (MOVBUreg <typ.UInt64> y)))"
+    x, y = v.args
     new1 = v.block.new(MOVBUreg, types.UINT64, (x,))
     new2 = v.block.new(MOVBUreg, types.UINT64, (y,))
     new3 = v.block.new(CMPW, types.FLAGS, (new1, new2))
     v.become(LessThanU, (new3,))
-    return "(Less8U x y) => (LessThanU (CMPW (MOVBUreg <typ.UInt64> x) (MOVBUreg <typ.UInt64> y)))"
+    return rule
 
 
 @RULES.on(LessEqual, depth=4, reads_uses=True)
 def rewrite_LessEqual(v, config):
     v0 = v.args[0]
     if v0.op is InvertFlags:
-        # match: (LessEqual (InvertFlags f))
-        # result: (GreaterEqual f)
+        rule = "(LessEqual (InvertFlags f)) => (GreaterEqual f)"
         f = v0.args[0]
         v.become(GreaterEqual, (f,))
-        return "(LessEqual (InvertFlags f)) => (GreaterEqual f)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (LessEqual (FlagConstant [bits]))
-        # result: (MOVDconst [int64(holds(LessEqual, flagsOf(bits)))])
+        rule = "(LessEqual (FlagConstant [bits])) => (MOVDconst [int64(holds(LessEqual, flagsOf(bits)))])"
         bits = v0.auxint
         v.become(MOVDconst, (), int(holds_Op_Order(LessEqual, flagsOf(bits))))
-        return "(LessEqual (FlagConstant [bits])) => (MOVDconst [int64(holds(LessEqual, flagsOf(bits)))])"
+        return rule
     elif v0.op is CMPconst and v0.auxint == 0:
-        v0_0 = v0.args[0]
-        if v0_0.op is AND:
-            # match: (LessEqual (CMPconst [0] z:(AND x y)))
-            # cond: z.Uses == 1
-            # result: (LessEqual (TST x y))
-            z = v0_0
+        z = v0.args[0]
+        if z.op is AND:
+            rule = "(LessEqual (CMPconst [0] z:(AND x y))) && z.Uses == 1 => (LessEqual (TST x y))"
             if z.uses == 1:
-                x = v0_0.args[0]
-                y = v0_0.args[1]
+                x, y = z.args
                 new1 = v.block.new(TST, types.FLAGS, (x, y))
                 v.become(LessEqual, (new1,))
-                return "(LessEqual (CMPconst [0] z:(AND x y))) && z.Uses == 1 => (LessEqual (TST x y))"
-        elif v0_0.op is ANDconst:
-            # match: (LessEqual (CMPconst [0] z:(ANDconst [c] x)))
-            # cond: z.Uses == 1
-            # result: (LessEqual (TSTconst [c] x))
-            z = v0_0
+                return rule
+        elif z.op is ANDconst:
+            rule = "(LessEqual (CMPconst [0] z:(ANDconst [c] x))) && z.Uses == 1 => (LessEqual (TSTconst [c] x))"
             if z.uses == 1:
-                c = v0_0.auxint
-                x = v0_0.args[0]
+                c = z.auxint
+                x = z.args[0]
                 new1 = v.block.new(TSTconst, types.FLAGS, (x,), c)
                 v.become(LessEqual, (new1,))
-                return "(LessEqual (CMPconst [0] z:(ANDconst [c] x))) && z.Uses == 1 => (LessEqual (TSTconst [c] x))"
-    elif v0.op is CMPWconst and v0.auxint == 0:
-        v0_0 = v0.args[0]
-        if v0_0.op is ANDW:
-            # match: (LessEqual (CMPWconst [0] z:(ANDW x y)))
-            # cond: z.Uses == 1
-            # result: (LessEqual (TSTW x y))
-            z = v0_0
-            if z.uses == 1:
-                x = v0_0.args[0]
-                y = v0_0.args[1]
-                new1 = v.block.new(TSTW, types.FLAGS, (x, y))
-                v.become(LessEqual, (new1,))
-                return "(LessEqual (CMPWconst [0] z:(ANDW x y))) && z.Uses == 1 => (LessEqual (TSTW x y))"
+                return rule
+    elif v0.op is CMPWconst and v0.auxint == 0 and (z := v0.args[0]).op is ANDW:
+        rule = "(LessEqual (CMPWconst [0] z:(ANDW x y))) && z.Uses == 1 => (LessEqual (TSTW x y))"
+        if z.uses == 1:
+            x, y = z.args
+            new1 = v.block.new(TSTW, types.FLAGS, (x, y))
+            v.become(LessEqual, (new1,))
+            return rule
 
 
 @RULES.on(LessEqualF, depth=3)
 def rewrite_LessEqualF(v, config):
-    v0 = v.args[0]
-    if v0.op is InvertFlags:
-        # match: (LessEqualF (InvertFlags f))
-        # result: (GreaterEqualF f)
-        f = v0.args[0]
+    if (invertFlags := v.args[0]).op is InvertFlags:
+        rule = "(LessEqualF (InvertFlags f)) => (GreaterEqualF f)"
+        f = invertFlags.args[0]
         v.become(GreaterEqualF, (f,))
-        return "(LessEqualF (InvertFlags f)) => (GreaterEqualF f)"
+        return rule
 
 
 @RULES.on(LessEqualU, depth=3)
 def rewrite_LessEqualU(v, config):
     v0 = v.args[0]
     if v0.op is InvertFlags:
-        # match: (LessEqualU (InvertFlags f))
-        # result: (GreaterEqualU f)
+        rule = "(LessEqualU (InvertFlags f)) => (GreaterEqualU f)"
         f = v0.args[0]
         v.become(GreaterEqualU, (f,))
-        return "(LessEqualU (InvertFlags f)) => (GreaterEqualU f)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (LessEqualU (FlagConstant [bits]))
-        # result: (MOVDconst [int64(holds(LessEqualU, flagsOf(bits)))])
+        rule = "(LessEqualU (FlagConstant [bits])) => (MOVDconst [int64(holds(LessEqualU, flagsOf(bits)))])"
         bits = v0.auxint
         v.become(MOVDconst, (), int(holds_Op_Order(LessEqualU, flagsOf(bits))))
-        return "(LessEqualU (FlagConstant [bits])) => (MOVDconst [int64(holds(LessEqualU, flagsOf(bits)))])"
+        return rule
 
 
 @RULES.on(LessThan, depth=3)
 def rewrite_LessThan(v, config):
     v0 = v.args[0]
     if v0.op is InvertFlags:
-        # match: (LessThan (InvertFlags f))
-        # result: (GreaterThan f)
+        rule = "(LessThan (InvertFlags f)) => (GreaterThan f)"
         f = v0.args[0]
         v.become(GreaterThan, (f,))
-        return "(LessThan (InvertFlags f)) => (GreaterThan f)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (LessThan (FlagConstant [bits]))
-        # result: (MOVDconst [int64(holds(LessThan, flagsOf(bits)))])
+        rule = "(LessThan (FlagConstant [bits])) => (MOVDconst [int64(holds(LessThan, flagsOf(bits)))])"
         bits = v0.auxint
         v.become(MOVDconst, (), int(holds_Op_Order(LessThan, flagsOf(bits))))
-        return "(LessThan (FlagConstant [bits])) => (MOVDconst [int64(holds(LessThan, flagsOf(bits)))])"
+        return rule
 
 
 @RULES.on(LessThanF, depth=3)
 def rewrite_LessThanF(v, config):
-    v0 = v.args[0]
-    if v0.op is InvertFlags:
-        # match: (LessThanF (InvertFlags f))
-        # result: (GreaterThanF f)
-        f = v0.args[0]
+    if (invertFlags := v.args[0]).op is InvertFlags:
+        rule = "(LessThanF (InvertFlags f)) => (GreaterThanF f)"
+        f = invertFlags.args[0]
         v.become(GreaterThanF, (f,))
-        return "(LessThanF (InvertFlags f)) => (GreaterThanF f)"
+        return rule
 
 
 @RULES.on(LessThanU, depth=3)
 def rewrite_LessThanU(v, config):
     v0 = v.args[0]
     if v0.op is InvertFlags:
-        # match: (LessThanU (InvertFlags f))
-        # result: (GreaterThanU f)
+        rule = "(LessThanU (InvertFlags f)) => (GreaterThanU f)"
         f = v0.args[0]
         v.become(GreaterThanU, (f,))
-        return "(LessThanU (InvertFlags f)) => (GreaterThanU f)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (LessThanU (FlagConstant [bits]))
-        # result: (MOVDconst [int64(holds(LessThanU, flagsOf(bits)))])
+        rule = "(LessThanU (FlagConstant [bits])) => (MOVDconst [int64(holds(LessThanU, flagsOf(bits)))])"
         bits = v0.auxint
         v.become(MOVDconst, (), int(holds_Op_Order(LessThanU, flagsOf(bits))))
-        return "(LessThanU (FlagConstant [bits])) => (MOVDconst [int64(holds(LessThanU, flagsOf(bits)))])"
+        return rule
 
 
 @RULES.on(Load, depth=2)
 def rewrite_Load(v, config):
-    # match: (Load <t> p m)
-    # cond: is32BitFloat(t)
-    # result: (FMOVSload p m)
+    rule = "(Load <t> p m) && is32BitFloat(t) => (FMOVSload p m)"
     t = v.type
     if is32BitFloat(t):
-        p = v.args[0]
-        m = v.args[1]
+        p, m = v.args
         v.become(FMOVSload, (p, m))
-        return "(Load <t> p m) && is32BitFloat(t) => (FMOVSload p m)"
-    # match: (Load <t> p m)
-    # cond: is64BitFloat(t)
-    # result: (FMOVDload p m)
+        return rule
+    rule = "(Load <t> p m) && is64BitFloat(t) => (FMOVDload p m)"
     t = v.type
     if is64BitFloat(t):
-        p = v.args[0]
-        m = v.args[1]
+        p, m = v.args
         v.become(FMOVDload, (p, m))
-        return "(Load <t> p m) && is64BitFloat(t) => (FMOVDload p m)"
-    # match: (Load <t> p m)
-    # cond: t.Size() == 1 && t.IsSigned()
-    # result: (MOVBload p m)
+        return rule
+    rule = "(Load <t> p m) && t.Size() == 1 && t.IsSigned() => (MOVBload p m)"
     t = v.type
     if t.size == 1 and t.signed:
-        p = v.args[0]
-        m = v.args[1]
+        p, m = v.args
         v.become(MOVBload, (p, m))
-        return "(Load <t> p m) && t.Size() == 1 && t.IsSigned() => (MOVBload p m)"
-    # match: (Load <t> p m)
-    # cond: t.Size() == 2 && t.IsSigned()
-    # result: (MOVHload p m)
+        return rule
+    rule = "(Load <t> p m) && t.Size() == 2 && t.IsSigned() => (MOVHload p m)"
     t = v.type
     if t.size == 2 and t.signed:
-        p = v.args[0]
-        m = v.args[1]
+        p, m = v.args
         v.become(MOVHload, (p, m))
-        return "(Load <t> p m) && t.Size() == 2 && t.IsSigned() => (MOVHload p m)"
-    # match: (Load <t> p m)
-    # cond: t.Size() == 4 && t.IsSigned()
-    # result: (MOVWload p m)
+        return rule
+    rule = "(Load <t> p m) && t.Size() == 4 && t.IsSigned() => (MOVWload p m)"
     t = v.type
     if t.size == 4 and t.signed:
-        p = v.args[0]
-        m = v.args[1]
+        p, m = v.args
         v.become(MOVWload, (p, m))
-        return "(Load <t> p m) && t.Size() == 4 && t.IsSigned() => (MOVWload p m)"
-    # match: (Load <t> p m)
-    # cond: t.Size() == 1 && !t.IsFloat()
-    # result: (MOVBUload p m)
+        return rule
+    rule = "(Load <t> p m) && t.Size() == 1 && !t.IsFloat() => (MOVBUload p m)"
     t = v.type
     if t.size == 1 and not (t.category == "float"):
-        p = v.args[0]
-        m = v.args[1]
+        p, m = v.args
         v.become(MOVBUload, (p, m))
-        return "(Load <t> p m) && t.Size() == 1 && !t.IsFloat() => (MOVBUload p m)"
-    # match: (Load <t> p m)
-    # cond: t.Size() == 2 && !t.IsFloat()
-    # result: (MOVHUload p m)
+        return rule
+    rule = "(Load <t> p m) && t.Size() == 2 && !t.IsFloat() => (MOVHUload p m)"
     t = v.type
     if t.size == 2 and not (t.category == "float"):
-        p = v.args[0]
-        m = v.args[1]
+        p, m = v.args
         v.become(MOVHUload, (p, m))
-        return "(Load <t> p m) && t.Size() == 2 && !t.IsFloat() => (MOVHUload p m)"
-    # match: (Load <t> p m)
-    # cond: t.Size() == 4 && !t.IsFloat()
-    # result: (MOVWUload p m)
+        return rule
+    rule = "(Load <t> p m) && t.Size() == 4 && !t.IsFloat() => (MOVWUload p m)"
     t = v.type
     if t.size == 4 and not (t.category == "float"):
-        p = v.args[0]
-        m = v.args[1]
+        p, m = v.args
         v.become(MOVWUload, (p, m))
-        return "(Load <t> p m) && t.Size() == 4 && !t.IsFloat() => (MOVWUload p m)"
-    # match: (Load <t> p m)
-    # cond: t.Size() == 8 && !t.IsFloat()
-    # result: (MOVDload p m)
+        return rule
+    rule = "(Load <t> p m) && t.Size() == 8 && !t.IsFloat() => (MOVDload p m)"
     t = v.type
     if t.size == 8 and not (t.category == "float"):
-        p = v.args[0]
-        m = v.args[1]
+        p, m = v.args
         v.become(MOVDload, (p, m))
-        return "(Load <t> p m) && t.Size() == 8 && !t.IsFloat() => (MOVDload p m)"
+        return rule
 
 
 @RULES.on(Lsh16x16, depth=2)
 def rewrite_Lsh16x16(v, config):
-    # match: (Lsh16x16 [bounded] x n)
-    # result: (Lsh16x64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Lsh16x16 [bounded] x n) => (Lsh16x64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Lsh16x64, (x, new1), bounded)
-    return "(Lsh16x16 [bounded] x n) => (Lsh16x64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Lsh16x32, depth=2)
 def rewrite_Lsh16x32(v, config):
-    # match: (Lsh16x32 [bounded] x n)
-    # result: (Lsh16x64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Lsh16x32 [bounded] x n) => (Lsh16x64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Lsh16x64, (x, new1), bounded)
-    return "(Lsh16x32 [bounded] x n) => (Lsh16x64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Lsh16x64, depth=2)
 def rewrite_Lsh16x64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Lsh16x64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 16
-        # result: (SLLconst [n] x)
+        rule = "(Lsh16x64 x (MOVDconst [n])) && 0 <= n && n < 16 => (SLLconst [n] x)"
         n = v1.auxint
         if 0 <= n and n < 16:
-            x = v0
             v.become(SLLconst, (x,), n)
-            return (
-                "(Lsh16x64 x (MOVDconst [n])) && 0 <= n && n < 16 => (SLLconst [n] x)"
-            )
+            return rule
     if v.auxint == True:
-        # match: (Lsh16x64 [true] x n)
-        # result: (SLL x n)
-        x = v0
+        rule = "(Lsh16x64 [true] x n) => (SLL x n)"
         n = v1
         v.become(SLL, (x, n))
-        return "(Lsh16x64 [true] x n) => (SLL x n)"
-    # match: (Lsh16x64 x n)
-    # result: (CSEL [LessThanU] (SLL <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [64] n))
-    x = v0
+        return rule
+    rule = "(Lsh16x64 x n) => (CSEL [LessThanU] (SLL <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [64] n))"
     n = v1
     new1 = v.block.new(SLL, types.UINT64, (x, n))
     new2 = v.block.new(MOVDconst, types.UINT64, (), 0)
     new3 = v.block.new(CMPconst, types.FLAGS, (n,), 64)
     v.become(CSEL, (new1, new2, new3), LessThanU)
-    return "(Lsh16x64 x n) => (CSEL [LessThanU] (SLL <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [64] n))"
+    return rule
 
 
 @RULES.on(Lsh16x8, depth=2)
 def rewrite_Lsh16x8(v, config):
-    # match: (Lsh16x8 [bounded] x n)
-    # result: (Lsh16x64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Lsh16x8 [bounded] x n) => (Lsh16x64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Lsh16x64, (x, new1), bounded)
-    return "(Lsh16x8 [bounded] x n) => (Lsh16x64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Lsh32x16, depth=2)
 def rewrite_Lsh32x16(v, config):
-    # match: (Lsh32x16 [bounded] x n)
-    # result: (Lsh32x64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Lsh32x16 [bounded] x n) => (Lsh32x64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Lsh32x64, (x, new1), bounded)
-    return "(Lsh32x16 [bounded] x n) => (Lsh32x64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Lsh32x32, depth=2)
 def rewrite_Lsh32x32(v, config):
-    # match: (Lsh32x32 [bounded] x n)
-    # result: (Lsh32x64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Lsh32x32 [bounded] x n) => (Lsh32x64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Lsh32x64, (x, new1), bounded)
-    return "(Lsh32x32 [bounded] x n) => (Lsh32x64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Lsh32x64, depth=2)
 def rewrite_Lsh32x64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Lsh32x64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 32
-        # result: (SLLconst [n] x)
+        rule = "(Lsh32x64 x (MOVDconst [n])) && 0 <= n && n < 32 => (SLLconst [n] x)"
         n = v1.auxint
         if 0 <= n and n < 32:
-            x = v0
             v.become(SLLconst, (x,), n)
-            return (
-                "(Lsh32x64 x (MOVDconst [n])) && 0 <= n && n < 32 => (SLLconst [n] x)"
-            )
+            return rule
     if v.auxint == True:
-        # match: (Lsh32x64 [true] x n)
-        # result: (SLLW x n)
-        x = v0
+        rule = "(Lsh32x64 [true] x n) => (SLLW x n)"
         n = v1
         v.become(SLLW, (x, n))
-        return "(Lsh32x64 [true] x n) => (SLLW x n)"
-    # match: (Lsh32x64 x n)
-    # cond: fitsUnsigned(n, 6)
-    # result: (SLL x n)
-    n = v1
-    with blame("(Lsh32x64 x n) && fitsUnsigned(n, 6) => (SLL x n)"):
+        return rule
+    rule = "(Lsh32x64 x n) && fitsUnsigned(n, 6) => (SLL x n)"
+    try:
+        n = v1
         if fitsUnsigned(n, 6):
-            x = v0
             v.become(SLL, (x, n))
-            return "(Lsh32x64 x n) && fitsUnsigned(n, 6) => (SLL x n)"
-    # match: (Lsh32x64 x n)
-    # result: (CSEL [LessThanU] (SLLW <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [32] n))
-    x = v0
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
+    rule = "(Lsh32x64 x n) => (CSEL [LessThanU] (SLLW <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [32] n))"
     n = v1
     new1 = v.block.new(SLLW, types.UINT64, (x, n))
     new2 = v.block.new(MOVDconst, types.UINT64, (), 0)
     new3 = v.block.new(CMPconst, types.FLAGS, (n,), 32)
     v.become(CSEL, (new1, new2, new3), LessThanU)
-    return "(Lsh32x64 x n) => (CSEL [LessThanU] (SLLW <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [32] n))"
+    return rule
 
 
 @RULES.on(Lsh32x8, depth=2)
 def rewrite_Lsh32x8(v, config):
-    # match: (Lsh32x8 [bounded] x n)
-    # result: (Lsh32x64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Lsh32x8 [bounded] x n) => (Lsh32x64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Lsh32x64, (x, new1), bounded)
-    return "(Lsh32x8 [bounded] x n) => (Lsh32x64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Lsh64x16, depth=2)
 def rewrite_Lsh64x16(v, config):
-    # match: (Lsh64x16 [bounded] x n)
-    # result: (Lsh64x64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Lsh64x16 [bounded] x n) => (Lsh64x64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Lsh64x64, (x, new1), bounded)
-    return "(Lsh64x16 [bounded] x n) => (Lsh64x64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Lsh64x32, depth=2)
 def rewrite_Lsh64x32(v, config):
-    # match: (Lsh64x32 [bounded] x n)
-    # result: (Lsh64x64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Lsh64x32 [bounded] x n) => (Lsh64x64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Lsh64x64, (x, new1), bounded)
-    return "(Lsh64x32 [bounded] x n) => (Lsh64x64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Lsh64x64, depth=2)
 def rewrite_Lsh64x64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Lsh64x64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 64
-        # result: (SLLconst [n] x)
+        rule = "(Lsh64x64 x (MOVDconst [n])) && 0 <= n && n < 64 => (SLLconst [n] x)"
         n = v1.auxint
         if 0 <= n and n < 64:
-            x = v0
             v.become(SLLconst, (x,), n)
-            return (
-                "(Lsh64x64 x (MOVDconst [n])) && 0 <= n && n < 64 => (SLLconst [n] x)"
-            )
+            return rule
     if v.auxint == True:
-        # match: (Lsh64x64 [true] x n)
-        # result: (SLL x n)
-        x = v0
+        rule = "(Lsh64x64 [true] x n) => (SLL x n)"
         n = v1
         v.become(SLL, (x, n))
-        return "(Lsh64x64 [true] x n) => (SLL x n)"
-    # match: (Lsh64x64 x n)
-    # result: (CSEL [LessThanU] (SLL <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [64] n))
-    x = v0
+        return rule
+    rule = "(Lsh64x64 x n) => (CSEL [LessThanU] (SLL <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [64] n))"
     n = v1
     new1 = v.block.new(SLL, types.UINT64, (x, n))
     new2 = v.block.new(MOVDconst, types.UINT64, (), 0)
     new3 = v.block.new(CMPconst, types.FLAGS, (n,), 64)
     v.become(CSEL, (new1, new2, new3), LessThanU)
-    return "(Lsh64x64 x n) => (CSEL [LessThanU] (SLL <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [64] n))"
+    return rule
 
 
 @RULES.on(Lsh64x8, depth=2)
 def rewrite_Lsh64x8(v, config):
-    # match: (Lsh64x8 [bounded] x n)
-    # result: (Lsh64x64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Lsh64x8 [bounded] x n) => (Lsh64x64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Lsh64x64, (x, new1), bounded)
-    return "(Lsh64x8 [bounded] x n) => (Lsh64x64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Lsh8x16, depth=2)
 def rewrite_Lsh8x16(v, config):
-    # match: (Lsh8x16 [bounded] x n)
-    # result: (Lsh8x64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Lsh8x16 [bounded] x n) => (Lsh8x64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Lsh8x64, (x, new1), bounded)
-    return "(Lsh8x16 [bounded] x n) => (Lsh8x64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Lsh8x32, depth=2)
 def rewrite_Lsh8x32(v, config):
-    # match: (Lsh8x32 [bounded] x n)
-    # result: (Lsh8x64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Lsh8x32 [bounded] x n) => (Lsh8x64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Lsh8x64, (x, new1), bounded)
-    return "(Lsh8x32 [bounded] x n) => (Lsh8x64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Lsh8x64, depth=2)
 def rewrite_Lsh8x64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Lsh8x64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 8
-        # result: (SLLconst [n] x)
+        rule = "(Lsh8x64 x (MOVDconst [n])) && 0 <= n && n < 8 => (SLLconst [n] x)"
         n = v1.auxint
         if 0 <= n and n < 8:
-            x = v0
             v.become(SLLconst, (x,), n)
-            return "(Lsh8x64 x (MOVDconst [n])) && 0 <= n && n < 8 => (SLLconst [n] x)"
+            return rule
     if v.auxint == True:
-        # match: (Lsh8x64 [true] x n)
-        # result: (SLL x n)
-        x = v0
+        rule = "(Lsh8x64 [true] x n) => (SLL x n)"
         n = v1
         v.become(SLL, (x, n))
-        return "(Lsh8x64 [true] x n) => (SLL x n)"
-    # match: (Lsh8x64 x n)
-    # result: (CSEL [LessThanU] (SLL <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [64] n))
-    x = v0
+        return rule
+    rule = "(Lsh8x64 x n) => (CSEL [LessThanU] (SLL <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [64] n))"
     n = v1
     new1 = v.block.new(SLL, types.UINT64, (x, n))
     new2 = v.block.new(MOVDconst, types.UINT64, (), 0)
     new3 = v.block.new(CMPconst, types.FLAGS, (n,), 64)
     v.become(CSEL, (new1, new2, new3), LessThanU)
-    return "(Lsh8x64 x n) => (CSEL [LessThanU] (SLL <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [64] n))"
+    return rule
 
 
 @RULES.on(Lsh8x8, depth=2)
 def rewrite_Lsh8x8(v, config):
-    # match: (Lsh8x8 [bounded] x n)
-    # result: (Lsh8x64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Lsh8x8 [bounded] x n) => (Lsh8x64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Lsh8x64, (x, new1), bounded)
-    return "(Lsh8x8 [bounded] x n) => (Lsh8x64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(MOVBUload, depth=3)
 def rewrite_MOVBUload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (MOVBUload [off] {sym} (ADDconst [c] p) m)
-        # cond: is32Bit(int64(off)+c)
-        # result: (MOVBUload [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(MOVBUload [off] {sym} (ADDconst [c] p) m) && is32Bit(int64(off)+c) => (MOVBUload [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if is32Bit(int64(off + c)):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(MOVBUload, (p, m), int32(off + c), sym)
-            return "(MOVBUload [off] {sym} (ADDconst [c] p) m) && is32Bit(int64(off)+c) => (MOVBUload [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(MOVBUreg, depth=2)
 def rewrite_MOVBUreg(v, config):
-    # match: (MOVBUreg x)
-    # result: (ANDconst [0xff] x)
+    rule = "(MOVBUreg x) => (ANDconst [0xff] x)"
     x = v.args[0]
     v.become(ANDconst, (x,), 0xFF)
-    return "(MOVBUreg x) => (ANDconst [0xff] x)"
+    return rule
 
 
 @RULES.on(MOVBload, depth=3)
 def rewrite_MOVBload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (MOVBload [off] {sym} (ADDconst [c] p) m)
-        # cond: is32Bit(int64(off)+c)
-        # result: (MOVBload [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(MOVBload [off] {sym} (ADDconst [c] p) m) && is32Bit(int64(off)+c) => (MOVBload [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if is32Bit(int64(off + c)):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(MOVBload, (p, m), int32(off + c), sym)
-            return "(MOVBload [off] {sym} (ADDconst [c] p) m) && is32Bit(int64(off)+c) => (MOVBload [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(MOVBreg, depth=2)
 def rewrite_MOVBreg(v, config):
-    # match: (MOVBreg x)
-    # result: (SBFX [BitField{0, 8}] x)
+    rule = "(MOVBreg x) => (SBFX [BitField{0, 8}] x)"
     x = v.args[0]
     v.become(SBFX, (x,), RecordBitField(0, 8))
-    return "(MOVBreg x) => (SBFX [BitField{0, 8}] x)"
+    return rule
 
 
 @RULES.on(MOVBstore, depth=3)
 def rewrite_MOVBstore(v, config):
-    v0, v1, v2 = v.args
+    v0, v1, m = v.args
     if v0.op is ADDconst:
-        # match: (MOVBstore [off] {sym} (ADDconst [c] p) x m)
-        # cond: is32Bit(int64(off)+c)
-        # result: (MOVBstore [off+int32(c)] {sym} p x m)
+        rule = "(MOVBstore [off] {sym} (ADDconst [c] p) x m) && is32Bit(int64(off)+c) => (MOVBstore [off+int32(c)] {sym} p x m)"
         off = v.auxint
         c = v0.auxint
         if is32Bit(int64(off + c)):
             sym = v.aux
             p = v0.args[0]
             x = v1
-            m = v2
             v.become(MOVBstore, (p, x, m), int32(off + c), sym)
-            return "(MOVBstore [off] {sym} (ADDconst [c] p) x m) && is32Bit(int64(off)+c) => (MOVBstore [off+int32(c)] {sym} p x m)"
+            return rule
     if v1.op is ANDconst:
-        # match: (MOVBstore [off] {sym} p (ANDconst [c] x) m)
-        # cond: keeps(c, 0xff)
-        # result: (MOVBstore [off] {sym} p x m)
+        rule = "(MOVBstore [off] {sym} p (ANDconst [c] x) m) && keeps(c, 0xff) => (MOVBstore [off] {sym} p x m)"
         c = v1.auxint
         if keeps(c, 0xFF):
             off = v.auxint
             sym = v.aux
             p = v0
             x = v1.args[0]
-            m = v2
             v.become(MOVBstore, (p, x, m), off, sym)
-            return "(MOVBstore [off] {sym} p (ANDconst [c] x) m) && keeps(c, 0xff) => (MOVBstore [off] {sym} p x m)"
+            return rule
     elif v1.op is SBFX:
-        # match: (MOVBstore [off] {sym} p (SBFX [f] x) m)
-        # cond: f.lsb == 0 && f.width >= 8
-        # result: (MOVBstore [off] {sym} p x m)
+        rule = "(MOVBstore [off] {sym} p (SBFX [f] x) m) && f.lsb == 0 && f.width >= 8 => (MOVBstore [off] {sym} p x m)"
         f = v1.auxint
         if f.lsb == 0 and f.width >= 8:
             off = v.auxint
             sym = v.aux
             p = v0
             x = v1.args[0]
-            m = v2
             v.become(MOVBstore, (p, x, m), off, sym)
-            return "(MOVBstore [off] {sym} p (SBFX [f] x) m) && f.lsb == 0 && f.width >= 8 => (MOVBstore [off] {sym} p x m)"
+            return rule
 
 
 @RULES.on(MOVDload, depth=3)
 def rewrite_MOVDload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (MOVDload [off] {sym} (ADDconst [c] p) m)
-        # cond: is32Bit(int64(off)+c)
-        # result: (MOVDload [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(MOVDload [off] {sym} (ADDconst [c] p) m) && is32Bit(int64(off)+c) => (MOVDload [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if is32Bit(int64(off + c)):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(MOVDload, (p, m), int32(off + c), sym)
-            return "(MOVDload [off] {sym} (ADDconst [c] p) m) && is32Bit(int64(off)+c) => (MOVDload [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(MOVDstore, depth=3)
 def rewrite_MOVDstore(v, config):
-    v0, v1, v2 = v.args
+    v0, v1, m = v.args
     if v0.op is ADDconst:
-        # match: (MOVDstore [off] {sym} (ADDconst [c] p) x m)
-        # cond: is32Bit(int64(off)+c)
-        # result: (MOVDstore [off+int32(c)] {sym} p x m)
+        rule = "(MOVDstore [off] {sym} (ADDconst [c] p) x m) && is32Bit(int64(off)+c) => (MOVDstore [off+int32(c)] {sym} p x m)"
         off = v.auxint
         c = v0.auxint
         if is32Bit(int64(off + c)):
             sym = v.aux
             p = v0.args[0]
             x = v1
-            m = v2
             v.become(MOVDstore, (p, x, m), int32(off + c), sym)
-            return "(MOVDstore [off] {sym} (ADDconst [c] p) x m) && is32Bit(int64(off)+c) => (MOVDstore [off+int32(c)] {sym} p x m)"
+            return rule
     if v1.op is FMOVDfpgp:
-        # match: (MOVDstore [off] {sym} p (FMOVDfpgp x) m)
-        # result: (FMOVDstore [off] {sym} p x m)
+        rule = "(MOVDstore [off] {sym} p (FMOVDfpgp x) m) => (FMOVDstore [off] {sym} p x m)"
         off = v.auxint
         sym = v.aux
         p = v0
         x = v1.args[0]
-        m = v2
         v.become(FMOVDstore, (p, x, m), off, sym)
-        return "(MOVDstore [off] {sym} p (FMOVDfpgp x) m) => (FMOVDstore [off] {sym} p x m)"
+        return rule
 
 
 @RULES.on(MOVHUload, depth=3)
 def rewrite_MOVHUload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (MOVHUload [off] {sym} (ADDconst [c] p) m)
-        # cond: is32Bit(int64(off)+c)
-        # result: (MOVHUload [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(MOVHUload [off] {sym} (ADDconst [c] p) m) && is32Bit(int64(off)+c) => (MOVHUload [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if is32Bit(int64(off + c)):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(MOVHUload, (p, m), int32(off + c), sym)
-            return "(MOVHUload [off] {sym} (ADDconst [c] p) m) && is32Bit(int64(off)+c) => (MOVHUload [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(MOVHUreg, depth=2)
 def rewrite_MOVHUreg(v, config):
-    # match: (MOVHUreg x)
-    # result: (ANDconst [0xffff] x)
+    rule = "(MOVHUreg x) => (ANDconst [0xffff] x)"
     x = v.args[0]
     v.become(ANDconst, (x,), 0xFFFF)
-    return "(MOVHUreg x) => (ANDconst [0xffff] x)"
+    return rule
 
 
 @RULES.on(MOVHload, depth=3)
 def rewrite_MOVHload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (MOVHload [off] {sym} (ADDconst [c] p) m)
-        # cond: is32Bit(int64(off)+c)
-        # result: (MOVHload [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(MOVHload [off] {sym} (ADDconst [c] p) m) && is32Bit(int64(off)+c) => (MOVHload [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if is32Bit(int64(off + c)):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(MOVHload, (p, m), int32(off + c), sym)
-            return "(MOVHload [off] {sym} (ADDconst [c] p) m) && is32Bit(int64(off)+c) => (MOVHload [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(MOVHreg, depth=2)
 def rewrite_MOVHreg(v, config):
-    # match: (MOVHreg x)
-    # result: (SBFX [BitField{0, 16}] x)
+    rule = "(MOVHreg x) => (SBFX [BitField{0, 16}] x)"
     x = v.args[0]
     v.become(SBFX, (x,), RecordBitField(0, 16))
-    return "(MOVHreg x) => (SBFX [BitField{0, 16}] x)"
+    return rule
 
 
 @RULES.on(MOVHstore, depth=3)
 def rewrite_MOVHstore(v, config):
-    v0, v1, v2 = v.args
+    v0, v1, m = v.args
     if v0.op is ADDconst:
-        # match: (MOVHstore [off] {sym} (ADDconst [c] p) x m)
-        # cond: is32Bit(int64(off)+c)
-        # result: (MOVHstore [off+int32(c)] {sym} p x m)
+        rule = "(MOVHstore [off] {sym} (ADDconst [c] p) x m) && is32Bit(int64(off)+c) => (MOVHstore [off+int32(c)] {sym} p x m)"
         off = v.auxint
         c = v0.auxint
         if is32Bit(int64(off + c)):
             sym = v.aux
             p = v0.args[0]
             x = v1
-            m = v2
             v.become(MOVHstore, (p, x, m), int32(off + c), sym)
-            return "(MOVHstore [off] {sym} (ADDconst [c] p) x m) && is32Bit(int64(off)+c) => (MOVHstore [off+int32(c)] {sym} p x m)"
+            return rule
     if v1.op is ANDconst:
-        # match: (MOVHstore [off] {sym} p (ANDconst [c] x) m)
-        # cond: keeps(c, 0xffff)
-        # result: (MOVHstore [off] {sym} p x m)
+        rule = "(MOVHstore [off] {sym} p (ANDconst [c] x) m) && keeps(c, 0xffff) => (MOVHstore [off] {sym} p x m)"
         c = v1.auxint
         if keeps(c, 0xFFFF):
             off = v.auxint
             sym = v.aux
             p = v0
             x = v1.args[0]
-            m = v2
             v.become(MOVHstore, (p, x, m), off, sym)
-            return "(MOVHstore [off] {sym} p (ANDconst [c] x) m) && keeps(c, 0xffff) => (MOVHstore [off] {sym} p x m)"
+            return rule
     elif v1.op is SBFX:
-        # match: (MOVHstore [off] {sym} p (SBFX [f] x) m)
-        # cond: f.lsb == 0 && f.width >= 16
-        # result: (MOVHstore [off] {sym} p x m)
+        rule = "(MOVHstore [off] {sym} p (SBFX [f] x) m) && f.lsb == 0 && f.width >= 16 => (MOVHstore [off] {sym} p x m)"
         f = v1.auxint
         if f.lsb == 0 and f.width >= 16:
             off = v.auxint
             sym = v.aux
             p = v0
             x = v1.args[0]
-            m = v2
             v.become(MOVHstore, (p, x, m), off, sym)
-            return "(MOVHstore [off] {sym} p (SBFX [f] x) m) && f.lsb == 0 && f.width >= 16 => (MOVHstore [off] {sym} p x m)"
+            return rule
 
 
 @RULES.on(MOVWUload, depth=3)
 def rewrite_MOVWUload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (MOVWUload [off] {sym} (ADDconst [c] p) m)
-        # cond: is32Bit(int64(off)+c)
-        # result: (MOVWUload [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(MOVWUload [off] {sym} (ADDconst [c] p) m) && is32Bit(int64(off)+c) => (MOVWUload [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if is32Bit(int64(off + c)):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(MOVWUload, (p, m), int32(off + c), sym)
-            return "(MOVWUload [off] {sym} (ADDconst [c] p) m) && is32Bit(int64(off)+c) => (MOVWUload [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(MOVWUreg, depth=2)
 def rewrite_MOVWUreg(v, config):
-    # match: (MOVWUreg x)
-    # result: (ANDconst [0xffffffff] x)
+    rule = "(MOVWUreg x) => (ANDconst [0xffffffff] x)"
     x = v.args[0]
     v.become(ANDconst, (x,), 0xFFFFFFFF)
-    return "(MOVWUreg x) => (ANDconst [0xffffffff] x)"
+    return rule
 
 
 @RULES.on(MOVWload, depth=3)
 def rewrite_MOVWload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (MOVWload [off] {sym} (ADDconst [c] p) m)
-        # cond: is32Bit(int64(off)+c)
-        # result: (MOVWload [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(MOVWload [off] {sym} (ADDconst [c] p) m) && is32Bit(int64(off)+c) => (MOVWload [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if is32Bit(int64(off + c)):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(MOVWload, (p, m), int32(off + c), sym)
-            return "(MOVWload [off] {sym} (ADDconst [c] p) m) && is32Bit(int64(off)+c) => (MOVWload [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(MOVWreg, depth=2)
 def rewrite_MOVWreg(v, config):
-    # match: (MOVWreg x)
-    # result: (SBFX [BitField{0, 32}] x)
+    rule = "(MOVWreg x) => (SBFX [BitField{0, 32}] x)"
     x = v.args[0]
     v.become(SBFX, (x,), RecordBitField(0, 32))
-    return "(MOVWreg x) => (SBFX [BitField{0, 32}] x)"
+    return rule
 
 
 @RULES.on(MOVWstore, depth=3)
 def rewrite_MOVWstore(v, config):
-    v0, v1, v2 = v.args
+    v0, v1, m = v.args
     if v0.op is ADDconst:
-        # match: (MOVWstore [off] {sym} (ADDconst [c] p) x m)
-        # cond: is32Bit(int64(off)+c)
-        # result: (MOVWstore [off+int32(c)] {sym} p x m)
+        rule = "(MOVWstore [off] {sym} (ADDconst [c] p) x m) && is32Bit(int64(off)+c) => (MOVWstore [off+int32(c)] {sym} p x m)"
         off = v.auxint
         c = v0.auxint
         if is32Bit(int64(off + c)):
             sym = v.aux
             p = v0.args[0]
             x = v1
-            m = v2
             v.become(MOVWstore, (p, x, m), int32(off + c), sym)
-            return "(MOVWstore [off] {sym} (ADDconst [c] p) x m) && is32Bit(int64(off)+c) => (MOVWstore [off+int32(c)] {sym} p x m)"
+            return rule
     if v1.op is ANDconst:
-        # match: (MOVWstore [off] {sym} p (ANDconst [c] x) m)
-        # cond: keeps(c, 0xffffffff)
-        # result: (MOVWstore [off] {sym} p x m)
+        rule = "(MOVWstore [off] {sym} p (ANDconst [c] x) m) && keeps(c, 0xffffffff) => (MOVWstore [off] {sym} p x m)"
         c = v1.auxint
         if keeps(c, 0xFFFFFFFF):
             off = v.auxint
             sym = v.aux
             p = v0
             x = v1.args[0]
-            m = v2
             v.become(MOVWstore, (p, x, m), off, sym)
-            return "(MOVWstore [off] {sym} p (ANDconst [c] x) m) && keeps(c, 0xffffffff) => (MOVWstore [off] {sym} p x m)"
+            return rule
     elif v1.op is SBFX:
-        # match: (MOVWstore [off] {sym} p (SBFX [f] x) m)
-        # cond: f.lsb == 0 && f.width >= 32
-        # result: (MOVWstore [off] {sym} p x m)
+        rule = "(MOVWstore [off] {sym} p (SBFX [f] x) m) && f.lsb == 0 && f.width >= 32 => (MOVWstore [off] {sym} p x m)"
         f = v1.auxint
         if f.lsb == 0 and f.width >= 32:
             off = v.auxint
             sym = v.aux
             p = v0
             x = v1.args[0]
-            m = v2
             v.become(MOVWstore, (p, x, m), off, sym)
-            return "(MOVWstore [off] {sym} p (SBFX [f] x) m) && f.lsb == 0 && f.width >= 32 => (MOVWstore [off] {sym} p x m)"
+            return rule
     elif v1.op is FMOVSfpgp:
-        # match: (MOVWstore [off] {sym} p (FMOVSfpgp x) m)
-        # result: (FMOVSstore [off] {sym} p x m)
+        rule = "(MOVWstore [off] {sym} p (FMOVSfpgp x) m) => (FMOVSstore [off] {sym} p x m)"
         off = v.auxint
         sym = v.aux
         p = v0
         x = v1.args[0]
-        m = v2
         v.become(FMOVSstore, (p, x, m), off, sym)
-        return "(MOVWstore [off] {sym} p (FMOVSfpgp x) m) => (FMOVSstore [off] {sym} p x m)"
+        return rule
 
 
 @RULES.on(MUL, depth=2, reads_uses=True)
 def rewrite_MUL(v, config):
     v0, v1 = v.args
-    if v1.op.name in {"MOVDconst"} or v0.op.name in {"MOVDconst"}:
-        if v1.op is MOVDconst:
-            # match: (MUL x (MOVDconst [c]))
-            # cond: isOneBit(c)
-            # result: (SLLconst [ctz(c)] x)
-            c = v1.auxint
-            if isOneBit_int64(c):
-                x = v0
-                v.become(SLLconst, (x,), ctz(c, 64))
-                return "(MUL x (MOVDconst [c])) && isOneBit(c) => (SLLconst [ctz(c)] x)"
-        if v0.op is MOVDconst:
-            # match: (MUL x (MOVDconst [c]))
-            # cond: isOneBit(c)
-            # result: (SLLconst [ctz(c)] x)
-            c = v0.auxint
-            if isOneBit_int64(c):
-                x = v1
-                v.become(SLLconst, (x,), ctz(c, 64))
-                return "(MUL x (MOVDconst [c])) && isOneBit(c) => (SLLconst [ctz(c)] x)"
-        if v1.op is MOVDconst:
-            # match: (MUL x (MOVDconst [c]))
-            # cond: isOneStep(c) && c > 0
-            # result: (ADD x (SLLconst <typ.UInt64> [log2(c-1)] x))
-            c = v1.auxint
-            with blame(
-                "(MUL x (MOVDconst [c])) && isOneStep(c) && c > 0 => (ADD x (SLLconst <typ.UInt64> [log2(c-1)] x))"
-            ):
-                if isOneStep(c) and c > 0:
-                    x = v0
-                    new1 = v.block.new(
-                        SLLconst, types.UINT64, (x,), log2_int64(int64(c - 1))
-                    )
-                    v.become(ADD, (x, new1))
-                    return "(MUL x (MOVDconst [c])) && isOneStep(c) && c > 0 => (ADD x (SLLconst <typ.UInt64> [log2(c-1)] x))"
-        if v0.op is MOVDconst:
-            # match: (MUL x (MOVDconst [c]))
-            # cond: isOneStep(c) && c > 0
-            # result: (ADD x (SLLconst <typ.UInt64> [log2(c-1)] x))
-            c = v0.auxint
-            with blame(
-                "(MUL x (MOVDconst [c])) && isOneStep(c) && c > 0 => (ADD x (SLLconst <typ.UInt64> [log2(c-1)] x))"
-            ):
-                if isOneStep(c) and c > 0:
-                    x = v1
-                    new1 = v.block.new(
-                        SLLconst, types.UINT64, (x,), log2_int64(int64(c - 1))
-                    )
-                    v.become(ADD, (x, new1))
-                    return "(MUL x (MOVDconst [c])) && isOneStep(c) && c > 0 => (ADD x (SLLconst <typ.UInt64> [log2(c-1)] x))"
-        if v1.op is MOVDconst:
-            # match: (MUL x (MOVDconst [c]))
-            # cond: isOneStep(c) && c < 0
-            # result: (SUB x (SLLconst <typ.UInt64> [log2(1-c)] x))
-            c = v1.auxint
-            with blame(
-                "(MUL x (MOVDconst [c])) && isOneStep(c) && c < 0 => (SUB x (SLLconst <typ.UInt64> [log2(1-c)] x))"
-            ):
-                if isOneStep(c) and c < 0:
-                    x = v0
-                    new1 = v.block.new(
-                        SLLconst, types.UINT64, (x,), log2_int64(int64(1 - c))
-                    )
-                    v.become(SUB, (x, new1))
-                    return "(MUL x (MOVDconst [c])) && isOneStep(c) && c < 0 => (SUB x (SLLconst <typ.UInt64> [log2(1-c)] x))"
-        if v0.op is MOVDconst:
-            # match: (MUL x (MOVDconst [c]))
-            # cond: isOneStep(c) && c < 0
-            # result: (SUB x (SLLconst <typ.UInt64> [log2(1-c)] x))
-            c = v0.auxint
-            with blame(
-                "(MUL x (MOVDconst [c])) && isOneStep(c) && c < 0 => (SUB x (SLLconst <typ.UInt64> [log2(1-c)] x))"
-            ):
-                if isOneStep(c) and c < 0:
-                    x = v1
-                    new1 = v.block.new(
-                        SLLconst, types.UINT64, (x,), log2_int64(int64(1 - c))
-                    )
-                    v.become(SUB, (x, new1))
-                    return "(MUL x (MOVDconst [c])) && isOneStep(c) && c < 0 => (SUB x (SLLconst <typ.UInt64> [log2(1-c)] x))"
-        if v1.op is MOVDconst:
-            # match: (MUL x k:(MOVDconst [c]))
-            # cond: isTwoSteps(c) && isOneStep(c>>ctz(c)) && k.Uses <= 2
-            # result: (SLLconst [ctz(c)] (MUL <typ.UInt64> x (MOVDconst [c>>ctz(c)])))
-            k = v1
-            c = v1.auxint
-            with blame(
-                "(MUL x k:(MOVDconst [c])) && isTwoSteps(c) && isOneStep(c>>ctz(c)) && k.Uses <= 2 => (SLLconst [ctz(c)] (MUL <typ.UInt64> x (MOVDconst [c>>ctz(c)])))"
-            ):
-                if isTwoSteps(c) and isOneStep(c >> ctz(c, 64)) and k.uses <= 2:
-                    x = v0
-                    new1 = v.block.new(MOVDconst, types.UINT64, (), c >> ctz(c, 64))
-                    new2 = v.block.new(MUL, types.UINT64, (x, new1))
-                    v.become(SLLconst, (new2,), ctz(c, 64))
-                    return "(MUL x k:(MOVDconst [c])) && isTwoSteps(c) && isOneStep(c>>ctz(c)) && k.Uses <= 2 => (SLLconst [ctz(c)] (MUL <typ.UInt64> x (MOVDconst [c>>ctz(c)])))"
-        if v0.op is MOVDconst:
-            # match: (MUL x k:(MOVDconst [c]))
-            # cond: isTwoSteps(c) && isOneStep(c>>ctz(c)) && k.Uses <= 2
-            # result: (SLLconst [ctz(c)] (MUL <typ.UInt64> x (MOVDconst [c>>ctz(c)])))
-            k = v0
-            c = v0.auxint
-            with blame(
-                "(MUL x k:(MOVDconst [c])) && isTwoSteps(c) && isOneStep(c>>ctz(c)) && k.Uses <= 2 => (SLLconst [ctz(c)] (MUL <typ.UInt64> x (MOVDconst [c>>ctz(c)])))"
-            ):
-                if isTwoSteps(c) and isOneStep(c >> ctz(c, 64)) and k.uses <= 2:
-                    x = v1
-                    new1 = v.block.new(MOVDconst, types.UINT64, (), c >> ctz(c, 64))
-                    new2 = v.block.new(MUL, types.UINT64, (x, new1))
-                    v.become(SLLconst, (new2,), ctz(c, 64))
-                    return "(MUL x k:(MOVDconst [c])) && isTwoSteps(c) && isOneStep(c>>ctz(c)) && k.Uses <= 2 => (SLLconst [ctz(c)] (MUL <typ.UInt64> x (MOVDconst [c>>ctz(c)])))"
-    if v1.op is MOVDconst:
-        # match: (MUL x k:(MOVDconst [c]))
-        # cond: isTwoSteps(c) && !isOneStep(c>>ctz(c)) && k.Uses <= 2
-        # result: (NEG (SLLconst <typ.UInt64> [ctz(c)] (MUL <typ.UInt64> x (MOVDconst [-(c>>ctz(c))]))))
-        k = v1
-        c = v1.auxint
-        with blame(
-            "(MUL x k:(MOVDconst [c])) && isTwoSteps(c) && !isOneStep(c>>ctz(c)) && k.Uses <= 2 => (NEG (SLLconst <typ.UInt64> [ctz(c)] (MUL <typ.UInt64> x (MOVDconst [-(c>>ctz(c))]))))"
-        ):
-            if isTwoSteps(c) and not isOneStep(c >> ctz(c, 64)) and k.uses <= 2:
-                x = v0
-                new1 = v.block.new(
-                    MOVDconst, types.UINT64, (), int64(-(c >> ctz(c, 64)))
-                )
-                new2 = v.block.new(MUL, types.UINT64, (x, new1))
-                new3 = v.block.new(SLLconst, types.UINT64, (new2,), ctz(c, 64))
-                v.become(NEG, (new3,))
-                return "(MUL x k:(MOVDconst [c])) && isTwoSteps(c) && !isOneStep(c>>ctz(c)) && k.Uses <= 2 => (NEG (SLLconst <typ.UInt64> [ctz(c)] (MUL <typ.UInt64> x (MOVDconst [-(c>>ctz(c))]))))"
-    if v0.op is MOVDconst:
-        # match: (MUL x k:(MOVDconst [c]))
-        # cond: isTwoSteps(c) && !isOneStep(c>>ctz(c)) && k.Uses <= 2
-        # result: (NEG (SLLconst <typ.UInt64> [ctz(c)] (MUL <typ.UInt64> x (MOVDconst [-(c>>ctz(c))]))))
-        k = v0
-        c = v0.auxint
-        with blame(
-            "(MUL x k:(MOVDconst [c])) && isTwoSteps(c) && !isOneStep(c>>ctz(c)) && k.Uses <= 2 => (NEG (SLLconst <typ.UInt64> [ctz(c)] (MUL <typ.UInt64> x (MOVDconst [-(c>>ctz(c))]))))"
-        ):
-            if isTwoSteps(c) and not isOneStep(c >> ctz(c, 64)) and k.uses <= 2:
-                x = v1
-                new1 = v.block.new(
-                    MOVDconst, types.UINT64, (), int64(-(c >> ctz(c, 64)))
-                )
-                new2 = v.block.new(MUL, types.UINT64, (x, new1))
-                new3 = v.block.new(SLLconst, types.UINT64, (new2,), ctz(c, 64))
-                v.become(NEG, (new3,))
-                return "(MUL x k:(MOVDconst [c])) && isTwoSteps(c) && !isOneStep(c>>ctz(c)) && k.Uses <= 2 => (NEG (SLLconst <typ.UInt64> [ctz(c)] (MUL <typ.UInt64> x (MOVDconst [-(c>>ctz(c))]))))"
+    if v1.op is MOVDconst or v0.op is MOVDconst:
+        rule = "(MUL x (MOVDconst [c])) && isOneBit(c) => (SLLconst [ctz(c)] x)"
+        for x, movdconst in (v0, v1), (v1, v0):
+            if movdconst.op is MOVDconst:
+                c = movdconst.auxint
+                if isOneBit_int64(c):
+                    v.become(SLLconst, (x,), ctz(c, 64))
+                    return rule
+        rule = "(MUL x (MOVDconst [c])) && isOneStep(c) && c > 0 => (ADD x (SLLconst <typ.UInt64> [log2(c-1)] x))"
+        try:
+            for x, movdconst in (v0, v1), (v1, v0):
+                if movdconst.op is MOVDconst:
+                    c = movdconst.auxint
+                    if isOneStep(c) and c > 0:
+                        new1 = v.block.new(
+                            SLLconst, types.UINT64, (x,), log2_int64(int64(c - 1))
+                        )
+                        v.become(ADD, (x, new1))
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = "(MUL x (MOVDconst [c])) && isOneStep(c) && c < 0 => (SUB x (SLLconst <typ.UInt64> [log2(1-c)] x))"
+        try:
+            for x, movdconst in (v0, v1), (v1, v0):
+                if movdconst.op is MOVDconst:
+                    c = movdconst.auxint
+                    if isOneStep(c) and c < 0:
+                        new1 = v.block.new(
+                            SLLconst, types.UINT64, (x,), log2_int64(int64(1 - c))
+                        )
+                        v.become(SUB, (x, new1))
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = (
+            "(MUL x k:(MOVDconst [c])) && isTwoSteps(c) && isOneStep(c>>ctz(c)) && k.Uses <= 2 => (SLLconst [ctz(c)] (MUL "
+            "<typ.UInt64> x (MOVDconst [c>>ctz(c)])))"
+        )
+        try:
+            for x, k in (v0, v1), (v1, v0):
+                if k.op is MOVDconst:
+                    c = k.auxint
+                    if isTwoSteps(c) and isOneStep(c >> ctz(c, 64)) and k.uses <= 2:
+                        new1 = v.block.new(MOVDconst, types.UINT64, (), c >> ctz(c, 64))
+                        new2 = v.block.new(MUL, types.UINT64, (x, new1))
+                        v.become(SLLconst, (new2,), ctz(c, 64))
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = (
+            "(MUL x k:(MOVDconst [c])) && isTwoSteps(c) && !isOneStep(c>>ctz(c)) && k.Uses <= 2 => (NEG (SLLconst "
+            "<typ.UInt64> [ctz(c)] (MUL <typ.UInt64> x (MOVDconst [-(c>>ctz(c))]))))"
+        )
+        try:
+            for x, k in (v0, v1), (v1, v0):
+                if k.op is MOVDconst:
+                    c = k.auxint
+                    if isTwoSteps(c) and not isOneStep(c >> ctz(c, 64)) and k.uses <= 2:
+                        new1 = v.block.new(
+                            MOVDconst, types.UINT64, (), int64(-(c >> ctz(c, 64)))
+                        )
+                        new2 = v.block.new(MUL, types.UINT64, (x, new1))
+                        new3 = v.block.new(SLLconst, types.UINT64, (new2,), ctz(c, 64))
+                        v.become(NEG, (new3,))
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(MULW, depth=3)
 def rewrite_MULW(v, config):
-    v0, v1 = v.args
-    if v1.op is ANDconst:
-        # match: (MULW x (ANDconst [c] y))
-        # cond: keeps(c, lowWord)
-        # result: (MULW x y)
-        c = v1.auxint
-        if keeps(c, 0xFFFFFFFF):
-            x = v0
-            y = v1.args[0]
-            v.become(MULW, (x, y))
-            return "(MULW x (ANDconst [c] y)) && keeps(c, lowWord) => (MULW x y)"
-    if v0.op is ANDconst:
-        # match: (MULW x (ANDconst [c] y))
-        # cond: keeps(c, lowWord)
-        # result: (MULW x y)
-        c = v0.auxint
-        if keeps(c, 0xFFFFFFFF):
-            y = v0.args[0]
-            x = v1
-            v.become(MULW, (x, y))
-            return "(MULW x (ANDconst [c] y)) && keeps(c, lowWord) => (MULW x y)"
+    if v.args[0].op is ANDconst or v.args[1].op is ANDconst:
+        rule = "(MULW x (ANDconst [c] y)) && keeps(c, lowWord) => (MULW x y)"
+        for x, andconst in v.args, v.args[::-1]:
+            if andconst.op is ANDconst:
+                c = andconst.auxint
+                if keeps(c, 0xFFFFFFFF):
+                    y = andconst.args[0]
+                    v.become(MULW, (x, y))
+                    return rule
 
 
 @RULES.on(MVN, depth=3, reads_uses=True)
 def rewrite_MVN(v, config):
-    v0 = v.args[0]
-    if v0.op is MOVDconst:
-        # match: (MVN (MOVDconst [c]))
-        # result: (MOVDconst [^c])
-        c = v0.auxint
+    s = v.args[0]
+    if s.op is MOVDconst:
+        rule = "(MVN (MOVDconst [c])) => (MOVDconst [^c])"
+        c = s.auxint
         v.become(MOVDconst, (), ~c)
-        return "(MVN (MOVDconst [c])) => (MOVDconst [^c])"
-    elif v0.op is MVN:
-        # match: (MVN (MVN x))
-        # result: x
-        x = v0.args[0]
+        return rule
+    elif s.op is MVN:
+        rule = "(MVN (MVN x)) => x"
+        x = s.args[0]
         v.forward(x)
-        return "(MVN (MVN x)) => x"
-    elif v0.op is XOR:
-        # match: (MVN s:(XOR x y))
-        # cond: s.Uses == 1
-        # result: (EON y x)
-        s = v0
+        return rule
+    elif s.op is XOR:
+        rule = "(MVN s:(XOR x y)) && s.Uses == 1 => (EON y x)"
         if s.uses == 1:
-            x = v0.args[0]
-            y = v0.args[1]
+            x, y = s.args
             v.become(EON, (y, x))
-            return "(MVN s:(XOR x y)) && s.Uses == 1 => (EON y x)"
-    elif v0.op is BIC:
-        # match: (MVN s:(BIC x y))
-        # cond: s.Uses == 1
-        # result: (ORN y x)
-        s = v0
+            return rule
+    elif s.op is BIC:
+        rule = "(MVN s:(BIC x y)) && s.Uses == 1 => (ORN y x)"
         if s.uses == 1:
-            x = v0.args[0]
-            y = v0.args[1]
+            x, y = s.args
             v.become(ORN, (y, x))
-            return "(MVN s:(BIC x y)) && s.Uses == 1 => (ORN y x)"
-    elif v0.op is ORN:
-        # match: (MVN s:(ORN x y))
-        # cond: s.Uses == 1
-        # result: (BIC y x)
-        s = v0
+            return rule
+    elif s.op is ORN:
+        rule = "(MVN s:(ORN x y)) && s.Uses == 1 => (BIC y x)"
         if s.uses == 1:
-            x = v0.args[0]
-            y = v0.args[1]
+            x, y = s.args
             v.become(BIC, (y, x))
-            return "(MVN s:(ORN x y)) && s.Uses == 1 => (BIC y x)"
+            return rule
 
 
 @RULES.on(Max32F, depth=2)
 def rewrite_Max32F(v, config):
-    # match: (Max32F ...)
-    # result: (FMAXS ...)
+    rule = "(Max32F ...) => (FMAXS ...)"
     v.op = FMAXS
-    return "(Max32F ...) => (FMAXS ...)"
+    return rule
 
 
 @RULES.on(Max64, depth=2)
 def rewrite_Max64(v, config):
-    # match: (Max64 x y)
-    # result: (CSEL [GreaterThan] x y (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Max64 x y) => (CSEL [GreaterThan] x y (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(CSEL, (x, y, new1), GreaterThan)
-    return "(Max64 x y) => (CSEL [GreaterThan] x y (CMP x y))"
+    return rule
 
 
 @RULES.on(Max64F, depth=2)
 def rewrite_Max64F(v, config):
-    # match: (Max64F ...)
-    # result: (FMAXD ...)
+    rule = "(Max64F ...) => (FMAXD ...)"
     v.op = FMAXD
-    return "(Max64F ...) => (FMAXD ...)"
+    return rule
 
 
 @RULES.on(Max64u, depth=2)
 def rewrite_Max64u(v, config):
-    # match: (Max64u x y)
-    # result: (CSEL [GreaterThanU] x y (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Max64u x y) => (CSEL [GreaterThanU] x y (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(CSEL, (x, y, new1), GreaterThanU)
-    return "(Max64u x y) => (CSEL [GreaterThanU] x y (CMP x y))"
+    return rule
 
 
 @RULES.on(Min32F, depth=2)
 def rewrite_Min32F(v, config):
-    # match: (Min32F ...)
-    # result: (FMINS ...)
+    rule = "(Min32F ...) => (FMINS ...)"
     v.op = FMINS
-    return "(Min32F ...) => (FMINS ...)"
+    return rule
 
 
 @RULES.on(Min64, depth=2)
 def rewrite_Min64(v, config):
-    # match: (Min64 x y)
-    # result: (CSEL [LessThan] x y (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Min64 x y) => (CSEL [LessThan] x y (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(CSEL, (x, y, new1), LessThan)
-    return "(Min64 x y) => (CSEL [LessThan] x y (CMP x y))"
+    return rule
 
 
 @RULES.on(Min64F, depth=2)
 def rewrite_Min64F(v, config):
-    # match: (Min64F ...)
-    # result: (FMIND ...)
+    rule = "(Min64F ...) => (FMIND ...)"
     v.op = FMIND
-    return "(Min64F ...) => (FMIND ...)"
+    return rule
 
 
 @RULES.on(Min64u, depth=2)
 def rewrite_Min64u(v, config):
-    # match: (Min64u x y)
-    # result: (CSEL [LessThanU] x y (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Min64u x y) => (CSEL [LessThanU] x y (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(CSEL, (x, y, new1), LessThanU)
-    return "(Min64u x y) => (CSEL [LessThanU] x y (CMP x y))"
+    return rule
 
 
 @RULES.on(Mod16, depth=2)
 def rewrite_Mod16(v, config):
-    # match: (Mod16 x y)
-    # result: (MODW (MOVHreg <typ.UInt64> x) (MOVHreg <typ.UInt64> y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mod16 x y) => (MODW (MOVHreg <typ.UInt64> x) (MOVHreg <typ.UInt64> y))"
+    x, y = v.args
     new1 = v.block.new(MOVHreg, types.UINT64, (x,))
     new2 = v.block.new(MOVHreg, types.UINT64, (y,))
     v.become(MODW, (new1, new2))
-    return "(Mod16 x y) => (MODW (MOVHreg <typ.UInt64> x) (MOVHreg <typ.UInt64> y))"
+    return rule
 
 
 @RULES.on(Mod16u, depth=2)
 def rewrite_Mod16u(v, config):
-    # match: (Mod16u x y)
-    # result: (UMODW (MOVHUreg <typ.UInt64> x) (MOVHUreg <typ.UInt64> y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mod16u x y) => (UMODW (MOVHUreg <typ.UInt64> x) (MOVHUreg <typ.UInt64> y))"
+    x, y = v.args
     new1 = v.block.new(MOVHUreg, types.UINT64, (x,))
     new2 = v.block.new(MOVHUreg, types.UINT64, (y,))
     v.become(UMODW, (new1, new2))
-    return "(Mod16u x y) => (UMODW (MOVHUreg <typ.UInt64> x) (MOVHUreg <typ.UInt64> y))"
+    return rule
 
 
 @RULES.on(Mod32, depth=2)
 def rewrite_Mod32(v, config):
-    # match: (Mod32 x y)
-    # result: (MODW x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mod32 x y) => (MODW x y)"
+    x, y = v.args
     v.become(MODW, (x, y))
-    return "(Mod32 x y) => (MODW x y)"
+    return rule
 
 
 @RULES.on(Mod32u, depth=2)
 def rewrite_Mod32u(v, config):
-    # match: (Mod32u x y)
-    # result: (UMODW x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mod32u x y) => (UMODW x y)"
+    x, y = v.args
     v.become(UMODW, (x, y))
-    return "(Mod32u x y) => (UMODW x y)"
+    return rule
 
 
 @RULES.on(Mod64, depth=2)
 def rewrite_Mod64(v, config):
-    # match: (Mod64 x y)
-    # result: (MOD x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mod64 x y) => (MOD x y)"
+    x, y = v.args
     v.become(MOD, (x, y))
-    return "(Mod64 x y) => (MOD x y)"
+    return rule
 
 
 @RULES.on(Mod64u, depth=2)
 def rewrite_Mod64u(v, config):
-    # match: (Mod64u x y)
-    # result: (UMOD x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mod64u x y) => (UMOD x y)"
+    x, y = v.args
     v.become(UMOD, (x, y))
-    return "(Mod64u x y) => (UMOD x y)"
+    return rule
 
 
 @RULES.on(Mod8, depth=2)
 def rewrite_Mod8(v, config):
-    # match: (Mod8 x y)
-    # result: (MODW (MOVBreg <typ.UInt64> x) (MOVBreg <typ.UInt64> y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mod8 x y) => (MODW (MOVBreg <typ.UInt64> x) (MOVBreg <typ.UInt64> y))"
+    x, y = v.args
     new1 = v.block.new(MOVBreg, types.UINT64, (x,))
     new2 = v.block.new(MOVBreg, types.UINT64, (y,))
     v.become(MODW, (new1, new2))
-    return "(Mod8 x y) => (MODW (MOVBreg <typ.UInt64> x) (MOVBreg <typ.UInt64> y))"
+    return rule
 
 
 @RULES.on(Mod8u, depth=2)
 def rewrite_Mod8u(v, config):
-    # match: (Mod8u x y)
-    # result: (UMODW (MOVBUreg <typ.UInt64> x) (MOVBUreg <typ.UInt64> y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mod8u x y) => (UMODW (MOVBUreg <typ.UInt64> x) (MOVBUreg <typ.UInt64> y))"
+    x, y = v.args
     new1 = v.block.new(MOVBUreg, types.UINT64, (x,))
     new2 = v.block.new(MOVBUreg, types.UINT64, (y,))
     v.become(UMODW, (new1, new2))
-    return "(Mod8u x y) => (UMODW (MOVBUreg <typ.UInt64> x) (MOVBUreg <typ.UInt64> y))"
+    return rule
 
 
 @RULES.on(Mul16, depth=2)
 def rewrite_Mul16(v, config):
-    # match: (Mul16 ...)
-    # result: (MUL ...)
+    rule = "(Mul16 ...) => (MUL ...)"
     v.op = MUL
-    return "(Mul16 ...) => (MUL ...)"
+    return rule
 
 
 @RULES.on(Mul32, depth=2)
 def rewrite_Mul32(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (Mul32 x k:(MOVDconst [c]))
-        # cond: isOneStep(c) || isTwoSteps(c)
-        # result: (MUL x k)
-        c = v1.auxint
-        with blame(
+    v0, y = v.args
+    if y.op is MOVDconst or v0.op is MOVDconst:
+        rule = (
             "(Mul32 x k:(MOVDconst [c])) && isOneStep(c) || isTwoSteps(c) => (MUL x k)"
-        ):
-            if isOneStep(c) or isTwoSteps(c):
-                x = v0
-                k = v1
-                v.become(MUL, (x, k))
-                return "(Mul32 x k:(MOVDconst [c])) && isOneStep(c) || isTwoSteps(c) => (MUL x k)"
-    if v0.op is MOVDconst:
-        # match: (Mul32 x k:(MOVDconst [c]))
-        # cond: isOneStep(c) || isTwoSteps(c)
-        # result: (MUL x k)
-        c = v0.auxint
-        with blame(
-            "(Mul32 x k:(MOVDconst [c])) && isOneStep(c) || isTwoSteps(c) => (MUL x k)"
-        ):
-            if isOneStep(c) or isTwoSteps(c):
-                k = v0
-                x = v1
-                v.become(MUL, (x, k))
-                return "(Mul32 x k:(MOVDconst [c])) && isOneStep(c) || isTwoSteps(c) => (MUL x k)"
-    # match: (Mul32 x y)
-    # result: (MULW x y)
+        )
+        try:
+            for x, k in (v0, y), (y, v0):
+                if k.op is MOVDconst:
+                    c = k.auxint
+                    if isOneStep(c) or isTwoSteps(c):
+                        v.become(MUL, (x, k))
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)
+    rule = "(Mul32 x y) => (MULW x y)"
     x = v0
-    y = v1
     v.become(MULW, (x, y))
-    return "(Mul32 x y) => (MULW x y)"
+    return rule
 
 
 @RULES.on(Mul32F, depth=2)
 def rewrite_Mul32F(v, config):
-    # match: (Mul32F ...)
-    # result: (FMULS ...)
+    rule = "(Mul32F ...) => (FMULS ...)"
     v.op = FMULS
-    return "(Mul32F ...) => (FMULS ...)"
+    return rule
 
 
 @RULES.on(Mul32uhilo, depth=2)
 def rewrite_Mul32uhilo(v, config):
-    # match: (Mul32uhilo x y)
-    # result: (MakeTuple (SRLconst <typ.UInt32> [32] product:(UMULL <typ.UInt64> x y)) product)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mul32uhilo x y) => (MakeTuple (SRLconst <typ.UInt32> [32] product:(UMULL <typ.UInt64> x y)) product)"
+    x, y = v.args
     new1 = v.block.new(UMULL, types.UINT64, (x, y))
     new2 = v.block.new(SRLconst, types.UINT32, (new1,), 32)
     v.become(MakeTuple, (new2, new1))
-    return "(Mul32uhilo x y) => (MakeTuple (SRLconst <typ.UInt32> [32] product:(UMULL <typ.UInt64> x y)) product)"
+    return rule
 
 
 @RULES.on(Mul32uover, depth=2)
 def rewrite_Mul32uover(v, config):
-    # match: (Mul32uover x y)
-    # result: (MakeTuple product:(UMULL <typ.UInt64> x y) (NotEqual <typ.Bool> (TSTconst [^lowWord] product)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mul32uover x y) => (MakeTuple product:(UMULL <typ.UInt64> x y) (NotEqual <typ.Bool> (TSTconst [^lowWord] product)))"
+    x, y = v.args
     new1 = v.block.new(UMULL, types.UINT64, (x, y))
     new2 = v.block.new(TSTconst, types.FLAGS, (new1,), -0x100000000)
     new3 = v.block.new(NotEqual, types.BOOL, (new2,))
     v.become(MakeTuple, (new1, new3))
-    return "(Mul32uover x y) => (MakeTuple product:(UMULL <typ.UInt64> x y) (NotEqual <typ.Bool> (TSTconst [^lowWord] product)))"
+    return rule
 
 
 @RULES.on(Mul64, depth=2)
 def rewrite_Mul64(v, config):
-    # match: (Mul64 ...)
-    # result: (MUL ...)
+    rule = "(Mul64 ...) => (MUL ...)"
     v.op = MUL
-    return "(Mul64 ...) => (MUL ...)"
+    return rule
 
 
 @RULES.on(Mul64F, depth=2)
 def rewrite_Mul64F(v, config):
-    # match: (Mul64F ...)
-    # result: (FMULD ...)
+    rule = "(Mul64F ...) => (FMULD ...)"
     v.op = FMULD
-    return "(Mul64F ...) => (FMULD ...)"
+    return rule
 
 
 @RULES.on(Mul64uhilo, depth=2)
 def rewrite_Mul64uhilo(v, config):
-    # match: (Mul64uhilo x y)
-    # result: (MakeTuple (UMULH <typ.UInt64> x y) (MUL <typ.UInt64> x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mul64uhilo x y) => (MakeTuple (UMULH <typ.UInt64> x y) (MUL <typ.UInt64> x y))"
+    x, y = v.args
     new1 = v.block.new(UMULH, types.UINT64, (x, y))
     new2 = v.block.new(MUL, types.UINT64, (x, y))
     v.become(MakeTuple, (new1, new2))
-    return "(Mul64uhilo x y) => (MakeTuple (UMULH <typ.UInt64> x y) (MUL <typ.UInt64> x y))"
+    return rule
 
 
 @RULES.on(Mul64uover, depth=2)
 def rewrite_Mul64uover(v, config):
-    # match: (Mul64uover x y)
-    # result: (MakeTuple (MUL <typ.UInt64> x y) (NotEqual <typ.Bool> (CMPconst [0] (UMULH <typ.UInt64> x y))))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mul64uover x y) => (MakeTuple (MUL <typ.UInt64> x y) (NotEqual <typ.Bool> (CMPconst [0] (UMULH <typ.UInt64> x y))))"
+    x, y = v.args
     new1 = v.block.new(MUL, types.UINT64, (x, y))
     new2 = v.block.new(UMULH, types.UINT64, (x, y))
     new3 = v.block.new(CMPconst, types.FLAGS, (new2,), 0)
     new4 = v.block.new(NotEqual, types.BOOL, (new3,))
     v.become(MakeTuple, (new1, new4))
-    return "(Mul64uover x y) => (MakeTuple (MUL <typ.UInt64> x y) (NotEqual <typ.Bool> (CMPconst [0] (UMULH <typ.UInt64> x y))))"
+    return rule
 
 
 @RULES.on(Mul8, depth=2)
 def rewrite_Mul8(v, config):
-    # match: (Mul8 ...)
-    # result: (MUL ...)
+    rule = "(Mul8 ...) => (MUL ...)"
     v.op = MUL
-    return "(Mul8 ...) => (MUL ...)"
+    return rule
 
 
 @RULES.on(NEG, depth=3, reads_uses=True)
 def rewrite_NEG(v, config):
-    v0 = v.args[0]
-    if v0.op is MOVDconst:
-        # match: (NEG (MOVDconst [c]))
-        # result: (MOVDconst [-c])
-        c = v0.auxint
+    s = v.args[0]
+    if s.op is MOVDconst:
+        rule = "(NEG (MOVDconst [c])) => (MOVDconst [-c])"
+        c = s.auxint
         v.become(MOVDconst, (), int64(-c))
-        return "(NEG (MOVDconst [c])) => (MOVDconst [-c])"
-    elif v0.op is NEG:
-        # match: (NEG (NEG x))
-        # result: x
-        x = v0.args[0]
+        return rule
+    elif s.op is NEG:
+        rule = "(NEG (NEG x)) => x"
+        x = s.args[0]
         v.forward(x)
-        return "(NEG (NEG x)) => x"
-    elif v0.op is SUB:
-        # match: (NEG s:(SUB x y))
-        # cond: s.Uses == 1
-        # result: (SUB y x)
-        s = v0
+        return rule
+    elif s.op is SUB:
+        rule = "(NEG s:(SUB x y)) && s.Uses == 1 => (SUB y x)"
         if s.uses == 1:
-            x = v0.args[0]
-            y = v0.args[1]
+            x, y = s.args
             v.become(SUB, (y, x))
-            return "(NEG s:(SUB x y)) && s.Uses == 1 => (SUB y x)"
-    elif v0.op is ANDconst and v0.auxint == 1:
-        # match: (NEG (ANDconst [1] x))
-        # result: (SBFX [BitField{0, 1}] x)
-        x = v0.args[0]
+            return rule
+    elif s.op is ANDconst and s.auxint == 1:
+        rule = "(NEG (ANDconst [1] x)) => (SBFX [BitField{0, 1}] x)"
+        x = s.args[0]
         v.become(SBFX, (x,), RecordBitField(0, 1))
-        return "(NEG (ANDconst [1] x)) => (SBFX [BitField{0, 1}] x)"
-    elif v0.op is UBFX:
-        # match: (NEG (UBFX [f] x))
-        # cond: f.width == 1
-        # result: (SBFX [f] x)
-        f = v0.auxint
+        return rule
+    elif s.op is UBFX:
+        rule = "(NEG (UBFX [f] x)) && f.width == 1 => (SBFX [f] x)"
+        f = s.auxint
         if f.width == 1:
-            x = v0.args[0]
+            x = s.args[0]
             v.become(SBFX, (x,), f)
-            return "(NEG (UBFX [f] x)) && f.width == 1 => (SBFX [f] x)"
-    elif v0.op is SRLconst and v0.auxint == 63:
-        # match: (NEG (SRLconst [63] x))
-        # result: (SRAconst [63] x)
-        x = v0.args[0]
+            return rule
+    elif s.op is SRLconst and s.auxint == 63:
+        rule = "(NEG (SRLconst [63] x)) => (SRAconst [63] x)"
+        x = s.args[0]
         v.become(SRAconst, (x,), 63)
-        return "(NEG (SRLconst [63] x)) => (SRAconst [63] x)"
-    elif v0.op is SRAconst and v0.auxint == 63:
-        # match: (NEG (SRAconst [63] x))
-        # result: (SRLconst [63] x)
-        x = v0.args[0]
+        return rule
+    elif s.op is SRAconst and s.auxint == 63:
+        rule = "(NEG (SRAconst [63] x)) => (SRLconst [63] x)"
+        x = s.args[0]
         v.become(SRLconst, (x,), 63)
-        return "(NEG (SRAconst [63] x)) => (SRLconst [63] x)"
+        return rule
 
 
 @RULES.on(Neg16, depth=2)
 def rewrite_Neg16(v, config):
-    # match: (Neg16 x)
-    # result: (NEG x)
+    rule = "(Neg16 x) => (NEG x)"
     x = v.args[0]
     v.become(NEG, (x,))
-    return "(Neg16 x) => (NEG x)"
+    return rule
 
 
 @RULES.on(Neg32, depth=3, reads_uses=True)
 def rewrite_Neg32(v, config):
-    v0 = v.args[0]
-    if v0.op is MULW:
-        # match: (Neg32 s:(MULW x y))
-        # cond: s.Uses == 1
-        # result: (MNEGW x y)
-        s = v0
+    s = v.args[0]
+    if s.op is MULW:
+        rule = "(Neg32 s:(MULW x y)) && s.Uses == 1 => (MNEGW x y)"
         if s.uses == 1:
-            x = v0.args[0]
-            y = v0.args[1]
+            x, y = s.args
             v.become(MNEGW, (x, y))
-            return "(Neg32 s:(MULW x y)) && s.Uses == 1 => (MNEGW x y)"
-    elif v0.op is SBFX:
-        # match: (Neg32 (SBFX [f] x))
-        # cond: top(f) == 32
-        # result: (NEGWshiftRA [f.lsb] x)
-        f = v0.auxint
+            return rule
+    elif s.op is SBFX:
+        rule = "(Neg32 (SBFX [f] x)) && top(f) == 32 => (NEGWshiftRA [f.lsb] x)"
+        f = s.auxint
         if top(f) == 32:
-            x = v0.args[0]
+            x = s.args[0]
             v.become(NEGWshiftRA, (x,), f.lsb)
-            return "(Neg32 (SBFX [f] x)) && top(f) == 32 => (NEGWshiftRA [f.lsb] x)"
-    elif v0.op is UBFX:
-        # match: (Neg32 (UBFX [f] x))
-        # cond: top(f) == 32 && f.width > 1
-        # result: (NEGWshiftRL [f.lsb] x)
-        f = v0.auxint
+            return rule
+    elif s.op is UBFX:
+        rule = "(Neg32 (UBFX [f] x)) && top(f) == 32 && f.width > 1 => (NEGWshiftRL [f.lsb] x)"
+        f = s.auxint
         if top(f) == 32 and f.width > 1:
-            x = v0.args[0]
+            x = s.args[0]
             v.become(NEGWshiftRL, (x,), f.lsb)
-            return "(Neg32 (UBFX [f] x)) && top(f) == 32 && f.width > 1 => (NEGWshiftRL [f.lsb] x)"
-    # match: (Neg32 x)
-    # result: (NEG x)
-    x = v0
+            return rule
+    rule = "(Neg32 x) => (NEG x)"
+    x = s
     v.become(NEG, (x,))
-    return "(Neg32 x) => (NEG x)"
+    return rule
 
 
 @RULES.on(Neg32F, depth=2)
 def rewrite_Neg32F(v, config):
-    # match: (Neg32F ...)
-    # result: (FNEGS ...)
+    rule = "(Neg32F ...) => (FNEGS ...)"
     v.op = FNEGS
-    return "(Neg32F ...) => (FNEGS ...)"
+    return rule
 
 
 @RULES.on(Neg64, depth=2)
 def rewrite_Neg64(v, config):
-    # match: (Neg64 x)
-    # result: (NEG x)
+    rule = "(Neg64 x) => (NEG x)"
     x = v.args[0]
     v.become(NEG, (x,))
-    return "(Neg64 x) => (NEG x)"
+    return rule
 
 
 @RULES.on(Neg64F, depth=2)
 def rewrite_Neg64F(v, config):
-    # match: (Neg64F ...)
-    # result: (FNEGD ...)
+    rule = "(Neg64F ...) => (FNEGD ...)"
     v.op = FNEGD
-    return "(Neg64F ...) => (FNEGD ...)"
+    return rule
 
 
 @RULES.on(Neg8, depth=2)
 def rewrite_Neg8(v, config):
-    # match: (Neg8 x)
-    # result: (NEG x)
+    rule = "(Neg8 x) => (NEG x)"
     x = v.args[0]
     v.become(NEG, (x,))
-    return "(Neg8 x) => (NEG x)"
+    return rule
 
 
 @RULES.on(Neq16, depth=2)
 def rewrite_Neq16(v, config):
-    # match: (Neq16 x y)
-    # cond: max(signedWidth(x), signedWidth(y)) <= 16
-    # result: (NotEqual (CMPW x y))
-    x = v.args[0]
-    y = v.args[1]
-    if max(signedWidth(x), signedWidth(y)) <= 16:
-        new1 = v.block.new(CMPW, types.FLAGS, (x, y))
-        v.become(NotEqual, (new1,))
-        return "(Neq16 x y) && max(signedWidth(x), signedWidth(y)) <= 16 => (NotEqual (CMPW x y))"
-    # match: (Neq16 x y)
-    # cond: max(signedWidth(x), signedWidth(y)) <= 16
-    # result: (NotEqual (CMPW x y))
-    y = v.args[0]
-    x = v.args[1]
-    if max(signedWidth(x), signedWidth(y)) <= 16:
-        new1 = v.block.new(CMPW, types.FLAGS, (x, y))
-        v.become(NotEqual, (new1,))
-        return "(Neq16 x y) && max(signedWidth(x), signedWidth(y)) <= 16 => (NotEqual (CMPW x y))"
-    # match: (Neq16 x y)
-    # result: (NotEqual (CMPW (MOVHUreg <typ.UInt64> x) (MOVHUreg <typ.UInt64> y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Neq16 x y) && max(signedWidth(x), signedWidth(y)) <= 16 => (NotEqual (CMPW x y))"
+    for x, y in v.args, v.args[::-1]:
+        if max(signedWidth(x), signedWidth(y)) <= 16:
+            new1 = v.block.new(CMPW, types.FLAGS, (x, y))
+            v.become(NotEqual, (new1,))
+            return rule
+    rule = "(Neq16 x y) => (NotEqual (CMPW (MOVHUreg <typ.UInt64> x) (MOVHUreg <typ.UInt64> y)))"
+    x, y = v.args
     new1 = v.block.new(MOVHUreg, types.UINT64, (x,))
     new2 = v.block.new(MOVHUreg, types.UINT64, (y,))
     new3 = v.block.new(CMPW, types.FLAGS, (new1, new2))
     v.become(NotEqual, (new3,))
-    return "(Neq16 x y) => (NotEqual (CMPW (MOVHUreg <typ.UInt64> x) (MOVHUreg <typ.UInt64> y)))"
+    return rule
 
 
 @RULES.on(Neq32, depth=2)
 def rewrite_Neq32(v, config):
-    # match: (Neq32 x y)
-    # result: (NotEqual (CMPW x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Neq32 x y) => (NotEqual (CMPW x y))"
+    x, y = v.args
     new1 = v.block.new(CMPW, types.FLAGS, (x, y))
     v.become(NotEqual, (new1,))
-    return "(Neq32 x y) => (NotEqual (CMPW x y))"
+    return rule
 
 
 @RULES.on(Neq32F, depth=2)
 def rewrite_Neq32F(v, config):
-    # match: (Neq32F x y)
-    # result: (NotEqual (FCMPS x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Neq32F x y) => (NotEqual (FCMPS x y))"
+    x, y = v.args
     new1 = v.block.new(FCMPS, types.FLAGS, (x, y))
     v.become(NotEqual, (new1,))
-    return "(Neq32F x y) => (NotEqual (FCMPS x y))"
+    return rule
 
 
 @RULES.on(Neq64, depth=2)
 def rewrite_Neq64(v, config):
-    # match: (Neq64 x y)
-    # result: (NotEqual (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Neq64 x y) => (NotEqual (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(NotEqual, (new1,))
-    return "(Neq64 x y) => (NotEqual (CMP x y))"
+    return rule
 
 
 @RULES.on(Neq64F, depth=2)
 def rewrite_Neq64F(v, config):
-    # match: (Neq64F x y)
-    # result: (NotEqual (FCMPD x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Neq64F x y) => (NotEqual (FCMPD x y))"
+    x, y = v.args
     new1 = v.block.new(FCMPD, types.FLAGS, (x, y))
     v.become(NotEqual, (new1,))
-    return "(Neq64F x y) => (NotEqual (FCMPD x y))"
+    return rule
 
 
 @RULES.on(Neq8, depth=2)
 def rewrite_Neq8(v, config):
-    # match: (Neq8 x y)
-    # cond: max(signedWidth(x), signedWidth(y)) <= 8
-    # result: (NotEqual (CMPW x y))
-    x = v.args[0]
-    y = v.args[1]
-    if max(signedWidth(x), signedWidth(y)) <= 8:
-        new1 = v.block.new(CMPW, types.FLAGS, (x, y))
-        v.become(NotEqual, (new1,))
-        return "(Neq8 x y) && max(signedWidth(x), signedWidth(y)) <= 8 => (NotEqual (CMPW x y))"
-    # match: (Neq8 x y)
-    # cond: max(signedWidth(x), signedWidth(y)) <= 8
-    # result: (NotEqual (CMPW x y))
-    y = v.args[0]
-    x = v.args[1]
-    if max(signedWidth(x), signedWidth(y)) <= 8:
-        new1 = v.block.new(CMPW, types.FLAGS, (x, y))
-        v.become(NotEqual, (new1,))
-        return "(Neq8 x y) && max(signedWidth(x), signedWidth(y)) <= 8 => (NotEqual (CMPW x y))"
-    # match: (Neq8 x y)
-    # result: (NotEqual (CMPW (MOVBUreg <typ.UInt64> x) (MOVBUreg <typ.UInt64> y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Neq8 x y) && max(signedWidth(x), signedWidth(y)) <= 8 => (NotEqual (CMPW x y))"
+    for x, y in v.args, v.args[::-1]:
+        if max(signedWidth(x), signedWidth(y)) <= 8:
+            new1 = v.block.new(CMPW, types.FLAGS, (x, y))
+            v.become(NotEqual, (new1,))
+            return rule
+    rule = "(Neq8 x y) => (NotEqual (CMPW (MOVBUreg <typ.UInt64> x) (MOVBUreg <typ.UInt64> y)))"
+    x, y = v.args
     new1 = v.block.new(MOVBUreg, types.UINT64, (x,))
     new2 = v.block.new(MOVBUreg, types.UINT64, (y,))
     new3 = v.block.new(CMPW, types.FLAGS, (new1, new2))
     v.become(NotEqual, (new3,))
-    return "(Neq8 x y) => (NotEqual (CMPW (MOVBUreg <typ.UInt64> x) (MOVBUreg <typ.UInt64> y)))"
+    return rule
 
 
 @RULES.on(NeqB, depth=2)
 def rewrite_NeqB(v, config):
-    # match: (NeqB ...)
-    # result: (XOR ...)
+    rule = "(NeqB ...) => (XOR ...)"
     v.op = XOR
-    return "(NeqB ...) => (XOR ...)"
+    return rule
 
 
 @RULES.on(NeqPtr, depth=2)
 def rewrite_NeqPtr(v, config):
-    # match: (NeqPtr x y)
-    # result: (NotEqual (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(NeqPtr x y) => (NotEqual (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(NotEqual, (new1,))
-    return "(NeqPtr x y) => (NotEqual (CMP x y))"
+    return rule
 
 
 @RULES.on(NilCheck, depth=2)
 def rewrite_NilCheck(v, config):
-    # match: (NilCheck ...)
-    # result: (LoweredNilCheck ...)
+    rule = "(NilCheck ...) => (LoweredNilCheck ...)"
     v.op = LoweredNilCheck
-    return "(NilCheck ...) => (LoweredNilCheck ...)"
+    return rule
 
 
 @RULES.on(Not, depth=2)
 def rewrite_Not(v, config):
-    # match: (Not x)
-    # result: (XORconst [1] x)
+    rule = "(Not x) => (XORconst [1] x)"
     x = v.args[0]
     v.become(XORconst, (x,), 1)
-    return "(Not x) => (XORconst [1] x)"
+    return rule
 
 
 @RULES.on(NotEqual, depth=4, reads_uses=True)
 def rewrite_NotEqual(v, config):
     v0 = v.args[0]
     if v0.op is InvertFlags:
-        # match: (NotEqual (InvertFlags f))
-        # result: (NotEqual f)
+        rule = "(NotEqual (InvertFlags f)) => (NotEqual f)"
         f = v0.args[0]
         v.become(NotEqual, (f,))
-        return "(NotEqual (InvertFlags f)) => (NotEqual f)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (NotEqual (FlagConstant [bits]))
-        # result: (MOVDconst [int64(holds(NotEqual, flagsOf(bits)))])
+        rule = "(NotEqual (FlagConstant [bits])) => (MOVDconst [int64(holds(NotEqual, flagsOf(bits)))])"
         bits = v0.auxint
         v.become(MOVDconst, (), int(holds_Op_Order(NotEqual, flagsOf(bits))))
-        return "(NotEqual (FlagConstant [bits])) => (MOVDconst [int64(holds(NotEqual, flagsOf(bits)))])"
+        return rule
     elif v0.op is CMPconst:
-        v0_0 = v0.args[0]
+        z = v0.args[0]
         if v0.auxint == 0:
-            if v0_0.op is AND:
-                # match: (NotEqual (CMPconst [0] z:(AND x y)))
-                # cond: z.Uses == 1
-                # result: (NotEqual (TST x y))
-                z = v0_0
+            if z.op is AND:
+                rule = "(NotEqual (CMPconst [0] z:(AND x y))) && z.Uses == 1 => (NotEqual (TST x y))"
                 if z.uses == 1:
-                    x = v0_0.args[0]
-                    y = v0_0.args[1]
+                    x, y = z.args
                     new1 = v.block.new(TST, types.FLAGS, (x, y))
                     v.become(NotEqual, (new1,))
-                    return "(NotEqual (CMPconst [0] z:(AND x y))) && z.Uses == 1 => (NotEqual (TST x y))"
-            elif v0_0.op is ANDconst:
-                # match: (NotEqual (CMPconst [0] z:(ANDconst [c] x)))
-                # cond: z.Uses == 1
-                # result: (NotEqual (TSTconst [c] x))
-                z = v0_0
+                    return rule
+            elif z.op is ANDconst:
+                rule = "(NotEqual (CMPconst [0] z:(ANDconst [c] x))) && z.Uses == 1 => (NotEqual (TSTconst [c] x))"
                 if z.uses == 1:
-                    c = v0_0.auxint
-                    x = v0_0.args[0]
+                    c = z.auxint
+                    x = z.args[0]
                     new1 = v.block.new(TSTconst, types.FLAGS, (x,), c)
                     v.become(NotEqual, (new1,))
-                    return "(NotEqual (CMPconst [0] z:(ANDconst [c] x))) && z.Uses == 1 => (NotEqual (TSTconst [c] x))"
-            elif v0_0.op is ANDW:
-                # match: (NotEqual (CMPconst [0] z:(ANDW x y)))
-                # cond: z.Uses == 1
-                # result: (NotEqual (TSTW x y))
-                z = v0_0
+                    return rule
+            elif z.op is ANDW:
+                rule = "(NotEqual (CMPconst [0] z:(ANDW x y))) && z.Uses == 1 => (NotEqual (TSTW x y))"
                 if z.uses == 1:
-                    x = v0_0.args[0]
-                    y = v0_0.args[1]
+                    x, y = z.args
                     new1 = v.block.new(TSTW, types.FLAGS, (x, y))
                     v.become(NotEqual, (new1,))
-                    return "(NotEqual (CMPconst [0] z:(ANDW x y))) && z.Uses == 1 => (NotEqual (TSTW x y))"
-            elif v0_0.op is UBFX:
-                # match: (NotEqual (CMPconst [0] z:(UBFX [f] x)))
-                # cond: z.Uses == 1
-                # result: (NotEqual (TSTconst [int64(fieldMask(f))] x))
-                z = v0_0
-                with blame(
-                    "(NotEqual (CMPconst [0] z:(UBFX [f] x))) && z.Uses == 1 => (NotEqual (TSTconst [int64(fieldMask(f))] x))"
-                ):
+                    return rule
+            elif z.op is UBFX:
+                rule = "(NotEqual (CMPconst [0] z:(UBFX [f] x))) && z.Uses == 1 => (NotEqual (TSTconst [int64(fieldMask(f))] x))"
+                try:
                     if z.uses == 1:
-                        f = v0_0.auxint
-                        x = v0_0.args[0]
+                        f = z.auxint
+                        x = z.args[0]
                         new1 = v.block.new(
                             TSTconst, types.FLAGS, (x,), int64(fieldMask(f))
                         )
                         v.become(NotEqual, (new1,))
-                        return "(NotEqual (CMPconst [0] z:(UBFX [f] x))) && z.Uses == 1 => (NotEqual (TSTconst [int64(fieldMask(f))] x))"
-            elif v0_0.op is SBFX:
-                # match: (NotEqual (CMPconst [0] z:(SBFX [f] x)))
-                # cond: z.Uses == 1
-                # result: (NotEqual (TSTconst [int64(fieldMask(f))] x))
-                z = v0_0
-                with blame(
-                    "(NotEqual (CMPconst [0] z:(SBFX [f] x))) && z.Uses == 1 => (NotEqual (TSTconst [int64(fieldMask(f))] x))"
-                ):
+                        return rule
+                except Exception as error:
+                    raise blame(rule, error)
+            elif z.op is SBFX:
+                rule = "(NotEqual (CMPconst [0] z:(SBFX [f] x))) && z.Uses == 1 => (NotEqual (TSTconst [int64(fieldMask(f))] x))"
+                try:
                     if z.uses == 1:
-                        f = v0_0.auxint
-                        x = v0_0.args[0]
+                        f = z.auxint
+                        x = z.args[0]
                         new1 = v.block.new(
                             TSTconst, types.FLAGS, (x,), int64(fieldMask(f))
                         )
                         v.become(NotEqual, (new1,))
-                        return "(NotEqual (CMPconst [0] z:(SBFX [f] x))) && z.Uses == 1 => (NotEqual (TSTconst [int64(fieldMask(f))] x))"
-            elif v0_0.op is SRLconst:
-                # match: (NotEqual (CMPconst [0] z:(SRLconst [n] x)))
-                # cond: z.Uses == 1
-                # result: (NotEqual (TSTconst [-1<<n] x))
-                z = v0_0
-                with blame(
-                    "(NotEqual (CMPconst [0] z:(SRLconst [n] x))) && z.Uses == 1 => (NotEqual (TSTconst [-1<<n] x))"
-                ):
+                        return rule
+                except Exception as error:
+                    raise blame(rule, error)
+            elif z.op is SRLconst:
+                rule = "(NotEqual (CMPconst [0] z:(SRLconst [n] x))) && z.Uses == 1 => (NotEqual (TSTconst [-1<<n] x))"
+                try:
                     if z.uses == 1:
-                        n = v0_0.auxint
-                        x = v0_0.args[0]
+                        n = z.auxint
+                        x = z.args[0]
                         new1 = v.block.new(
                             TSTconst, types.FLAGS, (x,), int64(shift_left(-1, n, 64))
                         )
                         v.become(NotEqual, (new1,))
-                        return "(NotEqual (CMPconst [0] z:(SRLconst [n] x))) && z.Uses == 1 => (NotEqual (TSTconst [-1<<n] x))"
-            elif v0_0.op is ADD:
-                # match: (NotEqual (CMPconst [0] z:(ADD x y)))
-                # cond: z.Uses == 1 && x.Op != MUL && y.Op != MUL
-                # result: (NotEqual (CMN x y))
-                z = v0_0
-                x = v0_0.args[0]
-                y = v0_0.args[1]
-                if z.uses == 1 and x.op is not MUL and y.op is not MUL:
-                    new1 = v.block.new(CMN, types.FLAGS, (x, y))
-                    v.become(NotEqual, (new1,))
-                    return "(NotEqual (CMPconst [0] z:(ADD x y))) && z.Uses == 1 && x.Op != MUL && y.Op != MUL => (NotEqual (CMN x y))"
-                # match: (NotEqual (CMPconst [0] z:(ADD x y)))
-                # cond: z.Uses == 1 && x.Op != MUL && y.Op != MUL
-                # result: (NotEqual (CMN x y))
-                z = v0_0
-                y = v0_0.args[0]
-                x = v0_0.args[1]
-                if z.uses == 1 and x.op is not MUL and y.op is not MUL:
-                    new1 = v.block.new(CMN, types.FLAGS, (x, y))
-                    v.become(NotEqual, (new1,))
-                    return "(NotEqual (CMPconst [0] z:(ADD x y))) && z.Uses == 1 && x.Op != MUL && y.Op != MUL => (NotEqual (CMN x y))"
-            elif v0_0.op is SUB:
-                # match: (NotEqual (CMPconst [0] z:(SUB x y)))
-                # cond: z.Uses == 1 && y.Op != MUL
-                # result: (NotEqual (CMP x y))
-                z = v0_0
-                y = v0_0.args[1]
+                        return rule
+                except Exception as error:
+                    raise blame(rule, error)
+            elif z.op is ADD:
+                rule = "(NotEqual (CMPconst [0] z:(ADD x y))) && z.Uses == 1 && x.Op != MUL && y.Op != MUL => (NotEqual (CMN x y))"
+                for x, y in z.args, z.args[::-1]:
+                    if z.uses == 1 and x.op is not MUL and y.op is not MUL:
+                        new1 = v.block.new(CMN, types.FLAGS, (x, y))
+                        v.become(NotEqual, (new1,))
+                        return rule
+            elif z.op is SUB:
+                rule = "(NotEqual (CMPconst [0] z:(SUB x y))) && z.Uses == 1 && y.Op != MUL => (NotEqual (CMP x y))"
+                y = z.args[1]
                 if z.uses == 1 and y.op is not MUL:
-                    x = v0_0.args[0]
+                    x = z.args[0]
                     new1 = v.block.new(CMP, types.FLAGS, (x, y))
                     v.become(NotEqual, (new1,))
-                    return "(NotEqual (CMPconst [0] z:(SUB x y))) && z.Uses == 1 && y.Op != MUL => (NotEqual (CMP x y))"
-        if v0_0.op is ANDconst and v0.auxint == v0_0.auxint:
-            # match: (NotEqual (CMPconst [c] z:(ANDconst [c] x)))
-            # cond: z.Uses == 1 && isOneBit(c)
-            # result: (Equal (TSTconst [c] x))
+                    return rule
+        if z.op is ANDconst and v0.auxint == z.auxint:
+            rule = "(NotEqual (CMPconst [c] z:(ANDconst [c] x))) && z.Uses == 1 && isOneBit(c) => (Equal (TSTconst [c] x))"
             c = v0.auxint
-            z = v0_0
             if z.uses == 1 and isOneBit_int64(c):
-                x = v0_0.args[0]
+                x = z.args[0]
                 new1 = v.block.new(TSTconst, types.FLAGS, (x,), c)
                 v.become(Equal, (new1,))
-                return "(NotEqual (CMPconst [c] z:(ANDconst [c] x))) && z.Uses == 1 && isOneBit(c) => (Equal (TSTconst [c] x))"
+                return rule
     elif v0.op is CMPWconst and v0.auxint == 0:
-        v0_0 = v0.args[0]
-        if v0_0.op is ANDW:
-            # match: (NotEqual (CMPWconst [0] z:(ANDW x y)))
-            # cond: z.Uses == 1
-            # result: (NotEqual (TSTW x y))
-            z = v0_0
+        z = v0.args[0]
+        if z.op is ANDW:
+            rule = "(NotEqual (CMPWconst [0] z:(ANDW x y))) && z.Uses == 1 => (NotEqual (TSTW x y))"
             if z.uses == 1:
-                x = v0_0.args[0]
-                y = v0_0.args[1]
+                x, y = z.args
                 new1 = v.block.new(TSTW, types.FLAGS, (x, y))
                 v.become(NotEqual, (new1,))
-                return "(NotEqual (CMPWconst [0] z:(ANDW x y))) && z.Uses == 1 => (NotEqual (TSTW x y))"
-        elif v0_0.op is AND:
-            # match: (NotEqual (CMPWconst [0] z:(AND x y)))
-            # cond: z.Uses == 1
-            # result: (NotEqual (TSTW x y))
-            z = v0_0
+                return rule
+        elif z.op is AND:
+            rule = "(NotEqual (CMPWconst [0] z:(AND x y))) && z.Uses == 1 => (NotEqual (TSTW x y))"
             if z.uses == 1:
-                x = v0_0.args[0]
-                y = v0_0.args[1]
+                x, y = z.args
                 new1 = v.block.new(TSTW, types.FLAGS, (x, y))
                 v.become(NotEqual, (new1,))
-                return "(NotEqual (CMPWconst [0] z:(AND x y))) && z.Uses == 1 => (NotEqual (TSTW x y))"
-        elif v0_0.op is ANDconst:
-            # match: (NotEqual (CMPWconst [0] z:(ANDconst [c] x)))
-            # cond: z.Uses == 1
-            # result: (NotEqual (TSTWconst [int32(c)] x))
-            z = v0_0
+                return rule
+        elif z.op is ANDconst:
+            rule = "(NotEqual (CMPWconst [0] z:(ANDconst [c] x))) && z.Uses == 1 => (NotEqual (TSTWconst [int32(c)] x))"
             if z.uses == 1:
-                c = v0_0.auxint
-                x = v0_0.args[0]
+                c = z.auxint
+                x = z.args[0]
                 new1 = v.block.new(TSTWconst, types.FLAGS, (x,), int32(c))
                 v.become(NotEqual, (new1,))
-                return "(NotEqual (CMPWconst [0] z:(ANDconst [c] x))) && z.Uses == 1 => (NotEqual (TSTWconst [int32(c)] x))"
-        elif v0_0.op is ADDW:
-            # match: (NotEqual (CMPWconst [0] z:(ADDW x y)))
-            # cond: z.Uses == 1 && x.Op != MULW && y.Op != MULW
-            # result: (NotEqual (CMNW x y))
-            z = v0_0
-            x = v0_0.args[0]
-            y = v0_0.args[1]
-            if z.uses == 1 and x.op is not MULW and y.op is not MULW:
-                new1 = v.block.new(CMNW, types.FLAGS, (x, y))
-                v.become(NotEqual, (new1,))
-                return "(NotEqual (CMPWconst [0] z:(ADDW x y))) && z.Uses == 1 && x.Op != MULW && y.Op != MULW => (NotEqual (CMNW x y))"
-            # match: (NotEqual (CMPWconst [0] z:(ADDW x y)))
-            # cond: z.Uses == 1 && x.Op != MULW && y.Op != MULW
-            # result: (NotEqual (CMNW x y))
-            z = v0_0
-            y = v0_0.args[0]
-            x = v0_0.args[1]
-            if z.uses == 1 and x.op is not MULW and y.op is not MULW:
-                new1 = v.block.new(CMNW, types.FLAGS, (x, y))
-                v.become(NotEqual, (new1,))
-                return "(NotEqual (CMPWconst [0] z:(ADDW x y))) && z.Uses == 1 && x.Op != MULW && y.Op != MULW => (NotEqual (CMNW x y))"
+                return rule
+        elif z.op is ADDW:
+            rule = "(NotEqual (CMPWconst [0] z:(ADDW x y))) && z.Uses == 1 && x.Op != MULW && y.Op != MULW => (NotEqual (CMNW x y))"
+            for x, y in z.args, z.args[::-1]:
+                if z.uses == 1 and x.op is not MULW and y.op is not MULW:
+                    new1 = v.block.new(CMNW, types.FLAGS, (x, y))
+                    v.become(NotEqual, (new1,))
+                    return rule
     elif v0.op is CMP:
         v0_0, v0_1 = v0.args
         if v0_1.op is NEG:
-            # match: (NotEqual (CMP x z:(NEG y)))
-            # cond: z.Uses == 1
-            # result: (NotEqual (CMN x y))
+            rule = "(NotEqual (CMP x z:(NEG y))) && z.Uses == 1 => (NotEqual (CMN x y))"
             z = v0_1
             if z.uses == 1:
                 x = v0_0
                 y = v0_1.args[0]
                 new1 = v.block.new(CMN, types.FLAGS, (x, y))
                 v.become(NotEqual, (new1,))
-                return "(NotEqual (CMP x z:(NEG y))) && z.Uses == 1 => (NotEqual (CMN x y))"
+                return rule
         if v0_0.op is NEG:
-            # match: (NotEqual (CMP z:(NEG y) x))
-            # cond: z.Uses == 1
-            # result: (NotEqual (CMN x y))
+            rule = "(NotEqual (CMP z:(NEG y) x)) && z.Uses == 1 => (NotEqual (CMN x y))"
             z = v0_0
             if z.uses == 1:
                 y = v0_0.args[0]
                 x = v0_1
                 new1 = v.block.new(CMN, types.FLAGS, (x, y))
                 v.become(NotEqual, (new1,))
-                return "(NotEqual (CMP z:(NEG y) x)) && z.Uses == 1 => (NotEqual (CMN x y))"
+                return rule
     elif v0.op is CMPW:
         v0_0, v0_1 = v0.args
         if v0_1.op is NEG:
-            # match: (NotEqual (CMPW x z:(NEG y)))
-            # cond: z.Uses == 1
-            # result: (NotEqual (CMNW x y))
+            rule = (
+                "(NotEqual (CMPW x z:(NEG y))) && z.Uses == 1 => (NotEqual (CMNW x y))"
+            )
             z = v0_1
             if z.uses == 1:
                 x = v0_0
                 y = v0_1.args[0]
                 new1 = v.block.new(CMNW, types.FLAGS, (x, y))
                 v.become(NotEqual, (new1,))
-                return "(NotEqual (CMPW x z:(NEG y))) && z.Uses == 1 => (NotEqual (CMNW x y))"
+                return rule
         if v0_0.op is NEG:
-            # match: (NotEqual (CMPW z:(NEG y) x))
-            # cond: z.Uses == 1
-            # result: (NotEqual (CMNW x y))
+            rule = (
+                "(NotEqual (CMPW z:(NEG y) x)) && z.Uses == 1 => (NotEqual (CMNW x y))"
+            )
             z = v0_0
             if z.uses == 1:
                 y = v0_0.args[0]
                 x = v0_1
                 new1 = v.block.new(CMNW, types.FLAGS, (x, y))
                 v.become(NotEqual, (new1,))
-                return "(NotEqual (CMPW z:(NEG y) x)) && z.Uses == 1 => (NotEqual (CMNW x y))"
+                return rule
 
 
 @RULES.on(NotGreaterEqualF, depth=3)
 def rewrite_NotGreaterEqualF(v, config):
-    v0 = v.args[0]
-    if v0.op is InvertFlags:
-        # match: (NotGreaterEqualF (InvertFlags f))
-        # result: (NotLessEqualF f)
-        f = v0.args[0]
+    if (invertFlags := v.args[0]).op is InvertFlags:
+        rule = "(NotGreaterEqualF (InvertFlags f)) => (NotLessEqualF f)"
+        f = invertFlags.args[0]
         v.become(NotLessEqualF, (f,))
-        return "(NotGreaterEqualF (InvertFlags f)) => (NotLessEqualF f)"
+        return rule
 
 
 @RULES.on(NotGreaterThanF, depth=3)
 def rewrite_NotGreaterThanF(v, config):
-    v0 = v.args[0]
-    if v0.op is InvertFlags:
-        # match: (NotGreaterThanF (InvertFlags f))
-        # result: (NotLessThanF f)
-        f = v0.args[0]
+    if (invertFlags := v.args[0]).op is InvertFlags:
+        rule = "(NotGreaterThanF (InvertFlags f)) => (NotLessThanF f)"
+        f = invertFlags.args[0]
         v.become(NotLessThanF, (f,))
-        return "(NotGreaterThanF (InvertFlags f)) => (NotLessThanF f)"
+        return rule
 
 
 @RULES.on(NotLessEqualF, depth=3)
 def rewrite_NotLessEqualF(v, config):
-    v0 = v.args[0]
-    if v0.op is InvertFlags:
-        # match: (NotLessEqualF (InvertFlags f))
-        # result: (NotGreaterEqualF f)
-        f = v0.args[0]
+    if (invertFlags := v.args[0]).op is InvertFlags:
+        rule = "(NotLessEqualF (InvertFlags f)) => (NotGreaterEqualF f)"
+        f = invertFlags.args[0]
         v.become(NotGreaterEqualF, (f,))
-        return "(NotLessEqualF (InvertFlags f)) => (NotGreaterEqualF f)"
+        return rule
 
 
 @RULES.on(NotLessThanF, depth=3)
 def rewrite_NotLessThanF(v, config):
-    v0 = v.args[0]
-    if v0.op is InvertFlags:
-        # match: (NotLessThanF (InvertFlags f))
-        # result: (NotGreaterThanF f)
-        f = v0.args[0]
+    if (invertFlags := v.args[0]).op is InvertFlags:
+        rule = "(NotLessThanF (InvertFlags f)) => (NotGreaterThanF f)"
+        f = invertFlags.args[0]
         v.become(NotGreaterThanF, (f,))
-        return "(NotLessThanF (InvertFlags f)) => (NotGreaterThanF f)"
+        return rule
 
 
 @RULES.on(OR, depth=3)
 def rewrite_OR(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (OR x (MOVDconst [c]))
-        # result: (ORconst [c] x)
+        rule = "(OR x (MOVDconst [c])) => (ORconst [c] x)"
         x = v0
         c = v1.auxint
         v.become(ORconst, (x,), c)
-        return "(OR x (MOVDconst [c])) => (ORconst [c] x)"
+        return rule
     if v0.op is MOVDconst:
-        # match: (OR x (MOVDconst [c]))
-        # result: (ORconst [c] x)
+        rule = "(OR x (MOVDconst [c])) => (ORconst [c] x)"
         c = v0.auxint
         x = v1
         v.become(ORconst, (x,), c)
-        return "(OR x (MOVDconst [c])) => (ORconst [c] x)"
-    if v1.op is MVN:
-        # match: (OR x (MVN y))
-        # result: (ORN x y)
-        x = v0
-        y = v1.args[0]
+        return rule
+    if v0.op is MVN or v1.op is MVN:
+        rule = "(OR x (MVN y)) => (ORN x y)"
+        x, mvn = v0, v1
+        if mvn.op is not MVN:
+            x, mvn = mvn, x
+        y = mvn.args[0]
         v.become(ORN, (x, y))
-        return "(OR x (MVN y)) => (ORN x y)"
-    if v0.op is MVN:
-        # match: (OR x (MVN y))
-        # result: (ORN x y)
-        y = v0.args[0]
-        x = v1
-        v.become(ORN, (x, y))
-        return "(OR x (MVN y)) => (ORN x y)"
+        return rule
 
 
 @RULES.on(ORN, depth=3, reads_uses=True)
 def rewrite_ORN(v, config):
-    v0, v1 = v.args
-    if v0.op is MVN:
-        # match: (ORN s:(MVN x) y)
-        # cond: s.Uses == 1
-        # result: (MVN (AND <typ.UInt64> x y))
-        s = v0
+    if (s := v.args[0]).op is MVN:
+        rule = "(ORN s:(MVN x) y) && s.Uses == 1 => (MVN (AND <typ.UInt64> x y))"
         if s.uses == 1:
-            x = v0.args[0]
-            y = v1
+            x = s.args[0]
+            y = v.args[1]
             new1 = v.block.new(AND, types.UINT64, (x, y))
             v.become(MVN, (new1,))
-            return "(ORN s:(MVN x) y) && s.Uses == 1 => (MVN (AND <typ.UInt64> x y))"
+            return rule
 
 
 @RULES.on(ORW, depth=3)
 def rewrite_ORW(v, config):
-    v0, v1 = v.args
-    if v1.op is ANDconst:
-        # match: (ORW x (ANDconst [c] y))
-        # cond: keeps(c, lowWord)
-        # result: (ORW x y)
-        c = v1.auxint
-        if keeps(c, 0xFFFFFFFF):
-            x = v0
-            y = v1.args[0]
-            v.become(ORW, (x, y))
-            return "(ORW x (ANDconst [c] y)) && keeps(c, lowWord) => (ORW x y)"
-    if v0.op is ANDconst:
-        # match: (ORW x (ANDconst [c] y))
-        # cond: keeps(c, lowWord)
-        # result: (ORW x y)
-        c = v0.auxint
-        if keeps(c, 0xFFFFFFFF):
-            y = v0.args[0]
-            x = v1
-            v.become(ORW, (x, y))
-            return "(ORW x (ANDconst [c] y)) && keeps(c, lowWord) => (ORW x y)"
+    if v.args[0].op is ANDconst or v.args[1].op is ANDconst:
+        rule = "(ORW x (ANDconst [c] y)) && keeps(c, lowWord) => (ORW x y)"
+        for x, andconst in v.args, v.args[::-1]:
+            if andconst.op is ANDconst:
+                c = andconst.auxint
+                if keeps(c, 0xFFFFFFFF):
+                    y = andconst.args[0]
+                    v.become(ORW, (x, y))
+                    return rule
 
 
 @RULES.on(ORconst, depth=3)
 def rewrite_ORconst(v, config):
     v0 = v.args[0]
     if v0.op is MOVDconst:
-        # match: (ORconst [c] (MOVDconst [d]))
-        # result: (MOVDconst [d|c])
+        rule = "(ORconst [c] (MOVDconst [d])) => (MOVDconst [d|c])"
         c = v.auxint
         d = v0.auxint
         v.become(MOVDconst, (), d | c)
-        return "(ORconst [c] (MOVDconst [d])) => (MOVDconst [d|c])"
+        return rule
     if v.auxint == 0:
-        # match: (ORconst [0] x)
-        # result: x
+        rule = "(ORconst [0] x) => x"
         x = v0
         v.forward(x)
-        return "(ORconst [0] x) => x"
+        return rule
     if v0.op is ORconst:
-        # match: (ORconst [c] (ORconst [d] x))
-        # result: (ORconst [c|d] x)
+        rule = "(ORconst [c] (ORconst [d] x)) => (ORconst [c|d] x)"
         c = v.auxint
         d = v0.auxint
         x = v0.args[0]
         v.become(ORconst, (x,), c | d)
-        return "(ORconst [c] (ORconst [d] x)) => (ORconst [c|d] x)"
+        return rule
 
 
 @RULES.on(OffPtr, depth=2)
 def rewrite_OffPtr(v, config):
-    # match: (OffPtr ...)
-    # result: (ADDconst ...)
+    rule = "(OffPtr ...) => (ADDconst ...)"
     v.op = ADDconst
-    return "(OffPtr ...) => (ADDconst ...)"
+    return rule
 
 
 @RULES.on(Or16, depth=3, reads_uses=True)
 def rewrite_Or16(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (Or16 x (MOVDconst [c]))
-        # result: (ORconst [int64(uint16(c))] x)
-        x = v0
-        c = v1.auxint
+    x0, x1 = v.args
+    if x1.op is MOVDconst:
+        rule = "(Or16 x (MOVDconst [c])) => (ORconst [int64(uint16(c))] x)"
+        x = x0
+        c = x1.auxint
         v.become(ORconst, (x,), uint16(c))
-        return "(Or16 x (MOVDconst [c])) => (ORconst [int64(uint16(c))] x)"
-    if v0.op is MOVDconst:
-        # match: (Or16 x (MOVDconst [c]))
-        # result: (ORconst [int64(uint16(c))] x)
-        c = v0.auxint
-        x = v1
+        return rule
+    if x0.op is MOVDconst:
+        rule = "(Or16 x (MOVDconst [c])) => (ORconst [int64(uint16(c))] x)"
+        c = x0.auxint
+        x = x1
         v.become(ORconst, (x,), uint16(c))
-        return "(Or16 x (MOVDconst [c])) => (ORconst [int64(uint16(c))] x)"
-    elif v0.op is ANDconst:
-        # match: (Or16 s:(ANDconst [c] x) y)
-        # cond: s.Uses == 1 && isRun(uint64(uint16(^c))) && possibleBits(y) == uint64(uint16(^c)) && !fitsUnsigned(x, 16)
-        # result: (OR (ANDconst <typ.UInt64> [c|-1<<16] x) y)
-        s = v0
-        c = v0.auxint
-        x = v0.args[0]
-        y = v1
-        with blame(
-            "(Or16 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint16(^c))) && possibleBits(y) == uint64(uint16(^c)) && !fitsUnsigned(x, 16) => (OR (ANDconst <typ.UInt64> [c|-1<<16] x) y)"
-        ):
-            if (
-                s.uses == 1
-                and isRun(uint16(~c))
-                and possibleBits(y) == uint16(~c)
-                and not fitsUnsigned(x, 16)
-            ):
-                new1 = v.block.new(ANDconst, types.UINT64, (x,), c | -0x10000)
-                v.become(OR, (new1, y))
-                return "(Or16 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint16(^c))) && possibleBits(y) == uint64(uint16(^c)) && !fitsUnsigned(x, 16) => (OR (ANDconst <typ.UInt64> [c|-1<<16] x) y)"
-    if v1.op is ANDconst:
-        # match: (Or16 s:(ANDconst [c] x) y)
-        # cond: s.Uses == 1 && isRun(uint64(uint16(^c))) && possibleBits(y) == uint64(uint16(^c)) && !fitsUnsigned(x, 16)
-        # result: (OR (ANDconst <typ.UInt64> [c|-1<<16] x) y)
-        y = v0
-        s = v1
-        c = v1.auxint
-        x = v1.args[0]
-        with blame(
-            "(Or16 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint16(^c))) && possibleBits(y) == uint64(uint16(^c)) && !fitsUnsigned(x, 16) => (OR (ANDconst <typ.UInt64> [c|-1<<16] x) y)"
-        ):
-            if (
-                s.uses == 1
-                and isRun(uint16(~c))
-                and possibleBits(y) == uint16(~c)
-                and not fitsUnsigned(x, 16)
-            ):
-                new1 = v.block.new(ANDconst, types.UINT64, (x,), c | -0x10000)
-                v.become(OR, (new1, y))
-                return "(Or16 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint16(^c))) && possibleBits(y) == uint64(uint16(^c)) && !fitsUnsigned(x, 16) => (OR (ANDconst <typ.UInt64> [c|-1<<16] x) y)"
-    # match: (Or16 ...)
-    # result: (OR ...)
+        return rule
+    if x0.op is ANDconst or x1.op is ANDconst:
+        rule = (
+            "(Or16 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint16(^c))) && possibleBits(y) == uint64(uint16(^c))"
+            " && !fitsUnsigned(x, 16) => (OR (ANDconst <typ.UInt64> [c|-1<<16] x) y)"
+        )
+        try:
+            for s, y in (x0, x1), (x1, x0):
+                if s.op is ANDconst:
+                    c = s.auxint
+                    x = s.args[0]
+                    if (
+                        s.uses == 1
+                        and isRun(uint16(~c))
+                        and possibleBits(y) == uint16(~c)
+                        and not fitsUnsigned(x, 16)
+                    ):
+                        new1 = v.block.new(ANDconst, types.UINT64, (x,), c | -0x10000)
+                        v.become(OR, (new1, y))
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)
+    rule = "(Or16 ...) => (OR ...)"
     v.op = OR
-    return "(Or16 ...) => (OR ...)"
+    return rule
 
 
 @RULES.on(Or32, depth=3, reads_uses=True)
 def rewrite_Or32(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Or32 x (MOVDconst [c]))
-        # result: (ORconst [int64(uint32(c))] x)
+        rule = "(Or32 x (MOVDconst [c])) => (ORconst [int64(uint32(c))] x)"
         x = v0
         c = v1.auxint
         v.become(ORconst, (x,), uint32(c))
-        return "(Or32 x (MOVDconst [c])) => (ORconst [int64(uint32(c))] x)"
+        return rule
     if v0.op is MOVDconst:
-        # match: (Or32 x (MOVDconst [c]))
-        # result: (ORconst [int64(uint32(c))] x)
+        rule = "(Or32 x (MOVDconst [c])) => (ORconst [int64(uint32(c))] x)"
         c = v0.auxint
         x = v1
         v.become(ORconst, (x,), uint32(c))
-        return "(Or32 x (MOVDconst [c])) => (ORconst [int64(uint32(c))] x)"
-    elif v0.op is ANDconst:
-        # match: (Or32 s:(ANDconst [c] x) y)
-        # cond: s.Uses == 1 && isRun(uint64(uint32(^c))) && possibleBits(y) == uint64(uint32(^c)) && !fitsUnsigned(x, 32)
-        # result: (OR (ANDconst <typ.UInt64> [c|-1<<32] x) y)
-        s = v0
-        c = v0.auxint
-        x = v0.args[0]
-        y = v1
-        with blame(
-            "(Or32 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint32(^c))) && possibleBits(y) == uint64(uint32(^c)) && !fitsUnsigned(x, 32) => (OR (ANDconst <typ.UInt64> [c|-1<<32] x) y)"
-        ):
-            if (
-                s.uses == 1
-                and isRun(uint32(~c))
-                and possibleBits(y) == uint32(~c)
-                and not fitsUnsigned(x, 32)
-            ):
-                new1 = v.block.new(ANDconst, types.UINT64, (x,), c | -0x100000000)
-                v.become(OR, (new1, y))
-                return "(Or32 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint32(^c))) && possibleBits(y) == uint64(uint32(^c)) && !fitsUnsigned(x, 32) => (OR (ANDconst <typ.UInt64> [c|-1<<32] x) y)"
-    if v1.op is ANDconst:
-        # match: (Or32 s:(ANDconst [c] x) y)
-        # cond: s.Uses == 1 && isRun(uint64(uint32(^c))) && possibleBits(y) == uint64(uint32(^c)) && !fitsUnsigned(x, 32)
-        # result: (OR (ANDconst <typ.UInt64> [c|-1<<32] x) y)
-        y = v0
-        s = v1
-        c = v1.auxint
-        x = v1.args[0]
-        with blame(
-            "(Or32 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint32(^c))) && possibleBits(y) == uint64(uint32(^c)) && !fitsUnsigned(x, 32) => (OR (ANDconst <typ.UInt64> [c|-1<<32] x) y)"
-        ):
-            if (
-                s.uses == 1
-                and isRun(uint32(~c))
-                and possibleBits(y) == uint32(~c)
-                and not fitsUnsigned(x, 32)
-            ):
-                new1 = v.block.new(ANDconst, types.UINT64, (x,), c | -0x100000000)
-                v.become(OR, (new1, y))
-                return "(Or32 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint32(^c))) && possibleBits(y) == uint64(uint32(^c)) && !fitsUnsigned(x, 32) => (OR (ANDconst <typ.UInt64> [c|-1<<32] x) y)"
-    # match: (Or32 x y)
-    # cond: needsWideUser(y.Op)
-    # result: (OR x y)
-    y = v1
-    if needsWideUser(y.op):
-        x = v0
-        v.become(OR, (x, y))
-        return "(Or32 x y) && needsWideUser(y.Op) => (OR x y)"
-    # match: (Or32 x y)
-    # cond: needsWideUser(y.Op)
-    # result: (OR x y)
-    y = v0
-    if needsWideUser(y.op):
-        x = v1
-        v.become(OR, (x, y))
-        return "(Or32 x y) && needsWideUser(y.Op) => (OR x y)"
-    # match: (Or32 x y)
-    # result: (ORW x y)
+        return rule
+    if v0.op is ANDconst or v1.op is ANDconst:
+        rule = (
+            "(Or32 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint32(^c))) && possibleBits(y) == uint64(uint32(^c))"
+            " && !fitsUnsigned(x, 32) => (OR (ANDconst <typ.UInt64> [c|-1<<32] x) y)"
+        )
+        try:
+            for s, y in (v0, v1), (v1, v0):
+                if s.op is ANDconst:
+                    c = s.auxint
+                    x = s.args[0]
+                    if (
+                        s.uses == 1
+                        and isRun(uint32(~c))
+                        and possibleBits(y) == uint32(~c)
+                        and not fitsUnsigned(x, 32)
+                    ):
+                        new1 = v.block.new(
+                            ANDconst, types.UINT64, (x,), c | -0x100000000
+                        )
+                        v.become(OR, (new1, y))
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)
+    rule = "(Or32 x y) && needsWideUser(y.Op) => (OR x y)"
+    for x, y in (v0, v1), (v1, v0):
+        if needsWideUser(y.op):
+            v.become(OR, (x, y))
+            return rule
+    rule = "(Or32 x y) => (ORW x y)"
     x = v0
     y = v1
     v.become(ORW, (x, y))
-    return "(Or32 x y) => (ORW x y)"
+    return rule
 
 
 @RULES.on(Or64, depth=2)
 def rewrite_Or64(v, config):
-    # match: (Or64 ...)
-    # result: (OR ...)
+    rule = "(Or64 ...) => (OR ...)"
     v.op = OR
-    return "(Or64 ...) => (OR ...)"
+    return rule
 
 
 @RULES.on(Or8, depth=3, reads_uses=True)
 def rewrite_Or8(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (Or8 x (MOVDconst [c]))
-        # result: (ORconst [int64(uint8(c))] x)
-        x = v0
-        c = v1.auxint
+    x0, x1 = v.args
+    if x1.op is MOVDconst:
+        rule = "(Or8 x (MOVDconst [c])) => (ORconst [int64(uint8(c))] x)"
+        x = x0
+        c = x1.auxint
         v.become(ORconst, (x,), uint8(c))
-        return "(Or8 x (MOVDconst [c])) => (ORconst [int64(uint8(c))] x)"
-    if v0.op is MOVDconst:
-        # match: (Or8 x (MOVDconst [c]))
-        # result: (ORconst [int64(uint8(c))] x)
-        c = v0.auxint
-        x = v1
+        return rule
+    if x0.op is MOVDconst:
+        rule = "(Or8 x (MOVDconst [c])) => (ORconst [int64(uint8(c))] x)"
+        c = x0.auxint
+        x = x1
         v.become(ORconst, (x,), uint8(c))
-        return "(Or8 x (MOVDconst [c])) => (ORconst [int64(uint8(c))] x)"
-    elif v0.op is ANDconst:
-        # match: (Or8 s:(ANDconst [c] x) y)
-        # cond: s.Uses == 1 && isRun(uint64(uint8(^c))) && possibleBits(y) == uint64(uint8(^c)) && !fitsUnsigned(x, 8)
-        # result: (OR (ANDconst <typ.UInt64> [c|-1<<8] x) y)
-        s = v0
-        c = v0.auxint
-        x = v0.args[0]
-        y = v1
-        with blame(
-            "(Or8 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint8(^c))) && possibleBits(y) == uint64(uint8(^c)) && !fitsUnsigned(x, 8) => (OR (ANDconst <typ.UInt64> [c|-1<<8] x) y)"
-        ):
-            if (
-                s.uses == 1
-                and isRun(uint8(~c))
-                and possibleBits(y) == uint8(~c)
-                and not fitsUnsigned(x, 8)
-            ):
-                new1 = v.block.new(ANDconst, types.UINT64, (x,), c | -0x100)
-                v.become(OR, (new1, y))
-                return "(Or8 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint8(^c))) && possibleBits(y) == uint64(uint8(^c)) && !fitsUnsigned(x, 8) => (OR (ANDconst <typ.UInt64> [c|-1<<8] x) y)"
-    if v1.op is ANDconst:
-        # match: (Or8 s:(ANDconst [c] x) y)
-        # cond: s.Uses == 1 && isRun(uint64(uint8(^c))) && possibleBits(y) == uint64(uint8(^c)) && !fitsUnsigned(x, 8)
-        # result: (OR (ANDconst <typ.UInt64> [c|-1<<8] x) y)
-        y = v0
-        s = v1
-        c = v1.auxint
-        x = v1.args[0]
-        with blame(
-            "(Or8 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint8(^c))) && possibleBits(y) == uint64(uint8(^c)) && !fitsUnsigned(x, 8) => (OR (ANDconst <typ.UInt64> [c|-1<<8] x) y)"
-        ):
-            if (
-                s.uses == 1
-                and isRun(uint8(~c))
-                and possibleBits(y) == uint8(~c)
-                and not fitsUnsigned(x, 8)
-            ):
-                new1 = v.block.new(ANDconst, types.UINT64, (x,), c | -0x100)
-                v.become(OR, (new1, y))
-                return "(Or8 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint8(^c))) && possibleBits(y) == uint64(uint8(^c)) && !fitsUnsigned(x, 8) => (OR (ANDconst <typ.UInt64> [c|-1<<8] x) y)"
-    # match: (Or8 ...)
-    # result: (OR ...)
+        return rule
+    if x0.op is ANDconst or x1.op is ANDconst:
+        rule = (
+            "(Or8 s:(ANDconst [c] x) y) && s.Uses == 1 && isRun(uint64(uint8(^c))) && possibleBits(y) == uint64(uint8(^c)) &&"
+            " !fitsUnsigned(x, 8) => (OR (ANDconst <typ.UInt64> [c|-1<<8] x) y)"
+        )
+        try:
+            for s, y in (x0, x1), (x1, x0):
+                if s.op is ANDconst:
+                    c = s.auxint
+                    x = s.args[0]
+                    if (
+                        s.uses == 1
+                        and isRun(uint8(~c))
+                        and possibleBits(y) == uint8(~c)
+                        and not fitsUnsigned(x, 8)
+                    ):
+                        new1 = v.block.new(ANDconst, types.UINT64, (x,), c | -0x100)
+                        v.become(OR, (new1, y))
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)
+    rule = "(Or8 ...) => (OR ...)"
     v.op = OR
-    return "(Or8 ...) => (OR ...)"
+    return rule
 
 
 @RULES.on(OrB, depth=2)
 def rewrite_OrB(v, config):
-    # match: (OrB ...)
-    # result: (OR ...)
+    rule = "(OrB ...) => (OR ...)"
     v.op = OR
-    return "(OrB ...) => (OR ...)"
+    return rule
 
 
 @RULES.on(PopCount16, depth=2)
 def rewrite_PopCount16(v, config):
-    # match: (PopCount16 x)
-    # result: (PopCount64 (ZeroExt16to64 x))
+    rule = "(PopCount16 x) => (PopCount64 (ZeroExt16to64 x))"
     x = v.args[0]
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (x,))
     v.become(PopCount64, (new1,))
-    return "(PopCount16 x) => (PopCount64 (ZeroExt16to64 x))"
+    return rule
 
 
 @RULES.on(PopCount32, depth=2)
 def rewrite_PopCount32(v, config):
-    # match: (PopCount32 x)
-    # result: (PopCount64 (ZeroExt32to64 x))
+    rule = "(PopCount32 x) => (PopCount64 (ZeroExt32to64 x))"
     x = v.args[0]
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (x,))
     v.become(PopCount64, (new1,))
-    return "(PopCount32 x) => (PopCount64 (ZeroExt32to64 x))"
+    return rule
 
 
 @RULES.on(PopCount64, depth=2)
 def rewrite_PopCount64(v, config):
-    # match: (PopCount64 x)
-    # result: (FMOVDfpgp (VUADDLV <typ.Float64> (VCNT <typ.Float64> (FMOVDgpfp <typ.Float64> x))))
+    rule = "(PopCount64 x) => (FMOVDfpgp (VUADDLV <typ.Float64> (VCNT <typ.Float64> (FMOVDgpfp <typ.Float64> x))))"
     x = v.args[0]
     new1 = v.block.new(FMOVDgpfp, types.FLOAT64, (x,))
     new2 = v.block.new(VCNT, types.FLOAT64, (new1,))
     new3 = v.block.new(VUADDLV, types.FLOAT64, (new2,))
     v.become(FMOVDfpgp, (new3,))
-    return "(PopCount64 x) => (FMOVDfpgp (VUADDLV <typ.Float64> (VCNT <typ.Float64> (FMOVDgpfp <typ.Float64> x))))"
+    return rule
 
 
 @RULES.on(PopCount8, depth=2)
 def rewrite_PopCount8(v, config):
-    # match: (PopCount8 x)
-    # result: (FMOVDfpgp (VCNT <typ.Float64> (FMOVDgpfp <typ.Float64> (MOVBUreg <typ.UInt64> x))))
+    rule = "(PopCount8 x) => (FMOVDfpgp (VCNT <typ.Float64> (FMOVDgpfp <typ.Float64> (MOVBUreg <typ.UInt64> x))))"
     x = v.args[0]
     new1 = v.block.new(MOVBUreg, types.UINT64, (x,))
     new2 = v.block.new(FMOVDgpfp, types.FLOAT64, (new1,))
     new3 = v.block.new(VCNT, types.FLOAT64, (new2,))
     v.become(FMOVDfpgp, (new3,))
-    return "(PopCount8 x) => (FMOVDfpgp (VCNT <typ.Float64> (FMOVDgpfp <typ.Float64> (MOVBUreg <typ.UInt64> x))))"
+    return rule
 
 
 @RULES.on(RBITW, depth=3)
 def rewrite_RBITW(v, config):
-    v0 = v.args[0]
-    if v0.op is ANDconst:
-        # match: (RBITW (ANDconst [c] x))
-        # cond: keeps(c, lowWord)
-        # result: (RBITW x)
-        c = v0.auxint
+    if (andconst := v.args[0]).op is ANDconst:
+        rule = "(RBITW (ANDconst [c] x)) && keeps(c, lowWord) => (RBITW x)"
+        c = andconst.auxint
         if keeps(c, 0xFFFFFFFF):
-            x = v0.args[0]
+            x = andconst.args[0]
             v.become(RBITW, (x,))
-            return "(RBITW (ANDconst [c] x)) && keeps(c, lowWord) => (RBITW x)"
+            return rule
 
 
 @RULES.on(REVW, depth=3)
 def rewrite_REVW(v, config):
-    v0 = v.args[0]
-    if v0.op is ANDconst:
-        # match: (REVW (ANDconst [c] x))
-        # cond: keeps(c, lowWord)
-        # result: (REVW x)
-        c = v0.auxint
+    if (andconst := v.args[0]).op is ANDconst:
+        rule = "(REVW (ANDconst [c] x)) && keeps(c, lowWord) => (REVW x)"
+        c = andconst.auxint
         if keeps(c, 0xFFFFFFFF):
-            x = v0.args[0]
+            x = andconst.args[0]
             v.become(REVW, (x,))
-            return "(REVW (ANDconst [c] x)) && keeps(c, lowWord) => (REVW x)"
+            return rule
 
 
 @RULES.on(ROR, depth=4, reads_uses=True)
 def rewrite_ROR(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (ROR x (MOVDconst [n]))
-        # result: (RORconst [n&63] x)
-        x = v0
-        n = v1.auxint
+    x, s = v.args
+    if s.op is MOVDconst:
+        rule = "(ROR x (MOVDconst [n])) => (RORconst [n&63] x)"
+        n = s.auxint
         v.become(RORconst, (x,), n & 63)
-        return "(ROR x (MOVDconst [n])) => (RORconst [n&63] x)"
-    elif v1.op is ANDconst:
-        # match: (ROR x (ANDconst [c] n))
-        # cond: keeps(c, 63)
-        # result: (ROR x n)
-        c = v1.auxint
+        return rule
+    elif s.op is ANDconst:
+        rule = "(ROR x (ANDconst [c] n)) && keeps(c, 63) => (ROR x n)"
+        c = s.auxint
         if keeps(c, 63):
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(ROR, (x, n))
-            return "(ROR x (ANDconst [c] n)) && keeps(c, 63) => (ROR x n)"
-    elif v1.op is ADDconst:
-        # match: (ROR x (ADDconst [c] n))
-        # cond: c&63 == 0
-        # result: (ROR x n)
-        c = v1.auxint
+            return rule
+    elif s.op is ADDconst:
+        rule = "(ROR x (ADDconst [c] n)) && c&63 == 0 => (ROR x n)"
+        c = s.auxint
         if c & 63 == 0:
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(ROR, (x, n))
-            return "(ROR x (ADDconst [c] n)) && c&63 == 0 => (ROR x n)"
-    elif v1.op is SBFX:
-        # match: (ROR x (SBFX [f] n))
-        # cond: f.lsb == 0 && f.width >= 6
-        # result: (ROR x n)
-        f = v1.auxint
+            return rule
+    elif s.op is SBFX:
+        rule = "(ROR x (SBFX [f] n)) && f.lsb == 0 && f.width >= 6 => (ROR x n)"
+        f = s.auxint
         if f.lsb == 0 and f.width >= 6:
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(ROR, (x, n))
-            return "(ROR x (SBFX [f] n)) && f.lsb == 0 && f.width >= 6 => (ROR x n)"
-    elif v1.op is SUB:
-        v1_0, v1_1 = v1.args
-        if v1_0.op is MOVDconst:
-            # match: (ROR x s:(SUB (MOVDconst [c]) n))
-            # cond: c&63 == 0 && s.Uses == 1
-            # result: (ROR x (NEG <typ.UInt64> n))
-            s = v1
-            c = v1_0.auxint
-            if c & 63 == 0 and s.uses == 1:
-                x = v0
-                n = v1_1
-                new1 = v.block.new(NEG, types.UINT64, (n,))
-                v.become(ROR, (x, new1))
-                return "(ROR x s:(SUB (MOVDconst [c]) n)) && c&63 == 0 && s.Uses == 1 => (ROR x (NEG <typ.UInt64> n))"
-    elif v1.op is NEG:
-        v1_0 = v1.args[0]
-        if v1_0.op is ANDconst:
-            # match: (ROR x s:(NEG (ANDconst [c] n)))
-            # cond: keeps(c, 63) && s.Uses == 1
-            # result: (ROR x (NEG <typ.UInt64> n))
-            s = v1
-            c = v1_0.auxint
-            if keeps(c, 63) and s.uses == 1:
-                x = v0
-                n = v1_0.args[0]
-                new1 = v.block.new(NEG, types.UINT64, (n,))
-                v.become(ROR, (x, new1))
-                return "(ROR x s:(NEG (ANDconst [c] n))) && keeps(c, 63) && s.Uses == 1 => (ROR x (NEG <typ.UInt64> n))"
+            return rule
+    elif s.op is SUB and (movdconst := s.args[0]).op is MOVDconst:
+        rule = "(ROR x s:(SUB (MOVDconst [c]) n)) && c&63 == 0 && s.Uses == 1 => (ROR x (NEG <typ.UInt64> n))"
+        c = movdconst.auxint
+        if c & 63 == 0 and s.uses == 1:
+            n = s.args[1]
+            new1 = v.block.new(NEG, types.UINT64, (n,))
+            v.become(ROR, (x, new1))
+            return rule
+    elif s.op is NEG and (andconst := s.args[0]).op is ANDconst:
+        rule = "(ROR x s:(NEG (ANDconst [c] n))) && keeps(c, 63) && s.Uses == 1 => (ROR x (NEG <typ.UInt64> n))"
+        c = andconst.auxint
+        if keeps(c, 63) and s.uses == 1:
+            n = andconst.args[0]
+            new1 = v.block.new(NEG, types.UINT64, (n,))
+            v.become(ROR, (x, new1))
+            return rule
 
 
 @RULES.on(RORW, depth=4, reads_uses=True)
 def rewrite_RORW(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (RORW x (MOVDconst [n]))
-        # result: (RORWconst [n&31] x)
-        x = v0
-        n = v1.auxint
+    x, s = v.args
+    if s.op is MOVDconst:
+        rule = "(RORW x (MOVDconst [n])) => (RORWconst [n&31] x)"
+        n = s.auxint
         v.become(RORWconst, (x,), n & 31)
-        return "(RORW x (MOVDconst [n])) => (RORWconst [n&31] x)"
-    elif v1.op is ANDconst:
-        # match: (RORW x (ANDconst [c] n))
-        # cond: keeps(c, 31)
-        # result: (RORW x n)
-        c = v1.auxint
+        return rule
+    elif s.op is ANDconst:
+        rule = "(RORW x (ANDconst [c] n)) && keeps(c, 31) => (RORW x n)"
+        c = s.auxint
         if keeps(c, 31):
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(RORW, (x, n))
-            return "(RORW x (ANDconst [c] n)) && keeps(c, 31) => (RORW x n)"
-    elif v1.op is ADDconst:
-        # match: (RORW x (ADDconst [c] n))
-        # cond: c&31 == 0
-        # result: (RORW x n)
-        c = v1.auxint
+            return rule
+    elif s.op is ADDconst:
+        rule = "(RORW x (ADDconst [c] n)) && c&31 == 0 => (RORW x n)"
+        c = s.auxint
         if c & 31 == 0:
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(RORW, (x, n))
-            return "(RORW x (ADDconst [c] n)) && c&31 == 0 => (RORW x n)"
-    elif v1.op is SUB:
-        v1_0, v1_1 = v1.args
-        if v1_0.op is MOVDconst:
-            # match: (RORW x s:(SUB (MOVDconst [c]) n))
-            # cond: c&31 == 0 && s.Uses == 1
-            # result: (RORW x (NEG <typ.UInt64> n))
-            s = v1
-            c = v1_0.auxint
-            if c & 31 == 0 and s.uses == 1:
-                x = v0
-                n = v1_1
-                new1 = v.block.new(NEG, types.UINT64, (n,))
-                v.become(RORW, (x, new1))
-                return "(RORW x s:(SUB (MOVDconst [c]) n)) && c&31 == 0 && s.Uses == 1 => (RORW x (NEG <typ.UInt64> n))"
-    elif v1.op is NEG:
-        v1_0 = v1.args[0]
-        if v1_0.op is ANDconst:
-            # match: (RORW x s:(NEG (ANDconst [c] n)))
-            # cond: keeps(c, 31) && s.Uses == 1
-            # result: (RORW x (NEG <typ.UInt64> n))
-            s = v1
-            c = v1_0.auxint
-            if keeps(c, 31) and s.uses == 1:
-                x = v0
-                n = v1_0.args[0]
-                new1 = v.block.new(NEG, types.UINT64, (n,))
-                v.become(RORW, (x, new1))
-                return "(RORW x s:(NEG (ANDconst [c] n))) && keeps(c, 31) && s.Uses == 1 => (RORW x (NEG <typ.UInt64> n))"
+            return rule
+    elif s.op is SUB and (movdconst := s.args[0]).op is MOVDconst:
+        rule = "(RORW x s:(SUB (MOVDconst [c]) n)) && c&31 == 0 && s.Uses == 1 => (RORW x (NEG <typ.UInt64> n))"
+        c = movdconst.auxint
+        if c & 31 == 0 and s.uses == 1:
+            n = s.args[1]
+            new1 = v.block.new(NEG, types.UINT64, (n,))
+            v.become(RORW, (x, new1))
+            return rule
+    elif s.op is NEG and (andconst := s.args[0]).op is ANDconst:
+        rule = "(RORW x s:(NEG (ANDconst [c] n))) && keeps(c, 31) && s.Uses == 1 => (RORW x (NEG <typ.UInt64> n))"
+        c = andconst.auxint
+        if keeps(c, 31) and s.uses == 1:
+            n = andconst.args[0]
+            new1 = v.block.new(NEG, types.UINT64, (n,))
+            v.become(RORW, (x, new1))
+            return rule
 
 
 @RULES.on(RORconst, depth=2)
 def rewrite_RORconst(v, config):
     if v.auxint == 0:
-        # match: (RORconst [0] x)
-        # result: x
+        rule = "(RORconst [0] x) => x"
         x = v.args[0]
         v.forward(x)
-        return "(RORconst [0] x) => x"
+        return rule
 
 
 @RULES.on(RotateLeft16, depth=2)
 def rewrite_RotateLeft16(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst and v1.auxint == 8:
-        # match: (RotateLeft16 x (MOVDconst [8]))
-        # result: (REV16W x)
-        x = v0
+    x, n = v.args
+    if n.op is MOVDconst and n.auxint == 8:
+        rule = "(RotateLeft16 x (MOVDconst [8])) => (REV16W x)"
         v.become(REV16W, (x,))
-        return "(RotateLeft16 x (MOVDconst [8])) => (REV16W x)"
-    # match: (RotateLeft16 x n)
-    # result: (SRL (BFI <typ.UInt64> [BitField{16, 16}] x x) (ANDconst <typ.UInt64> [16-1] (NEG <typ.UInt64> n)))
-    x = v0
-    n = v1
+        return rule
+    rule = "(RotateLeft16 x n) => (SRL (BFI <typ.UInt64> [BitField{16, 16}] x x) (ANDconst <typ.UInt64> [16-1] (NEG <typ.UInt64> n)))"
     new1 = v.block.new(BFI, types.UINT64, (x, x), RecordBitField(16, 16))
     new2 = v.block.new(NEG, types.UINT64, (n,))
     new3 = v.block.new(ANDconst, types.UINT64, (new2,), 15)
     v.become(SRL, (new1, new3))
-    return "(RotateLeft16 x n) => (SRL (BFI <typ.UInt64> [BitField{16, 16}] x x) (ANDconst <typ.UInt64> [16-1] (NEG <typ.UInt64> n)))"
+    return rule
 
 
 @RULES.on(RotateLeft32, depth=2)
 def rewrite_RotateLeft32(v, config):
-    # match: (RotateLeft32 x n)
-    # result: (RORW x (NEG <typ.UInt64> n))
-    x = v.args[0]
-    n = v.args[1]
+    rule = "(RotateLeft32 x n) => (RORW x (NEG <typ.UInt64> n))"
+    x, n = v.args
     new1 = v.block.new(NEG, types.UINT64, (n,))
     v.become(RORW, (x, new1))
-    return "(RotateLeft32 x n) => (RORW x (NEG <typ.UInt64> n))"
+    return rule
 
 
 @RULES.on(RotateLeft64, depth=2)
 def rewrite_RotateLeft64(v, config):
-    # match: (RotateLeft64 x n)
-    # result: (ROR x (NEG <typ.UInt64> n))
-    x = v.args[0]
-    n = v.args[1]
+    rule = "(RotateLeft64 x n) => (ROR x (NEG <typ.UInt64> n))"
+    x, n = v.args
     new1 = v.block.new(NEG, types.UINT64, (n,))
     v.become(ROR, (x, new1))
-    return "(RotateLeft64 x n) => (ROR x (NEG <typ.UInt64> n))"
+    return rule
 
 
 @RULES.on(RotateLeft8, depth=2)
 def rewrite_RotateLeft8(v, config):
-    # match: (RotateLeft8 x n)
-    # result: (SRL (BFI <typ.UInt64> [BitField{8, 8}] x x) (ANDconst <typ.UInt64> [8-1] (NEG <typ.UInt64> n)))
-    x = v.args[0]
-    n = v.args[1]
+    rule = "(RotateLeft8 x n) => (SRL (BFI <typ.UInt64> [BitField{8, 8}] x x) (ANDconst <typ.UInt64> [8-1] (NEG <typ.UInt64> n)))"
+    x, n = v.args
     new1 = v.block.new(BFI, types.UINT64, (x, x), RecordBitField(8, 8))
     new2 = v.block.new(NEG, types.UINT64, (n,))
     new3 = v.block.new(ANDconst, types.UINT64, (new2,), 7)
     v.become(SRL, (new1, new3))
-    return "(RotateLeft8 x n) => (SRL (BFI <typ.UInt64> [BitField{8, 8}] x x) (ANDconst <typ.UInt64> [8-1] (NEG <typ.UInt64> n)))"
+    return rule
 
 
 @RULES.on(Round, depth=2)
 def rewrite_Round(v, config):
-    # match: (Round ...)
-    # result: (FRINTAD ...)
+    rule = "(Round ...) => (FRINTAD ...)"
     v.op = FRINTAD
-    return "(Round ...) => (FRINTAD ...)"
+    return rule
 
 
 @RULES.on(Round32F, depth=2)
 def rewrite_Round32F(v, config):
-    # match: (Round32F x)
-    # result: x
+    rule = "(Round32F x) => x"
     x = v.args[0]
     v.forward(x)
-    return "(Round32F x) => x"
+    return rule
 
 
 @RULES.on(Round64F, depth=2)
 def rewrite_Round64F(v, config):
-    # match: (Round64F x)
-    # result: x
+    rule = "(Round64F x) => x"
     x = v.args[0]
     v.forward(x)
-    return "(Round64F x) => x"
+    return rule
 
 
 @RULES.on(RoundToEven, depth=2)
 def rewrite_RoundToEven(v, config):
-    # match: (RoundToEven ...)
-    # result: (FRINTND ...)
+    rule = "(RoundToEven ...) => (FRINTND ...)"
     v.op = FRINTND
-    return "(RoundToEven ...) => (FRINTND ...)"
+    return rule
 
 
 @RULES.on(Rsh16Ux16, depth=2)
 def rewrite_Rsh16Ux16(v, config):
-    # match: (Rsh16Ux16 [bounded] x n)
-    # result: (Rsh16Ux64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Rsh16Ux16 [bounded] x n) => (Rsh16Ux64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Rsh16Ux64, (x, new1), bounded)
-    return "(Rsh16Ux16 [bounded] x n) => (Rsh16Ux64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Rsh16Ux32, depth=2)
 def rewrite_Rsh16Ux32(v, config):
-    # match: (Rsh16Ux32 [bounded] x n)
-    # result: (Rsh16Ux64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Rsh16Ux32 [bounded] x n) => (Rsh16Ux64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Rsh16Ux64, (x, new1), bounded)
-    return "(Rsh16Ux32 [bounded] x n) => (Rsh16Ux64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Rsh16Ux64, depth=2)
 def rewrite_Rsh16Ux64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Rsh16Ux64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 16
-        # result: (UBFX [BitField{n, 16-n}] x)
+        rule = "(Rsh16Ux64 x (MOVDconst [n])) && 0 <= n && n < 16 => (UBFX [BitField{n, 16-n}] x)"
         n = v1.auxint
         if 0 <= n and n < 16:
-            x = v0
             v.become(UBFX, (x,), RecordBitField(n, int64(16 - n)))
-            return "(Rsh16Ux64 x (MOVDconst [n])) && 0 <= n && n < 16 => (UBFX [BitField{n, 16-n}] x)"
+            return rule
     if v.auxint == True:
-        # match: (Rsh16Ux64 [true] x n)
-        # result: (SRL (MOVHUreg <typ.UInt64> x) n)
-        x = v0
+        rule = "(Rsh16Ux64 [true] x n) => (SRL (MOVHUreg <typ.UInt64> x) n)"
         n = v1
         new1 = v.block.new(MOVHUreg, types.UINT64, (x,))
         v.become(SRL, (new1, n))
-        return "(Rsh16Ux64 [true] x n) => (SRL (MOVHUreg <typ.UInt64> x) n)"
-    # match: (Rsh16Ux64 x n)
-    # result: (CSEL [LessThanU] (SRL <typ.UInt64> (MOVHUreg <typ.UInt64> x) n) (MOVDconst [0]) (CMPconst [64] n))
-    x = v0
+        return rule
+    rule = "(Rsh16Ux64 x n) => (CSEL [LessThanU] (SRL <typ.UInt64> (MOVHUreg <typ.UInt64> x) n) (MOVDconst [0]) (CMPconst [64] n))"
     n = v1
     new1 = v.block.new(MOVHUreg, types.UINT64, (x,))
     new2 = v.block.new(SRL, types.UINT64, (new1, n))
     new3 = v.block.new(MOVDconst, types.UINT64, (), 0)
     new4 = v.block.new(CMPconst, types.FLAGS, (n,), 64)
     v.become(CSEL, (new2, new3, new4), LessThanU)
-    return "(Rsh16Ux64 x n) => (CSEL [LessThanU] (SRL <typ.UInt64> (MOVHUreg <typ.UInt64> x) n) (MOVDconst [0]) (CMPconst [64] n))"
+    return rule
 
 
 @RULES.on(Rsh16Ux8, depth=2)
 def rewrite_Rsh16Ux8(v, config):
-    # match: (Rsh16Ux8 [bounded] x n)
-    # result: (Rsh16Ux64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Rsh16Ux8 [bounded] x n) => (Rsh16Ux64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Rsh16Ux64, (x, new1), bounded)
-    return "(Rsh16Ux8 [bounded] x n) => (Rsh16Ux64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Rsh16x16, depth=2)
 def rewrite_Rsh16x16(v, config):
-    # match: (Rsh16x16 [bounded] x n)
-    # result: (Rsh16x64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Rsh16x16 [bounded] x n) => (Rsh16x64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Rsh16x64, (x, new1), bounded)
-    return "(Rsh16x16 [bounded] x n) => (Rsh16x64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Rsh16x32, depth=2)
 def rewrite_Rsh16x32(v, config):
-    # match: (Rsh16x32 [bounded] x n)
-    # result: (Rsh16x64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Rsh16x32 [bounded] x n) => (Rsh16x64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Rsh16x64, (x, new1), bounded)
-    return "(Rsh16x32 [bounded] x n) => (Rsh16x64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Rsh16x64, depth=2)
 def rewrite_Rsh16x64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Rsh16x64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 16
-        # result: (SBFX [BitField{n, 16-n}] x)
+        rule = "(Rsh16x64 x (MOVDconst [n])) && 0 <= n && n < 16 => (SBFX [BitField{n, 16-n}] x)"
         n = v1.auxint
         if 0 <= n and n < 16:
-            x = v0
             v.become(SBFX, (x,), RecordBitField(n, int64(16 - n)))
-            return "(Rsh16x64 x (MOVDconst [n])) && 0 <= n && n < 16 => (SBFX [BitField{n, 16-n}] x)"
+            return rule
     if v.auxint == True:
-        # match: (Rsh16x64 [true] x n)
-        # result: (SRA (MOVHreg <typ.UInt64> x) n)
-        x = v0
+        rule = "(Rsh16x64 [true] x n) => (SRA (MOVHreg <typ.UInt64> x) n)"
         n = v1
         new1 = v.block.new(MOVHreg, types.UINT64, (x,))
         v.become(SRA, (new1, n))
-        return "(Rsh16x64 [true] x n) => (SRA (MOVHreg <typ.UInt64> x) n)"
-    # match: (Rsh16x64 x n)
-    # result: (SRA (MOVHreg <typ.Int64> x) (CSEL <typ.UInt64> [LessThanU] n (MOVDconst [-1]) (CMPconst [64] n)))
-    x = v0
+        return rule
+    rule = "(Rsh16x64 x n) => (SRA (MOVHreg <typ.Int64> x) (CSEL <typ.UInt64> [LessThanU] n (MOVDconst [-1]) (CMPconst [64] n)))"
     n = v1
     new1 = v.block.new(MOVHreg, types.INT64, (x,))
     new2 = v.block.new(MOVDconst, types.UINT64, (), -1)
     new3 = v.block.new(CMPconst, types.FLAGS, (n,), 64)
     new4 = v.block.new(CSEL, types.UINT64, (n, new2, new3), LessThanU)
     v.become(SRA, (new1, new4))
-    return "(Rsh16x64 x n) => (SRA (MOVHreg <typ.Int64> x) (CSEL <typ.UInt64> [LessThanU] n (MOVDconst [-1]) (CMPconst [64] n)))"
+    return rule
 
 
 @RULES.on(Rsh16x8, depth=2)
 def rewrite_Rsh16x8(v, config):
-    # match: (Rsh16x8 [bounded] x n)
-    # result: (Rsh16x64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Rsh16x8 [bounded] x n) => (Rsh16x64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Rsh16x64, (x, new1), bounded)
-    return "(Rsh16x8 [bounded] x n) => (Rsh16x64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Rsh32Ux16, depth=2)
 def rewrite_Rsh32Ux16(v, config):
-    # match: (Rsh32Ux16 [bounded] x n)
-    # result: (Rsh32Ux64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Rsh32Ux16 [bounded] x n) => (Rsh32Ux64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Rsh32Ux64, (x, new1), bounded)
-    return "(Rsh32Ux16 [bounded] x n) => (Rsh32Ux64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Rsh32Ux32, depth=2)
 def rewrite_Rsh32Ux32(v, config):
-    # match: (Rsh32Ux32 [bounded] x n)
-    # result: (Rsh32Ux64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Rsh32Ux32 [bounded] x n) => (Rsh32Ux64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Rsh32Ux64, (x, new1), bounded)
-    return "(Rsh32Ux32 [bounded] x n) => (Rsh32Ux64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Rsh32Ux64, depth=2)
 def rewrite_Rsh32Ux64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Rsh32Ux64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 32
-        # result: (UBFX [BitField{n, 32-n}] x)
+        rule = "(Rsh32Ux64 x (MOVDconst [n])) && 0 <= n && n < 32 => (UBFX [BitField{n, 32-n}] x)"
         n = v1.auxint
         if 0 <= n and n < 32:
-            x = v0
             v.become(UBFX, (x,), RecordBitField(n, int64(32 - n)))
-            return "(Rsh32Ux64 x (MOVDconst [n])) && 0 <= n && n < 32 => (UBFX [BitField{n, 32-n}] x)"
+            return rule
     if v.auxint == True:
-        # match: (Rsh32Ux64 [true] x n)
-        # result: (SRLW x n)
-        x = v0
+        rule = "(Rsh32Ux64 [true] x n) => (SRLW x n)"
         n = v1
         v.become(SRLW, (x, n))
-        return "(Rsh32Ux64 [true] x n) => (SRLW x n)"
-    # match: (Rsh32Ux64 x n)
-    # cond: fitsUnsigned(n, 6)
-    # result: (SRL (MOVWUreg <typ.UInt64> x) n)
-    n = v1
-    with blame(
-        "(Rsh32Ux64 x n) && fitsUnsigned(n, 6) => (SRL (MOVWUreg <typ.UInt64> x) n)"
-    ):
+        return rule
+    rule = "(Rsh32Ux64 x n) && fitsUnsigned(n, 6) => (SRL (MOVWUreg <typ.UInt64> x) n)"
+    try:
+        n = v1
         if fitsUnsigned(n, 6):
-            x = v0
             new1 = v.block.new(MOVWUreg, types.UINT64, (x,))
             v.become(SRL, (new1, n))
-            return "(Rsh32Ux64 x n) && fitsUnsigned(n, 6) => (SRL (MOVWUreg <typ.UInt64> x) n)"
-    # match: (Rsh32Ux64 x n)
-    # result: (CSEL [LessThanU] (SRLW <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [32] n))
-    x = v0
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
+    rule = "(Rsh32Ux64 x n) => (CSEL [LessThanU] (SRLW <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [32] n))"
     n = v1
     new1 = v.block.new(SRLW, types.UINT64, (x, n))
     new2 = v.block.new(MOVDconst, types.UINT64, (), 0)
     new3 = v.block.new(CMPconst, types.FLAGS, (n,), 32)
     v.become(CSEL, (new1, new2, new3), LessThanU)
-    return "(Rsh32Ux64 x n) => (CSEL [LessThanU] (SRLW <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [32] n))"
+    return rule
 
 
 @RULES.on(Rsh32Ux8, depth=2)
 def rewrite_Rsh32Ux8(v, config):
-    # match: (Rsh32Ux8 [bounded] x n)
-    # result: (Rsh32Ux64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Rsh32Ux8 [bounded] x n) => (Rsh32Ux64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Rsh32Ux64, (x, new1), bounded)
-    return "(Rsh32Ux8 [bounded] x n) => (Rsh32Ux64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Rsh32x16, depth=2)
 def rewrite_Rsh32x16(v, config):
-    # match: (Rsh32x16 [bounded] x n)
-    # result: (Rsh32x64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Rsh32x16 [bounded] x n) => (Rsh32x64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Rsh32x64, (x, new1), bounded)
-    return "(Rsh32x16 [bounded] x n) => (Rsh32x64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Rsh32x32, depth=2)
 def rewrite_Rsh32x32(v, config):
-    # match: (Rsh32x32 [bounded] x n)
-    # result: (Rsh32x64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Rsh32x32 [bounded] x n) => (Rsh32x64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Rsh32x64, (x, new1), bounded)
-    return "(Rsh32x32 [bounded] x n) => (Rsh32x64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Rsh32x64, depth=2)
 def rewrite_Rsh32x64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Rsh32x64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 32
-        # result: (SBFX [BitField{n, 32-n}] x)
+        rule = "(Rsh32x64 x (MOVDconst [n])) && 0 <= n && n < 32 => (SBFX [BitField{n, 32-n}] x)"
         n = v1.auxint
         if 0 <= n and n < 32:
-            x = v0
             v.become(SBFX, (x,), RecordBitField(n, int64(32 - n)))
-            return "(Rsh32x64 x (MOVDconst [n])) && 0 <= n && n < 32 => (SBFX [BitField{n, 32-n}] x)"
+            return rule
     if v.auxint == True:
-        # match: (Rsh32x64 [true] x n)
-        # result: (SRAW x n)
-        x = v0
+        rule = "(Rsh32x64 [true] x n) => (SRAW x n)"
         n = v1
         v.become(SRAW, (x, n))
-        return "(Rsh32x64 [true] x n) => (SRAW x n)"
-    # match: (Rsh32x64 x n)
-    # cond: fitsUnsigned(n, 6)
-    # result: (SRA (MOVWreg <typ.UInt64> x) n)
-    n = v1
-    with blame(
-        "(Rsh32x64 x n) && fitsUnsigned(n, 6) => (SRA (MOVWreg <typ.UInt64> x) n)"
-    ):
+        return rule
+    rule = "(Rsh32x64 x n) && fitsUnsigned(n, 6) => (SRA (MOVWreg <typ.UInt64> x) n)"
+    try:
+        n = v1
         if fitsUnsigned(n, 6):
-            x = v0
             new1 = v.block.new(MOVWreg, types.UINT64, (x,))
             v.become(SRA, (new1, n))
-            return "(Rsh32x64 x n) && fitsUnsigned(n, 6) => (SRA (MOVWreg <typ.UInt64> x) n)"
-    # match: (Rsh32x64 x n)
-    # result: (SRAW x (CSEL <typ.UInt64> [LessThanU] n (MOVDconst [-1]) (CMPconst [32] n)))
-    x = v0
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
+    rule = "(Rsh32x64 x n) => (SRAW x (CSEL <typ.UInt64> [LessThanU] n (MOVDconst [-1]) (CMPconst [32] n)))"
     n = v1
     new1 = v.block.new(MOVDconst, types.UINT64, (), -1)
     new2 = v.block.new(CMPconst, types.FLAGS, (n,), 32)
     new3 = v.block.new(CSEL, types.UINT64, (n, new1, new2), LessThanU)
     v.become(SRAW, (x, new3))
-    return "(Rsh32x64 x n) => (SRAW x (CSEL <typ.UInt64> [LessThanU] n (MOVDconst [-1]) (CMPconst [32] n)))"
+    return rule
 
 
 @RULES.on(Rsh32x8, depth=2)
 def rewrite_Rsh32x8(v, config):
-    # match: (Rsh32x8 [bounded] x n)
-    # result: (Rsh32x64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Rsh32x8 [bounded] x n) => (Rsh32x64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Rsh32x64, (x, new1), bounded)
-    return "(Rsh32x8 [bounded] x n) => (Rsh32x64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Rsh64Ux16, depth=2)
 def rewrite_Rsh64Ux16(v, config):
-    # match: (Rsh64Ux16 [bounded] x n)
-    # result: (Rsh64Ux64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Rsh64Ux16 [bounded] x n) => (Rsh64Ux64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Rsh64Ux64, (x, new1), bounded)
-    return "(Rsh64Ux16 [bounded] x n) => (Rsh64Ux64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Rsh64Ux32, depth=2)
 def rewrite_Rsh64Ux32(v, config):
-    # match: (Rsh64Ux32 [bounded] x n)
-    # result: (Rsh64Ux64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Rsh64Ux32 [bounded] x n) => (Rsh64Ux64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Rsh64Ux64, (x, new1), bounded)
-    return "(Rsh64Ux32 [bounded] x n) => (Rsh64Ux64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Rsh64Ux64, depth=2)
 def rewrite_Rsh64Ux64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Rsh64Ux64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 64
-        # result: (UBFX [BitField{n, 64-n}] x)
+        rule = "(Rsh64Ux64 x (MOVDconst [n])) && 0 <= n && n < 64 => (UBFX [BitField{n, 64-n}] x)"
         n = v1.auxint
         if 0 <= n and n < 64:
-            x = v0
             v.become(UBFX, (x,), RecordBitField(n, int64(64 - n)))
-            return "(Rsh64Ux64 x (MOVDconst [n])) && 0 <= n && n < 64 => (UBFX [BitField{n, 64-n}] x)"
+            return rule
     if v.auxint == True:
-        # match: (Rsh64Ux64 [true] x n)
-        # result: (SRL x n)
-        x = v0
+        rule = "(Rsh64Ux64 [true] x n) => (SRL x n)"
         n = v1
         v.become(SRL, (x, n))
-        return "(Rsh64Ux64 [true] x n) => (SRL x n)"
-    # match: (Rsh64Ux64 x n)
-    # result: (CSEL [LessThanU] (SRL <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [64] n))
-    x = v0
+        return rule
+    rule = "(Rsh64Ux64 x n) => (CSEL [LessThanU] (SRL <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [64] n))"
     n = v1
     new1 = v.block.new(SRL, types.UINT64, (x, n))
     new2 = v.block.new(MOVDconst, types.UINT64, (), 0)
     new3 = v.block.new(CMPconst, types.FLAGS, (n,), 64)
     v.become(CSEL, (new1, new2, new3), LessThanU)
-    return "(Rsh64Ux64 x n) => (CSEL [LessThanU] (SRL <typ.UInt64> x n) (MOVDconst [0]) (CMPconst [64] n))"
+    return rule
 
 
 @RULES.on(Rsh64Ux8, depth=2)
 def rewrite_Rsh64Ux8(v, config):
-    # match: (Rsh64Ux8 [bounded] x n)
-    # result: (Rsh64Ux64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Rsh64Ux8 [bounded] x n) => (Rsh64Ux64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Rsh64Ux64, (x, new1), bounded)
-    return "(Rsh64Ux8 [bounded] x n) => (Rsh64Ux64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Rsh64x16, depth=2)
 def rewrite_Rsh64x16(v, config):
-    # match: (Rsh64x16 [bounded] x n)
-    # result: (Rsh64x64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Rsh64x16 [bounded] x n) => (Rsh64x64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Rsh64x64, (x, new1), bounded)
-    return "(Rsh64x16 [bounded] x n) => (Rsh64x64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Rsh64x32, depth=2)
 def rewrite_Rsh64x32(v, config):
-    # match: (Rsh64x32 [bounded] x n)
-    # result: (Rsh64x64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Rsh64x32 [bounded] x n) => (Rsh64x64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Rsh64x64, (x, new1), bounded)
-    return "(Rsh64x32 [bounded] x n) => (Rsh64x64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Rsh64x64, depth=2)
 def rewrite_Rsh64x64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Rsh64x64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 64
-        # result: (SBFX [BitField{n, 64-n}] x)
+        rule = "(Rsh64x64 x (MOVDconst [n])) && 0 <= n && n < 64 => (SBFX [BitField{n, 64-n}] x)"
         n = v1.auxint
         if 0 <= n and n < 64:
-            x = v0
             v.become(SBFX, (x,), RecordBitField(n, int64(64 - n)))
-            return "(Rsh64x64 x (MOVDconst [n])) && 0 <= n && n < 64 => (SBFX [BitField{n, 64-n}] x)"
+            return rule
     if v.auxint == True:
-        # match: (Rsh64x64 [true] x n)
-        # result: (SRA x n)
-        x = v0
+        rule = "(Rsh64x64 [true] x n) => (SRA x n)"
         n = v1
         v.become(SRA, (x, n))
-        return "(Rsh64x64 [true] x n) => (SRA x n)"
-    # match: (Rsh64x64 x n)
-    # result: (SRA x (CSEL <typ.UInt64> [LessThanU] n (MOVDconst [-1]) (CMPconst [64] n)))
-    x = v0
+        return rule
+    rule = "(Rsh64x64 x n) => (SRA x (CSEL <typ.UInt64> [LessThanU] n (MOVDconst [-1]) (CMPconst [64] n)))"
     n = v1
     new1 = v.block.new(MOVDconst, types.UINT64, (), -1)
     new2 = v.block.new(CMPconst, types.FLAGS, (n,), 64)
     new3 = v.block.new(CSEL, types.UINT64, (n, new1, new2), LessThanU)
     v.become(SRA, (x, new3))
-    return "(Rsh64x64 x n) => (SRA x (CSEL <typ.UInt64> [LessThanU] n (MOVDconst [-1]) (CMPconst [64] n)))"
+    return rule
 
 
 @RULES.on(Rsh64x8, depth=2)
 def rewrite_Rsh64x8(v, config):
-    # match: (Rsh64x8 [bounded] x n)
-    # result: (Rsh64x64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Rsh64x8 [bounded] x n) => (Rsh64x64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Rsh64x64, (x, new1), bounded)
-    return "(Rsh64x8 [bounded] x n) => (Rsh64x64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Rsh8Ux16, depth=2)
 def rewrite_Rsh8Ux16(v, config):
-    # match: (Rsh8Ux16 [bounded] x n)
-    # result: (Rsh8Ux64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Rsh8Ux16 [bounded] x n) => (Rsh8Ux64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Rsh8Ux64, (x, new1), bounded)
-    return "(Rsh8Ux16 [bounded] x n) => (Rsh8Ux64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Rsh8Ux32, depth=2)
 def rewrite_Rsh8Ux32(v, config):
-    # match: (Rsh8Ux32 [bounded] x n)
-    # result: (Rsh8Ux64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Rsh8Ux32 [bounded] x n) => (Rsh8Ux64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Rsh8Ux64, (x, new1), bounded)
-    return "(Rsh8Ux32 [bounded] x n) => (Rsh8Ux64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Rsh8Ux64, depth=2)
 def rewrite_Rsh8Ux64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Rsh8Ux64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 8
-        # result: (UBFX [BitField{n, 8-n}] x)
+        rule = "(Rsh8Ux64 x (MOVDconst [n])) && 0 <= n && n < 8 => (UBFX [BitField{n, 8-n}] x)"
         n = v1.auxint
         if 0 <= n and n < 8:
-            x = v0
             v.become(UBFX, (x,), RecordBitField(n, int64(8 - n)))
-            return "(Rsh8Ux64 x (MOVDconst [n])) && 0 <= n && n < 8 => (UBFX [BitField{n, 8-n}] x)"
+            return rule
     if v.auxint == True:
-        # match: (Rsh8Ux64 [true] x n)
-        # result: (SRL (MOVBUreg <typ.UInt64> x) n)
-        x = v0
+        rule = "(Rsh8Ux64 [true] x n) => (SRL (MOVBUreg <typ.UInt64> x) n)"
         n = v1
         new1 = v.block.new(MOVBUreg, types.UINT64, (x,))
         v.become(SRL, (new1, n))
-        return "(Rsh8Ux64 [true] x n) => (SRL (MOVBUreg <typ.UInt64> x) n)"
-    # match: (Rsh8Ux64 x n)
-    # result: (CSEL [LessThanU] (SRL <typ.UInt64> (MOVBUreg <typ.UInt64> x) n) (MOVDconst [0]) (CMPconst [64] n))
-    x = v0
+        return rule
+    rule = "(Rsh8Ux64 x n) => (CSEL [LessThanU] (SRL <typ.UInt64> (MOVBUreg <typ.UInt64> x) n) (MOVDconst [0]) (CMPconst [64] n))"
     n = v1
     new1 = v.block.new(MOVBUreg, types.UINT64, (x,))
     new2 = v.block.new(SRL, types.UINT64, (new1, n))
     new3 = v.block.new(MOVDconst, types.UINT64, (), 0)
     new4 = v.block.new(CMPconst, types.FLAGS, (n,), 64)
     v.become(CSEL, (new2, new3, new4), LessThanU)
-    return "(Rsh8Ux64 x n) => (CSEL [LessThanU] (SRL <typ.UInt64> (MOVBUreg <typ.UInt64> x) n) (MOVDconst [0]) (CMPconst [64] n))"
+    return rule
 
 
 @RULES.on(Rsh8Ux8, depth=2)
 def rewrite_Rsh8Ux8(v, config):
-    # match: (Rsh8Ux8 [bounded] x n)
-    # result: (Rsh8Ux64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Rsh8Ux8 [bounded] x n) => (Rsh8Ux64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Rsh8Ux64, (x, new1), bounded)
-    return "(Rsh8Ux8 [bounded] x n) => (Rsh8Ux64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Rsh8x16, depth=2)
 def rewrite_Rsh8x16(v, config):
-    # match: (Rsh8x16 [bounded] x n)
-    # result: (Rsh8x64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Rsh8x16 [bounded] x n) => (Rsh8x64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Rsh8x64, (x, new1), bounded)
-    return "(Rsh8x16 [bounded] x n) => (Rsh8x64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Rsh8x32, depth=2)
 def rewrite_Rsh8x32(v, config):
-    # match: (Rsh8x32 [bounded] x n)
-    # result: (Rsh8x64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Rsh8x32 [bounded] x n) => (Rsh8x64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Rsh8x64, (x, new1), bounded)
-    return "(Rsh8x32 [bounded] x n) => (Rsh8x64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Rsh8x64, depth=2)
 def rewrite_Rsh8x64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Rsh8x64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 8
-        # result: (SBFX [BitField{n, 8-n}] x)
+        rule = "(Rsh8x64 x (MOVDconst [n])) && 0 <= n && n < 8 => (SBFX [BitField{n, 8-n}] x)"
         n = v1.auxint
         if 0 <= n and n < 8:
-            x = v0
             v.become(SBFX, (x,), RecordBitField(n, int64(8 - n)))
-            return "(Rsh8x64 x (MOVDconst [n])) && 0 <= n && n < 8 => (SBFX [BitField{n, 8-n}] x)"
+            return rule
     if v.auxint == True:
-        # match: (Rsh8x64 [true] x n)
-        # result: (SRA (MOVBreg <typ.UInt64> x) n)
-        x = v0
+        rule = "(Rsh8x64 [true] x n) => (SRA (MOVBreg <typ.UInt64> x) n)"
         n = v1
         new1 = v.block.new(MOVBreg, types.UINT64, (x,))
         v.become(SRA, (new1, n))
-        return "(Rsh8x64 [true] x n) => (SRA (MOVBreg <typ.UInt64> x) n)"
-    # match: (Rsh8x64 x n)
-    # result: (SRA (MOVBreg <typ.Int64> x) (CSEL <typ.UInt64> [LessThanU] n (MOVDconst [-1]) (CMPconst [64] n)))
-    x = v0
+        return rule
+    rule = "(Rsh8x64 x n) => (SRA (MOVBreg <typ.Int64> x) (CSEL <typ.UInt64> [LessThanU] n (MOVDconst [-1]) (CMPconst [64] n)))"
     n = v1
     new1 = v.block.new(MOVBreg, types.INT64, (x,))
     new2 = v.block.new(MOVDconst, types.UINT64, (), -1)
     new3 = v.block.new(CMPconst, types.FLAGS, (n,), 64)
     new4 = v.block.new(CSEL, types.UINT64, (n, new2, new3), LessThanU)
     v.become(SRA, (new1, new4))
-    return "(Rsh8x64 x n) => (SRA (MOVBreg <typ.Int64> x) (CSEL <typ.UInt64> [LessThanU] n (MOVDconst [-1]) (CMPconst [64] n)))"
+    return rule
 
 
 @RULES.on(Rsh8x8, depth=2)
 def rewrite_Rsh8x8(v, config):
-    # match: (Rsh8x8 [bounded] x n)
-    # result: (Rsh8x64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Rsh8x8 [bounded] x n) => (Rsh8x64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Rsh8x64, (x, new1), bounded)
-    return "(Rsh8x8 [bounded] x n) => (Rsh8x64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(SBCSflags, depth=6)
 def rewrite_SBCSflags(v, config):
-    v0, v1, v2 = v.args
+    x, y, v2 = v.args
     if v2.op is Select1:
         v2_0 = v2.args[0]
         if v2_0.op is NEGSflags:
-            v2_0_0 = v2_0.args[0]
-            if v2_0_0.op is NEG:
-                v2_0_0_0 = v2_0_0.args[0]
-                if v2_0_0_0.op is NGCzerocarry:
-                    # match: (SBCSflags x y (Select1 (NEGSflags (NEG (NGCzerocarry f)))))
-                    # result: (SBCSflags x y f)
-                    x = v0
-                    y = v1
-                    f = v2_0_0_0.args[0]
-                    v.become(SBCSflags, (x, y, f))
-                    return "(SBCSflags x y (Select1 (NEGSflags (NEG (NGCzerocarry f))))) => (SBCSflags x y f)"
-            elif v2_0_0.op is MOVDconst and v2_0_0.auxint == 0:
-                # match: (SBCSflags x y (Select1 (NEGSflags (MOVDconst [0]))))
-                # result: (SUBSflags x y)
-                x = v0
-                y = v1
+            negsflags_arg0 = v2_0.args[0]
+            if (
+                negsflags_arg0.op is NEG
+                and (ngczerocarry := negsflags_arg0.args[0]).op is NGCzerocarry
+            ):
+                rule = "(SBCSflags x y (Select1 (NEGSflags (NEG (NGCzerocarry f))))) => (SBCSflags x y f)"
+                f = ngczerocarry.args[0]
+                v.become(SBCSflags, (x, y, f))
+                return rule
+            elif negsflags_arg0.op is MOVDconst and negsflags_arg0.auxint == 0:
+                rule = "(SBCSflags x y (Select1 (NEGSflags (MOVDconst [0])))) => (SUBSflags x y)"
                 v.become(SUBSflags, (x, y))
-                return "(SBCSflags x y (Select1 (NEGSflags (MOVDconst [0])))) => (SUBSflags x y)"
+                return rule
 
 
 @RULES.on(SBFIZ, depth=3)
 def rewrite_SBFIZ(v, config):
-    # match: (SBFIZ [f] x)
-    # cond: top(f) == 64
-    # result: (SLLconst [f.lsb] x)
+    v0 = v.args[0]
+    rule = "(SBFIZ [f] x) && top(f) == 64 => (SLLconst [f.lsb] x)"
     f = v.auxint
     if top(f) == 64:
-        x = v.args[0]
+        x = v0
         v.become(SLLconst, (x,), f.lsb)
-        return "(SBFIZ [f] x) && top(f) == 64 => (SLLconst [f.lsb] x)"
-    v0 = v.args[0]
+        return rule
     if v0.op is ANDconst:
-        # match: (SBFIZ [f] (ANDconst [c] x))
-        # cond: keeps(c, lowMask(f.width))
-        # result: (SBFIZ [f] x)
-        f = v.auxint
-        c = v0.auxint
-        with blame(
-            "(SBFIZ [f] (ANDconst [c] x)) && keeps(c, lowMask(f.width)) => (SBFIZ [f] x)"
-        ):
+        rule = "(SBFIZ [f] (ANDconst [c] x)) && keeps(c, lowMask(f.width)) => (SBFIZ [f] x)"
+        try:
+            f = v.auxint
+            c = v0.auxint
             if keeps(c, lowMask(f.width)):
                 x = v0.args[0]
                 v.become(SBFIZ, (x,), f)
-                return "(SBFIZ [f] (ANDconst [c] x)) && keeps(c, lowMask(f.width)) => (SBFIZ [f] x)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
     elif v0.op is SBFX:
-        # match: (SBFIZ [f] (SBFX [g] x))
-        # cond: g.lsb == 0 && f.width <= g.width
-        # result: (SBFIZ [f] x)
+        rule = "(SBFIZ [f] (SBFX [g] x)) && g.lsb == 0 && f.width <= g.width => (SBFIZ [f] x)"
         f = v.auxint
         g = v0.auxint
         if g.lsb == 0 and f.width <= g.width:
             x = v0.args[0]
             v.become(SBFIZ, (x,), f)
-            return "(SBFIZ [f] (SBFX [g] x)) && g.lsb == 0 && f.width <= g.width => (SBFIZ [f] x)"
+            return rule
 
 
 @RULES.on(SBFX, depth=3, reads_uses=True)
 def rewrite_SBFX(v, config):
-    # match: (SBFX [f] x)
-    # cond: top(f) == 64
-    # result: (SRAconst [f.lsb] x)
+    l = v.args[0]
+    rule = "(SBFX [f] x) && top(f) == 64 => (SRAconst [f.lsb] x)"
     f = v.auxint
     if top(f) == 64:
-        x = v.args[0]
+        x = l
         v.become(SRAconst, (x,), f.lsb)
-        return "(SBFX [f] x) && top(f) == 64 => (SRAconst [f.lsb] x)"
-    v0 = v.args[0]
-    if v0.op is MOVDconst:
-        # match: (SBFX [f] (MOVDconst [c]))
-        # result: (MOVDconst [int64(signExtend(uint64(c>>f.lsb), f.width))])
-        with blame(
-            "(SBFX [f] (MOVDconst [c])) => (MOVDconst [int64(signExtend(uint64(c>>f.lsb), f.width))])"
-        ):
+        return rule
+    if l.op is MOVDconst:
+        rule = "(SBFX [f] (MOVDconst [c])) => (MOVDconst [int64(signExtend(uint64(c>>f.lsb), f.width))])"
+        try:
             f = v.auxint
-            c = v0.auxint
+            c = l.auxint
             v.become(MOVDconst, (), int64(signExtend(uint64(c >> f.lsb), f.width)))
-            return "(SBFX [f] (MOVDconst [c])) => (MOVDconst [int64(signExtend(uint64(c>>f.lsb), f.width))])"
-    # match: (SBFX [f] x)
-    # cond: (top(f) != 32 || f.lsb == 0) && fitsSigned(x, top(f))
-    # result: (SRAconst [f.lsb] x)
-    f = v.auxint
-    x = v0
-    with blame(
-        "(SBFX [f] x) && (top(f) != 32 || f.lsb == 0) && fitsSigned(x, top(f)) => (SRAconst [f.lsb] x)"
-    ):
+            return rule
+        except Exception as error:
+            raise blame(rule, error)
+    rule = "(SBFX [f] x) && (top(f) != 32 || f.lsb == 0) && fitsSigned(x, top(f)) => (SRAconst [f.lsb] x)"
+    try:
+        f = v.auxint
+        x = l
         if (top(f) != 32 or f.lsb == 0) and fitsSigned(x, top(f)):
             v.become(SRAconst, (x,), f.lsb)
-            return "(SBFX [f] x) && (top(f) != 32 || f.lsb == 0) && fitsSigned(x, top(f)) => (SRAconst [f.lsb] x)"
-    if v0.op.name in {
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
+    if l.op.name in {
         "ANDconst",
         "SRLconst",
         "SRAconst",
@@ -7358,257 +5856,196 @@ def rewrite_SBFX(v, config):
         "UBFIZ",
         "MOVBUload",
     }:
-        if v0.op is ANDconst:
-            # match: (SBFX [f] (ANDconst [c] x))
-            # cond: keeps(c, fieldMask(f))
-            # result: (SBFX [f] x)
-            f = v.auxint
-            c = v0.auxint
-            with blame(
+        if l.op is ANDconst:
+            rule = (
                 "(SBFX [f] (ANDconst [c] x)) && keeps(c, fieldMask(f)) => (SBFX [f] x)"
-            ):
+            )
+            try:
+                f = v.auxint
+                c = l.auxint
                 if keeps(c, fieldMask(f)):
-                    x = v0.args[0]
+                    x = l.args[0]
                     v.become(SBFX, (x,), f)
-                    return "(SBFX [f] (ANDconst [c] x)) && keeps(c, fieldMask(f)) => (SBFX [f] x)"
-        elif v0.op is SRLconst:
-            # match: (SBFX [f] (SRLconst [n] x))
-            # cond: f.lsb == 0 && f.width+n <= 64
-            # result: (SBFX [BitField{n, f.width}] x)
+                    return rule
+            except Exception as error:
+                raise blame(rule, error)
+        elif l.op is SRLconst:
+            rule = "(SBFX [f] (SRLconst [n] x)) && f.lsb == 0 && f.width+n <= 64 => (SBFX [BitField{n, f.width}] x)"
             f = v.auxint
-            n = v0.auxint
+            n = l.auxint
             if f.lsb == 0 and int64(f.width + n) <= 64:
-                x = v0.args[0]
+                x = l.args[0]
                 v.become(SBFX, (x,), RecordBitField(n, f.width))
-                return "(SBFX [f] (SRLconst [n] x)) && f.lsb == 0 && f.width+n <= 64 => (SBFX [BitField{n, f.width}] x)"
-        elif v0.op is SRAconst:
-            # match: (SBFX [f] (SRAconst [n] x))
-            # cond: f.lsb == 0 && f.width+n <= 64
-            # result: (SBFX [BitField{n, f.width}] x)
+                return rule
+        elif l.op is SRAconst:
+            rule = "(SBFX [f] (SRAconst [n] x)) && f.lsb == 0 && f.width+n <= 64 => (SBFX [BitField{n, f.width}] x)"
             f = v.auxint
-            n = v0.auxint
+            n = l.auxint
             if f.lsb == 0 and int64(f.width + n) <= 64:
-                x = v0.args[0]
+                x = l.args[0]
                 v.become(SBFX, (x,), RecordBitField(n, f.width))
-                return "(SBFX [f] (SRAconst [n] x)) && f.lsb == 0 && f.width+n <= 64 => (SBFX [BitField{n, f.width}] x)"
-        elif v0.op is UBFX:
-            # match: (SBFX [f] (UBFX [g] x))
-            # cond: top(f) <= g.width
-            # result: (SBFX [BitField{f.lsb+g.lsb, f.width}] x)
+                return rule
+        elif l.op is UBFX:
+            rule = "(SBFX [f] (UBFX [g] x)) && top(f) <= g.width => (SBFX [BitField{f.lsb+g.lsb, f.width}] x)"
             f = v.auxint
-            g = v0.auxint
+            g = l.auxint
             if top(f) <= g.width:
-                x = v0.args[0]
+                x = l.args[0]
                 v.become(SBFX, (x,), RecordBitField(int64(f.lsb + g.lsb), f.width))
-                return "(SBFX [f] (UBFX [g] x)) && top(f) <= g.width => (SBFX [BitField{f.lsb+g.lsb, f.width}] x)"
-        elif v0.op is SBFX:
-            # match: (SBFX [f] (SBFX [g] x))
-            # cond: top(f) <= g.width
-            # result: (SBFX [BitField{f.lsb+g.lsb, f.width}] x)
+                return rule
+        elif l.op is SBFX:
+            rule = "(SBFX [f] (SBFX [g] x)) && top(f) <= g.width => (SBFX [BitField{f.lsb+g.lsb, f.width}] x)"
             f = v.auxint
-            g = v0.auxint
+            g = l.auxint
             if top(f) <= g.width:
-                x = v0.args[0]
+                x = l.args[0]
                 v.become(SBFX, (x,), RecordBitField(int64(f.lsb + g.lsb), f.width))
-                return "(SBFX [f] (SBFX [g] x)) && top(f) <= g.width => (SBFX [BitField{f.lsb+g.lsb, f.width}] x)"
-        elif v0.op is SLLconst:
-            # match: (SBFX [f] (SLLconst [n] x))
-            # cond: n <= f.lsb
-            # result: (SBFX [BitField{f.lsb-n, f.width}] x)
+                return rule
+        elif l.op is SLLconst:
+            rule = "(SBFX [f] (SLLconst [n] x)) && n <= f.lsb => (SBFX [BitField{f.lsb-n, f.width}] x)"
             f = v.auxint
-            n = v0.auxint
+            n = l.auxint
             if n <= f.lsb:
-                x = v0.args[0]
+                x = l.args[0]
                 v.become(SBFX, (x,), RecordBitField(int64(f.lsb - n), f.width))
-                return "(SBFX [f] (SLLconst [n] x)) && n <= f.lsb => (SBFX [BitField{f.lsb-n, f.width}] x)"
-            # match: (SBFX [f] (SLLconst [n] x))
-            # cond: f.lsb == 0 && n < f.width
-            # result: (SBFIZ [BitField{n, f.width-n}] x)
+                return rule
+            rule = "(SBFX [f] (SLLconst [n] x)) && f.lsb == 0 && n < f.width => (SBFIZ [BitField{n, f.width-n}] x)"
             f = v.auxint
-            n = v0.auxint
+            n = l.auxint
             if f.lsb == 0 and n < f.width:
-                x = v0.args[0]
+                x = l.args[0]
                 v.become(SBFIZ, (x,), RecordBitField(n, int64(f.width - n)))
-                return "(SBFX [f] (SLLconst [n] x)) && f.lsb == 0 && n < f.width => (SBFIZ [BitField{n, f.width-n}] x)"
-        elif v0.op is UBFIZ:
-            # match: (SBFX [f] (UBFIZ [g] x))
-            # cond: g.lsb <= f.lsb && top(f) <= top(g)
-            # result: (SBFX [BitField{f.lsb-g.lsb, f.width}] x)
+                return rule
+        elif l.op is UBFIZ:
+            rule = "(SBFX [f] (UBFIZ [g] x)) && g.lsb <= f.lsb && top(f) <= top(g) => (SBFX [BitField{f.lsb-g.lsb, f.width}] x)"
             f = v.auxint
-            g = v0.auxint
+            g = l.auxint
             if g.lsb <= f.lsb and top(f) <= top(g):
-                x = v0.args[0]
+                x = l.args[0]
                 v.become(SBFX, (x,), RecordBitField(int64(f.lsb - g.lsb), f.width))
-                return "(SBFX [f] (UBFIZ [g] x)) && g.lsb <= f.lsb && top(f) <= top(g) => (SBFX [BitField{f.lsb-g.lsb, f.width}] x)"
-        elif v0.op is MOVBUload:
-            # match: (SBFX [BitField{0, 8}] l:(MOVBUload [off] {sym} p m))
-            # cond: l.Uses == 1
-            # result: (MOVBload [off] {sym} p m)
-            l = v0
+                return rule
+        elif l.op is MOVBUload:
+            rule = "(SBFX [BitField{0, 8}] l:(MOVBUload [off] {sym} p m)) && l.Uses == 1 => (MOVBload [off] {sym} p m)"
             if v.auxint == RecordBitField(0, 8) and l.uses == 1:
-                off = v0.auxint
-                sym = v0.aux
-                p = v0.args[0]
-                m = v0.args[1]
+                off = l.auxint
+                sym = l.aux
+                p, m = l.args
                 home1 = find_home((l,))
                 if home1:
                     new1 = home1.new(MOVBload, v.type, (p, m), off, sym)
                     v.forward(new1)
-                    return "(SBFX [BitField{0, 8}] l:(MOVBUload [off] {sym} p m)) && l.Uses == 1 => (MOVBload [off] {sym} p m)"
-    if v0.op.name in {"MOVHUload", "MOVWUload", "MOVDload"}:
-        if v0.op is MOVHUload:
-            # match: (SBFX [BitField{0, 16}] l:(MOVHUload [off] {sym} p m))
-            # cond: l.Uses == 1
-            # result: (MOVHload [off] {sym} p m)
-            l = v0
+                    return rule
+    if l.op.name in {"MOVHUload", "MOVWUload", "MOVDload"}:
+        if l.op is MOVHUload:
+            rule = "(SBFX [BitField{0, 16}] l:(MOVHUload [off] {sym} p m)) && l.Uses == 1 => (MOVHload [off] {sym} p m)"
             if v.auxint == RecordBitField(0, 16) and l.uses == 1:
-                off = v0.auxint
-                sym = v0.aux
-                p = v0.args[0]
-                m = v0.args[1]
+                off = l.auxint
+                sym = l.aux
+                p, m = l.args
                 home1 = find_home((l,))
                 if home1:
                     new1 = home1.new(MOVHload, v.type, (p, m), off, sym)
                     v.forward(new1)
-                    return "(SBFX [BitField{0, 16}] l:(MOVHUload [off] {sym} p m)) && l.Uses == 1 => (MOVHload [off] {sym} p m)"
-        elif v0.op is MOVWUload:
-            # match: (SBFX [BitField{0, 32}] l:(MOVWUload [off] {sym} p m))
-            # cond: l.Uses == 1
-            # result: (MOVWload [off] {sym} p m)
-            l = v0
+                    return rule
+        elif l.op is MOVWUload:
+            rule = "(SBFX [BitField{0, 32}] l:(MOVWUload [off] {sym} p m)) && l.Uses == 1 => (MOVWload [off] {sym} p m)"
             if v.auxint == RecordBitField(0, 32) and l.uses == 1:
-                off = v0.auxint
-                sym = v0.aux
-                p = v0.args[0]
-                m = v0.args[1]
+                off = l.auxint
+                sym = l.aux
+                p, m = l.args
                 home1 = find_home((l,))
                 if home1:
                     new1 = home1.new(MOVWload, v.type, (p, m), off, sym)
                     v.forward(new1)
-                    return "(SBFX [BitField{0, 32}] l:(MOVWUload [off] {sym} p m)) && l.Uses == 1 => (MOVWload [off] {sym} p m)"
-        elif v0.op is MOVDload:
-            # match: (SBFX [BitField{0, 32}] l:(MOVDload [off] {sym} p m))
-            # cond: l.Uses == 1
-            # result: (MOVWload [off] {sym} p m)
-            l = v0
+                    return rule
+        elif l.op is MOVDload:
+            rule = "(SBFX [BitField{0, 32}] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVWload [off] {sym} p m)"
             if v.auxint == RecordBitField(0, 32) and l.uses == 1:
-                off = v0.auxint
-                sym = v0.aux
-                p = v0.args[0]
-                m = v0.args[1]
+                off = l.auxint
+                sym = l.aux
+                p, m = l.args
                 home1 = find_home((l,))
                 if home1:
                     new1 = home1.new(MOVWload, v.type, (p, m), off, sym)
                     v.forward(new1)
-                    return "(SBFX [BitField{0, 32}] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVWload [off] {sym} p m)"
+                    return rule
 
 
 @RULES.on(SLL, depth=3, reads_uses=True)
 def rewrite_SLL(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (SLL x (MOVDconst [n]))
-        # result: (SLLconst [n&63] x)
-        x = v0
-        n = v1.auxint
+    x, s = v.args
+    if s.op is MOVDconst:
+        rule = "(SLL x (MOVDconst [n])) => (SLLconst [n&63] x)"
+        n = s.auxint
         v.become(SLLconst, (x,), n & 63)
-        return "(SLL x (MOVDconst [n])) => (SLLconst [n&63] x)"
-    elif v1.op is ANDconst:
-        # match: (SLL x (ANDconst [c] n))
-        # cond: keeps(c, 63)
-        # result: (SLL x n)
-        c = v1.auxint
+        return rule
+    elif s.op is ANDconst:
+        rule = "(SLL x (ANDconst [c] n)) && keeps(c, 63) => (SLL x n)"
+        c = s.auxint
         if keeps(c, 63):
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(SLL, (x, n))
-            return "(SLL x (ANDconst [c] n)) && keeps(c, 63) => (SLL x n)"
-    elif v1.op is ADDconst:
-        # match: (SLL x (ADDconst [c] n))
-        # cond: c&63 == 0
-        # result: (SLL x n)
-        c = v1.auxint
+            return rule
+    elif s.op is ADDconst:
+        rule = "(SLL x (ADDconst [c] n)) && c&63 == 0 => (SLL x n)"
+        c = s.auxint
         if c & 63 == 0:
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(SLL, (x, n))
-            return "(SLL x (ADDconst [c] n)) && c&63 == 0 => (SLL x n)"
-    elif v1.op is SBFX:
-        # match: (SLL x (SBFX [f] n))
-        # cond: f.lsb == 0 && f.width >= 6
-        # result: (SLL x n)
-        f = v1.auxint
+            return rule
+    elif s.op is SBFX:
+        rule = "(SLL x (SBFX [f] n)) && f.lsb == 0 && f.width >= 6 => (SLL x n)"
+        f = s.auxint
         if f.lsb == 0 and f.width >= 6:
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(SLL, (x, n))
-            return "(SLL x (SBFX [f] n)) && f.lsb == 0 && f.width >= 6 => (SLL x n)"
-    elif v1.op is SUB:
-        v1_0, v1_1 = v1.args
-        if v1_0.op is MOVDconst:
-            # match: (SLL x s:(SUB (MOVDconst [c]) n))
-            # cond: c&63 == 0 && s.Uses == 1
-            # result: (SLL x (NEG <typ.UInt64> n))
-            s = v1
-            c = v1_0.auxint
-            if c & 63 == 0 and s.uses == 1:
-                x = v0
-                n = v1_1
-                new1 = v.block.new(NEG, types.UINT64, (n,))
-                v.become(SLL, (x, new1))
-                return "(SLL x s:(SUB (MOVDconst [c]) n)) && c&63 == 0 && s.Uses == 1 => (SLL x (NEG <typ.UInt64> n))"
+            return rule
+    elif s.op is SUB and (movdconst := s.args[0]).op is MOVDconst:
+        rule = "(SLL x s:(SUB (MOVDconst [c]) n)) && c&63 == 0 && s.Uses == 1 => (SLL x (NEG <typ.UInt64> n))"
+        c = movdconst.auxint
+        if c & 63 == 0 and s.uses == 1:
+            n = s.args[1]
+            new1 = v.block.new(NEG, types.UINT64, (n,))
+            v.become(SLL, (x, new1))
+            return rule
 
 
 @RULES.on(SLLW, depth=3, reads_uses=True)
 def rewrite_SLLW(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (SLLW x (MOVDconst [n]))
-        # result: (UBFIZ [BitField{n&31, 32-n&31}] x)
-        x = v0
-        n = v1.auxint
+    x, s = v.args
+    if s.op is MOVDconst:
+        rule = "(SLLW x (MOVDconst [n])) => (UBFIZ [BitField{n&31, 32-n&31}] x)"
+        n = s.auxint
         v.become(UBFIZ, (x,), RecordBitField(n & 31, int64(32 - (n & 31))))
-        return "(SLLW x (MOVDconst [n])) => (UBFIZ [BitField{n&31, 32-n&31}] x)"
-    elif v1.op is ANDconst:
-        # match: (SLLW x (ANDconst [c] n))
-        # cond: keeps(c, 31)
-        # result: (SLLW x n)
-        c = v1.auxint
+        return rule
+    elif s.op is ANDconst:
+        rule = "(SLLW x (ANDconst [c] n)) && keeps(c, 31) => (SLLW x n)"
+        c = s.auxint
         if keeps(c, 31):
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(SLLW, (x, n))
-            return "(SLLW x (ANDconst [c] n)) && keeps(c, 31) => (SLLW x n)"
-    elif v1.op is ADDconst:
-        # match: (SLLW x (ADDconst [c] n))
-        # cond: c&31 == 0
-        # result: (SLLW x n)
-        c = v1.auxint
+            return rule
+    elif s.op is ADDconst:
+        rule = "(SLLW x (ADDconst [c] n)) && c&31 == 0 => (SLLW x n)"
+        c = s.auxint
         if c & 31 == 0:
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(SLLW, (x, n))
-            return "(SLLW x (ADDconst [c] n)) && c&31 == 0 => (SLLW x n)"
-    elif v1.op is SUB:
-        v1_0, v1_1 = v1.args
-        if v1_0.op is MOVDconst:
-            # match: (SLLW x s:(SUB (MOVDconst [c]) n))
-            # cond: c&31 == 0 && s.Uses == 1
-            # result: (SLLW x (NEG <typ.UInt64> n))
-            s = v1
-            c = v1_0.auxint
-            if c & 31 == 0 and s.uses == 1:
-                x = v0
-                n = v1_1
-                new1 = v.block.new(NEG, types.UINT64, (n,))
-                v.become(SLLW, (x, new1))
-                return "(SLLW x s:(SUB (MOVDconst [c]) n)) && c&31 == 0 && s.Uses == 1 => (SLLW x (NEG <typ.UInt64> n))"
+            return rule
+    elif s.op is SUB and (movdconst := s.args[0]).op is MOVDconst:
+        rule = "(SLLW x s:(SUB (MOVDconst [c]) n)) && c&31 == 0 && s.Uses == 1 => (SLLW x (NEG <typ.UInt64> n))"
+        c = movdconst.auxint
+        if c & 31 == 0 and s.uses == 1:
+            n = s.args[1]
+            new1 = v.block.new(NEG, types.UINT64, (n,))
+            v.become(SLLW, (x, new1))
+            return rule
 
 
 @RULES.on(SLLconst, depth=3, reads_uses=True)
 def rewrite_SLLconst(v, config):
-    v0 = v.args[0]
-    if v.auxint in {0} or v0.op.name in {
+    s = v.args[0]
+    if v.auxint in {0} or s.op.name in {
         "MOVDconst",
         "SLLconst",
         "ANDconst",
@@ -7618,887 +6055,696 @@ def rewrite_SLLconst(v, config):
         "UBFIZ",
     }:
         if v.auxint == 0:
-            # match: (SLLconst [0] x)
-            # result: x
-            x = v0
+            rule = "(SLLconst [0] x) => x"
+            x = s
             v.forward(x)
-            return "(SLLconst [0] x) => x"
-        if v0.op is MOVDconst:
-            # match: (SLLconst [n] (MOVDconst [c]))
-            # result: (MOVDconst [c<<n])
-            with blame("(SLLconst [n] (MOVDconst [c])) => (MOVDconst [c<<n])"):
+            return rule
+        if s.op is MOVDconst:
+            rule = "(SLLconst [n] (MOVDconst [c])) => (MOVDconst [c<<n])"
+            try:
                 n = v.auxint
-                c = v0.auxint
+                c = s.auxint
                 v.become(MOVDconst, (), int64(shift_left(c, n, 64)))
-                return "(SLLconst [n] (MOVDconst [c])) => (MOVDconst [c<<n])"
-        elif v0.op is SLLconst:
-            # match: (SLLconst [n] (SLLconst [k] x))
-            # cond: n+k < 64
-            # result: (SLLconst [n+k] x)
+                return rule
+            except Exception as error:
+                raise blame(rule, error)
+        elif s.op is SLLconst:
+            rule = "(SLLconst [n] (SLLconst [k] x)) && n+k < 64 => (SLLconst [n+k] x)"
             n = v.auxint
-            k = v0.auxint
+            k = s.auxint
             if int64(n + k) < 64:
-                x = v0.args[0]
+                x = s.args[0]
                 v.become(SLLconst, (x,), int64(n + k))
-                return (
-                    "(SLLconst [n] (SLLconst [k] x)) && n+k < 64 => (SLLconst [n+k] x)"
-                )
-        elif v0.op is ANDconst:
-            # match: (SLLconst [n] (ANDconst [c] x))
-            # cond: keeps(c, lowMask(64-n))
-            # result: (SLLconst [n] x)
-            n = v.auxint
-            c = v0.auxint
-            with blame(
-                "(SLLconst [n] (ANDconst [c] x)) && keeps(c, lowMask(64-n)) => (SLLconst [n] x)"
-            ):
+                return rule
+        elif s.op is ANDconst:
+            rule = "(SLLconst [n] (ANDconst [c] x)) && keeps(c, lowMask(64-n)) => (SLLconst [n] x)"
+            try:
+                n = v.auxint
+                c = s.auxint
                 if keeps(c, lowMask(int64(64 - n))):
-                    x = v0.args[0]
+                    x = s.args[0]
                     v.become(SLLconst, (x,), n)
-                    return "(SLLconst [n] (ANDconst [c] x)) && keeps(c, lowMask(64-n)) => (SLLconst [n] x)"
-            # match: (SLLconst [n] s:(ANDconst [c] x))
-            # cond: s.Uses == 1 && isLowMask(c)
-            # result: (UBFIZ [BitField{n, min(widthOf(uint64(c)), 64-n)}] x)
-            s = v0
-            c = v0.auxint
+                    return rule
+            except Exception as error:
+                raise blame(rule, error)
+            rule = "(SLLconst [n] s:(ANDconst [c] x)) && s.Uses == 1 && isLowMask(c) => (UBFIZ [BitField{n, min(widthOf(uint64(c)), 64-n)}] x)"
+            c = s.auxint
             if s.uses == 1 and isLowMask_int64(c):
                 n = v.auxint
-                x = v0.args[0]
+                x = s.args[0]
                 v.become(
                     UBFIZ,
                     (x,),
                     RecordBitField(n, min(widthOf(uint64(c)), int64(64 - n))),
                 )
-                return "(SLLconst [n] s:(ANDconst [c] x)) && s.Uses == 1 && isLowMask(c) => (UBFIZ [BitField{n, min(widthOf(uint64(c)), 64-n)}] x)"
-        elif v0.op is SRLconst and v.auxint == v0.auxint:
-            # match: (SLLconst [n] s:(SRLconst [n] x))
-            # cond: s.Uses == 1
-            # result: (ANDconst [-1<<n] x)
-            s = v0
-            with blame(
-                "(SLLconst [n] s:(SRLconst [n] x)) && s.Uses == 1 => (ANDconst [-1<<n] x)"
-            ):
+                return rule
+        elif s.op is SRLconst and v.auxint == s.auxint:
+            rule = "(SLLconst [n] s:(SRLconst [n] x)) && s.Uses == 1 => (ANDconst [-1<<n] x)"
+            try:
                 if s.uses == 1:
                     n = v.auxint
-                    x = v0.args[0]
+                    x = s.args[0]
                     v.become(ANDconst, (x,), int64(shift_left(-1, n, 64)))
-                    return "(SLLconst [n] s:(SRLconst [n] x)) && s.Uses == 1 => (ANDconst [-1<<n] x)"
-        elif v0.op is SRAconst and v.auxint == v0.auxint:
-            # match: (SLLconst [n] s:(SRAconst [n] x))
-            # cond: s.Uses == 1
-            # result: (ANDconst [-1<<n] x)
-            s = v0
-            with blame(
-                "(SLLconst [n] s:(SRAconst [n] x)) && s.Uses == 1 => (ANDconst [-1<<n] x)"
-            ):
+                    return rule
+            except Exception as error:
+                raise blame(rule, error)
+        elif s.op is SRAconst and v.auxint == s.auxint:
+            rule = "(SLLconst [n] s:(SRAconst [n] x)) && s.Uses == 1 => (ANDconst [-1<<n] x)"
+            try:
                 if s.uses == 1:
                     n = v.auxint
-                    x = v0.args[0]
+                    x = s.args[0]
                     v.become(ANDconst, (x,), int64(shift_left(-1, n, 64)))
-                    return "(SLLconst [n] s:(SRAconst [n] x)) && s.Uses == 1 => (ANDconst [-1<<n] x)"
-        elif v0.op is UBFX:
-            # match: (SLLconst [n] s:(UBFX [f] x))
-            # cond: s.Uses == 1 && f.lsb == n
-            # result: (ANDconst [int64(fieldMask(f))] x)
-            n = v.auxint
-            s = v0
-            f = v0.auxint
-            with blame(
-                "(SLLconst [n] s:(UBFX [f] x)) && s.Uses == 1 && f.lsb == n => (ANDconst [int64(fieldMask(f))] x)"
-            ):
+                    return rule
+            except Exception as error:
+                raise blame(rule, error)
+        elif s.op is UBFX:
+            rule = "(SLLconst [n] s:(UBFX [f] x)) && s.Uses == 1 && f.lsb == n => (ANDconst [int64(fieldMask(f))] x)"
+            try:
+                n = v.auxint
+                f = s.auxint
                 if s.uses == 1 and f.lsb == n:
-                    x = v0.args[0]
+                    x = s.args[0]
                     v.become(ANDconst, (x,), int64(fieldMask(f)))
-                    return "(SLLconst [n] s:(UBFX [f] x)) && s.Uses == 1 && f.lsb == n => (ANDconst [int64(fieldMask(f))] x)"
-        elif v0.op is UBFIZ:
-            # match: (SLLconst [n] s:(UBFIZ [f] x))
-            # cond: s.Uses == 1 && top(f)+n <= 64
-            # result: (UBFIZ [BitField{f.lsb+n, f.width}] x)
+                    return rule
+            except Exception as error:
+                raise blame(rule, error)
+        elif s.op is UBFIZ:
+            rule = "(SLLconst [n] s:(UBFIZ [f] x)) && s.Uses == 1 && top(f)+n <= 64 => (UBFIZ [BitField{f.lsb+n, f.width}] x)"
             n = v.auxint
-            s = v0
-            f = v0.auxint
+            f = s.auxint
             if s.uses == 1 and int64(top(f) + n) <= 64:
-                x = v0.args[0]
+                x = s.args[0]
                 v.become(UBFIZ, (x,), RecordBitField(int64(f.lsb + n), f.width))
-                return "(SLLconst [n] s:(UBFIZ [f] x)) && s.Uses == 1 && top(f)+n <= 64 => (UBFIZ [BitField{f.lsb+n, f.width}] x)"
-    if v0.op is SBFIZ:
-        # match: (SLLconst [n] s:(SBFIZ [f] x))
-        # cond: s.Uses == 1 && top(f)+n <= 64
-        # result: (SBFIZ [BitField{f.lsb+n, f.width}] x)
+                return rule
+    if s.op is SBFIZ:
+        rule = "(SLLconst [n] s:(SBFIZ [f] x)) && s.Uses == 1 && top(f)+n <= 64 => (SBFIZ [BitField{f.lsb+n, f.width}] x)"
         n = v.auxint
-        s = v0
-        f = v0.auxint
+        f = s.auxint
         if s.uses == 1 and int64(top(f) + n) <= 64:
-            x = v0.args[0]
+            x = s.args[0]
             v.become(SBFIZ, (x,), RecordBitField(int64(f.lsb + n), f.width))
-            return "(SLLconst [n] s:(SBFIZ [f] x)) && s.Uses == 1 && top(f)+n <= 64 => (SBFIZ [BitField{f.lsb+n, f.width}] x)"
-    elif v0.op is SBFX:
-        # match: (SLLconst [n] s:(SBFX [f] x))
-        # cond: s.Uses == 1 && f.lsb == 0
-        # result: (SBFIZ [BitField{n, min(f.width, 64-n)}] x)
-        s = v0
-        f = v0.auxint
+            return rule
+    elif s.op is SBFX:
+        rule = "(SLLconst [n] s:(SBFX [f] x)) && s.Uses == 1 && f.lsb == 0 => (SBFIZ [BitField{n, min(f.width, 64-n)}] x)"
+        f = s.auxint
         if s.uses == 1 and f.lsb == 0:
             n = v.auxint
-            x = v0.args[0]
+            x = s.args[0]
             v.become(SBFIZ, (x,), RecordBitField(n, min(f.width, int64(64 - n))))
-            return "(SLLconst [n] s:(SBFX [f] x)) && s.Uses == 1 && f.lsb == 0 => (SBFIZ [BitField{n, min(f.width, 64-n)}] x)"
+            return rule
 
 
 @RULES.on(SRA, depth=3, reads_uses=True)
 def rewrite_SRA(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (SRA x (MOVDconst [n]))
-        # result: (SRAconst [n&63] x)
-        x = v0
-        n = v1.auxint
+    x, s = v.args
+    if s.op is MOVDconst:
+        rule = "(SRA x (MOVDconst [n])) => (SRAconst [n&63] x)"
+        n = s.auxint
         v.become(SRAconst, (x,), n & 63)
-        return "(SRA x (MOVDconst [n])) => (SRAconst [n&63] x)"
-    elif v1.op is ANDconst:
-        # match: (SRA x (ANDconst [c] n))
-        # cond: keeps(c, 63)
-        # result: (SRA x n)
-        c = v1.auxint
+        return rule
+    elif s.op is ANDconst:
+        rule = "(SRA x (ANDconst [c] n)) && keeps(c, 63) => (SRA x n)"
+        c = s.auxint
         if keeps(c, 63):
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(SRA, (x, n))
-            return "(SRA x (ANDconst [c] n)) && keeps(c, 63) => (SRA x n)"
-    elif v1.op is ADDconst:
-        # match: (SRA x (ADDconst [c] n))
-        # cond: c&63 == 0
-        # result: (SRA x n)
-        c = v1.auxint
+            return rule
+    elif s.op is ADDconst:
+        rule = "(SRA x (ADDconst [c] n)) && c&63 == 0 => (SRA x n)"
+        c = s.auxint
         if c & 63 == 0:
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(SRA, (x, n))
-            return "(SRA x (ADDconst [c] n)) && c&63 == 0 => (SRA x n)"
-    elif v1.op is SBFX:
-        # match: (SRA x (SBFX [f] n))
-        # cond: f.lsb == 0 && f.width >= 6
-        # result: (SRA x n)
-        f = v1.auxint
+            return rule
+    elif s.op is SBFX:
+        rule = "(SRA x (SBFX [f] n)) && f.lsb == 0 && f.width >= 6 => (SRA x n)"
+        f = s.auxint
         if f.lsb == 0 and f.width >= 6:
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(SRA, (x, n))
-            return "(SRA x (SBFX [f] n)) && f.lsb == 0 && f.width >= 6 => (SRA x n)"
-    elif v1.op is SUB:
-        v1_0, v1_1 = v1.args
-        if v1_0.op is MOVDconst:
-            # match: (SRA x s:(SUB (MOVDconst [c]) n))
-            # cond: c&63 == 0 && s.Uses == 1
-            # result: (SRA x (NEG <typ.UInt64> n))
-            s = v1
-            c = v1_0.auxint
-            if c & 63 == 0 and s.uses == 1:
-                x = v0
-                n = v1_1
-                new1 = v.block.new(NEG, types.UINT64, (n,))
-                v.become(SRA, (x, new1))
-                return "(SRA x s:(SUB (MOVDconst [c]) n)) && c&63 == 0 && s.Uses == 1 => (SRA x (NEG <typ.UInt64> n))"
+            return rule
+    elif s.op is SUB and (movdconst := s.args[0]).op is MOVDconst:
+        rule = "(SRA x s:(SUB (MOVDconst [c]) n)) && c&63 == 0 && s.Uses == 1 => (SRA x (NEG <typ.UInt64> n))"
+        c = movdconst.auxint
+        if c & 63 == 0 and s.uses == 1:
+            n = s.args[1]
+            new1 = v.block.new(NEG, types.UINT64, (n,))
+            v.become(SRA, (x, new1))
+            return rule
 
 
 @RULES.on(SRAW, depth=3, reads_uses=True)
 def rewrite_SRAW(v, config):
-    v0, v1 = v.args
-    if v1.op is ANDconst:
-        # match: (SRAW x (ANDconst [c] n))
-        # cond: keeps(c, 31)
-        # result: (SRAW x n)
-        c = v1.auxint
+    x, s = v.args
+    if s.op is ANDconst:
+        rule = "(SRAW x (ANDconst [c] n)) && keeps(c, 31) => (SRAW x n)"
+        c = s.auxint
         if keeps(c, 31):
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(SRAW, (x, n))
-            return "(SRAW x (ANDconst [c] n)) && keeps(c, 31) => (SRAW x n)"
-    elif v1.op is ADDconst:
-        # match: (SRAW x (ADDconst [c] n))
-        # cond: c&31 == 0
-        # result: (SRAW x n)
-        c = v1.auxint
+            return rule
+    elif s.op is ADDconst:
+        rule = "(SRAW x (ADDconst [c] n)) && c&31 == 0 => (SRAW x n)"
+        c = s.auxint
         if c & 31 == 0:
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(SRAW, (x, n))
-            return "(SRAW x (ADDconst [c] n)) && c&31 == 0 => (SRAW x n)"
-    elif v1.op is SUB:
-        v1_0, v1_1 = v1.args
-        if v1_0.op is MOVDconst:
-            # match: (SRAW x s:(SUB (MOVDconst [c]) n))
-            # cond: c&31 == 0 && s.Uses == 1
-            # result: (SRAW x (NEG <typ.UInt64> n))
-            s = v1
-            c = v1_0.auxint
-            if c & 31 == 0 and s.uses == 1:
-                x = v0
-                n = v1_1
-                new1 = v.block.new(NEG, types.UINT64, (n,))
-                v.become(SRAW, (x, new1))
-                return "(SRAW x s:(SUB (MOVDconst [c]) n)) && c&31 == 0 && s.Uses == 1 => (SRAW x (NEG <typ.UInt64> n))"
+            return rule
+    elif s.op is SUB and (movdconst := s.args[0]).op is MOVDconst:
+        rule = "(SRAW x s:(SUB (MOVDconst [c]) n)) && c&31 == 0 && s.Uses == 1 => (SRAW x (NEG <typ.UInt64> n))"
+        c = movdconst.auxint
+        if c & 31 == 0 and s.uses == 1:
+            n = s.args[1]
+            new1 = v.block.new(NEG, types.UINT64, (n,))
+            v.become(SRAW, (x, new1))
+            return rule
 
 
 @RULES.on(SRAconst, depth=3, reads_uses=True)
 def rewrite_SRAconst(v, config):
-    v0 = v.args[0]
+    s = v.args[0]
     if v.auxint == 0:
-        # match: (SRAconst [0] x)
-        # result: x
-        x = v0
+        rule = "(SRAconst [0] x) => x"
+        x = s
         v.forward(x)
-        return "(SRAconst [0] x) => x"
-    if v0.op is MOVDconst:
-        # match: (SRAconst [n] (MOVDconst [c]))
-        # result: (MOVDconst [c>>n])
-        with blame("(SRAconst [n] (MOVDconst [c])) => (MOVDconst [c>>n])"):
+        return rule
+    if s.op is MOVDconst:
+        rule = "(SRAconst [n] (MOVDconst [c])) => (MOVDconst [c>>n])"
+        try:
             n = v.auxint
-            c = v0.auxint
+            c = s.auxint
             v.become(MOVDconst, (), c >> n)
-            return "(SRAconst [n] (MOVDconst [c])) => (MOVDconst [c>>n])"
-    # match: (SRAconst [n] x)
-    # cond: fitsUnsigned(x, 63)
-    # result: (SRLconst [n] x)
-    x = v0
-    with blame("(SRAconst [n] x) && fitsUnsigned(x, 63) => (SRLconst [n] x)"):
+            return rule
+        except Exception as error:
+            raise blame(rule, error)
+    rule = "(SRAconst [n] x) && fitsUnsigned(x, 63) => (SRLconst [n] x)"
+    try:
+        x = s
         if fitsUnsigned(x, 63):
             n = v.auxint
             v.become(SRLconst, (x,), n)
-            return "(SRAconst [n] x) && fitsUnsigned(x, 63) => (SRLconst [n] x)"
-    if v0.op is SRAconst:
-        # match: (SRAconst [n] (SRAconst [k] x))
-        # result: (SRAconst [min(n+k, 63)] x)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
+    if s.op is SRAconst:
+        rule = "(SRAconst [n] (SRAconst [k] x)) => (SRAconst [min(n+k, 63)] x)"
         n = v.auxint
-        k = v0.auxint
-        x = v0.args[0]
+        k = s.auxint
+        x = s.args[0]
         v.become(SRAconst, (x,), min(int64(n + k), 63))
-        return "(SRAconst [n] (SRAconst [k] x)) => (SRAconst [min(n+k, 63)] x)"
-    elif v0.op is SLLconst:
-        # match: (SRAconst [n] (SLLconst [k] x))
-        # cond: n >= k
-        # result: (SBFX [BitField{n-k, 64-n}] x)
+        return rule
+    elif s.op is SLLconst:
+        rule = "(SRAconst [n] (SLLconst [k] x)) && n >= k => (SBFX [BitField{n-k, 64-n}] x)"
         n = v.auxint
-        k = v0.auxint
+        k = s.auxint
         if n >= k:
-            x = v0.args[0]
+            x = s.args[0]
             v.become(SBFX, (x,), RecordBitField(int64(n - k), int64(64 - n)))
-            return "(SRAconst [n] (SLLconst [k] x)) && n >= k => (SBFX [BitField{n-k, 64-n}] x)"
-        # match: (SRAconst [n] (SLLconst [k] x))
-        # cond: n < k
-        # result: (SBFIZ [BitField{k-n, 64-k}] x)
+            return rule
+        rule = "(SRAconst [n] (SLLconst [k] x)) && n < k => (SBFIZ [BitField{k-n, 64-k}] x)"
         n = v.auxint
-        k = v0.auxint
+        k = s.auxint
         if n < k:
-            x = v0.args[0]
+            x = s.args[0]
             v.become(SBFIZ, (x,), RecordBitField(int64(k - n), int64(64 - k)))
-            return "(SRAconst [n] (SLLconst [k] x)) && n < k => (SBFIZ [BitField{k-n, 64-k}] x)"
-    elif v0.op is SBFX:
-        # match: (SRAconst [n] s:(SBFX [f] x))
-        # cond: s.Uses == 1 && f.lsb == 0 && n < f.width
-        # result: (SBFX [BitField{n, f.width-n}] x)
+            return rule
+    elif s.op is SBFX:
+        rule = "(SRAconst [n] s:(SBFX [f] x)) && s.Uses == 1 && f.lsb == 0 && n < f.width => (SBFX [BitField{n, f.width-n}] x)"
         n = v.auxint
-        s = v0
-        f = v0.auxint
+        f = s.auxint
         if s.uses == 1 and f.lsb == 0 and n < f.width:
-            x = v0.args[0]
+            x = s.args[0]
             v.become(SBFX, (x,), RecordBitField(n, int64(f.width - n)))
-            return "(SRAconst [n] s:(SBFX [f] x)) && s.Uses == 1 && f.lsb == 0 && n < f.width => (SBFX [BitField{n, f.width-n}] x)"
-        # match: (SRAconst [n] (SBFX [f] x))
-        # cond: n >= f.width
-        # result: (SBFX [BitField{top(f)-1, 1}] x)
+            return rule
+        rule = "(SRAconst [n] (SBFX [f] x)) && n >= f.width => (SBFX [BitField{top(f)-1, 1}] x)"
         n = v.auxint
-        f = v0.auxint
+        f = s.auxint
         if n >= f.width:
-            x = v0.args[0]
+            x = s.args[0]
             v.become(SBFX, (x,), RecordBitField(int64(top(f) - 1), 1))
-            return "(SRAconst [n] (SBFX [f] x)) && n >= f.width => (SBFX [BitField{top(f)-1, 1}] x)"
-    elif v0.op is SBFIZ:
-        # match: (SRAconst [n] (SBFIZ [f] x))
-        # cond: n < f.lsb
-        # result: (SBFIZ [BitField{f.lsb-n, f.width}] x)
+            return rule
+    elif s.op is SBFIZ:
+        rule = "(SRAconst [n] (SBFIZ [f] x)) && n < f.lsb => (SBFIZ [BitField{f.lsb-n, f.width}] x)"
         n = v.auxint
-        f = v0.auxint
+        f = s.auxint
         if n < f.lsb:
-            x = v0.args[0]
+            x = s.args[0]
             v.become(SBFIZ, (x,), RecordBitField(int64(f.lsb - n), f.width))
-            return "(SRAconst [n] (SBFIZ [f] x)) && n < f.lsb => (SBFIZ [BitField{f.lsb-n, f.width}] x)"
-    elif v0.op is MOVDload and v.auxint == 32:
-        # match: (SRAconst [32] l:(MOVDload [off] {sym} p m))
-        # cond: l.Uses == 1 && is32Bit(int64(off)+32/8)
-        # result: (MOVWload [off+32/8] {sym} p m)
-        l = v0
-        off = v0.auxint
+            return rule
+    elif s.op is MOVDload and v.auxint == 32:
+        rule = "(SRAconst [32] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && is32Bit(int64(off)+32/8) => (MOVWload [off+32/8] {sym} p m)"
+        l = s
+        off = s.auxint
         if l.uses == 1 and is32Bit(int64(off + 4)):
-            sym = v0.aux
-            p = v0.args[0]
-            m = v0.args[1]
+            sym = s.aux
+            p, m = s.args
             home1 = find_home((l,))
             if home1:
                 new1 = home1.new(MOVWload, v.type, (p, m), int32(off + 4), sym)
                 v.forward(new1)
-                return "(SRAconst [32] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && is32Bit(int64(off)+32/8) => (MOVWload [off+32/8] {sym} p m)"
+                return rule
 
 
 @RULES.on(SRL, depth=3, reads_uses=True)
 def rewrite_SRL(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (SRL x (MOVDconst [n]))
-        # result: (SRLconst [n&63] x)
-        x = v0
-        n = v1.auxint
+    x, s = v.args
+    if s.op is MOVDconst:
+        rule = "(SRL x (MOVDconst [n])) => (SRLconst [n&63] x)"
+        n = s.auxint
         v.become(SRLconst, (x,), n & 63)
-        return "(SRL x (MOVDconst [n])) => (SRLconst [n&63] x)"
-    elif v1.op is ANDconst:
-        # match: (SRL x (ANDconst [c] n))
-        # cond: keeps(c, 63)
-        # result: (SRL x n)
-        c = v1.auxint
+        return rule
+    elif s.op is ANDconst:
+        rule = "(SRL x (ANDconst [c] n)) && keeps(c, 63) => (SRL x n)"
+        c = s.auxint
         if keeps(c, 63):
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(SRL, (x, n))
-            return "(SRL x (ANDconst [c] n)) && keeps(c, 63) => (SRL x n)"
-    elif v1.op is ADDconst:
-        # match: (SRL x (ADDconst [c] n))
-        # cond: c&63 == 0
-        # result: (SRL x n)
-        c = v1.auxint
+            return rule
+    elif s.op is ADDconst:
+        rule = "(SRL x (ADDconst [c] n)) && c&63 == 0 => (SRL x n)"
+        c = s.auxint
         if c & 63 == 0:
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(SRL, (x, n))
-            return "(SRL x (ADDconst [c] n)) && c&63 == 0 => (SRL x n)"
-    elif v1.op is SBFX:
-        # match: (SRL x (SBFX [f] n))
-        # cond: f.lsb == 0 && f.width >= 6
-        # result: (SRL x n)
-        f = v1.auxint
+            return rule
+    elif s.op is SBFX:
+        rule = "(SRL x (SBFX [f] n)) && f.lsb == 0 && f.width >= 6 => (SRL x n)"
+        f = s.auxint
         if f.lsb == 0 and f.width >= 6:
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(SRL, (x, n))
-            return "(SRL x (SBFX [f] n)) && f.lsb == 0 && f.width >= 6 => (SRL x n)"
-    elif v1.op is SUB:
-        v1_0, v1_1 = v1.args
-        if v1_0.op is MOVDconst:
-            # match: (SRL x s:(SUB (MOVDconst [c]) n))
-            # cond: c&63 == 0 && s.Uses == 1
-            # result: (SRL x (NEG <typ.UInt64> n))
-            s = v1
-            c = v1_0.auxint
-            if c & 63 == 0 and s.uses == 1:
-                x = v0
-                n = v1_1
-                new1 = v.block.new(NEG, types.UINT64, (n,))
-                v.become(SRL, (x, new1))
-                return "(SRL x s:(SUB (MOVDconst [c]) n)) && c&63 == 0 && s.Uses == 1 => (SRL x (NEG <typ.UInt64> n))"
+            return rule
+    elif s.op is SUB and (movdconst := s.args[0]).op is MOVDconst:
+        rule = "(SRL x s:(SUB (MOVDconst [c]) n)) && c&63 == 0 && s.Uses == 1 => (SRL x (NEG <typ.UInt64> n))"
+        c = movdconst.auxint
+        if c & 63 == 0 and s.uses == 1:
+            n = s.args[1]
+            new1 = v.block.new(NEG, types.UINT64, (n,))
+            v.become(SRL, (x, new1))
+            return rule
 
 
 @RULES.on(SRLW, depth=3, reads_uses=True)
 def rewrite_SRLW(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (SRLW x (MOVDconst [n]))
-        # result: (UBFX [BitField{n&31, 32-n&31}] x)
-        x = v0
-        n = v1.auxint
+    x, s = v.args
+    if s.op is MOVDconst:
+        rule = "(SRLW x (MOVDconst [n])) => (UBFX [BitField{n&31, 32-n&31}] x)"
+        n = s.auxint
         v.become(UBFX, (x,), RecordBitField(n & 31, int64(32 - (n & 31))))
-        return "(SRLW x (MOVDconst [n])) => (UBFX [BitField{n&31, 32-n&31}] x)"
-    elif v1.op is ANDconst:
-        # match: (SRLW x (ANDconst [c] n))
-        # cond: keeps(c, 31)
-        # result: (SRLW x n)
-        c = v1.auxint
+        return rule
+    elif s.op is ANDconst:
+        rule = "(SRLW x (ANDconst [c] n)) && keeps(c, 31) => (SRLW x n)"
+        c = s.auxint
         if keeps(c, 31):
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(SRLW, (x, n))
-            return "(SRLW x (ANDconst [c] n)) && keeps(c, 31) => (SRLW x n)"
-    elif v1.op is ADDconst:
-        # match: (SRLW x (ADDconst [c] n))
-        # cond: c&31 == 0
-        # result: (SRLW x n)
-        c = v1.auxint
+            return rule
+    elif s.op is ADDconst:
+        rule = "(SRLW x (ADDconst [c] n)) && c&31 == 0 => (SRLW x n)"
+        c = s.auxint
         if c & 31 == 0:
-            x = v0
-            n = v1.args[0]
+            n = s.args[0]
             v.become(SRLW, (x, n))
-            return "(SRLW x (ADDconst [c] n)) && c&31 == 0 => (SRLW x n)"
-    elif v1.op is SUB:
-        v1_0, v1_1 = v1.args
-        if v1_0.op is MOVDconst:
-            # match: (SRLW x s:(SUB (MOVDconst [c]) n))
-            # cond: c&31 == 0 && s.Uses == 1
-            # result: (SRLW x (NEG <typ.UInt64> n))
-            s = v1
-            c = v1_0.auxint
-            if c & 31 == 0 and s.uses == 1:
-                x = v0
-                n = v1_1
-                new1 = v.block.new(NEG, types.UINT64, (n,))
-                v.become(SRLW, (x, new1))
-                return "(SRLW x s:(SUB (MOVDconst [c]) n)) && c&31 == 0 && s.Uses == 1 => (SRLW x (NEG <typ.UInt64> n))"
+            return rule
+    elif s.op is SUB and (movdconst := s.args[0]).op is MOVDconst:
+        rule = "(SRLW x s:(SUB (MOVDconst [c]) n)) && c&31 == 0 && s.Uses == 1 => (SRLW x (NEG <typ.UInt64> n))"
+        c = movdconst.auxint
+        if c & 31 == 0 and s.uses == 1:
+            n = s.args[1]
+            new1 = v.block.new(NEG, types.UINT64, (n,))
+            v.become(SRLW, (x, new1))
+            return rule
 
 
 @RULES.on(SRLconst, depth=3, reads_uses=True)
 def rewrite_SRLconst(v, config):
-    v0 = v.args[0]
+    s = v.args[0]
     if v.auxint == 0:
-        # match: (SRLconst [0] x)
-        # result: x
-        x = v0
+        rule = "(SRLconst [0] x) => x"
+        x = s
         v.forward(x)
-        return "(SRLconst [0] x) => x"
-    if v0.op is MOVDconst:
-        # match: (SRLconst [n] (MOVDconst [c]))
-        # result: (MOVDconst [int64(uint64(c)>>n)])
-        with blame(
-            "(SRLconst [n] (MOVDconst [c])) => (MOVDconst [int64(uint64(c)>>n)])"
-        ):
+        return rule
+    if s.op is MOVDconst:
+        rule = "(SRLconst [n] (MOVDconst [c])) => (MOVDconst [int64(uint64(c)>>n)])"
+        try:
             n = v.auxint
-            c = v0.auxint
+            c = s.auxint
             v.become(MOVDconst, (), int64(uint64(c) >> n))
-            return "(SRLconst [n] (MOVDconst [c])) => (MOVDconst [int64(uint64(c)>>n)])"
-    # match: (SRLconst [n] x)
-    # cond: fitsUnsigned(x, n)
-    # result: (MOVDconst [0])
-    n = v.auxint
-    x = v0
-    with blame("(SRLconst [n] x) && fitsUnsigned(x, n) => (MOVDconst [0])"):
+            return rule
+        except Exception as error:
+            raise blame(rule, error)
+    rule = "(SRLconst [n] x) && fitsUnsigned(x, n) => (MOVDconst [0])"
+    try:
+        n = v.auxint
+        x = s
         if fitsUnsigned(x, n):
             v.become(MOVDconst, (), 0)
-            return "(SRLconst [n] x) && fitsUnsigned(x, n) => (MOVDconst [0])"
-    if v0.op is SRLconst:
-        # match: (SRLconst [n] (SRLconst [k] x))
-        # cond: n+k < 64
-        # result: (SRLconst [n+k] x)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
+    if s.op is SRLconst:
+        rule = "(SRLconst [n] (SRLconst [k] x)) && n+k < 64 => (SRLconst [n+k] x)"
         n = v.auxint
-        k = v0.auxint
+        k = s.auxint
         if int64(n + k) < 64:
-            x = v0.args[0]
+            x = s.args[0]
             v.become(SRLconst, (x,), int64(n + k))
-            return "(SRLconst [n] (SRLconst [k] x)) && n+k < 64 => (SRLconst [n+k] x)"
-    elif v0.op is SRAconst and v.auxint == 63:
-        # match: (SRLconst [63] (SRAconst x))
-        # result: (SRLconst [63] x)
-        x = v0.args[0]
+            return rule
+    elif s.op is SRAconst and v.auxint == 63:
+        rule = "(SRLconst [63] (SRAconst x)) => (SRLconst [63] x)"
+        x = s.args[0]
         v.become(SRLconst, (x,), 63)
-        return "(SRLconst [63] (SRAconst x)) => (SRLconst [63] x)"
-    elif v0.op is SBFX and v.auxint == 63:
-        # match: (SRLconst [63] (SBFX [f] x))
-        # result: (UBFX [BitField{top(f)-1, 1}] x)
-        f = v0.auxint
-        x = v0.args[0]
+        return rule
+    elif s.op is SBFX and v.auxint == 63:
+        rule = "(SRLconst [63] (SBFX [f] x)) => (UBFX [BitField{top(f)-1, 1}] x)"
+        f = s.auxint
+        x = s.args[0]
         v.become(UBFX, (x,), RecordBitField(int64(top(f) - 1), 1))
-        return "(SRLconst [63] (SBFX [f] x)) => (UBFX [BitField{top(f)-1, 1}] x)"
-    elif v0.op is SLLconst:
-        # match: (SRLconst [n] (SLLconst [k] x))
-        # cond: n >= k
-        # result: (UBFX [BitField{n-k, 64-n}] x)
+        return rule
+    elif s.op is SLLconst:
+        rule = "(SRLconst [n] (SLLconst [k] x)) && n >= k => (UBFX [BitField{n-k, 64-n}] x)"
         n = v.auxint
-        k = v0.auxint
+        k = s.auxint
         if n >= k:
-            x = v0.args[0]
+            x = s.args[0]
             v.become(UBFX, (x,), RecordBitField(int64(n - k), int64(64 - n)))
-            return "(SRLconst [n] (SLLconst [k] x)) && n >= k => (UBFX [BitField{n-k, 64-n}] x)"
-        # match: (SRLconst [n] (SLLconst [k] x))
-        # cond: n < k
-        # result: (UBFIZ [BitField{k-n, 64-k}] x)
+            return rule
+        rule = "(SRLconst [n] (SLLconst [k] x)) && n < k => (UBFIZ [BitField{k-n, 64-k}] x)"
         n = v.auxint
-        k = v0.auxint
+        k = s.auxint
         if n < k:
-            x = v0.args[0]
+            x = s.args[0]
             v.become(UBFIZ, (x,), RecordBitField(int64(k - n), int64(64 - k)))
-            return "(SRLconst [n] (SLLconst [k] x)) && n < k => (UBFIZ [BitField{k-n, 64-k}] x)"
-    elif v0.op is UBFX:
-        # match: (SRLconst [n] s:(UBFX [f] x))
-        # cond: s.Uses == 1 && n < f.width
-        # result: (UBFX [BitField{f.lsb+n, f.width-n}] x)
+            return rule
+    elif s.op is UBFX:
+        rule = "(SRLconst [n] s:(UBFX [f] x)) && s.Uses == 1 && n < f.width => (UBFX [BitField{f.lsb+n, f.width-n}] x)"
         n = v.auxint
-        s = v0
-        f = v0.auxint
+        f = s.auxint
         if s.uses == 1 and n < f.width:
-            x = v0.args[0]
+            x = s.args[0]
             v.become(UBFX, (x,), RecordBitField(int64(f.lsb + n), int64(f.width - n)))
-            return "(SRLconst [n] s:(UBFX [f] x)) && s.Uses == 1 && n < f.width => (UBFX [BitField{f.lsb+n, f.width-n}] x)"
-    elif v0.op is UBFIZ:
-        # match: (SRLconst [n] (UBFIZ [f] x))
-        # cond: f.lsb <= n && n < top(f)
-        # result: (UBFX [BitField{n-f.lsb, top(f)-n}] x)
+            return rule
+    elif s.op is UBFIZ:
+        rule = "(SRLconst [n] (UBFIZ [f] x)) && f.lsb <= n && n < top(f) => (UBFX [BitField{n-f.lsb, top(f)-n}] x)"
         n = v.auxint
-        f = v0.auxint
+        f = s.auxint
         if f.lsb <= n and n < top(f):
-            x = v0.args[0]
+            x = s.args[0]
             v.become(UBFX, (x,), RecordBitField(int64(n - f.lsb), int64(top(f) - n)))
-            return "(SRLconst [n] (UBFIZ [f] x)) && f.lsb <= n && n < top(f) => (UBFX [BitField{n-f.lsb, top(f)-n}] x)"
-        # match: (SRLconst [n] (UBFIZ [f] x))
-        # cond: n < f.lsb
-        # result: (UBFIZ [BitField{f.lsb-n, f.width}] x)
+            return rule
+        rule = "(SRLconst [n] (UBFIZ [f] x)) && n < f.lsb => (UBFIZ [BitField{f.lsb-n, f.width}] x)"
         n = v.auxint
-        f = v0.auxint
+        f = s.auxint
         if n < f.lsb:
-            x = v0.args[0]
+            x = s.args[0]
             v.become(UBFIZ, (x,), RecordBitField(int64(f.lsb - n), f.width))
-            return "(SRLconst [n] (UBFIZ [f] x)) && n < f.lsb => (UBFIZ [BitField{f.lsb-n, f.width}] x)"
-    elif v0.op is ANDconst:
-        # match: (SRLconst [n] s:(ANDconst [c] x))
-        # cond: s.Uses == 1 && isLowMask(uint64(c)>>n)
-        # result: (UBFX [BitField{n, widthOf(uint64(c)>>n)}] x)
-        n = v.auxint
-        s = v0
-        c = v0.auxint
-        with blame(
-            "(SRLconst [n] s:(ANDconst [c] x)) && s.Uses == 1 && isLowMask(uint64(c)>>n) => (UBFX [BitField{n, widthOf(uint64(c)>>n)}] x)"
-        ):
+            return rule
+    elif s.op is ANDconst:
+        rule = "(SRLconst [n] s:(ANDconst [c] x)) && s.Uses == 1 && isLowMask(uint64(c)>>n) => (UBFX [BitField{n, widthOf(uint64(c)>>n)}] x)"
+        try:
+            n = v.auxint
+            c = s.auxint
             if s.uses == 1 and isLowMask_uint64(uint64(c) >> n):
-                x = v0.args[0]
+                x = s.args[0]
                 v.become(UBFX, (x,), RecordBitField(n, widthOf(uint64(c) >> n)))
-                return "(SRLconst [n] s:(ANDconst [c] x)) && s.Uses == 1 && isLowMask(uint64(c)>>n) => (UBFX [BitField{n, widthOf(uint64(c)>>n)}] x)"
-    elif v0.op is MOVDload:
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    elif s.op is MOVDload:
         if v.auxint == 56:
-            # match: (SRLconst [56] l:(MOVDload [off] {sym} p m))
-            # cond: l.Uses == 1 && is32Bit(int64(off)+56/8)
-            # result: (MOVBUload [off+56/8] {sym} p m)
-            l = v0
-            off = v0.auxint
+            rule = "(SRLconst [56] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && is32Bit(int64(off)+56/8) => (MOVBUload [off+56/8] {sym} p m)"
+            l = s
+            off = s.auxint
             if l.uses == 1 and is32Bit(int64(off + 7)):
-                sym = v0.aux
-                p = v0.args[0]
-                m = v0.args[1]
+                sym = s.aux
+                p, m = s.args
                 home1 = find_home((l,))
                 if home1:
                     new1 = home1.new(MOVBUload, v.type, (p, m), int32(off + 7), sym)
                     v.forward(new1)
-                    return "(SRLconst [56] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && is32Bit(int64(off)+56/8) => (MOVBUload [off+56/8] {sym} p m)"
+                    return rule
         elif v.auxint == 48:
-            # match: (SRLconst [48] l:(MOVDload [off] {sym} p m))
-            # cond: l.Uses == 1 && is32Bit(int64(off)+48/8)
-            # result: (MOVHUload [off+48/8] {sym} p m)
-            l = v0
-            off = v0.auxint
+            rule = "(SRLconst [48] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && is32Bit(int64(off)+48/8) => (MOVHUload [off+48/8] {sym} p m)"
+            l = s
+            off = s.auxint
             if l.uses == 1 and is32Bit(int64(off + 6)):
-                sym = v0.aux
-                p = v0.args[0]
-                m = v0.args[1]
+                sym = s.aux
+                p, m = s.args
                 home1 = find_home((l,))
                 if home1:
                     new1 = home1.new(MOVHUload, v.type, (p, m), int32(off + 6), sym)
                     v.forward(new1)
-                    return "(SRLconst [48] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && is32Bit(int64(off)+48/8) => (MOVHUload [off+48/8] {sym} p m)"
+                    return rule
         elif v.auxint == 32:
-            # match: (SRLconst [32] l:(MOVDload [off] {sym} p m))
-            # cond: l.Uses == 1 && is32Bit(int64(off)+32/8)
-            # result: (MOVWUload [off+32/8] {sym} p m)
-            l = v0
-            off = v0.auxint
+            rule = "(SRLconst [32] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && is32Bit(int64(off)+32/8) => (MOVWUload [off+32/8] {sym} p m)"
+            l = s
+            off = s.auxint
             if l.uses == 1 and is32Bit(int64(off + 4)):
-                sym = v0.aux
-                p = v0.args[0]
-                m = v0.args[1]
+                sym = s.aux
+                p, m = s.args
                 home1 = find_home((l,))
                 if home1:
                     new1 = home1.new(MOVWUload, v.type, (p, m), int32(off + 4), sym)
                     v.forward(new1)
-                    return "(SRLconst [32] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && is32Bit(int64(off)+32/8) => (MOVWUload [off+32/8] {sym} p m)"
+                    return rule
 
 
 @RULES.on(SUB, depth=3, reads_uses=True)
 def rewrite_SUB(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (SUB x (MOVDconst [c]))
-        # result: (ADDconst [-c] x)
+    v0, s = v.args
+    if s.op is MOVDconst:
+        rule = "(SUB x (MOVDconst [c])) => (ADDconst [-c] x)"
         x = v0
-        c = v1.auxint
+        c = s.auxint
         v.become(ADDconst, (x,), int64(-c))
-        return "(SUB x (MOVDconst [c])) => (ADDconst [-c] x)"
+        return rule
     if v0.op is MOVDconst:
         if v0.auxint == 0:
-            # match: (SUB (MOVDconst [0]) x)
-            # result: (NEG x)
-            x = v1
+            rule = "(SUB (MOVDconst [0]) x) => (NEG x)"
+            x = s
             v.become(NEG, (x,))
-            return "(SUB (MOVDconst [0]) x) => (NEG x)"
-        if v1.op is SUB:
-            v1_0, v1_1 = v1.args
-            if v1_0.op is MOVDconst:
-                # match: (SUB (MOVDconst [c]) (SUB (MOVDconst [d]) x))
-                # result: (ADDconst [c-d] x)
-                c = v0.auxint
-                d = v1_0.auxint
-                x = v1_1
-                v.become(ADDconst, (x,), int64(c - d))
-                return "(SUB (MOVDconst [c]) (SUB (MOVDconst [d]) x)) => (ADDconst [c-d] x)"
-    if v1.op is SUB:
-        v1_0, v1_1 = v1.args
-        if v1_0.op is MOVDconst:
-            # match: (SUB y s:(SUB (MOVDconst [c]) x))
-            # cond: s.Uses == 1
-            # result: (ADDconst [-c] (ADD <typ.Int64> y x))
-            s = v1
-            if s.uses == 1:
-                y = v0
-                c = v1_0.auxint
-                x = v1_1
-                new1 = v.block.new(ADD, types.INT64, (y, x))
-                v.become(ADDconst, (new1,), int64(-c))
-                return "(SUB y s:(SUB (MOVDconst [c]) x)) && s.Uses == 1 => (ADDconst [-c] (ADD <typ.Int64> y x))"
+            return rule
+        if s.op is SUB and (movdconst_2 := s.args[0]).op is MOVDconst:
+            rule = "(SUB (MOVDconst [c]) (SUB (MOVDconst [d]) x)) => (ADDconst [c-d] x)"
+            c = v0.auxint
+            d = movdconst_2.auxint
+            x = s.args[1]
+            v.become(ADDconst, (x,), int64(c - d))
+            return rule
+    if s.op is SUB and (movdconst := s.args[0]).op is MOVDconst:
+        rule = "(SUB y s:(SUB (MOVDconst [c]) x)) && s.Uses == 1 => (ADDconst [-c] (ADD <typ.Int64> y x))"
+        if s.uses == 1:
+            y = v0
+            c = movdconst.auxint
+            x = s.args[1]
+            new1 = v.block.new(ADD, types.INT64, (y, x))
+            v.become(ADDconst, (new1,), int64(-c))
+            return rule
     if v0.op is MOVDconst and v0.auxint == -1:
-        # match: (SUB (MOVDconst [-1]) x)
-        # result: (MVN x)
-        x = v1
+        rule = "(SUB (MOVDconst [-1]) x) => (MVN x)"
+        x = s
         v.become(MVN, (x,))
-        return "(SUB (MOVDconst [-1]) x) => (MVN x)"
-    if v1.op is NEG:
-        # match: (SUB x (NEG y))
-        # result: (ADD x y)
+        return rule
+    if s.op is NEG:
+        rule = "(SUB x (NEG y)) => (ADD x y)"
         x = v0
-        y = v1.args[0]
+        y = s.args[0]
         v.become(ADD, (x, y))
-        return "(SUB x (NEG y)) => (ADD x y)"
+        return rule
 
 
 @RULES.on(SUBW, depth=3)
 def rewrite_SUBW(v, config):
-    v0, v1 = v.args
-    if v1.op is NEG:
-        # match: (SUBW x (NEG y))
-        # result: (ADDW x y)
-        x = v0
-        y = v1.args[0]
+    if (neg := v.args[1]).op is NEG:
+        rule = "(SUBW x (NEG y)) => (ADDW x y)"
+        x = v.args[0]
+        y = neg.args[0]
         v.become(ADDW, (x, y))
-        return "(SUBW x (NEG y)) => (ADDW x y)"
+        return rule
 
 
 @RULES.on(SUBconst, depth=2)
 def rewrite_SUBconst(v, config):
-    # match: (SUBconst [c] x)
-    # result: (ADDconst [-c] x)
+    rule = "(SUBconst [c] x) => (ADDconst [-c] x)"
     c = v.auxint
     x = v.args[0]
     v.become(ADDconst, (x,), int64(-c))
-    return "(SUBconst [c] x) => (ADDconst [-c] x)"
+    return rule
 
 
 @RULES.on(Select0, depth=3)
 def rewrite_Select0(v, config):
-    v0 = v.args[0]
-    if v0.op is MakeTuple and len(v0.args) == 2:
-        # match: (Select0 (MakeTuple x _))
-        # result: x
-        x = v0.args[0]
+    if (makeTuple := v.args[0]).op is MakeTuple and len(makeTuple.args) == 2:
+        rule = "(Select0 (MakeTuple x _)) => x"
+        x = makeTuple.args[0]
         v.forward(x)
-        return "(Select0 (MakeTuple x _)) => x"
+        return rule
 
 
 @RULES.on(Select1, depth=3)
 def rewrite_Select1(v, config):
-    v0 = v.args[0]
-    if v0.op is MakeTuple and len(v0.args) == 2:
-        # match: (Select1 (MakeTuple _ y))
-        # result: y
-        y = v0.args[1]
+    if (makeTuple := v.args[0]).op is MakeTuple and len(makeTuple.args) == 2:
+        rule = "(Select1 (MakeTuple _ y)) => y"
+        y = makeTuple.args[1]
         v.forward(y)
-        return "(Select1 (MakeTuple _ y)) => y"
+        return rule
 
 
 @RULES.on(SignExt16to32, depth=2)
 def rewrite_SignExt16to32(v, config):
-    # match: (SignExt16to32 ...)
-    # result: (MOVHreg ...)
+    rule = "(SignExt16to32 ...) => (MOVHreg ...)"
     v.op = MOVHreg
-    return "(SignExt16to32 ...) => (MOVHreg ...)"
+    return rule
 
 
 @RULES.on(SignExt16to64, depth=2)
 def rewrite_SignExt16to64(v, config):
-    # match: (SignExt16to64 ...)
-    # result: (MOVHreg ...)
+    rule = "(SignExt16to64 ...) => (MOVHreg ...)"
     v.op = MOVHreg
-    return "(SignExt16to64 ...) => (MOVHreg ...)"
+    return rule
 
 
 @RULES.on(SignExt32to64, depth=2)
 def rewrite_SignExt32to64(v, config):
-    # match: (SignExt32to64 ...)
-    # result: (MOVWreg ...)
+    rule = "(SignExt32to64 ...) => (MOVWreg ...)"
     v.op = MOVWreg
-    return "(SignExt32to64 ...) => (MOVWreg ...)"
+    return rule
 
 
 @RULES.on(SignExt8to16, depth=2)
 def rewrite_SignExt8to16(v, config):
-    # match: (SignExt8to16 ...)
-    # result: (MOVBreg ...)
+    rule = "(SignExt8to16 ...) => (MOVBreg ...)"
     v.op = MOVBreg
-    return "(SignExt8to16 ...) => (MOVBreg ...)"
+    return rule
 
 
 @RULES.on(SignExt8to32, depth=2)
 def rewrite_SignExt8to32(v, config):
-    # match: (SignExt8to32 ...)
-    # result: (MOVBreg ...)
+    rule = "(SignExt8to32 ...) => (MOVBreg ...)"
     v.op = MOVBreg
-    return "(SignExt8to32 ...) => (MOVBreg ...)"
+    return rule
 
 
 @RULES.on(SignExt8to64, depth=2)
 def rewrite_SignExt8to64(v, config):
-    # match: (SignExt8to64 ...)
-    # result: (MOVBreg ...)
+    rule = "(SignExt8to64 ...) => (MOVBreg ...)"
     v.op = MOVBreg
-    return "(SignExt8to64 ...) => (MOVBreg ...)"
+    return rule
 
 
 @RULES.on(Slicemask, depth=2)
 def rewrite_Slicemask(v, config):
-    # match: (Slicemask x)
-    # result: (SRAconst [63] (NEG <typ.Int64> x))
+    rule = "(Slicemask x) => (SRAconst [63] (NEG <typ.Int64> x))"
     x = v.args[0]
     new1 = v.block.new(NEG, types.INT64, (x,))
     v.become(SRAconst, (new1,), 63)
-    return "(Slicemask x) => (SRAconst [63] (NEG <typ.Int64> x))"
+    return rule
 
 
 @RULES.on(Sqrt, depth=2)
 def rewrite_Sqrt(v, config):
-    # match: (Sqrt ...)
-    # result: (FSQRTD ...)
+    rule = "(Sqrt ...) => (FSQRTD ...)"
     v.op = FSQRTD
-    return "(Sqrt ...) => (FSQRTD ...)"
+    return rule
 
 
 @RULES.on(Sqrt32, depth=2)
 def rewrite_Sqrt32(v, config):
-    # match: (Sqrt32 ...)
-    # result: (FSQRTS ...)
+    rule = "(Sqrt32 ...) => (FSQRTS ...)"
     v.op = FSQRTS
-    return "(Sqrt32 ...) => (FSQRTS ...)"
+    return rule
 
 
 @RULES.on(Store, depth=2)
 def rewrite_Store(v, config):
-    # match: (Store {t} p x m)
-    # cond: is32BitFloat(t)
-    # result: (FMOVSstore p x m)
+    rule = "(Store {t} p x m) && is32BitFloat(t) => (FMOVSstore p x m)"
     t = v.aux
     if is32BitFloat(t):
-        p = v.args[0]
-        x = v.args[1]
-        m = v.args[2]
+        p, x, m = v.args
         v.become(FMOVSstore, (p, x, m))
-        return "(Store {t} p x m) && is32BitFloat(t) => (FMOVSstore p x m)"
-    # match: (Store {t} p x m)
-    # cond: is64BitFloat(t)
-    # result: (FMOVDstore p x m)
+        return rule
+    rule = "(Store {t} p x m) && is64BitFloat(t) => (FMOVDstore p x m)"
     t = v.aux
     if is64BitFloat(t):
-        p = v.args[0]
-        x = v.args[1]
-        m = v.args[2]
+        p, x, m = v.args
         v.become(FMOVDstore, (p, x, m))
-        return "(Store {t} p x m) && is64BitFloat(t) => (FMOVDstore p x m)"
-    # match: (Store {t} p x m)
-    # cond: t.Size() == 1 && !t.IsFloat()
-    # result: (MOVBstore p x m)
+        return rule
+    rule = "(Store {t} p x m) && t.Size() == 1 && !t.IsFloat() => (MOVBstore p x m)"
     t = v.aux
     if t.size == 1 and not (t.category == "float"):
-        p = v.args[0]
-        x = v.args[1]
-        m = v.args[2]
+        p, x, m = v.args
         v.become(MOVBstore, (p, x, m))
-        return "(Store {t} p x m) && t.Size() == 1 && !t.IsFloat() => (MOVBstore p x m)"
-    # match: (Store {t} p x m)
-    # cond: t.Size() == 2 && !t.IsFloat()
-    # result: (MOVHstore p x m)
+        return rule
+    rule = "(Store {t} p x m) && t.Size() == 2 && !t.IsFloat() => (MOVHstore p x m)"
     t = v.aux
     if t.size == 2 and not (t.category == "float"):
-        p = v.args[0]
-        x = v.args[1]
-        m = v.args[2]
+        p, x, m = v.args
         v.become(MOVHstore, (p, x, m))
-        return "(Store {t} p x m) && t.Size() == 2 && !t.IsFloat() => (MOVHstore p x m)"
-    # match: (Store {t} p x m)
-    # cond: t.Size() == 4 && !t.IsFloat()
-    # result: (MOVWstore p x m)
+        return rule
+    rule = "(Store {t} p x m) && t.Size() == 4 && !t.IsFloat() => (MOVWstore p x m)"
     t = v.aux
     if t.size == 4 and not (t.category == "float"):
-        p = v.args[0]
-        x = v.args[1]
-        m = v.args[2]
+        p, x, m = v.args
         v.become(MOVWstore, (p, x, m))
-        return "(Store {t} p x m) && t.Size() == 4 && !t.IsFloat() => (MOVWstore p x m)"
-    # match: (Store {t} p x m)
-    # cond: t.Size() == 8 && !t.IsFloat()
-    # result: (MOVDstore p x m)
+        return rule
+    rule = "(Store {t} p x m) && t.Size() == 8 && !t.IsFloat() => (MOVDstore p x m)"
     t = v.aux
     if t.size == 8 and not (t.category == "float"):
-        p = v.args[0]
-        x = v.args[1]
-        m = v.args[2]
+        p, x, m = v.args
         v.become(MOVDstore, (p, x, m))
-        return "(Store {t} p x m) && t.Size() == 8 && !t.IsFloat() => (MOVDstore p x m)"
+        return rule
 
 
 @RULES.on(Sub16, depth=2)
 def rewrite_Sub16(v, config):
-    # match: (Sub16 ...)
-    # result: (SUB ...)
+    rule = "(Sub16 ...) => (SUB ...)"
     v.op = SUB
-    return "(Sub16 ...) => (SUB ...)"
+    return rule
 
 
 @RULES.on(Sub32, depth=2)
 def rewrite_Sub32(v, config):
-    # match: (Sub32 x y)
-    # cond: needsWideUser(y.Op)
-    # result: (SUB x y)
+    rule = "(Sub32 x y) && needsWideUser(y.Op) => (SUB x y)"
     y = v.args[1]
     if needsWideUser(y.op):
         x = v.args[0]
         v.become(SUB, (x, y))
-        return "(Sub32 x y) && needsWideUser(y.Op) => (SUB x y)"
-    # match: (Sub32 x y)
-    # result: (SUBW x y)
-    x = v.args[0]
-    y = v.args[1]
+        return rule
+    rule = "(Sub32 x y) => (SUBW x y)"
+    x, y = v.args
     v.become(SUBW, (x, y))
-    return "(Sub32 x y) => (SUBW x y)"
+    return rule
 
 
 @RULES.on(Sub32F, depth=2)
 def rewrite_Sub32F(v, config):
-    # match: (Sub32F ...)
-    # result: (FSUBS ...)
+    rule = "(Sub32F ...) => (FSUBS ...)"
     v.op = FSUBS
-    return "(Sub32F ...) => (FSUBS ...)"
+    return rule
 
 
 @RULES.on(Sub64, depth=2)
 def rewrite_Sub64(v, config):
-    # match: (Sub64 ...)
-    # result: (SUB ...)
+    rule = "(Sub64 ...) => (SUB ...)"
     v.op = SUB
-    return "(Sub64 ...) => (SUB ...)"
+    return rule
 
 
 @RULES.on(Sub64F, depth=2)
 def rewrite_Sub64F(v, config):
-    # match: (Sub64F ...)
-    # result: (FSUBD ...)
+    rule = "(Sub64F ...) => (FSUBD ...)"
     v.op = FSUBD
-    return "(Sub64F ...) => (FSUBD ...)"
+    return rule
 
 
 @RULES.on(Sub64borrow, depth=2)
 def rewrite_Sub64borrow(v, config):
-    # match: (Sub64borrow x y c)
-    # result: (MakeTuple (Select0 <typ.UInt64> difference:(SBCSflags x y (Select1 <typ.Flags> (NEGSflags c)))) (NEG <typ.UInt64> (NGCzerocarry (Select1 <typ.Flags> difference))))
-    x = v.args[0]
-    y = v.args[1]
-    c = v.args[2]
+    rule = (
+        "(Sub64borrow x y c) => (MakeTuple (Select0 <typ.UInt64> difference:(SBCSflags x y (Select1 <typ.Flags> (NEGSflags "
+        "c)))) (NEG <typ.UInt64> (NGCzerocarry (Select1 <typ.Flags> difference))))"
+    )
+    x, y, c = v.args
     new1 = v.block.new(NEGSflags, types.tuple_of(types.UINT64, types.FLAGS), (c,))
     new2 = v.block.new(Select1, types.FLAGS, (new1,))
     new3 = v.block.new(
@@ -8509,209 +6755,177 @@ def rewrite_Sub64borrow(v, config):
     new6 = v.block.new(NGCzerocarry, types.UINT64, (new5,))
     new7 = v.block.new(NEG, types.UINT64, (new6,))
     v.become(MakeTuple, (new4, new7))
-    return "(Sub64borrow x y c) => (MakeTuple (Select0 <typ.UInt64> difference:(SBCSflags x y (Select1 <typ.Flags> (NEGSflags c)))) (NEG <typ.UInt64> (NGCzerocarry (Select1 <typ.Flags> difference))))"
+    return rule
 
 
 @RULES.on(Sub8, depth=2)
 def rewrite_Sub8(v, config):
-    # match: (Sub8 ...)
-    # result: (SUB ...)
+    rule = "(Sub8 ...) => (SUB ...)"
     v.op = SUB
-    return "(Sub8 ...) => (SUB ...)"
+    return rule
 
 
 @RULES.on(SubPtr, depth=2)
 def rewrite_SubPtr(v, config):
-    # match: (SubPtr ...)
-    # result: (SUB ...)
+    rule = "(SubPtr ...) => (SUB ...)"
     v.op = SUB
-    return "(SubPtr ...) => (SUB ...)"
+    return rule
 
 
 @RULES.on(Trunc, depth=2)
 def rewrite_Trunc(v, config):
-    # match: (Trunc ...)
-    # result: (FRINTZD ...)
+    rule = "(Trunc ...) => (FRINTZD ...)"
     v.op = FRINTZD
-    return "(Trunc ...) => (FRINTZD ...)"
+    return rule
 
 
 @RULES.on(Trunc16to8, depth=2)
 def rewrite_Trunc16to8(v, config):
-    # match: (Trunc16to8 x)
-    # result: x
+    rule = "(Trunc16to8 x) => x"
     x = v.args[0]
     v.forward(x)
-    return "(Trunc16to8 x) => x"
+    return rule
 
 
 @RULES.on(Trunc32to16, depth=2)
 def rewrite_Trunc32to16(v, config):
-    # match: (Trunc32to16 x)
-    # result: x
+    rule = "(Trunc32to16 x) => x"
     x = v.args[0]
     v.forward(x)
-    return "(Trunc32to16 x) => x"
+    return rule
 
 
 @RULES.on(Trunc32to8, depth=2)
 def rewrite_Trunc32to8(v, config):
-    # match: (Trunc32to8 x)
-    # result: x
+    rule = "(Trunc32to8 x) => x"
     x = v.args[0]
     v.forward(x)
-    return "(Trunc32to8 x) => x"
+    return rule
 
 
 @RULES.on(Trunc64to16, depth=2)
 def rewrite_Trunc64to16(v, config):
-    # match: (Trunc64to16 x)
-    # result: x
+    rule = "(Trunc64to16 x) => x"
     x = v.args[0]
     v.forward(x)
-    return "(Trunc64to16 x) => x"
+    return rule
 
 
 @RULES.on(Trunc64to32, depth=2)
 def rewrite_Trunc64to32(v, config):
-    # match: (Trunc64to32 x)
-    # result: x
+    rule = "(Trunc64to32 x) => x"
     x = v.args[0]
     v.forward(x)
-    return "(Trunc64to32 x) => x"
+    return rule
 
 
 @RULES.on(Trunc64to8, depth=2)
 def rewrite_Trunc64to8(v, config):
-    # match: (Trunc64to8 x)
-    # result: x
+    rule = "(Trunc64to8 x) => x"
     x = v.args[0]
     v.forward(x)
-    return "(Trunc64to8 x) => x"
+    return rule
 
 
 @RULES.on(UBFIZ, depth=3)
 def rewrite_UBFIZ(v, config):
-    # match: (UBFIZ [f] x)
-    # cond: f.lsb == 0
-    # result: (ANDconst [int64(lowMask(f.width))] x)
-    f = v.auxint
-    with blame("(UBFIZ [f] x) && f.lsb == 0 => (ANDconst [int64(lowMask(f.width))] x)"):
+    v0 = v.args[0]
+    rule = "(UBFIZ [f] x) && f.lsb == 0 => (ANDconst [int64(lowMask(f.width))] x)"
+    try:
+        f = v.auxint
         if f.lsb == 0:
-            x = v.args[0]
+            x = v0
             v.become(ANDconst, (x,), int64(lowMask(f.width)))
-            return (
-                "(UBFIZ [f] x) && f.lsb == 0 => (ANDconst [int64(lowMask(f.width))] x)"
-            )
-    # match: (UBFIZ [f] x)
-    # cond: top(f) == 64
-    # result: (SLLconst [f.lsb] x)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
+    rule = "(UBFIZ [f] x) && top(f) == 64 => (SLLconst [f.lsb] x)"
     f = v.auxint
     if top(f) == 64:
-        x = v.args[0]
+        x = v0
         v.become(SLLconst, (x,), f.lsb)
-        return "(UBFIZ [f] x) && top(f) == 64 => (SLLconst [f.lsb] x)"
-    v0 = v.args[0]
+        return rule
     if v0.op is ANDconst:
-        # match: (UBFIZ [f] (ANDconst [c] x))
-        # cond: keeps(c, lowMask(f.width))
-        # result: (UBFIZ [f] x)
-        f = v.auxint
-        c = v0.auxint
-        with blame(
-            "(UBFIZ [f] (ANDconst [c] x)) && keeps(c, lowMask(f.width)) => (UBFIZ [f] x)"
-        ):
+        rule = "(UBFIZ [f] (ANDconst [c] x)) && keeps(c, lowMask(f.width)) => (UBFIZ [f] x)"
+        try:
+            f = v.auxint
+            c = v0.auxint
             if keeps(c, lowMask(f.width)):
                 x = v0.args[0]
                 v.become(UBFIZ, (x,), f)
-                return "(UBFIZ [f] (ANDconst [c] x)) && keeps(c, lowMask(f.width)) => (UBFIZ [f] x)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
     elif v0.op is SBFX:
-        # match: (UBFIZ [f] (SBFX [g] x))
-        # cond: g.lsb == 0 && f.width <= g.width
-        # result: (UBFIZ [f] x)
+        rule = "(UBFIZ [f] (SBFX [g] x)) && g.lsb == 0 && f.width <= g.width => (UBFIZ [f] x)"
         f = v.auxint
         g = v0.auxint
         if g.lsb == 0 and f.width <= g.width:
             x = v0.args[0]
             v.become(UBFIZ, (x,), f)
-            return "(UBFIZ [f] (SBFX [g] x)) && g.lsb == 0 && f.width <= g.width => (UBFIZ [f] x)"
+            return rule
 
 
 @RULES.on(UBFX, depth=3)
 def rewrite_UBFX(v, config):
-    # match: (UBFX [f] x)
-    # cond: f.lsb == 0
-    # result: (ANDconst [int64(lowMask(f.width))] x)
-    f = v.auxint
-    with blame("(UBFX [f] x) && f.lsb == 0 => (ANDconst [int64(lowMask(f.width))] x)"):
+    v0 = v.args[0]
+    rule = "(UBFX [f] x) && f.lsb == 0 => (ANDconst [int64(lowMask(f.width))] x)"
+    try:
+        f = v.auxint
         if f.lsb == 0:
-            x = v.args[0]
+            x = v0
             v.become(ANDconst, (x,), int64(lowMask(f.width)))
-            return (
-                "(UBFX [f] x) && f.lsb == 0 => (ANDconst [int64(lowMask(f.width))] x)"
-            )
-    # match: (UBFX [f] x)
-    # cond: top(f) == 64
-    # result: (SRLconst [f.lsb] x)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
+    rule = "(UBFX [f] x) && top(f) == 64 => (SRLconst [f.lsb] x)"
     f = v.auxint
     if top(f) == 64:
-        x = v.args[0]
+        x = v0
         v.become(SRLconst, (x,), f.lsb)
-        return "(UBFX [f] x) && top(f) == 64 => (SRLconst [f.lsb] x)"
-    v0 = v.args[0]
+        return rule
     if v0.op is MOVDconst:
-        # match: (UBFX [f] (MOVDconst [c]))
-        # result: (MOVDconst [c>>f.lsb&int64(lowMask(f.width))])
-        with blame(
-            "(UBFX [f] (MOVDconst [c])) => (MOVDconst [c>>f.lsb&int64(lowMask(f.width))])"
-        ):
+        rule = "(UBFX [f] (MOVDconst [c])) => (MOVDconst [c>>f.lsb&int64(lowMask(f.width))])"
+        try:
             f = v.auxint
             c = v0.auxint
             v.become(MOVDconst, (), (c >> f.lsb) & int64(lowMask(f.width)))
-            return "(UBFX [f] (MOVDconst [c])) => (MOVDconst [c>>f.lsb&int64(lowMask(f.width))])"
-    # match: (UBFX [f] x)
-    # cond: possibleBits(x)&fieldMask(f) == 0
-    # result: (MOVDconst [0])
-    f = v.auxint
-    x = v0
-    with blame("(UBFX [f] x) && possibleBits(x)&fieldMask(f) == 0 => (MOVDconst [0])"):
+            return rule
+        except Exception as error:
+            raise blame(rule, error)
+    rule = "(UBFX [f] x) && possibleBits(x)&fieldMask(f) == 0 => (MOVDconst [0])"
+    try:
+        f = v.auxint
+        x = v0
         if possibleBits(x) & fieldMask(f) == 0:
             v.become(MOVDconst, (), 0)
-            return (
-                "(UBFX [f] x) && possibleBits(x)&fieldMask(f) == 0 => (MOVDconst [0])"
-            )
-    # match: (UBFX [f] x)
-    # cond: top(f) != 32 && fitsUnsigned(x, top(f))
-    # result: (SRLconst [f.lsb] x)
-    f = v.auxint
-    x = v0
-    with blame(
-        "(UBFX [f] x) && top(f) != 32 && fitsUnsigned(x, top(f)) => (SRLconst [f.lsb] x)"
-    ):
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
+    rule = "(UBFX [f] x) && top(f) != 32 && fitsUnsigned(x, top(f)) => (SRLconst [f.lsb] x)"
+    try:
+        f = v.auxint
+        x = v0
         if top(f) != 32 and fitsUnsigned(x, top(f)):
             v.become(SRLconst, (x,), f.lsb)
-            return "(UBFX [f] x) && top(f) != 32 && fitsUnsigned(x, top(f)) => (SRLconst [f.lsb] x)"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
     if v0.op is ANDconst:
-        # match: (UBFX [f] (ANDconst [c] x))
-        # cond: keeps(c, fieldMask(f))
-        # result: (UBFX [f] x)
-        f = v.auxint
-        c = v0.auxint
-        with blame(
-            "(UBFX [f] (ANDconst [c] x)) && keeps(c, fieldMask(f)) => (UBFX [f] x)"
-        ):
+        rule = "(UBFX [f] (ANDconst [c] x)) && keeps(c, fieldMask(f)) => (UBFX [f] x)"
+        try:
+            f = v.auxint
+            c = v0.auxint
             if keeps(c, fieldMask(f)):
                 x = v0.args[0]
                 v.become(UBFX, (x,), f)
-                return "(UBFX [f] (ANDconst [c] x)) && keeps(c, fieldMask(f)) => (UBFX [f] x)"
-        # match: (UBFX [f] (ANDconst [c] x))
-        # cond: isLowMask(uint64(c)>>f.lsb)
-        # result: (UBFX [BitField{f.lsb, min(f.width, widthOf(uint64(c)>>f.lsb))}] x)
-        f = v.auxint
-        c = v0.auxint
-        with blame(
-            "(UBFX [f] (ANDconst [c] x)) && isLowMask(uint64(c)>>f.lsb) => (UBFX [BitField{f.lsb, min(f.width, widthOf(uint64(c)>>f.lsb))}] x)"
-        ):
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = "(UBFX [f] (ANDconst [c] x)) && isLowMask(uint64(c)>>f.lsb) => (UBFX [BitField{f.lsb, min(f.width, widthOf(uint64(c)>>f.lsb))}] x)"
+        try:
+            f = v.auxint
+            c = v0.auxint
             if isLowMask_uint64(uint64(c) >> f.lsb):
                 x = v0.args[0]
                 v.become(
@@ -8719,40 +6933,34 @@ def rewrite_UBFX(v, config):
                     (x,),
                     RecordBitField(f.lsb, min(f.width, widthOf(uint64(c) >> f.lsb))),
                 )
-                return "(UBFX [f] (ANDconst [c] x)) && isLowMask(uint64(c)>>f.lsb) => (UBFX [BitField{f.lsb, min(f.width, widthOf(uint64(c)>>f.lsb))}] x)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
     elif v0.op is SRLconst:
-        # match: (UBFX [f] (SRLconst [n] x))
-        # cond: top(f)+n <= 64
-        # result: (UBFX [BitField{f.lsb+n, f.width}] x)
+        rule = "(UBFX [f] (SRLconst [n] x)) && top(f)+n <= 64 => (UBFX [BitField{f.lsb+n, f.width}] x)"
         f = v.auxint
         n = v0.auxint
         if int64(top(f) + n) <= 64:
             x = v0.args[0]
             v.become(UBFX, (x,), RecordBitField(int64(f.lsb + n), f.width))
-            return "(UBFX [f] (SRLconst [n] x)) && top(f)+n <= 64 => (UBFX [BitField{f.lsb+n, f.width}] x)"
+            return rule
     elif v0.op is SRAconst:
-        # match: (UBFX [f] (SRAconst [n] x))
-        # cond: top(f)+n <= 64
-        # result: (UBFX [BitField{f.lsb+n, f.width}] x)
+        rule = "(UBFX [f] (SRAconst [n] x)) && top(f)+n <= 64 => (UBFX [BitField{f.lsb+n, f.width}] x)"
         f = v.auxint
         n = v0.auxint
         if int64(top(f) + n) <= 64:
             x = v0.args[0]
             v.become(UBFX, (x,), RecordBitField(int64(f.lsb + n), f.width))
-            return "(UBFX [f] (SRAconst [n] x)) && top(f)+n <= 64 => (UBFX [BitField{f.lsb+n, f.width}] x)"
+            return rule
     elif v0.op is UBFX:
-        # match: (UBFX [f] (UBFX [g] x))
-        # cond: top(f) <= g.width
-        # result: (UBFX [BitField{f.lsb+g.lsb, f.width}] x)
+        rule = "(UBFX [f] (UBFX [g] x)) && top(f) <= g.width => (UBFX [BitField{f.lsb+g.lsb, f.width}] x)"
         f = v.auxint
         g = v0.auxint
         if top(f) <= g.width:
             x = v0.args[0]
             v.become(UBFX, (x,), RecordBitField(int64(f.lsb + g.lsb), f.width))
-            return "(UBFX [f] (UBFX [g] x)) && top(f) <= g.width => (UBFX [BitField{f.lsb+g.lsb, f.width}] x)"
-        # match: (UBFX [f] (UBFX [g] x))
-        # cond: f.lsb < g.width && g.width < top(f)
-        # result: (UBFX [BitField{f.lsb+g.lsb, g.width-f.lsb}] x)
+            return rule
+        rule = "(UBFX [f] (UBFX [g] x)) && f.lsb < g.width && g.width < top(f) => (UBFX [BitField{f.lsb+g.lsb, g.width-f.lsb}] x)"
         f = v.auxint
         g = v0.auxint
         if f.lsb < g.width and g.width < top(f):
@@ -8760,104 +6968,76 @@ def rewrite_UBFX(v, config):
             v.become(
                 UBFX, (x,), RecordBitField(int64(f.lsb + g.lsb), int64(g.width - f.lsb))
             )
-            return "(UBFX [f] (UBFX [g] x)) && f.lsb < g.width && g.width < top(f) => (UBFX [BitField{f.lsb+g.lsb, g.width-f.lsb}] x)"
+            return rule
     elif v0.op is SBFX:
-        # match: (UBFX [f] (SBFX [g] x))
-        # cond: top(f) <= g.width
-        # result: (UBFX [BitField{f.lsb+g.lsb, f.width}] x)
+        rule = "(UBFX [f] (SBFX [g] x)) && top(f) <= g.width => (UBFX [BitField{f.lsb+g.lsb, f.width}] x)"
         f = v.auxint
         g = v0.auxint
         if top(f) <= g.width:
             x = v0.args[0]
             v.become(UBFX, (x,), RecordBitField(int64(f.lsb + g.lsb), f.width))
-            return "(UBFX [f] (SBFX [g] x)) && top(f) <= g.width => (UBFX [BitField{f.lsb+g.lsb, f.width}] x)"
+            return rule
     elif v0.op is SLLconst:
-        # match: (UBFX [f] (SLLconst [n] x))
-        # cond: n <= f.lsb
-        # result: (UBFX [BitField{f.lsb-n, f.width}] x)
+        rule = "(UBFX [f] (SLLconst [n] x)) && n <= f.lsb => (UBFX [BitField{f.lsb-n, f.width}] x)"
         f = v.auxint
         n = v0.auxint
         if n <= f.lsb:
             x = v0.args[0]
             v.become(UBFX, (x,), RecordBitField(int64(f.lsb - n), f.width))
-            return "(UBFX [f] (SLLconst [n] x)) && n <= f.lsb => (UBFX [BitField{f.lsb-n, f.width}] x)"
-        # match: (UBFX [f] (SLLconst [n] x))
-        # cond: f.lsb < n && n < top(f)
-        # result: (UBFIZ [BitField{n-f.lsb, top(f)-n}] x)
+            return rule
+        rule = "(UBFX [f] (SLLconst [n] x)) && f.lsb < n && n < top(f) => (UBFIZ [BitField{n-f.lsb, top(f)-n}] x)"
         f = v.auxint
         n = v0.auxint
         if f.lsb < n and n < top(f):
             x = v0.args[0]
             v.become(UBFIZ, (x,), RecordBitField(int64(n - f.lsb), int64(top(f) - n)))
-            return "(UBFX [f] (SLLconst [n] x)) && f.lsb < n && n < top(f) => (UBFIZ [BitField{n-f.lsb, top(f)-n}] x)"
+            return rule
     elif v0.op is UBFIZ:
-        # match: (UBFX [f] (UBFIZ [g] x))
-        # cond: g.lsb <= f.lsb && top(f) <= top(g)
-        # result: (UBFX [BitField{f.lsb-g.lsb, f.width}] x)
+        rule = "(UBFX [f] (UBFIZ [g] x)) && g.lsb <= f.lsb && top(f) <= top(g) => (UBFX [BitField{f.lsb-g.lsb, f.width}] x)"
         f = v.auxint
         g = v0.auxint
         if g.lsb <= f.lsb and top(f) <= top(g):
             x = v0.args[0]
             v.become(UBFX, (x,), RecordBitField(int64(f.lsb - g.lsb), f.width))
-            return "(UBFX [f] (UBFIZ [g] x)) && g.lsb <= f.lsb && top(f) <= top(g) => (UBFX [BitField{f.lsb-g.lsb, f.width}] x)"
+            return rule
 
 
 @RULES.on(XOR, depth=3)
 def rewrite_XOR(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (XOR x (MOVDconst [c]))
-        # result: (XORconst [c] x)
+        rule = "(XOR x (MOVDconst [c])) => (XORconst [c] x)"
         x = v0
         c = v1.auxint
         v.become(XORconst, (x,), c)
-        return "(XOR x (MOVDconst [c])) => (XORconst [c] x)"
+        return rule
     if v0.op is MOVDconst:
-        # match: (XOR x (MOVDconst [c]))
-        # result: (XORconst [c] x)
+        rule = "(XOR x (MOVDconst [c])) => (XORconst [c] x)"
         c = v0.auxint
         x = v1
         v.become(XORconst, (x,), c)
-        return "(XOR x (MOVDconst [c])) => (XORconst [c] x)"
-    if v1.op is MVN:
-        # match: (XOR x (MVN y))
-        # result: (EON x y)
-        x = v0
-        y = v1.args[0]
+        return rule
+    if v0.op is MVN or v1.op is MVN:
+        rule = "(XOR x (MVN y)) => (EON x y)"
+        x, mvn = v0, v1
+        if mvn.op is not MVN:
+            x, mvn = mvn, x
+        y = mvn.args[0]
         v.become(EON, (x, y))
-        return "(XOR x (MVN y)) => (EON x y)"
-    if v0.op is MVN:
-        # match: (XOR x (MVN y))
-        # result: (EON x y)
-        y = v0.args[0]
-        x = v1
-        v.become(EON, (x, y))
-        return "(XOR x (MVN y)) => (EON x y)"
+        return rule
 
 
 @RULES.on(XORW, depth=3)
 def rewrite_XORW(v, config):
-    v0, v1 = v.args
-    if v1.op is ANDconst:
-        # match: (XORW x (ANDconst [c] y))
-        # cond: keeps(c, lowWord)
-        # result: (XORW x y)
-        c = v1.auxint
-        if keeps(c, 0xFFFFFFFF):
-            x = v0
-            y = v1.args[0]
-            v.become(XORW, (x, y))
-            return "(XORW x (ANDconst [c] y)) && keeps(c, lowWord) => (XORW x y)"
-    if v0.op is ANDconst:
-        # match: (XORW x (ANDconst [c] y))
-        # cond: keeps(c, lowWord)
-        # result: (XORW x y)
-        c = v0.auxint
-        if keeps(c, 0xFFFFFFFF):
-            y = v0.args[0]
-            x = v1
-            v.become(XORW, (x, y))
-            return "(XORW x (ANDconst [c] y)) && keeps(c, lowWord) => (XORW x y)"
+    if v.args[0].op is ANDconst or v.args[1].op is ANDconst:
+        rule = "(XORW x (ANDconst [c] y)) && keeps(c, lowWord) => (XORW x y)"
+        for x, andconst in v.args, v.args[::-1]:
+            if andconst.op is ANDconst:
+                c = andconst.auxint
+                if keeps(c, 0xFFFFFFFF):
+                    y = andconst.args[0]
+                    v.become(XORW, (x, y))
+                    return rule
 
 
 @RULES.on(XORconst, depth=3)
@@ -8874,54 +7054,46 @@ def rewrite_XORconst(v, config):
         "LessThanU",
     }:
         if v0.op is MOVDconst:
-            # match: (XORconst [c] (MOVDconst [d]))
-            # result: (MOVDconst [d^c])
+            rule = "(XORconst [c] (MOVDconst [d])) => (MOVDconst [d^c])"
             c = v.auxint
             d = v0.auxint
             v.become(MOVDconst, (), d ^ c)
-            return "(XORconst [c] (MOVDconst [d])) => (MOVDconst [d^c])"
+            return rule
         elif v0.op is Equal and v.auxint == 1:
-            # match: (XORconst [1] (Equal f))
-            # result: (NotEqual f)
+            rule = "(XORconst [1] (Equal f)) => (NotEqual f)"
             f = v0.args[0]
             v.become(NotEqual, (f,))
-            return "(XORconst [1] (Equal f)) => (NotEqual f)"
+            return rule
         elif v0.op is NotEqual and v.auxint == 1:
-            # match: (XORconst [1] (NotEqual f))
-            # result: (Equal f)
+            rule = "(XORconst [1] (NotEqual f)) => (Equal f)"
             f = v0.args[0]
             v.become(Equal, (f,))
-            return "(XORconst [1] (NotEqual f)) => (Equal f)"
+            return rule
         elif v0.op is LessThan and v.auxint == 1:
-            # match: (XORconst [1] (LessThan f))
-            # result: (GreaterEqual f)
+            rule = "(XORconst [1] (LessThan f)) => (GreaterEqual f)"
             f = v0.args[0]
             v.become(GreaterEqual, (f,))
-            return "(XORconst [1] (LessThan f)) => (GreaterEqual f)"
+            return rule
         elif v0.op is LessEqual and v.auxint == 1:
-            # match: (XORconst [1] (LessEqual f))
-            # result: (GreaterThan f)
+            rule = "(XORconst [1] (LessEqual f)) => (GreaterThan f)"
             f = v0.args[0]
             v.become(GreaterThan, (f,))
-            return "(XORconst [1] (LessEqual f)) => (GreaterThan f)"
+            return rule
         elif v0.op is GreaterThan and v.auxint == 1:
-            # match: (XORconst [1] (GreaterThan f))
-            # result: (LessEqual f)
+            rule = "(XORconst [1] (GreaterThan f)) => (LessEqual f)"
             f = v0.args[0]
             v.become(LessEqual, (f,))
-            return "(XORconst [1] (GreaterThan f)) => (LessEqual f)"
+            return rule
         elif v0.op is GreaterEqual and v.auxint == 1:
-            # match: (XORconst [1] (GreaterEqual f))
-            # result: (LessThan f)
+            rule = "(XORconst [1] (GreaterEqual f)) => (LessThan f)"
             f = v0.args[0]
             v.become(LessThan, (f,))
-            return "(XORconst [1] (GreaterEqual f)) => (LessThan f)"
+            return rule
         elif v0.op is LessThanU and v.auxint == 1:
-            # match: (XORconst [1] (LessThanU f))
-            # result: (GreaterEqualU f)
+            rule = "(XORconst [1] (LessThanU f)) => (GreaterEqualU f)"
             f = v0.args[0]
             v.become(GreaterEqualU, (f,))
-            return "(XORconst [1] (LessThanU f)) => (GreaterEqualU f)"
+            return rule
     if v0.op.name in {
         "LessEqualU",
         "GreaterThanU",
@@ -8932,335 +7104,281 @@ def rewrite_XORconst(v, config):
         "GreaterEqualF",
     } or v.auxint in {0}:
         if v0.op is LessEqualU and v.auxint == 1:
-            # match: (XORconst [1] (LessEqualU f))
-            # result: (GreaterThanU f)
+            rule = "(XORconst [1] (LessEqualU f)) => (GreaterThanU f)"
             f = v0.args[0]
             v.become(GreaterThanU, (f,))
-            return "(XORconst [1] (LessEqualU f)) => (GreaterThanU f)"
+            return rule
         elif v0.op is GreaterThanU and v.auxint == 1:
-            # match: (XORconst [1] (GreaterThanU f))
-            # result: (LessEqualU f)
+            rule = "(XORconst [1] (GreaterThanU f)) => (LessEqualU f)"
             f = v0.args[0]
             v.become(LessEqualU, (f,))
-            return "(XORconst [1] (GreaterThanU f)) => (LessEqualU f)"
+            return rule
         elif v0.op is GreaterEqualU and v.auxint == 1:
-            # match: (XORconst [1] (GreaterEqualU f))
-            # result: (LessThanU f)
+            rule = "(XORconst [1] (GreaterEqualU f)) => (LessThanU f)"
             f = v0.args[0]
             v.become(LessThanU, (f,))
-            return "(XORconst [1] (GreaterEqualU f)) => (LessThanU f)"
+            return rule
         elif v0.op is LessThanF and v.auxint == 1:
-            # match: (XORconst [1] (LessThanF f))
-            # result: (NotLessThanF f)
+            rule = "(XORconst [1] (LessThanF f)) => (NotLessThanF f)"
             f = v0.args[0]
             v.become(NotLessThanF, (f,))
-            return "(XORconst [1] (LessThanF f)) => (NotLessThanF f)"
+            return rule
         elif v0.op is LessEqualF and v.auxint == 1:
-            # match: (XORconst [1] (LessEqualF f))
-            # result: (NotLessEqualF f)
+            rule = "(XORconst [1] (LessEqualF f)) => (NotLessEqualF f)"
             f = v0.args[0]
             v.become(NotLessEqualF, (f,))
-            return "(XORconst [1] (LessEqualF f)) => (NotLessEqualF f)"
+            return rule
         elif v0.op is GreaterThanF and v.auxint == 1:
-            # match: (XORconst [1] (GreaterThanF f))
-            # result: (NotGreaterThanF f)
+            rule = "(XORconst [1] (GreaterThanF f)) => (NotGreaterThanF f)"
             f = v0.args[0]
             v.become(NotGreaterThanF, (f,))
-            return "(XORconst [1] (GreaterThanF f)) => (NotGreaterThanF f)"
+            return rule
         elif v0.op is GreaterEqualF and v.auxint == 1:
-            # match: (XORconst [1] (GreaterEqualF f))
-            # result: (NotGreaterEqualF f)
+            rule = "(XORconst [1] (GreaterEqualF f)) => (NotGreaterEqualF f)"
             f = v0.args[0]
             v.become(NotGreaterEqualF, (f,))
-            return "(XORconst [1] (GreaterEqualF f)) => (NotGreaterEqualF f)"
+            return rule
         if v.auxint == 0:
-            # match: (XORconst [0] x)
-            # result: x
+            rule = "(XORconst [0] x) => x"
             x = v0
             v.forward(x)
-            return "(XORconst [0] x) => x"
+            return rule
     if v.auxint == -1:
-        # match: (XORconst [-1] x)
-        # result: (MVN x)
+        rule = "(XORconst [-1] x) => (MVN x)"
         x = v0
         v.become(MVN, (x,))
-        return "(XORconst [-1] x) => (MVN x)"
+        return rule
     if v0.op is XORconst:
-        # match: (XORconst [c] (XORconst [d] x))
-        # result: (XORconst [c^d] x)
+        rule = "(XORconst [c] (XORconst [d] x)) => (XORconst [c^d] x)"
         c = v.auxint
         d = v0.auxint
         x = v0.args[0]
         v.become(XORconst, (x,), c ^ d)
-        return "(XORconst [c] (XORconst [d] x)) => (XORconst [c^d] x)"
+        return rule
 
 
 @RULES.on(Xor16, depth=2)
 def rewrite_Xor16(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (Xor16 x (MOVDconst [c]))
-        # result: (XORconst [int64(uint16(c))] x)
-        x = v0
-        c = v1.auxint
+    x0, x1 = v.args
+    if x1.op is MOVDconst:
+        rule = "(Xor16 x (MOVDconst [c])) => (XORconst [int64(uint16(c))] x)"
+        x = x0
+        c = x1.auxint
         v.become(XORconst, (x,), uint16(c))
-        return "(Xor16 x (MOVDconst [c])) => (XORconst [int64(uint16(c))] x)"
-    if v0.op is MOVDconst:
-        # match: (Xor16 x (MOVDconst [c]))
-        # result: (XORconst [int64(uint16(c))] x)
-        c = v0.auxint
-        x = v1
+        return rule
+    if x0.op is MOVDconst:
+        rule = "(Xor16 x (MOVDconst [c])) => (XORconst [int64(uint16(c))] x)"
+        c = x0.auxint
+        x = x1
         v.become(XORconst, (x,), uint16(c))
-        return "(Xor16 x (MOVDconst [c])) => (XORconst [int64(uint16(c))] x)"
-    # match: (Xor16 ...)
-    # result: (XOR ...)
+        return rule
+    rule = "(Xor16 ...) => (XOR ...)"
     v.op = XOR
-    return "(Xor16 ...) => (XOR ...)"
+    return rule
 
 
 @RULES.on(Xor32, depth=2)
 def rewrite_Xor32(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Xor32 x (MOVDconst [c]))
-        # result: (XORconst [int64(uint32(c))] x)
+        rule = "(Xor32 x (MOVDconst [c])) => (XORconst [int64(uint32(c))] x)"
         x = v0
         c = v1.auxint
         v.become(XORconst, (x,), uint32(c))
-        return "(Xor32 x (MOVDconst [c])) => (XORconst [int64(uint32(c))] x)"
+        return rule
     if v0.op is MOVDconst:
-        # match: (Xor32 x (MOVDconst [c]))
-        # result: (XORconst [int64(uint32(c))] x)
+        rule = "(Xor32 x (MOVDconst [c])) => (XORconst [int64(uint32(c))] x)"
         c = v0.auxint
         x = v1
         v.become(XORconst, (x,), uint32(c))
-        return "(Xor32 x (MOVDconst [c])) => (XORconst [int64(uint32(c))] x)"
-    # match: (Xor32 x y)
-    # cond: needsWideUser(y.Op)
-    # result: (XOR x y)
-    y = v1
-    if needsWideUser(y.op):
-        x = v0
-        v.become(XOR, (x, y))
-        return "(Xor32 x y) && needsWideUser(y.Op) => (XOR x y)"
-    # match: (Xor32 x y)
-    # cond: needsWideUser(y.Op)
-    # result: (XOR x y)
-    y = v0
-    if needsWideUser(y.op):
-        x = v1
-        v.become(XOR, (x, y))
-        return "(Xor32 x y) && needsWideUser(y.Op) => (XOR x y)"
-    # match: (Xor32 x y)
-    # result: (XORW x y)
+        return rule
+    rule = "(Xor32 x y) && needsWideUser(y.Op) => (XOR x y)"
+    for x, y in (v0, v1), (v1, v0):
+        if needsWideUser(y.op):
+            v.become(XOR, (x, y))
+            return rule
+    rule = "(Xor32 x y) => (XORW x y)"
     x = v0
     y = v1
     v.become(XORW, (x, y))
-    return "(Xor32 x y) => (XORW x y)"
+    return rule
 
 
 @RULES.on(Xor64, depth=2)
 def rewrite_Xor64(v, config):
-    # match: (Xor64 ...)
-    # result: (XOR ...)
+    rule = "(Xor64 ...) => (XOR ...)"
     v.op = XOR
-    return "(Xor64 ...) => (XOR ...)"
+    return rule
 
 
 @RULES.on(Xor8, depth=2)
 def rewrite_Xor8(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (Xor8 x (MOVDconst [c]))
-        # result: (XORconst [int64(uint8(c))] x)
-        x = v0
-        c = v1.auxint
+    x0, x1 = v.args
+    if x1.op is MOVDconst:
+        rule = "(Xor8 x (MOVDconst [c])) => (XORconst [int64(uint8(c))] x)"
+        x = x0
+        c = x1.auxint
         v.become(XORconst, (x,), uint8(c))
-        return "(Xor8 x (MOVDconst [c])) => (XORconst [int64(uint8(c))] x)"
-    if v0.op is MOVDconst:
-        # match: (Xor8 x (MOVDconst [c]))
-        # result: (XORconst [int64(uint8(c))] x)
-        c = v0.auxint
-        x = v1
+        return rule
+    if x0.op is MOVDconst:
+        rule = "(Xor8 x (MOVDconst [c])) => (XORconst [int64(uint8(c))] x)"
+        c = x0.auxint
+        x = x1
         v.become(XORconst, (x,), uint8(c))
-        return "(Xor8 x (MOVDconst [c])) => (XORconst [int64(uint8(c))] x)"
-    # match: (Xor8 ...)
-    # result: (XOR ...)
+        return rule
+    rule = "(Xor8 ...) => (XOR ...)"
     v.op = XOR
-    return "(Xor8 ...) => (XOR ...)"
+    return rule
 
 
 @RULES.on(ZeroExt16to32, depth=2)
 def rewrite_ZeroExt16to32(v, config):
-    # match: (ZeroExt16to32 ...)
-    # result: (MOVHUreg ...)
+    rule = "(ZeroExt16to32 ...) => (MOVHUreg ...)"
     v.op = MOVHUreg
-    return "(ZeroExt16to32 ...) => (MOVHUreg ...)"
+    return rule
 
 
 @RULES.on(ZeroExt16to64, depth=2)
 def rewrite_ZeroExt16to64(v, config):
-    # match: (ZeroExt16to64 ...)
-    # result: (MOVHUreg ...)
+    rule = "(ZeroExt16to64 ...) => (MOVHUreg ...)"
     v.op = MOVHUreg
-    return "(ZeroExt16to64 ...) => (MOVHUreg ...)"
+    return rule
 
 
 @RULES.on(ZeroExt32to64, depth=2)
 def rewrite_ZeroExt32to64(v, config):
-    # match: (ZeroExt32to64 ...)
-    # result: (MOVWUreg ...)
+    rule = "(ZeroExt32to64 ...) => (MOVWUreg ...)"
     v.op = MOVWUreg
-    return "(ZeroExt32to64 ...) => (MOVWUreg ...)"
+    return rule
 
 
 @RULES.on(ZeroExt8to16, depth=2)
 def rewrite_ZeroExt8to16(v, config):
-    # match: (ZeroExt8to16 ...)
-    # result: (MOVBUreg ...)
+    rule = "(ZeroExt8to16 ...) => (MOVBUreg ...)"
     v.op = MOVBUreg
-    return "(ZeroExt8to16 ...) => (MOVBUreg ...)"
+    return rule
 
 
 @RULES.on(ZeroExt8to32, depth=2)
 def rewrite_ZeroExt8to32(v, config):
-    # match: (ZeroExt8to32 ...)
-    # result: (MOVBUreg ...)
+    rule = "(ZeroExt8to32 ...) => (MOVBUreg ...)"
     v.op = MOVBUreg
-    return "(ZeroExt8to32 ...) => (MOVBUreg ...)"
+    return rule
 
 
 @RULES.on(ZeroExt8to64, depth=2)
 def rewrite_ZeroExt8to64(v, config):
-    # match: (ZeroExt8to64 ...)
-    # result: (MOVBUreg ...)
+    rule = "(ZeroExt8to64 ...) => (MOVBUreg ...)"
     v.op = MOVBUreg
-    return "(ZeroExt8to64 ...) => (MOVBUreg ...)"
+    return rule
 
 
 @RULES.on(BlockEQ, depth=3)
 def rewrite_BlockEQ(b, config):
     v0 = b.args[0]
     if v0.op is InvertFlags:
-        # match: (EQ (InvertFlags f) yes no)
-        # result: (EQ f yes no)
+        rule = "(EQ (InvertFlags f) yes no) => (EQ f yes no)"
         f = v0.args[0]
         b.become(BlockEQ, (f,))
-        return "(EQ (InvertFlags f) yes no) => (EQ f yes no)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (EQ (FlagConstant [bits]) yes no)
-        # cond: flagsOf(bits).eq
-        # result: (First yes no)
+        rule = "(EQ (FlagConstant [bits]) yes no) && flagsOf(bits).eq => (First yes no)"
         bits = v0.auxint
         if flagsOf(bits).eq:
             b.become(BlockFirst)
-            return "(EQ (FlagConstant [bits]) yes no) && flagsOf(bits).eq => (First yes no)"
-        # match: (EQ (FlagConstant [bits]) yes no)
-        # cond: !flagsOf(bits).eq
-        # result: (First no yes)
+            return rule
+        rule = (
+            "(EQ (FlagConstant [bits]) yes no) && !flagsOf(bits).eq => (First no yes)"
+        )
         bits = v0.auxint
         if not flagsOf(bits).eq:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(EQ (FlagConstant [bits]) yes no) && !flagsOf(bits).eq => (First no yes)"
+            return rule
 
 
 @RULES.on(BlockFGE, depth=3)
 def rewrite_BlockFGE(b, config):
-    v0 = b.args[0]
-    if v0.op is InvertFlags:
-        # match: (FGE (InvertFlags f) yes no)
-        # result: (FLE f yes no)
-        f = v0.args[0]
+    if (invertFlags := b.args[0]).op is InvertFlags:
+        rule = "(FGE (InvertFlags f) yes no) => (FLE f yes no)"
+        f = invertFlags.args[0]
         b.become(BlockFLE, (f,))
-        return "(FGE (InvertFlags f) yes no) => (FLE f yes no)"
+        return rule
 
 
 @RULES.on(BlockFGT, depth=3)
 def rewrite_BlockFGT(b, config):
-    v0 = b.args[0]
-    if v0.op is InvertFlags:
-        # match: (FGT (InvertFlags f) yes no)
-        # result: (FLT f yes no)
-        f = v0.args[0]
+    if (invertFlags := b.args[0]).op is InvertFlags:
+        rule = "(FGT (InvertFlags f) yes no) => (FLT f yes no)"
+        f = invertFlags.args[0]
         b.become(BlockFLT, (f,))
-        return "(FGT (InvertFlags f) yes no) => (FLT f yes no)"
+        return rule
 
 
 @RULES.on(BlockFLE, depth=3)
 def rewrite_BlockFLE(b, config):
-    v0 = b.args[0]
-    if v0.op is InvertFlags:
-        # match: (FLE (InvertFlags f) yes no)
-        # result: (FGE f yes no)
-        f = v0.args[0]
+    if (invertFlags := b.args[0]).op is InvertFlags:
+        rule = "(FLE (InvertFlags f) yes no) => (FGE f yes no)"
+        f = invertFlags.args[0]
         b.become(BlockFGE, (f,))
-        return "(FLE (InvertFlags f) yes no) => (FGE f yes no)"
+        return rule
 
 
 @RULES.on(BlockFLT, depth=3)
 def rewrite_BlockFLT(b, config):
-    v0 = b.args[0]
-    if v0.op is InvertFlags:
-        # match: (FLT (InvertFlags f) yes no)
-        # result: (FGT f yes no)
-        f = v0.args[0]
+    if (invertFlags := b.args[0]).op is InvertFlags:
+        rule = "(FLT (InvertFlags f) yes no) => (FGT f yes no)"
+        f = invertFlags.args[0]
         b.become(BlockFGT, (f,))
-        return "(FLT (InvertFlags f) yes no) => (FGT f yes no)"
+        return rule
 
 
 @RULES.on(BlockGE, depth=3)
 def rewrite_BlockGE(b, config):
     v0 = b.args[0]
     if v0.op is InvertFlags:
-        # match: (GE (InvertFlags f) yes no)
-        # result: (LE f yes no)
+        rule = "(GE (InvertFlags f) yes no) => (LE f yes no)"
         f = v0.args[0]
         b.become(BlockLE, (f,))
-        return "(GE (InvertFlags f) yes no) => (LE f yes no)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (GE (FlagConstant [bits]) yes no)
-        # cond: flagsOf(bits).lt
-        # result: (First no yes)
+        rule = "(GE (FlagConstant [bits]) yes no) && flagsOf(bits).lt => (First no yes)"
         bits = v0.auxint
         if flagsOf(bits).lt:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(GE (FlagConstant [bits]) yes no) && flagsOf(bits).lt => (First no yes)"
-        # match: (GE (FlagConstant [bits]) yes no)
-        # cond: !flagsOf(bits).lt
-        # result: (First yes no)
+            return rule
+        rule = (
+            "(GE (FlagConstant [bits]) yes no) && !flagsOf(bits).lt => (First yes no)"
+        )
         bits = v0.auxint
         if not flagsOf(bits).lt:
             b.become(BlockFirst)
-            return "(GE (FlagConstant [bits]) yes no) && !flagsOf(bits).lt => (First yes no)"
+            return rule
 
 
 @RULES.on(BlockGT, depth=3)
 def rewrite_BlockGT(b, config):
     v0 = b.args[0]
     if v0.op is InvertFlags:
-        # match: (GT (InvertFlags f) yes no)
-        # result: (LT f yes no)
+        rule = "(GT (InvertFlags f) yes no) => (LT f yes no)"
         f = v0.args[0]
         b.become(BlockLT, (f,))
-        return "(GT (InvertFlags f) yes no) => (LT f yes no)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (GT (FlagConstant [bits]) yes no)
-        # cond: flagsOf(bits).gt
-        # result: (First yes no)
+        rule = "(GT (FlagConstant [bits]) yes no) && flagsOf(bits).gt => (First yes no)"
         bits = v0.auxint
         if flagsOf(bits).gt:
             b.become(BlockFirst)
-            return "(GT (FlagConstant [bits]) yes no) && flagsOf(bits).gt => (First yes no)"
-        # match: (GT (FlagConstant [bits]) yes no)
-        # cond: !flagsOf(bits).gt
-        # result: (First no yes)
+            return rule
+        rule = (
+            "(GT (FlagConstant [bits]) yes no) && !flagsOf(bits).gt => (First no yes)"
+        )
         bits = v0.auxint
         if not flagsOf(bits).gt:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(GT (FlagConstant [bits]) yes no) && !flagsOf(bits).gt => (First no yes)"
+            return rule
 
 
 @RULES.on(BlockIf, depth=3)
@@ -9277,53 +7395,45 @@ def rewrite_BlockIf(b, config):
         "LessEqualU",
     }:
         if v0.op is Equal:
-            # match: (If (Equal f) yes no)
-            # result: (EQ f yes no)
+            rule = "(If (Equal f) yes no) => (EQ f yes no)"
             f = v0.args[0]
             b.become(BlockEQ, (f,))
-            return "(If (Equal f) yes no) => (EQ f yes no)"
+            return rule
         elif v0.op is NotEqual:
-            # match: (If (NotEqual f) yes no)
-            # result: (NE f yes no)
+            rule = "(If (NotEqual f) yes no) => (NE f yes no)"
             f = v0.args[0]
             b.become(BlockNE, (f,))
-            return "(If (NotEqual f) yes no) => (NE f yes no)"
+            return rule
         elif v0.op is LessThan:
-            # match: (If (LessThan f) yes no)
-            # result: (LT f yes no)
+            rule = "(If (LessThan f) yes no) => (LT f yes no)"
             f = v0.args[0]
             b.become(BlockLT, (f,))
-            return "(If (LessThan f) yes no) => (LT f yes no)"
+            return rule
         elif v0.op is LessEqual:
-            # match: (If (LessEqual f) yes no)
-            # result: (LE f yes no)
+            rule = "(If (LessEqual f) yes no) => (LE f yes no)"
             f = v0.args[0]
             b.become(BlockLE, (f,))
-            return "(If (LessEqual f) yes no) => (LE f yes no)"
+            return rule
         elif v0.op is GreaterThan:
-            # match: (If (GreaterThan f) yes no)
-            # result: (GT f yes no)
+            rule = "(If (GreaterThan f) yes no) => (GT f yes no)"
             f = v0.args[0]
             b.become(BlockGT, (f,))
-            return "(If (GreaterThan f) yes no) => (GT f yes no)"
+            return rule
         elif v0.op is GreaterEqual:
-            # match: (If (GreaterEqual f) yes no)
-            # result: (GE f yes no)
+            rule = "(If (GreaterEqual f) yes no) => (GE f yes no)"
             f = v0.args[0]
             b.become(BlockGE, (f,))
-            return "(If (GreaterEqual f) yes no) => (GE f yes no)"
+            return rule
         elif v0.op is LessThanU:
-            # match: (If (LessThanU f) yes no)
-            # result: (ULT f yes no)
+            rule = "(If (LessThanU f) yes no) => (ULT f yes no)"
             f = v0.args[0]
             b.become(BlockULT, (f,))
-            return "(If (LessThanU f) yes no) => (ULT f yes no)"
+            return rule
         elif v0.op is LessEqualU:
-            # match: (If (LessEqualU f) yes no)
-            # result: (ULE f yes no)
+            rule = "(If (LessEqualU f) yes no) => (ULE f yes no)"
             f = v0.args[0]
             b.become(BlockULE, (f,))
-            return "(If (LessEqualU f) yes no) => (ULE f yes no)"
+            return rule
     if v0.op.name in {
         "GreaterThanU",
         "GreaterEqualU",
@@ -9334,248 +7444,224 @@ def rewrite_BlockIf(b, config):
         "MOVDconst",
     }:
         if v0.op is GreaterThanU:
-            # match: (If (GreaterThanU f) yes no)
-            # result: (UGT f yes no)
+            rule = "(If (GreaterThanU f) yes no) => (UGT f yes no)"
             f = v0.args[0]
             b.become(BlockUGT, (f,))
-            return "(If (GreaterThanU f) yes no) => (UGT f yes no)"
+            return rule
         elif v0.op is GreaterEqualU:
-            # match: (If (GreaterEqualU f) yes no)
-            # result: (UGE f yes no)
+            rule = "(If (GreaterEqualU f) yes no) => (UGE f yes no)"
             f = v0.args[0]
             b.become(BlockUGE, (f,))
-            return "(If (GreaterEqualU f) yes no) => (UGE f yes no)"
+            return rule
         elif v0.op is LessThanF:
-            # match: (If (LessThanF f) yes no)
-            # result: (FLT f yes no)
+            rule = "(If (LessThanF f) yes no) => (FLT f yes no)"
             f = v0.args[0]
             b.become(BlockFLT, (f,))
-            return "(If (LessThanF f) yes no) => (FLT f yes no)"
+            return rule
         elif v0.op is LessEqualF:
-            # match: (If (LessEqualF f) yes no)
-            # result: (FLE f yes no)
+            rule = "(If (LessEqualF f) yes no) => (FLE f yes no)"
             f = v0.args[0]
             b.become(BlockFLE, (f,))
-            return "(If (LessEqualF f) yes no) => (FLE f yes no)"
+            return rule
         elif v0.op is GreaterThanF:
-            # match: (If (GreaterThanF f) yes no)
-            # result: (FGT f yes no)
+            rule = "(If (GreaterThanF f) yes no) => (FGT f yes no)"
             f = v0.args[0]
             b.become(BlockFGT, (f,))
-            return "(If (GreaterThanF f) yes no) => (FGT f yes no)"
+            return rule
         elif v0.op is GreaterEqualF:
-            # match: (If (GreaterEqualF f) yes no)
-            # result: (FGE f yes no)
+            rule = "(If (GreaterEqualF f) yes no) => (FGE f yes no)"
             f = v0.args[0]
             b.become(BlockFGE, (f,))
-            return "(If (GreaterEqualF f) yes no) => (FGE f yes no)"
+            return rule
         elif v0.op is MOVDconst:
-            # match: (If (MOVDconst [c]) yes no)
-            # cond: c&1 != 0
-            # result: (First yes no)
+            rule = "(If (MOVDconst [c]) yes no) && c&1 != 0 => (First yes no)"
             c = v0.auxint
             if c & 1 != 0:
                 b.become(BlockFirst)
-                return "(If (MOVDconst [c]) yes no) && c&1 != 0 => (First yes no)"
-            # match: (If (MOVDconst [c]) yes no)
-            # cond: c&1 == 0
-            # result: (First no yes)
+                return rule
+            rule = "(If (MOVDconst [c]) yes no) && c&1 == 0 => (First no yes)"
             c = v0.auxint
             if c & 1 == 0:
                 b.become(BlockFirst)
                 b.swap_successors()
-                return "(If (MOVDconst [c]) yes no) && c&1 == 0 => (First no yes)"
-    # match: (If c yes no)
-    # result: (TBNZ [0] c yes no)
+                return rule
+    rule = "(If c yes no) => (TBNZ [0] c yes no)"
     c = v0
     b.become(BlockTBNZ, (c,), 0)
-    return "(If c yes no) => (TBNZ [0] c yes no)"
+    return rule
 
 
 @RULES.on(BlockLE, depth=3)
 def rewrite_BlockLE(b, config):
     v0 = b.args[0]
     if v0.op is InvertFlags:
-        # match: (LE (InvertFlags f) yes no)
-        # result: (GE f yes no)
+        rule = "(LE (InvertFlags f) yes no) => (GE f yes no)"
         f = v0.args[0]
         b.become(BlockGE, (f,))
-        return "(LE (InvertFlags f) yes no) => (GE f yes no)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (LE (FlagConstant [bits]) yes no)
-        # cond: flagsOf(bits).gt
-        # result: (First no yes)
+        rule = "(LE (FlagConstant [bits]) yes no) && flagsOf(bits).gt => (First no yes)"
         bits = v0.auxint
         if flagsOf(bits).gt:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(LE (FlagConstant [bits]) yes no) && flagsOf(bits).gt => (First no yes)"
-        # match: (LE (FlagConstant [bits]) yes no)
-        # cond: !flagsOf(bits).gt
-        # result: (First yes no)
+            return rule
+        rule = (
+            "(LE (FlagConstant [bits]) yes no) && !flagsOf(bits).gt => (First yes no)"
+        )
         bits = v0.auxint
         if not flagsOf(bits).gt:
             b.become(BlockFirst)
-            return "(LE (FlagConstant [bits]) yes no) && !flagsOf(bits).gt => (First yes no)"
+            return rule
 
 
 @RULES.on(BlockLT, depth=3)
 def rewrite_BlockLT(b, config):
     v0 = b.args[0]
     if v0.op is InvertFlags:
-        # match: (LT (InvertFlags f) yes no)
-        # result: (GT f yes no)
+        rule = "(LT (InvertFlags f) yes no) => (GT f yes no)"
         f = v0.args[0]
         b.become(BlockGT, (f,))
-        return "(LT (InvertFlags f) yes no) => (GT f yes no)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (LT (FlagConstant [bits]) yes no)
-        # cond: flagsOf(bits).lt
-        # result: (First yes no)
+        rule = "(LT (FlagConstant [bits]) yes no) && flagsOf(bits).lt => (First yes no)"
         bits = v0.auxint
         if flagsOf(bits).lt:
             b.become(BlockFirst)
-            return "(LT (FlagConstant [bits]) yes no) && flagsOf(bits).lt => (First yes no)"
-        # match: (LT (FlagConstant [bits]) yes no)
-        # cond: !flagsOf(bits).lt
-        # result: (First no yes)
+            return rule
+        rule = (
+            "(LT (FlagConstant [bits]) yes no) && !flagsOf(bits).lt => (First no yes)"
+        )
         bits = v0.auxint
         if not flagsOf(bits).lt:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(LT (FlagConstant [bits]) yes no) && !flagsOf(bits).lt => (First no yes)"
+            return rule
 
 
 @RULES.on(BlockNE, depth=3)
 def rewrite_BlockNE(b, config):
     v0 = b.args[0]
     if v0.op is InvertFlags:
-        # match: (NE (InvertFlags f) yes no)
-        # result: (NE f yes no)
+        rule = "(NE (InvertFlags f) yes no) => (NE f yes no)"
         f = v0.args[0]
         b.become(BlockNE, (f,))
-        return "(NE (InvertFlags f) yes no) => (NE f yes no)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (NE (FlagConstant [bits]) yes no)
-        # cond: flagsOf(bits).eq
-        # result: (First no yes)
+        rule = "(NE (FlagConstant [bits]) yes no) && flagsOf(bits).eq => (First no yes)"
         bits = v0.auxint
         if flagsOf(bits).eq:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(NE (FlagConstant [bits]) yes no) && flagsOf(bits).eq => (First no yes)"
-        # match: (NE (FlagConstant [bits]) yes no)
-        # cond: !flagsOf(bits).eq
-        # result: (First yes no)
+            return rule
+        rule = (
+            "(NE (FlagConstant [bits]) yes no) && !flagsOf(bits).eq => (First yes no)"
+        )
         bits = v0.auxint
         if not flagsOf(bits).eq:
             b.become(BlockFirst)
-            return "(NE (FlagConstant [bits]) yes no) && !flagsOf(bits).eq => (First yes no)"
+            return rule
 
 
 @RULES.on(BlockUGE, depth=3)
 def rewrite_BlockUGE(b, config):
     v0 = b.args[0]
     if v0.op is InvertFlags:
-        # match: (UGE (InvertFlags f) yes no)
-        # result: (ULE f yes no)
+        rule = "(UGE (InvertFlags f) yes no) => (ULE f yes no)"
         f = v0.args[0]
         b.become(BlockULE, (f,))
-        return "(UGE (InvertFlags f) yes no) => (ULE f yes no)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (UGE (FlagConstant [bits]) yes no)
-        # cond: flagsOf(bits).ltu
-        # result: (First no yes)
+        rule = (
+            "(UGE (FlagConstant [bits]) yes no) && flagsOf(bits).ltu => (First no yes)"
+        )
         bits = v0.auxint
         if flagsOf(bits).ltu:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(UGE (FlagConstant [bits]) yes no) && flagsOf(bits).ltu => (First no yes)"
-        # match: (UGE (FlagConstant [bits]) yes no)
-        # cond: !flagsOf(bits).ltu
-        # result: (First yes no)
+            return rule
+        rule = (
+            "(UGE (FlagConstant [bits]) yes no) && !flagsOf(bits).ltu => (First yes no)"
+        )
         bits = v0.auxint
         if not flagsOf(bits).ltu:
             b.become(BlockFirst)
-            return "(UGE (FlagConstant [bits]) yes no) && !flagsOf(bits).ltu => (First yes no)"
+            return rule
 
 
 @RULES.on(BlockUGT, depth=3)
 def rewrite_BlockUGT(b, config):
     v0 = b.args[0]
     if v0.op is InvertFlags:
-        # match: (UGT (InvertFlags f) yes no)
-        # result: (ULT f yes no)
+        rule = "(UGT (InvertFlags f) yes no) => (ULT f yes no)"
         f = v0.args[0]
         b.become(BlockULT, (f,))
-        return "(UGT (InvertFlags f) yes no) => (ULT f yes no)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (UGT (FlagConstant [bits]) yes no)
-        # cond: flagsOf(bits).gtu
-        # result: (First yes no)
+        rule = (
+            "(UGT (FlagConstant [bits]) yes no) && flagsOf(bits).gtu => (First yes no)"
+        )
         bits = v0.auxint
         if flagsOf(bits).gtu:
             b.become(BlockFirst)
-            return "(UGT (FlagConstant [bits]) yes no) && flagsOf(bits).gtu => (First yes no)"
-        # match: (UGT (FlagConstant [bits]) yes no)
-        # cond: !flagsOf(bits).gtu
-        # result: (First no yes)
+            return rule
+        rule = (
+            "(UGT (FlagConstant [bits]) yes no) && !flagsOf(bits).gtu => (First no yes)"
+        )
         bits = v0.auxint
         if not flagsOf(bits).gtu:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(UGT (FlagConstant [bits]) yes no) && !flagsOf(bits).gtu => (First no yes)"
+            return rule
 
 
 @RULES.on(BlockULE, depth=3)
 def rewrite_BlockULE(b, config):
     v0 = b.args[0]
     if v0.op is InvertFlags:
-        # match: (ULE (InvertFlags f) yes no)
-        # result: (UGE f yes no)
+        rule = "(ULE (InvertFlags f) yes no) => (UGE f yes no)"
         f = v0.args[0]
         b.become(BlockUGE, (f,))
-        return "(ULE (InvertFlags f) yes no) => (UGE f yes no)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (ULE (FlagConstant [bits]) yes no)
-        # cond: flagsOf(bits).gtu
-        # result: (First no yes)
+        rule = (
+            "(ULE (FlagConstant [bits]) yes no) && flagsOf(bits).gtu => (First no yes)"
+        )
         bits = v0.auxint
         if flagsOf(bits).gtu:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(ULE (FlagConstant [bits]) yes no) && flagsOf(bits).gtu => (First no yes)"
-        # match: (ULE (FlagConstant [bits]) yes no)
-        # cond: !flagsOf(bits).gtu
-        # result: (First yes no)
+            return rule
+        rule = (
+            "(ULE (FlagConstant [bits]) yes no) && !flagsOf(bits).gtu => (First yes no)"
+        )
         bits = v0.auxint
         if not flagsOf(bits).gtu:
             b.become(BlockFirst)
-            return "(ULE (FlagConstant [bits]) yes no) && !flagsOf(bits).gtu => (First yes no)"
+            return rule
 
 
 @RULES.on(BlockULT, depth=3)
 def rewrite_BlockULT(b, config):
     v0 = b.args[0]
     if v0.op is InvertFlags:
-        # match: (ULT (InvertFlags f) yes no)
-        # result: (UGT f yes no)
+        rule = "(ULT (InvertFlags f) yes no) => (UGT f yes no)"
         f = v0.args[0]
         b.become(BlockUGT, (f,))
-        return "(ULT (InvertFlags f) yes no) => (UGT f yes no)"
+        return rule
     elif v0.op is FlagConstant:
-        # match: (ULT (FlagConstant [bits]) yes no)
-        # cond: flagsOf(bits).ltu
-        # result: (First yes no)
+        rule = (
+            "(ULT (FlagConstant [bits]) yes no) && flagsOf(bits).ltu => (First yes no)"
+        )
         bits = v0.auxint
         if flagsOf(bits).ltu:
             b.become(BlockFirst)
-            return "(ULT (FlagConstant [bits]) yes no) && flagsOf(bits).ltu => (First yes no)"
-        # match: (ULT (FlagConstant [bits]) yes no)
-        # cond: !flagsOf(bits).ltu
-        # result: (First no yes)
+            return rule
+        rule = (
+            "(ULT (FlagConstant [bits]) yes no) && !flagsOf(bits).ltu => (First no yes)"
+        )
         bits = v0.auxint
         if not flagsOf(bits).ltu:
             b.become(BlockFirst)
             b.swap_successors()
-            return "(ULT (FlagConstant [bits]) yes no) && !flagsOf(bits).ltu => (First no yes)"
+            return rule

@@ -2135,449 +2135,366 @@ def possibleBits(v, depth=4):
             "GreaterThanF",
             "GreaterEqualF",
         }:
-            if v.op.name in {
-                "MOVDconst",
-                "MOVBUload",
-                "MOVHUload",
-                "MOVWUload",
-                "ANDconst",
-                "ORconst",
-                "XORconst",
-                "AND",
-            }:
-                if v.op is MOVDconst:
-                    # match: (MOVDconst [c])
-                    # result: uint64(c)
-                    c = v.auxint
-                    return uint64(c)
-                elif v.op is MOVBUload:
-                    # match: (MOVBUload _ _)
-                    # result: 0xff
-                    return 0xFF
-                elif v.op is MOVHUload:
-                    # match: (MOVHUload _ _)
-                    # result: 0xffff
-                    return 0xFFFF
-                elif v.op is MOVWUload:
-                    # match: (MOVWUload _ _)
-                    # result: 0xffffffff
-                    return 0xFFFFFFFF
-                elif v.op is ANDconst:
-                    # match: (ANDconst [c] x)
-                    # result: possibleBits(x) & uint64(c)
-                    c = v.auxint
-                    x = v.args[0]
-                    return possibleBits(x, depth - 1) & uint64(c)
-                elif v.op is ORconst:
-                    # match: (ORconst [c] x)
-                    # result: possibleBits(x) | uint64(c)
-                    c = v.auxint
-                    x = v.args[0]
-                    return possibleBits(x, depth - 1) | uint64(c)
-                elif v.op is XORconst:
-                    # match: (XORconst [c] x)
-                    # result: possibleBits(x) | uint64(c)
-                    c = v.auxint
-                    x = v.args[0]
-                    return possibleBits(x, depth - 1) | uint64(c)
-                elif v.op is AND:
-                    # match: (AND x y)
-                    # result: possibleBits(x) & possibleBits(y)
-                    x = v.args[0]
-                    y = v.args[1]
-                    return possibleBits(x, depth - 1) & possibleBits(y, depth - 1)
-            if v.op.name in {
-                "OR",
-                "XOR",
-                "BIC",
-                "ANDW",
-                "ORW",
-                "XORW",
-                "SLLconst",
-                "SRLconst",
-            }:
-                if v.op is OR:
-                    # match: (OR x y)
-                    # result: possibleBits(x) | possibleBits(y)
-                    x = v.args[0]
-                    y = v.args[1]
-                    return possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
-                elif v.op is XOR:
-                    # match: (XOR x y)
-                    # result: possibleBits(x) | possibleBits(y)
-                    x = v.args[0]
-                    y = v.args[1]
-                    return possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
-                elif v.op is BIC:
-                    # match: (BIC x _)
-                    # result: possibleBits(x)
-                    x = v.args[0]
-                    return possibleBits(x, depth - 1)
-                elif v.op is ANDW:
-                    # match: (ANDW x y)
-                    # result: possibleBits(x) & possibleBits(y) & lowWord
-                    x = v.args[0]
-                    y = v.args[1]
-                    return (
-                        possibleBits(x, depth - 1)
-                        & possibleBits(y, depth - 1)
-                        & 0xFFFFFFFF
-                    )
-                elif v.op is ORW:
-                    # match: (ORW x y)
-                    # result: (possibleBits(x)|possibleBits(y)) & lowWord
-                    x = v.args[0]
-                    y = v.args[1]
-                    return (
-                        possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
-                    ) & 0xFFFFFFFF
-                elif v.op is XORW:
-                    # match: (XORW x y)
-                    # result: (possibleBits(x)|possibleBits(y)) & lowWord
-                    x = v.args[0]
-                    y = v.args[1]
-                    return (
-                        possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
-                    ) & 0xFFFFFFFF
-                elif v.op is SLLconst:
-                    # match: (SLLconst [n] x)
-                    # result: possibleBits(x) << n
-                    with blame("(SLLconst [n] x) => possibleBits(x) << n"):
-                        n = v.auxint
-                        x = v.args[0]
-                        return uint64(shift_left(possibleBits(x, depth - 1), n, 64))
-                elif v.op is SRLconst:
-                    # match: (SRLconst [n] x)
-                    # result: possibleBits(x) >> n
-                    with blame("(SRLconst [n] x) => possibleBits(x) >> n"):
-                        n = v.auxint
-                        x = v.args[0]
-                        return possibleBits(x, depth - 1) >> n
-            if v.op.name in {
-                "SRL",
-                "SRLW",
-                "UBFX",
-                "UBFIZ",
-                "ADD",
-                "ADDconst",
-                "ADDW",
-                "ADDWconst",
-            }:
-                if v.op is SRL:
-                    # match: (SRL x _)
-                    # result: filled(possibleBits(x))
-                    with blame("(SRL x _) => filled(possibleBits(x))"):
-                        x = v.args[0]
-                        return filled(possibleBits(x, depth - 1))
-                elif v.op is SRLW:
-                    # match: (SRLW x _)
-                    # result: filled(possibleBits(x)&lowWord)
-                    with blame("(SRLW x _) => filled(possibleBits(x)&lowWord)"):
-                        x = v.args[0]
-                        return filled(possibleBits(x, depth - 1) & 0xFFFFFFFF)
-                elif v.op is UBFX:
-                    # match: (UBFX [f] x)
-                    # result: possibleBits(x) >> f.lsb & lowMask(f.width)
-                    with blame(
-                        "(UBFX [f] x) => possibleBits(x) >> f.lsb & lowMask(f.width)"
-                    ):
-                        f = v.auxint
-                        x = v.args[0]
-                        return (possibleBits(x, depth - 1) >> f.lsb) & lowMask(f.width)
-                elif v.op is UBFIZ:
-                    # match: (UBFIZ [f] x)
-                    # result: possibleBits(x) << f.lsb & fieldMask(f)
-                    with blame(
-                        "(UBFIZ [f] x) => possibleBits(x) << f.lsb & fieldMask(f)"
-                    ):
-                        f = v.auxint
-                        x = v.args[0]
-                        return uint64(
-                            shift_left(possibleBits(x, depth - 1), f.lsb, 64)
-                        ) & fieldMask(f)
-                elif v.op is ADD:
-                    # match: (ADD x y)
-                    # result: sumMask(possibleBits(x), possibleBits(y))
-                    with blame(
-                        "(ADD x y) => sumMask(possibleBits(x), possibleBits(y))"
-                    ):
-                        x = v.args[0]
-                        y = v.args[1]
-                        return sumMask(
-                            possibleBits(x, depth - 1), possibleBits(y, depth - 1)
-                        )
-                elif v.op is ADDconst:
-                    # match: (ADDconst [c] x)
-                    # cond: c >= 0
-                    # result: sumMask(possibleBits(x), uint64(c))
-                    c = v.auxint
-                    with blame(
-                        "(ADDconst [c] x) && c >= 0 => sumMask(possibleBits(x), uint64(c))"
-                    ):
-                        if c >= 0:
-                            x = v.args[0]
-                            return sumMask(possibleBits(x, depth - 1), uint64(c))
-                elif v.op is ADDW:
-                    # match: (ADDW x y)
-                    # result: sumMask(possibleBits(x), possibleBits(y)) & lowWord
-                    with blame(
-                        "(ADDW x y) => sumMask(possibleBits(x), possibleBits(y)) & lowWord"
-                    ):
-                        x = v.args[0]
-                        y = v.args[1]
-                        return (
-                            sumMask(
-                                possibleBits(x, depth - 1), possibleBits(y, depth - 1)
-                            )
-                            & 0xFFFFFFFF
-                        )
-                elif v.op is ADDWconst:
-                    # match: (ADDWconst [c] x)
-                    # result: sumMask(possibleBits(x), uint64(c)) & lowWord
-                    with blame(
-                        "(ADDWconst [c] x) => sumMask(possibleBits(x), uint64(c)) & lowWord"
-                    ):
-                        c = v.auxint
-                        x = v.args[0]
-                        return (
-                            sumMask(possibleBits(x, depth - 1), uint64(c)) & 0xFFFFFFFF
-                        )
-            if v.op.name in {
-                "SUBW",
-                "MULW",
-                "DIVW",
-                "UDIVW",
-                "MODW",
-                "UMODW",
-                "SLLW",
-                "SRAW",
-            }:
-                if v.op is SUBW:
-                    # match: (SUBW _ _)
-                    # result: lowWord
-                    return 0xFFFFFFFF
-                elif v.op is MULW:
-                    # match: (MULW _ _)
-                    # result: lowWord
-                    return 0xFFFFFFFF
-                elif v.op is DIVW:
-                    # match: (DIVW _ _)
-                    # result: lowWord
-                    return 0xFFFFFFFF
-                elif v.op is UDIVW:
-                    # match: (UDIVW _ _)
-                    # result: lowWord
-                    return 0xFFFFFFFF
-                elif v.op is MODW:
-                    # match: (MODW _ _)
-                    # result: lowWord
-                    return 0xFFFFFFFF
-                elif v.op is UMODW:
-                    # match: (UMODW _ _)
-                    # result: lowWord
-                    return 0xFFFFFFFF
-                elif v.op is SLLW:
-                    # match: (SLLW _ _)
-                    # result: lowWord
-                    return 0xFFFFFFFF
-                elif v.op is SRAW:
-                    # match: (SRAW _ _)
-                    # result: lowWord
-                    return 0xFFFFFFFF
-            if v.op.name in {
-                "RORW",
-                "SUBWconst",
-                "NEGW",
-                "RORWconst",
-                "REVW",
-                "REV16W",
-                "RBITW",
-                "FMOVSfpgp",
-            }:
-                if v.op is RORW:
-                    # match: (RORW _ _)
-                    # result: lowWord
-                    return 0xFFFFFFFF
-                elif v.op is SUBWconst:
-                    # match: (SUBWconst _)
-                    # result: lowWord
-                    return 0xFFFFFFFF
-                elif v.op is NEGW:
-                    # match: (NEGW _)
-                    # result: lowWord
-                    return 0xFFFFFFFF
-                elif v.op is RORWconst:
-                    # match: (RORWconst _)
-                    # result: lowWord
-                    return 0xFFFFFFFF
-                elif v.op is REVW:
-                    # match: (REVW _)
-                    # result: lowWord
-                    return 0xFFFFFFFF
-                elif v.op is REV16W:
-                    # match: (REV16W _)
-                    # result: lowWord
-                    return 0xFFFFFFFF
-                elif v.op is RBITW:
-                    # match: (RBITW _)
-                    # result: lowWord
-                    return 0xFFFFFFFF
-                elif v.op is FMOVSfpgp:
-                    # match: (FMOVSfpgp _)
-                    # result: lowWord
-                    return 0xFFFFFFFF
-            if v.op.name in {
-                "FCVTZUSW",
-                "FCVTZUDW",
-                "CLZ",
-                "CLZW",
-                "SUB",
-                "FMOVDfpgp",
-                "Phi",
-                "CSEL",
-            }:
-                if v.op is FCVTZUSW:
-                    # match: (FCVTZUSW _)
-                    # result: lowWord
-                    return 0xFFFFFFFF
-                elif v.op is FCVTZUDW:
-                    # match: (FCVTZUDW _)
-                    # result: lowWord
-                    return 0xFFFFFFFF
-                elif v.op is CLZ:
-                    # match: (CLZ _)
-                    # result: 127
-                    return 127
-                elif v.op is CLZW:
-                    # match: (CLZW _)
-                    # result: 63
-                    return 63
-                elif v.op is SUB:
-                    v0, v1 = v.args
-                    if v0.op is MOVDconst:
-                        if v0.auxint == 64 and v1.op is CLZ:
-                            # match: (SUB (MOVDconst [64]) (CLZ _))
-                            # result: 127
-                            return 127
-                        elif v0.auxint == 32 and v1.op is CLZW:
-                            # match: (SUB (MOVDconst [32]) (CLZW _))
-                            # result: 127
-                            return 127
-                elif v.op is FMOVDfpgp:
-                    v0 = v.args[0]
-                    if v0.op is VUADDLV:
-                        v0_0 = v0.args[0]
-                        if v0_0.op is VCNT:
-                            # match: (FMOVDfpgp (VUADDLV (VCNT _)))
-                            # result: 127
-                            return 127
-                elif v.op is Phi and len(v.args) == 2:
-                    # match: (Phi <t> x y)
-                    # cond: t.IsInteger()
-                    # result: possibleBits(x) | possibleBits(y)
-                    t = v.type
-                    if t.category == "int":
-                        x = v.operands()[0]
-                        y = v.operands()[1]
-                        return possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
-                elif v.op is CSEL:
-                    # match: (CSEL x y _)
-                    # result: possibleBits(x) | possibleBits(y)
-                    x = v.args[0]
-                    y = v.args[1]
-                    return possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
-            if v.op.name in {
-                "CSEL0",
-                "Equal",
-                "NotEqual",
-                "LessThan",
-                "LessEqual",
-                "GreaterThan",
-                "GreaterEqual",
-                "LessThanU",
-            }:
-                if v.op is CSEL0:
-                    # match: (CSEL0 x _)
-                    # result: possibleBits(x)
-                    x = v.args[0]
-                    return possibleBits(x, depth - 1)
-                elif v.op is Equal:
-                    # match: (Equal _)
-                    # result: 1
-                    return 1
-                elif v.op is NotEqual:
-                    # match: (NotEqual _)
-                    # result: 1
-                    return 1
-                elif v.op is LessThan:
-                    # match: (LessThan _)
-                    # result: 1
-                    return 1
-                elif v.op is LessEqual:
-                    # match: (LessEqual _)
-                    # result: 1
-                    return 1
-                elif v.op is GreaterThan:
-                    # match: (GreaterThan _)
-                    # result: 1
-                    return 1
-                elif v.op is GreaterEqual:
-                    # match: (GreaterEqual _)
-                    # result: 1
-                    return 1
-                elif v.op is LessThanU:
-                    # match: (LessThanU _)
-                    # result: 1
-                    return 1
-            if v.op.name in {
-                "LessEqualU",
-                "GreaterThanU",
-                "GreaterEqualU",
-                "ADCzerocarry",
-                "LessThanF",
-                "LessEqualF",
-                "GreaterThanF",
-                "GreaterEqualF",
-            }:
-                if v.op is LessEqualU:
-                    # match: (LessEqualU _)
-                    # result: 1
-                    return 1
-                elif v.op is GreaterThanU:
-                    # match: (GreaterThanU _)
-                    # result: 1
-                    return 1
-                elif v.op is GreaterEqualU:
-                    # match: (GreaterEqualU _)
-                    # result: 1
-                    return 1
-                elif v.op is ADCzerocarry:
-                    # match: (ADCzerocarry _)
-                    # result: 1
-                    return 1
-                elif v.op is LessThanF:
-                    # match: (LessThanF _)
-                    # result: 1
-                    return 1
-                elif v.op is LessEqualF:
-                    # match: (LessEqualF _)
-                    # result: 1
-                    return 1
-                elif v.op is GreaterThanF:
-                    # match: (GreaterThanF _)
-                    # result: 1
-                    return 1
-                elif v.op is GreaterEqualF:
-                    # match: (GreaterEqualF _)
-                    # result: 1
-                    return 1
-        if v.op is NEG:
-            v0 = v.args[0]
-            if v0.op is NGCzerocarry:
-                # match: (NEG (NGCzerocarry _))
-                # result: 1
-                return 1
+            if (
+                fact := possibleBits_with_MOVDconst_etc(v, depth)
+            ) is not NotImplemented:
+                return fact
+        if v.op is NEG and v.args[0].op is NGCzerocarry:
+            # (NEG (NGCzerocarry _)) => 1
+            return 1
     return 0xFFFFFFFFFFFFFFFF
+
+
+def possibleBits_with_SRL_etc(v, depth):
+    if v.op is SRL:
+        rule = "(SRL x _) => filled(possibleBits(x))"
+        try:
+            x = v.args[0]
+            return filled(possibleBits(x, depth - 1))
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is SRLW:
+        rule = "(SRLW x _) => filled(possibleBits(x)&lowWord)"
+        try:
+            x = v.args[0]
+            return filled(possibleBits(x, depth - 1) & 0xFFFFFFFF)
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is UBFX:
+        rule = "(UBFX [f] x) => possibleBits(x) >> f.lsb & lowMask(f.width)"
+        try:
+            f = v.auxint
+            x = v.args[0]
+            return (possibleBits(x, depth - 1) >> f.lsb) & lowMask(f.width)
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is UBFIZ:
+        rule = "(UBFIZ [f] x) => possibleBits(x) << f.lsb & fieldMask(f)"
+        try:
+            f = v.auxint
+            x = v.args[0]
+            return uint64(
+                shift_left(possibleBits(x, depth - 1), f.lsb, 64)
+            ) & fieldMask(f)
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is ADD:
+        rule = "(ADD x y) => sumMask(possibleBits(x), possibleBits(y))"
+        try:
+            x, y = v.args
+            return sumMask(possibleBits(x, depth - 1), possibleBits(y, depth - 1))
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is ADDconst:
+        rule = "(ADDconst [c] x) && c >= 0 => sumMask(possibleBits(x), uint64(c))"
+        try:
+            c = v.auxint
+            if c >= 0:
+                x = v.args[0]
+                return sumMask(possibleBits(x, depth - 1), uint64(c))
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is ADDW:
+        rule = "(ADDW x y) => sumMask(possibleBits(x), possibleBits(y)) & lowWord"
+        try:
+            x, y = v.args
+            return (
+                sumMask(possibleBits(x, depth - 1), possibleBits(y, depth - 1))
+                & 0xFFFFFFFF
+            )
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is ADDWconst:
+        rule = "(ADDWconst [c] x) => sumMask(possibleBits(x), uint64(c)) & lowWord"
+        try:
+            c = v.auxint
+            x = v.args[0]
+            return sumMask(possibleBits(x, depth - 1), uint64(c)) & 0xFFFFFFFF
+        except Exception as error:
+            raise blame(rule, error)
+    return NotImplemented
+
+
+def possibleBits_with_OR_etc(v, depth):
+    if v.op is OR:
+        # (OR x y) => possibleBits(x) | possibleBits(y)
+        x, y = v.args
+        return possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
+    elif v.op is XOR:
+        # (XOR x y) => possibleBits(x) | possibleBits(y)
+        x, y = v.args
+        return possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
+    elif v.op is BIC:
+        # (BIC x _) => possibleBits(x)
+        x = v.args[0]
+        return possibleBits(x, depth - 1)
+    elif v.op is ANDW:
+        # (ANDW x y) => possibleBits(x) & possibleBits(y) & lowWord
+        x, y = v.args
+        return possibleBits(x, depth - 1) & possibleBits(y, depth - 1) & 0xFFFFFFFF
+    elif v.op is ORW:
+        # (ORW x y) => (possibleBits(x)|possibleBits(y)) & lowWord
+        x, y = v.args
+        return (possibleBits(x, depth - 1) | possibleBits(y, depth - 1)) & 0xFFFFFFFF
+    elif v.op is XORW:
+        # (XORW x y) => (possibleBits(x)|possibleBits(y)) & lowWord
+        x, y = v.args
+        return (possibleBits(x, depth - 1) | possibleBits(y, depth - 1)) & 0xFFFFFFFF
+    elif v.op is SLLconst:
+        rule = "(SLLconst [n] x) => possibleBits(x) << n"
+        try:
+            n = v.auxint
+            x = v.args[0]
+            return uint64(shift_left(possibleBits(x, depth - 1), n, 64))
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is SRLconst:
+        rule = "(SRLconst [n] x) => possibleBits(x) >> n"
+        try:
+            n = v.auxint
+            x = v.args[0]
+            return possibleBits(x, depth - 1) >> n
+        except Exception as error:
+            raise blame(rule, error)
+    return NotImplemented
+
+
+def possibleBits_with_MOVDconst_etc(v, depth):
+    if v.op.name in {
+        "MOVDconst",
+        "MOVBUload",
+        "MOVHUload",
+        "MOVWUload",
+        "ANDconst",
+        "ORconst",
+        "XORconst",
+        "AND",
+    }:
+        if v.op is MOVDconst:
+            # (MOVDconst [c]) => uint64(c)
+            c = v.auxint
+            return uint64(c)
+        elif v.op is MOVBUload:
+            # (MOVBUload _ _) => 0xff
+            return 0xFF
+        elif v.op is MOVHUload:
+            # (MOVHUload _ _) => 0xffff
+            return 0xFFFF
+        elif v.op is MOVWUload:
+            # (MOVWUload _ _) => 0xffffffff
+            return 0xFFFFFFFF
+        elif v.op is ANDconst:
+            # (ANDconst [c] x) => possibleBits(x) & uint64(c)
+            c = v.auxint
+            x = v.args[0]
+            return possibleBits(x, depth - 1) & uint64(c)
+        elif v.op is ORconst:
+            # (ORconst [c] x) => possibleBits(x) | uint64(c)
+            c = v.auxint
+            x = v.args[0]
+            return possibleBits(x, depth - 1) | uint64(c)
+        elif v.op is XORconst:
+            # (XORconst [c] x) => possibleBits(x) | uint64(c)
+            c = v.auxint
+            x = v.args[0]
+            return possibleBits(x, depth - 1) | uint64(c)
+        elif v.op is AND:
+            # (AND x y) => possibleBits(x) & possibleBits(y)
+            x, y = v.args
+            return possibleBits(x, depth - 1) & possibleBits(y, depth - 1)
+    if v.op.name in {"OR", "XOR", "BIC", "ANDW", "ORW", "XORW", "SLLconst", "SRLconst"}:
+        if (fact := possibleBits_with_OR_etc(v, depth)) is not NotImplemented:
+            return fact
+    if v.op.name in {
+        "SRL",
+        "SRLW",
+        "UBFX",
+        "UBFIZ",
+        "ADD",
+        "ADDconst",
+        "ADDW",
+        "ADDWconst",
+    }:
+        if (fact := possibleBits_with_SRL_etc(v, depth)) is not NotImplemented:
+            return fact
+    if v.op.name in {"SUBW", "MULW", "DIVW", "UDIVW", "MODW", "UMODW", "SLLW", "SRAW"}:
+        if v.op is SUBW:
+            # (SUBW _ _) => lowWord
+            return 0xFFFFFFFF
+        elif v.op is MULW:
+            # (MULW _ _) => lowWord
+            return 0xFFFFFFFF
+        elif v.op is DIVW:
+            # (DIVW _ _) => lowWord
+            return 0xFFFFFFFF
+        elif v.op is UDIVW:
+            # (UDIVW _ _) => lowWord
+            return 0xFFFFFFFF
+        elif v.op is MODW:
+            # (MODW _ _) => lowWord
+            return 0xFFFFFFFF
+        elif v.op is UMODW:
+            # (UMODW _ _) => lowWord
+            return 0xFFFFFFFF
+        elif v.op is SLLW:
+            # (SLLW _ _) => lowWord
+            return 0xFFFFFFFF
+        elif v.op is SRAW:
+            # (SRAW _ _) => lowWord
+            return 0xFFFFFFFF
+    if v.op.name in {
+        "RORW",
+        "SUBWconst",
+        "NEGW",
+        "RORWconst",
+        "REVW",
+        "REV16W",
+        "RBITW",
+        "FMOVSfpgp",
+    }:
+        if v.op is RORW:
+            # (RORW _ _) => lowWord
+            return 0xFFFFFFFF
+        elif v.op is SUBWconst:
+            # (SUBWconst _) => lowWord
+            return 0xFFFFFFFF
+        elif v.op is NEGW:
+            # (NEGW _) => lowWord
+            return 0xFFFFFFFF
+        elif v.op is RORWconst:
+            # (RORWconst _) => lowWord
+            return 0xFFFFFFFF
+        elif v.op is REVW:
+            # (REVW _) => lowWord
+            return 0xFFFFFFFF
+        elif v.op is REV16W:
+            # (REV16W _) => lowWord
+            return 0xFFFFFFFF
+        elif v.op is RBITW:
+            # (RBITW _) => lowWord
+            return 0xFFFFFFFF
+        elif v.op is FMOVSfpgp:
+            # (FMOVSfpgp _) => lowWord
+            return 0xFFFFFFFF
+    if v.op.name in {
+        "FCVTZUSW",
+        "FCVTZUDW",
+        "CLZ",
+        "CLZW",
+        "SUB",
+        "FMOVDfpgp",
+        "Phi",
+        "CSEL",
+    }:
+        if v.op is FCVTZUSW:
+            # (FCVTZUSW _) => lowWord
+            return 0xFFFFFFFF
+        elif v.op is FCVTZUDW:
+            # (FCVTZUDW _) => lowWord
+            return 0xFFFFFFFF
+        elif v.op is CLZ:
+            # (CLZ _) => 127
+            return 127
+        elif v.op is CLZW:
+            # (CLZW _) => 63
+            return 63
+        elif v.op is SUB:
+            v0, v1 = v.args
+            if v0.op is MOVDconst:
+                if v0.auxint == 64 and v1.op is CLZ:
+                    # (SUB (MOVDconst [64]) (CLZ _)) => 127
+                    return 127
+                elif v0.auxint == 32 and v1.op is CLZW:
+                    # (SUB (MOVDconst [32]) (CLZW _)) => 127
+                    return 127
+        elif (
+            v.op is FMOVDfpgp
+            and (vuaddlv := v.args[0]).op is VUADDLV
+            and vuaddlv.args[0].op is VCNT
+        ):
+            # (FMOVDfpgp (VUADDLV (VCNT _))) => 127
+            return 127
+        elif v.op is Phi and len(v.args) == 2:
+            # (Phi <t> x y) && t.IsInteger() => possibleBits(x) | possibleBits(y)
+            t = v.type
+            if t.category == "int":
+                x = v.operands()[0]
+                y = v.operands()[1]
+                return possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
+        elif v.op is CSEL:
+            # (CSEL x y _) => possibleBits(x) | possibleBits(y)
+            x, y, _ = v.args
+            return possibleBits(x, depth - 1) | possibleBits(y, depth - 1)
+    if v.op.name in {
+        "CSEL0",
+        "Equal",
+        "NotEqual",
+        "LessThan",
+        "LessEqual",
+        "GreaterThan",
+        "GreaterEqual",
+        "LessThanU",
+    }:
+        if v.op is CSEL0:
+            # (CSEL0 x _) => possibleBits(x)
+            x = v.args[0]
+            return possibleBits(x, depth - 1)
+        elif v.op is Equal:
+            # (Equal _) => 1
+            return 1
+        elif v.op is NotEqual:
+            # (NotEqual _) => 1
+            return 1
+        elif v.op is LessThan:
+            # (LessThan _) => 1
+            return 1
+        elif v.op is LessEqual:
+            # (LessEqual _) => 1
+            return 1
+        elif v.op is GreaterThan:
+            # (GreaterThan _) => 1
+            return 1
+        elif v.op is GreaterEqual:
+            # (GreaterEqual _) => 1
+            return 1
+        elif v.op is LessThanU:
+            # (LessThanU _) => 1
+            return 1
+    if v.op.name in {
+        "LessEqualU",
+        "GreaterThanU",
+        "GreaterEqualU",
+        "ADCzerocarry",
+        "LessThanF",
+        "LessEqualF",
+        "GreaterThanF",
+        "GreaterEqualF",
+    }:
+        if v.op is LessEqualU:
+            # (LessEqualU _) => 1
+            return 1
+        elif v.op is GreaterThanU:
+            # (GreaterThanU _) => 1
+            return 1
+        elif v.op is GreaterEqualU:
+            # (GreaterEqualU _) => 1
+            return 1
+        elif v.op is ADCzerocarry:
+            # (ADCzerocarry _) => 1
+            return 1
+        elif v.op is LessThanF:
+            # (LessThanF _) => 1
+            return 1
+        elif v.op is LessEqualF:
+            # (LessEqualF _) => 1
+            return 1
+        elif v.op is GreaterThanF:
+            # (GreaterThanF _) => 1
+            return 1
+        elif v.op is GreaterEqualF:
+            # (GreaterEqualF _) => 1
+            return 1
+    return NotImplemented
 
 
 def fitsUnsigned(x, width):
@@ -2603,72 +2520,55 @@ def signedWidth(v, depth=3):
             "SRA",
         }:
             if v.op is MOVDconst:
-                # match: (MOVDconst [c])
-                # result: 65 - clz(c^c>>63)
+                # (MOVDconst [c]) => 65 - clz(c^c>>63)
                 c = v.auxint
                 return int64(65 - clz(c ^ (c >> 63), 64))
             elif v.op is MOVBload:
-                # match: (MOVBload _ _)
-                # result: 8
+                # (MOVBload _ _) => 8
                 return 8
             elif v.op is MOVHload:
-                # match: (MOVHload _ _)
-                # result: 16
+                # (MOVHload _ _) => 16
                 return 16
             elif v.op is MOVWload:
-                # match: (MOVWload _ _)
-                # result: 32
+                # (MOVWload _ _) => 32
                 return 32
             elif v.op is SBFX:
-                # match: (SBFX [f] _)
-                # result: f.width
+                # (SBFX [f] _) => f.width
                 f = v.auxint
                 return f.width
             elif v.op is SBFIZ:
-                # match: (SBFIZ [f] _)
-                # result: top(f)
+                # (SBFIZ [f] _) => top(f)
                 f = v.auxint
                 return top(f)
             elif v.op is SRAconst:
-                # match: (SRAconst [n] x)
-                # result: max(signedWidth(x)-n, 1)
+                # (SRAconst [n] x) => max(signedWidth(x)-n, 1)
                 n = v.auxint
                 x = v.args[0]
                 return max(int64(signedWidth(x, depth - 1) - n), 1)
             elif v.op is SRA:
-                # match: (SRA x _)
-                # result: signedWidth(x)
+                # (SRA x _) => signedWidth(x)
                 x = v.args[0]
                 return signedWidth(x, depth - 1)
         if v.op.name in {"MVN", "AND", "OR", "XOR", "CSEL"}:
             if v.op is MVN:
-                # match: (MVN x)
-                # result: signedWidth(x)
+                # (MVN x) => signedWidth(x)
                 x = v.args[0]
                 return signedWidth(x, depth - 1)
             elif v.op is AND:
-                # match: (AND x y)
-                # result: max(signedWidth(x), signedWidth(y))
-                x = v.args[0]
-                y = v.args[1]
+                # (AND x y) => max(signedWidth(x), signedWidth(y))
+                x, y = v.args
                 return max(signedWidth(x, depth - 1), signedWidth(y, depth - 1))
             elif v.op is OR:
-                # match: (OR x y)
-                # result: max(signedWidth(x), signedWidth(y))
-                x = v.args[0]
-                y = v.args[1]
+                # (OR x y) => max(signedWidth(x), signedWidth(y))
+                x, y = v.args
                 return max(signedWidth(x, depth - 1), signedWidth(y, depth - 1))
             elif v.op is XOR:
-                # match: (XOR x y)
-                # result: max(signedWidth(x), signedWidth(y))
-                x = v.args[0]
-                y = v.args[1]
+                # (XOR x y) => max(signedWidth(x), signedWidth(y))
+                x, y = v.args
                 return max(signedWidth(x, depth - 1), signedWidth(y, depth - 1))
             elif v.op is CSEL:
-                # match: (CSEL x y _)
-                # result: max(signedWidth(x), signedWidth(y))
-                x = v.args[0]
-                y = v.args[1]
+                # (CSEL x y _) => max(signedWidth(x), signedWidth(y))
+                x, y, _ = v.args
                 return max(signedWidth(x, depth - 1), signedWidth(y, depth - 1))
     return 64
 

@@ -36,130 +36,93 @@ RULES = RuleSet("booleans")
 
 @RULES.on(AND, depth=3, reads_uses=True)
 def rewrite_AND(v, config):
-    v0, v1 = v.args
-    if v0.op is Holds:
-        # match: (AND h:(Holds [cc] f) x)
-        # cond: h.Uses == 1 && possible(x) == 1
-        # result: (ISEL [cc] x (MOVDconst [0]) f)
-        h = v0
-        x = v1
-        if h.uses == 1 and possible(x) == 1:
-            cc = v0.auxint
-            f = v0.args[0]
-            new1 = v.block.new(MOVDconst, types.INT64, (), 0)
-            v.become(ISEL, (x, new1, f), cc)
-            return "(AND h:(Holds [cc] f) x) && h.Uses == 1 && possible(x) == 1 => (ISEL [cc] x (MOVDconst [0]) f)"
-    if v1.op is Holds:
-        # match: (AND h:(Holds [cc] f) x)
-        # cond: h.Uses == 1 && possible(x) == 1
-        # result: (ISEL [cc] x (MOVDconst [0]) f)
-        x = v0
-        h = v1
-        if h.uses == 1 and possible(x) == 1:
-            cc = v1.auxint
-            f = v1.args[0]
-            new1 = v.block.new(MOVDconst, types.INT64, (), 0)
-            v.become(ISEL, (x, new1, f), cc)
-            return "(AND h:(Holds [cc] f) x) && h.Uses == 1 && possible(x) == 1 => (ISEL [cc] x (MOVDconst [0]) f)"
+    if v.args[0].op is Holds or v.args[1].op is Holds:
+        rule = "(AND h:(Holds [cc] f) x) && h.Uses == 1 && possible(x) == 1 => (ISEL [cc] x (MOVDconst [0]) f)"
+        for h, x in v.args, v.args[::-1]:
+            if h.op is Holds and h.uses == 1 and possible(x) == 1:
+                cc = h.auxint
+                f = h.args[0]
+                new1 = v.block.new(MOVDconst, types.INT64, (), 0)
+                v.become(ISEL, (x, new1, f), cc)
+                return rule
 
 
 @RULES.on(Holds, depth=3, reads_uses=True)
 def rewrite_Holds(v, config):
     if v.auxint == 6:
-        v0 = v.args[0]
-        if v0.op is CMPconst and v0.auxint == 0:
-            # match: (Holds [condNE] (CMPconst [0] x))
-            # cond: isPowerOfTwo(possible(x))
-            # result: (RotateMask [-ctz(possible(x))&63] {1} x)
-            x = v0.args[0]
+        f = v.args[0]
+        if f.op is CMPconst and f.auxint == 0:
+            rule = "(Holds [condNE] (CMPconst [0] x)) && isPowerOfTwo(possible(x)) => (RotateMask [-ctz(possible(x))&63] {1} x)"
+            x = f.args[0]
             if isPowerOfTwo_uint64(possible(x)):
                 v.become(RotateMask, (x,), int64(-ctz(possible(x), 64)) & 63, 1)
-                return "(Holds [condNE] (CMPconst [0] x)) && isPowerOfTwo(possible(x)) => (RotateMask [-ctz(possible(x))&63] {1} x)"
-            # match: (Holds [condNE] f:(CMPconst [0] x))
-            # cond: config.power == 9 && f.Uses == 1
-            # result: (SETB (CMPUconst [0] x))
-            f = v0
+                return rule
+            rule = "(Holds [condNE] f:(CMPconst [0] x)) && config.power == 9 && f.Uses == 1 => (SETB (CMPUconst [0] x))"
             if config.power == 9 and f.uses == 1:
-                x = v0.args[0]
+                x = f.args[0]
                 new1 = v.block.new(CMPUconst, types.FLAGS, (x,), 0)
                 v.become(SETB, (new1,))
-                return "(Holds [condNE] f:(CMPconst [0] x)) && config.power == 9 && f.Uses == 1 => (SETB (CMPUconst [0] x))"
-            # match: (Holds [condNE] f:(CMPconst [0] x))
-            # cond: config.power == 8 && f.Uses == 1
-            # result: (ADDZEzero (Select1 <typ.UInt64> (ADDCconst [-1] x)))
-            f = v0
+                return rule
+            rule = "(Holds [condNE] f:(CMPconst [0] x)) && config.power == 8 && f.Uses == 1 => (ADDZEzero (Select1 <typ.UInt64> (ADDCconst [-1] x)))"
             if config.power == 8 and f.uses == 1:
-                x = v0.args[0]
+                x = f.args[0]
                 new1 = v.block.new(
                     ADDCconst, types.tuple_of(types.UINT64, types.UINT64), (x,), -1
                 )
                 new2 = v.block.new(Select1, types.UINT64, (new1,))
                 v.become(ADDZEzero, (new2,))
-                return "(Holds [condNE] f:(CMPconst [0] x)) && config.power == 8 && f.Uses == 1 => (ADDZEzero (Select1 <typ.UInt64> (ADDCconst [-1] x)))"
-        elif v0.op is CMPWconst and v0.auxint == 0:
-            # match: (Holds [condNE] f:(CMPWconst [0] x))
-            # cond: config.power == 9 && f.Uses == 1
-            # result: (SETB (CMPWUconst [0] x))
-            f = v0
+                return rule
+        elif f.op is CMPWconst and f.auxint == 0:
+            rule = "(Holds [condNE] f:(CMPWconst [0] x)) && config.power == 9 && f.Uses == 1 => (SETB (CMPWUconst [0] x))"
             if config.power == 9 and f.uses == 1:
-                x = v0.args[0]
+                x = f.args[0]
                 new1 = v.block.new(CMPWUconst, types.FLAGS, (x,), 0)
                 v.become(SETB, (new1,))
-                return "(Holds [condNE] f:(CMPWconst [0] x)) && config.power == 9 && f.Uses == 1 => (SETB (CMPWUconst [0] x))"
+                return rule
     elif v.auxint == 2:
-        v0 = v.args[0]
-        if v0.op is CMPconst and v0.auxint == 0:
-            # match: (Holds [condEQ] (CMPconst [0] x))
-            # cond: isPowerOfTwo(possible(x))
-            # result: (XORconst [1] (RotateMask [-ctz(possible(x))&63] {1} x))
-            x = v0.args[0]
+        f = v.args[0]
+        if f.op is CMPconst and f.auxint == 0:
+            rule = "(Holds [condEQ] (CMPconst [0] x)) && isPowerOfTwo(possible(x)) => (XORconst [1] (RotateMask [-ctz(possible(x))&63] {1} x))"
+            x = f.args[0]
             if isPowerOfTwo_uint64(possible(x)):
                 new1 = v.block.new(
                     RotateMask, types.UINT64, (x,), int64(-ctz(possible(x), 64)) & 63, 1
                 )
                 v.become(XORconst, (new1,), 1)
-                return "(Holds [condEQ] (CMPconst [0] x)) && isPowerOfTwo(possible(x)) => (XORconst [1] (RotateMask [-ctz(possible(x))&63] {1} x))"
-            # match: (Holds [condEQ] f:(CMPconst [0] x))
-            # cond: config.power < 10 && f.Uses == 1
-            # result: (RotateMask [64-6] {1} (CNTLZD <typ.UInt64> x))
-            f = v0
+                return rule
+            rule = "(Holds [condEQ] f:(CMPconst [0] x)) && config.power < 10 && f.Uses == 1 => (RotateMask [64-6] {1} (CNTLZD <typ.UInt64> x))"
             if config.power < 10 and f.uses == 1:
-                x = v0.args[0]
+                x = f.args[0]
                 new1 = v.block.new(CNTLZD, types.UINT64, (x,))
                 v.become(RotateMask, (new1,), 58, 1)
-                return "(Holds [condEQ] f:(CMPconst [0] x)) && config.power < 10 && f.Uses == 1 => (RotateMask [64-6] {1} (CNTLZD <typ.UInt64> x))"
-        elif v0.op is CMPWconst and v0.auxint == 0:
-            # match: (Holds [condEQ] f:(CMPWconst [0] x))
-            # cond: config.power < 10 && f.Uses == 1
-            # result: (RotateMask [64-5] {1} (CNTLZW <typ.UInt64> x))
-            f = v0
+                return rule
+        elif f.op is CMPWconst and f.auxint == 0:
+            rule = "(Holds [condEQ] f:(CMPWconst [0] x)) && config.power < 10 && f.Uses == 1 => (RotateMask [64-5] {1} (CNTLZW <typ.UInt64> x))"
             if config.power < 10 and f.uses == 1:
-                x = v0.args[0]
+                x = f.args[0]
                 new1 = v.block.new(CNTLZW, types.UINT64, (x,))
                 v.become(RotateMask, (new1,), 59, 1)
-                return "(Holds [condEQ] f:(CMPWconst [0] x)) && config.power < 10 && f.Uses == 1 => (RotateMask [64-5] {1} (CNTLZW <typ.UInt64> x))"
+                return rule
     elif v.auxint == 0:
-        v0 = v.args[0]
-        if v0.op is CMPconst and v0.auxint == 0:
-            # match: (Holds [condLT] (CMPconst [0] x))
-            # result: (RotateMask [1] {1} x)
-            x = v0.args[0]
+        f = v.args[0]
+        if f.op is CMPconst and f.auxint == 0:
+            rule = "(Holds [condLT] (CMPconst [0] x)) => (RotateMask [1] {1} x)"
+            x = f.args[0]
             v.become(RotateMask, (x,), 1, 1)
-            return "(Holds [condLT] (CMPconst [0] x)) => (RotateMask [1] {1} x)"
-        elif v0.op is CMPWconst and v0.auxint == 0:
-            # match: (Holds [condLT] (CMPWconst [0] x))
-            # result: (RotateMask [33] {1} x)
-            x = v0.args[0]
+            return rule
+        elif f.op is CMPWconst and f.auxint == 0:
+            rule = "(Holds [condLT] (CMPWconst [0] x)) => (RotateMask [33] {1} x)"
+            x = f.args[0]
             v.become(RotateMask, (x,), 33, 1)
-            return "(Holds [condLT] (CMPWconst [0] x)) => (RotateMask [33] {1} x)"
-        elif v0.op is CMPUconst:
-            # match: (Holds [condLT] f:(CMPUconst [c] x))
-            # cond: config.power < 10 && f.Uses == 1 && 1 <= c && c <= 0x7fff
-            # result: (ADDZEzero (Select1 <typ.UInt64> (SUBCconst [c-1] x)))
-            f = v0
-            c = v0.auxint
+            return rule
+        elif f.op is CMPUconst:
+            rule = (
+                "(Holds [condLT] f:(CMPUconst [c] x)) && config.power < 10 && f.Uses == 1 && 1 <= c && c <= 0x7fff => "
+                "(ADDZEzero (Select1 <typ.UInt64> (SUBCconst [c-1] x)))"
+            )
+            c = f.auxint
             if config.power < 10 and f.uses == 1 and 1 <= c and c <= 0x7FFF:
-                x = v0.args[0]
+                x = f.args[0]
                 new1 = v.block.new(
                     SUBCconst,
                     types.tuple_of(types.UINT64, types.UINT64),
@@ -168,51 +131,41 @@ def rewrite_Holds(v, config):
                 )
                 new2 = v.block.new(Select1, types.UINT64, (new1,))
                 v.become(ADDZEzero, (new2,))
-                return "(Holds [condLT] f:(CMPUconst [c] x)) && config.power < 10 && f.Uses == 1 && 1 <= c && c <= 0x7fff => (ADDZEzero (Select1 <typ.UInt64> (SUBCconst [c-1] x)))"
+                return rule
     elif v.auxint == 4:
-        v0 = v.args[0]
-        if v0.op is CMPconst and v0.auxint == 0:
-            # match: (Holds [condGE] f:(CMPconst [0] x))
-            # cond: f.Uses == 1
-            # result: (XORconst [1] (RotateMask [1] {1} x))
-            f = v0
+        f = v.args[0]
+        if f.op is CMPconst and f.auxint == 0:
+            rule = "(Holds [condGE] f:(CMPconst [0] x)) && f.Uses == 1 => (XORconst [1] (RotateMask [1] {1} x))"
             if f.uses == 1:
-                x = v0.args[0]
+                x = f.args[0]
                 new1 = v.block.new(RotateMask, types.UINT64, (x,), 1, 1)
                 v.become(XORconst, (new1,), 1)
-                return "(Holds [condGE] f:(CMPconst [0] x)) && f.Uses == 1 => (XORconst [1] (RotateMask [1] {1} x))"
-        elif v0.op is CMPWconst and v0.auxint == 0:
-            # match: (Holds [condGE] f:(CMPWconst [0] x))
-            # cond: f.Uses == 1
-            # result: (XORconst [1] (RotateMask [33] {1} x))
-            f = v0
+                return rule
+        elif f.op is CMPWconst and f.auxint == 0:
+            rule = "(Holds [condGE] f:(CMPWconst [0] x)) && f.Uses == 1 => (XORconst [1] (RotateMask [33] {1} x))"
             if f.uses == 1:
-                x = v0.args[0]
+                x = f.args[0]
                 new1 = v.block.new(RotateMask, types.UINT64, (x,), 33, 1)
                 v.become(XORconst, (new1,), 1)
-                return "(Holds [condGE] f:(CMPWconst [0] x)) && f.Uses == 1 => (XORconst [1] (RotateMask [33] {1} x))"
-        elif v0.op is CMPU:
-            # match: (Holds [condGE] f:(CMPU x y))
-            # cond: config.power < 10 && f.Uses == 1
-            # result: (ADDZEzero (Select1 <typ.UInt64> (SUBC x y)))
-            f = v0
+                return rule
+        elif f.op is CMPU:
+            rule = "(Holds [condGE] f:(CMPU x y)) && config.power < 10 && f.Uses == 1 => (ADDZEzero (Select1 <typ.UInt64> (SUBC x y)))"
             if config.power < 10 and f.uses == 1:
-                x = v0.args[0]
-                y = v0.args[1]
+                x, y = f.args
                 new1 = v.block.new(
                     SUBC, types.tuple_of(types.UINT64, types.UINT64), (x, y)
                 )
                 new2 = v.block.new(Select1, types.UINT64, (new1,))
                 v.become(ADDZEzero, (new2,))
-                return "(Holds [condGE] f:(CMPU x y)) && config.power < 10 && f.Uses == 1 => (ADDZEzero (Select1 <typ.UInt64> (SUBC x y)))"
-        elif v0.op is CMPUconst:
-            # match: (Holds [condGE] f:(CMPUconst [c] x))
-            # cond: config.power < 10 && f.Uses == 1 && 1 <= c && c <= 0x7fff
-            # result: (ADDZEzero (Select1 <typ.UInt64> (ADDCconst [-c-0] x)))
-            f = v0
-            c = v0.auxint
+                return rule
+        elif f.op is CMPUconst:
+            rule = (
+                "(Holds [condGE] f:(CMPUconst [c] x)) && config.power < 10 && f.Uses == 1 && 1 <= c && c <= 0x7fff => "
+                "(ADDZEzero (Select1 <typ.UInt64> (ADDCconst [-c-0] x)))"
+            )
+            c = f.auxint
             if config.power < 10 and f.uses == 1 and 1 <= c and c <= 0x7FFF:
-                x = v0.args[0]
+                x = f.args[0]
                 new1 = v.block.new(
                     ADDCconst,
                     types.tuple_of(types.UINT64, types.UINT64),
@@ -221,31 +174,27 @@ def rewrite_Holds(v, config):
                 )
                 new2 = v.block.new(Select1, types.UINT64, (new1,))
                 v.become(ADDZEzero, (new2,))
-                return "(Holds [condGE] f:(CMPUconst [c] x)) && config.power < 10 && f.Uses == 1 && 1 <= c && c <= 0x7fff => (ADDZEzero (Select1 <typ.UInt64> (ADDCconst [-c-0] x)))"
+                return rule
     elif v.auxint == 5:
-        v0 = v.args[0]
-        if v0.op is CMPU:
-            # match: (Holds [condLE] f:(CMPU y x))
-            # cond: config.power < 10 && f.Uses == 1
-            # result: (ADDZEzero (Select1 <typ.UInt64> (SUBC x y)))
-            f = v0
+        f = v.args[0]
+        if f.op is CMPU:
+            rule = "(Holds [condLE] f:(CMPU y x)) && config.power < 10 && f.Uses == 1 => (ADDZEzero (Select1 <typ.UInt64> (SUBC x y)))"
             if config.power < 10 and f.uses == 1:
-                y = v0.args[0]
-                x = v0.args[1]
+                y, x = f.args
                 new1 = v.block.new(
                     SUBC, types.tuple_of(types.UINT64, types.UINT64), (x, y)
                 )
                 new2 = v.block.new(Select1, types.UINT64, (new1,))
                 v.become(ADDZEzero, (new2,))
-                return "(Holds [condLE] f:(CMPU y x)) && config.power < 10 && f.Uses == 1 => (ADDZEzero (Select1 <typ.UInt64> (SUBC x y)))"
-        elif v0.op is CMPUconst:
-            # match: (Holds [condLE] f:(CMPUconst [c] x))
-            # cond: config.power < 10 && f.Uses == 1 && 0 <= c && c <= 0x7fff
-            # result: (ADDZEzero (Select1 <typ.UInt64> (SUBCconst [c-0] x)))
-            f = v0
-            c = v0.auxint
+                return rule
+        elif f.op is CMPUconst:
+            rule = (
+                "(Holds [condLE] f:(CMPUconst [c] x)) && config.power < 10 && f.Uses == 1 && 0 <= c && c <= 0x7fff => "
+                "(ADDZEzero (Select1 <typ.UInt64> (SUBCconst [c-0] x)))"
+            )
+            c = f.auxint
             if config.power < 10 and f.uses == 1 and 0 <= c and c <= 0x7FFF:
-                x = v0.args[0]
+                x = f.args[0]
                 new1 = v.block.new(
                     SUBCconst,
                     types.tuple_of(types.UINT64, types.UINT64),
@@ -254,103 +203,68 @@ def rewrite_Holds(v, config):
                 )
                 new2 = v.block.new(Select1, types.UINT64, (new1,))
                 v.become(ADDZEzero, (new2,))
-                return "(Holds [condLE] f:(CMPUconst [c] x)) && config.power < 10 && f.Uses == 1 && 0 <= c && c <= 0x7fff => (ADDZEzero (Select1 <typ.UInt64> (SUBCconst [c-0] x)))"
-    elif v.auxint == 1:
-        v0 = v.args[0]
-        if v0.op is CMPUconst:
-            # match: (Holds [condGT] f:(CMPUconst [c] x))
-            # cond: config.power < 10 && f.Uses == 1 && 0 <= c && c <= 0x7fff
-            # result: (ADDZEzero (Select1 <typ.UInt64> (ADDCconst [-c-1] x)))
-            f = v0
-            c = v0.auxint
-            if config.power < 10 and f.uses == 1 and 0 <= c and c <= 0x7FFF:
-                x = v0.args[0]
-                new1 = v.block.new(
-                    ADDCconst,
-                    types.tuple_of(types.UINT64, types.UINT64),
-                    (x,),
-                    int64(-c - 1),
-                )
-                new2 = v.block.new(Select1, types.UINT64, (new1,))
-                v.become(ADDZEzero, (new2,))
-                return "(Holds [condGT] f:(CMPUconst [c] x)) && config.power < 10 && f.Uses == 1 && 0 <= c && c <= 0x7fff => (ADDZEzero (Select1 <typ.UInt64> (ADDCconst [-c-1] x)))"
+                return rule
+    elif v.auxint == 1 and (f := v.args[0]).op is CMPUconst:
+        rule = (
+            "(Holds [condGT] f:(CMPUconst [c] x)) && config.power < 10 && f.Uses == 1 && 0 <= c && c <= 0x7fff => (ADDZEzero "
+            "(Select1 <typ.UInt64> (ADDCconst [-c-1] x)))"
+        )
+        c = f.auxint
+        if config.power < 10 and f.uses == 1 and 0 <= c and c <= 0x7FFF:
+            x = f.args[0]
+            new1 = v.block.new(
+                ADDCconst,
+                types.tuple_of(types.UINT64, types.UINT64),
+                (x,),
+                int64(-c - 1),
+            )
+            new2 = v.block.new(Select1, types.UINT64, (new1,))
+            v.become(ADDZEzero, (new2,))
+            return rule
 
 
 @RULES.on(NEG, depth=4, reads_uses=True)
 def rewrite_NEG(v, config):
-    v0 = v.args[0]
-    if v0.op is Holds:
-        if v0.auxint == 0:
-            v0_0 = v0.args[0]
-            if v0_0.op is CMPU:
-                # match: (NEG h:(Holds [condLT] f:(CMPU x y)))
-                # cond: h.Uses == 1 && f.Uses == 1
-                # result: (SUBZEzero (Select1 <typ.UInt64> (SUBC x y)))
-                h = v0
-                f = v0_0
-                if h.uses == 1 and f.uses == 1:
-                    x = v0_0.args[0]
-                    y = v0_0.args[1]
-                    new1 = v.block.new(
-                        SUBC, types.tuple_of(types.UINT64, types.UINT64), (x, y)
-                    )
-                    new2 = v.block.new(Select1, types.UINT64, (new1,))
-                    v.become(SUBZEzero, (new2,))
-                    return "(NEG h:(Holds [condLT] f:(CMPU x y))) && h.Uses == 1 && f.Uses == 1 => (SUBZEzero (Select1 <typ.UInt64> (SUBC x y)))"
-        elif v0.auxint == 1:
-            v0_0 = v0.args[0]
-            if v0_0.op is CMPU:
-                # match: (NEG h:(Holds [condGT] f:(CMPU y x)))
-                # cond: h.Uses == 1 && f.Uses == 1
-                # result: (SUBZEzero (Select1 <typ.UInt64> (SUBC x y)))
-                h = v0
-                f = v0_0
-                if h.uses == 1 and f.uses == 1:
-                    y = v0_0.args[0]
-                    x = v0_0.args[1]
-                    new1 = v.block.new(
-                        SUBC, types.tuple_of(types.UINT64, types.UINT64), (x, y)
-                    )
-                    new2 = v.block.new(Select1, types.UINT64, (new1,))
-                    v.become(SUBZEzero, (new2,))
-                    return "(NEG h:(Holds [condGT] f:(CMPU y x))) && h.Uses == 1 && f.Uses == 1 => (SUBZEzero (Select1 <typ.UInt64> (SUBC x y)))"
-        # match: (NEG h:(Holds [cc] f))
-        # cond: h.Uses == 1
-        # result: (ISEL [cc] (MOVDconst [-1]) (MOVDconst [0]) f)
-        h = v0
+    h = v.args[0]
+    if h.op is Holds:
+        if h.auxint == 0 and (f := h.args[0]).op is CMPU:
+            rule = "(NEG h:(Holds [condLT] f:(CMPU x y))) && h.Uses == 1 && f.Uses == 1 => (SUBZEzero (Select1 <typ.UInt64> (SUBC x y)))"
+            if h.uses == 1 and f.uses == 1:
+                x, y = f.args
+                new1 = v.block.new(
+                    SUBC, types.tuple_of(types.UINT64, types.UINT64), (x, y)
+                )
+                new2 = v.block.new(Select1, types.UINT64, (new1,))
+                v.become(SUBZEzero, (new2,))
+                return rule
+        elif h.auxint == 1 and (f := h.args[0]).op is CMPU:
+            rule = "(NEG h:(Holds [condGT] f:(CMPU y x))) && h.Uses == 1 && f.Uses == 1 => (SUBZEzero (Select1 <typ.UInt64> (SUBC x y)))"
+            if h.uses == 1 and f.uses == 1:
+                y, x = f.args
+                new1 = v.block.new(
+                    SUBC, types.tuple_of(types.UINT64, types.UINT64), (x, y)
+                )
+                new2 = v.block.new(Select1, types.UINT64, (new1,))
+                v.become(SUBZEzero, (new2,))
+                return rule
+        rule = "(NEG h:(Holds [cc] f)) && h.Uses == 1 => (ISEL [cc] (MOVDconst [-1]) (MOVDconst [0]) f)"
         if h.uses == 1:
-            cc = v0.auxint
-            f = v0.args[0]
+            cc = h.auxint
+            f = h.args[0]
             new1 = v.block.new(MOVDconst, types.INT64, (), -1)
             new2 = v.block.new(MOVDconst, types.INT64, (), 0)
             v.become(ISEL, (new1, new2, f), cc)
-            return "(NEG h:(Holds [cc] f)) && h.Uses == 1 => (ISEL [cc] (MOVDconst [-1]) (MOVDconst [0]) f)"
+            return rule
 
 
 @RULES.on(OR, depth=3, reads_uses=True)
 def rewrite_OR(v, config):
-    v0, v1 = v.args
-    if v0.op is Holds:
-        # match: (OR h:(Holds [cc] f) x)
-        # cond: h.Uses == 1 && possible(x) == 1
-        # result: (ISEL [cc] (MOVDconst [1]) x f)
-        h = v0
-        x = v1
-        if h.uses == 1 and possible(x) == 1:
-            cc = v0.auxint
-            f = v0.args[0]
-            new1 = v.block.new(MOVDconst, types.INT64, (), 1)
-            v.become(ISEL, (new1, x, f), cc)
-            return "(OR h:(Holds [cc] f) x) && h.Uses == 1 && possible(x) == 1 => (ISEL [cc] (MOVDconst [1]) x f)"
-    if v1.op is Holds:
-        # match: (OR h:(Holds [cc] f) x)
-        # cond: h.Uses == 1 && possible(x) == 1
-        # result: (ISEL [cc] (MOVDconst [1]) x f)
-        x = v0
-        h = v1
-        if h.uses == 1 and possible(x) == 1:
-            cc = v1.auxint
-            f = v1.args[0]
-            new1 = v.block.new(MOVDconst, types.INT64, (), 1)
-            v.become(ISEL, (new1, x, f), cc)
-            return "(OR h:(Holds [cc] f) x) && h.Uses == 1 && possible(x) == 1 => (ISEL [cc] (MOVDconst [1]) x f)"
+    if v.args[0].op is Holds or v.args[1].op is Holds:
+        rule = "(OR h:(Holds [cc] f) x) && h.Uses == 1 && possible(x) == 1 => (ISEL [cc] (MOVDconst [1]) x f)"
+        for h, x in v.args, v.args[::-1]:
+            if h.op is Holds and h.uses == 1 and possible(x) == 1:
+                cc = h.auxint
+                f = h.args[0]
+                new1 = v.block.new(MOVDconst, types.INT64, (), 1)
+                v.become(ISEL, (new1, x, f), cc)
+                return rule

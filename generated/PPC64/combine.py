@@ -110,682 +110,411 @@ def canInsert(n, mask, x, into):
 @RULES.on(ADD, depth=4, reads_uses=True)
 def rewrite_ADD(v, config):
     v0, v1 = v.args
-    if v0.op.name in {"MULLD", "ADD", "ADDZEzero", "RotateMask"} or v1.op.name in {
-        "MULLD",
-        "ADDZEzero",
-        "RotateMask",
-    }:
-        if v0.op is MULLD:
-            # match: (ADD p:(MULLD x y) z)
-            # cond: config.power >= 9 && p.Uses == 1
-            # result: (MADDLD x y z)
-            p = v0
-            if config.power >= 9 and p.uses == 1:
-                x = v0.args[0]
-                y = v0.args[1]
-                z = v1
+    if v0.op is MULLD or v1.op is MULLD:
+        rule = "(ADD p:(MULLD x y) z) && config.power >= 9 && p.Uses == 1 => (MADDLD x y z)"
+        for p, z in (v0, v1), (v1, v0):
+            if p.op is MULLD and config.power >= 9 and p.uses == 1:
+                x, y = p.args
                 v.become(MADDLD, (x, y, z))
-                return "(ADD p:(MULLD x y) z) && config.power >= 9 && p.Uses == 1 => (MADDLD x y z)"
-        elif v0.op is ADD and v1.op is ADDZEzero:
-            # match: (ADD s:(ADD x y) c:(ADDZEzero ca))
-            # cond: s.Uses == 1 && c.Uses == 1
-            # result: (Select0 (ADDE x y ca))
-            s = v0
-            c = v1
+                return rule
+    if v0.op is ADDZEzero or v1.op is ADDZEzero:
+        if v0.op is ADD or v1.op is ADD:
+            rule = "(ADD s:(ADD x y) c:(ADDZEzero ca)) && s.Uses == 1 && c.Uses == 1 => (Select0 (ADDE x y ca))"
+            s, c = v0, v1
+            if c.op is not ADDZEzero:
+                s, c = c, s
             if s.uses == 1 and c.uses == 1:
-                x = v0.args[0]
-                y = v0.args[1]
-                ca = v1.args[0]
+                x, y = s.args
+                ca = c.args[0]
                 new1 = v.block.new(
                     ADDE, types.tuple_of(types.UINT64, types.UINT64), (x, y, ca)
                 )
                 v.become(Select0, (new1,))
-                return "(ADD s:(ADD x y) c:(ADDZEzero ca)) && s.Uses == 1 && c.Uses == 1 => (Select0 (ADDE x y ca))"
-        elif v0.op is ADDZEzero and v1.op is ADD:
-            # match: (ADD s:(ADD x y) c:(ADDZEzero ca))
-            # cond: s.Uses == 1 && c.Uses == 1
-            # result: (Select0 (ADDE x y ca))
-            c = v0
-            s = v1
-            if s.uses == 1 and c.uses == 1:
-                ca = v0.args[0]
-                x = v1.args[0]
-                y = v1.args[1]
-                new1 = v.block.new(
-                    ADDE, types.tuple_of(types.UINT64, types.UINT64), (x, y, ca)
-                )
-                v.become(Select0, (new1,))
-                return "(ADD s:(ADD x y) c:(ADDZEzero ca)) && s.Uses == 1 && c.Uses == 1 => (Select0 (ADDE x y ca))"
-        if v1.op is MULLD:
-            # match: (ADD p:(MULLD x y) z)
-            # cond: config.power >= 9 && p.Uses == 1
-            # result: (MADDLD x y z)
-            p = v1
-            if config.power >= 9 and p.uses == 1:
-                z = v0
-                x = v1.args[0]
-                y = v1.args[1]
-                v.become(MADDLD, (x, y, z))
-                return "(ADD p:(MULLD x y) z) && config.power >= 9 && p.Uses == 1 => (MADDLD x y z)"
-        elif v1.op is ADDZEzero:
-            # match: (ADD x c:(ADDZEzero ca))
-            # cond: c.Uses == 1
-            # result: (Select0 (ADDZE x ca))
-            c = v1
-            if c.uses == 1:
-                x = v0
-                ca = v1.args[0]
+                return rule
+        rule = "(ADD x c:(ADDZEzero ca)) && c.Uses == 1 => (Select0 (ADDZE x ca))"
+        for x, c in (v0, v1), (v1, v0):
+            if c.op is ADDZEzero and c.uses == 1:
+                ca = c.args[0]
                 new1 = v.block.new(
                     ADDZE, types.tuple_of(types.UINT64, types.UINT64), (x, ca)
                 )
                 v.become(Select0, (new1,))
-                return (
-                    "(ADD x c:(ADDZEzero ca)) && c.Uses == 1 => (Select0 (ADDZE x ca))"
-                )
-        if v0.op is ADDZEzero:
-            # match: (ADD x c:(ADDZEzero ca))
-            # cond: c.Uses == 1
-            # result: (Select0 (ADDZE x ca))
-            c = v0
-            if c.uses == 1:
-                ca = v0.args[0]
-                x = v1
-                new1 = v.block.new(
-                    ADDZE, types.tuple_of(types.UINT64, types.UINT64), (x, ca)
-                )
-                v.become(Select0, (new1,))
-                return (
-                    "(ADD x c:(ADDZEzero ca)) && c.Uses == 1 => (Select0 (ADDZE x ca))"
-                )
-        if v1.op is RotateMask and v1.auxint == 0:
-            v1_0 = v1.args[0]
-            if v1_0.op is SRADconst and v1_0.auxint == 63:
-                # match: (ADD x step:(RotateMask [0] {c} sign:(SRADconst [63] y)))
-                # cond: step.Uses == 1 && sign.Uses == 1 && hasRecordForm(y) && isAddend(int64(c))
-                # result: (ISEL [condLT] (ADDconst <typ.UInt64> [int64(c)] x) x (CMPconst [0] y))
-                step = v1
-                c = v1.aux
-                sign = v1_0
-                y = v1_0.args[0]
+                return rule
+    if v0.op is RotateMask or v1.op is RotateMask:
+        rule = (
+            "(ADD x step:(RotateMask [0] {c} sign:(SRADconst [63] y))) && step.Uses == 1 && sign.Uses == 1 && "
+            "hasRecordForm(y) && isAddend(int64(c)) => (ISEL [condLT] (ADDconst <typ.UInt64> [int64(c)] x) x (CMPconst [0] "
+            "y))"
+        )
+        for x, step in (v0, v1), (v1, v0):
+            if (
+                step.op is RotateMask
+                and step.auxint == 0
+                and (sign := step.args[0]).op is SRADconst
+                and sign.auxint == 63
+            ):
+                c = step.aux
+                y = sign.args[0]
                 if (
                     step.uses == 1
                     and sign.uses == 1
                     and hasRecordForm(y)
                     and isAddend(int64(c), config)
                 ):
-                    x = v0
                     new1 = v.block.new(ADDconst, types.UINT64, (x,), int64(c))
                     new2 = v.block.new(CMPconst, types.FLAGS, (y,), 0)
                     v.become(ISEL, (new1, x, new2), 0)
-                    return "(ADD x step:(RotateMask [0] {c} sign:(SRADconst [63] y))) && step.Uses == 1 && sign.Uses == 1 && hasRecordForm(y) && isAddend(int64(c)) => (ISEL [condLT] (ADDconst <typ.UInt64> [int64(c)] x) x (CMPconst [0] y))"
-        if v0.op is RotateMask:
-            if v0.auxint == 0:
-                v0_0 = v0.args[0]
-                if v0_0.op is SRADconst and v0_0.auxint == 63:
-                    # match: (ADD x step:(RotateMask [0] {c} sign:(SRADconst [63] y)))
-                    # cond: step.Uses == 1 && sign.Uses == 1 && hasRecordForm(y) && isAddend(int64(c))
-                    # result: (ISEL [condLT] (ADDconst <typ.UInt64> [int64(c)] x) x (CMPconst [0] y))
-                    step = v0
-                    c = v0.aux
-                    sign = v0_0
-                    y = v0_0.args[0]
-                    if (
-                        step.uses == 1
-                        and sign.uses == 1
-                        and hasRecordForm(y)
-                        and isAddend(int64(c), config)
-                    ):
-                        x = v1
-                        new1 = v.block.new(ADDconst, types.UINT64, (x,), int64(c))
-                        new2 = v.block.new(CMPconst, types.FLAGS, (y,), 0)
-                        v.become(ISEL, (new1, x, new2), 0)
-                        return "(ADD x step:(RotateMask [0] {c} sign:(SRADconst [63] y))) && step.Uses == 1 && sign.Uses == 1 && hasRecordForm(y) && isAddend(int64(c)) => (ISEL [condLT] (ADDconst <typ.UInt64> [int64(c)] x) x (CMPconst [0] y))"
-                if v1.op is RotateMask:
-                    # match: (ADD (RotateMask [0] {kept} into) (RotateMask [n] {mask} x))
-                    # cond: kept == ^mask && isInsert(n, mask)
-                    # result: (Insert [n] {mask} into x)
-                    kept = v0.aux
-                    n = v1.auxint
-                    mask = v1.aux
-                    with blame(
-                        "(ADD (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
-                    ):
-                        if kept == uint64(~mask) and isInsert(n, mask):
-                            into = v0_0
-                            x = v1.args[0]
-                            v.become(Insert, (into, x), n, mask)
-                            return "(ADD (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
-            if v1.op is RotateMask and v1.auxint == 0:
-                # match: (ADD (RotateMask [0] {kept} into) (RotateMask [n] {mask} x))
-                # cond: kept == ^mask && isInsert(n, mask)
-                # result: (Insert [n] {mask} into x)
-                n = v0.auxint
-                mask = v0.aux
-                kept = v1.aux
-                with blame(
-                    "(ADD (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
-                ):
+                    return rule
+    if v0.op is RotateMask and v1.op is RotateMask:
+        rule = "(ADD (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
+        try:
+            for rotateMask, rotateMask_2 in (v0, v1), (v1, v0):
+                if rotateMask.auxint == 0:
+                    kept = rotateMask.aux
+                    n = rotateMask_2.auxint
+                    mask = rotateMask_2.aux
                     if kept == uint64(~mask) and isInsert(n, mask):
-                        x = v0.args[0]
-                        into = v1.args[0]
+                        into = rotateMask.args[0]
+                        x = rotateMask_2.args[0]
                         v.become(Insert, (into, x), n, mask)
-                        return "(ADD (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
-    if v1.op is RotateMask:
-        # match: (ADD into r:(RotateMask [n] {mask} x))
-        # cond: r.Uses == 1 && canInsert(n, mask, x, into)
-        # result: (Insert [n] {fieldOf(n, mask, x)} into x)
-        into = v0
-        r = v1
-        n = v1.auxint
-        mask = v1.aux
-        x = v1.args[0]
-        with blame(
-            "(ADD into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
-        ):
-            if r.uses == 1 and canInsert(n, mask, x, into):
-                v.become(Insert, (into, x), n, fieldOf(n, mask, x))
-                return "(ADD into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
-    if v0.op is RotateMask:
-        # match: (ADD into r:(RotateMask [n] {mask} x))
-        # cond: r.Uses == 1 && canInsert(n, mask, x, into)
-        # result: (Insert [n] {fieldOf(n, mask, x)} into x)
-        r = v0
-        n = v0.auxint
-        mask = v0.aux
-        x = v0.args[0]
-        into = v1
-        with blame(
-            "(ADD into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
-        ):
-            if r.uses == 1 and canInsert(n, mask, x, into):
-                v.become(Insert, (into, x), n, fieldOf(n, mask, x))
-                return "(ADD into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)
+    if v0.op is RotateMask or v1.op is RotateMask:
+        rule = "(ADD into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
+        try:
+            for into, r in (v0, v1), (v1, v0):
+                if r.op is RotateMask:
+                    n = r.auxint
+                    mask = r.aux
+                    x = r.args[0]
+                    if r.uses == 1 and canInsert(n, mask, x, into):
+                        v.become(Insert, (into, x), n, fieldOf(n, mask, x))
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(AND, depth=3, reads_uses=True)
 def rewrite_AND(v, config):
-    v0, v1 = v.args
-    if v1.op is SRADconst and v1.auxint == 63:
-        # match: (AND x sign:(SRADconst [63] y))
-        # cond: sign.Uses == 1 && hasRecordForm(y)
-        # result: (ISEL [condLT] x (MOVDconst [0]) (CMPconst [0] y))
-        sign = v1
-        y = v1.args[0]
-        if sign.uses == 1 and hasRecordForm(y):
-            x = v0
-            new1 = v.block.new(MOVDconst, types.INT64, (), 0)
-            new2 = v.block.new(CMPconst, types.FLAGS, (y,), 0)
-            v.become(ISEL, (x, new1, new2), 0)
-            return "(AND x sign:(SRADconst [63] y)) && sign.Uses == 1 && hasRecordForm(y) => (ISEL [condLT] x (MOVDconst [0]) (CMPconst [0] y))"
-    if v0.op is SRADconst and v0.auxint == 63:
-        # match: (AND x sign:(SRADconst [63] y))
-        # cond: sign.Uses == 1 && hasRecordForm(y)
-        # result: (ISEL [condLT] x (MOVDconst [0]) (CMPconst [0] y))
-        sign = v0
-        y = v0.args[0]
-        if sign.uses == 1 and hasRecordForm(y):
-            x = v1
-            new1 = v.block.new(MOVDconst, types.INT64, (), 0)
-            new2 = v.block.new(CMPconst, types.FLAGS, (y,), 0)
-            v.become(ISEL, (x, new1, new2), 0)
-            return "(AND x sign:(SRADconst [63] y)) && sign.Uses == 1 && hasRecordForm(y) => (ISEL [condLT] x (MOVDconst [0]) (CMPconst [0] y))"
+    if v.args[0].op is SRADconst or v.args[1].op is SRADconst:
+        rule = "(AND x sign:(SRADconst [63] y)) && sign.Uses == 1 && hasRecordForm(y) => (ISEL [condLT] x (MOVDconst [0]) (CMPconst [0] y))"
+        for x, sign in v.args, v.args[::-1]:
+            if sign.op is SRADconst and sign.auxint == 63:
+                y = sign.args[0]
+                if sign.uses == 1 and hasRecordForm(y):
+                    new1 = v.block.new(MOVDconst, types.INT64, (), 0)
+                    new2 = v.block.new(CMPconst, types.FLAGS, (y,), 0)
+                    v.become(ISEL, (x, new1, new2), 0)
+                    return rule
 
 
 @RULES.on(FMOVDload, depth=3)
 def rewrite_FMOVDload(v, config):
-    if v.auxint == 0 and v.aux is None:
-        v0, v1 = v.args
-        if v0.op is ADD:
-            # match: (FMOVDload [0] {nil} (ADD p i) m)
-            # result: (FMOVDloadidx p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
-            v.become(FMOVDloadidx, (p, i, m))
-            return "(FMOVDload [0] {nil} (ADD p i) m) => (FMOVDloadidx p i m)"
+    if v.auxint == 0 and v.aux is None and (add := v.args[0]).op is ADD:
+        rule = "(FMOVDload [0] {nil} (ADD p i) m) => (FMOVDloadidx p i m)"
+        p, i = add.args
+        m = v.args[1]
+        v.become(FMOVDloadidx, (p, i, m))
+        return rule
 
 
 @RULES.on(FMOVDstore, depth=3)
 def rewrite_FMOVDstore(v, config):
-    if v.auxint == 0 and v.aux is None:
-        v0, v1, v2 = v.args
-        if v0.op is ADD:
-            # match: (FMOVDstore [0] {nil} (ADD p i) x m)
-            # result: (FMOVDstoreidx p i x m)
-            p = v0.args[0]
-            i = v0.args[1]
-            x = v1
-            m = v2
-            v.become(FMOVDstoreidx, (p, i, x, m))
-            return "(FMOVDstore [0] {nil} (ADD p i) x m) => (FMOVDstoreidx p i x m)"
+    if v.auxint == 0 and v.aux is None and (add := v.args[0]).op is ADD:
+        rule = "(FMOVDstore [0] {nil} (ADD p i) x m) => (FMOVDstoreidx p i x m)"
+        p, i = add.args
+        _, x, m = v.args
+        v.become(FMOVDstoreidx, (p, i, x, m))
+        return rule
 
 
 @RULES.on(FMOVSload, depth=3)
 def rewrite_FMOVSload(v, config):
-    if v.auxint == 0 and v.aux is None:
-        v0, v1 = v.args
-        if v0.op is ADD:
-            # match: (FMOVSload [0] {nil} (ADD p i) m)
-            # result: (FMOVSloadidx p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
-            v.become(FMOVSloadidx, (p, i, m))
-            return "(FMOVSload [0] {nil} (ADD p i) m) => (FMOVSloadidx p i m)"
+    if v.auxint == 0 and v.aux is None and (add := v.args[0]).op is ADD:
+        rule = "(FMOVSload [0] {nil} (ADD p i) m) => (FMOVSloadidx p i m)"
+        p, i = add.args
+        m = v.args[1]
+        v.become(FMOVSloadidx, (p, i, m))
+        return rule
 
 
 @RULES.on(FMOVSstore, depth=3)
 def rewrite_FMOVSstore(v, config):
-    if v.auxint == 0 and v.aux is None:
-        v0, v1, v2 = v.args
-        if v0.op is ADD:
-            # match: (FMOVSstore [0] {nil} (ADD p i) x m)
-            # result: (FMOVSstoreidx p i x m)
-            p = v0.args[0]
-            i = v0.args[1]
-            x = v1
-            m = v2
-            v.become(FMOVSstoreidx, (p, i, x, m))
-            return "(FMOVSstore [0] {nil} (ADD p i) x m) => (FMOVSstoreidx p i x m)"
+    if v.auxint == 0 and v.aux is None and (add := v.args[0]).op is ADD:
+        rule = "(FMOVSstore [0] {nil} (ADD p i) x m) => (FMOVSstoreidx p i x m)"
+        p, i = add.args
+        _, x, m = v.args
+        v.become(FMOVSstoreidx, (p, i, x, m))
+        return rule
 
 
 @RULES.on(Insert, depth=3)
 def rewrite_Insert(v, config):
-    v0, v1 = v.args
-    if v0.op is AND:
-        v0_0, v0_1 = v0.args
-        if v0_1.op is MOVDconst:
-            # match: (Insert [n] {mask} (AND into (MOVDconst [c])) x)
-            # cond: uint64(c)|mask == allOnes
-            # result: (Insert [n] {mask} into x)
-            mask = v.aux
-            c = v0_1.auxint
-            if uint64(c) | mask == 0xFFFFFFFFFFFFFFFF:
-                n = v.auxint
-                into = v0_0
-                x = v1
-                v.become(Insert, (into, x), n, mask)
-                return "(Insert [n] {mask} (AND into (MOVDconst [c])) x) && uint64(c)|mask == allOnes => (Insert [n] {mask} into x)"
-        if v0_0.op is MOVDconst:
-            # match: (Insert [n] {mask} (AND into (MOVDconst [c])) x)
-            # cond: uint64(c)|mask == allOnes
-            # result: (Insert [n] {mask} into x)
-            mask = v.aux
-            c = v0_0.auxint
-            if uint64(c) | mask == 0xFFFFFFFFFFFFFFFF:
-                n = v.auxint
-                into = v0_1
-                x = v1
-                v.become(Insert, (into, x), n, mask)
-                return "(Insert [n] {mask} (AND into (MOVDconst [c])) x) && uint64(c)|mask == allOnes => (Insert [n] {mask} into x)"
+    if (and_var := v.args[0]).op is AND and (
+        and_var.args[1].op is MOVDconst or and_var.args[0].op is MOVDconst
+    ):
+        rule = "(Insert [n] {mask} (AND into (MOVDconst [c])) x) && uint64(c)|mask == allOnes => (Insert [n] {mask} into x)"
+        for into, movdconst in and_var.args, and_var.args[::-1]:
+            if movdconst.op is MOVDconst:
+                mask = v.aux
+                c = movdconst.auxint
+                if uint64(c) | mask == 0xFFFFFFFFFFFFFFFF:
+                    n = v.auxint
+                    x = v.args[1]
+                    v.become(Insert, (into, x), n, mask)
+                    return rule
 
 
 @RULES.on(MOVBZload, depth=3)
 def rewrite_MOVBZload(v, config):
-    if v.auxint == 0 and v.aux is None:
-        v0, v1 = v.args
-        if v0.op is ADD:
-            # match: (MOVBZload [0] {nil} (ADD p i) m)
-            # result: (MOVBZloadidx p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
-            v.become(MOVBZloadidx, (p, i, m))
-            return "(MOVBZload [0] {nil} (ADD p i) m) => (MOVBZloadidx p i m)"
+    if v.auxint == 0 and v.aux is None and (add := v.args[0]).op is ADD:
+        rule = "(MOVBZload [0] {nil} (ADD p i) m) => (MOVBZloadidx p i m)"
+        p, i = add.args
+        m = v.args[1]
+        v.become(MOVBZloadidx, (p, i, m))
+        return rule
 
 
 @RULES.on(MOVBstore, depth=3)
 def rewrite_MOVBstore(v, config):
-    if v.auxint == 0 and v.aux is None:
-        v0, v1, v2 = v.args
-        if v0.op is ADD:
-            # match: (MOVBstore [0] {nil} (ADD p i) x m)
-            # result: (MOVBstoreidx p i x m)
-            p = v0.args[0]
-            i = v0.args[1]
-            x = v1
-            m = v2
-            v.become(MOVBstoreidx, (p, i, x, m))
-            return "(MOVBstore [0] {nil} (ADD p i) x m) => (MOVBstoreidx p i x m)"
+    if v.auxint == 0 and v.aux is None and (add := v.args[0]).op is ADD:
+        rule = "(MOVBstore [0] {nil} (ADD p i) x m) => (MOVBstoreidx p i x m)"
+        p, i = add.args
+        _, x, m = v.args
+        v.become(MOVBstoreidx, (p, i, x, m))
+        return rule
 
 
 @RULES.on(MOVDBRload, depth=3)
 def rewrite_MOVDBRload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADD:
-        # match: (MOVDBRload (ADD p i) m)
-        # result: (MOVDBRloadidx p i m)
-        p = v0.args[0]
-        i = v0.args[1]
-        m = v1
+    if (add := v.args[0]).op is ADD:
+        rule = "(MOVDBRload (ADD p i) m) => (MOVDBRloadidx p i m)"
+        p, i = add.args
+        m = v.args[1]
         v.become(MOVDBRloadidx, (p, i, m))
-        return "(MOVDBRload (ADD p i) m) => (MOVDBRloadidx p i m)"
+        return rule
 
 
 @RULES.on(MOVDBRstore, depth=3)
 def rewrite_MOVDBRstore(v, config):
-    v0, v1, v2 = v.args
-    if v0.op is ADD:
-        # match: (MOVDBRstore (ADD p i) x m)
-        # result: (MOVDBRstoreidx p i x m)
-        p = v0.args[0]
-        i = v0.args[1]
-        x = v1
-        m = v2
+    if (add := v.args[0]).op is ADD:
+        rule = "(MOVDBRstore (ADD p i) x m) => (MOVDBRstoreidx p i x m)"
+        p, i = add.args
+        _, x, m = v.args
         v.become(MOVDBRstoreidx, (p, i, x, m))
-        return "(MOVDBRstore (ADD p i) x m) => (MOVDBRstoreidx p i x m)"
+        return rule
 
 
 @RULES.on(MOVDload, depth=3)
 def rewrite_MOVDload(v, config):
-    if v.auxint == 0 and v.aux is None:
-        v0, v1 = v.args
-        if v0.op is ADD:
-            # match: (MOVDload [0] {nil} (ADD p i) m)
-            # result: (MOVDloadidx p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
-            v.become(MOVDloadidx, (p, i, m))
-            return "(MOVDload [0] {nil} (ADD p i) m) => (MOVDloadidx p i m)"
+    if v.auxint == 0 and v.aux is None and (add := v.args[0]).op is ADD:
+        rule = "(MOVDload [0] {nil} (ADD p i) m) => (MOVDloadidx p i m)"
+        p, i = add.args
+        m = v.args[1]
+        v.become(MOVDloadidx, (p, i, m))
+        return rule
 
 
 @RULES.on(MOVDstore, depth=3)
 def rewrite_MOVDstore(v, config):
-    if v.auxint == 0 and v.aux is None:
-        v0, v1, v2 = v.args
-        if v0.op is ADD:
-            # match: (MOVDstore [0] {nil} (ADD p i) x m)
-            # result: (MOVDstoreidx p i x m)
-            p = v0.args[0]
-            i = v0.args[1]
-            x = v1
-            m = v2
-            v.become(MOVDstoreidx, (p, i, x, m))
-            return "(MOVDstore [0] {nil} (ADD p i) x m) => (MOVDstoreidx p i x m)"
+    if v.auxint == 0 and v.aux is None and (add := v.args[0]).op is ADD:
+        rule = "(MOVDstore [0] {nil} (ADD p i) x m) => (MOVDstoreidx p i x m)"
+        p, i = add.args
+        _, x, m = v.args
+        v.become(MOVDstoreidx, (p, i, x, m))
+        return rule
 
 
 @RULES.on(MOVHBRload, depth=3)
 def rewrite_MOVHBRload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADD:
-        # match: (MOVHBRload (ADD p i) m)
-        # result: (MOVHBRloadidx p i m)
-        p = v0.args[0]
-        i = v0.args[1]
-        m = v1
+    if (add := v.args[0]).op is ADD:
+        rule = "(MOVHBRload (ADD p i) m) => (MOVHBRloadidx p i m)"
+        p, i = add.args
+        m = v.args[1]
         v.become(MOVHBRloadidx, (p, i, m))
-        return "(MOVHBRload (ADD p i) m) => (MOVHBRloadidx p i m)"
+        return rule
 
 
 @RULES.on(MOVHBRstore, depth=3)
 def rewrite_MOVHBRstore(v, config):
-    v0, v1, v2 = v.args
-    if v0.op is ADD:
-        # match: (MOVHBRstore (ADD p i) x m)
-        # result: (MOVHBRstoreidx p i x m)
-        p = v0.args[0]
-        i = v0.args[1]
-        x = v1
-        m = v2
+    if (add := v.args[0]).op is ADD:
+        rule = "(MOVHBRstore (ADD p i) x m) => (MOVHBRstoreidx p i x m)"
+        p, i = add.args
+        _, x, m = v.args
         v.become(MOVHBRstoreidx, (p, i, x, m))
-        return "(MOVHBRstore (ADD p i) x m) => (MOVHBRstoreidx p i x m)"
+        return rule
 
 
 @RULES.on(MOVHZload, depth=3)
 def rewrite_MOVHZload(v, config):
-    if v.auxint == 0 and v.aux is None:
-        v0, v1 = v.args
-        if v0.op is ADD:
-            # match: (MOVHZload [0] {nil} (ADD p i) m)
-            # result: (MOVHZloadidx p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
-            v.become(MOVHZloadidx, (p, i, m))
-            return "(MOVHZload [0] {nil} (ADD p i) m) => (MOVHZloadidx p i m)"
+    if v.auxint == 0 and v.aux is None and (add := v.args[0]).op is ADD:
+        rule = "(MOVHZload [0] {nil} (ADD p i) m) => (MOVHZloadidx p i m)"
+        p, i = add.args
+        m = v.args[1]
+        v.become(MOVHZloadidx, (p, i, m))
+        return rule
 
 
 @RULES.on(MOVHload, depth=3)
 def rewrite_MOVHload(v, config):
-    if v.auxint == 0 and v.aux is None:
-        v0, v1 = v.args
-        if v0.op is ADD:
-            # match: (MOVHload [0] {nil} (ADD p i) m)
-            # result: (MOVHloadidx p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
-            v.become(MOVHloadidx, (p, i, m))
-            return "(MOVHload [0] {nil} (ADD p i) m) => (MOVHloadidx p i m)"
+    if v.auxint == 0 and v.aux is None and (add := v.args[0]).op is ADD:
+        rule = "(MOVHload [0] {nil} (ADD p i) m) => (MOVHloadidx p i m)"
+        p, i = add.args
+        m = v.args[1]
+        v.become(MOVHloadidx, (p, i, m))
+        return rule
 
 
 @RULES.on(MOVHstore, depth=3)
 def rewrite_MOVHstore(v, config):
-    if v.auxint == 0 and v.aux is None:
-        v0, v1, v2 = v.args
-        if v0.op is ADD:
-            # match: (MOVHstore [0] {nil} (ADD p i) x m)
-            # result: (MOVHstoreidx p i x m)
-            p = v0.args[0]
-            i = v0.args[1]
-            x = v1
-            m = v2
-            v.become(MOVHstoreidx, (p, i, x, m))
-            return "(MOVHstore [0] {nil} (ADD p i) x m) => (MOVHstoreidx p i x m)"
+    if v.auxint == 0 and v.aux is None and (add := v.args[0]).op is ADD:
+        rule = "(MOVHstore [0] {nil} (ADD p i) x m) => (MOVHstoreidx p i x m)"
+        p, i = add.args
+        _, x, m = v.args
+        v.become(MOVHstoreidx, (p, i, x, m))
+        return rule
 
 
 @RULES.on(MOVWBRload, depth=3)
 def rewrite_MOVWBRload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADD:
-        # match: (MOVWBRload (ADD p i) m)
-        # result: (MOVWBRloadidx p i m)
-        p = v0.args[0]
-        i = v0.args[1]
-        m = v1
+    if (add := v.args[0]).op is ADD:
+        rule = "(MOVWBRload (ADD p i) m) => (MOVWBRloadidx p i m)"
+        p, i = add.args
+        m = v.args[1]
         v.become(MOVWBRloadidx, (p, i, m))
-        return "(MOVWBRload (ADD p i) m) => (MOVWBRloadidx p i m)"
+        return rule
 
 
 @RULES.on(MOVWBRstore, depth=3)
 def rewrite_MOVWBRstore(v, config):
-    v0, v1, v2 = v.args
-    if v0.op is ADD:
-        # match: (MOVWBRstore (ADD p i) x m)
-        # result: (MOVWBRstoreidx p i x m)
-        p = v0.args[0]
-        i = v0.args[1]
-        x = v1
-        m = v2
+    if (add := v.args[0]).op is ADD:
+        rule = "(MOVWBRstore (ADD p i) x m) => (MOVWBRstoreidx p i x m)"
+        p, i = add.args
+        _, x, m = v.args
         v.become(MOVWBRstoreidx, (p, i, x, m))
-        return "(MOVWBRstore (ADD p i) x m) => (MOVWBRstoreidx p i x m)"
+        return rule
 
 
 @RULES.on(MOVWZload, depth=3)
 def rewrite_MOVWZload(v, config):
-    if v.auxint == 0 and v.aux is None:
-        v0, v1 = v.args
-        if v0.op is ADD:
-            # match: (MOVWZload [0] {nil} (ADD p i) m)
-            # result: (MOVWZloadidx p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
-            v.become(MOVWZloadidx, (p, i, m))
-            return "(MOVWZload [0] {nil} (ADD p i) m) => (MOVWZloadidx p i m)"
+    if v.auxint == 0 and v.aux is None and (add := v.args[0]).op is ADD:
+        rule = "(MOVWZload [0] {nil} (ADD p i) m) => (MOVWZloadidx p i m)"
+        p, i = add.args
+        m = v.args[1]
+        v.become(MOVWZloadidx, (p, i, m))
+        return rule
 
 
 @RULES.on(MOVWload, depth=3)
 def rewrite_MOVWload(v, config):
-    if v.auxint == 0 and v.aux is None:
-        v0, v1 = v.args
-        if v0.op is ADD:
-            # match: (MOVWload [0] {nil} (ADD p i) m)
-            # result: (MOVWloadidx p i m)
-            p = v0.args[0]
-            i = v0.args[1]
-            m = v1
-            v.become(MOVWloadidx, (p, i, m))
-            return "(MOVWload [0] {nil} (ADD p i) m) => (MOVWloadidx p i m)"
+    if v.auxint == 0 and v.aux is None and (add := v.args[0]).op is ADD:
+        rule = "(MOVWload [0] {nil} (ADD p i) m) => (MOVWloadidx p i m)"
+        p, i = add.args
+        m = v.args[1]
+        v.become(MOVWloadidx, (p, i, m))
+        return rule
 
 
 @RULES.on(MOVWstore, depth=3)
 def rewrite_MOVWstore(v, config):
-    if v.auxint == 0 and v.aux is None:
-        v0, v1, v2 = v.args
-        if v0.op is ADD:
-            # match: (MOVWstore [0] {nil} (ADD p i) x m)
-            # result: (MOVWstoreidx p i x m)
-            p = v0.args[0]
-            i = v0.args[1]
-            x = v1
-            m = v2
-            v.become(MOVWstoreidx, (p, i, x, m))
-            return "(MOVWstore [0] {nil} (ADD p i) x m) => (MOVWstoreidx p i x m)"
+    if v.auxint == 0 and v.aux is None and (add := v.args[0]).op is ADD:
+        rule = "(MOVWstore [0] {nil} (ADD p i) x m) => (MOVWstoreidx p i x m)"
+        p, i = add.args
+        _, x, m = v.args
+        v.become(MOVWstoreidx, (p, i, x, m))
+        return rule
 
 
 @RULES.on(OR, depth=3, reads_uses=True)
 def rewrite_OR(v, config):
     v0, v1 = v.args
     if v0.op is RotateMask and v1.op is RotateMask:
-        if v0.auxint == 0:
-            # match: (OR (RotateMask [0] {kept} into) (RotateMask [n] {mask} x))
-            # cond: kept == ^mask && isInsert(n, mask)
-            # result: (Insert [n] {mask} into x)
-            kept = v0.aux
-            n = v1.auxint
-            mask = v1.aux
-            with blame(
-                "(OR (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
-            ):
-                if kept == uint64(~mask) and isInsert(n, mask):
-                    into = v0.args[0]
-                    x = v1.args[0]
-                    v.become(Insert, (into, x), n, mask)
-                    return "(OR (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
-        if v1.auxint == 0:
-            # match: (OR (RotateMask [0] {kept} into) (RotateMask [n] {mask} x))
-            # cond: kept == ^mask && isInsert(n, mask)
-            # result: (Insert [n] {mask} into x)
-            n = v0.auxint
-            mask = v0.aux
-            kept = v1.aux
-            with blame(
-                "(OR (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
-            ):
-                if kept == uint64(~mask) and isInsert(n, mask):
-                    x = v0.args[0]
-                    into = v1.args[0]
-                    v.become(Insert, (into, x), n, mask)
-                    return "(OR (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
-    if v1.op is RotateMask:
-        # match: (OR into r:(RotateMask [n] {mask} x))
-        # cond: r.Uses == 1 && canInsert(n, mask, x, into)
-        # result: (Insert [n] {fieldOf(n, mask, x)} into x)
-        into = v0
-        r = v1
-        n = v1.auxint
-        mask = v1.aux
-        x = v1.args[0]
-        with blame(
-            "(OR into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
-        ):
-            if r.uses == 1 and canInsert(n, mask, x, into):
-                v.become(Insert, (into, x), n, fieldOf(n, mask, x))
-                return "(OR into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
-    if v0.op is RotateMask:
-        # match: (OR into r:(RotateMask [n] {mask} x))
-        # cond: r.Uses == 1 && canInsert(n, mask, x, into)
-        # result: (Insert [n] {fieldOf(n, mask, x)} into x)
-        r = v0
-        n = v0.auxint
-        mask = v0.aux
-        x = v0.args[0]
-        into = v1
-        with blame(
-            "(OR into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
-        ):
-            if r.uses == 1 and canInsert(n, mask, x, into):
-                v.become(Insert, (into, x), n, fieldOf(n, mask, x))
-                return "(OR into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
+        rule = "(OR (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
+        try:
+            for rotateMask, rotateMask_2 in (v0, v1), (v1, v0):
+                if rotateMask.auxint == 0:
+                    kept = rotateMask.aux
+                    n = rotateMask_2.auxint
+                    mask = rotateMask_2.aux
+                    if kept == uint64(~mask) and isInsert(n, mask):
+                        into = rotateMask.args[0]
+                        x = rotateMask_2.args[0]
+                        v.become(Insert, (into, x), n, mask)
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)
+    if v0.op is RotateMask or v1.op is RotateMask:
+        rule = "(OR into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
+        try:
+            for into, r in (v0, v1), (v1, v0):
+                if r.op is RotateMask:
+                    n = r.auxint
+                    mask = r.aux
+                    x = r.args[0]
+                    if r.uses == 1 and canInsert(n, mask, x, into):
+                        v.become(Insert, (into, x), n, fieldOf(n, mask, x))
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(RotateMask, depth=5, reads_uses=True)
 def rewrite_RotateMask(v, config):
-    v0 = v.args[0]
-    if v.auxint == 0 and v0.op is ADD:
-        v0_0, v0_1 = v0.args
-        if v0_1.op is RotateMask:
-            v0_1_0 = v0_1.args[0]
-            if v0_1_0.op is SRADconst and v0_1_0.auxint == 63:
-                v0_1_0_0 = v0_1_0.args[0]
-                if v0_0 is v0_1_0_0:
-                    # match: (RotateMask [0] {high} s:(ADD x (RotateMask [n] {mask} (SRADconst [63] x))))
-                    # cond: mask == lowMask(n) && high == ^mask
-                    # result: (RotateMask [n] {high} (SRADconst <typ.Int64> [n] s))
+    s = v.args[0]
+    if (
+        s.op is ADD
+        and v.auxint == 0
+        and (s.args[0].op is RotateMask or s.args[1].op is RotateMask)
+    ):
+        rule = (
+            "(RotateMask [0] {high} s:(ADD x (RotateMask [n] {mask} (SRADconst [63] x)))) && mask == lowMask(n) && high == "
+            "^mask => (RotateMask [n] {high} (SRADconst <typ.Int64> [n] s))"
+        )
+        try:
+            for x, rotateMask in s.args, s.args[::-1]:
+                if (
+                    rotateMask.op is RotateMask
+                    and (sradconst := rotateMask.args[0]).op is SRADconst
+                    and sradconst.auxint == 63
+                    and x is sradconst.args[0]
+                ):
                     high = v.aux
-                    n = v0_1.auxint
-                    mask = v0_1.aux
-                    with blame(
-                        "(RotateMask [0] {high} s:(ADD x (RotateMask [n] {mask} (SRADconst [63] x)))) && mask == lowMask(n) && high == ^mask => (RotateMask [n] {high} (SRADconst <typ.Int64> [n] s))"
-                    ):
-                        if mask == lowMask(n) and high == uint64(~mask):
-                            s = v0
-                            new1 = v.block.new(SRADconst, types.INT64, (s,), n)
-                            v.become(RotateMask, (new1,), n, high)
-                            return "(RotateMask [0] {high} s:(ADD x (RotateMask [n] {mask} (SRADconst [63] x)))) && mask == lowMask(n) && high == ^mask => (RotateMask [n] {high} (SRADconst <typ.Int64> [n] s))"
-        if v0_0.op is RotateMask:
-            v0_0_0 = v0_0.args[0]
-            if v0_0_0.op is SRADconst and v0_0_0.auxint == 63:
-                v0_0_0_0 = v0_0_0.args[0]
-                if v0_0_0_0 is v0_1:
-                    # match: (RotateMask [0] {high} s:(ADD x (RotateMask [n] {mask} (SRADconst [63] x))))
-                    # cond: mask == lowMask(n) && high == ^mask
-                    # result: (RotateMask [n] {high} (SRADconst <typ.Int64> [n] s))
-                    high = v.aux
-                    n = v0_0.auxint
-                    mask = v0_0.aux
-                    with blame(
-                        "(RotateMask [0] {high} s:(ADD x (RotateMask [n] {mask} (SRADconst [63] x)))) && mask == lowMask(n) && high == ^mask => (RotateMask [n] {high} (SRADconst <typ.Int64> [n] s))"
-                    ):
-                        if mask == lowMask(n) and high == uint64(~mask):
-                            s = v0
-                            new1 = v.block.new(SRADconst, types.INT64, (s,), n)
-                            v.become(RotateMask, (new1,), n, high)
-                            return "(RotateMask [0] {high} s:(ADD x (RotateMask [n] {mask} (SRADconst [63] x)))) && mask == lowMask(n) && high == ^mask => (RotateMask [n] {high} (SRADconst <typ.Int64> [n] s))"
-    if v0.op is MOVWreg:
-        # match: (RotateMask [n] {mask} e:(MOVWreg x))
-        # cond: config.power >= 9 && e.Uses == 1 && mask == allOnes<<n
-        # result: (EXTSWSLconst [n] x)
-        n = v.auxint
-        mask = v.aux
-        e = v0
-        with blame(
-            "(RotateMask [n] {mask} e:(MOVWreg x)) && config.power >= 9 && e.Uses == 1 && mask == allOnes<<n => (EXTSWSLconst [n] x)"
-        ):
+                    n = rotateMask.auxint
+                    mask = rotateMask.aux
+                    if mask == lowMask(n) and high == uint64(~mask):
+                        new1 = v.block.new(SRADconst, types.INT64, (s,), n)
+                        v.become(RotateMask, (new1,), n, high)
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)
+    elif s.op is MOVWreg:
+        rule = "(RotateMask [n] {mask} e:(MOVWreg x)) && config.power >= 9 && e.Uses == 1 && mask == allOnes<<n => (EXTSWSLconst [n] x)"
+        try:
+            n = v.auxint
+            mask = v.aux
+            e = s
             if (
                 config.power >= 9
                 and e.uses == 1
                 and mask == uint64(shift_left(0xFFFFFFFFFFFFFFFF, n, 64))
             ):
-                x = v0.args[0]
+                x = s.args[0]
                 v.become(EXTSWSLconst, (x,), n)
-                return "(RotateMask [n] {mask} e:(MOVWreg x)) && config.power >= 9 && e.Uses == 1 && mask == allOnes<<n => (EXTSWSLconst [n] x)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(SRADCconst, depth=3)
 def rewrite_SRADCconst(v, config):
-    v0 = v.args[0]
-    if v0.op is MOVWreg:
-        # match: (SRADCconst [n] (MOVWreg x))
-        # cond: n < 32
-        # result: (SRAWCconst [n] x)
+    if (movwreg := v.args[0]).op is MOVWreg:
+        rule = "(SRADCconst [n] (MOVWreg x)) && n < 32 => (SRAWCconst [n] x)"
         n = v.auxint
         if n < 32:
-            x = v0.args[0]
+            x = movwreg.args[0]
             v.become(SRAWCconst, (x,), n)
-            return "(SRADCconst [n] (MOVWreg x)) && n < 32 => (SRAWCconst [n] x)"
+            return rule
 
 
 @RULES.on(SRADconst, depth=5)
@@ -793,718 +522,166 @@ def rewrite_SRADconst(v, config):
     v0 = v.args[0]
     if v0.op is ADD:
         v0_0, v0_1 = v0.args
-        if v0_1.op is RotateMask:
-            v0_1_0 = v0_1.args[0]
-            if v0_1_0.op is SRADconst and v0_1_0.auxint == 63:
-                if v.auxint == v0_1.auxint:
-                    v0_1_0_0 = v0_1_0.args[0]
-                    if v0_0 is v0_1_0_0:
-                        # match: (SRADconst [n] (ADD x (RotateMask [n] {mask} (SRADconst [63] x))))
-                        # cond: mask == lowMask(n)
-                        # result: (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))
+        if v0_0.op is RotateMask or v0_1.op is RotateMask:
+            rule = (
+                "(SRADconst [n] (ADD x (RotateMask [n] {mask} (SRADconst [63] x)))) && mask == lowMask(n) => (Select0 (ADDZE "
+                "(Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))"
+            )
+            try:
+                for x, rotateMask in (v0_0, v0_1), (v0_1, v0_0):
+                    if (
+                        rotateMask.op is RotateMask
+                        and (sradconst := rotateMask.args[0]).op is SRADconst
+                        and sradconst.auxint == 63
+                        and v.auxint == rotateMask.auxint
+                        and x is sradconst.args[0]
+                    ):
                         n = v.auxint
-                        mask = v0_1.aux
-                        with blame(
-                            "(SRADconst [n] (ADD x (RotateMask [n] {mask} (SRADconst [63] x)))) && mask == lowMask(n) => (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))"
-                        ):
-                            if mask == lowMask(n):
-                                x = v0_0
-                                new1 = v.block.new(
-                                    SRADCconst,
-                                    types.tuple_of(types.INT64, types.UINT64),
-                                    (x,),
-                                    n,
-                                )
-                                new2 = v.block.new(Select0, types.INT64, (new1,))
-                                new3 = v.block.new(Select1, types.UINT64, (new1,))
-                                new4 = v.block.new(
-                                    ADDZE,
-                                    types.tuple_of(types.UINT64, types.UINT64),
-                                    (new2, new3),
-                                )
-                                v.become(Select0, (new4,))
-                                return "(SRADconst [n] (ADD x (RotateMask [n] {mask} (SRADconst [63] x)))) && mask == lowMask(n) => (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))"
-        if v0_0.op is RotateMask:
-            v0_0_0 = v0_0.args[0]
-            if v0_0_0.op is SRADconst and v0_0_0.auxint == 63:
-                if v.auxint == v0_0.auxint:
-                    v0_0_0_0 = v0_0_0.args[0]
-                    if v0_0_0_0 is v0_1:
-                        # match: (SRADconst [n] (ADD x (RotateMask [n] {mask} (SRADconst [63] x))))
-                        # cond: mask == lowMask(n)
-                        # result: (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))
+                        mask = rotateMask.aux
+                        if mask == lowMask(n):
+                            new1 = v.block.new(
+                                SRADCconst,
+                                types.tuple_of(types.INT64, types.UINT64),
+                                (x,),
+                                n,
+                            )
+                            new2 = v.block.new(Select0, types.INT64, (new1,))
+                            new3 = v.block.new(Select1, types.UINT64, (new1,))
+                            new4 = v.block.new(
+                                ADDZE,
+                                types.tuple_of(types.UINT64, types.UINT64),
+                                (new2, new3),
+                            )
+                            v.become(Select0, (new4,))
+                            return rule
+            except Exception as error:
+                raise blame(rule, error)
+            rule = (
+                "(SRADconst [n] (ADD x (RotateMask [n] {mask} x))) && mask == lowMask(n) && isSignExtended(x, 65-n) => "
+                "(Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))"
+            )
+            try:
+                for x, rotateMask in (v0_0, v0_1), (v0_1, v0_0):
+                    if (
+                        rotateMask.op is RotateMask
+                        and v.auxint == rotateMask.auxint
+                        and x is rotateMask.args[0]
+                    ):
                         n = v.auxint
-                        mask = v0_0.aux
-                        with blame(
-                            "(SRADconst [n] (ADD x (RotateMask [n] {mask} (SRADconst [63] x)))) && mask == lowMask(n) => (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))"
-                        ):
-                            if mask == lowMask(n):
-                                x = v0_0_0_0
-                                new1 = v.block.new(
-                                    SRADCconst,
-                                    types.tuple_of(types.INT64, types.UINT64),
-                                    (x,),
-                                    n,
-                                )
-                                new2 = v.block.new(Select0, types.INT64, (new1,))
-                                new3 = v.block.new(Select1, types.UINT64, (new1,))
-                                new4 = v.block.new(
-                                    ADDZE,
-                                    types.tuple_of(types.UINT64, types.UINT64),
-                                    (new2, new3),
-                                )
-                                v.become(Select0, (new4,))
-                                return "(SRADconst [n] (ADD x (RotateMask [n] {mask} (SRADconst [63] x)))) && mask == lowMask(n) => (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))"
-        if v0_1.op is RotateMask and v.auxint == v0_1.auxint:
-            v0_1_0 = v0_1.args[0]
-            if v0_0 is v0_1_0:
-                # match: (SRADconst [n] (ADD x (RotateMask [n] {mask} x)))
-                # cond: mask == lowMask(n) && isSignExtended(x, 65-n)
-                # result: (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))
-                n = v.auxint
-                x = v0_0
-                mask = v0_1.aux
-                with blame(
-                    "(SRADconst [n] (ADD x (RotateMask [n] {mask} x))) && mask == lowMask(n) && isSignExtended(x, 65-n) => (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))"
-                ):
-                    if mask == lowMask(n) and isSignExtended(x, int64(65 - n)):
-                        new1 = v.block.new(
-                            SRADCconst,
-                            types.tuple_of(types.INT64, types.UINT64),
-                            (x,),
-                            n,
-                        )
-                        new2 = v.block.new(Select0, types.INT64, (new1,))
-                        new3 = v.block.new(Select1, types.UINT64, (new1,))
-                        new4 = v.block.new(
-                            ADDZE,
-                            types.tuple_of(types.UINT64, types.UINT64),
-                            (new2, new3),
-                        )
-                        v.become(Select0, (new4,))
-                        return "(SRADconst [n] (ADD x (RotateMask [n] {mask} x))) && mask == lowMask(n) && isSignExtended(x, 65-n) => (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))"
-        if v0_0.op is RotateMask and v.auxint == v0_0.auxint:
-            v0_0_0 = v0_0.args[0]
-            if v0_0_0 is v0_1:
-                # match: (SRADconst [n] (ADD x (RotateMask [n] {mask} x)))
-                # cond: mask == lowMask(n) && isSignExtended(x, 65-n)
-                # result: (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))
-                n = v.auxint
-                mask = v0_0.aux
-                x = v0_0_0
-                with blame(
-                    "(SRADconst [n] (ADD x (RotateMask [n] {mask} x))) && mask == lowMask(n) && isSignExtended(x, 65-n) => (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))"
-                ):
-                    if mask == lowMask(n) and isSignExtended(x, int64(65 - n)):
-                        new1 = v.block.new(
-                            SRADCconst,
-                            types.tuple_of(types.INT64, types.UINT64),
-                            (x,),
-                            n,
-                        )
-                        new2 = v.block.new(Select0, types.INT64, (new1,))
-                        new3 = v.block.new(Select1, types.UINT64, (new1,))
-                        new4 = v.block.new(
-                            ADDZE,
-                            types.tuple_of(types.UINT64, types.UINT64),
-                            (new2, new3),
-                        )
-                        v.become(Select0, (new4,))
-                        return "(SRADconst [n] (ADD x (RotateMask [n] {mask} x))) && mask == lowMask(n) && isSignExtended(x, 65-n) => (Select0 (ADDZE (Select0 <typ.Int64> q:(SRADCconst [n] x)) (Select1 <typ.UInt64> q)))"
+                        mask = rotateMask.aux
+                        if mask == lowMask(n) and isSignExtended(x, int64(65 - n)):
+                            new1 = v.block.new(
+                                SRADCconst,
+                                types.tuple_of(types.INT64, types.UINT64),
+                                (x,),
+                                n,
+                            )
+                            new2 = v.block.new(Select0, types.INT64, (new1,))
+                            new3 = v.block.new(Select1, types.UINT64, (new1,))
+                            new4 = v.block.new(
+                                ADDZE,
+                                types.tuple_of(types.UINT64, types.UINT64),
+                                (new2, new3),
+                            )
+                            v.become(Select0, (new4,))
+                            return rule
+            except Exception as error:
+                raise blame(rule, error)
 
 
 @RULES.on(Select0, depth=6, reads_uses=True)
 def rewrite_Select0(v, config):
-    v0 = v.args[0]
-    if v0.op is ADDZE:
-        v0_0, v0_1 = v0.args
-        if v0_0.op is MULHDU and v0_1.op is Select1:
-            v0_1_0 = v0_1.args[0]
-            if v0_1_0.op is ADDC:
-                v0_1_0_0, v0_1_0_1 = v0_1_0.args
-                if v0_1_0_0.op is MULLD:
-                    v0_0_0, v0_0_1 = v0_0.args
-                    v0_1_0_0_0, v0_1_0_0_1 = v0_1_0_0.args
-                    if v0_0_0 is v0_1_0_0_0 and v0_0_1 is v0_1_0_0_1:
-                        # match: (Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (MADDHDU x y z)
-                        high = v0
-                        h = v0_0
-                        l = v0_1_0_0
+    high = v.args[0]
+    if (
+        high.op is ADDZE
+        and (h := high.args[0]).op is MULHDU
+        and (select1 := high.args[1]).op is Select1
+        and (addc := select1.args[0]).op is ADDC
+        and (addc.args[0].op is MULLD or addc.args[1].op is MULLD)
+    ):
+        rule = (
+            "(Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 &&"
+            " h.Uses == 1 && l.Uses == 1 => (MADDHDU x y z)"
+        )
+        for x, y in h.args, h.args[::-1]:
+            for l, z in addc.args, addc.args[::-1]:
+                if l.op is MULLD:
+                    for x_2, y_2 in l.args, l.args[::-1]:
                         if (
-                            config.power >= 9
+                            x is x_2
+                            and y is y_2
+                            and config.power >= 9
                             and high.uses == 1
                             and h.uses == 1
                             and l.uses == 1
                         ):
-                            x = v0_0_0
-                            y = v0_0_1
-                            z = v0_1_0_1
                             v.become(MADDHDU, (x, y, z))
-                            return "(Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (MADDHDU x y z)"
-                    if v0_0_1 is v0_1_0_0_0 and v0_0_0 is v0_1_0_0_1:
-                        # match: (Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (MADDHDU x y z)
-                        high = v0
-                        h = v0_0
-                        l = v0_1_0_0
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            x = v0_0_0
-                            y = v0_0_1
-                            z = v0_1_0_1
-                            v.become(MADDHDU, (x, y, z))
-                            return "(Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (MADDHDU x y z)"
-                if v0_1_0_1.op is MULLD:
-                    v0_0_0, v0_0_1 = v0_0.args
-                    v0_1_0_1_0, v0_1_0_1_1 = v0_1_0_1.args
-                    if v0_0_0 is v0_1_0_1_0 and v0_0_1 is v0_1_0_1_1:
-                        # match: (Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (MADDHDU x y z)
-                        high = v0
-                        h = v0_0
-                        l = v0_1_0_1
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            x = v0_0_0
-                            y = v0_0_1
-                            z = v0_1_0_0
-                            v.become(MADDHDU, (x, y, z))
-                            return "(Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (MADDHDU x y z)"
-                    if v0_0_1 is v0_1_0_1_0 and v0_0_0 is v0_1_0_1_1:
-                        # match: (Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (MADDHDU x y z)
-                        high = v0
-                        h = v0_0
-                        l = v0_1_0_1
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            x = v0_0_0
-                            y = v0_0_1
-                            z = v0_1_0_0
-                            v.become(MADDHDU, (x, y, z))
-                            return "(Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (MADDHDU x y z)"
-                if v0_1_0_0.op is MULLD:
-                    v0_0_0, v0_0_1 = v0_0.args
-                    v0_1_0_0_0, v0_1_0_0_1 = v0_1_0_0.args
-                    if v0_0_1 is v0_1_0_0_0 and v0_0_0 is v0_1_0_0_1:
-                        # match: (Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (MADDHDU x y z)
-                        high = v0
-                        h = v0_0
-                        l = v0_1_0_0
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            y = v0_0_0
-                            x = v0_0_1
-                            z = v0_1_0_1
-                            v.become(MADDHDU, (x, y, z))
-                            return "(Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (MADDHDU x y z)"
-                    if v0_0_0 is v0_1_0_0_0 and v0_0_1 is v0_1_0_0_1:
-                        # match: (Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (MADDHDU x y z)
-                        high = v0
-                        h = v0_0
-                        l = v0_1_0_0
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            y = v0_0_0
-                            x = v0_0_1
-                            z = v0_1_0_1
-                            v.become(MADDHDU, (x, y, z))
-                            return "(Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (MADDHDU x y z)"
-                if v0_1_0_1.op is MULLD:
-                    v0_0_0, v0_0_1 = v0_0.args
-                    v0_1_0_1_0, v0_1_0_1_1 = v0_1_0_1.args
-                    if v0_0_1 is v0_1_0_1_0 and v0_0_0 is v0_1_0_1_1:
-                        # match: (Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (MADDHDU x y z)
-                        high = v0
-                        h = v0_0
-                        l = v0_1_0_1
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            y = v0_0_0
-                            x = v0_0_1
-                            z = v0_1_0_0
-                            v.become(MADDHDU, (x, y, z))
-                            return "(Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (MADDHDU x y z)"
-                    if v0_0_0 is v0_1_0_1_0 and v0_0_1 is v0_1_0_1_1:
-                        # match: (Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (MADDHDU x y z)
-                        high = v0
-                        h = v0_0
-                        l = v0_1_0_1
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            y = v0_0_0
-                            x = v0_0_1
-                            z = v0_1_0_0
-                            v.become(MADDHDU, (x, y, z))
-                            return "(Select0 high:(ADDZE h:(MULHDU x y) (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (MADDHDU x y z)"
-    elif v0.op is ADDE:
-        v0_0, v0_1, v0_2 = v0.args
-        if v0_0.op is MULHDU and v0_2.op is Select1:
-            v0_2_0 = v0_2.args[0]
-            if v0_2_0.op is ADDC:
-                v0_2_0_0, v0_2_0_1 = v0_2_0.args
-                if v0_2_0_0.op is MULLD:
-                    v0_0_0, v0_0_1 = v0_0.args
-                    v0_2_0_0_0, v0_2_0_0_1 = v0_2_0_0.args
-                    if v0_0_0 is v0_2_0_0_0 and v0_0_1 is v0_2_0_0_1:
-                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (ADD (MADDHDU x y z) w)
-                        high = v0
-                        h = v0_0
-                        l = v0_2_0_0
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            x = v0_0_0
-                            y = v0_0_1
-                            w = v0_1
-                            z = v0_2_0_1
-                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
-                            v.become(ADD, (new1, w))
-                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
-                    if v0_0_1 is v0_2_0_0_0 and v0_0_0 is v0_2_0_0_1:
-                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (ADD (MADDHDU x y z) w)
-                        high = v0
-                        h = v0_0
-                        l = v0_2_0_0
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            x = v0_0_0
-                            y = v0_0_1
-                            w = v0_1
-                            z = v0_2_0_1
-                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
-                            v.become(ADD, (new1, w))
-                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
-                if v0_2_0_1.op is MULLD:
-                    v0_0_0, v0_0_1 = v0_0.args
-                    v0_2_0_1_0, v0_2_0_1_1 = v0_2_0_1.args
-                    if v0_0_0 is v0_2_0_1_0 and v0_0_1 is v0_2_0_1_1:
-                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (ADD (MADDHDU x y z) w)
-                        high = v0
-                        h = v0_0
-                        l = v0_2_0_1
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            x = v0_0_0
-                            y = v0_0_1
-                            w = v0_1
-                            z = v0_2_0_0
-                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
-                            v.become(ADD, (new1, w))
-                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
-                    if v0_0_1 is v0_2_0_1_0 and v0_0_0 is v0_2_0_1_1:
-                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (ADD (MADDHDU x y z) w)
-                        high = v0
-                        h = v0_0
-                        l = v0_2_0_1
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            x = v0_0_0
-                            y = v0_0_1
-                            w = v0_1
-                            z = v0_2_0_0
-                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
-                            v.become(ADD, (new1, w))
-                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
-                if v0_2_0_0.op is MULLD:
-                    v0_0_0, v0_0_1 = v0_0.args
-                    v0_2_0_0_0, v0_2_0_0_1 = v0_2_0_0.args
-                    if v0_0_1 is v0_2_0_0_0 and v0_0_0 is v0_2_0_0_1:
-                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (ADD (MADDHDU x y z) w)
-                        high = v0
-                        h = v0_0
-                        l = v0_2_0_0
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            y = v0_0_0
-                            x = v0_0_1
-                            w = v0_1
-                            z = v0_2_0_1
-                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
-                            v.become(ADD, (new1, w))
-                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
-                    if v0_0_0 is v0_2_0_0_0 and v0_0_1 is v0_2_0_0_1:
-                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (ADD (MADDHDU x y z) w)
-                        high = v0
-                        h = v0_0
-                        l = v0_2_0_0
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            y = v0_0_0
-                            x = v0_0_1
-                            w = v0_1
-                            z = v0_2_0_1
-                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
-                            v.become(ADD, (new1, w))
-                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
-                if v0_2_0_1.op is MULLD:
-                    v0_0_0, v0_0_1 = v0_0.args
-                    v0_2_0_1_0, v0_2_0_1_1 = v0_2_0_1.args
-                    if v0_0_1 is v0_2_0_1_0 and v0_0_0 is v0_2_0_1_1:
-                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (ADD (MADDHDU x y z) w)
-                        high = v0
-                        h = v0_0
-                        l = v0_2_0_1
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            y = v0_0_0
-                            x = v0_0_1
-                            w = v0_1
-                            z = v0_2_0_0
-                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
-                            v.become(ADD, (new1, w))
-                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
-                    if v0_0_0 is v0_2_0_1_0 and v0_0_1 is v0_2_0_1_1:
-                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (ADD (MADDHDU x y z) w)
-                        high = v0
-                        h = v0_0
-                        l = v0_2_0_1
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            y = v0_0_0
-                            x = v0_0_1
-                            w = v0_1
-                            z = v0_2_0_0
-                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
-                            v.become(ADD, (new1, w))
-                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
-        if v0_1.op is MULHDU and v0_2.op is Select1:
-            v0_2_0 = v0_2.args[0]
-            if v0_2_0.op is ADDC:
-                v0_2_0_0, v0_2_0_1 = v0_2_0.args
-                if v0_2_0_0.op is MULLD:
-                    v0_1_0, v0_1_1 = v0_1.args
-                    v0_2_0_0_0, v0_2_0_0_1 = v0_2_0_0.args
-                    if v0_1_0 is v0_2_0_0_0 and v0_1_1 is v0_2_0_0_1:
-                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (ADD (MADDHDU x y z) w)
-                        high = v0
-                        h = v0_1
-                        l = v0_2_0_0
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            w = v0_0
-                            x = v0_1_0
-                            y = v0_1_1
-                            z = v0_2_0_1
-                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
-                            v.become(ADD, (new1, w))
-                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
-                    if v0_1_1 is v0_2_0_0_0 and v0_1_0 is v0_2_0_0_1:
-                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (ADD (MADDHDU x y z) w)
-                        high = v0
-                        h = v0_1
-                        l = v0_2_0_0
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            w = v0_0
-                            x = v0_1_0
-                            y = v0_1_1
-                            z = v0_2_0_1
-                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
-                            v.become(ADD, (new1, w))
-                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
-                if v0_2_0_1.op is MULLD:
-                    v0_1_0, v0_1_1 = v0_1.args
-                    v0_2_0_1_0, v0_2_0_1_1 = v0_2_0_1.args
-                    if v0_1_0 is v0_2_0_1_0 and v0_1_1 is v0_2_0_1_1:
-                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (ADD (MADDHDU x y z) w)
-                        high = v0
-                        h = v0_1
-                        l = v0_2_0_1
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            w = v0_0
-                            x = v0_1_0
-                            y = v0_1_1
-                            z = v0_2_0_0
-                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
-                            v.become(ADD, (new1, w))
-                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
-                    if v0_1_1 is v0_2_0_1_0 and v0_1_0 is v0_2_0_1_1:
-                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (ADD (MADDHDU x y z) w)
-                        high = v0
-                        h = v0_1
-                        l = v0_2_0_1
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            w = v0_0
-                            x = v0_1_0
-                            y = v0_1_1
-                            z = v0_2_0_0
-                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
-                            v.become(ADD, (new1, w))
-                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
-                if v0_2_0_0.op is MULLD:
-                    v0_1_0, v0_1_1 = v0_1.args
-                    v0_2_0_0_0, v0_2_0_0_1 = v0_2_0_0.args
-                    if v0_1_1 is v0_2_0_0_0 and v0_1_0 is v0_2_0_0_1:
-                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (ADD (MADDHDU x y z) w)
-                        high = v0
-                        h = v0_1
-                        l = v0_2_0_0
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            w = v0_0
-                            y = v0_1_0
-                            x = v0_1_1
-                            z = v0_2_0_1
-                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
-                            v.become(ADD, (new1, w))
-                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
-                    if v0_1_0 is v0_2_0_0_0 and v0_1_1 is v0_2_0_0_1:
-                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (ADD (MADDHDU x y z) w)
-                        high = v0
-                        h = v0_1
-                        l = v0_2_0_0
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            w = v0_0
-                            y = v0_1_0
-                            x = v0_1_1
-                            z = v0_2_0_1
-                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
-                            v.become(ADD, (new1, w))
-                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
-                if v0_2_0_1.op is MULLD:
-                    v0_1_0, v0_1_1 = v0_1.args
-                    v0_2_0_1_0, v0_2_0_1_1 = v0_2_0_1.args
-                    if v0_1_1 is v0_2_0_1_0 and v0_1_0 is v0_2_0_1_1:
-                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (ADD (MADDHDU x y z) w)
-                        high = v0
-                        h = v0_1
-                        l = v0_2_0_1
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            w = v0_0
-                            y = v0_1_0
-                            x = v0_1_1
-                            z = v0_2_0_0
-                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
-                            v.become(ADD, (new1, w))
-                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
-                    if v0_1_0 is v0_2_0_1_0 and v0_1_1 is v0_2_0_1_1:
-                        # match: (Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z))))
-                        # cond: config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1
-                        # result: (ADD (MADDHDU x y z) w)
-                        high = v0
-                        h = v0_1
-                        l = v0_2_0_1
-                        if (
-                            config.power >= 9
-                            and high.uses == 1
-                            and h.uses == 1
-                            and l.uses == 1
-                        ):
-                            w = v0_0
-                            y = v0_1_0
-                            x = v0_1_1
-                            z = v0_2_0_0
-                            new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
-                            v.become(ADD, (new1, w))
-                            return "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 && h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
-    elif v0.op is ADDC:
-        # match: (Select0 s:(ADDC x y))
-        # cond: s.Uses == 1
-        # result: (ADD x y)
-        s = v0
+                            return rule
+    elif (
+        high.op is ADDE
+        and (select1 := high.args[2]).op is Select1
+        and (addc := select1.args[0]).op is ADDC
+        and (high.args[0].op is MULHDU or high.args[1].op is MULHDU)
+        and (addc.args[0].op is MULLD or addc.args[1].op is MULLD)
+    ):
+        rule = (
+            "(Select0 high:(ADDE h:(MULHDU x y) w (Select1 (ADDC l:(MULLD x y) z)))) && config.power >= 9 && high.Uses == 1 "
+            "&& h.Uses == 1 && l.Uses == 1 => (ADD (MADDHDU x y z) w)"
+        )
+        for h, w in high.args[:2], high.args[1::-1]:
+            if h.op is MULHDU:
+                for x, y in h.args, h.args[::-1]:
+                    for l, z in addc.args, addc.args[::-1]:
+                        if l.op is MULLD:
+                            for x_2, y_2 in l.args, l.args[::-1]:
+                                if (
+                                    x is x_2
+                                    and y is y_2
+                                    and config.power >= 9
+                                    and high.uses == 1
+                                    and h.uses == 1
+                                    and l.uses == 1
+                                ):
+                                    new1 = v.block.new(MADDHDU, types.UINT64, (x, y, z))
+                                    v.become(ADD, (new1, w))
+                                    return rule
+    elif high.op is ADDC:
+        rule = "(Select0 s:(ADDC x y)) && s.Uses == 1 => (ADD x y)"
+        s = high
         if s.uses == 1:
-            x = v0.args[0]
-            y = v0.args[1]
+            x, y = high.args
             v.become(ADD, (x, y))
-            return "(Select0 s:(ADDC x y)) && s.Uses == 1 => (ADD x y)"
+            return rule
 
 
 @RULES.on(XOR, depth=3, reads_uses=True)
 def rewrite_XOR(v, config):
     v0, v1 = v.args
     if v0.op is RotateMask and v1.op is RotateMask:
-        if v0.auxint == 0:
-            # match: (XOR (RotateMask [0] {kept} into) (RotateMask [n] {mask} x))
-            # cond: kept == ^mask && isInsert(n, mask)
-            # result: (Insert [n] {mask} into x)
-            kept = v0.aux
-            n = v1.auxint
-            mask = v1.aux
-            with blame(
-                "(XOR (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
-            ):
-                if kept == uint64(~mask) and isInsert(n, mask):
-                    into = v0.args[0]
-                    x = v1.args[0]
-                    v.become(Insert, (into, x), n, mask)
-                    return "(XOR (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
-        if v1.auxint == 0:
-            # match: (XOR (RotateMask [0] {kept} into) (RotateMask [n] {mask} x))
-            # cond: kept == ^mask && isInsert(n, mask)
-            # result: (Insert [n] {mask} into x)
-            n = v0.auxint
-            mask = v0.aux
-            kept = v1.aux
-            with blame(
-                "(XOR (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
-            ):
-                if kept == uint64(~mask) and isInsert(n, mask):
-                    x = v0.args[0]
-                    into = v1.args[0]
-                    v.become(Insert, (into, x), n, mask)
-                    return "(XOR (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
-    if v1.op is RotateMask:
-        # match: (XOR into r:(RotateMask [n] {mask} x))
-        # cond: r.Uses == 1 && canInsert(n, mask, x, into)
-        # result: (Insert [n] {fieldOf(n, mask, x)} into x)
-        into = v0
-        r = v1
-        n = v1.auxint
-        mask = v1.aux
-        x = v1.args[0]
-        with blame(
-            "(XOR into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
-        ):
-            if r.uses == 1 and canInsert(n, mask, x, into):
-                v.become(Insert, (into, x), n, fieldOf(n, mask, x))
-                return "(XOR into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
-    if v0.op is RotateMask:
-        # match: (XOR into r:(RotateMask [n] {mask} x))
-        # cond: r.Uses == 1 && canInsert(n, mask, x, into)
-        # result: (Insert [n] {fieldOf(n, mask, x)} into x)
-        r = v0
-        n = v0.auxint
-        mask = v0.aux
-        x = v0.args[0]
-        into = v1
-        with blame(
-            "(XOR into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
-        ):
-            if r.uses == 1 and canInsert(n, mask, x, into):
-                v.become(Insert, (into, x), n, fieldOf(n, mask, x))
-                return "(XOR into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
+        rule = "(XOR (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && kept == ^mask && isInsert(n, mask) => (Insert [n] {mask} into x)"
+        try:
+            for rotateMask, rotateMask_2 in (v0, v1), (v1, v0):
+                if rotateMask.auxint == 0:
+                    kept = rotateMask.aux
+                    n = rotateMask_2.auxint
+                    mask = rotateMask_2.aux
+                    if kept == uint64(~mask) and isInsert(n, mask):
+                        into = rotateMask.args[0]
+                        x = rotateMask_2.args[0]
+                        v.become(Insert, (into, x), n, mask)
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)
+    if v0.op is RotateMask or v1.op is RotateMask:
+        rule = "(XOR into r:(RotateMask [n] {mask} x)) && r.Uses == 1 && canInsert(n, mask, x, into) => (Insert [n] {fieldOf(n, mask, x)} into x)"
+        try:
+            for into, r in (v0, v1), (v1, v0):
+                if r.op is RotateMask:
+                    n = r.auxint
+                    mask = r.aux
+                    x = r.args[0]
+                    if r.uses == 1 and canInsert(n, mask, x, into):
+                        v.become(Insert, (into, x), n, fieldOf(n, mask, x))
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)

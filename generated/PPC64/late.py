@@ -47,237 +47,195 @@ RULES = RuleSet("late")
 
 @RULES.on(FLessEqual, depth=2)
 def rewrite_FLessEqual(v, config):
-    # match: (FLessEqual f)
-    # result: (ISEL [condEQ] (MOVDconst [1]) (Holds [condLT] f) f)
+    rule = "(FLessEqual f) => (ISEL [condEQ] (MOVDconst [1]) (Holds [condLT] f) f)"
     f = v.args[0]
     new1 = v.block.new(MOVDconst, types.INT64, (), 1)
     new2 = v.block.new(Holds, types.BOOL, (f,), 0)
     v.become(ISEL, (new1, new2, f), 2)
-    return "(FLessEqual f) => (ISEL [condEQ] (MOVDconst [1]) (Holds [condLT] f) f)"
+    return rule
 
 
 @RULES.on(Holds, depth=2)
 def rewrite_Holds(v, config):
-    # match: (Holds [cc] f)
-    # cond: config.power >= 10 && cc < 4
-    # result: (SETBC [cc] f)
+    rule = "(Holds [cc] f) && config.power >= 10 && cc < 4 => (SETBC [cc] f)"
     cc = v.auxint
     if config.power >= 10 and cc < 4:
         f = v.args[0]
         v.become(SETBC, (f,), cc)
-        return "(Holds [cc] f) && config.power >= 10 && cc < 4 => (SETBC [cc] f)"
-    # match: (Holds [cc] f)
-    # cond: config.power >= 10 && cc >= 4
-    # result: (SETBCR [negated(cc)] f)
+        return rule
+    rule = "(Holds [cc] f) && config.power >= 10 && cc >= 4 => (SETBCR [negated(cc)] f)"
     cc = v.auxint
     if config.power >= 10 and cc >= 4:
         f = v.args[0]
         v.become(SETBCR, (f,), negated(cc))
-        return "(Holds [cc] f) && config.power >= 10 && cc >= 4 => (SETBCR [negated(cc)] f)"
-    # match: (Holds [cc] f)
-    # result: (ISELZ [cc] (MOVDconst [1]) f)
+        return rule
+    rule = "(Holds [cc] f) => (ISELZ [cc] (MOVDconst [1]) f)"
     cc = v.auxint
     f = v.args[0]
     new1 = v.block.new(MOVDconst, types.INT64, (), 1)
     v.become(ISELZ, (new1, f), cc)
-    return "(Holds [cc] f) => (ISELZ [cc] (MOVDconst [1]) f)"
+    return rule
 
 
 @RULES.on(ISEL, depth=2)
 def rewrite_ISEL(v, config):
-    v0, v1, v2 = v.args
-    if v1.op is MOVDconst and v1.auxint == 0:
-        # match: (ISEL [cc] x (MOVDconst [0]) f)
-        # result: (ISELZ [cc] x f)
+    x, y, f = v.args
+    if y.op is MOVDconst and y.auxint == 0:
+        rule = "(ISEL [cc] x (MOVDconst [0]) f) => (ISELZ [cc] x f)"
         cc = v.auxint
-        x = v0
-        f = v2
         v.become(ISELZ, (x, f), cc)
-        return "(ISEL [cc] x (MOVDconst [0]) f) => (ISELZ [cc] x f)"
-    if v0.op is MOVDconst and v0.auxint == 0:
-        # match: (ISEL [cc] (MOVDconst [0]) y f)
-        # result: (ISELZ [negated(cc)] y f)
+        return rule
+    if x.op is MOVDconst and x.auxint == 0:
+        rule = "(ISEL [cc] (MOVDconst [0]) y f) => (ISELZ [negated(cc)] y f)"
         cc = v.auxint
-        y = v1
-        f = v2
         v.become(ISELZ, (y, f), negated(cc))
-        return "(ISEL [cc] (MOVDconst [0]) y f) => (ISELZ [negated(cc)] y f)"
+        return rule
 
 
 @RULES.on(Insert, depth=2)
 def rewrite_Insert(v, config):
-    # match: (Insert [n] {mask} into x)
-    # cond: staysInWord(n, mask)
-    # result: (RLWMI [packWord(n, mask)] into x)
+    rule = "(Insert [n] {mask} into x) && staysInWord(n, mask) => (RLWMI [packWord(n, mask)] into x)"
     n = v.auxint
     mask = v.aux
     if staysInWord(n, mask):
-        into = v.args[0]
-        x = v.args[1]
+        into, x = v.args
         v.become(RLWMI, (into, x), packWord(n, mask))
-        return "(Insert [n] {mask} into x) && staysInWord(n, mask) => (RLWMI [packWord(n, mask)] into x)"
-    # match: (Insert [n] {mask} into x)
-    # cond: startsAt(n, mask)
-    # result: (RLDIMI [packDouble(n, mask)] into x)
-    n = v.auxint
-    mask = v.aux
-    with blame(
-        "(Insert [n] {mask} into x) && startsAt(n, mask) => (RLDIMI [packDouble(n, mask)] into x)"
-    ):
+        return rule
+    rule = "(Insert [n] {mask} into x) && startsAt(n, mask) => (RLDIMI [packDouble(n, mask)] into x)"
+    try:
+        n = v.auxint
+        mask = v.aux
         if startsAt(n, mask):
-            into = v.args[0]
-            x = v.args[1]
+            into, x = v.args
             v.become(RLDIMI, (into, x), packDouble(n, mask))
-            return "(Insert [n] {mask} into x) && startsAt(n, mask) => (RLDIMI [packDouble(n, mask)] into x)"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(RotateMask, depth=2)
 def rewrite_RotateMask(v, config):
     if v.auxint == 0:
-        # match: (RotateMask [0] {mask} x)
-        # cond: mask == lowMask(8)
-        # result: (MOVBZreg x)
-        mask = v.aux
-        with blame("(RotateMask [0] {mask} x) && mask == lowMask(8) => (MOVBZreg x)"):
+        rule = "(RotateMask [0] {mask} x) && mask == lowMask(8) => (MOVBZreg x)"
+        try:
+            mask = v.aux
             if mask == lowMask(8):
                 x = v.args[0]
                 v.become(MOVBZreg, (x,))
-                return "(RotateMask [0] {mask} x) && mask == lowMask(8) => (MOVBZreg x)"
-        # match: (RotateMask [0] {mask} x)
-        # cond: mask == lowMask(16)
-        # result: (MOVHZreg x)
-        mask = v.aux
-        with blame("(RotateMask [0] {mask} x) && mask == lowMask(16) => (MOVHZreg x)"):
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = "(RotateMask [0] {mask} x) && mask == lowMask(16) => (MOVHZreg x)"
+        try:
+            mask = v.aux
             if mask == lowMask(16):
                 x = v.args[0]
                 v.become(MOVHZreg, (x,))
-                return (
-                    "(RotateMask [0] {mask} x) && mask == lowMask(16) => (MOVHZreg x)"
-                )
-        # match: (RotateMask [0] {mask} x)
-        # cond: mask == lowMask(32)
-        # result: (MOVWZreg x)
-        mask = v.aux
-        with blame("(RotateMask [0] {mask} x) && mask == lowMask(32) => (MOVWZreg x)"):
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = "(RotateMask [0] {mask} x) && mask == lowMask(32) => (MOVWZreg x)"
+        try:
+            mask = v.aux
             if mask == lowMask(32):
                 x = v.args[0]
                 v.become(MOVWZreg, (x,))
-                return (
-                    "(RotateMask [0] {mask} x) && mask == lowMask(32) => (MOVWZreg x)"
-                )
-    # match: (RotateMask [n] {mask} x)
-    # cond: mask == allOnes
-    # result: (ROTLconst [n] x)
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    rule = "(RotateMask [n] {mask} x) && mask == allOnes => (ROTLconst [n] x)"
     mask = v.aux
     if mask == 0xFFFFFFFFFFFFFFFF:
         n = v.auxint
         x = v.args[0]
         v.become(ROTLconst, (x,), n)
-        return "(RotateMask [n] {mask} x) && mask == allOnes => (ROTLconst [n] x)"
-    # match: (RotateMask [n] {mask} x)
-    # cond: mask == allOnes<<n
-    # result: (SLDconst [n] x)
-    n = v.auxint
-    mask = v.aux
-    with blame("(RotateMask [n] {mask} x) && mask == allOnes<<n => (SLDconst [n] x)"):
+        return rule
+    rule = "(RotateMask [n] {mask} x) && mask == allOnes<<n => (SLDconst [n] x)"
+    try:
+        n = v.auxint
+        mask = v.aux
         if mask == uint64(shift_left(0xFFFFFFFFFFFFFFFF, n, 64)):
             x = v.args[0]
             v.become(SLDconst, (x,), n)
-            return "(RotateMask [n] {mask} x) && mask == allOnes<<n => (SLDconst [n] x)"
-    # match: (RotateMask [n] {mask} x)
-    # cond: n > 0 && mask == lowMask(n)
-    # result: (SRDconst [64-n] x)
-    n = v.auxint
-    mask = v.aux
-    with blame(
-        "(RotateMask [n] {mask} x) && n > 0 && mask == lowMask(n) => (SRDconst [64-n] x)"
-    ):
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
+    rule = "(RotateMask [n] {mask} x) && n > 0 && mask == lowMask(n) => (SRDconst [64-n] x)"
+    try:
+        n = v.auxint
+        mask = v.aux
         if n > 0 and mask == lowMask(n):
             x = v.args[0]
             v.become(SRDconst, (x,), int64(64 - n))
-            return "(RotateMask [n] {mask} x) && n > 0 && mask == lowMask(n) => (SRDconst [64-n] x)"
-    # match: (RotateMask [n] {mask} x)
-    # cond: n < 32 && mask == allOnes<<n&0xffffffff
-    # result: (SLWconst [n] x)
-    n = v.auxint
-    mask = v.aux
-    with blame(
-        "(RotateMask [n] {mask} x) && n < 32 && mask == allOnes<<n&0xffffffff => (SLWconst [n] x)"
-    ):
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
+    rule = "(RotateMask [n] {mask} x) && n < 32 && mask == allOnes<<n&0xffffffff => (SLWconst [n] x)"
+    try:
+        n = v.auxint
+        mask = v.aux
         if (
             n < 32
             and mask == uint64(shift_left(0xFFFFFFFFFFFFFFFF, n, 64)) & 0xFFFFFFFF
         ):
             x = v.args[0]
             v.become(SLWconst, (x,), n)
-            return "(RotateMask [n] {mask} x) && n < 32 && mask == allOnes<<n&0xffffffff => (SLWconst [n] x)"
-    # match: (RotateMask [n] {mask} x)
-    # cond: n > 32 && mask == lowMask(n-32)
-    # result: (SRWconst [64-n] x)
-    n = v.auxint
-    mask = v.aux
-    with blame(
-        "(RotateMask [n] {mask} x) && n > 32 && mask == lowMask(n-32) => (SRWconst [64-n] x)"
-    ):
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
+    rule = "(RotateMask [n] {mask} x) && n > 32 && mask == lowMask(n-32) => (SRWconst [64-n] x)"
+    try:
+        n = v.auxint
+        mask = v.aux
         if n > 32 and mask == lowMask(int64(n - 32)):
             x = v.args[0]
             v.become(SRWconst, (x,), int64(64 - n))
-            return "(RotateMask [n] {mask} x) && n > 32 && mask == lowMask(n-32) => (SRWconst [64-n] x)"
-    # match: (RotateMask [n] {mask} x)
-    # cond: clearsLeft(mask)
-    # result: (RLDICL [packDouble(n, mask)] x)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
+    rule = "(RotateMask [n] {mask} x) && clearsLeft(mask) => (RLDICL [packDouble(n, mask)] x)"
     mask = v.aux
     if clearsLeft(mask):
         n = v.auxint
         x = v.args[0]
         v.become(RLDICL, (x,), packDouble(n, mask))
-        return "(RotateMask [n] {mask} x) && clearsLeft(mask) => (RLDICL [packDouble(n, mask)] x)"
-    # match: (RotateMask [n] {mask} x)
-    # cond: clearsRight(mask)
-    # result: (RLDICR [packDouble(n, mask)] x)
+        return rule
+    rule = "(RotateMask [n] {mask} x) && clearsRight(mask) => (RLDICR [packDouble(n, mask)] x)"
     mask = v.aux
     if clearsRight(mask):
         n = v.auxint
         x = v.args[0]
         v.become(RLDICR, (x,), packDouble(n, mask))
-        return "(RotateMask [n] {mask} x) && clearsRight(mask) => (RLDICR [packDouble(n, mask)] x)"
-    # match: (RotateMask [n] {mask} x)
-    # cond: staysInWord(n, mask)
-    # result: (RLWINM [packWord(n, mask)] x)
+        return rule
+    rule = "(RotateMask [n] {mask} x) && staysInWord(n, mask) => (RLWINM [packWord(n, mask)] x)"
     n = v.auxint
     mask = v.aux
     if staysInWord(n, mask):
         x = v.args[0]
         v.become(RLWINM, (x,), packWord(n, mask))
-        return "(RotateMask [n] {mask} x) && staysInWord(n, mask) => (RLWINM [packWord(n, mask)] x)"
-    # match: (RotateMask [n] {mask} x)
-    # cond: startsAt(n, mask)
-    # result: (CLRLSLDI [int32(packRotate(0, n, clz(mask)+n, 63))] x)
-    n = v.auxint
-    mask = v.aux
-    with blame(
-        "(RotateMask [n] {mask} x) && startsAt(n, mask) => (CLRLSLDI [int32(packRotate(0, n, clz(mask)+n, 63))] x)"
-    ):
+        return rule
+    rule = "(RotateMask [n] {mask} x) && startsAt(n, mask) => (CLRLSLDI [int32(packRotate(0, n, clz(mask)+n, 63))] x)"
+    try:
+        n = v.auxint
+        mask = v.aux
         if startsAt(n, mask):
             x = v.args[0]
             v.become(
                 CLRLSLDI, (x,), int32(packRotate(0, n, int64(clz(mask, 64) + n), 63))
             )
-            return "(RotateMask [n] {mask} x) && startsAt(n, mask) => (CLRLSLDI [int32(packRotate(0, n, clz(mask)+n, 63))] x)"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
     if v.auxint == 0:
-        # match: (RotateMask [0] {mask} x)
-        # cond: mask&^0xffff == 0
-        # result: (ANDconst [int64(mask)] x)
+        rule = "(RotateMask [0] {mask} x) && mask&^0xffff == 0 => (ANDconst [int64(mask)] x)"
         mask = v.aux
         if mask & ~0xFFFF == 0:
             x = v.args[0]
             v.become(ANDconst, (x,), int64(mask))
-            return "(RotateMask [0] {mask} x) && mask&^0xffff == 0 => (ANDconst [int64(mask)] x)"
-        # match: (RotateMask [0] {mask} x)
-        # cond: mask&^0xffff0000 == 0
-        # result: (ANDISconst [int64(mask>>16)] x)
+            return rule
+        rule = "(RotateMask [0] {mask} x) && mask&^0xffff0000 == 0 => (ANDISconst [int64(mask>>16)] x)"
         mask = v.aux
         if mask & ~0xFFFF0000 == 0:
             x = v.args[0]
             v.become(ANDISconst, (x,), int64(mask >> 16))
-            return "(RotateMask [0] {mask} x) && mask&^0xffff0000 == 0 => (ANDISconst [int64(mask>>16)] x)"
+            return rule

@@ -564,323 +564,221 @@ def byteOffset(n):
 @RULES.on(ADD, depth=3)
 def rewrite_ADD(v, config):
     v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (ADD x (MOVDconst [c]))
-        # cond: isAddend(c)
-        # result: (ADDconst [c] x)
-        c = v1.auxint
-        if isAddend(c, config):
-            x = v0
-            v.become(ADDconst, (x,), c)
-            return "(ADD x (MOVDconst [c])) && isAddend(c) => (ADDconst [c] x)"
-    if v0.op is MOVDconst:
-        # match: (ADD x (MOVDconst [c]))
-        # cond: isAddend(c)
-        # result: (ADDconst [c] x)
-        c = v0.auxint
-        if isAddend(c, config):
-            x = v1
-            v.become(ADDconst, (x,), c)
-            return "(ADD x (MOVDconst [c])) && isAddend(c) => (ADDconst [c] x)"
-    if v1.op is NEG:
-        # match: (ADD x (NEG y))
-        # result: (SUB x y)
-        x = v0
-        y = v1.args[0]
+    if v1.op is MOVDconst or v0.op is MOVDconst:
+        rule = "(ADD x (MOVDconst [c])) && isAddend(c) => (ADDconst [c] x)"
+        for x, movdconst in (v0, v1), (v1, v0):
+            if movdconst.op is MOVDconst:
+                c = movdconst.auxint
+                if isAddend(c, config):
+                    v.become(ADDconst, (x,), c)
+                    return rule
+    if v0.op is NEG or v1.op is NEG:
+        rule = "(ADD x (NEG y)) => (SUB x y)"
+        x, neg = v0, v1
+        if neg.op is not NEG:
+            x, neg = neg, x
+        y = neg.args[0]
         v.become(SUB, (x, y))
-        return "(ADD x (NEG y)) => (SUB x y)"
-    if v0.op is NEG:
-        # match: (ADD x (NEG y))
-        # result: (SUB x y)
-        y = v0.args[0]
-        x = v1
-        v.become(SUB, (x, y))
-        return "(ADD x (NEG y)) => (SUB x y)"
+        return rule
 
 
 @RULES.on(ADDC, depth=2)
 def rewrite_ADDC(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (ADDC x (MOVDconst [c]))
-        # cond: is16Bit(c)
-        # result: (ADDCconst [c] x)
-        c = v1.auxint
-        if is16Bit(c):
-            x = v0
-            v.become(ADDCconst, (x,), c)
-            return "(ADDC x (MOVDconst [c])) && is16Bit(c) => (ADDCconst [c] x)"
-    if v0.op is MOVDconst:
-        # match: (ADDC x (MOVDconst [c]))
-        # cond: is16Bit(c)
-        # result: (ADDCconst [c] x)
-        c = v0.auxint
-        if is16Bit(c):
-            x = v1
-            v.become(ADDCconst, (x,), c)
-            return "(ADDC x (MOVDconst [c])) && is16Bit(c) => (ADDCconst [c] x)"
+    if v.args[1].op is MOVDconst or v.args[0].op is MOVDconst:
+        rule = "(ADDC x (MOVDconst [c])) && is16Bit(c) => (ADDCconst [c] x)"
+        for x, movdconst in v.args, v.args[::-1]:
+            if movdconst.op is MOVDconst:
+                c = movdconst.auxint
+                if is16Bit(c):
+                    v.become(ADDCconst, (x,), c)
+                    return rule
 
 
 @RULES.on(ADDE, depth=2)
 def rewrite_ADDE(v, config):
-    v0, v1, v2 = v.args
+    v0, v1, ca = v.args
     if v1.op is MOVDconst and v1.auxint == 0:
-        # match: (ADDE x (MOVDconst [0]) ca)
-        # result: (ADDZE x ca)
+        rule = "(ADDE x (MOVDconst [0]) ca) => (ADDZE x ca)"
         x = v0
-        ca = v2
         v.become(ADDZE, (x, ca))
-        return "(ADDE x (MOVDconst [0]) ca) => (ADDZE x ca)"
+        return rule
     if v0.op is MOVDconst and v0.auxint == 0:
-        # match: (ADDE x (MOVDconst [0]) ca)
-        # result: (ADDZE x ca)
+        rule = "(ADDE x (MOVDconst [0]) ca) => (ADDZE x ca)"
         x = v1
-        ca = v2
         v.become(ADDZE, (x, ca))
-        return "(ADDE x (MOVDconst [0]) ca) => (ADDZE x ca)"
+        return rule
 
 
 @RULES.on(ADDconst, depth=3)
 def rewrite_ADDconst(v, config):
     v0 = v.args[0]
     if v.auxint == 0:
-        # match: (ADDconst [0] x)
-        # result: x
+        rule = "(ADDconst [0] x) => x"
         x = v0
         v.forward(x)
-        return "(ADDconst [0] x) => x"
+        return rule
     elif v.auxint == -1 and v0.op is ADDZEzero:
-        # match: (ADDconst [-1] (ADDZEzero ca))
-        # result: (SUBZEzero ca)
+        rule = "(ADDconst [-1] (ADDZEzero ca)) => (SUBZEzero ca)"
         ca = v0.args[0]
         v.become(SUBZEzero, (ca,))
-        return "(ADDconst [-1] (ADDZEzero ca)) => (SUBZEzero ca)"
+        return rule
     elif v.auxint == 1 and v0.op is SUBZEzero:
-        # match: (ADDconst [1] (SUBZEzero ca))
-        # result: (ADDZEzero ca)
+        rule = "(ADDconst [1] (SUBZEzero ca)) => (ADDZEzero ca)"
         ca = v0.args[0]
         v.become(ADDZEzero, (ca,))
-        return "(ADDconst [1] (SUBZEzero ca)) => (ADDZEzero ca)"
+        return rule
     if v0.op is MOVDconst:
-        # match: (ADDconst [c] (MOVDconst [d]))
-        # result: (MOVDconst [c+d])
+        rule = "(ADDconst [c] (MOVDconst [d])) => (MOVDconst [c+d])"
         c = v.auxint
         d = v0.auxint
         v.become(MOVDconst, (), int64(c + d))
-        return "(ADDconst [c] (MOVDconst [d])) => (MOVDconst [c+d])"
+        return rule
     elif v0.op is ADDconst:
-        # match: (ADDconst [c] (ADDconst [d] x))
-        # cond: isAddend(c+d)
-        # result: (ADDconst [c+d] x)
+        rule = "(ADDconst [c] (ADDconst [d] x)) && isAddend(c+d) => (ADDconst [c+d] x)"
         c = v.auxint
         d = v0.auxint
         if isAddend(int64(c + d), config):
             x = v0.args[0]
             v.become(ADDconst, (x,), int64(c + d))
-            return (
-                "(ADDconst [c] (ADDconst [d] x)) && isAddend(c+d) => (ADDconst [c+d] x)"
-            )
+            return rule
     elif v0.op is SUBFCconst:
-        # match: (ADDconst [c] (SUBFCconst [d] x))
-        # cond: is32Bit(c+d)
-        # result: (SUBFCconst [c+d] x)
+        rule = (
+            "(ADDconst [c] (SUBFCconst [d] x)) && is32Bit(c+d) => (SUBFCconst [c+d] x)"
+        )
         c = v.auxint
         d = v0.auxint
         if is32Bit(int64(c + d)):
             x = v0.args[0]
             v.become(SUBFCconst, (x,), int64(c + d))
-            return "(ADDconst [c] (SUBFCconst [d] x)) && is32Bit(c+d) => (SUBFCconst [c+d] x)"
+            return rule
     elif v0.op is NEG:
-        # match: (ADDconst [c] (NEG x))
-        # cond: is32Bit(c)
-        # result: (SUBFCconst [c] x)
+        rule = "(ADDconst [c] (NEG x)) && is32Bit(c) => (SUBFCconst [c] x)"
         c = v.auxint
         if is32Bit(c):
             x = v0.args[0]
             v.become(SUBFCconst, (x,), c)
-            return "(ADDconst [c] (NEG x)) && is32Bit(c) => (SUBFCconst [c] x)"
+            return rule
 
 
 @RULES.on(AND, depth=3)
 def rewrite_AND(v, config):
     v0, v1 = v.args
-    if v1.op is NOR:
-        v1_0, v1_1 = v1.args
-        if v0.op is NOR:
-            v0_0, v0_1 = v0.args
-            if v0_0 is v0_1 and v1_0 is v1_1:
-                # match: (AND (NOR x x) (NOR y y))
-                # result: (NOR x y)
-                x = v0_0
-                y = v1_0
-                v.become(NOR, (x, y))
-                return "(AND (NOR x x) (NOR y y)) => (NOR x y)"
-        if v1_0 is v1_1:
-            # match: (AND x (NOR y y))
-            # result: (ANDN x y)
-            x = v0
-            y = v1_0
-            v.become(ANDN, (x, y))
-            return "(AND x (NOR y y)) => (ANDN x y)"
-    if v0.op is NOR:
-        v0_0, v0_1 = v0.args
-        if v0_0 is v0_1:
-            # match: (AND x (NOR y y))
-            # result: (ANDN x y)
-            y = v0_0
-            x = v1
-            v.become(ANDN, (x, y))
-            return "(AND x (NOR y y)) => (ANDN x y)"
-    if v1.op is MOVDconst:
-        # match: (AND x (MOVDconst [c]))
-        # cond: possible(x)&^uint64(c) == 0
-        # result: x
-        x = v0
-        c = v1.auxint
-        if possible(x) & ~uint64(c) == 0:
-            v.forward(x)
-            return "(AND x (MOVDconst [c])) && possible(x)&^uint64(c) == 0 => x"
-    if v0.op is MOVDconst:
-        # match: (AND x (MOVDconst [c]))
-        # cond: possible(x)&^uint64(c) == 0
-        # result: x
-        c = v0.auxint
-        x = v1
-        if possible(x) & ~uint64(c) == 0:
-            v.forward(x)
-            return "(AND x (MOVDconst [c])) && possible(x)&^uint64(c) == 0 => x"
-    if v1.op is MOVDconst:
-        # match: (AND x (MOVDconst [c]))
-        # cond: fits(0, uint64(c), x)
-        # result: (RotateMask [0] {fitted(0, uint64(c), x)} x)
-        x = v0
-        c = v1.auxint
-        with blame(
-            "(AND x (MOVDconst [c])) && fits(0, uint64(c), x) => (RotateMask [0] {fitted(0, uint64(c), x)} x)"
-        ):
-            if fits(0, uint64(c), x):
-                v.become(RotateMask, (x,), 0, fitted(0, uint64(c), x))
-                return "(AND x (MOVDconst [c])) && fits(0, uint64(c), x) => (RotateMask [0] {fitted(0, uint64(c), x)} x)"
-        if v0.op is RotateMask:
-            # match: (AND (RotateMask [n] {mask} x) (MOVDconst [c]))
-            # cond: fits(n, mask&uint64(c), x)
-            # result: (RotateMask [n] {fitted(n, mask&uint64(c), x)} x)
-            n = v0.auxint
-            mask = v0.aux
-            x = v0.args[0]
-            c = v1.auxint
-            with blame(
-                "(AND (RotateMask [n] {mask} x) (MOVDconst [c])) && fits(n, mask&uint64(c), x) => (RotateMask [n] {fitted(n, mask&uint64(c), x)} x)"
-            ):
+    if (
+        v0.op is NOR
+        and v1.op is NOR
+        and v0.args[0] is v0.args[1]
+        and v1.args[0] is v1.args[1]
+    ):
+        rule = "(AND (NOR x x) (NOR y y)) => (NOR x y)"
+        x = v0.args[0]
+        y = v1.args[0]
+        v.become(NOR, (x, y))
+        return rule
+    if v0.op is NOR or v1.op is NOR:
+        rule = "(AND x (NOR y y)) => (ANDN x y)"
+        for x, nor in (v0, v1), (v1, v0):
+            if nor.op is NOR and nor.args[0] is nor.args[1]:
+                y = nor.args[0]
+                v.become(ANDN, (x, y))
+                return rule
+    if v1.op is MOVDconst or v0.op is MOVDconst:
+        rule = "(AND x (MOVDconst [c])) && possible(x)&^uint64(c) == 0 => x"
+        for x, movdconst in (v0, v1), (v1, v0):
+            if movdconst.op is MOVDconst:
+                c = movdconst.auxint
+                if possible(x) & ~uint64(c) == 0:
+                    v.forward(x)
+                    return rule
+        rule = "(AND x (MOVDconst [c])) && fits(0, uint64(c), x) => (RotateMask [0] {fitted(0, uint64(c), x)} x)"
+        try:
+            for x, movdconst in (v0, v1), (v1, v0):
+                if movdconst.op is MOVDconst:
+                    c = movdconst.auxint
+                    if fits(0, uint64(c), x):
+                        v.become(RotateMask, (x,), 0, fitted(0, uint64(c), x))
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)
+        if v0.op is RotateMask or v1.op is RotateMask:
+            rule = "(AND (RotateMask [n] {mask} x) (MOVDconst [c])) && fits(n, mask&uint64(c), x) => (RotateMask [n] {fitted(n, mask&uint64(c), x)} x)"
+            try:
+                rotateMask, movdconst = v0, v1
+                if movdconst.op is not MOVDconst:
+                    rotateMask, movdconst = movdconst, rotateMask
+                n = rotateMask.auxint
+                mask = rotateMask.aux
+                x = rotateMask.args[0]
+                c = movdconst.auxint
                 if fits(n, mask & uint64(c), x):
                     v.become(RotateMask, (x,), n, fitted(n, mask & uint64(c), x))
-                    return "(AND (RotateMask [n] {mask} x) (MOVDconst [c])) && fits(n, mask&uint64(c), x) => (RotateMask [n] {fitted(n, mask&uint64(c), x)} x)"
-    if v0.op is MOVDconst:
-        # match: (AND x (MOVDconst [c]))
-        # cond: fits(0, uint64(c), x)
-        # result: (RotateMask [0] {fitted(0, uint64(c), x)} x)
-        c = v0.auxint
-        x = v1
-        with blame(
-            "(AND x (MOVDconst [c])) && fits(0, uint64(c), x) => (RotateMask [0] {fitted(0, uint64(c), x)} x)"
-        ):
-            if fits(0, uint64(c), x):
-                v.become(RotateMask, (x,), 0, fitted(0, uint64(c), x))
-                return "(AND x (MOVDconst [c])) && fits(0, uint64(c), x) => (RotateMask [0] {fitted(0, uint64(c), x)} x)"
-        if v1.op is RotateMask:
-            # match: (AND (RotateMask [n] {mask} x) (MOVDconst [c]))
-            # cond: fits(n, mask&uint64(c), x)
-            # result: (RotateMask [n] {fitted(n, mask&uint64(c), x)} x)
-            c = v0.auxint
-            n = v1.auxint
-            mask = v1.aux
-            x = v1.args[0]
-            with blame(
-                "(AND (RotateMask [n] {mask} x) (MOVDconst [c])) && fits(n, mask&uint64(c), x) => (RotateMask [n] {fitted(n, mask&uint64(c), x)} x)"
-            ):
-                if fits(n, mask & uint64(c), x):
-                    v.become(RotateMask, (x,), n, fitted(n, mask & uint64(c), x))
-                    return "(AND (RotateMask [n] {mask} x) (MOVDconst [c])) && fits(n, mask&uint64(c), x) => (RotateMask [n] {fitted(n, mask&uint64(c), x)} x)"
+                    return rule
+            except Exception as error:
+                raise blame(rule, error)
 
 
 @RULES.on(Abs, depth=2)
 def rewrite_Abs(v, config):
-    # match: (Abs x)
-    # result: (FABS x)
+    rule = "(Abs x) => (FABS x)"
     x = v.args[0]
     v.become(FABS, (x,))
-    return "(Abs x) => (FABS x)"
+    return rule
 
 
 @RULES.on(Add16, depth=2)
 def rewrite_Add16(v, config):
-    # match: (Add16 x y)
-    # result: (ADD x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Add16 x y) => (ADD x y)"
+    x, y = v.args
     v.become(ADD, (x, y))
-    return "(Add16 x y) => (ADD x y)"
+    return rule
 
 
 @RULES.on(Add32, depth=2)
 def rewrite_Add32(v, config):
-    # match: (Add32 x y)
-    # result: (ADD x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Add32 x y) => (ADD x y)"
+    x, y = v.args
     v.become(ADD, (x, y))
-    return "(Add32 x y) => (ADD x y)"
+    return rule
 
 
 @RULES.on(Add32F, depth=2)
 def rewrite_Add32F(v, config):
-    # match: (Add32F x y)
-    # result: (FADDS x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Add32F x y) => (FADDS x y)"
+    x, y = v.args
     v.become(FADDS, (x, y))
-    return "(Add32F x y) => (FADDS x y)"
+    return rule
 
 
 @RULES.on(Add64, depth=2)
 def rewrite_Add64(v, config):
-    # match: (Add64 x y)
-    # result: (ADD x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Add64 x y) => (ADD x y)"
+    x, y = v.args
     v.become(ADD, (x, y))
-    return "(Add64 x y) => (ADD x y)"
+    return rule
 
 
 @RULES.on(Add64F, depth=2)
 def rewrite_Add64F(v, config):
-    # match: (Add64F x y)
-    # result: (FADD x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Add64F x y) => (FADD x y)"
+    x, y = v.args
     v.become(FADD, (x, y))
-    return "(Add64F x y) => (FADD x y)"
+    return rule
 
 
 @RULES.on(Add64carry, depth=2)
 def rewrite_Add64carry(v, config):
-    v0, v1, v2 = v.args
-    if v2.op is MOVDconst and v2.auxint == 0:
-        # match: (Add64carry x y (MOVDconst [0]))
-        # result: (MakeTuple (Select0 <typ.UInt64> s:(ADDC x y)) (ADDZEzero (Select1 <typ.UInt64> s)))
-        x = v0
-        y = v1
+    x, y, c = v.args
+    if c.op is MOVDconst and c.auxint == 0:
+        rule = "(Add64carry x y (MOVDconst [0])) => (MakeTuple (Select0 <typ.UInt64> s:(ADDC x y)) (ADDZEzero (Select1 <typ.UInt64> s)))"
         new1 = v.block.new(ADDC, types.tuple_of(types.UINT64, types.UINT64), (x, y))
         new2 = v.block.new(Select0, types.UINT64, (new1,))
         new3 = v.block.new(Select1, types.UINT64, (new1,))
         new4 = v.block.new(ADDZEzero, types.UINT64, (new3,))
         v.become(MakeTuple, (new2, new4))
-        return "(Add64carry x y (MOVDconst [0])) => (MakeTuple (Select0 <typ.UInt64> s:(ADDC x y)) (ADDZEzero (Select1 <typ.UInt64> s)))"
-    # match: (Add64carry x y c)
-    # result: (MakeTuple (Select0 <typ.UInt64> s:(ADDE x y (Select1 <typ.UInt64> (ADDCconst [-1] c)))) (ADDZEzero (Select1 <typ.UInt64> s)))
-    x = v0
-    y = v1
-    c = v2
+        return rule
+    rule = (
+        "(Add64carry x y c) => (MakeTuple (Select0 <typ.UInt64> s:(ADDE x y (Select1 <typ.UInt64> (ADDCconst [-1] c)))) "
+        "(ADDZEzero (Select1 <typ.UInt64> s)))"
+    )
     new1 = v.block.new(ADDCconst, types.tuple_of(types.UINT64, types.UINT64), (c,), -1)
     new2 = v.block.new(Select1, types.UINT64, (new1,))
     new3 = v.block.new(ADDE, types.tuple_of(types.UINT64, types.UINT64), (x, y, new2))
@@ -888,3845 +786,3008 @@ def rewrite_Add64carry(v, config):
     new5 = v.block.new(Select1, types.UINT64, (new3,))
     new6 = v.block.new(ADDZEzero, types.UINT64, (new5,))
     v.become(MakeTuple, (new4, new6))
-    return "(Add64carry x y c) => (MakeTuple (Select0 <typ.UInt64> s:(ADDE x y (Select1 <typ.UInt64> (ADDCconst [-1] c)))) (ADDZEzero (Select1 <typ.UInt64> s)))"
+    return rule
 
 
 @RULES.on(Add8, depth=2)
 def rewrite_Add8(v, config):
-    # match: (Add8 x y)
-    # result: (ADD x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Add8 x y) => (ADD x y)"
+    x, y = v.args
     v.become(ADD, (x, y))
-    return "(Add8 x y) => (ADD x y)"
+    return rule
 
 
 @RULES.on(AddPtr, depth=2)
 def rewrite_AddPtr(v, config):
-    # match: (AddPtr x y)
-    # result: (ADD x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(AddPtr x y) => (ADD x y)"
+    x, y = v.args
     v.become(ADD, (x, y))
-    return "(AddPtr x y) => (ADD x y)"
+    return rule
 
 
 @RULES.on(And16, depth=2)
 def rewrite_And16(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (And16 x (MOVDconst [c]))
-        # result: (RotateMask [0] {uint64(uint16(c))} x)
+    v0, y = v.args
+    if y.op is MOVDconst:
+        rule = "(And16 x (MOVDconst [c])) => (RotateMask [0] {uint64(uint16(c))} x)"
         x = v0
-        c = v1.auxint
+        c = y.auxint
         v.become(RotateMask, (x,), 0, uint16(c))
-        return "(And16 x (MOVDconst [c])) => (RotateMask [0] {uint64(uint16(c))} x)"
+        return rule
     if v0.op is MOVDconst:
-        # match: (And16 x (MOVDconst [c]))
-        # result: (RotateMask [0] {uint64(uint16(c))} x)
+        rule = "(And16 x (MOVDconst [c])) => (RotateMask [0] {uint64(uint16(c))} x)"
         c = v0.auxint
-        x = v1
+        x = y
         v.become(RotateMask, (x,), 0, uint16(c))
-        return "(And16 x (MOVDconst [c])) => (RotateMask [0] {uint64(uint16(c))} x)"
-    # match: (And16 x y)
-    # result: (AND x y)
+        return rule
+    rule = "(And16 x y) => (AND x y)"
     x = v0
-    y = v1
     v.become(AND, (x, y))
-    return "(And16 x y) => (AND x y)"
+    return rule
 
 
 @RULES.on(And32, depth=2)
 def rewrite_And32(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (And32 x (MOVDconst [c]))
-        # cond: c&0x80000001 == 0x80000001 && isRun(uint64(^uint32(c)))
-        # result: (RLWINM [packRotate(32, 0, 32-ctz(^uint32(c)), clz(^uint32(c)))] x)
-        c = v1.auxint
-        if c & 0x80000001 == 0x80000001 and isRun(uint32(~c)):
-            x = v0
-            v.become(
-                RLWINM,
-                (x,),
-                packRotate(32, 0, int64(32 - ctz(uint32(~c), 32)), clz(uint32(~c), 32)),
-            )
-            return "(And32 x (MOVDconst [c])) && c&0x80000001 == 0x80000001 && isRun(uint64(^uint32(c))) => (RLWINM [packRotate(32, 0, 32-ctz(^uint32(c)), clz(^uint32(c)))] x)"
-    if v0.op is MOVDconst:
-        # match: (And32 x (MOVDconst [c]))
-        # cond: c&0x80000001 == 0x80000001 && isRun(uint64(^uint32(c)))
-        # result: (RLWINM [packRotate(32, 0, 32-ctz(^uint32(c)), clz(^uint32(c)))] x)
-        c = v0.auxint
-        if c & 0x80000001 == 0x80000001 and isRun(uint32(~c)):
-            x = v1
-            v.become(
-                RLWINM,
-                (x,),
-                packRotate(32, 0, int64(32 - ctz(uint32(~c), 32)), clz(uint32(~c), 32)),
-            )
-            return "(And32 x (MOVDconst [c])) && c&0x80000001 == 0x80000001 && isRun(uint64(^uint32(c))) => (RLWINM [packRotate(32, 0, 32-ctz(^uint32(c)), clz(^uint32(c)))] x)"
-    if v1.op is MOVDconst:
-        # match: (And32 x (MOVDconst [c]))
-        # result: (AND x (MOVDconst [int64(uint32(c))]))
+    v0, y = v.args
+    if y.op is MOVDconst or v0.op is MOVDconst:
+        rule = (
+            "(And32 x (MOVDconst [c])) && c&0x80000001 == 0x80000001 && isRun(uint64(^uint32(c))) => (RLWINM [packRotate(32, "
+            "0, 32-ctz(^uint32(c)), clz(^uint32(c)))] x)"
+        )
+        for x, movdconst in (v0, y), (y, v0):
+            if movdconst.op is MOVDconst:
+                c = movdconst.auxint
+                if c & 0x80000001 == 0x80000001 and isRun(uint32(~c)):
+                    v.become(
+                        RLWINM,
+                        (x,),
+                        packRotate(
+                            32, 0, int64(32 - ctz(uint32(~c), 32)), clz(uint32(~c), 32)
+                        ),
+                    )
+                    return rule
+    if y.op is MOVDconst:
+        rule = "(And32 x (MOVDconst [c])) => (AND x (MOVDconst [int64(uint32(c))]))"
         x = v0
-        c = v1.auxint
+        c = y.auxint
         new1 = v.block.new(MOVDconst, types.INT64, (), uint32(c))
         v.become(AND, (x, new1))
-        return "(And32 x (MOVDconst [c])) => (AND x (MOVDconst [int64(uint32(c))]))"
+        return rule
     if v0.op is MOVDconst:
-        # match: (And32 x (MOVDconst [c]))
-        # result: (AND x (MOVDconst [int64(uint32(c))]))
+        rule = "(And32 x (MOVDconst [c])) => (AND x (MOVDconst [int64(uint32(c))]))"
         c = v0.auxint
-        x = v1
+        x = y
         new1 = v.block.new(MOVDconst, types.INT64, (), uint32(c))
         v.become(AND, (x, new1))
-        return "(And32 x (MOVDconst [c])) => (AND x (MOVDconst [int64(uint32(c))]))"
-    # match: (And32 x y)
-    # result: (AND x y)
+        return rule
+    rule = "(And32 x y) => (AND x y)"
     x = v0
-    y = v1
     v.become(AND, (x, y))
-    return "(And32 x y) => (AND x y)"
+    return rule
 
 
 @RULES.on(And64, depth=2)
 def rewrite_And64(v, config):
-    # match: (And64 x y)
-    # result: (AND x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(And64 x y) => (AND x y)"
+    x, y = v.args
     v.become(AND, (x, y))
-    return "(And64 x y) => (AND x y)"
+    return rule
 
 
 @RULES.on(And8, depth=2)
 def rewrite_And8(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (And8 x (MOVDconst [c]))
-        # result: (RotateMask [0] {uint64(uint8(c))} x)
+    v0, y = v.args
+    if y.op is MOVDconst:
+        rule = "(And8 x (MOVDconst [c])) => (RotateMask [0] {uint64(uint8(c))} x)"
         x = v0
-        c = v1.auxint
+        c = y.auxint
         v.become(RotateMask, (x,), 0, uint8(c))
-        return "(And8 x (MOVDconst [c])) => (RotateMask [0] {uint64(uint8(c))} x)"
+        return rule
     if v0.op is MOVDconst:
-        # match: (And8 x (MOVDconst [c]))
-        # result: (RotateMask [0] {uint64(uint8(c))} x)
+        rule = "(And8 x (MOVDconst [c])) => (RotateMask [0] {uint64(uint8(c))} x)"
         c = v0.auxint
-        x = v1
+        x = y
         v.become(RotateMask, (x,), 0, uint8(c))
-        return "(And8 x (MOVDconst [c])) => (RotateMask [0] {uint64(uint8(c))} x)"
-    # match: (And8 x y)
-    # result: (AND x y)
+        return rule
+    rule = "(And8 x y) => (AND x y)"
     x = v0
-    y = v1
     v.become(AND, (x, y))
-    return "(And8 x y) => (AND x y)"
+    return rule
 
 
 @RULES.on(AndB, depth=2)
 def rewrite_AndB(v, config):
-    # match: (AndB x y)
-    # result: (AND x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(AndB x y) => (AND x y)"
+    x, y = v.args
     v.become(AND, (x, y))
-    return "(AndB x y) => (AND x y)"
+    return rule
 
 
 @RULES.on(AtomicAdd32, depth=2)
 def rewrite_AtomicAdd32(v, config):
-    # match: (AtomicAdd32 p x m)
-    # result: (LoweredAtomicAdd32 p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicAdd32 p x m) => (LoweredAtomicAdd32 p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicAdd32, (p, x, m))
-    return "(AtomicAdd32 p x m) => (LoweredAtomicAdd32 p x m)"
+    return rule
 
 
 @RULES.on(AtomicAdd32Variant, depth=2)
 def rewrite_AtomicAdd32Variant(v, config):
-    # match: (AtomicAdd32Variant p x m)
-    # result: (LoweredAtomicAdd32 p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicAdd32Variant p x m) => (LoweredAtomicAdd32 p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicAdd32, (p, x, m))
-    return "(AtomicAdd32Variant p x m) => (LoweredAtomicAdd32 p x m)"
+    return rule
 
 
 @RULES.on(AtomicAdd64, depth=2)
 def rewrite_AtomicAdd64(v, config):
-    # match: (AtomicAdd64 p x m)
-    # result: (LoweredAtomicAdd64 p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicAdd64 p x m) => (LoweredAtomicAdd64 p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicAdd64, (p, x, m))
-    return "(AtomicAdd64 p x m) => (LoweredAtomicAdd64 p x m)"
+    return rule
 
 
 @RULES.on(AtomicAdd64Variant, depth=2)
 def rewrite_AtomicAdd64Variant(v, config):
-    # match: (AtomicAdd64Variant p x m)
-    # result: (LoweredAtomicAdd64 p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicAdd64Variant p x m) => (LoweredAtomicAdd64 p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicAdd64, (p, x, m))
-    return "(AtomicAdd64Variant p x m) => (LoweredAtomicAdd64 p x m)"
+    return rule
 
 
 @RULES.on(AtomicAnd32, depth=2)
 def rewrite_AtomicAnd32(v, config):
-    # match: (AtomicAnd32 p x m)
-    # result: (LoweredAtomicAnd32 p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicAnd32 p x m) => (LoweredAtomicAnd32 p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicAnd32, (p, x, m))
-    return "(AtomicAnd32 p x m) => (LoweredAtomicAnd32 p x m)"
+    return rule
 
 
 @RULES.on(AtomicAnd32value, depth=2)
 def rewrite_AtomicAnd32value(v, config):
-    # match: (AtomicAnd32value p x m)
-    # result: (LoweredAtomicAnd32value p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicAnd32value p x m) => (LoweredAtomicAnd32value p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicAnd32value, (p, x, m))
-    return "(AtomicAnd32value p x m) => (LoweredAtomicAnd32value p x m)"
+    return rule
 
 
 @RULES.on(AtomicAnd32valueVariant, depth=2)
 def rewrite_AtomicAnd32valueVariant(v, config):
-    # match: (AtomicAnd32valueVariant p x m)
-    # result: (LoweredAtomicAnd32value p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicAnd32valueVariant p x m) => (LoweredAtomicAnd32value p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicAnd32value, (p, x, m))
-    return "(AtomicAnd32valueVariant p x m) => (LoweredAtomicAnd32value p x m)"
+    return rule
 
 
 @RULES.on(AtomicAnd64value, depth=2)
 def rewrite_AtomicAnd64value(v, config):
-    # match: (AtomicAnd64value p x m)
-    # result: (LoweredAtomicAnd64value p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicAnd64value p x m) => (LoweredAtomicAnd64value p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicAnd64value, (p, x, m))
-    return "(AtomicAnd64value p x m) => (LoweredAtomicAnd64value p x m)"
+    return rule
 
 
 @RULES.on(AtomicAnd64valueVariant, depth=2)
 def rewrite_AtomicAnd64valueVariant(v, config):
-    # match: (AtomicAnd64valueVariant p x m)
-    # result: (LoweredAtomicAnd64value p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicAnd64valueVariant p x m) => (LoweredAtomicAnd64value p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicAnd64value, (p, x, m))
-    return "(AtomicAnd64valueVariant p x m) => (LoweredAtomicAnd64value p x m)"
+    return rule
 
 
 @RULES.on(AtomicAnd8, depth=2)
 def rewrite_AtomicAnd8(v, config):
-    # match: (AtomicAnd8 p x m)
-    # result: (LoweredAtomicAnd8 p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicAnd8 p x m) => (LoweredAtomicAnd8 p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicAnd8, (p, x, m))
-    return "(AtomicAnd8 p x m) => (LoweredAtomicAnd8 p x m)"
+    return rule
 
 
 @RULES.on(AtomicAnd8value, depth=2)
 def rewrite_AtomicAnd8value(v, config):
-    # match: (AtomicAnd8value p x m)
-    # result: (LoweredAtomicAnd8value p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicAnd8value p x m) => (LoweredAtomicAnd8value p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicAnd8value, (p, x, m))
-    return "(AtomicAnd8value p x m) => (LoweredAtomicAnd8value p x m)"
+    return rule
 
 
 @RULES.on(AtomicAnd8valueVariant, depth=2)
 def rewrite_AtomicAnd8valueVariant(v, config):
-    # match: (AtomicAnd8valueVariant p x m)
-    # result: (LoweredAtomicAnd8value p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicAnd8valueVariant p x m) => (LoweredAtomicAnd8value p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicAnd8value, (p, x, m))
-    return "(AtomicAnd8valueVariant p x m) => (LoweredAtomicAnd8value p x m)"
+    return rule
 
 
 @RULES.on(AtomicCompareAndSwap32, depth=2)
 def rewrite_AtomicCompareAndSwap32(v, config):
-    # match: (AtomicCompareAndSwap32 p old x m)
-    # result: (LoweredAtomicCas32 [1] p old x m)
-    p = v.args[0]
-    old = v.args[1]
-    x = v.args[2]
-    m = v.args[3]
+    rule = "(AtomicCompareAndSwap32 p old x m) => (LoweredAtomicCas32 [1] p old x m)"
+    p, old, x, m = v.args
     v.become(LoweredAtomicCas32, (p, old, x, m), 1)
-    return "(AtomicCompareAndSwap32 p old x m) => (LoweredAtomicCas32 [1] p old x m)"
+    return rule
 
 
 @RULES.on(AtomicCompareAndSwap32Variant, depth=2)
 def rewrite_AtomicCompareAndSwap32Variant(v, config):
-    # match: (AtomicCompareAndSwap32Variant p old x m)
-    # result: (LoweredAtomicCas32 [1] p old x m)
-    p = v.args[0]
-    old = v.args[1]
-    x = v.args[2]
-    m = v.args[3]
+    rule = "(AtomicCompareAndSwap32Variant p old x m) => (LoweredAtomicCas32 [1] p old x m)"
+    p, old, x, m = v.args
     v.become(LoweredAtomicCas32, (p, old, x, m), 1)
-    return "(AtomicCompareAndSwap32Variant p old x m) => (LoweredAtomicCas32 [1] p old x m)"
+    return rule
 
 
 @RULES.on(AtomicCompareAndSwap64, depth=2)
 def rewrite_AtomicCompareAndSwap64(v, config):
-    # match: (AtomicCompareAndSwap64 p old x m)
-    # result: (LoweredAtomicCas64 [1] p old x m)
-    p = v.args[0]
-    old = v.args[1]
-    x = v.args[2]
-    m = v.args[3]
+    rule = "(AtomicCompareAndSwap64 p old x m) => (LoweredAtomicCas64 [1] p old x m)"
+    p, old, x, m = v.args
     v.become(LoweredAtomicCas64, (p, old, x, m), 1)
-    return "(AtomicCompareAndSwap64 p old x m) => (LoweredAtomicCas64 [1] p old x m)"
+    return rule
 
 
 @RULES.on(AtomicCompareAndSwap64Variant, depth=2)
 def rewrite_AtomicCompareAndSwap64Variant(v, config):
-    # match: (AtomicCompareAndSwap64Variant p old x m)
-    # result: (LoweredAtomicCas64 [1] p old x m)
-    p = v.args[0]
-    old = v.args[1]
-    x = v.args[2]
-    m = v.args[3]
+    rule = "(AtomicCompareAndSwap64Variant p old x m) => (LoweredAtomicCas64 [1] p old x m)"
+    p, old, x, m = v.args
     v.become(LoweredAtomicCas64, (p, old, x, m), 1)
-    return "(AtomicCompareAndSwap64Variant p old x m) => (LoweredAtomicCas64 [1] p old x m)"
+    return rule
 
 
 @RULES.on(AtomicCompareAndSwapRel32, depth=2)
 def rewrite_AtomicCompareAndSwapRel32(v, config):
-    # match: (AtomicCompareAndSwapRel32 p old x m)
-    # result: (LoweredAtomicCas32 [0] p old x m)
-    p = v.args[0]
-    old = v.args[1]
-    x = v.args[2]
-    m = v.args[3]
+    rule = "(AtomicCompareAndSwapRel32 p old x m) => (LoweredAtomicCas32 [0] p old x m)"
+    p, old, x, m = v.args
     v.become(LoweredAtomicCas32, (p, old, x, m), 0)
-    return "(AtomicCompareAndSwapRel32 p old x m) => (LoweredAtomicCas32 [0] p old x m)"
+    return rule
 
 
 @RULES.on(AtomicExchange32, depth=2)
 def rewrite_AtomicExchange32(v, config):
-    # match: (AtomicExchange32 p x m)
-    # result: (LoweredAtomicExchange32 p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicExchange32 p x m) => (LoweredAtomicExchange32 p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicExchange32, (p, x, m))
-    return "(AtomicExchange32 p x m) => (LoweredAtomicExchange32 p x m)"
+    return rule
 
 
 @RULES.on(AtomicExchange32Variant, depth=2)
 def rewrite_AtomicExchange32Variant(v, config):
-    # match: (AtomicExchange32Variant p x m)
-    # result: (LoweredAtomicExchange32 p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicExchange32Variant p x m) => (LoweredAtomicExchange32 p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicExchange32, (p, x, m))
-    return "(AtomicExchange32Variant p x m) => (LoweredAtomicExchange32 p x m)"
+    return rule
 
 
 @RULES.on(AtomicExchange64, depth=2)
 def rewrite_AtomicExchange64(v, config):
-    # match: (AtomicExchange64 p x m)
-    # result: (LoweredAtomicExchange64 p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicExchange64 p x m) => (LoweredAtomicExchange64 p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicExchange64, (p, x, m))
-    return "(AtomicExchange64 p x m) => (LoweredAtomicExchange64 p x m)"
+    return rule
 
 
 @RULES.on(AtomicExchange64Variant, depth=2)
 def rewrite_AtomicExchange64Variant(v, config):
-    # match: (AtomicExchange64Variant p x m)
-    # result: (LoweredAtomicExchange64 p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicExchange64Variant p x m) => (LoweredAtomicExchange64 p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicExchange64, (p, x, m))
-    return "(AtomicExchange64Variant p x m) => (LoweredAtomicExchange64 p x m)"
+    return rule
 
 
 @RULES.on(AtomicExchange8, depth=2)
 def rewrite_AtomicExchange8(v, config):
-    # match: (AtomicExchange8 p x m)
-    # result: (LoweredAtomicExchange8 p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicExchange8 p x m) => (LoweredAtomicExchange8 p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicExchange8, (p, x, m))
-    return "(AtomicExchange8 p x m) => (LoweredAtomicExchange8 p x m)"
+    return rule
 
 
 @RULES.on(AtomicExchange8Variant, depth=2)
 def rewrite_AtomicExchange8Variant(v, config):
-    # match: (AtomicExchange8Variant p x m)
-    # result: (LoweredAtomicExchange8 p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicExchange8Variant p x m) => (LoweredAtomicExchange8 p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicExchange8, (p, x, m))
-    return "(AtomicExchange8Variant p x m) => (LoweredAtomicExchange8 p x m)"
+    return rule
 
 
 @RULES.on(AtomicLoad32, depth=2)
 def rewrite_AtomicLoad32(v, config):
-    # match: (AtomicLoad32 p m)
-    # result: (LoweredAtomicLoad32 [1] p m)
-    p = v.args[0]
-    m = v.args[1]
+    rule = "(AtomicLoad32 p m) => (LoweredAtomicLoad32 [1] p m)"
+    p, m = v.args
     v.become(LoweredAtomicLoad32, (p, m), 1)
-    return "(AtomicLoad32 p m) => (LoweredAtomicLoad32 [1] p m)"
+    return rule
 
 
 @RULES.on(AtomicLoad64, depth=2)
 def rewrite_AtomicLoad64(v, config):
-    # match: (AtomicLoad64 p m)
-    # result: (LoweredAtomicLoad64 [1] p m)
-    p = v.args[0]
-    m = v.args[1]
+    rule = "(AtomicLoad64 p m) => (LoweredAtomicLoad64 [1] p m)"
+    p, m = v.args
     v.become(LoweredAtomicLoad64, (p, m), 1)
-    return "(AtomicLoad64 p m) => (LoweredAtomicLoad64 [1] p m)"
+    return rule
 
 
 @RULES.on(AtomicLoad8, depth=2)
 def rewrite_AtomicLoad8(v, config):
-    # match: (AtomicLoad8 p m)
-    # result: (LoweredAtomicLoad8 [1] p m)
-    p = v.args[0]
-    m = v.args[1]
+    rule = "(AtomicLoad8 p m) => (LoweredAtomicLoad8 [1] p m)"
+    p, m = v.args
     v.become(LoweredAtomicLoad8, (p, m), 1)
-    return "(AtomicLoad8 p m) => (LoweredAtomicLoad8 [1] p m)"
+    return rule
 
 
 @RULES.on(AtomicLoadAcq32, depth=2)
 def rewrite_AtomicLoadAcq32(v, config):
-    # match: (AtomicLoadAcq32 p m)
-    # result: (LoweredAtomicLoad32 [0] p m)
-    p = v.args[0]
-    m = v.args[1]
+    rule = "(AtomicLoadAcq32 p m) => (LoweredAtomicLoad32 [0] p m)"
+    p, m = v.args
     v.become(LoweredAtomicLoad32, (p, m), 0)
-    return "(AtomicLoadAcq32 p m) => (LoweredAtomicLoad32 [0] p m)"
+    return rule
 
 
 @RULES.on(AtomicLoadAcq64, depth=2)
 def rewrite_AtomicLoadAcq64(v, config):
-    # match: (AtomicLoadAcq64 p m)
-    # result: (LoweredAtomicLoad64 [0] p m)
-    p = v.args[0]
-    m = v.args[1]
+    rule = "(AtomicLoadAcq64 p m) => (LoweredAtomicLoad64 [0] p m)"
+    p, m = v.args
     v.become(LoweredAtomicLoad64, (p, m), 0)
-    return "(AtomicLoadAcq64 p m) => (LoweredAtomicLoad64 [0] p m)"
+    return rule
 
 
 @RULES.on(AtomicLoadPtr, depth=2)
 def rewrite_AtomicLoadPtr(v, config):
-    # match: (AtomicLoadPtr p m)
-    # result: (LoweredAtomicLoadPtr [1] p m)
-    p = v.args[0]
-    m = v.args[1]
+    rule = "(AtomicLoadPtr p m) => (LoweredAtomicLoadPtr [1] p m)"
+    p, m = v.args
     v.become(LoweredAtomicLoadPtr, (p, m), 1)
-    return "(AtomicLoadPtr p m) => (LoweredAtomicLoadPtr [1] p m)"
+    return rule
 
 
 @RULES.on(AtomicOr32, depth=2)
 def rewrite_AtomicOr32(v, config):
-    # match: (AtomicOr32 p x m)
-    # result: (LoweredAtomicOr32 p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicOr32 p x m) => (LoweredAtomicOr32 p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicOr32, (p, x, m))
-    return "(AtomicOr32 p x m) => (LoweredAtomicOr32 p x m)"
+    return rule
 
 
 @RULES.on(AtomicOr32value, depth=2)
 def rewrite_AtomicOr32value(v, config):
-    # match: (AtomicOr32value p x m)
-    # result: (LoweredAtomicOr32value p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicOr32value p x m) => (LoweredAtomicOr32value p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicOr32value, (p, x, m))
-    return "(AtomicOr32value p x m) => (LoweredAtomicOr32value p x m)"
+    return rule
 
 
 @RULES.on(AtomicOr32valueVariant, depth=2)
 def rewrite_AtomicOr32valueVariant(v, config):
-    # match: (AtomicOr32valueVariant p x m)
-    # result: (LoweredAtomicOr32value p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicOr32valueVariant p x m) => (LoweredAtomicOr32value p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicOr32value, (p, x, m))
-    return "(AtomicOr32valueVariant p x m) => (LoweredAtomicOr32value p x m)"
+    return rule
 
 
 @RULES.on(AtomicOr64value, depth=2)
 def rewrite_AtomicOr64value(v, config):
-    # match: (AtomicOr64value p x m)
-    # result: (LoweredAtomicOr64value p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicOr64value p x m) => (LoweredAtomicOr64value p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicOr64value, (p, x, m))
-    return "(AtomicOr64value p x m) => (LoweredAtomicOr64value p x m)"
+    return rule
 
 
 @RULES.on(AtomicOr64valueVariant, depth=2)
 def rewrite_AtomicOr64valueVariant(v, config):
-    # match: (AtomicOr64valueVariant p x m)
-    # result: (LoweredAtomicOr64value p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicOr64valueVariant p x m) => (LoweredAtomicOr64value p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicOr64value, (p, x, m))
-    return "(AtomicOr64valueVariant p x m) => (LoweredAtomicOr64value p x m)"
+    return rule
 
 
 @RULES.on(AtomicOr8, depth=2)
 def rewrite_AtomicOr8(v, config):
-    # match: (AtomicOr8 p x m)
-    # result: (LoweredAtomicOr8 p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicOr8 p x m) => (LoweredAtomicOr8 p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicOr8, (p, x, m))
-    return "(AtomicOr8 p x m) => (LoweredAtomicOr8 p x m)"
+    return rule
 
 
 @RULES.on(AtomicOr8value, depth=2)
 def rewrite_AtomicOr8value(v, config):
-    # match: (AtomicOr8value p x m)
-    # result: (LoweredAtomicOr8value p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicOr8value p x m) => (LoweredAtomicOr8value p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicOr8value, (p, x, m))
-    return "(AtomicOr8value p x m) => (LoweredAtomicOr8value p x m)"
+    return rule
 
 
 @RULES.on(AtomicOr8valueVariant, depth=2)
 def rewrite_AtomicOr8valueVariant(v, config):
-    # match: (AtomicOr8valueVariant p x m)
-    # result: (LoweredAtomicOr8value p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicOr8valueVariant p x m) => (LoweredAtomicOr8value p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicOr8value, (p, x, m))
-    return "(AtomicOr8valueVariant p x m) => (LoweredAtomicOr8value p x m)"
+    return rule
 
 
 @RULES.on(AtomicStore32, depth=2)
 def rewrite_AtomicStore32(v, config):
-    # match: (AtomicStore32 p x m)
-    # result: (LoweredAtomicStore32 [1] p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicStore32 p x m) => (LoweredAtomicStore32 [1] p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicStore32, (p, x, m), 1)
-    return "(AtomicStore32 p x m) => (LoweredAtomicStore32 [1] p x m)"
+    return rule
 
 
 @RULES.on(AtomicStore32Variant, depth=2)
 def rewrite_AtomicStore32Variant(v, config):
-    # match: (AtomicStore32Variant p x m)
-    # result: (LoweredAtomicStore32 [1] p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicStore32Variant p x m) => (LoweredAtomicStore32 [1] p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicStore32, (p, x, m), 1)
-    return "(AtomicStore32Variant p x m) => (LoweredAtomicStore32 [1] p x m)"
+    return rule
 
 
 @RULES.on(AtomicStore64, depth=2)
 def rewrite_AtomicStore64(v, config):
-    # match: (AtomicStore64 p x m)
-    # result: (LoweredAtomicStore64 [1] p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicStore64 p x m) => (LoweredAtomicStore64 [1] p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicStore64, (p, x, m), 1)
-    return "(AtomicStore64 p x m) => (LoweredAtomicStore64 [1] p x m)"
+    return rule
 
 
 @RULES.on(AtomicStore64Variant, depth=2)
 def rewrite_AtomicStore64Variant(v, config):
-    # match: (AtomicStore64Variant p x m)
-    # result: (LoweredAtomicStore64 [1] p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicStore64Variant p x m) => (LoweredAtomicStore64 [1] p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicStore64, (p, x, m), 1)
-    return "(AtomicStore64Variant p x m) => (LoweredAtomicStore64 [1] p x m)"
+    return rule
 
 
 @RULES.on(AtomicStore8, depth=2)
 def rewrite_AtomicStore8(v, config):
-    # match: (AtomicStore8 p x m)
-    # result: (LoweredAtomicStore8 [1] p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicStore8 p x m) => (LoweredAtomicStore8 [1] p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicStore8, (p, x, m), 1)
-    return "(AtomicStore8 p x m) => (LoweredAtomicStore8 [1] p x m)"
+    return rule
 
 
 @RULES.on(AtomicStore8Variant, depth=2)
 def rewrite_AtomicStore8Variant(v, config):
-    # match: (AtomicStore8Variant p x m)
-    # result: (LoweredAtomicStore8 [1] p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicStore8Variant p x m) => (LoweredAtomicStore8 [1] p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicStore8, (p, x, m), 1)
-    return "(AtomicStore8Variant p x m) => (LoweredAtomicStore8 [1] p x m)"
+    return rule
 
 
 @RULES.on(AtomicStorePtrNoWB, depth=2)
 def rewrite_AtomicStorePtrNoWB(v, config):
-    # match: (AtomicStorePtrNoWB p x m)
-    # result: (LoweredAtomicStore64 [1] p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicStorePtrNoWB p x m) => (LoweredAtomicStore64 [1] p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicStore64, (p, x, m), 1)
-    return "(AtomicStorePtrNoWB p x m) => (LoweredAtomicStore64 [1] p x m)"
+    return rule
 
 
 @RULES.on(AtomicStoreRel32, depth=2)
 def rewrite_AtomicStoreRel32(v, config):
-    # match: (AtomicStoreRel32 p x m)
-    # result: (LoweredAtomicStore32 [0] p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicStoreRel32 p x m) => (LoweredAtomicStore32 [0] p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicStore32, (p, x, m), 0)
-    return "(AtomicStoreRel32 p x m) => (LoweredAtomicStore32 [0] p x m)"
+    return rule
 
 
 @RULES.on(AtomicStoreRel64, depth=2)
 def rewrite_AtomicStoreRel64(v, config):
-    # match: (AtomicStoreRel64 p x m)
-    # result: (LoweredAtomicStore64 [0] p x m)
-    p = v.args[0]
-    x = v.args[1]
-    m = v.args[2]
+    rule = "(AtomicStoreRel64 p x m) => (LoweredAtomicStore64 [0] p x m)"
+    p, x, m = v.args
     v.become(LoweredAtomicStore64, (p, x, m), 0)
-    return "(AtomicStoreRel64 p x m) => (LoweredAtomicStore64 [0] p x m)"
+    return rule
 
 
 @RULES.on(Avg32u, depth=2)
 def rewrite_Avg32u(v, config):
-    # match: (Avg32u x y)
-    # result: (ADD y (Rsh32Ux64 <typ.UInt32> (SUB <typ.UInt32> x y) (MOVDconst [1])))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Avg32u x y) => (ADD y (Rsh32Ux64 <typ.UInt32> (SUB <typ.UInt32> x y) (MOVDconst [1])))"
+    x, y = v.args
     new1 = v.block.new(SUB, types.UINT32, (x, y))
     new2 = v.block.new(MOVDconst, types.INT64, (), 1)
     new3 = v.block.new(Rsh32Ux64, types.UINT32, (new1, new2))
     v.become(ADD, (y, new3))
-    return "(Avg32u x y) => (ADD y (Rsh32Ux64 <typ.UInt32> (SUB <typ.UInt32> x y) (MOVDconst [1])))"
+    return rule
 
 
 @RULES.on(Avg64u, depth=2)
 def rewrite_Avg64u(v, config):
-    # match: (Avg64u x y)
-    # result: (ADD y (Rsh64Ux64 <typ.UInt64> (SUB <typ.UInt64> x y) (MOVDconst [1])))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Avg64u x y) => (ADD y (Rsh64Ux64 <typ.UInt64> (SUB <typ.UInt64> x y) (MOVDconst [1])))"
+    x, y = v.args
     new1 = v.block.new(SUB, types.UINT64, (x, y))
     new2 = v.block.new(MOVDconst, types.INT64, (), 1)
     new3 = v.block.new(Rsh64Ux64, types.UINT64, (new1, new2))
     v.become(ADD, (y, new3))
-    return "(Avg64u x y) => (ADD y (Rsh64Ux64 <typ.UInt64> (SUB <typ.UInt64> x y) (MOVDconst [1])))"
+    return rule
 
 
 @RULES.on(BitLen16, depth=2)
 def rewrite_BitLen16(v, config):
-    # match: (BitLen16 x)
-    # result: (BitLen32 (ZeroExt16to32 x))
+    rule = "(BitLen16 x) => (BitLen32 (ZeroExt16to32 x))"
     x = v.args[0]
     new1 = v.block.new(ZeroExt16to32, types.UINT32, (x,))
     v.become(BitLen32, (new1,))
-    return "(BitLen16 x) => (BitLen32 (ZeroExt16to32 x))"
+    return rule
 
 
 @RULES.on(BitLen32, depth=2)
 def rewrite_BitLen32(v, config):
-    # match: (BitLen32 x)
-    # result: (SUBFCconst [32] (CNTLZW <typ.UInt64> x))
+    rule = "(BitLen32 x) => (SUBFCconst [32] (CNTLZW <typ.UInt64> x))"
     x = v.args[0]
     new1 = v.block.new(CNTLZW, types.UINT64, (x,))
     v.become(SUBFCconst, (new1,), 32)
-    return "(BitLen32 x) => (SUBFCconst [32] (CNTLZW <typ.UInt64> x))"
+    return rule
 
 
 @RULES.on(BitLen64, depth=2)
 def rewrite_BitLen64(v, config):
-    # match: (BitLen64 x)
-    # result: (SUBFCconst [64] (CNTLZD <typ.UInt64> x))
+    rule = "(BitLen64 x) => (SUBFCconst [64] (CNTLZD <typ.UInt64> x))"
     x = v.args[0]
     new1 = v.block.new(CNTLZD, types.UINT64, (x,))
     v.become(SUBFCconst, (new1,), 64)
-    return "(BitLen64 x) => (SUBFCconst [64] (CNTLZD <typ.UInt64> x))"
+    return rule
 
 
 @RULES.on(BitLen8, depth=2)
 def rewrite_BitLen8(v, config):
-    # match: (BitLen8 x)
-    # result: (BitLen32 (ZeroExt8to32 x))
+    rule = "(BitLen8 x) => (BitLen32 (ZeroExt8to32 x))"
     x = v.args[0]
     new1 = v.block.new(ZeroExt8to32, types.UINT32, (x,))
     v.become(BitLen32, (new1,))
-    return "(BitLen8 x) => (BitLen32 (ZeroExt8to32 x))"
+    return rule
 
 
 @RULES.on(BitRev16, depth=2)
 def rewrite_BitRev16(v, config):
-    # match: (BitRev16 x)
-    # result: (Insert [8] {lowMask(8)<<8} (BitRev8 <typ.UInt8> (RotateMask [64-8] {allOnes} x)) (BitRev8 <typ.UInt8> (Trunc16to8 <typ.UInt8> x)))
-    with blame(
-        "(BitRev16 x) => (Insert [8] {lowMask(8)<<8} (BitRev8 <typ.UInt8> (RotateMask [64-8] {allOnes} x)) (BitRev8 <typ.UInt8> (Trunc16to8 <typ.UInt8> x)))"
-    ):
+    rule = "(BitRev16 x) => (Insert [8] {lowMask(8)<<8} (BitRev8 <typ.UInt8> (RotateMask [64-8] {allOnes} x)) (BitRev8 <typ.UInt8> (Trunc16to8 <typ.UInt8> x)))"
+    try:
         x = v.args[0]
         new1 = v.block.new(RotateMask, types.UINT64, (x,), 56, 0xFFFFFFFFFFFFFFFF)
         new2 = v.block.new(BitRev8, types.UINT8, (new1,))
         new3 = v.block.new(Trunc16to8, types.UINT8, (x,))
         new4 = v.block.new(BitRev8, types.UINT8, (new3,))
         v.become(Insert, (new2, new4), 8, uint64(lowMask(8) << 8))
-        return "(BitRev16 x) => (Insert [8] {lowMask(8)<<8} (BitRev8 <typ.UInt8> (RotateMask [64-8] {allOnes} x)) (BitRev8 <typ.UInt8> (Trunc16to8 <typ.UInt8> x)))"
+        return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(BitRev32, depth=2)
 def rewrite_BitRev32(v, config):
-    # match: (BitRev32 x)
-    # result: (Insert [16] {lowMask(16)<<16} (BitRev16 <typ.UInt16> (RotateMask [64-16] {allOnes} x)) (BitRev16 <typ.UInt16> (Trunc32to16 <typ.UInt16> x)))
-    with blame(
-        "(BitRev32 x) => (Insert [16] {lowMask(16)<<16} (BitRev16 <typ.UInt16> (RotateMask [64-16] {allOnes} x)) (BitRev16 <typ.UInt16> (Trunc32to16 <typ.UInt16> x)))"
-    ):
+    rule = (
+        "(BitRev32 x) => (Insert [16] {lowMask(16)<<16} (BitRev16 <typ.UInt16> (RotateMask [64-16] {allOnes} x)) (BitRev16 "
+        "<typ.UInt16> (Trunc32to16 <typ.UInt16> x)))"
+    )
+    try:
         x = v.args[0]
         new1 = v.block.new(RotateMask, types.UINT64, (x,), 48, 0xFFFFFFFFFFFFFFFF)
         new2 = v.block.new(BitRev16, types.UINT16, (new1,))
         new3 = v.block.new(Trunc32to16, types.UINT16, (x,))
         new4 = v.block.new(BitRev16, types.UINT16, (new3,))
         v.become(Insert, (new2, new4), 16, uint64(lowMask(16) << 16))
-        return "(BitRev32 x) => (Insert [16] {lowMask(16)<<16} (BitRev16 <typ.UInt16> (RotateMask [64-16] {allOnes} x)) (BitRev16 <typ.UInt16> (Trunc32to16 <typ.UInt16> x)))"
+        return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(BitRev64, depth=2)
 def rewrite_BitRev64(v, config):
-    # match: (BitRev64 x)
-    # result: (Insert [32] {lowMask(32)<<32} (BitRev32 <typ.UInt32> (RotateMask [64-32] {allOnes} x)) (BitRev32 <typ.UInt32> (Trunc64to32 <typ.UInt32> x)))
-    with blame(
-        "(BitRev64 x) => (Insert [32] {lowMask(32)<<32} (BitRev32 <typ.UInt32> (RotateMask [64-32] {allOnes} x)) (BitRev32 <typ.UInt32> (Trunc64to32 <typ.UInt32> x)))"
-    ):
+    rule = (
+        "(BitRev64 x) => (Insert [32] {lowMask(32)<<32} (BitRev32 <typ.UInt32> (RotateMask [64-32] {allOnes} x)) (BitRev32 "
+        "<typ.UInt32> (Trunc64to32 <typ.UInt32> x)))"
+    )
+    try:
         x = v.args[0]
         new1 = v.block.new(RotateMask, types.UINT64, (x,), 32, 0xFFFFFFFFFFFFFFFF)
         new2 = v.block.new(BitRev32, types.UINT32, (new1,))
         new3 = v.block.new(Trunc64to32, types.UINT32, (x,))
         new4 = v.block.new(BitRev32, types.UINT32, (new3,))
         v.become(Insert, (new2, new4), 32, uint64(lowMask(32) << 32))
-        return "(BitRev64 x) => (Insert [32] {lowMask(32)<<32} (BitRev32 <typ.UInt32> (RotateMask [64-32] {allOnes} x)) (BitRev32 <typ.UInt32> (Trunc64to32 <typ.UInt32> x)))"
+        return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(BitRev8, depth=2)
 def rewrite_BitRev8(v, config):
-    # match: (BitRev8 x)
-    # result: (BPERMD (MOVDconst [0x3f3e3d3c3b3a3938]) x)
+    rule = "(BitRev8 x) => (BPERMD (MOVDconst [0x3f3e3d3c3b3a3938]) x)"
     x = v.args[0]
     new1 = v.block.new(MOVDconst, types.INT64, (), 0x3F3E3D3C3B3A3938)
     v.become(BPERMD, (new1, x))
-    return "(BitRev8 x) => (BPERMD (MOVDconst [0x3f3e3d3c3b3a3938]) x)"
+    return rule
 
 
 @RULES.on(Bswap16, depth=2)
 def rewrite_Bswap16(v, config):
-    # match: (Bswap16 x)
-    # cond: config.power >= 10
-    # result: (BRH x)
+    rule = "(Bswap16 x) && config.power >= 10 => (BRH x)"
     if config.power >= 10:
         x = v.args[0]
         v.become(BRH, (x,))
-        return "(Bswap16 x) && config.power >= 10 => (BRH x)"
-    # match: (Bswap16 x)
-    # result: (Insert [8] {0xff00} (RotateMask [56] {0xff} x) x)
+        return rule
+    rule = "(Bswap16 x) => (Insert [8] {0xff00} (RotateMask [56] {0xff} x) x)"
     x = v.args[0]
     new1 = v.block.new(RotateMask, types.UINT64, (x,), 56, 0xFF)
     v.become(Insert, (new1, x), 8, 0xFF00)
-    return "(Bswap16 x) => (Insert [8] {0xff00} (RotateMask [56] {0xff} x) x)"
+    return rule
 
 
 @RULES.on(Bswap32, depth=2)
 def rewrite_Bswap32(v, config):
-    # match: (Bswap32 x)
-    # cond: config.power >= 10
-    # result: (BRW x)
+    rule = "(Bswap32 x) && config.power >= 10 => (BRW x)"
     if config.power >= 10:
         x = v.args[0]
         v.become(BRW, (x,))
-        return "(Bswap32 x) && config.power >= 10 => (BRW x)"
-    # match: (Bswap32 x)
-    # result: (RLWMI [packWord(24, 0xff00)] (RLWMI <typ.UInt32> [packWord(24, 0xff000000)] (ROTLWconst <typ.UInt32> [8] x) x) x)
+        return rule
+    rule = "(Bswap32 x) => (RLWMI [packWord(24, 0xff00)] (RLWMI <typ.UInt32> [packWord(24, 0xff000000)] (ROTLWconst <typ.UInt32> [8] x) x) x)"
     x = v.args[0]
     new1 = v.block.new(ROTLWconst, types.UINT32, (x,), 8)
     new2 = v.block.new(RLWMI, types.UINT32, (new1, x), packWord(24, 0xFF000000))
     v.become(RLWMI, (new2, x), packWord(24, 0xFF00))
-    return "(Bswap32 x) => (RLWMI [packWord(24, 0xff00)] (RLWMI <typ.UInt32> [packWord(24, 0xff000000)] (ROTLWconst <typ.UInt32> [8] x) x) x)"
+    return rule
 
 
 @RULES.on(Bswap64, depth=2)
 def rewrite_Bswap64(v, config):
-    # match: (Bswap64 x)
-    # cond: config.power >= 10
-    # result: (BRD x)
+    rule = "(Bswap64 x) && config.power >= 10 => (BRD x)"
     if config.power >= 10:
         x = v.args[0]
         v.become(BRD, (x,))
-        return "(Bswap64 x) && config.power >= 10 => (BRD x)"
-    # match: (Bswap64 x)
-    # result: (Insert [32] {allOnes<<32} (Bswap32 <typ.UInt32> (RotateMask [32] {allOnes} x)) (Bswap32 <typ.UInt32> (Trunc64to32 <typ.UInt32> x)))
+        return rule
+    rule = "(Bswap64 x) => (Insert [32] {allOnes<<32} (Bswap32 <typ.UInt32> (RotateMask [32] {allOnes} x)) (Bswap32 <typ.UInt32> (Trunc64to32 <typ.UInt32> x)))"
     x = v.args[0]
     new1 = v.block.new(RotateMask, types.UINT64, (x,), 32, 0xFFFFFFFFFFFFFFFF)
     new2 = v.block.new(Bswap32, types.UINT32, (new1,))
     new3 = v.block.new(Trunc64to32, types.UINT32, (x,))
     new4 = v.block.new(Bswap32, types.UINT32, (new3,))
     v.become(Insert, (new2, new4), 32, 0xFFFFFFFF00000000)
-    return "(Bswap64 x) => (Insert [32] {allOnes<<32} (Bswap32 <typ.UInt32> (RotateMask [32] {allOnes} x)) (Bswap32 <typ.UInt32> (Trunc64to32 <typ.UInt32> x)))"
+    return rule
 
 
 @RULES.on(CMP, depth=3, reads_uses=True)
 def rewrite_CMP(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (CMP x (MOVDconst [c]))
-        # cond: is16Bit(c)
-        # result: (CMPconst [c] x)
+        rule = "(CMP x (MOVDconst [c])) && is16Bit(c) => (CMPconst [c] x)"
         c = v1.auxint
         if is16Bit(c):
             x = v0
             v.become(CMPconst, (x,), c)
-            return "(CMP x (MOVDconst [c])) && is16Bit(c) => (CMPconst [c] x)"
-    # match: (CMP x y)
-    # cond: y.Op != MOVDconst && (x.Op == MOVDconst || x.ID > y.ID)
-    # result: (InvertFlags (CMP y x))
+            return rule
+    rule = "(CMP x y) && y.Op != MOVDconst && (x.Op == MOVDconst || x.ID > y.ID) => (InvertFlags (CMP y x))"
     x = v0
     y = v1
     if y.op is not MOVDconst and (x.op is MOVDconst or x.id > y.id):
         new1 = v.block.new(CMP, types.FLAGS, (y, x))
         v.become(InvertFlags, (new1,))
-        return "(CMP x y) && y.Op != MOVDconst && (x.Op == MOVDconst || x.ID > y.ID) => (InvertFlags (CMP y x))"
+        return rule
     if v0.op is MOVWreg:
-        # match: (CMP e:(MOVWreg x) y)
-        # cond: e.Uses == 1 && isSignExtended(y, 32)
-        # result: (CMPW x y)
-        e = v0
-        y = v1
-        with blame(
-            "(CMP e:(MOVWreg x) y) && e.Uses == 1 && isSignExtended(y, 32) => (CMPW x y)"
-        ):
+        rule = "(CMP e:(MOVWreg x) y) && e.Uses == 1 && isSignExtended(y, 32) => (CMPW x y)"
+        try:
+            e = v0
+            y = v1
             if e.uses == 1 and isSignExtended(y, 32):
                 x = v0.args[0]
                 v.become(CMPW, (x, y))
-                return "(CMP e:(MOVWreg x) y) && e.Uses == 1 && isSignExtended(y, 32) => (CMPW x y)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
     if v1.op is MOVWreg:
-        # match: (CMP x e:(MOVWreg y))
-        # cond: e.Uses == 1 && isSignExtended(x, 32)
-        # result: (CMPW x y)
-        x = v0
-        e = v1
-        with blame(
-            "(CMP x e:(MOVWreg y)) && e.Uses == 1 && isSignExtended(x, 32) => (CMPW x y)"
-        ):
+        rule = "(CMP x e:(MOVWreg y)) && e.Uses == 1 && isSignExtended(x, 32) => (CMPW x y)"
+        try:
+            x = v0
+            e = v1
             if e.uses == 1 and isSignExtended(x, 32):
                 y = v1.args[0]
                 v.become(CMPW, (x, y))
-                return "(CMP x e:(MOVWreg y)) && e.Uses == 1 && isSignExtended(x, 32) => (CMPW x y)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(CMPU, depth=3, reads_uses=True)
 def rewrite_CMPU(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (CMPU x (MOVDconst [c]))
-        # cond: isU16Bit(c)
-        # result: (CMPUconst [c] x)
+        rule = "(CMPU x (MOVDconst [c])) && isU16Bit(c) => (CMPUconst [c] x)"
         c = v1.auxint
         if isU16Bit(c):
             x = v0
             v.become(CMPUconst, (x,), c)
-            return "(CMPU x (MOVDconst [c])) && isU16Bit(c) => (CMPUconst [c] x)"
-    # match: (CMPU x y)
-    # cond: y.Op != MOVDconst && (x.Op == MOVDconst || x.ID > y.ID)
-    # result: (InvertFlags (CMPU y x))
+            return rule
+    rule = "(CMPU x y) && y.Op != MOVDconst && (x.Op == MOVDconst || x.ID > y.ID) => (InvertFlags (CMPU y x))"
     x = v0
     y = v1
     if y.op is not MOVDconst and (x.op is MOVDconst or x.id > y.id):
         new1 = v.block.new(CMPU, types.FLAGS, (y, x))
         v.become(InvertFlags, (new1,))
-        return "(CMPU x y) && y.Op != MOVDconst && (x.Op == MOVDconst || x.ID > y.ID) => (InvertFlags (CMPU y x))"
+        return rule
     if v0.op is RotateMask and v0.auxint == 0 and v0.aux == 0xFFFFFFFF:
-        # match: (CMPU e:(RotateMask [0] {0xffffffff} x) y)
-        # cond: e.Uses == 1 && possible(y)>>32 == 0
-        # result: (CMPWU x y)
+        rule = "(CMPU e:(RotateMask [0] {0xffffffff} x) y) && e.Uses == 1 && possible(y)>>32 == 0 => (CMPWU x y)"
         e = v0
         y = v1
         if e.uses == 1 and possible(y) >> 32 == 0:
             x = v0.args[0]
             v.become(CMPWU, (x, y))
-            return "(CMPU e:(RotateMask [0] {0xffffffff} x) y) && e.Uses == 1 && possible(y)>>32 == 0 => (CMPWU x y)"
+            return rule
     if v1.op is RotateMask and v1.auxint == 0 and v1.aux == 0xFFFFFFFF:
-        # match: (CMPU x e:(RotateMask [0] {0xffffffff} y))
-        # cond: e.Uses == 1 && possible(x)>>32 == 0
-        # result: (CMPWU x y)
+        rule = "(CMPU x e:(RotateMask [0] {0xffffffff} y)) && e.Uses == 1 && possible(x)>>32 == 0 => (CMPWU x y)"
         x = v0
         e = v1
         if e.uses == 1 and possible(x) >> 32 == 0:
             y = v1.args[0]
             v.become(CMPWU, (x, y))
-            return "(CMPU x e:(RotateMask [0] {0xffffffff} y)) && e.Uses == 1 && possible(x)>>32 == 0 => (CMPWU x y)"
+            return rule
 
 
 @RULES.on(CMPUconst, depth=3, reads_uses=True)
 def rewrite_CMPUconst(v, config):
-    v0 = v.args[0]
-    if v0.op is RotateMask and v0.auxint == 0 and v0.aux == 0xFFFFFFFF:
-        # match: (CMPUconst [c] e:(RotateMask [0] {0xffffffff} x))
-        # cond: e.Uses == 1
-        # result: (CMPWUconst [int32(c)] x)
-        e = v0
+    e = v.args[0]
+    if e.op is RotateMask and e.auxint == 0 and e.aux == 0xFFFFFFFF:
+        rule = "(CMPUconst [c] e:(RotateMask [0] {0xffffffff} x)) && e.Uses == 1 => (CMPWUconst [int32(c)] x)"
         if e.uses == 1:
             c = v.auxint
-            x = v0.args[0]
+            x = e.args[0]
             v.become(CMPWUconst, (x,), int32(c))
-            return "(CMPUconst [c] e:(RotateMask [0] {0xffffffff} x)) && e.Uses == 1 => (CMPWUconst [int32(c)] x)"
-    # match: (CMPUconst [c] x)
-    # cond: c > 0 && possible(x) < uint64(c)
-    # result: (FlagLT)
+            return rule
+    rule = "(CMPUconst [c] x) && c > 0 && possible(x) < uint64(c) => (FlagLT)"
     c = v.auxint
-    x = v0
+    x = e
     if c > 0 and possible(x) < uint64(c):
         v.become(FlagLT)
-        return "(CMPUconst [c] x) && c > 0 && possible(x) < uint64(c) => (FlagLT)"
-    # match: (CMPUconst [c] x)
-    # cond: 0 <= c && c <= 0x7fff && possible(x)>>63 == 0
-    # result: (CMPconst [int64(c)] x)
+        return rule
+    rule = "(CMPUconst [c] x) && 0 <= c && c <= 0x7fff && possible(x)>>63 == 0 => (CMPconst [int64(c)] x)"
     c = v.auxint
-    x = v0
+    x = e
     if 0 <= c and c <= 0x7FFF and possible(x) >> 63 == 0:
         v.become(CMPconst, (x,), c)
-        return "(CMPUconst [c] x) && 0 <= c && c <= 0x7fff && possible(x)>>63 == 0 => (CMPconst [int64(c)] x)"
+        return rule
 
 
 @RULES.on(CMPW, depth=3)
 def rewrite_CMPW(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (CMPW x (MOVDconst [c]))
-        # cond: is16Bit(int64(int32(c)))
-        # result: (CMPWconst [int32(c)] x)
+        rule = "(CMPW x (MOVDconst [c])) && is16Bit(int64(int32(c))) => (CMPWconst [int32(c)] x)"
         c = v1.auxint
         if is16Bit(int32(c)):
             x = v0
             v.become(CMPWconst, (x,), int32(c))
-            return "(CMPW x (MOVDconst [c])) && is16Bit(int64(int32(c))) => (CMPWconst [int32(c)] x)"
-    # match: (CMPW x y)
-    # cond: y.Op != MOVDconst && (x.Op == MOVDconst || x.ID > y.ID)
-    # result: (InvertFlags (CMPW y x))
+            return rule
+    rule = "(CMPW x y) && y.Op != MOVDconst && (x.Op == MOVDconst || x.ID > y.ID) => (InvertFlags (CMPW y x))"
     x = v0
     y = v1
     if y.op is not MOVDconst and (x.op is MOVDconst or x.id > y.id):
         new1 = v.block.new(CMPW, types.FLAGS, (y, x))
         v.become(InvertFlags, (new1,))
-        return "(CMPW x y) && y.Op != MOVDconst && (x.Op == MOVDconst || x.ID > y.ID) => (InvertFlags (CMPW y x))"
+        return rule
     if v0.op is MOVWreg:
-        # match: (CMPW (MOVWreg x) y)
-        # result: (CMPW x y)
+        rule = "(CMPW (MOVWreg x) y) => (CMPW x y)"
         x = v0.args[0]
         y = v1
         v.become(CMPW, (x, y))
-        return "(CMPW (MOVWreg x) y) => (CMPW x y)"
+        return rule
     if v1.op is MOVWreg:
-        # match: (CMPW x (MOVWreg y))
-        # result: (CMPW x y)
+        rule = "(CMPW x (MOVWreg y)) => (CMPW x y)"
         x = v0
         y = v1.args[0]
         v.become(CMPW, (x, y))
-        return "(CMPW x (MOVWreg y)) => (CMPW x y)"
+        return rule
 
 
 @RULES.on(CMPWU, depth=3)
 def rewrite_CMPWU(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (CMPWU x (MOVDconst [c]))
-        # cond: isU16Bit(int64(uint32(c)))
-        # result: (CMPWUconst [int32(c)] x)
+        rule = "(CMPWU x (MOVDconst [c])) && isU16Bit(int64(uint32(c))) => (CMPWUconst [int32(c)] x)"
         c = v1.auxint
         if isU16Bit(uint32(c)):
             x = v0
             v.become(CMPWUconst, (x,), int32(c))
-            return "(CMPWU x (MOVDconst [c])) && isU16Bit(int64(uint32(c))) => (CMPWUconst [int32(c)] x)"
-    # match: (CMPWU x y)
-    # cond: y.Op != MOVDconst && (x.Op == MOVDconst || x.ID > y.ID)
-    # result: (InvertFlags (CMPWU y x))
+            return rule
+    rule = "(CMPWU x y) && y.Op != MOVDconst && (x.Op == MOVDconst || x.ID > y.ID) => (InvertFlags (CMPWU y x))"
     x = v0
     y = v1
     if y.op is not MOVDconst and (x.op is MOVDconst or x.id > y.id):
         new1 = v.block.new(CMPWU, types.FLAGS, (y, x))
         v.become(InvertFlags, (new1,))
-        return "(CMPWU x y) && y.Op != MOVDconst && (x.Op == MOVDconst || x.ID > y.ID) => (InvertFlags (CMPWU y x))"
+        return rule
     if v0.op is RotateMask and v0.auxint == 0 and v0.aux == 0xFFFFFFFF:
-        # match: (CMPWU (RotateMask [0] {0xffffffff} x) y)
-        # result: (CMPWU x y)
+        rule = "(CMPWU (RotateMask [0] {0xffffffff} x) y) => (CMPWU x y)"
         x = v0.args[0]
         y = v1
         v.become(CMPWU, (x, y))
-        return "(CMPWU (RotateMask [0] {0xffffffff} x) y) => (CMPWU x y)"
+        return rule
     if v1.op is RotateMask and v1.auxint == 0 and v1.aux == 0xFFFFFFFF:
-        # match: (CMPWU x (RotateMask [0] {0xffffffff} y))
-        # result: (CMPWU x y)
+        rule = "(CMPWU x (RotateMask [0] {0xffffffff} y)) => (CMPWU x y)"
         x = v0
         y = v1.args[0]
         v.become(CMPWU, (x, y))
-        return "(CMPWU x (RotateMask [0] {0xffffffff} y)) => (CMPWU x y)"
+        return rule
 
 
 @RULES.on(CMPWUconst, depth=3)
 def rewrite_CMPWUconst(v, config):
     v0 = v.args[0]
     if v0.op is RotateMask and v0.auxint == 0:
-        # match: (CMPWUconst [c] (RotateMask [0] {mask} x))
-        # cond: ^uint32(mask) == 0
-        # result: (CMPWUconst [c] x)
+        rule = "(CMPWUconst [c] (RotateMask [0] {mask} x)) && ^uint32(mask) == 0 => (CMPWUconst [c] x)"
         mask = v0.aux
         if uint32(~mask) == 0:
             c = v.auxint
             x = v0.args[0]
             v.become(CMPWUconst, (x,), c)
-            return "(CMPWUconst [c] (RotateMask [0] {mask} x)) && ^uint32(mask) == 0 => (CMPWUconst [c] x)"
-    # match: (CMPWUconst [c] x)
-    # cond: 0 <= c && c <= 0x7fff && possible(x)>>31 == 0
-    # result: (CMPconst [int64(c)] x)
+            return rule
+    rule = "(CMPWUconst [c] x) && 0 <= c && c <= 0x7fff && possible(x)>>31 == 0 => (CMPconst [int64(c)] x)"
     c = v.auxint
     x = v0
     if 0 <= c and c <= 0x7FFF and possible(x) >> 31 == 0:
         v.become(CMPconst, (x,), c)
-        return "(CMPWUconst [c] x) && 0 <= c && c <= 0x7fff && possible(x)>>31 == 0 => (CMPconst [int64(c)] x)"
+        return rule
 
 
 @RULES.on(CMPWconst, depth=3)
 def rewrite_CMPWconst(v, config):
     v0 = v.args[0]
     if v0.op is RotateMask and v0.auxint == 0:
-        # match: (CMPWconst [c] (RotateMask [0] {mask} x))
-        # cond: ^uint32(mask) == 0
-        # result: (CMPWconst [c] x)
+        rule = "(CMPWconst [c] (RotateMask [0] {mask} x)) && ^uint32(mask) == 0 => (CMPWconst [c] x)"
         mask = v0.aux
         if uint32(~mask) == 0:
             c = v.auxint
             x = v0.args[0]
             v.become(CMPWconst, (x,), c)
-            return "(CMPWconst [c] (RotateMask [0] {mask} x)) && ^uint32(mask) == 0 => (CMPWconst [c] x)"
-    # match: (CMPWconst [c] x)
-    # cond: 0 <= c && c <= 0x7fff && possible(x)>>31 == 0
-    # result: (CMPconst [int64(c)] x)
+            return rule
+    rule = "(CMPWconst [c] x) && 0 <= c && c <= 0x7fff && possible(x)>>31 == 0 => (CMPconst [int64(c)] x)"
     c = v.auxint
     x = v0
     if 0 <= c and c <= 0x7FFF and possible(x) >> 31 == 0:
         v.become(CMPconst, (x,), c)
-        return "(CMPWconst [c] x) && 0 <= c && c <= 0x7fff && possible(x)>>31 == 0 => (CMPconst [int64(c)] x)"
+        return rule
 
 
 @RULES.on(CMPconst, depth=3, reads_uses=True)
 def rewrite_CMPconst(v, config):
-    v0 = v.args[0]
-    if v0.op is MOVWreg:
-        # match: (CMPconst [c] e:(MOVWreg x))
-        # cond: e.Uses == 1
-        # result: (CMPWconst [int32(c)] x)
-        e = v0
+    e = v.args[0]
+    if e.op is MOVWreg:
+        rule = "(CMPconst [c] e:(MOVWreg x)) && e.Uses == 1 => (CMPWconst [int32(c)] x)"
         if e.uses == 1:
             c = v.auxint
-            x = v0.args[0]
+            x = e.args[0]
             v.become(CMPWconst, (x,), int32(c))
-            return "(CMPconst [c] e:(MOVWreg x)) && e.Uses == 1 => (CMPWconst [int32(c)] x)"
-    elif v0.op is MOVDconst:
-        # match: (CMPconst [c] (MOVDconst [d]))
-        # cond: d < c
-        # result: (FlagLT)
+            return rule
+    elif e.op is MOVDconst:
+        rule = "(CMPconst [c] (MOVDconst [d])) && d < c => (FlagLT)"
         c = v.auxint
-        d = v0.auxint
+        d = e.auxint
         if d < c:
             v.become(FlagLT)
-            return "(CMPconst [c] (MOVDconst [d])) && d < c => (FlagLT)"
-        # match: (CMPconst [c] (MOVDconst [d]))
-        # cond: d > c
-        # result: (FlagGT)
+            return rule
+        rule = "(CMPconst [c] (MOVDconst [d])) && d > c => (FlagGT)"
         c = v.auxint
-        d = v0.auxint
+        d = e.auxint
         if d > c:
             v.become(FlagGT)
-            return "(CMPconst [c] (MOVDconst [d])) && d > c => (FlagGT)"
-        if v.auxint == v0.auxint:
-            # match: (CMPconst [c] (MOVDconst [c]))
-            # result: (FlagEQ)
+            return rule
+        if v.auxint == e.auxint:
+            rule = "(CMPconst [c] (MOVDconst [c])) => (FlagEQ)"
             v.become(FlagEQ)
-            return "(CMPconst [c] (MOVDconst [c])) => (FlagEQ)"
-    # match: (CMPconst [c] x)
-    # cond: c > 0 && possible(x) < uint64(c)
-    # result: (FlagLT)
+            return rule
+    rule = "(CMPconst [c] x) && c > 0 && possible(x) < uint64(c) => (FlagLT)"
     c = v.auxint
-    x = v0
+    x = e
     if c > 0 and possible(x) < uint64(c):
         v.become(FlagLT)
-        return "(CMPconst [c] x) && c > 0 && possible(x) < uint64(c) => (FlagLT)"
+        return rule
 
 
 @RULES.on(Ceil, depth=2)
 def rewrite_Ceil(v, config):
-    # match: (Ceil x)
-    # result: (FCEIL x)
+    rule = "(Ceil x) => (FCEIL x)"
     x = v.args[0]
     v.become(FCEIL, (x,))
-    return "(Ceil x) => (FCEIL x)"
+    return rule
 
 
 @RULES.on(Com16, depth=2)
 def rewrite_Com16(v, config):
-    # match: (Com16 x)
-    # result: (NOR x x)
+    rule = "(Com16 x) => (NOR x x)"
     x = v.args[0]
     v.become(NOR, (x, x))
-    return "(Com16 x) => (NOR x x)"
+    return rule
 
 
 @RULES.on(Com32, depth=2)
 def rewrite_Com32(v, config):
-    # match: (Com32 x)
-    # result: (NOR x x)
+    rule = "(Com32 x) => (NOR x x)"
     x = v.args[0]
     v.become(NOR, (x, x))
-    return "(Com32 x) => (NOR x x)"
+    return rule
 
 
 @RULES.on(Com64, depth=2)
 def rewrite_Com64(v, config):
-    # match: (Com64 x)
-    # result: (NOR x x)
+    rule = "(Com64 x) => (NOR x x)"
     x = v.args[0]
     v.become(NOR, (x, x))
-    return "(Com64 x) => (NOR x x)"
+    return rule
 
 
 @RULES.on(Com8, depth=2)
 def rewrite_Com8(v, config):
-    # match: (Com8 x)
-    # result: (NOR x x)
+    rule = "(Com8 x) => (NOR x x)"
     x = v.args[0]
     v.become(NOR, (x, x))
-    return "(Com8 x) => (NOR x x)"
+    return rule
 
 
 @RULES.on(CondSelect, depth=3)
 def rewrite_CondSelect(v, config):
-    v0, v1, v2 = v.args
-    if v2.op is Holds:
-        # match: (CondSelect x y (Holds [cc] f))
-        # result: (ISEL [cc] x y f)
-        x = v0
-        y = v1
-        cc = v2.auxint
-        f = v2.args[0]
+    x, y, c = v.args
+    if c.op is Holds:
+        rule = "(CondSelect x y (Holds [cc] f)) => (ISEL [cc] x y f)"
+        cc = c.auxint
+        f = c.args[0]
         v.become(ISEL, (x, y, f), cc)
-        return "(CondSelect x y (Holds [cc] f)) => (ISEL [cc] x y f)"
-    elif v2.op is FLessEqual:
-        # match: (CondSelect x y (FLessEqual f))
-        # result: (ISEL [condLT] x (ISEL <typ.UInt64> [condEQ] x y f) f)
-        x = v0
-        y = v1
-        f = v2.args[0]
+        return rule
+    elif c.op is FLessEqual:
+        rule = "(CondSelect x y (FLessEqual f)) => (ISEL [condLT] x (ISEL <typ.UInt64> [condEQ] x y f) f)"
+        f = c.args[0]
         new1 = v.block.new(ISEL, types.UINT64, (x, y, f), 2)
         v.become(ISEL, (x, new1, f), 0)
-        return "(CondSelect x y (FLessEqual f)) => (ISEL [condLT] x (ISEL <typ.UInt64> [condEQ] x y f) f)"
-    # match: (CondSelect x y c)
-    # result: (ISEL [condNE] x y (CMPconst [0] (RotateMask [0] {1} c)))
-    x = v0
-    y = v1
-    c = v2
+        return rule
+    rule = "(CondSelect x y c) => (ISEL [condNE] x y (CMPconst [0] (RotateMask [0] {1} c)))"
     new1 = v.block.new(RotateMask, types.UINT64, (c,), 0, 1)
     new2 = v.block.new(CMPconst, types.FLAGS, (new1,), 0)
     v.become(ISEL, (x, y, new2), 6)
-    return "(CondSelect x y c) => (ISEL [condNE] x y (CMPconst [0] (RotateMask [0] {1} c)))"
+    return rule
 
 
 @RULES.on(Const16)
 def rewrite_Const16(v, config):
-    # match: (Const16 [c])
-    # result: (MOVDconst [int64(c)])
+    rule = "(Const16 [c]) => (MOVDconst [int64(c)])"
     c = v.auxint
     v.become(MOVDconst, (), c)
-    return "(Const16 [c]) => (MOVDconst [int64(c)])"
+    return rule
 
 
 @RULES.on(Const32)
 def rewrite_Const32(v, config):
-    # match: (Const32 [c])
-    # result: (MOVDconst [int64(c)])
+    rule = "(Const32 [c]) => (MOVDconst [int64(c)])"
     c = v.auxint
     v.become(MOVDconst, (), c)
-    return "(Const32 [c]) => (MOVDconst [int64(c)])"
+    return rule
 
 
 @RULES.on(Const32F)
 def rewrite_Const32F(v, config):
-    # match: (Const32F [c])
-    # result: (FMOVSconst [c])
+    rule = "(Const32F [c]) => (FMOVSconst [c])"
     c = v.auxint
     v.become(FMOVSconst, (), c)
-    return "(Const32F [c]) => (FMOVSconst [c])"
+    return rule
 
 
 @RULES.on(Const64)
 def rewrite_Const64(v, config):
-    # match: (Const64 [c])
-    # result: (MOVDconst [int64(c)])
+    rule = "(Const64 [c]) => (MOVDconst [int64(c)])"
     c = v.auxint
     v.become(MOVDconst, (), c)
-    return "(Const64 [c]) => (MOVDconst [int64(c)])"
+    return rule
 
 
 @RULES.on(Const64F)
 def rewrite_Const64F(v, config):
-    # match: (Const64F [c])
-    # result: (FMOVDconst [c])
+    rule = "(Const64F [c]) => (FMOVDconst [c])"
     c = v.auxint
     v.become(FMOVDconst, (), c)
-    return "(Const64F [c]) => (FMOVDconst [c])"
+    return rule
 
 
 @RULES.on(Const8)
 def rewrite_Const8(v, config):
-    # match: (Const8 [c])
-    # result: (MOVDconst [int64(c)])
+    rule = "(Const8 [c]) => (MOVDconst [int64(c)])"
     c = v.auxint
     v.become(MOVDconst, (), c)
-    return "(Const8 [c]) => (MOVDconst [int64(c)])"
+    return rule
 
 
 @RULES.on(ConstBool)
 def rewrite_ConstBool(v, config):
-    # match: (ConstBool [c])
-    # result: (MOVDconst [int64(c)])
+    rule = "(ConstBool [c]) => (MOVDconst [int64(c)])"
     c = v.auxint
     v.become(MOVDconst, (), int(c))
-    return "(ConstBool [c]) => (MOVDconst [int64(c)])"
+    return rule
 
 
 @RULES.on(ConstNil)
 def rewrite_ConstNil(v, config):
-    # match: (ConstNil)
-    # result: (MOVDconst [0])
+    rule = "(ConstNil) => (MOVDconst [0])"
     v.become(MOVDconst, (), 0)
-    return "(ConstNil) => (MOVDconst [0])"
+    return rule
 
 
 @RULES.on(Copysign, depth=2)
 def rewrite_Copysign(v, config):
-    # match: (Copysign x sign)
-    # result: (FCPSGN sign x)
-    x = v.args[0]
-    sign = v.args[1]
+    rule = "(Copysign x sign) => (FCPSGN sign x)"
+    x, sign = v.args
     v.become(FCPSGN, (sign, x))
-    return "(Copysign x sign) => (FCPSGN sign x)"
+    return rule
 
 
 @RULES.on(Ctz16, depth=2)
 def rewrite_Ctz16(v, config):
-    # match: (Ctz16 x)
-    # result: (Ctz32NonZero (ORconst <typ.UInt32> [1<<16] x))
+    rule = "(Ctz16 x) => (Ctz32NonZero (ORconst <typ.UInt32> [1<<16] x))"
     x = v.args[0]
     new1 = v.block.new(ORconst, types.UINT32, (x,), 0x10000)
     v.become(Ctz32NonZero, (new1,))
-    return "(Ctz16 x) => (Ctz32NonZero (ORconst <typ.UInt32> [1<<16] x))"
+    return rule
 
 
 @RULES.on(Ctz16NonZero, depth=2)
 def rewrite_Ctz16NonZero(v, config):
-    # match: (Ctz16NonZero x)
-    # cond: config.power >= 9
-    # result: (CNTTZW x)
+    rule = "(Ctz16NonZero x) && config.power >= 9 => (CNTTZW x)"
     if config.power >= 9:
         x = v.args[0]
         v.become(CNTTZW, (x,))
-        return "(Ctz16NonZero x) && config.power >= 9 => (CNTTZW x)"
-    # match: (Ctz16NonZero x)
-    # result: (PopCount64 (ANDN <typ.UInt64> (ADDconst <typ.UInt64> [-1] x) x))
+        return rule
+    rule = "(Ctz16NonZero x) => (PopCount64 (ANDN <typ.UInt64> (ADDconst <typ.UInt64> [-1] x) x))"
     x = v.args[0]
     new1 = v.block.new(ADDconst, types.UINT64, (x,), -1)
     new2 = v.block.new(ANDN, types.UINT64, (new1, x))
     v.become(PopCount64, (new2,))
-    return "(Ctz16NonZero x) => (PopCount64 (ANDN <typ.UInt64> (ADDconst <typ.UInt64> [-1] x) x))"
+    return rule
 
 
 @RULES.on(Ctz32, depth=2)
 def rewrite_Ctz32(v, config):
-    # match: (Ctz32 x)
-    # cond: config.power >= 9
-    # result: (CNTTZW x)
+    rule = "(Ctz32 x) && config.power >= 9 => (CNTTZW x)"
     if config.power >= 9:
         x = v.args[0]
         v.become(CNTTZW, (x,))
-        return "(Ctz32 x) && config.power >= 9 => (CNTTZW x)"
-    # match: (Ctz32 x)
-    # result: (PopCount32 (ANDN <typ.UInt32> (ADDconst <typ.UInt64> [-1] x) x))
+        return rule
+    rule = (
+        "(Ctz32 x) => (PopCount32 (ANDN <typ.UInt32> (ADDconst <typ.UInt64> [-1] x) x))"
+    )
     x = v.args[0]
     new1 = v.block.new(ADDconst, types.UINT64, (x,), -1)
     new2 = v.block.new(ANDN, types.UINT32, (new1, x))
     v.become(PopCount32, (new2,))
-    return (
-        "(Ctz32 x) => (PopCount32 (ANDN <typ.UInt32> (ADDconst <typ.UInt64> [-1] x) x))"
-    )
+    return rule
 
 
 @RULES.on(Ctz32NonZero, depth=2)
 def rewrite_Ctz32NonZero(v, config):
-    # match: (Ctz32NonZero x)
-    # cond: config.power >= 9
-    # result: (CNTTZW x)
+    rule = "(Ctz32NonZero x) && config.power >= 9 => (CNTTZW x)"
     if config.power >= 9:
         x = v.args[0]
         v.become(CNTTZW, (x,))
-        return "(Ctz32NonZero x) && config.power >= 9 => (CNTTZW x)"
-    # match: (Ctz32NonZero x)
-    # result: (PopCount64 (ANDN <typ.UInt64> (ADDconst <typ.UInt64> [-1] x) x))
+        return rule
+    rule = "(Ctz32NonZero x) => (PopCount64 (ANDN <typ.UInt64> (ADDconst <typ.UInt64> [-1] x) x))"
     x = v.args[0]
     new1 = v.block.new(ADDconst, types.UINT64, (x,), -1)
     new2 = v.block.new(ANDN, types.UINT64, (new1, x))
     v.become(PopCount64, (new2,))
-    return "(Ctz32NonZero x) => (PopCount64 (ANDN <typ.UInt64> (ADDconst <typ.UInt64> [-1] x) x))"
+    return rule
 
 
 @RULES.on(Ctz64, depth=2)
 def rewrite_Ctz64(v, config):
-    # match: (Ctz64 x)
-    # cond: config.power >= 9
-    # result: (CNTTZD x)
+    rule = "(Ctz64 x) && config.power >= 9 => (CNTTZD x)"
     if config.power >= 9:
         x = v.args[0]
         v.become(CNTTZD, (x,))
-        return "(Ctz64 x) && config.power >= 9 => (CNTTZD x)"
-    # match: (Ctz64 x)
-    # result: (PopCount64 (ANDN <typ.UInt64> (ADDconst <typ.UInt64> [-1] x) x))
+        return rule
+    rule = (
+        "(Ctz64 x) => (PopCount64 (ANDN <typ.UInt64> (ADDconst <typ.UInt64> [-1] x) x))"
+    )
     x = v.args[0]
     new1 = v.block.new(ADDconst, types.UINT64, (x,), -1)
     new2 = v.block.new(ANDN, types.UINT64, (new1, x))
     v.become(PopCount64, (new2,))
-    return (
-        "(Ctz64 x) => (PopCount64 (ANDN <typ.UInt64> (ADDconst <typ.UInt64> [-1] x) x))"
-    )
+    return rule
 
 
 @RULES.on(Ctz64NonZero, depth=2)
 def rewrite_Ctz64NonZero(v, config):
-    # match: (Ctz64NonZero x)
-    # cond: config.power >= 9
-    # result: (CNTTZD x)
+    rule = "(Ctz64NonZero x) && config.power >= 9 => (CNTTZD x)"
     if config.power >= 9:
         x = v.args[0]
         v.become(CNTTZD, (x,))
-        return "(Ctz64NonZero x) && config.power >= 9 => (CNTTZD x)"
-    # match: (Ctz64NonZero x)
-    # result: (PopCount64 (ANDN <typ.UInt64> (ADDconst <typ.UInt64> [-1] x) x))
+        return rule
+    rule = "(Ctz64NonZero x) => (PopCount64 (ANDN <typ.UInt64> (ADDconst <typ.UInt64> [-1] x) x))"
     x = v.args[0]
     new1 = v.block.new(ADDconst, types.UINT64, (x,), -1)
     new2 = v.block.new(ANDN, types.UINT64, (new1, x))
     v.become(PopCount64, (new2,))
-    return "(Ctz64NonZero x) => (PopCount64 (ANDN <typ.UInt64> (ADDconst <typ.UInt64> [-1] x) x))"
+    return rule
 
 
 @RULES.on(Ctz8, depth=2)
 def rewrite_Ctz8(v, config):
-    # match: (Ctz8 x)
-    # result: (Ctz32NonZero (ORconst <typ.UInt32> [1<<8] x))
+    rule = "(Ctz8 x) => (Ctz32NonZero (ORconst <typ.UInt32> [1<<8] x))"
     x = v.args[0]
     new1 = v.block.new(ORconst, types.UINT32, (x,), 0x100)
     v.become(Ctz32NonZero, (new1,))
-    return "(Ctz8 x) => (Ctz32NonZero (ORconst <typ.UInt32> [1<<8] x))"
+    return rule
 
 
 @RULES.on(Ctz8NonZero, depth=2)
 def rewrite_Ctz8NonZero(v, config):
-    # match: (Ctz8NonZero x)
-    # cond: config.power >= 9
-    # result: (CNTTZW x)
+    rule = "(Ctz8NonZero x) && config.power >= 9 => (CNTTZW x)"
     if config.power >= 9:
         x = v.args[0]
         v.become(CNTTZW, (x,))
-        return "(Ctz8NonZero x) && config.power >= 9 => (CNTTZW x)"
-    # match: (Ctz8NonZero x)
-    # result: (PopCount64 (ANDN <typ.UInt64> (ADDconst <typ.UInt64> [-1] x) x))
+        return rule
+    rule = "(Ctz8NonZero x) => (PopCount64 (ANDN <typ.UInt64> (ADDconst <typ.UInt64> [-1] x) x))"
     x = v.args[0]
     new1 = v.block.new(ADDconst, types.UINT64, (x,), -1)
     new2 = v.block.new(ANDN, types.UINT64, (new1, x))
     v.become(PopCount64, (new2,))
-    return "(Ctz8NonZero x) => (PopCount64 (ANDN <typ.UInt64> (ADDconst <typ.UInt64> [-1] x) x))"
+    return rule
 
 
 @RULES.on(Cvt32Fto32, depth=2)
 def rewrite_Cvt32Fto32(v, config):
-    # match: (Cvt32Fto32 x)
-    # result: (MFVSRD (FCTIWZ x))
+    rule = "(Cvt32Fto32 x) => (MFVSRD (FCTIWZ x))"
     x = v.args[0]
     new1 = v.block.new(FCTIWZ, types.FLOAT64, (x,))
     v.become(MFVSRD, (new1,))
-    return "(Cvt32Fto32 x) => (MFVSRD (FCTIWZ x))"
+    return rule
 
 
 @RULES.on(Cvt32Fto32U, depth=2)
 def rewrite_Cvt32Fto32U(v, config):
-    # match: (Cvt32Fto32U x)
-    # result: (MFVSRD (FCTIDUZ x))
+    rule = "(Cvt32Fto32U x) => (MFVSRD (FCTIDUZ x))"
     x = v.args[0]
     new1 = v.block.new(FCTIDUZ, types.FLOAT64, (x,))
     v.become(MFVSRD, (new1,))
-    return "(Cvt32Fto32U x) => (MFVSRD (FCTIDUZ x))"
+    return rule
 
 
 @RULES.on(Cvt32Fto64, depth=2)
 def rewrite_Cvt32Fto64(v, config):
-    # match: (Cvt32Fto64 x)
-    # result: (MFVSRD (FCTIDZ x))
+    rule = "(Cvt32Fto64 x) => (MFVSRD (FCTIDZ x))"
     x = v.args[0]
     new1 = v.block.new(FCTIDZ, types.FLOAT64, (x,))
     v.become(MFVSRD, (new1,))
-    return "(Cvt32Fto64 x) => (MFVSRD (FCTIDZ x))"
+    return rule
 
 
 @RULES.on(Cvt32Fto64F, depth=2)
 def rewrite_Cvt32Fto64F(v, config):
-    # match: (Cvt32Fto64F x)
-    # result: (Copy x)
+    rule = "(Cvt32Fto64F x) => (Copy x)"
     x = v.args[0]
     v.forward(x)
-    return "(Cvt32Fto64F x) => (Copy x)"
+    return rule
 
 
 @RULES.on(Cvt32Fto64U, depth=2)
 def rewrite_Cvt32Fto64U(v, config):
-    # match: (Cvt32Fto64U x)
-    # result: (MFVSRD (FCTIDUZ x))
+    rule = "(Cvt32Fto64U x) => (MFVSRD (FCTIDUZ x))"
     x = v.args[0]
     new1 = v.block.new(FCTIDUZ, types.FLOAT64, (x,))
     v.become(MFVSRD, (new1,))
-    return "(Cvt32Fto64U x) => (MFVSRD (FCTIDUZ x))"
+    return rule
 
 
 @RULES.on(Cvt32Uto32F, depth=2)
 def rewrite_Cvt32Uto32F(v, config):
-    # match: (Cvt32Uto32F x)
-    # result: (FCFIDS (MTVSRD (ZeroExt32to64 x)))
+    rule = "(Cvt32Uto32F x) => (FCFIDS (MTVSRD (ZeroExt32to64 x)))"
     x = v.args[0]
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (x,))
     new2 = v.block.new(MTVSRD, types.FLOAT64, (new1,))
     v.become(FCFIDS, (new2,))
-    return "(Cvt32Uto32F x) => (FCFIDS (MTVSRD (ZeroExt32to64 x)))"
+    return rule
 
 
 @RULES.on(Cvt32Uto64F, depth=2)
 def rewrite_Cvt32Uto64F(v, config):
-    # match: (Cvt32Uto64F x)
-    # result: (FCFID (MTVSRD (ZeroExt32to64 x)))
+    rule = "(Cvt32Uto64F x) => (FCFID (MTVSRD (ZeroExt32to64 x)))"
     x = v.args[0]
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (x,))
     new2 = v.block.new(MTVSRD, types.FLOAT64, (new1,))
     v.become(FCFID, (new2,))
-    return "(Cvt32Uto64F x) => (FCFID (MTVSRD (ZeroExt32to64 x)))"
+    return rule
 
 
 @RULES.on(Cvt32to32F, depth=2)
 def rewrite_Cvt32to32F(v, config):
-    # match: (Cvt32to32F x)
-    # result: (FCFIDS (MTVSRD (SignExt32to64 x)))
+    rule = "(Cvt32to32F x) => (FCFIDS (MTVSRD (SignExt32to64 x)))"
     x = v.args[0]
     new1 = v.block.new(SignExt32to64, types.INT64, (x,))
     new2 = v.block.new(MTVSRD, types.FLOAT64, (new1,))
     v.become(FCFIDS, (new2,))
-    return "(Cvt32to32F x) => (FCFIDS (MTVSRD (SignExt32to64 x)))"
+    return rule
 
 
 @RULES.on(Cvt32to64F, depth=2)
 def rewrite_Cvt32to64F(v, config):
-    # match: (Cvt32to64F x)
-    # result: (FCFID (MTVSRD (SignExt32to64 x)))
+    rule = "(Cvt32to64F x) => (FCFID (MTVSRD (SignExt32to64 x)))"
     x = v.args[0]
     new1 = v.block.new(SignExt32to64, types.INT64, (x,))
     new2 = v.block.new(MTVSRD, types.FLOAT64, (new1,))
     v.become(FCFID, (new2,))
-    return "(Cvt32to64F x) => (FCFID (MTVSRD (SignExt32to64 x)))"
+    return rule
 
 
 @RULES.on(Cvt64Fto32, depth=2)
 def rewrite_Cvt64Fto32(v, config):
-    # match: (Cvt64Fto32 x)
-    # result: (MFVSRD (FCTIWZ x))
+    rule = "(Cvt64Fto32 x) => (MFVSRD (FCTIWZ x))"
     x = v.args[0]
     new1 = v.block.new(FCTIWZ, types.FLOAT64, (x,))
     v.become(MFVSRD, (new1,))
-    return "(Cvt64Fto32 x) => (MFVSRD (FCTIWZ x))"
+    return rule
 
 
 @RULES.on(Cvt64Fto32F, depth=2)
 def rewrite_Cvt64Fto32F(v, config):
-    # match: (Cvt64Fto32F x)
-    # result: (FRSP x)
+    rule = "(Cvt64Fto32F x) => (FRSP x)"
     x = v.args[0]
     v.become(FRSP, (x,))
-    return "(Cvt64Fto32F x) => (FRSP x)"
+    return rule
 
 
 @RULES.on(Cvt64Fto32U, depth=2)
 def rewrite_Cvt64Fto32U(v, config):
-    # match: (Cvt64Fto32U x)
-    # result: (MFVSRD (FCTIDUZ x))
+    rule = "(Cvt64Fto32U x) => (MFVSRD (FCTIDUZ x))"
     x = v.args[0]
     new1 = v.block.new(FCTIDUZ, types.FLOAT64, (x,))
     v.become(MFVSRD, (new1,))
-    return "(Cvt64Fto32U x) => (MFVSRD (FCTIDUZ x))"
+    return rule
 
 
 @RULES.on(Cvt64Fto64, depth=2)
 def rewrite_Cvt64Fto64(v, config):
-    # match: (Cvt64Fto64 x)
-    # result: (MFVSRD (FCTIDZ x))
+    rule = "(Cvt64Fto64 x) => (MFVSRD (FCTIDZ x))"
     x = v.args[0]
     new1 = v.block.new(FCTIDZ, types.FLOAT64, (x,))
     v.become(MFVSRD, (new1,))
-    return "(Cvt64Fto64 x) => (MFVSRD (FCTIDZ x))"
+    return rule
 
 
 @RULES.on(Cvt64Fto64U, depth=2)
 def rewrite_Cvt64Fto64U(v, config):
-    # match: (Cvt64Fto64U x)
-    # result: (MFVSRD (FCTIDUZ x))
+    rule = "(Cvt64Fto64U x) => (MFVSRD (FCTIDUZ x))"
     x = v.args[0]
     new1 = v.block.new(FCTIDUZ, types.FLOAT64, (x,))
     v.become(MFVSRD, (new1,))
-    return "(Cvt64Fto64U x) => (MFVSRD (FCTIDUZ x))"
+    return rule
 
 
 @RULES.on(Cvt64Uto32F, depth=2)
 def rewrite_Cvt64Uto32F(v, config):
-    # match: (Cvt64Uto32F x)
-    # result: (FCFIDUS (MTVSRD x))
+    rule = "(Cvt64Uto32F x) => (FCFIDUS (MTVSRD x))"
     x = v.args[0]
     new1 = v.block.new(MTVSRD, types.FLOAT64, (x,))
     v.become(FCFIDUS, (new1,))
-    return "(Cvt64Uto32F x) => (FCFIDUS (MTVSRD x))"
+    return rule
 
 
 @RULES.on(Cvt64Uto64F, depth=2)
 def rewrite_Cvt64Uto64F(v, config):
-    # match: (Cvt64Uto64F x)
-    # result: (FCFIDU (MTVSRD x))
+    rule = "(Cvt64Uto64F x) => (FCFIDU (MTVSRD x))"
     x = v.args[0]
     new1 = v.block.new(MTVSRD, types.FLOAT64, (x,))
     v.become(FCFIDU, (new1,))
-    return "(Cvt64Uto64F x) => (FCFIDU (MTVSRD x))"
+    return rule
 
 
 @RULES.on(Cvt64to32F, depth=2)
 def rewrite_Cvt64to32F(v, config):
-    # match: (Cvt64to32F x)
-    # result: (FCFIDS (MTVSRD x))
+    rule = "(Cvt64to32F x) => (FCFIDS (MTVSRD x))"
     x = v.args[0]
     new1 = v.block.new(MTVSRD, types.FLOAT64, (x,))
     v.become(FCFIDS, (new1,))
-    return "(Cvt64to32F x) => (FCFIDS (MTVSRD x))"
+    return rule
 
 
 @RULES.on(Cvt64to64F, depth=2)
 def rewrite_Cvt64to64F(v, config):
-    # match: (Cvt64to64F x)
-    # result: (FCFID (MTVSRD x))
+    rule = "(Cvt64to64F x) => (FCFID (MTVSRD x))"
     x = v.args[0]
     new1 = v.block.new(MTVSRD, types.FLOAT64, (x,))
     v.become(FCFID, (new1,))
-    return "(Cvt64to64F x) => (FCFID (MTVSRD x))"
+    return rule
 
 
 @RULES.on(CvtBoolToUint8, depth=2)
 def rewrite_CvtBoolToUint8(v, config):
-    # match: (CvtBoolToUint8 x)
-    # result: x
+    rule = "(CvtBoolToUint8 x) => x"
     x = v.args[0]
     v.forward(x)
-    return "(CvtBoolToUint8 x) => x"
+    return rule
 
 
 @RULES.on(Div16, depth=2)
 def rewrite_Div16(v, config):
-    # match: (Div16 x y)
-    # result: (DIVW (SignExt16to32 x) (SignExt16to32 y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Div16 x y) => (DIVW (SignExt16to32 x) (SignExt16to32 y))"
+    x, y = v.args
     new1 = v.block.new(SignExt16to32, types.INT32, (x,))
     new2 = v.block.new(SignExt16to32, types.INT32, (y,))
     v.become(DIVW, (new1, new2))
-    return "(Div16 x y) => (DIVW (SignExt16to32 x) (SignExt16to32 y))"
+    return rule
 
 
 @RULES.on(Div16u, depth=2)
 def rewrite_Div16u(v, config):
-    # match: (Div16u x y)
-    # result: (DIVWU (ZeroExt16to32 x) (ZeroExt16to32 y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Div16u x y) => (DIVWU (ZeroExt16to32 x) (ZeroExt16to32 y))"
+    x, y = v.args
     new1 = v.block.new(ZeroExt16to32, types.UINT32, (x,))
     new2 = v.block.new(ZeroExt16to32, types.UINT32, (y,))
     v.become(DIVWU, (new1, new2))
-    return "(Div16u x y) => (DIVWU (ZeroExt16to32 x) (ZeroExt16to32 y))"
+    return rule
 
 
 @RULES.on(Div32, depth=2)
 def rewrite_Div32(v, config):
-    # match: (Div32 x y)
-    # result: (DIVW x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Div32 x y) => (DIVW x y)"
+    x, y = v.args
     v.become(DIVW, (x, y))
-    return "(Div32 x y) => (DIVW x y)"
+    return rule
 
 
 @RULES.on(Div32F, depth=2)
 def rewrite_Div32F(v, config):
-    # match: (Div32F x y)
-    # result: (FDIVS x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Div32F x y) => (FDIVS x y)"
+    x, y = v.args
     v.become(FDIVS, (x, y))
-    return "(Div32F x y) => (FDIVS x y)"
+    return rule
 
 
 @RULES.on(Div32u, depth=2)
 def rewrite_Div32u(v, config):
-    # match: (Div32u x y)
-    # result: (DIVWU x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Div32u x y) => (DIVWU x y)"
+    x, y = v.args
     v.become(DIVWU, (x, y))
-    return "(Div32u x y) => (DIVWU x y)"
+    return rule
 
 
 @RULES.on(Div64, depth=2)
 def rewrite_Div64(v, config):
-    # match: (Div64 x y)
-    # result: (DIVD x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Div64 x y) => (DIVD x y)"
+    x, y = v.args
     v.become(DIVD, (x, y))
-    return "(Div64 x y) => (DIVD x y)"
+    return rule
 
 
 @RULES.on(Div64F, depth=2)
 def rewrite_Div64F(v, config):
-    # match: (Div64F x y)
-    # result: (FDIV x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Div64F x y) => (FDIV x y)"
+    x, y = v.args
     v.become(FDIV, (x, y))
-    return "(Div64F x y) => (FDIV x y)"
+    return rule
 
 
 @RULES.on(Div64u, depth=2)
 def rewrite_Div64u(v, config):
-    # match: (Div64u x y)
-    # result: (DIVDU x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Div64u x y) => (DIVDU x y)"
+    x, y = v.args
     v.become(DIVDU, (x, y))
-    return "(Div64u x y) => (DIVDU x y)"
+    return rule
 
 
 @RULES.on(Div8, depth=2)
 def rewrite_Div8(v, config):
-    # match: (Div8 x y)
-    # result: (DIVW (SignExt8to32 x) (SignExt8to32 y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Div8 x y) => (DIVW (SignExt8to32 x) (SignExt8to32 y))"
+    x, y = v.args
     new1 = v.block.new(SignExt8to32, types.INT32, (x,))
     new2 = v.block.new(SignExt8to32, types.INT32, (y,))
     v.become(DIVW, (new1, new2))
-    return "(Div8 x y) => (DIVW (SignExt8to32 x) (SignExt8to32 y))"
+    return rule
 
 
 @RULES.on(Div8u, depth=2)
 def rewrite_Div8u(v, config):
-    # match: (Div8u x y)
-    # result: (DIVWU (ZeroExt8to32 x) (ZeroExt8to32 y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Div8u x y) => (DIVWU (ZeroExt8to32 x) (ZeroExt8to32 y))"
+    x, y = v.args
     new1 = v.block.new(ZeroExt8to32, types.UINT32, (x,))
     new2 = v.block.new(ZeroExt8to32, types.UINT32, (y,))
     v.become(DIVWU, (new1, new2))
-    return "(Div8u x y) => (DIVWU (ZeroExt8to32 x) (ZeroExt8to32 y))"
+    return rule
 
 
 @RULES.on(Eq16, depth=2)
 def rewrite_Eq16(v, config):
-    # match: (Eq16 x y)
-    # cond: x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>16 != 0 && possible(y)>>16 != 0
-    # result: (Holds [condEQ] (CMPconst [0] (RotateMask [0] {lowMask(16)} (XOR x y))))
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Eq16 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>16 != 0 && possible(y)>>16 != 0 => (Holds [condEQ] (CMPconst [0] (RotateMask [0] {lowMask(16)} (XOR x y))))"
-    ):
-        if (
-            x.op is not MOVDconst
-            and y.op is not MOVDconst
-            and possible(x) >> 16 != 0
-            and possible(y) >> 16 != 0
-        ):
-            new1 = v.block.new(XOR, types.INT64, (x, y))
-            new2 = v.block.new(RotateMask, types.UINT64, (new1,), 0, lowMask(16))
-            new3 = v.block.new(CMPconst, types.FLAGS, (new2,), 0)
-            v.become(Holds, (new3,), 2)
-            return "(Eq16 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>16 != 0 && possible(y)>>16 != 0 => (Holds [condEQ] (CMPconst [0] (RotateMask [0] {lowMask(16)} (XOR x y))))"
-    # match: (Eq16 x y)
-    # cond: x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>16 != 0 && possible(y)>>16 != 0
-    # result: (Holds [condEQ] (CMPconst [0] (RotateMask [0] {lowMask(16)} (XOR x y))))
-    y = v.args[0]
-    x = v.args[1]
-    with blame(
-        "(Eq16 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>16 != 0 && possible(y)>>16 != 0 => (Holds [condEQ] (CMPconst [0] (RotateMask [0] {lowMask(16)} (XOR x y))))"
-    ):
-        if (
-            x.op is not MOVDconst
-            and y.op is not MOVDconst
-            and possible(x) >> 16 != 0
-            and possible(y) >> 16 != 0
-        ):
-            new1 = v.block.new(XOR, types.INT64, (x, y))
-            new2 = v.block.new(RotateMask, types.UINT64, (new1,), 0, lowMask(16))
-            new3 = v.block.new(CMPconst, types.FLAGS, (new2,), 0)
-            v.become(Holds, (new3,), 2)
-            return "(Eq16 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>16 != 0 && possible(y)>>16 != 0 => (Holds [condEQ] (CMPconst [0] (RotateMask [0] {lowMask(16)} (XOR x y))))"
-    # match: (Eq16 x y)
-    # result: (Holds [condEQ] (CMPU (ZeroExt16to64 x) (ZeroExt16to64 y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = (
+        "(Eq16 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>16 != 0 && possible(y)>>16 != 0 => (Holds "
+        "[condEQ] (CMPconst [0] (RotateMask [0] {lowMask(16)} (XOR x y))))"
+    )
+    try:
+        for x, y in v.args, v.args[::-1]:
+            if (
+                x.op is not MOVDconst
+                and y.op is not MOVDconst
+                and possible(x) >> 16 != 0
+                and possible(y) >> 16 != 0
+            ):
+                new1 = v.block.new(XOR, types.INT64, (x, y))
+                new2 = v.block.new(RotateMask, types.UINT64, (new1,), 0, lowMask(16))
+                new3 = v.block.new(CMPconst, types.FLAGS, (new2,), 0)
+                v.become(Holds, (new3,), 2)
+                return rule
+    except Exception as error:
+        raise blame(rule, error)
+    rule = "(Eq16 x y) => (Holds [condEQ] (CMPU (ZeroExt16to64 x) (ZeroExt16to64 y)))"
+    x, y = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (x,))
     new2 = v.block.new(ZeroExt16to64, types.UINT64, (y,))
     new3 = v.block.new(CMPU, types.FLAGS, (new1, new2))
     v.become(Holds, (new3,), 2)
-    return "(Eq16 x y) => (Holds [condEQ] (CMPU (ZeroExt16to64 x) (ZeroExt16to64 y)))"
+    return rule
 
 
 @RULES.on(Eq32, depth=2)
 def rewrite_Eq32(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (Eq32 x (MOVDconst [c]))
-        # cond: 0x8000 <= c && c <= 0xffff
-        # result: (Holds [condEQ] (CMPWU x (MOVDconst [c])))
-        c = v1.auxint
-        if 0x8000 <= c and c <= 0xFFFF:
-            x = v0
-            new1 = v.block.new(MOVDconst, types.INT64, (), c)
-            new2 = v.block.new(CMPWU, types.FLAGS, (x, new1))
-            v.become(Holds, (new2,), 2)
-            return "(Eq32 x (MOVDconst [c])) && 0x8000 <= c && c <= 0xffff => (Holds [condEQ] (CMPWU x (MOVDconst [c])))"
-    if v0.op is MOVDconst:
-        # match: (Eq32 x (MOVDconst [c]))
-        # cond: 0x8000 <= c && c <= 0xffff
-        # result: (Holds [condEQ] (CMPWU x (MOVDconst [c])))
-        c = v0.auxint
-        if 0x8000 <= c and c <= 0xFFFF:
-            x = v1
-            new1 = v.block.new(MOVDconst, types.INT64, (), c)
-            new2 = v.block.new(CMPWU, types.FLAGS, (x, new1))
-            v.become(Holds, (new2,), 2)
-            return "(Eq32 x (MOVDconst [c])) && 0x8000 <= c && c <= 0xffff => (Holds [condEQ] (CMPWU x (MOVDconst [c])))"
-    if v1.op is MOVDconst and v1.auxint == 0:
-        # match: (Eq32 x (MOVDconst [0]))
-        # cond: possible(x)>>32 == 0
-        # result: (Holds [condEQ] (CMPconst [0] x))
-        x = v0
-        if possible(x) >> 32 == 0:
-            new1 = v.block.new(CMPconst, types.FLAGS, (x,), 0)
-            v.become(Holds, (new1,), 2)
-            return "(Eq32 x (MOVDconst [0])) && possible(x)>>32 == 0 => (Holds [condEQ] (CMPconst [0] x))"
-    if v0.op is MOVDconst and v0.auxint == 0:
-        # match: (Eq32 x (MOVDconst [0]))
-        # cond: possible(x)>>32 == 0
-        # result: (Holds [condEQ] (CMPconst [0] x))
-        x = v1
-        if possible(x) >> 32 == 0:
-            new1 = v.block.new(CMPconst, types.FLAGS, (x,), 0)
-            v.become(Holds, (new1,), 2)
-            return "(Eq32 x (MOVDconst [0])) && possible(x)>>32 == 0 => (Holds [condEQ] (CMPconst [0] x))"
-    # match: (Eq32 x y)
-    # result: (Holds [condEQ] (CMPW x y))
+    v0, y = v.args
+    if y.op is MOVDconst or v0.op is MOVDconst:
+        rule = "(Eq32 x (MOVDconst [c])) && 0x8000 <= c && c <= 0xffff => (Holds [condEQ] (CMPWU x (MOVDconst [c])))"
+        for x, movdconst in (v0, y), (y, v0):
+            if movdconst.op is MOVDconst:
+                c = movdconst.auxint
+                if 0x8000 <= c and c <= 0xFFFF:
+                    new1 = v.block.new(MOVDconst, types.INT64, (), c)
+                    new2 = v.block.new(CMPWU, types.FLAGS, (x, new1))
+                    v.become(Holds, (new2,), 2)
+                    return rule
+        rule = "(Eq32 x (MOVDconst [0])) && possible(x)>>32 == 0 => (Holds [condEQ] (CMPconst [0] x))"
+        for x, movdconst in (v0, y), (y, v0):
+            if (
+                movdconst.op is MOVDconst
+                and movdconst.auxint == 0
+                and possible(x) >> 32 == 0
+            ):
+                new1 = v.block.new(CMPconst, types.FLAGS, (x,), 0)
+                v.become(Holds, (new1,), 2)
+                return rule
+    rule = "(Eq32 x y) => (Holds [condEQ] (CMPW x y))"
     x = v0
-    y = v1
     new1 = v.block.new(CMPW, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 2)
-    return "(Eq32 x y) => (Holds [condEQ] (CMPW x y))"
+    return rule
 
 
 @RULES.on(Eq32F, depth=2)
 def rewrite_Eq32F(v, config):
-    # match: (Eq32F x y)
-    # result: (Holds [condEQ] (FCMPU x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Eq32F x y) => (Holds [condEQ] (FCMPU x y))"
+    x, y = v.args
     new1 = v.block.new(FCMPU, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 2)
-    return "(Eq32F x y) => (Holds [condEQ] (FCMPU x y))"
+    return rule
 
 
 @RULES.on(Eq64, depth=3, reads_uses=True)
 def rewrite_Eq64(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (Eq64 x (MOVDconst [c]))
-        # cond: 0x8000 <= c && c <= 0xffff
-        # result: (Holds [condEQ] (CMPU x (MOVDconst [c])))
-        c = v1.auxint
-        if 0x8000 <= c and c <= 0xFFFF:
-            x = v0
-            new1 = v.block.new(MOVDconst, types.INT64, (), c)
-            new2 = v.block.new(CMPU, types.FLAGS, (x, new1))
-            v.become(Holds, (new2,), 2)
-            return "(Eq64 x (MOVDconst [c])) && 0x8000 <= c && c <= 0xffff => (Holds [condEQ] (CMPU x (MOVDconst [c])))"
-        if v0.op is AND:
-            v0_0, v0_1 = v0.args
-            if v0_1.op is MOVDconst and v1.auxint == 0:
-                # match: (Eq64 a:(AND x (MOVDconst [c])) (MOVDconst [0]))
-                # cond: a.Uses == 1 && isRun(uint64(c))
-                # result: (Holds [condEQ] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))
-                a = v0
-                c = v0_1.auxint
-                with blame(
-                    "(Eq64 a:(AND x (MOVDconst [c])) (MOVDconst [0])) && a.Uses == 1 && isRun(uint64(c)) => (Holds [condEQ] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))"
-                ):
-                    if a.uses == 1 and isRun(uint64(c)):
-                        x = v0_0
-                        new1 = v.block.new(
-                            RotateMask,
-                            types.UINT64,
-                            (x,),
-                            int64(-ctz(c, 64)) & 63,
-                            uint64(c) >> ctz(c, 64),
-                        )
-                        new2 = v.block.new(CMPconst, types.FLAGS, (new1,), 0)
-                        v.become(Holds, (new2,), 2)
-                        return "(Eq64 a:(AND x (MOVDconst [c])) (MOVDconst [0])) && a.Uses == 1 && isRun(uint64(c)) => (Holds [condEQ] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))"
-            if v0_0.op is MOVDconst and v1.auxint == 0:
-                # match: (Eq64 a:(AND x (MOVDconst [c])) (MOVDconst [0]))
-                # cond: a.Uses == 1 && isRun(uint64(c))
-                # result: (Holds [condEQ] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))
-                a = v0
-                c = v0_0.auxint
-                with blame(
-                    "(Eq64 a:(AND x (MOVDconst [c])) (MOVDconst [0])) && a.Uses == 1 && isRun(uint64(c)) => (Holds [condEQ] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))"
-                ):
-                    if a.uses == 1 and isRun(uint64(c)):
-                        x = v0_1
-                        new1 = v.block.new(
-                            RotateMask,
-                            types.UINT64,
-                            (x,),
-                            int64(-ctz(c, 64)) & 63,
-                            uint64(c) >> ctz(c, 64),
-                        )
-                        new2 = v.block.new(CMPconst, types.FLAGS, (new1,), 0)
-                        v.become(Holds, (new2,), 2)
-                        return "(Eq64 a:(AND x (MOVDconst [c])) (MOVDconst [0])) && a.Uses == 1 && isRun(uint64(c)) => (Holds [condEQ] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))"
-    if v0.op is MOVDconst:
-        # match: (Eq64 x (MOVDconst [c]))
-        # cond: 0x8000 <= c && c <= 0xffff
-        # result: (Holds [condEQ] (CMPU x (MOVDconst [c])))
-        c = v0.auxint
-        if 0x8000 <= c and c <= 0xFFFF:
-            x = v1
-            new1 = v.block.new(MOVDconst, types.INT64, (), c)
-            new2 = v.block.new(CMPU, types.FLAGS, (x, new1))
-            v.become(Holds, (new2,), 2)
-            return "(Eq64 x (MOVDconst [c])) && 0x8000 <= c && c <= 0xffff => (Holds [condEQ] (CMPU x (MOVDconst [c])))"
-        if v0.auxint == 0 and v1.op is AND:
-            v1_0, v1_1 = v1.args
-            if v1_1.op is MOVDconst:
-                # match: (Eq64 a:(AND x (MOVDconst [c])) (MOVDconst [0]))
-                # cond: a.Uses == 1 && isRun(uint64(c))
-                # result: (Holds [condEQ] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))
-                a = v1
-                c = v1_1.auxint
-                with blame(
-                    "(Eq64 a:(AND x (MOVDconst [c])) (MOVDconst [0])) && a.Uses == 1 && isRun(uint64(c)) => (Holds [condEQ] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))"
-                ):
-                    if a.uses == 1 and isRun(uint64(c)):
-                        x = v1_0
-                        new1 = v.block.new(
-                            RotateMask,
-                            types.UINT64,
-                            (x,),
-                            int64(-ctz(c, 64)) & 63,
-                            uint64(c) >> ctz(c, 64),
-                        )
-                        new2 = v.block.new(CMPconst, types.FLAGS, (new1,), 0)
-                        v.become(Holds, (new2,), 2)
-                        return "(Eq64 a:(AND x (MOVDconst [c])) (MOVDconst [0])) && a.Uses == 1 && isRun(uint64(c)) => (Holds [condEQ] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))"
-            if v1_0.op is MOVDconst:
-                # match: (Eq64 a:(AND x (MOVDconst [c])) (MOVDconst [0]))
-                # cond: a.Uses == 1 && isRun(uint64(c))
-                # result: (Holds [condEQ] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))
-                a = v1
-                c = v1_0.auxint
-                with blame(
-                    "(Eq64 a:(AND x (MOVDconst [c])) (MOVDconst [0])) && a.Uses == 1 && isRun(uint64(c)) => (Holds [condEQ] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))"
-                ):
-                    if a.uses == 1 and isRun(uint64(c)):
-                        x = v1_1
-                        new1 = v.block.new(
-                            RotateMask,
-                            types.UINT64,
-                            (x,),
-                            int64(-ctz(c, 64)) & 63,
-                            uint64(c) >> ctz(c, 64),
-                        )
-                        new2 = v.block.new(CMPconst, types.FLAGS, (new1,), 0)
-                        v.become(Holds, (new2,), 2)
-                        return "(Eq64 a:(AND x (MOVDconst [c])) (MOVDconst [0])) && a.Uses == 1 && isRun(uint64(c)) => (Holds [condEQ] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))"
-    # match: (Eq64 x y)
-    # result: (Holds [condEQ] (CMP x y))
+    v0, y = v.args
+    if y.op is MOVDconst or v0.op is MOVDconst:
+        rule = "(Eq64 x (MOVDconst [c])) && 0x8000 <= c && c <= 0xffff => (Holds [condEQ] (CMPU x (MOVDconst [c])))"
+        for x, movdconst in (v0, y), (y, v0):
+            if movdconst.op is MOVDconst:
+                c = movdconst.auxint
+                if 0x8000 <= c and c <= 0xFFFF:
+                    new1 = v.block.new(MOVDconst, types.INT64, (), c)
+                    new2 = v.block.new(CMPU, types.FLAGS, (x, new1))
+                    v.become(Holds, (new2,), 2)
+                    return rule
+        if v0.op is AND or y.op is AND:
+            rule = (
+                "(Eq64 a:(AND x (MOVDconst [c])) (MOVDconst [0])) && a.Uses == 1 && isRun(uint64(c)) => (Holds [condEQ] "
+                "(CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))"
+            )
+            try:
+                a, movdconst_2 = v0, y
+                if movdconst_2.op is not MOVDconst:
+                    a, movdconst_2 = movdconst_2, a
+                if movdconst_2.auxint == 0:
+                    for x, movdconst in a.args, a.args[::-1]:
+                        if movdconst.op is MOVDconst:
+                            c = movdconst.auxint
+                            if a.uses == 1 and isRun(uint64(c)):
+                                new1 = v.block.new(
+                                    RotateMask,
+                                    types.UINT64,
+                                    (x,),
+                                    int64(-ctz(c, 64)) & 63,
+                                    uint64(c) >> ctz(c, 64),
+                                )
+                                new2 = v.block.new(CMPconst, types.FLAGS, (new1,), 0)
+                                v.become(Holds, (new2,), 2)
+                                return rule
+            except Exception as error:
+                raise blame(rule, error)
+    rule = "(Eq64 x y) => (Holds [condEQ] (CMP x y))"
     x = v0
-    y = v1
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 2)
-    return "(Eq64 x y) => (Holds [condEQ] (CMP x y))"
+    return rule
 
 
 @RULES.on(Eq64F, depth=2)
 def rewrite_Eq64F(v, config):
-    # match: (Eq64F x y)
-    # result: (Holds [condEQ] (FCMPU x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Eq64F x y) => (Holds [condEQ] (FCMPU x y))"
+    x, y = v.args
     new1 = v.block.new(FCMPU, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 2)
-    return "(Eq64F x y) => (Holds [condEQ] (FCMPU x y))"
+    return rule
 
 
 @RULES.on(Eq8, depth=2)
 def rewrite_Eq8(v, config):
-    # match: (Eq8 x y)
-    # cond: x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>8 != 0 && possible(y)>>8 != 0
-    # result: (Holds [condEQ] (CMPconst [0] (RotateMask [0] {lowMask(8)} (XOR x y))))
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Eq8 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>8 != 0 && possible(y)>>8 != 0 => (Holds [condEQ] (CMPconst [0] (RotateMask [0] {lowMask(8)} (XOR x y))))"
-    ):
-        if (
-            x.op is not MOVDconst
-            and y.op is not MOVDconst
-            and possible(x) >> 8 != 0
-            and possible(y) >> 8 != 0
-        ):
-            new1 = v.block.new(XOR, types.INT64, (x, y))
-            new2 = v.block.new(RotateMask, types.UINT64, (new1,), 0, lowMask(8))
-            new3 = v.block.new(CMPconst, types.FLAGS, (new2,), 0)
-            v.become(Holds, (new3,), 2)
-            return "(Eq8 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>8 != 0 && possible(y)>>8 != 0 => (Holds [condEQ] (CMPconst [0] (RotateMask [0] {lowMask(8)} (XOR x y))))"
-    # match: (Eq8 x y)
-    # cond: x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>8 != 0 && possible(y)>>8 != 0
-    # result: (Holds [condEQ] (CMPconst [0] (RotateMask [0] {lowMask(8)} (XOR x y))))
-    y = v.args[0]
-    x = v.args[1]
-    with blame(
-        "(Eq8 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>8 != 0 && possible(y)>>8 != 0 => (Holds [condEQ] (CMPconst [0] (RotateMask [0] {lowMask(8)} (XOR x y))))"
-    ):
-        if (
-            x.op is not MOVDconst
-            and y.op is not MOVDconst
-            and possible(x) >> 8 != 0
-            and possible(y) >> 8 != 0
-        ):
-            new1 = v.block.new(XOR, types.INT64, (x, y))
-            new2 = v.block.new(RotateMask, types.UINT64, (new1,), 0, lowMask(8))
-            new3 = v.block.new(CMPconst, types.FLAGS, (new2,), 0)
-            v.become(Holds, (new3,), 2)
-            return "(Eq8 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>8 != 0 && possible(y)>>8 != 0 => (Holds [condEQ] (CMPconst [0] (RotateMask [0] {lowMask(8)} (XOR x y))))"
-    # match: (Eq8 x y)
-    # result: (Holds [condEQ] (CMPU (ZeroExt8to64 x) (ZeroExt8to64 y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = (
+        "(Eq8 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>8 != 0 && possible(y)>>8 != 0 => (Holds [condEQ]"
+        " (CMPconst [0] (RotateMask [0] {lowMask(8)} (XOR x y))))"
+    )
+    try:
+        for x, y in v.args, v.args[::-1]:
+            if (
+                x.op is not MOVDconst
+                and y.op is not MOVDconst
+                and possible(x) >> 8 != 0
+                and possible(y) >> 8 != 0
+            ):
+                new1 = v.block.new(XOR, types.INT64, (x, y))
+                new2 = v.block.new(RotateMask, types.UINT64, (new1,), 0, lowMask(8))
+                new3 = v.block.new(CMPconst, types.FLAGS, (new2,), 0)
+                v.become(Holds, (new3,), 2)
+                return rule
+    except Exception as error:
+        raise blame(rule, error)
+    rule = "(Eq8 x y) => (Holds [condEQ] (CMPU (ZeroExt8to64 x) (ZeroExt8to64 y)))"
+    x, y = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (x,))
     new2 = v.block.new(ZeroExt8to64, types.UINT64, (y,))
     new3 = v.block.new(CMPU, types.FLAGS, (new1, new2))
     v.become(Holds, (new3,), 2)
-    return "(Eq8 x y) => (Holds [condEQ] (CMPU (ZeroExt8to64 x) (ZeroExt8to64 y)))"
+    return rule
 
 
 @RULES.on(EqB, depth=2)
 def rewrite_EqB(v, config):
-    # match: (EqB x y)
-    # result: (XORconst [1] (XOR x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(EqB x y) => (XORconst [1] (XOR x y))"
+    x, y = v.args
     new1 = v.block.new(XOR, types.INT64, (x, y))
     v.become(XORconst, (new1,), 1)
-    return "(EqB x y) => (XORconst [1] (XOR x y))"
+    return rule
 
 
 @RULES.on(EqPtr, depth=2)
 def rewrite_EqPtr(v, config):
-    # match: (EqPtr x y)
-    # result: (Holds [condEQ] (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(EqPtr x y) => (Holds [condEQ] (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 2)
-    return "(EqPtr x y) => (Holds [condEQ] (CMP x y))"
+    return rule
 
 
 @RULES.on(Equal, depth=2)
 def rewrite_Equal(v, config):
-    # match: (Equal f)
-    # result: (Holds [condEQ] f)
+    rule = "(Equal f) => (Holds [condEQ] f)"
     f = v.args[0]
     v.become(Holds, (f,), 2)
-    return "(Equal f) => (Holds [condEQ] f)"
+    return rule
 
 
 @RULES.on(FCPSGN, depth=2)
 def rewrite_FCPSGN(v, config):
-    v0, v1 = v.args
+    v0, x = v.args
     if v0.op is FMOVDconst:
-        # match: (FCPSGN (FMOVDconst [c]) x)
-        # cond: floatbits(c)>>63 == 0
-        # result: (FABS x)
+        rule = "(FCPSGN (FMOVDconst [c]) x) && floatbits(c)>>63 == 0 => (FABS x)"
         c = v0.auxint
         if c >> 63 == 0:
-            x = v1
             v.become(FABS, (x,))
-            return "(FCPSGN (FMOVDconst [c]) x) && floatbits(c)>>63 == 0 => (FABS x)"
-        # match: (FCPSGN (FMOVDconst [c]) x)
-        # cond: floatbits(c)>>63 == 1
-        # result: (FNABS x)
+            return rule
+        rule = "(FCPSGN (FMOVDconst [c]) x) && floatbits(c)>>63 == 1 => (FNABS x)"
         c = v0.auxint
         if c >> 63 == 1:
-            x = v1
             v.become(FNABS, (x,))
-            return "(FCPSGN (FMOVDconst [c]) x) && floatbits(c)>>63 == 1 => (FNABS x)"
+            return rule
 
 
 @RULES.on(FGreaterEqual, depth=3)
 def rewrite_FGreaterEqual(v, config):
-    v0 = v.args[0]
-    if v0.op is InvertFlags:
-        # match: (FGreaterEqual (InvertFlags f))
-        # result: (FLessEqual f)
-        f = v0.args[0]
+    if (invertFlags := v.args[0]).op is InvertFlags:
+        rule = "(FGreaterEqual (InvertFlags f)) => (FLessEqual f)"
+        f = invertFlags.args[0]
         v.become(FLessEqual, (f,))
-        return "(FGreaterEqual (InvertFlags f)) => (FLessEqual f)"
+        return rule
 
 
 @RULES.on(FGreaterThan, depth=2)
 def rewrite_FGreaterThan(v, config):
-    # match: (FGreaterThan f)
-    # result: (Holds [condGT] f)
+    rule = "(FGreaterThan f) => (Holds [condGT] f)"
     f = v.args[0]
     v.become(Holds, (f,), 1)
-    return "(FGreaterThan f) => (Holds [condGT] f)"
+    return rule
 
 
 @RULES.on(FLessEqual, depth=3)
 def rewrite_FLessEqual(v, config):
-    v0 = v.args[0]
-    if v0.op is InvertFlags:
-        # match: (FLessEqual (InvertFlags f))
-        # result: (FGreaterEqual f)
-        f = v0.args[0]
+    if (invertFlags := v.args[0]).op is InvertFlags:
+        rule = "(FLessEqual (InvertFlags f)) => (FGreaterEqual f)"
+        f = invertFlags.args[0]
         v.become(FGreaterEqual, (f,))
-        return "(FLessEqual (InvertFlags f)) => (FGreaterEqual f)"
+        return rule
 
 
 @RULES.on(FLessThan, depth=2)
 def rewrite_FLessThan(v, config):
-    # match: (FLessThan f)
-    # result: (Holds [condLT] f)
+    rule = "(FLessThan f) => (Holds [condLT] f)"
     f = v.args[0]
     v.become(Holds, (f,), 0)
-    return "(FLessThan f) => (Holds [condLT] f)"
+    return rule
 
 
 @RULES.on(FMA, depth=2)
 def rewrite_FMA(v, config):
-    # match: (FMA x y z)
-    # result: (FMADD x y z)
-    x = v.args[0]
-    y = v.args[1]
-    z = v.args[2]
+    rule = "(FMA x y z) => (FMADD x y z)"
+    x, y, z = v.args
     v.become(FMADD, (x, y, z))
-    return "(FMA x y z) => (FMADD x y z)"
+    return rule
 
 
 @RULES.on(FMADD, depth=3)
 def rewrite_FMADD(v, config):
-    v0, v1, v2 = v.args
-    if v2.op is FNEG:
-        # match: (FMADD x y (FNEG z))
-        # result: (FMSUB x y z)
-        x = v0
-        y = v1
-        z = v2.args[0]
+    if (fneg_var := v.args[2]).op is FNEG:
+        rule = "(FMADD x y (FNEG z)) => (FMSUB x y z)"
+        x, y, _ = v.args
+        z = fneg_var.args[0]
         v.become(FMSUB, (x, y, z))
-        return "(FMADD x y (FNEG z)) => (FMSUB x y z)"
+        return rule
 
 
 @RULES.on(FMOVDload, depth=3)
 def rewrite_FMOVDload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (FMOVDload [off] {sym} (ADDconst [c] p) m)
-        # cond: isOffset(int64(off)+c)
-        # result: (FMOVDload [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(FMOVDload [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (FMOVDload [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if isOffset(int64(off + c), config):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(FMOVDload, (p, m), int32(off + c), sym)
-            return "(FMOVDload [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (FMOVDload [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(FMOVDstore, depth=3)
 def rewrite_FMOVDstore(v, config):
-    v0, v1, v2 = v.args
+    v0, x, m = v.args
     if v0.op is ADDconst:
-        # match: (FMOVDstore [off] {sym} (ADDconst [c] p) x m)
-        # cond: isOffset(int64(off)+c)
-        # result: (FMOVDstore [off+int32(c)] {sym} p x m)
+        rule = "(FMOVDstore [off] {sym} (ADDconst [c] p) x m) && isOffset(int64(off)+c) => (FMOVDstore [off+int32(c)] {sym} p x m)"
         off = v.auxint
         c = v0.auxint
         if isOffset(int64(off + c), config):
             sym = v.aux
             p = v0.args[0]
-            x = v1
-            m = v2
             v.become(FMOVDstore, (p, x, m), int32(off + c), sym)
-            return "(FMOVDstore [off] {sym} (ADDconst [c] p) x m) && isOffset(int64(off)+c) => (FMOVDstore [off+int32(c)] {sym} p x m)"
-    if v1.op is FMOVDconst and v1.auxint == 0:
-        # match: (FMOVDstore [off] {sym} p (FMOVDconst [0]) m)
-        # result: (MOVDstorezero [off] {sym} p m)
+            return rule
+    if x.op is FMOVDconst and x.auxint == 0:
+        rule = "(FMOVDstore [off] {sym} p (FMOVDconst [0]) m) => (MOVDstorezero [off] {sym} p m)"
         off = v.auxint
         sym = v.aux
         p = v0
-        m = v2
         v.become(MOVDstorezero, (p, m), off, sym)
-        return "(FMOVDstore [off] {sym} p (FMOVDconst [0]) m) => (MOVDstorezero [off] {sym} p m)"
+        return rule
 
 
 @RULES.on(FMOVSload, depth=3)
 def rewrite_FMOVSload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (FMOVSload [off] {sym} (ADDconst [c] p) m)
-        # cond: isOffset(int64(off)+c)
-        # result: (FMOVSload [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(FMOVSload [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (FMOVSload [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if isOffset(int64(off + c), config):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(FMOVSload, (p, m), int32(off + c), sym)
-            return "(FMOVSload [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (FMOVSload [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(FMOVSstore, depth=3)
 def rewrite_FMOVSstore(v, config):
-    v0, v1, v2 = v.args
+    v0, x, m = v.args
     if v0.op is ADDconst:
-        # match: (FMOVSstore [off] {sym} (ADDconst [c] p) x m)
-        # cond: isOffset(int64(off)+c)
-        # result: (FMOVSstore [off+int32(c)] {sym} p x m)
+        rule = "(FMOVSstore [off] {sym} (ADDconst [c] p) x m) && isOffset(int64(off)+c) => (FMOVSstore [off+int32(c)] {sym} p x m)"
         off = v.auxint
         c = v0.auxint
         if isOffset(int64(off + c), config):
             sym = v.aux
             p = v0.args[0]
-            x = v1
-            m = v2
             v.become(FMOVSstore, (p, x, m), int32(off + c), sym)
-            return "(FMOVSstore [off] {sym} (ADDconst [c] p) x m) && isOffset(int64(off)+c) => (FMOVSstore [off+int32(c)] {sym} p x m)"
-    if v1.op is FMOVSconst and v1.auxint == 0:
-        # match: (FMOVSstore [off] {sym} p (FMOVSconst [0]) m)
-        # result: (MOVWstorezero [off] {sym} p m)
+            return rule
+    if x.op is FMOVSconst and x.auxint == 0:
+        rule = "(FMOVSstore [off] {sym} p (FMOVSconst [0]) m) => (MOVWstorezero [off] {sym} p m)"
         off = v.auxint
         sym = v.aux
         p = v0
-        m = v2
         v.become(MOVWstorezero, (p, m), off, sym)
-        return "(FMOVSstore [off] {sym} p (FMOVSconst [0]) m) => (MOVWstorezero [off] {sym} p m)"
+        return rule
 
 
 @RULES.on(FNEG, depth=3)
 def rewrite_FNEG(v, config):
-    v0 = v.args[0]
-    if v0.op is FABS:
-        # match: (FNEG (FABS x))
-        # result: (FNABS x)
-        x = v0.args[0]
+    if (fabs_var := v.args[0]).op is FABS:
+        rule = "(FNEG (FABS x)) => (FNABS x)"
+        x = fabs_var.args[0]
         v.become(FNABS, (x,))
-        return "(FNEG (FABS x)) => (FNABS x)"
+        return rule
 
 
 @RULES.on(Floor, depth=2)
 def rewrite_Floor(v, config):
-    # match: (Floor x)
-    # result: (FFLOOR x)
+    rule = "(Floor x) => (FFLOOR x)"
     x = v.args[0]
     v.become(FFLOOR, (x,))
-    return "(Floor x) => (FFLOOR x)"
+    return rule
 
 
 @RULES.on(GreaterEqual, depth=2)
 def rewrite_GreaterEqual(v, config):
-    # match: (GreaterEqual f)
-    # result: (Holds [condGE] f)
+    rule = "(GreaterEqual f) => (Holds [condGE] f)"
     f = v.args[0]
     v.become(Holds, (f,), 4)
-    return "(GreaterEqual f) => (Holds [condGE] f)"
+    return rule
 
 
 @RULES.on(GreaterThan, depth=2)
 def rewrite_GreaterThan(v, config):
-    # match: (GreaterThan f)
-    # result: (Holds [condGT] f)
+    rule = "(GreaterThan f) => (Holds [condGT] f)"
     f = v.args[0]
     v.become(Holds, (f,), 1)
-    return "(GreaterThan f) => (Holds [condGT] f)"
+    return rule
 
 
 @RULES.on(Hmul32, depth=2)
 def rewrite_Hmul32(v, config):
-    # match: (Hmul32 x y)
-    # result: (MULHW x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Hmul32 x y) => (MULHW x y)"
+    x, y = v.args
     v.become(MULHW, (x, y))
-    return "(Hmul32 x y) => (MULHW x y)"
+    return rule
 
 
 @RULES.on(Hmul32u, depth=2)
 def rewrite_Hmul32u(v, config):
-    # match: (Hmul32u x y)
-    # result: (MULHWU x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Hmul32u x y) => (MULHWU x y)"
+    x, y = v.args
     v.become(MULHWU, (x, y))
-    return "(Hmul32u x y) => (MULHWU x y)"
+    return rule
 
 
 @RULES.on(Hmul64, depth=2)
 def rewrite_Hmul64(v, config):
-    # match: (Hmul64 x y)
-    # result: (MULHD x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Hmul64 x y) => (MULHD x y)"
+    x, y = v.args
     v.become(MULHD, (x, y))
-    return "(Hmul64 x y) => (MULHD x y)"
+    return rule
 
 
 @RULES.on(Hmul64u, depth=2)
 def rewrite_Hmul64u(v, config):
-    # match: (Hmul64u x y)
-    # result: (MULHDU x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Hmul64u x y) => (MULHDU x y)"
+    x, y = v.args
     v.become(MULHDU, (x, y))
-    return "(Hmul64u x y) => (MULHDU x y)"
+    return rule
 
 
 @RULES.on(Holds, depth=3)
 def rewrite_Holds(v, config):
     v0 = v.args[0]
     if v0.op is InvertFlags:
-        # match: (Holds [cc] (InvertFlags f))
-        # result: (Holds [mirrored(cc)] f)
+        rule = "(Holds [cc] (InvertFlags f)) => (Holds [mirrored(cc)] f)"
         cc = v.auxint
         f = v0.args[0]
         v.become(Holds, (f,), mirrored(cc))
-        return "(Holds [cc] (InvertFlags f)) => (Holds [mirrored(cc)] f)"
+        return rule
     elif v0.op is FlagLT:
-        # match: (Holds [cc] (FlagLT))
-        # result: (MOVDconst [int64((cc&3 == condLT) != (cc >= 4))])
+        rule = "(Holds [cc] (FlagLT)) => (MOVDconst [int64((cc&3 == condLT) != (cc >= 4))])"
         cc = v.auxint
         v.become(MOVDconst, (), int((cc & 3 == 0) != (cc >= 4)))
-        return "(Holds [cc] (FlagLT)) => (MOVDconst [int64((cc&3 == condLT) != (cc >= 4))])"
+        return rule
     elif v0.op is FlagGT:
-        # match: (Holds [cc] (FlagGT))
-        # result: (MOVDconst [int64((cc&3 == condGT) != (cc >= 4))])
+        rule = "(Holds [cc] (FlagGT)) => (MOVDconst [int64((cc&3 == condGT) != (cc >= 4))])"
         cc = v.auxint
         v.become(MOVDconst, (), int((cc & 3 == 1) != (cc >= 4)))
-        return "(Holds [cc] (FlagGT)) => (MOVDconst [int64((cc&3 == condGT) != (cc >= 4))])"
+        return rule
     elif v0.op is FlagEQ:
-        # match: (Holds [cc] (FlagEQ))
-        # result: (MOVDconst [int64((cc&3 == condEQ) != (cc >= 4))])
+        rule = "(Holds [cc] (FlagEQ)) => (MOVDconst [int64((cc&3 == condEQ) != (cc >= 4))])"
         cc = v.auxint
         v.become(MOVDconst, (), int((cc & 3 == 2) != (cc >= 4)))
-        return "(Holds [cc] (FlagEQ)) => (MOVDconst [int64((cc&3 == condEQ) != (cc >= 4))])"
+        return rule
 
 
 @RULES.on(ISEL, depth=3)
 def rewrite_ISEL(v, config):
-    v0, v1, v2 = v.args
+    x, y, v2 = v.args
     if v2.op is InvertFlags:
-        # match: (ISEL [cc] x y (InvertFlags f))
-        # result: (ISEL [mirrored(cc)] x y f)
+        rule = "(ISEL [cc] x y (InvertFlags f)) => (ISEL [mirrored(cc)] x y f)"
         cc = v.auxint
-        x = v0
-        y = v1
         f = v2.args[0]
         v.become(ISEL, (x, y, f), mirrored(cc))
-        return "(ISEL [cc] x y (InvertFlags f)) => (ISEL [mirrored(cc)] x y f)"
+        return rule
     elif v2.op is FlagLT:
-        # match: (ISEL [cc] x _ (FlagLT))
-        # cond: (cc&3 == condLT) != (cc >= 4)
-        # result: x
+        rule = "(ISEL [cc] x _ (FlagLT)) && (cc&3 == condLT) != (cc >= 4) => x"
         cc = v.auxint
         if (cc & 3 == 0) != (cc >= 4):
-            x = v0
             v.forward(x)
-            return "(ISEL [cc] x _ (FlagLT)) && (cc&3 == condLT) != (cc >= 4) => x"
-        # match: (ISEL [cc] _ y (FlagLT))
-        # cond: (cc&3 == condLT) == (cc >= 4)
-        # result: y
+            return rule
+        rule = "(ISEL [cc] _ y (FlagLT)) && (cc&3 == condLT) == (cc >= 4) => y"
         cc = v.auxint
         if (cc & 3 == 0) == (cc >= 4):
-            y = v1
             v.forward(y)
-            return "(ISEL [cc] _ y (FlagLT)) && (cc&3 == condLT) == (cc >= 4) => y"
+            return rule
     elif v2.op is FlagGT:
-        # match: (ISEL [cc] x _ (FlagGT))
-        # cond: (cc&3 == condGT) != (cc >= 4)
-        # result: x
+        rule = "(ISEL [cc] x _ (FlagGT)) && (cc&3 == condGT) != (cc >= 4) => x"
         cc = v.auxint
         if (cc & 3 == 1) != (cc >= 4):
-            x = v0
             v.forward(x)
-            return "(ISEL [cc] x _ (FlagGT)) && (cc&3 == condGT) != (cc >= 4) => x"
-        # match: (ISEL [cc] _ y (FlagGT))
-        # cond: (cc&3 == condGT) == (cc >= 4)
-        # result: y
+            return rule
+        rule = "(ISEL [cc] _ y (FlagGT)) && (cc&3 == condGT) == (cc >= 4) => y"
         cc = v.auxint
         if (cc & 3 == 1) == (cc >= 4):
-            y = v1
             v.forward(y)
-            return "(ISEL [cc] _ y (FlagGT)) && (cc&3 == condGT) == (cc >= 4) => y"
+            return rule
     elif v2.op is FlagEQ:
-        # match: (ISEL [cc] x _ (FlagEQ))
-        # cond: (cc&3 == condEQ) != (cc >= 4)
-        # result: x
+        rule = "(ISEL [cc] x _ (FlagEQ)) && (cc&3 == condEQ) != (cc >= 4) => x"
         cc = v.auxint
         if (cc & 3 == 2) != (cc >= 4):
-            x = v0
             v.forward(x)
-            return "(ISEL [cc] x _ (FlagEQ)) && (cc&3 == condEQ) != (cc >= 4) => x"
-        # match: (ISEL [cc] _ y (FlagEQ))
-        # cond: (cc&3 == condEQ) == (cc >= 4)
-        # result: y
+            return rule
+        rule = "(ISEL [cc] _ y (FlagEQ)) && (cc&3 == condEQ) == (cc >= 4) => y"
         cc = v.auxint
         if (cc & 3 == 2) == (cc >= 4):
-            y = v1
             v.forward(y)
-            return "(ISEL [cc] _ y (FlagEQ)) && (cc&3 == condEQ) == (cc >= 4) => y"
-    if v0.op is MOVDconst:
-        if v0.auxint == 1 and v1.op is MOVDconst and v1.auxint == 0:
-            # match: (ISEL [cc] (MOVDconst [1]) (MOVDconst [0]) f)
-            # cond: isCondition(cc)
-            # result: (Holds [cc] f)
+            return rule
+    if x.op is MOVDconst:
+        if x.auxint == 1 and y.op is MOVDconst and y.auxint == 0:
+            rule = "(ISEL [cc] (MOVDconst [1]) (MOVDconst [0]) f) && isCondition(cc) => (Holds [cc] f)"
             cc = v.auxint
             if isCondition(cc):
                 f = v2
                 v.become(Holds, (f,), cc)
-                return "(ISEL [cc] (MOVDconst [1]) (MOVDconst [0]) f) && isCondition(cc) => (Holds [cc] f)"
-        elif v0.auxint == 0 and v1.op is MOVDconst and v1.auxint == 1:
-            # match: (ISEL [cc] (MOVDconst [0]) (MOVDconst [1]) f)
-            # cond: isCondition(cc)
-            # result: (Holds [negated(cc)] f)
+                return rule
+        elif x.auxint == 0 and y.op is MOVDconst and y.auxint == 1:
+            rule = "(ISEL [cc] (MOVDconst [0]) (MOVDconst [1]) f) && isCondition(cc) => (Holds [negated(cc)] f)"
             cc = v.auxint
             if isCondition(cc):
                 f = v2
                 v.become(Holds, (f,), negated(cc))
-                return "(ISEL [cc] (MOVDconst [0]) (MOVDconst [1]) f) && isCondition(cc) => (Holds [negated(cc)] f)"
+                return rule
 
 
 @RULES.on(ISELZ, depth=2)
 def rewrite_ISELZ(v, config):
-    # match: (ISELZ [cc] x f)
-    # result: (ISEL [cc] x (MOVDconst [0]) f)
+    rule = "(ISELZ [cc] x f) => (ISEL [cc] x (MOVDconst [0]) f)"
     cc = v.auxint
-    x = v.args[0]
-    f = v.args[1]
+    x, f = v.args
     new1 = v.block.new(MOVDconst, types.INT64, (), 0)
     v.become(ISEL, (x, new1, f), cc)
-    return "(ISELZ [cc] x f) => (ISEL [cc] x (MOVDconst [0]) f)"
+    return rule
 
 
 @RULES.on(IsInBounds, depth=2)
 def rewrite_IsInBounds(v, config):
-    # match: (IsInBounds x y)
-    # result: (Holds [condLT] (CMPU x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(IsInBounds x y) => (Holds [condLT] (CMPU x y))"
+    x, y = v.args
     new1 = v.block.new(CMPU, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 0)
-    return "(IsInBounds x y) => (Holds [condLT] (CMPU x y))"
+    return rule
 
 
 @RULES.on(IsNonNil, depth=2)
 def rewrite_IsNonNil(v, config):
-    # match: (IsNonNil p)
-    # result: (Holds [condNE] (CMPconst [0] p))
+    rule = "(IsNonNil p) => (Holds [condNE] (CMPconst [0] p))"
     p = v.args[0]
     new1 = v.block.new(CMPconst, types.FLAGS, (p,), 0)
     v.become(Holds, (new1,), 6)
-    return "(IsNonNil p) => (Holds [condNE] (CMPconst [0] p))"
+    return rule
 
 
 @RULES.on(IsSliceInBounds, depth=2)
 def rewrite_IsSliceInBounds(v, config):
-    # match: (IsSliceInBounds x y)
-    # result: (Holds [condLE] (CMPU x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(IsSliceInBounds x y) => (Holds [condLE] (CMPU x y))"
+    x, y = v.args
     new1 = v.block.new(CMPU, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 5)
-    return "(IsSliceInBounds x y) => (Holds [condLE] (CMPU x y))"
+    return rule
 
 
 @RULES.on(Leq16, depth=2)
 def rewrite_Leq16(v, config):
-    # match: (Leq16 x y)
-    # result: (Holds [condLE] (CMP (SignExt16to64 x) (SignExt16to64 y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq16 x y) => (Holds [condLE] (CMP (SignExt16to64 x) (SignExt16to64 y)))"
+    x, y = v.args
     new1 = v.block.new(SignExt16to64, types.INT64, (x,))
     new2 = v.block.new(SignExt16to64, types.INT64, (y,))
     new3 = v.block.new(CMP, types.FLAGS, (new1, new2))
     v.become(Holds, (new3,), 5)
-    return "(Leq16 x y) => (Holds [condLE] (CMP (SignExt16to64 x) (SignExt16to64 y)))"
+    return rule
 
 
 @RULES.on(Leq16U, depth=2)
 def rewrite_Leq16U(v, config):
-    # match: (Leq16U x y)
-    # result: (Holds [condLE] (CMPU (ZeroExt16to64 x) (ZeroExt16to64 y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq16U x y) => (Holds [condLE] (CMPU (ZeroExt16to64 x) (ZeroExt16to64 y)))"
+    x, y = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (x,))
     new2 = v.block.new(ZeroExt16to64, types.UINT64, (y,))
     new3 = v.block.new(CMPU, types.FLAGS, (new1, new2))
     v.become(Holds, (new3,), 5)
-    return "(Leq16U x y) => (Holds [condLE] (CMPU (ZeroExt16to64 x) (ZeroExt16to64 y)))"
+    return rule
 
 
 @RULES.on(Leq32, depth=2)
 def rewrite_Leq32(v, config):
-    # match: (Leq32 x y)
-    # result: (Holds [condLE] (CMPW x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq32 x y) => (Holds [condLE] (CMPW x y))"
+    x, y = v.args
     new1 = v.block.new(CMPW, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 5)
-    return "(Leq32 x y) => (Holds [condLE] (CMPW x y))"
+    return rule
 
 
 @RULES.on(Leq32F, depth=2)
 def rewrite_Leq32F(v, config):
-    # match: (Leq32F x y)
-    # result: (FLessEqual (FCMPU x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq32F x y) => (FLessEqual (FCMPU x y))"
+    x, y = v.args
     new1 = v.block.new(FCMPU, types.FLAGS, (x, y))
     v.become(FLessEqual, (new1,))
-    return "(Leq32F x y) => (FLessEqual (FCMPU x y))"
+    return rule
 
 
 @RULES.on(Leq32U, depth=2)
 def rewrite_Leq32U(v, config):
-    # match: (Leq32U x y)
-    # result: (Holds [condLE] (CMPWU x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq32U x y) => (Holds [condLE] (CMPWU x y))"
+    x, y = v.args
     new1 = v.block.new(CMPWU, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 5)
-    return "(Leq32U x y) => (Holds [condLE] (CMPWU x y))"
+    return rule
 
 
 @RULES.on(Leq64, depth=2)
 def rewrite_Leq64(v, config):
-    # match: (Leq64 x y)
-    # result: (Holds [condLE] (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq64 x y) => (Holds [condLE] (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 5)
-    return "(Leq64 x y) => (Holds [condLE] (CMP x y))"
+    return rule
 
 
 @RULES.on(Leq64F, depth=2)
 def rewrite_Leq64F(v, config):
-    # match: (Leq64F x y)
-    # result: (FLessEqual (FCMPU x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq64F x y) => (FLessEqual (FCMPU x y))"
+    x, y = v.args
     new1 = v.block.new(FCMPU, types.FLAGS, (x, y))
     v.become(FLessEqual, (new1,))
-    return "(Leq64F x y) => (FLessEqual (FCMPU x y))"
+    return rule
 
 
 @RULES.on(Leq64U, depth=2)
 def rewrite_Leq64U(v, config):
-    # match: (Leq64U x y)
-    # result: (Holds [condLE] (CMPU x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq64U x y) => (Holds [condLE] (CMPU x y))"
+    x, y = v.args
     new1 = v.block.new(CMPU, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 5)
-    return "(Leq64U x y) => (Holds [condLE] (CMPU x y))"
+    return rule
 
 
 @RULES.on(Leq8, depth=2)
 def rewrite_Leq8(v, config):
-    # match: (Leq8 x y)
-    # result: (Holds [condLE] (CMP (SignExt8to64 x) (SignExt8to64 y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq8 x y) => (Holds [condLE] (CMP (SignExt8to64 x) (SignExt8to64 y)))"
+    x, y = v.args
     new1 = v.block.new(SignExt8to64, types.INT64, (x,))
     new2 = v.block.new(SignExt8to64, types.INT64, (y,))
     new3 = v.block.new(CMP, types.FLAGS, (new1, new2))
     v.become(Holds, (new3,), 5)
-    return "(Leq8 x y) => (Holds [condLE] (CMP (SignExt8to64 x) (SignExt8to64 y)))"
+    return rule
 
 
 @RULES.on(Leq8U, depth=2)
 def rewrite_Leq8U(v, config):
-    # match: (Leq8U x y)
-    # result: (Holds [condLE] (CMPU (ZeroExt8to64 x) (ZeroExt8to64 y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Leq8U x y) => (Holds [condLE] (CMPU (ZeroExt8to64 x) (ZeroExt8to64 y)))"
+    x, y = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (x,))
     new2 = v.block.new(ZeroExt8to64, types.UINT64, (y,))
     new3 = v.block.new(CMPU, types.FLAGS, (new1, new2))
     v.become(Holds, (new3,), 5)
-    return "(Leq8U x y) => (Holds [condLE] (CMPU (ZeroExt8to64 x) (ZeroExt8to64 y)))"
+    return rule
 
 
 @RULES.on(Less16, depth=2)
 def rewrite_Less16(v, config):
-    # match: (Less16 x y)
-    # result: (Holds [condLT] (CMP (SignExt16to64 x) (SignExt16to64 y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Less16 x y) => (Holds [condLT] (CMP (SignExt16to64 x) (SignExt16to64 y)))"
+    x, y = v.args
     new1 = v.block.new(SignExt16to64, types.INT64, (x,))
     new2 = v.block.new(SignExt16to64, types.INT64, (y,))
     new3 = v.block.new(CMP, types.FLAGS, (new1, new2))
     v.become(Holds, (new3,), 0)
-    return "(Less16 x y) => (Holds [condLT] (CMP (SignExt16to64 x) (SignExt16to64 y)))"
+    return rule
 
 
 @RULES.on(Less16U, depth=2)
 def rewrite_Less16U(v, config):
-    # match: (Less16U x y)
-    # result: (Holds [condLT] (CMPU (ZeroExt16to64 x) (ZeroExt16to64 y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = (
+        "(Less16U x y) => (Holds [condLT] (CMPU (ZeroExt16to64 x) (ZeroExt16to64 y)))"
+    )
+    x, y = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (x,))
     new2 = v.block.new(ZeroExt16to64, types.UINT64, (y,))
     new3 = v.block.new(CMPU, types.FLAGS, (new1, new2))
     v.become(Holds, (new3,), 0)
-    return (
-        "(Less16U x y) => (Holds [condLT] (CMPU (ZeroExt16to64 x) (ZeroExt16to64 y)))"
-    )
+    return rule
 
 
 @RULES.on(Less32, depth=2)
 def rewrite_Less32(v, config):
-    # match: (Less32 x y)
-    # result: (Holds [condLT] (CMPW x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Less32 x y) => (Holds [condLT] (CMPW x y))"
+    x, y = v.args
     new1 = v.block.new(CMPW, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 0)
-    return "(Less32 x y) => (Holds [condLT] (CMPW x y))"
+    return rule
 
 
 @RULES.on(Less32F, depth=2)
 def rewrite_Less32F(v, config):
-    # match: (Less32F x y)
-    # result: (Holds [condLT] (FCMPU x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Less32F x y) => (Holds [condLT] (FCMPU x y))"
+    x, y = v.args
     new1 = v.block.new(FCMPU, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 0)
-    return "(Less32F x y) => (Holds [condLT] (FCMPU x y))"
+    return rule
 
 
 @RULES.on(Less32U, depth=2)
 def rewrite_Less32U(v, config):
-    # match: (Less32U x y)
-    # result: (Holds [condLT] (CMPWU x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Less32U x y) => (Holds [condLT] (CMPWU x y))"
+    x, y = v.args
     new1 = v.block.new(CMPWU, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 0)
-    return "(Less32U x y) => (Holds [condLT] (CMPWU x y))"
+    return rule
 
 
 @RULES.on(Less64, depth=2)
 def rewrite_Less64(v, config):
-    # match: (Less64 x y)
-    # result: (Holds [condLT] (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Less64 x y) => (Holds [condLT] (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 0)
-    return "(Less64 x y) => (Holds [condLT] (CMP x y))"
+    return rule
 
 
 @RULES.on(Less64F, depth=2)
 def rewrite_Less64F(v, config):
-    # match: (Less64F x y)
-    # result: (Holds [condLT] (FCMPU x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Less64F x y) => (Holds [condLT] (FCMPU x y))"
+    x, y = v.args
     new1 = v.block.new(FCMPU, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 0)
-    return "(Less64F x y) => (Holds [condLT] (FCMPU x y))"
+    return rule
 
 
 @RULES.on(Less64U, depth=2)
 def rewrite_Less64U(v, config):
-    # match: (Less64U x y)
-    # result: (Holds [condLT] (CMPU x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Less64U x y) => (Holds [condLT] (CMPU x y))"
+    x, y = v.args
     new1 = v.block.new(CMPU, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 0)
-    return "(Less64U x y) => (Holds [condLT] (CMPU x y))"
+    return rule
 
 
 @RULES.on(Less8, depth=2)
 def rewrite_Less8(v, config):
-    # match: (Less8 x y)
-    # result: (Holds [condLT] (CMP (SignExt8to64 x) (SignExt8to64 y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Less8 x y) => (Holds [condLT] (CMP (SignExt8to64 x) (SignExt8to64 y)))"
+    x, y = v.args
     new1 = v.block.new(SignExt8to64, types.INT64, (x,))
     new2 = v.block.new(SignExt8to64, types.INT64, (y,))
     new3 = v.block.new(CMP, types.FLAGS, (new1, new2))
     v.become(Holds, (new3,), 0)
-    return "(Less8 x y) => (Holds [condLT] (CMP (SignExt8to64 x) (SignExt8to64 y)))"
+    return rule
 
 
 @RULES.on(Less8U, depth=2)
 def rewrite_Less8U(v, config):
-    # match: (Less8U x y)
-    # result: (Holds [condLT] (CMPU (ZeroExt8to64 x) (ZeroExt8to64 y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Less8U x y) => (Holds [condLT] (CMPU (ZeroExt8to64 x) (ZeroExt8to64 y)))"
+    x, y = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (x,))
     new2 = v.block.new(ZeroExt8to64, types.UINT64, (y,))
     new3 = v.block.new(CMPU, types.FLAGS, (new1, new2))
     v.become(Holds, (new3,), 0)
-    return "(Less8U x y) => (Holds [condLT] (CMPU (ZeroExt8to64 x) (ZeroExt8to64 y)))"
+    return rule
 
 
 @RULES.on(LessEqual, depth=2)
 def rewrite_LessEqual(v, config):
-    # match: (LessEqual f)
-    # result: (Holds [condLE] f)
+    rule = "(LessEqual f) => (Holds [condLE] f)"
     f = v.args[0]
     v.become(Holds, (f,), 5)
-    return "(LessEqual f) => (Holds [condLE] f)"
+    return rule
 
 
 @RULES.on(LessThan, depth=2)
 def rewrite_LessThan(v, config):
-    # match: (LessThan f)
-    # result: (Holds [condLT] f)
+    rule = "(LessThan f) => (Holds [condLT] f)"
     f = v.args[0]
     v.become(Holds, (f,), 0)
-    return "(LessThan f) => (Holds [condLT] f)"
+    return rule
 
 
 @RULES.on(Load, depth=2)
 def rewrite_Load(v, config):
-    # match: (Load <t> p m)
-    # cond: is32BitFloat(t)
-    # result: (FMOVSload p m)
+    rule = "(Load <t> p m) && is32BitFloat(t) => (FMOVSload p m)"
     t = v.type
     if is32BitFloat(t):
-        p = v.args[0]
-        m = v.args[1]
+        p, m = v.args
         v.become(FMOVSload, (p, m))
-        return "(Load <t> p m) && is32BitFloat(t) => (FMOVSload p m)"
-    # match: (Load <t> p m)
-    # cond: is64BitFloat(t)
-    # result: (FMOVDload p m)
+        return rule
+    rule = "(Load <t> p m) && is64BitFloat(t) => (FMOVDload p m)"
     t = v.type
     if is64BitFloat(t):
-        p = v.args[0]
-        m = v.args[1]
+        p, m = v.args
         v.become(FMOVDload, (p, m))
-        return "(Load <t> p m) && is64BitFloat(t) => (FMOVDload p m)"
-    # match: (Load <t> p m)
-    # cond: is16BitInt(t) && t.IsSigned()
-    # result: (MOVHload p m)
+        return rule
+    rule = "(Load <t> p m) && is16BitInt(t) && t.IsSigned() => (MOVHload p m)"
     t = v.type
     if is16BitInt(t) and t.signed:
-        p = v.args[0]
-        m = v.args[1]
+        p, m = v.args
         v.become(MOVHload, (p, m))
-        return "(Load <t> p m) && is16BitInt(t) && t.IsSigned() => (MOVHload p m)"
-    # match: (Load <t> p m)
-    # cond: is32BitInt(t) && t.IsSigned()
-    # result: (MOVWload p m)
+        return rule
+    rule = "(Load <t> p m) && is32BitInt(t) && t.IsSigned() => (MOVWload p m)"
     t = v.type
     if is32BitInt(t) and t.signed:
-        p = v.args[0]
-        m = v.args[1]
+        p, m = v.args
         v.become(MOVWload, (p, m))
-        return "(Load <t> p m) && is32BitInt(t) && t.IsSigned() => (MOVWload p m)"
-    # match: (Load <t> p m)
-    # cond: t.Size() == 1 && !t.IsFloat()
-    # result: (MOVBZload p m)
+        return rule
+    rule = "(Load <t> p m) && t.Size() == 1 && !t.IsFloat() => (MOVBZload p m)"
     t = v.type
     if t.size == 1 and not (t.category == "float"):
-        p = v.args[0]
-        m = v.args[1]
+        p, m = v.args
         v.become(MOVBZload, (p, m))
-        return "(Load <t> p m) && t.Size() == 1 && !t.IsFloat() => (MOVBZload p m)"
-    # match: (Load <t> p m)
-    # cond: t.Size() == 2 && !t.IsFloat()
-    # result: (MOVHZload p m)
+        return rule
+    rule = "(Load <t> p m) && t.Size() == 2 && !t.IsFloat() => (MOVHZload p m)"
     t = v.type
     if t.size == 2 and not (t.category == "float"):
-        p = v.args[0]
-        m = v.args[1]
+        p, m = v.args
         v.become(MOVHZload, (p, m))
-        return "(Load <t> p m) && t.Size() == 2 && !t.IsFloat() => (MOVHZload p m)"
-    # match: (Load <t> p m)
-    # cond: t.Size() == 4 && !t.IsFloat()
-    # result: (MOVWZload p m)
+        return rule
+    rule = "(Load <t> p m) && t.Size() == 4 && !t.IsFloat() => (MOVWZload p m)"
     t = v.type
     if t.size == 4 and not (t.category == "float"):
-        p = v.args[0]
-        m = v.args[1]
+        p, m = v.args
         v.become(MOVWZload, (p, m))
-        return "(Load <t> p m) && t.Size() == 4 && !t.IsFloat() => (MOVWZload p m)"
-    # match: (Load <t> p m)
-    # cond: t.Size() == 8 && !t.IsFloat()
-    # result: (MOVDload p m)
+        return rule
+    rule = "(Load <t> p m) && t.Size() == 8 && !t.IsFloat() => (MOVDload p m)"
     t = v.type
     if t.size == 8 and not (t.category == "float"):
-        p = v.args[0]
-        m = v.args[1]
+        p, m = v.args
         v.become(MOVDload, (p, m))
-        return "(Load <t> p m) && t.Size() == 8 && !t.IsFloat() => (MOVDload p m)"
+        return rule
 
 
 @RULES.on(Lsh16x16, depth=2)
 def rewrite_Lsh16x16(v, config):
-    # match: (Lsh16x16 [bounded] x n)
-    # result: (Lsh16x64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Lsh16x16 [bounded] x n) => (Lsh16x64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Lsh16x64, (x, new1), bounded)
-    return "(Lsh16x16 [bounded] x n) => (Lsh16x64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Lsh16x32, depth=2)
 def rewrite_Lsh16x32(v, config):
-    # match: (Lsh16x32 [bounded] x n)
-    # result: (Lsh16x64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Lsh16x32 [bounded] x n) => (Lsh16x64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Lsh16x64, (x, new1), bounded)
-    return "(Lsh16x32 [bounded] x n) => (Lsh16x64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Lsh16x64, depth=2)
 def rewrite_Lsh16x64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Lsh16x64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 16
-        # result: (RotateMask [n] {lowMask(16)&^lowMask(n)} x)
-        n = v1.auxint
-        with blame(
-            "(Lsh16x64 x (MOVDconst [n])) && 0 <= n && n < 16 => (RotateMask [n] {lowMask(16)&^lowMask(n)} x)"
-        ):
+        rule = "(Lsh16x64 x (MOVDconst [n])) && 0 <= n && n < 16 => (RotateMask [n] {lowMask(16)&^lowMask(n)} x)"
+        try:
+            n = v1.auxint
             if 0 <= n and n < 16:
-                x = v0
                 v.become(RotateMask, (x,), n, lowMask(16) & ~lowMask(n))
-                return "(Lsh16x64 x (MOVDconst [n])) && 0 <= n && n < 16 => (RotateMask [n] {lowMask(16)&^lowMask(n)} x)"
-    # match: (Lsh16x64 [bounded] x n)
-    # cond: bounded || possible(n) < 64
-    # result: (SLW x n)
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    rule = "(Lsh16x64 [bounded] x n) && bounded || possible(n) < 64 => (SLW x n)"
     bounded = v.auxint
     n = v1
     if bounded or possible(n) < 64:
-        x = v0
         v.become(SLW, (x, n))
-        return "(Lsh16x64 [bounded] x n) && bounded || possible(n) < 64 => (SLW x n)"
-    # match: (Lsh16x64 x n)
-    # result: (ISEL [condLT] (SLW <typ.UInt64> x n) (MOVDconst [0]) (CMPUconst [64] n))
-    x = v0
+        return rule
+    rule = "(Lsh16x64 x n) => (ISEL [condLT] (SLW <typ.UInt64> x n) (MOVDconst [0]) (CMPUconst [64] n))"
     n = v1
     new1 = v.block.new(SLW, types.UINT64, (x, n))
     new2 = v.block.new(MOVDconst, types.INT64, (), 0)
     new3 = v.block.new(CMPUconst, types.FLAGS, (n,), 64)
     v.become(ISEL, (new1, new2, new3), 0)
-    return "(Lsh16x64 x n) => (ISEL [condLT] (SLW <typ.UInt64> x n) (MOVDconst [0]) (CMPUconst [64] n))"
+    return rule
 
 
 @RULES.on(Lsh16x8, depth=2)
 def rewrite_Lsh16x8(v, config):
-    # match: (Lsh16x8 [bounded] x n)
-    # result: (Lsh16x64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Lsh16x8 [bounded] x n) => (Lsh16x64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Lsh16x64, (x, new1), bounded)
-    return "(Lsh16x8 [bounded] x n) => (Lsh16x64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Lsh32x16, depth=2)
 def rewrite_Lsh32x16(v, config):
-    # match: (Lsh32x16 [bounded] x n)
-    # result: (Lsh32x64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Lsh32x16 [bounded] x n) => (Lsh32x64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Lsh32x64, (x, new1), bounded)
-    return "(Lsh32x16 [bounded] x n) => (Lsh32x64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Lsh32x32, depth=2)
 def rewrite_Lsh32x32(v, config):
-    # match: (Lsh32x32 [bounded] x n)
-    # result: (Lsh32x64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Lsh32x32 [bounded] x n) => (Lsh32x64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Lsh32x64, (x, new1), bounded)
-    return "(Lsh32x32 [bounded] x n) => (Lsh32x64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Lsh32x64, depth=2)
 def rewrite_Lsh32x64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Lsh32x64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 32
-        # result: (RotateMask [n] {lowMask(32)&^lowMask(n)} x)
-        n = v1.auxint
-        with blame(
-            "(Lsh32x64 x (MOVDconst [n])) && 0 <= n && n < 32 => (RotateMask [n] {lowMask(32)&^lowMask(n)} x)"
-        ):
+        rule = "(Lsh32x64 x (MOVDconst [n])) && 0 <= n && n < 32 => (RotateMask [n] {lowMask(32)&^lowMask(n)} x)"
+        try:
+            n = v1.auxint
             if 0 <= n and n < 32:
-                x = v0
                 v.become(RotateMask, (x,), n, lowMask(32) & ~lowMask(n))
-                return "(Lsh32x64 x (MOVDconst [n])) && 0 <= n && n < 32 => (RotateMask [n] {lowMask(32)&^lowMask(n)} x)"
-    # match: (Lsh32x64 [bounded] x n)
-    # cond: bounded || possible(n) < 64
-    # result: (SLW x n)
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    rule = "(Lsh32x64 [bounded] x n) && bounded || possible(n) < 64 => (SLW x n)"
     bounded = v.auxint
     n = v1
     if bounded or possible(n) < 64:
-        x = v0
         v.become(SLW, (x, n))
-        return "(Lsh32x64 [bounded] x n) && bounded || possible(n) < 64 => (SLW x n)"
-    # match: (Lsh32x64 x n)
-    # result: (ISEL [condLT] (SLW <typ.UInt64> x n) (MOVDconst [0]) (CMPUconst [64] n))
-    x = v0
+        return rule
+    rule = "(Lsh32x64 x n) => (ISEL [condLT] (SLW <typ.UInt64> x n) (MOVDconst [0]) (CMPUconst [64] n))"
     n = v1
     new1 = v.block.new(SLW, types.UINT64, (x, n))
     new2 = v.block.new(MOVDconst, types.INT64, (), 0)
     new3 = v.block.new(CMPUconst, types.FLAGS, (n,), 64)
     v.become(ISEL, (new1, new2, new3), 0)
-    return "(Lsh32x64 x n) => (ISEL [condLT] (SLW <typ.UInt64> x n) (MOVDconst [0]) (CMPUconst [64] n))"
+    return rule
 
 
 @RULES.on(Lsh32x8, depth=2)
 def rewrite_Lsh32x8(v, config):
-    # match: (Lsh32x8 [bounded] x n)
-    # result: (Lsh32x64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Lsh32x8 [bounded] x n) => (Lsh32x64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Lsh32x64, (x, new1), bounded)
-    return "(Lsh32x8 [bounded] x n) => (Lsh32x64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Lsh64x16, depth=2)
 def rewrite_Lsh64x16(v, config):
-    # match: (Lsh64x16 [bounded] x n)
-    # result: (Lsh64x64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Lsh64x16 [bounded] x n) => (Lsh64x64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Lsh64x64, (x, new1), bounded)
-    return "(Lsh64x16 [bounded] x n) => (Lsh64x64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Lsh64x32, depth=2)
 def rewrite_Lsh64x32(v, config):
-    # match: (Lsh64x32 [bounded] x n)
-    # result: (Lsh64x64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Lsh64x32 [bounded] x n) => (Lsh64x64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Lsh64x64, (x, new1), bounded)
-    return "(Lsh64x32 [bounded] x n) => (Lsh64x64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Lsh64x64, depth=2)
 def rewrite_Lsh64x64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Lsh64x64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 64
-        # result: (RotateMask [n] {lowMask(64)&^lowMask(n)} x)
-        n = v1.auxint
-        with blame(
-            "(Lsh64x64 x (MOVDconst [n])) && 0 <= n && n < 64 => (RotateMask [n] {lowMask(64)&^lowMask(n)} x)"
-        ):
+        rule = "(Lsh64x64 x (MOVDconst [n])) && 0 <= n && n < 64 => (RotateMask [n] {lowMask(64)&^lowMask(n)} x)"
+        try:
+            n = v1.auxint
             if 0 <= n and n < 64:
-                x = v0
                 v.become(RotateMask, (x,), n, lowMask(64) & ~lowMask(n))
-                return "(Lsh64x64 x (MOVDconst [n])) && 0 <= n && n < 64 => (RotateMask [n] {lowMask(64)&^lowMask(n)} x)"
-    # match: (Lsh64x64 [bounded] x n)
-    # cond: bounded || possible(n) < 128
-    # result: (SLD x n)
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    rule = "(Lsh64x64 [bounded] x n) && bounded || possible(n) < 128 => (SLD x n)"
     bounded = v.auxint
     n = v1
     if bounded or possible(n) < 128:
-        x = v0
         v.become(SLD, (x, n))
-        return "(Lsh64x64 [bounded] x n) && bounded || possible(n) < 128 => (SLD x n)"
-    # match: (Lsh64x64 x n)
-    # result: (ISEL [condLT] (SLD <typ.UInt64> x n) (MOVDconst [0]) (CMPUconst [64] n))
-    x = v0
+        return rule
+    rule = "(Lsh64x64 x n) => (ISEL [condLT] (SLD <typ.UInt64> x n) (MOVDconst [0]) (CMPUconst [64] n))"
     n = v1
     new1 = v.block.new(SLD, types.UINT64, (x, n))
     new2 = v.block.new(MOVDconst, types.INT64, (), 0)
     new3 = v.block.new(CMPUconst, types.FLAGS, (n,), 64)
     v.become(ISEL, (new1, new2, new3), 0)
-    return "(Lsh64x64 x n) => (ISEL [condLT] (SLD <typ.UInt64> x n) (MOVDconst [0]) (CMPUconst [64] n))"
+    return rule
 
 
 @RULES.on(Lsh64x8, depth=2)
 def rewrite_Lsh64x8(v, config):
-    # match: (Lsh64x8 [bounded] x n)
-    # result: (Lsh64x64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Lsh64x8 [bounded] x n) => (Lsh64x64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Lsh64x64, (x, new1), bounded)
-    return "(Lsh64x8 [bounded] x n) => (Lsh64x64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Lsh8x16, depth=2)
 def rewrite_Lsh8x16(v, config):
-    # match: (Lsh8x16 [bounded] x n)
-    # result: (Lsh8x64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Lsh8x16 [bounded] x n) => (Lsh8x64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Lsh8x64, (x, new1), bounded)
-    return "(Lsh8x16 [bounded] x n) => (Lsh8x64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Lsh8x32, depth=2)
 def rewrite_Lsh8x32(v, config):
-    # match: (Lsh8x32 [bounded] x n)
-    # result: (Lsh8x64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Lsh8x32 [bounded] x n) => (Lsh8x64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Lsh8x64, (x, new1), bounded)
-    return "(Lsh8x32 [bounded] x n) => (Lsh8x64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Lsh8x64, depth=2)
 def rewrite_Lsh8x64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Lsh8x64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 8
-        # result: (RotateMask [n] {lowMask(8)&^lowMask(n)} x)
-        n = v1.auxint
-        with blame(
-            "(Lsh8x64 x (MOVDconst [n])) && 0 <= n && n < 8 => (RotateMask [n] {lowMask(8)&^lowMask(n)} x)"
-        ):
+        rule = "(Lsh8x64 x (MOVDconst [n])) && 0 <= n && n < 8 => (RotateMask [n] {lowMask(8)&^lowMask(n)} x)"
+        try:
+            n = v1.auxint
             if 0 <= n and n < 8:
-                x = v0
                 v.become(RotateMask, (x,), n, lowMask(8) & ~lowMask(n))
-                return "(Lsh8x64 x (MOVDconst [n])) && 0 <= n && n < 8 => (RotateMask [n] {lowMask(8)&^lowMask(n)} x)"
-    # match: (Lsh8x64 [bounded] x n)
-    # cond: bounded || possible(n) < 64
-    # result: (SLW x n)
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    rule = "(Lsh8x64 [bounded] x n) && bounded || possible(n) < 64 => (SLW x n)"
     bounded = v.auxint
     n = v1
     if bounded or possible(n) < 64:
-        x = v0
         v.become(SLW, (x, n))
-        return "(Lsh8x64 [bounded] x n) && bounded || possible(n) < 64 => (SLW x n)"
-    # match: (Lsh8x64 x n)
-    # result: (ISEL [condLT] (SLW <typ.UInt64> x n) (MOVDconst [0]) (CMPUconst [64] n))
-    x = v0
+        return rule
+    rule = "(Lsh8x64 x n) => (ISEL [condLT] (SLW <typ.UInt64> x n) (MOVDconst [0]) (CMPUconst [64] n))"
     n = v1
     new1 = v.block.new(SLW, types.UINT64, (x, n))
     new2 = v.block.new(MOVDconst, types.INT64, (), 0)
     new3 = v.block.new(CMPUconst, types.FLAGS, (n,), 64)
     v.become(ISEL, (new1, new2, new3), 0)
-    return "(Lsh8x64 x n) => (ISEL [condLT] (SLW <typ.UInt64> x n) (MOVDconst [0]) (CMPUconst [64] n))"
+    return rule
 
 
 @RULES.on(Lsh8x8, depth=2)
 def rewrite_Lsh8x8(v, config):
-    # match: (Lsh8x8 [bounded] x n)
-    # result: (Lsh8x64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Lsh8x8 [bounded] x n) => (Lsh8x64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Lsh8x64, (x, new1), bounded)
-    return "(Lsh8x8 [bounded] x n) => (Lsh8x64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(MOVBZload, depth=3)
 def rewrite_MOVBZload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (MOVBZload [off] {sym} (ADDconst [c] p) m)
-        # cond: isOffset(int64(off)+c)
-        # result: (MOVBZload [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(MOVBZload [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVBZload [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if isOffset(int64(off + c), config):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(MOVBZload, (p, m), int32(off + c), sym)
-            return "(MOVBZload [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVBZload [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(MOVBreg, depth=3)
 def rewrite_MOVBreg(v, config):
     v0 = v.args[0]
     if v0.op is MOVDconst:
-        # match: (MOVBreg (MOVDconst [c]))
-        # result: (MOVDconst [int64(int8(c))])
+        rule = "(MOVBreg (MOVDconst [c])) => (MOVDconst [int64(int8(c))])"
         c = v0.auxint
         v.become(MOVDconst, (), int8(c))
-        return "(MOVBreg (MOVDconst [c])) => (MOVDconst [int64(int8(c))])"
-    # match: (MOVBreg x)
-    # cond: isSignExtended(x, 8)
-    # result: x
-    x = v0
-    with blame("(MOVBreg x) && isSignExtended(x, 8) => x"):
+        return rule
+    rule = "(MOVBreg x) && isSignExtended(x, 8) => x"
+    try:
+        x = v0
         if isSignExtended(x, 8):
             v.forward(x)
-            return "(MOVBreg x) && isSignExtended(x, 8) => x"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
     if v0.op is MOVHreg:
-        # match: (MOVBreg (MOVHreg x))
-        # result: (MOVBreg x)
+        rule = "(MOVBreg (MOVHreg x)) => (MOVBreg x)"
         x = v0.args[0]
         v.become(MOVBreg, (x,))
-        return "(MOVBreg (MOVHreg x)) => (MOVBreg x)"
+        return rule
     elif v0.op is MOVWreg:
-        # match: (MOVBreg (MOVWreg x))
-        # result: (MOVBreg x)
+        rule = "(MOVBreg (MOVWreg x)) => (MOVBreg x)"
         x = v0.args[0]
         v.become(MOVBreg, (x,))
-        return "(MOVBreg (MOVWreg x)) => (MOVBreg x)"
+        return rule
     elif v0.op is RotateMask:
         if v0.auxint == 0:
-            # match: (MOVBreg (RotateMask [0] {mask} x))
-            # cond: ^uint8(mask) == 0
-            # result: (MOVBreg x)
+            rule = "(MOVBreg (RotateMask [0] {mask} x)) && ^uint8(mask) == 0 => (MOVBreg x)"
             mask = v0.aux
             if uint8(~mask) == 0:
                 x = v0.args[0]
                 v.become(MOVBreg, (x,))
-                return "(MOVBreg (RotateMask [0] {mask} x)) && ^uint8(mask) == 0 => (MOVBreg x)"
-        # match: (MOVBreg (RotateMask [n] {mask} x))
-        # cond: n == 8 && ^uint8(mask) == 0
-        # result: (SRADconst [64-8] x)
+                return rule
+        rule = "(MOVBreg (RotateMask [n] {mask} x)) && n == 8 && ^uint8(mask) == 0 => (SRADconst [64-8] x)"
         n = v0.auxint
         mask = v0.aux
         if n == 8 and uint8(~mask) == 0:
             x = v0.args[0]
             v.become(SRADconst, (x,), 56)
-            return "(MOVBreg (RotateMask [n] {mask} x)) && n == 8 && ^uint8(mask) == 0 => (SRADconst [64-8] x)"
-        # match: (MOVBreg (RotateMask [n] {mask} x))
-        # cond: n == 32+8 && ^uint8(mask) == 0
-        # result: (SRAWconst [32-8] x)
+            return rule
+        rule = "(MOVBreg (RotateMask [n] {mask} x)) && n == 32+8 && ^uint8(mask) == 0 => (SRAWconst [32-8] x)"
         n = v0.auxint
         mask = v0.aux
         if n == 40 and uint8(~mask) == 0:
             x = v0.args[0]
             v.become(SRAWconst, (x,), 24)
-            return "(MOVBreg (RotateMask [n] {mask} x)) && n == 32+8 && ^uint8(mask) == 0 => (SRAWconst [32-8] x)"
+            return rule
 
 
 @RULES.on(MOVBstore, depth=3)
 def rewrite_MOVBstore(v, config):
-    v0, v1, v2 = v.args
+    v0, v1, m = v.args
     if v0.op is ADDconst:
-        # match: (MOVBstore [off] {sym} (ADDconst [c] p) x m)
-        # cond: isOffset(int64(off)+c)
-        # result: (MOVBstore [off+int32(c)] {sym} p x m)
+        rule = "(MOVBstore [off] {sym} (ADDconst [c] p) x m) && isOffset(int64(off)+c) => (MOVBstore [off+int32(c)] {sym} p x m)"
         off = v.auxint
         c = v0.auxint
         if isOffset(int64(off + c), config):
             sym = v.aux
             p = v0.args[0]
             x = v1
-            m = v2
             v.become(MOVBstore, (p, x, m), int32(off + c), sym)
-            return "(MOVBstore [off] {sym} (ADDconst [c] p) x m) && isOffset(int64(off)+c) => (MOVBstore [off+int32(c)] {sym} p x m)"
+            return rule
     if v1.op is MOVDconst and v1.auxint == 0:
-        # match: (MOVBstore [off] {sym} p (MOVDconst [0]) m)
-        # result: (MOVBstorezero [off] {sym} p m)
+        rule = "(MOVBstore [off] {sym} p (MOVDconst [0]) m) => (MOVBstorezero [off] {sym} p m)"
         off = v.auxint
         sym = v.aux
         p = v0
-        m = v2
         v.become(MOVBstorezero, (p, m), off, sym)
-        return "(MOVBstore [off] {sym} p (MOVDconst [0]) m) => (MOVBstorezero [off] {sym} p m)"
+        return rule
     elif v1.op is RotateMask and v1.auxint == 0:
-        # match: (MOVBstore [off] {sym} p (RotateMask [0] {mask} x) m)
-        # cond: ^uint8(mask) == 0
-        # result: (MOVBstore [off] {sym} p x m)
+        rule = "(MOVBstore [off] {sym} p (RotateMask [0] {mask} x) m) && ^uint8(mask) == 0 => (MOVBstore [off] {sym} p x m)"
         mask = v1.aux
         if uint8(~mask) == 0:
             off = v.auxint
             sym = v.aux
             p = v0
             x = v1.args[0]
-            m = v2
             v.become(MOVBstore, (p, x, m), off, sym)
-            return "(MOVBstore [off] {sym} p (RotateMask [0] {mask} x) m) && ^uint8(mask) == 0 => (MOVBstore [off] {sym} p x m)"
+            return rule
     elif v1.op is MOVBreg:
-        # match: (MOVBstore [off] {sym} p (MOVBreg x) m)
-        # result: (MOVBstore [off] {sym} p x m)
-        off = v.auxint
-        sym = v.aux
-        p = v0
-        x = v1.args[0]
-        m = v2
-        v.become(MOVBstore, (p, x, m), off, sym)
-        return (
+        rule = (
             "(MOVBstore [off] {sym} p (MOVBreg x) m) => (MOVBstore [off] {sym} p x m)"
         )
-    elif v1.op is MOVHreg:
-        # match: (MOVBstore [off] {sym} p (MOVHreg x) m)
-        # result: (MOVBstore [off] {sym} p x m)
         off = v.auxint
         sym = v.aux
         p = v0
         x = v1.args[0]
-        m = v2
         v.become(MOVBstore, (p, x, m), off, sym)
-        return (
+        return rule
+    elif v1.op is MOVHreg:
+        rule = (
             "(MOVBstore [off] {sym} p (MOVHreg x) m) => (MOVBstore [off] {sym} p x m)"
         )
-    elif v1.op is MOVWreg:
-        # match: (MOVBstore [off] {sym} p (MOVWreg x) m)
-        # result: (MOVBstore [off] {sym} p x m)
         off = v.auxint
         sym = v.aux
         p = v0
         x = v1.args[0]
-        m = v2
         v.become(MOVBstore, (p, x, m), off, sym)
-        return (
+        return rule
+    elif v1.op is MOVWreg:
+        rule = (
             "(MOVBstore [off] {sym} p (MOVWreg x) m) => (MOVBstore [off] {sym} p x m)"
         )
+        off = v.auxint
+        sym = v.aux
+        p = v0
+        x = v1.args[0]
+        v.become(MOVBstore, (p, x, m), off, sym)
+        return rule
 
 
 @RULES.on(MOVBstorezero, depth=3)
 def rewrite_MOVBstorezero(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (MOVBstorezero [off] {sym} (ADDconst [c] p) m)
-        # cond: isOffset(int64(off)+c)
-        # result: (MOVBstorezero [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(MOVBstorezero [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVBstorezero [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if isOffset(int64(off + c), config):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(MOVBstorezero, (p, m), int32(off + c), sym)
-            return "(MOVBstorezero [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVBstorezero [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(MOVDload, depth=3)
 def rewrite_MOVDload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (MOVDload [off] {sym} (ADDconst [c] p) m)
-        # cond: isOffset(int64(off)+c)
-        # result: (MOVDload [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(MOVDload [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVDload [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if isOffset(int64(off + c), config):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(MOVDload, (p, m), int32(off + c), sym)
-            return "(MOVDload [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVDload [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(MOVDstore, depth=3)
 def rewrite_MOVDstore(v, config):
-    v0, v1, v2 = v.args
+    v0, v1, m = v.args
     if v0.op is ADDconst:
-        # match: (MOVDstore [off] {sym} (ADDconst [c] p) x m)
-        # cond: isOffset(int64(off)+c)
-        # result: (MOVDstore [off+int32(c)] {sym} p x m)
+        rule = "(MOVDstore [off] {sym} (ADDconst [c] p) x m) && isOffset(int64(off)+c) => (MOVDstore [off+int32(c)] {sym} p x m)"
         off = v.auxint
         c = v0.auxint
         if isOffset(int64(off + c), config):
             sym = v.aux
             p = v0.args[0]
             x = v1
-            m = v2
             v.become(MOVDstore, (p, x, m), int32(off + c), sym)
-            return "(MOVDstore [off] {sym} (ADDconst [c] p) x m) && isOffset(int64(off)+c) => (MOVDstore [off+int32(c)] {sym} p x m)"
+            return rule
     if v1.op is MOVDconst and v1.auxint == 0:
-        # match: (MOVDstore [off] {sym} p (MOVDconst [0]) m)
-        # result: (MOVDstorezero [off] {sym} p m)
+        rule = "(MOVDstore [off] {sym} p (MOVDconst [0]) m) => (MOVDstorezero [off] {sym} p m)"
         off = v.auxint
         sym = v.aux
         p = v0
-        m = v2
         v.become(MOVDstorezero, (p, m), off, sym)
-        return "(MOVDstore [off] {sym} p (MOVDconst [0]) m) => (MOVDstorezero [off] {sym} p m)"
+        return rule
     elif v1.op is MFVSRD:
-        # match: (MOVDstore [off] {sym} p (MFVSRD x) m)
-        # result: (FMOVDstore [off] {sym} p x m)
+        rule = (
+            "(MOVDstore [off] {sym} p (MFVSRD x) m) => (FMOVDstore [off] {sym} p x m)"
+        )
         off = v.auxint
         sym = v.aux
         p = v0
         x = v1.args[0]
-        m = v2
         v.become(FMOVDstore, (p, x, m), off, sym)
-        return (
-            "(MOVDstore [off] {sym} p (MFVSRD x) m) => (FMOVDstore [off] {sym} p x m)"
-        )
+        return rule
 
 
 @RULES.on(MOVDstorezero, depth=3)
 def rewrite_MOVDstorezero(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (MOVDstorezero [off] {sym} (ADDconst [c] p) m)
-        # cond: isOffset(int64(off)+c)
-        # result: (MOVDstorezero [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(MOVDstorezero [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVDstorezero [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if isOffset(int64(off + c), config):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(MOVDstorezero, (p, m), int32(off + c), sym)
-            return "(MOVDstorezero [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVDstorezero [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(MOVHZload, depth=3)
 def rewrite_MOVHZload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (MOVHZload [off] {sym} (ADDconst [c] p) m)
-        # cond: isOffset(int64(off)+c)
-        # result: (MOVHZload [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(MOVHZload [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVHZload [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if isOffset(int64(off + c), config):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(MOVHZload, (p, m), int32(off + c), sym)
-            return "(MOVHZload [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVHZload [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(MOVHload, depth=3)
 def rewrite_MOVHload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (MOVHload [off] {sym} (ADDconst [c] p) m)
-        # cond: isOffset(int64(off)+c)
-        # result: (MOVHload [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(MOVHload [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVHload [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if isOffset(int64(off + c), config):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(MOVHload, (p, m), int32(off + c), sym)
-            return "(MOVHload [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVHload [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(MOVHreg, depth=3, reads_uses=True)
 def rewrite_MOVHreg(v, config):
-    v0 = v.args[0]
-    if v0.op is MOVDconst:
-        # match: (MOVHreg (MOVDconst [c]))
-        # result: (MOVDconst [int64(int16(c))])
-        c = v0.auxint
+    l = v.args[0]
+    if l.op is MOVDconst:
+        rule = "(MOVHreg (MOVDconst [c])) => (MOVDconst [int64(int16(c))])"
+        c = l.auxint
         v.become(MOVDconst, (), int16(c))
-        return "(MOVHreg (MOVDconst [c])) => (MOVDconst [int64(int16(c))])"
-    # match: (MOVHreg x)
-    # cond: isSignExtended(x, 16)
-    # result: x
-    x = v0
-    with blame("(MOVHreg x) && isSignExtended(x, 16) => x"):
+        return rule
+    rule = "(MOVHreg x) && isSignExtended(x, 16) => x"
+    try:
+        x = l
         if isSignExtended(x, 16):
             v.forward(x)
-            return "(MOVHreg x) && isSignExtended(x, 16) => x"
-    if v0.op is MOVWreg:
-        # match: (MOVHreg (MOVWreg x))
-        # result: (MOVHreg x)
-        x = v0.args[0]
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
+    if l.op is MOVWreg:
+        rule = "(MOVHreg (MOVWreg x)) => (MOVHreg x)"
+        x = l.args[0]
         v.become(MOVHreg, (x,))
-        return "(MOVHreg (MOVWreg x)) => (MOVHreg x)"
-    elif v0.op is RotateMask:
-        if v0.auxint == 0:
-            # match: (MOVHreg (RotateMask [0] {mask} x))
-            # cond: ^uint16(mask) == 0
-            # result: (MOVHreg x)
-            mask = v0.aux
+        return rule
+    elif l.op is RotateMask:
+        if l.auxint == 0:
+            rule = "(MOVHreg (RotateMask [0] {mask} x)) && ^uint16(mask) == 0 => (MOVHreg x)"
+            mask = l.aux
             if uint16(~mask) == 0:
-                x = v0.args[0]
+                x = l.args[0]
                 v.become(MOVHreg, (x,))
-                return "(MOVHreg (RotateMask [0] {mask} x)) && ^uint16(mask) == 0 => (MOVHreg x)"
-        # match: (MOVHreg (RotateMask [n] {mask} x))
-        # cond: n == 16 && ^uint16(mask) == 0
-        # result: (SRADconst [64-16] x)
-        n = v0.auxint
-        mask = v0.aux
+                return rule
+        rule = "(MOVHreg (RotateMask [n] {mask} x)) && n == 16 && ^uint16(mask) == 0 => (SRADconst [64-16] x)"
+        n = l.auxint
+        mask = l.aux
         if n == 16 and uint16(~mask) == 0:
-            x = v0.args[0]
+            x = l.args[0]
             v.become(SRADconst, (x,), 48)
-            return "(MOVHreg (RotateMask [n] {mask} x)) && n == 16 && ^uint16(mask) == 0 => (SRADconst [64-16] x)"
-        # match: (MOVHreg (RotateMask [n] {mask} x))
-        # cond: n == 32+16 && ^uint16(mask) == 0
-        # result: (SRAWconst [32-16] x)
-        n = v0.auxint
-        mask = v0.aux
+            return rule
+        rule = "(MOVHreg (RotateMask [n] {mask} x)) && n == 32+16 && ^uint16(mask) == 0 => (SRAWconst [32-16] x)"
+        n = l.auxint
+        mask = l.aux
         if n == 48 and uint16(~mask) == 0:
-            x = v0.args[0]
+            x = l.args[0]
             v.become(SRAWconst, (x,), 16)
-            return "(MOVHreg (RotateMask [n] {mask} x)) && n == 32+16 && ^uint16(mask) == 0 => (SRAWconst [32-16] x)"
-    elif v0.op is MOVHZload:
-        # match: (MOVHreg l:(MOVHZload [off] {sym} p m))
-        # cond: l.Uses == 1
-        # result: (MOVHload [off] {sym} p m)
-        l = v0
+            return rule
+    elif l.op is MOVHZload:
+        rule = "(MOVHreg l:(MOVHZload [off] {sym} p m)) && l.Uses == 1 => (MOVHload [off] {sym} p m)"
         if l.uses == 1:
-            off = v0.auxint
-            sym = v0.aux
-            p = v0.args[0]
-            m = v0.args[1]
+            off = l.auxint
+            sym = l.aux
+            p, m = l.args
             home1 = find_home((l,))
             if home1:
                 new1 = home1.new(MOVHload, v.type, (p, m), off, sym)
                 v.forward(new1)
-                return "(MOVHreg l:(MOVHZload [off] {sym} p m)) && l.Uses == 1 => (MOVHload [off] {sym} p m)"
-    elif v0.op is MOVDload:
-        # match: (MOVHreg l:(MOVDload [off] {sym} p m))
-        # cond: l.Uses == 1
-        # result: (MOVHload [off] {sym} p m)
-        l = v0
+                return rule
+    elif l.op is MOVDload:
+        rule = "(MOVHreg l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVHload [off] {sym} p m)"
         if l.uses == 1:
-            off = v0.auxint
-            sym = v0.aux
-            p = v0.args[0]
-            m = v0.args[1]
+            off = l.auxint
+            sym = l.aux
+            p, m = l.args
             home1 = find_home((l,))
             if home1:
                 new1 = home1.new(MOVHload, v.type, (p, m), off, sym)
                 v.forward(new1)
-                return "(MOVHreg l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVHload [off] {sym} p m)"
+                return rule
 
 
 @RULES.on(MOVHstore, depth=3)
 def rewrite_MOVHstore(v, config):
-    v0, v1, v2 = v.args
+    v0, v1, m = v.args
     if v0.op is ADDconst:
-        # match: (MOVHstore [off] {sym} (ADDconst [c] p) x m)
-        # cond: isOffset(int64(off)+c)
-        # result: (MOVHstore [off+int32(c)] {sym} p x m)
+        rule = "(MOVHstore [off] {sym} (ADDconst [c] p) x m) && isOffset(int64(off)+c) => (MOVHstore [off+int32(c)] {sym} p x m)"
         off = v.auxint
         c = v0.auxint
         if isOffset(int64(off + c), config):
             sym = v.aux
             p = v0.args[0]
             x = v1
-            m = v2
             v.become(MOVHstore, (p, x, m), int32(off + c), sym)
-            return "(MOVHstore [off] {sym} (ADDconst [c] p) x m) && isOffset(int64(off)+c) => (MOVHstore [off+int32(c)] {sym} p x m)"
+            return rule
     if v1.op is MOVDconst and v1.auxint == 0:
-        # match: (MOVHstore [off] {sym} p (MOVDconst [0]) m)
-        # result: (MOVHstorezero [off] {sym} p m)
+        rule = "(MOVHstore [off] {sym} p (MOVDconst [0]) m) => (MOVHstorezero [off] {sym} p m)"
         off = v.auxint
         sym = v.aux
         p = v0
-        m = v2
         v.become(MOVHstorezero, (p, m), off, sym)
-        return "(MOVHstore [off] {sym} p (MOVDconst [0]) m) => (MOVHstorezero [off] {sym} p m)"
+        return rule
     elif v1.op is RotateMask and v1.auxint == 0:
-        # match: (MOVHstore [off] {sym} p (RotateMask [0] {mask} x) m)
-        # cond: ^uint16(mask) == 0
-        # result: (MOVHstore [off] {sym} p x m)
+        rule = "(MOVHstore [off] {sym} p (RotateMask [0] {mask} x) m) && ^uint16(mask) == 0 => (MOVHstore [off] {sym} p x m)"
         mask = v1.aux
         if uint16(~mask) == 0:
             off = v.auxint
             sym = v.aux
             p = v0
             x = v1.args[0]
-            m = v2
             v.become(MOVHstore, (p, x, m), off, sym)
-            return "(MOVHstore [off] {sym} p (RotateMask [0] {mask} x) m) && ^uint16(mask) == 0 => (MOVHstore [off] {sym} p x m)"
+            return rule
     elif v1.op is MOVHreg:
-        # match: (MOVHstore [off] {sym} p (MOVHreg x) m)
-        # result: (MOVHstore [off] {sym} p x m)
-        off = v.auxint
-        sym = v.aux
-        p = v0
-        x = v1.args[0]
-        m = v2
-        v.become(MOVHstore, (p, x, m), off, sym)
-        return (
+        rule = (
             "(MOVHstore [off] {sym} p (MOVHreg x) m) => (MOVHstore [off] {sym} p x m)"
         )
-    elif v1.op is MOVWreg:
-        # match: (MOVHstore [off] {sym} p (MOVWreg x) m)
-        # result: (MOVHstore [off] {sym} p x m)
         off = v.auxint
         sym = v.aux
         p = v0
         x = v1.args[0]
-        m = v2
         v.become(MOVHstore, (p, x, m), off, sym)
-        return (
+        return rule
+    elif v1.op is MOVWreg:
+        rule = (
             "(MOVHstore [off] {sym} p (MOVWreg x) m) => (MOVHstore [off] {sym} p x m)"
         )
+        off = v.auxint
+        sym = v.aux
+        p = v0
+        x = v1.args[0]
+        v.become(MOVHstore, (p, x, m), off, sym)
+        return rule
 
 
 @RULES.on(MOVHstorezero, depth=3)
 def rewrite_MOVHstorezero(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (MOVHstorezero [off] {sym} (ADDconst [c] p) m)
-        # cond: isOffset(int64(off)+c)
-        # result: (MOVHstorezero [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(MOVHstorezero [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVHstorezero [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if isOffset(int64(off + c), config):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(MOVHstorezero, (p, m), int32(off + c), sym)
-            return "(MOVHstorezero [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVHstorezero [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(MOVWZload, depth=3)
 def rewrite_MOVWZload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (MOVWZload [off] {sym} (ADDconst [c] p) m)
-        # cond: isOffset(int64(off)+c)
-        # result: (MOVWZload [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(MOVWZload [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVWZload [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if isOffset(int64(off + c), config):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(MOVWZload, (p, m), int32(off + c), sym)
-            return "(MOVWZload [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVWZload [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(MOVWload, depth=3)
 def rewrite_MOVWload(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (MOVWload [off] {sym} (ADDconst [c] p) m)
-        # cond: isOffset(int64(off)+c)
-        # result: (MOVWload [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(MOVWload [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVWload [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if isOffset(int64(off + c), config):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(MOVWload, (p, m), int32(off + c), sym)
-            return "(MOVWload [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVWload [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(MOVWreg, depth=3, reads_uses=True)
 def rewrite_MOVWreg(v, config):
-    v0 = v.args[0]
-    if v0.op is MOVDconst:
-        # match: (MOVWreg (MOVDconst [c]))
-        # result: (MOVDconst [int64(int32(c))])
-        c = v0.auxint
+    l = v.args[0]
+    if l.op is MOVDconst:
+        rule = "(MOVWreg (MOVDconst [c])) => (MOVDconst [int64(int32(c))])"
+        c = l.auxint
         v.become(MOVDconst, (), int32(c))
-        return "(MOVWreg (MOVDconst [c])) => (MOVDconst [int64(int32(c))])"
-    # match: (MOVWreg x)
-    # cond: isSignExtended(x, 32)
-    # result: x
-    x = v0
-    with blame("(MOVWreg x) && isSignExtended(x, 32) => x"):
+        return rule
+    rule = "(MOVWreg x) && isSignExtended(x, 32) => x"
+    try:
+        x = l
         if isSignExtended(x, 32):
             v.forward(x)
-            return "(MOVWreg x) && isSignExtended(x, 32) => x"
-    if v0.op is RotateMask:
-        if v0.auxint == 0:
-            # match: (MOVWreg (RotateMask [0] {mask} x))
-            # cond: ^uint32(mask) == 0
-            # result: (MOVWreg x)
-            mask = v0.aux
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
+    if l.op is RotateMask:
+        if l.auxint == 0:
+            rule = "(MOVWreg (RotateMask [0] {mask} x)) && ^uint32(mask) == 0 => (MOVWreg x)"
+            mask = l.aux
             if uint32(~mask) == 0:
-                x = v0.args[0]
+                x = l.args[0]
                 v.become(MOVWreg, (x,))
-                return "(MOVWreg (RotateMask [0] {mask} x)) && ^uint32(mask) == 0 => (MOVWreg x)"
-        # match: (MOVWreg (RotateMask [n] {mask} x))
-        # cond: n == 32 && ^uint32(mask) == 0
-        # result: (SRADconst [64-32] x)
-        n = v0.auxint
-        mask = v0.aux
+                return rule
+        rule = "(MOVWreg (RotateMask [n] {mask} x)) && n == 32 && ^uint32(mask) == 0 => (SRADconst [64-32] x)"
+        n = l.auxint
+        mask = l.aux
         if n == 32 and uint32(~mask) == 0:
-            x = v0.args[0]
+            x = l.args[0]
             v.become(SRADconst, (x,), 32)
-            return "(MOVWreg (RotateMask [n] {mask} x)) && n == 32 && ^uint32(mask) == 0 => (SRADconst [64-32] x)"
-    elif v0.op is MOVWZload:
-        # match: (MOVWreg l:(MOVWZload [off] {sym} p m))
-        # cond: l.Uses == 1
-        # result: (MOVWload [off] {sym} p m)
-        l = v0
+            return rule
+    elif l.op is MOVWZload:
+        rule = "(MOVWreg l:(MOVWZload [off] {sym} p m)) && l.Uses == 1 => (MOVWload [off] {sym} p m)"
         if l.uses == 1:
-            off = v0.auxint
-            sym = v0.aux
-            p = v0.args[0]
-            m = v0.args[1]
+            off = l.auxint
+            sym = l.aux
+            p, m = l.args
             home1 = find_home((l,))
             if home1:
                 new1 = home1.new(MOVWload, v.type, (p, m), off, sym)
                 v.forward(new1)
-                return "(MOVWreg l:(MOVWZload [off] {sym} p m)) && l.Uses == 1 => (MOVWload [off] {sym} p m)"
-    elif v0.op is MOVDload:
-        # match: (MOVWreg l:(MOVDload [off] {sym} p m))
-        # cond: l.Uses == 1
-        # result: (MOVWload [off] {sym} p m)
-        l = v0
+                return rule
+    elif l.op is MOVDload:
+        rule = "(MOVWreg l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVWload [off] {sym} p m)"
         if l.uses == 1:
-            off = v0.auxint
-            sym = v0.aux
-            p = v0.args[0]
-            m = v0.args[1]
+            off = l.auxint
+            sym = l.aux
+            p, m = l.args
             home1 = find_home((l,))
             if home1:
                 new1 = home1.new(MOVWload, v.type, (p, m), off, sym)
                 v.forward(new1)
-                return "(MOVWreg l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVWload [off] {sym} p m)"
+                return rule
 
 
 @RULES.on(MOVWstore, depth=3)
 def rewrite_MOVWstore(v, config):
-    v0, v1, v2 = v.args
+    v0, v1, m = v.args
     if v0.op is ADDconst:
-        # match: (MOVWstore [off] {sym} (ADDconst [c] p) x m)
-        # cond: isOffset(int64(off)+c)
-        # result: (MOVWstore [off+int32(c)] {sym} p x m)
+        rule = "(MOVWstore [off] {sym} (ADDconst [c] p) x m) && isOffset(int64(off)+c) => (MOVWstore [off+int32(c)] {sym} p x m)"
         off = v.auxint
         c = v0.auxint
         if isOffset(int64(off + c), config):
             sym = v.aux
             p = v0.args[0]
             x = v1
-            m = v2
             v.become(MOVWstore, (p, x, m), int32(off + c), sym)
-            return "(MOVWstore [off] {sym} (ADDconst [c] p) x m) && isOffset(int64(off)+c) => (MOVWstore [off+int32(c)] {sym} p x m)"
+            return rule
     if v1.op is MOVDconst and v1.auxint == 0:
-        # match: (MOVWstore [off] {sym} p (MOVDconst [0]) m)
-        # result: (MOVWstorezero [off] {sym} p m)
+        rule = "(MOVWstore [off] {sym} p (MOVDconst [0]) m) => (MOVWstorezero [off] {sym} p m)"
         off = v.auxint
         sym = v.aux
         p = v0
-        m = v2
         v.become(MOVWstorezero, (p, m), off, sym)
-        return "(MOVWstore [off] {sym} p (MOVDconst [0]) m) => (MOVWstorezero [off] {sym} p m)"
+        return rule
     elif v1.op is RotateMask and v1.auxint == 0:
-        # match: (MOVWstore [off] {sym} p (RotateMask [0] {mask} x) m)
-        # cond: ^uint32(mask) == 0
-        # result: (MOVWstore [off] {sym} p x m)
+        rule = "(MOVWstore [off] {sym} p (RotateMask [0] {mask} x) m) && ^uint32(mask) == 0 => (MOVWstore [off] {sym} p x m)"
         mask = v1.aux
         if uint32(~mask) == 0:
             off = v.auxint
             sym = v.aux
             p = v0
             x = v1.args[0]
-            m = v2
             v.become(MOVWstore, (p, x, m), off, sym)
-            return "(MOVWstore [off] {sym} p (RotateMask [0] {mask} x) m) && ^uint32(mask) == 0 => (MOVWstore [off] {sym} p x m)"
+            return rule
     elif v1.op is MOVWreg:
-        # match: (MOVWstore [off] {sym} p (MOVWreg x) m)
-        # result: (MOVWstore [off] {sym} p x m)
+        rule = (
+            "(MOVWstore [off] {sym} p (MOVWreg x) m) => (MOVWstore [off] {sym} p x m)"
+        )
         off = v.auxint
         sym = v.aux
         p = v0
         x = v1.args[0]
-        m = v2
         v.become(MOVWstore, (p, x, m), off, sym)
-        return (
-            "(MOVWstore [off] {sym} p (MOVWreg x) m) => (MOVWstore [off] {sym} p x m)"
-        )
+        return rule
 
 
 @RULES.on(MOVWstorezero, depth=3)
 def rewrite_MOVWstorezero(v, config):
-    v0, v1 = v.args
-    if v0.op is ADDconst:
-        # match: (MOVWstorezero [off] {sym} (ADDconst [c] p) m)
-        # cond: isOffset(int64(off)+c)
-        # result: (MOVWstorezero [off+int32(c)] {sym} p m)
+    if (addconst := v.args[0]).op is ADDconst:
+        rule = "(MOVWstorezero [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVWstorezero [off+int32(c)] {sym} p m)"
         off = v.auxint
-        c = v0.auxint
+        c = addconst.auxint
         if isOffset(int64(off + c), config):
             sym = v.aux
-            p = v0.args[0]
-            m = v1
+            p = addconst.args[0]
+            m = v.args[1]
             v.become(MOVWstorezero, (p, m), int32(off + c), sym)
-            return "(MOVWstorezero [off] {sym} (ADDconst [c] p) m) && isOffset(int64(off)+c) => (MOVWstorezero [off+int32(c)] {sym} p m)"
+            return rule
 
 
 @RULES.on(MTVSRD, depth=3, reads_uses=True)
 def rewrite_MTVSRD(v, config):
-    v0 = v.args[0]
-    if v0.op is MOVDload:
-        # match: (MTVSRD l:(MOVDload [off] {sym} p m))
-        # cond: l.Uses == 1
-        # result: (FMOVDload <typ.Float64> [off] {sym} p m)
-        l = v0
+    if (l := v.args[0]).op is MOVDload:
+        rule = "(MTVSRD l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (FMOVDload <typ.Float64> [off] {sym} p m)"
         if l.uses == 1:
-            off = v0.auxint
-            sym = v0.aux
-            p = v0.args[0]
-            m = v0.args[1]
+            off = l.auxint
+            sym = l.aux
+            p, m = l.args
             home1 = find_home((l,))
             if home1:
                 new1 = home1.new(FMOVDload, types.FLOAT64, (p, m), off, sym)
                 v.forward(new1)
-                return "(MTVSRD l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (FMOVDload <typ.Float64> [off] {sym} p m)"
+                return rule
 
 
 @RULES.on(MULLD, depth=3)
 def rewrite_MULLD(v, config):
     v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (MULLD x (MOVDconst [c]))
-        # cond: is16Bit(c)
-        # result: (MULLDconst [int32(c)] x)
-        c = v1.auxint
-        if is16Bit(c):
-            x = v0
-            v.become(MULLDconst, (x,), int32(c))
-            return (
-                "(MULLD x (MOVDconst [c])) && is16Bit(c) => (MULLDconst [int32(c)] x)"
-            )
-    if v0.op is MOVDconst:
-        # match: (MULLD x (MOVDconst [c]))
-        # cond: is16Bit(c)
-        # result: (MULLDconst [int32(c)] x)
-        c = v0.auxint
-        if is16Bit(c):
-            x = v1
-            v.become(MULLDconst, (x,), int32(c))
-            return (
-                "(MULLD x (MOVDconst [c])) && is16Bit(c) => (MULLDconst [int32(c)] x)"
-            )
-    elif v0.op is MOVWreg:
-        # match: (MULLD (MOVWreg x) y)
-        # cond: isSignExtended(y, 32)
-        # result: (MULLW x y)
-        y = v1
-        with blame("(MULLD (MOVWreg x) y) && isSignExtended(y, 32) => (MULLW x y)"):
-            if isSignExtended(y, 32):
-                x = v0.args[0]
-                v.become(MULLW, (x, y))
-                return "(MULLD (MOVWreg x) y) && isSignExtended(y, 32) => (MULLW x y)"
-    if v1.op is MOVWreg:
-        # match: (MULLD (MOVWreg x) y)
-        # cond: isSignExtended(y, 32)
-        # result: (MULLW x y)
-        y = v0
-        with blame("(MULLD (MOVWreg x) y) && isSignExtended(y, 32) => (MULLW x y)"):
-            if isSignExtended(y, 32):
-                x = v1.args[0]
-                v.become(MULLW, (x, y))
-                return "(MULLD (MOVWreg x) y) && isSignExtended(y, 32) => (MULLW x y)"
+    if v1.op is MOVDconst or v0.op is MOVDconst:
+        rule = "(MULLD x (MOVDconst [c])) && is16Bit(c) => (MULLDconst [int32(c)] x)"
+        for x, movdconst in (v0, v1), (v1, v0):
+            if movdconst.op is MOVDconst:
+                c = movdconst.auxint
+                if is16Bit(c):
+                    v.become(MULLDconst, (x,), int32(c))
+                    return rule
+    if v0.op is MOVWreg or v1.op is MOVWreg:
+        rule = "(MULLD (MOVWreg x) y) && isSignExtended(y, 32) => (MULLW x y)"
+        try:
+            for movwreg, y in (v0, v1), (v1, v0):
+                if movwreg.op is MOVWreg and isSignExtended(y, 32):
+                    x = movwreg.args[0]
+                    v.become(MULLW, (x, y))
+                    return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(MULLW, depth=3)
 def rewrite_MULLW(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVWreg:
-        # match: (MULLW x (MOVWreg y))
-        # result: (MULLW x y)
-        x = v0
-        y = v1.args[0]
+    if v.args[0].op is MOVWreg or v.args[1].op is MOVWreg:
+        rule = "(MULLW x (MOVWreg y)) => (MULLW x y)"
+        x, movwreg = v.args
+        if movwreg.op is not MOVWreg:
+            x, movwreg = movwreg, x
+        y = movwreg.args[0]
         v.become(MULLW, (x, y))
-        return "(MULLW x (MOVWreg y)) => (MULLW x y)"
-    if v0.op is MOVWreg:
-        # match: (MULLW x (MOVWreg y))
-        # result: (MULLW x y)
-        y = v0.args[0]
-        x = v1
-        v.become(MULLW, (x, y))
-        return "(MULLW x (MOVWreg y)) => (MULLW x y)"
+        return rule
 
 
 @RULES.on(Max32F, depth=2)
 def rewrite_Max32F(v, config):
-    # match: (Max32F x y)
-    # cond: config.power >= 9
-    # result: (XSMAXJDP x y)
+    rule = "(Max32F x y) && config.power >= 9 => (XSMAXJDP x y)"
     if config.power >= 9:
-        x = v.args[0]
-        y = v.args[1]
+        x, y = v.args
         v.become(XSMAXJDP, (x, y))
-        return "(Max32F x y) && config.power >= 9 => (XSMAXJDP x y)"
-    # match: (Max32F <t> x y)
-    # result: (Neg32F (Min32F <t> (Neg32F <t> x) (Neg32F <t> y)))
+        return rule
+    rule = "(Max32F <t> x y) => (Neg32F (Min32F <t> (Neg32F <t> x) (Neg32F <t> y)))"
     t = v.type
-    x = v.args[0]
-    y = v.args[1]
+    x, y = v.args
     new1 = v.block.new(Neg32F, t, (x,))
     new2 = v.block.new(Neg32F, t, (y,))
     new3 = v.block.new(Min32F, t, (new1, new2))
     v.become(Neg32F, (new3,))
-    return "(Max32F <t> x y) => (Neg32F (Min32F <t> (Neg32F <t> x) (Neg32F <t> y)))"
+    return rule
 
 
 @RULES.on(Max64, depth=2)
 def rewrite_Max64(v, config):
-    # match: (Max64 x y)
-    # result: (ISEL [condGT] x y (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Max64 x y) => (ISEL [condGT] x y (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(ISEL, (x, y, new1), 1)
-    return "(Max64 x y) => (ISEL [condGT] x y (CMP x y))"
+    return rule
 
 
 @RULES.on(Max64F, depth=2)
 def rewrite_Max64F(v, config):
-    # match: (Max64F x y)
-    # cond: config.power >= 9
-    # result: (XSMAXJDP x y)
+    rule = "(Max64F x y) && config.power >= 9 => (XSMAXJDP x y)"
     if config.power >= 9:
-        x = v.args[0]
-        y = v.args[1]
+        x, y = v.args
         v.become(XSMAXJDP, (x, y))
-        return "(Max64F x y) && config.power >= 9 => (XSMAXJDP x y)"
-    # match: (Max64F <t> x y)
-    # result: (Neg64F (Min64F <t> (Neg64F <t> x) (Neg64F <t> y)))
+        return rule
+    rule = "(Max64F <t> x y) => (Neg64F (Min64F <t> (Neg64F <t> x) (Neg64F <t> y)))"
     t = v.type
-    x = v.args[0]
-    y = v.args[1]
+    x, y = v.args
     new1 = v.block.new(Neg64F, t, (x,))
     new2 = v.block.new(Neg64F, t, (y,))
     new3 = v.block.new(Min64F, t, (new1, new2))
     v.become(Neg64F, (new3,))
-    return "(Max64F <t> x y) => (Neg64F (Min64F <t> (Neg64F <t> x) (Neg64F <t> y)))"
+    return rule
 
 
 @RULES.on(Max64u, depth=2)
 def rewrite_Max64u(v, config):
-    # match: (Max64u x y)
-    # result: (ISEL [condGT] x y (CMPU x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Max64u x y) => (ISEL [condGT] x y (CMPU x y))"
+    x, y = v.args
     new1 = v.block.new(CMPU, types.FLAGS, (x, y))
     v.become(ISEL, (x, y, new1), 1)
-    return "(Max64u x y) => (ISEL [condGT] x y (CMPU x y))"
+    return rule
 
 
 @RULES.on(Min32F, depth=2)
 def rewrite_Min32F(v, config):
-    # match: (Min32F x y)
-    # cond: config.power >= 9
-    # result: (XSMINJDP x y)
+    rule = "(Min32F x y) && config.power >= 9 => (XSMINJDP x y)"
     if config.power >= 9:
-        x = v.args[0]
-        y = v.args[1]
+        x, y = v.args
         v.become(XSMINJDP, (x, y))
-        return "(Min32F x y) && config.power >= 9 => (XSMINJDP x y)"
-    # match: (Min32F x y)
-    # result: (MTVSRD (ISEL <typ.UInt64> [condLT] p:(MFVSRD x) (ISEL <typ.UInt64> [condEQ] (OR <typ.UInt64> p q:(MFVSRD y)) (ISEL <typ.UInt64> [condNE] p q (FCMPU x x)) f:(FCMPU x y)) f))
-    x = v.args[0]
-    y = v.args[1]
+        return rule
+    rule = (
+        "(Min32F x y) => (MTVSRD (ISEL <typ.UInt64> [condLT] p:(MFVSRD x) (ISEL <typ.UInt64> [condEQ] (OR <typ.UInt64> p "
+        "q:(MFVSRD y)) (ISEL <typ.UInt64> [condNE] p q (FCMPU x x)) f:(FCMPU x y)) f))"
+    )
+    x, y = v.args
     new1 = v.block.new(MFVSRD, types.INT64, (x,))
     new2 = v.block.new(MFVSRD, types.INT64, (y,))
     new3 = v.block.new(OR, types.UINT64, (new1, new2))
@@ -4736,34 +3797,30 @@ def rewrite_Min32F(v, config):
     new7 = v.block.new(ISEL, types.UINT64, (new3, new5, new6), 2)
     new8 = v.block.new(ISEL, types.UINT64, (new1, new7, new6), 0)
     v.become(MTVSRD, (new8,))
-    return "(Min32F x y) => (MTVSRD (ISEL <typ.UInt64> [condLT] p:(MFVSRD x) (ISEL <typ.UInt64> [condEQ] (OR <typ.UInt64> p q:(MFVSRD y)) (ISEL <typ.UInt64> [condNE] p q (FCMPU x x)) f:(FCMPU x y)) f))"
+    return rule
 
 
 @RULES.on(Min64, depth=2)
 def rewrite_Min64(v, config):
-    # match: (Min64 x y)
-    # result: (ISEL [condLT] x y (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Min64 x y) => (ISEL [condLT] x y (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(ISEL, (x, y, new1), 0)
-    return "(Min64 x y) => (ISEL [condLT] x y (CMP x y))"
+    return rule
 
 
 @RULES.on(Min64F, depth=2)
 def rewrite_Min64F(v, config):
-    # match: (Min64F x y)
-    # cond: config.power >= 9
-    # result: (XSMINJDP x y)
+    rule = "(Min64F x y) && config.power >= 9 => (XSMINJDP x y)"
     if config.power >= 9:
-        x = v.args[0]
-        y = v.args[1]
+        x, y = v.args
         v.become(XSMINJDP, (x, y))
-        return "(Min64F x y) && config.power >= 9 => (XSMINJDP x y)"
-    # match: (Min64F x y)
-    # result: (MTVSRD (ISEL <typ.UInt64> [condLT] p:(MFVSRD x) (ISEL <typ.UInt64> [condEQ] (OR <typ.UInt64> p q:(MFVSRD y)) (ISEL <typ.UInt64> [condNE] p q (FCMPU x x)) f:(FCMPU x y)) f))
-    x = v.args[0]
-    y = v.args[1]
+        return rule
+    rule = (
+        "(Min64F x y) => (MTVSRD (ISEL <typ.UInt64> [condLT] p:(MFVSRD x) (ISEL <typ.UInt64> [condEQ] (OR <typ.UInt64> p "
+        "q:(MFVSRD y)) (ISEL <typ.UInt64> [condNE] p q (FCMPU x x)) f:(FCMPU x y)) f))"
+    )
+    x, y = v.args
     new1 = v.block.new(MFVSRD, types.INT64, (x,))
     new2 = v.block.new(MFVSRD, types.INT64, (y,))
     new3 = v.block.new(OR, types.UINT64, (new1, new2))
@@ -4773,1302 +3830,911 @@ def rewrite_Min64F(v, config):
     new7 = v.block.new(ISEL, types.UINT64, (new3, new5, new6), 2)
     new8 = v.block.new(ISEL, types.UINT64, (new1, new7, new6), 0)
     v.become(MTVSRD, (new8,))
-    return "(Min64F x y) => (MTVSRD (ISEL <typ.UInt64> [condLT] p:(MFVSRD x) (ISEL <typ.UInt64> [condEQ] (OR <typ.UInt64> p q:(MFVSRD y)) (ISEL <typ.UInt64> [condNE] p q (FCMPU x x)) f:(FCMPU x y)) f))"
+    return rule
 
 
 @RULES.on(Min64u, depth=2)
 def rewrite_Min64u(v, config):
-    # match: (Min64u x y)
-    # result: (ISEL [condLT] x y (CMPU x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Min64u x y) => (ISEL [condLT] x y (CMPU x y))"
+    x, y = v.args
     new1 = v.block.new(CMPU, types.FLAGS, (x, y))
     v.become(ISEL, (x, y, new1), 0)
-    return "(Min64u x y) => (ISEL [condLT] x y (CMPU x y))"
+    return rule
 
 
 @RULES.on(Mod16, depth=2)
 def rewrite_Mod16(v, config):
-    # match: (Mod16 x y)
-    # cond: config.power >= 9
-    # result: (MODSW (SignExt16to32 x) (SignExt16to32 y))
+    rule = "(Mod16 x y) && config.power >= 9 => (MODSW (SignExt16to32 x) (SignExt16to32 y))"
     if config.power >= 9:
-        x = v.args[0]
-        y = v.args[1]
+        x, y = v.args
         new1 = v.block.new(SignExt16to32, types.INT32, (x,))
         new2 = v.block.new(SignExt16to32, types.INT32, (y,))
         v.become(MODSW, (new1, new2))
-        return "(Mod16 x y) && config.power >= 9 => (MODSW (SignExt16to32 x) (SignExt16to32 y))"
-    # match: (Mod16 <t> x y)
-    # result: (Sub16 x (Mul16 <t> (Div16 <t> x y) y))
+        return rule
+    rule = "(Mod16 <t> x y) => (Sub16 x (Mul16 <t> (Div16 <t> x y) y))"
     t = v.type
-    x = v.args[0]
-    y = v.args[1]
+    x, y = v.args
     new1 = v.block.new(Div16, t, (x, y))
     new2 = v.block.new(Mul16, t, (new1, y))
     v.become(Sub16, (x, new2))
-    return "(Mod16 <t> x y) => (Sub16 x (Mul16 <t> (Div16 <t> x y) y))"
+    return rule
 
 
 @RULES.on(Mod16u, depth=2)
 def rewrite_Mod16u(v, config):
-    # match: (Mod16u x y)
-    # cond: config.power >= 9
-    # result: (MODUW (ZeroExt16to32 x) (ZeroExt16to32 y))
+    rule = "(Mod16u x y) && config.power >= 9 => (MODUW (ZeroExt16to32 x) (ZeroExt16to32 y))"
     if config.power >= 9:
-        x = v.args[0]
-        y = v.args[1]
+        x, y = v.args
         new1 = v.block.new(ZeroExt16to32, types.UINT32, (x,))
         new2 = v.block.new(ZeroExt16to32, types.UINT32, (y,))
         v.become(MODUW, (new1, new2))
-        return "(Mod16u x y) && config.power >= 9 => (MODUW (ZeroExt16to32 x) (ZeroExt16to32 y))"
-    # match: (Mod16u <t> x y)
-    # result: (Sub16 x (Mul16 <t> (Div16u <t> x y) y))
+        return rule
+    rule = "(Mod16u <t> x y) => (Sub16 x (Mul16 <t> (Div16u <t> x y) y))"
     t = v.type
-    x = v.args[0]
-    y = v.args[1]
+    x, y = v.args
     new1 = v.block.new(Div16u, t, (x, y))
     new2 = v.block.new(Mul16, t, (new1, y))
     v.become(Sub16, (x, new2))
-    return "(Mod16u <t> x y) => (Sub16 x (Mul16 <t> (Div16u <t> x y) y))"
+    return rule
 
 
 @RULES.on(Mod32, depth=2)
 def rewrite_Mod32(v, config):
-    # match: (Mod32 [bounded] x y)
-    # cond: config.power >= 9 && (bounded || uint32(zeros(y)) != 0 || int32(zeros(x)) < 0)
-    # result: (MODSW x y)
+    rule = "(Mod32 [bounded] x y) && config.power >= 9 && (bounded || uint32(zeros(y)) != 0 || int32(zeros(x)) < 0) => (MODSW x y)"
     bounded = v.auxint
-    x = v.args[0]
-    y = v.args[1]
+    x, y = v.args
     if config.power >= 9 and (bounded or uint32(zeros(y)) != 0 or int32(zeros(x)) < 0):
         v.become(MODSW, (x, y))
-        return "(Mod32 [bounded] x y) && config.power >= 9 && (bounded || uint32(zeros(y)) != 0 || int32(zeros(x)) < 0) => (MODSW x y)"
-    # match: (Mod32 <t> x y)
-    # result: (Sub32 x (Mul32 <t> (Div32 <t> x y) y))
+        return rule
+    rule = "(Mod32 <t> x y) => (Sub32 x (Mul32 <t> (Div32 <t> x y) y))"
     t = v.type
-    x = v.args[0]
-    y = v.args[1]
+    x, y = v.args
     new1 = v.block.new(Div32, t, (x, y))
     new2 = v.block.new(Mul32, t, (new1, y))
     v.become(Sub32, (x, new2))
-    return "(Mod32 <t> x y) => (Sub32 x (Mul32 <t> (Div32 <t> x y) y))"
+    return rule
 
 
 @RULES.on(Mod32u, depth=2)
 def rewrite_Mod32u(v, config):
-    # match: (Mod32u x y)
-    # cond: config.power >= 9
-    # result: (MODUW x y)
+    rule = "(Mod32u x y) && config.power >= 9 => (MODUW x y)"
     if config.power >= 9:
-        x = v.args[0]
-        y = v.args[1]
+        x, y = v.args
         v.become(MODUW, (x, y))
-        return "(Mod32u x y) && config.power >= 9 => (MODUW x y)"
-    # match: (Mod32u <t> x y)
-    # result: (Sub32 x (Mul32 <t> (Div32u <t> x y) y))
+        return rule
+    rule = "(Mod32u <t> x y) => (Sub32 x (Mul32 <t> (Div32u <t> x y) y))"
     t = v.type
-    x = v.args[0]
-    y = v.args[1]
+    x, y = v.args
     new1 = v.block.new(Div32u, t, (x, y))
     new2 = v.block.new(Mul32, t, (new1, y))
     v.become(Sub32, (x, new2))
-    return "(Mod32u <t> x y) => (Sub32 x (Mul32 <t> (Div32u <t> x y) y))"
+    return rule
 
 
 @RULES.on(Mod64, depth=2)
 def rewrite_Mod64(v, config):
-    # match: (Mod64 [bounded] x y)
-    # cond: config.power >= 9 && (bounded || uint64(zeros(y)) != 0 || int64(zeros(x)) < 0)
-    # result: (MODSD x y)
+    rule = "(Mod64 [bounded] x y) && config.power >= 9 && (bounded || uint64(zeros(y)) != 0 || int64(zeros(x)) < 0) => (MODSD x y)"
     bounded = v.auxint
-    x = v.args[0]
-    y = v.args[1]
+    x, y = v.args
     if config.power >= 9 and (bounded or zeros(y) != 0 or int64(zeros(x)) < 0):
         v.become(MODSD, (x, y))
-        return "(Mod64 [bounded] x y) && config.power >= 9 && (bounded || uint64(zeros(y)) != 0 || int64(zeros(x)) < 0) => (MODSD x y)"
-    # match: (Mod64 <t> x y)
-    # result: (Sub64 x (Mul64 <t> (Div64 <t> x y) y))
+        return rule
+    rule = "(Mod64 <t> x y) => (Sub64 x (Mul64 <t> (Div64 <t> x y) y))"
     t = v.type
-    x = v.args[0]
-    y = v.args[1]
+    x, y = v.args
     new1 = v.block.new(Div64, t, (x, y))
     new2 = v.block.new(Mul64, t, (new1, y))
     v.become(Sub64, (x, new2))
-    return "(Mod64 <t> x y) => (Sub64 x (Mul64 <t> (Div64 <t> x y) y))"
+    return rule
 
 
 @RULES.on(Mod64u, depth=2)
 def rewrite_Mod64u(v, config):
-    # match: (Mod64u x y)
-    # cond: config.power >= 9
-    # result: (MODUD x y)
+    rule = "(Mod64u x y) && config.power >= 9 => (MODUD x y)"
     if config.power >= 9:
-        x = v.args[0]
-        y = v.args[1]
+        x, y = v.args
         v.become(MODUD, (x, y))
-        return "(Mod64u x y) && config.power >= 9 => (MODUD x y)"
-    # match: (Mod64u <t> x y)
-    # result: (Sub64 x (Mul64 <t> (Div64u <t> x y) y))
+        return rule
+    rule = "(Mod64u <t> x y) => (Sub64 x (Mul64 <t> (Div64u <t> x y) y))"
     t = v.type
-    x = v.args[0]
-    y = v.args[1]
+    x, y = v.args
     new1 = v.block.new(Div64u, t, (x, y))
     new2 = v.block.new(Mul64, t, (new1, y))
     v.become(Sub64, (x, new2))
-    return "(Mod64u <t> x y) => (Sub64 x (Mul64 <t> (Div64u <t> x y) y))"
+    return rule
 
 
 @RULES.on(Mod8, depth=2)
 def rewrite_Mod8(v, config):
-    # match: (Mod8 x y)
-    # cond: config.power >= 9
-    # result: (MODSW (SignExt8to32 x) (SignExt8to32 y))
+    rule = (
+        "(Mod8 x y) && config.power >= 9 => (MODSW (SignExt8to32 x) (SignExt8to32 y))"
+    )
     if config.power >= 9:
-        x = v.args[0]
-        y = v.args[1]
+        x, y = v.args
         new1 = v.block.new(SignExt8to32, types.INT32, (x,))
         new2 = v.block.new(SignExt8to32, types.INT32, (y,))
         v.become(MODSW, (new1, new2))
-        return "(Mod8 x y) && config.power >= 9 => (MODSW (SignExt8to32 x) (SignExt8to32 y))"
-    # match: (Mod8 <t> x y)
-    # result: (Sub8 x (Mul8 <t> (Div8 <t> x y) y))
+        return rule
+    rule = "(Mod8 <t> x y) => (Sub8 x (Mul8 <t> (Div8 <t> x y) y))"
     t = v.type
-    x = v.args[0]
-    y = v.args[1]
+    x, y = v.args
     new1 = v.block.new(Div8, t, (x, y))
     new2 = v.block.new(Mul8, t, (new1, y))
     v.become(Sub8, (x, new2))
-    return "(Mod8 <t> x y) => (Sub8 x (Mul8 <t> (Div8 <t> x y) y))"
+    return rule
 
 
 @RULES.on(Mod8u, depth=2)
 def rewrite_Mod8u(v, config):
-    # match: (Mod8u x y)
-    # cond: config.power >= 9
-    # result: (MODUW (ZeroExt8to32 x) (ZeroExt8to32 y))
+    rule = (
+        "(Mod8u x y) && config.power >= 9 => (MODUW (ZeroExt8to32 x) (ZeroExt8to32 y))"
+    )
     if config.power >= 9:
-        x = v.args[0]
-        y = v.args[1]
+        x, y = v.args
         new1 = v.block.new(ZeroExt8to32, types.UINT32, (x,))
         new2 = v.block.new(ZeroExt8to32, types.UINT32, (y,))
         v.become(MODUW, (new1, new2))
-        return "(Mod8u x y) && config.power >= 9 => (MODUW (ZeroExt8to32 x) (ZeroExt8to32 y))"
-    # match: (Mod8u <t> x y)
-    # result: (Sub8 x (Mul8 <t> (Div8u <t> x y) y))
+        return rule
+    rule = "(Mod8u <t> x y) => (Sub8 x (Mul8 <t> (Div8u <t> x y) y))"
     t = v.type
-    x = v.args[0]
-    y = v.args[1]
+    x, y = v.args
     new1 = v.block.new(Div8u, t, (x, y))
     new2 = v.block.new(Mul8, t, (new1, y))
     v.become(Sub8, (x, new2))
-    return "(Mod8u <t> x y) => (Sub8 x (Mul8 <t> (Div8u <t> x y) y))"
+    return rule
 
 
 @RULES.on(Mul16, depth=2)
 def rewrite_Mul16(v, config):
-    # match: (Mul16 x y)
-    # result: (MULLD x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mul16 x y) => (MULLD x y)"
+    x, y = v.args
     v.become(MULLD, (x, y))
-    return "(Mul16 x y) => (MULLD x y)"
+    return rule
 
 
 @RULES.on(Mul32, depth=2)
 def rewrite_Mul32(v, config):
-    # match: (Mul32 x y)
-    # result: (MULLD x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mul32 x y) => (MULLD x y)"
+    x, y = v.args
     v.become(MULLD, (x, y))
-    return "(Mul32 x y) => (MULLD x y)"
+    return rule
 
 
 @RULES.on(Mul32F, depth=2)
 def rewrite_Mul32F(v, config):
-    # match: (Mul32F x y)
-    # result: (FMULS x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mul32F x y) => (FMULS x y)"
+    x, y = v.args
     v.become(FMULS, (x, y))
-    return "(Mul32F x y) => (FMULS x y)"
+    return rule
 
 
 @RULES.on(Mul32uhilo, depth=2)
 def rewrite_Mul32uhilo(v, config):
-    # match: (Mul32uhilo x y)
-    # result: (MakeTuple (MULHWU <typ.UInt32> x y) (MULLD <typ.UInt32> x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mul32uhilo x y) => (MakeTuple (MULHWU <typ.UInt32> x y) (MULLD <typ.UInt32> x y))"
+    x, y = v.args
     new1 = v.block.new(MULHWU, types.UINT32, (x, y))
     new2 = v.block.new(MULLD, types.UINT32, (x, y))
     v.become(MakeTuple, (new1, new2))
-    return "(Mul32uhilo x y) => (MakeTuple (MULHWU <typ.UInt32> x y) (MULLD <typ.UInt32> x y))"
+    return rule
 
 
 @RULES.on(Mul32uover, depth=2)
 def rewrite_Mul32uover(v, config):
-    # match: (Mul32uover x y)
-    # result: (MakeTuple (MULLD <typ.UInt32> x y) (Neq32 (MULHWU <typ.UInt32> x y) (MOVDconst [0])))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mul32uover x y) => (MakeTuple (MULLD <typ.UInt32> x y) (Neq32 (MULHWU <typ.UInt32> x y) (MOVDconst [0])))"
+    x, y = v.args
     new1 = v.block.new(MULLD, types.UINT32, (x, y))
     new2 = v.block.new(MULHWU, types.UINT32, (x, y))
     new3 = v.block.new(MOVDconst, types.INT64, (), 0)
     new4 = v.block.new(Neq32, types.BOOL, (new2, new3))
     v.become(MakeTuple, (new1, new4))
-    return "(Mul32uover x y) => (MakeTuple (MULLD <typ.UInt32> x y) (Neq32 (MULHWU <typ.UInt32> x y) (MOVDconst [0])))"
+    return rule
 
 
 @RULES.on(Mul64, depth=2)
 def rewrite_Mul64(v, config):
-    # match: (Mul64 x y)
-    # result: (MULLD x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mul64 x y) => (MULLD x y)"
+    x, y = v.args
     v.become(MULLD, (x, y))
-    return "(Mul64 x y) => (MULLD x y)"
+    return rule
 
 
 @RULES.on(Mul64F, depth=2)
 def rewrite_Mul64F(v, config):
-    # match: (Mul64F x y)
-    # result: (FMUL x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mul64F x y) => (FMUL x y)"
+    x, y = v.args
     v.become(FMUL, (x, y))
-    return "(Mul64F x y) => (FMUL x y)"
+    return rule
 
 
 @RULES.on(Mul64uhilo, depth=2)
 def rewrite_Mul64uhilo(v, config):
-    # match: (Mul64uhilo x y)
-    # result: (MakeTuple (MULHDU <typ.UInt64> x y) (MULLD <typ.UInt64> x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mul64uhilo x y) => (MakeTuple (MULHDU <typ.UInt64> x y) (MULLD <typ.UInt64> x y))"
+    x, y = v.args
     new1 = v.block.new(MULHDU, types.UINT64, (x, y))
     new2 = v.block.new(MULLD, types.UINT64, (x, y))
     v.become(MakeTuple, (new1, new2))
-    return "(Mul64uhilo x y) => (MakeTuple (MULHDU <typ.UInt64> x y) (MULLD <typ.UInt64> x y))"
+    return rule
 
 
 @RULES.on(Mul64uover, depth=2)
 def rewrite_Mul64uover(v, config):
-    # match: (Mul64uover x y)
-    # result: (MakeTuple (MULLD <typ.UInt64> x y) (Neq64 (MULHDU <typ.UInt64> x y) (MOVDconst [0])))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mul64uover x y) => (MakeTuple (MULLD <typ.UInt64> x y) (Neq64 (MULHDU <typ.UInt64> x y) (MOVDconst [0])))"
+    x, y = v.args
     new1 = v.block.new(MULLD, types.UINT64, (x, y))
     new2 = v.block.new(MULHDU, types.UINT64, (x, y))
     new3 = v.block.new(MOVDconst, types.INT64, (), 0)
     new4 = v.block.new(Neq64, types.BOOL, (new2, new3))
     v.become(MakeTuple, (new1, new4))
-    return "(Mul64uover x y) => (MakeTuple (MULLD <typ.UInt64> x y) (Neq64 (MULHDU <typ.UInt64> x y) (MOVDconst [0])))"
+    return rule
 
 
 @RULES.on(Mul8, depth=2)
 def rewrite_Mul8(v, config):
-    # match: (Mul8 x y)
-    # result: (MULLD x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Mul8 x y) => (MULLD x y)"
+    x, y = v.args
     v.become(MULLD, (x, y))
-    return "(Mul8 x y) => (MULLD x y)"
+    return rule
 
 
 @RULES.on(NEG, depth=3, reads_uses=True)
 def rewrite_NEG(v, config):
-    v0 = v.args[0]
-    if v0.op is NEG:
-        # match: (NEG (NEG x))
-        # result: x
-        x = v0.args[0]
+    s = v.args[0]
+    if s.op is NEG:
+        rule = "(NEG (NEG x)) => x"
+        x = s.args[0]
         v.forward(x)
-        return "(NEG (NEG x)) => x"
-    elif v0.op is SUBFCconst:
-        # match: (NEG (SUBFCconst [c] x))
-        # cond: isAddend(-c)
-        # result: (ADDconst [-c] x)
-        c = v0.auxint
+        return rule
+    elif s.op is SUBFCconst:
+        rule = "(NEG (SUBFCconst [c] x)) && isAddend(-c) => (ADDconst [-c] x)"
+        c = s.auxint
         if isAddend(int64(-c), config):
-            x = v0.args[0]
+            x = s.args[0]
             v.become(ADDconst, (x,), int64(-c))
-            return "(NEG (SUBFCconst [c] x)) && isAddend(-c) => (ADDconst [-c] x)"
-    elif v0.op is SUB:
-        # match: (NEG s:(SUB x y))
-        # cond: s.Uses == 1
-        # result: (SUB y x)
-        s = v0
+            return rule
+    elif s.op is SUB:
+        rule = "(NEG s:(SUB x y)) && s.Uses == 1 => (SUB y x)"
         if s.uses == 1:
-            x = v0.args[0]
-            y = v0.args[1]
+            x, y = s.args
             v.become(SUB, (y, x))
-            return "(NEG s:(SUB x y)) && s.Uses == 1 => (SUB y x)"
+            return rule
 
 
 @RULES.on(NOR, depth=3, reads_uses=True)
 def rewrite_NOR(v, config):
     v0, v1 = v.args
-    if v0.op.name in {"AND", "OR", "XOR", "ANDN"} or v1.op.name in {
-        "AND",
-        "OR",
-        "XOR",
-        "ANDN",
-    }:
-        if v0.op is AND and v0 is v1:
-            # match: (NOR z:(AND x y) z)
-            # cond: z.Uses == 2
-            # result: (NAND x y)
-            z = v0
-            if z.uses == 2:
-                x = v0.args[0]
-                y = v0.args[1]
+    if v0.op is AND or v1.op is AND:
+        rule = "(NOR z:(AND x y) z) && z.Uses == 2 => (NAND x y)"
+        for z, z_2 in (v0, v1), (v1, v0):
+            if z.op is AND and z is z_2 and z.uses == 2:
+                x, y = z.args
                 v.become(NAND, (x, y))
-                return "(NOR z:(AND x y) z) && z.Uses == 2 => (NAND x y)"
-        if v1.op is AND and v0 is v1:
-            # match: (NOR z:(AND x y) z)
-            # cond: z.Uses == 2
-            # result: (NAND x y)
-            z = v0
-            if z.uses == 2:
-                x = v1.args[0]
-                y = v1.args[1]
-                v.become(NAND, (x, y))
-                return "(NOR z:(AND x y) z) && z.Uses == 2 => (NAND x y)"
-        if v0.op is OR and v0 is v1:
-            # match: (NOR z:(OR x y) z)
-            # cond: z.Uses == 2
-            # result: (NOR x y)
-            z = v0
-            if z.uses == 2:
-                x = v0.args[0]
-                y = v0.args[1]
+                return rule
+    if v0.op is OR or v1.op is OR:
+        rule = "(NOR z:(OR x y) z) && z.Uses == 2 => (NOR x y)"
+        for z, z_2 in (v0, v1), (v1, v0):
+            if z.op is OR and z is z_2 and z.uses == 2:
+                x, y = z.args
                 v.become(NOR, (x, y))
-                return "(NOR z:(OR x y) z) && z.Uses == 2 => (NOR x y)"
-        if v1.op is OR and v0 is v1:
-            # match: (NOR z:(OR x y) z)
-            # cond: z.Uses == 2
-            # result: (NOR x y)
-            z = v0
-            if z.uses == 2:
-                x = v1.args[0]
-                y = v1.args[1]
-                v.become(NOR, (x, y))
-                return "(NOR z:(OR x y) z) && z.Uses == 2 => (NOR x y)"
-        if v0.op is XOR and v0 is v1:
-            # match: (NOR z:(XOR x y) z)
-            # cond: z.Uses == 2
-            # result: (EQV x y)
-            z = v0
-            if z.uses == 2:
-                x = v0.args[0]
-                y = v0.args[1]
+                return rule
+    if v0.op is XOR or v1.op is XOR:
+        rule = "(NOR z:(XOR x y) z) && z.Uses == 2 => (EQV x y)"
+        for z, z_2 in (v0, v1), (v1, v0):
+            if z.op is XOR and z is z_2 and z.uses == 2:
+                x, y = z.args
                 v.become(EQV, (x, y))
-                return "(NOR z:(XOR x y) z) && z.Uses == 2 => (EQV x y)"
-        if v1.op is XOR and v0 is v1:
-            # match: (NOR z:(XOR x y) z)
-            # cond: z.Uses == 2
-            # result: (EQV x y)
-            z = v0
-            if z.uses == 2:
-                x = v1.args[0]
-                y = v1.args[1]
-                v.become(EQV, (x, y))
-                return "(NOR z:(XOR x y) z) && z.Uses == 2 => (EQV x y)"
-        if v0.op is ANDN and v0 is v1:
-            # match: (NOR z:(ANDN x y) z)
-            # cond: z.Uses == 2
-            # result: (ORN y x)
-            z = v0
-            if z.uses == 2:
-                x = v0.args[0]
-                y = v0.args[1]
+                return rule
+    if v0.op is ANDN or v1.op is ANDN:
+        rule = "(NOR z:(ANDN x y) z) && z.Uses == 2 => (ORN y x)"
+        for z, z_2 in (v0, v1), (v1, v0):
+            if z.op is ANDN and z is z_2 and z.uses == 2:
+                x, y = z.args
                 v.become(ORN, (y, x))
-                return "(NOR z:(ANDN x y) z) && z.Uses == 2 => (ORN y x)"
-        if v1.op is ANDN and v0 is v1:
-            # match: (NOR z:(ANDN x y) z)
-            # cond: z.Uses == 2
-            # result: (ORN y x)
-            z = v0
-            if z.uses == 2:
-                x = v1.args[0]
-                y = v1.args[1]
-                v.become(ORN, (y, x))
-                return "(NOR z:(ANDN x y) z) && z.Uses == 2 => (ORN y x)"
-    if v0.op is ORN and v0 is v1:
-        # match: (NOR z:(ORN x y) z)
-        # cond: z.Uses == 2
-        # result: (ANDN y x)
-        z = v0
-        if z.uses == 2:
-            x = v0.args[0]
-            y = v0.args[1]
-            v.become(ANDN, (y, x))
-            return "(NOR z:(ORN x y) z) && z.Uses == 2 => (ANDN y x)"
-    if v1.op is ORN and v0 is v1:
-        # match: (NOR z:(ORN x y) z)
-        # cond: z.Uses == 2
-        # result: (ANDN y x)
-        z = v0
-        if z.uses == 2:
-            x = v1.args[0]
-            y = v1.args[1]
-            v.become(ANDN, (y, x))
-            return "(NOR z:(ORN x y) z) && z.Uses == 2 => (ANDN y x)"
+                return rule
+    if v0.op is ORN or v1.op is ORN:
+        rule = "(NOR z:(ORN x y) z) && z.Uses == 2 => (ANDN y x)"
+        for z, z_2 in (v0, v1), (v1, v0):
+            if z.op is ORN and z is z_2 and z.uses == 2:
+                x, y = z.args
+                v.become(ANDN, (y, x))
+                return rule
 
 
 @RULES.on(Neg16, depth=2)
 def rewrite_Neg16(v, config):
-    # match: (Neg16 x)
-    # result: (NEG x)
+    rule = "(Neg16 x) => (NEG x)"
     x = v.args[0]
     v.become(NEG, (x,))
-    return "(Neg16 x) => (NEG x)"
+    return rule
 
 
 @RULES.on(Neg32, depth=2)
 def rewrite_Neg32(v, config):
-    # match: (Neg32 x)
-    # result: (NEG x)
+    rule = "(Neg32 x) => (NEG x)"
     x = v.args[0]
     v.become(NEG, (x,))
-    return "(Neg32 x) => (NEG x)"
+    return rule
 
 
 @RULES.on(Neg32F, depth=2)
 def rewrite_Neg32F(v, config):
-    # match: (Neg32F x)
-    # result: (FNEG x)
+    rule = "(Neg32F x) => (FNEG x)"
     x = v.args[0]
     v.become(FNEG, (x,))
-    return "(Neg32F x) => (FNEG x)"
+    return rule
 
 
 @RULES.on(Neg64, depth=2)
 def rewrite_Neg64(v, config):
-    # match: (Neg64 x)
-    # result: (NEG x)
+    rule = "(Neg64 x) => (NEG x)"
     x = v.args[0]
     v.become(NEG, (x,))
-    return "(Neg64 x) => (NEG x)"
+    return rule
 
 
 @RULES.on(Neg64F, depth=2)
 def rewrite_Neg64F(v, config):
-    # match: (Neg64F x)
-    # result: (FNEG x)
+    rule = "(Neg64F x) => (FNEG x)"
     x = v.args[0]
     v.become(FNEG, (x,))
-    return "(Neg64F x) => (FNEG x)"
+    return rule
 
 
 @RULES.on(Neg8, depth=2)
 def rewrite_Neg8(v, config):
-    # match: (Neg8 x)
-    # result: (NEG x)
+    rule = "(Neg8 x) => (NEG x)"
     x = v.args[0]
     v.become(NEG, (x,))
-    return "(Neg8 x) => (NEG x)"
+    return rule
 
 
 @RULES.on(Neq16, depth=2)
 def rewrite_Neq16(v, config):
-    # match: (Neq16 x y)
-    # cond: x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>16 != 0 && possible(y)>>16 != 0
-    # result: (Holds [condNE] (CMPconst [0] (RotateMask [0] {lowMask(16)} (XOR x y))))
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Neq16 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>16 != 0 && possible(y)>>16 != 0 => (Holds [condNE] (CMPconst [0] (RotateMask [0] {lowMask(16)} (XOR x y))))"
-    ):
-        if (
-            x.op is not MOVDconst
-            and y.op is not MOVDconst
-            and possible(x) >> 16 != 0
-            and possible(y) >> 16 != 0
-        ):
-            new1 = v.block.new(XOR, types.INT64, (x, y))
-            new2 = v.block.new(RotateMask, types.UINT64, (new1,), 0, lowMask(16))
-            new3 = v.block.new(CMPconst, types.FLAGS, (new2,), 0)
-            v.become(Holds, (new3,), 6)
-            return "(Neq16 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>16 != 0 && possible(y)>>16 != 0 => (Holds [condNE] (CMPconst [0] (RotateMask [0] {lowMask(16)} (XOR x y))))"
-    # match: (Neq16 x y)
-    # cond: x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>16 != 0 && possible(y)>>16 != 0
-    # result: (Holds [condNE] (CMPconst [0] (RotateMask [0] {lowMask(16)} (XOR x y))))
-    y = v.args[0]
-    x = v.args[1]
-    with blame(
-        "(Neq16 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>16 != 0 && possible(y)>>16 != 0 => (Holds [condNE] (CMPconst [0] (RotateMask [0] {lowMask(16)} (XOR x y))))"
-    ):
-        if (
-            x.op is not MOVDconst
-            and y.op is not MOVDconst
-            and possible(x) >> 16 != 0
-            and possible(y) >> 16 != 0
-        ):
-            new1 = v.block.new(XOR, types.INT64, (x, y))
-            new2 = v.block.new(RotateMask, types.UINT64, (new1,), 0, lowMask(16))
-            new3 = v.block.new(CMPconst, types.FLAGS, (new2,), 0)
-            v.become(Holds, (new3,), 6)
-            return "(Neq16 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>16 != 0 && possible(y)>>16 != 0 => (Holds [condNE] (CMPconst [0] (RotateMask [0] {lowMask(16)} (XOR x y))))"
-    # match: (Neq16 x y)
-    # result: (Holds [condNE] (CMPU (ZeroExt16to64 x) (ZeroExt16to64 y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = (
+        "(Neq16 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>16 != 0 && possible(y)>>16 != 0 => (Holds "
+        "[condNE] (CMPconst [0] (RotateMask [0] {lowMask(16)} (XOR x y))))"
+    )
+    try:
+        for x, y in v.args, v.args[::-1]:
+            if (
+                x.op is not MOVDconst
+                and y.op is not MOVDconst
+                and possible(x) >> 16 != 0
+                and possible(y) >> 16 != 0
+            ):
+                new1 = v.block.new(XOR, types.INT64, (x, y))
+                new2 = v.block.new(RotateMask, types.UINT64, (new1,), 0, lowMask(16))
+                new3 = v.block.new(CMPconst, types.FLAGS, (new2,), 0)
+                v.become(Holds, (new3,), 6)
+                return rule
+    except Exception as error:
+        raise blame(rule, error)
+    rule = "(Neq16 x y) => (Holds [condNE] (CMPU (ZeroExt16to64 x) (ZeroExt16to64 y)))"
+    x, y = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (x,))
     new2 = v.block.new(ZeroExt16to64, types.UINT64, (y,))
     new3 = v.block.new(CMPU, types.FLAGS, (new1, new2))
     v.become(Holds, (new3,), 6)
-    return "(Neq16 x y) => (Holds [condNE] (CMPU (ZeroExt16to64 x) (ZeroExt16to64 y)))"
+    return rule
 
 
 @RULES.on(Neq32, depth=2)
 def rewrite_Neq32(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (Neq32 x (MOVDconst [c]))
-        # cond: 0x8000 <= c && c <= 0xffff
-        # result: (Holds [condNE] (CMPWU x (MOVDconst [c])))
-        c = v1.auxint
-        if 0x8000 <= c and c <= 0xFFFF:
-            x = v0
-            new1 = v.block.new(MOVDconst, types.INT64, (), c)
-            new2 = v.block.new(CMPWU, types.FLAGS, (x, new1))
-            v.become(Holds, (new2,), 6)
-            return "(Neq32 x (MOVDconst [c])) && 0x8000 <= c && c <= 0xffff => (Holds [condNE] (CMPWU x (MOVDconst [c])))"
-    if v0.op is MOVDconst:
-        # match: (Neq32 x (MOVDconst [c]))
-        # cond: 0x8000 <= c && c <= 0xffff
-        # result: (Holds [condNE] (CMPWU x (MOVDconst [c])))
-        c = v0.auxint
-        if 0x8000 <= c and c <= 0xFFFF:
-            x = v1
-            new1 = v.block.new(MOVDconst, types.INT64, (), c)
-            new2 = v.block.new(CMPWU, types.FLAGS, (x, new1))
-            v.become(Holds, (new2,), 6)
-            return "(Neq32 x (MOVDconst [c])) && 0x8000 <= c && c <= 0xffff => (Holds [condNE] (CMPWU x (MOVDconst [c])))"
-    if v1.op is MOVDconst and v1.auxint == 0:
-        # match: (Neq32 x (MOVDconst [0]))
-        # cond: possible(x)>>32 == 0
-        # result: (Holds [condNE] (CMPconst [0] x))
-        x = v0
-        if possible(x) >> 32 == 0:
-            new1 = v.block.new(CMPconst, types.FLAGS, (x,), 0)
-            v.become(Holds, (new1,), 6)
-            return "(Neq32 x (MOVDconst [0])) && possible(x)>>32 == 0 => (Holds [condNE] (CMPconst [0] x))"
-    if v0.op is MOVDconst and v0.auxint == 0:
-        # match: (Neq32 x (MOVDconst [0]))
-        # cond: possible(x)>>32 == 0
-        # result: (Holds [condNE] (CMPconst [0] x))
-        x = v1
-        if possible(x) >> 32 == 0:
-            new1 = v.block.new(CMPconst, types.FLAGS, (x,), 0)
-            v.become(Holds, (new1,), 6)
-            return "(Neq32 x (MOVDconst [0])) && possible(x)>>32 == 0 => (Holds [condNE] (CMPconst [0] x))"
-    # match: (Neq32 x y)
-    # result: (Holds [condNE] (CMPW x y))
+    v0, y = v.args
+    if y.op is MOVDconst or v0.op is MOVDconst:
+        rule = "(Neq32 x (MOVDconst [c])) && 0x8000 <= c && c <= 0xffff => (Holds [condNE] (CMPWU x (MOVDconst [c])))"
+        for x, movdconst in (v0, y), (y, v0):
+            if movdconst.op is MOVDconst:
+                c = movdconst.auxint
+                if 0x8000 <= c and c <= 0xFFFF:
+                    new1 = v.block.new(MOVDconst, types.INT64, (), c)
+                    new2 = v.block.new(CMPWU, types.FLAGS, (x, new1))
+                    v.become(Holds, (new2,), 6)
+                    return rule
+        rule = "(Neq32 x (MOVDconst [0])) && possible(x)>>32 == 0 => (Holds [condNE] (CMPconst [0] x))"
+        for x, movdconst in (v0, y), (y, v0):
+            if (
+                movdconst.op is MOVDconst
+                and movdconst.auxint == 0
+                and possible(x) >> 32 == 0
+            ):
+                new1 = v.block.new(CMPconst, types.FLAGS, (x,), 0)
+                v.become(Holds, (new1,), 6)
+                return rule
+    rule = "(Neq32 x y) => (Holds [condNE] (CMPW x y))"
     x = v0
-    y = v1
     new1 = v.block.new(CMPW, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 6)
-    return "(Neq32 x y) => (Holds [condNE] (CMPW x y))"
+    return rule
 
 
 @RULES.on(Neq32F, depth=2)
 def rewrite_Neq32F(v, config):
-    # match: (Neq32F x y)
-    # result: (Holds [condNE] (FCMPU x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Neq32F x y) => (Holds [condNE] (FCMPU x y))"
+    x, y = v.args
     new1 = v.block.new(FCMPU, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 6)
-    return "(Neq32F x y) => (Holds [condNE] (FCMPU x y))"
+    return rule
 
 
 @RULES.on(Neq64, depth=3, reads_uses=True)
 def rewrite_Neq64(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (Neq64 x (MOVDconst [c]))
-        # cond: 0x8000 <= c && c <= 0xffff
-        # result: (Holds [condNE] (CMPU x (MOVDconst [c])))
-        c = v1.auxint
-        if 0x8000 <= c and c <= 0xFFFF:
-            x = v0
-            new1 = v.block.new(MOVDconst, types.INT64, (), c)
-            new2 = v.block.new(CMPU, types.FLAGS, (x, new1))
-            v.become(Holds, (new2,), 6)
-            return "(Neq64 x (MOVDconst [c])) && 0x8000 <= c && c <= 0xffff => (Holds [condNE] (CMPU x (MOVDconst [c])))"
-        if v0.op is AND:
-            v0_0, v0_1 = v0.args
-            if v0_1.op is MOVDconst and v1.auxint == 0:
-                # match: (Neq64 a:(AND x (MOVDconst [c])) (MOVDconst [0]))
-                # cond: a.Uses == 1 && isRun(uint64(c))
-                # result: (Holds [condNE] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))
-                a = v0
-                c = v0_1.auxint
-                with blame(
-                    "(Neq64 a:(AND x (MOVDconst [c])) (MOVDconst [0])) && a.Uses == 1 && isRun(uint64(c)) => (Holds [condNE] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))"
-                ):
-                    if a.uses == 1 and isRun(uint64(c)):
-                        x = v0_0
-                        new1 = v.block.new(
-                            RotateMask,
-                            types.UINT64,
-                            (x,),
-                            int64(-ctz(c, 64)) & 63,
-                            uint64(c) >> ctz(c, 64),
-                        )
-                        new2 = v.block.new(CMPconst, types.FLAGS, (new1,), 0)
-                        v.become(Holds, (new2,), 6)
-                        return "(Neq64 a:(AND x (MOVDconst [c])) (MOVDconst [0])) && a.Uses == 1 && isRun(uint64(c)) => (Holds [condNE] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))"
-            if v0_0.op is MOVDconst and v1.auxint == 0:
-                # match: (Neq64 a:(AND x (MOVDconst [c])) (MOVDconst [0]))
-                # cond: a.Uses == 1 && isRun(uint64(c))
-                # result: (Holds [condNE] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))
-                a = v0
-                c = v0_0.auxint
-                with blame(
-                    "(Neq64 a:(AND x (MOVDconst [c])) (MOVDconst [0])) && a.Uses == 1 && isRun(uint64(c)) => (Holds [condNE] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))"
-                ):
-                    if a.uses == 1 and isRun(uint64(c)):
-                        x = v0_1
-                        new1 = v.block.new(
-                            RotateMask,
-                            types.UINT64,
-                            (x,),
-                            int64(-ctz(c, 64)) & 63,
-                            uint64(c) >> ctz(c, 64),
-                        )
-                        new2 = v.block.new(CMPconst, types.FLAGS, (new1,), 0)
-                        v.become(Holds, (new2,), 6)
-                        return "(Neq64 a:(AND x (MOVDconst [c])) (MOVDconst [0])) && a.Uses == 1 && isRun(uint64(c)) => (Holds [condNE] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))"
-    if v0.op is MOVDconst:
-        # match: (Neq64 x (MOVDconst [c]))
-        # cond: 0x8000 <= c && c <= 0xffff
-        # result: (Holds [condNE] (CMPU x (MOVDconst [c])))
-        c = v0.auxint
-        if 0x8000 <= c and c <= 0xFFFF:
-            x = v1
-            new1 = v.block.new(MOVDconst, types.INT64, (), c)
-            new2 = v.block.new(CMPU, types.FLAGS, (x, new1))
-            v.become(Holds, (new2,), 6)
-            return "(Neq64 x (MOVDconst [c])) && 0x8000 <= c && c <= 0xffff => (Holds [condNE] (CMPU x (MOVDconst [c])))"
-        if v0.auxint == 0 and v1.op is AND:
-            v1_0, v1_1 = v1.args
-            if v1_1.op is MOVDconst:
-                # match: (Neq64 a:(AND x (MOVDconst [c])) (MOVDconst [0]))
-                # cond: a.Uses == 1 && isRun(uint64(c))
-                # result: (Holds [condNE] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))
-                a = v1
-                c = v1_1.auxint
-                with blame(
-                    "(Neq64 a:(AND x (MOVDconst [c])) (MOVDconst [0])) && a.Uses == 1 && isRun(uint64(c)) => (Holds [condNE] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))"
-                ):
-                    if a.uses == 1 and isRun(uint64(c)):
-                        x = v1_0
-                        new1 = v.block.new(
-                            RotateMask,
-                            types.UINT64,
-                            (x,),
-                            int64(-ctz(c, 64)) & 63,
-                            uint64(c) >> ctz(c, 64),
-                        )
-                        new2 = v.block.new(CMPconst, types.FLAGS, (new1,), 0)
-                        v.become(Holds, (new2,), 6)
-                        return "(Neq64 a:(AND x (MOVDconst [c])) (MOVDconst [0])) && a.Uses == 1 && isRun(uint64(c)) => (Holds [condNE] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))"
-            if v1_0.op is MOVDconst:
-                # match: (Neq64 a:(AND x (MOVDconst [c])) (MOVDconst [0]))
-                # cond: a.Uses == 1 && isRun(uint64(c))
-                # result: (Holds [condNE] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))
-                a = v1
-                c = v1_0.auxint
-                with blame(
-                    "(Neq64 a:(AND x (MOVDconst [c])) (MOVDconst [0])) && a.Uses == 1 && isRun(uint64(c)) => (Holds [condNE] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))"
-                ):
-                    if a.uses == 1 and isRun(uint64(c)):
-                        x = v1_1
-                        new1 = v.block.new(
-                            RotateMask,
-                            types.UINT64,
-                            (x,),
-                            int64(-ctz(c, 64)) & 63,
-                            uint64(c) >> ctz(c, 64),
-                        )
-                        new2 = v.block.new(CMPconst, types.FLAGS, (new1,), 0)
-                        v.become(Holds, (new2,), 6)
-                        return "(Neq64 a:(AND x (MOVDconst [c])) (MOVDconst [0])) && a.Uses == 1 && isRun(uint64(c)) => (Holds [condNE] (CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))"
-    # match: (Neq64 x y)
-    # result: (Holds [condNE] (CMP x y))
+    v0, y = v.args
+    if y.op is MOVDconst or v0.op is MOVDconst:
+        rule = "(Neq64 x (MOVDconst [c])) && 0x8000 <= c && c <= 0xffff => (Holds [condNE] (CMPU x (MOVDconst [c])))"
+        for x, movdconst in (v0, y), (y, v0):
+            if movdconst.op is MOVDconst:
+                c = movdconst.auxint
+                if 0x8000 <= c and c <= 0xFFFF:
+                    new1 = v.block.new(MOVDconst, types.INT64, (), c)
+                    new2 = v.block.new(CMPU, types.FLAGS, (x, new1))
+                    v.become(Holds, (new2,), 6)
+                    return rule
+        if v0.op is AND or y.op is AND:
+            rule = (
+                "(Neq64 a:(AND x (MOVDconst [c])) (MOVDconst [0])) && a.Uses == 1 && isRun(uint64(c)) => (Holds [condNE] "
+                "(CMPconst [0] (RotateMask [-ctz(c)&63] {uint64(c)>>ctz(c)} x)))"
+            )
+            try:
+                a, movdconst_2 = v0, y
+                if movdconst_2.op is not MOVDconst:
+                    a, movdconst_2 = movdconst_2, a
+                if movdconst_2.auxint == 0:
+                    for x, movdconst in a.args, a.args[::-1]:
+                        if movdconst.op is MOVDconst:
+                            c = movdconst.auxint
+                            if a.uses == 1 and isRun(uint64(c)):
+                                new1 = v.block.new(
+                                    RotateMask,
+                                    types.UINT64,
+                                    (x,),
+                                    int64(-ctz(c, 64)) & 63,
+                                    uint64(c) >> ctz(c, 64),
+                                )
+                                new2 = v.block.new(CMPconst, types.FLAGS, (new1,), 0)
+                                v.become(Holds, (new2,), 6)
+                                return rule
+            except Exception as error:
+                raise blame(rule, error)
+    rule = "(Neq64 x y) => (Holds [condNE] (CMP x y))"
     x = v0
-    y = v1
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 6)
-    return "(Neq64 x y) => (Holds [condNE] (CMP x y))"
+    return rule
 
 
 @RULES.on(Neq64F, depth=2)
 def rewrite_Neq64F(v, config):
-    # match: (Neq64F x y)
-    # result: (Holds [condNE] (FCMPU x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Neq64F x y) => (Holds [condNE] (FCMPU x y))"
+    x, y = v.args
     new1 = v.block.new(FCMPU, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 6)
-    return "(Neq64F x y) => (Holds [condNE] (FCMPU x y))"
+    return rule
 
 
 @RULES.on(Neq8, depth=2)
 def rewrite_Neq8(v, config):
-    # match: (Neq8 x y)
-    # cond: x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>8 != 0 && possible(y)>>8 != 0
-    # result: (Holds [condNE] (CMPconst [0] (RotateMask [0] {lowMask(8)} (XOR x y))))
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Neq8 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>8 != 0 && possible(y)>>8 != 0 => (Holds [condNE] (CMPconst [0] (RotateMask [0] {lowMask(8)} (XOR x y))))"
-    ):
-        if (
-            x.op is not MOVDconst
-            and y.op is not MOVDconst
-            and possible(x) >> 8 != 0
-            and possible(y) >> 8 != 0
-        ):
-            new1 = v.block.new(XOR, types.INT64, (x, y))
-            new2 = v.block.new(RotateMask, types.UINT64, (new1,), 0, lowMask(8))
-            new3 = v.block.new(CMPconst, types.FLAGS, (new2,), 0)
-            v.become(Holds, (new3,), 6)
-            return "(Neq8 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>8 != 0 && possible(y)>>8 != 0 => (Holds [condNE] (CMPconst [0] (RotateMask [0] {lowMask(8)} (XOR x y))))"
-    # match: (Neq8 x y)
-    # cond: x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>8 != 0 && possible(y)>>8 != 0
-    # result: (Holds [condNE] (CMPconst [0] (RotateMask [0] {lowMask(8)} (XOR x y))))
-    y = v.args[0]
-    x = v.args[1]
-    with blame(
-        "(Neq8 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>8 != 0 && possible(y)>>8 != 0 => (Holds [condNE] (CMPconst [0] (RotateMask [0] {lowMask(8)} (XOR x y))))"
-    ):
-        if (
-            x.op is not MOVDconst
-            and y.op is not MOVDconst
-            and possible(x) >> 8 != 0
-            and possible(y) >> 8 != 0
-        ):
-            new1 = v.block.new(XOR, types.INT64, (x, y))
-            new2 = v.block.new(RotateMask, types.UINT64, (new1,), 0, lowMask(8))
-            new3 = v.block.new(CMPconst, types.FLAGS, (new2,), 0)
-            v.become(Holds, (new3,), 6)
-            return "(Neq8 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>8 != 0 && possible(y)>>8 != 0 => (Holds [condNE] (CMPconst [0] (RotateMask [0] {lowMask(8)} (XOR x y))))"
-    # match: (Neq8 x y)
-    # result: (Holds [condNE] (CMPU (ZeroExt8to64 x) (ZeroExt8to64 y)))
-    x = v.args[0]
-    y = v.args[1]
+    rule = (
+        "(Neq8 x y) && x.Op != MOVDconst && y.Op != MOVDconst && possible(x)>>8 != 0 && possible(y)>>8 != 0 => (Holds "
+        "[condNE] (CMPconst [0] (RotateMask [0] {lowMask(8)} (XOR x y))))"
+    )
+    try:
+        for x, y in v.args, v.args[::-1]:
+            if (
+                x.op is not MOVDconst
+                and y.op is not MOVDconst
+                and possible(x) >> 8 != 0
+                and possible(y) >> 8 != 0
+            ):
+                new1 = v.block.new(XOR, types.INT64, (x, y))
+                new2 = v.block.new(RotateMask, types.UINT64, (new1,), 0, lowMask(8))
+                new3 = v.block.new(CMPconst, types.FLAGS, (new2,), 0)
+                v.become(Holds, (new3,), 6)
+                return rule
+    except Exception as error:
+        raise blame(rule, error)
+    rule = "(Neq8 x y) => (Holds [condNE] (CMPU (ZeroExt8to64 x) (ZeroExt8to64 y)))"
+    x, y = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (x,))
     new2 = v.block.new(ZeroExt8to64, types.UINT64, (y,))
     new3 = v.block.new(CMPU, types.FLAGS, (new1, new2))
     v.become(Holds, (new3,), 6)
-    return "(Neq8 x y) => (Holds [condNE] (CMPU (ZeroExt8to64 x) (ZeroExt8to64 y)))"
+    return rule
 
 
 @RULES.on(NeqB, depth=2)
 def rewrite_NeqB(v, config):
-    # match: (NeqB x y)
-    # result: (XOR x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(NeqB x y) => (XOR x y)"
+    x, y = v.args
     v.become(XOR, (x, y))
-    return "(NeqB x y) => (XOR x y)"
+    return rule
 
 
 @RULES.on(NeqPtr, depth=2)
 def rewrite_NeqPtr(v, config):
-    # match: (NeqPtr x y)
-    # result: (Holds [condNE] (CMP x y))
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(NeqPtr x y) => (Holds [condNE] (CMP x y))"
+    x, y = v.args
     new1 = v.block.new(CMP, types.FLAGS, (x, y))
     v.become(Holds, (new1,), 6)
-    return "(NeqPtr x y) => (Holds [condNE] (CMP x y))"
+    return rule
 
 
 @RULES.on(NilCheck, depth=2)
 def rewrite_NilCheck(v, config):
-    # match: (NilCheck p m)
-    # result: (LoweredNilCheck p m)
-    p = v.args[0]
-    m = v.args[1]
+    rule = "(NilCheck p m) => (LoweredNilCheck p m)"
+    p, m = v.args
     v.become(LoweredNilCheck, (p, m))
-    return "(NilCheck p m) => (LoweredNilCheck p m)"
+    return rule
 
 
 @RULES.on(Not, depth=2)
 def rewrite_Not(v, config):
-    # match: (Not x)
-    # result: (XORconst [1] x)
+    rule = "(Not x) => (XORconst [1] x)"
     x = v.args[0]
     v.become(XORconst, (x,), 1)
-    return "(Not x) => (XORconst [1] x)"
+    return rule
 
 
 @RULES.on(NotEqual, depth=2)
 def rewrite_NotEqual(v, config):
-    # match: (NotEqual f)
-    # result: (Holds [condNE] f)
+    rule = "(NotEqual f) => (Holds [condNE] f)"
     f = v.args[0]
     v.become(Holds, (f,), 6)
-    return "(NotEqual f) => (Holds [condNE] f)"
+    return rule
 
 
 @RULES.on(OR, depth=3)
 def rewrite_OR(v, config):
     v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (OR x (MOVDconst [c]))
-        # cond: isU32Bit(c)
-        # result: (ORconst [c] x)
-        c = v1.auxint
-        if isU32Bit(c):
-            x = v0
-            v.become(ORconst, (x,), c)
-            return "(OR x (MOVDconst [c])) && isU32Bit(c) => (ORconst [c] x)"
-    elif v1.op is NOR and v0.op is NOR:
-        v0_0, v0_1 = v0.args
-        if v0_0 is v0_1:
-            v1_0, v1_1 = v1.args
-            if v1_0 is v1_1:
-                # match: (OR (NOR x x) (NOR y y))
-                # result: (NAND x y)
-                x = v0_0
-                y = v1_0
-                v.become(NAND, (x, y))
-                return "(OR (NOR x x) (NOR y y)) => (NAND x y)"
-    if v0.op is MOVDconst:
-        # match: (OR x (MOVDconst [c]))
-        # cond: isU32Bit(c)
-        # result: (ORconst [c] x)
-        c = v0.auxint
-        if isU32Bit(c):
-            x = v1
-            v.become(ORconst, (x,), c)
-            return "(OR x (MOVDconst [c])) && isU32Bit(c) => (ORconst [c] x)"
-    if v1.op is NOR:
-        v1_0, v1_1 = v1.args
-        if v1_0 is v1_1:
-            # match: (OR x (NOR y y))
-            # result: (ORN x y)
-            x = v0
-            y = v1_0
-            v.become(ORN, (x, y))
-            return "(OR x (NOR y y)) => (ORN x y)"
-    if v0.op is NOR:
-        v0_0, v0_1 = v0.args
-        if v0_0 is v0_1:
-            # match: (OR x (NOR y y))
-            # result: (ORN x y)
-            y = v0_0
-            x = v1
-            v.become(ORN, (x, y))
-            return "(OR x (NOR y y)) => (ORN x y)"
+    if v1.op is MOVDconst or v0.op is MOVDconst:
+        rule = "(OR x (MOVDconst [c])) && isU32Bit(c) => (ORconst [c] x)"
+        for x, movdconst in (v0, v1), (v1, v0):
+            if movdconst.op is MOVDconst:
+                c = movdconst.auxint
+                if isU32Bit(c):
+                    v.become(ORconst, (x,), c)
+                    return rule
+    if (
+        v0.op is NOR
+        and v1.op is NOR
+        and v0.args[0] is v0.args[1]
+        and v1.args[0] is v1.args[1]
+    ):
+        rule = "(OR (NOR x x) (NOR y y)) => (NAND x y)"
+        x = v0.args[0]
+        y = v1.args[0]
+        v.become(NAND, (x, y))
+        return rule
+    if v0.op is NOR or v1.op is NOR:
+        rule = "(OR x (NOR y y)) => (ORN x y)"
+        for x, nor in (v0, v1), (v1, v0):
+            if nor.op is NOR and nor.args[0] is nor.args[1]:
+                y = nor.args[0]
+                v.become(ORN, (x, y))
+                return rule
 
 
 @RULES.on(ORconst, depth=3)
 def rewrite_ORconst(v, config):
     v0 = v.args[0]
     if v.auxint == 0:
-        # match: (ORconst [0] x)
-        # result: x
+        rule = "(ORconst [0] x) => x"
         x = v0
         v.forward(x)
-        return "(ORconst [0] x) => x"
+        return rule
     if v0.op is MOVDconst:
-        # match: (ORconst [c] (MOVDconst [d]))
-        # result: (MOVDconst [c|d])
+        rule = "(ORconst [c] (MOVDconst [d])) => (MOVDconst [c|d])"
         c = v.auxint
         d = v0.auxint
         v.become(MOVDconst, (), c | d)
-        return "(ORconst [c] (MOVDconst [d])) => (MOVDconst [c|d])"
+        return rule
     elif v0.op is ORconst:
-        # match: (ORconst [c] (ORconst [d] x))
-        # result: (ORconst [c|d] x)
+        rule = "(ORconst [c] (ORconst [d] x)) => (ORconst [c|d] x)"
         c = v.auxint
         d = v0.auxint
         x = v0.args[0]
         v.become(ORconst, (x,), c | d)
-        return "(ORconst [c] (ORconst [d] x)) => (ORconst [c|d] x)"
+        return rule
 
 
 @RULES.on(OffPtr, depth=2)
 def rewrite_OffPtr(v, config):
-    # match: (OffPtr [c] p)
-    # result: (ADD p (MOVDconst [c]))
+    rule = "(OffPtr [c] p) => (ADD p (MOVDconst [c]))"
     c = v.auxint
     p = v.args[0]
     new1 = v.block.new(MOVDconst, types.INT64, (), c)
     v.become(ADD, (p, new1))
-    return "(OffPtr [c] p) => (ADD p (MOVDconst [c]))"
+    return rule
 
 
 @RULES.on(Or16, depth=2)
 def rewrite_Or16(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (Or16 x (MOVDconst [c]))
-        # result: (ORconst [int64(uint16(c))] x)
+    v0, y = v.args
+    if y.op is MOVDconst:
+        rule = "(Or16 x (MOVDconst [c])) => (ORconst [int64(uint16(c))] x)"
         x = v0
-        c = v1.auxint
+        c = y.auxint
         v.become(ORconst, (x,), uint16(c))
-        return "(Or16 x (MOVDconst [c])) => (ORconst [int64(uint16(c))] x)"
+        return rule
     if v0.op is MOVDconst:
-        # match: (Or16 x (MOVDconst [c]))
-        # result: (ORconst [int64(uint16(c))] x)
+        rule = "(Or16 x (MOVDconst [c])) => (ORconst [int64(uint16(c))] x)"
         c = v0.auxint
-        x = v1
+        x = y
         v.become(ORconst, (x,), uint16(c))
-        return "(Or16 x (MOVDconst [c])) => (ORconst [int64(uint16(c))] x)"
-    # match: (Or16 x y)
-    # result: (OR x y)
+        return rule
+    rule = "(Or16 x y) => (OR x y)"
     x = v0
-    y = v1
     v.become(OR, (x, y))
-    return "(Or16 x y) => (OR x y)"
+    return rule
 
 
 @RULES.on(Or32, depth=3)
 def rewrite_Or32(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (Or32 x (MOVDconst [c]))
-        # result: (ORconst [int64(uint32(c))] x)
+    v0, y = v.args
+    if y.op is MOVDconst:
+        rule = "(Or32 x (MOVDconst [c])) => (ORconst [int64(uint32(c))] x)"
         x = v0
-        c = v1.auxint
+        c = y.auxint
         v.become(ORconst, (x,), uint32(c))
-        return "(Or32 x (MOVDconst [c])) => (ORconst [int64(uint32(c))] x)"
-    elif v1.op is RotateMask:
-        if v0.op is RotateMask:
-            if v0.auxint == 0:
-                # match: (Or32 (RotateMask [0] {kept} into) (RotateMask [n] {mask} x))
-                # cond: uint32(kept) == ^uint32(mask) && staysInWord(n, mask)
-                # result: (Insert [n] {mask} into x)
-                kept = v0.aux
-                n = v1.auxint
-                mask = v1.aux
+        return rule
+    elif y.op is RotateMask and v0.op is RotateMask:
+        rule = (
+            "(Or32 (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && uint32(kept) == ^uint32(mask) && staysInWord(n,"
+            " mask) => (Insert [n] {mask} into x)"
+        )
+        for rotateMask, rotateMask_2 in (v0, y), (y, v0):
+            if rotateMask.auxint == 0:
+                kept = rotateMask.aux
+                n = rotateMask_2.auxint
+                mask = rotateMask_2.aux
                 if uint32(kept) == uint32(~mask) and staysInWord(n, mask):
-                    into = v0.args[0]
-                    x = v1.args[0]
+                    into = rotateMask.args[0]
+                    x = rotateMask_2.args[0]
                     v.become(Insert, (into, x), n, mask)
-                    return "(Or32 (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && uint32(kept) == ^uint32(mask) && staysInWord(n, mask) => (Insert [n] {mask} into x)"
-            if v1.auxint == 0:
-                # match: (Or32 (RotateMask [0] {kept} into) (RotateMask [n] {mask} x))
-                # cond: uint32(kept) == ^uint32(mask) && staysInWord(n, mask)
-                # result: (Insert [n] {mask} into x)
-                n = v0.auxint
-                mask = v0.aux
-                kept = v1.aux
-                if uint32(kept) == uint32(~mask) and staysInWord(n, mask):
-                    x = v0.args[0]
-                    into = v1.args[0]
-                    v.become(Insert, (into, x), n, mask)
-                    return "(Or32 (RotateMask [0] {kept} into) (RotateMask [n] {mask} x)) && uint32(kept) == ^uint32(mask) && staysInWord(n, mask) => (Insert [n] {mask} into x)"
-        elif v0.op is RLWINM:
-            # match: (Or32 (RLWINM [a] into) (RotateMask [n] {mask} x))
-            # cond: rotation(a) == 0 && uint32(wordMask(a)) == ^uint32(mask) && staysInWord(n, mask)
-            # result: (Insert [n] {mask} into x)
-            a = v0.auxint
-            n = v1.auxint
-            mask = v1.aux
-            with blame(
-                "(Or32 (RLWINM [a] into) (RotateMask [n] {mask} x)) && rotation(a) == 0 && uint32(wordMask(a)) == ^uint32(mask) && staysInWord(n, mask) => (Insert [n] {mask} into x)"
-            ):
-                if (
-                    rotation(a) == 0
-                    and uint32(wordMask(a)) == uint32(~mask)
-                    and staysInWord(n, mask)
-                ):
-                    into = v0.args[0]
-                    x = v1.args[0]
-                    v.become(Insert, (into, x), n, mask)
-                    return "(Or32 (RLWINM [a] into) (RotateMask [n] {mask} x)) && rotation(a) == 0 && uint32(wordMask(a)) == ^uint32(mask) && staysInWord(n, mask) => (Insert [n] {mask} into x)"
-    elif v1.op is RLWINM and v0.op is RotateMask:
-        # match: (Or32 (RLWINM [a] into) (RotateMask [n] {mask} x))
-        # cond: rotation(a) == 0 && uint32(wordMask(a)) == ^uint32(mask) && staysInWord(n, mask)
-        # result: (Insert [n] {mask} into x)
-        n = v0.auxint
-        mask = v0.aux
-        a = v1.auxint
-        with blame(
-            "(Or32 (RLWINM [a] into) (RotateMask [n] {mask} x)) && rotation(a) == 0 && uint32(wordMask(a)) == ^uint32(mask) && staysInWord(n, mask) => (Insert [n] {mask} into x)"
-        ):
+                    return rule
+    if v0.op is MOVDconst:
+        rule = "(Or32 x (MOVDconst [c])) => (ORconst [int64(uint32(c))] x)"
+        c = v0.auxint
+        x = y
+        v.become(ORconst, (x,), uint32(c))
+        return rule
+    if (v0.op is RLWINM or y.op is RLWINM) and (
+        v0.op is RotateMask or y.op is RotateMask
+    ):
+        rule = (
+            "(Or32 (RLWINM [a] into) (RotateMask [n] {mask} x)) && rotation(a) == 0 && uint32(wordMask(a)) == ^uint32(mask) "
+            "&& staysInWord(n, mask) => (Insert [n] {mask} into x)"
+        )
+        try:
+            rlwinm, rotateMask = v0, y
+            if rotateMask.op is not RotateMask:
+                rlwinm, rotateMask = rotateMask, rlwinm
+            a = rlwinm.auxint
+            n = rotateMask.auxint
+            mask = rotateMask.aux
             if (
                 rotation(a) == 0
                 and uint32(wordMask(a)) == uint32(~mask)
                 and staysInWord(n, mask)
             ):
-                x = v0.args[0]
-                into = v1.args[0]
+                into = rlwinm.args[0]
+                x = rotateMask.args[0]
                 v.become(Insert, (into, x), n, mask)
-                return "(Or32 (RLWINM [a] into) (RotateMask [n] {mask} x)) && rotation(a) == 0 && uint32(wordMask(a)) == ^uint32(mask) && staysInWord(n, mask) => (Insert [n] {mask} into x)"
-    if v0.op is MOVDconst:
-        # match: (Or32 x (MOVDconst [c]))
-        # result: (ORconst [int64(uint32(c))] x)
-        c = v0.auxint
-        x = v1
-        v.become(ORconst, (x,), uint32(c))
-        return "(Or32 x (MOVDconst [c])) => (ORconst [int64(uint32(c))] x)"
-    # match: (Or32 x y)
-    # result: (OR x y)
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    rule = "(Or32 x y) => (OR x y)"
     x = v0
-    y = v1
     v.become(OR, (x, y))
-    return "(Or32 x y) => (OR x y)"
+    return rule
 
 
 @RULES.on(Or64, depth=2)
 def rewrite_Or64(v, config):
-    # match: (Or64 x y)
-    # result: (OR x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Or64 x y) => (OR x y)"
+    x, y = v.args
     v.become(OR, (x, y))
-    return "(Or64 x y) => (OR x y)"
+    return rule
 
 
 @RULES.on(Or8, depth=2)
 def rewrite_Or8(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (Or8 x (MOVDconst [c]))
-        # result: (ORconst [int64(uint8(c))] x)
+    v0, y = v.args
+    if y.op is MOVDconst:
+        rule = "(Or8 x (MOVDconst [c])) => (ORconst [int64(uint8(c))] x)"
         x = v0
-        c = v1.auxint
+        c = y.auxint
         v.become(ORconst, (x,), uint8(c))
-        return "(Or8 x (MOVDconst [c])) => (ORconst [int64(uint8(c))] x)"
+        return rule
     if v0.op is MOVDconst:
-        # match: (Or8 x (MOVDconst [c]))
-        # result: (ORconst [int64(uint8(c))] x)
+        rule = "(Or8 x (MOVDconst [c])) => (ORconst [int64(uint8(c))] x)"
         c = v0.auxint
-        x = v1
+        x = y
         v.become(ORconst, (x,), uint8(c))
-        return "(Or8 x (MOVDconst [c])) => (ORconst [int64(uint8(c))] x)"
-    # match: (Or8 x y)
-    # result: (OR x y)
+        return rule
+    rule = "(Or8 x y) => (OR x y)"
     x = v0
-    y = v1
     v.become(OR, (x, y))
-    return "(Or8 x y) => (OR x y)"
+    return rule
 
 
 @RULES.on(OrB, depth=2)
 def rewrite_OrB(v, config):
-    # match: (OrB x y)
-    # result: (OR x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(OrB x y) => (OR x y)"
+    x, y = v.args
     v.become(OR, (x, y))
-    return "(OrB x y) => (OR x y)"
+    return rule
 
 
 @RULES.on(PopCount16, depth=2)
 def rewrite_PopCount16(v, config):
-    # match: (PopCount16 x)
-    # result: (POPCNTD (ZeroExt16to64 x))
+    rule = "(PopCount16 x) => (POPCNTD (ZeroExt16to64 x))"
     x = v.args[0]
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (x,))
     v.become(POPCNTD, (new1,))
-    return "(PopCount16 x) => (POPCNTD (ZeroExt16to64 x))"
+    return rule
 
 
 @RULES.on(PopCount32, depth=2)
 def rewrite_PopCount32(v, config):
-    # match: (PopCount32 x)
-    # result: (POPCNTD (ZeroExt32to64 x))
+    rule = "(PopCount32 x) => (POPCNTD (ZeroExt32to64 x))"
     x = v.args[0]
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (x,))
     v.become(POPCNTD, (new1,))
-    return "(PopCount32 x) => (POPCNTD (ZeroExt32to64 x))"
+    return rule
 
 
 @RULES.on(PopCount64, depth=2)
 def rewrite_PopCount64(v, config):
-    # match: (PopCount64 x)
-    # result: (POPCNTD x)
+    rule = "(PopCount64 x) => (POPCNTD x)"
     x = v.args[0]
     v.become(POPCNTD, (x,))
-    return "(PopCount64 x) => (POPCNTD x)"
+    return rule
 
 
 @RULES.on(PopCount8, depth=2)
 def rewrite_PopCount8(v, config):
-    # match: (PopCount8 x)
-    # result: (POPCNTD (ZeroExt8to64 x))
+    rule = "(PopCount8 x) => (POPCNTD (ZeroExt8to64 x))"
     x = v.args[0]
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (x,))
     v.become(POPCNTD, (new1,))
-    return "(PopCount8 x) => (POPCNTD (ZeroExt8to64 x))"
+    return rule
 
 
 @RULES.on(ROTL, depth=3)
 def rewrite_ROTL(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (ROTL x (MOVDconst [n]))
-        # result: (RotateMask [n&63] {allOnes} x)
-        x = v0
+        rule = "(ROTL x (MOVDconst [n])) => (RotateMask [n&63] {allOnes} x)"
         n = v1.auxint
         v.become(RotateMask, (x,), n & 63, 0xFFFFFFFFFFFFFFFF)
-        return "(ROTL x (MOVDconst [n])) => (RotateMask [n&63] {allOnes} x)"
+        return rule
     elif v1.op is RotateMask and v1.auxint == 0:
-        # match: (ROTL x (RotateMask [0] {mask} n))
-        # cond: (mask|zeros(n))&63 == 63
-        # result: (ROTL x n)
+        rule = "(ROTL x (RotateMask [0] {mask} n)) && (mask|zeros(n))&63 == 63 => (ROTL x n)"
         mask = v1.aux
         n = v1.args[0]
         if (mask | zeros(n)) & 63 == 63:
-            x = v0
             v.become(ROTL, (x, n))
-            return "(ROTL x (RotateMask [0] {mask} n)) && (mask|zeros(n))&63 == 63 => (ROTL x n)"
+            return rule
     elif v1.op is SUBFCconst:
-        # match: (ROTL x (SUBFCconst [c] n))
-        # cond: c&63 == 0
-        # result: (ROTL x (NEG <typ.Int64> n))
+        rule = (
+            "(ROTL x (SUBFCconst [c] n)) && c&63 == 0 => (ROTL x (NEG <typ.Int64> n))"
+        )
         c = v1.auxint
         if c & 63 == 0:
-            x = v0
             n = v1.args[0]
             new1 = v.block.new(NEG, types.INT64, (n,))
             v.become(ROTL, (x, new1))
-            return "(ROTL x (SUBFCconst [c] n)) && c&63 == 0 => (ROTL x (NEG <typ.Int64> n))"
+            return rule
 
 
 @RULES.on(ROTLW, depth=3)
 def rewrite_ROTLW(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (ROTLW x (MOVDconst [n]))
-        # result: (ROTLWconst [n&31] x)
-        x = v0
+        rule = "(ROTLW x (MOVDconst [n])) => (ROTLWconst [n&31] x)"
         n = v1.auxint
         v.become(ROTLWconst, (x,), n & 31)
-        return "(ROTLW x (MOVDconst [n])) => (ROTLWconst [n&31] x)"
+        return rule
     elif v1.op is RotateMask and v1.auxint == 0:
-        # match: (ROTLW x (RotateMask [0] {mask} n))
-        # cond: (mask|zeros(n))&31 == 31
-        # result: (ROTLW x n)
+        rule = "(ROTLW x (RotateMask [0] {mask} n)) && (mask|zeros(n))&31 == 31 => (ROTLW x n)"
         mask = v1.aux
         n = v1.args[0]
         if (mask | zeros(n)) & 31 == 31:
-            x = v0
             v.become(ROTLW, (x, n))
-            return "(ROTLW x (RotateMask [0] {mask} n)) && (mask|zeros(n))&31 == 31 => (ROTLW x n)"
+            return rule
     elif v1.op is SUBFCconst:
-        # match: (ROTLW x (SUBFCconst [c] n))
-        # cond: c&31 == 0
-        # result: (ROTLW x (NEG <typ.Int64> n))
+        rule = (
+            "(ROTLW x (SUBFCconst [c] n)) && c&31 == 0 => (ROTLW x (NEG <typ.Int64> n))"
+        )
         c = v1.auxint
         if c & 31 == 0:
-            x = v0
             n = v1.args[0]
             new1 = v.block.new(NEG, types.INT64, (n,))
             v.become(ROTLW, (x, new1))
-            return "(ROTLW x (SUBFCconst [c] n)) && c&31 == 0 => (ROTLW x (NEG <typ.Int64> n))"
+            return rule
 
 
 @RULES.on(ROTLWconst, depth=3)
 def rewrite_ROTLWconst(v, config):
-    v0 = v.args[0]
-    if v0.op is RotateMask and v0.auxint == 0:
-        # match: (ROTLWconst [n] (RotateMask [0] {mask} x))
-        # cond: ^uint32(mask) == 0
-        # result: (ROTLWconst [n] x)
-        mask = v0.aux
+    if (rotateMask := v.args[0]).op is RotateMask and rotateMask.auxint == 0:
+        rule = "(ROTLWconst [n] (RotateMask [0] {mask} x)) && ^uint32(mask) == 0 => (ROTLWconst [n] x)"
+        mask = rotateMask.aux
         if uint32(~mask) == 0:
             n = v.auxint
-            x = v0.args[0]
+            x = rotateMask.args[0]
             v.become(ROTLWconst, (x,), n)
-            return "(ROTLWconst [n] (RotateMask [0] {mask} x)) && ^uint32(mask) == 0 => (ROTLWconst [n] x)"
+            return rule
 
 
 @RULES.on(RotateLeft16, depth=2)
 def rewrite_RotateLeft16(v, config):
-    # match: (RotateLeft16 x n)
-    # result: (ROTLW (Insert [16] {0xffff0000} x x) n)
-    x = v.args[0]
-    n = v.args[1]
+    rule = "(RotateLeft16 x n) => (ROTLW (Insert [16] {0xffff0000} x x) n)"
+    x, n = v.args
     new1 = v.block.new(Insert, types.UINT64, (x, x), 16, 0xFFFF0000)
     v.become(ROTLW, (new1, n))
-    return "(RotateLeft16 x n) => (ROTLW (Insert [16] {0xffff0000} x x) n)"
+    return rule
 
 
 @RULES.on(RotateLeft32, depth=2)
 def rewrite_RotateLeft32(v, config):
-    # match: (RotateLeft32 x n)
-    # result: (ROTLW x n)
-    x = v.args[0]
-    n = v.args[1]
+    rule = "(RotateLeft32 x n) => (ROTLW x n)"
+    x, n = v.args
     v.become(ROTLW, (x, n))
-    return "(RotateLeft32 x n) => (ROTLW x n)"
+    return rule
 
 
 @RULES.on(RotateLeft64, depth=2)
 def rewrite_RotateLeft64(v, config):
-    # match: (RotateLeft64 x n)
-    # result: (ROTL x n)
-    x = v.args[0]
-    n = v.args[1]
+    rule = "(RotateLeft64 x n) => (ROTL x n)"
+    x, n = v.args
     v.become(ROTL, (x, n))
-    return "(RotateLeft64 x n) => (ROTL x n)"
+    return rule
 
 
 @RULES.on(RotateLeft8, depth=2)
 def rewrite_RotateLeft8(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (RotateLeft8 x (MOVDconst [n]))
-        # result: (RotateMask [(n&7-8)&63] {0xff} (Insert [8] {0xff00} x x))
-        x = v0
+        rule = "(RotateLeft8 x (MOVDconst [n])) => (RotateMask [(n&7-8)&63] {0xff} (Insert [8] {0xff00} x x))"
         n = v1.auxint
         new1 = v.block.new(Insert, types.UINT64, (x, x), 8, 0xFF00)
         v.become(RotateMask, (new1,), int64((n & 7) - 8) & 63, 0xFF)
-        return "(RotateLeft8 x (MOVDconst [n])) => (RotateMask [(n&7-8)&63] {0xff} (Insert [8] {0xff00} x x))"
-    # match: (RotateLeft8 x n)
-    # result: (ROTLW (Insert [16] {0xffff0000} pair:(Insert [8] {0xff00} x x) pair) n)
-    x = v0
+        return rule
+    rule = "(RotateLeft8 x n) => (ROTLW (Insert [16] {0xffff0000} pair:(Insert [8] {0xff00} x x) pair) n)"
     n = v1
     new1 = v.block.new(Insert, types.UINT64, (x, x), 8, 0xFF00)
     new2 = v.block.new(Insert, types.UINT64, (new1, new1), 16, 0xFFFF0000)
     v.become(ROTLW, (new2, n))
-    return "(RotateLeft8 x n) => (ROTLW (Insert [16] {0xffff0000} pair:(Insert [8] {0xff00} x x) pair) n)"
+    return rule
 
 
 @RULES.on(RotateMask, depth=3, reads_uses=True)
 def rewrite_RotateMask(v, config):
-    v0 = v.args[0]
-    if v0.op is MOVDconst:
-        # match: (RotateMask [n] {mask} (MOVDconst [c]))
-        # result: (MOVDconst [int64(rotl(uint64(c), n)&mask)])
+    r = v.args[0]
+    if r.op is MOVDconst:
+        rule = "(RotateMask [n] {mask} (MOVDconst [c])) => (MOVDconst [int64(rotl(uint64(c), n)&mask)])"
         n = v.auxint
         mask = v.aux
-        c = v0.auxint
+        c = r.auxint
         v.become(MOVDconst, (), int64(uint64(rotl(uint64(c), n, 64)) & mask))
-        return "(RotateMask [n] {mask} (MOVDconst [c])) => (MOVDconst [int64(rotl(uint64(c), n)&mask)])"
+        return rule
     if v.auxint == 0:
-        # match: (RotateMask [0] {mask} x)
-        # cond: possible(x)&^mask == 0
-        # result: x
+        rule = "(RotateMask [0] {mask} x) && possible(x)&^mask == 0 => x"
         mask = v.aux
-        x = v0
+        x = r
         if possible(x) & ~mask == 0:
             v.forward(x)
-            return "(RotateMask [0] {mask} x) && possible(x)&^mask == 0 => x"
-    # match: (RotateMask [n] {mask} x)
-    # cond: rotl(possible(x), n)&mask == 0
-    # result: (MOVDconst [0])
+            return rule
+    rule = (
+        "(RotateMask [n] {mask} x) && rotl(possible(x), n)&mask == 0 => (MOVDconst [0])"
+    )
     n = v.auxint
     mask = v.aux
-    x = v0
+    x = r
     if uint64(rotl(possible(x), n, 64)) & mask == 0:
         v.become(MOVDconst, (), 0)
-        return "(RotateMask [n] {mask} x) && rotl(possible(x), n)&mask == 0 => (MOVDconst [0])"
-    if v0.op.name in {
+        return rule
+    if r.op.name in {
         "RotateMask",
         "AND",
         "ROTLWconst",
@@ -6078,18 +4744,17 @@ def rewrite_RotateMask(v, config):
         "MOVWreg",
         "ORconst",
     }:
-        if v0.op is RotateMask:
-            # match: (RotateMask [n] {outer} (RotateMask [k] {inner} x))
-            # cond: fits((n+k)&63, outer&rotl(inner, n), x)
-            # result: (RotateMask [(n+k)&63] {fitted((n+k)&63, outer&rotl(inner, n), x)} x)
-            n = v.auxint
-            outer = v.aux
-            k = v0.auxint
-            inner = v0.aux
-            x = v0.args[0]
-            with blame(
-                "(RotateMask [n] {outer} (RotateMask [k] {inner} x)) && fits((n+k)&63, outer&rotl(inner, n), x) => (RotateMask [(n+k)&63] {fitted((n+k)&63, outer&rotl(inner, n), x)} x)"
-            ):
+        if r.op is RotateMask:
+            rule = (
+                "(RotateMask [n] {outer} (RotateMask [k] {inner} x)) && fits((n+k)&63, outer&rotl(inner, n), x) => "
+                "(RotateMask [(n+k)&63] {fitted((n+k)&63, outer&rotl(inner, n), x)} x)"
+            )
+            try:
+                n = v.auxint
+                outer = v.aux
+                k = r.auxint
+                inner = r.aux
+                x = r.args[0]
                 if fits(int64(n + k) & 63, outer & uint64(rotl(inner, n, 64)), x):
                     v.become(
                         RotateMask,
@@ -6099,110 +4764,79 @@ def rewrite_RotateMask(v, config):
                             int64(n + k) & 63, outer & uint64(rotl(inner, n, 64)), x
                         ),
                     )
-                    return "(RotateMask [n] {outer} (RotateMask [k] {inner} x)) && fits((n+k)&63, outer&rotl(inner, n), x) => (RotateMask [(n+k)&63] {fitted((n+k)&63, outer&rotl(inner, n), x)} x)"
-        elif v0.op is AND:
-            v0_0, v0_1 = v0.args
-            if v0_1.op is MOVDconst:
-                # match: (RotateMask [n] {mask} (AND x (MOVDconst [c])))
-                # cond: fits(n, mask&rotl(uint64(c), n), x)
-                # result: (RotateMask [n] {fitted(n, mask&rotl(uint64(c), n), x)} x)
-                n = v.auxint
-                mask = v.aux
-                x = v0_0
-                c = v0_1.auxint
-                with blame(
-                    "(RotateMask [n] {mask} (AND x (MOVDconst [c]))) && fits(n, mask&rotl(uint64(c), n), x) => (RotateMask [n] {fitted(n, mask&rotl(uint64(c), n), x)} x)"
-                ):
-                    if fits(n, mask & uint64(rotl(uint64(c), n, 64)), x):
-                        v.become(
-                            RotateMask,
-                            (x,),
-                            n,
-                            fitted(n, mask & uint64(rotl(uint64(c), n, 64)), x),
-                        )
-                        return "(RotateMask [n] {mask} (AND x (MOVDconst [c]))) && fits(n, mask&rotl(uint64(c), n), x) => (RotateMask [n] {fitted(n, mask&rotl(uint64(c), n), x)} x)"
-            if v0_0.op is MOVDconst:
-                # match: (RotateMask [n] {mask} (AND x (MOVDconst [c])))
-                # cond: fits(n, mask&rotl(uint64(c), n), x)
-                # result: (RotateMask [n] {fitted(n, mask&rotl(uint64(c), n), x)} x)
-                n = v.auxint
-                mask = v.aux
-                c = v0_0.auxint
-                x = v0_1
-                with blame(
-                    "(RotateMask [n] {mask} (AND x (MOVDconst [c]))) && fits(n, mask&rotl(uint64(c), n), x) => (RotateMask [n] {fitted(n, mask&rotl(uint64(c), n), x)} x)"
-                ):
-                    if fits(n, mask & uint64(rotl(uint64(c), n, 64)), x):
-                        v.become(
-                            RotateMask,
-                            (x,),
-                            n,
-                            fitted(n, mask & uint64(rotl(uint64(c), n, 64)), x),
-                        )
-                        return "(RotateMask [n] {mask} (AND x (MOVDconst [c]))) && fits(n, mask&rotl(uint64(c), n), x) => (RotateMask [n] {fitted(n, mask&rotl(uint64(c), n), x)} x)"
-        elif v0.op is ROTLWconst and v.auxint == 0:
-            # match: (RotateMask [0] {mask} (ROTLWconst [n] x))
-            # cond: isRun(mask&0xffffffff)
-            # result: (RLWINM [packWord(n, mask)] x)
+                    return rule
+            except Exception as error:
+                raise blame(rule, error)
+        elif r.op is AND and (r.args[1].op is MOVDconst or r.args[0].op is MOVDconst):
+            rule = (
+                "(RotateMask [n] {mask} (AND x (MOVDconst [c]))) && fits(n, mask&rotl(uint64(c), n), x) => (RotateMask [n] "
+                "{fitted(n, mask&rotl(uint64(c), n), x)} x)"
+            )
+            try:
+                for x, movdconst in r.args, r.args[::-1]:
+                    if movdconst.op is MOVDconst:
+                        n = v.auxint
+                        mask = v.aux
+                        c = movdconst.auxint
+                        if fits(n, mask & uint64(rotl(uint64(c), n, 64)), x):
+                            v.become(
+                                RotateMask,
+                                (x,),
+                                n,
+                                fitted(n, mask & uint64(rotl(uint64(c), n, 64)), x),
+                            )
+                            return rule
+            except Exception as error:
+                raise blame(rule, error)
+        elif r.op is ROTLWconst and v.auxint == 0:
+            rule = "(RotateMask [0] {mask} (ROTLWconst [n] x)) && isRun(mask&0xffffffff) => (RLWINM [packWord(n, mask)] x)"
             mask = v.aux
             if isRun(mask & 0xFFFFFFFF):
-                n = v0.auxint
-                x = v0.args[0]
+                n = r.auxint
+                x = r.args[0]
                 v.become(RLWINM, (x,), packWord(n, mask))
-                return "(RotateMask [0] {mask} (ROTLWconst [n] x)) && isRun(mask&0xffffffff) => (RLWINM [packWord(n, mask)] x)"
-        elif v0.op is ROTLW and v.auxint == 0:
-            # match: (RotateMask [0] {mask} r:(ROTLW x n))
-            # cond: r.Uses == 1 && isRun(mask&0xffffffff)
-            # result: (RLWNM [packWord(0, mask)] x n)
+                return rule
+        elif r.op is ROTLW and v.auxint == 0:
+            rule = "(RotateMask [0] {mask} r:(ROTLW x n)) && r.Uses == 1 && isRun(mask&0xffffffff) => (RLWNM [packWord(0, mask)] x n)"
             mask = v.aux
-            r = v0
             if r.uses == 1 and isRun(mask & 0xFFFFFFFF):
-                x = v0.args[0]
-                n = v0.args[1]
+                x, n = r.args
                 v.become(RLWNM, (x, n), packWord(0, mask))
-                return "(RotateMask [0] {mask} r:(ROTLW x n)) && r.Uses == 1 && isRun(mask&0xffffffff) => (RLWNM [packWord(0, mask)] x n)"
-        elif v0.op is MOVBreg:
-            # match: (RotateMask [n] {mask} (MOVBreg x))
-            # cond: sources(n, mask)>>8 == 0
-            # result: (RotateMask [n] {mask} x)
+                return rule
+        elif r.op is MOVBreg:
+            rule = "(RotateMask [n] {mask} (MOVBreg x)) && sources(n, mask)>>8 == 0 => (RotateMask [n] {mask} x)"
             n = v.auxint
             mask = v.aux
             if sources(n, mask) >> 8 == 0:
-                x = v0.args[0]
+                x = r.args[0]
                 v.become(RotateMask, (x,), n, mask)
-                return "(RotateMask [n] {mask} (MOVBreg x)) && sources(n, mask)>>8 == 0 => (RotateMask [n] {mask} x)"
-        elif v0.op is MOVHreg:
-            # match: (RotateMask [n] {mask} (MOVHreg x))
-            # cond: sources(n, mask)>>16 == 0
-            # result: (RotateMask [n] {mask} x)
+                return rule
+        elif r.op is MOVHreg:
+            rule = "(RotateMask [n] {mask} (MOVHreg x)) && sources(n, mask)>>16 == 0 => (RotateMask [n] {mask} x)"
             n = v.auxint
             mask = v.aux
             if sources(n, mask) >> 16 == 0:
-                x = v0.args[0]
+                x = r.args[0]
                 v.become(RotateMask, (x,), n, mask)
-                return "(RotateMask [n] {mask} (MOVHreg x)) && sources(n, mask)>>16 == 0 => (RotateMask [n] {mask} x)"
-        elif v0.op is MOVWreg:
-            # match: (RotateMask [n] {mask} (MOVWreg x))
-            # cond: sources(n, mask)>>32 == 0
-            # result: (RotateMask [n] {mask} x)
+                return rule
+        elif r.op is MOVWreg:
+            rule = "(RotateMask [n] {mask} (MOVWreg x)) && sources(n, mask)>>32 == 0 => (RotateMask [n] {mask} x)"
             n = v.auxint
             mask = v.aux
             if sources(n, mask) >> 32 == 0:
-                x = v0.args[0]
+                x = r.args[0]
                 v.become(RotateMask, (x,), n, mask)
-                return "(RotateMask [n] {mask} (MOVWreg x)) && sources(n, mask)>>32 == 0 => (RotateMask [n] {mask} x)"
-        elif v0.op is ORconst:
-            # match: (RotateMask [n] {mask} (ORconst [c] x))
-            # cond: sources(n, mask)&uint64(c) == 0
-            # result: (RotateMask [n] {mask} x)
+                return rule
+        elif r.op is ORconst:
+            rule = "(RotateMask [n] {mask} (ORconst [c] x)) && sources(n, mask)&uint64(c) == 0 => (RotateMask [n] {mask} x)"
             n = v.auxint
             mask = v.aux
-            c = v0.auxint
+            c = r.auxint
             if sources(n, mask) & uint64(c) == 0:
-                x = v0.args[0]
+                x = r.args[0]
                 v.become(RotateMask, (x,), n, mask)
-                return "(RotateMask [n] {mask} (ORconst [c] x)) && sources(n, mask)&uint64(c) == 0 => (RotateMask [n] {mask} x)"
-    if v0.op.name in {
+                return rule
+    if r.op.name in {
         "XORconst",
         "SRAWconst",
         "SRADconst",
@@ -6210,1279 +4844,1089 @@ def rewrite_RotateMask(v, config):
         "MOVWload",
         "MOVDload",
     }:
-        if v0.op is XORconst:
-            # match: (RotateMask [n] {mask} (XORconst [c] x))
-            # cond: sources(n, mask)&uint64(c) == 0
-            # result: (RotateMask [n] {mask} x)
+        if rule := rewrite_RotateMask_with_XORconst_etc(v, r, config):
+            return rule
+
+
+def rewrite_RotateMask_with_XORconst_etc(v, r, config):
+    if r.op is XORconst:
+        rule = "(RotateMask [n] {mask} (XORconst [c] x)) && sources(n, mask)&uint64(c) == 0 => (RotateMask [n] {mask} x)"
+        n = v.auxint
+        mask = v.aux
+        c = r.auxint
+        if sources(n, mask) & uint64(c) == 0:
+            x = r.args[0]
+            v.become(RotateMask, (x,), n, mask)
+            return rule
+    elif r.op is SRAWconst:
+        rule = (
+            "(RotateMask [n] {mask} (SRAWconst [k] x)) && mask&rotl(^lowMask(32-k), n) == 0 && isRotateMask((n-k)&63, mask) "
+            "=> (RotateMask [(n-k)&63] {mask} x)"
+        )
+        try:
             n = v.auxint
             mask = v.aux
-            c = v0.auxint
-            if sources(n, mask) & uint64(c) == 0:
-                x = v0.args[0]
-                v.become(RotateMask, (x,), n, mask)
-                return "(RotateMask [n] {mask} (XORconst [c] x)) && sources(n, mask)&uint64(c) == 0 => (RotateMask [n] {mask} x)"
-        elif v0.op is SRAWconst:
-            # match: (RotateMask [n] {mask} (SRAWconst [k] x))
-            # cond: mask&rotl(^lowMask(32-k), n) == 0 && isRotateMask((n-k)&63, mask)
-            # result: (RotateMask [(n-k)&63] {mask} x)
+            k = r.auxint
+            if mask & uint64(
+                rotl(uint64(~lowMask(int64(32 - k))), n, 64)
+            ) == 0 and isRotateMask(int64(n - k) & 63, mask):
+                x = r.args[0]
+                v.become(RotateMask, (x,), int64(n - k) & 63, mask)
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = (
+            "(RotateMask [n] {mask} (SRAWconst [k] x)) && isPowerOfTwo(mask) && sources(n, mask)&lowMask(31-k) == 0 && "
+            "isRotateMask((ctz(mask)-31)&63, mask) => (RotateMask [(ctz(mask)-31)&63] {mask} x)"
+        )
+        try:
             n = v.auxint
             mask = v.aux
-            k = v0.auxint
-            with blame(
-                "(RotateMask [n] {mask} (SRAWconst [k] x)) && mask&rotl(^lowMask(32-k), n) == 0 && isRotateMask((n-k)&63, mask) => (RotateMask [(n-k)&63] {mask} x)"
+            k = r.auxint
+            if (
+                isPowerOfTwo_uint64(mask)
+                and sources(n, mask) & lowMask(int64(31 - k)) == 0
+                and isRotateMask(int64(ctz(mask, 64) - 31) & 63, mask)
             ):
-                if mask & uint64(
-                    rotl(uint64(~lowMask(int64(32 - k))), n, 64)
-                ) == 0 and isRotateMask(int64(n - k) & 63, mask):
-                    x = v0.args[0]
-                    v.become(RotateMask, (x,), int64(n - k) & 63, mask)
-                    return "(RotateMask [n] {mask} (SRAWconst [k] x)) && mask&rotl(^lowMask(32-k), n) == 0 && isRotateMask((n-k)&63, mask) => (RotateMask [(n-k)&63] {mask} x)"
-            # match: (RotateMask [n] {mask} (SRAWconst [k] x))
-            # cond: isPowerOfTwo(mask) && sources(n, mask)&lowMask(31-k) == 0 && isRotateMask((ctz(mask)-31)&63, mask)
-            # result: (RotateMask [(ctz(mask)-31)&63] {mask} x)
+                x = r.args[0]
+                v.become(RotateMask, (x,), int64(ctz(mask, 64) - 31) & 63, mask)
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    elif r.op is SRADconst:
+        rule = (
+            "(RotateMask [n] {mask} (SRADconst [k] x)) && mask&rotl(^lowMask(64-k), n) == 0 && isRotateMask((n-k)&63, mask) "
+            "=> (RotateMask [(n-k)&63] {mask} x)"
+        )
+        try:
             n = v.auxint
             mask = v.aux
-            k = v0.auxint
-            with blame(
-                "(RotateMask [n] {mask} (SRAWconst [k] x)) && isPowerOfTwo(mask) && sources(n, mask)&lowMask(31-k) == 0 && isRotateMask((ctz(mask)-31)&63, mask) => (RotateMask [(ctz(mask)-31)&63] {mask} x)"
-            ):
-                if (
-                    isPowerOfTwo_uint64(mask)
-                    and sources(n, mask) & lowMask(int64(31 - k)) == 0
-                    and isRotateMask(int64(ctz(mask, 64) - 31) & 63, mask)
-                ):
-                    x = v0.args[0]
-                    v.become(RotateMask, (x,), int64(ctz(mask, 64) - 31) & 63, mask)
-                    return "(RotateMask [n] {mask} (SRAWconst [k] x)) && isPowerOfTwo(mask) && sources(n, mask)&lowMask(31-k) == 0 && isRotateMask((ctz(mask)-31)&63, mask) => (RotateMask [(ctz(mask)-31)&63] {mask} x)"
-        elif v0.op is SRADconst:
-            # match: (RotateMask [n] {mask} (SRADconst [k] x))
-            # cond: mask&rotl(^lowMask(64-k), n) == 0 && isRotateMask((n-k)&63, mask)
-            # result: (RotateMask [(n-k)&63] {mask} x)
+            k = r.auxint
+            if mask & uint64(
+                rotl(uint64(~lowMask(int64(64 - k))), n, 64)
+            ) == 0 and isRotateMask(int64(n - k) & 63, mask):
+                x = r.args[0]
+                v.become(RotateMask, (x,), int64(n - k) & 63, mask)
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = (
+            "(RotateMask [n] {mask} (SRADconst [k] x)) && isPowerOfTwo(mask) && sources(n, mask)&lowMask(63-k) == 0 && "
+            "isRotateMask((ctz(mask)-63)&63, mask) => (RotateMask [(ctz(mask)-63)&63] {mask} x)"
+        )
+        try:
             n = v.auxint
             mask = v.aux
-            k = v0.auxint
-            with blame(
-                "(RotateMask [n] {mask} (SRADconst [k] x)) && mask&rotl(^lowMask(64-k), n) == 0 && isRotateMask((n-k)&63, mask) => (RotateMask [(n-k)&63] {mask} x)"
+            k = r.auxint
+            if (
+                isPowerOfTwo_uint64(mask)
+                and sources(n, mask) & lowMask(int64(63 - k)) == 0
+                and isRotateMask(int64(ctz(mask, 64) - 63) & 63, mask)
             ):
-                if mask & uint64(
-                    rotl(uint64(~lowMask(int64(64 - k))), n, 64)
-                ) == 0 and isRotateMask(int64(n - k) & 63, mask):
-                    x = v0.args[0]
-                    v.become(RotateMask, (x,), int64(n - k) & 63, mask)
-                    return "(RotateMask [n] {mask} (SRADconst [k] x)) && mask&rotl(^lowMask(64-k), n) == 0 && isRotateMask((n-k)&63, mask) => (RotateMask [(n-k)&63] {mask} x)"
-            # match: (RotateMask [n] {mask} (SRADconst [k] x))
-            # cond: isPowerOfTwo(mask) && sources(n, mask)&lowMask(63-k) == 0 && isRotateMask((ctz(mask)-63)&63, mask)
-            # result: (RotateMask [(ctz(mask)-63)&63] {mask} x)
+                x = r.args[0]
+                v.become(RotateMask, (x,), int64(ctz(mask, 64) - 63) & 63, mask)
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    elif r.op is MOVHload and v.auxint == 0:
+        rule = "(RotateMask [0] {mask} l:(MOVHload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(16) => (MOVHZload [off] {sym} p m)"
+        try:
+            mask = v.aux
+            l = r
+            if l.uses == 1 and mask == lowMask(16):
+                off = r.auxint
+                sym = r.aux
+                p, m = r.args
+                home1 = find_home((l,))
+                if home1:
+                    new1 = home1.new(MOVHZload, v.type, (p, m), off, sym)
+                    v.forward(new1)
+                    return rule
+        except Exception as error:
+            raise blame(rule, error)
+    elif r.op is MOVWload and v.auxint == 0:
+        rule = "(RotateMask [0] {mask} l:(MOVWload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(32) => (MOVWZload [off] {sym} p m)"
+        try:
+            mask = v.aux
+            l = r
+            if l.uses == 1 and mask == lowMask(32):
+                off = r.auxint
+                sym = r.aux
+                p, m = r.args
+                home1 = find_home((l,))
+                if home1:
+                    new1 = home1.new(MOVWZload, v.type, (p, m), off, sym)
+                    v.forward(new1)
+                    return rule
+        except Exception as error:
+            raise blame(rule, error)
+    elif r.op is MOVDload:
+        rule = (
+            "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(8) && n%8 == 0 && "
+            "isOffset(int64(off)+7) => (MOVBZload [off+byteOffset(n)] {sym} p m)"
+        )
+        try:
             n = v.auxint
             mask = v.aux
-            k = v0.auxint
-            with blame(
-                "(RotateMask [n] {mask} (SRADconst [k] x)) && isPowerOfTwo(mask) && sources(n, mask)&lowMask(63-k) == 0 && isRotateMask((ctz(mask)-63)&63, mask) => (RotateMask [(ctz(mask)-63)&63] {mask} x)"
+            l = r
+            off = r.auxint
+            if (
+                l.uses == 1
+                and mask == lowMask(8)
+                and remainder(n, 8) == 0
+                and isOffset(int64(off + 7), config)
             ):
-                if (
-                    isPowerOfTwo_uint64(mask)
-                    and sources(n, mask) & lowMask(int64(63 - k)) == 0
-                    and isRotateMask(int64(ctz(mask, 64) - 63) & 63, mask)
-                ):
-                    x = v0.args[0]
-                    v.become(RotateMask, (x,), int64(ctz(mask, 64) - 63) & 63, mask)
-                    return "(RotateMask [n] {mask} (SRADconst [k] x)) && isPowerOfTwo(mask) && sources(n, mask)&lowMask(63-k) == 0 && isRotateMask((ctz(mask)-63)&63, mask) => (RotateMask [(ctz(mask)-63)&63] {mask} x)"
-        elif v0.op is MOVHload and v.auxint == 0:
-            # match: (RotateMask [0] {mask} l:(MOVHload [off] {sym} p m))
-            # cond: l.Uses == 1 && mask == lowMask(16)
-            # result: (MOVHZload [off] {sym} p m)
-            mask = v.aux
-            l = v0
-            with blame(
-                "(RotateMask [0] {mask} l:(MOVHload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(16) => (MOVHZload [off] {sym} p m)"
-            ):
-                if l.uses == 1 and mask == lowMask(16):
-                    off = v0.auxint
-                    sym = v0.aux
-                    p = v0.args[0]
-                    m = v0.args[1]
-                    home1 = find_home((l,))
-                    if home1:
-                        new1 = home1.new(MOVHZload, v.type, (p, m), off, sym)
-                        v.forward(new1)
-                        return "(RotateMask [0] {mask} l:(MOVHload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(16) => (MOVHZload [off] {sym} p m)"
-        elif v0.op is MOVWload and v.auxint == 0:
-            # match: (RotateMask [0] {mask} l:(MOVWload [off] {sym} p m))
-            # cond: l.Uses == 1 && mask == lowMask(32)
-            # result: (MOVWZload [off] {sym} p m)
-            mask = v.aux
-            l = v0
-            with blame(
-                "(RotateMask [0] {mask} l:(MOVWload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(32) => (MOVWZload [off] {sym} p m)"
-            ):
-                if l.uses == 1 and mask == lowMask(32):
-                    off = v0.auxint
-                    sym = v0.aux
-                    p = v0.args[0]
-                    m = v0.args[1]
-                    home1 = find_home((l,))
-                    if home1:
-                        new1 = home1.new(MOVWZload, v.type, (p, m), off, sym)
-                        v.forward(new1)
-                        return "(RotateMask [0] {mask} l:(MOVWload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(32) => (MOVWZload [off] {sym} p m)"
-        elif v0.op is MOVDload:
-            # match: (RotateMask [n] {mask} l:(MOVDload [off] {sym} p m))
-            # cond: l.Uses == 1 && mask == lowMask(8) && n%8 == 0 && isOffset(int64(off)+7)
-            # result: (MOVBZload [off+byteOffset(n)] {sym} p m)
+                sym = r.aux
+                p, m = r.args
+                home1 = find_home((l,))
+                if home1:
+                    new1 = home1.new(
+                        MOVBZload, v.type, (p, m), int32(off + byteOffset(n)), sym
+                    )
+                    v.forward(new1)
+                    return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = (
+            "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(16) && n%16 == 0 && "
+            "isOffset(int64(off)+7) => (MOVHZload [off+byteOffset(n)] {sym} p m)"
+        )
+        try:
             n = v.auxint
             mask = v.aux
-            l = v0
-            off = v0.auxint
-            with blame(
-                "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(8) && n%8 == 0 && isOffset(int64(off)+7) => (MOVBZload [off+byteOffset(n)] {sym} p m)"
+            l = r
+            off = r.auxint
+            if (
+                l.uses == 1
+                and mask == lowMask(16)
+                and remainder(n, 16) == 0
+                and isOffset(int64(off + 7), config)
             ):
-                if (
-                    l.uses == 1
-                    and mask == lowMask(8)
-                    and remainder(n, 8) == 0
-                    and isOffset(int64(off + 7), config)
-                ):
-                    sym = v0.aux
-                    p = v0.args[0]
-                    m = v0.args[1]
-                    home1 = find_home((l,))
-                    if home1:
-                        new1 = home1.new(
-                            MOVBZload, v.type, (p, m), int32(off + byteOffset(n)), sym
-                        )
-                        v.forward(new1)
-                        return "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(8) && n%8 == 0 && isOffset(int64(off)+7) => (MOVBZload [off+byteOffset(n)] {sym} p m)"
-            # match: (RotateMask [n] {mask} l:(MOVDload [off] {sym} p m))
-            # cond: l.Uses == 1 && mask == lowMask(16) && n%16 == 0 && isOffset(int64(off)+7)
-            # result: (MOVHZload [off+byteOffset(n)] {sym} p m)
+                sym = r.aux
+                p, m = r.args
+                home1 = find_home((l,))
+                if home1:
+                    new1 = home1.new(
+                        MOVHZload, v.type, (p, m), int32(off + byteOffset(n)), sym
+                    )
+                    v.forward(new1)
+                    return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = (
+            "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(32) && n%32 == 0 && "
+            "isOffset(int64(off)+7) => (MOVWZload [off+byteOffset(n)] {sym} p m)"
+        )
+        try:
             n = v.auxint
             mask = v.aux
-            l = v0
-            off = v0.auxint
-            with blame(
-                "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(16) && n%16 == 0 && isOffset(int64(off)+7) => (MOVHZload [off+byteOffset(n)] {sym} p m)"
+            l = r
+            off = r.auxint
+            if (
+                l.uses == 1
+                and mask == lowMask(32)
+                and remainder(n, 32) == 0
+                and isOffset(int64(off + 7), config)
             ):
-                if (
-                    l.uses == 1
-                    and mask == lowMask(16)
-                    and remainder(n, 16) == 0
-                    and isOffset(int64(off + 7), config)
-                ):
-                    sym = v0.aux
-                    p = v0.args[0]
-                    m = v0.args[1]
-                    home1 = find_home((l,))
-                    if home1:
-                        new1 = home1.new(
-                            MOVHZload, v.type, (p, m), int32(off + byteOffset(n)), sym
-                        )
-                        v.forward(new1)
-                        return "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(16) && n%16 == 0 && isOffset(int64(off)+7) => (MOVHZload [off+byteOffset(n)] {sym} p m)"
-            # match: (RotateMask [n] {mask} l:(MOVDload [off] {sym} p m))
-            # cond: l.Uses == 1 && mask == lowMask(32) && n%32 == 0 && isOffset(int64(off)+7)
-            # result: (MOVWZload [off+byteOffset(n)] {sym} p m)
-            n = v.auxint
-            mask = v.aux
-            l = v0
-            off = v0.auxint
-            with blame(
-                "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(32) && n%32 == 0 && isOffset(int64(off)+7) => (MOVWZload [off+byteOffset(n)] {sym} p m)"
-            ):
-                if (
-                    l.uses == 1
-                    and mask == lowMask(32)
-                    and remainder(n, 32) == 0
-                    and isOffset(int64(off + 7), config)
-                ):
-                    sym = v0.aux
-                    p = v0.args[0]
-                    m = v0.args[1]
-                    home1 = find_home((l,))
-                    if home1:
-                        new1 = home1.new(
-                            MOVWZload, v.type, (p, m), int32(off + byteOffset(n)), sym
-                        )
-                        v.forward(new1)
-                        return "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(32) && n%32 == 0 && isOffset(int64(off)+7) => (MOVWZload [off+byteOffset(n)] {sym} p m)"
+                sym = r.aux
+                p, m = r.args
+                home1 = find_home((l,))
+                if home1:
+                    new1 = home1.new(
+                        MOVWZload, v.type, (p, m), int32(off + byteOffset(n)), sym
+                    )
+                    v.forward(new1)
+                    return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Round, depth=2)
 def rewrite_Round(v, config):
-    # match: (Round x)
-    # result: (FROUND x)
+    rule = "(Round x) => (FROUND x)"
     x = v.args[0]
     v.become(FROUND, (x,))
-    return "(Round x) => (FROUND x)"
+    return rule
 
 
 @RULES.on(Round32F, depth=2)
 def rewrite_Round32F(v, config):
-    # match: (Round32F x)
-    # result: x
+    rule = "(Round32F x) => x"
     x = v.args[0]
     v.forward(x)
-    return "(Round32F x) => x"
+    return rule
 
 
 @RULES.on(Round64F, depth=2)
 def rewrite_Round64F(v, config):
-    # match: (Round64F x)
-    # result: x
+    rule = "(Round64F x) => x"
     x = v.args[0]
     v.forward(x)
-    return "(Round64F x) => x"
+    return rule
 
 
 @RULES.on(RoundToEven, depth=2)
 def rewrite_RoundToEven(v, config):
-    # match: (RoundToEven x)
-    # result: (XSRDPIC x)
+    rule = "(RoundToEven x) => (XSRDPIC x)"
     x = v.args[0]
     v.become(XSRDPIC, (x,))
-    return "(RoundToEven x) => (XSRDPIC x)"
+    return rule
 
 
 @RULES.on(Rsh16Ux16, depth=2)
 def rewrite_Rsh16Ux16(v, config):
-    # match: (Rsh16Ux16 [bounded] x n)
-    # result: (Rsh16Ux64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Rsh16Ux16 [bounded] x n) => (Rsh16Ux64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Rsh16Ux64, (x, new1), bounded)
-    return "(Rsh16Ux16 [bounded] x n) => (Rsh16Ux64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Rsh16Ux32, depth=2)
 def rewrite_Rsh16Ux32(v, config):
-    # match: (Rsh16Ux32 [bounded] x n)
-    # result: (Rsh16Ux64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Rsh16Ux32 [bounded] x n) => (Rsh16Ux64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Rsh16Ux64, (x, new1), bounded)
-    return "(Rsh16Ux32 [bounded] x n) => (Rsh16Ux64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Rsh16Ux64, depth=2)
 def rewrite_Rsh16Ux64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Rsh16Ux64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 16
-        # result: (RotateMask [-n&63] {lowMask(16-n)} x)
-        n = v1.auxint
-        with blame(
-            "(Rsh16Ux64 x (MOVDconst [n])) && 0 <= n && n < 16 => (RotateMask [-n&63] {lowMask(16-n)} x)"
-        ):
+        rule = "(Rsh16Ux64 x (MOVDconst [n])) && 0 <= n && n < 16 => (RotateMask [-n&63] {lowMask(16-n)} x)"
+        try:
+            n = v1.auxint
             if 0 <= n and n < 16:
-                x = v0
                 v.become(RotateMask, (x,), int64(-n) & 63, lowMask(int64(16 - n)))
-                return "(Rsh16Ux64 x (MOVDconst [n])) && 0 <= n && n < 16 => (RotateMask [-n&63] {lowMask(16-n)} x)"
-    # match: (Rsh16Ux64 [bounded] x n)
-    # result: (Trunc32to16 (Rsh32Ux64 <typ.UInt32> [bounded] (ZeroExt16to32 x) n))
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    rule = "(Rsh16Ux64 [bounded] x n) => (Trunc32to16 (Rsh32Ux64 <typ.UInt32> [bounded] (ZeroExt16to32 x) n))"
     bounded = v.auxint
-    x = v0
     n = v1
     new1 = v.block.new(ZeroExt16to32, types.UINT32, (x,))
     new2 = v.block.new(Rsh32Ux64, types.UINT32, (new1, n), bounded)
     v.become(Trunc32to16, (new2,))
-    return "(Rsh16Ux64 [bounded] x n) => (Trunc32to16 (Rsh32Ux64 <typ.UInt32> [bounded] (ZeroExt16to32 x) n))"
+    return rule
 
 
 @RULES.on(Rsh16Ux8, depth=2)
 def rewrite_Rsh16Ux8(v, config):
-    # match: (Rsh16Ux8 [bounded] x n)
-    # result: (Rsh16Ux64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Rsh16Ux8 [bounded] x n) => (Rsh16Ux64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Rsh16Ux64, (x, new1), bounded)
-    return "(Rsh16Ux8 [bounded] x n) => (Rsh16Ux64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Rsh16x16, depth=2)
 def rewrite_Rsh16x16(v, config):
-    # match: (Rsh16x16 [bounded] x n)
-    # result: (Rsh16x64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Rsh16x16 [bounded] x n) => (Rsh16x64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Rsh16x64, (x, new1), bounded)
-    return "(Rsh16x16 [bounded] x n) => (Rsh16x64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Rsh16x32, depth=2)
 def rewrite_Rsh16x32(v, config):
-    # match: (Rsh16x32 [bounded] x n)
-    # result: (Rsh16x64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Rsh16x32 [bounded] x n) => (Rsh16x64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Rsh16x64, (x, new1), bounded)
-    return "(Rsh16x32 [bounded] x n) => (Rsh16x64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Rsh16x64, depth=2)
 def rewrite_Rsh16x64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Rsh16x64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 16
-        # result: (SRAWconst [n] (SignExt16to32 x))
+        rule = "(Rsh16x64 x (MOVDconst [n])) && 0 <= n && n < 16 => (SRAWconst [n] (SignExt16to32 x))"
         n = v1.auxint
         if 0 <= n and n < 16:
-            x = v0
             new1 = v.block.new(SignExt16to32, types.INT32, (x,))
             v.become(SRAWconst, (new1,), n)
-            return "(Rsh16x64 x (MOVDconst [n])) && 0 <= n && n < 16 => (SRAWconst [n] (SignExt16to32 x))"
-    # match: (Rsh16x64 [bounded] x n)
-    # result: (Trunc32to16 (Rsh32x64 <typ.Int32> [bounded] (SignExt16to32 x) n))
+            return rule
+    rule = "(Rsh16x64 [bounded] x n) => (Trunc32to16 (Rsh32x64 <typ.Int32> [bounded] (SignExt16to32 x) n))"
     bounded = v.auxint
-    x = v0
     n = v1
     new1 = v.block.new(SignExt16to32, types.INT32, (x,))
     new2 = v.block.new(Rsh32x64, types.INT32, (new1, n), bounded)
     v.become(Trunc32to16, (new2,))
-    return "(Rsh16x64 [bounded] x n) => (Trunc32to16 (Rsh32x64 <typ.Int32> [bounded] (SignExt16to32 x) n))"
+    return rule
 
 
 @RULES.on(Rsh16x8, depth=2)
 def rewrite_Rsh16x8(v, config):
-    # match: (Rsh16x8 [bounded] x n)
-    # result: (Rsh16x64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Rsh16x8 [bounded] x n) => (Rsh16x64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Rsh16x64, (x, new1), bounded)
-    return "(Rsh16x8 [bounded] x n) => (Rsh16x64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Rsh32Ux16, depth=2)
 def rewrite_Rsh32Ux16(v, config):
-    # match: (Rsh32Ux16 [bounded] x n)
-    # result: (Rsh32Ux64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Rsh32Ux16 [bounded] x n) => (Rsh32Ux64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Rsh32Ux64, (x, new1), bounded)
-    return "(Rsh32Ux16 [bounded] x n) => (Rsh32Ux64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Rsh32Ux32, depth=2)
 def rewrite_Rsh32Ux32(v, config):
-    # match: (Rsh32Ux32 [bounded] x n)
-    # result: (Rsh32Ux64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Rsh32Ux32 [bounded] x n) => (Rsh32Ux64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Rsh32Ux64, (x, new1), bounded)
-    return "(Rsh32Ux32 [bounded] x n) => (Rsh32Ux64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Rsh32Ux64, depth=2)
 def rewrite_Rsh32Ux64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Rsh32Ux64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 32
-        # result: (RotateMask [-n&63] {lowMask(32-n)} x)
-        n = v1.auxint
-        with blame(
-            "(Rsh32Ux64 x (MOVDconst [n])) && 0 <= n && n < 32 => (RotateMask [-n&63] {lowMask(32-n)} x)"
-        ):
+        rule = "(Rsh32Ux64 x (MOVDconst [n])) && 0 <= n && n < 32 => (RotateMask [-n&63] {lowMask(32-n)} x)"
+        try:
+            n = v1.auxint
             if 0 <= n and n < 32:
-                x = v0
                 v.become(RotateMask, (x,), int64(-n) & 63, lowMask(int64(32 - n)))
-                return "(Rsh32Ux64 x (MOVDconst [n])) && 0 <= n && n < 32 => (RotateMask [-n&63] {lowMask(32-n)} x)"
-    # match: (Rsh32Ux64 [bounded] x n)
-    # cond: bounded || possible(n) < 64
-    # result: (SRW x n)
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    rule = "(Rsh32Ux64 [bounded] x n) && bounded || possible(n) < 64 => (SRW x n)"
     bounded = v.auxint
     n = v1
     if bounded or possible(n) < 64:
-        x = v0
         v.become(SRW, (x, n))
-        return "(Rsh32Ux64 [bounded] x n) && bounded || possible(n) < 64 => (SRW x n)"
-    # match: (Rsh32Ux64 x n)
-    # result: (ISEL [condLT] (SRW <typ.UInt64> x n) (MOVDconst [0]) (CMPUconst [64] n))
-    x = v0
+        return rule
+    rule = "(Rsh32Ux64 x n) => (ISEL [condLT] (SRW <typ.UInt64> x n) (MOVDconst [0]) (CMPUconst [64] n))"
     n = v1
     new1 = v.block.new(SRW, types.UINT64, (x, n))
     new2 = v.block.new(MOVDconst, types.INT64, (), 0)
     new3 = v.block.new(CMPUconst, types.FLAGS, (n,), 64)
     v.become(ISEL, (new1, new2, new3), 0)
-    return "(Rsh32Ux64 x n) => (ISEL [condLT] (SRW <typ.UInt64> x n) (MOVDconst [0]) (CMPUconst [64] n))"
+    return rule
 
 
 @RULES.on(Rsh32Ux8, depth=2)
 def rewrite_Rsh32Ux8(v, config):
-    # match: (Rsh32Ux8 [bounded] x n)
-    # result: (Rsh32Ux64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Rsh32Ux8 [bounded] x n) => (Rsh32Ux64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Rsh32Ux64, (x, new1), bounded)
-    return "(Rsh32Ux8 [bounded] x n) => (Rsh32Ux64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Rsh32x16, depth=2)
 def rewrite_Rsh32x16(v, config):
-    # match: (Rsh32x16 [bounded] x n)
-    # result: (Rsh32x64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Rsh32x16 [bounded] x n) => (Rsh32x64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Rsh32x64, (x, new1), bounded)
-    return "(Rsh32x16 [bounded] x n) => (Rsh32x64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Rsh32x32, depth=2)
 def rewrite_Rsh32x32(v, config):
-    # match: (Rsh32x32 [bounded] x n)
-    # result: (Rsh32x64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Rsh32x32 [bounded] x n) => (Rsh32x64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Rsh32x64, (x, new1), bounded)
-    return "(Rsh32x32 [bounded] x n) => (Rsh32x64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Rsh32x64, depth=2)
 def rewrite_Rsh32x64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Rsh32x64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 32
-        # result: (SRAWconst [n] x)
+        rule = "(Rsh32x64 x (MOVDconst [n])) && 0 <= n && n < 32 => (SRAWconst [n] x)"
         n = v1.auxint
         if 0 <= n and n < 32:
-            x = v0
             v.become(SRAWconst, (x,), n)
-            return (
-                "(Rsh32x64 x (MOVDconst [n])) && 0 <= n && n < 32 => (SRAWconst [n] x)"
-            )
-    # match: (Rsh32x64 [bounded] x n)
-    # cond: bounded || possible(n) < 64
-    # result: (SRAW x n)
+            return rule
+    rule = "(Rsh32x64 [bounded] x n) && bounded || possible(n) < 64 => (SRAW x n)"
     bounded = v.auxint
     n = v1
     if bounded or possible(n) < 64:
-        x = v0
         v.become(SRAW, (x, n))
-        return "(Rsh32x64 [bounded] x n) && bounded || possible(n) < 64 => (SRAW x n)"
-    # match: (Rsh32x64 x n)
-    # result: (SRAW x (ISEL <typ.UInt64> [condLT] n (MOVDconst [63]) (CMPUconst [64] n)))
-    x = v0
+        return rule
+    rule = "(Rsh32x64 x n) => (SRAW x (ISEL <typ.UInt64> [condLT] n (MOVDconst [63]) (CMPUconst [64] n)))"
     n = v1
     new1 = v.block.new(MOVDconst, types.INT64, (), 63)
     new2 = v.block.new(CMPUconst, types.FLAGS, (n,), 64)
     new3 = v.block.new(ISEL, types.UINT64, (n, new1, new2), 0)
     v.become(SRAW, (x, new3))
-    return "(Rsh32x64 x n) => (SRAW x (ISEL <typ.UInt64> [condLT] n (MOVDconst [63]) (CMPUconst [64] n)))"
+    return rule
 
 
 @RULES.on(Rsh32x8, depth=2)
 def rewrite_Rsh32x8(v, config):
-    # match: (Rsh32x8 [bounded] x n)
-    # result: (Rsh32x64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Rsh32x8 [bounded] x n) => (Rsh32x64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Rsh32x64, (x, new1), bounded)
-    return "(Rsh32x8 [bounded] x n) => (Rsh32x64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Rsh64Ux16, depth=2)
 def rewrite_Rsh64Ux16(v, config):
-    # match: (Rsh64Ux16 [bounded] x n)
-    # result: (Rsh64Ux64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Rsh64Ux16 [bounded] x n) => (Rsh64Ux64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Rsh64Ux64, (x, new1), bounded)
-    return "(Rsh64Ux16 [bounded] x n) => (Rsh64Ux64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Rsh64Ux32, depth=2)
 def rewrite_Rsh64Ux32(v, config):
-    # match: (Rsh64Ux32 [bounded] x n)
-    # result: (Rsh64Ux64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Rsh64Ux32 [bounded] x n) => (Rsh64Ux64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Rsh64Ux64, (x, new1), bounded)
-    return "(Rsh64Ux32 [bounded] x n) => (Rsh64Ux64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Rsh64Ux64, depth=2)
 def rewrite_Rsh64Ux64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Rsh64Ux64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 64
-        # result: (RotateMask [-n&63] {lowMask(64-n)} x)
-        n = v1.auxint
-        with blame(
-            "(Rsh64Ux64 x (MOVDconst [n])) && 0 <= n && n < 64 => (RotateMask [-n&63] {lowMask(64-n)} x)"
-        ):
+        rule = "(Rsh64Ux64 x (MOVDconst [n])) && 0 <= n && n < 64 => (RotateMask [-n&63] {lowMask(64-n)} x)"
+        try:
+            n = v1.auxint
             if 0 <= n and n < 64:
-                x = v0
                 v.become(RotateMask, (x,), int64(-n) & 63, lowMask(int64(64 - n)))
-                return "(Rsh64Ux64 x (MOVDconst [n])) && 0 <= n && n < 64 => (RotateMask [-n&63] {lowMask(64-n)} x)"
-    # match: (Rsh64Ux64 [bounded] x n)
-    # cond: bounded || possible(n) < 128
-    # result: (SRD x n)
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    rule = "(Rsh64Ux64 [bounded] x n) && bounded || possible(n) < 128 => (SRD x n)"
     bounded = v.auxint
     n = v1
     if bounded or possible(n) < 128:
-        x = v0
         v.become(SRD, (x, n))
-        return "(Rsh64Ux64 [bounded] x n) && bounded || possible(n) < 128 => (SRD x n)"
-    # match: (Rsh64Ux64 x n)
-    # result: (ISEL [condLT] (SRD <typ.UInt64> x n) (MOVDconst [0]) (CMPUconst [64] n))
-    x = v0
+        return rule
+    rule = "(Rsh64Ux64 x n) => (ISEL [condLT] (SRD <typ.UInt64> x n) (MOVDconst [0]) (CMPUconst [64] n))"
     n = v1
     new1 = v.block.new(SRD, types.UINT64, (x, n))
     new2 = v.block.new(MOVDconst, types.INT64, (), 0)
     new3 = v.block.new(CMPUconst, types.FLAGS, (n,), 64)
     v.become(ISEL, (new1, new2, new3), 0)
-    return "(Rsh64Ux64 x n) => (ISEL [condLT] (SRD <typ.UInt64> x n) (MOVDconst [0]) (CMPUconst [64] n))"
+    return rule
 
 
 @RULES.on(Rsh64Ux8, depth=2)
 def rewrite_Rsh64Ux8(v, config):
-    # match: (Rsh64Ux8 [bounded] x n)
-    # result: (Rsh64Ux64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Rsh64Ux8 [bounded] x n) => (Rsh64Ux64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Rsh64Ux64, (x, new1), bounded)
-    return "(Rsh64Ux8 [bounded] x n) => (Rsh64Ux64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Rsh64x16, depth=2)
 def rewrite_Rsh64x16(v, config):
-    # match: (Rsh64x16 [bounded] x n)
-    # result: (Rsh64x64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Rsh64x16 [bounded] x n) => (Rsh64x64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Rsh64x64, (x, new1), bounded)
-    return "(Rsh64x16 [bounded] x n) => (Rsh64x64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Rsh64x32, depth=2)
 def rewrite_Rsh64x32(v, config):
-    # match: (Rsh64x32 [bounded] x n)
-    # result: (Rsh64x64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Rsh64x32 [bounded] x n) => (Rsh64x64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Rsh64x64, (x, new1), bounded)
-    return "(Rsh64x32 [bounded] x n) => (Rsh64x64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Rsh64x64, depth=2)
 def rewrite_Rsh64x64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Rsh64x64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 64
-        # result: (SRADconst [n] x)
+        rule = "(Rsh64x64 x (MOVDconst [n])) && 0 <= n && n < 64 => (SRADconst [n] x)"
         n = v1.auxint
         if 0 <= n and n < 64:
-            x = v0
             v.become(SRADconst, (x,), n)
-            return (
-                "(Rsh64x64 x (MOVDconst [n])) && 0 <= n && n < 64 => (SRADconst [n] x)"
-            )
-    # match: (Rsh64x64 [bounded] x n)
-    # cond: bounded || possible(n) < 128
-    # result: (SRAD x n)
+            return rule
+    rule = "(Rsh64x64 [bounded] x n) && bounded || possible(n) < 128 => (SRAD x n)"
     bounded = v.auxint
     n = v1
     if bounded or possible(n) < 128:
-        x = v0
         v.become(SRAD, (x, n))
-        return "(Rsh64x64 [bounded] x n) && bounded || possible(n) < 128 => (SRAD x n)"
-    # match: (Rsh64x64 x n)
-    # result: (SRAD x (ISEL <typ.UInt64> [condLT] n (MOVDconst [63]) (CMPUconst [64] n)))
-    x = v0
+        return rule
+    rule = "(Rsh64x64 x n) => (SRAD x (ISEL <typ.UInt64> [condLT] n (MOVDconst [63]) (CMPUconst [64] n)))"
     n = v1
     new1 = v.block.new(MOVDconst, types.INT64, (), 63)
     new2 = v.block.new(CMPUconst, types.FLAGS, (n,), 64)
     new3 = v.block.new(ISEL, types.UINT64, (n, new1, new2), 0)
     v.become(SRAD, (x, new3))
-    return "(Rsh64x64 x n) => (SRAD x (ISEL <typ.UInt64> [condLT] n (MOVDconst [63]) (CMPUconst [64] n)))"
+    return rule
 
 
 @RULES.on(Rsh64x8, depth=2)
 def rewrite_Rsh64x8(v, config):
-    # match: (Rsh64x8 [bounded] x n)
-    # result: (Rsh64x64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Rsh64x8 [bounded] x n) => (Rsh64x64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Rsh64x64, (x, new1), bounded)
-    return "(Rsh64x8 [bounded] x n) => (Rsh64x64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Rsh8Ux16, depth=2)
 def rewrite_Rsh8Ux16(v, config):
-    # match: (Rsh8Ux16 [bounded] x n)
-    # result: (Rsh8Ux64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Rsh8Ux16 [bounded] x n) => (Rsh8Ux64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Rsh8Ux64, (x, new1), bounded)
-    return "(Rsh8Ux16 [bounded] x n) => (Rsh8Ux64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Rsh8Ux32, depth=2)
 def rewrite_Rsh8Ux32(v, config):
-    # match: (Rsh8Ux32 [bounded] x n)
-    # result: (Rsh8Ux64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Rsh8Ux32 [bounded] x n) => (Rsh8Ux64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Rsh8Ux64, (x, new1), bounded)
-    return "(Rsh8Ux32 [bounded] x n) => (Rsh8Ux64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Rsh8Ux64, depth=2)
 def rewrite_Rsh8Ux64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Rsh8Ux64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 8
-        # result: (RotateMask [-n&63] {lowMask(8-n)} x)
-        n = v1.auxint
-        with blame(
-            "(Rsh8Ux64 x (MOVDconst [n])) && 0 <= n && n < 8 => (RotateMask [-n&63] {lowMask(8-n)} x)"
-        ):
+        rule = "(Rsh8Ux64 x (MOVDconst [n])) && 0 <= n && n < 8 => (RotateMask [-n&63] {lowMask(8-n)} x)"
+        try:
+            n = v1.auxint
             if 0 <= n and n < 8:
-                x = v0
                 v.become(RotateMask, (x,), int64(-n) & 63, lowMask(int64(8 - n)))
-                return "(Rsh8Ux64 x (MOVDconst [n])) && 0 <= n && n < 8 => (RotateMask [-n&63] {lowMask(8-n)} x)"
-    # match: (Rsh8Ux64 [bounded] x n)
-    # result: (Trunc32to8 (Rsh32Ux64 <typ.UInt32> [bounded] (ZeroExt8to32 x) n))
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    rule = "(Rsh8Ux64 [bounded] x n) => (Trunc32to8 (Rsh32Ux64 <typ.UInt32> [bounded] (ZeroExt8to32 x) n))"
     bounded = v.auxint
-    x = v0
     n = v1
     new1 = v.block.new(ZeroExt8to32, types.UINT32, (x,))
     new2 = v.block.new(Rsh32Ux64, types.UINT32, (new1, n), bounded)
     v.become(Trunc32to8, (new2,))
-    return "(Rsh8Ux64 [bounded] x n) => (Trunc32to8 (Rsh32Ux64 <typ.UInt32> [bounded] (ZeroExt8to32 x) n))"
+    return rule
 
 
 @RULES.on(Rsh8Ux8, depth=2)
 def rewrite_Rsh8Ux8(v, config):
-    # match: (Rsh8Ux8 [bounded] x n)
-    # result: (Rsh8Ux64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Rsh8Ux8 [bounded] x n) => (Rsh8Ux64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Rsh8Ux64, (x, new1), bounded)
-    return "(Rsh8Ux8 [bounded] x n) => (Rsh8Ux64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(Rsh8x16, depth=2)
 def rewrite_Rsh8x16(v, config):
-    # match: (Rsh8x16 [bounded] x n)
-    # result: (Rsh8x64 [bounded] x (ZeroExt16to64 n))
+    rule = "(Rsh8x16 [bounded] x n) => (Rsh8x64 [bounded] x (ZeroExt16to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt16to64, types.UINT64, (n,))
     v.become(Rsh8x64, (x, new1), bounded)
-    return "(Rsh8x16 [bounded] x n) => (Rsh8x64 [bounded] x (ZeroExt16to64 n))"
+    return rule
 
 
 @RULES.on(Rsh8x32, depth=2)
 def rewrite_Rsh8x32(v, config):
-    # match: (Rsh8x32 [bounded] x n)
-    # result: (Rsh8x64 [bounded] x (ZeroExt32to64 n))
+    rule = "(Rsh8x32 [bounded] x n) => (Rsh8x64 [bounded] x (ZeroExt32to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt32to64, types.UINT64, (n,))
     v.become(Rsh8x64, (x, new1), bounded)
-    return "(Rsh8x32 [bounded] x n) => (Rsh8x64 [bounded] x (ZeroExt32to64 n))"
+    return rule
 
 
 @RULES.on(Rsh8x64, depth=2)
 def rewrite_Rsh8x64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (Rsh8x64 x (MOVDconst [n]))
-        # cond: 0 <= n && n < 8
-        # result: (SRAWconst [n] (SignExt8to32 x))
+        rule = "(Rsh8x64 x (MOVDconst [n])) && 0 <= n && n < 8 => (SRAWconst [n] (SignExt8to32 x))"
         n = v1.auxint
         if 0 <= n and n < 8:
-            x = v0
             new1 = v.block.new(SignExt8to32, types.INT32, (x,))
             v.become(SRAWconst, (new1,), n)
-            return "(Rsh8x64 x (MOVDconst [n])) && 0 <= n && n < 8 => (SRAWconst [n] (SignExt8to32 x))"
-    # match: (Rsh8x64 [bounded] x n)
-    # result: (Trunc32to8 (Rsh32x64 <typ.Int32> [bounded] (SignExt8to32 x) n))
+            return rule
+    rule = "(Rsh8x64 [bounded] x n) => (Trunc32to8 (Rsh32x64 <typ.Int32> [bounded] (SignExt8to32 x) n))"
     bounded = v.auxint
-    x = v0
     n = v1
     new1 = v.block.new(SignExt8to32, types.INT32, (x,))
     new2 = v.block.new(Rsh32x64, types.INT32, (new1, n), bounded)
     v.become(Trunc32to8, (new2,))
-    return "(Rsh8x64 [bounded] x n) => (Trunc32to8 (Rsh32x64 <typ.Int32> [bounded] (SignExt8to32 x) n))"
+    return rule
 
 
 @RULES.on(Rsh8x8, depth=2)
 def rewrite_Rsh8x8(v, config):
-    # match: (Rsh8x8 [bounded] x n)
-    # result: (Rsh8x64 [bounded] x (ZeroExt8to64 n))
+    rule = "(Rsh8x8 [bounded] x n) => (Rsh8x64 [bounded] x (ZeroExt8to64 n))"
     bounded = v.auxint
-    x = v.args[0]
-    n = v.args[1]
+    x, n = v.args
     new1 = v.block.new(ZeroExt8to64, types.UINT64, (n,))
     v.become(Rsh8x64, (x, new1), bounded)
-    return "(Rsh8x8 [bounded] x n) => (Rsh8x64 [bounded] x (ZeroExt8to64 n))"
+    return rule
 
 
 @RULES.on(SETB, depth=3)
 def rewrite_SETB(v, config):
     v0 = v.args[0]
     if v0.op is InvertFlags:
-        # match: (SETB (InvertFlags f))
-        # result: (NEG (SETB f))
+        rule = "(SETB (InvertFlags f)) => (NEG (SETB f))"
         f = v0.args[0]
         new1 = v.block.new(SETB, types.INT64, (f,))
         v.become(NEG, (new1,))
-        return "(SETB (InvertFlags f)) => (NEG (SETB f))"
+        return rule
     elif v0.op is FlagLT:
-        # match: (SETB (FlagLT))
-        # result: (MOVDconst [-1])
+        rule = "(SETB (FlagLT)) => (MOVDconst [-1])"
         v.become(MOVDconst, (), -1)
-        return "(SETB (FlagLT)) => (MOVDconst [-1])"
+        return rule
     elif v0.op is FlagEQ:
-        # match: (SETB (FlagEQ))
-        # result: (MOVDconst [0])
+        rule = "(SETB (FlagEQ)) => (MOVDconst [0])"
         v.become(MOVDconst, (), 0)
-        return "(SETB (FlagEQ)) => (MOVDconst [0])"
+        return rule
     elif v0.op is FlagGT:
-        # match: (SETB (FlagGT))
-        # result: (MOVDconst [1])
+        rule = "(SETB (FlagGT)) => (MOVDconst [1])"
         v.become(MOVDconst, (), 1)
-        return "(SETB (FlagGT)) => (MOVDconst [1])"
+        return rule
 
 
 @RULES.on(SETBC, depth=2)
 def rewrite_SETBC(v, config):
-    # match: (SETBC [bit] f)
-    # result: (Holds [bit] f)
+    rule = "(SETBC [bit] f) => (Holds [bit] f)"
     bit = v.auxint
     f = v.args[0]
     v.become(Holds, (f,), bit)
-    return "(SETBC [bit] f) => (Holds [bit] f)"
+    return rule
 
 
 @RULES.on(SETBCR, depth=2)
 def rewrite_SETBCR(v, config):
-    # match: (SETBCR [bit] f)
-    # result: (Holds [negated(bit)] f)
+    rule = "(SETBCR [bit] f) => (Holds [negated(bit)] f)"
     bit = v.auxint
     f = v.args[0]
     v.become(Holds, (f,), negated(bit))
-    return "(SETBCR [bit] f) => (Holds [negated(bit)] f)"
+    return rule
 
 
 @RULES.on(SLD, depth=3)
 def rewrite_SLD(v, config):
-    v0, v1 = v.args
-    if v1.op is RotateMask and v1.auxint == 0:
-        # match: (SLD x (RotateMask [0] {mask} n))
-        # cond: (mask|zeros(n))&127 == 127
-        # result: (SLD x n)
-        mask = v1.aux
-        n = v1.args[0]
+    if (rotateMask := v.args[1]).op is RotateMask and rotateMask.auxint == 0:
+        rule = "(SLD x (RotateMask [0] {mask} n)) && (mask|zeros(n))&127 == 127 => (SLD x n)"
+        mask = rotateMask.aux
+        n = rotateMask.args[0]
         if (mask | zeros(n)) & 127 == 127:
-            x = v0
+            x = v.args[0]
             v.become(SLD, (x, n))
-            return "(SLD x (RotateMask [0] {mask} n)) && (mask|zeros(n))&127 == 127 => (SLD x n)"
+            return rule
 
 
 @RULES.on(SLW, depth=3)
 def rewrite_SLW(v, config):
-    v0, v1 = v.args
-    if v1.op is RotateMask and v1.auxint == 0:
-        # match: (SLW x (RotateMask [0] {mask} n))
-        # cond: (mask|zeros(n))&63 == 63
-        # result: (SLW x n)
-        mask = v1.aux
-        n = v1.args[0]
+    if (rotateMask := v.args[1]).op is RotateMask and rotateMask.auxint == 0:
+        rule = (
+            "(SLW x (RotateMask [0] {mask} n)) && (mask|zeros(n))&63 == 63 => (SLW x n)"
+        )
+        mask = rotateMask.aux
+        n = rotateMask.args[0]
         if (mask | zeros(n)) & 63 == 63:
-            x = v0
+            x = v.args[0]
             v.become(SLW, (x, n))
-            return "(SLW x (RotateMask [0] {mask} n)) && (mask|zeros(n))&63 == 63 => (SLW x n)"
+            return rule
 
 
 @RULES.on(SRAD, depth=3)
 def rewrite_SRAD(v, config):
-    v0, v1 = v.args
-    if v1.op is RotateMask and v1.auxint == 0:
-        # match: (SRAD x (RotateMask [0] {mask} n))
-        # cond: (mask|zeros(n))&127 == 127
-        # result: (SRAD x n)
-        mask = v1.aux
-        n = v1.args[0]
+    if (rotateMask := v.args[1]).op is RotateMask and rotateMask.auxint == 0:
+        rule = "(SRAD x (RotateMask [0] {mask} n)) && (mask|zeros(n))&127 == 127 => (SRAD x n)"
+        mask = rotateMask.aux
+        n = rotateMask.args[0]
         if (mask | zeros(n)) & 127 == 127:
-            x = v0
+            x = v.args[0]
             v.become(SRAD, (x, n))
-            return "(SRAD x (RotateMask [0] {mask} n)) && (mask|zeros(n))&127 == 127 => (SRAD x n)"
+            return rule
 
 
 @RULES.on(SRADconst, depth=3)
 def rewrite_SRADconst(v, config):
-    v0 = v.args[0]
-    if v0.op is MOVWreg:
-        # match: (SRADconst [n] (MOVWreg x))
-        # result: (SRAWconst [min(n, 31)] x)
+    if (movwreg := v.args[0]).op is MOVWreg:
+        rule = "(SRADconst [n] (MOVWreg x)) => (SRAWconst [min(n, 31)] x)"
         n = v.auxint
-        x = v0.args[0]
+        x = movwreg.args[0]
         v.become(SRAWconst, (x,), min(n, 31))
-        return "(SRADconst [n] (MOVWreg x)) => (SRAWconst [min(n, 31)] x)"
+        return rule
 
 
 @RULES.on(SRAW, depth=3)
 def rewrite_SRAW(v, config):
-    v0, v1 = v.args
-    if v1.op is RotateMask and v1.auxint == 0:
-        # match: (SRAW x (RotateMask [0] {mask} n))
-        # cond: (mask|zeros(n))&63 == 63
-        # result: (SRAW x n)
-        mask = v1.aux
-        n = v1.args[0]
+    if (rotateMask := v.args[1]).op is RotateMask and rotateMask.auxint == 0:
+        rule = "(SRAW x (RotateMask [0] {mask} n)) && (mask|zeros(n))&63 == 63 => (SRAW x n)"
+        mask = rotateMask.aux
+        n = rotateMask.args[0]
         if (mask | zeros(n)) & 63 == 63:
-            x = v0
+            x = v.args[0]
             v.become(SRAW, (x, n))
-            return "(SRAW x (RotateMask [0] {mask} n)) && (mask|zeros(n))&63 == 63 => (SRAW x n)"
+            return rule
 
 
 @RULES.on(SRAWconst, depth=3)
 def rewrite_SRAWconst(v, config):
     v0 = v.args[0]
     if v0.op is MOVWreg:
-        # match: (SRAWconst [n] (MOVWreg x))
-        # result: (SRAWconst [n] x)
+        rule = "(SRAWconst [n] (MOVWreg x)) => (SRAWconst [n] x)"
         n = v.auxint
         x = v0.args[0]
         v.become(SRAWconst, (x,), n)
-        return "(SRAWconst [n] (MOVWreg x)) => (SRAWconst [n] x)"
+        return rule
     elif v0.op is RotateMask and v0.auxint == 0:
-        # match: (SRAWconst [n] (RotateMask [0] {mask} x))
-        # cond: ^uint32(mask) == 0
-        # result: (SRAWconst [n] x)
+        rule = "(SRAWconst [n] (RotateMask [0] {mask} x)) && ^uint32(mask) == 0 => (SRAWconst [n] x)"
         mask = v0.aux
         if uint32(~mask) == 0:
             n = v.auxint
             x = v0.args[0]
             v.become(SRAWconst, (x,), n)
-            return "(SRAWconst [n] (RotateMask [0] {mask} x)) && ^uint32(mask) == 0 => (SRAWconst [n] x)"
+            return rule
 
 
 @RULES.on(SRD, depth=3)
 def rewrite_SRD(v, config):
-    v0, v1 = v.args
-    if v1.op is RotateMask and v1.auxint == 0:
-        # match: (SRD x (RotateMask [0] {mask} n))
-        # cond: (mask|zeros(n))&127 == 127
-        # result: (SRD x n)
-        mask = v1.aux
-        n = v1.args[0]
+    if (rotateMask := v.args[1]).op is RotateMask and rotateMask.auxint == 0:
+        rule = "(SRD x (RotateMask [0] {mask} n)) && (mask|zeros(n))&127 == 127 => (SRD x n)"
+        mask = rotateMask.aux
+        n = rotateMask.args[0]
         if (mask | zeros(n)) & 127 == 127:
-            x = v0
+            x = v.args[0]
             v.become(SRD, (x, n))
-            return "(SRD x (RotateMask [0] {mask} n)) && (mask|zeros(n))&127 == 127 => (SRD x n)"
+            return rule
 
 
 @RULES.on(SRW, depth=3)
 def rewrite_SRW(v, config):
-    v0, v1 = v.args
-    if v1.op is RotateMask and v1.auxint == 0:
-        # match: (SRW x (RotateMask [0] {mask} n))
-        # cond: (mask|zeros(n))&63 == 63
-        # result: (SRW x n)
-        mask = v1.aux
-        n = v1.args[0]
+    if (rotateMask := v.args[1]).op is RotateMask and rotateMask.auxint == 0:
+        rule = (
+            "(SRW x (RotateMask [0] {mask} n)) && (mask|zeros(n))&63 == 63 => (SRW x n)"
+        )
+        mask = rotateMask.aux
+        n = rotateMask.args[0]
         if (mask | zeros(n)) & 63 == 63:
-            x = v0
+            x = v.args[0]
             v.become(SRW, (x, n))
-            return "(SRW x (RotateMask [0] {mask} n)) && (mask|zeros(n))&63 == 63 => (SRW x n)"
+            return rule
 
 
 @RULES.on(SUB, depth=3)
 def rewrite_SUB(v, config):
     v0, v1 = v.args
     if v1.op is MOVDconst:
-        # match: (SUB x (MOVDconst [c]))
-        # cond: isAddend(-c)
-        # result: (ADDconst [-c] x)
+        rule = "(SUB x (MOVDconst [c])) && isAddend(-c) => (ADDconst [-c] x)"
         c = v1.auxint
         if isAddend(int64(-c), config):
             x = v0
             v.become(ADDconst, (x,), int64(-c))
-            return "(SUB x (MOVDconst [c])) && isAddend(-c) => (ADDconst [-c] x)"
+            return rule
     if v0.op is MOVDconst:
-        # match: (SUB (MOVDconst [c]) x)
-        # cond: is32Bit(c)
-        # result: (SUBFCconst [c] x)
+        rule = "(SUB (MOVDconst [c]) x) && is32Bit(c) => (SUBFCconst [c] x)"
         c = v0.auxint
         if is32Bit(c):
             x = v1
             v.become(SUBFCconst, (x,), c)
-            return "(SUB (MOVDconst [c]) x) && is32Bit(c) => (SUBFCconst [c] x)"
+            return rule
     if v1.op is NEG:
-        # match: (SUB x (NEG y))
-        # result: (ADD x y)
+        rule = "(SUB x (NEG y)) => (ADD x y)"
         x = v0
         y = v1.args[0]
         v.become(ADD, (x, y))
-        return "(SUB x (NEG y)) => (ADD x y)"
+        return rule
 
 
 @RULES.on(SUBC, depth=2)
 def rewrite_SUBC(v, config):
     v0, v1 = v.args
     if v0.op is MOVDconst:
-        # match: (SUBC (MOVDconst [c]) x)
-        # cond: is16Bit(c)
-        # result: (SUBCconst [c] x)
+        rule = "(SUBC (MOVDconst [c]) x) && is16Bit(c) => (SUBCconst [c] x)"
         c = v0.auxint
         if is16Bit(c):
             x = v1
             v.become(SUBCconst, (x,), c)
-            return "(SUBC (MOVDconst [c]) x) && is16Bit(c) => (SUBCconst [c] x)"
+            return rule
     if v1.op is MOVDconst:
-        # match: (SUBC x (MOVDconst [c]))
-        # cond: c != 0 && is16Bit(-c)
-        # result: (ADDCconst [-c] x)
+        rule = "(SUBC x (MOVDconst [c])) && c != 0 && is16Bit(-c) => (ADDCconst [-c] x)"
         c = v1.auxint
         if c != 0 and is16Bit(int64(-c)):
             x = v0
             v.become(ADDCconst, (x,), int64(-c))
-            return "(SUBC x (MOVDconst [c])) && c != 0 && is16Bit(-c) => (ADDCconst [-c] x)"
+            return rule
 
 
 @RULES.on(SUBFCconst, depth=3)
 def rewrite_SUBFCconst(v, config):
     v0 = v.args[0]
     if v.auxint == 0:
-        # match: (SUBFCconst [0] x)
-        # result: (NEG x)
+        rule = "(SUBFCconst [0] x) => (NEG x)"
         x = v0
         v.become(NEG, (x,))
-        return "(SUBFCconst [0] x) => (NEG x)"
+        return rule
     elif v.auxint == -1:
-        # match: (SUBFCconst [-1] x)
-        # result: (NOR x x)
+        rule = "(SUBFCconst [-1] x) => (NOR x x)"
         x = v0
         v.become(NOR, (x, x))
-        return "(SUBFCconst [-1] x) => (NOR x x)"
+        return rule
     if v0.op is SUBFCconst:
-        # match: (SUBFCconst [c] (SUBFCconst [d] x))
-        # cond: isAddend(c-d)
-        # result: (ADDconst [c-d] x)
+        rule = (
+            "(SUBFCconst [c] (SUBFCconst [d] x)) && isAddend(c-d) => (ADDconst [c-d] x)"
+        )
         c = v.auxint
         d = v0.auxint
         if isAddend(int64(c - d), config):
             x = v0.args[0]
             v.become(ADDconst, (x,), int64(c - d))
-            return "(SUBFCconst [c] (SUBFCconst [d] x)) && isAddend(c-d) => (ADDconst [c-d] x)"
+            return rule
 
 
 @RULES.on(Select0, depth=3)
 def rewrite_Select0(v, config):
     v0 = v.args[0]
     if v0.op is MakeTuple and len(v0.args) == 2:
-        # match: (Select0 (MakeTuple x _))
-        # result: x
+        rule = "(Select0 (MakeTuple x _)) => x"
         x = v0.args[0]
         v.forward(x)
-        return "(Select0 (MakeTuple x _)) => x"
-    elif v0.op is ADDZE:
-        v0_0, v0_1 = v0.args
-        if v0_0.op is MOVDconst and v0_0.auxint == 0:
-            # match: (Select0 (ADDZE (MOVDconst [0]) ca))
-            # result: (ADDZEzero ca)
-            ca = v0_1
-            v.become(ADDZEzero, (ca,))
-            return "(Select0 (ADDZE (MOVDconst [0]) ca)) => (ADDZEzero ca)"
+        return rule
+    elif (
+        v0.op is ADDZE
+        and (movdconst := v0.args[0]).op is MOVDconst
+        and movdconst.auxint == 0
+    ):
+        rule = "(Select0 (ADDZE (MOVDconst [0]) ca)) => (ADDZEzero ca)"
+        ca = v0.args[1]
+        v.become(ADDZEzero, (ca,))
+        return rule
 
 
 @RULES.on(Select1, depth=5)
 def rewrite_Select1(v, config):
     v0 = v.args[0]
     if v0.op is MakeTuple and len(v0.args) == 2:
-        # match: (Select1 (MakeTuple _ y))
-        # result: y
+        rule = "(Select1 (MakeTuple _ y)) => y"
         y = v0.args[1]
         v.forward(y)
-        return "(Select1 (MakeTuple _ y)) => y"
-    elif v0.op is ADDCconst and v0.auxint == -1:
-        v0_0 = v0.args[0]
-        if v0_0.op is ADDZEzero:
-            # match: (Select1 (ADDCconst [-1] (ADDZEzero ca)))
-            # result: ca
-            ca = v0_0.args[0]
-            v.forward(ca)
-            return "(Select1 (ADDCconst [-1] (ADDZEzero ca))) => ca"
-    elif v0.op is SUBCconst and v0.auxint == 0:
-        v0_0 = v0.args[0]
-        if v0_0.op is NEG:
-            v0_0_0 = v0_0.args[0]
-            if v0_0_0.op is SUBZEzero:
-                # match: (Select1 (SUBCconst [0] (NEG (SUBZEzero ca))))
-                # result: ca
-                ca = v0_0_0.args[0]
-                v.forward(ca)
-                return "(Select1 (SUBCconst [0] (NEG (SUBZEzero ca)))) => ca"
+        return rule
+    elif (
+        v0.op is ADDCconst
+        and v0.auxint == -1
+        and (addzezero := v0.args[0]).op is ADDZEzero
+    ):
+        rule = "(Select1 (ADDCconst [-1] (ADDZEzero ca))) => ca"
+        ca = addzezero.args[0]
+        v.forward(ca)
+        return rule
+    elif (
+        v0.op is SUBCconst
+        and v0.auxint == 0
+        and (neg := v0.args[0]).op is NEG
+        and (subzezero := neg.args[0]).op is SUBZEzero
+    ):
+        rule = "(Select1 (SUBCconst [0] (NEG (SUBZEzero ca)))) => ca"
+        ca = subzezero.args[0]
+        v.forward(ca)
+        return rule
 
 
 @RULES.on(SignExt16to32, depth=2)
 def rewrite_SignExt16to32(v, config):
-    # match: (SignExt16to32 x)
-    # result: (MOVHreg x)
+    rule = "(SignExt16to32 x) => (MOVHreg x)"
     x = v.args[0]
     v.become(MOVHreg, (x,))
-    return "(SignExt16to32 x) => (MOVHreg x)"
+    return rule
 
 
 @RULES.on(SignExt16to64, depth=2)
 def rewrite_SignExt16to64(v, config):
-    # match: (SignExt16to64 x)
-    # result: (MOVHreg x)
+    rule = "(SignExt16to64 x) => (MOVHreg x)"
     x = v.args[0]
     v.become(MOVHreg, (x,))
-    return "(SignExt16to64 x) => (MOVHreg x)"
+    return rule
 
 
 @RULES.on(SignExt32to64, depth=2)
 def rewrite_SignExt32to64(v, config):
-    # match: (SignExt32to64 x)
-    # result: (MOVWreg x)
+    rule = "(SignExt32to64 x) => (MOVWreg x)"
     x = v.args[0]
     v.become(MOVWreg, (x,))
-    return "(SignExt32to64 x) => (MOVWreg x)"
+    return rule
 
 
 @RULES.on(SignExt8to16, depth=2)
 def rewrite_SignExt8to16(v, config):
-    # match: (SignExt8to16 x)
-    # result: (MOVBreg x)
+    rule = "(SignExt8to16 x) => (MOVBreg x)"
     x = v.args[0]
     v.become(MOVBreg, (x,))
-    return "(SignExt8to16 x) => (MOVBreg x)"
+    return rule
 
 
 @RULES.on(SignExt8to32, depth=2)
 def rewrite_SignExt8to32(v, config):
-    # match: (SignExt8to32 x)
-    # result: (MOVBreg x)
+    rule = "(SignExt8to32 x) => (MOVBreg x)"
     x = v.args[0]
     v.become(MOVBreg, (x,))
-    return "(SignExt8to32 x) => (MOVBreg x)"
+    return rule
 
 
 @RULES.on(SignExt8to64, depth=2)
 def rewrite_SignExt8to64(v, config):
-    # match: (SignExt8to64 x)
-    # result: (MOVBreg x)
+    rule = "(SignExt8to64 x) => (MOVBreg x)"
     x = v.args[0]
     v.become(MOVBreg, (x,))
-    return "(SignExt8to64 x) => (MOVBreg x)"
+    return rule
 
 
 @RULES.on(Slicemask, depth=2)
 def rewrite_Slicemask(v, config):
-    # match: (Slicemask x)
-    # result: (SRADconst [63] (NEG <typ.Int64> x))
+    rule = "(Slicemask x) => (SRADconst [63] (NEG <typ.Int64> x))"
     x = v.args[0]
     new1 = v.block.new(NEG, types.INT64, (x,))
     v.become(SRADconst, (new1,), 63)
-    return "(Slicemask x) => (SRADconst [63] (NEG <typ.Int64> x))"
+    return rule
 
 
 @RULES.on(Sqrt, depth=2)
 def rewrite_Sqrt(v, config):
-    # match: (Sqrt x)
-    # result: (FSQRT x)
+    rule = "(Sqrt x) => (FSQRT x)"
     x = v.args[0]
     v.become(FSQRT, (x,))
-    return "(Sqrt x) => (FSQRT x)"
+    return rule
 
 
 @RULES.on(Sqrt32, depth=2)
 def rewrite_Sqrt32(v, config):
-    # match: (Sqrt32 x)
-    # result: (FSQRTS x)
+    rule = "(Sqrt32 x) => (FSQRTS x)"
     x = v.args[0]
     v.become(FSQRTS, (x,))
-    return "(Sqrt32 x) => (FSQRTS x)"
+    return rule
 
 
 @RULES.on(Store, depth=2)
 def rewrite_Store(v, config):
-    # match: (Store {t} p x m)
-    # cond: is32BitFloat(t)
-    # result: (FMOVSstore p x m)
+    rule = "(Store {t} p x m) && is32BitFloat(t) => (FMOVSstore p x m)"
     t = v.aux
     if is32BitFloat(t):
-        p = v.args[0]
-        x = v.args[1]
-        m = v.args[2]
+        p, x, m = v.args
         v.become(FMOVSstore, (p, x, m))
-        return "(Store {t} p x m) && is32BitFloat(t) => (FMOVSstore p x m)"
-    # match: (Store {t} p x m)
-    # cond: is64BitFloat(t)
-    # result: (FMOVDstore p x m)
+        return rule
+    rule = "(Store {t} p x m) && is64BitFloat(t) => (FMOVDstore p x m)"
     t = v.aux
     if is64BitFloat(t):
-        p = v.args[0]
-        x = v.args[1]
-        m = v.args[2]
+        p, x, m = v.args
         v.become(FMOVDstore, (p, x, m))
-        return "(Store {t} p x m) && is64BitFloat(t) => (FMOVDstore p x m)"
-    # match: (Store {t} p x m)
-    # cond: t.Size() == 1 && !t.IsFloat()
-    # result: (MOVBstore p x m)
+        return rule
+    rule = "(Store {t} p x m) && t.Size() == 1 && !t.IsFloat() => (MOVBstore p x m)"
     t = v.aux
     if t.size == 1 and not (t.category == "float"):
-        p = v.args[0]
-        x = v.args[1]
-        m = v.args[2]
+        p, x, m = v.args
         v.become(MOVBstore, (p, x, m))
-        return "(Store {t} p x m) && t.Size() == 1 && !t.IsFloat() => (MOVBstore p x m)"
-    # match: (Store {t} p x m)
-    # cond: t.Size() == 2 && !t.IsFloat()
-    # result: (MOVHstore p x m)
+        return rule
+    rule = "(Store {t} p x m) && t.Size() == 2 && !t.IsFloat() => (MOVHstore p x m)"
     t = v.aux
     if t.size == 2 and not (t.category == "float"):
-        p = v.args[0]
-        x = v.args[1]
-        m = v.args[2]
+        p, x, m = v.args
         v.become(MOVHstore, (p, x, m))
-        return "(Store {t} p x m) && t.Size() == 2 && !t.IsFloat() => (MOVHstore p x m)"
-    # match: (Store {t} p x m)
-    # cond: t.Size() == 4 && !t.IsFloat()
-    # result: (MOVWstore p x m)
+        return rule
+    rule = "(Store {t} p x m) && t.Size() == 4 && !t.IsFloat() => (MOVWstore p x m)"
     t = v.aux
     if t.size == 4 and not (t.category == "float"):
-        p = v.args[0]
-        x = v.args[1]
-        m = v.args[2]
+        p, x, m = v.args
         v.become(MOVWstore, (p, x, m))
-        return "(Store {t} p x m) && t.Size() == 4 && !t.IsFloat() => (MOVWstore p x m)"
-    # match: (Store {t} p x m)
-    # cond: t.Size() == 8 && !t.IsFloat()
-    # result: (MOVDstore p x m)
+        return rule
+    rule = "(Store {t} p x m) && t.Size() == 8 && !t.IsFloat() => (MOVDstore p x m)"
     t = v.aux
     if t.size == 8 and not (t.category == "float"):
-        p = v.args[0]
-        x = v.args[1]
-        m = v.args[2]
+        p, x, m = v.args
         v.become(MOVDstore, (p, x, m))
-        return "(Store {t} p x m) && t.Size() == 8 && !t.IsFloat() => (MOVDstore p x m)"
+        return rule
 
 
 @RULES.on(Sub16, depth=2)
 def rewrite_Sub16(v, config):
-    # match: (Sub16 x y)
-    # result: (SUB x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Sub16 x y) => (SUB x y)"
+    x, y = v.args
     v.become(SUB, (x, y))
-    return "(Sub16 x y) => (SUB x y)"
+    return rule
 
 
 @RULES.on(Sub32, depth=2)
 def rewrite_Sub32(v, config):
-    # match: (Sub32 x y)
-    # result: (SUB x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Sub32 x y) => (SUB x y)"
+    x, y = v.args
     v.become(SUB, (x, y))
-    return "(Sub32 x y) => (SUB x y)"
+    return rule
 
 
 @RULES.on(Sub32F, depth=2)
 def rewrite_Sub32F(v, config):
-    # match: (Sub32F x y)
-    # result: (FSUBS x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Sub32F x y) => (FSUBS x y)"
+    x, y = v.args
     v.become(FSUBS, (x, y))
-    return "(Sub32F x y) => (FSUBS x y)"
+    return rule
 
 
 @RULES.on(Sub64, depth=2)
 def rewrite_Sub64(v, config):
-    # match: (Sub64 x y)
-    # result: (SUB x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Sub64 x y) => (SUB x y)"
+    x, y = v.args
     v.become(SUB, (x, y))
-    return "(Sub64 x y) => (SUB x y)"
+    return rule
 
 
 @RULES.on(Sub64F, depth=2)
 def rewrite_Sub64F(v, config):
-    # match: (Sub64F x y)
-    # result: (FSUB x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Sub64F x y) => (FSUB x y)"
+    x, y = v.args
     v.become(FSUB, (x, y))
-    return "(Sub64F x y) => (FSUB x y)"
+    return rule
 
 
 @RULES.on(Sub64borrow, depth=2)
 def rewrite_Sub64borrow(v, config):
-    v0, v1, v2 = v.args
-    if v2.op is MOVDconst and v2.auxint == 0:
-        # match: (Sub64borrow x y (MOVDconst [0]))
-        # result: (MakeTuple (Select0 <typ.UInt64> s:(SUBC x y)) (NEG <typ.UInt64> (SUBZEzero (Select1 <typ.UInt64> s))))
-        x = v0
-        y = v1
+    x, y, c = v.args
+    if c.op is MOVDconst and c.auxint == 0:
+        rule = "(Sub64borrow x y (MOVDconst [0])) => (MakeTuple (Select0 <typ.UInt64> s:(SUBC x y)) (NEG <typ.UInt64> (SUBZEzero (Select1 <typ.UInt64> s))))"
         new1 = v.block.new(SUBC, types.tuple_of(types.UINT64, types.UINT64), (x, y))
         new2 = v.block.new(Select0, types.UINT64, (new1,))
         new3 = v.block.new(Select1, types.UINT64, (new1,))
         new4 = v.block.new(SUBZEzero, types.UINT64, (new3,))
         new5 = v.block.new(NEG, types.UINT64, (new4,))
         v.become(MakeTuple, (new2, new5))
-        return "(Sub64borrow x y (MOVDconst [0])) => (MakeTuple (Select0 <typ.UInt64> s:(SUBC x y)) (NEG <typ.UInt64> (SUBZEzero (Select1 <typ.UInt64> s))))"
-    # match: (Sub64borrow x y c)
-    # result: (MakeTuple (Select0 <typ.UInt64> s:(SUBE x y (Select1 <typ.UInt64> (SUBCconst [0] c)))) (NEG <typ.UInt64> (SUBZEzero (Select1 <typ.UInt64> s))))
-    x = v0
-    y = v1
-    c = v2
+        return rule
+    rule = (
+        "(Sub64borrow x y c) => (MakeTuple (Select0 <typ.UInt64> s:(SUBE x y (Select1 <typ.UInt64> (SUBCconst [0] c)))) (NEG "
+        "<typ.UInt64> (SUBZEzero (Select1 <typ.UInt64> s))))"
+    )
     new1 = v.block.new(SUBCconst, types.tuple_of(types.UINT64, types.UINT64), (c,), 0)
     new2 = v.block.new(Select1, types.UINT64, (new1,))
     new3 = v.block.new(SUBE, types.tuple_of(types.UINT64, types.UINT64), (x, y, new2))
@@ -7491,438 +5935,372 @@ def rewrite_Sub64borrow(v, config):
     new6 = v.block.new(SUBZEzero, types.UINT64, (new5,))
     new7 = v.block.new(NEG, types.UINT64, (new6,))
     v.become(MakeTuple, (new4, new7))
-    return "(Sub64borrow x y c) => (MakeTuple (Select0 <typ.UInt64> s:(SUBE x y (Select1 <typ.UInt64> (SUBCconst [0] c)))) (NEG <typ.UInt64> (SUBZEzero (Select1 <typ.UInt64> s))))"
+    return rule
 
 
 @RULES.on(Sub8, depth=2)
 def rewrite_Sub8(v, config):
-    # match: (Sub8 x y)
-    # result: (SUB x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Sub8 x y) => (SUB x y)"
+    x, y = v.args
     v.become(SUB, (x, y))
-    return "(Sub8 x y) => (SUB x y)"
+    return rule
 
 
 @RULES.on(SubPtr, depth=2)
 def rewrite_SubPtr(v, config):
-    # match: (SubPtr x y)
-    # result: (SUB x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(SubPtr x y) => (SUB x y)"
+    x, y = v.args
     v.become(SUB, (x, y))
-    return "(SubPtr x y) => (SUB x y)"
+    return rule
 
 
 @RULES.on(Trunc, depth=2)
 def rewrite_Trunc(v, config):
-    # match: (Trunc x)
-    # result: (FTRUNC x)
+    rule = "(Trunc x) => (FTRUNC x)"
     x = v.args[0]
     v.become(FTRUNC, (x,))
-    return "(Trunc x) => (FTRUNC x)"
+    return rule
 
 
 @RULES.on(Trunc16to8, depth=2)
 def rewrite_Trunc16to8(v, config):
-    # match: (Trunc16to8 x)
-    # result: x
+    rule = "(Trunc16to8 x) => x"
     x = v.args[0]
     v.forward(x)
-    return "(Trunc16to8 x) => x"
+    return rule
 
 
 @RULES.on(Trunc32to16, depth=2)
 def rewrite_Trunc32to16(v, config):
-    # match: (Trunc32to16 x)
-    # result: x
+    rule = "(Trunc32to16 x) => x"
     x = v.args[0]
     v.forward(x)
-    return "(Trunc32to16 x) => x"
+    return rule
 
 
 @RULES.on(Trunc32to8, depth=2)
 def rewrite_Trunc32to8(v, config):
-    # match: (Trunc32to8 x)
-    # result: x
+    rule = "(Trunc32to8 x) => x"
     x = v.args[0]
     v.forward(x)
-    return "(Trunc32to8 x) => x"
+    return rule
 
 
 @RULES.on(Trunc64to16, depth=2)
 def rewrite_Trunc64to16(v, config):
-    # match: (Trunc64to16 x)
-    # result: x
+    rule = "(Trunc64to16 x) => x"
     x = v.args[0]
     v.forward(x)
-    return "(Trunc64to16 x) => x"
+    return rule
 
 
 @RULES.on(Trunc64to32, depth=2)
 def rewrite_Trunc64to32(v, config):
-    # match: (Trunc64to32 x)
-    # result: x
+    rule = "(Trunc64to32 x) => x"
     x = v.args[0]
     v.forward(x)
-    return "(Trunc64to32 x) => x"
+    return rule
 
 
 @RULES.on(Trunc64to8, depth=2)
 def rewrite_Trunc64to8(v, config):
-    # match: (Trunc64to8 x)
-    # result: x
+    rule = "(Trunc64to8 x) => x"
     x = v.args[0]
     v.forward(x)
-    return "(Trunc64to8 x) => x"
+    return rule
 
 
 @RULES.on(XOR, depth=3)
 def rewrite_XOR(v, config):
     v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (XOR x (MOVDconst [c]))
-        # cond: isU32Bit(c)
-        # result: (XORconst [c] x)
-        c = v1.auxint
-        if isU32Bit(c):
-            x = v0
-            v.become(XORconst, (x,), c)
-            return "(XOR x (MOVDconst [c])) && isU32Bit(c) => (XORconst [c] x)"
-    if v0.op is MOVDconst:
-        # match: (XOR x (MOVDconst [c]))
-        # cond: isU32Bit(c)
-        # result: (XORconst [c] x)
-        c = v0.auxint
-        if isU32Bit(c):
-            x = v1
-            v.become(XORconst, (x,), c)
-            return "(XOR x (MOVDconst [c])) && isU32Bit(c) => (XORconst [c] x)"
-    if v1.op is NOR:
-        v1_0, v1_1 = v1.args
-        if v1_0 is v1_1:
-            # match: (XOR x (NOR y y))
-            # result: (EQV x y)
-            x = v0
-            y = v1_0
-            v.become(EQV, (x, y))
-            return "(XOR x (NOR y y)) => (EQV x y)"
-    if v0.op is NOR:
-        v0_0, v0_1 = v0.args
-        if v0_0 is v0_1:
-            # match: (XOR x (NOR y y))
-            # result: (EQV x y)
-            y = v0_0
-            x = v1
-            v.become(EQV, (x, y))
-            return "(XOR x (NOR y y)) => (EQV x y)"
+    if v1.op is MOVDconst or v0.op is MOVDconst:
+        rule = "(XOR x (MOVDconst [c])) && isU32Bit(c) => (XORconst [c] x)"
+        for x, movdconst in (v0, v1), (v1, v0):
+            if movdconst.op is MOVDconst:
+                c = movdconst.auxint
+                if isU32Bit(c):
+                    v.become(XORconst, (x,), c)
+                    return rule
+    if v0.op is NOR or v1.op is NOR:
+        rule = "(XOR x (NOR y y)) => (EQV x y)"
+        for x, nor in (v0, v1), (v1, v0):
+            if nor.op is NOR and nor.args[0] is nor.args[1]:
+                y = nor.args[0]
+                v.become(EQV, (x, y))
+                return rule
 
 
 @RULES.on(XORconst, depth=4)
 def rewrite_XORconst(v, config):
     v0 = v.args[0]
     if v.auxint == 1:
-        if v0.op is NEG:
-            v0_0 = v0.args[0]
-            if v0_0.op is SUBZEzero:
-                # match: (XORconst [1] (NEG (SUBZEzero ca)))
-                # result: (ADDZEzero ca)
-                ca = v0_0.args[0]
-                v.become(ADDZEzero, (ca,))
-                return "(XORconst [1] (NEG (SUBZEzero ca))) => (ADDZEzero ca)"
+        if v0.op is NEG and (subzezero := v0.args[0]).op is SUBZEzero:
+            rule = "(XORconst [1] (NEG (SUBZEzero ca))) => (ADDZEzero ca)"
+            ca = subzezero.args[0]
+            v.become(ADDZEzero, (ca,))
+            return rule
         elif v0.op is Holds:
-            # match: (XORconst [1] (Holds [cc] f))
-            # result: (Holds [negated(cc)] f)
+            rule = "(XORconst [1] (Holds [cc] f)) => (Holds [negated(cc)] f)"
             cc = v0.auxint
             f = v0.args[0]
             v.become(Holds, (f,), negated(cc))
-            return "(XORconst [1] (Holds [cc] f)) => (Holds [negated(cc)] f)"
+            return rule
     elif v.auxint == 0:
-        # match: (XORconst [0] x)
-        # result: x
+        rule = "(XORconst [0] x) => x"
         x = v0
         v.forward(x)
-        return "(XORconst [0] x) => x"
+        return rule
     if v0.op is XORconst:
-        # match: (XORconst [c] (XORconst [d] x))
-        # result: (XORconst [c^d] x)
+        rule = "(XORconst [c] (XORconst [d] x)) => (XORconst [c^d] x)"
         c = v.auxint
         d = v0.auxint
         x = v0.args[0]
         v.become(XORconst, (x,), c ^ d)
-        return "(XORconst [c] (XORconst [d] x)) => (XORconst [c^d] x)"
+        return rule
 
 
 @RULES.on(Xor16, depth=2)
 def rewrite_Xor16(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (Xor16 x (MOVDconst [c]))
-        # result: (XORconst [int64(uint16(c))] x)
+    v0, y = v.args
+    if y.op is MOVDconst:
+        rule = "(Xor16 x (MOVDconst [c])) => (XORconst [int64(uint16(c))] x)"
         x = v0
-        c = v1.auxint
+        c = y.auxint
         v.become(XORconst, (x,), uint16(c))
-        return "(Xor16 x (MOVDconst [c])) => (XORconst [int64(uint16(c))] x)"
+        return rule
     if v0.op is MOVDconst:
-        # match: (Xor16 x (MOVDconst [c]))
-        # result: (XORconst [int64(uint16(c))] x)
+        rule = "(Xor16 x (MOVDconst [c])) => (XORconst [int64(uint16(c))] x)"
         c = v0.auxint
-        x = v1
+        x = y
         v.become(XORconst, (x,), uint16(c))
-        return "(Xor16 x (MOVDconst [c])) => (XORconst [int64(uint16(c))] x)"
-    # match: (Xor16 x y)
-    # result: (XOR x y)
+        return rule
+    rule = "(Xor16 x y) => (XOR x y)"
     x = v0
-    y = v1
     v.become(XOR, (x, y))
-    return "(Xor16 x y) => (XOR x y)"
+    return rule
 
 
 @RULES.on(Xor32, depth=2)
 def rewrite_Xor32(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (Xor32 x (MOVDconst [c]))
-        # result: (XORconst [int64(uint32(c))] x)
+    v0, y = v.args
+    if y.op is MOVDconst:
+        rule = "(Xor32 x (MOVDconst [c])) => (XORconst [int64(uint32(c))] x)"
         x = v0
-        c = v1.auxint
+        c = y.auxint
         v.become(XORconst, (x,), uint32(c))
-        return "(Xor32 x (MOVDconst [c])) => (XORconst [int64(uint32(c))] x)"
+        return rule
     if v0.op is MOVDconst:
-        # match: (Xor32 x (MOVDconst [c]))
-        # result: (XORconst [int64(uint32(c))] x)
+        rule = "(Xor32 x (MOVDconst [c])) => (XORconst [int64(uint32(c))] x)"
         c = v0.auxint
-        x = v1
+        x = y
         v.become(XORconst, (x,), uint32(c))
-        return "(Xor32 x (MOVDconst [c])) => (XORconst [int64(uint32(c))] x)"
-    # match: (Xor32 x y)
-    # result: (XOR x y)
+        return rule
+    rule = "(Xor32 x y) => (XOR x y)"
     x = v0
-    y = v1
     v.become(XOR, (x, y))
-    return "(Xor32 x y) => (XOR x y)"
+    return rule
 
 
 @RULES.on(Xor64, depth=2)
 def rewrite_Xor64(v, config):
-    # match: (Xor64 x y)
-    # result: (XOR x y)
-    x = v.args[0]
-    y = v.args[1]
+    rule = "(Xor64 x y) => (XOR x y)"
+    x, y = v.args
     v.become(XOR, (x, y))
-    return "(Xor64 x y) => (XOR x y)"
+    return rule
 
 
 @RULES.on(Xor8, depth=2)
 def rewrite_Xor8(v, config):
-    v0, v1 = v.args
-    if v1.op is MOVDconst:
-        # match: (Xor8 x (MOVDconst [c]))
-        # result: (XORconst [int64(uint8(c))] x)
+    v0, y = v.args
+    if y.op is MOVDconst:
+        rule = "(Xor8 x (MOVDconst [c])) => (XORconst [int64(uint8(c))] x)"
         x = v0
-        c = v1.auxint
+        c = y.auxint
         v.become(XORconst, (x,), uint8(c))
-        return "(Xor8 x (MOVDconst [c])) => (XORconst [int64(uint8(c))] x)"
+        return rule
     if v0.op is MOVDconst:
-        # match: (Xor8 x (MOVDconst [c]))
-        # result: (XORconst [int64(uint8(c))] x)
+        rule = "(Xor8 x (MOVDconst [c])) => (XORconst [int64(uint8(c))] x)"
         c = v0.auxint
-        x = v1
+        x = y
         v.become(XORconst, (x,), uint8(c))
-        return "(Xor8 x (MOVDconst [c])) => (XORconst [int64(uint8(c))] x)"
-    # match: (Xor8 x y)
-    # result: (XOR x y)
+        return rule
+    rule = "(Xor8 x y) => (XOR x y)"
     x = v0
-    y = v1
     v.become(XOR, (x, y))
-    return "(Xor8 x y) => (XOR x y)"
+    return rule
 
 
 @RULES.on(ZeroExt16to32, depth=2)
 def rewrite_ZeroExt16to32(v, config):
-    # match: (ZeroExt16to32 x)
-    # result: (RotateMask [0] {lowMask(16)} x)
-    with blame("(ZeroExt16to32 x) => (RotateMask [0] {lowMask(16)} x)"):
+    rule = "(ZeroExt16to32 x) => (RotateMask [0] {lowMask(16)} x)"
+    try:
         x = v.args[0]
         v.become(RotateMask, (x,), 0, lowMask(16))
-        return "(ZeroExt16to32 x) => (RotateMask [0] {lowMask(16)} x)"
+        return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(ZeroExt16to64, depth=2)
 def rewrite_ZeroExt16to64(v, config):
-    # match: (ZeroExt16to64 x)
-    # result: (RotateMask [0] {lowMask(16)} x)
-    with blame("(ZeroExt16to64 x) => (RotateMask [0] {lowMask(16)} x)"):
+    rule = "(ZeroExt16to64 x) => (RotateMask [0] {lowMask(16)} x)"
+    try:
         x = v.args[0]
         v.become(RotateMask, (x,), 0, lowMask(16))
-        return "(ZeroExt16to64 x) => (RotateMask [0] {lowMask(16)} x)"
+        return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(ZeroExt32to64, depth=2)
 def rewrite_ZeroExt32to64(v, config):
-    # match: (ZeroExt32to64 x)
-    # result: (RotateMask [0] {lowMask(32)} x)
-    with blame("(ZeroExt32to64 x) => (RotateMask [0] {lowMask(32)} x)"):
+    rule = "(ZeroExt32to64 x) => (RotateMask [0] {lowMask(32)} x)"
+    try:
         x = v.args[0]
         v.become(RotateMask, (x,), 0, lowMask(32))
-        return "(ZeroExt32to64 x) => (RotateMask [0] {lowMask(32)} x)"
+        return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(ZeroExt8to16, depth=2)
 def rewrite_ZeroExt8to16(v, config):
-    # match: (ZeroExt8to16 x)
-    # result: (RotateMask [0] {lowMask(8)} x)
-    with blame("(ZeroExt8to16 x) => (RotateMask [0] {lowMask(8)} x)"):
+    rule = "(ZeroExt8to16 x) => (RotateMask [0] {lowMask(8)} x)"
+    try:
         x = v.args[0]
         v.become(RotateMask, (x,), 0, lowMask(8))
-        return "(ZeroExt8to16 x) => (RotateMask [0] {lowMask(8)} x)"
+        return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(ZeroExt8to32, depth=2)
 def rewrite_ZeroExt8to32(v, config):
-    # match: (ZeroExt8to32 x)
-    # result: (RotateMask [0] {lowMask(8)} x)
-    with blame("(ZeroExt8to32 x) => (RotateMask [0] {lowMask(8)} x)"):
+    rule = "(ZeroExt8to32 x) => (RotateMask [0] {lowMask(8)} x)"
+    try:
         x = v.args[0]
         v.become(RotateMask, (x,), 0, lowMask(8))
-        return "(ZeroExt8to32 x) => (RotateMask [0] {lowMask(8)} x)"
+        return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(ZeroExt8to64, depth=2)
 def rewrite_ZeroExt8to64(v, config):
-    # match: (ZeroExt8to64 x)
-    # result: (RotateMask [0] {lowMask(8)} x)
-    with blame("(ZeroExt8to64 x) => (RotateMask [0] {lowMask(8)} x)"):
+    rule = "(ZeroExt8to64 x) => (RotateMask [0] {lowMask(8)} x)"
+    try:
         x = v.args[0]
         v.become(RotateMask, (x,), 0, lowMask(8))
-        return "(ZeroExt8to64 x) => (RotateMask [0] {lowMask(8)} x)"
+        return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(BlockEQ, depth=3)
 def rewrite_BlockEQ(b, config):
     v0 = b.args[0]
     if v0.op is InvertFlags:
-        # match: (EQ (InvertFlags f) yes no)
-        # result: (EQ f yes no)
+        rule = "(EQ (InvertFlags f) yes no) => (EQ f yes no)"
         f = v0.args[0]
         b.become(BlockEQ, (f,))
-        return "(EQ (InvertFlags f) yes no) => (EQ f yes no)"
+        return rule
     elif v0.op is FlagEQ:
-        # match: (EQ (FlagEQ) yes no)
-        # result: (First yes no)
+        rule = "(EQ (FlagEQ) yes no) => (First yes no)"
         b.become(BlockFirst)
-        return "(EQ (FlagEQ) yes no) => (First yes no)"
+        return rule
     elif v0.op is FlagLT:
-        # match: (EQ (FlagLT) yes no)
-        # result: (First no yes)
+        rule = "(EQ (FlagLT) yes no) => (First no yes)"
         b.become(BlockFirst)
         b.swap_successors()
-        return "(EQ (FlagLT) yes no) => (First no yes)"
+        return rule
     elif v0.op is FlagGT:
-        # match: (EQ (FlagGT) yes no)
-        # result: (First no yes)
+        rule = "(EQ (FlagGT) yes no) => (First no yes)"
         b.become(BlockFirst)
         b.swap_successors()
-        return "(EQ (FlagGT) yes no) => (First no yes)"
+        return rule
 
 
 @RULES.on(BlockFGE, depth=3)
 def rewrite_BlockFGE(b, config):
-    v0 = b.args[0]
-    if v0.op is InvertFlags:
-        # match: (FGE (InvertFlags f) yes no)
-        # result: (FLE f yes no)
-        f = v0.args[0]
+    if (invertFlags := b.args[0]).op is InvertFlags:
+        rule = "(FGE (InvertFlags f) yes no) => (FLE f yes no)"
+        f = invertFlags.args[0]
         b.become(BlockFLE, (f,))
-        return "(FGE (InvertFlags f) yes no) => (FLE f yes no)"
+        return rule
 
 
 @RULES.on(BlockFGT, depth=3)
 def rewrite_BlockFGT(b, config):
-    v0 = b.args[0]
-    if v0.op is InvertFlags:
-        # match: (FGT (InvertFlags f) yes no)
-        # result: (FLT f yes no)
-        f = v0.args[0]
+    if (invertFlags := b.args[0]).op is InvertFlags:
+        rule = "(FGT (InvertFlags f) yes no) => (FLT f yes no)"
+        f = invertFlags.args[0]
         b.become(BlockFLT, (f,))
-        return "(FGT (InvertFlags f) yes no) => (FLT f yes no)"
+        return rule
 
 
 @RULES.on(BlockFLE, depth=3)
 def rewrite_BlockFLE(b, config):
-    v0 = b.args[0]
-    if v0.op is InvertFlags:
-        # match: (FLE (InvertFlags f) yes no)
-        # result: (FGE f yes no)
-        f = v0.args[0]
+    if (invertFlags := b.args[0]).op is InvertFlags:
+        rule = "(FLE (InvertFlags f) yes no) => (FGE f yes no)"
+        f = invertFlags.args[0]
         b.become(BlockFGE, (f,))
-        return "(FLE (InvertFlags f) yes no) => (FGE f yes no)"
+        return rule
 
 
 @RULES.on(BlockFLT, depth=3)
 def rewrite_BlockFLT(b, config):
-    v0 = b.args[0]
-    if v0.op is InvertFlags:
-        # match: (FLT (InvertFlags f) yes no)
-        # result: (FGT f yes no)
-        f = v0.args[0]
+    if (invertFlags := b.args[0]).op is InvertFlags:
+        rule = "(FLT (InvertFlags f) yes no) => (FGT f yes no)"
+        f = invertFlags.args[0]
         b.become(BlockFGT, (f,))
-        return "(FLT (InvertFlags f) yes no) => (FGT f yes no)"
+        return rule
 
 
 @RULES.on(BlockGE, depth=3)
 def rewrite_BlockGE(b, config):
     v0 = b.args[0]
     if v0.op is InvertFlags:
-        # match: (GE (InvertFlags f) yes no)
-        # result: (LE f yes no)
+        rule = "(GE (InvertFlags f) yes no) => (LE f yes no)"
         f = v0.args[0]
         b.become(BlockLE, (f,))
-        return "(GE (InvertFlags f) yes no) => (LE f yes no)"
+        return rule
     elif v0.op is FlagEQ:
-        # match: (GE (FlagEQ) yes no)
-        # result: (First yes no)
+        rule = "(GE (FlagEQ) yes no) => (First yes no)"
         b.become(BlockFirst)
-        return "(GE (FlagEQ) yes no) => (First yes no)"
+        return rule
     elif v0.op is FlagGT:
-        # match: (GE (FlagGT) yes no)
-        # result: (First yes no)
+        rule = "(GE (FlagGT) yes no) => (First yes no)"
         b.become(BlockFirst)
-        return "(GE (FlagGT) yes no) => (First yes no)"
+        return rule
     elif v0.op is FlagLT:
-        # match: (GE (FlagLT) yes no)
-        # result: (First no yes)
+        rule = "(GE (FlagLT) yes no) => (First no yes)"
         b.become(BlockFirst)
         b.swap_successors()
-        return "(GE (FlagLT) yes no) => (First no yes)"
+        return rule
 
 
 @RULES.on(BlockGT, depth=3)
 def rewrite_BlockGT(b, config):
     v0 = b.args[0]
     if v0.op is InvertFlags:
-        # match: (GT (InvertFlags f) yes no)
-        # result: (LT f yes no)
+        rule = "(GT (InvertFlags f) yes no) => (LT f yes no)"
         f = v0.args[0]
         b.become(BlockLT, (f,))
-        return "(GT (InvertFlags f) yes no) => (LT f yes no)"
+        return rule
     elif v0.op is FlagGT:
-        # match: (GT (FlagGT) yes no)
-        # result: (First yes no)
+        rule = "(GT (FlagGT) yes no) => (First yes no)"
         b.become(BlockFirst)
-        return "(GT (FlagGT) yes no) => (First yes no)"
+        return rule
     elif v0.op is FlagEQ:
-        # match: (GT (FlagEQ) yes no)
-        # result: (First no yes)
+        rule = "(GT (FlagEQ) yes no) => (First no yes)"
         b.become(BlockFirst)
         b.swap_successors()
-        return "(GT (FlagEQ) yes no) => (First no yes)"
+        return rule
     elif v0.op is FlagLT:
-        # match: (GT (FlagLT) yes no)
-        # result: (First no yes)
+        rule = "(GT (FlagLT) yes no) => (First no yes)"
         b.become(BlockFirst)
         b.swap_successors()
-        return "(GT (FlagLT) yes no) => (First no yes)"
+        return rule
 
 
 @RULES.on(BlockIf, depth=3)
@@ -7930,141 +6308,120 @@ def rewrite_BlockIf(b, config):
     v0 = b.args[0]
     if v0.op is Holds:
         if v0.auxint == 2:
-            # match: (If (Holds [condEQ] f) yes no)
-            # result: (EQ f yes no)
+            rule = "(If (Holds [condEQ] f) yes no) => (EQ f yes no)"
             f = v0.args[0]
             b.become(BlockEQ, (f,))
-            return "(If (Holds [condEQ] f) yes no) => (EQ f yes no)"
+            return rule
         elif v0.auxint == 6:
-            # match: (If (Holds [condNE] f) yes no)
-            # result: (NE f yes no)
+            rule = "(If (Holds [condNE] f) yes no) => (NE f yes no)"
             f = v0.args[0]
             b.become(BlockNE, (f,))
-            return "(If (Holds [condNE] f) yes no) => (NE f yes no)"
+            return rule
         elif v0.auxint == 0:
-            # match: (If (Holds [condLT] f) yes no)
-            # result: (LT f yes no)
+            rule = "(If (Holds [condLT] f) yes no) => (LT f yes no)"
             f = v0.args[0]
             b.become(BlockLT, (f,))
-            return "(If (Holds [condLT] f) yes no) => (LT f yes no)"
+            return rule
         elif v0.auxint == 5:
-            # match: (If (Holds [condLE] f) yes no)
-            # result: (LE f yes no)
+            rule = "(If (Holds [condLE] f) yes no) => (LE f yes no)"
             f = v0.args[0]
             b.become(BlockLE, (f,))
-            return "(If (Holds [condLE] f) yes no) => (LE f yes no)"
+            return rule
         elif v0.auxint == 1:
-            # match: (If (Holds [condGT] f) yes no)
-            # result: (GT f yes no)
+            rule = "(If (Holds [condGT] f) yes no) => (GT f yes no)"
             f = v0.args[0]
             b.become(BlockGT, (f,))
-            return "(If (Holds [condGT] f) yes no) => (GT f yes no)"
+            return rule
         elif v0.auxint == 4:
-            # match: (If (Holds [condGE] f) yes no)
-            # result: (GE f yes no)
+            rule = "(If (Holds [condGE] f) yes no) => (GE f yes no)"
             f = v0.args[0]
             b.become(BlockGE, (f,))
-            return "(If (Holds [condGE] f) yes no) => (GE f yes no)"
+            return rule
     elif v0.op is FLessEqual:
-        # match: (If (FLessEqual f) yes no)
-        # result: (FLE f yes no)
+        rule = "(If (FLessEqual f) yes no) => (FLE f yes no)"
         f = v0.args[0]
         b.become(BlockFLE, (f,))
-        return "(If (FLessEqual f) yes no) => (FLE f yes no)"
+        return rule
     elif v0.op is XORconst and v0.auxint == 1:
-        # match: (If (XORconst [1] c) yes no)
-        # result: (EQ (CMPconst [0] (RotateMask [0] {1} c)) yes no)
+        rule = "(If (XORconst [1] c) yes no) => (EQ (CMPconst [0] (RotateMask [0] {1} c)) yes no)"
         c = v0.args[0]
         new1 = b.new(RotateMask, types.UINT64, (c,), 0, 1)
         new2 = b.new(CMPconst, types.FLAGS, (new1,), 0)
         b.become(BlockEQ, (new2,))
-        return "(If (XORconst [1] c) yes no) => (EQ (CMPconst [0] (RotateMask [0] {1} c)) yes no)"
-    # match: (If c yes no)
-    # result: (NE (CMPconst [0] (RotateMask [0] {1} c)) yes no)
+        return rule
+    rule = "(If c yes no) => (NE (CMPconst [0] (RotateMask [0] {1} c)) yes no)"
     c = v0
     new1 = b.new(RotateMask, types.UINT64, (c,), 0, 1)
     new2 = b.new(CMPconst, types.FLAGS, (new1,), 0)
     b.become(BlockNE, (new2,))
-    return "(If c yes no) => (NE (CMPconst [0] (RotateMask [0] {1} c)) yes no)"
+    return rule
 
 
 @RULES.on(BlockLE, depth=3)
 def rewrite_BlockLE(b, config):
     v0 = b.args[0]
     if v0.op is InvertFlags:
-        # match: (LE (InvertFlags f) yes no)
-        # result: (GE f yes no)
+        rule = "(LE (InvertFlags f) yes no) => (GE f yes no)"
         f = v0.args[0]
         b.become(BlockGE, (f,))
-        return "(LE (InvertFlags f) yes no) => (GE f yes no)"
+        return rule
     elif v0.op is FlagEQ:
-        # match: (LE (FlagEQ) yes no)
-        # result: (First yes no)
+        rule = "(LE (FlagEQ) yes no) => (First yes no)"
         b.become(BlockFirst)
-        return "(LE (FlagEQ) yes no) => (First yes no)"
+        return rule
     elif v0.op is FlagLT:
-        # match: (LE (FlagLT) yes no)
-        # result: (First yes no)
+        rule = "(LE (FlagLT) yes no) => (First yes no)"
         b.become(BlockFirst)
-        return "(LE (FlagLT) yes no) => (First yes no)"
+        return rule
     elif v0.op is FlagGT:
-        # match: (LE (FlagGT) yes no)
-        # result: (First no yes)
+        rule = "(LE (FlagGT) yes no) => (First no yes)"
         b.become(BlockFirst)
         b.swap_successors()
-        return "(LE (FlagGT) yes no) => (First no yes)"
+        return rule
 
 
 @RULES.on(BlockLT, depth=3)
 def rewrite_BlockLT(b, config):
     v0 = b.args[0]
     if v0.op is InvertFlags:
-        # match: (LT (InvertFlags f) yes no)
-        # result: (GT f yes no)
+        rule = "(LT (InvertFlags f) yes no) => (GT f yes no)"
         f = v0.args[0]
         b.become(BlockGT, (f,))
-        return "(LT (InvertFlags f) yes no) => (GT f yes no)"
+        return rule
     elif v0.op is FlagLT:
-        # match: (LT (FlagLT) yes no)
-        # result: (First yes no)
+        rule = "(LT (FlagLT) yes no) => (First yes no)"
         b.become(BlockFirst)
-        return "(LT (FlagLT) yes no) => (First yes no)"
+        return rule
     elif v0.op is FlagEQ:
-        # match: (LT (FlagEQ) yes no)
-        # result: (First no yes)
+        rule = "(LT (FlagEQ) yes no) => (First no yes)"
         b.become(BlockFirst)
         b.swap_successors()
-        return "(LT (FlagEQ) yes no) => (First no yes)"
+        return rule
     elif v0.op is FlagGT:
-        # match: (LT (FlagGT) yes no)
-        # result: (First no yes)
+        rule = "(LT (FlagGT) yes no) => (First no yes)"
         b.become(BlockFirst)
         b.swap_successors()
-        return "(LT (FlagGT) yes no) => (First no yes)"
+        return rule
 
 
 @RULES.on(BlockNE, depth=3)
 def rewrite_BlockNE(b, config):
     v0 = b.args[0]
     if v0.op is InvertFlags:
-        # match: (NE (InvertFlags f) yes no)
-        # result: (NE f yes no)
+        rule = "(NE (InvertFlags f) yes no) => (NE f yes no)"
         f = v0.args[0]
         b.become(BlockNE, (f,))
-        return "(NE (InvertFlags f) yes no) => (NE f yes no)"
+        return rule
     elif v0.op is FlagLT:
-        # match: (NE (FlagLT) yes no)
-        # result: (First yes no)
+        rule = "(NE (FlagLT) yes no) => (First yes no)"
         b.become(BlockFirst)
-        return "(NE (FlagLT) yes no) => (First yes no)"
+        return rule
     elif v0.op is FlagGT:
-        # match: (NE (FlagGT) yes no)
-        # result: (First yes no)
+        rule = "(NE (FlagGT) yes no) => (First yes no)"
         b.become(BlockFirst)
-        return "(NE (FlagGT) yes no) => (First yes no)"
+        return rule
     elif v0.op is FlagEQ:
-        # match: (NE (FlagEQ) yes no)
-        # result: (First no yes)
+        rule = "(NE (FlagEQ) yes no) => (First no yes)"
         b.become(BlockFirst)
         b.swap_successors()
-        return "(NE (FlagEQ) yes no) => (First no yes)"
+        return rule

@@ -1222,53 +1222,41 @@ def zeros(v, depth=6):
             "ORconst",
         }:
             if v.op is MOVDconst:
-                # match: (MOVDconst [c])
-                # result: ^uint64(c)
+                # (MOVDconst [c]) => ^uint64(c)
                 c = v.auxint
                 return uint64(~c)
             elif v.op is RotateMask:
-                # match: (RotateMask [n] {mask} x)
-                # result: ^mask | rotl(zeros(x), n)
+                # (RotateMask [n] {mask} x) => ^mask | rotl(zeros(x), n)
                 n = v.auxint
                 mask = v.aux
                 x = v.args[0]
                 return uint64(~mask) | uint64(rotl(zeros(x, depth - 1), n, 64))
             elif v.op is Insert:
-                # match: (Insert [n] {mask} into x)
-                # result: rotl(zeros(x), n)&mask | zeros(into)&^mask
+                # (Insert [n] {mask} into x) => rotl(zeros(x), n)&mask | zeros(into)&^mask
                 n = v.auxint
                 mask = v.aux
-                into = v.args[0]
-                x = v.args[1]
+                into, x = v.args
                 return (uint64(rotl(zeros(x, depth - 1), n, 64)) & mask) | (
                     zeros(into, depth - 1) & ~mask
                 )
             elif v.op is AND:
-                # match: (AND x y)
-                # result: zeros(x) | zeros(y)
-                x = v.args[0]
-                y = v.args[1]
+                # (AND x y) => zeros(x) | zeros(y)
+                x, y = v.args
                 return zeros(x, depth - 1) | zeros(y, depth - 1)
             elif v.op is ANDN:
-                # match: (ANDN x _)
-                # result: zeros(x)
+                # (ANDN x _) => zeros(x)
                 x = v.args[0]
                 return zeros(x, depth - 1)
             elif v.op is OR:
-                # match: (OR x y)
-                # result: zeros(x) & zeros(y)
-                x = v.args[0]
-                y = v.args[1]
+                # (OR x y) => zeros(x) & zeros(y)
+                x, y = v.args
                 return zeros(x, depth - 1) & zeros(y, depth - 1)
             elif v.op is XOR:
-                # match: (XOR x y)
-                # result: zeros(x) & zeros(y)
-                x = v.args[0]
-                y = v.args[1]
+                # (XOR x y) => zeros(x) & zeros(y)
+                x, y = v.args
                 return zeros(x, depth - 1) & zeros(y, depth - 1)
             elif v.op is ORconst:
-                # match: (ORconst [c] x)
-                # result: zeros(x) &^ uint64(c)
+                # (ORconst [c] x) => zeros(x) &^ uint64(c)
                 c = v.auxint
                 x = v.args[0]
                 return zeros(x, depth - 1) & ~uint64(c)
@@ -1282,106 +1270,8 @@ def zeros(v, depth=6):
             "SRD",
             "SRW",
         }:
-            if v.op is XORconst:
-                # match: (XORconst [c] x)
-                # result: zeros(x) &^ uint64(c)
-                c = v.auxint
-                x = v.args[0]
-                return zeros(x, depth - 1) & ~uint64(c)
-            elif v.op is ISEL:
-                # match: (ISEL x y _)
-                # result: zeros(x) & zeros(y)
-                x = v.args[0]
-                y = v.args[1]
-                return zeros(x, depth - 1) & zeros(y, depth - 1)
-            elif v.op is Phi:
-                if len(v.args) == 2:
-                    # match: (Phi <t> x y)
-                    # cond: t.IsInteger()
-                    # result: zeros(x) & zeros(y)
-                    t = v.type
-                    if t.category == "int":
-                        x = v.operands()[0]
-                        y = v.operands()[1]
-                        return zeros(x, depth - 1) & zeros(y, depth - 1)
-                elif len(v.args) == 3:
-                    # match: (Phi <t> x y z)
-                    # cond: t.IsInteger()
-                    # result: zeros(x) & zeros(y) & zeros(z)
-                    t = v.type
-                    if t.category == "int":
-                        x = v.operands()[0]
-                        y = v.operands()[1]
-                        z = v.operands()[2]
-                        return (
-                            zeros(x, depth - 1)
-                            & zeros(y, depth - 1)
-                            & zeros(z, depth - 1)
-                        )
-            elif v.op is ADD:
-                # match: (ADD x y)
-                # result: aboveSum(^zeros(x), ^zeros(y))
-                with blame("(ADD x y) => aboveSum(^zeros(x), ^zeros(y))"):
-                    x = v.args[0]
-                    y = v.args[1]
-                    return aboveSum(
-                        uint64(~zeros(x, depth - 1)), uint64(~zeros(y, depth - 1))
-                    )
-            elif v.op is ADDconst:
-                # match: (ADDconst [c] x)
-                # cond: c >= 0
-                # result: aboveSum(^zeros(x), uint64(c))
-                c = v.auxint
-                with blame(
-                    "(ADDconst [c] x) && c >= 0 => aboveSum(^zeros(x), uint64(c))"
-                ):
-                    if c >= 0:
-                        x = v.args[0]
-                        return aboveSum(uint64(~zeros(x, depth - 1)), uint64(c))
-            elif v.op is SUBFCconst:
-                v0 = v.args[0]
-                if v0.op is CNTLZD:
-                    # match: (SUBFCconst [c] (CNTLZD _))
-                    # cond: c >= 64
-                    # result: above(uint64(c))
-                    c = v.auxint
-                    with blame(
-                        "(SUBFCconst [c] (CNTLZD _)) && c >= 64 => above(uint64(c))"
-                    ):
-                        if c >= 64:
-                            return above_uint64(uint64(c))
-                elif v0.op is CNTLZW:
-                    # match: (SUBFCconst [c] (CNTLZW _))
-                    # cond: c >= 32
-                    # result: above(uint64(c))
-                    c = v.auxint
-                    with blame(
-                        "(SUBFCconst [c] (CNTLZW _)) && c >= 32 => above(uint64(c))"
-                    ):
-                        if c >= 32:
-                            return above_uint64(uint64(c))
-                # match: (SUBFCconst [c] x)
-                # cond: ^zeros(x) <= uint64(c)
-                # result: above(uint64(c))
-                c = v.auxint
-                x = v0
-                with blame(
-                    "(SUBFCconst [c] x) && ^zeros(x) <= uint64(c) => above(uint64(c))"
-                ):
-                    if uint64(~zeros(x, depth - 1)) <= uint64(c):
-                        return above_uint64(uint64(c))
-            elif v.op is SRD:
-                # match: (SRD x _)
-                # result: above(^zeros(x))
-                with blame("(SRD x _) => above(^zeros(x))"):
-                    x = v.args[0]
-                    return above_uint64(uint64(~zeros(x, depth - 1)))
-            elif v.op is SRW:
-                # match: (SRW x _)
-                # result: above(^zeros(x)&0xffffffff)
-                with blame("(SRW x _) => above(^zeros(x)&0xffffffff)"):
-                    x = v.args[0]
-                    return above_uint64(uint64(~zeros(x, depth - 1)) & 0xFFFFFFFF)
+            if (fact := zeros_with_XORconst_etc(v, depth)) is not NotImplemented:
+                return fact
         if v.op.name in {
             "SLW",
             "ROTLW",
@@ -1393,47 +1283,55 @@ def zeros(v, depth=6):
             "POPCNTD",
         }:
             if v.op is SLW:
-                # match: (SLW _ _)
-                # result: above(0xffffffff)
-                with blame("(SLW _ _) => above(0xffffffff)"):
+                rule = "(SLW _ _) => above(0xffffffff)"
+                try:
                     return above(0xFFFFFFFF)
+                except Exception as error:
+                    raise blame(rule, error)
             elif v.op is ROTLW:
-                # match: (ROTLW _ _)
-                # result: above(0xffffffff)
-                with blame("(ROTLW _ _) => above(0xffffffff)"):
+                rule = "(ROTLW _ _) => above(0xffffffff)"
+                try:
                     return above(0xFFFFFFFF)
+                except Exception as error:
+                    raise blame(rule, error)
             elif v.op is ROTLWconst:
-                # match: (ROTLWconst _)
-                # result: above(0xffffffff)
-                with blame("(ROTLWconst _) => above(0xffffffff)"):
+                rule = "(ROTLWconst _) => above(0xffffffff)"
+                try:
                     return above(0xFFFFFFFF)
+                except Exception as error:
+                    raise blame(rule, error)
             elif v.op is RLWINM:
-                # match: (RLWINM [a] _)
-                # result: ^wordMask(a)
-                with blame("(RLWINM [a] _) => ^wordMask(a)"):
+                rule = "(RLWINM [a] _) => ^wordMask(a)"
+                try:
                     a = v.auxint
                     return uint64(~wordMask(a))
+                except Exception as error:
+                    raise blame(rule, error)
             elif v.op is RLWNM:
-                # match: (RLWNM [a] _ _)
-                # result: ^wordMask(a)
-                with blame("(RLWNM [a] _ _) => ^wordMask(a)"):
+                rule = "(RLWNM [a] _ _) => ^wordMask(a)"
+                try:
                     a = v.auxint
                     return uint64(~wordMask(a))
+                except Exception as error:
+                    raise blame(rule, error)
             elif v.op is CNTLZD:
-                # match: (CNTLZD _)
-                # result: above(64)
-                with blame("(CNTLZD _) => above(64)"):
+                rule = "(CNTLZD _) => above(64)"
+                try:
                     return above(64)
+                except Exception as error:
+                    raise blame(rule, error)
             elif v.op is CNTTZD:
-                # match: (CNTTZD _)
-                # result: above(64)
-                with blame("(CNTTZD _) => above(64)"):
+                rule = "(CNTTZD _) => above(64)"
+                try:
                     return above(64)
+                except Exception as error:
+                    raise blame(rule, error)
             elif v.op is POPCNTD:
-                # match: (POPCNTD _)
-                # result: above(64)
-                with blame("(POPCNTD _) => above(64)"):
+                rule = "(POPCNTD _) => above(64)"
+                try:
                     return above(64)
+                except Exception as error:
+                    raise blame(rule, error)
         if v.op.name in {
             "CNTLZW",
             "CNTTZW",
@@ -1445,45 +1343,49 @@ def zeros(v, depth=6):
             "MOVBZload",
         }:
             if v.op is CNTLZW:
-                # match: (CNTLZW _)
-                # result: above(32)
-                with blame("(CNTLZW _) => above(32)"):
+                rule = "(CNTLZW _) => above(32)"
+                try:
                     return above(32)
+                except Exception as error:
+                    raise blame(rule, error)
             elif v.op is CNTTZW:
-                # match: (CNTTZW _)
-                # result: above(32)
-                with blame("(CNTTZW _) => above(32)"):
+                rule = "(CNTTZW _) => above(32)"
+                try:
                     return above(32)
+                except Exception as error:
+                    raise blame(rule, error)
             elif v.op is BPERMD:
-                # match: (BPERMD _ _)
-                # result: above(0xff)
-                with blame("(BPERMD _ _) => above(0xff)"):
+                rule = "(BPERMD _ _) => above(0xff)"
+                try:
                     return above(0xFF)
+                except Exception as error:
+                    raise blame(rule, error)
             elif v.op is Holds:
-                # match: (Holds _)
-                # result: above(1)
-                with blame("(Holds _) => above(1)"):
+                rule = "(Holds _) => above(1)"
+                try:
                     return above(1)
+                except Exception as error:
+                    raise blame(rule, error)
             elif v.op is FLessEqual:
-                # match: (FLessEqual _)
-                # result: above(1)
-                with blame("(FLessEqual _) => above(1)"):
+                rule = "(FLessEqual _) => above(1)"
+                try:
                     return above(1)
+                except Exception as error:
+                    raise blame(rule, error)
             elif v.op is ADDZEzero:
-                # match: (ADDZEzero _)
-                # result: above(1)
-                with blame("(ADDZEzero _) => above(1)"):
+                rule = "(ADDZEzero _) => above(1)"
+                try:
                     return above(1)
-            elif v.op is NEG:
-                v0 = v.args[0]
-                if v0.op is SUBZEzero:
-                    # match: (NEG (SUBZEzero _))
-                    # result: above(1)
-                    with blame("(NEG (SUBZEzero _)) => above(1)"):
-                        return above(1)
+                except Exception as error:
+                    raise blame(rule, error)
+            elif v.op is NEG and v.args[0].op is SUBZEzero:
+                rule = "(NEG (SUBZEzero _)) => above(1)"
+                try:
+                    return above(1)
+                except Exception as error:
+                    raise blame(rule, error)
             elif v.op is MOVBZload:
-                # match: (MOVBZload _ _)
-                # result: allOnes << 8
+                # (MOVBZload _ _) => allOnes << 8
                 return 0xFFFFFFFFFFFFFF00
         if v.op.name in {
             "MOVHZload",
@@ -1496,42 +1398,117 @@ def zeros(v, depth=6):
             "MOVHBRloadidx",
         }:
             if v.op is MOVHZload:
-                # match: (MOVHZload _ _)
-                # result: allOnes << 16
+                # (MOVHZload _ _) => allOnes << 16
                 return 0xFFFFFFFFFFFF0000
             elif v.op is MOVWZload:
-                # match: (MOVWZload _ _)
-                # result: allOnes << 32
+                # (MOVWZload _ _) => allOnes << 32
                 return 0xFFFFFFFF00000000
             elif v.op is MOVHBRload:
-                # match: (MOVHBRload _ _)
-                # result: allOnes << 16
+                # (MOVHBRload _ _) => allOnes << 16
                 return 0xFFFFFFFFFFFF0000
             elif v.op is MOVWBRload:
-                # match: (MOVWBRload _ _)
-                # result: allOnes << 32
+                # (MOVWBRload _ _) => allOnes << 32
                 return 0xFFFFFFFF00000000
             elif v.op is MOVBZloadidx:
-                # match: (MOVBZloadidx _ _ _)
-                # result: allOnes << 8
+                # (MOVBZloadidx _ _ _) => allOnes << 8
                 return 0xFFFFFFFFFFFFFF00
             elif v.op is MOVHZloadidx:
-                # match: (MOVHZloadidx _ _ _)
-                # result: allOnes << 16
+                # (MOVHZloadidx _ _ _) => allOnes << 16
                 return 0xFFFFFFFFFFFF0000
             elif v.op is MOVWZloadidx:
-                # match: (MOVWZloadidx _ _ _)
-                # result: allOnes << 32
+                # (MOVWZloadidx _ _ _) => allOnes << 32
                 return 0xFFFFFFFF00000000
             elif v.op is MOVHBRloadidx:
-                # match: (MOVHBRloadidx _ _ _)
-                # result: allOnes << 16
+                # (MOVHBRloadidx _ _ _) => allOnes << 16
                 return 0xFFFFFFFFFFFF0000
         if v.op is MOVWBRloadidx:
-            # match: (MOVWBRloadidx _ _ _)
-            # result: allOnes << 32
+            # (MOVWBRloadidx _ _ _) => allOnes << 32
             return 0xFFFFFFFF00000000
     return 0
+
+
+def zeros_with_XORconst_etc(v, depth):
+    if v.op is XORconst:
+        # (XORconst [c] x) => zeros(x) &^ uint64(c)
+        c = v.auxint
+        x = v.args[0]
+        return zeros(x, depth - 1) & ~uint64(c)
+    elif v.op is ISEL:
+        # (ISEL x y _) => zeros(x) & zeros(y)
+        x, y, _ = v.args
+        return zeros(x, depth - 1) & zeros(y, depth - 1)
+    elif v.op is Phi:
+        if len(v.args) == 2:
+            # (Phi <t> x y) && t.IsInteger() => zeros(x) & zeros(y)
+            t = v.type
+            if t.category == "int":
+                x = v.operands()[0]
+                y = v.operands()[1]
+                return zeros(x, depth - 1) & zeros(y, depth - 1)
+        elif len(v.args) == 3:
+            # (Phi <t> x y z) && t.IsInteger() => zeros(x) & zeros(y) & zeros(z)
+            t = v.type
+            if t.category == "int":
+                x = v.operands()[0]
+                y = v.operands()[1]
+                z = v.operands()[2]
+                return zeros(x, depth - 1) & zeros(y, depth - 1) & zeros(z, depth - 1)
+    elif v.op is ADD:
+        rule = "(ADD x y) => aboveSum(^zeros(x), ^zeros(y))"
+        try:
+            x, y = v.args
+            return aboveSum(uint64(~zeros(x, depth - 1)), uint64(~zeros(y, depth - 1)))
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is ADDconst:
+        rule = "(ADDconst [c] x) && c >= 0 => aboveSum(^zeros(x), uint64(c))"
+        try:
+            c = v.auxint
+            if c >= 0:
+                x = v.args[0]
+                return aboveSum(uint64(~zeros(x, depth - 1)), uint64(c))
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is SUBFCconst:
+        x = v.args[0]
+        if x.op is CNTLZD:
+            rule = "(SUBFCconst [c] (CNTLZD _)) && c >= 64 => above(uint64(c))"
+            try:
+                c = v.auxint
+                if c >= 64:
+                    return above_uint64(uint64(c))
+            except Exception as error:
+                raise blame(rule, error)
+        elif x.op is CNTLZW:
+            rule = "(SUBFCconst [c] (CNTLZW _)) && c >= 32 => above(uint64(c))"
+            try:
+                c = v.auxint
+                if c >= 32:
+                    return above_uint64(uint64(c))
+            except Exception as error:
+                raise blame(rule, error)
+        rule = "(SUBFCconst [c] x) && ^zeros(x) <= uint64(c) => above(uint64(c))"
+        try:
+            c = v.auxint
+            if uint64(~zeros(x, depth - 1)) <= uint64(c):
+                return above_uint64(uint64(c))
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is SRD:
+        rule = "(SRD x _) => above(^zeros(x))"
+        try:
+            x = v.args[0]
+            return above_uint64(uint64(~zeros(x, depth - 1)))
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is SRW:
+        rule = "(SRW x _) => above(^zeros(x)&0xffffffff)"
+        try:
+            x = v.args[0]
+            return above_uint64(uint64(~zeros(x, depth - 1)) & 0xFFFFFFFF)
+        except Exception as error:
+            raise blame(rule, error)
+    return NotImplemented
 
 
 def possible(x):
@@ -1561,37 +1538,29 @@ def signedWidth(v, depth=3):
             "SRAWconst",
         }:
             if v.op is MOVDconst:
-                # match: (MOVDconst [c])
-                # result: signedBits(c)
+                # (MOVDconst [c]) => signedBits(c)
                 c = v.auxint
                 return signedBits(c)
             elif v.op is MOVBreg:
-                # match: (MOVBreg _)
-                # result: 8
+                # (MOVBreg _) => 8
                 return 8
             elif v.op is MOVHreg:
-                # match: (MOVHreg _)
-                # result: 16
+                # (MOVHreg _) => 16
                 return 16
             elif v.op is MOVWreg:
-                # match: (MOVWreg _)
-                # result: 32
+                # (MOVWreg _) => 32
                 return 32
             elif v.op is MOVHload:
-                # match: (MOVHload _ _)
-                # result: 16
+                # (MOVHload _ _) => 16
                 return 16
             elif v.op is MOVWload:
-                # match: (MOVWload _ _)
-                # result: 32
+                # (MOVWload _ _) => 32
                 return 32
             elif v.op is SRAW:
-                # match: (SRAW _ _)
-                # result: 32
+                # (SRAW _ _) => 32
                 return 32
             elif v.op is SRAWconst:
-                # match: (SRAWconst [n] x)
-                # result: max(min(signedWidth(x), 32)-n, 1)
+                # (SRAWconst [n] x) => max(min(signedWidth(x), 32)-n, 1)
                 n = v.auxint
                 x = v.args[0]
                 return max(int64(min(signedWidth(x, depth - 1), 32) - n), 1)
@@ -1606,40 +1575,29 @@ def signedWidth(v, depth=3):
             "ADDconst",
         }:
             if v.op is SRADconst:
-                # match: (SRADconst [n] x)
-                # result: max(signedWidth(x)-n, 1)
+                # (SRADconst [n] x) => max(signedWidth(x)-n, 1)
                 n = v.auxint
                 x = v.args[0]
                 return max(int64(signedWidth(x, depth - 1) - n), 1)
             elif v.op is AND:
-                # match: (AND x y)
-                # result: max(signedWidth(x), signedWidth(y))
-                x = v.args[0]
-                y = v.args[1]
+                # (AND x y) => max(signedWidth(x), signedWidth(y))
+                x, y = v.args
                 return max(signedWidth(x, depth - 1), signedWidth(y, depth - 1))
             elif v.op is OR:
-                # match: (OR x y)
-                # result: max(signedWidth(x), signedWidth(y))
-                x = v.args[0]
-                y = v.args[1]
+                # (OR x y) => max(signedWidth(x), signedWidth(y))
+                x, y = v.args
                 return max(signedWidth(x, depth - 1), signedWidth(y, depth - 1))
             elif v.op is XOR:
-                # match: (XOR x y)
-                # result: max(signedWidth(x), signedWidth(y))
-                x = v.args[0]
-                y = v.args[1]
+                # (XOR x y) => max(signedWidth(x), signedWidth(y))
+                x, y = v.args
                 return max(signedWidth(x, depth - 1), signedWidth(y, depth - 1))
             elif v.op is ISEL:
-                # match: (ISEL x y _)
-                # result: max(signedWidth(x), signedWidth(y))
-                x = v.args[0]
-                y = v.args[1]
+                # (ISEL x y _) => max(signedWidth(x), signedWidth(y))
+                x, y, _ = v.args
                 return max(signedWidth(x, depth - 1), signedWidth(y, depth - 1))
             elif v.op is ADD:
-                # match: (ADD x y)
-                # result: min(max(signedWidth(x), signedWidth(y))+1, 64)
-                x = v.args[0]
-                y = v.args[1]
+                # (ADD x y) => min(max(signedWidth(x), signedWidth(y))+1, 64)
+                x, y = v.args
                 return min(
                     int64(
                         max(signedWidth(x, depth - 1), signedWidth(y, depth - 1)) + 1
@@ -1647,10 +1605,8 @@ def signedWidth(v, depth=3):
                     64,
                 )
             elif v.op is SUB:
-                # match: (SUB x y)
-                # result: min(max(signedWidth(x), signedWidth(y))+1, 64)
-                x = v.args[0]
-                y = v.args[1]
+                # (SUB x y) => min(max(signedWidth(x), signedWidth(y))+1, 64)
+                x, y = v.args
                 return min(
                     int64(
                         max(signedWidth(x, depth - 1), signedWidth(y, depth - 1)) + 1
@@ -1658,40 +1614,32 @@ def signedWidth(v, depth=3):
                     64,
                 )
             elif v.op is ADDconst:
-                # match: (ADDconst [c] x)
-                # result: min(max(signedWidth(x), signedBits(c))+1, 64)
+                # (ADDconst [c] x) => min(max(signedWidth(x), signedBits(c))+1, 64)
                 c = v.auxint
                 x = v.args[0]
                 return min(int64(max(signedWidth(x, depth - 1), signedBits(c)) + 1), 64)
         if v.op.name in {"NEG", "Phi", "RotateMask", "MOVBZload", "MOVHZload"}:
             if v.op is NEG:
-                # match: (NEG x)
-                # result: min(signedWidth(x)+1, 64)
+                # (NEG x) => min(signedWidth(x)+1, 64)
                 x = v.args[0]
                 return min(int64(signedWidth(x, depth - 1) + 1), 64)
             elif v.op is Phi and len(v.args) == 2:
-                # match: (Phi <t> x y)
-                # cond: t.IsInteger()
-                # result: max(signedWidth(x), signedWidth(y))
+                # (Phi <t> x y) && t.IsInteger() => max(signedWidth(x), signedWidth(y))
                 t = v.type
                 if t.category == "int":
                     x = v.operands()[0]
                     y = v.operands()[1]
                     return max(signedWidth(x, depth - 1), signedWidth(y, depth - 1))
             elif v.op is RotateMask:
-                # match: (RotateMask {mask} _)
-                # cond: mask>>63 == 0
-                # result: signedBits(int64(mask))
+                # (RotateMask {mask} _) && mask>>63 == 0 => signedBits(int64(mask))
                 mask = v.aux
                 if mask >> 63 == 0:
                     return signedBits(int64(mask))
             elif v.op is MOVBZload:
-                # match: (MOVBZload _ _)
-                # result: 9
+                # (MOVBZload _ _) => 9
                 return 9
             elif v.op is MOVHZload:
-                # match: (MOVHZload _ _)
-                # result: 17
+                # (MOVHZload _ _) => 17
                 return 17
     return 64
 

@@ -19,100 +19,67 @@ RULES = RuleSet("prepare")
 
 @RULES.on(Bswap16, depth=3, reads_uses=True)
 def rewrite_Bswap16(v, config):
-    v0 = v.args[0]
-    if v0.op is Load:
-        # match: (Bswap16 l:(Load <t> p m))
-        # cond: 8*t.Size() == 16 && l.Uses == 1
-        # result: (MOVHBRload p m)
-        l = v0
-        t = v0.type
+    if (l := v.args[0]).op is Load:
+        rule = "(Bswap16 l:(Load <t> p m)) && 8*t.Size() == 16 && l.Uses == 1 => (MOVHBRload p m)"
+        t = l.type
         if int64(8 * t.size) == 16 and l.uses == 1:
-            p = v0.args[0]
-            m = v0.args[1]
+            p, m = l.args
             home1 = find_home((l,))
             if home1:
                 new1 = home1.new(MOVHBRload, v.type, (p, m))
                 v.forward(new1)
-                return "(Bswap16 l:(Load <t> p m)) && 8*t.Size() == 16 && l.Uses == 1 => (MOVHBRload p m)"
+                return rule
 
 
 @RULES.on(Bswap32, depth=3, reads_uses=True)
 def rewrite_Bswap32(v, config):
-    v0 = v.args[0]
-    if v0.op is Load:
-        # match: (Bswap32 l:(Load <t> p m))
-        # cond: 8*t.Size() == 32 && l.Uses == 1
-        # result: (MOVWBRload p m)
-        l = v0
-        t = v0.type
+    if (l := v.args[0]).op is Load:
+        rule = "(Bswap32 l:(Load <t> p m)) && 8*t.Size() == 32 && l.Uses == 1 => (MOVWBRload p m)"
+        t = l.type
         if int64(8 * t.size) == 32 and l.uses == 1:
-            p = v0.args[0]
-            m = v0.args[1]
+            p, m = l.args
             home1 = find_home((l,))
             if home1:
                 new1 = home1.new(MOVWBRload, v.type, (p, m))
                 v.forward(new1)
-                return "(Bswap32 l:(Load <t> p m)) && 8*t.Size() == 32 && l.Uses == 1 => (MOVWBRload p m)"
+                return rule
 
 
 @RULES.on(Bswap64, depth=3, reads_uses=True)
 def rewrite_Bswap64(v, config):
-    v0 = v.args[0]
-    if v0.op is Load:
-        # match: (Bswap64 l:(Load <t> p m))
-        # cond: 8*t.Size() == 64 && l.Uses == 1
-        # result: (MOVDBRload p m)
-        l = v0
-        t = v0.type
+    if (l := v.args[0]).op is Load:
+        rule = "(Bswap64 l:(Load <t> p m)) && 8*t.Size() == 64 && l.Uses == 1 => (MOVDBRload p m)"
+        t = l.type
         if int64(8 * t.size) == 64 and l.uses == 1:
-            p = v0.args[0]
-            m = v0.args[1]
+            p, m = l.args
             home1 = find_home((l,))
             if home1:
                 new1 = home1.new(MOVDBRload, v.type, (p, m))
                 v.forward(new1)
-                return "(Bswap64 l:(Load <t> p m)) && 8*t.Size() == 64 && l.Uses == 1 => (MOVDBRload p m)"
+                return rule
 
 
 @RULES.on(Store, depth=3)
 def rewrite_Store(v, config):
-    v0, v1, v2 = v.args
+    p, v1, m = v.args
     if v1.op is Bswap16:
-        # match: (Store {t} p (Bswap16 x) m)
-        # cond: 8*t.Size() == 16
-        # result: (MOVHBRstore p x m)
+        rule = "(Store {t} p (Bswap16 x) m) && 8*t.Size() == 16 => (MOVHBRstore p x m)"
         t = v.aux
         if int64(8 * t.size) == 16:
-            p = v0
             x = v1.args[0]
-            m = v2
             v.become(MOVHBRstore, (p, x, m))
-            return (
-                "(Store {t} p (Bswap16 x) m) && 8*t.Size() == 16 => (MOVHBRstore p x m)"
-            )
+            return rule
     elif v1.op is Bswap32:
-        # match: (Store {t} p (Bswap32 x) m)
-        # cond: 8*t.Size() == 32
-        # result: (MOVWBRstore p x m)
+        rule = "(Store {t} p (Bswap32 x) m) && 8*t.Size() == 32 => (MOVWBRstore p x m)"
         t = v.aux
         if int64(8 * t.size) == 32:
-            p = v0
             x = v1.args[0]
-            m = v2
             v.become(MOVWBRstore, (p, x, m))
-            return (
-                "(Store {t} p (Bswap32 x) m) && 8*t.Size() == 32 => (MOVWBRstore p x m)"
-            )
+            return rule
     elif v1.op is Bswap64:
-        # match: (Store {t} p (Bswap64 x) m)
-        # cond: 8*t.Size() == 64
-        # result: (MOVDBRstore p x m)
+        rule = "(Store {t} p (Bswap64 x) m) && 8*t.Size() == 64 => (MOVDBRstore p x m)"
         t = v.aux
         if int64(8 * t.size) == 64:
-            p = v0
             x = v1.args[0]
-            m = v2
             v.become(MOVDBRstore, (p, x, m))
-            return (
-                "(Store {t} p (Bswap64 x) m) && 8*t.Size() == 64 => (MOVDBRstore p x m)"
-            )
+            return rule

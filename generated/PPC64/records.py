@@ -57,504 +57,410 @@ def isSharedAndTested(x):
 
 @RULES.on(ADD, depth=2, reads_uses=True)
 def rewrite_ADD(v, config):
-    # match: (ADD x y)
-    # cond: isSharedAndTested(v)
-    # result: (Select0 (ADDCC x y))
-    with blame("(ADD x y) && isSharedAndTested(v) => (Select0 (ADDCC x y))"):
+    rule = "(ADD x y) && isSharedAndTested(v) => (Select0 (ADDCC x y))"
+    try:
         if isSharedAndTested(v):
-            x = v.args[0]
-            y = v.args[1]
+            x, y = v.args
             new1 = v.block.new(ADDCC, types.tuple_of(types.INT64, types.FLAGS), (x, y))
             v.become(Select0, (new1,))
-            return "(ADD x y) && isSharedAndTested(v) => (Select0 (ADDCC x y))"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(ADDconst, depth=2, reads_uses=True)
 def rewrite_ADDconst(v, config):
-    # match: (ADDconst [c] x)
-    # cond: isSharedAndTested(v) && is16Bit(c)
-    # result: (Select0 (ADDCCconst [c] x))
-    c = v.auxint
-    with blame(
-        "(ADDconst [c] x) && isSharedAndTested(v) && is16Bit(c) => (Select0 (ADDCCconst [c] x))"
-    ):
+    rule = "(ADDconst [c] x) && isSharedAndTested(v) && is16Bit(c) => (Select0 (ADDCCconst [c] x))"
+    try:
+        c = v.auxint
         if isSharedAndTested(v) and is16Bit(c):
             x = v.args[0]
             new1 = v.block.new(
                 ADDCCconst, types.tuple_of(types.INT64, types.FLAGS), (x,), c
             )
             v.become(Select0, (new1,))
-            return "(ADDconst [c] x) && isSharedAndTested(v) && is16Bit(c) => (Select0 (ADDCCconst [c] x))"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(AND, depth=2, reads_uses=True)
 def rewrite_AND(v, config):
-    # match: (AND x y)
-    # cond: isSharedAndTested(v)
-    # result: (Select0 (ANDCC x y))
-    with blame("(AND x y) && isSharedAndTested(v) => (Select0 (ANDCC x y))"):
+    rule = "(AND x y) && isSharedAndTested(v) => (Select0 (ANDCC x y))"
+    try:
         if isSharedAndTested(v):
-            x = v.args[0]
-            y = v.args[1]
+            x, y = v.args
             new1 = v.block.new(ANDCC, types.tuple_of(types.INT64, types.FLAGS), (x, y))
             v.become(Select0, (new1,))
-            return "(AND x y) && isSharedAndTested(v) => (Select0 (ANDCC x y))"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(ANDN, depth=2, reads_uses=True)
 def rewrite_ANDN(v, config):
-    # match: (ANDN x y)
-    # cond: isSharedAndTested(v)
-    # result: (Select0 (ANDNCC x y))
-    with blame("(ANDN x y) && isSharedAndTested(v) => (Select0 (ANDNCC x y))"):
+    rule = "(ANDN x y) && isSharedAndTested(v) => (Select0 (ANDNCC x y))"
+    try:
         if isSharedAndTested(v):
-            x = v.args[0]
-            y = v.args[1]
+            x, y = v.args
             new1 = v.block.new(ANDNCC, types.tuple_of(types.INT64, types.FLAGS), (x, y))
             v.become(Select0, (new1,))
-            return "(ANDN x y) && isSharedAndTested(v) => (Select0 (ANDNCC x y))"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(CMPconst, depth=4, reads_uses=True)
 def rewrite_CMPconst(v, config):
     if v.auxint == 0:
-        v0 = v.args[0]
-        if v0.op.name in {"ADD", "SUB", "AND", "ANDN", "OR", "NOR", "XOR", "MULHDU"}:
-            if v0.op is ADD:
-                # match: (CMPconst [0] z:(ADD x y))
-                # cond: z.Uses == 1
-                # result: (Select1 (ADDCC x y))
-                z = v0
+        z = v.args[0]
+        if z.op.name in {"ADD", "SUB", "AND", "ANDN", "OR", "NOR", "XOR", "MULHDU"}:
+            if z.op is ADD:
+                rule = (
+                    "(CMPconst [0] z:(ADD x y)) && z.Uses == 1 => (Select1 (ADDCC x y))"
+                )
                 if z.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
+                    x, y = z.args
                     new1 = v.block.new(
                         ADDCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
                     )
                     v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(ADD x y)) && z.Uses == 1 => (Select1 (ADDCC x y))"
-            elif v0.op is SUB:
-                # match: (CMPconst [0] z:(SUB x y))
-                # cond: z.Uses == 1
-                # result: (Select1 (SUBCC x y))
-                z = v0
+                    return rule
+            elif z.op is SUB:
+                rule = (
+                    "(CMPconst [0] z:(SUB x y)) && z.Uses == 1 => (Select1 (SUBCC x y))"
+                )
                 if z.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
+                    x, y = z.args
                     new1 = v.block.new(
                         SUBCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
                     )
                     v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(SUB x y)) && z.Uses == 1 => (Select1 (SUBCC x y))"
-            elif v0.op is AND:
-                # match: (CMPconst [0] z:(AND x y))
-                # cond: z.Uses == 1
-                # result: (Select1 (ANDCC x y))
-                z = v0
+                    return rule
+            elif z.op is AND:
+                rule = (
+                    "(CMPconst [0] z:(AND x y)) && z.Uses == 1 => (Select1 (ANDCC x y))"
+                )
                 if z.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
+                    x, y = z.args
                     new1 = v.block.new(
                         ANDCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
                     )
                     v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(AND x y)) && z.Uses == 1 => (Select1 (ANDCC x y))"
-            elif v0.op is ANDN:
-                # match: (CMPconst [0] z:(ANDN x y))
-                # cond: z.Uses == 1
-                # result: (Select1 (ANDNCC x y))
-                z = v0
+                    return rule
+            elif z.op is ANDN:
+                rule = "(CMPconst [0] z:(ANDN x y)) && z.Uses == 1 => (Select1 (ANDNCC x y))"
                 if z.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
+                    x, y = z.args
                     new1 = v.block.new(
                         ANDNCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
                     )
                     v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(ANDN x y)) && z.Uses == 1 => (Select1 (ANDNCC x y))"
-            elif v0.op is OR:
-                # match: (CMPconst [0] z:(OR x y))
-                # cond: z.Uses == 1
-                # result: (Select1 (ORCC x y))
-                z = v0
+                    return rule
+            elif z.op is OR:
+                rule = (
+                    "(CMPconst [0] z:(OR x y)) && z.Uses == 1 => (Select1 (ORCC x y))"
+                )
                 if z.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
+                    x, y = z.args
                     new1 = v.block.new(
                         ORCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
                     )
                     v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(OR x y)) && z.Uses == 1 => (Select1 (ORCC x y))"
-            elif v0.op is NOR:
-                # match: (CMPconst [0] z:(NOR x y))
-                # cond: z.Uses == 1
-                # result: (Select1 (NORCC x y))
-                z = v0
+                    return rule
+            elif z.op is NOR:
+                rule = (
+                    "(CMPconst [0] z:(NOR x y)) && z.Uses == 1 => (Select1 (NORCC x y))"
+                )
                 if z.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
+                    x, y = z.args
                     new1 = v.block.new(
                         NORCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
                     )
                     v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(NOR x y)) && z.Uses == 1 => (Select1 (NORCC x y))"
-            elif v0.op is XOR:
-                # match: (CMPconst [0] z:(XOR x y))
-                # cond: z.Uses == 1
-                # result: (Select1 (XORCC x y))
-                z = v0
+                    return rule
+            elif z.op is XOR:
+                rule = (
+                    "(CMPconst [0] z:(XOR x y)) && z.Uses == 1 => (Select1 (XORCC x y))"
+                )
                 if z.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
+                    x, y = z.args
                     new1 = v.block.new(
                         XORCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
                     )
                     v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(XOR x y)) && z.Uses == 1 => (Select1 (XORCC x y))"
-            elif v0.op is MULHDU:
-                # match: (CMPconst [0] z:(MULHDU x y))
-                # cond: z.Uses == 1
-                # result: (Select1 (MULHDUCC x y))
-                z = v0
+                    return rule
+            elif z.op is MULHDU:
+                rule = "(CMPconst [0] z:(MULHDU x y)) && z.Uses == 1 => (Select1 (MULHDUCC x y))"
                 if z.uses == 1:
-                    x = v0.args[0]
-                    y = v0.args[1]
+                    x, y = z.args
                     new1 = v.block.new(
                         MULHDUCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
                     )
                     v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(MULHDU x y)) && z.Uses == 1 => (Select1 (MULHDUCC x y))"
-        if v0.op.name in {"NEG", "CNTLZD", "ADDconst", "RotateMask", "Select0"}:
-            if v0.op is NEG:
-                # match: (CMPconst [0] z:(NEG x))
-                # cond: z.Uses == 1
-                # result: (Select1 (NEGCC x))
-                z = v0
-                if z.uses == 1:
-                    x = v0.args[0]
-                    new1 = v.block.new(
-                        NEGCC, types.tuple_of(types.INT64, types.FLAGS), (x,)
-                    )
-                    v.become(Select1, (new1,))
-                    return (
-                        "(CMPconst [0] z:(NEG x)) && z.Uses == 1 => (Select1 (NEGCC x))"
-                    )
-            elif v0.op is CNTLZD:
-                # match: (CMPconst [0] z:(CNTLZD x))
-                # cond: z.Uses == 1
-                # result: (Select1 (CNTLZDCC x))
-                z = v0
-                if z.uses == 1:
-                    x = v0.args[0]
-                    new1 = v.block.new(
-                        CNTLZDCC, types.tuple_of(types.INT64, types.FLAGS), (x,)
-                    )
-                    v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(CNTLZD x)) && z.Uses == 1 => (Select1 (CNTLZDCC x))"
-            elif v0.op is ADDconst:
-                # match: (CMPconst [0] z:(ADDconst [c] x))
-                # cond: z.Uses == 1 && is16Bit(c)
-                # result: (Select1 (ADDCCconst [c] x))
-                z = v0
-                c = v0.auxint
-                if z.uses == 1 and is16Bit(c):
-                    x = v0.args[0]
-                    new1 = v.block.new(
-                        ADDCCconst, types.tuple_of(types.INT64, types.FLAGS), (x,), c
-                    )
-                    v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(ADDconst [c] x)) && z.Uses == 1 && is16Bit(c) => (Select1 (ADDCCconst [c] x))"
-            elif v0.op is RotateMask:
-                if v0.auxint == 0:
-                    # match: (CMPconst [0] z:(RotateMask [0] {mask} x))
-                    # cond: z.Uses == 1 && mask <= 0xffff
-                    # result: (Select1 (ANDCCconst [int64(mask)] x))
-                    z = v0
-                    mask = v0.aux
-                    if z.uses == 1 and mask <= 0xFFFF:
-                        x = v0.args[0]
-                        new1 = v.block.new(
-                            ANDCCconst,
-                            types.tuple_of(types.INT64, types.FLAGS),
-                            (x,),
-                            int64(mask),
-                        )
-                        v.become(Select1, (new1,))
-                        return "(CMPconst [0] z:(RotateMask [0] {mask} x)) && z.Uses == 1 && mask <= 0xffff => (Select1 (ANDCCconst [int64(mask)] x))"
-                # match: (CMPconst [0] z:(RotateMask [n] {mask} x))
-                # cond: z.Uses == 1 && clearsLeft(mask)
-                # result: (Select1 (RLDICLCC [packDouble(n, mask)] x))
-                z = v0
-                mask = v0.aux
-                if z.uses == 1 and clearsLeft(mask):
-                    n = v0.auxint
-                    x = v0.args[0]
-                    new1 = v.block.new(
-                        RLDICLCC,
-                        types.tuple_of(types.INT64, types.FLAGS),
-                        (x,),
-                        packDouble(n, mask),
-                    )
-                    v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(RotateMask [n] {mask} x)) && z.Uses == 1 && clearsLeft(mask) => (Select1 (RLDICLCC [packDouble(n, mask)] x))"
-                # match: (CMPconst [0] z:(RotateMask [n] {mask} x))
-                # cond: z.Uses == 1 && clearsRight(mask)
-                # result: (Select1 (RLDICRCC [packDouble(n, mask)] x))
-                z = v0
-                mask = v0.aux
-                if z.uses == 1 and clearsRight(mask):
-                    n = v0.auxint
-                    x = v0.args[0]
-                    new1 = v.block.new(
-                        RLDICRCC,
-                        types.tuple_of(types.INT64, types.FLAGS),
-                        (x,),
-                        packDouble(n, mask),
-                    )
-                    v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(RotateMask [n] {mask} x)) && z.Uses == 1 && clearsRight(mask) => (Select1 (RLDICRCC [packDouble(n, mask)] x))"
-                # match: (CMPconst [0] z:(RotateMask [n] {mask} x))
-                # cond: z.Uses == 1 && staysInWord(n, mask)
-                # result: (Select1 (RLWINMCC [packWord(n, mask)] x))
-                z = v0
-                n = v0.auxint
-                mask = v0.aux
-                if z.uses == 1 and staysInWord(n, mask):
-                    x = v0.args[0]
-                    new1 = v.block.new(
-                        RLWINMCC,
-                        types.tuple_of(types.INT64, types.FLAGS),
-                        (x,),
-                        packWord(n, mask),
-                    )
-                    v.become(Select1, (new1,))
-                    return "(CMPconst [0] z:(RotateMask [n] {mask} x)) && z.Uses == 1 && staysInWord(n, mask) => (Select1 (RLWINMCC [packWord(n, mask)] x))"
-            elif v0.op is Select0:
-                v0_0 = v0.args[0]
-                if v0_0.op.name in {
-                    "ADDCC",
-                    "SUBCC",
-                    "ANDCC",
-                    "ANDNCC",
-                    "ORCC",
-                    "NORCC",
-                    "XORCC",
-                    "MULHDUCC",
-                }:
-                    if v0_0.op is ADDCC:
-                        # match: (CMPconst [0] (Select0 r:(ADDCC _ _)))
-                        # result: (Select1 r)
-                        r = v0_0
-                        v.become(Select1, (r,))
-                        return "(CMPconst [0] (Select0 r:(ADDCC _ _))) => (Select1 r)"
-                    elif v0_0.op is SUBCC:
-                        # match: (CMPconst [0] (Select0 r:(SUBCC _ _)))
-                        # result: (Select1 r)
-                        r = v0_0
-                        v.become(Select1, (r,))
-                        return "(CMPconst [0] (Select0 r:(SUBCC _ _))) => (Select1 r)"
-                    elif v0_0.op is ANDCC:
-                        # match: (CMPconst [0] (Select0 r:(ANDCC _ _)))
-                        # result: (Select1 r)
-                        r = v0_0
-                        v.become(Select1, (r,))
-                        return "(CMPconst [0] (Select0 r:(ANDCC _ _))) => (Select1 r)"
-                    elif v0_0.op is ANDNCC:
-                        # match: (CMPconst [0] (Select0 r:(ANDNCC _ _)))
-                        # result: (Select1 r)
-                        r = v0_0
-                        v.become(Select1, (r,))
-                        return "(CMPconst [0] (Select0 r:(ANDNCC _ _))) => (Select1 r)"
-                    elif v0_0.op is ORCC:
-                        # match: (CMPconst [0] (Select0 r:(ORCC _ _)))
-                        # result: (Select1 r)
-                        r = v0_0
-                        v.become(Select1, (r,))
-                        return "(CMPconst [0] (Select0 r:(ORCC _ _))) => (Select1 r)"
-                    elif v0_0.op is NORCC:
-                        # match: (CMPconst [0] (Select0 r:(NORCC _ _)))
-                        # result: (Select1 r)
-                        r = v0_0
-                        v.become(Select1, (r,))
-                        return "(CMPconst [0] (Select0 r:(NORCC _ _))) => (Select1 r)"
-                    elif v0_0.op is XORCC:
-                        # match: (CMPconst [0] (Select0 r:(XORCC _ _)))
-                        # result: (Select1 r)
-                        r = v0_0
-                        v.become(Select1, (r,))
-                        return "(CMPconst [0] (Select0 r:(XORCC _ _))) => (Select1 r)"
-                    elif v0_0.op is MULHDUCC:
-                        # match: (CMPconst [0] (Select0 r:(MULHDUCC _ _)))
-                        # result: (Select1 r)
-                        r = v0_0
-                        v.become(Select1, (r,))
-                        return (
-                            "(CMPconst [0] (Select0 r:(MULHDUCC _ _))) => (Select1 r)"
-                        )
-                if v0_0.op.name in {
-                    "NEGCC",
-                    "CNTLZDCC",
-                    "ADDCCconst",
-                    "ANDCCconst",
-                    "RLDICLCC",
-                    "RLDICRCC",
-                }:
-                    if v0_0.op is NEGCC:
-                        # match: (CMPconst [0] (Select0 r:(NEGCC _)))
-                        # result: (Select1 r)
-                        r = v0_0
-                        v.become(Select1, (r,))
-                        return "(CMPconst [0] (Select0 r:(NEGCC _))) => (Select1 r)"
-                    elif v0_0.op is CNTLZDCC:
-                        # match: (CMPconst [0] (Select0 r:(CNTLZDCC _)))
-                        # result: (Select1 r)
-                        r = v0_0
-                        v.become(Select1, (r,))
-                        return "(CMPconst [0] (Select0 r:(CNTLZDCC _))) => (Select1 r)"
-                    elif v0_0.op is ADDCCconst:
-                        # match: (CMPconst [0] (Select0 r:(ADDCCconst _)))
-                        # result: (Select1 r)
-                        r = v0_0
-                        v.become(Select1, (r,))
-                        return (
-                            "(CMPconst [0] (Select0 r:(ADDCCconst _))) => (Select1 r)"
-                        )
-                    elif v0_0.op is ANDCCconst:
-                        # match: (CMPconst [0] (Select0 r:(ANDCCconst _)))
-                        # result: (Select1 r)
-                        r = v0_0
-                        v.become(Select1, (r,))
-                        return (
-                            "(CMPconst [0] (Select0 r:(ANDCCconst _))) => (Select1 r)"
-                        )
-                    elif v0_0.op is RLDICLCC:
-                        # match: (CMPconst [0] (Select0 r:(RLDICLCC _)))
-                        # result: (Select1 r)
-                        r = v0_0
-                        v.become(Select1, (r,))
-                        return "(CMPconst [0] (Select0 r:(RLDICLCC _))) => (Select1 r)"
-                    elif v0_0.op is RLDICRCC:
-                        # match: (CMPconst [0] (Select0 r:(RLDICRCC _)))
-                        # result: (Select1 r)
-                        r = v0_0
-                        v.become(Select1, (r,))
-                        return "(CMPconst [0] (Select0 r:(RLDICRCC _))) => (Select1 r)"
+                    return rule
+        if z.op.name in {"NEG", "CNTLZD", "ADDconst", "RotateMask", "Select0"}:
+            if rule := rewrite_CMPconst_with_NEG_etc(v, z):
+                return rule
+
+
+def rewrite_CMPconst_with_NEG_etc(v, z):
+    if z.op is NEG:
+        rule = "(CMPconst [0] z:(NEG x)) && z.Uses == 1 => (Select1 (NEGCC x))"
+        if z.uses == 1:
+            x = z.args[0]
+            new1 = v.block.new(NEGCC, types.tuple_of(types.INT64, types.FLAGS), (x,))
+            v.become(Select1, (new1,))
+            return rule
+    elif z.op is CNTLZD:
+        rule = "(CMPconst [0] z:(CNTLZD x)) && z.Uses == 1 => (Select1 (CNTLZDCC x))"
+        if z.uses == 1:
+            x = z.args[0]
+            new1 = v.block.new(CNTLZDCC, types.tuple_of(types.INT64, types.FLAGS), (x,))
+            v.become(Select1, (new1,))
+            return rule
+    elif z.op is ADDconst:
+        rule = "(CMPconst [0] z:(ADDconst [c] x)) && z.Uses == 1 && is16Bit(c) => (Select1 (ADDCCconst [c] x))"
+        c = z.auxint
+        if z.uses == 1 and is16Bit(c):
+            x = z.args[0]
+            new1 = v.block.new(
+                ADDCCconst, types.tuple_of(types.INT64, types.FLAGS), (x,), c
+            )
+            v.become(Select1, (new1,))
+            return rule
+    elif z.op is RotateMask:
+        if z.auxint == 0:
+            rule = "(CMPconst [0] z:(RotateMask [0] {mask} x)) && z.Uses == 1 && mask <= 0xffff => (Select1 (ANDCCconst [int64(mask)] x))"
+            mask = z.aux
+            if z.uses == 1 and mask <= 0xFFFF:
+                x = z.args[0]
+                new1 = v.block.new(
+                    ANDCCconst,
+                    types.tuple_of(types.INT64, types.FLAGS),
+                    (x,),
+                    int64(mask),
+                )
+                v.become(Select1, (new1,))
+                return rule
+        rule = "(CMPconst [0] z:(RotateMask [n] {mask} x)) && z.Uses == 1 && clearsLeft(mask) => (Select1 (RLDICLCC [packDouble(n, mask)] x))"
+        mask = z.aux
+        if z.uses == 1 and clearsLeft(mask):
+            n = z.auxint
+            x = z.args[0]
+            new1 = v.block.new(
+                RLDICLCC,
+                types.tuple_of(types.INT64, types.FLAGS),
+                (x,),
+                packDouble(n, mask),
+            )
+            v.become(Select1, (new1,))
+            return rule
+        rule = "(CMPconst [0] z:(RotateMask [n] {mask} x)) && z.Uses == 1 && clearsRight(mask) => (Select1 (RLDICRCC [packDouble(n, mask)] x))"
+        mask = z.aux
+        if z.uses == 1 and clearsRight(mask):
+            n = z.auxint
+            x = z.args[0]
+            new1 = v.block.new(
+                RLDICRCC,
+                types.tuple_of(types.INT64, types.FLAGS),
+                (x,),
+                packDouble(n, mask),
+            )
+            v.become(Select1, (new1,))
+            return rule
+        rule = "(CMPconst [0] z:(RotateMask [n] {mask} x)) && z.Uses == 1 && staysInWord(n, mask) => (Select1 (RLWINMCC [packWord(n, mask)] x))"
+        n = z.auxint
+        mask = z.aux
+        if z.uses == 1 and staysInWord(n, mask):
+            x = z.args[0]
+            new1 = v.block.new(
+                RLWINMCC,
+                types.tuple_of(types.INT64, types.FLAGS),
+                (x,),
+                packWord(n, mask),
+            )
+            v.become(Select1, (new1,))
+            return rule
+    elif z.op is Select0:
+        r = z.args[0]
+        if r.op.name in {
+            "ADDCC",
+            "SUBCC",
+            "ANDCC",
+            "ANDNCC",
+            "ORCC",
+            "NORCC",
+            "XORCC",
+            "MULHDUCC",
+        }:
+            if r.op is ADDCC:
+                rule = "(CMPconst [0] (Select0 r:(ADDCC _ _))) => (Select1 r)"
+                v.become(Select1, (r,))
+                return rule
+            elif r.op is SUBCC:
+                rule = "(CMPconst [0] (Select0 r:(SUBCC _ _))) => (Select1 r)"
+                v.become(Select1, (r,))
+                return rule
+            elif r.op is ANDCC:
+                rule = "(CMPconst [0] (Select0 r:(ANDCC _ _))) => (Select1 r)"
+                v.become(Select1, (r,))
+                return rule
+            elif r.op is ANDNCC:
+                rule = "(CMPconst [0] (Select0 r:(ANDNCC _ _))) => (Select1 r)"
+                v.become(Select1, (r,))
+                return rule
+            elif r.op is ORCC:
+                rule = "(CMPconst [0] (Select0 r:(ORCC _ _))) => (Select1 r)"
+                v.become(Select1, (r,))
+                return rule
+            elif r.op is NORCC:
+                rule = "(CMPconst [0] (Select0 r:(NORCC _ _))) => (Select1 r)"
+                v.become(Select1, (r,))
+                return rule
+            elif r.op is XORCC:
+                rule = "(CMPconst [0] (Select0 r:(XORCC _ _))) => (Select1 r)"
+                v.become(Select1, (r,))
+                return rule
+            elif r.op is MULHDUCC:
+                rule = "(CMPconst [0] (Select0 r:(MULHDUCC _ _))) => (Select1 r)"
+                v.become(Select1, (r,))
+                return rule
+        if r.op.name in {
+            "NEGCC",
+            "CNTLZDCC",
+            "ADDCCconst",
+            "ANDCCconst",
+            "RLDICLCC",
+            "RLDICRCC",
+        }:
+            if r.op is NEGCC:
+                rule = "(CMPconst [0] (Select0 r:(NEGCC _))) => (Select1 r)"
+                v.become(Select1, (r,))
+                return rule
+            elif r.op is CNTLZDCC:
+                rule = "(CMPconst [0] (Select0 r:(CNTLZDCC _))) => (Select1 r)"
+                v.become(Select1, (r,))
+                return rule
+            elif r.op is ADDCCconst:
+                rule = "(CMPconst [0] (Select0 r:(ADDCCconst _))) => (Select1 r)"
+                v.become(Select1, (r,))
+                return rule
+            elif r.op is ANDCCconst:
+                rule = "(CMPconst [0] (Select0 r:(ANDCCconst _))) => (Select1 r)"
+                v.become(Select1, (r,))
+                return rule
+            elif r.op is RLDICLCC:
+                rule = "(CMPconst [0] (Select0 r:(RLDICLCC _))) => (Select1 r)"
+                v.become(Select1, (r,))
+                return rule
+            elif r.op is RLDICRCC:
+                rule = "(CMPconst [0] (Select0 r:(RLDICRCC _))) => (Select1 r)"
+                v.become(Select1, (r,))
+                return rule
 
 
 @RULES.on(CNTLZD, depth=2, reads_uses=True)
 def rewrite_CNTLZD(v, config):
-    # match: (CNTLZD x)
-    # cond: isSharedAndTested(v)
-    # result: (Select0 (CNTLZDCC x))
-    with blame("(CNTLZD x) && isSharedAndTested(v) => (Select0 (CNTLZDCC x))"):
+    rule = "(CNTLZD x) && isSharedAndTested(v) => (Select0 (CNTLZDCC x))"
+    try:
         if isSharedAndTested(v):
             x = v.args[0]
             new1 = v.block.new(CNTLZDCC, types.tuple_of(types.INT64, types.FLAGS), (x,))
             v.become(Select0, (new1,))
-            return "(CNTLZD x) && isSharedAndTested(v) => (Select0 (CNTLZDCC x))"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(ISEL, depth=4, reads_uses=True)
 def rewrite_ISEL(v, config):
-    if v.auxint == 0:
-        v0, v1, v2 = v.args
-        if v2.op is CMPconst:
-            v2_0 = v2.args[0]
-            if v2_0.op is RotateMask and v2_0.auxint == 0:
-                # match: (ISEL [condLT] p q f:(CMPconst [c] z:(RotateMask [0] {mask} x)))
-                # cond: f.Uses == 1 && z.Uses == 1 && isPowerOfTwo(c) && mask <= 0xffff
-                # result: (ISEL [condEQ] p q (Select1 <typ.Flags> (ANDCCconst [int64(mask)&-c] x)))
-                f = v2
-                c = v2.auxint
-                z = v2_0
-                mask = v2_0.aux
-                if (
-                    f.uses == 1
-                    and z.uses == 1
-                    and isPowerOfTwo_int64(c)
-                    and mask <= 0xFFFF
-                ):
-                    p = v0
-                    q = v1
-                    x = v2_0.args[0]
-                    new1 = v.block.new(
-                        ANDCCconst,
-                        types.tuple_of(types.INT64, types.FLAGS),
-                        (x,),
-                        int64(mask) & int64(-c),
-                    )
-                    new2 = v.block.new(Select1, types.FLAGS, (new1,))
-                    v.become(ISEL, (p, q, new2), 2)
-                    return "(ISEL [condLT] p q f:(CMPconst [c] z:(RotateMask [0] {mask} x))) && f.Uses == 1 && z.Uses == 1 && isPowerOfTwo(c) && mask <= 0xffff => (ISEL [condEQ] p q (Select1 <typ.Flags> (ANDCCconst [int64(mask)&-c] x)))"
+    if (
+        v.auxint == 0
+        and (f := v.args[2]).op is CMPconst
+        and (z := f.args[0]).op is RotateMask
+        and z.auxint == 0
+    ):
+        rule = (
+            "(ISEL [condLT] p q f:(CMPconst [c] z:(RotateMask [0] {mask} x))) && f.Uses == 1 && z.Uses == 1 && "
+            "isPowerOfTwo(c) && mask <= 0xffff => (ISEL [condEQ] p q (Select1 <typ.Flags> (ANDCCconst [int64(mask)&-c] x)))"
+        )
+        c = f.auxint
+        mask = z.aux
+        if f.uses == 1 and z.uses == 1 and isPowerOfTwo_int64(c) and mask <= 0xFFFF:
+            p, q, _ = v.args
+            x = z.args[0]
+            new1 = v.block.new(
+                ANDCCconst,
+                types.tuple_of(types.INT64, types.FLAGS),
+                (x,),
+                int64(mask) & int64(-c),
+            )
+            new2 = v.block.new(Select1, types.FLAGS, (new1,))
+            v.become(ISEL, (p, q, new2), 2)
+            return rule
 
 
 @RULES.on(MULHDU, depth=2, reads_uses=True)
 def rewrite_MULHDU(v, config):
-    # match: (MULHDU x y)
-    # cond: isSharedAndTested(v)
-    # result: (Select0 (MULHDUCC x y))
-    with blame("(MULHDU x y) && isSharedAndTested(v) => (Select0 (MULHDUCC x y))"):
+    rule = "(MULHDU x y) && isSharedAndTested(v) => (Select0 (MULHDUCC x y))"
+    try:
         if isSharedAndTested(v):
-            x = v.args[0]
-            y = v.args[1]
+            x, y = v.args
             new1 = v.block.new(
                 MULHDUCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
             )
             v.become(Select0, (new1,))
-            return "(MULHDU x y) && isSharedAndTested(v) => (Select0 (MULHDUCC x y))"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(NEG, depth=2, reads_uses=True)
 def rewrite_NEG(v, config):
-    # match: (NEG x)
-    # cond: isSharedAndTested(v)
-    # result: (Select0 (NEGCC x))
-    with blame("(NEG x) && isSharedAndTested(v) => (Select0 (NEGCC x))"):
+    rule = "(NEG x) && isSharedAndTested(v) => (Select0 (NEGCC x))"
+    try:
         if isSharedAndTested(v):
             x = v.args[0]
             new1 = v.block.new(NEGCC, types.tuple_of(types.INT64, types.FLAGS), (x,))
             v.become(Select0, (new1,))
-            return "(NEG x) && isSharedAndTested(v) => (Select0 (NEGCC x))"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(NOR, depth=2, reads_uses=True)
 def rewrite_NOR(v, config):
-    # match: (NOR x y)
-    # cond: isSharedAndTested(v)
-    # result: (Select0 (NORCC x y))
-    with blame("(NOR x y) && isSharedAndTested(v) => (Select0 (NORCC x y))"):
+    rule = "(NOR x y) && isSharedAndTested(v) => (Select0 (NORCC x y))"
+    try:
         if isSharedAndTested(v):
-            x = v.args[0]
-            y = v.args[1]
+            x, y = v.args
             new1 = v.block.new(NORCC, types.tuple_of(types.INT64, types.FLAGS), (x, y))
             v.become(Select0, (new1,))
-            return "(NOR x y) && isSharedAndTested(v) => (Select0 (NORCC x y))"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(OR, depth=2, reads_uses=True)
 def rewrite_OR(v, config):
-    # match: (OR x y)
-    # cond: isSharedAndTested(v)
-    # result: (Select0 (ORCC x y))
-    with blame("(OR x y) && isSharedAndTested(v) => (Select0 (ORCC x y))"):
+    rule = "(OR x y) && isSharedAndTested(v) => (Select0 (ORCC x y))"
+    try:
         if isSharedAndTested(v):
-            x = v.args[0]
-            y = v.args[1]
+            x, y = v.args
             new1 = v.block.new(ORCC, types.tuple_of(types.INT64, types.FLAGS), (x, y))
             v.become(Select0, (new1,))
-            return "(OR x y) && isSharedAndTested(v) => (Select0 (ORCC x y))"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(RotateMask, depth=2, reads_uses=True)
 def rewrite_RotateMask(v, config):
     if v.auxint == 0:
-        # match: (RotateMask [0] {mask} x)
-        # cond: isSharedAndTested(v) && mask <= 0xffff
-        # result: (Select0 (ANDCCconst [int64(mask)] x))
-        mask = v.aux
-        with blame(
-            "(RotateMask [0] {mask} x) && isSharedAndTested(v) && mask <= 0xffff => (Select0 (ANDCCconst [int64(mask)] x))"
-        ):
+        rule = "(RotateMask [0] {mask} x) && isSharedAndTested(v) && mask <= 0xffff => (Select0 (ANDCCconst [int64(mask)] x))"
+        try:
+            mask = v.aux
             if isSharedAndTested(v) and mask <= 0xFFFF:
                 x = v.args[0]
                 new1 = v.block.new(
@@ -564,14 +470,12 @@ def rewrite_RotateMask(v, config):
                     int64(mask),
                 )
                 v.become(Select0, (new1,))
-                return "(RotateMask [0] {mask} x) && isSharedAndTested(v) && mask <= 0xffff => (Select0 (ANDCCconst [int64(mask)] x))"
-    # match: (RotateMask [n] {mask} x)
-    # cond: isSharedAndTested(v) && clearsLeft(mask)
-    # result: (Select0 (RLDICLCC [packDouble(n, mask)] x))
-    mask = v.aux
-    with blame(
-        "(RotateMask [n] {mask} x) && isSharedAndTested(v) && clearsLeft(mask) => (Select0 (RLDICLCC [packDouble(n, mask)] x))"
-    ):
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    rule = "(RotateMask [n] {mask} x) && isSharedAndTested(v) && clearsLeft(mask) => (Select0 (RLDICLCC [packDouble(n, mask)] x))"
+    try:
+        mask = v.aux
         if isSharedAndTested(v) and clearsLeft(mask):
             n = v.auxint
             x = v.args[0]
@@ -582,14 +486,12 @@ def rewrite_RotateMask(v, config):
                 packDouble(n, mask),
             )
             v.become(Select0, (new1,))
-            return "(RotateMask [n] {mask} x) && isSharedAndTested(v) && clearsLeft(mask) => (Select0 (RLDICLCC [packDouble(n, mask)] x))"
-    # match: (RotateMask [n] {mask} x)
-    # cond: isSharedAndTested(v) && clearsRight(mask)
-    # result: (Select0 (RLDICRCC [packDouble(n, mask)] x))
-    mask = v.aux
-    with blame(
-        "(RotateMask [n] {mask} x) && isSharedAndTested(v) && clearsRight(mask) => (Select0 (RLDICRCC [packDouble(n, mask)] x))"
-    ):
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
+    rule = "(RotateMask [n] {mask} x) && isSharedAndTested(v) && clearsRight(mask) => (Select0 (RLDICRCC [packDouble(n, mask)] x))"
+    try:
+        mask = v.aux
         if isSharedAndTested(v) and clearsRight(mask):
             n = v.auxint
             x = v.args[0]
@@ -600,32 +502,32 @@ def rewrite_RotateMask(v, config):
                 packDouble(n, mask),
             )
             v.become(Select0, (new1,))
-            return "(RotateMask [n] {mask} x) && isSharedAndTested(v) && clearsRight(mask) => (Select0 (RLDICRCC [packDouble(n, mask)] x))"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(SUB, depth=2, reads_uses=True)
 def rewrite_SUB(v, config):
-    # match: (SUB x y)
-    # cond: isSharedAndTested(v)
-    # result: (Select0 (SUBCC x y))
-    with blame("(SUB x y) && isSharedAndTested(v) => (Select0 (SUBCC x y))"):
+    rule = "(SUB x y) && isSharedAndTested(v) => (Select0 (SUBCC x y))"
+    try:
         if isSharedAndTested(v):
-            x = v.args[0]
-            y = v.args[1]
+            x, y = v.args
             new1 = v.block.new(SUBCC, types.tuple_of(types.INT64, types.FLAGS), (x, y))
             v.become(Select0, (new1,))
-            return "(SUB x y) && isSharedAndTested(v) => (Select0 (SUBCC x y))"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(XOR, depth=2, reads_uses=True)
 def rewrite_XOR(v, config):
-    # match: (XOR x y)
-    # cond: isSharedAndTested(v)
-    # result: (Select0 (XORCC x y))
-    with blame("(XOR x y) && isSharedAndTested(v) => (Select0 (XORCC x y))"):
+    rule = "(XOR x y) && isSharedAndTested(v) => (Select0 (XORCC x y))"
+    try:
         if isSharedAndTested(v):
-            x = v.args[0]
-            y = v.args[1]
+            x, y = v.args
             new1 = v.block.new(XORCC, types.tuple_of(types.INT64, types.FLAGS), (x, y))
             v.become(Select0, (new1,))
-            return "(XOR x y) && isSharedAndTested(v) => (Select0 (XORCC x y))"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)

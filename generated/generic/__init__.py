@@ -4,7 +4,7 @@
 from dslc.ssa.target import define, package_modules
 
 DEFINITION = define(
-    1,
+    2,
     "generic",
     package_modules(__name__),
     passes={

@@ -108,11 +108,15 @@ RULES = RuleSet("division")
 
 @RULES.on(Div128u, depth=2)
 def rewrite_Div128u(v, config):
-    # match: (Div128u hi lo y)
-    # result: (MakeTuple (Or64 <typ.UInt64> (Lsh64x64 <typ.UInt64> (Select0 <typ.UInt64> first:(Div96u (Or64 <typ.UInt64> (Rsh64Ux64 <typ.UInt64> lo length:(BitLen64 <typ.UInt64> y)) (Lsh64x64 <typ.UInt64> hi scale:(Sub64 <typ.UInt64> (Const64 <typ.UInt64> [64]) length))) (Trunc64to32 <typ.UInt32> (Rsh64Ux64 <typ.UInt64> digits:(Lsh64x64 <typ.UInt64> lo scale) half:(Const64 <typ.UInt64> [32]))) divisor:(Lsh64x64 <typ.UInt64> y scale))) half) (Select0 <typ.UInt64> second:(Div96u (Select1 <typ.UInt64> first) (Trunc64to32 <typ.UInt32> digits) divisor))) (Rsh64Ux64 <typ.UInt64> (Select1 <typ.UInt64> second) scale))
-    hi = v.args[0]
-    lo = v.args[1]
-    y = v.args[2]
+    rule = (
+        "(Div128u hi lo y) => (MakeTuple (Or64 <typ.UInt64> (Lsh64x64 <typ.UInt64> (Select0 <typ.UInt64> first:(Div96u (Or64 "
+        "<typ.UInt64> (Rsh64Ux64 <typ.UInt64> lo length:(BitLen64 <typ.UInt64> y)) (Lsh64x64 <typ.UInt64> hi scale:(Sub64 "
+        "<typ.UInt64> (Const64 <typ.UInt64> [64]) length))) (Trunc64to32 <typ.UInt32> (Rsh64Ux64 <typ.UInt64> "
+        "digits:(Lsh64x64 <typ.UInt64> lo scale) half:(Const64 <typ.UInt64> [32]))) divisor:(Lsh64x64 <typ.UInt64> y scale)))"
+        " half) (Select0 <typ.UInt64> second:(Div96u (Select1 <typ.UInt64> first) (Trunc64to32 <typ.UInt32> digits) "
+        "divisor))) (Rsh64Ux64 <typ.UInt64> (Select1 <typ.UInt64> second) scale))"
+    )
+    hi, lo, y = v.args
     new1 = v.block.new(BitLen64, types.UINT64, (y,))
     new2 = v.block.new(Rsh64Ux64, types.UINT64, (lo, new1))
     new3 = v.block.new(Const64, types.UINT64, (), 64)
@@ -139,33 +143,28 @@ def rewrite_Div128u(v, config):
     new20 = v.block.new(Select1, types.UINT64, (new17,))
     new21 = v.block.new(Rsh64Ux64, types.UINT64, (new20, new4))
     v.become(MakeTuple, (new19, new21))
-    return "(Div128u hi lo y) => (MakeTuple (Or64 <typ.UInt64> (Lsh64x64 <typ.UInt64> (Select0 <typ.UInt64> first:(Div96u (Or64 <typ.UInt64> (Rsh64Ux64 <typ.UInt64> lo length:(BitLen64 <typ.UInt64> y)) (Lsh64x64 <typ.UInt64> hi scale:(Sub64 <typ.UInt64> (Const64 <typ.UInt64> [64]) length))) (Trunc64to32 <typ.UInt32> (Rsh64Ux64 <typ.UInt64> digits:(Lsh64x64 <typ.UInt64> lo scale) half:(Const64 <typ.UInt64> [32]))) divisor:(Lsh64x64 <typ.UInt64> y scale))) half) (Select0 <typ.UInt64> second:(Div96u (Select1 <typ.UInt64> first) (Trunc64to32 <typ.UInt32> digits) divisor))) (Rsh64Ux64 <typ.UInt64> (Select1 <typ.UInt64> second) scale))"
+    return rule
 
 
 @RULES.on(Div16, depth=2)
 def rewrite_Div16(v, config):
-    v0, v1 = v.args
-    if v1.op is Const16:
-        # match: (Div16 x divisor:(Const16 [c]))
-        # cond: isMinimum(c)
-        # result: (ZeroExt8to16 (CvtBoolToUint8 <typ.UInt8> (Eq16 x divisor)))
-        c = v1.auxint
+    x, divisor = v.args
+    if divisor.op is Const16:
+        rule = "(Div16 x divisor:(Const16 [c])) && isMinimum(c) => (ZeroExt8to16 (CvtBoolToUint8 <typ.UInt8> (Eq16 x divisor)))"
+        c = divisor.auxint
         if isMinimum_int16(c):
-            x = v0
-            divisor = v1
             new1 = v.block.new(Eq16, types.BOOL, (x, divisor))
             new2 = v.block.new(CvtBoolToUint8, types.UINT8, (new1,))
             v.become(ZeroExt8to16, (new2,))
-            return "(Div16 x divisor:(Const16 [c])) && isMinimum(c) => (ZeroExt8to16 (CvtBoolToUint8 <typ.UInt8> (Eq16 x divisor)))"
-        # match: (Div16 x (Const16 [c]))
-        # cond: c > 1 && isOneBit(c)
-        # result: (Trunc64to16 (Rsh64x64 <typ.Int64> (Add64 <typ.Int64> wide:(SignExt16to64 x) (Rsh64Ux64 <typ.Int64> wide (Const64 <typ.UInt64> [64-log2(c)]))) (Const64 <typ.UInt64> [log2(c)])))
-        c = v1.auxint
-        with blame(
-            "(Div16 x (Const16 [c])) && c > 1 && isOneBit(c) => (Trunc64to16 (Rsh64x64 <typ.Int64> (Add64 <typ.Int64> wide:(SignExt16to64 x) (Rsh64Ux64 <typ.Int64> wide (Const64 <typ.UInt64> [64-log2(c)]))) (Const64 <typ.UInt64> [log2(c)])))"
-        ):
+            return rule
+        rule = (
+            "(Div16 x (Const16 [c])) && c > 1 && isOneBit(c) => (Trunc64to16 (Rsh64x64 <typ.Int64> (Add64 <typ.Int64> "
+            "wide:(SignExt16to64 x) (Rsh64Ux64 <typ.Int64> wide (Const64 <typ.UInt64> [64-log2(c)]))) (Const64 <typ.UInt64> "
+            "[log2(c)])))"
+        )
+        try:
+            c = divisor.auxint
             if c > 1 and isOneBit_int16(c):
-                x = v0
                 new1 = v.block.new(SignExt16to64, types.INT64, (x,))
                 new2 = v.block.new(Const64, types.UINT64, (), int64(64 - log2_int16(c)))
                 new3 = v.block.new(Rsh64Ux64, types.INT64, (new1, new2))
@@ -173,27 +172,24 @@ def rewrite_Div16(v, config):
                 new5 = v.block.new(Const64, types.UINT64, (), log2_int16(c))
                 new6 = v.block.new(Rsh64x64, types.INT64, (new4, new5))
                 v.become(Trunc64to16, (new6,))
-                return "(Div16 x (Const16 [c])) && c > 1 && isOneBit(c) => (Trunc64to16 (Rsh64x64 <typ.Int64> (Add64 <typ.Int64> wide:(SignExt16to64 x) (Rsh64Ux64 <typ.Int64> wide (Const64 <typ.UInt64> [64-log2(c)]))) (Const64 <typ.UInt64> [log2(c)])))"
-        # match: (Div16 <t> x (Const16 [c]))
-        # cond: c < -1 && isPowerOfTwo(-c)
-        # result: (Neg16 (Div16 <t> x (Const16 <t> [-c])))
-        c = v1.auxint
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = "(Div16 <t> x (Const16 [c])) && c < -1 && isPowerOfTwo(-c) => (Neg16 (Div16 <t> x (Const16 <t> [-c])))"
+        c = divisor.auxint
         if c < -1 and isPowerOfTwo_int16(int16(-c)):
             t = v.type
-            x = v0
             new1 = v.block.new(Const16, t, (), int16(-c))
             new2 = v.block.new(Div16, t, (x, new1))
             v.become(Neg16, (new2,))
-            return "(Div16 <t> x (Const16 [c])) && c < -1 && isPowerOfTwo(-c) => (Neg16 (Div16 <t> x (Const16 <t> [-c])))"
-        # match: (Div16 x (Const16 [c]))
-        # cond: c > 2
-        # result: (Trunc64to16 (Sub64 <typ.Int64> (Hmul64 <typ.Int64> wide:(SignExt16to64 x) (Const64 <typ.Int64> [fraction(magnitude(c), 16)])) (Rsh64x64 <typ.Int64> wide (Const64 <typ.UInt64> [63]))))
-        c = v1.auxint
-        with blame(
-            "(Div16 x (Const16 [c])) && c > 2 => (Trunc64to16 (Sub64 <typ.Int64> (Hmul64 <typ.Int64> wide:(SignExt16to64 x) (Const64 <typ.Int64> [fraction(magnitude(c), 16)])) (Rsh64x64 <typ.Int64> wide (Const64 <typ.UInt64> [63]))))"
-        ):
+            return rule
+        rule = (
+            "(Div16 x (Const16 [c])) && c > 2 => (Trunc64to16 (Sub64 <typ.Int64> (Hmul64 <typ.Int64> wide:(SignExt16to64 x) "
+            "(Const64 <typ.Int64> [fraction(magnitude(c), 16)])) (Rsh64x64 <typ.Int64> wide (Const64 <typ.UInt64> [63]))))"
+        )
+        try:
+            c = divisor.auxint
             if c > 2:
-                x = v0
                 new1 = v.block.new(SignExt16to64, types.INT64, (x,))
                 new2 = v.block.new(
                     Const64, types.INT64, (), fraction(magnitude_int16(c), 16)
@@ -203,16 +199,16 @@ def rewrite_Div16(v, config):
                 new5 = v.block.new(Rsh64x64, types.INT64, (new1, new4))
                 new6 = v.block.new(Sub64, types.INT64, (new3, new5))
                 v.become(Trunc64to16, (new6,))
-                return "(Div16 x (Const16 [c])) && c > 2 => (Trunc64to16 (Sub64 <typ.Int64> (Hmul64 <typ.Int64> wide:(SignExt16to64 x) (Const64 <typ.Int64> [fraction(magnitude(c), 16)])) (Rsh64x64 <typ.Int64> wide (Const64 <typ.UInt64> [63]))))"
-        # match: (Div16 x (Const16 [c]))
-        # cond: c < -2
-        # result: (Trunc64to16 (Sub64 <typ.Int64> (Rsh64x64 <typ.Int64> wide:(SignExt16to64 x) (Const64 <typ.UInt64> [63])) (Hmul64 <typ.Int64> wide (Const64 <typ.Int64> [fraction(magnitude(c), 16)]))))
-        c = v1.auxint
-        with blame(
-            "(Div16 x (Const16 [c])) && c < -2 => (Trunc64to16 (Sub64 <typ.Int64> (Rsh64x64 <typ.Int64> wide:(SignExt16to64 x) (Const64 <typ.UInt64> [63])) (Hmul64 <typ.Int64> wide (Const64 <typ.Int64> [fraction(magnitude(c), 16)]))))"
-        ):
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = (
+            "(Div16 x (Const16 [c])) && c < -2 => (Trunc64to16 (Sub64 <typ.Int64> (Rsh64x64 <typ.Int64> wide:(SignExt16to64 "
+            "x) (Const64 <typ.UInt64> [63])) (Hmul64 <typ.Int64> wide (Const64 <typ.Int64> [fraction(magnitude(c), 16)]))))"
+        )
+        try:
+            c = divisor.auxint
             if c < -2:
-                x = v0
                 new1 = v.block.new(SignExt16to64, types.INT64, (x,))
                 new2 = v.block.new(Const64, types.UINT64, (), 63)
                 new3 = v.block.new(Rsh64x64, types.INT64, (new1, new2))
@@ -222,67 +218,61 @@ def rewrite_Div16(v, config):
                 new5 = v.block.new(Hmul64, types.INT64, (new1, new4))
                 new6 = v.block.new(Sub64, types.INT64, (new3, new5))
                 v.become(Trunc64to16, (new6,))
-                return "(Div16 x (Const16 [c])) && c < -2 => (Trunc64to16 (Sub64 <typ.Int64> (Rsh64x64 <typ.Int64> wide:(SignExt16to64 x) (Const64 <typ.UInt64> [63])) (Hmul64 <typ.Int64> wide (Const64 <typ.Int64> [fraction(magnitude(c), 16)]))))"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Div16u, depth=2)
 def rewrite_Div16u(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is Const16:
-        # match: (Div16u x (Const16 [c]))
-        # cond: isOneBit(c)
-        # result: (Rsh16Ux64 x (Const64 <typ.UInt64> [log2(c)]))
-        c = v1.auxint
-        with blame(
-            "(Div16u x (Const16 [c])) && isOneBit(c) => (Rsh16Ux64 x (Const64 <typ.UInt64> [log2(c)]))"
-        ):
+        rule = "(Div16u x (Const16 [c])) && isOneBit(c) => (Rsh16Ux64 x (Const64 <typ.UInt64> [log2(c)]))"
+        try:
+            c = v1.auxint
             if isOneBit_int16(c):
-                x = v0
                 new1 = v.block.new(Const64, types.UINT64, (), log2_int16(c))
                 v.become(Rsh16Ux64, (x, new1))
-                return "(Div16u x (Const16 [c])) && isOneBit(c) => (Rsh16Ux64 x (Const64 <typ.UInt64> [log2(c)]))"
-        # match: (Div16u x (Const16 [c]))
-        # cond: c != 0 && !isOneBit(c)
-        # result: (Trunc64to16 (Hmul64u <typ.UInt64> (ZeroExt16to64 x) (Const64 <typ.UInt64> [fraction(zeroExtend(c), 16)])))
-        c = v1.auxint
-        with blame(
-            "(Div16u x (Const16 [c])) && c != 0 && !isOneBit(c) => (Trunc64to16 (Hmul64u <typ.UInt64> (ZeroExt16to64 x) (Const64 <typ.UInt64> [fraction(zeroExtend(c), 16)])))"
-        ):
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = (
+            "(Div16u x (Const16 [c])) && c != 0 && !isOneBit(c) => (Trunc64to16 (Hmul64u <typ.UInt64> (ZeroExt16to64 x) "
+            "(Const64 <typ.UInt64> [fraction(zeroExtend(c), 16)])))"
+        )
+        try:
+            c = v1.auxint
             if c != 0 and not isOneBit_int16(c):
-                x = v0
                 new1 = v.block.new(ZeroExt16to64, types.UINT64, (x,))
                 new2 = v.block.new(
                     Const64, types.UINT64, (), fraction(zeroExtend_int16(c), 16)
                 )
                 new3 = v.block.new(Hmul64u, types.UINT64, (new1, new2))
                 v.become(Trunc64to16, (new3,))
-                return "(Div16u x (Const16 [c])) && c != 0 && !isOneBit(c) => (Trunc64to16 (Hmul64u <typ.UInt64> (ZeroExt16to64 x) (Const64 <typ.UInt64> [fraction(zeroExtend(c), 16)])))"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Div32, depth=2)
 def rewrite_Div32(v, config):
-    v0, v1 = v.args
-    if v1.op is Const32:
-        # match: (Div32 x divisor:(Const32 [c]))
-        # cond: isMinimum(c)
-        # result: (ZeroExt8to32 (CvtBoolToUint8 <typ.UInt8> (Eq32 x divisor)))
-        c = v1.auxint
+    x, divisor = v.args
+    if divisor.op is Const32:
+        rule = "(Div32 x divisor:(Const32 [c])) && isMinimum(c) => (ZeroExt8to32 (CvtBoolToUint8 <typ.UInt8> (Eq32 x divisor)))"
+        c = divisor.auxint
         if isMinimum_int32(c):
-            x = v0
-            divisor = v1
             new1 = v.block.new(Eq32, types.BOOL, (x, divisor))
             new2 = v.block.new(CvtBoolToUint8, types.UINT8, (new1,))
             v.become(ZeroExt8to32, (new2,))
-            return "(Div32 x divisor:(Const32 [c])) && isMinimum(c) => (ZeroExt8to32 (CvtBoolToUint8 <typ.UInt8> (Eq32 x divisor)))"
-        # match: (Div32 x (Const32 [c]))
-        # cond: c > 1 && isOneBit(c)
-        # result: (Trunc64to32 (Rsh64x64 <typ.Int64> (Add64 <typ.Int64> wide:(SignExt32to64 x) (Rsh64Ux64 <typ.Int64> wide (Const64 <typ.UInt64> [64-log2(c)]))) (Const64 <typ.UInt64> [log2(c)])))
-        c = v1.auxint
-        with blame(
-            "(Div32 x (Const32 [c])) && c > 1 && isOneBit(c) => (Trunc64to32 (Rsh64x64 <typ.Int64> (Add64 <typ.Int64> wide:(SignExt32to64 x) (Rsh64Ux64 <typ.Int64> wide (Const64 <typ.UInt64> [64-log2(c)]))) (Const64 <typ.UInt64> [log2(c)])))"
-        ):
+            return rule
+        rule = (
+            "(Div32 x (Const32 [c])) && c > 1 && isOneBit(c) => (Trunc64to32 (Rsh64x64 <typ.Int64> (Add64 <typ.Int64> "
+            "wide:(SignExt32to64 x) (Rsh64Ux64 <typ.Int64> wide (Const64 <typ.UInt64> [64-log2(c)]))) (Const64 <typ.UInt64> "
+            "[log2(c)])))"
+        )
+        try:
+            c = divisor.auxint
             if c > 1 and isOneBit_int32(c):
-                x = v0
                 new1 = v.block.new(SignExt32to64, types.INT64, (x,))
                 new2 = v.block.new(Const64, types.UINT64, (), int64(64 - log2_int32(c)))
                 new3 = v.block.new(Rsh64Ux64, types.INT64, (new1, new2))
@@ -290,27 +280,24 @@ def rewrite_Div32(v, config):
                 new5 = v.block.new(Const64, types.UINT64, (), log2_int32(c))
                 new6 = v.block.new(Rsh64x64, types.INT64, (new4, new5))
                 v.become(Trunc64to32, (new6,))
-                return "(Div32 x (Const32 [c])) && c > 1 && isOneBit(c) => (Trunc64to32 (Rsh64x64 <typ.Int64> (Add64 <typ.Int64> wide:(SignExt32to64 x) (Rsh64Ux64 <typ.Int64> wide (Const64 <typ.UInt64> [64-log2(c)]))) (Const64 <typ.UInt64> [log2(c)])))"
-        # match: (Div32 <t> x (Const32 [c]))
-        # cond: c < -1 && isPowerOfTwo(-c)
-        # result: (Neg32 (Div32 <t> x (Const32 <t> [-c])))
-        c = v1.auxint
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = "(Div32 <t> x (Const32 [c])) && c < -1 && isPowerOfTwo(-c) => (Neg32 (Div32 <t> x (Const32 <t> [-c])))"
+        c = divisor.auxint
         if c < -1 and isPowerOfTwo_int32(int32(-c)):
             t = v.type
-            x = v0
             new1 = v.block.new(Const32, t, (), int32(-c))
             new2 = v.block.new(Div32, t, (x, new1))
             v.become(Neg32, (new2,))
-            return "(Div32 <t> x (Const32 [c])) && c < -1 && isPowerOfTwo(-c) => (Neg32 (Div32 <t> x (Const32 <t> [-c])))"
-        # match: (Div32 x (Const32 [c]))
-        # cond: c > 2
-        # result: (Trunc64to32 (Sub64 <typ.Int64> (Hmul64 <typ.Int64> wide:(SignExt32to64 x) (Const64 <typ.Int64> [fraction(magnitude(c), 32)])) (Rsh64x64 <typ.Int64> wide (Const64 <typ.UInt64> [63]))))
-        c = v1.auxint
-        with blame(
-            "(Div32 x (Const32 [c])) && c > 2 => (Trunc64to32 (Sub64 <typ.Int64> (Hmul64 <typ.Int64> wide:(SignExt32to64 x) (Const64 <typ.Int64> [fraction(magnitude(c), 32)])) (Rsh64x64 <typ.Int64> wide (Const64 <typ.UInt64> [63]))))"
-        ):
+            return rule
+        rule = (
+            "(Div32 x (Const32 [c])) && c > 2 => (Trunc64to32 (Sub64 <typ.Int64> (Hmul64 <typ.Int64> wide:(SignExt32to64 x) "
+            "(Const64 <typ.Int64> [fraction(magnitude(c), 32)])) (Rsh64x64 <typ.Int64> wide (Const64 <typ.UInt64> [63]))))"
+        )
+        try:
+            c = divisor.auxint
             if c > 2:
-                x = v0
                 new1 = v.block.new(SignExt32to64, types.INT64, (x,))
                 new2 = v.block.new(
                     Const64, types.INT64, (), fraction(magnitude_int32(c), 32)
@@ -320,16 +307,16 @@ def rewrite_Div32(v, config):
                 new5 = v.block.new(Rsh64x64, types.INT64, (new1, new4))
                 new6 = v.block.new(Sub64, types.INT64, (new3, new5))
                 v.become(Trunc64to32, (new6,))
-                return "(Div32 x (Const32 [c])) && c > 2 => (Trunc64to32 (Sub64 <typ.Int64> (Hmul64 <typ.Int64> wide:(SignExt32to64 x) (Const64 <typ.Int64> [fraction(magnitude(c), 32)])) (Rsh64x64 <typ.Int64> wide (Const64 <typ.UInt64> [63]))))"
-        # match: (Div32 x (Const32 [c]))
-        # cond: c < -2
-        # result: (Trunc64to32 (Sub64 <typ.Int64> (Rsh64x64 <typ.Int64> wide:(SignExt32to64 x) (Const64 <typ.UInt64> [63])) (Hmul64 <typ.Int64> wide (Const64 <typ.Int64> [fraction(magnitude(c), 32)]))))
-        c = v1.auxint
-        with blame(
-            "(Div32 x (Const32 [c])) && c < -2 => (Trunc64to32 (Sub64 <typ.Int64> (Rsh64x64 <typ.Int64> wide:(SignExt32to64 x) (Const64 <typ.UInt64> [63])) (Hmul64 <typ.Int64> wide (Const64 <typ.Int64> [fraction(magnitude(c), 32)]))))"
-        ):
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = (
+            "(Div32 x (Const32 [c])) && c < -2 => (Trunc64to32 (Sub64 <typ.Int64> (Rsh64x64 <typ.Int64> wide:(SignExt32to64 "
+            "x) (Const64 <typ.UInt64> [63])) (Hmul64 <typ.Int64> wide (Const64 <typ.Int64> [fraction(magnitude(c), 32)]))))"
+        )
+        try:
+            c = divisor.auxint
             if c < -2:
-                x = v0
                 new1 = v.block.new(SignExt32to64, types.INT64, (x,))
                 new2 = v.block.new(Const64, types.UINT64, (), 63)
                 new3 = v.block.new(Rsh64x64, types.INT64, (new1, new2))
@@ -339,68 +326,61 @@ def rewrite_Div32(v, config):
                 new5 = v.block.new(Hmul64, types.INT64, (new1, new4))
                 new6 = v.block.new(Sub64, types.INT64, (new3, new5))
                 v.become(Trunc64to32, (new6,))
-                return "(Div32 x (Const32 [c])) && c < -2 => (Trunc64to32 (Sub64 <typ.Int64> (Rsh64x64 <typ.Int64> wide:(SignExt32to64 x) (Const64 <typ.UInt64> [63])) (Hmul64 <typ.Int64> wide (Const64 <typ.Int64> [fraction(magnitude(c), 32)]))))"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Div32u, depth=2)
 def rewrite_Div32u(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is Const32:
-        # match: (Div32u x (Const32 [c]))
-        # cond: isOneBit(c)
-        # result: (Rsh32Ux64 x (Const64 <typ.UInt64> [log2(c)]))
-        c = v1.auxint
-        with blame(
-            "(Div32u x (Const32 [c])) && isOneBit(c) => (Rsh32Ux64 x (Const64 <typ.UInt64> [log2(c)]))"
-        ):
+        rule = "(Div32u x (Const32 [c])) && isOneBit(c) => (Rsh32Ux64 x (Const64 <typ.UInt64> [log2(c)]))"
+        try:
+            c = v1.auxint
             if isOneBit_int32(c):
-                x = v0
                 new1 = v.block.new(Const64, types.UINT64, (), log2_int32(c))
                 v.become(Rsh32Ux64, (x, new1))
-                return "(Div32u x (Const32 [c])) && isOneBit(c) => (Rsh32Ux64 x (Const64 <typ.UInt64> [log2(c)]))"
-        # match: (Div32u x (Const32 [c]))
-        # cond: c != 0 && !isOneBit(c)
-        # result: (Trunc64to32 (Hmul64u <typ.UInt64> (ZeroExt32to64 x) (Const64 <typ.UInt64> [fraction(zeroExtend(c), 32)])))
-        c = v1.auxint
-        with blame(
-            "(Div32u x (Const32 [c])) && c != 0 && !isOneBit(c) => (Trunc64to32 (Hmul64u <typ.UInt64> (ZeroExt32to64 x) (Const64 <typ.UInt64> [fraction(zeroExtend(c), 32)])))"
-        ):
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = (
+            "(Div32u x (Const32 [c])) && c != 0 && !isOneBit(c) => (Trunc64to32 (Hmul64u <typ.UInt64> (ZeroExt32to64 x) "
+            "(Const64 <typ.UInt64> [fraction(zeroExtend(c), 32)])))"
+        )
+        try:
+            c = v1.auxint
             if c != 0 and not isOneBit_int32(c):
-                x = v0
                 new1 = v.block.new(ZeroExt32to64, types.UINT64, (x,))
                 new2 = v.block.new(
                     Const64, types.UINT64, (), fraction(zeroExtend_int32(c), 32)
                 )
                 new3 = v.block.new(Hmul64u, types.UINT64, (new1, new2))
                 v.become(Trunc64to32, (new3,))
-                return "(Div32u x (Const32 [c])) && c != 0 && !isOneBit(c) => (Trunc64to32 (Hmul64u <typ.UInt64> (ZeroExt32to64 x) (Const64 <typ.UInt64> [fraction(zeroExtend(c), 32)])))"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Div64, depth=2)
 def rewrite_Div64(v, config):
-    v0, v1 = v.args
-    if v1.op is Const64:
-        # match: (Div64 x divisor:(Const64 [c]))
-        # cond: isMinimum(c)
-        # result: (ZeroExt8to64 (CvtBoolToUint8 <typ.UInt8> (Eq64 x divisor)))
-        c = v1.auxint
+    x, divisor = v.args
+    if divisor.op is Const64:
+        rule = "(Div64 x divisor:(Const64 [c])) && isMinimum(c) => (ZeroExt8to64 (CvtBoolToUint8 <typ.UInt8> (Eq64 x divisor)))"
+        c = divisor.auxint
         if isMinimum_int64(c):
-            x = v0
-            divisor = v1
             new1 = v.block.new(Eq64, types.BOOL, (x, divisor))
             new2 = v.block.new(CvtBoolToUint8, types.UINT8, (new1,))
             v.become(ZeroExt8to64, (new2,))
-            return "(Div64 x divisor:(Const64 [c])) && isMinimum(c) => (ZeroExt8to64 (CvtBoolToUint8 <typ.UInt8> (Eq64 x divisor)))"
-        # match: (Div64 <t> x (Const64 [c]))
-        # cond: c > 1 && isOneBit(c)
-        # result: (Rsh64x64 (Add64 <t> x (Rsh64Ux64 <t> (Rsh64x64 <t> x (Const64 <typ.UInt64> [63])) (Const64 <typ.UInt64> [64-log2(c)]))) (Const64 <typ.UInt64> [log2(c)]))
-        c = v1.auxint
-        with blame(
-            "(Div64 <t> x (Const64 [c])) && c > 1 && isOneBit(c) => (Rsh64x64 (Add64 <t> x (Rsh64Ux64 <t> (Rsh64x64 <t> x (Const64 <typ.UInt64> [63])) (Const64 <typ.UInt64> [64-log2(c)]))) (Const64 <typ.UInt64> [log2(c)]))"
-        ):
+            return rule
+        rule = (
+            "(Div64 <t> x (Const64 [c])) && c > 1 && isOneBit(c) => (Rsh64x64 (Add64 <t> x (Rsh64Ux64 <t> (Rsh64x64 <t> x "
+            "(Const64 <typ.UInt64> [63])) (Const64 <typ.UInt64> [64-log2(c)]))) (Const64 <typ.UInt64> [log2(c)]))"
+        )
+        try:
+            c = divisor.auxint
             if c > 1 and isOneBit_int64(c):
                 t = v.type
-                x = v0
                 new1 = v.block.new(Const64, types.UINT64, (), 63)
                 new2 = v.block.new(Rsh64x64, t, (x, new1))
                 new3 = v.block.new(Const64, types.UINT64, (), int64(64 - log2_int64(c)))
@@ -408,48 +388,46 @@ def rewrite_Div64(v, config):
                 new5 = v.block.new(Add64, t, (x, new4))
                 new6 = v.block.new(Const64, types.UINT64, (), log2_int64(c))
                 v.become(Rsh64x64, (new5, new6))
-                return "(Div64 <t> x (Const64 [c])) && c > 1 && isOneBit(c) => (Rsh64x64 (Add64 <t> x (Rsh64Ux64 <t> (Rsh64x64 <t> x (Const64 <typ.UInt64> [63])) (Const64 <typ.UInt64> [64-log2(c)]))) (Const64 <typ.UInt64> [log2(c)]))"
-        # match: (Div64 <t> x (Const64 [c]))
-        # cond: c < -1 && !isMinimum(c)
-        # result: (Neg64 (Div64 <t> x (Const64 <t> [-c])))
-        c = v1.auxint
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = "(Div64 <t> x (Const64 [c])) && c < -1 && !isMinimum(c) => (Neg64 (Div64 <t> x (Const64 <t> [-c])))"
+        c = divisor.auxint
         if c < -1 and not isMinimum_int64(c):
             t = v.type
-            x = v0
             new1 = v.block.new(Const64, t, (), int64(-c))
             new2 = v.block.new(Div64, t, (x, new1))
             v.become(Neg64, (new2,))
-            return "(Div64 <t> x (Const64 [c])) && c < -1 && !isMinimum(c) => (Neg64 (Div64 <t> x (Const64 <t> [-c])))"
-        # match: (Div64 <t> x (Const64 [c]))
-        # cond: c > 2 && isAccurate(uint64(c), 64, 63)
-        # result: (Sub64 (Hmul64 <t> x (Const64 <t> [int64(reciprocal(uint64(c), 64))])) (Rsh64x64 <t> x (Const64 <typ.UInt64> [63])))
-        c = v1.auxint
-        with blame(
-            "(Div64 <t> x (Const64 [c])) && c > 2 && isAccurate(uint64(c), 64, 63) => (Sub64 (Hmul64 <t> x (Const64 <t> [int64(reciprocal(uint64(c), 64))])) (Rsh64x64 <t> x (Const64 <typ.UInt64> [63])))"
-        ):
+            return rule
+        rule = (
+            "(Div64 <t> x (Const64 [c])) && c > 2 && isAccurate(uint64(c), 64, 63) => (Sub64 (Hmul64 <t> x (Const64 <t> "
+            "[int64(reciprocal(uint64(c), 64))])) (Rsh64x64 <t> x (Const64 <typ.UInt64> [63])))"
+        )
+        try:
+            c = divisor.auxint
             if c > 2 and isAccurate(uint64(c), 64, 63):
                 t = v.type
-                x = v0
                 new1 = v.block.new(Const64, t, (), int64(reciprocal(uint64(c), 64)))
                 new2 = v.block.new(Hmul64, t, (x, new1))
                 new3 = v.block.new(Const64, types.UINT64, (), 63)
                 new4 = v.block.new(Rsh64x64, t, (x, new3))
                 v.become(Sub64, (new2, new4))
-                return "(Div64 <t> x (Const64 [c])) && c > 2 && isAccurate(uint64(c), 64, 63) => (Sub64 (Hmul64 <t> x (Const64 <t> [int64(reciprocal(uint64(c), 64))])) (Rsh64x64 <t> x (Const64 <typ.UInt64> [63])))"
-        # match: (Div64 <t> x (Const64 [c]))
-        # cond: c > 2 && !isOneBit(c) && isAccurate(uint64(c), 63+log2(c), 63)
-        # result: (Sub64 (Rsh64x64 <t> (Hmul64 <t> x (Const64 <t> [int64(reciprocal(uint64(c), 63+log2(c)))])) (Const64 <typ.UInt64> [log2(c)-1])) (Rsh64x64 <t> x (Const64 <typ.UInt64> [63])))
-        c = v1.auxint
-        with blame(
-            "(Div64 <t> x (Const64 [c])) && c > 2 && !isOneBit(c) && isAccurate(uint64(c), 63+log2(c), 63) => (Sub64 (Rsh64x64 <t> (Hmul64 <t> x (Const64 <t> [int64(reciprocal(uint64(c), 63+log2(c)))])) (Const64 <typ.UInt64> [log2(c)-1])) (Rsh64x64 <t> x (Const64 <typ.UInt64> [63])))"
-        ):
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = (
+            "(Div64 <t> x (Const64 [c])) && c > 2 && !isOneBit(c) && isAccurate(uint64(c), 63+log2(c), 63) => (Sub64 "
+            "(Rsh64x64 <t> (Hmul64 <t> x (Const64 <t> [int64(reciprocal(uint64(c), 63+log2(c)))])) (Const64 <typ.UInt64> "
+            "[log2(c)-1])) (Rsh64x64 <t> x (Const64 <typ.UInt64> [63])))"
+        )
+        try:
+            c = divisor.auxint
             if (
                 c > 2
                 and not isOneBit_int64(c)
                 and isAccurate(uint64(c), int64(63 + log2_int64(c)), 63)
             ):
                 t = v.type
-                x = v0
                 new1 = v.block.new(
                     Const64,
                     t,
@@ -462,17 +440,18 @@ def rewrite_Div64(v, config):
                 new5 = v.block.new(Const64, types.UINT64, (), 63)
                 new6 = v.block.new(Rsh64x64, t, (x, new5))
                 v.become(Sub64, (new4, new6))
-                return "(Div64 <t> x (Const64 [c])) && c > 2 && !isOneBit(c) && isAccurate(uint64(c), 63+log2(c), 63) => (Sub64 (Rsh64x64 <t> (Hmul64 <t> x (Const64 <t> [int64(reciprocal(uint64(c), 63+log2(c)))])) (Const64 <typ.UInt64> [log2(c)-1])) (Rsh64x64 <t> x (Const64 <typ.UInt64> [63])))"
-        # match: (Div64 <t> x (Const64 [c]))
-        # cond: c > 2 && !isOneBit(c)
-        # result: (Sub64 (Rsh64x64 <t> (Add64 <t> x (Hmul64 <t> x (Const64 <t> [int64(reciprocal(uint64(c), 64+log2(c)))]))) (Const64 <typ.UInt64> [log2(c)])) (Rsh64x64 <t> x (Const64 <typ.UInt64> [63])))
-        c = v1.auxint
-        with blame(
-            "(Div64 <t> x (Const64 [c])) && c > 2 && !isOneBit(c) => (Sub64 (Rsh64x64 <t> (Add64 <t> x (Hmul64 <t> x (Const64 <t> [int64(reciprocal(uint64(c), 64+log2(c)))]))) (Const64 <typ.UInt64> [log2(c)])) (Rsh64x64 <t> x (Const64 <typ.UInt64> [63])))"
-        ):
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = (
+            "(Div64 <t> x (Const64 [c])) && c > 2 && !isOneBit(c) => (Sub64 (Rsh64x64 <t> (Add64 <t> x (Hmul64 <t> x (Const64"
+            " <t> [int64(reciprocal(uint64(c), 64+log2(c)))]))) (Const64 <typ.UInt64> [log2(c)])) (Rsh64x64 <t> x (Const64 "
+            "<typ.UInt64> [63])))"
+        )
+        try:
+            c = divisor.auxint
             if c > 2 and not isOneBit_int64(c):
                 t = v.type
-                x = v0
                 new1 = v.block.new(
                     Const64,
                     t,
@@ -486,57 +465,48 @@ def rewrite_Div64(v, config):
                 new6 = v.block.new(Const64, types.UINT64, (), 63)
                 new7 = v.block.new(Rsh64x64, t, (x, new6))
                 v.become(Sub64, (new5, new7))
-                return "(Div64 <t> x (Const64 [c])) && c > 2 && !isOneBit(c) => (Sub64 (Rsh64x64 <t> (Add64 <t> x (Hmul64 <t> x (Const64 <t> [int64(reciprocal(uint64(c), 64+log2(c)))]))) (Const64 <typ.UInt64> [log2(c)])) (Rsh64x64 <t> x (Const64 <typ.UInt64> [63])))"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Div64u, depth=2, reads_uses=True)
 def rewrite_Div64u(v, config):
-    v0, v1 = v.args
-    if v1.op is Const64:
-        # match: (Div64u x (Const64 [c]))
-        # cond: isOneBit(c)
-        # result: (Rsh64Ux64 x (Const64 <typ.UInt64> [log2(c)]))
-        c = v1.auxint
-        with blame(
-            "(Div64u x (Const64 [c])) && isOneBit(c) => (Rsh64Ux64 x (Const64 <typ.UInt64> [log2(c)]))"
-        ):
+    x, divisor = v.args
+    if divisor.op is Const64:
+        rule = "(Div64u x (Const64 [c])) && isOneBit(c) => (Rsh64Ux64 x (Const64 <typ.UInt64> [log2(c)]))"
+        try:
+            c = divisor.auxint
             if isOneBit_int64(c):
-                x = v0
                 new1 = v.block.new(Const64, types.UINT64, (), log2_int64(c))
                 v.become(Rsh64Ux64, (x, new1))
-                return "(Div64u x (Const64 [c])) && isOneBit(c) => (Rsh64Ux64 x (Const64 <typ.UInt64> [log2(c)]))"
-        # match: (Div64u <t> x (Const64 [c]))
-        # cond: c > 2 && c < 1<<32 && rangeAt(x, b).high < 1<<32
-        # result: (Hmul64u x (Const64 <t> [fraction(uint64(c), 32)]))
-        x = v0
-        c = v1.auxint
-        with blame(
-            "(Div64u <t> x (Const64 [c])) && c > 2 && c < 1<<32 && rangeAt(x, b).high < 1<<32 => (Hmul64u x (Const64 <t> [fraction(uint64(c), 32)]))"
-        ):
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = "(Div64u <t> x (Const64 [c])) && c > 2 && c < 1<<32 && rangeAt(x, b).high < 1<<32 => (Hmul64u x (Const64 <t> [fraction(uint64(c), 32)]))"
+        try:
+            c = divisor.auxint
             if c > 2 and c < 0x100000000 and rangeAt(x, v.block).high < 0x100000000:
                 t = v.type
                 new1 = v.block.new(Const64, t, (), fraction(uint64(c), 32))
                 v.become(Hmul64u, (x, new1))
-                return "(Div64u <t> x (Const64 [c])) && c > 2 && c < 1<<32 && rangeAt(x, b).high < 1<<32 => (Hmul64u x (Const64 <t> [fraction(uint64(c), 32)]))"
-        # match: (Div64u x divisor:(Const64 [c]))
-        # cond: c < 0
-        # result: (ZeroExt8to64 (CvtBoolToUint8 <typ.UInt8> (Leq64U divisor x)))
-        c = v1.auxint
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = "(Div64u x divisor:(Const64 [c])) && c < 0 => (ZeroExt8to64 (CvtBoolToUint8 <typ.UInt8> (Leq64U divisor x)))"
+        c = divisor.auxint
         if c < 0:
-            x = v0
-            divisor = v1
             new1 = v.block.new(Leq64U, types.BOOL, (divisor, x))
             new2 = v.block.new(CvtBoolToUint8, types.UINT8, (new1,))
             v.become(ZeroExt8to64, (new2,))
-            return "(Div64u x divisor:(Const64 [c])) && c < 0 => (ZeroExt8to64 (CvtBoolToUint8 <typ.UInt8> (Leq64U divisor x)))"
-        # match: (Div64u <t> x (Const64 [c]))
-        # cond: c > 2 && !isOneBit(c) && (isAccurate(uint64(c), 64+log2(c), 64) || rangeAt(x, b).high < 1<<63)
-        # result: (Rsh64Ux64 (Hmul64u <t> x (Const64 <t> [int64(reciprocal(uint64(c), 64+log2(c)))])) (Const64 <typ.UInt64> [log2(c)]))
-        x = v0
-        c = v1.auxint
-        with blame(
-            "(Div64u <t> x (Const64 [c])) && c > 2 && !isOneBit(c) && (isAccurate(uint64(c), 64+log2(c), 64) || rangeAt(x, b).high < 1<<63) => (Rsh64Ux64 (Hmul64u <t> x (Const64 <t> [int64(reciprocal(uint64(c), 64+log2(c)))])) (Const64 <typ.UInt64> [log2(c)]))"
-        ):
+            return rule
+        rule = (
+            "(Div64u <t> x (Const64 [c])) && c > 2 && !isOneBit(c) && (isAccurate(uint64(c), 64+log2(c), 64) || rangeAt(x, "
+            "b).high < 1<<63) => (Rsh64Ux64 (Hmul64u <t> x (Const64 <t> [int64(reciprocal(uint64(c), 64+log2(c)))])) (Const64"
+            " <typ.UInt64> [log2(c)]))"
+        )
+        try:
+            c = divisor.auxint
             if (
                 c > 2
                 and not isOneBit_int64(c)
@@ -555,29 +525,26 @@ def rewrite_Div64u(v, config):
                 new2 = v.block.new(Hmul64u, t, (x, new1))
                 new3 = v.block.new(Const64, types.UINT64, (), log2_int64(c))
                 v.become(Rsh64Ux64, (new2, new3))
-                return "(Div64u <t> x (Const64 [c])) && c > 2 && !isOneBit(c) && (isAccurate(uint64(c), 64+log2(c), 64) || rangeAt(x, b).high < 1<<63) => (Rsh64Ux64 (Hmul64u <t> x (Const64 <t> [int64(reciprocal(uint64(c), 64+log2(c)))])) (Const64 <typ.UInt64> [log2(c)]))"
-        # match: (Div64u <t> x (Const64 [c]))
-        # cond: c > 2 && c%2 == 0
-        # result: (Div64u (Rsh64Ux64 <t> x (Const64 <typ.UInt64> [1])) (Const64 <t> [c>>1]))
-        c = v1.auxint
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = "(Div64u <t> x (Const64 [c])) && c > 2 && c%2 == 0 => (Div64u (Rsh64Ux64 <t> x (Const64 <typ.UInt64> [1])) (Const64 <t> [c>>1]))"
+        c = divisor.auxint
         if c > 2 and remainder(c, 2) == 0:
             t = v.type
-            x = v0
             new1 = v.block.new(Const64, types.UINT64, (), 1)
             new2 = v.block.new(Rsh64Ux64, t, (x, new1))
             new3 = v.block.new(Const64, t, (), c >> 1)
             v.become(Div64u, (new2, new3))
-            return "(Div64u <t> x (Const64 [c])) && c > 2 && c%2 == 0 => (Div64u (Rsh64Ux64 <t> x (Const64 <typ.UInt64> [1])) (Const64 <t> [c>>1]))"
-        # match: (Div64u <t> x (Const64 [c]))
-        # cond: c > 2 && !isOneBit(c)
-        # result: (Rsh64Ux64 (Avg64u x (Hmul64u <t> x (Const64 <t> [int64(reciprocal(uint64(c), 65+log2(c)))]))) (Const64 <typ.UInt64> [log2(c)]))
-        c = v1.auxint
-        with blame(
-            "(Div64u <t> x (Const64 [c])) && c > 2 && !isOneBit(c) => (Rsh64Ux64 (Avg64u x (Hmul64u <t> x (Const64 <t> [int64(reciprocal(uint64(c), 65+log2(c)))]))) (Const64 <typ.UInt64> [log2(c)]))"
-        ):
+            return rule
+        rule = (
+            "(Div64u <t> x (Const64 [c])) && c > 2 && !isOneBit(c) => (Rsh64Ux64 (Avg64u x (Hmul64u <t> x (Const64 <t> "
+            "[int64(reciprocal(uint64(c), 65+log2(c)))]))) (Const64 <typ.UInt64> [log2(c)]))"
+        )
+        try:
+            c = divisor.auxint
             if c > 2 and not isOneBit_int64(c):
                 t = v.type
-                x = v0
                 new1 = v.block.new(
                     Const64,
                     t,
@@ -588,32 +555,30 @@ def rewrite_Div64u(v, config):
                 new3 = v.block.new(Avg64u, types.UINT64, (x, new2))
                 new4 = v.block.new(Const64, types.UINT64, (), log2_int64(c))
                 v.become(Rsh64Ux64, (new3, new4))
-                return "(Div64u <t> x (Const64 [c])) && c > 2 && !isOneBit(c) => (Rsh64Ux64 (Avg64u x (Hmul64u <t> x (Const64 <t> [int64(reciprocal(uint64(c), 65+log2(c)))]))) (Const64 <typ.UInt64> [log2(c)]))"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Div8, depth=2)
 def rewrite_Div8(v, config):
-    v0, v1 = v.args
-    if v1.op is Const8:
-        if v1.auxint == -128:
-            # match: (Div8 x divisor:(Const8 [-128]))
-            # result: (CvtBoolToUint8 (Eq8 x divisor))
-            x = v0
-            divisor = v1
-            new1 = v.block.new(Eq8, types.BOOL, (x, divisor))
-            v.become(CvtBoolToUint8, (new1,))
-            return (
+    x, divisor = v.args
+    if divisor.op is Const8:
+        if divisor.auxint == -128:
+            rule = (
                 "(Div8 x divisor:(Const8 [-128])) => (CvtBoolToUint8 (Eq8 x divisor))"
             )
-        # match: (Div8 x (Const8 [c]))
-        # cond: c > 1 && isOneBit(c)
-        # result: (Trunc64to8 (Rsh64x64 <typ.Int64> (Add64 <typ.Int64> wide:(SignExt8to64 x) (Rsh64Ux64 <typ.Int64> wide (Const64 <typ.UInt64> [64-log2(c)]))) (Const64 <typ.UInt64> [log2(c)])))
-        c = v1.auxint
-        with blame(
-            "(Div8 x (Const8 [c])) && c > 1 && isOneBit(c) => (Trunc64to8 (Rsh64x64 <typ.Int64> (Add64 <typ.Int64> wide:(SignExt8to64 x) (Rsh64Ux64 <typ.Int64> wide (Const64 <typ.UInt64> [64-log2(c)]))) (Const64 <typ.UInt64> [log2(c)])))"
-        ):
+            new1 = v.block.new(Eq8, types.BOOL, (x, divisor))
+            v.become(CvtBoolToUint8, (new1,))
+            return rule
+        rule = (
+            "(Div8 x (Const8 [c])) && c > 1 && isOneBit(c) => (Trunc64to8 (Rsh64x64 <typ.Int64> (Add64 <typ.Int64> "
+            "wide:(SignExt8to64 x) (Rsh64Ux64 <typ.Int64> wide (Const64 <typ.UInt64> [64-log2(c)]))) (Const64 <typ.UInt64> "
+            "[log2(c)])))"
+        )
+        try:
+            c = divisor.auxint
             if c > 1 and isOneBit_int8(c):
-                x = v0
                 new1 = v.block.new(SignExt8to64, types.INT64, (x,))
                 new2 = v.block.new(Const64, types.UINT64, (), int64(64 - log2_int8(c)))
                 new3 = v.block.new(Rsh64Ux64, types.INT64, (new1, new2))
@@ -621,27 +586,24 @@ def rewrite_Div8(v, config):
                 new5 = v.block.new(Const64, types.UINT64, (), log2_int8(c))
                 new6 = v.block.new(Rsh64x64, types.INT64, (new4, new5))
                 v.become(Trunc64to8, (new6,))
-                return "(Div8 x (Const8 [c])) && c > 1 && isOneBit(c) => (Trunc64to8 (Rsh64x64 <typ.Int64> (Add64 <typ.Int64> wide:(SignExt8to64 x) (Rsh64Ux64 <typ.Int64> wide (Const64 <typ.UInt64> [64-log2(c)]))) (Const64 <typ.UInt64> [log2(c)])))"
-        # match: (Div8 <t> x (Const8 [c]))
-        # cond: c < -1 && isPowerOfTwo(-c)
-        # result: (Neg8 (Div8 <t> x (Const8 <t> [-c])))
-        c = v1.auxint
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = "(Div8 <t> x (Const8 [c])) && c < -1 && isPowerOfTwo(-c) => (Neg8 (Div8 <t> x (Const8 <t> [-c])))"
+        c = divisor.auxint
         if c < -1 and isPowerOfTwo_int8(int8(-c)):
             t = v.type
-            x = v0
             new1 = v.block.new(Const8, t, (), int8(-c))
             new2 = v.block.new(Div8, t, (x, new1))
             v.become(Neg8, (new2,))
-            return "(Div8 <t> x (Const8 [c])) && c < -1 && isPowerOfTwo(-c) => (Neg8 (Div8 <t> x (Const8 <t> [-c])))"
-        # match: (Div8 x (Const8 [c]))
-        # cond: c > 2
-        # result: (Trunc64to8 (Sub64 <typ.Int64> (Hmul64 <typ.Int64> wide:(SignExt8to64 x) (Const64 <typ.Int64> [fraction(magnitude(c), 8)])) (Rsh64x64 <typ.Int64> wide (Const64 <typ.UInt64> [63]))))
-        c = v1.auxint
-        with blame(
-            "(Div8 x (Const8 [c])) && c > 2 => (Trunc64to8 (Sub64 <typ.Int64> (Hmul64 <typ.Int64> wide:(SignExt8to64 x) (Const64 <typ.Int64> [fraction(magnitude(c), 8)])) (Rsh64x64 <typ.Int64> wide (Const64 <typ.UInt64> [63]))))"
-        ):
+            return rule
+        rule = (
+            "(Div8 x (Const8 [c])) && c > 2 => (Trunc64to8 (Sub64 <typ.Int64> (Hmul64 <typ.Int64> wide:(SignExt8to64 x) "
+            "(Const64 <typ.Int64> [fraction(magnitude(c), 8)])) (Rsh64x64 <typ.Int64> wide (Const64 <typ.UInt64> [63]))))"
+        )
+        try:
+            c = divisor.auxint
             if c > 2:
-                x = v0
                 new1 = v.block.new(SignExt8to64, types.INT64, (x,))
                 new2 = v.block.new(
                     Const64, types.INT64, (), fraction(magnitude_int8(c), 8)
@@ -651,16 +613,16 @@ def rewrite_Div8(v, config):
                 new5 = v.block.new(Rsh64x64, types.INT64, (new1, new4))
                 new6 = v.block.new(Sub64, types.INT64, (new3, new5))
                 v.become(Trunc64to8, (new6,))
-                return "(Div8 x (Const8 [c])) && c > 2 => (Trunc64to8 (Sub64 <typ.Int64> (Hmul64 <typ.Int64> wide:(SignExt8to64 x) (Const64 <typ.Int64> [fraction(magnitude(c), 8)])) (Rsh64x64 <typ.Int64> wide (Const64 <typ.UInt64> [63]))))"
-        # match: (Div8 x (Const8 [c]))
-        # cond: c < -2
-        # result: (Trunc64to8 (Sub64 <typ.Int64> (Rsh64x64 <typ.Int64> wide:(SignExt8to64 x) (Const64 <typ.UInt64> [63])) (Hmul64 <typ.Int64> wide (Const64 <typ.Int64> [fraction(magnitude(c), 8)]))))
-        c = v1.auxint
-        with blame(
-            "(Div8 x (Const8 [c])) && c < -2 => (Trunc64to8 (Sub64 <typ.Int64> (Rsh64x64 <typ.Int64> wide:(SignExt8to64 x) (Const64 <typ.UInt64> [63])) (Hmul64 <typ.Int64> wide (Const64 <typ.Int64> [fraction(magnitude(c), 8)]))))"
-        ):
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = (
+            "(Div8 x (Const8 [c])) && c < -2 => (Trunc64to8 (Sub64 <typ.Int64> (Rsh64x64 <typ.Int64> wide:(SignExt8to64 x) "
+            "(Const64 <typ.UInt64> [63])) (Hmul64 <typ.Int64> wide (Const64 <typ.Int64> [fraction(magnitude(c), 8)]))))"
+        )
+        try:
+            c = divisor.auxint
             if c < -2:
-                x = v0
                 new1 = v.block.new(SignExt8to64, types.INT64, (x,))
                 new2 = v.block.new(Const64, types.UINT64, (), 63)
                 new3 = v.block.new(Rsh64x64, types.INT64, (new1, new2))
@@ -670,50 +632,54 @@ def rewrite_Div8(v, config):
                 new5 = v.block.new(Hmul64, types.INT64, (new1, new4))
                 new6 = v.block.new(Sub64, types.INT64, (new3, new5))
                 v.become(Trunc64to8, (new6,))
-                return "(Div8 x (Const8 [c])) && c < -2 => (Trunc64to8 (Sub64 <typ.Int64> (Rsh64x64 <typ.Int64> wide:(SignExt8to64 x) (Const64 <typ.UInt64> [63])) (Hmul64 <typ.Int64> wide (Const64 <typ.Int64> [fraction(magnitude(c), 8)]))))"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Div8u, depth=2)
 def rewrite_Div8u(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v1.op is Const8:
-        # match: (Div8u x (Const8 [c]))
-        # cond: isOneBit(c)
-        # result: (Rsh8Ux64 x (Const64 <typ.UInt64> [log2(c)]))
-        c = v1.auxint
-        with blame(
-            "(Div8u x (Const8 [c])) && isOneBit(c) => (Rsh8Ux64 x (Const64 <typ.UInt64> [log2(c)]))"
-        ):
+        rule = "(Div8u x (Const8 [c])) && isOneBit(c) => (Rsh8Ux64 x (Const64 <typ.UInt64> [log2(c)]))"
+        try:
+            c = v1.auxint
             if isOneBit_int8(c):
-                x = v0
                 new1 = v.block.new(Const64, types.UINT64, (), log2_int8(c))
                 v.become(Rsh8Ux64, (x, new1))
-                return "(Div8u x (Const8 [c])) && isOneBit(c) => (Rsh8Ux64 x (Const64 <typ.UInt64> [log2(c)]))"
-        # match: (Div8u x (Const8 [c]))
-        # cond: c != 0 && !isOneBit(c)
-        # result: (Trunc64to8 (Hmul64u <typ.UInt64> (ZeroExt8to64 x) (Const64 <typ.UInt64> [fraction(zeroExtend(c), 8)])))
-        c = v1.auxint
-        with blame(
-            "(Div8u x (Const8 [c])) && c != 0 && !isOneBit(c) => (Trunc64to8 (Hmul64u <typ.UInt64> (ZeroExt8to64 x) (Const64 <typ.UInt64> [fraction(zeroExtend(c), 8)])))"
-        ):
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = (
+            "(Div8u x (Const8 [c])) && c != 0 && !isOneBit(c) => (Trunc64to8 (Hmul64u <typ.UInt64> (ZeroExt8to64 x) (Const64 "
+            "<typ.UInt64> [fraction(zeroExtend(c), 8)])))"
+        )
+        try:
+            c = v1.auxint
             if c != 0 and not isOneBit_int8(c):
-                x = v0
                 new1 = v.block.new(ZeroExt8to64, types.UINT64, (x,))
                 new2 = v.block.new(
                     Const64, types.UINT64, (), fraction(zeroExtend_int8(c), 8)
                 )
                 new3 = v.block.new(Hmul64u, types.UINT64, (new1, new2))
                 v.become(Trunc64to8, (new3,))
-                return "(Div8u x (Const8 [c])) && c != 0 && !isOneBit(c) => (Trunc64to8 (Hmul64u <typ.UInt64> (ZeroExt8to64 x) (Const64 <typ.UInt64> [fraction(zeroExtend(c), 8)])))"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Div96u, depth=2)
 def rewrite_Div96u(v, config):
-    # match: (Div96u left digit y)
-    # result: (MakeTuple quotient:(Sub64 <typ.UInt64> guess:(Div64u <typ.UInt64> left upper:(Rsh64Ux64 <typ.UInt64> y half:(Const64 <typ.UInt64> [32]))) (CondSelect <typ.UInt64> (CondSelect <typ.UInt64> (Const64 <typ.UInt64> [2]) (Const64 <typ.UInt64> [1]) (Less64U y (Sub64 <typ.UInt64> owed:(Mul64 <typ.UInt64> guess (And64 <typ.UInt64> y (Const64 <typ.UInt64> [1<<32-1]))) spare:(Or64 <typ.UInt64> (Lsh64x64 <typ.UInt64> (Sub64 <typ.UInt64> left (Mul64 <typ.UInt64> guess upper)) half) (ZeroExt32to64 digit))))) (Const64 <typ.UInt64> [0]) (Less64U spare owed))) (Sub64 <typ.UInt64> (Or64 <typ.UInt64> (Lsh64x64 <typ.UInt64> left half) (ZeroExt32to64 digit)) (Mul64 <typ.UInt64> quotient y)))
-    left = v.args[0]
-    digit = v.args[1]
-    y = v.args[2]
+    rule = (
+        "(Div96u left digit y) => (MakeTuple quotient:(Sub64 <typ.UInt64> guess:(Div64u <typ.UInt64> left upper:(Rsh64Ux64 "
+        "<typ.UInt64> y half:(Const64 <typ.UInt64> [32]))) (CondSelect <typ.UInt64> (CondSelect <typ.UInt64> (Const64 "
+        "<typ.UInt64> [2]) (Const64 <typ.UInt64> [1]) (Less64U y (Sub64 <typ.UInt64> owed:(Mul64 <typ.UInt64> guess (And64 "
+        "<typ.UInt64> y (Const64 <typ.UInt64> [1<<32-1]))) spare:(Or64 <typ.UInt64> (Lsh64x64 <typ.UInt64> (Sub64 "
+        "<typ.UInt64> left (Mul64 <typ.UInt64> guess upper)) half) (ZeroExt32to64 digit))))) (Const64 <typ.UInt64> [0]) "
+        "(Less64U spare owed))) (Sub64 <typ.UInt64> (Or64 <typ.UInt64> (Lsh64x64 <typ.UInt64> left half) (ZeroExt32to64 "
+        "digit)) (Mul64 <typ.UInt64> quotient y)))"
+    )
+    left, digit, y = v.args
     new1 = v.block.new(Const64, types.UINT64, (), 32)
     new2 = v.block.new(Rsh64Ux64, types.UINT64, (y, new1))
     new3 = v.block.new(Div64u, types.UINT64, (left, new2))
@@ -739,228 +705,174 @@ def rewrite_Div96u(v, config):
     new23 = v.block.new(Mul64, types.UINT64, (new20, y))
     new24 = v.block.new(Sub64, types.UINT64, (new22, new23))
     v.become(MakeTuple, (new20, new24))
-    return "(Div96u left digit y) => (MakeTuple quotient:(Sub64 <typ.UInt64> guess:(Div64u <typ.UInt64> left upper:(Rsh64Ux64 <typ.UInt64> y half:(Const64 <typ.UInt64> [32]))) (CondSelect <typ.UInt64> (CondSelect <typ.UInt64> (Const64 <typ.UInt64> [2]) (Const64 <typ.UInt64> [1]) (Less64U y (Sub64 <typ.UInt64> owed:(Mul64 <typ.UInt64> guess (And64 <typ.UInt64> y (Const64 <typ.UInt64> [1<<32-1]))) spare:(Or64 <typ.UInt64> (Lsh64x64 <typ.UInt64> (Sub64 <typ.UInt64> left (Mul64 <typ.UInt64> guess upper)) half) (ZeroExt32to64 digit))))) (Const64 <typ.UInt64> [0]) (Less64U spare owed))) (Sub64 <typ.UInt64> (Or64 <typ.UInt64> (Lsh64x64 <typ.UInt64> left half) (ZeroExt32to64 digit)) (Mul64 <typ.UInt64> quotient y)))"
+    return rule
 
 
 @RULES.on(Mod16, depth=2)
 def rewrite_Mod16(v, config):
-    v0, v1 = v.args
-    if v1.op is Const16:
-        # match: (Mod16 x (Const16 <t> [c]))
-        # cond: c < 0 && !isMinimum(c)
-        # result: (Mod16 x (Const16 <t> [-c]))
-        c = v1.auxint
+    x, divisor = v.args
+    if divisor.op is Const16:
+        rule = "(Mod16 x (Const16 <t> [c])) && c < 0 && !isMinimum(c) => (Mod16 x (Const16 <t> [-c]))"
+        c = divisor.auxint
         if c < 0 and not isMinimum_int16(c):
-            x = v0
-            t = v1.type
+            t = divisor.type
             new1 = v.block.new(Const16, t, (), int16(-c))
             v.become(Mod16, (x, new1))
-            return "(Mod16 x (Const16 <t> [c])) && c < 0 && !isMinimum(c) => (Mod16 x (Const16 <t> [-c]))"
-        # match: (Mod16 <t> x divisor:(Const16 [c]))
-        # cond: c != 0
-        # result: (Sub16 x (Mul16 <t> (Div16 <t> x divisor) divisor))
-        c = v1.auxint
+            return rule
+        rule = "(Mod16 <t> x divisor:(Const16 [c])) && c != 0 => (Sub16 x (Mul16 <t> (Div16 <t> x divisor) divisor))"
+        c = divisor.auxint
         if c != 0:
             t = v.type
-            x = v0
-            divisor = v1
             new1 = v.block.new(Div16, t, (x, divisor))
             new2 = v.block.new(Mul16, t, (new1, divisor))
             v.become(Sub16, (x, new2))
-            return "(Mod16 <t> x divisor:(Const16 [c])) && c != 0 => (Sub16 x (Mul16 <t> (Div16 <t> x divisor) divisor))"
+            return rule
 
 
 @RULES.on(Mod16u, depth=2)
 def rewrite_Mod16u(v, config):
-    v0, v1 = v.args
-    if v1.op is Const16:
-        # match: (Mod16u x (Const16 <t> [c]))
-        # cond: isOneBit(c)
-        # result: (And16 x (Const16 <t> [c-1]))
-        c = v1.auxint
+    x, divisor = v.args
+    if divisor.op is Const16:
+        rule = "(Mod16u x (Const16 <t> [c])) && isOneBit(c) => (And16 x (Const16 <t> [c-1]))"
+        c = divisor.auxint
         if isOneBit_int16(c):
-            x = v0
-            t = v1.type
+            t = divisor.type
             new1 = v.block.new(Const16, t, (), int16(c - 1))
             v.become(And16, (x, new1))
-            return "(Mod16u x (Const16 <t> [c])) && isOneBit(c) => (And16 x (Const16 <t> [c-1]))"
-        # match: (Mod16u <t> x divisor:(Const16 [c]))
-        # cond: c != 0
-        # result: (Sub16 x (Mul16 <t> (Div16u <t> x divisor) divisor))
-        c = v1.auxint
+            return rule
+        rule = "(Mod16u <t> x divisor:(Const16 [c])) && c != 0 => (Sub16 x (Mul16 <t> (Div16u <t> x divisor) divisor))"
+        c = divisor.auxint
         if c != 0:
             t = v.type
-            x = v0
-            divisor = v1
             new1 = v.block.new(Div16u, t, (x, divisor))
             new2 = v.block.new(Mul16, t, (new1, divisor))
             v.become(Sub16, (x, new2))
-            return "(Mod16u <t> x divisor:(Const16 [c])) && c != 0 => (Sub16 x (Mul16 <t> (Div16u <t> x divisor) divisor))"
+            return rule
 
 
 @RULES.on(Mod32, depth=2)
 def rewrite_Mod32(v, config):
-    v0, v1 = v.args
-    if v1.op is Const32:
-        # match: (Mod32 x (Const32 <t> [c]))
-        # cond: c < 0 && !isMinimum(c)
-        # result: (Mod32 x (Const32 <t> [-c]))
-        c = v1.auxint
+    x, divisor = v.args
+    if divisor.op is Const32:
+        rule = "(Mod32 x (Const32 <t> [c])) && c < 0 && !isMinimum(c) => (Mod32 x (Const32 <t> [-c]))"
+        c = divisor.auxint
         if c < 0 and not isMinimum_int32(c):
-            x = v0
-            t = v1.type
+            t = divisor.type
             new1 = v.block.new(Const32, t, (), int32(-c))
             v.become(Mod32, (x, new1))
-            return "(Mod32 x (Const32 <t> [c])) && c < 0 && !isMinimum(c) => (Mod32 x (Const32 <t> [-c]))"
-        # match: (Mod32 <t> x divisor:(Const32 [c]))
-        # cond: c != 0
-        # result: (Sub32 x (Mul32 <t> (Div32 <t> x divisor) divisor))
-        c = v1.auxint
+            return rule
+        rule = "(Mod32 <t> x divisor:(Const32 [c])) && c != 0 => (Sub32 x (Mul32 <t> (Div32 <t> x divisor) divisor))"
+        c = divisor.auxint
         if c != 0:
             t = v.type
-            x = v0
-            divisor = v1
             new1 = v.block.new(Div32, t, (x, divisor))
             new2 = v.block.new(Mul32, t, (new1, divisor))
             v.become(Sub32, (x, new2))
-            return "(Mod32 <t> x divisor:(Const32 [c])) && c != 0 => (Sub32 x (Mul32 <t> (Div32 <t> x divisor) divisor))"
+            return rule
 
 
 @RULES.on(Mod32u, depth=2)
 def rewrite_Mod32u(v, config):
-    v0, v1 = v.args
-    if v1.op is Const32:
-        # match: (Mod32u x (Const32 <t> [c]))
-        # cond: isOneBit(c)
-        # result: (And32 x (Const32 <t> [c-1]))
-        c = v1.auxint
+    x, divisor = v.args
+    if divisor.op is Const32:
+        rule = "(Mod32u x (Const32 <t> [c])) && isOneBit(c) => (And32 x (Const32 <t> [c-1]))"
+        c = divisor.auxint
         if isOneBit_int32(c):
-            x = v0
-            t = v1.type
+            t = divisor.type
             new1 = v.block.new(Const32, t, (), int32(c - 1))
             v.become(And32, (x, new1))
-            return "(Mod32u x (Const32 <t> [c])) && isOneBit(c) => (And32 x (Const32 <t> [c-1]))"
-        # match: (Mod32u <t> x divisor:(Const32 [c]))
-        # cond: c != 0
-        # result: (Sub32 x (Mul32 <t> (Div32u <t> x divisor) divisor))
-        c = v1.auxint
+            return rule
+        rule = "(Mod32u <t> x divisor:(Const32 [c])) && c != 0 => (Sub32 x (Mul32 <t> (Div32u <t> x divisor) divisor))"
+        c = divisor.auxint
         if c != 0:
             t = v.type
-            x = v0
-            divisor = v1
             new1 = v.block.new(Div32u, t, (x, divisor))
             new2 = v.block.new(Mul32, t, (new1, divisor))
             v.become(Sub32, (x, new2))
-            return "(Mod32u <t> x divisor:(Const32 [c])) && c != 0 => (Sub32 x (Mul32 <t> (Div32u <t> x divisor) divisor))"
+            return rule
 
 
 @RULES.on(Mod64, depth=2)
 def rewrite_Mod64(v, config):
-    v0, v1 = v.args
-    if v1.op is Const64:
-        # match: (Mod64 x (Const64 <t> [c]))
-        # cond: c < 0 && !isMinimum(c)
-        # result: (Mod64 x (Const64 <t> [-c]))
-        c = v1.auxint
+    x, divisor = v.args
+    if divisor.op is Const64:
+        rule = "(Mod64 x (Const64 <t> [c])) && c < 0 && !isMinimum(c) => (Mod64 x (Const64 <t> [-c]))"
+        c = divisor.auxint
         if c < 0 and not isMinimum_int64(c):
-            x = v0
-            t = v1.type
+            t = divisor.type
             new1 = v.block.new(Const64, t, (), int64(-c))
             v.become(Mod64, (x, new1))
-            return "(Mod64 x (Const64 <t> [c])) && c < 0 && !isMinimum(c) => (Mod64 x (Const64 <t> [-c]))"
-        # match: (Mod64 <t> x divisor:(Const64 [c]))
-        # cond: c != 0
-        # result: (Sub64 x (Mul64 <t> (Div64 <t> x divisor) divisor))
-        c = v1.auxint
+            return rule
+        rule = "(Mod64 <t> x divisor:(Const64 [c])) && c != 0 => (Sub64 x (Mul64 <t> (Div64 <t> x divisor) divisor))"
+        c = divisor.auxint
         if c != 0:
             t = v.type
-            x = v0
-            divisor = v1
             new1 = v.block.new(Div64, t, (x, divisor))
             new2 = v.block.new(Mul64, t, (new1, divisor))
             v.become(Sub64, (x, new2))
-            return "(Mod64 <t> x divisor:(Const64 [c])) && c != 0 => (Sub64 x (Mul64 <t> (Div64 <t> x divisor) divisor))"
+            return rule
 
 
 @RULES.on(Mod64u, depth=2)
 def rewrite_Mod64u(v, config):
-    v0, v1 = v.args
-    if v1.op is Const64:
-        # match: (Mod64u x (Const64 <t> [c]))
-        # cond: isOneBit(c)
-        # result: (And64 x (Const64 <t> [c-1]))
-        c = v1.auxint
+    x, divisor = v.args
+    if divisor.op is Const64:
+        rule = "(Mod64u x (Const64 <t> [c])) && isOneBit(c) => (And64 x (Const64 <t> [c-1]))"
+        c = divisor.auxint
         if isOneBit_int64(c):
-            x = v0
-            t = v1.type
+            t = divisor.type
             new1 = v.block.new(Const64, t, (), int64(c - 1))
             v.become(And64, (x, new1))
-            return "(Mod64u x (Const64 <t> [c])) && isOneBit(c) => (And64 x (Const64 <t> [c-1]))"
-        # match: (Mod64u <t> x divisor:(Const64 [c]))
-        # cond: c != 0
-        # result: (Sub64 x (Mul64 <t> (Div64u <t> x divisor) divisor))
-        c = v1.auxint
+            return rule
+        rule = "(Mod64u <t> x divisor:(Const64 [c])) && c != 0 => (Sub64 x (Mul64 <t> (Div64u <t> x divisor) divisor))"
+        c = divisor.auxint
         if c != 0:
             t = v.type
-            x = v0
-            divisor = v1
             new1 = v.block.new(Div64u, t, (x, divisor))
             new2 = v.block.new(Mul64, t, (new1, divisor))
             v.become(Sub64, (x, new2))
-            return "(Mod64u <t> x divisor:(Const64 [c])) && c != 0 => (Sub64 x (Mul64 <t> (Div64u <t> x divisor) divisor))"
+            return rule
 
 
 @RULES.on(Mod8, depth=2)
 def rewrite_Mod8(v, config):
-    v0, v1 = v.args
-    if v1.op is Const8:
-        # match: (Mod8 x (Const8 <t> [c]))
-        # cond: c < 0 && !isMinimum(c)
-        # result: (Mod8 x (Const8 <t> [-c]))
-        c = v1.auxint
+    x, divisor = v.args
+    if divisor.op is Const8:
+        rule = "(Mod8 x (Const8 <t> [c])) && c < 0 && !isMinimum(c) => (Mod8 x (Const8 <t> [-c]))"
+        c = divisor.auxint
         if c < 0 and not isMinimum_int8(c):
-            x = v0
-            t = v1.type
+            t = divisor.type
             new1 = v.block.new(Const8, t, (), int8(-c))
             v.become(Mod8, (x, new1))
-            return "(Mod8 x (Const8 <t> [c])) && c < 0 && !isMinimum(c) => (Mod8 x (Const8 <t> [-c]))"
-        # match: (Mod8 <t> x divisor:(Const8 [c]))
-        # cond: c != 0
-        # result: (Sub8 x (Mul8 <t> (Div8 <t> x divisor) divisor))
-        c = v1.auxint
+            return rule
+        rule = "(Mod8 <t> x divisor:(Const8 [c])) && c != 0 => (Sub8 x (Mul8 <t> (Div8 <t> x divisor) divisor))"
+        c = divisor.auxint
         if c != 0:
             t = v.type
-            x = v0
-            divisor = v1
             new1 = v.block.new(Div8, t, (x, divisor))
             new2 = v.block.new(Mul8, t, (new1, divisor))
             v.become(Sub8, (x, new2))
-            return "(Mod8 <t> x divisor:(Const8 [c])) && c != 0 => (Sub8 x (Mul8 <t> (Div8 <t> x divisor) divisor))"
+            return rule
 
 
 @RULES.on(Mod8u, depth=2)
 def rewrite_Mod8u(v, config):
-    v0, v1 = v.args
-    if v1.op is Const8:
-        # match: (Mod8u x (Const8 <t> [c]))
-        # cond: isOneBit(c)
-        # result: (And8 x (Const8 <t> [c-1]))
-        c = v1.auxint
+    x, divisor = v.args
+    if divisor.op is Const8:
+        rule = (
+            "(Mod8u x (Const8 <t> [c])) && isOneBit(c) => (And8 x (Const8 <t> [c-1]))"
+        )
+        c = divisor.auxint
         if isOneBit_int8(c):
-            x = v0
-            t = v1.type
+            t = divisor.type
             new1 = v.block.new(Const8, t, (), int8(c - 1))
             v.become(And8, (x, new1))
-            return "(Mod8u x (Const8 <t> [c])) && isOneBit(c) => (And8 x (Const8 <t> [c-1]))"
-        # match: (Mod8u <t> x divisor:(Const8 [c]))
-        # cond: c != 0
-        # result: (Sub8 x (Mul8 <t> (Div8u <t> x divisor) divisor))
-        c = v1.auxint
+            return rule
+        rule = "(Mod8u <t> x divisor:(Const8 [c])) && c != 0 => (Sub8 x (Mul8 <t> (Div8u <t> x divisor) divisor))"
+        c = divisor.auxint
         if c != 0:
             t = v.type
-            x = v0
-            divisor = v1
             new1 = v.block.new(Div8u, t, (x, divisor))
             new2 = v.block.new(Mul8, t, (new1, divisor))
             v.become(Sub8, (x, new2))
-            return "(Mod8u <t> x divisor:(Const8 [c])) && c != 0 => (Sub8 x (Mul8 <t> (Div8u <t> x divisor) divisor))"
+            return rule

@@ -82,3607 +82,1222 @@ def join_int32_int32(high, low):
 @RULES.on(Add16, depth=5)
 def rewrite_Add16(v, config):
     v0, v1 = v.args
-    if v1.op is Lsh16x64:
-        v1_0, v1_1 = v1.args
-        if v1_0.op is ZeroExt8to16:
-            v1_0_0 = v1_0.args[0]
-            if v1_0_0.op is Load and v1_1.op is Const64:
-                # match: (Add16 x piece:(Lsh16x64 (ZeroExt8to16 (Load _ _)) (Const64)))
-                # cond: int16(knownZeros(x)|knownZeros(piece)) == -1
-                # result: (Or16 x piece)
-                x = v0
-                piece = v1
-                if int16(knownZeros(x) | knownZeros(piece)) == -1:
-                    v.become(Or16, (x, piece))
-                    return "(Add16 x piece:(Lsh16x64 (ZeroExt8to16 (Load _ _)) (Const64))) && int16(knownZeros(x)|knownZeros(piece)) == -1 => (Or16 x piece)"
-    if v0.op is Lsh16x64:
-        v0_0, v0_1 = v0.args
-        if v0_0.op is ZeroExt8to16:
-            v0_0_0 = v0_0.args[0]
-            if v0_0_0.op is Load and v0_1.op is Const64:
-                # match: (Add16 x piece:(Lsh16x64 (ZeroExt8to16 (Load _ _)) (Const64)))
-                # cond: int16(knownZeros(x)|knownZeros(piece)) == -1
-                # result: (Or16 x piece)
-                piece = v0
-                x = v1
-                if int16(knownZeros(x) | knownZeros(piece)) == -1:
-                    v.become(Or16, (x, piece))
-                    return "(Add16 x piece:(Lsh16x64 (ZeroExt8to16 (Load _ _)) (Const64))) && int16(knownZeros(x)|knownZeros(piece)) == -1 => (Or16 x piece)"
-    if v1.op is ZeroExt8to16:
-        v1_0 = v1.args[0]
-        if v1_0.op is Load:
-            # match: (Add16 x piece:(ZeroExt8to16 (Load _ _)))
-            # cond: int16(knownZeros(x)|knownZeros(piece)) == -1
-            # result: (Or16 x piece)
-            x = v0
-            piece = v1
-            if int16(knownZeros(x) | knownZeros(piece)) == -1:
+    if v0.op is Lsh16x64 or v1.op is Lsh16x64:
+        rule = "(Add16 x piece:(Lsh16x64 (ZeroExt8to16 (Load _ _)) (Const64))) && int16(knownZeros(x)|knownZeros(piece)) == -1 => (Or16 x piece)"
+        for x, piece in (v0, v1), (v1, v0):
+            if (
+                piece.op is Lsh16x64
+                and (zeroExt8to16 := piece.args[0]).op is ZeroExt8to16
+                and zeroExt8to16.args[0].op is Load
+                and piece.args[1].op is Const64
+                and int16(knownZeros(x) | knownZeros(piece)) == -1
+            ):
                 v.become(Or16, (x, piece))
-                return "(Add16 x piece:(ZeroExt8to16 (Load _ _))) && int16(knownZeros(x)|knownZeros(piece)) == -1 => (Or16 x piece)"
-    if v0.op is ZeroExt8to16:
-        v0_0 = v0.args[0]
-        if v0_0.op is Load:
-            # match: (Add16 x piece:(ZeroExt8to16 (Load _ _)))
-            # cond: int16(knownZeros(x)|knownZeros(piece)) == -1
-            # result: (Or16 x piece)
-            piece = v0
-            x = v1
-            if int16(knownZeros(x) | knownZeros(piece)) == -1:
+                return rule
+    if v0.op is ZeroExt8to16 or v1.op is ZeroExt8to16:
+        rule = "(Add16 x piece:(ZeroExt8to16 (Load _ _))) && int16(knownZeros(x)|knownZeros(piece)) == -1 => (Or16 x piece)"
+        for x, piece in (v0, v1), (v1, v0):
+            if (
+                piece.op is ZeroExt8to16
+                and piece.args[0].op is Load
+                and int16(knownZeros(x) | knownZeros(piece)) == -1
+            ):
                 v.become(Or16, (x, piece))
-                return "(Add16 x piece:(ZeroExt8to16 (Load _ _))) && int16(knownZeros(x)|knownZeros(piece)) == -1 => (Or16 x piece)"
+                return rule
 
 
 @RULES.on(Add32, depth=5)
 def rewrite_Add32(v, config):
     v0, v1 = v.args
-    if v1.op is Lsh32x64:
-        v1_0, v1_1 = v1.args
-        if v1_0.op is ZeroExt8to32:
-            v1_0_0 = v1_0.args[0]
-            if v1_0_0.op is Load and v1_1.op is Const64:
-                # match: (Add32 x piece:(Lsh32x64 (ZeroExt8to32 (Load _ _)) (Const64)))
-                # cond: int32(knownZeros(x)|knownZeros(piece)) == -1
-                # result: (Or32 x piece)
-                x = v0
-                piece = v1
-                if int32(knownZeros(x) | knownZeros(piece)) == -1:
-                    v.become(Or32, (x, piece))
-                    return "(Add32 x piece:(Lsh32x64 (ZeroExt8to32 (Load _ _)) (Const64))) && int32(knownZeros(x)|knownZeros(piece)) == -1 => (Or32 x piece)"
-    if v0.op is Lsh32x64:
-        v0_0, v0_1 = v0.args
-        if v0_0.op is ZeroExt8to32:
-            v0_0_0 = v0_0.args[0]
-            if v0_0_0.op is Load and v0_1.op is Const64:
-                # match: (Add32 x piece:(Lsh32x64 (ZeroExt8to32 (Load _ _)) (Const64)))
-                # cond: int32(knownZeros(x)|knownZeros(piece)) == -1
-                # result: (Or32 x piece)
-                piece = v0
-                x = v1
-                if int32(knownZeros(x) | knownZeros(piece)) == -1:
-                    v.become(Or32, (x, piece))
-                    return "(Add32 x piece:(Lsh32x64 (ZeroExt8to32 (Load _ _)) (Const64))) && int32(knownZeros(x)|knownZeros(piece)) == -1 => (Or32 x piece)"
-    if v1.op is ZeroExt8to32:
-        v1_0 = v1.args[0]
-        if v1_0.op is Load:
-            # match: (Add32 x piece:(ZeroExt8to32 (Load _ _)))
-            # cond: int32(knownZeros(x)|knownZeros(piece)) == -1
-            # result: (Or32 x piece)
-            x = v0
-            piece = v1
-            if int32(knownZeros(x) | knownZeros(piece)) == -1:
+    if v0.op is Lsh32x64 or v1.op is Lsh32x64:
+        rule = "(Add32 x piece:(Lsh32x64 (ZeroExt8to32 (Load _ _)) (Const64))) && int32(knownZeros(x)|knownZeros(piece)) == -1 => (Or32 x piece)"
+        for x, piece in (v0, v1), (v1, v0):
+            if (
+                piece.op is Lsh32x64
+                and (zeroExt8to32 := piece.args[0]).op is ZeroExt8to32
+                and zeroExt8to32.args[0].op is Load
+                and piece.args[1].op is Const64
+                and int32(knownZeros(x) | knownZeros(piece)) == -1
+            ):
                 v.become(Or32, (x, piece))
-                return "(Add32 x piece:(ZeroExt8to32 (Load _ _))) && int32(knownZeros(x)|knownZeros(piece)) == -1 => (Or32 x piece)"
-    if v0.op is ZeroExt8to32:
-        v0_0 = v0.args[0]
-        if v0_0.op is Load:
-            # match: (Add32 x piece:(ZeroExt8to32 (Load _ _)))
-            # cond: int32(knownZeros(x)|knownZeros(piece)) == -1
-            # result: (Or32 x piece)
-            piece = v0
-            x = v1
-            if int32(knownZeros(x) | knownZeros(piece)) == -1:
+                return rule
+    if v0.op is ZeroExt8to32 or v1.op is ZeroExt8to32:
+        rule = "(Add32 x piece:(ZeroExt8to32 (Load _ _))) && int32(knownZeros(x)|knownZeros(piece)) == -1 => (Or32 x piece)"
+        for x, piece in (v0, v1), (v1, v0):
+            if (
+                piece.op is ZeroExt8to32
+                and piece.args[0].op is Load
+                and int32(knownZeros(x) | knownZeros(piece)) == -1
+            ):
                 v.become(Or32, (x, piece))
-                return "(Add32 x piece:(ZeroExt8to32 (Load _ _))) && int32(knownZeros(x)|knownZeros(piece)) == -1 => (Or32 x piece)"
+                return rule
 
 
 @RULES.on(Add64, depth=5)
 def rewrite_Add64(v, config):
     v0, v1 = v.args
-    if v1.op is Lsh64x64:
-        v1_0, v1_1 = v1.args
-        if v1_0.op is ZeroExt8to64:
-            v1_0_0 = v1_0.args[0]
-            if v1_0_0.op is Load and v1_1.op is Const64:
-                # match: (Add64 x piece:(Lsh64x64 (ZeroExt8to64 (Load _ _)) (Const64)))
-                # cond: int64(knownZeros(x)|knownZeros(piece)) == -1
-                # result: (Or64 x piece)
-                x = v0
-                piece = v1
-                if int64(knownZeros(x) | knownZeros(piece)) == -1:
-                    v.become(Or64, (x, piece))
-                    return "(Add64 x piece:(Lsh64x64 (ZeroExt8to64 (Load _ _)) (Const64))) && int64(knownZeros(x)|knownZeros(piece)) == -1 => (Or64 x piece)"
-    if v0.op is Lsh64x64:
-        v0_0, v0_1 = v0.args
-        if v0_0.op is ZeroExt8to64:
-            v0_0_0 = v0_0.args[0]
-            if v0_0_0.op is Load and v0_1.op is Const64:
-                # match: (Add64 x piece:(Lsh64x64 (ZeroExt8to64 (Load _ _)) (Const64)))
-                # cond: int64(knownZeros(x)|knownZeros(piece)) == -1
-                # result: (Or64 x piece)
-                piece = v0
-                x = v1
-                if int64(knownZeros(x) | knownZeros(piece)) == -1:
-                    v.become(Or64, (x, piece))
-                    return "(Add64 x piece:(Lsh64x64 (ZeroExt8to64 (Load _ _)) (Const64))) && int64(knownZeros(x)|knownZeros(piece)) == -1 => (Or64 x piece)"
-    if v1.op is ZeroExt8to64:
-        v1_0 = v1.args[0]
-        if v1_0.op is Load:
-            # match: (Add64 x piece:(ZeroExt8to64 (Load _ _)))
-            # cond: int64(knownZeros(x)|knownZeros(piece)) == -1
-            # result: (Or64 x piece)
-            x = v0
-            piece = v1
-            if int64(knownZeros(x) | knownZeros(piece)) == -1:
+    if v0.op is Lsh64x64 or v1.op is Lsh64x64:
+        rule = "(Add64 x piece:(Lsh64x64 (ZeroExt8to64 (Load _ _)) (Const64))) && int64(knownZeros(x)|knownZeros(piece)) == -1 => (Or64 x piece)"
+        for x, piece in (v0, v1), (v1, v0):
+            if (
+                piece.op is Lsh64x64
+                and (zeroExt8to64 := piece.args[0]).op is ZeroExt8to64
+                and zeroExt8to64.args[0].op is Load
+                and piece.args[1].op is Const64
+                and int64(knownZeros(x) | knownZeros(piece)) == -1
+            ):
                 v.become(Or64, (x, piece))
-                return "(Add64 x piece:(ZeroExt8to64 (Load _ _))) && int64(knownZeros(x)|knownZeros(piece)) == -1 => (Or64 x piece)"
-    if v0.op is ZeroExt8to64:
-        v0_0 = v0.args[0]
-        if v0_0.op is Load:
-            # match: (Add64 x piece:(ZeroExt8to64 (Load _ _)))
-            # cond: int64(knownZeros(x)|knownZeros(piece)) == -1
-            # result: (Or64 x piece)
-            piece = v0
-            x = v1
-            if int64(knownZeros(x) | knownZeros(piece)) == -1:
+                return rule
+    if v0.op is ZeroExt8to64 or v1.op is ZeroExt8to64:
+        rule = "(Add64 x piece:(ZeroExt8to64 (Load _ _))) && int64(knownZeros(x)|knownZeros(piece)) == -1 => (Or64 x piece)"
+        for x, piece in (v0, v1), (v1, v0):
+            if (
+                piece.op is ZeroExt8to64
+                and piece.args[0].op is Load
+                and int64(knownZeros(x) | knownZeros(piece)) == -1
+            ):
                 v.become(Or64, (x, piece))
-                return "(Add64 x piece:(ZeroExt8to64 (Load _ _))) && int64(knownZeros(x)|knownZeros(piece)) == -1 => (Or64 x piece)"
+                return rule
 
 
 @RULES.on(Or16, depth=5, reads_uses=True)
 def rewrite_Or16(v, config):
     v0, v1 = v.args
-    if v0.op is ZeroExt8to16:
-        v0_0 = v0.args[0]
-        if v0_0.op is Load and v1.op is Lsh16x64:
-            v1_0, v1_1 = v1.args
-            if v1_0.op is ZeroExt8to16:
-                v1_0_0 = v1_0.args[0]
-                if v1_0_0.op is Load and v1_1.op is Const64 and v1_1.auxint == 8:
-                    v0_0_0, v0_0_1 = v0_0.args
-                    v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                    if v0_0_1 is v1_0_0_1:
-                        # match: (Or16 (ZeroExt8to16 low:(Load p m)) (Lsh16x64 (ZeroExt8to16 high:(Load q m)) (Const64 [8])))
-                        # cond: areNeighbours(low, p, high, q, 8/8)
-                        # result: (Load p m)
-                        low = v0_0
-                        p = v0_0_0
-                        high = v1_0_0
-                        q = v1_0_0_0
-                        if areNeighbours(low, p, high, q, 1):
-                            m = v0_0_1
-                            home1 = find_home((low, high))
-                            if home1:
-                                new1 = home1.new(Load, v.type, (p, m))
-                                v.forward(new1)
-                                return "(Or16 (ZeroExt8to16 low:(Load p m)) (Lsh16x64 (ZeroExt8to16 high:(Load q m)) (Const64 [8]))) && areNeighbours(low, p, high, q, 8/8) => (Load p m)"
-                        # match: (Or16 <t> (ZeroExt8to16 low:(Load p m)) (Lsh16x64 (ZeroExt8to16 high:(Load q m)) (Const64 [8])))
-                        # cond: areNeighbours(high, q, low, p, 1)
-                        # result: (Bswap16 (Load <t> q m))
-                        low = v0_0
-                        p = v0_0_0
-                        high = v1_0_0
-                        q = v1_0_0_0
-                        if areNeighbours(high, q, low, p, 1):
-                            t = v.type
-                            m = v0_0_1
-                            home1 = find_home((low, high))
-                            if home1:
-                                new1 = home1.new(Load, t, (q, m))
-                                v.become(Bswap16, (new1,))
-                                return "(Or16 <t> (ZeroExt8to16 low:(Load p m)) (Lsh16x64 (ZeroExt8to16 high:(Load q m)) (Const64 [8]))) && areNeighbours(high, q, low, p, 1) => (Bswap16 (Load <t> q m))"
-    elif v0.op is Lsh16x64:
-        v0_0, v0_1 = v0.args
-        if v0_0.op is ZeroExt8to16:
-            v0_0_0 = v0_0.args[0]
-            if v0_0_0.op is Load and v0_1.op is Const64 and v0_1.auxint == 8:
-                if v1.op is ZeroExt8to16:
-                    v1_0 = v1.args[0]
-                    if v1_0.op is Load:
-                        v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                        v1_0_0, v1_0_1 = v1_0.args
-                        if v0_0_0_1 is v1_0_1:
-                            # match: (Or16 (ZeroExt8to16 low:(Load p m)) (Lsh16x64 (ZeroExt8to16 high:(Load q m)) (Const64 [8])))
-                            # cond: areNeighbours(low, p, high, q, 8/8)
-                            # result: (Load p m)
-                            high = v0_0_0
-                            q = v0_0_0_0
-                            low = v1_0
-                            p = v1_0_0
-                            if areNeighbours(low, p, high, q, 1):
-                                m = v0_0_0_1
-                                home1 = find_home((low, high))
-                                if home1:
-                                    new1 = home1.new(Load, v.type, (p, m))
-                                    v.forward(new1)
-                                    return "(Or16 (ZeroExt8to16 low:(Load p m)) (Lsh16x64 (ZeroExt8to16 high:(Load q m)) (Const64 [8]))) && areNeighbours(low, p, high, q, 8/8) => (Load p m)"
-                            # match: (Or16 <t> (ZeroExt8to16 low:(Load p m)) (Lsh16x64 (ZeroExt8to16 high:(Load q m)) (Const64 [8])))
-                            # cond: areNeighbours(high, q, low, p, 1)
-                            # result: (Bswap16 (Load <t> q m))
-                            high = v0_0_0
-                            q = v0_0_0_0
-                            low = v1_0
-                            p = v1_0_0
-                            if areNeighbours(high, q, low, p, 1):
-                                t = v.type
-                                m = v0_0_0_1
-                                home1 = find_home((low, high))
-                                if home1:
-                                    new1 = home1.new(Load, t, (q, m))
-                                    v.become(Bswap16, (new1,))
-                                    return "(Or16 <t> (ZeroExt8to16 low:(Load p m)) (Lsh16x64 (ZeroExt8to16 high:(Load q m)) (Const64 [8]))) && areNeighbours(high, q, low, p, 1) => (Bswap16 (Load <t> q m))"
+    if (v0.op is ZeroExt8to16 or v1.op is ZeroExt8to16) and (
+        v0.op is Lsh16x64 or v1.op is Lsh16x64
+    ):
+        rule = (
+            "(Or16 (ZeroExt8to16 low:(Load p m)) (Lsh16x64 (ZeroExt8to16 high:(Load q m)) (Const64 [8]))) && "
+            "areNeighbours(low, p, high, q, 8/8) => (Load p m)"
+        )
+        zeroExt8to16, lsh16x64 = v0, v1
+        if lsh16x64.op is not Lsh16x64:
+            zeroExt8to16, lsh16x64 = lsh16x64, zeroExt8to16
+        if (
+            (low := zeroExt8to16.args[0]).op is Load
+            and (zeroExt8to16_2 := lsh16x64.args[0]).op is ZeroExt8to16
+            and (high := zeroExt8to16_2.args[0]).op is Load
+            and (const64 := lsh16x64.args[1]).op is Const64
+            and const64.auxint == 8
+            and low.args[1] is high.args[1]
+        ):
+            p = low.args[0]
+            q = high.args[0]
+            if areNeighbours(low, p, high, q, 1):
+                m = low.args[1]
+                home1 = find_home((low, high))
+                if home1:
+                    new1 = home1.new(Load, v.type, (p, m))
+                    v.forward(new1)
+                    return rule
+        rule = (
+            "(Or16 <t> (ZeroExt8to16 low:(Load p m)) (Lsh16x64 (ZeroExt8to16 high:(Load q m)) (Const64 [8]))) && "
+            "areNeighbours(high, q, low, p, 1) => (Bswap16 (Load <t> q m))"
+        )
+        zeroExt8to16, lsh16x64 = v0, v1
+        if lsh16x64.op is not Lsh16x64:
+            zeroExt8to16, lsh16x64 = lsh16x64, zeroExt8to16
+        if (
+            (low := zeroExt8to16.args[0]).op is Load
+            and (zeroExt8to16_2 := lsh16x64.args[0]).op is ZeroExt8to16
+            and (high := zeroExt8to16_2.args[0]).op is Load
+            and (const64 := lsh16x64.args[1]).op is Const64
+            and const64.auxint == 8
+            and low.args[1] is high.args[1]
+        ):
+            p = low.args[0]
+            q = high.args[0]
+            if areNeighbours(high, q, low, p, 1):
+                t = v.type
+                m = low.args[1]
+                home1 = find_home((low, high))
+                if home1:
+                    new1 = home1.new(Load, t, (q, m))
+                    v.become(Bswap16, (new1,))
+                    return rule
 
 
 @RULES.on(Or32, depth=6, reads_uses=True)
 def rewrite_Or32(v, config):
     v0, v1 = v.args
-    if v0.op is ZeroExt16to32:
-        v0_0 = v0.args[0]
-        if v0_0.op is Load and v1.op is Lsh32x64:
-            v1_0, v1_1 = v1.args
-            if v1_0.op is ZeroExt16to32:
-                v1_0_0 = v1_0.args[0]
-                if v1_0_0.op is Load and v1_1.op is Const64 and v1_1.auxint == 16:
-                    v0_0_0, v0_0_1 = v0_0.args
-                    v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                    if v0_0_1 is v1_0_0_1:
-                        # match: (Or32 (ZeroExt16to32 low:(Load p m)) (Lsh32x64 (ZeroExt16to32 high:(Load q m)) (Const64 [16])))
-                        # cond: areNeighbours(low, p, high, q, 16/8)
-                        # result: (Load p m)
-                        low = v0_0
-                        p = v0_0_0
-                        high = v1_0_0
-                        q = v1_0_0_0
-                        if areNeighbours(low, p, high, q, 2):
-                            m = v0_0_1
-                            home1 = find_home((low, high))
-                            if home1:
-                                new1 = home1.new(Load, v.type, (p, m))
-                                v.forward(new1)
-                                return "(Or32 (ZeroExt16to32 low:(Load p m)) (Lsh32x64 (ZeroExt16to32 high:(Load q m)) (Const64 [16]))) && areNeighbours(low, p, high, q, 16/8) => (Load p m)"
-        elif v0_0.op is Bswap16:
-            v0_0_0 = v0_0.args[0]
-            if v0_0_0.op is Load and v1.op is Lsh32x64:
-                v1_0, v1_1 = v1.args
-                if v1_0.op is ZeroExt16to32:
-                    v1_0_0 = v1_0.args[0]
-                    if v1_0_0.op is Bswap16:
-                        v1_0_0_0 = v1_0_0.args[0]
-                        if v1_0_0_0.op is Load and v1_1.op is Const64:
-                            if v1_1.auxint == 16:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                if v0_0_0_1 is v1_0_0_0_1:
-                                    # match: (Or32 <t> (ZeroExt16to32 (Bswap16 low:(Load p m))) (Lsh32x64 (ZeroExt16to32 (Bswap16 high:(Load q m))) (Const64 [16])))
-                                    # cond: areNeighbours(high, q, low, p, 16/8)
-                                    # result: (Bswap32 (Load <t> q m))
-                                    low = v0_0_0
-                                    p = v0_0_0_0
-                                    high = v1_0_0_0
-                                    q = v1_0_0_0_0
-                                    if areNeighbours(high, q, low, p, 2):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, t, (q, m))
-                                            v.become(Bswap32, (new1,))
-                                            return "(Or32 <t> (ZeroExt16to32 (Bswap16 low:(Load p m))) (Lsh32x64 (ZeroExt16to32 (Bswap16 high:(Load q m))) (Const64 [16]))) && areNeighbours(high, q, low, p, 16/8) => (Bswap32 (Load <t> q m))"
-    elif v0.op is Lsh32x64:
-        v0_0, v0_1 = v0.args
-        if v0_0.op is ZeroExt16to32:
-            v0_0_0 = v0_0.args[0]
-            if v0_0_0.op is Load and v0_1.op is Const64 and v0_1.auxint == 16:
-                if v1.op is ZeroExt16to32:
-                    v1_0 = v1.args[0]
-                    if v1_0.op is Load:
-                        v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                        v1_0_0, v1_0_1 = v1_0.args
-                        if v0_0_0_1 is v1_0_1:
-                            # match: (Or32 (ZeroExt16to32 low:(Load p m)) (Lsh32x64 (ZeroExt16to32 high:(Load q m)) (Const64 [16])))
-                            # cond: areNeighbours(low, p, high, q, 16/8)
-                            # result: (Load p m)
-                            high = v0_0_0
-                            q = v0_0_0_0
-                            low = v1_0
-                            p = v1_0_0
-                            if areNeighbours(low, p, high, q, 2):
-                                m = v0_0_0_1
-                                home1 = find_home((low, high))
-                                if home1:
-                                    new1 = home1.new(Load, v.type, (p, m))
-                                    v.forward(new1)
-                                    return "(Or32 (ZeroExt16to32 low:(Load p m)) (Lsh32x64 (ZeroExt16to32 high:(Load q m)) (Const64 [16]))) && areNeighbours(low, p, high, q, 16/8) => (Load p m)"
-            elif v0_0_0.op is Bswap16:
-                v0_0_0_0 = v0_0_0.args[0]
-                if v0_0_0_0.op is Load and v0_1.op is Const64 and v0_1.auxint == 16:
-                    if v1.op is ZeroExt16to32:
-                        v1_0 = v1.args[0]
-                        if v1_0.op is Bswap16:
-                            v1_0_0 = v1_0.args[0]
-                            if v1_0_0.op is Load:
-                                v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_0_0_0_1 is v1_0_0_1:
-                                    # match: (Or32 <t> (ZeroExt16to32 (Bswap16 low:(Load p m))) (Lsh32x64 (ZeroExt16to32 (Bswap16 high:(Load q m))) (Const64 [16])))
-                                    # cond: areNeighbours(high, q, low, p, 16/8)
-                                    # result: (Bswap32 (Load <t> q m))
-                                    high = v0_0_0_0
-                                    q = v0_0_0_0_0
-                                    low = v1_0_0
-                                    p = v1_0_0_0
-                                    if areNeighbours(high, q, low, p, 2):
-                                        t = v.type
-                                        m = v0_0_0_0_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, t, (q, m))
-                                            v.become(Bswap32, (new1,))
-                                            return "(Or32 <t> (ZeroExt16to32 (Bswap16 low:(Load p m))) (Lsh32x64 (ZeroExt16to32 (Bswap16 high:(Load q m))) (Const64 [16]))) && areNeighbours(high, q, low, p, 16/8) => (Bswap32 (Load <t> q m))"
-        elif v0_0.op is ZeroExt8to32:
-            v0_0_0 = v0_0.args[0]
-            if v0_0_0.op is Load and v0_1.op is Const64:
-                if v0_1.auxint == 8 and v1.op is ZeroExt8to32:
-                    v1_0 = v1.args[0]
-                    if v1_0.op is Load:
-                        v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                        v1_0_0, v1_0_1 = v1_0.args
-                        if v0_0_0_1 is v1_0_1:
-                            # match: (Or32 (ZeroExt8to32 low:(Load p m)) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8])))
-                            # cond: areNeighbours(low, p, high, q, 8/8)
-                            # result: (ZeroExt16to32 (Load <typ.UInt16> p m))
-                            high = v0_0_0
-                            q = v0_0_0_0
-                            low = v1_0
-                            p = v1_0_0
-                            if areNeighbours(low, p, high, q, 1):
-                                m = v0_0_0_1
-                                home1 = find_home((low, high))
-                                if home1:
-                                    new1 = home1.new(Load, types.UINT16, (p, m))
-                                    v.become(ZeroExt16to32, (new1,))
-                                    return "(Or32 (ZeroExt8to32 low:(Load p m)) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) && areNeighbours(low, p, high, q, 8/8) => (ZeroExt16to32 (Load <typ.UInt16> p m))"
-                            # match: (Or32 (ZeroExt8to32 low:(Load p m)) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8])))
-                            # cond: areNeighbours(high, q, low, p, 1)
-                            # result: (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m)))
-                            high = v0_0_0
-                            q = v0_0_0_0
-                            low = v1_0
-                            p = v1_0_0
-                            if areNeighbours(high, q, low, p, 1):
-                                m = v0_0_0_1
-                                home1 = find_home((low, high))
-                                if home1:
-                                    new1 = home1.new(Load, types.UINT16, (q, m))
-                                    new2 = v.block.new(Bswap16, types.UINT16, (new1,))
-                                    v.become(ZeroExt16to32, (new2,))
-                                    return "(Or32 (ZeroExt8to32 low:(Load p m)) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) && areNeighbours(high, q, low, p, 1) => (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m)))"
-                if v1.op is Lsh32x64:
-                    v1_0, v1_1 = v1.args
-                    if v1_0.op is ZeroExt8to32:
-                        v1_0_0 = v1_0.args[0]
-                        if v1_0_0.op is Load and v1_1.op is Const64:
-                            v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                            v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                            if v0_0_0_1 is v1_0_0_1:
-                                # match: (Or32 (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n])) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k])))
-                                # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                # result: (Lsh32x64 (ZeroExt16to32 (Load <typ.UInt16> p m)) count)
-                                low = v0_0_0
-                                p = v0_0_0_0
-                                n = v0_1.auxint
-                                high = v1_0_0
-                                q = v1_0_0_0
-                                k = v1_1.auxint
-                                if isNext(n, k, 8) and areNeighbours(
-                                    low, p, high, q, 1
-                                ):
-                                    m = v0_0_0_1
-                                    count = v0_1
-                                    home1 = find_home((low, high))
-                                    if home1:
-                                        new1 = home1.new(Load, types.UINT16, (p, m))
-                                        new2 = v.block.new(
-                                            ZeroExt16to32, types.UINT32, (new1,)
-                                        )
-                                        v.become(Lsh32x64, (new2, count))
-                                        return "(Or32 (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n])) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Lsh32x64 (ZeroExt16to32 (Load <typ.UInt16> p m)) count)"
-                                # match: (Or32 (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n])) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k])))
-                                # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                # result: (Lsh32x64 (ZeroExt16to32 (Load <typ.UInt16> p m)) count)
-                                high = v0_0_0
-                                q = v0_0_0_0
-                                k = v0_1.auxint
-                                low = v1_0_0
-                                p = v1_0_0_0
-                                n = v1_1.auxint
-                                if isNext(n, k, 8) and areNeighbours(
-                                    low, p, high, q, 1
-                                ):
-                                    m = v0_0_0_1
-                                    count = v1_1
-                                    home1 = find_home((low, high))
-                                    if home1:
-                                        new1 = home1.new(Load, types.UINT16, (p, m))
-                                        new2 = v.block.new(
-                                            ZeroExt16to32, types.UINT32, (new1,)
-                                        )
-                                        v.become(Lsh32x64, (new2, count))
-                                        return "(Or32 (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n])) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Lsh32x64 (ZeroExt16to32 (Load <typ.UInt16> p m)) count)"
-                                # match: (Or32 (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n])) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k])))
-                                # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                # result: (Lsh32x64 (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count)
-                                low = v0_0_0
-                                p = v0_0_0_0
-                                n = v0_1.auxint
-                                high = v1_0_0
-                                q = v1_0_0_0
-                                k = v1_1.auxint
-                                if isNext(n, k, 8) and areNeighbours(
-                                    high, q, low, p, 1
-                                ):
-                                    m = v0_0_0_1
-                                    count = v0_1
-                                    home1 = find_home((low, high))
-                                    if home1:
-                                        new1 = home1.new(Load, types.UINT16, (q, m))
-                                        new2 = v.block.new(
-                                            Bswap16, types.UINT16, (new1,)
-                                        )
-                                        new3 = v.block.new(
-                                            ZeroExt16to32, types.UINT32, (new2,)
-                                        )
-                                        v.become(Lsh32x64, (new3, count))
-                                        return "(Or32 (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n])) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Lsh32x64 (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count)"
-                                # match: (Or32 (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n])) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k])))
-                                # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                # result: (Lsh32x64 (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count)
-                                high = v0_0_0
-                                q = v0_0_0_0
-                                k = v0_1.auxint
-                                low = v1_0_0
-                                p = v1_0_0_0
-                                n = v1_1.auxint
-                                if isNext(n, k, 8) and areNeighbours(
-                                    high, q, low, p, 1
-                                ):
-                                    m = v0_0_0_1
-                                    count = v1_1
-                                    home1 = find_home((low, high))
-                                    if home1:
-                                        new1 = home1.new(Load, types.UINT16, (q, m))
-                                        new2 = v.block.new(
-                                            Bswap16, types.UINT16, (new1,)
-                                        )
-                                        new3 = v.block.new(
-                                            ZeroExt16to32, types.UINT32, (new2,)
-                                        )
-                                        v.become(Lsh32x64, (new3, count))
-                                        return "(Or32 (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n])) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Lsh32x64 (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count)"
-                elif v1.op is Or32:
-                    v1_0, v1_1 = v1.args
-                    if v1_1.op is Lsh32x64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_0.op is ZeroExt8to32:
-                            v1_1_0_0 = v1_1_0.args[0]
-                            if v1_1_0_0.op is Load and v1_1_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_1_0_0_0, v1_1_0_0_1 = v1_1_0_0.args
-                                if v0_0_0_1 is v1_1_0_0_1:
-                                    # match: (Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Load <typ.UInt16> p m)) count))
-                                    high = v0_0_0
-                                    q = v0_0_0_0
-                                    k = v0_1.auxint
-                                    low = v1_1_0_0
-                                    p = v1_1_0_0_0
-                                    n = v1_1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        low, p, high, q, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        rest = v1_0
-                                        count = v1_1_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh32x64, t, (new2, count)
-                                            )
-                                            v.become(Or32, (rest, new3))
-                                            return "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Load <typ.UInt16> p m)) count))"
-                    if v1_0.op is Lsh32x64:
-                        v1_0_0, v1_0_1 = v1_0.args
-                        if v1_0_0.op is ZeroExt8to32:
-                            v1_0_0_0 = v1_0_0.args[0]
-                            if v1_0_0_0.op is Load and v1_0_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                if v0_0_0_1 is v1_0_0_0_1:
-                                    # match: (Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Load <typ.UInt16> p m)) count))
-                                    high = v0_0_0
-                                    q = v0_0_0_0
-                                    k = v0_1.auxint
-                                    low = v1_0_0_0
-                                    p = v1_0_0_0_0
-                                    n = v1_0_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        low, p, high, q, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        count = v1_0_1
-                                        rest = v1_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh32x64, t, (new2, count)
-                                            )
-                                            v.become(Or32, (rest, new3))
-                                            return "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Load <typ.UInt16> p m)) count))"
-                    if v1_1.op is Lsh32x64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_0.op is ZeroExt8to32:
-                            v1_1_0_0 = v1_1_0.args[0]
-                            if v1_1_0_0.op is Load and v1_1_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_1_0_0_0, v1_1_0_0_1 = v1_1_0_0.args
-                                if v0_0_0_1 is v1_1_0_0_1:
-                                    # match: (Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                    # result: (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))
-                                    high = v0_0_0
-                                    q = v0_0_0_0
-                                    k = v0_1.auxint
-                                    low = v1_1_0_0
-                                    p = v1_1_0_0_0
-                                    n = v1_1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        high, q, low, p, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        rest = v1_0
-                                        count = v1_1_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new2,)
-                                            )
-                                            new4 = v.block.new(
-                                                Lsh32x64, t, (new3, count)
-                                            )
-                                            v.become(Or32, (rest, new4))
-                                            return "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
-                    if v1_0.op is Lsh32x64:
-                        v1_0_0, v1_0_1 = v1_0.args
-                        if v1_0_0.op is ZeroExt8to32:
-                            v1_0_0_0 = v1_0_0.args[0]
-                            if v1_0_0_0.op is Load and v1_0_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                if v0_0_0_1 is v1_0_0_0_1:
-                                    # match: (Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                    # result: (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))
-                                    high = v0_0_0
-                                    q = v0_0_0_0
-                                    k = v0_1.auxint
-                                    low = v1_0_0_0
-                                    p = v1_0_0_0_0
-                                    n = v1_0_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        high, q, low, p, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        count = v1_0_1
-                                        rest = v1_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new2,)
-                                            )
-                                            new4 = v.block.new(
-                                                Lsh32x64, t, (new3, count)
-                                            )
-                                            v.become(Or32, (rest, new4))
-                                            return "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
-                    if v1_1.op is Lsh32x64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_0.op is ZeroExt8to32:
-                            v1_1_0_0 = v1_1_0.args[0]
-                            if v1_1_0_0.op is Load and v1_1_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_1_0_0_0, v1_1_0_0_1 = v1_1_0_0.args
-                                if v0_0_0_1 is v1_1_0_0_1:
-                                    # match: (Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Load <typ.UInt16> p m)) count))
-                                    low = v0_0_0
-                                    p = v0_0_0_0
-                                    n = v0_1.auxint
-                                    high = v1_1_0_0
-                                    q = v1_1_0_0_0
-                                    k = v1_1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        low, p, high, q, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        count = v0_1
-                                        rest = v1_0
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh32x64, t, (new2, count)
-                                            )
-                                            v.become(Or32, (rest, new3))
-                                            return "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Load <typ.UInt16> p m)) count))"
-                    if v1_0.op is Lsh32x64:
-                        v1_0_0, v1_0_1 = v1_0.args
-                        if v1_0_0.op is ZeroExt8to32:
-                            v1_0_0_0 = v1_0_0.args[0]
-                            if v1_0_0_0.op is Load and v1_0_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                if v0_0_0_1 is v1_0_0_0_1:
-                                    # match: (Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Load <typ.UInt16> p m)) count))
-                                    low = v0_0_0
-                                    p = v0_0_0_0
-                                    n = v0_1.auxint
-                                    high = v1_0_0_0
-                                    q = v1_0_0_0_0
-                                    k = v1_0_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        low, p, high, q, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        count = v0_1
-                                        rest = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh32x64, t, (new2, count)
-                                            )
-                                            v.become(Or32, (rest, new3))
-                                            return "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Load <typ.UInt16> p m)) count))"
-                    if v1_1.op is Lsh32x64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_0.op is ZeroExt8to32:
-                            v1_1_0_0 = v1_1_0.args[0]
-                            if v1_1_0_0.op is Load and v1_1_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_1_0_0_0, v1_1_0_0_1 = v1_1_0_0.args
-                                if v0_0_0_1 is v1_1_0_0_1:
-                                    # match: (Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                    # result: (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))
-                                    low = v0_0_0
-                                    p = v0_0_0_0
-                                    n = v0_1.auxint
-                                    high = v1_1_0_0
-                                    q = v1_1_0_0_0
-                                    k = v1_1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        high, q, low, p, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        count = v0_1
-                                        rest = v1_0
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new2,)
-                                            )
-                                            new4 = v.block.new(
-                                                Lsh32x64, t, (new3, count)
-                                            )
-                                            v.become(Or32, (rest, new4))
-                                            return "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
-                    if v1_0.op is Lsh32x64:
-                        v1_0_0, v1_0_1 = v1_0.args
-                        if v1_0_0.op is ZeroExt8to32:
-                            v1_0_0_0 = v1_0_0.args[0]
-                            if v1_0_0_0.op is Load and v1_0_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                if v0_0_0_1 is v1_0_0_0_1:
-                                    # match: (Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                    # result: (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))
-                                    low = v0_0_0
-                                    p = v0_0_0_0
-                                    n = v0_1.auxint
-                                    high = v1_0_0_0
-                                    q = v1_0_0_0_0
-                                    k = v1_0_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        high, q, low, p, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        count = v0_1
-                                        rest = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new2,)
-                                            )
-                                            new4 = v.block.new(
-                                                Lsh32x64, t, (new3, count)
-                                            )
-                                            v.become(Or32, (rest, new4))
-                                            return "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
-    elif v0.op is ZeroExt8to32:
-        v0_0 = v0.args[0]
-        if v0_0.op is Load:
-            if v1.op is Lsh32x64:
-                v1_0, v1_1 = v1.args
-                if v1_0.op is ZeroExt8to32:
-                    v1_0_0 = v1_0.args[0]
-                    if v1_0_0.op is Load and v1_1.op is Const64 and v1_1.auxint == 8:
-                        v0_0_0, v0_0_1 = v0_0.args
-                        v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                        if v0_0_1 is v1_0_0_1:
-                            # match: (Or32 (ZeroExt8to32 low:(Load p m)) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8])))
-                            # cond: areNeighbours(low, p, high, q, 8/8)
-                            # result: (ZeroExt16to32 (Load <typ.UInt16> p m))
-                            low = v0_0
-                            p = v0_0_0
-                            high = v1_0_0
-                            q = v1_0_0_0
-                            if areNeighbours(low, p, high, q, 1):
-                                m = v0_0_1
-                                home1 = find_home((low, high))
-                                if home1:
-                                    new1 = home1.new(Load, types.UINT16, (p, m))
-                                    v.become(ZeroExt16to32, (new1,))
-                                    return "(Or32 (ZeroExt8to32 low:(Load p m)) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) && areNeighbours(low, p, high, q, 8/8) => (ZeroExt16to32 (Load <typ.UInt16> p m))"
-                            # match: (Or32 (ZeroExt8to32 low:(Load p m)) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8])))
-                            # cond: areNeighbours(high, q, low, p, 1)
-                            # result: (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m)))
-                            low = v0_0
-                            p = v0_0_0
-                            high = v1_0_0
-                            q = v1_0_0_0
-                            if areNeighbours(high, q, low, p, 1):
-                                m = v0_0_1
-                                home1 = find_home((low, high))
-                                if home1:
-                                    new1 = home1.new(Load, types.UINT16, (q, m))
-                                    new2 = v.block.new(Bswap16, types.UINT16, (new1,))
-                                    v.become(ZeroExt16to32, (new2,))
-                                    return "(Or32 (ZeroExt8to32 low:(Load p m)) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) && areNeighbours(high, q, low, p, 1) => (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m)))"
-            elif v1.op is Or32:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Lsh32x64:
-                    v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_0.op is ZeroExt8to32:
-                        v1_1_0_0 = v1_1_0.args[0]
-                        if v1_1_0_0.op is Load and v1_1_1.op is Const64:
-                            if v1_1_1.auxint == 8:
-                                v0_0_0, v0_0_1 = v0_0.args
-                                v1_1_0_0_0, v1_1_0_0_1 = v1_1_0_0.args
-                                if v0_0_1 is v1_1_0_0_1:
-                                    # match: (Or32 (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) (ZeroExt8to32 low:(Load p m)))
-                                    # cond: areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or32 rest (ZeroExt16to32 (Load <typ.UInt16> p m)))
-                                    low = v0_0
-                                    p = v0_0_0
-                                    high = v1_1_0_0
-                                    q = v1_1_0_0_0
-                                    if areNeighbours(low, p, high, q, 1):
-                                        m = v0_0_1
-                                        rest = v1_0
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new1,)
-                                            )
-                                            v.become(Or32, (rest, new2))
-                                            return "(Or32 (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) (ZeroExt8to32 low:(Load p m))) && areNeighbours(low, p, high, q, 8/8) => (Or32 rest (ZeroExt16to32 (Load <typ.UInt16> p m)))"
-                if v1_0.op is Lsh32x64:
-                    v1_0_0, v1_0_1 = v1_0.args
-                    if v1_0_0.op is ZeroExt8to32:
-                        v1_0_0_0 = v1_0_0.args[0]
-                        if v1_0_0_0.op is Load and v1_0_1.op is Const64:
-                            if v1_0_1.auxint == 8:
-                                v0_0_0, v0_0_1 = v0_0.args
-                                v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                if v0_0_1 is v1_0_0_0_1:
-                                    # match: (Or32 (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) (ZeroExt8to32 low:(Load p m)))
-                                    # cond: areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or32 rest (ZeroExt16to32 (Load <typ.UInt16> p m)))
-                                    low = v0_0
-                                    p = v0_0_0
-                                    high = v1_0_0_0
-                                    q = v1_0_0_0_0
-                                    if areNeighbours(low, p, high, q, 1):
-                                        m = v0_0_1
-                                        rest = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new1,)
-                                            )
-                                            v.become(Or32, (rest, new2))
-                                            return "(Or32 (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) (ZeroExt8to32 low:(Load p m))) && areNeighbours(low, p, high, q, 8/8) => (Or32 rest (ZeroExt16to32 (Load <typ.UInt16> p m)))"
-                if v1_1.op is Lsh32x64:
-                    v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_0.op is ZeroExt8to32:
-                        v1_1_0_0 = v1_1_0.args[0]
-                        if v1_1_0_0.op is Load and v1_1_1.op is Const64:
-                            if v1_1_1.auxint == 8:
-                                v0_0_0, v0_0_1 = v0_0.args
-                                v1_1_0_0_0, v1_1_0_0_1 = v1_1_0_0.args
-                                if v0_0_1 is v1_1_0_0_1:
-                                    # match: (Or32 (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) (ZeroExt8to32 low:(Load p m)))
-                                    # cond: areNeighbours(high, q, low, p, 1)
-                                    # result: (Or32 rest (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))))
-                                    low = v0_0
-                                    p = v0_0_0
-                                    high = v1_1_0_0
-                                    q = v1_1_0_0_0
-                                    if areNeighbours(high, q, low, p, 1):
-                                        m = v0_0_1
-                                        rest = v1_0
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new2,)
-                                            )
-                                            v.become(Or32, (rest, new3))
-                                            return "(Or32 (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) (ZeroExt8to32 low:(Load p m))) && areNeighbours(high, q, low, p, 1) => (Or32 rest (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))))"
-                if v1_0.op is Lsh32x64:
-                    v1_0_0, v1_0_1 = v1_0.args
-                    if v1_0_0.op is ZeroExt8to32:
-                        v1_0_0_0 = v1_0_0.args[0]
-                        if v1_0_0_0.op is Load and v1_0_1.op is Const64:
-                            if v1_0_1.auxint == 8:
-                                v0_0_0, v0_0_1 = v0_0.args
-                                v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                if v0_0_1 is v1_0_0_0_1:
-                                    # match: (Or32 (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) (ZeroExt8to32 low:(Load p m)))
-                                    # cond: areNeighbours(high, q, low, p, 1)
-                                    # result: (Or32 rest (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))))
-                                    low = v0_0
-                                    p = v0_0_0
-                                    high = v1_0_0_0
-                                    q = v1_0_0_0_0
-                                    if areNeighbours(high, q, low, p, 1):
-                                        m = v0_0_1
-                                        rest = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new2,)
-                                            )
-                                            v.become(Or32, (rest, new3))
-                                            return "(Or32 (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) (ZeroExt8to32 low:(Load p m))) && areNeighbours(high, q, low, p, 1) => (Or32 rest (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))))"
-    elif v0.op is Or32:
-        if v1.op is Lsh32x64:
-            v1_0, v1_1 = v1.args
-            if v1_0.op is ZeroExt8to32:
-                v1_0_0 = v1_0.args[0]
-                if v1_0_0.op is Load and v1_1.op is Const64:
-                    v0_0, v0_1 = v0.args
-                    if v0_1.op is Lsh32x64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_0.op is ZeroExt8to32:
-                            v0_1_0_0 = v0_1_0.args[0]
-                            if v0_1_0_0.op is Load and v0_1_1.op is Const64:
-                                v0_1_0_0_0, v0_1_0_0_1 = v0_1_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_1_0_0_1 is v1_0_0_1:
-                                    # match: (Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Load <typ.UInt16> p m)) count))
-                                    low = v0_1_0_0
-                                    p = v0_1_0_0_0
-                                    n = v0_1_1.auxint
-                                    high = v1_0_0
-                                    q = v1_0_0_0
-                                    k = v1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        low, p, high, q, 1
-                                    ):
-                                        t = v.type
-                                        rest = v0_0
-                                        m = v0_1_0_0_1
-                                        count = v0_1_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh32x64, t, (new2, count)
-                                            )
-                                            v.become(Or32, (rest, new3))
-                                            return "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Load <typ.UInt16> p m)) count))"
-                    if v0_0.op is Lsh32x64:
-                        v0_0_0, v0_0_1 = v0_0.args
-                        if v0_0_0.op is ZeroExt8to32:
-                            v0_0_0_0 = v0_0_0.args[0]
-                            if v0_0_0_0.op is Load and v0_0_1.op is Const64:
-                                v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_0_0_0_1 is v1_0_0_1:
-                                    # match: (Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Load <typ.UInt16> p m)) count))
-                                    low = v0_0_0_0
-                                    p = v0_0_0_0_0
-                                    n = v0_0_1.auxint
-                                    high = v1_0_0
-                                    q = v1_0_0_0
-                                    k = v1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        low, p, high, q, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_0_1
-                                        count = v0_0_1
-                                        rest = v0_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh32x64, t, (new2, count)
-                                            )
-                                            v.become(Or32, (rest, new3))
-                                            return "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Load <typ.UInt16> p m)) count))"
-                    if v0_1.op is Lsh32x64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_0.op is ZeroExt8to32:
-                            v0_1_0_0 = v0_1_0.args[0]
-                            if v0_1_0_0.op is Load and v0_1_1.op is Const64:
-                                v0_1_0_0_0, v0_1_0_0_1 = v0_1_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_1_0_0_1 is v1_0_0_1:
-                                    # match: (Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                    # result: (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))
-                                    low = v0_1_0_0
-                                    p = v0_1_0_0_0
-                                    n = v0_1_1.auxint
-                                    high = v1_0_0
-                                    q = v1_0_0_0
-                                    k = v1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        high, q, low, p, 1
-                                    ):
-                                        t = v.type
-                                        rest = v0_0
-                                        m = v0_1_0_0_1
-                                        count = v0_1_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new2,)
-                                            )
-                                            new4 = v.block.new(
-                                                Lsh32x64, t, (new3, count)
-                                            )
-                                            v.become(Or32, (rest, new4))
-                                            return "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
-                    if v0_0.op is Lsh32x64:
-                        v0_0_0, v0_0_1 = v0_0.args
-                        if v0_0_0.op is ZeroExt8to32:
-                            v0_0_0_0 = v0_0_0.args[0]
-                            if v0_0_0_0.op is Load and v0_0_1.op is Const64:
-                                v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_0_0_0_1 is v1_0_0_1:
-                                    # match: (Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                    # result: (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))
-                                    low = v0_0_0_0
-                                    p = v0_0_0_0_0
-                                    n = v0_0_1.auxint
-                                    high = v1_0_0
-                                    q = v1_0_0_0
-                                    k = v1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        high, q, low, p, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_0_1
-                                        count = v0_0_1
-                                        rest = v0_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new2,)
-                                            )
-                                            new4 = v.block.new(
-                                                Lsh32x64, t, (new3, count)
-                                            )
-                                            v.become(Or32, (rest, new4))
-                                            return "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
-                    if v0_1.op is Lsh32x64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_0.op is ZeroExt8to32:
-                            v0_1_0_0 = v0_1_0.args[0]
-                            if v0_1_0_0.op is Load and v0_1_1.op is Const64:
-                                v0_1_0_0_0, v0_1_0_0_1 = v0_1_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_1_0_0_1 is v1_0_0_1:
-                                    # match: (Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Load <typ.UInt16> p m)) count))
-                                    high = v0_1_0_0
-                                    q = v0_1_0_0_0
-                                    k = v0_1_1.auxint
-                                    low = v1_0_0
-                                    p = v1_0_0_0
-                                    n = v1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        low, p, high, q, 1
-                                    ):
-                                        t = v.type
-                                        rest = v0_0
-                                        m = v0_1_0_0_1
-                                        count = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh32x64, t, (new2, count)
-                                            )
-                                            v.become(Or32, (rest, new3))
-                                            return "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Load <typ.UInt16> p m)) count))"
-                    if v0_0.op is Lsh32x64:
-                        v0_0_0, v0_0_1 = v0_0.args
-                        if v0_0_0.op is ZeroExt8to32:
-                            v0_0_0_0 = v0_0_0.args[0]
-                            if v0_0_0_0.op is Load and v0_0_1.op is Const64:
-                                v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_0_0_0_1 is v1_0_0_1:
-                                    # match: (Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Load <typ.UInt16> p m)) count))
-                                    high = v0_0_0_0
-                                    q = v0_0_0_0_0
-                                    k = v0_0_1.auxint
-                                    low = v1_0_0
-                                    p = v1_0_0_0
-                                    n = v1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        low, p, high, q, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_0_1
-                                        rest = v0_1
-                                        count = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh32x64, t, (new2, count)
-                                            )
-                                            v.become(Or32, (rest, new3))
-                                            return "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Load <typ.UInt16> p m)) count))"
-                    if v0_1.op is Lsh32x64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_0.op is ZeroExt8to32:
-                            v0_1_0_0 = v0_1_0.args[0]
-                            if v0_1_0_0.op is Load and v0_1_1.op is Const64:
-                                v0_1_0_0_0, v0_1_0_0_1 = v0_1_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_1_0_0_1 is v1_0_0_1:
-                                    # match: (Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                    # result: (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))
-                                    high = v0_1_0_0
-                                    q = v0_1_0_0_0
-                                    k = v0_1_1.auxint
-                                    low = v1_0_0
-                                    p = v1_0_0_0
-                                    n = v1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        high, q, low, p, 1
-                                    ):
-                                        t = v.type
-                                        rest = v0_0
-                                        m = v0_1_0_0_1
-                                        count = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new2,)
-                                            )
-                                            new4 = v.block.new(
-                                                Lsh32x64, t, (new3, count)
-                                            )
-                                            v.become(Or32, (rest, new4))
-                                            return "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
-                    if v0_0.op is Lsh32x64:
-                        v0_0_0, v0_0_1 = v0_0.args
-                        if v0_0_0.op is ZeroExt8to32:
-                            v0_0_0_0 = v0_0_0.args[0]
-                            if v0_0_0_0.op is Load and v0_0_1.op is Const64:
-                                v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_0_0_0_1 is v1_0_0_1:
-                                    # match: (Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                    # result: (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))
-                                    high = v0_0_0_0
-                                    q = v0_0_0_0_0
-                                    k = v0_0_1.auxint
-                                    low = v1_0_0
-                                    p = v1_0_0_0
-                                    n = v1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        high, q, low, p, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_0_1
-                                        rest = v0_1
-                                        count = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new2,)
-                                            )
-                                            new4 = v.block.new(
-                                                Lsh32x64, t, (new3, count)
-                                            )
-                                            v.become(Or32, (rest, new4))
-                                            return "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or32 rest (Lsh32x64 <t> (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
-        elif v1.op is ZeroExt8to32:
-            v1_0 = v1.args[0]
-            if v1_0.op is Load:
-                v0_0, v0_1 = v0.args
-                if v0_1.op is Lsh32x64:
-                    v0_1_0, v0_1_1 = v0_1.args
-                    if v0_1_0.op is ZeroExt8to32:
-                        v0_1_0_0 = v0_1_0.args[0]
-                        if v0_1_0_0.op is Load and v0_1_1.op is Const64:
-                            if v0_1_1.auxint == 8:
-                                v0_1_0_0_0, v0_1_0_0_1 = v0_1_0_0.args
-                                v1_0_0, v1_0_1 = v1_0.args
-                                if v0_1_0_0_1 is v1_0_1:
-                                    # match: (Or32 (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) (ZeroExt8to32 low:(Load p m)))
-                                    # cond: areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or32 rest (ZeroExt16to32 (Load <typ.UInt16> p m)))
-                                    high = v0_1_0_0
-                                    q = v0_1_0_0_0
-                                    low = v1_0
-                                    p = v1_0_0
-                                    if areNeighbours(low, p, high, q, 1):
-                                        rest = v0_0
-                                        m = v0_1_0_0_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new1,)
-                                            )
-                                            v.become(Or32, (rest, new2))
-                                            return "(Or32 (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) (ZeroExt8to32 low:(Load p m))) && areNeighbours(low, p, high, q, 8/8) => (Or32 rest (ZeroExt16to32 (Load <typ.UInt16> p m)))"
-                if v0_0.op is Lsh32x64:
-                    v0_0_0, v0_0_1 = v0_0.args
-                    if v0_0_0.op is ZeroExt8to32:
-                        v0_0_0_0 = v0_0_0.args[0]
-                        if v0_0_0_0.op is Load and v0_0_1.op is Const64:
-                            if v0_0_1.auxint == 8:
-                                v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                v1_0_0, v1_0_1 = v1_0.args
-                                if v0_0_0_0_1 is v1_0_1:
-                                    # match: (Or32 (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) (ZeroExt8to32 low:(Load p m)))
-                                    # cond: areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or32 rest (ZeroExt16to32 (Load <typ.UInt16> p m)))
-                                    high = v0_0_0_0
-                                    q = v0_0_0_0_0
-                                    low = v1_0
-                                    p = v1_0_0
-                                    if areNeighbours(low, p, high, q, 1):
-                                        m = v0_0_0_0_1
-                                        rest = v0_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new1,)
-                                            )
-                                            v.become(Or32, (rest, new2))
-                                            return "(Or32 (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) (ZeroExt8to32 low:(Load p m))) && areNeighbours(low, p, high, q, 8/8) => (Or32 rest (ZeroExt16to32 (Load <typ.UInt16> p m)))"
-                if v0_1.op is Lsh32x64:
-                    v0_1_0, v0_1_1 = v0_1.args
-                    if v0_1_0.op is ZeroExt8to32:
-                        v0_1_0_0 = v0_1_0.args[0]
-                        if v0_1_0_0.op is Load and v0_1_1.op is Const64:
-                            if v0_1_1.auxint == 8:
-                                v0_1_0_0_0, v0_1_0_0_1 = v0_1_0_0.args
-                                v1_0_0, v1_0_1 = v1_0.args
-                                if v0_1_0_0_1 is v1_0_1:
-                                    # match: (Or32 (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) (ZeroExt8to32 low:(Load p m)))
-                                    # cond: areNeighbours(high, q, low, p, 1)
-                                    # result: (Or32 rest (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))))
-                                    high = v0_1_0_0
-                                    q = v0_1_0_0_0
-                                    low = v1_0
-                                    p = v1_0_0
-                                    if areNeighbours(high, q, low, p, 1):
-                                        rest = v0_0
-                                        m = v0_1_0_0_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new2,)
-                                            )
-                                            v.become(Or32, (rest, new3))
-                                            return "(Or32 (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) (ZeroExt8to32 low:(Load p m))) && areNeighbours(high, q, low, p, 1) => (Or32 rest (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))))"
-                if v0_0.op is Lsh32x64:
-                    v0_0_0, v0_0_1 = v0_0.args
-                    if v0_0_0.op is ZeroExt8to32:
-                        v0_0_0_0 = v0_0_0.args[0]
-                        if v0_0_0_0.op is Load and v0_0_1.op is Const64:
-                            if v0_0_1.auxint == 8:
-                                v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                v1_0_0, v1_0_1 = v1_0.args
-                                if v0_0_0_0_1 is v1_0_1:
-                                    # match: (Or32 (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) (ZeroExt8to32 low:(Load p m)))
-                                    # cond: areNeighbours(high, q, low, p, 1)
-                                    # result: (Or32 rest (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))))
-                                    high = v0_0_0_0
-                                    q = v0_0_0_0_0
-                                    low = v1_0
-                                    p = v1_0_0
-                                    if areNeighbours(high, q, low, p, 1):
-                                        m = v0_0_0_0_1
-                                        rest = v0_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to32, types.UINT32, (new2,)
-                                            )
-                                            v.become(Or32, (rest, new3))
-                                            return "(Or32 (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) (ZeroExt8to32 low:(Load p m))) && areNeighbours(high, q, low, p, 1) => (Or32 rest (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))))"
+    if (v0.op is ZeroExt16to32 or v1.op is ZeroExt16to32) and (
+        v0.op is Lsh32x64 or v1.op is Lsh32x64
+    ):
+        rule = (
+            "(Or32 (ZeroExt16to32 low:(Load p m)) (Lsh32x64 (ZeroExt16to32 high:(Load q m)) (Const64 [16]))) && "
+            "areNeighbours(low, p, high, q, 16/8) => (Load p m)"
+        )
+        zeroExt16to32, lsh32x64 = v0, v1
+        if lsh32x64.op is not Lsh32x64:
+            zeroExt16to32, lsh32x64 = lsh32x64, zeroExt16to32
+        if (
+            (low := zeroExt16to32.args[0]).op is Load
+            and (zeroExt16to32_2 := lsh32x64.args[0]).op is ZeroExt16to32
+            and (high := zeroExt16to32_2.args[0]).op is Load
+            and (const64 := lsh32x64.args[1]).op is Const64
+            and const64.auxint == 16
+            and low.args[1] is high.args[1]
+        ):
+            p = low.args[0]
+            q = high.args[0]
+            if areNeighbours(low, p, high, q, 2):
+                m = low.args[1]
+                home1 = find_home((low, high))
+                if home1:
+                    new1 = home1.new(Load, v.type, (p, m))
+                    v.forward(new1)
+                    return rule
+        rule = (
+            "(Or32 <t> (ZeroExt16to32 (Bswap16 low:(Load p m))) (Lsh32x64 (ZeroExt16to32 (Bswap16 high:(Load q m))) (Const64 "
+            "[16]))) && areNeighbours(high, q, low, p, 16/8) => (Bswap32 (Load <t> q m))"
+        )
+        zeroExt16to32, lsh32x64 = v0, v1
+        if lsh32x64.op is not Lsh32x64:
+            zeroExt16to32, lsh32x64 = lsh32x64, zeroExt16to32
+        if (
+            (bswap16 := zeroExt16to32.args[0]).op is Bswap16
+            and (low := bswap16.args[0]).op is Load
+            and (zeroExt16to32_2 := lsh32x64.args[0]).op is ZeroExt16to32
+            and (bswap16_2 := zeroExt16to32_2.args[0]).op is Bswap16
+            and (high := bswap16_2.args[0]).op is Load
+            and (const64 := lsh32x64.args[1]).op is Const64
+            and const64.auxint == 16
+            and low.args[1] is high.args[1]
+        ):
+            p = low.args[0]
+            q = high.args[0]
+            if areNeighbours(high, q, low, p, 2):
+                t = v.type
+                m = low.args[1]
+                home1 = find_home((low, high))
+                if home1:
+                    new1 = home1.new(Load, t, (q, m))
+                    v.become(Bswap32, (new1,))
+                    return rule
+    if (v0.op is ZeroExt8to32 or v1.op is ZeroExt8to32) and (
+        v0.op is Lsh32x64 or v1.op is Lsh32x64
+    ):
+        rule = (
+            "(Or32 (ZeroExt8to32 low:(Load p m)) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) && "
+            "areNeighbours(low, p, high, q, 8/8) => (ZeroExt16to32 (Load <typ.UInt16> p m))"
+        )
+        zeroExt8to32, lsh32x64 = v0, v1
+        if lsh32x64.op is not Lsh32x64:
+            zeroExt8to32, lsh32x64 = lsh32x64, zeroExt8to32
+        if (
+            (low := zeroExt8to32.args[0]).op is Load
+            and (zeroExt8to32_2 := lsh32x64.args[0]).op is ZeroExt8to32
+            and (high := zeroExt8to32_2.args[0]).op is Load
+            and (const64 := lsh32x64.args[1]).op is Const64
+            and const64.auxint == 8
+            and low.args[1] is high.args[1]
+        ):
+            p = low.args[0]
+            q = high.args[0]
+            if areNeighbours(low, p, high, q, 1):
+                m = low.args[1]
+                home1 = find_home((low, high))
+                if home1:
+                    new1 = home1.new(Load, types.UINT16, (p, m))
+                    v.become(ZeroExt16to32, (new1,))
+                    return rule
+        rule = (
+            "(Or32 (ZeroExt8to32 low:(Load p m)) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) && "
+            "areNeighbours(high, q, low, p, 1) => (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m)))"
+        )
+        zeroExt8to32, lsh32x64 = v0, v1
+        if lsh32x64.op is not Lsh32x64:
+            zeroExt8to32, lsh32x64 = lsh32x64, zeroExt8to32
+        if (
+            (low := zeroExt8to32.args[0]).op is Load
+            and (zeroExt8to32_2 := lsh32x64.args[0]).op is ZeroExt8to32
+            and (high := zeroExt8to32_2.args[0]).op is Load
+            and (const64 := lsh32x64.args[1]).op is Const64
+            and const64.auxint == 8
+            and low.args[1] is high.args[1]
+        ):
+            p = low.args[0]
+            q = high.args[0]
+            if areNeighbours(high, q, low, p, 1):
+                m = low.args[1]
+                home1 = find_home((low, high))
+                if home1:
+                    new1 = home1.new(Load, types.UINT16, (q, m))
+                    new2 = v.block.new(Bswap16, types.UINT16, (new1,))
+                    v.become(ZeroExt16to32, (new2,))
+                    return rule
+    if v0.op is Lsh32x64 and v1.op is Lsh32x64:
+        rule = (
+            "(Or32 (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n])) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) "
+            "(Const64 [k]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Lsh32x64 (ZeroExt16to32 (Load "
+            "<typ.UInt16> p m)) count)"
+        )
+        for lsh32x64, lsh32x64_2 in (v0, v1), (v1, v0):
+            if (
+                (zeroExt8to32 := lsh32x64.args[0]).op is ZeroExt8to32
+                and (low := zeroExt8to32.args[0]).op is Load
+                and (count := lsh32x64.args[1]).op is Const64
+                and (zeroExt8to32_2 := lsh32x64_2.args[0]).op is ZeroExt8to32
+                and (high := zeroExt8to32_2.args[0]).op is Load
+                and (const64 := lsh32x64_2.args[1]).op is Const64
+                and low.args[1] is high.args[1]
+            ):
+                p = low.args[0]
+                n = count.auxint
+                q = high.args[0]
+                k = const64.auxint
+                if isNext(n, k, 8) and areNeighbours(low, p, high, q, 1):
+                    m = low.args[1]
+                    home1 = find_home((low, high))
+                    if home1:
+                        new1 = home1.new(Load, types.UINT16, (p, m))
+                        new2 = v.block.new(ZeroExt16to32, types.UINT32, (new1,))
+                        v.become(Lsh32x64, (new2, count))
+                        return rule
+        rule = (
+            "(Or32 (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n])) (Lsh32x64 (ZeroExt8to32 high:(Load q m)) "
+            "(Const64 [k]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Lsh32x64 (ZeroExt16to32 (Bswap16 "
+            "<typ.UInt16> (Load <typ.UInt16> q m))) count)"
+        )
+        for lsh32x64, lsh32x64_2 in (v0, v1), (v1, v0):
+            if (
+                (zeroExt8to32 := lsh32x64.args[0]).op is ZeroExt8to32
+                and (low := zeroExt8to32.args[0]).op is Load
+                and (count := lsh32x64.args[1]).op is Const64
+                and (zeroExt8to32_2 := lsh32x64_2.args[0]).op is ZeroExt8to32
+                and (high := zeroExt8to32_2.args[0]).op is Load
+                and (const64 := lsh32x64_2.args[1]).op is Const64
+                and low.args[1] is high.args[1]
+            ):
+                p = low.args[0]
+                n = count.auxint
+                q = high.args[0]
+                k = const64.auxint
+                if isNext(n, k, 8) and areNeighbours(high, q, low, p, 1):
+                    m = low.args[1]
+                    home1 = find_home((low, high))
+                    if home1:
+                        new1 = home1.new(Load, types.UINT16, (q, m))
+                        new2 = v.block.new(Bswap16, types.UINT16, (new1,))
+                        new3 = v.block.new(ZeroExt16to32, types.UINT32, (new2,))
+                        v.become(Lsh32x64, (new3, count))
+                        return rule
+    if v0.op is Or32 or v1.op is Or32:
+        if rule := rewrite_Or32_with_Or32(v, v0, v1):
+            return rule
+
+
+def rewrite_Or32_with_Lsh32x64(v, v0, v1):
+    rule = (
+        "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) (Lsh32x64 (ZeroExt8to32 "
+        "high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or32 rest (Lsh32x64 "
+        "<t> (ZeroExt16to32 (Load <typ.UInt16> p m)) count))"
+    )
+    or32, lsh32x64_2 = v0, v1
+    if lsh32x64_2.op is not Lsh32x64:
+        or32, lsh32x64_2 = lsh32x64_2, or32
+    if (
+        (zeroExt8to32_2 := lsh32x64_2.args[0]).op is ZeroExt8to32
+        and (high := zeroExt8to32_2.args[0]).op is Load
+        and (const64 := lsh32x64_2.args[1]).op is Const64
+    ):
+        for rest, lsh32x64 in or32.args, or32.args[::-1]:
+            if (
+                lsh32x64.op is Lsh32x64
+                and (zeroExt8to32 := lsh32x64.args[0]).op is ZeroExt8to32
+                and (low := zeroExt8to32.args[0]).op is Load
+                and (count := lsh32x64.args[1]).op is Const64
+                and low.args[1] is high.args[1]
+            ):
+                p = low.args[0]
+                n = count.auxint
+                q = high.args[0]
+                k = const64.auxint
+                if isNext(n, k, 8) and areNeighbours(low, p, high, q, 1):
+                    t = v.type
+                    m = low.args[1]
+                    home1 = find_home((low, high))
+                    if home1:
+                        new1 = home1.new(Load, types.UINT16, (p, m))
+                        new2 = v.block.new(ZeroExt16to32, types.UINT32, (new1,))
+                        new3 = v.block.new(Lsh32x64, t, (new2, count))
+                        v.become(Or32, (rest, new3))
+                        return rule
+    rule = (
+        "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 low:(Load p m)) count:(Const64 [n]))) (Lsh32x64 (ZeroExt8to32 "
+        "high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or32 rest (Lsh32x64 <t>"
+        " (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
+    )
+    or32, lsh32x64_2 = v0, v1
+    if lsh32x64_2.op is not Lsh32x64:
+        or32, lsh32x64_2 = lsh32x64_2, or32
+    if (
+        (zeroExt8to32_2 := lsh32x64_2.args[0]).op is ZeroExt8to32
+        and (high := zeroExt8to32_2.args[0]).op is Load
+        and (const64 := lsh32x64_2.args[1]).op is Const64
+    ):
+        for rest, lsh32x64 in or32.args, or32.args[::-1]:
+            if (
+                lsh32x64.op is Lsh32x64
+                and (zeroExt8to32 := lsh32x64.args[0]).op is ZeroExt8to32
+                and (low := zeroExt8to32.args[0]).op is Load
+                and (count := lsh32x64.args[1]).op is Const64
+                and low.args[1] is high.args[1]
+            ):
+                p = low.args[0]
+                n = count.auxint
+                q = high.args[0]
+                k = const64.auxint
+                if isNext(n, k, 8) and areNeighbours(high, q, low, p, 1):
+                    t = v.type
+                    m = low.args[1]
+                    home1 = find_home((low, high))
+                    if home1:
+                        new1 = home1.new(Load, types.UINT16, (q, m))
+                        new2 = v.block.new(Bswap16, types.UINT16, (new1,))
+                        new3 = v.block.new(ZeroExt16to32, types.UINT32, (new2,))
+                        new4 = v.block.new(Lsh32x64, t, (new3, count))
+                        v.become(Or32, (rest, new4))
+                        return rule
+    rule = (
+        "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) (Lsh32x64 (ZeroExt8to32 low:(Load p "
+        "m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or32 rest (Lsh32x64 <t> "
+        "(ZeroExt16to32 (Load <typ.UInt16> p m)) count))"
+    )
+    or32, lsh32x64_2 = v0, v1
+    if lsh32x64_2.op is not Lsh32x64:
+        or32, lsh32x64_2 = lsh32x64_2, or32
+    if (
+        (zeroExt8to32_2 := lsh32x64_2.args[0]).op is ZeroExt8to32
+        and (low := zeroExt8to32_2.args[0]).op is Load
+        and (count := lsh32x64_2.args[1]).op is Const64
+    ):
+        for rest, lsh32x64 in or32.args, or32.args[::-1]:
+            if (
+                lsh32x64.op is Lsh32x64
+                and (zeroExt8to32 := lsh32x64.args[0]).op is ZeroExt8to32
+                and (high := zeroExt8to32.args[0]).op is Load
+                and (const64 := lsh32x64.args[1]).op is Const64
+                and high.args[1] is low.args[1]
+            ):
+                q = high.args[0]
+                k = const64.auxint
+                p = low.args[0]
+                n = count.auxint
+                if isNext(n, k, 8) and areNeighbours(low, p, high, q, 1):
+                    t = v.type
+                    m = high.args[1]
+                    home1 = find_home((high, low))
+                    if home1:
+                        new1 = home1.new(Load, types.UINT16, (p, m))
+                        new2 = v.block.new(ZeroExt16to32, types.UINT32, (new1,))
+                        new3 = v.block.new(Lsh32x64, t, (new2, count))
+                        v.become(Or32, (rest, new3))
+                        return rule
+    rule = (
+        "(Or32 <t> (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [k]))) (Lsh32x64 (ZeroExt8to32 low:(Load p "
+        "m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or32 rest (Lsh32x64 <t> "
+        "(ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
+    )
+    or32, lsh32x64_2 = v0, v1
+    if lsh32x64_2.op is not Lsh32x64:
+        or32, lsh32x64_2 = lsh32x64_2, or32
+    if (
+        (zeroExt8to32_2 := lsh32x64_2.args[0]).op is ZeroExt8to32
+        and (low := zeroExt8to32_2.args[0]).op is Load
+        and (count := lsh32x64_2.args[1]).op is Const64
+    ):
+        for rest, lsh32x64 in or32.args, or32.args[::-1]:
+            if (
+                lsh32x64.op is Lsh32x64
+                and (zeroExt8to32 := lsh32x64.args[0]).op is ZeroExt8to32
+                and (high := zeroExt8to32.args[0]).op is Load
+                and (const64 := lsh32x64.args[1]).op is Const64
+                and high.args[1] is low.args[1]
+            ):
+                q = high.args[0]
+                k = const64.auxint
+                p = low.args[0]
+                n = count.auxint
+                if isNext(n, k, 8) and areNeighbours(high, q, low, p, 1):
+                    t = v.type
+                    m = high.args[1]
+                    home1 = find_home((high, low))
+                    if home1:
+                        new1 = home1.new(Load, types.UINT16, (q, m))
+                        new2 = v.block.new(Bswap16, types.UINT16, (new1,))
+                        new3 = v.block.new(ZeroExt16to32, types.UINT32, (new2,))
+                        new4 = v.block.new(Lsh32x64, t, (new3, count))
+                        v.become(Or32, (rest, new4))
+                        return rule
+
+
+def rewrite_Or32_with_Or32(v, v0, v1):
+    if v0.op is Lsh32x64 or v1.op is Lsh32x64:
+        if rule := rewrite_Or32_with_Lsh32x64(v, v0, v1):
+            return rule
+    if v0.op is ZeroExt8to32 or v1.op is ZeroExt8to32:
+        rule = (
+            "(Or32 (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) (ZeroExt8to32 low:(Load p m))) && "
+            "areNeighbours(low, p, high, q, 8/8) => (Or32 rest (ZeroExt16to32 (Load <typ.UInt16> p m)))"
+        )
+        or32, zeroExt8to32_2 = v0, v1
+        if zeroExt8to32_2.op is not ZeroExt8to32:
+            or32, zeroExt8to32_2 = zeroExt8to32_2, or32
+        if (low := zeroExt8to32_2.args[0]).op is Load:
+            for rest, lsh32x64 in or32.args, or32.args[::-1]:
+                if (
+                    lsh32x64.op is Lsh32x64
+                    and (zeroExt8to32 := lsh32x64.args[0]).op is ZeroExt8to32
+                    and (high := zeroExt8to32.args[0]).op is Load
+                    and (const64 := lsh32x64.args[1]).op is Const64
+                    and const64.auxint == 8
+                    and high.args[1] is low.args[1]
+                ):
+                    q = high.args[0]
+                    p = low.args[0]
+                    if areNeighbours(low, p, high, q, 1):
+                        m = high.args[1]
+                        home1 = find_home((high, low))
+                        if home1:
+                            new1 = home1.new(Load, types.UINT16, (p, m))
+                            new2 = v.block.new(ZeroExt16to32, types.UINT32, (new1,))
+                            v.become(Or32, (rest, new2))
+                            return rule
+        rule = (
+            "(Or32 (Or32 rest (Lsh32x64 (ZeroExt8to32 high:(Load q m)) (Const64 [8]))) (ZeroExt8to32 low:(Load p m))) && "
+            "areNeighbours(high, q, low, p, 1) => (Or32 rest (ZeroExt16to32 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))))"
+        )
+        or32, zeroExt8to32_2 = v0, v1
+        if zeroExt8to32_2.op is not ZeroExt8to32:
+            or32, zeroExt8to32_2 = zeroExt8to32_2, or32
+        if (low := zeroExt8to32_2.args[0]).op is Load:
+            for rest, lsh32x64 in or32.args, or32.args[::-1]:
+                if (
+                    lsh32x64.op is Lsh32x64
+                    and (zeroExt8to32 := lsh32x64.args[0]).op is ZeroExt8to32
+                    and (high := zeroExt8to32.args[0]).op is Load
+                    and (const64 := lsh32x64.args[1]).op is Const64
+                    and const64.auxint == 8
+                    and high.args[1] is low.args[1]
+                ):
+                    q = high.args[0]
+                    p = low.args[0]
+                    if areNeighbours(high, q, low, p, 1):
+                        m = high.args[1]
+                        home1 = find_home((high, low))
+                        if home1:
+                            new1 = home1.new(Load, types.UINT16, (q, m))
+                            new2 = v.block.new(Bswap16, types.UINT16, (new1,))
+                            new3 = v.block.new(ZeroExt16to32, types.UINT32, (new2,))
+                            v.become(Or32, (rest, new3))
+                            return rule
 
 
 @RULES.on(Or64, depth=7, reads_uses=True)
 def rewrite_Or64(v, config):
     v0, v1 = v.args
-    if v0.op is ZeroExt32to64:
-        v0_0 = v0.args[0]
-        if v0_0.op is Load and v1.op is Lsh64x64:
-            v1_0, v1_1 = v1.args
-            if v1_0.op is ZeroExt32to64:
-                v1_0_0 = v1_0.args[0]
-                if v1_0_0.op is Load and v1_1.op is Const64 and v1_1.auxint == 32:
-                    v0_0_0, v0_0_1 = v0_0.args
-                    v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                    if v0_0_1 is v1_0_0_1:
-                        # match: (Or64 (ZeroExt32to64 low:(Load p m)) (Lsh64x64 (ZeroExt32to64 high:(Load q m)) (Const64 [32])))
-                        # cond: areNeighbours(low, p, high, q, 32/8)
-                        # result: (Load p m)
-                        low = v0_0
-                        p = v0_0_0
-                        high = v1_0_0
-                        q = v1_0_0_0
-                        if areNeighbours(low, p, high, q, 4):
-                            m = v0_0_1
-                            home1 = find_home((low, high))
-                            if home1:
-                                new1 = home1.new(Load, v.type, (p, m))
-                                v.forward(new1)
-                                return "(Or64 (ZeroExt32to64 low:(Load p m)) (Lsh64x64 (ZeroExt32to64 high:(Load q m)) (Const64 [32]))) && areNeighbours(low, p, high, q, 32/8) => (Load p m)"
-        elif v0_0.op is Bswap32:
-            v0_0_0 = v0_0.args[0]
-            if v0_0_0.op is Load and v1.op is Lsh64x64:
-                v1_0, v1_1 = v1.args
-                if v1_0.op is ZeroExt32to64:
-                    v1_0_0 = v1_0.args[0]
-                    if v1_0_0.op is Bswap32:
-                        v1_0_0_0 = v1_0_0.args[0]
-                        if v1_0_0_0.op is Load and v1_1.op is Const64:
-                            if v1_1.auxint == 32:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                if v0_0_0_1 is v1_0_0_0_1:
-                                    # match: (Or64 <t> (ZeroExt32to64 (Bswap32 low:(Load p m))) (Lsh64x64 (ZeroExt32to64 (Bswap32 high:(Load q m))) (Const64 [32])))
-                                    # cond: areNeighbours(high, q, low, p, 32/8)
-                                    # result: (Bswap64 (Load <t> q m))
-                                    low = v0_0_0
-                                    p = v0_0_0_0
-                                    high = v1_0_0_0
-                                    q = v1_0_0_0_0
-                                    if areNeighbours(high, q, low, p, 4):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, t, (q, m))
-                                            v.become(Bswap64, (new1,))
-                                            return "(Or64 <t> (ZeroExt32to64 (Bswap32 low:(Load p m))) (Lsh64x64 (ZeroExt32to64 (Bswap32 high:(Load q m))) (Const64 [32]))) && areNeighbours(high, q, low, p, 32/8) => (Bswap64 (Load <t> q m))"
-    elif v0.op is Lsh64x64:
-        v0_0, v0_1 = v0.args
-        if v0_0.op is ZeroExt32to64:
-            v0_0_0 = v0_0.args[0]
-            if v0_0_0.op is Load and v0_1.op is Const64 and v0_1.auxint == 32:
-                if v1.op is ZeroExt32to64:
-                    v1_0 = v1.args[0]
-                    if v1_0.op is Load:
-                        v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                        v1_0_0, v1_0_1 = v1_0.args
-                        if v0_0_0_1 is v1_0_1:
-                            # match: (Or64 (ZeroExt32to64 low:(Load p m)) (Lsh64x64 (ZeroExt32to64 high:(Load q m)) (Const64 [32])))
-                            # cond: areNeighbours(low, p, high, q, 32/8)
-                            # result: (Load p m)
-                            high = v0_0_0
-                            q = v0_0_0_0
-                            low = v1_0
-                            p = v1_0_0
-                            if areNeighbours(low, p, high, q, 4):
-                                m = v0_0_0_1
-                                home1 = find_home((low, high))
-                                if home1:
-                                    new1 = home1.new(Load, v.type, (p, m))
-                                    v.forward(new1)
-                                    return "(Or64 (ZeroExt32to64 low:(Load p m)) (Lsh64x64 (ZeroExt32to64 high:(Load q m)) (Const64 [32]))) && areNeighbours(low, p, high, q, 32/8) => (Load p m)"
-            elif v0_0_0.op is Bswap32:
-                v0_0_0_0 = v0_0_0.args[0]
-                if v0_0_0_0.op is Load and v0_1.op is Const64 and v0_1.auxint == 32:
-                    if v1.op is ZeroExt32to64:
-                        v1_0 = v1.args[0]
-                        if v1_0.op is Bswap32:
-                            v1_0_0 = v1_0.args[0]
-                            if v1_0_0.op is Load:
-                                v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_0_0_0_1 is v1_0_0_1:
-                                    # match: (Or64 <t> (ZeroExt32to64 (Bswap32 low:(Load p m))) (Lsh64x64 (ZeroExt32to64 (Bswap32 high:(Load q m))) (Const64 [32])))
-                                    # cond: areNeighbours(high, q, low, p, 32/8)
-                                    # result: (Bswap64 (Load <t> q m))
-                                    high = v0_0_0_0
-                                    q = v0_0_0_0_0
-                                    low = v1_0_0
-                                    p = v1_0_0_0
-                                    if areNeighbours(high, q, low, p, 4):
-                                        t = v.type
-                                        m = v0_0_0_0_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, t, (q, m))
-                                            v.become(Bswap64, (new1,))
-                                            return "(Or64 <t> (ZeroExt32to64 (Bswap32 low:(Load p m))) (Lsh64x64 (ZeroExt32to64 (Bswap32 high:(Load q m))) (Const64 [32]))) && areNeighbours(high, q, low, p, 32/8) => (Bswap64 (Load <t> q m))"
-        elif v0_0.op is ZeroExt8to64:
-            v0_0_0 = v0_0.args[0]
-            if v0_0_0.op is Load and v0_1.op is Const64:
-                if v0_1.auxint == 8 and v1.op is ZeroExt8to64:
-                    v1_0 = v1.args[0]
-                    if v1_0.op is Load:
-                        v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                        v1_0_0, v1_0_1 = v1_0.args
-                        if v0_0_0_1 is v1_0_1:
-                            # match: (Or64 (ZeroExt8to64 low:(Load p m)) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8])))
-                            # cond: areNeighbours(low, p, high, q, 8/8)
-                            # result: (ZeroExt16to64 (Load <typ.UInt16> p m))
-                            high = v0_0_0
-                            q = v0_0_0_0
-                            low = v1_0
-                            p = v1_0_0
-                            if areNeighbours(low, p, high, q, 1):
-                                m = v0_0_0_1
-                                home1 = find_home((low, high))
-                                if home1:
-                                    new1 = home1.new(Load, types.UINT16, (p, m))
-                                    v.become(ZeroExt16to64, (new1,))
-                                    return "(Or64 (ZeroExt8to64 low:(Load p m)) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) && areNeighbours(low, p, high, q, 8/8) => (ZeroExt16to64 (Load <typ.UInt16> p m))"
-                            # match: (Or64 (ZeroExt8to64 low:(Load p m)) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8])))
-                            # cond: areNeighbours(high, q, low, p, 1)
-                            # result: (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m)))
-                            high = v0_0_0
-                            q = v0_0_0_0
-                            low = v1_0
-                            p = v1_0_0
-                            if areNeighbours(high, q, low, p, 1):
-                                m = v0_0_0_1
-                                home1 = find_home((low, high))
-                                if home1:
-                                    new1 = home1.new(Load, types.UINT16, (q, m))
-                                    new2 = v.block.new(Bswap16, types.UINT16, (new1,))
-                                    v.become(ZeroExt16to64, (new2,))
-                                    return "(Or64 (ZeroExt8to64 low:(Load p m)) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) && areNeighbours(high, q, low, p, 1) => (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m)))"
-                if v1.op is Lsh64x64:
-                    v1_0, v1_1 = v1.args
-                    if v1_0.op is ZeroExt8to64:
-                        v1_0_0 = v1_0.args[0]
-                        if v1_0_0.op is Load and v1_1.op is Const64:
-                            v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                            v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                            if v0_0_0_1 is v1_0_0_1:
-                                # match: (Or64 (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n])) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k])))
-                                # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                # result: (Lsh64x64 (ZeroExt16to64 (Load <typ.UInt16> p m)) count)
-                                low = v0_0_0
-                                p = v0_0_0_0
-                                n = v0_1.auxint
-                                high = v1_0_0
-                                q = v1_0_0_0
-                                k = v1_1.auxint
-                                if isNext(n, k, 8) and areNeighbours(
-                                    low, p, high, q, 1
-                                ):
-                                    m = v0_0_0_1
-                                    count = v0_1
-                                    home1 = find_home((low, high))
-                                    if home1:
-                                        new1 = home1.new(Load, types.UINT16, (p, m))
-                                        new2 = v.block.new(
-                                            ZeroExt16to64, types.UINT64, (new1,)
-                                        )
-                                        v.become(Lsh64x64, (new2, count))
-                                        return "(Or64 (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n])) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Lsh64x64 (ZeroExt16to64 (Load <typ.UInt16> p m)) count)"
-                                # match: (Or64 (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n])) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k])))
-                                # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                # result: (Lsh64x64 (ZeroExt16to64 (Load <typ.UInt16> p m)) count)
-                                high = v0_0_0
-                                q = v0_0_0_0
-                                k = v0_1.auxint
-                                low = v1_0_0
-                                p = v1_0_0_0
-                                n = v1_1.auxint
-                                if isNext(n, k, 8) and areNeighbours(
-                                    low, p, high, q, 1
-                                ):
-                                    m = v0_0_0_1
-                                    count = v1_1
-                                    home1 = find_home((low, high))
-                                    if home1:
-                                        new1 = home1.new(Load, types.UINT16, (p, m))
-                                        new2 = v.block.new(
-                                            ZeroExt16to64, types.UINT64, (new1,)
-                                        )
-                                        v.become(Lsh64x64, (new2, count))
-                                        return "(Or64 (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n])) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Lsh64x64 (ZeroExt16to64 (Load <typ.UInt16> p m)) count)"
-                                # match: (Or64 (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n])) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k])))
-                                # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                # result: (Lsh64x64 (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count)
-                                low = v0_0_0
-                                p = v0_0_0_0
-                                n = v0_1.auxint
-                                high = v1_0_0
-                                q = v1_0_0_0
-                                k = v1_1.auxint
-                                if isNext(n, k, 8) and areNeighbours(
-                                    high, q, low, p, 1
-                                ):
-                                    m = v0_0_0_1
-                                    count = v0_1
-                                    home1 = find_home((low, high))
-                                    if home1:
-                                        new1 = home1.new(Load, types.UINT16, (q, m))
-                                        new2 = v.block.new(
-                                            Bswap16, types.UINT16, (new1,)
-                                        )
-                                        new3 = v.block.new(
-                                            ZeroExt16to64, types.UINT64, (new2,)
-                                        )
-                                        v.become(Lsh64x64, (new3, count))
-                                        return "(Or64 (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n])) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Lsh64x64 (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count)"
-                                # match: (Or64 (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n])) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k])))
-                                # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                # result: (Lsh64x64 (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count)
-                                high = v0_0_0
-                                q = v0_0_0_0
-                                k = v0_1.auxint
-                                low = v1_0_0
-                                p = v1_0_0_0
-                                n = v1_1.auxint
-                                if isNext(n, k, 8) and areNeighbours(
-                                    high, q, low, p, 1
-                                ):
-                                    m = v0_0_0_1
-                                    count = v1_1
-                                    home1 = find_home((low, high))
-                                    if home1:
-                                        new1 = home1.new(Load, types.UINT16, (q, m))
-                                        new2 = v.block.new(
-                                            Bswap16, types.UINT16, (new1,)
-                                        )
-                                        new3 = v.block.new(
-                                            ZeroExt16to64, types.UINT64, (new2,)
-                                        )
-                                        v.become(Lsh64x64, (new3, count))
-                                        return "(Or64 (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n])) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Lsh64x64 (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count)"
-                elif v1.op is Or64:
-                    v1_0, v1_1 = v1.args
-                    if v1_1.op is Lsh64x64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_0.op is ZeroExt8to64:
-                            v1_1_0_0 = v1_1_0.args[0]
-                            if v1_1_0_0.op is Load and v1_1_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_1_0_0_0, v1_1_0_0_1 = v1_1_0_0.args
-                                if v0_0_0_1 is v1_1_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Load <typ.UInt16> p m)) count))
-                                    high = v0_0_0
-                                    q = v0_0_0_0
-                                    k = v0_1.auxint
-                                    low = v1_1_0_0
-                                    p = v1_1_0_0_0
-                                    n = v1_1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        low, p, high, q, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        rest = v1_0
-                                        count = v1_1_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh64x64, t, (new2, count)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Load <typ.UInt16> p m)) count))"
-                    if v1_0.op is Lsh64x64:
-                        v1_0_0, v1_0_1 = v1_0.args
-                        if v1_0_0.op is ZeroExt8to64:
-                            v1_0_0_0 = v1_0_0.args[0]
-                            if v1_0_0_0.op is Load and v1_0_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                if v0_0_0_1 is v1_0_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Load <typ.UInt16> p m)) count))
-                                    high = v0_0_0
-                                    q = v0_0_0_0
-                                    k = v0_1.auxint
-                                    low = v1_0_0_0
-                                    p = v1_0_0_0_0
-                                    n = v1_0_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        low, p, high, q, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        count = v1_0_1
-                                        rest = v1_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh64x64, t, (new2, count)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Load <typ.UInt16> p m)) count))"
-                    if v1_1.op is Lsh64x64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_0.op is ZeroExt8to64:
-                            v1_1_0_0 = v1_1_0.args[0]
-                            if v1_1_0_0.op is Load and v1_1_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_1_0_0_0, v1_1_0_0_1 = v1_1_0_0.args
-                                if v0_0_0_1 is v1_1_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))
-                                    high = v0_0_0
-                                    q = v0_0_0_0
-                                    k = v0_1.auxint
-                                    low = v1_1_0_0
-                                    p = v1_1_0_0_0
-                                    n = v1_1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        high, q, low, p, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        rest = v1_0
-                                        count = v1_1_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new2,)
-                                            )
-                                            new4 = v.block.new(
-                                                Lsh64x64, t, (new3, count)
-                                            )
-                                            v.become(Or64, (rest, new4))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
-                    if v1_0.op is Lsh64x64:
-                        v1_0_0, v1_0_1 = v1_0.args
-                        if v1_0_0.op is ZeroExt8to64:
-                            v1_0_0_0 = v1_0_0.args[0]
-                            if v1_0_0_0.op is Load and v1_0_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                if v0_0_0_1 is v1_0_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))
-                                    high = v0_0_0
-                                    q = v0_0_0_0
-                                    k = v0_1.auxint
-                                    low = v1_0_0_0
-                                    p = v1_0_0_0_0
-                                    n = v1_0_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        high, q, low, p, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        count = v1_0_1
-                                        rest = v1_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new2,)
-                                            )
-                                            new4 = v.block.new(
-                                                Lsh64x64, t, (new3, count)
-                                            )
-                                            v.become(Or64, (rest, new4))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
-                    if v1_1.op is Lsh64x64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_0.op is ZeroExt8to64:
-                            v1_1_0_0 = v1_1_0.args[0]
-                            if v1_1_0_0.op is Load and v1_1_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_1_0_0_0, v1_1_0_0_1 = v1_1_0_0.args
-                                if v0_0_0_1 is v1_1_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Load <typ.UInt16> p m)) count))
-                                    low = v0_0_0
-                                    p = v0_0_0_0
-                                    n = v0_1.auxint
-                                    high = v1_1_0_0
-                                    q = v1_1_0_0_0
-                                    k = v1_1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        low, p, high, q, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        count = v0_1
-                                        rest = v1_0
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh64x64, t, (new2, count)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Load <typ.UInt16> p m)) count))"
-                    if v1_0.op is Lsh64x64:
-                        v1_0_0, v1_0_1 = v1_0.args
-                        if v1_0_0.op is ZeroExt8to64:
-                            v1_0_0_0 = v1_0_0.args[0]
-                            if v1_0_0_0.op is Load and v1_0_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                if v0_0_0_1 is v1_0_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Load <typ.UInt16> p m)) count))
-                                    low = v0_0_0
-                                    p = v0_0_0_0
-                                    n = v0_1.auxint
-                                    high = v1_0_0_0
-                                    q = v1_0_0_0_0
-                                    k = v1_0_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        low, p, high, q, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        count = v0_1
-                                        rest = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh64x64, t, (new2, count)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Load <typ.UInt16> p m)) count))"
-                    if v1_1.op is Lsh64x64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_0.op is ZeroExt8to64:
-                            v1_1_0_0 = v1_1_0.args[0]
-                            if v1_1_0_0.op is Load and v1_1_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_1_0_0_0, v1_1_0_0_1 = v1_1_0_0.args
-                                if v0_0_0_1 is v1_1_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))
-                                    low = v0_0_0
-                                    p = v0_0_0_0
-                                    n = v0_1.auxint
-                                    high = v1_1_0_0
-                                    q = v1_1_0_0_0
-                                    k = v1_1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        high, q, low, p, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        count = v0_1
-                                        rest = v1_0
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new2,)
-                                            )
-                                            new4 = v.block.new(
-                                                Lsh64x64, t, (new3, count)
-                                            )
-                                            v.become(Or64, (rest, new4))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
-                    if v1_0.op is Lsh64x64:
-                        v1_0_0, v1_0_1 = v1_0.args
-                        if v1_0_0.op is ZeroExt8to64:
-                            v1_0_0_0 = v1_0_0.args[0]
-                            if v1_0_0_0.op is Load and v1_0_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                if v0_0_0_1 is v1_0_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))
-                                    low = v0_0_0
-                                    p = v0_0_0_0
-                                    n = v0_1.auxint
-                                    high = v1_0_0_0
-                                    q = v1_0_0_0_0
-                                    k = v1_0_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        high, q, low, p, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        count = v0_1
-                                        rest = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new2,)
-                                            )
-                                            new4 = v.block.new(
-                                                Lsh64x64, t, (new3, count)
-                                            )
-                                            v.become(Or64, (rest, new4))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
-        elif v0_0.op is ZeroExt16to64:
-            v0_0_0 = v0_0.args[0]
-            if v0_0_0.op is Load and v0_1.op is Const64:
-                if v1.op is ZeroExt16to64 and v0_1.auxint == 16:
-                    v1_0 = v1.args[0]
-                    if v1_0.op is Load:
-                        v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                        v1_0_0, v1_0_1 = v1_0.args
-                        if v0_0_0_1 is v1_0_1:
-                            # match: (Or64 (ZeroExt16to64 low:(Load p m)) (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [16])))
-                            # cond: areNeighbours(low, p, high, q, 16/8)
-                            # result: (ZeroExt32to64 (Load <typ.UInt32> p m))
-                            high = v0_0_0
-                            q = v0_0_0_0
-                            low = v1_0
-                            p = v1_0_0
-                            if areNeighbours(low, p, high, q, 2):
-                                m = v0_0_0_1
-                                home1 = find_home((low, high))
-                                if home1:
-                                    new1 = home1.new(Load, types.UINT32, (p, m))
-                                    v.become(ZeroExt32to64, (new1,))
-                                    return "(Or64 (ZeroExt16to64 low:(Load p m)) (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [16]))) && areNeighbours(low, p, high, q, 16/8) => (ZeroExt32to64 (Load <typ.UInt32> p m))"
-                elif v1.op is Lsh64x64:
-                    v1_0, v1_1 = v1.args
-                    if v1_0.op is ZeroExt16to64:
-                        v1_0_0 = v1_0.args[0]
-                        if v1_0_0.op is Load and v1_1.op is Const64:
-                            v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                            v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                            if v0_0_0_1 is v1_0_0_1:
-                                # match: (Or64 (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n])) (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k])))
-                                # cond: isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8)
-                                # result: (Lsh64x64 (ZeroExt32to64 (Load <typ.UInt32> p m)) count)
-                                low = v0_0_0
-                                p = v0_0_0_0
-                                n = v0_1.auxint
-                                high = v1_0_0
-                                q = v1_0_0_0
-                                k = v1_1.auxint
-                                if isNext(n, k, 16) and areNeighbours(
-                                    low, p, high, q, 2
-                                ):
-                                    m = v0_0_0_1
-                                    count = v0_1
-                                    home1 = find_home((low, high))
-                                    if home1:
-                                        new1 = home1.new(Load, types.UINT32, (p, m))
-                                        new2 = v.block.new(
-                                            ZeroExt32to64, types.UINT64, (new1,)
-                                        )
-                                        v.become(Lsh64x64, (new2, count))
-                                        return "(Or64 (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n])) (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8) => (Lsh64x64 (ZeroExt32to64 (Load <typ.UInt32> p m)) count)"
-                                # match: (Or64 (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n])) (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k])))
-                                # cond: isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8)
-                                # result: (Lsh64x64 (ZeroExt32to64 (Load <typ.UInt32> p m)) count)
-                                high = v0_0_0
-                                q = v0_0_0_0
-                                k = v0_1.auxint
-                                low = v1_0_0
-                                p = v1_0_0_0
-                                n = v1_1.auxint
-                                if isNext(n, k, 16) and areNeighbours(
-                                    low, p, high, q, 2
-                                ):
-                                    m = v0_0_0_1
-                                    count = v1_1
-                                    home1 = find_home((low, high))
-                                    if home1:
-                                        new1 = home1.new(Load, types.UINT32, (p, m))
-                                        new2 = v.block.new(
-                                            ZeroExt32to64, types.UINT64, (new1,)
-                                        )
-                                        v.become(Lsh64x64, (new2, count))
-                                        return "(Or64 (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n])) (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8) => (Lsh64x64 (ZeroExt32to64 (Load <typ.UInt32> p m)) count)"
-                elif v1.op is Or64:
-                    v1_0, v1_1 = v1.args
-                    if v1_1.op is Lsh64x64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_0.op is ZeroExt16to64:
-                            v1_1_0_0 = v1_1_0.args[0]
-                            if v1_1_0_0.op is Load and v1_1_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_1_0_0_0, v1_1_0_0_1 = v1_1_0_0.args
-                                if v0_0_0_1 is v1_1_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Load <typ.UInt32> p m)) count))
-                                    high = v0_0_0
-                                    q = v0_0_0_0
-                                    k = v0_1.auxint
-                                    low = v1_1_0_0
-                                    p = v1_1_0_0_0
-                                    n = v1_1_1.auxint
-                                    if isNext(n, k, 16) and areNeighbours(
-                                        low, p, high, q, 2
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        rest = v1_0
-                                        count = v1_1_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT32, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt32to64, types.UINT64, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh64x64, t, (new2, count)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8) => (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Load <typ.UInt32> p m)) count))"
-                    if v1_0.op is Lsh64x64:
-                        v1_0_0, v1_0_1 = v1_0.args
-                        if v1_0_0.op is ZeroExt16to64:
-                            v1_0_0_0 = v1_0_0.args[0]
-                            if v1_0_0_0.op is Load and v1_0_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                if v0_0_0_1 is v1_0_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Load <typ.UInt32> p m)) count))
-                                    high = v0_0_0
-                                    q = v0_0_0_0
-                                    k = v0_1.auxint
-                                    low = v1_0_0_0
-                                    p = v1_0_0_0_0
-                                    n = v1_0_1.auxint
-                                    if isNext(n, k, 16) and areNeighbours(
-                                        low, p, high, q, 2
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        count = v1_0_1
-                                        rest = v1_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT32, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt32to64, types.UINT64, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh64x64, t, (new2, count)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8) => (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Load <typ.UInt32> p m)) count))"
-                    if v1_1.op is Lsh64x64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_0.op is ZeroExt16to64:
-                            v1_1_0_0 = v1_1_0.args[0]
-                            if v1_1_0_0.op is Load and v1_1_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_1_0_0_0, v1_1_0_0_1 = v1_1_0_0.args
-                                if v0_0_0_1 is v1_1_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Load <typ.UInt32> p m)) count))
-                                    low = v0_0_0
-                                    p = v0_0_0_0
-                                    n = v0_1.auxint
-                                    high = v1_1_0_0
-                                    q = v1_1_0_0_0
-                                    k = v1_1_1.auxint
-                                    if isNext(n, k, 16) and areNeighbours(
-                                        low, p, high, q, 2
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        count = v0_1
-                                        rest = v1_0
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT32, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt32to64, types.UINT64, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh64x64, t, (new2, count)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8) => (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Load <typ.UInt32> p m)) count))"
-                    if v1_0.op is Lsh64x64:
-                        v1_0_0, v1_0_1 = v1_0.args
-                        if v1_0_0.op is ZeroExt16to64:
-                            v1_0_0_0 = v1_0_0.args[0]
-                            if v1_0_0_0.op is Load and v1_0_1.op is Const64:
-                                v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                if v0_0_0_1 is v1_0_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Load <typ.UInt32> p m)) count))
-                                    low = v0_0_0
-                                    p = v0_0_0_0
-                                    n = v0_1.auxint
-                                    high = v1_0_0_0
-                                    q = v1_0_0_0_0
-                                    k = v1_0_1.auxint
-                                    if isNext(n, k, 16) and areNeighbours(
-                                        low, p, high, q, 2
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_1
-                                        count = v0_1
-                                        rest = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT32, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt32to64, types.UINT64, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh64x64, t, (new2, count)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8) => (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Load <typ.UInt32> p m)) count))"
-            elif v0_0_0.op is Bswap16:
-                v0_0_0_0 = v0_0_0.args[0]
-                if v0_0_0_0.op is Load and v0_1.op is Const64:
-                    if v1.op is ZeroExt16to64 and v0_1.auxint == 16:
-                        v1_0 = v1.args[0]
-                        if v1_0.op is Bswap16:
-                            v1_0_0 = v1_0.args[0]
-                            if v1_0_0.op is Load:
-                                v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_0_0_0_1 is v1_0_0_1:
-                                    # match: (Or64 (ZeroExt16to64 (Bswap16 low:(Load p m))) (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [16])))
-                                    # cond: areNeighbours(high, q, low, p, 2)
-                                    # result: (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m)))
-                                    high = v0_0_0_0
-                                    q = v0_0_0_0_0
-                                    low = v1_0_0
-                                    p = v1_0_0_0
-                                    if areNeighbours(high, q, low, p, 2):
-                                        m = v0_0_0_0_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT32, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap32, types.UINT32, (new1,)
-                                            )
-                                            v.become(ZeroExt32to64, (new2,))
-                                            return "(Or64 (ZeroExt16to64 (Bswap16 low:(Load p m))) (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [16]))) && areNeighbours(high, q, low, p, 2) => (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m)))"
-                    elif v1.op is Lsh64x64:
-                        v1_0, v1_1 = v1.args
-                        if v1_0.op is ZeroExt16to64:
-                            v1_0_0 = v1_0.args[0]
-                            if v1_0_0.op is Bswap16:
-                                v1_0_0_0 = v1_0_0.args[0]
-                                if v1_0_0_0.op is Load and v1_1.op is Const64:
-                                    v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                    v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                    if v0_0_0_0_1 is v1_0_0_0_1:
-                                        # match: (Or64 (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n])) (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k])))
-                                        # cond: isNext(n, k, 16) && areNeighbours(high, q, low, p, 2)
-                                        # result: (Lsh64x64 (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count)
-                                        low = v0_0_0_0
-                                        p = v0_0_0_0_0
-                                        n = v0_1.auxint
-                                        high = v1_0_0_0
-                                        q = v1_0_0_0_0
-                                        k = v1_1.auxint
-                                        if isNext(n, k, 16) and areNeighbours(
-                                            high, q, low, p, 2
-                                        ):
-                                            m = v0_0_0_0_1
-                                            count = v0_1
-                                            home1 = find_home((low, high))
-                                            if home1:
-                                                new1 = home1.new(
-                                                    Load, types.UINT32, (q, m)
-                                                )
-                                                new2 = v.block.new(
-                                                    Bswap32, types.UINT32, (new1,)
-                                                )
-                                                new3 = v.block.new(
-                                                    ZeroExt32to64, types.UINT64, (new2,)
-                                                )
-                                                v.become(Lsh64x64, (new3, count))
-                                                return "(Or64 (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n])) (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k]))) && isNext(n, k, 16) && areNeighbours(high, q, low, p, 2) => (Lsh64x64 (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count)"
-                                        # match: (Or64 (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n])) (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k])))
-                                        # cond: isNext(n, k, 16) && areNeighbours(high, q, low, p, 2)
-                                        # result: (Lsh64x64 (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count)
-                                        high = v0_0_0_0
-                                        q = v0_0_0_0_0
-                                        k = v0_1.auxint
-                                        low = v1_0_0_0
-                                        p = v1_0_0_0_0
-                                        n = v1_1.auxint
-                                        if isNext(n, k, 16) and areNeighbours(
-                                            high, q, low, p, 2
-                                        ):
-                                            m = v0_0_0_0_1
-                                            count = v1_1
-                                            home1 = find_home((low, high))
-                                            if home1:
-                                                new1 = home1.new(
-                                                    Load, types.UINT32, (q, m)
-                                                )
-                                                new2 = v.block.new(
-                                                    Bswap32, types.UINT32, (new1,)
-                                                )
-                                                new3 = v.block.new(
-                                                    ZeroExt32to64, types.UINT64, (new2,)
-                                                )
-                                                v.become(Lsh64x64, (new3, count))
-                                                return "(Or64 (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n])) (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k]))) && isNext(n, k, 16) && areNeighbours(high, q, low, p, 2) => (Lsh64x64 (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count)"
-                    elif v1.op is Or64:
-                        v1_0, v1_1 = v1.args
-                        if v1_1.op is Lsh64x64:
-                            v1_1_0, v1_1_1 = v1_1.args
-                            if v1_1_0.op is ZeroExt16to64:
-                                v1_1_0_0 = v1_1_0.args[0]
-                                if v1_1_0_0.op is Bswap16:
-                                    v1_1_0_0_0 = v1_1_0_0.args[0]
-                                    if v1_1_0_0_0.op is Load and v1_1_1.op is Const64:
-                                        v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                        v1_1_0_0_0_0, v1_1_0_0_0_1 = v1_1_0_0_0.args
-                                        if v0_0_0_0_1 is v1_1_0_0_0_1:
-                                            # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n]))) (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k])))
-                                            # cond: isNext(n, k, 16) && areNeighbours(high, q, low, p, 2)
-                                            # result: (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count))
-                                            high = v0_0_0_0
-                                            q = v0_0_0_0_0
-                                            k = v0_1.auxint
-                                            low = v1_1_0_0_0
-                                            p = v1_1_0_0_0_0
-                                            n = v1_1_1.auxint
-                                            if isNext(n, k, 16) and areNeighbours(
-                                                high, q, low, p, 2
-                                            ):
-                                                t = v.type
-                                                m = v0_0_0_0_1
-                                                rest = v1_0
-                                                count = v1_1_1
-                                                home1 = find_home((low, high))
-                                                if home1:
-                                                    new1 = home1.new(
-                                                        Load, types.UINT32, (q, m)
-                                                    )
-                                                    new2 = v.block.new(
-                                                        Bswap32, types.UINT32, (new1,)
-                                                    )
-                                                    new3 = v.block.new(
-                                                        ZeroExt32to64,
-                                                        types.UINT64,
-                                                        (new2,),
-                                                    )
-                                                    new4 = v.block.new(
-                                                        Lsh64x64, t, (new3, count)
-                                                    )
-                                                    v.become(Or64, (rest, new4))
-                                                    return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n]))) (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k]))) && isNext(n, k, 16) && areNeighbours(high, q, low, p, 2) => (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count))"
-                        if v1_0.op is Lsh64x64:
-                            v1_0_0, v1_0_1 = v1_0.args
-                            if v1_0_0.op is ZeroExt16to64:
-                                v1_0_0_0 = v1_0_0.args[0]
-                                if v1_0_0_0.op is Bswap16:
-                                    v1_0_0_0_0 = v1_0_0_0.args[0]
-                                    if v1_0_0_0_0.op is Load and v1_0_1.op is Const64:
-                                        v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                        v1_0_0_0_0_0, v1_0_0_0_0_1 = v1_0_0_0_0.args
-                                        if v0_0_0_0_1 is v1_0_0_0_0_1:
-                                            # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n]))) (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k])))
-                                            # cond: isNext(n, k, 16) && areNeighbours(high, q, low, p, 2)
-                                            # result: (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count))
-                                            high = v0_0_0_0
-                                            q = v0_0_0_0_0
-                                            k = v0_1.auxint
-                                            low = v1_0_0_0_0
-                                            p = v1_0_0_0_0_0
-                                            n = v1_0_1.auxint
-                                            if isNext(n, k, 16) and areNeighbours(
-                                                high, q, low, p, 2
-                                            ):
-                                                t = v.type
-                                                m = v0_0_0_0_1
-                                                count = v1_0_1
-                                                rest = v1_1
-                                                home1 = find_home((low, high))
-                                                if home1:
-                                                    new1 = home1.new(
-                                                        Load, types.UINT32, (q, m)
-                                                    )
-                                                    new2 = v.block.new(
-                                                        Bswap32, types.UINT32, (new1,)
-                                                    )
-                                                    new3 = v.block.new(
-                                                        ZeroExt32to64,
-                                                        types.UINT64,
-                                                        (new2,),
-                                                    )
-                                                    new4 = v.block.new(
-                                                        Lsh64x64, t, (new3, count)
-                                                    )
-                                                    v.become(Or64, (rest, new4))
-                                                    return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n]))) (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k]))) && isNext(n, k, 16) && areNeighbours(high, q, low, p, 2) => (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count))"
-                        if v1_1.op is Lsh64x64:
-                            v1_1_0, v1_1_1 = v1_1.args
-                            if v1_1_0.op is ZeroExt16to64:
-                                v1_1_0_0 = v1_1_0.args[0]
-                                if v1_1_0_0.op is Bswap16:
-                                    v1_1_0_0_0 = v1_1_0_0.args[0]
-                                    if v1_1_0_0_0.op is Load and v1_1_1.op is Const64:
-                                        v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                        v1_1_0_0_0_0, v1_1_0_0_0_1 = v1_1_0_0_0.args
-                                        if v0_0_0_0_1 is v1_1_0_0_0_1:
-                                            # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k]))) (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n])))
-                                            # cond: isNext(n, k, 16) && areNeighbours(high, q, low, p, 2)
-                                            # result: (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count))
-                                            low = v0_0_0_0
-                                            p = v0_0_0_0_0
-                                            n = v0_1.auxint
-                                            high = v1_1_0_0_0
-                                            q = v1_1_0_0_0_0
-                                            k = v1_1_1.auxint
-                                            if isNext(n, k, 16) and areNeighbours(
-                                                high, q, low, p, 2
-                                            ):
-                                                t = v.type
-                                                m = v0_0_0_0_1
-                                                count = v0_1
-                                                rest = v1_0
-                                                home1 = find_home((high, low))
-                                                if home1:
-                                                    new1 = home1.new(
-                                                        Load, types.UINT32, (q, m)
-                                                    )
-                                                    new2 = v.block.new(
-                                                        Bswap32, types.UINT32, (new1,)
-                                                    )
-                                                    new3 = v.block.new(
-                                                        ZeroExt32to64,
-                                                        types.UINT64,
-                                                        (new2,),
-                                                    )
-                                                    new4 = v.block.new(
-                                                        Lsh64x64, t, (new3, count)
-                                                    )
-                                                    v.become(Or64, (rest, new4))
-                                                    return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k]))) (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n]))) && isNext(n, k, 16) && areNeighbours(high, q, low, p, 2) => (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count))"
-                        if v1_0.op is Lsh64x64:
-                            v1_0_0, v1_0_1 = v1_0.args
-                            if v1_0_0.op is ZeroExt16to64:
-                                v1_0_0_0 = v1_0_0.args[0]
-                                if v1_0_0_0.op is Bswap16:
-                                    v1_0_0_0_0 = v1_0_0_0.args[0]
-                                    if v1_0_0_0_0.op is Load and v1_0_1.op is Const64:
-                                        v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                        v1_0_0_0_0_0, v1_0_0_0_0_1 = v1_0_0_0_0.args
-                                        if v0_0_0_0_1 is v1_0_0_0_0_1:
-                                            # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k]))) (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n])))
-                                            # cond: isNext(n, k, 16) && areNeighbours(high, q, low, p, 2)
-                                            # result: (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count))
-                                            low = v0_0_0_0
-                                            p = v0_0_0_0_0
-                                            n = v0_1.auxint
-                                            high = v1_0_0_0_0
-                                            q = v1_0_0_0_0_0
-                                            k = v1_0_1.auxint
-                                            if isNext(n, k, 16) and areNeighbours(
-                                                high, q, low, p, 2
-                                            ):
-                                                t = v.type
-                                                m = v0_0_0_0_1
-                                                count = v0_1
-                                                rest = v1_1
-                                                home1 = find_home((high, low))
-                                                if home1:
-                                                    new1 = home1.new(
-                                                        Load, types.UINT32, (q, m)
-                                                    )
-                                                    new2 = v.block.new(
-                                                        Bswap32, types.UINT32, (new1,)
-                                                    )
-                                                    new3 = v.block.new(
-                                                        ZeroExt32to64,
-                                                        types.UINT64,
-                                                        (new2,),
-                                                    )
-                                                    new4 = v.block.new(
-                                                        Lsh64x64, t, (new3, count)
-                                                    )
-                                                    v.become(Or64, (rest, new4))
-                                                    return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k]))) (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n]))) && isNext(n, k, 16) && areNeighbours(high, q, low, p, 2) => (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count))"
-    elif v0.op is ZeroExt8to64:
-        v0_0 = v0.args[0]
-        if v0_0.op is Load:
-            if v1.op is Lsh64x64:
-                v1_0, v1_1 = v1.args
-                if v1_0.op is ZeroExt8to64:
-                    v1_0_0 = v1_0.args[0]
-                    if v1_0_0.op is Load and v1_1.op is Const64 and v1_1.auxint == 8:
-                        v0_0_0, v0_0_1 = v0_0.args
-                        v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                        if v0_0_1 is v1_0_0_1:
-                            # match: (Or64 (ZeroExt8to64 low:(Load p m)) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8])))
-                            # cond: areNeighbours(low, p, high, q, 8/8)
-                            # result: (ZeroExt16to64 (Load <typ.UInt16> p m))
-                            low = v0_0
-                            p = v0_0_0
-                            high = v1_0_0
-                            q = v1_0_0_0
-                            if areNeighbours(low, p, high, q, 1):
-                                m = v0_0_1
-                                home1 = find_home((low, high))
-                                if home1:
-                                    new1 = home1.new(Load, types.UINT16, (p, m))
-                                    v.become(ZeroExt16to64, (new1,))
-                                    return "(Or64 (ZeroExt8to64 low:(Load p m)) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) && areNeighbours(low, p, high, q, 8/8) => (ZeroExt16to64 (Load <typ.UInt16> p m))"
-                            # match: (Or64 (ZeroExt8to64 low:(Load p m)) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8])))
-                            # cond: areNeighbours(high, q, low, p, 1)
-                            # result: (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m)))
-                            low = v0_0
-                            p = v0_0_0
-                            high = v1_0_0
-                            q = v1_0_0_0
-                            if areNeighbours(high, q, low, p, 1):
-                                m = v0_0_1
-                                home1 = find_home((low, high))
-                                if home1:
-                                    new1 = home1.new(Load, types.UINT16, (q, m))
-                                    new2 = v.block.new(Bswap16, types.UINT16, (new1,))
-                                    v.become(ZeroExt16to64, (new2,))
-                                    return "(Or64 (ZeroExt8to64 low:(Load p m)) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) && areNeighbours(high, q, low, p, 1) => (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m)))"
-            elif v1.op is Or64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Lsh64x64:
-                    v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_0.op is ZeroExt8to64:
-                        v1_1_0_0 = v1_1_0.args[0]
-                        if v1_1_0_0.op is Load and v1_1_1.op is Const64:
-                            if v1_1_1.auxint == 8:
-                                v0_0_0, v0_0_1 = v0_0.args
-                                v1_1_0_0_0, v1_1_0_0_1 = v1_1_0_0.args
-                                if v0_0_1 is v1_1_0_0_1:
-                                    # match: (Or64 (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) (ZeroExt8to64 low:(Load p m)))
-                                    # cond: areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or64 rest (ZeroExt16to64 (Load <typ.UInt16> p m)))
-                                    low = v0_0
-                                    p = v0_0_0
-                                    high = v1_1_0_0
-                                    q = v1_1_0_0_0
-                                    if areNeighbours(low, p, high, q, 1):
-                                        m = v0_0_1
-                                        rest = v1_0
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new1,)
-                                            )
-                                            v.become(Or64, (rest, new2))
-                                            return "(Or64 (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) (ZeroExt8to64 low:(Load p m))) && areNeighbours(low, p, high, q, 8/8) => (Or64 rest (ZeroExt16to64 (Load <typ.UInt16> p m)))"
-                if v1_0.op is Lsh64x64:
-                    v1_0_0, v1_0_1 = v1_0.args
-                    if v1_0_0.op is ZeroExt8to64:
-                        v1_0_0_0 = v1_0_0.args[0]
-                        if v1_0_0_0.op is Load and v1_0_1.op is Const64:
-                            if v1_0_1.auxint == 8:
-                                v0_0_0, v0_0_1 = v0_0.args
-                                v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                if v0_0_1 is v1_0_0_0_1:
-                                    # match: (Or64 (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) (ZeroExt8to64 low:(Load p m)))
-                                    # cond: areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or64 rest (ZeroExt16to64 (Load <typ.UInt16> p m)))
-                                    low = v0_0
-                                    p = v0_0_0
-                                    high = v1_0_0_0
-                                    q = v1_0_0_0_0
-                                    if areNeighbours(low, p, high, q, 1):
-                                        m = v0_0_1
-                                        rest = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new1,)
-                                            )
-                                            v.become(Or64, (rest, new2))
-                                            return "(Or64 (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) (ZeroExt8to64 low:(Load p m))) && areNeighbours(low, p, high, q, 8/8) => (Or64 rest (ZeroExt16to64 (Load <typ.UInt16> p m)))"
-                if v1_1.op is Lsh64x64:
-                    v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_0.op is ZeroExt8to64:
-                        v1_1_0_0 = v1_1_0.args[0]
-                        if v1_1_0_0.op is Load and v1_1_1.op is Const64:
-                            if v1_1_1.auxint == 8:
-                                v0_0_0, v0_0_1 = v0_0.args
-                                v1_1_0_0_0, v1_1_0_0_1 = v1_1_0_0.args
-                                if v0_0_1 is v1_1_0_0_1:
-                                    # match: (Or64 (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) (ZeroExt8to64 low:(Load p m)))
-                                    # cond: areNeighbours(high, q, low, p, 1)
-                                    # result: (Or64 rest (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))))
-                                    low = v0_0
-                                    p = v0_0_0
-                                    high = v1_1_0_0
-                                    q = v1_1_0_0_0
-                                    if areNeighbours(high, q, low, p, 1):
-                                        m = v0_0_1
-                                        rest = v1_0
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new2,)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) (ZeroExt8to64 low:(Load p m))) && areNeighbours(high, q, low, p, 1) => (Or64 rest (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))))"
-                if v1_0.op is Lsh64x64:
-                    v1_0_0, v1_0_1 = v1_0.args
-                    if v1_0_0.op is ZeroExt8to64:
-                        v1_0_0_0 = v1_0_0.args[0]
-                        if v1_0_0_0.op is Load and v1_0_1.op is Const64:
-                            if v1_0_1.auxint == 8:
-                                v0_0_0, v0_0_1 = v0_0.args
-                                v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                if v0_0_1 is v1_0_0_0_1:
-                                    # match: (Or64 (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) (ZeroExt8to64 low:(Load p m)))
-                                    # cond: areNeighbours(high, q, low, p, 1)
-                                    # result: (Or64 rest (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))))
-                                    low = v0_0
-                                    p = v0_0_0
-                                    high = v1_0_0_0
-                                    q = v1_0_0_0_0
-                                    if areNeighbours(high, q, low, p, 1):
-                                        m = v0_0_1
-                                        rest = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new2,)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) (ZeroExt8to64 low:(Load p m))) && areNeighbours(high, q, low, p, 1) => (Or64 rest (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))))"
-    elif v0.op is ZeroExt16to64:
-        v0_0 = v0.args[0]
-        if v0_0.op is Load:
-            if v1.op is Lsh64x64:
-                v1_0, v1_1 = v1.args
-                if v1_0.op is ZeroExt16to64:
-                    v1_0_0 = v1_0.args[0]
-                    if v1_0_0.op is Load and v1_1.op is Const64 and v1_1.auxint == 16:
-                        v0_0_0, v0_0_1 = v0_0.args
-                        v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                        if v0_0_1 is v1_0_0_1:
-                            # match: (Or64 (ZeroExt16to64 low:(Load p m)) (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [16])))
-                            # cond: areNeighbours(low, p, high, q, 16/8)
-                            # result: (ZeroExt32to64 (Load <typ.UInt32> p m))
-                            low = v0_0
-                            p = v0_0_0
-                            high = v1_0_0
-                            q = v1_0_0_0
-                            if areNeighbours(low, p, high, q, 2):
-                                m = v0_0_1
-                                home1 = find_home((low, high))
-                                if home1:
-                                    new1 = home1.new(Load, types.UINT32, (p, m))
-                                    v.become(ZeroExt32to64, (new1,))
-                                    return "(Or64 (ZeroExt16to64 low:(Load p m)) (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [16]))) && areNeighbours(low, p, high, q, 16/8) => (ZeroExt32to64 (Load <typ.UInt32> p m))"
-            elif v1.op is Or64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Lsh64x64:
-                    v1_1_0, v1_1_1 = v1_1.args
-                    if v1_1_0.op is ZeroExt16to64:
-                        v1_1_0_0 = v1_1_0.args[0]
-                        if v1_1_0_0.op is Load and v1_1_1.op is Const64:
-                            if v1_1_1.auxint == 16:
-                                v0_0_0, v0_0_1 = v0_0.args
-                                v1_1_0_0_0, v1_1_0_0_1 = v1_1_0_0.args
-                                if v0_0_1 is v1_1_0_0_1:
-                                    # match: (Or64 (Or64 rest (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [16]))) (ZeroExt16to64 low:(Load p m)))
-                                    # cond: areNeighbours(low, p, high, q, 16/8)
-                                    # result: (Or64 rest (ZeroExt32to64 (Load <typ.UInt32> p m)))
-                                    low = v0_0
-                                    p = v0_0_0
-                                    high = v1_1_0_0
-                                    q = v1_1_0_0_0
-                                    if areNeighbours(low, p, high, q, 2):
-                                        m = v0_0_1
-                                        rest = v1_0
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT32, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt32to64, types.UINT64, (new1,)
-                                            )
-                                            v.become(Or64, (rest, new2))
-                                            return "(Or64 (Or64 rest (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [16]))) (ZeroExt16to64 low:(Load p m))) && areNeighbours(low, p, high, q, 16/8) => (Or64 rest (ZeroExt32to64 (Load <typ.UInt32> p m)))"
-                if v1_0.op is Lsh64x64:
-                    v1_0_0, v1_0_1 = v1_0.args
-                    if v1_0_0.op is ZeroExt16to64:
-                        v1_0_0_0 = v1_0_0.args[0]
-                        if v1_0_0_0.op is Load and v1_0_1.op is Const64:
-                            if v1_0_1.auxint == 16:
-                                v0_0_0, v0_0_1 = v0_0.args
-                                v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                if v0_0_1 is v1_0_0_0_1:
-                                    # match: (Or64 (Or64 rest (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [16]))) (ZeroExt16to64 low:(Load p m)))
-                                    # cond: areNeighbours(low, p, high, q, 16/8)
-                                    # result: (Or64 rest (ZeroExt32to64 (Load <typ.UInt32> p m)))
-                                    low = v0_0
-                                    p = v0_0_0
-                                    high = v1_0_0_0
-                                    q = v1_0_0_0_0
-                                    if areNeighbours(low, p, high, q, 2):
-                                        m = v0_0_1
-                                        rest = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT32, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt32to64, types.UINT64, (new1,)
-                                            )
-                                            v.become(Or64, (rest, new2))
-                                            return "(Or64 (Or64 rest (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [16]))) (ZeroExt16to64 low:(Load p m))) && areNeighbours(low, p, high, q, 16/8) => (Or64 rest (ZeroExt32to64 (Load <typ.UInt32> p m)))"
-        elif v0_0.op is Bswap16:
-            v0_0_0 = v0_0.args[0]
-            if v0_0_0.op is Load:
-                if v1.op is Lsh64x64:
-                    v1_0, v1_1 = v1.args
-                    if v1_0.op is ZeroExt16to64:
-                        v1_0_0 = v1_0.args[0]
-                        if v1_0_0.op is Bswap16:
-                            v1_0_0_0 = v1_0_0.args[0]
-                            if v1_0_0_0.op is Load and v1_1.op is Const64:
-                                if v1_1.auxint == 16:
-                                    v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                    v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                    if v0_0_0_1 is v1_0_0_0_1:
-                                        # match: (Or64 (ZeroExt16to64 (Bswap16 low:(Load p m))) (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [16])))
-                                        # cond: areNeighbours(high, q, low, p, 2)
-                                        # result: (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m)))
-                                        low = v0_0_0
-                                        p = v0_0_0_0
-                                        high = v1_0_0_0
-                                        q = v1_0_0_0_0
-                                        if areNeighbours(high, q, low, p, 2):
-                                            m = v0_0_0_1
-                                            home1 = find_home((low, high))
-                                            if home1:
-                                                new1 = home1.new(
-                                                    Load, types.UINT32, (q, m)
-                                                )
-                                                new2 = v.block.new(
-                                                    Bswap32, types.UINT32, (new1,)
-                                                )
-                                                v.become(ZeroExt32to64, (new2,))
-                                                return "(Or64 (ZeroExt16to64 (Bswap16 low:(Load p m))) (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [16]))) && areNeighbours(high, q, low, p, 2) => (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m)))"
-                elif v1.op is Or64:
-                    v1_0, v1_1 = v1.args
-                    if v1_1.op is Lsh64x64:
-                        v1_1_0, v1_1_1 = v1_1.args
-                        if v1_1_0.op is ZeroExt16to64:
-                            v1_1_0_0 = v1_1_0.args[0]
-                            if v1_1_0_0.op is Bswap16:
-                                v1_1_0_0_0 = v1_1_0_0.args[0]
-                                if v1_1_0_0_0.op is Load and v1_1_1.op is Const64:
-                                    if v1_1_1.auxint == 16:
-                                        v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                        v1_1_0_0_0_0, v1_1_0_0_0_1 = v1_1_0_0_0.args
-                                        if v0_0_0_1 is v1_1_0_0_0_1:
-                                            # match: (Or64 (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [16]))) (ZeroExt16to64 (Bswap16 low:(Load p m))))
-                                            # cond: areNeighbours(high, q, low, p, 2)
-                                            # result: (Or64 rest (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))))
-                                            low = v0_0_0
-                                            p = v0_0_0_0
-                                            high = v1_1_0_0_0
-                                            q = v1_1_0_0_0_0
-                                            if areNeighbours(high, q, low, p, 2):
-                                                m = v0_0_0_1
-                                                rest = v1_0
-                                                home1 = find_home((high, low))
-                                                if home1:
-                                                    new1 = home1.new(
-                                                        Load, types.UINT32, (q, m)
-                                                    )
-                                                    new2 = v.block.new(
-                                                        Bswap32, types.UINT32, (new1,)
-                                                    )
-                                                    new3 = v.block.new(
-                                                        ZeroExt32to64,
-                                                        types.UINT64,
-                                                        (new2,),
-                                                    )
-                                                    v.become(Or64, (rest, new3))
-                                                    return "(Or64 (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [16]))) (ZeroExt16to64 (Bswap16 low:(Load p m)))) && areNeighbours(high, q, low, p, 2) => (Or64 rest (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))))"
-                    if v1_0.op is Lsh64x64:
-                        v1_0_0, v1_0_1 = v1_0.args
-                        if v1_0_0.op is ZeroExt16to64:
-                            v1_0_0_0 = v1_0_0.args[0]
-                            if v1_0_0_0.op is Bswap16:
-                                v1_0_0_0_0 = v1_0_0_0.args[0]
-                                if v1_0_0_0_0.op is Load and v1_0_1.op is Const64:
-                                    if v1_0_1.auxint == 16:
-                                        v0_0_0_0, v0_0_0_1 = v0_0_0.args
-                                        v1_0_0_0_0_0, v1_0_0_0_0_1 = v1_0_0_0_0.args
-                                        if v0_0_0_1 is v1_0_0_0_0_1:
-                                            # match: (Or64 (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [16]))) (ZeroExt16to64 (Bswap16 low:(Load p m))))
-                                            # cond: areNeighbours(high, q, low, p, 2)
-                                            # result: (Or64 rest (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))))
-                                            low = v0_0_0
-                                            p = v0_0_0_0
-                                            high = v1_0_0_0_0
-                                            q = v1_0_0_0_0_0
-                                            if areNeighbours(high, q, low, p, 2):
-                                                m = v0_0_0_1
-                                                rest = v1_1
-                                                home1 = find_home((high, low))
-                                                if home1:
-                                                    new1 = home1.new(
-                                                        Load, types.UINT32, (q, m)
-                                                    )
-                                                    new2 = v.block.new(
-                                                        Bswap32, types.UINT32, (new1,)
-                                                    )
-                                                    new3 = v.block.new(
-                                                        ZeroExt32to64,
-                                                        types.UINT64,
-                                                        (new2,),
-                                                    )
-                                                    v.become(Or64, (rest, new3))
-                                                    return "(Or64 (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [16]))) (ZeroExt16to64 (Bswap16 low:(Load p m)))) && areNeighbours(high, q, low, p, 2) => (Or64 rest (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))))"
-    elif v0.op is Or64:
-        if v1.op is Lsh64x64:
-            v1_0, v1_1 = v1.args
-            if v1_0.op is ZeroExt8to64:
-                v1_0_0 = v1_0.args[0]
-                if v1_0_0.op is Load and v1_1.op is Const64:
-                    v0_0, v0_1 = v0.args
-                    if v0_1.op is Lsh64x64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_0.op is ZeroExt8to64:
-                            v0_1_0_0 = v0_1_0.args[0]
-                            if v0_1_0_0.op is Load and v0_1_1.op is Const64:
-                                v0_1_0_0_0, v0_1_0_0_1 = v0_1_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_1_0_0_1 is v1_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Load <typ.UInt16> p m)) count))
-                                    low = v0_1_0_0
-                                    p = v0_1_0_0_0
-                                    n = v0_1_1.auxint
-                                    high = v1_0_0
-                                    q = v1_0_0_0
-                                    k = v1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        low, p, high, q, 1
-                                    ):
-                                        t = v.type
-                                        rest = v0_0
-                                        m = v0_1_0_0_1
-                                        count = v0_1_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh64x64, t, (new2, count)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Load <typ.UInt16> p m)) count))"
-                    if v0_0.op is Lsh64x64:
-                        v0_0_0, v0_0_1 = v0_0.args
-                        if v0_0_0.op is ZeroExt8to64:
-                            v0_0_0_0 = v0_0_0.args[0]
-                            if v0_0_0_0.op is Load and v0_0_1.op is Const64:
-                                v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_0_0_0_1 is v1_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Load <typ.UInt16> p m)) count))
-                                    low = v0_0_0_0
-                                    p = v0_0_0_0_0
-                                    n = v0_0_1.auxint
-                                    high = v1_0_0
-                                    q = v1_0_0_0
-                                    k = v1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        low, p, high, q, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_0_1
-                                        count = v0_0_1
-                                        rest = v0_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh64x64, t, (new2, count)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Load <typ.UInt16> p m)) count))"
-                    if v0_1.op is Lsh64x64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_0.op is ZeroExt8to64:
-                            v0_1_0_0 = v0_1_0.args[0]
-                            if v0_1_0_0.op is Load and v0_1_1.op is Const64:
-                                v0_1_0_0_0, v0_1_0_0_1 = v0_1_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_1_0_0_1 is v1_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))
-                                    low = v0_1_0_0
-                                    p = v0_1_0_0_0
-                                    n = v0_1_1.auxint
-                                    high = v1_0_0
-                                    q = v1_0_0_0
-                                    k = v1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        high, q, low, p, 1
-                                    ):
-                                        t = v.type
-                                        rest = v0_0
-                                        m = v0_1_0_0_1
-                                        count = v0_1_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new2,)
-                                            )
-                                            new4 = v.block.new(
-                                                Lsh64x64, t, (new3, count)
-                                            )
-                                            v.become(Or64, (rest, new4))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
-                    if v0_0.op is Lsh64x64:
-                        v0_0_0, v0_0_1 = v0_0.args
-                        if v0_0_0.op is ZeroExt8to64:
-                            v0_0_0_0 = v0_0_0.args[0]
-                            if v0_0_0_0.op is Load and v0_0_1.op is Const64:
-                                v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_0_0_0_1 is v1_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))
-                                    low = v0_0_0_0
-                                    p = v0_0_0_0_0
-                                    n = v0_0_1.auxint
-                                    high = v1_0_0
-                                    q = v1_0_0_0
-                                    k = v1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        high, q, low, p, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_0_1
-                                        count = v0_0_1
-                                        rest = v0_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new2,)
-                                            )
-                                            new4 = v.block.new(
-                                                Lsh64x64, t, (new3, count)
-                                            )
-                                            v.become(Or64, (rest, new4))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
-                    if v0_1.op is Lsh64x64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_0.op is ZeroExt8to64:
-                            v0_1_0_0 = v0_1_0.args[0]
-                            if v0_1_0_0.op is Load and v0_1_1.op is Const64:
-                                v0_1_0_0_0, v0_1_0_0_1 = v0_1_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_1_0_0_1 is v1_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Load <typ.UInt16> p m)) count))
-                                    high = v0_1_0_0
-                                    q = v0_1_0_0_0
-                                    k = v0_1_1.auxint
-                                    low = v1_0_0
-                                    p = v1_0_0_0
-                                    n = v1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        low, p, high, q, 1
-                                    ):
-                                        t = v.type
-                                        rest = v0_0
-                                        m = v0_1_0_0_1
-                                        count = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh64x64, t, (new2, count)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Load <typ.UInt16> p m)) count))"
-                    if v0_0.op is Lsh64x64:
-                        v0_0_0, v0_0_1 = v0_0.args
-                        if v0_0_0.op is ZeroExt8to64:
-                            v0_0_0_0 = v0_0_0.args[0]
-                            if v0_0_0_0.op is Load and v0_0_1.op is Const64:
-                                v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_0_0_0_1 is v1_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Load <typ.UInt16> p m)) count))
-                                    high = v0_0_0_0
-                                    q = v0_0_0_0_0
-                                    k = v0_0_1.auxint
-                                    low = v1_0_0
-                                    p = v1_0_0_0
-                                    n = v1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        low, p, high, q, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_0_1
-                                        rest = v0_1
-                                        count = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh64x64, t, (new2, count)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Load <typ.UInt16> p m)) count))"
-                    if v0_1.op is Lsh64x64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_0.op is ZeroExt8to64:
-                            v0_1_0_0 = v0_1_0.args[0]
-                            if v0_1_0_0.op is Load and v0_1_1.op is Const64:
-                                v0_1_0_0_0, v0_1_0_0_1 = v0_1_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_1_0_0_1 is v1_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))
-                                    high = v0_1_0_0
-                                    q = v0_1_0_0_0
-                                    k = v0_1_1.auxint
-                                    low = v1_0_0
-                                    p = v1_0_0_0
-                                    n = v1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        high, q, low, p, 1
-                                    ):
-                                        t = v.type
-                                        rest = v0_0
-                                        m = v0_1_0_0_1
-                                        count = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new2,)
-                                            )
-                                            new4 = v.block.new(
-                                                Lsh64x64, t, (new3, count)
-                                            )
-                                            v.become(Or64, (rest, new4))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
-                    if v0_0.op is Lsh64x64:
-                        v0_0_0, v0_0_1 = v0_0.args
-                        if v0_0_0.op is ZeroExt8to64:
-                            v0_0_0_0 = v0_0_0.args[0]
-                            if v0_0_0_0.op is Load and v0_0_1.op is Const64:
-                                v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_0_0_0_1 is v1_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 8) && areNeighbours(high, q, low, p, 1)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))
-                                    high = v0_0_0_0
-                                    q = v0_0_0_0_0
-                                    k = v0_0_1.auxint
-                                    low = v1_0_0
-                                    p = v1_0_0_0
-                                    n = v1_1.auxint
-                                    if isNext(n, k, 8) and areNeighbours(
-                                        high, q, low, p, 1
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_0_1
-                                        rest = v0_1
-                                        count = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new2,)
-                                            )
-                                            new4 = v.block.new(
-                                                Lsh64x64, t, (new3, count)
-                                            )
-                                            v.become(Or64, (rest, new4))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or64 rest (Lsh64x64 <t> (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
-            elif v1_0.op is ZeroExt16to64:
-                v1_0_0 = v1_0.args[0]
-                if v1_0_0.op is Load and v1_1.op is Const64:
-                    v0_0, v0_1 = v0.args
-                    if v0_1.op is Lsh64x64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_0.op is ZeroExt16to64:
-                            v0_1_0_0 = v0_1_0.args[0]
-                            if v0_1_0_0.op is Load and v0_1_1.op is Const64:
-                                v0_1_0_0_0, v0_1_0_0_1 = v0_1_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_1_0_0_1 is v1_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Load <typ.UInt32> p m)) count))
-                                    low = v0_1_0_0
-                                    p = v0_1_0_0_0
-                                    n = v0_1_1.auxint
-                                    high = v1_0_0
-                                    q = v1_0_0_0
-                                    k = v1_1.auxint
-                                    if isNext(n, k, 16) and areNeighbours(
-                                        low, p, high, q, 2
-                                    ):
-                                        t = v.type
-                                        rest = v0_0
-                                        m = v0_1_0_0_1
-                                        count = v0_1_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT32, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt32to64, types.UINT64, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh64x64, t, (new2, count)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8) => (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Load <typ.UInt32> p m)) count))"
-                    if v0_0.op is Lsh64x64:
-                        v0_0_0, v0_0_1 = v0_0.args
-                        if v0_0_0.op is ZeroExt16to64:
-                            v0_0_0_0 = v0_0_0.args[0]
-                            if v0_0_0_0.op is Load and v0_0_1.op is Const64:
-                                v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_0_0_0_1 is v1_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k])))
-                                    # cond: isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Load <typ.UInt32> p m)) count))
-                                    low = v0_0_0_0
-                                    p = v0_0_0_0_0
-                                    n = v0_0_1.auxint
-                                    high = v1_0_0
-                                    q = v1_0_0_0
-                                    k = v1_1.auxint
-                                    if isNext(n, k, 16) and areNeighbours(
-                                        low, p, high, q, 2
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_0_1
-                                        count = v0_0_1
-                                        rest = v0_1
-                                        home1 = find_home((low, high))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT32, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt32to64, types.UINT64, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh64x64, t, (new2, count)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k]))) && isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8) => (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Load <typ.UInt32> p m)) count))"
-                    if v0_1.op is Lsh64x64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_0.op is ZeroExt16to64:
-                            v0_1_0_0 = v0_1_0.args[0]
-                            if v0_1_0_0.op is Load and v0_1_1.op is Const64:
-                                v0_1_0_0_0, v0_1_0_0_1 = v0_1_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_1_0_0_1 is v1_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Load <typ.UInt32> p m)) count))
-                                    high = v0_1_0_0
-                                    q = v0_1_0_0_0
-                                    k = v0_1_1.auxint
-                                    low = v1_0_0
-                                    p = v1_0_0_0
-                                    n = v1_1.auxint
-                                    if isNext(n, k, 16) and areNeighbours(
-                                        low, p, high, q, 2
-                                    ):
-                                        t = v.type
-                                        rest = v0_0
-                                        m = v0_1_0_0_1
-                                        count = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT32, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt32to64, types.UINT64, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh64x64, t, (new2, count)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8) => (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Load <typ.UInt32> p m)) count))"
-                    if v0_0.op is Lsh64x64:
-                        v0_0_0, v0_0_1 = v0_0.args
-                        if v0_0_0.op is ZeroExt16to64:
-                            v0_0_0_0 = v0_0_0.args[0]
-                            if v0_0_0_0.op is Load and v0_0_1.op is Const64:
-                                v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                if v0_0_0_0_1 is v1_0_0_1:
-                                    # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n])))
-                                    # cond: isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8)
-                                    # result: (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Load <typ.UInt32> p m)) count))
-                                    high = v0_0_0_0
-                                    q = v0_0_0_0_0
-                                    k = v0_0_1.auxint
-                                    low = v1_0_0
-                                    p = v1_0_0_0
-                                    n = v1_1.auxint
-                                    if isNext(n, k, 16) and areNeighbours(
-                                        low, p, high, q, 2
-                                    ):
-                                        t = v.type
-                                        m = v0_0_0_0_1
-                                        rest = v0_1
-                                        count = v1_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT32, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt32to64, types.UINT64, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                Lsh64x64, t, (new2, count)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n]))) && isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8) => (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Load <typ.UInt32> p m)) count))"
-                elif v1_0_0.op is Bswap16:
-                    v1_0_0_0 = v1_0_0.args[0]
-                    if v1_0_0_0.op is Load and v1_1.op is Const64:
-                        v0_0, v0_1 = v0.args
-                        if v0_1.op is Lsh64x64:
-                            v0_1_0, v0_1_1 = v0_1.args
-                            if v0_1_0.op is ZeroExt16to64:
-                                v0_1_0_0 = v0_1_0.args[0]
-                                if v0_1_0_0.op is Bswap16:
-                                    v0_1_0_0_0 = v0_1_0_0.args[0]
-                                    if v0_1_0_0_0.op is Load and v0_1_1.op is Const64:
-                                        v0_1_0_0_0_0, v0_1_0_0_0_1 = v0_1_0_0_0.args
-                                        v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                        if v0_1_0_0_0_1 is v1_0_0_0_1:
-                                            # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n]))) (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k])))
-                                            # cond: isNext(n, k, 16) && areNeighbours(high, q, low, p, 2)
-                                            # result: (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count))
-                                            low = v0_1_0_0_0
-                                            p = v0_1_0_0_0_0
-                                            n = v0_1_1.auxint
-                                            high = v1_0_0_0
-                                            q = v1_0_0_0_0
-                                            k = v1_1.auxint
-                                            if isNext(n, k, 16) and areNeighbours(
-                                                high, q, low, p, 2
-                                            ):
-                                                t = v.type
-                                                rest = v0_0
-                                                m = v0_1_0_0_0_1
-                                                count = v0_1_1
-                                                home1 = find_home((low, high))
-                                                if home1:
-                                                    new1 = home1.new(
-                                                        Load, types.UINT32, (q, m)
-                                                    )
-                                                    new2 = v.block.new(
-                                                        Bswap32, types.UINT32, (new1,)
-                                                    )
-                                                    new3 = v.block.new(
-                                                        ZeroExt32to64,
-                                                        types.UINT64,
-                                                        (new2,),
-                                                    )
-                                                    new4 = v.block.new(
-                                                        Lsh64x64, t, (new3, count)
-                                                    )
-                                                    v.become(Or64, (rest, new4))
-                                                    return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n]))) (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k]))) && isNext(n, k, 16) && areNeighbours(high, q, low, p, 2) => (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count))"
-                        if v0_0.op is Lsh64x64:
-                            v0_0_0, v0_0_1 = v0_0.args
-                            if v0_0_0.op is ZeroExt16to64:
-                                v0_0_0_0 = v0_0_0.args[0]
-                                if v0_0_0_0.op is Bswap16:
-                                    v0_0_0_0_0 = v0_0_0_0.args[0]
-                                    if v0_0_0_0_0.op is Load and v0_0_1.op is Const64:
-                                        v0_0_0_0_0_0, v0_0_0_0_0_1 = v0_0_0_0_0.args
-                                        v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                        if v0_0_0_0_0_1 is v1_0_0_0_1:
-                                            # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n]))) (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k])))
-                                            # cond: isNext(n, k, 16) && areNeighbours(high, q, low, p, 2)
-                                            # result: (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count))
-                                            low = v0_0_0_0_0
-                                            p = v0_0_0_0_0_0
-                                            n = v0_0_1.auxint
-                                            high = v1_0_0_0
-                                            q = v1_0_0_0_0
-                                            k = v1_1.auxint
-                                            if isNext(n, k, 16) and areNeighbours(
-                                                high, q, low, p, 2
-                                            ):
-                                                t = v.type
-                                                m = v0_0_0_0_0_1
-                                                count = v0_0_1
-                                                rest = v0_1
-                                                home1 = find_home((low, high))
-                                                if home1:
-                                                    new1 = home1.new(
-                                                        Load, types.UINT32, (q, m)
-                                                    )
-                                                    new2 = v.block.new(
-                                                        Bswap32, types.UINT32, (new1,)
-                                                    )
-                                                    new3 = v.block.new(
-                                                        ZeroExt32to64,
-                                                        types.UINT64,
-                                                        (new2,),
-                                                    )
-                                                    new4 = v.block.new(
-                                                        Lsh64x64, t, (new3, count)
-                                                    )
-                                                    v.become(Or64, (rest, new4))
-                                                    return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n]))) (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k]))) && isNext(n, k, 16) && areNeighbours(high, q, low, p, 2) => (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count))"
-                        if v0_1.op is Lsh64x64:
-                            v0_1_0, v0_1_1 = v0_1.args
-                            if v0_1_0.op is ZeroExt16to64:
-                                v0_1_0_0 = v0_1_0.args[0]
-                                if v0_1_0_0.op is Bswap16:
-                                    v0_1_0_0_0 = v0_1_0_0.args[0]
-                                    if v0_1_0_0_0.op is Load and v0_1_1.op is Const64:
-                                        v0_1_0_0_0_0, v0_1_0_0_0_1 = v0_1_0_0_0.args
-                                        v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                        if v0_1_0_0_0_1 is v1_0_0_0_1:
-                                            # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k]))) (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n])))
-                                            # cond: isNext(n, k, 16) && areNeighbours(high, q, low, p, 2)
-                                            # result: (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count))
-                                            high = v0_1_0_0_0
-                                            q = v0_1_0_0_0_0
-                                            k = v0_1_1.auxint
-                                            low = v1_0_0_0
-                                            p = v1_0_0_0_0
-                                            n = v1_1.auxint
-                                            if isNext(n, k, 16) and areNeighbours(
-                                                high, q, low, p, 2
-                                            ):
-                                                t = v.type
-                                                rest = v0_0
-                                                m = v0_1_0_0_0_1
-                                                count = v1_1
-                                                home1 = find_home((high, low))
-                                                if home1:
-                                                    new1 = home1.new(
-                                                        Load, types.UINT32, (q, m)
-                                                    )
-                                                    new2 = v.block.new(
-                                                        Bswap32, types.UINT32, (new1,)
-                                                    )
-                                                    new3 = v.block.new(
-                                                        ZeroExt32to64,
-                                                        types.UINT64,
-                                                        (new2,),
-                                                    )
-                                                    new4 = v.block.new(
-                                                        Lsh64x64, t, (new3, count)
-                                                    )
-                                                    v.become(Or64, (rest, new4))
-                                                    return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k]))) (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n]))) && isNext(n, k, 16) && areNeighbours(high, q, low, p, 2) => (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count))"
-                        if v0_0.op is Lsh64x64:
-                            v0_0_0, v0_0_1 = v0_0.args
-                            if v0_0_0.op is ZeroExt16to64:
-                                v0_0_0_0 = v0_0_0.args[0]
-                                if v0_0_0_0.op is Bswap16:
-                                    v0_0_0_0_0 = v0_0_0_0.args[0]
-                                    if v0_0_0_0_0.op is Load and v0_0_1.op is Const64:
-                                        v0_0_0_0_0_0, v0_0_0_0_0_1 = v0_0_0_0_0.args
-                                        v1_0_0_0_0, v1_0_0_0_1 = v1_0_0_0.args
-                                        if v0_0_0_0_0_1 is v1_0_0_0_1:
-                                            # match: (Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k]))) (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n])))
-                                            # cond: isNext(n, k, 16) && areNeighbours(high, q, low, p, 2)
-                                            # result: (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count))
-                                            high = v0_0_0_0_0
-                                            q = v0_0_0_0_0_0
-                                            k = v0_0_1.auxint
-                                            low = v1_0_0_0
-                                            p = v1_0_0_0_0
-                                            n = v1_1.auxint
-                                            if isNext(n, k, 16) and areNeighbours(
-                                                high, q, low, p, 2
-                                            ):
-                                                t = v.type
-                                                m = v0_0_0_0_0_1
-                                                rest = v0_1
-                                                count = v1_1
-                                                home1 = find_home((high, low))
-                                                if home1:
-                                                    new1 = home1.new(
-                                                        Load, types.UINT32, (q, m)
-                                                    )
-                                                    new2 = v.block.new(
-                                                        Bswap32, types.UINT32, (new1,)
-                                                    )
-                                                    new3 = v.block.new(
-                                                        ZeroExt32to64,
-                                                        types.UINT64,
-                                                        (new2,),
-                                                    )
-                                                    new4 = v.block.new(
-                                                        Lsh64x64, t, (new3, count)
-                                                    )
-                                                    v.become(Or64, (rest, new4))
-                                                    return "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k]))) (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n]))) && isNext(n, k, 16) && areNeighbours(high, q, low, p, 2) => (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count))"
-        elif v1.op is ZeroExt8to64:
-            v1_0 = v1.args[0]
-            if v1_0.op is Load:
-                v0_0, v0_1 = v0.args
-                if v0_1.op is Lsh64x64:
-                    v0_1_0, v0_1_1 = v0_1.args
-                    if v0_1_0.op is ZeroExt8to64:
-                        v0_1_0_0 = v0_1_0.args[0]
-                        if v0_1_0_0.op is Load and v0_1_1.op is Const64:
-                            if v0_1_1.auxint == 8:
-                                v0_1_0_0_0, v0_1_0_0_1 = v0_1_0_0.args
-                                v1_0_0, v1_0_1 = v1_0.args
-                                if v0_1_0_0_1 is v1_0_1:
-                                    # match: (Or64 (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) (ZeroExt8to64 low:(Load p m)))
-                                    # cond: areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or64 rest (ZeroExt16to64 (Load <typ.UInt16> p m)))
-                                    high = v0_1_0_0
-                                    q = v0_1_0_0_0
-                                    low = v1_0
-                                    p = v1_0_0
-                                    if areNeighbours(low, p, high, q, 1):
-                                        rest = v0_0
-                                        m = v0_1_0_0_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new1,)
-                                            )
-                                            v.become(Or64, (rest, new2))
-                                            return "(Or64 (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) (ZeroExt8to64 low:(Load p m))) && areNeighbours(low, p, high, q, 8/8) => (Or64 rest (ZeroExt16to64 (Load <typ.UInt16> p m)))"
-                if v0_0.op is Lsh64x64:
-                    v0_0_0, v0_0_1 = v0_0.args
-                    if v0_0_0.op is ZeroExt8to64:
-                        v0_0_0_0 = v0_0_0.args[0]
-                        if v0_0_0_0.op is Load and v0_0_1.op is Const64:
-                            if v0_0_1.auxint == 8:
-                                v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                v1_0_0, v1_0_1 = v1_0.args
-                                if v0_0_0_0_1 is v1_0_1:
-                                    # match: (Or64 (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) (ZeroExt8to64 low:(Load p m)))
-                                    # cond: areNeighbours(low, p, high, q, 8/8)
-                                    # result: (Or64 rest (ZeroExt16to64 (Load <typ.UInt16> p m)))
-                                    high = v0_0_0_0
-                                    q = v0_0_0_0_0
-                                    low = v1_0
-                                    p = v1_0_0
-                                    if areNeighbours(low, p, high, q, 1):
-                                        m = v0_0_0_0_1
-                                        rest = v0_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new1,)
-                                            )
-                                            v.become(Or64, (rest, new2))
-                                            return "(Or64 (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) (ZeroExt8to64 low:(Load p m))) && areNeighbours(low, p, high, q, 8/8) => (Or64 rest (ZeroExt16to64 (Load <typ.UInt16> p m)))"
-                if v0_1.op is Lsh64x64:
-                    v0_1_0, v0_1_1 = v0_1.args
-                    if v0_1_0.op is ZeroExt8to64:
-                        v0_1_0_0 = v0_1_0.args[0]
-                        if v0_1_0_0.op is Load and v0_1_1.op is Const64:
-                            if v0_1_1.auxint == 8:
-                                v0_1_0_0_0, v0_1_0_0_1 = v0_1_0_0.args
-                                v1_0_0, v1_0_1 = v1_0.args
-                                if v0_1_0_0_1 is v1_0_1:
-                                    # match: (Or64 (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) (ZeroExt8to64 low:(Load p m)))
-                                    # cond: areNeighbours(high, q, low, p, 1)
-                                    # result: (Or64 rest (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))))
-                                    high = v0_1_0_0
-                                    q = v0_1_0_0_0
-                                    low = v1_0
-                                    p = v1_0_0
-                                    if areNeighbours(high, q, low, p, 1):
-                                        rest = v0_0
-                                        m = v0_1_0_0_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new2,)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) (ZeroExt8to64 low:(Load p m))) && areNeighbours(high, q, low, p, 1) => (Or64 rest (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))))"
-                if v0_0.op is Lsh64x64:
-                    v0_0_0, v0_0_1 = v0_0.args
-                    if v0_0_0.op is ZeroExt8to64:
-                        v0_0_0_0 = v0_0_0.args[0]
-                        if v0_0_0_0.op is Load and v0_0_1.op is Const64:
-                            if v0_0_1.auxint == 8:
-                                v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                v1_0_0, v1_0_1 = v1_0.args
-                                if v0_0_0_0_1 is v1_0_1:
-                                    # match: (Or64 (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) (ZeroExt8to64 low:(Load p m)))
-                                    # cond: areNeighbours(high, q, low, p, 1)
-                                    # result: (Or64 rest (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))))
-                                    high = v0_0_0_0
-                                    q = v0_0_0_0_0
-                                    low = v1_0
-                                    p = v1_0_0
-                                    if areNeighbours(high, q, low, p, 1):
-                                        m = v0_0_0_0_1
-                                        rest = v0_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT16, (q, m))
-                                            new2 = v.block.new(
-                                                Bswap16, types.UINT16, (new1,)
-                                            )
-                                            new3 = v.block.new(
-                                                ZeroExt16to64, types.UINT64, (new2,)
-                                            )
-                                            v.become(Or64, (rest, new3))
-                                            return "(Or64 (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) (ZeroExt8to64 low:(Load p m))) && areNeighbours(high, q, low, p, 1) => (Or64 rest (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))))"
-        elif v1.op is ZeroExt16to64:
-            v1_0 = v1.args[0]
-            if v1_0.op is Load:
-                v0_0, v0_1 = v0.args
-                if v0_1.op is Lsh64x64:
-                    v0_1_0, v0_1_1 = v0_1.args
-                    if v0_1_0.op is ZeroExt16to64:
-                        v0_1_0_0 = v0_1_0.args[0]
-                        if v0_1_0_0.op is Load and v0_1_1.op is Const64:
-                            if v0_1_1.auxint == 16:
-                                v0_1_0_0_0, v0_1_0_0_1 = v0_1_0_0.args
-                                v1_0_0, v1_0_1 = v1_0.args
-                                if v0_1_0_0_1 is v1_0_1:
-                                    # match: (Or64 (Or64 rest (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [16]))) (ZeroExt16to64 low:(Load p m)))
-                                    # cond: areNeighbours(low, p, high, q, 16/8)
-                                    # result: (Or64 rest (ZeroExt32to64 (Load <typ.UInt32> p m)))
-                                    high = v0_1_0_0
-                                    q = v0_1_0_0_0
-                                    low = v1_0
-                                    p = v1_0_0
-                                    if areNeighbours(low, p, high, q, 2):
-                                        rest = v0_0
-                                        m = v0_1_0_0_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT32, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt32to64, types.UINT64, (new1,)
-                                            )
-                                            v.become(Or64, (rest, new2))
-                                            return "(Or64 (Or64 rest (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [16]))) (ZeroExt16to64 low:(Load p m))) && areNeighbours(low, p, high, q, 16/8) => (Or64 rest (ZeroExt32to64 (Load <typ.UInt32> p m)))"
-                if v0_0.op is Lsh64x64:
-                    v0_0_0, v0_0_1 = v0_0.args
-                    if v0_0_0.op is ZeroExt16to64:
-                        v0_0_0_0 = v0_0_0.args[0]
-                        if v0_0_0_0.op is Load and v0_0_1.op is Const64:
-                            if v0_0_1.auxint == 16:
-                                v0_0_0_0_0, v0_0_0_0_1 = v0_0_0_0.args
-                                v1_0_0, v1_0_1 = v1_0.args
-                                if v0_0_0_0_1 is v1_0_1:
-                                    # match: (Or64 (Or64 rest (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [16]))) (ZeroExt16to64 low:(Load p m)))
-                                    # cond: areNeighbours(low, p, high, q, 16/8)
-                                    # result: (Or64 rest (ZeroExt32to64 (Load <typ.UInt32> p m)))
-                                    high = v0_0_0_0
-                                    q = v0_0_0_0_0
-                                    low = v1_0
-                                    p = v1_0_0
-                                    if areNeighbours(low, p, high, q, 2):
-                                        m = v0_0_0_0_1
-                                        rest = v0_1
-                                        home1 = find_home((high, low))
-                                        if home1:
-                                            new1 = home1.new(Load, types.UINT32, (p, m))
-                                            new2 = v.block.new(
-                                                ZeroExt32to64, types.UINT64, (new1,)
-                                            )
-                                            v.become(Or64, (rest, new2))
-                                            return "(Or64 (Or64 rest (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [16]))) (ZeroExt16to64 low:(Load p m))) && areNeighbours(low, p, high, q, 16/8) => (Or64 rest (ZeroExt32to64 (Load <typ.UInt32> p m)))"
-            elif v1_0.op is Bswap16:
-                v1_0_0 = v1_0.args[0]
-                if v1_0_0.op is Load:
-                    v0_0, v0_1 = v0.args
-                    if v0_1.op is Lsh64x64:
-                        v0_1_0, v0_1_1 = v0_1.args
-                        if v0_1_0.op is ZeroExt16to64:
-                            v0_1_0_0 = v0_1_0.args[0]
-                            if v0_1_0_0.op is Bswap16:
-                                v0_1_0_0_0 = v0_1_0_0.args[0]
-                                if v0_1_0_0_0.op is Load and v0_1_1.op is Const64:
-                                    if v0_1_1.auxint == 16:
-                                        v0_1_0_0_0_0, v0_1_0_0_0_1 = v0_1_0_0_0.args
-                                        v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                        if v0_1_0_0_0_1 is v1_0_0_1:
-                                            # match: (Or64 (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [16]))) (ZeroExt16to64 (Bswap16 low:(Load p m))))
-                                            # cond: areNeighbours(high, q, low, p, 2)
-                                            # result: (Or64 rest (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))))
-                                            high = v0_1_0_0_0
-                                            q = v0_1_0_0_0_0
-                                            low = v1_0_0
-                                            p = v1_0_0_0
-                                            if areNeighbours(high, q, low, p, 2):
-                                                rest = v0_0
-                                                m = v0_1_0_0_0_1
-                                                home1 = find_home((high, low))
-                                                if home1:
-                                                    new1 = home1.new(
-                                                        Load, types.UINT32, (q, m)
-                                                    )
-                                                    new2 = v.block.new(
-                                                        Bswap32, types.UINT32, (new1,)
-                                                    )
-                                                    new3 = v.block.new(
-                                                        ZeroExt32to64,
-                                                        types.UINT64,
-                                                        (new2,),
-                                                    )
-                                                    v.become(Or64, (rest, new3))
-                                                    return "(Or64 (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [16]))) (ZeroExt16to64 (Bswap16 low:(Load p m)))) && areNeighbours(high, q, low, p, 2) => (Or64 rest (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))))"
-                    if v0_0.op is Lsh64x64:
-                        v0_0_0, v0_0_1 = v0_0.args
-                        if v0_0_0.op is ZeroExt16to64:
-                            v0_0_0_0 = v0_0_0.args[0]
-                            if v0_0_0_0.op is Bswap16:
-                                v0_0_0_0_0 = v0_0_0_0.args[0]
-                                if v0_0_0_0_0.op is Load and v0_0_1.op is Const64:
-                                    if v0_0_1.auxint == 16:
-                                        v0_0_0_0_0_0, v0_0_0_0_0_1 = v0_0_0_0_0.args
-                                        v1_0_0_0, v1_0_0_1 = v1_0_0.args
-                                        if v0_0_0_0_0_1 is v1_0_0_1:
-                                            # match: (Or64 (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [16]))) (ZeroExt16to64 (Bswap16 low:(Load p m))))
-                                            # cond: areNeighbours(high, q, low, p, 2)
-                                            # result: (Or64 rest (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))))
-                                            high = v0_0_0_0_0
-                                            q = v0_0_0_0_0_0
-                                            low = v1_0_0
-                                            p = v1_0_0_0
-                                            if areNeighbours(high, q, low, p, 2):
-                                                m = v0_0_0_0_0_1
-                                                rest = v0_1
-                                                home1 = find_home((high, low))
-                                                if home1:
-                                                    new1 = home1.new(
-                                                        Load, types.UINT32, (q, m)
-                                                    )
-                                                    new2 = v.block.new(
-                                                        Bswap32, types.UINT32, (new1,)
-                                                    )
-                                                    new3 = v.block.new(
-                                                        ZeroExt32to64,
-                                                        types.UINT64,
-                                                        (new2,),
-                                                    )
-                                                    v.become(Or64, (rest, new3))
-                                                    return "(Or64 (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [16]))) (ZeroExt16to64 (Bswap16 low:(Load p m)))) && areNeighbours(high, q, low, p, 2) => (Or64 rest (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))))"
+    if (v0.op is ZeroExt32to64 or v1.op is ZeroExt32to64) and (
+        v0.op is Lsh64x64 or v1.op is Lsh64x64
+    ):
+        rule = (
+            "(Or64 (ZeroExt32to64 low:(Load p m)) (Lsh64x64 (ZeroExt32to64 high:(Load q m)) (Const64 [32]))) && "
+            "areNeighbours(low, p, high, q, 32/8) => (Load p m)"
+        )
+        zeroExt32to64, lsh64x64 = v0, v1
+        if lsh64x64.op is not Lsh64x64:
+            zeroExt32to64, lsh64x64 = lsh64x64, zeroExt32to64
+        if (
+            (low := zeroExt32to64.args[0]).op is Load
+            and (zeroExt32to64_2 := lsh64x64.args[0]).op is ZeroExt32to64
+            and (high := zeroExt32to64_2.args[0]).op is Load
+            and (const64 := lsh64x64.args[1]).op is Const64
+            and const64.auxint == 32
+            and low.args[1] is high.args[1]
+        ):
+            p = low.args[0]
+            q = high.args[0]
+            if areNeighbours(low, p, high, q, 4):
+                m = low.args[1]
+                home1 = find_home((low, high))
+                if home1:
+                    new1 = home1.new(Load, v.type, (p, m))
+                    v.forward(new1)
+                    return rule
+        rule = (
+            "(Or64 <t> (ZeroExt32to64 (Bswap32 low:(Load p m))) (Lsh64x64 (ZeroExt32to64 (Bswap32 high:(Load q m))) (Const64 "
+            "[32]))) && areNeighbours(high, q, low, p, 32/8) => (Bswap64 (Load <t> q m))"
+        )
+        zeroExt32to64, lsh64x64 = v0, v1
+        if lsh64x64.op is not Lsh64x64:
+            zeroExt32to64, lsh64x64 = lsh64x64, zeroExt32to64
+        if (
+            (bswap32 := zeroExt32to64.args[0]).op is Bswap32
+            and (low := bswap32.args[0]).op is Load
+            and (zeroExt32to64_2 := lsh64x64.args[0]).op is ZeroExt32to64
+            and (bswap32_2 := zeroExt32to64_2.args[0]).op is Bswap32
+            and (high := bswap32_2.args[0]).op is Load
+            and (const64 := lsh64x64.args[1]).op is Const64
+            and const64.auxint == 32
+            and low.args[1] is high.args[1]
+        ):
+            p = low.args[0]
+            q = high.args[0]
+            if areNeighbours(high, q, low, p, 4):
+                t = v.type
+                m = low.args[1]
+                home1 = find_home((low, high))
+                if home1:
+                    new1 = home1.new(Load, t, (q, m))
+                    v.become(Bswap64, (new1,))
+                    return rule
+    if v0.op is Lsh64x64 or v1.op is Lsh64x64:
+        if v0.op is ZeroExt8to64 or v1.op is ZeroExt8to64:
+            rule = (
+                "(Or64 (ZeroExt8to64 low:(Load p m)) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) && "
+                "areNeighbours(low, p, high, q, 8/8) => (ZeroExt16to64 (Load <typ.UInt16> p m))"
+            )
+            zeroExt8to64, lsh64x64 = v0, v1
+            if lsh64x64.op is not Lsh64x64:
+                zeroExt8to64, lsh64x64 = lsh64x64, zeroExt8to64
+            if (
+                (low := zeroExt8to64.args[0]).op is Load
+                and (zeroExt8to64_2 := lsh64x64.args[0]).op is ZeroExt8to64
+                and (high := zeroExt8to64_2.args[0]).op is Load
+                and (const64 := lsh64x64.args[1]).op is Const64
+                and const64.auxint == 8
+                and low.args[1] is high.args[1]
+            ):
+                p = low.args[0]
+                q = high.args[0]
+                if areNeighbours(low, p, high, q, 1):
+                    m = low.args[1]
+                    home1 = find_home((low, high))
+                    if home1:
+                        new1 = home1.new(Load, types.UINT16, (p, m))
+                        v.become(ZeroExt16to64, (new1,))
+                        return rule
+        if v0.op is ZeroExt16to64 or v1.op is ZeroExt16to64:
+            rule = (
+                "(Or64 (ZeroExt16to64 low:(Load p m)) (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [16]))) && "
+                "areNeighbours(low, p, high, q, 16/8) => (ZeroExt32to64 (Load <typ.UInt32> p m))"
+            )
+            zeroExt16to64, lsh64x64 = v0, v1
+            if lsh64x64.op is not Lsh64x64:
+                zeroExt16to64, lsh64x64 = lsh64x64, zeroExt16to64
+            if (
+                (low := zeroExt16to64.args[0]).op is Load
+                and (zeroExt16to64_2 := lsh64x64.args[0]).op is ZeroExt16to64
+                and (high := zeroExt16to64_2.args[0]).op is Load
+                and (const64 := lsh64x64.args[1]).op is Const64
+                and const64.auxint == 16
+                and low.args[1] is high.args[1]
+            ):
+                p = low.args[0]
+                q = high.args[0]
+                if areNeighbours(low, p, high, q, 2):
+                    m = low.args[1]
+                    home1 = find_home((low, high))
+                    if home1:
+                        new1 = home1.new(Load, types.UINT32, (p, m))
+                        v.become(ZeroExt32to64, (new1,))
+                        return rule
+        if v0.op is ZeroExt8to64 or v1.op is ZeroExt8to64:
+            rule = (
+                "(Or64 (ZeroExt8to64 low:(Load p m)) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) && "
+                "areNeighbours(high, q, low, p, 1) => (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m)))"
+            )
+            zeroExt8to64, lsh64x64 = v0, v1
+            if lsh64x64.op is not Lsh64x64:
+                zeroExt8to64, lsh64x64 = lsh64x64, zeroExt8to64
+            if (
+                (low := zeroExt8to64.args[0]).op is Load
+                and (zeroExt8to64_2 := lsh64x64.args[0]).op is ZeroExt8to64
+                and (high := zeroExt8to64_2.args[0]).op is Load
+                and (const64 := lsh64x64.args[1]).op is Const64
+                and const64.auxint == 8
+                and low.args[1] is high.args[1]
+            ):
+                p = low.args[0]
+                q = high.args[0]
+                if areNeighbours(high, q, low, p, 1):
+                    m = low.args[1]
+                    home1 = find_home((low, high))
+                    if home1:
+                        new1 = home1.new(Load, types.UINT16, (q, m))
+                        new2 = v.block.new(Bswap16, types.UINT16, (new1,))
+                        v.become(ZeroExt16to64, (new2,))
+                        return rule
+        if v0.op is ZeroExt16to64 or v1.op is ZeroExt16to64:
+            rule = (
+                "(Or64 (ZeroExt16to64 (Bswap16 low:(Load p m))) (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 "
+                "[16]))) && areNeighbours(high, q, low, p, 2) => (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q "
+                "m)))"
+            )
+            zeroExt16to64, lsh64x64 = v0, v1
+            if lsh64x64.op is not Lsh64x64:
+                zeroExt16to64, lsh64x64 = lsh64x64, zeroExt16to64
+            if (
+                (bswap16 := zeroExt16to64.args[0]).op is Bswap16
+                and (low := bswap16.args[0]).op is Load
+                and (zeroExt16to64_2 := lsh64x64.args[0]).op is ZeroExt16to64
+                and (bswap16_2 := zeroExt16to64_2.args[0]).op is Bswap16
+                and (high := bswap16_2.args[0]).op is Load
+                and (const64 := lsh64x64.args[1]).op is Const64
+                and const64.auxint == 16
+                and low.args[1] is high.args[1]
+            ):
+                p = low.args[0]
+                q = high.args[0]
+                if areNeighbours(high, q, low, p, 2):
+                    m = low.args[1]
+                    home1 = find_home((low, high))
+                    if home1:
+                        new1 = home1.new(Load, types.UINT32, (q, m))
+                        new2 = v.block.new(Bswap32, types.UINT32, (new1,))
+                        v.become(ZeroExt32to64, (new2,))
+                        return rule
+    if v0.op is Lsh64x64 and v1.op is Lsh64x64:
+        if rule := rewrite_Or64_with_Lsh64x64(v, v0, v1):
+            return rule
+    if v0.op is Or64 or v1.op is Or64:
+        if rule := rewrite_Or64_with_Or64(v, v0, v1):
+            return rule
+
+
+def rewrite_Or64_with_more(v, v0, v1):
+    rule = (
+        "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt8to64 "
+        "high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or64 rest (Lsh64x64 "
+        "<t> (ZeroExt16to64 (Load <typ.UInt16> p m)) count))"
+    )
+    or64, lsh64x64_2 = v0, v1
+    if lsh64x64_2.op is not Lsh64x64:
+        or64, lsh64x64_2 = lsh64x64_2, or64
+    if (
+        (zeroExt8to64_2 := lsh64x64_2.args[0]).op is ZeroExt8to64
+        and (high := zeroExt8to64_2.args[0]).op is Load
+        and (const64 := lsh64x64_2.args[1]).op is Const64
+    ):
+        for rest, lsh64x64 in or64.args, or64.args[::-1]:
+            if (
+                lsh64x64.op is Lsh64x64
+                and (zeroExt8to64 := lsh64x64.args[0]).op is ZeroExt8to64
+                and (low := zeroExt8to64.args[0]).op is Load
+                and (count := lsh64x64.args[1]).op is Const64
+                and low.args[1] is high.args[1]
+            ):
+                p = low.args[0]
+                n = count.auxint
+                q = high.args[0]
+                k = const64.auxint
+                if isNext(n, k, 8) and areNeighbours(low, p, high, q, 1):
+                    t = v.type
+                    m = low.args[1]
+                    home1 = find_home((low, high))
+                    if home1:
+                        new1 = home1.new(Load, types.UINT16, (p, m))
+                        new2 = v.block.new(ZeroExt16to64, types.UINT64, (new1,))
+                        new3 = v.block.new(Lsh64x64, t, (new2, count))
+                        v.become(Or64, (rest, new3))
+                        return rule
+    rule = (
+        "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt16to64 "
+        "high:(Load q m)) (Const64 [k]))) && isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8) => (Or64 rest (Lsh64x64"
+        " <t> (ZeroExt32to64 (Load <typ.UInt32> p m)) count))"
+    )
+    or64, lsh64x64_2 = v0, v1
+    if lsh64x64_2.op is not Lsh64x64:
+        or64, lsh64x64_2 = lsh64x64_2, or64
+    if (
+        (zeroExt16to64_2 := lsh64x64_2.args[0]).op is ZeroExt16to64
+        and (high := zeroExt16to64_2.args[0]).op is Load
+        and (const64 := lsh64x64_2.args[1]).op is Const64
+    ):
+        for rest, lsh64x64 in or64.args, or64.args[::-1]:
+            if (
+                lsh64x64.op is Lsh64x64
+                and (zeroExt16to64 := lsh64x64.args[0]).op is ZeroExt16to64
+                and (low := zeroExt16to64.args[0]).op is Load
+                and (count := lsh64x64.args[1]).op is Const64
+                and low.args[1] is high.args[1]
+            ):
+                p = low.args[0]
+                n = count.auxint
+                q = high.args[0]
+                k = const64.auxint
+                if isNext(n, k, 16) and areNeighbours(low, p, high, q, 2):
+                    t = v.type
+                    m = low.args[1]
+                    home1 = find_home((low, high))
+                    if home1:
+                        new1 = home1.new(Load, types.UINT32, (p, m))
+                        new2 = v.block.new(ZeroExt32to64, types.UINT64, (new1,))
+                        new3 = v.block.new(Lsh64x64, t, (new2, count))
+                        v.become(Or64, (rest, new3))
+                        return rule
+    rule = (
+        "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n]))) (Lsh64x64 (ZeroExt8to64 "
+        "high:(Load q m)) (Const64 [k]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or64 rest (Lsh64x64 <t>"
+        " (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
+    )
+    or64, lsh64x64_2 = v0, v1
+    if lsh64x64_2.op is not Lsh64x64:
+        or64, lsh64x64_2 = lsh64x64_2, or64
+    if (
+        (zeroExt8to64_2 := lsh64x64_2.args[0]).op is ZeroExt8to64
+        and (high := zeroExt8to64_2.args[0]).op is Load
+        and (const64 := lsh64x64_2.args[1]).op is Const64
+    ):
+        for rest, lsh64x64 in or64.args, or64.args[::-1]:
+            if (
+                lsh64x64.op is Lsh64x64
+                and (zeroExt8to64 := lsh64x64.args[0]).op is ZeroExt8to64
+                and (low := zeroExt8to64.args[0]).op is Load
+                and (count := lsh64x64.args[1]).op is Const64
+                and low.args[1] is high.args[1]
+            ):
+                p = low.args[0]
+                n = count.auxint
+                q = high.args[0]
+                k = const64.auxint
+                if isNext(n, k, 8) and areNeighbours(high, q, low, p, 1):
+                    t = v.type
+                    m = low.args[1]
+                    home1 = find_home((low, high))
+                    if home1:
+                        new1 = home1.new(Load, types.UINT16, (q, m))
+                        new2 = v.block.new(Bswap16, types.UINT16, (new1,))
+                        new3 = v.block.new(ZeroExt16to64, types.UINT64, (new2,))
+                        new4 = v.block.new(Lsh64x64, t, (new3, count))
+                        v.become(Or64, (rest, new4))
+                        return rule
+    rule = (
+        "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n]))) (Lsh64x64 "
+        "(ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k]))) && isNext(n, k, 16) && areNeighbours(high, q, low, p, 2) "
+        "=> (Or64 rest (Lsh64x64 <t> (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count))"
+    )
+    or64, lsh64x64_2 = v0, v1
+    if lsh64x64_2.op is not Lsh64x64:
+        or64, lsh64x64_2 = lsh64x64_2, or64
+    if (
+        (zeroExt16to64_2 := lsh64x64_2.args[0]).op is ZeroExt16to64
+        and (bswap16_2 := zeroExt16to64_2.args[0]).op is Bswap16
+        and (high := bswap16_2.args[0]).op is Load
+        and (const64 := lsh64x64_2.args[1]).op is Const64
+    ):
+        for rest, lsh64x64 in or64.args, or64.args[::-1]:
+            if (
+                lsh64x64.op is Lsh64x64
+                and (zeroExt16to64 := lsh64x64.args[0]).op is ZeroExt16to64
+                and (bswap16 := zeroExt16to64.args[0]).op is Bswap16
+                and (low := bswap16.args[0]).op is Load
+                and (count := lsh64x64.args[1]).op is Const64
+                and low.args[1] is high.args[1]
+            ):
+                p = low.args[0]
+                n = count.auxint
+                q = high.args[0]
+                k = const64.auxint
+                if isNext(n, k, 16) and areNeighbours(high, q, low, p, 2):
+                    t = v.type
+                    m = low.args[1]
+                    home1 = find_home((low, high))
+                    if home1:
+                        new1 = home1.new(Load, types.UINT32, (q, m))
+                        new2 = v.block.new(Bswap32, types.UINT32, (new1,))
+                        new3 = v.block.new(ZeroExt32to64, types.UINT64, (new2,))
+                        new4 = v.block.new(Lsh64x64, t, (new3, count))
+                        v.become(Or64, (rest, new4))
+                        return rule
+    rule = (
+        "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt8to64 low:(Load p "
+        "m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Or64 rest (Lsh64x64 <t> "
+        "(ZeroExt16to64 (Load <typ.UInt16> p m)) count))"
+    )
+    or64, lsh64x64_2 = v0, v1
+    if lsh64x64_2.op is not Lsh64x64:
+        or64, lsh64x64_2 = lsh64x64_2, or64
+    if (
+        (zeroExt8to64_2 := lsh64x64_2.args[0]).op is ZeroExt8to64
+        and (low := zeroExt8to64_2.args[0]).op is Load
+        and (count := lsh64x64_2.args[1]).op is Const64
+    ):
+        for rest, lsh64x64 in or64.args, or64.args[::-1]:
+            if (
+                lsh64x64.op is Lsh64x64
+                and (zeroExt8to64 := lsh64x64.args[0]).op is ZeroExt8to64
+                and (high := zeroExt8to64.args[0]).op is Load
+                and (const64 := lsh64x64.args[1]).op is Const64
+                and high.args[1] is low.args[1]
+            ):
+                q = high.args[0]
+                k = const64.auxint
+                p = low.args[0]
+                n = count.auxint
+                if isNext(n, k, 8) and areNeighbours(low, p, high, q, 1):
+                    t = v.type
+                    m = high.args[1]
+                    home1 = find_home((high, low))
+                    if home1:
+                        new1 = home1.new(Load, types.UINT16, (p, m))
+                        new2 = v.block.new(ZeroExt16to64, types.UINT64, (new1,))
+                        new3 = v.block.new(Lsh64x64, t, (new2, count))
+                        v.become(Or64, (rest, new3))
+                        return rule
+
+
+def rewrite_Or64_with_more_2(v, v0, v1):
+    rule = (
+        "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt16to64 low:(Load p "
+        "m)) count:(Const64 [n]))) && isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8) => (Or64 rest (Lsh64x64 <t> "
+        "(ZeroExt32to64 (Load <typ.UInt32> p m)) count))"
+    )
+    or64, lsh64x64_2 = v0, v1
+    if lsh64x64_2.op is not Lsh64x64:
+        or64, lsh64x64_2 = lsh64x64_2, or64
+    if (
+        (zeroExt16to64_2 := lsh64x64_2.args[0]).op is ZeroExt16to64
+        and (low := zeroExt16to64_2.args[0]).op is Load
+        and (count := lsh64x64_2.args[1]).op is Const64
+    ):
+        for rest, lsh64x64 in or64.args, or64.args[::-1]:
+            if (
+                lsh64x64.op is Lsh64x64
+                and (zeroExt16to64 := lsh64x64.args[0]).op is ZeroExt16to64
+                and (high := zeroExt16to64.args[0]).op is Load
+                and (const64 := lsh64x64.args[1]).op is Const64
+                and high.args[1] is low.args[1]
+            ):
+                q = high.args[0]
+                k = const64.auxint
+                p = low.args[0]
+                n = count.auxint
+                if isNext(n, k, 16) and areNeighbours(low, p, high, q, 2):
+                    t = v.type
+                    m = high.args[1]
+                    home1 = find_home((high, low))
+                    if home1:
+                        new1 = home1.new(Load, types.UINT32, (p, m))
+                        new2 = v.block.new(ZeroExt32to64, types.UINT64, (new1,))
+                        new3 = v.block.new(Lsh64x64, t, (new2, count))
+                        v.become(Or64, (rest, new3))
+                        return rule
+    rule = (
+        "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [k]))) (Lsh64x64 (ZeroExt8to64 low:(Load p "
+        "m)) count:(Const64 [n]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Or64 rest (Lsh64x64 <t> "
+        "(ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))) count))"
+    )
+    or64, lsh64x64_2 = v0, v1
+    if lsh64x64_2.op is not Lsh64x64:
+        or64, lsh64x64_2 = lsh64x64_2, or64
+    if (
+        (zeroExt8to64_2 := lsh64x64_2.args[0]).op is ZeroExt8to64
+        and (low := zeroExt8to64_2.args[0]).op is Load
+        and (count := lsh64x64_2.args[1]).op is Const64
+    ):
+        for rest, lsh64x64 in or64.args, or64.args[::-1]:
+            if (
+                lsh64x64.op is Lsh64x64
+                and (zeroExt8to64 := lsh64x64.args[0]).op is ZeroExt8to64
+                and (high := zeroExt8to64.args[0]).op is Load
+                and (const64 := lsh64x64.args[1]).op is Const64
+                and high.args[1] is low.args[1]
+            ):
+                q = high.args[0]
+                k = const64.auxint
+                p = low.args[0]
+                n = count.auxint
+                if isNext(n, k, 8) and areNeighbours(high, q, low, p, 1):
+                    t = v.type
+                    m = high.args[1]
+                    home1 = find_home((high, low))
+                    if home1:
+                        new1 = home1.new(Load, types.UINT16, (q, m))
+                        new2 = v.block.new(Bswap16, types.UINT16, (new1,))
+                        new3 = v.block.new(ZeroExt16to64, types.UINT64, (new2,))
+                        new4 = v.block.new(Lsh64x64, t, (new3, count))
+                        v.become(Or64, (rest, new4))
+                        return rule
+    rule = (
+        "(Or64 <t> (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [k]))) (Lsh64x64 (ZeroExt16to64 "
+        "(Bswap16 low:(Load p m))) count:(Const64 [n]))) && isNext(n, k, 16) && areNeighbours(high, q, low, p, 2) => (Or64 "
+        "rest (Lsh64x64 <t> (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count))"
+    )
+    or64, lsh64x64_2 = v0, v1
+    if lsh64x64_2.op is not Lsh64x64:
+        or64, lsh64x64_2 = lsh64x64_2, or64
+    if (
+        (zeroExt16to64_2 := lsh64x64_2.args[0]).op is ZeroExt16to64
+        and (bswap16_2 := zeroExt16to64_2.args[0]).op is Bswap16
+        and (low := bswap16_2.args[0]).op is Load
+        and (count := lsh64x64_2.args[1]).op is Const64
+    ):
+        for rest, lsh64x64 in or64.args, or64.args[::-1]:
+            if (
+                lsh64x64.op is Lsh64x64
+                and (zeroExt16to64 := lsh64x64.args[0]).op is ZeroExt16to64
+                and (bswap16 := zeroExt16to64.args[0]).op is Bswap16
+                and (high := bswap16.args[0]).op is Load
+                and (const64 := lsh64x64.args[1]).op is Const64
+                and high.args[1] is low.args[1]
+            ):
+                q = high.args[0]
+                k = const64.auxint
+                p = low.args[0]
+                n = count.auxint
+                if isNext(n, k, 16) and areNeighbours(high, q, low, p, 2):
+                    t = v.type
+                    m = high.args[1]
+                    home1 = find_home((high, low))
+                    if home1:
+                        new1 = home1.new(Load, types.UINT32, (q, m))
+                        new2 = v.block.new(Bswap32, types.UINT32, (new1,))
+                        new3 = v.block.new(ZeroExt32to64, types.UINT64, (new2,))
+                        new4 = v.block.new(Lsh64x64, t, (new3, count))
+                        v.become(Or64, (rest, new4))
+                        return rule
+
+
+def rewrite_Or64_with_Or64(v, v0, v1):
+    if v0.op is Lsh64x64 or v1.op is Lsh64x64:
+        if rule := rewrite_Or64_with_more(v, v0, v1):
+            return rule
+        if rule := rewrite_Or64_with_more_2(v, v0, v1):
+            return rule
+    if v0.op is ZeroExt8to64 or v1.op is ZeroExt8to64:
+        rule = (
+            "(Or64 (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) (ZeroExt8to64 low:(Load p m))) && "
+            "areNeighbours(low, p, high, q, 8/8) => (Or64 rest (ZeroExt16to64 (Load <typ.UInt16> p m)))"
+        )
+        or64, zeroExt8to64_2 = v0, v1
+        if zeroExt8to64_2.op is not ZeroExt8to64:
+            or64, zeroExt8to64_2 = zeroExt8to64_2, or64
+        if (low := zeroExt8to64_2.args[0]).op is Load:
+            for rest, lsh64x64 in or64.args, or64.args[::-1]:
+                if (
+                    lsh64x64.op is Lsh64x64
+                    and (zeroExt8to64 := lsh64x64.args[0]).op is ZeroExt8to64
+                    and (high := zeroExt8to64.args[0]).op is Load
+                    and (const64 := lsh64x64.args[1]).op is Const64
+                    and const64.auxint == 8
+                    and high.args[1] is low.args[1]
+                ):
+                    q = high.args[0]
+                    p = low.args[0]
+                    if areNeighbours(low, p, high, q, 1):
+                        m = high.args[1]
+                        home1 = find_home((high, low))
+                        if home1:
+                            new1 = home1.new(Load, types.UINT16, (p, m))
+                            new2 = v.block.new(ZeroExt16to64, types.UINT64, (new1,))
+                            v.become(Or64, (rest, new2))
+                            return rule
+    if v0.op is ZeroExt16to64 or v1.op is ZeroExt16to64:
+        rule = (
+            "(Or64 (Or64 rest (Lsh64x64 (ZeroExt16to64 high:(Load q m)) (Const64 [16]))) (ZeroExt16to64 low:(Load p m))) && "
+            "areNeighbours(low, p, high, q, 16/8) => (Or64 rest (ZeroExt32to64 (Load <typ.UInt32> p m)))"
+        )
+        or64, zeroExt16to64_2 = v0, v1
+        if zeroExt16to64_2.op is not ZeroExt16to64:
+            or64, zeroExt16to64_2 = zeroExt16to64_2, or64
+        if (low := zeroExt16to64_2.args[0]).op is Load:
+            for rest, lsh64x64 in or64.args, or64.args[::-1]:
+                if (
+                    lsh64x64.op is Lsh64x64
+                    and (zeroExt16to64 := lsh64x64.args[0]).op is ZeroExt16to64
+                    and (high := zeroExt16to64.args[0]).op is Load
+                    and (const64 := lsh64x64.args[1]).op is Const64
+                    and const64.auxint == 16
+                    and high.args[1] is low.args[1]
+                ):
+                    q = high.args[0]
+                    p = low.args[0]
+                    if areNeighbours(low, p, high, q, 2):
+                        m = high.args[1]
+                        home1 = find_home((high, low))
+                        if home1:
+                            new1 = home1.new(Load, types.UINT32, (p, m))
+                            new2 = v.block.new(ZeroExt32to64, types.UINT64, (new1,))
+                            v.become(Or64, (rest, new2))
+                            return rule
+    if v0.op is ZeroExt8to64 or v1.op is ZeroExt8to64:
+        rule = (
+            "(Or64 (Or64 rest (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64 [8]))) (ZeroExt8to64 low:(Load p m))) && "
+            "areNeighbours(high, q, low, p, 1) => (Or64 rest (ZeroExt16to64 (Bswap16 <typ.UInt16> (Load <typ.UInt16> q m))))"
+        )
+        or64, zeroExt8to64_2 = v0, v1
+        if zeroExt8to64_2.op is not ZeroExt8to64:
+            or64, zeroExt8to64_2 = zeroExt8to64_2, or64
+        if (low := zeroExt8to64_2.args[0]).op is Load:
+            for rest, lsh64x64 in or64.args, or64.args[::-1]:
+                if (
+                    lsh64x64.op is Lsh64x64
+                    and (zeroExt8to64 := lsh64x64.args[0]).op is ZeroExt8to64
+                    and (high := zeroExt8to64.args[0]).op is Load
+                    and (const64 := lsh64x64.args[1]).op is Const64
+                    and const64.auxint == 8
+                    and high.args[1] is low.args[1]
+                ):
+                    q = high.args[0]
+                    p = low.args[0]
+                    if areNeighbours(high, q, low, p, 1):
+                        m = high.args[1]
+                        home1 = find_home((high, low))
+                        if home1:
+                            new1 = home1.new(Load, types.UINT16, (q, m))
+                            new2 = v.block.new(Bswap16, types.UINT16, (new1,))
+                            new3 = v.block.new(ZeroExt16to64, types.UINT64, (new2,))
+                            v.become(Or64, (rest, new3))
+                            return rule
+    if v0.op is ZeroExt16to64 or v1.op is ZeroExt16to64:
+        rule = (
+            "(Or64 (Or64 rest (Lsh64x64 (ZeroExt16to64 (Bswap16 high:(Load q m))) (Const64 [16]))) (ZeroExt16to64 (Bswap16 "
+            "low:(Load p m)))) && areNeighbours(high, q, low, p, 2) => (Or64 rest (ZeroExt32to64 (Bswap32 <typ.UInt32> (Load "
+            "<typ.UInt32> q m))))"
+        )
+        or64, zeroExt16to64_2 = v0, v1
+        if zeroExt16to64_2.op is not ZeroExt16to64:
+            or64, zeroExt16to64_2 = zeroExt16to64_2, or64
+        if (bswap16_2 := zeroExt16to64_2.args[0]).op is Bswap16 and (
+            low := bswap16_2.args[0]
+        ).op is Load:
+            for rest, lsh64x64 in or64.args, or64.args[::-1]:
+                if (
+                    lsh64x64.op is Lsh64x64
+                    and (zeroExt16to64 := lsh64x64.args[0]).op is ZeroExt16to64
+                    and (bswap16 := zeroExt16to64.args[0]).op is Bswap16
+                    and (high := bswap16.args[0]).op is Load
+                    and (const64 := lsh64x64.args[1]).op is Const64
+                    and const64.auxint == 16
+                    and high.args[1] is low.args[1]
+                ):
+                    q = high.args[0]
+                    p = low.args[0]
+                    if areNeighbours(high, q, low, p, 2):
+                        m = high.args[1]
+                        home1 = find_home((high, low))
+                        if home1:
+                            new1 = home1.new(Load, types.UINT32, (q, m))
+                            new2 = v.block.new(Bswap32, types.UINT32, (new1,))
+                            new3 = v.block.new(ZeroExt32to64, types.UINT64, (new2,))
+                            v.become(Or64, (rest, new3))
+                            return rule
+
+
+def rewrite_Or64_with_Lsh64x64(v, v0, v1):
+    rule = (
+        "(Or64 (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n])) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64"
+        " [k]))) && isNext(n, k, 8) && areNeighbours(low, p, high, q, 8/8) => (Lsh64x64 (ZeroExt16to64 (Load <typ.UInt16> p "
+        "m)) count)"
+    )
+    for lsh64x64, lsh64x64_2 in (v0, v1), (v1, v0):
+        if (
+            (zeroExt8to64 := lsh64x64.args[0]).op is ZeroExt8to64
+            and (low := zeroExt8to64.args[0]).op is Load
+            and (count := lsh64x64.args[1]).op is Const64
+            and (zeroExt8to64_2 := lsh64x64_2.args[0]).op is ZeroExt8to64
+            and (high := zeroExt8to64_2.args[0]).op is Load
+            and (const64 := lsh64x64_2.args[1]).op is Const64
+            and low.args[1] is high.args[1]
+        ):
+            p = low.args[0]
+            n = count.auxint
+            q = high.args[0]
+            k = const64.auxint
+            if isNext(n, k, 8) and areNeighbours(low, p, high, q, 1):
+                m = low.args[1]
+                home1 = find_home((low, high))
+                if home1:
+                    new1 = home1.new(Load, types.UINT16, (p, m))
+                    new2 = v.block.new(ZeroExt16to64, types.UINT64, (new1,))
+                    v.become(Lsh64x64, (new2, count))
+                    return rule
+    rule = (
+        "(Or64 (Lsh64x64 (ZeroExt16to64 low:(Load p m)) count:(Const64 [n])) (Lsh64x64 (ZeroExt16to64 high:(Load q m)) "
+        "(Const64 [k]))) && isNext(n, k, 16) && areNeighbours(low, p, high, q, 16/8) => (Lsh64x64 (ZeroExt32to64 (Load "
+        "<typ.UInt32> p m)) count)"
+    )
+    for lsh64x64, lsh64x64_2 in (v0, v1), (v1, v0):
+        if (
+            (zeroExt16to64 := lsh64x64.args[0]).op is ZeroExt16to64
+            and (low := zeroExt16to64.args[0]).op is Load
+            and (count := lsh64x64.args[1]).op is Const64
+            and (zeroExt16to64_2 := lsh64x64_2.args[0]).op is ZeroExt16to64
+            and (high := zeroExt16to64_2.args[0]).op is Load
+            and (const64 := lsh64x64_2.args[1]).op is Const64
+            and low.args[1] is high.args[1]
+        ):
+            p = low.args[0]
+            n = count.auxint
+            q = high.args[0]
+            k = const64.auxint
+            if isNext(n, k, 16) and areNeighbours(low, p, high, q, 2):
+                m = low.args[1]
+                home1 = find_home((low, high))
+                if home1:
+                    new1 = home1.new(Load, types.UINT32, (p, m))
+                    new2 = v.block.new(ZeroExt32to64, types.UINT64, (new1,))
+                    v.become(Lsh64x64, (new2, count))
+                    return rule
+    rule = (
+        "(Or64 (Lsh64x64 (ZeroExt8to64 low:(Load p m)) count:(Const64 [n])) (Lsh64x64 (ZeroExt8to64 high:(Load q m)) (Const64"
+        " [k]))) && isNext(n, k, 8) && areNeighbours(high, q, low, p, 1) => (Lsh64x64 (ZeroExt16to64 (Bswap16 <typ.UInt16> "
+        "(Load <typ.UInt16> q m))) count)"
+    )
+    for lsh64x64, lsh64x64_2 in (v0, v1), (v1, v0):
+        if (
+            (zeroExt8to64 := lsh64x64.args[0]).op is ZeroExt8to64
+            and (low := zeroExt8to64.args[0]).op is Load
+            and (count := lsh64x64.args[1]).op is Const64
+            and (zeroExt8to64_2 := lsh64x64_2.args[0]).op is ZeroExt8to64
+            and (high := zeroExt8to64_2.args[0]).op is Load
+            and (const64 := lsh64x64_2.args[1]).op is Const64
+            and low.args[1] is high.args[1]
+        ):
+            p = low.args[0]
+            n = count.auxint
+            q = high.args[0]
+            k = const64.auxint
+            if isNext(n, k, 8) and areNeighbours(high, q, low, p, 1):
+                m = low.args[1]
+                home1 = find_home((low, high))
+                if home1:
+                    new1 = home1.new(Load, types.UINT16, (q, m))
+                    new2 = v.block.new(Bswap16, types.UINT16, (new1,))
+                    new3 = v.block.new(ZeroExt16to64, types.UINT64, (new2,))
+                    v.become(Lsh64x64, (new3, count))
+                    return rule
+    rule = (
+        "(Or64 (Lsh64x64 (ZeroExt16to64 (Bswap16 low:(Load p m))) count:(Const64 [n])) (Lsh64x64 (ZeroExt16to64 (Bswap16 "
+        "high:(Load q m))) (Const64 [k]))) && isNext(n, k, 16) && areNeighbours(high, q, low, p, 2) => (Lsh64x64 "
+        "(ZeroExt32to64 (Bswap32 <typ.UInt32> (Load <typ.UInt32> q m))) count)"
+    )
+    for lsh64x64, lsh64x64_2 in (v0, v1), (v1, v0):
+        if (
+            (zeroExt16to64 := lsh64x64.args[0]).op is ZeroExt16to64
+            and (bswap16 := zeroExt16to64.args[0]).op is Bswap16
+            and (low := bswap16.args[0]).op is Load
+            and (count := lsh64x64.args[1]).op is Const64
+            and (zeroExt16to64_2 := lsh64x64_2.args[0]).op is ZeroExt16to64
+            and (bswap16_2 := zeroExt16to64_2.args[0]).op is Bswap16
+            and (high := bswap16_2.args[0]).op is Load
+            and (const64 := lsh64x64_2.args[1]).op is Const64
+            and low.args[1] is high.args[1]
+        ):
+            p = low.args[0]
+            n = count.auxint
+            q = high.args[0]
+            k = const64.auxint
+            if isNext(n, k, 16) and areNeighbours(high, q, low, p, 2):
+                m = low.args[1]
+                home1 = find_home((low, high))
+                if home1:
+                    new1 = home1.new(Load, types.UINT32, (q, m))
+                    new2 = v.block.new(Bswap32, types.UINT32, (new1,))
+                    new3 = v.block.new(ZeroExt32to64, types.UINT64, (new2,))
+                    v.become(Lsh64x64, (new3, count))
+                    return rule
 
 
 @RULES.on(Store, depth=5, reads_uses=True)
@@ -3698,647 +1313,656 @@ def rewrite_Store(v, config):
         "Bswap16",
         "Bswap32",
     }:
-        if v1.op is Trunc16to8 and v2.op is Store:
-            v2_0, v2_1, v2_2 = v2.args
-            if v2_1.op is Trunc16to8:
-                # match: (Store q (Trunc16to8 high) (Store p (Trunc16to8 low) m))
-                # cond: isPast(q, p, 8/8) && continues(high, low, 8)
-                # result: (Store {typ.UInt16} p low m)
-                q = v0
-                high = v1.args[0]
-                _4_var = v2
-                p = v2_0
-                low = v2_1.args[0]
-                if isPast(q, p, 1) and continues(high, low, 8) and _4_var.uses == 1:
-                    m = v2_2
-                    v.become(Store, (p, low, m), 0, types.UINT16)
-                    return "(Store q (Trunc16to8 high) (Store p (Trunc16to8 low) m)) && isPast(q, p, 8/8) && continues(high, low, 8) => (Store {typ.UInt16} p low m)"
-                # match: (Store p (Trunc16to8 low) (Store q (Trunc16to8 high) m))
-                # cond: isPast(q, p, 8/8) && continues(high, low, 8)
-                # result: (Store {typ.UInt16} p low m)
-                p = v0
-                low = v1.args[0]
-                _4_var = v2
-                q = v2_0
-                high = v2_1.args[0]
-                if isPast(q, p, 1) and continues(high, low, 8) and _4_var.uses == 1:
-                    m = v2_2
-                    v.become(Store, (p, low, m), 0, types.UINT16)
-                    return "(Store p (Trunc16to8 low) (Store q (Trunc16to8 high) m)) && isPast(q, p, 8/8) && continues(high, low, 8) => (Store {typ.UInt16} p low m)"
-                # match: (Store q (Trunc16to8 high) (Store p (Trunc16to8 low) m))
-                # cond: isPast(p, q, 1) && continues(high, low, 8)
-                # result: (Store {typ.UInt16} q (Bswap16 <typ.UInt16> low) m)
-                q = v0
-                high = v1.args[0]
-                _4_var = v2
-                p = v2_0
-                low = v2_1.args[0]
-                if isPast(p, q, 1) and continues(high, low, 8) and _4_var.uses == 1:
-                    m = v2_2
-                    new1 = v.block.new(Bswap16, types.UINT16, (low,))
-                    v.become(Store, (q, new1, m), 0, types.UINT16)
-                    return "(Store q (Trunc16to8 high) (Store p (Trunc16to8 low) m)) && isPast(p, q, 1) && continues(high, low, 8) => (Store {typ.UInt16} q (Bswap16 <typ.UInt16> low) m)"
-                # match: (Store p (Trunc16to8 low) (Store q (Trunc16to8 high) m))
-                # cond: isPast(p, q, 1) && continues(high, low, 8)
-                # result: (Store {typ.UInt16} q (Bswap16 <typ.UInt16> low) m)
-                p = v0
-                low = v1.args[0]
-                _4_var = v2
-                q = v2_0
-                high = v2_1.args[0]
-                if isPast(p, q, 1) and continues(high, low, 8) and _4_var.uses == 1:
-                    m = v2_2
-                    new1 = v.block.new(Bswap16, types.UINT16, (low,))
-                    v.become(Store, (q, new1, m), 0, types.UINT16)
-                    return "(Store p (Trunc16to8 low) (Store q (Trunc16to8 high) m)) && isPast(p, q, 1) && continues(high, low, 8) => (Store {typ.UInt16} q (Bswap16 <typ.UInt16> low) m)"
-        elif v1.op is Trunc32to16 and v2.op is Store:
-            v2_0, v2_1, v2_2 = v2.args
-            if v2_1.op is Trunc32to16:
-                # match: (Store q (Trunc32to16 high) (Store p (Trunc32to16 low) m))
-                # cond: isPast(q, p, 16/8) && continues(high, low, 16)
-                # result: (Store {typ.UInt32} p low m)
-                q = v0
-                high = v1.args[0]
-                _4_var = v2
-                p = v2_0
-                low = v2_1.args[0]
-                if isPast(q, p, 2) and continues(high, low, 16) and _4_var.uses == 1:
-                    m = v2_2
-                    v.become(Store, (p, low, m), 0, types.UINT32)
-                    return "(Store q (Trunc32to16 high) (Store p (Trunc32to16 low) m)) && isPast(q, p, 16/8) && continues(high, low, 16) => (Store {typ.UInt32} p low m)"
-                # match: (Store p (Trunc32to16 low) (Store q (Trunc32to16 high) m))
-                # cond: isPast(q, p, 16/8) && continues(high, low, 16)
-                # result: (Store {typ.UInt32} p low m)
-                p = v0
-                low = v1.args[0]
-                _4_var = v2
-                q = v2_0
-                high = v2_1.args[0]
-                if isPast(q, p, 2) and continues(high, low, 16) and _4_var.uses == 1:
-                    m = v2_2
-                    v.become(Store, (p, low, m), 0, types.UINT32)
-                    return "(Store p (Trunc32to16 low) (Store q (Trunc32to16 high) m)) && isPast(q, p, 16/8) && continues(high, low, 16) => (Store {typ.UInt32} p low m)"
-        elif v1.op is Trunc64to32 and v2.op is Store:
-            v2_0, v2_1, v2_2 = v2.args
-            if v2_1.op is Trunc64to32:
-                # match: (Store q (Trunc64to32 high) (Store p (Trunc64to32 low) m))
-                # cond: isPast(q, p, 32/8) && continues(high, low, 32)
-                # result: (Store {typ.UInt64} p low m)
-                q = v0
-                high = v1.args[0]
-                _4_var = v2
-                p = v2_0
-                low = v2_1.args[0]
-                if isPast(q, p, 4) and continues(high, low, 32) and _4_var.uses == 1:
-                    m = v2_2
-                    v.become(Store, (p, low, m), 0, types.UINT64)
-                    return "(Store q (Trunc64to32 high) (Store p (Trunc64to32 low) m)) && isPast(q, p, 32/8) && continues(high, low, 32) => (Store {typ.UInt64} p low m)"
-                # match: (Store p (Trunc64to32 low) (Store q (Trunc64to32 high) m))
-                # cond: isPast(q, p, 32/8) && continues(high, low, 32)
-                # result: (Store {typ.UInt64} p low m)
-                p = v0
-                low = v1.args[0]
-                _4_var = v2
-                q = v2_0
-                high = v2_1.args[0]
-                if isPast(q, p, 4) and continues(high, low, 32) and _4_var.uses == 1:
-                    m = v2_2
-                    v.become(Store, (p, low, m), 0, types.UINT64)
-                    return "(Store p (Trunc64to32 low) (Store q (Trunc64to32 high) m)) && isPast(q, p, 32/8) && continues(high, low, 32) => (Store {typ.UInt64} p low m)"
-        elif v1.op is Trunc32to8 and v2.op is Store:
-            v2_0, v2_1, v2_2 = v2.args
-            if v2_1.op is Trunc32to8:
-                # match: (Store q (Trunc32to8 high) (Store p (Trunc32to8 low) m))
-                # cond: isPast(q, p, 8/8) && continues(high, low, 8)
-                # result: (Store {typ.UInt16} p (Trunc32to16 <typ.UInt16> low) m)
-                q = v0
-                high = v1.args[0]
-                _4_var = v2
-                p = v2_0
-                low = v2_1.args[0]
-                if isPast(q, p, 1) and continues(high, low, 8) and _4_var.uses == 1:
-                    m = v2_2
-                    new1 = v.block.new(Trunc32to16, types.UINT16, (low,))
-                    v.become(Store, (p, new1, m), 0, types.UINT16)
-                    return "(Store q (Trunc32to8 high) (Store p (Trunc32to8 low) m)) && isPast(q, p, 8/8) && continues(high, low, 8) => (Store {typ.UInt16} p (Trunc32to16 <typ.UInt16> low) m)"
-                # match: (Store p (Trunc32to8 low) (Store q (Trunc32to8 high) m))
-                # cond: isPast(q, p, 8/8) && continues(high, low, 8)
-                # result: (Store {typ.UInt16} p (Trunc32to16 <typ.UInt16> low) m)
-                p = v0
-                low = v1.args[0]
-                _4_var = v2
-                q = v2_0
-                high = v2_1.args[0]
-                if isPast(q, p, 1) and continues(high, low, 8) and _4_var.uses == 1:
-                    m = v2_2
-                    new1 = v.block.new(Trunc32to16, types.UINT16, (low,))
-                    v.become(Store, (p, new1, m), 0, types.UINT16)
-                    return "(Store p (Trunc32to8 low) (Store q (Trunc32to8 high) m)) && isPast(q, p, 8/8) && continues(high, low, 8) => (Store {typ.UInt16} p (Trunc32to16 <typ.UInt16> low) m)"
-                # match: (Store q (Trunc32to8 high) (Store p (Trunc32to8 low) m))
-                # cond: isPast(p, q, 1) && continues(high, low, 8)
-                # result: (Store {typ.UInt16} q (Bswap16 <typ.UInt16> (Trunc32to16 <typ.UInt16> low)) m)
-                q = v0
-                high = v1.args[0]
-                _4_var = v2
-                p = v2_0
-                low = v2_1.args[0]
-                if isPast(p, q, 1) and continues(high, low, 8) and _4_var.uses == 1:
-                    m = v2_2
-                    new1 = v.block.new(Trunc32to16, types.UINT16, (low,))
-                    new2 = v.block.new(Bswap16, types.UINT16, (new1,))
-                    v.become(Store, (q, new2, m), 0, types.UINT16)
-                    return "(Store q (Trunc32to8 high) (Store p (Trunc32to8 low) m)) && isPast(p, q, 1) && continues(high, low, 8) => (Store {typ.UInt16} q (Bswap16 <typ.UInt16> (Trunc32to16 <typ.UInt16> low)) m)"
-                # match: (Store p (Trunc32to8 low) (Store q (Trunc32to8 high) m))
-                # cond: isPast(p, q, 1) && continues(high, low, 8)
-                # result: (Store {typ.UInt16} q (Bswap16 <typ.UInt16> (Trunc32to16 <typ.UInt16> low)) m)
-                p = v0
-                low = v1.args[0]
-                _4_var = v2
-                q = v2_0
-                high = v2_1.args[0]
-                if isPast(p, q, 1) and continues(high, low, 8) and _4_var.uses == 1:
-                    m = v2_2
-                    new1 = v.block.new(Trunc32to16, types.UINT16, (low,))
-                    new2 = v.block.new(Bswap16, types.UINT16, (new1,))
-                    v.become(Store, (q, new2, m), 0, types.UINT16)
-                    return "(Store p (Trunc32to8 low) (Store q (Trunc32to8 high) m)) && isPast(p, q, 1) && continues(high, low, 8) => (Store {typ.UInt16} q (Bswap16 <typ.UInt16> (Trunc32to16 <typ.UInt16> low)) m)"
-        elif v1.op is Trunc64to8 and v2.op is Store:
-            v2_0, v2_1, v2_2 = v2.args
-            if v2_1.op is Trunc64to8:
-                # match: (Store q (Trunc64to8 high) (Store p (Trunc64to8 low) m))
-                # cond: isPast(q, p, 8/8) && continues(high, low, 8)
-                # result: (Store {typ.UInt16} p (Trunc64to16 <typ.UInt16> low) m)
-                q = v0
-                high = v1.args[0]
-                _4_var = v2
-                p = v2_0
-                low = v2_1.args[0]
-                if isPast(q, p, 1) and continues(high, low, 8) and _4_var.uses == 1:
-                    m = v2_2
-                    new1 = v.block.new(Trunc64to16, types.UINT16, (low,))
-                    v.become(Store, (p, new1, m), 0, types.UINT16)
-                    return "(Store q (Trunc64to8 high) (Store p (Trunc64to8 low) m)) && isPast(q, p, 8/8) && continues(high, low, 8) => (Store {typ.UInt16} p (Trunc64to16 <typ.UInt16> low) m)"
-                # match: (Store p (Trunc64to8 low) (Store q (Trunc64to8 high) m))
-                # cond: isPast(q, p, 8/8) && continues(high, low, 8)
-                # result: (Store {typ.UInt16} p (Trunc64to16 <typ.UInt16> low) m)
-                p = v0
-                low = v1.args[0]
-                _4_var = v2
-                q = v2_0
-                high = v2_1.args[0]
-                if isPast(q, p, 1) and continues(high, low, 8) and _4_var.uses == 1:
-                    m = v2_2
-                    new1 = v.block.new(Trunc64to16, types.UINT16, (low,))
-                    v.become(Store, (p, new1, m), 0, types.UINT16)
-                    return "(Store p (Trunc64to8 low) (Store q (Trunc64to8 high) m)) && isPast(q, p, 8/8) && continues(high, low, 8) => (Store {typ.UInt16} p (Trunc64to16 <typ.UInt16> low) m)"
-                # match: (Store q (Trunc64to8 high) (Store p (Trunc64to8 low) m))
-                # cond: isPast(p, q, 1) && continues(high, low, 8)
-                # result: (Store {typ.UInt16} q (Bswap16 <typ.UInt16> (Trunc64to16 <typ.UInt16> low)) m)
-                q = v0
-                high = v1.args[0]
-                _4_var = v2
-                p = v2_0
-                low = v2_1.args[0]
-                if isPast(p, q, 1) and continues(high, low, 8) and _4_var.uses == 1:
-                    m = v2_2
-                    new1 = v.block.new(Trunc64to16, types.UINT16, (low,))
-                    new2 = v.block.new(Bswap16, types.UINT16, (new1,))
-                    v.become(Store, (q, new2, m), 0, types.UINT16)
-                    return "(Store q (Trunc64to8 high) (Store p (Trunc64to8 low) m)) && isPast(p, q, 1) && continues(high, low, 8) => (Store {typ.UInt16} q (Bswap16 <typ.UInt16> (Trunc64to16 <typ.UInt16> low)) m)"
-                # match: (Store p (Trunc64to8 low) (Store q (Trunc64to8 high) m))
-                # cond: isPast(p, q, 1) && continues(high, low, 8)
-                # result: (Store {typ.UInt16} q (Bswap16 <typ.UInt16> (Trunc64to16 <typ.UInt16> low)) m)
-                p = v0
-                low = v1.args[0]
-                _4_var = v2
-                q = v2_0
-                high = v2_1.args[0]
-                if isPast(p, q, 1) and continues(high, low, 8) and _4_var.uses == 1:
-                    m = v2_2
-                    new1 = v.block.new(Trunc64to16, types.UINT16, (low,))
-                    new2 = v.block.new(Bswap16, types.UINT16, (new1,))
-                    v.become(Store, (q, new2, m), 0, types.UINT16)
-                    return "(Store p (Trunc64to8 low) (Store q (Trunc64to8 high) m)) && isPast(p, q, 1) && continues(high, low, 8) => (Store {typ.UInt16} q (Bswap16 <typ.UInt16> (Trunc64to16 <typ.UInt16> low)) m)"
-        elif v1.op is Trunc64to16 and v2.op is Store:
-            v2_0, v2_1, v2_2 = v2.args
-            if v2_1.op is Trunc64to16:
-                # match: (Store q (Trunc64to16 high) (Store p (Trunc64to16 low) m))
-                # cond: isPast(q, p, 16/8) && continues(high, low, 16)
-                # result: (Store {typ.UInt32} p (Trunc64to32 <typ.UInt32> low) m)
-                q = v0
-                high = v1.args[0]
-                _4_var = v2
-                p = v2_0
-                low = v2_1.args[0]
-                if isPast(q, p, 2) and continues(high, low, 16) and _4_var.uses == 1:
-                    m = v2_2
-                    new1 = v.block.new(Trunc64to32, types.UINT32, (low,))
-                    v.become(Store, (p, new1, m), 0, types.UINT32)
-                    return "(Store q (Trunc64to16 high) (Store p (Trunc64to16 low) m)) && isPast(q, p, 16/8) && continues(high, low, 16) => (Store {typ.UInt32} p (Trunc64to32 <typ.UInt32> low) m)"
-                # match: (Store p (Trunc64to16 low) (Store q (Trunc64to16 high) m))
-                # cond: isPast(q, p, 16/8) && continues(high, low, 16)
-                # result: (Store {typ.UInt32} p (Trunc64to32 <typ.UInt32> low) m)
-                p = v0
-                low = v1.args[0]
-                _4_var = v2
-                q = v2_0
-                high = v2_1.args[0]
-                if isPast(q, p, 2) and continues(high, low, 16) and _4_var.uses == 1:
-                    m = v2_2
-                    new1 = v.block.new(Trunc64to32, types.UINT32, (low,))
-                    v.become(Store, (p, new1, m), 0, types.UINT32)
-                    return "(Store p (Trunc64to16 low) (Store q (Trunc64to16 high) m)) && isPast(q, p, 16/8) && continues(high, low, 16) => (Store {typ.UInt32} p (Trunc64to32 <typ.UInt32> low) m)"
-        elif v1.op is Bswap16:
-            v1_0 = v1.args[0]
-            if v1_0.op is Trunc32to16 and v2.op is Store:
-                v2_0, v2_1, v2_2 = v2.args
-                if v2_1.op is Bswap16:
-                    v2_1_0 = v2_1.args[0]
-                    if v2_1_0.op is Trunc32to16:
-                        # match: (Store q (Bswap16 (Trunc32to16 high)) (Store p (Bswap16 (Trunc32to16 low)) m))
-                        # cond: isPast(p, q, 16/8) && continues(high, low, 16)
-                        # result: (Store {typ.UInt32} q (Bswap32 <typ.UInt32> low) m)
-                        q = v0
-                        high = v1_0.args[0]
-                        _5_var = v2
-                        p = v2_0
-                        low = v2_1_0.args[0]
-                        if (
-                            isPast(p, q, 2)
-                            and continues(high, low, 16)
-                            and _5_var.uses == 1
-                        ):
-                            m = v2_2
-                            new1 = v.block.new(Bswap32, types.UINT32, (low,))
-                            v.become(Store, (q, new1, m), 0, types.UINT32)
-                            return "(Store q (Bswap16 (Trunc32to16 high)) (Store p (Bswap16 (Trunc32to16 low)) m)) && isPast(p, q, 16/8) && continues(high, low, 16) => (Store {typ.UInt32} q (Bswap32 <typ.UInt32> low) m)"
-                        # match: (Store p (Bswap16 (Trunc32to16 low)) (Store q (Bswap16 (Trunc32to16 high)) m))
-                        # cond: isPast(p, q, 16/8) && continues(high, low, 16)
-                        # result: (Store {typ.UInt32} q (Bswap32 <typ.UInt32> low) m)
-                        p = v0
-                        low = v1_0.args[0]
-                        _5_var = v2
-                        q = v2_0
-                        high = v2_1_0.args[0]
-                        if (
-                            isPast(p, q, 2)
-                            and continues(high, low, 16)
-                            and _5_var.uses == 1
-                        ):
-                            m = v2_2
-                            new1 = v.block.new(Bswap32, types.UINT32, (low,))
-                            v.become(Store, (q, new1, m), 0, types.UINT32)
-                            return "(Store p (Bswap16 (Trunc32to16 low)) (Store q (Bswap16 (Trunc32to16 high)) m)) && isPast(p, q, 16/8) && continues(high, low, 16) => (Store {typ.UInt32} q (Bswap32 <typ.UInt32> low) m)"
-            elif v1_0.op is Trunc64to16 and v2.op is Store:
-                v2_0, v2_1, v2_2 = v2.args
-                if v2_1.op is Bswap16:
-                    v2_1_0 = v2_1.args[0]
-                    if v2_1_0.op is Trunc64to16:
-                        # match: (Store q (Bswap16 (Trunc64to16 high)) (Store p (Bswap16 (Trunc64to16 low)) m))
-                        # cond: isPast(p, q, 2) && continues(high, low, 16)
-                        # result: (Store {typ.UInt32} q (Bswap32 <typ.UInt32> (Trunc64to32 <typ.UInt32> low)) m)
-                        q = v0
-                        high = v1_0.args[0]
-                        _5_var = v2
-                        p = v2_0
-                        low = v2_1_0.args[0]
-                        if (
-                            isPast(p, q, 2)
-                            and continues(high, low, 16)
-                            and _5_var.uses == 1
-                        ):
-                            m = v2_2
-                            new1 = v.block.new(Trunc64to32, types.UINT32, (low,))
-                            new2 = v.block.new(Bswap32, types.UINT32, (new1,))
-                            v.become(Store, (q, new2, m), 0, types.UINT32)
-                            return "(Store q (Bswap16 (Trunc64to16 high)) (Store p (Bswap16 (Trunc64to16 low)) m)) && isPast(p, q, 2) && continues(high, low, 16) => (Store {typ.UInt32} q (Bswap32 <typ.UInt32> (Trunc64to32 <typ.UInt32> low)) m)"
-                        # match: (Store p (Bswap16 (Trunc64to16 low)) (Store q (Bswap16 (Trunc64to16 high)) m))
-                        # cond: isPast(p, q, 2) && continues(high, low, 16)
-                        # result: (Store {typ.UInt32} q (Bswap32 <typ.UInt32> (Trunc64to32 <typ.UInt32> low)) m)
-                        p = v0
-                        low = v1_0.args[0]
-                        _5_var = v2
-                        q = v2_0
-                        high = v2_1_0.args[0]
-                        if (
-                            isPast(p, q, 2)
-                            and continues(high, low, 16)
-                            and _5_var.uses == 1
-                        ):
-                            m = v2_2
-                            new1 = v.block.new(Trunc64to32, types.UINT32, (low,))
-                            new2 = v.block.new(Bswap32, types.UINT32, (new1,))
-                            v.become(Store, (q, new2, m), 0, types.UINT32)
-                            return "(Store p (Bswap16 (Trunc64to16 low)) (Store q (Bswap16 (Trunc64to16 high)) m)) && isPast(p, q, 2) && continues(high, low, 16) => (Store {typ.UInt32} q (Bswap32 <typ.UInt32> (Trunc64to32 <typ.UInt32> low)) m)"
-        elif v1.op is Bswap32:
-            v1_0 = v1.args[0]
-            if v1_0.op is Trunc64to32 and v2.op is Store:
-                v2_0, v2_1, v2_2 = v2.args
-                if v2_1.op is Bswap32:
-                    v2_1_0 = v2_1.args[0]
-                    if v2_1_0.op is Trunc64to32:
-                        # match: (Store q (Bswap32 (Trunc64to32 high)) (Store p (Bswap32 (Trunc64to32 low)) m))
-                        # cond: isPast(p, q, 32/8) && continues(high, low, 32)
-                        # result: (Store {typ.UInt64} q (Bswap64 <typ.UInt64> low) m)
-                        q = v0
-                        high = v1_0.args[0]
-                        _5_var = v2
-                        p = v2_0
-                        low = v2_1_0.args[0]
-                        if (
-                            isPast(p, q, 4)
-                            and continues(high, low, 32)
-                            and _5_var.uses == 1
-                        ):
-                            m = v2_2
-                            new1 = v.block.new(Bswap64, types.UINT64, (low,))
-                            v.become(Store, (q, new1, m), 0, types.UINT64)
-                            return "(Store q (Bswap32 (Trunc64to32 high)) (Store p (Bswap32 (Trunc64to32 low)) m)) && isPast(p, q, 32/8) && continues(high, low, 32) => (Store {typ.UInt64} q (Bswap64 <typ.UInt64> low) m)"
-                        # match: (Store p (Bswap32 (Trunc64to32 low)) (Store q (Bswap32 (Trunc64to32 high)) m))
-                        # cond: isPast(p, q, 32/8) && continues(high, low, 32)
-                        # result: (Store {typ.UInt64} q (Bswap64 <typ.UInt64> low) m)
-                        p = v0
-                        low = v1_0.args[0]
-                        _5_var = v2
-                        q = v2_0
-                        high = v2_1_0.args[0]
-                        if (
-                            isPast(p, q, 4)
-                            and continues(high, low, 32)
-                            and _5_var.uses == 1
-                        ):
-                            m = v2_2
-                            new1 = v.block.new(Bswap64, types.UINT64, (low,))
-                            v.become(Store, (q, new1, m), 0, types.UINT64)
-                            return "(Store p (Bswap32 (Trunc64to32 low)) (Store q (Bswap32 (Trunc64to32 high)) m)) && isPast(p, q, 32/8) && continues(high, low, 32) => (Store {typ.UInt64} q (Bswap64 <typ.UInt64> low) m)"
+        if rule := rewrite_Store_with_Trunc16to8_etc(v, v0, v1, v2):
+            return rule
     if v1.op.name in {"Const8", "Const16", "Const32", "ConstBool", "Load"}:
         if v1.op is Const8 and v2.op is Store:
-            v2_0, v2_1, v2_2 = v2.args
+            v2_0, v2_1, m = v2.args
             if v2_1.op is Const8:
-                # match: (Store q (Const8 [high]) (Store p (Const8 [low]) m))
-                # cond: isPast(q, p, 8/8)
-                # result: (Store {typ.UInt16} p (Const16 <typ.UInt16> [join(high, low)]) m)
+                rule = (
+                    "(Store q (Const8 [high]) (Store p (Const8 [low]) m)) && isPast(q, p, 8/8) => (Store {typ.UInt16} p "
+                    "(Const16 <typ.UInt16> [join(high, low)]) m)"
+                )
                 q = v0
-                _3_var = v2
+                store_var = v2
                 p = v2_0
-                if isPast(q, p, 1) and _3_var.uses == 1:
+                if isPast(q, p, 1) and store_var.uses == 1:
                     high = v1.auxint
                     low = v2_1.auxint
-                    m = v2_2
                     new1 = v.block.new(
                         Const16, types.UINT16, (), join_int8_int8(high, low)
                     )
                     v.become(Store, (p, new1, m), 0, types.UINT16)
-                    return "(Store q (Const8 [high]) (Store p (Const8 [low]) m)) && isPast(q, p, 8/8) => (Store {typ.UInt16} p (Const16 <typ.UInt16> [join(high, low)]) m)"
-                # match: (Store p (Const8 [low]) (Store q (Const8 [high]) m))
-                # cond: isPast(q, p, 8/8)
-                # result: (Store {typ.UInt16} p (Const16 <typ.UInt16> [join(high, low)]) m)
+                    return rule
+                rule = (
+                    "(Store p (Const8 [low]) (Store q (Const8 [high]) m)) && isPast(q, p, 8/8) => (Store {typ.UInt16} p "
+                    "(Const16 <typ.UInt16> [join(high, low)]) m)"
+                )
                 p = v0
-                _3_var = v2
+                store_var = v2
                 q = v2_0
-                if isPast(q, p, 1) and _3_var.uses == 1:
+                if isPast(q, p, 1) and store_var.uses == 1:
                     low = v1.auxint
                     high = v2_1.auxint
-                    m = v2_2
                     new1 = v.block.new(
                         Const16, types.UINT16, (), join_int8_int8(high, low)
                     )
                     v.become(Store, (p, new1, m), 0, types.UINT16)
-                    return "(Store p (Const8 [low]) (Store q (Const8 [high]) m)) && isPast(q, p, 8/8) => (Store {typ.UInt16} p (Const16 <typ.UInt16> [join(high, low)]) m)"
+                    return rule
         elif v1.op is Const16 and v2.op is Store:
-            v2_0, v2_1, v2_2 = v2.args
+            v2_0, v2_1, m = v2.args
             if v2_1.op is Const16:
-                # match: (Store q (Const16 [high]) (Store p (Const16 [low]) m))
-                # cond: isPast(q, p, 16/8)
-                # result: (Store {typ.UInt32} p (Const32 <typ.UInt32> [join(high, low)]) m)
+                rule = (
+                    "(Store q (Const16 [high]) (Store p (Const16 [low]) m)) && isPast(q, p, 16/8) => (Store {typ.UInt32} p "
+                    "(Const32 <typ.UInt32> [join(high, low)]) m)"
+                )
                 q = v0
-                _3_var = v2
+                store_var = v2
                 p = v2_0
-                if isPast(q, p, 2) and _3_var.uses == 1:
+                if isPast(q, p, 2) and store_var.uses == 1:
                     high = v1.auxint
                     low = v2_1.auxint
-                    m = v2_2
                     new1 = v.block.new(
                         Const32, types.UINT32, (), join_int16_int16(high, low)
                     )
                     v.become(Store, (p, new1, m), 0, types.UINT32)
-                    return "(Store q (Const16 [high]) (Store p (Const16 [low]) m)) && isPast(q, p, 16/8) => (Store {typ.UInt32} p (Const32 <typ.UInt32> [join(high, low)]) m)"
-                # match: (Store p (Const16 [low]) (Store q (Const16 [high]) m))
-                # cond: isPast(q, p, 16/8)
-                # result: (Store {typ.UInt32} p (Const32 <typ.UInt32> [join(high, low)]) m)
+                    return rule
+                rule = (
+                    "(Store p (Const16 [low]) (Store q (Const16 [high]) m)) && isPast(q, p, 16/8) => (Store {typ.UInt32} p "
+                    "(Const32 <typ.UInt32> [join(high, low)]) m)"
+                )
                 p = v0
-                _3_var = v2
+                store_var = v2
                 q = v2_0
-                if isPast(q, p, 2) and _3_var.uses == 1:
+                if isPast(q, p, 2) and store_var.uses == 1:
                     low = v1.auxint
                     high = v2_1.auxint
-                    m = v2_2
                     new1 = v.block.new(
                         Const32, types.UINT32, (), join_int16_int16(high, low)
                     )
                     v.become(Store, (p, new1, m), 0, types.UINT32)
-                    return "(Store p (Const16 [low]) (Store q (Const16 [high]) m)) && isPast(q, p, 16/8) => (Store {typ.UInt32} p (Const32 <typ.UInt32> [join(high, low)]) m)"
+                    return rule
         elif v1.op is Const32 and v2.op is Store:
-            v2_0, v2_1, v2_2 = v2.args
+            v2_0, v2_1, m = v2.args
             if v2_1.op is Const32:
-                # match: (Store q (Const32 [high]) (Store p (Const32 [low]) m))
-                # cond: isPast(q, p, 32/8)
-                # result: (Store {typ.UInt64} p (Const64 <typ.UInt64> [join(high, low)]) m)
+                rule = (
+                    "(Store q (Const32 [high]) (Store p (Const32 [low]) m)) && isPast(q, p, 32/8) => (Store {typ.UInt64} p "
+                    "(Const64 <typ.UInt64> [join(high, low)]) m)"
+                )
                 q = v0
-                _3_var = v2
+                store_var = v2
                 p = v2_0
-                if isPast(q, p, 4) and _3_var.uses == 1:
+                if isPast(q, p, 4) and store_var.uses == 1:
                     high = v1.auxint
                     low = v2_1.auxint
-                    m = v2_2
                     new1 = v.block.new(
                         Const64, types.UINT64, (), join_int32_int32(high, low)
                     )
                     v.become(Store, (p, new1, m), 0, types.UINT64)
-                    return "(Store q (Const32 [high]) (Store p (Const32 [low]) m)) && isPast(q, p, 32/8) => (Store {typ.UInt64} p (Const64 <typ.UInt64> [join(high, low)]) m)"
-                # match: (Store p (Const32 [low]) (Store q (Const32 [high]) m))
-                # cond: isPast(q, p, 32/8)
-                # result: (Store {typ.UInt64} p (Const64 <typ.UInt64> [join(high, low)]) m)
+                    return rule
+                rule = (
+                    "(Store p (Const32 [low]) (Store q (Const32 [high]) m)) && isPast(q, p, 32/8) => (Store {typ.UInt64} p "
+                    "(Const64 <typ.UInt64> [join(high, low)]) m)"
+                )
                 p = v0
-                _3_var = v2
+                store_var = v2
                 q = v2_0
-                if isPast(q, p, 4) and _3_var.uses == 1:
+                if isPast(q, p, 4) and store_var.uses == 1:
                     low = v1.auxint
                     high = v2_1.auxint
-                    m = v2_2
                     new1 = v.block.new(
                         Const64, types.UINT64, (), join_int32_int32(high, low)
                     )
                     v.become(Store, (p, new1, m), 0, types.UINT64)
-                    return "(Store p (Const32 [low]) (Store q (Const32 [high]) m)) && isPast(q, p, 32/8) => (Store {typ.UInt64} p (Const64 <typ.UInt64> [join(high, low)]) m)"
+                    return rule
         elif v1.op is ConstBool:
-            # match: (Store p (ConstBool [c]) m)
-            # result: (Store {typ.UInt8} p (Const8 <typ.UInt8> [int8(c)]) m)
+            rule = "(Store p (ConstBool [c]) m) => (Store {typ.UInt8} p (Const8 <typ.UInt8> [int8(c)]) m)"
             p = v0
             c = v1.auxint
             m = v2
             new1 = v.block.new(Const8, types.UINT8, (), int(c))
             v.become(Store, (p, new1, m), 0, types.UINT8)
-            return "(Store p (ConstBool [c]) m) => (Store {typ.UInt8} p (Const8 <typ.UInt8> [int8(c)]) m)"
+            return rule
         elif v1.op is Load and v2.op is Store:
-            v2_0, v2_1, v2_2 = v2.args
-            if v2_1.op is Load:
-                v1_0, v1_1 = v1.args
-                v2_1_0, v2_1_1 = v2_1.args
-                if v1_1 is v2_1_1:
-                    # match: (Store q high:(Load <t> s source) (Store p low:(Load <u> r source) m))
-                    # cond: is8BitInt(t) && is8BitInt(u) && isPast(q, p, 8/8) && areNeighbours(low, r, high, s, 8/8)
-                    # result: (Store {typ.UInt16} p (Load <typ.UInt16> r source) m)
+            if rule := rewrite_Store_with_Load(v, v0, v1, v2):
+                return rule
+
+
+def rewrite_Store_with_Bswap16(v, v0, v1, v2):
+    v1_0 = v1.args[0]
+    if v1_0.op is Trunc32to16 and v2.op is Store:
+        v2_0, v2_1, m = v2.args
+        if v2_1.op is Bswap16:
+            bswap16_arg0 = v2_1.args[0]
+            if bswap16_arg0.op is Trunc32to16:
+                rule = (
+                    "(Store q (Bswap16 (Trunc32to16 high)) (Store p (Bswap16 (Trunc32to16 low)) m)) && isPast(p, q, 16/8) && "
+                    "continues(high, low, 16) => (Store {typ.UInt32} q (Bswap32 <typ.UInt32> low) m)"
+                )
+                q = v0
+                high = v1_0.args[0]
+                store_var = v2
+                p = v2_0
+                low = bswap16_arg0.args[0]
+                if isPast(p, q, 2) and continues(high, low, 16) and store_var.uses == 1:
+                    new1 = v.block.new(Bswap32, types.UINT32, (low,))
+                    v.become(Store, (q, new1, m), 0, types.UINT32)
+                    return rule
+                rule = (
+                    "(Store p (Bswap16 (Trunc32to16 low)) (Store q (Bswap16 (Trunc32to16 high)) m)) && isPast(p, q, 16/8) && "
+                    "continues(high, low, 16) => (Store {typ.UInt32} q (Bswap32 <typ.UInt32> low) m)"
+                )
+                p = v0
+                low = v1_0.args[0]
+                store_var = v2
+                q = v2_0
+                high = bswap16_arg0.args[0]
+                if isPast(p, q, 2) and continues(high, low, 16) and store_var.uses == 1:
+                    new1 = v.block.new(Bswap32, types.UINT32, (low,))
+                    v.become(Store, (q, new1, m), 0, types.UINT32)
+                    return rule
+    elif v1_0.op is Trunc64to16 and v2.op is Store:
+        v2_0, v2_1, m = v2.args
+        if v2_1.op is Bswap16:
+            bswap16_arg0 = v2_1.args[0]
+            if bswap16_arg0.op is Trunc64to16:
+                rule = (
+                    "(Store q (Bswap16 (Trunc64to16 high)) (Store p (Bswap16 (Trunc64to16 low)) m)) && isPast(p, q, 2) && "
+                    "continues(high, low, 16) => (Store {typ.UInt32} q (Bswap32 <typ.UInt32> (Trunc64to32 <typ.UInt32> low)) "
+                    "m)"
+                )
+                q = v0
+                high = v1_0.args[0]
+                store_var = v2
+                p = v2_0
+                low = bswap16_arg0.args[0]
+                if isPast(p, q, 2) and continues(high, low, 16) and store_var.uses == 1:
+                    new1 = v.block.new(Trunc64to32, types.UINT32, (low,))
+                    new2 = v.block.new(Bswap32, types.UINT32, (new1,))
+                    v.become(Store, (q, new2, m), 0, types.UINT32)
+                    return rule
+                rule = (
+                    "(Store p (Bswap16 (Trunc64to16 low)) (Store q (Bswap16 (Trunc64to16 high)) m)) && isPast(p, q, 2) && "
+                    "continues(high, low, 16) => (Store {typ.UInt32} q (Bswap32 <typ.UInt32> (Trunc64to32 <typ.UInt32> low)) "
+                    "m)"
+                )
+                p = v0
+                low = v1_0.args[0]
+                store_var = v2
+                q = v2_0
+                high = bswap16_arg0.args[0]
+                if isPast(p, q, 2) and continues(high, low, 16) and store_var.uses == 1:
+                    new1 = v.block.new(Trunc64to32, types.UINT32, (low,))
+                    new2 = v.block.new(Bswap32, types.UINT32, (new1,))
+                    v.become(Store, (q, new2, m), 0, types.UINT32)
+                    return rule
+
+
+def rewrite_Store_with_Trunc32to8(v, v0, v1, v2):
+    v2_0, v2_1, m = v2.args
+    if v2_1.op is Trunc32to8:
+        rule = (
+            "(Store q (Trunc32to8 high) (Store p (Trunc32to8 low) m)) && isPast(q, p, 8/8) && continues(high, low, 8) => "
+            "(Store {typ.UInt16} p (Trunc32to16 <typ.UInt16> low) m)"
+        )
+        q = v0
+        high = v1.args[0]
+        store_var = v2
+        p = v2_0
+        low = v2_1.args[0]
+        if isPast(q, p, 1) and continues(high, low, 8) and store_var.uses == 1:
+            new1 = v.block.new(Trunc32to16, types.UINT16, (low,))
+            v.become(Store, (p, new1, m), 0, types.UINT16)
+            return rule
+        rule = (
+            "(Store p (Trunc32to8 low) (Store q (Trunc32to8 high) m)) && isPast(q, p, 8/8) && continues(high, low, 8) => "
+            "(Store {typ.UInt16} p (Trunc32to16 <typ.UInt16> low) m)"
+        )
+        p = v0
+        low = v1.args[0]
+        store_var = v2
+        q = v2_0
+        high = v2_1.args[0]
+        if isPast(q, p, 1) and continues(high, low, 8) and store_var.uses == 1:
+            new1 = v.block.new(Trunc32to16, types.UINT16, (low,))
+            v.become(Store, (p, new1, m), 0, types.UINT16)
+            return rule
+        rule = (
+            "(Store q (Trunc32to8 high) (Store p (Trunc32to8 low) m)) && isPast(p, q, 1) && continues(high, low, 8) => (Store"
+            " {typ.UInt16} q (Bswap16 <typ.UInt16> (Trunc32to16 <typ.UInt16> low)) m)"
+        )
+        q = v0
+        high = v1.args[0]
+        store_var = v2
+        p = v2_0
+        low = v2_1.args[0]
+        if isPast(p, q, 1) and continues(high, low, 8) and store_var.uses == 1:
+            new1 = v.block.new(Trunc32to16, types.UINT16, (low,))
+            new2 = v.block.new(Bswap16, types.UINT16, (new1,))
+            v.become(Store, (q, new2, m), 0, types.UINT16)
+            return rule
+        rule = (
+            "(Store p (Trunc32to8 low) (Store q (Trunc32to8 high) m)) && isPast(p, q, 1) && continues(high, low, 8) => (Store"
+            " {typ.UInt16} q (Bswap16 <typ.UInt16> (Trunc32to16 <typ.UInt16> low)) m)"
+        )
+        p = v0
+        low = v1.args[0]
+        store_var = v2
+        q = v2_0
+        high = v2_1.args[0]
+        if isPast(p, q, 1) and continues(high, low, 8) and store_var.uses == 1:
+            new1 = v.block.new(Trunc32to16, types.UINT16, (low,))
+            new2 = v.block.new(Bswap16, types.UINT16, (new1,))
+            v.become(Store, (q, new2, m), 0, types.UINT16)
+            return rule
+
+
+def rewrite_Store_with_Trunc64to8(v, v0, v1, v2):
+    v2_0, v2_1, m = v2.args
+    if v2_1.op is Trunc64to8:
+        rule = (
+            "(Store q (Trunc64to8 high) (Store p (Trunc64to8 low) m)) && isPast(q, p, 8/8) && continues(high, low, 8) => "
+            "(Store {typ.UInt16} p (Trunc64to16 <typ.UInt16> low) m)"
+        )
+        q = v0
+        high = v1.args[0]
+        store_var = v2
+        p = v2_0
+        low = v2_1.args[0]
+        if isPast(q, p, 1) and continues(high, low, 8) and store_var.uses == 1:
+            new1 = v.block.new(Trunc64to16, types.UINT16, (low,))
+            v.become(Store, (p, new1, m), 0, types.UINT16)
+            return rule
+        rule = (
+            "(Store p (Trunc64to8 low) (Store q (Trunc64to8 high) m)) && isPast(q, p, 8/8) && continues(high, low, 8) => "
+            "(Store {typ.UInt16} p (Trunc64to16 <typ.UInt16> low) m)"
+        )
+        p = v0
+        low = v1.args[0]
+        store_var = v2
+        q = v2_0
+        high = v2_1.args[0]
+        if isPast(q, p, 1) and continues(high, low, 8) and store_var.uses == 1:
+            new1 = v.block.new(Trunc64to16, types.UINT16, (low,))
+            v.become(Store, (p, new1, m), 0, types.UINT16)
+            return rule
+        rule = (
+            "(Store q (Trunc64to8 high) (Store p (Trunc64to8 low) m)) && isPast(p, q, 1) && continues(high, low, 8) => (Store"
+            " {typ.UInt16} q (Bswap16 <typ.UInt16> (Trunc64to16 <typ.UInt16> low)) m)"
+        )
+        q = v0
+        high = v1.args[0]
+        store_var = v2
+        p = v2_0
+        low = v2_1.args[0]
+        if isPast(p, q, 1) and continues(high, low, 8) and store_var.uses == 1:
+            new1 = v.block.new(Trunc64to16, types.UINT16, (low,))
+            new2 = v.block.new(Bswap16, types.UINT16, (new1,))
+            v.become(Store, (q, new2, m), 0, types.UINT16)
+            return rule
+        rule = (
+            "(Store p (Trunc64to8 low) (Store q (Trunc64to8 high) m)) && isPast(p, q, 1) && continues(high, low, 8) => (Store"
+            " {typ.UInt16} q (Bswap16 <typ.UInt16> (Trunc64to16 <typ.UInt16> low)) m)"
+        )
+        p = v0
+        low = v1.args[0]
+        store_var = v2
+        q = v2_0
+        high = v2_1.args[0]
+        if isPast(p, q, 1) and continues(high, low, 8) and store_var.uses == 1:
+            new1 = v.block.new(Trunc64to16, types.UINT16, (low,))
+            new2 = v.block.new(Bswap16, types.UINT16, (new1,))
+            v.become(Store, (q, new2, m), 0, types.UINT16)
+            return rule
+
+
+def rewrite_Store_with_Trunc16to8(v, v0, v1, v2):
+    v2_0, v2_1, m = v2.args
+    if v2_1.op is Trunc16to8:
+        rule = "(Store q (Trunc16to8 high) (Store p (Trunc16to8 low) m)) && isPast(q, p, 8/8) && continues(high, low, 8) => (Store {typ.UInt16} p low m)"
+        q = v0
+        high = v1.args[0]
+        store_var = v2
+        p = v2_0
+        low = v2_1.args[0]
+        if isPast(q, p, 1) and continues(high, low, 8) and store_var.uses == 1:
+            v.become(Store, (p, low, m), 0, types.UINT16)
+            return rule
+        rule = "(Store p (Trunc16to8 low) (Store q (Trunc16to8 high) m)) && isPast(q, p, 8/8) && continues(high, low, 8) => (Store {typ.UInt16} p low m)"
+        p = v0
+        low = v1.args[0]
+        store_var = v2
+        q = v2_0
+        high = v2_1.args[0]
+        if isPast(q, p, 1) and continues(high, low, 8) and store_var.uses == 1:
+            v.become(Store, (p, low, m), 0, types.UINT16)
+            return rule
+        rule = (
+            "(Store q (Trunc16to8 high) (Store p (Trunc16to8 low) m)) && isPast(p, q, 1) && continues(high, low, 8) => (Store"
+            " {typ.UInt16} q (Bswap16 <typ.UInt16> low) m)"
+        )
+        q = v0
+        high = v1.args[0]
+        store_var = v2
+        p = v2_0
+        low = v2_1.args[0]
+        if isPast(p, q, 1) and continues(high, low, 8) and store_var.uses == 1:
+            new1 = v.block.new(Bswap16, types.UINT16, (low,))
+            v.become(Store, (q, new1, m), 0, types.UINT16)
+            return rule
+        rule = (
+            "(Store p (Trunc16to8 low) (Store q (Trunc16to8 high) m)) && isPast(p, q, 1) && continues(high, low, 8) => (Store"
+            " {typ.UInt16} q (Bswap16 <typ.UInt16> low) m)"
+        )
+        p = v0
+        low = v1.args[0]
+        store_var = v2
+        q = v2_0
+        high = v2_1.args[0]
+        if isPast(p, q, 1) and continues(high, low, 8) and store_var.uses == 1:
+            new1 = v.block.new(Bswap16, types.UINT16, (low,))
+            v.become(Store, (q, new1, m), 0, types.UINT16)
+            return rule
+
+
+def rewrite_Store_with_Load(v, v0, v1, v2):
+    v2_0, v2_1, m = v2.args
+    if v2_1.op is Load:
+        v1_0, source = v1.args
+        load_arg0, load_arg1 = v2_1.args
+        if source is load_arg1:
+            rule = (
+                "(Store q high:(Load <t> s source) (Store p low:(Load <u> r source) m)) && is8BitInt(t) && is8BitInt(u) && "
+                "isPast(q, p, 8/8) && areNeighbours(low, r, high, s, 8/8) => (Store {typ.UInt16} p (Load <typ.UInt16> r "
+                "source) m)"
+            )
+            q = v0
+            high = v1
+            t = v1.type
+            s = v1_0
+            store_var = v2
+            p = v2_0
+            low = v2_1
+            u = v2_1.type
+            r = load_arg0
+            if (
+                is8BitInt(t)
+                and is8BitInt(u)
+                and isPast(q, p, 1)
+                and areNeighbours(low, r, high, s, 1)
+                and store_var.uses == 1
+            ):
+                home1 = find_home((high, low))
+                if home1:
+                    new1 = home1.new(Load, types.UINT16, (r, source))
+                    v.become(Store, (p, new1, m), 0, types.UINT16)
+                    return rule
+            rule = (
+                "(Store q high:(Load <t> s source) (Store p low:(Load <u> r source) m)) && is16BitInt(t) && is16BitInt(u) && "
+                "isPast(q, p, 16/8) && areNeighbours(low, r, high, s, 16/8) => (Store {typ.UInt32} p (Load <typ.UInt32> r "
+                "source) m)"
+            )
+            q = v0
+            high = v1
+            t = v1.type
+            s = v1_0
+            store_var = v2
+            p = v2_0
+            low = v2_1
+            u = v2_1.type
+            r = load_arg0
+            if (
+                is16BitInt(t)
+                and is16BitInt(u)
+                and isPast(q, p, 2)
+                and areNeighbours(low, r, high, s, 2)
+                and store_var.uses == 1
+            ):
+                home1 = find_home((high, low))
+                if home1:
+                    new1 = home1.new(Load, types.UINT32, (r, source))
+                    v.become(Store, (p, new1, m), 0, types.UINT32)
+                    return rule
+            rule = (
+                "(Store q high:(Load <t> s source) (Store p low:(Load <u> r source) m)) && is32BitInt(t) && is32BitInt(u) && "
+                "isPast(q, p, 32/8) && areNeighbours(low, r, high, s, 32/8) => (Store {typ.UInt64} p (Load <typ.UInt64> r "
+                "source) m)"
+            )
+            q = v0
+            high = v1
+            t = v1.type
+            s = v1_0
+            store_var = v2
+            p = v2_0
+            low = v2_1
+            u = v2_1.type
+            r = load_arg0
+            if (
+                is32BitInt(t)
+                and is32BitInt(u)
+                and isPast(q, p, 4)
+                and areNeighbours(low, r, high, s, 4)
+                and store_var.uses == 1
+            ):
+                home1 = find_home((high, low))
+                if home1:
+                    new1 = home1.new(Load, types.UINT64, (r, source))
+                    v.become(Store, (p, new1, m), 0, types.UINT64)
+                    return rule
+            rule = (
+                "(Store p low:(Load <u> r source) (Store q high:(Load <t> s source) m)) && is8BitInt(t) && is8BitInt(u) && "
+                "isPast(q, p, 8/8) && areNeighbours(low, r, high, s, 8/8) => (Store {typ.UInt16} p (Load <typ.UInt16> r "
+                "source) m)"
+            )
+            p = v0
+            low = v1
+            u = v1.type
+            r = v1_0
+            store_var = v2
+            q = v2_0
+            high = v2_1
+            t = v2_1.type
+            s = load_arg0
+            if (
+                is8BitInt(t)
+                and is8BitInt(u)
+                and isPast(q, p, 1)
+                and areNeighbours(low, r, high, s, 1)
+                and store_var.uses == 1
+            ):
+                home1 = find_home((low, high))
+                if home1:
+                    new1 = home1.new(Load, types.UINT16, (r, source))
+                    v.become(Store, (p, new1, m), 0, types.UINT16)
+                    return rule
+            rule = (
+                "(Store p low:(Load <u> r source) (Store q high:(Load <t> s source) m)) && is16BitInt(t) && is16BitInt(u) && "
+                "isPast(q, p, 16/8) && areNeighbours(low, r, high, s, 16/8) => (Store {typ.UInt32} p (Load <typ.UInt32> r "
+                "source) m)"
+            )
+            p = v0
+            low = v1
+            u = v1.type
+            r = v1_0
+            store_var = v2
+            q = v2_0
+            high = v2_1
+            t = v2_1.type
+            s = load_arg0
+            if (
+                is16BitInt(t)
+                and is16BitInt(u)
+                and isPast(q, p, 2)
+                and areNeighbours(low, r, high, s, 2)
+                and store_var.uses == 1
+            ):
+                home1 = find_home((low, high))
+                if home1:
+                    new1 = home1.new(Load, types.UINT32, (r, source))
+                    v.become(Store, (p, new1, m), 0, types.UINT32)
+                    return rule
+            rule = (
+                "(Store p low:(Load <u> r source) (Store q high:(Load <t> s source) m)) && is32BitInt(t) && is32BitInt(u) && "
+                "isPast(q, p, 32/8) && areNeighbours(low, r, high, s, 32/8) => (Store {typ.UInt64} p (Load <typ.UInt64> r "
+                "source) m)"
+            )
+            p = v0
+            low = v1
+            u = v1.type
+            r = v1_0
+            store_var = v2
+            q = v2_0
+            high = v2_1
+            t = v2_1.type
+            s = load_arg0
+            if (
+                is32BitInt(t)
+                and is32BitInt(u)
+                and isPast(q, p, 4)
+                and areNeighbours(low, r, high, s, 4)
+                and store_var.uses == 1
+            ):
+                home1 = find_home((low, high))
+                if home1:
+                    new1 = home1.new(Load, types.UINT64, (r, source))
+                    v.become(Store, (p, new1, m), 0, types.UINT64)
+                    return rule
+
+
+def rewrite_Store_with_Trunc16to8_etc(v, v0, v1, v2):
+    if v1.op is Trunc16to8 and v2.op is Store:
+        if rule := rewrite_Store_with_Trunc16to8(v, v0, v1, v2):
+            return rule
+    elif v1.op is Trunc32to16 and v2.op is Store:
+        v2_0, v2_1, m = v2.args
+        if v2_1.op is Trunc32to16:
+            rule = (
+                "(Store q (Trunc32to16 high) (Store p (Trunc32to16 low) m)) && isPast(q, p, 16/8) && continues(high, low, 16)"
+                " => (Store {typ.UInt32} p low m)"
+            )
+            q = v0
+            high = v1.args[0]
+            store_var = v2
+            p = v2_0
+            low = v2_1.args[0]
+            if isPast(q, p, 2) and continues(high, low, 16) and store_var.uses == 1:
+                v.become(Store, (p, low, m), 0, types.UINT32)
+                return rule
+            rule = (
+                "(Store p (Trunc32to16 low) (Store q (Trunc32to16 high) m)) && isPast(q, p, 16/8) && continues(high, low, 16)"
+                " => (Store {typ.UInt32} p low m)"
+            )
+            p = v0
+            low = v1.args[0]
+            store_var = v2
+            q = v2_0
+            high = v2_1.args[0]
+            if isPast(q, p, 2) and continues(high, low, 16) and store_var.uses == 1:
+                v.become(Store, (p, low, m), 0, types.UINT32)
+                return rule
+    elif v1.op is Trunc64to32 and v2.op is Store:
+        v2_0, v2_1, m = v2.args
+        if v2_1.op is Trunc64to32:
+            rule = (
+                "(Store q (Trunc64to32 high) (Store p (Trunc64to32 low) m)) && isPast(q, p, 32/8) && continues(high, low, 32)"
+                " => (Store {typ.UInt64} p low m)"
+            )
+            q = v0
+            high = v1.args[0]
+            store_var = v2
+            p = v2_0
+            low = v2_1.args[0]
+            if isPast(q, p, 4) and continues(high, low, 32) and store_var.uses == 1:
+                v.become(Store, (p, low, m), 0, types.UINT64)
+                return rule
+            rule = (
+                "(Store p (Trunc64to32 low) (Store q (Trunc64to32 high) m)) && isPast(q, p, 32/8) && continues(high, low, 32)"
+                " => (Store {typ.UInt64} p low m)"
+            )
+            p = v0
+            low = v1.args[0]
+            store_var = v2
+            q = v2_0
+            high = v2_1.args[0]
+            if isPast(q, p, 4) and continues(high, low, 32) and store_var.uses == 1:
+                v.become(Store, (p, low, m), 0, types.UINT64)
+                return rule
+    elif v1.op is Trunc32to8 and v2.op is Store:
+        if rule := rewrite_Store_with_Trunc32to8(v, v0, v1, v2):
+            return rule
+    elif v1.op is Trunc64to8 and v2.op is Store:
+        if rule := rewrite_Store_with_Trunc64to8(v, v0, v1, v2):
+            return rule
+    elif v1.op is Trunc64to16 and v2.op is Store:
+        v2_0, v2_1, m = v2.args
+        if v2_1.op is Trunc64to16:
+            rule = (
+                "(Store q (Trunc64to16 high) (Store p (Trunc64to16 low) m)) && isPast(q, p, 16/8) && continues(high, low, 16)"
+                " => (Store {typ.UInt32} p (Trunc64to32 <typ.UInt32> low) m)"
+            )
+            q = v0
+            high = v1.args[0]
+            store_var = v2
+            p = v2_0
+            low = v2_1.args[0]
+            if isPast(q, p, 2) and continues(high, low, 16) and store_var.uses == 1:
+                new1 = v.block.new(Trunc64to32, types.UINT32, (low,))
+                v.become(Store, (p, new1, m), 0, types.UINT32)
+                return rule
+            rule = (
+                "(Store p (Trunc64to16 low) (Store q (Trunc64to16 high) m)) && isPast(q, p, 16/8) && continues(high, low, 16)"
+                " => (Store {typ.UInt32} p (Trunc64to32 <typ.UInt32> low) m)"
+            )
+            p = v0
+            low = v1.args[0]
+            store_var = v2
+            q = v2_0
+            high = v2_1.args[0]
+            if isPast(q, p, 2) and continues(high, low, 16) and store_var.uses == 1:
+                new1 = v.block.new(Trunc64to32, types.UINT32, (low,))
+                v.become(Store, (p, new1, m), 0, types.UINT32)
+                return rule
+    elif v1.op is Bswap16:
+        if rule := rewrite_Store_with_Bswap16(v, v0, v1, v2):
+            return rule
+    elif v1.op is Bswap32:
+        v1_0 = v1.args[0]
+        if v1_0.op is Trunc64to32 and v2.op is Store:
+            v2_0, v2_1, m = v2.args
+            if v2_1.op is Bswap32:
+                bswap32_arg0 = v2_1.args[0]
+                if bswap32_arg0.op is Trunc64to32:
+                    rule = (
+                        "(Store q (Bswap32 (Trunc64to32 high)) (Store p (Bswap32 (Trunc64to32 low)) m)) && isPast(p, q, 32/8)"
+                        " && continues(high, low, 32) => (Store {typ.UInt64} q (Bswap64 <typ.UInt64> low) m)"
+                    )
                     q = v0
-                    high = v1
-                    t = v1.type
-                    s = v1_0
-                    _5_var = v2
+                    high = v1_0.args[0]
+                    store_var = v2
                     p = v2_0
-                    low = v2_1
-                    u = v2_1.type
-                    r = v2_1_0
+                    low = bswap32_arg0.args[0]
                     if (
-                        is8BitInt(t)
-                        and is8BitInt(u)
-                        and isPast(q, p, 1)
-                        and areNeighbours(low, r, high, s, 1)
-                        and _5_var.uses == 1
+                        isPast(p, q, 4)
+                        and continues(high, low, 32)
+                        and store_var.uses == 1
                     ):
-                        source = v1_1
-                        m = v2_2
-                        home1 = find_home((high, low))
-                        if home1:
-                            new1 = home1.new(Load, types.UINT16, (r, source))
-                            v.become(Store, (p, new1, m), 0, types.UINT16)
-                            return "(Store q high:(Load <t> s source) (Store p low:(Load <u> r source) m)) && is8BitInt(t) && is8BitInt(u) && isPast(q, p, 8/8) && areNeighbours(low, r, high, s, 8/8) => (Store {typ.UInt16} p (Load <typ.UInt16> r source) m)"
-                    # match: (Store q high:(Load <t> s source) (Store p low:(Load <u> r source) m))
-                    # cond: is16BitInt(t) && is16BitInt(u) && isPast(q, p, 16/8) && areNeighbours(low, r, high, s, 16/8)
-                    # result: (Store {typ.UInt32} p (Load <typ.UInt32> r source) m)
-                    q = v0
-                    high = v1
-                    t = v1.type
-                    s = v1_0
-                    _5_var = v2
-                    p = v2_0
-                    low = v2_1
-                    u = v2_1.type
-                    r = v2_1_0
-                    if (
-                        is16BitInt(t)
-                        and is16BitInt(u)
-                        and isPast(q, p, 2)
-                        and areNeighbours(low, r, high, s, 2)
-                        and _5_var.uses == 1
-                    ):
-                        source = v1_1
-                        m = v2_2
-                        home1 = find_home((high, low))
-                        if home1:
-                            new1 = home1.new(Load, types.UINT32, (r, source))
-                            v.become(Store, (p, new1, m), 0, types.UINT32)
-                            return "(Store q high:(Load <t> s source) (Store p low:(Load <u> r source) m)) && is16BitInt(t) && is16BitInt(u) && isPast(q, p, 16/8) && areNeighbours(low, r, high, s, 16/8) => (Store {typ.UInt32} p (Load <typ.UInt32> r source) m)"
-                    # match: (Store q high:(Load <t> s source) (Store p low:(Load <u> r source) m))
-                    # cond: is32BitInt(t) && is32BitInt(u) && isPast(q, p, 32/8) && areNeighbours(low, r, high, s, 32/8)
-                    # result: (Store {typ.UInt64} p (Load <typ.UInt64> r source) m)
-                    q = v0
-                    high = v1
-                    t = v1.type
-                    s = v1_0
-                    _5_var = v2
-                    p = v2_0
-                    low = v2_1
-                    u = v2_1.type
-                    r = v2_1_0
-                    if (
-                        is32BitInt(t)
-                        and is32BitInt(u)
-                        and isPast(q, p, 4)
-                        and areNeighbours(low, r, high, s, 4)
-                        and _5_var.uses == 1
-                    ):
-                        source = v1_1
-                        m = v2_2
-                        home1 = find_home((high, low))
-                        if home1:
-                            new1 = home1.new(Load, types.UINT64, (r, source))
-                            v.become(Store, (p, new1, m), 0, types.UINT64)
-                            return "(Store q high:(Load <t> s source) (Store p low:(Load <u> r source) m)) && is32BitInt(t) && is32BitInt(u) && isPast(q, p, 32/8) && areNeighbours(low, r, high, s, 32/8) => (Store {typ.UInt64} p (Load <typ.UInt64> r source) m)"
-                    # match: (Store p low:(Load <u> r source) (Store q high:(Load <t> s source) m))
-                    # cond: is8BitInt(t) && is8BitInt(u) && isPast(q, p, 8/8) && areNeighbours(low, r, high, s, 8/8)
-                    # result: (Store {typ.UInt16} p (Load <typ.UInt16> r source) m)
+                        new1 = v.block.new(Bswap64, types.UINT64, (low,))
+                        v.become(Store, (q, new1, m), 0, types.UINT64)
+                        return rule
+                    rule = (
+                        "(Store p (Bswap32 (Trunc64to32 low)) (Store q (Bswap32 (Trunc64to32 high)) m)) && isPast(p, q, 32/8)"
+                        " && continues(high, low, 32) => (Store {typ.UInt64} q (Bswap64 <typ.UInt64> low) m)"
+                    )
                     p = v0
-                    low = v1
-                    u = v1.type
-                    r = v1_0
-                    _5_var = v2
+                    low = v1_0.args[0]
+                    store_var = v2
                     q = v2_0
-                    high = v2_1
-                    t = v2_1.type
-                    s = v2_1_0
+                    high = bswap32_arg0.args[0]
                     if (
-                        is8BitInt(t)
-                        and is8BitInt(u)
-                        and isPast(q, p, 1)
-                        and areNeighbours(low, r, high, s, 1)
-                        and _5_var.uses == 1
+                        isPast(p, q, 4)
+                        and continues(high, low, 32)
+                        and store_var.uses == 1
                     ):
-                        source = v1_1
-                        m = v2_2
-                        home1 = find_home((low, high))
-                        if home1:
-                            new1 = home1.new(Load, types.UINT16, (r, source))
-                            v.become(Store, (p, new1, m), 0, types.UINT16)
-                            return "(Store p low:(Load <u> r source) (Store q high:(Load <t> s source) m)) && is8BitInt(t) && is8BitInt(u) && isPast(q, p, 8/8) && areNeighbours(low, r, high, s, 8/8) => (Store {typ.UInt16} p (Load <typ.UInt16> r source) m)"
-                    # match: (Store p low:(Load <u> r source) (Store q high:(Load <t> s source) m))
-                    # cond: is16BitInt(t) && is16BitInt(u) && isPast(q, p, 16/8) && areNeighbours(low, r, high, s, 16/8)
-                    # result: (Store {typ.UInt32} p (Load <typ.UInt32> r source) m)
-                    p = v0
-                    low = v1
-                    u = v1.type
-                    r = v1_0
-                    _5_var = v2
-                    q = v2_0
-                    high = v2_1
-                    t = v2_1.type
-                    s = v2_1_0
-                    if (
-                        is16BitInt(t)
-                        and is16BitInt(u)
-                        and isPast(q, p, 2)
-                        and areNeighbours(low, r, high, s, 2)
-                        and _5_var.uses == 1
-                    ):
-                        source = v1_1
-                        m = v2_2
-                        home1 = find_home((low, high))
-                        if home1:
-                            new1 = home1.new(Load, types.UINT32, (r, source))
-                            v.become(Store, (p, new1, m), 0, types.UINT32)
-                            return "(Store p low:(Load <u> r source) (Store q high:(Load <t> s source) m)) && is16BitInt(t) && is16BitInt(u) && isPast(q, p, 16/8) && areNeighbours(low, r, high, s, 16/8) => (Store {typ.UInt32} p (Load <typ.UInt32> r source) m)"
-                    # match: (Store p low:(Load <u> r source) (Store q high:(Load <t> s source) m))
-                    # cond: is32BitInt(t) && is32BitInt(u) && isPast(q, p, 32/8) && areNeighbours(low, r, high, s, 32/8)
-                    # result: (Store {typ.UInt64} p (Load <typ.UInt64> r source) m)
-                    p = v0
-                    low = v1
-                    u = v1.type
-                    r = v1_0
-                    _5_var = v2
-                    q = v2_0
-                    high = v2_1
-                    t = v2_1.type
-                    s = v2_1_0
-                    if (
-                        is32BitInt(t)
-                        and is32BitInt(u)
-                        and isPast(q, p, 4)
-                        and areNeighbours(low, r, high, s, 4)
-                        and _5_var.uses == 1
-                    ):
-                        source = v1_1
-                        m = v2_2
-                        home1 = find_home((low, high))
-                        if home1:
-                            new1 = home1.new(Load, types.UINT64, (r, source))
-                            v.become(Store, (p, new1, m), 0, types.UINT64)
-                            return "(Store p low:(Load <u> r source) (Store q high:(Load <t> s source) m)) && is32BitInt(t) && is32BitInt(u) && isPast(q, p, 32/8) && areNeighbours(low, r, high, s, 32/8) => (Store {typ.UInt64} p (Load <typ.UInt64> r source) m)"
+                        new1 = v.block.new(Bswap64, types.UINT64, (low,))
+                        v.become(Store, (q, new1, m), 0, types.UINT64)
+                        return rule

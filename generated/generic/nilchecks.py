@@ -9,19 +9,15 @@ RULES = RuleSet("nilchecks")
 
 @RULES.on(NilCheck, depth=3)
 def rewrite_NilCheck(v, config):
-    v0, v1 = v.args
-    if v0.op is NilCheck:
-        # match: (NilCheck checked:(NilCheck _ _) _)
-        # result: checked
-        checked = v0
+    checked, v1 = v.args
+    if checked.op is NilCheck:
+        rule = "(NilCheck checked:(NilCheck _ _) _) => checked"
         v.forward(checked)
-        return "(NilCheck checked:(NilCheck _ _) _) => checked"
+        return rule
     if v1.op is Store:
-        # match: (NilCheck p (Store q _ _))
-        # cond: checkOf(q).found && checkOf(q).pointer == p
-        # result: {checkOf(q).checked}
-        p = v0
+        rule = "(NilCheck p (Store q _ _)) && checkOf(q).found && checkOf(q).pointer == p => {checkOf(q).checked}"
+        p = checked
         q = v1.args[0]
         if checkOf(q).found and checkOf(q).pointer is p:
             v.forward(checkOf(q).checked)
-            return "(NilCheck p (Store q _ _)) && checkOf(q).found && checkOf(q).pointer == p => {checkOf(q).checked}"
+            return rule

@@ -1521,48 +1521,36 @@ def knownZeros(v, depth=5):
             "And64",
         }:
             if v.op is Const8:
-                # match: (Const8 [c])
-                # result: ^zeroExtend(c)
+                # (Const8 [c]) => ^zeroExtend(c)
                 c = v.auxint
                 return uint64(~zeroExtend_int8(c))
             elif v.op is Const16:
-                # match: (Const16 [c])
-                # result: ^zeroExtend(c)
+                # (Const16 [c]) => ^zeroExtend(c)
                 c = v.auxint
                 return uint64(~zeroExtend_int16(c))
             elif v.op is Const32:
-                # match: (Const32 [c])
-                # result: ^zeroExtend(c)
+                # (Const32 [c]) => ^zeroExtend(c)
                 c = v.auxint
                 return uint64(~zeroExtend_int32(c))
             elif v.op is Const64:
-                # match: (Const64 [c])
-                # result: ^zeroExtend(c)
+                # (Const64 [c]) => ^zeroExtend(c)
                 c = v.auxint
                 return uint64(~zeroExtend_int64(c))
             elif v.op is And8:
-                # match: (And8 x y)
-                # result: knownZeros(x) | knownZeros(y)
-                x = v.args[0]
-                y = v.args[1]
+                # (And8 x y) => knownZeros(x) | knownZeros(y)
+                x, y = v.args
                 return knownZeros(x, depth - 1) | knownZeros(y, depth - 1)
             elif v.op is And16:
-                # match: (And16 x y)
-                # result: knownZeros(x) | knownZeros(y)
-                x = v.args[0]
-                y = v.args[1]
+                # (And16 x y) => knownZeros(x) | knownZeros(y)
+                x, y = v.args
                 return knownZeros(x, depth - 1) | knownZeros(y, depth - 1)
             elif v.op is And32:
-                # match: (And32 x y)
-                # result: knownZeros(x) | knownZeros(y)
-                x = v.args[0]
-                y = v.args[1]
+                # (And32 x y) => knownZeros(x) | knownZeros(y)
+                x, y = v.args
                 return knownZeros(x, depth - 1) | knownZeros(y, depth - 1)
             elif v.op is And64:
-                # match: (And64 x y)
-                # result: knownZeros(x) | knownZeros(y)
-                x = v.args[0]
-                y = v.args[1]
+                # (And64 x y) => knownZeros(x) | knownZeros(y)
+                x, y = v.args
                 return knownZeros(x, depth - 1) | knownZeros(y, depth - 1)
         if v.op.name in {
             "Or8",
@@ -1575,52 +1563,36 @@ def knownZeros(v, depth=5):
             "Xor64",
         }:
             if v.op is Or8:
-                # match: (Or8 x y)
-                # result: knownZeros(x) & knownZeros(y)
-                x = v.args[0]
-                y = v.args[1]
+                # (Or8 x y) => knownZeros(x) & knownZeros(y)
+                x, y = v.args
                 return knownZeros(x, depth - 1) & knownZeros(y, depth - 1)
             elif v.op is Or16:
-                # match: (Or16 x y)
-                # result: knownZeros(x) & knownZeros(y)
-                x = v.args[0]
-                y = v.args[1]
+                # (Or16 x y) => knownZeros(x) & knownZeros(y)
+                x, y = v.args
                 return knownZeros(x, depth - 1) & knownZeros(y, depth - 1)
             elif v.op is Or32:
-                # match: (Or32 x y)
-                # result: knownZeros(x) & knownZeros(y)
-                x = v.args[0]
-                y = v.args[1]
+                # (Or32 x y) => knownZeros(x) & knownZeros(y)
+                x, y = v.args
                 return knownZeros(x, depth - 1) & knownZeros(y, depth - 1)
             elif v.op is Or64:
-                # match: (Or64 x y)
-                # result: knownZeros(x) & knownZeros(y)
-                x = v.args[0]
-                y = v.args[1]
+                # (Or64 x y) => knownZeros(x) & knownZeros(y)
+                x, y = v.args
                 return knownZeros(x, depth - 1) & knownZeros(y, depth - 1)
             elif v.op is Xor8:
-                # match: (Xor8 x y)
-                # result: knownZeros(x) & knownZeros(y)
-                x = v.args[0]
-                y = v.args[1]
+                # (Xor8 x y) => knownZeros(x) & knownZeros(y)
+                x, y = v.args
                 return knownZeros(x, depth - 1) & knownZeros(y, depth - 1)
             elif v.op is Xor16:
-                # match: (Xor16 x y)
-                # result: knownZeros(x) & knownZeros(y)
-                x = v.args[0]
-                y = v.args[1]
+                # (Xor16 x y) => knownZeros(x) & knownZeros(y)
+                x, y = v.args
                 return knownZeros(x, depth - 1) & knownZeros(y, depth - 1)
             elif v.op is Xor32:
-                # match: (Xor32 x y)
-                # result: knownZeros(x) & knownZeros(y)
-                x = v.args[0]
-                y = v.args[1]
+                # (Xor32 x y) => knownZeros(x) & knownZeros(y)
+                x, y = v.args
                 return knownZeros(x, depth - 1) & knownZeros(y, depth - 1)
             elif v.op is Xor64:
-                # match: (Xor64 x y)
-                # result: knownZeros(x) & knownZeros(y)
-                x = v.args[0]
-                y = v.args[1]
+                # (Xor64 x y) => knownZeros(x) & knownZeros(y)
+                x, y = v.args
                 return knownZeros(x, depth - 1) & knownZeros(y, depth - 1)
         if v.op.name in {
             "Lsh8x64",
@@ -1632,100 +1604,8 @@ def knownZeros(v, depth=5):
             "Rsh32Ux64",
             "Rsh64Ux64",
         }:
-            if v.op is Lsh8x64:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Lsh8x64 x (Const64 [n]))
-                    # result: ^(^knownZeros(x)<<uint64(n))
-                    x = v0
-                    n = v1.auxint
-                    return uint64(~shift_left(~knownZeros(x, depth - 1), uint64(n), 64))
-            elif v.op is Lsh16x64:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Lsh16x64 x (Const64 [n]))
-                    # result: ^(^knownZeros(x)<<uint64(n))
-                    x = v0
-                    n = v1.auxint
-                    return uint64(~shift_left(~knownZeros(x, depth - 1), uint64(n), 64))
-            elif v.op is Lsh32x64:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Lsh32x64 x (Const64 [n]))
-                    # result: ^(^knownZeros(x)<<uint64(n))
-                    x = v0
-                    n = v1.auxint
-                    return uint64(~shift_left(~knownZeros(x, depth - 1), uint64(n), 64))
-            elif v.op is Lsh64x64:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Lsh64x64 x (Const64 [n]))
-                    # result: ^(^knownZeros(x)<<uint64(n))
-                    x = v0
-                    n = v1.auxint
-                    return uint64(~shift_left(~knownZeros(x, depth - 1), uint64(n), 64))
-            elif v.op is Rsh8Ux64:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Rsh8Ux64 x (Const64 [n]))
-                    # result: ^(ceiling(knownZeros(x), 8)>>uint64(n))
-                    with blame(
-                        "(Rsh8Ux64 x (Const64 [n])) => ^(ceiling(knownZeros(x), 8)>>uint64(n))"
-                    ):
-                        x = v0
-                        n = v1.auxint
-                        return uint64(
-                            ~(ceiling(knownZeros(x, depth - 1), 8) >> uint64(n))
-                        )
-            elif v.op is Rsh16Ux64:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Rsh16Ux64 x (Const64 [n]))
-                    # result: ^(ceiling(knownZeros(x), 16)>>uint64(n))
-                    with blame(
-                        "(Rsh16Ux64 x (Const64 [n])) => ^(ceiling(knownZeros(x), 16)>>uint64(n))"
-                    ):
-                        x = v0
-                        n = v1.auxint
-                        return uint64(
-                            ~(ceiling(knownZeros(x, depth - 1), 16) >> uint64(n))
-                        )
-            elif v.op is Rsh32Ux64:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Rsh32Ux64 x (Const64 [n]))
-                    # result: ^(ceiling(knownZeros(x), 32)>>uint64(n))
-                    with blame(
-                        "(Rsh32Ux64 x (Const64 [n])) => ^(ceiling(knownZeros(x), 32)>>uint64(n))"
-                    ):
-                        x = v0
-                        n = v1.auxint
-                        return uint64(
-                            ~(ceiling(knownZeros(x, depth - 1), 32) >> uint64(n))
-                        )
-                # match: (Rsh32Ux64 x _)
-                # result: zerosUpTo(ceiling(knownZeros(x), 32))
-                with blame("(Rsh32Ux64 x _) => zerosUpTo(ceiling(knownZeros(x), 32))"):
-                    x = v0
-                    return zerosUpTo(ceiling(knownZeros(x, depth - 1), 32))
-            elif v.op is Rsh64Ux64:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Rsh64Ux64 x (Const64 [n]))
-                    # result: ^(ceiling(knownZeros(x), 64)>>uint64(n))
-                    with blame(
-                        "(Rsh64Ux64 x (Const64 [n])) => ^(ceiling(knownZeros(x), 64)>>uint64(n))"
-                    ):
-                        x = v0
-                        n = v1.auxint
-                        return uint64(
-                            ~(ceiling(knownZeros(x, depth - 1), 64) >> uint64(n))
-                        )
-                # match: (Rsh64Ux64 x _)
-                # result: zerosUpTo(ceiling(knownZeros(x), 64))
-                with blame("(Rsh64Ux64 x _) => zerosUpTo(ceiling(knownZeros(x), 64))"):
-                    x = v0
-                    return zerosUpTo(ceiling(knownZeros(x, depth - 1), 64))
+            if (fact := knownZeros_with_Lsh8x64_etc(v, depth)) is not NotImplemented:
+                return fact
         if v.op.name in {
             "Rsh32x64",
             "Rsh64x64",
@@ -1736,58 +1616,8 @@ def knownZeros(v, depth=5):
             "ZeroExt16to64",
             "ZeroExt32to64",
         }:
-            if v.op is Rsh32x64:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Rsh32x64 x (Const64 [n]))
-                    # result: uint64(int32(knownZeros(x))>>uint64(n))
-                    x = v0
-                    n = v1.auxint
-                    return uint64(int32(knownZeros(x, depth - 1)) >> uint64(n))
-            elif v.op is Rsh64x64:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Rsh64x64 x (Const64 [n]))
-                    # result: uint64(int64(knownZeros(x))>>uint64(n))
-                    x = v0
-                    n = v1.auxint
-                    return uint64(int64(knownZeros(x, depth - 1)) >> uint64(n))
-            elif v.op is ZeroExt8to16:
-                # match: (ZeroExt8to16 x)
-                # result: knownZeros(x) | above(8)
-                with blame("(ZeroExt8to16 x) => knownZeros(x) | above(8)"):
-                    x = v.args[0]
-                    return knownZeros(x, depth - 1) | above(8)
-            elif v.op is ZeroExt8to32:
-                # match: (ZeroExt8to32 x)
-                # result: knownZeros(x) | above(8)
-                with blame("(ZeroExt8to32 x) => knownZeros(x) | above(8)"):
-                    x = v.args[0]
-                    return knownZeros(x, depth - 1) | above(8)
-            elif v.op is ZeroExt8to64:
-                # match: (ZeroExt8to64 x)
-                # result: knownZeros(x) | above(8)
-                with blame("(ZeroExt8to64 x) => knownZeros(x) | above(8)"):
-                    x = v.args[0]
-                    return knownZeros(x, depth - 1) | above(8)
-            elif v.op is ZeroExt16to32:
-                # match: (ZeroExt16to32 x)
-                # result: knownZeros(x) | above(16)
-                with blame("(ZeroExt16to32 x) => knownZeros(x) | above(16)"):
-                    x = v.args[0]
-                    return knownZeros(x, depth - 1) | above(16)
-            elif v.op is ZeroExt16to64:
-                # match: (ZeroExt16to64 x)
-                # result: knownZeros(x) | above(16)
-                with blame("(ZeroExt16to64 x) => knownZeros(x) | above(16)"):
-                    x = v.args[0]
-                    return knownZeros(x, depth - 1) | above(16)
-            elif v.op is ZeroExt32to64:
-                # match: (ZeroExt32to64 x)
-                # result: knownZeros(x) | above(32)
-                with blame("(ZeroExt32to64 x) => knownZeros(x) | above(32)"):
-                    x = v.args[0]
-                    return knownZeros(x, depth - 1) | above(32)
+            if (fact := knownZeros_with_Rsh32x64_etc(v, depth)) is not NotImplemented:
+                return fact
         if v.op.name in {
             "SignExt8to32",
             "SignExt8to64",
@@ -1799,43 +1629,35 @@ def knownZeros(v, depth=5):
             "Trunc64to8",
         }:
             if v.op is SignExt8to32:
-                # match: (SignExt8to32 x)
-                # result: uint64(int8(knownZeros(x)))
+                # (SignExt8to32 x) => uint64(int8(knownZeros(x)))
                 x = v.args[0]
                 return uint64(int8(knownZeros(x, depth - 1)))
             elif v.op is SignExt8to64:
-                # match: (SignExt8to64 x)
-                # result: uint64(int8(knownZeros(x)))
+                # (SignExt8to64 x) => uint64(int8(knownZeros(x)))
                 x = v.args[0]
                 return uint64(int8(knownZeros(x, depth - 1)))
             elif v.op is SignExt16to32:
-                # match: (SignExt16to32 x)
-                # result: uint64(int16(knownZeros(x)))
+                # (SignExt16to32 x) => uint64(int16(knownZeros(x)))
                 x = v.args[0]
                 return uint64(int16(knownZeros(x, depth - 1)))
             elif v.op is SignExt16to64:
-                # match: (SignExt16to64 x)
-                # result: uint64(int16(knownZeros(x)))
+                # (SignExt16to64 x) => uint64(int16(knownZeros(x)))
                 x = v.args[0]
                 return uint64(int16(knownZeros(x, depth - 1)))
             elif v.op is SignExt32to64:
-                # match: (SignExt32to64 x)
-                # result: uint64(int32(knownZeros(x)))
+                # (SignExt32to64 x) => uint64(int32(knownZeros(x)))
                 x = v.args[0]
                 return uint64(int32(knownZeros(x, depth - 1)))
             elif v.op is Trunc16to8:
-                # match: (Trunc16to8 x)
-                # result: knownZeros(x)
+                # (Trunc16to8 x) => knownZeros(x)
                 x = v.args[0]
                 return knownZeros(x, depth - 1)
             elif v.op is Trunc32to8:
-                # match: (Trunc32to8 x)
-                # result: knownZeros(x)
+                # (Trunc32to8 x) => knownZeros(x)
                 x = v.args[0]
                 return knownZeros(x, depth - 1)
             elif v.op is Trunc64to8:
-                # match: (Trunc64to8 x)
-                # result: knownZeros(x)
+                # (Trunc64to8 x) => knownZeros(x)
                 x = v.args[0]
                 return knownZeros(x, depth - 1)
         if v.op.name in {
@@ -1848,69 +1670,10 @@ def knownZeros(v, depth=5):
             "Mod64u",
             "Ctz64",
         }:
-            if v.op is Trunc32to16:
-                # match: (Trunc32to16 x)
-                # result: knownZeros(x)
-                x = v.args[0]
-                return knownZeros(x, depth - 1)
-            elif v.op is Trunc64to16:
-                # match: (Trunc64to16 x)
-                # result: knownZeros(x)
-                x = v.args[0]
-                return knownZeros(x, depth - 1)
-            elif v.op is Trunc64to32:
-                # match: (Trunc64to32 x)
-                # result: knownZeros(x)
-                x = v.args[0]
-                return knownZeros(x, depth - 1)
-            elif v.op is Add32:
-                # match: (Add32 x y)
-                # result: let either = ceiling(knownZeros(x)&knownZeros(y), 32) in above(65-clz(either)) | lowMask(ctz(either))
-                with blame(
-                    "(Add32 x y) => let either = ceiling(knownZeros(x)&knownZeros(y), 32) in above(65-clz(either)) | lowMask(ctz(either))"
-                ):
-                    x = v.args[0]
-                    y = v.args[1]
-                    either = ceiling(
-                        knownZeros(x, depth - 1) & knownZeros(y, depth - 1), 32
-                    )
-                    return above(int64(65 - clz(either, 64))) | lowMask(ctz(either, 64))
-            elif v.op is Add64:
-                # match: (Add64 x y)
-                # result: let either = ceiling(knownZeros(x)&knownZeros(y), 64) in above(65-clz(either)) | lowMask(ctz(either))
-                with blame(
-                    "(Add64 x y) => let either = ceiling(knownZeros(x)&knownZeros(y), 64) in above(65-clz(either)) | lowMask(ctz(either))"
-                ):
-                    x = v.args[0]
-                    y = v.args[1]
-                    either = ceiling(
-                        knownZeros(x, depth - 1) & knownZeros(y, depth - 1), 64
-                    )
-                    return above(int64(65 - clz(either, 64))) | lowMask(ctz(either, 64))
-            elif v.op is Mod32u:
-                v0, v1 = v.args
-                if v1.op is Const32:
-                    # match: (Mod32u _ (Const32 [c]))
-                    # result: zerosUpTo(zeroExtend(c-1))
-                    with blame(
-                        "(Mod32u _ (Const32 [c])) => zerosUpTo(zeroExtend(c-1))"
-                    ):
-                        c = v1.auxint
-                        return zerosUpTo(zeroExtend_int32(int32(c - 1)))
-            elif v.op is Mod64u:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Mod64u _ (Const64 [c]))
-                    # result: zerosUpTo(zeroExtend(c-1))
-                    with blame(
-                        "(Mod64u _ (Const64 [c])) => zerosUpTo(zeroExtend(c-1))"
-                    ):
-                        c = v1.auxint
-                        return zerosUpTo(zeroExtend_int64(int64(c - 1)))
-            elif v.op is Ctz64:
-                # match: (Ctz64 _)
-                # result: ^uint64(127)
-                return 0xFFFFFFFFFFFFFF80
+            if (
+                fact := knownZeros_with_Trunc32to16_etc(v, depth)
+            ) is not NotImplemented:
+                return fact
         if v.op.name in {
             "BitLen64",
             "PopCount64",
@@ -1921,40 +1684,205 @@ def knownZeros(v, depth=5):
             "Select1",
         }:
             if v.op is BitLen64:
-                # match: (BitLen64 _)
-                # result: ^uint64(127)
+                # (BitLen64 _) => ^uint64(127)
                 return 0xFFFFFFFFFFFFFF80
             elif v.op is PopCount64:
-                # match: (PopCount64 _)
-                # result: ^uint64(127)
+                # (PopCount64 _) => ^uint64(127)
                 return 0xFFFFFFFFFFFFFF80
             elif v.op is Ctz32:
-                # match: (Ctz32 _)
-                # result: ^uint64(63)
+                # (Ctz32 _) => ^uint64(63)
                 return 0xFFFFFFFFFFFFFFC0
             elif v.op is BitLen32:
-                # match: (BitLen32 _)
-                # result: ^uint64(63)
+                # (BitLen32 _) => ^uint64(63)
                 return 0xFFFFFFFFFFFFFFC0
             elif v.op is PopCount32:
-                # match: (PopCount32 _)
-                # result: ^uint64(63)
+                # (PopCount32 _) => ^uint64(63)
                 return 0xFFFFFFFFFFFFFFC0
             elif v.op is CvtBoolToUint8:
-                # match: (CvtBoolToUint8 _)
-                # result: ^uint64(1)
+                # (CvtBoolToUint8 _) => ^uint64(1)
                 return 0xFFFFFFFFFFFFFFFE
             elif v.op is Select1:
                 v0 = v.args[0]
                 if v0.op is Add64carry:
-                    # match: (Select1 (Add64carry _ _ _))
-                    # result: ^uint64(1)
+                    # (Select1 (Add64carry _ _ _)) => ^uint64(1)
                     return 0xFFFFFFFFFFFFFFFE
                 elif v0.op is Sub64borrow:
-                    # match: (Select1 (Sub64borrow _ _ _))
-                    # result: ^uint64(1)
+                    # (Select1 (Sub64borrow _ _ _)) => ^uint64(1)
                     return 0xFFFFFFFFFFFFFFFE
     return 0
+
+
+def knownZeros_with_Lsh8x64_etc(v, depth):
+    if v.op is Lsh8x64 and (const64 := v.args[1]).op is Const64:
+        # (Lsh8x64 x (Const64 [n])) => ^(^knownZeros(x)<<uint64(n))
+        x = v.args[0]
+        n = const64.auxint
+        return uint64(~shift_left(~knownZeros(x, depth - 1), uint64(n), 64))
+    elif v.op is Lsh16x64 and (const64 := v.args[1]).op is Const64:
+        # (Lsh16x64 x (Const64 [n])) => ^(^knownZeros(x)<<uint64(n))
+        x = v.args[0]
+        n = const64.auxint
+        return uint64(~shift_left(~knownZeros(x, depth - 1), uint64(n), 64))
+    elif v.op is Lsh32x64 and (const64 := v.args[1]).op is Const64:
+        # (Lsh32x64 x (Const64 [n])) => ^(^knownZeros(x)<<uint64(n))
+        x = v.args[0]
+        n = const64.auxint
+        return uint64(~shift_left(~knownZeros(x, depth - 1), uint64(n), 64))
+    elif v.op is Lsh64x64 and (const64 := v.args[1]).op is Const64:
+        # (Lsh64x64 x (Const64 [n])) => ^(^knownZeros(x)<<uint64(n))
+        x = v.args[0]
+        n = const64.auxint
+        return uint64(~shift_left(~knownZeros(x, depth - 1), uint64(n), 64))
+    elif v.op is Rsh8Ux64 and (const64 := v.args[1]).op is Const64:
+        rule = "(Rsh8Ux64 x (Const64 [n])) => ^(ceiling(knownZeros(x), 8)>>uint64(n))"
+        try:
+            x = v.args[0]
+            n = const64.auxint
+            return uint64(~(ceiling(knownZeros(x, depth - 1), 8) >> uint64(n)))
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is Rsh16Ux64 and (const64 := v.args[1]).op is Const64:
+        rule = "(Rsh16Ux64 x (Const64 [n])) => ^(ceiling(knownZeros(x), 16)>>uint64(n))"
+        try:
+            x = v.args[0]
+            n = const64.auxint
+            return uint64(~(ceiling(knownZeros(x, depth - 1), 16) >> uint64(n)))
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is Rsh32Ux64:
+        x, v1 = v.args
+        if v1.op is Const64:
+            rule = "(Rsh32Ux64 x (Const64 [n])) => ^(ceiling(knownZeros(x), 32)>>uint64(n))"
+            try:
+                n = v1.auxint
+                return uint64(~(ceiling(knownZeros(x, depth - 1), 32) >> uint64(n)))
+            except Exception as error:
+                raise blame(rule, error)
+        rule = "(Rsh32Ux64 x _) => zerosUpTo(ceiling(knownZeros(x), 32))"
+        try:
+            return zerosUpTo(ceiling(knownZeros(x, depth - 1), 32))
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is Rsh64Ux64:
+        x, v1 = v.args
+        if v1.op is Const64:
+            rule = "(Rsh64Ux64 x (Const64 [n])) => ^(ceiling(knownZeros(x), 64)>>uint64(n))"
+            try:
+                n = v1.auxint
+                return uint64(~(ceiling(knownZeros(x, depth - 1), 64) >> uint64(n)))
+            except Exception as error:
+                raise blame(rule, error)
+        rule = "(Rsh64Ux64 x _) => zerosUpTo(ceiling(knownZeros(x), 64))"
+        try:
+            return zerosUpTo(ceiling(knownZeros(x, depth - 1), 64))
+        except Exception as error:
+            raise blame(rule, error)
+    return NotImplemented
+
+
+def knownZeros_with_Trunc32to16_etc(v, depth):
+    if v.op is Trunc32to16:
+        # (Trunc32to16 x) => knownZeros(x)
+        x = v.args[0]
+        return knownZeros(x, depth - 1)
+    elif v.op is Trunc64to16:
+        # (Trunc64to16 x) => knownZeros(x)
+        x = v.args[0]
+        return knownZeros(x, depth - 1)
+    elif v.op is Trunc64to32:
+        # (Trunc64to32 x) => knownZeros(x)
+        x = v.args[0]
+        return knownZeros(x, depth - 1)
+    elif v.op is Add32:
+        rule = "(Add32 x y) => let either = ceiling(knownZeros(x)&knownZeros(y), 32) in above(65-clz(either)) | lowMask(ctz(either))"
+        try:
+            x, y = v.args
+            either = ceiling(knownZeros(x, depth - 1) & knownZeros(y, depth - 1), 32)
+            return above(int64(65 - clz(either, 64))) | lowMask(ctz(either, 64))
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is Add64:
+        rule = "(Add64 x y) => let either = ceiling(knownZeros(x)&knownZeros(y), 64) in above(65-clz(either)) | lowMask(ctz(either))"
+        try:
+            x, y = v.args
+            either = ceiling(knownZeros(x, depth - 1) & knownZeros(y, depth - 1), 64)
+            return above(int64(65 - clz(either, 64))) | lowMask(ctz(either, 64))
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is Mod32u and (const32 := v.args[1]).op is Const32:
+        rule = "(Mod32u _ (Const32 [c])) => zerosUpTo(zeroExtend(c-1))"
+        try:
+            c = const32.auxint
+            return zerosUpTo(zeroExtend_int32(int32(c - 1)))
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is Mod64u and (const64 := v.args[1]).op is Const64:
+        rule = "(Mod64u _ (Const64 [c])) => zerosUpTo(zeroExtend(c-1))"
+        try:
+            c = const64.auxint
+            return zerosUpTo(zeroExtend_int64(int64(c - 1)))
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is Ctz64:
+        # (Ctz64 _) => ^uint64(127)
+        return 0xFFFFFFFFFFFFFF80
+    return NotImplemented
+
+
+def knownZeros_with_Rsh32x64_etc(v, depth):
+    if v.op is Rsh32x64 and (const64 := v.args[1]).op is Const64:
+        # (Rsh32x64 x (Const64 [n])) => uint64(int32(knownZeros(x))>>uint64(n))
+        x = v.args[0]
+        n = const64.auxint
+        return uint64(int32(knownZeros(x, depth - 1)) >> uint64(n))
+    elif v.op is Rsh64x64 and (const64 := v.args[1]).op is Const64:
+        # (Rsh64x64 x (Const64 [n])) => uint64(int64(knownZeros(x))>>uint64(n))
+        x = v.args[0]
+        n = const64.auxint
+        return uint64(int64(knownZeros(x, depth - 1)) >> uint64(n))
+    elif v.op is ZeroExt8to16:
+        rule = "(ZeroExt8to16 x) => knownZeros(x) | above(8)"
+        try:
+            x = v.args[0]
+            return knownZeros(x, depth - 1) | above(8)
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is ZeroExt8to32:
+        rule = "(ZeroExt8to32 x) => knownZeros(x) | above(8)"
+        try:
+            x = v.args[0]
+            return knownZeros(x, depth - 1) | above(8)
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is ZeroExt8to64:
+        rule = "(ZeroExt8to64 x) => knownZeros(x) | above(8)"
+        try:
+            x = v.args[0]
+            return knownZeros(x, depth - 1) | above(8)
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is ZeroExt16to32:
+        rule = "(ZeroExt16to32 x) => knownZeros(x) | above(16)"
+        try:
+            x = v.args[0]
+            return knownZeros(x, depth - 1) | above(16)
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is ZeroExt16to64:
+        rule = "(ZeroExt16to64 x) => knownZeros(x) | above(16)"
+        try:
+            x = v.args[0]
+            return knownZeros(x, depth - 1) | above(16)
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is ZeroExt32to64:
+        rule = "(ZeroExt32to64 x) => knownZeros(x) | above(32)"
+        try:
+            x = v.args[0]
+            return knownZeros(x, depth - 1) | above(32)
+        except Exception as error:
+            raise blame(rule, error)
+    return NotImplemented
 
 
 def above(width):
@@ -2004,33 +1932,28 @@ def rangeOf(v, depth=3):
             "Sub32",
         }:
             if v.op is Const8:
-                # match: (Const8 [c])
-                # result: Range{zeroExtend(c), zeroExtend(c)}
+                # (Const8 [c]) => Range{zeroExtend(c), zeroExtend(c)}
                 c = v.auxint
                 return RecordRange(zeroExtend_int8(c), zeroExtend_int8(c))
             elif v.op is Const16:
-                # match: (Const16 [c])
-                # result: Range{zeroExtend(c), zeroExtend(c)}
+                # (Const16 [c]) => Range{zeroExtend(c), zeroExtend(c)}
                 c = v.auxint
                 return RecordRange(zeroExtend_int16(c), zeroExtend_int16(c))
             elif v.op is Const32:
-                # match: (Const32 [c])
-                # result: Range{zeroExtend(c), zeroExtend(c)}
+                # (Const32 [c]) => Range{zeroExtend(c), zeroExtend(c)}
                 c = v.auxint
                 return RecordRange(zeroExtend_int32(c), zeroExtend_int32(c))
             elif v.op is Const64:
-                # match: (Const64 [c])
-                # result: Range{zeroExtend(c), zeroExtend(c)}
+                # (Const64 [c]) => Range{zeroExtend(c), zeroExtend(c)}
                 c = v.auxint
                 return RecordRange(zeroExtend_int64(c), zeroExtend_int64(c))
             elif v.op is Add8:
-                # match: (Add8 x y)
-                # result: sum(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), intersect(rangeOf(y), guardedBounds(y, v.Block).unsigned), 8)
-                with blame(
-                    "(Add8 x y) => sum(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), intersect(rangeOf(y), guardedBounds(y, v.Block).unsigned), 8)"
-                ):
-                    x = v.args[0]
-                    y = v.args[1]
+                rule = (
+                    "(Add8 x y) => sum(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), intersect(rangeOf(y), "
+                    "guardedBounds(y, v.Block).unsigned), 8)"
+                )
+                try:
+                    x, y = v.args
                     return sum(
                         intersect(
                             rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned
@@ -2040,14 +1963,15 @@ def rangeOf(v, depth=3):
                         ),
                         8,
                     )
+                except Exception as error:
+                    raise blame(rule, error)
             elif v.op is Add32:
-                # match: (Add32 x y)
-                # result: sum(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), intersect(rangeOf(y), guardedBounds(y, v.Block).unsigned), 32)
-                with blame(
-                    "(Add32 x y) => sum(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), intersect(rangeOf(y), guardedBounds(y, v.Block).unsigned), 32)"
-                ):
-                    x = v.args[0]
-                    y = v.args[1]
+                rule = (
+                    "(Add32 x y) => sum(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), intersect(rangeOf(y), "
+                    "guardedBounds(y, v.Block).unsigned), 32)"
+                )
+                try:
+                    x, y = v.args
                     return sum(
                         intersect(
                             rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned
@@ -2057,14 +1981,15 @@ def rangeOf(v, depth=3):
                         ),
                         32,
                     )
+                except Exception as error:
+                    raise blame(rule, error)
             elif v.op is Add64:
-                # match: (Add64 x y)
-                # result: sum(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), intersect(rangeOf(y), guardedBounds(y, v.Block).unsigned), 64)
-                with blame(
-                    "(Add64 x y) => sum(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), intersect(rangeOf(y), guardedBounds(y, v.Block).unsigned), 64)"
-                ):
-                    x = v.args[0]
-                    y = v.args[1]
+                rule = (
+                    "(Add64 x y) => sum(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), intersect(rangeOf(y), "
+                    "guardedBounds(y, v.Block).unsigned), 64)"
+                )
+                try:
+                    x, y = v.args
                     return sum(
                         intersect(
                             rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned
@@ -2074,25 +1999,27 @@ def rangeOf(v, depth=3):
                         ),
                         64,
                     )
-            elif v.op is Sub32:
-                v0, v1 = v.args
-                if v0.op is Const32:
-                    # match: (Sub32 (Const32 [c]) x)
-                    # result: let r = intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned) in if r.high <= zeroExtend(c) then Range{zeroExtend(c) - r.high, zeroExtend(c) - r.low} else whole(32)
-                    with blame(
-                        "(Sub32 (Const32 [c]) x) => let r = intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned) in if r.high <= zeroExtend(c) then Range{zeroExtend(c) - r.high, zeroExtend(c) - r.low} else whole(32)"
-                    ):
-                        c = v0.auxint
-                        x = v1
-                        r = intersect(
-                            rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned
+                except Exception as error:
+                    raise blame(rule, error)
+            elif v.op is Sub32 and (const32 := v.args[0]).op is Const32:
+                rule = (
+                    "(Sub32 (Const32 [c]) x) => let r = intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned) in if "
+                    "r.high <= zeroExtend(c) then Range{zeroExtend(c) - r.high, zeroExtend(c) - r.low} else whole(32)"
+                )
+                try:
+                    c = const32.auxint
+                    x = v.args[1]
+                    r = intersect(
+                        rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned
+                    )
+                    if r.high <= zeroExtend_int32(c):
+                        return RecordRange(
+                            uint64(zeroExtend_int32(c) - r.high),
+                            uint64(zeroExtend_int32(c) - r.low),
                         )
-                        if r.high <= zeroExtend_int32(c):
-                            return RecordRange(
-                                uint64(zeroExtend_int32(c) - r.high),
-                                uint64(zeroExtend_int32(c) - r.low),
-                            )
-                        return whole(32)
+                    return whole(32)
+                except Exception as error:
+                    raise blame(rule, error)
         if v.op.name in {
             "Sub64",
             "ZeroExt8to32",
@@ -2103,126 +2030,8 @@ def rangeOf(v, depth=3):
             "Rsh32Ux64",
             "Rsh64Ux64",
         }:
-            if v.op is Sub64:
-                v0, v1 = v.args
-                if v0.op is Const64:
-                    # match: (Sub64 (Const64 [c]) x)
-                    # result: let r = intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned) in if r.high <= zeroExtend(c) then Range{zeroExtend(c) - r.high, zeroExtend(c) - r.low} else whole(64)
-                    with blame(
-                        "(Sub64 (Const64 [c]) x) => let r = intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned) in if r.high <= zeroExtend(c) then Range{zeroExtend(c) - r.high, zeroExtend(c) - r.low} else whole(64)"
-                    ):
-                        c = v0.auxint
-                        x = v1
-                        r = intersect(
-                            rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned
-                        )
-                        if r.high <= zeroExtend_int64(c):
-                            return RecordRange(
-                                uint64(zeroExtend_int64(c) - r.high),
-                                uint64(zeroExtend_int64(c) - r.low),
-                            )
-                        return whole(64)
-            elif v.op is ZeroExt8to32:
-                # match: (ZeroExt8to32 x)
-                # result: intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), whole(8))
-                with blame(
-                    "(ZeroExt8to32 x) => intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), whole(8))"
-                ):
-                    x = v.args[0]
-                    return intersect(
-                        intersect(
-                            rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned
-                        ),
-                        whole(8),
-                    )
-            elif v.op is ZeroExt8to64:
-                # match: (ZeroExt8to64 x)
-                # result: intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), whole(8))
-                with blame(
-                    "(ZeroExt8to64 x) => intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), whole(8))"
-                ):
-                    x = v.args[0]
-                    return intersect(
-                        intersect(
-                            rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned
-                        ),
-                        whole(8),
-                    )
-            elif v.op is ZeroExt16to32:
-                # match: (ZeroExt16to32 x)
-                # result: intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), whole(16))
-                with blame(
-                    "(ZeroExt16to32 x) => intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), whole(16))"
-                ):
-                    x = v.args[0]
-                    return intersect(
-                        intersect(
-                            rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned
-                        ),
-                        whole(16),
-                    )
-            elif v.op is ZeroExt16to64:
-                # match: (ZeroExt16to64 x)
-                # result: intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), whole(16))
-                with blame(
-                    "(ZeroExt16to64 x) => intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), whole(16))"
-                ):
-                    x = v.args[0]
-                    return intersect(
-                        intersect(
-                            rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned
-                        ),
-                        whole(16),
-                    )
-            elif v.op is ZeroExt32to64:
-                # match: (ZeroExt32to64 x)
-                # result: intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), whole(32))
-                with blame(
-                    "(ZeroExt32to64 x) => intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), whole(32))"
-                ):
-                    x = v.args[0]
-                    return intersect(
-                        intersect(
-                            rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned
-                        ),
-                        whole(32),
-                    )
-            elif v.op is Rsh32Ux64:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Rsh32Ux64 x (Const64 [n]))
-                    # result: let r = intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), whole(32)) in Range{r.low >> uint64(n), r.high >> uint64(n)}
-                    with blame(
-                        "(Rsh32Ux64 x (Const64 [n])) => let r = intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), whole(32)) in Range{r.low >> uint64(n), r.high >> uint64(n)}"
-                    ):
-                        x = v0
-                        n = v1.auxint
-                        r = intersect(
-                            intersect(
-                                rangeOf(x, depth - 1),
-                                guardedBounds(x, v.block).unsigned,
-                            ),
-                            whole(32),
-                        )
-                        return RecordRange(r.low >> uint64(n), r.high >> uint64(n))
-            elif v.op is Rsh64Ux64:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Rsh64Ux64 x (Const64 [n]))
-                    # result: let r = intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), whole(64)) in Range{r.low >> uint64(n), r.high >> uint64(n)}
-                    with blame(
-                        "(Rsh64Ux64 x (Const64 [n])) => let r = intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), whole(64)) in Range{r.low >> uint64(n), r.high >> uint64(n)}"
-                    ):
-                        x = v0
-                        n = v1.auxint
-                        r = intersect(
-                            intersect(
-                                rangeOf(x, depth - 1),
-                                guardedBounds(x, v.block).unsigned,
-                            ),
-                            whole(64),
-                        )
-                        return RecordRange(r.low >> uint64(n), r.high >> uint64(n))
+            if (fact := rangeOf_with_Sub64_etc(v, depth)) is not NotImplemented:
+                return fact
         if v.op.name in {
             "NilCheck",
             "Mod8u",
@@ -2234,48 +2043,32 @@ def rangeOf(v, depth=3):
             "Ctz32",
         }:
             if v.op is NilCheck:
-                # match: (NilCheck _ _)
-                # result: Range{1, ^uint64(0)}
+                # (NilCheck _ _) => Range{1, ^uint64(0)}
                 return RecordRange(1, 0xFFFFFFFFFFFFFFFF)
-            elif v.op is Mod8u:
-                v0, v1 = v.args
-                if v1.op is Const8:
-                    # match: (Mod8u _ (Const8 [c]))
-                    # result: Range{0, zeroExtend(c-1)}
-                    c = v1.auxint
-                    return RecordRange(0, zeroExtend_int8(int8(c - 1)))
-            elif v.op is Mod16u:
-                v0, v1 = v.args
-                if v1.op is Const16:
-                    # match: (Mod16u _ (Const16 [c]))
-                    # result: Range{0, zeroExtend(c-1)}
-                    c = v1.auxint
-                    return RecordRange(0, zeroExtend_int16(int16(c - 1)))
-            elif v.op is Mod32u:
-                v0, v1 = v.args
-                if v1.op is Const32:
-                    # match: (Mod32u _ (Const32 [c]))
-                    # result: Range{0, zeroExtend(c-1)}
-                    c = v1.auxint
-                    return RecordRange(0, zeroExtend_int32(int32(c - 1)))
-            elif v.op is Mod64u:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Mod64u _ (Const64 [c]))
-                    # result: Range{0, zeroExtend(c-1)}
-                    c = v1.auxint
-                    return RecordRange(0, zeroExtend_int64(int64(c - 1)))
+            elif v.op is Mod8u and (const8 := v.args[1]).op is Const8:
+                # (Mod8u _ (Const8 [c])) => Range{0, zeroExtend(c-1)}
+                c = const8.auxint
+                return RecordRange(0, zeroExtend_int8(int8(c - 1)))
+            elif v.op is Mod16u and (const16 := v.args[1]).op is Const16:
+                # (Mod16u _ (Const16 [c])) => Range{0, zeroExtend(c-1)}
+                c = const16.auxint
+                return RecordRange(0, zeroExtend_int16(int16(c - 1)))
+            elif v.op is Mod32u and (const32 := v.args[1]).op is Const32:
+                # (Mod32u _ (Const32 [c])) => Range{0, zeroExtend(c-1)}
+                c = const32.auxint
+                return RecordRange(0, zeroExtend_int32(int32(c - 1)))
+            elif v.op is Mod64u and (const64 := v.args[1]).op is Const64:
+                # (Mod64u _ (Const64 [c])) => Range{0, zeroExtend(c-1)}
+                c = const64.auxint
+                return RecordRange(0, zeroExtend_int64(int64(c - 1)))
             elif v.op is Ctz8:
-                # match: (Ctz8 _)
-                # result: Range{0, 8}
+                # (Ctz8 _) => Range{0, 8}
                 return RecordRange(0, 8)
             elif v.op is Ctz16:
-                # match: (Ctz16 _)
-                # result: Range{0, 16}
+                # (Ctz16 _) => Range{0, 16}
                 return RecordRange(0, 16)
             elif v.op is Ctz32:
-                # match: (Ctz32 _)
-                # result: Range{0, 32}
+                # (Ctz32 _) => Range{0, 32}
                 return RecordRange(0, 32)
         if v.op.name in {
             "Ctz64",
@@ -2288,42 +2081,134 @@ def rangeOf(v, depth=3):
             "PopCount32",
         }:
             if v.op is Ctz64:
-                # match: (Ctz64 _)
-                # result: Range{0, 64}
+                # (Ctz64 _) => Range{0, 64}
                 return RecordRange(0, 64)
             elif v.op is BitLen8:
-                # match: (BitLen8 _)
-                # result: Range{0, 8}
+                # (BitLen8 _) => Range{0, 8}
                 return RecordRange(0, 8)
             elif v.op is BitLen16:
-                # match: (BitLen16 _)
-                # result: Range{0, 16}
+                # (BitLen16 _) => Range{0, 16}
                 return RecordRange(0, 16)
             elif v.op is BitLen32:
-                # match: (BitLen32 _)
-                # result: Range{0, 32}
+                # (BitLen32 _) => Range{0, 32}
                 return RecordRange(0, 32)
             elif v.op is BitLen64:
-                # match: (BitLen64 _)
-                # result: Range{0, 64}
+                # (BitLen64 _) => Range{0, 64}
                 return RecordRange(0, 64)
             elif v.op is PopCount8:
-                # match: (PopCount8 _)
-                # result: Range{0, 8}
+                # (PopCount8 _) => Range{0, 8}
                 return RecordRange(0, 8)
             elif v.op is PopCount16:
-                # match: (PopCount16 _)
-                # result: Range{0, 16}
+                # (PopCount16 _) => Range{0, 16}
                 return RecordRange(0, 16)
             elif v.op is PopCount32:
-                # match: (PopCount32 _)
-                # result: Range{0, 32}
+                # (PopCount32 _) => Range{0, 32}
                 return RecordRange(0, 32)
         if v.op is PopCount64:
-            # match: (PopCount64 _)
-            # result: Range{0, 64}
+            # (PopCount64 _) => Range{0, 64}
             return RecordRange(0, 64)
     return RecordRange(0, uint64(~knownZeros(v)))
+
+
+def rangeOf_with_Sub64_etc(v, depth):
+    if v.op is Sub64 and (const64 := v.args[0]).op is Const64:
+        rule = (
+            "(Sub64 (Const64 [c]) x) => let r = intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned) in if r.high <= "
+            "zeroExtend(c) then Range{zeroExtend(c) - r.high, zeroExtend(c) - r.low} else whole(64)"
+        )
+        try:
+            c = const64.auxint
+            x = v.args[1]
+            r = intersect(rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned)
+            if r.high <= zeroExtend_int64(c):
+                return RecordRange(
+                    uint64(zeroExtend_int64(c) - r.high),
+                    uint64(zeroExtend_int64(c) - r.low),
+                )
+            return whole(64)
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is ZeroExt8to32:
+        rule = "(ZeroExt8to32 x) => intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), whole(8))"
+        try:
+            x = v.args[0]
+            return intersect(
+                intersect(rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned),
+                whole(8),
+            )
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is ZeroExt8to64:
+        rule = "(ZeroExt8to64 x) => intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), whole(8))"
+        try:
+            x = v.args[0]
+            return intersect(
+                intersect(rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned),
+                whole(8),
+            )
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is ZeroExt16to32:
+        rule = "(ZeroExt16to32 x) => intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), whole(16))"
+        try:
+            x = v.args[0]
+            return intersect(
+                intersect(rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned),
+                whole(16),
+            )
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is ZeroExt16to64:
+        rule = "(ZeroExt16to64 x) => intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), whole(16))"
+        try:
+            x = v.args[0]
+            return intersect(
+                intersect(rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned),
+                whole(16),
+            )
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is ZeroExt32to64:
+        rule = "(ZeroExt32to64 x) => intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), whole(32))"
+        try:
+            x = v.args[0]
+            return intersect(
+                intersect(rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned),
+                whole(32),
+            )
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is Rsh32Ux64 and (const64 := v.args[1]).op is Const64:
+        rule = (
+            "(Rsh32Ux64 x (Const64 [n])) => let r = intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), "
+            "whole(32)) in Range{r.low >> uint64(n), r.high >> uint64(n)}"
+        )
+        try:
+            x = v.args[0]
+            n = const64.auxint
+            r = intersect(
+                intersect(rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned),
+                whole(32),
+            )
+            return RecordRange(r.low >> uint64(n), r.high >> uint64(n))
+        except Exception as error:
+            raise blame(rule, error)
+    elif v.op is Rsh64Ux64 and (const64 := v.args[1]).op is Const64:
+        rule = (
+            "(Rsh64Ux64 x (Const64 [n])) => let r = intersect(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), "
+            "whole(64)) in Range{r.low >> uint64(n), r.high >> uint64(n)}"
+        )
+        try:
+            x = v.args[0]
+            n = const64.auxint
+            r = intersect(
+                intersect(rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned),
+                whole(64),
+            )
+            return RecordRange(r.low >> uint64(n), r.high >> uint64(n))
+        except Exception as error:
+            raise blame(rule, error)
+    return NotImplemented
 
 
 def signBit(x):
@@ -2359,53 +2244,28 @@ def addressOf(v, depth=3):
         if v.op is Add64:
             v0, v1 = v.args
             if v1.op is Const64:
-                # match: (Add64 p (Const64 [c]))
-                # result: let a = addressOf(p) in Address{a.base, a.index, a.indexed, a.offset + uint64(c)}
+                # (Add64 p (Const64 [c])) => let a = addressOf(p) in Address{a.base, a.index, a.indexed, a.offset + uint64(c)}
                 p = v0
                 c = v1.auxint
                 a = addressOf(p, depth - 1)
                 return RecordAddress(a.base, a.index, a.indexed, uint64(a.offset + c))
             if v0.op is Const64:
-                # match: (Add64 p (Const64 [c]))
-                # result: let a = addressOf(p) in Address{a.base, a.index, a.indexed, a.offset + uint64(c)}
+                # (Add64 p (Const64 [c])) => let a = addressOf(p) in Address{a.base, a.index, a.indexed, a.offset + uint64(c)}
                 c = v0.auxint
                 p = v1
                 a = addressOf(p, depth - 1)
                 return RecordAddress(a.base, a.index, a.indexed, uint64(a.offset + c))
-            if v1.op is Add64:
-                v1_0, v1_1 = v1.args
-                if v1_1.op is Const64:
-                    # match: (Add64 p (Add64 i (Const64 [c])))
-                    # result: Address{p, i, true, uint64(c)}
-                    p = v0
-                    i = v1_0
-                    c = v1_1.auxint
-                    return RecordAddress(p, i, True, uint64(c))
-                if v1_0.op is Const64:
-                    # match: (Add64 p (Add64 i (Const64 [c])))
-                    # result: Address{p, i, true, uint64(c)}
-                    p = v0
-                    c = v1_0.auxint
-                    i = v1_1
-                    return RecordAddress(p, i, True, uint64(c))
-            if v0.op is Add64:
-                v0_0, v0_1 = v0.args
-                if v0_1.op is Const64:
-                    # match: (Add64 p (Add64 i (Const64 [c])))
-                    # result: Address{p, i, true, uint64(c)}
-                    i = v0_0
-                    c = v0_1.auxint
-                    p = v1
-                    return RecordAddress(p, i, True, uint64(c))
-                if v0_0.op is Const64:
-                    # match: (Add64 p (Add64 i (Const64 [c])))
-                    # result: Address{p, i, true, uint64(c)}
-                    c = v0_0.auxint
-                    i = v0_1
-                    p = v1
-                    return RecordAddress(p, i, True, uint64(c))
-            # match: (Add64 p i)
-            # result: Address{p, i, true, 0}
+            if v0.op is Add64 or v1.op is Add64:
+                # (Add64 p (Add64 i (Const64 [c]))) => Address{p, i, true, uint64(c)}
+                for p, add64 in (v0, v1), (v1, v0):
+                    if add64.op is Add64:
+                        i, const64 = add64.args
+                        if const64.op is not Const64:
+                            i, const64 = const64, i
+                        if const64.op is Const64:
+                            c = const64.auxint
+                            return RecordAddress(p, i, True, uint64(c))
+            # (Add64 p i) => Address{p, i, true, 0}
             p = v0
             i = v1
             return RecordAddress(p, i, True, 0)
@@ -2441,18 +2301,15 @@ def areApart(p, t, q, u):
 def checkOf(v, depth=5):
     if depth:
         if v.op is NilCheck:
-            # match: (NilCheck p _)
-            # result: Check{true, p, v}
+            # (NilCheck p _) => Check{true, p, v}
             p = v.args[0]
             return RecordCheck(True, p, v)
         elif v.op is OffPtr:
-            # match: (OffPtr p)
-            # result: checkOf(p)
+            # (OffPtr p) => checkOf(p)
             p = v.args[0]
             return checkOf(p, depth - 1)
         elif v.op is AddPtr:
-            # match: (AddPtr p _)
-            # result: checkOf(p)
+            # (AddPtr p _) => checkOf(p)
             p = v.args[0]
             return checkOf(p, depth - 1)
     return RecordCheck(False, v, v)
@@ -2471,114 +2328,84 @@ def sliceOf(v, depth=4):
             "Rsh32Ux64",
         }:
             if v.op is Trunc32to16:
-                # match: (Trunc32to16 x)
-                # result: narrowed(sliceOf(x), 16)
+                # (Trunc32to16 x) => narrowed(sliceOf(x), 16)
                 x = v.args[0]
                 return narrowed(sliceOf(x, depth - 1), 16)
             elif v.op is Trunc64to16:
-                # match: (Trunc64to16 x)
-                # result: narrowed(sliceOf(x), 16)
+                # (Trunc64to16 x) => narrowed(sliceOf(x), 16)
                 x = v.args[0]
                 return narrowed(sliceOf(x, depth - 1), 16)
             elif v.op is Trunc64to32:
-                # match: (Trunc64to32 x)
-                # result: narrowed(sliceOf(x), 32)
+                # (Trunc64to32 x) => narrowed(sliceOf(x), 32)
                 x = v.args[0]
                 return narrowed(sliceOf(x, depth - 1), 32)
             elif v.op is ZeroExt16to32:
-                # match: (ZeroExt16to32 x)
-                # result: narrowed(sliceOf(x), 16)
+                # (ZeroExt16to32 x) => narrowed(sliceOf(x), 16)
                 x = v.args[0]
                 return narrowed(sliceOf(x, depth - 1), 16)
             elif v.op is ZeroExt16to64:
-                # match: (ZeroExt16to64 x)
-                # result: narrowed(sliceOf(x), 16)
+                # (ZeroExt16to64 x) => narrowed(sliceOf(x), 16)
                 x = v.args[0]
                 return narrowed(sliceOf(x, depth - 1), 16)
             elif v.op is ZeroExt32to64:
-                # match: (ZeroExt32to64 x)
-                # result: narrowed(sliceOf(x), 32)
+                # (ZeroExt32to64 x) => narrowed(sliceOf(x), 32)
                 x = v.args[0]
                 return narrowed(sliceOf(x, depth - 1), 32)
-            elif v.op is Rsh16Ux64:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Rsh16Ux64 x (Const64 [n]))
-                    # result: let s = narrowed(sliceOf(x), 16) in if 0 < n && n < s.width then Slice{s.source, s.shift + n, s.width - n} else Slice{v, 0, 64}
-                    x = v0
-                    n = v1.auxint
-                    s = narrowed(sliceOf(x, depth - 1), 16)
-                    if 0 < n and n < s.width:
-                        return RecordSlice(
-                            s.source, int64(s.shift + n), int64(s.width - n)
-                        )
-                    return RecordSlice(v, 0, 64)
-            elif v.op is Rsh32Ux64:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Rsh32Ux64 x (Const64 [n]))
-                    # result: let s = narrowed(sliceOf(x), 32) in if 0 < n && n < s.width then Slice{s.source, s.shift + n, s.width - n} else Slice{v, 0, 64}
-                    x = v0
-                    n = v1.auxint
-                    s = narrowed(sliceOf(x, depth - 1), 32)
-                    if 0 < n and n < s.width:
-                        return RecordSlice(
-                            s.source, int64(s.shift + n), int64(s.width - n)
-                        )
-                    return RecordSlice(v, 0, 64)
+            elif v.op is Rsh16Ux64 and (const64 := v.args[1]).op is Const64:
+                # (Rsh16Ux64 x (Const64 [n])) => let s = narrowed(sliceOf(x), 16) in if 0 < n && n < s.width then
+                # Slice{s.source, s.shift + n, s.width - n} else Slice{v, 0, 64}
+                x = v.args[0]
+                n = const64.auxint
+                s = narrowed(sliceOf(x, depth - 1), 16)
+                if 0 < n and n < s.width:
+                    return RecordSlice(s.source, int64(s.shift + n), int64(s.width - n))
+                return RecordSlice(v, 0, 64)
+            elif v.op is Rsh32Ux64 and (const64 := v.args[1]).op is Const64:
+                # (Rsh32Ux64 x (Const64 [n])) => let s = narrowed(sliceOf(x), 32) in if 0 < n && n < s.width then
+                # Slice{s.source, s.shift + n, s.width - n} else Slice{v, 0, 64}
+                x = v.args[0]
+                n = const64.auxint
+                s = narrowed(sliceOf(x, depth - 1), 32)
+                if 0 < n and n < s.width:
+                    return RecordSlice(s.source, int64(s.shift + n), int64(s.width - n))
+                return RecordSlice(v, 0, 64)
         if v.op.name in {"Rsh64Ux64", "Rsh16x64", "Rsh32x64", "Rsh64x64"}:
-            if v.op is Rsh64Ux64:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Rsh64Ux64 x (Const64 [n]))
-                    # result: let s = narrowed(sliceOf(x), 64) in if 0 < n && n < s.width then Slice{s.source, s.shift + n, s.width - n} else Slice{v, 0, 64}
-                    x = v0
-                    n = v1.auxint
-                    s = narrowed(sliceOf(x, depth - 1), 64)
-                    if 0 < n and n < s.width:
-                        return RecordSlice(
-                            s.source, int64(s.shift + n), int64(s.width - n)
-                        )
-                    return RecordSlice(v, 0, 64)
-            elif v.op is Rsh16x64:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Rsh16x64 x (Const64 [n]))
-                    # result: let s = narrowed(sliceOf(x), 16) in if 0 < n && n < s.width then Slice{s.source, s.shift + n, s.width - n} else Slice{v, 0, 64}
-                    x = v0
-                    n = v1.auxint
-                    s = narrowed(sliceOf(x, depth - 1), 16)
-                    if 0 < n and n < s.width:
-                        return RecordSlice(
-                            s.source, int64(s.shift + n), int64(s.width - n)
-                        )
-                    return RecordSlice(v, 0, 64)
-            elif v.op is Rsh32x64:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Rsh32x64 x (Const64 [n]))
-                    # result: let s = narrowed(sliceOf(x), 32) in if 0 < n && n < s.width then Slice{s.source, s.shift + n, s.width - n} else Slice{v, 0, 64}
-                    x = v0
-                    n = v1.auxint
-                    s = narrowed(sliceOf(x, depth - 1), 32)
-                    if 0 < n and n < s.width:
-                        return RecordSlice(
-                            s.source, int64(s.shift + n), int64(s.width - n)
-                        )
-                    return RecordSlice(v, 0, 64)
-            elif v.op is Rsh64x64:
-                v0, v1 = v.args
-                if v1.op is Const64:
-                    # match: (Rsh64x64 x (Const64 [n]))
-                    # result: let s = narrowed(sliceOf(x), 64) in if 0 < n && n < s.width then Slice{s.source, s.shift + n, s.width - n} else Slice{v, 0, 64}
-                    x = v0
-                    n = v1.auxint
-                    s = narrowed(sliceOf(x, depth - 1), 64)
-                    if 0 < n and n < s.width:
-                        return RecordSlice(
-                            s.source, int64(s.shift + n), int64(s.width - n)
-                        )
-                    return RecordSlice(v, 0, 64)
+            if v.op is Rsh64Ux64 and (const64 := v.args[1]).op is Const64:
+                # (Rsh64Ux64 x (Const64 [n])) => let s = narrowed(sliceOf(x), 64) in if 0 < n && n < s.width then
+                # Slice{s.source, s.shift + n, s.width - n} else Slice{v, 0, 64}
+                x = v.args[0]
+                n = const64.auxint
+                s = narrowed(sliceOf(x, depth - 1), 64)
+                if 0 < n and n < s.width:
+                    return RecordSlice(s.source, int64(s.shift + n), int64(s.width - n))
+                return RecordSlice(v, 0, 64)
+            elif v.op is Rsh16x64 and (const64 := v.args[1]).op is Const64:
+                # (Rsh16x64 x (Const64 [n])) => let s = narrowed(sliceOf(x), 16) in if 0 < n && n < s.width then
+                # Slice{s.source, s.shift + n, s.width - n} else Slice{v, 0, 64}
+                x = v.args[0]
+                n = const64.auxint
+                s = narrowed(sliceOf(x, depth - 1), 16)
+                if 0 < n and n < s.width:
+                    return RecordSlice(s.source, int64(s.shift + n), int64(s.width - n))
+                return RecordSlice(v, 0, 64)
+            elif v.op is Rsh32x64 and (const64 := v.args[1]).op is Const64:
+                # (Rsh32x64 x (Const64 [n])) => let s = narrowed(sliceOf(x), 32) in if 0 < n && n < s.width then
+                # Slice{s.source, s.shift + n, s.width - n} else Slice{v, 0, 64}
+                x = v.args[0]
+                n = const64.auxint
+                s = narrowed(sliceOf(x, depth - 1), 32)
+                if 0 < n and n < s.width:
+                    return RecordSlice(s.source, int64(s.shift + n), int64(s.width - n))
+                return RecordSlice(v, 0, 64)
+            elif v.op is Rsh64x64 and (const64 := v.args[1]).op is Const64:
+                # (Rsh64x64 x (Const64 [n])) => let s = narrowed(sliceOf(x), 64) in if 0 < n && n < s.width then
+                # Slice{s.source, s.shift + n, s.width - n} else Slice{v, 0, 64}
+                x = v.args[0]
+                n = const64.auxint
+                s = narrowed(sliceOf(x, depth - 1), 64)
+                if 0 < n and n < s.width:
+                    return RecordSlice(s.source, int64(s.shift + n), int64(s.width - n))
+                return RecordSlice(v, 0, 64)
     return RecordSlice(v, 0, 64)
 
 

@@ -181,681 +181,353 @@ def isBelow(x, y, at):
 @RULES.on(And16, depth=2)
 def rewrite_And16(v, config):
     v0, v1 = v.args
-    if v1.op is Const16:
-        # match: (And16 x (Const16 [c]))
-        # cond: int16(knownZeros(x))|c == -1
-        # result: x
-        x = v0
-        c = v1.auxint
-        if int16(knownZeros(x)) | c == -1:
-            v.forward(x)
-            return "(And16 x (Const16 [c])) && int16(knownZeros(x))|c == -1 => x"
-    if v0.op is Const16:
-        # match: (And16 x (Const16 [c]))
-        # cond: int16(knownZeros(x))|c == -1
-        # result: x
-        c = v0.auxint
-        x = v1
-        if int16(knownZeros(x)) | c == -1:
-            v.forward(x)
-            return "(And16 x (Const16 [c])) && int16(knownZeros(x))|c == -1 => x"
-    # match: (And16 x y)
-    # cond: int16(knownZeros(x)|knownZeros(y)) == -1
-    # result: (Const16 [0])
-    x = v0
-    y = v1
-    if int16(knownZeros(x) | knownZeros(y)) == -1:
-        v.become(Const16, (), 0)
-        return (
-            "(And16 x y) && int16(knownZeros(x)|knownZeros(y)) == -1 => (Const16 [0])"
-        )
-    # match: (And16 x y)
-    # cond: int16(knownZeros(x)|knownZeros(y)) == -1
-    # result: (Const16 [0])
-    y = v0
-    x = v1
-    if int16(knownZeros(x) | knownZeros(y)) == -1:
-        v.become(Const16, (), 0)
-        return (
-            "(And16 x y) && int16(knownZeros(x)|knownZeros(y)) == -1 => (Const16 [0])"
-        )
+    if v1.op is Const16 or v0.op is Const16:
+        rule = "(And16 x (Const16 [c])) && int16(knownZeros(x))|c == -1 => x"
+        for x, const16 in (v0, v1), (v1, v0):
+            if const16.op is Const16:
+                c = const16.auxint
+                if int16(knownZeros(x)) | c == -1:
+                    v.forward(x)
+                    return rule
+    rule = "(And16 x y) && int16(knownZeros(x)|knownZeros(y)) == -1 => (Const16 [0])"
+    for x, y in (v0, v1), (v1, v0):
+        if int16(knownZeros(x) | knownZeros(y)) == -1:
+            v.become(Const16, (), 0)
+            return rule
 
 
 @RULES.on(And32, depth=3)
 def rewrite_And32(v, config):
     v0, v1 = v.args
-    if v1.op is Const32:
-        # match: (And32 x (Const32 [c]))
-        # cond: int32(knownZeros(x))|c == -1
-        # result: x
-        x = v0
-        c = v1.auxint
-        if int32(knownZeros(x)) | c == -1:
-            v.forward(x)
-            return "(And32 x (Const32 [c])) && int32(knownZeros(x))|c == -1 => x"
-    if v0.op is Const32:
-        # match: (And32 x (Const32 [c]))
-        # cond: int32(knownZeros(x))|c == -1
-        # result: x
-        c = v0.auxint
-        x = v1
-        if int32(knownZeros(x)) | c == -1:
-            v.forward(x)
-            return "(And32 x (Const32 [c])) && int32(knownZeros(x))|c == -1 => x"
-    # match: (And32 x y)
-    # cond: int32(knownZeros(x)|knownZeros(y)) == -1
-    # result: (Const32 [0])
-    x = v0
-    y = v1
-    if int32(knownZeros(x) | knownZeros(y)) == -1:
-        v.become(Const32, (), 0)
-        return (
-            "(And32 x y) && int32(knownZeros(x)|knownZeros(y)) == -1 => (Const32 [0])"
-        )
-    # match: (And32 x y)
-    # cond: int32(knownZeros(x)|knownZeros(y)) == -1
-    # result: (Const32 [0])
-    y = v0
-    x = v1
-    if int32(knownZeros(x) | knownZeros(y)) == -1:
-        v.become(Const32, (), 0)
-        return (
-            "(And32 x y) && int32(knownZeros(x)|knownZeros(y)) == -1 => (Const32 [0])"
-        )
-    if v0.op is Or32 and v1.op is Const32:
-        # match: (And32 (Or32 x y) mask:(Const32 [c]))
-        # cond: c&^int32(knownZeros(y)) == 0
-        # result: (And32 x mask)
-        y = v0.args[1]
-        c = v1.auxint
-        if c & ~int32(knownZeros(y)) == 0:
-            x = v0.args[0]
-            mask = v1
-            v.become(And32, (x, mask))
-            return "(And32 (Or32 x y) mask:(Const32 [c])) && c&^int32(knownZeros(y)) == 0 => (And32 x mask)"
-        # match: (And32 (Or32 x y) mask:(Const32 [c]))
-        # cond: c&^int32(knownZeros(y)) == 0
-        # result: (And32 x mask)
-        y = v0.args[0]
-        c = v1.auxint
-        if c & ~int32(knownZeros(y)) == 0:
-            x = v0.args[1]
-            mask = v1
-            v.become(And32, (x, mask))
-            return "(And32 (Or32 x y) mask:(Const32 [c])) && c&^int32(knownZeros(y)) == 0 => (And32 x mask)"
-    elif v0.op is Const32 and v1.op is Or32:
-        # match: (And32 (Or32 x y) mask:(Const32 [c]))
-        # cond: c&^int32(knownZeros(y)) == 0
-        # result: (And32 x mask)
-        c = v0.auxint
-        y = v1.args[1]
-        if c & ~int32(knownZeros(y)) == 0:
-            mask = v0
-            x = v1.args[0]
-            v.become(And32, (x, mask))
-            return "(And32 (Or32 x y) mask:(Const32 [c])) && c&^int32(knownZeros(y)) == 0 => (And32 x mask)"
-        # match: (And32 (Or32 x y) mask:(Const32 [c]))
-        # cond: c&^int32(knownZeros(y)) == 0
-        # result: (And32 x mask)
-        c = v0.auxint
-        y = v1.args[0]
-        if c & ~int32(knownZeros(y)) == 0:
-            mask = v0
-            x = v1.args[1]
-            v.become(And32, (x, mask))
-            return "(And32 (Or32 x y) mask:(Const32 [c])) && c&^int32(knownZeros(y)) == 0 => (And32 x mask)"
+    if v1.op is Const32 or v0.op is Const32:
+        rule = "(And32 x (Const32 [c])) && int32(knownZeros(x))|c == -1 => x"
+        for x, const32 in (v0, v1), (v1, v0):
+            if const32.op is Const32:
+                c = const32.auxint
+                if int32(knownZeros(x)) | c == -1:
+                    v.forward(x)
+                    return rule
+    rule = "(And32 x y) && int32(knownZeros(x)|knownZeros(y)) == -1 => (Const32 [0])"
+    for x, y in (v0, v1), (v1, v0):
+        if int32(knownZeros(x) | knownZeros(y)) == -1:
+            v.become(Const32, (), 0)
+            return rule
+    if (v0.op is Or32 or v1.op is Or32) and (v1.op is Const32 or v0.op is Const32):
+        rule = "(And32 (Or32 x y) mask:(Const32 [c])) && c&^int32(knownZeros(y)) == 0 => (And32 x mask)"
+        or32, mask = v0, v1
+        if mask.op is not Const32:
+            or32, mask = mask, or32
+        for x, y in or32.args, or32.args[::-1]:
+            c = mask.auxint
+            if c & ~int32(knownZeros(y)) == 0:
+                v.become(And32, (x, mask))
+                return rule
 
 
 @RULES.on(And64, depth=3)
 def rewrite_And64(v, config):
     v0, v1 = v.args
-    if v1.op is Const64:
-        # match: (And64 x (Const64 [c]))
-        # cond: int64(knownZeros(x))|c == -1
-        # result: x
-        x = v0
-        c = v1.auxint
-        if int64(knownZeros(x)) | c == -1:
-            v.forward(x)
-            return "(And64 x (Const64 [c])) && int64(knownZeros(x))|c == -1 => x"
-    if v0.op is Const64:
-        # match: (And64 x (Const64 [c]))
-        # cond: int64(knownZeros(x))|c == -1
-        # result: x
-        c = v0.auxint
-        x = v1
-        if int64(knownZeros(x)) | c == -1:
-            v.forward(x)
-            return "(And64 x (Const64 [c])) && int64(knownZeros(x))|c == -1 => x"
-    # match: (And64 x y)
-    # cond: int64(knownZeros(x)|knownZeros(y)) == -1
-    # result: (Const64 [0])
-    x = v0
-    y = v1
-    if int64(knownZeros(x) | knownZeros(y)) == -1:
-        v.become(Const64, (), 0)
-        return (
-            "(And64 x y) && int64(knownZeros(x)|knownZeros(y)) == -1 => (Const64 [0])"
-        )
-    # match: (And64 x y)
-    # cond: int64(knownZeros(x)|knownZeros(y)) == -1
-    # result: (Const64 [0])
-    y = v0
-    x = v1
-    if int64(knownZeros(x) | knownZeros(y)) == -1:
-        v.become(Const64, (), 0)
-        return (
-            "(And64 x y) && int64(knownZeros(x)|knownZeros(y)) == -1 => (Const64 [0])"
-        )
-    if v0.op is Or64 and v1.op is Const64:
-        # match: (And64 (Or64 x y) mask:(Const64 [c]))
-        # cond: c&^int64(knownZeros(y)) == 0
-        # result: (And64 x mask)
-        y = v0.args[1]
-        c = v1.auxint
-        if c & ~int64(knownZeros(y)) == 0:
-            x = v0.args[0]
-            mask = v1
-            v.become(And64, (x, mask))
-            return "(And64 (Or64 x y) mask:(Const64 [c])) && c&^int64(knownZeros(y)) == 0 => (And64 x mask)"
-        # match: (And64 (Or64 x y) mask:(Const64 [c]))
-        # cond: c&^int64(knownZeros(y)) == 0
-        # result: (And64 x mask)
-        y = v0.args[0]
-        c = v1.auxint
-        if c & ~int64(knownZeros(y)) == 0:
-            x = v0.args[1]
-            mask = v1
-            v.become(And64, (x, mask))
-            return "(And64 (Or64 x y) mask:(Const64 [c])) && c&^int64(knownZeros(y)) == 0 => (And64 x mask)"
-    elif v0.op is Const64 and v1.op is Or64:
-        # match: (And64 (Or64 x y) mask:(Const64 [c]))
-        # cond: c&^int64(knownZeros(y)) == 0
-        # result: (And64 x mask)
-        c = v0.auxint
-        y = v1.args[1]
-        if c & ~int64(knownZeros(y)) == 0:
-            mask = v0
-            x = v1.args[0]
-            v.become(And64, (x, mask))
-            return "(And64 (Or64 x y) mask:(Const64 [c])) && c&^int64(knownZeros(y)) == 0 => (And64 x mask)"
-        # match: (And64 (Or64 x y) mask:(Const64 [c]))
-        # cond: c&^int64(knownZeros(y)) == 0
-        # result: (And64 x mask)
-        c = v0.auxint
-        y = v1.args[0]
-        if c & ~int64(knownZeros(y)) == 0:
-            mask = v0
-            x = v1.args[1]
-            v.become(And64, (x, mask))
-            return "(And64 (Or64 x y) mask:(Const64 [c])) && c&^int64(knownZeros(y)) == 0 => (And64 x mask)"
+    if v1.op is Const64 or v0.op is Const64:
+        rule = "(And64 x (Const64 [c])) && int64(knownZeros(x))|c == -1 => x"
+        for x, const64 in (v0, v1), (v1, v0):
+            if const64.op is Const64:
+                c = const64.auxint
+                if int64(knownZeros(x)) | c == -1:
+                    v.forward(x)
+                    return rule
+    rule = "(And64 x y) && int64(knownZeros(x)|knownZeros(y)) == -1 => (Const64 [0])"
+    for x, y in (v0, v1), (v1, v0):
+        if int64(knownZeros(x) | knownZeros(y)) == -1:
+            v.become(Const64, (), 0)
+            return rule
+    if (v0.op is Or64 or v1.op is Or64) and (v1.op is Const64 or v0.op is Const64):
+        rule = "(And64 (Or64 x y) mask:(Const64 [c])) && c&^int64(knownZeros(y)) == 0 => (And64 x mask)"
+        or64, mask = v0, v1
+        if mask.op is not Const64:
+            or64, mask = mask, or64
+        for x, y in or64.args, or64.args[::-1]:
+            c = mask.auxint
+            if c & ~int64(knownZeros(y)) == 0:
+                v.become(And64, (x, mask))
+                return rule
 
 
 @RULES.on(And8, depth=2)
 def rewrite_And8(v, config):
     v0, v1 = v.args
-    if v1.op is Const8:
-        # match: (And8 x (Const8 [c]))
-        # cond: int8(knownZeros(x))|c == -1
-        # result: x
-        x = v0
-        c = v1.auxint
-        if int8(knownZeros(x)) | c == -1:
-            v.forward(x)
-            return "(And8 x (Const8 [c])) && int8(knownZeros(x))|c == -1 => x"
-    if v0.op is Const8:
-        # match: (And8 x (Const8 [c]))
-        # cond: int8(knownZeros(x))|c == -1
-        # result: x
-        c = v0.auxint
-        x = v1
-        if int8(knownZeros(x)) | c == -1:
-            v.forward(x)
-            return "(And8 x (Const8 [c])) && int8(knownZeros(x))|c == -1 => x"
-    # match: (And8 x y)
-    # cond: int8(knownZeros(x)|knownZeros(y)) == -1
-    # result: (Const8 [0])
-    x = v0
-    y = v1
-    if int8(knownZeros(x) | knownZeros(y)) == -1:
-        v.become(Const8, (), 0)
-        return "(And8 x y) && int8(knownZeros(x)|knownZeros(y)) == -1 => (Const8 [0])"
-    # match: (And8 x y)
-    # cond: int8(knownZeros(x)|knownZeros(y)) == -1
-    # result: (Const8 [0])
-    y = v0
-    x = v1
-    if int8(knownZeros(x) | knownZeros(y)) == -1:
-        v.become(Const8, (), 0)
-        return "(And8 x y) && int8(knownZeros(x)|knownZeros(y)) == -1 => (Const8 [0])"
+    if v1.op is Const8 or v0.op is Const8:
+        rule = "(And8 x (Const8 [c])) && int8(knownZeros(x))|c == -1 => x"
+        for x, const8 in (v0, v1), (v1, v0):
+            if const8.op is Const8:
+                c = const8.auxint
+                if int8(knownZeros(x)) | c == -1:
+                    v.forward(x)
+                    return rule
+    rule = "(And8 x y) && int8(knownZeros(x)|knownZeros(y)) == -1 => (Const8 [0])"
+    for x, y in (v0, v1), (v1, v0):
+        if int8(knownZeros(x) | knownZeros(y)) == -1:
+            v.become(Const8, (), 0)
+            return rule
 
 
 @RULES.on(Ctz16, depth=2, reads_uses=True)
 def rewrite_Ctz16(v, config):
-    # match: (Ctz16 x)
-    # cond: rangeAt(x, b).low > 0
-    # result: (Ctz16NonZero x)
-    x = v.args[0]
-    with blame("(Ctz16 x) && rangeAt(x, b).low > 0 => (Ctz16NonZero x)"):
+    rule = "(Ctz16 x) && rangeAt(x, b).low > 0 => (Ctz16NonZero x)"
+    try:
+        x = v.args[0]
         if rangeAt(x, v.block).low > 0:
             v.become(Ctz16NonZero, (x,))
-            return "(Ctz16 x) && rangeAt(x, b).low > 0 => (Ctz16NonZero x)"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Ctz32, depth=2, reads_uses=True)
 def rewrite_Ctz32(v, config):
-    # match: (Ctz32 x)
-    # cond: rangeAt(x, b).low > 0
-    # result: (Ctz32NonZero x)
-    x = v.args[0]
-    with blame("(Ctz32 x) && rangeAt(x, b).low > 0 => (Ctz32NonZero x)"):
+    rule = "(Ctz32 x) && rangeAt(x, b).low > 0 => (Ctz32NonZero x)"
+    try:
+        x = v.args[0]
         if rangeAt(x, v.block).low > 0:
             v.become(Ctz32NonZero, (x,))
-            return "(Ctz32 x) && rangeAt(x, b).low > 0 => (Ctz32NonZero x)"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Ctz64, depth=2, reads_uses=True)
 def rewrite_Ctz64(v, config):
-    # match: (Ctz64 x)
-    # cond: rangeAt(x, b).low > 0
-    # result: (Ctz64NonZero x)
-    x = v.args[0]
-    with blame("(Ctz64 x) && rangeAt(x, b).low > 0 => (Ctz64NonZero x)"):
+    rule = "(Ctz64 x) && rangeAt(x, b).low > 0 => (Ctz64NonZero x)"
+    try:
+        x = v.args[0]
         if rangeAt(x, v.block).low > 0:
             v.become(Ctz64NonZero, (x,))
-            return "(Ctz64 x) && rangeAt(x, b).low > 0 => (Ctz64NonZero x)"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Ctz8, depth=2, reads_uses=True)
 def rewrite_Ctz8(v, config):
-    # match: (Ctz8 x)
-    # cond: rangeAt(x, b).low > 0
-    # result: (Ctz8NonZero x)
-    x = v.args[0]
-    with blame("(Ctz8 x) && rangeAt(x, b).low > 0 => (Ctz8NonZero x)"):
+    rule = "(Ctz8 x) && rangeAt(x, b).low > 0 => (Ctz8NonZero x)"
+    try:
+        x = v.args[0]
         if rangeAt(x, v.block).low > 0:
             v.become(Ctz8NonZero, (x,))
-            return "(Ctz8 x) && rangeAt(x, b).low > 0 => (Ctz8NonZero x)"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Div32, depth=2, reads_uses=True)
 def rewrite_Div32(v, config):
-    v0, v1 = v.args
-    if v1.op is Const32:
-        # match: (Div32 x divisor:(Const32 [c]))
-        # cond: c > 0 && isNonNegative(x, b)
-        # result: (Div32u x divisor)
-        x = v0
-        c = v1.auxint
-        with blame(
-            "(Div32 x divisor:(Const32 [c])) && c > 0 && isNonNegative(x, b) => (Div32u x divisor)"
-        ):
+    if (divisor := v.args[1]).op is Const32:
+        rule = "(Div32 x divisor:(Const32 [c])) && c > 0 && isNonNegative(x, b) => (Div32u x divisor)"
+        try:
+            x = v.args[0]
+            c = divisor.auxint
             if c > 0 and isNonNegative(x, v.block):
-                divisor = v1
                 v.become(Div32u, (x, divisor))
-                return "(Div32 x divisor:(Const32 [c])) && c > 0 && isNonNegative(x, b) => (Div32u x divisor)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Div64, depth=2, reads_uses=True)
 def rewrite_Div64(v, config):
-    v0, v1 = v.args
-    if v1.op is Const64:
-        # match: (Div64 x divisor:(Const64 [c]))
-        # cond: c > 0 && isNonNegative(x, b)
-        # result: (Div64u x divisor)
-        x = v0
-        c = v1.auxint
-        with blame(
-            "(Div64 x divisor:(Const64 [c])) && c > 0 && isNonNegative(x, b) => (Div64u x divisor)"
-        ):
+    if (divisor := v.args[1]).op is Const64:
+        rule = "(Div64 x divisor:(Const64 [c])) && c > 0 && isNonNegative(x, b) => (Div64u x divisor)"
+        try:
+            x = v.args[0]
+            c = divisor.auxint
             if c > 0 and isNonNegative(x, v.block):
-                divisor = v1
                 v.become(Div64u, (x, divisor))
-                return "(Div64 x divisor:(Const64 [c])) && c > 0 && isNonNegative(x, b) => (Div64u x divisor)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Eq16, depth=2, reads_uses=True)
 def rewrite_Eq16(v, config):
-    # match: (Eq16 x y)
-    # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
-    # result: (ConstBool [outcomes(x, y, b).equal])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Eq16 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
-    ):
-        if (lambda o: not o.equal or not o.below and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = outcomes(x, y, v.block).equal
-            v.become(ConstBool, (), part1)
-            return "(Eq16 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
-    # match: (Eq16 x y)
-    # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
-    # result: (ConstBool [outcomes(x, y, b).equal])
-    y = v.args[0]
-    x = v.args[1]
-    with blame(
-        "(Eq16 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
-    ):
-        if (lambda o: not o.equal or not o.below and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = outcomes(x, y, v.block).equal
-            v.become(ConstBool, (), part1)
-            return "(Eq16 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
+    rule = "(Eq16 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
+    try:
+        for x, y in v.args, v.args[::-1]:
+            o = outcomes(x, y, v.block)
+            if not o.equal or not o.below and not o.above:
+                v.become(ConstBool, (), o.equal)
+                return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Eq32, depth=2, reads_uses=True)
 def rewrite_Eq32(v, config):
-    # match: (Eq32 x y)
-    # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
-    # result: (ConstBool [outcomes(x, y, b).equal])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Eq32 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
-    ):
-        if (lambda o: not o.equal or not o.below and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = outcomes(x, y, v.block).equal
-            v.become(ConstBool, (), part1)
-            return "(Eq32 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
-    # match: (Eq32 x y)
-    # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
-    # result: (ConstBool [outcomes(x, y, b).equal])
-    y = v.args[0]
-    x = v.args[1]
-    with blame(
-        "(Eq32 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
-    ):
-        if (lambda o: not o.equal or not o.below and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = outcomes(x, y, v.block).equal
-            v.become(ConstBool, (), part1)
-            return "(Eq32 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
+    rule = "(Eq32 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
+    try:
+        for x, y in v.args, v.args[::-1]:
+            o = outcomes(x, y, v.block)
+            if not o.equal or not o.below and not o.above:
+                v.become(ConstBool, (), o.equal)
+                return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Eq64, depth=2, reads_uses=True)
 def rewrite_Eq64(v, config):
-    # match: (Eq64 x y)
-    # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
-    # result: (ConstBool [outcomes(x, y, b).equal])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Eq64 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
-    ):
-        if (lambda o: not o.equal or not o.below and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = outcomes(x, y, v.block).equal
-            v.become(ConstBool, (), part1)
-            return "(Eq64 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
-    # match: (Eq64 x y)
-    # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
-    # result: (ConstBool [outcomes(x, y, b).equal])
-    y = v.args[0]
-    x = v.args[1]
-    with blame(
-        "(Eq64 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
-    ):
-        if (lambda o: not o.equal or not o.below and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = outcomes(x, y, v.block).equal
-            v.become(ConstBool, (), part1)
-            return "(Eq64 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
+    rule = "(Eq64 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
+    try:
+        for x, y in v.args, v.args[::-1]:
+            o = outcomes(x, y, v.block)
+            if not o.equal or not o.below and not o.above:
+                v.become(ConstBool, (), o.equal)
+                return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Eq8, depth=2, reads_uses=True)
 def rewrite_Eq8(v, config):
-    # match: (Eq8 x y)
-    # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
-    # result: (ConstBool [outcomes(x, y, b).equal])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Eq8 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
-    ):
-        if (lambda o: not o.equal or not o.below and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = outcomes(x, y, v.block).equal
-            v.become(ConstBool, (), part1)
-            return "(Eq8 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
-    # match: (Eq8 x y)
-    # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
-    # result: (ConstBool [outcomes(x, y, b).equal])
-    y = v.args[0]
-    x = v.args[1]
-    with blame(
-        "(Eq8 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
-    ):
-        if (lambda o: not o.equal or not o.below and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = outcomes(x, y, v.block).equal
-            v.become(ConstBool, (), part1)
-            return "(Eq8 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
+    rule = "(Eq8 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
+    try:
+        for x, y in v.args, v.args[::-1]:
+            o = outcomes(x, y, v.block)
+            if not o.equal or not o.below and not o.above:
+                v.become(ConstBool, (), o.equal)
+                return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Leq16, depth=2, reads_uses=True)
 def rewrite_Leq16(v, config):
-    # match: (Leq16 x y)
-    # cond: let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less
-    # result: (ConstBool [!outcomes(x, y, b).greater])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Leq16 x y) && let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less => (ConstBool [!outcomes(x, y, b).greater])"
-    ):
-        if (lambda o: not o.greater or not o.equal and not o.less)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = not outcomes(x, y, v.block).greater
-            v.become(ConstBool, (), part1)
-            return "(Leq16 x y) && let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less => (ConstBool [!outcomes(x, y, b).greater])"
+    rule = "(Leq16 x y) && let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less => (ConstBool [!outcomes(x, y, b).greater])"
+    try:
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.greater or not o.equal and not o.less:
+            v.become(ConstBool, (), not o.greater)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Leq16U, depth=2, reads_uses=True)
 def rewrite_Leq16U(v, config):
-    # match: (Leq16U x y)
-    # cond: let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below
-    # result: (ConstBool [!outcomes(x, y, b).above])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Leq16U x y) && let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below => (ConstBool [!outcomes(x, y, b).above])"
-    ):
-        if (lambda o: not o.above or not o.equal and not o.below)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = not outcomes(x, y, v.block).above
-            v.become(ConstBool, (), part1)
-            return "(Leq16U x y) && let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below => (ConstBool [!outcomes(x, y, b).above])"
+    rule = "(Leq16U x y) && let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below => (ConstBool [!outcomes(x, y, b).above])"
+    try:
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.above or not o.equal and not o.below:
+            v.become(ConstBool, (), not o.above)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Leq32, depth=2, reads_uses=True)
 def rewrite_Leq32(v, config):
-    # match: (Leq32 x y)
-    # cond: let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less
-    # result: (ConstBool [!outcomes(x, y, b).greater])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Leq32 x y) && let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less => (ConstBool [!outcomes(x, y, b).greater])"
-    ):
-        if (lambda o: not o.greater or not o.equal and not o.less)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = not outcomes(x, y, v.block).greater
-            v.become(ConstBool, (), part1)
-            return "(Leq32 x y) && let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less => (ConstBool [!outcomes(x, y, b).greater])"
+    rule = "(Leq32 x y) && let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less => (ConstBool [!outcomes(x, y, b).greater])"
+    try:
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.greater or not o.equal and not o.less:
+            v.become(ConstBool, (), not o.greater)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Leq32U, depth=2, reads_uses=True)
 def rewrite_Leq32U(v, config):
-    # match: (Leq32U x y)
-    # cond: let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below
-    # result: (ConstBool [!outcomes(x, y, b).above])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Leq32U x y) && let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below => (ConstBool [!outcomes(x, y, b).above])"
-    ):
-        if (lambda o: not o.above or not o.equal and not o.below)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = not outcomes(x, y, v.block).above
-            v.become(ConstBool, (), part1)
-            return "(Leq32U x y) && let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below => (ConstBool [!outcomes(x, y, b).above])"
+    rule = "(Leq32U x y) && let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below => (ConstBool [!outcomes(x, y, b).above])"
+    try:
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.above or not o.equal and not o.below:
+            v.become(ConstBool, (), not o.above)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Leq64, depth=2, reads_uses=True)
 def rewrite_Leq64(v, config):
-    # match: (Leq64 x y)
-    # cond: let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less
-    # result: (ConstBool [!outcomes(x, y, b).greater])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Leq64 x y) && let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less => (ConstBool [!outcomes(x, y, b).greater])"
-    ):
-        if (lambda o: not o.greater or not o.equal and not o.less)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = not outcomes(x, y, v.block).greater
-            v.become(ConstBool, (), part1)
-            return "(Leq64 x y) && let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less => (ConstBool [!outcomes(x, y, b).greater])"
+    rule = "(Leq64 x y) && let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less => (ConstBool [!outcomes(x, y, b).greater])"
+    try:
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.greater or not o.equal and not o.less:
+            v.become(ConstBool, (), not o.greater)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Leq64U, depth=4, reads_uses=True)
 def rewrite_Leq64U(v, config):
-    # match: (Leq64U x y)
-    # cond: let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below
-    # result: (ConstBool [!outcomes(x, y, b).above])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Leq64U x y) && let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below => (ConstBool [!outcomes(x, y, b).above])"
+    x, y = v.args
+    rule = "(Leq64U x y) && let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below => (ConstBool [!outcomes(x, y, b).above])"
+    try:
+        o = outcomes(x, y, v.block)
+        if not o.above or not o.equal and not o.below:
+            v.become(ConstBool, (), not o.above)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
+    if x.op is Add64:
+        v0_0, v0_1 = x.args
+        if v0_1.op is Const64 or v0_0.op is Const64:
+            rule = "(Leq64U last:(Add64 n (Const64 [c])) n) && c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b)) => (ConstBool [true])"
+            try:
+                for n, const64 in (v0_0, v0_1), (v0_1, v0_0):
+                    if const64.op is Const64 and n is y:
+                        last = x
+                        c = const64.auxint
+                        if c < 0 and (
+                            rangeAt(n, v.block).low >= uint64(-c)
+                            or isNonNegative(last, v.block)
+                        ):
+                            v.become(ConstBool, (), True)
+                            return rule
+            except Exception as error:
+                raise blame(rule, error)
+            rule = "(Leq64U (Add64 i (Const64 [c])) n) && c < 0 && rangeAt(i, b).low >= uint64(-c) && isAtMost(i, n, b) => (ConstBool [true])"
+            try:
+                for i, const64 in (v0_0, v0_1), (v0_1, v0_0):
+                    if const64.op is Const64:
+                        c = const64.auxint
+                        n = y
+                        if (
+                            c < 0
+                            and rangeAt(i, v.block).low >= uint64(-c)
+                            and isAtMost(i, n, v.block)
+                        ):
+                            v.become(ConstBool, (), True)
+                            return rule
+            except Exception as error:
+                raise blame(rule, error)
+            rule = "(Leq64U (Add64 i (Const64 [1])) n) && isBelow(i, n, b) => (ConstBool [true])"
+            try:
+                for i, const64 in (v0_0, v0_1), (v0_1, v0_0):
+                    if const64.op is Const64 and const64.auxint == 1:
+                        n = y
+                        if isBelow(i, n, v.block):
+                            v.become(ConstBool, (), True)
+                            return rule
+            except Exception as error:
+                raise blame(rule, error)
+    elif (
+        x.op is Phi
+        and len(x.args) == 2
+        and (last := x.operands()[0]).op is Add64
+        and (last.operands()[1].op is Const64 or last.operands()[0].op is Const64)
     ):
-        if (lambda o: not o.above or not o.equal and not o.below)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = not outcomes(x, y, v.block).above
-            v.become(ConstBool, (), part1)
-            return "(Leq64U x y) && let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below => (ConstBool [!outcomes(x, y, b).above])"
-    v0, v1 = v.args
-    if v0.op is Add64:
-        v0_0, v0_1 = v0.args
-        if v0_1.op is Const64 and v0_0 is v1:
-            # match: (Leq64U last:(Add64 n (Const64 [c])) n)
-            # cond: c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b))
-            # result: (ConstBool [true])
-            last = v0
-            n = v0_0
-            c = v0_1.auxint
-            with blame(
-                "(Leq64U last:(Add64 n (Const64 [c])) n) && c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b)) => (ConstBool [true])"
-            ):
-                if c < 0 and (
-                    rangeAt(n, v.block).low >= uint64(-c)
-                    or isNonNegative(last, v.block)
-                ):
-                    v.become(ConstBool, (), True)
-                    return "(Leq64U last:(Add64 n (Const64 [c])) n) && c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b)) => (ConstBool [true])"
-        if v0_0.op is Const64 and v0_1 is v1:
-            # match: (Leq64U last:(Add64 n (Const64 [c])) n)
-            # cond: c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b))
-            # result: (ConstBool [true])
-            last = v0
-            c = v0_0.auxint
-            n = v0_1
-            with blame(
-                "(Leq64U last:(Add64 n (Const64 [c])) n) && c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b)) => (ConstBool [true])"
-            ):
-                if c < 0 and (
-                    rangeAt(n, v.block).low >= uint64(-c)
-                    or isNonNegative(last, v.block)
-                ):
-                    v.become(ConstBool, (), True)
-                    return "(Leq64U last:(Add64 n (Const64 [c])) n) && c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b)) => (ConstBool [true])"
-        if v0_1.op is Const64:
-            # match: (Leq64U (Add64 i (Const64 [c])) n)
-            # cond: c < 0 && rangeAt(i, b).low >= uint64(-c) && isAtMost(i, n, b)
-            # result: (ConstBool [true])
-            i = v0_0
-            c = v0_1.auxint
-            n = v1
-            with blame(
-                "(Leq64U (Add64 i (Const64 [c])) n) && c < 0 && rangeAt(i, b).low >= uint64(-c) && isAtMost(i, n, b) => (ConstBool [true])"
-            ):
-                if (
-                    c < 0
-                    and rangeAt(i, v.block).low >= uint64(-c)
-                    and isAtMost(i, n, v.block)
-                ):
-                    v.become(ConstBool, (), True)
-                    return "(Leq64U (Add64 i (Const64 [c])) n) && c < 0 && rangeAt(i, b).low >= uint64(-c) && isAtMost(i, n, b) => (ConstBool [true])"
-        if v0_0.op is Const64:
-            # match: (Leq64U (Add64 i (Const64 [c])) n)
-            # cond: c < 0 && rangeAt(i, b).low >= uint64(-c) && isAtMost(i, n, b)
-            # result: (ConstBool [true])
-            c = v0_0.auxint
-            i = v0_1
-            n = v1
-            with blame(
-                "(Leq64U (Add64 i (Const64 [c])) n) && c < 0 && rangeAt(i, b).low >= uint64(-c) && isAtMost(i, n, b) => (ConstBool [true])"
-            ):
-                if (
-                    c < 0
-                    and rangeAt(i, v.block).low >= uint64(-c)
-                    and isAtMost(i, n, v.block)
-                ):
-                    v.become(ConstBool, (), True)
-                    return "(Leq64U (Add64 i (Const64 [c])) n) && c < 0 && rangeAt(i, b).low >= uint64(-c) && isAtMost(i, n, b) => (ConstBool [true])"
-        if v0_1.op is Const64 and v0_1.auxint == 1:
-            # match: (Leq64U (Add64 i (Const64 [1])) n)
-            # cond: isBelow(i, n, b)
-            # result: (ConstBool [true])
-            i = v0_0
-            n = v1
-            with blame(
-                "(Leq64U (Add64 i (Const64 [1])) n) && isBelow(i, n, b) => (ConstBool [true])"
-            ):
-                if isBelow(i, n, v.block):
-                    v.become(ConstBool, (), True)
-                    return "(Leq64U (Add64 i (Const64 [1])) n) && isBelow(i, n, b) => (ConstBool [true])"
-        if v0_0.op is Const64 and v0_0.auxint == 1:
-            # match: (Leq64U (Add64 i (Const64 [1])) n)
-            # cond: isBelow(i, n, b)
-            # result: (ConstBool [true])
-            i = v0_1
-            n = v1
-            with blame(
-                "(Leq64U (Add64 i (Const64 [1])) n) && isBelow(i, n, b) => (ConstBool [true])"
-            ):
-                if isBelow(i, n, v.block):
-                    v.become(ConstBool, (), True)
-                    return "(Leq64U (Add64 i (Const64 [1])) n) && isBelow(i, n, b) => (ConstBool [true])"
-    elif v0.op is Phi and len(v0.args) == 2:
-        v0_0 = v0.operands()[0]
-        if v0_0.op is Add64:
-            v0_0_0, v0_0_1 = v0_0.operands()
-            if v0_0_1.op is Const64 and v0_0_0 is v1:
-                # match: (Leq64U i:(Phi last:(Add64 n (Const64 [c])) _) n)
-                # cond: c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater
-                # result: (ConstBool [true])
-                i = v0
-                last = v0_0
-                n = v0_0_0
-                c = v0_0_1.auxint
-                with blame(
-                    "(Leq64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
-                ):
+        rule = "(Leq64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
+        try:
+            for n, const64 in last.operands(), last.operands()[::-1]:
+                if const64.op is Const64 and n is y:
+                    i = x
+                    c = const64.auxint
                     if (
                         c < 0
                         and isNonNegative(i, v.block)
@@ -864,391 +536,221 @@ def rewrite_Leq64U(v, config):
                         and dominates(n, i)
                     ):
                         v.become(ConstBool, (), True)
-                        return "(Leq64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
-            if v0_0_0.op is Const64 and v0_0_1 is v1:
-                # match: (Leq64U i:(Phi last:(Add64 n (Const64 [c])) _) n)
-                # cond: c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater
-                # result: (ConstBool [true])
-                i = v0
-                last = v0_0
-                c = v0_0_0.auxint
-                n = v0_0_1
-                with blame(
-                    "(Leq64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
-                ):
-                    if (
-                        c < 0
-                        and isNonNegative(i, v.block)
-                        and not guardedOutcomes(i, last, v.block).greater
-                        and dominates(last, i)
-                        and dominates(n, i)
-                    ):
-                        v.become(ConstBool, (), True)
-                        return "(Leq64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
-    if v1.op is Add64:
-        v1_0, v1_1 = v1.args
-        if v1_1.op is Const64 and v0 is v1_0:
-            # match: (Leq64U i (Add64 i (Const64 [c])))
-            # cond: rangeAt(i, b).high <= uint64(^c)
-            # result: (ConstBool [true])
-            i = v0
-            c = v1_1.auxint
-            with blame(
-                "(Leq64U i (Add64 i (Const64 [c]))) && rangeAt(i, b).high <= uint64(^c) => (ConstBool [true])"
-            ):
-                if rangeAt(i, v.block).high <= uint64(~c):
-                    v.become(ConstBool, (), True)
-                    return "(Leq64U i (Add64 i (Const64 [c]))) && rangeAt(i, b).high <= uint64(^c) => (ConstBool [true])"
-        if v1_0.op is Const64 and v0 is v1_1:
-            # match: (Leq64U i (Add64 i (Const64 [c])))
-            # cond: rangeAt(i, b).high <= uint64(^c)
-            # result: (ConstBool [true])
-            i = v0
-            c = v1_0.auxint
-            with blame(
-                "(Leq64U i (Add64 i (Const64 [c]))) && rangeAt(i, b).high <= uint64(^c) => (ConstBool [true])"
-            ):
-                if rangeAt(i, v.block).high <= uint64(~c):
-                    v.become(ConstBool, (), True)
-                    return "(Leq64U i (Add64 i (Const64 [c]))) && rangeAt(i, b).high <= uint64(^c) => (ConstBool [true])"
-        if v0.op is Add64:
-            v0_0, v0_1 = v0.args
-            if v0_1.op is Const64:
-                if v1_1.op is Const64 and v0_1.auxint == v1_1.auxint:
-                    # match: (Leq64U (Add64 length (Const64 [c])) (Add64 capacity (Const64 [c])))
-                    # cond: c < 0 && rangeAt(length, b).low >= uint64(-c) && isAtMost(length, capacity, b)
-                    # result: (ConstBool [true])
-                    length = v0_0
-                    c = v0_1.auxint
-                    capacity = v1_0
-                    with blame(
-                        "(Leq64U (Add64 length (Const64 [c])) (Add64 capacity (Const64 [c]))) && c < 0 && rangeAt(length, b).low >= uint64(-c) && isAtMost(length, capacity, b) => (ConstBool [true])"
-                    ):
-                        if (
-                            c < 0
-                            and rangeAt(length, v.block).low >= uint64(-c)
-                            and isAtMost(length, capacity, v.block)
-                        ):
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)
+    if y.op is Add64:
+        v1_0, v1_1 = y.args
+        if v1_1.op is Const64 or v1_0.op is Const64:
+            rule = "(Leq64U i (Add64 i (Const64 [c]))) && rangeAt(i, b).high <= uint64(^c) => (ConstBool [true])"
+            try:
+                for i_2, const64 in (v1_0, v1_1), (v1_1, v1_0):
+                    if const64.op is Const64 and x is i_2:
+                        i = x
+                        c = const64.auxint
+                        if rangeAt(i, v.block).high <= uint64(~c):
                             v.become(ConstBool, (), True)
-                            return "(Leq64U (Add64 length (Const64 [c])) (Add64 capacity (Const64 [c]))) && c < 0 && rangeAt(length, b).low >= uint64(-c) && isAtMost(length, capacity, b) => (ConstBool [true])"
-                if v1_0.op is Const64 and v0_1.auxint == v1_0.auxint:
-                    # match: (Leq64U (Add64 length (Const64 [c])) (Add64 capacity (Const64 [c])))
-                    # cond: c < 0 && rangeAt(length, b).low >= uint64(-c) && isAtMost(length, capacity, b)
-                    # result: (ConstBool [true])
-                    length = v0_0
-                    c = v0_1.auxint
-                    capacity = v1_1
-                    with blame(
-                        "(Leq64U (Add64 length (Const64 [c])) (Add64 capacity (Const64 [c]))) && c < 0 && rangeAt(length, b).low >= uint64(-c) && isAtMost(length, capacity, b) => (ConstBool [true])"
-                    ):
-                        if (
-                            c < 0
-                            and rangeAt(length, v.block).low >= uint64(-c)
-                            and isAtMost(length, capacity, v.block)
-                        ):
-                            v.become(ConstBool, (), True)
-                            return "(Leq64U (Add64 length (Const64 [c])) (Add64 capacity (Const64 [c]))) && c < 0 && rangeAt(length, b).low >= uint64(-c) && isAtMost(length, capacity, b) => (ConstBool [true])"
-            if v0_0.op is Const64:
-                if v1_1.op is Const64 and v0_0.auxint == v1_1.auxint:
-                    # match: (Leq64U (Add64 length (Const64 [c])) (Add64 capacity (Const64 [c])))
-                    # cond: c < 0 && rangeAt(length, b).low >= uint64(-c) && isAtMost(length, capacity, b)
-                    # result: (ConstBool [true])
-                    c = v0_0.auxint
-                    length = v0_1
-                    capacity = v1_0
-                    with blame(
-                        "(Leq64U (Add64 length (Const64 [c])) (Add64 capacity (Const64 [c]))) && c < 0 && rangeAt(length, b).low >= uint64(-c) && isAtMost(length, capacity, b) => (ConstBool [true])"
-                    ):
-                        if (
-                            c < 0
-                            and rangeAt(length, v.block).low >= uint64(-c)
-                            and isAtMost(length, capacity, v.block)
-                        ):
-                            v.become(ConstBool, (), True)
-                            return "(Leq64U (Add64 length (Const64 [c])) (Add64 capacity (Const64 [c]))) && c < 0 && rangeAt(length, b).low >= uint64(-c) && isAtMost(length, capacity, b) => (ConstBool [true])"
-                if v1_0.op is Const64 and v0_0.auxint == v1_0.auxint:
-                    # match: (Leq64U (Add64 length (Const64 [c])) (Add64 capacity (Const64 [c])))
-                    # cond: c < 0 && rangeAt(length, b).low >= uint64(-c) && isAtMost(length, capacity, b)
-                    # result: (ConstBool [true])
-                    c = v0_0.auxint
-                    length = v0_1
-                    capacity = v1_1
-                    with blame(
-                        "(Leq64U (Add64 length (Const64 [c])) (Add64 capacity (Const64 [c]))) && c < 0 && rangeAt(length, b).low >= uint64(-c) && isAtMost(length, capacity, b) => (ConstBool [true])"
-                    ):
-                        if (
-                            c < 0
-                            and rangeAt(length, v.block).low >= uint64(-c)
-                            and isAtMost(length, capacity, v.block)
-                        ):
-                            v.become(ConstBool, (), True)
-                            return "(Leq64U (Add64 length (Const64 [c])) (Add64 capacity (Const64 [c]))) && c < 0 && rangeAt(length, b).low >= uint64(-c) && isAtMost(length, capacity, b) => (ConstBool [true])"
-    if v0.op is Sub64:
-        v0_0, v0_1 = v0.args
-        if v0_0 is v1:
-            # match: (Leq64U (Sub64 n i) n)
-            # cond: isAtMost(i, n, b)
-            # result: (ConstBool [true])
-            n = v0_0
-            i = v0_1
-            with blame(
-                "(Leq64U (Sub64 n i) n) && isAtMost(i, n, b) => (ConstBool [true])"
-            ):
+                            return rule
+            except Exception as error:
+                raise blame(rule, error)
+            if x.op is Add64 and (x.args[1].op is Const64 or x.args[0].op is Const64):
+                rule = (
+                    "(Leq64U (Add64 length (Const64 [c])) (Add64 capacity (Const64 [c]))) && c < 0 && rangeAt(length, b).low "
+                    ">= uint64(-c) && isAtMost(length, capacity, b) => (ConstBool [true])"
+                )
+                try:
+                    for length, const64 in x.args, x.args[::-1]:
+                        if const64.op is Const64:
+                            for capacity, const64_2 in (v1_0, v1_1), (v1_1, v1_0):
+                                if (
+                                    const64_2.op is Const64
+                                    and const64.auxint == const64_2.auxint
+                                ):
+                                    c = const64.auxint
+                                    if (
+                                        c < 0
+                                        and rangeAt(length, v.block).low >= uint64(-c)
+                                        and isAtMost(length, capacity, v.block)
+                                    ):
+                                        v.become(ConstBool, (), True)
+                                        return rule
+                except Exception as error:
+                    raise blame(rule, error)
+    if x.op is Sub64:
+        n, i = x.args
+        if n is y:
+            rule = "(Leq64U (Sub64 n i) n) && isAtMost(i, n, b) => (ConstBool [true])"
+            try:
                 if isAtMost(i, n, v.block):
                     v.become(ConstBool, (), True)
-                    return "(Leq64U (Sub64 n i) n) && isAtMost(i, n, b) => (ConstBool [true])"
-        if v1.op is Sub64:
-            v1_0, v1_1 = v1.args
-            if v0_1 is v1_1:
-                # match: (Leq64U (Sub64 length i) (Sub64 capacity i))
-                # cond: isAtMost(i, length, b) && isAtMost(length, capacity, b)
-                # result: (ConstBool [true])
-                length = v0_0
-                i = v0_1
-                capacity = v1_0
-                with blame(
-                    "(Leq64U (Sub64 length i) (Sub64 capacity i)) && isAtMost(i, length, b) && isAtMost(length, capacity, b) => (ConstBool [true])"
-                ):
-                    if isAtMost(i, length, v.block) and isAtMost(
-                        length, capacity, v.block
-                    ):
-                        v.become(ConstBool, (), True)
-                        return "(Leq64U (Sub64 length i) (Sub64 capacity i)) && isAtMost(i, length, b) && isAtMost(length, capacity, b) => (ConstBool [true])"
+                    return rule
+            except Exception as error:
+                raise blame(rule, error)
+        if y.op is Sub64 and i is y.args[1]:
+            rule = "(Leq64U (Sub64 length i) (Sub64 capacity i)) && isAtMost(i, length, b) && isAtMost(length, capacity, b) => (ConstBool [true])"
+            try:
+                length = n
+                capacity = y.args[0]
+                if isAtMost(i, length, v.block) and isAtMost(length, capacity, v.block):
+                    v.become(ConstBool, (), True)
+                    return rule
+            except Exception as error:
+                raise blame(rule, error)
 
 
 @RULES.on(Leq8, depth=2, reads_uses=True)
 def rewrite_Leq8(v, config):
-    # match: (Leq8 x y)
-    # cond: let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less
-    # result: (ConstBool [!outcomes(x, y, b).greater])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Leq8 x y) && let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less => (ConstBool [!outcomes(x, y, b).greater])"
-    ):
-        if (lambda o: not o.greater or not o.equal and not o.less)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = not outcomes(x, y, v.block).greater
-            v.become(ConstBool, (), part1)
-            return "(Leq8 x y) && let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less => (ConstBool [!outcomes(x, y, b).greater])"
+    rule = "(Leq8 x y) && let o = outcomes(x, y, b) in !o.greater || !o.equal && !o.less => (ConstBool [!outcomes(x, y, b).greater])"
+    try:
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.greater or not o.equal and not o.less:
+            v.become(ConstBool, (), not o.greater)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Leq8U, depth=2, reads_uses=True)
 def rewrite_Leq8U(v, config):
-    # match: (Leq8U x y)
-    # cond: let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below
-    # result: (ConstBool [!outcomes(x, y, b).above])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Leq8U x y) && let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below => (ConstBool [!outcomes(x, y, b).above])"
-    ):
-        if (lambda o: not o.above or not o.equal and not o.below)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = not outcomes(x, y, v.block).above
-            v.become(ConstBool, (), part1)
-            return "(Leq8U x y) && let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below => (ConstBool [!outcomes(x, y, b).above])"
+    rule = "(Leq8U x y) && let o = outcomes(x, y, b) in !o.above || !o.equal && !o.below => (ConstBool [!outcomes(x, y, b).above])"
+    try:
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.above or not o.equal and not o.below:
+            v.become(ConstBool, (), not o.above)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Less16, depth=2, reads_uses=True)
 def rewrite_Less16(v, config):
-    # match: (Less16 x y)
-    # cond: let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater
-    # result: (ConstBool [outcomes(x, y, b).less])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Less16 x y) && let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater => (ConstBool [outcomes(x, y, b).less])"
-    ):
-        if (lambda o: not o.less or not o.equal and not o.greater)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = outcomes(x, y, v.block).less
-            v.become(ConstBool, (), part1)
-            return "(Less16 x y) && let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater => (ConstBool [outcomes(x, y, b).less])"
+    rule = "(Less16 x y) && let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater => (ConstBool [outcomes(x, y, b).less])"
+    try:
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.less or not o.equal and not o.greater:
+            v.become(ConstBool, (), o.less)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Less16U, depth=2, reads_uses=True)
 def rewrite_Less16U(v, config):
-    # match: (Less16U x y)
-    # cond: let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above
-    # result: (ConstBool [outcomes(x, y, b).below])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Less16U x y) && let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above => (ConstBool [outcomes(x, y, b).below])"
-    ):
-        if (lambda o: not o.below or not o.equal and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = outcomes(x, y, v.block).below
-            v.become(ConstBool, (), part1)
-            return "(Less16U x y) && let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above => (ConstBool [outcomes(x, y, b).below])"
+    rule = "(Less16U x y) && let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above => (ConstBool [outcomes(x, y, b).below])"
+    try:
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.below or not o.equal and not o.above:
+            v.become(ConstBool, (), o.below)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Less32, depth=2, reads_uses=True)
 def rewrite_Less32(v, config):
-    # match: (Less32 x y)
-    # cond: let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater
-    # result: (ConstBool [outcomes(x, y, b).less])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Less32 x y) && let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater => (ConstBool [outcomes(x, y, b).less])"
-    ):
-        if (lambda o: not o.less or not o.equal and not o.greater)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = outcomes(x, y, v.block).less
-            v.become(ConstBool, (), part1)
-            return "(Less32 x y) && let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater => (ConstBool [outcomes(x, y, b).less])"
+    rule = "(Less32 x y) && let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater => (ConstBool [outcomes(x, y, b).less])"
+    try:
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.less or not o.equal and not o.greater:
+            v.become(ConstBool, (), o.less)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Less32U, depth=2, reads_uses=True)
 def rewrite_Less32U(v, config):
-    # match: (Less32U x y)
-    # cond: let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above
-    # result: (ConstBool [outcomes(x, y, b).below])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Less32U x y) && let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above => (ConstBool [outcomes(x, y, b).below])"
-    ):
-        if (lambda o: not o.below or not o.equal and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = outcomes(x, y, v.block).below
-            v.become(ConstBool, (), part1)
-            return "(Less32U x y) && let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above => (ConstBool [outcomes(x, y, b).below])"
+    rule = "(Less32U x y) && let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above => (ConstBool [outcomes(x, y, b).below])"
+    try:
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.below or not o.equal and not o.above:
+            v.become(ConstBool, (), o.below)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Less64, depth=2, reads_uses=True)
 def rewrite_Less64(v, config):
-    # match: (Less64 x y)
-    # cond: let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater
-    # result: (ConstBool [outcomes(x, y, b).less])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Less64 x y) && let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater => (ConstBool [outcomes(x, y, b).less])"
-    ):
-        if (lambda o: not o.less or not o.equal and not o.greater)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = outcomes(x, y, v.block).less
-            v.become(ConstBool, (), part1)
-            return "(Less64 x y) && let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater => (ConstBool [outcomes(x, y, b).less])"
+    rule = "(Less64 x y) && let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater => (ConstBool [outcomes(x, y, b).less])"
+    try:
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.less or not o.equal and not o.greater:
+            v.become(ConstBool, (), o.less)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Less64U, depth=4, reads_uses=True)
 def rewrite_Less64U(v, config):
-    # match: (Less64U x y)
-    # cond: let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above
-    # result: (ConstBool [outcomes(x, y, b).below])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Less64U x y) && let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above => (ConstBool [outcomes(x, y, b).below])"
+    x, y = v.args
+    rule = "(Less64U x y) && let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above => (ConstBool [outcomes(x, y, b).below])"
+    try:
+        o = outcomes(x, y, v.block)
+        if not o.below or not o.equal and not o.above:
+            v.become(ConstBool, (), o.below)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
+    if x.op is Mod64u and x.args[1] is y:
+        rule = "(Less64U (Mod64u _ n) n) => (ConstBool [true])"
+        v.become(ConstBool, (), True)
+        return rule
+    elif x.op is Add64:
+        v0_0, v0_1 = x.args
+        if v0_1.op is Const64 or v0_0.op is Const64:
+            rule = "(Less64U last:(Add64 n (Const64 [c])) n) && c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b)) => (ConstBool [true])"
+            try:
+                for n, const64 in (v0_0, v0_1), (v0_1, v0_0):
+                    if const64.op is Const64 and n is y:
+                        last = x
+                        c = const64.auxint
+                        if c < 0 and (
+                            rangeAt(n, v.block).low >= uint64(-c)
+                            or isNonNegative(last, v.block)
+                        ):
+                            v.become(ConstBool, (), True)
+                            return rule
+            except Exception as error:
+                raise blame(rule, error)
+            rule = "(Less64U (Add64 i (Const64 [c])) n) && c < 0 && rangeAt(i, b).low >= uint64(-c) && isAtMost(i, n, b) => (ConstBool [true])"
+            try:
+                for i, const64 in (v0_0, v0_1), (v0_1, v0_0):
+                    if const64.op is Const64:
+                        c = const64.auxint
+                        n = y
+                        if (
+                            c < 0
+                            and rangeAt(i, v.block).low >= uint64(-c)
+                            and isAtMost(i, n, v.block)
+                        ):
+                            v.become(ConstBool, (), True)
+                            return rule
+            except Exception as error:
+                raise blame(rule, error)
+    elif (
+        x.op is Phi
+        and len(x.args) == 2
+        and (last := x.operands()[0]).op is Add64
+        and (last.operands()[1].op is Const64 or last.operands()[0].op is Const64)
     ):
-        if (lambda o: not o.below or not o.equal and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = outcomes(x, y, v.block).below
-            v.become(ConstBool, (), part1)
-            return "(Less64U x y) && let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above => (ConstBool [outcomes(x, y, b).below])"
-    v0, v1 = v.args
-    if v0.op is Mod64u:
-        v0_0, v0_1 = v0.args
-        if v0_1 is v1:
-            # match: (Less64U (Mod64u _ n) n)
-            # result: (ConstBool [true])
-            v.become(ConstBool, (), True)
-            return "(Less64U (Mod64u _ n) n) => (ConstBool [true])"
-    elif v0.op is Add64:
-        v0_0, v0_1 = v0.args
-        if v0_1.op is Const64 and v0_0 is v1:
-            # match: (Less64U last:(Add64 n (Const64 [c])) n)
-            # cond: c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b))
-            # result: (ConstBool [true])
-            last = v0
-            n = v0_0
-            c = v0_1.auxint
-            with blame(
-                "(Less64U last:(Add64 n (Const64 [c])) n) && c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b)) => (ConstBool [true])"
-            ):
-                if c < 0 and (
-                    rangeAt(n, v.block).low >= uint64(-c)
-                    or isNonNegative(last, v.block)
-                ):
-                    v.become(ConstBool, (), True)
-                    return "(Less64U last:(Add64 n (Const64 [c])) n) && c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b)) => (ConstBool [true])"
-        if v0_0.op is Const64 and v0_1 is v1:
-            # match: (Less64U last:(Add64 n (Const64 [c])) n)
-            # cond: c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b))
-            # result: (ConstBool [true])
-            last = v0
-            c = v0_0.auxint
-            n = v0_1
-            with blame(
-                "(Less64U last:(Add64 n (Const64 [c])) n) && c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b)) => (ConstBool [true])"
-            ):
-                if c < 0 and (
-                    rangeAt(n, v.block).low >= uint64(-c)
-                    or isNonNegative(last, v.block)
-                ):
-                    v.become(ConstBool, (), True)
-                    return "(Less64U last:(Add64 n (Const64 [c])) n) && c < 0 && (rangeAt(n, b).low >= uint64(-c) || isNonNegative(last, b)) => (ConstBool [true])"
-        if v0_1.op is Const64:
-            # match: (Less64U (Add64 i (Const64 [c])) n)
-            # cond: c < 0 && rangeAt(i, b).low >= uint64(-c) && isAtMost(i, n, b)
-            # result: (ConstBool [true])
-            i = v0_0
-            c = v0_1.auxint
-            n = v1
-            with blame(
-                "(Less64U (Add64 i (Const64 [c])) n) && c < 0 && rangeAt(i, b).low >= uint64(-c) && isAtMost(i, n, b) => (ConstBool [true])"
-            ):
-                if (
-                    c < 0
-                    and rangeAt(i, v.block).low >= uint64(-c)
-                    and isAtMost(i, n, v.block)
-                ):
-                    v.become(ConstBool, (), True)
-                    return "(Less64U (Add64 i (Const64 [c])) n) && c < 0 && rangeAt(i, b).low >= uint64(-c) && isAtMost(i, n, b) => (ConstBool [true])"
-        if v0_0.op is Const64:
-            # match: (Less64U (Add64 i (Const64 [c])) n)
-            # cond: c < 0 && rangeAt(i, b).low >= uint64(-c) && isAtMost(i, n, b)
-            # result: (ConstBool [true])
-            c = v0_0.auxint
-            i = v0_1
-            n = v1
-            with blame(
-                "(Less64U (Add64 i (Const64 [c])) n) && c < 0 && rangeAt(i, b).low >= uint64(-c) && isAtMost(i, n, b) => (ConstBool [true])"
-            ):
-                if (
-                    c < 0
-                    and rangeAt(i, v.block).low >= uint64(-c)
-                    and isAtMost(i, n, v.block)
-                ):
-                    v.become(ConstBool, (), True)
-                    return "(Less64U (Add64 i (Const64 [c])) n) && c < 0 && rangeAt(i, b).low >= uint64(-c) && isAtMost(i, n, b) => (ConstBool [true])"
-    elif v0.op is Phi and len(v0.args) == 2:
-        v0_0 = v0.operands()[0]
-        if v0_0.op is Add64:
-            v0_0_0, v0_0_1 = v0_0.operands()
-            if v0_0_1.op is Const64 and v0_0_0 is v1:
-                # match: (Less64U i:(Phi last:(Add64 n (Const64 [c])) _) n)
-                # cond: c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater
-                # result: (ConstBool [true])
-                i = v0
-                last = v0_0
-                n = v0_0_0
-                c = v0_0_1.auxint
-                with blame(
-                    "(Less64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
-                ):
+        rule = (
+            "(Less64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, "
+            "b).greater => (ConstBool [true])"
+        )
+        try:
+            for n, const64 in last.operands(), last.operands()[::-1]:
+                if const64.op is Const64 and n is y:
+                    i = x
+                    c = const64.auxint
                     if (
                         c < 0
                         and isNonNegative(i, v.block)
@@ -1257,1031 +759,812 @@ def rewrite_Less64U(v, config):
                         and dominates(n, i)
                     ):
                         v.become(ConstBool, (), True)
-                        return "(Less64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
-            if v0_0_0.op is Const64 and v0_0_1 is v1:
-                # match: (Less64U i:(Phi last:(Add64 n (Const64 [c])) _) n)
-                # cond: c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater
-                # result: (ConstBool [true])
-                i = v0
-                last = v0_0
-                c = v0_0_0.auxint
-                n = v0_0_1
-                with blame(
-                    "(Less64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
-                ):
-                    if (
-                        c < 0
-                        and isNonNegative(i, v.block)
-                        and not guardedOutcomes(i, last, v.block).greater
-                        and dominates(last, i)
-                        and dominates(n, i)
-                    ):
-                        v.become(ConstBool, (), True)
-                        return "(Less64U i:(Phi last:(Add64 n (Const64 [c])) _) n) && c < 0 && isNonNegative(i, b) && !guardedOutcomes(i, last, b).greater => (ConstBool [true])"
+                        return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Less8, depth=2, reads_uses=True)
 def rewrite_Less8(v, config):
-    # match: (Less8 x y)
-    # cond: let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater
-    # result: (ConstBool [outcomes(x, y, b).less])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Less8 x y) && let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater => (ConstBool [outcomes(x, y, b).less])"
-    ):
-        if (lambda o: not o.less or not o.equal and not o.greater)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = outcomes(x, y, v.block).less
-            v.become(ConstBool, (), part1)
-            return "(Less8 x y) && let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater => (ConstBool [outcomes(x, y, b).less])"
+    rule = "(Less8 x y) && let o = outcomes(x, y, b) in !o.less || !o.equal && !o.greater => (ConstBool [outcomes(x, y, b).less])"
+    try:
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.less or not o.equal and not o.greater:
+            v.become(ConstBool, (), o.less)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Less8U, depth=2, reads_uses=True)
 def rewrite_Less8U(v, config):
-    # match: (Less8U x y)
-    # cond: let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above
-    # result: (ConstBool [outcomes(x, y, b).below])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Less8U x y) && let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above => (ConstBool [outcomes(x, y, b).below])"
-    ):
-        if (lambda o: not o.below or not o.equal and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = outcomes(x, y, v.block).below
-            v.become(ConstBool, (), part1)
-            return "(Less8U x y) && let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above => (ConstBool [outcomes(x, y, b).below])"
+    rule = "(Less8U x y) && let o = outcomes(x, y, b) in !o.below || !o.equal && !o.above => (ConstBool [outcomes(x, y, b).below])"
+    try:
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.below or not o.equal and not o.above:
+            v.become(ConstBool, (), o.below)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Lsh16x64, depth=2, reads_uses=True)
 def rewrite_Lsh16x64(v, config):
     if v.auxint == False:
-        # match: (Lsh16x64 [false] x n)
-        # cond: n.Op != Const64 && rangeAt(n, b).high < 16
-        # result: (Lsh16x64 [true] x n)
-        n = v.args[1]
-        with blame(
-            "(Lsh16x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 16 => (Lsh16x64 [true] x n)"
-        ):
+        rule = "(Lsh16x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 16 => (Lsh16x64 [true] x n)"
+        try:
+            n = v.args[1]
             if n.op is not Const64 and rangeAt(n, v.block).high < 16:
                 x = v.args[0]
                 v.become(Lsh16x64, (x, n), True)
-                return "(Lsh16x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 16 => (Lsh16x64 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Lsh32x16, depth=2, reads_uses=True)
 def rewrite_Lsh32x16(v, config):
     if v.auxint == False:
-        # match: (Lsh32x16 [false] x n)
-        # cond: rangeAt(n, b).high < 32
-        # result: (Lsh32x16 [true] x n)
-        n = v.args[1]
-        with blame(
+        rule = (
             "(Lsh32x16 [false] x n) && rangeAt(n, b).high < 32 => (Lsh32x16 [true] x n)"
-        ):
+        )
+        try:
+            n = v.args[1]
             if rangeAt(n, v.block).high < 32:
                 x = v.args[0]
                 v.become(Lsh32x16, (x, n), True)
-                return "(Lsh32x16 [false] x n) && rangeAt(n, b).high < 32 => (Lsh32x16 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Lsh32x32, depth=2, reads_uses=True)
 def rewrite_Lsh32x32(v, config):
     if v.auxint == False:
-        # match: (Lsh32x32 [false] x n)
-        # cond: rangeAt(n, b).high < 32
-        # result: (Lsh32x32 [true] x n)
-        n = v.args[1]
-        with blame(
+        rule = (
             "(Lsh32x32 [false] x n) && rangeAt(n, b).high < 32 => (Lsh32x32 [true] x n)"
-        ):
+        )
+        try:
+            n = v.args[1]
             if rangeAt(n, v.block).high < 32:
                 x = v.args[0]
                 v.become(Lsh32x32, (x, n), True)
-                return "(Lsh32x32 [false] x n) && rangeAt(n, b).high < 32 => (Lsh32x32 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Lsh32x64, depth=2, reads_uses=True)
 def rewrite_Lsh32x64(v, config):
     if v.auxint == False:
-        # match: (Lsh32x64 [false] x n)
-        # cond: n.Op != Const64 && rangeAt(n, b).high < 32
-        # result: (Lsh32x64 [true] x n)
-        n = v.args[1]
-        with blame(
-            "(Lsh32x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 32 => (Lsh32x64 [true] x n)"
-        ):
+        rule = "(Lsh32x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 32 => (Lsh32x64 [true] x n)"
+        try:
+            n = v.args[1]
             if n.op is not Const64 and rangeAt(n, v.block).high < 32:
                 x = v.args[0]
                 v.become(Lsh32x64, (x, n), True)
-                return "(Lsh32x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 32 => (Lsh32x64 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Lsh32x8, depth=2, reads_uses=True)
 def rewrite_Lsh32x8(v, config):
     if v.auxint == False:
-        # match: (Lsh32x8 [false] x n)
-        # cond: rangeAt(n, b).high < 32
-        # result: (Lsh32x8 [true] x n)
-        n = v.args[1]
-        with blame(
+        rule = (
             "(Lsh32x8 [false] x n) && rangeAt(n, b).high < 32 => (Lsh32x8 [true] x n)"
-        ):
+        )
+        try:
+            n = v.args[1]
             if rangeAt(n, v.block).high < 32:
                 x = v.args[0]
                 v.become(Lsh32x8, (x, n), True)
-                return "(Lsh32x8 [false] x n) && rangeAt(n, b).high < 32 => (Lsh32x8 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Lsh64x16, depth=2, reads_uses=True)
 def rewrite_Lsh64x16(v, config):
     if v.auxint == False:
-        # match: (Lsh64x16 [false] x n)
-        # cond: rangeAt(n, b).high < 64
-        # result: (Lsh64x16 [true] x n)
-        n = v.args[1]
-        with blame(
+        rule = (
             "(Lsh64x16 [false] x n) && rangeAt(n, b).high < 64 => (Lsh64x16 [true] x n)"
-        ):
+        )
+        try:
+            n = v.args[1]
             if rangeAt(n, v.block).high < 64:
                 x = v.args[0]
                 v.become(Lsh64x16, (x, n), True)
-                return "(Lsh64x16 [false] x n) && rangeAt(n, b).high < 64 => (Lsh64x16 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Lsh64x32, depth=2, reads_uses=True)
 def rewrite_Lsh64x32(v, config):
     if v.auxint == False:
-        # match: (Lsh64x32 [false] x n)
-        # cond: rangeAt(n, b).high < 64
-        # result: (Lsh64x32 [true] x n)
-        n = v.args[1]
-        with blame(
+        rule = (
             "(Lsh64x32 [false] x n) && rangeAt(n, b).high < 64 => (Lsh64x32 [true] x n)"
-        ):
+        )
+        try:
+            n = v.args[1]
             if rangeAt(n, v.block).high < 64:
                 x = v.args[0]
                 v.become(Lsh64x32, (x, n), True)
-                return "(Lsh64x32 [false] x n) && rangeAt(n, b).high < 64 => (Lsh64x32 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Lsh64x64, depth=2, reads_uses=True)
 def rewrite_Lsh64x64(v, config):
     if v.auxint == False:
-        # match: (Lsh64x64 [false] x n)
-        # cond: n.Op != Const64 && rangeAt(n, b).high < 64
-        # result: (Lsh64x64 [true] x n)
-        n = v.args[1]
-        with blame(
-            "(Lsh64x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 64 => (Lsh64x64 [true] x n)"
-        ):
+        rule = "(Lsh64x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 64 => (Lsh64x64 [true] x n)"
+        try:
+            n = v.args[1]
             if n.op is not Const64 and rangeAt(n, v.block).high < 64:
                 x = v.args[0]
                 v.become(Lsh64x64, (x, n), True)
-                return "(Lsh64x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 64 => (Lsh64x64 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Lsh64x8, depth=2, reads_uses=True)
 def rewrite_Lsh64x8(v, config):
     if v.auxint == False:
-        # match: (Lsh64x8 [false] x n)
-        # cond: rangeAt(n, b).high < 64
-        # result: (Lsh64x8 [true] x n)
-        n = v.args[1]
-        with blame(
+        rule = (
             "(Lsh64x8 [false] x n) && rangeAt(n, b).high < 64 => (Lsh64x8 [true] x n)"
-        ):
+        )
+        try:
+            n = v.args[1]
             if rangeAt(n, v.block).high < 64:
                 x = v.args[0]
                 v.become(Lsh64x8, (x, n), True)
-                return "(Lsh64x8 [false] x n) && rangeAt(n, b).high < 64 => (Lsh64x8 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Lsh8x64, depth=2, reads_uses=True)
 def rewrite_Lsh8x64(v, config):
     if v.auxint == False:
-        # match: (Lsh8x64 [false] x n)
-        # cond: n.Op != Const64 && rangeAt(n, b).high < 8
-        # result: (Lsh8x64 [true] x n)
-        n = v.args[1]
-        with blame(
-            "(Lsh8x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 8 => (Lsh8x64 [true] x n)"
-        ):
+        rule = "(Lsh8x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 8 => (Lsh8x64 [true] x n)"
+        try:
+            n = v.args[1]
             if n.op is not Const64 and rangeAt(n, v.block).high < 8:
                 x = v.args[0]
                 v.become(Lsh8x64, (x, n), True)
-                return "(Lsh8x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 8 => (Lsh8x64 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Mod32, depth=2, reads_uses=True)
 def rewrite_Mod32(v, config):
-    v0, v1 = v.args
-    if v1.op is Const32:
-        # match: (Mod32 x divisor:(Const32 [c]))
-        # cond: c > 0 && isNonNegative(x, b)
-        # result: (Mod32u x divisor)
-        x = v0
-        c = v1.auxint
-        with blame(
-            "(Mod32 x divisor:(Const32 [c])) && c > 0 && isNonNegative(x, b) => (Mod32u x divisor)"
-        ):
+    if (divisor := v.args[1]).op is Const32:
+        rule = "(Mod32 x divisor:(Const32 [c])) && c > 0 && isNonNegative(x, b) => (Mod32u x divisor)"
+        try:
+            x = v.args[0]
+            c = divisor.auxint
             if c > 0 and isNonNegative(x, v.block):
-                divisor = v1
                 v.become(Mod32u, (x, divisor))
-                return "(Mod32 x divisor:(Const32 [c])) && c > 0 && isNonNegative(x, b) => (Mod32u x divisor)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Mod64, depth=2, reads_uses=True)
 def rewrite_Mod64(v, config):
-    v0, v1 = v.args
-    if v1.op is Const64:
-        # match: (Mod64 x divisor:(Const64 [c]))
-        # cond: c > 0 && isNonNegative(x, b)
-        # result: (Mod64u x divisor)
-        x = v0
-        c = v1.auxint
-        with blame(
-            "(Mod64 x divisor:(Const64 [c])) && c > 0 && isNonNegative(x, b) => (Mod64u x divisor)"
-        ):
+    if (divisor := v.args[1]).op is Const64:
+        rule = "(Mod64 x divisor:(Const64 [c])) && c > 0 && isNonNegative(x, b) => (Mod64u x divisor)"
+        try:
+            x = v.args[0]
+            c = divisor.auxint
             if c > 0 and isNonNegative(x, v.block):
-                divisor = v1
                 v.become(Mod64u, (x, divisor))
-                return "(Mod64 x divisor:(Const64 [c])) && c > 0 && isNonNegative(x, b) => (Mod64u x divisor)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Neq16, depth=2, reads_uses=True)
 def rewrite_Neq16(v, config):
-    # match: (Neq16 x y)
-    # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
-    # result: (ConstBool [!outcomes(x, y, b).equal])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Neq16 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
-    ):
-        if (lambda o: not o.equal or not o.below and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = not outcomes(x, y, v.block).equal
-            v.become(ConstBool, (), part1)
-            return "(Neq16 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
-    # match: (Neq16 x y)
-    # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
-    # result: (ConstBool [!outcomes(x, y, b).equal])
-    y = v.args[0]
-    x = v.args[1]
-    with blame(
-        "(Neq16 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
-    ):
-        if (lambda o: not o.equal or not o.below and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = not outcomes(x, y, v.block).equal
-            v.become(ConstBool, (), part1)
-            return "(Neq16 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
+    rule = "(Neq16 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
+    try:
+        for x, y in v.args, v.args[::-1]:
+            o = outcomes(x, y, v.block)
+            if not o.equal or not o.below and not o.above:
+                v.become(ConstBool, (), not o.equal)
+                return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Neq32, depth=2, reads_uses=True)
 def rewrite_Neq32(v, config):
-    # match: (Neq32 x y)
-    # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
-    # result: (ConstBool [!outcomes(x, y, b).equal])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Neq32 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
-    ):
-        if (lambda o: not o.equal or not o.below and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = not outcomes(x, y, v.block).equal
-            v.become(ConstBool, (), part1)
-            return "(Neq32 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
-    # match: (Neq32 x y)
-    # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
-    # result: (ConstBool [!outcomes(x, y, b).equal])
-    y = v.args[0]
-    x = v.args[1]
-    with blame(
-        "(Neq32 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
-    ):
-        if (lambda o: not o.equal or not o.below and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = not outcomes(x, y, v.block).equal
-            v.become(ConstBool, (), part1)
-            return "(Neq32 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
+    rule = "(Neq32 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
+    try:
+        for x, y in v.args, v.args[::-1]:
+            o = outcomes(x, y, v.block)
+            if not o.equal or not o.below and not o.above:
+                v.become(ConstBool, (), not o.equal)
+                return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Neq64, depth=2, reads_uses=True)
 def rewrite_Neq64(v, config):
-    # match: (Neq64 x y)
-    # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
-    # result: (ConstBool [!outcomes(x, y, b).equal])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Neq64 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
-    ):
-        if (lambda o: not o.equal or not o.below and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = not outcomes(x, y, v.block).equal
-            v.become(ConstBool, (), part1)
-            return "(Neq64 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
-    # match: (Neq64 x y)
-    # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
-    # result: (ConstBool [!outcomes(x, y, b).equal])
-    y = v.args[0]
-    x = v.args[1]
-    with blame(
-        "(Neq64 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
-    ):
-        if (lambda o: not o.equal or not o.below and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = not outcomes(x, y, v.block).equal
-            v.become(ConstBool, (), part1)
-            return "(Neq64 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
+    rule = "(Neq64 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
+    try:
+        for x, y in v.args, v.args[::-1]:
+            o = outcomes(x, y, v.block)
+            if not o.equal or not o.below and not o.above:
+                v.become(ConstBool, (), not o.equal)
+                return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Neq8, depth=2, reads_uses=True)
 def rewrite_Neq8(v, config):
-    # match: (Neq8 x y)
-    # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
-    # result: (ConstBool [!outcomes(x, y, b).equal])
-    x = v.args[0]
-    y = v.args[1]
-    with blame(
-        "(Neq8 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
-    ):
-        if (lambda o: not o.equal or not o.below and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = not outcomes(x, y, v.block).equal
-            v.become(ConstBool, (), part1)
-            return "(Neq8 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
-    # match: (Neq8 x y)
-    # cond: let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above
-    # result: (ConstBool [!outcomes(x, y, b).equal])
-    y = v.args[0]
-    x = v.args[1]
-    with blame(
-        "(Neq8 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
-    ):
-        if (lambda o: not o.equal or not o.below and not o.above)(
-            outcomes(x, y, v.block)
-        ):
-            part1 = not outcomes(x, y, v.block).equal
-            v.become(ConstBool, (), part1)
-            return "(Neq8 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
+    rule = "(Neq8 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
+    try:
+        for x, y in v.args, v.args[::-1]:
+            o = outcomes(x, y, v.block)
+            if not o.equal or not o.below and not o.above:
+                v.become(ConstBool, (), not o.equal)
+                return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Rsh16Ux64, depth=2, reads_uses=True)
 def rewrite_Rsh16Ux64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v.auxint == False:
-        # match: (Rsh16Ux64 [false] x n)
-        # cond: n.Op != Const64 && rangeAt(n, b).high < 16
-        # result: (Rsh16Ux64 [true] x n)
-        n = v1
-        with blame(
-            "(Rsh16Ux64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 16 => (Rsh16Ux64 [true] x n)"
-        ):
+        rule = "(Rsh16Ux64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 16 => (Rsh16Ux64 [true] x n)"
+        try:
+            n = v1
             if n.op is not Const64 and rangeAt(n, v.block).high < 16:
-                x = v0
                 v.become(Rsh16Ux64, (x, n), True)
-                return "(Rsh16Ux64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 16 => (Rsh16Ux64 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
     if v1.op is Const64:
-        # match: (Rsh16Ux64 x (Const64 [n]))
-        # cond: ceiling(knownZeros(x), 16)>>uint64(n) == 0
-        # result: (Const16 [0])
-        x = v0
-        n = v1.auxint
-        with blame(
-            "(Rsh16Ux64 x (Const64 [n])) && ceiling(knownZeros(x), 16)>>uint64(n) == 0 => (Const16 [0])"
-        ):
+        rule = "(Rsh16Ux64 x (Const64 [n])) && ceiling(knownZeros(x), 16)>>uint64(n) == 0 => (Const16 [0])"
+        try:
+            n = v1.auxint
             if ceiling(knownZeros(x), 16) >> uint64(n) == 0:
                 v.become(Const16, (), 0)
-                return "(Rsh16Ux64 x (Const64 [n])) && ceiling(knownZeros(x), 16)>>uint64(n) == 0 => (Const16 [0])"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Rsh16x64, depth=2, reads_uses=True)
 def rewrite_Rsh16x64(v, config):
     if v.auxint == False:
-        # match: (Rsh16x64 [false] x n)
-        # cond: n.Op != Const64 && rangeAt(n, b).high < 16
-        # result: (Rsh16x64 [true] x n)
-        n = v.args[1]
-        with blame(
-            "(Rsh16x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 16 => (Rsh16x64 [true] x n)"
-        ):
+        rule = "(Rsh16x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 16 => (Rsh16x64 [true] x n)"
+        try:
+            n = v.args[1]
             if n.op is not Const64 and rangeAt(n, v.block).high < 16:
                 x = v.args[0]
                 v.become(Rsh16x64, (x, n), True)
-                return "(Rsh16x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 16 => (Rsh16x64 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Rsh32Ux16, depth=2, reads_uses=True)
 def rewrite_Rsh32Ux16(v, config):
     if v.auxint == False:
-        # match: (Rsh32Ux16 [false] x n)
-        # cond: rangeAt(n, b).high < 32
-        # result: (Rsh32Ux16 [true] x n)
-        n = v.args[1]
-        with blame(
-            "(Rsh32Ux16 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32Ux16 [true] x n)"
-        ):
+        rule = "(Rsh32Ux16 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32Ux16 [true] x n)"
+        try:
+            n = v.args[1]
             if rangeAt(n, v.block).high < 32:
                 x = v.args[0]
                 v.become(Rsh32Ux16, (x, n), True)
-                return "(Rsh32Ux16 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32Ux16 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Rsh32Ux32, depth=2, reads_uses=True)
 def rewrite_Rsh32Ux32(v, config):
     if v.auxint == False:
-        # match: (Rsh32Ux32 [false] x n)
-        # cond: rangeAt(n, b).high < 32
-        # result: (Rsh32Ux32 [true] x n)
-        n = v.args[1]
-        with blame(
-            "(Rsh32Ux32 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32Ux32 [true] x n)"
-        ):
+        rule = "(Rsh32Ux32 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32Ux32 [true] x n)"
+        try:
+            n = v.args[1]
             if rangeAt(n, v.block).high < 32:
                 x = v.args[0]
                 v.become(Rsh32Ux32, (x, n), True)
-                return "(Rsh32Ux32 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32Ux32 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Rsh32Ux64, depth=3, reads_uses=True)
 def rewrite_Rsh32Ux64(v, config):
-    v0, v1 = v.args
+    v0, count = v.args
     if v.auxint == False:
-        # match: (Rsh32Ux64 [false] x n)
-        # cond: n.Op != Const64 && rangeAt(n, b).high < 32
-        # result: (Rsh32Ux64 [true] x n)
-        n = v1
-        with blame(
-            "(Rsh32Ux64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 32 => (Rsh32Ux64 [true] x n)"
-        ):
+        rule = "(Rsh32Ux64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 32 => (Rsh32Ux64 [true] x n)"
+        try:
+            n = count
             if n.op is not Const64 and rangeAt(n, v.block).high < 32:
                 x = v0
                 v.become(Rsh32Ux64, (x, n), True)
-                return "(Rsh32Ux64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 32 => (Rsh32Ux64 [true] x n)"
-    if v1.op is Const64:
-        # match: (Rsh32Ux64 x (Const64 [n]))
-        # cond: ceiling(knownZeros(x), 32)>>uint64(n) == 0
-        # result: (Const32 [0])
-        x = v0
-        n = v1.auxint
-        with blame(
-            "(Rsh32Ux64 x (Const64 [n])) && ceiling(knownZeros(x), 32)>>uint64(n) == 0 => (Const32 [0])"
-        ):
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    if count.op is Const64:
+        rule = "(Rsh32Ux64 x (Const64 [n])) && ceiling(knownZeros(x), 32)>>uint64(n) == 0 => (Const32 [0])"
+        try:
+            x = v0
+            n = count.auxint
             if ceiling(knownZeros(x), 32) >> uint64(n) == 0:
                 v.become(Const32, (), 0)
-                return "(Rsh32Ux64 x (Const64 [n])) && ceiling(knownZeros(x), 32)>>uint64(n) == 0 => (Const32 [0])"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
         if v0.op is Or32:
-            # match: (Rsh32Ux64 (Or32 x y) count:(Const64 [n]))
-            # cond: ceiling(knownZeros(y), 32)>>uint64(n) == 0
-            # result: (Rsh32Ux64 x count)
-            y = v0.args[1]
-            n = v1.auxint
-            with blame(
-                "(Rsh32Ux64 (Or32 x y) count:(Const64 [n])) && ceiling(knownZeros(y), 32)>>uint64(n) == 0 => (Rsh32Ux64 x count)"
-            ):
-                if ceiling(knownZeros(y), 32) >> uint64(n) == 0:
-                    x = v0.args[0]
-                    count = v1
-                    v.become(Rsh32Ux64, (x, count))
-                    return "(Rsh32Ux64 (Or32 x y) count:(Const64 [n])) && ceiling(knownZeros(y), 32)>>uint64(n) == 0 => (Rsh32Ux64 x count)"
-            # match: (Rsh32Ux64 (Or32 x y) count:(Const64 [n]))
-            # cond: ceiling(knownZeros(y), 32)>>uint64(n) == 0
-            # result: (Rsh32Ux64 x count)
-            y = v0.args[0]
-            n = v1.auxint
-            with blame(
-                "(Rsh32Ux64 (Or32 x y) count:(Const64 [n])) && ceiling(knownZeros(y), 32)>>uint64(n) == 0 => (Rsh32Ux64 x count)"
-            ):
-                if ceiling(knownZeros(y), 32) >> uint64(n) == 0:
-                    x = v0.args[1]
-                    count = v1
-                    v.become(Rsh32Ux64, (x, count))
-                    return "(Rsh32Ux64 (Or32 x y) count:(Const64 [n])) && ceiling(knownZeros(y), 32)>>uint64(n) == 0 => (Rsh32Ux64 x count)"
+            rule = "(Rsh32Ux64 (Or32 x y) count:(Const64 [n])) && ceiling(knownZeros(y), 32)>>uint64(n) == 0 => (Rsh32Ux64 x count)"
+            try:
+                for x, y in v0.args, v0.args[::-1]:
+                    n = count.auxint
+                    if ceiling(knownZeros(y), 32) >> uint64(n) == 0:
+                        v.become(Rsh32Ux64, (x, count))
+                        return rule
+            except Exception as error:
+                raise blame(rule, error)
 
 
 @RULES.on(Rsh32Ux8, depth=2, reads_uses=True)
 def rewrite_Rsh32Ux8(v, config):
     if v.auxint == False:
-        # match: (Rsh32Ux8 [false] x n)
-        # cond: rangeAt(n, b).high < 32
-        # result: (Rsh32Ux8 [true] x n)
-        n = v.args[1]
-        with blame(
+        rule = (
             "(Rsh32Ux8 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32Ux8 [true] x n)"
-        ):
+        )
+        try:
+            n = v.args[1]
             if rangeAt(n, v.block).high < 32:
                 x = v.args[0]
                 v.become(Rsh32Ux8, (x, n), True)
-                return "(Rsh32Ux8 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32Ux8 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Rsh32x16, depth=2, reads_uses=True)
 def rewrite_Rsh32x16(v, config):
     if v.auxint == False:
-        # match: (Rsh32x16 [false] x n)
-        # cond: rangeAt(n, b).high < 32
-        # result: (Rsh32x16 [true] x n)
-        n = v.args[1]
-        with blame(
+        rule = (
             "(Rsh32x16 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32x16 [true] x n)"
-        ):
+        )
+        try:
+            n = v.args[1]
             if rangeAt(n, v.block).high < 32:
                 x = v.args[0]
                 v.become(Rsh32x16, (x, n), True)
-                return "(Rsh32x16 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32x16 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Rsh32x32, depth=2, reads_uses=True)
 def rewrite_Rsh32x32(v, config):
     if v.auxint == False:
-        # match: (Rsh32x32 [false] x n)
-        # cond: rangeAt(n, b).high < 32
-        # result: (Rsh32x32 [true] x n)
-        n = v.args[1]
-        with blame(
+        rule = (
             "(Rsh32x32 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32x32 [true] x n)"
-        ):
+        )
+        try:
+            n = v.args[1]
             if rangeAt(n, v.block).high < 32:
                 x = v.args[0]
                 v.become(Rsh32x32, (x, n), True)
-                return "(Rsh32x32 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32x32 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Rsh32x64, depth=2, reads_uses=True)
 def rewrite_Rsh32x64(v, config):
-    v0, v1 = v.args
+    x, n = v.args
     if v.auxint == False:
-        # match: (Rsh32x64 [false] x n)
-        # cond: n.Op != Const64 && rangeAt(n, b).high < 32
-        # result: (Rsh32x64 [true] x n)
-        n = v1
-        with blame(
-            "(Rsh32x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 32 => (Rsh32x64 [true] x n)"
-        ):
+        rule = "(Rsh32x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 32 => (Rsh32x64 [true] x n)"
+        try:
             if n.op is not Const64 and rangeAt(n, v.block).high < 32:
-                x = v0
                 v.become(Rsh32x64, (x, n), True)
-                return "(Rsh32x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 32 => (Rsh32x64 [true] x n)"
-    if v1.op is Const64:
-        # match: (Rsh32x64 x n:(Const64))
-        # cond: isNonNegative(x, b)
-        # result: (Rsh32Ux64 x n)
-        x = v0
-        with blame(
-            "(Rsh32x64 x n:(Const64)) && isNonNegative(x, b) => (Rsh32Ux64 x n)"
-        ):
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    if n.op is Const64:
+        rule = "(Rsh32x64 x n:(Const64)) && isNonNegative(x, b) => (Rsh32Ux64 x n)"
+        try:
             if isNonNegative(x, v.block):
-                n = v1
                 v.become(Rsh32Ux64, (x, n))
-                return (
-                    "(Rsh32x64 x n:(Const64)) && isNonNegative(x, b) => (Rsh32Ux64 x n)"
-                )
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Rsh32x8, depth=2, reads_uses=True)
 def rewrite_Rsh32x8(v, config):
     if v.auxint == False:
-        # match: (Rsh32x8 [false] x n)
-        # cond: rangeAt(n, b).high < 32
-        # result: (Rsh32x8 [true] x n)
-        n = v.args[1]
-        with blame(
+        rule = (
             "(Rsh32x8 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32x8 [true] x n)"
-        ):
+        )
+        try:
+            n = v.args[1]
             if rangeAt(n, v.block).high < 32:
                 x = v.args[0]
                 v.become(Rsh32x8, (x, n), True)
-                return "(Rsh32x8 [false] x n) && rangeAt(n, b).high < 32 => (Rsh32x8 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Rsh64Ux16, depth=2, reads_uses=True)
 def rewrite_Rsh64Ux16(v, config):
     if v.auxint == False:
-        # match: (Rsh64Ux16 [false] x n)
-        # cond: rangeAt(n, b).high < 64
-        # result: (Rsh64Ux16 [true] x n)
-        n = v.args[1]
-        with blame(
-            "(Rsh64Ux16 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64Ux16 [true] x n)"
-        ):
+        rule = "(Rsh64Ux16 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64Ux16 [true] x n)"
+        try:
+            n = v.args[1]
             if rangeAt(n, v.block).high < 64:
                 x = v.args[0]
                 v.become(Rsh64Ux16, (x, n), True)
-                return "(Rsh64Ux16 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64Ux16 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Rsh64Ux32, depth=2, reads_uses=True)
 def rewrite_Rsh64Ux32(v, config):
     if v.auxint == False:
-        # match: (Rsh64Ux32 [false] x n)
-        # cond: rangeAt(n, b).high < 64
-        # result: (Rsh64Ux32 [true] x n)
-        n = v.args[1]
-        with blame(
-            "(Rsh64Ux32 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64Ux32 [true] x n)"
-        ):
+        rule = "(Rsh64Ux32 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64Ux32 [true] x n)"
+        try:
+            n = v.args[1]
             if rangeAt(n, v.block).high < 64:
                 x = v.args[0]
                 v.become(Rsh64Ux32, (x, n), True)
-                return "(Rsh64Ux32 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64Ux32 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Rsh64Ux64, depth=3, reads_uses=True)
 def rewrite_Rsh64Ux64(v, config):
-    v0, v1 = v.args
+    v0, count = v.args
     if v.auxint == False:
-        # match: (Rsh64Ux64 [false] x n)
-        # cond: n.Op != Const64 && rangeAt(n, b).high < 64
-        # result: (Rsh64Ux64 [true] x n)
-        n = v1
-        with blame(
-            "(Rsh64Ux64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 64 => (Rsh64Ux64 [true] x n)"
-        ):
+        rule = "(Rsh64Ux64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 64 => (Rsh64Ux64 [true] x n)"
+        try:
+            n = count
             if n.op is not Const64 and rangeAt(n, v.block).high < 64:
                 x = v0
                 v.become(Rsh64Ux64, (x, n), True)
-                return "(Rsh64Ux64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 64 => (Rsh64Ux64 [true] x n)"
-    if v1.op is Const64:
-        # match: (Rsh64Ux64 x (Const64 [n]))
-        # cond: ceiling(knownZeros(x), 64)>>uint64(n) == 0
-        # result: (Const64 [0])
-        x = v0
-        n = v1.auxint
-        with blame(
-            "(Rsh64Ux64 x (Const64 [n])) && ceiling(knownZeros(x), 64)>>uint64(n) == 0 => (Const64 [0])"
-        ):
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    if count.op is Const64:
+        rule = "(Rsh64Ux64 x (Const64 [n])) && ceiling(knownZeros(x), 64)>>uint64(n) == 0 => (Const64 [0])"
+        try:
+            x = v0
+            n = count.auxint
             if ceiling(knownZeros(x), 64) >> uint64(n) == 0:
                 v.become(Const64, (), 0)
-                return "(Rsh64Ux64 x (Const64 [n])) && ceiling(knownZeros(x), 64)>>uint64(n) == 0 => (Const64 [0])"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
         if v0.op is Or64:
-            # match: (Rsh64Ux64 (Or64 x y) count:(Const64 [n]))
-            # cond: ceiling(knownZeros(y), 64)>>uint64(n) == 0
-            # result: (Rsh64Ux64 x count)
-            y = v0.args[1]
-            n = v1.auxint
-            with blame(
-                "(Rsh64Ux64 (Or64 x y) count:(Const64 [n])) && ceiling(knownZeros(y), 64)>>uint64(n) == 0 => (Rsh64Ux64 x count)"
-            ):
-                if ceiling(knownZeros(y), 64) >> uint64(n) == 0:
-                    x = v0.args[0]
-                    count = v1
-                    v.become(Rsh64Ux64, (x, count))
-                    return "(Rsh64Ux64 (Or64 x y) count:(Const64 [n])) && ceiling(knownZeros(y), 64)>>uint64(n) == 0 => (Rsh64Ux64 x count)"
-            # match: (Rsh64Ux64 (Or64 x y) count:(Const64 [n]))
-            # cond: ceiling(knownZeros(y), 64)>>uint64(n) == 0
-            # result: (Rsh64Ux64 x count)
-            y = v0.args[0]
-            n = v1.auxint
-            with blame(
-                "(Rsh64Ux64 (Or64 x y) count:(Const64 [n])) && ceiling(knownZeros(y), 64)>>uint64(n) == 0 => (Rsh64Ux64 x count)"
-            ):
-                if ceiling(knownZeros(y), 64) >> uint64(n) == 0:
-                    x = v0.args[1]
-                    count = v1
-                    v.become(Rsh64Ux64, (x, count))
-                    return "(Rsh64Ux64 (Or64 x y) count:(Const64 [n])) && ceiling(knownZeros(y), 64)>>uint64(n) == 0 => (Rsh64Ux64 x count)"
+            rule = "(Rsh64Ux64 (Or64 x y) count:(Const64 [n])) && ceiling(knownZeros(y), 64)>>uint64(n) == 0 => (Rsh64Ux64 x count)"
+            try:
+                for x, y in v0.args, v0.args[::-1]:
+                    n = count.auxint
+                    if ceiling(knownZeros(y), 64) >> uint64(n) == 0:
+                        v.become(Rsh64Ux64, (x, count))
+                        return rule
+            except Exception as error:
+                raise blame(rule, error)
 
 
 @RULES.on(Rsh64Ux8, depth=2, reads_uses=True)
 def rewrite_Rsh64Ux8(v, config):
     if v.auxint == False:
-        # match: (Rsh64Ux8 [false] x n)
-        # cond: rangeAt(n, b).high < 64
-        # result: (Rsh64Ux8 [true] x n)
-        n = v.args[1]
-        with blame(
+        rule = (
             "(Rsh64Ux8 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64Ux8 [true] x n)"
-        ):
+        )
+        try:
+            n = v.args[1]
             if rangeAt(n, v.block).high < 64:
                 x = v.args[0]
                 v.become(Rsh64Ux8, (x, n), True)
-                return "(Rsh64Ux8 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64Ux8 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Rsh64x16, depth=2, reads_uses=True)
 def rewrite_Rsh64x16(v, config):
     if v.auxint == False:
-        # match: (Rsh64x16 [false] x n)
-        # cond: rangeAt(n, b).high < 64
-        # result: (Rsh64x16 [true] x n)
-        n = v.args[1]
-        with blame(
+        rule = (
             "(Rsh64x16 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64x16 [true] x n)"
-        ):
+        )
+        try:
+            n = v.args[1]
             if rangeAt(n, v.block).high < 64:
                 x = v.args[0]
                 v.become(Rsh64x16, (x, n), True)
-                return "(Rsh64x16 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64x16 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Rsh64x32, depth=2, reads_uses=True)
 def rewrite_Rsh64x32(v, config):
     if v.auxint == False:
-        # match: (Rsh64x32 [false] x n)
-        # cond: rangeAt(n, b).high < 64
-        # result: (Rsh64x32 [true] x n)
-        n = v.args[1]
-        with blame(
+        rule = (
             "(Rsh64x32 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64x32 [true] x n)"
-        ):
+        )
+        try:
+            n = v.args[1]
             if rangeAt(n, v.block).high < 64:
                 x = v.args[0]
                 v.become(Rsh64x32, (x, n), True)
-                return "(Rsh64x32 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64x32 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Rsh64x64, depth=2, reads_uses=True)
 def rewrite_Rsh64x64(v, config):
-    v0, v1 = v.args
+    x, n = v.args
     if v.auxint == False:
-        # match: (Rsh64x64 [false] x n)
-        # cond: n.Op != Const64 && rangeAt(n, b).high < 64
-        # result: (Rsh64x64 [true] x n)
-        n = v1
-        with blame(
-            "(Rsh64x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 64 => (Rsh64x64 [true] x n)"
-        ):
+        rule = "(Rsh64x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 64 => (Rsh64x64 [true] x n)"
+        try:
             if n.op is not Const64 and rangeAt(n, v.block).high < 64:
-                x = v0
                 v.become(Rsh64x64, (x, n), True)
-                return "(Rsh64x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 64 => (Rsh64x64 [true] x n)"
-    if v1.op is Const64:
-        # match: (Rsh64x64 x n:(Const64))
-        # cond: isNonNegative(x, b)
-        # result: (Rsh64Ux64 x n)
-        x = v0
-        with blame(
-            "(Rsh64x64 x n:(Const64)) && isNonNegative(x, b) => (Rsh64Ux64 x n)"
-        ):
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+    if n.op is Const64:
+        rule = "(Rsh64x64 x n:(Const64)) && isNonNegative(x, b) => (Rsh64Ux64 x n)"
+        try:
             if isNonNegative(x, v.block):
-                n = v1
                 v.become(Rsh64Ux64, (x, n))
-                return (
-                    "(Rsh64x64 x n:(Const64)) && isNonNegative(x, b) => (Rsh64Ux64 x n)"
-                )
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Rsh64x8, depth=2, reads_uses=True)
 def rewrite_Rsh64x8(v, config):
     if v.auxint == False:
-        # match: (Rsh64x8 [false] x n)
-        # cond: rangeAt(n, b).high < 64
-        # result: (Rsh64x8 [true] x n)
-        n = v.args[1]
-        with blame(
+        rule = (
             "(Rsh64x8 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64x8 [true] x n)"
-        ):
+        )
+        try:
+            n = v.args[1]
             if rangeAt(n, v.block).high < 64:
                 x = v.args[0]
                 v.become(Rsh64x8, (x, n), True)
-                return "(Rsh64x8 [false] x n) && rangeAt(n, b).high < 64 => (Rsh64x8 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Rsh8Ux64, depth=2, reads_uses=True)
 def rewrite_Rsh8Ux64(v, config):
-    v0, v1 = v.args
+    x, v1 = v.args
     if v.auxint == False:
-        # match: (Rsh8Ux64 [false] x n)
-        # cond: n.Op != Const64 && rangeAt(n, b).high < 8
-        # result: (Rsh8Ux64 [true] x n)
-        n = v1
-        with blame(
-            "(Rsh8Ux64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 8 => (Rsh8Ux64 [true] x n)"
-        ):
+        rule = "(Rsh8Ux64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 8 => (Rsh8Ux64 [true] x n)"
+        try:
+            n = v1
             if n.op is not Const64 and rangeAt(n, v.block).high < 8:
-                x = v0
                 v.become(Rsh8Ux64, (x, n), True)
-                return "(Rsh8Ux64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 8 => (Rsh8Ux64 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
     if v1.op is Const64:
-        # match: (Rsh8Ux64 x (Const64 [n]))
-        # cond: ceiling(knownZeros(x), 8)>>uint64(n) == 0
-        # result: (Const8 [0])
-        x = v0
-        n = v1.auxint
-        with blame(
-            "(Rsh8Ux64 x (Const64 [n])) && ceiling(knownZeros(x), 8)>>uint64(n) == 0 => (Const8 [0])"
-        ):
+        rule = "(Rsh8Ux64 x (Const64 [n])) && ceiling(knownZeros(x), 8)>>uint64(n) == 0 => (Const8 [0])"
+        try:
+            n = v1.auxint
             if ceiling(knownZeros(x), 8) >> uint64(n) == 0:
                 v.become(Const8, (), 0)
-                return "(Rsh8Ux64 x (Const64 [n])) && ceiling(knownZeros(x), 8)>>uint64(n) == 0 => (Const8 [0])"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Rsh8x64, depth=2, reads_uses=True)
 def rewrite_Rsh8x64(v, config):
     if v.auxint == False:
-        # match: (Rsh8x64 [false] x n)
-        # cond: n.Op != Const64 && rangeAt(n, b).high < 8
-        # result: (Rsh8x64 [true] x n)
-        n = v.args[1]
-        with blame(
-            "(Rsh8x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 8 => (Rsh8x64 [true] x n)"
-        ):
+        rule = "(Rsh8x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 8 => (Rsh8x64 [true] x n)"
+        try:
+            n = v.args[1]
             if n.op is not Const64 and rangeAt(n, v.block).high < 8:
                 x = v.args[0]
                 v.become(Rsh8x64, (x, n), True)
-                return "(Rsh8x64 [false] x n) && n.Op != Const64 && rangeAt(n, b).high < 8 => (Rsh8x64 [true] x n)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(SignExt16to32, depth=2, reads_uses=True)
 def rewrite_SignExt16to32(v, config):
-    # match: (SignExt16to32 x)
-    # cond: isNonNegative(x, b)
-    # result: (ZeroExt16to32 x)
-    x = v.args[0]
-    with blame("(SignExt16to32 x) && isNonNegative(x, b) => (ZeroExt16to32 x)"):
+    rule = "(SignExt16to32 x) && isNonNegative(x, b) => (ZeroExt16to32 x)"
+    try:
+        x = v.args[0]
         if isNonNegative(x, v.block):
             v.become(ZeroExt16to32, (x,))
-            return "(SignExt16to32 x) && isNonNegative(x, b) => (ZeroExt16to32 x)"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(SignExt16to64, depth=2, reads_uses=True)
 def rewrite_SignExt16to64(v, config):
-    # match: (SignExt16to64 x)
-    # cond: isNonNegative(x, b)
-    # result: (ZeroExt16to64 x)
-    x = v.args[0]
-    with blame("(SignExt16to64 x) && isNonNegative(x, b) => (ZeroExt16to64 x)"):
+    rule = "(SignExt16to64 x) && isNonNegative(x, b) => (ZeroExt16to64 x)"
+    try:
+        x = v.args[0]
         if isNonNegative(x, v.block):
             v.become(ZeroExt16to64, (x,))
-            return "(SignExt16to64 x) && isNonNegative(x, b) => (ZeroExt16to64 x)"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(SignExt32to64, depth=2, reads_uses=True)
 def rewrite_SignExt32to64(v, config):
-    # match: (SignExt32to64 x)
-    # cond: isNonNegative(x, b)
-    # result: (ZeroExt32to64 x)
-    x = v.args[0]
-    with blame("(SignExt32to64 x) && isNonNegative(x, b) => (ZeroExt32to64 x)"):
+    rule = "(SignExt32to64 x) && isNonNegative(x, b) => (ZeroExt32to64 x)"
+    try:
+        x = v.args[0]
         if isNonNegative(x, v.block):
             v.become(ZeroExt32to64, (x,))
-            return "(SignExt32to64 x) && isNonNegative(x, b) => (ZeroExt32to64 x)"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(SignExt8to32, depth=2, reads_uses=True)
 def rewrite_SignExt8to32(v, config):
-    # match: (SignExt8to32 x)
-    # cond: isNonNegative(x, b)
-    # result: (ZeroExt8to32 x)
-    x = v.args[0]
-    with blame("(SignExt8to32 x) && isNonNegative(x, b) => (ZeroExt8to32 x)"):
+    rule = "(SignExt8to32 x) && isNonNegative(x, b) => (ZeroExt8to32 x)"
+    try:
+        x = v.args[0]
         if isNonNegative(x, v.block):
             v.become(ZeroExt8to32, (x,))
-            return "(SignExt8to32 x) && isNonNegative(x, b) => (ZeroExt8to32 x)"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(SignExt8to64, depth=2, reads_uses=True)
 def rewrite_SignExt8to64(v, config):
-    # match: (SignExt8to64 x)
-    # cond: isNonNegative(x, b)
-    # result: (ZeroExt8to64 x)
-    x = v.args[0]
-    with blame("(SignExt8to64 x) && isNonNegative(x, b) => (ZeroExt8to64 x)"):
+    rule = "(SignExt8to64 x) && isNonNegative(x, b) => (ZeroExt8to64 x)"
+    try:
+        x = v.args[0]
         if isNonNegative(x, v.block):
             v.become(ZeroExt8to64, (x,))
-            return "(SignExt8to64 x) && isNonNegative(x, b) => (ZeroExt8to64 x)"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(Slicemask, depth=2, reads_uses=True)
 def rewrite_Slicemask(v, config):
-    # match: (Slicemask n)
-    # cond: let r = rangeAt(n, b) in r.low > 0 && r.high < 1<<63
-    # result: (Const64 [-1])
-    n = v.args[0]
-    with blame(
-        "(Slicemask n) && let r = rangeAt(n, b) in r.low > 0 && r.high < 1<<63 => (Const64 [-1])"
-    ):
-        if (lambda r: r.low > 0 and r.high < 0x8000000000000000)(rangeAt(n, v.block)):
+    rule = "(Slicemask n) && let r = rangeAt(n, b) in r.low > 0 && r.high < 1<<63 => (Const64 [-1])"
+    try:
+        n = v.args[0]
+        r = rangeAt(n, v.block)
+        if r.low > 0 and r.high < 0x8000000000000000:
             v.become(Const64, (), -1)
-            return "(Slicemask n) && let r = rangeAt(n, b) in r.low > 0 && r.high < 1<<63 => (Const64 [-1])"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
 
 
 @RULES.on(ZeroExt16to32, depth=3, reads_uses=True)
 def rewrite_ZeroExt16to32(v, config):
-    v0 = v.args[0]
-    if v0.op is Trunc32to16:
-        # match: (ZeroExt16to32 (Trunc32to16 x))
-        # cond: rangeAt(x, b).high <= lowMask(16)
-        # result: x
-        x = v0.args[0]
-        with blame(
+    if (trunc32to16 := v.args[0]).op is Trunc32to16:
+        rule = (
             "(ZeroExt16to32 (Trunc32to16 x)) && rangeAt(x, b).high <= lowMask(16) => x"
-        ):
+        )
+        try:
+            x = trunc32to16.args[0]
             if rangeAt(x, v.block).high <= lowMask(16):
                 v.forward(x)
-                return "(ZeroExt16to32 (Trunc32to16 x)) && rangeAt(x, b).high <= lowMask(16) => x"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(ZeroExt16to64, depth=3, reads_uses=True)
 def rewrite_ZeroExt16to64(v, config):
-    v0 = v.args[0]
-    if v0.op is Trunc64to16:
-        # match: (ZeroExt16to64 (Trunc64to16 x))
-        # cond: rangeAt(x, b).high <= lowMask(16)
-        # result: x
-        x = v0.args[0]
-        with blame(
+    if (trunc64to16 := v.args[0]).op is Trunc64to16:
+        rule = (
             "(ZeroExt16to64 (Trunc64to16 x)) && rangeAt(x, b).high <= lowMask(16) => x"
-        ):
+        )
+        try:
+            x = trunc64to16.args[0]
             if rangeAt(x, v.block).high <= lowMask(16):
                 v.forward(x)
-                return "(ZeroExt16to64 (Trunc64to16 x)) && rangeAt(x, b).high <= lowMask(16) => x"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(ZeroExt32to64, depth=3, reads_uses=True)
 def rewrite_ZeroExt32to64(v, config):
-    v0 = v.args[0]
-    if v0.op is Trunc64to32:
-        # match: (ZeroExt32to64 (Trunc64to32 x))
-        # cond: rangeAt(x, b).high <= lowMask(32)
-        # result: x
-        x = v0.args[0]
-        with blame(
+    if (trunc64to32 := v.args[0]).op is Trunc64to32:
+        rule = (
             "(ZeroExt32to64 (Trunc64to32 x)) && rangeAt(x, b).high <= lowMask(32) => x"
-        ):
+        )
+        try:
+            x = trunc64to32.args[0]
             if rangeAt(x, v.block).high <= lowMask(32):
                 v.forward(x)
-                return "(ZeroExt32to64 (Trunc64to32 x)) && rangeAt(x, b).high <= lowMask(32) => x"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(ZeroExt8to16, depth=3, reads_uses=True)
 def rewrite_ZeroExt8to16(v, config):
-    v0 = v.args[0]
-    if v0.op is Trunc16to8:
-        # match: (ZeroExt8to16 (Trunc16to8 x))
-        # cond: rangeAt(x, b).high <= lowMask(8)
-        # result: x
-        x = v0.args[0]
-        with blame(
-            "(ZeroExt8to16 (Trunc16to8 x)) && rangeAt(x, b).high <= lowMask(8) => x"
-        ):
+    if (trunc16to8 := v.args[0]).op is Trunc16to8:
+        rule = "(ZeroExt8to16 (Trunc16to8 x)) && rangeAt(x, b).high <= lowMask(8) => x"
+        try:
+            x = trunc16to8.args[0]
             if rangeAt(x, v.block).high <= lowMask(8):
                 v.forward(x)
-                return "(ZeroExt8to16 (Trunc16to8 x)) && rangeAt(x, b).high <= lowMask(8) => x"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(ZeroExt8to32, depth=3, reads_uses=True)
 def rewrite_ZeroExt8to32(v, config):
-    v0 = v.args[0]
-    if v0.op is Trunc32to8:
-        # match: (ZeroExt8to32 (Trunc32to8 x))
-        # cond: rangeAt(x, b).high <= lowMask(8)
-        # result: x
-        x = v0.args[0]
-        with blame(
-            "(ZeroExt8to32 (Trunc32to8 x)) && rangeAt(x, b).high <= lowMask(8) => x"
-        ):
+    if (trunc32to8 := v.args[0]).op is Trunc32to8:
+        rule = "(ZeroExt8to32 (Trunc32to8 x)) && rangeAt(x, b).high <= lowMask(8) => x"
+        try:
+            x = trunc32to8.args[0]
             if rangeAt(x, v.block).high <= lowMask(8):
                 v.forward(x)
-                return "(ZeroExt8to32 (Trunc32to8 x)) && rangeAt(x, b).high <= lowMask(8) => x"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(ZeroExt8to64, depth=3, reads_uses=True)
 def rewrite_ZeroExt8to64(v, config):
-    v0 = v.args[0]
-    if v0.op is Trunc64to8:
-        # match: (ZeroExt8to64 (Trunc64to8 x))
-        # cond: rangeAt(x, b).high <= lowMask(8)
-        # result: x
-        x = v0.args[0]
-        with blame(
-            "(ZeroExt8to64 (Trunc64to8 x)) && rangeAt(x, b).high <= lowMask(8) => x"
-        ):
+    if (trunc64to8 := v.args[0]).op is Trunc64to8:
+        rule = "(ZeroExt8to64 (Trunc64to8 x)) && rangeAt(x, b).high <= lowMask(8) => x"
+        try:
+            x = trunc64to8.args[0]
             if rangeAt(x, v.block).high <= lowMask(8):
                 v.forward(x)
-                return "(ZeroExt8to64 (Trunc64to8 x)) && rangeAt(x, b).high <= lowMask(8) => x"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(BlockIf, depth=2, reads_uses=True)
 def rewrite_BlockIf(b, config):
-    # match: (If c yes no)
-    # cond: guardedAs(c, true, b)
-    # result: (First yes no)
-    c = b.args[0]
-    with blame("(If c yes no) && guardedAs(c, true, b) => (First yes no)"):
+    rule = "(If c yes no) && guardedAs(c, true, b) => (First yes no)"
+    try:
+        c = b.args[0]
         if guardedAs(c, True, b):
             b.become(BlockFirst)
-            return "(If c yes no) && guardedAs(c, true, b) => (First yes no)"
-    # match: (If c yes no)
-    # cond: guardedAs(c, false, b)
-    # result: (First no yes)
-    c = b.args[0]
-    with blame("(If c yes no) && guardedAs(c, false, b) => (First no yes)"):
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
+    rule = "(If c yes no) && guardedAs(c, false, b) => (First no yes)"
+    try:
+        c = b.args[0]
         if guardedAs(c, False, b):
             b.become(BlockFirst)
             b.swap_successors()
-            return "(If c yes no) && guardedAs(c, false, b) => (First no yes)"
+            return rule
+    except Exception as error:
+        raise blame(rule, error)

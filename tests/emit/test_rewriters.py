@@ -55,6 +55,10 @@ NAMES |= {
     "RULES",
     "depth",
     "self",
+    "rule",
+    "error",
+    "const64",
+    "Exception",
     "x_var",
 }
 NAMES |= {"Const64", "Sub64", "log2", "let", "then", "op", "cond", "result", "ﬁ", "数"}

@@ -21,9 +21,13 @@ def append(path, text):
 
 
 def sections(text):
-    """A module's functions by name, and the rest under ""."""
+    """A module's functions by name, each with its parts, and the rest under ""."""
     head, *functions = text.split("\n\n\n")
-    return {"": head} | {re.search(r"def (\w+)", f)[1]: f.strip() for f in functions}
+    found = {"": head}
+    for function in functions:
+        name = re.search(r"def (\w+)", function)[1].partition("_with_")[0]
+        found[name] = found.get(name, "") + function.strip()
+    return found
 
 
 def test_the_committed_code_is_current():
@@ -101,7 +105,7 @@ def test_check_names_what_is_stale_and_writes_nothing(project, snapshot):
     done = dslc("gen", "--check")
     assert (done.returncode, snapshot()) == (1, before)
     assert "stale: generated/toy/simplify.py" in done.stdout
-    assert "+        # match: (Times _ z:(Num [0]))" in done.stdout
+    assert '+        rule = "(Times _ z:(Num [0])) => z"' in done.stdout
 
 
 def test_an_error_changes_nothing_and_a_warning_is_repeated(project, snapshot):

@@ -9,7 +9,7 @@ from dslc.ssa.kinds import BOOL, FLOAT32, FLOAT64, INT8, INT64, MEM, tuple_of
 from dslc.ssa.meanings import Meanings
 from dslc.ssa.ops import Op, Signature
 from dslc.ssa.ruleset import RuleSet
-from dslc.ssa.target import define
+from dslc.ssa.target import INTERFACE, define
 
 MASK = (1 << 64) - 1
 MEANINGS, MACHINE_MEANINGS = Meanings(), Meanings()
@@ -122,9 +122,11 @@ def modules(ops, meanings):
     return spaces.__getitem__
 
 
-TOY = define(1, "toy", modules(OPS, MEANINGS), pipeline=("cse", "deadcode")).load()
+TOY = define(
+    INTERFACE, "toy", modules(OPS, MEANINGS), pipeline=("cse", "deadcode")
+).load()
 MACHINE = define(
-    1,
+    INTERFACE,
     "machine",
     modules(MACHINE_OPS, MACHINE_MEANINGS),
     base=TOY.definition,

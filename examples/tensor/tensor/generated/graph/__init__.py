@@ -4,7 +4,7 @@
 from dslc.ssa.target import define, package_modules
 
 DEFINITION = define(
-    1,
+    2,
     "graph",
     package_modules(__name__),
     passes={"simplify": "simplify", "fuse": "fuse", "einsum": "einsum"},

@@ -10,16 +10,12 @@ RULES = RuleSet("einsum")
 
 @RULES.on(BatchMatMul, depth=2)
 def rewrite_BatchMatMul(v, config):
-    # match: (BatchMatMul {m} x y)
-    # cond: m.adjX || m.adjY
-    # result: (Einsum {einsumFor(m.adjX, m.adjY)} x y)
-    m = v.aux
-    with blame(
-        "(BatchMatMul {m} x y) && m.adjX || m.adjY => (Einsum {einsumFor(m.adjX, m.adjY)} x y)"
-    ):
+    rule = "(BatchMatMul {m} x y) && m.adjX || m.adjY => (Einsum {einsumFor(m.adjX, m.adjY)} x y)"
+    try:
+        m = v.aux
         if m.adjX or m.adjY:
-            x = v.args[0]
-            y = v.args[1]
-            part1 = einsumFor(m.adjX, m.adjY)
-            v.become(Einsum, (x, y), 0, part1)
-            return "(BatchMatMul {m} x y) && m.adjX || m.adjY => (Einsum {einsumFor(m.adjX, m.adjY)} x y)"
+            x, y = v.args
+            v.become(Einsum, (x, y), 0, einsumFor(m.adjX, m.adjY))
+            return rule
+    except Exception as error:
+        raise blame(rule, error)

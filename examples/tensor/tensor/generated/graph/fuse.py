@@ -22,108 +22,64 @@ RULES = RuleSet("fuse")
 
 @RULES.on(Activate, depth=3, reads_uses=True)
 def rewrite_Activate(v, config):
-    v0 = v.args[0]
-    if v0.op is FusedMatMul and v0.auxint == "Linear":
-        # match: (Activate [f] inner:(FusedMatMul [Linear] {a} x y bias))
-        # cond: inner.Uses == 1
-        # result: (FusedMatMul [f] {a} x y bias)
-        inner = v0
+    inner = v.args[0]
+    if inner.op is FusedMatMul and inner.auxint == "Linear":
+        rule = "(Activate [f] inner:(FusedMatMul [Linear] {a} x y bias)) && inner.Uses == 1 => (FusedMatMul [f] {a} x y bias)"
         if inner.uses == 1:
             f = v.auxint
-            a = v0.aux
-            x = v0.args[0]
-            y = v0.args[1]
-            bias = v0.args[2]
+            a = inner.aux
+            x, y, bias = inner.args
             v.become(FusedMatMul, (x, y, bias), f, a)
-            return "(Activate [f] inner:(FusedMatMul [Linear] {a} x y bias)) && inner.Uses == 1 => (FusedMatMul [f] {a} x y bias)"
-    elif v0.op is FusedConv and v0.auxint == "Linear":
-        # match: (Activate [f] inner:(FusedConv [Linear] {a} x y bias))
-        # cond: inner.Uses == 1
-        # result: (FusedConv [f] {a} x y bias)
-        inner = v0
+            return rule
+    elif inner.op is FusedConv and inner.auxint == "Linear":
+        rule = "(Activate [f] inner:(FusedConv [Linear] {a} x y bias)) && inner.Uses == 1 => (FusedConv [f] {a} x y bias)"
         if inner.uses == 1:
             f = v.auxint
-            a = v0.aux
-            x = v0.args[0]
-            y = v0.args[1]
-            bias = v0.args[2]
+            a = inner.aux
+            x, y, bias = inner.args
             v.become(FusedConv, (x, y, bias), f, a)
-            return "(Activate [f] inner:(FusedConv [Linear] {a} x y bias)) && inner.Uses == 1 => (FusedConv [f] {a} x y bias)"
+            return rule
 
 
 @RULES.on(Add, depth=3, reads_uses=True)
 def rewrite_Add(v, config):
     v0, v1 = v.args
-    if v0.op is BatchMatMul and v1.op is Weight:
-        # match: (Add product:(BatchMatMul {m} x y) bias:(Weight {w}))
-        # cond: product.Uses == 1 && m.rank == 2 && isRowBias(w, m.columns)
-        # result: (FusedMatMul [Linear] {m} x y bias)
-        product = v0
-        m = v0.aux
-        w = v1.aux
-        with blame(
-            "(Add product:(BatchMatMul {m} x y) bias:(Weight {w})) && product.Uses == 1 && m.rank == 2 && isRowBias(w, m.columns) => (FusedMatMul [Linear] {m} x y bias)"
-        ):
-            if product.uses == 1 and m.rank == 2 and isRowBias(w, m.columns):
-                x = v0.args[0]
-                y = v0.args[1]
-                bias = v1
-                v.become(FusedMatMul, (x, y, bias), "Linear", m)
-                return "(Add product:(BatchMatMul {m} x y) bias:(Weight {w})) && product.Uses == 1 && m.rank == 2 && isRowBias(w, m.columns) => (FusedMatMul [Linear] {m} x y bias)"
-    elif v0.op is Weight:
-        if v1.op is BatchMatMul:
-            # match: (Add product:(BatchMatMul {m} x y) bias:(Weight {w}))
-            # cond: product.Uses == 1 && m.rank == 2 && isRowBias(w, m.columns)
-            # result: (FusedMatMul [Linear] {m} x y bias)
-            w = v0.aux
-            product = v1
-            m = v1.aux
-            with blame(
-                "(Add product:(BatchMatMul {m} x y) bias:(Weight {w})) && product.Uses == 1 && m.rank == 2 && isRowBias(w, m.columns) => (FusedMatMul [Linear] {m} x y bias)"
-            ):
+    if v1.op is Weight or v0.op is Weight:
+        if v0.op is BatchMatMul or v1.op is BatchMatMul:
+            rule = (
+                "(Add product:(BatchMatMul {m} x y) bias:(Weight {w})) && product.Uses == 1 && m.rank == 2 && isRowBias(w, "
+                "m.columns) => (FusedMatMul [Linear] {m} x y bias)"
+            )
+            try:
+                product, bias = v0, v1
+                if bias.op is not Weight:
+                    product, bias = bias, product
+                m = product.aux
+                w = bias.aux
                 if product.uses == 1 and m.rank == 2 and isRowBias(w, m.columns):
-                    bias = v0
-                    x = v1.args[0]
-                    y = v1.args[1]
+                    x, y = product.args
                     v.become(FusedMatMul, (x, y, bias), "Linear", m)
-                    return "(Add product:(BatchMatMul {m} x y) bias:(Weight {w})) && product.Uses == 1 && m.rank == 2 && isRowBias(w, m.columns) => (FusedMatMul [Linear] {m} x y bias)"
-        elif v1.op is Conv:
-            v1_0, v1_1 = v1.args
-            if v1_1.op is Weight:
-                # match: (Add conv:(Conv {node} x kernel:(Weight {k})) (Weight {w}))
-                # cond: conv.Uses == 1 && isChannelBias(w, k)
-                # result: (FusedConv [Linear] {node} x kernel (Weight {flattened(w)}))
-                w = v0.aux
-                conv = v1
-                k = v1_1.aux
-                with blame(
-                    "(Add conv:(Conv {node} x kernel:(Weight {k})) (Weight {w})) && conv.Uses == 1 && isChannelBias(w, k) => (FusedConv [Linear] {node} x kernel (Weight {flattened(w)}))"
-                ):
+                    return rule
+            except Exception as error:
+                raise blame(rule, error)
+        if v0.op is Conv or v1.op is Conv:
+            rule = (
+                "(Add conv:(Conv {node} x kernel:(Weight {k})) (Weight {w})) && conv.Uses == 1 && isChannelBias(w, k) => "
+                "(FusedConv [Linear] {node} x kernel (Weight {flattened(w)}))"
+            )
+            try:
+                conv, weight = v0, v1
+                if weight.op is not Weight:
+                    conv, weight = weight, conv
+                if (kernel := conv.args[1]).op is Weight:
+                    k = kernel.aux
+                    w = weight.aux
                     if conv.uses == 1 and isChannelBias(w, k):
-                        node = v1.aux
-                        x = v1_0
-                        kernel = v1_1
+                        node = conv.aux
+                        x = conv.args[0]
                         part1 = flattened(w)
                         new1 = v.block.new(Weight, types.opaque("Tensor"), (), 0, part1)
                         v.become(FusedConv, (x, kernel, new1), "Linear", node)
-                        return "(Add conv:(Conv {node} x kernel:(Weight {k})) (Weight {w})) && conv.Uses == 1 && isChannelBias(w, k) => (FusedConv [Linear] {node} x kernel (Weight {flattened(w)}))"
-    elif v0.op is Conv:
-        v0_0, v0_1 = v0.args
-        if v0_1.op is Weight and v1.op is Weight:
-            # match: (Add conv:(Conv {node} x kernel:(Weight {k})) (Weight {w}))
-            # cond: conv.Uses == 1 && isChannelBias(w, k)
-            # result: (FusedConv [Linear] {node} x kernel (Weight {flattened(w)}))
-            conv = v0
-            k = v0_1.aux
-            w = v1.aux
-            with blame(
-                "(Add conv:(Conv {node} x kernel:(Weight {k})) (Weight {w})) && conv.Uses == 1 && isChannelBias(w, k) => (FusedConv [Linear] {node} x kernel (Weight {flattened(w)}))"
-            ):
-                if conv.uses == 1 and isChannelBias(w, k):
-                    node = v0.aux
-                    x = v0_0
-                    kernel = v0_1
-                    part1 = flattened(w)
-                    new1 = v.block.new(Weight, types.opaque("Tensor"), (), 0, part1)
-                    v.become(FusedConv, (x, kernel, new1), "Linear", node)
-                    return "(Add conv:(Conv {node} x kernel:(Weight {k})) (Weight {w})) && conv.Uses == 1 && isChannelBias(w, k) => (FusedConv [Linear] {node} x kernel (Weight {flattened(w)}))"
+                        return rule
+            except Exception as error:
+                raise blame(rule, error)

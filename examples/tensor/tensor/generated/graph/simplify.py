@@ -24,84 +24,72 @@ RULES = RuleSet("simplify")
 def rewrite_BatchMatMul(v, config):
     v0, v1 = v.args
     if v0.op is Transpose:
-        # match: (BatchMatMul {m} (Transpose {p} x) y)
-        # cond: swapsLastTwo(p)
-        # result: (BatchMatMul {flipX(m)} x y)
-        p = v0.aux
-        with blame(
-            "(BatchMatMul {m} (Transpose {p} x) y) && swapsLastTwo(p) => (BatchMatMul {flipX(m)} x y)"
-        ):
+        rule = "(BatchMatMul {m} (Transpose {p} x) y) && swapsLastTwo(p) => (BatchMatMul {flipX(m)} x y)"
+        try:
+            p = v0.aux
             if swapsLastTwo(p):
                 m = v.aux
                 x = v0.args[0]
                 y = v1
                 v.become(BatchMatMul, (x, y), 0, flipX(m))
-                return "(BatchMatMul {m} (Transpose {p} x) y) && swapsLastTwo(p) => (BatchMatMul {flipX(m)} x y)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
     if v1.op is Transpose:
-        # match: (BatchMatMul {m} x (Transpose {p} y))
-        # cond: swapsLastTwo(p)
-        # result: (BatchMatMul {flipY(m)} x y)
-        p = v1.aux
-        with blame(
-            "(BatchMatMul {m} x (Transpose {p} y)) && swapsLastTwo(p) => (BatchMatMul {flipY(m)} x y)"
-        ):
+        rule = "(BatchMatMul {m} x (Transpose {p} y)) && swapsLastTwo(p) => (BatchMatMul {flipY(m)} x y)"
+        try:
+            p = v1.aux
             if swapsLastTwo(p):
                 m = v.aux
                 x = v0
                 y = v1.args[0]
                 v.become(BatchMatMul, (x, y), 0, flipY(m))
-                return "(BatchMatMul {m} x (Transpose {p} y)) && swapsLastTwo(p) => (BatchMatMul {flipY(m)} x y)"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(GetElement, depth=2, reads_uses=True)
 def rewrite_GetElement(v, config):
-    v0, v1 = v.args
-    if v0.op is Tuple:
-        # match: (GetElement [i] t:(Tuple ___) _)
-        # cond: 0 <= i && i < operandCount(t)
-        # result: t.Args[i]
-        i = v.auxint
-        t = v0
-        with blame(
-            "(GetElement [i] t:(Tuple ___) _) && 0 <= i && i < operandCount(t) => t.Args[i]"
-        ):
+    t, v1 = v.args
+    if t.op is Tuple:
+        rule = "(GetElement [i] t:(Tuple ___) _) && 0 <= i && i < operandCount(t) => t.Args[i]"
+        try:
+            i = v.auxint
             if 0 <= i and i < operandCount(t):
                 v.forward(t.operands()[i])
-                return "(GetElement [i] t:(Tuple ___) _) && 0 <= i && i < operandCount(t) => t.Args[i]"
-        # match: (GetElement [i] t:(Tuple ___) _)
-        # cond: i < 0 && i >= -operandCount(t)
-        # result: t.Args[i+operandCount(t)]
-        i = v.auxint
-        t = v0
-        with blame(
-            "(GetElement [i] t:(Tuple ___) _) && i < 0 && i >= -operandCount(t) => t.Args[i+operandCount(t)]"
-        ):
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = "(GetElement [i] t:(Tuple ___) _) && i < 0 && i >= -operandCount(t) => t.Args[i+operandCount(t)]"
+        try:
+            i = v.auxint
             if i < 0 and i >= int64(-operandCount(t)):
                 v.forward(t.operands()[int64(i + operandCount(t))])
-                return "(GetElement [i] t:(Tuple ___) _) && i < 0 && i >= -operandCount(t) => t.Args[i+operandCount(t)]"
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Transpose, depth=3)
 def rewrite_Transpose(v, config):
-    # match: (Transpose {p} x)
-    # cond: isIdentity(p)
-    # result: x
-    p = v.aux
-    with blame("(Transpose {p} x) && isIdentity(p) => x"):
-        if isIdentity(p):
-            x = v.args[0]
-            v.forward(x)
-            return "(Transpose {p} x) && isIdentity(p) => x"
     v0 = v.args[0]
+    rule = "(Transpose {p} x) && isIdentity(p) => x"
+    try:
+        p = v.aux
+        if isIdentity(p):
+            x = v0
+            v.forward(x)
+            return rule
+    except Exception as error:
+        raise blame(rule, error)
     if v0.op is Transpose:
-        # match: (Transpose {q} (Transpose {p} x))
-        # result: (Transpose {compose(p, q)} x)
-        with blame(
-            "(Transpose {q} (Transpose {p} x)) => (Transpose {compose(p, q)} x)"
-        ):
+        rule = "(Transpose {q} (Transpose {p} x)) => (Transpose {compose(p, q)} x)"
+        try:
             q = v.aux
             p = v0.aux
             x = v0.args[0]
-            part1 = compose(p, q)
-            v.become(Transpose, (x,), 0, part1)
-            return "(Transpose {q} (Transpose {p} x)) => (Transpose {compose(p, q)} x)"
+            v.become(Transpose, (x,), 0, compose(p, q))
+            return rule
+        except Exception as error:
+            raise blame(rule, error)

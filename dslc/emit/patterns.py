@@ -1,0 +1,164 @@
+"""How generated code reads the IR, and matches what a tree leaves of one pattern."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from dslc.emit.actions import Action
+from dslc.emit.python import Binds, Code, Printer, indented, infix, integer, under
+from dslc.match.rows import AtLeast, Either, Equals, Path, Place, Test, paths_of
+from dslc.match.tree import Leaf
+from dslc.model import types
+from dslc.model.declarations import OpDecl
+from dslc.model.expressions import Const, variables
+from dslc.model.rules import Pattern
+from dslc.model.structural import PHI
+
+
+class Known(NamedTuple):
+    """What the code above a statement has established, and how to read the rest."""
+
+    printer: Printer
+    ops: dict[Path, OpDecl]
+    names: dict[Path, str]  # the values that are in variables, the root among them
+
+    def copy(self) -> Known:
+        return Known(self.printer, dict(self.ops), dict(self.names))
+
+    def value(self, path: Path) -> str:
+        return self.names.get(path) or f"{self.operands(path[:-1])}[{path[-1]}]"
+
+    def operands(self, path: Path) -> str:
+        # A back edge may lead to a value that the driver has not reached yet.
+        past_phi = any(self.ops.get(path[:i]) is PHI for i in range(len(path) + 1))
+        return f"{self.value(path)}.{'operands()' if past_phi else 'args'}"
+
+    def read(self, place: Place) -> str:
+        value = self.value(place.path)
+        if place.part == "count":
+            return f"len({value}.args)"
+        return value if place.part == "value" else f"{value}.{place.part}"
+
+    def arity(self, path: Path) -> int | None:
+        op = self.ops[path]
+        return None if op.variadic else len(op.instances[0].operands)
+
+    def assign(self, wanted: dict[str, Place]) -> list[str]:
+        """Statements that put places in variables. Siblings are unpacked together."""
+        lines = []
+        values = {p.path: name for name, p in wanted.items() if p.part == "value"}
+        for name, place in wanted.items():
+            path, parent = place.path, place.path[:-1]
+            if (source := self.read(place)) == name:
+                continue
+            if place.part == "value" and path not in self.names:
+                paths = [(*parent, i) for i in range(self.arity(parent) or 0)]
+                row = {p: values[p] for p in values.keys() - self.names if p in paths}
+                self.names.update(row | {path: name})
+                if len(row) > 1:
+                    name = ", ".join(row.get(p, "_") for p in paths)
+                    source = self.operands(parent)
+            lines.append(f"{name} = {source}")
+        return lines
+
+    def order(
+        self, path: Path, first: str, second: str, decider: Test | None
+    ) -> list[str]:
+        """Name two operands that may swap: as `decider` asks, or in a loop over both ways."""
+        pair, args = [(*path, 0), (*path, 1)], self.operands(path)
+        if all(each in self.names for each in pair):
+            written = ", ".join(map(self.value, pair))
+            both = f"({written}), ({', '.join(map(self.value, pair[::-1]))})"
+        elif self.arity(path) == 2:
+            written, both = args, f"{args}, {args}[::-1]"
+        else:
+            written, both = f"{args}[:2]", f"{args}[:2], {args}[1::-1]"
+        for moved in [each for each in self.names if each[: len(path) + 1] in pair]:
+            del self.names[moved]
+        self.names.update(zip(pair, (first, second), strict=True))
+        if not decider:
+            return [f"for {first}, {second} in {both}:"]
+        misfits = Code(self.test(decider).text.replace(" is ", " is not "))
+        swap = under([misfits], [f"{first}, {second} = {second}, {first}"])
+        return [f"{first}, {second} = {written}", *swap]
+
+    def test(self, test: Test) -> Code:
+        subject, printer = Code(self.read(test.place)), self.printer
+        match test:
+            case Equals(value=OpDecl() as op):
+                self.ops[test.place.path] = op
+                return infix(subject, "is", Code(printer.module.op(op)))
+            case Equals(value=Const() as constant):
+                return printer.equality(constant.type, subject, printer.exact(constant))
+            case Equals(value=int() as count):
+                return infix(subject, "==", integer(count))
+            case AtLeast():
+                return infix(subject, ">=", integer(test.number))
+            case Either(place, other, op):
+                if not op.instances[0].operands:  # a constant is mostly on the right
+                    place, other = other, place
+                name = printer.module.op(op)
+                either = f"{self.read(place)} is {name} or {self.read(other)} is {name}"
+                return Code(either, Binds.OR)
+        assert not isinstance(test, Equals)
+        of = test.binds.type if test.binds else types.VALUE
+        return printer.equality(of, subject, Code(self.read(test.other)))
+
+
+def match_leaf(leaf: Leaf, action: Action, known: Known) -> list[str]:
+    """The leaf's tests, a loop for each pair of operands that may swap, and the action."""
+    row, known = leaf.row, known.copy()
+    known.ops.update((p, n.op) for p, n in row.nodes.items() if isinstance(n, Pattern))
+    tested = action.tested | variables(*(expr for _, expr in row.computed))
+    reads = [path for test in (*leaf.tests, *row.ordered) for path in paths_of(test)]
+    reads += (p.path for n, p in row.bindings.items() if n in tested | action.needed)
+    reads += (*row.swaps, *(place.path for place, _ in row.computed))
+    uses = Counter(path[:i] for path in reads for i in range(len(path) + 1))
+
+    def variable(path: Path, *taken: str) -> str:
+        name = row.nodes[path].name
+        if not name or not uses[path]:
+            return "_"
+        if row.bindings[name].path == path:
+            return action.spelled[name]
+        in_use = {*taken, *action.locals, *known.names.values()}
+        return known.printer.module.fresh(name, in_use)
+
+    def check(test: Test, loops: int) -> Code:
+        path = test.place.path
+        holds = isinstance(test, Equals) and path not in known.names and uses[path] > 1
+        if not holds or row.loops_around(path) > loops:
+            return known.test(test)
+        name = variable(path)
+        known.names[path] = f"({name} := {known.value(path)})"
+        code = known.test(test)
+        known.names[path] = name
+        return code
+
+    def bind(names: Collection[str]) -> list[str]:
+        wanted = {action.spelled[n]: p for n, p in row.bindings.items() if n in names}
+        return known.assign(wanted)
+
+    def from_loop(loops: int, due: Sequence[Test]) -> list[str]:
+        tests = [check(test, loops) for test in due]
+        if loops < len(row.swaps):
+            path, decider = row.swaps[loops], row.decider(loops)
+            first = variable((*path, 0))
+            lines = known.order(path, first, variable((*path, 1), first), decider)
+            due = row.due(loops + 1)
+            if decider and not row.loops_around(path):  # `Either` has tested the ops
+                pair = Place((*path, 0), "op"), Place((*path, 1), "op")
+                due = [test for test in due if test.place not in pair]
+            inner = from_loop(loops + 1, due)
+            lines += inner if decider else indented(inner)
+        else:
+            lines = bind(tested)
+            guards = [action.equals(known.read(p), expr) for p, expr in row.computed]
+            if loops and not lines:
+                guards, tests = tests + guards, []
+            lines += action.lines(guards, bind(action.needed - tested))
+        return under(tests, lines if loops else action.titled(lines))
+
+    return from_loop(0, leaf.tests)
