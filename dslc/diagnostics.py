@@ -116,10 +116,6 @@ def errors_in(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
     return [found for found in diagnostics if found.severity == "error"]
 
 
-def plural(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
 def suggest(name: str, known: Iterable[str], otherwise: str = "") -> str:
     """Return "did you mean ...?" if one of the known names is close to `name`."""
     from difflib import get_close_matches  # only mistakes pay for the import

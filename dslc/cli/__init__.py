@@ -28,11 +28,7 @@ COMMANDS = {
     "init": "Start a project with an IR of its own.",
     "lsp": "Run the language server.",
 }
-FINDINGS, COULD_NOT_RUN, INTERRUPTED = 1, 2, 130
-
-
-def print_error(cause: object) -> None:
-    click.echo(f"{click.style('error', 'red', bold=True)}: {cause}", err=True)
+COULD_NOT_RUN, INTERRUPTED = 2, 130
 
 
 class _Commands(click.Group):
@@ -59,14 +55,11 @@ class _Commands(click.Group):
         sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.PYTHON_FRAMES))
         try:
             return super().invoke(ctx)
-        except CompileError as error:
-            from dslc.cli.printing import print_diagnostics
-
-            print_diagnostics(error.diagnostics)
-            ctx.exit(FINDINGS)
         except (DslcError, OSError) as error:
+            from dslc.cli.printing import FINDINGS, print_error
+
             print_error(error)
-            ctx.exit(COULD_NOT_RUN)
+            ctx.exit(FINDINGS if isinstance(error, CompileError) else COULD_NOT_RUN)
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
 

@@ -1,4 +1,4 @@
-"""How commands show diagnostics."""
+"""Prints errors, diagnostics and annotations."""
 
 from __future__ import annotations
 
@@ -9,7 +9,10 @@ from pathlib import Path
 import click
 
 from dslc.diagnostics import Diagnostic
+from dslc.errors import CompileError
 
+FINDINGS = 1  # the exit status
+DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _COLOURS = {"error": "red", "warning": "yellow"}
 _IN_MESSAGE = {ord(c): f"%{ord(c):02X}" for c in "%\r\n"}
 _IN_FIELD = {ord(c): f"%{ord(c):02X}" for c in "%\r\n:,"}
@@ -23,6 +26,13 @@ def print_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
     for found in diagnostics:
         accent = partial(click.style, fg=_COLOURS[found.severity], bold=True)
         click.echo(found.render(accent) + "\n", err=True)
+
+
+def print_error(cause: object) -> None:
+    if isinstance(cause, CompileError):
+        print_diagnostics(cause.diagnostics)
+    else:
+        click.echo(f"{click.style('error', 'red', bold=True)}: {cause}", err=True)
 
 
 def annotate(

@@ -1,4 +1,4 @@
-"""A pass with no build step."""
+"""Compiles one rules file in memory, for `dslc.compile_rules`."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def compile_rules(
         target = _named(target).load(**options)
     elif options:
         target = target.definition.load(**{**target.options, **options})
-    model = model_of(target)
+    model = _model_of(target)
     rules, diagnostics = analyze_source(source, model)
     if errors_in(diagnostics):
         raise CompileError(diagnostics)
@@ -47,7 +47,7 @@ def compile_rules(
 
 
 def _named(name: str) -> Definition:
-    """A project's target is compiled in memory, unless its package is already imported."""
+    """Find a target. A project's is compiled, unless its package is imported."""
     if definition := bundled_definition(name):
         return definition
     config = find_target(name)
@@ -62,8 +62,8 @@ def _named(name: str) -> Definition:
     return load_config(config)
 
 
-def model_of(target: Target) -> TargetModel:
-    """The declarations behind a loaded target, without its passes."""
+def _model_of(target: Target) -> TargetModel:
+    """Return the declarations behind a loaded target, without its passes."""
     table = target.definition.modules("ops")
     if MODEL in table:
         model: TargetModel = table[MODEL]

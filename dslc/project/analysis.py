@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 
 from dslc.check.analyze import analyze_ops, analyze_pass
@@ -13,7 +12,7 @@ from dslc.diagnostics import Diagnostic, Source, errors_in
 from dslc.errors import CompileError, DslcError
 from dslc.model.targets import PassModel, TargetModel
 from dslc.project.cache import Cache
-from dslc.project.project import Project, TargetConfig, display_name, find_target
+from dslc.project.project import Part, Project, TargetConfig, display_name, find_target
 from dslc.syntax.files import read_source
 from dslc.syntax.items import KNOWN_TREES, split_items
 from dslc.syntax.mistake import Mistake
@@ -27,6 +26,10 @@ class Analysis:
     def __init__(self, unsaved: Mapping[Path, str] | None = None) -> None:
         """`unsaved` has texts to take in place of what is on disk."""
         self._unsaved = unsaved or {}
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all that was read and found."""
         self._found: list[Diagnostic] = []
         self._sources: dict[Path, Source] = {}
         self._ops: dict[TargetConfig, TargetModel] = {}
@@ -65,16 +68,20 @@ class Analysis:
         return self.sources(paths)
 
     def ops(self, config: TargetConfig) -> TargetModel:
-        """The target without its passes, or those of its bases."""
+        """Check a target's declarations. The model has no passes, nor have its bases."""
         if config not in self._ops:
             base = self.ops(config.base) if config.base else None
-            model = analyze_ops(config.name, base, self.parsed(config.ops), self._found)
+            model = self._declare(config.name, base, config.ops)
             self._ops[config] = replace(model, pipeline=config.pipeline)
         return self._ops[config]
 
     def extend(self, base: TargetModel, paths: Sequence[Path]) -> TargetModel:
-        """A nameless target, for .ops files that are in no project."""
-        name = f"{base.name}_extended"
+        """Check .ops files that are in no project, as an extension of `base`."""
+        return self._declare(f"{base.name}_extended", base, paths)
+
+    def _declare(
+        self, name: str, base: TargetModel | None, paths: Sequence[Path]
+    ) -> TargetModel:
         return analyze_ops(name, base, self.parsed(paths), self._found)
 
     def rules(self, target: TargetModel, name: str, paths: Sequence[Path]) -> PassModel:
@@ -110,23 +117,21 @@ def preparse(path: Path, source: Source) -> None:
 
 
 def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-    """By file and line, and one a place: a family's alternatives share their mistakes."""
+    """Sort by place, without the repeats that the alternatives of one family give."""
     distinct: dict[tuple[object, ...], Diagnostic] = {}
     for found in diagnostics:
         distinct.setdefault((*found.location[:3], found.code), found)
     return sorted(distinct.values(), key=lambda found: found.location[:3])
 
 
-@cache
-def _bundled_analysis() -> Analysis:
-    return Analysis()
+_BUNDLED = Analysis()
 
 
 def bundled(name: str, passes: bool = True) -> TargetModel:
-    """A bundled target's model; without `passes` it is much quicker to make."""
-    analysis, config = _bundled_analysis(), Project.bundled().targets[name]
-    model = analysis.target(config) if passes else analysis.ops(config)
-    analysis.raise_errors()
+    """Return a bundled target's model. Without `passes` this is much quicker."""
+    config = Project.bundled().targets[name]
+    model = _BUNDLED.target(config) if passes else _BUNDLED.ops(config)
+    _BUNDLED.raise_errors()
     return model
 
 
@@ -143,15 +148,13 @@ def analyze_source(
 class Selection:
     """What a command was asked to look at."""
 
-    targets: list[
-        TargetModel
-    ]  # those whose .ops files, and so whose facts, are included
+    targets: list[TargetModel]  # whose .ops files, and so whose facts, are included
     passes: list[tuple[TargetModel, PassModel]]
     diagnostics: list[Diagnostic]
 
 
 def select(files: Sequence[Path], target: str | None) -> Selection:
-    """With a target, files stand alone over its ops; without, they are the project's."""
+    """Check `files`, or else all. With a target each stands alone over its ops."""
     analysis = Analysis()
     targets: list[TargetModel] = []
     passes: list[tuple[TargetModel, PassModel]] = []
@@ -162,47 +165,31 @@ def select(files: Sequence[Path], target: str | None) -> Selection:
             targets.append(model)
         for path in dict.fromkeys(path for path in files if path.suffix != ".ops"):
             passes.append((model, analysis.rules(model, path.stem, [path])))
-    elif files:
-        _select_files(analysis, files, targets, passes)
-    else:
-        for config in (
-            [find_target(target)] if target else Project.find().targets.values()
-        ):
-            targets.append(model := analysis.ops(config))
-            passes += [
-                (model, analysis.one_pass(config, name)) for name in config.passes
-            ]
+        return Selection(targets, passes, analysis.diagnostics)
+    analysis.sources(files)  # a missing file is reported as that
+    for config, name, chosen in _parts(files, target):
+        model = analysis.ops(config)
+        if name is None:
+            targets.append(model)
+            continue
+        found = analysis.one_pass(config, name)
+        if files:
+            names = set(map(display_name, chosen))
+            rules = tuple(r for r in found.rules if r.origin.source.name in names)
+            found = replace(found, rules=rules, whole=found)
+        passes.append((model, found))
     return Selection(targets, passes, analysis.diagnostics)
 
 
-def _select_files(
-    analysis: Analysis,
-    files: Sequence[Path],
-    targets: list[TargetModel],
-    passes: list[tuple[TargetModel, PassModel]],
-) -> None:
-    analysis.sources(files)  # a missing file is reported as that
-    wanted = {path.resolve() for path in files}
-    seen: set[Path] = set()
-
-    def among(paths: Iterable[Path]) -> set[str]:
-        chosen = [path for path in paths if path.resolve() in wanted]
-        seen.update(path.resolve() for path in chosen)
-        return set(map(display_name, chosen))
-
+def _parts(files: Sequence[Path], target: str | None) -> list[Part]:
+    if not files:
+        return (find_target(target) if target else Project.find()).parts()
     project = Project.search(files[0].resolve().parent)
-    for config in project.targets.values() if project else ():
-        if among(config.ops):
-            targets.append(analysis.ops(config))
-        for name, paths in config.passes.items():
-            if names := among(paths):
-                whole = analysis.one_pass(config, name)
-                rules = tuple(r for r in whole.rules if r.origin.source.name in names)
-                passes.append(
-                    (analysis.ops(config), replace(whole, rules=rules, whole=whole))
-                )
-    if strangers := [path for path in files if path.resolve() not in seen]:
+    parts = project.parts_with(files) if project else []
+    seen = {path.resolve() for part in parts for path in part.paths}
+    if unlisted := [path for path in files if path.resolve() not in seen]:
         raise DslcError(
-            f"no target of a project lists {strangers[0]}; "
+            f"no target of a project lists {unlisted[0]}; "
             "say whose ops it uses, with `--target`"
         )
+    return parts

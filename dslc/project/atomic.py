@@ -18,7 +18,7 @@ TEMPORARY = ".dslc-tmp"
 
 @cache
 def writing() -> AbstractContextManager[object]:
-    """The lock that a user's runs of dslc take turns at. It is held only while they write."""
+    """Return the lock that a user's runs of dslc hold while they write."""
     from filelock import FileLock
 
     # In a container a user may have no name. On Windows each has a folder of their own.

@@ -1,4 +1,4 @@
-"""A project's generated code, as text."""
+"""Generates the text of a project's modules, and reuses what is cached."""
 
 from __future__ import annotations
 

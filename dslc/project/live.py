@@ -121,7 +121,7 @@ class LiveTarget:
 
 
 def _pass_helpers(expr: Expr) -> tuple[Helper, ...]:
-    """The helpers from rules files that an expression needs."""
+    """Return the helpers from rules files that an expression needs."""
     found: dict[Helper, None] = {}
     pending = [expr]
     for code in pending:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import keyword
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from dslc.diagnostics import suggest
 from dslc.emit.names import module_name
@@ -17,13 +18,14 @@ from dslc.errors import DslcError
 from dslc.project.config import Table
 from dslc.ssa.target import CLEANUPS
 
-if TYPE_CHECKING:
-    from dslc.ssa.target import Target
-
 TARGETS_FILE = "targets.toml"
 _TARGET_NAME = re.compile(r"[A-Za-z]\w{0,63}", re.ASCII)
 _PASS_NAME = re.compile(r"[A-Za-z][\w-]{0,63}", re.ASCII)
 _MAX_LINEAGE, _MAX_PIPELINE = 32, 1000
+# A generated package has these names, so no pass's module may.
+_RESERVED_MODULES = (
+    "ops", "meanings", "load", "define", "base", "definition", "package_modules",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -38,6 +40,28 @@ class TargetConfig:
     def lineage(self) -> list[TargetConfig]:
         return [*(self.base.lineage() if self.base else ()), self]
 
+    def parts(self) -> list[Part]:
+        passes = (Part(self, name, paths) for name, paths in self.passes.items())
+        return [Part(self, None, self.ops), *passes]
+
+    def rules_file(self, file: Path) -> Path | None:
+        """Return the rules file, of this target or a base, that is or ends with `file`."""
+        paths = [
+            p for each in self.lineage() for ps in each.passes.values() for p in ps
+        ]
+        if file.exists():
+            return next((path for path in paths if path.samefile(file)), None)
+        ends = (p for p in reversed(paths) if p.parts[-len(file.parts) :] == file.parts)
+        return next(ends, None)
+
+
+class Part(NamedTuple):
+    """Files that are checked together: a target's declarations, or one of its passes."""
+
+    config: TargetConfig
+    pass_name: str | None
+    paths: tuple[Path, ...]
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Project:
@@ -48,7 +72,7 @@ class Project:
 
     @staticmethod
     def search(start: Path) -> Project | None:
-        """The project of the nearest pyproject.toml, upwards, that has `[tool.dslc]`."""
+        """Read the nearest pyproject.toml, upwards, that has `[tool.dslc]`."""
         start = start.absolute()
         for folder in (start, *start.parents):
             path = folder / "pyproject.toml"
@@ -77,14 +101,21 @@ class Project:
         _read_targets(project, {})
         return project
 
+    def parts(self) -> list[Part]:
+        return [part for config in self.targets.values() for part in config.parts()]
+
+    def parts_with(self, files: Iterable[Path]) -> list[Part]:
+        """Return the parts that list any of `files`, each with only those paths."""
+        wanted, found = {path.resolve() for path in files}, []
+        for part in self.parts():
+            if paths := tuple(path for path in part.paths if path.resolve() in wanted):
+                found.append(part._replace(paths=paths))
+        return found
+
     def files(self) -> list[Path]:
-        """Every source of the project's own targets, the config included."""
+        """Return every source of the project's own targets, the config included."""
         found = [self.root / "pyproject.toml", self.rules / TARGETS_FILE]
-        for target in self.targets.values():
-            found += [
-                *target.ops,
-                *(p for paths in target.passes.values() for p in paths),
-            ]
+        found += (path for part in self.parts() for path in part.paths)
         return list(dict.fromkeys(found))
 
 
@@ -94,7 +125,7 @@ def display_name(path: Path) -> str:
 
 
 def find_target(name: str, start: Path | None = None) -> TargetConfig:
-    """A target of the project around `start`, or else a bundled one."""
+    """Return a target of the project around `start`, or else a bundled one."""
     project = Project.search(start or Path.cwd())
     known = Project.bundled().targets | (project.targets if project else {})
     if name not in known:
@@ -103,11 +134,18 @@ def find_target(name: str, start: Path | None = None) -> TargetConfig:
     return known[name]
 
 
-def load_project_target(name: str, **options: object) -> Target:
-    """Compile a target of the current project in memory, so it is never stale."""
-    from dslc.project.live import load_config
+def choose_target(name: str | None, file: Path | None = None) -> TargetConfig:
+    """Return the named target, or the one whose passes have `file`, or else the first."""
+    if name:
+        return find_target(name)
+    known = candidate_targets(Project.search(Path.cwd()))
+    return next((each for each in known if file and each.rules_file(file)), known[0])
 
-    return load_config(find_target(name)).load(**options)
+
+def candidate_targets(project: Project | None) -> list[TargetConfig]:
+    """Return the project's own targets, and then the bundled ones."""
+    projects = filter(None, (project, Project.bundled()))
+    return [config for each in projects for config in each.targets.values()]
 
 
 def _read_project(root: Path, settings: Table) -> Project:
@@ -176,15 +214,7 @@ def _read_target(
     steps |= {step: (step,) for each in lineage for step in each.passes}
     steps |= {step: (step,) for step in CLEANUPS}
     listed = table.table("passes")
-    modules = {
-        "ops",
-        "meanings",
-        "load",
-        "define",
-        "base",
-        "definition",
-        "package_modules",
-    }
+    modules = set(_RESERVED_MODULES)
     for step in listed.data:
         if not _PASS_NAME.fullmatch(step):
             raise listed.mistake(

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from dslc.errors import DslcError, InvariantError, Panic
-from dslc.ssa.ir import Block, Value
+from dslc.ssa.ir import Node
 
 
 class Fault(NamedTuple):
     code: str
-    node: Value | Block
+    node: Node
     message: str
 
 

@@ -6,14 +6,14 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any
 
-from dslc.diagnostics import plural
+from dslc.diagnostics import count
 from dslc.errors import DslcError, Panic
 from dslc.ssa import kinds, ops, types
 from dslc.ssa.arith import narrow_float32, pattern_of, widen_float32
 from dslc.ssa.check.signatures import choose_signature
 from dslc.ssa.definition import Definition
 from dslc.ssa.errors import StepLimit, explained
-from dslc.ssa.ir import Block, Function, Value
+from dslc.ssa.ir import Block, Function, Node, Value
 from dslc.ssa.kinds import Kind
 from dslc.ssa.meanings import Evaluator
 from dslc.ssa.ops import Arg, BlockExit, BlockPlain, BlockRet, InitMem, Op, Phi
@@ -48,7 +48,7 @@ class Interpreter:
         self, func: Function, arguments: Sequence[Any], memory: bytearray, steps: int
     ) -> list[Any]:
         if len(arguments) != len(func.params):
-            wanted = plural(len(func.params), "argument")
+            wanted = count(len(func.params), "argument")
             raise DslcError(f"{func.name} takes {wanted}, not {len(arguments)}")
         inputs = [
             self.encode_argument(at, of, arguments[at])
@@ -66,7 +66,7 @@ class Interpreter:
         held: dict[Value, Any] = {}
         block = func.blocks[0]
         steps = limit
-        node: Value | Block = block
+        node: Node = block
         try:
             while (steps := steps - len(block.values) - 1) >= 0:
                 for node in block.values:
@@ -83,13 +83,13 @@ class Interpreter:
                             continue
                         evaluate = self.evaluator(node)
                     # Spelling out the common counts is nearly twice as fast as `*`.
-                    count = len(args)
-                    if count == 2:
+                    arity = len(args)
+                    if arity == 2:
                         x, y = args
                         held[node] = evaluate(node.auxint, node.aux, held[x], held[y])
-                    elif count == 1:
+                    elif arity == 1:
                         held[node] = evaluate(node.auxint, node.aux, held[args[0]])
-                    elif count == 0:
+                    elif arity == 0:
                         held[node] = evaluate(node.auxint, node.aux)
                     else:
                         operands = map(held.__getitem__, args)
@@ -113,7 +113,7 @@ class Interpreter:
             raise explained(error, format_node(node, labelled=True)) from error
         raise StepLimit(f"{func.name} has not returned after {limit:,} steps")
 
-    def evaluator(self, node: Value | Block) -> Evaluator:
+    def evaluator(self, node: Node) -> Evaluator:
         op = node.op
         if len(op.signatures) == 1:
             return self.by_op.setdefault(op, self.prepare(node))
@@ -127,7 +127,7 @@ class Interpreter:
             key, self.prepare(node)
         )
 
-    def prepare(self, node: Value | Block) -> Evaluator:
+    def prepare(self, node: Node) -> Evaluator:
         op, number = node.op, choose_signature(node)
         evaluate = self.definition.evaluators.get((op, number))
         if evaluate is None:

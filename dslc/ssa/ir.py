@@ -221,6 +221,9 @@ class Block:
         return f"b{self.id}"
 
 
+Node = Value | Block  # a block stands for its end
+
+
 class Function:
     __slots__ = (
         "blocks",
@@ -249,7 +252,7 @@ class Function:
         for block in self.blocks:
             yield from block.values
 
-    def nodes(self) -> list[Value | Block]:
+    def nodes(self) -> list[Node]:
         """Return the values, and then the blocks."""
         return [*self.values(), *self.blocks]
 

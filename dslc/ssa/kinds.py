@@ -71,7 +71,7 @@ def tuple_of(*parts: Kind) -> Kind:
 
 
 def integer(bits: int, signed: bool) -> Kind:
-    """The integers of one width and one sign. Pointers are unsigned."""
+    """Return the kind of one width and one sign. Pointers are unsigned."""
     both = next(kind for kind in BASIC if kind.name == f"int{bits}")
     held = frozenset(of for of in both.types if of.signed == signed)
     return Kind(f"{'' if signed else 'un'}signed {both}", held, signed=signed)

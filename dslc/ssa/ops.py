@@ -19,7 +19,7 @@ class Signature(NamedTuple):
     aux: Kind | None = None  # set where the aux is a type that selects the signature
 
     def operand_kinds(self, count: int) -> tuple[Kind, ...]:
-        """The kinds of `count` operands: a variadic op's last kind repeats."""
+        """Return the kinds of `count` operands: a variadic op's last kind repeats."""
         extra = count - len(self.operands)
         return self.operands[:count] + self.operands[-1:] * extra
 

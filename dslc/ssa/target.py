@@ -14,7 +14,7 @@ from dslc.ssa.check.checker import check_function
 from dslc.ssa.check.typecheck import TypeChecker
 from dslc.ssa.definition import Definition, Modules, Options
 from dslc.ssa.errors import Fault, NotLowered
-from dslc.ssa.ir import Block, Function, Value
+from dslc.ssa.ir import Function, Node
 from dslc.ssa.ops import STRUCTURAL, Op, Phi
 from dslc.ssa.passes.cse import cse
 from dslc.ssa.passes.deadcode import deadcode
@@ -154,7 +154,7 @@ class Target:
             raise
 
     def expect_own_ops(self, func: Function) -> None:
-        """Ops compare by identity, so no rule would match those of another load."""
+        """Refuse ops of another load: they compare by identity, so no rule would match."""
         for block in func.blocks:
             for value in reversed(block.values):  # the arguments, first, tell nothing
                 op = value.op
@@ -223,7 +223,7 @@ class Target:
         return f"<target {self.name}{options}>"
 
 
-def _except_phis(rewriter: Rewriter, node: Value | Block, config: Any) -> str | None:
+def _except_phis(rewriter: Rewriter, node: Node, config: Any) -> str | None:
     return None if node.op is Phi else rewriter(node, config)
 
 
@@ -238,7 +238,7 @@ def define(
     pipeline: Sequence[str] = (),
     **unknown: Any,
 ) -> Definition:
-    """What a generated package calls. `interface` is the one that it was written for."""
+    """Define the target of a generated package, which was written for `interface`."""
     if interface != INTERFACE or unknown:
         raise DslcError(
             f"the generated code of {name} is for another version of dslc; "

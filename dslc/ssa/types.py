@@ -66,5 +66,5 @@ def same_sign(first: Type, second: Type) -> bool:
 
 
 def opaque(name: str) -> Type:
-    """The type that a `type NAME` declaration introduces."""
+    """Return the type that a `type NAME` declaration introduces."""
     return _opaque.setdefault(name, Type(name, "opaque"))

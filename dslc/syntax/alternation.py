@@ -81,7 +81,7 @@ def _choices(word: Name | String, groups: list[list[str]]) -> list[Any]:
 
 
 def _as_expression(name: Name) -> tree.Expr:
-    """An alternative in an expression may be a number, or have dots."""
+    """Read an alternative as an expression: it may be a number, or have dots."""
     span, text = name
     if text.startswith("-"):
         return tree.Unary(span, "-", _as_expression(Name(span, text[1:])))

@@ -262,7 +262,7 @@ def walk(root: Any) -> list[Any]:
 
 
 def dotted(expr: Expr) -> str | None:
-    """The text of `a.b.c`, or None if the expression is anything else."""
+    """Return the text of `a.b.c`, or None if the expression is anything else."""
     if isinstance(expr, Select):
         head = dotted(expr.operand)
         return head and f"{head}.{expr.field.text}"

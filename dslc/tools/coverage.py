@@ -25,14 +25,14 @@ class Coverage:
         self._functions: Counter[tuple[Pass, str]] = Counter()
 
     def add(self, func: Function) -> None:
-        """Rewrite `func`. If that raises, its firings do not count: a loop has no end of them."""
+        """Rewrite `func`. If that raises, its firings do not count: a loop would swamp them."""
         fired: list[tuple[Pass, str]] = []
         self._pipeline.run(func, lambda step, firing: fired.append((step, firing.rule)))
         self._firings.update(fired)
         self._functions.update(set(fired))
 
     def counts(self) -> list[Count]:
-        """One an expanded rule, in the order of passes and files."""
+        """Return a count for each expanded rule, in the order of passes and files."""
         return [
             Count(
                 step.name, rule, self._firings[step, text], self._functions[step, text]

@@ -1,4 +1,4 @@
-"""One self-contained HTML page that shows a function after each pass."""
+"""Renders a self-contained HTML page that shows a function after each pass."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from dslc.ssa.ir import Block, Function, Value
+from dslc.ssa.ir import Block, Function, Node
 from dslc.ssa.rewrite.observe import Firing
 from dslc.ssa.text.printer import format_header, format_label, format_node
 
@@ -15,7 +15,7 @@ _MAX_FIRINGS = 64  # kept of one root in one pass; more is a loop
 
 
 class Line(NamedTuple):
-    """`name text operands successors`."""
+    """A line of a function, split so that the page can link its names."""
 
     kind: Literal["label", "value", "end"]
     name: str  # of the value, or of the block
@@ -30,14 +30,10 @@ class Column(NamedTuple):
     firings: int
 
 
-class Step(NamedTuple):
-    """A firing, for the values that it made or changed."""
-
-    names: str
-    pass_name: str
+class ShownFiring(NamedTuple):
+    names: str  # of the values that it made or changed
     place: str
-    rule: str
-    before: str
+    firing: Firing
     after: tuple[str, ...]
 
 
@@ -46,8 +42,8 @@ class Page:
         self._header, self._name, self._target = format_header(func), func.name, target
         self._shown = dict.fromkeys(_lines(func), "")
         self._columns = [Column("input", self._shown, 0)]
-        self._steps: list[Step] = []
-        self._firings: dict[Value | Block, int] = {}
+        self._steps: list[ShownFiring] = []
+        self._firings: dict[Node, int] = {}
 
     def add_firing(self, firing: Firing, place: str) -> None:
         node = firing.node
@@ -55,10 +51,7 @@ class Page:
         if self._firings[node] <= _MAX_FIRINGS:
             names = " ".join(map(repr, (node, *firing.new)))
             after = (*map(format_node, firing.new), firing.after)
-            step = Step(
-                names, firing.pass_name, place, firing.rule, firing.before, after
-            )
-            self._steps.append(step)
+            self._steps.append(ShownFiring(names, place, firing, after))
 
     def add_column(self, title: str, func: Function) -> None:
         lines, before = _lines(func), self._shown
@@ -101,7 +94,7 @@ def _lines(func: Function) -> list[Line]:
     return lines
 
 
-def _line(node: Value | Block) -> Line:
+def _line(node: Node) -> Line:
     text, operands = format_node(node), tuple(map(repr, node.args))
     successors = ""
     if isinstance(node, Block) and node.succs:

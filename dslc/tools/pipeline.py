@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
+from dslc.errors import DslcError
 from dslc.model.rules import Rule
 from dslc.project.analysis import Analysis
-from dslc.project.project import TargetConfig
+from dslc.project.project import TargetConfig, display_name
 from dslc.ssa.ir import Function
 from dslc.ssa.rewrite.observe import Firing
 from dslc.ssa.target import CLEANUPS, OnPass, Pass, Target
@@ -34,9 +35,8 @@ class Pipeline:
             if isinstance(step, Pass):
                 self._own_passes.add(step)
             elif step not in CLEANUPS:
-                step = bound.setdefault(
-                    step, target.bind(target.definition.rules(step))
-                )
+                rules = target.definition.rules(step)
+                step = bound.setdefault(step, target.bind(rules))
             self.steps.append(step)
 
     @property
@@ -44,7 +44,7 @@ class Pipeline:
         return list(dict.fromkeys(s for s in self.steps if isinstance(s, Pass)))
 
     def rules(self, step: Pass) -> dict[str, Rule]:
-        """In order, by the text that a rewriter returns. Checked when first asked for."""
+        """Return a pass's rules in order, by the text that its rewriters return."""
         if step not in self._rules:
             if self._own and step in self._own_passes:
                 ops = self.analysis.ops(self.config)
@@ -58,6 +58,25 @@ class Pipeline:
             for rule in model.rules:
                 self._rules[step].setdefault(rule.text, rule)
         return self._rules[step]
+
+    def rules_at(self, path: Path, line: int | None) -> set[Rule]:
+        """Return the rules of a file that cover `line`, or all of them."""
+        every = (rule for step in self.passes for rule in self.rules(step).values())
+        name = display_name(path)
+        rules = {rule for rule in every if rule.origin.source.name == name}
+        if not rules:
+            raise DslcError(f"none of the passes that run has a rule from {name}")
+        if line is None:
+            return rules
+        found = {
+            r for r in rules if 0 <= line - r.origin.line <= r.origin.text.count("\n")
+        }
+        if not found:
+            _, near = min((abs(r.origin.line - line), r.origin.line) for r in rules)
+            raise DslcError(
+                f"no rule stands at {name}:{line}; the nearest is on line {near}"
+            )
+        return found
 
     def place(self, step: Pass, text: str) -> str:
         rule = self.rules(step).get(text)

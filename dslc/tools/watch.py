@@ -53,7 +53,7 @@ def _watched(before: _Watched | None) -> _Watched:
     try:
         files = [path.resolve() for path in Project.find().files()]
     except CompileError as error:
-        # The mend may be a new file anywhere below the config that names it.
+        # The fix may be a new file anywhere below the config that names it.
         config = Path(error.diagnostics[0].location.file).resolve()
         return _Watched(frozenset({config.parent}), recursive=True)
     except DslcError:

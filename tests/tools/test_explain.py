@@ -5,7 +5,7 @@ import pytest
 from dslc.project.analysis import Analysis
 from dslc.project.project import Project
 from dslc.ssa.target import Pass, load_target
-from dslc.tools.explain.verdicts import Judge
+from dslc.tools.explain.follow import Explainer
 from dslc.tools.pipeline import Pipeline
 from tests.support import shared
 from tests.tools.toy import function, times
@@ -160,11 +160,11 @@ def test_agrees_with_the_generated_code_on_the_corpus(name):
     """A base's passes are judged once, as its own. Outside CI a sample will do."""
     config, target = Project.bundled().targets[name], load_target(name)
     pipeline = Pipeline(config, Analysis(), target)
-    judge, fired = Judge(pipeline), []
+    explainer, fired = Explainer(pipeline), []
 
     def meet(step, node, rewrite):
         winners = [
-            o.rule.text for o in judge.outcomes(step, node) if o.verdict == "fires"
+            o.rule.text for o in explainer.outcomes(step, node) if o.verdict == "fires"
         ]
         text = rewrite()
         assert winners == ([text] if text else []), (path, node)
@@ -173,7 +173,7 @@ def test_agrees_with_the_generated_code_on_the_corpus(name):
 
     steps = [
         (
-            judge.intercept(s, meet)
+            explainer.intercept(s, meet)
             if isinstance(s, Pass) and s.name in config.passes
             else s
         )

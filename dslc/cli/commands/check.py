@@ -7,8 +7,14 @@ from pathlib import Path
 
 import click
 
-from dslc.cli import FINDINGS
-from dslc.cli.printing import annotate_diagnostics, github_option, print_diagnostics
+from dslc.cli.printing import (
+    FINDINGS,
+    annotate_diagnostics,
+    github_option,
+    print_diagnostics,
+)
+from dslc.diagnostics import count, errors_in
+from dslc.errors import CompileError
 
 
 @click.command("check")
@@ -29,8 +35,6 @@ def command(
     Example:
       dslc check --target ARM64 my.rules
     """
-    from dslc.diagnostics import count, errors_in
-    from dslc.errors import CompileError
     from dslc.project.analysis import Selection, select
 
     try:

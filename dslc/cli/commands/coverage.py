@@ -10,14 +10,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dslc.cli import FINDINGS, print_error
-from dslc.cli.functions import FUNCTION_FILE, read_function
-from dslc.cli.passes import (
-    choose_target,
-    function_files,
-    load_pipeline,
-    pipeline_options,
-)
+from dslc.cli import arguments
+from dslc.cli.printing import FINDINGS, print_error
+from dslc.diagnostics import count
 from dslc.errors import CompileError, DslcError
 
 if TYPE_CHECKING:
@@ -25,7 +20,10 @@ if TYPE_CHECKING:
 
 
 @click.command("coverage")
-@pipeline_options
+@arguments.optional_target
+@arguments.target_settings
+@arguments.passes_option
+@arguments.rules_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON record a rule.")
 @click.option(
     "--fail-under",
@@ -34,10 +32,12 @@ if TYPE_CHECKING:
     metavar="PERCENT",
     help="Exit with 1 if a smaller share of the rules fired.",
 )
-@click.argument("paths", nargs=-1, required=True, type=FUNCTION_FILE, metavar="PATH...")
+@click.argument(
+    "paths", nargs=-1, required=True, type=arguments.FILE_OR_STDIN, metavar="PATH..."
+)
 def command(
     target_name: str | None,
-    options: tuple[str, ...],
+    options: dict[str, str],
     passes: str | None,
     rules: Path | None,
     as_json: bool,
@@ -50,18 +50,19 @@ def command(
     Example:
       dslc coverage --target ARM64 functions/
     """
-    from dslc.cli.printing import print_diagnostics
-    from dslc.diagnostics import count
+    from dslc.project.project import choose_target
     from dslc.tools.coverage import Coverage
 
-    files = function_files(paths)
-    pipeline = load_pipeline(choose_target(target_name), options, passes, rules)
+    files = arguments.function_files(paths)
+    pipeline = arguments.load_pipeline(
+        choose_target(target_name), options, passes, rules
+    )
     coverage, failures = Coverage(pipeline), 0
     for file in files:
         try:
-            func = read_function(file, pipeline.target)
+            func = arguments.read_function(file, pipeline.target)
         except CompileError as error:
-            print_diagnostics(error.diagnostics)
+            print_error(error)
             failures += 1
             continue
         try:

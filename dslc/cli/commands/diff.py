@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING
 
 import click
 
+from dslc.cli.arguments import function_files
+from dslc.cli.printing import DIFF_COLOURS
+
 if TYPE_CHECKING:
     from dslc.tools.diff.changes import Change, Section
     from dslc.tools.diff.effects import Effect, Effects
     from dslc.tools.diff.review import Review
 
-_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _KINDS = ("added", "removed", "changed", "reordered")
 
 
@@ -41,7 +43,6 @@ def command(
     Example:
       dslc diff main --corpus functions/ --markdown
     """
-    from dslc.cli.passes import function_files
     from dslc.diagnostics import Source
     from dslc.project.project import Project
     from dslc.ssa.text.parser import MAX_BYTES
@@ -63,7 +64,8 @@ def command(
 def _text(review: Review) -> Iterator[str]:
     for section in review.sections:
         lines = (
-            click.style(line, _COLOURS.get(line[0])) for line in _lines(section, review)
+            click.style(line, DIFF_COLOURS.get(line[0]))
+            for line in _lines(section, review)
         )
         yield "\n".join(
             [click.style(f"{section.target}, {section.title}", bold=True), *lines]
@@ -96,7 +98,7 @@ def _markdown(review: Review) -> Iterator[str]:
 
 
 def _ticks(text: str, least: int) -> str:
-    """More backticks than any run of them in `text`."""
+    """Return more backticks than any run of them in `text`."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 

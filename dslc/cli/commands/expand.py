@@ -1,3 +1,5 @@
+"""`dslc expand`: each expanded rule on one line."""
+
 from __future__ import annotations
 
 from pathlib import Path

@@ -9,14 +9,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dslc.cli.functions import FUNCTION_FILE, read_function
-from dslc.cli.passes import choose_target, listed_file, load_pipeline, pipeline_options
+from dslc.cli import arguments
 from dslc.errors import DslcError
 
 if TYPE_CHECKING:
-    from dslc.model.rules import Rule
-    from dslc.tools.explain.verdicts import Outcome, Visit
-    from dslc.tools.pipeline import Pipeline
+    from dslc.tools.explain.follow import Explanation, Visit
 
 _NEAREST = 3
 _COLOURS = {"fires": "green", "beaten": "yellow", "misses": "red"}
@@ -29,17 +26,20 @@ def _node_name(_: object, __: object, text: str) -> str:
 
 
 @click.command("explain")
-@pipeline_options
+@arguments.optional_target
+@arguments.target_settings
+@arguments.passes_option
+@arguments.rules_option
 @click.option(
     "--rule", metavar="FILE:LINE", help="Ask about this rule, or file, alone."
 )
 @click.option("--pass", "pass_name", metavar="P", help="Ask about this pass alone.")
 @click.option("--all", "everything", is_flag=True, help="Show every miss.")
-@click.argument("file", type=FUNCTION_FILE, metavar="FILE.ssa")
+@click.argument("file", type=arguments.FILE_OR_STDIN, metavar="FILE.ssa")
 @click.argument("value", callback=_node_name)
 def command(
     target_name: str | None,
-    options: tuple[str, ...],
+    options: dict[str, str],
     passes: str | None,
     rules: Path | None,
     rule: str | None,
@@ -57,24 +57,26 @@ def command(
       dslc explain --target ARM64 abs.ssa v5
       dslc explain --target ARM64 abs.ssa v5 --rule my.rules:12
     """
-    from dslc.tools.explain.verdicts import follow
+    from dslc.project.project import choose_target
+    from dslc.tools.explain.follow import Follower
 
     path, line = _place(rule) if rule is not None else (None, None)
     config = choose_target(target_name, path)
     if path and not (rules and path.resolve() == rules.resolve()):
-        if listed := listed_file(config, path):
+        if listed := config.rules_file(path):
             path = listed
         else:
             rules = rules or path
-    pipeline = load_pipeline(config, options, passes, rules)
-    asked = _rules_at(pipeline, path, line) if path else set()
+    pipeline = arguments.load_pipeline(config, options, passes, rules)
+    asked = pipeline.rules_at(path, line) if path else set()
     if pass_name and pass_name not in (names := [p.name for p in pipeline.passes]):
         raise DslcError(f"no pass `{pass_name}` runs; these do: {', '.join(names)}")
-    story = follow(pipeline, read_function(file, pipeline.target), value, asked)
+    func = arguments.read_function(file, pipeline.target)
+    trace = Follower(pipeline, func, value, asked).run()
 
-    click.secho(story.start or f"{value} is made by a rule.", bold=True)
+    click.secho(trace.start or f"{value} is made by a rule.", bold=True)
     answered = False
-    for visit in story.visits:
+    for visit in trace.visits:
         wanted = [
             outcome
             for outcome in visit.outcomes
@@ -84,11 +86,11 @@ def command(
         answered |= bool(wanted)
         if wanted or visit.after:
             click.echo("\n".join(_show(visit, wanted, everything)))
-    click.echo(f"\n{story.end}")
+    click.echo(f"\n{trace.end}")
     if not answered:
         which = f"of `{rule or pass_name}` " if rule or pass_name else ""
         click.echo(f"No rule {which}is ever tried on it.")
-    if rules and passes is None and not any(visit.after for visit in story.visits):
+    if rules and passes is None and not any(visit.after for visit in trace.visits):
         both = f"--passes {config.name},{rules.stem}"
         click.echo(
             f"{rules} ran alone. To run it after the target's passes, add `{both}`."
@@ -102,39 +104,20 @@ def _place(text: str) -> tuple[Path, int | None]:
     return Path(found[1]), int(found[2]) if found[2] else None
 
 
-def _rules_at(pipeline: Pipeline, path: Path, line: int | None) -> set[Rule]:
-    from dslc.project.project import display_name
-
-    every = (rule for step in pipeline.passes for rule in pipeline.rules(step).values())
-    name = display_name(path)
-    rules = [rule for rule in every if rule.origin.source.name == name]
-    if not rules:
-        raise DslcError(f"none of the passes that run has a rule from {name}")
-    found = {
-        rule
-        for rule in rules
-        if line is None or 0 <= line - rule.origin.line <= rule.origin.text.count("\n")
-    }
-    if line is not None and not found:
-        near = min((rule.origin.line for rule in rules), key=lambda at: abs(at - line))
-        raise DslcError(
-            f"no rule stands at {name}:{line}; the nearest is on line {near}"
-        )
-    return found
-
-
-def _show(visit: Visit, wanted: Collection[Outcome], everything: bool) -> Iterator[str]:
-    """The rule that fires is always told, since it decides what later rules see."""
+def _show(
+    visit: Visit, wanted: Collection[Explanation], everything: bool
+) -> Iterator[str]:
+    """Yield the lines for a visit. The rule that fires is shown even if not wanted."""
     yield f"\n{click.style(f'In {visit.pass_name}:', bold=True)} {visit.before}"
     if visit.after:
         yield from _outcome(visit.outcomes[0])
         yield from (
             f"{'':10}{click.style(f'+ {line}', 'green')}" for line in visit.after
         )
-    # A family speaks through its nearest alternative.
-    families = {o.rule.origin: o for o in reversed([*wanted]) if o.verdict != "fires"}
-    others = [o for o in wanted if everything or families.get(o.rule.origin) is o]
-    others = [o for o in others if o.verdict != "fires"]
+    # Of a family, only the nearest alternative is shown.
+    others = [o for o in wanted if o.verdict != "fires"]
+    nearest = {o.rule.origin: o for o in reversed(others)}
+    others = [o for o in others if everything or nearest[o.rule.origin] is o]
     beaten = sum(outcome.verdict == "beaten" for outcome in others)
     shown = others if everything else others[: beaten + _NEAREST]
     for outcome in shown:
@@ -143,7 +126,7 @@ def _show(visit: Visit, wanted: Collection[Outcome], everything: bool) -> Iterat
         yield f"  and {left} more that miss by more (--all)"
 
 
-def _outcome(outcome: Outcome) -> Iterator[str]:
+def _outcome(outcome: Explanation) -> Iterator[str]:
     rule, verdict, reason = outcome
     yield f"  {click.style(f'{verdict:6}', _COLOURS[verdict])}  {rule.place}  {rule.text}"
     if reason:

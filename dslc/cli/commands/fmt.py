@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dslc.cli import FINDINGS
+from dslc.cli.arguments import FILE_OR_STDIN
+from dslc.cli.printing import FINDINGS, print_diagnostics
 from dslc.errors import CompileError
 
 if TYPE_CHECKING:
@@ -27,12 +28,7 @@ _STDIN = Path("-")
     type=click.Choice(["clauses", "arrow"]),
     help="Convert every rule to (match ...) clauses, or to Go's =>.",
 )
-@click.argument(
-    "paths",
-    nargs=-1,
-    type=click.Path(allow_dash=True, path_type=Path, readable=False),
-    metavar="[FILE]...",
-)
+@click.argument("paths", nargs=-1, type=FILE_OR_STDIN, metavar="[FILE]...")
 def command(check: bool, spelling: Spelling | None, paths: tuple[Path, ...]) -> None:
     """Format FILEs in place, or all of the project's. A folder stands for its .rules and
     .ops files, and `-` formats standard input to standard output.
@@ -41,7 +37,6 @@ def command(check: bool, spelling: Spelling | None, paths: tuple[Path, ...]) -> 
     Example:
       dslc fmt --check
     """
-    from dslc.cli.printing import print_diagnostics
     from dslc.project.analysis import preparse
     from dslc.project.atomic import replace_files
     from dslc.project.project import display_name

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from functools import partial
+import time
 from itertools import islice
 from typing import TYPE_CHECKING
 
 import click
 
-from dslc.cli import FINDINGS
+from dslc.cli.printing import DIFF_COLOURS, FINDINGS, print_diagnostics, print_error
+from dslc.errors import DslcError
 
 if TYPE_CHECKING:
-    from dslc.project.output import Change
+    from dslc.project.output import FileChange
 
 _DIFF_LINES = 200
 
@@ -29,16 +30,27 @@ def command(check: bool, watch: bool) -> None:
       dslc gen --check
     """
     if watch:
-        from dslc.cli import watching
-
-        watching.watch(partial(generate_once, check))
-    elif not generate_once(check):
+        _watch(check)
+    elif not _generate(check):
         raise click.exceptions.Exit(FINDINGS)
 
 
-def generate_once(check: bool = False) -> bool:
+def _watch(check: bool) -> None:
+    """Regenerate on every save, whatever went wrong before. Only Ctrl-C ends this."""
+    from dslc.tools.watch import saves
+
+    for _ in saves():
+        outcome = "failed"
+        try:
+            _generate(check)
+            outcome = "up to date"
+        except (DslcError, OSError) as error:
+            print_error(error)
+        click.echo(f"{time.strftime('%X')} {outcome}; watching for changes")
+
+
+def _generate(check: bool) -> bool:
     """Return whether the generated code is now up to date."""
-    from dslc.cli.printing import print_diagnostics
     from dslc.project import output
     from dslc.project.generate import generate
     from dslc.project.project import Project, display_name
@@ -58,7 +70,7 @@ def generate_once(check: bool = False) -> bool:
     return not changes
 
 
-def _show(change: Change, name: str) -> None:
+def _show(change: FileChange, name: str) -> None:
     from difflib import unified_diff
 
     if change.old is None or change.new is None:
@@ -68,6 +80,6 @@ def _show(change: Change, name: str) -> None:
     old, new = change.old.split("\n"), change.new.split("\n")
     lines = unified_diff(old, new, name, f"{name} (regenerated)", lineterm="")
     for line in islice(lines, _DIFF_LINES):
-        click.secho(line, fg={"+": "green", "-": "red", "@": "cyan"}.get(line[0]))
+        click.secho(line, fg=DIFF_COLOURS.get(line[0]))
     if left := sum(1 for _ in lines):
         click.echo(f"... and {left} more lines")

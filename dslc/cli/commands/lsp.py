@@ -15,9 +15,8 @@ from dslc.errors import DslcError
     metavar="T",
     help="The target of files that no project lists.  [default: the best fit]",
 )
-@click.option(
-    "--stdio", is_flag=True, hidden=True, expose_value=False
-)  # editors add it
+# Editors add this one.
+@click.option("--stdio", is_flag=True, hidden=True, expose_value=False)
 def command(target: str | None) -> None:
     """Serve an editor over standard input and output.
 

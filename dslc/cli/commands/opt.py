@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dslc.cli import FINDINGS, print_error
-from dslc.cli.functions import FUNCTION_FILE, find_target, read_function, target_options
-from dslc.cli.passes import choose_passes, pass_options
+from dslc.cli import arguments
+from dslc.cli.printing import FINDINGS, print_error
+from dslc.errors import DslcError
 
 if TYPE_CHECKING:
     from dslc.ssa.ir import Function
@@ -26,8 +26,10 @@ def _not_a_source(_: object, __: object, path: Path | None) -> Path | None:
 
 
 @click.command("opt")
-@target_options
-@pass_options
+@arguments.required_target
+@arguments.target_settings
+@arguments.passes_option
+@arguments.rules_option
 @click.option("--check", is_flag=True, help="Check the function after every pass.")
 @click.option("--trace", is_flag=True, help="Print each firing to standard error.")
 @click.option(
@@ -37,10 +39,10 @@ def _not_a_source(_: object, __: object, path: Path | None) -> Path | None:
     metavar="OUT",
     help="Write a page that shows the function after each pass.",
 )
-@click.argument("file", type=FUNCTION_FILE, metavar="FILE.ssa")
+@click.argument("file", type=arguments.FILE_OR_STDIN, metavar="FILE.ssa")
 def command(
     target_name: str,
-    options: tuple[str, ...],
+    options: dict[str, str],
     passes: str | None,
     rules: Path | None,
     check: bool,
@@ -58,9 +60,9 @@ def command(
     """
     from dslc.ssa.errors import InvalidFunction, RewriteLoop
 
-    target = find_target(target_name, options)
-    steps = choose_passes(target, passes, rules)
-    func = read_function(file, target)
+    target = arguments.load_target(target_name, options)
+    steps = arguments.choose_passes(target, passes, rules)
+    func = arguments.read_function(file, target)
 
     def after_pass(name: str, _: object) -> None:
         try:
@@ -84,7 +86,7 @@ def command(
 def _pipeline(
     target: Target, steps: list[str | Pass] | None, rules: Path | None
 ) -> Pipeline:
-    """The very code that runs without an observer, beside its sources."""
+    """Pair the code that runs without an observer with the rules behind it."""
     from dslc.project import project
     from dslc.project.analysis import Analysis
     from dslc.tools.pipeline import Pipeline
@@ -102,7 +104,6 @@ def _observe(
     trace: bool,
     html: Path | None,
 ) -> None:
-    from dslc.errors import DslcError
     from dslc.tools.html import Page
 
     page = Page(func, pipeline.target.name)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from dslc.cli import FINDINGS
-from dslc.cli.functions import FUNCTION_FILE, find_target, read_function, target_options
+from dslc.cli import arguments
+from dslc.cli.printing import FINDINGS
 from dslc.errors import DslcError, Panic
 
 _MAX_MEMORY = 1 << 30
@@ -15,7 +15,8 @@ _MAX_MEMORY = 1 << 30
 
 # Unknown options pass as arguments, so that a negative number needs no `--`.
 @click.command("run", context_settings={"ignore_unknown_options": True})
-@target_options
+@arguments.required_target
+@arguments.target_settings
 @click.option(
     "--memory",
     type=click.IntRange(0, _MAX_MEMORY),
@@ -26,16 +27,16 @@ _MAX_MEMORY = 1 << 30
 )
 @click.option("--steps", type=click.IntRange(1), metavar="N", help="The step limit.")
 @click.option("--bits", is_flag=True, help="Take and print unsigned bit patterns.")
-@click.argument("file", type=FUNCTION_FILE, metavar="FILE.ssa")
-@click.argument("arguments", nargs=-1, metavar="ARG...")
+@click.argument("file", type=arguments.FILE_OR_STDIN, metavar="FILE.ssa")
+@click.argument("words", nargs=-1, metavar="ARG...")
 def command(
     target_name: str,
-    options: tuple[str, ...],
+    options: dict[str, str],
     memory: int,
     steps: int | None,
     bits: bool,
     file: Path,
-    arguments: tuple[str, ...],
+    words: tuple[str, ...],
 ) -> None:
     """Interpret a function, and print each result on a line.
 
@@ -49,17 +50,15 @@ def command(
     from dslc.ssa.target import MAX_STEPS
     from dslc.ssa.text.arguments import format_result, parse_argument
 
-    for word in (str(file), *arguments):
+    for word in (str(file), *words):
         if word.startswith("--"):
             raise click.NoSuchOption(word)
-    target = find_target(target_name, options)
-    func = read_function(file, target)
-    if len(arguments) != len(func.params):
+    target = arguments.load_target(target_name, options)
+    func = arguments.read_function(file, target)
+    if len(words) != len(func.params):
         wanted = ", ".join(map(str, func.params))
-        raise DslcError(
-            f"{func.name} takes ({wanted}), but got {len(arguments)} arguments"
-        )
-    pairs = zip(arguments, func.params, strict=True)
+        raise DslcError(f"{func.name} takes ({wanted}), but got {len(words)} arguments")
+    pairs = zip(words, func.params, strict=True)
     inputs = [parse_argument(text, of, bits) for text, of in pairs]
     try:
         results = target.run(func, inputs, bytearray(memory), steps or MAX_STEPS)

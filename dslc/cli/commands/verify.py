@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from dslc.cli import FINDINGS
 from dslc.cli.printing import (
+    FINDINGS,
     annotate,
     annotate_diagnostics,
     github_option,

@@ -28,7 +28,7 @@ class Dominators:
         return self.number[above] <= self.number[below] < self.end[above]
 
     def preorder(self) -> list[Block]:
-        """Each subtree is contiguous, and siblings are in reverse postorder."""
+        """Return the blocks in preorder of the tree, siblings in reverse postorder."""
         return sorted(self.number, key=self.number.__getitem__)
 
 
@@ -59,7 +59,7 @@ def _immediate_dominators(blocks: list[Block]) -> dict[Block, Block]:
     buckets: dict[int, list[int]] = {}
 
     def lowest(v: int, linked: int) -> int:
-        """The vertex of least semidominator on the path up through vertices > linked."""
+        """Find the least semidominator's vertex on the path up through those > linked."""
         path = []
         top = v
         while top > linked and ancestor[top] > linked:

@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from dslc.diagnostics import plural
+from dslc.diagnostics import count
 from dslc.ssa.analysis.cfg import reverse_postorder
 from dslc.ssa.analysis.dominators import Dominators
 from dslc.ssa.analysis.memory import States, makes_memory
 from dslc.ssa.check.typecheck import TypeChecker
 from dslc.ssa.errors import Fault, InvalidFunction
-from dslc.ssa.ir import Block, Function, Value
+from dslc.ssa.ir import Block, Function, Node, Value
 from dslc.ssa.ops import InitMem, Phi
 from dslc.ssa.types import MEM
 
@@ -51,7 +51,7 @@ def _check_edges(func: Function) -> Iterator[Fault]:
         if wanted is None:
             yield Fault("arity", block, f"{block.op} is no block kind")
         elif len(block.succs) != wanted:
-            has = plural(wanted, "successor")
+            has = count(wanted, "successor")
             yield Fault("arity", block, f"{block.op} has {has}, not {len(block.succs)}")
         for succ in block.succs:
             if succ in sources:
@@ -116,7 +116,7 @@ def _check_dominance(blocks: list[Block]) -> Iterator[Fault]:
     dominators = Dominators(blocks)
     number, end = dominators.number, dominators.end
 
-    def unavailable(node: Value | Block, arg: Value, at: Block) -> Fault:
+    def unavailable(node: Node, arg: Value, at: Block) -> Fault:
         message = f"{arg} is in {arg.block}, which does not dominate {at}"
         return Fault("dominance", node, message)
 
@@ -155,7 +155,7 @@ def _check_memory(blocks: list[Block]) -> Iterator[Fault]:
     phis: dict[Block, Value] = {}
     initial = None
 
-    def stale(node: Value | Block, arg: Value, live: Value | None) -> Fault:
+    def stale(node: Node, arg: Value, live: Value | None) -> Fault:
         reason = f"{live} has replaced it" if live else "a phi must join the memories"
         return Fault("memory", node, f"memory {arg} is no longer live: {reason}")
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dslc.ssa.ir import Block, Value
+from dslc.ssa.ir import Block, Node
 from dslc.ssa.kinds import Kind
 from dslc.ssa.ops import Signature
 from dslc.ssa.types import Type
 
 
-def choose_signature(node: Value | Block) -> int:
+def choose_signature(node: Node) -> int:
     """Return the number of the signature that fits best.
 
     The aux type counts first, then the result's, and last the operands', since lowering

@@ -10,21 +10,20 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from dslc.diagnostics import plural
+from dslc.diagnostics import count
 from dslc.errors import InvariantError, Panic
 from dslc.ssa import ops
 from dslc.ssa.analysis.memory import holds_memory
 from dslc.ssa.check.signatures import alike, choose_signature, fits
 from dslc.ssa.definition import Definition
 from dslc.ssa.errors import Fault, explained
-from dslc.ssa.ir import Block, Function, Value
+from dslc.ssa.ir import Block, Function, Node, Value
 from dslc.ssa.kinds import Kind
 from dslc.ssa.ops import SELECTORS, Arg, BlockRet, Copy, MakeResult, MakeTuple, Op, Phi
 from dslc.ssa.payloads import Payload
 from dslc.ssa.text.printer import format_node
 from dslc.ssa.types import FLAGS, MEM, VOID, Type
 
-Node = Value | Block
 _Registers = tuple[Kind, ...]
 _Problem = tuple[str, str] | None  # a code and a message
 _MAX_REMEMBERED_OPERANDS = 4
@@ -98,8 +97,8 @@ class TypeChecker:
         wanted = len(op.signatures[0].operands) - op.variadic
         if given == wanted or (op.variadic and given > wanted):
             return None
-        count = "at least " * op.variadic + plural(wanted, "operand")
-        return "arity", f"{op} takes {count}, not {given}"
+        needed = "at least " * op.variadic + count(wanted, "operand")
+        return "arity", f"{op} takes {needed}, not {given}"
 
     def check_types(self, node: Node, loose: _Registers, func: Function) -> _Problem:
         op = node.op

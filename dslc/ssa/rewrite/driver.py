@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 from dslc.ssa.analysis.cfg import order_blocks, sweep_out
 from dslc.ssa.errors import RewriteLoop
-from dslc.ssa.ir import Block, Function, Value, resolve
+from dslc.ssa.ir import Block, Function, Node, Value, resolve
 from dslc.ssa.ops import NUMBERING, Copy, Forwarded, Op, Phi
 from dslc.ssa.passes.schedule import order_values
 from dslc.ssa.rewrite.observe import OnRule, observed
@@ -33,7 +33,7 @@ _DROPPED = ""  # stands for a rule where a value was only dropped
 def rewrite(
     func: Function, rules: RuleSet, config: Any, on_rule: OnRule | None = None
 ) -> None:
-    """If this raises, `func` is left rewritten in part."""
+    """Apply `rules` to a fixpoint. If this raises, `func` is left partly rewritten."""
     order_blocks(func)
     if func.signs_matter:
         rules = rules.wrapped(_keep_sign)
@@ -50,7 +50,7 @@ def _drop(value: Value) -> None:
         value.drop()
 
 
-def _keep_sign(rewriter: Rewriter, node: Value | Block, config: Any) -> str | None:
+def _keep_sign(rewriter: Rewriter, node: Node, config: Any) -> str | None:
     """If a rule gives its root a type of the other sign, put a Copy before the users."""
     before = node.type
     rule = rewriter(node, config)
@@ -69,7 +69,7 @@ def _forward_copy(value: Value, config: Any) -> str | None:
 
 
 def _forward_phi(otherwise: Rewriter | None, phi: Value, config: Any) -> str | None:
-    """A phi whose operands are itself and one other value is that value."""
+    """Replace a phi whose operands are itself and one other value by that value."""
     only = None
     for arg in phi.args:
         if arg is not only and arg is not phi:
@@ -101,7 +101,7 @@ class _Driver:
         for block in func.blocks:
             self.limit += FIRINGS_PER_VALUE * len(block.values)
         self.budget = self.limit
-        self.spender: Value | Block | None = None
+        self.spender: Node | None = None
         self.sweeps = 1
         self.blamed: dict[str, None] = {}
         self.waiting: list[Value] = []  # new values that are not settled yet

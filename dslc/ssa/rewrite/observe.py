@@ -6,7 +6,7 @@ from collections.abc import Callable
 from copy import copy
 from typing import Any, NamedTuple
 
-from dslc.ssa.ir import Block, Value
+from dslc.ssa.ir import Block, Node, Value
 from dslc.ssa.ruleset import Rewriter, RuleSet
 from dslc.ssa.text.printer import format_node
 
@@ -14,7 +14,7 @@ from dslc.ssa.text.printer import format_node
 class Firing(NamedTuple):
     pass_name: str
     rule: str  # its canonical text
-    node: Value | Block  # the root, which later firings go on changing
+    node: Node  # the root, which later firings go on changing
     before: str  # the root's line
     after: str
     new: tuple[Value, ...]  # the values that the rule made, operands first
@@ -24,7 +24,7 @@ OnRule = Callable[[Firing], object]
 
 
 def observed(rules: RuleSet, on_rule: OnRule) -> RuleSet:
-    def watch(rewriter: Rewriter, node: Value | Block, config: Any) -> str | None:
+    def watch(rewriter: Rewriter, node: Node, config: Any) -> str | None:
         before = copy(node)
         if isinstance(before, Block):
             before.succs = before.succs.copy()

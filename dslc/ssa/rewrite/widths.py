@@ -14,7 +14,7 @@ from itertools import chain
 from dslc.ssa import kinds, types
 from dslc.ssa.check.signatures import alike, choose_signature, fits
 from dslc.ssa.definition import Definition
-from dslc.ssa.ir import Block, Function, Value
+from dslc.ssa.ir import Function, Node, Value
 from dslc.ssa.kinds import Kind
 from dslc.ssa.ops import SELECTORS, Copy, MakeResult, MakeTuple, Op, Phi, Signature
 from dslc.ssa.types import Type
@@ -26,7 +26,7 @@ _PASSING = SELECTORS | {Copy, Phi, MakeTuple, MakeResult}
 
 def is_lowered(func: Function, definition: Definition) -> bool:
     """Whether `func` has an op of the machine."""
-    nodes: Iterator[Block | Value] = chain(func.blocks, func.values())
+    nodes: Iterator[Node] = chain(func.blocks, func.values())
     return not definition.machine_ops.isdisjoint(node.op for node in nodes)
 
 
@@ -44,7 +44,7 @@ def make_exact(func: Function, definition: Definition) -> None:
 
 @contextmanager
 def exact_widths(func: Function, owner: Definition) -> Iterator[None]:
-    """Within this, the ops of `owner` find operands of the widths that they declare."""
+    """Give the ops of `owner` operands of their declared widths, for the duration."""
     own = {*owner.ops.values(), *owner.blocks.values()}
     _convert(func, _Resize, own.__contains__)
     try:
@@ -72,7 +72,7 @@ def _convert(func: Function, op: Op, wants_exact: Callable[[Op], bool]) -> None:
         block.values = sorted(order, key=lambda value: value.op is not Phi)
 
 
-def _wrong_widths(node: Value | Block) -> Iterator[tuple[int, Type]]:
+def _wrong_widths(node: Node) -> Iterator[tuple[int, Type]]:
     """Yield the place of each operand of the wrong width, and the type that it should have."""
     op, of, args = node.op, node.type, node.args
     if op not in _PASSING:

@@ -9,11 +9,10 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 
-from dslc.ssa.ir import Block, Function, Value, resolve
+from dslc.ssa.ir import Function, Node, Value, resolve
 from dslc.ssa.ops import Dead, Forwarded
 from dslc.ssa.ruleset import RuleSet
 
-Node = Value | Block
 _FEW = 16
 
 

@@ -13,7 +13,7 @@ _BOOLS = {"false": 0, "true": 1, "0": 0, "1": 1}
 
 
 def parse_argument(text: str, of: Type, as_bits: bool = False) -> Any:
-    """An integer may be signed or unsigned. What is no number is a Python literal."""
+    """Read a number, signed or unsigned, or for other types a Python literal."""
     bits = of.size * 8
     try:
         if not bits:

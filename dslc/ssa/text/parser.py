@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from dslc.diagnostics import Diagnostic, Location, Source, suggest
 from dslc.errors import CompileError
 from dslc.ssa.errors import Fault
-from dslc.ssa.ir import Block, Function, Value
+from dslc.ssa.ir import Block, Function, Node, Value
 from dslc.ssa.ops import Dead, Op
 from dslc.ssa.payloads import Payload
 from dslc.ssa.text.lexing import closing_bracket, split_commas, without_comment
@@ -99,7 +99,7 @@ class _Parser:
         self.values: dict[str, Value] = {}
         self.blocks: dict[str, Block] = {}
         self.heads = definition.parsed_heads
-        self.later: list[tuple[int, Value | Block, str, str]] = []  # see `refer`
+        self.later: list[tuple[int, Node, str, str]] = []  # see `refer`
         self.mistakes: list[tuple[int, _Mistake]] = []
         self.block: Block | None = None  # the one that has not ended yet
         self.label_line = 0
@@ -272,14 +272,14 @@ class _Parser:
             mistake = _Mistake("syntax", f"{self.block} has no end", "", hint)
             self.report(self.label_line, mistake)
 
-    def refer(self, number: int, node: Value | Block, field: str, names: str) -> None:
+    def refer(self, number: int, node: Node, field: str, names: str) -> None:
         """Set `args`, `preds` or `succs`: now if all names are known, or else at the end."""
         try:
             self.assign(node, field, names)
         except KeyError:
             self.later.append((number, node, field, names))
 
-    def assign(self, node: Value | Block, field: str, names: str) -> None:
+    def assign(self, node: Node, field: str, names: str) -> None:
         if field == "args":
             node.args = tuple(map(self.values.__getitem__, names.split()))
             for arg in node.args:

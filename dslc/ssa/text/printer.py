@@ -11,7 +11,7 @@ from dslc.ssa.types import Type
 if TYPE_CHECKING:
     from typing_extensions import TypeIs
 
-    from dslc.ssa.ir import Block, Function, Value
+    from dslc.ssa.ir import Block, Function, Node, Value
 
 _INDENT = "\n    "
 _BATCH = 1000  # lines joined at a time, so that the next ones reuse their memory
@@ -45,7 +45,7 @@ def format_end(block: Block) -> str:
     return f"{text} ->{_blocks(block.succs)}" if block.succs else text
 
 
-def format_node(node: Value | Block, labelled: bool = False) -> str:
+def format_node(node: Node, labelled: bool = False) -> str:
     """Return the line of a value or of a block's end, also in the middle of a pass.
 
     With `labelled`, a block's end has the block's name before it.
@@ -55,11 +55,11 @@ def format_node(node: Value | Block, labelled: bool = False) -> str:
     return f"{node} = {node.args[0]}" if node.op is Forwarded else format_value(node)
 
 
-def _is_block(node: Value | Block) -> TypeIs[Block]:
+def _is_block(node: Node) -> TypeIs[Block]:
     return hasattr(node, "succs")  # `ir` imports this module, so `Block` is not at hand
 
 
-def _rest(node: Value | Block) -> str:
+def _rest(node: Node) -> str:
     op, text = node.op, ""
     if op.auxint and (node.auxint != 0 or op.auxint.holds(node.auxint)):
         text = f" [{_payload(op.auxint, node.auxint)}]"

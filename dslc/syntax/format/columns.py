@@ -33,7 +33,7 @@ def align(rows: Sequence[Cells], gap: int) -> list[str]:
 
 
 def _starts(rows: Sequence[Cells], gap: int, least: Sequence[int] = ()) -> list[int]:
-    """Where each column starts. A cell may reach into a column that its row lacks."""
+    """Return where columns start. A cell may reach into a column that its row lacks."""
     starts, ends = [0], [len(row[0]) for row in rows]
     for column in range(1, len(rows[0])):
         filled = [i for i, row in enumerate(rows) if row[column]]

@@ -122,7 +122,7 @@ def _body(body: tree.Expr | None) -> list[Piece]:
 
 
 def _clauses(clauses: Sequence[tree.Clause]) -> list[Piece]:
-    """They keep their order. `asm` has a column, between those before and after it."""
+    """Lay out clauses in their order, with `asm` in a column of its own."""
     pieces, column = [], 1
     for keyword, grouped in groupby(clauses, lambda clause: clause.keyword):
         first, *_ = together = list(grouped)
@@ -150,7 +150,7 @@ def _head_part(part: tree.Attribute | tree.Field) -> str:
 
 
 def _fields(fields: Sequence[tree.Field]) -> list[Word]:
-    """Names that share a written type go on sharing it."""
+    """Lay out fields. Names that were written with one type stay so."""
     words = []
     for of, sharing in groupby(fields, lambda field: field.type):
         *others, last = sharing

@@ -125,7 +125,7 @@ class Writer:
             self.write(part, indent, tail)
 
     def _node(self, node: Node, indent: int, tail: int) -> None:
-        """Each nested node has its own line, and the words between them share one."""
+        """Put each nested node on its own line, and the words between them on one."""
         self.put(f"{node.name.text}:(" if node.name else "(")
         self.put(node.op.text)
         after_node = False

@@ -1,4 +1,4 @@
-"""What differs between two versions of a target, in terms of expanded rules."""
+"""Compares two versions of a target, by expanded rules."""
 
 from __future__ import annotations
 
@@ -47,6 +47,7 @@ class Section(NamedTuple):
     changes: list[Change]
 
 
+_Key: TypeAlias = Callable[[Entry], Hashable]
 Version: TypeAlias = dict[str, list[Entry]]  # by the title of a section
 
 
@@ -102,7 +103,7 @@ def _changes(old: Sequence[Entry], new: Sequence[Entry]) -> Iterator[Change]:
 
 
 def _subject(entry: Entry) -> str:
-    """What cannot differ between two versions of an entry."""
+    """Return what cannot differ between two versions of an entry."""
     return entry.rule.pattern.op.name if entry.rule else entry.name
 
 
@@ -111,7 +112,7 @@ def _ops(rule: Rule) -> tuple[str, ...]:
 
 
 # From sure to likely: entries that agree in one of these are versions of each other.
-_KEYS: tuple[Callable[[Entry], Hashable], ...] = (
+_KEYS: tuple[_Key, ...] = (
     lambda e: e.text,
     lambda e: (e.rule.match_text, e.rule.cond_text) if e.rule else e.text.split("=")[0],
     lambda e: (e.rule.match_text, e.rule.result_text) if e.rule else e.name,
@@ -124,11 +125,8 @@ def _pair(old: Sequence[Entry], new: Sequence[Entry]) -> dict[int, int]:
     """Return, for each new entry that has one, the position of its old version."""
     was: dict[int, int] = {}
 
-    def unpaired(key: Callable[[Entry], Hashable]) -> dict[Hashable, deque[int]]:
-        groups: dict[Hashable, deque[int]] = {}
-        for j in sorted(set(range(len(old))).difference(was.values())):
-            groups.setdefault(key(old[j]), deque()).append(j)
-        return groups
+    def unpaired(key: _Key) -> dict[Hashable, deque[int]]:
+        return _group(old, sorted(set(range(len(old))).difference(was.values())), key)
 
     for key in _KEYS:
         waiting = unpaired(key)
@@ -136,7 +134,7 @@ def _pair(old: Sequence[Entry], new: Sequence[Entry]) -> dict[int, int]:
             if i not in was and (group := waiting.get(key(entry))):
                 was[i] = group.popleft()
     waiting = unpaired(_subject)
-    arrivals = _by_subject(new, (i for i in range(len(new)) if i not in was))
+    arrivals = _group(new, (i for i in range(len(new)) if i not in was))
     for subject, positions in arrivals.items():
         left = set(waiting.get(subject, ()))
         if len(positions) * len(left) > _MAX_GUESSES:
@@ -151,12 +149,12 @@ def _pair(old: Sequence[Entry], new: Sequence[Entry]) -> dict[int, int]:
     return was
 
 
-def _by_subject(
-    entries: Sequence[Entry], positions: Iterable[int]
-) -> dict[str, list[int]]:
-    groups: dict[str, list[int]] = {}
+def _group(
+    entries: Sequence[Entry], positions: Iterable[int], key: _Key = _subject
+) -> dict[Hashable, deque[int]]:
+    groups: dict[Hashable, deque[int]] = {}
     for i in positions:
-        groups.setdefault(_subject(entries[i]), []).append(i)
+        groups.setdefault(key(entries[i]), deque()).append(i)
     return groups
 
 
@@ -170,11 +168,11 @@ def _likeness(old: Entry, new: Entry) -> float:
 def _reorderings(
     new: Sequence[Entry], was: dict[int, int]
 ) -> dict[int, tuple[tuple[Entry, ...], tuple[Entry, ...]]]:
-    """For each entry that moved: those that it overtook, and those that it fell behind."""
+    """Map each moved entry to those that it overtook, and those it fell behind."""
     passed: dict[int, tuple[list[Entry], list[Entry]]] = {}
     tests = cache(_tests)
     ordered = (i for i in sorted(was) if new[i].rule or new[i].name.startswith("Fact "))
-    for now in _by_subject(new, ordered).values():
+    for now in map(list, _group(new, ordered).values()):
         if now == (before := sorted(now, key=was.__getitem__)):
             continue
         runs = SequenceMatcher(None, before, now, autojunk=False).get_matching_blocks()

@@ -1,4 +1,4 @@
-"""What a change of rules does to a set of functions."""
+"""Measures how a change of rules affects a set of functions."""
 
 from __future__ import annotations
 
@@ -73,6 +73,6 @@ def _rewrite(target: Target, source: Source) -> Output | None:
         return Output(None, " ".join(str(error).split()))
     values = list(func.values())
     for number, value in enumerate(values):
-        value.id = number  # another way to the same code numbers it differently
+        value.id = number  # so that equal code has equal text
     branches = sum(len(block.succs) > 1 for block in func.blocks)
     return Output(branches + sum(value.op not in _FREE for value in values), str(func))

@@ -1,4 +1,4 @@
-"""The whole change to a project since a git revision."""
+"""Collects the changes to a project since a git revision, and their effects."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Review(NamedTuple):
     past: Revision
 
     def place(self, entry: Entry) -> str:
-        """An old entry's file is named as it was in the repository."""
+        """Return `file:line`, with an old entry's file named as in the repository."""
         if entry.origin is None:
             return ""
         path = Path(entry.origin.source.name).absolute()
@@ -77,7 +77,7 @@ def review(
 
 
 def _targets(project: Project | None, name: str | None) -> dict[str, TargetConfig]:
-    """All of the project's own, or one with those that it extends."""
+    """Return the project's targets, or one with those that it extends."""
     own = project.targets if project else {}
     if name is None:
         return own

@@ -1,4 +1,4 @@
-"""A project's sources as they were at a git revision."""
+"""Checks out a project's sources as they were at a git revision."""
 
 from __future__ import annotations
 
@@ -117,7 +117,7 @@ class _Mirror:
             place.symlink_to(target)
 
     def _counterpart(self, path: Path) -> Path:
-        """The old version of a path in the repository, and any other as it is now."""
+        """Map a path in the repository to its old version, and any other to itself."""
         for each in Path(os.path.normpath(path)), path.resolve():
             if each.is_relative_to(self._top):
                 return self.place(each)
@@ -126,7 +126,7 @@ class _Mirror:
 
 @contextmanager
 def checked_out(project: Project, revision: str) -> Iterator[Revision]:
-    """The repository's own index and files are not touched."""
+    """Copy a revision's sources aside, leaving the index and work tree untouched."""
     here = project.root.resolve()
     repository = _Repository.around(here)
     if not (tree := repository.tree(revision)):

@@ -11,7 +11,7 @@ from dslc.model import expressions as typed
 from dslc.model import types
 from dslc.model.expressions import Const, Expr, Var
 from dslc.model.rules import Condition, Home, Pattern
-from dslc.ssa.ir import Block, Value
+from dslc.ssa.ir import Node
 from dslc.ssa.text.floats import format_float
 from dslc.ssa.text.printer import format_node
 from dslc.syntax import tree
@@ -19,12 +19,12 @@ from dslc.syntax.parser import parse_text
 from dslc.syntax.printer import BRACKETS, show
 
 # Gives the place of the rule that rewrote a node away from an op, if one did.
-History = Callable[[Value | Block, str], str | None]
+History = Callable[[Node, str], str | None]
 _PLAINLY_DECIMAL = 1 << 12
 
 
 def distance(attempt: Attempt) -> tuple[int, int]:
-    """Less is nearer: a failed condition, then a wrong payload, then a wrong shape."""
+    """Rank a miss: a failed condition first, then a wrong payload, then a shape."""
     if not isinstance(attempt.failed, Pattern) and not attempt.part:
         return 0, -attempt.passed
     return 2 if attempt.part in ("op", "count") else 1, -attempt.passed
@@ -74,7 +74,7 @@ def _false_condition(
 
 
 def _parts(syntax: tree.Expr, expr: Expr) -> Iterator[tuple[str, Expr]]:
-    """The operands and arguments whose values tell why, as the author wrote them."""
+    """Yield the parts of a condition whose values explain it, with their text."""
     inner: list[tuple[tree.Expr, Expr]] = []
     match syntax, expr:
         case _, Const():

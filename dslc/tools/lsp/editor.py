@@ -1,9 +1,9 @@
-"""What an editor's open files mean now: their targets, scopes and diagnostics."""
+"""Checks an editor's open files, as a project's analysis does but incrementally."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +11,15 @@ from dslc.check.scope import Scope
 from dslc.diagnostics import Diagnostic, Source, errors_in
 from dslc.errors import CompileError, DslcError
 from dslc.model.targets import TargetModel
-from dslc.project.analysis import in_order, preparse
-from dslc.project.project import TARGETS_FILE, Project, TargetConfig, find_target
+from dslc.project.analysis import Analysis, in_order, preparse
+from dslc.project.project import (
+    TARGETS_FILE,
+    Part,
+    Project,
+    TargetConfig,
+    candidate_targets,
+    find_target,
+)
 from dslc.syntax.files import expansions, read_source
 from dslc.syntax.items import Item
 from dslc.tools.lsp.incremental import OpsChecker, PassChecker, items_of
@@ -22,20 +29,19 @@ class Checked(NamedTuple):
     source: Source
     scope: Scope
     diagnostics: list[Diagnostic]
-    stands_over: str | None = None  # the target, for a file that no project lists
+    target: str | None = None  # the target, for a file that no project lists
 
 
-class Editor:
+class Editor(Analysis):
     """Paths are resolved ones, and a source is named by its path."""
 
     def __init__(self, target: str | None = None) -> None:
         """`target` has the ops of files that no project lists."""
+        super().__init__()
         self.buffers: dict[Path, str] = {}
         self._target = target
-        self._ops: dict[tuple[Path, str], OpsChecker] = {}
-        self._passes: defaultdict[tuple[Path, str, str], PassChecker] = defaultdict(
-            PassChecker
-        )
+        self._op_checkers: dict[tuple[object, ...], OpsChecker] = {}
+        self._pass_checkers: dict[object, PassChecker] = defaultdict(PassChecker)
         self._read: set[Path] = set()
         self._stamps: dict[Path, object] = {}  # of all that a check has depended on
 
@@ -50,7 +56,7 @@ class Editor:
         return source
 
     def text(self, path: Path) -> str:
-        """The file as an editor has it, or would on opening it."""
+        """Return the file as an editor has it, or would on opening it."""
         if path in self.buffers:
             return self.buffers[path]
         return path.read_text("utf-8-sig")
@@ -67,80 +73,67 @@ class Editor:
         self._stamps |= {p: _stamp(p) for p in paths if p not in self._stamps}
 
     def current(self, item: Item) -> Item:
-        """A scope outlives edits that only move its items. Find where one is now."""
+        """Find where an item is now: a scope outlives edits that only move its items."""
         items = items_of(self.source(Path(item.source.name)))
         return next((each for each in items if each.text == item.text), item)
 
     def check(self, path: Path) -> Checked:
         source = self.source(path)
         try:
-            checked = self._check(path, source)
+            return self._check(path, source)
         except DslcError as error:
             if isinstance(error, CompileError):
-                # The mend may be an edit, or a new file beside the one at fault.
+                # The fix may be an edit, or a new file beside the one at fault.
                 faulty = Path(error.diagnostics[0].location.file).absolute()
                 self._watch(faulty, faulty.parent, path.parent)
-            checked = _syntax_only(source, error)
-        own = (d for d in checked.diagnostics if d.location.file == source.name)
-        return checked._replace(diagnostics=in_order(own))
+            return _syntax_only(source, error)
 
     def _check(self, path: Path, source: Source) -> Checked:
-        project = Project.search(path.parent)
-        if project:
+        if project := Project.search(path.parent):
             self._watch(project.root / "pyproject.toml", project.rules / TARGETS_FILE)
-        own = list(project.targets.values()) if project else []
-        for config in own:
-            if _lists(config.ops, path):
-                model, found = self._declarations(config)
-                return Checked(source, model.scope, found)
-            for name, paths in config.passes.items():
-                if _lists(paths, path):
-                    return self._rules(config, name, paths, source)
+            if parts := project.parts_with([path]):
+                return self._check_over(parts[0].config, source, parts[0])
         if self._target:
-            return self._alone(find_target(self._target, path.parent), path, source)
-        return self._best_fit([*own, *Project.bundled().targets.values()], path, source)
-
-    def _best_fit(
-        self, configs: list[TargetConfig], path: Path, source: Source
-    ) -> Checked:
-        """The first target that knows all of the file's names, or else the most."""
+            return self._check_over(find_target(self._target, path.parent), source)
+        # Take the first target that knows all of the file's names, or else the most.
         tried = []
-        for config in configs:
-            checked = self._alone(config, path, source)
-            errors = errors_in(checked.diagnostics)
-            misfits = sum(e.code.startswith(("unknown", "redeclared")) for e in errors)
-            if not misfits:
-                return checked
-            tried.append((misfits, checked))
-        return min(tried, key=lambda each: each[0])[1]
+        for config in candidate_targets(project):
+            tried.append(checked := self._check_over(config, source))
+            if not _unknown_names(checked):
+                break
+        return min(tried, key=_unknown_names)
 
-    def _alone(self, config: TargetConfig, path: Path, source: Source) -> Checked:
-        if path.suffix != ".ops":
-            checked = self._rules(config, source.name, [path], source)
-            return checked._replace(stands_over=config.name)
-        name = f"{config.name}_extended"
-        checker = self._ops.setdefault((path, name), OpsChecker(name))
-        model, found = checker.check(self._declarations(config)[0], [source])
-        return Checked(source, model.scope, found, config.name)
-
-    def _declarations(
-        self, config: TargetConfig
-    ) -> tuple[TargetModel, list[Diagnostic]]:
-        base = self._declarations(config.base)[0] if config.base else None
-        checker = self._ops.setdefault(
-            (config.root, config.name), OpsChecker(config.name)
-        )
-        return checker.check(base, self._sources(config.ops))
-
-    def _rules(
-        self, config: TargetConfig, name: str, paths: Iterable[Path], source: Source
+    def _check_over(
+        self, config: TargetConfig, source: Source, part: Part | None = None
     ) -> Checked:
-        model, _ = self._declarations(config)
-        checker = self._passes[config.root, config.name, name]
-        return Checked(source, *checker.check(model.scope, self._sources(paths)))
+        """Check a file within the part that lists it, or else alone."""
+        self.reset()
+        model, path = self.ops(config), Path(source.name)
+        scope, name = model.scope, part.pass_name if part else source.name
+        if not part and path.suffix == ".ops":
+            scope = self.extend(model, [path]).scope
+        elif name:
+            checker = self._pass_checkers[config.root, config.name, name]
+            paths = config.passes[name] if part else [path]
+            scope, self._found = checker.check(scope, self.parsed(paths))
+        own = [each for each in self.diagnostics if each.location.file == source.name]
+        return Checked(source, scope, own, None if part else config.name)
 
-    def _sources(self, paths: Iterable[Path]) -> list[Source]:
+    def parsed(self, paths: Sequence[Path]) -> list[Source]:
         return [self.source(path.resolve()) for path in paths]
+
+    def _declare(
+        self, name: str, base: TargetModel | None, paths: Sequence[Path]
+    ) -> TargetModel:
+        checker = self._op_checkers.setdefault((name, *paths), OpsChecker(name))
+        model, found = checker.check(base, self.parsed(paths))
+        self._found += found
+        return model
+
+
+def _unknown_names(checked: Checked) -> int:
+    errors = errors_in(checked.diagnostics)
+    return sum(each.code.startswith(("unknown", "redeclared")) for each in errors)
 
 
 def _stamp(path: Path) -> object:
@@ -151,10 +144,6 @@ def _stamp(path: Path) -> object:
     return found.st_mtime_ns, found.st_size, found.st_ino
 
 
-def _lists(paths: Iterable[Path], path: Path) -> bool:
-    return any(each.resolve() == path for each in paths)
-
-
 def _syntax_only(source: Source, error: DslcError) -> Checked:
     cause = str(error)
     if isinstance(error, CompileError):
@@ -162,4 +151,4 @@ def _syntax_only(source: Source, error: DslcError) -> Checked:
     message = "only syntax is checked, as the project does not load"
     found = [Diagnostic("config", message, source.locate(0, 0), cause)]
     list(expansions(items_of(source), found))
-    return Checked(source, Scope(""), found)
+    return Checked(source, Scope(""), in_order(found))

@@ -1,4 +1,4 @@
-"""Checks the same files again and again, paying only for what an edit can have changed."""
+"""Checks files incrementally: only what an edit can have changed is checked again."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _SPARE_MEMOS = 1000  # of texts that were typed on the way to the present ones
 
 
 class PassChecker:
-    """Finds what `analyze_pass` does."""
+    """Gives the diagnostics of `analyze_pass`."""
 
     def __init__(self) -> None:
         self._key: object = None
@@ -50,10 +50,9 @@ class PassChecker:
         found = list(self._mistakes)
         roots: dict[OpDecl, list[Rule]] = {}
         for item in items:
-            for rule in (
-                () if item.is_declaration else check_item(self._scope, item, found)
-            ):
-                roots.setdefault(rule.pattern.op, []).append(rule)
+            if not item.is_declaration:
+                for rule in check_item(self._scope, item, found):
+                    roots.setdefault(rule.pattern.op, []).append(rule)
         clean = set()
         for rules in roots.values():
             texts = tuple((rule.origin.text, rule.alternative) for rule in rules)
@@ -73,7 +72,7 @@ def _declare(base: Scope, items: list[Item]) -> tuple[Scope, list[Diagnostic]]:
 
 
 class OpsChecker:
-    """Finds what `analyze_ops` does.
+    """Gives the diagnostics of `analyze_ops`.
 
     The declarations that are being edited, and those that use them, are checked as an
     extension of the settled rest.
@@ -92,7 +91,8 @@ class OpsChecker:
     ) -> tuple[TargetModel, list[Diagnostic]]:
         items = [item for source in sources for item in items_of(source)]
         texts, before = [i.text for i in items], [i.text for i in self._items]
-        if self._result is None or base is not self._base:
+        same_base = (base and base.scope) is (self._base and self._base.scope)
+        if self._result is None or not same_base:
             self._base = base
             self._settle(sources, set(texts))
         elif items == self._items or (texts == before and not self._result[1]):
@@ -148,7 +148,7 @@ class OpsChecker:
 
 
 def _only(source: Source, items: Collection[Item]) -> Source:
-    """The source with its other lines blank."""
+    """Return the source with its other lines blank."""
     own = [item for item in items if item.source.name == source.name]
     lines = source.text.split("\n") if own else []
     kept = [""] * len(lines)
@@ -172,7 +172,7 @@ def _with_users(edited: Collection[str], texts: Collection[str]) -> set[str]:
 
 @lru_cache(maxsize=1 << 14)
 def _words(text: str) -> tuple[frozenset[str], frozenset[str]]:
-    """The names that an item declares, and all that it mentions."""
+    """Return the names that an item declares, and all that it mentions."""
     declared: set[str] = set()
     mentioned: set[str] = set()
     for _, each in expansions([Item(Source("", text), 0, 1, text)], []):

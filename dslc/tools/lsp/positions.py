@@ -28,7 +28,7 @@ class Positions:
         self._rows, self._lines = _line_starts(self._text), _line_starts(source)
 
     def offset(self, position: lsp.Position) -> int:
-        """The offset in the source; a position past an end stands for that end."""
+        """Return the offset in the source. A position past an end is clamped."""
         start = self._rows[min(position.line, len(self._rows) - 1)]
         row = self._text[start:].partition("\n")[0]
         widths = accumulate(map(self._units, row))

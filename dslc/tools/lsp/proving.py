@@ -18,14 +18,14 @@ from dslc.tools.lsp.incremental import items_of
 from dslc.verify.verdicts import VERDICTS
 
 
-class Verdict(NamedTuple):
+class ItemVerdict(NamedTuple):
     """The worst among an item's expansions."""
 
     name: str
     message: str
 
 
-async def verify(source: Source, target: str | None) -> dict[str, Verdict]:
+async def verify(source: Source, target: str | None) -> dict[str, ItemVerdict]:
     """Return verdicts by the text of their item, so that they follow it through edits."""
     path = Path(source.name)
     options = ["--json", *(["--target", target] if target else [])]
@@ -57,7 +57,7 @@ async def verify(source: Source, target: str | None) -> dict[str, Verdict]:
     return {item.text: _worst(by_line[item.line]) for item in judged}
 
 
-def _worst(records: list[dict[str, Any]]) -> Verdict:
+def _worst(records: list[dict[str, Any]]) -> ItemVerdict:
     worst = min(records, key=lambda record: VERDICTS.index(record["verdict"]))
     name = worst["verdict"]
     lines = [f"{name}: {worst['reason']}" if "reason" in worst else name]
@@ -67,4 +67,4 @@ def _worst(records: list[dict[str, Any]]) -> Verdict:
         lines.append(f"{alike} of {count(len(records), 'alternative')}{example}")
     lines += (f"{label}  {text}" for label, text in worst.get("example", ()))
     lines += (f"see {place}" for place in worst.get("related", ()))
-    return Verdict(name, "\n".join([*lines, *worst.get("warnings", ())]))
+    return ItemVerdict(name, "\n".join([*lines, *worst.get("warnings", ())]))

@@ -1,4 +1,4 @@
-"""The language server: the protocol's side of `Editor`."""
+"""The language server: translates between the protocol and `Editor`."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ from dslc.tools.lsp.positions import Positions
 # In seconds. Keystrokes that queued up are checked as one, and other files after a pause.
 _BURST, _PAUSE = 0.005, 0.5
 # The server looks at the disk itself, since many editors do not report changes there.
-_BETWEEN_LOOKS = 1.0
+_POLL_INTERVAL = 1.0
 _MAX_HOVERED = 8
 _positions_in = lru_cache(maxsize=16)(Positions)
 _Severity = lsp.DiagnosticSeverity
@@ -50,9 +50,8 @@ _KINDS = {
 @dataclass(slots=True)
 class _Document:
     path: Path
-    version: int
     opened_with: frozenset[str]  # its items; only others are worth a "proved"
-    verdicts: dict[str, proving.Verdict] = field(default_factory=dict)
+    verdicts: dict[str, proving.ItemVerdict] = field(default_factory=dict)
     proved_in: Scope | None = None  # verdicts lapse when a declaration changes
     saved: Checked | None = None  # waiting for the prover
     prover: asyncio.Task[None] | None = None
@@ -68,7 +67,7 @@ class Server(LanguageServer):
         self._one_prover = asyncio.Lock()
         triggers = lsp.CompletionOptions(trigger_characters=["(", "."])
         for method, handler, options in (
-            (lsp.INITIALIZED, self._look_at_disk, None),
+            (lsp.INITIALIZED, self._poll_disk, None),
             (lsp.TEXT_DOCUMENT_DID_OPEN, self._open, None),
             (lsp.TEXT_DOCUMENT_DID_CHANGE, self._change, None),
             (lsp.TEXT_DOCUMENT_DID_SAVE, self._save, None),
@@ -88,20 +87,19 @@ class Server(LanguageServer):
         path = _path_of(opened.uri)
         items = items_of(Source.of(str(path), opened.text))
         texts = frozenset(item.text for item in items)
-        self._documents[opened.uri] = _Document(path, opened.version, texts)
-        self._take(opened.uri)
+        self._documents[opened.uri] = _Document(path, texts)
+        self._load_buffer(opened.uri)
 
     def _change(self, params: lsp.DidChangeTextDocumentParams) -> None:
-        if document := self._documents.get(params.text_document.uri):
-            document.version = params.text_document.version
-            self._take(params.text_document.uri)
+        if params.text_document.uri in self._documents:
+            self._load_buffer(params.text_document.uri)
 
-    def _look_at_disk(self, _: object = None) -> None:
-        asyncio.get_running_loop().call_later(_BETWEEN_LOOKS, self._look_at_disk)
+    def _poll_disk(self, _: object = None) -> None:
+        asyncio.get_running_loop().call_later(_POLL_INTERVAL, self._poll_disk)
         if self.editor.disk_has_changed():
             self._schedule("")
 
-    def _take(self, uri: str) -> None:
+    def _load_buffer(self, uri: str) -> None:
         text = self.workspace.get_text_document(uri).source
         self.editor.buffers[self._documents[uri].path] = text
         self._schedule(uri)
@@ -117,7 +115,7 @@ class Server(LanguageServer):
         self._schedule(uri)
 
     def _schedule(self, changed: str) -> None:
-        """Any other open file may depend on the one that changed."""
+        """Check the changed file soon, and later the others, which may depend on it."""
         for timer in self._due.values():
             timer.cancel()
         later = asyncio.get_running_loop().call_later
@@ -147,7 +145,8 @@ class Server(LanguageServer):
                         source="dslc verify",
                     )
                 )
-        published = lsp.PublishDiagnosticsParams(uri, shown, document.version)
+        edition = self.workspace.get_text_document(uri).version
+        published = lsp.PublishDiagnosticsParams(uri, shown, edition)
         self.text_document_publish_diagnostics(published)
 
     def _diagnostic(self, found: Diagnostic) -> lsp.Diagnostic:
@@ -166,12 +165,12 @@ class Server(LanguageServer):
             document.prover = asyncio.ensure_future(self._prove(uri, document))
 
     async def _prove(self, uri: str, document: _Document) -> None:
-        """A run goes on past a later save: what it proves is cached for the next."""
+        """Verify each save. A later one stops no run, as its verdicts are cached."""
         async with self._one_prover:
             while saved := document.saved:
                 document.saved = None
                 try:
-                    verdicts = await proving.verify(saved.source, saved.stands_over)
+                    verdicts = await proving.verify(saved.source, saved.target)
                 except (DslcError, OSError) as error:
                     message = f"dslc verify could not run: {error}"
                     self.window_show_message(
@@ -208,19 +207,11 @@ class Server(LanguageServer):
     def _hover(self, params: lsp.HoverParams) -> lsp.Hover | None:
         blocks = []
         for symbol in symbols.symbols_at(*self._cursor(params))[:_MAX_HOVERED]:
-            comment = (
-                symbols.comment_of(self.editor.current(symbol.origin))
-                if symbol.origin
-                else ""
-            )
-            lines = [f"// {line}" for line in comment.splitlines()]
-            blocks.append("\n".join([*lines, symbols.declaration_text(symbol)]))
+            origin = symbol.origin and self.editor.current(symbol.origin)
+            blocks.append(symbols.describe(symbol._replace(origin=origin)))
         text = "```dslc\n{}\n```".format("\n\n".join(dict.fromkeys(blocks)))
-        return (
-            lsp.Hover(lsp.MarkupContent(lsp.MarkupKind.Markdown, text))
-            if blocks
-            else None
-        )
+        content = lsp.MarkupContent(lsp.MarkupKind.Markdown, text)
+        return lsp.Hover(content) if blocks else None
 
     def _define(self, params: lsp.DefinitionParams) -> list[lsp.Location]:
         places = (

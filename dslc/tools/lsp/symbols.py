@@ -35,9 +35,9 @@ class Completion(NamedTuple):
 
 
 def symbols_at(source: Source, offset: int, scope: Scope) -> list[Symbol]:
-    """A name in a family stands for several, unless the cursor picks an alternative."""
+    """Return what the cursor's name stands for: in a family, perhaps several symbols."""
     item = _item_at(source, offset)
-    if item is None or _in_prose(source, offset):
+    if item is None or _in_comment_or_string(source, offset):
         return []
     at = offset - item.offset
     words = re.finditer(r"\w+", item.text)
@@ -64,11 +64,8 @@ def _look_up(name: str, scope: Scope) -> Iterator[Symbol]:
         option := scope.options.get(name[len("config.") :])
     ):
         yield Symbol(option.name, option.origin)
-    for origin in (
-        scope.origins.get(("constant", name)),
-        scope.origins.get(("type", name)),
-    ):
-        if origin:
+    for namespace in ("constant", "type"):
+        if origin := scope.origins.get((namespace, name)):
             yield Symbol(name, origin)
     if name in builtins.FUNCTIONS:
         yield Symbol(name, None, _builtin(name))
@@ -87,33 +84,35 @@ def _declared(name: str, origin: Item) -> list[tree.Declaration]:
     return [each for each in trees if each.name.text == name] or trees
 
 
-def declaration_text(symbol: Symbol) -> str:
-    """The symbol's own member of a family, with its signature and its meaning."""
+def describe(symbol: Symbol) -> str:
+    """Return the symbol's comment and declaration; of a family, only its own member."""
     if symbol.origin is None:
         return f"{symbol.signature} // built in"
-    return "\n".join(map(format_item, _declared(symbol.name, symbol.origin)))
+    comment = (f"// {line}" for line in _comment_lines(symbol.origin))
+    declarations = map(format_item, _declared(symbol.name, symbol.origin))
+    return "\n".join([*comment, *declarations])
 
 
 def name_location(name: str, origin: Item) -> Location:
     return origin.locate(_declared(name, origin)[0].name.span)
 
 
-def comment_of(origin: Item) -> str:
-    """The comment at the end of its line, or else the nearest above it in its paragraph."""
+def _comment_lines(origin: Item) -> list[str]:
+    """Return an item's trailing comment, or else the nearest above in its paragraph."""
     text, end = origin.source.text, origin.offset + len(origin.text)
     if trailing := re.compile(r"[ \t]*//(.*)").match(text, end):
-        return trailing[1].strip()
+        return trailing[1].strip().splitlines()
     comment: list[str] = []
     for line in map(str.strip, reversed(text[: origin.offset].split("\n")[:-1])):
         if line.startswith("//"):
             comment.append(line[2:].removeprefix(" "))
         elif comment or not line:
             break
-    return "\n".join(reversed(comment))
+    return "\n".join(reversed(comment)).splitlines()
 
 
 def completions(source: Source, offset: int, scope: Scope) -> list[Completion]:
-    if _in_prose(source, offset):
+    if _in_comment_or_string(source, offset):
         return []
     item = _item_at(source, offset, trailing=True)
     before = (
@@ -164,7 +163,7 @@ def _members(owner: str, scope: Scope) -> Iterator[Completion]:
 
 
 def _node_depth(lead: str) -> int | None:
-    """How deep the node is whose op follows `lead`; None if anything else follows."""
+    """Return the depth of the node whose op follows `lead`, or None if none does."""
     if not lead.endswith(("(", "|")) or (
         DECLARATION.match(lead) and lead[:4] != "fact"
     ):
@@ -185,14 +184,14 @@ def _node_depth(lead: str) -> int | None:
 
 
 def _item_at(source: Source, offset: int, trailing: bool = False) -> Item | None:
-    """With `trailing`, the space after an item is its own, short of the next margin."""
+    """Find the item at `offset`. With `trailing`, the space after an item counts too."""
     item = next((i for i in reversed(items_of(source)) if i.offset <= offset), None)
     if item is None or offset <= item.offset + len(item.text):
         return item
     return item if trailing and source.text[offset - 1] != "\n" else None
 
 
-def _in_prose(source: Source, offset: int) -> bool:
+def _in_comment_or_string(source: Source, offset: int) -> bool:
     line = source.text[source.text.rfind("\n", 0, offset) + 1 : offset]
     code = re.sub(STRING_OR_COMMENT, lambda found: '"' * (found[0][0] == "/"), line)
     return '"' in code
