@@ -186,10 +186,12 @@ class TreeBuilder:
     def returns(self, parts: Parts) -> tuple[Name | None, Expr]:
         return (None, parts[0]) if len(parts) == 1 else (_name(parts[1]), parts[2])
 
-    def function(self, parts: Parts) -> tree.Function:
+    def function(self, parts: Parts) -> tree.FunctionDeclaration:
         keyword, name, _, params, _, (result_name, result), clauses, body = parts
         head = _span(name), " ".join(keyword.split()), _name(name)
-        return tree.Function(*head, params, result_name, result, clauses, body)
+        return tree.FunctionDeclaration(
+            *head, params, result_name, result, clauses, body
+        )
 
     fact = _named(tree.Fact)
     constant = _named(tree.Constant)
@@ -206,8 +208,8 @@ class TreeBuilder:
         members = tuple(map(_name, parts[2:-1]))
         return tree.Enum(_span(parts[0]), _name(parts[0]), members)
 
-    def record(self, parts: Parts) -> tree.Record:
+    def record(self, parts: Parts) -> tree.RecordDeclaration:
         keyword, name, base, _, fields, _, clauses = parts
-        return tree.Record(
+        return tree.RecordDeclaration(
             _span(name), keyword.value, _name(name), base, fields, clauses
         )

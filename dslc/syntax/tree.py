@@ -176,7 +176,7 @@ class OpDeclaration(NamedTuple):
     body: Expr | None
 
 
-class Function(NamedTuple):
+class FunctionDeclaration(NamedTuple):
     span: Span
     keyword: str  # "func", "extern func" or "property"
     name: Name
@@ -229,7 +229,7 @@ class Enum(NamedTuple):
     members: tuple[Name, ...]
 
 
-class Record(NamedTuple):
+class RecordDeclaration(NamedTuple):
     span: Span
     keyword: str  # "record" or "flags"
     name: Name
@@ -239,8 +239,8 @@ class Record(NamedTuple):
 
 
 Declaration: TypeAlias = (
-    OpDeclaration | Function | Fact | Constant | Option | TypeDeclaration | Register
-    | Enum | Record
+    OpDeclaration | FunctionDeclaration | Fact | Constant | Option | TypeDeclaration
+    | Register | Enum | RecordDeclaration
 )  # fmt: skip
 TopLevel: TypeAlias = Rule | Declaration
 

@@ -14,7 +14,7 @@ from dslc.syntax.files import expansions
 from dslc.syntax.items import Item
 from dslc.syntax.mistake import Mistake
 
-_PER_PASS = (tree.Function, tree.Constant)
+_PER_PASS = (tree.FunctionDeclaration, tree.Constant)
 
 
 def declare(
@@ -60,7 +60,7 @@ def _names(declaration: tree.Declaration) -> Iterator[tuple[Namespace, tree.Name
         case tree.OpDeclaration():
             is_block = isinstance(declaration.result, tree.Number)
             yield "block" if is_block else "op", declaration.name
-        case tree.Function():
+        case tree.FunctionDeclaration():
             yield "helper", declaration.name
         case tree.Constant():
             yield "constant", declaration.name
@@ -153,7 +153,7 @@ def _check(scope: Scope, entry: Pending, in_rules: bool) -> None:
     match declaration:
         case tree.OpDeclaration():
             ops.declare_op(scope, declaration, item)
-        case tree.Function():
+        case tree.FunctionDeclaration():
             helpers.declare_function(scope, declaration, item, owner)
         case tree.Constant():
             helpers.declare_constant(scope, declaration, item, owner)

@@ -29,7 +29,7 @@ from dslc.syntax.mistake import Mistake
 
 
 def declare_function(
-    scope: Scope, syntax: tree.Function, item: Item, owner: str | None
+    scope: Scope, syntax: tree.FunctionDeclaration, item: Item, owner: str | None
 ) -> None:
     name, is_property = syntax.name.text, syntax.keyword == "property"
     clauses = Clauses(
@@ -93,7 +93,7 @@ def check_asks_directly(code: list[Expr], span: tree.Span) -> None:
 
 
 def _check_overload(
-    scope: Scope, syntax: tree.Function, param_types: tuple[ExprType, ...]
+    scope: Scope, syntax: tree.FunctionDeclaration, param_types: tuple[ExprType, ...]
 ) -> None:
     for other in scope.helpers.get(syntax.name.text, ()):
         same = tuple(param.type for param in other.params) == param_types
@@ -132,7 +132,10 @@ def _extern_path(body: tree.Expr) -> str:
 
 
 def _property_depth(
-    scope: Scope, syntax: tree.Function, clauses: Clauses, params: tuple[ExprType, ...]
+    scope: Scope,
+    syntax: tree.FunctionDeclaration,
+    clauses: Clauses,
+    params: tuple[ExprType, ...],
 ) -> int:
     if params != (types.VALUE,):
         message, hint = (

@@ -21,7 +21,9 @@ _REGISTERS = {"uint64": kinds.integer_register, "float64": kinds.float_register}
 
 def declare_type(
     scope: Scope,
-    declaration: tree.TypeDeclaration | tree.Register | tree.Enum | tree.Record,
+    declaration: (
+        tree.TypeDeclaration | tree.Register | tree.Enum | tree.RecordDeclaration
+    ),
 ) -> None:
     name = declaration.name.text
     match declaration:
@@ -49,7 +51,7 @@ def declare_type(
             enum = types.EnumType(name, tuple(m.text for m in declaration.members))
             _add(scope, name, enum)
             scope.constants |= {member: Const(enum, member) for member in enum.members}
-        case tree.Record():
+        case tree.RecordDeclaration():
             _record(scope, declaration)
 
 
@@ -86,7 +88,7 @@ def _check_depth(of: ExprType, span: tree.Span) -> None:
             raise Mistake("limit", span, message, "flatten it")
 
 
-def _record(scope: Scope, declaration: tree.Record) -> None:
+def _record(scope: Scope, declaration: tree.RecordDeclaration) -> None:
     name, is_flags = declaration.name.text, declaration.keyword == "flags"
     base = scope.type(declaration.base) if declaration.base else None
     if declaration.base and not (

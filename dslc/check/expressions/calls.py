@@ -96,7 +96,9 @@ def _convert(operand: Expr, to: ExprType, span: tree.Span) -> Expr:
     return Convert(to, operand)
 
 
-def parameter_types(scope: Scope, function: tree.Function) -> tuple[ExprType, ...]:
+def parameter_types(
+    scope: Scope, function: tree.FunctionDeclaration
+) -> tuple[ExprType, ...]:
     declared = ((scope.type(p.type), p.mark) for p in function.params if p.type)
     return tuple(types.list_of(of) if mark else of for of, mark in declared)
 

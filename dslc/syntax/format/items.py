@@ -61,7 +61,7 @@ def layout_of(item: tree.TopLevel) -> Layout:
                 f") {'-> ' * is_block}{show(item.result)}",
             )
             return Layout("op", 2, head, _clauses(item.clauses) + _body(item.body))
-        case tree.Function():
+        case tree.FunctionDeclaration():
             result = show(item.result)
             if item.result_name:
                 result = f"({item.result_name.text} {result})"
@@ -92,7 +92,7 @@ def layout_of(item: tree.TopLevel) -> Layout:
         case tree.Enum():
             members = _commas([Word(m.span[0], m.text) for m in item.members])
             return Layout("", 1, _enclose(f"enum {name} {{ ", members, " }"), ())
-        case tree.Record():
+        case tree.RecordDeclaration():
             base = f" extends {show(item.base)}" if item.base else ""
             fields = _commas(_fields(item.fields))
             opener = f"{item.keyword} {name}{base} {{ "
