@@ -60,7 +60,7 @@ class OpDecl:
     default_type: Type | None = None
     successors: int | None = None  # None unless this is a block kind
     variadic: bool = False  # the last operand stands for any number
-    attributes: frozenset[str] = frozenset()  # commutative effect faults carry survives
+    attributes: frozenset[str] = frozenset()  # named as in `ssa.ops.Op`
     panics: bool = False  # its meaning plainly can
     asm: str | None = None
     origin: Item | None = None

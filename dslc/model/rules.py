@@ -131,6 +131,9 @@ class Rule:
     def builds(self) -> list[Build]:
         return self.result.walk() if isinstance(self.result, Build) else []
 
+    def parts(self) -> list[Pattern | Build]:
+        return [*self.pattern.walk(), *self.builds()]
+
     def homes(self) -> list[Home]:
         return list(dict.fromkeys(b.home for b in self.builds() if b.home))
 

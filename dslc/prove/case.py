@@ -6,7 +6,7 @@ than one, and `explore` runs it again for every other answer.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -58,8 +58,8 @@ class Case(Problem):
         False  # if so, a `func` is read by its body, and not by its contract
     )
 
-    # The assumptions that hold only where the code runs. Rules fire in dead code too.
-    at_run_time: list[Formula] = field(default_factory=list)
+    # The assumptions that hold only once some values have run, each with those values.
+    at_run_time: list[tuple[Formula, set[Node]]] = field(default_factory=list)
     # Beyond these the encoding is not exact. A proof must show them; each has a reason.
     limits: list[tuple[Formula, str]] = field(default_factory=list)
     # A model that breaks one of these may match no real function.
@@ -117,16 +117,17 @@ class Case(Problem):
         if formula is not TRUE:
             self.assumptions.append(formula)
 
-    def assume_at_run_time(self, formula: Formula) -> None:
+    def assume_after(self, ran: Iterable[Node], formula: Formula) -> None:
         if formula is not TRUE:
             self.assumptions.append(formula)
-            self.at_run_time.append(formula)
+            self.at_run_time.append((formula, set(ran)))
 
-    def at_compile_time(self) -> Case:
-        """This case, assuming only what holds even of code that never runs."""
-        running = set(map(id, self.at_run_time))
-        static = [each for each in self.assumptions if id(each) not in running]
-        return replace(self, assumptions=static, at_run_time=[])
+    def after_only(self, ran: Collection[Node]) -> Case:
+        """This case, at a point where no other values are known to have run."""
+        later = {id(each) for each, nodes in self.at_run_time if not nodes <= {*ran}}
+        return replace(
+            self, assumptions=[a for a in self.assumptions if id(a) not in later]
+        )
 
     def code(self, constant: str | None) -> Bits:
         """The number that stands for a string, a symbol or an op's name."""

@@ -29,7 +29,7 @@ from dslc.model.types import ExprType, FloatType, IntType, RecordType
 from dslc.prove import nodes, ssa_types, values
 from dslc.prove.case import Case, Evaluation
 from dslc.prove.nodes import Access, ExternCall, Node
-from dslc.prove.slots import ANY_TUPLE, slots_of
+from dslc.prove.slots import slots_of
 from dslc.smt import floats, integers, memory
 from dslc.smt.terms import (
     FALSE,
@@ -68,10 +68,17 @@ class Evaluated(NamedTuple):
 
 
 def evaluate(
-    case: Case, expr: Expr, bindings: Bindings, reached: Formula = TRUE
+    case: Case,
+    expr: Expr,
+    bindings: Bindings,
+    reached: Formula = TRUE,
+    effect: str = "",
 ) -> Evaluated:
-    """Return an expression's value, and how it may panic if it is `reached`."""
-    evaluator = _Evaluator(case)
+    """Return an expression's value, and how it may panic if it is `reached`.
+
+    `effect` names the effect that this is the meaning of, if it is one.
+    """
+    evaluator = _Evaluator(case, effect)
     value = evaluator.value(expr, bindings, (reached,))
     effects = tuple(evaluator.accesses), tuple(evaluator.calls)
     found = Evaluated(value, evaluator.panics, all_of(evaluator.valid), *effects)
@@ -143,8 +150,8 @@ def located(case: Case, of: ExprType, term: Term) -> Iterator[Node | None]:
 
 
 class _Evaluator:
-    def __init__(self, case: Case) -> None:
-        self.case = case
+    def __init__(self, case: Case, effect: str = "") -> None:
+        self.case, self.effect = case, effect
         self.panics: list[Panic] = []
         self.valid: list[Formula] = []
         self.accesses: list[Access] = []
@@ -297,15 +304,20 @@ class _Evaluator:
         moments = {node.moment if node else nodes.UNRELATED for node in given}
         moment = nodes.UNRELATED if len(moments) > 1 else next(iter(moments), nodes.NOW)
 
+        needed = tuple(each for node in given if node for each in node.given or [node])
+
         def make() -> tuple[ExprType, Term]:
             count = len(case.nodes)
             made = any_value(case, of, helper.name)
             for node in case.nodes[count:]:
-                node.moment = moment
-                node.may_be_root = any(n and n.may_be_root for n in given)
+                node.moment, node.given = moment, needed
+                node.may_be_root = any(each.may_be_root for each in needed)
             return of, made
 
-        result = apply(case, helper, params, args, make)
+        # Within an effect, an extern may give another answer each time.
+        once = helper.extern and self.effect
+        key = (helper, self.effect, len(self.calls)) if once else helper
+        result = apply(case, key, params, args, make)
         about_contents = "contents" in traits(*helper.ensures)
         if (helper.depth or about_contents) and not self.shares_registers(helper):
             case.missing.add(f"`{helper.name}` on a target with other registers")
@@ -320,8 +332,12 @@ class _Evaluator:
             contract = _Evaluator(case)
             kept = contract.value(test, env | {helper.result.name: result}, path)
             calm = (negate(panic.when) for panic in contract.panics)
-            assume = case.assume_at_run_time if at_run_time else case.assume
-            assume(implies(all_of([*path, *calm]), kept))
+            if at_run_time:
+                # The root has yet to run, and what it holds counts only if it does not panic.
+                ran = (negate(node.panics) for node in needed if node.may_be_root)
+                case.assume_after(needed, implies(all_of([*path, *calm, *ran]), kept))
+            else:
+                case.assume(implies(all_of([*path, *calm]), kept))
         return result
 
     def shares_registers(self, helper: Helper) -> bool:
@@ -434,8 +450,8 @@ class _Evaluator:
     def of_type(
         self, name: str, of: ssa_types.TypeTerm, rest: list[Term], path: _Path
     ) -> Term:
-        if name not in ssa_types.PREDICATES and ANY_TUPLE.kind.types & {*of.options}:
-            self.case.missing.add(f"`{name}` of a tuple that the pattern leaves open")
+        if name == "FieldType" and not ssa_types.STAND_INS.isdisjoint(of.options):
+            self.case.missing.add("a field of a type that the pattern leaves open")
         if name == "Size":
             return of.size()
         if name in ssa_types.PREDICATES:

@@ -108,8 +108,11 @@ class _Matcher:
         self.selects = any(_is_selector(part.op) for part in rule.pattern.walk())
         self.unfinished: list[Pattern] = []  # the nodes above the present one
         self.slots = slots_of(case.target)
+        self.longest = max(len(part.args) for part in rule.parts())
+        self.written: dict[str, list[Pattern | Operand]] = {}  # with `___` spelled out
         self.instances: dict[str, list[Instance]] = {}
         self.wanted: defaultdict[str, list[Slot]] = defaultdict(list)  # by variable
+        self.passed_on: set[str | None] = set()  # variables under structural ops
         self.bindings: Bindings = {}
         self.tests: list[tuple[Expr, Term]] = []
 
@@ -124,8 +127,14 @@ class _Matcher:
         if not (self.merge and _can_merge(pattern, fitting)):
             fitting = [self.case.choose(fitting)]
         self.instances[pattern.name] = fitting
-        operands = operand_slots(op, fitting[0], len(pattern.args))
-        for i, (arg, slot) in enumerate(zip(pattern.args, operands, strict=True)):
+        extra = int(pattern.rest and op is PHI)  # one more stands for any that it takes
+        if pattern.rest and op.target:
+            # A meaning can only pass a list on whole, or compare it. So one that is longer
+            # than all that the rule writes stands for any other.
+            extra = self.case.choose(range(self.longest + 2))
+        written = self.written[pattern.name] = [*pattern.args, *[Operand(None)] * extra]
+        operands = operand_slots(op, fitting[0], len(written))
+        for i, (arg, slot) in enumerate(zip(written, operands, strict=True)):
             needed = wanted if op in (COPY, PHI) else slot
             if needed and needed.kind is kinds.ANY:
                 needed = None
@@ -133,6 +142,8 @@ class _Matcher:
                 self.choose_instances(arg, needed)
             elif needed:
                 self.wanted[arg.name or f"{pattern.name}.{i}"].append(needed)
+            if isinstance(arg, Operand) and not op.target:
+                self.passed_on.add(arg.name)
 
     def rule_out_by_types(self, rule: Rule) -> None:
         """Give up early if the first conditions read only types, and are false."""
@@ -167,11 +178,18 @@ class _Matcher:
         if node and node.moment == moment:
             return node
         anything = [*self.slots.all, *[ANY_TUPLE] * self.selects]
+        alike = like and nodes.is_integral(
+            like.slot
+        )  # a phi's integers are of one kind
         wanted = self.wanted[name] or [
-            like.slot if like else self.case.choose(anything)
+            like.slot if like and alike else self.case.choose(anything)
         ]
         # The richest flags, or the narrower float, can stand for the others.
         slot = max(wanted, key=lambda s: (len(s.kind.bases), s.type is types.FLOAT32))
+        if self.wanted[name] and name in self.passed_on:
+            # Unless they reach a user outside the pattern, which may read more of them.
+            richer = (s for s in self.slots.all if slot.kind.name in s.kind.bases)
+            slot = self.case.choose([slot, *richer])
         node = unknown_value(self.case, name, slot)
         node.moment = moment
         self.bindings.setdefault(name, node)  # at another moment, it may differ
@@ -179,9 +197,7 @@ class _Matcher:
 
     def operands(self, pattern: Pattern, moment: Moment) -> tuple[list[Node], int]:
         """Return the operands, and which of them a phi takes."""
-        op, written = pattern.op, list(pattern.args)
-        if op is PHI and pattern.rest:
-            written.append(Operand(None))  # one more stands for any that it takes
+        op, written = pattern.op, self.written[pattern.name]
         taken = self.case.choose(range(len(written))) if op is PHI else 0
         args: list[Node] = []
         self.unfinished.append(pattern)
@@ -211,7 +227,7 @@ class _Matcher:
                 whole = unknown_value(self.case, node.name, ANY_TUPLE)
                 node.slot, node.stored, node.type = whole.slot, whole.stored, whole.type
                 node.parts = [(number(i, 64), arg) for i, arg in enumerate(node.args)]
-        elif node.op is not PHI:
+        elif node.op is not PHI and node.op and not node.op.target:
             self.case.missing.add(f"`___` in `{node.op}`")
 
     def node(self, pattern: Pattern, moment: Moment) -> Node:
@@ -246,7 +262,7 @@ class _Matcher:
                 if demand.at_compile_time:
                     case.assume(implies(chosen, demand.formula))
                 elif moment.happened:
-                    case.assume_at_run_time(implies(chosen, demand.formula))
+                    case.assume_after([node or made], implies(chosen, demand.formula))
             made.accesses = tuple(
                 each._replace(when=all_of([chosen, each.when]))
                 for each in made.accesses
@@ -266,7 +282,7 @@ class _Matcher:
         if moment.happened:
             case.assume(invariants(case, node))
             for arg_node in args if op is not PHI else args[taken : taken + 1]:
-                case.assume_at_run_time(negate(arg_node.panics))
+                case.assume_after([arg_node], negate(arg_node.panics))
         if pattern.type:
             self.attribute(pattern.type, node.type)
         self.bindings[pattern.name] = node

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import permutations
 from typing import NamedTuple
 
 import z3
@@ -83,6 +84,9 @@ class Node:
     calls: tuple[ExternCall, ...] = ()
     moment: Moment = NOW
     may_be_root: bool = False
+    given: tuple[
+        Node, ...
+    ] = ()  # if a helper returned it: the values that it was given
     all_args: bool = True  # false if `args` only stand for its operands
     # Of a tuple of unknown shape: the parts that were selected, each after its index.
     parts: list[tuple[Bits, Node]] = field(default_factory=list)
@@ -216,11 +220,14 @@ def same_value(case: Case, first: Node, second: Node) -> Formula:
 def _may_be_one(case: Case, first: Node, second: Node, same: Formula) -> Formula:
     if ANY_TUPLE in (first.slot, second.slot):
         return TRUE
+    sides = permutations([first.type, second.type])
+    inexact = any(ssa_types.may_stand_for(*pair) for pair in sides)
+    same_type = TRUE if inexact else first.type.equals(second.type)
     if first.moment != second.moment or UNRELATED in (first.moment, second.moment):
-        return first.type.equals(second.type)  # it may have been computed again
+        return same_type  # it may have been computed again
     if ANY in (first.slot, second.slot):
         alike = equals(contents(case, first), contents(case, second))
-        return all_of([alike, first.type.equals(second.type)])
+        return all_of([alike, same_type])
     fits = slots_of(case.target).fits
     if not (fits(first.slot, second.slot) or fits(second.slot, first.slot)):
         return FALSE
@@ -231,7 +238,7 @@ def _may_be_one(case: Case, first: Node, second: Node, same: Formula) -> Formula
         if used in below and not any(n.op and n.op.name == "Phi" for n in below):
             return FALSE
     alike = _hold_the_same(case, first.stored, second.stored, same)
-    return all_of([alike, first.type.equals(second.type)])
+    return all_of([alike, same_type])
 
 
 def _hold_the_same(case: Case, first: Term, second: Term, same: Formula) -> Formula:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -58,7 +58,7 @@ class Obligation(NamedTuple):
     fault: str
     premise: Formula = TRUE  # a part of `fails`
     shown: tuple[Shown, ...] = ()
-    at_compile_time: bool = False  # it must hold even of code that never runs
+    after: Collection[Node] | None = None  # see `Fault`
     settles: tuple[Term, ...] = ()  # it is enough that some values of these avoid it
 
 
@@ -84,7 +84,7 @@ def _start(found: Match) -> Claim:
     claim = Claim(found.case, found.fires, found, found.bindings)
     for panic in found.panics:
         fault = f"the condition panics: {panic.cause}"
-        claim.obligations.append(Obligation(panic.when, fault, at_compile_time=True))
+        claim.obligations.append(Obligation(panic.when, fault, after=()))
     return claim
 
 
@@ -128,8 +128,8 @@ def _of_match(found: Match, swaps_only: bool = False) -> Claim:
     made = rewriting.rewrite(case, found)
 
     def forbid(faults: Iterable[Fault]) -> None:
-        for when, text, node, static in faults:
-            claim.forbid(when, text, *_payloads(node), at_compile_time=static)
+        for when, text, node, after in faults:
+            claim.forbid(when, text, *_payloads(node), after=after)
 
     forbid(made.faults)
     if made.root:
@@ -231,7 +231,7 @@ def _scalars(first: Term, second: Term) -> Iterator[tuple[Term, Term]]:
 def of_fact(case: Case, helper: Helper, fact: Rule) -> Claim:
     found = matching.match(case, fact, merge=True)
     claim = _start(found)
-    case.assume_at_run_time(negate(found.root.panics))
+    case.assume_after([found.root], negate(found.root.panics))
     assert not isinstance(fact.result, Build)
     env = {helper.params[0].name: found.root}
     _keep_promise(claim, helper, env, fact.result, found.bindings)
@@ -262,7 +262,7 @@ def _keep_promise(
     found = evaluate(case, body, bindings, claim.applies)
     for panic in found.panics:
         fault = f"the value panics: {panic.cause}"
-        claim.forbid(panic.when, fault, at_compile_time=True)
+        claim.forbid(panic.when, fault, after=())
     if any(
         n is None or n.moment != NOW for n in located(case, result.type, found.value)
     ):
@@ -274,4 +274,4 @@ def _keep_promise(
         tests = [t for t in helper.ensures if static != ("contents" in traits(t))]
         kept = [holds(case, tests, env | {result.name: found.value})]
         kept += [well_formed(case, result.type, found.value)] * static
-        claim.forbid(negate(all_of(kept)), fault, *shown, at_compile_time=static)
+        claim.forbid(negate(all_of(kept)), fault, *shown, after=() if static else None)

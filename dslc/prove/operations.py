@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dslc.model import types
 from dslc.model.declarations import Instance, OpDecl, Slot
 from dslc.model.expressions import variables
-from dslc.model.rules import ROOT_VALUE
+from dslc.model.rules import ROOT_BLOCK, ROOT_VALUE
 from dslc.model.structural import SELECTORS
 from dslc.prove import nodes, slots
 from dslc.prove.case import Case
@@ -94,7 +94,9 @@ def operate(
             fault = f"the new `{op}` breaks its invariant, `{op.requires_text}`"
             only_payloads = variables(test) <= payload_names
             demands.append(Demand(holds(case, [test], env), fault, only_payloads))
-        node, valid = _declared(case, name, op, instance, env)
+        # A new effect takes the root's place, so externs give it the root's answers.
+        effect = ROOT_VALUE if is_new or name == ROOT_BLOCK else name
+        node, valid = _declared(case, name, op, instance, env, effect * op.has_effect)
         demands.append(Demand(valid, f"`{op}` loads a bool that is neither 0 nor 1"))
     node.op, node.instance, node.args, node.taken = op, instance, tuple(args), taken
     node.auxint, node.aux = payloads
@@ -126,7 +128,7 @@ def read(case: Case, node: Node, wanted: Slot, reader: str) -> tuple[Term, Formu
 
 
 def _declared(
-    case: Case, name: str, op: OpDecl, instance: Instance, env: Bindings
+    case: Case, name: str, op: OpDecl, instance: Instance, env: Bindings, effect: str
 ) -> tuple[Node, Formula]:
     slot, inputs, earlier = instance.result, len(case.inputs), len(case.undefined)
     if instance.meaning is None:
@@ -134,7 +136,7 @@ def _declared(
         found = None
         value = case.boolean() if op.is_block else any_value(case, slot.type, name)
     else:
-        found = evaluate(case, instance.meaning, env)
+        found = evaluate(case, instance.meaning, env, TRUE, effect)
         value = found.value
     undefined = tuple(case.undefined[earlier:])
     # What a load or an extern gives may depend on them, in a way that no term shows.
@@ -184,7 +186,10 @@ def _structural(
             if any(holds_memory(arg) for arg in args[:-1]):
                 raise IllTyped("memory must be the last part of a tuple")
             slot = slots.tuple_of([arg.slot for arg in args])
-            return _passing(case, name, slot, tuple(arg.stored for arg in args))
+            node = _passing(case, name, slot, tuple(arg.stored for arg in args))
+            if op.name == "MakeResult" and len(args) < 2:  # then its type is no tuple
+                node.type = node.type.part(0)
+            return node
         case "Select0" | "Select1" | "SelectN" if args[0].slot is not ANY:
             index = number(SELECTORS[op], 64) if op in SELECTORS else auxint
             for i, slot in enumerate(slots.parts_of(args[0].slot)):

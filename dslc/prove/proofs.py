@@ -123,8 +123,8 @@ def _discharge(claim: Claim, units: int) -> Results:
     for obligation in claim.obligations:
         if decide(obligation.fails) is FALSE:
             continue
-        static = obligation.at_compile_time and case.dialect.runs_here
-        assumed = case.at_compile_time() if static else case
+        ran = obligation.after if case.dialect.runs_here else None
+        assumed = case if ran is None else case.after_only(ran)
         answer = solve(assumed, obligation.fails, obligation.premise, units)
         if answer.model is not None and obligation.settles:
             answer = _whatever_is_settled(case, obligation, answer.model, units)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -42,7 +43,9 @@ class Fault(NamedTuple):
     when: Formula
     text: str
     node: Node | None = None  # the new value that it concerns
-    at_compile_time: bool = True  # it does harm even in code that never runs
+    # The values that are sure to have run, or None for the whole match. With none, it
+    # does harm even in code that never runs.
+    after: Collection[Node] | None = ()
 
 
 @dataclass(eq=False)
@@ -61,6 +64,21 @@ def rewrite(case: Case, found: Match) -> Rewrite:
     except IllTyped as error:
         builder.made.faults.append(Fault(TRUE, str(error)))
     return builder.made
+
+
+def reached(made: Rewrite, node: Node) -> Formula:
+    """When a new value runs: no new value below it has panicked."""
+    return negate(any_of(n.panics for n in node.walk()[:-1] if n in made.builds))
+
+
+def before(found: Match, build: Build) -> list[Node] | None:
+    """The matched values that have run by a load's home. None if the whole match has."""
+    anchors = (
+        [found.bindings[name] for name in build.home.anchors] if build.home else []
+    )
+    if not anchors or anchors[0].op.gives_memory:  # then the home is the root's block
+        return None
+    return [node for anchor in anchors for node in anchor.walk()]
 
 
 class _Builder:
@@ -118,9 +136,10 @@ class _Builder:
         args = (
             self.phi_operands(build) if op is PHI else [*map(self.result, build.args)]
         )
-        payloads = self.payload(op.auxint, build.auxint), self.payload(
-            op.aux, build.aux
-        )
+        if self.found.rule.changes_op_only and op.variadic and op.target:
+            args += root.args[len(args) :]
+        auxint = self.payload(op.auxint, build.auxint)
+        payloads = auxint, self.payload(op.aux, build.aux)
         of = self.value(build.type) if build.type else root.type
         instance = self.instance(build, args, of, payloads[1])
         taken = root.taken if op is PHI else 0
@@ -128,18 +147,19 @@ class _Builder:
             case, f"({op})", op, instance, args, payloads, taken, is_new=True
         )
         node.moment = self.moment
-        if op.target is None and not op.is_block and node.slot is not ANY:
-            kind = self.slots.home(node.slot).kind
-            if not case.branch(of.satisfies(kind.holds)):
-                raise IllTyped(f"the type of the new `{op}` is not that of its value")
+        passes_on = op.target is None and not op.is_block and node.slot is not ANY
+        if passes_on and not case.branch(of.satisfies(node.type.options.__contains__)):
+            raise IllTyped(f"the type of the new `{op}` is not that of its value")
         node.type = of
         if (kept := invariants(case, node)) is not TRUE:
             demands.append(Demand(kept, f"the result breaks an invariant of `{op}`"))
-        self.made.faults += (
-            Fault(negate(demand.formula), demand.fault, node, demand.at_compile_time)
-            for demand in demands
-            if demand.at_compile_time or node.moment.happened
-        )
+        runs, earlier = reached(self.made, node), before(self.found, build)
+        for formula, fault, at_compile_time in demands:
+            if at_compile_time:
+                self.made.faults.append(Fault(negate(formula), fault, node))
+            elif node.moment.happened:
+                fails = all_of([runs, negate(formula)])
+                self.made.faults.append(Fault(fails, fault, node, earlier))
         return node
 
     def instance(self, build: Build, args: list[Node], of: Term, aux: Term) -> Instance:

@@ -35,6 +35,10 @@ PREDICATES: dict[str, Callable[[Type], bool]] = {
     "IsFlags": lambda t: t.category == "flags",
     "IsTuple": lambda t: t.category == "tuple",
 }
+# These stand for every tuple and every declared type. There are two, since two may differ.
+ANY_TUPLES = Type("a tuple", "tuple"), Type("another tuple", "tuple")
+_OTHERS = *ANY_TUPLES, Type("a type", "opaque"), Type("another type", "opaque")
+STAND_INS = frozenset(_OTHERS)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -120,4 +124,12 @@ def held_by(kind: Kind) -> tuple[Type, ...]:
         choices = product(*map(held_by, kind.parts))
         return tuple(types.tuple_of(*choice) for choice in choices)
     held = kind.types or types.BASIC.values()
-    return tuple(sorted(held, key=lambda t: (-t.size, t.category != "int", t.name)))
+    ordered = sorted(held, key=lambda t: (-t.size, t.category != "int", t.name))
+    return (*ordered, *(() if kind.types else _OTHERS))
+
+
+def may_stand_for(first: TypeTerm, second: TypeTerm) -> bool:
+    """Whether a stand-in of the first may be a real type of the second."""
+    real = (t for t in second.options if t not in STAND_INS)
+    categories = {t.category for t in STAND_INS.intersection(first.options)}
+    return any(t.category in categories for t in real)

@@ -19,7 +19,7 @@ from dslc.prove.evaluation import evaluate
 from dslc.prove.matching import Match
 from dslc.prove.nodes import NOW, Access, Node
 from dslc.prove.operations import holds_memory, operand_slots, read
-from dslc.prove.rewriting import Fault, Rewrite
+from dslc.prove.rewriting import Fault, Rewrite, before, reached
 from dslc.smt import memory
 from dslc.smt.terms import TRUE, Formula, all_of, any_of, equals, negate
 
@@ -71,6 +71,10 @@ def _anchors(found: Match, build: Build) -> list[Node]:
 def _check_place(found: Match, node: Node, build: Build) -> None:
     """A value that is not made beside the root must be safe to compute where it is made."""
     case, op = found.case, build.op
+    if op.target and any(
+        map(holds_memory, node.args[: -1 if op.takes_memory else None])
+    ):
+        case.unsafe.add(f"memory within an operand of `{op}`")
     anchored = _is_load(node) and any(
         anchor.moment == NOW and anchor.args[-1] is node.args[-1]
         for anchor in _anchors(found, build)
@@ -98,13 +102,21 @@ def _makes_memory(node: Node) -> bool:
     return holds_memory(node) and node.op not in ALIASES
 
 
+def _maker(state: Node) -> Node:
+    """The value that made a state of memory, past any other names for it."""
+    history = _history(state)
+    return next(filter(_makes_memory, history), history[-1])
+
+
 def _one_memory(found: Match, made: Rewrite, new: Node) -> Iterator[Fault]:
     case, old = found.case, found.root
     stores = [node for node in made.built if _makes_memory(node)]
     own = old.args[-1] if _op(old).takes_memory else None
     for node in filter(_is_load, made.built):
         state, history = node.args[-1], _history(node.args[-1])
-        placed = state is own or state in made.built or made.builds[node].home
+        source = _maker(state)
+        at_root = source in stores or (own and source is _maker(own))
+        placed = at_root or (made.builds[node].home and state not in made.builds)
         if not placed or any(n in stores and n not in history for n in node.walk()):
             case.unsafe.add(f"a new `{node.op}` of a memory that may be gone")
         if own and state in (earlier := _history(own)):
@@ -117,15 +129,15 @@ def _one_memory(found: Match, made: Rewrite, new: Node) -> Iterator[Fault]:
         yield Fault(TRUE, f"the new `{stray[0].op}` leaves two memories live")
     if not holds_memory(old):
         return
-    before = _history(old)
-    start = next((node for node in after if node in before), None)
+    past = _history(old)
+    start = next((node for node in after if node in past), None)
     if not start or any(
         _makes_memory(node) and node not in stores
         for node in after[: after.index(start)]
     ):
         case.unsafe.add("a memory that does not follow from the root's")
         return
-    skipped = before[: before.index(start)]
+    skipped = past[: past.index(start)]
     while skipped and not _makes_memory(skipped[-1]):
         skipped.pop()
     if stores and not skipped:
@@ -150,18 +162,18 @@ def _effects(found: Match, made: Rewrite) -> Iterator[Fault]:
         yield Fault(TRUE, f"the result drops the effect of `{old.op}`")
     elif effects:
         earlier = made.built[: made.built.index(effects[0])]
-        reached = negate(any_of(node.panics for node in earlier))
-        same = _same_effect(found, effects[0], reached)
-        yield Fault(negate(same), "the result has another effect", None, False)
+        runs = negate(any_of(node.panics for node in earlier))
+        same = _same_effect(found, effects[0], runs)
+        yield Fault(negate(same), "the result has another effect", None, None)
     for node in made.built:
         if _op(old).takes_memory and _op(node).takes_memory and not _op(node).is_pure:
             agree = memory.agree(old.args[-1].stored, node.args[-1].stored)
             matters = TRUE if node in effects else node.panics
             fault = f"a store moves past the new `{node.op}`"
-            yield Fault(all_of([matters, negate(agree)]), fault, None, False)
+            yield Fault(all_of([matters, negate(agree)]), fault, None, None)
 
 
-def _same_effect(found: Match, new: Node, reached: Formula) -> Formula:
+def _same_effect(found: Match, new: Node, runs: Formula) -> Formula:
     """An effect is the externs that it calls, or else its op with what that is given."""
     case, old = found.case, found.root
     op, same = _op(old), []
@@ -173,7 +185,7 @@ def _same_effect(found: Match, new: Node, reached: Formula) -> Formula:
     if [call.helper for call in old.calls] != [call.helper for call in new.calls]:
         return negate(TRUE)
     for mine, theirs in zip(old.calls, new.calls, strict=True):
-        same.append(equals(mine.when, all_of([reached, theirs.when])))
+        same.append(equals(mine.when, all_of([runs, theirs.when])))
         args = agree([p.type for p in mine.helper.params], mine.args, theirs.args)
         same.append(any_of([negate(mine.when), args]))
     if old.calls:
@@ -189,7 +201,7 @@ def _same_effect(found: Match, new: Node, reached: Formula) -> Formula:
     else:
         case.trusted.add("an op with an `effect` standing for another")
         if op.gives_memory:
-            return reached
+            return runs
         if len(old.args) != len(new.args):
             case.unsafe.add(f"the effect of `{new.op}`, beside that of `{op}`")
             return TRUE
@@ -199,23 +211,22 @@ def _same_effect(found: Match, new: Node, reached: Formula) -> Formula:
         if slot.type is not types.MEM:
             sides = [[read(case, arg, slot, f"`{op}` takes")[0]] for arg in pair]
             same.append(agree([slot.type], *sides))
-    return all_of([reached, *same]) if len(old.args) == len(new.args) else negate(TRUE)
+    return all_of([runs, *same]) if len(old.args) == len(new.args) else negate(TRUE)
 
 
 def _new_accesses(found: Match, made: Rewrite) -> Iterator[Fault]:
     """Only the bytes that the match touches are known not to fault."""
     for node, build in made.builds.items():
-        anchors = _anchors(found, build)
-        # A load that goes to an earlier block runs before the rest of the match.
-        earlier = anchors if anchors and _is_load(anchors[0]) else [found.root]
-        matched = dict.fromkeys(n for top in earlier for n in top.walk())
+        earlier = before(found, build)
+        matched = dict.fromkeys(earlier or found.root.walk())
         known = [a for n in matched if n.moment == NOW for a in n.accesses]
         for access in node.accesses:
             alike = [other for other in known if other.writes >= access.writes]
             verb = "writes" if access.writes else "reads"
             fault = f"the new `{node.op}` {verb} a byte that the match does not"
             outside = negate(_covered(found, access, alike))
-            yield Fault(all_of([access.when, outside]), fault, None, False)
+            fails = all_of([reached(made, node), access.when, outside])
+            yield Fault(fails, fault, None, earlier)
 
 
 def _covered(found: Match, access: Access, known: list[Access]) -> Formula:

@@ -39,6 +39,7 @@ from dslc.smt.terms import (
     Formula,
     Term,
     all_of,
+    any_of,
     equals,
     number,
     select,
@@ -121,6 +122,8 @@ def equal(case: Case, of: ExprType, left: Term, right: Term, exact: bool) -> For
     if of is types.VALUE:
         return nodes.same_value(case, left, right)
     if of is types.TYPE:
+        if ssa_types.may_stand_for(left, right) or ssa_types.may_stand_for(right, left):
+            return any_of([left.equals(right), _unknown_equality(case)])
         return left.equals(right)
     if of is types.MEM:
         return TRUE if left is right else _unknown_equality(case)

@@ -30,7 +30,7 @@ class Builder:
         self.func = Function(
             name, tuple(map(self._type, params)), tuple(map(self._type, results))
         )
-        self.func.signs_matter = target.definition.signs_matter
+        self.func.types_matter = target.definition.types_matter
         self.block = self.new_block()
         self._incoming: dict[Value, Mapping[Block, Value]] = {}
 

@@ -84,8 +84,10 @@ class Definition:
         return tuple({kind: 0 for kind in self._declared(Kind) if kind.register})
 
     @cached_property
-    def signs_matter(self) -> bool:
-        """Whether the sign of some op's operands or result decides what it means."""
+    def types_matter(self) -> bool:
+        """Whether a sign, or a width within a register, decides what some op means."""
+        if self.registers and any(op.sized for op in self._declared(Op)):
+            return True
         with_choices = (op for op in self._declared(Op) if len(op.signatures) > 1)
         signatures = (each for op in with_choices for each in op.signatures)
         return any(k.reads_sign() for s in signatures for k in (*s.operands, s.result))

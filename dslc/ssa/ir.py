@@ -9,7 +9,7 @@ from typing import Any
 from dslc.ssa.analysis.dominators import Dominators, dominators
 from dslc.ssa.ops import BlockPlain, Copy, Dead, Forwarded, Op, Phi, Select1, SelectN
 from dslc.ssa.text.printer import format_function
-from dslc.ssa.types import VOID, Type, same_sign
+from dslc.ssa.types import VOID, Type, same_numbers
 
 
 class Value:
@@ -66,7 +66,7 @@ class Value:
 
     def must_stay(self, replacement: Type) -> bool:
         """Whether a value of another type in this one's place could mislead its users."""
-        return self.block.func.signs_matter and not same_sign(self.type, replacement)
+        return self.block.func.types_matter and not same_numbers(self.type, replacement)
 
     def drop(self) -> None:
         """Remove a value that has no uses."""
@@ -233,7 +233,7 @@ class Function:
         "name",
         "params",
         "results",
-        "signs_matter",
+        "types_matter",
     )
 
     def __init__(
@@ -245,7 +245,7 @@ class Function:
         self.blocks: list[Block] = []  # the entry is first
         self.fresh: list[Value] = []
         self.last_id = 0
-        self.signs_matter = False  # to some op of its target, so passes must keep them
+        self.types_matter = False  # to some op of its target, so passes must keep them
         self.dominators: Dominators | None = None  # a cache; each pass starts without
 
     def values(self) -> Iterator[Value]:
@@ -259,7 +259,7 @@ class Function:
     def copy(self) -> Function:
         """Return an independent function. Ops, types and payloads are shared."""
         func = Function(self.name, self.params, self.results)
-        func.last_id, func.signs_matter = self.last_id, self.signs_matter
+        func.last_id, func.types_matter = self.last_id, self.types_matter
         blocks = {block: copy(block) for block in self.blocks}
         values = {value: copy(value) for value in self.values()}
         for value in values.values():

@@ -44,7 +44,7 @@ class Op:
 
     __slots__ = (
         "aux", "auxint", "binary", "carry", "commutative", "effect", "faults", "name",
-        "number", "opaque", "pinned", "signatures", "successors", "survives", "valid", "variadic",
+        "number", "opaque", "pinned", "signatures", "sized", "successors", "survives", "valid", "variadic",
     )  # fmt: skip
 
     def __init__(
@@ -61,6 +61,7 @@ class Op:
         faults: bool = False,
         carry: bool = False,
         survives: bool = False,
+        sized: bool = False,
     ) -> None:
         self.name = name
         self.number = NUMBERING.next()
@@ -76,6 +77,7 @@ class Op:
         self.faults = faults
         self.carry = carry
         self.survives = survives
+        self.sized = sized  # the width of an operand alone decides what it means
         # Whether a payload may be any Python object.
         self.opaque = bool((auxint and auxint.opaque) or (aux and aux.opaque))
         # Whether more than its operands decides a value's place in its block.

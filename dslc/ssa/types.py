@@ -60,9 +60,10 @@ def tuple_of(*parts: Type) -> Type:
     return _tuples.setdefault(parts, Type(name, "tuple", parts=parts))
 
 
-def same_sign(first: Type, second: Type) -> bool:
-    parts = map(same_sign, first.parts, second.parts)
-    return first.signed == second.signed and all(parts)
+def same_numbers(first: Type, second: Type) -> bool:
+    """Whether the types agree in width and in sign."""
+    parts = map(same_numbers, first.parts, second.parts)
+    return (first.size, first.signed) == (second.size, second.signed) and all(parts)
 
 
 def opaque(name: str) -> Type:

@@ -72,7 +72,7 @@ class Dependencies:
     def _uses(self, user: Rule | Dependency) -> Iterator[Dependency]:
         match user:
             case Rule():
-                parts: list[Pattern | Build] = [*user.pattern.walk(), *user.builds()]
+                parts = user.parts()
                 yield from (part.op for part in parts)
                 yield from (Attributes(part.op) for part in swappable(user))
                 yield from (Attributes(p.op) for p in parts if may_panic(p.op))

@@ -132,4 +132,4 @@ def test_choices_that_no_type_tells_apart_are_refused(ops):
 
 def test_two_names_of_one_type_are_no_conflict():
     model = model_of("op (Zero x:T) bool  where T: uint64 | ptr  = x == 0")
-    assert not LiveTarget(model).definition.signs_matter
+    assert not LiveTarget(model).definition.types_matter

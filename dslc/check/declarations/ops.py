@@ -6,6 +6,11 @@ from itertools import product
 from math import prod
 
 from dslc import limits
+from dslc.check.declarations.choices import (
+    check_distinguishable,
+    reads_operand_width,
+    split_by_sign,
+)
 from dslc.check.declarations.clauses import Clauses, check_distinct
 from dslc.check.declarations.one_memory import check_one_memory
 from dslc.check.declarations.panics import plainly_panics
@@ -14,7 +19,6 @@ from dslc.check.expressions import constants
 from dslc.check.expressions.checker import IN_MEANING, IN_REQUIRES, Checker
 from dslc.check.scope import Scope, TypeVariables
 from dslc.model import types
-from dslc.model.choices import check_distinguishable, split_by_sign
 from dslc.model.declarations import Instance, OpDecl, PayloadDecl, Slot
 from dslc.model.expressions import traits, variables
 from dslc.model.rules import ROOT_VALUE
@@ -73,6 +77,7 @@ def declare_op(scope: Scope, syntax: tree.OpDeclaration, item: Item) -> None:
     asm = clauses.value("asm")
     if asm and not isinstance(asm, tree.String):
         raise Mistake("type", asm.span, "`asm` takes a string", "put it in quotes")
+    sized = {"sized"} if reads_operand_width(instances) else set()
     op = OpDecl(
         syntax.name.text,
         scope.target,
@@ -82,7 +87,7 @@ def declare_op(scope: Scope, syntax: tree.OpDeclaration, item: Item) -> None:
         _default_type(scope, head, instances),
         successors,
         head.variadic,
-        ATTRIBUTES.intersection(clauses.by_keyword),
+        ATTRIBUTES.intersection(clauses.by_keyword) | sized,
         successors is None and any(map(plainly_panics, instances)),
         constants.string(asm) if isinstance(asm, tree.String) else None,
         item,

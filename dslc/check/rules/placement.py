@@ -87,7 +87,8 @@ def place(
 
 
 def _is_load(build: Build) -> bool:
-    return build.op.takes_memory and not build.op.gives_memory and bool(build.op.target)
+    op = build.op
+    return op.takes_memory and bool(op.target) and not (op.gives_memory or op.is_block)
 
 
 def _may_move(build: Build) -> bool:

@@ -33,7 +33,7 @@ def cse(func: Function) -> None:
                 staying.append(value)
                 continue
             latest = families[_family(op, value.type)]
-            key = (_key(value), value.type) if func.signs_matter else _key(value)
+            key = (_key(value), value.type) if func.types_matter else _key(value)
             try:
                 equal = latest.get(key)
             except TypeError:  # an opaque aux that cannot be hashed
@@ -61,7 +61,7 @@ def cse(func: Function) -> None:
 def _key(value: Value) -> Hashable:
     """Return what distinguishes the values of one family."""
     op, args, aux = value.op, value.args, value.aux
-    if op.commutative and args[0].id > args[1].id:
+    if op.commutative and len(args) > 1 and args[0].id > args[1].id:
         args = (args[1], args[0], *args[2:])
     if op is Phi:
         aux = value.block

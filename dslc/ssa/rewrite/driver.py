@@ -35,7 +35,7 @@ def rewrite(
 ) -> None:
     """Apply `rules` to a fixpoint. If this raises, `func` is left partly rewritten."""
     order_blocks(func)
-    if func.signs_matter:
+    if func.types_matter:
         rules = rules.wrapped(_keep_sign)
     driver = _Driver(func, observed(rules, on_rule) if on_rule else rules, config)
     try:

@@ -95,7 +95,7 @@ class _Parser:
         self.source = source
         self.definition = definition
         self.func = Function("", (), ())
-        self.func.signs_matter = definition.signs_matter
+        self.func.types_matter = definition.types_matter
         self.values: dict[str, Value] = {}
         self.blocks: dict[str, Block] = {}
         self.heads = definition.parsed_heads

@@ -61,10 +61,9 @@ def refute(failure: Failure) -> Outcome:
         lines = tuple(_lines(concrete, claim, obligation))
         return Outcome("unknown", reason, lines, cacheable=False)
     fault = obligation.fault
-    if case is not claim.case and not is_true_in(
-        confirmed, all_of(claim.case.at_run_time)
-    ):
-        fault += ", in code that never runs but is rewritten all the same"
+    if not is_true_in(confirmed, all_of(claim.case.assumptions)):
+        dead = ", in code that never runs but is rewritten all the same"
+        fault += ", in the earlier block that it goes to" if obligation.after else dead
     return Outcome("refuted", fault, tuple(_lines(concrete, claim, obligation)))
 
 

@@ -8,6 +8,7 @@ from itertools import combinations
 
 from dslc.check.scope import TypeVariables
 from dslc.model.declarations import Instance, Slot
+from dslc.model.expressions import Builtin, Expr, Var, children
 from dslc.model.types import IntType
 from dslc.ssa import kinds
 from dslc.ssa.kinds import Kind
@@ -53,3 +54,25 @@ def _overlap(first: Kind, second: Kind) -> bool:
     if first.parts:
         return all(map(_overlap, first.parts, second.parts))
     return not first.types.isdisjoint(second.types)
+
+
+def reads_operand_width(instances: Sequence[Instance]) -> bool:
+    """Whether the width of an operand, and nothing else, chooses between two meanings."""
+    for first, second in combinations(instances, 2):
+        if (first.result.kind, first.aux_kind) == (second.result.kind, second.aux_kind):
+            pairs = zip(first.operands, second.operands, strict=True)
+            names = {mine.name for mine, theirs in pairs if mine.kind != theirs.kind}
+            code = filter(None, (first.meaning, *first.requires))
+            if any(_reads_whole(expr, names) for expr in code):
+                return True
+    return False
+
+
+def _reads_whole(expr: Expr, names: set[str]) -> bool:
+    """A rotation's count is not read whole: its low byte is enough."""
+    match expr:
+        case Var(name=name):
+            return name in names
+        case Builtin(name="rotl", args=[word, Var()]):
+            return _reads_whole(word, names)
+    return any(_reads_whole(child, names) for child in children(expr))
