@@ -185,7 +185,7 @@ def _parts(files: Sequence[Path], target: str | None) -> list[Part]:
     if not files:
         return (find_target(target) if target else Project.find()).parts()
     project = Project.search(files[0].resolve().parent)
-    parts = project.parts_with(files) if project else []
+    parts = list(project.parts_with(files)) if project else []
     seen = {path.resolve() for part in parts for path in part.paths}
     if unlisted := [path for path in files if path.resolve() not in seen]:
         raise DslcError(

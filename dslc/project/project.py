@@ -5,7 +5,7 @@ from __future__ import annotations
 import keyword
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import find_spec
@@ -104,13 +104,12 @@ class Project:
     def parts(self) -> list[Part]:
         return [part for config in self.targets.values() for part in config.parts()]
 
-    def parts_with(self, files: Iterable[Path]) -> list[Part]:
-        """Return the parts that list any of `files`, each with only those paths."""
-        wanted, found = {path.resolve() for path in files}, []
+    def parts_with(self, files: Iterable[Path]) -> Iterator[Part]:
+        """Yield the parts that list any of `files`, each with only those paths."""
+        wanted = {path.resolve() for path in files}
         for part in self.parts():
             if paths := tuple(path for path in part.paths if path.resolve() in wanted):
-                found.append(part._replace(paths=paths))
-        return found
+                yield part._replace(paths=paths)
 
     def files(self) -> list[Path]:
         """Return every source of the project's own targets, the config included."""

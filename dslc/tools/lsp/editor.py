@@ -91,8 +91,8 @@ class Editor(Analysis):
     def _check(self, path: Path, source: Source) -> Checked:
         if project := Project.search(path.parent):
             self._watch(project.root / "pyproject.toml", project.rules / TARGETS_FILE)
-            if parts := project.parts_with([path]):
-                return self._check_over(parts[0].config, source, parts[0])
+            if part := next(project.parts_with([path]), None):
+                return self._check_over(part.config, source, part)
         if self._target:
             return self._check_over(find_target(self._target, path.parent), source)
         # Take the first target that knows all of the file's names, or else the most.
