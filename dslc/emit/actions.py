@@ -25,10 +25,10 @@ class Action:
         code = list(rule.expressions())
         self.traits = traits(*code)
         self._may_raise = bool(self.traits & _MAY_RAISE)
-        lets = [expr for expr in walk(*code) if isinstance(expr, Let)]
-        nodes = list(rule.pattern.walk())
+        parts, nodes = list(walk(*code)), list(rule.pattern.walk())
+        lets = [expr for expr in parts if isinstance(expr, Let)]
         names = {arg.name for node in nodes for arg in node.args if arg.name}
-        names |= variables(*code) | {let.name for let in lets}
+        names |= {expr.name for expr in parts if isinstance(expr, (Var, Let))}
         root_block = "b" if rule.pattern.op.is_block else "v.block"
         self.spelled = {name: module.local(name) for name in names}
         self.spelled |= {ROOT_VALUE: "v", ROOT_BLOCK: root_block}
@@ -39,10 +39,11 @@ class Action:
         self.locals = set(self.spelled.values())
         self._printer = Printer(module, self.spelled, depths)
         self._homes = {home: f"home{i}" for i, home in enumerate(rule.homes(), start=1)}
+        self._results = list(rule.result_expressions())
         self.tested = variables(*(condition.test for condition in rule.conditions))
         self.needed = {name for home in self._homes for name in home.anchors}
         if self._homes or not rule.changes_op_only:
-            self.needed |= variables(*rule.result_expressions())
+            self.needed |= variables(*self._results)
         self._conditions = self._stages(len({let.name for let in lets}) == len(lets))
         self._heading = f"rule = {quote(rule.text)}"
         if depths is None or isinstance(rule.result, Build):
@@ -147,7 +148,7 @@ class Action:
     def _early(self, result: Build, names: dict[Result, str]) -> Iterable[Expr]:
         """Name the expressions that must be computed before anything changes."""
         sensitive = len(result.walk()) > 1 and self.traits & {"Uses", "extern"}
-        for expr in self._rule.result_expressions():
+        for expr in self._results:
             early = expr is result.type or isinstance(expr, Let)
             early |= bool(sensitive and traits(expr) & sensitive)
             if early and not isinstance(expr, Var | Const) and expr not in names:

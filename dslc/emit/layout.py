@@ -11,6 +11,7 @@ import keyword
 import re
 import textwrap
 from collections.abc import Iterable, MutableMapping, Sequence
+from itertools import pairwise
 
 LINE_LENGTH = 88
 # black breaks no string or comment, so a rule's text is wrapped here if it is this wide.
@@ -24,6 +25,7 @@ _PLACEHOLDER = re.compile(r'"Q*"|Q+')
 _WIDE_TEXT = re.compile(
     rf"^(?=.{{{_MAX_WIDTH + 1}}})( +)(# |rule = )(.*)", re.MULTILINE
 )
+_BRACKETS = re.compile(r"[(\[{][^()\[\]{}]*[)\]}]")
 _SEPARATOR = "# --\n"
 
 
@@ -47,6 +49,9 @@ def lay_out(code: str, known: MutableMapping[str, str]) -> str:
         and not line.endswith(("(", ","))  # already broken as far as can be
     }
     shapes = {i: _shape(parts) for i, parts in long.items()}
+    for shape in set(shapes.values()).difference(known):
+        if layout := _format_conjunction(shape):
+            known[shape] = _template(layout)
     if missing := set(shapes.values()).difference(known):
         known.update(_format(missing))
     for i, parts in long.items():
@@ -83,6 +88,28 @@ def _shape(parts: list[str]) -> str:
     return "".join(masked)
 
 
+def _format_conjunction(shape: str) -> str | None:
+    """black's layout of the commonest long line: an `if` of three or more short tests."""
+    if not (found := re.fullmatch(r"( *)(if|elif) (.*):", shape)):
+        return None
+    indent, word, test = found.groups()
+    outer, count = test, 1
+    while count:  # blank out what is in brackets
+        outer, count = _BRACKETS.subn(lambda inner: "Q" * len(inner[0]), outer)
+    cuts = [0, *(each.end() for each in re.finditer(" (?=and )", outer)), len(test)]
+    lines = [f"{indent}    {test}"]
+    if len(lines[0]) > LINE_LENGTH:
+        lines = [f"{indent}    {test[i:j].rstrip()}" for i, j in pairwise(cuts)]
+    is_simple = len(cuts) > 3 and " or " not in outer and " if " not in outer
+    if not is_simple or max(map(len, lines)) > LINE_LENGTH:
+        return None
+    return "\n".join([f"{indent}{word} (", *lines, f"{indent}):"])
+
+
+def _template(layout: str) -> str:
+    return _PLACEHOLDER.sub("%s", layout.replace("%", "%%"))
+
+
 def _format(shapes: Iterable[str]) -> dict[str, str]:
     """Format statements in one call of black, each at its own depth."""
     from black import Mode, format_str
@@ -102,10 +129,7 @@ def _format(shapes: Iterable[str]) -> dict[str, str]:
     pieces = format_str("".join(source), mode=mode).split(_SEPARATOR)[1:]
     scaffold = re.compile(r"\s*\n *(?:pass|if 1:|def f\(\):)\n.*", re.DOTALL)
     layouts = (scaffold.sub("", piece).rstrip().lstrip("\n") for piece in pieces)
-    return {
-        shape: _PLACEHOLDER.sub("%s", layout.replace("%", "%%"))
-        for shape, layout in zip(ordered, layouts, strict=True)
-    }
+    return dict(zip(ordered, map(_template, layouts), strict=True))
 
 
 def _depth(line: str) -> int:

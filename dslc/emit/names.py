@@ -88,6 +88,11 @@ def _local_name(name: str, is_helper: bool) -> str:
     )
 
 
+@cache
+def _lower_start(name: str) -> str:
+    return re.sub("^[A-Z]+", lambda start: start[0].lower(), name)
+
+
 def unused(name: str, taken: Container[str]) -> str:
     """`name`, with a number if that is taken."""
     numbered = (f"{name}_{number}" for number in count(2))
@@ -109,7 +114,7 @@ class Module:
 
     def fresh(self, hint: str, taken: Set[str]) -> str:
         """A variable for a value that the author did not name."""
-        name = self.local(re.sub("^[A-Z]+", lambda start: start[0].lower(), hint))
+        name = self.local(_lower_start(hint))
         return unused(name, taken | self.helpers) if name in taken else name
 
     def use(self, module: str, name: str) -> str:

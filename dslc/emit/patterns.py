@@ -32,7 +32,7 @@ class Known(NamedTuple):
 
     def operands(self, path: Path) -> str:
         # A back edge may lead to a value that the driver has not reached yet.
-        past_phi = any(self.ops.get(path[:i]) is PHI for i in range(len(path) + 1))
+        past_phi = PHI in [self.ops.get(path[:i]) for i in range(len(path) + 1)]
         return f"{self.value(path)}.{'operands()' if past_phi else 'args'}"
 
     def read(self, place: Place) -> str:
@@ -113,9 +113,10 @@ def match_leaf(leaf: Leaf, action: Action, known: Known) -> list[str]:
     known.ops.update((p, n.op) for p, n in row.nodes.items() if isinstance(n, Pattern))
     tested = action.tested | variables(*(expr for _, expr in row.computed))
     reads = [path for test in (*leaf.tests, *row.ordered) for path in paths_of(test)]
-    reads += (p.path for n, p in row.bindings.items() if n in tested | action.needed)
+    used = tested | action.needed
+    reads += (place.path for name, place in row.bindings.items() if name in used)
     reads += (*row.swaps, *(place.path for place, _ in row.computed))
-    uses = Counter(path[:i] for path in reads for i in range(len(path) + 1))
+    uses = Counter([path[: i + 1] for path in reads for i in range(len(path))])
 
     def variable(path: Path, *taken: str) -> str:
         name = row.nodes[path].name
@@ -139,7 +140,7 @@ def match_leaf(leaf: Leaf, action: Action, known: Known) -> list[str]:
 
     def bind(names: Collection[str]) -> list[str]:
         wanted = {action.spelled[n]: p for n, p in row.bindings.items() if n in names}
-        return known.assign(wanted)
+        return known.assign(wanted) if wanted else []
 
     def from_loop(loops: int, due: Sequence[Test]) -> list[str]:
         tests = [check(test, loops) for test in due]

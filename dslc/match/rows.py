@@ -75,6 +75,8 @@ class Row(NamedTuple):
 
     def loops_around(self, *paths: Path) -> int:
         """How many of `swaps` must be chosen before the values at `paths` are known."""
+        if not self.swaps:
+            return 0
         moved = {p[:i] for p in paths for i, position in enumerate(p) if position < 2}
         return max((i for i, s in enumerate(self.swaps, 1) if s in moved), default=0)
 
