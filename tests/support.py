@@ -10,9 +10,11 @@ from pathlib import Path
 import pytest
 
 from dslc.check.analyze import analyze_ops, analyze_pass
+from dslc.check.expressions.checker import IN_HELPER, Checker
 from dslc.diagnostics import Source, errors_in
 from dslc.errors import CompileError
 from dslc.project.analysis import bundled
+from dslc.syntax.parser import parse_text
 
 ROOT = Path(__file__).parent.parent
 
@@ -24,6 +26,11 @@ def need(present, reason):
     if os.environ.get("DSLC_TEST_EVERYTHING"):
         pytest.fail(reason)
     pytest.skip(reason, allow_module_level=True)
+
+
+def check_expression(text, scope, variables):
+    """Type an expression that stands in no file."""
+    return Checker(scope, dict(variables), IN_HELPER).concrete(parse_text(text, "expr"))
 
 
 def tracked(*patterns):

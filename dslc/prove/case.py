@@ -54,9 +54,7 @@ class Case(Problem):
     trail: list[tuple[int, int]] = field(default_factory=list)
     asked: int = 0
     fuses: bool = True  # if not, `fma` rounds its product
-    inlines: bool = (
-        False  # if so, a `func` is read by its body, and not by its contract
-    )
+    inlines: bool = False  # if so, a `func` is read by its body, not its contract
 
     # The assumptions that hold only once some values have run, each with those values.
     at_run_time: list[tuple[Formula, set[Node]]] = field(default_factory=list)

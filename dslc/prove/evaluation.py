@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import z3
@@ -48,16 +49,24 @@ from dslc.smt.terms import (
 
 Bindings = dict[str, Term]
 _Path = tuple[Formula, ...]  # the tests that lead to a subexpression
+_FLOAT_FUNCTIONS: dict[str, Callable[..., Term]] = {
+    "sqrt": floats.sqrt,
+    "abs": floats.absolute,
+    "isnan": floats.is_nan,
+    "fma": floats.fma,
+    "floatbits": lambda x: x.bits,
+    **{name: partial(floats.to_integral, name) for name in floats.ROUNDINGS},
+}
 
 
-class Panic(NamedTuple):
+class PanicPath(NamedTuple):
     when: Formula
     cause: str
 
 
 class Evaluated(NamedTuple):
     value: Term
-    panics: list[Panic]
+    panics: list[PanicPath]
     valid: Formula  # each bool that it loads is 0 or 1
     accesses: tuple[Access, ...]
     calls: tuple[ExternCall, ...]
@@ -117,20 +126,19 @@ def apply(
     function: Hashable,
     params: Sequence[ExprType],
     args: Sequence[Term],
-    make: Callable[[], tuple[ExprType, Term]],
+    of: ExprType,
+    make: Callable[[], Term],
 ) -> Term:
     """Call a function of which nothing is known, but that it is a function."""
     earlier = case.calls.setdefault(function, [])
     alike = []
     for known, result in earlier:
-        triples = zip(params, args, known, strict=True)
-        same = all_of(values.equal(case, *triple, exact=True) for triple in triples)
-        if same is TRUE:
+        if (same := values.all_equal(case, params, args, known)) is TRUE:
             return result
         alike.append((same, result))
-    of, value = make()
+    value = make()
     for same, result in alike:
-        case.assume(implies(same, values.equal(case, of, value, result, exact=True)))
+        case.assume(implies(same, values.equal(case, of, value, result)))
     earlier.append((args, value))
     return value
 
@@ -152,14 +160,14 @@ def located(case: Case, of: ExprType, term: Term) -> Iterator[Node | None]:
 class _Evaluator:
     def __init__(self, case: Case, effect: str = "") -> None:
         self.case, self.effect = case, effect
-        self.panics: list[Panic] = []
+        self.panics: list[PanicPath] = []
         self.valid: list[Formula] = []
         self.accesses: list[Access] = []
         self.calls: list[ExternCall] = []
 
     def panic(self, path: _Path, when: Formula, cause: str) -> None:
         if (when := decide(when)) is not FALSE:
-            self.panics.append(Panic(all_of([*path, when]), cause))
+            self.panics.append(PanicPath(all_of([*path, when]), cause))
 
     def value(self, expr: Expr, env: Bindings, path: _Path) -> Term:
         case = self.case
@@ -218,12 +226,9 @@ class _Evaluator:
         if expr.name not in case.options:
             declared = case.target.scope.options[expr.name]
             value = case.options[expr.name] = values.arbitrary(case, expr.type)
-
-            def equals(choice: Const) -> Formula:
-                wanted = values.constant(case, expr.type, choice.value)
-                return values.equal(case, expr.type, value, wanted, exact=True)
-
-            case.assume(any_of(map(equals, declared.values)))
+            choices = (choice.value for choice in declared.values)
+            is_value = partial(values.is_constant, case, expr.type, value)
+            case.assume(any_of(map(is_value, choices)))
         return case.options[expr.name]
 
     def binary(self, expr: Binary, left: Term, right: Term, path: _Path) -> Term:
@@ -255,8 +260,7 @@ class _Evaluator:
         if source is wanted:
             return x
         if source is types.BOOL:
-            width = wanted.bits if isinstance(wanted, IntType) else 2
-            return select(x, number(1, width), number(0, width))
+            return nodes.bool_bits(x, wanted.bits if isinstance(wanted, IntType) else 2)
         if isinstance(wanted, FloatType):
             if isinstance(source, FloatType):
                 return floats.convert(x, wanted.bits)
@@ -288,8 +292,8 @@ class _Evaluator:
         ):
             return self.value(helper.body, env, path)
         if helper.extern:
-            calm = (negate(panic.when) for panic in self.panics)
-            self.calls.append(ExternCall(helper, args, all_of([*path, *calm])))
+            no_panic = (negate(panic.when) for panic in self.panics)
+            self.calls.append(ExternCall(helper, args, all_of([*path, *no_panic])))
         if helper.depth and (said := case.exact_answer(helper, args[0])) is not None:
             return said
         return self.by_contract(helper, env, path)
@@ -306,18 +310,18 @@ class _Evaluator:
 
         needed = tuple(each for node in given if node for each in node.given or [node])
 
-        def make() -> tuple[ExprType, Term]:
+        def make() -> Term:
             count = len(case.nodes)
             made = any_value(case, of, helper.name)
             for node in case.nodes[count:]:
                 node.moment, node.given = moment, needed
                 node.may_be_root = any(each.may_be_root for each in needed)
-            return of, made
+            return made
 
         # Within an effect, an extern may give another answer each time.
         once = helper.extern and self.effect
         key = (helper, self.effect, len(self.calls)) if once else helper
-        result = apply(case, key, params, args, make)
+        result = apply(case, key, params, args, of, make)
         about_contents = "contents" in traits(*helper.ensures)
         if (helper.depth or about_contents) and not self.shares_registers(helper):
             case.missing.add(f"`{helper.name}` on a target with other registers")
@@ -331,13 +335,15 @@ class _Evaluator:
                 continue
             contract = _Evaluator(case)
             kept = contract.value(test, env | {helper.result.name: result}, path)
-            calm = (negate(panic.when) for panic in contract.panics)
+            no_panic = (negate(panic.when) for panic in contract.panics)
             if at_run_time:
                 # The root has yet to run, and what it holds counts only if it does not panic.
                 ran = (negate(node.panics) for node in needed if node.may_be_root)
-                case.assume_after(needed, implies(all_of([*path, *calm, *ran]), kept))
+                case.assume_after(
+                    needed, implies(all_of([*path, *no_panic, *ran]), kept)
+                )
             else:
-                case.assume(implies(all_of([*path, *calm]), kept))
+                case.assume(implies(all_of([*path, *no_panic]), kept))
         return result
 
     def shares_registers(self, helper: Helper) -> bool:
@@ -364,7 +370,7 @@ class _Evaluator:
         if name == "fma" and not case.fuses:
             return floats.arithmetic("+", floats.arithmetic("*", *args[:2]), args[2])
         if isinstance(of, FloatType):
-            return _of_floats(name, args)
+            return _FLOAT_FUNCTIONS[name](*args)
         match name:
             case "min" | "max":
                 return integers.extreme(of, name, *args)
@@ -375,14 +381,14 @@ class _Evaluator:
             case "load":
                 return self.load(expr.type, first, args[1], path)
             case "store":
-                data = self.convert_for_store(expr.args[2].type, args[2])
+                address, data = args[1], _stored_bits(args[2])
                 self.accesses.append(
-                    Access(args[1], data.size() // 8, True, all_of(path))
+                    Access(address, data.size() // 8, True, all_of(path))
                 )
-                return memory.Stored(first, memory.Access(args[1], data))
+                return memory.Stored(first, memory.ByteRun(address, data))
             case "address":
                 place = apply(
-                    case, name, [of], args, lambda: (expr.type, case.bits(64, name))
+                    case, name, [of], args, expr.type, lambda: case.bits(64, name)
                 )
                 return select(first == 0, number(0, 64), place)
             case _ if name in integers.BIT_FUNCTIONS:
@@ -399,11 +405,6 @@ class _Evaluator:
             return floats.from_bits(data) if isinstance(of, FloatType) else data
         self.valid.append(implies(all_of(path), z3.ULE(data, 1)))
         return data == 1
-
-    def convert_for_store(self, of: ExprType, x: Term) -> Term:
-        if isinstance(of, FloatType):
-            return x.bits
-        return self.convert(of, types.UINT8, x) if of is types.BOOL else x
 
     def of_value(
         self, expr: Builtin, node: Node, rest: list[Term], path: _Path
@@ -464,15 +465,7 @@ class _Evaluator:
         return self.unmodelled(f"`{name}` with an index that varies", types.TYPE)
 
 
-def _of_floats(name: str, args: list[floats.Float]) -> Term:
-    if name in floats.ROUNDINGS:
-        return floats.to_integral(name, *args)
-    if name == "floatbits":
-        return args[0].bits
-    functions: dict[str, Callable[..., Term]] = {
-        "sqrt": floats.sqrt,
-        "abs": floats.absolute,
-        "isnan": floats.is_nan,
-        "fma": floats.fma,
-    }
-    return functions[name](*args)
+def _stored_bits(x: Term) -> Term:
+    if isinstance(x, floats.Float):
+        return x.bits
+    return nodes.bool_bits(x, 8) if z3.is_bool(x) else x

@@ -18,8 +18,8 @@ from dslc.prove.case import Case, Infeasible, TooManyCases, explore
 from dslc.prove.matching import Match, match
 from dslc.prove.nodes import Node
 from dslc.prove.obligations import Claim
-from dslc.prove.symbolic_match import matches
-from dslc.smt.terms import FALSE, Formula, all_of, any_of, negate
+from dslc.prove.symbolic_match import any_fires
+from dslc.smt.terms import FALSE, Formula, all_of, negate
 
 
 def is_eligible(rule: Rule) -> bool:
@@ -63,7 +63,6 @@ def _fires(case: Case, rules: Sequence[Rule], root: Node) -> Formula:
     """When any of the rules fires on `root`, in any of its orderings."""
     assert root.op
     try:
-        laid = matches(case, RuleIndex(rules).orderings(root.op), root)
-        return any_of([found.fires for found in laid])
+        return any_fires(case, RuleIndex(rules).orderings(root.op), root)
     except Infeasible:  # which must not drop the case
         return FALSE

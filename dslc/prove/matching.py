@@ -16,17 +16,11 @@ import z3
 from dslc.model import types
 from dslc.model.declarations import Instance, OpDecl, PayloadDecl, Slot
 from dslc.model.expressions import Const, Expr, Var, variables
-from dslc.model.rules import (
-    ROOT_BLOCK,
-    Operand,
-    Pattern,
-    Rule,
-    dominates,
-)
+from dslc.model.rules import ROOT_BLOCK, Operand, Pattern, Rule, dominates
 from dslc.model.structural import ALIASES, COPY, MAKE_TUPLE, PHI
 from dslc.prove import nodes, ssa_types, values
 from dslc.prove.case import Case, Infeasible
-from dslc.prove.evaluation import Bindings, Panic, evaluate
+from dslc.prove.evaluation import Bindings, PanicPath, evaluate
 from dslc.prove.nodes import NOW, Moment, Node
 from dslc.prove.operations import (
     IllTyped,
@@ -61,7 +55,7 @@ class Match:
     root: Node
     bindings: Bindings  # the rule's variables, and each pattern node by its name
     fires: Formula  # the tests of attributes and the conditions all hold
-    panics: list[Panic]  # how those may panic
+    panics: list[PanicPath]  # how those may panic
 
 
 def match(case: Case, rule: Rule, merge: bool = False) -> Match:
@@ -83,7 +77,7 @@ def match(case: Case, rule: Rule, merge: bool = False) -> Match:
 
 def conditions(
     case: Case, rule: Rule, bindings: Bindings, tests: Sequence[tuple[Expr, Term]] = ()
-) -> tuple[Formula, list[Panic]]:
+) -> tuple[Formula, list[PanicPath]]:
     """Return when the rule's conditions hold, and how they may panic.
 
     Each of `tests` is an attribute's expression, and the term that it must equal.
@@ -91,7 +85,7 @@ def conditions(
     passed, panics = [], []
     for expr, actual in tests:
         found = evaluate(case, expr, bindings)
-        passed.append(values.equal(case, expr.type, found.value, actual, exact=True))
+        passed.append(values.equal(case, expr.type, found.value, actual))
         panics += found.panics
     for condition in rule.conditions:
         found = evaluate(case, condition.test, bindings, all_of(passed))
@@ -178,12 +172,10 @@ class _Matcher:
         if node and node.moment == moment:
             return node
         anything = [*self.slots.all, *[ANY_TUPLE] * self.selects]
-        alike = like and nodes.is_integral(
-            like.slot
-        )  # a phi's integers are of one kind
-        wanted = self.wanted[name] or [
-            like.slot if like and alike else self.case.choose(anything)
-        ]
+        wanted = self.wanted[name]
+        if not wanted and like and nodes.is_integral(like.slot):
+            wanted = [like.slot]  # a phi's integers are of one kind
+        wanted = wanted or [self.case.choose(anything)]
         # The richest flags, or the narrower float, can stand for the others.
         slot = max(wanted, key=lambda s: (len(s.kind.bases), s.type is types.FLOAT32))
         if self.wanted[name] and name in self.passed_on:
@@ -242,16 +234,9 @@ class _Matcher:
             chosen = TRUE
             if len(instances) > 1 and instance.aux_kind:
                 chosen = payloads[1].satisfies(instance.aux_kind.holds)
-                args = [
-                    (
-                        unknown_value(case, "", slot)
-                        if node and own == Operand(None)
-                        else arg
-                    )
-                    for arg, own, slot in zip(
-                        args, pattern.args, instance.operands, strict=True
-                    )
-                ]
+                for i, slot in enumerate(instance.operands):
+                    if node and pattern.args[i] == Operand(None):
+                        args[i] = unknown_value(case, "", slot)
             try:
                 made, demands = operate(
                     case, pattern.name, op, instance, args, payloads, taken

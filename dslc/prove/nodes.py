@@ -10,7 +10,7 @@ from typing import NamedTuple
 import z3
 
 from dslc.model import types
-from dslc.model.declarations import Helper, Instance, OpDecl, Slot
+from dslc.model.declarations import Helper, Instance, OpDecl, PayloadDecl, Slot
 from dslc.model.rules import Edges
 from dslc.prove import ssa_types
 from dslc.prove.case import CODE_BITS, Case
@@ -84,13 +84,18 @@ class Node:
     calls: tuple[ExternCall, ...] = ()
     moment: Moment = NOW
     may_be_root: bool = False
-    given: tuple[
-        Node, ...
-    ] = ()  # if a helper returned it: the values that it was given
+    given: tuple[Node, ...] = ()  # the arguments of the helper that returned it
     all_args: bool = True  # false if `args` only stand for its operands
     # Of a tuple of unknown shape: the parts that were selected, each after its index.
     parts: list[tuple[Bits, Node]] = field(default_factory=list)
     attributes: dict[str, Bits] = field(default_factory=dict)  # only those asked for
+
+    @property
+    def payloads(self) -> list[tuple[PayloadDecl, Term]]:
+        """The auxint and the aux, where its op declares them."""
+        declared = (self.op.auxint, self.op.aux) if self.op else ()
+        pairs = zip(declared, (self.auxint, self.aux), strict=False)
+        return [(payload, term) for payload, term in pairs if payload]
 
     @property
     def junk(self) -> Bits | None:
@@ -125,7 +130,7 @@ def _is_word(case: Case, slot: Slot) -> bool:
     return is_integral(slot) and slots_of(case.target).has_integer_registers
 
 
-def _bool_bits(value: Formula, width: int) -> Bits:
+def bool_bits(value: Formula, width: int) -> Bits:
     return select(value, number(1, width), number(0, width))
 
 
@@ -136,7 +141,7 @@ def store(case: Case, slot: Slot, value: Term) -> Term:
     if not _is_word(case, slot):
         return value
     if slot.type is types.BOOL:
-        value = _bool_bits(value, 8)
+        value = bool_bits(value, 8)
     spare = 64 - value.size()
     return z3.Concat(case.bits(spare, "junk"), value) if spare else value
 
@@ -145,12 +150,9 @@ def read(case: Case, node: Node, wanted: Slot) -> tuple[Term, Formula]:
     """Return what an op sees of `node`, and whether that is a well-formed value."""
     if node.slot is not ANY:
         return view(case, node.stored, wanted)
-    home = slots_of(case.target).home(wanted)
-    held = node.type.satisfies(home.kind.holds)
-    if isinstance(wanted.type, types.IntType):
-        return resize(node.stored, wanted.type.bits), held
-    low = resize(node.stored, 8)
-    return low == 1, all_of([held, z3.ULE(low, 1)])
+    held = node.type.satisfies(slots_of(case.target).holder(wanted).kind.holds)
+    value, sound = _view_word(node.stored, wanted)
+    return value, all_of([held, sound])
 
 
 def view(case: Case, stored: Term, wanted: Slot) -> tuple[Term, Formula]:
@@ -162,8 +164,10 @@ def view(case: Case, stored: Term, wanted: Slot) -> tuple[Term, Formula]:
         if stored.width <= value.width or stored.narrow:
             return value, TRUE
         return value, floats.may_become(stored, floats.convert(value, 64))
-    if not _is_word(case, wanted):
-        return stored, TRUE
+    return _view_word(stored, wanted) if _is_word(case, wanted) else (stored, TRUE)
+
+
+def _view_word(stored: Bits, wanted: Slot) -> tuple[Term, Formula]:
     if isinstance(wanted.type, types.IntType):
         return resize(stored, wanted.type.bits), TRUE
     low = resize(stored, 8)
@@ -173,7 +177,7 @@ def view(case: Case, stored: Term, wanted: Slot) -> tuple[Term, Formula]:
 def contents(case: Case, node: Node) -> Bits:
     """The built-in `contents`. Of a value that is no integer, it is arbitrary."""
     if node.slot.type is types.BOOL and z3.is_bool(node.stored):
-        return _bool_bits(node.stored, 64)
+        return bool_bits(node.stored, 64)
     if node.slot is ANY or node.slot.type is types.BOOL:
         return node.stored
     if isinstance(node.slot.type, types.IntType):
@@ -250,7 +254,6 @@ def _hold_the_same(case: Case, first: Term, second: Term, same: Formula) -> Form
         return floats.identical(*(floats.convert(x, width) for x in (first, second)))
     if z3.is_expr(first):
         return equals(first, second)
-    case.realizable.append(
-        negate(same)
-    )  # that two memories are equal cannot be assumed
+    # That two memories are equal cannot be assumed.
+    case.realizable.append(negate(same))
     return TRUE

@@ -26,7 +26,7 @@ from dslc.prove.evaluation import (
 from dslc.prove.matching import Match
 from dslc.prove.nodes import NOW, Node
 from dslc.prove.operations import BRANCH, IllTyped, read, unknown_value
-from dslc.prove.rewriting import Fault
+from dslc.prove.rewriting import Violation
 from dslc.prove.slots import slots_of
 from dslc.smt.floats import Float
 from dslc.smt.terms import (
@@ -58,7 +58,7 @@ class Obligation(NamedTuple):
     fault: str
     premise: Formula = TRUE  # a part of `fails`
     shown: tuple[Shown, ...] = ()
-    after: Collection[Node] | None = None  # see `Fault`
+    after: Collection[Node] | None = None  # see `Violation`
     settles: tuple[Term, ...] = ()  # it is enough that some values of these avoid it
 
 
@@ -127,13 +127,15 @@ def _of_match(found: Match, swaps_only: bool = False) -> Claim:
         return claim
     made = rewriting.rewrite(case, found)
 
-    def forbid(faults: Iterable[Fault]) -> None:
+    def forbid(faults: Iterable[Violation]) -> None:
         for when, text, node, after in faults:
-            claim.forbid(when, text, *_payloads(node), after=after)
+            payloads = node.payloads if node else ()
+            shown = (Shown(f"new {p.name}", p.type, term) for p, term in payloads)
+            claim.forbid(when, text, *shown, after=after)
 
     forbid(made.faults)
     if made.root:
-        panics = any_of(node.panics for node in made.built if node.moment.happened)
+        panics = any_of(node.panics for node in made.builds if node.moment.happened)
         old = found.root.panics
         claim.forbid(all_of([panics, negate(old)]), "only the result panics")
         claim.forbid(all_of([old, negate(panics)]), "only the match panics")
@@ -142,15 +144,8 @@ def _of_match(found: Match, swaps_only: bool = False) -> Claim:
             if case.dialect.runs_here and not swaps_only:
                 forbid(structure.faults(found, made))
         except IllTyped as error:
-            forbid([Fault(TRUE, str(error))])
+            forbid([Violation(TRUE, str(error))])
     return claim
-
-
-def _payloads(node: Node | None) -> Iterator[Shown]:
-    if node and node.op:
-        for declared, term in (node.op.auxint, node.auxint), (node.op.aux, node.aux):
-            if declared:
-                yield Shown(f"new {declared.name}", declared.type, term)
 
 
 def _compare(claim: Claim, rule: Rule, old: Node, new: Node) -> None:
@@ -186,9 +181,8 @@ def _tests_its_type(rule: Rule, root: Node) -> bool:
     """Whether the rule tests the type of a root that is an integer register."""
     if not (root.slot.kind.register and isinstance(root.slot.type, types.IntType)):
         return False
-    own = rule.pattern.type, Builtin(
-        types.TYPE, "Type", (Var(types.VALUE, ROOT_VALUE),)
-    )
+    root_type = Builtin(types.TYPE, "Type", (Var(types.VALUE, ROOT_VALUE),))
+    own = rule.pattern.type, root_type
     tested = walk(*(condition.test for condition in rule.conditions))
     return isinstance(rule.pattern.type, Const) or any(expr in own for expr in tested)
 
@@ -234,7 +228,7 @@ def of_fact(case: Case, helper: Helper, fact: Rule) -> Claim:
     case.assume_after([found.root], negate(found.root.panics))
     assert not isinstance(fact.result, Build)
     env = {helper.params[0].name: found.root}
-    _keep_promise(claim, helper, env, fact.result, found.bindings)
+    _require_ensures(claim, helper, env, fact.result, found.bindings)
     return claim
 
 
@@ -243,7 +237,7 @@ def of_contract(case: Case, helper: Helper) -> Claim:
     env = {param.name: _any_argument(case, param) for param in helper.params}
     claim = Claim(case, TRUE, helper, env)
     assert helper.body
-    _keep_promise(claim, helper, env, helper.body, env)
+    _require_ensures(claim, helper, env, helper.body, env)
     return claim
 
 
@@ -253,7 +247,7 @@ def _any_argument(case: Case, param: Var) -> Term:
     return any_value(case, param.type, param.name)
 
 
-def _keep_promise(
+def _require_ensures(
     claim: Claim, helper: Helper, env: Bindings, body: Expr, bindings: Bindings
 ) -> None:
     """`env` has the helper's arguments, and `bindings` the variables of `body`."""

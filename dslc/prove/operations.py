@@ -45,11 +45,11 @@ def operand_slots(op: OpDecl, instance: Instance, count: int) -> list[Slot]:
 
 def unknown_value(case: Case, name: str, slot: Slot) -> Node:
     """Make a node that may hold any well-formed value of the slot."""
-    home = slots_of(case.target).home(slot)
+    holder = slots_of(case.target).holder(slot)
     # A float32 stays one in its register; an integer takes up all of its own.
-    exact = slot if isinstance(slot.type, types.FloatType) else home
+    exact = slot if isinstance(slot.type, types.FloatType) else holder
     stored = nodes.store(case, exact, any_value(case, exact.type, name))
-    return nodes.new_node(case, name, home, stored)
+    return nodes.new_node(case, name, holder, stored)
 
 
 def operate(
@@ -77,12 +77,11 @@ def operate(
         if slot.kind is not kinds.ANY:
             value, sound = read(case, arg, slot, f"`{op}` takes")
             operands.append(value)
-            demands.append(Demand(sound, f"an operand of `{op}` is no {slot.kind}"))
+            fault = f"an operand of `{op}` is no {slot.kind}"
+            demands.append(Demand(sound, fault))
             if slot.kind.reads_sign():
                 signed = arg.type.satisfies(slot.kind.suits_sign)
-                demands.append(
-                    Demand(signed, f"an operand of `{op}` is no {slot.kind}", True)
-                )
+                demands.append(Demand(signed, fault, True))
 
     if op.target is None:
         node = _structural(case, name, op, args, operands, payloads[0], taken, is_new)
@@ -109,9 +108,7 @@ def invariants(case: Case, node: Node) -> Formula:
     if not (op and instance and instance.invariants):
         return TRUE
     env: Bindings = {ROOT_VALUE: node}
-    for declared, value in (op.auxint, node.auxint), (op.aux, node.aux):
-        if declared:
-            env[declared.name] = value
+    env |= {declared.name: value for declared, value in node.payloads}
     for arg, slot in zip(node.args, instance.operands, strict=True):
         env[slot.name], _ = read(case, arg, slot, f"`{op}` takes")
     return holds(case, instance.invariants, env)
@@ -146,11 +143,8 @@ def _declared(
     else:
         node = nodes.new_node(case, name, slot, nodes.store(case, slot, value))
     if found:
-        node.panics, node.accesses, node.calls = (
-            found.panicked,
-            found.accesses,
-            found.calls,
-        )
+        node.panics = found.panicked
+        node.accesses, node.calls = found.accesses, found.calls
         node.undefined = undefined if may_settle else ()
     return node, found.valid if found else TRUE
 
@@ -177,7 +171,7 @@ def _structural(
                 alike = known.fits(arg.slot, slot) or known.fits(slot, arg.slot)
                 if not (alike or (_is_tuple(arg.slot) and _is_tuple(slot))):
                     raise IllTyped(f"the operands of `{op}` differ in kind")
-            node = nodes.new_node(case, name, known.home(slot), args[taken].stored)
+            node = nodes.new_node(case, name, known.holder(slot), args[taken].stored)
             node.parts = args[taken].parts
             if slot is ANY:
                 node.type = args[taken].type
@@ -186,7 +180,7 @@ def _structural(
             if any(holds_memory(arg) for arg in args[:-1]):
                 raise IllTyped("memory must be the last part of a tuple")
             slot = slots.tuple_of([arg.slot for arg in args])
-            node = _passing(case, name, slot, tuple(arg.stored for arg in args))
+            node = _pass_through(case, name, slot, tuple(arg.stored for arg in args))
             if op.name == "MakeResult" and len(args) < 2:  # then its type is no tuple
                 node.type = node.type.part(0)
             return node
@@ -194,11 +188,11 @@ def _structural(
             index = number(SELECTORS[op], 64) if op in SELECTORS else auxint
             for i, slot in enumerate(slots.parts_of(args[0].slot)):
                 if case.branch(index == i):
-                    return _passing(case, name, slot, args[0].stored[i])
+                    return _pass_through(case, name, slot, args[0].stored[i])
             if args[0].slot is not ANY_TUPLE:
                 raise IllTyped(f"the operand of `{op}` has no such part")
             part = _open_part(case, args[0], index, is_new)
-            node = _passing(case, name, part.slot, part.stored)
+            node = _pass_through(case, name, part.slot, part.stored)
             node.parts = part.parts
             return node
         case "InitMem":
@@ -219,9 +213,9 @@ def _is_tuple(slot: Slot) -> bool:
     return slot is ANY_TUPLE or bool(slot.kind.parts)
 
 
-def _passing(case: Case, name: str, slot: Slot, stored: Term) -> Node:
+def _pass_through(case: Case, name: str, slot: Slot, stored: Term) -> Node:
     """A node that passes values on. On a machine, it may have any type of their class."""
-    node = nodes.new_node(case, name, slots_of(case.target).home(slot), stored)
+    node = nodes.new_node(case, name, slots_of(case.target).holder(slot), stored)
     node.slot = slot
     return node
 

@@ -1,4 +1,4 @@
-"""Proves a claim in each of its cases, or finds what stands in the way."""
+"""Proves a claim in each of its cases, or finds what prevents a proof."""
 
 from __future__ import annotations
 
@@ -98,9 +98,8 @@ def prove(
     for claim in claims:
         for result in _discharge(claim, units):
             if isinstance(result, Failure) and _uses_func_contract(claim.case):
-                yield from prove(
-                    target, inlined, effort, units
-                )  # its body may say more
+                # The func's body may say more than its contract.
+                yield from prove(target, inlined, effort, units)
                 return
             passed = False
             yield result
@@ -114,7 +113,7 @@ def _uses_func_contract(case: Case) -> bool:
 
 
 def _discharge(claim: Claim, units: int) -> Results:
-    """Yield what stands in the way of a proof."""
+    """Yield each failure and each undecided obligation."""
     case = claim.case
     for within, reason in case.limits:
         if not solve(case, negate(within)).impossible:

@@ -2,43 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dslc.model.declarations import Instance, PayloadDecl
+from dslc.model.declarations import Instance, PayloadDecl, Slot
 from dslc.model.expressions import Expr
-from dslc.model.rules import (
-    Build,
-    Result,
-)
+from dslc.model.rules import Build, Result
 from dslc.model.structural import PHI
 from dslc.prove import values
 from dslc.prove.case import Case
 from dslc.prove.evaluation import evaluate
 from dslc.prove.matching import Match
 from dslc.prove.nodes import NOW, Moment, Node
-from dslc.prove.operations import (
-    Demand,
-    IllTyped,
-    invariants,
-    operand_slots,
-    operate,
-)
+from dslc.prove.operations import Demand, IllTyped, invariants, operand_slots, operate
 from dslc.prove.slots import ANY, slots_of
-from dslc.smt.terms import (
-    FALSE,
-    TRUE,
-    Formula,
-    Term,
-    all_of,
-    any_of,
-    negate,
-)
+from dslc.smt.terms import FALSE, TRUE, Formula, Term, all_of, any_of, negate
 
 
-class Fault(NamedTuple):
-    """A ordering for a rule that fires to go wrong."""
+class Violation(NamedTuple):
+    """A condition under which a rule that fires goes wrong."""
 
     when: Formula
     text: str
@@ -49,34 +32,35 @@ class Fault(NamedTuple):
 
 
 @dataclass(eq=False)
-class Rewrite:
+class Replacement:
     root: Node | None = None  # None if the result is ill-typed in this case
-    built: list[Node] = field(default_factory=list)  # operands first
-    faults: list[Fault] = field(default_factory=list)
-    builds: dict[Node, Build] = field(default_factory=dict)
+    faults: list[Violation] = field(default_factory=list)
+    builds: dict[Node, Build] = field(default_factory=dict)  # operands first
 
 
-def rewrite(case: Case, found: Match) -> Rewrite:
+def rewrite(case: Case, found: Match) -> Replacement:
     """Encode what the rule makes of the values that it matched."""
     builder = _Builder(case, found)
     try:
         builder.made.root = builder.result(found.rule.result)
     except IllTyped as error:
-        builder.made.faults.append(Fault(TRUE, str(error)))
+        builder.made.faults.append(Violation(TRUE, str(error)))
     return builder.made
 
 
-def reached(made: Rewrite, node: Node) -> Formula:
+def reached(made: Replacement, node: Node) -> Formula:
     """When a new value runs: no new value below it has panicked."""
     return negate(any_of(n.panics for n in node.walk()[:-1] if n in made.builds))
 
 
+def anchors_of(found: Match, build: Build) -> list[Node]:
+    return [found.bindings[name] for name in build.home.anchors] if build.home else []
+
+
 def before(found: Match, build: Build) -> list[Node] | None:
-    """The matched values that have run by a load's home. None if the whole match has."""
-    anchors = (
-        [found.bindings[name] for name in build.home.anchors] if build.home else []
-    )
-    if not anchors or anchors[0].op.gives_memory:  # then the home is the root's block
+    """The matched values that have run by a load's target block. None if all have."""
+    anchors = anchors_of(found, build)
+    if not anchors or anchors[0].op.gives_memory:  # then it is the root's block
         return None
     return [node for anchor in anchors for node in anchor.walk()]
 
@@ -86,7 +70,7 @@ class _Builder:
         self.case = case
         self.found = found
         self.slots = slots_of(case.target)
-        self.made = Rewrite()
+        self.made = Replacement()
         self.shared: dict[Build, Node] = {}
         self.moment = NOW  # of the value that is being built
 
@@ -94,7 +78,7 @@ class _Builder:
         found = evaluate(self.case, expr, self.found.bindings, self.found.fires)
         for panic in found.panics:
             self.made.faults.append(
-                Fault(panic.when, f"the result panics: {panic.cause}")
+                Violation(panic.when, f"the result panics: {panic.cause}")
             )
         return found.value
 
@@ -108,7 +92,6 @@ class _Builder:
             return node
         if result not in self.shared:
             self.shared[result] = self.build(result)
-            self.made.built.append(self.shared[result])
             self.made.builds[self.shared[result]] = result
         return self.shared[result]
 
@@ -156,24 +139,23 @@ class _Builder:
         runs, earlier = reached(self.made, node), before(self.found, build)
         for formula, fault, at_compile_time in demands:
             if at_compile_time:
-                self.made.faults.append(Fault(negate(formula), fault, node))
+                self.made.faults.append(Violation(negate(formula), fault, node))
             elif node.moment.happened:
                 fails = all_of([runs, negate(formula)])
-                self.made.faults.append(Fault(fails, fault, node, earlier))
+                self.made.faults.append(Violation(fails, fault, node, earlier))
         return node
 
     def instance(self, build: Build, args: list[Node], of: Term, aux: Term) -> Instance:
         """The instance that the operands and the types select."""
-        op, fits = build.op, self.slots.fits
+        op = build.op
+
+        def operands(instance: Instance) -> Iterator[tuple[Node, Slot]]:
+            return zip(args, operand_slots(op, instance, len(args)), strict=True)
+
         fitting = [
             instance
             for instance in op.instances
-            if all(
-                fits(arg.slot, slot)
-                for arg, slot in zip(
-                    args, operand_slots(op, instance, len(args)), strict=True
-                )
-            )
+            if all(self.slots.fits(arg.slot, slot) for arg, slot in operands(instance))
         ]
         if not fitting:
             given = ", ".join(str(arg.slot.kind) for arg in args)
@@ -184,8 +166,7 @@ class _Builder:
 
         def selected(instance: Instance) -> Formula:
             typed = TRUE if op.is_block else of.satisfies(instance.result.kind.holds)
-            slots = operand_slots(op, instance, len(args))
-            for arg, slot in zip(args, slots, strict=True):
+            for arg, slot in operands(instance):
                 if slot.kind.reads_sign():
                     typed = all_of([typed, arg.type.satisfies(slot.kind.suits_sign)])
             if instance.aux_kind:

@@ -40,27 +40,27 @@ class Slots:
         found.pop(kinds.ANY, None)
         found.pop(kinds.VOID, None)
         self.registers = [slot for slot in found.values() if slot.kind.register]
-        self._homes: dict[Kind, Slot | None] = {}
+        self._holders: dict[Kind, Slot | None] = {}
         # What a value may be if nothing says.
-        self.all = list({h.kind: h for h in map(self.home, found.values())}.values())
+        self.all = list({h.kind: h for h in map(self.holder, found.values())}.values())
 
-    def home(self, slot: Slot) -> Slot:
+    def holder(self, slot: Slot) -> Slot:
         """The register class that holds a value, or else its own slot."""
         kind = slot.kind
         if kind.parts:
-            return tuple_of([self.home(part) for part in parts_of(slot)])
-        if kind not in self._homes:
+            return tuple_of([self.holder(part) for part in parts_of(slot)])
+        if kind not in self._holders:
             holders = (r for r in self.registers if kind.types & r.kind.types)
-            self._homes[kind] = next(holders, None)
-        return self._homes[kind] or slot
+            self._holders[kind] = next(holders, None)
+        return self._holders[kind] or slot
 
     def fits(self, given: Slot, wanted: Slot) -> bool:
         """Whether an op that asks for `wanted` can read a value of `given`."""
-        return self.home(wanted).kind.accepts(self.home(given).kind)
+        return self.holder(wanted).kind.accepts(self.holder(given).kind)
 
     @property
     def has_integer_registers(self) -> bool:
-        return self.home(_WORD).kind.register
+        return self.holder(_WORD).kind.register
 
 
 @lru_cache(maxsize=16)

@@ -6,7 +6,8 @@ other, so a guard that is lacking shows here as a fault.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import takewhile
 
 import z3
 
@@ -19,15 +20,15 @@ from dslc.prove.evaluation import evaluate
 from dslc.prove.matching import Match
 from dslc.prove.nodes import NOW, Access, Node
 from dslc.prove.operations import holds_memory, operand_slots, read
-from dslc.prove.rewriting import Fault, Rewrite, before, reached
+from dslc.prove.rewriting import Replacement, Violation, anchors_of, before, reached
 from dslc.smt import memory
-from dslc.smt.terms import TRUE, Formula, all_of, any_of, equals, negate
+from dslc.smt.terms import FALSE, TRUE, Formula, all_of, any_of, equals, negate
 
 _MAKE_RESULT = STRUCTURAL["MakeResult"]
 
 
-def faults(found: Match, made: Rewrite) -> Iterator[Fault]:
-    """Yield the ways to do harm. What has no model is added to `case.unsafe`."""
+def faults(found: Match, made: Replacement) -> Iterator[Violation]:
+    """Yield the violations. What has no model is added to `case.unsafe`."""
     assert made.root
     yield from _structural_ops(found, made, made.root)
     for node, build in made.builds.items():
@@ -42,19 +43,21 @@ def _op(node: Node) -> OpDecl:
     return node.op
 
 
-def _structural_ops(found: Match, made: Rewrite, new: Node) -> Iterator[Fault]:
+def _structural_ops(found: Match, made: Replacement, new: Node) -> Iterator[Violation]:
     old = found.root
     if _op(old).successors == 0 and new.op is not old.op:
-        yield Fault(TRUE, f"the block ends in `{new.op}`, and no longer in `{old.op}`")
+        yield Violation(
+            TRUE, f"the block ends in `{new.op}`, and no longer in `{old.op}`"
+        )
     returned = [n for n in old.walk() if n.op is _MAKE_RESULT]
     wanted = [new] if old.op is _MAKE_RESULT else new.args * (_op(old).name == "Ret")
     for node in wanted:
         if node.op is not _MAKE_RESULT and node not in old.args[: _op(old).is_block]:
-            yield Fault(TRUE, "`Ret` needs a `MakeResult`")
-    for node in made.built:
+            yield Violation(TRUE, "`Ret` needs a `MakeResult`")
+    for node in made.builds:
         if node.op is _MAKE_RESULT and node in wanted and returned:
             retyped = negate(node.type.equals(returned[-1].type))
-            yield Fault(retyped, "the new `MakeResult` has another type")
+            yield Violation(retyped, "the new `MakeResult` has another type")
         elif _op(node).name in ("Arg", "InitMem", "MakeResult"):
             found.case.missing.add(f"a new `{node.op}`")
 
@@ -64,20 +67,15 @@ def _is_load(node: Node) -> bool:
     return op.takes_memory and not op.gives_memory and op.target is not None
 
 
-def _anchors(found: Match, build: Build) -> list[Node]:
-    return [found.bindings[name] for name in build.home.anchors] if build.home else []
-
-
 def _check_place(found: Match, node: Node, build: Build) -> None:
     """A value that is not made beside the root must be safe to compute where it is made."""
     case, op = found.case, build.op
-    if op.target and any(
-        map(holds_memory, node.args[: -1 if op.takes_memory else None])
-    ):
+    others = node.args[:-1] if op.takes_memory else node.args
+    if op.target and any(map(holds_memory, others)):
         case.unsafe.add(f"memory within an operand of `{op}`")
     anchored = _is_load(node) and any(
         anchor.moment == NOW and anchor.args[-1] is node.args[-1]
-        for anchor in _anchors(found, build)
+        for anchor in anchors_of(found, build)
     )
     if build.home and not (op.is_speculatable or (anchored and op.is_pure)):
         case.unsafe.add(f"a new `{op}` away from the root")
@@ -108,11 +106,11 @@ def _maker(state: Node) -> Node:
     return next(filter(_makes_memory, history), history[-1])
 
 
-def _one_memory(found: Match, made: Rewrite, new: Node) -> Iterator[Fault]:
+def _one_memory(found: Match, made: Replacement, new: Node) -> Iterator[Violation]:
     case, old = found.case, found.root
-    stores = [node for node in made.built if _makes_memory(node)]
+    stores = [node for node in made.builds if _makes_memory(node)]
     own = old.args[-1] if _op(old).takes_memory else None
-    for node in filter(_is_load, made.built):
+    for node in filter(_is_load, made.builds):
         state, history = node.args[-1], _history(node.args[-1])
         source = _maker(state)
         at_root = source in stores or (own and source is _maker(own))
@@ -122,11 +120,13 @@ def _one_memory(found: Match, made: Rewrite, new: Node) -> Iterator[Fault]:
         if own and state in (earlier := _history(own)):
             for passed in earlier[: earlier.index(state)]:
                 if _op(passed).has_effect:
-                    yield Fault(TRUE, f"the new `{node.op}` moves above `{passed.op}`")
+                    yield Violation(
+                        TRUE, f"the new `{node.op}` moves above `{passed.op}`"
+                    )
 
     after = _history(new) if holds_memory(old) else []
     if stray := [node for node in stores if node not in after]:
-        yield Fault(TRUE, f"the new `{stray[0].op}` leaves two memories live")
+        yield Violation(TRUE, f"the new `{stray[0].op}` leaves two memories live")
     if not holds_memory(old):
         return
     past = _history(old)
@@ -141,63 +141,55 @@ def _one_memory(found: Match, made: Rewrite, new: Node) -> Iterator[Fault]:
     while skipped and not _makes_memory(skipped[-1]):
         skipped.pop()
     if stores and not skipped:
-        yield Fault(TRUE, f"the new `{stores[0].op}` leaves two memories live")
+        yield Violation(TRUE, f"the new `{stores[0].op}` leaves two memories live")
     for node in skipped[1:]:
         fault = (
             f"the `{node.op}` that it skips may stay, and then two memories are live"
         )
         dies = _op(node).is_pure and node not in new.walk()
-        yield Fault(nodes.uses(case, node) != 1 if dies else TRUE, fault)
+        yield Violation(nodes.uses(case, node) != 1 if dies else TRUE, fault)
 
 
-def _effects(found: Match, made: Rewrite) -> Iterator[Fault]:
+def _effects(found: Match, made: Replacement) -> Iterator[Violation]:
     old = found.root
-    effects = [node for node in made.built if _op(node).has_effect]
+    effects = [node for node in made.builds if _op(node).has_effect]
     if _op(old).has_effect and _op(old).gives_memory and old.accesses:
         # An atomic may be lowered to an access with barriers around it.
         effects = [n for n in effects if n.accesses or n.calls or not holds_memory(n)]
     if len(effects) > _op(old).has_effect:
-        yield Fault(TRUE, f"the result has one effect more, that of `{effects[-1].op}`")
+        yield Violation(
+            TRUE, f"the result has one effect more, that of `{effects[-1].op}`"
+        )
     elif len(effects) < _op(old).has_effect:
-        yield Fault(TRUE, f"the result drops the effect of `{old.op}`")
+        yield Violation(TRUE, f"the result drops the effect of `{old.op}`")
     elif effects:
-        earlier = made.built[: made.built.index(effects[0])]
+        earlier = takewhile(lambda node: node is not effects[0], made.builds)
         runs = negate(any_of(node.panics for node in earlier))
         same = _same_effect(found, effects[0], runs)
-        yield Fault(negate(same), "the result has another effect", None, None)
-    for node in made.built:
+        yield Violation(negate(same), "the result has another effect", None, None)
+    for node in made.builds:
         if _op(old).takes_memory and _op(node).takes_memory and not _op(node).is_pure:
             agree = memory.agree(old.args[-1].stored, node.args[-1].stored)
             matters = TRUE if node in effects else node.panics
             fault = f"a store moves past the new `{node.op}`"
-            yield Fault(all_of([matters, negate(agree)]), fault, None, None)
+            yield Violation(all_of([matters, negate(agree)]), fault, None, None)
 
 
 def _same_effect(found: Match, new: Node, runs: Formula) -> Formula:
     """An effect is the externs that it calls, or else its op with what that is given."""
     case, old = found.case, found.root
     op, same = _op(old), []
-
-    def agree(of: Sequence[types.ExprType], *sides: Sequence[object]) -> Formula:
-        triples = zip(of, *sides, strict=True)
-        return all_of(values.equal(case, t, a, b, exact=True) for t, a, b in triples)
-
     if [call.helper for call in old.calls] != [call.helper for call in new.calls]:
-        return negate(TRUE)
+        return FALSE
     for mine, theirs in zip(old.calls, new.calls, strict=True):
         same.append(equals(mine.when, all_of([runs, theirs.when])))
-        args = agree([p.type for p in mine.helper.params], mine.args, theirs.args)
+        params = [param.type for param in mine.helper.params]
+        args = values.all_equal(case, params, mine.args, theirs.args)
         same.append(any_of([negate(mine.when), args]))
     if old.calls:
         return all_of(same)
     if new.op is op:
-        for payload, *sides in (op.auxint, old.auxint, new.auxint), (
-            op.aux,
-            old.aux,
-            new.aux,
-        ):
-            if payload:
-                same.append(agree([payload.type], *([side] for side in sides)))
+        same.append(values.same_payloads(case, old, new))
     else:
         case.trusted.add("an op with an `effect` standing for another")
         if op.gives_memory:
@@ -209,12 +201,12 @@ def _same_effect(found: Match, new: Node, runs: Formula) -> Formula:
     slots = operand_slots(op, old.instance, len(old.args))
     for slot, *pair in zip(slots, old.args, new.args, strict=False):
         if slot.type is not types.MEM:
-            sides = [[read(case, arg, slot, f"`{op}` takes")[0]] for arg in pair]
-            same.append(agree([slot.type], *sides))
-    return all_of([runs, *same]) if len(old.args) == len(new.args) else negate(TRUE)
+            mine, theirs = (read(case, arg, slot, f"`{op}` takes")[0] for arg in pair)
+            same.append(values.equal(case, slot.type, mine, theirs))
+    return all_of([runs, *same]) if len(old.args) == len(new.args) else FALSE
 
 
-def _new_accesses(found: Match, made: Rewrite) -> Iterator[Fault]:
+def _new_accesses(found: Match, made: Replacement) -> Iterator[Violation]:
     """Only the bytes that the match touches are known not to fault."""
     for node, build in made.builds.items():
         earlier = before(found, build)
@@ -226,7 +218,7 @@ def _new_accesses(found: Match, made: Rewrite) -> Iterator[Fault]:
             fault = f"the new `{node.op}` {verb} a byte that the match does not"
             outside = negate(_covered(found, access, alike))
             fails = all_of([reached(made, node), access.when, outside])
-            yield Fault(fails, fault, None, earlier)
+            yield Violation(fails, fault, None, earlier)
 
 
 def _covered(found: Match, access: Access, known: list[Access]) -> Formula:

@@ -25,25 +25,19 @@ def match_at(case: Case, ordering: Ordering, root: Node) -> Match | None:
     bindings, tests = found
     bindings[ROOT_BLOCK] = nodes.attribute(case, root, "Block")
     # A constant that differs settles it, and no condition need be encoded.
-    constants = [test for test in tests if isinstance(test[0], Const)]
-    if constants and _differ(case, constants):
+    if any(_differs(case, *test) for test in tests):
         return None
     fires, panics = matching.conditions(case, ordering.rule, bindings, tests)
     fires = all_of([fires, negate(any_of(panic.when for panic in panics))])
-    return (
-        None
-        if fires is FALSE
-        else Match(case, ordering.rule, root, bindings, fires, panics)
-    )
+    if fires is FALSE:
+        return None
+    return Match(case, ordering.rule, root, bindings, fires, panics)
 
 
-def _differ(case: Case, constants: list[tuple[Expr, Term]]) -> bool:
-    return any(
-        isinstance(expr, Const)
-        and z3.is_bv_value(actual)
-        and not actual.eq(values.constant(case, expr.type, expr.value))
-        for expr, actual in constants
-    )
+def _differs(case: Case, expr: Expr, actual: Term) -> bool:
+    if not (isinstance(expr, Const) and z3.is_bv_value(actual)):
+        return False
+    return not actual.eq(values.constant(case, expr.type, expr.value))
 
 
 def _opened(_: Pattern, node: Node) -> Iterator[tuple[Sequence[Term], Sequence[Node]]]:
@@ -54,8 +48,8 @@ def matches(case: Case, orderings: Iterable[Ordering], root: Node) -> Iterator[M
     return filter(None, (match_at(case, ordering, root) for ordering in orderings))
 
 
-def none_fires(case: Case, orderings: Iterable[Ordering], root: Node) -> Formula:
-    return negate(any_of(found.fires for found in matches(case, orderings, root)))
+def any_fires(case: Case, orderings: Iterable[Ordering], root: Node) -> Formula:
+    return any_of(found.fires for found in matches(case, orderings, root))
 
 
 def users(root: Node) -> Counter[Node]:

@@ -101,7 +101,9 @@ def arbitrary(case: Case, of: ExprType, name: str = "") -> Term:
     return code
 
 
-def equal(case: Case, of: ExprType, left: Term, right: Term, exact: bool) -> Formula:
+def equal(
+    case: Case, of: ExprType, left: Term, right: Term, exact: bool = True
+) -> Formula:
     """`left == right`. If `exact`, floats compare bit for bit."""
     if isinstance(of, ListType):
         fields: Sequence[ExprType] | None = [of.element] * len(left)
@@ -130,6 +132,25 @@ def equal(case: Case, of: ExprType, left: Term, right: Term, exact: bool) -> For
     return equals(left, right)
 
 
+def all_equal(
+    case: Case, of: Sequence[ExprType], left: Sequence[Term], right: Sequence[Term]
+) -> Formula:
+    return all_of(equal(case, *each) for each in zip(of, left, right, strict=True))
+
+
+def same_payloads(case: Case, first: nodes.Node, second: nodes.Node) -> Formula:
+    """Whether two values of one op have the same auxint and aux."""
+    pairs = zip(first.payloads, second.payloads, strict=True)
+    return all_of(equal(case, p.type, mine, theirs) for (p, mine), (_, theirs) in pairs)
+
+
+def is_constant(case: Case, of: ExprType, term: Term, value: Any) -> Formula:
+    if (fields := field_types(of)) is not None:
+        triples = zip(fields, term, value, strict=True)
+        return all_of(is_constant(case, *triple) for triple in triples)
+    return equal(case, of, term, constant(case, of, value))
+
+
 def _unknown_equality(case: Case) -> Formula:
     case.realizable.append(FALSE)
     return case.boolean()
@@ -144,7 +165,7 @@ def may_become(case: Case, of: ExprType, old: Term, new: Term) -> Formula:
         return floats.may_become(old, new)
     if of is types.MEM:
         return memory.agree(old, new)
-    return TRUE if of is types.VOID else equal(case, of, old, new, exact=True)
+    return TRUE if of is types.VOID else equal(case, of, old, new)
 
 
 def choose(case: Case, of: ExprType, test: Formula, then: Term, other: Term) -> Term:

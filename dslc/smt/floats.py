@@ -20,6 +20,7 @@ from dslc.smt.terms import (
     equals,
     negate,
     number,
+    resize,
     select,
 )
 
@@ -149,9 +150,7 @@ def convert(x: Float, width: int) -> Float:
 def from_integer(x: Bits, signed: bool, width: int) -> Float:
     make = z3.fpSignedToFP if signed else z3.fpUnsignedToFP
     if x.size() < 64:  # one width, so that an extended operand gives the same term
-        x, make = (z3.SignExt if signed else z3.ZeroExt)(
-            64 - x.size(), x
-        ), z3.fpSignedToFP
+        x, make = resize(x, 64, signed), z3.fpSignedToFP
     value = make(_NEAREST, x, _SORTS[width])
     return Float(value, z3.fpToIEEEBV(value))
 

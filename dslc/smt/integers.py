@@ -9,7 +9,7 @@ from functools import cache
 import z3
 
 from dslc.model.types import ExprType, IntType
-from dslc.smt.terms import Bits, Formula, concatenate, equals, number, resize, select
+from dslc.smt.terms import Bits, Formula, concatenate, number, resize, select
 
 # The farthest that a `bigint` may be shifted left by a count that is not a constant.
 LONGEST_SHIFT = 192
@@ -23,8 +23,6 @@ _SIGNLESS: dict[str, _Operator] = {
     "|": operator.or_,
     "^": operator.xor,
     "&^": lambda x, y: x & ~y,
-    "==": equals,
-    "!=": lambda x, y: z3.Not(x == y),
 }
 _SIGNED: dict[str, _Operator] = _SIGNLESS | {
     "/": operator.truediv,
@@ -59,7 +57,7 @@ def align(x: Bits, y: Bits, spare: int = 0) -> tuple[Bits, Bits]:
 
 
 def binary(of: ExprType, name: str, x: Bits, y: Bits) -> Bits | Formula:
-    """Apply any operator but a shift. The caller rules out a zero divisor."""
+    """Apply any operator but a shift, `==` or `!=`. The caller rules out a zero divisor."""
     if not isinstance(of, IntType):
         spare = min(x.size(), y.size()) if name == "*" else int(name in "+-/")
         x, y = align(x, y, spare)

@@ -1,6 +1,6 @@
 """Memory: bytes that are unknown until read, under a chain of stores.
 
-Accesses are related through the differences of their addresses. A shared base pointer
+ByteRunes are related through the differences of their addresses. A shared base pointer
 cancels there, and the formula needs no theory of arrays.
 """
 
@@ -26,7 +26,7 @@ from dslc.smt.terms import (
 )
 
 
-class Access(NamedTuple):
+class ByteRun(NamedTuple):
     address: Bits
     data: Bits
     when: Formula = TRUE  # whether it happens
@@ -43,13 +43,13 @@ class Unknown:
     fresh: Callable[[int], Bits]  # makes a variable of so many bits
     # Gains the distances between accesses, which a condition often settles.
     distances: list[Bits]
-    reads: list[Access] = field(default_factory=list)
+    reads: list[ByteRun] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Stored:
     before: Memory
-    write: Access
+    write: ByteRun
 
 
 Memory = Unknown | Stored
@@ -66,7 +66,7 @@ def history(memory: Memory) -> tuple[Unknown, list[Stored]]:
 
 def load(memory: Memory, address: Bits, size: int) -> Bits:
     start, stores = history(memory)
-    layers: list[tuple[Access, Bits]] = []
+    layers: list[tuple[ByteRun, Bits]] = []
     for access in (*(store.write for store in stores), *start.reads):
         distance = z3.simplify(access.address - address)
         if z3.is_bv_value(distance) and access.when is TRUE:
@@ -77,13 +77,15 @@ def load(memory: Memory, address: Bits, size: int) -> Bits:
         layers.append((access, distance))
     else:
         data = start.fresh(8 * size)
-        start.reads.append(Access(address, data))
+        start.reads.append(ByteRun(address, data))
     for access, distance in reversed(layers):
         data = _overlay(data, access, distance, start.distances)
     return data
 
 
-def _overlay(data: Bits, access: Access, distance: Bits, distances: list[Bits]) -> Bits:
+def _overlay(
+    data: Bits, access: ByteRun, distance: Bits, distances: list[Bits]
+) -> Bits:
     """Replace the bytes of `data` that an access `distance` above it covers."""
     width, overlaps = data.size(), range(1 - access.size, data.size() // 8)
     if z3.is_bv_value(distance):

@@ -13,7 +13,7 @@ z3.z3.Z3_DEBUG = False
 
 Formula: TypeAlias = z3.BoolRef
 Bits: TypeAlias = z3.BitVecRef
-# What an expression evaluates to; `values` lists the forms by type.
+# What an expression evaluates to; `prove.values` lists the forms by type.
 Term: TypeAlias = Any
 
 TRUE, FALSE = z3.BoolVal(True), z3.BoolVal(False)
@@ -106,6 +106,15 @@ def with_children(term: z3.ExprRef, children: list[z3.ExprRef]) -> z3.ExprRef:
     array = (z3.Ast * len(children))(*[child.ast for child in children])
     made = z3.Z3_update_term(_CONTEXT.ref(), term.ast, len(children), array)
     return z3.z3._to_expr_ref(made, _CONTEXT)
+
+
+def variables_in(*roots: z3.ExprRef) -> list[z3.ExprRef]:
+    inner = (term for root in roots for term in subterms(root))
+    return distinct(t for t in inner if t.decl().kind() == z3.Z3_OP_UNINTERPRETED)
+
+
+def distinct(terms: Iterable[z3.ExprRef]) -> list[z3.ExprRef]:
+    return list({term.get_id(): term for term in terms}.values())
 
 
 def subterms(root: z3.ExprRef) -> Iterator[z3.ExprRef]:

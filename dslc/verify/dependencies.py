@@ -23,7 +23,7 @@ class Attributes:
 
 
 @dataclass(frozen=True, slots=True)
-class Fact:
+class PropertyFact:
     helper: Helper
     rule: Rule
 
@@ -44,7 +44,7 @@ class NamedOp:
 
 # An op stands for its meaning, and a record type for its invariant.
 Dependency: TypeAlias = (
-    OpDecl | Attributes | Helper | Fact | Default | NamedOp | RecordType
+    OpDecl | Attributes | Helper | PropertyFact | Default | NamedOp | RecordType
 )
 
 
@@ -78,7 +78,7 @@ class Dependencies:
                 yield from (Attributes(p.op) for p in parts if may_panic(p.op))
                 yield from _invariants(t for part in parts for t in _open_types(part))
                 yield from self._in_code(*user.expressions())
-            case Fact(helper, rule):
+            case PropertyFact(helper, rule):
                 yield from self._in_code(*helper.ensures)
                 yield from self._uses(rule)
             case OpDecl():
@@ -91,7 +91,9 @@ class Dependencies:
             case Helper(depth=int()):
                 yield Default(user)
                 for target in self._target.lineage():
-                    yield from (Fact(user, f) for f in target.facts.get(user.name, ()))
+                    yield from (
+                        PropertyFact(user, f) for f in target.facts.get(user.name, ())
+                    )
             case Default(helper) | (Helper() as helper):
                 code = *helper.requires, *helper.ensures, helper.body
                 yield from self._in_code(*filter(None, code))

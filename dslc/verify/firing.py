@@ -16,7 +16,7 @@ from dslc.model.structural import COPY, PHI
 from dslc.model.targets import PassModel, TargetModel
 from dslc.prove.case import Infeasible
 from dslc.prove.matching import Match
-from dslc.prove.symbolic_match import match_at, none_fires
+from dslc.prove.symbolic_match import any_fires, match_at
 from dslc.smt.terms import all_of, negate
 from dslc.ssa import arith
 from dslc.ssa.errors import InvalidFunction
@@ -52,27 +52,17 @@ class Fired(NamedTuple):
 
 
 def search(
-    target: TargetModel,
-    rules: PassModel,
-    rule: Rule,
-    earlier: list[Rule],
-    effort: int,
+    target: TargetModel, rules: PassModel, rule: Rule, earlier: list[Rule], effort: int
 ) -> list[Finding]:
     """The job's subjects are `rule` and then `earlier`."""
     runs_here = target.scope.dialect.runs_here
     if runs_here and (fired := fire(target, rules, rule, effort)):
         outcome = Outcome("refuted", fired.fault, fired.lines)
         return [Finding(0, outcome)] if fired.fault else []
-    if shadowing_rules := shadowing.shadowing_rules(target, rule, earlier, effort):
-        who = (
-            "an earlier rule takes"
-            if len(shadowing_rules) == 1
-            else "earlier rules share"
-        )
+    if found := shadowing.shadowing_rules(target, rule, earlier, effort):
+        who = "an earlier rule takes" if len(found) == 1 else "earlier rules share"
         outcome = Outcome("shadowed", f"it can never fire: {who} all its inputs")
-        return [
-            Finding(0, outcome, tuple(1 + earlier.index(r) for r in shadowing_rules))
-        ]
+        return [Finding(0, outcome, tuple(1 + earlier.index(r) for r in found))]
     return [Finding(0, Outcome("proved", never_fired=runs_here))]
 
 
@@ -86,8 +76,10 @@ def inputs(
         found = match_at(whole.case, Ordering(rule, rule.pattern), whole.root)
         if not found:
             raise Infeasible
-        first = all_of([found.fires, none_fires(whole.case, earlier, whole.root)])
-        return Goal(first, (negate(whole.root.panics),))
+        shadowed = any_fires(whole.case, earlier, whole.root)
+        return Goal(
+            all_of([found.fires, negate(shadowed)]), (negate(whole.root.panics),)
+        )
 
     # An extern may look for surroundings, which no filling of the operands provides.
     tries = _TRIES // 4 if rule.uses("extern") else _TRIES
@@ -100,12 +92,10 @@ def fire(
     target: TargetModel, rules: PassModel, rule: Rule, effort: int
 ) -> Fired | None:
     """Return None if no input was found."""
-    if any(earlier.rule.text == rule.text for earlier in index_of(rules).before(rule)):
+    earlier = list(dict.fromkeys(each.rule for each in index_of(rules).before(rule)))
+    if any(other.text == rule.text for other in earlier):
         return None  # generated code cannot tell which of the two fired
     rewriter = compiled(live_target(target), rules).rewriter(rule.pattern.op)
-    earlier = list(
-        dict.fromkeys(ordering.rule for ordering in index_of(rules).before(rule))
-    )
     for example in inputs(target, index_of(rules), rule, effort):
         if fired := Trial(target, rule, earlier, example).run(rewriter):
             return fired

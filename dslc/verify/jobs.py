@@ -20,8 +20,8 @@ from dslc.verify.dependencies import (
     Default,
     Dependencies,
     Dependency,
-    Fact,
     NamedOp,
+    PropertyFact,
     flags_made_by,
     may_panic,
 )
@@ -97,7 +97,7 @@ class _TargetPlanner:
     ) -> None:
         self.target, self.base = target, base
         self.job = partial(job, effort=effort)
-        self.prints, self.dependencies = CacheKeys(target), Dependencies(target)
+        self.keys, self.dependencies = CacheKeys(target), Dependencies(target)
         self.proof, self.facts = cache(self._proof), cache(self._digest_facts)
 
     def own_jobs(self) -> Iterator[Job]:
@@ -107,7 +107,10 @@ class _TargetPlanner:
         for helper in scope.symbols.values():
             if helper.target == target.name and helper.depth:
                 facts = target.facts[helper.name]
-                own += [Default(helper), *(Fact(helper, fact) for fact in facts)]
+                own += [
+                    Default(helper),
+                    *(PropertyFact(helper, fact) for fact in facts),
+                ]
             elif helper.target == target.name:
                 own.append(helper)
         return filter(None, map(self.proof, own))
@@ -120,11 +123,11 @@ class _TargetPlanner:
         match claim:
             case Attributes(op) if not self._inherits(op):
                 found = self._op_job(op)
-            case Fact(helper, fact) if not self._inherits(helper):
+            case PropertyFact(helper, fact) if not self._inherits(helper):
                 found = self._fact_job(helper, fact)
             case Default(helper) if not self._inherits(helper):
-                found = self._default_job(helper)
-            case Helper() if not self._inherits(claim):
+                found = self._contract_job(helper)
+            case Helper(depth=None) if not self._inherits(claim):
                 found = self._contract_job(claim)
             case _:
                 return self.base.proof(claim) if self.base else None
@@ -140,38 +143,39 @@ class _TargetPlanner:
         if op.instances[0].meaning is None:
             trusted = f"the attributes of `{op}`, which has no meaning"
             return _settled(subject, Outcome("proved", trusted=(trusted,)))
-        key = self.prints.of(op)
+        key = self.keys.of(op)
         return self.job("outcomes:prove_op", key, [subject], self.target, op)
 
-    def _contract_job(self, func: Helper) -> Job | None:
-        if func.depth or not (func.body and has_contract(func)):
+    def _contract_job(self, helper: Helper) -> Job | None:
+        """For a func's body, or a property's default."""
+        if helper.depth:
+            text = f"property {helper.name}"
+            subject = Subject(helper.origin, text, f"the default of {text}")
+        elif helper.body and has_contract(helper):
+            text = f"func {helper.name}"
+            subject = Subject(helper.origin, text, text, quiet=True)
+        else:
             return None
-        text, key = f"func {func.name}", self.prints.with_every_kind(func)
-        own = [Subject(func.origin, text, text, quiet=True)]
-        return self.job("outcomes:prove_contract", key, own, self.target, func)
-
-    def _default_job(self, helper: Helper) -> Job:
-        text, key = f"property {helper.name}", self.prints.with_every_kind(helper)
-        own = [Subject(helper.origin, text, f"the default of {text}")]
-        return self.job("outcomes:prove_contract", key, own, self.target, helper)
+        key = self.keys.with_every_kind(helper)
+        return self.job("outcomes:prove_contract", key, [subject], self.target, helper)
 
     def _fact_job(self, helper: Helper, fact: Rule) -> Job:
         condition = f" && {fact.cond_text}" if fact.cond_text else ""
         text = f"fact {helper.name} {fact.match_text}{condition} = {fact.result_text}"
         subjects = [Subject(fact.origin, text, text, fact.waiver)]
-        entry, key = "outcomes:prove_rule", self.prints.of(helper, fact)
+        entry, key = "outcomes:prove_rule", self.keys.of(helper, fact)
         return self.job(entry, key, subjects, self.target, fact, helper)
 
     def executed(self, rule: Rule) -> Iterator[str]:
         """Digest what a run of the rule reaches, and its proof does not."""
         for each in self.dependencies.of(rule):
             if isinstance(each, NamedOp):
-                yield self.prints.of(each.op)
+                yield self.keys.of(each.op)
             elif isinstance(each, Helper) and each.depth:
                 yield self.facts(each.name)
 
     def _digest_facts(self, name: str) -> str:
-        return self.prints.of(*(t.facts.get(name, ()) for t in self.target.lineage()))
+        return self.keys.of(*(t.facts.get(name, ()) for t in self.target.lineage()))
 
 
 class _PassPlanner:
@@ -182,22 +186,22 @@ class _PassPlanner:
         self.chosen, self.whole = set(rules.rules), rules.whole or rules
         self.subject, self.proof = cache(_rule), cache(self._proof)
         # A proof reads a rule's text alone. A search also runs its facts.
-        self.fingerprint = cache(declared.prints.of)
+        self.key_of = cache(declared.keys.of)
         self.executed = cache(
-            lambda rule: digest(self.fingerprint(rule), *declared.executed(rule))
+            lambda rule: digest(self.key_of(rule), *declared.executed(rule))
         )
-        self.near = RelatedRules(self.whole, self.executed)
+        self.related = RelatedRules(self.whole, self.executed)
 
     def _proof(self, rule: Rule) -> Job:
         entry, own = "outcomes:prove_rule", [self.subject(rule)]
         return replace(
-            self.job(entry, self.fingerprint(rule), own, self.target, rule),
+            self.job(entry, self.key_of(rule), own, self.target, rule),
             premises=lambda _: self.declared.premises(rule),
             retry=lambda: self._fallback_job(rule),
         )
 
     def _fallback_job(self, rule: Rule) -> Job | None:
-        if not (self.runs_here and (earlier := self.near.earlier(rule))):
+        if not (self.runs_here and (earlier := self.related.earlier(rule))):
             return None
         rules = [rule, *earlier]
 
@@ -205,7 +209,7 @@ class _PassPlanner:
             yield from self.declared.premises(rule)
             yield from (self.proof(rules[i]) for f in findings for i in f.related)
 
-        key = digest(*map(self.fingerprint, rules))
+        key = digest(*map(self.key_of, rules))
         subjects, args = list(map(self.subject, rules)), (self.target, rule, earlier)
         found = self.job("outcomes:prove_fallback", key, subjects, *args)
         return replace(found, premises=premises)
@@ -214,29 +218,23 @@ class _PassPlanner:
         target, own = self.target, [self.subject(rule)]
         yield self.proof(rule)
 
-        earlier = self.near.earlier(rule)
-        key = digest(*map(self.executed, [rule, *self.near.rivals(rule)]))
+        earlier = self.related.earlier(rule)
+        key = digest(*map(self.executed, [rule, *self.related.rivals(rule)]))
         subjects = [*own, *map(self.subject, earlier)]
         yield self.job(
-            "firing:search",
-            key,
-            subjects,
-            target,
-            self.whole,
-            rule,
-            earlier,
+            "firing:search", key, subjects, target, self.whole, rule, earlier
         )
 
         # Another driver may reach a value before its operands.
-        if self.runs_here and (below := self.near.below(rule)):
-            key = digest(*map(self.fingerprint, [rule, *below]))
+        if self.runs_here and (below := self.related.below(rule)):
+            key = digest(*map(self.key_of, [rule, *below]))
             yield self.job("preemption:check", key, own, rule, below)
 
     def loop_jobs(self, stored: Cache | None) -> Iterator[Job]:
         target, whole = self.target, self.whole
-        for cycle in self.near.cycles(stored):
+        for cycle in self.related.cycles(stored):
             if chosen := [rule for rule in cycle.rules if rule in self.chosen]:
-                key = digest(whole.name, self.near.around(cycle))
+                key = digest(whole.name, self.related.around(cycle))
                 order = [chosen[0], *whole.rules]
                 subjects = list(map(self.subject, order))
                 args = target, whole, cycle, order

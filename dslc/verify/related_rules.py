@@ -19,8 +19,8 @@ _INPUTS = {STRUCTURAL["Arg"], STRUCTURAL["InitMem"]}
 
 
 class RelatedRules:
-    def __init__(self, rules: PassModel, fingerprint: Callable[[Rule], str]) -> None:
-        self._rules, self._fingerprint = rules, fingerprint
+    def __init__(self, rules: PassModel, key_of: Callable[[Rule], str]) -> None:
+        self._rules, self._key_of = rules, key_of
         self._by_root = index_of(rules).by_root
         self._matched = {
             r: frozenset(n.op for n in r.pattern.walk()) for r in rules.rules
@@ -53,11 +53,11 @@ class RelatedRules:
         """Digest a cycle, with the rules that may come between its steps."""
         ops = {op for rule in cycle.rules for op in self._matched[rule]}
         ops |= {build.op for rule in cycle.rules for build in rule.builds()}
-        own = map(self._fingerprint, cycle.rules)
+        own = map(self._key_of, cycle.rules)
         return digest(repr(cycle.sites), *own, *sorted(set(map(self._group, ops))))
 
     def _digest_group(self, op: OpDecl) -> str:
-        return digest(*map(self._fingerprint, self._by_root.get(op, ())))
+        return digest(*map(self._key_of, self._by_root.get(op, ())))
 
     def cycles(self, stored: Cache | None) -> list[Cycle]:
         """List the pass's cycles.
@@ -67,7 +67,7 @@ class RelatedRules:
         """
         if not (rules := self._rules.rules):
             return []
-        names = {r: self._fingerprint(r)[:16] for r in rules}
+        names = {r: self._key_of(r)[:16] for r in rules}
         named = {name: rule for rule, name in reversed(names.items())}
         place = Path(rules[0].origin.source.name).absolute()
         key = digest("cycles", code_digest(), self._rules.name, str(place))

@@ -20,13 +20,11 @@ def shadowing_rules(
     target: TargetModel, rule: Rule, earlier: Sequence[Rule], effort: int
 ) -> list[Rule]:
     """Those of `earlier` that leave `rule` no input, none of them spare. Empty if in doubt."""
-    orderings = RuleIndex(filter(fires_wherever_it_matches, earlier)).orderings(
-        rule.pattern.op
-    )
-    if plain := next(
-        (ordering.rule for ordering in orderings if covers(ordering.rule, rule)), None
-    ):
-        return [plain]
+    index = RuleIndex(filter(fires_wherever_it_matches, earlier))
+    orderings = index.orderings(rule.pattern.op)
+    for ordering in orderings:
+        if covers(ordering.rule, rule):
+            return [ordering.rule]
     # The encoding has one number of operands, in one order.
     if any(node.rest for node in rule.pattern.walk()) or rule.uses("Args"):
         return []
@@ -35,25 +33,23 @@ def shadowing_rules(
         return []
     cases = []
     try:
-        for case in explore(
-            target, lambda case: _Coverage(case, rule, orderings), effort
-        ):
-            if not case.is_taken_by(list(case.earlier)):
+        for case in explore(target, lambda c: _Coverage(c, rule, orderings), effort):
+            if not case.is_covered_by(list(case.earlier)):
                 return []
             cases.append(case)
     except TooManyCases:
         return []
 
-    def take_all(some: list[Rule]) -> bool:
-        return all(case.is_taken_by(some) for case in cases)
+    def cover_all(some: list[Rule]) -> bool:
+        return all(case.is_covered_by(some) for case in cases)
 
     needed = [r for r in earlier if any(r in case.earlier for case in cases)]
-    if not needed or take_all([]):
+    if not needed or cover_all([]):
         return []
-    if alone := next((each for each in needed if take_all([each])), None):
+    if alone := next((each for each in needed if cover_all([each])), None):
         return [alone]
     for spare in needed[::-1]:
-        if take_all(others := [each for each in needed if each is not spare]):
+        if cover_all(others := [each for each in needed if each is not spare]):
             needed = others
     return needed
 
@@ -70,7 +66,7 @@ class _Coverage:
             if "Uses" in node.attributes and node is not found.root:
                 case.assume(node.attributes["Uses"] >= count)
 
-    def is_taken_by(self, some: list[Rule]) -> bool:
+    def is_covered_by(self, some: list[Rule]) -> bool:
         taken = any_of(fires for rule in some for fires in self.earlier.get(rule, ()))
         inexact = (negate(within) for within, _ in self.case.limits)
         escapes = any_of([all_of([self.fires, negate(taken)]), *inexact])

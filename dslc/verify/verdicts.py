@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
     example: tuple[tuple[str, str], ...] = ()  # labelled lines
     missing: tuple[str, ...] = ()  # what has no model, if the verdict is `unsupported`
     trusted: tuple[str, ...] = ()
-    cacheable: bool = True  # false if it must not be cached
+    cacheable: bool = True
     never_fired: bool = False  # no input was found on which to try its generated code
 
 

@@ -13,10 +13,9 @@ from itertools import product
 
 import pytest
 
-from dslc.check.expressions.checker import check_expression
 from dslc.model import types
 from dslc.project.live import LiveTarget
-from tests.support import model_of
+from tests.support import check_expression, model_of
 
 LIVE = LiveTarget(model_of())
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]

@@ -8,13 +8,13 @@ from functools import cache
 from typing import NamedTuple
 from unittest import mock
 
-from dslc.check.expressions.checker import check_expression
 from dslc.model import expressions as ex
 from dslc.model import types
 from dslc.ssa import arith
 from tests import samples
 from tests.qemu import emulator, payloads
 from tests.qemu.emulator import OPERANDS, WINDOW, WINDOW_SIZE, State
+from tests.support import check_expression
 
 CASES = 1000
 CARRY = "ca"  # the name of an operand that is XER.CA

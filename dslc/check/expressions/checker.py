@@ -5,15 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from dslc.check.expressions import builtins, calls, constants
-from dslc.check.expressions.constants import (
-    INTEGER_ONLY,
-    UNTYPED,
-    default_type,
-    settle,
-)
+from dslc.check.expressions.constants import INTEGER_ONLY, UNTYPED, default_type, settle
 from dslc.check.scope import Scope, TypeVariables
-from dslc.diagnostics import Source, suggest
-from dslc.errors import CompileError
+from dslc.diagnostics import suggest
 from dslc.model import expressions as typed
 from dslc.model import types
 from dslc.model.expressions import COMPARISONS, Builtin, Const, Expr, Var
@@ -26,7 +20,6 @@ from dslc.model.types import (
     IntType,
 )
 from dslc.syntax import tree
-from dslc.syntax.items import Item
 from dslc.syntax.mistake import Mistake
 from dslc.syntax.printer import show
 
@@ -352,15 +345,3 @@ def _mending(given: ExprType, wanted: ExprType, text: str = "…") -> str:
     if calls.converts(given, wanted):
         return f"convert it: `{wanted}({text if len(text) < 30 else '…'})`"
     return f"this needs the type {wanted}"
-
-
-def check_expression(text: str, scope: Scope, variables: dict[str, ExprType]) -> Expr:
-    """Type an expression that stands in no file, or raise `CompileError`."""
-    from dslc.syntax.parser import parse_text
-
-    try:
-        checker = Checker(scope, dict(variables), IN_HELPER)
-        return checker.concrete(parse_text(text, "expr"))
-    except Mistake as mistake:
-        item = Item(Source("<expression>", text), 0, 1, text)
-        raise CompileError([item.diagnose(mistake)]) from None

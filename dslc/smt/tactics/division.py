@@ -24,15 +24,7 @@ from dslc.smt.solver import (
     value_in,
 )
 from dslc.smt.tactics.int_translation import DIVISIONS, Range, Translation, Tree
-from dslc.smt.terms import (
-    FALSE,
-    Bits,
-    Formula,
-    all_of,
-    any_of,
-    number,
-    subterms,
-)
+from dslc.smt.terms import FALSE, Formula, all_of, any_of, number, variables_in
 
 _MOST_VARIABLES = 3
 _EACH = 400_000
@@ -63,22 +55,18 @@ def solve_over_integers(goal: Formula, budget: Budget) -> Answer:
     known: dict[int, Tree] = {}
     root = Tree(goal, known)
     divisions = [tree.children for tree in known.values() if tree.kind in DIVISIONS]
-    dividends, divisors = (
-        {
-            known[v.get_id()]: None
-            for pair in divisions
-            for v in _variables(pair[side].term)
-        }
-        for side in (0, 1)
-    )
-    variables = list(dividends | divisors)
+
+    def variables_of(side: int) -> list[Tree]:
+        found = variables_in(*(pair[side].term for pair in divisions))
+        return [known[v.get_id()] for v in found if z3.is_bv(v)]
+
+    divisors = variables_of(1)
+    variables = list(dict.fromkeys(variables_of(0) + divisors))
     if len(variables) > _MOST_VARIABLES:
         return UNDECIDED
     cases = product(*(_signs(v.width, v in divisors) for v in variables))
     return _together(
-        _solve_within(
-            root, dict(zip(variables, ranges, strict=True)), list(divisors), budget
-        )
+        _solve_within(root, dict(zip(variables, ranges, strict=True)), divisors, budget)
         for ranges in cases
     )
 
@@ -95,14 +83,6 @@ def _together(parts: Iterable[Answer]) -> Answer:
     return Answer(not undecided)
 
 
-def _variables(term: z3.ExprRef) -> Iterator[Bits]:
-    return (
-        t
-        for t in subterms(term)
-        if z3.is_bv(t) and t.decl().kind() == z3.Z3_OP_UNINTERPRETED
-    )
-
-
 def _solve_within(
     root: Tree,
     ranges: dict[Tree, Range],
@@ -117,7 +97,7 @@ def _solve_within(
         return IMPOSSIBLE
     varying = [v for v in divisors if ranges[v][0] != ranges[v][1]]
     may_split &= len(varying) == 1
-    if not (translation.vague and may_split):
+    if not (translation.imprecise and may_split):
         answer = _solve_over_reals(root, translation, budget)
         if answer.decided:
             return answer
@@ -176,7 +156,5 @@ def _solve_over_reals(root: Tree, translation: Translation, budget: Budget) -> A
 
 def _value(model: Model, term: z3.ArithRef) -> Fraction:
     value = value_in(model, z3.ToReal(term) if term.is_int() else term)
-    found: Fraction = (
-        value.approx() if z3.is_algebraic_value(value) else value
-    ).as_fraction()
-    return found
+    rational = value.approx() if z3.is_algebraic_value(value) else value
+    return Fraction(rational.as_fraction())

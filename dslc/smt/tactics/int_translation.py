@@ -12,16 +12,7 @@ from typing import Any, NamedTuple
 
 import z3
 
-from dslc.smt.terms import (
-    FALSE,
-    TRUE,
-    Formula,
-    all_of,
-    any_of,
-    negate,
-    select,
-    truth,
-)
+from dslc.smt.terms import FALSE, TRUE, Formula, all_of, any_of, negate, select, truth
 
 DIVISIONS = {z3.Z3_OP_BUDIV, z3.Z3_OP_BUREM, z3.Z3_OP_BSDIV, z3.Z3_OP_BSREM}
 
@@ -101,7 +92,7 @@ class Translation:
         # Each entry keeps its operands alive, or z3 would reuse their IDs.
         self.products: dict[frozenset[int], tuple[_Number, _Number, _Number]] = {}
         self.quotients: dict[tuple[Any, ...], tuple[_Number, _Number, _Number]] = {}
-        self.vague = False  # narrower ranges would say more
+        self.imprecise = False  # narrower ranges would say more
         self.count = 0
 
     def term(self, x: _Number) -> z3.ArithRef:
@@ -186,11 +177,8 @@ class Translation:
         kind, args = tree.kind, tree.children
         if kind in (z3.Z3_OP_AND, z3.Z3_OP_OR):
             join, final = (all_of, FALSE) if kind == z3.Z3_OP_AND else (any_of, TRUE)
-            return (
-                final
-                if any(self.of(a) is final for a in args)
-                else join(map(self.of, args))
-            )
+            settled = any(self.of(arg) is final for arg in args)
+            return final if settled else join(map(self.of, args))
         if kind in (z3.Z3_OP_TRUE, z3.Z3_OP_FALSE):
             return truth(kind == z3.Z3_OP_TRUE)
         if kind == z3.Z3_OP_NOT:
@@ -232,7 +220,7 @@ class Translation:
                 test = self.of(args[0])
                 if test is TRUE or test is FALSE:
                     return self.loose(args[1 if test is TRUE else 2])
-                self.vague |= args[2].kind == kind  # a count of bits
+                self.imprecise |= args[2].kind == kind  # a count of bits
                 return self.choose(test, self.of(args[1]), self.of(args[2]))
             case z3.Z3_OP_BADD:
                 return reduce(_add, map(self.loose, args))
@@ -264,7 +252,7 @@ class Translation:
     def shift(self, tree: Tree) -> _Number:
         operand, count = tree.children[0], self.exact(tree.children[1])
         if count.low != count.high:
-            self.vague = True
+            self.imprecise = True
             return self.fresh(0, (1 << tree.width) - 1)
         power = 1 << min(count.low, tree.width)
         if tree.kind == z3.Z3_OP_BSHL:

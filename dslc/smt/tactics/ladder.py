@@ -26,14 +26,7 @@ from dslc.smt.tactics.polynomials import Payloads, abstract
 from dslc.smt.tactics.sampling import sample
 from dslc.smt.tactics.single_bits import by_single_bits
 from dslc.smt.tactics.splitting import find_split
-from dslc.smt.terms import (
-    FALSE,
-    TRUE,
-    Formula,
-    all_of,
-    decide,
-    negate,
-)
+from dslc.smt.terms import FALSE, TRUE, Formula, all_of, decide, distinct, negate
 
 QUICK, PATIENT, TOTAL = 400_000, 2_000_000, 60_000_000
 _DEEPEST_SPLIT = 3
@@ -75,9 +68,9 @@ class _Search:
         self.payloads = Payloads(problem.payloads)
 
     def quickly(self, goal: Formula, limit: int) -> Answer:
-        return next((a for a in self.short_cuts(goal, limit) if a.decided), UNDECIDED)
+        return next((a for a in self.shortcuts(goal, limit) if a.decided), UNDECIDED)
 
-    def short_cuts(self, goal: Formula, limit: int) -> Iterator[Answer]:
+    def shortcuts(self, goal: Formula, limit: int) -> Iterator[Answer]:
         budget, plain = self.budget, z3.simplify(goal)
         if z3.is_false(plain):
             yield IMPOSSIBLE
@@ -111,8 +104,8 @@ class _Search:
                 yield IMPOSSIBLE
             yield solve_over_integers(goal, Budget(budget.left // 4))
             budget.left //= 8  # each unit of work on a divider takes that much longer
-        if distances := list({t.get_id(): t for t in self.problem.distances}.values()):
-            known = linear.plainer(distances, given, budget, PATIENT)
+        if distances := distinct(self.problem.distances):
+            known = linear.simpler_distances(distances, given, budget, PATIENT)
             goal = _with(known, goal, given)
             if linear.rules_out(z3.simplify(goal), budget, PATIENT):
                 yield IMPOSSIBLE
@@ -122,12 +115,8 @@ class _Search:
             yield IMPOSSIBLE
         if start.model is not None:
             self.problem.models.append(start.model)
-        if (
-            start.model is not None
-            and not distances
-            and (known := self.equal_words(given, start.model))
-        ):
-            yield self.quickly(goal := _with(known, goal, given), QUICK)
+            if not distances and (known := self.equal_words(given, start.model)):
+                yield self.quickly(goal := _with(known, goal, given), QUICK)
         yield self.sampled(goal, 50, start.model)
         yield self.quickly(goal, PATIENT)
         yield _Search(self.problem, Budget(budget.left // 2)).split(goal, given)
@@ -136,7 +125,7 @@ class _Search:
 
     def equal_words(self, given: Formula, model: Model) -> list[linear.Equality]:
         """Find values that are equal wherever `given` holds, as they are in `model`."""
-        words = {w.get_id(): w for w in self.problem.intermediates()}.values()
+        words = distinct(self.problem.intermediates())
         models, found = [model], []
         for old, new in combinations(words, 2):
             if self.budget.left <= 0:

@@ -6,19 +6,9 @@ from collections.abc import Sequence
 
 import z3
 
-from dslc.smt.solver import (
-    Budget,
-    is_true_in,
-    value_in,
-)
+from dslc.smt.solver import Budget, is_true_in, value_in
 from dslc.smt.tactics.int_translation import Translation, Tree
-from dslc.smt.terms import (
-    Bits,
-    Formula,
-    all_of,
-    negate,
-    number,
-)
+from dslc.smt.terms import Bits, Formula, all_of, negate, number
 
 Equality = tuple[z3.ExprRef, z3.ExprRef]
 
@@ -36,7 +26,7 @@ def rules_out(goal: Formula, budget: Budget, limit: int) -> bool:
     return budget.ask(solver, limit).impossible
 
 
-def plainer(
+def simpler_distances(
     distances: Sequence[Bits], given: Formula, budget: Budget, limit: int
 ) -> list[Equality]:
     """Pair distances with a constant, or a difference in `given`, that they must equal."""

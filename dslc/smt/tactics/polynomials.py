@@ -128,10 +128,9 @@ class _Abstraction:
         term = z3.simplify(term)
         if is_coefficient or z3.is_bv_value(term):
             return {(): term}
-        index = next(
-            (i for i, a in enumerate(self.atoms) if a.eq(term)), len(self.atoms)
-        )
-        self.atoms[index : index + 1] = [term]
+        if not any(atom.eq(term) for atom in self.atoms):
+            self.atoms.append(term)
+        index = [atom.get_id() for atom in self.atoms].index(term.get_id())
         return {(index,): number(1, term.size())}
 
     def multiply(

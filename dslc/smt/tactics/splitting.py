@@ -8,19 +8,14 @@ from typing import NamedTuple
 import z3
 
 from dslc.smt.solver import Budget, value_in
+from dslc.smt.tactics.int_translation import DIVISIONS
 from dslc.smt.tactics.polynomials import Payloads
-from dslc.smt.terms import FALSE, Bits, Formula, number, subterms
+from dslc.smt.terms import FALSE, Bits, Formula, number, subterms, variables_in
 
 _FEW, _MANY = 130, 4_200
 _EACH = 2_000_000
 _SHIFTS = {z3.Z3_OP_BSHL, z3.Z3_OP_BLSHR, z3.Z3_OP_BASHR}
-_PRODUCTS = {
-    z3.Z3_OP_BMUL,
-    z3.Z3_OP_BSDIV,
-    z3.Z3_OP_BUDIV,
-    z3.Z3_OP_BSREM,
-    z3.Z3_OP_BUREM,
-}
+_PRODUCTS = {z3.Z3_OP_BMUL, *DIVISIONS}
 
 
 class Split(NamedTuple):
@@ -35,14 +30,14 @@ def find_split(
     goal: Formula, given: Formula, payloads: Payloads, budget: Budget
 ) -> Split | None:
     counts, factors = (list(_operands(goal, k, payloads)) for k in (_SHIFTS, _PRODUCTS))
-    for term in _variables(factors + counts):
+    for term in variables_in(*factors, *counts):
         if (values := _values_of(term, given, _FEW, budget)) is not None:
             return Split(term, values)
-    for term in _variables(factors):
+    for term in variables_in(*factors):
         if (values := _values_of(term, given, _MANY, budget)) is not None:
             return Split(term, values)
     shifts = (term for term in subterms(goal) if term.decl().kind() in _SHIFTS)
-    for count in counts or [s.arg(1) for s in shifts if _variables([s.arg(1)])]:
+    for count in counts or [s.arg(1) for s in shifts if variables_in(s.arg(1))]:
         width = count.size()
         return Split(
             count, [number(n, width) for n in range(width)], z3.UGE(count, width)
@@ -56,14 +51,8 @@ def _operands(goal: Formula, kinds: set[int], payloads: Payloads) -> Iterator[Bi
         kind = term.decl().kind()
         if kind in kinds and not payloads.determine(term):
             for operand in term.children()[kind != z3.Z3_OP_BMUL :]:
-                if payloads.determine(operand) and _variables([operand]):
+                if payloads.determine(operand) and variables_in(operand):
                     yield operand
-
-
-def _variables(terms: list[Bits]) -> list[Bits]:
-    inner = (each for term in terms for each in subterms(term))
-    found = {t.get_id(): t for t in inner if t.decl().kind() == z3.Z3_OP_UNINTERPRETED}
-    return list(found.values())
 
 
 def _values_of(

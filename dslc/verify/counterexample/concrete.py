@@ -15,6 +15,7 @@ from dslc.project.live import LiveTarget
 from dslc.prove import values
 from dslc.prove.case import Case
 from dslc.prove.nodes import Node
+from dslc.prove.ssa_types import TypeTerm
 from dslc.smt import integers, memory
 from dslc.smt.solver import Model, is_true_in, value_in
 from dslc.smt.terms import Bits, Term
@@ -62,11 +63,8 @@ class Concrete:
     def number(self, term: Bits) -> int:
         return int(value_in(self.model, term).as_long())
 
-    def type(self, term: Term) -> Type:
-        of: Type = next(
-            t for t in term.options if is_true_in(self.model, term.guard(t))
-        )
-        return of
+    def type(self, term: TypeTerm) -> Type:
+        return next(t for t in term.options if is_true_in(self.model, term.guard(t)))
 
     def name(self, term: Bits) -> str | None:
         """The string, symbol or op's name that a code stands for."""
@@ -109,21 +107,15 @@ class Concrete:
         bindings = dict(zip(of.fields, parts, strict=True))
         return self.live.evaluate(Construct(of, fields), bindings)
 
-    def accesses(self, state: memory.Memory) -> list[tuple[int, bytes]]:
-        """What is known of the bytes, in an order where later entries win."""
-        start, stores = memory.history(state)
-        return [
-            (self.number(a.address), self.number(a.data).to_bytes(a.size, "little"))
-            for a in reversed([*(store.write for store in stores), *start.reads])
-            if is_true_in(self.model, a.when)
-        ]
-
     def memory(self, state: memory.Memory) -> SparseMemory:
+        start, stores = memory.history(state)
         found = SparseMemory()
-        for address, data in self.accesses(state):
-            found.update(
-                (at % (1 << 64), byte) for at, byte in enumerate(data, address)
-            )
+        # The oldest first, so that a later store wins.
+        for run in reversed([*(store.write for store in stores), *start.reads]):
+            if is_true_in(self.model, run.when):
+                data = self.number(run.data).to_bytes(run.size, "little")
+                for at, byte in enumerate(data, self.number(run.address)):
+                    found.update({at % (1 << 64): byte})
         return found
 
     def payloads(self, node: Node) -> tuple[Any, Any]:

@@ -1,4 +1,4 @@
-"""Makes a model plain: default options, low addresses and small numbers."""
+"""Minimizes a model: default options, low addresses and small numbers."""
 
 from __future__ import annotations
 
@@ -23,8 +23,7 @@ def usual_choices(case: Case) -> Iterator[Formula]:
     """Yield soft constraints: default options, one use, distinct values, no symbols."""
     for name, value in case.options.items():
         default = case.target.scope.options[name].default
-        wanted = values.constant(case, default.type, default.value)
-        yield values.equal(case, default.type, value, wanted, exact=True)
+        yield values.is_constant(case, default.type, value, default.value)
     for node in case.nodes:
         for name, term in node.attributes.items():
             if name == "Uses" and not z3.is_bv_value(term):
@@ -36,24 +35,18 @@ def usual_choices(case: Case) -> Iterator[Formula]:
     yield from (symbol == 0 for (symbol,), _ in case.calls.get("address", ()))
 
 
-def like_the_interpreter(case: Case) -> list[Formula]:
+def like_the_interpreter(case: Case) -> Iterator[Formula]:
     """Say that whatever is left open is what the interpreter makes it."""
-    return [
-        *(choice == 0 for choice in NAN_CHOICES.values()),
-        *(
-            u
-            == (
-                truth(bool(arith.undefined(1)))
-                if z3.is_bool(u)
-                else arith.undefined(u.size())
-            )
-            for u in case.undefined
-        ),
-    ]
+    yield from (choice == 0 for choice in NAN_CHOICES.values())
+    for term in case.undefined:
+        if z3.is_bool(term):
+            yield term == truth(bool(arith.undefined(1)))
+        else:
+            yield term == arith.undefined(term.size())
 
 
 def minimize(case: Case, formula: Formula, model: Model) -> Model:
-    """Return a plainer model of `formula` and the case's assumptions."""
+    """Return a simpler model of `formula` and the case's assumptions."""
     minimizer = _Minimizer(case, all_of([*case.assumptions, formula]), model)
     for constraint in (*usual_choices(case), *like_the_interpreter(case)):
         minimizer.require(constraint)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from dslc.errors import DslcError, InvariantError, Panic
@@ -12,12 +11,15 @@ from dslc.model.types import ExprType, FloatType
 from dslc.prove import values
 from dslc.prove.case import Evaluation
 from dslc.smt.solver import is_true_in
+from dslc.smt.terms import all_of
 from dslc.ssa import arith
 from dslc.verify.counterexample.concrete import Concrete
 from dslc.verify.counterexample.minimize import like_the_interpreter
 
 # A proof knows only the promises of these, so a model may give them other values.
 _ASSUMED = frozenset({"property", "extern", "contents", "dominates"})
+# These may show bits that the solver chose otherwise than the interpreter does.
+_LEFT_OPEN = frozenset({"undefined", "floatbits", "store"})
 _PANICKED = object()
 
 
@@ -29,29 +31,20 @@ class Mismatch(NamedTuple):
 def replay(concrete: Concrete) -> Mismatch | None:
     """Run each meaning, condition and payload on the model's values, and compare."""
     case, model = concrete.case, concrete.model
-    usual = all(
-        is_true_in(model, constraint) for constraint in like_the_interpreter(case)
-    )
+    usual = is_true_in(model, all_of(like_the_interpreter(case)))
     for step in case.evaluations:
         if is_true_in(model, step.reached) and _can_run(step.expr):
-            mismatch = _run(concrete, step)
-            if mismatch and (
-                usual or not traits(step.expr) & {"undefined", "floatbits", "store"}
-            ):
+            comparable = usual or not traits(step.expr) & _LEFT_OPEN
+            if comparable and (mismatch := _run(concrete, step)):
                 return mismatch
     return None
 
 
-def _calls(*roots: Expr) -> Iterator[Call]:
-    for expr in walk(*roots):
-        if isinstance(expr, Call):
-            yield expr
-            yield from _calls(*filter(None, [expr.helper.body]), *expr.helper.requires)
-
-
-def _can_run(expr: Expr) -> bool:
-    return not traits(expr) & _ASSUMED and not any(
-        c.helper.ensures for c in _calls(expr)
+def _can_run(*roots: Expr) -> bool:
+    """Whether the solver had the body of everything that they call."""
+    called = {expr.helper for expr in walk(*roots) if isinstance(expr, Call)}
+    return not traits(*roots) & _ASSUMED and all(
+        not h.ensures and _can_run(*filter(None, [h.body]), *h.requires) for h in called
     )
 
 

@@ -1,4 +1,4 @@
-"""Turns a model into a small counterexample, in the author's names."""
+"""Decides whether a failure is a real counterexample, and writes its values."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from dslc.model import types
 from dslc.model.declarations import Helper
 from dslc.model.expressions import Var
 from dslc.model.rules import Pattern
-from dslc.model.types import ExprType, FloatType, RecordType
+from dslc.model.types import ExprType, RecordType
 from dslc.prove import values
 from dslc.prove.evaluation import Bindings
 from dslc.prove.nodes import Node
@@ -23,7 +23,7 @@ from dslc.smt.tactics.ladder import holds_for_all, solve
 from dslc.smt.terms import Bits, Term, all_of
 from dslc.ssa import arith
 from dslc.verify.counterexample.concrete import Concrete
-from dslc.verify.counterexample.confirm import confirm, weak_externs
+from dslc.verify.counterexample.externs import confirm, weak_externs
 from dslc.verify.counterexample.minimize import minimize
 from dslc.verify.counterexample.replay import replay
 from dslc.verify.verdicts import Outcome
@@ -43,28 +43,28 @@ def refute(failure: Failure) -> Outcome:
     plain = minimize(case, goal, model)
     if not obligation.settles or holds_for_all(case, goal, plain, obligation.settles):
         model = plain
-    if (confirmed := confirm(case, goal, model)) is None:
+    confirmed = confirm(case, goal, model)
+    concrete = Concrete(case, model if confirmed is None else confirmed)
+    mismatch = None if confirmed is None else replay(concrete)
+    lines = tuple(_lines(concrete, claim, obligation))
+    if confirmed is None:
         names = ", ".join(f"`{helper.name}`" for helper in weak_externs(case))
         reason = (
             f"{obligation.fault}, as far as the `ensures` of {names} tells; "
             "no real answer was found that shows it, so make the contract stronger"
         )
-        return Outcome(
-            "unknown", reason, tuple(_lines(Concrete(case, model), claim, obligation))
-        )
-    concrete = Concrete(case, confirmed)
-    if mismatch := replay(concrete):
+        return Outcome("unknown", reason, lines)
+    if mismatch:
         reason = (
             f"a fault in dslc: the solver predicts {mismatch.predicted!r} "
             f"where the interpreter computes {mismatch.computed!r}"
         )
-        lines = tuple(_lines(concrete, claim, obligation))
         return Outcome("unknown", reason, lines, cacheable=False)
     fault = obligation.fault
     if not is_true_in(confirmed, all_of(claim.case.assumptions)):
         dead = ", in code that never runs but is rewritten all the same"
         fault += ", in the earlier block that it goes to" if obligation.after else dead
-    return Outcome("refuted", fault, tuple(_lines(concrete, claim, obligation)))
+    return Outcome("refuted", fault, lines)
 
 
 def _lines(
@@ -94,7 +94,10 @@ def _given(concrete: Concrete, claim: Claim) -> Iterator[str]:
         if isinstance(helper, Helper):
             for args, result in calls:
                 pairs = zip(helper.params, args, strict=True)
-                shown = ", ".join(_argument(concrete, p.type, a) for p, a in pairs)
+                shown = ", ".join(
+                    _name(arg) if isinstance(arg, Node) else show(concrete, p.type, arg)
+                    for p, arg in pairs
+                )
                 value = show(concrete, helper.result.type, result)
                 yield f"{helper.name}({shown}) = {value}"
 
@@ -126,14 +129,10 @@ def _unnamed(pattern: Pattern, bindings: Bindings) -> Iterator[Shown]:
         node = bindings[part.name]
         if not isinstance(node, Node):  # a block's name stands for the block
             continue
-        for declared, written, term in (
-            (part.op.auxint, part.auxint, node.auxint),
-            (part.op.aux, part.aux, node.aux),
-        ):
-            if declared and not written:
-                yield Shown(
-                    f"{part.op}'s {declared.name.lstrip('%')}", declared.type, term
-                )
+        for declared, term in node.payloads:
+            if not (part.auxint if declared is part.op.auxint else part.aux):
+                label = f"{part.op}'s {declared.name.lstrip('%')}"
+                yield Shown(label, declared.type, term)
         for arg in node.args:
             if arg.op is None and not arg.name.isidentifier():
                 yield Shown("_", types.VALUE, arg)
@@ -145,16 +144,17 @@ def _name(node: Node) -> str:
     )
 
 
-def _argument(concrete: Concrete, of: ExprType, term: Term) -> str:
-    if isinstance(term, Node):
-        return _name(term)
-    return show(concrete, of, term)
-
-
 def show(concrete: Concrete, of: ExprType, term: Term, both: bool = False) -> str:
     """Write a value. With `both`, a number comes in decimal and in hexadecimal."""
     if isinstance(term, Node):
-        return _held(concrete, term.slot.type, term.stored, both)
+        return show(concrete, term.slot.type, term.stored, both)
+    if isinstance(term, Float):
+        return _float(concrete.number(term.bits), term.width, both)
+    if isinstance(term, memory.Memory):
+        return _bytes(concrete.memory(term))
+    # In a register, even a bool is a whole word.
+    if z3.is_bv(term) and (types.is_integer(of) or of in (types.BOOL, types.ANY)):
+        return _integer(concrete, term, both)
     if (fields := values.field_types(of)) is not None:
         parts = [show(concrete, *pair) for pair in zip(fields, term, strict=False)]
         if isinstance(of, RecordType):
@@ -163,8 +163,6 @@ def show(concrete: Concrete, of: ExprType, term: Term, both: bool = False) -> st
             )
             return f"{of}{{{', '.join(named)}}}"
         return f"({', '.join(parts)})"
-    if types.is_integer(of) or isinstance(of, FloatType) or of is types.MEM:
-        return _held(concrete, of, term, both)
     value = concrete.value(of, term)
     if of is types.BLOCK:
         return f"b{concrete.number(term)}"
@@ -173,22 +171,6 @@ def show(concrete: Concrete, of: ExprType, term: Term, both: bool = False) -> st
     return (
         "nil" if value is None else f'"{value}"' if of is types.STRING else str(value)
     )
-
-
-def _held(concrete: Concrete, of: ExprType, stored: Term, both: bool) -> str:
-    """What a value holds, which in a register is wider than its type."""
-    if isinstance(stored, Float):
-        return _float(concrete.number(stored.bits), stored.width, both)
-    if isinstance(stored, memory.Memory):
-        return _bytes(concrete.memory(stored))
-    if isinstance(of, types.TupleType):
-        parts = (
-            _held(concrete, *pair, False) for pair in zip(of.parts, stored, strict=True)
-        )
-        return f"({', '.join(parts)})"
-    if z3.is_bv(stored) and (types.is_integer(of) or of in (types.BOOL, types.ANY)):
-        return _integer(concrete, stored, both)
-    return show(concrete, of, stored)
 
 
 def _integer(concrete: Concrete, term: Bits, both: bool) -> str:
@@ -202,11 +184,8 @@ def _integer(concrete: Concrete, term: Bits, both: bool) -> str:
 def _float(bits: int, width: int, both: bool) -> str:
     if arith.isnan(bits, width):
         return f"NaN({bits:#x})"
-    text = (
-        f"{arith.decode(bits, width):.9g}"
-        if width == 32
-        else repr(arith.decode(bits, 64))
-    )
+    value = arith.decode(bits, width)
+    text = f"{value:.9g}" if width == 32 else repr(value)
     text += ".0" * text.lstrip("-").isdigit()
     return f"{text}  ({bits:#x})" if both else text
 
@@ -226,7 +205,5 @@ def _differences(concrete: Concrete, own: Shown, sides: tuple[Shown, ...]) -> st
     bytes_of = [concrete.memory(side.term) for side in sides if side.type is types.MEM]
     mine = concrete.memory(own.term)
     places = {at for found in bytes_of for at in found}
-    differing = (
-        at for at in places if len({found.get(at, 0) for found in bytes_of}) > 1
-    )
+    differing = (at for at in places if len({m.get(at, 0) for m in bytes_of}) > 1)
     return _bytes({at: mine.get(at, 0) for at in differing})

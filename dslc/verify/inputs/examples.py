@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from dslc.model import types
-from dslc.model.structural import PHI
+from dslc.model.structural import COPY, PHI, SELECTORS
 from dslc.model.types import ExprType, OpaqueType
 from dslc.prove import values
 from dslc.prove.matching import Match
@@ -22,6 +22,7 @@ from dslc.verify.counterexample.concrete import Concrete
 
 _LARGEST_MEMORY = 1 << 20
 _MOST_USES = 8
+_Returned = list[tuple[Value, Type]]  # each value with the type to return it as
 
 
 class Example(NamedTuple):
@@ -47,12 +48,11 @@ def realize(found: Match, model: Model) -> Example:
     Values that the model puts in different blocks share one here, and a property sees
     the variables as arguments, so a rule that asks about those may not fire.
     """
-    return _Maker(Concrete(found.case, model)).example(found.root)
+    return _ExampleBuilder(Concrete(found.case, model)).example(found.root)
 
 
 def _is_invented(node: Node) -> bool:
-    payloads = filter(None, (node.op.auxint, node.op.aux) if node.op else ())
-    return any(map(_lacks_model, (node.slot.type, *(p.type for p in payloads))))
+    return any(map(_lacks_model, [node.slot.type, *(p.type for p, _ in node.payloads)]))
 
 
 def _lacks_model(of: ExprType) -> bool:
@@ -61,7 +61,7 @@ def _lacks_model(of: ExprType) -> bool:
     return isinstance(of, OpaqueType) or of in (types.STRING, types.OP)
 
 
-class _Maker:
+class _ExampleBuilder:
     def __init__(self, concrete: Concrete) -> None:
         self.concrete = concrete
         self.builder = concrete.target.builder("example", (), ())
@@ -75,14 +75,15 @@ class _Maker:
         concrete, builder = self.concrete, self.builder
         assert root.op
         below = root.walk()[:-1]
-        for node in sorted(below, key=self.order):
+        # Inputs first, since they belong in the entry.
+        for node in sorted(below, key=lambda node: bool(node.args)):
             self.value(node)
         made: Value | Block
         if root.op.is_block:
             made = self.block_end(root)
         else:
             made = self.value(root)
-            self.finish(self.observed(root, made))
+            self.finish(self.observed(root, made), self.spare_uses())
         # IDs are compared, so they must come in the model's order.
         ranked = [self.values[n] for n in self.values if "ID" in n.attributes]
         wanted = {self.values[n]: concrete.attribute(n, "ID", 0) for n in self.values}
@@ -115,11 +116,6 @@ class _Maker:
             for node, value in self.values.items()
         )
 
-    @staticmethod
-    def order(node: Node) -> bool:
-        """Inputs first, since they belong in the entry."""
-        return bool(node.args)
-
     def argument(self, of: Type, given: Any) -> Value:
         self.builder.func.params += (of,)
         self.arguments.append(given)
@@ -143,12 +139,9 @@ class _Maker:
         args = [self.value(arg) for arg in node.args]
         if node.op is PHI:
             return self.phi(of, args, node.taken)
-        if node.op.target is None and args[0].type.parts and node.op.name != "Copy":
-            index = {"Select0": 0, "Select1": 1}.get(node.op.name)
-            of = args[0].type.parts[
-                concrete.payloads(node)[0] if index is None else index
-            ]
         auxint, aux = concrete.payloads(node)
+        if node.op.target is None and args[0].type.parts and node.op is not COPY:
+            of = args[0].type.parts[SELECTORS.get(node.op, auxint)]
         return builder.value(node.op.name, of, *args, auxint=auxint, aux=aux)
 
     def input(self, node: Node, of: Type) -> Value:
@@ -188,19 +181,19 @@ class _Maker:
         builder.incoming(phi, incoming)
         return phi
 
-    def observed(self, root: Node, value: Value) -> list[tuple[Value, Type]]:
-        """The values that show what the root holds, each with the type to return it as."""
-        home = slots_of(self.concrete.case.target).home(root.slot)
+    def observed(self, root: Node, value: Value) -> _Returned:
+        """The values that show what the root holds."""
+        holder = slots_of(self.concrete.case.target).holder(root.slot)
         if not value.type.parts:
-            whole = root.slot.kind.register and is_integral(home)
+            whole = root.slot.kind.register and is_integral(holder)
             return [(value, ssa_types.UINT64 if whole else value.type)]
         return [
             (self.builder.value(ops.SelectN, part, value, auxint=i), part)
             for i, part in enumerate(value.type.parts)
         ]
 
-    def spare_uses(self) -> list[tuple[Value, Type]]:
-        """Returning a value is the way to give it the users that the model asks for."""
+    def spare_uses(self) -> _Returned:
+        """Extra results, which give each value as many uses as the model asks for."""
         return [
             (value, value.type)
             for node, value in self.values.items()
@@ -210,14 +203,9 @@ class _Maker:
             if node.name != "v" and value.type.size
         ]
 
-    def finish(
-        self,
-        results: list[tuple[Value, Type]],
-        spare: list[tuple[Value, Type]] | None = None,
-    ) -> None:
+    def finish(self, results: _Returned, spare: _Returned) -> None:
         memories = [value for value, of in results if of is ssa_types.MEM]
-        shown = [pair for pair in results if pair[1] is not ssa_types.MEM]
-        shown += self.spare_uses() if spare is None else spare
+        shown = [pair for pair in results if pair[1] is not ssa_types.MEM] + spare
         self.builder.func.results = tuple(of for _, of in shown)
         self.builder.ret(*(value for value, _ in shown), *memories)
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count, cycle
 from random import Random
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 import z3
 
@@ -30,16 +30,7 @@ from dslc.smt.floats import Float
 from dslc.smt.memory import Unknown
 from dslc.smt.solver import Budget, Model
 from dslc.smt.tactics.sampling import sample
-from dslc.smt.terms import (
-    TRUE,
-    Formula,
-    Term,
-    all_of,
-    equals,
-    negate,
-    number,
-    resize,
-)
+from dslc.smt.terms import TRUE, Formula, Term, all_of, equals, negate, number, resize
 from dslc.verify.counterexample.externs import corrections
 from dslc.verify.counterexample.minimize import usual_choices
 from dslc.verify.inputs.examples import Example, realize
@@ -87,13 +78,9 @@ class _GuidedCase(Case):
         return self.unfolding and self.unfolding.answer(helper, node)
 
     def choose(self, options: Sequence[T]) -> T:
-        known = (
-            each for each in options if self.instances and each is self.instances[0]
-        )
-        if (kept := next(known, None)) is None:
-            return super().choose(options)
-        del self.instances[0]
-        return kept
+        if self.instances and any(each is self.instances[0] for each in options):
+            return cast(T, self.instances.pop(0))
+        return super().choose(options)
 
 
 class _Draft(NamedTuple):
@@ -104,12 +91,7 @@ class _Draft(NamedTuple):
 
 class InputSearch:
     def __init__(
-        self,
-        target: TargetModel,
-        effort: int,
-        like: Rule,
-        encode: Encode,
-        tries: int,
+        self, target: TargetModel, effort: int, like: Rule, encode: Encode, tries: int
     ) -> None:
         """`tries` limits how many inputs are encoded."""
         self.target, self.effort, self.like, self.encode = target, effort, like, encode
@@ -128,7 +110,7 @@ class InputSearch:
         """Make every open value an argument of the function."""
         for posed, solver in self._cases(draft, exact=True):
             for _ in range(_MOST_MODELS):
-                if (model := self._plainest(solver, posed)) is None:
+                if (model := self._best_model(solver, posed)) is None:
                     break
                 example = realize(posed.found, model)
                 if not (answers := list(corrections(posed.found.case, model, example))):
@@ -187,7 +169,7 @@ class InputSearch:
                 solver.add(all_of([*posed.found.case.assumptions, posed.goal.holds]))
                 yield posed, solver
 
-    def _plainest(self, solver: z3.Solver, posed: _Posed) -> Model | None:
+    def _best_model(self, solver: z3.Solver, posed: _Posed) -> Model | None:
         """Return a model that meets as many soft constraints as possible, in order of priority."""
         case = posed.found.case
         whole = all_of(solver.assertions())
@@ -199,14 +181,13 @@ class InputSearch:
         while (answer := self.budget.ask(solver, _EACH_CHECK, *soft)).impossible:
             if not (core := {each.get_id() for each in solver.unsat_core()}):
                 return None
-            weakest = next(w for w in reversed(soft) if w.get_id() in core)
+            weakest = next(each for each in reversed(soft) if each.get_id() in core)
             soft = [each for each in soft if each is not weakest]
         if answer.decided:
             return answer.model
-        sampled = sample(case, whole, _SAMPLES)
-        return (
-            self.budget.check(whole, _EACH_CHECK).model if sampled is None else sampled
-        )
+        if (sampled := sample(case, whole, _SAMPLES)) is not None:
+            return sampled
+        return self.budget.check(whole, _EACH_CHECK).model
 
     def _fillings(self, posed: _Posed, node: Node) -> list[Pattern]:
         patterns = [

@@ -34,12 +34,11 @@ Site = tuple[int, int]
 
 class Cycle(NamedTuple):
     rules: tuple[Rule, ...]
-    sites: tuple[
-        Site, ...
-    ]  # where the next rule fires; after the last, that is the first
+    # Where the next rule fires. After the last rule, that is the first.
+    sites: tuple[Site, ...]
 
 
-class Firing(NamedTuple):
+class CycleStep(NamedTuple):
     ordering: Ordering
     cell: int
     names: dict[str, int]
@@ -51,7 +50,7 @@ class Unrolled(NamedTuple):
 
     cycle: Cycle
     graph: TermGraph
-    steps: tuple[Firing, ...]
+    steps: tuple[CycleStep, ...]
     idle: int = 0  # how many of the last steps needed nothing more of the input
 
 
@@ -80,13 +79,9 @@ class Cycles:
         self.moves = cache(self._moves)
 
     def _moves(self, op: OpDecl, steps: int) -> list[_Move]:
-        op_counts = self.op_counts
+        tally, after = self.op_counts.tally, self.op_counts.after
         return [
-            _Move(
-                ordering,
-                op_counts.tally(ordering.rule),
-                op_counts.after(ordering.rule, steps),
-            )
+            _Move(ordering, tally(ordering.rule), after(ordering.rule, steps))
             for ordering in self.index.orderings(op)
         ]
 
@@ -118,9 +113,9 @@ class Cycles:
 
     def _closings(self, state: _State) -> Iterator[Cycle]:
         first, fits = state.rules[0], state.graph.may_match
-        for cell, op, site in (
-            () if self.op_counts.deficits(state.tally) else state.pending
-        ):
+        if self.op_counts.deficits(state.tally):
+            return
+        for cell, op, site in state.pending:
             orderings = self.index.orderings_of(first) if op is first.pattern.op else ()
             if any(fits(ordering.pattern, cell) for ordering in orderings):
                 yield Cycle(state.rules, (*state.sites, site))
@@ -182,13 +177,15 @@ class Cycles:
             if narrowed := graph.narrowed(ordering.pattern, cell):
                 after, names = narrowed
                 run = 0 if after.fixed() > graph.fixed() else idle + 1
-                step = Firing(ordering, cell, names, after.rewrite(rule, cell, names))
+                step = CycleStep(
+                    ordering, cell, names, after.rewrite(rule, cell, names)
+                )
                 yield Unrolled(cycle, after, (*steps, step), run)
 
 
-def _smallest(orderings: Iterable[_WithGraph]) -> list[_WithGraph]:
+def _smallest(candidates: Iterable[_WithGraph]) -> list[_WithGraph]:
     """Commutative orderings multiply, so follow those that need the least of the input."""
-    return sorted(orderings, key=lambda each: each.graph.fixed())[:_BEAM]
+    return sorted(candidates, key=lambda each: each.graph.fixed())[:_BEAM]
 
 
 def _fire(

@@ -28,8 +28,8 @@ class Reach(NamedTuple):
     builds: int = 0
 
 
-def either(outlooks: Iterable[Reach]) -> Reach:
-    return Reach(*(reduce(or_, sets) for sets in zip(*outlooks, strict=True)))
+def either(reaches: Iterable[Reach]) -> Reach:
+    return Reach(*(reduce(or_, sets) for sets in zip(*reaches, strict=True)))
 
 
 def add(first: int | None, second: int | None) -> int | None:
@@ -40,12 +40,7 @@ class OpCounts:
     def __init__(self, index: RuleIndex) -> None:
         self._by_root = index.by_root
         rules = (rule for group in index.by_root.values() for rule in group)
-        parts = (
-            p.op
-            for r in rules
-            for each in (r.pattern.walk(), builds_of(r))
-            for p in each
-        )
+        parts = (part.op for rule in rules for part in rule.parts())
         self._unit = {op: 1 << 8 * i for i, op in enumerate(dict.fromkeys(parts))}
         self._every_op = sum(self._unit.values()) << 7
         self.tally, self.of_op = cache(self._tally), cache(self._of_op)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from functools import partial
 from itertools import combinations, takewhile
@@ -17,8 +17,8 @@ from dslc.prove import rewriting, values
 from dslc.prove.case import CODE_BITS, Infeasible
 from dslc.prove.matching import Match
 from dslc.prove.nodes import Node, identity
-from dslc.prove.symbolic_match import match_at, none_fires, users
-from dslc.smt.terms import FALSE, TRUE, Formula, all_of, any_of, number
+from dslc.prove.symbolic_match import any_fires, match_at, users
+from dslc.smt.terms import FALSE, TRUE, Formula, all_of, any_of, negate, number
 from dslc.ssa import ops
 from dslc.ssa.errors import RewriteLoop
 from dslc.ssa.ir import Block, Value, resolve
@@ -29,7 +29,7 @@ from dslc.verify.counterexample.concrete import live_target
 from dslc.verify.inputs.examples import Example
 from dslc.verify.inputs.search import Goal, InputSearch
 from dslc.verify.inputs.term_graph import ROOT
-from dslc.verify.loops.cycles import LONGEST, Cycle, Firing, Unrolled, cycles_of
+from dslc.verify.loops.cycles import LONGEST, Cycle, Unrolled, cycles_of
 from dslc.verify.verdicts import Finding, Outcome
 
 _TRIES = 12
@@ -54,11 +54,7 @@ class Loop(NamedTuple):
 
 
 def search(
-    target: TargetModel,
-    rules: PassModel,
-    cycle: Cycle,
-    order: list[Rule],
-    effort: int,
+    target: TargetModel, rules: PassModel, cycle: Cycle, order: list[Rule], effort: int
 ) -> list[Finding]:
     """`order` lists the rule of each of the job's subjects."""
     loops = (
@@ -94,7 +90,7 @@ def confirm(
     target: TargetModel, rules: PassModel, plan: Unrolled, effort: int
 ) -> Loop | None:
     rule_set, first = compiled(live_target(target), rules).rule_set, plan.cycle.rules[0]
-    # Each demand is dearer than the last, and is made only if that one could be met.
+    # Each demand is costlier than the last, and is made only if that one could be met.
     for demand in _Demand:
         encode, met = partial(_encode, index_of(rules), plan, demand), False
         for example in InputSearch(target, effort, first, encode, _TRIES).search(
@@ -125,9 +121,7 @@ class _Replay:
         self, index: RuleIndex, plan: Unrolled, thorough: bool, whole: Match
     ) -> None:
         self.index, self.case = index, whole.case
-        self.is_rival: Callable[[Ordering], bool] = (
-            lambda ordering: thorough or not ordering.rule.conditions
-        )
+        self.thorough = thorough
         self.top = whole.root
         self.nodes = {ROOT: whole.root}
         self.tests: list[Formula] = []
@@ -139,7 +133,7 @@ class _Replay:
         for node in self.given if self.reads_ids else ():
             self.case.assume(identity(self.case, node) < _FIRST_NEW_ID)
 
-    def fire(self, step: Firing) -> tuple[Ordering, Match]:
+    def fire(self, step: CycleStep) -> Match:
         case, node = self.case, self.nodes[step.cell]
         self.count_uses()
         found = match_at(case, step.ordering, node)
@@ -152,8 +146,8 @@ class _Replay:
         made = rewriting.rewrite(case, found)
         if not made.root:
             raise Infeasible
-        self.nodes.update(zip(step.built, made.built, strict=True))
-        for new in made.built:
+        self.nodes.update(zip(step.built, made.builds, strict=True))
+        for new in made.builds:
             new.attributes["Block"] = self.block
             if self.reads_ids:
                 fresh = number(_FIRST_NEW_ID + case.nodes.index(new), CODE_BITS)
@@ -164,22 +158,20 @@ class _Replay:
             if node in user.args:
                 user.args = tuple(made.root if a is node else a for a in user.args)
         self.top = made.root if node is self.top else self.top
-        return step.ordering, found
+        return found
 
     def none_comes_first(self, ordering: Ordering, found: Match) -> Iterator[Formula]:
         every = self.index.orderings(ordering.pattern.op)
-        earlier = filter(
-            self.is_rival, takewhile(lambda each: each is not ordering, every)
-        )
-        yield none_fires(self.case, earlier, found.root)
+        earlier = takewhile(lambda each: each is not ordering, every)
+        yield self.none_fires(earlier, found.root)
         for part in list(ordering.pattern.walk())[1:]:
             if (operand := found.bindings[part.name]) not in self.settled:
                 self.settled.add(operand)
-                yield none_fires(
-                    self.case,
-                    filter(self.is_rival, self.index.orderings(part.op)),
-                    operand,
-                )
+                yield self.none_fires(self.index.orderings(part.op), operand)
+
+    def none_fires(self, orderings: Iterable[Ordering], node: Node) -> Formula:
+        rivals = (o for o in orderings if self.thorough or not o.rule.conditions)
+        return negate(any_fires(self.case, rivals, node))
 
     def count_uses(self) -> None:
         for node, now in users(self.top).items():
@@ -194,24 +186,12 @@ class _Replay:
             node.attributes["Uses"] = uses
 
 
-def _same_payloads(old: tuple[Ordering, Match], new: tuple[Ordering, Match]) -> Formula:
+def _same_payloads(first: Match, second: Match) -> Formula:
     """Whether two firings of one rule meet the same constants."""
-    (ordering, first), (_, second) = old, new
-    same = []
-    for part in ordering.pattern.walk():
-        one, other = (
-            m.root if part is ordering.pattern else m.bindings[part.name]
-            for m in (first, second)
-        )
-        for declared, mine, theirs in (
-            (part.op.auxint, one.auxint, other.auxint),
-            (part.op.aux, one.aux, other.aux),
-        ):
-            if declared:
-                same.append(
-                    values.equal(first.case, declared.type, mine, theirs, exact=True)
-                )
-    return all_of(same)
+    names = [part.name for part in first.rule.pattern.walk()][1:]
+    sides = ([m.root, *(m.bindings[name] for name in names)] for m in (first, second))
+    pairs = zip(*sides, strict=True)
+    return all_of(values.same_payloads(first.case, *pair) for pair in pairs)
 
 
 def run_driver(example: Example, rules: RuleSet) -> Loop | None:
