@@ -18,9 +18,9 @@ FRONT = {"ssa", "syntax", "model", "check"}
 BUILD = {*FRONT, "match", "emit", "go", "project"}
 MAY_IMPORT = {
     "ssa": set(),
-    "syntax": {"ssa"},
-    "model": {"ssa", "syntax"},
-    "check": FRONT,
+    "syntax": set(),
+    "model": {"ssa"},
+    "check": {*FRONT, "match"},
     "match": {"ssa", "model"},
     "emit": {*FRONT, "match"},
     "smt": {"ssa", "model"},
@@ -39,7 +39,7 @@ MODULES = {
 }
 
 
-def imports_in(node, for_types):
+def imports_in(node):
     if isinstance(node, ast.Import):
         yield from (alias.name for alias in node.names)
     elif isinstance(node, ast.ImportFrom):
@@ -49,17 +49,15 @@ def imports_in(node, for_types):
             yield whole if whole in MODULES else node.module
     children = ast.iter_child_nodes(node)
     if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-        children = children if for_types else node.orelse
+        children = node.orelse
     for child in children:
-        yield from imports_in(child, for_types)
+        yield from imports_in(child)
 
 
-def imported(module, for_types=True):
-    """The modules of dslc that one imports, within functions too."""
+def imported(module):
+    """The modules of dslc that one imports, within functions too, but not for types."""
     tree = ast.parse(MODULES[module].read_text("utf-8"))
-    return {
-        name for name in imports_in(tree, for_types) if name.split(".")[0] == "dslc"
-    }
+    return {name for name in imports_in(tree) if name.split(".")[0] == "dslc"}
 
 
 def package_of(module):
@@ -96,7 +94,7 @@ def test_imports_point_one_way(package):
 
 
 def test_no_files_import_each_other_in_a_circle():
-    graph = {module: imported(module, for_types=False) for module in MODULES}
+    graph = {module: imported(module) for module in MODULES}
     TopologicalSorter(graph).prepare()  # its error names the files of a cycle
 
 

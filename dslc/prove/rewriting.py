@@ -60,8 +60,8 @@ def anchors_of(found: Match, build: Build) -> list[Node]:
 def before(found: Match, build: Build) -> list[Node] | None:
     """The matched values that have run by a load's target block. None if all have."""
     anchors = anchors_of(found, build)
-    if not anchors or anchors[0].op.gives_memory:  # then it is the root's block
-        return None
+    if not anchors or (anchors[0].op and anchors[0].op.gives_memory):
+        return None  # it is made in the root's block
     return [node for anchor in anchors for node in anchor.walk()]
 
 

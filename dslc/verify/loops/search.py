@@ -29,7 +29,7 @@ from dslc.verify.counterexample.concrete import live_target
 from dslc.verify.inputs.examples import Example
 from dslc.verify.inputs.search import Goal, InputSearch
 from dslc.verify.inputs.term_graph import ROOT
-from dslc.verify.loops.cycles import LONGEST, Cycle, Unrolled, cycles_of
+from dslc.verify.loops.cycles import LONGEST, Cycle, CycleStep, Unrolled, cycles_of
 from dslc.verify.verdicts import Finding, Outcome
 
 _TRIES = 12
