@@ -146,16 +146,8 @@ def store(case: Case, slot: Slot, value: Term) -> Term:
     return z3.Concat(case.bits(spare, "junk"), value) if spare else value
 
 
-def read(case: Case, node: Node, wanted: Slot) -> tuple[Term, Formula]:
-    """Return what an op sees of `node`, and whether that is a well-formed value."""
-    if node.slot is not ANY:
-        return view(case, node.stored, wanted)
-    held = node.type.satisfies(slots_of(case.target).holder(wanted).kind.holds)
-    value, sound = _view_word(node.stored, wanted)
-    return value, all_of([held, sound])
-
-
 def view(case: Case, stored: Term, wanted: Slot) -> tuple[Term, Formula]:
+    """Return what an op sees of `stored`, and whether that is a well-formed value."""
     if parts := parts_of(wanted):
         views = [view(case, *pair) for pair in zip(stored, parts, strict=True)]
         return tuple(value for value, _ in views), all_of(sound for _, sound in views)
@@ -164,10 +156,10 @@ def view(case: Case, stored: Term, wanted: Slot) -> tuple[Term, Formula]:
         if stored.width <= value.width or stored.narrow:
             return value, TRUE
         return value, floats.may_become(stored, floats.convert(value, 64))
-    return _view_word(stored, wanted) if _is_word(case, wanted) else (stored, TRUE)
+    return view_word(stored, wanted) if _is_word(case, wanted) else (stored, TRUE)
 
 
-def _view_word(stored: Bits, wanted: Slot) -> tuple[Term, Formula]:
+def view_word(stored: Bits, wanted: Slot) -> tuple[Term, Formula]:
     if isinstance(wanted.type, types.IntType):
         return resize(stored, wanted.type.bits), TRUE
     low = resize(stored, 8)

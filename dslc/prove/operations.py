@@ -12,10 +12,17 @@ from dslc.model.rules import ROOT_BLOCK, ROOT_VALUE
 from dslc.model.structural import SELECTORS
 from dslc.prove import nodes, slots
 from dslc.prove.case import Case
-from dslc.prove.evaluation import Bindings, any_value, evaluate, holds, well_formed
+from dslc.prove.evaluation import (
+    Bindings,
+    Evaluated,
+    any_value,
+    evaluate,
+    holds,
+    well_formed,
+)
 from dslc.prove.nodes import Node
 from dslc.prove.slots import ANY, ANY_TUPLE, slots_of
-from dslc.smt.terms import TRUE, Formula, Term, number
+from dslc.smt.terms import TRUE, Formula, Term, all_of, number
 from dslc.ssa import kinds
 
 # A block's end yields whether it takes its first successor.
@@ -115,13 +122,17 @@ def invariants(case: Case, node: Node) -> Formula:
 
 
 def read(case: Case, node: Node, wanted: Slot, reader: str) -> tuple[Term, Formula]:
-    """`nodes.read`, with its checks. `reader` starts the message if the kind is wrong."""
+    """`nodes.view`, with its checks. `reader` starts the message if the kind is wrong."""
     if not slots_of(case.target).fits(node.slot, wanted):
         raise IllTyped(f"{reader} {wanted.kind}, but is given {node.slot.kind}")
     if node.slot is ANY and not nodes.is_integral(wanted):
         case.missing.add(f"a {wanted.kind} that a helper returns as a Value")
         node = unknown_value(case, node.name, wanted)
-    return nodes.read(case, node, wanted)
+    if node.slot is not ANY:
+        return nodes.view(case, node.stored, wanted)
+    held = node.type.satisfies(slots_of(case.target).holder(wanted).kind.holds)
+    value, sound = nodes.view_word(node.stored, wanted)
+    return value, all_of([held, sound])
 
 
 def _declared(
@@ -130,23 +141,18 @@ def _declared(
     slot, inputs, earlier = instance.result, len(case.inputs), len(case.undefined)
     if instance.meaning is None:
         case.missing.add(op.name)
-        found = None
         value = case.boolean() if op.is_block else any_value(case, slot.type, name)
+        found = Evaluated(value, [], TRUE, (), ())
     else:
         found = evaluate(case, instance.meaning, env, TRUE, effect)
-        value = found.value
     undefined = tuple(case.undefined[earlier:])
     # What a load or an extern gives may depend on them, in a way that no term shows.
-    may_settle = len(case.inputs) - inputs == len(undefined)
-    if op.is_block:
-        node = nodes.new_node(case, name, BRANCH, value)
-    else:
-        node = nodes.new_node(case, name, slot, nodes.store(case, slot, value))
-    if found:
-        node.panics = found.panicked
-        node.accesses, node.calls = found.accesses, found.calls
-        node.undefined = undefined if may_settle else ()
-    return node, found.valid if found else TRUE
+    may_settle = instance.meaning and len(case.inputs) - inputs == len(undefined)
+    slot = BRANCH if op.is_block else slot
+    node = nodes.new_node(case, name, slot, nodes.store(case, slot, found.value))
+    node.panics, node.accesses, node.calls = found.panicked, found.accesses, found.calls
+    node.undefined = undefined if may_settle else ()
+    return node, found.valid
 
 
 def _structural(

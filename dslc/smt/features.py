@@ -49,17 +49,13 @@ def _walk(context: Any, ast: Any) -> int:
         children = [z3.Z3_get_app_arg(context, ast, i) for i in range(count)]
         found = _FEATURE.get(kind, 0)
     if found == Has.PRODUCT:  # z3 writes a negation as a product with -1
-        factor = z3.BitVecRef(children[0])
-        if z3.is_app_of(factor, z3.Z3_OP_BNUM) and _is_minus_one(factor):
+        factor = z3.BitVecNumRef(children[0])
+        if z3.is_app_of(factor, z3.Z3_OP_BNUM) and factor.as_signed_long() == -1:
             found = Has.NEGATION
     for child in children:
         found |= _walk(context, child)
     _known[ast.value] = found
     return found
-
-
-def _is_minus_one(constant: z3.BitVecRef) -> bool:
-    return bool(z3.BitVecNumRef(constant.ast).as_signed_long() == -1)
 
 
 def forget_features() -> None:

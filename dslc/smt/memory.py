@@ -6,7 +6,7 @@ cancels there, and the formula needs no theory of arrays.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -129,19 +129,17 @@ def choose(test: Formula, then: Memory, otherwise: Memory) -> Memory | None:
     return merged
 
 
-def places(first: Memory, second: Memory) -> Iterator[tuple[Bits, int]]:
-    """Yield the addresses and sizes outside which the two memories must agree."""
-    (start, stores), (other_start, other_stores) = history(first), history(second)
-    for store in (*stores, *other_stores):
-        if (store in stores) != (store in other_stores):
-            yield store.write.address, store.write.size
-    if start is not other_start:
-        yield start.fresh(64), 1
-
-
 def agree(first: Memory, second: Memory) -> Formula:
     """Whether the two are equal. This may be proved, but not assumed."""
-    return all_of(
-        equals(load(first, address, size), load(second, address, size))
-        for address, size in places(first, second)
+    (start, stores), (other_start, other_stores) = history(first), history(second)
+
+    def agree_at(address: Bits, size: int) -> Formula:
+        return equals(load(first, address, size), load(second, address, size))
+
+    unshared = (
+        s for s in stores + other_stores if (s in stores) != (s in other_stores)
     )
+    same = [agree_at(store.write.address, store.write.size) for store in unshared]
+    if start is not other_start:  # then they may differ anywhere
+        same.append(agree_at(start.fresh(64), 1))
+    return all_of(same)

@@ -83,13 +83,10 @@ class CacheKeys:
 
     def _declaration(self, thing: OpDecl | Helper | ExprType) -> str:
         if isinstance(thing, RecordType):
-            parts = (
-                thing.name,
-                tuple(thing.fields.items()),
-                thing.base,
-                thing.invariants,
+            own = tuple(thing.fields.items())
+            return digest(
+                self._describe((thing.name, own, thing.base, thing.invariants))
             )
-            return digest(self._describe(parts))
         if isinstance(thing, OpDecl) and thing.target is None:
             # A structural op takes values of any kind.
             return digest(thing.name, self._kinds)

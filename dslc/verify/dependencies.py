@@ -51,8 +51,8 @@ Dependency: TypeAlias = (
 class Dependencies:
     def __init__(self, target: TargetModel) -> None:
         self._target = target
-        self._direct, self._reached = cache(self._used_by), cache(self._reach)
-        self.of = cache(self._of)
+        self._direct = cache(lambda user: list(dict.fromkeys(self._uses(user))))
+        self._reached, self.of = cache(self._reach), cache(self._of)
 
     def _of(self, user: Rule | Dependency) -> list[Dependency]:
         """Return all that `user` depends on, in an order that is the same in every run."""
@@ -65,9 +65,6 @@ class Dependencies:
             found += (new := [each for each in self._direct(user) if each not in seen])
             seen.update(new)
         return found
-
-    def _used_by(self, user: Rule | Dependency) -> list[Dependency]:
-        return list(dict.fromkeys(self._uses(user)))
 
     def _uses(self, user: Rule | Dependency) -> Iterator[Dependency]:
         match user:

@@ -1,1 +1,1 @@
-"""Ways to decide formulas that z3 alone finds too hard."""
+"""Tactics for formulas that z3 alone finds too hard."""

@@ -109,10 +109,9 @@ class TermGraph:
             extra = len(shape.args) - len(node.args)
             if shape.op is not node.op or extra < 0 or (extra and not node.rest):
                 return False
-            if constant and not shape.auxint:
-                shape = Shape(shape.op, shape.args, constant)
-            elif constant and constant != shape.auxint:
+            if constant and shape.auxint not in (None, constant):
                 return False
+            shape = Shape(shape.op, shape.args, constant or shape.auxint)
         self.cells[cell] = shape
         if isinstance(node.auxint, Var):
             names.setdefault(node.auxint.name, cell)
