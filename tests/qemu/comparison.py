@@ -80,7 +80,7 @@ def first_address(expr):
 def flag_states(machine, of, live):
     """Every state of the hardware that is a value of the flags `of`, with that value."""
     states = {}
-    for bits, after_floats in itertools.product(range(16), (False, True)):
+    for bits, after_floats in itertools.product(machine.flag_words, (False, True)):
         readings = machine.flags(bits, after_floats)
         fields = {name: readings[name] for name in of.fields}
         if all(live.evaluate(invariant, fields) for invariant in of.invariants):
@@ -102,6 +102,7 @@ class Assembly:
             slot for slot in operands
             if isinstance(slot.type, types.IntType | types.FloatType) and slot.name != CARRY
         ]  # fmt: skip
+        self.registers.sort(key=lambda slot: slot.name != "p")  # `aim` sets the first
         self.choices, self.invariants = payloads.draw(self.rng, op, live)
         assert (
             self.choices
@@ -290,6 +291,8 @@ def agree(got, wanted, otherwise):
     """Compare where the meaning gives the same whatever `undefined` is."""
     if type(got) is int:
         return not (got ^ wanted) & ~(wanted ^ otherwise)
+    if type(got) is dict:
+        return all(got[flag] in (wanted[flag], otherwise[flag]) for flag in got)
     return got in (wanted, otherwise)
 
 

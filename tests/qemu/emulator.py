@@ -43,14 +43,14 @@ class EmulatorError(Exception):
 
 
 def missing_tools(machine):
-    tools = f"{machine.triple}-as", f"{machine.triple}-ld", machine.qemu[0]
+    tools = f"{machine.triple}-as", f"{machine.triple}-ld", *machine.qemu[:1]
     return [tool for tool in tools if not shutil.which(tool)]
 
 
 def program(machine, snippets):
     lines = [f"STATE = {STATE}", f"SIZE = {LAYOUT.size}", machine.driver()]
     for number, snippet in enumerate(snippets):
-        lines.append(f"snippet{number}: {snippet}; b done")
+        lines.append(f"snippet{number}: {snippet}; {machine.jump} done")
     lines += [".balign 8", "snippets:"]
     lines += [f".quad snippet{number}" for number in range(len(snippets))]
     lines += ['.section .state, "aw"', ".space SIZE"]
@@ -86,5 +86,5 @@ def execute(machine, snippets, states):
         inputs = Path(folder, "states")
         inputs.write_bytes(b"".join(state.pack() for state in states))
         with inputs.open("rb") as stdin:
-            output = run(*machine.qemu, "a.out", stdin=stdin)
+            output = run(*machine.qemu, "./a.out", stdin=stdin)
     return [State.unpack(fields) for fields in LAYOUT.iter_unpack(output)]

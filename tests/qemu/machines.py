@@ -10,6 +10,9 @@ from dslc.ssa import arith
 
 
 class Machine:
+    jump = "b"
+    flag_words = range(16)
+
     def driver(self):
         return Path(__file__).with_name(f"{self.name}.s").read_text("utf-8")
 

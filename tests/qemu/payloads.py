@@ -35,7 +35,7 @@ def field(rng, of, live):
 
 
 def immediate(rng):
-    match rng.randrange(6):
+    match rng.randrange(7):
         case 0:
             return samples.integer(rng, 64)
         case 1:
@@ -48,6 +48,8 @@ def immediate(rng):
         case 3:  # a repeated run of ones
             bits = 2 << rng.randrange(6)
             return samples.ones(rng, bits) * ((1 << 64) // ((1 << bits) - 1))
+        case 4:  # a small constant above an offset
+            return rng.randrange(65) << 32 | samples.integer(rng, 32)
     # Bit positions, packed one to a byte.
     width = rng.choice((32, 64))
     packed = [

@@ -1,0 +1,54 @@
+"""`dslc verify --go` on Go 1.26.3's AMD64 and RISCV64 files, and the faults found there."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections import Counter
+
+import pytest
+
+from tests.go.test_go_files import build, path_of
+from tests.support import dslc, need
+
+# The number of rules, the least share proved, and the lines that miscompile.
+FILES = {
+    "AMD64": (1953, 0.8, {736, 758, 831, 912, 1125, 1296, 1325, 1367}),
+    "AMD64latelower": (9, 0.6, set()),
+    "RISCV64": (667, 0.88, {693}),
+    "RISCV64latelower": (16, 1, set()),
+}
+
+
+@pytest.mark.parametrize("stem", FILES)
+def test_the_share_proved_and_the_known_faults(stem):
+    need(os.environ.get("DSLC_TEST_EVERYTHING"), "takes a minute; .ci/run runs it")
+    rules, share, faults = FILES[stem]
+    done = dslc("verify", "--go", "--json", path_of(stem))
+    assert done.stderr == ""
+    records = [json.loads(line) for line in done.stdout.splitlines()]
+    verdicts = Counter(record["verdict"] for record in records)
+    assert verdicts.total() == rules
+    assert verdicts["proved"] >= share * rules
+    assert verdicts["refuted"] <= 0.04 * rules
+    assert {r["line"] for r in records if r["verdict"] == "refuted"} >= faults
+
+
+@pytest.mark.parametrize(
+    ("arch", "emulator", "wrong"),
+    [
+        (
+            "amd64",
+            "qemu-x86_64",
+            "doubled doubledWord funnelRight funnelLeft twiceMinimum "
+            "lowWord addWord orWord shiftWord scaleWord",
+        ),
+        ("riscv64", "qemu-riscv64", "shiftByNothing doubledSign"),
+    ],
+)
+def test_go_miscompiles(tmp_path, arch, emulator, wrong):
+    need(shutil.which(emulator), f"needs {emulator}")
+    build("machines.go", arch, tmp_path).check_returncode()
+    command = [emulator, tmp_path / "program"]
+    lines = subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)
+    assert [line.split()[0] for line in lines.splitlines()] == wrong.split()
