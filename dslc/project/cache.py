@@ -32,7 +32,7 @@ def digest(*parts: object) -> str:
 
 @cache
 def code_digest(package: Path = PACKAGE) -> str:
-    """Digest every file of dslc, and the releases of Python, black and z3."""
+    """Digest every file of dslc, and the releases of Python, black, numpy and z3."""
     contents = []
     for folder, inner, names in os.walk(package):
         inner[:] = sorted(set(inner) - {"__pycache__"})
@@ -40,7 +40,8 @@ def code_digest(package: Path = PACKAGE) -> str:
         for path in sorted(f"{folder}/{name}" for name in names):
             with suppress(OSError), open(path, "rb", 0) as file:  # noqa: PTH123
                 contents.append(sha256(file.read()).hexdigest())
-    return digest(sys.version, _release("black"), _release("z3"), *contents)
+    releases = map(_release, ("black", "numpy", "z3"))
+    return digest(sys.version, *releases, *contents)
 
 
 def _release(library: str) -> list[str]:

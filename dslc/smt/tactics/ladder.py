@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 import z3
 
@@ -28,8 +29,14 @@ from dslc.smt.tactics.single_bits import by_single_bits
 from dslc.smt.tactics.splitting import find_split
 from dslc.smt.terms import FALSE, TRUE, Formula, all_of, decide, distinct, negate
 
+if TYPE_CHECKING:
+    from dslc.smt.tactics.exhaustion import Exhaustion
+
 QUICK, PATIENT, TOTAL = 400_000, 2_000_000, 60_000_000
 _DEEPEST_SPLIT = 3
+# A goal with this many free bits is decided whatever it costs, and one with a few more if
+# the budget allows.
+ALWAYS_BITS, _MOST_BITS = 24, 32
 
 
 def solve(
@@ -97,6 +104,15 @@ class _Search:
 
     def ladder(self, goal: Formula, given: Formula) -> Iterator[Answer]:
         budget = self.budget
+        nonlinear = features(goal) & (Has.PRODUCT | Has.DIVISION)
+        small = _if_small(goal) if nonlinear else None
+        if small and (cost := small.cost()) <= 2 * PATIENT:
+            if cost > QUICK // 4:
+                weaker = abstract(goal, self.payloads)
+                if budget.check(weaker, min(QUICK, cost // 4)).impossible:
+                    yield IMPOSSIBLE
+            yield small.decide()
+        allowed = budget.left
         if is_heavy(goal):
             yield self.sampled(goal, 200, None)
         if features(goal) & Has.DIVISION:
@@ -110,6 +126,9 @@ class _Search:
             if linear.rules_out(z3.simplify(goal), budget, PATIENT):
                 yield IMPOSSIBLE
         yield self.quickly(goal, QUICK)
+        small = small if nonlinear else _if_small(goal)
+        if small and (small.bits <= ALWAYS_BITS or small.cost() <= allowed // 4):
+            yield small.decide()
         start = budget.check(given, PATIENT)
         if start.impossible:
             yield IMPOSSIBLE
@@ -157,6 +176,18 @@ class _Search:
             if not answer.impossible:
                 return answer
         return self.quickly(all_of([goal, otherwise]), PATIENT)
+
+
+def _if_small(goal: Formula) -> Exhaustion | None:
+    """Prepare to try every input, if there are few."""
+    from dslc.smt.tactics.exhaustion import Exhaustion
+    from dslc.smt.vectors import Declined
+
+    try:
+        exhaustion = Exhaustion(goal)
+    except Declined:
+        return None
+    return exhaustion if exhaustion.bits <= _MOST_BITS else None
 
 
 def _with(known: list[linear.Equality], goal: Formula, given: Formula) -> Formula:

@@ -16,7 +16,7 @@ from dslc.ssa import arith
 _FLOATS = (0.0, 1.0, 0.1, 3.0, 2.5, 1e-310, 1e-40, 1e308, float("inf"), float("nan"))
 
 
-def _integer(random: Random, width: int, wild: bool) -> int:
+def draw_integer(random: Random, width: int, wild: bool) -> int:
     top = 1 << width - 1
     if not wild:
         return random.choice(
@@ -28,7 +28,7 @@ def _integer(random: Random, width: int, wild: bool) -> int:
     return random.choice([value, value, -value])
 
 
-def _float(random: Random, width: int, wild: bool) -> int:
+def draw_float(random: Random, width: int, wild: bool) -> int:
     if wild and random.random() < 0.3:
         return random.getrandbits(width)
     size = (
@@ -39,9 +39,11 @@ def _float(random: Random, width: int, wild: bool) -> int:
     return arith.encode(random.choice([size, -size]), width)
 
 
-def samples(problem: Problem, start: Model | None = None) -> Iterator[Model]:
+def samples(
+    problem: Problem, start: Model | None = None, seed: int = 0
+) -> Iterator[Model]:
     """Yield values for the inputs. Most keep the payloads of `start`, if it is given."""
-    random = Random(0)
+    random = Random(seed)
     payloads, floats = (
         {v.get_id() for v in each} for each in (problem.payloads, problem.floats)
     )
@@ -49,7 +51,10 @@ def samples(problem: Problem, start: Model | None = None) -> Iterator[Model]:
     def draw(variable: z3.ExprRef, wildness: float) -> z3.ExprRef:
         if z3.is_bool(variable):
             return truth(random.random() < 0.5)
-        make = _float if variable.get_id() in floats else _integer
+        if z3.is_int(variable):
+            width = random.choice([4, 8, 32, 64, 80])
+            return z3.IntVal(draw_integer(random, width, random.random() < wildness))
+        make = draw_float if variable.get_id() in floats else draw_integer
         width = variable.size()
         return number(make(random, width, random.random() < wildness), width)
 
