@@ -18,12 +18,14 @@ from dslc.syntax.parser import parse_text
 
 ROOT = Path(__file__).parent.parent
 
+EVERYTHING = bool(os.environ.get("DSLC_TEST_EVERYTHING"))  # as in CI
+
 
 def need(present, reason):
     """Skip without an outside input, except in CI, where nothing may be missing."""
     if present:
         return
-    if os.environ.get("DSLC_TEST_EVERYTHING"):
+    if EVERYTHING:
         pytest.fail(reason)
     pytest.skip(reason, allow_module_level=True)
 

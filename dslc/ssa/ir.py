@@ -233,6 +233,7 @@ class Function:
         "name",
         "params",
         "results",
+        "scheduled",
         "types_matter",
     )
 
@@ -246,6 +247,7 @@ class Function:
         self.fresh: list[Value] = []
         self.last_id = 0
         self.types_matter = False  # to some op of its target, so passes must keep them
+        self.scheduled = False  # by the last pass, so the checker holds it to more
         self.dominators: Dominators | None = None  # a cache; each pass starts without
 
     def values(self) -> Iterator[Value]:
@@ -260,6 +262,7 @@ class Function:
         """Return an independent function. Ops, types and payloads are shared."""
         func = Function(self.name, self.params, self.results)
         func.last_id, func.types_matter = self.last_id, self.types_matter
+        func.scheduled = self.scheduled
         blocks = {block: copy(block) for block in self.blocks}
         values = {value: copy(value) for value in self.values()}
         for value in values.values():

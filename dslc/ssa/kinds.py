@@ -36,6 +36,9 @@ class Kind(NamedTuple):
     def reads_sign(self) -> bool:
         return self.signed is not None or any(map(Kind.reads_sign, self.parts))
 
+    def has_flags(self) -> bool:
+        return types.FLAGS in self.types or any(map(Kind.has_flags, self.parts))
+
     def accepts(self, given: Kind) -> bool:
         """Whether a value of kind `given` may stand where this kind is asked for."""
         if self is ANY or given is ANY:

@@ -43,8 +43,27 @@ class Op:
     """An op or a block kind. Each is one object, so `is` compares them."""
 
     __slots__ = (
-        "aux", "auxint", "binary", "carry", "commutative", "effect", "faults", "name",
-        "number", "opaque", "pinned", "signatures", "sized", "successors", "survives", "valid", "variadic",
+        "aux",
+        "auxint",
+        "binary",
+        "carry",
+        "commutative",
+        "effect",
+        "faults",
+        "name",
+        "number",
+        "opaque",
+        "overwrites_carry",
+        "overwrites_flags",
+        "pinned",
+        "reads_carry",
+        "signatures",
+        "sized",
+        "successors",
+        "survives",
+        "uses_status",
+        "valid",
+        "variadic",
     )  # fmt: skip
 
     def __init__(
@@ -60,6 +79,9 @@ class Op:
         effect: bool = False,
         faults: bool = False,
         carry: bool = False,
+        reads_carry: bool = False,
+        overwrites_carry: bool = False,
+        overwrites_flags: bool = False,
         survives: bool = False,
         sized: bool = False,
     ) -> None:
@@ -75,13 +97,20 @@ class Op:
         self.commutative = commutative
         self.effect = effect
         self.faults = faults
-        self.carry = carry
+        self.carry = carry  # the second part of the result is the carry bit
+        self.reads_carry = reads_carry  # and so is the last operand
+        self.overwrites_carry = overwrites_carry
+        self.overwrites_flags = overwrites_flags
         self.survives = survives
         self.sized = sized  # the width of an operand alone decides what it means
         # Whether a payload may be any Python object.
         self.opaque = bool((auxint and auxint.opaque) or (aux and aux.opaque))
         # Whether more than its operands decides a value's place in its block.
         self.pinned = any(kinds.MEM in each.operands for each in signatures)
+        # Whether it may read or write the flags or the carry.
+        self.uses_status = (
+            carry or reads_carry or overwrites_carry or overwrites_flags
+        ) or any(k.has_flags() for s in signatures for k in (*s.operands, s.result))
         # The driver's fast case: two operands, and nothing else to think of.
         self.binary = not (variadic or effect or self.pinned) and any(
             len(each.operands) == 2 for each in signatures

@@ -84,9 +84,13 @@ class Target:
 
         return Builder(self, name, params, results)
 
-    def check(self, func: Function) -> None:
-        """Raise InvalidFunction unless `func` is well-formed SSA."""
-        check_function(func, self._type_checker)
+    def check(self, func: Function, *, scheduled: bool = False) -> None:
+        """Raise InvalidFunction unless `func` is well-formed SSA.
+
+        If `scheduled`, or if `schedule` was its last pass, one flags register and one
+        carry bit must also be enough for it.
+        """
+        check_function(func, self._type_checker, scheduled or func.scheduled)
 
     def bind(self, rules: RuleSet) -> Pass:
         return Pass(self, rules)
@@ -177,6 +181,8 @@ class Target:
     ) -> bool:
         """Run one pass, and return whether widths are still known to be exact."""
         definition = self.definition
+        if step != "lowered":  # which changes nothing
+            func.scheduled = False
         if isinstance(step, Pass):
             step.target.expect_own_ops(func)
             owner, config = step.target.definition, step.target.config

@@ -1482,6 +1482,7 @@ LoweredAtomicCas32 = Op(
     ),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 LoweredAtomicCas64 = Op(
     "LoweredAtomicCas64",
@@ -1490,6 +1491,7 @@ LoweredAtomicCas64 = Op(
     ),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 LoweredAtomicCas32Variant = Op(
     "LoweredAtomicCas32Variant",
@@ -1498,6 +1500,7 @@ LoweredAtomicCas32Variant = Op(
     ),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 LoweredAtomicCas64Variant = Op(
     "LoweredAtomicCas64Variant",
@@ -1506,6 +1509,7 @@ LoweredAtomicCas64Variant = Op(
     ),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 BlockEQ = Op("EQ", Signature((kind_Order,), kinds.VOID), successors=2)
 BlockNE = Op("NE", Signature((kind_Order,), kinds.VOID), successors=2)

@@ -50,6 +50,7 @@ SUBFCconst = Op(
     Signature((kind_reg,), kind_reg),
     auxint=payloads.INT64,
     valid=lambda auxint, aux, config: is32Bit(auxint),
+    overwrites_carry=True,
 )
 ADDC = Op(
     "ADDC",
@@ -82,21 +83,35 @@ ADDE = Op(
     carry=True,
     commutative=True,
     faults=True,
+    reads_carry=True,
 )
 SUBE = Op(
     "SUBE",
     Signature((kind_reg, kind_reg, kind_reg), kinds.tuple_of(kind_reg, kind_reg)),
     carry=True,
     faults=True,
+    reads_carry=True,
 )
 ADDZE = Op(
     "ADDZE",
     Signature((kind_reg, kind_reg), kinds.tuple_of(kind_reg, kind_reg)),
     carry=True,
     faults=True,
+    reads_carry=True,
 )
-ADDZEzero = Op("ADDZEzero", Signature((kind_reg,), kind_reg), faults=True)
-SUBZEzero = Op("SUBZEzero", Signature((kind_reg,), kind_reg), faults=True)
+ADDZEzero = Op(
+    "ADDZEzero",
+    Signature((kind_reg,), kind_reg),
+    faults=True,
+    overwrites_carry=True,
+    reads_carry=True,
+)
+SUBZEzero = Op(
+    "SUBZEzero",
+    Signature((kind_reg,), kind_reg),
+    faults=True,
+    reads_carry=True,
+)
 MULLD = Op("MULLD", Signature((kind_reg, kind_reg), kind_reg), commutative=True)
 MULLW = Op("MULLW", Signature((kind_reg, kind_reg), kind_reg), commutative=True)
 MADDLD = Op(
@@ -164,12 +179,14 @@ ANDconst = Op(
     Signature((kind_reg,), kind_reg),
     auxint=payloads.INT64,
     valid=lambda auxint, aux, config: isU16Bit(auxint),
+    overwrites_flags=True,
 )
 ANDISconst = Op(
     "ANDISconst",
     Signature((kind_reg,), kind_reg),
     auxint=payloads.INT64,
     valid=lambda auxint, aux, config: isU16Bit(auxint),
+    overwrites_flags=True,
 )
 MOVBreg = Op("MOVBreg", Signature((kind_reg,), kind_reg))
 MOVHreg = Op("MOVHreg", Signature((kind_reg,), kind_reg))
@@ -250,6 +267,7 @@ ADDCCconst = Op(
     Signature((kind_reg,), kinds.tuple_of(kind_reg, kind_CR)),
     auxint=payloads.INT64,
     valid=lambda auxint, aux, config: is16Bit(auxint),
+    overwrites_carry=True,
 )
 ANDCCconst = Op(
     "ANDCCconst",
@@ -330,10 +348,10 @@ FLessEqual = Op("FLessEqual", Signature((kind_CR,), kind_reg))
 FGreaterEqual = Op("FGreaterEqual", Signature((kind_CR,), kind_reg))
 SLD = Op("SLD", Signature((kind_reg, kind_reg), kind_reg))
 SRD = Op("SRD", Signature((kind_reg, kind_reg), kind_reg))
-SRAD = Op("SRAD", Signature((kind_reg, kind_reg), kind_reg))
+SRAD = Op("SRAD", Signature((kind_reg, kind_reg), kind_reg), overwrites_carry=True)
 SLW = Op("SLW", Signature((kind_reg, kind_reg), kind_reg))
 SRW = Op("SRW", Signature((kind_reg, kind_reg), kind_reg))
-SRAW = Op("SRAW", Signature((kind_reg, kind_reg), kind_reg))
+SRAW = Op("SRAW", Signature((kind_reg, kind_reg), kind_reg), overwrites_carry=True)
 SLDconst = Op(
     "SLDconst",
     Signature((kind_reg,), kind_reg),
@@ -351,6 +369,7 @@ SRADconst = Op(
     Signature((kind_reg,), kind_reg),
     auxint=payloads.INT64,
     valid=lambda auxint, aux, config: 0 <= auxint and auxint < 64,
+    overwrites_carry=True,
 )
 SLWconst = Op(
     "SLWconst",
@@ -369,6 +388,7 @@ SRAWconst = Op(
     Signature((kind_reg,), kind_reg),
     auxint=payloads.INT64,
     valid=lambda auxint, aux, config: 0 <= auxint and auxint < 32,
+    overwrites_carry=True,
 )
 EXTSWSLconst = Op(
     "EXTSWSLconst",
@@ -857,30 +877,35 @@ LoweredAtomicExchange8 = Op(
     Signature((kind_reg, kind_reg, kinds.MEM), kinds.tuple_of(kind_reg, kinds.MEM)),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 LoweredAtomicExchange32 = Op(
     "LoweredAtomicExchange32",
     Signature((kind_reg, kind_reg, kinds.MEM), kinds.tuple_of(kind_reg, kinds.MEM)),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 LoweredAtomicExchange64 = Op(
     "LoweredAtomicExchange64",
     Signature((kind_reg, kind_reg, kinds.MEM), kinds.tuple_of(kind_reg, kinds.MEM)),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 LoweredAtomicAdd32 = Op(
     "LoweredAtomicAdd32",
     Signature((kind_reg, kind_reg, kinds.MEM), kinds.tuple_of(kind_reg, kinds.MEM)),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 LoweredAtomicAdd64 = Op(
     "LoweredAtomicAdd64",
     Signature((kind_reg, kind_reg, kinds.MEM), kinds.tuple_of(kind_reg, kinds.MEM)),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 LoweredAtomicCas32 = Op(
     "LoweredAtomicCas32",
@@ -891,6 +916,7 @@ LoweredAtomicCas32 = Op(
     valid=lambda auxint, aux, config: isOrder(auxint),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 LoweredAtomicCas64 = Op(
     "LoweredAtomicCas64",
@@ -901,66 +927,77 @@ LoweredAtomicCas64 = Op(
     valid=lambda auxint, aux, config: isOrder(auxint),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 LoweredAtomicAnd8 = Op(
     "LoweredAtomicAnd8",
     Signature((kind_reg, kind_reg, kinds.MEM), kinds.MEM),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 LoweredAtomicAnd32 = Op(
     "LoweredAtomicAnd32",
     Signature((kind_reg, kind_reg, kinds.MEM), kinds.MEM),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 LoweredAtomicOr8 = Op(
     "LoweredAtomicOr8",
     Signature((kind_reg, kind_reg, kinds.MEM), kinds.MEM),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 LoweredAtomicOr32 = Op(
     "LoweredAtomicOr32",
     Signature((kind_reg, kind_reg, kinds.MEM), kinds.MEM),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 LoweredAtomicAnd8value = Op(
     "LoweredAtomicAnd8value",
     Signature((kind_reg, kind_reg, kinds.MEM), kinds.tuple_of(kind_reg, kinds.MEM)),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 LoweredAtomicAnd32value = Op(
     "LoweredAtomicAnd32value",
     Signature((kind_reg, kind_reg, kinds.MEM), kinds.tuple_of(kind_reg, kinds.MEM)),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 LoweredAtomicAnd64value = Op(
     "LoweredAtomicAnd64value",
     Signature((kind_reg, kind_reg, kinds.MEM), kinds.tuple_of(kind_reg, kinds.MEM)),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 LoweredAtomicOr8value = Op(
     "LoweredAtomicOr8value",
     Signature((kind_reg, kind_reg, kinds.MEM), kinds.tuple_of(kind_reg, kinds.MEM)),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 LoweredAtomicOr32value = Op(
     "LoweredAtomicOr32value",
     Signature((kind_reg, kind_reg, kinds.MEM), kinds.tuple_of(kind_reg, kinds.MEM)),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 LoweredAtomicOr64value = Op(
     "LoweredAtomicOr64value",
     Signature((kind_reg, kind_reg, kinds.MEM), kinds.tuple_of(kind_reg, kinds.MEM)),
     effect=True,
     faults=True,
+    overwrites_flags=True,
 )
 RotateMask = Op(
     "RotateMask",

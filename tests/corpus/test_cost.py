@@ -74,7 +74,7 @@ def test_filter_and_show(run):
 
 
 @pytest.mark.parametrize("target", ARCHES)
-def test_the_corpus_costs_at_most_95_percent_of_gos(target):
+def test_the_corpus_costs_at_most_78_percent_of_gos(target):
     listed = entries(shared("corpus"), target)
     ours = sum(cost.count(cost.optimized(target, entry)).total() for entry in listed)
-    assert ours <= 0.95 * sum(entry.go_rules.total() for entry in listed)
+    assert ours <= 0.78 * sum(entry.go_rules.total() for entry in listed)

@@ -199,6 +199,9 @@ class Expressions(Draft):
 
     def safely(self, op, instance, args, payload):
         """Apply an op to `args`, memory aside, after making its result a defined one."""
+        if accesses_memory(op) and op.name.startswith("Atomic"):  # it must be aligned
+            mask = self.const("int64", -8)
+            args[0] = self.emit("And64", "int64", args[0], mask, of="ptr")
 
         def emit():
             aux = f"[{literal(op.auxint.type.name, payload)}]" if op.auxint else ""

@@ -2,7 +2,6 @@
 
 import itertools
 import random
-import re
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -14,15 +13,9 @@ from dslc.ssa import arith
 from tests import samples
 from tests.qemu import emulator, payloads
 from tests.qemu.emulator import OPERANDS, WINDOW, WINDOW_SIZE, State
-from tests.support import check_expression
+from tests.qemu.templates import CARRY, Template, float_bits
 
 CASES = 1000
-CARRY = "ca"  # the name of an operand that is XER.CA
-SCRATCH = {
-    "tmp": (5, 0),
-    "tmp2": (6, 0),
-    "ftmp": (5, 64),
-}  # number, and bits if a float
 # Which NaN these give is left open. `isnan` marks a minimum or a maximum.
 ARITHMETIC = {"sqrt", "floor", "ceil", "trunc", "round", "roundeven", "fma", "isnan"}
 
@@ -45,10 +38,6 @@ def show(x):
     if type(x) is list:
         return ", ".join(map(show, x))
     return hex(x) if type(x) is int else x.hex() if type(x) is bytes else str(x)
-
-
-def float_bits(of):
-    return of.bits if isinstance(of, types.FloatType) else 0
 
 
 def computes_floats(expr):
@@ -93,39 +82,15 @@ class Assembly:
 
     def __init__(self, machine, live, op):
         self.machine, self.live, self.op = machine, live, op
-        (self.instance,) = op.instances
+        template = Template(machine, live, op)
+        self.instance, self.parts = template.instance, template.parts
+        self.registers = template.registers
         self.rng = random.Random(op.name)
-        result = self.instance.result.type
-        self.parts = result.parts if isinstance(result, types.TupleType) else (result,)
-        operands = self.instance.operands
-        self.registers = [
-            slot for slot in operands
-            if isinstance(slot.type, types.IntType | types.FloatType) and slot.name != CARRY
-        ]  # fmt: skip
-        self.registers.sort(key=lambda slot: slot.name != "p")  # `aim` sets the first
         self.choices, self.invariants = payloads.draw(self.rng, op, live)
         assert (
             self.choices
         ), f"no payload that was drawn meets {op}'s requires and encodes"
-        self.snippets = [self.assemble(choice) for choice in self.choices]
-
-    def assemble(self, payload):
-        registers = {"out": (0, float_bits(self.parts[0])), **SCRATCH}
-        for number, slot in enumerate(self.registers, 1):
-            registers[slot.name] = number, float_bits(slot.type)
-
-        def fill(found):
-            name, _, view = found[1].partition(":")
-            if name in registers:
-                return self.machine.register(*registers[name], view)
-            if name == "taken":
-                return name
-            expr = placeholder(found[1], self.op, self.live)
-            value = self.live.evaluate(expr, payload)
-            bits = float_bits(expr.type)
-            return str(arith.decode(value, bits) if bits else value)
-
-        return re.sub(r"\{([^{}]*)\}", fill, self.op.asm)
+        self.snippets = [template.fill(choice) for choice in self.choices]
 
 
 class Trial(Assembly):
@@ -148,7 +113,17 @@ class Trial(Assembly):
                 if len(states) == CASES:
                     break
         assert len(states) == CASES, f"too few inputs meet {op}'s requires"
+        self.states = states
         self.outputs = emulator.execute(machine, self.snippets, states)
+
+    def written(self):
+        """Which of the flags and the carry the instructions changed, on any input."""
+        pairs = list(zip(self.states, self.outputs, strict=True))
+        return {
+            name
+            for name in ("flags", "carry")
+            if any(getattr(old, name) != getattr(new, name) for old, new in pairs)
+        }
 
     def draw(self, snippet, payload):
         """Return the meaning's variables, and the same inputs as a machine state."""
@@ -294,9 +269,3 @@ def agree(got, wanted, otherwise):
     if type(got) is dict:
         return all(got[flag] in (wanted[flag], otherwise[flag]) for flag in got)
     return got in (wanted, otherwise)
-
-
-@cache
-def placeholder(text, op, live):
-    declared = {p.name: p.type for p in (op.auxint, op.aux) if p}
-    return check_expression(text, live.model.scope, declared)

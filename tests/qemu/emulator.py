@@ -15,6 +15,7 @@ OPERANDS = 4  # registers of each class
 WINDOW_SIZE = 128
 LAYOUT = struct.Struct(f"<Q{OPERANDS}Q{OPERANDS}Q5Q16x{WINDOW_SIZE}s")
 STATE = 0x20000
+TIMEOUT = 120
 WINDOW = STATE + LAYOUT.size - WINDOW_SIZE  # the address of `State.memory`
 
 
@@ -59,32 +60,36 @@ def program(machine, snippets):
 
 def execute(machine, snippets, states):
     """Return the state that each of `states` ends in."""
-    with tempfile.TemporaryDirectory() as folder:
-
-        def run(*command, **streams):
-            done = subprocess.run(
-                command, cwd=folder, capture_output=True, timeout=120, **streams
-            )
-            if done.returncode:
-                message = done.stderr.decode()[:600]
-                raise EmulatorError(
-                    f"{command[0]} fails on `{snippets[0]}`:\n{message}"
-                )
-            return done.stdout
-
-        source = program(machine, snippets).encode()
-        run(
-            f"{machine.triple}-as",
-            "--fatal-warnings",
-            *machine.assembler,
-            "-o",
-            "a.o",
-            input=source,
-        )
-        run(f"{machine.triple}-ld", f"--section-start=.state={STATE:#x}", "a.o")
-        # A file, because a read from a pipe may stop in the middle of a state.
-        inputs = Path(folder, "states")
-        inputs.write_bytes(b"".join(state.pack() for state in states))
-        with inputs.open("rb") as stdin:
-            output = run(*machine.qemu, "./a.out", stdin=stdin)
+    inputs = b"".join(state.pack() for state in states)
+    output, failure = run(machine, program(machine, snippets), inputs)
+    if failure:
+        raise EmulatorError(f"qemu fails on `{snippets[0]}`:\n{failure}")
     return [State.unpack(fields) for fields in LAYOUT.iter_unpack(output)]
+
+
+def run(machine, source, inputs):
+    """Assemble and run a program. Return its output, and why it stopped if it failed."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "a.s").write_text(source, "utf-8")
+        for tool, *options in (
+            ("as", "--fatal-warnings", *machine.assembler, "-o", "a.o", "a.s"),
+            ("ld", f"--section-start=.state={STATE:#x}", "a.o"),
+        ):
+            command = f"{machine.triple}-{tool}", *options
+            done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+            if done.returncode:
+                raise EmulatorError(f"{command[0]} fails:\n{done.stderr[:600]}")
+        # Files, because a read from a pipe may stop in the middle of a state.
+        given, output = Path(folder, "in"), Path(folder, "out")
+        given.write_bytes(inputs)
+        with given.open("rb") as stdin, output.open("wb") as stdout:
+            streams = {"stdin": stdin, "stdout": stdout, "stderr": subprocess.PIPE}
+            try:
+                command = *machine.qemu, "./a.out"
+                done = subprocess.run(command, cwd=folder, timeout=TIMEOUT, **streams)
+                failure = (
+                    done.returncode and f"{done.returncode} {done.stderr.decode()}"
+                )
+            except subprocess.TimeoutExpired:
+                failure = f"no end after {TIMEOUT} seconds"
+        return output.read_bytes(), failure

@@ -13,8 +13,8 @@ class Machine:
     jump = "b"
     flag_words = range(16)
 
-    def driver(self):
-        return Path(__file__).with_name(f"{self.name}.s").read_text("utf-8")
+    def driver(self, suffix=""):
+        return Path(__file__).with_name(f"{self.name}{suffix}.s").read_text("utf-8")
 
 
 class ARM64(Machine):
@@ -23,6 +23,7 @@ class ARM64(Machine):
     assembler = ("-march=armv8.1-a",)
     qemu = ("qemu-aarch64",)
     options = MappingProxyType({})
+    register_forms = MappingProxyType({})  # they have the immediate forms' names
 
     def register(self, number, float_bits, view):
         """Name a register. 0 is the result, and operands count from 1."""
@@ -51,9 +52,14 @@ class ARM64(Machine):
 class PPC64(Machine):
     name = "PPC64"
     triple = "powerpc64le-linux-gnu"
-    assembler = ("-mpower10",)
-    qemu = ("qemu-ppc64le", "-cpu", "power10")
-    options = MappingProxyType({"power": 10})
+    register_forms = MappingProxyType(
+        {"addi": "add", "subfic": "subfc", "mulli": "mulld", "ori": "or", "xori": "xor"}
+    )
+
+    def __init__(self, power=10):
+        self.assembler = (f"-mpower{power}",)
+        self.qemu = ("qemu-ppc64le", "-cpu", f"power{power}")
+        self.options = {"power": power}
 
     def register(self, number, float_bits, view):
         return str(14 + number)

@@ -8,10 +8,12 @@ from dataclasses import replace
 import pytest
 
 from dslc.model import expressions as ex
+from dslc.model.types import RecordType
 from tests.evaluator import evaluator
 from tests.qemu.comparison import Assembly, Trial
 from tests.qemu.emulator import missing_tools
 from tests.qemu.machines import MACHINES
+from tests.qemu.templates import CARRY
 from tests.support import ROOT, need
 
 SHOWN = 3
@@ -34,16 +36,28 @@ def trial(name, op):
     return Trial(machine, live(name), op)
 
 
+def declared_writes(run):
+    attributes = run.op.attributes
+    writes = {name for name in ("flags", "carry") if f"overwrites_{name}" in attributes}
+    if any(isinstance(part, RecordType) for part in run.parts):
+        writes.add("flags")
+    return writes | (attributes & {"carry"})
+
+
 @pytest.mark.parametrize(
     ("name", "op"),
     [(name, op) for name in MACHINES for op in declared(name) if op.asm],
     ids=str,
 )
 def test_meaning_agrees_with_qemu(name, op):
-    wrong = list(trial(name, op).mismatches(op.instances[0].meaning))
+    run = trial(name, op)
+    wrong = list(run.mismatches(op.instances[0].meaning))
     if wrong:
         shown = "\n".join(map(str, wrong[:SHOWN]))
         pytest.fail(f"{op} differs on {len(wrong)} inputs:\n{shown}", pytrace=False)
+    assert run.written() == declared_writes(run), "see the op's `overwrites`"
+    reads_carry = any(slot.name == CARRY for slot in run.instance.operands)
+    assert reads_carry == ("reads_carry" in op.attributes)
 
 
 @pytest.mark.parametrize("power", [8, 9])

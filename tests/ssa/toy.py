@@ -103,6 +103,11 @@ for name, operands, result, meaning, attributes in [
     ("CSEL", [REG, REG, ORDER], REG, None, {}),
     ("CARRY", [FULL], REG, None, {}),
     ("ADDE", [REG, REG, REG], tuple_of(REG, REG), None, {"carry": True}),
+    ("ADDC", [REG, REG], tuple_of(REG, REG), None, {"carry": True}),
+    ("SUBE", [REG, REG, REG], tuple_of(REG, REG), None, {"carry": True, "reads_carry": True}),
+    ("ANDI", [REG], REG, None, {"overwrites_flags": True}),
+    ("SRA", [REG], REG, None, {"overwrites_carry": True}),
+    ("CMPload", [REG, MEM], ORDER, None, {}),
     ("LT", [ORDER], BOOL, None, {"successors": 2}),
     ("TBZ", [REG], BOOL, lambda n, _, x: not x >> n & 1, {"successors": 2, "auxint": payloads.INT64}),
 ]:  # fmt: skip

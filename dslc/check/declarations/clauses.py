@@ -10,8 +10,10 @@ from dslc.model.expressions import Expr
 from dslc.syntax import tree
 from dslc.syntax.mistake import Mistake
 
-_REPEATABLE = frozenset({"requires", "ensures", "encodes", "invariant", "where"})
-_WITH_VALUE = _REPEATABLE | {"asm", "depth"}
+_REPEATABLE = frozenset(
+    {"requires", "ensures", "encodes", "invariant", "where", "overwrites"}
+)
+_WITH_VALUE = _REPEATABLE | {"asm", "depth", "reads"}
 
 
 class Clauses:

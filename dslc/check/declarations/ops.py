@@ -14,6 +14,7 @@ from dslc.check.declarations.choices import (
 from dslc.check.declarations.clauses import Clauses, check_distinct
 from dslc.check.declarations.one_memory import check_one_memory
 from dslc.check.declarations.panics import plainly_panics
+from dslc.check.declarations.status import status_attributes
 from dslc.check.declarations.types import members
 from dslc.check.expressions import constants
 from dslc.check.expressions.checker import IN_MEANING, IN_REQUIRES, Checker
@@ -31,7 +32,7 @@ from dslc.syntax.mistake import Mistake
 from dslc.syntax.printer import show
 
 ATTRIBUTES = frozenset({"commutative", "effect", "faults", "carry", "survives"})
-_CLAUSES = ATTRIBUTES | {"where", "requires", "encodes", "asm"}
+_CLAUSES = ATTRIBUTES | {"where", "requires", "encodes", "asm", "overwrites", "reads"}
 _IN_INVARIANT = IN_REQUIRES - {"contents"}
 _NO_PAYLOAD = (types.MEM, types.VOID, types.VALUE, types.BLOCK, types.BIGINT)
 
@@ -78,6 +79,7 @@ def declare_op(scope: Scope, syntax: tree.OpDeclaration, item: Item) -> None:
     if asm and not isinstance(asm, tree.String):
         raise Mistake("type", asm.span, "`asm` takes a string", "put it in quotes")
     sized = {"sized"} if reads_operand_width(instances) else set()
+    status = status_attributes(clauses, instances)
     op = OpDecl(
         syntax.name.text,
         scope.target,
@@ -87,7 +89,7 @@ def declare_op(scope: Scope, syntax: tree.OpDeclaration, item: Item) -> None:
         _default_type(scope, head, instances),
         successors,
         head.variadic,
-        ATTRIBUTES.intersection(clauses.by_keyword) | sized,
+        ATTRIBUTES.intersection(clauses.by_keyword) | sized | status,
         successors is None and any(map(plainly_panics, instances)),
         constants.string(asm) if isinstance(asm, tree.String) else None,
         item,

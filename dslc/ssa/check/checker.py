@@ -14,6 +14,7 @@ from dslc.diagnostics import count
 from dslc.ssa.analysis.cfg import reverse_postorder
 from dslc.ssa.analysis.dominators import Dominators
 from dslc.ssa.analysis.memory import States, makes_memory
+from dslc.ssa.check.status import check_status
 from dslc.ssa.check.typecheck import TypeChecker
 from dslc.ssa.errors import Fault, InvalidFunction
 from dslc.ssa.ir import Block, Function, Node, Value
@@ -23,7 +24,7 @@ from dslc.ssa.types import MEM
 MAX_FAULTS = 20
 
 
-def check_function(func: Function, types: TypeChecker) -> None:
+def check_function(func: Function, types: TypeChecker, scheduled: bool) -> None:
     """Raise `InvalidFunction` with the faults of the first stage that finds any."""
     heading = f"{func.name} is not well-formed"
     if not func.blocks:
@@ -33,6 +34,7 @@ def check_function(func: Function, types: TypeChecker) -> None:
         chain(_check_edges(func), _check_membership(func)),
         chain(types.check(func), _check_dominance(reachable)),
         chain(types.check_flags(func), _check_memory(reachable)),
+        check_status(reachable) if scheduled else (),
     ):
         if faults := list(islice(stage, MAX_FAULTS)):
             raise InvalidFunction(heading, faults)

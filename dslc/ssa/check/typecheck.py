@@ -22,7 +22,7 @@ from dslc.ssa.kinds import Kind
 from dslc.ssa.ops import SELECTORS, Arg, BlockRet, Copy, MakeResult, MakeTuple, Op, Phi
 from dslc.ssa.payloads import Payload
 from dslc.ssa.text.printer import format_node
-from dslc.ssa.types import FLAGS, MEM, VOID, Type
+from dslc.ssa.types import MEM, VOID, Type
 
 _Registers = tuple[Kind, ...]
 _Problem = tuple[str, str] | None  # a code and a message
@@ -38,7 +38,7 @@ class TypeChecker:
         self.flag_users = {
             op
             for op in (*definition.ops.values(), *definition.blocks.values())
-            if any(_has_flags(k) for each in op.signatures for k in each.operands)
+            if any(k.has_flags() for each in op.signatures for k in each.operands)
         }
 
     def check(self, func: Function) -> Iterator[Fault]:
@@ -130,7 +130,7 @@ class TypeChecker:
                 signature = node.op.signatures[choose_signature(node)]
                 kinds = signature.operand_kinds(len(node.args))
                 for kind, arg in zip(kinds, node.args, strict=True):
-                    if _has_flags(kind):
+                    if kind.has_flags():
                         pending.append((node, kind, arg, ()))
         seen = set()
         for user, needed, value, path in pending:
@@ -198,10 +198,6 @@ def _all_alike(a: tuple[Type, ...], b: tuple[Type, ...], loose: _Registers) -> b
 
 def _types(values: tuple[Value, ...]) -> str:
     return ",".join([value.type.name for value in values]) or "none"
-
-
-def _has_flags(kind: Kind) -> bool:
-    return FLAGS in kind.types or any(map(_has_flags, kind.parts))
 
 
 def _allowed(payload: Payload | None, value: Any, omitted: int | None) -> bool:

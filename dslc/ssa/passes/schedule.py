@@ -8,6 +8,7 @@ from heapq import heappop, heappush
 from dslc.ssa.analysis.memory import States, makes_memory
 from dslc.ssa.ir import Block, Function, Value
 from dslc.ssa.ops import SELECTORS, Phi
+from dslc.ssa.passes.recompute import recompute_status
 from dslc.ssa.types import FLAGS, MEM
 
 _Ranks = dict[Value, float]
@@ -15,10 +16,16 @@ _AT_ONCE = -1
 
 
 def schedule(func: Function) -> None:
-    """Move each definition of flags or of a carry next to its users."""
+    """Move each maker of flags or of a carry next to its users, or else repeat it there."""
+    has_makers = False
     for block in func.blocks:
-        if ranks := _flag_ranks(block):
-            order_values(block, ranks)
+        if makers := {value for value in block.values if _makes_flags(value)}:
+            if ranks := _flag_ranks(block, makers):
+                order_values(block, ranks)
+            has_makers = True
+    if has_makers:
+        recompute_status(func)
+    func.scheduled = True
 
 
 def order_values(block: Block, ranks: _Ranks | None = None) -> None:
@@ -83,11 +90,8 @@ def _memory_order(values: list[Value]) -> dict[Value, list[Value]]:
     return earlier
 
 
-def _flag_ranks(block: Block) -> _Ranks:
+def _flag_ranks(block: Block, producers: set[Value]) -> _Ranks:
     """Rank a producer of flags just before its chain's last user, and the users next."""
-    producers = {value for value in block.values if _makes_flags(value)}
-    if not producers:
-        return {}
     due: _Ranks = {arg: len(block.values) for arg in block.args if arg in producers}
     ranks: _Ranks = {}
     for at in range(len(block.values) - 1, -1, -1):
