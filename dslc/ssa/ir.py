@@ -77,7 +77,14 @@ class Value:
 
     def operands(self) -> tuple[Value, ...]:
         """Return `args`, past forwarded values: a back edge may still lead to one."""
-        return tuple([resolve(a) if a.op is Forwarded else a for a in self.args])
+        args = self.args
+        if len(args) == 2:  # the common case, without the cost of a comprehension
+            x, y = args
+            return (
+                resolve(x) if x.op is Forwarded else x,
+                resolve(y) if y.op is Forwarded else y,
+            )
+        return tuple([resolve(a) if a.op is Forwarded else a for a in args])
 
     def selected(self) -> int:
         """Return which part of its tuple a selector takes."""
@@ -201,6 +208,7 @@ class Block:
     def swap_successors(self) -> None:
         first, second = self.succs
         self.succs.reverse()
+        self.func.ordered = False
         if first is second:
             i, j = self.edge(0), self.edge(1)
             for phi in first.values:
@@ -230,7 +238,9 @@ class Function:
         "dominators",
         "fresh",
         "last_id",
+        "memo",
         "name",
+        "ordered",
         "params",
         "results",
         "scheduled",
@@ -248,11 +258,21 @@ class Function:
         self.last_id = 0
         self.types_matter = False  # to some op of its target, so passes must keep them
         self.scheduled = False  # by the last pass, so the checker holds it to more
-        self.dominators: Dominators | None = None  # a cache; each pass starts without
+        # These three hold only while passes run.
+        self.ordered = False  # whether `blocks` is in reverse postorder
+        self.dominators: Dominators | None = None
+        self.memo: dict[object, Any] = {}  # for externs; each pass starts without
 
     def values(self) -> Iterator[Value]:
         for block in self.blocks:
             yield from block.values
+
+    def ops(self) -> set[Op]:
+        """Return the ops and block kinds that occur."""
+        found = {value.op for block in self.blocks for value in block.values}
+        for block in self.blocks:
+            found.add(block.op)
+        return found
 
     def nodes(self) -> list[Node]:
         """Return the values, and then the blocks."""

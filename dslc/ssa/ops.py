@@ -61,7 +61,7 @@ class Op:
         "sized",
         "successors",
         "survives",
-        "uses_status",
+        "untyped", "uses_status",
         "valid",
         "variadic",
     )  # fmt: skip
@@ -111,6 +111,12 @@ class Op:
         self.uses_status = (
             carry or reads_carry or overwrites_carry or overwrites_flags
         ) or any(k.has_flags() for s in signatures for k in (*s.operands, s.result))
+        # The fast case of `cse`: operands and payloads alone decide which values are equal.
+        self.untyped = (
+            len(signatures) == 1
+            and not (variadic or effect or self.opaque or signatures[0].result.parts)
+            and signatures[0].result is not ANY
+        )
         # The driver's fast case: two operands, and nothing else to think of.
         self.binary = not (variadic or effect or self.pinned) and any(
             len(each.operands) == 2 for each in signatures
@@ -140,6 +146,7 @@ Select1 = _structural("Select1", ANY)
 SelectN = _structural("SelectN", ANY, auxint=payloads.INT64)
 
 Phi.pinned = MakeResult.pinned = True
+Arg.untyped = True  # the header gives each its width
 SELECTORS = frozenset({Select0, Select1, SelectN})
 
 BlockPlain = _block("Plain", 1)

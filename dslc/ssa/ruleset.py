@@ -18,8 +18,10 @@ class RuleSet:
         self.name = name
         self.rewriters: dict[Op, Rewriter] = {}
         self.depth = 1  # the deepest level that any rule looks at; the root is 1
-        self.reads_uses = False
-        self.table: list[Rewriter | None] = []  # the driver's cache, by op number
+        self.reads_uses: set[Op] = set()  # the roots of rules that may read `Uses`
+        # The driver's caches, by op number: all rewriters, and those of these roots.
+        self.table: list[Rewriter | None] = []
+        self.uses_table: list[Rewriter | None] = []
 
     def on(
         self, op: Op, depth: int = 1, reads_uses: bool = False
@@ -30,7 +32,8 @@ class RuleSet:
             self.rewriters[op] = rewriter
             self.table = []
             self.depth = max(self.depth, depth)
-            self.reads_uses |= reads_uses
+            if reads_uses:
+                self.reads_uses.add(op)
             return rewriter
 
         return register
@@ -39,5 +42,5 @@ class RuleSet:
         """The same pass, with `around(rewriter, node, config)` called for each rewriter."""
         rules = RuleSet(self.name)
         for op, rewriter in self.rewriters.items():
-            rules.on(op, self.depth, self.reads_uses)(partial(around, rewriter))
+            rules.on(op, self.depth, op in self.reads_uses)(partial(around, rewriter))
         return rules

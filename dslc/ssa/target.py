@@ -13,16 +13,16 @@ from dslc.errors import DslcError
 from dslc.ssa.check.checker import check_function
 from dslc.ssa.check.typecheck import TypeChecker
 from dslc.ssa.definition import Definition, Modules, Options
-from dslc.ssa.errors import Fault, NotLowered
-from dslc.ssa.ir import Function, Node
-from dslc.ssa.ops import STRUCTURAL, Op, Phi
+from dslc.ssa.ir import Function
+from dslc.ssa.ops import STRUCTURAL, Op
 from dslc.ssa.passes.cse import cse
 from dslc.ssa.passes.deadcode import deadcode
 from dslc.ssa.passes.schedule import schedule
+from dslc.ssa.passes.steps import Step, lowered_step, rule_step
 from dslc.ssa.rewrite import widths
-from dslc.ssa.rewrite.driver import rewrite
 from dslc.ssa.rewrite.observe import OnRule
-from dslc.ssa.ruleset import Rewriter, RuleSet
+from dslc.ssa.rewrite.progress import Progress
+from dslc.ssa.ruleset import RuleSet
 from dslc.ssa.text import parser
 from dslc.ssa.types import Type
 
@@ -64,6 +64,11 @@ class Target:
         self.config = SimpleNamespace(**options)
         self.pipeline = definition.pipeline  # what `optimize` runs by default
         self.passes = (*definition.passes, *CLEANUPS)  # every pass, once
+        self._steps: dict[str, Step] = {
+            "deadcode": deadcode,
+            "cse": cse,
+            "schedule": schedule,
+        }
 
     @property
     def ops(self) -> Mapping[str, Op]:
@@ -110,20 +115,25 @@ class Target:
         """
         self.expect_own_ops(func)
         definition = self.definition
-        steps = self.pipeline if passes is None else self.plan(passes)
-        exact = True
-        for count, step in enumerate(steps, start=1):
+        if passes is None:
+            steps = self._pipeline
+        else:
+            steps = [self._prepare(step, func) for step in self.plan(passes)]
+        progress = Progress(func, on_rule)
+        for count, (name, step) in enumerate(steps, start=1):
             try:
                 if count == 1 and definition.registers:
-                    exact = widths.is_exact(func, definition)
-                exact = self._apply(step, func, on_rule, exact)
-                if not exact and (on_pass or count == len(steps)):
+                    progress.exact = widths.is_exact(func, definition)
+                if step not in progress.finished or not func.ordered:
+                    step(func, progress)
+                if not progress.exact and (on_pass or count == len(steps)):
                     widths.make_exact(func, definition)
             except _MALFORMED:
                 self.check(func)
                 raise
             if on_pass:
-                on_pass(step if isinstance(step, str) else step.name, func)
+                on_pass(name, func)
+                progress.forget()  # the observer may have edited the function
 
     def plan(self, passes: Iterable[str | Pass]) -> list[str | Pass]:
         """Check the names of passes, and spell out any that is a target's pipeline."""
@@ -172,47 +182,26 @@ class Target:
                     "(a pass's is `.target`), or give that target to `compile_rules`"
                 )
 
-    def _apply(
-        self,
-        step: str | Pass,
-        func: Function,
-        on_rule: OnRule | None,
-        exact: bool,
-    ) -> bool:
-        """Run one pass, and return whether widths are still known to be exact."""
-        definition = self.definition
-        if step != "lowered":  # which changes nothing
-            func.scheduled = False
-        if isinstance(step, Pass):
-            step.target.expect_own_ops(func)
-            owner, config = step.target.definition, step.target.config
-            rules = step.rules
-        elif step in definition.passes:
-            owner, config = definition.passes[step][0], self.config
-            rules = definition.rules(step)
-        else:
-            cleanups = {"deadcode": deadcode, "cse": cse, "schedule": schedule}
-            cleanups.get(step, self._expect_lowered)(func)
-            return exact
-        if owner.registers == definition.registers:
-            rewrite(func, rules, config, on_rule)
-            return not definition.registers
-        if exact:
-            rewrite(func, rules, config, on_rule)
-            return True
-        with widths.exact_widths(func, owner):
-            # A narrow phi carries whole registers, which these rules know nothing of.
-            rewrite(func, rules.wrapped(_except_phis), config, on_rule)
-        return False
+    def _prepare(self, step: str | Pass, func: Function) -> tuple[str, Step]:
+        if isinstance(step, str):
+            return step, self._named_step(step)
+        owner = step.target
+        owner.expect_own_ops(func)
+        run = rule_step(step.rules, owner.config, owner.definition, self.definition)
+        return step.name, run
 
-    def _expect_lowered(self, func: Function) -> None:
-        machine = self.definition.machine_ops
-        left = {n.op: n for n in func.nodes() if not (n.op in machine or n.op.survives)}
-        if left:
-            raise NotLowered(
-                f"{self.name} cannot lower {func.name}",
-                [Fault("lowered", n, f"no rule lowers {op}") for op, n in left.items()],
-            )
+    def _named_step(self, name: str) -> Step:
+        definition = self.definition
+        if name == "lowered" and name not in self._steps:
+            self._steps[name] = lowered_step(definition)
+        elif name not in self._steps:
+            rules, owner = definition.rules(name), definition.passes[name][0]
+            self._steps[name] = rule_step(rules, self.config, owner, definition)
+        return self._steps[name]
+
+    @cached_property
+    def _pipeline(self) -> list[tuple[str, Step]]:
+        return [(name, self._named_step(name)) for name in self.pipeline]
 
     @cached_property
     def _type_checker(self) -> TypeChecker:
@@ -227,10 +216,6 @@ class Target:
     def __repr__(self) -> str:
         options = "".join(f" {name}={value}" for name, value in self.options.items())
         return f"<target {self.name}{options}>"
-
-
-def _except_phis(rewriter: Rewriter, node: Node, config: Any) -> str | None:
-    return None if node.op is Phi else rewriter(node, config)
 
 
 def define(

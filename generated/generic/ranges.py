@@ -68,9 +68,7 @@ from .ops import (
     Neq8,
     Or32,
     Or64,
-    RecordBounds,
     RecordOutcomes,
-    RecordRange,
     Rsh16Ux64,
     Rsh16x64,
     Rsh32Ux16,
@@ -114,7 +112,6 @@ from .ops import (
     guardedAs,
     guardedBounds,
     guardedOutcomes,
-    intersect,
     knownZeros,
     lowMask,
     rangeAt,
@@ -129,43 +126,31 @@ def isNonNegative(x, at):
     return rangeAt(x, at).high < signBit(x)
 
 
-def boundsAt(x, at):
-    guarded = guardedBounds(x, at)
-    r = intersect(rangeOf(x), guarded.unsigned)
-    sign = signBit(x)
-    return RecordBounds(
-        r,
-        (
-            RecordRange(uint64(r.low + sign), uint64(r.high + sign))
-            if r.high < sign
-            else guarded.flipped
-        ),
-    )
-
-
 def outcomes(x, y, at):
-    l = boundsAt(x, at)
-    r = boundsAt(y, at)
-    o = guardedOutcomes(x, y, at)
     sign = signBit(x)
+    o = guardedOutcomes(x, y, at)
+    xGuarded = guardedBounds(x, at)
+    xRange = rangeOf(x)
+    xLow = max(xRange.low, xGuarded.unsigned.low)
+    xHigh = min(xRange.high, xGuarded.unsigned.high)
+    xLeast = uint64(xLow + sign) if xHigh < sign else xGuarded.flipped.low
+    xMost = uint64(xHigh + sign) if xHigh < sign else xGuarded.flipped.high
+    yGuarded = guardedBounds(y, at)
+    yRange = rangeOf(y)
+    yLow = max(yRange.low, yGuarded.unsigned.low)
+    yHigh = min(yRange.high, yGuarded.unsigned.high)
+    yLeast = uint64(yLow + sign) if yHigh < sign else yGuarded.flipped.low
+    yMost = uint64(yHigh + sign) if yHigh < sign else yGuarded.flipped.high
     return RecordOutcomes(
         o.equal
-        and l.unsigned.low <= r.unsigned.high
-        and r.unsigned.low <= l.unsigned.high
-        and l.flipped.low <= r.flipped.high
-        and r.flipped.low <= l.flipped.high,
-        o.less
-        and l.flipped.low < r.flipped.high
-        and (o.below or l.unsigned.high >= sign),
-        o.greater
-        and l.flipped.high > r.flipped.low
-        and (o.above or r.unsigned.high >= sign),
-        o.below
-        and l.unsigned.low < r.unsigned.high
-        and (o.less or r.unsigned.high >= sign),
-        o.above
-        and l.unsigned.high > r.unsigned.low
-        and (o.greater or l.unsigned.high >= sign),
+        and xLow <= yHigh
+        and yLow <= xHigh
+        and xLeast <= yMost
+        and yLeast <= xMost,
+        o.less and xLeast < yMost and (o.below or xHigh >= sign),
+        o.greater and xMost > yLeast and (o.above or yHigh >= sign),
+        o.below and xLow < yHigh and (o.less or yHigh >= sign),
+        o.above and xHigh > yLow and (o.greater or xHigh >= sign),
     )
 
 

@@ -11,7 +11,6 @@ from collections import defaultdict
 from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from dslc.ssa.analysis.dominators import Dominators, dominators
 from dslc.ssa.ir import Block, Value, resolve
@@ -44,15 +43,12 @@ class Outcomes(NamedTuple):
         return Outcomes(self.equal, self.greater, self.less, self.above, self.below)
 
 
-class Guard(NamedTuple):
-    """Holds in the blocks whose numbers in the dominator tree run from start to end."""
-
-    start: int
-    end: int
-    other: int  # the id of what it is compared with; a condition is compared with true
-    limit: Bounds  # what is plain about that other value
-    outcomes: Outcomes
-
+# The id of what a value is compared with (a condition is compared with true), what is
+# plain about that other value, and the outcomes. Plain tuples are much faster to make.
+Guard = tuple[int, Bounds, Outcomes]
+Ends = tuple[int, int]  # of a range
+# A guard holds in the blocks whose numbers in the dominator tree are in a range.
+Spanned = tuple[int, int, Guard]
 
 ANYTHING = Outcomes()
 EQUAL = Outcomes(True, False, False, False, False)
@@ -76,37 +72,93 @@ COMPARISONS = {
     }.items()
 }
 
-# A rewrite never changes what a value computes, so an index stays true as long as its
-# tree does. It holds ids, since a value would keep the function and the tree alive.
-_indexes: WeakKeyDictionary[Dominators, dict[int, list[Guard]]] = WeakKeyDictionary()
+
+MIRRORED = {each: each.mirrored() for pair in COMPARISONS.values() for each in pair}
+
+
+class Index:
+    """The guards of a function.
+
+    A rewrite never changes what a value computes, so they stay true throughout a pass.
+    """
+
+    def __init__(self, tree: Dominators) -> None:
+        self.number = tree.number
+        self.by_id = _collect(tree)
+        self.narrowed: dict[tuple[int, Block], Bounds] = {}
+
+    def guards(self, x: int, at: Block) -> list[Guard]:
+        """Return those that hold at a block of the value whose id is `x`."""
+        if x not in self.by_id:
+            return []
+        found, here = self.by_id[x], self.number[at]
+        if len(found) > NEAREST_GUARDS:
+            last = bisect_right(found, here, key=itemgetter(0))
+            found = found[max(0, last - NEAREST_GUARDS) : last]
+        return [guard for start, end, guard in found if start <= here < end]
+
+
+def _index(at: Block) -> Index:
+    memo = at.func.memo
+    index: Index | None = memo.get(Index)
+    if index is None:
+        index = memo[Index] = Index(dominators(at.func))
+    return index
 
 
 def settled(condition: Value, truth: bool, at: Block) -> bool:
-    return any(guard.outcomes.equal == truth for guard in _guards(condition.id, at))
+    if at.preds:
+        for _, _, open_ in _index(at).guards(condition.id, at):
+            if open_.equal == truth:
+                return True
+    return False
 
 
 def outcomes(x: Value, y: Value, at: Block) -> Outcomes:
-    same = {y.id, *[g.other for g in _guards(y.id, at) if g.outcomes == EQUAL]}
-    found = [g.outcomes for g in _guards(x.id, at) if g.other in same]
-    found += _against_start(x, y), _against_start(y, x).mirrored()
-    return Outcomes(*map(all, zip(*found, strict=True)))
+    if not at.preds:  # no branch leads to the entry
+        return ANYTHING
+    index, found = _index(at), []
+    if guards := index.guards(x.id, at):
+        equals = [other for other, _, o in index.guards(y.id, at) if o == EQUAL]
+        found = [o for other, _, o in guards if other == y.id or other in equals]
+    if x.op is Phi:
+        found.append(_against_start(x, y))
+    if y.op is Phi:
+        found.append(_against_start(y, x).mirrored())
+    if len(found) > 1:
+        return Outcomes(*map(all, zip(*found, strict=True)))
+    return found[0] if found else ANYTHING
 
 
 def bounds(x: Value, at: Block, depth: int = PHI_DEPTH) -> Bounds:
-    known = _plain_bounds(x)
+    if x.op.name in CONSTANTS:
+        return _exactly(x.auxint, x.type.size)
+    known = UNBOUNDED[x.type.size]
+    if not at.preds:
+        return known
+    index = _index(at)
     if x.op is Phi and depth and len(x.args) <= PHI_OPERANDS:
         known = Bounds(known.unsigned, _signed_range_of_phi(x, depth - 1))
-    elif x.op.name in CONSTANTS or not _guards(x.id, at):
+        return _guarded(index, x.id, known, _sign_bit(x), at, chained=True)
+    if x.id not in index.by_id:
         return known
-    return _guarded(x.id, known, _sign_bit(x), at, chained=True)
+    if (key := (x.id, at)) not in index.narrowed:
+        index.narrowed[key] = _guarded(index, x.id, known, _sign_bit(x), at, True)
+    return index.narrowed[key]
 
 
-def _guarded(x: int, known: Bounds, sign: int, at: Block, chained: bool) -> Bounds:
+def _guarded(
+    index: Index, x: int, known: Bounds, sign: int, at: Block, chained: bool
+) -> Bounds:
     """Narrow what is known of a value. If `chained`, its limits are narrowed first."""
-    unsigned, flipped = known
-    for _, _, other, limit, (equal, less, greater, below, above) in _guards(x, at):
+    guards = index.guards(x, at)
+    if not guards and known.flipped is known.unsigned:
+        return known
+    unsigned: Ends = known.unsigned
+    flipped: Ends = known.flipped
+    for other, limit, (equal, less, greater, below, above) in guards:
         if chained and limit.unsigned.low != limit.unsigned.high:
-            limit = _guarded(other, limit, sign, at, chained=False)
+            limit = _guarded(index, other, limit, sign, at, chained=False)
         unsigned = _narrow(unsigned, limit.unsigned, below, equal, above)
         flipped = _narrow(flipped, limit.flipped, less, equal, greater)
     return Bounds(_agree(unsigned, flipped, sign), _agree(flipped, unsigned, sign))
@@ -118,17 +170,18 @@ def _sign_bit(x: Value) -> int:
 
 def _plain_bounds(x: Value) -> Bounds:
     if x.op.name in CONSTANTS:
-        return _exactly(x.auxint, _sign_bit(x))
+        return _exactly(x.auxint, x.type.size)
     return UNBOUNDED[x.type.size]
 
 
 @lru_cache(1024)
-def _exactly(number: int, sign: int) -> Bounds:
+def _exactly(number: int, size: int) -> Bounds:
+    sign = 1 << 8 * size - 1
     bits = number % (2 * sign)
     return Bounds(Range(bits, bits), Range(bits ^ sign, bits ^ sign))
 
 
-def _narrow(of: Range, by: Range, under: bool, equal: bool, over: bool) -> Range:
+def _narrow(of: Ends, by: Ends, under: bool, equal: bool, over: bool) -> Ends:
     """Narrow a range, given how its value may compare with one in the range `by`."""
     low, high = of
     least, most = by
@@ -138,14 +191,15 @@ def _narrow(of: Range, by: Range, under: bool, equal: bool, over: bool) -> Range
         high = most - (not equal)
     if low > high or (low, high) == of:  # with low > high, the block never runs
         return of
-    return Range(low, high)
+    return low, high
 
 
-def _agree(of: Range, other: Range, sign: int) -> Range:
+def _agree(of: Ends, other: Ends, sign: int) -> Range:
     """Narrow one view of a value by the other, if that lies within one sign."""
-    if (other.low ^ other.high) & sign:
-        return of
-    return _narrow(of, Range(other.low ^ sign, other.high ^ sign), False, True, False)
+    low, high = other
+    if not (low ^ high) & sign:
+        of = _narrow(of, (low ^ sign, high ^ sign), False, True, False)
+    return of if type(of) is Range else Range(*of)
 
 
 def _signed_range_of_phi(phi: Value, depth: int) -> Range:
@@ -183,32 +237,21 @@ def _step(value: Value, start: Value) -> int:
     return 0
 
 
-def _guards(x: int, at: Block) -> list[Guard]:
-    tree = dominators(at.func)
-    if (index := _indexes.get(tree)) is None:
-        index = _indexes[tree] = _index(tree)
-    if not (guards := index.get(x)):
-        return []
-    here = tree.number[at]
-    last = bisect_right(guards, here, key=itemgetter(0))
-    return [g for g in guards[max(0, last - NEAREST_GUARDS) : last] if here < g.end]
-
-
-def _index(tree: Dominators) -> dict[int, list[Guard]]:
+def _collect(tree: Dominators) -> dict[int, list[Spanned]]:
     """Return the guards of each value, by its id, in the tree's preorder."""
-    index = defaultdict(list)
-    for block in tree.preorder():
+    index: dict[int, list[Spanned]] = defaultdict(list)
+    for block in tree.preorder:
         if len(block.preds) != 1 or (branch := block.preds[0]).op is not BlockIf:
             continue
-        span = tree.number[block], tree.end[block]
+        start, end = tree.number[block], tree.end[block]
         condition, truth = resolve(branch.args[0]), branch.succs[0] is block
-        against_true = EQUAL if truth else UNEQUAL
-        index[condition.id].append(Guard(*span, 0, TRUE, against_true))
+        index[condition.id].append((start, end, (0, TRUE, EQUAL if truth else UNEQUAL)))
         if either := COMPARISONS.get(condition.op.name):
             x, y = condition.operands()
             left = either[not truth]
-            for value, other, open_ in ((x, y, left), (y, x, left.mirrored())):
-                if value.op.name not in CONSTANTS:
-                    guard = Guard(*span, other.id, _plain_bounds(other), open_)
-                    index[value.id].append(guard)
+            if x.op.name not in CONSTANTS:
+                index[x.id].append((start, end, (y.id, _plain_bounds(y), left)))
+            if y.op.name not in CONSTANTS:
+                guard = x.id, _plain_bounds(x), MIRRORED[left]
+                index[y.id].append((start, end, guard))
     return index

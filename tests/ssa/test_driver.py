@@ -41,7 +41,7 @@ def counting(rules):
             calls["attempts"] += 1
             return rewriter(v, config)
 
-        counted.on(op, rules.depth, rules.reads_uses)(attempt)
+        counted.on(op, rules.depth, op in rules.reads_uses)(attempt)
     return TOY.bind(counted), calls
 
 

@@ -35,11 +35,21 @@ def reverse_postorder(func: Function) -> list[Block]:
 def order_blocks(func: Function) -> None:
     """Sort and number the blocks in reverse postorder, and remove unreachable ones."""
     before, func.blocks = func.blocks, reverse_postorder(func)
-    func.dominators = None
+    func.ordered, func.dominators = True, None
+    func.memo.clear()
     for index, block in enumerate(func.blocks):
         block.index = index
     if len(before) != len(func.blocks):
         _remove_unreachable(func, before)
+
+
+def has_loop_phi(block: Block) -> bool:
+    """Whether a back edge leads to a phi of `block`. The blocks must be in order."""
+    if block.values and block.values[0].op is Phi:
+        for pred in block.preds:
+            if pred.index >= block.index:
+                return True
+    return False
 
 
 def keep_preds(block: Block, kept: Sequence[int]) -> None:
@@ -53,7 +63,10 @@ def keep_preds(block: Block, kept: Sequence[int]) -> None:
 def sweep_out(func: Function) -> None:
     """Take the values that were dropped out of their blocks."""
     for block in func.blocks:
-        block.values = [value for value in block.values if value.op is not Dead]
+        for value in block.values:
+            if value.op is Dead:
+                block.values = [kept for kept in block.values if kept.op is not Dead]
+                break
 
 
 def _remove_unreachable(func: Function, blocks: list[Block]) -> None:

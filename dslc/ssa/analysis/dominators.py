@@ -1,4 +1,4 @@
-"""The dominator tree, by Lengauer and Tarjan's algorithm with path compression."""
+"""The dominator tree. Hard cases take Lengauer and Tarjan's algorithm."""
 
 from __future__ import annotations
 
@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from dslc.ssa.ir import Block, Function
 
+_STEPS_PER_BLOCK = 8
+
 
 class Dominators:
     """The dominator tree of the reachable blocks, given in reverse postorder."""
 
     def __init__(self, blocks: list[Block]) -> None:
-        self.parent = parent = _immediate_dominators(blocks)
+        parent = _by_climbing(blocks)
+        self.parent = parent = _lengauer_tarjan(blocks) if parent is None else parent
         size = dict.fromkeys(blocks, 1)
         for block in blocks[:0:-1]:
             size[parent[block]] += size[block]
@@ -23,13 +26,11 @@ class Dominators:
             number[block] = start = end[parent[block]]
             end[parent[block]] += size[block]
             end[block] = start + 1
+        # Siblings are in reverse postorder.
+        self.preorder = sorted(number, key=number.__getitem__)
 
     def dominates(self, above: Block, below: Block) -> bool:
         return self.number[above] <= self.number[below] < self.end[above]
-
-    def preorder(self) -> list[Block]:
-        """Return the blocks in preorder of the tree, siblings in reverse postorder."""
-        return sorted(self.number, key=self.number.__getitem__)
 
 
 def dominators(func: Function) -> Dominators:
@@ -39,10 +40,41 @@ def dominators(func: Function) -> Dominators:
     return func.dominators
 
 
-def _immediate_dominators(blocks: list[Block]) -> dict[Block, Block]:
-    if all(len(block.preds) == 1 for block in blocks[1:]):
-        return {block: block.preds[0] for block in blocks[1:]}
+def _by_climbing(blocks: list[Block]) -> dict[Block, Block] | None:
+    """Find where the paths up from a block's predecessors meet, in one pass.
 
+    That is quick for most functions. Give up on a loop with two entries, or a long climb.
+    """
+    parent: dict[Block, Block] = {}
+    depth = {blocks[0]: 0}
+    back_edges = []
+    steps = _STEPS_PER_BLOCK * len(blocks)
+    for block in blocks[1:]:
+        above = None
+        for pred in block.preds:
+            if pred not in depth:
+                back_edges.append((pred, block))
+            elif above is None:
+                above = pred
+            else:
+                while pred is not above:
+                    if depth[pred] < depth[above]:
+                        pred, above = above, pred
+                    pred = parent[pred]
+                    if (steps := steps - 1) < 0:
+                        return None
+        if above is None:
+            return None
+        parent[block], depth[block] = above, depth[above] + 1
+    for pred, header in back_edges:
+        while depth.get(pred, 0) > depth[header] and (steps := steps - 1) >= 0:
+            pred = parent[pred]
+        if pred is not header:
+            return None
+    return parent
+
+
+def _lengauer_tarjan(blocks: list[Block]) -> dict[Block, Block]:
     number: dict[Block, int] = {}
     parent: list[int] = []
     stack = [(blocks[0], 0)]

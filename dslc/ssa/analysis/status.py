@@ -12,7 +12,7 @@ from dslc.ssa.ops import SELECTORS, Arg, Copy, MakeTuple
 from dslc.ssa.types import FLAGS, Type
 
 Register = Literal["flags", "carry"]
-Holders = dict[Register, Value]  # the last value to write each, where that is known
+Holders = dict[Register, Node]  # the last to write each, where that is known
 
 
 class Read(NamedTuple):
@@ -47,28 +47,25 @@ def reads(node: Node) -> list[Read]:
     return found
 
 
-def step(holders: Holders, node: Node) -> None:
+def step(holders: Holders, node: Node, its_reads: list[Read]) -> None:
     """Update `holders` to what they are after `node`."""
     op = node.op
-    if not op.uses_status:
-        return
-    # Loading what a back end has saved is a write too.
-    writes = [read.register for read in reads(node) if not read.can_repeat]
-    if op.overwrites_flags or _has_flags(node.type):
-        writes.append("flags")
-    if op.overwrites_carry or op.carry:
-        writes.append("carry")
-    for register in writes:
-        if isinstance(node, Value):
-            holders[register] = node
-        else:
-            holders.pop(register, None)
+    if op.uses_status:
+        for read in its_reads:
+            if not read.can_repeat:  # loading what a back end has saved is a write too
+                holders[read.register] = node
+        if op.overwrites_flags or _has_flags(node.type):
+            holders["flags"] = node
+        if op.overwrites_carry or op.carry:
+            holders["carry"] = node
 
 
 def agreed(arriving: list[Holders]) -> Holders:
     """Return the holders that are the same on all the edges into a block."""
-    first, *others = arriving or [{}]
-    return {r: x for r, x in first.items() if all(o.get(r) is x for o in others)}
+    holders = arriving[0].copy() if arriving else {}
+    for other in arriving[1:]:
+        holders = {r: node for r, node in holders.items() if other.get(r) is node}
+    return holders
 
 
 def _trace(value: Value) -> tuple[Value, tuple[Value, ...]]:

@@ -18,13 +18,13 @@ def check_status(blocks: list[Block]) -> Iterator[Fault]:
         holders = status.agreed([at_end[p] for p in block.preds if p in at_end])
         nodes: list[Node] = [*block.values, block]
         for node in nodes:
-            for read in status.reads(node):
+            for read in (reads := status.reads(node)):
                 holder = holders.get(read.register)
                 if holder is not read.maker and read.can_repeat:
                     culprit = f"{holder} = {holder.op}" if holder else "some path"
                     lost = f"the {read.register} of {read.maker}"
                     yield Fault("overwritten", node, f"{culprit} overwrites {lost}")
-            status.step(holders, node)
+            status.step(holders, node, reads)
         at_end[block] = holders
 
     # A back edge is taken to agree until it has been walked.

@@ -2,64 +2,103 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Hashable
 from functools import lru_cache
 
-from dslc.ssa.analysis.cfg import order_blocks, sweep_out
-from dslc.ssa.analysis.dominators import Dominators
+from dslc.ssa.analysis.cfg import sweep_out
+from dslc.ssa.analysis.dominators import dominators
 from dslc.ssa.ir import Block, Function, Value
 from dslc.ssa.ops import SELECTORS, Forwarded, Op, Phi
-from dslc.ssa.types import Type
+from dslc.ssa.rewrite.progress import Progress
+from dslc.ssa.types import MEM, Type
 
 
-def cse(func: Function) -> None:
-    order_blocks(func)
-    dominators = Dominators(func.blocks)
+def cse(func: Function, progress: Progress) -> None:
+    # This runs several times in a pipeline, so its common cases are spelled out.
+    progress.order()
+    tree, entry, types_matter = dominators(func), func.blocks[0], func.types_matter
     # In preorder, a value that does not dominate the present block dominates no later one.
-    families: dict[Hashable, dict[Hashable, Value]] = defaultdict(dict)
+    latest: dict[Hashable, Value] = {}
+    claim = latest.setdefault
     phis = []
-    for block in dominators.preorder():
-        staying = []
+    shared = moved = phis_changed = False
+    key: Hashable
+    for block in tree.preorder:
+        leaving = False
         for value in block.values:
-            op = value.op
-            for arg in value.args:
-                if arg.op is Forwarded:
-                    value.args = value.operands()
-                    break
-            if op is Phi:
-                phis.append(value)
-            if op.effect:
-                staying.append(value)
-                continue
-            latest = families[_family(op, value.type)]
-            key = (_key(value), value.type) if func.types_matter else _key(value)
-            try:
-                equal = latest.get(key)
-            except TypeError:  # an opaque aux that cannot be hashed
-                key, equal = value, None
-            if equal and equal.op is op and dominators.dominates(equal.block, block):
-                if value.type.size > equal.type.size:
-                    equal.type = value.type
-                equal.uses += 1  # it must outlive `value`, even if nothing uses either
-                value.forward(equal)
-                equal.uses -= 1
-                continue
-            latest[key] = value
-            if value.args and op not in SELECTORS:
-                staying.append(value)
+            op, args = value.op, value.args
+            if shared:
+                for arg in args:
+                    if arg.op is Forwarded:
+                        args = value.args = value.operands()
+                        phis_changed |= op is Phi
+                        break
+            if op.untyped and not types_matter:
+                if op.commutative and args[0].id > args[1].id:
+                    args = (args[1], args[0], *args[2:])
+                key = op, args, value.auxint, value.aux
+                equal = claim(key, value)
+            elif op.effect or (value.type is MEM and op.pinned and op is not Phi):
+                continue  # a store ends its memory, so no later one is equal
             else:
-                value.block = target = _target_block(value)
-                (staying if target is block else target.values).append(value)
-        block.values = staying
-        block.args = block.operands()
-    for phi in phis:
-        phi.args = phi.operands()
-    sweep_out(func)
+                if op is Phi:
+                    phis.append(value)
+                key = _key(value, types_matter)
+                try:
+                    equal = claim(key, value)
+                except TypeError:  # an opaque aux that cannot be hashed
+                    equal = value
+            if equal is not value:
+                if equal.op is op and (
+                    equal.block is block or tree.dominates(equal.block, block)
+                ):
+                    _replace(value, equal)
+                    shared = leaving = True
+                    continue
+                latest[key] = value
+            # Constants go to the entry and selectors to their tuple, where all can share them.
+            if not args:
+                if block is not entry and not op.faults:
+                    moved = leaving = _move(value, entry)
+            elif op in SELECTORS and args[0].block is not block:
+                moved = leaving = _move(value, args[0].block)
+        if leaving:
+            block.values = [
+                value
+                for value in block.values
+                if value.block is block and value.op is not Forwarded
+            ]
+        for arg in block.args:
+            if arg.op is Forwarded:
+                block.args = block.operands()
+    if shared:
+        for phi in phis:
+            before, phi.args = phi.args, phi.operands()
+            phis_changed |= phi.args != before
+        if not progress.clean:
+            sweep_out(func)
+    if shared or moved:
+        # A phi may now be trivial, or equal to another.
+        progress.changed(progress.clean and not (phis_changed or types_matter))
+    if not (phis_changed or types_matter):
+        progress.finished.add(cse)
 
 
-def _key(value: Value) -> Hashable:
-    """Return what distinguishes the values of one family."""
+def _replace(value: Value, equal: Value) -> None:
+    if value.type.size > equal.type.size:
+        equal.type = value.type
+    equal.uses += 1  # it must outlive `value`, even if nothing uses either
+    value.forward(equal)
+    equal.uses -= 1
+
+
+def _move(value: Value, block: Block) -> bool:
+    value.block = block
+    block.values.append(value)
+    return True
+
+
+def _key(value: Value, types_matter: bool) -> Hashable:
     op, args, aux = value.op, value.args, value.aux
     if op.commutative and len(args) > 1 and args[0].id > args[1].id:
         args = (args[1], args[0], *args[2:])
@@ -67,9 +106,8 @@ def _key(value: Value) -> Hashable:
         aux = value.block
     elif op.opaque:  # where 1 == True, and 0.0 == -0.0
         aux = aux, repr(aux), repr(value.auxint)
-    elif op.auxint is None and aux is None:
-        return args
-    return value.auxint, aux, args
+    family = (op, value.type) if types_matter else _family(op, value.type)
+    return family, args, value.auxint, aux
 
 
 @lru_cache(1 << 12)
@@ -79,10 +117,3 @@ def _family(op: Op, of: Type) -> Hashable:
         return op
     parts = of.parts or (of,)
     return op, *[p.size if p.category in ("int", "ptr") else p for p in parts]
-
-
-def _target_block(value: Value) -> Block:
-    """Constants go to the entry and selectors to their tuple, where all can share them."""
-    if value.args:
-        return value.args[0].block
-    return value.block if value.op.faults else value.block.func.blocks[0]

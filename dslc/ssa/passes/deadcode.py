@@ -4,24 +4,41 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from dslc.ssa.analysis.cfg import keep_preds
+from dslc.ssa.analysis.cfg import has_loop_phi, keep_preds
 from dslc.ssa.ir import Block, Function
-from dslc.ssa.ops import BlockFirst, BlockPlain, Phi
+from dslc.ssa.ops import BlockFirst, BlockPlain
 from dslc.ssa.rewrite.driver import rewrite
+from dslc.ssa.rewrite.progress import Progress
 from dslc.ssa.ruleset import RuleSet
 
 _NO_RULES = RuleSet("deadcode")
 
 
-def deadcode(func: Function) -> None:
-    _cut_dead_edges(func)
-    rewrite(func, _NO_RULES, None)  # the driver drops all that use counts can show
-    if any(block.values and block.values[0].op is Phi for block in func.blocks):
-        _remove_dead_cycles(func)
-    _merge_blocks(func)
+def deadcode(func: Function, progress: Progress) -> None:
+    for block in func.blocks:
+        if block.op is BlockFirst:
+            _cut_dead_edges(func)
+            progress.changed(clean=False)
+            break
+    progress.order()
+    if not progress.clean:  # the driver drops all that use counts can show
+        rewrite(func, _NO_RULES, None, None, progress)
+    has_cycles = can_merge = False
+    for block in func.blocks:
+        if len(block.preds) > 1:
+            has_cycles = has_cycles or has_loop_phi(block)
+        elif block.preds and block.preds[0].op is BlockPlain:
+            can_merge = True
+    if has_cycles and _remove_dead_cycles(func):
+        progress.changed(clean=True)
+    if can_merge:
+        _merge_blocks(func)
+        progress.changed(clean=True)
+    progress.finished.add(deadcode)
 
 
 def _cut_dead_edges(func: Function) -> None:
+    func.ordered = False
     losing: dict[Block, set[Block]] = defaultdict(set)
     for block in func.blocks:
         if block.op is BlockFirst:
@@ -33,8 +50,9 @@ def _cut_dead_edges(func: Function) -> None:
         keep_preds(block, [at for at, p in enumerate(block.preds) if last.get(p) != at])
 
 
-def _remove_dead_cycles(func: Function) -> None:
-    pending = [value for value in func.values() if value.op.effect]
+def _remove_dead_cycles(func: Function) -> bool:
+    """Return whether there were any."""
+    pending = [v for block in func.blocks for v in block.values if v.op.effect]
     for block in func.blocks:
         pending += block.args
     live = set(pending)
@@ -44,12 +62,13 @@ def _remove_dead_cycles(func: Function) -> None:
                 live.add(arg)
                 pending.append(arg)
     if len(live) == sum([len(block.values) for block in func.blocks]):
-        return
+        return False
     for block in func.blocks:
         for value in block.values:
             if value not in live:
                 value.drop()
         block.values = [value for value in block.values if value in live]
+    return True
 
 
 def _merge_blocks(func: Function) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dslc.ssa.analysis import status
-from dslc.ssa.analysis.cfg import reverse_postorder, sweep_out
+from dslc.ssa.analysis.cfg import sweep_out
 from dslc.ssa.analysis.status import Holders, Read
 from dslc.ssa.ir import Block, Function, Node, Value, release
 
@@ -12,13 +12,15 @@ _ATTEMPTS = 3
 _Origin = tuple[Value, tuple[int, ...]]  # a maker, and a part of its tuple
 
 
-def recompute_status(func: Function) -> None:
+def recompute_status(func: Function, blocks: list[Block]) -> None:
+    """`blocks` are the reachable ones, in reverse postorder."""
     at_end: dict[Block, Holders] = {}
     repairer = _Repairer()
-    for block in reverse_postorder(func):
+    for block in blocks:
         # Nothing is kept round a loop: a back edge has no entry yet.
         holders = status.agreed([at_end.get(pred, {}) for pred in block.preds])
-        repairer.repair(block, holders)
+        if block.values or block.op.uses_status:
+            repairer.repair(block, holders)
         at_end[block] = holders
     if repairer.replaced:
         func.fresh.clear()
@@ -29,7 +31,7 @@ def recompute_status(func: Function) -> None:
 class _Repairer:
     def __init__(self) -> None:
         # For each copy of a maker: what it repeats, and the operand to use for that.
-        self.copies: dict[Value, tuple[_Origin, Value]] = {}
+        self.copies: dict[Node, tuple[_Origin, Value]] = {}
         self.replaced: list[Value] = []  # each has one use too many until the end
 
     def repair(self, block: Block, holders: Holders) -> None:
@@ -49,13 +51,14 @@ class _Repairer:
         waiting: list[tuple[Node, list[Value], int]] = [(user, [], _ATTEMPTS)]
         while waiting:
             node, values, attempts = waiting.pop()
-            lost = [r for r in status.reads(node) if not self.find(node, r, holders)]
+            reads = status.reads(node)
+            lost = reads and [r for r in reads if not self.find(node, r, holders)]
             if lost and attempts:
                 made = self.copy(lost[0], block)
                 self.repoint(node, lost[0], made[-1])
                 waiting += (node, values, attempts - 1), (made[0], made, _ATTEMPTS)
             else:
-                status.step(holders, node)
+                status.step(holders, node, reads)
                 placed += values
 
     def find(self, node: Node, read: Read, holders: Holders) -> bool:

@@ -5,27 +5,45 @@ from __future__ import annotations
 from collections import defaultdict
 from heapq import heappop, heappush
 
+from dslc.ssa.analysis.cfg import reverse_postorder
 from dslc.ssa.analysis.memory import States, makes_memory
 from dslc.ssa.ir import Block, Function, Value
-from dslc.ssa.ops import SELECTORS, Phi
+from dslc.ssa.ops import SELECTORS, Arg, Copy, MakeTuple, Phi
 from dslc.ssa.passes.recompute import recompute_status
+from dslc.ssa.rewrite.progress import Progress
 from dslc.ssa.types import FLAGS, MEM
 
 _Ranks = dict[Value, float]
 _AT_ONCE = -1
+_PASSING = SELECTORS | {Arg, Copy, MakeTuple}  # the structural ops that may give flags
 
 
-def schedule(func: Function) -> None:
+def schedule(func: Function, progress: Progress) -> None:
     """Move each maker of flags or of a carry next to its users, or else repeat it there."""
-    has_makers = False
+    at_risk = False
     for block in func.blocks:
-        if makers := {value for value in block.values if _makes_flags(value)}:
-            if ranks := _flag_ranks(block, makers):
+        makers = []
+        for value in block.values:
+            if (value.op.uses_status or value.op in _PASSING) and _makes_flags(value):
+                makers.append(value)
+        if len(makers) == 1 and _only_decides_branch(makers[0], block):
+            block.values.remove(makers[0])
+            block.values.append(makers[0])
+        elif makers:
+            at_risk = True
+            if ranks := _flag_ranks(block, set(makers)):
                 order_values(block, ranks)
-            has_makers = True
-    if has_makers:
-        recompute_status(func)
+    if at_risk:
+        recompute_status(func, func.blocks if func.ordered else reverse_postorder(func))
+    progress.changed(clean=False)
     func.scheduled = True
+
+
+def _only_decides_branch(maker: Value, block: Block) -> bool:
+    """Whether `maker` is the usual compare, which can simply go last."""
+    op = maker.op
+    is_free = not (op.pinned or op.effect or op.faults)
+    return is_free and maker.uses == 1 and maker in block.args
 
 
 def order_values(block: Block, ranks: _Ranks | None = None) -> None:
@@ -44,6 +62,10 @@ def order_values(block: Block, ranks: _Ranks | None = None) -> None:
     waiting: dict[Value, list[tuple[int, Value, list[Value]]]] = {}
     for turn, due in enumerate(values):
         if due.op is Phi:
+            continue
+        if due not in waiting and due not in earlier and unplaced.isdisjoint(due.args):
+            unplaced.remove(due)  # the common case, without the heap
+            order.append(due)
             continue
         ready = [(turn, due, [*due.args, *earlier.pop(due, ())])]
         while ready:
@@ -110,6 +132,7 @@ def _flag_ranks(block: Block, producers: set[Value]) -> _Ranks:
 
 
 def _makes_flags(value: Value) -> bool:
-    if value.type is FLAGS or value.op.carry or FLAGS in value.type.parts:
-        return value.op is not Phi
-    return value.op in SELECTORS and value.args[0].op.carry and value.selected() == 1
+    op = value.op
+    if value.type is FLAGS or op.carry or FLAGS in value.type.parts:
+        return op is not Phi
+    return op in SELECTORS and value.args[0].op.carry and value.selected() == 1

@@ -12,12 +12,13 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any, NoReturn
 
-from dslc.ssa.analysis.cfg import order_blocks, sweep_out
+from dslc.ssa.analysis.cfg import has_loop_phi, sweep_out
 from dslc.ssa.errors import RewriteLoop
 from dslc.ssa.ir import Block, Function, Node, Value, resolve
 from dslc.ssa.ops import NUMBERING, Copy, Forwarded, Op, Phi
 from dslc.ssa.passes.schedule import order_values
 from dslc.ssa.rewrite.observe import OnRule, observed
+from dslc.ssa.rewrite.progress import Progress
 from dslc.ssa.rewrite.worklist import Worklist
 from dslc.ssa.ruleset import Rewriter, RuleSet
 from dslc.ssa.types import MEM
@@ -28,21 +29,61 @@ MAX_SWEEPS = 200
 _PLAIN_SWEEPS = 3  # before the worklist is worth building
 _BLAMED_FIRINGS = 1000  # firings past the limit, which show the rules to blame
 _DROPPED = ""  # stands for a rule where a value was only dropped
+# A root that a rule has just rewritten, its block, the rule, and its old op and operands.
+_Fired = tuple[Node, Block, str, Op, tuple[Value, ...]]
 
 
 def rewrite(
-    func: Function, rules: RuleSet, config: Any, on_rule: OnRule | None = None
+    func: Function,
+    rules: RuleSet,
+    config: Any,
+    on_rule: OnRule | None = None,
+    progress: Progress | None = None,
 ) -> None:
     """Apply `rules` to a fixpoint. If this raises, `func` is left partly rewritten."""
-    order_blocks(func)
+    progress = progress or Progress(func)
+    if not func.ordered:
+        progress.order()
+    if func.memo:
+        func.memo.clear()
     if func.types_matter:
         rules = rules.wrapped(_keep_sign)
-    driver = _Driver(func, observed(rules, on_rule) if on_rule else rules, config)
+    if on_rule:
+        rules = observed(rules, on_rule)
+    if len(rules.table) < NUMBERING.count:
+        _tabulate(rules)
+    driver = None
     try:
-        driver.run()
+        first = None
+        if (
+            progress.clean
+            and (first := _probe(func.blocks, rules.table, config)) is None
+        ):
+            return
+        driver = _Driver(func, rules, config)
+        if driver.run(first):
+            progress.changed(clean=True)
+        progress.clean = True
     except BaseException:
-        driver.recover()
+        (driver or _Driver(func, rules, config)).recover()
         raise
+
+
+def _probe(
+    blocks: list[Block], table: list[Rewriter | None], config: Any
+) -> _Fired | None:
+    """Try the rules on a clean function until one fires. In most passes none does."""
+    for block in blocks:
+        for value in block.values:
+            if (rewriter := table[value.op.number]) is not None:
+                op, args = value.op, value.args
+                if (rule := rewriter(value, config)) is not None:
+                    return value, block, rule, op, args
+        if (rewriter := table[block.op.number]) is not None:
+            op, args = block.op, block.args
+            if (rule := rewriter(block, config)) is not None:
+                return block, block, rule, op, args
+    return None
 
 
 def _drop(value: Value) -> None:
@@ -82,34 +123,40 @@ def _forward_phi(otherwise: Rewriter | None, phi: Value, config: Any) -> str | N
     return "(Phi x x) => x"
 
 
-def _tabulate(rewriters: dict[Op, Rewriter]) -> list[Rewriter | None]:
+def _tabulate(rules: RuleSet) -> None:
     table: list[Rewriter | None] = [None] * NUMBERING.count
-    for op, rewriter in rewriters.items():
+    uses_table = table.copy()
+    for op, rewriter in rules.rewriters.items():
         table[op.number] = rewriter
     table[Copy.number] = _forward_copy
-    table[Phi.number] = partial(_forward_phi, rewriters.get(Phi))
-    return table
+    table[Phi.number] = partial(_forward_phi, rules.rewriters.get(Phi))
+    for op in rules.reads_uses:
+        uses_table[op.number] = table[op.number]
+    rules.uses_table = uses_table
+    rules.table = table  # last, since another thread takes it as the sign of both
 
 
 class _Driver:
     def __init__(self, func: Function, rules: RuleSet, config: Any) -> None:
         self.func, self.rules, self.config = func, rules, config
-        if len(rules.table) < NUMBERING.count:
-            rules.table = _tabulate(rules.rewriters)
         self.table = rules.table
-        self.limit = BASE_FIRINGS
+        self.retry = self.table  # the rewriters that a later change may let fire
+        size = 0
         for block in func.blocks:
-            self.limit += FIRINGS_PER_VALUE * len(block.values)
-        self.budget = self.limit
+            size += len(block.values)
+        self.budget = self.limit = BASE_FIRINGS + FIRINGS_PER_VALUE * size
         self.spender: Node | None = None
         self.sweeps = 1
+        self.changed = self.clean = False
+        self.stale = True  # whether some operand may be a forwarded value
         self.blamed: dict[str, None] = {}
         self.waiting: list[Value] = []  # new values that are not settled yet
         self.placed: list[Any] = []
         self.disordered: set[Block] = set()
 
-    def run(self) -> None:
-        while self.sweep():
+    def run(self, first: _Fired | None) -> bool:
+        """Go on from a first firing, or else from the start. Return whether any changed."""
+        while self.sweep(first):
             if self.sweeps == 1:
                 self.budget = self.limit
             if self.sweeps >= _PLAIN_SWEEPS:
@@ -119,27 +166,65 @@ class _Driver:
                 self.give_up()
             if self.sweeps > MAX_SWEEPS - _PLAIN_SWEEPS:
                 self.budget = min(self.budget, 0)  # start to note the rules
+            first = None
+            if self.clean:
+                first = _probe(self.func.blocks, self.retry, self.config)
+                if first is None:
+                    break
+        return self.changed
 
-    def sweep(self) -> bool:
+    def sweep(self, first: _Fired | None) -> bool:
         """Return whether a change may have reached a value that was already settled."""
-        changed = again = False
-        exposed = self.rules.reads_uses
-        for block in self.func.blocks:
-            if not exposed and len(block.preds) > 1:
-                exposed = _has_loop_phi(block)
-            placed = self.placed = []
-            if (rule := self.settle([*block.values, block], block)) is not None:
-                changed = True
-                again = exposed
+        blocks, table = self.func.blocks, self.table
+        # In a clean function, only a forwarded value makes work where no rule fires.
+        self.stale = first is None
+        at, last_changed = 0, None
+        while at < len(blocks):
+            if not self.stale:
+                first = first or _probe(blocks[at:], table, self.config)
+                if first is None:
+                    break
+                block = first[1]
+                roots: list[Any] = [*block.values, block]
+                start = roots.index(first[0])
+                placed = self.placed = roots[:start]
+                rule, first = self.settle(roots[start:], block, first), None
+            elif (block := blocks[at]).values or table[block.op.number]:
+                placed = self.placed = []
+                rule = self.settle([*block.values, block], block)
+            else:
+                rule = None
+                for arg in block.args:
+                    if arg.op is Forwarded:
+                        block.args = block.operands()
+            at = block.index + 1
+            if rule is not None:
+                last_changed = block
                 placed.pop()  # the block's end
                 block.values = placed
                 if self.budget <= 0:
                     self.blamed[rule] = None
-        if changed:
-            self.tidy()
+        return last_changed is not None and self.close_sweep(last_changed)
+
+    def close_sweep(self, last_changed: Block) -> bool:
+        """Tidy up after a sweep that changed something. Return whether another is due."""
+        self.changed = self.clean = True
+        self.retry = self.rules.uses_table
+        again = bool(self.rules.reads_uses)
+        for block in self.func.blocks:
+            if len(block.preds) > 1 and has_loop_phi(block):
+                again = again or block.index <= last_changed.index
+                self.retry = self.table
+                # Only a phi is left with a forwarded operand, unless values were moved.
+                self.clean = not self.disordered
+                for phi in block.values:
+                    if phi.op is Phi:
+                        phi.args = phi.operands()
+        self.tidy()
         return again
 
     def run_worklist(self) -> None:
+        self.clean = False
         worklist = Worklist(self.func, self.rules)
         made: dict[Any, list[Value]] = {}  # new values, by the node that they precede
         for node in worklist:
@@ -160,38 +245,46 @@ class _Driver:
         self.repoint()
         self.tidy()
 
-    def settle(self, roots: Iterable[Any], block: Block | None) -> str | None:
+    def settle(
+        self, roots: Iterable[Any], block: Block | None, fired: _Fired | None = None
+    ) -> str | None:
         """Rewrite values, or a block's end, until no rule fires. They go to `placed`.
 
+        If the first root has `fired` already, go on from there.
         Return the last rule that a root began with, or None if nothing changed.
         This is the hot loop of every pass, so its common cases are spelled out.
         """
         table, config = self.table, self.config
         fresh, placed = self.func.fresh, self.placed
         last = None
+        rule: str | None
         args: tuple[Value, ...] = ()
         for root in roots:
-            op = root.op
-            if root.uses == 0 and not op.effect:
-                _drop(root)
-                last = _DROPPED
-                continue
-            if op.binary:
-                x, y = root.args
-                if x.op is Forwarded:
-                    x = resolve(x)
-                    root.args = x, y
-                if y.op is Forwarded:
-                    root.args = x, resolve(y)
-            elif args := root.args:
-                for arg in args:
-                    if arg.op is Forwarded:
-                        root.args = args = root.operands()
-                        break
-            rewriter = table[op.number]
-            if rewriter is None or (rule := rewriter(root, config)) is None:
-                placed.append(root)
-                continue
+            if fired is None:
+                op = root.op
+                if root.uses == 0 and not op.effect:
+                    _drop(root)
+                    last = _DROPPED
+                    continue
+                if op.binary:
+                    x, y = root.args
+                    if x.op is Forwarded:
+                        x = resolve(x)
+                        root.args = x, y
+                    if y.op is Forwarded:
+                        root.args = x, resolve(y)
+                elif args := root.args:
+                    for arg in args:
+                        if arg.op is Forwarded:
+                            root.args = args = root.operands()
+                            break
+                rewriter = table[op.number]
+                if rewriter is None or (rule := rewriter(root, config)) is None:
+                    placed.append(root)
+                    continue
+            else:
+                _, _, rule, op, args = fired
+                fired = None
 
             last = rule
             while True:
@@ -207,14 +300,13 @@ class _Driver:
                         self.place(new, block)
                 now = root.op
                 if now is Forwarded:
+                    self.stale = True
                     break
                 rewriter = table[now.number]
                 if rewriter is None or (rule := rewriter(root, config)) is None:
                     placed.append(root)
-                    if not op.binary:
-                        self.recheck(root, op, args)
-                    elif now.pinned:
-                        self.recheck(root, op, ())
+                    if now.pinned or op.pinned or op.effect:
+                        self.recheck(root, op, () if op.binary else args)
                     break
                 self.spend(rule, root)
         return last
@@ -324,11 +416,3 @@ def _insert(block: Block, made: dict[Any, list[Value]]) -> None:
         else:
             placed.append(pending.pop())
     block.values = placed[:-1]
-
-
-def _has_loop_phi(block: Block) -> bool:
-    return (
-        bool(block.values)
-        and block.values[0].op is Phi
-        and any(pred.index >= block.index for pred in block.preds)
-    )

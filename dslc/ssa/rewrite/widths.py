@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import chain
 
 from dslc.ssa import kinds, types
 from dslc.ssa.check.signatures import alike, choose_signature, fits
@@ -26,14 +25,39 @@ _PASSING = SELECTORS | {Copy, Phi, MakeTuple, MakeResult}
 
 def is_lowered(func: Function, definition: Definition) -> bool:
     """Whether `func` has an op of the machine."""
-    nodes: Iterator[Node] = chain(func.blocks, func.values())
-    return not definition.machine_ops.isdisjoint(node.op for node in nodes)
+    machine = definition.machine_ops
+    for block in func.blocks:
+        for value in block.values:
+            if value.op in machine:
+                return True
+    return not machine.isdisjoint([block.op for block in func.blocks])
 
 
 def is_exact(func: Function, definition: Definition) -> bool:
     """Whether a well-formed function has exact widths, and no clean-up can change that."""
-    loose = (v for v in func.values() if v.op.survives and any(_wrong_widths(v)))
-    return not (is_lowered(func, definition) or any(loose))
+    machine = definition.machine_ops
+    for block in func.blocks:
+        if block.op in machine:
+            return False
+        for value in block.values:
+            op = value.op
+            if op in machine or (op.survives and value.args and _is_loose(value)):
+                return False
+    return True
+
+
+def _is_loose(value: Value) -> bool:
+    """Whether an operand has the wrong width. Most have the very type that is wanted."""
+    op, of = value.op, value.type
+    if op is Phi or op is Copy:
+        for arg in value.args:
+            if arg.type is not of:
+                break
+        else:
+            return False
+    elif op is MakeResult and tuple([arg.type for arg in value.args]) == of.parts:
+        return False
+    return any(_wrong_widths(value))
 
 
 def make_exact(func: Function, definition: Definition) -> None:
