@@ -15,9 +15,10 @@ from tests.support import ROOT
 MOST_MODULES = 16
 # Each package, and all that it may import. The modules beside them are shared by all.
 FRONT = {"ssa", "syntax", "model", "check"}
-BUILD = {*FRONT, "match", "emit", "go", "project"}
+BUILD = {*FRONT, "match", "emit", "go", "project", "hosts"}
 MAY_IMPORT = {
     "ssa": set(),
+    "hosts": {"ssa"},
     "syntax": set(),
     "model": {"ssa"},
     "check": {*FRONT, "match"},

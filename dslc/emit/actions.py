@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
+from dslc.emit.binding import HostBinding, binding_of
+from dslc.emit.hosted import printer_for, proposal
 from dslc.emit.names import Module
-from dslc.emit.python import Code, Printer, indented, quote, tuple_of, under
+from dslc.emit.python import Code, indented, quote, tuple_of, under
 from dslc.model import types
 from dslc.model.declarations import Helper
 from dslc.model.expressions import Const, Expr, Let, Var, traits, variables, walk
@@ -29,7 +31,8 @@ class Action:
         lets = [expr for expr in parts if isinstance(expr, Let)]
         names = {arg.name for node in nodes for arg in node.args if arg.name}
         names |= {expr.name for expr in parts if isinstance(expr, (Var, Let))}
-        root_block = "b" if rule.pattern.op.is_block else "v.block"
+        binding = binding_of(module)
+        root_block = "b" if rule.pattern.op.is_block else binding.read("v", "block")
         self.spelled = {name: module.local(name) for name in names}
         self.spelled |= {ROOT_VALUE: "v", ROOT_BLOCK: root_block}
         for node in nodes:
@@ -37,16 +40,18 @@ class Action:
                 taken = set(self.spelled.values())
                 self.spelled[node.name] = module.fresh(node.op.name, taken)
         self.locals = set(self.spelled.values())
-        self._printer = Printer(module, self.spelled, depths)
+        self._printer = printer_for(module, self.spelled, depths)
         self._homes = {home: f"home{i}" for i, home in enumerate(rule.homes(), start=1)}
         self._results = list(rule.result_expressions())
         self.tested = variables(*(condition.test for condition in rule.conditions))
         self.needed = {name for home in self._homes for name in home.anchors}
-        if self._homes or not rule.changes_op_only:
+        if self._homes or module.host or not rule.changes_op_only:
             self.needed |= variables(*self._results)
         self._conditions = self._stages(len({let.name for let in lets}) == len(lets))
         self._heading = f"rule = {quote(rule.text)}"
-        if depths is None or isinstance(rule.result, Build):
+        if depths is None and isinstance(binding, HostBinding):
+            self._body = proposal(rule, binding, self._printer.text)
+        elif depths is None or isinstance(rule.result, Build):
             self._body = self._at_homes([*self._rewrite(), "return rule"])
         else:
             self._body = list(self._printer.returning(rule.result))
@@ -70,7 +75,7 @@ class Action:
 
     def equals(self, subject: str, expr: Expr) -> Code:
         """The test of an attribute, which comes before any `let` of the conditions."""
-        printer = Printer(self._module, self.spelled, self._printer.depths)
+        printer = printer_for(self._module, self.spelled, self._printer.depths)
         return printer.equality(expr.type, Code(subject), printer.exact(expr))
 
     def lines(self, guards: list[Code], bindings: list[str]) -> list[str]:

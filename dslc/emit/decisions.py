@@ -115,7 +115,7 @@ class TreeWriter:
     def _cases(self, cases: Sequence[_Case], known: Known) -> list[_Branch]:
         if len(cases) <= _FAN_OUT:
             return [
-                self._case(case, known, i > 0 and cases[i - 1].switch is case.switch)
+                self._case(case, known, i > 0 and _follows(cases[i - 1], case, known))
                 for i, case in enumerate(cases)
             ]
         size, branches = _FAN_OUT, []
@@ -146,9 +146,11 @@ class TreeWriter:
         members: defaultdict[str, dict[str, None]] = defaultdict(dict)
         for test, _, _ in cases:
             match test:
-                case Equals(value=OpDecl(name=name)) | Either(value=OpDecl(name=name)):
-                    for place in (Place(path, "op") for path in paths_of(test)):
-                        members[f"{known.read(place)}.name"][quote(name)] = None
+                case Equals(value=OpDecl() as op) | Either(value=op):
+                    for value in map(known.value, paths_of(test)):
+                        if not (subject := known.binding.op_name(value, op)):
+                            return None
+                        members[subject][quote(op.name)] = None
                 case Equals(place, Const(of, int() | str()) as c) if of is not types.OP:
                     members[known.read(place)][known.printer.text(c)] = None
                 case _:
@@ -197,6 +199,13 @@ class TreeWriter:
             body = [*body, "return NotImplemented"]
         self._parts[name] = Function("", name, params, indented(body))
         return [head, f"{INDENT}return {result}"]
+
+
+def _follows(earlier: _Case, case: _Case, known: Known) -> bool:
+    """Whether a case may be the `elif` of the one before it."""
+    values = (getattr(test, "value", None) for test, _ in case.switch.cases)
+    ops = (value for value in values if isinstance(value, OpDecl))
+    return earlier.switch is case.switch and known.binding.are_exclusive(ops)
 
 
 def _length(lines: Iterable[str]) -> int:

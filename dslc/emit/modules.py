@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dslc.emit.functions import evaluator, helper_functions, rewriter
+from dslc.emit.hosted import connection
 from dslc.emit.names import Module, module_name
 from dslc.emit.python import Printer, quote, tuple_of
 from dslc.emit.table import Table
@@ -40,19 +41,24 @@ def _render(template: str, module: Module, **parts: Any) -> str:
     return page.render(target=module.scope.target, imports=module.imports(), **parts)
 
 
-def _module(target: TargetModel, packages: Packages, is_table: bool = False) -> Module:
+def _module(
+    target: TargetModel, packages: Packages, host: str = "", is_table: bool = False
+) -> Module:
     tables = {name: f"{package}.ops" for name, package in packages.items()}
     if target.name in tables:
         tables[target.name] = ".ops"
         if is_table:
             del tables[target.name]
-    return Module(target.scope, tables)
+    return Module(target.scope, tables, host)
 
 
-def ops_module(target: TargetModel, packages: Packages) -> str:
-    module = _module(target, packages, is_table=True)
+def ops_module(target: TargetModel, packages: Packages, host: str = "") -> str:
+    module = _module(target, packages, host, is_table=True)
     table = Table(target, module)
     groups = [list(table.records()), list(table.kinds()), list(table.ops())]
+    if host:
+        base = packages.get(target.base.name) if target.base else None
+        groups.append([connection(target, module, base and f"{base}.ops")])
     own = [h for h in target.scope.symbols.values() if h.target == target.name]
     functions = [
         f for each in own for f in helper_functions(each, target.facts, module)
@@ -74,8 +80,10 @@ def meanings_module(target: TargetModel, packages: Packages) -> str:
     return _render("meanings", module, functions=functions)
 
 
-def pass_module(target: TargetModel, rules: PassModel, packages: Packages) -> str:
-    module = _module(target, packages)
+def pass_module(
+    target: TargetModel, rules: PassModel, packages: Packages, host: str = ""
+) -> str:
+    module = _module(target, packages, host)
     module.use("dslc.ssa.ruleset", "RuleSet")
     module.helpers |= {helper.symbol for helper in rules.helpers}
     by_root: dict[OpDecl, list[Rule]] = {}
@@ -90,10 +98,12 @@ def pass_module(target: TargetModel, rules: PassModel, packages: Packages) -> st
     return _render("pass", module, name=quote(rules.name), functions=functions)
 
 
-def package_module(target: TargetModel, passes: list[str], packages: Packages) -> str:
+def package_module(
+    target: TargetModel, passes: list[str], packages: Packages, host: str = ""
+) -> str:
     module = Module(target.scope, {})
-    for name in ("define", "package_modules"):
-        module.use("dslc.ssa.target", name)
+    module.use("dslc.hosts.target" if host else "dslc.ssa.target", "define")
+    module.use("dslc.ssa.target", "package_modules")
     args = [str(INTERFACE), quote(target.name), "package_modules(__name__)"]
     if target.base:
         module.use(packages[target.base.name], "DEFINITION as BASE")

@@ -25,6 +25,7 @@ _RESERVED = frozenset(
     | {"payloads", "bool", "int", "len", "min", "max", "config", "depth", "auxint", "aux"}
     | {"v", "b", "Op", "Signature", "RuleSet", "Meanings", "RULES", "MEANINGS", "namedtuple"}
     | {"dominates", "identical", "rule", "error", "fact", "Exception", "NotImplemented"}
+    | {"HOST", "BASE_HOST", "NO_OP", "Connection", "Form", "New", "getattr"}
 )  # fmt: skip
 _GENERATED = re.compile(
     r"(v|new|home|part)\d[\d_]*|(rewrite|eval|kind)_.*|(Block|Record).*|_.*|.*(_|_fn|_var)"
@@ -102,9 +103,10 @@ def unused(name: str, taken: Container[str]) -> str:
 class Module:
     """Names things for one generated module, and notes what it must import."""
 
-    def __init__(self, scope: Scope, tables: Mapping[str, str]) -> None:
+    def __init__(self, scope: Scope, tables: Mapping[str, str], host: str = "") -> None:
         """`tables` has the op-table module of each target that this one imports from."""
         self.scope = scope
+        self.host = host  # empty for dslc's own IR
         self.helpers = set(scope.symbols)  # no variable may hide one
         self._tables = tables
         self._imports: defaultdict[str, set[str]] = defaultdict(set)

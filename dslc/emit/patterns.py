@@ -7,10 +7,10 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from dslc.emit.actions import Action
-from dslc.emit.python import Binds, Code, Printer, indented, infix, integer, under
+from dslc.emit.binding import Binding, binding_of
+from dslc.emit.python import Code, Printer, indented, infix, integer, under
 from dslc.match.rows import AtLeast, Either, Equals, Path, Place, Test, paths_of
 from dslc.match.tree import Leaf
-from dslc.model import types
 from dslc.model.declarations import OpDecl
 from dslc.model.expressions import Const, variables
 from dslc.model.rules import Pattern
@@ -24,6 +24,10 @@ class Known(NamedTuple):
     ops: dict[Path, OpDecl]
     names: dict[Path, str]  # the values that are in variables, the root among them
 
+    @property
+    def binding(self) -> Binding:
+        return binding_of(self.printer.module)
+
     def copy(self) -> Known:
         return Known(self.printer, dict(self.ops), dict(self.names))
 
@@ -31,15 +35,14 @@ class Known(NamedTuple):
         return self.names.get(path) or f"{self.operands(path[:-1])}[{path[-1]}]"
 
     def operands(self, path: Path) -> str:
-        # A back edge may lead to a value that the driver has not reached yet.
         past_phi = PHI in [self.ops.get(path[:i]) for i in range(len(path) + 1)]
-        return f"{self.value(path)}.{'operands()' if past_phi else 'args'}"
+        return self.binding.operands(self.value(path), self.ops.get(path), past_phi)
 
     def read(self, place: Place) -> str:
         value = self.value(place.path)
         if place.part == "count":
-            return f"len({value}.args)"
-        return value if place.part == "value" else f"{value}.{place.part}"
+            return f"len({self.binding.operands(value, self.ops.get(place.path))})"
+        return value if place.part == "value" else self.binding.read(value, place.part)
 
     def arity(self, path: Path) -> int | None:
         op = self.ops[path]
@@ -64,7 +67,7 @@ class Known(NamedTuple):
         return lines
 
     def order(
-        self, path: Path, first: str, second: str, decider: Test | None
+        self, path: Path, first: str, second: str, decider: Equals | None
     ) -> list[str]:
         """Name two operands that may swap: as `decider` asks, or in a loop over both ways."""
         pair, args = [(*path, 0), (*path, 1)], self.operands(path)
@@ -80,7 +83,9 @@ class Known(NamedTuple):
         self.names.update(zip(pair, (first, second), strict=True))
         if not decider:
             return [f"for {first}, {second} in {both}:"]
-        misfits = Code(self.test(decider).text.replace(" is ", " is not "))
+        place, op = decider
+        assert isinstance(op, OpDecl)
+        misfits = self.binding.has_op(self.value(place.path), op, holds=False)
         swap = under([misfits], [f"{first}, {second} = {second}, {first}"])
         return [f"{first}, {second} = {written}", *swap]
 
@@ -89,7 +94,7 @@ class Known(NamedTuple):
         match test:
             case Equals(value=OpDecl() as op):
                 self.ops[test.place.path] = op
-                return infix(subject, "is", Code(printer.module.op(op)))
+                return self.binding.has_op(self.value(test.place.path), op)
             case Equals(value=Const() as constant):
                 return printer.equality(constant.type, subject, printer.exact(constant))
             case Equals(value=int() as count):
@@ -99,12 +104,14 @@ class Known(NamedTuple):
             case Either(place, other, op):
                 if not op.instances[0].operands:  # a constant is mostly on the right
                     place, other = other, place
-                name = printer.module.op(op)
-                either = f"{self.read(place)} is {name} or {self.read(other)} is {name}"
-                return Code(either, Binds.OR)
+                first, second = (
+                    self.binding.has_op(self.value(p.path), op) for p in (place, other)
+                )
+                return infix(first, "or", second)
         assert not isinstance(test, Equals)
-        of = test.binds.type if test.binds else types.VALUE
-        return printer.equality(of, subject, Code(self.read(test.other)))
+        if not test.binds:
+            return self.binding.same(subject.text, self.read(test.other))
+        return printer.equality(test.binds.type, subject, Code(self.read(test.other)))
 
 
 def match_leaf(leaf: Leaf, action: Action, known: Known) -> list[str]:
@@ -116,6 +123,13 @@ def match_leaf(leaf: Leaf, action: Action, known: Known) -> list[str]:
     used = tested | action.needed
     reads += (place.path for name, place in row.bindings.items() if name in used)
     reads += (*row.swaps, *(place.path for place, _ in row.computed))
+    # A host's tests of ops may be guesses, which are confirmed once the rest has matched.
+    guessed = {
+        p: op
+        for p, op in known.ops.items()
+        if known.binding.guesses and isinstance(row.nodes.get(p), Pattern)
+    }
+    reads += guessed
     uses = Counter([path[: i + 1] for path in reads for i in range(len(path))])
 
     def variable(path: Path, *taken: str) -> str:
@@ -155,6 +169,10 @@ def match_leaf(leaf: Leaf, action: Action, known: Known) -> list[str]:
             inner = from_loop(loops + 1, due)
             lines += inner if decider else indented(inner)
         else:
+            tests += (
+                known.binding.confirm(known.value(p), guessed[p])
+                for p in sorted(guessed)
+            )
             lines = bind(tested)
             guards = [action.equals(known.read(p), expr) for p, expr in row.computed]
             if loops and not lines:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dslc.check.analyze import analyze_ops, analyze_pass
+from dslc.check.hosted import check_hosted
 from dslc.diagnostics import Diagnostic, Source, errors_in
 from dslc.errors import CompileError, DslcError
 from dslc.model.targets import PassModel, TargetModel
@@ -72,6 +73,10 @@ class Analysis:
         if config not in self._ops:
             base = self.ops(config.base) if config.base else None
             model = self._declare(config.name, base, config.ops)
+            if config.host:
+                self._found += check_hosted(
+                    f for fs in model.facts.values() for f in fs
+                )
             self._ops[config] = replace(model, pipeline=config.pipeline)
         return self._ops[config]
 
@@ -90,6 +95,8 @@ class Analysis:
     def one_pass(self, config: TargetConfig, name: str) -> PassModel:
         if (config, name) not in self._passes:
             found = self.rules(self.ops(config), name, config.passes[name])
+            if config.host:
+                self._found += check_hosted(found.rules)
             self._passes[config, name] = found
         return self._passes[config, name]
 

@@ -76,20 +76,20 @@ def _units(
         target, folder = analysis.ops(config), config.name
         return {
             f"{folder}/__init__.py": modules.package_module(
-                target, list(config.passes), packages
+                target, list(config.passes), packages, config.host
             ),
-            f"{folder}/ops.py": modules.ops_module(target, packages),
+            f"{folder}/ops.py": modules.ops_module(target, packages, config.host),
             f"{folder}/meanings.py": modules.meanings_module(target, packages),
         }
 
     def one_pass(name: str) -> dict[str, str]:
         text = modules.pass_module(
-            analysis.ops(config), analysis.one_pass(config, name), packages
+            analysis.ops(config), analysis.one_pass(config, name), packages, config.host
         )
         return {f"{config.name}/{module_name(name)}.py": text}
 
     declarations = [analysis.sources(each.ops) for each in config.lineage()]
-    ops_key = digest(packages, declarations)
+    ops_key = digest(packages, config.host, declarations)
     key = digest(ops_key, list(config.passes), config.pipeline)
     yield _Unit(key, declarations[-1], partial(analysis.ops, config), tables)
     for name, paths in config.passes.items():

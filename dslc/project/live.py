@@ -9,8 +9,9 @@ from types import CodeType, SimpleNamespace
 from typing import Any
 
 from dslc.emit import modules
+from dslc.emit.hosted import printer_for
 from dslc.emit.names import Module
-from dslc.emit.python import Printer
+from dslc.hosts.target import HostTarget
 from dslc.model.declarations import Helper
 from dslc.model.expressions import Call, Expr, variables, walk
 from dslc.model.targets import PassModel, TargetModel
@@ -29,14 +30,21 @@ class LiveTarget:
         model: TargetModel,
         definition: Definition | None = None,
         base: Definition | None = None,
+        host: str = "",
     ) -> None:
-        """Give `definition` or `base` to share the op objects of one that is loaded."""
+        """Give `definition` or `base` to share the op objects of one that is loaded.
+
+        The code reads the IR that `definition` does, or else that of `host` or dslc's own.
+        """
         self.model = model
+        if definition and (connection := definition.modules("ops").get("HOST")):
+            host = connection.spec
+        self.host = host
         self._namespaces: dict[str, dict[str, Any]] = {}
         self._compiled: dict[Expr, tuple[Callable[..., Any], dict[str, str]]] = {}
         self._globals: dict[str, Any] = {}
         if model.base and not (definition or base):
-            base = LiveTarget(model.base).definition
+            base = LiveTarget(model.base, host=host).definition
         self.definition: Definition = definition or define(
             INTERFACE,
             model.name,
@@ -48,13 +56,15 @@ class LiveTarget:
             },
             passes={name: name for name in model.passes},
             pipeline=model.pipeline,
+            make_target=HostTarget if host else Target,
         )
 
     def target(self, **options: Any) -> Target:
         return self.definition.load(**options)
 
     def compile(self, rules: PassModel) -> RuleSet:
-        found: RuleSet = self._run(modules.pass_module(self.model, rules, {}))["RULES"]
+        text = modules.pass_module(self.model, rules, {}, self.host)
+        found: RuleSet = self._run(text)["RULES"]
         return found
 
     def evaluate(
@@ -75,14 +85,16 @@ class LiveTarget:
         self, expr: Expr
     ) -> tuple[Callable[..., Any], dict[str, str]]:
         self._globals = self._globals or self._tables(self.definition.lineage)
-        module = Module(self.model.scope, {})
+        module = Module(self.model.scope, {}, self.host)
         if helpers := _pass_helpers(expr):
             # Another pass may have helpers of the same names.
             own = self._run(
-                modules.pass_module(self.model, PassModel("", (), helpers), {})
+                modules.pass_module(
+                    self.model, PassModel("", (), helpers), {}, self.host
+                )
             )
             module.helpers |= {helper.symbol for helper in helpers}
-        text = Printer(module).text(expr)
+        text = printer_for(module).text(expr)
         names = {name: module.local(name) for name in sorted(variables(expr))}
         params = "".join(f", {local}=None" for local in names.values())
         space = own if helpers else self._globals
@@ -93,7 +105,7 @@ class LiveTarget:
         if name not in self._namespaces:
             if name == "ops":
                 space = self._tables(self.definition.lineage[:-1]) | {MODEL: self.model}
-                exec(self._code(modules.ops_module(self.model, {})), space)
+                exec(self._code(modules.ops_module(self.model, {}, self.host)), space)
             elif name == "meanings":
                 space = self._run(modules.meanings_module(self.model, {}))
             else:
@@ -146,5 +158,5 @@ def load_config(config: TargetConfig, analysis: Analysis | None = None) -> Defin
     model = replace(analysis.ops(config), passes=passes)
     analysis.raise_errors()
     if str(config.root) not in sys.path:
-        sys.path.append(str(config.root))  # for its externs
-    return LiveTarget(model, base=base).definition
+        sys.path.append(str(config.root))  # for its externs and its host
+    return LiveTarget(model, base=base, host=config.host).definition

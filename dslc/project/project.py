@@ -15,12 +15,15 @@ from typing import NamedTuple
 from dslc.diagnostics import suggest
 from dslc.emit.names import module_name
 from dslc.errors import DslcError
+from dslc.hosts.target import BUNDLED as HOSTS
+from dslc.hosts.target import CLEANUPS as HOST_CLEANUPS
 from dslc.project.config import Table
 from dslc.ssa.target import CLEANUPS
 
 TARGETS_FILE = "targets.toml"
 _TARGET_NAME = re.compile(r"[A-Za-z]\w{0,63}", re.ASCII)
 _PASS_NAME = re.compile(r"[A-Za-z][\w-]{0,63}", re.ASCII)
+_CLASS_PATH = re.compile(r"\w+(\.\w+)*:\w+")
 _MAX_LINEAGE, _MAX_PIPELINE = 32, 1000
 # A generated package has these names, so no pass's module may.
 _RESERVED_MODULES = (
@@ -36,6 +39,7 @@ class TargetConfig:
     ops: tuple[Path, ...]
     passes: dict[str, tuple[Path, ...]]  # its own
     pipeline: tuple[str, ...]  # with those of other targets spelled out
+    host: str = ""  # whose IR its passes run on, if not dslc's own
 
     def lineage(self) -> list[TargetConfig]:
         return [*(self.base.lineage() if self.base else ()), self]
@@ -172,7 +176,7 @@ def _read_targets(project: Project, bundled: dict[str, TargetConfig]) -> None:
         raise file.mistake("", "there is no target", "add a table for one")
     folded: set[str] = set()
     for name, table in waiting.items():
-        table.only(("extends", "ops", "passes", "pipeline"))
+        table.only(("extends", "ops", "host", "passes", "pipeline"))
         if (
             not _TARGET_NAME.fullmatch(name)
             or keyword.iskeyword(name)
@@ -225,6 +229,9 @@ def _read_target(
         steps[step] = (step,)
     passes = {step: _paths(folder, listed, step) for step in listed.data}
     pipeline: list[str] = []
+    host = _host(table, base)
+    if host:
+        steps = {s: steps[s] for s in steps if s in HOST_CLEANUPS or s not in CLEANUPS}
     for step in table.strings("pipeline", [*([base.name] if base else []), *passes]):
         if step not in steps:
             hint = suggest(step, steps, f"there are {', '.join(steps)}")
@@ -233,9 +240,21 @@ def _read_target(
         if len(pipeline) > _MAX_PIPELINE:
             message = f"more than the limit of {_MAX_PIPELINE} steps"
             raise table.mistake("pipeline", message, "shorten it")
-    return TargetConfig(
-        name, project.root, base, _paths(folder, table, "ops"), passes, tuple(pipeline)
-    )
+    ops = _paths(folder, table, "ops")
+    return TargetConfig(name, project.root, base, ops, passes, tuple(pipeline), host)
+
+
+def _host(table: Table, base: TargetConfig | None) -> str:
+    host = table.string("host", base.host if base else "")
+    if base and host != base.host:
+        message = (
+            f"{base.name} runs on {base.host or 'the IR of dslc'}, and so must this"
+        )
+        raise table.mistake("host", message, "remove `host`, or `extends`")
+    if host and host not in HOSTS and not _CLASS_PATH.fullmatch(host):
+        hint = suggest(host, HOSTS, f'write {", ".join(HOSTS)} or "module:Class"')
+        raise table.mistake("host", "no such host", hint, host)
+    return host
 
 
 def _paths(folder: Path, table: Table, key: str) -> tuple[Path, ...]:

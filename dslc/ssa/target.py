@@ -227,6 +227,7 @@ def define(
     options: Options | None = None,
     passes: Mapping[str, str] | None = None,
     pipeline: Sequence[str] = (),
+    make_target: Callable[[Definition, dict[str, Any]], Target] = Target,
     **unknown: Any,
 ) -> Definition:
     """Define the target of a generated package, which was written for `interface`."""
@@ -236,7 +237,7 @@ def define(
             "regenerate it with `dslc gen`"
         )
     return Definition(
-        name, modules, base, options or {}, passes or {}, pipeline, Target
+        name, modules, base, options or {}, passes or {}, pipeline, make_target
     )
 
 

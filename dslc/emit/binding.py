@@ -1,0 +1,122 @@
+"""How generated code reads an IR: the expressions that the emitter inlines for each host."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from dslc.emit.names import Module
+from dslc.emit.python import Binds, Code, infix, quote
+from dslc.model.declarations import OpDecl
+from dslc.model.rules import Rule
+
+
+class Binding:
+    """dslc's own IR, whose values have a field for each thing that a rule reads."""
+
+    guesses = False  # whether `has_op` may hold where `confirm` does not
+
+    def __init__(self, module: Module) -> None:
+        self.module = module
+
+    def read(self, value: str, part: str) -> str:
+        """`part` is op, type, auxint, aux, uses or block."""
+        return f"{value}.{part}"
+
+    def operands(self, value: str, op: OpDecl | None, past_phi: bool = False) -> str:
+        # A back edge may lead to a value that the driver has not reached yet.
+        return f"{value}.{'operands()' if past_phi else 'args'}"
+
+    def has_op(self, value: str, op: OpDecl, holds: bool = True) -> Code:
+        subject, name = Code(self.read(value, "op")), Code(self.module.op(op))
+        return infix(subject, "is" if holds else "is not", name)
+
+    def op_name(self, value: str, op: OpDecl) -> str | None:
+        """An expression that gives the name of `op` if the value has that op."""
+        return f"{value}.op.name"
+
+    def same(self, first: str, second: str) -> Code:
+        return infix(Code(first), "is", Code(second))
+
+    def confirm(self, value: str, op: OpDecl) -> Code:
+        """The exact test of an op."""
+        return Binding.has_op(self, value, op)
+
+    def are_exclusive(self, ops: Iterable[OpDecl]) -> bool:
+        """Whether `has_op` holds for at most one of these."""
+        return True
+
+    def may_refuse(self, rule: Rule) -> bool:
+        """Whether the host must be asked before the rule fires."""
+        return False
+
+
+class HostBinding(Binding):
+    """Any subclass of `dslc.hosts.Host`, read through its methods."""
+
+    def call(self, method: str, *args: str) -> str:
+        host = self.module.declared(self.module.scope.target, "HOST")
+        return f"{host}.{method}({', '.join(args)})"
+
+    def read(self, value: str, part: str) -> str:
+        return self.call(part, value)
+
+    def operands(self, value: str, op: OpDecl | None, past_phi: bool = False) -> str:
+        return self.call("operands", value)
+
+    def op_name(self, value: str, op: OpDecl) -> str | None:
+        return self.call("name", value)
+
+    def same(self, first: str, second: str) -> Code:
+        return Code(self.call("same", first, second))
+
+    def may_refuse(self, rule: Rule) -> bool:
+        return True
+
+
+class XdslBinding(HostBinding):
+    """Tests an operation's name in line, and its types and attributes only on a match."""
+
+    guesses = True
+
+    def _is_plain(self, op: OpDecl | None) -> bool:
+        """Whether a value of this op is the one result of an operation of that name."""
+        if op is None or op.target is None or op.name.endswith(".float"):
+            return False
+        return not op.instances[0].result.kind.parts
+
+    def operands(self, value: str, op: OpDecl | None, past_phi: bool = False) -> str:
+        if self._is_plain(op):
+            return f"{value}.op._operands"
+        return super().operands(value, op)
+
+    def op_name(self, value: str, op: OpDecl) -> str | None:
+        if not self._is_plain(op):
+            return None
+        # A block's argument has no `op`.
+        return f'getattr({value}, "op", {self.module.use("dslc.hosts.host", "NO_OP")}).name'
+
+    def has_op(self, value: str, op: OpDecl, holds: bool = True) -> Code:
+        if name := self.op_name(value, op):
+            sign = "==" if holds else "!="
+            return Code(f"{name} {sign} {quote(op.name)}", Binds.COMPARISON)
+        return super().has_op(value, op, holds)
+
+    def same(self, first: str, second: str) -> Code:
+        return Binding.same(self, first, second)
+
+    def are_exclusive(self, ops: Iterable[OpDecl]) -> bool:
+        return all(map(self._is_plain, ops))
+
+    def may_refuse(self, rule: Rule) -> bool:
+        """The checker sees to types, except those that a declared `type` stands for."""
+        first = (part.op.instances[0] for part in rule.parts())
+        kinds = (slot.kind for i in first for slot in (*i.operands, i.result))
+        held = (of for k in kinds for part in (k, *k.parts) for of in part.types)
+        return any(of.category == "opaque" for of in held)
+
+
+_INLINED = {"": Binding, "xdsl": XdslBinding}
+
+
+def binding_of(module: Module) -> Binding:
+    return _INLINED.get(module.host, HostBinding)(module)

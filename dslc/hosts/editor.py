@@ -1,0 +1,101 @@
+"""How a pass changes another program's IR."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from dslc.hosts.host import Host, New
+from dslc.ssa.ops import Op
+
+# Takes a value and the options. Returns the text of the rule that matches and its result.
+Matcher = Callable[[Any, Any], tuple[str, Any] | None]
+
+
+class Editor:
+    """One pass over a graph whose values know their users.
+
+    A binding gives `values`, `build`, `replace`, `erase` and `is_erased`.
+    """
+
+    # Whether `values` lists every value before its users. If not, sweeps are repeated.
+    is_ordered = True
+
+    def __init__(self, host: Host, ir: Any) -> None:
+        self.host, self.ir = host, ir
+
+    def values(self) -> Sequence[Any]:
+        """Every value that a rule might replace, operands first."""
+        raise NotImplementedError
+
+    def build(self, new: New, operands: Sequence[Any], root: Any) -> Any:
+        """Make a value just before `root`. `self.attributes(new)` has its attributes."""
+        raise NotImplementedError
+
+    def replace(self, old: Any, value: Any, is_new: bool) -> None:
+        """Give the uses of `old` to `value`, and if that is new, its name and metadata."""
+        raise NotImplementedError
+
+    def erase(self, value: Any) -> None:
+        """Remove a value that has no users."""
+        raise NotImplementedError
+
+    def is_erased(self, value: Any) -> bool:
+        raise NotImplementedError
+
+    def close(self, changed: bool) -> None:
+        """End the pass. This is called after an error too."""
+
+    # What the driver calls. A binding overrides these only for speed.
+
+    def attributes(self, new: New) -> dict[str, Any]:
+        return self.host.forms[new.op.name].unpack(new.auxint, new.aux)
+
+    def candidates(
+        self, matchers: Mapping[Op, Matcher]
+    ) -> Iterable[tuple[Any, Matcher]]:
+        """Yield, as the sweep reaches it, each value that has a matcher."""
+        op_of = self.host.op
+        for value in self.values():
+            if not self.is_erased(value) and (op := op_of(value)) and op in matchers:
+                yield value, matchers[op]
+
+    def size(self) -> int:
+        return len(self.values())
+
+    def apply(self, root: Any, result: Any) -> list[New]:
+        """Put `result` in the place of `root`. Return what was built, operands first."""
+        made: list[New] = []
+        is_new = type(result) is New
+        value = self.realize(result, root, made) if is_new else result
+        self.replace(root, value, is_new)
+        operands = [*self.host.operands(root)]
+        self.erase(root)
+        self.erase_unused([*operands, value] if is_new else operands)
+        return made
+
+    def realize(self, new: New, root: Any, made: list[New]) -> Any:
+        """Build `new` and its operands. This recurses only as deep as a rule is."""
+        if new.value is None:
+            operands = [
+                self.realize(arg, root, made) if type(arg) is New else arg
+                for arg in new.args
+            ]
+            new.value = self.build(new, operands, root)
+            made.append(new)
+        return new.value
+
+    def erase_unused(self, pending: list[Any]) -> None:
+        """Remove those that are pure and unused, and then their operands likewise."""
+        host = self.host
+        while pending:
+            value = pending.pop()
+            if self.is_unused(value) and host.is_pure(value):
+                pending += host.operands(value)
+                self.erase(value)
+
+    def is_unused(self, value: Any) -> bool:
+        return not self.is_erased(value) and not self.host.uses(value)
+
+    def users(self, value: Any) -> Sequence[Any]:
+        return self.host.users(value)

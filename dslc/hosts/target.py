@@ -1,0 +1,164 @@
+"""A target whose passes run on a host, and what its generated package calls."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from dslc.errors import DslcError
+from dslc.hosts.cleanups import cse, deadcode
+from dslc.hosts.driver import Driver
+from dslc.hosts.host import Form, Host
+from dslc.ssa import target as ssa
+from dslc.ssa.definition import Definition
+from dslc.ssa.ir import Function
+from dslc.ssa.rewrite.observe import OnRule
+from dslc.ssa.ruleset import RuleSet
+from dslc.ssa.target import OnPass, Pass, Target
+
+# The hosts that come with dslc. Each name is also that of the extra which installs it.
+BUNDLED = {
+    "xdsl": "dslc.hosts.xdsl.binding:Xdsl",
+    "torch": "dslc.hosts.torch.binding:Torch",
+}
+CLEANUPS = {"deadcode": deadcode, "cse": cse}
+
+
+def import_for(host: str, path: str) -> Any:
+    """Import "module:name", which needs the package of `host`."""
+    module, _, name = path.partition(":")
+    try:
+        return getattr(import_module(module), name)
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        if host in BUNDLED and isinstance(error, ImportError):
+            cause = f"{error}; install it with `pip install 'dslc[{host}]'`"
+        raise DslcError(f"cannot load the host `{host}`: {cause}") from error
+
+
+class Connection:
+    """Stands for a target's host in generated code, and imports it at its first use."""
+
+    def __init__(self, spec: str, *forms: Form, base: Connection | None = None) -> None:
+        self.spec = spec
+        self.declared: tuple[Form, ...] = (*(base.declared if base else ()), *forms)
+
+    @cached_property
+    def host(self) -> Host:
+        cls = import_for(self.spec, BUNDLED.get(self.spec, self.spec))
+        if not (isinstance(cls, type) and issubclass(cls, Host)):
+            raise DslcError(f"`{self.spec}` is not a subclass of dslc.hosts.Host")
+        return cls(self.declared)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "host":
+            raise AttributeError(name)
+        method = vars(self)[name] = getattr(self.host, name)
+        return method
+
+
+class HostPass(Pass):
+    target: HostTarget
+
+    def __call__(self, func: Any, on_rule: OnRule | None = None) -> Any:
+        return self.target.optimize(func, [self], on_rule=on_rule)
+
+
+class HostTarget(Target):
+    """Rewrites a host's IR. `parse`, `builder` and `run` are still for dslc's own."""
+
+    def __init__(self, definition: Definition, options: dict[str, Any]) -> None:
+        super().__init__(definition, options)
+        self.passes = (*definition.passes, *CLEANUPS)
+
+    @property
+    def connection(self) -> Connection:
+        found: Connection = self.definition.modules("ops")["HOST"]
+        return found
+
+    @property
+    def host(self) -> Host:
+        return self.connection.host
+
+    def bind(self, rules: RuleSet) -> HostPass:
+        return HostPass(self, rules)
+
+    def read(self, path: Path) -> Any:
+        """Load and check one of the host's own files."""
+        host = self.host
+        try:
+            ir = host.read(path)
+            host.check(ir)
+        except (DslcError, OSError):
+            raise
+        except Exception as error:
+            cause = str(error).strip() or type(error).__name__
+            raise DslcError(f"{self.name} cannot read {path}: {cause}") from error
+        return ir
+
+    def check(self, func: Any) -> None:
+        if isinstance(func, Function):
+            return super().check(func)
+        host = self.host
+        try:
+            host.check(func)
+        except Exception as error:
+            raise DslcError(f"the IR is not well-formed: {error}") from error
+
+    def optimize(
+        self,
+        func: Any,
+        passes: Iterable[str | Pass] | None = None,
+        *,
+        on_rule: OnRule | None = None,
+        on_pass: OnPass | None = None,
+    ) -> Any:
+        """Run the pipeline, or `passes`, in place. Return the IR, or a tree's new root.
+
+        The pipeline's clean-ups wait for a rule to fire, so an IR that none matches is kept.
+        """
+        if isinstance(func, Function):
+            raise DslcError(
+                f"the passes of {self.name} run on the IR of `{self.connection.spec}`, "
+                "and this is a function of dslc's own"
+            )
+        has_fired = False
+        for step in self.pipeline if passes is None else self.plan(passes):
+            if step not in CLEANUPS or has_fired or passes is not None:
+                func, fired = self.run_step(step, func, on_rule)
+                has_fired |= fired
+            if on_pass:
+                on_pass(step if isinstance(step, str) else step.name, func)
+        return func
+
+    def run_step(
+        self, step: str | Pass, ir: Any, on_rule: OnRule | None = None
+    ) -> tuple[Any, bool]:
+        """Return the IR, and whether a rule fired."""
+        editor, driver = self.host.edit(ir), None
+        try:
+            if isinstance(step, str) and step in CLEANUPS:
+                CLEANUPS[step](editor)
+            else:
+                bound = self.bound(step)
+                driver = Driver(editor, bound.rules, bound.target.config, on_rule)
+                driver.run()
+        finally:
+            editor.close(driver is None or driver.firings > 0)
+        return editor.ir, bool(driver and driver.firings)
+
+    def bound(self, step: str | Pass) -> Pass:
+        if not isinstance(step, Pass):
+            return self.bind(self.definition.rules(step))
+        other = step.target
+        if not isinstance(other, HostTarget) or type(other.host) is not type(self.host):
+            raise DslcError(f"{step!r} is not for the host of {self.name}")
+        return step
+
+
+def define(*args: Any, **options: Any) -> Definition:
+    """Define the target of a generated package, as `dslc.ssa.target.define` does."""
+    return ssa.define(*args, make_target=HostTarget, **options)
