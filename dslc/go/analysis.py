@@ -1,70 +1,108 @@
-"""Go's own rule files: bundled declarations with Go's laid over them, and no errors."""
+"""Checks one of Go's rule files. Each rule is typed, or unmodelled, or has a mistake."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 
-from dslc.check.declarations.declare import declare_layers
-from dslc.check.expressions import builtins
 from dslc.check.rules.rule import check_rule
 from dslc.check.scope import Scope
 from dslc.diagnostics import Diagnostic, Source
-from dslc.go.dialect import GO
+from dslc.go.mistakes import Survey
+from dslc.go.model import Model
 from dslc.model.rules import Rule
-from dslc.model.targets import PassModel, TargetModel, Unmodelled
+from dslc.model.targets import PassModel, Unmodelled
 from dslc.syntax import tree
 from dslc.syntax.files import expansions
 from dslc.syntax.items import Item, split_items
 from dslc.syntax.mistake import Mistake
 from dslc.syntax.printer import show, show_result
 
-
-def analyze_layers(
-    name: str, layers: Sequence[Sequence[Source]], diagnostics: list[Diagnostic]
-) -> TargetModel:
-    """One flat target. Go's rules ask for no property, so it has no facts."""
-    scope = Scope(name, GO)
-    items = [
-        [
-            i
-            for source in layer
-            for i in split_items(source)
-            if not i.text.startswith("fact")
-        ]
-        for layer in layers
-    ]
-    declare_layers(scope, items, diagnostics)
-    properties = (helper.name for helper in scope.symbols.values() if helper.depth)
-    return TargetModel(name, None, scope, dict.fromkeys(properties, ()), {}, ())
+# After a survey, these mean that a model says less than Go does, and not that the rule is wrong.
+_UNKNOWN_NAMES = ("unbound", "unknown-field", "unknown-helper", "unknown-type")
+_UNMODELLED_USES = ("arity", "aux-unexpected", "untyped", "misplaced", "limit")
 
 
 def analyze_file(
-    name: str, scope: Scope, source: Source, diagnostics: list[Diagnostic]
+    name: str, model: Model, source: Source, diagnostics: list[Diagnostic]
 ) -> PassModel:
-    """Each expansion is typed or unmodelled. Only text that is no rule is an error."""
     rules: list[Rule] = []
     unmodelled: list[Unmodelled] = []
     for item in split_items(source):
         for i, (_, syntax) in enumerate(expansions([item], diagnostics)):
-            if not isinstance(syntax, tree.Rule):
-                message, hint = "Go's rule files hold only rules", "remove this"
-                diagnostics.append(
-                    item.diagnose(Mistake("misplaced", syntax.span, message, hint))
-                )
-                break
-            mistakes: list[Mistake] = []
             try:
-                rule = check_rule(
-                    scope, _with_successors(scope, syntax), item, i, mistakes
-                )
+                found = _analyze_rule(model, syntax, item, i)
             except Mistake as mistake:
-                rule, mistakes = None, [*mistakes, mistake]
-            if rule:
-                rules.append(_as_written(rule, syntax))
+                diagnostics.append(item.diagnose(mistake))
+                continue
+            if isinstance(found, Rule):
+                rules.append(found)
             else:
-                unmodelled.append(_unmodelled(scope, syntax, item, i, mistakes))
+                unmodelled.append(found)
     return PassModel(name, tuple(rules), unmodelled=tuple(unmodelled))
+
+
+def _analyze_rule(
+    model: Model, syntax: tree.TopLevel, item: Item, alternative: int
+) -> Rule | Unmodelled:
+    if not isinstance(syntax, tree.Rule) or syntax.waiver:
+        message = "Go's rule files hold only rules"
+        raise Mistake("misplaced", syntax.span, message, "remove this")
+    survey = Survey(syntax, model.ops, model.library)
+    missing, scope = survey.missing, model.target.scope
+    if survey.meaningless:
+        scope = copy(scope)
+        scope.ops = scope.ops | {
+            op.name: model.ops.stand_in(op) for op in survey.meaningless
+        }
+    can_check = missing.keys() <= {op.name for op in survey.meaningless}
+    if can_check and not any(
+        op is model.ops.blocks.get(op.name) for op in survey.meaningless
+    ):
+        try:
+            rule = _checked(scope, syntax, item, alternative)
+        except Mistake as mistake:
+            missing |= _lacking(model, mistake, syntax, item)
+        else:
+            if not missing:
+                return rule
+    condition = show(syntax.condition) if syntax.condition else ""
+    texts = show(syntax.pattern), condition, show_result(syntax)
+    detail = "; ".join(dict.fromkeys(filter(None, missing.values())))
+    return Unmodelled(item, alternative, *texts, tuple(sorted(missing)), detail)
+
+
+def _checked(scope: Scope, syntax: tree.Rule, item: Item, alternative: int) -> Rule:
+    mistakes: list[Mistake] = []
+    rule = check_rule(
+        scope, _with_successors(scope, syntax), item, alternative, mistakes
+    )
+    if not rule:
+        raise mistakes[0]
+    if not rule.pattern.op.is_block:
+        return rule
+    return replace(
+        rule, match_text=show(syntax.pattern), result_text=show_result(syntax)
+    )
+
+
+def _lacking(
+    model: Model, mistake: Mistake, syntax: tree.Rule, item: Item
+) -> dict[str, str]:
+    """What a model lacks, if that is the cause of the mistake. Otherwise raise it."""
+    if mistake.code in _UNKNOWN_NAMES:
+        names = (part for part in tree.walk(syntax) if isinstance(part, tree.Name))
+        written = item.text[slice(*mistake.span)]
+        return {next((n.text for n in names if n.span == mistake.span), written): ""}
+    ops = [part.op for part in tree.walk(syntax) if isinstance(part, tree.Node)]
+    culprit = max((op for op in ops if op.span[0] <= mistake.span[0]), default=ops[0])
+    has_pointers = any(op.text in model.conventions["pointer_sized"] for op in ops)
+    mixes_widths = has_pointers or culprit.text in model.conventions["narrowed"]
+    if not (
+        mistake.code in _UNMODELLED_USES or (mistake.code == "width" and mixes_widths)
+    ):
+        raise mistake
+    return {f"this use of {culprit.text}": mistake.message}
 
 
 def _with_successors(scope: Scope, rule: tree.Rule) -> tree.Rule:
@@ -79,52 +117,3 @@ def _with_successors(scope: Scope, rule: tree.Rule) -> tree.Rule:
         names = (tree.Name(side.span, f"_next{i}") for i in range(op.successors or 0))
         sides.append(side._replace(items=(*side.items, *names)))
     return rule._replace(pattern=sides[0], result=sides[1])
-
-
-def _as_written(rule: Rule, syntax: tree.Rule) -> Rule:
-    if not rule.pattern.op.is_block:
-        return rule
-    return replace(
-        rule, match_text=show(syntax.pattern), result_text=show_result(syntax)
-    )
-
-
-def _unmodelled(
-    scope: Scope,
-    syntax: tree.Rule,
-    item: Item,
-    alternative: int,
-    mistakes: list[Mistake],
-) -> Unmodelled:
-    missing = set(_unknown_names(scope, syntax))
-    for mistake in mistakes:
-        if mistake.code == "unbound" or mistake.code.startswith("unknown-"):
-            missing.add(_written_at(mistake.span, syntax, item))
-    condition = show(syntax.condition) if syntax.condition else ""
-    texts = show(syntax.pattern), condition, show_result(syntax)
-    if missing:
-        return Unmodelled(item, alternative, *texts, tuple(sorted(missing)))
-    # Every name is known, but Go uses one in a way that its model does not allow.
-    first = mistakes[0]
-    ops = [part.op for part in tree.walk(syntax) if isinstance(part, tree.Node)]
-    culprit = max((op for op in ops if op.span[0] <= first.span[0]), default=ops[0])
-    use = f"this use of {culprit.text}"
-    return Unmodelled(item, alternative, *texts, (use,), first.message)
-
-
-def _written_at(span: tree.Span, rule: tree.Rule, item: Item) -> str:
-    """The name at a place, with any alternation in it resolved."""
-    names = (part for part in tree.walk(rule) if isinstance(part, tree.Name))
-    return next((n.text for n in names if n.span == span), item.text[slice(*span)])
-
-
-def _unknown_names(scope: Scope, rule: tree.Rule) -> Iterator[str]:
-    """Checking stops at the first name that it lacks; this finds the other ops and calls."""
-    known = {*scope.helpers, *scope.types, *builtins.NAMES, *builtins.TYPE_METHODS}
-    for part in tree.walk(rule):
-        match part:
-            case tree.Node(op=tree.Name(text=name)):
-                if name not in scope.ops and name not in scope.blocks:
-                    yield name
-            case tree.Call(function=tree.Name(text=name)) if name not in known:
-                yield name

@@ -2,55 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 from dslc.diagnostics import Diagnostic
-from dslc.errors import CompileError, DslcError
-from dslc.go.analysis import analyze_file, analyze_layers
-from dslc.model.targets import TargetModel
+from dslc.errors import DslcError
 from dslc.project.analysis import Analysis, Selection, in_order
-from dslc.project.config import Table
-from dslc.project.project import Project
 
 
-def _folder() -> Path:
-    return Project.bundled().rules / "go"
+def select_go(
+    files: Sequence[Path],
+    target: str | None = None,
+    goroot: Path | None = None,
+    copy_of: Callable[[Path], Path] = lambda path: path,
+) -> Selection:
+    """Each .rules file is a pass. Its name gives its target, unless `target` does.
 
+    `copy_of` says where to read a file or a folder, if not in its place.
+    """
+    if not (find_spec("tree_sitter") and find_spec("tree_sitter_go")):
+        raise DslcError('`--go` needs tree-sitter; install dslc with its extra "go"')
+    from dslc.go.analysis import analyze_file
+    from dslc.go.model import Model, check_stem, model_for
+    from dslc.go.tree.package import Package, find_package
 
-def _model_for(name: str) -> TargetModel:
-    """The model for Go's file with this stem."""
-    models = Table.read(_folder() / "go.toml", "go.toml")
-    if name not in models.data:
-        raise DslcError(
-            f"`--go` has no model for `{name}`; name the file, or give `--target`, "
-            f"as one of {', '.join(models.data)}"
-        )
-    table = models.table(name)
-    return _laid_over(table.string("target", ""), tuple(table.strings("ops")))
-
-
-@cache
-def _laid_over(name: str, files: tuple[str, ...]) -> TargetModel:
-    lineage = Project.bundled().targets[name].lineage()
-    layers = [[path for target in lineage for path in target.ops]]
-    layers += [[_folder() / file] for file in files]
-    found: list[Diagnostic] = []
-    model = analyze_layers(name, list(map(Analysis().parsed, layers)), found)
-    if found:
-        raise CompileError(in_order(found))
-    return model
-
-
-def select_go(files: Sequence[Path], target: str | None = None) -> Selection:
-    """Each file is a pass. Its name gives its target, unless `target` does."""
-    if not files:
+    paths = list(dict.fromkeys(path for path in files if path.suffix != ".ops"))
+    if not paths:
         raise DslcError("`--go` needs a FILE, such as Go's generic.rules")
-    analysis, paths = Analysis(), list(dict.fromkeys(files))
+    for path in paths:
+        check_stem(target or path.stem)
+    analysis = Analysis()
+    extra = analysis.sources(copy_of(path) for path in files if path.suffix == ".ops")
+    package_in = cache(lambda folder: Package(copy_of(folder), folder))
+
+    @cache
+    def model(stem: str, folder: Path) -> Model:
+        return model_for(stem, package_in(folder), extra)
+
     found: list[Diagnostic] = []
     passes = []
-    for path, source in zip(paths, analysis.parsed(paths), strict=True):
-        model = _model_for(target or path.stem)
-        passes.append((model, analyze_file(path.stem, model.scope, source, found)))
+    for path, source in zip(
+        paths, analysis.parsed([*map(copy_of, paths)]), strict=True
+    ):
+        own = model(target or path.stem, find_package(path, goroot))
+        passes.append((own.target, analyze_file(path.stem, own, source, found)))
     return Selection([], passes, in_order([*analysis.diagnostics, *found]))

@@ -67,7 +67,7 @@ def declare_function(
     )
     helper = Helper(
         name,
-        _symbol(scope, name, param_types if overloaded else ()),
+        unique_symbol(scope, name, param_types if overloaded else ()),
         owner,
         tuple(Var(of, param) for param, of in variables.items()),
         result,
@@ -103,7 +103,7 @@ def _check_overload(
             raise Mistake("redeclared", syntax.name.span, message, hint)
 
 
-def _symbol(scope: Scope, name: str, param_types: tuple[ExprType, ...]) -> str:
+def unique_symbol(scope: Scope, name: str, param_types: tuple[ExprType, ...]) -> str:
     symbol = "_".join(re.findall(r"\w+", " ".join([name, *map(str, param_types)])))
     while symbol in scope.symbols:
         symbol += "_"
@@ -168,7 +168,7 @@ def declare_constant(
         # Spelling it out at each use could double its size with each constant.
         helper = Helper(
             name,
-            _symbol(scope, name, ()),
+            unique_symbol(scope, name, ()),
             owner,
             params=(),
             result=Var(value.type, "%result"),

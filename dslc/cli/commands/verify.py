@@ -44,6 +44,12 @@ def _shard(_: object, __: object, text: str) -> tuple[int, int]:
 @click.option(
     "--go", is_flag=True, help="Each FILE is one of the Go compiler's rule files."
 )
+@click.option(
+    "--goroot",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="The Go tree for a FILE that lies in none.  [default: that of `go`]",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON record a rule.")
 @click.option("--no-cache", is_flag=True, help="Neither read nor keep verdicts.")
 @click.option(
@@ -72,6 +78,7 @@ def _shard(_: object, __: object, text: str) -> tuple[int, int]:
 def command(
     target: str | None,
     go: bool,
+    goroot: Path | None,
     as_json: bool,
     no_cache: bool,
     jobs: int | None,
@@ -95,7 +102,7 @@ def command(
     from dslc.verify.jobs import plan
     from dslc.verify.verdicts import fails
 
-    selection = (select_go if go else select)(files, target)
+    selection = select_go(files, target, goroot) if go else select(files, target)
     print_diagnostics(selection.diagnostics)
     if not go:
         _expose_externs(files[0].resolve().parent if files and not target else Path())

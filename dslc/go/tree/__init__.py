@@ -1,0 +1,1 @@
+"""Reads a Go source tree: its op tables, its configurations and its helpers."""
