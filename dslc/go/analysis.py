@@ -8,6 +8,7 @@ from dataclasses import replace
 from dslc.check.rules.rule import check_rule
 from dslc.check.scope import Scope
 from dslc.diagnostics import Diagnostic, Source
+from dslc.go.assumptions import as_go_runs
 from dslc.go.mistakes import Survey
 from dslc.go.model import Model
 from dslc.model.rules import Rule
@@ -39,7 +40,9 @@ def analyze_file(
                 rules.append(found)
             else:
                 unmodelled.append(found)
-    return PassModel(name, tuple(rules), unmodelled=tuple(unmodelled))
+    return PassModel(
+        name, tuple(as_go_runs(rules, model)), unmodelled=tuple(unmodelled)
+    )
 
 
 def _analyze_rule(

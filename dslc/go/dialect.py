@@ -11,5 +11,7 @@ GO = Dialect(
     structural_prefix="Go",
     fuses_products=True,
     narrow_roots=True,
+    big_endian="config.BigEndian",
+    ghost_fields=("minimum",),
     runs_here=False,
 )

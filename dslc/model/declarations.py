@@ -65,6 +65,7 @@ class OpDecl:
     asm: str | None = None
     origin: Item | None = None
     requires_text: str = ""  # as it is written
+    invariant_text: str = ""
 
     @property
     def is_block(self) -> bool:

@@ -22,8 +22,10 @@ class Dialect:
     # How they are judged
     fuses_products: bool = False  # a product may be fused into a sum
     narrow_roots: bool = False  # if a rule tests its root's type, only those bits count
-    # Whether dslc's generated code and driver run the rules. If not, values alone are
-    # proved, the rules get no guards and are never fired, and no waiver can be written.
+    big_endian: str = ""  # a constant that says whether memory is
+    ghost_fields: tuple[str, ...] = ()  # fields of flags that no register holds
+    # Whether dslc's generated code and driver run the rules. If not, the rules get no
+    # guards and are never fired, and no waiver can be written.
     runs_here: bool = True
 
 

@@ -118,6 +118,10 @@ class Rule:
     # for the operands of a variadic op.
     changes_op_only: bool = False
     waiver: str | None = None
+    # Only a rule of another compiler's has these. It gets no guards and no homes.
+    block: Expr | None = None  # what follows `@`
+    demands: tuple[Condition, ...] = ()  # to be proved; each one's text is its fault
+    spilled: frozenset[str] = frozenset()  # values that may be reloaded by their type
 
     @property
     def text(self) -> str:

@@ -54,6 +54,8 @@ class Case(Problem):
     trail: list[tuple[int, int]] = field(default_factory=list)
     asked: int = 0
     fuses: bool = True  # if not, `fma` rounds its product
+    spills: bool = False  # if so, the rule's `spilled` values are reloaded
+    big_endian: bool | None = None  # chosen at the first access that can tell
     inlines: bool = False  # if so, a `func` is read by its body, not its contract
 
     # The assumptions that hold only once some values have run, each with those values.

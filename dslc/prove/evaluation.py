@@ -91,7 +91,8 @@ def evaluate(
     value = evaluator.value(expr, bindings, (reached,))
     effects = tuple(evaluator.accesses), tuple(evaluator.calls)
     found = Evaluated(value, evaluator.panics, all_of(evaluator.valid), *effects)
-    if not isinstance(expr, Var | Const):
+    # The interpreter is little-endian, so it cannot replay a swapped access.
+    if not (isinstance(expr, Var | Const) or evaluator.swaps_bytes):
         stops = any_of([found.panicked, negate(found.valid)])
         case.evaluations.append(Evaluation(expr, bindings, value, reached, stops))
     return found
@@ -162,6 +163,8 @@ class _Evaluator:
         self.case, self.effect = case, effect
         self.panics: list[PanicPath] = []
         self.valid: list[Formula] = []
+        self.swaps_bytes = False
+        self.within: list[Helper] = []  # the calls that are being evaluated
         self.accesses: list[Access] = []
         self.calls: list[ExternCall] = []
 
@@ -290,7 +293,10 @@ class _Evaluator:
         if helper.body and (
             not has_contract(helper) or (case.inlines and not helper.depth)
         ):
-            return self.value(helper.body, env, path)
+            self.within.append(helper)
+            result = self.value(helper.body, env, path)
+            self.within.pop()
+            return result
         if helper.extern:
             no_panic = (negate(panic.when) for panic in self.panics)
             self.calls.append(ExternCall(helper, args, all_of([*path, *no_panic])))
@@ -356,7 +362,8 @@ class _Evaluator:
         case, name = self.case, expr.name
         if not args:
             if name == "panic":
-                self.panic(path, TRUE, "it reaches `panic`")
+                where = "".join(f" in `{each.name}`" for each in self.within[-1:])
+                self.panic(path, TRUE, f"it reaches `panic`{where}")
                 return values.arbitrary(case, expr.type)
             case.undefined.append(values.arbitrary(case, expr.type, "undefined"))
             return case.undefined[-1]
@@ -381,7 +388,7 @@ class _Evaluator:
             case "load":
                 return self.load(expr.type, first, args[1], path)
             case "store":
-                address, data = args[1], _stored_bits(args[2])
+                address, data = args[1], self.in_byte_order(_stored_bits(args[2]))
                 self.accesses.append(
                     Access(address, data.size() // 8, True, all_of(path))
                 )
@@ -395,12 +402,24 @@ class _Evaluator:
                 return integers.bit_function(name, first)
         return self.unmodelled(name, expr.type)
 
+    def in_byte_order(self, data: Term) -> Term:
+        """Turn a number into its bytes in memory, or back."""
+        case = self.case
+        setting = case.target.scope.constants.get(case.dialect.big_endian)
+        big = self.value(setting, {}, ()) if setting and data.size() > 8 else FALSE
+        if big is FALSE:
+            return data
+        self.swaps_bytes = True
+        if case.big_endian is None:
+            case.big_endian = case.branch(big)
+        return integers.bit_function("bswap", data) if case.big_endian else data
+
     def load(
         self, of: ExprType, source: memory.Memory, address: Term, path: _Path
     ) -> Term:
         size = of.bits // 8 if isinstance(of, IntType | FloatType) else 1
         self.accesses.append(Access(address, size, False, all_of(path)))
-        data = memory.load(source, address, size)
+        data = self.in_byte_order(memory.load(source, address, size))
         if of is not types.BOOL:
             return floats.from_bits(data) if isinstance(of, FloatType) else data
         self.valid.append(implies(all_of(path), z3.ULE(data, 1)))

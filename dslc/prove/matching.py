@@ -97,6 +97,7 @@ def conditions(
 class _Matcher:
     def __init__(self, case: Case, rule: Rule, merge: bool) -> None:
         self.case = case
+        self.spilled = rule.spilled
         self.merge = merge
         self.guards = [c.test for c in rule.conditions if c.implicit]
         self.selects = any(_is_selector(part.op) for part in rule.pattern.walk())
@@ -268,6 +269,8 @@ class _Matcher:
             case.assume(invariants(case, node))
             for arg_node in args if op is not PHI else args[taken : taken + 1]:
                 case.assume_after([arg_node], negate(arg_node.panics))
+        if case.spills and pattern.name in self.spilled:
+            nodes.reload(case, node)
         if pattern.type:
             self.attribute(pattern.type, node.type)
         self.bindings[pattern.name] = node

@@ -166,6 +166,16 @@ def view_word(stored: Bits, wanted: Slot) -> tuple[Term, Formula]:
     return low == 1, z3.ULE(low, 1)
 
 
+def reload(case: Case, node: Node) -> None:
+    """Spill an integer register and load it again, which extends it as its type says."""
+    if _is_word(case, node.slot):
+        word, signed = node.stored, node.type.satisfies(lambda of: of.signed)
+        for size in (1, 2, 4):
+            low = resize(word, 8 * size)
+            extended = select(signed, resize(low, 64, signed=True), resize(low, 64))
+            node.stored = select(node.type.size() == size, extended, node.stored)
+
+
 def contents(case: Case, node: Node) -> Bits:
     """The built-in `contents`. Of a value that is no integer, it is arbitrary."""
     if node.slot.type is types.BOOL and z3.is_bool(node.stored):

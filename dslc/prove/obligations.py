@@ -89,6 +89,7 @@ def _start(found: Match) -> Claim:
 
 
 def of_rule(case: Case, rule: Rule, merge: bool = True) -> Claim:
+    case.spills = bool(rule.spilled) and case.choose([False, True])
     return _of_match(matching.match(case, rule, merge))
 
 
@@ -134,6 +135,9 @@ def _of_match(found: Match, swaps_only: bool = False) -> Claim:
             claim.forbid(when, text, *shown, after=after)
 
     forbid(made.faults)
+    for demand in rule.demands:
+        kept = holds(case, [demand.test], found.bindings)
+        forbid([Violation(negate(kept), demand.text)])
     if made.root:
         panics = any_of(node.panics for node in made.builds if node.moment.happened)
         old = found.root.panics
@@ -141,7 +145,7 @@ def _of_match(found: Match, swaps_only: bool = False) -> Claim:
         claim.forbid(all_of([old, negate(panics)]), "only the match panics")
         try:
             _compare(claim, rule, found.root, made.root)
-            if case.dialect.runs_here and not swaps_only:
+            if not swaps_only:
                 forbid(structure.faults(found, made))
         except IllTyped as error:
             forbid([Violation(TRUE, str(error))])
@@ -165,6 +169,9 @@ def _compare(claim: Claim, rule: Rule, old: Node, new: Node) -> None:
         if case.dialect.narrow_roots and _tests_its_type(rule, old):
             within = z3.LShR(number(-1, 64), 64 - 8 * old.type.size())
             before, after = before & within, after & within
+        if isinstance(of, types.RecordType) and (ghosts := case.dialect.ghost_fields):
+            fields = zip(of.fields, before, after, strict=False)
+            after = tuple(x if name in ghosts else y for name, x, y in fields)
     agree = values.may_become(case, of, before, after)
     if old.undefined:
         kept = all_of([negate(old.panics), agree])

@@ -122,7 +122,7 @@ def _discharge(claim: Claim, units: int) -> Results:
     for obligation in claim.obligations:
         if decide(obligation.fails) is FALSE:
             continue
-        ran = obligation.after if case.dialect.runs_here else None
+        ran = obligation.after
         assumed = case if ran is None else case.after_only(ran)
         answer = solve(assumed, obligation.fails, obligation.premise, units)
         if answer.model is not None and obligation.settles:

@@ -135,7 +135,8 @@ class _Builder:
             raise IllTyped(f"the type of the new `{op}` is not that of its value")
         node.type = of
         if (kept := invariants(case, node)) is not TRUE:
-            demands.append(Demand(kept, f"the result breaks an invariant of `{op}`"))
+            fault = f"the new `{op}` breaks its invariant, `{op.invariant_text}`"
+            demands.append(Demand(kept, fault))
         runs, earlier = reached(self.made, node), before(self.found, build)
         for formula, fault, at_compile_time in demands:
             if at_compile_time:

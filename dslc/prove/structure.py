@@ -115,6 +115,7 @@ def _one_memory(found: Match, made: Replacement, new: Node) -> Iterator[Violatio
         source = _maker(state)
         at_root = source in stores or (own and source is _maker(own))
         placed = at_root or (made.builds[node].home and state not in made.builds)
+        placed = placed or not case.dialect.runs_here  # its rule has demands instead
         if not placed or any(n in stores and n not in history for n in node.walk()):
             case.unsafe.add(f"a new `{node.op}` of a memory that may be gone")
         if own and state in (earlier := _history(own)):

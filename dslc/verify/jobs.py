@@ -201,7 +201,7 @@ class _PassPlanner:
         )
 
     def _fallback_job(self, rule: Rule) -> Job | None:
-        if not (self.runs_here and (earlier := self.related.earlier(rule))):
+        if not (earlier := self.related.earlier(rule)):
             return None
         rules = [rule, *earlier]
 

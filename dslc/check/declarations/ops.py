@@ -80,6 +80,12 @@ def declare_op(scope: Scope, syntax: tree.OpDeclaration, item: Item) -> None:
         raise Mistake("type", asm.span, "`asm` takes a string", "put it in quotes")
     sized = {"sized"} if reads_operand_width(instances) else set()
     status = status_attributes(clauses, instances)
+
+    def written(keyword: str) -> str:
+        values = (clause.value for clause in clauses.by_keyword.get(keyword, ()))
+        texts = (item.text[slice(*value.span)] for value in values if value)
+        return "`, `".join(" ".join(text.split()) for text in texts)
+
     op = OpDecl(
         syntax.name.text,
         scope.target,
@@ -93,11 +99,8 @@ def declare_op(scope: Scope, syntax: tree.OpDeclaration, item: Item) -> None:
         successors is None and any(map(plainly_panics, instances)),
         constants.string(asm) if isinstance(asm, tree.String) else None,
         item,
-        "`, `".join(
-            " ".join(item.text[slice(*clause.value.span)].split())
-            for clause in clauses.by_keyword.get("requires", ())
-            if clause.value
-        ),
+        written("requires"),
+        written("invariant"),
     )
     if op.commutative and not all(_can_swap(i, op.variadic) for i in instances):
         message = "a commutative op needs two first operands of one kind"

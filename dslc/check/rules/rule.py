@@ -121,6 +121,7 @@ def check_rule(
         swaps,
         op_only and isinstance(result, Build),
         constants.string(syntax.waiver) if syntax.waiver else None,
+        None if scope.dialect.runs_here else block,
     )
     if rule.waiver is not None and not rule.waiver.strip() and syntax.waiver:
         raise Mistake(

@@ -24,6 +24,7 @@ from dslc.smt.terms import Bits, Term, all_of
 from dslc.ssa import arith
 from dslc.verify.counterexample.concrete import Concrete
 from dslc.verify.counterexample.externs import confirm, weak_externs
+from dslc.verify.counterexample.flags import as_compare
 from dslc.verify.counterexample.minimize import minimize
 from dslc.verify.counterexample.replay import replay
 from dslc.verify.verdicts import Outcome
@@ -85,6 +86,10 @@ def _given(concrete: Concrete, claim: Claim) -> Iterator[str]:
         yield f"{name} = {show(concrete, of, term)}"
     for name, value in concrete.options.items():
         yield f"config.{name} = {value}"
+    if case.spills and not isinstance(claim.subject, Helper):
+        for name in sorted(claim.subject.rule.spilled):
+            held = concrete.type(claim.bindings[name].type)
+            yield f"{name} spilled and loaded again as {held}"
     for node in case.nodes:
         if (uses := concrete.attribute(node, "Uses", 1)) != 1:
             yield f"{_name(node)}.Uses = {uses}"
@@ -155,6 +160,14 @@ def show(concrete: Concrete, of: ExprType, term: Term, both: bool = False) -> st
     # In a register, even a bool is a whole word.
     if z3.is_bv(term) and (types.is_integer(of) or of in (types.BOOL, types.ANY)):
         return _integer(concrete, term, both)
+    target = concrete.case.target
+    if (
+        isinstance(of, RecordType)
+        and of.is_flags
+        and not target.scope.dialect.runs_here
+    ):
+        if compare := as_compare(target, of, concrete.value(of, term)):
+            return compare
     if (fields := values.field_types(of)) is not None:
         parts = [show(concrete, *pair) for pair in zip(fields, term, strict=False)]
         if isinstance(of, RecordType):
