@@ -71,8 +71,11 @@ def _analyze_rule(
                 return rule
     condition = show(syntax.condition) if syntax.condition else ""
     texts = show(syntax.pattern), condition, show_result(syntax)
-    detail = "; ".join(dict.fromkeys(filter(None, missing.values())))
-    return Unmodelled(item, alternative, *texts, tuple(sorted(missing)), detail)
+    causes = (cause or f"`{name}` has no model" for name, cause in missing.items())
+    detail = "; ".join(dict.fromkeys(causes))
+    return Unmodelled(
+        item, alternative, *texts, tuple(sorted(missing)), detail, tuple(survey.changed)
+    )
 
 
 def _checked(scope: Scope, syntax: tree.Rule, item: Item, alternative: int) -> Rule:

@@ -40,7 +40,7 @@ class Survey:
     def __init__(self, rule: tree.Rule, ops: Ops, library: Library) -> None:
         self._ops, self._library, self._package = ops, library, library.package
         self.missing: dict[str, str] = {}  # with the reason, if there is more to say
-        self.changed: set[str] = set()  # those of them that had a model
+        self.changed: dict[str, None] = {}  # why models no longer fit
         self.meaningless: list[GoOp] = []
         self._classes: dict[str, Class] = {}
         self._code: list[tree.Expr] = [*filter(None, (rule.condition, rule.block))]
@@ -75,6 +75,7 @@ class Survey:
         if not (declared := self._ops.declared(op)):
             self.missing[op.name] = self._ops.misfits.get(op.name, "")
             self.meaningless.append(op)
+            self.changed |= dict.fromkeys(filter(None, [self.missing[op.name]]))
         attributes = [item for item in node.items if isinstance(item, tree.Attribute)]
         for span, kind, value in attributes:
             if kind != "type" and not getattr(op, kind):
@@ -153,9 +154,9 @@ class Survey:
         try:
             load()
         except Untranslatable as failure:
-            plain = str(failure) == f"`{name}` has no model"
-            self.missing[name] = "" if plain else str(failure)
-            self.changed.update([name] if isinstance(failure, Changed) else [])
+            self.missing[name] = str(failure)
+            if isinstance(failure, Changed):
+                self.changed[str(failure)] = None
 
     def _expression(self, expr: tree.Expr, args: int | None = None) -> None:
         """`args` is how many it is called with, if it is."""

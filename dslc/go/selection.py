@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from dslc.diagnostics import Diagnostic
 from dslc.errors import DslcError
 from dslc.project.analysis import Analysis, Selection, in_order
+from dslc.project.inputs import Past
+from dslc.project.revision import copied
 
 
 def select_go(
@@ -49,3 +53,28 @@ def select_go(
         own = model(target or path.stem, find_package(path, goroot))
         passes.append((own.target, analyze_file(path.stem, own, source, found)))
     return Selection([], passes, in_order([*analysis.diagnostics, *found]))
+
+
+class GoInputs(NamedTuple):
+    """Go's files, as they are or as they were."""
+
+    files: Sequence[Path]
+    target: str | None
+    goroot: Path | None
+
+    def present(self) -> Selection:
+        return select_go(*self)
+
+    @contextmanager
+    def at(self, revision: str) -> Iterator[Past]:
+        from dslc.go.tree.package import find_package
+
+        packages = dict.fromkeys(find_package(path, self.goroot) for path in self.files)
+        with copied(
+            [*self.files, *packages], revision, {".go", ".rules", ".ops"}
+        ) as copy_of:
+            files = [path for path in self.files if copy_of(path).exists()]
+            selection = Selection([], [], [])
+            with suppress(DslcError):  # what could not be read then had no findings
+                selection = select_go(files, self.target, self.goroot, copy_of)
+            yield Past(selection)

@@ -23,7 +23,8 @@ class Unmodelled:
     cond_text: str
     result_text: str
     missing: tuple[str, ...]
-    detail: str = ""  # what is wrong, if no name is unknown
+    detail: str = ""  # why, if there is more to say than the names
+    changed: tuple[str, ...] = ()  # the causes that are models which no longer fit
 
     @property
     def text(self) -> str:

@@ -40,6 +40,11 @@ class Job:
     # A job to try if this one refutes. Its findings, if it has any, replace those.
     retry: Callable[[], Job | None] = lambda: None
 
+    @property
+    def seeks_loops(self) -> bool:
+        """Such a job may have a finding on any of its subjects; another, only on the first."""
+        return self.entry.startswith("loops.")
+
 
 class Plan(NamedTuple):
     subjects: list[Subject]
@@ -63,7 +68,12 @@ def job(
     return Job(digest(entry, code_digest(), str(effort), key), subjects, run, entry)
 
 
-def plan(selection: Selection, effort: int = 1, stored: Cache | None = None) -> Plan:
+def plan(
+    selection: Selection,
+    effort: int = 1,
+    stored: Cache | None = None,
+    loops: bool = True,
+) -> Plan:
     @cache
     def planner_of(target: TargetModel) -> _TargetPlanner:
         base = planner_of(target.base) if target.base else None
@@ -85,7 +95,7 @@ def plan(selection: Selection, effort: int = 1, stored: Cache | None = None) -> 
             own = [own[i] for i in sorted(range(len(own)), key=places.__getitem__)]
         subjects += own
         jobs += chain.from_iterable(map(planner.rule_jobs, rules.rules))
-        jobs += planner.loop_jobs(stored)
+        jobs += planner.loop_jobs(stored) if loops else ()
     return Plan(subjects, jobs)
 
 
@@ -252,7 +262,7 @@ def _clauses(rule: Rule | Unmodelled) -> str:
 
 def _unsupported(rule: Unmodelled) -> Job:
     reason = rule.detail or f"nothing says what these mean: {', '.join(rule.missing)}"
-    outcome = Outcome("unsupported", reason, missing=rule.missing)
+    outcome = Outcome("unsupported", reason, missing=rule.missing, changed=rule.changed)
     return _settled(Subject(rule.origin, rule.text, _clauses(rule)), outcome)
 
 

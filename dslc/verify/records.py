@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -26,6 +26,26 @@ class Done(NamedTuple):
             for at, outcome, related in findings
         ]
         return Done(records, list(job.premises(findings)))
+
+
+class EarlyRecords:
+    """Gives each subject's record, in the plan's order, once its own jobs are done."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._order = deque(plan.subjects)
+        self._jobs = {job for job in plan.jobs if not job.seeks_loops}
+        self._left = Counter(job.subjects[0] for job in self._jobs)
+        self._found: defaultdict[Subject, list[Report]] = defaultdict(list)
+
+    def after(self, job: Job, done: Done) -> Iterator[Report]:
+        if job in self._jobs:
+            self._jobs.remove(job)
+            self._left[job.subjects[0]] -= 1
+            self._found[job.subjects[0]] += map(_waived, done.records)
+        while self._order and not self._left[self._order[0]]:
+            subject = self._order.popleft()
+            if (records := self._found.pop(subject, None)) and not subject.quiet:
+                yield _worst(records)
 
 
 def merge(plan: Plan, done: Mapping[Job, Done]) -> list[Report]:

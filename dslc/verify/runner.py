@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from importlib import import_module
@@ -13,22 +13,31 @@ from importlib import import_module
 from dslc.errors import DslcError
 from dslc.project.cache import Cache
 from dslc.verify.jobs import Job, Plan
-from dslc.verify.records import Done, merge
-from dslc.verify.verdicts import Finding, Outcome, Report
+from dslc.verify.records import Done, EarlyRecords, merge
+from dslc.verify.verdicts import Finding, Outcome, Report, Subject
 
 # Limits on z3's work end a job long before this, but a few of its steps go uncounted.
 SECONDS_A_JOB = 300
 _SECONDS_BETWEEN_SAVES = 2
 _NO_SOLVER = "proofs need z3; install it with `pip install z3-solver`"
 
-Progress = Callable[[Iterable[tuple[Job, str]], int], Iterable[tuple[Job, str]]]
+Progress = Callable[[Iterable[tuple[int, str]], int], Iterable[tuple[int, str]]]
 
 
 def shard(whole: Plan, number: int, count: int) -> Plan:
     """The part of a plan that shard `number`, from 1, takes."""
-    subjects = whole.subjects[number - 1 :: count]
-    own = set(subjects)
-    return Plan(subjects, [job for job in whole.jobs if job.subjects[0] in own])
+    return part(whole, whole.subjects[number - 1 :: count], takes_loops=number == 1)
+
+
+def part(whole: Plan, subjects: list[Subject], takes_loops: bool = True) -> Plan:
+    """The jobs of these subjects. `takes_loops` adds the searches that start from none of the plan's."""
+    own, planned = set(subjects), set(whole.subjects)
+    jobs = (
+        job
+        for job in whole.jobs
+        if job.subjects[0] in own or (takes_loops and job.subjects[0] not in planned)
+    )
+    return Plan(subjects, list(jobs))
 
 
 def run(
@@ -37,22 +46,23 @@ def run(
     workers: int | None = None,
     progress: Progress = lambda results, _: results,
     seconds: float = SECONDS_A_JOB,
+    reached: Callable[[Report], None] = lambda _: None,
 ) -> list[Report]:
-    """Return a record for each subject, and for any premise of theirs that is refuted."""
-    findings = partial(
-        _findings, cache=cache, workers=workers, progress=progress, seconds=seconds
-    )
+    """Return a record for each subject, and for any premise of theirs that is refuted.
+
+    `reached` is told of each subject, in order, as soon as its own jobs are done.
+    Its premises, or a loop, may still change that record.
+    """
     done: dict[Job, Done] = {}
-    pending = plan.jobs
+    pending, early = plan.jobs, EarlyRecords(plan)
     while pending:
-        found = findings(pending)
-        refuted = (j for j in pending if any(map(_refutes, found[j.key])))
-        retries = {job: again for job in refuted if (again := job.retry())}
-        found |= findings(list(retries.values()))
-        for job in pending:
-            again = retries.get(job)
-            last = again if again and found[again.key] else job
-            done[job] = Done.of(last, found[last.key])
+        found = {}
+        with closing(_results(pending, cache, workers, progress, seconds)) as results:
+            for job, result in results:
+                found[job] = result
+                for record in early.after(job, result):
+                    reached(record)
+        done |= {job: found[job] for job in pending}
         premises = (premise for job in pending for premise in done[job].premises)
         pending = [job for job in dict.fromkeys(premises) if job not in done]
     return merge(plan, done)
@@ -63,38 +73,68 @@ def _refutes(finding: Finding) -> bool:
     return finding.outcome.verdict == "refuted" or bool(finding.outcome.example)
 
 
-def _findings(
+def _stored(cache: Cache | None, jobs: Iterable[Job]) -> dict[str, list[Finding]]:
+    texts = cache.read(job.key for job in jobs) if cache else {}
+    decoded = {key: _decode(text) for key, text in texts.items()}
+    return {key: found for key, found in decoded.items() if found is not None}
+
+
+def _results(
     jobs: Sequence[Job],
     cache: Cache | None,
     workers: int | None,
     progress: Progress,
     seconds: float,
-) -> dict[str, list[Finding]]:
-    """Return each job's findings by its key. An interrupt loses no finished job."""
-    stored = cache.read(job.key for job in jobs) if cache else {}
-    results = {
-        key: found
-        for key, text in stored.items()
-        if (found := _decode(text)) is not None
-    }
-    waiting = list({job.key: job for job in jobs if job.key not in results}.values())
+) -> Generator[tuple[Job, Done], None, None]:
+    """Yield each job as it is done. One that refutes is retried at once, if it can be."""
+    known = _stored(cache, jobs)
+    # Task 2i is job i, and task 2i+1 its retry.
+    waiting: list[int] = []
+    blocked: dict[str, list[int]] = {}  # by the key that they wait for
+
+    def advance(i: int) -> Iterator[tuple[Job, Done]]:
+        job = last = jobs[i]
+        if (
+            any(map(_refutes, known.get(job.key, ())))
+            and (last := job.retry() or job) is not job
+        ):
+            known.update({} if last.key in known else _stored(cache, [last]))
+        if last.key not in known:
+            waiting.extend([] if last.key in blocked else [2 * i + (last is not job)])
+            blocked.setdefault(last.key, []).append(i)
+        else:
+            last = last if known[last.key] else job
+            yield job, Done.of(last, known[last.key])
+
+    def task(number: int) -> Job:
+        job = jobs[number // 2]
+        return (job.retry() if number % 2 else None) or job
+
+    for i in range(len(jobs)):
+        yield from advance(i)
     if not waiting:
-        return results
+        return
+    waiting.reverse()
+    tasks = [partial(_work, task, n) for n in range(2 * len(jobs))]
     unsaved: dict[str, str] = {}
-    saved_at = time.monotonic()
+    saved_at, count = time.monotonic(), len(waiting)
     try:
-        with closing(_execute(waiting, workers or _cores(), seconds)) as finished:
-            for job, text in progress(finished, len(waiting)):
-                findings = results[job.key] = _decode(text) or []
-                if all(finding.outcome.cacheable for finding in findings):
-                    unsaved[job.key] = text
+        with closing(
+            _execute(tasks, waiting, workers or _cores(), seconds)
+        ) as finished:
+            for number, text in progress(finished, count):
+                key = task(number).key
+                known[key] = _decode(text) or []
+                if all(finding.outcome.cacheable for finding in known[key]):
+                    unsaved[key] = text
                 if cache and time.monotonic() - saved_at > _SECONDS_BETWEEN_SAVES:
                     cache.write(unsaved)
                     unsaved, saved_at = {}, time.monotonic()
-    finally:
+                for i in blocked.pop(key):
+                    yield from advance(i)
+    finally:  # an interrupt loses no finished job
         if cache:
             cache.write(unsaved)
-    return results
 
 
 def _cores() -> int:
@@ -114,9 +154,9 @@ def _decode(text: str) -> list[Finding] | None:
     return None
 
 
-def _work(job: Job) -> str:
+def _work(task: Callable[[int], Job], number: int) -> str:
     try:
-        return json.dumps(job.run())
+        return json.dumps(task(number).run())
     except Exception as error:  # one rule must not cost the verdicts of thousands
         return _unknown(f"a fault in dslc: {type(error).__name__}: {error}")
 
@@ -126,27 +166,27 @@ def _unknown(reason: str, cacheable: bool = False) -> str:
 
 
 def _execute(
-    jobs: Sequence[Job], workers: int, seconds: float
-) -> Generator[tuple[Job, str], None, None]:
+    tasks: Sequence[Callable[[], str]], waiting: list[int], workers: int, seconds: float
+) -> Generator[tuple[int, str], None, None]:
     try:
         import_module("z3")
     except ImportError as error:
         raise DslcError(_NO_SOLVER) from error
     import_module("dslc.verify.outcomes")  # once, and not in every worker
     if not hasattr(os, "fork"):
-        yield from ((job, _work(job)) for job in jobs)
+        while waiting:
+            yield (index := waiting.pop()), tasks[index]()
         return
 
     from dslc.verify.workers import spread
 
     # Even one worker is a process: a signal within z3's bindings may be swallowed.
-    tasks = [partial(_work, job) for job in jobs]
-    with closing(spread(tasks, workers, seconds)) as results:
+    with closing(spread(tasks, waiting, workers, seconds)) as results:
         for index, result in results:
             if isinstance(result, str):
-                yield jobs[index], result
+                yield index, result
             elif result.out_of_time:
                 reason = f"the solver was stopped after {seconds:g} s of CPU time"
-                yield jobs[index], _unknown(reason, cacheable=True)
+                yield index, _unknown(reason, cacheable=True)
             else:
-                yield jobs[index], _unknown("the solver died, perhaps out of memory")
+                yield index, _unknown("the solver died, perhaps out of memory")

@@ -31,6 +31,7 @@ class Outcome(NamedTuple):
     trusted: tuple[str, ...] = ()
     cacheable: bool = True
     never_fired: bool = False  # no input was found on which to try its generated code
+    changed: tuple[str, ...] = ()  # why models do not fit the Go tree
 
 
 class Finding(NamedTuple):

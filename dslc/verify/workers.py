@@ -55,10 +55,12 @@ class _Worker(Generic[T]):
 
 
 def spread(
-    tasks: Sequence[Callable[[], T]], count: int, seconds: float
+    tasks: Sequence[Callable[[], T]], waiting: list[int], count: int, seconds: float
 ) -> Generator[tuple[int, T | Lost], None, None]:
-    """Yield each task's index and result as it ends. It may use `seconds` of CPU time."""
-    waiting = list(reversed(range(len(tasks))))
+    """Yield each task's index and result as it ends. It may use `seconds` of CPU time.
+
+    The indices are popped from `waiting`, to which the caller may add meanwhile.
+    """
     workers: dict[object, _Worker[T]] = {}
     try:
         while waiting or workers:

@@ -6,7 +6,8 @@ import json
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from textwrap import dedent
@@ -23,7 +24,7 @@ from dslc.cli.printing import (
 )
 
 if TYPE_CHECKING:
-    from dslc.verify.verdicts import Report, Verdict
+    from dslc.verify.verdicts import Report, Subject, Verdict
 
 T = TypeVar("T")
 
@@ -50,6 +51,9 @@ def _shard(_: object, __: object, text: str) -> tuple[int, int]:
     metavar="DIR",
     help="The Go tree for a FILE that lies in none.  [default: that of `go`]",
 )
+@click.option(
+    "--since", metavar="REV", help="Report only findings that this git revision lacks."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON record a rule.")
 @click.option("--no-cache", is_flag=True, help="Neither read nor keep verdicts.")
 @click.option(
@@ -74,11 +78,14 @@ def _shard(_: object, __: object, text: str) -> tuple[int, int]:
     help="Let the solver do N times the usual work.",
 )
 @github_option
-@click.argument("files", nargs=-1, type=click.Path(path_type=Path), metavar="[FILE]...")
+@click.argument(
+    "files", nargs=-1, type=click.Path(path_type=Path), metavar="[FILE[:LINE]]..."
+)
 def command(
     target: str | None,
     go: bool,
     goroot: Path | None,
+    since: str | None,
     as_json: bool,
     no_cache: bool,
     jobs: int | None,
@@ -92,42 +99,81 @@ def command(
     \b
     Examples:
       dslc verify --target ARM64 my.rules
+      dslc verify --since main
       dslc verify --go go/src/cmd/compile/internal/ssa/_gen/ARM64.rules
     """
     from dslc.diagnostics import errors_in
-    from dslc.go.selection import select_go
-    from dslc.project.analysis import select
+    from dslc.go.selection import GoInputs
     from dslc.project.cache import Cache
+    from dslc.project.inputs import ProjectInputs
+    from dslc.project.lines import Lines
     from dslc.verify import runner
     from dslc.verify.jobs import plan
+    from dslc.verify.since import Since
     from dslc.verify.verdicts import fails
 
-    selection = select_go(files, target, goroot) if go else select(files, target)
-    print_diagnostics(selection.diagnostics)
-    if not go:
-        _expose_externs(files[0].resolve().parent if files and not target else Path())
+    if goroot and not go:
+        raise click.UsageError("`--goroot` is for `--go`")
+    lines = Lines(files)
+    inputs = (
+        GoInputs(lines.files, target, goroot)
+        if go
+        else ProjectInputs(lines.files, target)
+    )
+    selection = lines.narrow(inputs.present())
     cache = None if no_cache else Cache()
-    failed = partial(fails, waivable=not go)
-    work = runner.shard(plan(selection, effort, cache), *shard)
-    seconds = effort * runner.SECONDS_A_JOB
-    records = runner.run(work, cache, jobs, _with_progress, seconds)
-    errors = len(errors_in(selection.diagnostics))
-    lines = map(_as_json, records) if as_json else _report(records, errors, failed)
-    for line in lines:
+    run = partial(
+        runner.run, cache=cache, workers=jobs, seconds=effort * runner.SECONDS_A_JOB
+    )
+    with ExitStack() as stack:
+        past = stack.enter_context(inputs.at(since)) if since is not None else None
+        diagnostics = (
+            past.lacks(selection.diagnostics) if past else selection.diagnostics
+        )
+        print_diagnostics(diagnostics)
+        whole = plan(selection, effort, cache)
+        whole = runner.part(whole, [s for s in whole.subjects if s.origin in lines])
+        changes = Since(whole, past, effort, run) if past else None
+        work = runner.shard(changes.plan if changes else whole, *shard)
+
+        def failed(record: Report) -> bool:
+            is_lost = bool(changes and changes.has_lost_its_proof(record))
+            return is_lost or fails(record.outcome.verdict, waivable=not go)
+
+        printed: set[tuple[Subject, Verdict]] = set()
+
+        def print_finding(record: Report) -> None:
+            finding = record.subject, record.outcome.verdict
+            if as_json or finding in printed or not failed(record):
+                return
+            if not changes or changes.is_new(record):
+                printed.add(finding)
+                _clear_progress()
+                click.echo(_finding(record, waivable=not go))
+
+        records = run(work, progress=_with_progress, reached=print_finding)
+        records = list(filter(changes.is_new, records)) if changes else records
+        failures = list(filter(failed, records))
+        for record in failures:
+            print_finding(record)
+    errors = len(errors_in(diagnostics))
+    if changes and not as_json:
+        left_out = len(whole.subjects) - len(changes.plan.subjects)
+        click.echo(f"since {since}: {left_out:,} unchanged, and left out")
+    for line in (
+        map(_as_json, records) if as_json else _summary(records, failures, errors)
+    ):
         click.echo(line)
     if github:
-        annotate_diagnostics(selection.diagnostics)
-        _annotate(records, failed)
-    if errors or any(failed(r.outcome.verdict) for r in records):
+        annotate_diagnostics(diagnostics)
+        _annotate(records, failures, waivable=not go)
+    if errors or failures:
         raise click.exceptions.Exit(FINDINGS)
 
 
-def _expose_externs(folder: Path) -> None:
-    """Let Python import the externs of the project around `folder`, if there is one."""
-    from dslc.project.project import Project
-
-    if project := Project.search(folder):
-        sys.path.append(str(project.root))
+def _clear_progress() -> None:
+    if sys.stderr.isatty():
+        click.echo("\r\x1b[K", nl=False, err=True)
 
 
 def _with_progress(results: Iterable[T], count: int) -> Iterator[T]:
@@ -138,13 +184,13 @@ def _with_progress(results: Iterable[T], count: int) -> Iterator[T]:
         yield from bar
 
 
-def _annotate(records: list[Report], failed: Callable[[Verdict], bool]) -> None:
+def _annotate(records: list[Report], failures: list[Report], waivable: bool) -> None:
     for record in records:
         place = record.subject.origin.source.name, record.subject.origin.line
         for warning in record.warnings:
             annotate("warning", *place, "dslc verify", warning)
-        if failed(record.outcome.verdict):
-            message = click.unstyle(_finding(record)).partition("\n")[2]
+        if record in failures:
+            message = click.unstyle(_finding(record, waivable)).partition("\n")[2]
             annotate("error", *place, record.outcome.verdict, dedent(message).rstrip())
 
 
@@ -155,6 +201,7 @@ def _as_json(record: Report) -> str:
         "example": [list(line) for line in outcome.example],
         "related": [other.place for other in record.related],
         "missing": outcome.missing,
+        "changed": outcome.changed,
         "trusted": outcome.trusted,
         "warnings": record.warnings,
     }
@@ -170,8 +217,8 @@ def _as_json(record: Report) -> str:
     )
 
 
-def _report(
-    records: list[Report], errors: int, failed: Callable[[Verdict], bool]
+def _summary(
+    records: list[Report], failures: list[Report], errors: int
 ) -> Iterator[str]:
     from dslc.diagnostics import count
     from dslc.verify.verdicts import VERDICTS
@@ -181,13 +228,12 @@ def _report(
         for warning in record.warnings:
             heading = click.style("warning", "yellow", bold=True)
             yield f"{heading}: {subject.place}\n  {subject.clauses}\n  {warning}\n"
-        if failed(record.outcome.verdict):
-            yield _finding(record)
+    failed = {record.subject for record in failures}
+    passed = [record for record in records if record.subject not in failed]
     excused = (
         (r.outcome.verdict, r.subject.place, r.outcome.reason)
-        for r in records
+        for r in passed
         if r.outcome.verdict not in ("proved", "unsupported")
-        and not failed(r.outcome.verdict)
     )
     for (verdict, place, reason), rules in Counter(excused).items():
         yield f"{verdict}: {place} ({count(rules, 'rule')}): {reason}"
@@ -197,11 +243,12 @@ def _report(
         Counter(t for r in records for t in r.outcome.trusted).items()
     ):
         yield f"trusted: {name} ({count(rules, 'rule')})"
-    blocked = (r for r in records if r.outcome.verdict == "unsupported")
+    blocked = [r for r in records if r.outcome.verdict == "unsupported"]
+    for cause, rules in Counter(c for r in blocked for c in r.outcome.changed).items():
+        yield f"changed: {cause} ({count(rules, 'rule')})"
     missing = Counter(name for r in blocked for name in r.outcome.missing)
     for name, rules in missing.most_common(_MOST_MISSING):
         yield f"missing: {name} ({count(rules, 'rule')})"
-    passed = (r for r in records if not failed(r.outcome.verdict))
     if unfired := [r.subject.place for r in passed if r.outcome.never_fired]:
         places = ", ".join(list(dict.fromkeys(unfired))[:_MOST_UNFIRED])
         more = ", ..." * (len(set(unfired)) > _MOST_UNFIRED)
@@ -221,7 +268,9 @@ def _fallback(record: Report) -> str:
     return f"fallback: {record.subject.place} is right only after {places}"
 
 
-def _finding(record: Report) -> str:
+def _finding(record: Report, waivable: bool) -> str:
+    from dslc.verify.verdicts import fails
+
     subject, outcome = record.subject, record.outcome
     undecided = outcome.verdict in ("unknown", "unsupported")
     heading = click.style(outcome.verdict, "yellow" if undecided else "red", bold=True)
@@ -230,7 +279,9 @@ def _finding(record: Report) -> str:
         *outcome.example,
         *((related, f"{s.place}  {s.clauses}") for s in record.related),
     ]
-    if undecided and record.waivable:
+    if not (waivable or fails(outcome.verdict, waivable)):
+        rows.append(("note", "it was proved at that revision"))
+    elif undecided and record.waivable:
         rows.append(("help", 'simplify it, or excuse it with (waive "reason")'))
     elif subject.waiver and not undecided:
         rows.append(("note", "a waiver excuses only a rule that cannot be decided"))

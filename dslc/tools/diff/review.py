@@ -11,10 +11,10 @@ from dslc.errors import DslcError
 from dslc.project.analysis import Analysis
 from dslc.project.live import load_config
 from dslc.project.project import Project, TargetConfig, display_name
+from dslc.project.revision import Revision, checked_out
 from dslc.syntax.files import read_source
 from dslc.tools.diff.changes import Entry, Section, compare, version_of
 from dslc.tools.diff.effects import Effects, measure
-from dslc.tools.diff.revision import Revision, checked_out
 
 
 class Review(NamedTuple):

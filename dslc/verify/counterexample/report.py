@@ -165,9 +165,8 @@ def show(concrete: Concrete, of: ExprType, term: Term, both: bool = False) -> st
         isinstance(of, RecordType)
         and of.is_flags
         and not target.scope.dialect.runs_here
-    ):
-        if compare := as_compare(target, of, concrete.value(of, term)):
-            return compare
+    ) and (compare := as_compare(target, of, concrete.value(of, term))):
+        return compare
     if (fields := values.field_types(of)) is not None:
         parts = [show(concrete, *pair) for pair in zip(fields, term, strict=False)]
         if isinstance(of, RecordType):

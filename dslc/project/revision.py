@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -79,9 +79,12 @@ class _Mirror:
     def place(self, path: Path) -> Path:
         return self._files / path.relative_to(path.anchor)
 
-    def check_out(self, repository: _Repository, tree: str) -> None:
+    def check_out(self, repository: _Repository, tree: str, *only: str) -> None:
         wanted, submodules = [], {}
-        for entry in repository.git("ls-tree", "-rz", tree).split("\0")[:-1]:
+        listed = repository.git(
+            "--literal-pathspecs", "ls-tree", "-rz", tree, "--", *only
+        )
+        for entry in listed.split("\0")[:-1]:
             mode, _, commit, name = entry.replace("\t", " ", 1).split(" ", 3)
             if mode == _SUBMODULE:
                 submodules[repository.top / name] = commit
@@ -103,20 +106,20 @@ class _Mirror:
     def redirect_links(self) -> None:
         for link in self.links:
             if (place := self.place(link)).is_symlink():
-                target = self._counterpart(link.parent / place.readlink())
+                target = self.counterpart(link.parent / place.readlink())
                 place.unlink()
                 place.symlink_to(target)
 
     def reach(self, path: Path) -> None:
         """Link a file that the project finds by a way which git does not record."""
         place = self.place(Path(os.path.normpath(path)))
-        target = self._counterpart(path.resolve())
+        target = self.counterpart(path.resolve())
         is_ours = place.resolve().is_relative_to(self._files)
         if is_ours and place.resolve() != target and not os.path.lexists(place):
             place.parent.resolve().mkdir(parents=True, exist_ok=True)
             place.symlink_to(target)
 
-    def _counterpart(self, path: Path) -> Path:
+    def counterpart(self, path: Path) -> Path:
         """Map a path in the repository to its old version, and any other to itself."""
         for each in Path(os.path.normpath(path)), path.resolve():
             if each.is_relative_to(self._top):
@@ -125,9 +128,10 @@ class _Mirror:
 
 
 @contextmanager
-def checked_out(project: Project, revision: str) -> Iterator[Revision]:
-    """Copy a revision's sources aside, leaving the index and work tree untouched."""
-    here = project.root.resolve()
+def _mirrored(
+    here: Path, revision: str, suffixes: Collection[str], only: Sequence[Path] = ()
+) -> Iterator[tuple[_Mirror, Path]]:
+    """Yield a copy of the repository around `here`, or of `only` these paths, and its top."""
     repository = _Repository.around(here)
     if not (tree := repository.tree(revision)):
         hint = (
@@ -135,12 +139,37 @@ def checked_out(project: Project, revision: str) -> Iterator[Revision]:
         )
         raise DslcError(f"git knows no revision `{revision}`; {hint}")
     top = repository.top
-    files = [here / os.path.relpath(path, project.root) for path in project.files()]
-    suffixes = {".rules", ".ops", *(path.suffix for path in files)}
+    within = [str(path.relative_to(top)) for path in only if path.is_relative_to(top)]
     with TemporaryDirectory(prefix="dslc-") as folder:
         mirror = _Mirror(Path(folder).resolve(), top, suffixes)
-        mirror.check_out(repository, tree)
+        mirror.check_out(repository, tree, *within)
         mirror.redirect_links()
+        yield mirror, top
+
+
+@contextmanager
+def copied(
+    paths: Sequence[Path], revision: str, suffixes: Collection[str], whole: bool = False
+) -> Iterator[Callable[[Path], Path]]:
+    """Copy files and folders, or their `whole` repository, aside as they were, and yield a map to the copies.
+
+    The repository is that of the first. A path outside it has no past, and maps to itself.
+    """
+    paths = [path.resolve() for path in paths]
+    here = paths[0] if paths[0].is_dir() else paths[0].parent
+    with _mirrored(here, revision, suffixes, () if whole else paths) as (mirror, _):
+        for path in paths:
+            mirror.reach(path)
+        yield lambda path: mirror.counterpart(path.resolve())
+
+
+@contextmanager
+def checked_out(project: Project, revision: str) -> Iterator[Revision]:
+    """Copy a revision's sources aside, leaving the index and work tree untouched."""
+    here = project.root.resolve()
+    files = [here / os.path.relpath(path, project.root) for path in project.files()]
+    suffixes = {".rules", ".ops", *(path.suffix for path in files)}
+    with _mirrored(here, revision, suffixes) as (mirror, top):
         for path in files:
             mirror.reach(path)
         root = mirror.place(here)
