@@ -213,6 +213,8 @@ def _new_accesses(found: Match, made: Replacement) -> Iterator[Violation]:
         earlier = before(found, build)
         matched = dict.fromkeys(earlier or found.root.walk())
         known = [a for n in matched if n.moment == NOW for a in n.accesses]
+        if build.op.has_effect and not found.case.dialect.runs_here:
+            continue  # Go does an atomic on a byte as one on its aligned word
         for access in node.accesses:
             alike = [other for other in known if other.writes >= access.writes]
             verb = "writes" if access.writes else "reads"

@@ -40,14 +40,23 @@ def prove_fallback(
 
     candidates = earlier if fallbacks.is_eligible(rule) else []
     needed = [each for each in candidates if fallbacks.counts(target, rule, each)]
-    if not needed or (outcome := after(needed)).verdict not in ("proved", "refuted"):
+    if not needed:
+        return []
+    if (
+        outcome := after(needed)
+    ).verdict == "vacuous" and not target.scope.dialect.runs_here:
+        # Another compiler's author must not take dead code for a miscompile.
+        reason = "it is wrong, but can never fire: earlier rules take all its inputs"
+        outcome = Outcome("shadowed", reason)
+    elif outcome.verdict not in ("proved", "refuted"):
         return []
     if outcome.verdict == "refuted":
         return [Finding(0, outcome)]  # this counterexample gets past the earlier rules
+    wanted = "proved" if outcome.verdict == "proved" else "vacuous"
     for spare in needed[::-1]:
         others = [each for each in needed if each is not spare]
-        if others and (without := after(others)).verdict == "proved":
-            outcome, needed = without, others
+        if others and (without := after(others)).verdict == wanted:
+            outcome, needed = without if wanted == "proved" else outcome, others
     return [Finding(0, outcome, tuple(1 + earlier.index(each) for each in needed))]
 
 

@@ -13,6 +13,8 @@ from dslc.verify import runner
 from dslc.verify.jobs import plan
 from tests.support import dslc, model_of
 
+pytestmark = pytest.mark.usefixtures("go")
+
 
 def outcomes(folder, name, text):
     path = Path(folder, f"{name}.rules")
@@ -32,7 +34,7 @@ LOOSER = [
     ("ARM64", "(LTnoov (CMPconst [0] x) yes no) => (TBNZ [63] x yes no)"),
     ("ARM64", "(MNEG <t> x y) && t.Size() == 2 => (MNEGW x y)"),
     ("ARM64", "(FSUBD a (FNMULD x (FNEGD y))) => (FMSUBD a x y)"),
-    ("PPC64", "(NEG (NEG x)) && buildcfg.GOPPC64 > 8 && clobber(x) => x"),
+    ("PPC64", "(NEG (NEG x)) && buildcfg.GOPPC64 > 8 => x"),
 ]
 
 
@@ -55,7 +57,7 @@ WRONG = [
     # A result must keep an invariant that the match may assume.
     (
         "generic",
-        "(Div32u x (Const32 <t> [5])) => (Neg32 (Neg32 (Div32u <typ.Int32> x (Const32 <t> [5]))))",
+        "(Div32u x (Const32 <t> [5])) => (Neg32 (Neg32 <t> (Div32u <typ.Int32> x (Const32 <t> [5]))))",
     ),
     ("ARM64", "(MNEG x y) => (MNEGW x y)"),
     ("ARM64", "(MNEG <t> x y) && t.IsSigned() => (MNEGW x y)"),
@@ -90,12 +92,12 @@ def test_an_invariant_reads_the_type(tmp_path):
 @pytest.mark.parametrize(
     ("rule", "missing"),
     [
-        ("(Odd (Stranger x)) && rare(x) => x", ("Odd", "Stranger", "rare")),
-        ("(NEG <t> x) && t.Colour() == 1 => x", ("Colour",)),
-        ("(NEG x) && x.Colour == 1 => x", ("Colour",)),
-        ("(NEG x) && config.colour => x", ("config.colour",)),
-        ("(ADDconst [c] x) && c == pkg.Limit => x", ("pkg.Limit",)),
-        ("(NEG x x) => x", ("this use of NEG",)),
+        ("(GetG m) => (LoweredGetCallerSP m)", ("GetG", "LoweredGetCallerSP")),
+        ("(NEG <t> x) && t.Alignment() == 1 => x", ("Alignment",)),
+        ("(NEG x) && x.OnWasmStack => x", ("OnWasmStack",)),
+        ("(NEG x) && config.SoftFloat => x", ("config.SoftFloat",)),
+        ("(NEG x) && isStackPtr(x) => x", ("isStackPtr",)),
+        ("(ADDconst [c] x) && c == bits.UintSize => x", ("bits.UintSize",)),
         ("(Zero [40] _ m) => m", ("largeZero",)),
     ],
 )
@@ -112,8 +114,8 @@ def test_loops_and_shadowing(tmp_path):
 
 
 UNDECIDED = """\
-((NEG|Odd|MVN) (MOVDconst [0])) && rare(v) => (MOVDconst [0])
-((Odd|NEG) (NEG x)) => x
+((NEG|GetG|MVN) (MOVDconst [0])) && isStackPtr(v) => (MOVDconst [0])
+((GetG|NEG) (NEG x)) => x
 (MVN (MOVDconst [c])) && c < c => (MOVDconst [0])
 """
 
@@ -126,8 +128,8 @@ def test_the_command_fails_only_for_faults(tmp_path):
     done = run("ARM64.rules")
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.splitlines()[1:] == [
-        "missing: rare (3 rules)",
-        "missing: Odd (2 rules)",
+        "missing: isStackPtr (3 rules)",
+        "missing: GetG (2 rules)",
         "6 rules: 1 proved, 4 unsupported, 1 vacuous",
     ]
 

@@ -72,7 +72,7 @@ def build(program, arch, folder):
     ("arch", "emulator", "wrong"),
     [
         ("arm64", "qemu-aarch64", "hugeShift swapPairs invert isNegative overflows"),
-        ("ppc64le", "qemu-ppc64le", "hugeShift lowHalf signedLowHalf atMost"),
+        ("ppc64le", "qemu-ppc64le", "hugeShift lowHalf signedLowHalf atMost spilled"),
     ],
 )
 def test_go_miscompiles(tmp_path, arch, emulator, wrong):

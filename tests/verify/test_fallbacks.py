@@ -112,10 +112,9 @@ def test_fallbacks_chain():
     )
 
 
-def test_go_rules_are_proved_alone():
-    assert (
-        last(ZERO, NEGATIVE, POSITIVE, dialect=Dialect(runs_here=False))[0] == "refuted"
-    )
+def test_another_compilers_rules_have_fallbacks_too():
+    foreign = Dialect(runs_here=False)
+    assert last(ZERO, NEGATIVE, POSITIVE, dialect=foreign)[0] == "proved"
 
 
 def test_the_cache_key_covers_the_earlier_rules(tmp_path):

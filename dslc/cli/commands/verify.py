@@ -52,7 +52,9 @@ def _shard(_: object, __: object, text: str) -> tuple[int, int]:
     help="The Go tree for a FILE that lies in none.  [default: that of `go`]",
 )
 @click.option(
-    "--since", metavar="REV", help="Report only findings that this git revision lacks."
+    "--since",
+    metavar="REVISION",
+    help="Report only findings that this git revision lacks.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON record a rule.")
 @click.option("--no-cache", is_flag=True, help="Neither read nor keep verdicts.")

@@ -135,10 +135,10 @@ class Translator(Checker):
             case "selector_expression":
                 return self._selector(node, called=False)
             case "index_expression":
-                operand, index = (
+                whole, index = (
                     self.syntax(field(node, s)) for s in ("operand", "index")
                 )
-                return tree.Index(NOWHERE, operand, index)
+                return tree.Index(NOWHERE, whole, index)
             case "call_expression":
                 return self._call(node)
             case "composite_literal":

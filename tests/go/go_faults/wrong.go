@@ -48,6 +48,19 @@ func atMost(a uint32, x, y uint64) uint64 {
 	return r
 }
 
+var sink int32
+
+//go:noinline
+func call() {}
+
+//go:noinline
+func spilled(x int32) uint64 {
+	y := x << 1
+	sink = y
+	call()
+	return uint64(uint32(y))
+}
+
 func main() {
 	expect("hugeShift", hugeShift(-1), 2040)
 	expect("swapPairs", swapPairs(1<<64-1), 0xffff00ffffffff)
@@ -57,4 +70,5 @@ func main() {
 	expect("lowHalf", lowHalf(0xffffffff), 0xffff)
 	expect("signedLowHalf", signedLowHalf(0x1234567), 0x3456)
 	expect("atMost", atMost(3, 1, 2), 1)
+	expect("spilled", spilled(-1), 0xfffffffe)
 }
