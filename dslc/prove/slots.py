@@ -7,12 +7,13 @@ from functools import lru_cache
 from dslc.model import types
 from dslc.model.declarations import Slot
 from dslc.model.targets import TargetModel
-from dslc.prove.ssa_types import ANY_TUPLES
 from dslc.ssa import kinds
 from dslc.ssa.kinds import Kind
+from dslc.ssa.types import Type
 
 ANY = Slot("", kinds.ANY, types.ANY)
-# A tuple of any shape.
+# A tuple of any shape. Its two types stand for all, since two of them may differ.
+ANY_TUPLES = Type("a tuple", "tuple"), Type("another tuple", "tuple")
 ANY_TUPLE = Slot(
     "", Kind("a tuple", frozenset(ANY_TUPLES)), types.OpaqueType("a tuple")
 )
