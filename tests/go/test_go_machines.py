@@ -14,8 +14,9 @@ from tests.support import dslc, need
 # The number of rules, the least share proved, and the lines that miscompile.
 FILES = {
     "AMD64": (1953, 0.8, {736, 758, 831, 912, 1125, 1296, 1325, 1367}),
-    "AMD64latelower": (9, 0.6, set()),
-    "RISCV64": (667, 0.88, {693}),
+    "AMD64latelower": (9, 1, set()),
+    "AMD64splitload": (33, 1, set()),
+    "RISCV64": (667, 0.88, {627, 629, 631, 632, 693}),
     "RISCV64latelower": (16, 1, set()),
 }
 
@@ -43,7 +44,12 @@ def test_the_share_proved_and_the_known_faults(stem):
             "doubled doubledWord funnelRight funnelLeft twiceMinimum "
             "lowWord addWord orWord shiftWord scaleWord",
         ),
-        ("riscv64", "qemu-riscv64", "shiftByNothing doubledSign"),
+        (
+            "riscv64",
+            "qemu-riscv64",
+            "shiftByNothing doubledSign spilledProduct spilledQuotient "
+            "spilledRemainder spilledRotation",
+        ),
     ],
 )
 def test_go_miscompiles(tmp_path, arch, emulator, wrong):

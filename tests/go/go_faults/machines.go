@@ -59,6 +59,29 @@ func shiftByNothing(a uint64, x uint32) uint64 { return uint64(x) >> zeroOnRISCV
 //go:noinline
 func doubledSign(x int8) int8 { return (x + x) >> 10 }
 
+//go:noinline
+func call() {}
+
+// spilled keeps x over a call, and then extends its sign.
+func spilled(x uint32) int64 {
+	if x != 0 {
+		call()
+	}
+	return int64(int32(x))
+}
+
+//go:noinline
+func spilledProduct(x, y uint32) int64 { return spilled(x * y) }
+
+//go:noinline
+func spilledQuotient(x, y uint32) int64 { return spilled(x / y) }
+
+//go:noinline
+func spilledRemainder(x, y uint32) int64 { return spilled(x % y) }
+
+//go:noinline
+func spilledRotation(x uint32, n int) int64 { return spilled(bits.RotateLeft32(x, n)) }
+
 func main() {
 	expect("doubled", doubled(1), 0)
 	expect("doubledWord", doubledWord(1), 0)
@@ -72,4 +95,8 @@ func main() {
 	expect("scaleWord", scaleWord(5, 0), 0xfffffff0*8)
 	expect("shiftByNothing", shiftByNothing(5, 1<<31), 1<<31)
 	expect("doubledSign", doubledSign(-1), -1)
+	expect("spilledProduct", spilledProduct(1<<31, 1), -1<<31)
+	expect("spilledQuotient", spilledQuotient(1<<31, 1), -1<<31)
+	expect("spilledRemainder", spilledRemainder(1<<31, 1<<31+1), -1<<31)
+	expect("spilledRotation", spilledRotation(1, 31), -1<<31)
 }
