@@ -4,12 +4,12 @@ import itertools
 import platform
 from functools import cache
 
-from dslc.go.selection import _model_for
 from dslc.model import types
 from dslc.project.live import LiveTarget
 from tests.evaluator import Evaluator
 from tests.qemu.comparison import Trial
 from tests.qemu.machines import Machine
+from tests.support import ROOT, model_of
 
 CF, PF, ZF, SF, OF = (1 << bit for bit in (0, 2, 6, 7, 11))
 
@@ -70,8 +70,12 @@ MACHINES = {machine.name: machine for machine in (AMD64(), RISCV64())}
 
 @cache
 class GoEvaluator(Evaluator):
+    """A machine's own ops over the generic target, which needs no Go tree."""
+
     def __init__(self, name):
-        self.model = _model_for(name)
+        files = sorted((ROOT / "rules/go" / name).glob("*.ops"))
+        texts = (file.read_text("utf-8") for file in files if file.stem != "passes")
+        self.model = model_of("\n".join(texts), extends="generic")
         self.live = LiveTarget(self.model)
         self.config = self.live.target().config
 

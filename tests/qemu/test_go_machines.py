@@ -11,14 +11,9 @@ from tests.support import ROOT, need
 
 
 def declared(name):
-    """The machine's own ops and blocks. Those of `passes.ops` are generic."""
-    scope = GoEvaluator(name).model.scope
-    return {
-        op.name: op
-        for op in (*scope.ops.values(), *scope.blocks.values())
-        if op.origin
-        and re.search(rf"\b{name}.(?!passes)\w+\.ops$", op.origin.source.name)
-    }
+    model = GoEvaluator(name).model
+    ops = *model.scope.ops.values(), *model.scope.blocks.values()
+    return {op.name: op for op in ops if op.target == model.name}
 
 
 def trial(name, op):
