@@ -119,9 +119,7 @@ def _results(
     unsaved: dict[str, str] = {}
     saved_at, count = time.monotonic(), len(waiting)
     try:
-        with closing(
-            _execute(tasks, waiting, workers or _cores(), seconds)
-        ) as finished:
+        with closing(_execute(tasks, waiting, workers or cores(), seconds)) as finished:
             for number, text in progress(finished, count):
                 key = task(number).key
                 known[key] = _decode(text) or []
@@ -137,7 +135,7 @@ def _results(
             cache.write(unsaved)
 
 
-def _cores() -> int:
+def cores() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
     return len(affinity(0)) if affinity else os.cpu_count() or 1
 

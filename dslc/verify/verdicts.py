@@ -63,3 +63,4 @@ class Report(NamedTuple):
     related: tuple[Subject, ...] = ()  # such as the rule that shadows this one
     warnings: tuple[str, ...] = ()
     waivable: bool = True  # false if it is `unknown` because a premise is refuted
+    mends: tuple[str, ...] | None = None  # whole rules; None if none were sought

@@ -120,3 +120,14 @@ def test_a_projects_externs_run_from_any_folder(tmp_path):
     assert done.returncode == 1
     assert "its generated code crashes" in done.stdout
     assert "no such cost" in done.stdout
+
+
+def test_a_refuted_rule_gets_its_mends(verify):
+    wrong = "(Neg64 (Sub64 x y)) => (Sub64 x y)\n(Com64 (Com64 x)) => x\n"
+    mend = "(Neg64 (Sub64 x y)) => (Sub64 y x)"
+    done = verify(wrong)
+    assert f"mends: my.rules:1\n  {mend}\n" in done.stdout
+    assert done.returncode == 1
+    records = map(json.loads, verify(wrong, "--json").stdout.splitlines())
+    assert [record.get("mends") for record in records] == [[mend], None]
+    assert "mends" not in verify(wrong, "--no-mends").stdout

@@ -25,7 +25,7 @@ FILES = {
 def test_the_share_proved_and_the_known_faults(stem):
     need(os.environ.get("DSLC_TEST_EVERYTHING"), "takes a minute; .ci/run runs it")
     rules, share, faults = FILES[stem]
-    done = dslc("verify", "--go", "--json", path_of(stem))
+    done = dslc("verify", "--go", "--json", "--no-mends", path_of(stem))
     assert done.stderr == ""
     records = [json.loads(line) for line in done.stdout.splitlines()]
     verdicts = Counter(record["verdict"] for record in records)

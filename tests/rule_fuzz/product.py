@@ -143,7 +143,7 @@ def verify(folder, target, files):
 
     with patch.object(signal, "setitimer", sooner):
         words = "--no-cache", "--jobs", "1", "--target", target
-        return command(folder, "verify", *words, *files)
+        return command(folder, "verify", "--no-mends", *words, *files)
 
 
 def load(folder, name):

@@ -227,6 +227,41 @@ def test_saving_proves_the_changed_rules_without_blocking(drive):
     drive(script)
 
 
+@pytest.mark.parametrize(
+    ("wrong", "mended"),
+    [
+        (
+            "(Sub (Sub x y) x) => (Sub y (Num [0])) // é",
+            "(Sub (Sub x y) x) => (Sub (Num [0]) y) // é",
+        ),
+        (
+            "(Sub x (Sub x (Num [$(1|2)]))) => (Num [1])",
+            "(Sub x (Sub x (Num [1]))) => (Num [1])\n(Sub x (Sub x (Num [2]))) => (Num [2])",
+        ),
+    ],
+)
+def test_a_mend_is_a_quick_fix(drive, wrong, mended):
+    async def script(editor):
+        name = "rules/fold.rules"
+        await editor.type(name, f"(Not (Not x)) => x\n{wrong}\n")
+        editor.save(name)
+
+        async def actions(line):
+            place = lsp.Range(lsp.Position(line, 3), lsp.Position(line, 3))
+            document = lsp.TextDocumentIdentifier(editor.uri(name))
+            params = lsp.CodeActionParams(document, place, lsp.CodeActionContext([]))
+            return await editor.client.text_document_code_action_async(params)
+
+        while not (found := await actions(1)):
+            await asyncio.sleep(0.1)
+        ((edit,),) = found[0].edit.changes.values()
+        assert edit.range.start == lsp.Position(1, 0)
+        assert edit.new_text + wrong[edit.range.end.character :] == mended
+        assert not await actions(0)
+
+    drive(script)
+
+
 def test_externs_are_never_imported(drive, toy):
     toy.write("helpers.py", "open(__file__ + '.ran', 'w')\n")
     toy.write("rules/toy.ops", OPS + 'extern func odd(n int64) bool = "helpers:odd"\n')

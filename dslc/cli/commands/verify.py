@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from textwrap import dedent
+from textwrap import dedent, indent
 from typing import TYPE_CHECKING, TypeVar
 
 import click
@@ -79,6 +79,9 @@ def _shard(_: object, __: object, text: str) -> tuple[int, int]:
     metavar="N",
     help="Let the solver do N times the usual work.",
 )
+@click.option(
+    "--no-mends", is_flag=True, help="Do not search for a refuted rule's mends."
+)
 @github_option
 @click.argument(
     "files", nargs=-1, type=click.Path(path_type=Path), metavar="[FILE[:LINE]]..."
@@ -93,6 +96,7 @@ def command(
     jobs: int | None,
     shard: tuple[int, int],
     effort: int,
+    no_mends: bool,
     github: bool,
     files: tuple[Path, ...],
 ) -> None:
@@ -111,6 +115,7 @@ def command(
     from dslc.project.lines import Lines
     from dslc.verify import runner
     from dslc.verify.jobs import plan
+    from dslc.verify.mends.runner import with_mends
     from dslc.verify.since import Since
     from dslc.verify.verdicts import fails
 
@@ -158,6 +163,9 @@ def command(
         failures = list(filter(failed, records))
         for record in failures:
             print_finding(record)
+    if not no_mends:
+        records = with_mends(selection, records, cache, jobs)
+        failures = list(filter(failed, records))
     errors = len(errors_in(diagnostics))
     if changes and not as_json:
         left_out = len(whole.subjects) - len(changes.plan.subjects)
@@ -214,6 +222,7 @@ def _as_json(record: Report) -> str:
             "rule": subject.text,
             "verdict": outcome.verdict,
             **{key: value for key, value in details.items() if value},
+            **({} if record.mends is None else {"mends": record.mends}),
             **({"fired": False} if outcome.never_fired else {}),
         }
     )
@@ -227,6 +236,10 @@ def _summary(
 
     for record in records:
         subject = record.subject
+        if record.mends:
+            heading = click.style("mends", "green", bold=True)
+            mends = indent("\n".join(record.mends), "  ")
+            yield f"{heading}: {subject.place}\n{mends}\n"
         for warning in record.warnings:
             heading = click.style("warning", "yellow", bold=True)
             yield f"{heading}: {subject.place}\n  {subject.clauses}\n  {warning}\n"
@@ -287,6 +300,7 @@ def _finding(record: Report, waivable: bool) -> str:
         rows.append(("help", 'simplify it, or excuse it with (waive "reason")'))
     elif subject.waiver and not undecided:
         rows.append(("note", "a waiver excuses only a rule that cannot be decided"))
+    rows += (("mend", mend) for mend in record.mends or ())
     width = max((len(label) for label, _ in rows), default=0)
     lines = [f"{heading}: {subject.place}", subject.clauses, outcome.reason]
     lines += (f"{label:{max(width, 6)}}  {text}" for label, text in rows)

@@ -96,14 +96,14 @@ def draw(
             near = peer + generator.choice(vector([0, 0, 1, -1], width), tries)
             values = np.where(chance(0.1), near & (1 << width) - 1, values)
         if starts:
-            known = vector((_integer_in(model, variable) for model in starts), width)
+            known = vector((integer_in(model, variable) for model in starts), width)
             keeps = chance(0.9 if variable.get_id() in payloads else closeness)
             values = np.where(anchored & keeps, known[start], values)
         inputs[step] = values
     return inputs
 
 
-def _integer_in(model: Model, variable: z3.ExprRef) -> int:
+def integer_in(model: Model, variable: z3.ExprRef) -> int:
     if z3.is_bool(variable):
         return is_true_in(model, variable)
     return int(value_in(model, variable).as_long())

@@ -66,6 +66,7 @@ class Server(LanguageServer):
         self._due: dict[str, asyncio.TimerHandle] = {}
         self._one_prover = asyncio.Lock()
         triggers = lsp.CompletionOptions(trigger_characters=["(", "."])
+        fixes = lsp.CodeActionOptions([lsp.CodeActionKind.QuickFix])
         for method, handler, options in (
             (lsp.INITIALIZED, self._poll_disk, None),
             (lsp.TEXT_DOCUMENT_DID_OPEN, self._open, None),
@@ -76,6 +77,7 @@ class Server(LanguageServer):
             (lsp.TEXT_DOCUMENT_HOVER, self._hover, None),
             (lsp.TEXT_DOCUMENT_DEFINITION, self._define, None),
             (lsp.TEXT_DOCUMENT_FORMATTING, self._format, None),
+            (lsp.TEXT_DOCUMENT_CODE_ACTION, self._fix, fixes),
         ):
             # pygls sets attributes on a handler, which a bound method refuses.
             self.feature(method, options)(partial(handler))
@@ -170,16 +172,47 @@ class Server(LanguageServer):
             while saved := document.saved:
                 document.saved = None
                 try:
-                    verdicts = await proving.verify(saved.source, saved.target)
+                    # The verdicts do not wait for the search for mends.
+                    for mends in False, True:
+                        verdicts = await proving.verify(
+                            saved.source, saved.target, mends
+                        )
+                        if document.saved:  # it may have read the later file
+                            break
+                        document.verdicts, document.proved_in = verdicts, saved.scope
+                        self._publish(uri)
+                        if all(v.name != "refuted" for v in verdicts.values()):
+                            break
                 except (DslcError, OSError) as error:
                     message = f"dslc verify could not run: {error}"
                     self.window_show_message(
                         lsp.ShowMessageParams(lsp.MessageType.Warning, message)
                     )
-                    continue
-                if document.saved is None:  # else it may have read the later file
-                    document.verdicts, document.proved_in = verdicts, saved.scope
-                    self._publish(uri)
+
+    def _fix(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+        uri, asked = params.text_document.uri, params.range
+        if not (document := self._documents.get(uri)):
+            return []
+        source, scope, _, _ = self.editor.check(document.path)
+        actions = []
+        for item in items_of(source) if scope is document.proved_in else ():
+            if not ((verdict := document.verdicts.get(item.text)) and verdict.fixes):
+                continue
+            where = self._range(item.locate((0, len(item.text))))
+            if (
+                where.start.line <= asked.end.line
+                and asked.start.line <= where.end.line
+            ):
+                actions += [
+                    lsp.CodeAction(
+                        fix.title,
+                        lsp.CodeActionKind.QuickFix,
+                        is_preferred=fix is verdict.fixes[0],
+                        edit=lsp.WorkspaceEdit({uri: [lsp.TextEdit(where, fix.text)]}),
+                    )
+                    for fix in verdict.fixes
+                ]
+        return actions
 
     # Questions
 

@@ -1,0 +1,1 @@
+"""Searches for the small change that makes a refuted rule right."""

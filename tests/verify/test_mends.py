@@ -1,0 +1,68 @@
+import pytest
+
+from dslc.diagnostics import Source
+from dslc.project.analysis import Selection, analyze_source, bundled
+from dslc.verify import runner
+from dslc.verify.jobs import plan
+from dslc.verify.mends import runner as mending
+from dslc.verify.mends.search import mends
+
+
+def checked(text, target):
+    model = bundled(target, passes=False)
+    rules, diagnostics = analyze_source(Source.of("my.rules", text), model)
+    assert [d for d in diagnostics if d.severity == "error"] == []
+    return model, rules
+
+
+def mends_of(text, target="generic"):
+    model, rules = checked(text, target)
+    return mends(model, rules, rules.rules[0], seconds=60)
+
+
+@pytest.mark.parametrize(
+    ("target", "template", "wrong", "right"),
+    [
+        ("generic", "(Sub8 (Add8 p q) q)  =>  {}", "q", "p"),
+        ("generic", "(Com8 (And8 (Com8 x) (Com8 y))) => ({} x y)", "Xor8", "Or8"),
+        ("generic", "(Sub8 (Const8 [c]) (Const8 [d])) => (Const8 [{}])", "c + d", "c - d"),
+        ("generic", "(Add8 x x) => (Mul8 x (Const8 <v.Type> [{}]))", "3", "2"),
+        ("generic", "(Com8 (Com8 x)) => {}", "(Neg8 x)", "x"),
+        ("ARM64", "(SLL w (MOVDconst [n])) => (SLLconst [{}] w)", "n", "n&63"),
+        ("ARM64", "(SLLconst [n] (SLLconst [k] x)){} => (SLLconst [n+k] x)", "", " && n+k < 64"),
+        ("ARM64", "(ADD (SLLconst [n] x) (SRLconst [k] y)){} => (EXTRconst [k] x y)", "", " && n+k == 64"),
+        ("generic", "(match (Mod8u x (Const8 <t> [c]))){} // why\n(result (And8 x (Const8 <t> [c-1])))", "", " (cond isOneBit(c))"),
+        ("generic", "(Or8 (And8 x (Const8 [c])) k:(Const8 [d])) && {} => (Or8 x k)", "c < 9 || d < 9", "(c < 9 || d < 9) && c|d == -1"),
+        ("generic", "(Rsh8x64 x n){} => (Rsh8Ux64 x n)", "", " && isSmall(x)"),
+    ],
+)  # fmt: skip
+def test_the_first_mend(target, template, wrong, right):
+    helper = "\nfunc isSmall(x Value) bool = rangeOf(x).high < signBit(x)"
+    found = next(
+        mends_of(template.format(wrong) + helper * ("isSmall" in right), target)
+    )
+    assert found == template.format(right)
+
+
+def test_no_condition_leaves_the_rule_almost_no_input():
+    """It is right where `d == 0`."""
+    rule = (
+        "(Less8 (Add8 w (Const8 [d])) (Const8 <t> [k])) => (Less8 w (Const8 <t> [k-d]))"
+    )
+    assert list(mends_of(rule)) == []
+
+
+def test_a_mend_does_not_loop():
+    wrong, mend = (f"(Add8 x (Neg8 y)) => (Sub8 {args})" for args in ("y x", "x y"))
+    assert next(mends_of(wrong)) == mend
+    back = "\n(Sub8 <t> x y) => (Add8 x (Neg8 <t> y))"
+    assert mend not in list(mends_of(wrong + back))
+
+
+def test_a_run_stops_searching_at_its_limit(monkeypatch):
+    model, rules = checked("(Neg(8|16|32) (Sub$1 x y)) => (Sub$1 x y)", "generic")
+    selection = Selection([], [(model, rules)], [])
+    records = runner.run(plan(selection), workers=1)
+    monkeypatch.setattr(mending, "SECONDS_A_RUN", 0)
+    found = [record.mends for record in mending.with_mends(selection, records, None, 1)]
+    assert found == [("(Neg8 (Sub8 x y)) => (Sub8 y x)",), None, None]
