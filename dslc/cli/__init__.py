@@ -66,6 +66,12 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="dslc")
+@click.version_option(
+    sys.executable,
+    "--python",
+    message="%(version)s",
+    help="Show the Python that has dslc, and exit.",
+)
 def cli() -> None:
     """Compile, prove and run rewrite rules.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -74,6 +74,15 @@ def load_target(name: str, options: dict[str, str]) -> Target:
     return load_config(find_target(name)).load(**options)
 
 
+def read_input(path: Path, target: Target) -> Any:
+    """Read and check what the target's passes rewrite: a function, or its host's IR."""
+    from dslc.hosts.target import HostTarget
+
+    if isinstance(target, HostTarget):
+        return target.read(Path("/dev/stdin") if str(path) == "-" else path)
+    return read_function(path, target)
+
+
 def read_function(path: Path, target: Target) -> Function:
     """Read and check a function; `-` is standard input."""
     from dslc.diagnostics import Source
@@ -128,12 +137,15 @@ def load_pipeline(
     return Pipeline(config, analysis, target, steps, rules)
 
 
-def function_files(paths: Iterable[Path]) -> list[Path]:
-    """Replace each folder with the .ssa files below it."""
+def function_files(paths: Iterable[Path], target: Target | None = None) -> list[Path]:
+    """Replace each folder with the files below it that `target` reads."""
+    from dslc.tools.pipeline import files_in, suffixes_of
+
+    suffixes = suffixes_of(target)
     files: list[Path] = []
     for path in paths:
-        found = sorted(path.rglob("*.ssa")) if path.is_dir() else [path]
+        found = files_in(path, suffixes)
         if not found:
-            raise DslcError(f"{path} has no .ssa files")
+            raise DslcError(f"{path} has no {' or '.join(suffixes)} files")
         files += found
     return list(dict.fromkeys(files))

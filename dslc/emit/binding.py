@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from dslc.emit.names import Module
-from dslc.emit.python import Binds, Code, infix, quote
+from dslc.emit.python import Code, infix, integer, quote
 from dslc.model.declarations import OpDecl
 from dslc.model.rules import Rule
 
@@ -96,10 +96,16 @@ class XdslBinding(HostBinding):
         return f'getattr({value}, "op", {self.module.use("dslc.hosts.host", "NO_OP")}).name'
 
     def has_op(self, value: str, op: OpDecl, holds: bool = True) -> Code:
-        if name := self.op_name(value, op):
-            sign = "==" if holds else "!="
-            return Code(f"{name} {sign} {quote(op.name)}", Binds.COMPARISON)
-        return super().has_op(value, op, holds)
+        if not (name := self.op_name(value, op)):
+            return super().has_op(value, op, holds)
+        test = infix(Code(name), "==" if holds else "!=", Code(quote(op.name)))
+        if op.variadic or op.name.startswith("arith."):
+            return test
+        # In another dialect, an operation may have more operands than are declared.
+        count = Code(f"len({self.operands(value, op)})")
+        wanted = integer(len(op.instances[0].operands))
+        sized = infix(count, "==" if holds else "!=", wanted)
+        return infix(test, "and" if holds else "or", sized)
 
     def same(self, first: str, second: str) -> Code:
         return Binding.same(self, first, second)
@@ -108,7 +114,8 @@ class XdslBinding(HostBinding):
         return all(map(self._is_plain, ops))
 
     def may_refuse(self, rule: Rule) -> bool:
-        """The checker sees to types, except those that a declared `type` stands for."""
+        """The checker sees to types, but not to those that a declared `type` stands for,
+        nor to xDSL's own limits on a conversion, such as that it takes no `index`."""
         first = (part.op.instances[0] for part in rule.parts())
         kinds = (slot.kind for i in first for slot in (*i.operands, i.result))
         held = (of for k in kinds for part in (k, *k.parts) for of in part.types)

@@ -89,5 +89,6 @@ def _form(op: OpDecl, module: Module) -> str:
     if defaults:
         pairs = (f"{quote(name)}: {value}" for name, value in defaults.items())
         args.append(f"defaults={{{', '.join(pairs)}}}")
+    args += ["is_unrestricted=False"] * bool(op.requires_text)
     args += ["reads_options=True"] * ("option" in traits(*first.requires))
     return f"{module.use('dslc.hosts.host', 'Form')}({', '.join(args)})"

@@ -37,8 +37,8 @@ class Driver:
         self.limit = 0  # found once a value needs more than BASE_FIRINGS
         self.blamed: dict[str, None] = {}
 
-    def run(self) -> None:
-        """If this raises, the IR is well-formed, but only partly rewritten."""
+    def run(self) -> bool:
+        """Return whether a rule fired. If this raises, the IR is only partly rewritten."""
         editor, config, settle = self.editor, self.config, self.settle
         while True:
             before = self.firings
@@ -48,7 +48,7 @@ class Driver:
                     settle(value, found)
             is_exposed = self.rules.reads_uses or not editor.is_ordered
             if self.firings == before or not is_exposed:
-                return
+                return self.firings > 0
             if self.sweeps == MAX_SWEEPS:
                 raise self.loop()
 

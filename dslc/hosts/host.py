@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from dslc.errors import DslcError
 from dslc.ssa import ops, types
 from dslc.ssa.kinds import Kind
-from dslc.ssa.ops import Op
+from dslc.ssa.ops import Op, Signature
+from dslc.ssa.payloads import Payload
 from dslc.ssa.types import Type
 
 if TYPE_CHECKING:
@@ -32,6 +33,17 @@ class Form(NamedTuple):
     record: Any = None  # the class that holds them
     defaults: Mapping[str, Any] = {}
     reads_options: bool = False  # its `requires` does, so the host cannot test it
+    is_unrestricted: bool = True  # it has no `requires`
+
+    def payloads(self) -> dict[str, Payload]:
+        """What each attribute may hold, by its name."""
+        op, found = self.op, dict[str, Payload]()
+        if self.fields:
+            found.update(zip(self.fields, getattr(op.aux, "parts", ()), strict=True))
+        for name, payload in (self.auxint, op.auxint), (self.aux, op.aux):
+            if name and payload:
+                found[name] = payload
+        return found
 
     def pack(self, attributes: Mapping[str, Any]) -> tuple[Any, Any] | None:
         """Return the auxint and the aux, or None if the declaration does not allow them."""
@@ -46,8 +58,6 @@ class Form(NamedTuple):
         if left or (op.auxint and not op.auxint.holds(auxint)):
             return None
         if op.aux and not (op.aux.holds(aux) or (aux is None and op.aux.optional)):
-            return None
-        if op.valid and not self.reads_options and not op.valid(auxint, aux, None):
             return None
         return auxint, aux
 
@@ -101,7 +111,7 @@ class Host:
 
     def __init__(self, forms: Sequence[Form]) -> None:
         self.forms = {form.op.name: form for form in (*_STRUCTURAL, *forms)}
-        self._fitting: dict[tuple[Any, ...], bool] = {}
+        self._fitting: dict[tuple[Any, ...], Mapping[str, int] | None] = {}
 
     # What a binding says
 
@@ -169,6 +179,14 @@ class Host:
         parts += map(self.label, self.operands(value))
         return " ".join([self.label(value), "=", name, *parts])
 
+    def size(self, ir: Any) -> int:
+        """What `dslc diff` compares."""
+        editor = self.edit(ir)
+        try:
+            return len(editor.values())
+        finally:
+            editor.close(False)
+
     def example(self, func: Function) -> tuple[Any, dict[Any, Any]] | None:
         """Return `func` in this IR, and the counterpart of each value; None if it cannot."""
         return None
@@ -178,10 +196,15 @@ class Host:
     def op(self, value: Any) -> Op | None:
         """The declared op that describes the value in full, or None."""
         form = self.forms.get(self.name(value) or "")
-        if form is None or form.pack(self.attributes(value)) is None:
+        if form is None or (held := form.pack(self.attributes(value))) is None:
             return None
-        found = map(self.type, (value, *self.operands(value)))
-        return form.op if self.fits(form.op, *found) else None
+        op = form.op
+        widths = self.widths(op, *map(self.type, (value, *self.operands(value))))
+        if widths is None:
+            return None
+        if op.valid and not form.reads_options and not op.valid(*held, None, **widths):
+            return None
+        return op
 
     def auxint(self, value: Any) -> Any:
         return self.payloads(value)[0]
@@ -201,29 +224,39 @@ class Host:
         op = self.op(value)
         return op is not None and not op.effect
 
-    def fits(self, op: Op, *found: Type | None) -> bool:
-        """Whether a signature of `op` has these types, the result's first."""
+    def widths(self, op: Op, *found: Type | None) -> Mapping[str, int] | None:
+        """The widths that these types, the result's first, give an op; None if they do not fit."""
         key = op, found
-        known = self._fitting.get(key)
-        if known is None:
-            known = self._fitting[key] = _has_signature(op, found)
-        return known
+        if key not in self._fitting:
+            fits = (
+                self._fit(each, found)
+                for each in op.signatures
+                if _takes(op, len(found) - 1)
+            )
+            self._fitting[key] = next((each for each in fits if each is not None), None)
+        return self._fitting[key]
+
+    def _fit(
+        self, signature: Signature, found: Sequence[Type | None]
+    ) -> dict[str, int] | None:
+        wanted = signature.result, *signature.operand_kinds(len(found) - 1)
+        pairs = list(zip(wanted, found, strict=True))
+        for kind, of in pairs:
+            if of is UNTYPED:
+                continue
+            if of and kind.parts and len(kind.parts) == len(of.parts):
+                pairs += zip(kind.parts, of.parts, strict=True)
+            elif of is None or not self.holds(kind, of):
+                return None
+        return {}
+
+    def holds(self, kind: Kind, of: Type) -> bool:
+        """A declared `type` stands for any that the host admits."""
+        is_opaque = any(each.category == "opaque" for each in kind.types)
+        return kind.holds(of) or (is_opaque and not of.parts)
 
 
-def _has_signature(op: Op, found: Sequence[Type | None]) -> bool:
-    count, declared = len(found) - 1, len(op.signatures[0].operands)
-    if count < declared - 1 if op.variadic else count != declared:
-        return False
-    return any(
-        all(map(_holds, (each.result, *each.operand_kinds(count)), found))
-        for each in op.signatures
-    )
-
-
-def _holds(kind: Kind, of: Type | None) -> bool:
-    """A declared `type` stands for any that the host admits."""
-    if of is None or of is UNTYPED:
-        return of is UNTYPED
-    if kind.parts and len(kind.parts) == len(of.parts):
-        return all(map(_holds, kind.parts, of.parts))
-    return kind.holds(of) or any(each.category == "opaque" for each in kind.types)
+def _takes(op: Op, count: int) -> bool:
+    most = len(op.signatures[0].operands)
+    least = most - op.variadic
+    return least <= count and (count <= most or op.variadic)

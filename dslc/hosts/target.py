@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -27,6 +27,10 @@ BUNDLED = {
 CLEANUPS = {"deadcode": deadcode, "cse": cse}
 
 
+class UnreadableFile(DslcError):
+    """The host does not take a file as one of its own."""
+
+
 def import_for(host: str, path: str) -> Any:
     """Import "module:name", which needs the package of `host`."""
     module, _, name = path.partition(":")
@@ -37,6 +41,18 @@ def import_for(host: str, path: str) -> Any:
         if host in BUNDLED and isinstance(error, ImportError):
             cause = f"{error}; install it with `pip install 'dslc[{host}]'`"
         raise DslcError(f"cannot load the host `{host}`: {cause}") from error
+
+
+def read_with(host: Host, name: str, path: Path) -> Any:
+    try:
+        ir = host.read(path)
+        host.check(ir)
+    except (DslcError, OSError):
+        raise
+    except Exception as error:
+        cause = str(error).strip() or type(error).__name__
+        raise UnreadableFile(f"{name} cannot read {path}: {cause}") from error
+    return ir
 
 
 class Connection:
@@ -88,20 +104,11 @@ class HostTarget(Target):
 
     def read(self, path: Path) -> Any:
         """Load and check one of the host's own files."""
-        host = self.host
-        try:
-            ir = host.read(path)
-            host.check(ir)
-        except (DslcError, OSError):
-            raise
-        except Exception as error:
-            cause = str(error).strip() or type(error).__name__
-            raise DslcError(f"{self.name} cannot read {path}: {cause}") from error
-        return ir
+        return read_with(self.host, self.name, path)
 
-    def check(self, func: Any) -> None:
+    def check(self, func: Any, *, scheduled: bool = False) -> None:
         if isinstance(func, Function):
-            return super().check(func)
+            return super().check(func, scheduled=scheduled)
         host = self.host
         try:
             host.check(func)
@@ -120,35 +127,39 @@ class HostTarget(Target):
 
         The pipeline's clean-ups wait for a rule to fire, so an IR that none matches is kept.
         """
-        if isinstance(func, Function):
+        steps = self.pipeline if passes is None else self.plan(passes)
+        return self.run_steps(func, steps, passes is None, lambda _: on_rule, on_pass)
+
+    def run_steps(
+        self,
+        ir: Any,
+        steps: Iterable[str | Pass],
+        waits: bool,
+        observer_of: Callable[[Pass], OnRule | None],
+        on_pass: OnPass | None = None,
+    ) -> Any:
+        """With `waits`, clean-ups are left out until a rule has fired."""
+        if isinstance(ir, Function):
             raise DslcError(
                 f"the passes of {self.name} run on the IR of `{self.connection.spec}`, "
                 "and this is a function of dslc's own"
             )
-        has_fired = False
-        for step in self.pipeline if passes is None else self.plan(passes):
-            if step not in CLEANUPS or has_fired or passes is not None:
-                func, fired = self.run_step(step, func, on_rule)
-                has_fired |= fired
+        for step in steps:
+            if not (waits and step in CLEANUPS):
+                editor, changed = self.host.edit(ir), True
+                try:
+                    if isinstance(step, str) and step in CLEANUPS:
+                        CLEANUPS[step](editor)
+                    else:
+                        bound = self.bound(step)
+                        config, on_rule = bound.target.config, observer_of(bound)
+                        changed = Driver(editor, bound.rules, config, on_rule).run()
+                finally:
+                    editor.close(changed)
+                ir, waits = editor.ir, waits and not changed
             if on_pass:
-                on_pass(step if isinstance(step, str) else step.name, func)
-        return func
-
-    def run_step(
-        self, step: str | Pass, ir: Any, on_rule: OnRule | None = None
-    ) -> tuple[Any, bool]:
-        """Return the IR, and whether a rule fired."""
-        editor, driver = self.host.edit(ir), None
-        try:
-            if isinstance(step, str) and step in CLEANUPS:
-                CLEANUPS[step](editor)
-            else:
-                bound = self.bound(step)
-                driver = Driver(editor, bound.rules, bound.target.config, on_rule)
-                driver.run()
-        finally:
-            editor.close(driver is None or driver.firings > 0)
-        return editor.ir, bool(driver and driver.firings)
+                on_pass(step if isinstance(step, str) else step.name, ir)
+        return ir
 
     def bound(self, step: str | Pass) -> Pass:
         if not isinstance(step, Pass):

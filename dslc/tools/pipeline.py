@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from dslc.errors import DslcError
+from dslc.hosts.target import HostTarget
 from dslc.model.rules import Rule
 from dslc.project.analysis import Analysis
 from dslc.project.project import TargetConfig, display_name
-from dslc.ssa.ir import Function
-from dslc.ssa.rewrite.observe import Firing
+from dslc.ssa.rewrite.observe import Firing, OnRule
 from dslc.ssa.target import CLEANUPS, OnPass, Pass, Target
 
 
@@ -27,6 +28,7 @@ class Pipeline:
         """Any `Pass` among the steps was compiled from the file `own`."""
         self.config, self.analysis, self.target = config, analysis, target
         self.steps: list[str | Pass] = []  # a string is a clean-up
+        self.is_whole = steps is None  # the target's own pipeline
         self._own = own
         self._own_passes: set[Pass] = set()
         self._rules: dict[Pass, dict[str, Rule]] = {}
@@ -84,10 +86,32 @@ class Pipeline:
 
     def run(
         self,
-        func: Function,
+        func: Any,
         on_rule: Callable[[Pass, Firing], object],
         on_pass: OnPass | None = None,
-    ) -> None:
+    ) -> Any:
+        """Rewrite `func` in place. Return it, or a tree's new root."""
+        if isinstance(self.target, HostTarget):
+
+            def observe(step: Pass) -> OnRule:
+                return partial(on_rule, step)
+
+            return self.target.run_steps(
+                func, self.steps, self.is_whole, observe, on_pass
+            )
         for step in self.steps:
             observer = partial(on_rule, step) if isinstance(step, Pass) else None
             self.target.optimize(func, [step], on_rule=observer, on_pass=on_pass)
+        return func
+
+
+def suffixes_of(target: Target | None) -> tuple[str, ...]:
+    """Those of the files that a target rewrites."""
+    return target.host.suffixes if isinstance(target, HostTarget) else (".ssa",)
+
+
+def files_in(path: Path, suffixes: Sequence[str]) -> list[Path]:
+    """The files with these suffixes below a folder, or else the file itself."""
+    if not path.is_dir():
+        return [path]
+    return sorted(found for suffix in suffixes for found in path.rglob(f"*{suffix}"))

@@ -160,7 +160,7 @@ def test_an_unusable_cache_folder(project):
 def test_code_from_another_interface_says_to_regenerate(project):
     dslc("gen")
     package = project / "generated/toy/__init__.py"
-    package.write_text(package.read_text().replace("1,", "0,", 1))
+    package.write_text(package.read_text().replace("define(", "define(-", 1))
     command = [sys.executable, "-c", "import generated.toy"]
     assert (
         "regenerate" in subprocess.run(command, capture_output=True, text=True).stderr

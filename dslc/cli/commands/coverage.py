@@ -44,24 +44,25 @@ def command(
     fail_under: float,
     paths: tuple[Path, ...],
 ) -> None:
-    """Rewrite the .ssa files at PATHs, count each rule's firings, and list those with none.
+    """Rewrite the .ssa files, or a host's own, at PATHs, count each rule's firings, and list those with none.
 
     \b
     Example:
       dslc coverage --target ARM64 functions/
     """
+    from dslc.hosts.target import UnreadableFile
     from dslc.project.project import choose_target
     from dslc.tools.coverage import Coverage
 
-    files = arguments.function_files(paths)
     pipeline = arguments.load_pipeline(
         choose_target(target_name), options, passes, rules
     )
+    files = arguments.function_files(paths, pipeline.target)
     coverage, failures = Coverage(pipeline), 0
     for file in files:
         try:
-            func = arguments.read_function(file, pipeline.target)
-        except CompileError as error:
+            func = arguments.read_input(file, pipeline.target)
+        except (CompileError, UnreadableFile) as error:
             print_error(error)
             failures += 1
             continue
@@ -75,7 +76,9 @@ def command(
     if as_json:
         lines = list(map(_as_json, counts))
     else:
-        functions = count(len(files) - failures, "function")
+        functions = count(
+            len(files) - failures, "file" if pipeline.config.host else "function"
+        )
         left_out = f"; {failures} more failed, and do not count" * bool(failures)
         summary = (
             f"{pipeline.target.name}: {_share(counts)} fired on {functions}{left_out}"

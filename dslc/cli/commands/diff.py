@@ -29,7 +29,7 @@ _KINDS = ("added", "removed", "changed", "reordered")
     "--corpus",
     type=click.Path(exists=True, path_type=Path),
     metavar="DIR",
-    help="Also rewrite the .ssa files here with both versions.",
+    help="Also rewrite the .ssa files, or a host's own, here with both versions.",
 )
 @click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
 @click.argument("revision", default="HEAD", metavar="[REV]")
@@ -43,14 +43,13 @@ def command(
     Example:
       dslc diff main --corpus functions/ --markdown
     """
-    from dslc.diagnostics import Source
     from dslc.project.project import Project
-    from dslc.ssa.text.parser import MAX_BYTES
     from dslc.tools.diff.review import review
 
-    files = function_files([corpus]) if corpus else []
-    sources = [Source.read(path, MAX_BYTES) for path in files]
-    found = review(Project.find(), revision, target, sources)
+    project = Project.find()
+    if corpus and not any(config.host for config in project.targets.values()):
+        function_files([corpus])  # which says if there are none
+    found = review(project, revision, target, corpus)
     paragraphs = list((_markdown if markdown else _text)(found))
     tally: Counter[str] = Counter(
         c.kind for section in found.sections for c in section.changes

@@ -19,9 +19,11 @@ _NEAREST = 3
 _COLOURS = {"fires": "green", "beaten": "yellow", "misses": "red"}
 
 
-def _node_name(_: object, __: object, text: str) -> str:
+def _node_name(text: str) -> str:
     if not (found := re.fullmatch(r"([vb]?)(\d{1,18}):?", text)):
-        raise click.BadParameter("name a value or a block, such as v4 or b2")
+        raise click.BadParameter(
+            "name a value or a block, such as v4 or b2", param_hint="VALUE"
+        )
     return f"{found[1] or 'v'}{int(found[2])}"
 
 
@@ -35,8 +37,8 @@ def _node_name(_: object, __: object, text: str) -> str:
 )
 @click.option("--pass", "pass_name", metavar="P", help="Ask about this pass alone.")
 @click.option("--all", "everything", is_flag=True, help="Show every miss.")
-@click.argument("file", type=arguments.FILE_OR_STDIN, metavar="FILE.ssa")
-@click.argument("value", callback=_node_name)
+@click.argument("file", type=arguments.FILE_OR_STDIN, metavar="FILE")
+@click.argument("value")
 def command(
     target_name: str | None,
     options: dict[str, str],
@@ -50,7 +52,8 @@ def command(
 ) -> None:
     """Follow VALUE through the passes, and say which rules fire on it and why others do not.
 
-    VALUE is a value or a block of the function, or a value that a rule makes.
+    VALUE is a value or a block of the function, or a value that a rule makes. In a
+    host's file it has the host's name, such as %3 or @main:%3 in MLIR.
 
     \b
     Examples:
@@ -59,6 +62,7 @@ def command(
     """
     from dslc.project.project import choose_target
     from dslc.tools.explain.follow import Follower
+    from dslc.tools.explain.hosted import HostFollower
 
     path, line = _place(rule) if rule is not None else (None, None)
     config = choose_target(target_name, path)
@@ -71,8 +75,11 @@ def command(
     asked = pipeline.rules_at(path, line) if path else set()
     if pass_name and pass_name not in (names := [p.name for p in pipeline.passes]):
         raise DslcError(f"no pass `{pass_name}` runs; these do: {', '.join(names)}")
-    func = arguments.read_function(file, pipeline.target)
-    trace = Follower(pipeline, func, value, asked).run()
+    value = value if config.host else _node_name(value)
+    func = arguments.read_input(file, pipeline.target)
+    trace = (HostFollower if config.host else Follower)(
+        pipeline, func, value, asked
+    ).run()
 
     click.secho(trace.start or f"{value} is made by a rule.", bold=True)
     answered = False

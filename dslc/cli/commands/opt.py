@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -39,7 +40,14 @@ def _not_a_source(_: object, __: object, path: Path | None) -> Path | None:
     metavar="OUT",
     help="Write a page that shows the function after each pass.",
 )
-@click.argument("file", type=arguments.FILE_OR_STDIN, metavar="FILE.ssa")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, readable=False, path_type=Path),
+    metavar="OUT",
+    help="Write the result to this file, not to standard output.",
+)
+@click.argument("file", type=arguments.FILE_OR_STDIN, metavar="FILE")
 def command(
     target_name: str,
     options: dict[str, str],
@@ -48,39 +56,61 @@ def command(
     check: bool,
     trace: bool,
     html: Path | None,
+    output: Path | None,
     file: Path,
 ) -> None:
-    """Rewrite a function and print it.
+    """Rewrite a function, or a file of the target's host, and print it.
 
     \b
     Examples:
       dslc opt --target ARM64 --trace --html abs.html abs.ssa
       dslc opt --target PPC64 --option power=8 abs.ssa
       dslc opt --target generic --rules my.rules --passes my,cse abs.ssa
+      dslc opt --target arith kernels.mlir -o simpler.mlir
     """
+    from dslc.hosts.target import HostTarget
     from dslc.ssa.errors import InvalidFunction, RewriteLoop
 
     target = arguments.load_target(target_name, options)
     steps = arguments.choose_passes(target, passes, rules)
-    func = arguments.read_function(file, target)
+    host = target.host if isinstance(target, HostTarget) else None
+    if html and host:
+        raise DslcError(
+            f"`--html` draws only dslc's own IR; use `--trace` with {target.name}"
+        )
+    func = arguments.read_input(file, target)
 
-    def after_pass(name: str, _: object) -> None:
+    def after_pass(name: str, func: Any) -> None:
         try:
             if check:
                 target.check(func)
         except InvalidFunction as error:
             heading = f"after pass `{name}`, {func.name} is not well-formed"
             raise InvalidFunction(heading, error.faults) from None
+        except DslcError as error:  # a host's own words
+            raise InvalidFunction(f"after pass `{name}`, {error}", ()) from None
 
     try:
-        if trace or html:
+        if host and trace:
+            pipeline = _pipeline(target, steps, rules)
+            func = pipeline.run(func, partial(_trace_host, pipeline), after_pass)
+        elif isinstance(target, HostTarget):
+            func = target.optimize(func, steps, on_pass=after_pass)
+        elif trace or html:
             _observe(_pipeline(target, steps, rules), func, after_pass, trace, html)
         else:
             target.optimize(func, steps, on_pass=after_pass)
     except (InvalidFunction, RewriteLoop) as error:
         print_error(error)
         raise click.exceptions.Exit(FINDINGS) from None
-    click.echo(str(func).encode(), nl=False)  # UTF-8, as it was read, in any locale
+    if host and (output or not host.is_binary):
+        written = host.write(func)
+    else:
+        written = str(func).encode()  # UTF-8, as it was read, in any locale
+    if output:
+        _write(output, written)
+    else:
+        click.echo(written, nl=False)
 
 
 def _pipeline(
@@ -141,18 +171,29 @@ def _trace(firing: Firing, place: str) -> None:
 
     label = f"{firing.node}: " * isinstance(firing.node, Block)
     after = (*map(format_node, firing.new), label + firing.after)
+    _print_firing(firing, place, label + firing.before, after)
+
+
+def _trace_host(pipeline: Pipeline, step: Pass, firing: Firing) -> None:
+    place = pipeline.place(step, firing.rule)
+    _print_firing(firing, place, firing.before, firing.after.splitlines())
+
+
+def _print_firing(
+    firing: Firing, place: str, before: str, after: Iterable[str]
+) -> None:
     lines = [
         f"{click.style(f'{firing.pass_name}  {place}', bold=True)}  {firing.rule}",
-        click.style(f"  - {label}{firing.before}", "red"),
+        click.style(f"  - {before}", "red"),
         *(click.style(f"  + {line}", "green") for line in after),
     ]
     click.echo("\n".join(lines), err=True)
 
 
-def _write(path: Path, text: str) -> None:
+def _write(path: Path, text: str | bytes) -> None:
     from dslc.project.atomic import replace_files
 
     if path.exists() and not path.is_file():  # such as /dev/stdout, which must stay
-        path.write_bytes(text.encode())
+        path.write_bytes(text.encode() if isinstance(text, str) else text)
     else:
         replace_files({path: text})

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from dslc.diagnostics import Source
 from dslc.errors import CompileError, DslcError
+from dslc.hosts.target import HostTarget, UnreadableFile
 from dslc.ssa.errors import InvalidFunction
 from dslc.ssa.ops import STRUCTURAL
 from dslc.ssa.target import Target
+from dslc.ssa.text.parser import MAX_BYTES
+from dslc.tools.pipeline import files_in, suffixes_of
 
 _FREE = frozenset(STRUCTURAL)
 
@@ -34,8 +37,9 @@ class Effects(NamedTuple):
     new_size: int
 
 
-def measure(old: Target, new: Target, sources: Iterable[Source]) -> Effects:
-    outputs = [(s.name, _rewrite(old, s), _rewrite(new, s)) for s in sources]
+def measure(old: Target, new: Target, corpus: Path) -> Effects:
+    paths = files_in(corpus, suffixes_of(new))
+    outputs = [(str(p), _rewrite(old, p), _rewrite(new, p)) for p in paths]
     effects = [
         Effect(name, before or _UNREADABLE, after or _UNREADABLE)
         for name, before, after in outputs
@@ -61,7 +65,23 @@ def _growth(effect: Effect) -> float:
     )
 
 
-def _rewrite(target: Target, source: Source) -> Output | None:
+def _rewrite_on_host(target: HostTarget, path: Path) -> Output | None:
+    try:
+        ir = target.read(path)
+    except (CompileError, UnreadableFile):
+        return None
+    try:
+        ir = target.optimize(ir)
+    except DslcError as error:
+        return Output(None, " ".join(str(error).split()))
+    host = target.host
+    return Output(host.size(ir), str(ir) if host.is_binary else host.write(ir).decode())
+
+
+def _rewrite(target: Target, path: Path) -> Output | None:
+    if isinstance(target, HostTarget):
+        return _rewrite_on_host(target, path)
+    source = Source.read(path, MAX_BYTES)
     try:
         func = target.parse(source.text, source.name)
         target.check(func)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from dslc.diagnostics import Source, count, errors_in, suggest
+from dslc.diagnostics import count, errors_in, suggest
 from dslc.errors import DslcError
 from dslc.project.analysis import Analysis
 from dslc.project.live import load_config
@@ -34,7 +33,7 @@ class Review(NamedTuple):
 
 
 def review(
-    project: Project, revision: str, target: str | None, corpus: Sequence[Source]
+    project: Project, revision: str, target: str | None, corpus: Path | None
 ) -> Review:
     now, targets = Analysis(), _targets(project, target)
     new = {name: version_of(config, now) for name, config in targets.items()}

@@ -11,7 +11,7 @@ from functools import cache, partial
 from typing import Any, Literal, NamedTuple
 
 from dslc.errors import DslcError
-from dslc.match.reference import Attempt, attempts
+from dslc.match.reference import Attempt, Evaluate, attempts
 from dslc.model.rules import Rule
 from dslc.project.live import LiveTarget
 from dslc.ssa.ir import Function, Node, Value
@@ -56,7 +56,8 @@ class Explainer:
         self.pipeline = pipeline
         model, target = pipeline.analysis.ops(pipeline.config), pipeline.target
         live = LiveTarget(model, target.definition)
-        self._evaluate = partial(live.evaluate, config=target.config)
+        self._show: Callable[[Any], str] = format_node
+        self._evaluate: Evaluate = partial(live.evaluate, config=target.config)
         self._rewritten: dict[tuple[Node, str], str] = {}
         self._rules = cache(partial(_rules_for, pipeline))
 
@@ -91,7 +92,7 @@ class Explainer:
         return self._miss(next(attempts(next(had, rules[0]), node, self._evaluate)))
 
     def _miss(self, attempt: Attempt) -> Explanation:
-        why = reason(attempt, self._evaluate, self._history)
+        why = reason(attempt, self._evaluate, self._history, self._show)
         return Explanation(attempt.rule, "misses", why)
 
     def intercept(

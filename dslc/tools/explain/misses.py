@@ -30,14 +30,19 @@ def distance(attempt: Attempt) -> tuple[int, int]:
     return 2 if attempt.part in ("op", "count") else 1, -attempt.passed
 
 
-def reason(attempt: Attempt, evaluate: Evaluate, history: History) -> str:
+def reason(
+    attempt: Attempt,
+    evaluate: Evaluate,
+    history: History,
+    show_node: Callable[[Any], str] = format_node,
+) -> str:
     _, bindings, _, failed, part, subject = attempt
     if isinstance(failed, Condition):
         return _false_condition(failed, bindings, evaluate)
     if isinstance(failed, Home):
         return "there is no block where the new values are safe and have their operands"
     assert failed and subject
-    line = f"`{format_node(subject)}`"
+    line = f"`{show_node(subject)}`"
     if part == "value":
         name = str(failed.name)
         return f"`{name}` must be one value, but is both {bindings[name]} and {subject}"
