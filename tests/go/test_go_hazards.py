@@ -1,0 +1,102 @@
+"""Rules whose values are right, or seem so, and that Go still cannot run safely."""
+
+import csv
+
+import pytest
+
+from tests.go.trees import judge
+from tests.support import shared
+
+pytestmark = pytest.mark.usefixtures("go")
+
+
+def passes(folder, stem, text):
+    errors, outcomes = judge(folder, stem, text)
+    assert errors or {o.verdict for o in outcomes} <= {"proved", "refuted"}
+    return not errors and all(outcome.verdict == "proved" for outcome in outcomes)
+
+
+def test_the_shared_rules_are_judged_rightly(tmp_path):
+    with shared("go/rules.tsv").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    assert len(rows) >= 25
+    for row in rows:
+        rules = row["rule"].replace("\\n", "\n")
+        assert passes(tmp_path, row["file"], rules) == (row["truth"] == "right"), rules
+
+
+# A rule with a hole; what makes it wrong, and words of the reason; what makes it right.
+PAIRS = [
+    ("generic", "(Mod32u (Const32 [c]) (Const32 [d]))@ => (Const32 [int32(uint32(c)%uint32(d))])", "", "never runs", " && d != 0"),
+    ("generic", "(Add32F (Round32F x) y) => (Add32F y @)", "x", "fused", "(Round32F <x.Type> x)"),
+    ("generic", "(Round64F x:(@ _ _)) => x", "Mul64F", "fused", "Add64F"),
+    ("generic", "(Convert (Convert p m) @) => p", "_", "collector", "m"),
+    ("generic", "(Load <t> p (Store {u} p x _)) && is16BitInt(t) && is32BitInt(u)@ => (Trunc32to16 x)", "", "differ", " && !config.BigEndian"),
+    ("generic", "(Store {t} p x s:(Store {t} q y m)) && p == q@ => (Store {t} p x m)", "", "two memories", " && s.Uses == 1"),
+    ("generic", "(AtomicLoad32 p m) => @", "(MakeTuple (Load <typ.UInt32> p m) m)", "effect", "(AtomicLoad32 (OffPtr <p.Type> [0] p) m)"),
+    ("generic", "(Add64 x:(Neg64 y) z) => @.Block (Sub64 <v.Type> z y)", "@x", "available", "@v"),
+    ("generic", "(Neg64 (Neg64 x)) => (Com64 (Com64 <@> x))", "typ.Float64", "another type", "typ.Int64"),
+    ("generic", "(Neg64 (Neg64 x)) => (Com64 (Com64 <@> x))", "typ.Int32", "another type", "x.Type"),
+    ("ARM64", "(NEG (SUB x y)) => (ADD y (NEG <@> x))", "typ.Int8", "differ", "typ.Int64"),
+    ("ARM64", "(MOVWUreg x:(UDIVW _ _))@ => x", "", "differ", " && !x.Type.IsSigned() && x.Type.Size() == 4"),
+    ("ARM64", "(NEG a:(NEG n:(MVN x))) && n.Uses == 1@ && clobber(n) => (MVN x)", "", "above it may stay", " && a.Uses == 1"),
+    ("ARM64", "(SUB x n:(NEG y)) && @ => (ADD x y)", "clobberIfDead(n) && x.Uses == 1", "before a test", "x.Uses == 1 && clobberIfDead(n)"),
+    ("ARM64", "(NEG (NEG n:(MOVDconst [c]))) && n.Uses == 1@ => n", " && clobber(n)", "the result uses", ""),
+    ("ARM64", "(MOVBUreg x:(MOVBload [off] {sym} p m)) => @(MOVBUload <v.Type> [off] {sym} p m)", "@p.Block ", "may be gone", "@x.Block "),
+    ("PPC64", "(MOVHZload [off] {sym} p (MOV@store [off] {sym} p x _)) => (MOVHZreg x)", "W", "differ", "H"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("stem", "rule", "wrong", "reason", "right"), PAIRS)
+def test_a_hazard_is_found_and_its_mend_is_proved(tmp_path, stem, rule, wrong, reason, right):
+    _, (outcome,) = judge(tmp_path, stem, rule.replace("@", wrong))
+    assert outcome.verdict == "refuted" and reason in outcome.reason
+    _, (outcome,) = judge(tmp_path, stem, rule.replace("@", right))
+    assert outcome.verdict in ("proved", "loop")
+
+
+@pytest.mark.parametrize(
+    ("stem", "rule", "code"),
+    [
+        ("ARM64", "(NEG x) => (SUBW x x)", "unknown-op"),  # an op of dslc's alone
+        ("ARM64", "(NZ x yes no) => (NEG x)", "unknown-op"),
+        ("ARM64", "(MOVDconst [c]) && clz(c) == 1 => (MOVDconst [c])", "unknown-helper"),
+        ("ARM64", "(MOVDconst [c]) && is32Bit(c, c) => (MOVDconst [c])", "arity"),
+        ("ARM64", "(MOVDconst [c]) && bits.Length(c) == 1 => (MOVDconst [c])", "unbound"),
+        ("ARM64", "(NEG <t> x) && t.Sise() == 1 => x", "unknown-field"),
+        ("ARM64", "(NEG x) && x.Op == OpARM64NEGG => x", "unbound"),
+        ("ARM64", "(GetG m) && isStackPtr(n) => m", "unbound"),
+        ("ARM64", "(CALLstatic {s} m) && isSameCall(s) => m", "arity"),
+        ("ARM64", "(MOVDload [off] p m) => (ADDconst [off] p)", "aux-type"),
+        ("ARM64", "(NEG x) => (FNEGD x)", "width"),
+        ("ARM64", "(NEG x) => (MVN (SUBconst [1] x))", "untyped"),
+        ("generic", "(Add64 x y) => (Add32 x y)", "width"),
+    ],
+)  # fmt: skip
+def test_a_mistake_is_an_error(tmp_path, stem, rule, code):
+    assert judge(tmp_path, stem, rule) == ([code], [])
+
+
+def test_flags_are_shown_as_a_compare(tmp_path):
+    _, (outcome,) = judge(tmp_path, "ARM64", "(LessThan (InvertFlags f)) => (LessThan f)")
+    assert dict(outcome.example)["with"].startswith(("f = (CMP ", "f = (FCMP"))
+
+
+def test_the_invariant_and_the_helper_are_named(tmp_path):
+    _, (outcome,) = judge(tmp_path, "generic", "(Div8u x y) => (Neg8 (Neg8 <x.Type> (Div8u <typ.Int8> x y)))")  # fmt: skip
+    assert outcome.reason.endswith("`!v.Type.IsSigned() || int$1(x) >= 0`")
+    _, (outcome,) = judge(tmp_path, "ARM64", "(SRLconst [n] (MOVWUreg x)) => (UBFX [armBFAuxInt(n, 32-n)] x)")  # fmt: skip
+    assert outcome.reason.endswith("`panic` in `armBFAuxInt`")
+
+
+def test_a_wrong_rule_that_never_fires_is_no_miscompile(tmp_path):
+    rules = "(NEG (MOVDconst [c])) => (MOVDconst [-c])\n(NEG (MOVDconst [c])) && c > 5 => (MOVDconst [c])"
+    _, (_, outcome) = judge(tmp_path, "ARM64", rules)
+    assert outcome[:2] == ("shadowed", "it is wrong, but can never fire: earlier rules take all its inputs")  # fmt: skip
+
+
+def test_a_contract_may_count_on_the_rule_before(tmp_path):
+    first = "(CSEL [cc] x y (InvertFlags f)) => (CSEL [arm64Invert(cc)] x y f)\n"
+    second = "(CSEL [cc] x _ f) && ccARM64Eval(cc, f) > 0 => x"
+    assert judge(tmp_path, "ARM64", first + second)[1][1].verdict == "proved"
+    assert judge(tmp_path, "ARM64", second)[1][0].verdict == "unknown"
