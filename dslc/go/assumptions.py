@@ -11,7 +11,7 @@ from dslc.go.model import Model
 from dslc.go.tree.syntax import text
 from dslc.model import types
 from dslc.model.expressions import Binary, Builtin, Call, Const, Expr, traits, walk
-from dslc.model.rules import ROOT_VALUE, Condition, Operand, Pattern, Rule
+from dslc.model.rules import ROOT_VALUE, Build, Condition, Operand, Pattern, Rule
 from dslc.model.types import BOOL
 
 
@@ -24,11 +24,15 @@ def as_go_runs(rules: Iterable[Rule], model: Model) -> Iterator[Rule]:
     taken: list[tuple[Pattern, int]] = []
     for rule in rules:
         given = [*_not_taken(rule, taken), *_narrow_root(rule, word_ops)]
+        spilled = _spilled(rule, conventions["keeps_its_bits"])
         yield replace(
             rule,
             conditions=(*given, *rule.conditions),
-            demands=demands(rule, conventions),
-            spilled=_spilled(rule, conventions["keeps_its_bits"]),
+            demands=demands(
+                rule, conventions, on_machine=model.target.name != "generic"
+            ),
+            spills=bool(spilled) or any(map(_is_narrow, rule.builds()[:-1])),
+            spilled=spilled,
         )
         taken += _takes_all(rule)
 
@@ -41,6 +45,13 @@ def _spilled(rule: Rule, keeps_its_bits: str) -> frozenset[str]:
         for node in rule.pattern.walk()
         if node.name in kept and not re.fullmatch(keeps_its_bits, node.op.name)
     )
+
+
+def _is_narrow(build: Build) -> bool:
+    """Whether a new value fills a register, but has a type that does not."""
+    result = build.op.instances[0].result
+    fills = result.kind.register and isinstance(result.type, types.IntType)
+    return fills and isinstance(build.type, Const) and build.type.value.size < 8
 
 
 def _word_ops(model: Model) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache, reduce
 from typing import Any
 
+from dslc.check.rules.shapes import describe
 from dslc.go.mistakes import class_of
 from dslc.model import types
 from dslc.model.declarations import OpDecl
@@ -28,12 +29,14 @@ NEVER, ALWAYS = Const(BOOL, False), Const(BOOL, True)
 _TYPE_TESTS = {"flags": "IsFlags", "memory": "IsMemory", "a float": "IsFloat", "a tuple": "IsTuple"}  # fmt: skip
 
 
-def demands(rule: Rule, conventions: Mapping[str, Any]) -> tuple[Condition, ...]:
+def demands(
+    rule: Rule, conventions: Mapping[str, Any], on_machine: bool
+) -> tuple[Condition, ...]:
     """Tests that must hold wherever the rule fires, each with what goes wrong otherwise."""
     return (
         *_clobbers(rule, conventions["clobbers"], conventions["clobbers_if_dead"]),
         *_placement(rule),
-        *_types(rule),
+        *_types(rule, on_machine),
         *_roundings(rule, conventions["roundings"]),
         *_conversions(rule, conventions["conversions"]),
     )
@@ -152,7 +155,7 @@ def _placement(rule: Rule) -> Iterator[Condition]:
         yield Condition(beside(name, *users(name)), fault)
 
 
-def _types(rule: Rule) -> Iterator[Condition]:
+def _types(rule: Rule, on_machine: bool) -> Iterator[Condition]:
     for build in rule.builds():
         made = [instance.result.kind for instance in build.op.instances]
         if not (build.type and build.op.target and (held := class_of(made))):
@@ -161,7 +164,14 @@ def _types(rule: Rule) -> Iterator[Condition]:
             of: Builtin(BOOL, name, (build.type,)) for of, name in _TYPE_TESTS.items()
         }
         fits = tests.get(held) or Unary(BOOL, "!", _any_of(*tests.values()))
-        yield Condition(fits, f"the new `{build.op}` is {held}, but gets another type")
+        # Go's generic rules may borrow a matched type of another width, but name one only for a constant.
+        if isinstance(build.type, Const) and build.args and not on_machine:
+            fits = Const(BOOL, any(kind.holds(build.type.value) for kind in made))
+            held = None
+        yield Condition(
+            fits,
+            f"the new `{build.op}` is {held or describe(tuple(dict.fromkeys(made)))}, but gets another type",
+        )
 
 
 @cache

@@ -54,7 +54,7 @@ class Case(Problem):
     trail: list[tuple[int, int]] = field(default_factory=list)
     asked: int = 0
     fuses: bool = True  # if not, `fma` rounds its product
-    spills: bool = False  # if so, the rule's `spilled` values are reloaded
+    spills: bool = False  # if so, values are reloaded as their types say
     big_endian: bool | None = None  # chosen at the first access that can tell
     inlines: bool = False  # if so, a `func` is read by its body, not its contract
 

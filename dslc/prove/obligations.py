@@ -89,7 +89,7 @@ def _start(found: Match) -> Claim:
 
 
 def of_rule(case: Case, rule: Rule, merge: bool = True) -> Claim:
-    case.spills = bool(rule.spilled) and case.choose([False, True])
+    case.spills = rule.spills and case.choose([False, True])
     return _of_match(matching.match(case, rule, merge))
 
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dslc.model.declarations import Instance, PayloadDecl, Slot
-from dslc.model.expressions import Expr
+from dslc.model.expressions import Const, Expr
 from dslc.model.rules import Build, Result
 from dslc.model.structural import PHI
 from dslc.prove import values
 from dslc.prove.case import Case
 from dslc.prove.evaluation import evaluate
 from dslc.prove.matching import Match
-from dslc.prove.nodes import NOW, Moment, Node
+from dslc.prove.nodes import NOW, Moment, Node, reload
 from dslc.prove.operations import Demand, IllTyped, invariants, operand_slots, operate
 from dslc.prove.slots import ANY, slots_of
 from dslc.smt.terms import FALSE, TRUE, Formula, Term, all_of, any_of, negate
@@ -137,6 +137,12 @@ class _Builder:
         if (kept := invariants(case, node)) is not TRUE:
             fault = f"the new `{op}` breaks its invariant, `{op.invariant_text}`"
             demands.append(Demand(kept, fault))
+        if (
+            case.spills
+            and isinstance(build.type, Const)
+            and build is not self.found.rule.result
+        ):
+            reload(case, node)
         runs, earlier = reached(self.made, node), before(self.found, build)
         for formula, fault, at_compile_time in demands:
             if at_compile_time:

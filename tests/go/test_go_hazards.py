@@ -48,7 +48,9 @@ PAIRS = [
 
 
 @pytest.mark.parametrize(("stem", "rule", "wrong", "reason", "right"), PAIRS)
-def test_a_hazard_is_found_and_its_mend_is_proved(tmp_path, stem, rule, wrong, reason, right):
+def test_a_hazard_is_found_and_its_mend_is_proved(
+    tmp_path, stem, rule, wrong, reason, right
+):
     _, (outcome,) = judge(tmp_path, stem, rule.replace("@", wrong))
     assert outcome.verdict == "refuted" and reason in outcome.reason
     _, (outcome,) = judge(tmp_path, stem, rule.replace("@", right))
@@ -78,7 +80,9 @@ def test_a_mistake_is_an_error(tmp_path, stem, rule, code):
 
 
 def test_flags_are_shown_as_a_compare(tmp_path):
-    _, (outcome,) = judge(tmp_path, "ARM64", "(LessThan (InvertFlags f)) => (LessThan f)")
+    _, (outcome,) = judge(
+        tmp_path, "ARM64", "(LessThan (InvertFlags f)) => (LessThan f)"
+    )
     assert dict(outcome.example)["with"].startswith(("f = (CMP ", "f = (FCMP"))
 
 

@@ -21,7 +21,16 @@ def ssa(go, tmp_path):
 
 
 def since(ssa):
-    done = dslc("verify", "--go", "--no-cache", "-j1", "--since", "HEAD", "_gen/ARM64.rules", cwd=ssa)  # fmt: skip
+    done = dslc(
+        "verify",
+        "--go",
+        "--no-cache",
+        "-j1",
+        "--since",
+        "HEAD",
+        "_gen/ARM64.rules",
+        cwd=ssa,
+    )
     headings = [line for line in done.stdout.splitlines() if ": _gen" in line]
     return done.returncode, headings
 
@@ -37,4 +46,7 @@ def test_old_findings_pass_wherever_they_move(ssa):
 def test_helpers_and_contracts_are_followed(ssa):
     edit(ssa / "rewrite.go", "bits.Len64(n)) - 1", "bits.Len64(n)) - 2")
     edit(ssa / "rewrite.go", "return p1.Aux == p2.Aux", "return p1.Aux != p2.Aux")
-    assert since(ssa) == (1, ["refuted: _gen/ARM64.rules:1", "unsupported: _gen/ARM64.rules:3"])
+    assert since(ssa) == (
+        1,
+        ["refuted: _gen/ARM64.rules:1", "unsupported: _gen/ARM64.rules:3"],
+    )

@@ -110,30 +110,50 @@ def inputs(helper, count=60):
         if of is types.BOOL:
             return chance.random() < 0.5
         run = (1 << chance.randrange(65)) - 1 << chance.randrange(40)
-        n = chance.choice([chance.randrange(-2, 66), chance.getrandbits(64), run, run + 1, 32, 64])  # fmt: skip
+        n = chance.choice(
+            [chance.randrange(-2, 66), chance.getrandbits(64), run, run + 1, 32, 64]
+        )
         return (n - of.min) % (1 << of.bits) + of.min
 
     return [[one(p.type) for p in helper.params] for _ in range(count)]
 
 
+def takes_numbers(helper):
+    """Whether it takes integers or bools, and gives those or records of them."""
+
+    def is_other(of):
+        plain = types.IntType, types.RecordType, types.TupleType
+        return not (isinstance(of, plain) or of is types.BOOL)
+
+    given = [p.type for p in helper.params]
+    numbers = all(isinstance(of, types.IntType) or of is types.BOOL for of in given)
+    is_pure = "option" not in helper.traits
+    return (
+        given
+        and numbers
+        and is_pure
+        and not types.contains(helper.result.type, is_other)
+    )
+
+
 def on_numbers(model):
-    """The functions of package `ssa` that take numbers, and give numbers or records of them."""
     for name, (declared, *_) in list(model.library.package.functions.items()):
         try:
             model.library.load_function(name)
         except Untranslatable:
             continue
         for helper in model.target.scope.helpers[name]:
-            numbers = all(isinstance(p.type, types.IntType) or p.type is types.BOOL for p in helper.params)  # fmt: skip
-            other = types.contains(helper.result.type, lambda of: of in (types.OP, types.STRING) or isinstance(of, types.FloatType))  # fmt: skip
-            if helper.params and numbers and not other and "option" not in helper.traits:
+            if takes_numbers(helper):
                 yield helper, declared
 
 
 def answer(live, helper, args):
     variables = tuple(Var(p.type, f"a{i}") for i, p in enumerate(helper.params))
     try:
-        found = live.evaluate(Call(helper.result.type, helper, variables), {v.name: a for v, a in zip(variables, args, strict=True)})  # fmt: skip
+        found = live.evaluate(
+            Call(helper.result.type, helper, variables),
+            {v.name: a for v, a in zip(variables, args, strict=True)},
+        )
     except (Panic, InvariantError, ZeroDivisionError, ValueError):
         return ["panic"]
     return [str(x).lower() for x in (found if isinstance(found, tuple) else [found])]
@@ -143,21 +163,42 @@ def test_translations_and_models_agree_with_compiled_go(ssa, tmp_path):
     append(ssa / "rewrite.go", SAMPLES)
     package = Package(ssa)
     model = model_for("generic", package)
-    chosen = [(h, d) for h, d in on_numbers(model) if d.file.source.name.endswith(("rewrite.go", "magic.go"))]  # fmt: skip
+    chosen = [
+        (h, d)
+        for h, d in on_numbers(model)
+        if d.file.source.name.endswith(("rewrite.go", "magic.go"))
+    ]
     names = {helper.name for helper, _ in chosen}
     assert len(names) > 100
-    assert names >= {"umagic", "umagic64", "isARMImmRot", "subFlags32", "sampleLoop", "sampleSwitch"}  # fmt: skip
+    assert names >= {
+        "umagic",
+        "umagic64",
+        "isARMImmRot",
+        "subFlags32",
+        "sampleLoop",
+        "sampleSwitch",
+    }
 
     # The program is made of the tree's own declarations, as far as these reach them.
     reached = [declared for _, declared in chosen]
     reached = list(dict.fromkeys(reached))
     for declared in reached:
-        for word in set(re.findall(r"\w+", re.sub(r'//.*|".*"', "", text(declared.node)))):
+        for word in set(
+            re.findall(r"\w+", re.sub(r'//.*|".*"', "", text(declared.node)))
+        ):
             loaded = word in model.target.scope.helpers
             named = [*package.functions.get(word, ())] * loaded
-            if word in package.types and word in text(declared.node) and word in model.library._types:
+            if (
+                word in package.types
+                and word in text(declared.node)
+                and word in model.library._types
+            ):
                 named.append(package.types[word])
-            named += [m for m in package.methods.get(word, ()) if loaded and "*" not in text(m.node.children[1])]  # fmt: skip
+            named += [
+                m
+                for m in package.methods.get(word, ())
+                if loaded and "*" not in text(m.node.children[1])
+            ]
             reached += [each for each in named if each not in reached]
     code = ["type " * d.node.type.startswith("type") + text(d.node) for d in reached]
     live, calls, wanted = LiveTarget(model.target), [], []
@@ -166,23 +207,36 @@ def test_translations_and_models_agree_with_compiled_go(ssa, tmp_path):
         function = helper.name + (f"[{helper.params[0].type}]" if is_generic else "")
         for args in inputs(helper):
             call = f"{function}({', '.join(str(a).lower() for a in args)})"
+            if helper.name in ("umagic", "smagic"):
+                args[0] = 8 << args[0] % 4  # a width
+                call = f"{function}({args[0]}, {args[1]})"
             found = answer(live, helper, args)
-            is_shifted_far = helper.name in ("umagic", "smagic") and not 0 < args[0] <= 64
-            if not is_shifted_far and not (found == ["panic"] and "magic" in helper.name):
+            # Their models refuse more inputs than Go's code does.
+            if not (found == ["panic"] and re.search("magic|bitsAdd", helper.name)):
                 calls.append(call)
                 wanted.append((call, found))
-    lines = "\n".join(f"func() {{ defer show(); fmt.Println({call}) }}," for call in calls)
+    lines = "\n".join(
+        f"func() {{ defer show(); fmt.Println({call}) }}," for call in calls
+    )
     (tmp_path / "main.go").write_text(
         'package main\nimport ("fmt"; "math/big"; "math/bits")\n'
         + SAMPLES.partition("type")[0]
+        + re.search("type sampleWide.*\n", SAMPLES)[0]
         + "\n".join(code)
         + '\nfunc show() { if recover() != nil { fmt.Println("panic") } }\n'
         + f"func main() {{ for _, f := range []func(){{\n{lines}\n}} {{ f() }} }}\n"
     )
-    done = subprocess.run(["go", "run", "-gcflags=-N -l", "main.go"], cwd=tmp_path, capture_output=True, text=True)  # fmt: skip
+    done = subprocess.run(
+        ["go", "run", "-gcflags=-N -l", "main.go"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
     assert done.stderr == ""
     printed = [line.strip("{}").split() for line in done.stdout.splitlines()]
-    assert [pair for pair, real in zip(wanted, printed, strict=True) if pair[1] != real] == []
+    assert [
+        pair for pair, real in zip(wanted, printed, strict=True) if pair[1] != real
+    ] == []
 
 
 SHIFT = "(MUL x (MOVDconst [c])) && isPowerOfTwo(c) => (SLLconst [log64(c)] x)"
@@ -210,8 +264,15 @@ def test_a_new_helper_and_a_new_op(ssa):
         (ADD x x) => (TWICE [0] x)
         (SLLconst [1] x) => (TWICE [1] x)
     """
-    assert verdicts(ssa, "ARM64", rules) == ["proved", "refuted", "unsupported", "unsupported"]
-    (meaning := ssa / "mine.ops").write_text("op (TWICE [c:int32] x:reg) reg = 2*x + uint64(c)")
+    assert verdicts(ssa, "ARM64", rules) == [
+        "proved",
+        "refuted",
+        "unsupported",
+        "unsupported",
+    ]
+    (meaning := ssa / "mine.ops").write_text(
+        "op (TWICE [c:int32] x:reg) reg = 2*x + uint64(c)"
+    )
     assert verdicts(ssa, "ARM64", rules, meaning)[2:] == ["proved", "refuted"]
     mistakes = """
         (ADD x x) => (TWICE x x)
@@ -221,14 +282,23 @@ def test_a_new_helper_and_a_new_op(ssa):
         (TWICE {s} x) => x
         (TWICE x) && isFew(x) => x
     """
-    assert verdicts(ssa, "ARM64", mistakes) == ["arity", "aux-type", "width", "width", "aux-unexpected", "type"]  # fmt: skip
+    assert verdicts(ssa, "ARM64", mistakes) == [
+        "arity",
+        "aux-type",
+        "width",
+        "width",
+        "aux-unexpected",
+        "type",
+    ]
 
 
 def test_the_tables_say_which_ops_commute_and_which_models_fit(ssa):
     table = ssa / "_gen/ARM64Ops.go"
     edit(table, '"SUB", argLength: 2,', '"SUB", argLength: 2, commutative: true,')
     edit(table, '"MVN", argLength: 1', '"MVN", argLength: 2')
-    _, (subtraction, changed, op) = judge(ssa, "ARM64", "(SUB x (MOVDconst [0])) => x\n(MVN x _) => x")
+    _, (subtraction, changed, op) = judge(
+        ssa, "ARM64", "(SUB x (MOVDconst [0])) => x\n(MVN x _) => x"
+    )
     assert (subtraction.verdict, op.verdict) == ("unknown", "refuted")
     assert changed.changed == ("`MVN` takes 2 operands in this tree, unlike its model",)
 
@@ -256,18 +326,36 @@ def test_upper_halves_count_only_in_a_release_that_counts_on_them(ssa):
     rule = "(MULW x (MOVDconst [1])) => x"
     assert verdicts(ssa, "ARM64", rule) == ["refuted"]
     code = ssa / "rewrite.go"
-    code.write_text(re.sub(r"case OpARM64REV16W[^:]*:", "case OpInvalid:", code.read_text("utf-8")), "utf-8")  # fmt: skip
+    code.write_text(
+        re.sub(r"case OpARM64REV16W[^:]*:", "case OpInvalid:", code.read_text("utf-8")),
+        "utf-8",
+    )
     assert verdicts(ssa, "ARM64", rule) == ["proved"]
 
 
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("rewrite.go", "return n > 0 && n&(n-1) == 0", "return n > 0 && n&)n", "this is not Go"),
-        ("rewrite.go", "return n > 0 && n&(n-1) == 0", "return m > 0", "nothing is named `m`"),
-        ("_gen/ARM64Ops.go", '"MUL", argLength: 2', '"MUL", argLength: two', "this is not a count"),
+        (
+            "rewrite.go",
+            "return n > 0 && n&(n-1) == 0",
+            "return n > 0 && n&)n",
+            "this is not Go",
+        ),
+        (
+            "rewrite.go",
+            "return n > 0 && n&(n-1) == 0",
+            "return m > 0",
+            "nothing is named `m`",
+        ),
+        (
+            "_gen/ARM64Ops.go",
+            '"MUL", argLength: 2',
+            '"MUL", argLength: two',
+            "this is not a count",
+        ),
     ],
-)  # fmt: skip
+)
 def test_unreadable_source_is_located(ssa, file, old, new, message):
     edit(ssa / file, old, new)
     with pytest.raises(CompileError) as raised:

@@ -13,7 +13,9 @@ SSA = Path("src/cmd/compile/internal/ssa")
 
 def copy_tree(goroot, folder):
     """Return the copy's `ssa`. It lacks generated code and tests, which dslc does not read."""
-    skipped = shutil.ignore_patterns("rewrite?*.go", "opGen.go", "*_test.go", "testdata", "vendor")  # fmt: skip
+    skipped = shutil.ignore_patterns(
+        "rewrite?*.go", "opGen.go", "*_test.go", "testdata", "vendor"
+    )
     shutil.copytree(goroot / SSA, folder / SSA, ignore=skipped)
     return folder / SSA
 

@@ -57,7 +57,10 @@ def test_an_old_finding_passes_even_in_another_file(toy):
 def test_a_helper_is_followed(toy):
     edit(toy / "rules/toy.ops", "c == 0", "c <= 0")
     for files in ([], ["rules/a.rules"]):
-        assert verify(toy, "--since", "HEAD", *files) == (1, [("a.rules", 1, "refuted")])
+        assert verify(toy, "--since", "HEAD", *files) == (
+            1,
+            [("a.rules", 1, "refuted")],
+        )
 
 
 def test_an_old_finding_passes_though_what_it_uses_has_changed(toy):
@@ -108,5 +111,7 @@ def test_a_finding_is_told_before_later_jobs_end(toy):
             yield result
 
     work = plan(select([toy / "rules/a.rules", toy / "rules/b.rules"], None))
-    runner.run(work, None, 1, progress, reached=lambda r: events.append(r.outcome.verdict))
+    runner.run(
+        work, None, 1, progress, reached=lambda r: events.append(r.outcome.verdict)
+    )
     assert "job" in events[events.index("refuted") :]

@@ -159,6 +159,7 @@ def command(
                 click.echo(_finding(record, waivable=not go))
 
         records = run(work, progress=_with_progress, reached=print_finding)
+        old = [r for r in records if changes and not changes.is_new(r) and failed(r)]
         records = list(filter(changes.is_new, records)) if changes else records
         failures = list(filter(failed, records))
         for record in failures:
@@ -170,6 +171,8 @@ def command(
     if changes and not as_json:
         left_out = len(whole.subjects) - len(changes.plan.subjects)
         click.echo(f"since {since}: {left_out:,} unchanged, and left out")
+        for place, verdict in {r.subject.place: r.outcome.verdict for r in old}.items():
+            click.echo(f"{verdict} then too: {place}, though what it uses has changed")
     for line in (
         map(_as_json, records) if as_json else _summary(records, failures, errors)
     ):

@@ -42,7 +42,11 @@ def find_package(file: Path, goroot: Path | None) -> Path:
         for candidate in (folder, folder / SSA):
             if _is_package(candidate):
                 return candidate
-    root = goroot or _default_root()
+    if not (root := goroot or _installed_root()):
+        raise DslcError(
+            "`--go` reads Go's source: give a FILE in a Go tree, "
+            "or `--goroot`, or put `go` on PATH"
+        )
     if not _is_package(root / SSA):
         raise DslcError(f"{root} is no Go tree: it lacks {SSA}/_gen/genericOps.go")
     return (root / SSA).resolve()
@@ -53,15 +57,12 @@ def _is_package(folder: Path) -> bool:
 
 
 @cache
-def _default_root() -> Path:
+def _installed_root() -> Path | None:
     if shutil.which("go"):
         done = subprocess.run(["go", "env", "GOROOT"], capture_output=True, text=True)
         if root := done.stdout.strip():
             return Path(root)
-    raise DslcError(
-        "`--go` reads Go's source: give a FILE in a Go tree, "
-        "or `--goroot`, or put `go` on PATH"
-    )
+    return None
 
 
 def _written_files(folder: Path) -> Iterator[Path]:
@@ -131,7 +132,7 @@ class Package:
         if name in self.methods or name in self._words(self.folder):
             return True
         folders = [folder for each in _REACHED for folder in self._folders(each)]
-        is_whole = bool(self._folders("types"))
+        is_whole = all(map(self._folders, ("types", "obj")))
         return not is_whole or any(name in self._words(each) for each in folders)
 
     def exports(self, package: str, name: str) -> bool | None:
@@ -142,8 +143,15 @@ class Package:
         return True if any(imported) else None  # this copy of the tree lacks it
 
     def _folders(self, package: str) -> list[Path]:
-        candidates = (self._src / parent / package for parent in _IMPORTS)
-        return [folder for folder in candidates if folder.is_dir()]
+        """A partial copy of a tree borrows the packages that it lacks from the installed Go."""
+
+        def under(src: Path) -> list[Path]:
+            candidates = (src / parent / package for parent in _IMPORTS)
+            return [folder for folder in candidates if folder.is_dir()]
+
+        if found := under(self._src):
+            return found
+        return under(root / "src") if (root := _installed_root()) else []
 
     def _read_words(self, folder: Path) -> set[str]:
         """The first word of each line and declaration, and each word before a comma."""
