@@ -163,7 +163,7 @@ def _types(rule: Rule, on_machine: bool) -> Iterator[Condition]:
         tests = {
             of: Builtin(BOOL, name, (build.type,)) for of, name in _TYPE_TESTS.items()
         }
-        fits = tests.get(held) or Unary(BOOL, "!", _any_of(*tests.values()))
+        fits: Expr = tests.get(held) or Unary(BOOL, "!", _any_of(*tests.values()))
         # Go's generic rules may borrow a matched type of another width, but name one only for a constant.
         if isinstance(build.type, Const) and build.args and not on_machine:
             fits = Const(BOOL, any(kind.holds(build.type.value) for kind in made))
