@@ -45,6 +45,12 @@ def analyze_file(
     )
 
 
+def admit(model: Model, rule: Rule) -> Rule | None:
+    """Check a rule that dslc wrote as one of Go's own."""
+    found = analyze_file("", model, rule.origin.source, []).rules
+    return found[0] if found else None
+
+
 def _analyze_rule(
     model: Model, syntax: tree.TopLevel, item: Item, alternative: int
 ) -> Rule | Unmodelled:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -28,7 +29,7 @@ def select_go(
     """
     if not (find_spec("tree_sitter") and find_spec("tree_sitter_go")):
         raise DslcError('`--go` needs tree-sitter; install dslc with its extra "go"')
-    from dslc.go.analysis import analyze_file
+    from dslc.go.analysis import admit, analyze_file
     from dslc.go.model import Model, check_stem, model_for
     from dslc.go.tree.package import Package, find_package
 
@@ -51,7 +52,8 @@ def select_go(
         paths, analysis.parsed([*map(copy_of, paths)]), strict=True
     ):
         own = model(target or path.stem, find_package(path, goroot))
-        passes.append((own.target, analyze_file(path.stem, own, source, found)))
+        judged = replace(own.target, admit=partial(admit, own))
+        passes.append((judged, analyze_file(path.stem, own, source, found)))
     return Selection([], passes, in_order([*analysis.diagnostics, *found]))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -50,6 +51,8 @@ class TargetModel:
     facts: dict[str, tuple[Rule, ...]]  # by property
     passes: dict[str, PassModel]
     pipeline: tuple[str, ...]
+    # A rule that dslc wrote, as another compiler would run it. None if it could not.
+    admit: Callable[[Rule], Rule | None] = lambda rule: rule
 
     def lineage(self) -> list[TargetModel]:
         """This target and those that it extends, the most basic first."""

@@ -1,11 +1,12 @@
 """Rules whose values are right, or seem so, and that Go still cannot run safely."""
 
 import csv
+import json
 
 import pytest
 
 from tests.go.trees import judge
-from tests.support import shared
+from tests.support import dslc, shared
 
 pytestmark = pytest.mark.usefixtures("go")
 
@@ -104,3 +105,11 @@ def test_a_contract_may_count_on_the_rule_before(tmp_path):
     second = "(CSEL [cc] x _ f) && ccARM64Eval(cc, f) > 0 => x"
     assert judge(tmp_path, "ARM64", first + second)[1][1].verdict == "proved"
     assert judge(tmp_path, "ARM64", second)[1][0].verdict == "unknown"
+
+
+def test_a_mend_is_held_to_the_same_demands(tmp_path):
+    rules = "(ADD a l:(MUL x y)) && clobber(l) => (MADD a x y)\n(SUB a (MUL x y)) => (MADD a x y)"
+    (tmp_path / "ARM64.rules").write_text(rules)
+    done = dslc("verify", "--go", "--no-cache", "--json", "ARM64.rules", cwd=tmp_path)
+    clobbers, slips = (json.loads(line)["mends"] for line in done.stdout.splitlines())
+    assert (clobbers, slips[0]) == ([], "(SUB a (MUL x y)) => (MSUB a x y)")

@@ -53,7 +53,8 @@ class Judge:
         rules = check_item(self.scope, item, found)
         if errors_in(found) or len(rules) != 1:
             return None
-        return Draft(text, replace(rules[0], waiver=None))
+        rule = self.target.admit(replace(rules[0], waiver=None))
+        return rule and Draft(text, rule)
 
     def claims(self, rule: Rule) -> Iterator[Claim]:
         def state(case: Case) -> Claim:

@@ -70,7 +70,7 @@ def _digest_sources(target: TargetModel, rules: PassModel) -> str:
     """A mend may use any op or helper, and may loop with any rule of its pass."""
     scope = target.scope
     origins = [*scope.origins.values(), *(rule.origin for rule in rules.rules)]
-    origins += (helper.origin for helper in rules.helpers)
+    origins += (helper.origin for helper in (*rules.helpers, *scope.symbols.values()))
     origins += (
         f.origin for t in target.lineage() for facts in t.facts.values() for f in facts
     )
