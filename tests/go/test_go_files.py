@@ -48,9 +48,7 @@ def test_known_fault(stem, line):
 
 def test_the_share_decided():
     need(os.environ.get("DSLC_TEST_EVERYTHING"), "takes minutes; .ci/run runs it")
-    done = dslc(
-        "verify", "--go", "--json", "--no-mends", "--no-mends", *map(path_of, RULES)
-    )
+    done = dslc("verify", "--go", "--json", "--no-mends", *map(path_of, RULES))
     assert (done.returncode, done.stderr) == (1, "")
     records = [json.loads(line) for line in done.stdout.splitlines()]
     assert Counter(Path(record["file"]).stem for record in records) == RULES

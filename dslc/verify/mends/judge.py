@@ -54,7 +54,7 @@ class Judge:
         if errors_in(found) or len(rules) != 1:
             return None
         rule = self.target.admit(replace(rules[0], waiver=None))
-        return rule and Draft(text, rule)
+        return Draft(text, rule) if rule else None
 
     def claims(self, rule: Rule) -> Iterator[Claim]:
         def state(case: Case) -> Claim:
