@@ -4,7 +4,8 @@ import subprocess
 import sys
 
 NAMES = (
-    "rewriting", "compiling", "startup", "editor", "stages", "scaling", "rule_scaling", "cost",
+    "rewriting", "pipelines", "compiling", "startup", "editor", "stages", "scaling",
+    "rule_scaling", "cost",
 )  # fmt: skip
 
 failed = [

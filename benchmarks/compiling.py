@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -17,7 +19,9 @@ import click
 from benchmarks.timing import (
     DSLC,
     ROOT,
+    TARGETS,
     Trial,
+    clock_time,
     command_time,
     interleave,
     print_table,
@@ -27,9 +31,10 @@ from benchmarks.timing import (
 from dslc.project.project import Project
 
 PROOF_BUDGET = 3 * 0.040  # seconds a rule
+Timer = Callable[..., float]
 
 
-def go_generator(folder: Path) -> Trial:
+def go_generator(folder: Path) -> Callable[[Timer], float]:
     """It writes beside its sources, and reads each architecture's back end, so copy those."""
     if not shutil.which("go"):
         raise click.ClickException("this benchmark needs Go 1.26.3 on PATH")
@@ -42,7 +47,14 @@ def go_generator(folder: Path) -> Trial:
     subprocess.run(
         ["go", "build", "-o", folder / "rulegen", "."], cwd=sources, check=True
     )
-    return partial(command_time, folder / "rulegen", cwd=sources)
+    return lambda timer: timer(folder / "rulegen", cwd=sources)
+
+
+def _keep_machine_targets(path: Path) -> None:
+    """Drop the tables of any target that Go's generator has no counterpart of."""
+    tables = re.split(r"(?m)^(?=\[\w)", path.read_text("utf-8"))
+    kept = [t for t in tables if re.match(rf"\[({'|'.join(TARGETS)})[.\]]", t)]
+    path.write_text("".join(kept), "utf-8")
 
 
 class Copy:
@@ -52,18 +64,19 @@ class Copy:
         self.root = root
         shutil.copytree(ROOT / "rules", root / "rules")
         (root / "pyproject.toml").write_text("[tool.dslc]\n")
+        _keep_machine_targets(root / "rules" / "targets.toml")
         self._env = os.environ | {"XDG_CACHE_HOME": str(root / "cache")}
         self._path = Project.find(root).targets["ARM64"].passes["lower"][0]
         self._text = self._path.read_text("utf-8")
         self._numbers = count(1000)
 
-    def run(self, *args: str, **options: object) -> float:
-        return command_time(DSLC, *args, cwd=self.root, env=self._env, **options)
+    def run(self, *args: str, timer: Timer = command_time, **options: object) -> float:
+        return timer(DSLC, *args, cwd=self.root, env=self._env, **options)
 
-    def from_nothing(self) -> float:
+    def from_nothing(self, timer: Timer = command_time) -> float:
         for name in ("generated", "cache"):
             shutil.rmtree(self.root / name, ignore_errors=True)
-        return self.run("gen")
+        return self.run("gen", timer=timer)
 
     def after_edit(self, command: str) -> float:
         """The edit is to the largest pass, and has a constant that no run has seen."""
@@ -79,8 +92,9 @@ def main(rounds: int, proofs: bool) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         generating, proving = Copy(folder / "gen"), Copy(folder / "verify")
+        go = go_generator(folder / "go")
         trials: dict[str, Trial] = {
-            "Go's generator": go_generator(folder / "go"),
+            "Go's generator": partial(go, command_time),
             "gen, from nothing": generating.from_nothing,
             "gen, after an edit": partial(generating.after_edit, "gen"),
         }
@@ -101,12 +115,23 @@ def main(rounds: int, proofs: bool) -> None:
             )
             trials["verify, after an edit"] = partial(proving.after_edit, "verify")
         times = interleave(trials, rounds)
+        both = {"Go": go, "dslc": generating.from_nothing}
+        clock = interleave(
+            {n: partial(run, clock_time) for n, run in both.items()}, rounds
+        )
     for work, spent in reversed(times.items()):
         share = ratio(spent, times["Go's generator"])
         goal = 0.4 if work == "gen, after an edit" else 1
         met = "" if "Go" in work else f"{goal}x: {verdict(share <= goal)}"
         rows.insert(0, [work, f"{median(spent):.2f}", f"{share:.2f}x", met])
     print_table("Compiling and proving", ["Work", "CPU s", "Ratio", "Goal"], rows)
+    share = ratio(clock["dslc"], clock["Go"])
+    seconds_taken = [f"{median(clock[name]):.2f}" for name in ("dslc", "Go")]
+    print_table(
+        "`gen` from nothing, by the clock, on two cores",
+        ["Seconds", "Go's generator", "Ratio", "Goal"],
+        [[*seconds_taken, f"{share:.2f}x", f"1x: {verdict(share <= 1)}"]],
+    )
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import resource
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from typing import Any
 
 ROOT = Path(__file__).parent.parent
 DSLC = Path(sys.executable).with_name("dslc")
+TARGETS = ("generic", "ARM64", "PPC64")
 
 # Does any set-up, then the work, and returns the CPU seconds of the work alone.
 Trial = Callable[[], float]
@@ -44,6 +46,14 @@ def command_time(*command: str | Path, **options: Any) -> float:
     start = used()
     subprocess.run(command, **{"check": True, "stdout": subprocess.DEVNULL, **options})
     return used() - start
+
+
+def clock_time(*command: str | Path, **options: Any) -> float:
+    """Time a command by the clock, on two cores."""
+    cores = sorted(os.sched_getaffinity(0))[:2]
+    start = time.perf_counter()
+    command_time(*command, preexec_fn=lambda: os.sched_setaffinity(0, cores), **options)
+    return time.perf_counter() - start
 
 
 def interleave(trials: Mapping[str, Trial], rounds: int) -> dict[str, list[float]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import dslc
@@ -21,13 +22,15 @@ OPS = {name: f"{name.title()}64" for name in FOLD} | {"const": "Const64", "arg":
 NAMES = {op: name for name, op in OPS.items()}
 
 
-def build(graph: Graph) -> Function:
+def build(graph: Graph, ops: Mapping[str, str] = OPS) -> Function:
     outputs = graph[-1].args
     builder = GENERIC.builder("f", ["int64"] * PARAMETERS, ["int64"] * len(outputs))
     values: list[Value] = []
     for op, args, payload in graph[:-1]:
         operands = [values[arg] for arg in args]
-        values.append(builder.value(OPS[op], "int64", *operands, auxint=payload))
+        of = "bool" if op == "less" else "int64"
+        auxint = False if op == "shl" else payload  # whether the count is known to fit
+        values.append(builder.value(ops[op], of, *operands, auxint=auxint))
     builder.ret(*[values[output] for output in outputs])
     return builder.finish(check=False)
 
@@ -37,9 +40,9 @@ def rewrite(func: Function) -> Function:
     return func
 
 
-def export(func: Function) -> Graph:
+def export(func: Function, names: Mapping[str, str] = NAMES) -> Graph:
     def describe(value: Value) -> Parts:
-        name, args = NAMES[value.op.name], list(value.args)
+        name, args = names[value.op.name], list(value.args)
         if name in COMMUTATIVE:  # the normal form has constants on the right
             args.sort(key=lambda arg: arg.op.name == "Const64")
         return name, args, value.auxint

@@ -6,7 +6,7 @@ bare UOp constructor, skipping dtype inference and operator overloading.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from tinygrad.dtype import dtypes
 from tinygrad.uop.ops import Ops, PatternMatcher, UOp, UPat, graph_rewrite
@@ -63,11 +63,11 @@ def rules() -> Iterator[tuple[UPat, Callable[..., UOp]]]:
 MATCHER = PatternMatcher(list(rules()), compiled=True)
 
 
-def build(graph: Graph) -> UOp:
+def build(graph: Graph, ops: Mapping[str, Ops] = OPS) -> UOp:
     nodes: list[UOp] = []
     for op, args, value in graph[:-1]:
         src = tuple(nodes[a] for a in args)
-        code = CONST if op == "const" else Ops.NOOP if op == "arg" else OPS[op]
+        code = CONST if op == "const" else Ops.NOOP if op == "arg" else ops[op]
         nodes.append(UOp(code, I64, src, None if src else value))
     return UOp(Ops.SINK, dtypes.void, tuple(nodes[a] for a in graph[-1].args))
 
@@ -76,5 +76,5 @@ def rewrite(sink: UOp) -> UOp:
     return graph_rewrite(sink, MATCHER)
 
 
-def export(sink: UOp) -> Graph:
-    return flatten(sink.src, lambda u: (NAMES[u.op], u.src, u.arg or 0))
+def export(sink: UOp, names: Mapping[Ops, str] = NAMES) -> Graph:
+    return flatten(sink.src, lambda u: (names[u.op], u.src, u.arg or 0))

@@ -24,10 +24,20 @@ def analyze_ops(
     diagnostics: list[Diagnostic],
 ) -> TargetModel:
     """Check a target's .ops files. It has no passes yet."""
+    items = [item for source in sources for item in split_items(source)]
+    return analyze_declarations(name, base, items, diagnostics)
+
+
+def analyze_declarations(
+    name: str,
+    base: TargetModel | None,
+    items: list[Item],
+    diagnostics: list[Diagnostic],
+) -> TargetModel:
     scope = base.scope.extended(name) if base else Scope(name)
     declarations: list[Item] = []
     fact_items: list[Item] = []
-    for item in (item for source in sources for item in split_items(source)):
+    for item in items:
         if item.is_declaration:
             (fact_items if item.text.startswith("fact") else declarations).append(item)
         else:

@@ -119,7 +119,7 @@ def _results(
     unsaved: dict[str, str] = {}
     saved_at, count = time.monotonic(), len(waiting)
     try:
-        with closing(_execute(tasks, waiting, workers or cores(), seconds)) as finished:
+        with closing(_execute(tasks, waiting, workers, seconds)) as finished:
             for number, text in progress(finished, count):
                 key = task(number).key
                 known[key] = _decode(text) or []
@@ -133,11 +133,6 @@ def _results(
     finally:  # an interrupt loses no finished job
         if cache:
             cache.write(unsaved)
-
-
-def cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 def _decode(text: str) -> list[Finding] | None:
@@ -164,7 +159,10 @@ def _unknown(reason: str, cacheable: bool = False) -> str:
 
 
 def _execute(
-    tasks: Sequence[Callable[[], str]], waiting: list[int], workers: int, seconds: float
+    tasks: Sequence[Callable[[], str]],
+    waiting: list[int],
+    workers: int | None,
+    seconds: float,
 ) -> Generator[tuple[int, str], None, None]:
     try:
         import_module("z3")
@@ -176,10 +174,10 @@ def _execute(
             yield (index := waiting.pop()), tasks[index]()
         return
 
-    from dslc.verify.workers import spread
+    from dslc.project.workers import cores, spread
 
     # Even one worker is a process: a signal within z3's bindings may be swallowed.
-    with closing(spread(tasks, waiting, workers, seconds)) as results:
+    with closing(spread(tasks, waiting, workers or cores(), seconds)) as results:
         for index, result in results:
             if isinstance(result, str):
                 yield index, result

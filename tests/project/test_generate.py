@@ -1,4 +1,5 @@
 import difflib
+import os
 import re
 import shutil
 import subprocess
@@ -7,6 +8,8 @@ import sys
 import black
 import pytest
 
+from dslc.errors import CompileError
+from dslc.project import workers
 from dslc.project.generate import generate
 from dslc.project.project import Project
 from tests.support import ROOT, dslc
@@ -209,3 +212,28 @@ def test_an_invisible_character_in_the_config_is_named(project):
         '[tool.dslc]\nrules\xa0= "rules"\n', "utf-8"
     )
     assert "invisible character U+00A0" in dslc("check").stderr
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_several_processes_make_and_report_what_one_does(project, monkeypatch):
+    def outcome(processes):
+        monkeypatch.setenv("XDG_CACHE_HOME", str(project / f"cache{processes}"))
+        monkeypatch.setattr(workers, "cores", lambda: processes)
+        try:
+            return generate(Project.find())
+        except CompileError as error:
+            return error.diagnostics
+
+    def spread(*args, **options):
+        forked.extend(results := list(real(*args, **options)))
+        return results
+
+    forked, real = [], workers.spread
+    monkeypatch.setattr(workers, "spread", spread)
+    monkeypatch.setattr("dslc.project.generate._CHARACTERS_PER_PROCESS", 1)
+    monkeypatch.setattr("threading.active_count", lambda: 1)
+    assert outcome(1) == outcome(2)
+    assert forked and all(result.texts for _, result in forked)
+    for path in [*project.rglob("*.ops"), *project.rglob("*.rules")]:
+        append(path, "(Nothing x) => x\n")
+    assert outcome(1) == outcome(2) and len(outcome(2)) > 1

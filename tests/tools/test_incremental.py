@@ -17,9 +17,16 @@ property low(x Value) (n int64)  depth 2  ensures n >= 0  = 0
 fact low (Shl [n] _) = n
 fact low (Num [c]) = ctz(c)
 """
-MORE_RULES = (
-    "func twice(n int64) int64 = 2 * n\n(Scale [n] x) && twice(n) > low(x) => x\n"
-)
+MORE_RULES = """\
+const factor = 2
+func twice(n int64) int64 = factor * n
+func twice(n int32) int32 = n + n
+func isSmall(n int32) bool = n < 4
+func isLarge(n int64) bool = twice(n) > limit && !isSmall(int32(n))
+(Scale [n] x) && twice(n) > low(x) => x
+(Scale [n] x) && isLarge(n) => x
+(Scale [n] x) && isLarge(n) && isSmall(n) => x
+"""
 
 
 def edits(seed, original):
@@ -50,7 +57,7 @@ def places(found):
     return [(each.location[:3], each.code) for each in in_order(found)]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(16))
 def test_declarations_get_the_findings_of_a_whole_check(seed):
     checker = OpsChecker("toy")
     for text in edits(seed, OPS + MORE_OPS):
@@ -59,9 +66,11 @@ def test_declarations_get_the_findings_of_a_whole_check(seed):
         model, found = checker.check(None, sources)
         assert places(found) == places(expected), text
         assert model.scope.ops.keys() == whole.scope.ops.keys()
+        assert len(model.scope.symbols) == len(whole.scope.symbols)
+        assert model.scope.constants.keys() == whole.scope.constants.keys()
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(12))
 def test_rules_get_the_findings_of_a_whole_check(seed):
     scope = analyze_ops("toy", None, [Source("toy.ops", OPS + MORE_OPS)], []).scope
     checker = PassChecker()
@@ -69,3 +78,21 @@ def test_rules_get_the_findings_of_a_whole_check(seed):
         sources, expected = [Source("a.rules", text), Source("b.rules", LATE)], []
         analyze_pass("fold", scope, sources, expected)
         assert in_order(checker.check(scope, sources)[1]) == in_order(expected), text
+
+
+def test_an_edit_to_a_helper_checks_only_its_users_again():
+    def check(ops, rules):
+        scope = declarations.check(None, [Source("toy.ops", ops)])[0].scope
+        return scope, passes.check(scope, [Source("a.rules", rules)])[0]
+
+    declarations, passes = OpsChecker("toy"), PassChecker()
+    ops, rules = OPS + MORE_OPS, FOLD + MORE_RULES
+    _, before = check(ops, rules)
+    kept, edited = MORE_RULES.split("\n")[5:7]
+    old, after = check(ops, rules.replace("> limit", ">= limit"))
+    assert after.memo[kept] is before.memo[kept]
+    assert after.memo[edited] is not before.memo[edited]
+
+    new, _ = check(ops.replace("n < limit", "n <= limit").replace("ctz", "clz"), rules)
+    assert new.ops["Add"] is old.ops["Add"]
+    assert new.ops["Scale"] is not old.ops["Scale"]
