@@ -21,6 +21,7 @@ from dslc.model import types
 from dslc.model.expressions import Var, walk
 from dslc.model.rules import Rule
 from dslc.project.analysis import bundled
+from dslc.project.workers import spread
 from dslc.prove import matching
 from dslc.prove.case import Case, explore
 from dslc.prove.proofs import Failure
@@ -31,7 +32,6 @@ from dslc.syntax.parser import parse_text
 from dslc.verify.mends.judge import Judge
 from dslc.verify.mends.runner import SECONDS_A_RULE
 from dslc.verify.mends.search import mends
-from dslc.verify.workers import spread
 
 
 def without_condition(judge: Judge, _: Random) -> str | None:

@@ -50,6 +50,11 @@ class Pass:
     def __call__(self, func: Function, on_rule: OnRule | None = None) -> None:
         self.target.optimize(func, [self], on_rule=on_rule)
 
+    @cached_property
+    def own_step(self) -> Step:
+        definition = self.target.definition
+        return rule_step(self.rules, self.target.config, definition, definition)
+
     def __repr__(self) -> str:
         return f"<pass {self.name} of {self.target.name}>"
 
@@ -64,6 +69,7 @@ class Target:
         self.config = SimpleNamespace(**options)
         self.pipeline = definition.pipeline  # what `optimize` runs by default
         self.passes = (*definition.passes, *CLEANUPS)  # every pass, once
+        self._pipelines = {each.name: each.pipeline for each in definition.lineage}
         self._steps: dict[str, Step] = {
             "deadcode": deadcode,
             "cse": cse,
@@ -137,13 +143,12 @@ class Target:
 
     def plan(self, passes: Iterable[str | Pass]) -> list[str | Pass]:
         """Check the names of passes, and spell out any that is a target's pipeline."""
-        pipelines = {each.name: each.pipeline for each in self.definition.lineage}
         steps: list[str | Pass] = []
         for step in [passes] if isinstance(passes, str) else passes:
             if isinstance(step, Pass) or step in self.passes:
                 steps.append(step)
-            elif step in pipelines:
-                steps += pipelines[step]
+            elif step in self._pipelines:
+                steps += self._pipelines[step]
             else:
                 known = f"it has {', '.join(self.passes)}"
                 hint = suggest(str(step), self.passes, known)
@@ -186,6 +191,8 @@ class Target:
         if isinstance(step, str):
             return step, self._named_step(step)
         owner = step.target
+        if owner is self:
+            return step.name, step.own_step
         owner.expect_own_ops(func)
         run = rule_step(step.rules, owner.config, owner.definition, self.definition)
         return step.name, run

@@ -37,7 +37,8 @@ def cse(func: Function, progress: Progress) -> None:
                 if op.commutative and args[0].id > args[1].id:
                     args = (args[1], args[0], *args[2:])
                 key = op, args, value.auxint, value.aux
-                equal = claim(key, value)
+                if (equal := claim(key, value)) is value and args:
+                    continue
             elif op.effect or (value.type is MEM and op.pinned and op is not Phi):
                 continue  # a store ends its memory, so no later one is equal
             else:

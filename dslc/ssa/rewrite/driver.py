@@ -140,7 +140,8 @@ class _Driver:
     def __init__(self, func: Function, rules: RuleSet, config: Any) -> None:
         self.func, self.rules, self.config = func, rules, config
         self.table = rules.table
-        self.retry = self.table  # the rewriters that a later change may let fire
+        # The rewriters that a later change may let fire, and in how many blocks.
+        self.retry, self.doubted = self.table, 0
         size = 0
         for block in func.blocks:
             size += len(block.values)
@@ -168,7 +169,9 @@ class _Driver:
                 self.budget = min(self.budget, 0)  # start to note the rules
             first = None
             if self.clean:
-                first = _probe(self.func.blocks, self.retry, self.config)
+                first = _probe(
+                    self.func.blocks[: self.doubted], self.retry, self.config
+                )
                 if first is None:
                     break
         return self.changed
@@ -179,18 +182,16 @@ class _Driver:
         # In a clean function, only a forwarded value makes work where no rule fires.
         self.stale = first is None
         at, last_changed = 0, None
+        rule: str | None
         while at < len(blocks):
             if not self.stale:
                 first = first or _probe(blocks[at:], table, self.config)
                 if first is None:
                     break
                 block = first[1]
-                roots: list[Any] = [*block.values, block]
-                start = roots.index(first[0])
-                placed = self.placed = roots[:start]
-                rule, first = self.settle(roots[start:], block, first), None
+                rule, first = self.resume(first), None
             elif (block := blocks[at]).values or table[block.op.number]:
-                placed = self.placed = []
+                self.placed = []
                 rule = self.settle([*block.values, block], block)
             else:
                 rule = None
@@ -200,8 +201,8 @@ class _Driver:
             at = block.index + 1
             if rule is not None:
                 last_changed = block
-                placed.pop()  # the block's end
-                block.values = placed
+                self.placed.pop()  # the block's end
+                block.values = self.placed
                 if self.budget <= 0:
                     self.blamed[rule] = None
         return last_changed is not None and self.close_sweep(last_changed)
@@ -209,7 +210,7 @@ class _Driver:
     def close_sweep(self, last_changed: Block) -> bool:
         """Tidy up after a sweep that changed something. Return whether another is due."""
         self.changed = self.clean = True
-        self.retry = self.rules.uses_table
+        self.retry, self.doubted = self.rules.uses_table, last_changed.index + 1
         again = bool(self.rules.reads_uses)
         for block in self.func.blocks:
             if len(block.preds) > 1 and has_loop_phi(block):
@@ -245,46 +246,41 @@ class _Driver:
         self.repoint()
         self.tidy()
 
-    def settle(
-        self, roots: Iterable[Any], block: Block | None, fired: _Fired | None = None
-    ) -> str | None:
+    def settle(self, roots: Iterable[Any], block: Block | None) -> str | None:
         """Rewrite values, or a block's end, until no rule fires. They go to `placed`.
 
-        If the first root has `fired` already, go on from there.
         Return the last rule that a root began with, or None if nothing changed.
         This is the hot loop of every pass, so its common cases are spelled out.
         """
         table, config = self.table, self.config
         fresh, placed = self.func.fresh, self.placed
-        last = None
-        rule: str | None
+        last, stale = None, self.stale
         args: tuple[Value, ...] = ()
         for root in roots:
-            if fired is None:
-                op = root.op
-                if root.uses == 0 and not op.effect:
-                    _drop(root)
-                    last = _DROPPED
-                    continue
-                if op.binary:
-                    x, y = root.args
-                    if x.op is Forwarded:
+            op = root.op
+            if root.uses == 0 and not op.effect:
+                _drop(root)
+                last = _DROPPED
+                continue
+            if op.binary:
+                x, y = root.args
+                if x.op is Forwarded:
+                    if (x := x.args[0]).op is Forwarded:
                         x = resolve(x)
-                        root.args = x, y
-                    if y.op is Forwarded:
-                        root.args = x, resolve(y)
-                elif args := root.args:
-                    for arg in args:
-                        if arg.op is Forwarded:
-                            root.args = args = root.operands()
-                            break
-                rewriter = table[op.number]
-                if rewriter is None or (rule := rewriter(root, config)) is None:
-                    placed.append(root)
-                    continue
-            else:
-                _, _, rule, op, args = fired
-                fired = None
+                    root.args = x, y
+                if y.op is Forwarded:
+                    if (y := y.args[0]).op is Forwarded:
+                        y = resolve(y)
+                    root.args = x, y
+            elif args := root.args:
+                for arg in args:
+                    if arg.op is Forwarded:
+                        root.args = args = root.operands()
+                        break
+            rewriter = table[op.number]
+            if rewriter is None or (rule := rewriter(root, config)) is None:
+                placed.append(root)
+                continue
 
             last = rule
             while True:
@@ -300,16 +296,34 @@ class _Driver:
                         self.place(new, block)
                 now = root.op
                 if now is Forwarded:
-                    self.stale = True
+                    stale = True
                     break
                 rewriter = table[now.number]
                 if rewriter is None or (rule := rewriter(root, config)) is None:
                     placed.append(root)
-                    if now.pinned or op.pinned or op.effect:
+                    if now.pinned or (not op.binary and (op.pinned or op.effect)):
                         self.recheck(root, op, () if op.binary else args)
                     break
                 self.spend(rule, root)
+        self.stale = stale
         return last
+
+    def resume(self, fired: _Fired) -> str:
+        """Settle the rest of a block in which a probe has fired a rule."""
+        root, block, rule, op, args = fired
+        roots: list[Any] = [*block.values, block]
+        start = roots.index(root)
+        self.placed = roots[:start]
+        if op is Phi:
+            self.disordered.add(block)
+        if self.func.fresh:
+            self.settle_new(self.func.fresh.pop(), root, block)
+        if root.op is Forwarded:
+            self.stale = True
+            start += 1
+        elif root.op.pinned and (root.uses or root.op.effect):
+            self.recheck(root, op, args)
+        return self.settle(roots[start:], block) or rule
 
     def settle_new(self, newest: Value, root: Any, block: Block | None) -> None:
         """Settle and place the values that a rule made, and those that their rules make."""

@@ -16,7 +16,6 @@ from dslc.model.rules import Rule
 from dslc.model.targets import PassModel, TargetModel
 from dslc.project.analysis import Selection
 from dslc.project.cache import Cache, code_digest, digest
-from dslc.verify.runner import cores
 from dslc.verify.verdicts import Report, Subject
 
 SECONDS_A_RULE, SECONDS_A_RUN = 5, 30
@@ -54,7 +53,7 @@ def with_mends(
     known = stored.read(tasks) if stored and tasks else {}
     found = {key: json.loads(text) for key, text in known.items()}
     waiting = [key for key in tasks if key not in found]
-    for at, texts in _searched([tasks[key] for key in waiting], workers or cores()):
+    for at, texts in _searched([tasks[key] for key in waiting], workers):
         found[waiting[at]] = texts
         if stored:
             stored.write({waiting[at]: json.dumps(texts)})
@@ -86,7 +85,9 @@ def _search(task: _Task, offer: Callable[[str], None]) -> None:
             offer(text)
 
 
-def _searched(tasks: Sequence[_Task], workers: int) -> Iterator[tuple[int, list[str]]]:
+def _searched(
+    tasks: Sequence[_Task], workers: int | None
+) -> Iterator[tuple[int, list[str]]]:
     if not tasks:
         return
     try:
@@ -102,7 +103,7 @@ def _searched(tasks: Sequence[_Task], workers: int) -> Iterator[tuple[int, list[
                 yield at, found[at]
         return
 
-    from dslc.verify.workers import spread
+    from dslc.project.workers import spread
 
     # Each mend is sent as it is found, so that a search which is stopped loses none.
     inbox, outbox = multiprocessing.Pipe(duplex=False)
@@ -117,7 +118,7 @@ def _searched(tasks: Sequence[_Task], workers: int) -> Iterator[tuple[int, list[
     with (
         inbox,
         outbox,
-        closing(spread(searches, waiting, workers, SECONDS_A_RULE)) as ended,
+        closing(spread(searches, waiting, workers or cores(), SECONDS_A_RULE)) as ended,
     ):
         for at, _ in ended:
             while inbox.poll():
