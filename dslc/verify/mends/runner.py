@@ -103,7 +103,7 @@ def _searched(
                 yield at, found[at]
         return
 
-    from dslc.project.workers import spread
+    from dslc.project.workers import cores, spread
 
     # Each mend is sent as it is found, so that a search which is stopped loses none.
     inbox, outbox = multiprocessing.Pipe(duplex=False)
