@@ -127,3 +127,9 @@ def suggest(name: str, known: Iterable[str], otherwise: str = "") -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def operand_count(least: int, variadic: bool, optional: int) -> str:
+    if optional:
+        return f"{least} to {count(least + optional, 'operand')}"
+    return "at least " * variadic + count(least, "operand")

@@ -32,6 +32,13 @@ _TYP = {
     "Float32": "float32", "Float64": "float64", "Mem": "mem", "Flags": "flags",
     "Void": "void",
 }  # fmt: skip
+_EXTRA_TYP = {
+    f"typ.{name.title().replace('Bf', 'BF')}": of
+    for name, of in ssa_types.EXTRA.items()
+    if of is not ssa_types.INDEX
+}
+# The choices of a type variable that stand for every width, and whether each is signed.
+ANY_WIDTH = {"anyint": True, "anyuint": False}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -86,6 +93,7 @@ class Scope:
         self.origins: dict[tuple[Namespace, str], Item] = {}
         self.pending: dict[tuple[Namespace, str], list[Pending]] = {}
         self.broken: set[tuple[Namespace, str]] = set()
+        self.has_generics = False  # whether some op has integers of any width
         self.memo: dict[Any, Any] = {}  # results that depend on this scope alone
 
     def extended(self, target: str | None = None) -> Scope:
@@ -134,13 +142,17 @@ class Scope:
     ) -> ExprType:
         if isinstance(syntax, tree.Group):
             return types.tuple_of(*(self.type(p, variables) for p in syntax.parts))
+        if isinstance(syntax, tree.ListOf):
+            return types.list_of(self.type(syntax.element, variables))
         name = show(syntax)
         if variables and name in variables:
             return variables[name].type
         if name not in self.types:
             self.wait_for("type", name, syntax.span)
+            if name in types.EXTRA and name not in self.type_sets:
+                return types.EXTRA[name]
             hint = suggest(name, self.types, "declare it in an .ops file")
-            if name in self.type_sets:
+            if name in self.type_sets or name in ANY_WIDTH:
                 hint = f"this is a set of types: write `where T: {name}`"
             raise Mistake("unknown-type", syntax.span, f"no type named `{name}`", hint)
         return self.types[name]
@@ -151,10 +163,34 @@ class Scope:
         if isinstance(syntax, tree.Group):
             parts = (self.slot(name, part, variables).kind for part in syntax.parts)
             return Slot(name, kinds.tuple_of(*parts), contents)
-        if found := variables.get(show(syntax)) or self.slots.get(show(syntax)):
-            return Slot(name, found.kind, contents)
-        hint = "use a number, `bool`, `mem`, a register, flags or a declared `type`"
-        raise Mistake("type", syntax.span, f"no value can hold a `{contents}`", hint)
+        found = variables.get(show(syntax)) or self.slots.get(show(syntax))
+        return Slot(name, (found or self._new_slot(syntax, contents)).kind, contents)
+
+    def _new_slot(self, syntax: tree.Expr, of: ExprType) -> Slot:
+        """These kinds join a target only once an op uses them."""
+        if of.name in self.slots and self.slots[of.name].type is of:
+            return self.slots[of.name]
+        if types.EXTRA.get(of.name) is of:
+            kind = kinds.named(of.name.removeprefix("u"))
+        elif of is types.BIGINT or isinstance(of, types.RecordType | types.EnumType):
+            if types.contains(of, lambda p: p in (types.MEM, types.VALUE, types.BLOCK)):
+                raise _unholdable(syntax, of)
+            kind = kinds.opaque(of.name)
+            constant = Const(types.TYPE, ssa_types.opaque(of.name))
+            self.constants.setdefault(f"typ.{of.name}", constant)
+        else:
+            raise _unholdable(syntax, of)
+        self.slots[of.name] = Slot(of.name, kind, of)
+        return self.slots[of.name]
+
+    def extra_constant(self, name: str) -> Const | None:
+        """`typ.Int7` or `typ.Float16`, if the target has that type."""
+        of = _EXTRA_TYP.get(name)
+        if of and (
+            of.name in self.slots or (self.has_generics and of.category == "int")
+        ):
+            return Const(types.TYPE, of)
+        return None
 
     def register_of(self, kind: Kind) -> Kind:
         """The register class that holds values of this kind, or else the kind."""
@@ -166,3 +202,8 @@ class Scope:
             r for r in self.memo["registers"] if kind.types and kind.types <= r.types
         )
         return next(held, kind)
+
+
+def _unholdable(syntax: tree.Expr, of: ExprType) -> Mistake:
+    hint = "use a number, `bool`, `mem`, a register, a record or a declared `type`"
+    return Mistake("type", syntax.span, f"no value can hold a `{of}`", hint)

@@ -7,13 +7,26 @@ from collections.abc import Iterable, Mapping
 from dslc.emit.binding import HostBinding, binding_of
 from dslc.emit.hosted import printer_for, proposal
 from dslc.emit.names import Module
-from dslc.emit.python import Code, indented, quote, tuple_of, under
+from dslc.emit.python import Code, indented, operand_tuple, quote, tuple_of, under
 from dslc.model import types
 from dslc.model.declarations import Helper
 from dslc.model.expressions import Const, Expr, Let, Var, traits, variables, walk
 from dslc.model.rules import ROOT_BLOCK, ROOT_VALUE, Build, Home, Result, Rule
 
-_MAY_RAISE = frozenset({"extern", "requires", "partial", "Args", "AuxInt", "FieldType"})
+_MAY_RAISE = frozenset(
+    {
+        "extern",
+        "requires",
+        "partial",
+        "Args",
+        "AuxInt",
+        "FieldType",
+        "element",
+        "range",
+        "floordiv",
+        "floormod",
+    }
+)
 
 
 class Action:
@@ -127,7 +140,7 @@ class Action:
 
         for i, build in enumerate(result.walk(), start=1):
             fields = [
-                tuple_of(map(text, build.args)),
+                operand_tuple(build, text),
                 text(build.auxint) if build.auxint else "0",
                 text(build.aux) if build.aux else "None",
             ]

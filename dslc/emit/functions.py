@@ -11,8 +11,9 @@ from dslc.emit.patterns import Known
 from dslc.emit.python import INDENT, Code, Printer, conjunction, indented, quote
 from dslc.match.tree import decide
 from dslc.model import types
-from dslc.model.declarations import Helper, OpDecl
+from dslc.model.declarations import Helper, OpDecl, poison_flag
 from dslc.model.expressions import (
+    Builtin,
     Call,
     Construct,
     Convert,
@@ -21,6 +22,7 @@ from dslc.model.expressions import (
     If,
     Let,
     Var,
+    traits,
     variables,
     walk,
 )
@@ -80,9 +82,11 @@ def _extern(helper: Helper, printer: Printer) -> Iterator[str]:
     )
     result = Code(f"{function}({', '.join(arg.text for arg in args)})")
     if isinstance(of, types.FloatType):
-        result = printer.call("encode", result, of.bits)
+        result = printer.call("encode", result, printer.bits(of))
     elif isinstance(of, types.RecordType):
         result = Code(f"{module.record(of)}._make({result.text})")
+    elif isinstance(of, types.ListType):
+        result = Code(f"tuple({result.text})")
     elif of is types.BOOL:
         result = Code(f"bool({result.text})")
     elif types.is_integer(of):
@@ -140,16 +144,30 @@ def evaluator(op: OpDecl, number: int, module: Module) -> Function:
     requires = [test for test in instance.requires if instance.reads_operands(test)]
     used = variables(instance.meaning, *requires)
     params, body = ["auxint", "aux"], []
-    for slot in instance.operands:
-        name = module.local(slot.name)
-        repeats = op.variadic and slot is instance.operands[-1]
-        params.append("*" * repeats + name)
-        if slot.name in used:
-            narrowed = printer.from_bits(Code(name), slot.type).text
-            if narrowed != name:
-                each = f"[{narrowed} for {name} in {name}]" if repeats else narrowed
-                body.append(f"{name} = {each}")
-    body += _require(op.name, requires, printer)
+    for i, slot in enumerate(instance.operands):
+        name, is_list = module.local(slot.name), i >= op.required
+        params.append(
+            f"{name}=None" if is_list and op.optional else "*" * is_list + name
+        )
+        if is_list and op.optional:
+            body.append(f"{name} = () if {name} is None else ({name},)")
+        narrowed = printer.from_bits(Code(name), slot.type).text
+        if slot.name not in used:
+            narrowed = name
+        if narrowed != name and is_list:
+            narrowed = f"tuple([{narrowed} for {name} in {name}])"
+        if poison_flag(slot.name) in used:
+            flag, test = module.local(poison_flag(slot.name)), "is_poison"
+            body.append(f"{flag} = {module.use('dslc.ssa.poison', test)}({name})")
+            narrowed = name if narrowed == name else f"{name} if {flag} else {narrowed}"
+        body += [f"{name} = {narrowed}"] * (narrowed != name)
+    params += ["*"] * bool(instance.variables and op.optional)
+    params += map(module.local, instance.variables)
+    required = [*_require(op.name, requires, printer)]
+    if "poison" in traits(*requires):
+        poisoned = module.use("dslc.ssa.poison", "Poisoned")
+        required = ["try:", *indented(required), f"except {poisoned}:", required[-1]]
+    body += required
     body += printer.returning(_as_bits(instance.meaning))
     several = len(op.instances) > 1
     return Function(
@@ -163,7 +181,7 @@ def evaluator(op: OpDecl, number: int, module: Module) -> Function:
 def _unsigned(of: types.ExprType) -> types.ExprType:
     if isinstance(of, types.TupleType):
         return types.tuple_of(*map(_unsigned, of.parts))
-    return types.NAMED[f"uint{of.bits}"] if isinstance(of, types.IntType) else of
+    return types.with_sign(of, False) if isinstance(of, types.IntType) else of
 
 
 def _as_bits(expr: Expr) -> Expr:
@@ -171,6 +189,8 @@ def _as_bits(expr: Expr) -> Expr:
     of = _unsigned(expr.type)
     match expr:
         case _ if of is expr.type:
+            return expr
+        case Builtin(name="poison"):
             return expr
         case If():
             return If(of, expr.test, _as_bits(expr.then), _as_bits(expr.otherwise))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dslc.emit.binding import HostBinding, binding_of
 from dslc.emit.layout import listing
 from dslc.emit.names import Module
-from dslc.emit.python import Code, Printer, quote, tuple_of, under
+from dslc.emit.python import Code, Printer, operand_tuple, quote, tuple_of, under
 from dslc.model import types
 from dslc.model.declarations import Helper, OpDecl
 from dslc.model.expressions import Builtin, Expr, traits
@@ -48,7 +48,7 @@ def proposal(
 
     for i, build in enumerate(rule.builds(), start=1):
         fields = [module.op(build.op), text(build.type) if build.type else "None"]
-        operands = tuple_of(map(spell, build.args))
+        operands = operand_tuple(build, spell)
         if rule.changes_op_only and build.op.variadic:
             operands = f"(*{binding.operands('v', rule.pattern.op)},)"
         fields += [operands] * bool(operands != "()" or build.auxint or build.aux)

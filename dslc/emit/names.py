@@ -26,10 +26,11 @@ _RESERVED = frozenset(
     | {"v", "b", "Op", "Signature", "RuleSet", "Meanings", "RULES", "MEANINGS", "namedtuple"}
     | {"dominates", "identical", "rule", "error", "fact", "Exception", "NotImplemented"}
     | {"HOST", "BASE_HOST", "NO_OP", "Connection", "Form", "New", "getattr"}
+    | {"all", "any", "tuple", "poison", "is_poison", "Poisoned"}
 )  # fmt: skip
 _GENERATED = re.compile(
-    r"(v|new|home|part)\d[\d_]*|(rewrite|eval|kind)_.*|(Block|Record).*|_.*|.*(_|_fn|_var)"
-    r"|.*_with_.*"
+    r"(v|new|home|part)\d[\d_]*|(rewrite|eval|kind)_.*|(Block|Record).*|_.*|.*(_|_fn|_var|_op)"
+    r"|.*_with_.*|(width|poison|attributes|aux|auxint)_of_.*"
 )
 
 
@@ -48,6 +49,9 @@ def _is_plain(name: str) -> bool:
 
 @cache
 def op_name(name: str, is_block: bool = False) -> str:
+    if "." in name:  # `_` is marked, so that `a.b_c` and `a_b.c` stay apart
+        dotted = _ascii(name).replace("_", "_0").replace(".", "_")
+        return f"{'Block' * is_block}{dotted}_op"
     name = _ascii(name)
     if is_block:
         return f"Block{name}"
@@ -81,6 +85,8 @@ def field_name(name: str) -> str:
 
 @cache
 def _local_name(name: str, is_helper: bool) -> str:
+    if name[0] == "%" and "_of_" in name:
+        return _ascii(name[1:])
     name = _ascii(name.replace("%", "_"))
     return (
         name

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from dslc.model.expressions import (
     Binary,
     Builtin,
     Call,
+    Comprehension,
     Const,
     Construct,
     Convert,
@@ -26,9 +27,12 @@ from dslc.model.expressions import (
     Unary,
     Var,
 )
-from dslc.model.types import ExprType, FloatType, IntType
+from dslc.model.generics import width_of
+from dslc.model.rules import Build, Result
+from dslc.model.types import ExprType, FloatType, GenericInt, IntType
 from dslc.ssa import arith
-from dslc.ssa.types import Type
+from dslc.ssa import types as ssa_types
+from dslc.ssa.types import BFLOAT, Type
 
 INDENT = "    "
 
@@ -58,7 +62,7 @@ _FLOAT_OPERATORS = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
 _FLOAT_FUNCTIONS = ("sqrt", "floor", "ceil", "trunc", "round", "roundeven", "abs")
 _ATTRIBUTES = {
     "Op": "op", "Type": "type", "Uses": "uses", "ID": "id", "Block": "block",
-    "Size": "size", "IsSigned": "signed",
+    "Size": "size", "Bits": "bits", "IsSigned": "signed",
 }  # fmt: skip
 _CATEGORIES = {
     "IsInteger": "int", "IsFloat": "float", "IsBoolean": "bool", "IsPtr": "ptr",
@@ -97,6 +101,13 @@ def tuple_of(parts: Iterable[str]) -> str:
     return f"({', '.join(listed)}{',' * (len(listed) == 1)})"
 
 
+def operand_tuple(build: Build, text: Callable[[Result], str]) -> str:
+    """A new value's operands, with lists spliced in."""
+    return tuple_of(
+        "*" * isinstance(arg.type, types.ListType) + text(arg) for arg in build.args
+    )
+
+
 def quote(text: str) -> str:
     """A string literal in ASCII, with the quotes that black would choose."""
     body = text.encode("unicode_escape").decode()
@@ -116,6 +127,8 @@ def ssa_type(of: Type, module: Module) -> str:
         return f"types.tuple_of({', '.join(ssa_type(p, module) for p in of.parts)})"
     if of.category == "opaque":
         return f"types.opaque({quote(of.name)})"
+    if not hasattr(ssa_types, of.name.upper()):
+        return f"types.integer({of.bits})"
     return f"types.{of.name.upper()}"
 
 
@@ -198,6 +211,12 @@ class Printer:
                 if isinstance(expr.type, types.RecordType):
                     return Code(f"{self.module.record(expr.type)}({', '.join(parts)})")
                 return Code(tuple_of(parts))
+            case Comprehension():
+                name, source = self.module.local(expr.name), self.exact(expr.source)
+                loop = f"{self.text(expr.body)} for {name} in {source.within(Binds.OR)}"
+                if expr.test != Const(types.BOOL, True):
+                    loop += f" if {self.exact(expr.test).within(Binds.OR)}"
+                return Code(f"tuple([{loop}])")
             case Option():
                 return Code(f"config.{expr.name}")
 
@@ -221,7 +240,19 @@ class Printer:
         return Code(f"{name}({', '.join(arg.text for arg in args)})")
 
     def wrap(self, code: Code, of: ExprType) -> Code:
-        return self.call(of.name, code) if isinstance(of, IntType) else code
+        if not isinstance(of, IntType):
+            return code
+        if of.name in types.NAMED:
+            return self.call(of.name, code)
+        return self.call("wrap" if of.signed else "uwrap", code, self.bits(of))
+
+    def bits(self, of: ExprType) -> Code:
+        """What a function of `arith` takes last: a width, or a float's format."""
+        if isinstance(of, GenericInt):
+            return self.exact(of.width)
+        if isinstance(of, FloatType) and of.format == BFLOAT:
+            return Code(self.module.runtime("BFLOAT"))
+        return Code(str(_bits(of)))
 
     def _loose(self, expr: Expr) -> Code:
         """An integer that is right but for multiples of 2**bits, so needs one wrap."""
@@ -234,7 +265,7 @@ class Printer:
             case Binary(operator="<<"):
                 value, count = self._loose(expr.left), self.exact(expr.right)
                 if isinstance(of, IntType) and not _is_small(expr.right):
-                    return self.call("shift_left", value, count, of.bits)
+                    return self.call("shift_left", value, count, self.bits(of))
                 return infix(value, "<<", count)
             case Unary():
                 sign = "-" if expr.operator == "-" else "~"
@@ -242,8 +273,10 @@ class Printer:
                     sign + self._loose(expr.operand).within(Binds.UNARY), Binds.UNARY
                 )
             case Convert(operand=operand) if types.is_integer(operand.type):
-                narrows = isinstance(of, IntType) and of.bits <= _bits(operand.type)
+                narrows = _is_no_wider(of, operand.type)
                 return self._loose(operand) if narrows else self.exact(operand)
+            case Const(type=GenericInt()):
+                return integer(expr.value)
         return self.exact(expr)
 
     def _constant(self, constant: Const) -> Code:
@@ -252,6 +285,11 @@ class Printer:
             return Code(self.module.op(self.module.scope.ops[value]))
         if constant.type is types.TYPE:
             return Code(ssa_type(value, self.module))
+        if isinstance(of := constant.type, GenericInt) and value not in (
+            0,
+            -1 if of.signed else 1,
+        ):
+            return self.wrap(integer(value), of)
         if isinstance(value, str):
             return Code(quote(value))
         return integer(value) if type(value) is int else Code(repr(value))
@@ -261,7 +299,7 @@ class Printer:
         if expr.operator == "!":
             return Code(f"not {self.exact(expr.operand).within(Binds.ATOM)}", Binds.NOT)
         if isinstance(of, FloatType):
-            return self.call("fneg", self.exact(expr.operand), of.bits)
+            return self.call("fneg", self.exact(expr.operand), self.bits(of))
         if expr.operator == "^" and isinstance(of, IntType) and of.signed:
             return Code(f"~{self.exact(expr.operand).within(Binds.UNARY)}", Binds.UNARY)
         return self.wrap(self._loose(expr), of)
@@ -270,11 +308,11 @@ class Printer:
         operator, of = expr.operator, expr.left.type
         if isinstance(of, FloatType) and operator in COMPARISONS:
             return infix(self.as_float(expr.left), operator, self.as_float(expr.right))
-        if operator in ("+", "-", "*", "<<") and not isinstance(of, FloatType):
+        if operator in ("+", "-", "*", "<<") and types.is_integer(of):
             return self.wrap(self._loose(expr), of)
         left, right = self.exact(expr.left), self.exact(expr.right)
         if isinstance(of, FloatType):
-            return self.call(_FLOAT_OPERATORS[operator], left, right, of.bits)
+            return self.call(_FLOAT_OPERATORS[operator], left, right, self.bits(of))
         unsigned = isinstance(of, IntType) and not of.signed
         match operator:
             case "==" | "!=":
@@ -300,28 +338,30 @@ class Printer:
         return infix(left, operator, right)
 
     def as_float(self, expr: Expr) -> Code:
-        bits = _bits(expr.type)
-        if isinstance(expr, Const) and math.isfinite(
-            value := arith.decode(expr.value, bits)
-        ):
-            return Code(repr(value).replace("e+", "e"), Binds.UNARY)
-        return self.call("decode", self.exact(expr), bits)
+        assert isinstance(expr.type, FloatType)
+        if isinstance(expr, Const):
+            value = arith.decode(expr.value, expr.type.format)
+            if math.isfinite(value):
+                return Code(repr(value).replace("e+", "e"), Binds.UNARY)
+        return self.call("decode", self.exact(expr), self.bits(expr.type))
 
     def _convert(self, expr: Convert) -> Code:
         operand, to = expr.operand, expr.type
         of = operand.type
         if of is types.BOOL:
-            return Code(f"int({self.text(operand)})")
+            code = Code(f"int({self.text(operand)})")
+            return self.wrap(code, to) if _bits(to) < 2 else code
         if isinstance(to, FloatType):
             if isinstance(of, FloatType):
-                return self.call("encode", self.as_float(operand), to.bits)
-            return self.call("encode_ratio", self.exact(operand), 1, to.bits)
+                return self.call("encode", self.as_float(operand), self.bits(to))
+            return self.call("encode_ratio", self.exact(operand), 1, self.bits(to))
         if not isinstance(to, IntType):
             return self.exact(operand)
         if isinstance(of, FloatType):
-            limits = integer(to.min), integer(to.max)
-            return self.call("float_to_int", self.exact(operand), of.bits, *limits)
-        if isinstance(of, IntType) and to.min <= of.min and of.max <= to.max:
+            args = self.exact(operand), self.bits(of), self.bits(to)
+            return self.call("float_to_int" if to.signed else "float_to_uint", *args)
+        known = type(of) is type(to) is IntType
+        if known and isinstance(of, IntType) and to.min <= of.min and of.max <= to.max:
             return self.exact(operand)
         return self.wrap(self._loose(expr), to)
 
@@ -334,22 +374,33 @@ class Printer:
         if name in _CATEGORIES:
             return Code(f'{owner}.category == "{_CATEGORIES[name]}"', Binds.COMPARISON)
         if name in _FLOAT_FUNCTIONS:
-            return self.call(f"f{name}", *args, _bits(of))
+            return self.call(f"f{name}", *args, self.bits(of))
         match name:
             case "clz" | "ctz" | "popcount" | "isnan" | "fma":
-                return self.call(name, *args, _bits(expr.args[0].type))
+                return self.call(name, *args, self.bits(expr.args[0].type))
             case "bswap" | "bitrev" | "rotl":
-                return self.wrap(self.call(name, *args, _bits(of)), of)
-            case "min" | "max":
-                return Code(f"{name}({args[0].text}, {args[1].text})")
+                return self.wrap(self.call(name, *args, self.bits(of)), of)
+            case "min" | "max" | "len" | "all" | "any":
+                return Code(f"{name}({', '.join(arg.text for arg in args)})")
+            case "floordiv":
+                return self.wrap(infix(args[0], "//", args[1]), of)
+            case "floormod":
+                return infix(args[0], "%", args[1])
+            case "range":
+                return self.call("indices", *args)
+            case "identical":
+                return self.equality(expr.args[0].type, args[0], args[1])
+            case "poison":
+                return Code(f"{self.module.use('dslc.ssa.poison', name)}()")
+            case "Rest":
+                return Code(f"{owner}.operands()[{args[1].text}:]")
             case "floatbits" | "frombits":
                 return args[0]
             case "load" if of is types.BOOL:
                 return self.call("load_bool", *args)
             case "load" | "undefined":
-                return self.from_bits(
-                    self.call(name, *args, _bits(of)), of, in_range=True
-                )
+                size = self.bits(of) if isinstance(of, IntType) else _bits(of)
+                return self.from_bits(self.call(name, *args, size), of, in_range=True)
             case "store":
                 return self.call(name, *args, _bits(expr.args[2].type))
             case "IsUnsigned":
@@ -386,10 +437,18 @@ def _bits(of: ExprType) -> int:
     return 8 if of is types.BOOL else 1 << 30
 
 
+def _is_no_wider(of: ExprType, other: ExprType) -> bool:
+    if not isinstance(of, IntType):
+        return False
+    if isinstance(of, GenericInt) or isinstance(other, GenericInt):
+        return not isinstance(other, IntType) or width_of(of) == width_of(other)
+    return of.bits <= _bits(other)
+
+
 def _is_small(count: Expr) -> bool:
     """Whether a shift by `count` surely makes no huge number."""
     match count:
-        case Const():
+        case Const() if not isinstance(count.type, GenericInt):
             return bool(0 <= count.value < 256)
         case Binary(operator="&"):
             return _is_small(count.right) and isinstance(count.right, Const)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dslc.emit.functions import payload_names
 from dslc.emit.layout import listing
 from dslc.emit.names import Module, field_name, kind_name, op_name, record_name
-from dslc.emit.python import Printer, conjunction, quote, tuple_of
+from dslc.emit.python import Code, Printer, conjunction, infix, quote, tuple_of
 from dslc.model import types
 from dslc.model.declarations import Instance, OpDecl, PayloadDecl
 from dslc.model.targets import TargetModel
@@ -35,6 +35,9 @@ class Table:
         for kind, owner in self._owners.items():
             if owner != self._target.name or kind in kinds.BASIC:
                 continue
+            if any(of.name in ssa_types.EXTRA for of in kind.types if of.size):
+                yield f"{kind_name(kind)} = {self._runtime('kinds')}.named({quote(kind.name)})"
+                continue
             maker = "flags" if ssa_types.FLAGS in kind.types else "opaque"
             if kind.register:
                 holds_floats = ssa_types.FLOAT64 in kind.types
@@ -49,6 +52,7 @@ class Table:
                 args += [f"{slot}={self._declared_payload(payload)}"] if payload else []
             args += self._validity(op)
             args += [f"successors={op.successors}"] * op.is_block
+            args += [f"optional={op.optional}"] * bool(op.optional)
             implied = {
                 "variadic": op.variadic,
                 "effect": op.panics,
@@ -66,6 +70,9 @@ class Table:
         if kind.parts:
             parts = ", ".join(map(self._kind, kind.parts))
             return f"{self._runtime('kinds')}.tuple_of({parts})"
+        if kind.variable:
+            variable = quote(self._module.local(kind.variable))
+            return f"{self._runtime('kinds')}.any_integer({variable})"
         if kind.signed is not None:
             bits = 8 * max(of.size for of in kind.types)
             return f"{self._runtime('kinds')}.integer({bits}, signed={kind.signed})"
@@ -82,6 +89,11 @@ class Table:
 
     def _declared_payload(self, payload: PayloadDecl) -> str:
         plain = self._payload(payload.type)
+        if payload.named:
+            text = Printer(self._module).text
+            pairs = (f"{quote(field_name(n))}: {text(e)}" for n, e in payload.defaults)
+            parts = plain.removeprefix("payloads.Record(")[:-1]
+            return f"payloads.Attributes({parts}, defaults={{{', '.join(pairs)}}})"
         relax = payload.optional and payload.type is not types.SYM
         return f"payloads.optional({plain})" if relax else plain
 
@@ -98,6 +110,10 @@ class Table:
                 return f"payloads.Tuple({', '.join(map(self._payload, of.parts))})"
             case types.EnumType():
                 return f"payloads.Enum({', '.join(map(quote, of.members))})"
+            case types.ListType():
+                return f"payloads.List({self._payload(of.element)})"
+            case types.IntType() if of.name not in types.NAMED:
+                return f"payloads.Integer({of.bits or 64}, {of.signed})"
             case types.OpaqueType():
                 return "payloads.OBJECT"
         return f"payloads.{of.name.upper()}"
@@ -111,9 +127,14 @@ class Table:
             if not first.reads_operands(test)
             and all(test in i.requires for i in others)
         ]
-        if not tests:
-            return []
         printer = Printer(self._module, payload_names(op))
-        return [
-            f"valid=lambda auxint, aux, config: {conjunction(map(printer.exact, tests))}"
-        ]
+        codes = list(map(printer.exact, tests))
+        for slot, payload in (("auxint", op.auxint), ("aux", op.aux)):
+            if payload and isinstance(payload.type, types.GenericInt):
+                held = Code(slot)
+                codes.insert(0, infix(held, "==", printer.wrap(held, payload.type)))
+        widths = dict.fromkeys(name for i in op.instances for name in i.variables)
+        params = "".join(f", {self._module.local(name)}=0" for name in widths)
+        if not codes:
+            return []
+        return [f"valid=lambda auxint, aux, config{params}: {conjunction(codes)}"]

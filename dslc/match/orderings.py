@@ -23,4 +23,6 @@ def _orderings(node: Pattern, swaps: Collection[str]) -> list[Pattern]:
     if node.name in swaps:
         lists += [(args[1], args[0], *args[2:]) for args in lists]
     head = node.op, node.name, node.type, node.auxint, node.aux
-    return [Pattern(*head, args, node.rest) for args in lists]
+    return [
+        Pattern(*head, args, node.rest, node.ordered, node.widths) for args in lists
+    ]

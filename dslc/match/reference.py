@@ -60,7 +60,7 @@ def _lay(
         return
     args = subject.operands()
     orders = [args]
-    if node.op.commutative and len(node.args) > 1:
+    if node.commutes:
         orders.append((args[1], args[0], *args[2:]))
     for order in orders:
         yield from _lay(attempt, [*zip(node.args, order, strict=False), *later])

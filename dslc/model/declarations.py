@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from dslc.model.expressions import Const, Expr, Var, traits, variables
-from dslc.model.types import BIGINT, ExprType, ListType, contains
+from dslc.model.types import BIGINT, ExprType, ListType, RecordType, contains
 from dslc.ssa.kinds import MEM, Kind
 from dslc.ssa.types import Type
 
 if TYPE_CHECKING:
     from dslc.syntax.items import Item
+
+# How an operand or a result is written: a type variable, a tuple, or None for a fixed type.
+Written: TypeAlias = "str | tuple[Written, ...] | None"
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +31,12 @@ class PayloadDecl:
     name: str
     type: ExprType
     optional: bool = False  # a result may leave it out, and then it is zero or nil
+    defaults: tuple[tuple[str, Expr], ...] = ()  # of named attributes
+
+    @property
+    def named(self) -> bool:
+        """Whether it is a record of the op's named attributes."""
+        return isinstance(self.type, RecordType) and self.type.is_attributes
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -43,9 +52,19 @@ class Instance:
     meaning: Expr | None = None
     # In a dialect that has them: like `requires`, but these also read the value itself, as `v`.
     invariants: tuple[Expr, ...] = ()
+    # The names of the variables that are widths, and once `at_widths` has made it, their values.
+    variables: tuple[str, ...] = ()
+    widths: tuple[int, ...] = ()
+    # Each flag that lets a later pass change the value in a way that no meaning states.
+    permits: tuple[tuple[str, Expr], ...] = ()
 
     def reads_operands(self, test: Expr) -> bool:
         return not variables(test).isdisjoint(slot.name for slot in self.operands)
+
+
+def poison_flag(operand: str) -> str:
+    """The variable that tells, within a `lazy` op, whether an operand is poison."""
+    return f"%poison_of_{operand}"
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -66,6 +85,19 @@ class OpDecl:
     origin: Item | None = None
     requires_text: str = ""  # as it is written
     invariant_text: str = ""
+    optional: int = 0  # if `variadic`: so many last operands stand for none or one each
+    written: tuple[
+        Written, ...
+    ] = ()  # the operands and then the result, if it has a `where`
+
+    @property
+    def required(self) -> int:
+        """How many operands it has at least."""
+        return len(self.instances[0].operands) - (self.optional or self.variadic)
+
+    @property
+    def is_generic(self) -> bool:
+        return "generic" in self.attributes
 
     @property
     def is_block(self) -> bool:
@@ -101,6 +133,14 @@ class OpDecl:
         """Whether its meaning may involve any of these: see `expressions.traits`."""
         meanings = filter(None, (instance.meaning for instance in self.instances))
         return not traits(*meanings).isdisjoint(wanted)
+
+    @property
+    def reads_lists(self) -> bool:
+        """Whether it may look into a list, and not just pass it on or compare it."""
+        code = (e for i in self.instances for e in (i.meaning, *i.requires) if e)
+        return not traits(*code).isdisjoint(
+            ("len", "element", "for", "all", "any", "join")
+        )
 
     @property
     def restricts_operands(self) -> bool:
@@ -143,6 +183,7 @@ class Helper:
     ]  # see expressions.traits; also `requires`, and `inspects` for an extern that sees the IR
     origin: Item
     call_depth: int = 1
+    widths: int = 0  # so many last parameters are the widths of its type variables
 
     def __repr__(self) -> str:
         return self.symbol
@@ -159,8 +200,8 @@ def has_contract(helper: Helper) -> bool:
         contains(part.type, lambda of: of is BIGINT or isinstance(of, ListType))
         for part in (*helper.params, helper.result)
     )
-    acts = helper.traits & {"load", "store", "panic", "undefined", "extern"}
-    return bool(helper.ensures) and not (unbounded or acts)
+    acts = helper.traits & {"load", "store", "panic", "undefined", "poison", "extern"}
+    return bool(helper.ensures) and not (unbounded or acts or helper.widths)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

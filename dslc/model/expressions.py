@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from dslc.model.types import ExprType, IntType, is_integer
+from dslc.model.types import ExprType, GenericInt, IntType, ListType, is_integer
 
 if TYPE_CHECKING:
     from dslc.model.declarations import Helper
 
 COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">="})
+# The traits of an expression that can panic.
+MAY_PANIC = frozenset(
+    {"panic", "partial", "requires", "element", "range", "floordiv", "floormod"}
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,8 +100,9 @@ class Builtin:
 
     The name is as the language reference spells it: `clz`, `load`, `Uses`, `Size`.
     `x.Args[i]` is `Args(x, i)`, `load(T, m, p)` is `load(m, p)` of type T, and
-    `undefined` and `panic` have no arguments. Only dslc's own guards use
-    `dominates(x, phi)` and `predecessor(b, i)`.
+    `undefined`, `poison` and `panic` have no arguments. `xs[i]` is `element(xs, i)`, and
+    the width of a `Type` is `Bits`. Only dslc's own code uses `dominates(x, phi)`,
+    `predecessor(b, i)`, `identical(a, b)` and `Rest(x, i)`, the operands from i on.
     """
 
     type: ExprType
@@ -107,7 +112,7 @@ class Builtin:
 
 @dataclass(frozen=True, slots=True)
 class Construct:
-    """A record or a tuple, with its fields in their declared order."""
+    """A list, a tuple, or a record with its fields in their declared order."""
 
     type: ExprType
     args: tuple[Expr, ...]
@@ -122,9 +127,20 @@ class Field:
     index: int
 
 
+@dataclass(frozen=True, slots=True)
+class Comprehension:
+    """`[body for name in source if test]`."""
+
+    type: ExprType
+    name: str
+    source: Expr
+    test: Expr
+    body: Expr
+
+
 Expr: TypeAlias = (
     Const | Var | Option | Unary | Binary | Convert | If | Let | Call | Builtin
-    | Construct | Field
+    | Construct | Field | Comprehension
 )  # fmt: skip
 
 
@@ -140,8 +156,28 @@ def children(expr: Expr) -> tuple[Expr, ...]:
             return expr.test, expr.then, expr.otherwise
         case Let():
             return expr.value, expr.body
+        case Comprehension():
+            return expr.source, expr.test, expr.body
         case _:
             return (expr.operand,)
+
+
+def with_children(expr: Expr, parts: Sequence[Expr], of: ExprType) -> Expr:
+    """Return an expression like `expr`, with other children and the type `of`."""
+    match expr:
+        case Call() | Builtin() | Construct():
+            return replace(expr, type=of, args=tuple(parts))
+    names = _CHILDREN.get(type(expr), ["operand"])
+    changes: dict[str, Any] = dict(zip(names, parts, strict=False))
+    return replace(expr, type=of, **changes)
+
+
+_CHILDREN: dict[type, Sequence[str]] = {
+    Binary: ("left", "right"),
+    If: ("test", "then", "otherwise"),
+    Let: ("value", "body"),
+    Comprehension: ("source", "test", "body"),
+}
 
 
 def walk(*roots: Expr) -> Iterator[Expr]:
@@ -154,14 +190,20 @@ def walk(*roots: Expr) -> Iterator[Expr]:
 
 def variables(*roots: Expr) -> set[str]:
     """The names that the expressions read. `let` never shadows, so none is hidden."""
-    return {expr.name for expr in walk(*roots) if isinstance(expr, Var)}
+    names = set()
+    for expr in walk(*roots):
+        if type(expr) is Var:
+            names.add(expr.name)
+        if type(expr.type) is GenericInt:
+            names |= variables(expr.type.width)
+    return names
 
 
 def traits(*roots: Expr) -> frozenset[str]:
     """What evaluating may involve, helpers included.
 
-    The words are the names of built-ins, `option`, `extern`, `property`, and `partial`
-    for a division or a shift that can panic.
+    The words are the names of built-ins, `option`, `extern`, `property`, `for`, `join` for a list that is put together, and
+    `partial` for a division or a shift that can panic.
     """
     found: set[str] = set()
     for expr in walk(*roots):
@@ -171,6 +213,10 @@ def traits(*roots: Expr) -> frozenset[str]:
             found |= expr.helper.traits
         elif isinstance(expr, Option):
             found.add("option")
+        elif isinstance(expr, Comprehension):
+            found.add("for")
+        elif isinstance(expr, Binary | Construct) and isinstance(expr.type, ListType):
+            found.add("join")
         elif isinstance(expr, Binary) and is_partial(expr):
             found.add("partial")
     return frozenset(found)
@@ -178,7 +224,8 @@ def traits(*roots: Expr) -> frozenset[str]:
 
 def is_partial(expr: Binary) -> bool:
     right = expr.right
-    if isinstance(right, Const) or not is_integer(right.type):
+    exact = isinstance(right, Const) and not isinstance(right.type, GenericInt)
+    if exact or not is_integer(right.type):
         return False
     unsigned = isinstance(right.type, IntType) and not right.type.signed
     return expr.operator in ("/", "%") or (

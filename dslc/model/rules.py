@@ -43,6 +43,13 @@ class Pattern:
     aux: Expr | None
     args: tuple[Pattern | Operand, ...]
     rest: bool = False  # `___`: more operands may follow
+    ordered: bool = False  # `Op!`: it matches in the written order only
+    widths: tuple[tuple[str, Expr], ...] = ()  # by the op's variables: see `Width`
+
+    @property
+    def commutes(self) -> bool:
+        """Whether it also matches with its first two operands swapped."""
+        return self.op.commutative and len(self.args) > 1 and not self.ordered
 
     def walk(self) -> Iterator[Pattern]:
         yield self
@@ -96,8 +103,17 @@ class Build:
         return [*dict.fromkeys(nested), self]
 
 
-# An expression here has type Value, and is most often a variable.
+# An expression here has type Value, and is most often a variable. Among operands, it may
+# also be a list of values, which is spliced in.
 Result: TypeAlias = Build | Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Width:
+    """A width that a rule leaves open. The rule's guards admit no other than `choices`."""
+
+    expr: Expr
+    choices: tuple[int, ...]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -123,6 +139,12 @@ class Rule:
     demands: tuple[Condition, ...] = ()  # to be proved; each one's text is its fault
     spills: bool = False  # whether a value's type may change its bits on a reload
     spilled: frozenset[str] = frozenset()  # the matched ones that may be reloaded
+    widths: tuple[Width, ...] = ()
+
+    @property
+    def tells_order(self) -> bool:
+        """Whether it may treat the two orders of commutative operands differently."""
+        return any(node.ordered for node in self.pattern.walk()) or self.uses("Args")
 
     @property
     def text(self) -> str:
@@ -175,7 +197,7 @@ def arrow_text(match: str, condition: str, result: str) -> str:
 def swappable(rule: Rule) -> list[Pattern]:
     """The commutative nodes whose other order may match where the written one fails."""
     nodes = list(rule.pattern.walk())
-    candidates = [node for node in nodes if node.op.commutative and len(node.args) > 1]
+    candidates = [node for node in nodes if node.commutes]
     if not candidates:
         return []
     mentions = Counter(arg.name for node in nodes for arg in node.args)

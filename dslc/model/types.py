@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
+
+from dslc.ssa.types import BFLOAT, WIDTHS
 
 if TYPE_CHECKING:
     from dslc.model.expressions import Expr
@@ -35,8 +38,20 @@ class IntType(ExprType):
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
+class GenericInt(IntType):
+    """An integer whose width is known only as a rule fires. Its `bits` is 0."""
+
+    width: Expr
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class FloatType(ExprType):
     bits: int
+
+    @property
+    def format(self) -> int:
+        """What the functions of `ssa.arith` take to tell this type."""
+        return BFLOAT if self is BFLOAT16 else self.bits
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -49,6 +64,7 @@ class RecordType(ExprType):
     is_flags: bool
     # Over its fields as variables; the base's are included.
     invariants: tuple[Expr, ...]
+    is_attributes: bool = False  # it holds an op's named attributes
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -68,7 +84,7 @@ class TupleType(ExprType):
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class ListType(ExprType):
-    """The operands of a variadic op, in its meaning."""
+    """`[]T`. In a meaning, operands that repeat or are optional are a list too."""
 
     element: ExprType
 
@@ -81,6 +97,7 @@ UINT8, UINT16, UINT32, UINT64, UINT128 = (
 )
 INTEGERS = (INT8, INT16, INT32, INT64, INT128, UINT8, UINT16, UINT32, UINT64, UINT128)
 FLOAT32, FLOAT64 = FloatType("float32", 32), FloatType("float64", 64)
+FLOAT16, BFLOAT16 = FloatType("float16", 16), FloatType("bfloat16", 16)
 BIGINT = ExprType("bigint")
 BOOL = ExprType("bool")
 STRING = ExprType("string")
@@ -105,6 +122,15 @@ NAMED: dict[str, ExprType] = {
 NAMED |= {t.name: t for t in (VALUE, BLOCK, TYPE, OP, SYM)}
 NAMED |= {"int": INT64, "uint": UINT64, "uintptr": UINT64, "ptr": UINT64, "byte": UINT8}
 
+# A user's declaration of one of these names takes its place.
+EXTRA: dict[str, ExprType] = {"float16": FLOAT16, "bfloat16": BFLOAT16}
+EXTRA |= {
+    name: IntType(name, bits, signed)
+    for bits in WIDTHS
+    for name, signed in ((f"int{bits}", True), (f"uint{bits}", False))
+    if name not in NAMED
+}
+
 _tuples: dict[tuple[ExprType, ...], TupleType] = {}
 _lists: dict[ExprType, ListType] = {}
 
@@ -115,7 +141,24 @@ def tuple_of(*parts: ExprType) -> TupleType:
 
 
 def list_of(element: ExprType) -> ListType:
-    return _lists.setdefault(element, ListType(f"{element.name}...", element))
+    return _lists.setdefault(element, ListType(f"[]{element.name}", element))
+
+
+def integer(bits: int, signed: bool) -> ExprType:
+    name = f"{'' if signed else 'u'}int{bits}"
+    return NAMED.get(name) or EXTRA[name]
+
+
+@cache
+def generic(width: Expr, signed: bool, label: str) -> GenericInt:
+    """`label` names the width in messages."""
+    return GenericInt(f"{'' if signed else 'u'}int<{label}>", 0, signed, width)
+
+
+def with_sign(of: IntType, signed: bool) -> ExprType:
+    if isinstance(of, GenericInt):
+        return generic(of.width, signed, of.name.partition("<")[2][:-1])
+    return integer(of.bits, signed)
 
 
 def is_integer(of: ExprType) -> bool:
@@ -125,6 +168,7 @@ def is_integer(of: ExprType) -> bool:
 def contains(of: ExprType, test: Callable[[ExprType], bool]) -> bool:
     """Whether `test` holds of the type, or of a field or a part within it."""
     inner = [*getattr(of, "parts", ()), *getattr(of, "fields", {}).values()]
+    inner += [of.element] if isinstance(of, ListType) else []
     return test(of) or any(contains(part, test) for part in inner)
 
 

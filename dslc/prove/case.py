@@ -14,10 +14,11 @@ import z3
 
 from dslc.model.declarations import Helper
 from dslc.model.dialect import Dialect
-from dslc.model.expressions import Expr
+from dslc.model.expressions import Const, Expr
 from dslc.model.targets import TargetModel
 from dslc.smt.problem import Problem
 from dslc.smt.terms import FALSE, TRUE, Bits, Formula, Term, decide, negate, number
+from dslc.ssa.types import WIDTHS
 
 if TYPE_CHECKING:
     from dslc.prove.nodes import Node
@@ -27,6 +28,8 @@ Call = tuple[Sequence[Term], Term]  # the arguments, and the result
 
 MOST_CASES = 20_000
 CODE_BITS = 32
+LIKELIEST_WIDTHS = tuple(dict.fromkeys([8, 1, 32, 64, 16, *WIDTHS]))
+FEW_WIDTHS = 5
 
 
 class Infeasible(Exception):
@@ -56,7 +59,15 @@ class Case(Problem):
     fuses: bool = True  # if not, `fma` rounds its product
     spills: bool = False  # if so, values are reloaded as their types say
     big_endian: bool | None = None  # chosen at the first access that can tell
-    inlines: bool = False  # if so, a `func` is read by its body, not its contract
+    inlines: bool = (
+        False  # if so, nothing stands for a `func`'s body or a flag's effect
+    )
+    widths: dict[Expr, int] = field(
+        default_factory=dict
+    )  # those of the rule's that are chosen
+    # What any other width may be. A search looks at the first few only.
+    any_width: Sequence[int] = LIKELIEST_WIDTHS
+    longest_list: int = 4
 
     # The assumptions that hold only once some values have run, each with those values.
     at_run_time: list[tuple[Formula, set[Node]]] = field(default_factory=list)
@@ -67,6 +78,8 @@ class Case(Problem):
     missing: set[str] = field(default_factory=set)  # what is taken to be arbitrary
     unsafe: set[str] = field(default_factory=set)  # what has a value, but may do harm
     trusted: set[str] = field(default_factory=set)
+    is_bounded: bool = False  # if so, longer lists than `longest_list` are left out
+    is_abstract: bool = False  # if so, a model may rest on a stand-in: see `inlines`
 
     undefined: list[z3.ExprRef] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
@@ -101,6 +114,17 @@ class Case(Problem):
             self.trail.append((0, len(options)))
         self.asked += 1
         return options[self.trail[self.asked - 1][0]]
+
+    def width(self, expr: Expr) -> int:
+        if isinstance(expr, Const):
+            return int(expr.value)
+        if expr not in self.widths:
+            self.widths[expr] = self.choose(self.any_width)
+        return self.widths[expr]
+
+    def length(self) -> int:
+        self.is_bounded = True
+        return self.choose(range(self.longest_list + 1))
 
     def branch(self, test: Formula) -> bool:
         """Split into the case where `test` holds and the one where it does not."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from dslc.model.expressions import (
     Binary,
     Builtin,
     Call,
+    Comprehension,
     Const,
     Construct,
     Convert,
@@ -26,12 +27,13 @@ from dslc.model.expressions import (
     Var,
     traits,
 )
+from dslc.model.generics import expression_at, helper_at, open_widths
 from dslc.model.types import ExprType, FloatType, IntType, RecordType
 from dslc.prove import nodes, ssa_types, values
 from dslc.prove.case import Case, Evaluation
 from dslc.prove.nodes import Access, ExternCall, Node
 from dslc.prove.slots import slots_of
-from dslc.smt import floats, integers, memory
+from dslc.smt import floats, integers, memory, unbounded
 from dslc.smt.terms import (
     FALSE,
     TRUE,
@@ -46,6 +48,7 @@ from dslc.smt.terms import (
     resize,
     select,
 )
+from dslc.ssa.arith import LONGEST_RANGE
 
 Bindings = dict[str, Term]
 _Path = tuple[Formula, ...]  # the tests that lead to a subexpression
@@ -70,6 +73,7 @@ class Evaluated(NamedTuple):
     valid: Formula  # each bool that it loads is 0 or 1
     accesses: tuple[Access, ...]
     calls: tuple[ExternCall, ...]
+    poison: Formula = FALSE  # it reaches `poison`
 
     @property
     def panicked(self) -> Formula:
@@ -82,31 +86,41 @@ def evaluate(
     bindings: Bindings,
     reached: Formula = TRUE,
     effect: str = "",
+    unread: Collection[int] = (),
 ) -> Evaluated:
     """Return an expression's value, and how it may panic if it is `reached`.
 
     `effect` names the effect that this is the meaning of, if it is one.
+    `unread` has the IDs of flags whose effect may be left unknown.
     """
-    evaluator = _Evaluator(case, effect)
+    evaluator = _Evaluator(case, effect, unread)
+    if slots_of(case.target).is_generic and not isinstance(expr, Var):
+        widths = {
+            w: evaluator.value(w, bindings, ()).as_long() for w in open_widths(expr)
+        }
+        expr = expression_at(expr, widths) if widths else expr
     value = evaluator.value(expr, bindings, (reached,))
     effects = tuple(evaluator.accesses), tuple(evaluator.calls)
-    found = Evaluated(value, evaluator.panics, all_of(evaluator.valid), *effects)
+    valid, poison = all_of(evaluator.valid), any_of(evaluator.poisons)
+    found = Evaluated(value, evaluator.panics, valid, *effects, poison)
     # The interpreter is little-endian, so it cannot replay a swapped access.
     if not (isinstance(expr, Var | Const) or evaluator.swaps_bytes):
-        stops = any_of([found.panicked, negate(found.valid)])
+        stops = any_of([found.panicked, negate(valid), poison])
         case.evaluations.append(Evaluation(expr, bindings, value, reached, stops))
     return found
 
 
 def holds(case: Case, tests: Sequence[Expr], bindings: Bindings) -> Formula:
-    """Whether every test is true, and none panics."""
+    """Whether every test is true, and none panics or reads poison."""
     outcomes = [evaluate(case, test, bindings) for test in tests]
-    return all_of(f for o in outcomes for f in (o.value, negate(o.panicked)))
+    return all_of(
+        f for o in outcomes for f in (o.value, negate(o.panicked), negate(o.poison))
+    )
 
 
 def well_formed(case: Case, of: ExprType, value: Term) -> Formula:
     """Whether the records in `value` keep their invariants."""
-    if (parts := values.field_types(of)) is None:
+    if (parts := values.part_types(of, value)) is None:
         return TRUE
     found = [well_formed(case, *pair) for pair in zip(parts, value, strict=False)]
     if isinstance(of, RecordType):
@@ -146,10 +160,7 @@ def apply(
 
 def located(case: Case, of: ExprType, term: Term) -> Iterator[Node | None]:
     """Yield the values within a term. A block stands for a value in it, if one is known."""
-    if isinstance(of, types.ListType):
-        for element in term:
-            yield from located(case, of.element, element)
-    elif (fields := values.field_types(of)) is not None:
+    if (fields := values.part_types(of, term)) is not None:
         for pair in zip(fields, term, strict=False):
             yield from located(case, *pair)
     elif of is types.VALUE:
@@ -159,8 +170,11 @@ def located(case: Case, of: ExprType, term: Term) -> Iterator[Node | None]:
 
 
 class _Evaluator:
-    def __init__(self, case: Case, effect: str = "") -> None:
-        self.case, self.effect = case, effect
+    def __init__(
+        self, case: Case, effect: str = "", unread: Collection[int] = ()
+    ) -> None:
+        self.case, self.effect, self.unread = case, effect, unread
+        self.poisons: list[Formula] = []
         self.panics: list[PanicPath] = []
         self.valid: list[Formula] = []
         self.swaps_bytes = False
@@ -170,7 +184,8 @@ class _Evaluator:
 
     def panic(self, path: _Path, when: Formula, cause: str) -> None:
         if (when := decide(when)) is not FALSE:
-            self.panics.append(PanicPath(all_of([*path, when]), cause))
+            goes_on = map(negate, self.poisons)
+            self.panics.append(PanicPath(all_of([*path, *goes_on, when]), cause))
 
     def value(self, expr: Expr, env: Bindings, path: _Path) -> Term:
         case = self.case
@@ -184,6 +199,9 @@ class _Evaluator:
                 goes_on = left if expr.operator == "&&" else negate(left)
                 if goes_on is FALSE:
                     return left
+                if goes_on is left and self.may_skip(left, expr.right):
+                    case.is_abstract = True
+                    return case.boolean()
                 right = self.value(expr.right, env, (*path, goes_on))
                 return (all_of if expr.operator == "&&" else any_of)([left, right])
             case Binary():
@@ -207,6 +225,9 @@ class _Evaluator:
                 if test is TRUE or test is FALSE:
                     taken = expr.then if test is TRUE else expr.otherwise
                     return self.value(taken, env, path)
+                if isinstance(expr.then, Builtin) and expr.then.name == "poison":
+                    self.poisons.append(all_of([*path, test]))  # its bits do not matter
+                    return self.value(expr.otherwise, env, (*path, negate(test)))
                 then = self.value(expr.then, env, (*path, test))
                 otherwise = self.value(expr.otherwise, env, (*path, negate(test)))
                 return values.choose(case, expr.type, test, then, otherwise)
@@ -217,12 +238,30 @@ class _Evaluator:
                 return self.value(expr.operand, env, path)[expr.index]
             case Option():
                 return self.option(expr)
+            case Comprehension():
+                items = []
+                for item in self.value(expr.source, env, path):
+                    inner = env | {expr.name: item}
+                    if case.branch(self.value(expr.test, inner, path)):
+                        items.append(self.value(expr.body, inner, path))
+                return tuple(items)
         args = [self.value(arg, env, path) for arg in expr.args]
         if isinstance(expr, Construct):
             return tuple(args)
         if isinstance(expr, Call):
-            return self.call(expr.helper, args, path)
+            helper = expr.helper
+            if helper.widths:
+                helper = helper_at(
+                    helper, tuple(w.as_long() for w in args[-helper.widths :])
+                )
+            return self.call(helper, args, path)
         return self.builtin(expr, args, path)
+
+    def may_skip(self, flag: Formula, guarded: Expr) -> bool:
+        """Whether any bool may stand for `flag && guarded`: overflow tests are costly."""
+        if not (self.unread and flag.get_id() in self.unread):
+            return False
+        return traits(guarded).isdisjoint(("poison", "undefined", "extern"))
 
     def option(self, expr: Option) -> Term:
         case = self.case
@@ -244,8 +283,14 @@ class _Evaluator:
         if isinstance(of, FloatType):
             operate = floats.compare if expr.type is types.BOOL else floats.arithmetic
             return operate(name, left, right)
+        if isinstance(of, types.ListType):
+            return left + right
         if not types.is_integer(of):
             return self.unmodelled(f"`{name}` on a {of}", expr.type)
+        if name in ("/", "%"):
+            self.panic(path, right == 0, "it divides by zero")
+        if unbounded.is_unbounded(left, right):
+            return self.on_unbounded(name, left, right, expr.type)
         if name in ("<<", ">>"):
             if integers.is_signed(expr.right.type):
                 self.panic(path, right < 0, "a shift count is negative")
@@ -255,9 +300,12 @@ class _Evaluator:
                 reason = f"it may shift a bigint by more than {most}"
                 self.case.limits.append((implies(all_of(path), near), reason))
             return integers.shift(of, name, left, right)
-        if name in ("/", "%"):
-            self.panic(path, right == 0, "it divides by zero")
         return integers.binary(of, name, left, right)
+
+    def on_unbounded(self, name: str, left: Term, right: Term, of: ExprType) -> Term:
+        found = unbounded.binary(name, left, right)
+        what = f"`{name}` on a bigint of any size"
+        return self.unmodelled(what, of) if found is None else found
 
     def convert(self, source: ExprType, wanted: ExprType, x: Term) -> Term:
         if source is wanted:
@@ -266,8 +314,10 @@ class _Evaluator:
             return nodes.bool_bits(x, wanted.bits if isinstance(wanted, IntType) else 2)
         if isinstance(wanted, FloatType):
             if isinstance(source, FloatType):
-                return floats.convert(x, wanted.bits)
-            return floats.from_integer(x, integers.is_signed(source), wanted.bits)
+                return floats.convert(x, wanted.format)
+            if unbounded.is_unbounded(x):
+                return self.unmodelled("a bigint of any size as a float", wanted)
+            return floats.from_integer(x, integers.is_signed(source), wanted.format)
         if not isinstance(source, FloatType):
             return integers.convert(source, wanted, x)
         if isinstance(wanted, IntType):
@@ -344,7 +394,8 @@ class _Evaluator:
             no_panic = (negate(panic.when) for panic in contract.panics)
             if at_run_time:
                 # The root has yet to run, and what it holds counts only if it does not panic.
-                ran = (negate(node.panics) for node in needed if node.may_be_root)
+                ran = [negate(node.panics) for node in needed if node.may_be_root]
+                ran += (negate(nodes.any_poison(n.poison)) for n in given if n)
                 case.assume_after(
                     needed, implies(all_of([*path, *no_panic, *ran]), kept)
                 )
@@ -361,6 +412,9 @@ class _Evaluator:
     def builtin(self, expr: Builtin, args: list[Term], path: _Path) -> Term:
         case, name = self.case, expr.name
         if not args:
+            if name == "poison":
+                self.poisons.append(all_of(path))
+                return values.arbitrary(case, expr.type)
             if name == "panic":
                 where = "".join(f" in `{each.name}`" for each in self.within[-1:])
                 self.panic(path, TRUE, f"it reaches `panic`{where}")
@@ -370,6 +424,10 @@ class _Evaluator:
         first, of = args[0], expr.args[0].type
         if name == "tuple":
             return ssa_types.tuple_of(args)
+        if name == "identical":
+            return values.equal(case, of, first, args[1])
+        if isinstance(of, types.ListType):
+            return self.of_list(expr, first, args[1:], path)
         if of is types.VALUE:
             return self.of_value(expr, first, args[1:], path)
         if of is types.TYPE:
@@ -378,13 +436,23 @@ class _Evaluator:
             return floats.arithmetic("+", floats.arithmetic("*", *args[:2]), args[2])
         if isinstance(of, FloatType):
             return _FLOAT_FUNCTIONS[name](*args)
+        if name in ("floordiv", "floormod"):
+            self.panic(path, args[1] == 0, "it divides by zero")
+        if unbounded.is_unbounded(*args):
+            return self.on_unbounded(name, first, args[-1], expr.type)
         match name:
+            case "floordiv" | "floormod":
+                return integers.floored(of, name, *args)
+            case "range":
+                return self.indices(first, path)
             case "min" | "max":
                 return integers.extreme(of, name, *args)
             case "rotl":
-                return integers.rotate_left(*args)
-            case "frombits":
-                return floats.from_bits(first)
+                return integers.rotate_left(
+                    first, args[1], integers.is_signed(expr.args[1].type)
+                )
+            case "frombits" if isinstance(expr.type, FloatType):
+                return floats.from_bits(first, expr.type.format)
             case "load":
                 return self.load(expr.type, first, args[1], path)
             case "store":
@@ -401,6 +469,31 @@ class _Evaluator:
             case _ if name in integers.BIT_FUNCTIONS:
                 return integers.bit_function(name, first)
         return self.unmodelled(name, expr.type)
+
+    def indices(self, count: Term, path: _Path) -> Term:
+        case, longest = self.case, LONGEST_RANGE
+        self.panic(path, count > longest, "a `range` is too long")
+        if z3.is_bv_value(known := z3.simplify(count)):
+            length = known.as_signed_long() * (known.as_signed_long() <= longest)
+        else:
+            length = case.length()
+            fits = count == length if length else any_of([count <= 0, count > longest])
+            case.assume(implies(all_of(path), fits))
+        return tuple(number(i, 64) for i in range(length))
+
+    def of_list(
+        self, expr: Builtin, items: Term, rest: list[Term], path: _Path
+    ) -> Term:
+        if expr.name == "len":
+            return number(len(items), 64)
+        if expr.name != "element":
+            return (all_of if expr.name == "all" else any_of)(items)
+        self.panic(path, z3.UGE(rest[0], len(items)), "an index is out of range")
+        found = items[-1] if items else values.arbitrary(self.case, expr.type)
+        for i, item in enumerate(items[:-1]):
+            is_here = decide(rest[0] == i)
+            found = values.choose(self.case, expr.type, is_here, item, found)
+        return found
 
     def in_byte_order(self, data: Term) -> Term:
         """Turn a number into its bytes in memory, or back."""
@@ -421,7 +514,9 @@ class _Evaluator:
         self.accesses.append(Access(address, size, False, all_of(path)))
         data = self.in_byte_order(memory.load(source, address, size))
         if of is not types.BOOL:
-            return floats.from_bits(data) if isinstance(of, FloatType) else data
+            return (
+                floats.from_bits(data, of.format) if isinstance(of, FloatType) else data
+            )
         self.valid.append(implies(all_of(path), z3.ULE(data, 1)))
         return data == 1
 
@@ -443,6 +538,9 @@ class _Evaluator:
                 return nodes.attribute(case, node, "Block")
             case "dominates":
                 return nodes.attribute(case, node, f"dominates {rest[0].name}", 1) == 1
+            case "Rest" if node.op:
+                case.is_bounded |= not (node.all_args or node.op.optional)
+                return node.args[rest[0].as_long() :]
             case "Uses":
                 return nodes.uses(case, node)
             case "Op" if node.op:
@@ -474,6 +572,8 @@ class _Evaluator:
             self.case.missing.add("a field of a type that the pattern leaves open")
         if name == "Size":
             return of.size()
+        if name == "Bits":
+            return of.measure(lambda each: each.bits)
         if name in ssa_types.PREDICATES:
             return of.satisfies(ssa_types.PREDICATES[name])
         if name == "FieldType" and z3.is_bv_value(rest[0]):

@@ -14,7 +14,7 @@ from dslc.model.rules import Rule
 from dslc.model.structural import COPY, PHI
 from dslc.model.targets import TargetModel
 from dslc.prove import obligations
-from dslc.prove.case import Case, Infeasible, TooManyCases, explore
+from dslc.prove.case import FEW_WIDTHS, Case, Infeasible, TooManyCases, explore
 from dslc.prove.matching import Match, match
 from dslc.prove.nodes import Node
 from dslc.prove.obligations import Claim
@@ -27,16 +27,17 @@ def is_eligible(rule: Rule) -> bool:
     if any(part.rest or part.op in (COPY, PHI) for part in rule.pattern.walk()):
         return False
     unnamed = rule.changes_op_only and rule.pattern.op.variadic
-    return not (unnamed or rule.uses("Args"))
+    return not (unnamed or rule.tells_order)
 
 
 def counts(target: TargetModel, rule: Rule, earlier: Rule) -> bool:
     """Whether `earlier` may take an input of `rule`, and the model says just when."""
     # It may find no block for its new values, and `.Args` tells orderings apart.
-    if earlier.homes() or earlier.uses("Args"):
+    if earlier.homes() or earlier.tells_order:
         return False
 
     def encode(case: Case) -> tuple[bool, bool]:
+        case.any_width = case.any_width[:FEW_WIDTHS]  # the proof itself tries them all
         fires = _fires(case, [earlier], match(case, rule).root)
         return fires is not FALSE, bool(case.missing)
 

@@ -6,16 +6,17 @@ An op or an extern that says nothing of its value is arbitrary, and is in `case.
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import lru_cache
 
 import z3
 
 from dslc.model import types
 from dslc.model.declarations import Instance, OpDecl, PayloadDecl, Slot
-from dslc.model.expressions import Const, Expr, Var, variables
+from dslc.model.expressions import Const, Construct, Expr, Field, Var, variables, walk
+from dslc.model.generics import instance_at, type_at, widths_in
 from dslc.model.rules import ROOT_BLOCK, Operand, Pattern, Rule, dominates
 from dslc.model.structural import ALIASES, COPY, MAKE_TUPLE, PHI
 from dslc.prove import nodes, ssa_types, values
@@ -64,6 +65,11 @@ def match(case: Case, rule: Rule, merge: bool = False) -> Match:
     With `merge`, one node stands for all instances of an op that differ only in their
     aux type and in operands written `_`. That saves cases, but `realize` cannot build it.
     """
+    for width in rule.widths:
+        if width.expr not in case.widths:
+            allowed = [bits for bits in case.any_width if bits in width.choices]
+            case.widths[width.expr] = case.choose(allowed)
+    case.longest_list = _longest_list(rule)
     matcher = _Matcher(case, rule, merge and not rule.uses("Args"))
     matcher.choose_instances(rule.pattern, None)
     matcher.rule_out_by_types(rule)
@@ -83,22 +89,48 @@ def conditions(
     Each of `tests` is an attribute's expression, and the term that it must equal.
     """
     passed, panics = [], []
+    is_generic = slots_of(case.target).is_generic
     for expr, actual in tests:
         found = evaluate(case, expr, bindings)
         passed.append(values.equal(case, expr.type, found.value, actual))
         panics += found.panics
     for condition in rule.conditions:
         found = evaluate(case, condition.test, bindings, all_of(passed))
-        passed.append(found.value)
+        passed.append(
+            decide(found.value) if is_generic and condition.implicit else found.value
+        )
         panics += found.panics
+        if passed[-1] is FALSE and condition.implicit:
+            break  # the widths that later conditions rely on may not agree
     return decide(all_of(passed)), panics
+
+
+@lru_cache(maxsize=256)
+def _longest_list(rule: Rule) -> int:
+    """Longer than any list that the rule spells out, or any small number in it."""
+    sizes = [3, *(len(part.args) for part in rule.parts())]
+    for expr in walk(*rule.expressions()):
+        if isinstance(expr, Construct) and isinstance(expr.type, types.ListType):
+            sizes.append(len(expr.args))
+        elif isinstance(expr, Const) and expr.type is types.INT64 and expr.value <= 8:
+            sizes.append(expr.value)
+    return max(sizes) + 1
+
+
+@lru_cache(maxsize=256)
+def _fields_read(rule: Rule) -> tuple[set[Expr], Counter[Expr]]:
+    """The fields that a rule reads, and how often each variable stands apart from one."""
+    parts = list(walk(*rule.expressions()))
+    fields = [part for part in parts if isinstance(part, Field)]
+    alone = Counter(part for part in parts if isinstance(part, Var))
+    return set(fields), Counter[Expr](alone) - Counter(part.operand for part in fields)
 
 
 class _Matcher:
     def __init__(self, case: Case, rule: Rule, merge: bool) -> None:
         self.case = case
         self.spilled = rule.spilled
-        self.merge = merge
+        self.rule, self.merge = rule, merge
         self.guards = [c.test for c in rule.conditions if c.implicit]
         self.selects = any(_is_selector(part.op) for part in rule.pattern.walk())
         self.unfinished: list[Pattern] = []  # the nodes above the present one
@@ -121,12 +153,22 @@ class _Matcher:
         ]
         if not (self.merge and _can_merge(pattern, fitting)):
             fitting = [self.case.choose(fitting)]
+        if op.is_generic:
+            fitting = [self.at_widths(pattern, fitting[0], wanted)]
         self.instances[pattern.name] = fitting
         extra = int(pattern.rest and op is PHI)  # one more stands for any that it takes
-        if pattern.rest and op.target:
-            # A meaning can only pass a list on whole, or compare it. So one that is longer
+        if pattern.rest and op.optional:
+            extra = self.case.choose(
+                range(op.required + op.optional + 1 - len(pattern.args))
+            )
+        elif pattern.rest and op.target:
+            # If meanings only pass a list on whole, or compare it, then one that is longer
             # than all that the rule writes stands for any other.
-            extra = self.case.choose(range(self.longest + 2))
+            looks_in = any(part.op.reads_lists for part in self.rule.parts())
+            if looks_in or self.rule.uses("Rest"):
+                extra = self.case.length()
+            else:
+                extra = self.case.choose(range(self.longest + 2))
         written = self.written[pattern.name] = [*pattern.args, *[Operand(None)] * extra]
         operands = operand_slots(op, fitting[0], len(written))
         for i, (arg, slot) in enumerate(zip(written, operands, strict=True)):
@@ -140,6 +182,46 @@ class _Matcher:
             if isinstance(arg, Operand) and not op.target:
                 self.passed_on.add(arg.name)
 
+    def at_widths(
+        self, pattern: Pattern, instance: Instance, wanted: Slot | None
+    ) -> Instance:
+        known = {name: self.case.width(width) for name, width in pattern.widths}
+        slots = *instance.operands, instance.result
+        for written, slot in zip(pattern.op.written, slots, strict=True):
+            # A float, in place of an integer, is tried at its own width.
+            bits = getattr(slot.type, "bits", 0)
+            if bits and isinstance(written, str) and known.get(written, bits) != bits:
+                raise Infeasible
+        if wanted and type(wanted.type) is types.IntType:
+            known.setdefault(instance.result.kind.variable, wanted.type.bits)
+        any_width = self.case.any_width
+        widths = [
+            known.get(name) or self.case.choose(any_width)
+            for name in instance.variables
+        ]
+        instance = instance_at(instance, tuple(widths))
+        if wanted and not self.slots.fits(instance.result, wanted):
+            raise Infeasible
+        return instance
+
+    def unread_flags(self, pattern: Pattern, aux: Term) -> set[int]:
+        """The IDs of the named bools that the rule says nothing of, if a proof may skip them."""
+        op, whole = pattern.op, pattern.aux
+        if self.case.inlines or not (
+            self.merge and op.is_generic and op.aux and op.aux.named
+        ):
+            return set()
+        read, alone = _fields_read(self.rule)
+        if not self.instances[pattern.name][0].variables or (
+            whole and alone[whole] != 1
+        ):
+            return set()
+        return {
+            flag.get_id()
+            for i, flag in enumerate(aux)
+            if z3.is_bool(flag) and not (whole and Field(types.BOOL, whole, i) in read)
+        }
+
     def rule_out_by_types(self, rule: Rule) -> None:
         """Give up early if the first conditions read only types, and are false."""
         parts = list(rule.pattern.walk())
@@ -150,8 +232,9 @@ class _Matcher:
         for part in parts:
             instances = self.instances[part.name]
             if isinstance(part.type, Var) and part.op.target:
-                held = ssa_types.held_by(instances[0].result.kind)
-                known[part.type.name] = ssa_types.one_of(held, scratch.bits)
+                known[part.type.name] = nodes.any_type(
+                    scratch, instances[0].result.kind
+                )
             if isinstance(part.aux, Var) and part.aux.type is types.TYPE:
                 known[part.aux.name] = _aux_type(scratch, instances)
         for condition in rule.conditions:
@@ -238,9 +321,17 @@ class _Matcher:
                 for i, slot in enumerate(instance.operands):
                     if node and pattern.args[i] == Operand(None):
                         args[i] = unknown_value(case, "", slot)
+            unread = self.unread_flags(pattern, payloads[1])
             try:
                 made, demands = operate(
-                    case, pattern.name, op, instance, args, payloads, taken
+                    case,
+                    pattern.name,
+                    op,
+                    instance,
+                    args,
+                    payloads,
+                    taken,
+                    unread=unread,
                 )
             except IllTyped:
                 raise Infeasible from None
@@ -258,6 +349,7 @@ class _Matcher:
                     case, made.slot.type, chosen, made.stored, node.stored
                 )
                 node.panics = select(chosen, made.panics, node.panics)
+                node.poison = select(chosen, made.poison, node.poison)
                 node.accesses += made.accesses
                 node.all_args = False
             node = node or made
@@ -285,16 +377,17 @@ class _Matcher:
         case = self.case
         if not declared:
             return None
-        if declared.type is types.TYPE:
+        of = type_at(declared.type, widths_in(instances[0]))
+        if of is types.TYPE:
             value = _aux_type(case, instances)
         elif isinstance(written, Const):
-            return values.constant(case, written.type, written.value)
+            return values.constant(case, of, written.value)
         elif isinstance(written, Var) and written.name in self.bindings:
             return self.bindings[written.name]
         else:
             start = len(case.inputs)
             name = written.name if isinstance(written, Var) else ""
-            value = values.arbitrary(case, declared.type, name)
+            value = values.arbitrary(case, of, name)
             case.payloads += filter(z3.is_bv, case.inputs[start:])
         if written:
             self.attribute(written, value)
@@ -312,7 +405,7 @@ def _is_selector(op: OpDecl) -> bool:
 
 
 def _can_merge(pattern: Pattern, instances: list[Instance]) -> bool:
-    if not pattern.op.is_pure:
+    if not pattern.op.is_pure or pattern.op.is_generic:
         return False
     if len({i.aux_kind for i in instances} - {None}) != len(instances):
         return False
@@ -322,5 +415,4 @@ def _can_merge(pattern: Pattern, instances: list[Instance]) -> bool:
 
 
 def _aux_type(case: Case, instances: list[Instance]) -> ssa_types.TypeTerm:
-    held = (ssa_types.held_by(i.aux_kind or kinds.ANY) for i in instances)
-    return ssa_types.one_of([*dict.fromkeys(chain.from_iterable(held))], case.bits)
+    return nodes.any_type(case, *(i.aux_kind or kinds.ANY for i in instances))

@@ -16,7 +16,7 @@ from dslc.prove import ssa_types
 from dslc.prove.case import CODE_BITS, Case
 from dslc.prove.slots import ANY, ANY_TUPLE, parts_of, slots_of
 from dslc.prove.ssa_types import TypeTerm
-from dslc.smt import floats
+from dslc.smt import floats, integers
 from dslc.smt.floats import Float
 from dslc.smt.terms import (
     FALSE,
@@ -25,6 +25,7 @@ from dslc.smt.terms import (
     Formula,
     Term,
     all_of,
+    any_of,
     equals,
     implies,
     negate,
@@ -32,6 +33,7 @@ from dslc.smt.terms import (
     resize,
     select,
 )
+from dslc.ssa.kinds import Kind
 
 
 class Moment(NamedTuple):
@@ -79,6 +81,9 @@ class Node:
     aux: Term = None
     taken: int = 0  # which operand a Phi has the value of
     panics: Formula = FALSE
+    poison: Term = FALSE  # a formula, or for a tuple perhaps one for each part
+    permits: dict[str, Formula] = field(default_factory=dict)  # see `Instance.permits`
+    left_open: tuple[z3.ExprRef, ...] = ()  # each `undefined` in its meaning
     undefined: tuple[z3.ExprRef, ...] = ()  # those that a result may settle
     accesses: tuple[Access, ...] = ()
     calls: tuple[ExternCall, ...] = ()
@@ -117,9 +122,30 @@ class Node:
 
 def new_node(case: Case, name: str, slot: Slot, stored: Term) -> Node:
     """Make a node of any type that its slot holds."""
-    of = ssa_types.one_of(ssa_types.held_by(slot.kind), case.bits)
-    case.nodes.append(Node(name, slot, stored, of))
+    case.nodes.append(Node(name, slot, stored, any_type(case, slot.kind)))
     return case.nodes[-1]
+
+
+def any_type(case: Case, *kinds: Kind) -> TypeTerm:
+    extra = slots_of(case.target).extra_types
+    held = (of for kind in kinds for of in ssa_types.held_by(kind, extra))
+    return ssa_types.one_of([*dict.fromkeys(held)], case.bits)
+
+
+def maybe_poison(case: Case, slot: Slot, name: str) -> Term:
+    """The poison of a value of which nothing is known."""
+    if not slots_of(case.target).has_poison or slot.type is types.MEM:
+        return FALSE
+    parts = tuple(maybe_poison(case, part, name) for part in parts_of(slot))
+    return parts or case.boolean(f"{name}.poison")
+
+
+def any_poison(poison: Term) -> Formula:
+    return any_of(map(any_poison, poison)) if isinstance(poison, tuple) else poison
+
+
+def part_poison(poison: Term, index: int) -> Term:
+    return poison[index] if isinstance(poison, tuple) else poison
 
 
 def is_integral(slot: Slot) -> bool:
@@ -152,7 +178,7 @@ def view(case: Case, stored: Term, wanted: Slot) -> tuple[Term, Formula]:
         views = [view(case, *pair) for pair in zip(stored, parts, strict=True)]
         return tuple(value for value, _ in views), all_of(sound for _, sound in views)
     if isinstance(wanted.type, types.FloatType):
-        value = floats.convert(stored, wanted.type.bits)
+        value = floats.convert(stored, wanted.type.format)
         if stored.width <= value.width or stored.narrow:
             return value, TRUE
         return value, floats.may_become(stored, floats.convert(value, 64))
@@ -231,6 +257,8 @@ def _may_be_one(case: Case, first: Node, second: Node, same: Formula) -> Formula
     same_type = TRUE if inexact else first.type.equals(second.type)
     if first.moment != second.moment or UNRELATED in (first.moment, second.moment):
         return same_type  # it may have been computed again
+    poisons = any_poison(first.poison), any_poison(second.poison)
+    same_type = all_of([same_type, equals(*poisons)])
     if ANY in (first.slot, second.slot):
         alike = equals(contents(case, first), contents(case, second))
         return all_of([alike, same_type])
@@ -252,10 +280,11 @@ def _hold_the_same(case: Case, first: Term, second: Term, same: Formula) -> Form
         pairs = zip(first, second, strict=False)
         return all_of(_hold_the_same(case, *pair, same) for pair in pairs)
     if isinstance(first, Float):
-        width = max(first.width, second.width)
+        width = max(first.format, second.format)
         return floats.identical(*(floats.convert(x, width) for x in (first, second)))
     if z3.is_expr(first):
-        return equals(first, second)
+        is_bigint = first.sort() != second.sort()
+        return equals(*integers.align(first, second) if is_bigint else (first, second))
     # That two memories are equal cannot be assumed.
     case.realizable.append(negate(same))
     return TRUE

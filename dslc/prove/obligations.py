@@ -24,7 +24,7 @@ from dslc.prove.evaluation import (
     well_formed,
 )
 from dslc.prove.matching import Match
-from dslc.prove.nodes import NOW, Node
+from dslc.prove.nodes import NOW, Node, any_poison, part_poison
 from dslc.prove.operations import BRANCH, IllTyped, read, unknown_value
 from dslc.prove.rewriting import Violation
 from dslc.prove.slots import slots_of
@@ -36,6 +36,7 @@ from dslc.smt.terms import (
     Term,
     all_of,
     any_of,
+    disjuncts,
     negate,
     number,
     resize,
@@ -49,6 +50,7 @@ class Shown(NamedTuple):
     label: str
     type: ExprType
     term: Term
+    poison: Term = FALSE
 
 
 class Obligation(NamedTuple):
@@ -71,6 +73,7 @@ class Claim:
     subject: Match | Helper  # whose variables a counterexample shows
     bindings: Bindings
     obligations: list[Obligation] = field(default_factory=list)
+    defined: Formula = TRUE  # the match has a value, so a test there shows something
 
     def forbid(self, when: Formula, fault: str, *shown: Shown, **how: Any) -> None:
         if when is not FALSE:
@@ -98,10 +101,13 @@ def of_op(case: Case, op: OpDecl) -> Claim:
     assert op.origin
     auxint, aux = (Var(p.type, p.name) if p else None for p in (op.auxint, op.aux))
     names = [slot.name for slot in op.instances[0].operands]
-    if op.variadic:
-        # A meaning can only pass the list on whole, so longer ones show nothing new.
+    if op.optional:
+        names = names[: op.required + case.choose(range(op.optional + 1))]
+    elif op.variadic:
+        # If a meaning only passes the list on whole, longer ones show nothing new.
         last = names.pop()
-        count = max(0, 2 * op.commutative - len(names)) + case.choose(range(3))
+        count = case.length() if op.reads_lists else case.choose(range(3))
+        count += max(0, 2 * op.commutative - len(names))
         names += (f"{last}{i + 1}" for i in range(count))
     pattern = Pattern(op, ROOT_VALUE, None, auxint, aux, tuple(map(Operand, names)))
     if op.commutative:
@@ -135,6 +141,12 @@ def _of_match(found: Match, swaps_only: bool = False) -> Claim:
             claim.forbid(when, text, *shown, after=after)
 
     forbid(made.faults)
+    for node in made.builds:
+        for name, flag in node.permits.items():
+            gains = all_of([flag, negate(found.root.permits.get(name, FALSE))])
+            claim.forbid(
+                gains, f"the new `{node.op}` has `{name}`, and the root has not"
+            )
     for demand in rule.demands:
         kept = holds(case, [demand.test], found.bindings)
         forbid([Violation(negate(kept), demand.text)])
@@ -172,16 +184,48 @@ def _compare(claim: Claim, rule: Rule, old: Node, new: Node) -> None:
         if isinstance(of, types.RecordType) and (ghosts := case.dialect.ghost_fields):
             fields = zip(of.fields, before, after, strict=False)
             after = tuple(x if name in ghosts else y for name, x, y in fields)
-    agree = values.may_become(case, of, before, after)
+    sides = Shown("match", of, before, old.poison), Shown(
+        "result", of, after, new.poison
+    )
+    parts = list(_by_poison(of, (before, old.poison), (after, new.poison)))
+    claim.defined = negate(any_of([old.panics, any_poison(old.poison)]))
+    gains = any_of(_gains_poison(*poisons) for _, _, poisons in parts)
+    claim.forbid(
+        all_of([negate(old.panics), gains]), "only the result is poison", *sides
+    )
+    agree = all_of(
+        any_of([poisons[0], values.may_become(case, part, *terms)])
+        for part, terms, poisons in parts
+    )
     if old.undefined:
         kept = all_of([negate(old.panics), agree])
         choices = _settlings(old, new, before, after)
         agree = any_of([agree, *(z3.substitute(kept, *pairs) for pairs in choices)])
-    sides = Shown("match", of, before), Shown("result", of, after)
     # An `undefined` that decides whether the root panics is not settled.
     settles = old.undefined if old.panics is FALSE else ()
     differ = all_of([negate(old.panics), negate(agree)])
     claim.forbid(differ, fault, *sides, settles=settles)
+
+
+_Pair = tuple[Term, Term]
+
+
+def _by_poison(
+    of: ExprType, old: _Pair, new: _Pair
+) -> Iterator[tuple[ExprType, _Pair, _Pair]]:
+    """Split two values, each with its poison, into the parts that are poison as a whole."""
+    if not (isinstance(of, types.TupleType) and tuple in (type(old[1]), type(new[1]))):
+        yield of, (old[0], new[0]), (any_poison(old[1]), any_poison(new[1]))
+        return
+    for i, part in enumerate(of.parts):
+        sides = ((value[i], part_poison(poison, i)) for value, poison in (old, new))
+        yield from _by_poison(part, *sides)
+
+
+def _gains_poison(old: Formula, new: Formula) -> Formula:
+    known = disjuncts(old)
+    causes = [cause for key, cause in disjuncts(new).items() if key not in known]
+    return all_of([negate(old), any_of(causes)])
 
 
 def _tests_its_type(rule: Rule, root: Node) -> bool:
@@ -233,6 +277,7 @@ def of_fact(case: Case, helper: Helper, fact: Rule) -> Claim:
     found = matching.match(case, fact, merge=True)
     claim = _start(found)
     case.assume_after([found.root], negate(found.root.panics))
+    case.assume_after([found.root], negate(any_poison(found.root.poison)))
     assert not isinstance(fact.result, Build)
     env = {helper.params[0].name: found.root}
     _require_ensures(claim, helper, env, fact.result, found.bindings)
@@ -243,6 +288,9 @@ def of_contract(case: Case, helper: Helper) -> Claim:
     """The claim that a func's body, or a property's default, keeps its `ensures`."""
     env = {param.name: _any_argument(case, param) for param in helper.params}
     claim = Claim(case, TRUE, helper, env)
+    given = (n for p in helper.params for n in located(case, p.type, env[p.name]) if n)
+    for node in given:
+        case.assume_after([node], negate(any_poison(node.poison)))
     assert helper.body
     _require_ensures(claim, helper, env, helper.body, env)
     return claim

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from dslc.model import types
-from dslc.model.declarations import Instance, OpDecl, Slot
+from dslc.model.declarations import Instance, OpDecl, Slot, poison_flag
 from dslc.model.expressions import variables
 from dslc.model.rules import ROOT_BLOCK, ROOT_VALUE
 from dslc.model.structural import SELECTORS
@@ -22,7 +22,17 @@ from dslc.prove.evaluation import (
 )
 from dslc.prove.nodes import Node
 from dslc.prove.slots import ANY, ANY_TUPLE, slots_of
-from dslc.smt.terms import TRUE, Formula, Term, all_of, number
+from dslc.smt.terms import (
+    FALSE,
+    TRUE,
+    Formula,
+    Term,
+    all_of,
+    any_of,
+    decide,
+    negate,
+    number,
+)
 from dslc.ssa import kinds
 
 # A block's end yields whether it takes its first successor.
@@ -43,8 +53,10 @@ class Demand(NamedTuple):
 
 def operand_slots(op: OpDecl, instance: Instance, count: int) -> list[Slot]:
     declared = list(instance.operands)
-    if not op.variadic:
-        return declared
+    if op.optional and count > len(declared):
+        raise IllTyped(f"`{op}` is given {count} operands")
+    if not op.variadic or op.optional:
+        return declared[:count]
     last = declared.pop()
     of = last.type.element if isinstance(last.type, types.ListType) else last.type
     return declared + [Slot(last.name, last.kind, of)] * (count - len(declared))
@@ -56,7 +68,9 @@ def unknown_value(case: Case, name: str, slot: Slot) -> Node:
     # A float32 stays one in its register; an integer takes up all of its own.
     exact = slot if isinstance(slot.type, types.FloatType) else holder
     stored = nodes.store(case, exact, any_value(case, exact.type, name))
-    return nodes.new_node(case, name, holder, stored)
+    node = nodes.new_node(case, name, holder, stored)
+    node.poison = nodes.maybe_poison(case, holder, name)
+    return node
 
 
 def operate(
@@ -68,8 +82,14 @@ def operate(
     payloads: tuple[Term, Term],
     taken: int = 0,
     is_new: bool = False,
+    unread: Collection[int] = (),
 ) -> tuple[Node, list[Demand]]:
-    """Return the node for `op` on `args`, with its auxint and aux in `payloads`."""
+    """Return the node for `op` on `args`, with its auxint and aux in `payloads`.
+
+    `unread` is as for `evaluate`.
+    """
+    if instance.variables and slots_of(case.target).has_integer_registers:
+        case.missing.add(f"`{op}`, of any width, on a target with registers")
     env: Bindings = {}
     demands = []
     for declared, value in zip((op.auxint, op.aux), payloads, strict=True):
@@ -90,19 +110,36 @@ def operate(
                 signed = arg.type.satisfies(slot.kind.suits_sign)
                 demands.append(Demand(signed, fault, True))
 
+    poisons = [nodes.any_poison(arg.poison) for arg in args]
+    is_lazy = "lazy" in op.attributes
+    if op.name == "If" or (
+        op.target and not is_lazy and (op.is_block or not op.is_speculatable)
+    ):
+        fault = f"the new `{op}` has undefined behaviour: it is given poison"
+        demands.append(Demand(negate(any_of(poisons)), fault))
+
     if op.target is None:
         node = _structural(case, name, op, args, operands, payloads[0], taken, is_new)
     else:
-        fixed = len(instance.operands) - op.variadic
-        operands[fixed:] = [tuple(operands[fixed:])] if op.variadic else []
-        env |= {s.name: x for s, x in zip(instance.operands, operands, strict=True)}
+        for i, slot in enumerate(instance.operands):
+            end = (
+                None if op.variadic and not op.optional and i == op.required else i + 1
+            )
+            env[slot.name] = operands[i] if i < op.required else tuple(operands[i:end])
+            if is_lazy:
+                env[poison_flag(slot.name)] = any_of(poisons[i:end])
         for test in instance.requires:
             fault = f"the new `{op}` breaks its invariant, `{op.requires_text}`"
             only_payloads = variables(test) <= payload_names
-            demands.append(Demand(holds(case, [test], env), fault, only_payloads))
+            kept = holds(case, [test], env)
+            kept = decide(kept) if instance.variables and only_payloads else kept
+            demands.append(Demand(kept, fault, only_payloads))
         # A new effect takes the root's place, so externs give it the root's answers.
         effect = ROOT_VALUE if is_new or name == ROOT_BLOCK else name
-        node, valid = _declared(case, name, op, instance, env, effect * op.has_effect)
+        effect *= op.has_effect
+        node, valid = _declared(case, name, op, instance, env, effect, unread)
+        node.poison = any_of([node.poison, *(() if is_lazy else poisons)])
+        node.permits = {n: evaluate(case, e, env).value for n, e in instance.permits}
         demands.append(Demand(valid, f"`{op}` loads a bool that is neither 0 nor 1"))
     node.op, node.instance, node.args, node.taken = op, instance, tuple(args), taken
     node.auxint, node.aux = payloads
@@ -136,7 +173,13 @@ def read(case: Case, node: Node, wanted: Slot, reader: str) -> tuple[Term, Formu
 
 
 def _declared(
-    case: Case, name: str, op: OpDecl, instance: Instance, env: Bindings, effect: str
+    case: Case,
+    name: str,
+    op: OpDecl,
+    instance: Instance,
+    env: Bindings,
+    effect: str,
+    unread: Collection[int],
 ) -> tuple[Node, Formula]:
     slot, inputs, earlier = instance.result, len(case.inputs), len(case.undefined)
     if instance.meaning is None:
@@ -144,7 +187,7 @@ def _declared(
         value = case.boolean() if op.is_block else any_value(case, slot.type, name)
         found = Evaluated(value, [], TRUE, (), ())
     else:
-        found = evaluate(case, instance.meaning, env, TRUE, effect)
+        found = evaluate(case, instance.meaning, env, TRUE, effect, unread)
     undefined = tuple(case.undefined[earlier:])
     # What a load or an extern gives may depend on them, in a way that no term shows.
     may_settle = instance.meaning and len(case.inputs) - inputs == len(undefined)
@@ -152,6 +195,7 @@ def _declared(
     node = nodes.new_node(case, name, slot, nodes.store(case, slot, found.value))
     node.panics, node.accesses, node.calls = found.panicked, found.accesses, found.calls
     node.undefined = undefined if may_settle else ()
+    node.poison, node.left_open = found.poison, undefined
     return node, found.valid
 
 
@@ -178,7 +222,7 @@ def _structural(
                 if not (alike or (_is_tuple(arg.slot) and _is_tuple(slot))):
                     raise IllTyped(f"the operands of `{op}` differ in kind")
             node = nodes.new_node(case, name, known.holder(slot), args[taken].stored)
-            node.parts = args[taken].parts
+            node.parts, node.poison = args[taken].parts, args[taken].poison
             if slot is ANY:
                 node.type = args[taken].type
             return node
@@ -187,6 +231,9 @@ def _structural(
                 raise IllTyped("memory must be the last part of a tuple")
             slot = slots.tuple_of([arg.slot for arg in args])
             node = _pass_through(case, name, slot, tuple(arg.stored for arg in args))
+            node.poison = (
+                tuple(arg.poison for arg in args) if known.has_poison else FALSE
+            )
             if op.name == "MakeResult" and len(args) < 2:  # then its type is no tuple
                 node.type = node.type.part(0)
             return node
@@ -194,12 +241,14 @@ def _structural(
             index = number(SELECTORS[op], 64) if op in SELECTORS else auxint
             for i, slot in enumerate(slots.parts_of(args[0].slot)):
                 if case.branch(index == i):
-                    return _pass_through(case, name, slot, args[0].stored[i])
+                    node = _pass_through(case, name, slot, args[0].stored[i])
+                    node.poison = nodes.part_poison(args[0].poison, i)
+                    return node
             if args[0].slot is not ANY_TUPLE:
                 raise IllTyped(f"the operand of `{op}` has no such part")
             part = _open_part(case, args[0], index, is_new)
             node = _pass_through(case, name, part.slot, part.stored)
-            node.parts = part.parts
+            node.parts, node.poison = part.parts, part.poison
             return node
         case "InitMem":
             return unknown_value(case, name, op.instances[0].result)

@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
 
 import z3
 
-from dslc.match.orderings import orderings
 from dslc.model.declarations import Helper
-from dslc.model.rules import Rule
 from dslc.model.targets import TargetModel
-from dslc.prove import obligations
 from dslc.prove.case import Case, TooManyCases, explore
 from dslc.prove.obligations import Claim, Obligation
 from dslc.smt.solver import Answer, Budget, Model, is_true_in, model_of
-from dslc.smt.tactics.ladder import TOTAL, holds_for_all, solve
+from dslc.smt.tactics.ladder import PATIENT, TOTAL, holds_for_all, solve
 from dslc.smt.terms import FALSE, all_of, decide, negate
 
 
 class Conclusion(NamedTuple):
-    verdict: Literal["proved", "vacuous", "unknown", "unsupported"]
+    verdict: Literal["proved", "tested", "vacuous", "unknown", "unsupported"]
     reason: str = ""
     missing: tuple[str, ...] = ()
     trusted: tuple[str, ...] = ()
@@ -41,50 +37,25 @@ class Failure(NamedTuple):
 Results: TypeAlias = Iterator[Conclusion | Failure]
 State: TypeAlias = Callable[[Case], Claim]
 
-
-def prove_rule(
-    target: TargetModel, rule: Rule, effort: int, fact_of: Helper | None = None
-) -> Results:
-    """Prove a rule, or a fact of the property `fact_of`."""
-    # One order of commutative operands stands for all, unless `.Args` can tell.
-    patterns = orderings(rule) if rule.uses("Args") else [rule.pattern]
-    # A waived rule is still searched for a counterexample, but not for long.
-    units = TOTAL // 20 if rule.waiver else TOTAL
-
-    def state(case: Case, fuses: bool = True) -> Claim:
-        case.fuses = fuses
-        ordered = replace(rule, pattern=case.choose(patterns))
-        if fact_of:
-            return obligations.of_fact(case, fact_of, ordered)
-        return obligations.of_rule(case, ordered)
-
-    if target.scope.dialect.fuses_products and _introduces_fma(rule):
-        first = next(prove(target, partial(state, fuses=False), effort))
-        if isinstance(first, Conclusion) and first.verdict == "proved":
-            trusted = sorted([*first.trusted, "fusing a product into a sum"])
-            return iter([first._replace(trusted=tuple(trusted))])
-    return prove(target, state, effort, units)
-
-
-def _introduces_fma(rule: Rule) -> bool:
-    matched = any(node.op.uses("fma") for node in rule.pattern.walk())
-    return not matched and any(build.op.uses("fma") for build in rule.builds())
+VACUOUS = Conclusion(
+    "vacuous", "no well-formed input meets its pattern and its condition"
+)
+_TRIALS, _FEWEST_TRIALS = 4000, 100
 
 
 def prove(
-    target: TargetModel, state: State, effort: int, units: int = TOTAL
+    target: TargetModel,
+    state: State,
+    effort: int,
+    units: int = TOTAL,
+    can_fire: bool = False,
 ) -> Results:
-    """Prove the claim that `state` makes in each case."""
+    """Prove the claim that `state` makes in each case. `can_fire` says that it is not vacuous."""
     try:
-        every = explore(target, state, effort)
-        claims = [c for c in every if c.applies is not FALSE or c.obligations]
+        claims = _claims(target, state, effort)
     except TooManyCases as error:
         yield Conclusion("unknown", str(error))
         return
-
-    def inlined(case: Case) -> Claim:
-        case.inlines = True
-        return state(case)
 
     def gather(names: Callable[[Case], set[str]]) -> tuple[str, ...]:
         return tuple(sorted({name for claim in claims for name in names(claim.case)}))
@@ -94,22 +65,92 @@ def prove(
         yield Conclusion("unsupported", reason, gaps)
     if gather(lambda case: case.missing):
         return  # a model would show nothing
-    passed = not gaps
+    passed, doubts = not gaps, []
     for claim in claims:
+        case = claim.case
         for result in _discharge(claim, units):
-            if isinstance(result, Failure) and _uses_func_contract(claim.case):
-                # The func's body may say more than its contract.
-                yield from prove(target, inlined, effort, units)
+            if isinstance(result, Failure) and (
+                case.is_abstract or _uses_func_contract(case)
+            ):
+                # What was left unread may say more than its stand-in.
+                yield from prove(
+                    target, partial(_inlined, state), effort, units, can_fire
+                )
                 return
-            passed = False
+            if isinstance(result, Conclusion) and case.integers:
+                doubts.append(result)
+            else:
+                passed = False
+                yield result
+    trusted = gather(lambda case: case.trusted)
+    if not passed:
+        yield from doubts
+    elif doubts:
+        for result in test(target, state, effort):
+            if isinstance(result, Conclusion) and result.verdict == "tested":
+                reason = "the solver cannot decide it for bigints of every size"
+                result = result._replace(reason=reason, trusted=trusted)
             yield result
-    if passed:
-        trusted = gather(lambda case: case.trusted)
-        yield _vacuity(claims) or Conclusion("proved", trusted=trusted)
+    else:
+        longest = max(
+            (c.case.longest_list for c in claims if c.case.is_bounded), default=0
+        )
+        done = Conclusion("proved", trusted=trusted)
+        if longest:
+            reason = f"it is proved for lists of up to {longest} items, and not for longer ones"
+            done = Conclusion("tested", reason, trusted=trusted)
+        yield (None if can_fire else _vacuity(claims)) or done
+
+
+def _claims(target: TargetModel, state: State, effort: int) -> list[Claim]:
+    every = list(explore(target, state, effort))
+    claims = [
+        claim for claim in every if claim.applies is not FALSE or claim.obligations
+    ]
+    if claims:  # a case in which it cannot fire may be so only for short lists
+        claims[0].case.is_bounded = any(claim.case.is_bounded for claim in every)
+    return claims
+
+
+def _inlined(state: State, case: Case) -> Claim:
+    case.inlines = True
+    return state(case)
+
+
+def test(target: TargetModel, state: State, effort: int) -> Results:
+    """Try boundary and random inputs in each case. This proves nothing."""
+    from dslc.smt.tactics.trials import survives  # it loads numpy
+
+    claims = _claims(target, partial(_inlined, state), effort)
+    for claim in claims:
+        case = claim.case
+        case.assumptions += (within for within, _ in case.limits)
+        live = all_of([claim.applies, claim.defined])
+        for obligation in claim.obligations:
+            assumed = _assumed(case, obligation)
+            model, count = survives(assumed, obligation.fails, live, _TRIALS * effort)
+            if model is not None and obligation.settles:
+                model = _whatever_is_settled(case, obligation, model, PATIENT).model
+                count = 0
+            if model is not None:
+                yield Failure(claim, assumed, obligation, model)
+                return
+            if (
+                count < _FEWEST_TRIALS
+                and not solve(assumed, obligation.fails, units=PATIENT).impossible
+            ):
+                reason = f"the solver ran out of work on whether {obligation.fault}, and only {count} inputs were found to test it on"
+                yield Conclusion("unknown", reason)
+                return
+    yield Conclusion("tested") if claims else VACUOUS
 
 
 def _uses_func_contract(case: Case) -> bool:
     return any(isinstance(h, Helper) and h.body and not h.depth for h in case.calls)
+
+
+def _assumed(case: Case, obligation: Obligation) -> Case:
+    return case if obligation.after is None else case.after_only(obligation.after)
 
 
 def _discharge(claim: Claim, units: int) -> Results:
@@ -122,8 +163,7 @@ def _discharge(claim: Claim, units: int) -> Results:
     for obligation in claim.obligations:
         if decide(obligation.fails) is FALSE:
             continue
-        ran = obligation.after
-        assumed = case if ran is None else case.after_only(ran)
+        assumed = _assumed(case, obligation)
         answer = solve(assumed, obligation.fails, obligation.premise, units)
         if answer.model is not None and obligation.settles:
             answer = _whatever_is_settled(case, obligation, answer.model, units)
@@ -162,5 +202,4 @@ def _vacuity(claims: list[Claim]) -> Conclusion | None:
         return Conclusion(
             "unknown", "the solver ran out of work on whether it can fire"
         )
-    reason = "no well-formed input meets its pattern and its condition"
-    return Conclusion("vacuous", reason)
+    return VACUOUS

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from dslc.model.declarations import Instance, PayloadDecl, Slot
 from dslc.model.expressions import Const, Expr
+from dslc.model.generics import instance_at, type_at, widths_in
 from dslc.model.rules import Build, Result
 from dslc.model.structural import PHI
+from dslc.model.types import GenericInt, ListType
 from dslc.prove import values
 from dslc.prove.case import Case
 from dslc.prove.evaluation import evaluate
@@ -17,7 +20,10 @@ from dslc.prove.matching import Match
 from dslc.prove.nodes import NOW, Moment, Node, reload
 from dslc.prove.operations import Demand, IllTyped, invariants, operand_slots, operate
 from dslc.prove.slots import ANY, slots_of
+from dslc.prove.ssa_types import TypeTerm
 from dslc.smt.terms import FALSE, TRUE, Formula, Term, all_of, any_of, negate
+from dslc.ssa.kinds import Kind
+from dslc.ssa.types import WIDTHS, Type
 
 
 class Violation(NamedTuple):
@@ -84,21 +90,32 @@ class _Builder:
 
     def result(self, result: Result) -> Node:
         if not isinstance(result, Build):
-            node: Node = self.value(result)
-            if node.moment not in (NOW, self.moment):
-                self.case.unsafe.add("an operand of a `Phi`, away from its edge")
-            if node.may_be_root:
-                self.case.unsafe.add("a result that may use the value that it replaces")
-            return node
+            return self.reused(self.value(result))
         if result not in self.shared:
             self.shared[result] = self.build(result)
             self.made.builds[self.shared[result]] = result
         return self.shared[result]
 
+    def reused(self, node: Node) -> Node:
+        if node.moment not in (NOW, self.moment):
+            self.case.unsafe.add("an operand of a `Phi`, away from its edge")
+        if node.may_be_root:
+            self.case.unsafe.add("a result that may use the value that it replaces")
+        return node
+
+    def operands(self, build: Build) -> Iterator[Node]:
+        for arg in build.args:
+            if not isinstance(arg, Build) and isinstance(arg.type, ListType):
+                yield from map(self.reused, self.value(arg))
+            else:
+                yield self.result(arg)
+
     def payload(self, declared: PayloadDecl | None, written: Expr | None) -> Term:
         if written:
             return self.value(written)
-        return values.zero(self.case, declared.type) if declared else None
+        if not declared or isinstance(declared.type, GenericInt):
+            return None
+        return values.zero(self.case, declared.type)
 
     def phi_operands(self, build: Build) -> list[Node]:
         """A new phi has a meaning only beside the one that it replaces."""
@@ -116,15 +133,16 @@ class _Builder:
 
     def build(self, build: Build) -> Node:
         case, op, root = self.case, build.op, self.found.root
-        args = (
-            self.phi_operands(build) if op is PHI else [*map(self.result, build.args)]
-        )
+        args = self.phi_operands(build) if op is PHI else [*self.operands(build)]
         if self.found.rule.changes_op_only and op.variadic and op.target:
             args += root.args[len(args) :]
         auxint = self.payload(op.auxint, build.auxint)
         payloads = auxint, self.payload(op.aux, build.aux)
         of = self.value(build.type) if build.type else root.type
         instance = self.instance(build, args, of, payloads[1])
+        if op.auxint and auxint is None:  # a zero whose width is known only now
+            of_auxint = type_at(op.auxint.type, widths_in(instance))
+            payloads = values.zero(case, of_auxint), payloads[1]
         taken = root.taken if op is PHI else 0
         node, demands = operate(
             case, f"({op})", op, instance, args, payloads, taken, is_new=True
@@ -159,11 +177,19 @@ class _Builder:
         def operands(instance: Instance) -> Iterator[tuple[Node, Slot]]:
             return zip(args, operand_slots(op, instance, len(args)), strict=True)
 
-        fitting = [
-            instance
-            for instance in op.instances
-            if all(self.slots.fits(arg.slot, slot) for arg, slot in operands(instance))
-        ]
+        def fits(instance: Instance) -> bool:
+            return all(
+                self.slots.fits(arg.slot, slot) for arg, slot in operands(instance)
+            )
+
+        def at_widths(instance: Instance) -> Instance:
+            pairs = [(slot.kind, arg.type) for arg, slot in operands(instance)]
+            widths = _widths(self.case, [*pairs, (instance.result.kind, of)])
+            return instance_at(instance, tuple(widths[n] for n in instance.variables))
+
+        fitting = list(filter(fits, op.instances))
+        if op.is_generic:
+            fitting = list(filter(fits, map(at_widths, fitting)))
         if not fitting:
             given = ", ".join(str(arg.slot.kind) for arg in args)
             raise IllTyped(f"`{op}` cannot take operands of the kinds {given}")
@@ -189,3 +215,21 @@ class _Builder:
         instance = self.case.choose(list(guards))
         self.case.assume(guards[instance])
         return instance
+
+
+def _widths(case: Case, pairs: list[tuple[Kind, TypeTerm]]) -> dict[str, int]:
+    """The width of each variable, from the first type that stands for it."""
+    widths: dict[str, int] = {}
+    for kind, of in pairs:
+        pairs += ((part, of.part(i)) for i, part in enumerate(kind.parts))
+        if kind.variable and kind.variable not in widths:
+            bits = case.choose(sorted({each.bits for each in of.options}))
+            case.assume(of.satisfies(partial(_has_width, bits)))
+            widths[kind.variable] = (
+                bits if bits in WIDTHS else 1
+            )  # which then does not fit
+    return widths
+
+
+def _has_width(bits: int, of: Type) -> bool:
+    return of.bits == bits

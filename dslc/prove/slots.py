@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import product
 
 from dslc.model import types
-from dslc.model.declarations import Slot
+from dslc.model.declarations import Instance, Slot
+from dslc.model.generics import generics_in, instance_at
 from dslc.model.targets import TargetModel
 from dslc.ssa import kinds
 from dslc.ssa.kinds import Kind
-from dslc.ssa.types import Type
+from dslc.ssa.types import EXTRA, WIDTHS, Type
 
 ANY = Slot("", kinds.ANY, types.ANY)
 # A tuple of any shape. Its two types stand for all, since two of them may differ.
@@ -32,12 +35,30 @@ def tuple_of(parts: list[Slot]) -> Slot:
     return Slot("", kind, types.tuple_of(*(part.type for part in parts)))
 
 
+def _results(instance: Instance) -> Iterator[Slot]:
+    if not any(generics_in(instance.result.type)):
+        yield instance.result
+    elif instance.result.kind.parts:  # a few widths stand for the shapes of the tuple
+        for widths in product((8, 1), repeat=len(instance.variables)):
+            yield instance_at(instance, widths).result
+
+
 class Slots:
     def __init__(self, target: TargetModel) -> None:
         found = {_WORD.kind: _WORD} | {s.kind: s for s in target.scope.slots.values()}
-        for op in target.scope.ops.values():
-            for instance in op.instances:
-                found.setdefault(instance.result.kind, instance.result)
+        ops = target.scope.ops.values()
+        for instance in (each for op in ops for each in op.instances):
+            for result in _results(instance):
+                found.setdefault(result.kind, result)
+        self.is_generic = target.scope.has_generics
+        self.has_poison = any("poisons" in op.attributes for op in ops)
+        for bits in WIDTHS if self.is_generic else ():
+            kind = kinds.named(f"int{bits}")
+            found.setdefault(kind, Slot("", kind, types.integer(bits, True)))
+        if self.is_generic:
+            found[kinds.named("index")] = Slot("", kinds.named("index"), types.INT64)
+        held = {of for kind in found for of in kind.types}
+        self.extra_types = tuple(of for of in EXTRA.values() if of in held)
         found.pop(kinds.ANY, None)
         found.pop(kinds.VOID, None)
         self.registers = [slot for slot in found.values() if slot.kind.register]

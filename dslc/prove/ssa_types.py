@@ -64,10 +64,13 @@ class TypeTerm:
         return any_of(all_of([self.guard(t), other.guard(t)]) for t in common)
 
     def size(self) -> Bits:
-        first, *others = dict.fromkeys(option.size for option in self.options)
+        return self.measure(lambda of: of.size)
+
+    def measure(self, of: Callable[[Type], int]) -> Bits:
+        first, *others = dict.fromkeys(map(of, self.options))
         result = number(first, 64)
         for size in others:
-            fitting = (self.guard(t) for t in self.options if t.size == size)
+            fitting = (self.guard(t) for t in self.options if of(t) == size)
             result = select(any_of(fitting), number(size, 64), result)
         return result
 
@@ -118,13 +121,13 @@ def choose(test: Formula, then: TypeTerm, otherwise: TypeTerm) -> TypeTerm:
 
 
 @cache
-def held_by(kind: Kind) -> tuple[Type, ...]:
-    """The types of a kind, the widest signed one first."""
+def held_by(kind: Kind, extra: tuple[Type, ...] = ()) -> tuple[Type, ...]:
+    """The types of a kind, the widest signed one first. `extra` has the target's own."""
     if kind.parts:
-        choices = product(*map(held_by, kind.parts))
+        choices = product(*(held_by(part, extra) for part in kind.parts))
         return tuple(types.tuple_of(*choice) for choice in choices)
-    held = kind.types or types.BASIC.values()
-    ordered = sorted(held, key=lambda t: (-t.size, t.category != "int", t.name))
+    held = kind.types or (*types.BASIC.values(), *extra)
+    ordered = sorted(held, key=lambda t: (-t.bits, t not in types.INTEGERS, t.name))
     return (*ordered, *(() if kind.types else _OTHERS))
 
 

@@ -11,6 +11,7 @@ from dslc.match.index import Ordering
 from dslc.match.unify import Unifier, unify
 from dslc.model.expressions import Const, Expr
 from dslc.model.rules import ROOT_BLOCK, Pattern
+from dslc.model.types import BIGINT
 from dslc.prove import matching, nodes, values
 from dslc.prove.case import Case
 from dslc.prove.matching import Match
@@ -37,6 +38,8 @@ def match_at(case: Case, ordering: Ordering, root: Node) -> Match | None:
 def _differs(case: Case, expr: Expr, actual: Term) -> bool:
     if not (isinstance(expr, Const) and z3.is_bv_value(actual)):
         return False
+    if expr.type is BIGINT:
+        return bool(actual.as_signed_long() != expr.value)
     return not actual.eq(values.constant(case, expr.type, expr.value))
 
 

@@ -1,10 +1,11 @@
 """The terms of each expression type: making, comparing and merging them.
 
 | Type                                      | Term                        |
-| integers, `bigint`                        | a bit vector                |
+| integers                                  | a bit vector                |
+| `bigint`                                  | one too, or a z3 integer    |
 | `bool`                                    | a formula                   |
 | floats                                    | `floats.Float`              |
-| records, flags, tuples, operand lists     | a tuple of terms            |
+| records, flags, tuples, lists             | a tuple of terms            |
 | `mem`                                     | `memory.Memory`             |
 | `Value`                                   | `nodes.Node`                |
 | `Type`                                    | `ssa_types.TypeTerm`        |
@@ -54,12 +55,17 @@ def field_types(of: ExprType) -> Sequence[ExprType] | None:
     return of.parts if isinstance(of, TupleType) else None
 
 
+def part_types(of: ExprType, term: Any) -> Sequence[ExprType] | None:
+    """Like `field_types`, but for a list too."""
+    return [of.element] * len(term) if isinstance(of, ListType) else field_types(of)
+
+
 def constant(case: Case, of: ExprType, value: Any) -> Term:
     """The term for a `Const`'s value."""
     if types.is_integer(of):
         return integers.constant(of, value)
     if isinstance(of, FloatType):
-        return floats.from_bits(number(value, of.bits))
+        return floats.from_bits(number(value, of.bits), of.format)
     if isinstance(of, EnumType):
         return number(of.members.index(value), CODE_BITS)
     if of is types.BOOL:
@@ -84,17 +90,22 @@ def arbitrary(case: Case, of: ExprType, name: str = "") -> Term:
         return case.bits(of.bits, name)
     if isinstance(of, FloatType):
         case.floats.append(case.bits(of.bits, name))
-        return floats.from_bits(case.floats[-1])
+        case.bfloats += case.floats[-1:] * (of is types.BFLOAT16)
+        return floats.from_bits(case.floats[-1], of.format)
+    if isinstance(of, ListType):
+        return tuple(arbitrary(case, of.element, name) for _ in range(case.length()))
     if of is types.BOOL:
         return case.boolean(name)
     if of is types.MEM:
         return memory.Unknown(lambda width: case.bits(width, name), case.distances)
     if of is types.VALUE:
-        return nodes.new_node(case, name, ANY, case.bits(64, name))
+        node = nodes.new_node(case, name, ANY, case.bits(64, name))
+        node.poison = nodes.maybe_poison(case, ANY, name)
+        return node
     if of is types.TYPE:
-        return ssa_types.one_of(ssa_types.held_by(kinds.ANY), case.bits)
+        return nodes.any_type(case, kinds.ANY)
     if of is types.BIGINT:
-        case.missing.add("a bigint that no expression computes")
+        return case.integer(name)
     code = case.bits(CODE_BITS, name)
     if isinstance(of, EnumType):
         case.assume(z3.ULT(code, len(of.members)))
@@ -105,13 +116,9 @@ def equal(
     case: Case, of: ExprType, left: Term, right: Term, exact: bool = True
 ) -> Formula:
     """`left == right`. If `exact`, floats compare bit for bit."""
-    if isinstance(of, ListType):
-        fields: Sequence[ExprType] | None = [of.element] * len(left)
-        if len(left) != len(right):
-            return FALSE
-    else:
-        fields = field_types(of)
-    if fields is not None:
+    if _differ_in_length(of, left, right):
+        return FALSE
+    if (fields := part_types(of, left)) is not None:
         # Flags may have more fields than their type asks for.
         triples = zip(fields, left, right, strict=False)
         return all_of(equal(case, *triple, exact) for triple in triples)
@@ -132,6 +139,10 @@ def equal(
     return equals(left, right)
 
 
+def _differ_in_length(of: ExprType, first: Term, second: Term) -> bool:
+    return isinstance(of, ListType) and len(first) != len(second)
+
+
 def all_equal(
     case: Case, of: Sequence[ExprType], left: Sequence[Term], right: Sequence[Term]
 ) -> Formula:
@@ -145,7 +156,9 @@ def same_payloads(case: Case, first: nodes.Node, second: nodes.Node) -> Formula:
 
 
 def is_constant(case: Case, of: ExprType, term: Term, value: Any) -> Formula:
-    if (fields := field_types(of)) is not None:
+    if _differ_in_length(of, term, value):
+        return FALSE
+    if (fields := part_types(of, term)) is not None:
         triples = zip(fields, term, value, strict=True)
         return all_of(is_constant(case, *triple) for triple in triples)
     return equal(case, of, term, constant(case, of, value))
@@ -158,7 +171,9 @@ def _unknown_equality(case: Case) -> Formula:
 
 def may_become(case: Case, of: ExprType, old: Term, new: Term) -> Formula:
     """Whether no user can tell `new` from `old`. It may be proved, but not assumed."""
-    if (fields := field_types(of)) is not None:
+    if _differ_in_length(of, old, new):
+        return FALSE
+    if (fields := part_types(of, old)) is not None:
         triples = zip(fields, old, new, strict=False)
         return all_of(may_become(case, *triple) for triple in triples)
     if isinstance(of, FloatType):
@@ -172,7 +187,8 @@ def choose(case: Case, of: ExprType, test: Formula, then: Term, other: Term) -> 
     """`if test then then else other`."""
     if then is other:
         return then
-    if (fields := field_types(of)) is not None:
+    fields = part_types(of, then)
+    if fields is not None and not _differ_in_length(of, then, other):
         triples = zip(fields, then, other, strict=False)
         return tuple(choose(case, field, test, a, b) for field, a, b in triples)
     if isinstance(of, FloatType):

@@ -23,9 +23,10 @@ from dslc.smt.terms import (
     resize,
     select,
 )
+from dslc.ssa.types import BFLOAT
 
-_SORTS = {32: z3.Float32(), 64: z3.Float64()}
-_FRACTION_BITS = {32: 23, 64: 52}
+# By their formats: see `FloatType.format`.
+_SORTS = {32: z3.Float32(), 64: z3.Float64(), 16: z3.Float16(), BFLOAT: z3.FPSort(8, 8)}
 _NEAREST = z3.RNE()
 ROUNDINGS = {
     "floor": z3.RTN(),
@@ -35,7 +36,7 @@ ROUNDINGS = {
     "roundeven": _NEAREST,
 }
 # The sign and payload of every NaN that arithmetic makes: unknown, but not chosen anew.
-NAN_CHOICES = {width: z3.BitVec(f"NaN{width}", width) for width in _SORTS}
+NAN_CHOICES = {each: z3.BitVec(f"NaN{each}", abs(each)) for each in _SORTS}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -49,15 +50,24 @@ class Float:
     def width(self) -> int:
         return int(self.bits.size())
 
+    @property
+    def format(self) -> int:
+        return _format(self.value)
 
-def from_bits(bits: Bits) -> Float:
-    return Float(z3.fpBVToFP(bits, _SORTS[bits.size()]), bits)
+
+def _format(value: z3.FPRef) -> int:
+    return BFLOAT if value.sbits() == 8 else int(value.ebits() + value.sbits())
+
+
+def from_bits(bits: Bits, form: int = 0) -> Float:
+    """`form` is the format, if the width does not tell it."""
+    return Float(z3.fpBVToFP(bits, _SORTS[form or bits.size()]), bits)
 
 
 def _computed(value: z3.FPRef) -> Float:
     width = value.ebits() + value.sbits()
-    quiet = (1 << width - 1) - (1 << _FRACTION_BITS[width] - 1)
-    nan = NAN_CHOICES[width] | quiet
+    quiet = (1 << width - 1) - (1 << value.sbits() - 2)
+    nan = NAN_CHOICES[_format(value)] | quiet
     return Float(value, select(z3.fpIsNaN(value), nan, z3.fpToIEEEBV(value)), TRUE)
 
 
@@ -130,12 +140,14 @@ def compare(name: str, x: Float, y: Float) -> Formula:
 
 
 def convert(x: Float, width: int) -> Float:
-    """Change the width. A NaN keeps its payload, as it does in a register."""
-    if width == x.width:
+    """Change the format. From 32 bits to 64 or back, a NaN keeps its payload, as in a register."""
+    if width == x.format:
         return x
     if x.narrow:
-        return x.narrow
+        return convert(x.narrow, width)
     value = z3.fpFPToFP(_NEAREST, x.value, _SORTS[width])
+    if 16 in (x.width, abs(width)):
+        return _computed(value)
     sign = z3.Extract(x.width - 1, x.width - 1, x.bits)
     if width == 64:
         nan = z3.Concat(sign, number(-1, 11), z3.Extract(22, 0, x.bits), number(0, 29))
@@ -157,8 +169,8 @@ def from_integer(x: Bits, signed: bool, width: int) -> Float:
 
 def to_integer(x: Float, of: IntType) -> Bits:
     """Truncate and saturate, with NaN giving 0."""
-    x = x.narrow or x
-    sort = _SORTS[x.width]
+    x = convert(x, 32) if x.width == 16 else x.narrow or x  # so that the limits fit
+    sort = _SORTS[x.format]
     cut = z3.fpToSBV if of.signed else z3.fpToUBV
     result = cut(z3.RTZ(), x.value, z3.BitVecSort(of.bits))
     low = z3.fpLEQ(x.value, z3.FPVal(float(of.min), None, sort))

@@ -10,6 +10,7 @@ import z3
 
 from dslc.model.types import ExprType, IntType
 from dslc.smt.terms import Bits, Formula, concatenate, number, resize, select
+from dslc.smt.unbounded import is_unbounded, lift
 
 # The farthest that a `bigint` may be shifted left by a count that is not a constant.
 LONGEST_SHIFT = 192
@@ -52,6 +53,8 @@ def constant(of: ExprType, value: int) -> Bits:
 
 def align(x: Bits, y: Bits, spare: int = 0) -> tuple[Bits, Bits]:
     """Extend two bigints to one width."""
+    if is_unbounded(x, y):
+        return lift(x), lift(y)
     width = max(x.size(), y.size()) + spare
     return resize(x, width, signed=True), resize(y, width, signed=True)
 
@@ -65,6 +68,8 @@ def binary(of: ExprType, name: str, x: Bits, y: Bits) -> Bits | Formula:
 
 
 def unary(of: ExprType, name: str, x: Bits) -> Bits:
+    if is_unbounded(x):
+        return -x - int(name == "^")
     if name == "^":
         return ~x
     return -(x if isinstance(of, IntType) else resize(x, x.size() + 1, signed=True))
@@ -88,6 +93,8 @@ def shift(of: ExprType, name: str, x: Bits, count: Bits) -> Bits:
 
 
 def convert(source: ExprType, wanted: ExprType, x: Bits) -> Bits:
+    if is_unbounded(x):
+        return z3.Int2BV(x, wanted.bits) if isinstance(wanted, IntType) else x
     signed = is_signed(source)
     width = wanted.bits if isinstance(wanted, IntType) else x.size() + (not signed)
     return resize(x, width, signed)
@@ -99,9 +106,27 @@ def extreme(of: ExprType, name: str, x: Bits, y: Bits) -> Bits:
     return select(binary(of, "<" if name == "min" else ">", x, y), x, y)
 
 
-def rotate_left(x: Bits, count: Bits) -> Bits:
+def floored(of: ExprType, name: str, x: Bits, y: Bits) -> Bits:
+    """`floordiv` or `floormod`."""
+    x, y = align(x, y, spare=not isinstance(of, IntType))
+    if not is_signed(of):
+        return z3.UDiv(x, y) if name == "floordiv" else z3.URem(x, y)
+    rest = z3.SRem(x, y)
+    is_high = z3.And(rest != 0, (rest < 0) != (y < 0))
+    if name == "floordiv":
+        return select(is_high, x / y - 1, x / y)
+    return select(is_high, rest + y, rest)
+
+
+def rotate_left(x: Bits, count: Bits, signed: bool = True) -> Bits:
     width = x.size()
-    count = resize(resize(count, width.bit_length() - 1, signed=True), width)
+    if width == 1:
+        return x
+    if width.bit_count() == 1:
+        count = resize(resize(count, width.bit_length() - 1, signed), width)
+    else:
+        wide = resize(count, count.size() + 8, signed)
+        count = resize(z3.URem(z3.SRem(wide, width) + width, width), width)
     return x << count | z3.LShR(x, width - count)
 
 
@@ -126,7 +151,7 @@ def _sum(bits: list[Bits]) -> Bits:
     if len(bits) == 1:
         return bits[0]
     low, high = _sum(bits[: len(bits) // 2]), _sum(bits[len(bits) // 2 :])
-    return z3.ZeroExt(1, low) + z3.ZeroExt(1, high)
+    return resize(low, high.size() + 1) + z3.ZeroExt(1, high)
 
 
 def _pieces(x: Bits, size: int) -> list[Bits]:

@@ -18,6 +18,12 @@ class Problem:
     inputs: list[z3.ExprRef] = field(default_factory=list)  # every variable
     payloads: list[Bits] = field(default_factory=list)  # those known when a rule fires
     floats: list[Bits] = field(default_factory=list)  # those that are a float's bits
+    bfloats: list[Bits] = field(
+        default_factory=list
+    )  # those of `floats` that are bfloat16
+    integers: list[z3.ArithRef] = field(
+        default_factory=list
+    )  # those that have no bound
     distances: list[Bits] = field(default_factory=list)  # see `memory.Unknown`
     models: list[z3.ModelRef] = field(default_factory=list)  # met along the way
 
@@ -27,6 +33,11 @@ class Problem:
 
     def boolean(self, name: str = "") -> Formula:
         self.inputs.append(z3.Bool(f"{name}!{len(self.inputs)}"))
+        return self.inputs[-1]
+
+    def integer(self, name: str = "") -> z3.ArithRef:
+        self.integers.append(z3.Int(f"{name}!{len(self.inputs)}"))
+        self.inputs.append(self.integers[-1])
         return self.inputs[-1]
 
     def intermediates(self) -> list[Bits]:

@@ -126,3 +126,12 @@ def subterms(root: z3.ExprRef) -> Iterator[z3.ExprRef]:
             if child.get_id() not in seen:
                 seen.add(child.get_id())
                 pending.append(child)
+
+
+def disjuncts(formula: Formula) -> dict[int, Formula]:
+    """The operands of a nest of `or`s, by their IDs."""
+    if formula is FALSE:
+        return {}
+    if not z3.is_or(formula):
+        return {formula.get_id(): formula}
+    return {i: f for part in formula.children() for i, f in disjuncts(part).items()}

@@ -2,7 +2,7 @@
 
 An integer is a Python int within its type's range. A float is its bit pattern, since
 Python takes 0.0 and -0.0 for one key, and changes a float32 NaN when it converts one.
-Functions that depend on a width take it last.
+Functions that depend on a width take it last; for a bfloat16 that is `BFLOAT`.
 """
 
 from __future__ import annotations
@@ -10,9 +10,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from struct import Struct
+from typing import TypeVar
 
 from dslc.errors import DslcError, InvariantError, Panic
+from dslc.ssa.types import BFLOAT
 
+T = TypeVar("T")
+LONGEST_RANGE = 1 << 20
 JUNK = 0xA5C3_96E1_5A3C_691F_A5C3_96E1_5A3C_691F
 
 
@@ -27,6 +31,15 @@ def _unsigned(bits: int) -> Callable[[int], int]:
 
 int8, int16, int32, int64, int128 = map(_signed, (8, 16, 32, 64, 128))
 uint8, uint16, uint32, uint64, uint128 = map(_unsigned, (8, 16, 32, 64, 128))
+
+
+def wrap(x: int, bits: int) -> int:
+    half = 1 << bits - 1
+    return x if -half <= x < half else (x + half) % (2 * half) - half
+
+
+def uwrap(x: int, bits: int) -> int:
+    return x & (1 << bits) - 1
 
 
 def quotient(x: int, y: int) -> int:
@@ -77,19 +90,33 @@ def panic() -> int:
     raise Panic("the function panicked")
 
 
+def element(items: tuple[T, ...], index: int) -> T:
+    """Index a list. Python would count a negative index from the end."""
+    return items[index if index >= 0 else len(items)]
+
+
+def indices(count: int) -> tuple[int, ...]:
+    if count > LONGEST_RANGE:
+        raise Panic(f"a `range` is longer than {LONGEST_RANGE:,}")
+    return tuple(range(count))
+
+
 def broken_invariant(name: str) -> None:
     raise InvariantError(f"`{name}` was given an input that its `requires` excludes")
 
 
 # Floats
 
-_FLOAT = {32: Struct("<f"), 64: Struct("<d")}
-_WORD = {32: Struct("<I"), 64: Struct("<Q")}
-_FRACTION_BITS = {32: 23, 64: 52}
-_INFINITY = {32: 0x7F800000, 64: 0x7FF0000000000000}
+_FLOAT = {16: Struct("<e"), 32: Struct("<f"), 64: Struct("<d")}
+_WORD = {16: Struct("<H"), 32: Struct("<I"), 64: Struct("<Q")}
+_FRACTION_BITS = {BFLOAT: 7, 16: 10, 32: 23, 64: 52}
+_INFINITY = {BFLOAT: 0x7F80, 16: 0x7C00, 32: 0x7F800000, 64: 0x7FF0000000000000}
+_SIGN = {bits: 1 << abs(bits) - 1 for bits in _INFINITY}
 
 
 def decode(x: int, bits: int) -> float:
+    if bits == BFLOAT:  # the top half of a float32
+        x, bits = x << 16, 32
     value: float = _FLOAT[bits].unpack(_WORD[bits].pack(x))[0]
     return value
 
@@ -98,6 +125,10 @@ def encode(value: float, bits: int) -> int:
     """Round a Python float to a bit pattern. Every NaN becomes the same quiet one."""
     if value != value:
         return _INFINITY[bits] | 1 << _FRACTION_BITS[bits] - 1
+    if bits == BFLOAT:
+        if value and math.isfinite(value):
+            return encode_ratio(*value.as_integer_ratio(), bits)
+        return encode(value, 32) >> 16
     try:
         pattern: int = _WORD[bits].unpack(_FLOAT[bits].pack(value))[0]
     except OverflowError:
@@ -107,6 +138,9 @@ def encode(value: float, bits: int) -> int:
 
 def pattern_of(value: float, bits: int) -> int:
     """Like `encode`, but keep a NaN's sign, and raise OverflowError."""
+    if bits == BFLOAT:
+        pattern = pattern_of(value, 32) >> 16
+        return encode(value, bits) if math.isfinite(value) else pattern
     return int.from_bytes(_FLOAT[bits].pack(value), "little")
 
 
@@ -125,11 +159,18 @@ def encode_ratio(numerator: int, denominator: int, bits: int) -> int:
     digits += 2 * rest + (digits & 1) > denominator
     # The leading digit, if there is one, adds the last 1 to the exponent.
     pattern = (exponent + bias - 1 << fraction_bits) + digits
-    return (numerator < 0) << bits - 1 | min(pattern, _INFINITY[bits])
+    return (numerator < 0) * _SIGN[bits] | min(pattern, _INFINITY[bits])
 
 
-def float_to_int(x: int, bits: int, low: int, high: int) -> int:
-    value = decode(x, bits)
+def float_to_int(x: int, bits: int, width: int) -> int:
+    return _clamp(decode(x, bits), -(1 << width - 1), (1 << width - 1) - 1)
+
+
+def float_to_uint(x: int, bits: int, width: int) -> int:
+    return _clamp(decode(x, bits), 0, (1 << width) - 1)
+
+
+def _clamp(value: float, low: int, high: int) -> int:
     return 0 if value != value else int(max(low, min(high, value)))
 
 
@@ -138,11 +179,11 @@ def isnan(x: int, bits: int) -> bool:
 
 
 def fabs(x: int, bits: int) -> int:
-    return x % (1 << bits - 1)
+    return x % _SIGN[bits]
 
 
 def fneg(x: int, bits: int) -> int:
-    return x ^ 1 << bits - 1
+    return x ^ _SIGN[bits]
 
 
 # A double holds more than twice a float32's digits, so these round correctly at 32 bits.

@@ -50,6 +50,8 @@ class Builder:
         aux: Any = None,
     ) -> Value:
         op = self._op(op, self.target.ops, "op")
+        if aux is None and op.aux:
+            aux = op.aux.default
         self.block.new(op, self._type(of), args, auxint, aux)
         value = self.func.fresh.pop()
         self.block.values.append(value)

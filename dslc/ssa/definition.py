@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from dslc.diagnostics import suggest
 from dslc.errors import DslcError
-from dslc.ssa import ops, types
+from dslc.ssa import kinds, ops, types
 from dslc.ssa.kinds import Kind
 from dslc.ssa.meanings import Evaluator
 from dslc.ssa.ops import Op
@@ -75,9 +75,14 @@ class Definition:
 
     @cached_property
     def types(self) -> dict[str, Type]:
-        opaque = [of for kind in self._declared(Kind) for of in kind.types]
-        opaque += self._declared(Type)
-        return types.BASIC | {of.name: of for of in opaque if of.category == "opaque"}
+        held = [of for kind in self._declared(Kind) for of in kind.types]
+        if any(op.generic for op in self._declared(Op)):
+            held += kinds.any_integer("").types
+        return types.BASIC | {of.name: of for of in (*held, *self._declared(Type))}
+
+    @cached_property
+    def has_poison(self) -> bool:
+        return any(op.poisons for op in self._declared(Op))
 
     @cached_property
     def registers(self) -> tuple[Kind, ...]:

@@ -10,13 +10,14 @@ from dslc.diagnostics import count
 from dslc.errors import DslcError, Panic
 from dslc.ssa import kinds, ops, types
 from dslc.ssa.arith import narrow_float32, pattern_of, widen_float32
-from dslc.ssa.check.signatures import choose_signature
+from dslc.ssa.check.signatures import choose_signature, widths_of
 from dslc.ssa.definition import Definition
 from dslc.ssa.errors import StepLimit, explained
 from dslc.ssa.ir import Block, Function, Node, Value
 from dslc.ssa.kinds import Kind
 from dslc.ssa.meanings import Evaluator
 from dslc.ssa.ops import Arg, BlockExit, BlockPlain, BlockRet, InitMem, Op, Phi
+from dslc.ssa.poison import POISON, with_poison
 from dslc.ssa.text.printer import format_node
 from dslc.ssa.types import Type
 
@@ -42,6 +43,8 @@ class Interpreter:
         self.adds_junk = types.INT8 in held
         self.widens_floats = types.FLOAT32 in held
         self.by_op = dict(_STRUCTURAL)  # those with one signature
+        if definition.has_poison:
+            self.by_op = {op: with_poison(op, run) for op, run in _STRUCTURAL.items()}
         self.by_types: dict[Hashable, Evaluator] = {}
 
     def run(
@@ -115,7 +118,7 @@ class Interpreter:
 
     def evaluator(self, node: Node) -> Evaluator:
         op = node.op
-        if len(op.signatures) == 1:
+        if len(op.signatures) == 1 and not op.generic:
             return self.by_op.setdefault(op, self.prepare(node))
         key = (
             op,
@@ -134,6 +137,10 @@ class Interpreter:
             target = self.definition.name
             raise DslcError(f"cannot run {node}: {op} has no meaning in {target}")
         signature = op.signatures[number]
+        if op.generic:
+            evaluate = partial(evaluate, **widths_of(node))
+        if self.definition.has_poison:
+            evaluate = with_poison(op, evaluate)
         if not self.widens_floats or not any(
             map(_has_float32, (*signature.operands, signature.result))
         ):
@@ -148,6 +155,8 @@ class Interpreter:
         return on_widened
 
     def encode_argument(self, at: int, of: Type, argument: Any) -> Any:
+        if argument is POISON and self.definition.has_poison:
+            return argument
         if of.category == "opaque" or (
             of is types.FLAGS and hasattr(argument, "_fields")
         ):
@@ -156,10 +165,10 @@ class Interpreter:
             return tuple(map(partial(self.encode_argument, at), of.parts, argument))
         if of.category not in _NUMERIC:
             raise DslcError(f"argument {at} is no {of}: {argument!r}")
-        bits = of.size * 8
+        bits = of.bits
         try:
             if isinstance(argument, float) and of.category == "float":
-                argument = pattern_of(argument, bits)
+                argument = pattern_of(argument, types.float_format(of))
             pattern = argument.__index__() & (1 << bits) - 1
         except (AttributeError, OverflowError):
             raise DslcError(f"argument {at} is no {of}: {argument!r}") from None
@@ -174,13 +183,15 @@ class Interpreter:
         return pattern
 
     def decode_result(self, of: Type, result: Any) -> Any:
+        if result is POISON:
+            return (POISON,) * len(of.parts) or POISON
         if of.parts:
             return tuple(map(self.decode_result, of.parts, result))
         if of.category not in _NUMERIC:
             return result
         if self.widens_floats and of is types.FLOAT32:
             return narrow_float32(result)
-        return result & (1 << of.size * 8) - 1
+        return result & (1 << of.bits) - 1
 
 
 def _read_phis(block: Block, edge: int, held: dict[Value, Any]) -> None:
@@ -197,6 +208,8 @@ def _has_float32(kind: Kind) -> bool:
 
 
 def _convert(change: Callable[[int], int], kind: Kind, held: Any) -> Any:
+    if held is POISON:
+        return held
     if kind.parts:
         pairs = zip(kind.parts, held, strict=True)
         return tuple([_convert(change, part, item) for part, item in pairs])

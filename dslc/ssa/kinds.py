@@ -18,6 +18,8 @@ class Kind(NamedTuple):
     bases: tuple[str, ...] = ()
     # Set where an op's meaning depends on the sign. Other integer kinds hold both signs.
     signed: bool | None = None
+    # Set for an integer of any width. Within a signature, one variable is one width.
+    variable: str = ""
 
     def holds(self, of: Type) -> bool:
         """Whether a value of this kind may have the type `of`."""
@@ -78,6 +80,19 @@ def integer(bits: int, signed: bool) -> Kind:
     both = next(kind for kind in BASIC if kind.name == f"int{bits}")
     held = frozenset(of for of in both.types if of.signed == signed)
     return Kind(f"{'' if signed else 'un'}signed {both}", held, signed=signed)
+
+
+def any_integer(variable: str) -> Kind:
+    extra = (of for of in types.EXTRA.values() if of.category == "int")
+    held = frozenset({*types.INTEGERS, types.PTR, *extra})
+    return Kind("an integer", held, variable=variable)
+
+
+def named(name: str) -> Kind:
+    """Return the kind of a type such as `int8`, `int7`, `index` or `float16`."""
+    if name in types.EXTRA:
+        return Kind(name, frozenset({types.EXTRA[name]}))
+    return next(kind for kind in BASIC if kind.name == name)
 
 
 def integer_register(name: str) -> Kind:

@@ -43,27 +43,10 @@ class Op:
     """An op or a block kind. Each is one object, so `is` compares them."""
 
     __slots__ = (
-        "aux",
-        "auxint",
-        "binary",
-        "carry",
-        "commutative",
-        "effect",
-        "faults",
-        "name",
-        "number",
-        "opaque",
-        "overwrites_carry",
-        "overwrites_flags",
-        "pinned",
-        "reads_carry",
-        "signatures",
-        "sized",
-        "successors",
-        "survives",
-        "untyped", "uses_status",
-        "valid",
-        "variadic",
+        "aux", "auxint", "binary", "carry", "commutative", "effect", "faults", "generic",
+        "lazy", "name", "number", "opaque", "optional", "overwrites_carry",
+        "overwrites_flags", "pinned", "poisons", "reads_carry", "signatures", "sized",
+        "successors", "survives", "untyped", "uses_status", "valid", "variadic",
     )  # fmt: skip
 
     def __init__(
@@ -72,7 +55,7 @@ class Op:
         *signatures: Signature,
         auxint: Payload | None = None,
         aux: Payload | None = None,
-        valid: Callable[[Any, Any, Any], bool] | None = None,
+        valid: Callable[..., bool] | None = None,
         successors: int | None = None,
         variadic: bool = False,
         commutative: bool = False,
@@ -84,6 +67,10 @@ class Op:
         overwrites_flags: bool = False,
         survives: bool = False,
         sized: bool = False,
+        generic: bool = False,
+        optional: int = 0,
+        lazy: bool = False,
+        poisons: bool = False,
     ) -> None:
         self.name = name
         self.number = NUMBERING.next()
@@ -91,6 +78,7 @@ class Op:
         self.auxint = auxint
         self.aux = aux
         # valid(auxint, aux, config) is the part of `requires` that reads no operand.
+        # It is also given any widths, by their variables.
         self.valid = valid
         self.successors = successors  # None unless this is a block kind
         self.variadic = variadic  # the last operand stands for any number
@@ -103,6 +91,10 @@ class Op:
         self.overwrites_flags = overwrites_flags
         self.survives = survives
         self.sized = sized  # the width of an operand alone decides what it means
+        self.generic = generic  # it has integers of any width
+        self.optional = optional  # how many of its last operands may be left out
+        self.lazy = lazy  # a poison operand matters only where its meaning reads it
+        self.poisons = poisons  # its meaning speaks of poison
         # Whether a payload may be any Python object.
         self.opaque = bool((auxint and auxint.opaque) or (aux and aux.opaque))
         # Whether more than its operands decides a value's place in its block.

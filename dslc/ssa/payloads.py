@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from dslc.ssa.text import floats
 from dslc.ssa.text.lexing import split_commas
-from dslc.ssa.types import Type
+from dslc.ssa.types import BFLOAT, Type
 
 
 class Names(Protocol):
@@ -27,6 +27,7 @@ class Payload:
     description = ""
     optional = False  # it may be left out, and is then 0 (auxint) or None (aux)
     opaque = False  # it may hold any Python object
+    default: Any = None  # what an aux that is left out holds
 
     def holds(self, value: Any) -> bool:
         raise NotImplementedError
@@ -90,10 +91,10 @@ class _Float(Payload):
 
     def __init__(self, bits: int) -> None:
         self.bits = bits
-        self.description = f"a float{bits}"
+        self.description = "a bfloat16" if bits == BFLOAT else f"a float{bits}"
 
     def holds(self, value: Any) -> bool:
-        return type(value) is int and not value >> self.bits
+        return type(value) is int and not value >> abs(self.bits)
 
     def format(self, value: Any) -> str:
         return floats.format_float(value, self.bits)
@@ -193,24 +194,17 @@ class Tuple(Payload):
         )
 
     def format(self, value: Any) -> str:
-        texts = []
-        for label, part, item in zip(self.labels, self.parts, value, strict=True):
-            text = part.format(item)
-            nested = isinstance(part, Tuple | _Type) and "," in text
-            texts.append(f"{label}({text})" if nested else label + text)
-        return ",".join(texts)
+        every = zip(self.labels, self.parts, value, strict=True)
+        return ",".join(label + _format_part(part, item) for label, part, item in every)
 
     def parse(self, text: str, names: Names) -> Any:
         texts = split_commas(text)
         if len(texts) != len(self.parts):
             raise self._mismatch()
-        items = []
-        for label, part, item in zip(self.labels, self.parts, texts, strict=True):
-            item = item.removeprefix(label).strip()
-            if isinstance(part, Tuple | _Type) and item[:1] + item[-1:] == "()":
-                item = item[1:-1]
-            items.append(part.parse(item, names))
-        return tuple(items)
+        return tuple(
+            _parse_part(part, item.removeprefix(label).strip(), names)
+            for label, part, item in zip(self.labels, self.parts, texts, strict=True)
+        )
 
 
 class Record(Tuple):
@@ -230,11 +224,74 @@ class Record(Tuple):
         return self.record._make(super().parse(text, names))
 
 
+class Attributes(Record):
+    """Written `nsw=true,perm=[1,0]`, without those that have their defaults."""
+
+    def __init__(self, record: Any, *parts: Payload, defaults: dict[str, Any]) -> None:
+        super().__init__(record, *parts)
+        self.defaults = defaults
+        if len(defaults) == len(parts):
+            self.default = record(**defaults)
+
+    def format(self, value: Any) -> str:
+        every = zip(
+            value._fields, value, split_commas(super().format(value)), strict=True
+        )
+        usual = self.defaults
+        return ",".join(
+            text
+            for name, x, text in every
+            if name not in usual or repr(x) != repr(usual[name])
+        )
+
+    def parse(self, text: str, names: Names) -> Any:
+        parts, given = dict(zip(self.record._fields, self.parts, strict=True)), {}
+        for item in split_commas(text) if text.strip() else ():
+            name, _, value = map(str.strip, item.partition("="))
+            if name not in parts or name in given:
+                raise self._mismatch()
+            given[name] = _parse_part(parts[name], value, names)
+        if len(self.defaults | given) < len(parts):
+            raise self._mismatch()
+        return self.record(**self.defaults | given)
+
+
+class List(Payload):
+    """Written `[3,5]`, and held as a tuple."""
+
+    def __init__(self, element: Payload) -> None:
+        self.element = element
+        self.opaque = element.opaque
+        self.description = f"a list in `[…]`, each item {element.description}"
+
+    def holds(self, value: Any) -> bool:
+        return type(value) is tuple and all(map(self.element.holds, value))
+
+    def format(self, value: Any) -> str:
+        return f"[{','.join(_format_part(self.element, item) for item in value)}]"
+
+    def parse(self, text: str, names: Names) -> Any:
+        if text[:1] + text[-1:] != "[]":
+            raise self._mismatch()
+        items = split_commas(text[1:-1]) if text[1:-1].strip() else ()
+        return tuple(_parse_part(self.element, item.strip(), names) for item in items)
+
+
+def _format_part(part: Payload, value: Any) -> str:
+    text = part.format(value)
+    return f"({text})" if isinstance(part, Tuple | _Type) and "," in text else text
+
+
+def _parse_part(part: Payload, text: str, names: Names) -> Any:
+    nested = isinstance(part, Tuple | _Type) and text[:1] + text[-1:] == "()"
+    return part.parse(text[1:-1] if nested else text, names)
+
+
 INT8, INT16, INT32, INT64, INT128 = (Integer(8 << i, True) for i in range(5))
 UINT8, UINT16, UINT32, UINT64, UINT128 = (Integer(8 << i, False) for i in range(5))
 BIGINT = Integer(None, True)
 BOOL = _Bool()
-FLOAT32, FLOAT64 = _Float(32), _Float(64)
+BFLOAT16, FLOAT16, FLOAT32, FLOAT64 = map(_Float, (BFLOAT, 16, 32, 64))
 STRING = _String()
 SYM = _Symbol()
 TYPE = _Type()

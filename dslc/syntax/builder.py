@@ -50,11 +50,12 @@ class TreeBuilder:
         return self.clause_rule(parts, "arrow")
 
     def node(self, parts: Parts) -> tree.Node:
-        return tree.Node(_brackets(parts), None, _name(parts[1]), tuple(parts[2:-1]))
+        op, items = _name(parts[1]), tuple(parts[3:-1])
+        return tree.Node(_brackets(parts), None, op, items, bool(parts[2]))
 
     def named_node(self, parts: Parts) -> tree.Node:
         name, node = parts
-        return tree.Node(_cover(parts), _name(name), node.op, node.items)
+        return tree.Node(_cover(parts), _name(name), *node[2:])
 
     def type_attribute(self, parts: Parts) -> tree.Attribute:
         if len(parts) == 3:
@@ -69,6 +70,13 @@ class TreeBuilder:
 
     def aux(self, parts: Parts) -> tree.Attribute:
         return tree.Attribute(_brackets(parts), "aux", parts[1])
+
+    def named_attributes(self, parts: Parts) -> tree.Attribute:
+        named = tree.Named(_cover(parts[1:-1]), tuple(parts[1:-1]))
+        return tree.Attribute(_brackets(parts), "aux", named)
+
+    def rest(self, parts: Parts) -> tree.Rest:
+        return tree.Rest(_cover(parts), parts[0])
 
     # Expressions
 
@@ -87,6 +95,16 @@ class TreeBuilder:
 
     def group(self, parts: Parts) -> tree.Group:
         return tree.Group(_brackets(parts), tuple(parts[1:-1]))
+
+    def list_(self, parts: Parts) -> tree.List:
+        return tree.List(_brackets(parts), parts[1])
+
+    def list_type(self, parts: Parts) -> tree.ListOf:
+        return tree.ListOf(_cover(parts), parts[1])
+
+    def comprehension(self, parts: Parts) -> tree.Comprehension:
+        _, body, name, source, test, _ = parts
+        return tree.Comprehension(_brackets(parts), body, _name(name), source, test)
 
     def unary(self, parts: Parts) -> tree.Unary:
         return tree.Unary(_cover(parts), parts[0].value, parts[1])
@@ -149,12 +167,19 @@ class TreeBuilder:
     def head(self, parts: Parts) -> tuple[Name, tuple[Any, ...]]:
         return _name(parts[1]), tuple(parts[2:-1])
 
-    def head_auxint(self, parts: Parts, kind: Any = "auxint") -> tree.Field:
+    def head_auxint(self, parts: Parts) -> tree.Field:
         _, name, of, mark, _ = parts
-        return tree.Field(_brackets(parts), kind, _name(name), of, str(mark or ""))
+        return tree.Field(_brackets(parts), "auxint", _name(name), of, str(mark or ""))
 
-    def head_aux(self, parts: Parts) -> tree.Field:
-        return self.head_auxint(parts, "aux")
+    def head_aux(self, parts: Parts) -> tree.Field | tree.NamedFields:
+        fields: tuple[tree.Field, ...] = tuple(parts[1:-1])
+        if len(fields) == 1 and not fields[0].default:
+            return fields[0]._replace(span=_brackets(parts))
+        return tree.NamedFields(_brackets(parts), "aux", fields)
+
+    def attribute_field(self, parts: Parts) -> tree.Field:
+        name, of, mark, value = parts
+        return tree.Field(_cover(parts), "aux", _name(name), of, str(mark or ""), value)
 
     def head_operand(self, parts: Parts) -> tree.Field:
         name, of, mark = parts

@@ -13,6 +13,7 @@ from dslc import limits
 from dslc.diagnostics import suggest
 from dslc.syntax import tree
 from dslc.syntax.builder import TreeBuilder
+from dslc.syntax.habits import habit_at
 from dslc.syntax.mistake import Mistake
 from dslc.syntax.tree import DECLARATION, KEYWORDS, STRING_OR_COMMENT
 
@@ -51,7 +52,8 @@ def parse_text(text: str, start: str = "start") -> Any:
         # A terminal's colour code has a `[`, but that is not what is wrong with it.
         stray = text[error.pos_in_stream or 0 :][:1]
         unbalanced = stray.isprintable() and _unbalanced(text)
-        raise unbalanced or _explain(text, start, error) from None
+        habit = habit_at(text, error.pos_in_stream or 0)
+        raise habit or unbalanced or _explain(text, start, error) from None
     if len(text) > limits.NESTING:
         _check_nesting(root)
     return root

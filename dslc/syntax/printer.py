@@ -27,7 +27,8 @@ def show(item: Node | Attribute | Expr, spaced: int = _PRODUCT) -> str:
             return item.text
         case Node():
             name = f"{item.name.text}:" if item.name else ""
-            return f"{name}({' '.join([item.op.text, *map(show, item.items)])})"
+            op = item.op.text + "!" * item.ordered
+            return f"{name}({' '.join([op, *map(show, item.items)])})"
         case Attribute():
             return show(item.value, _COMPARISON).join(BRACKETS[item.kind])
         case tree.Binary():
@@ -45,17 +46,32 @@ def show(item: Node | Attribute | Expr, spaced: int = _PRODUCT) -> str:
         case tree.Assertion():
             return f"{show(item.operand)}.({show(item.type)})"
         case tree.Composite():
-            elements = (
-                (f"{key.text}: " if key else "") + show(value, spaced)
-                for _, key, value in item.elements
-            )
-            return f"{show(item.type)}{{{', '.join(elements)}}}"
+            return f"{show(item.type)}{{{_show_elements(item.elements, spaced)}}}"
+        case tree.Named():
+            return _show_elements(item.elements, spaced)
+        case tree.List():
+            return f"[{_show_list(item.parts)}]"
+        case tree.ListOf():
+            return f"[]{show(item.element)}"
+        case tree.Rest():
+            return f"{show(item.operand)}..."
+        case tree.Comprehension():
+            body, source = show(item.body, _COMPARISON), show(item.source, _COMPARISON)
+            only = f" if {show(item.test, _COMPARISON)}" if item.test else ""
+            return f"[{body} for {item.name.text} in {source}{only}]"
         case tree.If():
             test, then, otherwise = (show(part, spaced) for part in item[1:])
             return f"if {test} then {then} else {otherwise}"
         case tree.Let():
             value, body = show(item.value, spaced), show(item.body, spaced)
             return f"let {item.name.text} = {value} in {body}"
+
+
+def _show_elements(elements: tuple[tree.Element, ...], spaced: int) -> str:
+    return ", ".join(
+        (f"{key.text}: " if key else "") + show(value, spaced)
+        for _, key, value in elements
+    )
 
 
 def _show_list(parts: tuple[Expr, ...]) -> str:

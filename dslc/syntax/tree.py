@@ -114,9 +114,43 @@ class Let(NamedTuple):
     body: Expr
 
 
+class List(NamedTuple):
+    span: Span
+    parts: tuple[Expr, ...]
+
+
+class ListOf(NamedTuple):
+    """The type `[]T`."""
+
+    span: Span
+    element: Expr
+
+
+class Comprehension(NamedTuple):
+    span: Span
+    body: Expr
+    name: Name
+    source: Expr
+    test: Expr | None
+
+
+class Named(NamedTuple):
+    """What stands within `{name: value, …}`."""
+
+    span: Span
+    elements: tuple[Element, ...]
+
+
+class Rest(NamedTuple):
+    """`xs...` among operands."""
+
+    span: Span
+    operand: Expr
+
+
 Expr: TypeAlias = (
     Name | Number | String | Group | Unary | Binary | Select | Assertion | Call | Index
-    | Composite | If | Let
+    | Composite | If | Let | List | ListOf | Comprehension | Named | Rest
 )  # fmt: skip
 AttributeKind: TypeAlias = Literal["type", "auxint", "aux"]
 
@@ -136,6 +170,7 @@ class Node(NamedTuple):
     name: Name | None
     op: Name
     items: tuple[Node | Attribute | Expr, ...]
+    ordered: bool = False  # `(Op! ...)`
 
 
 class Rule(NamedTuple):
@@ -156,6 +191,15 @@ class Field(NamedTuple):
     name: Name
     type: Expr | None  # None in `{T}`
     mark: str = ""  # "?" or "..."
+    default: Expr | None = None
+
+
+class NamedFields(NamedTuple):
+    """`{name:type = default, …}` in an op's head."""
+
+    span: Span
+    kind: Literal["aux"]
+    fields: tuple[Field, ...]
 
 
 class Clause(NamedTuple):
@@ -170,7 +214,7 @@ class Clause(NamedTuple):
 class OpDeclaration(NamedTuple):
     span: Span
     name: Name
-    head: tuple[Attribute | Field, ...]
+    head: tuple[Attribute | Field | NamedFields, ...]
     result: Expr  # for a block kind, the `Number` of its successors
     clauses: tuple[Clause, ...]
     body: Expr | None

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from dslc.model import types
 from dslc.model.declarations import Helper, OpDecl
-from dslc.model.expressions import Builtin, Call, Const, Expr, walk
+from dslc.model.expressions import MAY_PANIC, Builtin, Call, Const, Expr, walk
 from dslc.model.rules import Build, Pattern, Rule, swappable
 from dslc.model.targets import TargetModel
 from dslc.model.types import ExprType, ListType, RecordType, TupleType
@@ -114,7 +114,7 @@ class Dependencies:
 @lru_cache(maxsize=4096)
 def may_panic(op: OpDecl) -> bool:
     """Whether the op passes for pure, but only a proof can show that it never panics."""
-    return op.is_pure and not op.is_block and op.uses("partial", "requires")
+    return op.is_pure and not op.is_block and op.uses(*MAY_PANIC)
 
 
 def flags_made_by(op: OpDecl) -> list[RecordType]:

@@ -16,14 +16,16 @@ from dslc.model.structural import COPY, PHI
 from dslc.model.targets import PassModel, TargetModel
 from dslc.prove.case import Infeasible
 from dslc.prove.matching import Match
+from dslc.prove.nodes import any_poison
 from dslc.prove.symbolic_match import any_fires, match_at
 from dslc.smt.terms import all_of, negate
 from dslc.ssa import arith
 from dslc.ssa.errors import InvalidFunction
+from dslc.ssa.poison import POISON
 from dslc.ssa.rewrite.driver import rewrite
 from dslc.ssa.ruleset import Rewriter, RuleSet
 from dslc.ssa.support import RuleError, extern
-from dslc.ssa.types import MEM, Type
+from dslc.ssa.types import MEM, Type, float_format
 from dslc.verify import shadowing
 from dslc.verify.compiled import compiled
 from dslc.verify.counterexample.concrete import live_target
@@ -77,9 +79,8 @@ def inputs(
         if not found:
             raise Infeasible
         shadowed = any_fires(whole.case, earlier, whole.root)
-        return Goal(
-            all_of([found.fires, negate(shadowed)]), (negate(whole.root.panics),)
-        )
+        soft = negate(whole.root.panics), negate(any_poison(whole.root.poison))
+        return Goal(all_of([found.fires, negate(shadowed)]), soft)
 
     # An extern may look for surroundings, which no filling of the operands provides.
     tries = _TRIES // 4 if rule.uses("extern") else _TRIES
@@ -243,8 +244,10 @@ def _alike(kinds: tuple[Type, ...], old: Run, new: Run) -> bool:
 
 
 def _same(of: Type, old: Any, new: Any) -> bool:
-    if of.category == "float" and arith.isnan(old, 8 * of.size):
-        return arith.isnan(new, 8 * of.size)
+    if old is POISON or new is POISON:
+        return old is POISON
+    if of.category == "float" and arith.isnan(old, float_format(of)):
+        return arith.isnan(new, float_format(of))
     if of.category == "flags":  # the new ones may have more fields
         return bool(old == new[: len(old)])
     return of.category == "opaque" or bool(old == new)

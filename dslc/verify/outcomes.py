@@ -7,7 +7,7 @@ from functools import partial
 from dslc.model.declarations import Helper, OpDecl
 from dslc.model.rules import Rule
 from dslc.model.targets import TargetModel
-from dslc.prove import fallbacks, obligations, proofs
+from dslc.prove import fallbacks, obligations, proofs, rules
 from dslc.prove.proofs import Failure, Results
 from dslc.verify.counterexample.report import refute
 from dslc.verify.verdicts import Finding, Outcome
@@ -16,7 +16,7 @@ from dslc.verify.verdicts import Finding, Outcome
 def prove_rule(
     target: TargetModel, rule: Rule, fact_of: Helper | None = None, effort: int = 1
 ) -> Outcome:
-    return _outcome(proofs.prove_rule(target, rule, effort, fact_of))
+    return _outcome(rules.prove_rule(target, rule, effort, fact_of))
 
 
 def prove_op(target: TargetModel, op: OpDecl, effort: int = 1) -> Outcome:
@@ -36,7 +36,7 @@ def prove_fallback(
 
     def after(others: list[Rule]) -> Outcome:
         state = partial(fallbacks.claim_after, rule=rule, earlier=others)
-        return _outcome(proofs.prove(target, state, effort))
+        return _outcome(rules.prove_at_widths(target, state, rule.widths, effort))
 
     candidates = earlier if fallbacks.is_eligible(rule) else []
     needed = [each for each in candidates if fallbacks.counts(target, rule, each)]

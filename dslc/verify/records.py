@@ -92,14 +92,17 @@ def _is_unproved(record: Report) -> bool:
 def _with_premises(record: Report, premises: list[Report]) -> Report:
     """Apply the subject's waiver, and fail the record if a premise fails."""
     record, premises = _waived(record), list(map(_waived, premises))
-    if not premises or record.outcome.verdict not in ("proved", "waived"):
+    if not premises or record.outcome.verdict not in ("proved", "tested", "waived"):
         return record
     trusted = {*record.outcome.trusted, *_trusted(premises)}
     outcome = record.outcome._replace(trusted=tuple(sorted(trusted)))
     failed = [p for p in premises if _is_unproved(p) and p.outcome.verdict != "waived"]
-    if not failed:
-        return record._replace(outcome=outcome)
     failed.sort(key=_rank)
+    if not failed or failed[0].outcome.verdict == "tested":
+        if failed and outcome.verdict == "proved":
+            reason = f"it rests on {failed[0].subject.place}, which is only tested"
+            outcome = outcome._replace(verdict="tested", reason=reason)
+        return record._replace(outcome=outcome)
     first, cause = failed[0].subject, failed[0].outcome
     reason = f"it rests on {first.place}, which is {cause.verdict}: {cause.reason}"
     verdict = cause.verdict if cause.verdict in _UNDECIDED else "unknown"

@@ -26,15 +26,15 @@ def shadowing_rules(
         if covers(ordering.rule, rule):
             return [ordering.rule]
     # The encoding has one number of operands, in one order.
-    if any(node.rest for node in rule.pattern.walk()) or rule.uses("Args"):
+    if any(node.rest for node in rule.pattern.walk()) or rule.tells_order:
         return []
-    orderings = [ordering for ordering in orderings if not ordering.rule.uses("Args")]
+    orderings = [ordering for ordering in orderings if not ordering.rule.tells_order]
     if not orderings:
         return []
     cases = []
     try:
         for case in explore(target, lambda c: _Coverage(c, rule, orderings), effort):
-            if not case.is_covered_by(list(case.earlier)):
+            if case.case.is_bounded or not case.is_covered_by(list(case.earlier)):
                 return []
             cases.append(case)
     except TooManyCases:

@@ -109,7 +109,7 @@ class Since:
         return self._answers[record.subject, finding]
 
     def has_lost_its_proof(self, record: Report) -> bool:
-        if record.outcome.verdict in ("proved", "waived"):
+        if record.outcome.verdict in ("proved", "tested", "waived"):
             return False
         self._recall(record)
         return record.subject.text in self._proved

@@ -9,7 +9,8 @@ from dslc.syntax.items import Item
 
 # A rule with several findings gets the first of these.
 Verdict: TypeAlias = Literal[
-    "refuted", "loop", "shadowed", "vacuous", "unknown", "unsupported", "waived", "proved"
+    "refuted", "loop", "shadowed", "vacuous", "unknown", "unsupported", "waived",
+    "tested", "proved",
 ]  # fmt: skip
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
@@ -17,7 +18,7 @@ VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 def fails(verdict: Verdict, waivable: bool = True) -> bool:
     """Whether a verdict fails the run. Where no waiver can be written, doubt does not."""
     if waivable:
-        return verdict not in ("proved", "waived")
+        return verdict not in ("proved", "tested", "waived")
     return verdict in ("refuted", "loop", "shadowed")
 
 

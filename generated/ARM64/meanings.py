@@ -15,6 +15,7 @@ from dslc.ssa.arith import (
     fdiv,
     ffloor,
     float_to_int,
+    float_to_uint,
     fma,
     fmul,
     fneg,
@@ -1853,42 +1854,42 @@ def eval_UCVTFD(auxint, aux, x):
 
 @MEANINGS.of(FCVTZSSW)
 def eval_FCVTZSSW(auxint, aux, x):
-    return uint32(float_to_int(x, 32, -0x80000000, 0x7FFFFFFF))
+    return uint32(float_to_int(x, 32, 32))
 
 
 @MEANINGS.of(FCVTZSDW)
 def eval_FCVTZSDW(auxint, aux, x):
-    return uint32(float_to_int(x, 64, -0x80000000, 0x7FFFFFFF))
+    return uint32(float_to_int(x, 64, 32))
 
 
 @MEANINGS.of(FCVTZSS)
 def eval_FCVTZSS(auxint, aux, x):
-    return uint64(float_to_int(x, 32, -0x8000000000000000, 0x7FFFFFFFFFFFFFFF))
+    return uint64(float_to_int(x, 32, 64))
 
 
 @MEANINGS.of(FCVTZSD)
 def eval_FCVTZSD(auxint, aux, x):
-    return uint64(float_to_int(x, 64, -0x8000000000000000, 0x7FFFFFFFFFFFFFFF))
+    return uint64(float_to_int(x, 64, 64))
 
 
 @MEANINGS.of(FCVTZUSW)
 def eval_FCVTZUSW(auxint, aux, x):
-    return float_to_int(x, 32, 0, 0xFFFFFFFF)
+    return float_to_uint(x, 32, 32)
 
 
 @MEANINGS.of(FCVTZUDW)
 def eval_FCVTZUDW(auxint, aux, x):
-    return float_to_int(x, 64, 0, 0xFFFFFFFF)
+    return float_to_uint(x, 64, 32)
 
 
 @MEANINGS.of(FCVTZUS)
 def eval_FCVTZUS(auxint, aux, x):
-    return float_to_int(x, 32, 0, 0xFFFFFFFFFFFFFFFF)
+    return float_to_uint(x, 32, 64)
 
 
 @MEANINGS.of(FCVTZUD)
 def eval_FCVTZUD(auxint, aux, x):
-    return float_to_int(x, 64, 0, 0xFFFFFFFFFFFFFFFF)
+    return float_to_uint(x, 64, 64)
 
 
 @MEANINGS.of(FCVTSD)

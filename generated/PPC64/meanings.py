@@ -15,6 +15,7 @@ from dslc.ssa.arith import (
     fdiv,
     ffloor,
     float_to_int,
+    float_to_uint,
     fma,
     fmul,
     fneg,
@@ -1243,28 +1244,19 @@ def eval_FCFIDUS(auxint, aux, x):
 
 @MEANINGS.of(FCTIDZ)
 def eval_FCTIDZ(auxint, aux, x):
-    return (
-        0x8000000000000000
-        if isnan(x, 64)
-        else uint64(float_to_int(x, 64, -0x8000000000000000, 0x7FFFFFFFFFFFFFFF))
-    )
+    return 0x8000000000000000 if isnan(x, 64) else uint64(float_to_int(x, 64, 64))
 
 
 @MEANINGS.of(FCTIWZ)
 def eval_FCTIWZ(auxint, aux, x):
     return withUpper(
-        undefined(32),
-        (
-            0x80000000
-            if isnan(x, 64)
-            else uint32(float_to_int(x, 64, -0x80000000, 0x7FFFFFFF))
-        ),
+        undefined(32), 0x80000000 if isnan(x, 64) else uint32(float_to_int(x, 64, 32))
     )
 
 
 @MEANINGS.of(FCTIDUZ)
 def eval_FCTIDUZ(auxint, aux, x):
-    return float_to_int(x, 64, 0, 0xFFFFFFFFFFFFFFFF)
+    return float_to_uint(x, 64, 64)
 
 
 @MEANINGS.of(MOVBZload)

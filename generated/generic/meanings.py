@@ -16,6 +16,7 @@ from dslc.ssa.arith import (
     fdiv,
     ffloor,
     float_to_int,
+    float_to_uint,
     fma,
     fmul,
     fneg,
@@ -2482,56 +2483,56 @@ def eval_Cvt64Uto64F(auxint, aux, x):
 @MEANINGS.of(Cvt32Fto32)
 def eval_Cvt32Fto32(auxint, aux, x):
     if fitsInt32_float32(x):
-        return uint32(float_to_int(x, 32, -0x80000000, 0x7FFFFFFF))
+        return uint32(float_to_int(x, 32, 32))
     return uint32(int32(undefined(32)))
 
 
 @MEANINGS.of(Cvt64Fto32)
 def eval_Cvt64Fto32(auxint, aux, x):
     if fitsInt32_float64(x):
-        return uint32(float_to_int(x, 64, -0x80000000, 0x7FFFFFFF))
+        return uint32(float_to_int(x, 64, 32))
     return uint32(int32(undefined(32)))
 
 
 @MEANINGS.of(Cvt32Fto64)
 def eval_Cvt32Fto64(auxint, aux, x):
     if fitsInt64_float32(x):
-        return uint64(float_to_int(x, 32, -0x8000000000000000, 0x7FFFFFFFFFFFFFFF))
+        return uint64(float_to_int(x, 32, 64))
     return uint64(int64(undefined(64)))
 
 
 @MEANINGS.of(Cvt64Fto64)
 def eval_Cvt64Fto64(auxint, aux, x):
     if fitsInt64_float64(x):
-        return uint64(float_to_int(x, 64, -0x8000000000000000, 0x7FFFFFFFFFFFFFFF))
+        return uint64(float_to_int(x, 64, 64))
     return uint64(int64(undefined(64)))
 
 
 @MEANINGS.of(Cvt32Fto32U)
 def eval_Cvt32Fto32U(auxint, aux, x):
     if fitsUint32_float32(x):
-        return float_to_int(x, 32, 0, 0xFFFFFFFF)
+        return float_to_uint(x, 32, 32)
     return undefined(32)
 
 
 @MEANINGS.of(Cvt64Fto32U)
 def eval_Cvt64Fto32U(auxint, aux, x):
     if fitsUint32_float64(x):
-        return float_to_int(x, 64, 0, 0xFFFFFFFF)
+        return float_to_uint(x, 64, 32)
     return undefined(32)
 
 
 @MEANINGS.of(Cvt32Fto64U)
 def eval_Cvt32Fto64U(auxint, aux, x):
     if fitsUint64_float32(x):
-        return float_to_int(x, 32, 0, 0xFFFFFFFFFFFFFFFF)
+        return float_to_uint(x, 32, 64)
     return undefined(64)
 
 
 @MEANINGS.of(Cvt64Fto64U)
 def eval_Cvt64Fto64U(auxint, aux, x):
     if fitsUint64_float64(x):
-        return float_to_int(x, 64, 0, 0xFFFFFFFFFFFFFFFF)
+        return float_to_uint(x, 64, 64)
     return undefined(64)
 
 

@@ -16,6 +16,7 @@ from dslc.ssa.arith import (
     fdiv,
     ffloor,
     float_to_int,
+    float_to_uint,
     fma,
     fmul,
     fneg,
@@ -2506,7 +2507,7 @@ def rewrite_Cvt32Fto32(v, config):
         rule = "(Cvt32Fto32 (Const32F [c])) && fitsInt32(c) => (Const32 [int32(c)])"
         c = const32F.auxint
         if fitsInt32_float32(c):
-            v.become(Const32, (), float_to_int(c, 32, -0x80000000, 0x7FFFFFFF))
+            v.become(Const32, (), float_to_int(c, 32, 32))
             return rule
 
 
@@ -2516,7 +2517,7 @@ def rewrite_Cvt32Fto32U(v, config):
         rule = "(Cvt32Fto32U (Const32F [c])) && fitsUint32(c) => (Const32 [int32(uint32(c))])"
         c = const32F.auxint
         if fitsUint32_float32(c):
-            v.become(Const32, (), int32(float_to_int(c, 32, 0, 0xFFFFFFFF)))
+            v.become(Const32, (), int32(float_to_uint(c, 32, 32)))
             return rule
 
 
@@ -2526,11 +2527,7 @@ def rewrite_Cvt32Fto64(v, config):
         rule = "(Cvt32Fto64 (Const32F [c])) && fitsInt64(c) => (Const64 [int64(c)])"
         c = const32F.auxint
         if fitsInt64_float32(c):
-            v.become(
-                Const64,
-                (),
-                float_to_int(c, 32, -0x8000000000000000, 0x7FFFFFFFFFFFFFFF),
-            )
+            v.become(Const64, (), float_to_int(c, 32, 64))
             return rule
 
 
@@ -2550,7 +2547,7 @@ def rewrite_Cvt32Fto64U(v, config):
         rule = "(Cvt32Fto64U (Const32F [c])) && fitsUint64(c) => (Const64 [int64(uint64(c))])"
         c = const32F.auxint
         if fitsUint64_float32(c):
-            v.become(Const64, (), int64(float_to_int(c, 32, 0, 0xFFFFFFFFFFFFFFFF)))
+            v.become(Const64, (), int64(float_to_uint(c, 32, 64)))
             return rule
 
 
@@ -2596,7 +2593,7 @@ def rewrite_Cvt64Fto32(v, config):
         rule = "(Cvt64Fto32 (Const64F [c])) && fitsInt32(c) => (Const32 [int32(c)])"
         c = const64F.auxint
         if fitsInt32_float64(c):
-            v.become(Const32, (), float_to_int(c, 64, -0x80000000, 0x7FFFFFFF))
+            v.become(Const32, (), float_to_int(c, 64, 32))
             return rule
 
 
@@ -2622,7 +2619,7 @@ def rewrite_Cvt64Fto32U(v, config):
         rule = "(Cvt64Fto32U (Const64F [c])) && fitsUint32(c) => (Const32 [int32(uint32(c))])"
         c = const64F.auxint
         if fitsUint32_float64(c):
-            v.become(Const32, (), int32(float_to_int(c, 64, 0, 0xFFFFFFFF)))
+            v.become(Const32, (), int32(float_to_uint(c, 64, 32)))
             return rule
 
 
@@ -2632,11 +2629,7 @@ def rewrite_Cvt64Fto64(v, config):
         rule = "(Cvt64Fto64 (Const64F [c])) && fitsInt64(c) => (Const64 [int64(c)])"
         c = const64F.auxint
         if fitsInt64_float64(c):
-            v.become(
-                Const64,
-                (),
-                float_to_int(c, 64, -0x8000000000000000, 0x7FFFFFFFFFFFFFFF),
-            )
+            v.become(Const64, (), float_to_int(c, 64, 64))
             return rule
 
 
@@ -2646,7 +2639,7 @@ def rewrite_Cvt64Fto64U(v, config):
         rule = "(Cvt64Fto64U (Const64F [c])) && fitsUint64(c) => (Const64 [int64(uint64(c))])"
         c = const64F.auxint
         if fitsUint64_float64(c):
-            v.become(Const64, (), int64(float_to_int(c, 64, 0, 0xFFFFFFFFFFFFFFFF)))
+            v.become(Const64, (), int64(float_to_uint(c, 64, 64)))
             return rule
 
 

@@ -11,7 +11,7 @@ from dslc.syntax import tree
 from dslc.syntax.mistake import Mistake
 
 _REPEATABLE = frozenset(
-    {"requires", "ensures", "encodes", "invariant", "where", "overwrites"}
+    {"requires", "ensures", "encodes", "invariant", "where", "overwrites", "permits"}
 )
 _WITH_VALUE = _REPEATABLE | {"asm", "depth", "reads"}
 

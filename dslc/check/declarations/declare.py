@@ -82,7 +82,7 @@ def _enter(scope: Scope, entry: Pending, in_rules: bool) -> None:
         )
     names = list(_names(declaration))
     for i, (namespace, (span, name)) in enumerate(names):
-        parts = name.split(".") if namespace in ("helper", "constant") else [name]
+        parts = name.split(".") if namespace not in ("type", "option") else [name]
         if not all(part.isidentifier() for part in parts):
             hint = "use letters, digits and `_`, and start with a letter"
             raise Mistake("syntax", span, f"`{name}` is not a name", hint)
@@ -90,7 +90,8 @@ def _enter(scope: Scope, entry: Pending, in_rules: bool) -> None:
             message = f"a name is longer than the limit of {limits.NAME_CHARACTERS} characters"
             raise Mistake("limit", span, message, "shorten it")
         repeated = any((space, n.text) == (namespace, name) for space, n in names[:i])
-        if repeated or _is_taken(scope, namespace, name):
+        shares = i > 0 and _is_member(scope, name)
+        if repeated or (not shares and _is_taken(scope, namespace, name)):
             earlier = scope.origins.get(
                 (namespace, name), entry.item if repeated else None
             )
@@ -99,6 +100,12 @@ def _enter(scope: Scope, entry: Pending, in_rules: bool) -> None:
     for namespace, (_, name) in names:
         scope.origins.setdefault((namespace, name), entry.item)
         scope.pending.setdefault((namespace, name), []).append(entry)
+
+
+def _is_member(scope: Scope, name: str) -> bool:
+    """Whether another enum may have a member of this name."""
+    earlier = scope.origins.get(("constant", name))
+    return earlier.text.startswith("enum") if earlier else name in ("true", "false")
 
 
 def _is_taken(scope: Scope, namespace: Namespace, name: str) -> bool:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import keyword
 import re
+from dataclasses import replace
 
 from dslc import limits
+from dslc.check.declarations.choices import type_choices, width_variables
 from dslc.check.declarations.clauses import Clauses, check_distinct
 from dslc.check.declarations.one_memory import check_one_memory
 from dslc.check.expressions import constants
@@ -18,10 +20,11 @@ from dslc.check.expressions.checker import (
     IN_RULE,
     Checker,
 )
-from dslc.check.scope import Scope
+from dslc.check.scope import Scope, TypeVariables
 from dslc.model import types
 from dslc.model.declarations import Helper, OptionDecl
 from dslc.model.expressions import Call, Const, Expr, Var, traits, walk
+from dslc.model.generics import generics_in, width_variable
 from dslc.model.types import ExprType
 from dslc.syntax import tree
 from dslc.syntax.items import Item
@@ -31,20 +34,43 @@ from dslc.syntax.mistake import Mistake
 def declare_function(
     scope: Scope, syntax: tree.FunctionDeclaration, item: Item, owner: str | None
 ) -> None:
+    own = ["depth"] if syntax.keyword == "property" else ["requires", "where"]
+    clauses = Clauses(syntax.clauses, ["ensures", *own])
+    choices = type_choices(scope, clauses)
+    overloaded = len(scope.pending["helper", syntax.name.text]) + len(choices) > 2
+    overloaded |= syntax.name.text in scope.helpers
+    # None is added until all are checked, since a check may have to wait and start over.
+    checked = [_function(scope, syntax, clauses, c, item, owner) for c in choices]
+    for helper in checked:
+        params = tuple(param.type for param in helper.params)
+        _check_overload(scope, syntax, params)
+        symbol = unique_symbol(scope, helper.name, params if overloaded else ())
+        scope.symbols[symbol] = helper = replace(helper, symbol=symbol)
+        scope.helpers[helper.name] = (*scope.helpers.get(helper.name, ()), helper)
+
+
+def _function(
+    scope: Scope,
+    syntax: tree.FunctionDeclaration,
+    clauses: Clauses,
+    choice: TypeVariables,
+    item: Item,
+    owner: str | None,
+) -> Helper:
     name, is_property = syntax.name.text, syntax.keyword == "property"
-    clauses = Clauses(
-        syntax.clauses, ["ensures", "depth" if is_property else "requires"]
-    )
     names = [param.name for param in syntax.params]
     check_distinct([*names, *filter(None, [syntax.result_name])])
-    param_types = parameter_types(scope, syntax)
-    _check_overload(scope, syntax, param_types)
+    param_types = parameter_types(scope, syntax, choice)
+    widths = list(map(width_variable, width_variables(choice)))
+    if set(widths) - {each.width for of in param_types for each in generics_in(of)}:
+        message = "an integer of any width takes its width from a parameter"
+        raise Mistake("type", syntax.span, message, "use its variable for one")
     variables = {n.text: of for n, of in zip(names, param_types, strict=True)}
     result_name = syntax.result_name.text if syntax.result_name else "%result"
-    result = Var(scope.type(syntax.result), result_name)
-    requires = clauses.tests("requires", Checker(scope, variables, IN_REQUIRES))
+    result = Var(scope.type(syntax.result, choice), result_name)
+    requires = clauses.tests("requires", Checker(scope, variables, IN_REQUIRES, choice))
     with_result = {**variables, result.name: result.type}
-    ensures = clauses.tests("ensures", Checker(scope, with_result, IN_ENSURES))
+    ensures = clauses.tests("ensures", Checker(scope, with_result, IN_ENSURES, choice))
     body, extern, depth = None, None, None
     own = {"requires"} if requires else set()
     own |= traits(*ensures) & {"Args"}  # a proof must then tell operand orders apart
@@ -54,7 +80,9 @@ def declare_function(
         if types.VALUE in param_types or types.BLOCK in param_types:
             own.add("inspects")
     else:
-        checker = Checker(scope, variables, IN_RULE if is_property else IN_HELPER)
+        checker = Checker(
+            scope, variables, IN_RULE if is_property else IN_HELPER, choice
+        )
         body = checker.expect(syntax.body, result.type, f"the result of `{name}`")
         check_one_memory(body, syntax.body.span)
     if is_property:
@@ -62,14 +90,11 @@ def declare_function(
         own.add("property")
         check_asks_directly([body] if body else [], syntax.span)
     code = [*requires, *filter(None, [body])]
-    overloaded = (
-        len(scope.pending["helper", name]) + len(scope.helpers.get(name, ())) > 1
-    )
-    helper = Helper(
+    return Helper(
         name,
-        unique_symbol(scope, name, param_types if overloaded else ()),
+        name,
         owner,
-        tuple(Var(of, param) for param, of in variables.items()),
+        (*(Var(of, param) for param, of in variables.items()), *widths),
         result,
         requires,
         ensures,
@@ -79,9 +104,8 @@ def declare_function(
         traits(*code) | own,
         item,
         _call_depth([*code, *ensures], syntax.span),
+        len(widths),
     )
-    scope.symbols[helper.symbol] = helper
-    scope.helpers[name] = (*scope.helpers.get(name, ()), helper)
 
 
 def check_asks_directly(code: list[Expr], span: tree.Span) -> None:

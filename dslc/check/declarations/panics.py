@@ -10,6 +10,7 @@ from functools import lru_cache
 
 from dslc.model.declarations import Helper, Instance
 from dslc.model.expressions import (
+    MAY_PANIC,
     Binary,
     Builtin,
     Call,
@@ -27,7 +28,7 @@ from dslc.model.expressions import (
 
 def plainly_panics(instance: Instance) -> bool:
     meaning = instance.meaning
-    if meaning is None or not traits(meaning) & {"panic", "partial", "requires"}:
+    if meaning is None or not traits(meaning) & MAY_PANIC:
         return False
     inputs = variables(meaning) - _let_names(meaning)
     return _panics(meaning, frozenset(inputs - variables(*instance.requires)))

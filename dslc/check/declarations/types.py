@@ -5,7 +5,7 @@ from __future__ import annotations
 from dslc import limits
 from dslc.check.declarations.clauses import Clauses, check_distinct
 from dslc.check.expressions.checker import IN_CONSTANT, Checker
-from dslc.check.scope import Scope
+from dslc.check.scope import ANY_WIDTH, Scope
 from dslc.model import types
 from dslc.model.declarations import Slot
 from dslc.model.expressions import Const
@@ -33,7 +33,7 @@ def declare_type(
                 scope.constants[f"typ.{name}"] = Const(
                     types.TYPE, ssa_types.opaque(name)
                 )
-        case tree.TypeDeclaration(choices=[only]) if show(only) not in scope.type_sets:
+        case tree.TypeDeclaration(choices=[only]) if not _is_set(scope, only):
             aliased, slot = scope.type(only), scope.slots.get(show(only))
             _check_depth(aliased, only.span)
             _add(scope, name, aliased, slot.kind if slot else None)
@@ -50,9 +50,22 @@ def declare_type(
         case tree.Enum():
             enum = types.EnumType(name, tuple(m.text for m in declaration.members))
             _add(scope, name, enum)
-            scope.constants |= {member: Const(enum, member) for member in enum.members}
+            for member in (m for m in enum.members if m not in ("true", "false")):
+                # Where two enums share a member, its context tells which is meant.
+                shared = member in scope.constants
+                scope.constants[member] = Const(
+                    types.PENDING if shared else enum, member
+                )
         case tree.RecordDeclaration():
             _record(scope, declaration)
+
+
+def is_any_width(scope: Scope, choice: tree.Expr) -> bool:
+    return show(choice) in ANY_WIDTH and ("type", show(choice)) not in scope.origins
+
+
+def _is_set(scope: Scope, choice: tree.Expr) -> bool:
+    return show(choice) in scope.type_sets or is_any_width(scope, choice)
 
 
 def members(scope: Scope, choices: tuple[tree.Expr, ...]) -> tuple[tree.Name, ...]:
@@ -63,7 +76,8 @@ def members(scope: Scope, choices: tuple[tree.Expr, ...]) -> tuple[tree.Name, ..
         if name in scope.type_sets:
             found |= {member.text: member for member in scope.type_sets[name]}
         elif isinstance(choice, tree.Name):
-            scope.slot(name, choice, {})
+            if not is_any_width(scope, choice):
+                scope.slot(name, choice, {})
             found[name] = choice
         else:
             raise Mistake("type", choice.span, "this is not a type's name", "name one")
@@ -82,6 +96,7 @@ def _check_depth(of: ExprType, span: tree.Span) -> None:
     for part in parts:
         if isinstance(part, RecordType):
             parts += [*part.fields.values(), *filter(None, [part.base])]
+        parts += [part.element] if isinstance(part, types.ListType) else []
         parts += part.parts if isinstance(part, types.TupleType) else ()
         if len(parts) > limits.TYPE_PARTS:
             message = f"this type has more than the limit of {limits.TYPE_PARTS} parts"

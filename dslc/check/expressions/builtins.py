@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from dslc.model import types
 from dslc.model.types import BOOL, INT32, INT64, MEM, TYPE, UINT64, VALUE, ExprType
@@ -40,6 +40,8 @@ def _same(of: ExprType) -> ExprType:
 
 
 _BITS_OF: dict[ExprType, ExprType] = {
+    types.BFLOAT16: types.UINT16,
+    types.FLOAT16: types.UINT16,
     types.FLOAT32: types.UINT32,
     types.FLOAT64: UINT64,
 }
@@ -47,16 +49,29 @@ _FLOAT_OF = {bits: of for of, bits in _BITS_OF.items()}
 _FIXED = Family("a fixed-width integer", lambda t: isinstance(t, types.IntType), INT64)
 _INTEGER = Family("an integer", types.is_integer, INT64)
 _FLOAT = Family("a float", _BITS_OF.__contains__, types.FLOAT64)
-_WORD = Family("a uint32 or uint64", _FLOAT_OF.__contains__, UINT64)
+_WORD = Family("a uint16, uint32 or uint64", _FLOAT_OF.__contains__, UINT64)
+_BYTES = Family(
+    "an integer of whole bytes", lambda t: _is_bytes(t, types.IntType), INT64
+)
 SCALAR = Family(
-    "an integer, a float or a bool",
-    lambda t: t is BOOL or isinstance(t, types.IntType | types.FloatType),
+    "an integer of whole bytes, a float or a bool",
+    lambda t: t is BOOL or _is_bytes(t, types.IntType) or _is_bytes(t, types.FloatType),
     INT64,
 )
 
+
+def _is_bytes(of: ExprType, sort: type[types.IntType | types.FloatType]) -> bool:
+    return isinstance(of, sort) and of.bits > 0 and of.bits % 8 == 0
+
+
+def _with_sign(signed: bool) -> Callable[[ExprType], ExprType]:
+    return lambda of: types.with_sign(cast(types.IntType, of), signed)
+
+
 FUNCTIONS: dict[str, Signature] = {
     **dict.fromkeys(("clz", "ctz", "popcount"), Signature([_FIXED], INT64)),
-    **dict.fromkeys(("bswap", "bitrev"), Signature([_FIXED], _same)),
+    "bswap": Signature([_BYTES], _same),
+    "bitrev": Signature([_FIXED], _same),
     **dict.fromkeys(("min", "max"), Signature([_INTEGER, _INTEGER], _same)),
     **dict.fromkeys(
         ("sqrt", "floor", "ceil", "trunc", "round", "roundeven", "abs"),
@@ -70,6 +85,14 @@ FUNCTIONS: dict[str, Signature] = {
     "store": Signature([MEM, UINT64, SCALAR], MEM),
     "address": Signature([types.SYM], UINT64),
     "contents": Signature([VALUE], UINT64),
+}
+# A user's helper of one of these names takes its place, as with those of `special_forms`.
+YIELDING: dict[str, Signature] = {
+    **dict.fromkeys(("floordiv", "floormod"), Signature([_INTEGER, _INTEGER], _same)),
+    "signed": Signature([_FIXED], _with_sign(True)),
+    "unsigned": Signature([_FIXED], _with_sign(False)),
+    "range": Signature([INT64], types.list_of(INT64)),
+    **dict.fromkeys(("all", "any"), Signature([types.list_of(BOOL)], BOOL)),
 }
 TYPE_METHODS: dict[str, Signature] = {
     **dict.fromkeys(TYPE_TESTS, Signature([TYPE], BOOL)),

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeAlias
 
 from dslc.check.expressions import builtins
 from dslc.check.expressions.constants import UNTYPED, default_type, settle, wrap
-from dslc.check.scope import AlreadyReported, NotYet, Pending, Scope
+from dslc.check.expressions.special_forms import FORMS
+from dslc.check.scope import AlreadyReported, NotYet, Pending, Scope, TypeVariables
 from dslc.diagnostics import suggest
 from dslc.model import types
 from dslc.model.declarations import Helper
 from dslc.model.expressions import Builtin, Call, Const, Construct, Convert, Expr
-from dslc.model.types import ExprType, FloatType, IntType
+from dslc.model.generics import substitute, width_of
+from dslc.model.types import ExprType, FloatType, GenericInt, IntType
 from dslc.ssa import types as ssa_types
 from dslc.syntax import tree
+from dslc.syntax.habits import HABITS
 from dslc.syntax.mistake import Mistake
 from dslc.syntax.printer import show
 
@@ -35,10 +38,12 @@ def call(checker: Checker, syntax: tree.Call) -> Expr:
         else:
             name = checker.global_path(function)
     if name is None:
+        if isinstance(function, tree.Call):  # as in `(and (a) (b))`
+            call(checker, function)
         raise Mistake("type", function.span, "this cannot be called", "name a helper")
     if name in scope.helpers or scope.pending.get(("helper", name)):
         return _helper(checker, name, args, syntax.span)
-    if name in scope.types or name in checker.type_variables:
+    if name in scope.types or name in checker.type_variables or name in types.EXTRA:
         _count(name, 1, args, syntax.span)
         to = scope.type(tree.Name(function.span, name), checker.type_variables)
         operand = checker.infer(args[0])
@@ -55,8 +60,18 @@ def call(checker: Checker, syntax: tree.Call) -> Expr:
         return _tuple_type(checker, args, syntax.span)
     scope.wait_for("helper", name, function.span)
     scope.wait_for("type", name, function.span)
+    if name in builtins.YIELDING:
+        found = _builtin(checker, name, builtins.YIELDING[name], args, syntax.span)
+        is_sign = name in ("signed", "unsigned")
+        return Convert(found.type, found.args[0]) if is_sign else found
+    if name == "bitcast":
+        return _bitcast(checker, args, syntax.span)
+    if name in FORMS:
+        _count(name, 1, args, syntax.span)
+        return FORMS[name](checker, args[0])
     known = [*scope.helpers, *builtins.NAMES, *builtins.TYPE_METHODS, *scope.types]
-    hint = suggest(name, known, "declare it with `func`")
+    known += [*builtins.YIELDING, *FORMS]
+    hint = HABITS.get(name) or suggest(name, known, "declare it with `func`")
     span = function.span
     if isinstance(function, tree.Select) and "." not in name:
         span = function.field.span
@@ -90,50 +105,92 @@ def _convert(operand: Expr, to: ExprType, span: tree.Span) -> Expr:
         if operand.type is types.UNTYPED_FLOAT:
             hint = "the constant is not a whole number"
         raise Mistake("type", span, f"cannot convert {operand.type} to {to}", hint)
-    exact = isinstance(operand, Const) and not isinstance(operand.type, FloatType)
-    if exact and isinstance(operand, Const) and isinstance(to, IntType):
+    exact = not isinstance(operand.type, FloatType | GenericInt)
+    if (
+        exact
+        and not isinstance(to, GenericInt)
+        and isinstance(operand, Const)
+        and isinstance(to, IntType)
+    ):
         return wrap(operand.value, to)
     return Convert(to, operand)
 
 
 def parameter_types(
-    scope: Scope, function: tree.FunctionDeclaration
+    scope: Scope, function: tree.FunctionDeclaration, variables: TypeVariables
 ) -> tuple[ExprType, ...]:
-    declared = ((scope.type(p.type), p.mark) for p in function.params if p.type)
+    declared = (
+        (scope.type(p.type, variables), p.mark) for p in function.params if p.type
+    )
     return tuple(types.list_of(of) if mark else of for of, mark in declared)
 
 
-def _overloads(scope: Scope, name: str) -> list[Overload]:
-    found: list[Overload] = [
-        (helper, tuple(param.type for param in helper.params))
-        for helper in scope.helpers.get(name, ())
-    ]
+def _overloads(
+    scope: Scope, name: str, args: list[Expr], span: tree.Span
+) -> list[Overload]:
+    found: list[Overload] = []
+    for helper in scope.helpers.get(name, ()):
+        params = helper.params[: len(helper.params) - helper.widths]
+        found.append((helper, tuple(_applied(helper, args, p.type) for p in params)))
     for pending in scope.pending.get(("helper", name), ()):
+        if any(clause.choices for clause in pending.tree.clauses):
+            raise NotYet(pending, span)
         try:
-            found.append((pending, parameter_types(scope, pending.tree)))
+            found.append((pending, parameter_types(scope, pending.tree, {})))
         except Mistake:
             raise AlreadyReported from None
     return found
+
+
+def _integer_for(helper: Helper, args: list[Expr], width: Expr) -> IntType:
+    """The type of the first argument that gives one of a helper's widths."""
+
+    def pairs(wanted: ExprType, given: ExprType) -> Iterator[IntType]:
+        match wanted, given:
+            case GenericInt(), IntType() if (
+                width_of(wanted) == width and given.bits <= 64
+            ):
+                yield given
+            case types.ListType(), types.ListType():
+                yield from pairs(wanted.element, given.element)
+            case types.TupleType(), types.TupleType():
+                for pair in zip(wanted.parts, given.parts, strict=False):
+                    yield from pairs(*pair)
+
+    each = zip(helper.params, args, strict=False)
+    return next((of for p, arg in each for of in pairs(p.type, arg.type)), types.INT64)
+
+
+def _applied(helper: Helper, args: list[Expr], of: ExprType) -> ExprType:
+    """A type of the helper's, with the widths that the arguments give."""
+    return substitute(
+        of, lambda g: types.with_sign(_integer_for(helper, args, g.width), g.signed)
+    )
 
 
 def _helper(
     checker: Checker, name: str, syntax: Sequence[tree.Expr], span: tree.Span
 ) -> Expr:
     args = [checker.infer(arg) for arg in syntax]
-    overloads = _overloads(checker.scope, name)
+    overloads = _overloads(checker.scope, name, args, span)
     if len({len(params) for _, params in overloads}) == 1:
         _count(name, len(overloads[0][1]), args, span)
     if len(overloads) > 1 or ("helper", name) in checker.scope.broken:
         overloads = [_choose(checker.scope, name, overloads, args, span)]
-    ((helper, _),) = overloads
+    ((helper, wanted),) = overloads
     if isinstance(helper, Pending):
         raise NotYet(helper, span)
     checker.allow(helper.traits, name, span)
-    settled = (
-        checker.coerce(arg, param.type, written.span, f"`{param.name}` of `{name}`")
-        for arg, param, written in zip(args, helper.params, syntax, strict=True)
+    settled = [
+        checker.coerce(arg, of, written.span, f"`{param.name}` of `{name}`")
+        for arg, of, param, written in zip(
+            args, wanted, helper.params, syntax, strict=False
+        )
+    ]
+    settled += (
+        width_of(_integer_for(helper, args, w)) for w in helper.params[len(args) :]
     )
-    return Call(helper.result.type, helper, tuple(settled))
+    return Call(_applied(helper, args, helper.result.type), helper, tuple(settled))
 
 
 def _choose(
@@ -169,7 +226,7 @@ def _builtin(
     signature: builtins.Signature,
     syntax: Sequence[tree.Expr],
     span: tree.Span,
-) -> Expr:
+) -> Builtin:
     checker.allow(frozenset({name}), name, span)
     _count(name, len(signature.params), syntax, span)
     given = list(zip(signature.params, map(checker.infer, syntax), syntax, strict=True))
@@ -202,6 +259,27 @@ def _load(checker: Checker, args: Sequence[tree.Expr], span: tree.Span) -> Expr:
         raise Mistake("type", args[0].span, f"cannot load a {of}", hint)
     signature = builtins.Signature([types.MEM, types.UINT64], of)
     return _builtin(checker, "load", signature, args[1:], span)
+
+
+def _bitcast(checker: Checker, args: Sequence[tree.Expr], span: tree.Span) -> Expr:
+    """The operand's bits, cut or extended with zeros, as a number of another type."""
+    _count("bitcast", 2, args, span)
+    to, bits = checker.scope.type(args[0], checker.type_variables), checker.concrete(
+        args[1]
+    )
+    of = bits.type
+    if not (
+        isinstance(of, IntType | FloatType) and isinstance(to, IntType | FloatType)
+    ):
+        message = f"cannot take the bits of {of} for {to}"
+        raise Mistake("type", span, message, "both must be integers or floats")
+    if isinstance(of, FloatType):
+        bits = Builtin(types.integer(of.bits, False), "floatbits", (bits,))
+    else:
+        bits = Convert(types.with_sign(of, False), bits)
+    if isinstance(to, IntType):
+        return Convert(to, bits)
+    return Builtin(to, "frombits", (Convert(types.integer(to.bits, False), bits),))
 
 
 def _tuple_type(checker: Checker, args: Sequence[tree.Expr], span: tree.Span) -> Expr:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from dslc.check.expressions import builtins, calls, constants
 from dslc.check.expressions.constants import INTEGER_ONLY, UNTYPED, default_type, settle
@@ -10,26 +11,28 @@ from dslc.check.scope import Scope, TypeVariables
 from dslc.diagnostics import suggest
 from dslc.model import expressions as typed
 from dslc.model import types
-from dslc.model.expressions import COMPARISONS, Builtin, Const, Expr, Var
+from dslc.model.expressions import COMPARISONS, Builtin, Const, Convert, Expr, Var
 from dslc.model.types import (
     BOOL,
     PENDING,
     UNTYPED_FLOAT,
     UNTYPED_INT,
     ExprType,
+    GenericInt,
     IntType,
 )
 from dslc.syntax import tree
+from dslc.syntax.habits import HABITS
 from dslc.syntax.mistake import Mistake
 from dslc.syntax.printer import show
 
 # The traits that an expression may not have, by where it stands.
-_RUNNING = frozenset({"undefined", "panic", "load", "store", "address"})
+_RUNNING = frozenset({"undefined", "poison", "panic", "load", "store", "address"})
 IN_RULE = _RUNNING | {"contents"}
 IN_MEANING = frozenset({"option", "property", "contents"})
 IN_REQUIRES = IN_RULE | {"property"}
 IN_HELPER = frozenset({"contents"})
-IN_ENSURES = frozenset({"undefined", "panic"})
+IN_ENSURES = frozenset({"undefined", "poison", "panic"})
 IN_CONSTANT = IN_REQUIRES | {"option", "extern"}
 
 _UNTYPED_NUMBERS = (UNTYPED_INT, UNTYPED_FLOAT)
@@ -42,7 +45,10 @@ class Checker:
         variables: dict[str, ExprType],
         forbidden: frozenset[str],
         type_variables: TypeVariables | None = None,
+        aliases: dict[str, Expr] | None = None,
     ) -> None:
+        """`aliases` has the expressions that some of the variables stand for."""
+        self.aliases = dict(aliases or {})
         self.scope = scope
         self.variables = variables
         self.forbidden = forbidden
@@ -120,6 +126,13 @@ class Checker:
                 return self._if(syntax)
             case tree.Let():
                 return self._let(syntax)
+            case tree.List():
+                return self._list(syntax)
+            case tree.Comprehension():
+                return self._comprehension(syntax)
+            case tree.Rest() | tree.Named() | tree.ListOf():
+                message = f"`{show(syntax)}` cannot stand here"
+                raise Mistake("syntax", syntax.span, message, "a value is needed")
             case tree.Assertion():
                 hint = "declare the payload with the type that it has"
                 raise Mistake("type", syntax.span, "there are no type assertions", hint)
@@ -130,19 +143,20 @@ class Checker:
         return None if not path or path.partition(".")[0] in self.variables else path
 
     def constant(self, name: str, span: tree.Span) -> Expr | None:
+        if name not in ("true", "false"):
+            self.scope.wait_for("constant", name, span)
         if name in self.scope.constants:
             return self.scope.constants[name]
-        self.scope.wait_for("constant", name, span)
         op = self.scope.op_named(name)
-        return Const(types.OP, op) if op else None
+        return Const(types.OP, op) if op else self.scope.extra_constant(name)
 
     def _name(self, name: str, span: tree.Span) -> Expr:
         if name in self.variables:
             self.used.add(name)
-            return Var(self.variables[name], name)
+            return self.aliases.get(name) or Var(self.variables[name], name)
         if found := self.constant(name, span):
             return found
-        if name in ("undefined", "panic"):
+        if name in ("undefined", "poison", "panic"):
             self.allow(frozenset({name}), name, span)
             return Builtin(PENDING, name, ())
         if name.startswith("config."):
@@ -151,7 +165,11 @@ class Checker:
         hint = suggest(name, [*visible, *self.scope.constants, *self.scope.ops])
         if name in self.scope.helpers or name in builtins.NAMES:
             hint = f"call it: `{name}(…)`"
-        hint = hint or f"the variables here are: {', '.join(visible) or 'none'}"
+        hint = (
+            HABITS.get(name)
+            or hint
+            or f"the variables here are: {', '.join(visible) or 'none'}"
+        )
         raise Mistake("unbound", span, f"nothing is named `{name}`", hint)
 
     def _option(self, name: str, span: tree.Span) -> Expr:
@@ -205,9 +223,12 @@ class Checker:
                 value = self.expect(owner, types.VALUE, "what has `.Args`")
                 return Builtin(types.VALUE, "Args", (value, position))
         operand = self.concrete(syntax.operand)
+        if isinstance(operand.type, types.ListType):
+            return Builtin(operand.type.element, "element", (operand, position))
         if not isinstance(operand.type, types.TupleType):
             message = f"{operand.type} cannot be indexed"
-            raise Mistake("type", syntax.span, message, "only tuples and `.Args` can")
+            hint = "only lists, tuples and `.Args` can"
+            raise Mistake("type", syntax.span, message, hint)
         parts = operand.type.parts
         if not isinstance(position, Const) or not 0 <= position.value < len(parts):
             hint = f"use a constant from 0 to {len(parts) - 1}"
@@ -229,19 +250,56 @@ class Checker:
             of, test, then, self.coerce(otherwise, of, syntax.otherwise.span, role)
         )
 
-    def _let(self, syntax: tree.Let) -> Expr:
-        span, name = syntax.name
+    def a_list(self, syntax: tree.Expr) -> Expr:
+        found = self.concrete(syntax)
+        if not isinstance(found.type, types.ListType):
+            message = f"a list is needed here, but this is {found.type}"
+            raise Mistake("type", syntax.span, message, "`range(n)` makes one")
+        return found
+
+    def _list(self, syntax: tree.List) -> Expr:
+        items = tuple(map(self.infer, syntax.parts))
+        of = next((item.type for item in items if item.type not in UNTYPED), None)
+        if of is None:
+            return Builtin(PENDING, "list", items)
+        pairs = zip(items, syntax.parts, strict=True)
+        settled = (self.coerce(item, of, part.span, "an item") for item, part in pairs)
+        return typed.Construct(types.list_of(of), tuple(settled))
+
+    def _comprehension(self, syntax: tree.Comprehension) -> Expr:
+        source = self.a_list(syntax.source)
+        assert isinstance(source.type, types.ListType)
+        if any(isinstance(part, typed.Let) for part in typed.walk(source)):
+            message, hint = "`let` cannot stand after `in`", "put it before the `[`"
+            raise Mistake("syntax", syntax.source.span, message, hint)
+        test: Expr = Const(BOOL, True)
+        with self._bound(syntax.name, source.type.element):
+            if syntax.test:
+                test = self.expect(syntax.test, BOOL, "the test", "not-bool")
+            body = self.concrete(syntax.body)
+        if typed.traits(test, body) & {"load", "store"}:
+            message = "a comprehension cannot touch memory"
+            raise Mistake("misplaced", syntax.span, message, "spell it out")
+        of = types.list_of(body.type)
+        return typed.Comprehension(of, syntax.name.text, source, test, body)
+
+    @contextmanager
+    def _bound(self, variable: tree.Name, of: ExprType) -> Iterator[None]:
+        span, name = variable
         if name in self.variables or name in ("true", "false", "nil", "config", "typ"):
             raise Mistake("rebound", span, f"`{name}` is taken", "choose another name")
-        value = self.concrete(syntax.value)
-        self.variables[name] = value.type
+        self.variables[name] = of
         try:
-            body = self.infer(syntax.body)
+            yield
         finally:
             del self.variables[name]
-        return typed.Let(
-            PENDING if body.type in UNTYPED else body.type, name, value, body
-        )
+
+    def _let(self, syntax: tree.Let) -> Expr:
+        value = self.concrete(syntax.value)
+        with self._bound(syntax.name, value.type):
+            body = self.infer(syntax.body)
+        of = PENDING if body.type in UNTYPED else body.type
+        return typed.Let(of, syntax.name.text, value, body)
 
     def _unary(self, syntax: tree.Unary) -> Expr:
         symbol = syntax.operator
@@ -258,7 +316,7 @@ class Checker:
             if symbol == "-":
                 return constants.negate(operand)
             return Const(UNTYPED_INT, ~operand.value)
-        if isinstance(operand, Const) and isinstance(operand.type, IntType):
+        if isinstance(operand, Const) and type(operand.type) is IntType:
             return constants.wrap(-operand.value - (symbol == "^"), operand.type)
         return typed.Unary(operand.type, symbol, operand)
 
@@ -280,7 +338,8 @@ class Checker:
         if isinstance(right, Const) and exact:
             if symbol in ("/", "%") and not right.value:
                 raise Mistake("zero-divisor", span, "division by zero", "this panics")
-            if isinstance(left, Const):
+            is_open = GenericInt in (type(left.type), type(right.type))
+            if isinstance(left, Const) and not is_open:
                 return constants.fold(symbol, left, right, span)
         of = BOOL if symbol in COMPARISONS else left.type
         return typed.Binary(PENDING if of in UNTYPED else of, symbol, left, right)
@@ -296,6 +355,13 @@ class Checker:
 
     def _unify(self, left: Expr, right: Expr, syntax: tree.Binary) -> tuple[Expr, Expr]:
         of = right.type if left.type in UNTYPED else left.type
+        for count, other in (left, right), (right, left):
+            if isinstance(other.type, GenericInt) and constants.is_count(count):
+                if syntax.operator in COMPARISONS:  # a width need not fit in itself
+                    return Convert(types.BIGINT, left), Convert(types.BIGINT, right)
+                of = other.type
+        if left.type is BOOL and isinstance(right.type, types.EnumType):
+            of = right.type
         if of in UNTYPED:
             numbers = left.type in _UNTYPED_NUMBERS and right.type in _UNTYPED_NUMBERS
             if numbers or syntax.operator not in COMPARISONS:
@@ -314,6 +380,8 @@ def _demand_operator(symbol: str, operand: Expr, span: tree.Span) -> None:
     of = operand.type
     if symbol in ("==", "!="):
         fits = _comparable(of)
+    elif isinstance(of, types.ListType):
+        fits = symbol == "+"
     elif types.is_integer(of) or of is UNTYPED_INT or of is PENDING:
         fits = symbol != "unary *"
     else:
@@ -332,6 +400,8 @@ def _comparable(of: ExprType, nested: bool = False) -> bool:
         return all(_comparable(part, True) for part in of.fields.values())
     if isinstance(of, types.TupleType):
         return all(_comparable(part, True) for part in of.parts)
+    if isinstance(of, types.ListType):
+        return _comparable(of.element, True)
     return of is not types.MEM and not (nested and isinstance(of, types.FloatType))
 
 
@@ -342,6 +412,8 @@ def _mending(given: ExprType, wanted: ExprType, text: str = "…") -> str:
         return "this is an SSA value; to get a number, match a constant's `[auxint]`"
     if wanted is BOOL:
         return "compare it with something, as in `c != 0`"
+    if isinstance(wanted, GenericInt) and calls.converts(given, wanted):
+        return f"convert it: `resize({text if len(text) < 30 else '…'})`"
     if calls.converts(given, wanted):
         return f"convert it: `{wanted}({text if len(text) < 30 else '…'})`"
     return f"this needs the type {wanted}"

@@ -18,11 +18,14 @@ from dslc.model.expressions import (
     Builtin,
     Const,
     Construct,
+    Convert,
     Expr,
     If,
     Let,
     Unary,
+    Var,
 )
+from dslc.model.generics import width_name
 from dslc.model.types import (
     PENDING,
     UNTYPED_FLOAT,
@@ -30,6 +33,7 @@ from dslc.model.types import (
     UNTYPED_NIL,
     ExprType,
     FloatType,
+    GenericInt,
     IntType,
 )
 from dslc.ssa import arith
@@ -96,6 +100,11 @@ def wrap(value: int, to: IntType) -> Const:
     return Const(to, (value - to.min) % (1 << to.bits) + to.min)
 
 
+def bits_needed(value: int) -> int:
+    """The narrowest width that holds `value`, as a signed or as an unsigned number."""
+    return (~value).bit_length() + 1 if value < 0 else max(value.bit_length(), 1)
+
+
 def negate(constant: Const) -> Const:
     if constant.type is UNTYPED_FLOAT and not constant.value:
         negative = constant.value is _NEGATIVE_ZERO
@@ -124,6 +133,9 @@ def default_type(expr: Expr) -> ExprType:
     if expr.type not in UNTYPED:
         return expr.type
     match expr:
+        case Builtin(name="list"):
+            found = (t for t in map(default_type, expr.args) if t is not types.INT64)
+            return types.list_of(next(found, types.INT64))
         case Construct():
             return types.tuple_of(*map(default_type, expr.args))
         case Let():
@@ -139,6 +151,11 @@ def default_type(expr: Expr) -> ExprType:
 def settle(expr: Expr, wanted: ExprType, span: tree.Span) -> Expr | None:
     """Give `expr` the type `wanted`, or return None if it is of another sort."""
     if expr.type not in UNTYPED:
+        if isinstance(wanted, GenericInt) and is_count(expr):
+            return Convert(wanted, expr)
+        if isinstance(wanted, types.EnumType) and expr.type is types.BOOL:
+            member = str(expr.value).lower() if isinstance(expr, Const) else ""
+            return Const(wanted, member) if member in wanted.members else None
         return expr if types.assignable(expr.type, wanted) else None
 
     def part(inner: Expr) -> Any:
@@ -161,8 +178,15 @@ def settle(expr: Expr, wanted: ExprType, span: tree.Span) -> Expr | None:
         case Let():
             body = part(expr.body)
             return Let(wanted, expr.name, expr.value, body) if body else None
-        case Builtin(name="panic"):
-            return Builtin(wanted, "panic", ())
+        case Convert():
+            return Convert(wanted, expr.operand) if types.is_integer(wanted) else None
+        case Builtin(name="list"):
+            if not isinstance(wanted, types.ListType):
+                return None
+            items = [settle(item, wanted.element, span) for item in expr.args]
+            return Construct(wanted, tuple(filter(None, items))) if all(items) else None
+        case Builtin(name="panic" | "poison"):
+            return Builtin(wanted, expr.name, ())
         case Builtin():
             fits = isinstance(wanted, IntType) or wanted is types.BOOL
             return Builtin(wanted, expr.name, ()) if fits else None
@@ -178,6 +202,19 @@ def settle(expr: Expr, wanted: ExprType, span: tree.Span) -> Expr | None:
     return None
 
 
+def is_count(expr: Expr) -> bool:
+    """Whether it counts bits, and so may stand where an integer of any width is wanted."""
+    if expr.type is not types.INT64:
+        return False
+    match expr:
+        case Builtin():
+            return expr.name in ("Bits", "clz", "ctz", "popcount")
+        case Binary(operator="+" | "-" | "*" | "/", left=left, right=right):
+            sides = [side for side in (left, right) if not isinstance(side, Const)]
+            return all(map(is_count, sides))
+    return isinstance(expr, Var) and expr.name.startswith(width_name(""))
+
+
 def _supports(of: ExprType, symbol: str) -> bool:
     is_float = isinstance(of, FloatType)
     return types.is_integer(of) or (is_float and symbol not in INTEGER_ONLY)
@@ -190,18 +227,24 @@ def _settle_constant(
     if constant.type is UNTYPED_NIL:
         nilable = wanted is types.SYM or isinstance(wanted, types.OpaqueType)
         return Const(wanted, None) if nilable else None
+    if isinstance(value, str):  # a member of several enums
+        return Const(wanted, value) if value in getattr(wanted, "members", ()) else None
     if isinstance(wanted, FloatType):
         if value is _NEGATIVE_ZERO:
-            return Const(wanted, arith.fneg(0, wanted.bits))
-        pattern = arith.encode_ratio(value.numerator, value.denominator, wanted.bits)
-        if abs(arith.decode(pattern, wanted.bits)) == float("inf"):
+            return Const(wanted, arith.fneg(0, wanted.format))
+        pattern = arith.encode_ratio(value.numerator, value.denominator, wanted.format)
+        if abs(arith.decode(pattern, wanted.format)) == float("inf"):
             message = f"this constant overflows {wanted}"
             raise Mistake("overflow", span, message, "`frombits` makes an infinity")
         return Const(wanted, pattern)
     if not types.is_integer(wanted) or value != int(value):
         return None
     value = int(value)
-    if isinstance(wanted, IntType) and not wanted.min <= value <= wanted.max:
+    if isinstance(wanted, GenericInt):
+        if bits_needed(value) > 64:
+            message = "this constant fits no width up to 64"
+            raise Mistake("overflow", span, message, "use a smaller one")
+    elif isinstance(wanted, IntType) and not wanted.min <= value <= wanted.max:
         hint = f"{wanted} holds {wanted.min} to {wanted.max}"
         if value.bit_length() <= wanted.bits:
             hint += f"; the same bits are {wrap(value, wanted).value}"

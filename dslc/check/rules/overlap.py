@@ -10,7 +10,7 @@ from dslc.diagnostics import Diagnostic
 from dslc.match.unify import Unifier, unify
 from dslc.model.expressions import Const, Expr, Var, walk
 from dslc.model.rules import Operand, Pattern, Rule
-from dslc.model.types import VALUE
+from dslc.model.types import VALUE, GenericInt
 from dslc.syntax.mistake import Mistake
 
 # What each variable of the earlier rule stands for in the later one.
@@ -66,7 +66,7 @@ def covers(general: Rule, special: Rule) -> bool:
     def opened(
         pattern: Pattern, node: Pattern
     ) -> Iterator[tuple[list[Any], list[Any]]]:
-        if node.rest and not pattern.rest:
+        if (node.rest and not pattern.rest) or (pattern.ordered and node.commutes):
             return
         attributes = [each or object() for each in (node.type, node.auxint, node.aux)]
         # One object stands for each value, and a new one for each `_`.
@@ -74,7 +74,7 @@ def covers(general: Rule, special: Rule) -> bool:
             values.setdefault(a.name, a) if a.name else Operand(None) for a in node.args
         ]
         yield attributes, args
-        if node.op.commutative and len(pattern.args) > 1:
+        if pattern.commutes:
             yield attributes, [args[1], args[0], *args[2:]]
 
     facts = [condition.test for condition in special.conditions]
@@ -99,6 +99,10 @@ def _same(mine: Any, theirs: Any, renaming: Renaming) -> bool:
     if isinstance(mine, tuple):
         return len(mine) == len(theirs) and all(
             _same(a, b, renaming) for a, b in zip(mine, theirs, strict=True)
+        )
+    if isinstance(mine, GenericInt):
+        return mine.signed == theirs.signed and _same(
+            mine.width, theirs.width, renaming
         )
     if not isinstance(mine, Expr):
         return bool(mine == theirs)

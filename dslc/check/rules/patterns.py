@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from dslc import limits
 from dslc.check.expressions.checker import IN_RULE, Checker
 from dslc.check.rules import nodes, shapes
+from dslc.check.rules.inference import Inference
 from dslc.check.rules.shapes import ANYTHING, Shape
 from dslc.check.scope import Scope
 from dslc.model import types
-from dslc.model.declarations import Instance, OpDecl
-from dslc.model.expressions import Binary, Builtin, Const, Expr, Var
+from dslc.model.declarations import Instance, OpDecl, PayloadDecl
+from dslc.model.expressions import Binary, Builtin, Const, Expr, Field, Unary, Var
 from dslc.model.rules import ROOT_BLOCK, ROOT_VALUE, Condition, Operand, Pattern
 from dslc.model.structural import COPY, PHI
 from dslc.model.types import ExprType
 from dslc.syntax import tree
 from dslc.syntax.mistake import Mistake
+from dslc.syntax.printer import show
 
 PREDEFINED = frozenset({"v", "b", "config", "typ", "fe", "true", "false", "nil"})
 
@@ -25,8 +28,10 @@ PREDEFINED = frozenset({"v", "b", "config", "typ", "fe", "true", "false", "nil"}
 class Match:
     """A checked pattern, with what the rest of its rule may use."""
 
-    def __init__(self, scope: Scope, syntax: tree.Node, blocks: bool = True) -> None:
-        op = scope.op(syntax.op, blocks)
+    def __init__(self, scope: Scope, syntax: tree.Node, result: object) -> None:
+        """`result` is the syntax of the rule's, or None for a fact."""
+        op = scope.op(syntax.op, blocks=result is not None)
+        self._sides = syntax, result
         self.scope = scope
         self.variables: dict[str, ExprType] = {ROOT_BLOCK: types.BLOCK}
         if not op.is_block:
@@ -41,6 +46,9 @@ class Match:
         self._above: dict[str, OpDecl] = {}  # the nodes around the present one
         # Tests of attributes wait until every variable is bound.
         self._tests: dict[tuple[str, str], tuple[tree.Expr, ExprType, str]] = {}
+        self._compared: list[tuple[Expr, tree.Expr, str]] = (
+            []
+        )  # these become conditions
         if syntax.name:
             hint = f"it is already called `{ROOT_BLOCK if op.is_block else ROOT_VALUE}`"
             raise Mistake("rebound", syntax.name.span, "the root cannot be named", hint)
@@ -48,6 +56,19 @@ class Match:
             syntax, op, ROOT_BLOCK if op.is_block else ROOT_VALUE, ANYTHING
         )
         self.pattern = self._with_tests(root) if self._tests else root
+        for actual, written, role in self._compared:
+            wanted = self.checker.expect(written, actual.type, role, "aux-type")
+            text = f"{role} is {show(written)}"
+            self.conditions.append(Condition(_is(actual, wanted), text, implicit=True))
+
+    @cached_property
+    def inference(self) -> Inference:
+        return Inference(self.scope, *self._sides)
+
+    def payload_type(self, node: tree.Node, declared: PayloadDecl) -> ExprType:
+        if isinstance(declared.type, types.GenericInt):
+            return self.inference.payload_type(node, declared.type)
+        return declared.type
 
     def type_shape(self, of: Expr) -> Shape:
         """The kinds of value that may have the type `of`."""
@@ -88,12 +109,18 @@ class Match:
                 syntax.op.span, f"`{op}`", shapes.results(op.instances), wanted
             )
         found = {
-            kind: self._attribute(name, op, kind, value)
+            kind: self._attribute(syntax, name, op, kind, value)
             for kind, value in parts.attributes.items()
         }
         args = []
         self._above[name] = op
         for i, arg in enumerate(parts.args):
+            if isinstance(arg, tree.Rest):
+                self._rest(
+                    arg, name, i, is_last=arg is parts.args[-1] and not parts.rest
+                )
+                parts = parts._replace(rest=True)
+                continue
             passes_through = op is PHI or op is COPY
             needed = wanted if passes_through else shapes.operands(instances, i)
             args.append(self._operand(arg, needed))
@@ -111,7 +138,20 @@ class Match:
             self.checker.used.add(successor.text)
             self.successors.append(successor)
         attributes = found.get("type"), found.get("auxint"), found.get("aux")
-        return Pattern(op, name, *attributes, tuple(args), parts.rest)
+        widths = self.inference.widths(syntax) if op.is_generic else ()
+        flags = parts.rest, syntax.ordered
+        return Pattern(op, name, *attributes, tuple(args), *flags, widths)
+
+    def _rest(self, syntax: tree.Rest, node: str, start: int, is_last: bool) -> None:
+        if not (is_last and isinstance(syntax.operand, tree.Name)):
+            message = "only a name at the end of a pattern can take the other operands"
+            raise Mistake("arity", syntax.span, message, "write `xs...` last")
+        args = Var(types.VALUE, node), Const(types.INT64, start)
+        self._alias(syntax.operand, Builtin(types.list_of(types.VALUE), "Rest", args))
+
+    def _alias(self, name: tree.Name, meaning: Expr) -> None:
+        self._bind(name, meaning.type, may_repeat=False)
+        self.checker.aliases[name.text] = meaning
 
     def _shape(self, arg: Pattern | Operand) -> Shape:
         return self.shapes[arg.name] if arg.name else ANYTHING
@@ -165,6 +205,10 @@ class Match:
             message = "an operand in a pattern is a name, `_` or `(Op …)`"
             raise Mistake("syntax", syntax.span, message, hint)
         if syntax.text == "_":
+            own = f"%{self._nodes}"
+            if self.scope.has_generics and own in self.inference.names():
+                self.shapes[own] = wanted
+                return Operand(own)
             return Operand(None)
         self._bind(syntax, types.VALUE)
         if syntax.text in self._above:
@@ -190,16 +234,27 @@ class Match:
         return Operand(own)
 
     def _attribute(
-        self, node: str, op: OpDecl, kind: str, value: tree.Expr
+        self, syntax: tree.Node, node: str, op: OpDecl, kind: str, value: tree.Expr
     ) -> Expr | None:
         declared = nodes.payload(op, kind) if kind != "type" else None
-        of = declared.type if declared else types.TYPE
+        of = self.payload_type(syntax, declared) if declared else types.TYPE
         if nodes.is_name(value, "_"):
             return None
-        if isinstance(value, tree.Name) and not self._is_constant(value, of):
-            self._bind(value, of)
-            return Var(of, value.text)
+        if isinstance(value, tree.Named):
+            return self._named(Var(of, f"%attributes_of_{node.lstrip('%')}"), op, value)
+        if self._is_variable(value, of) and show(value) not in self.checker.aliases:
+            assert isinstance(value, tree.Name)
+            if not (isinstance(of, types.GenericInt) and value.text in self.bound):
+                self._bind(value, of)
+                return Var(of, value.text)
         role = f"the {kind} of `{op}`"
+        if isinstance(of, types.GenericInt):
+            # Most numbers are held otherwise at the narrowest width that they fit.
+            if show(value) == "0" or (of.signed and show(value) == "-1"):
+                return Const(types.BIGINT, int(show(value)))
+            actual = Var(of, f"%{kind}_of_{node.lstrip('%')}")
+            self._compared.append((actual, value, role))
+            return actual
         if isinstance(value, tree.Number):
             number = self.checker.expect(value, of, role, "aux-type")
             if (
@@ -217,6 +272,22 @@ class Match:
         self._tests[node, kind] = value, of, role
         return None
 
+    def _named(self, whole: Var, op: OpDecl, written: tree.Named) -> Var:
+        fields: dict[str, ExprType] = getattr(whole.type, "fields", {})
+        for name, value in nodes.by_name(written).items():
+            actual = Field(fields[name], whole, list(fields).index(name))
+            if nodes.is_name(value, "_"):
+                continue
+            if self._is_variable(value, actual.type) and show(value) not in self.bound:
+                assert isinstance(value, tree.Name)
+                self._alias(value, actual)
+            else:
+                self._compared.append((actual, value, f"`{name}` of `{op}`"))
+        return whole
+
+    def _is_variable(self, value: tree.Expr, of: ExprType) -> bool:
+        return isinstance(value, tree.Name) and not self._is_constant(value, of)
+
     def _is_constant(self, name: tree.Name, of: ExprType) -> bool:
         """A declared constant is compared, unless only a new variable can be meant."""
         if name.text in ("true", "false", "nil"):
@@ -226,6 +297,8 @@ class Match:
         ):
             return False
         found = self.checker.constant(name.text, name.span)
+        if isinstance(found, Const) and found.value in getattr(of, "members", ()):
+            return found.type in (of, types.PENDING)
         return found is not None and (found.type is of or _both_numbers(found, of))
 
     def _with_tests(self, node: Pattern) -> Pattern:
@@ -251,10 +324,18 @@ class Match:
         return replace(node, args=args, **changes)  # type: ignore[arg-type]
 
 
+def _is(actual: Expr, wanted: Expr) -> Expr:
+    if isinstance(wanted, Const) and wanted.type is types.BOOL:
+        return actual if wanted.value else Unary(types.BOOL, "!", actual)
+    return Builtin(types.BOOL, "identical", (actual, wanted))
+
+
 def _both_numbers(constant: Expr, of: ExprType) -> bool:
     numbers = (types.IntType, types.FloatType)
     untyped = constant.type in (types.UNTYPED_INT, types.UNTYPED_FLOAT)
-    return isinstance(of, numbers) and (untyped or isinstance(constant.type, numbers))
+    return (isinstance(of, numbers) or of is types.BIGINT) and (
+        untyped or isinstance(constant.type, numbers)
+    )
 
 
 def _misfit(span: tree.Span, what: str, given: Shape, wanted: Shape) -> Mistake:

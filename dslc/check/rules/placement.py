@@ -94,6 +94,8 @@ def _is_load(build: Build) -> bool:
 def _may_move(build: Build) -> bool:
     """A load may, since it goes where a matched one shows it to be safe."""
     op = build.op
+    if any(isinstance(arg.type, types.ListType) for arg in build.args):
+        return False  # nothing tells where spliced operands are available
     return op.is_speculatable or (
         _is_load(build) and op.is_pure and not op.restricts_operands
     )

@@ -11,7 +11,7 @@ from dslc.check.rules.patterns import Match
 from dslc.check.rules.shapes import ANYTHING, Shape
 from dslc.model import types
 from dslc.model.declarations import Instance, OpDecl
-from dslc.model.expressions import Const, Expr, Var
+from dslc.model.expressions import Const, Construct, Expr, Var
 from dslc.model.rules import ROOT_VALUE, Build, Result
 from dslc.model.structural import COPY, MAKE_TUPLE, SELECTORS
 from dslc.ssa import types as ssa_types
@@ -103,6 +103,9 @@ class Rewrite:
         return self._match.checker.expect(syntax, types.VALUE, "an operand or a result")
 
     def _operand(self, syntax: tree.Node | tree.Expr) -> Result:
+        if isinstance(syntax, tree.Rest):
+            values = types.list_of(types.VALUE)
+            return self._match.checker.expect(syntax.operand, values, "what is spliced")
         if not isinstance(syntax, tree.Node):
             return self._value(syntax)
         op = self._scope.op(syntax.op)
@@ -123,6 +126,9 @@ class Rewrite:
         """`root` is the shape of what this replaces, or None for a new value."""
         if parts.rest:
             self._value(tree.Name(syntax.items[-1].span, "___"))
+        if syntax.ordered:
+            message = "a result is built as it is written"
+            raise Mistake("syntax", syntax.op.span, message, "remove the `!`")
         auxint = self._payload(syntax, op, "auxint", parts)
         aux = self._payload(syntax, op, "aux", parts)
         args = tuple(map(self._operand, parts.args))
@@ -164,9 +170,19 @@ class Rewrite:
         self, syntax: tree.Node, op: OpDecl, kind: str, parts: nodes.Parts
     ) -> Expr | None:
         declared, written = nodes.payload(op, kind), parts.attributes.get(kind)
+        if (
+            declared
+            and declared.named
+            and (not written or isinstance(written, tree.Named))
+        ):
+            return self._named_attributes(
+                syntax, op, nodes.by_name(written) if written else {}
+            )
         if declared and written:
-            role = f"the {kind} of `{op}`"
-            return self._match.checker.expect(written, declared.type, role, "aux-type")
+            role, of = f"the {kind} of `{op}`", self._match.payload_type(
+                syntax, declared
+            )
+            return self._match.checker.expect(written, of, role, "aux-type")
         if declared and not (
             declared.optional or self._scope.dialect.optional_payloads
         ):
@@ -175,6 +191,24 @@ class Rewrite:
                 "aux-missing", syntax.op.span, f"`{op}` needs its {kind}", hint
             )
         return None
+
+    def _named_attributes(
+        self, syntax: tree.Node, op: OpDecl, given: dict[str, tree.Expr]
+    ) -> Expr:
+        assert op.aux and isinstance(op.aux.type, types.RecordType)
+        values = dict(op.aux.defaults)
+        for name, of in op.aux.type.fields.items():
+            if name in given:
+                role = f"`{name}` of `{op}`"
+                values[name] = self._match.checker.expect(
+                    given[name], of, role, "aux-type"
+                )
+            elif name not in values:
+                message, hint = f"`{op}` needs its `{name}`", f"add {{{name}: …}}"
+                raise Mistake("aux-missing", syntax.op.span, message, hint)
+        return Construct(
+            op.aux.type, tuple(map(values.__getitem__, op.aux.type.fields))
+        )
 
     def _pass(
         self,
@@ -215,6 +249,8 @@ class Rewrite:
     def _default_type(
         self, syntax: tree.Node, op: OpDecl, shape: Shape, args: tuple[Result, ...]
     ) -> Expr:
+        if op.is_generic and (inferred := self._match.inference.type_of(syntax)):
+            return inferred
         of = op.default_type or (only_type(shape[0]) if len(shape) == 1 else None)
         built = [a.type for a in args if isinstance(a, Build)]
         known = [part.value for part in built if isinstance(part, Const)]
@@ -224,6 +260,10 @@ class Rewrite:
             of = ssa_types.tuple_of(*known)
         if of is None and self._loose and op.target:
             of = some_type(shape[0])  # no meaning reads it
+        # On a machine, a neighbour's type may be of any width.
+        exact = not any(slot.kind.register for slot in self._scope.slots.values())
+        if of is None and exact and (inferred := self._match.inference.type_of(syntax)):
+            return inferred
         if of is None:
             message = f"this new `{op}` has no type"
             raise Mistake("untyped", syntax.op.span, message, _type_hint(shape))

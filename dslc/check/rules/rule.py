@@ -13,6 +13,7 @@ from dslc.check.expressions import constants
 from dslc.check.rules import nodes, phis, placement
 from dslc.check.rules.patterns import Match
 from dslc.check.rules.results import Rewrite
+from dslc.check.rules.widths import guard_widths
 from dslc.check.scope import AlreadyReported, Scope
 from dslc.diagnostics import Diagnostic, suggest
 from dslc.model import types
@@ -20,6 +21,7 @@ from dslc.model.expressions import Expr, traits
 from dslc.model.rules import Build, Condition, Result, Rule, expressions_of, swappable
 from dslc.syntax import tree
 from dslc.syntax.alternation import expand
+from dslc.syntax.habits import HABITS
 from dslc.syntax.items import Item
 from dslc.syntax.mistake import Mistake
 from dslc.syntax.printer import show, show_result
@@ -88,7 +90,7 @@ def check_rule(
     if not isinstance(syntax.pattern, tree.Node):
         message, hint = "a pattern starts with an op", "write `(Op …)`"
         raise Mistake("syntax", syntax.pattern.span, message, hint)
-    match = Match(scope, syntax.pattern, blocks=isinstance(syntax, tree.Rule))
+    match = Match(scope, syntax.pattern, getattr(syntax, "result", None))
     conditions = _attempt(mistakes, lambda: _conditions(match, syntax.condition))
     block, swaps = None, False
     guards: list[Condition] = []
@@ -123,6 +125,9 @@ def check_rule(
         constants.string(syntax.waiver) if syntax.waiver else None,
         None if scope.dialect.runs_here else block,
     )
+    if scope.has_generics and any(part.op.is_generic for part in rule.parts()):
+        guards, widths = guard_widths(match.inference, rule, syntax.pattern.span)
+        rule = replace(rule, conditions=(*guards, *rule.conditions), widths=widths)
     if rule.waiver is not None and not rule.waiver.strip() and syntax.waiver:
         raise Mistake(
             "waiver", syntax.waiver.span, "a waiver needs a reason", "give one"
@@ -134,7 +139,9 @@ def check_rule(
         if name not in match.checker.used and not name.startswith("_"):
             # Where a member of an enum was meant, a typo would match them all.
             members = getattr(match.variables[name], "members", ())
-            hint = suggest(name, members, "write `_`, or leave it out")
+            hint = HABITS.get(name) or suggest(
+                name, members, "write `_`, or leave it out"
+            )
             message = f"`{name}` is never used"
             mistakes.append(Mistake("unused", span, message, hint, "warning"))
     return rule
@@ -195,13 +202,13 @@ def _spell_out(scope: Scope, rule: tree.Rule) -> tree.Rule:
     assert isinstance(old, tree.Node) and isinstance(new, tree.Node)
     source, target = scope.op(old.op, blocks=True), scope.op(new.op, blocks=True)
     hint = f"they are {nodes.signature(source)} and {nodes.signature(target)}"
-    arities = [(len(op.instances[0].operands), op.variadic) for op in (source, target)]
+    arities = [(op.required, op.variadic, op.optional) for op in (source, target)]
     if arities[0] != arities[1]:
         message = (
             f"`...` keeps the operands, but `{source}` and `{target}` differ in number"
         )
         raise Mistake("arity", new.op.span, message, hint)
-    count = arities[0][0] - source.variadic + (source.successors or 0)
+    count = source.required + (source.successors or 0)
     sides = []
     for side in (old, new):
         span = side.items[0].span

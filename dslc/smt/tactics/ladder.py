@@ -52,7 +52,8 @@ def solve(
     forget_features()
     search = _Search(problem, Budget(units * problem.effort))
     goal, given = (all_of([*problem.assumptions, f]) for f in (formula, premise))
-    return next((a for a in search.ladder(goal, given) if a.decided), UNDECIDED)
+    answers = search.unbounded(goal) if problem.integers else search.ladder(goal, given)
+    return next((a for a in answers if a.decided), UNDECIDED)
 
 
 def holds_for_all(
@@ -141,6 +142,16 @@ class _Search:
         yield _Search(self.problem, Budget(budget.left // 2)).split(goal, given)
         yield self.sampled(goal, 1000, start.model)
         yield budget.check(goal, budget.left, lean=False)
+
+    def unbounded(self, goal: Formula) -> Iterator[Answer]:
+        """z3 may never finish with products of integers, so it gets little work."""
+        limit = QUICK * self.problem.effort
+        yield self.sampled(goal, 50, None)
+        yield self.budget.check(goal, limit, lean=False)
+        for bound in (4, 32):
+            small = (z3.And(-bound <= x, x <= bound) for x in self.problem.integers)
+            answer = self.budget.check(all_of([goal, *small]), limit, lean=False)
+            yield UNDECIDED if answer.impossible else answer
 
     def equal_words(self, given: Formula, model: Model) -> list[linear.Equality]:
         """Find values that are equal wherever `given` holds, as they are in `model`."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dslc.ssa.ir import Block, Node
 from dslc.ssa.kinds import Kind
 from dslc.ssa.ops import Signature
-from dslc.ssa.types import Type
+from dslc.ssa.types import INDEX, Type
 
 
 def choose_signature(node: Node) -> int:
@@ -31,6 +31,22 @@ def choose_signature(node: Node) -> int:
     return signatures.index(max(signatures, key=fit))
 
 
+def variable_types(node: Node, signature: Signature) -> list[tuple[str, Type]]:
+    """Return each width variable of the signature, with each type that stands for it."""
+    kinds = signature.operand_kinds(len(node.args))
+    pairs = [(kind, arg.type) for kind, arg in zip(kinds, node.args, strict=True)]
+    pairs.append((signature.result, node.type))
+    for kind, of in pairs:
+        pairs += zip(kind.parts, of.parts, strict=False)
+    return [(kind.variable, of) for kind, of in pairs if kind.variable]
+
+
+def widths_of(node: Node) -> dict[str, int]:
+    """Return the widths in a node, as its op's generated functions take them."""
+    found = variable_types(node, node.op.signatures[choose_signature(node)])
+    return {variable: of.bits for variable, of in found}
+
+
 def fits(kind: Kind, of: Type, registers: tuple[Kind, ...]) -> bool:
     """Whether `kind` holds `of`, or one of `registers` holds both."""
     if kind.parts:
@@ -52,6 +68,6 @@ def alike(a: Type, b: Type, registers: tuple[Kind, ...]) -> bool:
         return len(a.parts) == len(b.parts) and all(
             alike(*pair, registers) for pair in zip(a.parts, b.parts, strict=True)
         )
-    if a.size == b.size and {a.category, b.category} <= {"int", "ptr"}:
-        return True
+    if a.bits == b.bits and {a.category, b.category} <= {"int", "ptr"}:
+        return INDEX not in (a, b)
     return any(a in each.types and b in each.types for each in registers)

@@ -10,11 +10,17 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from dslc.diagnostics import count
+from dslc.diagnostics import operand_count
 from dslc.errors import InvariantError, Panic
 from dslc.ssa import ops
 from dslc.ssa.analysis.memory import holds_memory
-from dslc.ssa.check.signatures import alike, choose_signature, fits
+from dslc.ssa.check.signatures import (
+    alike,
+    choose_signature,
+    fits,
+    variable_types,
+    widths_of,
+)
 from dslc.ssa.definition import Definition
 from dslc.ssa.errors import Fault, explained
 from dslc.ssa.ir import Block, Function, Node, Value
@@ -49,6 +55,12 @@ class TypeChecker:
         returned = Counter([x for b in func.blocks if b.op is BlockRet for x in b.args])
         for node in nodes:
             op, args = node.op, node.args
+            if op.generic:
+                # Its payloads are judged by its widths, so the types come first.
+                problem = self.check_arity(node) or self.check_types(node, (), func)
+                if problem := problem or self.check_payloads(node):
+                    yield Fault(problem[0], node, problem[1])
+                continue
             if op.auxint or op.aux or node.auxint != 0 or node.aux is not None:
                 if problem := self.check_payloads(node):
                     yield Fault(problem[0], node, problem[1])
@@ -78,8 +90,9 @@ class TypeChecker:
             return _wrong_payload(op, op.auxint, "auxint", node.auxint)
         if not _allowed(op.aux, node.aux, None):
             return _wrong_payload(op, op.aux, "aux", node.aux)
+        widths = widths_of(node) if op.generic else {}
         try:
-            if op.valid is None or op.valid(node.auxint, node.aux, self.config):
+            if not op.valid or op.valid(node.auxint, node.aux, self.config, **widths):
                 return None
         except Exception as error:
             failure = explained(error, format_node(node))
@@ -94,11 +107,14 @@ class TypeChecker:
         )
         if known.get(op.name) is not op:
             return "unknown-op", f"{op} is not of the target {self.definition.name}"
-        wanted = len(op.signatures[0].operands) - op.variadic
-        if given == wanted or (op.variadic and given > wanted):
+        most = len(op.signatures[0].operands)
+        least = most - (op.optional or op.variadic)
+        if least <= given and (given <= most or (op.variadic and not op.optional)):
             return None
-        needed = "at least " * op.variadic + count(wanted, "operand")
-        return "arity", f"{op} takes {needed}, not {given}"
+        return (
+            "arity",
+            f"{op} takes {operand_count(least, op.variadic, op.optional)}, not {given}",
+        )
 
     def check_types(self, node: Node, loose: _Registers, func: Function) -> _Problem:
         op = node.op
@@ -109,6 +125,13 @@ class TypeChecker:
         for kind, arg in zip(kinds, node.args, strict=True):
             if not fits(kind, arg.type, loose):
                 return "type", f"{op} needs {kind}, but {arg} is {arg.type}"
+        first: dict[str, Type] = {}
+        for variable, of in variable_types(node, signature) if op.generic else ():
+            if not alike(first.setdefault(variable, of), of, ()):
+                return (
+                    "type",
+                    f"{op} needs one width, but has {first[variable]} and {of}",
+                )
         if isinstance(node, Block):
             if op is BlockRet and node.args[0].op is not MakeResult:
                 return "type", f"Ret needs a MakeResult, but {node.args[0]} is not one"

@@ -10,7 +10,7 @@ from dslc.ssa.analysis.dominators import dominators
 from dslc.ssa.ir import Block, Function, Value
 from dslc.ssa.ops import SELECTORS, Forwarded, Op, Phi
 from dslc.ssa.rewrite.progress import Progress
-from dslc.ssa.types import MEM, Type
+from dslc.ssa.types import INDEX, MEM, Type
 
 
 def cse(func: Function, progress: Progress) -> None:
@@ -117,4 +117,6 @@ def _family(op: Op, of: Type) -> Hashable:
     if len(op.signatures) == 1 and op.signatures[0].result.register:
         return op
     parts = of.parts or (of,)
-    return op, *[p.size if p.category in ("int", "ptr") else p for p in parts]
+    return op, *[
+        p.bits if p.category in ("int", "ptr") and p is not INDEX else p for p in parts
+    ]

@@ -5,23 +5,24 @@ from __future__ import annotations
 from typing import Any
 
 from dslc.errors import DslcError
+from dslc.ssa.poison import POISON
 from dslc.ssa.text.floats import format_float, parse_float
 from dslc.ssa.text.literals import read_literal
-from dslc.ssa.types import BOOL, Type
+from dslc.ssa.types import BOOL, Type, float_format
 
 _BOOLS = {"false": 0, "true": 1, "0": 0, "1": 1}
 
 
 def parse_argument(text: str, of: Type, as_bits: bool = False) -> Any:
     """Read a number, signed or unsigned, or for other types a Python literal."""
-    bits = of.size * 8
+    bits = of.bits
     try:
         if not bits:
             return read_literal(text)
         if of is BOOL:
             return _BOOLS[text]
         if of.category == "float" and not as_bits:
-            return parse_float(text, bits)
+            return parse_float(text, float_format(of))
         if -(1 << bits - 1) <= (value := int(text, 0)) < 1 << bits:
             return value
     except (ValueError, KeyError, OverflowError):
@@ -30,12 +31,12 @@ def parse_argument(text: str, of: Type, as_bits: bool = False) -> Any:
 
 
 def format_result(result: Any, of: Type, as_bits: bool = False) -> str:
-    bits = of.size * 8
-    if not bits or as_bits:
+    bits = of.bits
+    if not bits or as_bits or result is POISON:
         return repr(result)
     if of is BOOL:
         return "true" if result else "false"
     if of.category == "float":
-        return format_float(result, bits)
+        return format_float(result, float_format(of))
     negative = of.signed and result >> bits - 1
     return str(result - (1 << bits) if negative else result)

@@ -27,7 +27,7 @@ def parse_float(text: str, bits: int) -> int:
     """Raise ValueError if `text` is no float, and OverflowError if it is too large."""
     if text.startswith("NaN(") and text.endswith(")"):
         pattern = int(text[4:-1], 16)
-        if pattern >> bits or not math.isnan(decode(pattern, bits)):
+        if pattern >> abs(bits) or not math.isnan(decode(pattern, bits)):
             raise ValueError(text)
         return pattern
     value = float.fromhex(text) if "0x" in text.lower() else float(text)

@@ -243,6 +243,8 @@ class _Parser:
         self, op: Op, payload: Payload | None, slot: str, text: str, omitted: Any
     ) -> tuple[Any, str]:
         if not text.startswith(slot[0]):
+            if payload and payload.default is not None:
+                return payload.default, text
             if payload and not payload.optional and not payload.holds(None):
                 hint = f"expected {payload.description}"
                 raise _Mistake("aux", f"{op} needs its {slot}", op.name, hint)

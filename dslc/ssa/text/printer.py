@@ -63,8 +63,8 @@ def _rest(node: Node) -> str:
     op, text = node.op, ""
     if op.auxint and (node.auxint != 0 or op.auxint.holds(node.auxint)):
         text = f" [{_payload(op.auxint, node.auxint)}]"
-    if op.aux and node.aux is not None:
-        text += f" {{{_payload(op.aux, node.aux)}}}"
+    if op.aux and node.aux is not None and (aux := _payload(op.aux, node.aux)):
+        text += f" {{{aux}}}"
     for arg in node.args:
         text += f" v{arg.id}"
     return text

@@ -141,10 +141,16 @@ def _clauses(clauses: Sequence[tree.Clause]) -> list[Piece]:
     return pieces
 
 
-def _head_part(part: tree.Attribute | tree.Field) -> str:
+def _head_part(part: tree.Attribute | tree.Field | tree.NamedFields) -> str:
     if isinstance(part, tree.Attribute):
         return show(part)
-    text = part.name.text + (f":{show(part.type)}{part.mark}" if part.type else "")
+    fields = part.fields if isinstance(part, tree.NamedFields) else [part]
+    text = ", ".join(
+        name.text
+        + (f":{show(of)}{mark}" if of else "")
+        + (f" = {show(default)}" if default else "")
+        for _, _, name, of, mark, default in fields
+    )
     brackets = BRACKETS.get(part.kind, "")
     return brackets[:1] + text + brackets[1:]
 

@@ -34,7 +34,7 @@ _Severity = lsp.DiagnosticSeverity
 _SEVERITIES = {
     "error": _Severity.Error,
     **dict.fromkeys(("warning", "unknown", "unsupported"), _Severity.Warning),
-    **dict.fromkeys(("proved", "waived"), _Severity.Hint),
+    **dict.fromkeys(("proved", "tested", "waived"), _Severity.Hint),
 }
 _Kind = lsp.CompletionItemKind
 _KINDS = {

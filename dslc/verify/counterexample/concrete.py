@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
+import z3
+
 from dslc.model import types
 from dslc.model.expressions import Construct, Var
 from dslc.model.targets import TargetModel
@@ -80,7 +82,8 @@ class Concrete:
             return self._record(of, parts) if isinstance(of, RecordType) else parts
         if types.is_integer(of):
             found = value_in(self.model, term)
-            return found.as_signed_long() if integers.is_signed(of) else found.as_long()
+            is_signed = z3.is_bv(found) and integers.is_signed(of)
+            return found.as_signed_long() if is_signed else found.as_long()
         if isinstance(of, FloatType):
             return self.number(term.bits)
         if isinstance(of, EnumType):

@@ -13,6 +13,7 @@ from dslc.smt.floats import NAN_CHOICES
 from dslc.smt.solver import Budget, Model, is_heavy, is_true_in, model_of, value_in
 from dslc.smt.terms import Bits, Formula, all_of, number, truth
 from dslc.ssa import arith
+from dslc.ssa.types import BFLOAT
 
 _EACH, _ALL = 200_000, 4_000_000
 _PLAIN_INTEGERS = 0, 1, -1, 2, 3
@@ -58,9 +59,12 @@ def minimize(case: Case, formula: Formula, model: Model) -> Model:
     for variable in sorted(case.inputs, key=_has_a_name):
         if z3.is_bool(variable):
             minimizer.fix(variable, truth(False))
+        elif z3.is_int(variable):
+            any(minimizer.fix(variable, z3.IntVal(x)) for x in _PLAIN_INTEGERS)
         elif variable.get_id() in floats:
             width = variable.size()
-            plain = (number(arith.encode(x, width), width) for x in _PLAIN_FLOATS)
+            form = BFLOAT if any(map(variable.eq, case.bfloats)) else width
+            plain = (number(arith.encode(x, form), width) for x in _PLAIN_FLOATS)
             any(minimizer.fix(variable, value) for value in plain)
         elif not any(
             minimizer.fix(variable, number(x, variable.size())) for x in _PLAIN_INTEGERS

@@ -13,6 +13,7 @@ from dslc.prove.case import Evaluation
 from dslc.smt.solver import is_true_in
 from dslc.smt.terms import all_of
 from dslc.ssa import arith
+from dslc.ssa.poison import Poisoned
 from dslc.verify.counterexample.concrete import Concrete
 from dslc.verify.counterexample.minimize import like_the_interpreter
 
@@ -58,7 +59,7 @@ def _run(concrete: Concrete, step: Evaluation) -> Mismatch | None:
         predicted = concrete.value(step.expr.type, step.value)
     try:
         computed = concrete.live.evaluate(step.expr, bindings, concrete.target.config)
-    except (Panic, InvariantError, ZeroDivisionError, ValueError, IndexError):
+    except (Panic, Poisoned, InvariantError, ZeroDivisionError, ValueError, IndexError):
         if any(concrete.number(a) >= 1 << 62 for a in concrete.case.addresses):
             return None  # no Python object is that long
         computed = _PANICKED
@@ -73,10 +74,12 @@ def _run(concrete: Concrete, step: Evaluation) -> Mismatch | None:
 
 
 def _same(of: ExprType, first: Any, second: Any) -> bool:
-    if (fields := values.field_types(of)) is not None:
+    if (fields := values.part_types(of, first)) is not None:
+        if isinstance(of, types.ListType) and len(first) != len(second):
+            return False
         return all(map(_same, fields, first, second))
-    if isinstance(of, FloatType) and arith.isnan(first, of.bits):
-        return arith.isnan(second, of.bits)
+    if isinstance(of, FloatType) and arith.isnan(first, of.format):
+        return arith.isnan(second, of.format)
     if of is types.MEM:
         return bool(first.nonzero() == second.nonzero())
     return bool(first == second)

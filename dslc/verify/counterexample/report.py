@@ -8,19 +8,19 @@ import z3
 
 from dslc.model import types
 from dslc.model.declarations import Helper
-from dslc.model.expressions import Var
+from dslc.model.expressions import Var, variables
 from dslc.model.rules import Pattern
 from dslc.model.types import ExprType, RecordType
 from dslc.prove import values
 from dslc.prove.evaluation import Bindings
-from dslc.prove.nodes import Node
+from dslc.prove.nodes import Node, part_poison
 from dslc.prove.obligations import Claim, Obligation, Shown
 from dslc.prove.proofs import Failure
 from dslc.smt import memory
 from dslc.smt.floats import Float
 from dslc.smt.solver import is_true_in, value_in
 from dslc.smt.tactics.ladder import holds_for_all, solve
-from dslc.smt.terms import Bits, Term, all_of
+from dslc.smt.terms import FALSE, Bits, Term, all_of
 from dslc.ssa import arith
 from dslc.verify.counterexample.concrete import Concrete
 from dslc.verify.counterexample.externs import confirm, weak_externs
@@ -77,12 +77,15 @@ def _lines(
         if shown.type is types.MEM:
             yield shown.label, _differences(concrete, shown, obligation.shown)
         else:
-            yield shown.label, show(concrete, shown.type, shown.term, both=True)
+            yield shown.label, show(
+                concrete, shown.type, shown.term, True, shown.poison
+            )
 
 
 def _given(concrete: Concrete, claim: Claim) -> Iterator[str]:
     case = claim.case
-    for name, of, term in _variables(claim):
+    yield from _widths(claim)
+    for name, of, term, _ in _variables(claim):
         yield f"{name} = {show(concrete, of, term)}"
     for name, value in concrete.options.items():
         yield f"config.{name} = {value}"
@@ -93,6 +96,14 @@ def _given(concrete: Concrete, claim: Claim) -> Iterator[str]:
     for node in case.nodes:
         if (uses := concrete.attribute(node, "Uses", 1)) != 1:
             yield f"{_name(node)}.Uses = {uses}"
+        for term in node.left_open:
+            value = value_in(concrete.model, term)
+            chosen = (
+                _integer(concrete, term, False)
+                if z3.is_bv(term)
+                else str(value).lower()
+            )
+            yield f"`undefined` in {_name(node)} = {chosen}"
         if node.op and node.junk is not None and concrete.number(node.junk):
             yield f"{concrete.number(node.junk):#x} above the bits of {_name(node)}"
     for helper, calls in case.calls.items():
@@ -107,6 +118,17 @@ def _given(concrete: Concrete, claim: Claim) -> Iterator[str]:
                 yield f"{helper.name}({shown}) = {value}"
 
 
+def _widths(claim: Claim) -> Iterator[str]:
+    for width, bits in claim.case.widths.items():
+        (name,) = variables(width)
+        several = len(claim.case.widths) > 1
+        yield (
+            f"width({_name(claim.bindings[name])}) = {bits}"
+            if several
+            else f"width = {bits}"
+        )
+
+
 def _variables(claim: Claim) -> Iterator[Shown]:
     subject, bindings = claim.subject, claim.bindings
     if isinstance(subject, Helper):
@@ -119,7 +141,9 @@ def _variables(claim: Claim) -> Iterator[Shown]:
         if isinstance(term, Node) and _is_input(term) and name.isidentifier()
     }
     attributes = (a for n in pattern.walk() for a in (n.type, n.auxint, n.aux))
-    named |= {a.name: a.type for a in attributes if isinstance(a, Var)}
+    named |= {
+        a.name: a.type for a in attributes if isinstance(a, Var) and a.name[0] != "%"
+    }
     yield from (Shown(name, of, bindings[name]) for name, of in named.items())
     yield from _unnamed(pattern, bindings)
 
@@ -135,12 +159,15 @@ def _unnamed(pattern: Pattern, bindings: Bindings) -> Iterator[Shown]:
         if not isinstance(node, Node):  # a block's name stands for the block
             continue
         for declared, term in node.payloads:
-            if not (part.auxint if declared is part.op.auxint else part.aux):
+            written = part.auxint if declared is part.op.auxint else part.aux
+            if not written or (
+                isinstance(written, Var) and written.name[0] == "%" and declared.named
+            ):
                 label = f"{part.op}'s {declared.name.lstrip('%')}"
                 yield Shown(label, declared.type, term)
-        for arg in node.args:
+        for number, arg in enumerate(node.args, start=1):
             if arg.op is None and not arg.name.isidentifier():
-                yield Shown("_", types.VALUE, arg)
+                yield Shown(f"_ (operand {number} of {part.op})", types.VALUE, arg)
 
 
 def _name(node: Node) -> str:
@@ -149,12 +176,22 @@ def _name(node: Node) -> str:
     )
 
 
-def show(concrete: Concrete, of: ExprType, term: Term, both: bool = False) -> str:
+def show(
+    concrete: Concrete,
+    of: ExprType,
+    term: Term,
+    both: bool = False,
+    poison: Term = FALSE,
+) -> str:
     """Write a value. With `both`, a number comes in decimal and in hexadecimal."""
     if isinstance(term, Node):
-        return show(concrete, term.slot.type, term.stored, both)
+        return show(concrete, term.slot.type, term.stored, both, term.poison)
+    if not isinstance(poison, tuple) and is_true_in(concrete.model, poison):
+        return "poison"
     if isinstance(term, Float):
-        return _float(concrete.number(term.bits), term.width, both)
+        return _float(concrete.number(term.bits), term.format, both)
+    if of is types.BIGINT:
+        return str(concrete.value(of, term))
     if isinstance(term, memory.Memory):
         return _bytes(concrete.memory(term))
     # In a register, even a bool is a whole word.
@@ -167,13 +204,18 @@ def show(concrete: Concrete, of: ExprType, term: Term, both: bool = False) -> st
         and not target.scope.dialect.runs_here
     ) and (compare := as_compare(target, of, concrete.value(of, term))):
         return compare
-    if (fields := values.field_types(of)) is not None:
-        parts = [show(concrete, *pair) for pair in zip(fields, term, strict=False)]
+    if (fields := values.part_types(of, term)) is not None:
+        parts = [
+            show(concrete, field, part, False, part_poison(poison, i))
+            for i, (field, part) in enumerate(zip(fields, term, strict=False))
+        ]
+        if isinstance(of, types.ListType):
+            return f"[{', '.join(parts)}]"
         if isinstance(of, RecordType):
             named = (
                 f"{name}: {part}" for name, part in zip(of.fields, parts, strict=True)
             )
-            return f"{of}{{{', '.join(named)}}}"
+            return f"{'' if of.is_attributes else of}{{{', '.join(named)}}}"
         return f"({', '.join(parts)})"
     value = concrete.value(of, term)
     if of is types.BLOCK:
@@ -197,7 +239,7 @@ def _float(bits: int, width: int, both: bool) -> str:
     if arith.isnan(bits, width):
         return f"NaN({bits:#x})"
     value = arith.decode(bits, width)
-    text = f"{value:.9g}" if width == 32 else repr(value)
+    text = f"{value:.9g}" if width < 64 else repr(value)
     text += ".0" * text.lstrip("-").isdigit()
     return f"{text}  ({bits:#x})" if both else text
 

@@ -9,13 +9,14 @@ from dslc.model.structural import COPY, PHI, SELECTORS
 from dslc.model.types import ExprType, OpaqueType
 from dslc.prove import values
 from dslc.prove.matching import Match
-from dslc.prove.nodes import Node, is_integral
+from dslc.prove.nodes import Node, any_poison, is_integral
 from dslc.prove.slots import slots_of
 from dslc.smt import floats
-from dslc.smt.solver import Model
+from dslc.smt.solver import Model, is_true_in
 from dslc.ssa import ops
 from dslc.ssa import types as ssa_types
 from dslc.ssa.ir import Block, Function, Value
+from dslc.ssa.poison import POISON
 from dslc.ssa.target import Target
 from dslc.ssa.types import Type
 from dslc.verify.counterexample.concrete import Concrete
@@ -151,11 +152,12 @@ class _ExampleBuilder:
             if self.initial_memory is None:
                 self.initial_memory = self.builder.value(ops.InitMem, of)
             return self.initial_memory
+        if is_true_in(concrete.model, any_poison(node.poison)):
+            return self.argument(of, POISON)
         if isinstance(node.stored, floats.Float):
             of = ssa_types.FLOAT32 if node.stored.width == 32 else of
-            return self.argument(
-                of, concrete.number(floats.convert(node.stored, 8 * of.size).bits)
-            )
+            held = floats.convert(node.stored, ssa_types.float_format(of))
+            return self.argument(of, concrete.number(held.bits))
         return self.argument(of, concrete.value(node.slot.type, node.stored))
 
     def phi(self, of: Type, args: list[Value], taken: int) -> Value:

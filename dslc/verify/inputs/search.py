@@ -21,7 +21,7 @@ from dslc.model.expressions import Var
 from dslc.model.rules import Operand, Pattern, Rule
 from dslc.model.targets import TargetModel
 from dslc.prove import matching
-from dslc.prove.case import CODE_BITS, Case, TooManyCases, explore
+from dslc.prove.case import CODE_BITS, FEW_WIDTHS, Case, TooManyCases, explore
 from dslc.prove.matching import Match
 from dslc.prove.nodes import Node
 from dslc.prove.operations import operand_slots
@@ -150,6 +150,7 @@ class InputSearch:
         def pose(start: Case) -> _Posed:
             case = _GuidedCase(self.target, start.trail, effort=self.effort)
             case.instances += draft.instances
+            case.any_width = case.any_width[:FEW_WIDTHS]
             unfolding = Unfolding(case, None if exact else draft.arguments)
             found = matching.match(case, whole)
             if exact and self.asked_anything and next(tried) >= _CASES_BEFORE_FILLING:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from dslc.model.declarations import OpDecl
 from dslc.model.expressions import Const, Expr, Var
 from dslc.model.rules import ROOT_VALUE, Build, Operand, Pattern, Rule
+from dslc.model.types import BIGINT, GenericInt
 
 ROOT = 0
 
@@ -175,6 +176,8 @@ class TermGraph:
         if isinstance(auxint, Var) and auxint.name in names:
             source = self.shape(names[auxint.name])
             return source.auxint if source else None
+        if isinstance(auxint, Const) and isinstance(auxint.type, GenericInt):
+            return Const(BIGINT, auxint.value) if auxint.value == 0 else None
         return auxint if isinstance(auxint, Const) else None
 
     def as_rule(self, like: Rule) -> Rule:
@@ -192,4 +195,4 @@ class TermGraph:
 
         root = self.start or self.shape(ROOT)
         assert root
-        return replace(like, pattern=pattern(ROOT, root), conditions=())
+        return replace(like, pattern=pattern(ROOT, root), conditions=(), widths=())

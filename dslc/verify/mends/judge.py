@@ -12,10 +12,11 @@ from dslc.check.rules.rule import check_item
 from dslc.diagnostics import Diagnostic, Source, errors_in
 from dslc.model.rules import Rule
 from dslc.model.targets import PassModel, TargetModel
-from dslc.prove import obligations, proofs
+from dslc.prove import obligations
 from dslc.prove.case import Case, explore
 from dslc.prove.obligations import Claim, Obligation
 from dslc.prove.proofs import Conclusion, Failure
+from dslc.prove.rules import prove_rule
 from dslc.smt.solver import Model, is_true_in
 from dslc.smt.tactics.ladder import QUICK, solve
 from dslc.smt.terms import Formula, all_of
@@ -84,7 +85,7 @@ class Judge:
         return easy
 
     def prove(self, rule: Rule) -> Failure | bool:
-        first = next(proofs.prove_rule(self.target, rule, 1))
+        first = next(prove_rule(self.target, rule, 1))
         return first.verdict == "proved" if isinstance(first, Conclusion) else first
 
     def fits_its_pass(self, rule: Rule) -> bool:
