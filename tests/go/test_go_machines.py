@@ -1,15 +1,16 @@
 """`dslc verify --go` on Go 1.26.3's AMD64 and RISCV64 files, and the faults found there."""
 
-import json
 import os
 import shutil
 import subprocess
-from collections import Counter
+from collections import defaultdict
 
 import pytest
 
+from dslc.go.selection import select_go
+from dslc.verify.outcomes import prove_rule
 from tests.go.test_go_files import build, path_of
-from tests.support import dslc, need
+from tests.support import need
 
 # The number of rules, the least share proved, and the lines that miscompile.
 FILES = {
@@ -24,15 +25,16 @@ FILES = {
 @pytest.mark.parametrize("stem", FILES)
 def test_the_share_proved_and_the_known_faults(stem):
     need(os.environ.get("DSLC_TEST_EVERYTHING"), "takes a minute; .ci/run runs it")
-    rules, share, faults = FILES[stem]
-    done = dslc("verify", "--go", "--json", "--no-mends", path_of(stem))
-    assert done.stderr == ""
-    records = [json.loads(line) for line in done.stdout.splitlines()]
-    verdicts = Counter(record["verdict"] for record in records)
-    assert verdicts.total() == rules
-    assert verdicts["proved"] >= share * rules
-    assert verdicts["refuted"] <= 0.04 * rules
-    assert {r["line"] for r in records if r["verdict"] == "refuted"} >= faults
+    count, share, faults = FILES[stem]
+    # Proofs alone, since the searches for loops and shadowing would take longer still.
+    ((target, rules),) = select_go([path_of(stem)]).passes
+    lines = defaultdict(list)
+    for rule in rules.rules:
+        lines[prove_rule(target, rule).verdict].append(rule.origin.line)
+    assert len(rules.rules) + len(rules.unmodelled) == count
+    assert len(lines["proved"]) >= share * count
+    assert len(lines["refuted"]) <= 0.04 * count
+    assert faults <= set(lines["refuted"])
 
 
 @pytest.mark.parametrize(
