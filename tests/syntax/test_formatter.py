@@ -19,7 +19,7 @@ def fmt(text, spelling=None):
 def tokens(text):
     """What the text says, found with no help from the parser."""
     dense = re.sub(r'("(?:\\.|[^"\\\n])*")|//.*|\s+', r"\1", text)
-    return re.sub(r",(?=[)}])", "", dense)
+    return re.sub(r",(?=[])}])", "", dense)
 
 
 def comments(text):
@@ -95,6 +95,30 @@ block (Test x:reg) -> 2                asm "b {x}"       = x != 0
 op (Load <int64> [off:int32?] {{sym:Sym?}} p:reg m:mem) reg  faults
   requires {LONG} && {LONG}
   = {LONG}
+""",
+    "written order and rest operands": f"""\
+(match  (my.add! {{nsw: true, perm: [1, 0]}}
+          (my.concat xs...)
+          (Const [{LONG}])
+          (Const [{LONG}])))
+(result (my.concat xs...))
+""",
+    "many attributes": """\
+op (my.conv {strides:[]int64 = [1, 1], dilations:[]int64 = [1, 1], pads:[]int64 = [0, 0, 0, 0], group:int64 = 1,
+    padding:Padding = explicit} x:Tensor w:Tensor bias:Tensor?) Tensor
+op (my.add {nsw:bool = false, // signed
+    nuw:bool = false} x:T y:T) T  where T: anyint
+  = x + y
+""",
+    "long attributes and lists": f"""\
+(match  (A
+          {{first: a, // why
+           second: b}} x))
+(cond   all([{LONG} > 0 for i in range({LONG})
+             if i != 0]))
+(result (A
+          {{first: [{LONG}, {LONG}],
+           second: {LONG}}} x))
 """,
     "helpers": """\
 func pick(a, b int64) int64 =
@@ -176,7 +200,16 @@ class Author:
             )
         inner = self.some(lambda: self.expr(depth - 1), ", ~", 3)
         shape = self.pick(
-            "(~{}~)", "!({})", "f(~{})", "g({}).lsb", "T{{{}}}", "T{{k: ~{}}}"
+            "(~{}~)",
+            "!({})",
+            "f(~{})",
+            "g({}).lsb",
+            "T{{{}}}",
+            "T{{k: ~{}}}",
+            "[~{}~]",
+            "[{},][0]",
+            "[~f({0}) ~for i in ~[{0}]]",
+            "[i ~for i in [] ~if ~({})~]",
         )
         return shape.format(inner)
 
@@ -184,12 +217,23 @@ class Author:
         def item():
             if depth and self.random.random() < 0.5:
                 return self.pick("", "n:") + self.node(depth - 1)
-            payload = self.pick("[~{}]", "{{{}~}}").format(
-                self.expr(self.pick(0, 1, 2))
+            payload = self.pick(
+                "[~{}]", "{{{}~}}", "{{~a: ~{0}, ~flags: {0},}}"
+            ).format(self.expr(self.pick(0, 1, 2)))
+            return self.pick(
+                self.name(),
+                "_",
+                "<typ.Int64>",
+                "x.Args[0]",
+                "xs...",
+                "f(xs, ~1)...",
+                payload,
             )
-            return self.pick(self.name(), "_", "<typ.Int64>", "x.Args[0]", payload)
 
-        return f"({self.pick('Add', 'Mul(32|64)', '(A|B)const')} ~{self.some(item, ' ~')}~)"
+        op = self.pick("Add", "Mul(32|64)", "(A|B)const", "a.b", "a.(b|c)") + self.pick(
+            "", "!"
+        )
+        return f"({op} ~{self.some(item, ' ~')}~)"
 
     def item(self):
         match, result, test = self.node(2), self.node(2), self.expr(2)
@@ -201,6 +245,8 @@ class Author:
             f"{self.node(0)} => x",
             f'op (A ~[n:int64?] ~x:T...) T ~where T: a | b ~faults ~requires ({test}) ~asm "a" ~{body}',
             f"func f(~{self.some(lambda: 'a, ~b int64', ', ~', 12)}) bool ~{body}",
+            f"op (a.b {{~{self.some(lambda: 'flags:[]bool = ~[true, ~false]', ', ~', 9)}}} ~x:T? ~y:T?) T ~lazy ~permits a || b ~{body}",
+            f"func f(a []int64, ~b [][]T) []T ~where T: anyint ~{body}",
             f"fact zeros {match} ~&& ({test}) ~{body}",
             f"const c int64 ~{body}",
             f"enum E {{ ~{self.some(lambda: 'SomeMember', ', ~', 20)} ~}}",

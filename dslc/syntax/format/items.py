@@ -57,7 +57,7 @@ def layout_of(item: tree.TopLevel) -> Layout:
             is_block = isinstance(item.result, tree.Number)
             head = _enclose(
                 f"{'block' if is_block else 'op'} ({name}",
-                [Word(part.span[0], f" {_head_part(part)}") for part in item.head],
+                [word for part in item.head for word in _head_words(part)],
                 f") {'-> ' * is_block}{show(item.result)}",
             )
             return Layout("op", 2, head, _clauses(item.clauses) + _body(item.body))
@@ -141,18 +141,20 @@ def _clauses(clauses: Sequence[tree.Clause]) -> list[Piece]:
     return pieces
 
 
-def _head_part(part: tree.Attribute | tree.Field | tree.NamedFields) -> str:
+def _head_words(part: tree.Attribute | tree.Field | tree.NamedFields) -> list[Word]:
+    """Lay out a part of an op's head. Each named attribute is a word of its own."""
     if isinstance(part, tree.Attribute):
-        return show(part)
+        return [Word(part.span[0], f" {show(part)}")]
     fields = part.fields if isinstance(part, tree.NamedFields) else [part]
-    text = ", ".join(
-        name.text
-        + (f":{show(of)}{mark}" if of else "")
-        + (f" = {show(default)}" if default else "")
-        for _, _, name, of, mark, default in fields
-    )
+    first, *others = _commas([Word(f.span[0], _head_field(f)) for f in fields])
     brackets = BRACKETS.get(part.kind, "")
-    return brackets[:1] + text + brackets[1:]
+    words = [Word(first.offset, f" {brackets[:1]}{first.text}"), *others]
+    return _close(words, brackets[1:])
+
+
+def _head_field(field: tree.Field) -> str:
+    of = f":{show(field.type)}{field.mark}" if field.type else ""
+    return field.name.text + of + (f" = {show(field.default)}" if field.default else "")
 
 
 def _fields(fields: Sequence[tree.Field]) -> list[Word]:
@@ -174,7 +176,11 @@ def _commas(words: Sequence[Word]) -> list[Word]:
 
 
 def _enclose(opener: str, words: Sequence[Word], closer: str) -> list[Word]:
-    *others, last = Word(0, opener), *words
+    return _close([Word(0, opener), *words], closer)
+
+
+def _close(words: Sequence[Word], closer: str) -> list[Word]:
+    *others, last = words
     return [*others, Word(last.offset, last.text + closer)]
 
 

@@ -80,6 +80,8 @@ class Writer:
         match part:
             case Node():
                 self._node(part, indent + INDENT, tail)
+            case Attribute(value=tree.Named() as named):
+                self._list("{}", _keyed(named.elements), indent, tail)
             case Attribute():
                 self._list(BRACKETS[part.kind], [("", part.value)], indent, tail)
             case tree.Binary():
@@ -91,8 +93,16 @@ class Writer:
                 self._list("()", [("", each) for each in part.args], indent, tail)
             case tree.Composite():
                 self.write(part.type, indent, 1)
-                keyed = [(f"{k.text}: " if k else "", v) for _, k, v in part.elements]
-                self._list("{}", keyed, indent, tail)
+                self._list("{}", _keyed(part.elements), indent, tail)
+            case tree.List():
+                self._list("[]", [("", each) for each in part.parts], indent, tail)
+            case tree.Comprehension():
+                steps = [("", part.body), (f"for {part.name.text} in ", part.source)]
+                steps += [("if ", part.test)] if part.test else []
+                self._list("[]", steps, indent, tail, separator=" ")
+            case tree.Rest():
+                self.write(part.operand, indent, tail + len("..."))
+                self.put("...")
             case tree.Unary():
                 self.put(part.operator)
                 self.write(part.operand, indent, tail)
@@ -127,7 +137,7 @@ class Writer:
     def _node(self, node: Node, indent: int, tail: int) -> None:
         """Put each nested node on its own line, and the words between them on one."""
         self.put(f"{node.name.text}:(" if node.name else "(")
-        self.put(node.op.text)
+        self.put(node.op.text + "!" * node.ordered)
         after_node = False
         for item in node.items:
             room = tail + 1 if item is node.items[-1] else 0
@@ -145,7 +155,12 @@ class Writer:
         self.put(")")
 
     def _list(
-        self, brackets: str, parts: Sequence[tuple[str, Expr]], indent: int, tail: int
+        self,
+        brackets: str,
+        parts: Sequence[tuple[str, Expr]],
+        indent: int,
+        tail: int,
+        separator: str = ", ",
     ) -> None:
         self.put(brackets[0])
         column = len(self.lines[-1])
@@ -153,7 +168,7 @@ class Writer:
         for i, (key, part) in enumerate(parts):
             room = tail + 1 if i == len(parts) - 1 else 1
             if i:
-                self.put(", ")
+                self.put(separator)
             fits = self.fits(key + show(part, _TIGHT), part.span[1], room)
             if not fits and len(self.lines[-1]) > indent:
                 self.new_line(indent, part.span[0])
@@ -193,6 +208,10 @@ class Writer:
             self.new_line(indent, choice.span[0])
             self.put("else " if isinstance(choice, tree.If) else "else")
         self.follow(choice, indent + INDENT, tail)
+
+
+def _keyed(elements: Iterable[tree.Element]) -> list[tuple[str, Expr]]:
+    return [(f"{key.text}: " if key else "", value) for _, key, value in elements]
 
 
 def is_tall(body: Part) -> bool:
