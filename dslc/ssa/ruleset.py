@@ -19,8 +19,10 @@ class RuleSet:
         self.rewriters: dict[Op, Rewriter] = {}
         self.depth = 1  # the deepest level that any rule looks at; the root is 1
         self.reads_uses: set[Op] = set()  # the roots of rules that may read `Uses`
-        # The driver's caches, by op number: all rewriters, and those of these roots.
+        # The driver's caches, by op number: the rewriters with its own for copies and
+        # phis, without those, and of these roots alone.
         self.table: list[Rewriter | None] = []
+        self.probe_table: list[Rewriter | None] = []
         self.uses_table: list[Rewriter | None] = []
 
     def on(

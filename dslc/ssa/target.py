@@ -126,20 +126,23 @@ class Target:
         else:
             steps = [self._prepare(step, func) for step in self.plan(passes)]
         progress = Progress(func, on_rule)
-        for count, (name, step) in enumerate(steps, start=1):
-            try:
-                if count == 1 and definition.registers:
-                    progress.exact = widths.is_exact(func, definition)
-                if step not in progress.finished or not func.ordered:
+        finished = progress.finished
+        with_registers = bool(steps and definition.registers)
+        try:
+            progress.exact = not with_registers or widths.is_exact(func, definition)
+            for name, step in steps:
+                if step not in finished or not func.ordered:
                     step(func, progress)
-                if not progress.exact and (on_pass or count == len(steps)):
-                    widths.make_exact(func, definition)
-            except _MALFORMED:
-                self.check(func)
-                raise
-            if on_pass:
-                on_pass(name, func)
-                progress.forget()  # the observer may have edited the function
+                if on_pass:
+                    if not progress.exact:
+                        widths.make_exact(func, definition)
+                    on_pass(name, func)
+                    progress.forget()  # the observer may have edited the function
+            if not (progress.exact or on_pass):
+                widths.make_exact(func, definition)
+        except _MALFORMED:
+            self.check(func)
+            raise
 
     def plan(self, passes: Iterable[str | Pass]) -> list[str | Pass]:
         """Check the names of passes, and spell out any that is a target's pipeline."""

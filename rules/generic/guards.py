@@ -85,7 +85,7 @@ class Index:
     def __init__(self, tree: Dominators) -> None:
         self.number = tree.number
         self.by_id = _collect(tree)
-        self.narrowed: dict[tuple[int, Block], Bounds] = {}
+        self.narrowed: dict[tuple[int, Block, Range], Bounds] = {}
 
     def guards(self, x: int, at: Block) -> list[Guard]:
         """Return those that hold at a block of the value whose id is `x`."""
@@ -95,7 +95,11 @@ class Index:
         if len(found) > NEAREST_GUARDS:
             last = bisect_right(found, here, key=itemgetter(0))
             found = found[max(0, last - NEAREST_GUARDS) : last]
-        return [guard for start, end, guard in found if start <= here < end]
+        holding = []
+        for start, end, guard in found:
+            if start <= here < end:
+                holding.append(guard)
+        return holding
 
 
 def _index(at: Block) -> Index:
@@ -107,7 +111,7 @@ def _index(at: Block) -> Index:
 
 
 def settled(condition: Value, truth: bool, at: Block) -> bool:
-    if at.preds:
+    if at.preds or at.succs:
         for _, _, open_ in _index(at).guards(condition.id, at):
             if open_.equal == truth:
                 return True
@@ -115,12 +119,15 @@ def settled(condition: Value, truth: bool, at: Block) -> bool:
 
 
 def outcomes(x: Value, y: Value, at: Block) -> Outcomes:
-    if not at.preds:  # no branch leads to the entry
+    if not (at.preds or at.succs):  # the function has no branch
         return ANYTHING
     index, found = _index(at), []
     if guards := index.guards(x.id, at):
-        equals = [other for other, _, o in index.guards(y.id, at) if o == EQUAL]
-        found = [o for other, _, o in guards if other == y.id or other in equals]
+        same = [y.id]
+        for other, _, open_ in index.guards(y.id, at):
+            if open_ == EQUAL:
+                same.append(other)
+        found = [open_ for other, _, open_ in guards if other in same]
     if x.op is Phi:
         found.append(_against_start(x, y))
     if y.op is Phi:
@@ -134,17 +141,18 @@ def bounds(x: Value, at: Block, depth: int = PHI_DEPTH) -> Bounds:
     if x.op.name in CONSTANTS:
         return _exactly(x.auxint, x.type.size)
     known = UNBOUNDED[x.type.size]
-    if not at.preds:
+    if not (at.preds or at.succs):
         return known
     index = _index(at)
     if x.op is Phi and depth and len(x.args) <= PHI_OPERANDS:
         known = Bounds(known.unsigned, _signed_range_of_phi(x, depth - 1))
-        return _guarded(index, x.id, known, _sign_bit(x), at, chained=True)
-    if x.id not in index.by_id:
+    elif x.id not in index.by_id:
         return known
-    if (key := (x.id, at)) not in index.narrowed:
-        index.narrowed[key] = _guarded(index, x.id, known, _sign_bit(x), at, True)
-    return index.narrowed[key]
+    key = x.id, at, known.flipped
+    if (found := index.narrowed.get(key)) is None:
+        found = _guarded(index, x.id, known, _sign_bit(x), at, chained=True)
+        index.narrowed[key] = found
+    return found
 
 
 def _guarded(
@@ -220,9 +228,10 @@ def _against_start(phi: Value, start: Value) -> Outcomes:
     """Nor does it pass a start that is unknown."""
     if phi.op is not Phi or len(phi.args) != 2 or resolve(phi.args[0]) is not start:
         return ANYTHING
-    step = _step(resolve(phi.args[1]), phi)
+    if not (step := _step(resolve(phi.args[1]), phi)):
+        return ANYTHING
     low, high = bounds(phi, phi.block.preds[1], 0).flipped
-    if step and low + step >= 0 and high + step < 2 * _sign_bit(phi):
+    if low + step >= 0 and high + step < 2 * _sign_bit(phi):
         return Outcomes(less=step < 0, greater=step > 0)
     return ANYTHING
 

@@ -14,20 +14,26 @@ class Dominators:
     """The dominator tree of the reachable blocks, given in reverse postorder."""
 
     def __init__(self, blocks: list[Block]) -> None:
+        self.preorder = blocks.copy()
+        self.number, self.end = {blocks[0]: 0}, {blocks[0]: 1}
+        self.parent: dict[Block, Block] = {}
+        if len(blocks) > 1:
+            self._build(blocks)
+
+    def _build(self, blocks: list[Block]) -> None:
         parent = _by_climbing(blocks)
         self.parent = parent = _lengauer_tarjan(blocks) if parent is None else parent
         size = dict.fromkeys(blocks, 1)
         for block in blocks[:0:-1]:
             size[parent[block]] += size[block]
         # A block dominates those whose number is in its span.
-        self.number = number = {blocks[0]: 0}
-        self.end = end = {blocks[0]: 1}
+        number, end = self.number, self.end
         for block in blocks[1:]:
             number[block] = start = end[parent[block]]
             end[parent[block]] += size[block]
             end[block] = start + 1
         # Siblings are in reverse postorder.
-        self.preorder = sorted(number, key=number.__getitem__)
+        self.preorder.sort(key=number.__getitem__)
 
     def dominates(self, above: Block, below: Block) -> bool:
         return self.number[above] <= self.number[below] < self.end[above]

@@ -35,7 +35,7 @@ def cse(func: Function, progress: Progress) -> None:
                         break
             if op.untyped and not types_matter:
                 if op.commutative and args[0].id > args[1].id:
-                    args = (args[1], args[0], *args[2:])
+                    args = args[1::-1] + args[2:]
                 key = op, args, value.auxint, value.aux
                 if (equal := claim(key, value)) is value and args:
                     continue

@@ -57,7 +57,7 @@ def rewrite(
         first = None
         if (
             progress.clean
-            and (first := _probe(func.blocks, rules.table, config)) is None
+            and (first := _probe(func.blocks, rules.probe_table, config)) is None
         ):
             return
         driver = _Driver(func, rules, config)
@@ -128,12 +128,13 @@ def _tabulate(rules: RuleSet) -> None:
     uses_table = table.copy()
     for op, rewriter in rules.rewriters.items():
         table[op.number] = rewriter
+    rules.probe_table = table.copy()
     table[Copy.number] = _forward_copy
     table[Phi.number] = partial(_forward_phi, rules.rewriters.get(Phi))
     for op in rules.reads_uses:
         uses_table[op.number] = table[op.number]
     rules.uses_table = uses_table
-    rules.table = table  # last, since another thread takes it as the sign of both
+    rules.table = table  # last, since another thread takes it as the sign of all
 
 
 class _Driver:
@@ -181,11 +182,13 @@ class _Driver:
         blocks, table = self.func.blocks, self.table
         # In a clean function, only a forwarded value makes work where no rule fires.
         self.stale = first is None
+        # After a sweep, a loop's phi may have become trivial.
+        probed = self.rules.probe_table if self.sweeps == 1 else table
         at, last_changed = 0, None
         rule: str | None
         while at < len(blocks):
             if not self.stale:
-                first = first or _probe(blocks[at:], table, self.config)
+                first = first or _probe(blocks[at:], probed, self.config)
                 if first is None:
                     break
                 block = first[1]
