@@ -18,12 +18,12 @@ class RuleSet:
         self.name = name
         self.rewriters: dict[Op, Rewriter] = {}
         self.depth = 1  # the deepest level that any rule looks at; the root is 1
-        self.reads_uses: set[Op] = set()  # the roots of rules that may read `Uses`
-        # The driver's caches, by op number: the rewriters with its own for copies and
-        # phis, without those, and of these roots alone.
+        self.reads_uses: dict[Op, Rewriter] = (
+            {}
+        )  # those with a rule that may read `Uses`
+        # The driver's caches: with its own rewriters too, and the same by op number.
+        self.with_own: dict[Op, Rewriter] = {}
         self.table: list[Rewriter | None] = []
-        self.probe_table: list[Rewriter | None] = []
-        self.uses_table: list[Rewriter | None] = []
 
     def on(
         self, op: Op, depth: int = 1, reads_uses: bool = False
@@ -35,7 +35,7 @@ class RuleSet:
             self.table = []
             self.depth = max(self.depth, depth)
             if reads_uses:
-                self.reads_uses.add(op)
+                self.reads_uses[op] = rewriter
             return rewriter
 
         return register

@@ -62,3 +62,15 @@ def test_a_wrong_rule_is_found_and_shrunk(tmp_path, rule, op):
     small = shrink(case, fails)
     assert fails(small) and op in small.text
     assert len(re.findall(r"= (?!Arg|InitMem|MakeResult)", small.text)) <= 8, small.text
+
+
+def test_skipping_work_changes_no_output():
+    """A pass that is run alone assumes nothing of those before it."""
+    for seed in range(150):
+        text = generate(seed).text
+        for target, passes in check.routes(seed):
+            skipping, afresh = target.parse(text), target.parse(text)
+            target.optimize(skipping, passes)
+            for name in passes:
+                target.optimize(afresh, [name])
+            assert str(skipping) == str(afresh), seed

@@ -57,7 +57,7 @@ def rewrite(
         first = None
         if (
             progress.clean
-            and (first := _probe(func.blocks, rules.probe_table, config)) is None
+            and (first := _probe(func.blocks, rules.rewriters, config)) is None
         ):
             return
         driver = _Driver(func, rules, config)
@@ -70,18 +70,18 @@ def rewrite(
 
 
 def _probe(
-    blocks: list[Block], table: list[Rewriter | None], config: Any
+    blocks: list[Block], rewriters: dict[Op, Rewriter], config: Any
 ) -> _Fired | None:
     """Try the rules on a clean function until one fires. In most passes none does."""
     for block in blocks:
         for value in block.values:
-            if (rewriter := table[value.op.number]) is not None:
+            if value.op in rewriters:
                 op, args = value.op, value.args
-                if (rule := rewriter(value, config)) is not None:
+                if (rule := rewriters[op](value, config)) is not None:
                     return value, block, rule, op, args
-        if (rewriter := table[block.op.number]) is not None:
+        if block.op in rewriters:
             op, args = block.op, block.args
-            if (rule := rewriter(block, config)) is not None:
+            if (rule := rewriters[op](block, config)) is not None:
                 return block, block, rule, op, args
     return None
 
@@ -124,17 +124,12 @@ def _forward_phi(otherwise: Rewriter | None, phi: Value, config: Any) -> str | N
 
 
 def _tabulate(rules: RuleSet) -> None:
+    forward_phi = partial(_forward_phi, rules.rewriters.get(Phi))
+    rules.with_own = rules.rewriters | {Copy: _forward_copy, Phi: forward_phi}
     table: list[Rewriter | None] = [None] * NUMBERING.count
-    uses_table = table.copy()
-    for op, rewriter in rules.rewriters.items():
+    for op, rewriter in rules.with_own.items():
         table[op.number] = rewriter
-    rules.probe_table = table.copy()
-    table[Copy.number] = _forward_copy
-    table[Phi.number] = partial(_forward_phi, rules.rewriters.get(Phi))
-    for op in rules.reads_uses:
-        uses_table[op.number] = table[op.number]
-    rules.uses_table = uses_table
-    rules.table = table  # last, since another thread takes it as the sign of all
+    rules.table = table  # last, since another thread takes it as the sign of both
 
 
 class _Driver:
@@ -142,7 +137,7 @@ class _Driver:
         self.func, self.rules, self.config = func, rules, config
         self.table = rules.table
         # The rewriters that a later change may let fire, and in how many blocks.
-        self.retry, self.doubted = self.table, 0
+        self.retry, self.doubted = rules.rewriters, 0
         size = 0
         for block in func.blocks:
             size += len(block.values)
@@ -183,7 +178,7 @@ class _Driver:
         # In a clean function, only a forwarded value makes work where no rule fires.
         self.stale = first is None
         # After a sweep, a loop's phi may have become trivial.
-        probed = self.rules.probe_table if self.sweeps == 1 else table
+        probed = self.rules.rewriters if self.sweeps == 1 else self.rules.with_own
         at, last_changed = 0, None
         rule: str | None
         while at < len(blocks):
@@ -213,12 +208,12 @@ class _Driver:
     def close_sweep(self, last_changed: Block) -> bool:
         """Tidy up after a sweep that changed something. Return whether another is due."""
         self.changed = self.clean = True
-        self.retry, self.doubted = self.rules.uses_table, last_changed.index + 1
+        self.retry, self.doubted = self.rules.reads_uses, last_changed.index + 1
         again = bool(self.rules.reads_uses)
         for block in self.func.blocks:
             if len(block.preds) > 1 and has_loop_phi(block):
                 again = again or block.index <= last_changed.index
-                self.retry = self.table
+                self.retry = self.rules.with_own
                 # Only a phi is left with a forwarded operand, unless values were moved.
                 self.clean = not self.disordered
                 for phi in block.values:
@@ -228,7 +223,7 @@ class _Driver:
         return again
 
     def run_worklist(self) -> None:
-        self.clean = False
+        self.clean, self.stale = False, True
         worklist = Worklist(self.func, self.rules)
         made: dict[Any, list[Value]] = {}  # new values, by the node that they precede
         for node in worklist:
@@ -275,7 +270,7 @@ class _Driver:
                     if (y := y.args[0]).op is Forwarded:
                         y = resolve(y)
                     root.args = x, y
-            elif args := root.args:
+            elif (args := root.args) and stale:
                 for arg in args:
                     if arg.op is Forwarded:
                         root.args = args = root.operands()
