@@ -185,14 +185,14 @@ def eval_arith_addui_0extended_op(auxint, aux, x, y, width_of_T):
 def eval_arith_mului_0extended_op(auxint, aux, x, y, width_of_T):
     x = uwrap(x, width_of_T)
     y = uwrap(y, width_of_T)
-    return (uwrap(x * y, width_of_T), uwrap((x * y) >> width_of_T, width_of_T))
+    return (uwrap(x * y, width_of_T), uwrap((x * y) >> uint64(width_of_T), width_of_T))
 
 
 @MEANINGS.of(arith_mulsi_0extended_op)
 def eval_arith_mulsi_0extended_op(auxint, aux, x, y, width_of_T):
     x = wrap(x, width_of_T)
     y = wrap(y, width_of_T)
-    return (uwrap(x * y, width_of_T), uwrap((x * y) >> width_of_T, width_of_T))
+    return (uwrap(x * y, width_of_T), uwrap((x * y) >> uint64(width_of_T), width_of_T))
 
 
 @MEANINGS.of(arith_divui_op)

@@ -111,7 +111,6 @@ arith_mului_0extended_op = Op(
         ),
     ),
     commutative=True,
-    effect=True,
     generic=True,
 )
 arith_mulsi_0extended_op = Op(
@@ -123,7 +122,6 @@ arith_mulsi_0extended_op = Op(
         ),
     ),
     commutative=True,
-    effect=True,
     generic=True,
 )
 arith_divui_op = Op(
