@@ -5,7 +5,7 @@ import sys
 
 NAMES = (
     "rewriting", "pipelines", "compiling", "startup", "editor", "stages", "scaling",
-    "rule_scaling", "cost",
+    "rule_scaling", "hosts", "cost",
 )  # fmt: skip
 
 failed = [

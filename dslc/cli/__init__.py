@@ -25,7 +25,8 @@ COMMANDS = {
     "coverage": "Count each rule's firings over a set of functions.",
     "diff": "Show what changed since a git revision, rule by rule.",
     "fmt": "Lay rules and declarations out canonically.",
-    "init": "Start a project with an IR of its own.",
+    "init": "Start a project with an IR of its own, or on a host.",
+    "ops": "Write an op table from a host's own definitions.",
     "lsp": "Run the language server.",
 }
 COULD_NOT_RUN, INTERRUPTED = 2, 130

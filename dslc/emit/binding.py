@@ -13,8 +13,6 @@ from dslc.model.rules import Rule
 class Binding:
     """dslc's own IR, whose values have a field for each thing that a rule reads."""
 
-    guesses = False  # whether `has_op` may hold where `confirm` does not
-
     def __init__(self, module: Module) -> None:
         self.module = module
 
@@ -36,6 +34,10 @@ class Binding:
 
     def same(self, first: str, second: str) -> Code:
         return infix(Code(first), "is", Code(second))
+
+    def guesses(self, op: OpDecl) -> bool:
+        """Whether `has_op` may hold where `confirm` does not."""
+        return False
 
     def confirm(self, value: str, op: OpDecl) -> Code:
         """The exact test of an op."""
@@ -76,8 +78,6 @@ class HostBinding(Binding):
 class XdslBinding(HostBinding):
     """Tests an operation's name in line, and its types and attributes only on a match."""
 
-    guesses = True
-
     def _is_plain(self, op: OpDecl | None) -> bool:
         """Whether a value of this op is the one result of an operation of that name."""
         if op is None or op.target is None or op.name.endswith(".float"):
@@ -110,12 +110,17 @@ class XdslBinding(HostBinding):
     def same(self, first: str, second: str) -> Code:
         return Binding.same(self, first, second)
 
+    def guesses(self, op: OpDecl) -> bool:
+        return self._is_plain(op)
+
     def are_exclusive(self, ops: Iterable[OpDecl]) -> bool:
         return all(map(self._is_plain, ops))
 
     def may_refuse(self, rule: Rule) -> bool:
         """The checker sees to types, but not to those that a declared `type` stands for,
         nor to xDSL's own limits on a conversion, such as that it takes no `index`."""
+        if any(len(build.op.instances[0].variables) > 1 for build in rule.builds()):
+            return True
         first = (part.op.instances[0] for part in rule.parts())
         kinds = (slot.kind for i in first for slot in (*i.operands, i.result))
         held = (of for k in kinds for part in (k, *k.parts) for of in part.types)

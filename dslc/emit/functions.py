@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from dslc.emit.actions import Action
 from dslc.emit.decisions import Function, TreeWriter
+from dslc.emit.hosted import printer_for
 from dslc.emit.names import Module, helper_name, op_name
 from dslc.emit.patterns import Known
 from dslc.emit.python import INDENT, Code, Printer, conjunction, indented, quote
@@ -41,7 +42,7 @@ def rewriter(op: OpDecl, rules: Sequence[Rule], module: Module) -> list[Function
     name = f"rewrite_{op_name(op.name, op.is_block)}"
     function = Function(f"RULES.on({', '.join(options)})", name, [root, "config"])
     writer = TreeWriter(function, actions)
-    known = Known(Printer(module), {(): op}, {(): root})
+    known = Known(printer_for(module), {(): op}, {(): root})
     return writer.functions(writer.write(decide(rules), known))
 
 
@@ -56,7 +57,7 @@ def helper_functions(
 ) -> list[Function]:
     if helper.depth:
         return _property(helper, facts, module)
-    printer = Printer(module)
+    printer = printer_for(module)
     params = [module.local(param.name) for param in helper.params]
     body = [*_require(helper.name, helper.requires, printer)]
     body += printer.returning(helper.body) if helper.body else _extern(helper, printer)
@@ -107,9 +108,9 @@ def _property(
     params = ["v", *["config"] * ("option" in helper.traits), f"depth={helper.depth}"]
     writer = TreeWriter(Function("", helper_name(helper.symbol), params), actions)
     steps = decide(actions, root_known=False)
-    tree = writer.write(steps, Known(Printer(module), {}, {(): "v"}))
+    tree = writer.write(steps, Known(printer_for(module), {}, {(): "v"}))
     body = ["if depth:", *indented(tree)] if tree else []
-    printer = Printer(
+    printer = printer_for(
         module, {helper.params[0].name: "v"}, dict.fromkeys(cycle, "depth")
     )
     return writer.functions([*body, *printer.returning(helper.body)])

@@ -19,11 +19,19 @@ _PARTS = {"Type": "type", "Uses": "uses", "Block": "block", "AuxInt": "auxint"}
 
 class HostPrinter(Printer):
     def exact(self, expr: Expr) -> Code:
-        if not isinstance(expr, Builtin) or expr.name not in (*_PARTS, "Op", "Args"):
+        if not isinstance(expr, Builtin) or expr.name not in (
+            *_PARTS,
+            "Op",
+            "Args",
+            "Rest",
+        ):
             return super().exact(expr)
         binding, value = binding_of(self.module), self.text(expr.args[0])
         if expr.name == "Args":
             return Code(f"{binding.operands(value, None)}[{self.text(expr.args[1])}]")
+        if expr.name == "Rest":
+            rest = f"{binding.operands(value, None)}[{self.text(expr.args[1])}:]"
+            return Code(f"tuple({rest})")
         if expr.name == "Op":  # two values that no op describes do not have one op
             return Code(f"({binding.read(value, 'op')} or {value})")
         return Code(binding.read(value, _PARTS[expr.name]))
@@ -78,10 +86,11 @@ def _form(op: OpDecl, module: Module) -> str:
     args = [module.op(op), tuple_of(quote(slot.name) for slot in first.operands)]
     defaults: dict[str, str] = {}
     for slot, payload in (("auxint", op.auxint), ("aux", op.aux)):
-        if payload and getattr(payload, "named", False):
+        if payload and payload.named:
             assert isinstance(payload.type, types.RecordType)
             args.append(f"fields={tuple_of(map(quote, payload.type.fields))}")
             args.append(f"record={module.record(payload.type)}")
+            defaults |= {name: Printer(module).text(e) for name, e in payload.defaults}
         elif payload:
             args.append(f"{slot}={quote(payload.name)}")
             if payload.optional:

@@ -122,7 +122,7 @@ class Module:
 
     def fresh(self, hint: str, taken: Set[str]) -> str:
         """A variable for a value that the author did not name."""
-        name = self.local(_lower_start(hint))
+        name = self.local(_lower_start(hint).replace(".", "_"))
         return unused(name, taken | self.helpers) if name in taken else name
 
     def use(self, module: str, name: str) -> str:

@@ -127,7 +127,7 @@ def match_leaf(leaf: Leaf, action: Action, known: Known) -> list[str]:
     guessed = {
         p: op
         for p, op in known.ops.items()
-        if known.binding.guesses and isinstance(row.nodes.get(p), Pattern)
+        if isinstance(row.nodes.get(p), Pattern) and known.binding.guesses(op)
     }
     reads += guessed
     uses = Counter([path[: i + 1] for path in reads for i in range(len(path))])

@@ -241,14 +241,19 @@ class Host:
     ) -> dict[str, int] | None:
         wanted = signature.result, *signature.operand_kinds(len(found) - 1)
         pairs = list(zip(wanted, found, strict=True))
+        chosen: dict[str, Type] = {}
         for kind, of in pairs:
-            if of is UNTYPED:
+            if of is UNTYPED and not kind.variable:
                 continue
             if of and kind.parts and len(kind.parts) == len(of.parts):
                 pairs += zip(kind.parts, of.parts, strict=True)
-            elif of is None or not self.holds(kind, of):
+            elif (
+                of is None
+                or not self.holds(kind, of)
+                or (kind.variable and chosen.setdefault(kind.variable, of) is not of)
+            ):
                 return None
-        return {}
+        return {variable: of.bits for variable, of in chosen.items()}
 
     def holds(self, kind: Kind, of: Type) -> bool:
         """A declared `type` stands for any that the host admits."""
@@ -258,5 +263,5 @@ class Host:
 
 def _takes(op: Op, count: int) -> bool:
     most = len(op.signatures[0].operands)
-    least = most - op.variadic
-    return least <= count and (count <= most or op.variadic)
+    least = most - (op.optional or op.variadic)
+    return least <= count and (count <= most or (op.variadic and not op.optional))

@@ -9,20 +9,29 @@ import click
 
 
 @click.command("init")
+@click.option(
+    "--host",
+    type=click.Choice(["xdsl", "torch"]),
+    help="Write rules for this host's IR instead.",
+)
 @click.argument(
     "folder", type=click.Path(file_okay=False, path_type=Path), metavar="DIR"
 )
-def command(folder: Path) -> None:
+def command(host: str | None, folder: Path) -> None:
     """Write a small working project, with an IR of its own, into DIR.
 
     Nothing is overwritten.
 
     \b
-    Example:
+    Examples:
       dslc init calculator
+      dslc init --host xdsl peepholes
     """
     from dslc.project.starting import start_project
 
-    for path in start_project(folder):
+    for path in start_project(folder, host):
         click.echo(f"wrote {path}")
-    click.echo(f"\nNext: cd {shlex.quote(str(folder))} && make gen verify test")
+    steps = (
+        "gen test" if host == "torch" else "gen verify test"
+    )  # ATen's ops have no meanings
+    click.echo(f"\nNext: cd {shlex.quote(str(folder))} && make {steps}")

@@ -1,0 +1,1 @@
+"""Times dslc on the objects of xDSL and of torch.fx, beside their own rewriters."""

@@ -1,0 +1,1 @@
+"""The binding for torch.fx graphs of ATen ops."""

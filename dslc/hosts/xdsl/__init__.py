@@ -1,0 +1,1 @@
+"""The binding for xDSL. `passes` offers dslc's passes to xDSL's own drivers."""

@@ -1,0 +1,323 @@
+"""Rules on xDSL's own objects."""
+
+import importlib.util
+import re
+from textwrap import dedent
+
+import pytest
+
+import dslc
+from tests import support
+
+support.need(importlib.util.find_spec("xdsl"), "needs the extra `xdsl`")
+
+from xdsl.context import Context  # noqa: E402
+from xdsl.parser import Parser  # noqa: E402
+from xdsl.passes import PassPipeline  # noqa: E402
+from xdsl.pattern_rewriter import PatternRewriteWalker  # noqa: E402
+from xdsl.universe import Universe  # noqa: E402
+
+from benchmarks.peers import with_xdsl, workload  # noqa: E402
+from dslc.hosts.xdsl.passes import module_pass, rewrite_pattern  # noqa: E402
+
+ARITH = dslc.load_target("arith")
+ZEROS = """
+(arith.addi x (arith.constant [0])) => x
+(arith.subi x x) => (arith.constant [0])
+"""
+WORKLOAD = support.ROOT / "benchmarks/hosts/workload.rules"
+
+
+def parse(text):
+    context = Context(allow_unregistered=True)
+    for name, factory in Universe.get_multiverse().all_dialects.items():
+        context.register_dialect(name, factory)
+    module = Parser(context, dedent(text)).parse_module()
+    module.verify()
+    return module
+
+
+def function(body, of="i32", gives=None):
+    return f"func.func @f(%x: {of}, %y: {of}) -> ({gives or of}) {{\n{body}\n}}"
+
+
+def check_links(module):
+    """xDSL's verifier does not compare the lists of uses with the operands."""
+    module.verify()
+    ops = list(module.walk())
+    values = [r for op in ops for r in op.results]
+    values += (a for op in ops for r in op.regions for b in r.blocks for a in b.args)
+    used = {(u.operation, u.index, value) for value in values for u in value.uses}
+    assert used == {(op, i, x) for op in ops for i, x in enumerate(op.operands)}
+    assert all(isinstance(op._operands, tuple) for op in ops)
+    assert all(result.op is op for op in ops for result in op.results)
+    assert set(module.walk(reverse=True)) == set(ops)
+    assert str(parse(str(module))) == str(module)
+
+
+def rewritten(rules, text, target="arith"):
+    module = parse(text)
+    dslc.compile_rules(text=rules, target=target)(module)
+    check_links(module)
+    return str(module)
+
+
+def test_nested_regions_and_block_arguments():
+    body = """
+        %r = scf.for %i = %x to %y step %y iter_args(%a = %x) -> (index) {
+          %zero = arith.subi %i, %i : index
+          %sum = arith.addi %zero, %a : index
+          scf.yield %sum : index
+        }
+        func.return %r : index"""
+    after = rewritten(ZEROS, function(body, "index"))
+    assert "arith." not in after and "scf.yield %a" in after
+
+
+@pytest.mark.parametrize("of", ["vector<4xi32>", "tensor<2xi8>", "i128"])
+def test_no_scalar_is_built_for_another_type(of):
+    text = function(f"%r = arith.subi %x, %x : {of}\nfunc.return %r : {of}", of)
+    assert rewritten(ZEROS, text) == str(parse(text))
+
+
+def test_what_no_declaration_describes_is_left_alone():
+    body = """
+        %unused = arith.muli %x, %y : i32
+        %marked = arith.subi %x, %x {keep} : i32
+        %other = "mine.op"(%marked) : (i32) -> i32
+        %zero = arith.subi %other, %other : i32
+        func.return %zero : i32"""
+    after = rewritten(ZEROS, function(body))
+    assert re.findall(r"%(\w+) =", after) == ["unused", "marked", "other", "zero"]
+    assert "%zero = arith.constant 0 : i32" in after and "{keep}" in after
+
+
+def test_a_replacement_has_its_root_s_location():
+    module = parse(
+        function('%r = arith.subi %x, %x : i32 loc("a.c":3:4)\nfunc.return %r : i32')
+    )
+    dslc.compile_rules(text=ZEROS, target="arith")(module)
+    assert (
+        '%r = arith.constant 0 : i32 loc("a.c":3:4)'
+        in ARITH.host.write(module).decode()
+    )
+
+
+@pytest.mark.parametrize(
+    "rule, before, after",
+    [
+        ("(arith.subi {nsw: true} x y) => (arith.muli {nuw: true} x y)",
+         "arith.subi %x, %y overflow<nsw> : i32", "arith.muli %x, %y overflow<nuw> : i32"),
+        ("(arith.subi {nsw: true} x _) => x", "arith.subi %x, %y : i32", "arith.subi %x, %y : i32"),
+        ("(arith.subi _ _) => (arith.constant [255])", "arith.subi %x, %y : i8", "arith.constant -1 : i8"),
+        ("(arith.subi _ _) => (arith.constant [1])", "arith.subi %x, %y : i1", "arith.constant true"),
+        ("(arith.subf {nnan: true} x y) => (arith.addf {nsz: true} x y)",
+         "arith.subf %x, %y fastmath<fast> : f32", "arith.addf %x, %y fastmath<nsz> : f32"),
+        ("(arith.subf _ _) => (arith.constant.float [-0.0])",
+         "arith.subf %x, %y : bf16", "arith.constant -0.000000e+00 : bf16"),
+    ],
+)  # fmt: skip
+def test_attributes(rule, before, after):
+    of = before.split()[-1]
+    assert f"%r = {after}\n" in rewritten(
+        rule, function(f"%r = {before}\nfunc.return %r : {of}", of)
+    )
+
+
+@pytest.mark.parametrize(
+    "op, of, old, new", [("cmpi", "i7", "sgt", "ule"), ("cmpf", "f64", "false", "uno")]
+)
+def test_predicates(op, of, old, new):
+    rule = f"(arith.{op} {{predicate: {old}}} x y) => (arith.{op} {{predicate: {new}}} y x)"
+    text = function(
+        f"%r = arith.{op} {old}, %x, %y : {of}\nfunc.return %r : i1", of, "i1"
+    )
+    assert f"arith.{op} {new}, %y, %x" in rewritten(rule, text)
+
+
+def test_integer_and_float_constants_in_one_place():
+    rules = """
+        (arith.select _ (arith.constant [1]) y) => y
+        (arith.select _ (arith.constant.float [1.5]) y) => y"""
+    for number, of in ("1", "i32"), ("1.5", "f32"):
+        body = f"""
+            %c = "test.op"() : () -> i1
+            %k = arith.constant {number} : {of}
+            %r = arith.select %c, %k, %y : {of}
+            func.return %r : {of}"""
+        assert "arith." not in rewritten(dedent(rules), function(body, of))
+
+
+EXTENDED = function(
+    "%low, %high = arith.mului_extended %x, %y : i32\nfunc.return %low, %high : i32, i32",
+    gives="i32, i32",
+)
+
+
+@pytest.mark.parametrize(
+    "rule, ops",
+    [
+        ("(Select0 (arith.mului_extended x y)) => (arith.muli x y)", ["muli", "mului_extended"]),
+        ("(Select(0|1) (arith.mului_extended x _)) => x", []),
+        ("(arith.mului_extended x y) => (arith.mulsi_extended x y)", ["mulsi_extended"]),
+        ("(arith.mului_extended x y) => (MakeTuple (arith.muli <x.Type> x y) y)", ["muli"]),
+        ("(arith.mului_extended x y) => (arith.mulsi_extended x y)\n"
+         "(Select(0|1) (arith.mulsi_extended x _)) => x", []),
+    ],
+)  # fmt: skip
+def test_several_results(rule, ops):
+    assert re.findall(r"arith\.(\w+)", rewritten(rule, EXTENDED)) == ops
+
+
+def test_blocks_in_the_reverse_of_their_order():
+    count = 500
+    blocks = [f"^b{count}:\nfunc.return %v{count - 1} : i32"]
+    for i in reversed(range(1, count)):
+        blocks.append(
+            f"^b{i}:\n%v{i} = arith.addi %v{i - 1}, %v{i - 1} : i32\ncf.br ^b{i + 1}"
+        )
+    blocks.append("^b0:\n%v0 = arith.subi %x, %x : i32\ncf.br ^b1")
+    module = parse(function("\n".join(["cf.br ^b0", *blocks])))
+    dslc.compile_rules(text=ZEROS, target="arith")(module)
+    assert re.findall(r"arith\.(\w+)", str(module)) == ["constant"]
+
+
+def test_a_value_that_is_its_own_operand():
+    text = '%z = arith.constant 0 : i8\n%a = arith.addi %a, %z : i8\n"test.op"(%a) : (i8) -> ()'
+    assert rewritten(ZEROS, text) == str(parse(text))
+
+
+def test_a_use_that_goes_later_lets_an_earlier_rule_fire():
+    rules = "(arith.andi m:(arith.muli x _) _) && m.Uses == 1 => x" + ZEROS
+    body = """
+        %m = arith.muli %x, %y : i32
+        %a = arith.andi %m, %y : i32
+        %z = arith.subi %m, %m : i32
+        %r = arith.addi %a, %z : i32
+        func.return %r : i32"""
+    assert "arith." not in rewritten(rules, function(body))
+
+
+def test_a_loop_is_stopped_and_leaves_a_valid_module():
+    module = parse(function("%r = arith.addi %x, %y : i32\nfunc.return %r : i32"))
+    rule = "(arith.addi x y) => (arith.addi y x)"
+    with pytest.raises(dslc.RewriteLoop) as caught:
+        dslc.compile_rules(text=rule, target="arith")(module)
+    assert caught.value.rules == (rule,)
+    check_links(module)
+
+
+def in_walker(rules):
+    return PatternRewriteWalker(rewrite_pattern(rules)).rewrite_module
+
+
+def as_pass(rules):
+    return lambda module: PassPipeline((module_pass(rules)(),)).apply(Context(), module)
+
+
+@pytest.mark.parametrize("driver", [lambda rules: rules, in_walker, as_pass])
+def test_random_graphs_reach_the_fixpoint_with_their_values(driver):
+    rewrite = driver(dslc.compile_rules(WORKLOAD, "arith"))
+    for seed in range(3):
+        graph = workload.generate(400, seed)
+        rewrite(module := with_xdsl.build(graph))
+        check_links(module)
+        after = with_xdsl.export(module)
+        workload.check(graph, after)
+        live = sum(node.op not in ("arg", "ret") for node in after)
+        assert sum(op.name.startswith("arith.") for op in module.walk()) == live
+
+
+def test_cleanups():
+    body = """
+        %dead = arith.muli %x, %x : i32
+        %a = arith.addi %x, %y : i32
+        %b = arith.addi %y, %x : i32
+        %c = arith.addi %x, %y overflow<nsw> : i32
+        %r = "test.op"(%a, %b, %c) : (i32, i32, i32) -> i32
+        func.return %r : i32"""
+    module = ARITH.optimize(parse(function(body)), ["cse", "deadcode"])
+    check_links(module)
+    assert "(%a, %a, %c)" in str(module) and "dead" not in str(module)
+
+
+def test_xdsl_s_own_files():
+    paths = sorted(support.shared("arith/xdsl").glob("*.mlir"))
+    rules = dslc.compile_rules(WORKLOAD, "arith")
+    quiet = 0
+    for path in paths:
+        for rewrite in (ARITH.optimize, rules):
+            module, fired = ARITH.read(path), []
+            before = ARITH.host.write(module)
+            rewrite(module, on_rule=fired.append)
+            module.verify()
+            assert fired or ARITH.host.write(module) == before
+            quiet += not fired
+    assert 0 < quiet < 2 * len(paths)
+
+
+def test_another_ir_is_refused():
+    with pytest.raises(dslc.DslcError, match="expected an xDSL operation"):
+        ARITH.optimize("module", ["cse"])
+
+
+def test_the_tools_use_the_file_s_names(tmp_path):
+    body = "%7 = arith.subi %x, %x : i32\n%9 = arith.addi %y, %7 : i32\nfunc.return %9 : i32"
+    (tmp_path / "f.mlir").write_text(f"\ufeff{function(body)}", "utf-8", newline="\r\n")
+    (tmp_path / "z.rules").write_text(ZEROS)
+    (tmp_path / "bad.mlir").write_text("%0 = arith.addi %1")
+
+    def run(command, *args):
+        done = support.dslc(
+            command, "--target", "arith", "--rules", "z.rules", *args, cwd=tmp_path
+        )
+        return done.stdout + done.stderr
+
+    trace = run("opt", "--trace", "--check", "f.mlir")
+    assert (
+        "  - %7 = arith.subi %x, %x : i32\n  + %7 = arith.constant 0 : i32\n" in trace
+    )
+    assert "func.return %y" in trace
+    assert "%y takes its place in `z`" in run("explain", "f.mlir", "@f:%9")
+    assert "arith cannot read bad.mlir: bad.mlir:1:" in run("opt", "bad.mlir")
+
+
+def test_a_missing_package_names_the_extra(tmp_path):
+    (tmp_path / "xdsl.py").write_text(
+        "raise ModuleNotFoundError(\"No module named 'xdsl'\")"
+    )
+    (tmp_path / "z.rules").write_text(ZEROS)
+    done = support.dslc("opt", "--target", "arith", "f.mlir", cwd=tmp_path)
+    assert done.returncode == 2 and "pip install 'dslc[xdsl]'" in done.stderr
+    for command in ("check", "verify"):
+        assert (
+            support.dslc(
+                command, "--target", "arith", "z.rules", cwd=tmp_path
+            ).returncode
+            == 0
+        )
+
+
+def test_a_table_from_dialects(project):
+    folder = project({"targets.toml": '[m]\nhost = "xdsl"\nops = ["m.ops"]\n'})
+    done = support.dslc(
+        "ops", "--host", "xdsl", "arith", "math", "vector", "-o", "m.ops"
+    )
+    assert done.returncode == 0, done.stderr
+    assert "is left out" not in (folder / "m.ops").read_text()
+    assert (
+        "m.ops exists"
+        in support.dslc("ops", "--host", "xdsl", "math", "-o", "m.ops").stderr
+    )
+    rules = "(math.absf (arith.negf x)) => (math.absf x)\n(vector.broadcast x) => x"
+    body = """
+        %n = arith.negf %x : f32
+        %a = math.absf %n : f32
+        %v = vector.broadcast %a : f32 to vector<2xf32>
+        %r = vector.broadcast %v : vector<2xf32> to vector<2xf32>
+        func.return %r : vector<2xf32>"""
+    after = rewritten(rules, function(body, "f32", "vector<2xf32>"), "m")
+    assert re.findall(r"= ([\w.]+) (%\w)", after) == [
+        ("math.absf", "%x"),
+        ("vector.broadcast", "%a"),
+    ]
