@@ -7,10 +7,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from dslc.check.hosted import check_hosted
 from dslc.diagnostics import Source, errors_in
 from dslc.errors import CompileError
-from dslc.hosts.target import HostTarget
 from dslc.model.targets import TargetModel
 from dslc.project.analysis import Analysis, analyze_source, bundled
 from dslc.project.live import MODEL, LiveTarget, load_config
@@ -43,8 +41,6 @@ def compile_rules(
         target = target.definition.load(**{**target.options, **options})
     model = _model_of(target)
     rules, diagnostics = analyze_source(source, model)
-    if isinstance(target, HostTarget):
-        diagnostics += check_hosted(rules.rules)
     if errors_in(diagnostics):
         raise CompileError(diagnostics)
     return target.bind(LiveTarget(model, target.definition).compile(rules))

@@ -77,12 +77,15 @@ class Analysis:
                 self._found += check_hosted(
                     f for fs in model.facts.values() for f in fs
                 )
-            self._ops[config] = replace(model, pipeline=config.pipeline)
+            self._ops[config] = replace(
+                model, pipeline=config.pipeline, host=config.host
+            )
         return self._ops[config]
 
     def extend(self, base: TargetModel, paths: Sequence[Path]) -> TargetModel:
         """Check .ops files that are in no project, as an extension of `base`."""
-        return self._declare(f"{base.name}_extended", base, paths)
+        model = self._declare(f"{base.name}_extended", base, paths)
+        return replace(model, host=base.host)
 
     def _declare(
         self, name: str, base: TargetModel | None, paths: Sequence[Path]
@@ -90,13 +93,13 @@ class Analysis:
         return analyze_ops(name, base, self.parsed(paths), self._found)
 
     def rules(self, target: TargetModel, name: str, paths: Sequence[Path]) -> PassModel:
-        return analyze_pass(name, target.scope, self.parsed(paths), self._found)
+        rules = analyze_pass(name, target.scope, self.parsed(paths), self._found)
+        self._found += check_hosted(rules.rules if target.host else ())
+        return rules
 
     def one_pass(self, config: TargetConfig, name: str) -> PassModel:
         if (config, name) not in self._passes:
             found = self.rules(self.ops(config), name, config.passes[name])
-            if config.host:
-                self._found += check_hosted(found.rules)
             self._passes[config, name] = found
         return self._passes[config, name]
 
@@ -148,6 +151,7 @@ def analyze_source(
     """Check one file as a pass of its own."""
     found: list[Diagnostic] = []
     rules = analyze_pass(Path(source.name).stem, target.scope, [source], found)
+    found += check_hosted(rules.rules if target.host else ())
     return rules, in_order(found)
 
 

@@ -41,7 +41,9 @@ class CacheKeys:
         self._module = cache(module_digest)
         # A base's registers say what `contents` means in its contracts.
         registers = (tuple(slots_of(each).registers) for each in target.lineage())
-        self._registers = self._describe((target.scope.dialect, *registers))
+        # A rule is fired on the host too, if that is there.
+        host = target.host and self._module(target.host.partition(":")[0])
+        self._registers = self._describe((target.scope.dialect, *registers)) + host
         self._kinds = digest(self._describe(tuple(slots_of(target).all)))
 
     def of(self, *things: Any) -> str:

@@ -30,6 +30,7 @@ from dslc.verify import shadowing
 from dslc.verify.compiled import compiled
 from dslc.verify.counterexample.concrete import live_target
 from dslc.verify.dependencies import Dependencies
+from dslc.verify.hosted import fault_on_host
 from dslc.verify.inputs.examples import Example
 from dslc.verify.inputs.search import Goal, InputSearch
 from dslc.verify.inputs.term_graph import TermGraph
@@ -98,8 +99,9 @@ def fire(
         return None  # generated code cannot tell which of the two fired
     rewriter = compiled(live_target(target), rules).rewriter(rule.pattern.op)
     for example in inputs(target, index_of(rules), rule, effort):
-        if fired := Trial(target, rule, earlier, example).run(rewriter):
-            return fired
+        trial = Trial(target, rule, earlier, example)
+        if fired := trial.run(rewriter):
+            return fired if fired.fault else trial.repeat_on_host(rules) or fired
     return None
 
 
@@ -135,6 +137,21 @@ class Trial:
         if malformed := self.malformation():
             return self.fault("its generated code builds ill-formed SSA", malformed)
         return self.compare(old) if old else Fired(compared=False)
+
+    def repeat_on_host(self, rules: PassModel) -> Fired | None:
+        """Return the fault, if the rule acts otherwise on the objects of the target's host."""
+        target, example = self.target, self.example
+        if not target.host:
+            return None
+        sides = example.target.parse(self.text), repr(example.root), example.function
+        if not (
+            found := fault_on_host(
+                target, rules, self.rule, *sides, example.target.config
+            )
+        ):
+            return None
+        fault = self.fault(f"its generated code {found[0]} on {target.host}")
+        return fault._replace(lines=(*fault.lines, *_labelled("there", found[1])))
 
     def compare(self, old: Run) -> Fired:
         try:

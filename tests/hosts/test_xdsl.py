@@ -18,7 +18,11 @@ from xdsl.pattern_rewriter import PatternRewriteWalker  # noqa: E402
 from xdsl.universe import Universe  # noqa: E402
 
 from benchmarks.peers import with_xdsl, workload  # noqa: E402
+from dslc.diagnostics import Source  # noqa: E402
+from dslc.hosts.xdsl.editor import XdslEditor  # noqa: E402
 from dslc.hosts.xdsl.passes import module_pass, rewrite_pattern  # noqa: E402
+from dslc.project.analysis import analyze_source, bundled  # noqa: E402
+from dslc.verify.firing import fire  # noqa: E402
 
 ARITH = dslc.load_target("arith")
 ZEROS = """
@@ -321,3 +325,32 @@ def test_a_table_from_dialects(project):
         ("math.absf", "%x"),
         ("vector.broadcast", "%a"),
     ]
+
+
+FIRED = [
+    "(arith.subi (arith.addi x y) y) => x",
+    "(arith.subi x (arith.constant [c])) => (arith.addi x (arith.constant [-c]))",
+    "(arith.cmpi {predicate: sgt} x y) => (arith.cmpi {predicate: slt} y x)",
+    "(Select0 (arith.addui_extended x y)) => (arith.addi x y)",
+]
+
+
+def faults_of_firing():
+    rules, _ = analyze_source(
+        Source.of("r", "\n".join(FIRED)), model := bundled("arith", False)
+    )
+    return [fire(model, rules, rule, 1_000_000).fault for rule in rules.rules]
+
+
+def test_verify_fires_rules_on_xdsl(monkeypatch):
+    assert faults_of_firing() == [""] * 4
+    realize = XdslEditor.realize
+
+    def off_by_one(self, new, *rest):
+        new.auxint ^= 1
+        return realize(self, new, *rest)
+
+    monkeypatch.setattr(XdslEditor, "realize", off_by_one)
+    assert faults_of_firing()[1] == "its generated code builds something else on xdsl"
+    monkeypatch.setattr(XdslEditor, "_remove", lambda *_: 1 / 0)
+    assert faults_of_firing() == ["its generated code fails on xdsl"] * 4

@@ -33,7 +33,7 @@ def example(host: Xdsl, function: Function) -> tuple[Any, dict[Any, Any]] | None
         if value.op is ops.Arg:
             found[value] = block.args[value.auxint]
         elif value.op is ops.MakeResult:
-            end.operands = operands
+            end.operands, found[value] = operands, end
         elif form := host.forms.get(value.op.name):
             new = New(form.op, value.type, (), value.auxint, value.aux)
             found[value] = editor.build(new, operands, end)
