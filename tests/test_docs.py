@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT
+from tests.support import ROOT, goroot
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*) ?(?:(file|append)=(\S+))?\n(.*?)^```$", re.M | re.S)
@@ -45,6 +45,8 @@ def run_console(text, folder):
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
 def test_examples(page, tmp_path):
+    if "$ dslc verify --go" in page.read_text("utf-8"):
+        goroot()
     folder = tmp_path
     for language, action, name, text in BLOCK.findall(page.read_text("utf-8")):
         if action:

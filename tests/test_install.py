@@ -43,8 +43,8 @@ USES_OF_EXTRAS = {
     "verify": {
         "verify --no-cache": "5 proved",
         "verify --no-cache --target ARM64 my.rules": "1 proved",
-        "verify --no-cache --go --target ARM64 my.rules": "1 proved",
     },
+    "go": {"verify --no-cache --go --target ARM64 my.rules": "1 proved"},
     "lsp": {"lsp": "hoverProvider"},
 }
 NEEDED = {"verify": "z3-solver", "lsp": "pygls"}
