@@ -300,7 +300,16 @@ def _finding(record: Report, waivable: bool) -> str:
     if not (waivable or fails(outcome.verdict, waivable)):
         rows.append(("note", "it was proved at that revision"))
     elif undecided and record.waivable:
-        rows.append(("help", 'raise --effort, simplify it, or excuse it with (waive "reason")' if outcome.verdict == "unknown" else 'simplify it, or excuse it with (waive "reason")'))
+        rows.append(
+            (
+                "help",
+                (
+                    'raise --effort, simplify it, or excuse it with (waive "reason")'
+                    if outcome.verdict == "unknown"
+                    else 'simplify it, or excuse it with (waive "reason")'
+                ),
+            )
+        )
     elif subject.waiver and not undecided:
         rows.append(("note", "a waiver excuses only a rule that cannot be decided"))
     rows += (("mend", mend) for mend in record.mends or ())
