@@ -90,7 +90,9 @@ class Library:
     def _load_callable(self, name: str) -> None:
         model, declared = self._models.get(name), self.package.callables(name)
         known = self._digests.get(name)
-        if model and known and self.package.digest(name) in known:
+        if known and self.package.digest(name) in known:
+            if not model:
+                raise Untranslatable(f"`{name}` has no model that the solver can use")
             self.scope.helpers[name] = model
             return
         helpers, failure = [], Untranslatable(f"`{name}` has no model")

@@ -9,6 +9,7 @@ from dslc.model.rules import Rule
 from dslc.model.targets import TargetModel
 from dslc.prove import fallbacks, obligations, proofs, rules
 from dslc.prove.proofs import Failure, Results
+from dslc.smt.tactics.ladder import TOTAL
 from dslc.verify.counterexample.report import refute
 from dslc.verify.verdicts import Finding, Outcome
 
@@ -36,6 +37,9 @@ def prove_fallback(
 
     def after(others: list[Rule]) -> Outcome:
         state = partial(fallbacks.claim_after, rule=rule, earlier=others)
+        if not target.scope.dialect.runs_here:
+            # One broken helper of Go's refutes dozens of rules, and few of them are fallbacks.
+            return _outcome(proofs.prove(target, state, effort, TOTAL // 30))
         return _outcome(rules.prove_at_widths(target, state, rule.widths, effort))
 
     candidates = earlier if fallbacks.is_eligible(rule) else []
