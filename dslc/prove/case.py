@@ -67,7 +67,7 @@ class Case(Problem):
     )  # those of the rule's that are chosen
     # What any other width may be. A search looks at the first few only.
     any_width: Sequence[int] = LIKELIEST_WIDTHS
-    longest_list: int = 4
+    lengths: Sequence[int] = range(5)  # those that a list may have
 
     # The assumptions that hold only once some values have run, each with those values.
     at_run_time: list[tuple[Formula, set[Node]]] = field(default_factory=list)
@@ -78,7 +78,7 @@ class Case(Problem):
     missing: set[str] = field(default_factory=set)  # what is taken to be arbitrary
     unsafe: set[str] = field(default_factory=set)  # what has a value, but may do harm
     trusted: set[str] = field(default_factory=set)
-    is_bounded: bool = False  # if so, longer lists than `longest_list` are left out
+    is_bounded: bool = False  # if so, lists of other `lengths` are left out
     is_abstract: bool = False  # if so, a model may rest on a stand-in: see `inlines`
 
     undefined: list[z3.ExprRef] = field(default_factory=list)
@@ -124,7 +124,7 @@ class Case(Problem):
 
     def length(self) -> int:
         self.is_bounded = True
-        return self.choose(range(self.longest_list + 1))
+        return self.choose(self.lengths)
 
     def branch(self, test: Formula) -> bool:
         """Split into the case where `test` holds and the one where it does not."""

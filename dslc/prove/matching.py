@@ -15,7 +15,16 @@ import z3
 
 from dslc.model import types
 from dslc.model.declarations import Instance, OpDecl, PayloadDecl, Slot
-from dslc.model.expressions import Const, Construct, Expr, Field, Var, variables, walk
+from dslc.model.expressions import (
+    Call,
+    Const,
+    Construct,
+    Expr,
+    Field,
+    Var,
+    variables,
+    walk,
+)
 from dslc.model.generics import instance_at, type_at, widths_in
 from dslc.model.rules import ROOT_BLOCK, Operand, Pattern, Rule, dominates
 from dslc.model.structural import ALIASES, COPY, MAKE_TUPLE, PHI
@@ -46,6 +55,8 @@ from dslc.smt.terms import (
 )
 from dslc.ssa import kinds
 
+_LONGEST_LIST = 256
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Match:
@@ -69,7 +80,7 @@ def match(case: Case, rule: Rule, merge: bool = False) -> Match:
         if width.expr not in case.widths:
             allowed = [bits for bits in case.any_width if bits in width.choices]
             case.widths[width.expr] = case.choose(allowed)
-    case.longest_list = _longest_list(rule)
+    case.lengths = _lengths(rule) if case.dialect.runs_here else case.lengths
     matcher = _Matcher(case, rule, merge and not rule.uses("Args"))
     matcher.choose_instances(rule.pattern, None)
     matcher.rule_out_by_types(rule)
@@ -106,15 +117,22 @@ def conditions(
 
 
 @lru_cache(maxsize=256)
-def _longest_list(rule: Rule) -> int:
-    """Longer than any list that the rule spells out, or any small number in it."""
-    sizes = [3, *(len(part.args) for part in rule.parts())]
-    for expr in walk(*rule.expressions()):
+def _lengths(rule: Rule) -> list[int]:
+    """The lengths to try for a list: short ones, and those near any number that may matter."""
+    instances = (i for part in rule.parts() for i in part.op.instances)
+    code = [*rule.expressions()]
+    code += (e for i in instances for e in (i.meaning, *i.requires) if e)
+    sizes, helpers = {len(part.args) for part in rule.parts()}, set()
+    for expr in (each for root in code for each in walk(root)):
         if isinstance(expr, Construct) and isinstance(expr.type, types.ListType):
-            sizes.append(len(expr.args))
-        elif isinstance(expr, Const) and expr.type is types.INT64 and expr.value <= 8:
-            sizes.append(expr.value)
-    return max(sizes) + 1
+            sizes.add(len(expr.args))
+        elif isinstance(expr, Const) and expr.type is types.INT64:
+            sizes.add(expr.value)
+        elif isinstance(expr, Call) and expr.helper not in helpers:
+            helpers.add(expr.helper)
+            code += filter(None, (expr.helper.body, *expr.helper.requires))
+    near = {n + more for n in sizes if 0 <= n <= _LONGEST_LIST for more in (0, 1)}
+    return sorted({*range(5), *near})
 
 
 @lru_cache(maxsize=256)

@@ -40,7 +40,7 @@ State: TypeAlias = Callable[[Case], Claim]
 VACUOUS = Conclusion(
     "vacuous", "no well-formed input meets its pattern and its condition"
 )
-_TRIALS, _FEWEST_TRIALS = 4000, 100
+_TRIALS, _FEWEST_TRIALS = (4_000, 60_000), 100
 
 
 def prove(
@@ -92,12 +92,10 @@ def prove(
                 result = result._replace(reason=reason, trusted=trusted)
             yield result
     else:
-        longest = max(
-            (c.case.longest_list for c in claims if c.case.is_bounded), default=0
-        )
         done = Conclusion("proved", trusted=trusted)
-        if longest:
-            reason = f"it is proved for lists of up to {longest} items, and not for longer ones"
+        if bounded := next((c.case for c in claims if c.case.is_bounded), None):
+            lengths = ", ".join(map(str, bounded.lengths))
+            reason = f"it is proved only for lists of these lengths: {lengths}"
             done = Conclusion("tested", reason, trusted=trusted)
         yield (None if can_fire else _vacuity(claims)) or done
 
@@ -128,7 +126,10 @@ def test(target: TargetModel, state: State, effort: int) -> Results:
         live = all_of([claim.applies, claim.defined])
         for obligation in claim.obligations:
             assumed = _assumed(case, obligation)
-            model, count = survives(assumed, obligation.fails, live, _TRIALS * effort)
+            for tries in _TRIALS:
+                model, count = survives(assumed, obligation.fails, live, tries * effort)
+                if model is not None or count >= _FEWEST_TRIALS:
+                    break
             if model is not None and obligation.settles:
                 model = _whatever_is_settled(case, obligation, model, PATIENT).model
                 count = 0

@@ -86,10 +86,17 @@ def _ordered(*values: z3.FPRef) -> list[z3.FPRef]:
     return sorted(values, key=lambda value: value.hash())
 
 
+def _is_one(value: z3.FPRef) -> bool:
+    return bool(z3.is_true(z3.simplify(value == z3.FPVal(1, None, value.sort()))))
+
+
 def arithmetic(name: str, x: Float, y: Float) -> Float:
     if name in "+-":
         addend = y.value if name == "+" else _minus(y.value)
         return _computed(z3.fpAdd(_NEAREST, *_ordered(x.value, addend)))
+    for kept, other in [(x, y), (y, x)][: 1 + (name == "*")]:
+        if _is_one(other.value):
+            return _computed(kept.value)
     negative, factors = _factors(x.value, y.value)
     if name == "*":
         value = z3.fpMul(_NEAREST, *_ordered(*factors))

@@ -30,7 +30,7 @@ def plainly_panics(instance: Instance) -> bool:
     meaning = instance.meaning
     if meaning is None or not traits(meaning) & MAY_PANIC:
         return False
-    inputs = variables(meaning) - _let_names(meaning)
+    inputs = variables(meaning) - _let_names(meaning) - set(instance.variables)
     return _panics(meaning, frozenset(inputs - variables(*instance.requires)))
 
 

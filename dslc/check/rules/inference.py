@@ -72,9 +72,9 @@ class Inference:
         self._numbers = count(1)  # as `Match` numbers the values
         self._span = pattern.span
         root = self._named[ROOT_VALUE] = self._node(pattern, ROOT_VALUE, (False, 0))
-        # As the match alone has them: each class, a type in it, and whether that is fixed.
+        # As the match alone has them: each class, a type in it, and a copy of the class.
         self.matched = [
-            (each, example[1], each.kind is not None)
+            (each, example[1], TypeClass(each.kind, set(each.choices)))
             for each in self._classes
             if not each.merged and (example := each.example)
         ]

@@ -80,10 +80,12 @@ def _open_widths(pattern: Pattern) -> list[Expr]:
 
 
 def _agreements(inference: Inference) -> Iterator[Condition]:
-    for each, of, is_fixed in inference.matched:
+    for each, of, alone in inference.matched:
         whole = each.find()
-        if is_fixed or not (whole.is_generic and whole.example):
+        if alone.kind or not (whole.is_generic and whole.example):
             continue
+        if "all" in whole.choices and "all" not in alone.choices:
+            yield Condition(Builtin(BOOL, "IsInteger", (of,)), "it is an integer", True)
         if bits := whole.fixed_width:
             test = Binary(BOOL, "==", bits_of(of), Const(INT64, bits))
             yield Condition(test, f"the width is {bits}", True)

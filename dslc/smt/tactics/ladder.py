@@ -23,6 +23,7 @@ from dslc.smt.solver import (
 )
 from dslc.smt.tactics import linear
 from dslc.smt.tactics.division import solve_over_integers
+from dslc.smt.tactics.identities import denies_an_identity
 from dslc.smt.tactics.polynomials import Payloads, abstract
 from dslc.smt.tactics.sampling import sample
 from dslc.smt.tactics.single_bits import by_single_bits
@@ -48,6 +49,8 @@ def solve(
     Tactics look in it for the values that payloads may have.
     """
     if decide(formula) is FALSE:
+        return IMPOSSIBLE
+    if denies_an_identity(formula):
         return IMPOSSIBLE
     forget_features()
     search = _Search(problem, Budget(units * problem.effort))
