@@ -16,6 +16,8 @@ _BOOLS = {"false": 0, "true": 1, "0": 0, "1": 1}
 def parse_argument(text: str, of: Type, as_bits: bool = False) -> Any:
     """Read a number, signed or unsigned, or for other types a Python literal."""
     bits = of.bits
+    if text == "poison" and bits:
+        return POISON
     try:
         if not bits:
             return read_literal(text)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -64,10 +65,14 @@ def _false_condition(
     condition: Condition, bindings: Bindings, evaluate: Evaluate
 ) -> str:
     if condition.implicit:
-        return f"to keep memory sound, dslc requires that {condition.text}"
+        return _unwritten_condition(condition, bindings, evaluate)
     parts = dict(_parts(parse_text(condition.text, "expr"), condition.test))
-    read = (e for e in typed.walk(condition.test) if isinstance(e, Var))
-    parts |= {variable.name: variable for variable in read if variable.name in bindings}
+    words = re.findall(r"\w+", condition.text)
+    for expr in typed.walk(condition.test):
+        if isinstance(expr, Var) and expr.name in bindings and expr.name in words:
+            parts[expr.name] = expr
+        elif (name := _attribute_name(expr)) and expr not in parts.values():
+            parts.setdefault(name, expr)
     parts.pop(condition.text, None)
     values = []
     for text, expr in parts.items():
@@ -76,6 +81,32 @@ def _false_condition(
         except Exception:  # behind a guard, so the rule never computed it
             continue
     return f"`{condition.text}` is false{': ' * bool(values)}{', '.join(values)}"
+
+
+def _unwritten_condition(
+    condition: Condition, bindings: Bindings, evaluate: Evaluate
+) -> str:
+    """Explain a guard, or a pattern's attribute or payload that is tested as a condition."""
+    test = condition.test
+    read = list(typed.walk(test))
+    if isinstance(test, typed.Builtin) and test.name == "identical":
+        tested = [test.args[0]]
+    else:
+        tested = list(filter(_attribute_name, read))
+    if tested:
+        actual = show_value(evaluate(tested[0], bindings), tested[0].type)
+        return f"the pattern requires that {condition.text}, but it is {actual}"
+    of = (e for e in read if e.type is types.TYPE and not isinstance(e, Const))
+    found = dict.fromkeys(str(evaluate(each, bindings)) for each in of)
+    actual = f"; it finds {' and '.join(found)}" * bool(found)
+    return f"a guard requires that {condition.text}{actual}"
+
+
+def _attribute_name(expr: Expr) -> str | None:
+    match expr:
+        case typed.Field(_, Var(types.RecordType() as of, name), i) if name[0] == "%":
+            return list(of.fields)[i]
+    return None
 
 
 def _parts(syntax: tree.Expr, expr: Expr) -> Iterator[tuple[str, Expr]]:
@@ -96,8 +127,12 @@ def _parts(syntax: tree.Expr, expr: Expr) -> Iterator[tuple[str, Expr]]:
             return
         case tree.Binary(), typed.Binary():
             inner = [(syntax.left, expr.left), (syntax.right, expr.right)]
-        case tree.Call(), typed.Call() if len(syntax.args) == len(expr.args):
-            inner = list(zip(syntax.args, expr.args, strict=True))
+        case tree.Call(), typed.Call() if (
+            len(syntax.args) == len(expr.args) - expr.helper.widths
+        ):
+            inner = list(zip(syntax.args, expr.args, strict=False))
+        case tree.Call(function=tree.Name(text="all" | "any")), typed.Builtin():
+            inner = list(zip(syntax.args, expr.args, strict=False))
     yield show(syntax, tree.PRECEDENCE["=="]), expr
     for pair in inner:
         yield from _parts(*pair)
@@ -106,13 +141,17 @@ def _parts(syntax: tree.Expr, expr: Expr) -> Iterator[tuple[str, Expr]]:
 def show_value(value: Any, of: types.ExprType) -> str:
     match of:
         case types.FloatType():
-            return format_float(value, of.bits)
+            return format_float(value, of.format)
+        case types.GenericInt():  # its width is not known here
+            return str(value)
+        case types.ListType():
+            return f"[{', '.join(show_value(item, of.element) for item in value)}]"
         case types.IntType() if abs(value) >= _PLAINLY_DECIMAL:
             return f"{value} ({value % (1 << of.bits):#x})"
         case types.RecordType():
             fields = zip(of.fields.items(), value, strict=False)
             shown = (f"{name}: {show_value(v, part)}" for (name, part), v in fields)
-            return f"{of.name}{{{', '.join(shown)}}}"
+            return f"{of.name * (not of.is_attributes)}{{{', '.join(shown)}}}"
         case types.TupleType():
             return f"({', '.join(map(show_value, value, of.parts))})"
     if of is types.BOOL:

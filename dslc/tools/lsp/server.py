@@ -248,9 +248,9 @@ class Server(LanguageServer):
 
     def _define(self, params: lsp.DefinitionParams) -> list[lsp.Location]:
         places = (
-            symbols.name_location(name, self.editor.current(origin))
-            for name, origin, _ in symbols.symbols_at(*self._cursor(params))
-            if origin
+            symbols.name_location(symbol, self.editor.current(symbol.origin))
+            for symbol in symbols.symbols_at(*self._cursor(params))
+            if symbol.origin
         )
         uris = {str(document.path): uri for uri, document in self._documents.items()}
         return [

@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from dslc.check.expressions import builtins
+from dslc.check.expressions.special_forms import FORMS
 from dslc.check.rules import nodes
 from dslc.check.scope import Scope
 from dslc.diagnostics import Location, Source
-from dslc.model.declarations import Helper
+from dslc.model.declarations import Helper, OpDecl
+from dslc.model.types import ExprType
 from dslc.syntax import tree
 from dslc.syntax.files import expansions
 from dslc.syntax.format.formatter import format_item
@@ -20,12 +22,15 @@ from dslc.tools.lsp.incremental import items_of
 
 _WORD = re.compile(r"[\w.]*$")
 _CLAUSES = ("match", "cond", "result", "waive")
+_SIGNATURES = builtins.FUNCTIONS | builtins.YIELDING
+_BUILT_IN = (*_SIGNATURES, *FORMS, "bitcast")
 
 
 class Symbol(NamedTuple):
     name: str
     origin: Item | None  # None if it is built in
     signature: str = ""
+    attribute: str = ""  # of the op, if the cursor is on one
 
 
 class Completion(NamedTuple):
@@ -42,10 +47,17 @@ def symbols_at(source: Source, offset: int, scope: Scope) -> list[Symbol]:
     at = offset - item.offset
     words = re.finditer(r"\w+", item.text)
     word = next((w[0] for w in words if w.start() <= at <= w.end()), "")
+    paths = re.finditer(r"\w+(\.\w+)+", item.text)
+    path = next((p[0] for p in paths if p.start() <= at <= p.end()), "")
+    word = path if path in scope.ops else word
     trees = [each for _, each in expansions([item], [])]
     for group in re.finditer(r"(?<=\()\w*(\|\w*)+(?=\))", item.text):
         if group.start() <= at <= group.end() and len(trees) == group[0].count("|") + 1:
             trees = [trees[item.text.count("|", group.start(), at)]]
+    if owners := [op for each in trees for op in _attribute_owners(each, at, scope)]:
+        return [
+            Symbol(op.name, op.origin, attribute=word) for op in dict.fromkeys(owners)
+        ]
     names: dict[str, None] = {}
     for expanded in trees:
         around = (n for n in tree.walk(expanded) if n.span[0] <= at <= n.span[1])
@@ -53,6 +65,32 @@ def symbols_at(source: Source, offset: int, scope: Scope) -> list[Symbol]:
         names |= dict.fromkeys(filter(None, dotted))
     return list(
         dict.fromkeys(s for name in names or [word] for s in _look_up(name, scope))
+    )
+
+
+def _attribute_owners(item: tree.TopLevel, at: int, scope: Scope) -> Iterator[OpDecl]:
+    """Yield the op of the node in which `at` is on the name of an attribute."""
+    for node in tree.walk(item):
+        if isinstance(node, tree.Node) and (op := scope.ops.get(node.op.text)):
+            for part in node.items:
+                match part:
+                    case tree.Attribute(value=tree.Named(elements=elements)):
+                        keys = (key for _, key, _ in elements if key)
+                        if any(
+                            key.span[0] <= at <= key.span[1]
+                            and key.text in _attributes(op)
+                            for key in keys
+                        ):
+                            yield op
+
+
+def _attributes(op: OpDecl | None) -> dict[str, ExprType]:
+    if not (op and op.aux):
+        return {}
+    return (
+        getattr(op.aux.type, "fields", {})
+        if op.aux.named
+        else {op.aux.name: op.aux.type}
     )
 
 
@@ -67,12 +105,14 @@ def _look_up(name: str, scope: Scope) -> Iterator[Symbol]:
     for namespace in ("constant", "type"):
         if origin := scope.origins.get((namespace, name)):
             yield Symbol(name, origin)
-    if name in builtins.FUNCTIONS:
+    if name in _BUILT_IN and name not in scope.helpers:
         yield Symbol(name, None, _builtin(name))
 
 
 def _builtin(name: str) -> str:
-    params = builtins.FUNCTIONS[name].params
+    if name not in _SIGNATURES:
+        return "bitcast(T, x)" if name == "bitcast" else f"{name}(x)"
+    params = _SIGNATURES[name].params
     described = (
         p.description if isinstance(p, builtins.Family) else p.name for p in params
     )
@@ -93,8 +133,13 @@ def describe(symbol: Symbol) -> str:
     return "\n".join([*comment, *declarations])
 
 
-def name_location(name: str, origin: Item) -> Location:
-    return origin.locate(_declared(name, origin)[0].name.span)
+def name_location(symbol: Symbol, origin: Item) -> Location:
+    declared = _declared(symbol.name, origin)[0]
+    fields = (part.name for part in tree.walk(declared) if isinstance(part, tree.Field))
+    name = next(
+        (each for each in fields if each.text == symbol.attribute), declared.name
+    )
+    return origin.locate(name.span)
 
 
 def _comment_lines(origin: Item) -> list[str]:
@@ -123,8 +168,18 @@ def completions(source: Source, offset: int, scope: Scope) -> list[Completion]:
     word = _WORD.search(before[-200:])
     assert word
     lead = before[: len(before) - len(word[0])]
+    if "." in word[0] and _node_depth(lead) is not None:
+        # An editor replaces only the word after the last dot.
+        prefix = word[0][: word[0].rindex(".") + 1]
+        return [
+            Completion(op.name.removeprefix(prefix), "op", nodes.signature(op))
+            for op in scope.ops.values()
+            if op.name.startswith(prefix)
+        ]
     if "." in word[0] or re.search(r"[\])]\.$", lead):
         return list(_members(word[0].rpartition(".")[0], scope))
+    if attributes := _attributes_wanted(lead, scope):
+        return [Completion(name, "field", of.name) for name, of in attributes.items()]
     if not lead:
         return [Completion(keyword, "keyword") for keyword in KEYWORDS]
     every = (*scope.ops.values(), *scope.blocks.values())
@@ -139,15 +194,32 @@ def completions(source: Source, offset: int, scope: Scope) -> list[Completion]:
             for n, each in scope.helpers.items()
             if each
         ),
-        *(Completion(name, "helper", _builtin(name)) for name in builtins.FUNCTIONS),
+        *(
+            Completion(name, "helper", _builtin(name))
+            for name in _BUILT_IN
+            if name not in scope.helpers
+        ),
         *(Completion(n, "constant", c.type.name) for n, c in scope.constants.items()),
         *(Completion(name, "type") for name in scope.types),
         *ops[: len(scope.ops)],
     ]
 
 
+def _attributes_wanted(lead: str, scope: Scope) -> dict[str, ExprType]:
+    """Return the named attributes that are still to write, if the name of one follows `lead`."""
+    found = re.search(r"\(([\w.]+)[^(){}]*\{((?:[^{}]*,)?)\s*$", lead[-2000:])
+    op = scope.ops.get(found[1]) if found else None
+    if not (found and op and op.aux and op.aux.named):
+        return {}
+    if sum(map(found[2].count, "([")) > sum(map(found[2].count, ")]")):
+        return {}
+    given = re.findall(r"(\w+)\s*:", found[2])
+    return {name: of for name, of in _attributes(op).items() if name not in given}
+
+
 def _helper(helper: Helper) -> str:
-    params = ", ".join(f"{param.name} {param.type}" for param in helper.params)
+    written = helper.params[: len(helper.params) - helper.widths]
+    params = ", ".join(f"{param.name} {param.type}" for param in written)
     return f"{helper.name}({params}) {helper.result.type}"
 
 
