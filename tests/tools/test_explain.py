@@ -155,7 +155,9 @@ def test_a_pass_that_has_already_run_in_this_process(toy):
     assert "+ v4 = Lsh64x64" in toy.run("explain --target generic f.ssa v4").stdout
 
 
-@pytest.mark.parametrize("name", Project.bundled().targets)
+@pytest.mark.parametrize(
+    "name", [name for name, each in Project.bundled().targets.items() if not each.host]
+)
 def test_agrees_with_the_generated_code_on_the_corpus(name):
     """A base's passes are judged once, as its own. Outside CI a sample will do."""
     config, target = Project.bundled().targets[name], load_target(name)

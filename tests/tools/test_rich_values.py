@@ -1,10 +1,12 @@
 """The tools on dotted ops, any width, poison, named attributes and lists."""
 
+import importlib.util
+
 import pytest
 
 from dslc.diagnostics import Source
 from dslc.tools.lsp import symbols
-from tests.support import model_of
+from tests.support import ROOT, model_of, need
 
 OPS = """\
 op (my.perm {perm:[]int64, scale:bfloat16 = 1.5} x:int64) int64  = x + len(perm)
@@ -27,11 +29,10 @@ ADD = "(arith.addi x k:(arith.constant [c]))"
 
 @pytest.fixture
 def rich(toy):
-    toy.write(
-        "rules/targets.toml",
-        '[toy]\nextends = "arith"\nops = "toy.ops"\npipeline = ["fold"]\n[toy.passes]\nfold = "fold.rules"\n',
-    )
-    toy.write("rules/toy.ops", OPS)
+    """With the ops of `arith` as its own, so that it runs on dslc's IR."""
+    arith = (path.read_text("utf-8") for path in ROOT.glob("rules/arith/*.ops"))
+    toy.write("rules/toy.ops", "".join([OPS, *arith]))
+    toy.write("rules/late.rules", "")
     toy.write("rules/fold.rules", "")
     toy.write("f.ssa", FUNCTION)
     return toy
@@ -60,6 +61,30 @@ def test_explain_gives_the_actual_values(rich, value, rule, reason):
     rich.write("rules/fold.rules", f"{rule} => {result}\n")
     output = rich.run(f"explain f.ssa {value}").stdout
     assert reason in map(str.strip, output.splitlines()), output
+
+
+def test_explain_reads_attributes_and_widths_from_mlir(toy):
+    need(importlib.util.find_spec("xdsl"), "needs xdsl")
+    toy.write(
+        "rules/targets.toml",
+        '[toy]\nextends = "arith"\npipeline = ["fold"]\n[toy.passes]\nfold = "fold.rules"\n',
+    )
+    toy.write(
+        "rules/fold.rules",
+        f"(arith.addi {{nuw: true}} x _) => x\n{ADD} && c == 200 => x\n{ADD} && c > 0 => x\n",
+    )
+    toy.write(
+        "f.mlir",
+        """func.func @f(%x: i7) -> i7 {
+      %c = arith.constant -5 : i7
+      %sum = arith.addi %x, %c overflow<nsw> : i7
+      return %sum : i7
+    }""",
+    )
+    output = toy.run("explain f.mlir %sum").stdout
+    assert "`nuw` of `arith.addi` is true, but it is false" in output
+    assert "8 bits or more; it finds int7" in output
+    assert "`c > 0` is false: c = -5" in output
 
 
 def test_run_takes_and_gives_poison(rich):
