@@ -9,8 +9,18 @@ from functools import partial
 from pathlib import Path
 from textwrap import indent
 
+from tests.rule_fuzz.arith import campaign as arith
 from tests.rule_fuzz.campaign import RULES_A_SEED, Tally, run_seed, world_of
 from tests.rule_fuzz.shrink import save, shrink
+
+CAMPAIGNS = {"go": run_seed, "arith": arith.run_seed}
+
+
+def run_campaigns(names, seed, **options):
+    total = Tally()
+    for name in names:
+        total.add(CAMPAIGNS[name](seed, **options))
+    return total
 
 
 def show(text, fate):
@@ -25,14 +35,17 @@ def report(harms, folder):
     for number, (_, alike) in enumerate(sorted(kinds.items()), start=1):
         harm = min(alike, key=lambda each: (len(each.text), len(each.trial.function)))
         place = f"seed {harm.seed}"
-        with world_of(harm.seed) as world:
-            if folder:
-                harm = shrink(harm, world)
-                save(harm, world, folder / str(number))
-                place += f", {folder / str(number)}"
-            declared = world.lines(used_by=harm.text)[len(world.fixed) :]
+        if harm.recipe:
+            with world_of(harm.seed) as world:
+                if folder:
+                    harm = shrink(harm, world)
+                    save(harm, world, folder / str(number))
+                    place += f", {folder / str(number)}"
+                context = world.lines(used_by=harm.text)[len(world.fixed) :]
+        else:
+            context = harm.trial.function.splitlines()
         print(f"{harm.kind} ({len(alike)} found; {place})")
-        lines = [*declared, *harm.text.splitlines(), harm.verdict.detail]
+        lines = [*context, *harm.text.splitlines(), harm.verdict.detail]
         print(indent("\n".join(lines), "  "), flush=True)
 
 
@@ -50,10 +63,14 @@ def main():
     parser.add_argument(
         "--save", type=Path, metavar="DIR", help="shrink harmful cases into DIR"
     )
+    parser.add_argument("--only", choices=CAMPAIGNS, help="one family of targets")
     options = parser.parse_args()
 
     total, seeds = Tally(), range(options.first, options.first + options.count)
-    run = partial(run_seed, size=options.rules, show=show if options.show else None)
+    names = [options.only] if options.only else [*CAMPAIGNS]
+    run = partial(
+        run_campaigns, names, size=options.rules, show=show if options.show else None
+    )
     with ProcessPoolExecutor(options.jobs) as pool:
         for seed, tally in zip(seeds, pool.map(run, seeds), strict=True):
             total.add(tally)

@@ -17,6 +17,7 @@ from tests.rule_fuzz.terms import nodes
 from tests.rule_fuzz.worlds import KINDS, World
 
 RULES_A_SEED = 500
+_ACCEPTED = ("proved", "tested")
 _FIRINGS, _FUNCTIONS, _PATIENCE = 6, 24, 10
 # What a rule or its declarations may use. The first two that it does name a kind of harm.
 _CONSTRUCTS = {
@@ -43,7 +44,7 @@ _CONSTRUCTS = {
 @dataclass(frozen=True)
 class Harm:
     seed: int
-    recipe: rules.Recipe
+    recipe: rules.Recipe | None  # None if it cannot be shrunk
     text: str
     trial: Trial
     verdict: Verdict
@@ -86,14 +87,13 @@ def run_seed(seed, size=RULES_A_SEED, show=None):
         rng = Random(seed)
         for _ in range(size):
             batch.add(*rules.draw(world, rng))
-        batch.settle()
-    for text, fate in batch.fates.items() if show else ():
-        show(text, fate)
-    return batch.tally
+        return batch.finish(show)
 
 
 class Batch:
     """Rules are fired first, since one that never fires is not worth a proof."""
+
+    seconds_a_proof = product.SECONDS_A_PROOF
 
     def __init__(self, seed, world):
         self.seed, self.world = seed, world
@@ -113,29 +113,41 @@ class Batch:
         if not compiled:
             self.fates[text] = "static error"
             return
-        firings = search(self.world, rule, compiled, Random(text))
+        firings = self.search(recipe, rule, compiled, Random(text))
         self.fates[text] = "loops when fired" if firings is None else "never fired"
         if firings:
             self.fired[text] = recipe, firings
             self.fates[text] = None
 
-    def settle(self):
+    def search(self, recipe, rule, compiled, rng):
+        # A phi can be laid out in many more ways than other ops.
+        effort = 3 if any(node.op == "Phi" for node in nodes(rule.pattern)) else 1
+        tried = trials(self.world, rule, rng, _FUNCTIONS * effort)
+        judged = ((trial, judge(self.world.target, compiled, trial)) for trial in tried)
+        return fire(judged, _FIRINGS * effort)
+
+    def harm(self, recipe, text, trial, verdict):
+        return harm_of(self.seed, self.world, recipe, text, trial, verdict)
+
+    def finish(self, show):
         files = {f"r{number}.rules": text for number, text in enumerate(self.fired)}
         for name, text in files.items():
             (self.world.folder / name).write_text(text)
         if files:
             self._verify(files)
         for text, (recipe, firings) in self.fired.items():
-            if self.fates[text] == "proved":
+            if self.fates[text] in _ACCEPTED:
                 self.fates[text] = self._accept(text, recipe, firings)
         self.tally.fates.update(self.fates.values())
+        for text, fate in self.fates.items() if show else ():
+            show(text, fate)
+        return self.tally
 
     def _accept(self, text, recipe, firings):
         trial, verdict = firings[-1]
         # What a user sees of one file decides, not what the batch reported.
-        if verdict.symptom and accepted_alone(self.world, text):
-            harm = harm_of(self.seed, self.world, recipe, text, trial, verdict)
-            self.tally.harms.append(harm)
+        if verdict.symptom and accepted_alone(self.world, text, self.seconds_a_proof):
+            self.tally.harms.append(self.harm(recipe, text, trial, verdict))
         elif verdict.symptom or any(name in text for name in self.failed):
             return "rests on a failure"
         whole = f"{self.world.base} {text}".encode()
@@ -149,7 +161,9 @@ class Batch:
 
     def _verify(self, files):
         try:
-            _, records = product.verify(self.world.folder, self.world.name, files)
+            _, records = product.verify(
+                self.world.folder, self.world.name, files, self.seconds_a_proof
+            )
         except Exception as error:
             items = list(files.items())
             if len(items) == 1:
@@ -163,17 +177,17 @@ class Batch:
             if text := files.get(name):
                 if record.get("reason", "").startswith("a fault in dslc"):
                     self._crashed(text, record["reason"])
-                elif self.fates[text] in (None, "proved"):
+                elif self.fates[text] in (None, *_ACCEPTED):
                     self.fates[text] = verdict
-            elif name == product.OPS_FILE and verdict != "proved":
+            elif name == product.OPS_FILE and verdict not in _ACCEPTED:
                 self.failed |= self.world.declared_at([record["line"]])
 
 
-def accepted_alone(world, text):
+def accepted_alone(world, text, seconds=product.SECONDS_A_PROOF):
     folder = Path(mkdtemp(dir=world.folder.parent))
     name = product.write_project(folder, world.base, world.lines(used_by=text))
     (folder / "r.rules").write_text(text)
-    return product.verify(folder, name, ["r.rules"])[0] == 0
+    return product.verify(folder, name, ["r.rules"], seconds)[0] == 0
 
 
 def trials(world, rule, rng, count, calm=False):
@@ -183,24 +197,20 @@ def trials(world, rule, rng, count, calm=False):
             yield draw_trial(Function(rule.pattern, world, rng, calm), world, rng)
 
 
-def search(world, rule, compiled, rng):
+def fire(judged, enough):
     """Return the trials that the rule fired in, with their verdicts; None if it loops.
 
     It stops at the first harm.
     """
     firings = []
-    # A phi can be laid out in many more ways than other ops.
-    effort = 3 if any(node.op == "Phi" for node in nodes(rule.pattern)) else 1
-    for tried, trial in enumerate(
-        trials(world, rule, rng, _FUNCTIONS * effort), start=1
-    ):
-        verdict = judge(world.target, compiled, trial) or Verdict()
+    for tried, (trial, verdict) in enumerate(judged, start=1):
+        verdict = verdict or Verdict()
         if verdict.loops:
             return None
         if verdict.judged:
             firings.append((trial, verdict))
         hopeless = tried == _PATIENCE and not firings
-        if verdict.symptom or len(firings) == _FIRINGS * effort or hopeless:
+        if verdict.symptom or len(firings) == enough or hopeless:
             break
     return firings
 

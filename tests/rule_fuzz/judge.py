@@ -117,7 +117,33 @@ def _any_nan(of, result):
     return result
 
 
-def judge(target, rule, trial, must_fire=True):
+def compare(target, before, after, inputs):
+    judged = False
+    for given in inputs:
+        with suppress(_Undefined):  # then the function promises nothing on this input
+            old = _outcome(target, before, *given)
+            if not (change := _change(old, target, after, given)):
+                judged = True
+            # A rule may settle `undefined`, so what depends on that may change.
+            elif all(_outcome(target, before, *given, salt) == old for salt in _SALTS):
+                return Verdict(True, symptom=change[0], detail=change[1], input=given)
+    return Verdict(judged)
+
+
+def _change(old, target, after, given):
+    """The symptom and a line about it, if `after` does not do what `old` shows."""
+    try:
+        new = _outcome(target, after, *given)
+    except _Undefined as error:
+        message, as_panic = error.args
+        return None if as_panic == old else ("new fault", message)
+    for key, value in old.items():
+        if new.get(key) != value:
+            return key, f"{key}: {value} became {new.get(key)}"
+    return None
+
+
+def judge(target, rule, trial, must_fire=True, compare=compare):
     """Return None if the function is ill-formed to begin with."""
     try:
         before = target.parse(trial.function)
@@ -150,29 +176,3 @@ def judge(target, rule, trial, must_fire=True):
         )
     except Exception as error:
         return Verdict(True, symptom="crash", detail=f"{type(error).__name__}: {error}")
-
-
-def compare(target, before, after, inputs):
-    judged = False
-    for given in inputs:
-        with suppress(_Undefined):  # then the function promises nothing on this input
-            old = _outcome(target, before, *given)
-            if not (change := _change(old, target, after, given)):
-                judged = True
-            # A rule may settle `undefined`, so what depends on that may change.
-            elif all(_outcome(target, before, *given, salt) == old for salt in _SALTS):
-                return Verdict(True, symptom=change[0], detail=change[1], input=given)
-    return Verdict(judged)
-
-
-def _change(old, target, after, given):
-    """The symptom and a line about it, if `after` does not do what `old` shows."""
-    try:
-        new = _outcome(target, after, *given)
-    except _Undefined as error:
-        message, as_panic = error.args
-        return None if as_panic == old else ("new fault", message)
-    for key, value in old.items():
-        if new.get(key) != value:
-            return key, f"{key}: {value} became {new.get(key)}"
-    return None

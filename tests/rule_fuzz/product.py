@@ -12,9 +12,10 @@ from unittest.mock import patch
 
 import dslc
 import dslc.cli
+from dslc.verify.jobs import _TargetPlanner
 
 OWN, OPS_FILE = "own", "own.ops"
-_SECONDS_A_PROOF = 0.5
+SECONDS_A_PROOF = 0.5
 _NUMBERS = "0 0 0 1 1 1 -1 -1 2 2 3 4 5 7 8 8 16 31 32 63 64 127 -128 255 -2 0x7fffffff"
 _PAYLOADS = [
     *_NUMBERS.split(),
@@ -134,14 +135,21 @@ def refused_lines(folder):
     return {record["line"] for record in records if record["severity"] == "error"}
 
 
-def verify(folder, target, files):
+def verify(folder, target, files, limit):
     """A rule that takes long is stopped early, and so is `unknown`."""
-    set_timer = signal.setitimer
+    set_timer, op_job = signal.setitimer, _TargetPlanner._op_job
 
     def sooner(timer, seconds, *interval):
-        return set_timer(timer, min(seconds, _SECONDS_A_PROOF), *interval)
+        return set_timer(timer, min(seconds, limit), *interval)
 
-    with patch.object(signal, "setitimer", sooner):
+    def unless_arith(planner, op):
+        """To prove at each width that those ops commute takes several seconds."""
+        return None if op.name.startswith("arith.") else op_job(planner, op)
+
+    with (
+        patch.object(signal, "setitimer", sooner),
+        patch.object(_TargetPlanner, "_op_job", unless_arith),
+    ):
         words = "--no-cache", "--jobs", "1", "--target", target
         return command(folder, "verify", "--no-mends", *words, *files)
 

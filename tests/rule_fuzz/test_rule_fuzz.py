@@ -65,7 +65,7 @@ def test_the_judge_tells_a_change(target, symptom, old, new):
 
 
 def test_a_prover_that_accepts_everything_is_caught(monkeypatch, tmp_path):
-    def accept(folder, target, files):
+    def accept(folder, target, files, limit):
         return 0, [{"file": name, "verdict": "proved"} for name in files]
 
     monkeypatch.setattr(product, "verify", accept)
