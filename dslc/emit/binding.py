@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from dslc.emit.names import Module
 from dslc.emit.python import Code, infix, integer, quote
-from dslc.model.declarations import OpDecl
+from dslc.model.declarations import Helper, OpDecl
 from dslc.model.rules import Rule
 
 
@@ -46,6 +46,10 @@ class Binding:
     def are_exclusive(self, ops: Iterable[OpDecl]) -> bool:
         """Whether `has_op` holds for at most one of these."""
         return True
+
+    def decorator(self, prop: Helper) -> str:
+        """Any decorator of a property's function."""
+        return ""
 
     def may_refuse(self, rule: Rule) -> bool:
         """Whether the host must be asked before the rule fires."""
@@ -112,6 +116,11 @@ class XdslBinding(HostBinding):
 
     def guesses(self, op: OpDecl) -> bool:
         return self._is_plain(op)
+
+    def decorator(self, prop: Helper) -> str:
+        if prop.traits & {"extern", "option", "Uses"}:
+            return ""
+        return f"{self.module.use('dslc.hosts.memory', 'remembered')}({prop.depth})"
 
     def are_exclusive(self, ops: Iterable[OpDecl]) -> bool:
         return all(map(self._is_plain, ops))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from dslc.emit.actions import Action
+from dslc.emit.binding import binding_of
 from dslc.emit.decisions import Function, TreeWriter
 from dslc.emit.hosted import printer_for
 from dslc.emit.names import Module, helper_name, op_name
@@ -106,7 +107,12 @@ def _property(
         for fact in facts[helper.name]
     }
     params = ["v", *["config"] * ("option" in helper.traits), f"depth={helper.depth}"]
-    writer = TreeWriter(Function("", helper_name(helper.symbol), params), actions)
+    writer = TreeWriter(
+        Function(
+            binding_of(module).decorator(helper), helper_name(helper.symbol), params
+        ),
+        actions,
+    )
     steps = decide(actions, root_known=False)
     tree = writer.write(steps, Known(printer_for(module), {}, {(): "v"}))
     body = ["if depth:", *indented(tree)] if tree else []

@@ -25,7 +25,7 @@ _RESERVED = frozenset(
     | {"payloads", "bool", "int", "len", "min", "max", "config", "depth", "auxint", "aux"}
     | {"v", "b", "Op", "Signature", "RuleSet", "Meanings", "RULES", "MEANINGS", "namedtuple"}
     | {"dominates", "identical", "rule", "error", "fact", "Exception", "NotImplemented"}
-    | {"HOST", "BASE_HOST", "NO_OP", "Connection", "Form", "New", "getattr"}
+    | {"HOST", "BASE_HOST", "NO_OP", "Connection", "Form", "New", "remembered", "getattr"}
     | {"all", "any", "tuple", "poison", "is_poison", "Poisoned"}
 )  # fmt: skip
 _GENERATED = re.compile(

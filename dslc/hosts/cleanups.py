@@ -5,36 +5,36 @@ from __future__ import annotations
 from typing import Any
 
 from dslc.hosts.editor import Editor
-from dslc.ssa.ops import SELECTORS
 from dslc.ssa.support import identical
 
 
-def deadcode(editor: Editor) -> None:
-    editor.erase_unused(list(editor.values()))
+def deadcode(editor: Editor) -> bool:
+    """Return whether anything changed, as `cse` does."""
+    values = editor.values()
+    unused = [value for value in values if editor.is_unused(value)]
+    editor.erase_unused(unused.copy())
+    return any(map(editor.is_erased, unused))
 
 
-def cse(editor: Editor) -> None:
+def cse(editor: Editor) -> bool:
     """Within each block, let the first of equal values stand for the others."""
-    host = editor.host
+    host, changed = editor.host, False
     seen: dict[tuple[Any, ...], list[Any]] = {}
-    for value in editor.values():
-        op = None if editor.is_erased(value) else host.op(value)
-        if op is None or op in SELECTORS or op.effect:
-            continue
-        operands = list(map(id, host.operands(value)))
-        if op.commutative:
-            operands[:2] = sorted(operands[:2])
-        payloads = None if op.opaque else host.payloads(value)
-        key = op, id(host.block(value)), host.type(value), payloads, *operands
+    for value, key in editor.keyed():
         alike = seen.setdefault(key, [])
         for first in alike:
             if (
                 not editor.is_erased(first)
-                and (payloads or identical(host.payloads(first), host.payloads(value)))
+                and (
+                    not key[0].opaque
+                    or identical(host.payloads(first), host.payloads(value))
+                )
                 and host.is_pure(value)
                 and host.accepts(value, first)
             ):
                 editor.apply(value, first)
+                changed = True
                 break
         else:
             alike.append(value)
+    return changed

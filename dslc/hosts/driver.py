@@ -12,6 +12,7 @@ from typing import Any, cast
 
 from dslc.hosts.editor import Editor, Matcher
 from dslc.hosts.host import New
+from dslc.hosts.memory import forget_facts
 from dslc.ssa.errors import RewriteLoop
 from dslc.ssa.ops import Op
 from dslc.ssa.rewrite.observe import Firing, OnRule
@@ -70,6 +71,8 @@ class Driver:
                     made = self.observed(value, rule, result, self.on_rule)
                 else:
                     made = editor.apply(value, result)
+                if nearby or not editor.is_ordered:
+                    forget_facts()  # a user may have been asked about already
                 if nearby:
                     pending += nearby()
                 for new in reversed(made):

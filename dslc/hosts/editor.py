@@ -6,10 +6,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from dslc.hosts.host import Host, New
-from dslc.ssa.ops import Op
+from dslc.ssa.ops import SELECTORS, Op
 
 # Takes a value and the options. Returns the text of the rule that matches and its result.
 Matcher = Callable[[Any, Any], tuple[str, Any] | None]
+
+
+def operand_key(op: Op, operands: Sequence[Any]) -> tuple[int, ...]:
+    ids = (*map(id, operands),)
+    return (ids[1], ids[0], *ids[2:]) if op.commutative and ids[0] > ids[1] else ids
 
 
 class Editor:
@@ -59,6 +64,22 @@ class Editor:
         for value in self.values():
             if not self.is_erased(value) and (op := op_of(value)) and op in matchers:
                 yield value, matchers[op]
+
+    def keyed(self) -> Iterable[tuple[Any, tuple[Any, ...]]]:
+        """Yield each described value with a key, its op first, that equal ones share."""
+        host = self.host
+        for value in self.values():
+            op = None if self.is_erased(value) else host.op(value)
+            if op and op not in SELECTORS:
+                payloads = None if op.opaque else host.payloads(value)
+                operands = operand_key(op, host.operands(value))
+                yield value, (
+                    op,
+                    id(host.block(value)),
+                    host.type(value),
+                    payloads,
+                    operands,
+                )
 
     def size(self) -> int:
         return len(self.values())

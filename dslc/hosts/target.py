@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dslc.errors import DslcError
+from dslc.hosts import memory
 from dslc.hosts.cleanups import cse, deadcode
 from dslc.hosts.driver import Driver
 from dslc.hosts.host import Form, Host
@@ -144,22 +145,39 @@ class HostTarget(Target):
                 f"the passes of {self.name} run on the IR of `{self.connection.spec}`, "
                 "and this is a function of dslc's own"
             )
-        for step in steps:
-            if not (waits and step in CLEANUPS):
-                editor, changed = self.host.edit(ir), True
-                try:
-                    if isinstance(step, str) and step in CLEANUPS:
-                        CLEANUPS[step](editor)
-                    else:
-                        bound = self.bound(step)
-                        config, on_rule = bound.target.config, observer_of(bound)
-                        changed = Driver(editor, bound.rules, config, on_rule).run()
-                finally:
-                    editor.close(changed)
-                ir, waits = editor.ir, waits and not changed
-            if on_pass:
-                on_pass(step if isinstance(step, str) else step.name, ir)
+        settled: set[str | Pass] = set()  # the steps that would now change nothing
+        memory.forget()
+        try:
+            for step in steps:
+                if step not in settled and not (waits and step in CLEANUPS):
+                    ir, changed = self._run_step(ir, step, observer_of)
+                    settled = {step} if changed else {step, *settled}
+                    waits = waits and not changed
+                if on_pass:
+                    on_pass(step if isinstance(step, str) else step.name, ir)
+                    settled.clear()  # it may have edited the IR
+                    memory.forget()
+        finally:
+            memory.forget()
         return ir
+
+    def _run_step(
+        self, ir: Any, step: str | Pass, observer_of: Callable[[Pass], OnRule | None]
+    ) -> tuple[Any, bool]:
+        """Return the IR, and whether it changed."""
+        editor, changed = self.host.edit(ir), True
+        try:
+            if isinstance(step, str) and step in CLEANUPS:
+                changed = CLEANUPS[step](editor)
+            else:
+                bound = self.bound(step)
+                config, on_rule = bound.target.config, observer_of(bound)
+                changed = Driver(editor, bound.rules, config, on_rule).run()
+        finally:
+            editor.close(changed)
+        if changed:
+            memory.forget_facts()
+        return editor.ir, changed
 
     def bound(self, step: str | Pass) -> Pass:
         if not isinstance(step, Pass):

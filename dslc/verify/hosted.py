@@ -9,7 +9,7 @@ from typing import Any
 from dslc.emit.binding import binding_of
 from dslc.emit.names import Module
 from dslc.errors import DslcError
-from dslc.hosts import Host
+from dslc.hosts import Host, memory
 from dslc.hosts.target import HostTarget
 from dslc.model.rules import Rule
 from dslc.model.targets import PassModel, TargetModel
@@ -61,6 +61,8 @@ def fault_on_host(
         host.check(ir)
     except Exception as error:
         return "fails", f"{type(error).__name__}: {error}"
+    finally:
+        memory.forget()
     if _results(host, values) != _results(host, new[1]):
         return "builds something else", host.write(ir).decode()
     return None

@@ -354,3 +354,41 @@ def test_verify_fires_rules_on_xdsl(monkeypatch):
     assert faults_of_firing()[1] == "its generated code builds something else on xdsl"
     monkeypatch.setattr(XdslEditor, "_remove", lambda *_: 1 / 0)
     assert faults_of_firing() == ["its generated code fails on xdsl"] * 4
+
+
+def test_nothing_is_remembered_past_a_user_s_edit():
+    module = parse(
+        function("%r = arith.subi %x, %x overflow<nsw> : i32\nfunc.return %r : i32")
+    )
+    rewrite = dslc.compile_rules(
+        text="(arith.subi {nsw: false} x x) => x", target="arith"
+    )
+    assert "subi" in str(rewrite(module))
+    op = next(op for op in module.walk() if op.name == "arith.subi")
+    op.properties["overflowFlags"] = type(op.properties["overflowFlags"])("none")
+    assert "subi" not in str(rewrite(module))
+
+
+def test_a_property_is_asked_again_once_a_value_below_changes(project):
+    facts = """
+property one(x Value) (r bool)  depth 3  = false
+fact one (arith.constant [1]) = true
+fact one (arith.andi x y) = one(x) && one(y)
+"""
+    project(
+        {"targets.toml": '[p]\nextends = "arith"\nops = ["p.ops"]\n', "p.ops": facts}
+    )
+    rules = """
+(arith.muli! x y) && one(y) => x
+(arith.ori! m:(arith.xori _ _) _) && m.Uses == 1 => (arith.constant [1])
+(arith.subi x x) => (arith.constant [0])"""
+    body = """
+        %m = arith.xori %x, %y : i32
+        %o = arith.ori %m, %y : i32
+        %a = arith.andi %o, %o : i32
+        %r = arith.muli %x, %a : i32
+        %z = arith.subi %m, %m : i32
+        func.return %r, %z : i32, i32"""
+    assert "func.return %x, %z" in rewritten(
+        rules, function(body, gives="i32, i32"), "p"
+    )

@@ -82,7 +82,10 @@ def _storages(node: Any) -> Iterator[int]:
 def overwritten(nodes: Iterable[Any]) -> set[Any]:
     """The nodes whose memory an in-place op may write to, at any time."""
     nodes = list(nodes)
-    calls = (n for n in nodes if n.op.startswith("call_") and _may_write(n.target))
+    calls = [node for node in nodes if node.op.startswith("call_")]
+    targets = {id(node.target): node.target for node in calls}
+    writing = {key for key, target in targets.items() if _may_write(target)}
+    calls = [node for node in calls if id(node.target) in writing]
     pending = [written for node in calls for written in _written_by(node)]
     if not pending:
         return set()

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from functools import cache
 from io import BytesIO
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -26,6 +27,10 @@ from dslc.ssa.support import identical
 
 _NUMBERS = {bool: "torch.bool", int: "torch.int", float: "torch.float"}
 _MOST_REMEMBERED = 1 << 14
+_OPERAND_CLASSES = frozenset({Node, *_NUMBERS})
+_STATIC = frozenset({int, torch.dtype, torch.device})
+_LEADING_TENSORS: dict[int, int] = {}
+_Description = tuple[Op | None, tuple[Any, Any]]  # with the auxint and the aux
 _name_of = cache(str)
 
 
@@ -41,6 +46,8 @@ class Torch(Host):
         self._layouts: dict[Any, Any] = (
             {}
         )  # of results, by their ops and operands' layouts
+
+        self._usual: dict[tuple[int, int], _Description] = {}  # see `_describe`
 
     def name(self, value: Any) -> str | None:
         if type(value) is Number:
@@ -60,6 +67,8 @@ class Torch(Host):
     def operands(self, value: Any) -> Sequence[Any]:
         if type(value) is not Node:
             return ()
+        if _has_only_tensors(value):
+            return [x if type(x) is Node else Number(x) for x in value.args]
         found = (
             schemas.operands(value) if isinstance(value.target, OpOverload) else None
         )
@@ -84,6 +93,25 @@ class Torch(Host):
                 has_floats = "number" in of and _has_floats(self.operands(value))
                 found[name] = schemas.encode(of, given, has_floats)
         return found
+
+    def op(self, value: Any) -> Op | None:
+        return self._describe(value)[0]
+
+    def payloads(self, value: Any) -> tuple[Any, Any]:
+        return self._describe(value)[1]
+
+    def _describe(self, value: Any) -> _Description:
+        """Calls of one op with so many tensors and nothing else are all alike."""
+        if (
+            type(value) is not Node
+            or not _has_only_tensors(value)
+            or self.overwritten.get(value.graph)
+        ):
+            return super().op(value), super().payloads(value)
+        key = id(value.target), len(value.args)
+        if key not in self._usual:
+            self._usual[key] = super().op(value), super().payloads(value)
+        return self._usual[key]
 
     def users(self, value: Any) -> Sequence[Any]:
         if type(value) is not Node:
@@ -223,6 +251,22 @@ class Torch(Host):
         return f"{value.name} = {name}({', '.join(parts)})"
 
 
+def _has_only_tensors(node: Any) -> bool:
+    key = id(
+        target := node.target
+    )  # torch keeps each op for ever, and hashes it slowly
+    if key not in _LEADING_TENSORS:
+        if not isinstance(target, OpOverload):
+            return False
+        kinds = [each.type for each in schemas.arguments(target)]
+        count = len(list(takewhile("Tensor".__eq__, kinds)))
+        _LEADING_TENSORS[key] = count
+    args = node.args
+    if node.kwargs or len(args) != _LEADING_TENSORS[key]:
+        return False
+    return _OPERAND_CLASSES.issuperset(map(type, args))
+
+
 def _number(new: New) -> Number | None:
     if new.op.name not in _NUMBERS.values():
         return None
@@ -245,13 +289,21 @@ def _layout(held: Any) -> Any:
         return tuple(map(_layout, held))
     if not isinstance(held, torch.Tensor) or held.layout is not torch.strided:
         return None
-    pairs = zip(held.shape, held.stride(), strict=True)
-    strides = (0 if type(size) is int and size < 2 else step for size, step in pairs)
-    return held.dtype, held.device, tuple(held.shape), tuple(strides)
+    pairs = zip(shape := tuple(held.shape), held.stride(), strict=True)
+    strides = [0 if type(size) is int and size < 2 else step for size, step in pairs]
+    return (
+        held.dtype,
+        getattr(held, "fake_device", None) or held.device,
+        len(shape),
+        *shape,
+        *strides,
+    )
 
 
 def _agree(first: Any, second: Any) -> bool:
     if isinstance(first, tuple) and isinstance(second, tuple):
+        if _STATIC.issuperset(map(type, first + second)):
+            return first == second
         return len(first) == len(second) and all(map(_agree, first, second))
     return first is not None and facts.surely_equal(first, second)
 

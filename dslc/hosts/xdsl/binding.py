@@ -14,6 +14,7 @@ from xdsl.traits import ConstantLike
 from xdsl.utils.exceptions import VerifyException
 
 from dslc.errors import DslcError
+from dslc.hosts import memory
 from dslc.hosts.host import Form, Host, New
 from dslc.hosts.xdsl import attributes, text
 from dslc.hosts.xdsl.building import Maker, give_results
@@ -38,6 +39,7 @@ class Xdsl(Host):
         self._makers: dict[Op, Maker] = {}
         # The op, auxint and aux, by an operation's class, types and properties.
         self._described: dict[tuple[Any, ...], tuple[Op | None, Any, Any]] = {}
+        self._seen, self._types = memory.descriptions(), memory.descriptions()
         self._allowed: dict[tuple[Any, ...], bool] = {}
         # For a class of constants and a type: the op, and the numbers that it describes.
         self._constants: dict[tuple[Any, ...], tuple[Op | None, range]] = {}
@@ -77,9 +79,12 @@ class Xdsl(Host):
 
     def type(self, value: Any) -> Type | None:
         try:
-            return from_host(value._type)
+            of: Type = self._types[id(value._type)][0]
+        except KeyError:
+            self._types[id(value._type)] = (of := from_host(value._type)), value._type
         except AttributeError:
-            return types.tuple_of(*map(from_host, value.result_types))
+            of = types.tuple_of(*map(from_host, value.result_types))
+        return of
 
     def holds(self, kind: Kind, of: Type) -> bool:
         return super().holds(kind, of) or (kind is kinds.BOOL and of.bits == 1)
@@ -153,7 +158,10 @@ class Xdsl(Host):
     # These give what the base class would, from a table.
 
     def op(self, value: Any) -> Op | None:
-        return self._describe(value)[0]
+        if type(value) is OpResult and (seen := self._seen.get(id(value.op))):
+            op: Op | None = seen[0][0]
+            return op
+        return self.describe(value)[0]
 
     def auxint(self, value: Any) -> Any:
         """A constant's number is read before anything says that its op describes it."""
@@ -161,20 +169,28 @@ class Xdsl(Host):
             for attribute in op.properties.values():
                 if type(attribute) is IntegerAttr:
                     return attribute.value.data
-        return self._describe(value)[1]
+        return self.describe(value)[1]
 
     def aux(self, value: Any) -> Any:
-        return self._describe(value)[2]
+        return self.describe(value)[2]
 
     def payloads(self, value: Any) -> tuple[Any, Any]:
-        return self._describe(value)[1:]
+        return self.describe(value)[1:]
 
-    def _describe(self, value: Any) -> tuple[Op | None, Any, Any]:
+    def describe(self, value: Any) -> tuple[Op | None, Any, Any]:
+        """The op, the auxint and the aux."""
         if type(value) is not OpResult:
             return self._describe_anew(value)
+        op = value.op
+        if (seen := self._seen.get(id(op))) is None:
+            if op.attributes or op.regions or op._successors or len(op.results) > 1:
+                return self._describe_anew(value)
+            seen = self._seen[id(op)] = self._look_up(value), op
+        found: tuple[Op | None, Any, Any] = seen[0]
+        return found
+
+    def _look_up(self, value: Any) -> tuple[Op | None, Any, Any]:
         op, own = value.op, value._type
-        if op.attributes or op.regions or op._successors or len(op.results) > 1:
-            return self._describe_anew(value)
         of = from_host(own)
         key: list[Any] = [type(op), of]
         for name, attribute in op.properties.items():

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from xdsl.ir import OpResult, SSAValues
+from xdsl.traits import IsolatedFromAbove
 
-from dslc.hosts.editor import Editor, Matcher
+from dslc.hosts.editor import Editor, Matcher, operand_key
 from dslc.hosts.host import New
 from dslc.hosts.xdsl.attributes import FLOAT_SUFFIX
 from dslc.hosts.xdsl.building import give_results
@@ -37,11 +38,12 @@ class XdslEditor(Editor):
         super().__init__(host, ir)
         # Those whose operands are in a list for now: a tuple would be copied at each change.
         self._wide: list[Any] = []
+        self._changed: dict[int, Any] | None = None  # blocks, since a sweep began
 
-    def operations(self) -> list[Any]:
+    def operations(self, top: Any = None) -> list[Any]:
         """All below the top one, in the order of their text."""
         found: list[Any] = []
-        pending = self._first_ops(self.ir)
+        pending = self._first_ops(top or self.ir)
         while pending:
             op = pending.pop()
             while op is not None:
@@ -52,10 +54,34 @@ class XdslEditor(Editor):
                 op = op._next_op
         return found
 
+    def _to_sweep(self) -> list[Any]:
+        """After the first sweep, only the functions in which something has changed."""
+        changed, self._changed = self._changed, {}
+        if changed is None:
+            return self.operations()
+        tops = {}
+        for block in changed.values():
+            top = block.parent_op()
+            while top is not self.ir and not top.has_trait(
+                IsolatedFromAbove, value_if_unregistered=False
+            ):
+                top = top.parent_op()
+            tops[id(top)] = top
+        if id(self.ir) in tops:
+            return self.operations()
+        return [op for top in tops.values() for op in self.operations(top)]
+
     def _first_ops(self, owner: Any) -> list[Any]:
-        blocks = [block for region in owner.regions for block in region.blocks]
+        blocks = []
+        for region in owner.regions:
+            block = region.first_block
+            while block is not None:
+                blocks.append(block)
+                block = block.next_block
         if self.is_ordered and owner.name.startswith(_IN_ORDER):
-            self.is_ordered = all(block.next_block is None for block in blocks)
+            self.is_ordered = len(blocks) < 2 or all(
+                b.next_block is None for b in blocks
+            )
         elif self.is_ordered:
             self.is_ordered = not any(
                 op.results for block in blocks for op in block.ops
@@ -88,7 +114,7 @@ class XdslEditor(Editor):
             forms = self.host.forms.values()
             slow |= {f.op.name for f in forms if f.op.signatures[0].result.parts}
         quick = {name: quick[name] for name in quick.keys() - slow}
-        for op in self.operations():
+        for op in self._to_sweep():
             name = op.name
             if name in quick:
                 matcher, count = quick[name]
@@ -97,6 +123,15 @@ class XdslEditor(Editor):
                         yield value, matcher
             elif name in slow:
                 yield from self.candidates_in(op, matchers)
+
+    def keyed(self) -> Iterable[tuple[Any, tuple[Any, ...]]]:
+        describe, type_of = self.host.describe, self.host.type
+        for op in self.operations():
+            if op.results and op.parent is not None:
+                found = describe(value := value_of(op))
+                if found[0]:
+                    operands = operand_key(found[0], op._operands)
+                    yield value, (*found, id(op.parent), type_of(value), operands)
 
     def candidates_in(
         self, op: Any, matchers: Mapping[Op, Matcher]
@@ -110,6 +145,9 @@ class XdslEditor(Editor):
                 yield value, matchers[root]
 
     def apply(self, root: Any, result: Any) -> list[New]:
+        if self._changed is not None:
+            block = getattr(root, "op", root).parent
+            self._changed[id(block)] = block
         if type(root) is not OpResult or len((old := root.op).results) > 1:
             self.is_ordered = False  # the sweep knows nothing of a new tuple's parts
             return super().apply(root, result)
@@ -225,6 +263,11 @@ class XdslEditor(Editor):
             if op.parent is not None and (found := op_of(value)) and not found.effect:
                 pending += op._operands
                 self._remove(op)
+
+    def is_unused(self, value: Any) -> bool:
+        if type(value) is OpResult:
+            return value.first_use is None and len(value.op.results) == 1
+        return super().is_unused(value)
 
     def is_erased(self, value: Any) -> bool:
         if type(value) is not OpResult:

@@ -10,6 +10,7 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import RewritePattern
 
 from dslc.errors import DslcError
+from dslc.hosts import memory
 from dslc.hosts.editor import Editor, Matcher
 from dslc.hosts.host import New
 from dslc.hosts.target import CLEANUPS, HostTarget
@@ -58,7 +59,12 @@ class _Pattern(RewritePattern):  # type: ignore[misc]
         self._host, self._passes = cast(Xdsl, target.host), passes
 
     def match_and_rewrite(self, op: Any, rewriter: Any) -> None:
-        editor = _Notifying(self._host, rewriter)
+        try:
+            self._rewrite(op, _Notifying(self._host, rewriter))
+        finally:
+            memory.forget()  # other patterns may edit anything
+
+    def _rewrite(self, op: Any, editor: XdslEditor) -> None:
         for step in self._passes:
             matchers = cast(dict[Op, Matcher], step.rules.rewriters)
             for value, matcher in editor.candidates_in(op, matchers):
