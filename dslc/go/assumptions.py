@@ -12,6 +12,7 @@ from dslc.go.tree.syntax import text
 from dslc.model import types
 from dslc.model.expressions import Binary, Builtin, Call, Const, Expr, traits, walk
 from dslc.model.rules import ROOT_VALUE, Build, Condition, Operand, Pattern, Rule
+from dslc.model.structural import SELECTORS
 from dslc.model.types import BOOL
 
 
@@ -23,7 +24,11 @@ def as_go_runs(rules: Iterable[Rule], model: Model) -> Iterator[Rule]:
     word_ops = _word_ops(model)
     taken: list[tuple[Pattern, int]] = []
     for rule in rules:
-        given = [*_not_taken(rule, taken), *_narrow_root(rule, word_ops)]
+        given = [
+            *_not_taken(rule, taken),
+            *_narrow_root(rule, word_ops),
+            *_selected(rule),
+        ]
         spilled = _spilled(rule, conventions["keeps_its_bits"])
         yield replace(
             rule,
@@ -73,6 +78,20 @@ def _narrow_root(rule: Rule, word_ops: str) -> Iterator[Condition]:
         )
         test = Binary(BOOL, "<=", size, Const(types.INT64, 4))
         yield Condition(test, "it has at most 32 bits", implicit=True)
+
+
+def _selected(rule: Rule) -> Iterator[Condition]:
+    """A selector has the type of its part, of which the tuple's invariant may speak."""
+    root = rule.pattern
+    whole = root.args[0] if root.op in SELECTORS else None
+    if isinstance(whole, Pattern) and whole.op.invariant_text:
+        own, of = (attribute(n.name, "Type", types.TYPE) for n in (root, whole))
+        part = Builtin(
+            types.TYPE, "FieldType", (of, Const(types.INT64, SELECTORS[root.op]))
+        )
+        yield Condition(
+            Binary(BOOL, "==", own, part), "it has its part's type", implicit=True
+        )
 
 
 def _takes_all(rule: Rule) -> Iterator[tuple[Pattern, int]]:

@@ -113,3 +113,14 @@ def test_a_mend_is_held_to_the_same_demands(tmp_path):
     done = dslc("verify", "--go", "--no-cache", "--json", "ARM64.rules", cwd=tmp_path)
     clobbers, slips = (json.loads(line)["mends"] for line in done.stdout.splitlines())
     assert (clobbers, slips[0]) == ([], "(SUB a (MUL x y)) => (MSUB a x y)")
+
+
+@pytest.mark.parametrize(
+    ("stem", "rule"),
+    [
+        ("generic", "(Select0 (Div128u (Const64 [0]) x y)) => (Div64u x y)"),
+        ("AMD64", "(Move [24] p q m) => (Move [8] (OffPtr <p.Type> [16] p) (OffPtr <q.Type> [16] q) (Move [16] p q m))"),
+    ],
+)  # fmt: skip
+def test_what_go_guarantees_is_assumed(tmp_path, stem, rule):
+    assert judge(tmp_path, stem, rule)[1][0].verdict == "proved"
