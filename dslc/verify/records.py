@@ -133,7 +133,8 @@ def _rank(record: Report) -> int:
 
 
 def _worst(records: list[Report]) -> Report:
-    worst = min(records, key=_rank)
+    # A proof's counterexample is smaller than a firing's, which has a whole function.
+    worst = min(records, key=lambda r: (_rank(r), "input" in dict(r.outcome.example)))
     never_fired = any(record.outcome.never_fired for record in records)
     warnings = (r.outcome.reason for r in records if r.outcome.verdict == "proved")
     return worst._replace(

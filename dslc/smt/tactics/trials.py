@@ -9,12 +9,13 @@ import numpy as np
 import z3
 
 from dslc.smt.problem import Problem
-from dslc.smt.solver import Budget, Model, is_true_in, value_in
+from dslc.smt.solver import Budget, Model, is_heavy, is_true_in, value_in
 from dslc.smt.tactics.sampling import draw_float, draw_integer, samples
 from dslc.smt.terms import Formula, all_of, any_of, distinct, number, variables_in
 from dslc.smt.vectors import Declined, Evaluation, Program, Step, Vector, vector
 
 _ANCHORS, _EACH_ANCHOR = 6, 400_000
+_SAMPLED_ANCHORS = 30
 _POOL = 384
 _MOST_ONE_BY_ONE = 2_000
 
@@ -47,6 +48,9 @@ def survives(
 
 def anchors(problem: Problem, live: Formula) -> list[Model]:
     """Return a few models of `live` that differ, in their payloads where those can."""
+    if is_heavy(live):  # the solver would spend minutes on building wide dividers
+        drawn = islice(samples(problem), _SAMPLED_ANCHORS)
+        return list(islice((m for m in drawn if is_true_in(m, live)), _ANCHORS))
     used = {variable.get_id() for variable in variables_in(live)}
     payloads = [p for p in problem.payloads if p.get_id() in used]
     varied = payloads or [v for v in problem.inputs if v.get_id() in used]
