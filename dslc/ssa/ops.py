@@ -106,7 +106,13 @@ class Op:
         # The fast case of `cse`: operands and payloads alone decide which values are equal.
         self.untyped = (
             len(signatures) == 1
-            and not (variadic or effect or self.opaque or signatures[0].result.parts)
+            and not (
+                variadic
+                or effect
+                or generic
+                or self.opaque
+                or signatures[0].result.parts
+            )
             and signatures[0].result is not ANY
         )
         # The driver's fast case: two operands, and nothing else to think of.

@@ -188,3 +188,25 @@ def test_rules_from_alive(truth, step):
     verdicts = {outcome(row["rule"], "", "arith").verdict for row in rows[::step]}
     assert verdicts - {"tested"} == {"proved" if truth == "right" else "refuted"}
     assert truth == "right" or "tested" not in verdicts
+
+
+def test_cse_keeps_widths_apart():
+    ops = "op (K [value:T]) T  where T: anyint  = value"
+    target = LiveTarget(model_of(ops)).target()
+    function = target.parse("""f func() (int2, int5, int64, index)
+  b1:
+    v1 = K <int2> [0]
+    v2 = K <int5> [0]
+    v3 = K <int64> [0]
+    v4 = K <index> [0]
+    v5 = MakeResult <int2,int5,int64,index> v1 v2 v3 v4
+    Ret v5
+""")
+    before = str(function)
+    target.optimize(function, ["cse"])
+    assert str(function) == before
+
+
+def test_a_shift_by_the_width_cannot_panic():
+    ops = "op (High x:T y:T) T  where T: anyint  = T(bigint(x) * bigint(y) >> width(T))"
+    assert model_of(ops).scope.ops["High"].is_pure
