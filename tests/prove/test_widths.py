@@ -210,3 +210,8 @@ def test_cse_keeps_widths_apart():
 def test_a_shift_by_the_width_cannot_panic():
     ops = "op (High x:T y:T) T  where T: anyint  = T(bigint(x) * bigint(y) >> width(T))"
     assert model_of(ops).scope.ops["High"].is_pure
+
+
+def test_a_named_attribute_has_one_width():
+    with pytest.raises(CompileError, match="make it the auxint"):
+        model_of("op (G {k:T, z:bool = false} x:T) T  where T: anyint  = x")

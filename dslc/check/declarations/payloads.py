@@ -18,7 +18,7 @@ def payload(
     scope: Scope, field: tree.Field | tree.NamedFields, choices: list[TypeVariables]
 ) -> PayloadDecl:
     if isinstance(field, tree.NamedFields):
-        return _attributes(scope, field)
+        return _attributes(scope, field, choices)
     if field.type is None:
         return PayloadDecl(f"%{field.name.text}", types.TYPE)
     of, *others = dict.fromkeys(scope.type(field.type, choice) for choice in choices)
@@ -45,7 +45,9 @@ def _is_payload(of: ExprType) -> bool:
     return not types.contains(of, is_barred)
 
 
-def _attributes(scope: Scope, written: tree.NamedFields) -> PayloadDecl:
+def _attributes(
+    scope: Scope, written: tree.NamedFields, choices: list[TypeVariables]
+) -> PayloadDecl:
     fields: dict[str, ExprType] = {}
     defaults: list[tuple[str, Expr]] = []
     for field in written.fields:
@@ -54,7 +56,12 @@ def _attributes(scope: Scope, written: tree.NamedFields) -> PayloadDecl:
             hint = f"write `{name}:type`, or `{name}:type = default`"
             message = "a named attribute has a type, and perhaps a default"
             raise Mistake("aux-type", field.span, message, hint)
-        fields[name] = payload(scope, field, [{}]).type
+        fields[name] = payload(scope, field, choices).type
+        if isinstance(fields[name], GenericInt):
+            message = "a named attribute cannot be of any width"
+            raise Mistake(
+                "aux-type", field.span, message, f"make it the auxint: `[{name}:…]`"
+            )
         if field.default:
             checker = Checker(scope, {}, IN_CONSTANT)
             value = checker.expect(field.default, fields[name], "the default")
