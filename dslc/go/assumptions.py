@@ -10,7 +10,7 @@ from dslc.go.demands import attribute, demands, kept_values
 from dslc.go.model import Model
 from dslc.go.tree.syntax import text
 from dslc.model import types
-from dslc.model.expressions import Binary, Builtin, Call, Const, Expr, traits, walk
+from dslc.model.expressions import Binary, Builtin, Call, Const, Expr, Var, traits, walk
 from dslc.model.rules import ROOT_VALUE, Build, Condition, Operand, Pattern, Rule
 from dslc.model.structural import SELECTORS
 from dslc.model.types import BOOL
@@ -38,8 +38,19 @@ def as_go_runs(rules: Iterable[Rule], model: Model) -> Iterator[Rule]:
             ),
             spills=bool(spilled) or any(map(_is_narrow, rule.builds()[:-1])),
             spilled=spilled,
+            clobbered=_clobbered(rule, conventions["clobbers"]),
         )
         taken += _takes_all(rule)
+
+
+def _clobbered(rule: Rule, clobbers: list[str]) -> frozenset[str]:
+    return frozenset(
+        arg.name
+        for condition in rule.conditions
+        if isinstance(call := condition.test, Call) and call.helper.name in clobbers
+        for arg in call.args
+        if isinstance(arg, Var)
+    )
 
 
 def _spilled(rule: Rule, keeps_its_bits: str) -> frozenset[str]:

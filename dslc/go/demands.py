@@ -89,19 +89,30 @@ def _clobbers(rule: Rule, always: list[str], if_dead: list[str]) -> Iterator[Con
                     [_uses(arg.name, "!=", 1)] if call.helper.name in if_dead else []
                 )
                 fault = f"it clobbers `{arg.name}`"
-                if arg.name in kept:
+                names = _names_of(rule, arg.name)
+                if names.intersection(kept):
                     yield Condition(_any_of(*spared), f"{fault}, which the result uses")
-                dies = _uses(arg.name, "<=", uses[arg.name])
+                dies = _uses(arg.name, "<=", sum(uses[name] for name in names))
                 yield Condition(
                     _any_of(*spared, dies), f"{fault}, which may have other users"
                 )
                 for user in parts[1:]:
-                    if any(a.name == arg.name for n in user.walk() for a in n.args):
+                    if any(a.name in names for n in user.walk() for a in n.args):
                         goes = [_uses(user.name, "<=", uses[user.name])] * (
                             user.name not in kept
                         )
                         cause = f"{fault}, but {_shown(user)} above it may stay"
                         yield Condition(_any_of(*spared, *goes), cause)
+
+
+def _names_of(rule: Rule, name: str) -> set[str]:
+    """A matched value's name, and those that a condition says are the same value."""
+    names = {name}
+    for condition in rule.conditions:
+        match condition.test:
+            case Binary(_, "==", Var(_, left), Var(_, right)) if name in (left, right):
+                names |= {left, right}
+    return names
 
 
 def _is_true(test: Expr) -> bool:

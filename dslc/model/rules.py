@@ -137,6 +137,7 @@ class Rule:
     # Only a rule of another compiler's has these. It gets no guards and no homes.
     block: Expr | None = None  # what follows `@`
     demands: tuple[Condition, ...] = ()  # to be proved; each one's text is its fault
+    clobbered: frozenset[str] = frozenset()  # matched values that it always destroys
     spills: bool = False  # whether a value's type may change its bits on a reload
     spilled: frozenset[str] = frozenset()  # the matched ones that may be reloaded
     widths: tuple[Width, ...] = ()

@@ -22,7 +22,16 @@ from dslc.prove.nodes import NOW, Access, Node
 from dslc.prove.operations import holds_memory, operand_slots, read
 from dslc.prove.rewriting import Replacement, Violation, anchors_of, before, reached
 from dslc.smt import memory
-from dslc.smt.terms import FALSE, TRUE, Formula, all_of, any_of, equals, negate
+from dslc.smt.terms import (
+    FALSE,
+    TRUE,
+    Formula,
+    all_of,
+    any_of,
+    equals,
+    negate,
+    subterms,
+)
 
 _MAKE_RESULT = STRUCTURAL["MakeResult"]
 
@@ -106,6 +115,21 @@ def _maker(state: Node) -> Node:
     return next(filter(_makes_memory, history), history[-1])
 
 
+def _repacks_tuple(node: Node) -> bool:
+    """Whether it only passes on the memory of the tuple that it takes."""
+    takes_tuple = node.args and isinstance(node.args[-1].slot.type, types.TupleType)
+    return bool(takes_tuple and _op(node).is_pure and not node.accesses)
+
+
+def _replaced(found: Match) -> Node:
+    """The root, or the op whose memory it selects if the rule destroys that op."""
+    root = found.root
+    clobbered = (found.bindings.get(name) for name in found.rule.clobbered)
+    if root.op in ALIASES and holds_memory(root) and root.args[-1] in clobbered:
+        return root.args[-1] if root.args[-1].op else root
+    return root
+
+
 def _one_memory(found: Match, made: Replacement, new: Node) -> Iterator[Violation]:
     case, old = found.case, found.root
     stores = [node for node in made.builds if _makes_memory(node)]
@@ -144,15 +168,18 @@ def _one_memory(found: Match, made: Replacement, new: Node) -> Iterator[Violatio
     if stores and not skipped:
         yield Violation(TRUE, f"the new `{stores[0].op}` leaves two memories live")
     for node in skipped[1:]:
+        if _repacks_tuple(node) and not case.dialect.runs_here:
+            continue
         fault = (
             f"the `{node.op}` that it skips may stay, and then two memories are live"
         )
-        dies = _op(node).is_pure and node not in new.walk()
+        removable = _op(node).is_pure or node is _replaced(found)
+        dies = removable and node not in new.walk()
         yield Violation(nodes.uses(case, node) != 1 if dies else TRUE, fault)
 
 
 def _effects(found: Match, made: Replacement) -> Iterator[Violation]:
-    old = found.root
+    old = _replaced(found)
     effects = [node for node in made.builds if _op(node).has_effect]
     if _op(old).has_effect and _op(old).gives_memory and old.accesses:
         # An atomic may be lowered to an access with barriers around it.
@@ -166,7 +193,7 @@ def _effects(found: Match, made: Replacement) -> Iterator[Violation]:
     elif effects:
         earlier = takewhile(lambda node: node is not effects[0], made.builds)
         runs = negate(any_of(node.panics for node in earlier))
-        same = _same_effect(found, effects[0], runs)
+        same = _same_effect(found, old, effects[0], runs)
         yield Violation(negate(same), "the result has another effect", None, None)
     for node in made.builds:
         if _op(old).takes_memory and _op(node).takes_memory and not _op(node).is_pure:
@@ -176,9 +203,9 @@ def _effects(found: Match, made: Replacement) -> Iterator[Violation]:
             yield Violation(all_of([matters, negate(agree)]), fault, None, None)
 
 
-def _same_effect(found: Match, new: Node, runs: Formula) -> Formula:
+def _same_effect(found: Match, old: Node, new: Node, runs: Formula) -> Formula:
     """An effect is the externs that it calls, or else its op with what that is given."""
-    case, old = found.case, found.root
+    case = found.case
     op, same = _op(old), []
     if [call.helper for call in old.calls] != [call.helper for call in new.calls]:
         return FALSE
@@ -189,7 +216,12 @@ def _same_effect(found: Match, new: Node, runs: Formula) -> Formula:
         same.append(any_of([negate(mine.when), args]))
     if old.calls:
         return all_of(same)
-    if new.op is op:
+    addressing: set[int] = set()
+    if new.op is op and _has_address_payloads(found, old):
+        pairs = zip(old.accesses, new.accesses, strict=True)
+        same += (equals(mine.address, theirs.address) for mine, theirs in pairs)
+        addressing = {t.get_id() for a in old.accesses for t in subterms(a.address)}
+    elif new.op is op:
         same.append(values.same_payloads(case, old, new))
     else:
         case.trusted.add("an op with an `effect` standing for another")
@@ -203,8 +235,16 @@ def _same_effect(found: Match, new: Node, runs: Formula) -> Formula:
     for slot, *pair in zip(slots, old.args, new.args, strict=False):
         if slot.type is not types.MEM:
             mine, theirs = (read(case, arg, slot, f"`{op}` takes")[0] for arg in pair)
-            same.append(values.equal(case, slot.type, mine, theirs))
+            if not (z3.is_bv(mine) and mine.get_id() in addressing):
+                same.append(values.equal(case, slot.type, mine, theirs))
     return all_of([runs, *same]) if len(old.args) == len(new.args) else FALSE
+
+
+def _has_address_payloads(found: Match, node: Node) -> bool:
+    """Whether it is one of Go's atomics with an offset and a symbol to fold into."""
+    op = _op(node)
+    is_atomic = op.gives_memory and node.accesses and not found.case.dialect.runs_here
+    return bool(is_atomic and op.auxint and op.aux)
 
 
 def _new_accesses(found: Match, made: Replacement) -> Iterator[Violation]:

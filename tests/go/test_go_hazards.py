@@ -45,6 +45,14 @@ PAIRS = [
     ("ARM64", "(NEG (NEG n:(MOVDconst [c]))) && n.Uses == 1@ => n", " && clobber(n)", "the result uses", ""),
     ("ARM64", "(MOVBUreg x:(MOVBload [off] {sym} p m)) => @(MOVBUload <v.Type> [off] {sym} p m)", "@p.Block ", "may be gone", "@x.Block "),
     ("PPC64", "(MOVHZload [off] {sym} p (MOV@store [off] {sym} p x _)) => (MOVHZreg x)", "W", "differ", "H"),
+    ("AMD64", "(MOVQatomicload [0] {s} (ADDQconst [8] p) m) => (MOVQatomicload [@] {s} p m)", "16", "differ", "8"),
+    ("AMD64", "(ANDQlock [0] {s} (ADDQconst [8] p) (MOVQconst [-1]) m) => (ANDQlock [@] {s} p (MOVQconst <typ.Int64> [-1]) m)", "16", "another effect", "8"),
+    ("AMD64", "(ANDQlock [o] {s} p y m) => (ANDQlock [o] {s} p @ m)", "(ANDQ <typ.Int64> y (MOVQload <typ.Int64> [o] {s} p m))", "another effect", "y"),
+    ("AMD64", "(Select1 (AddTupleFirst64 _ x:(XADDQlock _ _ m))) => @", "m", "differ", "(Select1 x)"),
+    ("AMD64", "(Select1 a:(LoweredAtomicOr64 p y m)) && a.Uses == 1@ => (ORQlock p y m)", "", "two memories", " && clobber(a)"),
+    ("AMD64", "(Select1 a:(LoweredAtomicOr64 p y m)) && a.Uses == 1 && clobber(a) => (ORQ@ p y m)", "modify", "drops the effect", "lock"),
+    ("AMD64", "(TESTQ l:(NEGQ x) k) && l == k && l.Uses == @ && clobber(l) => (TESTQ (NEGQ <l.Type> x) (NEGQ <l.Type> x))", "3", "other users", "2"),
+    ("AMD64", "(ANDQ l:(NEGQ x) k) && l == k && l.Uses == 2 && clobber(l) => @", "k", "the result uses", "(NEGQ x)"),
 ]  # fmt: skip
 
 
