@@ -15,7 +15,7 @@ import torch  # noqa: E402
 from dslc.tools.optables import op_table  # noqa: E402
 
 EXAMPLE = support.ROOT / "examples/aten"
-OPS = "add mul neg relu relu_ t mm addmm cat clamp sum max.dim amax linear rand_like to.dtype"
+OPS = "contiguous randint add mul neg relu relu_ t mm addmm cat clamp sum max.dim amax linear rand_like to.dtype"
 ONE = "(aten.mul.Tensor x (torch.int [1])) => x"
 
 
@@ -72,6 +72,11 @@ def test_optional_arguments_and_new_inner_nodes(calls):
         "select",
         "linear",
     ]
+
+
+def test_a_default_that_the_schema_gives_as_a_number(calls):
+    rule = "(aten.neg.default x) => (aten.contiguous.default (aten.mul.Tensor x (torch.int [-1])))"
+    assert calls(rule, torch.neg) == ["mul", "contiguous"]
 
 
 def test_lists_of_tensors(calls):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cache
 from io import BytesIO
@@ -17,7 +17,8 @@ from torch.export import ExportedProgram
 from torch.fx import Graph, Node
 
 from dslc.errors import DslcError
-from dslc.hosts.editor import Editor
+from dslc.hosts import memory
+from dslc.hosts.editor import Editor, Matcher
 from dslc.hosts.host import Form, Host, New
 from dslc.hosts.torch import aliases, facts, schemas
 from dslc.hosts.torch.schemas import Number
@@ -29,6 +30,7 @@ _NUMBERS = {bool: "torch.bool", int: "torch.int", float: "torch.float"}
 _MOST_REMEMBERED = 1 << 14
 _OPERAND_CLASSES = frozenset({Node, *_NUMBERS})
 _STATIC = frozenset({int, torch.dtype, torch.device})
+_LAYOUTS = memory.descriptions()
 _LEADING_TENSORS: dict[int, int] = {}
 _Description = tuple[Op | None, tuple[Any, Any]]  # with the auxint and the aux
 _name_of = cache(str)
@@ -68,7 +70,7 @@ class Torch(Host):
         if type(value) is not Node:
             return ()
         if _has_only_tensors(value):
-            return [x if type(x) is Node else Number(x) for x in value.args]
+            return [x if type(x) is Node else Number(x) for x in value._args]
         found = (
             schemas.operands(value) if isinstance(value.target, OpOverload) else None
         )
@@ -261,8 +263,8 @@ def _has_only_tensors(node: Any) -> bool:
         kinds = [each.type for each in schemas.arguments(target)]
         count = len(list(takewhile("Tensor".__eq__, kinds)))
         _LEADING_TENSORS[key] = count
-    args = node.args
-    if node.kwargs or len(args) != _LEADING_TENSORS[key]:
+    args = node._args
+    if node._kwargs or len(args) != _LEADING_TENSORS[key]:
         return False
     return _OPERAND_CLASSES.issuperset(map(type, args))
 
@@ -285,6 +287,12 @@ def _index(user: Any, count: int) -> int | None:
 
 def _layout(held: Any) -> Any:
     """All that a tensor's users can tell of it, apart from its contents."""
+    if id(held) not in _LAYOUTS:
+        _LAYOUTS[id(held)] = _read_layout(held), held
+    return _LAYOUTS[id(held)][0]
+
+
+def _read_layout(held: Any) -> Any:
     if isinstance(held, list | tuple) and type(held) is not Number:
         return tuple(map(_layout, held))
     if not isinstance(held, torch.Tensor) or held.layout is not torch.strided:
@@ -330,6 +338,22 @@ class _TorchEditor(Editor):
     def apply(self, root: Any, result: Any) -> list[New]:
         self._result = result
         return super().apply(root, result)
+
+    def candidates(
+        self, matchers: Mapping[Op, Matcher]
+    ) -> Iterable[tuple[Any, Matcher]]:
+        """Most nodes are passed over by their targets alone."""
+        names, wanted = {op.name for op in matchers}, dict[int, bool]()
+        for node in self.values():
+            if (key := id(target := node.target)) not in wanted:
+                wanted[key] = target is operator.getitem or str(target) in names
+            if (
+                wanted[key]
+                and not node._erased
+                and (op := self.host.op(node))
+                and op in matchers
+            ):
+                yield node, matchers[op]
 
     def build(self, new: New, operands: Sequence[Any], root: Any) -> Any:
         if new.op is MakeTuple:

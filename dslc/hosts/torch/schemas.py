@@ -23,6 +23,12 @@ ATTRIBUTE_TYPES = {
     "Optional[List[int]]": "[]int64", "Optional[List[float]]": "[]float64",
     **{name: "string" for each in ("ScalarType", "Layout", "MemoryFormat", "Device") for name in (each, f"Optional[{each}]")},
 }  # fmt: skip
+# A schema gives such a default as its number.
+_NUMBERED = {
+    ("MemoryFormat", 0): torch.contiguous_format,
+    ("ScalarType", 4): torch.int64,
+    ("Layout", 0): torch.strided,
+}
 _EXACT = 1 << 53
 
 
@@ -54,11 +60,21 @@ def arguments(op: Any) -> tuple[Argument, ...]:
         Argument(
             each.name,
             str(each.real_type).replace("SymInt", "int").replace("SymBool", "bool"),
-            each.default_value if each.has_default_value() else UNDESCRIBED,
+            _default(each),
             each.kwarg_only,
         )
         for each in op._schema.arguments
     )
+
+
+def _default(argument: Any) -> Any:
+    if not argument.has_default_value():
+        return UNDESCRIBED
+    of, value = (
+        str(argument.real_type).removeprefix("Optional[").rstrip("]"),
+        argument.default_value,
+    )
+    return _NUMBERED.get((of, value), value) if type(value) is int else value
 
 
 def given(node: Any) -> list[tuple[Argument, Any]]:
@@ -94,12 +110,13 @@ def encode(of: str, value: Any, has_floats: bool) -> Any:
     if wrapper == "Optional":
         empty = "" if ATTRIBUTE_TYPES[of] == "string" else ()
         found = empty if value is None else encode(inner, value, has_floats)
-        if value is not None and found == empty:
+        if found is UNDESCRIBED or (value is not None and found == empty):
             return UNDESCRIBED
         return found if isinstance(found, type(empty)) else (found,)
     if wrapper == "List":
         items = value if isinstance(value, list | tuple) else [value]
-        return tuple(encode(inner, item, has_floats) for item in items)
+        found = tuple(encode(inner, item, has_floats) for item in items)
+        return UNDESCRIBED if any(each is UNDESCRIBED for each in found) else found
     if of in ("float", "number"):
         is_whole = type(value) is int and abs(value) <= _EXACT
         is_real = type(value) is float and (has_floats or of == "float")
