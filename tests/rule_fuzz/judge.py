@@ -10,6 +10,7 @@ from tests.rule_fuzz import externs
 from tests.rule_fuzz.functions import MEMORY_SIZE, TRIPS
 
 RULE = "r"  # the fuzzed rule, in a list of passes
+_CLEAN_UPS = ["cse", "deadcode", "schedule"]
 _INPUTS = 6
 _STEPS = 20_000
 _MOST_FIRINGS = 100
@@ -48,7 +49,7 @@ class _Loops(BaseException):
 def draw_trial(function, world, rng):
     passes = [
         RULE,
-        *rng.sample(["cse", "deadcode", "schedule"], rng.choice([0, 0, 1, 2, 3])),
+        *rng.sample(_CLEAN_UPS, rng.choice([0, 0, 1, 2, 3])),
     ]
     if world.base and rng.random() < 0.06:
         passes.append(world.base)
@@ -143,6 +144,20 @@ def _change(old, target, after, given):
     return None
 
 
+def reads_spare_bits(target, function):
+    """Whether a machine op reads a narrow generic value, whose upper bits may be anything.
+
+    The interpreter shows zeros there, and lowering rightly leaves others.
+    """
+    machine = target.definition.machine_ops if target.definition.registers else ()
+    return any(
+        0 < arg.type.size < 8 and arg.op not in machine and not arg.op.survives
+        for node in function.nodes()
+        if node.op in machine
+        for arg in node.args
+    )
+
+
 def judge(target, rule, trial, must_fire=True, compare=compare):
     """Return None if the function is ill-formed to begin with."""
     try:
@@ -163,7 +178,7 @@ def judge(target, rule, trial, must_fire=True, compare=compare):
                 target.optimize(after, [rule], on_rule=count)
                 if must_fire and not firings:
                     return Verdict()
-            else:
+            elif name in _CLEAN_UPS or not reads_spare_bits(target, before):
                 with suppress(dslc.NotLowered):
                     target.optimize(after, [name])
             target.check(after)

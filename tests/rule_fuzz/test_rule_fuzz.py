@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
+import dslc
 from tests.rule_fuzz import product
 from tests.rule_fuzz.campaign import run_seed, world_of
 from tests.rule_fuzz.declarations import PRELUDE
-from tests.rule_fuzz.judge import compare
+from tests.rule_fuzz.judge import compare, reads_spare_bits
 from tests.rule_fuzz.shrink import save, shrink
 from tests.rule_fuzz.worlds import KINDS
 
@@ -62,6 +63,21 @@ def test_the_judge_tells_a_change(target, symptom, old, new):
     assert (
         compare(target, function(old), function(new), [([0], b"")]).symptom == symptom
     )
+
+
+@pytest.mark.parametrize(("op", "reads"), [("Xor8", True), ("XOR", False)])
+def test_lowering_may_change_the_bits_above_a_narrow_value(op, reads):
+    arm64 = dslc.load_target("ARM64")
+    function = arm64.parse(f"""
+        f func(int8) (int64)
+        b1:
+          v1 = Arg <int8> [0]
+          v2 = {op} <int8> v1 v1
+          v3 = MOVWreg <int64> v2
+          v4 = MakeResult <int64> v3
+          Ret v4
+    """)
+    assert reads_spare_bits(arm64, function) is reads
 
 
 def test_a_prover_that_accepts_everything_is_caught(monkeypatch, tmp_path):
