@@ -34,8 +34,13 @@ from dslc.verify.mends.runner import SECONDS_A_RULE
 from dslc.verify.mends.search import mends
 
 
+def subject(judge: Judge) -> Rule:
+    assert isinstance(judge.old, Rule)
+    return judge.old
+
+
 def without_condition(judge: Judge, _: Random) -> str | None:
-    rule = judge.refuted
+    rule = subject(judge)
     tests = (condition.test for condition in rule.conditions if not condition.implicit)
     read = {e.type for e in walk(*tests) if isinstance(e, Var)}
     if not read or read & {types.VALUE, types.BLOCK, types.TYPE}:
@@ -45,7 +50,7 @@ def without_condition(judge: Judge, _: Random) -> str | None:
 
 def with_slip(judge: Judge, random: Random) -> str | None:
     """Change an op, a name, a number or an operator of the result to any other of its sort."""
-    text = judge.refuted.text
+    text = subject(judge).text
     rule = parse_text(text)
     assert isinstance(rule, tree.Rule)
     names = [n.text for n in tree.walk(rule.pattern) if isinstance(n, tree.Name)]
@@ -110,7 +115,7 @@ def broken_rules(kind: str, seed: int, tuning: bool) -> Iterator[tuple[Judge, Ru
 
 def timed_mends(judge: Judge) -> tuple[list[str], float]:
     start, found = process_time(), []
-    for text in mends(judge.target, judge.rules, judge.refuted, SECONDS_A_RULE - 1):
+    for text in mends(judge.target, judge.rules, subject(judge), SECONDS_A_RULE - 1):
         found += [text] * (process_time() - start < SECONDS_A_RULE)
     return found, process_time() - start
 
@@ -140,7 +145,7 @@ def main(kind: str, count: str = "100", seed: str = "0", *, tuning: bool) -> Non
                     "          ",
                     (
                         rule.result_text
-                        if rule.cond_text == judge.refuted.cond_text
+                        if rule.cond_text == subject(judge).cond_text
                         else rule.cond_text
                     ),
                 )

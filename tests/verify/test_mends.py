@@ -33,6 +33,8 @@ def mends_of(text, target="generic"):
         ("ARM64", "(ADD (SLLconst [n] x) (SRLconst [k] y)){} => (EXTRconst [k] x y)", "", " && n+k == 64"),
         ("generic", "(match (Mod8u x (Const8 <t> [c]))){} // why\n(result (And8 x (Const8 <t> [c-1])))", "", " (cond isOneBit(c))"),
         ("generic", "(Or8 (And8 x (Const8 [c])) k:(Const8 [d])) && {} => (Or8 x k)", "c < 9 || d < 9", "(c < 9 || d < 9) && c|d == -1"),
+        ("arith", "(arith.addi x (arith.subi (arith.constant [0]) y)) => (arith.subi{} x y)", " {nuw: true}", ""),
+        ("arith", "(arith.andi (arith.ori x (arith.constant [c])) k:(arith.constant [d])){} => (arith.andi x k)", "", " && c&d == 0"),
         ("generic", "(Rsh8x64 x n){} => (Rsh8Ux64 x n)", "", " && isSmall(x)"),
     ],
 )  # fmt: skip

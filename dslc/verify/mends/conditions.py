@@ -6,7 +6,7 @@ example for the next guess.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from random import Random
@@ -25,7 +25,7 @@ from dslc.verify.mends.judge import Draft, Judge
 from dslc.verify.mends.learning import Conjunction, Learner
 from dslc.verify.mends.vocabulary import Vocabulary
 
-_GUESSES = 24
+_GUESSES, _REGIONS = 24, 4
 _MOST_RIGHT, _MOST_WRONG = 640, 1600
 _FEWEST_VALUES = 3  # that a condition must leave to each numeric payload
 _NOT_PLAIN = {
@@ -48,8 +48,12 @@ def on_payloads(
     rule: Rule,
     failure: Failure,
     has_time: Callable[[], bool],
+    known: Mapping[str, Sequence[int]] | None = None,
 ) -> Iterator[Draft]:
-    """Yield the rule with each condition that is proved, the best first."""
+    """Yield the rule with each condition that is proved, the best first.
+
+    `known` has the scalars of payloads for which the rule is right.
+    """
     claim = failure.claim
     named = (a for node in rule.pattern.walk() for a in (node.auxint, node.aux) if a)
     payloads: dict[str, ExprType] = {
@@ -64,7 +68,7 @@ def on_payloads(
         return
     constants = _constants(editor)
     examples = Examples(claim, payloads, constants)
-    examples.gather(failure)
+    examples.gather(failure, known or {})
     helpers = _helpers(judge, rule)
     vocabulary = Vocabulary(judge.scope, examples, _written(editor), helpers, constants)
     banned: set[str] = set()
@@ -108,13 +112,18 @@ def _guess(
     learner: Learner, banned: set[str], examples: Examples, right: list[Point]
 ) -> list[Conjunction]:
     """Return one conjunction, or two if the first leaves out a good part of what is right."""
-    first = learner.best(banned)
-    if not first or _is_narrow(examples, [right[at] for at in first.admitted()]):
-        return []
-    second = learner.best(banned, first.right)
-    if second and not _is_narrow(examples, [right[at] for at in second.admitted()]):
-        return sorted([first, second], key=lambda each: each.cost)
-    return [first]
+    found: list[Conjunction] = []
+    covered = None
+    for _ in range(_REGIONS):
+        if len(found) == 2 or not (best := learner.best(banned, covered)):
+            break
+        covered = best.right if covered is None else covered | best.right
+        admitted = [right[at] for at in best.admitted()]
+        if found and 10 * len(admitted) < len(found[0].admitted()):
+            break
+        if not _is_narrow(examples, admitted):
+            found.append(best)
+    return sorted(found, key=lambda each: each.cost)
 
 
 def _is_narrow(examples: Examples, admitted: Sequence[Point]) -> bool:
@@ -123,10 +132,9 @@ def _is_narrow(examples: Examples, admitted: Sequence[Point]) -> bool:
     for name, of in examples.payloads.items():
         end = start + len(scalars(examples.claim.bindings[name]))
         if isinstance(of, types.IntType | types.FloatType | types.RecordType):
+            fewest = _FEWEST_VALUES - isinstance(of, types.RecordType)
             had = {p[start:end] for p in (*examples.right, *examples.wrong)}
-            if len({p[start:end] for p in admitted}) < min(
-                _FEWEST_VALUES, len(had) - 1
-            ):
+            if len({p[start:end] for p in admitted}) < min(fewest, len(had) - 1):
                 return True
         start = end
     return False

@@ -151,11 +151,12 @@ class Editor:
         whole = []
         for node in self.nodes:
             for item in node.items:
-                if not isinstance(item, tree.Attribute):
+                if not (
+                    isinstance(item, tree.Attribute)
+                    and isinstance(item.value, tree.Named)
+                ):
                     continue
-                elements = getattr(item.value, "elements", ())
-                if not (elements and self.source(item.value).startswith("{")):
-                    continue
+                elements = item.value.elements
                 for dropped in elements if len(elements) > 1 else ():
                     kept = (self.source(e) for e in elements if e is not dropped)
                     yield self.replaced((item.span, f"{{{', '.join(kept)}}}"))
@@ -217,11 +218,7 @@ class Editor:
         ]
         ops = {id(node.op) for node in self.nodes}
         for name in self.parts:
-            if (
-                not isinstance(name, tree.Name)
-                or id(name) in ops
-                or name.text in self.names
-            ):
+            if not isinstance(name, tree.Name) or id(name) in ops:
                 continue
             others = [
                 other for group in groups if name.text in group for other in group
@@ -294,7 +291,7 @@ def _shapes(op: OpDecl) -> set[tuple[object, ...]]:
     return {
         (
             op.auxint is None,
-            op.aux is None or bool(getattr(op.aux, "named", False)) or op.aux.type,
+            op.aux is None or op.aux.named or op.aux.type,
             op.successors,
             *(
                 isinstance(slot.type, types.RecordType) or slot.kind

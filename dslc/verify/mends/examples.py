@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from random import Random
 from typing import TypeAlias
@@ -117,10 +117,17 @@ class Examples:
         options = (claim.case.options.get(name, ()) for name in self.options)
         return scalars((*(claim.bindings[name] for name in self.payloads), *options))
 
-    def gather(self, failure: Failure) -> None:
+    def gather(self, failure: Failure, known: Mapping[str, Sequence[int]]) -> None:
         """Breed points from those that are right, which are often few and far between."""
         self._models = anchors(self.claim.case, self.live)
         starts = [tuple(integer_in(m, s) for s in self.scalars) for m in self._models]
+        if known.keys() >= self.payloads.keys():
+            given = [n for name in self.payloads for n in known[name]]
+            points = [(*given, *start[len(given) :]) for start in starts]
+            starts += (
+                tuple(n % (1 << (w or 1)) for n, w in zip(p, self.widths, strict=True))
+                for p in points
+            )
         fresh = (tuple(map(self._draw, self._ids, self.widths)) for _ in self._batch())
         self._label([*starts, *fresh])
         self.learn(failure)

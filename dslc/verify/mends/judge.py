@@ -20,7 +20,7 @@ from dslc.prove.rules import prove_rule
 from dslc.smt.solver import Model, is_true_in
 from dslc.smt.tactics.ladder import QUICK, solve
 from dslc.smt.terms import Formula, all_of
-from dslc.syntax.items import split_items
+from dslc.syntax.items import Item, split_items
 from dslc.verify import firing
 from dslc.verify.loops.cycles import cycles_of
 from dslc.verify.loops.search import confirm
@@ -35,8 +35,9 @@ class Draft(NamedTuple):
 
 
 class Judge:
-    def __init__(self, target: TargetModel, rules: PassModel, refuted: Rule) -> None:
-        self.target, self.rules, self.refuted = target, rules, refuted
+    def __init__(self, target: TargetModel, rules: PassModel, old: Rule | Item) -> None:
+        """A draft takes the place of the rule `old`; with an item, it ends the pass."""
+        self.target, self.rules, self.old = target, rules, old
         origins = [r.origin for r in rules.rules] + [h.origin for h in rules.helpers]
         sources = dict.fromkeys(origin.source for origin in origins)
         items = [i for s in sources for i in split_items(s) if i.is_declaration]
@@ -46,7 +47,7 @@ class Judge:
 
     def draft(self, text: str) -> Draft | None:
         """Return None if the text has an error."""
-        origin = self.refuted.origin
+        origin = self.old.origin if isinstance(self.old, Rule) else self.old
         item = origin._replace(
             source=Source(origin.source.name, text), offset=0, text=text
         )
@@ -89,8 +90,9 @@ class Judge:
         return first.verdict == "proved" if isinstance(first, Conclusion) else first
 
     def fits_its_pass(self, rule: Rule) -> bool:
-        """Whether, in the refuted rule's place, it fires soundly and is in no loop."""
-        members = tuple(rule if r is self.refuted else r for r in self.rules.rules)
+        """Whether, in its place, it fires soundly and is in no loop."""
+        members = tuple(rule if r is self.old else r for r in self.rules.rules)
+        members += () if rule in members else (rule,)
         rules = replace(self.rules, rules=members)
         cycles = cycles_of(rules)
         plans = (

@@ -13,7 +13,7 @@ from dslc.verify.mends.vocabulary import Tests
 _LONGEST, _BEAM = 3, 5
 _FOR_EACH_TEST = 1.5  # added to its own cost
 _FOR_A_MISS = 1.5  # what it costs to shut out one right example
-_LEAST_SHARE = 0.1  # of the right examples, that a test must admit
+_LEAST_SHARE = 0.02  # of the right examples, that a test must admit
 
 
 class Conjunction(NamedTuple):

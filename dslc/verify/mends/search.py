@@ -24,7 +24,7 @@ def mends(
     target: TargetModel, rules: PassModel, rule: Rule, seconds: float
 ) -> Iterator[str]:
     """Yield whole rules, best first. No step is begun after `seconds` of CPU time."""
-    return islice(_Search(Judge(target, rules, rule), seconds).run(), MOST)
+    return islice(_Search(Judge(target, rules, rule), seconds).run(rule), MOST)
 
 
 class _Search:
@@ -38,8 +38,8 @@ class _Search:
         share = min(share, _FOR_MORE) if self.found else share
         return process_time() - self.start < share * self.seconds
 
-    def run(self) -> Iterator[str]:
-        judge, refuted = self.judge, self.judge.refuted
+    def run(self, refuted: Rule) -> Iterator[str]:
+        judge = self.judge
         family = expand(refuted.origin.parse())
         text = (
             format_item(family[refuted.alternative])

@@ -6,6 +6,7 @@ expression is, and then computed on all the examples at a time.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import combinations, islice, permutations, product
@@ -18,7 +19,16 @@ from dslc.check.expressions.checker import IN_RULE, Checker
 from dslc.check.scope import AlreadyReported, Scope
 from dslc.model import types
 from dslc.model.declarations import Helper
-from dslc.model.types import BOOL, INT64, ExprType, FloatType, IntType, RecordType
+from dslc.model.generics import generics_in, type_at
+from dslc.model.types import (
+    BOOL,
+    INT64,
+    ExprType,
+    FloatType,
+    GenericInt,
+    IntType,
+    RecordType,
+)
 from dslc.prove import values
 from dslc.prove.evaluation import evaluate
 from dslc.smt.terms import negate
@@ -42,6 +52,12 @@ _OF_FLOATS = {
     "{} < 0": 1,
     "{} != 0": 1,
 }
+# A literal or a fixed type would make a condition true of some widths only.
+_OF_ANY_WIDTH = {form: cost for form, cost in _UNARY.items() if not re.search("int|&[0-9]", form)} | {
+    "unsigned({})": 0.5, "width({})": 0.5,
+    "uint64(unsigned({0})) < uint64(width({0}))": 2,
+}  # fmt: skip
+_FORMS = {IntType: _UNARY, GenericInt: _OF_ANY_WIDTH, FloatType: _OF_FLOATS}
 _SYMMETRIC = {"{}+{}": 0.5, "{}&{}": 0.7, "{}|{}": 0.7, "{}^{}": 1}
 _ORDERED = {"{}-{}": 0.6, "{}&^{}": 1, "{}>>{}&1": 1.5, "{}%{}": 1.5, "ctz({})+clz({})": 2.5}  # fmt: skip
 _ROUND = -1, 0, 1, 2, 8, 16, 32, 64
@@ -81,11 +97,14 @@ class Vocabulary:
         examples: Examples,
         written: Iterable[str],
         helpers: dict[Helper, float],
-        constants: Iterable[int],
+        constants: Sequence[int],
     ) -> None:
         """`written` has the rule's own expressions, and `helpers` what each call costs."""
         self.scope, self.examples, self.helpers = scope, examples, helpers
         self.written, self.constants = list(written), sorted({*_ROUND, *constants})
+        self._is_generic = any(map(any, map(generics_in, examples.payloads.values())))
+        if self._is_generic:
+            self.constants = sorted({-1, 0, 1, *constants})
         self._form = cache(self._encode)
         self._columns: Columns = {}
         self._rows = 0
@@ -94,7 +113,11 @@ class Vocabulary:
         """The first `right` rows of `columns` are the examples that a condition should admit."""
         self._columns, self._rows = columns, len(next(iter(columns.values())))
         phrases = self._phrases()
-        numbers = [p for p in phrases if isinstance(p.type, IntType)]
+        numbers = [
+            (p, _numbers(self._concrete(p.type), *p.values))
+            for p in phrases
+            if isinstance(p.type, IntType)
+        ]
         for phrase in phrases:
             if phrase.type is BOOL:
                 text, (holds,) = phrase.text, phrase.values
@@ -103,13 +126,13 @@ class Vocabulary:
                 )
                 costs = phrase.cost, phrase.cost + 0.3
                 yield Tests(texts, costs, np.stack([holds, ~holds]), phrase.safe)
-        yield from (self._against_constants(number, right) for number in numbers)
-        for at, a in enumerate(numbers):
-            for b in numbers[at + 1 :]:
+        yield from (self._against_constants(*number, right) for number in numbers)
+        for at, (a, x) in enumerate(numbers):
+            for b, y in numbers[at + 1 :]:
                 if a.cost + b.cost > _COSTLIEST_PAIR:
                     break
                 if a.type is b.type:
-                    yield _against(a, b)
+                    yield _against(a, b, x, y)
 
     def _phrases(self) -> list[Phrase]:
         """Return phrases that all differ in value, the cheapest first."""
@@ -125,15 +148,22 @@ class Vocabulary:
         called = _distinct(self._calls(leaves, False))
         derived: list[Phrase | None] = []
         for phrase in own:
-            forms = {IntType: _UNARY, FloatType: _OF_FLOATS}.get(type(phrase.type), {})
+            forms = _FORMS.get(type(phrase.type), {})
             bits = getattr(phrase.type, "bits", 0)
             for form, cost in forms.items():
-                if phrase.cost == 1 or "int" in form or "nan" in form:
+                if (
+                    phrase.cost == 1
+                    or "int" in form
+                    or "nan" in form
+                    or "signed" in form
+                ):
                     sized = form.replace("{bits}", str(bits)).replace(
                         "{top}", str(bits - 1)
                     )
                     derived.append(self._apply(sized, cost, phrase))
-        if len({number.type for number in numbers}) > 1 or self.written:
+        if self._is_generic:
+            numbers += (p for p in derived if p and p.text.startswith("unsigned"))
+        elif len({number.type for number in numbers}) > 1 or self.written:
             numbers += filter(None, [self._apply("int64({})", 0.3, n) for n in numbers])
         # A helper of a record, such as where a field ends, is as good as one of its fields.
         records = tuple(f"({p.text})" for p in whole if isinstance(p.type, RecordType))
@@ -151,7 +181,7 @@ class Vocabulary:
         for helper, cost in self.helpers.items():
             if (helper.result.type is BOOL) != tests:
                 continue
-            params = helper.params[: len(helper.params) - getattr(helper, "widths", 0)]
+            params = helper.params[: len(helper.params) - helper.widths]
             if len(params) > (3 if tests else 1):
                 continue
             choices = [
@@ -167,7 +197,7 @@ class Vocabulary:
                 choices[-1] += (
                     Phrase(_spelled(n), last, 1, (vector([n] * self._rows, last.bits),))
                     for n in _ARGUMENTS
-                    if n <= last.max and last.bits
+                    if last.bits and n <= last.max
                 )
             form = f"{helper.name}({', '.join(['{}'] * len(params))})"
             for args in islice(product(*choices), _MOST_CALLS):
@@ -202,7 +232,10 @@ class Vocabulary:
             expr = checker.concrete(_parsed(form.format(*holes) if of else form))
         except (Mistake, AlreadyReported):
             return None
-        terms = {name: values.arbitrary(claim.case, t) for name, t in holes.items()}
+        terms = {
+            name: values.arbitrary(claim.case, self._concrete(t))
+            for name, t in holes.items()
+        }
         found = evaluate(claim.case, expr, claim.bindings | terms)
         parts = scalars(found.value)
         if not all(z3.is_bv(part) or z3.is_bool(part) for part in parts):
@@ -213,8 +246,20 @@ class Vocabulary:
         ids = [each.get_id() for each in scalars(tuple(terms.values()))]
         return _Form(expr.type, ids, encoded)
 
-    def _against_constants(self, phrase: Phrase, right: int) -> Tests:
-        of, numbers = phrase.type, _numbers(phrase)
+    def _concrete(self, of: ExprType) -> ExprType:
+        """The type at the widths of the examples."""
+        claim = self.examples.claim
+        widths = {each.width for each in generics_in(of)}
+        return type_at(
+            of,
+            {
+                w: evaluate(claim.case, w, claim.bindings).value.as_long()
+                for w in widths
+            },
+        )
+
+    def _against_constants(self, phrase: Phrase, numbers: Vector, right: int) -> Tests:
+        of = self._concrete(phrase.type)
         assert isinstance(of, IntType)
         low, high = int(numbers[:right].min()), int(numbers[:right].max())
         found = (
@@ -225,7 +270,7 @@ class Vocabulary:
             for k, cost in found.items()
             if of.min <= k <= of.max
             and low - 1 <= k <= high + 1
-            and (cost < 1.5 or _is_round(k))
+            and (cost < 1.5 or (_is_round(k) and not self._is_generic))
         }
         column = np.array(list(bounds), numbers.dtype).reshape(-1, 1)
         same, less = numbers == column, numbers < column
@@ -246,8 +291,7 @@ def _related(same: Vector, less: Vector) -> list[Vector]:
     return [same, ~same, less, ~less, ~at_most, at_most]
 
 
-def _against(a: Phrase, b: Phrase) -> Tests:
-    x, y = _numbers(a), _numbers(b)
+def _against(a: Phrase, b: Phrase, x: Vector, y: Vector) -> Tests:
     texts = [f"{a.text} {relation} {b.text}" for relation in _RELATIONS]
     costs = [a.cost + b.cost + more for more in _RELATIONS.values()]
     return Tests(
@@ -255,9 +299,8 @@ def _against(a: Phrase, b: Phrase) -> Tests:
     )
 
 
-def _numbers(phrase: Phrase) -> Vector:
-    """Read a phrase's bits as its type does."""
-    of, (bits,) = phrase.type, phrase.values
+def _numbers(of: ExprType, bits: Vector) -> Vector:
+    """Read bits as a type does."""
     assert isinstance(of, IntType)
     if not of.signed:
         return bits
