@@ -29,7 +29,7 @@ MAY_IMPORT = {
     "project": BUILD - {"go"},
     "go": BUILD,
     "verify": {*BUILD, "smt", "prove"},
-    "tools": {*BUILD, "verify"},
+    "tools": {*BUILD, "verify", "smt", "prove"},
     "cli": {*BUILD, "verify", "tools"},
 }
 MODULES = {

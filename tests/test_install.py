@@ -42,6 +42,7 @@ USES = {
 USES_OF_EXTRAS = {
     "verify": {
         "verify --no-cache": "5 proved",
+        "suggest --target ARM64 f.ssa": "0 rules for ARM64",
         "verify --no-cache --target ARM64 my.rules": "1 proved",
     },
     "go": {"verify --no-cache --go --target ARM64 my.rules": "1 proved"},

@@ -23,6 +23,7 @@ COMMANDS = {
     "run": "Interpret a function.",
     "explain": "Say why rules do or do not fire on a value.",
     "coverage": "Count each rule's firings over a set of functions.",
+    "suggest": "Find rules that would make functions cheaper.",
     "diff": "Show what changed since a git revision, rule by rule.",
     "fmt": "Lay rules and declarations out canonically.",
     "init": "Start a project with an IR of its own, or on a host.",
