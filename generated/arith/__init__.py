@@ -4,5 +4,11 @@
 from dslc.hosts.target import define
 from dslc.ssa.target import package_modules
 
-DEFINITION = define(2, "arith", package_modules(__name__), passes={}, pipeline=())
+DEFINITION = define(
+    2,
+    "arith",
+    package_modules(__name__),
+    passes={"simplify": "simplify"},
+    pipeline=("simplify", "cse", "simplify", "cse", "deadcode"),
+)
 load = DEFINITION.load

@@ -2,11 +2,13 @@
 """The ops and helpers of arith."""
 
 from collections import namedtuple
-from dslc.hosts.host import Form
+from dslc.hosts.host import Form, NO_OP
+from dslc.hosts.memory import remembered
 from dslc.hosts.target import Connection
-from dslc.ssa import kinds, payloads
+from dslc.ssa import kinds, payloads, types
 from dslc.ssa.arith import (
     BFLOAT,
+    clz,
     decode,
     encode_ratio,
     fabs,
@@ -36,6 +38,8 @@ Record_predicate_reassoc_nnan_ninf_nsz_arcp_contract_afn = namedtuple(
     "Record_predicate_reassoc_nnan_ninf_nsz_arcp_contract_afn",
     "predicate reassoc nnan ninf nsz arcp contract afn",
 )
+RecordBits = namedtuple("RecordBits", "sure possible")
+RecordRange = namedtuple("RecordRange", "low high")
 
 kind_int1 = kinds.named("int1")
 kind_float16 = kinds.named("float16")
@@ -1455,3 +1459,437 @@ def compareFloats_FloatPredicate_float64_float64(p, x, y):
 
 def half(bits):
     return encode_ratio(uint64(shift_left(1, uint64(bits - 1), 64)), 1, 64)
+
+
+def lowMask(bits):
+    return uint64(~shift_left(0xFFFFFFFFFFFFFFFF, uint64(bits), 64))
+
+
+def smeared(n):
+    return lowMask(int64(64 - clz(n, 64)))
+
+
+def zeroExtend(c, width_of_T):
+    return uint64(uwrap(c, width_of_T))
+
+
+def twoTo(n, width_of_T):
+    return wrap(shift_left(1, uwrap(n, width_of_T), width_of_T), width_of_T)
+
+
+def isPowerOfTwo(c, width_of_T):
+    return c != 0 and c & wrap(c - 1, width_of_T) == 0
+
+
+def isCount(n, width_of_T):
+    return zeroExtend(n, width_of_T) < uint64(width_of_T)
+
+
+def shiftRight(c, n, width_of_T):
+    return wrap(uwrap(c, width_of_T) >> uwrap(n, width_of_T), width_of_T)
+
+
+def cut(n, like, width_of_T):
+    return wrap(n, width_of_T)
+
+
+@remembered(5)
+def bitsOf(v, depth=5):
+    if depth:
+        if getattr(v, "op", NO_OP).name in {
+            "arith.constant",
+            "arith.andi",
+            "arith.ori",
+            "arith.xori",
+            "arith.select",
+            "arith.extui",
+            "arith.trunci",
+            "arith.shli",
+        }:
+            if (
+                getattr(v, "op", NO_OP).name == "arith.constant"
+                and HOST.op(v) is arith_constant_op
+            ):
+                # (arith.constant [c]) => Bits{zeroExtend(c), zeroExtend(c)}
+                if HOST.type(v) is not types.INDEX:
+                    c = HOST.auxint(v)
+                    return RecordBits(
+                        zeroExtend(c, HOST.type(v).bits),
+                        zeroExtend(c, HOST.type(v).bits),
+                    )
+            elif (
+                getattr(v, "op", NO_OP).name == "arith.andi"
+                and HOST.op(v) is arith_andi_op
+            ):
+                # (arith.andi x y) => both(bitsOf(x), bitsOf(y))
+                if HOST.type(v) is not types.INDEX:
+                    x, y = v.op._operands
+                    return both(bitsOf(x, depth - 1), bitsOf(y, depth - 1))
+            elif (
+                getattr(v, "op", NO_OP).name == "arith.ori"
+                and HOST.op(v) is arith_ori_op
+            ):
+                # (arith.ori x y) => either(bitsOf(x), bitsOf(y))
+                if HOST.type(v) is not types.INDEX:
+                    x, y = v.op._operands
+                    return either(bitsOf(x, depth - 1), bitsOf(y, depth - 1))
+            elif (
+                getattr(v, "op", NO_OP).name == "arith.xori"
+                and HOST.op(v) is arith_xori_op
+            ):
+                # (arith.xori x y) => differing(bitsOf(x), bitsOf(y))
+                if HOST.type(v) is not types.INDEX:
+                    x, y = v.op._operands
+                    return differing(bitsOf(x, depth - 1), bitsOf(y, depth - 1))
+            elif (
+                getattr(v, "op", NO_OP).name == "arith.select"
+                and HOST.op(v) is arith_select_op
+            ):
+                # (arith.select _ x y) && v.Type.IsInteger() => oneOf(bitsOf(x), bitsOf(y))
+                if HOST.type(v) is not types.INDEX and HOST.type(v).category == "int":
+                    _, x, y = v.op._operands
+                    return oneOf(bitsOf(x, depth - 1), bitsOf(y, depth - 1))
+            elif (
+                getattr(v, "op", NO_OP).name == "arith.extui"
+                and HOST.op(v) is arith_extui_op
+            ):
+                # (arith.extui x) => within(bitsOf(x), width(x))
+                x = v.op._operands[0]
+                if (
+                    (
+                        HOST.type(x).bits == 64
+                        or HOST.type(x).bits == 32
+                        or HOST.type(x).bits == 16
+                        or HOST.type(x).bits <= 8
+                    )
+                    and (
+                        HOST.type(v).bits == 64
+                        or HOST.type(v).bits == 32
+                        or HOST.type(v).bits == 16
+                        or HOST.type(v).bits <= 8
+                    )
+                    and HOST.type(x) is not types.INDEX
+                    and HOST.type(v) is not types.INDEX
+                ):
+                    return within(bitsOf(x, depth - 1), HOST.type(x).bits)
+            elif (
+                getattr(v, "op", NO_OP).name == "arith.trunci"
+                and HOST.op(v) is arith_trunci_op
+            ):
+                # (arith.trunci x) => within(bitsOf(x), width(v))
+                x = v.op._operands[0]
+                if (
+                    (
+                        HOST.type(x).bits == 64
+                        or HOST.type(x).bits == 32
+                        or HOST.type(x).bits == 16
+                        or HOST.type(x).bits <= 8
+                    )
+                    and (
+                        HOST.type(v).bits == 64
+                        or HOST.type(v).bits == 32
+                        or HOST.type(v).bits == 16
+                        or HOST.type(v).bits <= 8
+                    )
+                    and HOST.type(x) is not types.INDEX
+                    and HOST.type(v) is not types.INDEX
+                ):
+                    return within(bitsOf(x, depth - 1), HOST.type(v).bits)
+            elif (
+                getattr(v, "op", NO_OP).name == "arith.shli"
+                and getattr((arith_constant := v.op._operands[1]), "op", NO_OP).name
+                == "arith.constant"
+                and HOST.op(v) is arith_shli_op
+                and HOST.op(arith_constant) is arith_constant_op
+            ):
+                # (arith.shli x (arith.constant [n])) => let k = bitsOf(x) in within(Bits{k.sure<<zeroExtend(n), k.possible<<zeroExtend(n)}, width(x))
+                if HOST.type(v) is not types.INDEX:
+                    x = v.op._operands[0]
+                    n = HOST.auxint(arith_constant)
+                    k = bitsOf(x, depth - 1)
+                    return within(
+                        RecordBits(
+                            uint64(
+                                shift_left(k.sure, zeroExtend(n, HOST.type(v).bits), 64)
+                            ),
+                            uint64(
+                                shift_left(
+                                    k.possible, zeroExtend(n, HOST.type(v).bits), 64
+                                )
+                            ),
+                        ),
+                        HOST.type(x).bits,
+                    )
+        if getattr(v, "op", NO_OP).name == "arith.shrui":
+            x, v1 = v.op._operands
+            if (
+                getattr(v1, "op", NO_OP).name == "arith.constant"
+                and HOST.op(v) is arith_shrui_op
+                and HOST.op(v1) is arith_constant_op
+            ):
+                # (arith.shrui x (arith.constant [n])) => let k = within(bitsOf(x), width(x)) in Bits{k.sure >> zeroExtend(n), k.possible >> zeroExtend(n)}
+                if HOST.type(v) is not types.INDEX:
+                    n = HOST.auxint(v1)
+                    k = within(bitsOf(x, depth - 1), HOST.type(x).bits)
+                    return RecordBits(
+                        k.sure >> zeroExtend(n, HOST.type(v).bits),
+                        k.possible >> zeroExtend(n, HOST.type(v).bits),
+                    )
+            if HOST.op(v) is arith_shrui_op:
+                # (arith.shrui x _) => Bits{0, smeared(bitsOf(x).possible)}
+                if HOST.type(v) is not types.INDEX:
+                    return RecordBits(0, smeared(bitsOf(x, depth - 1).possible))
+        elif (
+            getattr(v, "op", NO_OP).name == "arith.addi" and HOST.op(v) is arith_addi_op
+        ):
+            # (arith.addi x y) => let any = bitsOf(x).possible | bitsOf(y).possible in Bits{0, (smeared(any)<<1|1) & (any|-any)}
+            if HOST.type(v) is not types.INDEX:
+                x, y = v.op._operands
+                any_var = bitsOf(x, depth - 1).possible | bitsOf(y, depth - 1).possible
+                return RecordBits(
+                    0,
+                    (uint64(smeared(any_var) << 1) | 1) & (any_var | uint64(-any_var)),
+                )
+    return RecordBits(0, 0xFFFFFFFFFFFFFFFF)
+
+
+def possible(x):
+    return bitsOf(x).possible
+
+
+def within(k, bits):
+    return RecordBits(k.sure & lowMask(bits), k.possible & lowMask(bits))
+
+
+def isExact(k):
+    return k.sure == k.possible
+
+
+def isNonNegative(x, bits):
+    return (possible(x) >> uint64(bits - 1)) & 1 == 0
+
+
+def both(j, k):
+    return RecordBits(j.sure & k.sure, j.possible & k.possible)
+
+
+def either(j, k):
+    return RecordBits(j.sure | k.sure, j.possible | k.possible)
+
+
+def oneOf(j, k):
+    return RecordBits(j.sure & k.sure, j.possible | k.possible)
+
+
+def differing(j, k):
+    return RecordBits(
+        (j.sure & ~k.possible) | (k.sure & ~j.possible),
+        (j.possible | k.possible) & ~(j.sure & k.sure),
+    )
+
+
+@remembered(3)
+def rangeOf(v, depth=3):
+    if depth:
+        if (
+            getattr(v, "op", NO_OP).name == "arith.extui"
+            and HOST.op(v) is arith_extui_op
+        ):
+            # (arith.extui x) => clipped(rangeOf(x), width(x))
+            x = v.op._operands[0]
+            if (
+                (
+                    HOST.type(x).bits == 64
+                    or HOST.type(x).bits == 32
+                    or HOST.type(x).bits == 16
+                    or HOST.type(x).bits <= 8
+                )
+                and (
+                    HOST.type(v).bits == 64
+                    or HOST.type(v).bits == 32
+                    or HOST.type(v).bits == 16
+                    or HOST.type(v).bits <= 8
+                )
+                and HOST.type(x) is not types.INDEX
+                and HOST.type(v) is not types.INDEX
+            ):
+                return clipped(rangeOf(x, depth - 1), HOST.type(x).bits)
+        elif (
+            getattr(v, "op", NO_OP).name == "arith.remui"
+            and getattr((arith_constant := v.op._operands[1]), "op", NO_OP).name
+            == "arith.constant"
+            and HOST.op(v) is arith_remui_op
+            and HOST.op(arith_constant) is arith_constant_op
+        ):
+            # (arith.remui _ (arith.constant [c])) => Range{0, zeroExtend(c-1)}
+            if HOST.type(v) is not types.INDEX:
+                c = HOST.auxint(arith_constant)
+                return RecordRange(
+                    0, zeroExtend(wrap(c - 1, HOST.type(v).bits), HOST.type(v).bits)
+                )
+        elif getattr(v, "op", NO_OP).name == "arith.minui" and (
+            getattr(v.op._operands[1], "op", NO_OP).name == "arith.constant"
+            or getattr(v.op._operands[0], "op", NO_OP).name == "arith.constant"
+        ):
+            # (arith.minui _ (arith.constant [c])) => Range{0, zeroExtend(c)}
+            for _, arith_constant in v.op._operands, v.op._operands[::-1]:
+                if (
+                    getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                    and HOST.op(v) is arith_minui_op
+                    and HOST.op(arith_constant) is arith_constant_op
+                    and HOST.type(v) is not types.INDEX
+                ):
+                    c = HOST.auxint(arith_constant)
+                    return RecordRange(0, zeroExtend(c, HOST.type(v).bits))
+    k = bitsOf(v)
+    return RecordRange(k.sure, k.possible)
+
+
+def clipped(r, bits):
+    return RecordRange(r.low, min(r.high, lowMask(bits)))
+
+
+def isEquality(p):
+    return p == "eq" or p == "ne"
+
+
+def isSigned(p):
+    return p == "slt" or p == "sle" or p == "sgt" or p == "sge"
+
+
+def outcomes(p):
+    if p == "eq":
+        return 1
+    if p == "ne":
+        return 30
+    if p == "slt":
+        return 6
+    if p == "sle":
+        return 7
+    if p == "sgt":
+        return 24
+    if p == "sge":
+        return 25
+    if p == "ult":
+        return 10
+    if p == "ule":
+        return 11
+    if p == "ugt":
+        return 20
+    return 21
+
+
+def predicateOf(set):
+    if set == 1:
+        return "eq"
+    if set == 30:
+        return "ne"
+    if set == 6:
+        return "slt"
+    if set == 7:
+        return "sle"
+    if set == 24:
+        return "sgt"
+    if set == 25:
+        return "sge"
+    if set == 10:
+        return "ult"
+    if set == 11:
+        return "ule"
+    if set == 20:
+        return "ugt"
+    return "uge"
+
+
+def isPredicate(set):
+    return outcomes(predicateOf(set)) == set
+
+
+def isSettled(set):
+    return set == 0 or set == 31
+
+
+def negated(p):
+    return predicateOf(outcomes(p) ^ 31)
+
+
+def swapped(p):
+    if isEquality(p):
+        return p
+    return predicateOf(outcomes(p) ^ 31 ^ 1)
+
+
+def asUnsigned(p):
+    if p == "slt":
+        return "ult"
+    if p == "sle":
+        return "ule"
+    if p == "sgt":
+        return "ugt"
+    if p == "sge":
+        return "uge"
+    return p
+
+
+def truth(holds):
+    if holds:
+        return -1
+    return 0
+
+
+def agrees(p, low, high, c, width_of_T):
+    if isEquality(p):
+        return uwrap(c, width_of_T) < uwrap(low, width_of_T) or uwrap(
+            high, width_of_T
+        ) < uwrap(c, width_of_T)
+    return compare(p, low, c, width_of_T) == compare(p, high, c, width_of_T) and (
+        not isSigned(p) or low <= high
+    )
+
+
+def isDecided(p, r, c, width_of_T):
+    if isSigned(p) and compare(p, lowest(c, width_of_T), c, width_of_T) == compare(
+        p, ~lowest(c, width_of_T), c, width_of_T
+    ):
+        return True
+    return agrees(
+        p,
+        wrap(r.low, width_of_T),
+        wrap(clipped(r, width_of_T).high, width_of_T),
+        c,
+        width_of_T,
+    )
+
+
+def first(p, c, width_of_T):
+    if p == "eq" or p == "sge" or p == "uge":
+        return c
+    if p == "ne" or p == "sgt" or p == "ugt":
+        return wrap(c + 1, width_of_T)
+    if isSigned(p):
+        return lowest(c, width_of_T)
+    return 0
+
+
+def last(p, c, width_of_T):
+    if p == "eq" or p == "sle" or p == "ule":
+        return c
+    if p == "ne" or p == "slt" or p == "ult":
+        return wrap(c - 1, width_of_T)
+    if isSigned(p):
+        return ~lowest(c, width_of_T)
+    return -1
+
+
+def edge(p, c, width_of_T):
+    if p == "slt" or p == "ult":
+        return wrap(c - 1, width_of_T)
+    if p == "sgt" or p == "ugt":
+        return wrap(c + 1, width_of_T)
+    return c
+
+
+def implies(p, c, q, d, width_of_T):
+    return compare(q, first(p, c, width_of_T), d, width_of_T) and not compare(
+        p, first(negated(q), d, width_of_T), c, width_of_T
+    )

@@ -19,6 +19,7 @@ from tests.verify import surroundings
 PATIENT = 4
 TARGETS = Project.bundled().targets
 PASSES = [(name, each) for name, config in TARGETS.items() for each in config.passes]
+ON_HOSTS = [(name, each) for name, each in PASSES if TARGETS[name].host]
 
 
 def committed(name, example):
@@ -40,7 +41,21 @@ def fires(model, rules, rule, rewriters, move=lambda example: example):
     return False
 
 
-@pytest.mark.parametrize(("name", "pass_name"), PASSES)
+@pytest.mark.parametrize(("name", "pass_name"), ON_HOSTS)
+def test_every_rule_fires_on_its_host(name, pass_name):
+    """A host's committed code cannot run on our functions, so this compiles the rules anew."""
+    model = bundled(name)
+    rules = model.passes[pass_name]
+    for rule in rules.rules:
+        fired = firing.fire(model, rules, rule, PATIENT)
+        # The search builds no operands for these. test_canonicaliser.py fires them.
+        excused = "narrowsFreely" in rule.text
+        assert not fired.fault if fired else excused, (rule.text, fired)
+
+
+@pytest.mark.parametrize(
+    ("name", "pass_name"), [each for each in PASSES if each not in ON_HOSTS]
+)
 def test_every_rule_fires(name, pass_name):
     model, target, seen = bundled(name), dslc.load_target(name), set()
     for function in surroundings.functions(name):
@@ -77,7 +92,7 @@ def answers(model, helper, fact):
         evaluate = partial(live.evaluate, config=config)
         found = first_match(index.by_root[fact.pattern.op], example.root, evaluate)
         if found and found.rule is fact:
-            moved = committed(model.name, example)
+            moved = example if model.host else committed(model.name, example)
             generated = moved.target.definition.modules("ops")[
                 helper_name(helper.symbol)
             ]
