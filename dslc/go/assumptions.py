@@ -10,6 +10,7 @@ from dslc.go.demands import attribute, demands, kept_values
 from dslc.go.model import Model
 from dslc.go.tree.syntax import text
 from dslc.model import types
+from dslc.model.declarations import OpDecl
 from dslc.model.expressions import Binary, Builtin, Call, Const, Expr, Var, traits, walk
 from dslc.model.rules import ROOT_VALUE, Build, Condition, Operand, Pattern, Rule
 from dslc.model.structural import SELECTORS
@@ -21,7 +22,9 @@ def as_go_runs(rules: Iterable[Rule], model: Model) -> Iterator[Rule]:
     conventions = model.conventions
     if not any(name in model.ops.tables[-1].ops for name in conventions["roundings"]):
         conventions = conventions | {"roundings": []}
-    word_ops = _word_ops(model)
+    word_ops, keeps_its_bits = _word_ops(model), conventions["keeps_its_bits"]
+    sums = conventions["sums"]
+    on_machine = model.target.name != "generic"
     taken: list[tuple[Pattern, int]] = []
     for rule in rules:
         given = [
@@ -29,15 +32,14 @@ def as_go_runs(rules: Iterable[Rule], model: Model) -> Iterator[Rule]:
             *_narrow_root(rule, word_ops),
             *_selected(rule),
         ]
-        spilled = _spilled(rule, conventions["keeps_its_bits"])
+        spilled = _spilled(rule, keeps_its_bits)
         yield replace(
             rule,
             conditions=(*given, *rule.conditions),
-            demands=demands(
-                rule, conventions, on_machine=model.target.name != "generic"
-            ),
+            demands=demands(rule, conventions, on_machine),
             spills=bool(spilled) or any(map(_is_narrow, rule.builds()[:-1])),
             spilled=spilled,
+            root_typed=_root_typed(rule, keeps_its_bits, sums) if on_machine else (),
             clobbered=_clobbered(rule, conventions["clobbers"]),
         )
         taken += _takes_all(rule)
@@ -63,10 +65,31 @@ def _spilled(rule: Rule, keeps_its_bits: str) -> frozenset[str]:
     )
 
 
+def _root_typed(rule: Rule, keeps_its_bits: str, sums: str) -> tuple[Build, ...]:
+    """The new operands that borrow the type of a machine op, which may be narrow.
+
+    A spill or another rule may change their upper bits.
+    """
+    if all(re.fullmatch(sums, build.op.name) for build in rule.builds()):
+        return ()
+    own = rule.pattern.type, attribute(ROOT_VALUE, "Type", types.TYPE)
+    return tuple(
+        build
+        for build in rule.builds()[:-1]
+        if build.type and build.type in own
+        if _fills_register(rule.pattern.op) and _fills_register(build.op)
+        if not re.fullmatch(keeps_its_bits, build.op.name)
+    )
+
+
+def _fills_register(op: OpDecl) -> bool:
+    result = op.instances[0].result
+    return bool(result.kind.register) and isinstance(result.type, types.IntType)
+
+
 def _is_narrow(build: Build) -> bool:
     """Whether a new value fills a register, but has a type that does not."""
-    result = build.op.instances[0].result
-    fills = result.kind.register and isinstance(result.type, types.IntType)
+    fills = _fills_register(build.op)
     return fills and isinstance(build.type, Const) and build.type.value.size < 8
 
 

@@ -138,6 +138,7 @@ class Rule:
     block: Expr | None = None  # what follows `@`
     demands: tuple[Condition, ...] = ()  # to be proved; each one's text is its fault
     clobbered: frozenset[str] = frozenset()  # matched values that it always destroys
+    root_typed: tuple[Build, ...] = ()  # new operands that borrow the root's type
     spills: bool = False  # whether a value's type may change its bits on a reload
     spilled: frozenset[str] = frozenset()  # the matched ones that may be reloaded
     widths: tuple[Width, ...] = ()

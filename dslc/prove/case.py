@@ -58,6 +58,7 @@ class Case(Problem):
     asked: int = 0
     fuses: bool = True  # if not, `fma` rounds its product
     spills: bool = False  # if so, values are reloaded as their types say
+    narrows: bool = False  # if so, only values of the root's type are, the root too
     big_endian: bool | None = None  # chosen at the first access that can tell
     inlines: bool = (
         False  # if so, nothing stands for a `func`'s body or a flag's effect

@@ -93,6 +93,8 @@ def _start(found: Match) -> Claim:
 
 def of_rule(case: Case, rule: Rule, merge: bool = True) -> Claim:
     case.spills = rule.spills and case.choose([False, True])
+    if rule.root_typed and not case.spills:
+        case.narrows = case.choose([False, True])
     return _of_match(matching.match(case, rule, merge))
 
 
@@ -178,7 +180,7 @@ def _compare(claim: Claim, rule: Rule, old: Node, new: Node) -> None:
         whole = Shown("result", types.VALUE, new)
         claim.forbid(negate(sound), f"the result is no {old.slot.kind}", whole)
         fault = "the two sides differ"
-        if case.dialect.narrow_roots and _tests_its_type(rule, old):
+        if case.narrows or (case.dialect.narrow_roots and _tests_its_type(rule, old)):
             within = z3.LShR(number(-1, 64), 64 - 8 * old.type.size())
             before, after = before & within, after & within
         if isinstance(of, types.RecordType) and (ghosts := case.dialect.ghost_fields):

@@ -161,6 +161,8 @@ class _Builder:
             and build is not self.found.rule.result
         ):
             reload(case, node)
+        if case.narrows and build in self.found.rule.root_typed:
+            reload(case, node)
         runs, earlier = reached(self.made, node), before(self.found, build)
         for formula, fault, at_compile_time in demands:
             if at_compile_time:

@@ -45,6 +45,7 @@ PAIRS = [
     ("ARM64", "(NEG (NEG n:(MOVDconst [c]))) && n.Uses == 1@ => n", " && clobber(n)", "the result uses", ""),
     ("ARM64", "(MOVBUreg x:(MOVBload [off] {sym} p m)) => @(MOVBUload <v.Type> [off] {sym} p m)", "@p.Block ", "may be gone", "@x.Block "),
     ("PPC64", "(MOVHZload [off] {sym} p (MOV@store [off] {sym} p x _)) => (MOVHZreg x)", "W", "differ", "H"),
+    ("RISCV64", "(SRAI <t> [x] (MOVBreg y)) && x >= 8 => (SRAI [63] (SLLI <@> [56] y))", "t", "differ", "typ.Int64"),
     ("AMD64", "(MOVQatomicload [0] {s} (ADDQconst [8] p) m) => (MOVQatomicload [@] {s} p m)", "16", "differ", "8"),
     ("AMD64", "(ANDQlock [0] {s} (ADDQconst [8] p) (MOVQconst [-1]) m) => (ANDQlock [@] {s} p (MOVQconst <typ.Int64> [-1]) m)", "16", "another effect", "8"),
     ("AMD64", "(ANDQlock [o] {s} p y m) => (ANDQlock [o] {s} p @ m)", "(ANDQ <typ.Int64> y (MOVQload <typ.Int64> [o] {s} p m))", "another effect", "y"),

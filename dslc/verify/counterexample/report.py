@@ -93,6 +93,10 @@ def _given(concrete: Concrete, claim: Claim) -> Iterator[str]:
         for name in sorted(claim.subject.rule.spilled):
             held = concrete.type(claim.bindings[name].type)
             yield f"{name} spilled and loaded again as {held}"
+    if case.narrows and not isinstance(claim.subject, Helper):
+        held = concrete.type(claim.subject.root.type)
+        for build in claim.subject.rule.root_typed:
+            yield f"the new {build.op} keeps only the bits of its type, {held}"
     for node in case.nodes:
         if (uses := concrete.attribute(node, "Uses", 1)) != 1:
             yield f"{_name(node)}.Uses = {uses}"
