@@ -145,13 +145,13 @@ def _change(old, target, after, given):
 
 
 def reads_spare_bits(target, function):
-    """Whether a machine op reads a narrow generic value, whose upper bits may be anything.
+    """Whether a machine op reads a narrow generic value or phi, whose upper bits may be anything.
 
     The interpreter shows zeros there, and lowering rightly leaves others.
     """
     machine = target.definition.machine_ops if target.definition.registers else ()
     return any(
-        0 < arg.type.size < 8 and arg.op not in machine and not arg.op.survives
+        0 < arg.type.size < 8 and arg.op not in machine and arg.op.name != "Arg"
         for node in function.nodes()
         if node.op in machine
         for arg in node.args
