@@ -25,7 +25,7 @@ def test_every_tracked_test_file_is_collected():
     output = subprocess.check_output(command, cwd=ROOT, text=True)
     with_tests = {
         name
-        for name in tracked("*.py", ":!:*generated/*")
+        for name in tracked("*.py", ":!:*generated/*", ":!:dslc/*")
         if re.search(
             r"(?m)^((async )?def test|class Test)", (ROOT / name).read_text("utf-8")
         )

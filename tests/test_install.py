@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tomllib
 import zipfile
 
@@ -22,6 +23,12 @@ v1 = Arg <int64> [0]
 v2 = Neg64 <int64> v1
 v3 = MakeResult <int64> v2
 Ret v3
+"""
+PLUS_ZERO = """func.func @f(%x: i7) -> i7 {
+  %zero = arith.constant 0 : i7
+  %sum = arith.addi %x, %zero : i7
+  func.return %sum : i7
+}
 """
 # Commands in a new project, each with a part of what it prints.
 USES = {
@@ -47,6 +54,11 @@ USES_OF_EXTRAS = {
     },
     "go": {"verify --no-cache --go --target ARM64 my.rules": "1 proved"},
     "lsp": {"lsp": "hoverProvider"},
+    "xdsl": {
+        "opt --target arith f.mlir": "return %x",
+        "ops --host xdsl math": "math.sqrt",
+    },
+    "torch": {"ops --host torch aten.relu.default": "op (aten.relu.default"},
 }
 NEEDED = {"verify": "z3-solver", "lsp": "pygls"}
 
@@ -110,6 +122,7 @@ class Installation:
         self.install(url)
         run(self.scripts / "dslc", "init", project)
         (project / "f.ssa").write_text(NEGATION)
+        (project / "f.mlir").write_text(PLUS_ZERO)
         (project / "my.rules").write_text("(NEG (NEG x)) => x\n")
         path = f"{self.scripts}{os.pathsep}{os.environ['PATH']}"
         self.there = {"cwd": project, "env": os.environ | {"PATH": path}}
@@ -138,6 +151,9 @@ def test_every_command_and_extra_runs_from_the_wheel(tmp_path, wheel):
         assert done.returncode == 2
         assert f"pip install {package}" in done.stderr
     for extra, uses in USES_OF_EXTRAS.items():
+        if extra == "torch":  # it is too large to install twice
+            (packages,) = tmp_path.glob("env/lib/*/site-packages")
+            (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
         installed.install(f"dslc[{extra}] @ {wheel.as_uri()}")
         installed.use(uses)
     run("make", "test", **there)

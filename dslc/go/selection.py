@@ -28,7 +28,9 @@ def select_go(
     `copy_of` says where to read a file or a folder, if not in its place.
     """
     if not (find_spec("tree_sitter") and find_spec("tree_sitter_go")):
-        raise DslcError('`--go` needs tree-sitter; install dslc with its extra "go"')
+        raise DslcError(
+            "`--go` needs tree-sitter; install it with `pip install tree-sitter tree-sitter-go`"
+        )
     from dslc.go.analysis import admit, analyze_file
     from dslc.go.model import Model, check_stem, model_for
     from dslc.go.tree.package import Package, find_package

@@ -40,7 +40,8 @@ def import_for(host: str, path: str) -> Any:
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         if host in BUNDLED and isinstance(error, ImportError):
-            cause = f"{error}; install it with `pip install 'dslc[{host}]'`"
+            package = "'xdsl==0.75.*'" if host == "xdsl" else host
+            cause = f"{error}; install it with `pip install {package}`"
         raise DslcError(f"cannot load the host `{host}`: {cause}") from error
 
 

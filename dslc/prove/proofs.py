@@ -86,7 +86,7 @@ def prove(
     if not passed:
         yield from doubts
     elif doubts:
-        for result in test(target, state, effort):
+        for result in try_inputs(target, state, effort):
             if isinstance(result, Conclusion) and result.verdict == "tested":
                 reason = "the solver cannot decide it for bigints of every size"
                 result = result._replace(reason=reason, trusted=trusted)
@@ -115,7 +115,7 @@ def _inlined(state: State, case: Case) -> Claim:
     return state(case)
 
 
-def test(target: TargetModel, state: State, effort: int) -> Results:
+def try_inputs(target: TargetModel, state: State, effort: int) -> Results:
     """Try boundary and random inputs in each case. This proves nothing."""
     from dslc.smt.tactics.trials import survives  # it loads numpy
 

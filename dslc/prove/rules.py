@@ -14,7 +14,15 @@ from dslc.model.targets import TargetModel
 from dslc.prove import obligations
 from dslc.prove.case import Case
 from dslc.prove.obligations import Claim
-from dslc.prove.proofs import VACUOUS, Conclusion, Failure, Results, State, prove, test
+from dslc.prove.proofs import (
+    VACUOUS,
+    Conclusion,
+    Failure,
+    Results,
+    State,
+    prove,
+    try_inputs,
+)
 from dslc.smt.tactics.ladder import TOTAL
 
 # Up to this width a rule must be proved. Above it, a proof gets less work, and tests follow.
@@ -79,7 +87,7 @@ def prove_at_widths(
             results = list(prove(target, pinned, effort, share, can_fire=bool(found)))
             undecided = widest * _is(results, "unknown")
         if undecided > MUST_PROVE:
-            results = list(test(target, pinned, effort))
+            results = list(try_inputs(target, pinned, effort))
         elif _is(results, "unknown"):
             below = f"it holds below {widest} bits, but " * bool(found)
             assert isinstance(results[0], Conclusion)

@@ -292,7 +292,7 @@ def test_a_missing_package_names_the_extra(tmp_path):
     )
     (tmp_path / "z.rules").write_text(ZEROS)
     done = support.dslc("opt", "--target", "arith", "f.mlir", cwd=tmp_path)
-    assert done.returncode == 2 and "pip install 'dslc[xdsl]'" in done.stderr
+    assert done.returncode == 2 and "pip install 'xdsl==0.75.*'" in done.stderr
     for command in ("check", "verify"):
         assert (
             support.dslc(
