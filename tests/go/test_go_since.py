@@ -38,9 +38,11 @@ def since(ssa):
 def test_old_findings_pass_wherever_they_move(ssa):
     assert since(ssa) == (0, [])
     edit(ssa / "_gen/ARM64.rules", "(MUL", "// More.\n(MVN (MVN x)) => x\n(MUL")
-    assert since(ssa) == (0, [])
+    # It has a new rule for the same op before it, so it is judged again.
+    old = "refuted then too: _gen/ARM64.rules:4, though what it uses has changed"
+    assert since(ssa) == (0, [old])
     append(ssa / "_gen/ARM64.rules", "(NEG (MVN x)) => x\n")
-    assert since(ssa) == (1, ["refuted: _gen/ARM64.rules:6"])
+    assert since(ssa) == (1, ["refuted: _gen/ARM64.rules:6", old])
 
 
 def test_helpers_and_contracts_are_followed(ssa):
