@@ -88,7 +88,7 @@ def check_on_samples(target, expr, types_of, wanted):
     stops = z3.Or(found.panicked, z3.Not(found.valid))
     for model in islice(models(case, types_of, bindings), MOST_SAMPLES):
         concrete = Concrete(case, model)
-        if any(concrete.number(address) >= 1 << 62 for address in case.addresses):
+        if any(concrete.number(each.address) >= 1 << 62 for each in found.accesses):
             continue  # no Python object is that long
         given = {n: concrete.value(of, bindings[n]) for n, of in types_of.items()}
         run = partial(concrete.live.evaluate, expr, given, concrete.target.config)
