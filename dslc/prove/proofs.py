@@ -128,7 +128,7 @@ def try_inputs(target: TargetModel, state: State, effort: int) -> Results:
             assumed = _assumed(case, obligation)
             for tries in _TRIALS:
                 model, count = survives(assumed, obligation.fails, live, tries * effort)
-                if model is not None or count >= _FEWEST_TRIALS or case.integers:
+                if model is not None or count >= _FEWEST_TRIALS:
                     break
             if model is not None and obligation.settles:
                 model = _whatever_is_settled(case, obligation, model, PATIENT).model

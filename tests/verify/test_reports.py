@@ -136,3 +136,10 @@ def test_the_wrong_rule_is_refuted_for_its_fault(name):
 def test_its_twin_passes(name):
     found = fired(REPORTS[name].right, REPORTS[name].ops)
     assert found.verdict in ("proved", REPORTS[name].verdict), found
+
+
+def test_inputs_are_found_without_the_solver(monkeypatch):
+    """Its models depend on what the process solved before, and a verdict must not."""
+    monkeypatch.setattr("dslc.smt.tactics.trials.anchors", lambda *_: [])
+    report = REPORTS["tvm-strided-modulo"]
+    assert fired(report.right, report.ops).verdict == "tested"

@@ -17,7 +17,7 @@ from dslc.smt.vectors import Declined, Evaluation, Program, Step, Vector, vector
 _ANCHORS, _EACH_ANCHOR = 6, 400_000
 _SAMPLED_ANCHORS = 30
 _POOL = 384
-_MOST_ONE_BY_ONE = 2_000
+_MOST_ONE_BY_ONE = 12_000
 
 
 def survives(
@@ -26,14 +26,15 @@ def survives(
     """Look for a model of `goal` among `tries` inputs, under the problem's assumptions.
 
     Return it, if there is one, and how many different inputs made `live` true. Terms that
-    numpy cannot evaluate get at most 2,000 tries.
+    numpy cannot evaluate get half as many tries, and at most 12,000.
     """
     goal, live = (all_of([*problem.assumptions, f]) for f in (goal, live))
     starts = anchors(problem, live)
     try:
         program = Program(goal, live)
     except Declined:
-        return _one_by_one(problem, goal, live, min(tries, _MOST_ONE_BY_ONE), starts)
+        fewer = min(tries // 2, _MOST_ONE_BY_ONE)
+        return _one_by_one(problem, goal, live, fewer, starts)
     inputs, evaluation = draw(problem, program, starts, tries), Evaluation()
     evaluation.assign(inputs)
     fails, lives = (
