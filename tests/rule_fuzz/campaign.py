@@ -146,14 +146,21 @@ class Batch:
     def _accept(self, text, recipe, firings):
         trial, verdict = firings[-1]
         # What a user sees of one file decides, not what the batch reported.
-        if verdict.symptom and accepted_alone(self.world, text, self.seconds_a_proof):
-            self.tally.harms.append(self.harm(recipe, text, trial, verdict))
+        harm = verdict.symptom and self.harm(recipe, text, trial, verdict)
+        if harm and self._is_accepted(harm):
+            self.tally.harms.append(harm)
         elif verdict.symptom or any(name in text for name in self.failed):
             return "rests on a failure"
         whole = f"{self.world.base} {text}".encode()
         self.tally.fired.add(blake2b(whole, digest_size=8).digest())
         self.tally.functions += len(firings)
         return "harmful" if verdict.symptom else "harmless"
+
+    def _is_accepted(self, harm):
+        """Where no rule is needed, it is the function's ops that must be accepted."""
+        if harm.needs_rule:
+            return accepted_alone(self.world, harm.text, self.seconds_a_proof)
+        return ops_accepted(self.world, harm.trial.function)
 
     def _crashed(self, text, error):
         self.fates[text] = "crashed dslc"
@@ -188,6 +195,12 @@ def accepted_alone(world, text, seconds=product.SECONDS_A_PROOF):
     name = product.write_project(folder, world.base, world.lines(used_by=text))
     (folder / "r.rules").write_text(text)
     return product.verify(folder, name, ["r.rules"], seconds)[0] == 0
+
+
+def ops_accepted(world, function):
+    folder = Path(mkdtemp(dir=world.folder.parent))
+    name = product.write_project(folder, world.base, world.lines(used_by=function))
+    return name == world.base or product.verify(folder, name, [], 10)[0] == 0
 
 
 def trials(world, rule, rng, count, calm=False):

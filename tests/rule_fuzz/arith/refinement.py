@@ -19,7 +19,8 @@ class _Junk:
         self.rng = Random(0)
 
     def __mod__(self, limit):
-        return self.rng.choice([0, 1, limit - 1, self.rng.randrange(limit)])
+        edges = 0, 1, limit - 1, limit // 2, limit // 2 - 1  # where flags give poison
+        return self.rng.choice([*edges, self.rng.randrange(limit)])
 
 
 def _results(target, function, arguments):
