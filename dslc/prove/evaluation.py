@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -29,11 +29,12 @@ from dslc.model.expressions import (
 )
 from dslc.model.generics import expression_at, helper_at, open_widths
 from dslc.model.types import ExprType, FloatType, IntType, RecordType
-from dslc.prove import nodes, ssa_types, values
+from dslc.prove import nodes, values
+from dslc.prove.builtins import builtin
 from dslc.prove.case import Case, Evaluation
 from dslc.prove.nodes import Access, ExternCall, Node
 from dslc.prove.slots import slots_of
-from dslc.smt import floats, integers, memory, unbounded
+from dslc.smt import floats, integers, unbounded
 from dslc.smt.terms import (
     FALSE,
     TRUE,
@@ -44,22 +45,11 @@ from dslc.smt.terms import (
     decide,
     implies,
     negate,
-    number,
     resize,
-    select,
 )
-from dslc.ssa.arith import LONGEST_RANGE
 
 Bindings = dict[str, Term]
-_Path = tuple[Formula, ...]  # the tests that lead to a subexpression
-_FLOAT_FUNCTIONS: dict[str, Callable[..., Term]] = {
-    "sqrt": floats.sqrt,
-    "abs": floats.absolute,
-    "isnan": floats.is_nan,
-    "fma": floats.fma,
-    "floatbits": lambda x: x.bits,
-    **{name: partial(floats.to_integral, name) for name in floats.ROUNDINGS},
-}
+Path = tuple[Formula, ...]  # the tests that lead to a subexpression
 
 
 class PanicPath(NamedTuple):
@@ -93,7 +83,7 @@ def evaluate(
     `effect` names the effect that this is the meaning of, if it is one.
     `unread` has the IDs of flags whose effect may be left unknown.
     """
-    evaluator = _Evaluator(case, effect, unread)
+    evaluator = Evaluator(case, effect, unread)
     if slots_of(case.target).is_generic and not isinstance(expr, Var):
         widths = {
             w: evaluator.value(w, bindings, ()).as_long() for w in open_widths(expr)
@@ -136,28 +126,6 @@ def any_value(case: Case, of: ExprType, name: str = "") -> Term:
     return value
 
 
-def apply(
-    case: Case,
-    function: Hashable,
-    params: Sequence[ExprType],
-    args: Sequence[Term],
-    of: ExprType,
-    make: Callable[[], Term],
-) -> Term:
-    """Call a function of which nothing is known, but that it is a function."""
-    earlier = case.calls.setdefault(function, [])
-    alike = []
-    for known, result in earlier:
-        if (same := values.all_equal(case, params, args, known)) is TRUE:
-            return result
-        alike.append((same, result))
-    value = make()
-    for same, result in alike:
-        case.assume(implies(same, values.equal(case, of, value, result)))
-    earlier.append((args, value))
-    return value
-
-
 def located(case: Case, of: ExprType, term: Term) -> Iterator[Node | None]:
     """Yield the values within a term. A block stands for a value in it, if one is known."""
     if (fields := values.part_types(of, term)) is not None:
@@ -169,7 +137,7 @@ def located(case: Case, of: ExprType, term: Term) -> Iterator[Node | None]:
         yield nodes.in_block(case, term)
 
 
-class _Evaluator:
+class Evaluator:
     def __init__(
         self, case: Case, effect: str = "", unread: Collection[int] = ()
     ) -> None:
@@ -182,12 +150,12 @@ class _Evaluator:
         self.accesses: list[Access] = []
         self.calls: list[ExternCall] = []
 
-    def panic(self, path: _Path, when: Formula, cause: str) -> None:
+    def panic(self, path: Path, when: Formula, cause: str) -> None:
         if (when := decide(when)) is not FALSE:
             goes_on = map(negate, self.poisons)
             self.panics.append(PanicPath(all_of([*path, *goes_on, when]), cause))
 
-    def value(self, expr: Expr, env: Bindings, path: _Path) -> Term:
+    def value(self, expr: Expr, env: Bindings, path: Path) -> Term:
         case = self.case
         match expr:
             case Var():
@@ -255,7 +223,7 @@ class _Evaluator:
                     helper, tuple(w.as_long() for w in args[-helper.widths :])
                 )
             return self.call(helper, args, path)
-        return self.builtin(expr, args, path)
+        return builtin(self, expr, args, path)
 
     def may_skip(self, flag: Formula, guarded: Expr) -> bool:
         """Whether any bool may stand for `flag && guarded`: overflow tests are costly."""
@@ -273,7 +241,7 @@ class _Evaluator:
             case.assume(any_of(map(is_value, choices)))
         return case.options[expr.name]
 
-    def binary(self, expr: Binary, left: Term, right: Term, path: _Path) -> Term:
+    def binary(self, expr: Binary, left: Term, right: Term, path: Path) -> Term:
         name, of = expr.operator, expr.left.type
         if name in ("==", "!="):
             if types.assignable(of, expr.right.type):
@@ -328,13 +296,16 @@ class _Evaluator:
         self.case.missing.add(name)
         return values.arbitrary(self.case, of)
 
-    def all_hold(self, tests: Sequence[Expr], env: Bindings, path: _Path) -> Formula:
+    def any_value(self, of: ExprType) -> Term:
+        return any_value(self.case, of)
+
+    def all_hold(self, tests: Sequence[Expr], env: Bindings, path: Path) -> Formula:
         found: list[Formula] = []
         for test in tests:
             found.append(self.value(test, env, (*path, *found)))
         return all_of(found)
 
-    def call(self, helper: Helper, args: list[Term], path: _Path) -> Term:
+    def call(self, helper: Helper, args: list[Term], path: Path) -> Term:
         case = self.case
         env = {param.name: arg for param, arg in zip(helper.params, args, strict=True)}
         allowed = self.all_hold(helper.requires, env, path)
@@ -354,7 +325,7 @@ class _Evaluator:
             return said
         return self.by_contract(helper, env, path)
 
-    def by_contract(self, helper: Helper, env: Bindings, path: _Path) -> Term:
+    def by_contract(self, helper: Helper, env: Bindings, path: Path) -> Term:
         """Call a helper of which only its `ensures` is known."""
         case, of = self.case, helper.result.type
         params, args = [param.type for param in helper.params], list(env.values())
@@ -377,7 +348,7 @@ class _Evaluator:
         # Within an effect, an extern may give another answer each time.
         once = helper.extern and self.effect
         key = (helper, self.effect, len(self.calls)) if once else helper
-        result = apply(case, key, params, args, of, make)
+        result = values.apply(case, key, params, args, of, make)
         about_contents = "contents" in traits(*helper.ensures)
         if (helper.depth or about_contents) and not self.shares_registers(helper):
             case.missing.add(f"`{helper.name}` on a target with other registers")
@@ -389,7 +360,7 @@ class _Evaluator:
             at_run_time = "contents" in traits(test)
             if at_run_time and not moment.happened:
                 continue
-            contract = _Evaluator(case)
+            contract = Evaluator(case)
             kept = contract.value(test, env | {helper.result.name: result}, path)
             no_panic = (negate(panic.when) for panic in contract.panics)
             if at_run_time:
@@ -408,183 +379,3 @@ class _Evaluator:
         here = self.case.target
         declaring = next((t for t in here.lineage() if t.name == helper.target), here)
         return slots_of(here).registers == slots_of(declaring).registers
-
-    def builtin(self, expr: Builtin, args: list[Term], path: _Path) -> Term:
-        case, name = self.case, expr.name
-        if not args:
-            if name == "poison":
-                self.poisons.append(all_of(path))
-                return values.arbitrary(case, expr.type)
-            if name == "panic":
-                where = "".join(f" in `{each.name}`" for each in self.within[-1:])
-                self.panic(path, TRUE, f"it reaches `panic`{where}")
-                return values.arbitrary(case, expr.type)
-            case.undefined.append(values.arbitrary(case, expr.type, "undefined"))
-            return case.undefined[-1]
-        first, of = args[0], expr.args[0].type
-        if name == "tuple":
-            return ssa_types.tuple_of(args)
-        if name == "identical":
-            return values.equal(case, of, first, args[1])
-        if isinstance(of, types.ListType):
-            return self.of_list(expr, first, args[1:], path)
-        if of is types.VALUE:
-            return self.of_value(expr, first, args[1:], path)
-        if of is types.TYPE:
-            return self.of_type(name, first, args[1:], path)
-        if name == "fma" and not case.fuses:
-            return floats.arithmetic("+", floats.arithmetic("*", *args[:2]), args[2])
-        if isinstance(of, FloatType):
-            return _FLOAT_FUNCTIONS[name](*args)
-        if name in ("floordiv", "floormod"):
-            self.panic(path, args[1] == 0, "it divides by zero")
-        if unbounded.is_unbounded(*args):
-            return self.on_unbounded(name, first, args[-1], expr.type)
-        match name:
-            case "floordiv" | "floormod":
-                return integers.floored(of, name, *args)
-            case "range":
-                return self.indices(first, path)
-            case "min" | "max":
-                return integers.extreme(of, name, *args)
-            case "rotl":
-                return integers.rotate_left(
-                    first, args[1], integers.is_signed(expr.args[1].type)
-                )
-            case "frombits" if isinstance(expr.type, FloatType):
-                return floats.from_bits(first, expr.type.format)
-            case "load":
-                return self.load(expr.type, first, args[1], path)
-            case "store":
-                address, data = args[1], self.in_byte_order(_stored_bits(args[2]))
-                self.accesses.append(
-                    Access(address, data.size() // 8, True, all_of(path))
-                )
-                return memory.Stored(first, memory.ByteRun(address, data))
-            case "address":
-                place = apply(
-                    case, name, [of], args, expr.type, lambda: case.bits(64, name)
-                )
-                return select(first == 0, number(0, 64), place)
-            case _ if name in integers.BIT_FUNCTIONS:
-                return integers.bit_function(name, first)
-        return self.unmodelled(name, expr.type)
-
-    def indices(self, count: Term, path: _Path) -> Term:
-        case, longest = self.case, LONGEST_RANGE
-        self.panic(path, count > longest, "a `range` is too long")
-        if z3.is_bv_value(known := z3.simplify(count)):
-            length = known.as_signed_long() * (known.as_signed_long() <= longest)
-        else:
-            length = case.length()
-            fits = count == length if length else any_of([count <= 0, count > longest])
-            case.assume(implies(all_of(path), fits))
-        return tuple(number(i, 64) for i in range(length))
-
-    def of_list(
-        self, expr: Builtin, items: Term, rest: list[Term], path: _Path
-    ) -> Term:
-        if expr.name == "len":
-            return number(len(items), 64)
-        if expr.name != "element":
-            return (all_of if expr.name == "all" else any_of)(items)
-        self.panic(path, z3.UGE(rest[0], len(items)), "an index is out of range")
-        found = items[-1] if items else values.arbitrary(self.case, expr.type)
-        for i, item in enumerate(items[:-1]):
-            is_here = decide(rest[0] == i)
-            found = values.choose(self.case, expr.type, is_here, item, found)
-        return found
-
-    def in_byte_order(self, data: Term) -> Term:
-        """Turn a number into its bytes in memory, or back."""
-        case = self.case
-        setting = case.target.scope.constants.get(case.dialect.big_endian)
-        big = self.value(setting, {}, ()) if setting and data.size() > 8 else FALSE
-        if big is FALSE:
-            return data
-        self.swaps_bytes = True
-        if case.big_endian is None:
-            case.big_endian = case.branch(big)
-        return integers.bit_function("bswap", data) if case.big_endian else data
-
-    def load(
-        self, of: ExprType, source: memory.Memory, address: Term, path: _Path
-    ) -> Term:
-        size = of.bits // 8 if isinstance(of, IntType | FloatType) else 1
-        self.accesses.append(Access(address, size, False, all_of(path)))
-        data = self.in_byte_order(memory.load(source, address, size))
-        if of is not types.BOOL:
-            return (
-                floats.from_bits(data, of.format) if isinstance(of, FloatType) else data
-            )
-        self.valid.append(implies(all_of(path), z3.ULE(data, 1)))
-        return data == 1
-
-    def of_value(
-        self, expr: Builtin, node: Node, rest: list[Term], path: _Path
-    ) -> Term:
-        case = self.case
-        match expr.name:
-            case "Type":
-                return node.type
-            case "ID":
-                return nodes.identity(case, node)
-            case "contents" if isinstance(expr.type, RecordType):
-                is_flags = node.slot.type is expr.type
-                return node.stored if is_flags else any_value(case, expr.type)
-            case "contents":
-                return nodes.contents(case, node)
-            case "Block":
-                return nodes.attribute(case, node, "Block")
-            case "dominates":
-                return nodes.attribute(case, node, f"dominates {rest[0].name}", 1) == 1
-            case "Rest" if node.op:
-                case.is_bounded |= not (node.all_args or node.op.optional)
-                return node.args[rest[0].as_long() :]
-            case "Uses":
-                return nodes.uses(case, node)
-            case "Op" if node.op:
-                return case.code(node.op.name)
-            case "Op":
-                # Nothing ties such an op to what the value holds.
-                op = nodes.attribute(case, node, "Op")
-                case.realizable.append(op == case.code("Arg"))
-                return op
-            case "AuxInt" if node.op and not node.op.auxint:
-                return number(0, 64)
-            case "AuxInt" if node.op and node.op.auxint:
-                of = node.op.auxint.type
-                if isinstance(of, IntType) or of is types.BOOL:
-                    return self.convert(of, types.INT64, node.auxint)
-            case "Args" if node.op and node.all_args and z3.is_bv_value(rest[0]):
-                if rest[0].as_long() < len(node.args):
-                    return node.args[rest[0].as_long()]
-                if not node.op.variadic:
-                    self.panic(path, TRUE, f"`{node.op}` has no such operand")
-                    return node
-        what = f"`.{expr.name}` of a value that the pattern does not spell out"
-        return self.unmodelled(what, expr.type)
-
-    def of_type(
-        self, name: str, of: ssa_types.TypeTerm, rest: list[Term], path: _Path
-    ) -> Term:
-        if name == "FieldType" and not ssa_types.STAND_INS.isdisjoint(of.options):
-            self.case.missing.add("a field of a type that the pattern leaves open")
-        if name == "Size":
-            return of.size()
-        if name == "Bits":
-            return of.measure(lambda each: each.bits)
-        if name in ssa_types.PREDICATES:
-            return of.satisfies(ssa_types.PREDICATES[name])
-        if name == "FieldType" and z3.is_bv_value(rest[0]):
-            index = rest[0].as_long()
-            absent = of.satisfies(lambda whole: index >= len(whole.parts))
-            self.panic(path, absent, "the type has no such field")
-            return of.part(index)
-        return self.unmodelled(f"`{name}` with an index that varies", types.TYPE)
-
-
-def _stored_bits(x: Term) -> Term:
-    if isinstance(x, floats.Float):
-        return x.bits
-    return nodes.bool_bits(x, 8) if z3.is_bool(x) else x

@@ -28,7 +28,7 @@ from dslc.model.expressions import (
 from dslc.model.generics import instance_at, type_at, widths_in
 from dslc.model.rules import ROOT_BLOCK, Operand, Pattern, Rule, dominates
 from dslc.model.structural import ALIASES, COPY, MAKE_TUPLE, PHI
-from dslc.prove import nodes, ssa_types, values
+from dslc.prove import nodes, values
 from dslc.prove.case import Case, Infeasible
 from dslc.prove.evaluation import Bindings, PanicPath, evaluate
 from dslc.prove.nodes import NOW, Moment, Node
@@ -41,6 +41,7 @@ from dslc.prove.operations import (
     unknown_value,
 )
 from dslc.prove.slots import ANY_TUPLE, slots_of
+from dslc.smt import ssa_types
 from dslc.smt.terms import (
     FALSE,
     TRUE,

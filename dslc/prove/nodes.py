@@ -12,12 +12,11 @@ import z3
 from dslc.model import types
 from dslc.model.declarations import Helper, Instance, OpDecl, PayloadDecl, Slot
 from dslc.model.rules import Edges
-from dslc.prove import ssa_types
 from dslc.prove.case import CODE_BITS, Case
 from dslc.prove.slots import ANY, ANY_TUPLE, parts_of, slots_of
-from dslc.prove.ssa_types import TypeTerm
-from dslc.smt import floats, integers
+from dslc.smt import floats, integers, ssa_types
 from dslc.smt.floats import Float
+from dslc.smt.ssa_types import TypeTerm
 from dslc.smt.terms import (
     FALSE,
     TRUE,

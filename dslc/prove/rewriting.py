@@ -20,7 +20,7 @@ from dslc.prove.matching import Match
 from dslc.prove.nodes import NOW, Moment, Node, reload
 from dslc.prove.operations import Demand, IllTyped, invariants, operand_slots, operate
 from dslc.prove.slots import ANY, slots_of
-from dslc.prove.ssa_types import TypeTerm
+from dslc.smt.ssa_types import TypeTerm
 from dslc.smt.terms import FALSE, TRUE, Formula, Term, all_of, any_of, negate
 from dslc.ssa.kinds import Kind
 from dslc.ssa.types import WIDTHS, Type

@@ -10,13 +10,12 @@ from dslc.model import types
 from dslc.model.declarations import Instance, Slot
 from dslc.model.generics import generics_in, instance_at
 from dslc.model.targets import TargetModel
+from dslc.smt.ssa_types import ANY_TUPLES
 from dslc.ssa import kinds
 from dslc.ssa.kinds import Kind
-from dslc.ssa.types import EXTRA, WIDTHS, Type
+from dslc.ssa.types import EXTRA, WIDTHS
 
 ANY = Slot("", kinds.ANY, types.ANY)
-# A tuple of any shape. Its two types stand for all, since two of them may differ.
-ANY_TUPLES = Type("a tuple", "tuple"), Type("another tuple", "tuple")
 ANY_TUPLE = Slot(
     "", Kind("a tuple", frozenset(ANY_TUPLES)), types.OpaqueType("a tuple")
 )

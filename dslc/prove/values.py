@@ -15,7 +15,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import z3
@@ -30,10 +30,10 @@ from dslc.model.types import (
     RecordType,
     TupleType,
 )
-from dslc.prove import nodes, ssa_types
+from dslc.prove import nodes
 from dslc.prove.case import CODE_BITS, Case
 from dslc.prove.slots import ANY
-from dslc.smt import floats, integers, memory
+from dslc.smt import floats, integers, memory, ssa_types
 from dslc.smt.terms import (
     FALSE,
     TRUE,
@@ -42,6 +42,7 @@ from dslc.smt.terms import (
     all_of,
     any_of,
     equals,
+    implies,
     number,
     select,
     truth,
@@ -202,3 +203,25 @@ def choose(case: Case, of: ExprType, test: Formula, then: Term, other: Term) -> 
     if of is types.MEM and (merged := memory.choose(test, then, other)):
         return merged
     return then if case.branch(test) else other
+
+
+def apply(
+    case: Case,
+    function: Hashable,
+    params: Sequence[ExprType],
+    args: Sequence[Term],
+    of: ExprType,
+    make: Callable[[], Term],
+) -> Term:
+    """Call a function of which nothing is known, but that it is a function."""
+    earlier = case.calls.setdefault(function, [])
+    alike = []
+    for known, result in earlier:
+        if (same := all_equal(case, params, args, known)) is TRUE:
+            return result
+        alike.append((same, result))
+    value = make()
+    for same, result in alike:
+        case.assume(implies(same, equal(case, of, value, result)))
+    earlier.append((args, value))
+    return value

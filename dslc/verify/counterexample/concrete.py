@@ -17,9 +17,9 @@ from dslc.project.live import LiveTarget
 from dslc.prove import values
 from dslc.prove.case import Case
 from dslc.prove.nodes import Node
-from dslc.prove.ssa_types import TypeTerm
 from dslc.smt import integers, memory
 from dslc.smt.solver import Model, is_true_in, value_in
+from dslc.smt.ssa_types import TypeTerm
 from dslc.smt.terms import Bits, Term
 from dslc.ssa import ops
 from dslc.ssa.ir import Block, Function, Value

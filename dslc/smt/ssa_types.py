@@ -9,7 +9,6 @@ from itertools import product
 
 import z3
 
-from dslc.prove.slots import ANY_TUPLES
 from dslc.smt.terms import (
     FALSE,
     TRUE,
@@ -37,6 +36,7 @@ PREDICATES: dict[str, Callable[[Type], bool]] = {
     "IsTuple": lambda t: t.category == "tuple",
 }
 # These stand for every tuple and every declared type. There are two, since two may differ.
+ANY_TUPLES = Type("a tuple", "tuple"), Type("another tuple", "tuple")
 _OTHERS = *ANY_TUPLES, Type("a type", "opaque"), Type("another type", "opaque")
 STAND_INS = frozenset(_OTHERS)
 
