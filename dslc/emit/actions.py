@@ -53,7 +53,13 @@ class Action:
                 taken = set(self.spelled.values())
                 self.spelled[node.name] = module.fresh(node.op.name, taken)
         self.locals = set(self.spelled.values())
-        self._printer = printer_for(module, self.spelled, depths)
+        # The variables that hold what a host says of each node, once its op is confirmed.
+        self.infos = {
+            node.name: f"info_of_{self.spelled[node.name]}"
+            for node in nodes
+            if binding.guesses(node.op)
+        }
+        self._printer = printer_for(module, self.spelled, depths, self.infos)
         self._homes = {home: f"home{i}" for i, home in enumerate(rule.homes(), start=1)}
         self._results = list(rule.result_expressions())
         self.tested = variables(*(condition.test for condition in rule.conditions))

@@ -9,6 +9,8 @@ from dslc.emit.python import Code, infix, integer, quote
 from dslc.model.declarations import Helper, OpDecl
 from dslc.model.rules import Rule
 
+DESCRIBED = ("op", "type", "auxint", "aux")
+
 
 class Binding:
     """dslc's own IR, whose values have a field for each thing that a rule reads."""
@@ -24,11 +26,22 @@ class Binding:
         # A back edge may lead to a value that the driver has not reached yet.
         return f"{value}.{'operands()' if past_phi else 'args'}"
 
-    def has_op(self, value: str, op: OpDecl, holds: bool = True) -> Code:
+    def indexable(self, value: str, op: OpDecl | None, past_phi: bool = False) -> str:
+        """The operands, where code takes an item or a slice of them."""
+        return self.operands(value, op, past_phi)
+
+    def shared_name(self, value: str) -> str | None:
+        """What `op_name` gives, if that is worth holding in a variable."""
+        return None
+
+    def has_op(
+        self, value: str, op: OpDecl, holds: bool = True, held: str = ""
+    ) -> Code:
+        """`held` is a variable with the value's `shared_name`."""
         subject, name = Code(self.read(value, "op")), Code(self.module.op(op))
         return infix(subject, "is" if holds else "is not", name)
 
-    def op_name(self, value: str, op: OpDecl) -> str | None:
+    def op_name(self, value: str, op: OpDecl, held: str = "") -> str | None:
         """An expression that gives the name of `op` if the value has that op."""
         return f"{value}.op.name"
 
@@ -39,9 +52,9 @@ class Binding:
         """Whether `has_op` may hold where `confirm` does not."""
         return False
 
-    def confirm(self, value: str, op: OpDecl) -> Code:
-        """The exact test of an op."""
-        return Binding.has_op(self, value, op)
+    def confirm(self, value: str, op: OpDecl, info: str = "") -> Code:
+        """The exact test of an op. It leaves the value's `DESCRIBED` parts in the variable `info`."""
+        raise NotImplementedError
 
     def are_exclusive(self, ops: Iterable[OpDecl]) -> bool:
         """Whether `has_op` holds for at most one of these."""
@@ -69,7 +82,7 @@ class HostBinding(Binding):
     def operands(self, value: str, op: OpDecl | None, past_phi: bool = False) -> str:
         return self.call("operands", value)
 
-    def op_name(self, value: str, op: OpDecl) -> str | None:
+    def op_name(self, value: str, op: OpDecl, held: str = "") -> str | None:
         return self.call("name", value)
 
     def same(self, first: str, second: str) -> Code:
@@ -93,14 +106,33 @@ class XdslBinding(HostBinding):
             return f"{value}.op._operands"
         return super().operands(value, op)
 
-    def op_name(self, value: str, op: OpDecl) -> str | None:
-        if not self._is_plain(op):
-            return None
+    def indexable(self, value: str, op: OpDecl | None, past_phi: bool = False) -> str:
+        operands = self.operands(value, op)
+        # xDSL's own sequence is indexed by a method in Python.
+        is_short = op and self._is_plain(op) and not op.variadic
+        return f"[*{operands}]" if is_short else operands
+
+    def read(self, value: str, part: str) -> str:
+        if part in DESCRIBED and part != "type":
+            return f"{self.call('describe', value)}.{part}"
+        return super().read(value, "watched_uses" if part == "uses" else part)
+
+    def confirm(self, value: str, op: OpDecl, info: str = "") -> Code:
+        found = self.call("describe", value)
+        subject = f"({info} := {found}).op" if info else f"{found}.op"
+        return infix(Code(subject), "is", Code(self.module.op(op)))
+
+    def shared_name(self, value: str) -> str | None:
         # A block's argument has no `op`.
         return f'getattr({value}, "op", {self.module.use("dslc.hosts.host", "NO_OP")}).name'
 
-    def has_op(self, value: str, op: OpDecl, holds: bool = True) -> Code:
-        if not (name := self.op_name(value, op)):
+    def op_name(self, value: str, op: OpDecl, held: str = "") -> str | None:
+        return (held or self.shared_name(value)) if self._is_plain(op) else None
+
+    def has_op(
+        self, value: str, op: OpDecl, holds: bool = True, held: str = ""
+    ) -> Code:
+        if not (name := self.op_name(value, op, held)):
             return super().has_op(value, op, holds)
         test = infix(Code(name), "==" if holds else "!=", Code(quote(op.name)))
         if op.variadic or op.name.startswith("arith."):

@@ -67,6 +67,7 @@ class TreeWriter:
     def write(self, steps: Steps, known: Known) -> list[str]:
         tests = [step.cases[0][0] for step in steps if isinstance(step, Switch)]
         loads, branches = self._load(tests, steps, known), []
+        shared = _share_names(tests, known)
         for _, run in groupby(steps, key=type):
             cases: list[_Case] = []
             for step in run:
@@ -75,7 +76,13 @@ class TreeWriter:
                 else:
                     cases += (_Case(*case, step) for case in step.cases)
             branches += self._cases(cases, known)
-        return loads + self._fit(branches, known)
+        lines = self._fit(branches, known)
+        words = _words(lines) if shared else ()
+        return (
+            loads
+            + [f"{n} = {read}" for n, read in shared.items() if n in words]
+            + lines
+        )
 
     def _leaf(self, leaf: Leaf, known: Known) -> list[str]:
         return match_leaf(leaf, self._actions[leaf.row.rule], known)
@@ -148,7 +155,11 @@ class TreeWriter:
             match test:
                 case Equals(value=OpDecl() as op) | Either(value=op):
                     for value in map(known.value, paths_of(test)):
-                        if not (subject := known.binding.op_name(value, op)):
+                        if not (
+                            subject := known.binding.op_name(
+                                value, op, known.op_names.get(value, "")
+                            )
+                        ):
                             return None
                         members[subject][quote(op.name)] = None
                 case Equals(place, Const(of, int() | str()) as c) if of is not types.OP:
@@ -187,9 +198,8 @@ class TreeWriter:
 
     def _move(self, body: list[str], label: str, known: Known) -> list[str]:
         """Make a function of the statements, and return those that call it."""
-        code = (s for s in body if not s.lstrip().startswith(("rule = ", "#")))
-        words = set(re.findall(r"\w+", " ".join(code)))
-        shared = [*known.names.values(), *self._params]
+        words = _words(body)
+        shared = [*known.names.values(), *known.op_names.values(), *self._params]
         params = [name for name in shared if name in words]
         name = unused(f"{self._name}_with_{label}", self._parts)
         call = f"{name}({', '.join(params)})"
@@ -199,6 +209,26 @@ class TreeWriter:
             body = [*body, "return NotImplemented"]
         self._parts[name] = Function("", name, params, indented(body))
         return [head, f"{INDENT}return {result}"]
+
+
+def _share_names(tests: list[Test], known: Known) -> dict[str, str]:
+    """Choose variables for the names of the ops that the tests read, with what each holds."""
+    shared = {}
+    for test in tests:
+        if isinstance(
+            op := getattr(test, "value", None), OpDecl
+        ) and known.binding.guesses(op):
+            for value in map(known.value, paths_of(test)):
+                if value not in known.op_names and (
+                    read := known.binding.shared_name(value)
+                ):
+                    shared[known.op_names.setdefault(value, f"name_of_{value}")] = read
+    return shared
+
+
+def _words(lines: list[str]) -> set[str]:
+    code = (s for s in lines if not s.lstrip().startswith(("rule = ", "#")))
+    return set(re.findall(r"\w+", " ".join(code)))
 
 
 def _follows(earlier: _Case, case: _Case, known: Known) -> bool:

@@ -40,10 +40,12 @@ def rewriter(op: OpDecl, rules: Sequence[Rule], module: Module) -> list[Function
         options.append(f"depth={depth}")
     if any(action.traits & {"Uses", "inspects"} for action in actions.values()):
         options.append("reads_uses=True")
+    if module.host and any("inspects" in action.traits for action in actions.values()):
+        options.append("inspects=True")
     name = f"rewrite_{op_name(op.name, op.is_block)}"
     function = Function(f"RULES.on({', '.join(options)})", name, [root, "config"])
     writer = TreeWriter(function, actions)
-    known = Known(printer_for(module), {(): op}, {(): root})
+    known = Known(printer_for(module), {(): op}, {(): root}, {})
     return writer.functions(writer.write(decide(rules), known))
 
 
@@ -114,7 +116,7 @@ def _property(
         actions,
     )
     steps = decide(actions, root_known=False)
-    tree = writer.write(steps, Known(printer_for(module), {}, {(): "v"}))
+    tree = writer.write(steps, Known(printer_for(module), {}, {(): "v"}, {}))
     body = ["if depth:", *indented(tree)] if tree else []
     printer = printer_for(
         module, {helper.params[0].name: "v"}, dict.fromkeys(cycle, "depth")

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
-from dslc.emit.binding import HostBinding, binding_of
+from dslc.emit.binding import DESCRIBED, HostBinding, binding_of
 from dslc.emit.layout import listing
 from dslc.emit.names import Module
 from dslc.emit.python import Code, Printer, operand_tuple, quote, tuple_of, under
 from dslc.model import types
 from dslc.model.declarations import Helper, OpDecl
-from dslc.model.expressions import Builtin, Expr, traits
+from dslc.model.expressions import Builtin, Expr, Var, traits
 from dslc.model.rules import Build, Result, Rule
 from dslc.model.targets import TargetModel
 
@@ -18,6 +18,8 @@ _PARTS = {"Type": "type", "Uses": "uses", "Block": "block", "AuxInt": "auxint"}
 
 
 class HostPrinter(Printer):
+    infos: Mapping[str, str] = {}  # see `Action`
+
     def exact(self, expr: Expr) -> Code:
         if not isinstance(expr, Builtin) or expr.name not in (
             *_PARTS,
@@ -34,15 +36,27 @@ class HostPrinter(Printer):
             return Code(f"tuple({rest})")
         if expr.name == "Op":  # two values that no op describes do not have one op
             return Code(f"({binding.read(value, 'op')} or {value})")
-        return Code(binding.read(value, _PARTS[expr.name]))
+        part, subject = _PARTS[expr.name], expr.args[0]
+        if (
+            part in DESCRIBED
+            and isinstance(subject, Var)
+            and subject.name in self.infos
+        ):
+            return Code(f"{self.infos[subject.name]}.{part}")
+        return Code(binding.read(value, part))
 
 
 def printer_for(
     module: Module,
     spelled: Mapping[str, str] | None = None,
     depths: Mapping[Helper, str] | None = None,
+    infos: Mapping[str, str] = {},
 ) -> Printer:
-    return (HostPrinter if module.host else Printer)(module, spelled, depths)
+    if not module.host:
+        return Printer(module, spelled, depths)
+    printer = HostPrinter(module, spelled, depths)
+    printer.infos = infos
+    return printer
 
 
 def proposal(

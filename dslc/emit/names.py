@@ -26,11 +26,12 @@ _RESERVED = frozenset(
     | {"v", "b", "Op", "Signature", "RuleSet", "Meanings", "RULES", "MEANINGS", "namedtuple"}
     | {"dominates", "identical", "rule", "error", "fact", "Exception", "NotImplemented"}
     | {"HOST", "BASE_HOST", "NO_OP", "Connection", "Form", "New", "remembered", "getattr"}
+    | {"new_record"}
     | {"all", "any", "tuple", "poison", "is_poison", "Poisoned"}
 )  # fmt: skip
 _GENERATED = re.compile(
     r"(v|new|home|part)\d[\d_]*|(rewrite|eval|kind)_.*|(Block|Record).*|_.*|.*(_|_fn|_var|_op)"
-    r"|.*_with_.*|(width|poison|attributes|aux|auxint)_of_.*"
+    r"|.*_with_.*|(width|poison|attributes|aux|auxint|name|info)_of_.*"
 )
 
 

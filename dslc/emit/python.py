@@ -209,7 +209,8 @@ class Printer:
             case Construct():
                 parts = map(self.text, expr.args)
                 if isinstance(expr.type, types.RecordType):
-                    return Code(f"{self.module.record(expr.type)}({', '.join(parts)})")
+                    record = Code(self.module.record(expr.type))
+                    return self.support("new_record", record, Code(tuple_of(parts)))
                 return Code(tuple_of(parts))
             case Comprehension():
                 name, source = self.module.local(expr.name), self.exact(expr.source)

@@ -10,8 +10,7 @@ from dslc.ssa.support import identical
 
 def deadcode(editor: Editor) -> bool:
     """Return whether anything changed, as `cse` does."""
-    values = editor.values()
-    unused = [value for value in values if editor.is_unused(value)]
+    unused = editor.unused()
     editor.erase_unused(unused.copy())
     return any(map(editor.is_erased, unused))
 

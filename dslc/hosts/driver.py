@@ -44,9 +44,8 @@ class Driver:
         while True:
             before = self.firings
             self.sweeps += 1
-            for value, matcher in editor.candidates(self.matchers):
-                if found := matcher(value, config):
-                    settle(value, found)
+            for value, found in editor.sweep(self.rules, config):
+                settle(value, found)
             is_exposed = self.rules.reads_uses or not editor.is_ordered
             if self.firings == before or not is_exposed:
                 return self.firings > 0

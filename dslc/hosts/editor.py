@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from dslc.hosts.host import Host, New
 from dslc.ssa.ops import SELECTORS, Op
+from dslc.ssa.ruleset import RuleSet
 
 # Takes a value and the options. Returns the text of the rule that matches and its result.
 Matcher = Callable[[Any, Any], tuple[str, Any] | None]
@@ -56,6 +57,13 @@ class Editor:
     def attributes(self, new: New) -> dict[str, Any]:
         return self.host.forms[new.op.name].unpack(new.auxint, new.aux)
 
+    def sweep(self, rules: RuleSet, config: Any) -> Iterable[tuple[Any, Any]]:
+        """Yield, as the sweep reaches it, each value that matches, with its matcher's answer."""
+        matchers = cast(Mapping[Op, Matcher], rules.rewriters)
+        for value, matcher in self.candidates(matchers):
+            if found := matcher(value, config):
+                yield value, found
+
     def candidates(
         self, matchers: Mapping[Op, Matcher]
     ) -> Iterable[tuple[Any, Matcher]]:
@@ -81,6 +89,9 @@ class Editor:
                     operands,
                 )
 
+    def unused(self) -> list[Any]:
+        return [value for value in self.values() if self.is_unused(value)]
+
     def size(self) -> int:
         return len(self.values())
 
@@ -98,10 +109,11 @@ class Editor:
     def realize(self, new: New, root: Any, made: list[New]) -> Any:
         """Build `new` and its operands. This recurses only as deep as a rule is."""
         if new.value is None:
-            operands = [
-                self.realize(arg, root, made) if type(arg) is New else arg
-                for arg in new.args
-            ]
+            operands = []
+            for arg in new.args:
+                operands.append(
+                    self.realize(arg, root, made) if type(arg) is New else arg
+                )
             new.value = self.build(new, operands, root)
             made.append(new)
         return new.value

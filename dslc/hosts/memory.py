@@ -7,15 +7,21 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, TypeVar
 
-_DESCRIPTIONS: list[dict[int, Any]] = []  # true until anything but dslc edits the IR
+_Table = TypeVar("_Table", dict[Any, Any], list[Any])
+_DESCRIPTIONS: list[Any] = []  # true until anything but dslc edits the IR
 _FACTS: list[dict[Any, Any]] = []  # true until a value below is replaced
 
 
-def descriptions() -> dict[int, Any]:
-    _DESCRIPTIONS.append(table := dict[int, Any]())
+def until_edited(table: _Table) -> _Table:
+    """Have `table` emptied whenever anything but dslc may edit the IR."""
+    _DESCRIPTIONS.append(table)
     return table
+
+
+def descriptions() -> dict[int, Any]:
+    return until_edited({})
 
 
 def forget_facts() -> None:
@@ -33,15 +39,17 @@ def remembered(deepest: int) -> Callable[[Callable[..., Any]], Callable[..., Any
     """Decorate a property of xDSL's values. A replaced value has a new operation."""
 
     def decorate(ask: Callable[..., Any]) -> Callable[..., Any]:
-        _FACTS.append(table := dict[Any, Any]())
+        tables: list[dict[int, Any]] = [{} for _ in range(deepest + 1)]
+        _FACTS.extend(tables)
 
         @wraps(ask)
         def recall(value: Any, depth: int = deepest) -> Any:
-            op = getattr(value, "op", value)
-            part = 0 if op is value else value.index + 1
-            known = table.get(key := (id(op), part, depth))
+            op = getattr(value, "op", None)
+            if op is None or not depth or value.index:
+                return ask(value, depth)
+            known = tables[depth].get(id(op))
             if known is None:
-                known = table[key] = ask(value, depth), op
+                known = tables[depth][id(op)] = ask(value, depth), op
             return known[0]
 
         return recall

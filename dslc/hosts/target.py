@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,11 @@ BUNDLED = {
     "torch": "dslc.hosts.torch.binding:Torch",
 }
 CLEANUPS = {"deadcode": deadcode, "cse": cse}
+# The methods of a host that generated code calls.
+_CALLED = (
+    "accepts", "aux", "auxint", "block", "describe", "name", "op", "operands", "same",
+    "type", "uses", "watched_uses",
+)  # fmt: skip
 
 
 class UnreadableFile(DslcError):
@@ -63,6 +68,9 @@ class Connection:
     def __init__(self, spec: str, *forms: Form, base: Connection | None = None) -> None:
         self.spec = spec
         self.declared: tuple[Form, ...] = (*(base.declared if base else ()), *forms)
+        # A `__getattr__` would slow every call, and not only the first.
+        for name in _CALLED:
+            setattr(self, name, partial(self._call_first, name))
 
     @cached_property
     def host(self) -> Host:
@@ -71,11 +79,9 @@ class Connection:
             raise DslcError(f"`{self.spec}` is not a subclass of dslc.hosts.Host")
         return cls(self.declared)
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "host":
-            raise AttributeError(name)
-        method = vars(self)[name] = getattr(self.host, name)
-        return method
+    def _call_first(self, name: str, *args: Any) -> Any:
+        setattr(self, name, method := getattr(self.host, name))
+        return method(*args)
 
 
 class HostPass(Pass):
@@ -176,8 +182,7 @@ class HostTarget(Target):
                 changed = Driver(editor, bound.rules, config, on_rule).run()
         finally:
             editor.close(changed)
-        if changed:
-            memory.forget_facts()
+        memory.forget_facts()  # the next step's first sweep takes none for known
         return editor.ir, changed
 
     def bound(self, step: str | Pass) -> Pass:

@@ -21,12 +21,13 @@ class RuleSet:
         self.reads_uses: dict[Op, Rewriter] = (
             {}
         )  # those with a rule that may read `Uses`
+        self.inspects = False  # whether a rule on a host gives a value to an extern
         # The driver's caches: with its own rewriters too, and the same by op number.
         self.with_own: dict[Op, Rewriter] = {}
         self.table: list[Rewriter | None] = []
 
     def on(
-        self, op: Op, depth: int = 1, reads_uses: bool = False
+        self, op: Op, depth: int = 1, reads_uses: bool = False, inspects: bool = False
     ) -> Callable[[_R], _R]:
         """Register the function that tries all rules whose root is `op`."""
 
@@ -34,6 +35,7 @@ class RuleSet:
             self.rewriters[op] = rewriter
             self.table = []
             self.depth = max(self.depth, depth)
+            self.inspects |= inspects
             if reads_uses:
                 self.reads_uses[op] = rewriter
             return rewriter
@@ -43,6 +45,7 @@ class RuleSet:
     def wrapped(self, around: Callable[[Rewriter, Any, Any], str | None]) -> RuleSet:
         """The same pass, with `around(rewriter, node, config)` called for each rewriter."""
         rules = RuleSet(self.name)
+        rules.inspects = self.inspects
         for op, rewriter in self.rewriters.items():
             rules.on(op, self.depth, op in self.reads_uses)(partial(around, rewriter))
         return rules

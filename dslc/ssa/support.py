@@ -16,6 +16,9 @@ from dslc.ssa.types import MEM
 # Past this many values, an operand counts as unavailable, so a test stays O(1).
 _SEARCH_LIMIT = 64
 
+# Takes a record's class and its fields, in half the time that calling the class does.
+new_record = tuple.__new__
+
 
 class RuleError(DslcError):
     """A rule's condition or result raised an exception."""

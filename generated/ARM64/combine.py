@@ -5,7 +5,7 @@ from dslc.ssa import types
 from dslc.ssa.arith import ctz, int32, int64, shift_left, uint64
 from dslc.ssa.ops import Select0
 from dslc.ssa.ruleset import RuleSet
-from dslc.ssa.support import blame
+from dslc.ssa.support import blame, new_record
 from ..generic.ops import (
     isLowMask_int64,
     isLowMask_uint64,
@@ -499,7 +499,9 @@ def rewrite_ADD_with_ADCzerocarry_etc(v, v0, v1):
                 if c == 0xFFFFFFFF or (c == 0xFF or c == 0xFFFF) and s.uses == 1:
                     y = s.args[0]
                     v.become(
-                        ADDext, (x, y), RecordExtension(widthOf(uint64(c)), False, 0)
+                        ADDext,
+                        (x, y),
+                        new_record(RecordExtension, (widthOf(uint64(c)), False, 0)),
                     )
                     return rule
     if v0.op is SBFX or v1.op is SBFX:
@@ -514,7 +516,9 @@ def rewrite_ADD_with_ADCzerocarry_etc(v, v0, v1):
                     f.width == 32 or (f.width == 8 or f.width == 16) and s.uses == 1
                 ):
                     y = s.args[0]
-                    v.become(ADDext, (x, y), RecordExtension(f.width, True, 0))
+                    v.become(
+                        ADDext, (x, y), new_record(RecordExtension, (f.width, True, 0))
+                    )
                     return rule
     if v0.op is UBFIZ or v1.op is UBFIZ:
         rule = (
@@ -524,11 +528,15 @@ def rewrite_ADD_with_ADCzerocarry_etc(v, v0, v1):
         for x, s in (v0, v1), (v1, v0):
             if s.op is UBFIZ:
                 f = s.auxint
-                if isExtension(RecordExtension(f.width, False, f.lsb)) and (
-                    f.width == 32 or s.uses == 1
-                ):
+                if isExtension(
+                    new_record(RecordExtension, (f.width, False, f.lsb))
+                ) and (f.width == 32 or s.uses == 1):
                     y = s.args[0]
-                    v.become(ADDext, (x, y), RecordExtension(f.width, False, f.lsb))
+                    v.become(
+                        ADDext,
+                        (x, y),
+                        new_record(RecordExtension, (f.width, False, f.lsb)),
+                    )
                     return rule
     if v0.op is SBFIZ or v1.op is SBFIZ:
         rule = (
@@ -538,11 +546,15 @@ def rewrite_ADD_with_ADCzerocarry_etc(v, v0, v1):
         for x, s in (v0, v1), (v1, v0):
             if s.op is SBFIZ:
                 f = s.auxint
-                if isExtension(RecordExtension(f.width, False, f.lsb)) and (
-                    f.width == 32 or s.uses == 1
-                ):
+                if isExtension(
+                    new_record(RecordExtension, (f.width, False, f.lsb))
+                ) and (f.width == 32 or s.uses == 1):
                     y = s.args[0]
-                    v.become(ADDext, (x, y), RecordExtension(f.width, True, f.lsb))
+                    v.become(
+                        ADDext,
+                        (x, y),
+                        new_record(RecordExtension, (f.width, True, f.lsb)),
+                    )
                     return rule
     if v0.op is SLLconst or v1.op is SLLconst:
         rule = "(ADD x s:(SLLconst [n] y)) && isBestShift(s, x) => (ADDshiftLL [n] x y)"
@@ -605,7 +617,7 @@ def rewrite_ADDW(v, config):
             and (andconst_2 := sllconst.args[0]).op is ANDconst
             and andconst_2.auxint == 0xFF00FF
             and andconst.args[0] is andconst_2.args[0]
-            and ubfx.auxint == RecordBitField(8, 24)
+            and ubfx.auxint == new_record(RecordBitField, (8, 24))
         ):
             x = andconst.args[0]
             v.become(REV16W, (x,))
@@ -678,14 +690,14 @@ def rewrite_ADDshiftLL(v, config):
         n = v.auxint
         if n <= 4:
             y = v1.args[0]
-            v.become(ADDext, (x, y), RecordExtension(32, False, n))
+            v.become(ADDext, (x, y), new_record(RecordExtension, (32, False, n)))
             return rule
     elif v1.op is SBFX:
         rule = "(ADDshiftLL [n] x (SBFX [BitField{0, 32}] y)) && n <= 4 => (ADDext [Extension{32, true, n}] x y)"
         n = v.auxint
-        if v1.auxint == RecordBitField(0, 32) and n <= 4:
+        if v1.auxint == new_record(RecordBitField, (0, 32)) and n <= 4:
             y = v1.args[0]
-            v.become(ADDext, (x, y), RecordExtension(32, True, n))
+            v.become(ADDext, (x, y), new_record(RecordExtension, (32, True, n)))
             return rule
 
 
@@ -1059,14 +1071,18 @@ def rewrite_CMP(v, config):
         c = v1.auxint
         if c == 0xFF or c == 0xFFFF or c == 0xFFFFFFFF:
             y = v1.args[0]
-            v.become(CMPext, (x, y), RecordExtension(widthOf(uint64(c)), False, 0))
+            v.become(
+                CMPext,
+                (x, y),
+                new_record(RecordExtension, (widthOf(uint64(c)), False, 0)),
+            )
             return rule
     elif v1.op is SBFX:
         rule = "(CMP x (SBFX [f] y)) && f.lsb == 0 && isExtension(Extension{f.width, true, 0}) => (CMPext [Extension{f.width, true, 0}] x y)"
         f = v1.auxint
-        if f.lsb == 0 and isExtension(RecordExtension(f.width, True, 0)):
+        if f.lsb == 0 and isExtension(new_record(RecordExtension, (f.width, True, 0))):
             y = v1.args[0]
-            v.become(CMPext, (x, y), RecordExtension(f.width, True, 0))
+            v.become(CMPext, (x, y), new_record(RecordExtension, (f.width, True, 0)))
             return rule
     elif v1.op is SLLconst:
         rule = "(CMP x (SLLconst [n] y)) => (CMPshiftLL [n] x y)"
@@ -1096,14 +1112,18 @@ def rewrite_CMPW(v, config):
         c = v1.auxint
         if c == 0xFF or c == 0xFFFF or c == 0xFFFFFFFF:
             y = v1.args[0]
-            v.become(CMPWext, (x, y), RecordExtension(widthOf(uint64(c)), False, 0))
+            v.become(
+                CMPWext,
+                (x, y),
+                new_record(RecordExtension, (widthOf(uint64(c)), False, 0)),
+            )
             return rule
     elif v1.op is SBFX:
         rule = "(CMPW x (SBFX [f] y)) && f.lsb == 0 && isExtension(Extension{f.width, true, 0}) => (CMPWext [Extension{f.width, true, 0}] x y)"
         f = v1.auxint
-        if f.lsb == 0 and isExtension(RecordExtension(f.width, True, 0)):
+        if f.lsb == 0 and isExtension(new_record(RecordExtension, (f.width, True, 0))):
             y = v1.args[0]
-            v.become(CMPWext, (x, y), RecordExtension(f.width, True, 0))
+            v.become(CMPWext, (x, y), new_record(RecordExtension, (f.width, True, 0)))
             return rule
 
 
@@ -1416,12 +1436,14 @@ def rewrite_LessThan(v, config):
             field = v0_0.auxint
             if f.uses == 1 and field.width <= 32:
                 x = v0_0.args[0]
-                v.become(UBFX, (x,), RecordBitField(int64(top(field) - 1), 1))
+                v.become(
+                    UBFX, (x,), new_record(RecordBitField, (int64(top(field) - 1), 1))
+                )
                 return rule
         rule = "(LessThan f:(CMPWconst [0] x)) && f.Uses == 1 => (UBFX [BitField{31, 1}] x)"
         if f.uses == 1:
             x = v0_0
-            v.become(UBFX, (x,), RecordBitField(31, 1))
+            v.become(UBFX, (x,), new_record(RecordBitField, (31, 1)))
             return rule
     elif f.op is CMPconst and f.auxint == 0:
         rule = "(LessThan f:(CMPconst [0] x)) && f.Uses == 1 => (SRLconst [63] x)"
@@ -1526,7 +1548,7 @@ def rewrite_MUL(v, config):
             for sbfx, y in (v0, v1), (v1, v0):
                 if (
                     sbfx.op is SBFX
-                    and sbfx.auxint == RecordBitField(0, 32)
+                    and sbfx.auxint == new_record(RecordBitField, (0, 32))
                     and fitsSigned(y, 32)
                 ):
                     x = sbfx.args[0]
@@ -1541,7 +1563,7 @@ def rewrite_MULL(v, config):
     if v.args[0].op is SBFX or v.args[1].op is SBFX:
         rule = "(MULL x (SBFX [BitField{0, 32}] y)) => (MULL x y)"
         for x, sbfx in v.args, v.args[::-1]:
-            if sbfx.op is SBFX and sbfx.auxint == RecordBitField(0, 32):
+            if sbfx.op is SBFX and sbfx.auxint == new_record(RecordBitField, (0, 32)):
                 y = sbfx.args[0]
                 v.become(MULL, (x, y))
                 return rule
@@ -1687,7 +1709,7 @@ def rewrite_NotEqual(v, config):
         c = f.auxint
         if f.uses == 1 and isOneBit_int64(c):
             x = f.args[0]
-            v.become(UBFX, (x,), RecordBitField(ctz(c, 64), 1))
+            v.become(UBFX, (x,), new_record(RecordBitField, (ctz(c, 64), 1)))
             return rule
     elif f.op is CMPconst and f.auxint == 0:
         rule = "(NotEqual (CMPconst [0] x)) && fitsUnsigned(x, 1) => x"
@@ -1958,7 +1980,7 @@ def rewrite_OR_with_Equal_etc(v, v0, v1):
             if n > 0 and uint64(~c) == lowMask(int64(64 - n)):
                 x = andconst.args[0]
                 y = srlconst.args[0]
-                v.become(BFXIL, (x, y), RecordBitField(n, int64(64 - n)))
+                v.become(BFXIL, (x, y), new_record(RecordBitField, (n, int64(64 - n))))
                 return rule
         except Exception as error:
             raise blame(rule, error)
@@ -2020,7 +2042,7 @@ def rewrite_ORW(v, config):
                 and (andconst_2 := sllconst.args[0]).op is ANDconst
                 and andconst_2.auxint == 0xFF00FF
                 and andconst.args[0] is andconst_2.args[0]
-                and ubfx.auxint == RecordBitField(8, 24)
+                and ubfx.auxint == new_record(RecordBitField, (8, 24))
             ):
                 x = andconst.args[0]
                 v.become(REV16W, (x,))
@@ -2104,7 +2126,7 @@ def rewrite_SCVTFD(v, config):
         return rule
     elif v0.op is SBFX:
         rule = "(SCVTFD (SBFX [BitField{0, 32}] x)) => (SCVTFWD x)"
-        if v0.auxint == RecordBitField(0, 32):
+        if v0.auxint == new_record(RecordBitField, (0, 32)):
             x = v0.args[0]
             v.become(SCVTFWD, (x,))
             return rule
@@ -2114,7 +2136,7 @@ def rewrite_SCVTFD(v, config):
 def rewrite_SCVTFS(v, config):
     if (sbfx := v.args[0]).op is SBFX:
         rule = "(SCVTFS (SBFX [BitField{0, 32}] x)) => (SCVTFWS x)"
-        if sbfx.auxint == RecordBitField(0, 32):
+        if sbfx.auxint == new_record(RecordBitField, (0, 32)):
             x = sbfx.args[0]
             v.become(SCVTFWS, (x,))
             return rule
@@ -2161,7 +2183,11 @@ def rewrite_SUB(v, config):
             if c == 0xFFFFFFFF or (c == 0xFF or c == 0xFFFF) and s.uses == 1:
                 x = a
                 y = p.args[0]
-                v.become(SUBext, (x, y), RecordExtension(widthOf(uint64(c)), False, 0))
+                v.become(
+                    SUBext,
+                    (x, y),
+                    new_record(RecordExtension, (widthOf(uint64(c)), False, 0)),
+                )
                 return rule
         elif p.op is SBFX:
             rule = (
@@ -2175,7 +2201,9 @@ def rewrite_SUB(v, config):
             ):
                 x = a
                 y = p.args[0]
-                v.become(SUBext, (x, y), RecordExtension(f.width, True, 0))
+                v.become(
+                    SUBext, (x, y), new_record(RecordExtension, (f.width, True, 0))
+                )
                 return rule
         elif p.op is UBFIZ:
             rule = (
@@ -2184,12 +2212,14 @@ def rewrite_SUB(v, config):
             )
             s = p
             f = p.auxint
-            if isExtension(RecordExtension(f.width, False, f.lsb)) and (
+            if isExtension(new_record(RecordExtension, (f.width, False, f.lsb))) and (
                 f.width == 32 or s.uses == 1
             ):
                 x = a
                 y = p.args[0]
-                v.become(SUBext, (x, y), RecordExtension(f.width, False, f.lsb))
+                v.become(
+                    SUBext, (x, y), new_record(RecordExtension, (f.width, False, f.lsb))
+                )
                 return rule
         elif p.op is SBFIZ:
             rule = (
@@ -2198,12 +2228,14 @@ def rewrite_SUB(v, config):
             )
             s = p
             f = p.auxint
-            if isExtension(RecordExtension(f.width, False, f.lsb)) and (
+            if isExtension(new_record(RecordExtension, (f.width, False, f.lsb))) and (
                 f.width == 32 or s.uses == 1
             ):
                 x = a
                 y = p.args[0]
-                v.become(SUBext, (x, y), RecordExtension(f.width, True, f.lsb))
+                v.become(
+                    SUBext, (x, y), new_record(RecordExtension, (f.width, True, f.lsb))
+                )
                 return rule
         elif p.op is SLLconst:
             rule = "(SUB x (SLLconst [n] y)) => (SUBshiftLL [n] x y)"
@@ -2294,14 +2326,14 @@ def rewrite_SUBshiftLL(v, config):
         n = v.auxint
         if n <= 4:
             y = v1.args[0]
-            v.become(SUBext, (x, y), RecordExtension(32, False, n))
+            v.become(SUBext, (x, y), new_record(RecordExtension, (32, False, n)))
             return rule
     elif v1.op is SBFX:
         rule = "(SUBshiftLL [n] x (SBFX [BitField{0, 32}] y)) && n <= 4 => (SUBext [Extension{32, true, n}] x y)"
         n = v.auxint
-        if v1.auxint == RecordBitField(0, 32) and n <= 4:
+        if v1.auxint == new_record(RecordBitField, (0, 32)) and n <= 4:
             y = v1.args[0]
-            v.become(SUBext, (x, y), RecordExtension(32, True, n))
+            v.become(SUBext, (x, y), new_record(RecordExtension, (32, True, n)))
             return rule
 
 
@@ -2520,7 +2552,7 @@ def rewrite_XORW(v, config):
                 and (andconst_2 := sllconst.args[0]).op is ANDconst
                 and andconst_2.auxint == 0xFF00FF
                 and andconst.args[0] is andconst_2.args[0]
-                and ubfx.auxint == RecordBitField(8, 24)
+                and ubfx.auxint == new_record(RecordBitField, (8, 24))
             ):
                 x = andconst.args[0]
                 v.become(REV16W, (x,))

@@ -3,6 +3,7 @@
 
 from dslc.ssa.arith import int32, int64
 from dslc.ssa.ruleset import RuleSet
+from dslc.ssa.support import new_record
 from .ops import (
     ADD,
     ADDconst,
@@ -492,17 +493,17 @@ def rewrite_MOVWstore(v, config):
 @RULES.on(SBFX, depth=2)
 def rewrite_SBFX(v, config):
     rule = "(SBFX [BitField{0, 8}] x) => (MOVBreg x)"
-    if v.auxint == RecordBitField(0, 8):
+    if v.auxint == new_record(RecordBitField, (0, 8)):
         x = v.args[0]
         v.become(MOVBreg, (x,))
         return rule
     rule = "(SBFX [BitField{0, 16}] x) => (MOVHreg x)"
-    if v.auxint == RecordBitField(0, 16):
+    if v.auxint == new_record(RecordBitField, (0, 16)):
         x = v.args[0]
         v.become(MOVHreg, (x,))
         return rule
     rule = "(SBFX [BitField{0, 32}] x) => (MOVWreg x)"
-    if v.auxint == RecordBitField(0, 32):
+    if v.auxint == new_record(RecordBitField, (0, 32)):
         x = v.args[0]
         v.become(MOVWreg, (x,))
         return rule
@@ -515,37 +516,37 @@ def rewrite_SLLconst(v, config):
         rule = "(SLLconst [n] (MOVBUreg x)) => (UBFIZ [BitField{n, min(8, 64-n)}] x)"
         n = v.auxint
         x = v0.args[0]
-        v.become(UBFIZ, (x,), RecordBitField(n, min(8, int64(64 - n))))
+        v.become(UBFIZ, (x,), new_record(RecordBitField, (n, min(8, int64(64 - n)))))
         return rule
     elif v0.op is MOVHUreg:
         rule = "(SLLconst [n] (MOVHUreg x)) => (UBFIZ [BitField{n, min(16, 64-n)}] x)"
         n = v.auxint
         x = v0.args[0]
-        v.become(UBFIZ, (x,), RecordBitField(n, min(16, int64(64 - n))))
+        v.become(UBFIZ, (x,), new_record(RecordBitField, (n, min(16, int64(64 - n)))))
         return rule
     elif v0.op is MOVWUreg:
         rule = "(SLLconst [n] (MOVWUreg x)) => (UBFIZ [BitField{n, min(32, 64-n)}] x)"
         n = v.auxint
         x = v0.args[0]
-        v.become(UBFIZ, (x,), RecordBitField(n, min(32, int64(64 - n))))
+        v.become(UBFIZ, (x,), new_record(RecordBitField, (n, min(32, int64(64 - n)))))
         return rule
     elif v0.op is MOVBreg:
         rule = "(SLLconst [n] (MOVBreg x)) => (SBFIZ [BitField{n, min(8, 64-n)}] x)"
         n = v.auxint
         x = v0.args[0]
-        v.become(SBFIZ, (x,), RecordBitField(n, min(8, int64(64 - n))))
+        v.become(SBFIZ, (x,), new_record(RecordBitField, (n, min(8, int64(64 - n)))))
         return rule
     elif v0.op is MOVHreg:
         rule = "(SLLconst [n] (MOVHreg x)) => (SBFIZ [BitField{n, min(16, 64-n)}] x)"
         n = v.auxint
         x = v0.args[0]
-        v.become(SBFIZ, (x,), RecordBitField(n, min(16, int64(64 - n))))
+        v.become(SBFIZ, (x,), new_record(RecordBitField, (n, min(16, int64(64 - n)))))
         return rule
     elif v0.op is MOVWreg:
         rule = "(SLLconst [n] (MOVWreg x)) => (SBFIZ [BitField{n, min(32, 64-n)}] x)"
         n = v.auxint
         x = v0.args[0]
-        v.become(SBFIZ, (x,), RecordBitField(n, min(32, int64(64 - n))))
+        v.become(SBFIZ, (x,), new_record(RecordBitField, (n, min(32, int64(64 - n)))))
         return rule
 
 
@@ -557,21 +558,21 @@ def rewrite_SRAconst(v, config):
         n = v.auxint
         if n < 8:
             x = v0.args[0]
-            v.become(SBFX, (x,), RecordBitField(n, int64(8 - n)))
+            v.become(SBFX, (x,), new_record(RecordBitField, (n, int64(8 - n))))
             return rule
     elif v0.op is MOVHreg:
         rule = "(SRAconst [n] (MOVHreg x)) && n < 16 => (SBFX [BitField{n, 16-n}] x)"
         n = v.auxint
         if n < 16:
             x = v0.args[0]
-            v.become(SBFX, (x,), RecordBitField(n, int64(16 - n)))
+            v.become(SBFX, (x,), new_record(RecordBitField, (n, int64(16 - n))))
             return rule
     elif v0.op is MOVWreg:
         rule = "(SRAconst [n] (MOVWreg x)) && n < 32 => (SBFX [BitField{n, 32-n}] x)"
         n = v.auxint
         if n < 32:
             x = v0.args[0]
-            v.become(SBFX, (x,), RecordBitField(n, int64(32 - n)))
+            v.become(SBFX, (x,), new_record(RecordBitField, (n, int64(32 - n))))
             return rule
 
 
@@ -583,19 +584,19 @@ def rewrite_SRLconst(v, config):
         n = v.auxint
         if n < 8:
             x = v0.args[0]
-            v.become(UBFX, (x,), RecordBitField(n, int64(8 - n)))
+            v.become(UBFX, (x,), new_record(RecordBitField, (n, int64(8 - n))))
             return rule
     elif v0.op is MOVHUreg:
         rule = "(SRLconst [n] (MOVHUreg x)) && n < 16 => (UBFX [BitField{n, 16-n}] x)"
         n = v.auxint
         if n < 16:
             x = v0.args[0]
-            v.become(UBFX, (x,), RecordBitField(n, int64(16 - n)))
+            v.become(UBFX, (x,), new_record(RecordBitField, (n, int64(16 - n))))
             return rule
     elif v0.op is MOVWUreg:
         rule = "(SRLconst [n] (MOVWUreg x)) && n < 32 => (UBFX [BitField{n, 32-n}] x)"
         n = v.auxint
         if n < 32:
             x = v0.args[0]
-            v.become(UBFX, (x,), RecordBitField(n, int64(32 - n)))
+            v.become(UBFX, (x,), new_record(RecordBitField, (n, int64(32 - n))))
             return rule

@@ -17,7 +17,7 @@ from dslc.ssa.arith import (
 )
 from dslc.ssa.ops import BlockFirst, BlockIf, MakeTuple, Select0, Select1
 from dslc.ssa.ruleset import RuleSet
-from dslc.ssa.support import blame, find_home
+from dslc.ssa.support import blame, find_home, new_record
 from ..generic.ops import (
     Abs,
     Add16,
@@ -961,7 +961,9 @@ def rewrite_ANDconst_with_ANDconst_etc(v, s):
                 v.become(
                     UBFX,
                     (x,),
-                    RecordBitField(n, widthOf(uint64(c) & lowMask(int64(64 - n)))),
+                    new_record(
+                        RecordBitField, (n, widthOf(uint64(c) & lowMask(int64(64 - n))))
+                    ),
                 )
                 return rule
         except Exception as error:
@@ -983,7 +985,9 @@ def rewrite_ANDconst_with_ANDconst_etc(v, s):
                 UBFX,
                 types.UINT64,
                 (x,),
-                RecordBitField(int64(n + ctz(c, 64)), fieldOf(uint64(c)).width),
+                new_record(
+                    RecordBitField, (int64(n + ctz(c, 64)), fieldOf(uint64(c)).width)
+                ),
             )
             v.become(SLLconst, (new1,), ctz(c, 64))
             return rule
@@ -993,7 +997,7 @@ def rewrite_ANDconst_with_ANDconst_etc(v, s):
         n = s.auxint
         if isLowMask_int64(c) and widthOf(uint64(c)) <= int64(64 - n):
             x = s.args[0]
-            v.become(UBFX, (x,), RecordBitField(n, widthOf(uint64(c))))
+            v.become(UBFX, (x,), new_record(RecordBitField, (n, widthOf(uint64(c)))))
             return rule
         if s.auxint == 63:
             rule = "(ANDconst [c] s:(SRAconst [63] x)) && s.Uses == 1 && isOneBit(c) => (SLLconst [ctz(c)] (SRLconst <typ.UInt64> [63] x))"
@@ -1009,7 +1013,9 @@ def rewrite_ANDconst_with_ANDconst_etc(v, s):
         f = s.auxint
         if isLowMask_int64(c) and widthOf(uint64(c)) <= f.width:
             x = s.args[0]
-            v.become(UBFX, (x,), RecordBitField(f.lsb, widthOf(uint64(c))))
+            v.become(
+                UBFX, (x,), new_record(RecordBitField, (f.lsb, widthOf(uint64(c))))
+            )
             return rule
     elif s.op is SBFX:
         rule = "(ANDconst [c] (SBFX [f] x)) && isLowMask(c) && widthOf(uint64(c)) <= f.width => (UBFX [BitField{f.lsb, widthOf(uint64(c))}] x)"
@@ -1017,7 +1023,9 @@ def rewrite_ANDconst_with_ANDconst_etc(v, s):
         f = s.auxint
         if isLowMask_int64(c) and widthOf(uint64(c)) <= f.width:
             x = s.args[0]
-            v.become(UBFX, (x,), RecordBitField(f.lsb, widthOf(uint64(c))))
+            v.become(
+                UBFX, (x,), new_record(RecordBitField, (f.lsb, widthOf(uint64(c))))
+            )
             return rule
         rule = "(ANDconst [c] (SBFX [f] x)) && f.lsb == 0 && widthOf(uint64(c)) <= f.width => (ANDconst [c] x)"
         c = v.auxint
@@ -1033,7 +1041,11 @@ def rewrite_ANDconst_with_ANDconst_etc(v, s):
             n = s.auxint
             if isLowMask_uint64(uint64(c) >> n):
                 x = s.args[0]
-                v.become(UBFIZ, (x,), RecordBitField(n, widthOf(uint64(c) >> n)))
+                v.become(
+                    UBFIZ,
+                    (x,),
+                    new_record(RecordBitField, (n, widthOf(uint64(c) >> n))),
+                )
                 return rule
         except Exception as error:
             raise blame(rule, error)
@@ -1047,7 +1059,10 @@ def rewrite_ANDconst_with_ANDconst_etc(v, s):
                 v.become(
                     UBFIZ,
                     (x,),
-                    RecordBitField(f.lsb, min(widthOf(uint64(c) >> f.lsb), f.width)),
+                    new_record(
+                        RecordBitField,
+                        (f.lsb, min(widthOf(uint64(c) >> f.lsb), f.width)),
+                    ),
                 )
                 return rule
         except Exception as error:
@@ -1592,7 +1607,7 @@ def rewrite_Avg32u(v, config):
     rule = "(Avg32u x y) => (ADDW y (UBFX <typ.UInt32> [BitField{1, 31}] (SUBW x y)))"
     x, y = v.args
     new1 = v.block.new(SUBW, types.UINT32, (x, y))
-    new2 = v.block.new(UBFX, types.UINT32, (new1,), RecordBitField(1, 31))
+    new2 = v.block.new(UBFX, types.UINT32, (new1,), new_record(RecordBitField, (1, 31)))
     v.become(ADDW, (y, new2))
     return rule
 
@@ -1822,7 +1837,7 @@ def rewrite_CMPconst(v, config):
     rule = "(CMPconst [c] x) && c > 0 && possibleBits(x) < uint64(c) => (FlagConstant [NZCV{negative: true, zero: false, carry: false, overflow: false}])"
     c = v.auxint
     if c > 0 and possibleBits(x) < uint64(c):
-        v.become(FlagConstant, (), RecordNZCV(True, False, False, False))
+        v.become(FlagConstant, (), new_record(RecordNZCV, (True, False, False, False)))
         return rule
 
 
@@ -2138,7 +2153,9 @@ def rewrite_Copysign(v, config):
     x, sign = v.args
     new1 = v.block.new(FMOVDfpgp, types.UINT64, (sign,))
     new2 = v.block.new(FMOVDfpgp, types.UINT64, (x,))
-    new3 = v.block.new(BFXIL, types.UINT64, (new1, new2), RecordBitField(0, 63))
+    new3 = v.block.new(
+        BFXIL, types.UINT64, (new1, new2), new_record(RecordBitField, (0, 63))
+    )
     v.become(FMOVDgpfp, (new3,))
     return rule
 
@@ -3840,7 +3857,7 @@ def rewrite_MOVBload(v, config):
 def rewrite_MOVBreg(v, config):
     rule = "(MOVBreg x) => (SBFX [BitField{0, 8}] x)"
     x = v.args[0]
-    v.become(SBFX, (x,), RecordBitField(0, 8))
+    v.become(SBFX, (x,), new_record(RecordBitField, (0, 8)))
     return rule
 
 
@@ -3956,7 +3973,7 @@ def rewrite_MOVHload(v, config):
 def rewrite_MOVHreg(v, config):
     rule = "(MOVHreg x) => (SBFX [BitField{0, 16}] x)"
     x = v.args[0]
-    v.become(SBFX, (x,), RecordBitField(0, 16))
+    v.become(SBFX, (x,), new_record(RecordBitField, (0, 16)))
     return rule
 
 
@@ -4035,7 +4052,7 @@ def rewrite_MOVWload(v, config):
 def rewrite_MOVWreg(v, config):
     rule = "(MOVWreg x) => (SBFX [BitField{0, 32}] x)"
     x = v.args[0]
-    v.become(SBFX, (x,), RecordBitField(0, 32))
+    v.become(SBFX, (x,), new_record(RecordBitField, (0, 32)))
     return rule
 
 
@@ -4458,7 +4475,7 @@ def rewrite_NEG(v, config):
     elif s.op is ANDconst and s.auxint == 1:
         rule = "(NEG (ANDconst [1] x)) => (SBFX [BitField{0, 1}] x)"
         x = s.args[0]
-        v.become(SBFX, (x,), RecordBitField(0, 1))
+        v.become(SBFX, (x,), new_record(RecordBitField, (0, 1)))
         return rule
     elif s.op is UBFX:
         rule = "(NEG (UBFX [f] x)) && f.width == 1 => (SBFX [f] x)"
@@ -5252,7 +5269,7 @@ def rewrite_RotateLeft16(v, config):
         v.become(REV16W, (x,))
         return rule
     rule = "(RotateLeft16 x n) => (SRL (BFI <typ.UInt64> [BitField{16, 16}] x x) (ANDconst <typ.UInt64> [16-1] (NEG <typ.UInt64> n)))"
-    new1 = v.block.new(BFI, types.UINT64, (x, x), RecordBitField(16, 16))
+    new1 = v.block.new(BFI, types.UINT64, (x, x), new_record(RecordBitField, (16, 16)))
     new2 = v.block.new(NEG, types.UINT64, (n,))
     new3 = v.block.new(ANDconst, types.UINT64, (new2,), 15)
     v.become(SRL, (new1, new3))
@@ -5281,7 +5298,7 @@ def rewrite_RotateLeft64(v, config):
 def rewrite_RotateLeft8(v, config):
     rule = "(RotateLeft8 x n) => (SRL (BFI <typ.UInt64> [BitField{8, 8}] x x) (ANDconst <typ.UInt64> [8-1] (NEG <typ.UInt64> n)))"
     x, n = v.args
-    new1 = v.block.new(BFI, types.UINT64, (x, x), RecordBitField(8, 8))
+    new1 = v.block.new(BFI, types.UINT64, (x, x), new_record(RecordBitField, (8, 8)))
     new2 = v.block.new(NEG, types.UINT64, (n,))
     new3 = v.block.new(ANDconst, types.UINT64, (new2,), 7)
     v.become(SRL, (new1, new3))
@@ -5345,7 +5362,7 @@ def rewrite_Rsh16Ux64(v, config):
         rule = "(Rsh16Ux64 x (MOVDconst [n])) && 0 <= n && n < 16 => (UBFX [BitField{n, 16-n}] x)"
         n = v1.auxint
         if 0 <= n and n < 16:
-            v.become(UBFX, (x,), RecordBitField(n, int64(16 - n)))
+            v.become(UBFX, (x,), new_record(RecordBitField, (n, int64(16 - n))))
             return rule
     if v.auxint == True:
         rule = "(Rsh16Ux64 [true] x n) => (SRL (MOVHUreg <typ.UInt64> x) n)"
@@ -5400,7 +5417,7 @@ def rewrite_Rsh16x64(v, config):
         rule = "(Rsh16x64 x (MOVDconst [n])) && 0 <= n && n < 16 => (SBFX [BitField{n, 16-n}] x)"
         n = v1.auxint
         if 0 <= n and n < 16:
-            v.become(SBFX, (x,), RecordBitField(n, int64(16 - n)))
+            v.become(SBFX, (x,), new_record(RecordBitField, (n, int64(16 - n))))
             return rule
     if v.auxint == True:
         rule = "(Rsh16x64 [true] x n) => (SRA (MOVHreg <typ.UInt64> x) n)"
@@ -5455,7 +5472,7 @@ def rewrite_Rsh32Ux64(v, config):
         rule = "(Rsh32Ux64 x (MOVDconst [n])) && 0 <= n && n < 32 => (UBFX [BitField{n, 32-n}] x)"
         n = v1.auxint
         if 0 <= n and n < 32:
-            v.become(UBFX, (x,), RecordBitField(n, int64(32 - n)))
+            v.become(UBFX, (x,), new_record(RecordBitField, (n, int64(32 - n))))
             return rule
     if v.auxint == True:
         rule = "(Rsh32Ux64 [true] x n) => (SRLW x n)"
@@ -5517,7 +5534,7 @@ def rewrite_Rsh32x64(v, config):
         rule = "(Rsh32x64 x (MOVDconst [n])) && 0 <= n && n < 32 => (SBFX [BitField{n, 32-n}] x)"
         n = v1.auxint
         if 0 <= n and n < 32:
-            v.become(SBFX, (x,), RecordBitField(n, int64(32 - n)))
+            v.become(SBFX, (x,), new_record(RecordBitField, (n, int64(32 - n))))
             return rule
     if v.auxint == True:
         rule = "(Rsh32x64 [true] x n) => (SRAW x n)"
@@ -5579,7 +5596,7 @@ def rewrite_Rsh64Ux64(v, config):
         rule = "(Rsh64Ux64 x (MOVDconst [n])) && 0 <= n && n < 64 => (UBFX [BitField{n, 64-n}] x)"
         n = v1.auxint
         if 0 <= n and n < 64:
-            v.become(UBFX, (x,), RecordBitField(n, int64(64 - n)))
+            v.become(UBFX, (x,), new_record(RecordBitField, (n, int64(64 - n))))
             return rule
     if v.auxint == True:
         rule = "(Rsh64Ux64 [true] x n) => (SRL x n)"
@@ -5632,7 +5649,7 @@ def rewrite_Rsh64x64(v, config):
         rule = "(Rsh64x64 x (MOVDconst [n])) && 0 <= n && n < 64 => (SBFX [BitField{n, 64-n}] x)"
         n = v1.auxint
         if 0 <= n and n < 64:
-            v.become(SBFX, (x,), RecordBitField(n, int64(64 - n)))
+            v.become(SBFX, (x,), new_record(RecordBitField, (n, int64(64 - n))))
             return rule
     if v.auxint == True:
         rule = "(Rsh64x64 [true] x n) => (SRA x n)"
@@ -5685,7 +5702,7 @@ def rewrite_Rsh8Ux64(v, config):
         rule = "(Rsh8Ux64 x (MOVDconst [n])) && 0 <= n && n < 8 => (UBFX [BitField{n, 8-n}] x)"
         n = v1.auxint
         if 0 <= n and n < 8:
-            v.become(UBFX, (x,), RecordBitField(n, int64(8 - n)))
+            v.become(UBFX, (x,), new_record(RecordBitField, (n, int64(8 - n))))
             return rule
     if v.auxint == True:
         rule = "(Rsh8Ux64 [true] x n) => (SRL (MOVBUreg <typ.UInt64> x) n)"
@@ -5740,7 +5757,7 @@ def rewrite_Rsh8x64(v, config):
         rule = "(Rsh8x64 x (MOVDconst [n])) && 0 <= n && n < 8 => (SBFX [BitField{n, 8-n}] x)"
         n = v1.auxint
         if 0 <= n and n < 8:
-            v.become(SBFX, (x,), RecordBitField(n, int64(8 - n)))
+            v.become(SBFX, (x,), new_record(RecordBitField, (n, int64(8 - n))))
             return rule
     if v.auxint == True:
         rule = "(Rsh8x64 [true] x n) => (SRA (MOVBreg <typ.UInt64> x) n)"
@@ -5875,7 +5892,7 @@ def rewrite_SBFX(v, config):
             n = l.auxint
             if f.lsb == 0 and int64(f.width + n) <= 64:
                 x = l.args[0]
-                v.become(SBFX, (x,), RecordBitField(n, f.width))
+                v.become(SBFX, (x,), new_record(RecordBitField, (n, f.width)))
                 return rule
         elif l.op is SRAconst:
             rule = "(SBFX [f] (SRAconst [n] x)) && f.lsb == 0 && f.width+n <= 64 => (SBFX [BitField{n, f.width}] x)"
@@ -5883,7 +5900,7 @@ def rewrite_SBFX(v, config):
             n = l.auxint
             if f.lsb == 0 and int64(f.width + n) <= 64:
                 x = l.args[0]
-                v.become(SBFX, (x,), RecordBitField(n, f.width))
+                v.become(SBFX, (x,), new_record(RecordBitField, (n, f.width)))
                 return rule
         elif l.op is UBFX:
             rule = "(SBFX [f] (UBFX [g] x)) && top(f) <= g.width => (SBFX [BitField{f.lsb+g.lsb, f.width}] x)"
@@ -5891,7 +5908,11 @@ def rewrite_SBFX(v, config):
             g = l.auxint
             if top(f) <= g.width:
                 x = l.args[0]
-                v.become(SBFX, (x,), RecordBitField(int64(f.lsb + g.lsb), f.width))
+                v.become(
+                    SBFX,
+                    (x,),
+                    new_record(RecordBitField, (int64(f.lsb + g.lsb), f.width)),
+                )
                 return rule
         elif l.op is SBFX:
             rule = "(SBFX [f] (SBFX [g] x)) && top(f) <= g.width => (SBFX [BitField{f.lsb+g.lsb, f.width}] x)"
@@ -5899,7 +5920,11 @@ def rewrite_SBFX(v, config):
             g = l.auxint
             if top(f) <= g.width:
                 x = l.args[0]
-                v.become(SBFX, (x,), RecordBitField(int64(f.lsb + g.lsb), f.width))
+                v.become(
+                    SBFX,
+                    (x,),
+                    new_record(RecordBitField, (int64(f.lsb + g.lsb), f.width)),
+                )
                 return rule
         elif l.op is SLLconst:
             rule = "(SBFX [f] (SLLconst [n] x)) && n <= f.lsb => (SBFX [BitField{f.lsb-n, f.width}] x)"
@@ -5907,14 +5932,18 @@ def rewrite_SBFX(v, config):
             n = l.auxint
             if n <= f.lsb:
                 x = l.args[0]
-                v.become(SBFX, (x,), RecordBitField(int64(f.lsb - n), f.width))
+                v.become(
+                    SBFX, (x,), new_record(RecordBitField, (int64(f.lsb - n), f.width))
+                )
                 return rule
             rule = "(SBFX [f] (SLLconst [n] x)) && f.lsb == 0 && n < f.width => (SBFIZ [BitField{n, f.width-n}] x)"
             f = v.auxint
             n = l.auxint
             if f.lsb == 0 and n < f.width:
                 x = l.args[0]
-                v.become(SBFIZ, (x,), RecordBitField(n, int64(f.width - n)))
+                v.become(
+                    SBFIZ, (x,), new_record(RecordBitField, (n, int64(f.width - n)))
+                )
                 return rule
         elif l.op is UBFIZ:
             rule = "(SBFX [f] (UBFIZ [g] x)) && g.lsb <= f.lsb && top(f) <= top(g) => (SBFX [BitField{f.lsb-g.lsb, f.width}] x)"
@@ -5922,11 +5951,15 @@ def rewrite_SBFX(v, config):
             g = l.auxint
             if g.lsb <= f.lsb and top(f) <= top(g):
                 x = l.args[0]
-                v.become(SBFX, (x,), RecordBitField(int64(f.lsb - g.lsb), f.width))
+                v.become(
+                    SBFX,
+                    (x,),
+                    new_record(RecordBitField, (int64(f.lsb - g.lsb), f.width)),
+                )
                 return rule
         elif l.op is MOVBUload:
             rule = "(SBFX [BitField{0, 8}] l:(MOVBUload [off] {sym} p m)) && l.Uses == 1 => (MOVBload [off] {sym} p m)"
-            if v.auxint == RecordBitField(0, 8) and l.uses == 1:
+            if v.auxint == new_record(RecordBitField, (0, 8)) and l.uses == 1:
                 off = l.auxint
                 sym = l.aux
                 p, m = l.args
@@ -5938,7 +5971,7 @@ def rewrite_SBFX(v, config):
     if l.op.name in {"MOVHUload", "MOVWUload", "MOVDload"}:
         if l.op is MOVHUload:
             rule = "(SBFX [BitField{0, 16}] l:(MOVHUload [off] {sym} p m)) && l.Uses == 1 => (MOVHload [off] {sym} p m)"
-            if v.auxint == RecordBitField(0, 16) and l.uses == 1:
+            if v.auxint == new_record(RecordBitField, (0, 16)) and l.uses == 1:
                 off = l.auxint
                 sym = l.aux
                 p, m = l.args
@@ -5949,7 +5982,7 @@ def rewrite_SBFX(v, config):
                     return rule
         elif l.op is MOVWUload:
             rule = "(SBFX [BitField{0, 32}] l:(MOVWUload [off] {sym} p m)) && l.Uses == 1 => (MOVWload [off] {sym} p m)"
-            if v.auxint == RecordBitField(0, 32) and l.uses == 1:
+            if v.auxint == new_record(RecordBitField, (0, 32)) and l.uses == 1:
                 off = l.auxint
                 sym = l.aux
                 p, m = l.args
@@ -5960,7 +5993,7 @@ def rewrite_SBFX(v, config):
                     return rule
         elif l.op is MOVDload:
             rule = "(SBFX [BitField{0, 32}] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVWload [off] {sym} p m)"
-            if v.auxint == RecordBitField(0, 32) and l.uses == 1:
+            if v.auxint == new_record(RecordBitField, (0, 32)) and l.uses == 1:
                 off = l.auxint
                 sym = l.aux
                 p, m = l.args
@@ -6016,7 +6049,9 @@ def rewrite_SLLW(v, config):
     if s.op is MOVDconst:
         rule = "(SLLW x (MOVDconst [n])) => (UBFIZ [BitField{n&31, 32-n&31}] x)"
         n = s.auxint
-        v.become(UBFIZ, (x,), RecordBitField(n & 31, int64(32 - (n & 31))))
+        v.become(
+            UBFIZ, (x,), new_record(RecordBitField, (n & 31, int64(32 - (n & 31))))
+        )
         return rule
     elif s.op is ANDconst:
         rule = "(SLLW x (ANDconst [c] n)) && keeps(c, 31) => (SLLW x n)"
@@ -6095,7 +6130,9 @@ def rewrite_SLLconst(v, config):
                 v.become(
                     UBFIZ,
                     (x,),
-                    RecordBitField(n, min(widthOf(uint64(c)), int64(64 - n))),
+                    new_record(
+                        RecordBitField, (n, min(widthOf(uint64(c)), int64(64 - n)))
+                    ),
                 )
                 return rule
         elif s.op is SRLconst and v.auxint == s.auxint:
@@ -6135,7 +6172,9 @@ def rewrite_SLLconst(v, config):
             f = s.auxint
             if s.uses == 1 and int64(top(f) + n) <= 64:
                 x = s.args[0]
-                v.become(UBFIZ, (x,), RecordBitField(int64(f.lsb + n), f.width))
+                v.become(
+                    UBFIZ, (x,), new_record(RecordBitField, (int64(f.lsb + n), f.width))
+                )
                 return rule
     if s.op is SBFIZ:
         rule = "(SLLconst [n] s:(SBFIZ [f] x)) && s.Uses == 1 && top(f)+n <= 64 => (SBFIZ [BitField{f.lsb+n, f.width}] x)"
@@ -6143,7 +6182,9 @@ def rewrite_SLLconst(v, config):
         f = s.auxint
         if s.uses == 1 and int64(top(f) + n) <= 64:
             x = s.args[0]
-            v.become(SBFIZ, (x,), RecordBitField(int64(f.lsb + n), f.width))
+            v.become(
+                SBFIZ, (x,), new_record(RecordBitField, (int64(f.lsb + n), f.width))
+            )
             return rule
     elif s.op is SBFX:
         rule = "(SLLconst [n] s:(SBFX [f] x)) && s.Uses == 1 && f.lsb == 0 => (SBFIZ [BitField{n, min(f.width, 64-n)}] x)"
@@ -6151,7 +6192,11 @@ def rewrite_SLLconst(v, config):
         if s.uses == 1 and f.lsb == 0:
             n = v.auxint
             x = s.args[0]
-            v.become(SBFIZ, (x,), RecordBitField(n, min(f.width, int64(64 - n))))
+            v.become(
+                SBFIZ,
+                (x,),
+                new_record(RecordBitField, (n, min(f.width, int64(64 - n)))),
+            )
             return rule
 
 
@@ -6260,14 +6305,18 @@ def rewrite_SRAconst(v, config):
         k = s.auxint
         if n >= k:
             x = s.args[0]
-            v.become(SBFX, (x,), RecordBitField(int64(n - k), int64(64 - n)))
+            v.become(
+                SBFX, (x,), new_record(RecordBitField, (int64(n - k), int64(64 - n)))
+            )
             return rule
         rule = "(SRAconst [n] (SLLconst [k] x)) && n < k => (SBFIZ [BitField{k-n, 64-k}] x)"
         n = v.auxint
         k = s.auxint
         if n < k:
             x = s.args[0]
-            v.become(SBFIZ, (x,), RecordBitField(int64(k - n), int64(64 - k)))
+            v.become(
+                SBFIZ, (x,), new_record(RecordBitField, (int64(k - n), int64(64 - k)))
+            )
             return rule
     elif s.op is SBFX:
         rule = "(SRAconst [n] s:(SBFX [f] x)) && s.Uses == 1 && f.lsb == 0 && n < f.width => (SBFX [BitField{n, f.width-n}] x)"
@@ -6275,14 +6324,14 @@ def rewrite_SRAconst(v, config):
         f = s.auxint
         if s.uses == 1 and f.lsb == 0 and n < f.width:
             x = s.args[0]
-            v.become(SBFX, (x,), RecordBitField(n, int64(f.width - n)))
+            v.become(SBFX, (x,), new_record(RecordBitField, (n, int64(f.width - n))))
             return rule
         rule = "(SRAconst [n] (SBFX [f] x)) && n >= f.width => (SBFX [BitField{top(f)-1, 1}] x)"
         n = v.auxint
         f = s.auxint
         if n >= f.width:
             x = s.args[0]
-            v.become(SBFX, (x,), RecordBitField(int64(top(f) - 1), 1))
+            v.become(SBFX, (x,), new_record(RecordBitField, (int64(top(f) - 1), 1)))
             return rule
     elif s.op is SBFIZ:
         rule = "(SRAconst [n] (SBFIZ [f] x)) && n < f.lsb => (SBFIZ [BitField{f.lsb-n, f.width}] x)"
@@ -6290,7 +6339,9 @@ def rewrite_SRAconst(v, config):
         f = s.auxint
         if n < f.lsb:
             x = s.args[0]
-            v.become(SBFIZ, (x,), RecordBitField(int64(f.lsb - n), f.width))
+            v.become(
+                SBFIZ, (x,), new_record(RecordBitField, (int64(f.lsb - n), f.width))
+            )
             return rule
     elif s.op is MOVDload and v.auxint == 32:
         rule = "(SRAconst [32] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && is32Bit(int64(off)+32/8) => (MOVWload [off+32/8] {sym} p m)"
@@ -6351,7 +6402,7 @@ def rewrite_SRLW(v, config):
     if s.op is MOVDconst:
         rule = "(SRLW x (MOVDconst [n])) => (UBFX [BitField{n&31, 32-n&31}] x)"
         n = s.auxint
-        v.become(UBFX, (x,), RecordBitField(n & 31, int64(32 - (n & 31))))
+        v.become(UBFX, (x,), new_record(RecordBitField, (n & 31, int64(32 - (n & 31)))))
         return rule
     elif s.op is ANDconst:
         rule = "(SRLW x (ANDconst [c] n)) && keeps(c, 31) => (SRLW x n)"
@@ -6420,7 +6471,7 @@ def rewrite_SRLconst(v, config):
         rule = "(SRLconst [63] (SBFX [f] x)) => (UBFX [BitField{top(f)-1, 1}] x)"
         f = s.auxint
         x = s.args[0]
-        v.become(UBFX, (x,), RecordBitField(int64(top(f) - 1), 1))
+        v.become(UBFX, (x,), new_record(RecordBitField, (int64(top(f) - 1), 1)))
         return rule
     elif s.op is SLLconst:
         rule = "(SRLconst [n] (SLLconst [k] x)) && n >= k => (UBFX [BitField{n-k, 64-n}] x)"
@@ -6428,14 +6479,18 @@ def rewrite_SRLconst(v, config):
         k = s.auxint
         if n >= k:
             x = s.args[0]
-            v.become(UBFX, (x,), RecordBitField(int64(n - k), int64(64 - n)))
+            v.become(
+                UBFX, (x,), new_record(RecordBitField, (int64(n - k), int64(64 - n)))
+            )
             return rule
         rule = "(SRLconst [n] (SLLconst [k] x)) && n < k => (UBFIZ [BitField{k-n, 64-k}] x)"
         n = v.auxint
         k = s.auxint
         if n < k:
             x = s.args[0]
-            v.become(UBFIZ, (x,), RecordBitField(int64(k - n), int64(64 - k)))
+            v.become(
+                UBFIZ, (x,), new_record(RecordBitField, (int64(k - n), int64(64 - k)))
+            )
             return rule
     elif s.op is UBFX:
         rule = "(SRLconst [n] s:(UBFX [f] x)) && s.Uses == 1 && n < f.width => (UBFX [BitField{f.lsb+n, f.width-n}] x)"
@@ -6443,7 +6498,11 @@ def rewrite_SRLconst(v, config):
         f = s.auxint
         if s.uses == 1 and n < f.width:
             x = s.args[0]
-            v.become(UBFX, (x,), RecordBitField(int64(f.lsb + n), int64(f.width - n)))
+            v.become(
+                UBFX,
+                (x,),
+                new_record(RecordBitField, (int64(f.lsb + n), int64(f.width - n))),
+            )
             return rule
     elif s.op is UBFIZ:
         rule = "(SRLconst [n] (UBFIZ [f] x)) && f.lsb <= n && n < top(f) => (UBFX [BitField{n-f.lsb, top(f)-n}] x)"
@@ -6451,14 +6510,20 @@ def rewrite_SRLconst(v, config):
         f = s.auxint
         if f.lsb <= n and n < top(f):
             x = s.args[0]
-            v.become(UBFX, (x,), RecordBitField(int64(n - f.lsb), int64(top(f) - n)))
+            v.become(
+                UBFX,
+                (x,),
+                new_record(RecordBitField, (int64(n - f.lsb), int64(top(f) - n))),
+            )
             return rule
         rule = "(SRLconst [n] (UBFIZ [f] x)) && n < f.lsb => (UBFIZ [BitField{f.lsb-n, f.width}] x)"
         n = v.auxint
         f = s.auxint
         if n < f.lsb:
             x = s.args[0]
-            v.become(UBFIZ, (x,), RecordBitField(int64(f.lsb - n), f.width))
+            v.become(
+                UBFIZ, (x,), new_record(RecordBitField, (int64(f.lsb - n), f.width))
+            )
             return rule
     elif s.op is ANDconst:
         rule = "(SRLconst [n] s:(ANDconst [c] x)) && s.Uses == 1 && isLowMask(uint64(c)>>n) => (UBFX [BitField{n, widthOf(uint64(c)>>n)}] x)"
@@ -6467,7 +6532,9 @@ def rewrite_SRLconst(v, config):
             c = s.auxint
             if s.uses == 1 and isLowMask_uint64(uint64(c) >> n):
                 x = s.args[0]
-                v.become(UBFX, (x,), RecordBitField(n, widthOf(uint64(c) >> n)))
+                v.become(
+                    UBFX, (x,), new_record(RecordBitField, (n, widthOf(uint64(c) >> n)))
+                )
                 return rule
         except Exception as error:
             raise blame(rule, error)
@@ -6931,7 +6998,10 @@ def rewrite_UBFX(v, config):
                 v.become(
                     UBFX,
                     (x,),
-                    RecordBitField(f.lsb, min(f.width, widthOf(uint64(c) >> f.lsb))),
+                    new_record(
+                        RecordBitField,
+                        (f.lsb, min(f.width, widthOf(uint64(c) >> f.lsb))),
+                    ),
                 )
                 return rule
         except Exception as error:
@@ -6942,7 +7012,9 @@ def rewrite_UBFX(v, config):
         n = v0.auxint
         if int64(top(f) + n) <= 64:
             x = v0.args[0]
-            v.become(UBFX, (x,), RecordBitField(int64(f.lsb + n), f.width))
+            v.become(
+                UBFX, (x,), new_record(RecordBitField, (int64(f.lsb + n), f.width))
+            )
             return rule
     elif v0.op is SRAconst:
         rule = "(UBFX [f] (SRAconst [n] x)) && top(f)+n <= 64 => (UBFX [BitField{f.lsb+n, f.width}] x)"
@@ -6950,7 +7022,9 @@ def rewrite_UBFX(v, config):
         n = v0.auxint
         if int64(top(f) + n) <= 64:
             x = v0.args[0]
-            v.become(UBFX, (x,), RecordBitField(int64(f.lsb + n), f.width))
+            v.become(
+                UBFX, (x,), new_record(RecordBitField, (int64(f.lsb + n), f.width))
+            )
             return rule
     elif v0.op is UBFX:
         rule = "(UBFX [f] (UBFX [g] x)) && top(f) <= g.width => (UBFX [BitField{f.lsb+g.lsb, f.width}] x)"
@@ -6958,7 +7032,9 @@ def rewrite_UBFX(v, config):
         g = v0.auxint
         if top(f) <= g.width:
             x = v0.args[0]
-            v.become(UBFX, (x,), RecordBitField(int64(f.lsb + g.lsb), f.width))
+            v.become(
+                UBFX, (x,), new_record(RecordBitField, (int64(f.lsb + g.lsb), f.width))
+            )
             return rule
         rule = "(UBFX [f] (UBFX [g] x)) && f.lsb < g.width && g.width < top(f) => (UBFX [BitField{f.lsb+g.lsb, g.width-f.lsb}] x)"
         f = v.auxint
@@ -6966,7 +7042,11 @@ def rewrite_UBFX(v, config):
         if f.lsb < g.width and g.width < top(f):
             x = v0.args[0]
             v.become(
-                UBFX, (x,), RecordBitField(int64(f.lsb + g.lsb), int64(g.width - f.lsb))
+                UBFX,
+                (x,),
+                new_record(
+                    RecordBitField, (int64(f.lsb + g.lsb), int64(g.width - f.lsb))
+                ),
             )
             return rule
     elif v0.op is SBFX:
@@ -6975,7 +7055,9 @@ def rewrite_UBFX(v, config):
         g = v0.auxint
         if top(f) <= g.width:
             x = v0.args[0]
-            v.become(UBFX, (x,), RecordBitField(int64(f.lsb + g.lsb), f.width))
+            v.become(
+                UBFX, (x,), new_record(RecordBitField, (int64(f.lsb + g.lsb), f.width))
+            )
             return rule
     elif v0.op is SLLconst:
         rule = "(UBFX [f] (SLLconst [n] x)) && n <= f.lsb => (UBFX [BitField{f.lsb-n, f.width}] x)"
@@ -6983,14 +7065,20 @@ def rewrite_UBFX(v, config):
         n = v0.auxint
         if n <= f.lsb:
             x = v0.args[0]
-            v.become(UBFX, (x,), RecordBitField(int64(f.lsb - n), f.width))
+            v.become(
+                UBFX, (x,), new_record(RecordBitField, (int64(f.lsb - n), f.width))
+            )
             return rule
         rule = "(UBFX [f] (SLLconst [n] x)) && f.lsb < n && n < top(f) => (UBFIZ [BitField{n-f.lsb, top(f)-n}] x)"
         f = v.auxint
         n = v0.auxint
         if f.lsb < n and n < top(f):
             x = v0.args[0]
-            v.become(UBFIZ, (x,), RecordBitField(int64(n - f.lsb), int64(top(f) - n)))
+            v.become(
+                UBFIZ,
+                (x,),
+                new_record(RecordBitField, (int64(n - f.lsb), int64(top(f) - n))),
+            )
             return rule
     elif v0.op is UBFIZ:
         rule = "(UBFX [f] (UBFIZ [g] x)) && g.lsb <= f.lsb && top(f) <= top(g) => (UBFX [BitField{f.lsb-g.lsb, f.width}] x)"
@@ -6998,7 +7086,9 @@ def rewrite_UBFX(v, config):
         g = v0.auxint
         if g.lsb <= f.lsb and top(f) <= top(g):
             x = v0.args[0]
-            v.become(UBFX, (x,), RecordBitField(int64(f.lsb - g.lsb), f.width))
+            v.become(
+                UBFX, (x,), new_record(RecordBitField, (int64(f.lsb - g.lsb), f.width))
+            )
             return rule
 
 

@@ -43,6 +43,7 @@ from dslc.ssa.arith import (
     uint8,
 )
 from dslc.ssa.meanings import Meanings
+from dslc.ssa.support import new_record
 from ..generic.ops import lowMask
 from .ops import (
     ADC,
@@ -1360,7 +1361,7 @@ def eval_FCMPD0(auxint, aux, x):
 def eval_InvertFlags(auxint, aux, f):
     if f.unordered:
         return f
-    return RecordOrder(f.eq, f.gt, f.lt, f.gtu, f.ltu, False)
+    return new_record(RecordOrder, (f.eq, f.gt, f.lt, f.gtu, f.ltu, False))
 
 
 @MEANINGS.of(FlagConstant)

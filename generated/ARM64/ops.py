@@ -23,7 +23,7 @@ from dslc.ssa.arith import (
     uint8,
 )
 from dslc.ssa.ops import Op, Phi, Signature
-from dslc.ssa.support import blame
+from dslc.ssa.support import blame, new_record
 from ..generic.ops import isLowMask_uint64, isPowerOfTwo_int64, lowMask
 
 RecordBitField = namedtuple("RecordBitField", "lsb width")
@@ -1631,35 +1631,44 @@ def extensionName(e):
 
 def flagsOf(bits):
     less = bits.negative != bits.overflow
-    return RecordFull(
-        bits.zero,
-        less,
-        not bits.zero and not less,
-        not bits.carry,
-        bits.carry and not bits.zero,
-        False,
-        bits.negative,
-        bits.carry,
+    return new_record(
+        RecordFull,
+        (
+            bits.zero,
+            less,
+            not bits.zero and not less,
+            not bits.carry,
+            bits.carry and not bits.zero,
+            False,
+            bits.negative,
+            bits.carry,
+        ),
     )
 
 
 def sumBits_uint32_uint32_bool(x, y, carryIn):
     sum_var = uint32(x + y + int(carryIn))
-    return RecordNZCV(
-        int32(sum_var) < 0,
-        sum_var == 0,
-        sum_var <= x if carryIn else sum_var < x,
-        int32((x ^ sum_var) & (y ^ sum_var)) < 0,
+    return new_record(
+        RecordNZCV,
+        (
+            int32(sum_var) < 0,
+            sum_var == 0,
+            sum_var <= x if carryIn else sum_var < x,
+            int32((x ^ sum_var) & (y ^ sum_var)) < 0,
+        ),
     )
 
 
 def sumBits_uint64_uint64_bool(x, y, carryIn):
     sum_var = uint64(x + y + int(carryIn))
-    return RecordNZCV(
-        int64(sum_var) < 0,
-        sum_var == 0,
-        sum_var <= x if carryIn else sum_var < x,
-        int64((x ^ sum_var) & (y ^ sum_var)) < 0,
+    return new_record(
+        RecordNZCV,
+        (
+            int64(sum_var) < 0,
+            sum_var == 0,
+            sum_var <= x if carryIn else sum_var < x,
+            int64((x ^ sum_var) & (y ^ sum_var)) < 0,
+        ),
     )
 
 
@@ -1672,11 +1681,11 @@ def sumFlags_uint64_uint64(x, y):
 
 
 def testBits_uint32(x):
-    return RecordNZCV(int32(x) < 0, x == 0, False, False)
+    return new_record(RecordNZCV, (int32(x) < 0, x == 0, False, False))
 
 
 def testBits_uint64(x):
-    return RecordNZCV(int64(x) < 0, x == 0, False, False)
+    return new_record(RecordNZCV, (int64(x) < 0, x == 0, False, False))
 
 
 def testFlags_uint32(x):
@@ -1695,36 +1704,44 @@ def addWithCarry(x, y, carryIn):
 
 
 def orderOf_uint32_uint32(x, y):
-    return RecordOrder(
-        x == y, int32(x) < int32(y), int32(x) > int32(y), x < y, x > y, False
+    return new_record(
+        RecordOrder,
+        (x == y, int32(x) < int32(y), int32(x) > int32(y), x < y, x > y, False),
     )
 
 
 def orderOf_uint64_uint64(x, y):
-    return RecordOrder(
-        x == y, int64(x) < int64(y), int64(x) > int64(y), x < y, x > y, False
+    return new_record(
+        RecordOrder,
+        (x == y, int64(x) < int64(y), int64(x) > int64(y), x < y, x > y, False),
     )
 
 
 def orderOf_float32_float32(x, y):
-    return RecordOrder(
-        decode(x, 32) == decode(y, 32),
-        not (decode(x, 32) >= decode(y, 32)),
-        decode(x, 32) > decode(y, 32),
-        decode(x, 32) < decode(y, 32),
-        not (decode(x, 32) <= decode(y, 32)),
-        isnan(x, 32) or isnan(y, 32),
+    return new_record(
+        RecordOrder,
+        (
+            decode(x, 32) == decode(y, 32),
+            not (decode(x, 32) >= decode(y, 32)),
+            decode(x, 32) > decode(y, 32),
+            decode(x, 32) < decode(y, 32),
+            not (decode(x, 32) <= decode(y, 32)),
+            isnan(x, 32) or isnan(y, 32),
+        ),
     )
 
 
 def orderOf_float64_float64(x, y):
-    return RecordOrder(
-        decode(x, 64) == decode(y, 64),
-        not (decode(x, 64) >= decode(y, 64)),
-        decode(x, 64) > decode(y, 64),
-        decode(x, 64) < decode(y, 64),
-        not (decode(x, 64) <= decode(y, 64)),
-        isnan(x, 64) or isnan(y, 64),
+    return new_record(
+        RecordOrder,
+        (
+            decode(x, 64) == decode(y, 64),
+            not (decode(x, 64) >= decode(y, 64)),
+            decode(x, 64) > decode(y, 64),
+            decode(x, 64) < decode(y, 64),
+            not (decode(x, 64) <= decode(y, 64)),
+            isnan(x, 64) or isnan(y, 64),
+        ),
     )
 
 
@@ -1932,7 +1949,9 @@ def isRun(mask):
 
 
 def fieldOf(mask):
-    return RecordBitField(ctz(mask, 64), int64(64 - clz(mask, 64) - ctz(mask, 64)))
+    return new_record(
+        RecordBitField, (ctz(mask, 64), int64(64 - clz(mask, 64) - ctz(mask, 64)))
+    )
 
 
 def widthOf(mask):

@@ -45,6 +45,7 @@ from dslc.ssa.arith import (
     undefined,
 )
 from dslc.ssa.meanings import Meanings
+from dslc.ssa.support import new_record
 from ..generic.ops import highProduct_uint64_uint64, lowMask
 from .ops import (
     ADD,
@@ -790,22 +791,22 @@ def eval_CMPWUconst(auxint, aux, x):
 
 @MEANINGS.of(InvertFlags)
 def eval_InvertFlags(auxint, aux, f):
-    return RecordCR(f.greater, f.less, f.equal, f.unordered)
+    return new_record(RecordCR, (f.greater, f.less, f.equal, f.unordered))
 
 
 @MEANINGS.of(FlagLT)
 def eval_FlagLT(auxint, aux):
-    return RecordCR(True, False, False, False)
+    return new_record(RecordCR, (True, False, False, False))
 
 
 @MEANINGS.of(FlagGT)
 def eval_FlagGT(auxint, aux):
-    return RecordCR(False, True, False, False)
+    return new_record(RecordCR, (False, True, False, False))
 
 
 @MEANINGS.of(FlagEQ)
 def eval_FlagEQ(auxint, aux):
-    return RecordCR(False, False, True, False)
+    return new_record(RecordCR, (False, False, True, False))
 
 
 @MEANINGS.of(ISEL)

@@ -20,7 +20,7 @@ from dslc.ssa.arith import (
     uint8,
 )
 from dslc.ssa.ops import Op, Phi, Signature
-from dslc.ssa.support import blame
+from dslc.ssa.support import blame, new_record
 from ..generic.ops import above, is16Bit, is32Bit, isLowMask_uint64, isU16Bit, isU32Bit
 
 RecordCR = namedtuple("RecordCR", "less greater equal unordered")
@@ -1061,27 +1061,30 @@ def pickBit(selector, x, j):
 
 
 def compare_int64_int64(x, y):
-    return RecordCR(x < y, x > y, x == y, False)
+    return new_record(RecordCR, (x < y, x > y, x == y, False))
 
 
 def compare_uint64_uint64(x, y):
-    return RecordCR(x < y, x > y, x == y, False)
+    return new_record(RecordCR, (x < y, x > y, x == y, False))
 
 
 def compare_int32_int32(x, y):
-    return RecordCR(x < y, x > y, x == y, False)
+    return new_record(RecordCR, (x < y, x > y, x == y, False))
 
 
 def compare_uint32_uint32(x, y):
-    return RecordCR(x < y, x > y, x == y, False)
+    return new_record(RecordCR, (x < y, x > y, x == y, False))
 
 
 def compare_float64_float64(x, y):
-    return RecordCR(
-        decode(x, 64) < decode(y, 64),
-        decode(x, 64) > decode(y, 64),
-        decode(x, 64) == decode(y, 64),
-        isnan(x, 64) or isnan(y, 64),
+    return new_record(
+        RecordCR,
+        (
+            decode(x, 64) < decode(y, 64),
+            decode(x, 64) > decode(y, 64),
+            decode(x, 64) == decode(y, 64),
+            isnan(x, 64) or isnan(y, 64),
+        ),
     )
 
 

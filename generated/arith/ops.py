@@ -28,6 +28,7 @@ from dslc.ssa.arith import (
 )
 from dslc.ssa.ops import Op, Signature
 from dslc.ssa.poison import poison
+from dslc.ssa.support import new_record
 
 Record_nsw_nuw = namedtuple("Record_nsw_nuw", "nsw nuw")
 Record_reassoc_nnan_ninf_nsz_arcp_contract_afn = namedtuple(
@@ -1496,65 +1497,59 @@ def cut(n, like, width_of_T):
 @remembered(5)
 def bitsOf(v, depth=5):
     if depth:
-        if getattr(v, "op", NO_OP).name in {
+        name_of_v = getattr(v, "op", NO_OP).name
+        if name_of_v in {
             "arith.constant",
             "arith.andi",
             "arith.ori",
-            "arith.xori",
             "arith.select",
             "arith.extui",
             "arith.trunci",
+            "arith.xori",
             "arith.shli",
         }:
             if (
-                getattr(v, "op", NO_OP).name == "arith.constant"
-                and HOST.op(v) is arith_constant_op
+                name_of_v == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_constant_op
             ):
-                # (arith.constant [c]) => Bits{zeroExtend(c), zeroExtend(c)}
-                if HOST.type(v) is not types.INDEX:
-                    c = HOST.auxint(v)
-                    return RecordBits(
-                        zeroExtend(c, HOST.type(v).bits),
-                        zeroExtend(c, HOST.type(v).bits),
-                    )
+                # (arith.constant [c]) => let n = zeroExtend(c) in Bits{n, n}
+                if info_of_v.type is not types.INDEX:
+                    c = info_of_v.auxint
+                    n = zeroExtend(c, info_of_v.type.bits)
+                    return new_record(RecordBits, (n, n))
             elif (
-                getattr(v, "op", NO_OP).name == "arith.andi"
-                and HOST.op(v) is arith_andi_op
+                name_of_v == "arith.andi"
+                and (info_of_v := HOST.describe(v)).op is arith_andi_op
             ):
                 # (arith.andi x y) => both(bitsOf(x), bitsOf(y))
-                if HOST.type(v) is not types.INDEX:
+                if info_of_v.type is not types.INDEX:
                     x, y = v.op._operands
                     return both(bitsOf(x, depth - 1), bitsOf(y, depth - 1))
             elif (
-                getattr(v, "op", NO_OP).name == "arith.ori"
-                and HOST.op(v) is arith_ori_op
+                name_of_v == "arith.ori"
+                and (info_of_v := HOST.describe(v)).op is arith_ori_op
             ):
                 # (arith.ori x y) => either(bitsOf(x), bitsOf(y))
-                if HOST.type(v) is not types.INDEX:
+                if info_of_v.type is not types.INDEX:
                     x, y = v.op._operands
                     return either(bitsOf(x, depth - 1), bitsOf(y, depth - 1))
             elif (
-                getattr(v, "op", NO_OP).name == "arith.xori"
-                and HOST.op(v) is arith_xori_op
-            ):
-                # (arith.xori x y) => differing(bitsOf(x), bitsOf(y))
-                if HOST.type(v) is not types.INDEX:
-                    x, y = v.op._operands
-                    return differing(bitsOf(x, depth - 1), bitsOf(y, depth - 1))
-            elif (
-                getattr(v, "op", NO_OP).name == "arith.select"
-                and HOST.op(v) is arith_select_op
+                name_of_v == "arith.select"
+                and (info_of_v := HOST.describe(v)).op is arith_select_op
             ):
                 # (arith.select _ x y) && v.Type.IsInteger() => oneOf(bitsOf(x), bitsOf(y))
-                if HOST.type(v) is not types.INDEX and HOST.type(v).category == "int":
+                if (
+                    info_of_v.type is not types.INDEX
+                    and info_of_v.type.category == "int"
+                ):
                     _, x, y = v.op._operands
                     return oneOf(bitsOf(x, depth - 1), bitsOf(y, depth - 1))
             elif (
-                getattr(v, "op", NO_OP).name == "arith.extui"
-                and HOST.op(v) is arith_extui_op
+                name_of_v == "arith.extui"
+                and (info_of_v := HOST.describe(v)).op is arith_extui_op
             ):
                 # (arith.extui x) => within(bitsOf(x), width(x))
-                x = v.op._operands[0]
+                x = [*v.op._operands][0]
                 if (
                     (
                         HOST.type(x).bits == 64
@@ -1563,21 +1558,21 @@ def bitsOf(v, depth=5):
                         or HOST.type(x).bits <= 8
                     )
                     and (
-                        HOST.type(v).bits == 64
-                        or HOST.type(v).bits == 32
-                        or HOST.type(v).bits == 16
-                        or HOST.type(v).bits <= 8
+                        info_of_v.type.bits == 64
+                        or info_of_v.type.bits == 32
+                        or info_of_v.type.bits == 16
+                        or info_of_v.type.bits <= 8
                     )
                     and HOST.type(x) is not types.INDEX
-                    and HOST.type(v) is not types.INDEX
+                    and info_of_v.type is not types.INDEX
                 ):
                     return within(bitsOf(x, depth - 1), HOST.type(x).bits)
             elif (
-                getattr(v, "op", NO_OP).name == "arith.trunci"
-                and HOST.op(v) is arith_trunci_op
+                name_of_v == "arith.trunci"
+                and (info_of_v := HOST.describe(v)).op is arith_trunci_op
             ):
                 # (arith.trunci x) => within(bitsOf(x), width(v))
-                x = v.op._operands[0]
+                x = [*v.op._operands][0]
                 if (
                     (
                         HOST.type(x).bits == 64
@@ -1586,71 +1581,96 @@ def bitsOf(v, depth=5):
                         or HOST.type(x).bits <= 8
                     )
                     and (
-                        HOST.type(v).bits == 64
-                        or HOST.type(v).bits == 32
-                        or HOST.type(v).bits == 16
-                        or HOST.type(v).bits <= 8
+                        info_of_v.type.bits == 64
+                        or info_of_v.type.bits == 32
+                        or info_of_v.type.bits == 16
+                        or info_of_v.type.bits <= 8
                     )
                     and HOST.type(x) is not types.INDEX
-                    and HOST.type(v) is not types.INDEX
+                    and info_of_v.type is not types.INDEX
                 ):
-                    return within(bitsOf(x, depth - 1), HOST.type(v).bits)
+                    return within(bitsOf(x, depth - 1), info_of_v.type.bits)
             elif (
-                getattr(v, "op", NO_OP).name == "arith.shli"
-                and getattr((arith_constant := v.op._operands[1]), "op", NO_OP).name
-                == "arith.constant"
-                and HOST.op(v) is arith_shli_op
-                and HOST.op(arith_constant) is arith_constant_op
+                name_of_v == "arith.xori"
+                and (info_of_v := HOST.describe(v)).op is arith_xori_op
             ):
-                # (arith.shli x (arith.constant [n])) => let k = bitsOf(x) in within(Bits{k.sure<<zeroExtend(n), k.possible<<zeroExtend(n)}, width(x))
-                if HOST.type(v) is not types.INDEX:
-                    x = v.op._operands[0]
-                    n = HOST.auxint(arith_constant)
+                # (arith.xori x y) => let j = bitsOf(x) in if j.possible == allBits && j.sure == 0 then j else differing(j, bitsOf(y))
+                if info_of_v.type is not types.INDEX:
+                    x, y = v.op._operands
+                    j = bitsOf(x, depth - 1)
+                    if j.possible == 0xFFFFFFFFFFFFFFFF and j.sure == 0:
+                        return j
+                    return differing(j, bitsOf(y, depth - 1))
+            elif (
+                name_of_v == "arith.shli"
+                and getattr((arith_constant := [*v.op._operands][1]), "op", NO_OP).name
+                == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_shli_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+            ):
+                # (arith.shli x (arith.constant [n])) => let k = bitsOf(x) in let count = zeroExtend(n) in
+                # within(Bits{k.sure<<count, k.possible<<count}, width(x))
+                if info_of_v.type is not types.INDEX:
+                    x = [*v.op._operands][0]
+                    n = info_of_arith_constant.auxint
                     k = bitsOf(x, depth - 1)
+                    count = zeroExtend(n, info_of_v.type.bits)
                     return within(
-                        RecordBits(
-                            uint64(
-                                shift_left(k.sure, zeroExtend(n, HOST.type(v).bits), 64)
-                            ),
-                            uint64(
-                                shift_left(
-                                    k.possible, zeroExtend(n, HOST.type(v).bits), 64
-                                )
+                        new_record(
+                            RecordBits,
+                            (
+                                uint64(shift_left(k.sure, count, 64)),
+                                uint64(shift_left(k.possible, count, 64)),
                             ),
                         ),
                         HOST.type(x).bits,
                     )
-        if getattr(v, "op", NO_OP).name == "arith.shrui":
+        if name_of_v == "arith.shrui":
             x, v1 = v.op._operands
+            name_of_v1 = getattr(v1, "op", NO_OP).name
             if (
-                getattr(v1, "op", NO_OP).name == "arith.constant"
-                and HOST.op(v) is arith_shrui_op
-                and HOST.op(v1) is arith_constant_op
+                name_of_v1 == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_shrui_op
+                and (info_of_arith_constant := HOST.describe(v1)).op
+                is arith_constant_op
             ):
-                # (arith.shrui x (arith.constant [n])) => let k = within(bitsOf(x), width(x)) in Bits{k.sure >> zeroExtend(n), k.possible >> zeroExtend(n)}
-                if HOST.type(v) is not types.INDEX:
-                    n = HOST.auxint(v1)
+                # (arith.shrui x (arith.constant [n])) => let k = within(bitsOf(x), width(x)) in let count = zeroExtend(n)
+                # in Bits{k.sure >> count, k.possible >> count}
+                if info_of_v.type is not types.INDEX:
+                    n = info_of_arith_constant.auxint
                     k = within(bitsOf(x, depth - 1), HOST.type(x).bits)
-                    return RecordBits(
-                        k.sure >> zeroExtend(n, HOST.type(v).bits),
-                        k.possible >> zeroExtend(n, HOST.type(v).bits),
+                    count = zeroExtend(n, info_of_v.type.bits)
+                    return new_record(
+                        RecordBits, (k.sure >> count, k.possible >> count)
                     )
-            if HOST.op(v) is arith_shrui_op:
+            if (info_of_v := HOST.describe(v)).op is arith_shrui_op:
                 # (arith.shrui x _) => Bits{0, smeared(bitsOf(x).possible)}
-                if HOST.type(v) is not types.INDEX:
-                    return RecordBits(0, smeared(bitsOf(x, depth - 1).possible))
+                if info_of_v.type is not types.INDEX:
+                    return new_record(
+                        RecordBits, (0, smeared(bitsOf(x, depth - 1).possible))
+                    )
         elif (
-            getattr(v, "op", NO_OP).name == "arith.addi" and HOST.op(v) is arith_addi_op
+            name_of_v == "arith.addi"
+            and (info_of_v := HOST.describe(v)).op is arith_addi_op
         ):
-            # (arith.addi x y) => let any = bitsOf(x).possible | bitsOf(y).possible in Bits{0, (smeared(any)<<1|1) & (any|-any)}
-            if HOST.type(v) is not types.INDEX:
+            # (arith.addi x y) => let some = bitsOf(x).possible in if some == allBits then Bits{0, allBits} else let any =
+            # some | bitsOf(y).possible in Bits{0, (smeared(any)<<1|1) & (any|-any)}
+            if info_of_v.type is not types.INDEX:
                 x, y = v.op._operands
-                any_var = bitsOf(x, depth - 1).possible | bitsOf(y, depth - 1).possible
-                return RecordBits(
-                    0,
-                    (uint64(smeared(any_var) << 1) | 1) & (any_var | uint64(-any_var)),
+                some = bitsOf(x, depth - 1).possible
+                if some == 0xFFFFFFFFFFFFFFFF:
+                    return new_record(RecordBits, (0, 0xFFFFFFFFFFFFFFFF))
+                any_var = some | bitsOf(y, depth - 1).possible
+                return new_record(
+                    RecordBits,
+                    (
+                        0,
+                        (uint64(smeared(any_var) << 1) | 1)
+                        & (any_var | uint64(-any_var)),
+                    ),
                 )
-    return RecordBits(0, 0xFFFFFFFFFFFFFFFF)
+    return new_record(RecordBits, (0, 0xFFFFFFFFFFFFFFFF))
 
 
 def possible(x):
@@ -1658,7 +1678,8 @@ def possible(x):
 
 
 def within(k, bits):
-    return RecordBits(k.sure & lowMask(bits), k.possible & lowMask(bits))
+    mask = lowMask(bits)
+    return new_record(RecordBits, (k.sure & mask, k.possible & mask))
 
 
 def isExact(k):
@@ -1669,34 +1690,43 @@ def isNonNegative(x, bits):
     return (possible(x) >> uint64(bits - 1)) & 1 == 0
 
 
+def areDisjoint(x, y):
+    some = possible(x)
+    return some != 0xFFFFFFFFFFFFFFFF and some & possible(y) == 0
+
+
 def both(j, k):
-    return RecordBits(j.sure & k.sure, j.possible & k.possible)
+    return new_record(RecordBits, (j.sure & k.sure, j.possible & k.possible))
 
 
 def either(j, k):
-    return RecordBits(j.sure | k.sure, j.possible | k.possible)
+    return new_record(RecordBits, (j.sure | k.sure, j.possible | k.possible))
 
 
 def oneOf(j, k):
-    return RecordBits(j.sure & k.sure, j.possible | k.possible)
+    return new_record(RecordBits, (j.sure & k.sure, j.possible | k.possible))
 
 
 def differing(j, k):
-    return RecordBits(
-        (j.sure & ~k.possible) | (k.sure & ~j.possible),
-        (j.possible | k.possible) & ~(j.sure & k.sure),
+    return new_record(
+        RecordBits,
+        (
+            (j.sure & ~k.possible) | (k.sure & ~j.possible),
+            (j.possible | k.possible) & ~(j.sure & k.sure),
+        ),
     )
 
 
 @remembered(3)
 def rangeOf(v, depth=3):
     if depth:
+        name_of_v = getattr(v, "op", NO_OP).name
         if (
-            getattr(v, "op", NO_OP).name == "arith.extui"
-            and HOST.op(v) is arith_extui_op
+            name_of_v == "arith.extui"
+            and (info_of_v := HOST.describe(v)).op is arith_extui_op
         ):
             # (arith.extui x) => clipped(rangeOf(x), width(x))
-            x = v.op._operands[0]
+            x = [*v.op._operands][0]
             if (
                 (
                     HOST.type(x).bits == 64
@@ -1705,48 +1735,58 @@ def rangeOf(v, depth=3):
                     or HOST.type(x).bits <= 8
                 )
                 and (
-                    HOST.type(v).bits == 64
-                    or HOST.type(v).bits == 32
-                    or HOST.type(v).bits == 16
-                    or HOST.type(v).bits <= 8
+                    info_of_v.type.bits == 64
+                    or info_of_v.type.bits == 32
+                    or info_of_v.type.bits == 16
+                    or info_of_v.type.bits <= 8
                 )
                 and HOST.type(x) is not types.INDEX
-                and HOST.type(v) is not types.INDEX
+                and info_of_v.type is not types.INDEX
             ):
                 return clipped(rangeOf(x, depth - 1), HOST.type(x).bits)
         elif (
-            getattr(v, "op", NO_OP).name == "arith.remui"
-            and getattr((arith_constant := v.op._operands[1]), "op", NO_OP).name
+            name_of_v == "arith.remui"
+            and getattr((arith_constant := [*v.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
-            and HOST.op(v) is arith_remui_op
-            and HOST.op(arith_constant) is arith_constant_op
+            and (info_of_v := HOST.describe(v)).op is arith_remui_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
         ):
             # (arith.remui _ (arith.constant [c])) => Range{0, zeroExtend(c-1)}
-            if HOST.type(v) is not types.INDEX:
-                c = HOST.auxint(arith_constant)
-                return RecordRange(
-                    0, zeroExtend(wrap(c - 1, HOST.type(v).bits), HOST.type(v).bits)
+            if info_of_v.type is not types.INDEX:
+                c = info_of_arith_constant.auxint
+                return new_record(
+                    RecordRange,
+                    (
+                        0,
+                        zeroExtend(
+                            wrap(c - 1, info_of_v.type.bits), info_of_v.type.bits
+                        ),
+                    ),
                 )
-        elif getattr(v, "op", NO_OP).name == "arith.minui" and (
-            getattr(v.op._operands[1], "op", NO_OP).name == "arith.constant"
-            or getattr(v.op._operands[0], "op", NO_OP).name == "arith.constant"
+        elif name_of_v == "arith.minui" and (
+            getattr([*v.op._operands][1], "op", NO_OP).name == "arith.constant"
+            or getattr([*v.op._operands][0], "op", NO_OP).name == "arith.constant"
         ):
             # (arith.minui _ (arith.constant [c])) => Range{0, zeroExtend(c)}
-            for _, arith_constant in v.op._operands, v.op._operands[::-1]:
+            for _, arith_constant in v.op._operands, [*v.op._operands][::-1]:
                 if (
                     getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                    and HOST.op(v) is arith_minui_op
-                    and HOST.op(arith_constant) is arith_constant_op
-                    and HOST.type(v) is not types.INDEX
+                    and (info_of_v := HOST.describe(v)).op is arith_minui_op
+                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                    is arith_constant_op
+                    and info_of_v.type is not types.INDEX
                 ):
-                    c = HOST.auxint(arith_constant)
-                    return RecordRange(0, zeroExtend(c, HOST.type(v).bits))
+                    c = info_of_arith_constant.auxint
+                    return new_record(
+                        RecordRange, (0, zeroExtend(c, info_of_v.type.bits))
+                    )
     k = bitsOf(v)
-    return RecordRange(k.sure, k.possible)
+    return new_record(RecordRange, (k.sure, k.possible))
 
 
 def clipped(r, bits):
-    return RecordRange(r.low, min(r.high, lowMask(bits)))
+    return new_record(RecordRange, (r.low, min(r.high, lowMask(bits))))
 
 
 def isEquality(p):

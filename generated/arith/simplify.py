@@ -14,10 +14,11 @@ from dslc.ssa.arith import (
     wrap,
 )
 from dslc.ssa.ruleset import RuleSet
-from dslc.ssa.support import blame
+from dslc.ssa.support import blame, new_record
 from .ops import (
     HOST,
     Record_nsw_nuw,
+    areDisjoint,
     arith_addi_op,
     arith_andi_op,
     arith_cmpi_op,
@@ -78,9 +79,12 @@ def isWidth(c, bits, width_of_T):
 
 def narrowsFreely(x):
     return (
-        (HOST.op(x) or x) is arith_constant_op
-        or ((HOST.op(x) or x) is arith_extui_op or (HOST.op(x) or x) is arith_extsi_op)
-        and HOST.uses(x) == 1
+        (HOST.describe(x).op or x) is arith_constant_op
+        or (
+            (HOST.describe(x).op or x) is arith_extui_op
+            or (HOST.describe(x).op or x) is arith_extsi_op
+        )
+        and HOST.watched_uses(x) == 1
     )
 
 
@@ -99,165 +103,173 @@ def xori(s, t):
 @RULES.on(arith_addi_op, depth=4, reads_uses=True)
 def rewrite_arith_addi_op(v, config):
     v0, v1 = v.op._operands
-    if getattr(v1, "op", NO_OP).name in {
+    name_of_v1 = getattr(v1, "op", NO_OP).name
+    name_of_v0 = getattr(v0, "op", NO_OP).name
+    if name_of_v1 in {
         "arith.constant",
         "arith.subi",
         "arith.addi",
         "arith.muli",
-    } or getattr(v0, "op", NO_OP).name in {
-        "arith.constant",
-        "arith.subi",
-        "arith.addi",
-        "arith.muli",
-    }:
-        if rule := rewrite_arith_addi_op_with_arith_constant_op_etc(v, v0, v1):
+    } or name_of_v0 in {"arith.constant", "arith.subi", "arith.addi", "arith.muli"}:
+        if rule := rewrite_arith_addi_op_with_arith_constant_op_etc(
+            v, v0, v1, name_of_v1, name_of_v0
+        ):
             return rule
-    if v0 is v1 and HOST.op(v) is arith_addi_op:
+    if v0 is v1 and (info_of_v := HOST.describe(v)).op is arith_addi_op:
         rule = "(arith.addi x x) && width(x) > 1 => (arith.shli x (arith.constant [1]))"
         x = v0
-        if HOST.type(v) is not types.INDEX and HOST.type(x).bits > 1:
-            new1 = New(arith_constant_op, HOST.type(v), (), wrap(1, HOST.type(v).bits))
-            new2 = New(arith_shli_op, None, (x, new1), 0, Record_nsw_nuw(False, False))
+        if info_of_v.type is not types.INDEX and HOST.type(x).bits > 1:
+            new1 = New(
+                arith_constant_op, info_of_v.type, (), wrap(1, info_of_v.type.bits)
+            )
+            new2 = New(
+                arith_shli_op,
+                None,
+                (x, new1),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
             return rule, new2
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.shli"
-        or getattr(v1, "op", NO_OP).name == "arith.shli"
-    ):
+    if name_of_v0 == "arith.shli" or name_of_v1 == "arith.shli":
         rule = "(arith.addi (arith.shli x (arith.constant [n])) x) => (arith.muli x (arith.constant [twoTo(n)+1]))"
         for arith_shli, x_2 in (v0, v1), (v1, v0):
             if (
                 getattr(arith_shli, "op", NO_OP).name == "arith.shli"
                 and getattr(
-                    (arith_constant := arith_shli.op._operands[1]), "op", NO_OP
+                    (arith_constant := [*arith_shli.op._operands][1]), "op", NO_OP
                 ).name
                 == "arith.constant"
-                and arith_shli.op._operands[0] is x_2
-                and HOST.op(v) is arith_addi_op
-                and HOST.op(arith_shli) is arith_shli_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.type(v) is not types.INDEX
+                and [*arith_shli.op._operands][0] is x_2
+                and (info_of_v := HOST.describe(v)).op is arith_addi_op
+                and HOST.describe(arith_shli).op is arith_shli_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and info_of_v.type is not types.INDEX
             ):
-                x = arith_shli.op._operands[0]
-                n = HOST.auxint(arith_constant)
+                x = [*arith_shli.op._operands][0]
+                n = info_of_arith_constant.auxint
                 new1 = New(
                     arith_constant_op,
-                    HOST.type(v),
+                    info_of_v.type,
                     (),
-                    wrap(twoTo(n, HOST.type(v).bits) + 1, HOST.type(v).bits),
+                    wrap(twoTo(n, info_of_v.type.bits) + 1, info_of_v.type.bits),
                 )
                 new2 = New(
-                    arith_muli_op, None, (x, new1), 0, Record_nsw_nuw(False, False)
+                    arith_muli_op,
+                    None,
+                    (x, new1),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
                 )
                 return rule, new2
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.shli"
-        and getattr(v1, "op", NO_OP).name == "arith.shli"
-    ):
+    if name_of_v0 == "arith.shli" and name_of_v1 == "arith.shli":
         rule = "(arith.addi (arith.shli x (arith.constant [m])) (arith.shli x (arith.constant [n]))) => (arith.muli x (arith.constant [twoTo(m)+twoTo(n)]))"
         for arith_shli, arith_shli_2 in (v0, v1), (v1, v0):
             if (
                 getattr(
-                    (arith_constant := arith_shli.op._operands[1]), "op", NO_OP
+                    (arith_constant := [*arith_shli.op._operands][1]), "op", NO_OP
                 ).name
                 == "arith.constant"
                 and getattr(
-                    (arith_constant_2 := arith_shli_2.op._operands[1]), "op", NO_OP
+                    (arith_constant_2 := [*arith_shli_2.op._operands][1]), "op", NO_OP
                 ).name
                 == "arith.constant"
-                and arith_shli.op._operands[0] is arith_shli_2.op._operands[0]
-                and HOST.op(v) is arith_addi_op
-                and HOST.op(arith_shli) is arith_shli_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.op(arith_shli_2) is arith_shli_op
-                and HOST.op(arith_constant_2) is arith_constant_op
-                and HOST.type(v) is not types.INDEX
+                and [*arith_shli.op._operands][0] is [*arith_shli_2.op._operands][0]
+                and (info_of_v := HOST.describe(v)).op is arith_addi_op
+                and HOST.describe(arith_shli).op is arith_shli_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and HOST.describe(arith_shli_2).op is arith_shli_op
+                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                is arith_constant_op
+                and info_of_v.type is not types.INDEX
             ):
-                x = arith_shli.op._operands[0]
-                m = HOST.auxint(arith_constant)
-                n = HOST.auxint(arith_constant_2)
+                x = [*arith_shli.op._operands][0]
+                m = info_of_arith_constant.auxint
+                n = info_of_arith_constant_2.auxint
                 new1 = New(
                     arith_constant_op,
-                    HOST.type(v),
+                    info_of_v.type,
                     (),
                     wrap(
-                        twoTo(m, HOST.type(v).bits) + twoTo(n, HOST.type(v).bits),
-                        HOST.type(v).bits,
+                        twoTo(m, info_of_v.type.bits) + twoTo(n, info_of_v.type.bits),
+                        info_of_v.type.bits,
                     ),
                 )
                 new2 = New(
-                    arith_muli_op, None, (x, new1), 0, Record_nsw_nuw(False, False)
+                    arith_muli_op,
+                    None,
+                    (x, new1),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
                 )
                 return rule, new2
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.shli"
-        or getattr(v1, "op", NO_OP).name == "arith.shli"
-    ):
-        if rule := rewrite_arith_addi_op_with_arith_shli_op(v, v0, v1):
+    if name_of_v0 == "arith.shli" or name_of_v1 == "arith.shli":
+        if rule := rewrite_arith_addi_op_with_arith_shli_op(
+            v, v0, v1, name_of_v1, name_of_v0
+        ):
             return rule
-    rule = "(arith.addi x y) && x.Op != arith.constant && y.Op != arith.constant && possible(x)&possible(y) == 0 => (arith.ori x y)"
-    for x, y in (v0, v1), (v1, v0):
+    if (info_of_v := HOST.describe(v)).op is arith_addi_op:
+        rule = "(arith.addi! x y) && x.Op != arith.constant && y.Op != arith.constant && areDisjoint(x, y) => (arith.ori x y)"
+        x = v0
+        y = v1
         if (
-            HOST.op(v) is arith_addi_op
-            and HOST.type(v) is not types.INDEX
-            and (HOST.op(x) or x) is not arith_constant_op
-            and (HOST.op(y) or y) is not arith_constant_op
-            and possible(x) & possible(y) == 0
+            info_of_v.type is not types.INDEX
+            and (HOST.describe(x).op or x) is not arith_constant_op
+            and (HOST.describe(y).op or y) is not arith_constant_op
+            and areDisjoint(x, y)
         ):
             new1 = New(arith_ori_op, None, (x, y))
             return rule, new1
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.andi"
-        or getattr(v1, "op", NO_OP).name == "arith.andi"
-    ):
-        if rule := rewrite_arith_addi_op_with_arith_andi_op(v, v0, v1):
+    if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
+        if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
+            rule = "(arith.addi (arith.andi x y) (arith.xori x y)) => (arith.ori x y)"
+            arith_andi, arith_xori = v0, v1
+            if getattr(arith_xori, "op", NO_OP).name != "arith.xori":
+                arith_andi, arith_xori = arith_xori, arith_andi
+            for x, y in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
+                for x_2, y_2 in (
+                    arith_xori.op._operands,
+                    [*arith_xori.op._operands][::-1],
+                ):
+                    if (
+                        x is x_2
+                        and y is y_2
+                        and HOST.describe(v).op is arith_addi_op
+                        and HOST.describe(arith_andi).op is arith_andi_op
+                        and HOST.describe(arith_xori).op is arith_xori_op
+                    ):
+                        new1 = New(arith_ori_op, None, (x, y))
+                        return rule, new1
+        if name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori":
+            rule = "(arith.addi (arith.andi x y) (arith.ori x y)) => (arith.addi x y)"
+            arith_andi, arith_ori = v0, v1
+            if getattr(arith_ori, "op", NO_OP).name != "arith.ori":
+                arith_andi, arith_ori = arith_ori, arith_andi
+            for x, y in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
+                for x_2, y_2 in arith_ori.op._operands, [*arith_ori.op._operands][::-1]:
+                    if (
+                        x is x_2
+                        and y is y_2
+                        and HOST.describe(v).op is arith_addi_op
+                        and HOST.describe(arith_andi).op is arith_andi_op
+                        and HOST.describe(arith_ori).op is arith_ori_op
+                    ):
+                        new1 = New(
+                            arith_addi_op,
+                            None,
+                            (x, y),
+                            0,
+                            new_record(Record_nsw_nuw, (False, False)),
+                        )
+                        return rule, new1
+    if name_of_v0 == "arith.select" or name_of_v1 == "arith.select":
+        if rule := rewrite_arith_addi_op_with_arith_select_op(v, v0, v1):
             return rule
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.select"
-        or getattr(v1, "op", NO_OP).name == "arith.select"
-    ):
-        rule = "(arith.addi x s:(arith.select test y (arith.constant [0]))) && s.Uses == 1 => (arith.select test (arith.addi x y) x)"
-        for x, s in (v0, v1), (v1, v0):
-            if (
-                getattr(s, "op", NO_OP).name == "arith.select"
-                and getattr((arith_constant := s.op._operands[2]), "op", NO_OP).name
-                == "arith.constant"
-                and HOST.auxint(arith_constant) == 0
-                and HOST.op(v) is arith_addi_op
-                and HOST.op(s) is arith_select_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.uses(s) == 1
-            ):
-                test, y, _ = s.op._operands
-                new1 = New(
-                    arith_addi_op, HOST.type(v), (x, y), 0, Record_nsw_nuw(False, False)
-                )
-                new2 = New(arith_select_op, None, (test, new1, x))
-                return rule, new2
-        rule = "(arith.addi x s:(arith.select test (arith.constant [0]) y)) && s.Uses == 1 => (arith.select test x (arith.addi x y))"
-        for x, s in (v0, v1), (v1, v0):
-            if (
-                getattr(s, "op", NO_OP).name == "arith.select"
-                and getattr((arith_constant := s.op._operands[1]), "op", NO_OP).name
-                == "arith.constant"
-                and HOST.auxint(arith_constant) == 0
-                and HOST.op(v) is arith_addi_op
-                and HOST.op(s) is arith_select_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.uses(s) == 1
-            ):
-                test, _, y = s.op._operands
-                new1 = New(
-                    arith_addi_op, HOST.type(v), (x, y), 0, Record_nsw_nuw(False, False)
-                )
-                new2 = New(arith_select_op, None, (test, x, new1))
-                return rule, new2
 
 
-def rewrite_arith_addi_op_with_arith_constant_op(v, v0, v1):
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.addi"
-        or getattr(v1, "op", NO_OP).name == "arith.addi"
-    ):
+def rewrite_arith_addi_op_with_arith_constant_op(v, v0, v1, name_of_v1, name_of_v0):
+    if name_of_v0 == "arith.addi" or name_of_v1 == "arith.addi":
         rule = "(arith.addi (arith.addi x (arith.constant [c])) (arith.constant [d])) => (arith.addi x (arith.constant [c+d]))"
         arith_addi, arith_constant_2 = v0, v1
         if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
@@ -267,333 +279,360 @@ def rewrite_arith_addi_op_with_arith_constant_op(v, v0, v1):
             x, arith_constant = arith_constant, x
         if (
             getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-            and HOST.op(v) is arith_addi_op
-            and HOST.op(arith_addi) is arith_addi_op
-            and HOST.op(arith_constant) is arith_constant_op
-            and HOST.op(arith_constant_2) is arith_constant_op
+            and (info_of_v := HOST.describe(v)).op is arith_addi_op
+            and HOST.describe(arith_addi).op is arith_addi_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+            is arith_constant_op
         ):
-            c = HOST.auxint(arith_constant)
-            d = HOST.auxint(arith_constant_2)
+            c = info_of_arith_constant.auxint
+            d = info_of_arith_constant_2.auxint
             new1 = New(
-                arith_constant_op, HOST.type(v), (), wrap(c + d, HOST.type(v).bits)
+                arith_constant_op, info_of_v.type, (), wrap(c + d, info_of_v.type.bits)
             )
-            new2 = New(arith_addi_op, None, (x, new1), 0, Record_nsw_nuw(False, False))
+            new2 = New(
+                arith_addi_op,
+                None,
+                (x, new1),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
             return rule, new2
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.subi"
-        or getattr(v1, "op", NO_OP).name == "arith.subi"
-    ):
+    if name_of_v0 == "arith.subi" or name_of_v1 == "arith.subi":
         rule = "(arith.addi (arith.subi (arith.constant [c]) x) (arith.constant [d])) => (arith.subi (arith.constant [c+d]) x)"
         arith_subi, arith_constant_2 = v0, v1
         if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
             arith_subi, arith_constant_2 = arith_constant_2, arith_subi
         if (
-            getattr((arith_constant := arith_subi.op._operands[0]), "op", NO_OP).name
+            getattr((arith_constant := [*arith_subi.op._operands][0]), "op", NO_OP).name
             == "arith.constant"
-            and HOST.op(v) is arith_addi_op
-            and HOST.op(arith_subi) is arith_subi_op
-            and HOST.op(arith_constant) is arith_constant_op
-            and HOST.op(arith_constant_2) is arith_constant_op
+            and (info_of_v := HOST.describe(v)).op is arith_addi_op
+            and HOST.describe(arith_subi).op is arith_subi_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+            is arith_constant_op
         ):
-            c = HOST.auxint(arith_constant)
-            x = arith_subi.op._operands[1]
-            d = HOST.auxint(arith_constant_2)
+            c = info_of_arith_constant.auxint
+            x = [*arith_subi.op._operands][1]
+            d = info_of_arith_constant_2.auxint
             new1 = New(
-                arith_constant_op, HOST.type(v), (), wrap(c + d, HOST.type(v).bits)
+                arith_constant_op, info_of_v.type, (), wrap(c + d, info_of_v.type.bits)
             )
-            new2 = New(arith_subi_op, None, (new1, x), 0, Record_nsw_nuw(False, False))
+            new2 = New(
+                arith_subi_op,
+                None,
+                (new1, x),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
             return rule, new2
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.xori"
-        or getattr(v1, "op", NO_OP).name == "arith.xori"
-    ):
+    if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
         rule = "(arith.addi (arith.xori x (arith.constant [-1])) (arith.constant [c])) => (arith.subi (arith.constant [c-1]) x)"
         arith_xori, arith_constant_2 = v0, v1
         if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
             arith_xori, arith_constant_2 = arith_constant_2, arith_xori
-        for x, arith_constant in arith_xori.op._operands, arith_xori.op._operands[::-1]:
+        for x, arith_constant in (
+            arith_xori.op._operands,
+            [*arith_xori.op._operands][::-1],
+        ):
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                and HOST.auxint(arith_constant) == -1
-                and HOST.op(v) is arith_addi_op
-                and HOST.op(arith_xori) is arith_xori_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.op(arith_constant_2) is arith_constant_op
+                and HOST.describe(arith_constant).auxint == -1
+                and (info_of_v := HOST.describe(v)).op is arith_addi_op
+                and HOST.describe(arith_xori).op is arith_xori_op
+                and HOST.describe(arith_constant).op is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                is arith_constant_op
             ):
-                c = HOST.auxint(arith_constant_2)
+                c = info_of_arith_constant_2.auxint
                 new1 = New(
-                    arith_constant_op, HOST.type(v), (), wrap(c - 1, HOST.type(v).bits)
+                    arith_constant_op,
+                    info_of_v.type,
+                    (),
+                    wrap(c - 1, info_of_v.type.bits),
                 )
                 new2 = New(
-                    arith_subi_op, None, (new1, x), 0, Record_nsw_nuw(False, False)
+                    arith_subi_op,
+                    None,
+                    (new1, x),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
                 )
                 return rule, new2
 
 
-def rewrite_arith_addi_op_with_arith_subi_op(v, v0, v1):
-    rule = "(arith.addi x (arith.subi (arith.constant [0]) y)) => (arith.subi x y)"
-    for x, arith_subi in (v0, v1), (v1, v0):
-        if (
-            getattr(arith_subi, "op", NO_OP).name == "arith.subi"
-            and getattr(
-                (arith_constant := arith_subi.op._operands[0]), "op", NO_OP
-            ).name
-            == "arith.constant"
-            and HOST.auxint(arith_constant) == 0
-            and HOST.op(v) is arith_addi_op
-            and HOST.op(arith_subi) is arith_subi_op
-            and HOST.op(arith_constant) is arith_constant_op
-        ):
-            y = arith_subi.op._operands[1]
-            new1 = New(arith_subi_op, None, (x, y), 0, Record_nsw_nuw(False, False))
-            return rule, new1
-    rule = "(arith.addi (arith.subi x y) y) => x"
-    for arith_subi, y_2 in (v0, v1), (v1, v0):
-        if (
-            getattr(arith_subi, "op", NO_OP).name == "arith.subi"
-            and arith_subi.op._operands[1] is y_2
-            and HOST.op(v) is arith_addi_op
-            and HOST.op(arith_subi) is arith_subi_op
-        ):
-            x = arith_subi.op._operands[0]
-            return rule, x
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.addi"
-        or getattr(v1, "op", NO_OP).name == "arith.addi"
-    ):
-        rule = "(arith.addi (arith.subi x y) (arith.addi y z)) => (arith.addi x z)"
-        arith_subi, arith_addi = v0, v1
-        if getattr(arith_addi, "op", NO_OP).name != "arith.addi":
-            arith_subi, arith_addi = arith_addi, arith_subi
-        for y_2, z in arith_addi.op._operands, arith_addi.op._operands[::-1]:
-            if (
-                arith_subi.op._operands[1] is y_2
-                and HOST.op(v) is arith_addi_op
-                and HOST.op(arith_subi) is arith_subi_op
-                and HOST.op(arith_addi) is arith_addi_op
+def rewrite_arith_addi_op_with_arith_addi_op(v, v0, v1):
+    rule = "(arith.addi (arith.addi (arith.subi x y) z) y) => (arith.addi x z)"
+    for arith_addi, y_2 in (v0, v1), (v1, v0):
+        if getattr(arith_addi, "op", NO_OP).name == "arith.addi":
+            for arith_subi, z in (
+                arith_addi.op._operands,
+                [*arith_addi.op._operands][::-1],
             ):
-                x = arith_subi.op._operands[0]
-                new1 = New(arith_addi_op, None, (x, z), 0, Record_nsw_nuw(False, False))
-                return rule, new1
+                if (
+                    getattr(arith_subi, "op", NO_OP).name == "arith.subi"
+                    and [*arith_subi.op._operands][1] is y_2
+                    and HOST.describe(v).op is arith_addi_op
+                    and HOST.describe(arith_addi).op is arith_addi_op
+                    and HOST.describe(arith_subi).op is arith_subi_op
+                ):
+                    x = [*arith_subi.op._operands][0]
+                    new1 = New(
+                        arith_addi_op,
+                        None,
+                        (x, z),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
+                    )
+                    return rule, new1
+    rule = "(arith.addi s:(arith.addi x c:(arith.constant)) y) && s.Uses == 1 && y.Op != arith.constant => (arith.addi (arith.addi x y) c)"
+    for s, y in (v0, v1), (v1, v0):
+        if getattr(s, "op", NO_OP).name == "arith.addi":
+            for x, c in s.op._operands, [*s.op._operands][::-1]:
+                if (
+                    getattr(c, "op", NO_OP).name == "arith.constant"
+                    and (info_of_v := HOST.describe(v)).op is arith_addi_op
+                    and HOST.describe(s).op is arith_addi_op
+                    and HOST.describe(c).op is arith_constant_op
+                    and HOST.watched_uses(s) == 1
+                    and (HOST.describe(y).op or y) is not arith_constant_op
+                ):
+                    new1 = New(
+                        arith_addi_op,
+                        info_of_v.type,
+                        (x, y),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
+                    )
+                    new2 = New(
+                        arith_addi_op,
+                        None,
+                        (new1, c),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
+                    )
+                    return rule, new2
 
 
-def rewrite_arith_addi_op_with_arith_constant_op_etc(v, v0, v1):
-    if getattr(v1, "op", NO_OP).name == "arith.constant":
+def rewrite_arith_addi_op_with_arith_constant_op_etc(v, v0, v1, name_of_v1, name_of_v0):
+    if name_of_v1 == "arith.constant":
         if (
-            getattr(v0, "op", NO_OP).name == "arith.constant"
-            and HOST.op(v) is arith_addi_op
-            and HOST.op(v0) is arith_constant_op
-            and HOST.op(v1) is arith_constant_op
+            name_of_v0 == "arith.constant"
+            and (info_of_v := HOST.describe(v)).op is arith_addi_op
+            and (info_of_arith_constant := HOST.describe(v0)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
         ):
             rule = "(arith.addi (arith.constant [c]) (arith.constant [d])) => (arith.constant [c+d])"
-            c = HOST.auxint(v0)
-            d = HOST.auxint(v1)
-            new1 = New(arith_constant_op, None, (), wrap(c + d, HOST.type(v).bits))
+            c = info_of_arith_constant.auxint
+            d = info_of_arith_constant_2.auxint
+            new1 = New(arith_constant_op, None, (), wrap(c + d, info_of_v.type.bits))
             return rule, new1
         if (
-            HOST.auxint(v1) == 0
-            and HOST.op(v) is arith_addi_op
-            and HOST.op(v1) is arith_constant_op
+            HOST.describe(v1).auxint == 0
+            and HOST.describe(v).op is arith_addi_op
+            and HOST.describe(v1).op is arith_constant_op
         ):
             rule = "(arith.addi x (arith.constant [0])) => x"
             x = v0
             return rule, x
     if (
-        getattr(v0, "op", NO_OP).name == "arith.constant"
-        and HOST.auxint(v0) == 0
-        and HOST.op(v) is arith_addi_op
-        and HOST.op(v0) is arith_constant_op
+        name_of_v0 == "arith.constant"
+        and HOST.describe(v0).auxint == 0
+        and HOST.describe(v).op is arith_addi_op
+        and HOST.describe(v0).op is arith_constant_op
     ):
         rule = "(arith.addi x (arith.constant [0])) => x"
         x = v1
         return rule, x
-    if (
-        getattr(v1, "op", NO_OP).name == "arith.constant"
-        or getattr(v0, "op", NO_OP).name == "arith.constant"
-    ):
-        if rule := rewrite_arith_addi_op_with_arith_constant_op(v, v0, v1):
+    if name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant":
+        if rule := rewrite_arith_addi_op_with_arith_constant_op(
+            v, v0, v1, name_of_v1, name_of_v0
+        ):
             return rule
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.subi"
-        or getattr(v1, "op", NO_OP).name == "arith.subi"
-    ):
-        if rule := rewrite_arith_addi_op_with_arith_subi_op(v, v0, v1):
-            return rule
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.subi"
-        and getattr(v1, "op", NO_OP).name == "arith.subi"
-    ):
+    if name_of_v0 == "arith.subi" or name_of_v1 == "arith.subi":
+        rule = "(arith.addi x (arith.subi (arith.constant [0]) y)) => (arith.subi x y)"
+        for x, arith_subi in (v0, v1), (v1, v0):
+            if (
+                getattr(arith_subi, "op", NO_OP).name == "arith.subi"
+                and getattr(
+                    (arith_constant := [*arith_subi.op._operands][0]), "op", NO_OP
+                ).name
+                == "arith.constant"
+                and HOST.describe(arith_constant).auxint == 0
+                and HOST.describe(v).op is arith_addi_op
+                and HOST.describe(arith_subi).op is arith_subi_op
+                and HOST.describe(arith_constant).op is arith_constant_op
+            ):
+                y = [*arith_subi.op._operands][1]
+                new1 = New(
+                    arith_subi_op,
+                    None,
+                    (x, y),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                return rule, new1
+        rule = "(arith.addi (arith.subi x y) y) => x"
+        for arith_subi, y_2 in (v0, v1), (v1, v0):
+            if (
+                getattr(arith_subi, "op", NO_OP).name == "arith.subi"
+                and [*arith_subi.op._operands][1] is y_2
+                and HOST.describe(v).op is arith_addi_op
+                and HOST.describe(arith_subi).op is arith_subi_op
+            ):
+                x = [*arith_subi.op._operands][0]
+                return rule, x
+        if name_of_v0 == "arith.addi" or name_of_v1 == "arith.addi":
+            rule = "(arith.addi (arith.subi x y) (arith.addi y z)) => (arith.addi x z)"
+            arith_subi, arith_addi = v0, v1
+            if getattr(arith_addi, "op", NO_OP).name != "arith.addi":
+                arith_subi, arith_addi = arith_addi, arith_subi
+            for y_2, z in arith_addi.op._operands, [*arith_addi.op._operands][::-1]:
+                if (
+                    [*arith_subi.op._operands][1] is y_2
+                    and HOST.describe(v).op is arith_addi_op
+                    and HOST.describe(arith_subi).op is arith_subi_op
+                    and HOST.describe(arith_addi).op is arith_addi_op
+                ):
+                    x = [*arith_subi.op._operands][0]
+                    new1 = New(
+                        arith_addi_op,
+                        None,
+                        (x, z),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
+                    )
+                    return rule, new1
+    if name_of_v0 == "arith.subi" and name_of_v1 == "arith.subi":
         rule = "(arith.addi (arith.subi x y) (arith.subi y z)) => (arith.subi x z)"
         for arith_subi, arith_subi_2 in (v0, v1), (v1, v0):
             if (
-                arith_subi.op._operands[1] is arith_subi_2.op._operands[0]
-                and HOST.op(v) is arith_addi_op
-                and HOST.op(arith_subi) is arith_subi_op
-                and HOST.op(arith_subi_2) is arith_subi_op
+                [*arith_subi.op._operands][1] is [*arith_subi_2.op._operands][0]
+                and HOST.describe(v).op is arith_addi_op
+                and HOST.describe(arith_subi).op is arith_subi_op
+                and HOST.describe(arith_subi_2).op is arith_subi_op
             ):
-                x = arith_subi.op._operands[0]
-                z = arith_subi_2.op._operands[1]
-                new1 = New(arith_subi_op, None, (x, z), 0, Record_nsw_nuw(False, False))
+                x = [*arith_subi.op._operands][0]
+                z = [*arith_subi_2.op._operands][1]
+                new1 = New(
+                    arith_subi_op,
+                    None,
+                    (x, z),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
                 return rule, new1
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.addi"
-        or getattr(v1, "op", NO_OP).name == "arith.addi"
-    ):
-        rule = "(arith.addi (arith.addi (arith.subi x y) z) y) => (arith.addi x z)"
-        for arith_addi, y_2 in (v0, v1), (v1, v0):
-            if getattr(arith_addi, "op", NO_OP).name == "arith.addi":
-                for arith_subi, z in (
-                    arith_addi.op._operands,
-                    arith_addi.op._operands[::-1],
-                ):
-                    if (
-                        getattr(arith_subi, "op", NO_OP).name == "arith.subi"
-                        and arith_subi.op._operands[1] is y_2
-                        and HOST.op(v) is arith_addi_op
-                        and HOST.op(arith_addi) is arith_addi_op
-                        and HOST.op(arith_subi) is arith_subi_op
-                    ):
-                        x = arith_subi.op._operands[0]
-                        new1 = New(
-                            arith_addi_op, None, (x, z), 0, Record_nsw_nuw(False, False)
-                        )
-                        return rule, new1
-        rule = "(arith.addi s:(arith.addi x c:(arith.constant)) y) && s.Uses == 1 && y.Op != arith.constant => (arith.addi (arith.addi x y) c)"
-        for s, y in (v0, v1), (v1, v0):
-            if getattr(s, "op", NO_OP).name == "arith.addi":
-                for x, c in s.op._operands, s.op._operands[::-1]:
-                    if (
-                        getattr(c, "op", NO_OP).name == "arith.constant"
-                        and HOST.op(v) is arith_addi_op
-                        and HOST.op(s) is arith_addi_op
-                        and HOST.op(c) is arith_constant_op
-                        and HOST.uses(s) == 1
-                        and (HOST.op(y) or y) is not arith_constant_op
-                    ):
-                        new1 = New(
-                            arith_addi_op,
-                            HOST.type(v),
-                            (x, y),
-                            0,
-                            Record_nsw_nuw(False, False),
-                        )
-                        new2 = New(
-                            arith_addi_op,
-                            None,
-                            (new1, c),
-                            0,
-                            Record_nsw_nuw(False, False),
-                        )
-                        return rule, new2
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.muli"
-        or getattr(v1, "op", NO_OP).name == "arith.muli"
-    ):
+    if name_of_v0 == "arith.addi" or name_of_v1 == "arith.addi":
+        if rule := rewrite_arith_addi_op_with_arith_addi_op(v, v0, v1):
+            return rule
+    if name_of_v0 == "arith.muli" or name_of_v1 == "arith.muli":
         rule = "(arith.addi (arith.muli x (arith.constant [c])) x) => (arith.muli x (arith.constant [c+1]))"
         for arith_muli, x_2 in (v0, v1), (v1, v0):
             if getattr(arith_muli, "op", NO_OP).name == "arith.muli":
                 for x, arith_constant in (
                     arith_muli.op._operands,
-                    arith_muli.op._operands[::-1],
+                    [*arith_muli.op._operands][::-1],
                 ):
                     if (
                         getattr(arith_constant, "op", NO_OP).name == "arith.constant"
                         and x is x_2
-                        and HOST.op(v) is arith_addi_op
-                        and HOST.op(arith_muli) is arith_muli_op
-                        and HOST.op(arith_constant) is arith_constant_op
+                        and (info_of_v := HOST.describe(v)).op is arith_addi_op
+                        and HOST.describe(arith_muli).op is arith_muli_op
+                        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                        is arith_constant_op
                     ):
-                        c = HOST.auxint(arith_constant)
+                        c = info_of_arith_constant.auxint
                         new1 = New(
                             arith_constant_op,
-                            HOST.type(v),
+                            info_of_v.type,
                             (),
-                            wrap(c + 1, HOST.type(v).bits),
+                            wrap(c + 1, info_of_v.type.bits),
                         )
                         new2 = New(
                             arith_muli_op,
                             None,
                             (x, new1),
                             0,
-                            Record_nsw_nuw(False, False),
+                            new_record(Record_nsw_nuw, (False, False)),
                         )
                         return rule, new2
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.muli"
-        and getattr(v1, "op", NO_OP).name == "arith.muli"
-    ):
+    if name_of_v0 == "arith.muli" and name_of_v1 == "arith.muli":
         rule = "(arith.addi m:(arith.muli x y) n:(arith.muli x z)) && m.Uses == 1 && n.Uses == 1 => (arith.muli x (arith.addi y z))"
         for m, n in (v0, v1), (v1, v0):
-            for x, y in m.op._operands, m.op._operands[::-1]:
-                for x_2, z in n.op._operands, n.op._operands[::-1]:
+            for x, y in m.op._operands, [*m.op._operands][::-1]:
+                for x_2, z in n.op._operands, [*n.op._operands][::-1]:
                     if (
                         x is x_2
-                        and HOST.op(v) is arith_addi_op
-                        and HOST.op(m) is arith_muli_op
-                        and HOST.op(n) is arith_muli_op
-                        and HOST.uses(m) == 1
-                        and HOST.uses(n) == 1
+                        and (info_of_v := HOST.describe(v)).op is arith_addi_op
+                        and HOST.describe(m).op is arith_muli_op
+                        and HOST.describe(n).op is arith_muli_op
+                        and HOST.watched_uses(m) == 1
+                        and HOST.watched_uses(n) == 1
                     ):
                         new1 = New(
                             arith_addi_op,
-                            HOST.type(v),
+                            info_of_v.type,
                             (y, z),
                             0,
-                            Record_nsw_nuw(False, False),
+                            new_record(Record_nsw_nuw, (False, False)),
                         )
                         new2 = New(
                             arith_muli_op,
                             None,
                             (x, new1),
                             0,
-                            Record_nsw_nuw(False, False),
+                            new_record(Record_nsw_nuw, (False, False)),
                         )
                         return rule, new2
 
 
-def rewrite_arith_addi_op_with_arith_shli_op(v, v0, v1):
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.muli"
-        or getattr(v1, "op", NO_OP).name == "arith.muli"
-    ):
+def rewrite_arith_addi_op_with_arith_shli_op(v, v0, v1, name_of_v1, name_of_v0):
+    if name_of_v0 == "arith.muli" or name_of_v1 == "arith.muli":
         rule = "(arith.addi (arith.muli x (arith.constant [c])) (arith.shli x (arith.constant [n]))) => (arith.muli x (arith.constant [c+twoTo(n)]))"
         arith_muli, arith_shli = v0, v1
         if getattr(arith_shli, "op", NO_OP).name != "arith.shli":
             arith_muli, arith_shli = arith_shli, arith_muli
         if (
-            getattr((arith_constant_2 := arith_shli.op._operands[1]), "op", NO_OP).name
+            getattr(
+                (arith_constant_2 := [*arith_shli.op._operands][1]), "op", NO_OP
+            ).name
             == "arith.constant"
         ):
             for x, arith_constant in (
                 arith_muli.op._operands,
-                arith_muli.op._operands[::-1],
+                [*arith_muli.op._operands][::-1],
             ):
                 if (
                     getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                    and x is arith_shli.op._operands[0]
-                    and HOST.op(v) is arith_addi_op
-                    and HOST.op(arith_muli) is arith_muli_op
-                    and HOST.op(arith_constant) is arith_constant_op
-                    and HOST.op(arith_shli) is arith_shli_op
-                    and HOST.op(arith_constant_2) is arith_constant_op
-                    and HOST.type(v) is not types.INDEX
+                    and x is [*arith_shli.op._operands][0]
+                    and (info_of_v := HOST.describe(v)).op is arith_addi_op
+                    and HOST.describe(arith_muli).op is arith_muli_op
+                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                    is arith_constant_op
+                    and HOST.describe(arith_shli).op is arith_shli_op
+                    and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                    is arith_constant_op
+                    and info_of_v.type is not types.INDEX
                 ):
-                    c = HOST.auxint(arith_constant)
-                    n = HOST.auxint(arith_constant_2)
+                    c = info_of_arith_constant.auxint
+                    n = info_of_arith_constant_2.auxint
                     new1 = New(
                         arith_constant_op,
-                        HOST.type(v),
+                        info_of_v.type,
                         (),
-                        wrap(c + twoTo(n, HOST.type(v).bits), HOST.type(v).bits),
+                        wrap(c + twoTo(n, info_of_v.type.bits), info_of_v.type.bits),
                     )
                     new2 = New(
-                        arith_muli_op, None, (x, new1), 0, Record_nsw_nuw(False, False)
+                        arith_muli_op,
+                        None,
+                        (x, new1),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
                     )
                     return rule, new2
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.addi"
-        or getattr(v1, "op", NO_OP).name == "arith.addi"
-    ):
+    if name_of_v0 == "arith.addi" or name_of_v1 == "arith.addi":
         rule = (
             "(arith.addi s:(arith.addi y (arith.shli x (arith.constant [m]))) (arith.shli x (arith.constant [n]))) && s.Uses "
             "== 1 => (arith.addi y (arith.muli x (arith.constant [twoTo(m)+twoTo(n)])))"
@@ -603,48 +642,55 @@ def rewrite_arith_addi_op_with_arith_shli_op(v, v0, v1):
             s, arith_shli_2 = arith_shli_2, s
         if (
             getattr(
-                (arith_constant_2 := arith_shli_2.op._operands[1]), "op", NO_OP
+                (arith_constant_2 := [*arith_shli_2.op._operands][1]), "op", NO_OP
             ).name
             == "arith.constant"
         ):
-            for y, arith_shli in s.op._operands, s.op._operands[::-1]:
+            for y, arith_shli in s.op._operands, [*s.op._operands][::-1]:
                 if (
                     getattr(arith_shli, "op", NO_OP).name == "arith.shli"
                     and getattr(
-                        (arith_constant := arith_shli.op._operands[1]), "op", NO_OP
+                        (arith_constant := [*arith_shli.op._operands][1]), "op", NO_OP
                     ).name
                     == "arith.constant"
-                    and arith_shli.op._operands[0] is arith_shli_2.op._operands[0]
-                    and HOST.op(v) is arith_addi_op
-                    and HOST.op(s) is arith_addi_op
-                    and HOST.op(arith_shli) is arith_shli_op
-                    and HOST.op(arith_constant) is arith_constant_op
-                    and HOST.op(arith_shli_2) is arith_shli_op
-                    and HOST.op(arith_constant_2) is arith_constant_op
-                    and HOST.type(v) is not types.INDEX
-                    and HOST.uses(s) == 1
+                    and [*arith_shli.op._operands][0] is [*arith_shli_2.op._operands][0]
+                    and (info_of_v := HOST.describe(v)).op is arith_addi_op
+                    and HOST.describe(s).op is arith_addi_op
+                    and HOST.describe(arith_shli).op is arith_shli_op
+                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                    is arith_constant_op
+                    and HOST.describe(arith_shli_2).op is arith_shli_op
+                    and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                    is arith_constant_op
+                    and info_of_v.type is not types.INDEX
+                    and HOST.watched_uses(s) == 1
                 ):
-                    x = arith_shli.op._operands[0]
-                    m = HOST.auxint(arith_constant)
-                    n = HOST.auxint(arith_constant_2)
+                    x = [*arith_shli.op._operands][0]
+                    m = info_of_arith_constant.auxint
+                    n = info_of_arith_constant_2.auxint
                     new1 = New(
                         arith_constant_op,
-                        HOST.type(v),
+                        info_of_v.type,
                         (),
                         wrap(
-                            twoTo(m, HOST.type(v).bits) + twoTo(n, HOST.type(v).bits),
-                            HOST.type(v).bits,
+                            twoTo(m, info_of_v.type.bits)
+                            + twoTo(n, info_of_v.type.bits),
+                            info_of_v.type.bits,
                         ),
                     )
                     new2 = New(
                         arith_muli_op,
-                        HOST.type(v),
+                        info_of_v.type,
                         (x, new1),
                         0,
-                        Record_nsw_nuw(False, False),
+                        new_record(Record_nsw_nuw, (False, False)),
                     )
                     new3 = New(
-                        arith_addi_op, None, (y, new2), 0, Record_nsw_nuw(False, False)
+                        arith_addi_op,
+                        None,
+                        (y, new2),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
                     )
                     return rule, new3
         rule = (
@@ -655,141 +701,154 @@ def rewrite_arith_addi_op_with_arith_shli_op(v, v0, v1):
         if getattr(arith_shli, "op", NO_OP).name != "arith.shli":
             s, arith_shli = arith_shli, s
         if (
-            getattr((arith_constant_2 := arith_shli.op._operands[1]), "op", NO_OP).name
+            getattr(
+                (arith_constant_2 := [*arith_shli.op._operands][1]), "op", NO_OP
+            ).name
             == "arith.constant"
         ):
-            for y, arith_muli in s.op._operands, s.op._operands[::-1]:
+            for y, arith_muli in s.op._operands, [*s.op._operands][::-1]:
                 if getattr(arith_muli, "op", NO_OP).name == "arith.muli":
                     for x, arith_constant in (
                         arith_muli.op._operands,
-                        arith_muli.op._operands[::-1],
+                        [*arith_muli.op._operands][::-1],
                     ):
                         if (
                             getattr(arith_constant, "op", NO_OP).name
                             == "arith.constant"
-                            and x is arith_shli.op._operands[0]
-                            and HOST.op(v) is arith_addi_op
-                            and HOST.op(s) is arith_addi_op
-                            and HOST.op(arith_muli) is arith_muli_op
-                            and HOST.op(arith_constant) is arith_constant_op
-                            and HOST.op(arith_shli) is arith_shli_op
-                            and HOST.op(arith_constant_2) is arith_constant_op
-                            and HOST.type(v) is not types.INDEX
-                            and HOST.uses(s) == 1
+                            and x is [*arith_shli.op._operands][0]
+                            and (info_of_v := HOST.describe(v)).op is arith_addi_op
+                            and HOST.describe(s).op is arith_addi_op
+                            and HOST.describe(arith_muli).op is arith_muli_op
+                            and (
+                                info_of_arith_constant := HOST.describe(arith_constant)
+                            ).op
+                            is arith_constant_op
+                            and HOST.describe(arith_shli).op is arith_shli_op
+                            and (
+                                info_of_arith_constant_2 := HOST.describe(
+                                    arith_constant_2
+                                )
+                            ).op
+                            is arith_constant_op
+                            and info_of_v.type is not types.INDEX
+                            and HOST.watched_uses(s) == 1
                         ):
-                            c = HOST.auxint(arith_constant)
-                            n = HOST.auxint(arith_constant_2)
+                            c = info_of_arith_constant.auxint
+                            n = info_of_arith_constant_2.auxint
                             new1 = New(
                                 arith_constant_op,
-                                HOST.type(v),
+                                info_of_v.type,
                                 (),
                                 wrap(
-                                    c + twoTo(n, HOST.type(v).bits), HOST.type(v).bits
+                                    c + twoTo(n, info_of_v.type.bits),
+                                    info_of_v.type.bits,
                                 ),
                             )
                             new2 = New(
                                 arith_muli_op,
-                                HOST.type(v),
+                                info_of_v.type,
                                 (x, new1),
                                 0,
-                                Record_nsw_nuw(False, False),
+                                new_record(Record_nsw_nuw, (False, False)),
                             )
                             new3 = New(
                                 arith_addi_op,
                                 None,
                                 (y, new2),
                                 0,
-                                Record_nsw_nuw(False, False),
+                                new_record(Record_nsw_nuw, (False, False)),
                             )
                             return rule, new3
 
 
-def rewrite_arith_addi_op_with_arith_andi_op(v, v0, v1):
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.xori"
-        or getattr(v1, "op", NO_OP).name == "arith.xori"
-    ):
-        rule = "(arith.addi (arith.andi x y) (arith.xori x y)) => (arith.ori x y)"
-        arith_andi, arith_xori = v0, v1
-        if getattr(arith_xori, "op", NO_OP).name != "arith.xori":
-            arith_andi, arith_xori = arith_xori, arith_andi
-        for x, y in arith_andi.op._operands, arith_andi.op._operands[::-1]:
-            for x_2, y_2 in arith_xori.op._operands, arith_xori.op._operands[::-1]:
-                if (
-                    x is x_2
-                    and y is y_2
-                    and HOST.op(v) is arith_addi_op
-                    and HOST.op(arith_andi) is arith_andi_op
-                    and HOST.op(arith_xori) is arith_xori_op
-                ):
-                    new1 = New(arith_ori_op, None, (x, y))
-                    return rule, new1
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.ori"
-        or getattr(v1, "op", NO_OP).name == "arith.ori"
-    ):
-        rule = "(arith.addi (arith.andi x y) (arith.ori x y)) => (arith.addi x y)"
-        arith_andi, arith_ori = v0, v1
-        if getattr(arith_ori, "op", NO_OP).name != "arith.ori":
-            arith_andi, arith_ori = arith_ori, arith_andi
-        for x, y in arith_andi.op._operands, arith_andi.op._operands[::-1]:
-            for x_2, y_2 in arith_ori.op._operands, arith_ori.op._operands[::-1]:
-                if (
-                    x is x_2
-                    and y is y_2
-                    and HOST.op(v) is arith_addi_op
-                    and HOST.op(arith_andi) is arith_andi_op
-                    and HOST.op(arith_ori) is arith_ori_op
-                ):
-                    new1 = New(
-                        arith_addi_op, None, (x, y), 0, Record_nsw_nuw(False, False)
-                    )
-                    return rule, new1
+def rewrite_arith_addi_op_with_arith_select_op(v, v0, v1):
+    rule = "(arith.addi x s:(arith.select test y (arith.constant [0]))) && s.Uses == 1 => (arith.select test (arith.addi x y) x)"
+    for x, s in (v0, v1), (v1, v0):
+        if (
+            getattr(s, "op", NO_OP).name == "arith.select"
+            and getattr((arith_constant := [*s.op._operands][2]), "op", NO_OP).name
+            == "arith.constant"
+            and HOST.describe(arith_constant).auxint == 0
+            and (info_of_v := HOST.describe(v)).op is arith_addi_op
+            and HOST.describe(s).op is arith_select_op
+            and HOST.describe(arith_constant).op is arith_constant_op
+            and HOST.watched_uses(s) == 1
+        ):
+            test, y, _ = s.op._operands
+            new1 = New(
+                arith_addi_op,
+                info_of_v.type,
+                (x, y),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
+            new2 = New(arith_select_op, None, (test, new1, x))
+            return rule, new2
+    rule = "(arith.addi x s:(arith.select test (arith.constant [0]) y)) && s.Uses == 1 => (arith.select test x (arith.addi x y))"
+    for x, s in (v0, v1), (v1, v0):
+        if (
+            getattr(s, "op", NO_OP).name == "arith.select"
+            and getattr((arith_constant := [*s.op._operands][1]), "op", NO_OP).name
+            == "arith.constant"
+            and HOST.describe(arith_constant).auxint == 0
+            and (info_of_v := HOST.describe(v)).op is arith_addi_op
+            and HOST.describe(s).op is arith_select_op
+            and HOST.describe(arith_constant).op is arith_constant_op
+            and HOST.watched_uses(s) == 1
+        ):
+            test, _, y = s.op._operands
+            new1 = New(
+                arith_addi_op,
+                info_of_v.type,
+                (x, y),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
+            new2 = New(arith_select_op, None, (test, x, new1))
+            return rule, new2
 
 
 @RULES.on(arith_andi_op, depth=4, reads_uses=True)
 def rewrite_arith_andi_op(v, config):
     v0, v1 = v.op._operands
+    name_of_v0 = getattr(v0, "op", NO_OP).name
+    name_of_v1 = getattr(v1, "op", NO_OP).name
     if (
-        getattr(v0, "op", NO_OP).name == "arith.constant"
-        and getattr(v1, "op", NO_OP).name == "arith.constant"
-        and HOST.op(v) is arith_andi_op
-        and HOST.op(v0) is arith_constant_op
-        and HOST.op(v1) is arith_constant_op
+        name_of_v0 == "arith.constant"
+        and name_of_v1 == "arith.constant"
+        and HOST.describe(v).op is arith_andi_op
+        and (info_of_arith_constant := HOST.describe(v0)).op is arith_constant_op
+        and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
     ):
         rule = "(arith.andi (arith.constant [c]) (arith.constant [d])) => (arith.constant [c&d])"
-        c = HOST.auxint(v0)
-        d = HOST.auxint(v1)
+        c = info_of_arith_constant.auxint
+        d = info_of_arith_constant_2.auxint
         new1 = New(arith_constant_op, None, (), c & d)
         return rule, new1
-    if v0 is v1 and HOST.op(v) is arith_andi_op:
+    if v0 is v1 and HOST.describe(v).op is arith_andi_op:
         rule = "(arith.andi x x) => x"
         x = v0
         return rule, x
     if (
-        getattr(v1, "op", NO_OP).name == "arith.constant"
-        and HOST.auxint(v1) == -1
-        and HOST.op(v) is arith_andi_op
-        and HOST.op(v1) is arith_constant_op
+        name_of_v1 == "arith.constant"
+        and HOST.describe(v1).auxint == -1
+        and HOST.describe(v).op is arith_andi_op
+        and HOST.describe(v1).op is arith_constant_op
     ):
         rule = "(arith.andi x (arith.constant [-1])) => x"
         x = v0
         return rule, x
     if (
-        getattr(v0, "op", NO_OP).name == "arith.constant"
-        and HOST.auxint(v0) == -1
-        and HOST.op(v) is arith_andi_op
-        and HOST.op(v0) is arith_constant_op
+        name_of_v0 == "arith.constant"
+        and HOST.describe(v0).auxint == -1
+        and HOST.describe(v).op is arith_andi_op
+        and HOST.describe(v0).op is arith_constant_op
     ):
         rule = "(arith.andi x (arith.constant [-1])) => x"
         x = v1
         return rule, x
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.andi"
-        or getattr(v1, "op", NO_OP).name == "arith.andi"
-    ) and (
-        getattr(v1, "op", NO_OP).name == "arith.constant"
-        or getattr(v0, "op", NO_OP).name == "arith.constant"
+    if (name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi") and (
+        name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
     ):
         rule = "(arith.andi (arith.andi x (arith.constant [c])) (arith.constant [d])) => (arith.andi x (arith.constant [c&d]))"
         arith_andi, arith_constant_2 = v0, v1
@@ -800,60 +859,61 @@ def rewrite_arith_andi_op(v, config):
             x, arith_constant = arith_constant, x
         if (
             getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-            and HOST.op(v) is arith_andi_op
-            and HOST.op(arith_andi) is arith_andi_op
-            and HOST.op(arith_constant) is arith_constant_op
-            and HOST.op(arith_constant_2) is arith_constant_op
+            and (info_of_v := HOST.describe(v)).op is arith_andi_op
+            and HOST.describe(arith_andi).op is arith_andi_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+            is arith_constant_op
         ):
-            c = HOST.auxint(arith_constant)
-            d = HOST.auxint(arith_constant_2)
-            new1 = New(arith_constant_op, HOST.type(v), (), c & d)
+            c = info_of_arith_constant.auxint
+            d = info_of_arith_constant_2.auxint
+            new1 = New(arith_constant_op, info_of_v.type, (), c & d)
             new2 = New(arith_andi_op, None, (x, new1))
             return rule, new2
-    if HOST.op(v) is arith_andi_op:
+    if (info_of_v := HOST.describe(v)).op is arith_andi_op:
         rule = "(arith.andi _ _) && isExact(within(bitsOf(v), width(v))) => (arith.constant [resize(bitsOf(v).sure)])"
-        if HOST.type(v) is not types.INDEX and isExact(
-            within(bitsOf(v), HOST.type(v).bits)
+        if info_of_v.type is not types.INDEX and isExact(
+            within(bitsOf(v), info_of_v.type.bits)
         ):
             new1 = New(
-                arith_constant_op, None, (), wrap(bitsOf(v).sure, HOST.type(v).bits)
+                arith_constant_op, None, (), wrap(bitsOf(v).sure, info_of_v.type.bits)
             )
             return rule, new1
-    if getattr(v0, "op", NO_OP).name in {
+    if name_of_v0 in {
         "arith.constant",
         "arith.ori",
         "arith.andi",
         "arith.xori",
         "arith.extsi",
-    } or getattr(v1, "op", NO_OP).name in {
+    } or name_of_v1 in {
         "arith.constant",
         "arith.ori",
         "arith.andi",
         "arith.xori",
         "arith.extsi",
     }:
-        if rule := rewrite_arith_andi_op_with_arith_constant_op_etc(v, v0, v1):
+        if rule := rewrite_arith_andi_op_with_arith_constant_op_etc(
+            v, v0, v1, name_of_v0, name_of_v1
+        ):
             return rule
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.extui"
-        and getattr(v1, "op", NO_OP).name == "arith.extui"
-    ):
+    if name_of_v0 == "arith.extui" and name_of_v1 == "arith.extui":
         rule = "(arith.andi m:(arith.extui x) n:(arith.extui y)) && m.Uses == 1 && n.Uses == 1 => (arith.extui (arith.andi x y))"
         for m, n in (v0, v1), (v1, v0):
             if (
-                HOST.op(v) is arith_andi_op
-                and HOST.op(m) is arith_extui_op
-                and HOST.op(n) is arith_extui_op
+                (info_of_v := HOST.describe(v)).op is arith_andi_op
+                and HOST.describe(m).op is arith_extui_op
+                and HOST.describe(n).op is arith_extui_op
             ):
-                x = m.op._operands[0]
-                y = n.op._operands[0]
+                x = [*m.op._operands][0]
+                y = [*n.op._operands][0]
                 if (
                     HOST.type(y) is HOST.type(x)
                     and (
-                        HOST.type(v).bits == 64
-                        or HOST.type(v).bits == 32
-                        or HOST.type(v).bits == 16
-                        or HOST.type(v).bits <= 8
+                        info_of_v.type.bits == 64
+                        or info_of_v.type.bits == 32
+                        or info_of_v.type.bits == 16
+                        or info_of_v.type.bits <= 8
                     )
                     and (
                         HOST.type(x).bits == 64
@@ -861,155 +921,95 @@ def rewrite_arith_andi_op(v, config):
                         or HOST.type(x).bits == 16
                         or HOST.type(x).bits <= 8
                     )
-                    and HOST.uses(m) == 1
-                    and HOST.uses(n) == 1
+                    and HOST.watched_uses(m) == 1
+                    and HOST.watched_uses(n) == 1
                 ):
                     new1 = New(arith_andi_op, HOST.type(x), (x, y))
                     new2 = New(arith_extui_op, None, (new1,))
                     if HOST.accepts(v, new2):
                         return rule, new2
-    elif (
-        getattr(v0, "op", NO_OP).name == "arith.cmpi"
-        and getattr(v1, "op", NO_OP).name == "arith.cmpi"
-    ):
+    elif name_of_v0 == "arith.cmpi" and name_of_v1 == "arith.cmpi":
         if rule := rewrite_arith_andi_op_with_more(v, v0, v1):
             return rule
         if rule := rewrite_arith_andi_op_with_more_2(v, v0, v1):
             return rule
 
 
-def rewrite_arith_andi_op_with_arith_constant_op(v, v0, v1):
+def rewrite_arith_andi_op_with_arith_constant_op(v, v0, v1, name_of_v0, name_of_v1):
     rule = "(arith.andi x (arith.constant [c])) && cut(possible(x), c)&^c == 0 => x"
     for x, arith_constant in (v0, v1), (v1, v0):
         if (
             getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-            and HOST.op(v) is arith_andi_op
-            and HOST.op(arith_constant) is arith_constant_op
+            and (info_of_v := HOST.describe(v)).op is arith_andi_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
         ):
-            c = HOST.auxint(arith_constant)
+            c = info_of_arith_constant.auxint
             if (
-                HOST.type(v) is not types.INDEX
-                and cut(possible(x), c, HOST.type(v).bits) & ~c == 0
+                info_of_v.type is not types.INDEX
+                and cut(possible(x), c, info_of_v.type.bits) & ~c == 0
             ):
                 return rule, x
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.ori"
-        or getattr(v1, "op", NO_OP).name == "arith.ori"
-    ):
+    if name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori":
         rule = "(arith.andi (arith.ori x y) k:(arith.constant [c])) && cut(possible(y), c)&c == 0 => (arith.andi x k)"
         arith_ori, k = v0, v1
         if getattr(k, "op", NO_OP).name != "arith.constant":
             arith_ori, k = k, arith_ori
-        for x, y in arith_ori.op._operands, arith_ori.op._operands[::-1]:
+        for x, y in arith_ori.op._operands, [*arith_ori.op._operands][::-1]:
             if (
-                HOST.op(v) is arith_andi_op
-                and HOST.op(arith_ori) is arith_ori_op
-                and HOST.op(k) is arith_constant_op
+                (info_of_v := HOST.describe(v)).op is arith_andi_op
+                and HOST.describe(arith_ori).op is arith_ori_op
+                and (info_of_k := HOST.describe(k)).op is arith_constant_op
             ):
-                c = HOST.auxint(k)
+                c = info_of_k.auxint
                 if (
-                    HOST.type(v) is not types.INDEX
-                    and cut(possible(y), c, HOST.type(v).bits) & c == 0
+                    info_of_v.type is not types.INDEX
+                    and cut(possible(y), c, info_of_v.type.bits) & c == 0
                 ):
                     new1 = New(arith_andi_op, None, (x, k))
                     return rule, new1
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.xori"
-        or getattr(v1, "op", NO_OP).name == "arith.xori"
-    ):
+    if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
         rule = "(arith.andi (arith.xori x y) k:(arith.constant [c])) && cut(possible(y), c)&c == 0 => (arith.andi x k)"
         arith_xori, k = v0, v1
         if getattr(k, "op", NO_OP).name != "arith.constant":
             arith_xori, k = k, arith_xori
-        for x, y in arith_xori.op._operands, arith_xori.op._operands[::-1]:
+        for x, y in arith_xori.op._operands, [*arith_xori.op._operands][::-1]:
             if (
-                HOST.op(v) is arith_andi_op
-                and HOST.op(arith_xori) is arith_xori_op
-                and HOST.op(k) is arith_constant_op
+                (info_of_v := HOST.describe(v)).op is arith_andi_op
+                and HOST.describe(arith_xori).op is arith_xori_op
+                and (info_of_k := HOST.describe(k)).op is arith_constant_op
             ):
-                c = HOST.auxint(k)
+                c = info_of_k.auxint
                 if (
-                    HOST.type(v) is not types.INDEX
-                    and cut(possible(y), c, HOST.type(v).bits) & c == 0
+                    info_of_v.type is not types.INDEX
+                    and cut(possible(y), c, info_of_v.type.bits) & c == 0
                 ):
                     new1 = New(arith_andi_op, None, (x, k))
                     return rule, new1
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.addi"
-        or getattr(v1, "op", NO_OP).name == "arith.addi"
-    ):
+    if name_of_v0 == "arith.addi" or name_of_v1 == "arith.addi":
         rule = "(arith.andi (arith.addi x (arith.constant [d])) k:(arith.constant [c])) && unsigned(c) < unsigned(d&-d) => (arith.andi x k)"
         arith_addi, k = v0, v1
         if getattr(k, "op", NO_OP).name != "arith.constant":
             arith_addi, k = k, arith_addi
-        for x, arith_constant in arith_addi.op._operands, arith_addi.op._operands[::-1]:
+        for x, arith_constant in (
+            arith_addi.op._operands,
+            [*arith_addi.op._operands][::-1],
+        ):
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                and HOST.op(v) is arith_andi_op
-                and HOST.op(arith_addi) is arith_addi_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.op(k) is arith_constant_op
+                and (info_of_v := HOST.describe(v)).op is arith_andi_op
+                and HOST.describe(arith_addi).op is arith_addi_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_k := HOST.describe(k)).op is arith_constant_op
             ):
-                d = HOST.auxint(arith_constant)
-                c = HOST.auxint(k)
-                if HOST.type(v) is not types.INDEX and uwrap(
-                    c, HOST.type(v).bits
-                ) < uwrap(d & -d, HOST.type(v).bits):
+                d = info_of_arith_constant.auxint
+                c = info_of_k.auxint
+                if info_of_v.type is not types.INDEX and uwrap(
+                    c, info_of_v.type.bits
+                ) < uwrap(d & -d, info_of_v.type.bits):
                     new1 = New(arith_andi_op, None, (x, k))
                     return rule, new1
-
-
-def rewrite_arith_andi_op_with_arith_ori_op(v, v0, v1):
-    rule = "(arith.andi x (arith.ori (arith.xori x (arith.constant [-1])) y)) => (arith.andi x y)"
-    for x, arith_ori in (v0, v1), (v1, v0):
-        if getattr(arith_ori, "op", NO_OP).name == "arith.ori":
-            for arith_xori, y in arith_ori.op._operands, arith_ori.op._operands[::-1]:
-                if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
-                    for x_2, arith_constant in (
-                        arith_xori.op._operands,
-                        arith_xori.op._operands[::-1],
-                    ):
-                        if (
-                            getattr(arith_constant, "op", NO_OP).name
-                            == "arith.constant"
-                            and HOST.auxint(arith_constant) == -1
-                            and x is x_2
-                            and HOST.op(v) is arith_andi_op
-                            and HOST.op(arith_ori) is arith_ori_op
-                            and HOST.op(arith_xori) is arith_xori_op
-                            and HOST.op(arith_constant) is arith_constant_op
-                        ):
-                            new1 = New(arith_andi_op, None, (x, y))
-                            return rule, new1
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.xori"
-        or getattr(v1, "op", NO_OP).name == "arith.xori"
-    ):
-        rule = "(arith.andi (arith.ori x y) (arith.xori (arith.andi x y) (arith.constant [-1]))) => (arith.xori x y)"
-        arith_ori, arith_xori = v0, v1
-        if getattr(arith_xori, "op", NO_OP).name != "arith.xori":
-            arith_ori, arith_xori = arith_xori, arith_ori
-        for x, y in arith_ori.op._operands, arith_ori.op._operands[::-1]:
-            arith_andi, arith_constant = arith_xori.op._operands
-            if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
-                arith_andi, arith_constant = arith_constant, arith_andi
-            if (
-                getattr(arith_andi, "op", NO_OP).name == "arith.andi"
-                and getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                and HOST.auxint(arith_constant) == -1
-            ):
-                for x_2, y_2 in arith_andi.op._operands, arith_andi.op._operands[::-1]:
-                    if (
-                        x is x_2
-                        and y is y_2
-                        and HOST.op(v) is arith_andi_op
-                        and HOST.op(arith_ori) is arith_ori_op
-                        and HOST.op(arith_xori) is arith_xori_op
-                        and HOST.op(arith_andi) is arith_andi_op
-                        and HOST.op(arith_constant) is arith_constant_op
-                    ):
-                        new1 = New(arith_xori_op, None, (x, y))
-                        return rule, new1
 
 
 def rewrite_arith_andi_op_with_more(v, v0, v1):
@@ -1019,14 +1019,15 @@ def rewrite_arith_andi_op_with_more(v, v0, v1):
     )
     for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
         if (
-            arith_cmpi.op._operands[0] is arith_cmpi_2.op._operands[0]
-            and arith_cmpi.op._operands[1] is arith_cmpi_2.op._operands[1]
-            and HOST.op(v) is arith_andi_op
-            and HOST.op(arith_cmpi) is arith_cmpi_op
-            and HOST.op(arith_cmpi_2) is arith_cmpi_op
+            [*arith_cmpi.op._operands][0] is [*arith_cmpi_2.op._operands][0]
+            and [*arith_cmpi.op._operands][1] is [*arith_cmpi_2.op._operands][1]
+            and HOST.describe(v).op is arith_andi_op
+            and (info_of_arith_cmpi := HOST.describe(arith_cmpi)).op is arith_cmpi_op
+            and (info_of_arith_cmpi_2 := HOST.describe(arith_cmpi_2)).op
+            is arith_cmpi_op
         ):
-            p = HOST.aux(arith_cmpi)
-            q = HOST.aux(arith_cmpi_2)
+            p = info_of_arith_cmpi.aux
+            q = info_of_arith_cmpi_2.aux
             if isPredicate(andi(outcomes(p), outcomes(q))):
                 x, y = arith_cmpi.op._operands
                 new1 = New(
@@ -1043,15 +1044,16 @@ def rewrite_arith_andi_op_with_more(v, v0, v1):
     )
     for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
         if (
-            arith_cmpi.op._operands[0] is arith_cmpi_2.op._operands[0]
-            and arith_cmpi.op._operands[1] is arith_cmpi_2.op._operands[1]
-            and HOST.op(v) is arith_andi_op
-            and HOST.op(arith_cmpi) is arith_cmpi_op
-            and HOST.op(arith_cmpi_2) is arith_cmpi_op
+            [*arith_cmpi.op._operands][0] is [*arith_cmpi_2.op._operands][0]
+            and [*arith_cmpi.op._operands][1] is [*arith_cmpi_2.op._operands][1]
+            and HOST.describe(v).op is arith_andi_op
+            and (info_of_arith_cmpi := HOST.describe(arith_cmpi)).op is arith_cmpi_op
+            and (info_of_arith_cmpi_2 := HOST.describe(arith_cmpi_2)).op
+            is arith_cmpi_op
         ):
-            p = HOST.aux(arith_cmpi)
-            x = arith_cmpi.op._operands[0]
-            q = HOST.aux(arith_cmpi_2)
+            p = info_of_arith_cmpi.aux
+            x = [*arith_cmpi.op._operands][0]
+            q = info_of_arith_cmpi_2.aux
             if HOST.type(x) is not types.INDEX and isSettled(
                 andi(outcomes(p), outcomes(q))
             ):
@@ -1068,24 +1070,26 @@ def rewrite_arith_andi_op_with_more(v, v0, v1):
     )
     for strict, arith_cmpi in (v0, v1), (v1, v0):
         if (
-            getattr((arith_constant := strict.op._operands[1]), "op", NO_OP).name
+            getattr((arith_constant := [*strict.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
             and getattr(
-                (arith_constant_2 := arith_cmpi.op._operands[1]), "op", NO_OP
+                (arith_constant_2 := [*arith_cmpi.op._operands][1]), "op", NO_OP
             ).name
             == "arith.constant"
-            and strict.op._operands[0] is arith_cmpi.op._operands[0]
-            and HOST.op(v) is arith_andi_op
-            and HOST.op(strict) is arith_cmpi_op
-            and HOST.op(arith_constant) is arith_constant_op
-            and HOST.op(arith_cmpi) is arith_cmpi_op
-            and HOST.op(arith_constant_2) is arith_constant_op
+            and [*strict.op._operands][0] is [*arith_cmpi.op._operands][0]
+            and HOST.describe(v).op is arith_andi_op
+            and (info_of_strict := HOST.describe(strict)).op is arith_cmpi_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
+            and (info_of_arith_cmpi := HOST.describe(arith_cmpi)).op is arith_cmpi_op
+            and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+            is arith_constant_op
         ):
-            p = HOST.aux(strict)
-            x = strict.op._operands[0]
-            c = HOST.auxint(arith_constant)
-            q = HOST.aux(arith_cmpi)
-            d = HOST.auxint(arith_constant_2)
+            p = info_of_strict.aux
+            x = [*strict.op._operands][0]
+            c = info_of_arith_constant.auxint
+            q = info_of_arith_cmpi.aux
+            d = info_of_arith_constant_2.auxint
             if HOST.type(x) is not types.INDEX and implies(
                 p, c, q, d, HOST.type(x).bits
             ):
@@ -1096,24 +1100,27 @@ def rewrite_arith_andi_op_with_more(v, v0, v1):
     )
     for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
         if (
-            getattr((arith_constant := arith_cmpi.op._operands[1]), "op", NO_OP).name
+            getattr((arith_constant := [*arith_cmpi.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
             and getattr(
-                (arith_constant_2 := arith_cmpi_2.op._operands[1]), "op", NO_OP
+                (arith_constant_2 := [*arith_cmpi_2.op._operands][1]), "op", NO_OP
             ).name
             == "arith.constant"
-            and arith_cmpi.op._operands[0] is arith_cmpi_2.op._operands[0]
-            and HOST.op(v) is arith_andi_op
-            and HOST.op(arith_cmpi) is arith_cmpi_op
-            and HOST.op(arith_constant) is arith_constant_op
-            and HOST.op(arith_cmpi_2) is arith_cmpi_op
-            and HOST.op(arith_constant_2) is arith_constant_op
+            and [*arith_cmpi.op._operands][0] is [*arith_cmpi_2.op._operands][0]
+            and HOST.describe(v).op is arith_andi_op
+            and (info_of_arith_cmpi := HOST.describe(arith_cmpi)).op is arith_cmpi_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
+            and (info_of_arith_cmpi_2 := HOST.describe(arith_cmpi_2)).op
+            is arith_cmpi_op
+            and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+            is arith_constant_op
         ):
-            p = HOST.aux(arith_cmpi)
-            x = arith_cmpi.op._operands[0]
-            c = HOST.auxint(arith_constant)
-            q = HOST.aux(arith_cmpi_2)
-            d = HOST.auxint(arith_constant_2)
+            p = info_of_arith_cmpi.aux
+            x = [*arith_cmpi.op._operands][0]
+            c = info_of_arith_constant.auxint
+            q = info_of_arith_cmpi_2.aux
+            d = info_of_arith_constant_2.auxint
             if HOST.type(x) is not types.INDEX and implies(
                 p, c, negated(q), d, HOST.type(x).bits
             ):
@@ -1126,24 +1133,26 @@ def rewrite_arith_andi_op_with_more(v, v0, v1):
     )
     for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
         if (
-            HOST.aux(arith_cmpi) == "ne"
-            and getattr((k := arith_cmpi.op._operands[1]), "op", NO_OP).name
+            HOST.describe(arith_cmpi).aux == "ne"
+            and getattr((k := [*arith_cmpi.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
             and getattr(
-                (arith_constant := arith_cmpi_2.op._operands[1]), "op", NO_OP
+                (arith_constant := [*arith_cmpi_2.op._operands][1]), "op", NO_OP
             ).name
             == "arith.constant"
-            and arith_cmpi.op._operands[0] is arith_cmpi_2.op._operands[0]
-            and HOST.op(v) is arith_andi_op
-            and HOST.op(arith_cmpi) is arith_cmpi_op
-            and HOST.op(k) is arith_constant_op
-            and HOST.op(arith_cmpi_2) is arith_cmpi_op
-            and HOST.op(arith_constant) is arith_constant_op
+            and [*arith_cmpi.op._operands][0] is [*arith_cmpi_2.op._operands][0]
+            and HOST.describe(v).op is arith_andi_op
+            and HOST.describe(arith_cmpi).op is arith_cmpi_op
+            and (info_of_k := HOST.describe(k)).op is arith_constant_op
+            and (info_of_arith_cmpi_2 := HOST.describe(arith_cmpi_2)).op
+            is arith_cmpi_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
         ):
-            x = arith_cmpi.op._operands[0]
-            c = HOST.auxint(k)
-            p = HOST.aux(arith_cmpi_2)
-            d = HOST.auxint(arith_constant)
+            x = [*arith_cmpi.op._operands][0]
+            c = info_of_k.auxint
+            p = info_of_arith_cmpi_2.aux
+            d = info_of_arith_constant.auxint
             if (
                 HOST.type(x) is not types.INDEX
                 and not isEquality(p)
@@ -1160,23 +1169,27 @@ def rewrite_arith_andi_op_with_more(v, v0, v1):
     )
     for m, n in (v0, v1), (v1, v0):
         if (
-            HOST.aux(m) == "eq"
-            and getattr((zero := m.op._operands[1]), "op", NO_OP).name
+            HOST.describe(m).aux == "eq"
+            and getattr((zero := [*m.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
-            and HOST.auxint(zero) == 0
-            and HOST.aux(n) == "eq"
-            and getattr((arith_constant := n.op._operands[1]), "op", NO_OP).name
+            and HOST.describe(zero).auxint == 0
+            and HOST.describe(n).aux == "eq"
+            and getattr((arith_constant := [*n.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
-            and HOST.auxint(arith_constant) == 0
-            and HOST.op(v) is arith_andi_op
-            and HOST.op(m) is arith_cmpi_op
-            and HOST.op(zero) is arith_constant_op
-            and HOST.op(n) is arith_cmpi_op
-            and HOST.op(arith_constant) is arith_constant_op
+            and HOST.describe(arith_constant).auxint == 0
+            and HOST.describe(v).op is arith_andi_op
+            and HOST.describe(m).op is arith_cmpi_op
+            and HOST.describe(zero).op is arith_constant_op
+            and HOST.describe(n).op is arith_cmpi_op
+            and HOST.describe(arith_constant).op is arith_constant_op
         ):
-            x = m.op._operands[0]
-            y = n.op._operands[0]
-            if HOST.type(y) is HOST.type(x) and HOST.uses(m) == 1 and HOST.uses(n) == 1:
+            x = [*m.op._operands][0]
+            y = [*n.op._operands][0]
+            if (
+                HOST.type(y) is HOST.type(x)
+                and HOST.watched_uses(m) == 1
+                and HOST.watched_uses(n) == 1
+            ):
                 new1 = New(arith_ori_op, HOST.type(x), (x, y))
                 new2 = New(arith_cmpi_op, None, (new1, zero), 0, "eq")
                 return rule, new2
@@ -1190,58 +1203,83 @@ def rewrite_arith_andi_op_with_more_2(v, v0, v1):
     )
     for m, n in (v0, v1), (v1, v0):
         if (
-            HOST.aux(m) == "eq"
-            and getattr((arith_andi := m.op._operands[0]), "op", NO_OP).name
+            HOST.describe(m).aux == "eq"
+            and getattr((arith_andi := [*m.op._operands][0]), "op", NO_OP).name
             == "arith.andi"
-            and getattr((arith_constant_2 := m.op._operands[1]), "op", NO_OP).name
+            and getattr((arith_constant_2 := [*m.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
-            and HOST.aux(n) == "eq"
-            and getattr((arith_andi_2 := n.op._operands[0]), "op", NO_OP).name
+            and HOST.describe(n).aux == "eq"
+            and getattr((arith_andi_2 := [*n.op._operands][0]), "op", NO_OP).name
             == "arith.andi"
-            and getattr((arith_constant_4 := n.op._operands[1]), "op", NO_OP).name
+            and getattr((arith_constant_4 := [*n.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
         ):
             for x, arith_constant in (
                 arith_andi.op._operands,
-                arith_andi.op._operands[::-1],
+                [*arith_andi.op._operands][::-1],
             ):
                 if getattr(arith_constant, "op", NO_OP).name == "arith.constant":
                     for x_2, arith_constant_3 in (
                         arith_andi_2.op._operands,
-                        arith_andi_2.op._operands[::-1],
+                        [*arith_andi_2.op._operands][::-1],
                     ):
                         if (
                             getattr(arith_constant_3, "op", NO_OP).name
                             == "arith.constant"
                             and x is x_2
-                            and HOST.op(v) is arith_andi_op
-                            and HOST.op(m) is arith_cmpi_op
-                            and HOST.op(arith_andi) is arith_andi_op
-                            and HOST.op(arith_constant) is arith_constant_op
-                            and HOST.op(arith_constant_2) is arith_constant_op
-                            and HOST.op(n) is arith_cmpi_op
-                            and HOST.op(arith_andi_2) is arith_andi_op
-                            and HOST.op(arith_constant_3) is arith_constant_op
-                            and HOST.op(arith_constant_4) is arith_constant_op
+                            and HOST.describe(v).op is arith_andi_op
+                            and HOST.describe(m).op is arith_cmpi_op
+                            and (info_of_arith_andi := HOST.describe(arith_andi)).op
+                            is arith_andi_op
+                            and (
+                                info_of_arith_constant := HOST.describe(arith_constant)
+                            ).op
+                            is arith_constant_op
+                            and (
+                                info_of_arith_constant_2 := HOST.describe(
+                                    arith_constant_2
+                                )
+                            ).op
+                            is arith_constant_op
+                            and HOST.describe(n).op is arith_cmpi_op
+                            and HOST.describe(arith_andi_2).op is arith_andi_op
+                            and (
+                                info_of_arith_constant_3 := HOST.describe(
+                                    arith_constant_3
+                                )
+                            ).op
+                            is arith_constant_op
+                            and (
+                                info_of_arith_constant_4 := HOST.describe(
+                                    arith_constant_4
+                                )
+                            ).op
+                            is arith_constant_op
                         ):
-                            c = HOST.auxint(arith_constant)
-                            i = HOST.auxint(arith_constant_2)
-                            d = HOST.auxint(arith_constant_3)
-                            j = HOST.auxint(arith_constant_4)
+                            c = info_of_arith_constant.auxint
+                            i = info_of_arith_constant_2.auxint
+                            d = info_of_arith_constant_3.auxint
+                            j = info_of_arith_constant_4.auxint
                             if (
-                                HOST.uses(m) == 1
-                                and HOST.uses(n) == 1
+                                HOST.watched_uses(m) == 1
+                                and HOST.watched_uses(n) == 1
                                 and (i | j) & c == i
                                 and (i | j) & d == j
                             ):
                                 new1 = New(
-                                    arith_constant_op, HOST.type(arith_andi), (), c | d
+                                    arith_constant_op,
+                                    info_of_arith_andi.type,
+                                    (),
+                                    c | d,
                                 )
                                 new2 = New(
-                                    arith_andi_op, HOST.type(arith_andi), (x, new1)
+                                    arith_andi_op, info_of_arith_andi.type, (x, new1)
                                 )
                                 new3 = New(
-                                    arith_constant_op, HOST.type(arith_andi), (), i | j
+                                    arith_constant_op,
+                                    info_of_arith_andi.type,
+                                    (),
+                                    i | j,
                                 )
                                 new4 = New(arith_cmpi_op, None, (new2, new3), 0, "eq")
                                 return rule, new4
@@ -1251,185 +1289,225 @@ def rewrite_arith_andi_op_with_more_2(v, v0, v1):
     )
     for few, arith_cmpi in (v0, v1), (v1, v0):
         if (
-            HOST.aux(few) == "ne"
-            and getattr((arith_andi := few.op._operands[0]), "op", NO_OP).name
+            HOST.describe(few).aux == "ne"
+            and getattr((arith_andi := [*few.op._operands][0]), "op", NO_OP).name
             == "arith.andi"
-            and getattr((arith_constant_2 := few.op._operands[1]), "op", NO_OP).name
+            and getattr((arith_constant_2 := [*few.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
-            and HOST.auxint(arith_constant_2) == 0
-            and HOST.aux(arith_cmpi) == "ne"
-            and getattr((arith_andi_2 := arith_cmpi.op._operands[0]), "op", NO_OP).name
+            and HOST.describe(arith_constant_2).auxint == 0
+            and HOST.describe(arith_cmpi).aux == "ne"
+            and getattr(
+                (arith_andi_2 := [*arith_cmpi.op._operands][0]), "op", NO_OP
+            ).name
             == "arith.andi"
             and getattr(
-                (arith_constant_4 := arith_cmpi.op._operands[1]), "op", NO_OP
+                (arith_constant_4 := [*arith_cmpi.op._operands][1]), "op", NO_OP
             ).name
             == "arith.constant"
-            and HOST.auxint(arith_constant_4) == 0
+            and HOST.describe(arith_constant_4).auxint == 0
         ):
             for x, arith_constant in (
                 arith_andi.op._operands,
-                arith_andi.op._operands[::-1],
+                [*arith_andi.op._operands][::-1],
             ):
                 if getattr(arith_constant, "op", NO_OP).name == "arith.constant":
                     for x_2, arith_constant_3 in (
                         arith_andi_2.op._operands,
-                        arith_andi_2.op._operands[::-1],
+                        [*arith_andi_2.op._operands][::-1],
                     ):
                         if (
                             getattr(arith_constant_3, "op", NO_OP).name
                             == "arith.constant"
                             and x is x_2
-                            and HOST.op(v) is arith_andi_op
-                            and HOST.op(few) is arith_cmpi_op
-                            and HOST.op(arith_andi) is arith_andi_op
-                            and HOST.op(arith_constant) is arith_constant_op
-                            and HOST.op(arith_constant_2) is arith_constant_op
-                            and HOST.op(arith_cmpi) is arith_cmpi_op
-                            and HOST.op(arith_andi_2) is arith_andi_op
-                            and HOST.op(arith_constant_3) is arith_constant_op
-                            and HOST.op(arith_constant_4) is arith_constant_op
+                            and HOST.describe(v).op is arith_andi_op
+                            and HOST.describe(few).op is arith_cmpi_op
+                            and HOST.describe(arith_andi).op is arith_andi_op
+                            and (
+                                info_of_arith_constant := HOST.describe(arith_constant)
+                            ).op
+                            is arith_constant_op
+                            and HOST.describe(arith_constant_2).op is arith_constant_op
+                            and HOST.describe(arith_cmpi).op is arith_cmpi_op
+                            and HOST.describe(arith_andi_2).op is arith_andi_op
+                            and (
+                                info_of_arith_constant_3 := HOST.describe(
+                                    arith_constant_3
+                                )
+                            ).op
+                            is arith_constant_op
+                            and HOST.describe(arith_constant_4).op is arith_constant_op
                         ):
-                            c = HOST.auxint(arith_constant)
-                            d = HOST.auxint(arith_constant_3)
+                            c = info_of_arith_constant.auxint
+                            d = info_of_arith_constant_3.auxint
                             if c & ~d == 0:
                                 return rule, few
 
 
-def rewrite_arith_andi_op_with_arith_constant_op_etc(v, v0, v1):
-    if (
-        getattr(v1, "op", NO_OP).name == "arith.constant"
-        or getattr(v0, "op", NO_OP).name == "arith.constant"
-    ):
-        if rule := rewrite_arith_andi_op_with_arith_constant_op(v, v0, v1):
+def rewrite_arith_andi_op_with_arith_constant_op_etc(v, v0, v1, name_of_v0, name_of_v1):
+    if name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant":
+        if rule := rewrite_arith_andi_op_with_arith_constant_op(
+            v, v0, v1, name_of_v0, name_of_v1
+        ):
             return rule
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.ori"
-        or getattr(v1, "op", NO_OP).name == "arith.ori"
-    ):
+    if name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori":
         rule = "(arith.andi x (arith.ori x _)) => x"
         for x, arith_ori in (v0, v1), (v1, v0):
             if getattr(arith_ori, "op", NO_OP).name == "arith.ori":
-                for x_2, _ in arith_ori.op._operands, arith_ori.op._operands[::-1]:
+                for x_2, _ in arith_ori.op._operands, [*arith_ori.op._operands][::-1]:
                     if (
                         x is x_2
-                        and HOST.op(v) is arith_andi_op
-                        and HOST.op(arith_ori) is arith_ori_op
+                        and HOST.describe(v).op is arith_andi_op
+                        and HOST.describe(arith_ori).op is arith_ori_op
                     ):
                         return rule, x
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.andi"
-        or getattr(v1, "op", NO_OP).name == "arith.andi"
-    ):
+    if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
         rule = "(arith.andi x same:(arith.andi x _)) => same"
         for x, same in (v0, v1), (v1, v0):
             if getattr(same, "op", NO_OP).name == "arith.andi":
-                for x_2, _ in same.op._operands, same.op._operands[::-1]:
+                for x_2, _ in same.op._operands, [*same.op._operands][::-1]:
                     if (
                         x is x_2
-                        and HOST.op(v) is arith_andi_op
-                        and HOST.op(same) is arith_andi_op
+                        and HOST.describe(v).op is arith_andi_op
+                        and HOST.describe(same).op is arith_andi_op
                     ):
                         return rule, same
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.xori"
-        or getattr(v1, "op", NO_OP).name == "arith.xori"
-    ):
+    if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
         rule = "(arith.andi x (arith.xori x (arith.constant [-1]))) => (arith.constant [0])"
         for x, arith_xori in (v0, v1), (v1, v0):
             if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
                 for x_2, arith_constant in (
                     arith_xori.op._operands,
-                    arith_xori.op._operands[::-1],
+                    [*arith_xori.op._operands][::-1],
                 ):
                     if (
                         getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                        and HOST.auxint(arith_constant) == -1
+                        and HOST.describe(arith_constant).auxint == -1
                         and x is x_2
-                        and HOST.op(v) is arith_andi_op
-                        and HOST.op(arith_xori) is arith_xori_op
-                        and HOST.op(arith_constant) is arith_constant_op
+                        and HOST.describe(v).op is arith_andi_op
+                        and HOST.describe(arith_xori).op is arith_xori_op
+                        and HOST.describe(arith_constant).op is arith_constant_op
                     ):
                         new1 = New(arith_constant_op, None, (), 0)
                         return rule, new1
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.ori"
-        or getattr(v1, "op", NO_OP).name == "arith.ori"
-    ):
-        if rule := rewrite_arith_andi_op_with_arith_ori_op(v, v0, v1):
-            return rule
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.xori"
-        and getattr(v1, "op", NO_OP).name == "arith.xori"
-    ):
+    if name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori":
+        rule = "(arith.andi x (arith.ori (arith.xori x (arith.constant [-1])) y)) => (arith.andi x y)"
+        for x, arith_ori in (v0, v1), (v1, v0):
+            if getattr(arith_ori, "op", NO_OP).name == "arith.ori":
+                for arith_xori, y in (
+                    arith_ori.op._operands,
+                    [*arith_ori.op._operands][::-1],
+                ):
+                    if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
+                        for x_2, arith_constant in (
+                            arith_xori.op._operands,
+                            [*arith_xori.op._operands][::-1],
+                        ):
+                            if (
+                                getattr(arith_constant, "op", NO_OP).name
+                                == "arith.constant"
+                                and HOST.describe(arith_constant).auxint == -1
+                                and x is x_2
+                                and HOST.describe(v).op is arith_andi_op
+                                and HOST.describe(arith_ori).op is arith_ori_op
+                                and HOST.describe(arith_xori).op is arith_xori_op
+                                and HOST.describe(arith_constant).op
+                                is arith_constant_op
+                            ):
+                                new1 = New(arith_andi_op, None, (x, y))
+                                return rule, new1
+        if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
+            rule = "(arith.andi (arith.ori x y) (arith.xori (arith.andi x y) (arith.constant [-1]))) => (arith.xori x y)"
+            arith_ori, arith_xori = v0, v1
+            if getattr(arith_xori, "op", NO_OP).name != "arith.xori":
+                arith_ori, arith_xori = arith_xori, arith_ori
+            for x, y in arith_ori.op._operands, [*arith_ori.op._operands][::-1]:
+                arith_andi, arith_constant = arith_xori.op._operands
+                if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
+                    arith_andi, arith_constant = arith_constant, arith_andi
+                if (
+                    getattr(arith_andi, "op", NO_OP).name == "arith.andi"
+                    and getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                    and HOST.describe(arith_constant).auxint == -1
+                ):
+                    for x_2, y_2 in (
+                        arith_andi.op._operands,
+                        [*arith_andi.op._operands][::-1],
+                    ):
+                        if (
+                            x is x_2
+                            and y is y_2
+                            and HOST.describe(v).op is arith_andi_op
+                            and HOST.describe(arith_ori).op is arith_ori_op
+                            and HOST.describe(arith_xori).op is arith_xori_op
+                            and HOST.describe(arith_andi).op is arith_andi_op
+                            and HOST.describe(arith_constant).op is arith_constant_op
+                        ):
+                            new1 = New(arith_xori_op, None, (x, y))
+                            return rule, new1
+    if name_of_v0 == "arith.xori" and name_of_v1 == "arith.xori":
         rule = (
             "(arith.andi m:(arith.xori x k:(arith.constant [-1])) n:(arith.xori y (arith.constant [-1]))) && m.Uses == 1 && "
             "n.Uses == 1 => (arith.xori (arith.ori x y) k)"
         )
         for m, n in (v0, v1), (v1, v0):
-            for x, k in m.op._operands, m.op._operands[::-1]:
+            for x, k in m.op._operands, [*m.op._operands][::-1]:
                 if (
                     getattr(k, "op", NO_OP).name == "arith.constant"
-                    and HOST.auxint(k) == -1
+                    and HOST.describe(k).auxint == -1
                 ):
-                    for y, arith_constant in n.op._operands, n.op._operands[::-1]:
+                    for y, arith_constant in n.op._operands, [*n.op._operands][::-1]:
                         if (
                             getattr(arith_constant, "op", NO_OP).name
                             == "arith.constant"
-                            and HOST.auxint(arith_constant) == -1
-                            and HOST.op(v) is arith_andi_op
-                            and HOST.op(m) is arith_xori_op
-                            and HOST.op(k) is arith_constant_op
-                            and HOST.op(n) is arith_xori_op
-                            and HOST.op(arith_constant) is arith_constant_op
-                            and HOST.uses(m) == 1
-                            and HOST.uses(n) == 1
+                            and HOST.describe(arith_constant).auxint == -1
+                            and (info_of_v := HOST.describe(v)).op is arith_andi_op
+                            and HOST.describe(m).op is arith_xori_op
+                            and HOST.describe(k).op is arith_constant_op
+                            and HOST.describe(n).op is arith_xori_op
+                            and HOST.describe(arith_constant).op is arith_constant_op
+                            and HOST.watched_uses(m) == 1
+                            and HOST.watched_uses(n) == 1
                         ):
-                            new1 = New(arith_ori_op, HOST.type(v), (x, y))
+                            new1 = New(arith_ori_op, info_of_v.type, (x, y))
                             new2 = New(arith_xori_op, None, (new1, k))
                             return rule, new2
-    elif (
-        getattr(v0, "op", NO_OP).name == "arith.ori"
-        and getattr(v1, "op", NO_OP).name == "arith.ori"
-    ):
+    elif name_of_v0 == "arith.ori" and name_of_v1 == "arith.ori":
         rule = "(arith.andi m:(arith.ori x y) n:(arith.ori x z)) && m.Uses == 1 && n.Uses == 1 => (arith.ori x (arith.andi y z))"
         for m, n in (v0, v1), (v1, v0):
-            for x, y in m.op._operands, m.op._operands[::-1]:
-                for x_2, z in n.op._operands, n.op._operands[::-1]:
+            for x, y in m.op._operands, [*m.op._operands][::-1]:
+                for x_2, z in n.op._operands, [*n.op._operands][::-1]:
                     if (
                         x is x_2
-                        and HOST.op(v) is arith_andi_op
-                        and HOST.op(m) is arith_ori_op
-                        and HOST.op(n) is arith_ori_op
-                        and HOST.uses(m) == 1
-                        and HOST.uses(n) == 1
+                        and (info_of_v := HOST.describe(v)).op is arith_andi_op
+                        and HOST.describe(m).op is arith_ori_op
+                        and HOST.describe(n).op is arith_ori_op
+                        and HOST.watched_uses(m) == 1
+                        and HOST.watched_uses(n) == 1
                     ):
-                        new1 = New(arith_andi_op, HOST.type(v), (y, z))
+                        new1 = New(arith_andi_op, info_of_v.type, (y, z))
                         new2 = New(arith_ori_op, None, (x, new1))
                         return rule, new2
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.extsi"
-        or getattr(v1, "op", NO_OP).name == "arith.extsi"
-    ) and (
-        getattr(v1, "op", NO_OP).name == "arith.constant"
-        or getattr(v0, "op", NO_OP).name == "arith.constant"
+    if (name_of_v0 == "arith.extsi" or name_of_v1 == "arith.extsi") and (
+        name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
     ):
         rule = "(arith.andi (arith.extsi x) (arith.constant [c])) && zeroExtend(c) == lowMask(width(x)) => (arith.extui x)"
         arith_extsi, arith_constant = v0, v1
         if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
             arith_extsi, arith_constant = arith_constant, arith_extsi
         if (
-            HOST.op(v) is arith_andi_op
-            and HOST.op(arith_extsi) is arith_extsi_op
-            and HOST.op(arith_constant) is arith_constant_op
+            (info_of_v := HOST.describe(v)).op is arith_andi_op
+            and HOST.describe(arith_extsi).op is arith_extsi_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
         ):
-            x = arith_extsi.op._operands[0]
-            c = HOST.auxint(arith_constant)
+            x = [*arith_extsi.op._operands][0]
+            c = info_of_arith_constant.auxint
             if (
                 (
-                    HOST.type(v).bits == 64
-                    or HOST.type(v).bits == 32
-                    or HOST.type(v).bits == 16
-                    or HOST.type(v).bits <= 8
+                    info_of_v.type.bits == 64
+                    or info_of_v.type.bits == 32
+                    or info_of_v.type.bits == 16
+                    or info_of_v.type.bits <= 8
                 )
                 and (
                     HOST.type(x).bits == 64
@@ -1437,9 +1515,9 @@ def rewrite_arith_andi_op_with_arith_constant_op_etc(v, v0, v1):
                     or HOST.type(x).bits == 16
                     or HOST.type(x).bits <= 8
                 )
-                and HOST.type(v) is not types.INDEX
+                and info_of_v.type is not types.INDEX
                 and HOST.type(x) is not types.INDEX
-                and zeroExtend(c, HOST.type(v).bits) == lowMask(HOST.type(x).bits)
+                and zeroExtend(c, info_of_v.type.bits) == lowMask(HOST.type(x).bits)
             ):
                 new1 = New(arith_extui_op, None, (x,))
                 if HOST.accepts(v, new1):
@@ -1449,66 +1527,70 @@ def rewrite_arith_andi_op_with_arith_constant_op_etc(v, v0, v1):
 @RULES.on(arith_cmpi_op, depth=3)
 def rewrite_arith_cmpi_op(v, config):
     v0, v1 = v.op._operands
-    if getattr(v0, "op", NO_OP).name == "arith.constant":
+    name_of_v0 = getattr(v0, "op", NO_OP).name
+    name_of_v1 = getattr(v1, "op", NO_OP).name
+    if name_of_v0 == "arith.constant":
         if (
-            getattr(v1, "op", NO_OP).name == "arith.constant"
-            and HOST.op(v) is arith_cmpi_op
-            and HOST.op(v0) is arith_constant_op
-            and HOST.op(v1) is arith_constant_op
+            name_of_v1 == "arith.constant"
+            and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+            and (info_of_arith_constant := HOST.describe(v0)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
         ):
             rule = "(arith.cmpi {predicate: p} (arith.constant [c]) (arith.constant [d])) => (arith.constant [resize(truth(compare(p, c, d)))])"
             arith_constant = v0
-            if HOST.type(arith_constant) is not types.INDEX:
-                p = HOST.aux(v)
-                c = HOST.auxint(v0)
-                d = HOST.auxint(v1)
+            if info_of_arith_constant.type is not types.INDEX:
+                p = info_of_v.aux
+                c = info_of_arith_constant.auxint
+                d = info_of_arith_constant_2.auxint
                 new1 = New(
                     arith_constant_op,
                     None,
                     (),
-                    wrap(truth(compare(p, c, d, HOST.type(arith_constant).bits)), 1),
+                    wrap(truth(compare(p, c, d, info_of_arith_constant.type.bits)), 1),
                 )
                 return rule, new1
-        if HOST.op(v) is arith_cmpi_op and HOST.op(v0) is arith_constant_op:
+        if (info_of_v := HOST.describe(v)).op is arith_cmpi_op and HOST.describe(
+            v0
+        ).op is arith_constant_op:
             rule = "(arith.cmpi {predicate: p} c:(arith.constant) x) && x.Op != arith.constant => (arith.cmpi {predicate: swapped(p)} x c)"
             x = v1
-            if (HOST.op(x) or x) is not arith_constant_op:
-                p = HOST.aux(v)
+            if (HOST.describe(x).op or x) is not arith_constant_op:
+                p = info_of_v.aux
                 c = v0
                 new1 = New(arith_cmpi_op, None, (x, c), 0, swapped(p))
                 return rule, new1
-    if v0 is v1 and HOST.op(v) is arith_cmpi_op:
+    if v0 is v1 and (info_of_v := HOST.describe(v)).op is arith_cmpi_op:
         rule = "(arith.cmpi {predicate: p} x x) => (arith.constant [resize(truth(outcomes(p)&equal != 0))])"
         x = v0
         if HOST.type(x) is not types.INDEX:
-            p = HOST.aux(v)
+            p = info_of_v.aux
             new1 = New(
                 arith_constant_op, None, (), wrap(truth(outcomes(p) & 1 != 0), 1)
             )
             return rule, new1
-    if getattr(v1, "op", NO_OP).name == "arith.constant":
-        if rule := rewrite_arith_cmpi_op_with_more(v, v0, v1):
+    if name_of_v1 == "arith.constant":
+        if rule := rewrite_arith_cmpi_op_with_more(v, v0, v1, name_of_v0):
             return rule
-        if rule := rewrite_arith_cmpi_op_with_more_2(v, v0, v1):
+        if rule := rewrite_arith_cmpi_op_with_more_2(v, v0, v1, name_of_v0):
             return rule
     elif (
-        getattr(v1, "op", NO_OP).name == "arith.extui"
-        and getattr(v0, "op", NO_OP).name == "arith.extui"
-        and HOST.op(v) is arith_cmpi_op
-        and HOST.op(v0) is arith_extui_op
-        and HOST.op(v1) is arith_extui_op
+        name_of_v1 == "arith.extui"
+        and name_of_v0 == "arith.extui"
+        and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+        and (info_of_arith_extui := HOST.describe(v0)).op is arith_extui_op
+        and HOST.describe(v1).op is arith_extui_op
     ):
         rule = "(arith.cmpi {predicate: p} (arith.extui x) (arith.extui y)) => (arith.cmpi {predicate: asUnsigned(p)} x y)"
         arith_extui = v0
-        x = v0.op._operands[0]
-        y = v1.op._operands[0]
+        x = [*v0.op._operands][0]
+        y = [*v1.op._operands][0]
         if (
             HOST.type(y) is HOST.type(x)
             and (
-                HOST.type(arith_extui).bits == 64
-                or HOST.type(arith_extui).bits == 32
-                or HOST.type(arith_extui).bits == 16
-                or HOST.type(arith_extui).bits <= 8
+                info_of_arith_extui.type.bits == 64
+                or info_of_arith_extui.type.bits == 32
+                or info_of_arith_extui.type.bits == 16
+                or info_of_arith_extui.type.bits <= 8
             )
             and (
                 HOST.type(x).bits == 64
@@ -1517,27 +1599,27 @@ def rewrite_arith_cmpi_op(v, config):
                 or HOST.type(x).bits <= 8
             )
         ):
-            p = HOST.aux(v)
+            p = info_of_v.aux
             new1 = New(arith_cmpi_op, None, (x, y), 0, asUnsigned(p))
             return rule, new1
     elif (
-        getattr(v1, "op", NO_OP).name == "arith.extsi"
-        and getattr(v0, "op", NO_OP).name == "arith.extsi"
-        and HOST.op(v) is arith_cmpi_op
-        and HOST.op(v0) is arith_extsi_op
-        and HOST.op(v1) is arith_extsi_op
+        name_of_v1 == "arith.extsi"
+        and name_of_v0 == "arith.extsi"
+        and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+        and (info_of_arith_extsi := HOST.describe(v0)).op is arith_extsi_op
+        and HOST.describe(v1).op is arith_extsi_op
     ):
         rule = "(arith.cmpi {predicate: p} (arith.extsi x) (arith.extsi y)) => (arith.cmpi {predicate: p} x y)"
         arith_extsi = v0
-        x = v0.op._operands[0]
-        y = v1.op._operands[0]
+        x = [*v0.op._operands][0]
+        y = [*v1.op._operands][0]
         if (
             HOST.type(y) is HOST.type(x)
             and (
-                HOST.type(arith_extsi).bits == 64
-                or HOST.type(arith_extsi).bits == 32
-                or HOST.type(arith_extsi).bits == 16
-                or HOST.type(arith_extsi).bits <= 8
+                info_of_arith_extsi.type.bits == 64
+                or info_of_arith_extsi.type.bits == 32
+                or info_of_arith_extsi.type.bits == 16
+                or info_of_arith_extsi.type.bits <= 8
             )
             and (
                 HOST.type(x).bits == 64
@@ -1546,19 +1628,18 @@ def rewrite_arith_cmpi_op(v, config):
                 or HOST.type(x).bits <= 8
             )
         ):
-            p = HOST.aux(v)
+            p = info_of_v.aux
             new1 = New(arith_cmpi_op, None, (x, y), 0, p)
             return rule, new1
 
 
 def rewrite_arith_cmpi_op_with_arith_andi_op(v, v0, v1):
-    if HOST.aux(v) == "eq":
+    if HOST.describe(v).aux == "eq":
         v0_0, v0_1 = v0.op._operands
-        if (
-            getattr(v0_1, "op", NO_OP).name == "arith.constant"
-            or getattr(v0_0, "op", NO_OP).name == "arith.constant"
-        ):
-            if HOST.auxint(v1) == 0:
+        name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
+        name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
+        if name_of_v0_1 == "arith.constant" or name_of_v0_0 == "arith.constant":
+            if HOST.describe(v1).auxint == 0:
                 rule = (
                     "(arith.cmpi {predicate: eq} (arith.andi x (arith.constant [c])) (arith.constant [0])) && "
                     "isPowerOfTwo(-c) => (arith.cmpi {predicate: ult} x (arith.constant [-c]))"
@@ -1566,22 +1647,24 @@ def rewrite_arith_cmpi_op_with_arith_andi_op(v, v0, v1):
                 for x, arith_constant in (v0_0, v0_1), (v0_1, v0_0):
                     if (
                         getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                        and HOST.op(v) is arith_cmpi_op
-                        and HOST.op(v0) is arith_andi_op
-                        and HOST.op(arith_constant) is arith_constant_op
-                        and HOST.op(v1) is arith_constant_op
+                        and HOST.describe(v).op is arith_cmpi_op
+                        and (info_of_arith_andi := HOST.describe(v0)).op
+                        is arith_andi_op
+                        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                        is arith_constant_op
+                        and HOST.describe(v1).op is arith_constant_op
                     ):
                         arith_andi = v0
-                        c = HOST.auxint(arith_constant)
-                        if HOST.type(arith_andi) is not types.INDEX and isPowerOfTwo(
-                            wrap(-c, HOST.type(arith_andi).bits),
-                            HOST.type(arith_andi).bits,
+                        c = info_of_arith_constant.auxint
+                        if info_of_arith_andi.type is not types.INDEX and isPowerOfTwo(
+                            wrap(-c, info_of_arith_andi.type.bits),
+                            info_of_arith_andi.type.bits,
                         ):
                             new1 = New(
                                 arith_constant_op,
-                                HOST.type(arith_andi),
+                                info_of_arith_andi.type,
                                 (),
-                                wrap(-c, HOST.type(arith_andi).bits),
+                                wrap(-c, info_of_arith_andi.type.bits),
                             )
                             new2 = New(arith_cmpi_op, None, (x, new1), 0, "ult")
                             return rule, new2
@@ -1592,31 +1675,31 @@ def rewrite_arith_cmpi_op_with_arith_andi_op(v, v0, v1):
             for x, k in (v0_0, v0_1), (v0_1, v0_0):
                 if (
                     getattr(k, "op", NO_OP).name == "arith.constant"
-                    and HOST.op(v) is arith_cmpi_op
-                    and HOST.op(v0) is arith_andi_op
-                    and HOST.op(k) is arith_constant_op
-                    and HOST.op(v1) is arith_constant_op
+                    and HOST.describe(v).op is arith_cmpi_op
+                    and (info_of_arith_andi := HOST.describe(v0)).op is arith_andi_op
+                    and (info_of_k := HOST.describe(k)).op is arith_constant_op
+                    and (info_of_arith_constant := HOST.describe(v1)).op
+                    is arith_constant_op
                 ):
                     arith_andi = v0
-                    c = HOST.auxint(k)
-                    auxint_of_4 = HOST.auxint(v1)
+                    c = info_of_k.auxint
+                    auxint_of_4 = info_of_arith_constant.auxint
                     if (
-                        HOST.type(arith_andi) is not types.INDEX
+                        info_of_arith_andi.type is not types.INDEX
                         and auxint_of_4 == c
                         and isPowerOfTwo(
-                            wrap(-c, HOST.type(arith_andi).bits),
-                            HOST.type(arith_andi).bits,
+                            wrap(-c, info_of_arith_andi.type.bits),
+                            info_of_arith_andi.type.bits,
                         )
                     ):
                         new1 = New(arith_cmpi_op, None, (x, k), 0, "uge")
                         return rule, new1
-    elif HOST.aux(v) == "ne":
+    elif HOST.describe(v).aux == "ne":
         v0_0, v0_1 = v0.op._operands
-        if (
-            getattr(v0_1, "op", NO_OP).name == "arith.constant"
-            or getattr(v0_0, "op", NO_OP).name == "arith.constant"
-        ):
-            if HOST.auxint(v1) == 0:
+        name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
+        name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
+        if name_of_v0_1 == "arith.constant" or name_of_v0_0 == "arith.constant":
+            if HOST.describe(v1).auxint == 0:
                 rule = (
                     "(arith.cmpi {predicate: ne} (arith.andi x (arith.constant [c])) (arith.constant [0])) && "
                     "isPowerOfTwo(-c) => (arith.cmpi {predicate: uge} x (arith.constant [-c]))"
@@ -1624,22 +1707,24 @@ def rewrite_arith_cmpi_op_with_arith_andi_op(v, v0, v1):
                 for x, arith_constant in (v0_0, v0_1), (v0_1, v0_0):
                     if (
                         getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                        and HOST.op(v) is arith_cmpi_op
-                        and HOST.op(v0) is arith_andi_op
-                        and HOST.op(arith_constant) is arith_constant_op
-                        and HOST.op(v1) is arith_constant_op
+                        and HOST.describe(v).op is arith_cmpi_op
+                        and (info_of_arith_andi := HOST.describe(v0)).op
+                        is arith_andi_op
+                        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                        is arith_constant_op
+                        and HOST.describe(v1).op is arith_constant_op
                     ):
                         arith_andi = v0
-                        c = HOST.auxint(arith_constant)
-                        if HOST.type(arith_andi) is not types.INDEX and isPowerOfTwo(
-                            wrap(-c, HOST.type(arith_andi).bits),
-                            HOST.type(arith_andi).bits,
+                        c = info_of_arith_constant.auxint
+                        if info_of_arith_andi.type is not types.INDEX and isPowerOfTwo(
+                            wrap(-c, info_of_arith_andi.type.bits),
+                            info_of_arith_andi.type.bits,
                         ):
                             new1 = New(
                                 arith_constant_op,
-                                HOST.type(arith_andi),
+                                info_of_arith_andi.type,
                                 (),
-                                wrap(-c, HOST.type(arith_andi).bits),
+                                wrap(-c, info_of_arith_andi.type.bits),
                             )
                             new2 = New(arith_cmpi_op, None, (x, new1), 0, "uge")
                             return rule, new2
@@ -1650,39 +1735,42 @@ def rewrite_arith_cmpi_op_with_arith_andi_op(v, v0, v1):
             for x, k in (v0_0, v0_1), (v0_1, v0_0):
                 if (
                     getattr(k, "op", NO_OP).name == "arith.constant"
-                    and HOST.op(v) is arith_cmpi_op
-                    and HOST.op(v0) is arith_andi_op
-                    and HOST.op(k) is arith_constant_op
-                    and HOST.op(v1) is arith_constant_op
+                    and HOST.describe(v).op is arith_cmpi_op
+                    and (info_of_arith_andi := HOST.describe(v0)).op is arith_andi_op
+                    and (info_of_k := HOST.describe(k)).op is arith_constant_op
+                    and (info_of_arith_constant := HOST.describe(v1)).op
+                    is arith_constant_op
                 ):
                     arith_andi = v0
-                    c = HOST.auxint(k)
-                    auxint_of_4 = HOST.auxint(v1)
+                    c = info_of_k.auxint
+                    auxint_of_4 = info_of_arith_constant.auxint
                     if (
-                        HOST.type(arith_andi) is not types.INDEX
+                        info_of_arith_andi.type is not types.INDEX
                         and auxint_of_4 == c
                         and isPowerOfTwo(
-                            wrap(-c, HOST.type(arith_andi).bits),
-                            HOST.type(arith_andi).bits,
+                            wrap(-c, info_of_arith_andi.type.bits),
+                            info_of_arith_andi.type.bits,
                         )
                     ):
                         new1 = New(arith_cmpi_op, None, (x, k), 0, "ult")
                         return rule, new1
-            if HOST.auxint(v1) == 0:
+            if HOST.describe(v1).auxint == 0:
                 rule = "(arith.cmpi {predicate: ne} (arith.andi x (arith.constant [1])) (arith.constant [0])) && width(x) > 1 => (arith.trunci x)"
                 for x, arith_constant in (v0_0, v0_1), (v0_1, v0_0):
                     if (
                         getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                        and HOST.op(v) is arith_cmpi_op
-                        and HOST.op(v0) is arith_andi_op
-                        and HOST.op(arith_constant) is arith_constant_op
-                        and HOST.op(v1) is arith_constant_op
+                        and HOST.describe(v).op is arith_cmpi_op
+                        and (info_of_arith_andi := HOST.describe(v0)).op
+                        is arith_andi_op
+                        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                        is arith_constant_op
+                        and HOST.describe(v1).op is arith_constant_op
                     ):
                         arith_andi = v0
-                        auxint_of_3 = HOST.auxint(arith_constant)
+                        auxint_of_3 = info_of_arith_constant.auxint
                         if (
-                            HOST.type(arith_andi) is not types.INDEX
-                            and auxint_of_3 == wrap(1, HOST.type(arith_andi).bits)
+                            info_of_arith_andi.type is not types.INDEX
+                            and auxint_of_3 == wrap(1, info_of_arith_andi.type.bits)
                             and HOST.type(x).bits > 1
                         ):
                             new1 = New(arith_trunci_op, None, (x,))
@@ -1692,10 +1780,9 @@ def rewrite_arith_cmpi_op_with_arith_andi_op(v, v0, v1):
 
 def rewrite_arith_cmpi_op_with_arith_xori_op(v, v0, v1):
     v0_0, y = v0.op._operands
-    if (
-        getattr(y, "op", NO_OP).name == "arith.constant"
-        or getattr(v0_0, "op", NO_OP).name == "arith.constant"
-    ):
+    name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
+    name_of_y = getattr(y, "op", NO_OP).name
+    if name_of_y == "arith.constant" or name_of_v0_0 == "arith.constant":
         rule = (
             "(arith.cmpi {predicate: p} (arith.xori x (arith.constant [c])) (arith.constant [d])) && isEquality(p) => "
             "(arith.cmpi {predicate: p} x (arith.constant [d^c]))"
@@ -1703,42 +1790,46 @@ def rewrite_arith_cmpi_op_with_arith_xori_op(v, v0, v1):
         for x, arith_constant in (v0_0, y), (y, v0_0):
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                and HOST.op(v) is arith_cmpi_op
-                and HOST.op(v0) is arith_xori_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.op(v1) is arith_constant_op
+                and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+                and (info_of_arith_xori := HOST.describe(v0)).op is arith_xori_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(v1)).op
+                is arith_constant_op
             ):
-                p = HOST.aux(v)
+                p = info_of_v.aux
                 if isEquality(p):
                     arith_xori = v0
-                    c = HOST.auxint(arith_constant)
-                    d = HOST.auxint(v1)
-                    new1 = New(arith_constant_op, HOST.type(arith_xori), (), d ^ c)
+                    c = info_of_arith_constant.auxint
+                    d = info_of_arith_constant_2.auxint
+                    new1 = New(arith_constant_op, info_of_arith_xori.type, (), d ^ c)
                     new2 = New(arith_cmpi_op, None, (x, new1), 0, p)
                     return rule, new2
     if (
-        HOST.auxint(v1) == 0
-        and HOST.op(v) is arith_cmpi_op
-        and HOST.op(v0) is arith_xori_op
-        and HOST.op(v1) is arith_constant_op
+        HOST.describe(v1).auxint == 0
+        and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+        and HOST.describe(v0).op is arith_xori_op
+        and HOST.describe(v1).op is arith_constant_op
     ):
         rule = "(arith.cmpi {predicate: p} (arith.xori x y) (arith.constant [0])) && isEquality(p) => (arith.cmpi {predicate: p} x y)"
-        p = HOST.aux(v)
+        p = info_of_v.aux
         if isEquality(p):
             x = v0_0
             new1 = New(arith_cmpi_op, None, (x, y), 0, p)
             return rule, new1
 
 
-def rewrite_arith_cmpi_op_with_more(v, v0, v1):
-    if HOST.op(v) is arith_cmpi_op and HOST.op(v1) is arith_constant_op:
+def rewrite_arith_cmpi_op_with_more(v, v0, v1, name_of_v0):
+    if (info_of_v := HOST.describe(v)).op is arith_cmpi_op and (
+        info_of_arith_constant := HOST.describe(v1)
+    ).op is arith_constant_op:
         rule = (
             "(arith.cmpi {predicate: p} x (arith.constant [c])) && isDecided(p, rangeOf(x), c) => (arith.constant "
             "[resize(truth(compare(p, cut(rangeOf(x).low, c), c)))])"
         )
-        p = HOST.aux(v)
+        p = info_of_v.aux
         x = v0
-        c = HOST.auxint(v1)
+        c = info_of_arith_constant.auxint
         if HOST.type(x) is not types.INDEX and isDecided(
             p, rangeOf(x), c, HOST.type(x).bits
         ):
@@ -1759,14 +1850,16 @@ def rewrite_arith_cmpi_op_with_more(v, v0, v1):
                 ),
             )
             return rule, new1
-    if HOST.op(v) is arith_cmpi_op and HOST.op(v1) is arith_constant_op:
+    if (info_of_v := HOST.describe(v)).op is arith_cmpi_op and (
+        info_of_arith_constant := HOST.describe(v1)
+    ).op is arith_constant_op:
         rule = (
             "(arith.cmpi {predicate: p} x (arith.constant [c])) && isEquality(p) && (c&^cut(possible(x), c) != 0 || "
             "cut(bitsOf(x).sure, c)&^c != 0) => (arith.constant [resize(truth(p == ne))])"
         )
-        p = HOST.aux(v)
+        p = info_of_v.aux
         x = v0
-        c = HOST.auxint(v1)
+        c = info_of_arith_constant.auxint
         if (
             HOST.type(x) is not types.INDEX
             and isEquality(p)
@@ -1777,49 +1870,53 @@ def rewrite_arith_cmpi_op_with_more(v, v0, v1):
         ):
             new1 = New(arith_constant_op, None, (), wrap(truth(p == "ne"), 1))
             return rule, new1
-    if HOST.op(v) is arith_cmpi_op and HOST.op(v1) is arith_constant_op:
+    if (info_of_v := HOST.describe(v)).op is arith_cmpi_op and (
+        info_of_arith_constant := HOST.describe(v1)
+    ).op is arith_constant_op:
         rule = "(arith.cmpi {predicate: p} x (arith.constant [c])) && compare(p, -1, c) && !compare(p, 0, c) => x"
-        p = HOST.aux(v)
+        p = info_of_v.aux
         x = v0
-        c = HOST.auxint(v1)
+        c = info_of_arith_constant.auxint
         if HOST.type(x).bits == 1 and compare(p, -1, c, 1) and not compare(p, 0, c, 1):
             return rule, x
-    if HOST.op(v) is arith_cmpi_op and HOST.op(v1) is arith_constant_op:
+    if (info_of_v := HOST.describe(v)).op is arith_cmpi_op and (
+        info_of_arith_constant := HOST.describe(v1)
+    ).op is arith_constant_op:
         rule = (
             "(arith.cmpi {predicate: p} x (arith.constant [c])) && width(x) == 1 && !compare(p, -1, c) && compare(p, 0, c) =>"
             " (arith.xori x (arith.constant [-1]))"
         )
-        p = HOST.aux(v)
+        p = info_of_v.aux
         x = v0
-        c = HOST.auxint(v1)
+        c = info_of_arith_constant.auxint
         if (
             HOST.type(x).bits == 1
             and HOST.type(x).bits == 1
             and not compare(p, -1, c, 1)
             and compare(p, 0, c, 1)
         ):
-            new1 = New(arith_constant_op, HOST.type(v), (), -1)
+            new1 = New(arith_constant_op, info_of_v.type, (), -1)
             new2 = New(arith_xori_op, None, (x, new1))
             return rule, new2
     if (
-        getattr(v0, "op", NO_OP).name == "arith.extui"
-        and HOST.op(v) is arith_cmpi_op
-        and HOST.op(v0) is arith_extui_op
-        and HOST.op(v1) is arith_constant_op
+        name_of_v0 == "arith.extui"
+        and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+        and (info_of_arith_extui := HOST.describe(v0)).op is arith_extui_op
+        and (info_of_arith_constant := HOST.describe(v1)).op is arith_constant_op
     ):
         rule = (
             "(arith.cmpi {predicate: p} (arith.extui x) (arith.constant [c])) && zeroExtend(c) <= lowMask(width(x)) => "
             "(arith.cmpi {predicate: asUnsigned(p)} x (arith.constant [resize(c)]))"
         )
         arith_extui = v0
-        x = v0.op._operands[0]
-        c = HOST.auxint(v1)
+        x = [*v0.op._operands][0]
+        c = info_of_arith_constant.auxint
         if (
             (
-                HOST.type(arith_extui).bits == 64
-                or HOST.type(arith_extui).bits == 32
-                or HOST.type(arith_extui).bits == 16
-                or HOST.type(arith_extui).bits <= 8
+                info_of_arith_extui.type.bits == 64
+                or info_of_arith_extui.type.bits == 32
+                or info_of_arith_extui.type.bits == 16
+                or info_of_arith_extui.type.bits <= 8
             )
             and (
                 HOST.type(x).bits == 64
@@ -1827,33 +1924,34 @@ def rewrite_arith_cmpi_op_with_more(v, v0, v1):
                 or HOST.type(x).bits == 16
                 or HOST.type(x).bits <= 8
             )
-            and HOST.type(arith_extui) is not types.INDEX
+            and info_of_arith_extui.type is not types.INDEX
             and HOST.type(x) is not types.INDEX
-            and zeroExtend(c, HOST.type(arith_extui).bits) <= lowMask(HOST.type(x).bits)
+            and zeroExtend(c, info_of_arith_extui.type.bits)
+            <= lowMask(HOST.type(x).bits)
         ):
-            p = HOST.aux(v)
+            p = info_of_v.aux
             new1 = New(arith_constant_op, HOST.type(x), (), wrap(c, HOST.type(x).bits))
             new2 = New(arith_cmpi_op, None, (x, new1), 0, asUnsigned(p))
             return rule, new2
     elif (
-        getattr(v0, "op", NO_OP).name == "arith.extsi"
-        and HOST.op(v) is arith_cmpi_op
-        and HOST.op(v0) is arith_extsi_op
-        and HOST.op(v1) is arith_constant_op
+        name_of_v0 == "arith.extsi"
+        and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+        and (info_of_arith_extsi := HOST.describe(v0)).op is arith_extsi_op
+        and (info_of_arith_constant := HOST.describe(v1)).op is arith_constant_op
     ):
         rule = (
             "(arith.cmpi {predicate: p} (arith.extsi x) (arith.constant [c])) && int64(c)>>uint64(width(x)-1) == int64(c)>>63"
             " => (arith.cmpi {predicate: p} x (arith.constant [resize(c)]))"
         )
         arith_extsi = v0
-        x = v0.op._operands[0]
-        c = HOST.auxint(v1)
+        x = [*v0.op._operands][0]
+        c = info_of_arith_constant.auxint
         if (
             (
-                HOST.type(arith_extsi).bits == 64
-                or HOST.type(arith_extsi).bits == 32
-                or HOST.type(arith_extsi).bits == 16
-                or HOST.type(arith_extsi).bits <= 8
+                info_of_arith_extsi.type.bits == 64
+                or info_of_arith_extsi.type.bits == 32
+                or info_of_arith_extsi.type.bits == 16
+                or info_of_arith_extsi.type.bits <= 8
             )
             and (
                 HOST.type(x).bits == 64
@@ -1861,73 +1959,77 @@ def rewrite_arith_cmpi_op_with_more(v, v0, v1):
                 or HOST.type(x).bits == 16
                 or HOST.type(x).bits <= 8
             )
-            and HOST.type(arith_extsi) is not types.INDEX
+            and info_of_arith_extsi.type is not types.INDEX
             and HOST.type(x) is not types.INDEX
             and int64(c) >> uint64(HOST.type(x).bits - 1) == int64(c) >> 63
         ):
-            p = HOST.aux(v)
+            p = info_of_v.aux
             new1 = New(arith_constant_op, HOST.type(x), (), wrap(c, HOST.type(x).bits))
             new2 = New(arith_cmpi_op, None, (x, new1), 0, p)
             return rule, new2
-    elif getattr(v0, "op", NO_OP).name == "arith.addi" and (
-        getattr(v0.op._operands[1], "op", NO_OP).name == "arith.constant"
-        or getattr(v0.op._operands[0], "op", NO_OP).name == "arith.constant"
+    elif name_of_v0 == "arith.addi" and (
+        getattr([*v0.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*v0.op._operands][0], "op", NO_OP).name == "arith.constant"
     ):
         rule = (
             "(arith.cmpi {predicate: p} (arith.addi x (arith.constant [c])) (arith.constant [d])) && isEquality(p) => "
             "(arith.cmpi {predicate: p} x (arith.constant [d-c]))"
         )
-        for x, arith_constant in v0.op._operands, v0.op._operands[::-1]:
+        for x, arith_constant in v0.op._operands, [*v0.op._operands][::-1]:
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                and HOST.op(v) is arith_cmpi_op
-                and HOST.op(v0) is arith_addi_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.op(v1) is arith_constant_op
+                and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+                and (info_of_arith_addi := HOST.describe(v0)).op is arith_addi_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(v1)).op
+                is arith_constant_op
             ):
-                p = HOST.aux(v)
+                p = info_of_v.aux
                 if isEquality(p):
                     arith_addi = v0
-                    c = HOST.auxint(arith_constant)
-                    d = HOST.auxint(v1)
+                    c = info_of_arith_constant.auxint
+                    d = info_of_arith_constant_2.auxint
                     new1 = New(
                         arith_constant_op,
-                        HOST.type(arith_addi),
+                        info_of_arith_addi.type,
                         (),
-                        wrap(d - c, HOST.type(arith_addi).bits),
+                        wrap(d - c, info_of_arith_addi.type.bits),
                     )
                     new2 = New(arith_cmpi_op, None, (x, new1), 0, p)
                     return rule, new2
-    elif getattr(v0, "op", NO_OP).name == "arith.xori":
+    elif name_of_v0 == "arith.xori":
         if rule := rewrite_arith_cmpi_op_with_arith_xori_op(v, v0, v1):
             return rule
     elif (
-        getattr(v0, "op", NO_OP).name == "arith.subi"
-        and HOST.auxint(v1) == 0
-        and HOST.op(v) is arith_cmpi_op
-        and HOST.op(v0) is arith_subi_op
-        and HOST.op(v1) is arith_constant_op
+        name_of_v0 == "arith.subi"
+        and HOST.describe(v1).auxint == 0
+        and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+        and HOST.describe(v0).op is arith_subi_op
+        and HOST.describe(v1).op is arith_constant_op
     ):
         rule = "(arith.cmpi {predicate: p} (arith.subi x y) (arith.constant [0])) && isEquality(p) => (arith.cmpi {predicate: p} x y)"
-        p = HOST.aux(v)
+        p = info_of_v.aux
         if isEquality(p):
             x, y = v0.op._operands
             new1 = New(arith_cmpi_op, None, (x, y), 0, p)
             return rule, new1
 
 
-def rewrite_arith_cmpi_op_with_more_2(v, v0, v1):
+def rewrite_arith_cmpi_op_with_more_2(v, v0, v1, name_of_v0):
     if (
-        getattr(v0, "op", NO_OP).name == "arith.select"
-        and getattr((arith_constant := v0.op._operands[1]), "op", NO_OP).name
+        name_of_v0 == "arith.select"
+        and getattr((arith_constant := [*v0.op._operands][1]), "op", NO_OP).name
         == "arith.constant"
-        and getattr((arith_constant_2 := v0.op._operands[2]), "op", NO_OP).name
+        and getattr((arith_constant_2 := [*v0.op._operands][2]), "op", NO_OP).name
         == "arith.constant"
-        and HOST.op(v) is arith_cmpi_op
-        and HOST.op(v0) is arith_select_op
-        and HOST.op(arith_constant) is arith_constant_op
-        and HOST.op(arith_constant_2) is arith_constant_op
-        and HOST.op(v1) is arith_constant_op
+        and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+        and (info_of_arith_select := HOST.describe(v0)).op is arith_select_op
+        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+        is arith_constant_op
+        and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+        is arith_constant_op
+        and (info_of_arith_constant_3 := HOST.describe(v1)).op is arith_constant_op
     ):
         rule = (
             "(arith.cmpi {predicate: p} (arith.select test (arith.constant [c]) (arith.constant [d])) (arith.constant [e])) "
@@ -1935,27 +2037,27 @@ def rewrite_arith_cmpi_op_with_more_2(v, v0, v1):
             "[resize(truth(compare(p, d, e)))]))"
         )
         arith_select = v0
-        if HOST.type(arith_select) is not types.INDEX:
-            p = HOST.aux(v)
-            test = v0.op._operands[0]
-            c = HOST.auxint(arith_constant)
-            d = HOST.auxint(arith_constant_2)
-            e = HOST.auxint(v1)
+        if info_of_arith_select.type is not types.INDEX:
+            p = info_of_v.aux
+            test = [*v0.op._operands][0]
+            c = info_of_arith_constant.auxint
+            d = info_of_arith_constant_2.auxint
+            e = info_of_arith_constant_3.auxint
             new1 = New(
                 arith_constant_op,
-                HOST.type(v),
+                info_of_v.type,
                 (),
-                wrap(truth(compare(p, c, e, HOST.type(arith_select).bits)), 1),
+                wrap(truth(compare(p, c, e, info_of_arith_select.type.bits)), 1),
             )
             new2 = New(
                 arith_constant_op,
-                HOST.type(v),
+                info_of_v.type,
                 (),
-                wrap(truth(compare(p, d, e, HOST.type(arith_select).bits)), 1),
+                wrap(truth(compare(p, d, e, info_of_arith_select.type.bits)), 1),
             )
             new3 = New(arith_select_op, None, (test, new1, new2))
             return rule, new3
-    elif getattr(v0, "op", NO_OP).name == "arith.andi":
+    elif name_of_v0 == "arith.andi":
         if rule := rewrite_arith_cmpi_op_with_arith_andi_op(v, v0, v1):
             return rule
 
@@ -1963,145 +2065,160 @@ def rewrite_arith_cmpi_op_with_more_2(v, v0, v1):
 @RULES.on(arith_divsi_op, depth=2)
 def rewrite_arith_divsi_op(v, config):
     x, v1 = v.op._operands
-    if getattr(v1, "op", NO_OP).name == "arith.constant":
+    name_of_v1 = getattr(v1, "op", NO_OP).name
+    if name_of_v1 == "arith.constant":
+        name_of_x = getattr(x, "op", NO_OP).name
         if (
-            getattr(x, "op", NO_OP).name == "arith.constant"
-            and HOST.op(v) is arith_divsi_op
-            and HOST.op(x) is arith_constant_op
-            and HOST.op(v1) is arith_constant_op
+            name_of_x == "arith.constant"
+            and (info_of_v := HOST.describe(v)).op is arith_divsi_op
+            and (info_of_arith_constant := HOST.describe(x)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
         ):
             rule = "(arith.divsi (arith.constant [c]) (arith.constant [d])) && d != 0 => (arith.constant [c/d])"
             try:
-                d = HOST.auxint(v1)
-                if HOST.type(v) is not types.INDEX and d != 0:
-                    c = HOST.auxint(x)
+                d = info_of_arith_constant_2.auxint
+                if info_of_v.type is not types.INDEX and d != 0:
+                    c = info_of_arith_constant.auxint
                     new1 = New(
                         arith_constant_op,
                         None,
                         (),
-                        wrap(quotient(c, d), HOST.type(v).bits),
+                        wrap(quotient(c, d), info_of_v.type.bits),
                     )
                     return rule, new1
             except Exception as error:
                 raise blame(rule, error)
-        if HOST.op(v) is arith_divsi_op and HOST.op(v1) is arith_constant_op:
+        if (info_of_v := HOST.describe(v)).op is arith_divsi_op and (
+            info_of_arith_constant := HOST.describe(v1)
+        ).op is arith_constant_op:
             rule = "(arith.divsi x (arith.constant [1])) => x"
-            auxint_of_2 = HOST.auxint(v1)
-            if auxint_of_2 == wrap(1, HOST.type(v).bits):
+            auxint_of_2 = info_of_arith_constant.auxint
+            if auxint_of_2 == wrap(1, info_of_v.type.bits):
                 return rule, x
 
 
 @RULES.on(arith_divui_op, depth=3)
 def rewrite_arith_divui_op(v, config):
     x, v1 = v.op._operands
-    if getattr(v1, "op", NO_OP).name == "arith.constant":
+    name_of_v1 = getattr(v1, "op", NO_OP).name
+    if name_of_v1 == "arith.constant":
+        name_of_x = getattr(x, "op", NO_OP).name
         if (
-            getattr(x, "op", NO_OP).name == "arith.constant"
-            and HOST.op(v) is arith_divui_op
-            and HOST.op(x) is arith_constant_op
-            and HOST.op(v1) is arith_constant_op
+            name_of_x == "arith.constant"
+            and (info_of_v := HOST.describe(v)).op is arith_divui_op
+            and (info_of_arith_constant := HOST.describe(x)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
         ):
             rule = "(arith.divui (arith.constant [c]) (arith.constant [d])) && d != 0 => (arith.constant [signed(unsigned(c)/unsigned(d))])"
             try:
-                d = HOST.auxint(v1)
-                if HOST.type(v) is not types.INDEX and d != 0:
-                    c = HOST.auxint(x)
+                d = info_of_arith_constant_2.auxint
+                if info_of_v.type is not types.INDEX and d != 0:
+                    c = info_of_arith_constant.auxint
                     new1 = New(
                         arith_constant_op,
                         None,
                         (),
                         wrap(
-                            uwrap(c, HOST.type(v).bits) // uwrap(d, HOST.type(v).bits),
-                            HOST.type(v).bits,
+                            uwrap(c, info_of_v.type.bits)
+                            // uwrap(d, info_of_v.type.bits),
+                            info_of_v.type.bits,
                         ),
                     )
                     return rule, new1
             except Exception as error:
                 raise blame(rule, error)
-        if HOST.op(v) is arith_divui_op and HOST.op(v1) is arith_constant_op:
+        if (info_of_v := HOST.describe(v)).op is arith_divui_op and (
+            info_of_arith_constant := HOST.describe(v1)
+        ).op is arith_constant_op:
             rule = "(arith.divui x (arith.constant [1])) => x"
-            auxint_of_2 = HOST.auxint(v1)
-            if auxint_of_2 == wrap(1, HOST.type(v).bits):
+            auxint_of_2 = info_of_arith_constant.auxint
+            if auxint_of_2 == wrap(1, info_of_v.type.bits):
                 return rule, x
-        if HOST.op(v) is arith_divui_op and HOST.op(v1) is arith_constant_op:
+        if (info_of_v := HOST.describe(v)).op is arith_divui_op and (
+            info_of_arith_constant := HOST.describe(v1)
+        ).op is arith_constant_op:
             rule = "(arith.divui x (arith.constant [c])) && isPowerOfTwo(c) => (arith.shrui x (arith.constant [ctz(c)]))"
-            c = HOST.auxint(v1)
-            if HOST.type(v) is not types.INDEX and isPowerOfTwo(c, HOST.type(v).bits):
+            c = info_of_arith_constant.auxint
+            if info_of_v.type is not types.INDEX and isPowerOfTwo(
+                c, info_of_v.type.bits
+            ):
                 new1 = New(
                     arith_constant_op,
-                    HOST.type(v),
+                    info_of_v.type,
                     (),
-                    wrap(ctz(c, HOST.type(v).bits), HOST.type(v).bits),
+                    wrap(ctz(c, info_of_v.type.bits), info_of_v.type.bits),
                 )
                 new2 = New(arith_shrui_op, None, (x, new1))
                 return rule, new2
     elif (
-        getattr(v1, "op", NO_OP).name == "arith.shli"
-        and getattr((arith_constant := v1.op._operands[0]), "op", NO_OP).name
+        name_of_v1 == "arith.shli"
+        and getattr((arith_constant := [*v1.op._operands][0]), "op", NO_OP).name
         == "arith.constant"
-        and HOST.op(v) is arith_divui_op
-        and HOST.op(v1) is arith_shli_op
-        and HOST.op(arith_constant) is arith_constant_op
+        and (info_of_v := HOST.describe(v)).op is arith_divui_op
+        and HOST.describe(v1).op is arith_shli_op
+        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+        is arith_constant_op
     ):
         rule = (
             "(arith.divui x (arith.shli (arith.constant [1]) n)) => (arith.shrui x n)"
         )
-        auxint_of_3 = HOST.auxint(arith_constant)
-        if auxint_of_3 == wrap(1, HOST.type(v).bits):
-            n = v1.op._operands[1]
+        auxint_of_3 = info_of_arith_constant.auxint
+        if auxint_of_3 == wrap(1, info_of_v.type.bits):
+            n = [*v1.op._operands][1]
             new1 = New(arith_shrui_op, None, (x, n))
             return rule, new1
 
 
 @RULES.on(arith_extsi_op, depth=3)
 def rewrite_arith_extsi_op(v, config):
-    v0 = v.op._operands[0]
+    v0 = [*v.op._operands][0]
+    name_of_v0 = getattr(v0, "op", NO_OP).name
     if (
-        getattr(v0, "op", NO_OP).name == "arith.constant"
-        and HOST.op(v) is arith_extsi_op
-        and HOST.op(v0) is arith_constant_op
+        name_of_v0 == "arith.constant"
+        and (info_of_v := HOST.describe(v)).op is arith_extsi_op
+        and (info_of_arith_constant := HOST.describe(v0)).op is arith_constant_op
     ):
         rule = "(arith.extsi (arith.constant [c])) => (arith.constant [resize(c)])"
         arith_constant = v0
         if (
             (
-                HOST.type(arith_constant).bits == 64
-                or HOST.type(arith_constant).bits == 32
-                or HOST.type(arith_constant).bits == 16
-                or HOST.type(arith_constant).bits <= 8
+                info_of_arith_constant.type.bits == 64
+                or info_of_arith_constant.type.bits == 32
+                or info_of_arith_constant.type.bits == 16
+                or info_of_arith_constant.type.bits <= 8
             )
             and (
-                HOST.type(v).bits == 64
-                or HOST.type(v).bits == 32
-                or HOST.type(v).bits == 16
-                or HOST.type(v).bits <= 8
+                info_of_v.type.bits == 64
+                or info_of_v.type.bits == 32
+                or info_of_v.type.bits == 16
+                or info_of_v.type.bits <= 8
             )
-            and HOST.type(arith_constant) is not types.INDEX
-            and HOST.type(v) is not types.INDEX
+            and info_of_arith_constant.type is not types.INDEX
+            and info_of_v.type is not types.INDEX
         ):
-            c = HOST.auxint(v0)
-            new1 = New(arith_constant_op, None, (), wrap(c, HOST.type(v).bits))
+            c = info_of_arith_constant.auxint
+            new1 = New(arith_constant_op, None, (), wrap(c, info_of_v.type.bits))
             return rule, new1
     elif (
-        getattr(v0, "op", NO_OP).name == "arith.extsi"
-        and HOST.op(v) is arith_extsi_op
-        and HOST.op(v0) is arith_extsi_op
+        name_of_v0 == "arith.extsi"
+        and (info_of_v := HOST.describe(v)).op is arith_extsi_op
+        and (info_of_arith_extsi := HOST.describe(v0)).op is arith_extsi_op
     ):
         rule = "(arith.extsi (arith.extsi x)) => (arith.extsi x)"
         arith_extsi = v0
-        x = v0.op._operands[0]
+        x = [*v0.op._operands][0]
         if (
             (
-                HOST.type(arith_extsi).bits == 64
-                or HOST.type(arith_extsi).bits == 32
-                or HOST.type(arith_extsi).bits == 16
-                or HOST.type(arith_extsi).bits <= 8
+                info_of_arith_extsi.type.bits == 64
+                or info_of_arith_extsi.type.bits == 32
+                or info_of_arith_extsi.type.bits == 16
+                or info_of_arith_extsi.type.bits <= 8
             )
             and (
-                HOST.type(v).bits == 64
-                or HOST.type(v).bits == 32
-                or HOST.type(v).bits == 16
-                or HOST.type(v).bits <= 8
+                info_of_v.type.bits == 64
+                or info_of_v.type.bits == 32
+                or info_of_v.type.bits == 16
+                or info_of_v.type.bits <= 8
             )
             and (
                 HOST.type(x).bits == 64
@@ -2114,25 +2231,25 @@ def rewrite_arith_extsi_op(v, config):
             if HOST.accepts(v, new1):
                 return rule, new1
     elif (
-        getattr(v0, "op", NO_OP).name == "arith.extui"
-        and HOST.op(v) is arith_extsi_op
-        and HOST.op(v0) is arith_extui_op
+        name_of_v0 == "arith.extui"
+        and (info_of_v := HOST.describe(v)).op is arith_extsi_op
+        and (info_of_arith_extui := HOST.describe(v0)).op is arith_extui_op
     ):
         rule = "(arith.extsi (arith.extui x)) => (arith.extui x)"
         arith_extui = v0
-        x = v0.op._operands[0]
+        x = [*v0.op._operands][0]
         if (
             (
-                HOST.type(arith_extui).bits == 64
-                or HOST.type(arith_extui).bits == 32
-                or HOST.type(arith_extui).bits == 16
-                or HOST.type(arith_extui).bits <= 8
+                info_of_arith_extui.type.bits == 64
+                or info_of_arith_extui.type.bits == 32
+                or info_of_arith_extui.type.bits == 16
+                or info_of_arith_extui.type.bits <= 8
             )
             and (
-                HOST.type(v).bits == 64
-                or HOST.type(v).bits == 32
-                or HOST.type(v).bits == 16
-                or HOST.type(v).bits <= 8
+                info_of_v.type.bits == 64
+                or info_of_v.type.bits == 32
+                or info_of_v.type.bits == 16
+                or info_of_v.type.bits <= 8
             )
             and (
                 HOST.type(x).bits == 64
@@ -2144,7 +2261,7 @@ def rewrite_arith_extsi_op(v, config):
             new1 = New(arith_extui_op, None, (x,))
             if HOST.accepts(v, new1):
                 return rule, new1
-    if HOST.op(v) is arith_extsi_op:
+    if (info_of_v := HOST.describe(v)).op is arith_extsi_op:
         rule = "(arith.extsi x) && isNonNegative(x, width(x)) => (arith.extui x)"
         x = v0
         if (
@@ -2155,13 +2272,13 @@ def rewrite_arith_extsi_op(v, config):
                 or HOST.type(x).bits <= 8
             )
             and (
-                HOST.type(v).bits == 64
-                or HOST.type(v).bits == 32
-                or HOST.type(v).bits == 16
-                or HOST.type(v).bits <= 8
+                info_of_v.type.bits == 64
+                or info_of_v.type.bits == 32
+                or info_of_v.type.bits == 16
+                or info_of_v.type.bits <= 8
             )
             and HOST.type(x) is not types.INDEX
-            and HOST.type(v) is not types.INDEX
+            and info_of_v.type is not types.INDEX
             and isNonNegative(x, HOST.type(x).bits)
         ):
             new1 = New(arith_extui_op, None, (x,))
@@ -2171,58 +2288,59 @@ def rewrite_arith_extsi_op(v, config):
 
 @RULES.on(arith_extui_op, depth=4, reads_uses=True)
 def rewrite_arith_extui_op(v, config):
-    t = v.op._operands[0]
+    t = [*v.op._operands][0]
+    name_of_t = getattr(t, "op", NO_OP).name
     if (
-        getattr(t, "op", NO_OP).name == "arith.constant"
-        and HOST.op(v) is arith_extui_op
-        and HOST.op(t) is arith_constant_op
+        name_of_t == "arith.constant"
+        and (info_of_v := HOST.describe(v)).op is arith_extui_op
+        and (info_of_arith_constant := HOST.describe(t)).op is arith_constant_op
     ):
         rule = "(arith.extui (arith.constant [c])) => (arith.constant [resize(unsigned(c))])"
         arith_constant = t
         if (
             (
-                HOST.type(arith_constant).bits == 64
-                or HOST.type(arith_constant).bits == 32
-                or HOST.type(arith_constant).bits == 16
-                or HOST.type(arith_constant).bits <= 8
+                info_of_arith_constant.type.bits == 64
+                or info_of_arith_constant.type.bits == 32
+                or info_of_arith_constant.type.bits == 16
+                or info_of_arith_constant.type.bits <= 8
             )
             and (
-                HOST.type(v).bits == 64
-                or HOST.type(v).bits == 32
-                or HOST.type(v).bits == 16
-                or HOST.type(v).bits <= 8
+                info_of_v.type.bits == 64
+                or info_of_v.type.bits == 32
+                or info_of_v.type.bits == 16
+                or info_of_v.type.bits <= 8
             )
-            and HOST.type(arith_constant) is not types.INDEX
-            and HOST.type(v) is not types.INDEX
+            and info_of_arith_constant.type is not types.INDEX
+            and info_of_v.type is not types.INDEX
         ):
-            c = HOST.auxint(t)
+            c = info_of_arith_constant.auxint
             new1 = New(
                 arith_constant_op,
                 None,
                 (),
-                wrap(uwrap(c, HOST.type(arith_constant).bits), HOST.type(v).bits),
+                wrap(uwrap(c, info_of_arith_constant.type.bits), info_of_v.type.bits),
             )
             return rule, new1
     elif (
-        getattr(t, "op", NO_OP).name == "arith.extui"
-        and HOST.op(v) is arith_extui_op
-        and HOST.op(t) is arith_extui_op
+        name_of_t == "arith.extui"
+        and (info_of_v := HOST.describe(v)).op is arith_extui_op
+        and (info_of_arith_extui := HOST.describe(t)).op is arith_extui_op
     ):
         rule = "(arith.extui (arith.extui x)) => (arith.extui x)"
         arith_extui = t
-        x = t.op._operands[0]
+        x = [*t.op._operands][0]
         if (
             (
-                HOST.type(arith_extui).bits == 64
-                or HOST.type(arith_extui).bits == 32
-                or HOST.type(arith_extui).bits == 16
-                or HOST.type(arith_extui).bits <= 8
+                info_of_arith_extui.type.bits == 64
+                or info_of_arith_extui.type.bits == 32
+                or info_of_arith_extui.type.bits == 16
+                or info_of_arith_extui.type.bits <= 8
             )
             and (
-                HOST.type(v).bits == 64
-                or HOST.type(v).bits == 32
-                or HOST.type(v).bits == 16
-                or HOST.type(v).bits <= 8
+                info_of_v.type.bits == 64
+                or info_of_v.type.bits == 32
+                or info_of_v.type.bits == 16
+                or info_of_v.type.bits <= 8
             )
             and (
                 HOST.type(x).bits == 64
@@ -2235,46 +2353,46 @@ def rewrite_arith_extui_op(v, config):
             if HOST.accepts(v, new1):
                 return rule, new1
     elif (
-        getattr(t, "op", NO_OP).name == "arith.trunci"
-        and HOST.op(v) is arith_extui_op
-        and HOST.op(t) is arith_trunci_op
+        name_of_t == "arith.trunci"
+        and (info_of_v := HOST.describe(v)).op is arith_extui_op
+        and (info_of_t := HOST.describe(t)).op is arith_trunci_op
     ):
         rule = "(arith.extui t:(arith.trunci x)) => (arith.andi x (arith.constant [resize(lowMask(width(t)))]))"
-        x = t.op._operands[0]
+        x = [*t.op._operands][0]
         if (
-            HOST.type(x) is HOST.type(v)
+            HOST.type(x) is info_of_v.type
             and (
-                HOST.type(t).bits == 64
-                or HOST.type(t).bits == 32
-                or HOST.type(t).bits == 16
-                or HOST.type(t).bits <= 8
+                info_of_t.type.bits == 64
+                or info_of_t.type.bits == 32
+                or info_of_t.type.bits == 16
+                or info_of_t.type.bits <= 8
             )
             and (
-                HOST.type(v).bits == 64
-                or HOST.type(v).bits == 32
-                or HOST.type(v).bits == 16
-                or HOST.type(v).bits <= 8
+                info_of_v.type.bits == 64
+                or info_of_v.type.bits == 32
+                or info_of_v.type.bits == 16
+                or info_of_v.type.bits <= 8
             )
-            and HOST.type(t) is not types.INDEX
-            and HOST.type(v) is not types.INDEX
+            and info_of_t.type is not types.INDEX
+            and info_of_v.type is not types.INDEX
         ):
             new1 = New(
                 arith_constant_op,
-                HOST.type(v),
+                info_of_v.type,
                 (),
-                wrap(lowMask(HOST.type(t).bits), HOST.type(v).bits),
+                wrap(lowMask(info_of_t.type.bits), info_of_v.type.bits),
             )
             new2 = New(arith_andi_op, None, (x, new1))
             return rule, new2
     elif (
-        getattr(t, "op", NO_OP).name == "arith.andi"
+        name_of_t == "arith.andi"
         and (
-            getattr(t.op._operands[0], "op", NO_OP).name == "arith.trunci"
-            or getattr(t.op._operands[1], "op", NO_OP).name == "arith.trunci"
+            getattr([*t.op._operands][0], "op", NO_OP).name == "arith.trunci"
+            or getattr([*t.op._operands][1], "op", NO_OP).name == "arith.trunci"
         )
         and (
-            getattr(t.op._operands[1], "op", NO_OP).name == "arith.constant"
-            or getattr(t.op._operands[0], "op", NO_OP).name == "arith.constant"
+            getattr([*t.op._operands][1], "op", NO_OP).name == "arith.constant"
+            or getattr([*t.op._operands][0], "op", NO_OP).name == "arith.constant"
         )
     ):
         rule = "(arith.extui m:(arith.andi (arith.trunci x) (arith.constant [c]))) && m.Uses == 1 => (arith.andi x (arith.constant [resize(unsigned(c))]))"
@@ -2282,37 +2400,38 @@ def rewrite_arith_extui_op(v, config):
         if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
             arith_trunci, arith_constant = arith_constant, arith_trunci
         if (
-            HOST.op(v) is arith_extui_op
-            and HOST.op(t) is arith_andi_op
-            and HOST.op(arith_trunci) is arith_trunci_op
-            and HOST.op(arith_constant) is arith_constant_op
+            (info_of_v := HOST.describe(v)).op is arith_extui_op
+            and (info_of_m := HOST.describe(t)).op is arith_andi_op
+            and HOST.describe(arith_trunci).op is arith_trunci_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
         ):
             m = t
-            x = arith_trunci.op._operands[0]
+            x = [*arith_trunci.op._operands][0]
             if (
-                HOST.type(x) is HOST.type(v)
+                HOST.type(x) is info_of_v.type
                 and (
-                    HOST.type(m).bits == 64
-                    or HOST.type(m).bits == 32
-                    or HOST.type(m).bits == 16
-                    or HOST.type(m).bits <= 8
+                    info_of_m.type.bits == 64
+                    or info_of_m.type.bits == 32
+                    or info_of_m.type.bits == 16
+                    or info_of_m.type.bits <= 8
                 )
                 and (
-                    HOST.type(v).bits == 64
-                    or HOST.type(v).bits == 32
-                    or HOST.type(v).bits == 16
-                    or HOST.type(v).bits <= 8
+                    info_of_v.type.bits == 64
+                    or info_of_v.type.bits == 32
+                    or info_of_v.type.bits == 16
+                    or info_of_v.type.bits <= 8
                 )
-                and HOST.type(m) is not types.INDEX
-                and HOST.type(v) is not types.INDEX
-                and HOST.uses(m) == 1
+                and info_of_m.type is not types.INDEX
+                and info_of_v.type is not types.INDEX
+                and HOST.watched_uses(m) == 1
             ):
-                c = HOST.auxint(arith_constant)
+                c = info_of_arith_constant.auxint
                 new1 = New(
                     arith_constant_op,
-                    HOST.type(v),
+                    info_of_v.type,
                     (),
-                    wrap(uwrap(c, HOST.type(m).bits), HOST.type(v).bits),
+                    wrap(uwrap(c, info_of_m.type.bits), info_of_v.type.bits),
                 )
                 new2 = New(arith_andi_op, None, (x, new1))
                 return rule, new2
@@ -2321,60 +2440,54 @@ def rewrite_arith_extui_op(v, config):
 @RULES.on(arith_maxsi_op, depth=3)
 def rewrite_arith_maxsi_op(v, config):
     v0, v1 = v.op._operands
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.constant"
-        and getattr(v1, "op", NO_OP).name == "arith.constant"
-    ):
+    name_of_v0 = getattr(v0, "op", NO_OP).name
+    name_of_v1 = getattr(v1, "op", NO_OP).name
+    if name_of_v0 == "arith.constant" and name_of_v1 == "arith.constant":
         rule = "(arith.maxsi (arith.constant [c]) (arith.constant [d])) => (arith.constant [max(c, d)])"
         for arith_constant, arith_constant_2 in (v0, v1), (v1, v0):
             if (
-                HOST.op(v) is arith_maxsi_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.op(arith_constant_2) is arith_constant_op
-                and HOST.type(v) is not types.INDEX
+                (info_of_v := HOST.describe(v)).op is arith_maxsi_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                is arith_constant_op
+                and info_of_v.type is not types.INDEX
             ):
-                c = HOST.auxint(arith_constant)
-                d = HOST.auxint(arith_constant_2)
+                c = info_of_arith_constant.auxint
+                d = info_of_arith_constant_2.auxint
                 new1 = New(arith_constant_op, None, (), max(c, d))
                 return rule, new1
-    if v0 is v1 and HOST.op(v) is arith_maxsi_op:
+    if v0 is v1 and HOST.describe(v).op is arith_maxsi_op:
         rule = "(arith.maxsi x x) => x"
         x = v0
         return rule, x
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.maxsi"
-        or getattr(v1, "op", NO_OP).name == "arith.maxsi"
-    ):
+    if name_of_v0 == "arith.maxsi" or name_of_v1 == "arith.maxsi":
         rule = "(arith.maxsi x same:(arith.maxsi x _)) => same"
         for x, same in (v0, v1), (v1, v0):
             if getattr(same, "op", NO_OP).name == "arith.maxsi":
-                for x_2, _ in same.op._operands, same.op._operands[::-1]:
+                for x_2, _ in same.op._operands, [*same.op._operands][::-1]:
                     if (
                         x is x_2
-                        and HOST.op(v) is arith_maxsi_op
-                        and HOST.op(same) is arith_maxsi_op
+                        and HOST.describe(v).op is arith_maxsi_op
+                        and HOST.describe(same).op is arith_maxsi_op
                     ):
                         return rule, same
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.minsi"
-        or getattr(v1, "op", NO_OP).name == "arith.minsi"
-    ):
+    if name_of_v0 == "arith.minsi" or name_of_v1 == "arith.minsi":
         rule = "(arith.maxsi x (arith.minsi x _)) => x"
         for x, arith_minsi in (v0, v1), (v1, v0):
             if getattr(arith_minsi, "op", NO_OP).name == "arith.minsi":
-                for x_2, _ in arith_minsi.op._operands, arith_minsi.op._operands[::-1]:
+                for x_2, _ in (
+                    arith_minsi.op._operands,
+                    [*arith_minsi.op._operands][::-1],
+                ):
                     if (
                         x is x_2
-                        and HOST.op(v) is arith_maxsi_op
-                        and HOST.op(arith_minsi) is arith_minsi_op
+                        and HOST.describe(v).op is arith_maxsi_op
+                        and HOST.describe(arith_minsi).op is arith_minsi_op
                     ):
                         return rule, x
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.maxsi"
-        or getattr(v1, "op", NO_OP).name == "arith.maxsi"
-    ) and (
-        getattr(v1, "op", NO_OP).name == "arith.constant"
-        or getattr(v0, "op", NO_OP).name == "arith.constant"
+    if (name_of_v0 == "arith.maxsi" or name_of_v1 == "arith.maxsi") and (
+        name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
     ):
         rule = "(arith.maxsi (arith.maxsi x (arith.constant [c])) (arith.constant [d])) => (arith.maxsi x (arith.constant [max(c, d)]))"
         arith_maxsi, arith_constant_2 = v0, v1
@@ -2382,19 +2495,21 @@ def rewrite_arith_maxsi_op(v, config):
             arith_maxsi, arith_constant_2 = arith_constant_2, arith_maxsi
         for x, arith_constant in (
             arith_maxsi.op._operands,
-            arith_maxsi.op._operands[::-1],
+            [*arith_maxsi.op._operands][::-1],
         ):
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                and HOST.op(v) is arith_maxsi_op
-                and HOST.op(arith_maxsi) is arith_maxsi_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.op(arith_constant_2) is arith_constant_op
-                and HOST.type(v) is not types.INDEX
+                and (info_of_v := HOST.describe(v)).op is arith_maxsi_op
+                and HOST.describe(arith_maxsi).op is arith_maxsi_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                is arith_constant_op
+                and info_of_v.type is not types.INDEX
             ):
-                c = HOST.auxint(arith_constant)
-                d = HOST.auxint(arith_constant_2)
-                new1 = New(arith_constant_op, HOST.type(v), (), max(c, d))
+                c = info_of_arith_constant.auxint
+                d = info_of_arith_constant_2.auxint
+                new1 = New(arith_constant_op, info_of_v.type, (), max(c, d))
                 new2 = New(arith_maxsi_op, None, (x, new1))
                 return rule, new2
 
@@ -2402,68 +2517,64 @@ def rewrite_arith_maxsi_op(v, config):
 @RULES.on(arith_maxui_op, depth=3)
 def rewrite_arith_maxui_op(v, config):
     v0, v1 = v.op._operands
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.constant"
-        and getattr(v1, "op", NO_OP).name == "arith.constant"
-    ):
+    name_of_v0 = getattr(v0, "op", NO_OP).name
+    name_of_v1 = getattr(v1, "op", NO_OP).name
+    if name_of_v0 == "arith.constant" and name_of_v1 == "arith.constant":
         rule = "(arith.maxui (arith.constant [c]) (arith.constant [d])) => (arith.constant [signed(max(unsigned(c), unsigned(d)))])"
         for arith_constant, arith_constant_2 in (v0, v1), (v1, v0):
             if (
-                HOST.op(v) is arith_maxui_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.op(arith_constant_2) is arith_constant_op
-                and HOST.type(v) is not types.INDEX
+                (info_of_v := HOST.describe(v)).op is arith_maxui_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                is arith_constant_op
+                and info_of_v.type is not types.INDEX
             ):
-                c = HOST.auxint(arith_constant)
-                d = HOST.auxint(arith_constant_2)
+                c = info_of_arith_constant.auxint
+                d = info_of_arith_constant_2.auxint
                 new1 = New(
                     arith_constant_op,
                     None,
                     (),
                     wrap(
-                        max(uwrap(c, HOST.type(v).bits), uwrap(d, HOST.type(v).bits)),
-                        HOST.type(v).bits,
+                        max(
+                            uwrap(c, info_of_v.type.bits), uwrap(d, info_of_v.type.bits)
+                        ),
+                        info_of_v.type.bits,
                     ),
                 )
                 return rule, new1
-    if v0 is v1 and HOST.op(v) is arith_maxui_op:
+    if v0 is v1 and HOST.describe(v).op is arith_maxui_op:
         rule = "(arith.maxui x x) => x"
         x = v0
         return rule, x
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.maxui"
-        or getattr(v1, "op", NO_OP).name == "arith.maxui"
-    ):
+    if name_of_v0 == "arith.maxui" or name_of_v1 == "arith.maxui":
         rule = "(arith.maxui x same:(arith.maxui x _)) => same"
         for x, same in (v0, v1), (v1, v0):
             if getattr(same, "op", NO_OP).name == "arith.maxui":
-                for x_2, _ in same.op._operands, same.op._operands[::-1]:
+                for x_2, _ in same.op._operands, [*same.op._operands][::-1]:
                     if (
                         x is x_2
-                        and HOST.op(v) is arith_maxui_op
-                        and HOST.op(same) is arith_maxui_op
+                        and HOST.describe(v).op is arith_maxui_op
+                        and HOST.describe(same).op is arith_maxui_op
                     ):
                         return rule, same
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.minui"
-        or getattr(v1, "op", NO_OP).name == "arith.minui"
-    ):
+    if name_of_v0 == "arith.minui" or name_of_v1 == "arith.minui":
         rule = "(arith.maxui x (arith.minui x _)) => x"
         for x, arith_minui in (v0, v1), (v1, v0):
             if getattr(arith_minui, "op", NO_OP).name == "arith.minui":
-                for x_2, _ in arith_minui.op._operands, arith_minui.op._operands[::-1]:
+                for x_2, _ in (
+                    arith_minui.op._operands,
+                    [*arith_minui.op._operands][::-1],
+                ):
                     if (
                         x is x_2
-                        and HOST.op(v) is arith_maxui_op
-                        and HOST.op(arith_minui) is arith_minui_op
+                        and HOST.describe(v).op is arith_maxui_op
+                        and HOST.describe(arith_minui).op is arith_minui_op
                     ):
                         return rule, x
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.maxui"
-        or getattr(v1, "op", NO_OP).name == "arith.maxui"
-    ) and (
-        getattr(v1, "op", NO_OP).name == "arith.constant"
-        or getattr(v0, "op", NO_OP).name == "arith.constant"
+    if (name_of_v0 == "arith.maxui" or name_of_v1 == "arith.maxui") and (
+        name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
     ):
         rule = (
             "(arith.maxui (arith.maxui x (arith.constant [c])) (arith.constant [d])) => (arith.maxui x (arith.constant "
@@ -2474,25 +2585,29 @@ def rewrite_arith_maxui_op(v, config):
             arith_maxui, arith_constant_2 = arith_constant_2, arith_maxui
         for x, arith_constant in (
             arith_maxui.op._operands,
-            arith_maxui.op._operands[::-1],
+            [*arith_maxui.op._operands][::-1],
         ):
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                and HOST.op(v) is arith_maxui_op
-                and HOST.op(arith_maxui) is arith_maxui_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.op(arith_constant_2) is arith_constant_op
-                and HOST.type(v) is not types.INDEX
+                and (info_of_v := HOST.describe(v)).op is arith_maxui_op
+                and HOST.describe(arith_maxui).op is arith_maxui_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                is arith_constant_op
+                and info_of_v.type is not types.INDEX
             ):
-                c = HOST.auxint(arith_constant)
-                d = HOST.auxint(arith_constant_2)
+                c = info_of_arith_constant.auxint
+                d = info_of_arith_constant_2.auxint
                 new1 = New(
                     arith_constant_op,
-                    HOST.type(v),
+                    info_of_v.type,
                     (),
                     wrap(
-                        max(uwrap(c, HOST.type(v).bits), uwrap(d, HOST.type(v).bits)),
-                        HOST.type(v).bits,
+                        max(
+                            uwrap(c, info_of_v.type.bits), uwrap(d, info_of_v.type.bits)
+                        ),
+                        info_of_v.type.bits,
                     ),
                 )
                 new2 = New(arith_maxui_op, None, (x, new1))
@@ -2502,60 +2617,54 @@ def rewrite_arith_maxui_op(v, config):
 @RULES.on(arith_minsi_op, depth=3)
 def rewrite_arith_minsi_op(v, config):
     v0, v1 = v.op._operands
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.constant"
-        and getattr(v1, "op", NO_OP).name == "arith.constant"
-    ):
+    name_of_v0 = getattr(v0, "op", NO_OP).name
+    name_of_v1 = getattr(v1, "op", NO_OP).name
+    if name_of_v0 == "arith.constant" and name_of_v1 == "arith.constant":
         rule = "(arith.minsi (arith.constant [c]) (arith.constant [d])) => (arith.constant [min(c, d)])"
         for arith_constant, arith_constant_2 in (v0, v1), (v1, v0):
             if (
-                HOST.op(v) is arith_minsi_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.op(arith_constant_2) is arith_constant_op
-                and HOST.type(v) is not types.INDEX
+                (info_of_v := HOST.describe(v)).op is arith_minsi_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                is arith_constant_op
+                and info_of_v.type is not types.INDEX
             ):
-                c = HOST.auxint(arith_constant)
-                d = HOST.auxint(arith_constant_2)
+                c = info_of_arith_constant.auxint
+                d = info_of_arith_constant_2.auxint
                 new1 = New(arith_constant_op, None, (), min(c, d))
                 return rule, new1
-    if v0 is v1 and HOST.op(v) is arith_minsi_op:
+    if v0 is v1 and HOST.describe(v).op is arith_minsi_op:
         rule = "(arith.minsi x x) => x"
         x = v0
         return rule, x
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.minsi"
-        or getattr(v1, "op", NO_OP).name == "arith.minsi"
-    ):
+    if name_of_v0 == "arith.minsi" or name_of_v1 == "arith.minsi":
         rule = "(arith.minsi x same:(arith.minsi x _)) => same"
         for x, same in (v0, v1), (v1, v0):
             if getattr(same, "op", NO_OP).name == "arith.minsi":
-                for x_2, _ in same.op._operands, same.op._operands[::-1]:
+                for x_2, _ in same.op._operands, [*same.op._operands][::-1]:
                     if (
                         x is x_2
-                        and HOST.op(v) is arith_minsi_op
-                        and HOST.op(same) is arith_minsi_op
+                        and HOST.describe(v).op is arith_minsi_op
+                        and HOST.describe(same).op is arith_minsi_op
                     ):
                         return rule, same
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.maxsi"
-        or getattr(v1, "op", NO_OP).name == "arith.maxsi"
-    ):
+    if name_of_v0 == "arith.maxsi" or name_of_v1 == "arith.maxsi":
         rule = "(arith.minsi x (arith.maxsi x _)) => x"
         for x, arith_maxsi in (v0, v1), (v1, v0):
             if getattr(arith_maxsi, "op", NO_OP).name == "arith.maxsi":
-                for x_2, _ in arith_maxsi.op._operands, arith_maxsi.op._operands[::-1]:
+                for x_2, _ in (
+                    arith_maxsi.op._operands,
+                    [*arith_maxsi.op._operands][::-1],
+                ):
                     if (
                         x is x_2
-                        and HOST.op(v) is arith_minsi_op
-                        and HOST.op(arith_maxsi) is arith_maxsi_op
+                        and HOST.describe(v).op is arith_minsi_op
+                        and HOST.describe(arith_maxsi).op is arith_maxsi_op
                     ):
                         return rule, x
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.minsi"
-        or getattr(v1, "op", NO_OP).name == "arith.minsi"
-    ) and (
-        getattr(v1, "op", NO_OP).name == "arith.constant"
-        or getattr(v0, "op", NO_OP).name == "arith.constant"
+    if (name_of_v0 == "arith.minsi" or name_of_v1 == "arith.minsi") and (
+        name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
     ):
         rule = "(arith.minsi (arith.minsi x (arith.constant [c])) (arith.constant [d])) => (arith.minsi x (arith.constant [min(c, d)]))"
         arith_minsi, arith_constant_2 = v0, v1
@@ -2563,19 +2672,21 @@ def rewrite_arith_minsi_op(v, config):
             arith_minsi, arith_constant_2 = arith_constant_2, arith_minsi
         for x, arith_constant in (
             arith_minsi.op._operands,
-            arith_minsi.op._operands[::-1],
+            [*arith_minsi.op._operands][::-1],
         ):
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                and HOST.op(v) is arith_minsi_op
-                and HOST.op(arith_minsi) is arith_minsi_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.op(arith_constant_2) is arith_constant_op
-                and HOST.type(v) is not types.INDEX
+                and (info_of_v := HOST.describe(v)).op is arith_minsi_op
+                and HOST.describe(arith_minsi).op is arith_minsi_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                is arith_constant_op
+                and info_of_v.type is not types.INDEX
             ):
-                c = HOST.auxint(arith_constant)
-                d = HOST.auxint(arith_constant_2)
-                new1 = New(arith_constant_op, HOST.type(v), (), min(c, d))
+                c = info_of_arith_constant.auxint
+                d = info_of_arith_constant_2.auxint
+                new1 = New(arith_constant_op, info_of_v.type, (), min(c, d))
                 new2 = New(arith_minsi_op, None, (x, new1))
                 return rule, new2
 
@@ -2583,68 +2694,64 @@ def rewrite_arith_minsi_op(v, config):
 @RULES.on(arith_minui_op, depth=3)
 def rewrite_arith_minui_op(v, config):
     v0, v1 = v.op._operands
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.constant"
-        and getattr(v1, "op", NO_OP).name == "arith.constant"
-    ):
+    name_of_v0 = getattr(v0, "op", NO_OP).name
+    name_of_v1 = getattr(v1, "op", NO_OP).name
+    if name_of_v0 == "arith.constant" and name_of_v1 == "arith.constant":
         rule = "(arith.minui (arith.constant [c]) (arith.constant [d])) => (arith.constant [signed(min(unsigned(c), unsigned(d)))])"
         for arith_constant, arith_constant_2 in (v0, v1), (v1, v0):
             if (
-                HOST.op(v) is arith_minui_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.op(arith_constant_2) is arith_constant_op
-                and HOST.type(v) is not types.INDEX
+                (info_of_v := HOST.describe(v)).op is arith_minui_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                is arith_constant_op
+                and info_of_v.type is not types.INDEX
             ):
-                c = HOST.auxint(arith_constant)
-                d = HOST.auxint(arith_constant_2)
+                c = info_of_arith_constant.auxint
+                d = info_of_arith_constant_2.auxint
                 new1 = New(
                     arith_constant_op,
                     None,
                     (),
                     wrap(
-                        min(uwrap(c, HOST.type(v).bits), uwrap(d, HOST.type(v).bits)),
-                        HOST.type(v).bits,
+                        min(
+                            uwrap(c, info_of_v.type.bits), uwrap(d, info_of_v.type.bits)
+                        ),
+                        info_of_v.type.bits,
                     ),
                 )
                 return rule, new1
-    if v0 is v1 and HOST.op(v) is arith_minui_op:
+    if v0 is v1 and HOST.describe(v).op is arith_minui_op:
         rule = "(arith.minui x x) => x"
         x = v0
         return rule, x
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.minui"
-        or getattr(v1, "op", NO_OP).name == "arith.minui"
-    ):
+    if name_of_v0 == "arith.minui" or name_of_v1 == "arith.minui":
         rule = "(arith.minui x same:(arith.minui x _)) => same"
         for x, same in (v0, v1), (v1, v0):
             if getattr(same, "op", NO_OP).name == "arith.minui":
-                for x_2, _ in same.op._operands, same.op._operands[::-1]:
+                for x_2, _ in same.op._operands, [*same.op._operands][::-1]:
                     if (
                         x is x_2
-                        and HOST.op(v) is arith_minui_op
-                        and HOST.op(same) is arith_minui_op
+                        and HOST.describe(v).op is arith_minui_op
+                        and HOST.describe(same).op is arith_minui_op
                     ):
                         return rule, same
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.maxui"
-        or getattr(v1, "op", NO_OP).name == "arith.maxui"
-    ):
+    if name_of_v0 == "arith.maxui" or name_of_v1 == "arith.maxui":
         rule = "(arith.minui x (arith.maxui x _)) => x"
         for x, arith_maxui in (v0, v1), (v1, v0):
             if getattr(arith_maxui, "op", NO_OP).name == "arith.maxui":
-                for x_2, _ in arith_maxui.op._operands, arith_maxui.op._operands[::-1]:
+                for x_2, _ in (
+                    arith_maxui.op._operands,
+                    [*arith_maxui.op._operands][::-1],
+                ):
                     if (
                         x is x_2
-                        and HOST.op(v) is arith_minui_op
-                        and HOST.op(arith_maxui) is arith_maxui_op
+                        and HOST.describe(v).op is arith_minui_op
+                        and HOST.describe(arith_maxui).op is arith_maxui_op
                     ):
                         return rule, x
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.minui"
-        or getattr(v1, "op", NO_OP).name == "arith.minui"
-    ) and (
-        getattr(v1, "op", NO_OP).name == "arith.constant"
-        or getattr(v0, "op", NO_OP).name == "arith.constant"
+    if (name_of_v0 == "arith.minui" or name_of_v1 == "arith.minui") and (
+        name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
     ):
         rule = (
             "(arith.minui (arith.minui x (arith.constant [c])) (arith.constant [d])) => (arith.minui x (arith.constant "
@@ -2655,25 +2762,29 @@ def rewrite_arith_minui_op(v, config):
             arith_minui, arith_constant_2 = arith_constant_2, arith_minui
         for x, arith_constant in (
             arith_minui.op._operands,
-            arith_minui.op._operands[::-1],
+            [*arith_minui.op._operands][::-1],
         ):
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                and HOST.op(v) is arith_minui_op
-                and HOST.op(arith_minui) is arith_minui_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.op(arith_constant_2) is arith_constant_op
-                and HOST.type(v) is not types.INDEX
+                and (info_of_v := HOST.describe(v)).op is arith_minui_op
+                and HOST.describe(arith_minui).op is arith_minui_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                is arith_constant_op
+                and info_of_v.type is not types.INDEX
             ):
-                c = HOST.auxint(arith_constant)
-                d = HOST.auxint(arith_constant_2)
+                c = info_of_arith_constant.auxint
+                d = info_of_arith_constant_2.auxint
                 new1 = New(
                     arith_constant_op,
-                    HOST.type(v),
+                    info_of_v.type,
                     (),
                     wrap(
-                        min(uwrap(c, HOST.type(v).bits), uwrap(d, HOST.type(v).bits)),
-                        HOST.type(v).bits,
+                        min(
+                            uwrap(c, info_of_v.type.bits), uwrap(d, info_of_v.type.bits)
+                        ),
+                        info_of_v.type.bits,
                     ),
                 )
                 new2 = New(arith_minui_op, None, (x, new1))
@@ -2683,432 +2794,458 @@ def rewrite_arith_minui_op(v, config):
 @RULES.on(arith_muli_op, depth=3, reads_uses=True)
 def rewrite_arith_muli_op(v, config):
     v0, v1 = v.op._operands
-    if getattr(v1, "op", NO_OP).name in {"arith.constant", "arith.muli"} or getattr(
-        v0, "op", NO_OP
-    ).name in {"arith.constant", "arith.subi", "arith.muli"}:
-        if getattr(v1, "op", NO_OP).name == "arith.constant":
-            if (
-                getattr(v0, "op", NO_OP).name == "arith.constant"
-                and HOST.op(v) is arith_muli_op
-                and HOST.op(v0) is arith_constant_op
-                and HOST.op(v1) is arith_constant_op
-            ):
-                rule = "(arith.muli (arith.constant [c]) (arith.constant [d])) => (arith.constant [c*d])"
-                c = HOST.auxint(v0)
-                d = HOST.auxint(v1)
-                new1 = New(arith_constant_op, None, (), wrap(c * d, HOST.type(v).bits))
-                return rule, new1
-            if (
-                HOST.auxint(v1) == 0
-                and HOST.op(v) is arith_muli_op
-                and HOST.op(v1) is arith_constant_op
-            ):
-                rule = "(arith.muli _ zero:(arith.constant [0])) => zero"
-                zero = v1
-                return rule, zero
-        if (
-            getattr(v0, "op", NO_OP).name == "arith.constant"
-            and HOST.auxint(v0) == 0
-            and HOST.op(v) is arith_muli_op
-            and HOST.op(v0) is arith_constant_op
-        ):
-            rule = "(arith.muli _ zero:(arith.constant [0])) => zero"
-            zero = v0
-            return rule, zero
-        if (
-            getattr(v1, "op", NO_OP).name == "arith.constant"
-            or getattr(v0, "op", NO_OP).name == "arith.constant"
-        ):
-            rule = "(arith.muli x (arith.constant [1])) => x"
-            for x, arith_constant in (v0, v1), (v1, v0):
-                if (
-                    getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                    and HOST.op(v) is arith_muli_op
-                    and HOST.op(arith_constant) is arith_constant_op
-                ):
-                    auxint_of_2 = HOST.auxint(arith_constant)
-                    if auxint_of_2 == wrap(1, HOST.type(v).bits):
-                        return rule, x
-        if (
-            getattr(v1, "op", NO_OP).name == "arith.constant"
-            and HOST.auxint(v1) == -1
-            and HOST.op(v) is arith_muli_op
-            and HOST.op(v1) is arith_constant_op
-        ):
-            rule = "(arith.muli x (arith.constant [-1])) => (arith.subi (arith.constant [0]) x)"
-            x = v0
-            new1 = New(arith_constant_op, HOST.type(v), (), 0)
-            new2 = New(arith_subi_op, None, (new1, x), 0, Record_nsw_nuw(False, False))
-            return rule, new2
-        if (
-            getattr(v0, "op", NO_OP).name == "arith.constant"
-            and HOST.auxint(v0) == -1
-            and HOST.op(v) is arith_muli_op
-            and HOST.op(v0) is arith_constant_op
-        ):
-            rule = "(arith.muli x (arith.constant [-1])) => (arith.subi (arith.constant [0]) x)"
-            x = v1
-            new1 = New(arith_constant_op, HOST.type(v), (), 0)
-            new2 = New(arith_subi_op, None, (new1, x), 0, Record_nsw_nuw(False, False))
-            return rule, new2
-        if (
-            getattr(v1, "op", NO_OP).name == "arith.constant"
-            or getattr(v0, "op", NO_OP).name == "arith.constant"
-        ):
-            if rule := rewrite_arith_muli_op_with_arith_constant_op(v, v0, v1):
-                return rule
-        if (
-            getattr(v0, "op", NO_OP).name == "arith.subi"
-            and getattr((arith_constant := v0.op._operands[0]), "op", NO_OP).name
-            == "arith.constant"
-            and HOST.auxint(arith_constant) == 0
-            and getattr(v1, "op", NO_OP).name == "arith.subi"
-            and getattr((arith_constant_2 := v1.op._operands[0]), "op", NO_OP).name
-            == "arith.constant"
-            and HOST.auxint(arith_constant_2) == 0
-            and HOST.op(v) is arith_muli_op
-            and HOST.op(v0) is arith_subi_op
-            and HOST.op(arith_constant) is arith_constant_op
-            and HOST.op(v1) is arith_subi_op
-            and HOST.op(arith_constant_2) is arith_constant_op
-        ):
-            rule = "(arith.muli (arith.subi (arith.constant [0]) x) (arith.subi (arith.constant [0]) y)) => (arith.muli x y)"
-            x = v0.op._operands[1]
-            y = v1.op._operands[1]
-            new1 = New(arith_muli_op, None, (x, y), 0, Record_nsw_nuw(False, False))
-            return rule, new1
-        if (
-            getattr(v0, "op", NO_OP).name == "arith.muli"
-            or getattr(v1, "op", NO_OP).name == "arith.muli"
-        ):
-            rule = "(arith.muli m:(arith.muli x c:(arith.constant)) y) && m.Uses == 1 && y.Op != arith.constant => (arith.muli (arith.muli x y) c)"
-            for m, y in (v0, v1), (v1, v0):
-                if getattr(m, "op", NO_OP).name == "arith.muli":
-                    for x, c in m.op._operands, m.op._operands[::-1]:
-                        if (
-                            getattr(c, "op", NO_OP).name == "arith.constant"
-                            and HOST.op(v) is arith_muli_op
-                            and HOST.op(m) is arith_muli_op
-                            and HOST.op(c) is arith_constant_op
-                            and HOST.uses(m) == 1
-                            and (HOST.op(y) or y) is not arith_constant_op
-                        ):
-                            new1 = New(
-                                arith_muli_op,
-                                HOST.type(v),
-                                (x, y),
-                                0,
-                                Record_nsw_nuw(False, False),
-                            )
-                            new2 = New(
-                                arith_muli_op,
-                                None,
-                                (new1, c),
-                                0,
-                                Record_nsw_nuw(False, False),
-                            )
-                            return rule, new2
-    if getattr(v0, "op", NO_OP).name in {
-        "arith.subi",
+    name_of_v1 = getattr(v1, "op", NO_OP).name
+    name_of_v0 = getattr(v0, "op", NO_OP).name
+    if name_of_v1 in {"arith.constant", "arith.muli"} or name_of_v0 in {
         "arith.constant",
-        "arith.shli",
-        "arith.shrui",
-    } or getattr(v1, "op", NO_OP).name in {
         "arith.subi",
-        "arith.constant",
-        "arith.shli",
-        "arith.shrui",
+        "arith.muli",
     }:
-        if rule := rewrite_arith_muli_op_with_arith_subi_op_etc(v, v0, v1):
+        if rule := rewrite_arith_muli_op_with_arith_constant_op_etc(
+            v, v0, v1, name_of_v1, name_of_v0
+        ):
             return rule
-
-
-def rewrite_arith_muli_op_with_arith_constant_op(v, v0, v1):
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.muli"
-        or getattr(v1, "op", NO_OP).name == "arith.muli"
-    ):
-        rule = "(arith.muli (arith.muli x (arith.constant [c])) (arith.constant [d])) => (arith.muli x (arith.constant [c*d]))"
-        arith_muli, arith_constant_2 = v0, v1
-        if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
-            arith_muli, arith_constant_2 = arith_constant_2, arith_muli
-        x, arith_constant = arith_muli.op._operands
-        if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
-            x, arith_constant = arith_constant, x
-        if (
-            getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-            and HOST.op(v) is arith_muli_op
-            and HOST.op(arith_muli) is arith_muli_op
-            and HOST.op(arith_constant) is arith_constant_op
-            and HOST.op(arith_constant_2) is arith_constant_op
-        ):
-            c = HOST.auxint(arith_constant)
-            d = HOST.auxint(arith_constant_2)
-            new1 = New(
-                arith_constant_op, HOST.type(v), (), wrap(c * d, HOST.type(v).bits)
-            )
-            new2 = New(arith_muli_op, None, (x, new1), 0, Record_nsw_nuw(False, False))
-            return rule, new2
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.subi"
-        or getattr(v1, "op", NO_OP).name == "arith.subi"
-    ):
-        rule = "(arith.muli (arith.subi (arith.constant [0]) x) (arith.constant [c])) => (arith.muli x (arith.constant [-c]))"
-        arith_subi, arith_constant_2 = v0, v1
-        if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
-            arith_subi, arith_constant_2 = arith_constant_2, arith_subi
-        if (
-            getattr((arith_constant := arith_subi.op._operands[0]), "op", NO_OP).name
-            == "arith.constant"
-            and HOST.auxint(arith_constant) == 0
-            and HOST.op(v) is arith_muli_op
-            and HOST.op(arith_subi) is arith_subi_op
-            and HOST.op(arith_constant) is arith_constant_op
-            and HOST.op(arith_constant_2) is arith_constant_op
-        ):
-            x = arith_subi.op._operands[1]
-            c = HOST.auxint(arith_constant_2)
-            new1 = New(arith_constant_op, HOST.type(v), (), wrap(-c, HOST.type(v).bits))
-            new2 = New(arith_muli_op, None, (x, new1), 0, Record_nsw_nuw(False, False))
-            return rule, new2
-
-
-def rewrite_arith_muli_op_with_arith_subi_op_etc(v, v0, v1):
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.subi"
-        or getattr(v1, "op", NO_OP).name == "arith.subi"
-    ):
-        rule = "(arith.muli m:(arith.subi zero:(arith.constant [0]) x) y) && m.Uses == 1 => (arith.subi zero (arith.muli x y))"
-        for m, y in (v0, v1), (v1, v0):
-            if (
-                getattr(m, "op", NO_OP).name == "arith.subi"
-                and getattr((zero := m.op._operands[0]), "op", NO_OP).name
-                == "arith.constant"
-                and HOST.auxint(zero) == 0
-                and HOST.op(v) is arith_muli_op
-                and HOST.op(m) is arith_subi_op
-                and HOST.op(zero) is arith_constant_op
-                and HOST.uses(m) == 1
-            ):
-                x = m.op._operands[1]
-                new1 = New(
-                    arith_muli_op, HOST.type(v), (x, y), 0, Record_nsw_nuw(False, False)
-                )
-                new2 = New(
-                    arith_subi_op, None, (zero, new1), 0, Record_nsw_nuw(False, False)
-                )
-                return rule, new2
-    if (
-        getattr(v1, "op", NO_OP).name == "arith.constant"
-        or getattr(v0, "op", NO_OP).name == "arith.constant"
-    ):
-        if (
-            getattr(v0, "op", NO_OP).name == "arith.addi"
-            or getattr(v1, "op", NO_OP).name == "arith.addi"
-        ):
-            rule = (
-                "(arith.muli s:(arith.addi x (arith.constant [c])) k:(arith.constant [d])) && s.Uses == 1 => (arith.addi "
-                "(arith.muli x k) (arith.constant [c*d]))"
-            )
-            s, k = v0, v1
-            if getattr(k, "op", NO_OP).name != "arith.constant":
-                s, k = k, s
-            for x, arith_constant in s.op._operands, s.op._operands[::-1]:
+    if name_of_v0 in {
+        "arith.subi",
+        "arith.constant",
+        "arith.shli",
+        "arith.shrui",
+    } or name_of_v1 in {"arith.subi", "arith.constant", "arith.shli", "arith.shrui"}:
+        if name_of_v0 == "arith.subi" or name_of_v1 == "arith.subi":
+            rule = "(arith.muli m:(arith.subi zero:(arith.constant [0]) x) y) && m.Uses == 1 => (arith.subi zero (arith.muli x y))"
+            for m, y in (v0, v1), (v1, v0):
                 if (
-                    getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                    and HOST.op(v) is arith_muli_op
-                    and HOST.op(s) is arith_addi_op
-                    and HOST.op(arith_constant) is arith_constant_op
-                    and HOST.op(k) is arith_constant_op
-                    and HOST.uses(s) == 1
+                    getattr(m, "op", NO_OP).name == "arith.subi"
+                    and getattr((zero := [*m.op._operands][0]), "op", NO_OP).name
+                    == "arith.constant"
+                    and HOST.describe(zero).auxint == 0
+                    and (info_of_v := HOST.describe(v)).op is arith_muli_op
+                    and HOST.describe(m).op is arith_subi_op
+                    and HOST.describe(zero).op is arith_constant_op
+                    and HOST.watched_uses(m) == 1
                 ):
-                    c = HOST.auxint(arith_constant)
-                    d = HOST.auxint(k)
+                    x = [*m.op._operands][1]
                     new1 = New(
                         arith_muli_op,
-                        HOST.type(v),
-                        (x, k),
+                        info_of_v.type,
+                        (x, y),
                         0,
-                        Record_nsw_nuw(False, False),
+                        new_record(Record_nsw_nuw, (False, False)),
                     )
                     new2 = New(
-                        arith_constant_op,
-                        HOST.type(v),
-                        (),
-                        wrap(c * d, HOST.type(v).bits),
-                    )
-                    new3 = New(
-                        arith_addi_op,
+                        arith_subi_op,
                         None,
-                        (new1, new2),
+                        (zero, new1),
                         0,
-                        Record_nsw_nuw(False, False),
+                        new_record(Record_nsw_nuw, (False, False)),
                     )
-                    return rule, new3
-        if (
-            getattr(v0, "op", NO_OP).name == "arith.shli"
-            or getattr(v1, "op", NO_OP).name == "arith.shli"
+                    return rule, new2
+        if name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant":
+            if name_of_v0 == "arith.addi" or name_of_v1 == "arith.addi":
+                rule = (
+                    "(arith.muli s:(arith.addi x (arith.constant [c])) k:(arith.constant [d])) && s.Uses == 1 => (arith.addi "
+                    "(arith.muli x k) (arith.constant [c*d]))"
+                )
+                s, k = v0, v1
+                if getattr(k, "op", NO_OP).name != "arith.constant":
+                    s, k = k, s
+                for x, arith_constant in s.op._operands, [*s.op._operands][::-1]:
+                    if (
+                        getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                        and (info_of_v := HOST.describe(v)).op is arith_muli_op
+                        and HOST.describe(s).op is arith_addi_op
+                        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                        is arith_constant_op
+                        and (info_of_k := HOST.describe(k)).op is arith_constant_op
+                        and HOST.watched_uses(s) == 1
+                    ):
+                        c = info_of_arith_constant.auxint
+                        d = info_of_k.auxint
+                        new1 = New(
+                            arith_muli_op,
+                            info_of_v.type,
+                            (x, k),
+                            0,
+                            new_record(Record_nsw_nuw, (False, False)),
+                        )
+                        new2 = New(
+                            arith_constant_op,
+                            info_of_v.type,
+                            (),
+                            wrap(c * d, info_of_v.type.bits),
+                        )
+                        new3 = New(
+                            arith_addi_op,
+                            None,
+                            (new1, new2),
+                            0,
+                            new_record(Record_nsw_nuw, (False, False)),
+                        )
+                        return rule, new3
+            if name_of_v0 == "arith.shli" or name_of_v1 == "arith.shli":
+                rule = "(arith.muli (arith.shli x (arith.constant [n])) (arith.constant [c])) => (arith.muli x (arith.constant [c<<unsigned(n)]))"
+                arith_shli, arith_constant_2 = v0, v1
+                if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
+                    arith_shli, arith_constant_2 = arith_constant_2, arith_shli
+                if (
+                    getattr(
+                        (arith_constant := [*arith_shli.op._operands][1]), "op", NO_OP
+                    ).name
+                    == "arith.constant"
+                    and (info_of_v := HOST.describe(v)).op is arith_muli_op
+                    and HOST.describe(arith_shli).op is arith_shli_op
+                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                    is arith_constant_op
+                    and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                    is arith_constant_op
+                    and info_of_v.type is not types.INDEX
+                ):
+                    x = [*arith_shli.op._operands][0]
+                    n = info_of_arith_constant.auxint
+                    c = info_of_arith_constant_2.auxint
+                    new1 = New(
+                        arith_constant_op,
+                        info_of_v.type,
+                        (),
+                        wrap(
+                            shift_left(
+                                c, uwrap(n, info_of_v.type.bits), info_of_v.type.bits
+                            ),
+                            info_of_v.type.bits,
+                        ),
+                    )
+                    new2 = New(
+                        arith_muli_op,
+                        None,
+                        (x, new1),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
+                    )
+                    return rule, new2
+        if name_of_v0 == "arith.shli" or name_of_v1 == "arith.shli":
+            rule = (
+                "(arith.muli (arith.shli (arith.constant [1]) n) x) => (arith.shli x n)"
+            )
+            for arith_shli, x in (v0, v1), (v1, v0):
+                if (
+                    getattr(arith_shli, "op", NO_OP).name == "arith.shli"
+                    and getattr(
+                        (arith_constant := [*arith_shli.op._operands][0]), "op", NO_OP
+                    ).name
+                    == "arith.constant"
+                    and (info_of_v := HOST.describe(v)).op is arith_muli_op
+                    and HOST.describe(arith_shli).op is arith_shli_op
+                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                    is arith_constant_op
+                ):
+                    auxint_of_2 = info_of_arith_constant.auxint
+                    if auxint_of_2 == wrap(1, info_of_v.type.bits):
+                        n = [*arith_shli.op._operands][1]
+                        new1 = New(
+                            arith_shli_op,
+                            None,
+                            (x, n),
+                            0,
+                            new_record(Record_nsw_nuw, (False, False)),
+                        )
+                        return rule, new1
+        if (name_of_v0 == "arith.shrui" or name_of_v1 == "arith.shrui") and (
+            name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
         ):
-            rule = "(arith.muli (arith.shli x (arith.constant [n])) (arith.constant [c])) => (arith.muli x (arith.constant [c<<unsigned(n)]))"
-            arith_shli, arith_constant_2 = v0, v1
-            if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
-                arith_shli, arith_constant_2 = arith_constant_2, arith_shli
+            rule = (
+                "(arith.muli sign:(arith.shrui x (arith.constant [n])) c:(arith.constant)) && sign.Uses == 1 && zeroExtend(n)"
+                " == uint64(width(x)-1) => (arith.select (arith.cmpi {predicate: slt} x (arith.constant [0])) c "
+                "(arith.constant [0]))"
+            )
+            sign, c = v0, v1
+            if getattr(c, "op", NO_OP).name != "arith.constant":
+                sign, c = c, sign
             if (
-                getattr(
-                    (arith_constant := arith_shli.op._operands[1]), "op", NO_OP
-                ).name
+                getattr((arith_constant := [*sign.op._operands][1]), "op", NO_OP).name
                 == "arith.constant"
-                and HOST.op(v) is arith_muli_op
-                and HOST.op(arith_shli) is arith_shli_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.op(arith_constant_2) is arith_constant_op
-                and HOST.type(v) is not types.INDEX
+                and (info_of_v := HOST.describe(v)).op is arith_muli_op
+                and HOST.describe(sign).op is arith_shrui_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and HOST.describe(c).op is arith_constant_op
             ):
-                x = arith_shli.op._operands[0]
-                n = HOST.auxint(arith_constant)
-                c = HOST.auxint(arith_constant_2)
+                x = [*sign.op._operands][0]
+                n = info_of_arith_constant.auxint
+                if (
+                    info_of_v.type is not types.INDEX
+                    and HOST.watched_uses(sign) == 1
+                    and zeroExtend(n, info_of_v.type.bits)
+                    == uint64(HOST.type(x).bits - 1)
+                ):
+                    new1 = New(arith_constant_op, info_of_v.type, (), 0)
+                    new2 = New(arith_cmpi_op, types.integer(1), (x, new1), 0, "slt")
+                    new3 = New(arith_select_op, None, (new2, c, new1))
+                    return rule, new3
+
+
+def rewrite_arith_muli_op_with_arith_constant_op_etc(v, v0, v1, name_of_v1, name_of_v0):
+    if name_of_v1 == "arith.constant":
+        if (
+            name_of_v0 == "arith.constant"
+            and (info_of_v := HOST.describe(v)).op is arith_muli_op
+            and (info_of_arith_constant := HOST.describe(v0)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
+        ):
+            rule = "(arith.muli (arith.constant [c]) (arith.constant [d])) => (arith.constant [c*d])"
+            c = info_of_arith_constant.auxint
+            d = info_of_arith_constant_2.auxint
+            new1 = New(arith_constant_op, None, (), wrap(c * d, info_of_v.type.bits))
+            return rule, new1
+        if (
+            HOST.describe(v1).auxint == 0
+            and HOST.describe(v).op is arith_muli_op
+            and HOST.describe(v1).op is arith_constant_op
+        ):
+            rule = "(arith.muli _ zero:(arith.constant [0])) => zero"
+            zero = v1
+            return rule, zero
+    if (
+        name_of_v0 == "arith.constant"
+        and HOST.describe(v0).auxint == 0
+        and HOST.describe(v).op is arith_muli_op
+        and HOST.describe(v0).op is arith_constant_op
+    ):
+        rule = "(arith.muli _ zero:(arith.constant [0])) => zero"
+        zero = v0
+        return rule, zero
+    if name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant":
+        rule = "(arith.muli x (arith.constant [1])) => x"
+        for x, arith_constant in (v0, v1), (v1, v0):
+            if (
+                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_muli_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+            ):
+                auxint_of_2 = info_of_arith_constant.auxint
+                if auxint_of_2 == wrap(1, info_of_v.type.bits):
+                    return rule, x
+    if (
+        name_of_v1 == "arith.constant"
+        and HOST.describe(v1).auxint == -1
+        and (info_of_v := HOST.describe(v)).op is arith_muli_op
+        and HOST.describe(v1).op is arith_constant_op
+    ):
+        rule = "(arith.muli x (arith.constant [-1])) => (arith.subi (arith.constant [0]) x)"
+        x = v0
+        new1 = New(arith_constant_op, info_of_v.type, (), 0)
+        new2 = New(
+            arith_subi_op,
+            None,
+            (new1, x),
+            0,
+            new_record(Record_nsw_nuw, (False, False)),
+        )
+        return rule, new2
+    if (
+        name_of_v0 == "arith.constant"
+        and HOST.describe(v0).auxint == -1
+        and (info_of_v := HOST.describe(v)).op is arith_muli_op
+        and HOST.describe(v0).op is arith_constant_op
+    ):
+        rule = "(arith.muli x (arith.constant [-1])) => (arith.subi (arith.constant [0]) x)"
+        x = v1
+        new1 = New(arith_constant_op, info_of_v.type, (), 0)
+        new2 = New(
+            arith_subi_op,
+            None,
+            (new1, x),
+            0,
+            new_record(Record_nsw_nuw, (False, False)),
+        )
+        return rule, new2
+    if name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant":
+        if name_of_v0 == "arith.muli" or name_of_v1 == "arith.muli":
+            rule = "(arith.muli (arith.muli x (arith.constant [c])) (arith.constant [d])) => (arith.muli x (arith.constant [c*d]))"
+            arith_muli, arith_constant_2 = v0, v1
+            if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
+                arith_muli, arith_constant_2 = arith_constant_2, arith_muli
+            x, arith_constant = arith_muli.op._operands
+            if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
+                x, arith_constant = arith_constant, x
+            if (
+                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_muli_op
+                and HOST.describe(arith_muli).op is arith_muli_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                is arith_constant_op
+            ):
+                c = info_of_arith_constant.auxint
+                d = info_of_arith_constant_2.auxint
                 new1 = New(
                     arith_constant_op,
-                    HOST.type(v),
+                    info_of_v.type,
                     (),
-                    wrap(
-                        shift_left(c, uwrap(n, HOST.type(v).bits), HOST.type(v).bits),
-                        HOST.type(v).bits,
-                    ),
+                    wrap(c * d, info_of_v.type.bits),
                 )
                 new2 = New(
-                    arith_muli_op, None, (x, new1), 0, Record_nsw_nuw(False, False)
+                    arith_muli_op,
+                    None,
+                    (x, new1),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                return rule, new2
+        if name_of_v0 == "arith.subi" or name_of_v1 == "arith.subi":
+            rule = "(arith.muli (arith.subi (arith.constant [0]) x) (arith.constant [c])) => (arith.muli x (arith.constant [-c]))"
+            arith_subi, arith_constant_2 = v0, v1
+            if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
+                arith_subi, arith_constant_2 = arith_constant_2, arith_subi
+            if (
+                getattr(
+                    (arith_constant := [*arith_subi.op._operands][0]), "op", NO_OP
+                ).name
+                == "arith.constant"
+                and HOST.describe(arith_constant).auxint == 0
+                and (info_of_v := HOST.describe(v)).op is arith_muli_op
+                and HOST.describe(arith_subi).op is arith_subi_op
+                and HOST.describe(arith_constant).op is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                is arith_constant_op
+            ):
+                x = [*arith_subi.op._operands][1]
+                c = info_of_arith_constant_2.auxint
+                new1 = New(
+                    arith_constant_op, info_of_v.type, (), wrap(-c, info_of_v.type.bits)
+                )
+                new2 = New(
+                    arith_muli_op,
+                    None,
+                    (x, new1),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
                 )
                 return rule, new2
     if (
-        getattr(v0, "op", NO_OP).name == "arith.shli"
-        or getattr(v1, "op", NO_OP).name == "arith.shli"
+        name_of_v0 == "arith.subi"
+        and getattr((arith_constant := [*v0.op._operands][0]), "op", NO_OP).name
+        == "arith.constant"
+        and HOST.describe(arith_constant).auxint == 0
+        and name_of_v1 == "arith.subi"
+        and getattr((arith_constant_2 := [*v1.op._operands][0]), "op", NO_OP).name
+        == "arith.constant"
+        and HOST.describe(arith_constant_2).auxint == 0
+        and HOST.describe(v).op is arith_muli_op
+        and HOST.describe(v0).op is arith_subi_op
+        and HOST.describe(arith_constant).op is arith_constant_op
+        and HOST.describe(v1).op is arith_subi_op
+        and HOST.describe(arith_constant_2).op is arith_constant_op
     ):
-        rule = "(arith.muli (arith.shli (arith.constant [1]) n) x) => (arith.shli x n)"
-        for arith_shli, x in (v0, v1), (v1, v0):
-            if (
-                getattr(arith_shli, "op", NO_OP).name == "arith.shli"
-                and getattr(
-                    (arith_constant := arith_shli.op._operands[0]), "op", NO_OP
-                ).name
-                == "arith.constant"
-                and HOST.op(v) is arith_muli_op
-                and HOST.op(arith_shli) is arith_shli_op
-                and HOST.op(arith_constant) is arith_constant_op
-            ):
-                auxint_of_2 = HOST.auxint(arith_constant)
-                if auxint_of_2 == wrap(1, HOST.type(v).bits):
-                    n = arith_shli.op._operands[1]
-                    new1 = New(
-                        arith_shli_op, None, (x, n), 0, Record_nsw_nuw(False, False)
-                    )
-                    return rule, new1
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.shrui"
-        or getattr(v1, "op", NO_OP).name == "arith.shrui"
-    ) and (
-        getattr(v1, "op", NO_OP).name == "arith.constant"
-        or getattr(v0, "op", NO_OP).name == "arith.constant"
-    ):
-        rule = (
-            "(arith.muli sign:(arith.shrui x (arith.constant [n])) c:(arith.constant)) && sign.Uses == 1 && zeroExtend(n) == "
-            "uint64(width(x)-1) => (arith.select (arith.cmpi {predicate: slt} x (arith.constant [0])) c (arith.constant [0]))"
+        rule = "(arith.muli (arith.subi (arith.constant [0]) x) (arith.subi (arith.constant [0]) y)) => (arith.muli x y)"
+        x = [*v0.op._operands][1]
+        y = [*v1.op._operands][1]
+        new1 = New(
+            arith_muli_op, None, (x, y), 0, new_record(Record_nsw_nuw, (False, False))
         )
-        sign, c = v0, v1
-        if getattr(c, "op", NO_OP).name != "arith.constant":
-            sign, c = c, sign
-        if (
-            getattr((arith_constant := sign.op._operands[1]), "op", NO_OP).name
-            == "arith.constant"
-            and HOST.op(v) is arith_muli_op
-            and HOST.op(sign) is arith_shrui_op
-            and HOST.op(arith_constant) is arith_constant_op
-            and HOST.op(c) is arith_constant_op
-        ):
-            x = sign.op._operands[0]
-            n = HOST.auxint(arith_constant)
-            if (
-                HOST.type(v) is not types.INDEX
-                and HOST.uses(sign) == 1
-                and zeroExtend(n, HOST.type(v).bits) == uint64(HOST.type(x).bits - 1)
-            ):
-                new1 = New(arith_constant_op, HOST.type(v), (), 0)
-                new2 = New(arith_cmpi_op, types.integer(1), (x, new1), 0, "slt")
-                new3 = New(arith_select_op, None, (new2, c, new1))
-                return rule, new3
+        return rule, new1
+    if name_of_v0 == "arith.muli" or name_of_v1 == "arith.muli":
+        rule = "(arith.muli m:(arith.muli x c:(arith.constant)) y) && m.Uses == 1 && y.Op != arith.constant => (arith.muli (arith.muli x y) c)"
+        for m, y in (v0, v1), (v1, v0):
+            if getattr(m, "op", NO_OP).name == "arith.muli":
+                for x, c in m.op._operands, [*m.op._operands][::-1]:
+                    if (
+                        getattr(c, "op", NO_OP).name == "arith.constant"
+                        and (info_of_v := HOST.describe(v)).op is arith_muli_op
+                        and HOST.describe(m).op is arith_muli_op
+                        and HOST.describe(c).op is arith_constant_op
+                        and HOST.watched_uses(m) == 1
+                        and (HOST.describe(y).op or y) is not arith_constant_op
+                    ):
+                        new1 = New(
+                            arith_muli_op,
+                            info_of_v.type,
+                            (x, y),
+                            0,
+                            new_record(Record_nsw_nuw, (False, False)),
+                        )
+                        new2 = New(
+                            arith_muli_op,
+                            None,
+                            (new1, c),
+                            0,
+                            new_record(Record_nsw_nuw, (False, False)),
+                        )
+                        return rule, new2
 
 
 @RULES.on(arith_ori_op, depth=5, reads_uses=True)
 def rewrite_arith_ori_op(v, config):
     v0, v1 = v.op._operands
+    name_of_v0 = getattr(v0, "op", NO_OP).name
+    name_of_v1 = getattr(v1, "op", NO_OP).name
     if (
-        getattr(v0, "op", NO_OP).name == "arith.constant"
-        and getattr(v1, "op", NO_OP).name == "arith.constant"
-        and HOST.op(v) is arith_ori_op
-        and HOST.op(v0) is arith_constant_op
-        and HOST.op(v1) is arith_constant_op
+        name_of_v0 == "arith.constant"
+        and name_of_v1 == "arith.constant"
+        and HOST.describe(v).op is arith_ori_op
+        and (info_of_arith_constant := HOST.describe(v0)).op is arith_constant_op
+        and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
     ):
         rule = "(arith.ori (arith.constant [c]) (arith.constant [d])) => (arith.constant [c|d])"
-        c = HOST.auxint(v0)
-        d = HOST.auxint(v1)
+        c = info_of_arith_constant.auxint
+        d = info_of_arith_constant_2.auxint
         new1 = New(arith_constant_op, None, (), c | d)
         return rule, new1
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.shli"
-        or getattr(v1, "op", NO_OP).name == "arith.shli"
-    ):
+    if name_of_v0 == "arith.shli" or name_of_v1 == "arith.shli":
         rule = "(arith.ori s:(arith.shli x (arith.constant [n])) x) && possible(s)&possible(x) == 0 => (arith.muli x (arith.constant [twoTo(n)+1]))"
         for s, x_2 in (v0, v1), (v1, v0):
             if (
                 getattr(s, "op", NO_OP).name == "arith.shli"
-                and getattr((arith_constant := s.op._operands[1]), "op", NO_OP).name
+                and getattr((arith_constant := [*s.op._operands][1]), "op", NO_OP).name
                 == "arith.constant"
-                and s.op._operands[0] is x_2
-                and HOST.op(v) is arith_ori_op
-                and HOST.op(s) is arith_shli_op
-                and HOST.op(arith_constant) is arith_constant_op
+                and [*s.op._operands][0] is x_2
+                and (info_of_v := HOST.describe(v)).op is arith_ori_op
+                and HOST.describe(s).op is arith_shli_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
             ):
-                x = s.op._operands[0]
-                if HOST.type(v) is not types.INDEX and possible(s) & possible(x) == 0:
-                    n = HOST.auxint(arith_constant)
+                x = [*s.op._operands][0]
+                if info_of_v.type is not types.INDEX and possible(s) & possible(x) == 0:
+                    n = info_of_arith_constant.auxint
                     new1 = New(
                         arith_constant_op,
-                        HOST.type(v),
+                        info_of_v.type,
                         (),
-                        wrap(twoTo(n, HOST.type(v).bits) + 1, HOST.type(v).bits),
+                        wrap(twoTo(n, info_of_v.type.bits) + 1, info_of_v.type.bits),
                     )
                     new2 = New(
-                        arith_muli_op, None, (x, new1), 0, Record_nsw_nuw(False, False)
+                        arith_muli_op,
+                        None,
+                        (x, new1),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
                     )
                     return rule, new2
-    if v0 is v1 and HOST.op(v) is arith_ori_op:
+    if v0 is v1 and HOST.describe(v).op is arith_ori_op:
         rule = "(arith.ori x x) => x"
         x = v0
         return rule, x
     if (
-        getattr(v1, "op", NO_OP).name == "arith.constant"
-        and HOST.auxint(v1) == 0
-        and HOST.op(v) is arith_ori_op
-        and HOST.op(v1) is arith_constant_op
+        name_of_v1 == "arith.constant"
+        and HOST.describe(v1).auxint == 0
+        and HOST.describe(v).op is arith_ori_op
+        and HOST.describe(v1).op is arith_constant_op
     ):
         rule = "(arith.ori x (arith.constant [0])) => x"
         x = v0
         return rule, x
     if (
-        getattr(v0, "op", NO_OP).name == "arith.constant"
-        and HOST.auxint(v0) == 0
-        and HOST.op(v) is arith_ori_op
-        and HOST.op(v0) is arith_constant_op
+        name_of_v0 == "arith.constant"
+        and HOST.describe(v0).auxint == 0
+        and HOST.describe(v).op is arith_ori_op
+        and HOST.describe(v0).op is arith_constant_op
     ):
         rule = "(arith.ori x (arith.constant [0])) => x"
         x = v1
         return rule, x
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.ori"
-        or getattr(v1, "op", NO_OP).name == "arith.ori"
-    ) and (
-        getattr(v1, "op", NO_OP).name == "arith.constant"
-        or getattr(v0, "op", NO_OP).name == "arith.constant"
+    if (name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori") and (
+        name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
     ):
         rule = "(arith.ori (arith.ori x (arith.constant [c])) (arith.constant [d])) => (arith.ori x (arith.constant [c|d]))"
         arith_ori, arith_constant_2 = v0, v1
@@ -3119,65 +3256,65 @@ def rewrite_arith_ori_op(v, config):
             x, arith_constant = arith_constant, x
         if (
             getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-            and HOST.op(v) is arith_ori_op
-            and HOST.op(arith_ori) is arith_ori_op
-            and HOST.op(arith_constant) is arith_constant_op
-            and HOST.op(arith_constant_2) is arith_constant_op
+            and (info_of_v := HOST.describe(v)).op is arith_ori_op
+            and HOST.describe(arith_ori).op is arith_ori_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+            is arith_constant_op
         ):
-            c = HOST.auxint(arith_constant)
-            d = HOST.auxint(arith_constant_2)
-            new1 = New(arith_constant_op, HOST.type(v), (), c | d)
+            c = info_of_arith_constant.auxint
+            d = info_of_arith_constant_2.auxint
+            new1 = New(arith_constant_op, info_of_v.type, (), c | d)
             new2 = New(arith_ori_op, None, (x, new1))
             return rule, new2
-    if HOST.op(v) is arith_ori_op:
+    if (info_of_v := HOST.describe(v)).op is arith_ori_op:
         rule = "(arith.ori _ _) && isExact(within(bitsOf(v), width(v))) => (arith.constant [resize(bitsOf(v).sure)])"
-        if HOST.type(v) is not types.INDEX and isExact(
-            within(bitsOf(v), HOST.type(v).bits)
+        if info_of_v.type is not types.INDEX and isExact(
+            within(bitsOf(v), info_of_v.type.bits)
         ):
             new1 = New(
-                arith_constant_op, None, (), wrap(bitsOf(v).sure, HOST.type(v).bits)
+                arith_constant_op, None, (), wrap(bitsOf(v).sure, info_of_v.type.bits)
             )
             return rule, new1
-    if getattr(v0, "op", NO_OP).name in {
+    if name_of_v0 in {"arith.andi", "arith.ori", "arith.xori"} or name_of_v1 in {
         "arith.andi",
         "arith.ori",
         "arith.xori",
-    } or getattr(v1, "op", NO_OP).name in {"arith.andi", "arith.ori", "arith.xori"}:
-        if rule := rewrite_arith_ori_op_with_arith_andi_op_etc(v, v0, v1):
+    }:
+        if rule := rewrite_arith_ori_op_with_arith_andi_op_etc(
+            v, v0, v1, name_of_v0, name_of_v1
+        ):
             return rule
-    if getattr(v0, "op", NO_OP).name in {
-        "arith.select",
-        "arith.extui",
-        "arith.cmpi",
-    } or getattr(v1, "op", NO_OP).name in {"arith.select"}:
-        if (
-            getattr(v0, "op", NO_OP).name == "arith.select"
-            or getattr(v1, "op", NO_OP).name == "arith.select"
-        ):
-            if rule := rewrite_arith_ori_op_with_more(v, v0, v1):
+    if name_of_v0 in {"arith.select", "arith.extui", "arith.cmpi"} or name_of_v1 in {
+        "arith.select"
+    }:
+        if name_of_v0 == "arith.select" or name_of_v1 == "arith.select":
+            if rule := rewrite_arith_ori_op_with_more(
+                v, v0, v1, name_of_v0, name_of_v1
+            ):
                 return rule
-            if rule := rewrite_arith_ori_op_with_more_2(v, v0, v1):
+            if rule := rewrite_arith_ori_op_with_more_2(
+                v, v0, v1, name_of_v0, name_of_v1
+            ):
                 return rule
-        if (
-            getattr(v0, "op", NO_OP).name == "arith.extui"
-            and getattr(v1, "op", NO_OP).name == "arith.extui"
-        ):
+        if name_of_v0 == "arith.extui" and name_of_v1 == "arith.extui":
             rule = "(arith.ori m:(arith.extui x) n:(arith.extui y)) && m.Uses == 1 && n.Uses == 1 => (arith.extui (arith.ori x y))"
             for m, n in (v0, v1), (v1, v0):
                 if (
-                    HOST.op(v) is arith_ori_op
-                    and HOST.op(m) is arith_extui_op
-                    and HOST.op(n) is arith_extui_op
+                    (info_of_v := HOST.describe(v)).op is arith_ori_op
+                    and HOST.describe(m).op is arith_extui_op
+                    and HOST.describe(n).op is arith_extui_op
                 ):
-                    x = m.op._operands[0]
-                    y = n.op._operands[0]
+                    x = [*m.op._operands][0]
+                    y = [*n.op._operands][0]
                     if (
                         HOST.type(y) is HOST.type(x)
                         and (
-                            HOST.type(v).bits == 64
-                            or HOST.type(v).bits == 32
-                            or HOST.type(v).bits == 16
-                            or HOST.type(v).bits <= 8
+                            info_of_v.type.bits == 64
+                            or info_of_v.type.bits == 32
+                            or info_of_v.type.bits == 16
+                            or info_of_v.type.bits <= 8
                         )
                         and (
                             HOST.type(x).bits == 64
@@ -3185,17 +3322,14 @@ def rewrite_arith_ori_op(v, config):
                             or HOST.type(x).bits == 16
                             or HOST.type(x).bits <= 8
                         )
-                        and HOST.uses(m) == 1
-                        and HOST.uses(n) == 1
+                        and HOST.watched_uses(m) == 1
+                        and HOST.watched_uses(n) == 1
                     ):
                         new1 = New(arith_ori_op, HOST.type(x), (x, y))
                         new2 = New(arith_extui_op, None, (new1,))
                         if HOST.accepts(v, new2):
                             return rule, new2
-        elif (
-            getattr(v0, "op", NO_OP).name == "arith.cmpi"
-            and getattr(v1, "op", NO_OP).name == "arith.cmpi"
-        ):
+        elif name_of_v0 == "arith.cmpi" and name_of_v1 == "arith.cmpi":
             if rule := rewrite_arith_ori_op_with_more_3(v, v0, v1):
                 return rule
             if rule := rewrite_arith_ori_op_with_more_4(v, v0, v1):
@@ -3205,19 +3339,19 @@ def rewrite_arith_ori_op(v, config):
 def rewrite_arith_ori_op_with_arith_andi_op(v, v0, v1):
     rule = "(arith.ori (arith.andi x (arith.xori y (arith.constant [-1]))) (arith.andi (arith.xori x (arith.constant [-1])) y)) => (arith.xori x y)"
     for arith_andi, arith_andi_2 in (v0, v1), (v1, v0):
-        for x, arith_xori in arith_andi.op._operands, arith_andi.op._operands[::-1]:
+        for x, arith_xori in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
             if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
                 for y, arith_constant in (
                     arith_xori.op._operands,
-                    arith_xori.op._operands[::-1],
+                    [*arith_xori.op._operands][::-1],
                 ):
                     if (
                         getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                        and HOST.auxint(arith_constant) == -1
+                        and HOST.describe(arith_constant).auxint == -1
                     ):
                         for arith_xori_2, y_2 in (
                             arith_andi_2.op._operands,
-                            arith_andi_2.op._operands[::-1],
+                            [*arith_andi_2.op._operands][::-1],
                         ):
                             if (
                                 getattr(arith_xori_2, "op", NO_OP).name == "arith.xori"
@@ -3225,37 +3359,42 @@ def rewrite_arith_ori_op_with_arith_andi_op(v, v0, v1):
                             ):
                                 for x_2, arith_constant_2 in (
                                     arith_xori_2.op._operands,
-                                    arith_xori_2.op._operands[::-1],
+                                    [*arith_xori_2.op._operands][::-1],
                                 ):
                                     if (
                                         getattr(arith_constant_2, "op", NO_OP).name
                                         == "arith.constant"
-                                        and HOST.auxint(arith_constant_2) == -1
+                                        and HOST.describe(arith_constant_2).auxint == -1
                                         and x is x_2
-                                        and HOST.op(v) is arith_ori_op
-                                        and HOST.op(arith_andi) is arith_andi_op
-                                        and HOST.op(arith_xori) is arith_xori_op
-                                        and HOST.op(arith_constant) is arith_constant_op
-                                        and HOST.op(arith_andi_2) is arith_andi_op
-                                        and HOST.op(arith_xori_2) is arith_xori_op
-                                        and HOST.op(arith_constant_2)
+                                        and HOST.describe(v).op is arith_ori_op
+                                        and HOST.describe(arith_andi).op
+                                        is arith_andi_op
+                                        and HOST.describe(arith_xori).op
+                                        is arith_xori_op
+                                        and HOST.describe(arith_constant).op
+                                        is arith_constant_op
+                                        and HOST.describe(arith_andi_2).op
+                                        is arith_andi_op
+                                        and HOST.describe(arith_xori_2).op
+                                        is arith_xori_op
+                                        and HOST.describe(arith_constant_2).op
                                         is arith_constant_op
                                     ):
                                         new1 = New(arith_xori_op, None, (x, y))
                                         return rule, new1
     rule = "(arith.ori m:(arith.andi x y) n:(arith.andi x z)) && m.Uses == 1 && n.Uses == 1 => (arith.andi x (arith.ori y z))"
     for m, n in (v0, v1), (v1, v0):
-        for x, y in m.op._operands, m.op._operands[::-1]:
-            for x_2, z in n.op._operands, n.op._operands[::-1]:
+        for x, y in m.op._operands, [*m.op._operands][::-1]:
+            for x_2, z in n.op._operands, [*n.op._operands][::-1]:
                 if (
                     x is x_2
-                    and HOST.op(v) is arith_ori_op
-                    and HOST.op(m) is arith_andi_op
-                    and HOST.op(n) is arith_andi_op
-                    and HOST.uses(m) == 1
-                    and HOST.uses(n) == 1
+                    and (info_of_v := HOST.describe(v)).op is arith_ori_op
+                    and HOST.describe(m).op is arith_andi_op
+                    and HOST.describe(n).op is arith_andi_op
+                    and HOST.watched_uses(m) == 1
+                    and HOST.watched_uses(n) == 1
                 ):
-                    new1 = New(arith_ori_op, HOST.type(v), (y, z))
+                    new1 = New(arith_ori_op, info_of_v.type, (y, z))
                     new2 = New(arith_andi_op, None, (x, new1))
                     return rule, new2
     rule = (
@@ -3270,25 +3409,26 @@ def rewrite_arith_ori_op_with_arith_andi_op(v, v0, v1):
             getattr(arith_ori, "op", NO_OP).name == "arith.ori"
             and getattr(k, "op", NO_OP).name == "arith.constant"
         ):
-            for x, y in arith_ori.op._operands, arith_ori.op._operands[::-1]:
+            for x, y in arith_ori.op._operands, [*arith_ori.op._operands][::-1]:
                 for y_2, arith_constant in (
                     arith_andi.op._operands,
-                    arith_andi.op._operands[::-1],
+                    [*arith_andi.op._operands][::-1],
                 ):
                     if (
                         getattr(arith_constant, "op", NO_OP).name == "arith.constant"
                         and y is y_2
-                        and HOST.op(v) is arith_ori_op
-                        and HOST.op(m) is arith_andi_op
-                        and HOST.op(arith_ori) is arith_ori_op
-                        and HOST.op(k) is arith_constant_op
-                        and HOST.op(arith_andi) is arith_andi_op
-                        and HOST.op(arith_constant) is arith_constant_op
+                        and (info_of_v := HOST.describe(v)).op is arith_ori_op
+                        and HOST.describe(m).op is arith_andi_op
+                        and HOST.describe(arith_ori).op is arith_ori_op
+                        and (info_of_k := HOST.describe(k)).op is arith_constant_op
+                        and HOST.describe(arith_andi).op is arith_andi_op
+                        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                        is arith_constant_op
                     ):
-                        c = HOST.auxint(k)
-                        d = HOST.auxint(arith_constant)
-                        if HOST.uses(m) == 1 and c == ~d:
-                            new1 = New(arith_andi_op, HOST.type(v), (x, k))
+                        c = info_of_k.auxint
+                        d = info_of_arith_constant.auxint
+                        if HOST.watched_uses(m) == 1 and c == ~d:
+                            new1 = New(arith_andi_op, info_of_v.type, (x, k))
                             new2 = New(arith_ori_op, None, (new1, y))
                             return rule, new2
     rule = (
@@ -3303,72 +3443,32 @@ def rewrite_arith_ori_op_with_arith_andi_op(v, v0, v1):
             getattr(arith_xori, "op", NO_OP).name == "arith.xori"
             and getattr(k, "op", NO_OP).name == "arith.constant"
         ):
-            for x, y in arith_xori.op._operands, arith_xori.op._operands[::-1]:
+            for x, y in arith_xori.op._operands, [*arith_xori.op._operands][::-1]:
                 for y_2, arith_constant in (
                     arith_andi.op._operands,
-                    arith_andi.op._operands[::-1],
+                    [*arith_andi.op._operands][::-1],
                 ):
                     if (
                         getattr(arith_constant, "op", NO_OP).name == "arith.constant"
                         and y is y_2
-                        and HOST.op(v) is arith_ori_op
-                        and HOST.op(m) is arith_andi_op
-                        and HOST.op(arith_xori) is arith_xori_op
-                        and HOST.op(k) is arith_constant_op
-                        and HOST.op(arith_andi) is arith_andi_op
-                        and HOST.op(arith_constant) is arith_constant_op
+                        and (info_of_v := HOST.describe(v)).op is arith_ori_op
+                        and HOST.describe(m).op is arith_andi_op
+                        and HOST.describe(arith_xori).op is arith_xori_op
+                        and (info_of_k := HOST.describe(k)).op is arith_constant_op
+                        and HOST.describe(arith_andi).op is arith_andi_op
+                        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                        is arith_constant_op
                     ):
-                        c = HOST.auxint(k)
-                        d = HOST.auxint(arith_constant)
-                        if HOST.uses(m) == 1 and c == ~d:
-                            new1 = New(arith_andi_op, HOST.type(v), (x, k))
+                        c = info_of_k.auxint
+                        d = info_of_arith_constant.auxint
+                        if HOST.watched_uses(m) == 1 and c == ~d:
+                            new1 = New(arith_andi_op, info_of_v.type, (x, k))
                             new2 = New(arith_xori_op, None, (new1, y))
                             return rule, new2
 
 
-def rewrite_arith_ori_op_with_arith_andi_op_2(v, v0, v1):
-    rule = "(arith.ori m:(arith.andi (arith.ori x y) z) x) && m.Uses == 1 => (arith.ori (arith.andi y z) x)"
-    for m, x_2 in (v0, v1), (v1, v0):
-        if getattr(m, "op", NO_OP).name == "arith.andi":
-            for arith_ori, z in m.op._operands, m.op._operands[::-1]:
-                if getattr(arith_ori, "op", NO_OP).name == "arith.ori":
-                    for x, y in arith_ori.op._operands, arith_ori.op._operands[::-1]:
-                        if (
-                            x is x_2
-                            and HOST.op(v) is arith_ori_op
-                            and HOST.op(m) is arith_andi_op
-                            and HOST.op(arith_ori) is arith_ori_op
-                            and HOST.uses(m) == 1
-                        ):
-                            new1 = New(arith_andi_op, HOST.type(v), (y, z))
-                            new2 = New(arith_ori_op, None, (new1, x))
-                            return rule, new2
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.xori"
-        or getattr(v1, "op", NO_OP).name == "arith.xori"
-    ):
-        rule = "(arith.ori (arith.andi x y) (arith.xori x y)) => (arith.ori x y)"
-        arith_andi, arith_xori = v0, v1
-        if getattr(arith_xori, "op", NO_OP).name != "arith.xori":
-            arith_andi, arith_xori = arith_xori, arith_andi
-        for x, y in arith_andi.op._operands, arith_andi.op._operands[::-1]:
-            for x_2, y_2 in arith_xori.op._operands, arith_xori.op._operands[::-1]:
-                if (
-                    x is x_2
-                    and y is y_2
-                    and HOST.op(v) is arith_ori_op
-                    and HOST.op(arith_andi) is arith_andi_op
-                    and HOST.op(arith_xori) is arith_xori_op
-                ):
-                    new1 = New(arith_ori_op, None, (x, y))
-                    return rule, new1
-
-
-def rewrite_arith_ori_op_with_more(v, v0, v1):
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.shli"
-        or getattr(v1, "op", NO_OP).name == "arith.shli"
-    ):
+def rewrite_arith_ori_op_with_more(v, v0, v1, name_of_v0, name_of_v1):
+    if name_of_v0 == "arith.shli" or name_of_v1 == "arith.shli":
         rule = (
             "(arith.ori near:(arith.shli x n) far:(arith.select (arith.cmpi {predicate: ult} rest:(arith.subi (arith.constant"
             " [w]) n) (arith.constant [w])) (arith.shrui x rest) zero:(arith.constant [0]))) && far.Uses == 1 && isWidth(w, "
@@ -3378,63 +3478,65 @@ def rewrite_arith_ori_op_with_more(v, v0, v1):
         if getattr(far, "op", NO_OP).name != "arith.select":
             near, far = far, near
         if (
-            getattr((arith_cmpi := far.op._operands[0]), "op", NO_OP).name
+            getattr((arith_cmpi := [*far.op._operands][0]), "op", NO_OP).name
             == "arith.cmpi"
-            and HOST.aux(arith_cmpi) == "ult"
-            and getattr((rest := arith_cmpi.op._operands[0]), "op", NO_OP).name
+            and HOST.describe(arith_cmpi).aux == "ult"
+            and getattr((rest := [*arith_cmpi.op._operands][0]), "op", NO_OP).name
             == "arith.subi"
-            and getattr((arith_constant := rest.op._operands[0]), "op", NO_OP).name
+            and getattr((arith_constant := [*rest.op._operands][0]), "op", NO_OP).name
             == "arith.constant"
             and getattr(
-                (arith_constant_2 := arith_cmpi.op._operands[1]), "op", NO_OP
+                (arith_constant_2 := [*arith_cmpi.op._operands][1]), "op", NO_OP
             ).name
             == "arith.constant"
-            and getattr((arith_shrui := far.op._operands[1]), "op", NO_OP).name
+            and getattr((arith_shrui := [*far.op._operands][1]), "op", NO_OP).name
             == "arith.shrui"
-            and getattr((zero := far.op._operands[2]), "op", NO_OP).name
+            and getattr((zero := [*far.op._operands][2]), "op", NO_OP).name
             == "arith.constant"
-            and HOST.auxint(zero) == 0
-            and near.op._operands[1] is rest.op._operands[1]
-            and near.op._operands[0] is arith_shrui.op._operands[0]
-            and rest is arith_shrui.op._operands[1]
-            and HOST.op(v) is arith_ori_op
-            and HOST.op(near) is arith_shli_op
-            and HOST.op(far) is arith_select_op
-            and HOST.op(arith_cmpi) is arith_cmpi_op
-            and HOST.op(rest) is arith_subi_op
-            and HOST.op(arith_constant) is arith_constant_op
-            and HOST.op(arith_constant_2) is arith_constant_op
-            and HOST.op(arith_shrui) is arith_shrui_op
-            and HOST.op(zero) is arith_constant_op
+            and HOST.describe(zero).auxint == 0
+            and [*near.op._operands][1] is [*rest.op._operands][1]
+            and [*near.op._operands][0] is [*arith_shrui.op._operands][0]
+            and rest is [*arith_shrui.op._operands][1]
+            and (info_of_v := HOST.describe(v)).op is arith_ori_op
+            and HOST.describe(near).op is arith_shli_op
+            and HOST.describe(far).op is arith_select_op
+            and HOST.describe(arith_cmpi).op is arith_cmpi_op
+            and HOST.describe(rest).op is arith_subi_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+            is arith_constant_op
+            and HOST.describe(arith_shrui).op is arith_shrui_op
+            and HOST.describe(zero).op is arith_constant_op
         ):
-            x = near.op._operands[0]
-            w = HOST.auxint(arith_constant)
-            auxint_of_9 = HOST.auxint(arith_constant_2)
+            x = [*near.op._operands][0]
+            w = info_of_arith_constant.auxint
+            auxint_of_9 = info_of_arith_constant_2.auxint
             if (
-                HOST.type(v) is not types.INDEX
+                info_of_v.type is not types.INDEX
                 and auxint_of_9 == w
-                and HOST.uses(far) == 1
-                and isWidth(w, HOST.type(x).bits, HOST.type(v).bits)
+                and HOST.watched_uses(far) == 1
+                and isWidth(w, HOST.type(x).bits, info_of_v.type.bits)
             ):
-                n = near.op._operands[1]
+                n = [*near.op._operands][1]
                 new1 = New(
                     arith_subi_op,
-                    HOST.type(v),
+                    info_of_v.type,
                     (zero, n),
                     0,
-                    Record_nsw_nuw(False, False),
+                    new_record(Record_nsw_nuw, (False, False)),
                 )
                 new2 = New(
-                    arith_constant_op, HOST.type(v), (), wrap(w - 1, HOST.type(v).bits)
+                    arith_constant_op,
+                    info_of_v.type,
+                    (),
+                    wrap(w - 1, info_of_v.type.bits),
                 )
-                new3 = New(arith_andi_op, HOST.type(v), (new1, new2))
-                new4 = New(arith_shrui_op, HOST.type(v), (x, new3))
+                new3 = New(arith_andi_op, info_of_v.type, (new1, new2))
+                new4 = New(arith_shrui_op, info_of_v.type, (x, new3))
                 new5 = New(arith_ori_op, None, (near, new4))
                 return rule, new5
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.shrui"
-        or getattr(v1, "op", NO_OP).name == "arith.shrui"
-    ):
+    if name_of_v0 == "arith.shrui" or name_of_v1 == "arith.shrui":
         rule = (
             "(arith.ori near:(arith.shrui x n) far:(arith.select (arith.cmpi {predicate: ult} rest:(arith.subi "
             "(arith.constant [w]) n) (arith.constant [w])) (arith.shli x rest) zero:(arith.constant [0]))) && far.Uses == 1 "
@@ -3445,72 +3547,74 @@ def rewrite_arith_ori_op_with_more(v, v0, v1):
         if getattr(far, "op", NO_OP).name != "arith.select":
             near, far = far, near
         if (
-            getattr((arith_cmpi := far.op._operands[0]), "op", NO_OP).name
+            getattr((arith_cmpi := [*far.op._operands][0]), "op", NO_OP).name
             == "arith.cmpi"
-            and HOST.aux(arith_cmpi) == "ult"
-            and getattr((rest := arith_cmpi.op._operands[0]), "op", NO_OP).name
+            and HOST.describe(arith_cmpi).aux == "ult"
+            and getattr((rest := [*arith_cmpi.op._operands][0]), "op", NO_OP).name
             == "arith.subi"
-            and getattr((arith_constant := rest.op._operands[0]), "op", NO_OP).name
+            and getattr((arith_constant := [*rest.op._operands][0]), "op", NO_OP).name
             == "arith.constant"
             and getattr(
-                (arith_constant_2 := arith_cmpi.op._operands[1]), "op", NO_OP
+                (arith_constant_2 := [*arith_cmpi.op._operands][1]), "op", NO_OP
             ).name
             == "arith.constant"
-            and getattr((arith_shli := far.op._operands[1]), "op", NO_OP).name
+            and getattr((arith_shli := [*far.op._operands][1]), "op", NO_OP).name
             == "arith.shli"
-            and getattr((zero := far.op._operands[2]), "op", NO_OP).name
+            and getattr((zero := [*far.op._operands][2]), "op", NO_OP).name
             == "arith.constant"
-            and HOST.auxint(zero) == 0
-            and near.op._operands[1] is rest.op._operands[1]
-            and near.op._operands[0] is arith_shli.op._operands[0]
-            and rest is arith_shli.op._operands[1]
-            and HOST.op(v) is arith_ori_op
-            and HOST.op(near) is arith_shrui_op
-            and HOST.op(far) is arith_select_op
-            and HOST.op(arith_cmpi) is arith_cmpi_op
-            and HOST.op(rest) is arith_subi_op
-            and HOST.op(arith_constant) is arith_constant_op
-            and HOST.op(arith_constant_2) is arith_constant_op
-            and HOST.op(arith_shli) is arith_shli_op
-            and HOST.op(zero) is arith_constant_op
+            and HOST.describe(zero).auxint == 0
+            and [*near.op._operands][1] is [*rest.op._operands][1]
+            and [*near.op._operands][0] is [*arith_shli.op._operands][0]
+            and rest is [*arith_shli.op._operands][1]
+            and (info_of_v := HOST.describe(v)).op is arith_ori_op
+            and HOST.describe(near).op is arith_shrui_op
+            and HOST.describe(far).op is arith_select_op
+            and HOST.describe(arith_cmpi).op is arith_cmpi_op
+            and HOST.describe(rest).op is arith_subi_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+            is arith_constant_op
+            and HOST.describe(arith_shli).op is arith_shli_op
+            and HOST.describe(zero).op is arith_constant_op
         ):
-            x = near.op._operands[0]
-            w = HOST.auxint(arith_constant)
-            auxint_of_9 = HOST.auxint(arith_constant_2)
+            x = [*near.op._operands][0]
+            w = info_of_arith_constant.auxint
+            auxint_of_9 = info_of_arith_constant_2.auxint
             if (
-                HOST.type(v) is not types.INDEX
+                info_of_v.type is not types.INDEX
                 and auxint_of_9 == w
-                and HOST.uses(far) == 1
-                and isWidth(w, HOST.type(x).bits, HOST.type(v).bits)
+                and HOST.watched_uses(far) == 1
+                and isWidth(w, HOST.type(x).bits, info_of_v.type.bits)
             ):
-                n = near.op._operands[1]
+                n = [*near.op._operands][1]
                 new1 = New(
                     arith_subi_op,
-                    HOST.type(v),
+                    info_of_v.type,
                     (zero, n),
                     0,
-                    Record_nsw_nuw(False, False),
+                    new_record(Record_nsw_nuw, (False, False)),
                 )
                 new2 = New(
-                    arith_constant_op, HOST.type(v), (), wrap(w - 1, HOST.type(v).bits)
+                    arith_constant_op,
+                    info_of_v.type,
+                    (),
+                    wrap(w - 1, info_of_v.type.bits),
                 )
-                new3 = New(arith_andi_op, HOST.type(v), (new1, new2))
+                new3 = New(arith_andi_op, info_of_v.type, (new1, new2))
                 new4 = New(
                     arith_shli_op,
-                    HOST.type(v),
+                    info_of_v.type,
                     (x, new3),
                     0,
-                    Record_nsw_nuw(False, False),
+                    new_record(Record_nsw_nuw, (False, False)),
                 )
                 new5 = New(arith_ori_op, None, (near, new4))
                 return rule, new5
 
 
-def rewrite_arith_ori_op_with_more_2(v, v0, v1):
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.shli"
-        or getattr(v1, "op", NO_OP).name == "arith.shli"
-    ):
+def rewrite_arith_ori_op_with_more_2(v, v0, v1, name_of_v0, name_of_v1):
+    if name_of_v0 == "arith.shli" or name_of_v1 == "arith.shli":
         rule = (
             "(arith.ori near:(arith.shli x count:(arith.trunci n)) far:(arith.select (arith.cmpi {predicate: ult} "
             "rest:(arith.subi (arith.constant [w]) n) (arith.constant [w])) (arith.shrui x (arith.trunci rest)) "
@@ -3521,50 +3625,55 @@ def rewrite_arith_ori_op_with_more_2(v, v0, v1):
         if getattr(far, "op", NO_OP).name != "arith.select":
             near, far = far, near
         if (
-            getattr((count := near.op._operands[1]), "op", NO_OP).name == "arith.trunci"
-            and getattr((arith_cmpi := far.op._operands[0]), "op", NO_OP).name
+            getattr((count := [*near.op._operands][1]), "op", NO_OP).name
+            == "arith.trunci"
+            and getattr((arith_cmpi := [*far.op._operands][0]), "op", NO_OP).name
             == "arith.cmpi"
-            and HOST.aux(arith_cmpi) == "ult"
-            and getattr((rest := arith_cmpi.op._operands[0]), "op", NO_OP).name
+            and HOST.describe(arith_cmpi).aux == "ult"
+            and getattr((rest := [*arith_cmpi.op._operands][0]), "op", NO_OP).name
             == "arith.subi"
-            and getattr((arith_constant := rest.op._operands[0]), "op", NO_OP).name
+            and getattr((arith_constant := [*rest.op._operands][0]), "op", NO_OP).name
             == "arith.constant"
             and getattr(
-                (arith_constant_2 := arith_cmpi.op._operands[1]), "op", NO_OP
+                (arith_constant_2 := [*arith_cmpi.op._operands][1]), "op", NO_OP
             ).name
             == "arith.constant"
-            and getattr((arith_shrui := far.op._operands[1]), "op", NO_OP).name
+            and getattr((arith_shrui := [*far.op._operands][1]), "op", NO_OP).name
             == "arith.shrui"
-            and getattr((arith_trunci := arith_shrui.op._operands[1]), "op", NO_OP).name
+            and getattr(
+                (arith_trunci := [*arith_shrui.op._operands][1]), "op", NO_OP
+            ).name
             == "arith.trunci"
-            and getattr((zero := far.op._operands[2]), "op", NO_OP).name
+            and getattr((zero := [*far.op._operands][2]), "op", NO_OP).name
             == "arith.constant"
-            and HOST.auxint(zero) == 0
-            and count.op._operands[0] is rest.op._operands[1]
-            and near.op._operands[0] is arith_shrui.op._operands[0]
-            and rest is arith_trunci.op._operands[0]
-            and HOST.op(v) is arith_ori_op
-            and HOST.op(near) is arith_shli_op
-            and HOST.op(count) is arith_trunci_op
-            and HOST.op(far) is arith_select_op
-            and HOST.op(arith_cmpi) is arith_cmpi_op
-            and HOST.op(rest) is arith_subi_op
-            and HOST.op(arith_constant) is arith_constant_op
-            and HOST.op(arith_constant_2) is arith_constant_op
-            and HOST.op(arith_shrui) is arith_shrui_op
-            and HOST.op(arith_trunci) is arith_trunci_op
-            and HOST.op(zero) is arith_constant_op
+            and HOST.describe(zero).auxint == 0
+            and [*count.op._operands][0] is [*rest.op._operands][1]
+            and [*near.op._operands][0] is [*arith_shrui.op._operands][0]
+            and rest is [*arith_trunci.op._operands][0]
+            and (info_of_v := HOST.describe(v)).op is arith_ori_op
+            and HOST.describe(near).op is arith_shli_op
+            and HOST.describe(count).op is arith_trunci_op
+            and HOST.describe(far).op is arith_select_op
+            and HOST.describe(arith_cmpi).op is arith_cmpi_op
+            and HOST.describe(rest).op is arith_subi_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+            is arith_constant_op
+            and HOST.describe(arith_shrui).op is arith_shrui_op
+            and HOST.describe(arith_trunci).op is arith_trunci_op
+            and HOST.describe(zero).op is arith_constant_op
         ):
-            x = near.op._operands[0]
-            n = count.op._operands[0]
-            w = HOST.auxint(arith_constant)
-            auxint_of_10 = HOST.auxint(arith_constant_2)
+            x = [*near.op._operands][0]
+            n = [*count.op._operands][0]
+            w = info_of_arith_constant.auxint
+            auxint_of_10 = info_of_arith_constant_2.auxint
             if (
                 (
-                    HOST.type(v).bits == 64
-                    or HOST.type(v).bits == 32
-                    or HOST.type(v).bits == 16
-                    or HOST.type(v).bits <= 8
+                    info_of_v.type.bits == 64
+                    or info_of_v.type.bits == 32
+                    or info_of_v.type.bits == 16
+                    or info_of_v.type.bits <= 8
                 )
                 and (
                     HOST.type(n).bits == 64
@@ -3572,34 +3681,31 @@ def rewrite_arith_ori_op_with_more_2(v, v0, v1):
                     or HOST.type(n).bits == 16
                     or HOST.type(n).bits <= 8
                 )
-                and HOST.type(v) is not types.INDEX
+                and info_of_v.type is not types.INDEX
                 and HOST.type(n) is not types.INDEX
                 and auxint_of_10 == w
-                and HOST.uses(far) == 1
+                and HOST.watched_uses(far) == 1
                 and isWidth(w, HOST.type(x).bits, HOST.type(n).bits)
                 and possible(n) < zeroExtend(w, HOST.type(n).bits)
             ):
                 new1 = New(
                     arith_subi_op,
-                    HOST.type(v),
+                    info_of_v.type,
                     (zero, count),
                     0,
-                    Record_nsw_nuw(False, False),
+                    new_record(Record_nsw_nuw, (False, False)),
                 )
                 new2 = New(
                     arith_constant_op,
-                    HOST.type(v),
+                    info_of_v.type,
                     (),
-                    wrap(wrap(w - 1, HOST.type(n).bits), HOST.type(v).bits),
+                    wrap(wrap(w - 1, HOST.type(n).bits), info_of_v.type.bits),
                 )
-                new3 = New(arith_andi_op, HOST.type(v), (new1, new2))
-                new4 = New(arith_shrui_op, HOST.type(v), (x, new3))
+                new3 = New(arith_andi_op, info_of_v.type, (new1, new2))
+                new4 = New(arith_shrui_op, info_of_v.type, (x, new3))
                 new5 = New(arith_ori_op, None, (near, new4))
                 return rule, new5
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.shrui"
-        or getattr(v1, "op", NO_OP).name == "arith.shrui"
-    ):
+    if name_of_v0 == "arith.shrui" or name_of_v1 == "arith.shrui":
         rule = (
             "(arith.ori near:(arith.shrui x count:(arith.trunci n)) far:(arith.select (arith.cmpi {predicate: ult} "
             "rest:(arith.subi (arith.constant [w]) n) (arith.constant [w])) (arith.shli x (arith.trunci rest)) "
@@ -3610,50 +3716,55 @@ def rewrite_arith_ori_op_with_more_2(v, v0, v1):
         if getattr(far, "op", NO_OP).name != "arith.select":
             near, far = far, near
         if (
-            getattr((count := near.op._operands[1]), "op", NO_OP).name == "arith.trunci"
-            and getattr((arith_cmpi := far.op._operands[0]), "op", NO_OP).name
+            getattr((count := [*near.op._operands][1]), "op", NO_OP).name
+            == "arith.trunci"
+            and getattr((arith_cmpi := [*far.op._operands][0]), "op", NO_OP).name
             == "arith.cmpi"
-            and HOST.aux(arith_cmpi) == "ult"
-            and getattr((rest := arith_cmpi.op._operands[0]), "op", NO_OP).name
+            and HOST.describe(arith_cmpi).aux == "ult"
+            and getattr((rest := [*arith_cmpi.op._operands][0]), "op", NO_OP).name
             == "arith.subi"
-            and getattr((arith_constant := rest.op._operands[0]), "op", NO_OP).name
+            and getattr((arith_constant := [*rest.op._operands][0]), "op", NO_OP).name
             == "arith.constant"
             and getattr(
-                (arith_constant_2 := arith_cmpi.op._operands[1]), "op", NO_OP
+                (arith_constant_2 := [*arith_cmpi.op._operands][1]), "op", NO_OP
             ).name
             == "arith.constant"
-            and getattr((arith_shli := far.op._operands[1]), "op", NO_OP).name
+            and getattr((arith_shli := [*far.op._operands][1]), "op", NO_OP).name
             == "arith.shli"
-            and getattr((arith_trunci := arith_shli.op._operands[1]), "op", NO_OP).name
+            and getattr(
+                (arith_trunci := [*arith_shli.op._operands][1]), "op", NO_OP
+            ).name
             == "arith.trunci"
-            and getattr((zero := far.op._operands[2]), "op", NO_OP).name
+            and getattr((zero := [*far.op._operands][2]), "op", NO_OP).name
             == "arith.constant"
-            and HOST.auxint(zero) == 0
-            and count.op._operands[0] is rest.op._operands[1]
-            and near.op._operands[0] is arith_shli.op._operands[0]
-            and rest is arith_trunci.op._operands[0]
-            and HOST.op(v) is arith_ori_op
-            and HOST.op(near) is arith_shrui_op
-            and HOST.op(count) is arith_trunci_op
-            and HOST.op(far) is arith_select_op
-            and HOST.op(arith_cmpi) is arith_cmpi_op
-            and HOST.op(rest) is arith_subi_op
-            and HOST.op(arith_constant) is arith_constant_op
-            and HOST.op(arith_constant_2) is arith_constant_op
-            and HOST.op(arith_shli) is arith_shli_op
-            and HOST.op(arith_trunci) is arith_trunci_op
-            and HOST.op(zero) is arith_constant_op
+            and HOST.describe(zero).auxint == 0
+            and [*count.op._operands][0] is [*rest.op._operands][1]
+            and [*near.op._operands][0] is [*arith_shli.op._operands][0]
+            and rest is [*arith_trunci.op._operands][0]
+            and (info_of_v := HOST.describe(v)).op is arith_ori_op
+            and HOST.describe(near).op is arith_shrui_op
+            and HOST.describe(count).op is arith_trunci_op
+            and HOST.describe(far).op is arith_select_op
+            and HOST.describe(arith_cmpi).op is arith_cmpi_op
+            and HOST.describe(rest).op is arith_subi_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+            is arith_constant_op
+            and HOST.describe(arith_shli).op is arith_shli_op
+            and HOST.describe(arith_trunci).op is arith_trunci_op
+            and HOST.describe(zero).op is arith_constant_op
         ):
-            x = near.op._operands[0]
-            n = count.op._operands[0]
-            w = HOST.auxint(arith_constant)
-            auxint_of_10 = HOST.auxint(arith_constant_2)
+            x = [*near.op._operands][0]
+            n = [*count.op._operands][0]
+            w = info_of_arith_constant.auxint
+            auxint_of_10 = info_of_arith_constant_2.auxint
             if (
                 (
-                    HOST.type(v).bits == 64
-                    or HOST.type(v).bits == 32
-                    or HOST.type(v).bits == 16
-                    or HOST.type(v).bits <= 8
+                    info_of_v.type.bits == 64
+                    or info_of_v.type.bits == 32
+                    or info_of_v.type.bits == 16
+                    or info_of_v.type.bits <= 8
                 )
                 and (
                     HOST.type(n).bits == 64
@@ -3661,33 +3772,33 @@ def rewrite_arith_ori_op_with_more_2(v, v0, v1):
                     or HOST.type(n).bits == 16
                     or HOST.type(n).bits <= 8
                 )
-                and HOST.type(v) is not types.INDEX
+                and info_of_v.type is not types.INDEX
                 and HOST.type(n) is not types.INDEX
                 and auxint_of_10 == w
-                and HOST.uses(far) == 1
+                and HOST.watched_uses(far) == 1
                 and isWidth(w, HOST.type(x).bits, HOST.type(n).bits)
                 and possible(n) < zeroExtend(w, HOST.type(n).bits)
             ):
                 new1 = New(
                     arith_subi_op,
-                    HOST.type(v),
+                    info_of_v.type,
                     (zero, count),
                     0,
-                    Record_nsw_nuw(False, False),
+                    new_record(Record_nsw_nuw, (False, False)),
                 )
                 new2 = New(
                     arith_constant_op,
-                    HOST.type(v),
+                    info_of_v.type,
                     (),
-                    wrap(wrap(w - 1, HOST.type(n).bits), HOST.type(v).bits),
+                    wrap(wrap(w - 1, HOST.type(n).bits), info_of_v.type.bits),
                 )
-                new3 = New(arith_andi_op, HOST.type(v), (new1, new2))
+                new3 = New(arith_andi_op, info_of_v.type, (new1, new2))
                 new4 = New(
                     arith_shli_op,
-                    HOST.type(v),
+                    info_of_v.type,
                     (x, new3),
                     0,
-                    Record_nsw_nuw(False, False),
+                    new_record(Record_nsw_nuw, (False, False)),
                 )
                 new5 = New(arith_ori_op, None, (near, new4))
                 return rule, new5
@@ -3700,14 +3811,15 @@ def rewrite_arith_ori_op_with_more_3(v, v0, v1):
     )
     for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
         if (
-            arith_cmpi.op._operands[0] is arith_cmpi_2.op._operands[0]
-            and arith_cmpi.op._operands[1] is arith_cmpi_2.op._operands[1]
-            and HOST.op(v) is arith_ori_op
-            and HOST.op(arith_cmpi) is arith_cmpi_op
-            and HOST.op(arith_cmpi_2) is arith_cmpi_op
+            [*arith_cmpi.op._operands][0] is [*arith_cmpi_2.op._operands][0]
+            and [*arith_cmpi.op._operands][1] is [*arith_cmpi_2.op._operands][1]
+            and HOST.describe(v).op is arith_ori_op
+            and (info_of_arith_cmpi := HOST.describe(arith_cmpi)).op is arith_cmpi_op
+            and (info_of_arith_cmpi_2 := HOST.describe(arith_cmpi_2)).op
+            is arith_cmpi_op
         ):
-            p = HOST.aux(arith_cmpi)
-            q = HOST.aux(arith_cmpi_2)
+            p = info_of_arith_cmpi.aux
+            q = info_of_arith_cmpi_2.aux
             if isPredicate(ori(outcomes(p), outcomes(q))):
                 x, y = arith_cmpi.op._operands
                 new1 = New(
@@ -3724,15 +3836,16 @@ def rewrite_arith_ori_op_with_more_3(v, v0, v1):
     )
     for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
         if (
-            arith_cmpi.op._operands[0] is arith_cmpi_2.op._operands[0]
-            and arith_cmpi.op._operands[1] is arith_cmpi_2.op._operands[1]
-            and HOST.op(v) is arith_ori_op
-            and HOST.op(arith_cmpi) is arith_cmpi_op
-            and HOST.op(arith_cmpi_2) is arith_cmpi_op
+            [*arith_cmpi.op._operands][0] is [*arith_cmpi_2.op._operands][0]
+            and [*arith_cmpi.op._operands][1] is [*arith_cmpi_2.op._operands][1]
+            and HOST.describe(v).op is arith_ori_op
+            and (info_of_arith_cmpi := HOST.describe(arith_cmpi)).op is arith_cmpi_op
+            and (info_of_arith_cmpi_2 := HOST.describe(arith_cmpi_2)).op
+            is arith_cmpi_op
         ):
-            p = HOST.aux(arith_cmpi)
-            x = arith_cmpi.op._operands[0]
-            q = HOST.aux(arith_cmpi_2)
+            p = info_of_arith_cmpi.aux
+            x = [*arith_cmpi.op._operands][0]
+            q = info_of_arith_cmpi_2.aux
             if HOST.type(x) is not types.INDEX and isSettled(
                 ori(outcomes(p), outcomes(q))
             ):
@@ -3749,22 +3862,26 @@ def rewrite_arith_ori_op_with_more_3(v, v0, v1):
     )
     for arith_cmpi, loose in (v0, v1), (v1, v0):
         if (
-            getattr((arith_constant := arith_cmpi.op._operands[1]), "op", NO_OP).name
+            getattr((arith_constant := [*arith_cmpi.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
-            and getattr((arith_constant_2 := loose.op._operands[1]), "op", NO_OP).name
+            and getattr(
+                (arith_constant_2 := [*loose.op._operands][1]), "op", NO_OP
+            ).name
             == "arith.constant"
-            and arith_cmpi.op._operands[0] is loose.op._operands[0]
-            and HOST.op(v) is arith_ori_op
-            and HOST.op(arith_cmpi) is arith_cmpi_op
-            and HOST.op(arith_constant) is arith_constant_op
-            and HOST.op(loose) is arith_cmpi_op
-            and HOST.op(arith_constant_2) is arith_constant_op
+            and [*arith_cmpi.op._operands][0] is [*loose.op._operands][0]
+            and HOST.describe(v).op is arith_ori_op
+            and (info_of_arith_cmpi := HOST.describe(arith_cmpi)).op is arith_cmpi_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
+            and (info_of_loose := HOST.describe(loose)).op is arith_cmpi_op
+            and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+            is arith_constant_op
         ):
-            p = HOST.aux(arith_cmpi)
-            x = arith_cmpi.op._operands[0]
-            c = HOST.auxint(arith_constant)
-            q = HOST.aux(loose)
-            d = HOST.auxint(arith_constant_2)
+            p = info_of_arith_cmpi.aux
+            x = [*arith_cmpi.op._operands][0]
+            c = info_of_arith_constant.auxint
+            q = info_of_loose.aux
+            d = info_of_arith_constant_2.auxint
             if HOST.type(x) is not types.INDEX and implies(
                 p, c, q, d, HOST.type(x).bits
             ):
@@ -3775,24 +3892,27 @@ def rewrite_arith_ori_op_with_more_3(v, v0, v1):
     )
     for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
         if (
-            getattr((arith_constant := arith_cmpi.op._operands[1]), "op", NO_OP).name
+            getattr((arith_constant := [*arith_cmpi.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
             and getattr(
-                (arith_constant_2 := arith_cmpi_2.op._operands[1]), "op", NO_OP
+                (arith_constant_2 := [*arith_cmpi_2.op._operands][1]), "op", NO_OP
             ).name
             == "arith.constant"
-            and arith_cmpi.op._operands[0] is arith_cmpi_2.op._operands[0]
-            and HOST.op(v) is arith_ori_op
-            and HOST.op(arith_cmpi) is arith_cmpi_op
-            and HOST.op(arith_constant) is arith_constant_op
-            and HOST.op(arith_cmpi_2) is arith_cmpi_op
-            and HOST.op(arith_constant_2) is arith_constant_op
+            and [*arith_cmpi.op._operands][0] is [*arith_cmpi_2.op._operands][0]
+            and HOST.describe(v).op is arith_ori_op
+            and (info_of_arith_cmpi := HOST.describe(arith_cmpi)).op is arith_cmpi_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
+            and (info_of_arith_cmpi_2 := HOST.describe(arith_cmpi_2)).op
+            is arith_cmpi_op
+            and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+            is arith_constant_op
         ):
-            p = HOST.aux(arith_cmpi)
-            x = arith_cmpi.op._operands[0]
-            c = HOST.auxint(arith_constant)
-            q = HOST.aux(arith_cmpi_2)
-            d = HOST.auxint(arith_constant_2)
+            p = info_of_arith_cmpi.aux
+            x = [*arith_cmpi.op._operands][0]
+            c = info_of_arith_constant.auxint
+            q = info_of_arith_cmpi_2.aux
+            d = info_of_arith_constant_2.auxint
             if HOST.type(x) is not types.INDEX and implies(
                 negated(p), c, q, d, HOST.type(x).bits
             ):
@@ -3805,24 +3925,26 @@ def rewrite_arith_ori_op_with_more_3(v, v0, v1):
     )
     for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
         if (
-            HOST.aux(arith_cmpi) == "eq"
-            and getattr((k := arith_cmpi.op._operands[1]), "op", NO_OP).name
+            HOST.describe(arith_cmpi).aux == "eq"
+            and getattr((k := [*arith_cmpi.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
             and getattr(
-                (arith_constant := arith_cmpi_2.op._operands[1]), "op", NO_OP
+                (arith_constant := [*arith_cmpi_2.op._operands][1]), "op", NO_OP
             ).name
             == "arith.constant"
-            and arith_cmpi.op._operands[0] is arith_cmpi_2.op._operands[0]
-            and HOST.op(v) is arith_ori_op
-            and HOST.op(arith_cmpi) is arith_cmpi_op
-            and HOST.op(k) is arith_constant_op
-            and HOST.op(arith_cmpi_2) is arith_cmpi_op
-            and HOST.op(arith_constant) is arith_constant_op
+            and [*arith_cmpi.op._operands][0] is [*arith_cmpi_2.op._operands][0]
+            and HOST.describe(v).op is arith_ori_op
+            and HOST.describe(arith_cmpi).op is arith_cmpi_op
+            and (info_of_k := HOST.describe(k)).op is arith_constant_op
+            and (info_of_arith_cmpi_2 := HOST.describe(arith_cmpi_2)).op
+            is arith_cmpi_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
         ):
-            x = arith_cmpi.op._operands[0]
-            c = HOST.auxint(k)
-            p = HOST.aux(arith_cmpi_2)
-            d = HOST.auxint(arith_constant)
+            x = [*arith_cmpi.op._operands][0]
+            c = info_of_k.auxint
+            p = info_of_arith_cmpi_2.aux
+            d = info_of_arith_constant.auxint
             if (
                 HOST.type(x) is not types.INDEX
                 and not isEquality(p)
@@ -3837,23 +3959,27 @@ def rewrite_arith_ori_op_with_more_3(v, v0, v1):
     )
     for m, n in (v0, v1), (v1, v0):
         if (
-            HOST.aux(m) == "ne"
-            and getattr((zero := m.op._operands[1]), "op", NO_OP).name
+            HOST.describe(m).aux == "ne"
+            and getattr((zero := [*m.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
-            and HOST.auxint(zero) == 0
-            and HOST.aux(n) == "ne"
-            and getattr((arith_constant := n.op._operands[1]), "op", NO_OP).name
+            and HOST.describe(zero).auxint == 0
+            and HOST.describe(n).aux == "ne"
+            and getattr((arith_constant := [*n.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
-            and HOST.auxint(arith_constant) == 0
-            and HOST.op(v) is arith_ori_op
-            and HOST.op(m) is arith_cmpi_op
-            and HOST.op(zero) is arith_constant_op
-            and HOST.op(n) is arith_cmpi_op
-            and HOST.op(arith_constant) is arith_constant_op
+            and HOST.describe(arith_constant).auxint == 0
+            and HOST.describe(v).op is arith_ori_op
+            and HOST.describe(m).op is arith_cmpi_op
+            and HOST.describe(zero).op is arith_constant_op
+            and HOST.describe(n).op is arith_cmpi_op
+            and HOST.describe(arith_constant).op is arith_constant_op
         ):
-            x = m.op._operands[0]
-            y = n.op._operands[0]
-            if HOST.type(y) is HOST.type(x) and HOST.uses(m) == 1 and HOST.uses(n) == 1:
+            x = [*m.op._operands][0]
+            y = [*n.op._operands][0]
+            if (
+                HOST.type(y) is HOST.type(x)
+                and HOST.watched_uses(m) == 1
+                and HOST.watched_uses(n) == 1
+            ):
                 new1 = New(arith_ori_op, HOST.type(x), (x, y))
                 new2 = New(arith_cmpi_op, None, (new1, zero), 0, "ne")
                 return rule, new2
@@ -3867,220 +3993,255 @@ def rewrite_arith_ori_op_with_more_4(v, v0, v1):
     )
     for m, n in (v0, v1), (v1, v0):
         if (
-            HOST.aux(m) == "ne"
-            and getattr((arith_andi := m.op._operands[0]), "op", NO_OP).name
+            HOST.describe(m).aux == "ne"
+            and getattr((arith_andi := [*m.op._operands][0]), "op", NO_OP).name
             == "arith.andi"
-            and getattr((arith_constant_2 := m.op._operands[1]), "op", NO_OP).name
+            and getattr((arith_constant_2 := [*m.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
-            and HOST.aux(n) == "ne"
-            and getattr((arith_andi_2 := n.op._operands[0]), "op", NO_OP).name
+            and HOST.describe(n).aux == "ne"
+            and getattr((arith_andi_2 := [*n.op._operands][0]), "op", NO_OP).name
             == "arith.andi"
-            and getattr((arith_constant_4 := n.op._operands[1]), "op", NO_OP).name
+            and getattr((arith_constant_4 := [*n.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
         ):
             for x, arith_constant in (
                 arith_andi.op._operands,
-                arith_andi.op._operands[::-1],
+                [*arith_andi.op._operands][::-1],
             ):
                 if getattr(arith_constant, "op", NO_OP).name == "arith.constant":
                     for x_2, arith_constant_3 in (
                         arith_andi_2.op._operands,
-                        arith_andi_2.op._operands[::-1],
+                        [*arith_andi_2.op._operands][::-1],
                     ):
                         if (
                             getattr(arith_constant_3, "op", NO_OP).name
                             == "arith.constant"
                             and x is x_2
-                            and HOST.op(v) is arith_ori_op
-                            and HOST.op(m) is arith_cmpi_op
-                            and HOST.op(arith_andi) is arith_andi_op
-                            and HOST.op(arith_constant) is arith_constant_op
-                            and HOST.op(arith_constant_2) is arith_constant_op
-                            and HOST.op(n) is arith_cmpi_op
-                            and HOST.op(arith_andi_2) is arith_andi_op
-                            and HOST.op(arith_constant_3) is arith_constant_op
-                            and HOST.op(arith_constant_4) is arith_constant_op
+                            and HOST.describe(v).op is arith_ori_op
+                            and HOST.describe(m).op is arith_cmpi_op
+                            and (info_of_arith_andi := HOST.describe(arith_andi)).op
+                            is arith_andi_op
+                            and (
+                                info_of_arith_constant := HOST.describe(arith_constant)
+                            ).op
+                            is arith_constant_op
+                            and (
+                                info_of_arith_constant_2 := HOST.describe(
+                                    arith_constant_2
+                                )
+                            ).op
+                            is arith_constant_op
+                            and HOST.describe(n).op is arith_cmpi_op
+                            and HOST.describe(arith_andi_2).op is arith_andi_op
+                            and (
+                                info_of_arith_constant_3 := HOST.describe(
+                                    arith_constant_3
+                                )
+                            ).op
+                            is arith_constant_op
+                            and (
+                                info_of_arith_constant_4 := HOST.describe(
+                                    arith_constant_4
+                                )
+                            ).op
+                            is arith_constant_op
                         ):
-                            c = HOST.auxint(arith_constant)
-                            i = HOST.auxint(arith_constant_2)
-                            d = HOST.auxint(arith_constant_3)
-                            j = HOST.auxint(arith_constant_4)
+                            c = info_of_arith_constant.auxint
+                            i = info_of_arith_constant_2.auxint
+                            d = info_of_arith_constant_3.auxint
+                            j = info_of_arith_constant_4.auxint
                             if (
-                                HOST.uses(m) == 1
-                                and HOST.uses(n) == 1
+                                HOST.watched_uses(m) == 1
+                                and HOST.watched_uses(n) == 1
                                 and (i | j) & c == i
                                 and (i | j) & d == j
                             ):
                                 new1 = New(
-                                    arith_constant_op, HOST.type(arith_andi), (), c | d
+                                    arith_constant_op,
+                                    info_of_arith_andi.type,
+                                    (),
+                                    c | d,
                                 )
                                 new2 = New(
-                                    arith_andi_op, HOST.type(arith_andi), (x, new1)
+                                    arith_andi_op, info_of_arith_andi.type, (x, new1)
                                 )
                                 new3 = New(
-                                    arith_constant_op, HOST.type(arith_andi), (), i | j
+                                    arith_constant_op,
+                                    info_of_arith_andi.type,
+                                    (),
+                                    i | j,
                                 )
                                 new4 = New(arith_cmpi_op, None, (new2, new3), 0, "ne")
                                 return rule, new4
 
 
-def rewrite_arith_ori_op_with_arith_andi_op_etc(v, v0, v1):
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.andi"
-        or getattr(v1, "op", NO_OP).name == "arith.andi"
-    ):
+def rewrite_arith_ori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_v1):
+    if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
         rule = "(arith.ori x (arith.andi x _)) => x"
         for x, arith_andi in (v0, v1), (v1, v0):
             if getattr(arith_andi, "op", NO_OP).name == "arith.andi":
-                for x_2, _ in arith_andi.op._operands, arith_andi.op._operands[::-1]:
+                for x_2, _ in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
                     if (
                         x is x_2
-                        and HOST.op(v) is arith_ori_op
-                        and HOST.op(arith_andi) is arith_andi_op
+                        and HOST.describe(v).op is arith_ori_op
+                        and HOST.describe(arith_andi).op is arith_andi_op
                     ):
                         return rule, x
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.ori"
-        or getattr(v1, "op", NO_OP).name == "arith.ori"
-    ):
+    if name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori":
         rule = "(arith.ori x same:(arith.ori x _)) => same"
         for x, same in (v0, v1), (v1, v0):
             if getattr(same, "op", NO_OP).name == "arith.ori":
-                for x_2, _ in same.op._operands, same.op._operands[::-1]:
+                for x_2, _ in same.op._operands, [*same.op._operands][::-1]:
                     if (
                         x is x_2
-                        and HOST.op(v) is arith_ori_op
-                        and HOST.op(same) is arith_ori_op
+                        and HOST.describe(v).op is arith_ori_op
+                        and HOST.describe(same).op is arith_ori_op
                     ):
                         return rule, same
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.xori"
-        or getattr(v1, "op", NO_OP).name == "arith.xori"
-    ):
+    if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
         rule = "(arith.ori x (arith.xori x (arith.constant [-1]))) => (arith.constant [-1])"
         for x, arith_xori in (v0, v1), (v1, v0):
             if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
                 for x_2, arith_constant in (
                     arith_xori.op._operands,
-                    arith_xori.op._operands[::-1],
+                    [*arith_xori.op._operands][::-1],
                 ):
                     if (
                         getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                        and HOST.auxint(arith_constant) == -1
+                        and HOST.describe(arith_constant).auxint == -1
                         and x is x_2
-                        and HOST.op(v) is arith_ori_op
-                        and HOST.op(arith_xori) is arith_xori_op
-                        and HOST.op(arith_constant) is arith_constant_op
+                        and HOST.describe(v).op is arith_ori_op
+                        and HOST.describe(arith_xori).op is arith_xori_op
+                        and HOST.describe(arith_constant).op is arith_constant_op
                     ):
                         new1 = New(arith_constant_op, None, (), -1)
                         return rule, new1
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.andi"
-        or getattr(v1, "op", NO_OP).name == "arith.andi"
-    ):
+    if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
         rule = "(arith.ori x (arith.andi (arith.xori x (arith.constant [-1])) y)) => (arith.ori x y)"
         for x, arith_andi in (v0, v1), (v1, v0):
             if getattr(arith_andi, "op", NO_OP).name == "arith.andi":
                 for arith_xori, y in (
                     arith_andi.op._operands,
-                    arith_andi.op._operands[::-1],
+                    [*arith_andi.op._operands][::-1],
                 ):
                     if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
                         for x_2, arith_constant in (
                             arith_xori.op._operands,
-                            arith_xori.op._operands[::-1],
+                            [*arith_xori.op._operands][::-1],
                         ):
                             if (
                                 getattr(arith_constant, "op", NO_OP).name
                                 == "arith.constant"
-                                and HOST.auxint(arith_constant) == -1
+                                and HOST.describe(arith_constant).auxint == -1
                                 and x is x_2
-                                and HOST.op(v) is arith_ori_op
-                                and HOST.op(arith_andi) is arith_andi_op
-                                and HOST.op(arith_xori) is arith_xori_op
-                                and HOST.op(arith_constant) is arith_constant_op
+                                and HOST.describe(v).op is arith_ori_op
+                                and HOST.describe(arith_andi).op is arith_andi_op
+                                and HOST.describe(arith_xori).op is arith_xori_op
+                                and HOST.describe(arith_constant).op
+                                is arith_constant_op
                             ):
                                 new1 = New(arith_ori_op, None, (x, y))
                                 return rule, new1
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.xori"
-        or getattr(v1, "op", NO_OP).name == "arith.xori"
-    ):
+    if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
         rule = "(arith.ori x (arith.xori x y)) => (arith.ori x y)"
         for x, arith_xori in (v0, v1), (v1, v0):
             if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
-                for x_2, y in arith_xori.op._operands, arith_xori.op._operands[::-1]:
+                for x_2, y in arith_xori.op._operands, [*arith_xori.op._operands][::-1]:
                     if (
                         x is x_2
-                        and HOST.op(v) is arith_ori_op
-                        and HOST.op(arith_xori) is arith_xori_op
+                        and HOST.describe(v).op is arith_ori_op
+                        and HOST.describe(arith_xori).op is arith_xori_op
                     ):
                         new1 = New(arith_ori_op, None, (x, y))
                         return rule, new1
-        if (
-            getattr(v0, "op", NO_OP).name == "arith.andi"
-            or getattr(v1, "op", NO_OP).name == "arith.andi"
-        ):
+        if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
             rule = "(arith.ori (arith.andi x y) not:(arith.xori x (arith.constant [-1]))) => (arith.ori y not)"
             arith_andi, not_var = v0, v1
             if getattr(not_var, "op", NO_OP).name != "arith.xori":
                 arith_andi, not_var = not_var, arith_andi
-            for x, y in arith_andi.op._operands, arith_andi.op._operands[::-1]:
+            for x, y in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
                 for x_2, arith_constant in (
                     not_var.op._operands,
-                    not_var.op._operands[::-1],
+                    [*not_var.op._operands][::-1],
                 ):
                     if (
                         getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                        and HOST.auxint(arith_constant) == -1
+                        and HOST.describe(arith_constant).auxint == -1
                         and x is x_2
-                        and HOST.op(v) is arith_ori_op
-                        and HOST.op(arith_andi) is arith_andi_op
-                        and HOST.op(not_var) is arith_xori_op
-                        and HOST.op(arith_constant) is arith_constant_op
+                        and HOST.describe(v).op is arith_ori_op
+                        and HOST.describe(arith_andi).op is arith_andi_op
+                        and HOST.describe(not_var).op is arith_xori_op
+                        and HOST.describe(arith_constant).op is arith_constant_op
                     ):
                         new1 = New(arith_ori_op, None, (y, not_var))
                         return rule, new1
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.andi"
-        or getattr(v1, "op", NO_OP).name == "arith.andi"
-    ):
-        if rule := rewrite_arith_ori_op_with_arith_andi_op_2(v, v0, v1):
-            return rule
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.andi"
-        and getattr(v1, "op", NO_OP).name == "arith.andi"
-    ):
+    if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
+        rule = "(arith.ori m:(arith.andi (arith.ori x y) z) x) && m.Uses == 1 => (arith.ori (arith.andi y z) x)"
+        for m, x_2 in (v0, v1), (v1, v0):
+            if getattr(m, "op", NO_OP).name == "arith.andi":
+                for arith_ori, z in m.op._operands, [*m.op._operands][::-1]:
+                    if getattr(arith_ori, "op", NO_OP).name == "arith.ori":
+                        for x, y in (
+                            arith_ori.op._operands,
+                            [*arith_ori.op._operands][::-1],
+                        ):
+                            if (
+                                x is x_2
+                                and (info_of_v := HOST.describe(v)).op is arith_ori_op
+                                and HOST.describe(m).op is arith_andi_op
+                                and HOST.describe(arith_ori).op is arith_ori_op
+                                and HOST.watched_uses(m) == 1
+                            ):
+                                new1 = New(arith_andi_op, info_of_v.type, (y, z))
+                                new2 = New(arith_ori_op, None, (new1, x))
+                                return rule, new2
+        if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
+            rule = "(arith.ori (arith.andi x y) (arith.xori x y)) => (arith.ori x y)"
+            arith_andi, arith_xori = v0, v1
+            if getattr(arith_xori, "op", NO_OP).name != "arith.xori":
+                arith_andi, arith_xori = arith_xori, arith_andi
+            for x, y in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
+                for x_2, y_2 in (
+                    arith_xori.op._operands,
+                    [*arith_xori.op._operands][::-1],
+                ):
+                    if (
+                        x is x_2
+                        and y is y_2
+                        and HOST.describe(v).op is arith_ori_op
+                        and HOST.describe(arith_andi).op is arith_andi_op
+                        and HOST.describe(arith_xori).op is arith_xori_op
+                    ):
+                        new1 = New(arith_ori_op, None, (x, y))
+                        return rule, new1
+    if name_of_v0 == "arith.andi" and name_of_v1 == "arith.andi":
         if rule := rewrite_arith_ori_op_with_arith_andi_op(v, v0, v1):
             return rule
-    elif (
-        getattr(v0, "op", NO_OP).name == "arith.xori"
-        and getattr(v1, "op", NO_OP).name == "arith.xori"
-    ):
+    elif name_of_v0 == "arith.xori" and name_of_v1 == "arith.xori":
         rule = (
             "(arith.ori m:(arith.xori x k:(arith.constant [-1])) n:(arith.xori y (arith.constant [-1]))) && m.Uses == 1 && "
             "n.Uses == 1 => (arith.xori (arith.andi x y) k)"
         )
         for m, n in (v0, v1), (v1, v0):
-            for x, k in m.op._operands, m.op._operands[::-1]:
+            for x, k in m.op._operands, [*m.op._operands][::-1]:
                 if (
                     getattr(k, "op", NO_OP).name == "arith.constant"
-                    and HOST.auxint(k) == -1
+                    and HOST.describe(k).auxint == -1
                 ):
-                    for y, arith_constant in n.op._operands, n.op._operands[::-1]:
+                    for y, arith_constant in n.op._operands, [*n.op._operands][::-1]:
                         if (
                             getattr(arith_constant, "op", NO_OP).name
                             == "arith.constant"
-                            and HOST.auxint(arith_constant) == -1
-                            and HOST.op(v) is arith_ori_op
-                            and HOST.op(m) is arith_xori_op
-                            and HOST.op(k) is arith_constant_op
-                            and HOST.op(n) is arith_xori_op
-                            and HOST.op(arith_constant) is arith_constant_op
-                            and HOST.uses(m) == 1
-                            and HOST.uses(n) == 1
+                            and HOST.describe(arith_constant).auxint == -1
+                            and (info_of_v := HOST.describe(v)).op is arith_ori_op
+                            and HOST.describe(m).op is arith_xori_op
+                            and HOST.describe(k).op is arith_constant_op
+                            and HOST.describe(n).op is arith_xori_op
+                            and HOST.describe(arith_constant).op is arith_constant_op
+                            and HOST.watched_uses(m) == 1
+                            and HOST.watched_uses(n) == 1
                         ):
-                            new1 = New(arith_andi_op, HOST.type(v), (x, y))
+                            new1 = New(arith_andi_op, info_of_v.type, (x, y))
                             new2 = New(arith_xori_op, None, (new1, k))
                             return rule, new2
 
@@ -4088,26 +4249,30 @@ def rewrite_arith_ori_op_with_arith_andi_op_etc(v, v0, v1):
 @RULES.on(arith_remsi_op, depth=2)
 def rewrite_arith_remsi_op(v, config):
     v0, v1 = v.op._operands
-    if getattr(v1, "op", NO_OP).name == "arith.constant":
+    name_of_v1 = getattr(v1, "op", NO_OP).name
+    if name_of_v1 == "arith.constant":
+        name_of_v0 = getattr(v0, "op", NO_OP).name
         if (
-            getattr(v0, "op", NO_OP).name == "arith.constant"
-            and HOST.op(v) is arith_remsi_op
-            and HOST.op(v0) is arith_constant_op
-            and HOST.op(v1) is arith_constant_op
+            name_of_v0 == "arith.constant"
+            and (info_of_v := HOST.describe(v)).op is arith_remsi_op
+            and (info_of_arith_constant := HOST.describe(v0)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
         ):
             rule = "(arith.remsi (arith.constant [c]) (arith.constant [d])) && d != 0 => (arith.constant [c%d])"
             try:
-                d = HOST.auxint(v1)
-                if HOST.type(v) is not types.INDEX and d != 0:
-                    c = HOST.auxint(v0)
+                d = info_of_arith_constant_2.auxint
+                if info_of_v.type is not types.INDEX and d != 0:
+                    c = info_of_arith_constant.auxint
                     new1 = New(arith_constant_op, None, (), remainder(c, d))
                     return rule, new1
             except Exception as error:
                 raise blame(rule, error)
-        if HOST.op(v) is arith_remsi_op and HOST.op(v1) is arith_constant_op:
+        if (info_of_v := HOST.describe(v)).op is arith_remsi_op and (
+            info_of_arith_constant := HOST.describe(v1)
+        ).op is arith_constant_op:
             rule = "(arith.remsi _ (arith.constant [1])) => (arith.constant [0])"
-            auxint_of_2 = HOST.auxint(v1)
-            if auxint_of_2 == wrap(1, HOST.type(v).bits):
+            auxint_of_2 = info_of_arith_constant.auxint
+            if auxint_of_2 == wrap(1, info_of_v.type.bits):
                 new1 = New(arith_constant_op, None, (), 0)
                 return rule, new1
 
@@ -4115,42 +4280,54 @@ def rewrite_arith_remsi_op(v, config):
 @RULES.on(arith_remui_op, depth=2)
 def rewrite_arith_remui_op(v, config):
     x, v1 = v.op._operands
-    if getattr(v1, "op", NO_OP).name == "arith.constant":
+    name_of_v1 = getattr(v1, "op", NO_OP).name
+    if name_of_v1 == "arith.constant":
+        name_of_x = getattr(x, "op", NO_OP).name
         if (
-            getattr(x, "op", NO_OP).name == "arith.constant"
-            and HOST.op(v) is arith_remui_op
-            and HOST.op(x) is arith_constant_op
-            and HOST.op(v1) is arith_constant_op
+            name_of_x == "arith.constant"
+            and (info_of_v := HOST.describe(v)).op is arith_remui_op
+            and (info_of_arith_constant := HOST.describe(x)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
         ):
             rule = "(arith.remui (arith.constant [c]) (arith.constant [d])) && d != 0 => (arith.constant [signed(unsigned(c)%unsigned(d))])"
             try:
-                d = HOST.auxint(v1)
-                if HOST.type(v) is not types.INDEX and d != 0:
-                    c = HOST.auxint(x)
+                d = info_of_arith_constant_2.auxint
+                if info_of_v.type is not types.INDEX and d != 0:
+                    c = info_of_arith_constant.auxint
                     new1 = New(
                         arith_constant_op,
                         None,
                         (),
                         wrap(
-                            uwrap(c, HOST.type(v).bits) % uwrap(d, HOST.type(v).bits),
-                            HOST.type(v).bits,
+                            uwrap(c, info_of_v.type.bits)
+                            % uwrap(d, info_of_v.type.bits),
+                            info_of_v.type.bits,
                         ),
                     )
                     return rule, new1
             except Exception as error:
                 raise blame(rule, error)
-        if HOST.op(v) is arith_remui_op and HOST.op(v1) is arith_constant_op:
+        if (info_of_v := HOST.describe(v)).op is arith_remui_op and (
+            info_of_arith_constant := HOST.describe(v1)
+        ).op is arith_constant_op:
             rule = "(arith.remui _ (arith.constant [1])) => (arith.constant [0])"
-            auxint_of_2 = HOST.auxint(v1)
-            if auxint_of_2 == wrap(1, HOST.type(v).bits):
+            auxint_of_2 = info_of_arith_constant.auxint
+            if auxint_of_2 == wrap(1, info_of_v.type.bits):
                 new1 = New(arith_constant_op, None, (), 0)
                 return rule, new1
-        if HOST.op(v) is arith_remui_op and HOST.op(v1) is arith_constant_op:
+        if (info_of_v := HOST.describe(v)).op is arith_remui_op and (
+            info_of_arith_constant := HOST.describe(v1)
+        ).op is arith_constant_op:
             rule = "(arith.remui x (arith.constant [c])) && isPowerOfTwo(c) => (arith.andi x (arith.constant [c-1]))"
-            c = HOST.auxint(v1)
-            if HOST.type(v) is not types.INDEX and isPowerOfTwo(c, HOST.type(v).bits):
+            c = info_of_arith_constant.auxint
+            if info_of_v.type is not types.INDEX and isPowerOfTwo(
+                c, info_of_v.type.bits
+            ):
                 new1 = New(
-                    arith_constant_op, HOST.type(v), (), wrap(c - 1, HOST.type(v).bits)
+                    arith_constant_op,
+                    info_of_v.type,
+                    (),
+                    wrap(c - 1, info_of_v.type.bits),
                 )
                 new2 = New(arith_andi_op, None, (x, new1))
                 return rule, new2
@@ -4159,308 +4336,325 @@ def rewrite_arith_remui_op(v, config):
 @RULES.on(arith_select_op, depth=4, reads_uses=True)
 def rewrite_arith_select_op(v, config):
     v0, set, k = v.op._operands
-    if getattr(v0, "op", NO_OP).name == "arith.constant":
+    name_of_v0 = getattr(v0, "op", NO_OP).name
+    name_of_set = getattr(set, "op", NO_OP).name
+    name_of_k = getattr(k, "op", NO_OP).name
+    if name_of_v0 == "arith.constant":
         if (
-            HOST.auxint(v0) == 0
-            and HOST.op(v) is arith_select_op
-            and HOST.op(v0) is arith_constant_op
+            HOST.describe(v0).auxint == 0
+            and HOST.describe(v).op is arith_select_op
+            and HOST.describe(v0).op is arith_constant_op
         ):
             rule = "(arith.select (arith.constant [0]) _ y) => y"
             y = k
             return rule, y
         elif (
-            HOST.auxint(v0) == -1
-            and HOST.op(v) is arith_select_op
-            and HOST.op(v0) is arith_constant_op
+            HOST.describe(v0).auxint == -1
+            and HOST.describe(v).op is arith_select_op
+            and HOST.describe(v0).op is arith_constant_op
         ):
             rule = "(arith.select (arith.constant [-1]) x _) => x"
             x = set
             return rule, x
-    if set is k and HOST.op(v) is arith_select_op:
+    if set is k and HOST.describe(v).op is arith_select_op:
         rule = "(arith.select _ x x) => x"
         x = set
         return rule, x
-    if (
-        getattr(set, "op", NO_OP).name == "arith.constant"
-        and getattr(k, "op", NO_OP).name == "arith.constant"
-    ):
+    if name_of_set == "arith.constant" and name_of_k == "arith.constant":
         if (
-            HOST.op(v) is arith_select_op
-            and HOST.op(set) is arith_constant_op
-            and HOST.op(k) is arith_constant_op
+            HOST.describe(v).op is arith_select_op
+            and (info_of_x := HOST.describe(set)).op is arith_constant_op
+            and (info_of_arith_constant := HOST.describe(k)).op is arith_constant_op
         ):
             rule = "(arith.select _ x:(arith.constant [c]) (arith.constant [c])) => x"
-            c = HOST.auxint(set)
-            auxint_of_3 = HOST.auxint(k)
+            c = info_of_x.auxint
+            auxint_of_3 = info_of_arith_constant.auxint
             if auxint_of_3 == c:
                 x = set
                 return rule, x
         if (
-            HOST.auxint(set) == -1
-            and HOST.auxint(k) == 0
-            and HOST.op(v) is arith_select_op
-            and HOST.op(set) is arith_constant_op
-            and HOST.op(k) is arith_constant_op
+            HOST.describe(set).auxint == -1
+            and HOST.describe(k).auxint == 0
+            and (info_of_v := HOST.describe(v)).op is arith_select_op
+            and HOST.describe(set).op is arith_constant_op
+            and HOST.describe(k).op is arith_constant_op
         ):
             rule = (
                 "(arith.select test (arith.constant [-1]) (arith.constant [0])) => test"
             )
-            if HOST.type(v).bits == 1:
+            if info_of_v.type.bits == 1:
                 test = v0
                 return rule, test
         elif (
-            HOST.auxint(set) == 0
-            and HOST.auxint(k) == -1
-            and HOST.op(v) is arith_select_op
-            and HOST.op(set) is arith_constant_op
-            and HOST.op(k) is arith_constant_op
+            HOST.describe(set).auxint == 0
+            and HOST.describe(k).auxint == -1
+            and (info_of_v := HOST.describe(v)).op is arith_select_op
+            and HOST.describe(set).op is arith_constant_op
+            and HOST.describe(k).op is arith_constant_op
         ):
             rule = "(arith.select test (arith.constant [0]) (arith.constant [-1])) && width(v) == 1 => (arith.xori test (arith.constant [-1]))"
-            if HOST.type(v).bits == 1 and HOST.type(v).bits == 1:
+            if info_of_v.type.bits == 1 and info_of_v.type.bits == 1:
                 test = v0
-                new1 = New(arith_constant_op, HOST.type(v), (), -1)
+                new1 = New(arith_constant_op, info_of_v.type, (), -1)
                 new2 = New(arith_xori_op, None, (test, new1))
                 return rule, new2
-    if getattr(v0, "op", NO_OP).name == "arith.xori" and (
-        getattr(v0.op._operands[1], "op", NO_OP).name == "arith.constant"
-        or getattr(v0.op._operands[0], "op", NO_OP).name == "arith.constant"
+    if name_of_v0 == "arith.xori" and (
+        getattr([*v0.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*v0.op._operands][0], "op", NO_OP).name == "arith.constant"
     ):
         rule = "(arith.select (arith.xori test (arith.constant [-1])) x y) => (arith.select test y x)"
-        for test, arith_constant in v0.op._operands, v0.op._operands[::-1]:
+        for test, arith_constant in v0.op._operands, [*v0.op._operands][::-1]:
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                and HOST.auxint(arith_constant) == -1
-                and HOST.op(v) is arith_select_op
-                and HOST.op(v0) is arith_xori_op
-                and HOST.op(arith_constant) is arith_constant_op
+                and HOST.describe(arith_constant).auxint == -1
+                and HOST.describe(v).op is arith_select_op
+                and HOST.describe(v0).op is arith_xori_op
+                and HOST.describe(arith_constant).op is arith_constant_op
             ):
                 x = set
                 y = k
                 new1 = New(arith_select_op, None, (test, y, x))
                 return rule, new1
     if (
-        getattr(set, "op", NO_OP).name == "arith.select"
-        and v0 is set.op._operands[0]
-        and HOST.op(v) is arith_select_op
-        and HOST.op(set) is arith_select_op
+        name_of_set == "arith.select"
+        and v0 is [*set.op._operands][0]
+        and HOST.describe(v).op is arith_select_op
+        and HOST.describe(set).op is arith_select_op
     ):
         rule = (
             "(arith.select test (arith.select test x _) y) => (arith.select test x y)"
         )
         test = v0
-        x = set.op._operands[1]
+        x = [*set.op._operands][1]
         y = k
         new1 = New(arith_select_op, None, (test, x, y))
         return rule, new1
     if (
-        getattr(k, "op", NO_OP).name == "arith.select"
-        and v0 is k.op._operands[0]
-        and HOST.op(v) is arith_select_op
-        and HOST.op(k) is arith_select_op
+        name_of_k == "arith.select"
+        and v0 is [*k.op._operands][0]
+        and HOST.describe(v).op is arith_select_op
+        and HOST.describe(k).op is arith_select_op
     ):
         rule = (
             "(arith.select test x (arith.select test _ y)) => (arith.select test x y)"
         )
         test = v0
         x = set
-        y = k.op._operands[2]
+        y = [*k.op._operands][2]
         new1 = New(arith_select_op, None, (test, x, y))
         return rule, new1
-    if getattr(v0, "op", NO_OP).name == "arith.cmpi":
-        if rule := rewrite_arith_select_op_with_arith_cmpi_op(v, v0, set, k):
+    if name_of_v0 == "arith.cmpi":
+        if rule := rewrite_arith_select_op_with_arith_cmpi_op(
+            v, v0, set, k, name_of_set, name_of_k
+        ):
             return rule
 
 
-def rewrite_arith_select_op_with_arith_constant_op(v, v0, set, k, y, v0_0):
-    if getattr(k, "op", NO_OP).name == "arith.subi":
+def rewrite_arith_select_op_with_arith_constant_op(
+    v, v0, set, k, y, v0_0, name_of_set, name_of_k
+):
+    if name_of_k == "arith.subi":
         v2_0, v2_1 = k.op._operands
+        name_of_v2_0 = getattr(v2_0, "op", NO_OP).name
         if (
-            getattr(v2_0, "op", NO_OP).name == "arith.constant"
-            and HOST.auxint(v2_0) == 0
+            name_of_v2_0 == "arith.constant"
+            and HOST.describe(v2_0).auxint == 0
             and v0_0 is set
             and v0_0 is v2_1
         ):
             if (
-                HOST.op(v) is arith_select_op
-                and HOST.op(v0) is arith_cmpi_op
-                and HOST.op(y) is arith_constant_op
-                and HOST.op(k) is arith_subi_op
-                and HOST.op(v2_0) is arith_constant_op
+                (info_of_v := HOST.describe(v)).op is arith_select_op
+                and (info_of_arith_cmpi := HOST.describe(v0)).op is arith_cmpi_op
+                and HOST.describe(y).op is arith_constant_op
+                and HOST.describe(k).op is arith_subi_op
+                and HOST.describe(v2_0).op is arith_constant_op
             ):
                 rule = (
                     "(arith.select (arith.cmpi {predicate: p} x zero:(arith.constant [0])) x n:(arith.subi (arith.constant "
                     "[0]) x)) && n.Uses == 1 && outcomes(p)&^equal == greater => (arith.maxsi x (arith.subi zero x))"
                 )
-                p = HOST.aux(v0)
+                p = info_of_arith_cmpi.aux
                 n = k
-                if HOST.uses(n) == 1 and outcomes(p) & ~1 == 24:
+                if HOST.watched_uses(n) == 1 and outcomes(p) & ~1 == 24:
                     x = v0_0
                     zero = y
                     new1 = New(
                         arith_subi_op,
-                        HOST.type(v),
+                        info_of_v.type,
                         (zero, x),
                         0,
-                        Record_nsw_nuw(False, False),
+                        new_record(Record_nsw_nuw, (False, False)),
                     )
                     new2 = New(arith_maxsi_op, None, (x, new1))
                     return rule, new2
             if (
-                HOST.op(v) is arith_select_op
-                and HOST.op(v0) is arith_cmpi_op
-                and HOST.op(y) is arith_constant_op
-                and HOST.op(k) is arith_subi_op
-                and HOST.op(v2_0) is arith_constant_op
+                (info_of_v := HOST.describe(v)).op is arith_select_op
+                and (info_of_arith_cmpi := HOST.describe(v0)).op is arith_cmpi_op
+                and HOST.describe(y).op is arith_constant_op
+                and HOST.describe(k).op is arith_subi_op
+                and HOST.describe(v2_0).op is arith_constant_op
             ):
                 rule = (
                     "(arith.select (arith.cmpi {predicate: p} x zero:(arith.constant [0])) x n:(arith.subi (arith.constant "
                     "[0]) x)) && n.Uses == 1 && outcomes(p)&^equal == less => (arith.minsi x (arith.subi zero x))"
                 )
-                p = HOST.aux(v0)
+                p = info_of_arith_cmpi.aux
                 n = k
-                if HOST.uses(n) == 1 and outcomes(p) & ~1 == 6:
+                if HOST.watched_uses(n) == 1 and outcomes(p) & ~1 == 6:
                     x = v0_0
                     zero = y
                     new1 = New(
                         arith_subi_op,
-                        HOST.type(v),
+                        info_of_v.type,
                         (zero, x),
                         0,
-                        Record_nsw_nuw(False, False),
+                        new_record(Record_nsw_nuw, (False, False)),
                     )
                     new2 = New(arith_minsi_op, None, (x, new1))
                     return rule, new2
-    if getattr(set, "op", NO_OP).name == "arith.subi":
+    if name_of_set == "arith.subi":
         v1_0, v1_1 = set.op._operands
+        name_of_v1_0 = getattr(v1_0, "op", NO_OP).name
         if (
-            getattr(v1_0, "op", NO_OP).name == "arith.constant"
-            and HOST.auxint(v1_0) == 0
+            name_of_v1_0 == "arith.constant"
+            and HOST.describe(v1_0).auxint == 0
             and v0_0 is v1_1
             and v0_0 is k
         ):
             if (
-                HOST.op(v) is arith_select_op
-                and HOST.op(v0) is arith_cmpi_op
-                and HOST.op(y) is arith_constant_op
-                and HOST.op(set) is arith_subi_op
-                and HOST.op(v1_0) is arith_constant_op
+                (info_of_v := HOST.describe(v)).op is arith_select_op
+                and (info_of_arith_cmpi := HOST.describe(v0)).op is arith_cmpi_op
+                and HOST.describe(y).op is arith_constant_op
+                and HOST.describe(set).op is arith_subi_op
+                and HOST.describe(v1_0).op is arith_constant_op
             ):
                 rule = (
                     "(arith.select (arith.cmpi {predicate: p} x zero:(arith.constant [0])) n:(arith.subi (arith.constant [0])"
                     " x) x) && n.Uses == 1 && outcomes(p)&^equal == less => (arith.maxsi x (arith.subi zero x))"
                 )
-                p = HOST.aux(v0)
+                p = info_of_arith_cmpi.aux
                 n = set
-                if HOST.uses(n) == 1 and outcomes(p) & ~1 == 6:
+                if HOST.watched_uses(n) == 1 and outcomes(p) & ~1 == 6:
                     x = v0_0
                     zero = y
                     new1 = New(
                         arith_subi_op,
-                        HOST.type(v),
+                        info_of_v.type,
                         (zero, x),
                         0,
-                        Record_nsw_nuw(False, False),
+                        new_record(Record_nsw_nuw, (False, False)),
                     )
                     new2 = New(arith_maxsi_op, None, (x, new1))
                     return rule, new2
             if (
-                HOST.op(v) is arith_select_op
-                and HOST.op(v0) is arith_cmpi_op
-                and HOST.op(y) is arith_constant_op
-                and HOST.op(set) is arith_subi_op
-                and HOST.op(v1_0) is arith_constant_op
+                (info_of_v := HOST.describe(v)).op is arith_select_op
+                and (info_of_arith_cmpi := HOST.describe(v0)).op is arith_cmpi_op
+                and HOST.describe(y).op is arith_constant_op
+                and HOST.describe(set).op is arith_subi_op
+                and HOST.describe(v1_0).op is arith_constant_op
             ):
                 rule = (
                     "(arith.select (arith.cmpi {predicate: p} x zero:(arith.constant [0])) n:(arith.subi (arith.constant [0])"
                     " x) x) && n.Uses == 1 && outcomes(p)&^equal == greater => (arith.minsi x (arith.subi zero x))"
                 )
-                p = HOST.aux(v0)
+                p = info_of_arith_cmpi.aux
                 n = set
-                if HOST.uses(n) == 1 and outcomes(p) & ~1 == 24:
+                if HOST.watched_uses(n) == 1 and outcomes(p) & ~1 == 24:
                     x = v0_0
                     zero = y
                     new1 = New(
                         arith_subi_op,
-                        HOST.type(v),
+                        info_of_v.type,
                         (zero, x),
                         0,
-                        Record_nsw_nuw(False, False),
+                        new_record(Record_nsw_nuw, (False, False)),
                     )
                     new2 = New(arith_minsi_op, None, (x, new1))
                     return rule, new2
 
 
-def rewrite_arith_select_op_with_aux(v, v0, set, k, y, v0_0):
+def rewrite_arith_select_op_with_aux(v, v0, set, k, y, v0_0, name_of_set, name_of_y):
+    name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
     if (
-        getattr(v0_0, "op", NO_OP).name == "arith.andi"
-        and getattr(y, "op", NO_OP).name == "arith.constant"
-        and HOST.auxint(y) == 0
-        and getattr(set, "op", NO_OP).name == "arith.ori"
+        name_of_v0_0 == "arith.andi"
+        and name_of_y == "arith.constant"
+        and HOST.describe(y).auxint == 0
+        and name_of_set == "arith.ori"
         and (
-            getattr(v0_0.op._operands[1], "op", NO_OP).name == "arith.constant"
-            or getattr(v0_0.op._operands[0], "op", NO_OP).name == "arith.constant"
+            getattr([*v0_0.op._operands][1], "op", NO_OP).name == "arith.constant"
+            or getattr([*v0_0.op._operands][0], "op", NO_OP).name == "arith.constant"
         )
         and (
-            getattr(set.op._operands[1], "op", NO_OP).name == "arith.constant"
-            or getattr(set.op._operands[0], "op", NO_OP).name == "arith.constant"
+            getattr([*set.op._operands][1], "op", NO_OP).name == "arith.constant"
+            or getattr([*set.op._operands][0], "op", NO_OP).name == "arith.constant"
         )
     ):
         rule = (
             "(arith.select (arith.cmpi {predicate: eq} (arith.andi x (arith.constant [c])) (arith.constant [0])) "
             "set:(arith.ori x (arith.constant [c])) x) && isPowerOfTwo(c) => set"
         )
-        for x, arith_constant in v0_0.op._operands, v0_0.op._operands[::-1]:
+        for x, arith_constant in v0_0.op._operands, [*v0_0.op._operands][::-1]:
             if getattr(arith_constant, "op", NO_OP).name == "arith.constant" and x is k:
-                for x_2, arith_constant_3 in set.op._operands, set.op._operands[::-1]:
+                for x_2, arith_constant_3 in (
+                    set.op._operands,
+                    [*set.op._operands][::-1],
+                ):
                     if (
                         getattr(arith_constant_3, "op", NO_OP).name == "arith.constant"
                         and x is x_2
-                        and HOST.op(v) is arith_select_op
-                        and HOST.op(v0) is arith_cmpi_op
-                        and HOST.op(v0_0) is arith_andi_op
-                        and HOST.op(arith_constant) is arith_constant_op
-                        and HOST.op(y) is arith_constant_op
-                        and HOST.op(set) is arith_ori_op
-                        and HOST.op(arith_constant_3) is arith_constant_op
+                        and (info_of_v := HOST.describe(v)).op is arith_select_op
+                        and HOST.describe(v0).op is arith_cmpi_op
+                        and HOST.describe(v0_0).op is arith_andi_op
+                        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                        is arith_constant_op
+                        and HOST.describe(y).op is arith_constant_op
+                        and HOST.describe(set).op is arith_ori_op
+                        and (
+                            info_of_arith_constant_3 := HOST.describe(arith_constant_3)
+                        ).op
+                        is arith_constant_op
                     ):
-                        c = HOST.auxint(arith_constant)
-                        auxint_of_8 = HOST.auxint(arith_constant_3)
+                        c = info_of_arith_constant.auxint
+                        auxint_of_8 = info_of_arith_constant_3.auxint
                         if (
-                            HOST.type(v) is not types.INDEX
+                            info_of_v.type is not types.INDEX
                             and auxint_of_8 == c
-                            and isPowerOfTwo(c, HOST.type(v).bits)
+                            and isPowerOfTwo(c, info_of_v.type.bits)
                         ):
                             return rule, set
     if (
         v0_0 is set
         and y is k
-        and HOST.op(v) is arith_select_op
-        and HOST.op(v0) is arith_cmpi_op
+        and HOST.describe(v).op is arith_select_op
+        and HOST.describe(v0).op is arith_cmpi_op
     ):
         rule = "(arith.select (arith.cmpi {predicate: eq} x y) x y) => y"
         return rule, y
     if (
         y is set
         and v0_0 is k
-        and HOST.op(v) is arith_select_op
-        and HOST.op(v0) is arith_cmpi_op
+        and HOST.describe(v).op is arith_select_op
+        and HOST.describe(v0).op is arith_cmpi_op
     ):
         rule = "(arith.select (arith.cmpi {predicate: eq} x y) y x) => x"
         x = v0_0
         return rule, x
 
 
-def rewrite_arith_select_op_with_arith_cmpi_op(v, v0, set, k):
+def rewrite_arith_select_op_with_arith_cmpi_op(v, v0, set, k, name_of_set, name_of_k):
     v0_0, y = v0.op._operands
-    if HOST.aux(v0) == "eq":
-        if rule := rewrite_arith_select_op_with_aux(v, v0, set, k, y, v0_0):
+    name_of_y = getattr(y, "op", NO_OP).name
+    if HOST.describe(v0).aux == "eq":
+        if rule := rewrite_arith_select_op_with_aux(
+            v, v0, set, k, y, v0_0, name_of_set, name_of_y
+        ):
             return rule
-    elif HOST.aux(v0) == "ne":
+    elif HOST.describe(v0).aux == "ne":
         if (
             v0_0 is set
             and y is k
-            and HOST.op(v) is arith_select_op
-            and HOST.op(v0) is arith_cmpi_op
+            and HOST.describe(v).op is arith_select_op
+            and HOST.describe(v0).op is arith_cmpi_op
         ):
             rule = "(arith.select (arith.cmpi {predicate: ne} x y) x y) => x"
             x = v0_0
@@ -4468,100 +4662,124 @@ def rewrite_arith_select_op_with_arith_cmpi_op(v, v0, set, k):
         if (
             y is set
             and v0_0 is k
-            and HOST.op(v) is arith_select_op
-            and HOST.op(v0) is arith_cmpi_op
+            and HOST.describe(v).op is arith_select_op
+            and HOST.describe(v0).op is arith_cmpi_op
         ):
             rule = "(arith.select (arith.cmpi {predicate: ne} x y) y x) => y"
             return rule, y
     if v0_0 is set and y is k:
-        if HOST.op(v) is arith_select_op and HOST.op(v0) is arith_cmpi_op:
+        if (
+            HOST.describe(v).op is arith_select_op
+            and (info_of_arith_cmpi := HOST.describe(v0)).op is arith_cmpi_op
+        ):
             rule = "(arith.select (arith.cmpi {predicate: p} x y) x y) && outcomes(p)&^equal == less => (arith.minsi x y)"
-            p = HOST.aux(v0)
+            p = info_of_arith_cmpi.aux
             if outcomes(p) & ~1 == 6:
                 x = v0_0
                 new1 = New(arith_minsi_op, None, (x, y))
                 return rule, new1
-        if HOST.op(v) is arith_select_op and HOST.op(v0) is arith_cmpi_op:
+        if (
+            HOST.describe(v).op is arith_select_op
+            and (info_of_arith_cmpi := HOST.describe(v0)).op is arith_cmpi_op
+        ):
             rule = "(arith.select (arith.cmpi {predicate: p} x y) x y) && outcomes(p)&^equal == greater => (arith.maxsi x y)"
-            p = HOST.aux(v0)
+            p = info_of_arith_cmpi.aux
             if outcomes(p) & ~1 == 24:
                 x = v0_0
                 new1 = New(arith_maxsi_op, None, (x, y))
                 return rule, new1
-        if HOST.op(v) is arith_select_op and HOST.op(v0) is arith_cmpi_op:
+        if (
+            HOST.describe(v).op is arith_select_op
+            and (info_of_arith_cmpi := HOST.describe(v0)).op is arith_cmpi_op
+        ):
             rule = "(arith.select (arith.cmpi {predicate: p} x y) x y) && outcomes(p)&^equal == below => (arith.minui x y)"
-            p = HOST.aux(v0)
+            p = info_of_arith_cmpi.aux
             if outcomes(p) & ~1 == 10:
                 x = v0_0
                 new1 = New(arith_minui_op, None, (x, y))
                 return rule, new1
-        if HOST.op(v) is arith_select_op and HOST.op(v0) is arith_cmpi_op:
+        if (
+            HOST.describe(v).op is arith_select_op
+            and (info_of_arith_cmpi := HOST.describe(v0)).op is arith_cmpi_op
+        ):
             rule = "(arith.select (arith.cmpi {predicate: p} x y) x y) && outcomes(p)&^equal == above => (arith.maxui x y)"
-            p = HOST.aux(v0)
+            p = info_of_arith_cmpi.aux
             if outcomes(p) & ~1 == 20:
                 x = v0_0
                 new1 = New(arith_maxui_op, None, (x, y))
                 return rule, new1
     if y is set and v0_0 is k:
-        if HOST.op(v) is arith_select_op and HOST.op(v0) is arith_cmpi_op:
+        if (
+            HOST.describe(v).op is arith_select_op
+            and (info_of_arith_cmpi := HOST.describe(v0)).op is arith_cmpi_op
+        ):
             rule = "(arith.select (arith.cmpi {predicate: p} x y) y x) && outcomes(p)&^equal == less => (arith.maxsi x y)"
-            p = HOST.aux(v0)
+            p = info_of_arith_cmpi.aux
             if outcomes(p) & ~1 == 6:
                 x = v0_0
                 new1 = New(arith_maxsi_op, None, (x, y))
                 return rule, new1
-        if HOST.op(v) is arith_select_op and HOST.op(v0) is arith_cmpi_op:
+        if (
+            HOST.describe(v).op is arith_select_op
+            and (info_of_arith_cmpi := HOST.describe(v0)).op is arith_cmpi_op
+        ):
             rule = "(arith.select (arith.cmpi {predicate: p} x y) y x) && outcomes(p)&^equal == greater => (arith.minsi x y)"
-            p = HOST.aux(v0)
+            p = info_of_arith_cmpi.aux
             if outcomes(p) & ~1 == 24:
                 x = v0_0
                 new1 = New(arith_minsi_op, None, (x, y))
                 return rule, new1
-        if HOST.op(v) is arith_select_op and HOST.op(v0) is arith_cmpi_op:
+        if (
+            HOST.describe(v).op is arith_select_op
+            and (info_of_arith_cmpi := HOST.describe(v0)).op is arith_cmpi_op
+        ):
             rule = "(arith.select (arith.cmpi {predicate: p} x y) y x) && outcomes(p)&^equal == below => (arith.maxui x y)"
-            p = HOST.aux(v0)
+            p = info_of_arith_cmpi.aux
             if outcomes(p) & ~1 == 10:
                 x = v0_0
                 new1 = New(arith_maxui_op, None, (x, y))
                 return rule, new1
-        if HOST.op(v) is arith_select_op and HOST.op(v0) is arith_cmpi_op:
+        if (
+            HOST.describe(v).op is arith_select_op
+            and (info_of_arith_cmpi := HOST.describe(v0)).op is arith_cmpi_op
+        ):
             rule = "(arith.select (arith.cmpi {predicate: p} x y) y x) && outcomes(p)&^equal == above => (arith.minui x y)"
-            p = HOST.aux(v0)
+            p = info_of_arith_cmpi.aux
             if outcomes(p) & ~1 == 20:
                 x = v0_0
                 new1 = New(arith_minui_op, None, (x, y))
                 return rule, new1
     if (
-        HOST.aux(v0) == "ult"
-        and getattr(y, "op", NO_OP).name == "arith.constant"
-        and getattr(k, "op", NO_OP).name == "arith.constant"
+        HOST.describe(v0).aux == "ult"
+        and name_of_y == "arith.constant"
+        and name_of_k == "arith.constant"
     ):
         if (
             v0_0 is set
-            and HOST.op(v) is arith_select_op
-            and HOST.op(v0) is arith_cmpi_op
-            and HOST.op(y) is arith_constant_op
-            and HOST.op(k) is arith_constant_op
+            and (info_of_v := HOST.describe(v)).op is arith_select_op
+            and HOST.describe(v0).op is arith_cmpi_op
+            and (info_of_arith_constant := HOST.describe(y)).op is arith_constant_op
+            and (info_of_k := HOST.describe(k)).op is arith_constant_op
         ):
             rule = "(arith.select (arith.cmpi {predicate: ult} x (arith.constant [c])) x k:(arith.constant [d])) && c != 0 && d == c-1 => (arith.minui x k)"
-            c = HOST.auxint(y)
-            d = HOST.auxint(k)
+            c = info_of_arith_constant.auxint
+            d = info_of_k.auxint
             if (
-                HOST.type(v) is not types.INDEX
+                info_of_v.type is not types.INDEX
                 and c != 0
-                and d == wrap(c - 1, HOST.type(v).bits)
+                and d == wrap(c - 1, info_of_v.type.bits)
             ):
                 x = v0_0
                 new1 = New(arith_minui_op, None, (x, k))
                 return rule, new1
         if (
-            getattr(set, "op", NO_OP).name == "arith.trunci"
-            and v0_0 is set.op._operands[0]
-            and HOST.op(v) is arith_select_op
-            and HOST.op(v0) is arith_cmpi_op
-            and HOST.op(y) is arith_constant_op
-            and HOST.op(set) is arith_trunci_op
-            and HOST.op(k) is arith_constant_op
+            name_of_set == "arith.trunci"
+            and v0_0 is [*set.op._operands][0]
+            and (info_of_v := HOST.describe(v)).op is arith_select_op
+            and HOST.describe(v0).op is arith_cmpi_op
+            and (info_of_arith_constant := HOST.describe(y)).op is arith_constant_op
+            and HOST.describe(set).op is arith_trunci_op
+            and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
         ):
             rule = (
                 "(arith.select (arith.cmpi {predicate: ult} x (arith.constant [c])) t:(arith.trunci x) (arith.constant [d])) "
@@ -4569,15 +4787,15 @@ def rewrite_arith_select_op_with_arith_cmpi_op(v, v0, set, k):
                 " [c-1])))"
             )
             x = v0_0
-            c = HOST.auxint(y)
+            c = info_of_arith_constant.auxint
             t = set
-            d = HOST.auxint(k)
+            d = info_of_arith_constant_2.auxint
             if (
                 (
-                    HOST.type(v).bits == 64
-                    or HOST.type(v).bits == 32
-                    or HOST.type(v).bits == 16
-                    or HOST.type(v).bits <= 8
+                    info_of_v.type.bits == 64
+                    or info_of_v.type.bits == 32
+                    or info_of_v.type.bits == 16
+                    or info_of_v.type.bits <= 8
                 )
                 and (
                     HOST.type(x).bits == 64
@@ -4585,11 +4803,11 @@ def rewrite_arith_select_op_with_arith_cmpi_op(v, v0, set, k):
                     or HOST.type(x).bits == 16
                     or HOST.type(x).bits <= 8
                 )
-                and HOST.type(v) is not types.INDEX
+                and info_of_v.type is not types.INDEX
                 and HOST.type(x) is not types.INDEX
-                and HOST.uses(t) == 1
+                and HOST.watched_uses(t) == 1
                 and c != 0
-                and zeroExtend(d, HOST.type(v).bits)
+                and zeroExtend(d, info_of_v.type.bits)
                 == zeroExtend(wrap(c - 1, HOST.type(x).bits), HOST.type(x).bits)
             ):
                 new1 = New(
@@ -4599,9 +4817,9 @@ def rewrite_arith_select_op_with_arith_cmpi_op(v, v0, set, k):
                 new3 = New(arith_trunci_op, None, (new2,))
                 if HOST.accepts(v, new3):
                     return rule, new3
-    if getattr(y, "op", NO_OP).name == "arith.constant" and HOST.auxint(y) == 0:
+    if name_of_y == "arith.constant" and HOST.describe(y).auxint == 0:
         if rule := rewrite_arith_select_op_with_arith_constant_op(
-            v, v0, set, k, y, v0_0
+            v, v0, set, k, y, v0_0, name_of_set, name_of_k
         ):
             return rule
 
@@ -4609,338 +4827,370 @@ def rewrite_arith_select_op_with_arith_cmpi_op(v, v0, set, k):
 @RULES.on(arith_shli_op, depth=3, reads_uses=True)
 def rewrite_arith_shli_op(v, config):
     zero, k = v.op._operands
+    name_of_zero = getattr(zero, "op", NO_OP).name
+    name_of_k = getattr(k, "op", NO_OP).name
     if (
-        getattr(zero, "op", NO_OP).name == "arith.constant"
-        and getattr(k, "op", NO_OP).name == "arith.constant"
-        and HOST.op(v) is arith_shli_op
-        and HOST.op(zero) is arith_constant_op
-        and HOST.op(k) is arith_constant_op
+        name_of_zero == "arith.constant"
+        and name_of_k == "arith.constant"
+        and (info_of_v := HOST.describe(v)).op is arith_shli_op
+        and (info_of_arith_constant := HOST.describe(zero)).op is arith_constant_op
+        and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
     ):
         rule = "(arith.shli (arith.constant [c]) (arith.constant [n])) => (arith.constant [c<<unsigned(n)])"
-        if HOST.type(v) is not types.INDEX:
-            c = HOST.auxint(zero)
-            n = HOST.auxint(k)
+        if info_of_v.type is not types.INDEX:
+            c = info_of_arith_constant.auxint
+            n = info_of_arith_constant_2.auxint
             new1 = New(
                 arith_constant_op,
                 None,
                 (),
                 wrap(
-                    shift_left(c, uwrap(n, HOST.type(v).bits), HOST.type(v).bits),
-                    HOST.type(v).bits,
+                    shift_left(c, uwrap(n, info_of_v.type.bits), info_of_v.type.bits),
+                    info_of_v.type.bits,
                 ),
             )
             return rule, new1
     elif (
-        getattr(zero, "op", NO_OP).name == "arith.muli"
-        and getattr(k, "op", NO_OP).name == "arith.constant"
+        name_of_zero == "arith.muli"
+        and name_of_k == "arith.constant"
         and (
-            getattr(zero.op._operands[1], "op", NO_OP).name == "arith.constant"
-            or getattr(zero.op._operands[0], "op", NO_OP).name == "arith.constant"
+            getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
+            or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
         )
     ):
         rule = "(arith.shli (arith.muli x (arith.constant [c])) (arith.constant [n])) => (arith.muli x (arith.constant [c<<unsigned(n)]))"
-        for x, arith_constant in zero.op._operands, zero.op._operands[::-1]:
+        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                and HOST.op(v) is arith_shli_op
-                and HOST.op(zero) is arith_muli_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.op(k) is arith_constant_op
-                and HOST.type(v) is not types.INDEX
+                and (info_of_v := HOST.describe(v)).op is arith_shli_op
+                and HOST.describe(zero).op is arith_muli_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(k)).op
+                is arith_constant_op
+                and info_of_v.type is not types.INDEX
             ):
-                c = HOST.auxint(arith_constant)
-                n = HOST.auxint(k)
+                c = info_of_arith_constant.auxint
+                n = info_of_arith_constant_2.auxint
                 new1 = New(
                     arith_constant_op,
-                    HOST.type(v),
+                    info_of_v.type,
                     (),
                     wrap(
-                        shift_left(c, uwrap(n, HOST.type(v).bits), HOST.type(v).bits),
-                        HOST.type(v).bits,
+                        shift_left(
+                            c, uwrap(n, info_of_v.type.bits), info_of_v.type.bits
+                        ),
+                        info_of_v.type.bits,
                     ),
                 )
                 new2 = New(
-                    arith_muli_op, None, (x, new1), 0, Record_nsw_nuw(False, False)
+                    arith_muli_op,
+                    None,
+                    (x, new1),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
                 )
                 return rule, new2
     if (
-        getattr(k, "op", NO_OP).name == "arith.constant"
-        and HOST.auxint(k) == 0
-        and HOST.op(v) is arith_shli_op
-        and HOST.op(k) is arith_constant_op
+        name_of_k == "arith.constant"
+        and HOST.describe(k).auxint == 0
+        and HOST.describe(v).op is arith_shli_op
+        and HOST.describe(k).op is arith_constant_op
     ):
         rule = "(arith.shli x (arith.constant [0])) => x"
         x = zero
         return rule, x
     if (
-        getattr(zero, "op", NO_OP).name == "arith.constant"
-        and HOST.auxint(zero) == 0
-        and HOST.op(v) is arith_shli_op
-        and HOST.op(zero) is arith_constant_op
+        name_of_zero == "arith.constant"
+        and HOST.describe(zero).auxint == 0
+        and HOST.describe(v).op is arith_shli_op
+        and HOST.describe(zero).op is arith_constant_op
     ):
         rule = "(arith.shli zero:(arith.constant [0]) _) => zero"
         return rule, zero
-    if getattr(k, "op", NO_OP).name == "arith.constant":
-        if rule := rewrite_arith_shli_op_with_arith_constant_op(v, zero, k):
-            return rule
-
-
-def rewrite_arith_shli_op_with_arith_constant_op(v, zero, k):
-    if HOST.op(v) is arith_shli_op and HOST.op(k) is arith_constant_op:
-        rule = "(arith.shli _ (arith.constant)) && isExact(bitsOf(v)) => (arith.constant [resize(bitsOf(v).sure)])"
-        if HOST.type(v) is not types.INDEX and isExact(bitsOf(v)):
-            new1 = New(
-                arith_constant_op, None, (), wrap(bitsOf(v).sure, HOST.type(v).bits)
-            )
-            return rule, new1
-    if (
-        getattr(zero, "op", NO_OP).name == "arith.shli"
-        and getattr((arith_constant := zero.op._operands[1]), "op", NO_OP).name
-        == "arith.constant"
-        and HOST.op(v) is arith_shli_op
-        and HOST.op(zero) is arith_shli_op
-        and HOST.op(arith_constant) is arith_constant_op
-        and HOST.op(k) is arith_constant_op
-    ):
-        rule = (
-            "(arith.shli (arith.shli x (arith.constant [m])) (arith.constant [n])) && zeroExtend(m)+zeroExtend(n) < "
-            "uint64(width(x)) => (arith.shli x (arith.constant [m+n]))"
-        )
-        x = zero.op._operands[0]
-        m = HOST.auxint(arith_constant)
-        n = HOST.auxint(k)
-        if HOST.type(v) is not types.INDEX and uint64(
-            zeroExtend(m, HOST.type(v).bits) + zeroExtend(n, HOST.type(v).bits)
-        ) < uint64(HOST.type(x).bits):
-            new1 = New(
-                arith_constant_op, HOST.type(v), (), wrap(m + n, HOST.type(v).bits)
-            )
-            new2 = New(arith_shli_op, None, (x, new1), 0, Record_nsw_nuw(False, False))
-            return rule, new2
-    elif getattr(zero, "op", NO_OP).name == "arith.shrui":
-        x, v0_1 = zero.op._operands
-        if getattr(v0_1, "op", NO_OP).name == "arith.constant":
-            if (
-                HOST.op(v) is arith_shli_op
-                and HOST.op(zero) is arith_shrui_op
-                and HOST.op(v0_1) is arith_constant_op
-                and HOST.op(k) is arith_constant_op
-            ):
-                rule = "(arith.shli (arith.shrui x (arith.constant [n])) (arith.constant [n])) => (arith.andi x (arith.constant [-twoTo(n)]))"
-                n = HOST.auxint(v0_1)
-                auxint_of_4 = HOST.auxint(k)
-                if HOST.type(v) is not types.INDEX and auxint_of_4 == n:
-                    new1 = New(
-                        arith_constant_op,
-                        HOST.type(v),
-                        (),
-                        wrap(-twoTo(n, HOST.type(v).bits), HOST.type(v).bits),
-                    )
-                    new2 = New(arith_andi_op, None, (x, new1))
-                    return rule, new2
-            if (
-                HOST.op(v) is arith_shli_op
-                and HOST.op(zero) is arith_shrui_op
-                and HOST.op(v0_1) is arith_constant_op
-                and HOST.op(k) is arith_constant_op
-            ):
-                rule = (
-                    "(arith.shli s:(arith.shrui x (arith.constant [m])) (arith.constant [n])) && s.Uses == 1 && isCount(m) &&"
-                    " unsigned(n) < unsigned(m) => (arith.andi (arith.shrui x (arith.constant [m-n])) (arith.constant "
-                    "[-twoTo(n)]))"
+    if name_of_k == "arith.constant":
+        if (info_of_v := HOST.describe(v)).op is arith_shli_op and HOST.describe(
+            k
+        ).op is arith_constant_op:
+            rule = "(arith.shli _ (arith.constant)) && isExact(bitsOf(v)) => (arith.constant [resize(bitsOf(v).sure)])"
+            if info_of_v.type is not types.INDEX and isExact(bitsOf(v)):
+                new1 = New(
+                    arith_constant_op,
+                    None,
+                    (),
+                    wrap(bitsOf(v).sure, info_of_v.type.bits),
                 )
-                s = zero
-                m = HOST.auxint(v0_1)
-                n = HOST.auxint(k)
-                if (
-                    HOST.type(v) is not types.INDEX
-                    and HOST.uses(s) == 1
-                    and isCount(m, HOST.type(v).bits)
-                    and uwrap(n, HOST.type(v).bits) < uwrap(m, HOST.type(v).bits)
-                ):
-                    new1 = New(
-                        arith_constant_op,
-                        HOST.type(v),
-                        (),
-                        wrap(m - n, HOST.type(v).bits),
-                    )
-                    new2 = New(arith_shrui_op, HOST.type(v), (x, new1))
-                    new3 = New(
-                        arith_constant_op,
-                        HOST.type(v),
-                        (),
-                        wrap(-twoTo(n, HOST.type(v).bits), HOST.type(v).bits),
-                    )
-                    new4 = New(arith_andi_op, None, (new2, new3))
-                    return rule, new4
-            if (
-                HOST.op(v) is arith_shli_op
-                and HOST.op(zero) is arith_shrui_op
-                and HOST.op(v0_1) is arith_constant_op
-                and HOST.op(k) is arith_constant_op
-            ):
-                rule = (
-                    "(arith.shli s:(arith.shrui x (arith.constant [m])) (arith.constant [n])) && s.Uses == 1 && isCount(n) &&"
-                    " unsigned(m) < unsigned(n) => (arith.andi (arith.shli x (arith.constant [n-m])) (arith.constant "
-                    "[-twoTo(n)]))"
-                )
-                s = zero
-                m = HOST.auxint(v0_1)
-                n = HOST.auxint(k)
-                if (
-                    HOST.type(v) is not types.INDEX
-                    and HOST.uses(s) == 1
-                    and isCount(n, HOST.type(v).bits)
-                    and uwrap(m, HOST.type(v).bits) < uwrap(n, HOST.type(v).bits)
-                ):
-                    new1 = New(
-                        arith_constant_op,
-                        HOST.type(v),
-                        (),
-                        wrap(n - m, HOST.type(v).bits),
-                    )
-                    new2 = New(
-                        arith_shli_op,
-                        HOST.type(v),
-                        (x, new1),
-                        0,
-                        Record_nsw_nuw(False, False),
-                    )
-                    new3 = New(
-                        arith_constant_op,
-                        HOST.type(v),
-                        (),
-                        wrap(-twoTo(n, HOST.type(v).bits), HOST.type(v).bits),
-                    )
-                    new4 = New(arith_andi_op, None, (new2, new3))
-                    return rule, new4
-    elif (
-        getattr(zero, "op", NO_OP).name == "arith.shrsi"
-        and getattr((arith_constant := zero.op._operands[1]), "op", NO_OP).name
-        == "arith.constant"
-        and HOST.op(v) is arith_shli_op
-        and HOST.op(zero) is arith_shrsi_op
-        and HOST.op(arith_constant) is arith_constant_op
-        and HOST.op(k) is arith_constant_op
-    ):
-        rule = "(arith.shli (arith.shrsi x (arith.constant [n])) (arith.constant [n])) => (arith.andi x (arith.constant [-twoTo(n)]))"
-        n = HOST.auxint(arith_constant)
-        auxint_of_4 = HOST.auxint(k)
-        if HOST.type(v) is not types.INDEX and auxint_of_4 == n:
-            x = zero.op._operands[0]
-            new1 = New(
-                arith_constant_op,
-                HOST.type(v),
-                (),
-                wrap(-twoTo(n, HOST.type(v).bits), HOST.type(v).bits),
+                return rule, new1
+        if (
+            name_of_zero == "arith.shli"
+            and getattr((arith_constant := [*zero.op._operands][1]), "op", NO_OP).name
+            == "arith.constant"
+            and (info_of_v := HOST.describe(v)).op is arith_shli_op
+            and HOST.describe(zero).op is arith_shli_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
+        ):
+            rule = (
+                "(arith.shli (arith.shli x (arith.constant [m])) (arith.constant [n])) && zeroExtend(m)+zeroExtend(n) < "
+                "uint64(width(x)) => (arith.shli x (arith.constant [m+n]))"
             )
-            new2 = New(arith_andi_op, None, (x, new1))
-            return rule, new2
-    elif getattr(zero, "op", NO_OP).name == "arith.andi" and (
-        getattr(zero.op._operands[1], "op", NO_OP).name == "arith.constant"
-        or getattr(zero.op._operands[0], "op", NO_OP).name == "arith.constant"
-    ):
-        rule = (
-            "(arith.shli m:(arith.andi x (arith.constant [c])) k:(arith.constant [n])) && m.Uses == 1 => (arith.andi "
-            "(arith.shli x k) (arith.constant [c<<unsigned(n)]))"
-        )
-        for x, arith_constant in zero.op._operands, zero.op._operands[::-1]:
-            if (
-                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                and HOST.op(v) is arith_shli_op
-                and HOST.op(zero) is arith_andi_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.op(k) is arith_constant_op
-            ):
-                m = zero
-                if HOST.type(v) is not types.INDEX and HOST.uses(m) == 1:
-                    c = HOST.auxint(arith_constant)
-                    n = HOST.auxint(k)
-                    new1 = New(
-                        arith_shli_op,
-                        HOST.type(v),
-                        (x, k),
-                        0,
-                        Record_nsw_nuw(False, False),
-                    )
-                    new2 = New(
-                        arith_constant_op,
-                        HOST.type(v),
-                        (),
-                        wrap(
-                            shift_left(
-                                c, uwrap(n, HOST.type(v).bits), HOST.type(v).bits
+            x = [*zero.op._operands][0]
+            m = info_of_arith_constant.auxint
+            n = info_of_arith_constant_2.auxint
+            if info_of_v.type is not types.INDEX and uint64(
+                zeroExtend(m, info_of_v.type.bits) + zeroExtend(n, info_of_v.type.bits)
+            ) < uint64(HOST.type(x).bits):
+                new1 = New(
+                    arith_constant_op,
+                    info_of_v.type,
+                    (),
+                    wrap(m + n, info_of_v.type.bits),
+                )
+                new2 = New(
+                    arith_shli_op,
+                    None,
+                    (x, new1),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                return rule, new2
+        elif name_of_zero == "arith.shrui":
+            if rule := rewrite_arith_shli_op_with_arith_shrui_op(v, zero, k):
+                return rule
+        elif (
+            name_of_zero == "arith.shrsi"
+            and getattr((arith_constant := [*zero.op._operands][1]), "op", NO_OP).name
+            == "arith.constant"
+            and (info_of_v := HOST.describe(v)).op is arith_shli_op
+            and HOST.describe(zero).op is arith_shrsi_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
+        ):
+            rule = "(arith.shli (arith.shrsi x (arith.constant [n])) (arith.constant [n])) => (arith.andi x (arith.constant [-twoTo(n)]))"
+            n = info_of_arith_constant.auxint
+            auxint_of_4 = info_of_arith_constant_2.auxint
+            if info_of_v.type is not types.INDEX and auxint_of_4 == n:
+                x = [*zero.op._operands][0]
+                new1 = New(
+                    arith_constant_op,
+                    info_of_v.type,
+                    (),
+                    wrap(-twoTo(n, info_of_v.type.bits), info_of_v.type.bits),
+                )
+                new2 = New(arith_andi_op, None, (x, new1))
+                return rule, new2
+        elif name_of_zero == "arith.andi" and (
+            getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
+            or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+        ):
+            rule = (
+                "(arith.shli m:(arith.andi x (arith.constant [c])) k:(arith.constant [n])) && m.Uses == 1 => (arith.andi "
+                "(arith.shli x k) (arith.constant [c<<unsigned(n)]))"
+            )
+            for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+                if (
+                    getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                    and (info_of_v := HOST.describe(v)).op is arith_shli_op
+                    and HOST.describe(zero).op is arith_andi_op
+                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                    is arith_constant_op
+                    and (info_of_k := HOST.describe(k)).op is arith_constant_op
+                ):
+                    m = zero
+                    if info_of_v.type is not types.INDEX and HOST.watched_uses(m) == 1:
+                        c = info_of_arith_constant.auxint
+                        n = info_of_k.auxint
+                        new1 = New(
+                            arith_shli_op,
+                            info_of_v.type,
+                            (x, k),
+                            0,
+                            new_record(Record_nsw_nuw, (False, False)),
+                        )
+                        new2 = New(
+                            arith_constant_op,
+                            info_of_v.type,
+                            (),
+                            wrap(
+                                shift_left(
+                                    c,
+                                    uwrap(n, info_of_v.type.bits),
+                                    info_of_v.type.bits,
+                                ),
+                                info_of_v.type.bits,
                             ),
-                            HOST.type(v).bits,
-                        ),
-                    )
-                    new3 = New(arith_andi_op, None, (new1, new2))
-                    return rule, new3
+                        )
+                        new3 = New(arith_andi_op, None, (new1, new2))
+                        return rule, new3
+
+
+def rewrite_arith_shli_op_with_arith_shrui_op(v, zero, k):
+    x, v0_1 = zero.op._operands
+    name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
+    if name_of_v0_1 == "arith.constant":
+        if (
+            (info_of_v := HOST.describe(v)).op is arith_shli_op
+            and HOST.describe(zero).op is arith_shrui_op
+            and (info_of_arith_constant := HOST.describe(v0_1)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
+        ):
+            rule = "(arith.shli (arith.shrui x (arith.constant [n])) (arith.constant [n])) => (arith.andi x (arith.constant [-twoTo(n)]))"
+            n = info_of_arith_constant.auxint
+            auxint_of_4 = info_of_arith_constant_2.auxint
+            if info_of_v.type is not types.INDEX and auxint_of_4 == n:
+                new1 = New(
+                    arith_constant_op,
+                    info_of_v.type,
+                    (),
+                    wrap(-twoTo(n, info_of_v.type.bits), info_of_v.type.bits),
+                )
+                new2 = New(arith_andi_op, None, (x, new1))
+                return rule, new2
+        if (
+            (info_of_v := HOST.describe(v)).op is arith_shli_op
+            and HOST.describe(zero).op is arith_shrui_op
+            and (info_of_arith_constant := HOST.describe(v0_1)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
+        ):
+            rule = (
+                "(arith.shli s:(arith.shrui x (arith.constant [m])) (arith.constant [n])) && s.Uses == 1 && isCount(m) && "
+                "unsigned(n) < unsigned(m) => (arith.andi (arith.shrui x (arith.constant [m-n])) (arith.constant "
+                "[-twoTo(n)]))"
+            )
+            s = zero
+            m = info_of_arith_constant.auxint
+            n = info_of_arith_constant_2.auxint
+            if (
+                info_of_v.type is not types.INDEX
+                and HOST.watched_uses(s) == 1
+                and isCount(m, info_of_v.type.bits)
+                and uwrap(n, info_of_v.type.bits) < uwrap(m, info_of_v.type.bits)
+            ):
+                new1 = New(
+                    arith_constant_op,
+                    info_of_v.type,
+                    (),
+                    wrap(m - n, info_of_v.type.bits),
+                )
+                new2 = New(arith_shrui_op, info_of_v.type, (x, new1))
+                new3 = New(
+                    arith_constant_op,
+                    info_of_v.type,
+                    (),
+                    wrap(-twoTo(n, info_of_v.type.bits), info_of_v.type.bits),
+                )
+                new4 = New(arith_andi_op, None, (new2, new3))
+                return rule, new4
+        if (
+            (info_of_v := HOST.describe(v)).op is arith_shli_op
+            and HOST.describe(zero).op is arith_shrui_op
+            and (info_of_arith_constant := HOST.describe(v0_1)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
+        ):
+            rule = (
+                "(arith.shli s:(arith.shrui x (arith.constant [m])) (arith.constant [n])) && s.Uses == 1 && isCount(n) && "
+                "unsigned(m) < unsigned(n) => (arith.andi (arith.shli x (arith.constant [n-m])) (arith.constant [-twoTo(n)]))"
+            )
+            s = zero
+            m = info_of_arith_constant.auxint
+            n = info_of_arith_constant_2.auxint
+            if (
+                info_of_v.type is not types.INDEX
+                and HOST.watched_uses(s) == 1
+                and isCount(n, info_of_v.type.bits)
+                and uwrap(m, info_of_v.type.bits) < uwrap(n, info_of_v.type.bits)
+            ):
+                new1 = New(
+                    arith_constant_op,
+                    info_of_v.type,
+                    (),
+                    wrap(n - m, info_of_v.type.bits),
+                )
+                new2 = New(
+                    arith_shli_op,
+                    info_of_v.type,
+                    (x, new1),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                new3 = New(
+                    arith_constant_op,
+                    info_of_v.type,
+                    (),
+                    wrap(-twoTo(n, info_of_v.type.bits), info_of_v.type.bits),
+                )
+                new4 = New(arith_andi_op, None, (new2, new3))
+                return rule, new4
 
 
 @RULES.on(arith_shrsi_op, depth=3)
 def rewrite_arith_shrsi_op(v, config):
     zero, v1 = v.op._operands
-    if getattr(v1, "op", NO_OP).name == "arith.constant":
+    name_of_v1 = getattr(v1, "op", NO_OP).name
+    name_of_zero = getattr(zero, "op", NO_OP).name
+    if name_of_v1 == "arith.constant":
         if (
-            getattr(zero, "op", NO_OP).name == "arith.constant"
-            and HOST.op(v) is arith_shrsi_op
-            and HOST.op(zero) is arith_constant_op
-            and HOST.op(v1) is arith_constant_op
+            name_of_zero == "arith.constant"
+            and (info_of_v := HOST.describe(v)).op is arith_shrsi_op
+            and (info_of_arith_constant := HOST.describe(zero)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
         ):
             rule = "(arith.shrsi (arith.constant [c]) (arith.constant [n])) => (arith.constant [c>>unsigned(n)])"
-            if HOST.type(v) is not types.INDEX:
-                c = HOST.auxint(zero)
-                n = HOST.auxint(v1)
+            if info_of_v.type is not types.INDEX:
+                c = info_of_arith_constant.auxint
+                n = info_of_arith_constant_2.auxint
                 new1 = New(
-                    arith_constant_op, None, (), c >> uwrap(n, HOST.type(v).bits)
+                    arith_constant_op, None, (), c >> uwrap(n, info_of_v.type.bits)
                 )
                 return rule, new1
         if (
-            HOST.auxint(v1) == 0
-            and HOST.op(v) is arith_shrsi_op
-            and HOST.op(v1) is arith_constant_op
+            HOST.describe(v1).auxint == 0
+            and HOST.describe(v).op is arith_shrsi_op
+            and HOST.describe(v1).op is arith_constant_op
         ):
             rule = "(arith.shrsi x (arith.constant [0])) => x"
             x = zero
             return rule, x
     if (
-        getattr(zero, "op", NO_OP).name == "arith.constant"
-        and HOST.auxint(zero) == 0
-        and HOST.op(v) is arith_shrsi_op
-        and HOST.op(zero) is arith_constant_op
+        name_of_zero == "arith.constant"
+        and HOST.describe(zero).auxint == 0
+        and HOST.describe(v).op is arith_shrsi_op
+        and HOST.describe(zero).op is arith_constant_op
     ):
         rule = "(arith.shrsi zero:(arith.constant [0]) _) => zero"
         return rule, zero
-    if HOST.op(v) is arith_shrsi_op:
+    if (info_of_v := HOST.describe(v)).op is arith_shrsi_op:
         rule = "(arith.shrsi x n) && isNonNegative(x, width(x)) => (arith.shrui x n)"
         x = zero
-        if HOST.type(v) is not types.INDEX and isNonNegative(x, HOST.type(x).bits):
+        if info_of_v.type is not types.INDEX and isNonNegative(x, HOST.type(x).bits):
             n = v1
             new1 = New(arith_shrui_op, None, (x, n))
             return rule, new1
     if (
-        getattr(zero, "op", NO_OP).name == "arith.shrsi"
-        and getattr((arith_constant := zero.op._operands[1]), "op", NO_OP).name
+        name_of_zero == "arith.shrsi"
+        and getattr((arith_constant := [*zero.op._operands][1]), "op", NO_OP).name
         == "arith.constant"
-        and getattr(v1, "op", NO_OP).name == "arith.constant"
-        and HOST.op(v) is arith_shrsi_op
-        and HOST.op(zero) is arith_shrsi_op
-        and HOST.op(arith_constant) is arith_constant_op
-        and HOST.op(v1) is arith_constant_op
+        and name_of_v1 == "arith.constant"
+        and (info_of_v := HOST.describe(v)).op is arith_shrsi_op
+        and HOST.describe(zero).op is arith_shrsi_op
+        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+        is arith_constant_op
+        and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
     ):
         rule = (
             "(arith.shrsi (arith.shrsi x (arith.constant [m])) (arith.constant [n])) && zeroExtend(m)+zeroExtend(n) < "
             "uint64(width(x)) => (arith.shrsi x (arith.constant [m+n]))"
         )
-        x = zero.op._operands[0]
-        m = HOST.auxint(arith_constant)
-        n = HOST.auxint(v1)
-        if HOST.type(v) is not types.INDEX and uint64(
-            zeroExtend(m, HOST.type(v).bits) + zeroExtend(n, HOST.type(v).bits)
+        x = [*zero.op._operands][0]
+        m = info_of_arith_constant.auxint
+        n = info_of_arith_constant_2.auxint
+        if info_of_v.type is not types.INDEX and uint64(
+            zeroExtend(m, info_of_v.type.bits) + zeroExtend(n, info_of_v.type.bits)
         ) < uint64(HOST.type(x).bits):
             new1 = New(
-                arith_constant_op, HOST.type(v), (), wrap(m + n, HOST.type(v).bits)
+                arith_constant_op, info_of_v.type, (), wrap(m + n, info_of_v.type.bits)
             )
             new2 = New(arith_shrsi_op, None, (x, new1))
             return rule, new2
@@ -4949,270 +5199,277 @@ def rewrite_arith_shrsi_op(v, config):
 @RULES.on(arith_shrui_op, depth=3, reads_uses=True)
 def rewrite_arith_shrui_op(v, config):
     zero, k = v.op._operands
-    if getattr(k, "op", NO_OP).name == "arith.constant":
+    name_of_k = getattr(k, "op", NO_OP).name
+    name_of_zero = getattr(zero, "op", NO_OP).name
+    if name_of_k == "arith.constant":
         if (
-            getattr(zero, "op", NO_OP).name == "arith.constant"
-            and HOST.op(v) is arith_shrui_op
-            and HOST.op(zero) is arith_constant_op
-            and HOST.op(k) is arith_constant_op
+            name_of_zero == "arith.constant"
+            and (info_of_v := HOST.describe(v)).op is arith_shrui_op
+            and (info_of_arith_constant := HOST.describe(zero)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
         ):
             rule = "(arith.shrui (arith.constant [c]) (arith.constant [n])) => (arith.constant [shiftRight(c, n)])"
-            if HOST.type(v) is not types.INDEX:
-                c = HOST.auxint(zero)
-                n = HOST.auxint(k)
+            if info_of_v.type is not types.INDEX:
+                c = info_of_arith_constant.auxint
+                n = info_of_arith_constant_2.auxint
                 new1 = New(
-                    arith_constant_op, None, (), shiftRight(c, n, HOST.type(v).bits)
+                    arith_constant_op, None, (), shiftRight(c, n, info_of_v.type.bits)
                 )
                 return rule, new1
         if (
-            HOST.auxint(k) == 0
-            and HOST.op(v) is arith_shrui_op
-            and HOST.op(k) is arith_constant_op
+            HOST.describe(k).auxint == 0
+            and HOST.describe(v).op is arith_shrui_op
+            and HOST.describe(k).op is arith_constant_op
         ):
             rule = "(arith.shrui x (arith.constant [0])) => x"
             x = zero
             return rule, x
     if (
-        getattr(zero, "op", NO_OP).name == "arith.constant"
-        and HOST.auxint(zero) == 0
-        and HOST.op(v) is arith_shrui_op
-        and HOST.op(zero) is arith_constant_op
+        name_of_zero == "arith.constant"
+        and HOST.describe(zero).auxint == 0
+        and HOST.describe(v).op is arith_shrui_op
+        and HOST.describe(zero).op is arith_constant_op
     ):
         rule = "(arith.shrui zero:(arith.constant [0]) _) => zero"
         return rule, zero
-    if getattr(k, "op", NO_OP).name == "arith.constant":
-        if HOST.op(v) is arith_shrui_op and HOST.op(k) is arith_constant_op:
-            rule = "(arith.shrui _ (arith.constant)) && isExact(bitsOf(v)) => (arith.constant [resize(bitsOf(v).sure)])"
-            if HOST.type(v) is not types.INDEX and isExact(bitsOf(v)):
-                new1 = New(
-                    arith_constant_op, None, (), wrap(bitsOf(v).sure, HOST.type(v).bits)
-                )
-                return rule, new1
-        if (
-            getattr(zero, "op", NO_OP).name == "arith.shrui"
-            and getattr((arith_constant := zero.op._operands[1]), "op", NO_OP).name
-            == "arith.constant"
-            and HOST.op(v) is arith_shrui_op
-            and HOST.op(zero) is arith_shrui_op
-            and HOST.op(arith_constant) is arith_constant_op
-            and HOST.op(k) is arith_constant_op
+    if name_of_k == "arith.constant":
+        if rule := rewrite_arith_shrui_op_with_arith_constant_op(
+            v, zero, k, name_of_zero
         ):
-            rule = (
-                "(arith.shrui (arith.shrui x (arith.constant [m])) (arith.constant [n])) && zeroExtend(m)+zeroExtend(n) < "
-                "uint64(width(x)) => (arith.shrui x (arith.constant [m+n]))"
+            return rule
+
+
+def rewrite_arith_shrui_op_with_arith_constant_op(v, zero, k, name_of_zero):
+    if (info_of_v := HOST.describe(v)).op is arith_shrui_op and HOST.describe(
+        k
+    ).op is arith_constant_op:
+        rule = "(arith.shrui _ (arith.constant)) && isExact(bitsOf(v)) => (arith.constant [resize(bitsOf(v).sure)])"
+        if info_of_v.type is not types.INDEX and isExact(bitsOf(v)):
+            new1 = New(
+                arith_constant_op, None, (), wrap(bitsOf(v).sure, info_of_v.type.bits)
             )
-            x = zero.op._operands[0]
-            m = HOST.auxint(arith_constant)
-            n = HOST.auxint(k)
-            if HOST.type(v) is not types.INDEX and uint64(
-                zeroExtend(m, HOST.type(v).bits) + zeroExtend(n, HOST.type(v).bits)
-            ) < uint64(HOST.type(x).bits):
-                new1 = New(
-                    arith_constant_op, HOST.type(v), (), wrap(m + n, HOST.type(v).bits)
+            return rule, new1
+    if (
+        name_of_zero == "arith.shrui"
+        and getattr((arith_constant := [*zero.op._operands][1]), "op", NO_OP).name
+        == "arith.constant"
+        and (info_of_v := HOST.describe(v)).op is arith_shrui_op
+        and HOST.describe(zero).op is arith_shrui_op
+        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+        is arith_constant_op
+        and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
+    ):
+        rule = (
+            "(arith.shrui (arith.shrui x (arith.constant [m])) (arith.constant [n])) && zeroExtend(m)+zeroExtend(n) < "
+            "uint64(width(x)) => (arith.shrui x (arith.constant [m+n]))"
+        )
+        x = [*zero.op._operands][0]
+        m = info_of_arith_constant.auxint
+        n = info_of_arith_constant_2.auxint
+        if info_of_v.type is not types.INDEX and uint64(
+            zeroExtend(m, info_of_v.type.bits) + zeroExtend(n, info_of_v.type.bits)
+        ) < uint64(HOST.type(x).bits):
+            new1 = New(
+                arith_constant_op, info_of_v.type, (), wrap(m + n, info_of_v.type.bits)
+            )
+            new2 = New(arith_shrui_op, None, (x, new1))
+            return rule, new2
+    elif name_of_zero == "arith.shli":
+        x, v0_1 = zero.op._operands
+        name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
+        if name_of_v0_1 == "arith.constant":
+            if (
+                (info_of_v := HOST.describe(v)).op is arith_shrui_op
+                and HOST.describe(zero).op is arith_shli_op
+                and (info_of_arith_constant := HOST.describe(v0_1)).op
+                is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(k)).op
+                is arith_constant_op
+            ):
+                rule = "(arith.shrui (arith.shli x (arith.constant [n])) (arith.constant [n])) => (arith.andi x (arith.constant [shiftRight(-1, n)]))"
+                n = info_of_arith_constant.auxint
+                auxint_of_4 = info_of_arith_constant_2.auxint
+                if info_of_v.type is not types.INDEX and auxint_of_4 == n:
+                    new1 = New(
+                        arith_constant_op,
+                        info_of_v.type,
+                        (),
+                        shiftRight(-1, n, info_of_v.type.bits),
+                    )
+                    new2 = New(arith_andi_op, None, (x, new1))
+                    return rule, new2
+            if (
+                (info_of_v := HOST.describe(v)).op is arith_shrui_op
+                and HOST.describe(zero).op is arith_shli_op
+                and (info_of_arith_constant := HOST.describe(v0_1)).op
+                is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(k)).op
+                is arith_constant_op
+            ):
+                rule = (
+                    "(arith.shrui s:(arith.shli x (arith.constant [m])) (arith.constant [n])) && s.Uses == 1 && isCount(m) &&"
+                    " unsigned(n) < unsigned(m) => (arith.andi (arith.shli x (arith.constant [m-n])) (arith.constant "
+                    "[shiftRight(-1, n)]))"
                 )
-                new2 = New(arith_shrui_op, None, (x, new1))
-                return rule, new2
-        elif getattr(zero, "op", NO_OP).name == "arith.shli":
-            x, v0_1 = zero.op._operands
-            if getattr(v0_1, "op", NO_OP).name == "arith.constant":
+                s = zero
+                m = info_of_arith_constant.auxint
+                n = info_of_arith_constant_2.auxint
                 if (
-                    HOST.op(v) is arith_shrui_op
-                    and HOST.op(zero) is arith_shli_op
-                    and HOST.op(v0_1) is arith_constant_op
-                    and HOST.op(k) is arith_constant_op
+                    info_of_v.type is not types.INDEX
+                    and HOST.watched_uses(s) == 1
+                    and isCount(m, info_of_v.type.bits)
+                    and uwrap(n, info_of_v.type.bits) < uwrap(m, info_of_v.type.bits)
                 ):
-                    rule = "(arith.shrui (arith.shli x (arith.constant [n])) (arith.constant [n])) => (arith.andi x (arith.constant [shiftRight(-1, n)]))"
-                    n = HOST.auxint(v0_1)
-                    auxint_of_4 = HOST.auxint(k)
-                    if HOST.type(v) is not types.INDEX and auxint_of_4 == n:
-                        new1 = New(
-                            arith_constant_op,
-                            HOST.type(v),
-                            (),
-                            shiftRight(-1, n, HOST.type(v).bits),
-                        )
-                        new2 = New(arith_andi_op, None, (x, new1))
-                        return rule, new2
-                if (
-                    HOST.op(v) is arith_shrui_op
-                    and HOST.op(zero) is arith_shli_op
-                    and HOST.op(v0_1) is arith_constant_op
-                    and HOST.op(k) is arith_constant_op
-                ):
-                    rule = (
-                        "(arith.shrui s:(arith.shli x (arith.constant [m])) (arith.constant [n])) && s.Uses == 1 && "
-                        "isCount(m) && unsigned(n) < unsigned(m) => (arith.andi (arith.shli x (arith.constant [m-n])) "
-                        "(arith.constant [shiftRight(-1, n)]))"
+                    new1 = New(
+                        arith_constant_op,
+                        info_of_v.type,
+                        (),
+                        wrap(m - n, info_of_v.type.bits),
                     )
-                    s = zero
-                    m = HOST.auxint(v0_1)
-                    n = HOST.auxint(k)
-                    if (
-                        HOST.type(v) is not types.INDEX
-                        and HOST.uses(s) == 1
-                        and isCount(m, HOST.type(v).bits)
-                        and uwrap(n, HOST.type(v).bits) < uwrap(m, HOST.type(v).bits)
-                    ):
-                        new1 = New(
-                            arith_constant_op,
-                            HOST.type(v),
-                            (),
-                            wrap(m - n, HOST.type(v).bits),
-                        )
-                        new2 = New(
-                            arith_shli_op,
-                            HOST.type(v),
-                            (x, new1),
-                            0,
-                            Record_nsw_nuw(False, False),
-                        )
-                        new3 = New(
-                            arith_constant_op,
-                            HOST.type(v),
-                            (),
-                            shiftRight(-1, n, HOST.type(v).bits),
-                        )
-                        new4 = New(arith_andi_op, None, (new2, new3))
-                        return rule, new4
-                if (
-                    HOST.op(v) is arith_shrui_op
-                    and HOST.op(zero) is arith_shli_op
-                    and HOST.op(v0_1) is arith_constant_op
-                    and HOST.op(k) is arith_constant_op
-                ):
-                    rule = (
-                        "(arith.shrui s:(arith.shli x (arith.constant [m])) (arith.constant [n])) && s.Uses == 1 && "
-                        "isCount(n) && unsigned(m) < unsigned(n) => (arith.andi (arith.shrui x (arith.constant [n-m])) "
-                        "(arith.constant [shiftRight(-1, n)]))"
+                    new2 = New(
+                        arith_shli_op,
+                        info_of_v.type,
+                        (x, new1),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
                     )
-                    s = zero
-                    m = HOST.auxint(v0_1)
-                    n = HOST.auxint(k)
-                    if (
-                        HOST.type(v) is not types.INDEX
-                        and HOST.uses(s) == 1
-                        and isCount(n, HOST.type(v).bits)
-                        and uwrap(m, HOST.type(v).bits) < uwrap(n, HOST.type(v).bits)
-                    ):
-                        new1 = New(
-                            arith_constant_op,
-                            HOST.type(v),
-                            (),
-                            wrap(n - m, HOST.type(v).bits),
-                        )
-                        new2 = New(arith_shrui_op, HOST.type(v), (x, new1))
-                        new3 = New(
-                            arith_constant_op,
-                            HOST.type(v),
-                            (),
-                            shiftRight(-1, n, HOST.type(v).bits),
-                        )
-                        new4 = New(arith_andi_op, None, (new2, new3))
-                        return rule, new4
-        elif getattr(zero, "op", NO_OP).name == "arith.andi" and (
-            getattr(zero.op._operands[1], "op", NO_OP).name == "arith.constant"
-            or getattr(zero.op._operands[0], "op", NO_OP).name == "arith.constant"
-        ):
-            rule = (
-                "(arith.shrui m:(arith.andi x (arith.constant [c])) k:(arith.constant [n])) && m.Uses == 1 => (arith.andi "
-                "(arith.shrui x k) (arith.constant [shiftRight(c, n)]))"
-            )
-            for x, arith_constant in zero.op._operands, zero.op._operands[::-1]:
+                    new3 = New(
+                        arith_constant_op,
+                        info_of_v.type,
+                        (),
+                        shiftRight(-1, n, info_of_v.type.bits),
+                    )
+                    new4 = New(arith_andi_op, None, (new2, new3))
+                    return rule, new4
+            if (
+                (info_of_v := HOST.describe(v)).op is arith_shrui_op
+                and HOST.describe(zero).op is arith_shli_op
+                and (info_of_arith_constant := HOST.describe(v0_1)).op
+                is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(k)).op
+                is arith_constant_op
+            ):
+                rule = (
+                    "(arith.shrui s:(arith.shli x (arith.constant [m])) (arith.constant [n])) && s.Uses == 1 && isCount(n) &&"
+                    " unsigned(m) < unsigned(n) => (arith.andi (arith.shrui x (arith.constant [n-m])) (arith.constant "
+                    "[shiftRight(-1, n)]))"
+                )
+                s = zero
+                m = info_of_arith_constant.auxint
+                n = info_of_arith_constant_2.auxint
                 if (
-                    getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                    and HOST.op(v) is arith_shrui_op
-                    and HOST.op(zero) is arith_andi_op
-                    and HOST.op(arith_constant) is arith_constant_op
-                    and HOST.op(k) is arith_constant_op
+                    info_of_v.type is not types.INDEX
+                    and HOST.watched_uses(s) == 1
+                    and isCount(n, info_of_v.type.bits)
+                    and uwrap(m, info_of_v.type.bits) < uwrap(n, info_of_v.type.bits)
                 ):
-                    m = zero
-                    if HOST.type(v) is not types.INDEX and HOST.uses(m) == 1:
-                        c = HOST.auxint(arith_constant)
-                        n = HOST.auxint(k)
-                        new1 = New(arith_shrui_op, HOST.type(v), (x, k))
-                        new2 = New(
-                            arith_constant_op,
-                            HOST.type(v),
-                            (),
-                            shiftRight(c, n, HOST.type(v).bits),
-                        )
-                        new3 = New(arith_andi_op, None, (new1, new2))
-                        return rule, new3
+                    new1 = New(
+                        arith_constant_op,
+                        info_of_v.type,
+                        (),
+                        wrap(n - m, info_of_v.type.bits),
+                    )
+                    new2 = New(arith_shrui_op, info_of_v.type, (x, new1))
+                    new3 = New(
+                        arith_constant_op,
+                        info_of_v.type,
+                        (),
+                        shiftRight(-1, n, info_of_v.type.bits),
+                    )
+                    new4 = New(arith_andi_op, None, (new2, new3))
+                    return rule, new4
+    elif name_of_zero == "arith.andi" and (
+        getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+    ):
+        rule = (
+            "(arith.shrui m:(arith.andi x (arith.constant [c])) k:(arith.constant [n])) && m.Uses == 1 => (arith.andi "
+            "(arith.shrui x k) (arith.constant [shiftRight(c, n)]))"
+        )
+        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+            if (
+                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_shrui_op
+                and HOST.describe(zero).op is arith_andi_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_k := HOST.describe(k)).op is arith_constant_op
+            ):
+                m = zero
+                if info_of_v.type is not types.INDEX and HOST.watched_uses(m) == 1:
+                    c = info_of_arith_constant.auxint
+                    n = info_of_k.auxint
+                    new1 = New(arith_shrui_op, info_of_v.type, (x, k))
+                    new2 = New(
+                        arith_constant_op,
+                        info_of_v.type,
+                        (),
+                        shiftRight(c, n, info_of_v.type.bits),
+                    )
+                    new3 = New(arith_andi_op, None, (new1, new2))
+                    return rule, new3
 
 
 @RULES.on(arith_subi_op, depth=4, reads_uses=True)
 def rewrite_arith_subi_op(v, config):
     m, v1 = v.op._operands
+    name_of_m = getattr(m, "op", NO_OP).name
+    name_of_v1 = getattr(v1, "op", NO_OP).name
     if (
-        getattr(m, "op", NO_OP).name == "arith.constant"
-        and getattr(v1, "op", NO_OP).name == "arith.constant"
-        and HOST.op(v) is arith_subi_op
-        and HOST.op(m) is arith_constant_op
-        and HOST.op(v1) is arith_constant_op
+        name_of_m == "arith.constant"
+        and name_of_v1 == "arith.constant"
+        and (info_of_v := HOST.describe(v)).op is arith_subi_op
+        and (info_of_arith_constant := HOST.describe(m)).op is arith_constant_op
+        and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
     ):
         rule = "(arith.subi (arith.constant [c]) (arith.constant [d])) => (arith.constant [c-d])"
-        c = HOST.auxint(m)
-        d = HOST.auxint(v1)
-        new1 = New(arith_constant_op, None, (), wrap(c - d, HOST.type(v).bits))
+        c = info_of_arith_constant.auxint
+        d = info_of_arith_constant_2.auxint
+        new1 = New(arith_constant_op, None, (), wrap(c - d, info_of_v.type.bits))
         return rule, new1
-    if m is v1 and HOST.op(v) is arith_subi_op:
+    if m is v1 and HOST.describe(v).op is arith_subi_op:
         rule = "(arith.subi x x) => (arith.constant [0])"
         new1 = New(arith_constant_op, None, (), 0)
         return rule, new1
     if (
-        getattr(v1, "op", NO_OP).name == "arith.constant"
-        and HOST.op(v) is arith_subi_op
-        and HOST.op(v1) is arith_constant_op
+        name_of_v1 == "arith.constant"
+        and (info_of_v := HOST.describe(v)).op is arith_subi_op
+        and (info_of_arith_constant := HOST.describe(v1)).op is arith_constant_op
     ):
         rule = "(arith.subi x (arith.constant [c])) => (arith.addi x (arith.constant [-c]))"
         x = m
-        c = HOST.auxint(v1)
-        new1 = New(arith_constant_op, HOST.type(v), (), wrap(-c, HOST.type(v).bits))
-        new2 = New(arith_addi_op, None, (x, new1), 0, Record_nsw_nuw(False, False))
+        c = info_of_arith_constant.auxint
+        new1 = New(arith_constant_op, info_of_v.type, (), wrap(-c, info_of_v.type.bits))
+        new2 = New(
+            arith_addi_op,
+            None,
+            (x, new1),
+            0,
+            new_record(Record_nsw_nuw, (False, False)),
+        )
         return rule, new2
-    if getattr(m, "op", NO_OP).name == "arith.constant":
-        if rule := rewrite_arith_subi_op_with_arith_constant_op(v, m, v1):
+    if name_of_m == "arith.constant":
+        if rule := rewrite_arith_subi_op_with_arith_constant_op(v, m, v1, name_of_v1):
             return rule
-    if getattr(v1, "op", NO_OP).name == "arith.subi":
-        v1_0, y = v1.op._operands
-        if (
-            getattr(v1_0, "op", NO_OP).name == "arith.constant"
-            and HOST.auxint(v1_0) == 0
-            and HOST.op(v) is arith_subi_op
-            and HOST.op(v1) is arith_subi_op
-            and HOST.op(v1_0) is arith_constant_op
-        ):
-            rule = (
-                "(arith.subi x (arith.subi (arith.constant [0]) y)) => (arith.addi x y)"
-            )
-            x = m
-            new1 = New(arith_addi_op, None, (x, y), 0, Record_nsw_nuw(False, False))
-            return rule, new1
-        if (
-            getattr(m, "op", NO_OP).name == "arith.constant"
-            and HOST.auxint(m) == 0
-            and HOST.op(v) is arith_subi_op
-            and HOST.op(m) is arith_constant_op
-            and HOST.op(v1) is arith_subi_op
-        ):
-            rule = (
-                "(arith.subi (arith.constant [0]) (arith.subi x y)) => (arith.subi y x)"
-            )
-            x = v1_0
-            new1 = New(arith_subi_op, None, (y, x), 0, Record_nsw_nuw(False, False))
-            return rule, new1
-    if getattr(m, "op", NO_OP).name == "arith.addi":
+    if name_of_v1 == "arith.subi":
+        if rule := rewrite_arith_subi_op_with_arith_subi_op(v, m, v1, name_of_m):
+            return rule
+    if name_of_m == "arith.addi":
         rule = "(arith.subi (arith.addi x y) y) => x"
-        for x, y in m.op._operands, m.op._operands[::-1]:
-            if y is v1 and HOST.op(v) is arith_subi_op and HOST.op(m) is arith_addi_op:
+        for x, y in m.op._operands, [*m.op._operands][::-1]:
+            if (
+                y is v1
+                and HOST.describe(v).op is arith_subi_op
+                and HOST.describe(m).op is arith_addi_op
+            ):
                 return rule, x
     elif (
-        getattr(m, "op", NO_OP).name == "arith.constant"
-        and HOST.auxint(m) == 0
-        and getattr(v1, "op", NO_OP).name == "arith.muli"
+        name_of_m == "arith.constant"
+        and HOST.describe(m).auxint == 0
+        and name_of_v1 == "arith.muli"
         and (
-            getattr(v1.op._operands[1], "op", NO_OP).name == "arith.constant"
-            or getattr(v1.op._operands[0], "op", NO_OP).name == "arith.constant"
+            getattr([*v1.op._operands][1], "op", NO_OP).name == "arith.constant"
+            or getattr([*v1.op._operands][0], "op", NO_OP).name == "arith.constant"
         )
     ):
         rule = "(arith.subi (arith.constant [0]) (arith.muli x (arith.constant [c]))) => (arith.muli x (arith.constant [-c]))"
@@ -5220,368 +5477,488 @@ def rewrite_arith_subi_op(v, config):
         if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
             x, arith_constant_2 = arith_constant_2, x
         if (
-            HOST.op(v) is arith_subi_op
-            and HOST.op(m) is arith_constant_op
-            and HOST.op(v1) is arith_muli_op
-            and HOST.op(arith_constant_2) is arith_constant_op
+            (info_of_v := HOST.describe(v)).op is arith_subi_op
+            and HOST.describe(m).op is arith_constant_op
+            and HOST.describe(v1).op is arith_muli_op
+            and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+            is arith_constant_op
         ):
-            c = HOST.auxint(arith_constant_2)
-            new1 = New(arith_constant_op, HOST.type(v), (), wrap(-c, HOST.type(v).bits))
-            new2 = New(arith_muli_op, None, (x, new1), 0, Record_nsw_nuw(False, False))
+            c = info_of_arith_constant_2.auxint
+            new1 = New(
+                arith_constant_op, info_of_v.type, (), wrap(-c, info_of_v.type.bits)
+            )
+            new2 = New(
+                arith_muli_op,
+                None,
+                (x, new1),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
             return rule, new2
     if (
-        getattr(v1, "op", NO_OP).name == "arith.subi"
-        and m is v1.op._operands[0]
-        and HOST.op(v) is arith_subi_op
-        and HOST.op(v1) is arith_subi_op
+        name_of_v1 == "arith.subi"
+        and m is [*v1.op._operands][0]
+        and HOST.describe(v).op is arith_subi_op
+        and HOST.describe(v1).op is arith_subi_op
     ):
         rule = "(arith.subi x (arith.subi x y)) => y"
-        y = v1.op._operands[1]
+        y = [*v1.op._operands][1]
         return rule, y
-    if getattr(v1, "op", NO_OP).name in {"arith.addi"} or getattr(
-        m, "op", NO_OP
-    ).name in {"arith.subi", "arith.addi", "arith.ori", "arith.constant", "arith.muli"}:
-        if rule := rewrite_arith_subi_op_with_arith_addi_op_etc(v, m, v1):
+    if name_of_v1 in {"arith.addi"} or name_of_m in {
+        "arith.subi",
+        "arith.addi",
+        "arith.ori",
+        "arith.constant",
+        "arith.muli",
+    }:
+        if rule := rewrite_arith_subi_op_with_arith_addi_op_etc(
+            v, m, v1, name_of_m, name_of_v1
+        ):
             return rule
     if (
-        getattr(m, "op", NO_OP).name == "arith.shli"
-        and getattr((arith_constant := m.op._operands[1]), "op", NO_OP).name
+        name_of_m == "arith.shli"
+        and getattr((arith_constant := [*m.op._operands][1]), "op", NO_OP).name
         == "arith.constant"
-        and m.op._operands[0] is v1
-        and HOST.op(v) is arith_subi_op
-        and HOST.op(m) is arith_shli_op
-        and HOST.op(arith_constant) is arith_constant_op
+        and [*m.op._operands][0] is v1
+        and (info_of_v := HOST.describe(v)).op is arith_subi_op
+        and HOST.describe(m).op is arith_shli_op
+        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+        is arith_constant_op
     ):
         rule = "(arith.subi (arith.shli x (arith.constant [n])) x) => (arith.muli x (arith.constant [twoTo(n)+-1]))"
-        if HOST.type(v) is not types.INDEX:
-            x = m.op._operands[0]
-            n = HOST.auxint(arith_constant)
+        if info_of_v.type is not types.INDEX:
+            x = [*m.op._operands][0]
+            n = info_of_arith_constant.auxint
             new1 = New(
                 arith_constant_op,
-                HOST.type(v),
+                info_of_v.type,
                 (),
-                wrap(twoTo(n, HOST.type(v).bits) + -1, HOST.type(v).bits),
+                wrap(twoTo(n, info_of_v.type.bits) + -1, info_of_v.type.bits),
             )
-            new2 = New(arith_muli_op, None, (x, new1), 0, Record_nsw_nuw(False, False))
+            new2 = New(
+                arith_muli_op,
+                None,
+                (x, new1),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
             return rule, new2
-    if getattr(v1, "op", NO_OP).name == "arith.muli":
-        if rule := rewrite_arith_subi_op_with_arith_muli_op_2(v, m, v1):
-            return rule
+    if name_of_v1 == "arith.muli":
+        v1_0, v1_1 = v1.op._operands
+        name_of_v1_0 = getattr(v1_0, "op", NO_OP).name
+        name_of_v1_1 = getattr(v1_1, "op", NO_OP).name
+        if name_of_v1_0 == "arith.divsi" or name_of_v1_1 == "arith.divsi":
+            rule = (
+                "(arith.subi x (arith.muli (arith.divsi x y) y)) => (arith.remsi x y)"
+            )
+            for arith_divsi, y_2 in (v1_0, v1_1), (v1_1, v1_0):
+                if (
+                    getattr(arith_divsi, "op", NO_OP).name == "arith.divsi"
+                    and m is [*arith_divsi.op._operands][0]
+                    and [*arith_divsi.op._operands][1] is y_2
+                    and HOST.describe(v).op is arith_subi_op
+                    and HOST.describe(v1).op is arith_muli_op
+                    and HOST.describe(arith_divsi).op is arith_divsi_op
+                ):
+                    x = m
+                    y = [*arith_divsi.op._operands][1]
+                    new1 = New(arith_remsi_op, None, (x, y))
+                    return rule, new1
+        if name_of_v1_0 == "arith.divui" or name_of_v1_1 == "arith.divui":
+            rule = (
+                "(arith.subi x (arith.muli (arith.divui x y) y)) => (arith.remui x y)"
+            )
+            for arith_divui, y_2 in (v1_0, v1_1), (v1_1, v1_0):
+                if (
+                    getattr(arith_divui, "op", NO_OP).name == "arith.divui"
+                    and m is [*arith_divui.op._operands][0]
+                    and [*arith_divui.op._operands][1] is y_2
+                    and HOST.describe(v).op is arith_subi_op
+                    and HOST.describe(v1).op is arith_muli_op
+                    and HOST.describe(arith_divui).op is arith_divui_op
+                ):
+                    x = m
+                    y = [*arith_divui.op._operands][1]
+                    new1 = New(arith_remui_op, None, (x, y))
+                    return rule, new1
 
 
-def rewrite_arith_subi_op_with_arith_muli_op(v, m, v1):
+def rewrite_arith_subi_op_with_arith_muli_op(v, m, v1, name_of_v1):
     v0_0, v0_1 = m.op._operands
-    if (
-        getattr(v0_1, "op", NO_OP).name == "arith.constant"
-        or getattr(v0_0, "op", NO_OP).name == "arith.constant"
-    ):
+    name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
+    name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
+    if name_of_v0_1 == "arith.constant" or name_of_v0_0 == "arith.constant":
         rule = "(arith.subi (arith.muli x (arith.constant [c])) x) => (arith.muli x (arith.constant [c-1]))"
         for x, arith_constant in (v0_0, v0_1), (v0_1, v0_0):
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
                 and x is v1
-                and HOST.op(v) is arith_subi_op
-                and HOST.op(m) is arith_muli_op
-                and HOST.op(arith_constant) is arith_constant_op
+                and (info_of_v := HOST.describe(v)).op is arith_subi_op
+                and HOST.describe(m).op is arith_muli_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
             ):
-                c = HOST.auxint(arith_constant)
+                c = info_of_arith_constant.auxint
                 new1 = New(
-                    arith_constant_op, HOST.type(v), (), wrap(c - 1, HOST.type(v).bits)
+                    arith_constant_op,
+                    info_of_v.type,
+                    (),
+                    wrap(c - 1, info_of_v.type.bits),
                 )
                 new2 = New(
-                    arith_muli_op, None, (x, new1), 0, Record_nsw_nuw(False, False)
+                    arith_muli_op,
+                    None,
+                    (x, new1),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
                 )
                 return rule, new2
-    if getattr(v1, "op", NO_OP).name == "arith.muli":
+    if name_of_v1 == "arith.muli":
         rule = "(arith.subi m:(arith.muli x y) n:(arith.muli x z)) && m.Uses == 1 && n.Uses == 1 => (arith.muli x (arith.subi y z))"
         for x, y in (v0_0, v0_1), (v0_1, v0_0):
-            for x_2, z in v1.op._operands, v1.op._operands[::-1]:
+            for x_2, z in v1.op._operands, [*v1.op._operands][::-1]:
                 if (
                     x is x_2
-                    and HOST.op(v) is arith_subi_op
-                    and HOST.op(m) is arith_muli_op
-                    and HOST.op(v1) is arith_muli_op
+                    and (info_of_v := HOST.describe(v)).op is arith_subi_op
+                    and HOST.describe(m).op is arith_muli_op
+                    and HOST.describe(v1).op is arith_muli_op
                 ):
                     n = v1
-                    if HOST.uses(m) == 1 and HOST.uses(n) == 1:
+                    if HOST.watched_uses(m) == 1 and HOST.watched_uses(n) == 1:
                         new1 = New(
                             arith_subi_op,
-                            HOST.type(v),
+                            info_of_v.type,
                             (y, z),
                             0,
-                            Record_nsw_nuw(False, False),
+                            new_record(Record_nsw_nuw, (False, False)),
                         )
                         new2 = New(
                             arith_muli_op,
                             None,
                             (x, new1),
                             0,
-                            Record_nsw_nuw(False, False),
+                            new_record(Record_nsw_nuw, (False, False)),
                         )
                         return rule, new2
 
 
-def rewrite_arith_subi_op_with_arith_addi_op(v, m, v1):
+def rewrite_arith_subi_op_with_arith_addi_op(v, m, v1, name_of_m):
     rule = "(arith.subi x (arith.addi x y)) => (arith.subi (arith.constant [0]) y)"
-    for x_2, y in v1.op._operands, v1.op._operands[::-1]:
-        if m is x_2 and HOST.op(v) is arith_subi_op and HOST.op(v1) is arith_addi_op:
-            new1 = New(arith_constant_op, HOST.type(v), (), 0)
-            new2 = New(arith_subi_op, None, (new1, y), 0, Record_nsw_nuw(False, False))
+    for x_2, y in v1.op._operands, [*v1.op._operands][::-1]:
+        if (
+            m is x_2
+            and (info_of_v := HOST.describe(v)).op is arith_subi_op
+            and HOST.describe(v1).op is arith_addi_op
+        ):
+            new1 = New(arith_constant_op, info_of_v.type, (), 0)
+            new2 = New(
+                arith_subi_op,
+                None,
+                (new1, y),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
             return rule, new2
-    if getattr(m, "op", NO_OP).name == "arith.addi":
+    if name_of_m == "arith.addi":
         rule = "(arith.subi (arith.addi x y) (arith.addi x z)) => (arith.subi y z)"
-        for x, y in m.op._operands, m.op._operands[::-1]:
-            for x_2, z in v1.op._operands, v1.op._operands[::-1]:
+        for x, y in m.op._operands, [*m.op._operands][::-1]:
+            for x_2, z in v1.op._operands, [*v1.op._operands][::-1]:
                 if (
                     x is x_2
-                    and HOST.op(v) is arith_subi_op
-                    and HOST.op(m) is arith_addi_op
-                    and HOST.op(v1) is arith_addi_op
+                    and HOST.describe(v).op is arith_subi_op
+                    and HOST.describe(m).op is arith_addi_op
+                    and HOST.describe(v1).op is arith_addi_op
                 ):
                     new1 = New(
-                        arith_subi_op, None, (y, z), 0, Record_nsw_nuw(False, False)
+                        arith_subi_op,
+                        None,
+                        (y, z),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
                     )
                     return rule, new1
 
 
-def rewrite_arith_subi_op_with_arith_addi_op_etc(v, m, v1):
-    if getattr(v1, "op", NO_OP).name == "arith.addi":
-        if rule := rewrite_arith_subi_op_with_arith_addi_op(v, m, v1):
+def rewrite_arith_subi_op_with_arith_addi_op_etc(v, m, v1, name_of_m, name_of_v1):
+    if name_of_v1 == "arith.addi":
+        if rule := rewrite_arith_subi_op_with_arith_addi_op(v, m, v1, name_of_m):
             return rule
     if (
-        getattr(m, "op", NO_OP).name == "arith.subi"
-        and m.op._operands[0] is v1
-        and HOST.op(v) is arith_subi_op
-        and HOST.op(m) is arith_subi_op
+        name_of_m == "arith.subi"
+        and [*m.op._operands][0] is v1
+        and (info_of_v := HOST.describe(v)).op is arith_subi_op
+        and HOST.describe(m).op is arith_subi_op
     ):
         rule = "(arith.subi (arith.subi x y) x) => (arith.subi (arith.constant [0]) y)"
-        y = m.op._operands[1]
-        new1 = New(arith_constant_op, HOST.type(v), (), 0)
-        new2 = New(arith_subi_op, None, (new1, y), 0, Record_nsw_nuw(False, False))
+        y = [*m.op._operands][1]
+        new1 = New(arith_constant_op, info_of_v.type, (), 0)
+        new2 = New(
+            arith_subi_op,
+            None,
+            (new1, y),
+            0,
+            new_record(Record_nsw_nuw, (False, False)),
+        )
         return rule, new2
-    elif getattr(m, "op", NO_OP).name == "arith.addi" and (
-        getattr(m.op._operands[1], "op", NO_OP).name == "arith.constant"
-        or getattr(m.op._operands[0], "op", NO_OP).name == "arith.constant"
+    elif name_of_m == "arith.addi" and (
+        getattr([*m.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*m.op._operands][0], "op", NO_OP).name == "arith.constant"
     ):
         rule = "(arith.subi s:(arith.addi x c:(arith.constant)) y) && s.Uses == 1 && y.Op != arith.constant => (arith.addi (arith.subi x y) c)"
-        for x, c in m.op._operands, m.op._operands[::-1]:
+        for x, c in m.op._operands, [*m.op._operands][::-1]:
             if (
                 getattr(c, "op", NO_OP).name == "arith.constant"
-                and HOST.op(v) is arith_subi_op
-                and HOST.op(m) is arith_addi_op
-                and HOST.op(c) is arith_constant_op
+                and (info_of_v := HOST.describe(v)).op is arith_subi_op
+                and HOST.describe(m).op is arith_addi_op
+                and HOST.describe(c).op is arith_constant_op
             ):
                 s = m
                 y = v1
-                if HOST.uses(s) == 1 and (HOST.op(y) or y) is not arith_constant_op:
+                if (
+                    HOST.watched_uses(s) == 1
+                    and (HOST.describe(y).op or y) is not arith_constant_op
+                ):
                     new1 = New(
                         arith_subi_op,
-                        HOST.type(v),
+                        info_of_v.type,
                         (x, y),
                         0,
-                        Record_nsw_nuw(False, False),
+                        new_record(Record_nsw_nuw, (False, False)),
                     )
                     new2 = New(
-                        arith_addi_op, None, (new1, c), 0, Record_nsw_nuw(False, False)
+                        arith_addi_op,
+                        None,
+                        (new1, c),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
                     )
                     return rule, new2
-    elif getattr(m, "op", NO_OP).name == "arith.ori":
-        if getattr(v1, "op", NO_OP).name == "arith.andi":
+    elif name_of_m == "arith.ori":
+        if name_of_v1 == "arith.andi":
             rule = "(arith.subi (arith.ori x y) (arith.andi x y)) => (arith.xori x y)"
-            for x, y in m.op._operands, m.op._operands[::-1]:
-                for x_2, y_2 in v1.op._operands, v1.op._operands[::-1]:
+            for x, y in m.op._operands, [*m.op._operands][::-1]:
+                for x_2, y_2 in v1.op._operands, [*v1.op._operands][::-1]:
                     if (
                         x is x_2
                         and y is y_2
-                        and HOST.op(v) is arith_subi_op
-                        and HOST.op(m) is arith_ori_op
-                        and HOST.op(v1) is arith_andi_op
+                        and HOST.describe(v).op is arith_subi_op
+                        and HOST.describe(m).op is arith_ori_op
+                        and HOST.describe(v1).op is arith_andi_op
                     ):
                         new1 = New(arith_xori_op, None, (x, y))
                         return rule, new1
-        elif getattr(v1, "op", NO_OP).name == "arith.xori":
+        elif name_of_v1 == "arith.xori":
             rule = "(arith.subi (arith.ori x y) (arith.xori x y)) => (arith.andi x y)"
-            for x, y in m.op._operands, m.op._operands[::-1]:
-                for x_2, y_2 in v1.op._operands, v1.op._operands[::-1]:
+            for x, y in m.op._operands, [*m.op._operands][::-1]:
+                for x_2, y_2 in v1.op._operands, [*v1.op._operands][::-1]:
                     if (
                         x is x_2
                         and y is y_2
-                        and HOST.op(v) is arith_subi_op
-                        and HOST.op(m) is arith_ori_op
-                        and HOST.op(v1) is arith_xori_op
+                        and HOST.describe(v).op is arith_subi_op
+                        and HOST.describe(m).op is arith_ori_op
+                        and HOST.describe(v1).op is arith_xori_op
                     ):
                         new1 = New(arith_andi_op, None, (x, y))
                         return rule, new1
     elif (
-        getattr(m, "op", NO_OP).name == "arith.constant"
-        and HOST.auxint(m) == 0
-        and getattr(v1, "op", NO_OP).name == "arith.shli"
-        and getattr((arith_subi := v1.op._operands[0]), "op", NO_OP).name
+        name_of_m == "arith.constant"
+        and HOST.describe(m).auxint == 0
+        and name_of_v1 == "arith.shli"
+        and getattr((arith_subi := [*v1.op._operands][0]), "op", NO_OP).name
         == "arith.subi"
-        and getattr((arith_constant_2 := arith_subi.op._operands[0]), "op", NO_OP).name
+        and getattr(
+            (arith_constant_2 := [*arith_subi.op._operands][0]), "op", NO_OP
+        ).name
         == "arith.constant"
-        and HOST.auxint(arith_constant_2) == 0
-        and HOST.op(v) is arith_subi_op
-        and HOST.op(m) is arith_constant_op
-        and HOST.op(v1) is arith_shli_op
-        and HOST.op(arith_subi) is arith_subi_op
-        and HOST.op(arith_constant_2) is arith_constant_op
+        and HOST.describe(arith_constant_2).auxint == 0
+        and HOST.describe(v).op is arith_subi_op
+        and HOST.describe(m).op is arith_constant_op
+        and HOST.describe(v1).op is arith_shli_op
+        and HOST.describe(arith_subi).op is arith_subi_op
+        and HOST.describe(arith_constant_2).op is arith_constant_op
     ):
         rule = "(arith.subi (arith.constant [0]) (arith.shli (arith.subi (arith.constant [0]) x) n)) => (arith.shli x n)"
-        x = arith_subi.op._operands[1]
-        n = v1.op._operands[1]
-        new1 = New(arith_shli_op, None, (x, n), 0, Record_nsw_nuw(False, False))
+        x = [*arith_subi.op._operands][1]
+        n = [*v1.op._operands][1]
+        new1 = New(
+            arith_shli_op, None, (x, n), 0, new_record(Record_nsw_nuw, (False, False))
+        )
         return rule, new1
-    if getattr(v1, "op", NO_OP).name == "arith.addi" and (
-        getattr(v1.op._operands[1], "op", NO_OP).name == "arith.constant"
-        or getattr(v1.op._operands[0], "op", NO_OP).name == "arith.constant"
+    if name_of_v1 == "arith.addi" and (
+        getattr([*v1.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*v1.op._operands][0], "op", NO_OP).name == "arith.constant"
     ):
         rule = "(arith.subi x s:(arith.addi y (arith.constant [c]))) && s.Uses == 1 => (arith.addi (arith.subi x y) (arith.constant [-c]))"
-        for y, arith_constant in v1.op._operands, v1.op._operands[::-1]:
+        for y, arith_constant in v1.op._operands, [*v1.op._operands][::-1]:
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                and HOST.op(v) is arith_subi_op
-                and HOST.op(v1) is arith_addi_op
-                and HOST.op(arith_constant) is arith_constant_op
+                and (info_of_v := HOST.describe(v)).op is arith_subi_op
+                and HOST.describe(v1).op is arith_addi_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
             ):
                 s = v1
-                if HOST.uses(s) == 1:
+                if HOST.watched_uses(s) == 1:
                     x = m
-                    c = HOST.auxint(arith_constant)
+                    c = info_of_arith_constant.auxint
                     new1 = New(
                         arith_subi_op,
-                        HOST.type(v),
+                        info_of_v.type,
                         (x, y),
                         0,
-                        Record_nsw_nuw(False, False),
+                        new_record(Record_nsw_nuw, (False, False)),
                     )
                     new2 = New(
-                        arith_constant_op, HOST.type(v), (), wrap(-c, HOST.type(v).bits)
+                        arith_constant_op,
+                        info_of_v.type,
+                        (),
+                        wrap(-c, info_of_v.type.bits),
                     )
                     new3 = New(
                         arith_addi_op,
                         None,
                         (new1, new2),
                         0,
-                        Record_nsw_nuw(False, False),
+                        new_record(Record_nsw_nuw, (False, False)),
                     )
                     return rule, new3
     if (
-        getattr(m, "op", NO_OP).name == "arith.subi"
-        and getattr((c := m.op._operands[0]), "op", NO_OP).name == "arith.constant"
-        and HOST.op(v) is arith_subi_op
-        and HOST.op(m) is arith_subi_op
-        and HOST.op(c) is arith_constant_op
+        name_of_m == "arith.subi"
+        and getattr((c := [*m.op._operands][0]), "op", NO_OP).name == "arith.constant"
+        and (info_of_v := HOST.describe(v)).op is arith_subi_op
+        and HOST.describe(m).op is arith_subi_op
+        and HOST.describe(c).op is arith_constant_op
     ):
         rule = "(arith.subi s:(arith.subi c:(arith.constant) x) y) && s.Uses == 1 && y.Op != arith.constant => (arith.subi c (arith.addi x y))"
         s = m
         y = v1
-        if HOST.uses(s) == 1 and (HOST.op(y) or y) is not arith_constant_op:
-            x = m.op._operands[1]
+        if (
+            HOST.watched_uses(s) == 1
+            and (HOST.describe(y).op or y) is not arith_constant_op
+        ):
+            x = [*m.op._operands][1]
             new1 = New(
-                arith_addi_op, HOST.type(v), (x, y), 0, Record_nsw_nuw(False, False)
+                arith_addi_op,
+                info_of_v.type,
+                (x, y),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
             )
-            new2 = New(arith_subi_op, None, (c, new1), 0, Record_nsw_nuw(False, False))
+            new2 = New(
+                arith_subi_op,
+                None,
+                (c, new1),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
             return rule, new2
-    elif getattr(m, "op", NO_OP).name == "arith.muli":
-        if rule := rewrite_arith_subi_op_with_arith_muli_op(v, m, v1):
+    elif name_of_m == "arith.muli":
+        if rule := rewrite_arith_subi_op_with_arith_muli_op(v, m, v1, name_of_v1):
             return rule
 
 
-def rewrite_arith_subi_op_with_arith_constant_op(v, m, v1):
+def rewrite_arith_subi_op_with_arith_constant_op(v, m, v1, name_of_v1):
     if (
-        HOST.auxint(m) == -1
-        and HOST.op(v) is arith_subi_op
-        and HOST.op(m) is arith_constant_op
+        HOST.describe(m).auxint == -1
+        and (info_of_v := HOST.describe(v)).op is arith_subi_op
+        and HOST.describe(m).op is arith_constant_op
     ):
         rule = "(arith.subi (arith.constant [-1]) x) => (arith.xori x (arith.constant [-1]))"
         x = v1
-        new1 = New(arith_constant_op, HOST.type(v), (), -1)
+        new1 = New(arith_constant_op, info_of_v.type, (), -1)
         new2 = New(arith_xori_op, None, (x, new1))
         return rule, new2
-    if getattr(v1, "op", NO_OP).name == "arith.addi" and (
-        getattr(v1.op._operands[1], "op", NO_OP).name == "arith.constant"
-        or getattr(v1.op._operands[0], "op", NO_OP).name == "arith.constant"
+    if name_of_v1 == "arith.addi" and (
+        getattr([*v1.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*v1.op._operands][0], "op", NO_OP).name == "arith.constant"
     ):
         rule = "(arith.subi (arith.constant [c]) (arith.addi x (arith.constant [d]))) => (arith.subi (arith.constant [c-d]) x)"
         x, arith_constant_2 = v1.op._operands
         if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
             x, arith_constant_2 = arith_constant_2, x
         if (
-            HOST.op(v) is arith_subi_op
-            and HOST.op(m) is arith_constant_op
-            and HOST.op(v1) is arith_addi_op
-            and HOST.op(arith_constant_2) is arith_constant_op
+            (info_of_v := HOST.describe(v)).op is arith_subi_op
+            and (info_of_arith_constant := HOST.describe(m)).op is arith_constant_op
+            and HOST.describe(v1).op is arith_addi_op
+            and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+            is arith_constant_op
         ):
-            c = HOST.auxint(m)
-            d = HOST.auxint(arith_constant_2)
+            c = info_of_arith_constant.auxint
+            d = info_of_arith_constant_2.auxint
             new1 = New(
-                arith_constant_op, HOST.type(v), (), wrap(c - d, HOST.type(v).bits)
+                arith_constant_op, info_of_v.type, (), wrap(c - d, info_of_v.type.bits)
             )
-            new2 = New(arith_subi_op, None, (new1, x), 0, Record_nsw_nuw(False, False))
+            new2 = New(
+                arith_subi_op,
+                None,
+                (new1, x),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
             return rule, new2
     elif (
-        getattr(v1, "op", NO_OP).name == "arith.subi"
-        and getattr((arith_constant_2 := v1.op._operands[0]), "op", NO_OP).name
+        name_of_v1 == "arith.subi"
+        and getattr((arith_constant_2 := [*v1.op._operands][0]), "op", NO_OP).name
         == "arith.constant"
-        and HOST.op(v) is arith_subi_op
-        and HOST.op(m) is arith_constant_op
-        and HOST.op(v1) is arith_subi_op
-        and HOST.op(arith_constant_2) is arith_constant_op
+        and (info_of_v := HOST.describe(v)).op is arith_subi_op
+        and (info_of_arith_constant := HOST.describe(m)).op is arith_constant_op
+        and HOST.describe(v1).op is arith_subi_op
+        and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+        is arith_constant_op
     ):
         rule = "(arith.subi (arith.constant [c]) (arith.subi (arith.constant [d]) x)) => (arith.addi x (arith.constant [c-d]))"
-        c = HOST.auxint(m)
-        d = HOST.auxint(arith_constant_2)
-        x = v1.op._operands[1]
-        new1 = New(arith_constant_op, HOST.type(v), (), wrap(c - d, HOST.type(v).bits))
-        new2 = New(arith_addi_op, None, (x, new1), 0, Record_nsw_nuw(False, False))
+        c = info_of_arith_constant.auxint
+        d = info_of_arith_constant_2.auxint
+        x = [*v1.op._operands][1]
+        new1 = New(
+            arith_constant_op, info_of_v.type, (), wrap(c - d, info_of_v.type.bits)
+        )
+        new2 = New(
+            arith_addi_op,
+            None,
+            (x, new1),
+            0,
+            new_record(Record_nsw_nuw, (False, False)),
+        )
         return rule, new2
 
 
-def rewrite_arith_subi_op_with_arith_muli_op_2(v, m, v1):
-    v1_0, v1_1 = v1.op._operands
+def rewrite_arith_subi_op_with_arith_subi_op(v, m, v1, name_of_m):
+    v1_0, y = v1.op._operands
+    name_of_v1_0 = getattr(v1_0, "op", NO_OP).name
     if (
-        getattr(v1_0, "op", NO_OP).name == "arith.divsi"
-        or getattr(v1_1, "op", NO_OP).name == "arith.divsi"
+        name_of_v1_0 == "arith.constant"
+        and HOST.describe(v1_0).auxint == 0
+        and HOST.describe(v).op is arith_subi_op
+        and HOST.describe(v1).op is arith_subi_op
+        and HOST.describe(v1_0).op is arith_constant_op
     ):
-        rule = "(arith.subi x (arith.muli (arith.divsi x y) y)) => (arith.remsi x y)"
-        for arith_divsi, y_2 in (v1_0, v1_1), (v1_1, v1_0):
-            if (
-                getattr(arith_divsi, "op", NO_OP).name == "arith.divsi"
-                and m is arith_divsi.op._operands[0]
-                and arith_divsi.op._operands[1] is y_2
-                and HOST.op(v) is arith_subi_op
-                and HOST.op(v1) is arith_muli_op
-                and HOST.op(arith_divsi) is arith_divsi_op
-            ):
-                x = m
-                y = arith_divsi.op._operands[1]
-                new1 = New(arith_remsi_op, None, (x, y))
-                return rule, new1
+        rule = "(arith.subi x (arith.subi (arith.constant [0]) y)) => (arith.addi x y)"
+        x = m
+        new1 = New(
+            arith_addi_op, None, (x, y), 0, new_record(Record_nsw_nuw, (False, False))
+        )
+        return rule, new1
     if (
-        getattr(v1_0, "op", NO_OP).name == "arith.divui"
-        or getattr(v1_1, "op", NO_OP).name == "arith.divui"
+        name_of_m == "arith.constant"
+        and HOST.describe(m).auxint == 0
+        and HOST.describe(v).op is arith_subi_op
+        and HOST.describe(m).op is arith_constant_op
+        and HOST.describe(v1).op is arith_subi_op
     ):
-        rule = "(arith.subi x (arith.muli (arith.divui x y) y)) => (arith.remui x y)"
-        for arith_divui, y_2 in (v1_0, v1_1), (v1_1, v1_0):
-            if (
-                getattr(arith_divui, "op", NO_OP).name == "arith.divui"
-                and m is arith_divui.op._operands[0]
-                and arith_divui.op._operands[1] is y_2
-                and HOST.op(v) is arith_subi_op
-                and HOST.op(v1) is arith_muli_op
-                and HOST.op(arith_divui) is arith_divui_op
-            ):
-                x = m
-                y = arith_divui.op._operands[1]
-                new1 = New(arith_remui_op, None, (x, y))
-                return rule, new1
+        rule = "(arith.subi (arith.constant [0]) (arith.subi x y)) => (arith.subi y x)"
+        x = v1_0
+        new1 = New(
+            arith_subi_op, None, (y, x), 0, new_record(Record_nsw_nuw, (False, False))
+        )
+        return rule, new1
 
 
 @RULES.on(arith_trunci_op, depth=3, reads_uses=True)
 def rewrite_arith_trunci_op(v, config):
-    s = v.op._operands[0]
-    if getattr(s, "op", NO_OP).name in {
+    s = [*v.op._operands][0]
+    name_of_s = getattr(s, "op", NO_OP).name
+    if name_of_s in {
         "arith.constant",
         "arith.trunci",
         "arith.extui",
@@ -5591,143 +5968,147 @@ def rewrite_arith_trunci_op(v, config):
         "arith.addi",
         "arith.subi",
     }:
-        if rule := rewrite_arith_trunci_op_with_arith_constant_op_etc(v, s):
+        if rule := rewrite_arith_trunci_op_with_arith_constant_op_etc(v, s, name_of_s):
             return rule
-    if getattr(s, "op", NO_OP).name in {"arith.muli", "arith.ori", "arith.xori"}:
-        if getattr(s, "op", NO_OP).name == "arith.muli":
+    if name_of_s in {"arith.muli", "arith.ori", "arith.xori"}:
+        if name_of_s == "arith.muli":
             rule = "(arith.trunci s:(arith.muli x y)) && s.Uses == 1 && narrowsFreely(x) && narrowsFreely(y) => (arith.muli (arith.trunci x) (arith.trunci y))"
-            for x, y in s.op._operands, s.op._operands[::-1]:
+            for x, y in s.op._operands, [*s.op._operands][::-1]:
                 if (
-                    HOST.op(v) is arith_trunci_op
-                    and HOST.op(s) is arith_muli_op
+                    (info_of_v := HOST.describe(v)).op is arith_trunci_op
+                    and (info_of_s := HOST.describe(s)).op is arith_muli_op
                     and (
-                        HOST.type(s).bits == 64
-                        or HOST.type(s).bits == 32
-                        or HOST.type(s).bits == 16
-                        or HOST.type(s).bits <= 8
+                        info_of_s.type.bits == 64
+                        or info_of_s.type.bits == 32
+                        or info_of_s.type.bits == 16
+                        or info_of_s.type.bits <= 8
                     )
                     and (
-                        HOST.type(v).bits == 64
-                        or HOST.type(v).bits == 32
-                        or HOST.type(v).bits == 16
-                        or HOST.type(v).bits <= 8
+                        info_of_v.type.bits == 64
+                        or info_of_v.type.bits == 32
+                        or info_of_v.type.bits == 16
+                        or info_of_v.type.bits <= 8
                     )
-                    and HOST.type(s) is not types.INDEX
-                    and HOST.type(v) is not types.INDEX
-                    and HOST.uses(s) == 1
+                    and info_of_s.type is not types.INDEX
+                    and info_of_v.type is not types.INDEX
+                    and HOST.watched_uses(s) == 1
                     and narrowsFreely(x)
                     and narrowsFreely(y)
                 ):
-                    new1 = New(arith_trunci_op, HOST.type(v), (x,))
-                    new2 = New(arith_trunci_op, HOST.type(v), (y,))
+                    new1 = New(arith_trunci_op, info_of_v.type, (x,))
+                    new2 = New(arith_trunci_op, info_of_v.type, (y,))
                     new3 = New(
                         arith_muli_op,
                         None,
                         (new1, new2),
                         0,
-                        Record_nsw_nuw(False, False),
+                        new_record(Record_nsw_nuw, (False, False)),
                     )
                     if HOST.accepts(v, new3):
                         return rule, new3
-        elif getattr(s, "op", NO_OP).name == "arith.ori":
+        elif name_of_s == "arith.ori":
             rule = "(arith.trunci s:(arith.ori x y)) && s.Uses == 1 && narrowsFreely(x) && narrowsFreely(y) => (arith.ori (arith.trunci x) (arith.trunci y))"
-            for x, y in s.op._operands, s.op._operands[::-1]:
+            for x, y in s.op._operands, [*s.op._operands][::-1]:
                 if (
-                    HOST.op(v) is arith_trunci_op
-                    and HOST.op(s) is arith_ori_op
+                    (info_of_v := HOST.describe(v)).op is arith_trunci_op
+                    and (info_of_s := HOST.describe(s)).op is arith_ori_op
                     and (
-                        HOST.type(s).bits == 64
-                        or HOST.type(s).bits == 32
-                        or HOST.type(s).bits == 16
-                        or HOST.type(s).bits <= 8
+                        info_of_s.type.bits == 64
+                        or info_of_s.type.bits == 32
+                        or info_of_s.type.bits == 16
+                        or info_of_s.type.bits <= 8
                     )
                     and (
-                        HOST.type(v).bits == 64
-                        or HOST.type(v).bits == 32
-                        or HOST.type(v).bits == 16
-                        or HOST.type(v).bits <= 8
+                        info_of_v.type.bits == 64
+                        or info_of_v.type.bits == 32
+                        or info_of_v.type.bits == 16
+                        or info_of_v.type.bits <= 8
                     )
-                    and HOST.type(s) is not types.INDEX
-                    and HOST.type(v) is not types.INDEX
-                    and HOST.uses(s) == 1
+                    and info_of_s.type is not types.INDEX
+                    and info_of_v.type is not types.INDEX
+                    and HOST.watched_uses(s) == 1
                     and narrowsFreely(x)
                     and narrowsFreely(y)
                 ):
-                    new1 = New(arith_trunci_op, HOST.type(v), (x,))
-                    new2 = New(arith_trunci_op, HOST.type(v), (y,))
+                    new1 = New(arith_trunci_op, info_of_v.type, (x,))
+                    new2 = New(arith_trunci_op, info_of_v.type, (y,))
                     new3 = New(arith_ori_op, None, (new1, new2))
                     if HOST.accepts(v, new3):
                         return rule, new3
-        elif getattr(s, "op", NO_OP).name == "arith.xori":
+        elif name_of_s == "arith.xori":
             rule = "(arith.trunci s:(arith.xori x y)) && s.Uses == 1 && narrowsFreely(x) && narrowsFreely(y) => (arith.xori (arith.trunci x) (arith.trunci y))"
-            for x, y in s.op._operands, s.op._operands[::-1]:
+            for x, y in s.op._operands, [*s.op._operands][::-1]:
                 if (
-                    HOST.op(v) is arith_trunci_op
-                    and HOST.op(s) is arith_xori_op
+                    (info_of_v := HOST.describe(v)).op is arith_trunci_op
+                    and (info_of_s := HOST.describe(s)).op is arith_xori_op
                     and (
-                        HOST.type(s).bits == 64
-                        or HOST.type(s).bits == 32
-                        or HOST.type(s).bits == 16
-                        or HOST.type(s).bits <= 8
+                        info_of_s.type.bits == 64
+                        or info_of_s.type.bits == 32
+                        or info_of_s.type.bits == 16
+                        or info_of_s.type.bits <= 8
                     )
                     and (
-                        HOST.type(v).bits == 64
-                        or HOST.type(v).bits == 32
-                        or HOST.type(v).bits == 16
-                        or HOST.type(v).bits <= 8
+                        info_of_v.type.bits == 64
+                        or info_of_v.type.bits == 32
+                        or info_of_v.type.bits == 16
+                        or info_of_v.type.bits <= 8
                     )
-                    and HOST.type(s) is not types.INDEX
-                    and HOST.type(v) is not types.INDEX
-                    and HOST.uses(s) == 1
+                    and info_of_s.type is not types.INDEX
+                    and info_of_v.type is not types.INDEX
+                    and HOST.watched_uses(s) == 1
                     and narrowsFreely(x)
                     and narrowsFreely(y)
                 ):
-                    new1 = New(arith_trunci_op, HOST.type(v), (x,))
-                    new2 = New(arith_trunci_op, HOST.type(v), (y,))
+                    new1 = New(arith_trunci_op, info_of_v.type, (x,))
+                    new2 = New(arith_trunci_op, info_of_v.type, (y,))
                     new3 = New(arith_xori_op, None, (new1, new2))
                     if HOST.accepts(v, new3):
                         return rule, new3
 
 
 def rewrite_arith_trunci_op_with_arith_extui_op(v, s):
-    if HOST.op(v) is arith_trunci_op and HOST.op(s) is arith_extui_op:
+    if (info_of_v := HOST.describe(v)).op is arith_trunci_op and (
+        info_of_arith_extui := HOST.describe(s)
+    ).op is arith_extui_op:
         rule = "(arith.trunci (arith.extui x)) => x"
         arith_extui = s
-        x = s.op._operands[0]
+        x = [*s.op._operands][0]
         if (
-            HOST.type(x) is HOST.type(v)
+            HOST.type(x) is info_of_v.type
             and (
-                HOST.type(arith_extui).bits == 64
-                or HOST.type(arith_extui).bits == 32
-                or HOST.type(arith_extui).bits == 16
-                or HOST.type(arith_extui).bits <= 8
+                info_of_arith_extui.type.bits == 64
+                or info_of_arith_extui.type.bits == 32
+                or info_of_arith_extui.type.bits == 16
+                or info_of_arith_extui.type.bits <= 8
             )
             and (
-                HOST.type(v).bits == 64
-                or HOST.type(v).bits == 32
-                or HOST.type(v).bits == 16
-                or HOST.type(v).bits <= 8
+                info_of_v.type.bits == 64
+                or info_of_v.type.bits == 32
+                or info_of_v.type.bits == 16
+                or info_of_v.type.bits <= 8
             )
         ):
             return rule, x
-    if HOST.op(v) is arith_trunci_op and HOST.op(s) is arith_extui_op:
+    if (info_of_v := HOST.describe(v)).op is arith_trunci_op and (
+        info_of_arith_extui := HOST.describe(s)
+    ).op is arith_extui_op:
         rule = (
             "(arith.trunci (arith.extui x)) && width(x) < width(v) => (arith.extui x)"
         )
         arith_extui = s
-        x = s.op._operands[0]
+        x = [*s.op._operands][0]
         if (
             (
-                HOST.type(arith_extui).bits == 64
-                or HOST.type(arith_extui).bits == 32
-                or HOST.type(arith_extui).bits == 16
-                or HOST.type(arith_extui).bits <= 8
+                info_of_arith_extui.type.bits == 64
+                or info_of_arith_extui.type.bits == 32
+                or info_of_arith_extui.type.bits == 16
+                or info_of_arith_extui.type.bits <= 8
             )
             and (
-                HOST.type(v).bits == 64
-                or HOST.type(v).bits == 32
-                or HOST.type(v).bits == 16
-                or HOST.type(v).bits <= 8
+                info_of_v.type.bits == 64
+                or info_of_v.type.bits == 32
+                or info_of_v.type.bits == 16
+                or info_of_v.type.bits <= 8
             )
             and (
                 HOST.type(x).bits == 64
@@ -5735,32 +6116,34 @@ def rewrite_arith_trunci_op_with_arith_extui_op(v, s):
                 or HOST.type(x).bits == 16
                 or HOST.type(x).bits <= 8
             )
-            and HOST.type(arith_extui) is not types.INDEX
-            and HOST.type(v) is not types.INDEX
+            and info_of_arith_extui.type is not types.INDEX
+            and info_of_v.type is not types.INDEX
             and HOST.type(x) is not types.INDEX
-            and HOST.type(x).bits < HOST.type(v).bits
+            and HOST.type(x).bits < info_of_v.type.bits
         ):
             new1 = New(arith_extui_op, None, (x,))
             if HOST.accepts(v, new1):
                 return rule, new1
-    if HOST.op(v) is arith_trunci_op and HOST.op(s) is arith_extui_op:
+    if (info_of_v := HOST.describe(v)).op is arith_trunci_op and (
+        info_of_arith_extui := HOST.describe(s)
+    ).op is arith_extui_op:
         rule = (
             "(arith.trunci (arith.extui x)) && width(x) > width(v) => (arith.trunci x)"
         )
         arith_extui = s
-        x = s.op._operands[0]
+        x = [*s.op._operands][0]
         if (
             (
-                HOST.type(arith_extui).bits == 64
-                or HOST.type(arith_extui).bits == 32
-                or HOST.type(arith_extui).bits == 16
-                or HOST.type(arith_extui).bits <= 8
+                info_of_arith_extui.type.bits == 64
+                or info_of_arith_extui.type.bits == 32
+                or info_of_arith_extui.type.bits == 16
+                or info_of_arith_extui.type.bits <= 8
             )
             and (
-                HOST.type(v).bits == 64
-                or HOST.type(v).bits == 32
-                or HOST.type(v).bits == 16
-                or HOST.type(v).bits <= 8
+                info_of_v.type.bits == 64
+                or info_of_v.type.bits == 32
+                or info_of_v.type.bits == 16
+                or info_of_v.type.bits <= 8
             )
             and (
                 HOST.type(x).bits == 64
@@ -5768,10 +6151,10 @@ def rewrite_arith_trunci_op_with_arith_extui_op(v, s):
                 or HOST.type(x).bits == 16
                 or HOST.type(x).bits <= 8
             )
-            and HOST.type(arith_extui) is not types.INDEX
-            and HOST.type(v) is not types.INDEX
+            and info_of_arith_extui.type is not types.INDEX
+            and info_of_v.type is not types.INDEX
             and HOST.type(x) is not types.INDEX
-            and HOST.type(x).bits > HOST.type(v).bits
+            and HOST.type(x).bits > info_of_v.type.bits
         ):
             new1 = New(arith_trunci_op, None, (x,))
             if HOST.accepts(v, new1):
@@ -5779,44 +6162,48 @@ def rewrite_arith_trunci_op_with_arith_extui_op(v, s):
 
 
 def rewrite_arith_trunci_op_with_arith_extsi_op(v, s):
-    if HOST.op(v) is arith_trunci_op and HOST.op(s) is arith_extsi_op:
+    if (info_of_v := HOST.describe(v)).op is arith_trunci_op and (
+        info_of_arith_extsi := HOST.describe(s)
+    ).op is arith_extsi_op:
         rule = "(arith.trunci (arith.extsi x)) => x"
         arith_extsi = s
-        x = s.op._operands[0]
+        x = [*s.op._operands][0]
         if (
-            HOST.type(x) is HOST.type(v)
+            HOST.type(x) is info_of_v.type
             and (
-                HOST.type(arith_extsi).bits == 64
-                or HOST.type(arith_extsi).bits == 32
-                or HOST.type(arith_extsi).bits == 16
-                or HOST.type(arith_extsi).bits <= 8
+                info_of_arith_extsi.type.bits == 64
+                or info_of_arith_extsi.type.bits == 32
+                or info_of_arith_extsi.type.bits == 16
+                or info_of_arith_extsi.type.bits <= 8
             )
             and (
-                HOST.type(v).bits == 64
-                or HOST.type(v).bits == 32
-                or HOST.type(v).bits == 16
-                or HOST.type(v).bits <= 8
+                info_of_v.type.bits == 64
+                or info_of_v.type.bits == 32
+                or info_of_v.type.bits == 16
+                or info_of_v.type.bits <= 8
             )
         ):
             return rule, x
-    if HOST.op(v) is arith_trunci_op and HOST.op(s) is arith_extsi_op:
+    if (info_of_v := HOST.describe(v)).op is arith_trunci_op and (
+        info_of_arith_extsi := HOST.describe(s)
+    ).op is arith_extsi_op:
         rule = (
             "(arith.trunci (arith.extsi x)) && width(x) < width(v) => (arith.extsi x)"
         )
         arith_extsi = s
-        x = s.op._operands[0]
+        x = [*s.op._operands][0]
         if (
             (
-                HOST.type(arith_extsi).bits == 64
-                or HOST.type(arith_extsi).bits == 32
-                or HOST.type(arith_extsi).bits == 16
-                or HOST.type(arith_extsi).bits <= 8
+                info_of_arith_extsi.type.bits == 64
+                or info_of_arith_extsi.type.bits == 32
+                or info_of_arith_extsi.type.bits == 16
+                or info_of_arith_extsi.type.bits <= 8
             )
             and (
-                HOST.type(v).bits == 64
-                or HOST.type(v).bits == 32
-                or HOST.type(v).bits == 16
-                or HOST.type(v).bits <= 8
+                info_of_v.type.bits == 64
+                or info_of_v.type.bits == 32
+                or info_of_v.type.bits == 16
+                or info_of_v.type.bits <= 8
             )
             and (
                 HOST.type(x).bits == 64
@@ -5824,32 +6211,34 @@ def rewrite_arith_trunci_op_with_arith_extsi_op(v, s):
                 or HOST.type(x).bits == 16
                 or HOST.type(x).bits <= 8
             )
-            and HOST.type(arith_extsi) is not types.INDEX
-            and HOST.type(v) is not types.INDEX
+            and info_of_arith_extsi.type is not types.INDEX
+            and info_of_v.type is not types.INDEX
             and HOST.type(x) is not types.INDEX
-            and HOST.type(x).bits < HOST.type(v).bits
+            and HOST.type(x).bits < info_of_v.type.bits
         ):
             new1 = New(arith_extsi_op, None, (x,))
             if HOST.accepts(v, new1):
                 return rule, new1
-    if HOST.op(v) is arith_trunci_op and HOST.op(s) is arith_extsi_op:
+    if (info_of_v := HOST.describe(v)).op is arith_trunci_op and (
+        info_of_arith_extsi := HOST.describe(s)
+    ).op is arith_extsi_op:
         rule = (
             "(arith.trunci (arith.extsi x)) && width(x) > width(v) => (arith.trunci x)"
         )
         arith_extsi = s
-        x = s.op._operands[0]
+        x = [*s.op._operands][0]
         if (
             (
-                HOST.type(arith_extsi).bits == 64
-                or HOST.type(arith_extsi).bits == 32
-                or HOST.type(arith_extsi).bits == 16
-                or HOST.type(arith_extsi).bits <= 8
+                info_of_arith_extsi.type.bits == 64
+                or info_of_arith_extsi.type.bits == 32
+                or info_of_arith_extsi.type.bits == 16
+                or info_of_arith_extsi.type.bits <= 8
             )
             and (
-                HOST.type(v).bits == 64
-                or HOST.type(v).bits == 32
-                or HOST.type(v).bits == 16
-                or HOST.type(v).bits <= 8
+                info_of_v.type.bits == 64
+                or info_of_v.type.bits == 32
+                or info_of_v.type.bits == 16
+                or info_of_v.type.bits <= 8
             )
             and (
                 HOST.type(x).bits == 64
@@ -5857,63 +6246,63 @@ def rewrite_arith_trunci_op_with_arith_extsi_op(v, s):
                 or HOST.type(x).bits == 16
                 or HOST.type(x).bits <= 8
             )
-            and HOST.type(arith_extsi) is not types.INDEX
-            and HOST.type(v) is not types.INDEX
+            and info_of_arith_extsi.type is not types.INDEX
+            and info_of_v.type is not types.INDEX
             and HOST.type(x) is not types.INDEX
-            and HOST.type(x).bits > HOST.type(v).bits
+            and HOST.type(x).bits > info_of_v.type.bits
         ):
             new1 = New(arith_trunci_op, None, (x,))
             if HOST.accepts(v, new1):
                 return rule, new1
 
 
-def rewrite_arith_trunci_op_with_arith_constant_op_etc(v, s):
+def rewrite_arith_trunci_op_with_arith_constant_op_etc(v, s, name_of_s):
     if (
-        getattr(s, "op", NO_OP).name == "arith.constant"
-        and HOST.op(v) is arith_trunci_op
-        and HOST.op(s) is arith_constant_op
+        name_of_s == "arith.constant"
+        and (info_of_v := HOST.describe(v)).op is arith_trunci_op
+        and (info_of_arith_constant := HOST.describe(s)).op is arith_constant_op
     ):
         rule = "(arith.trunci (arith.constant [c])) => (arith.constant [resize(c)])"
         arith_constant = s
         if (
             (
-                HOST.type(arith_constant).bits == 64
-                or HOST.type(arith_constant).bits == 32
-                or HOST.type(arith_constant).bits == 16
-                or HOST.type(arith_constant).bits <= 8
+                info_of_arith_constant.type.bits == 64
+                or info_of_arith_constant.type.bits == 32
+                or info_of_arith_constant.type.bits == 16
+                or info_of_arith_constant.type.bits <= 8
             )
             and (
-                HOST.type(v).bits == 64
-                or HOST.type(v).bits == 32
-                or HOST.type(v).bits == 16
-                or HOST.type(v).bits <= 8
+                info_of_v.type.bits == 64
+                or info_of_v.type.bits == 32
+                or info_of_v.type.bits == 16
+                or info_of_v.type.bits <= 8
             )
-            and HOST.type(arith_constant) is not types.INDEX
-            and HOST.type(v) is not types.INDEX
+            and info_of_arith_constant.type is not types.INDEX
+            and info_of_v.type is not types.INDEX
         ):
-            c = HOST.auxint(s)
-            new1 = New(arith_constant_op, None, (), wrap(c, HOST.type(v).bits))
+            c = info_of_arith_constant.auxint
+            new1 = New(arith_constant_op, None, (), wrap(c, info_of_v.type.bits))
             return rule, new1
     elif (
-        getattr(s, "op", NO_OP).name == "arith.trunci"
-        and HOST.op(v) is arith_trunci_op
-        and HOST.op(s) is arith_trunci_op
+        name_of_s == "arith.trunci"
+        and (info_of_v := HOST.describe(v)).op is arith_trunci_op
+        and (info_of_arith_trunci := HOST.describe(s)).op is arith_trunci_op
     ):
         rule = "(arith.trunci (arith.trunci x)) => (arith.trunci x)"
         arith_trunci = s
-        x = s.op._operands[0]
+        x = [*s.op._operands][0]
         if (
             (
-                HOST.type(arith_trunci).bits == 64
-                or HOST.type(arith_trunci).bits == 32
-                or HOST.type(arith_trunci).bits == 16
-                or HOST.type(arith_trunci).bits <= 8
+                info_of_arith_trunci.type.bits == 64
+                or info_of_arith_trunci.type.bits == 32
+                or info_of_arith_trunci.type.bits == 16
+                or info_of_arith_trunci.type.bits <= 8
             )
             and (
-                HOST.type(v).bits == 64
-                or HOST.type(v).bits == 32
-                or HOST.type(v).bits == 16
-                or HOST.type(v).bits <= 8
+                info_of_v.type.bits == 64
+                or info_of_v.type.bits == 32
+                or info_of_v.type.bits == 16
+                or info_of_v.type.bits <= 8
             )
             and (
                 HOST.type(x).bits == 64
@@ -5925,45 +6314,45 @@ def rewrite_arith_trunci_op_with_arith_constant_op_etc(v, s):
             new1 = New(arith_trunci_op, None, (x,))
             if HOST.accepts(v, new1):
                 return rule, new1
-    elif getattr(s, "op", NO_OP).name == "arith.extui":
+    elif name_of_s == "arith.extui":
         if rule := rewrite_arith_trunci_op_with_arith_extui_op(v, s):
             return rule
-    elif getattr(s, "op", NO_OP).name == "arith.extsi":
+    elif name_of_s == "arith.extsi":
         if rule := rewrite_arith_trunci_op_with_arith_extsi_op(v, s):
             return rule
-    elif getattr(s, "op", NO_OP).name == "arith.andi":
+    elif name_of_s == "arith.andi":
         v0_0, v0_1 = s.op._operands
-        if (
-            getattr(v0_1, "op", NO_OP).name == "arith.constant"
-            or getattr(v0_0, "op", NO_OP).name == "arith.constant"
-        ):
+        name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
+        name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
+        if name_of_v0_1 == "arith.constant" or name_of_v0_0 == "arith.constant":
             rule = "(arith.trunci (arith.andi x (arith.constant [c]))) && lowMask(width(v))&^zeroExtend(c) == 0 => (arith.trunci x)"
             for x, arith_constant in (v0_0, v0_1), (v0_1, v0_0):
                 if (
                     getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                    and HOST.op(v) is arith_trunci_op
-                    and HOST.op(s) is arith_andi_op
-                    and HOST.op(arith_constant) is arith_constant_op
+                    and (info_of_v := HOST.describe(v)).op is arith_trunci_op
+                    and (info_of_arith_andi := HOST.describe(s)).op is arith_andi_op
+                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                    is arith_constant_op
                 ):
                     arith_andi = s
-                    c = HOST.auxint(arith_constant)
+                    c = info_of_arith_constant.auxint
                     if (
                         (
-                            HOST.type(arith_andi).bits == 64
-                            or HOST.type(arith_andi).bits == 32
-                            or HOST.type(arith_andi).bits == 16
-                            or HOST.type(arith_andi).bits <= 8
+                            info_of_arith_andi.type.bits == 64
+                            or info_of_arith_andi.type.bits == 32
+                            or info_of_arith_andi.type.bits == 16
+                            or info_of_arith_andi.type.bits <= 8
                         )
                         and (
-                            HOST.type(v).bits == 64
-                            or HOST.type(v).bits == 32
-                            or HOST.type(v).bits == 16
-                            or HOST.type(v).bits <= 8
+                            info_of_v.type.bits == 64
+                            or info_of_v.type.bits == 32
+                            or info_of_v.type.bits == 16
+                            or info_of_v.type.bits <= 8
                         )
-                        and HOST.type(arith_andi) is not types.INDEX
-                        and HOST.type(v) is not types.INDEX
-                        and lowMask(HOST.type(v).bits)
-                        & ~zeroExtend(c, HOST.type(arith_andi).bits)
+                        and info_of_arith_andi.type is not types.INDEX
+                        and info_of_v.type is not types.INDEX
+                        and lowMask(info_of_v.type.bits)
+                        & ~zeroExtend(c, info_of_arith_andi.type.bits)
                         == 0
                     ):
                         new1 = New(arith_trunci_op, None, (x,))
@@ -5972,35 +6361,35 @@ def rewrite_arith_trunci_op_with_arith_constant_op_etc(v, s):
         rule = "(arith.trunci s:(arith.andi x y)) && s.Uses == 1 && narrowsFreely(x) && narrowsFreely(y) => (arith.andi (arith.trunci x) (arith.trunci y))"
         for x, y in (v0_0, v0_1), (v0_1, v0_0):
             if (
-                HOST.op(v) is arith_trunci_op
-                and HOST.op(s) is arith_andi_op
+                (info_of_v := HOST.describe(v)).op is arith_trunci_op
+                and (info_of_s := HOST.describe(s)).op is arith_andi_op
                 and (
-                    HOST.type(s).bits == 64
-                    or HOST.type(s).bits == 32
-                    or HOST.type(s).bits == 16
-                    or HOST.type(s).bits <= 8
+                    info_of_s.type.bits == 64
+                    or info_of_s.type.bits == 32
+                    or info_of_s.type.bits == 16
+                    or info_of_s.type.bits <= 8
                 )
                 and (
-                    HOST.type(v).bits == 64
-                    or HOST.type(v).bits == 32
-                    or HOST.type(v).bits == 16
-                    or HOST.type(v).bits <= 8
+                    info_of_v.type.bits == 64
+                    or info_of_v.type.bits == 32
+                    or info_of_v.type.bits == 16
+                    or info_of_v.type.bits <= 8
                 )
-                and HOST.type(s) is not types.INDEX
-                and HOST.type(v) is not types.INDEX
-                and HOST.uses(s) == 1
+                and info_of_s.type is not types.INDEX
+                and info_of_v.type is not types.INDEX
+                and HOST.watched_uses(s) == 1
                 and narrowsFreely(x)
                 and narrowsFreely(y)
             ):
-                new1 = New(arith_trunci_op, HOST.type(v), (x,))
-                new2 = New(arith_trunci_op, HOST.type(v), (y,))
+                new1 = New(arith_trunci_op, info_of_v.type, (x,))
+                new2 = New(arith_trunci_op, info_of_v.type, (y,))
                 new3 = New(arith_andi_op, None, (new1, new2))
                 if HOST.accepts(v, new3):
                     return rule, new3
     elif (
-        getattr(s, "op", NO_OP).name == "arith.select"
-        and HOST.op(v) is arith_trunci_op
-        and HOST.op(s) is arith_select_op
+        name_of_s == "arith.select"
+        and (info_of_v := HOST.describe(v)).op is arith_trunci_op
+        and (info_of_s := HOST.describe(s)).op is arith_select_op
     ):
         rule = (
             "(arith.trunci s:(arith.select c x y)) && s.Uses == 1 && narrowsFreely(x) && narrowsFreely(y) => (arith.select c "
@@ -6009,90 +6398,98 @@ def rewrite_arith_trunci_op_with_arith_constant_op_etc(v, s):
         _, x, y = s.op._operands
         if (
             (
-                HOST.type(s).bits == 64
-                or HOST.type(s).bits == 32
-                or HOST.type(s).bits == 16
-                or HOST.type(s).bits <= 8
+                info_of_s.type.bits == 64
+                or info_of_s.type.bits == 32
+                or info_of_s.type.bits == 16
+                or info_of_s.type.bits <= 8
             )
             and (
-                HOST.type(v).bits == 64
-                or HOST.type(v).bits == 32
-                or HOST.type(v).bits == 16
-                or HOST.type(v).bits <= 8
+                info_of_v.type.bits == 64
+                or info_of_v.type.bits == 32
+                or info_of_v.type.bits == 16
+                or info_of_v.type.bits <= 8
             )
-            and HOST.type(s) is not types.INDEX
-            and HOST.type(v) is not types.INDEX
-            and HOST.uses(s) == 1
+            and info_of_s.type is not types.INDEX
+            and info_of_v.type is not types.INDEX
+            and HOST.watched_uses(s) == 1
             and narrowsFreely(x)
             and narrowsFreely(y)
         ):
-            c = s.op._operands[0]
-            new1 = New(arith_trunci_op, HOST.type(v), (x,))
-            new2 = New(arith_trunci_op, HOST.type(v), (y,))
+            c = [*s.op._operands][0]
+            new1 = New(arith_trunci_op, info_of_v.type, (x,))
+            new2 = New(arith_trunci_op, info_of_v.type, (y,))
             new3 = New(arith_select_op, None, (c, new1, new2))
             if HOST.accepts(v, new3):
                 return rule, new3
-    elif getattr(s, "op", NO_OP).name == "arith.addi":
+    elif name_of_s == "arith.addi":
         rule = "(arith.trunci s:(arith.addi x y)) && s.Uses == 1 && narrowsFreely(x) && narrowsFreely(y) => (arith.addi (arith.trunci x) (arith.trunci y))"
-        for x, y in s.op._operands, s.op._operands[::-1]:
+        for x, y in s.op._operands, [*s.op._operands][::-1]:
             if (
-                HOST.op(v) is arith_trunci_op
-                and HOST.op(s) is arith_addi_op
+                (info_of_v := HOST.describe(v)).op is arith_trunci_op
+                and (info_of_s := HOST.describe(s)).op is arith_addi_op
                 and (
-                    HOST.type(s).bits == 64
-                    or HOST.type(s).bits == 32
-                    or HOST.type(s).bits == 16
-                    or HOST.type(s).bits <= 8
+                    info_of_s.type.bits == 64
+                    or info_of_s.type.bits == 32
+                    or info_of_s.type.bits == 16
+                    or info_of_s.type.bits <= 8
                 )
                 and (
-                    HOST.type(v).bits == 64
-                    or HOST.type(v).bits == 32
-                    or HOST.type(v).bits == 16
-                    or HOST.type(v).bits <= 8
+                    info_of_v.type.bits == 64
+                    or info_of_v.type.bits == 32
+                    or info_of_v.type.bits == 16
+                    or info_of_v.type.bits <= 8
                 )
-                and HOST.type(s) is not types.INDEX
-                and HOST.type(v) is not types.INDEX
-                and HOST.uses(s) == 1
+                and info_of_s.type is not types.INDEX
+                and info_of_v.type is not types.INDEX
+                and HOST.watched_uses(s) == 1
                 and narrowsFreely(x)
                 and narrowsFreely(y)
             ):
-                new1 = New(arith_trunci_op, HOST.type(v), (x,))
-                new2 = New(arith_trunci_op, HOST.type(v), (y,))
+                new1 = New(arith_trunci_op, info_of_v.type, (x,))
+                new2 = New(arith_trunci_op, info_of_v.type, (y,))
                 new3 = New(
-                    arith_addi_op, None, (new1, new2), 0, Record_nsw_nuw(False, False)
+                    arith_addi_op,
+                    None,
+                    (new1, new2),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
                 )
                 if HOST.accepts(v, new3):
                     return rule, new3
     elif (
-        getattr(s, "op", NO_OP).name == "arith.subi"
-        and HOST.op(v) is arith_trunci_op
-        and HOST.op(s) is arith_subi_op
+        name_of_s == "arith.subi"
+        and (info_of_v := HOST.describe(v)).op is arith_trunci_op
+        and (info_of_s := HOST.describe(s)).op is arith_subi_op
     ):
         rule = "(arith.trunci s:(arith.subi x y)) && s.Uses == 1 && narrowsFreely(x) && narrowsFreely(y) => (arith.subi (arith.trunci x) (arith.trunci y))"
         x, y = s.op._operands
         if (
             (
-                HOST.type(s).bits == 64
-                or HOST.type(s).bits == 32
-                or HOST.type(s).bits == 16
-                or HOST.type(s).bits <= 8
+                info_of_s.type.bits == 64
+                or info_of_s.type.bits == 32
+                or info_of_s.type.bits == 16
+                or info_of_s.type.bits <= 8
             )
             and (
-                HOST.type(v).bits == 64
-                or HOST.type(v).bits == 32
-                or HOST.type(v).bits == 16
-                or HOST.type(v).bits <= 8
+                info_of_v.type.bits == 64
+                or info_of_v.type.bits == 32
+                or info_of_v.type.bits == 16
+                or info_of_v.type.bits <= 8
             )
-            and HOST.type(s) is not types.INDEX
-            and HOST.type(v) is not types.INDEX
-            and HOST.uses(s) == 1
+            and info_of_s.type is not types.INDEX
+            and info_of_v.type is not types.INDEX
+            and HOST.watched_uses(s) == 1
             and narrowsFreely(x)
             and narrowsFreely(y)
         ):
-            new1 = New(arith_trunci_op, HOST.type(v), (x,))
-            new2 = New(arith_trunci_op, HOST.type(v), (y,))
+            new1 = New(arith_trunci_op, info_of_v.type, (x,))
+            new2 = New(arith_trunci_op, info_of_v.type, (y,))
             new3 = New(
-                arith_subi_op, None, (new1, new2), 0, Record_nsw_nuw(False, False)
+                arith_subi_op,
+                None,
+                (new1, new2),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
             )
             if HOST.accepts(v, new3):
                 return rule, new3
@@ -6101,64 +6498,110 @@ def rewrite_arith_trunci_op_with_arith_constant_op_etc(v, s):
 @RULES.on(arith_xori_op, depth=4, reads_uses=True)
 def rewrite_arith_xori_op(v, config):
     v0, v1 = v.op._operands
+    name_of_v0 = getattr(v0, "op", NO_OP).name
+    name_of_v1 = getattr(v1, "op", NO_OP).name
     if (
-        getattr(v0, "op", NO_OP).name == "arith.constant"
-        and getattr(v1, "op", NO_OP).name == "arith.constant"
-        and HOST.op(v) is arith_xori_op
-        and HOST.op(v0) is arith_constant_op
-        and HOST.op(v1) is arith_constant_op
+        name_of_v0 == "arith.constant"
+        and name_of_v1 == "arith.constant"
+        and HOST.describe(v).op is arith_xori_op
+        and (info_of_arith_constant := HOST.describe(v0)).op is arith_constant_op
+        and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
     ):
         rule = "(arith.xori (arith.constant [c]) (arith.constant [d])) => (arith.constant [c^d])"
-        c = HOST.auxint(v0)
-        d = HOST.auxint(v1)
+        c = info_of_arith_constant.auxint
+        d = info_of_arith_constant_2.auxint
         new1 = New(arith_constant_op, None, (), c ^ d)
         return rule, new1
-    if (
-        getattr(v1, "op", NO_OP).name == "arith.constant"
-        or getattr(v0, "op", NO_OP).name == "arith.constant"
-    ):
-        if rule := rewrite_arith_xori_op_with_arith_constant_op_2(v, v0, v1):
-            return rule
-    if v0 is v1 and HOST.op(v) is arith_xori_op:
+    if name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant":
+        if name_of_v0 == "arith.addi" or name_of_v1 == "arith.addi":
+            rule = "(arith.xori (arith.addi x (arith.constant [c])) (arith.constant [-1])) => (arith.subi (arith.constant [^c]) x)"
+            arith_addi, arith_constant_2 = v0, v1
+            if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
+                arith_addi, arith_constant_2 = arith_constant_2, arith_addi
+            if HOST.describe(arith_constant_2).auxint == -1:
+                x, arith_constant = arith_addi.op._operands
+                if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
+                    x, arith_constant = arith_constant, x
+                if (
+                    getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                    and (info_of_v := HOST.describe(v)).op is arith_xori_op
+                    and HOST.describe(arith_addi).op is arith_addi_op
+                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                    is arith_constant_op
+                    and HOST.describe(arith_constant_2).op is arith_constant_op
+                ):
+                    c = info_of_arith_constant.auxint
+                    new1 = New(arith_constant_op, info_of_v.type, (), ~c)
+                    new2 = New(
+                        arith_subi_op,
+                        None,
+                        (new1, x),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
+                    )
+                    return rule, new2
+        if name_of_v0 == "arith.subi" or name_of_v1 == "arith.subi":
+            rule = "(arith.xori (arith.subi (arith.constant [c]) x) (arith.constant [-1])) => (arith.addi x (arith.constant [^c]))"
+            arith_subi, arith_constant_2 = v0, v1
+            if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
+                arith_subi, arith_constant_2 = arith_constant_2, arith_subi
+            if (
+                getattr(
+                    (arith_constant := [*arith_subi.op._operands][0]), "op", NO_OP
+                ).name
+                == "arith.constant"
+                and HOST.describe(arith_constant_2).auxint == -1
+                and (info_of_v := HOST.describe(v)).op is arith_xori_op
+                and HOST.describe(arith_subi).op is arith_subi_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and HOST.describe(arith_constant_2).op is arith_constant_op
+            ):
+                c = info_of_arith_constant.auxint
+                x = [*arith_subi.op._operands][1]
+                new1 = New(arith_constant_op, info_of_v.type, (), ~c)
+                new2 = New(
+                    arith_addi_op,
+                    None,
+                    (x, new1),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                return rule, new2
+    if v0 is v1 and HOST.describe(v).op is arith_xori_op:
         rule = "(arith.xori x x) => (arith.constant [0])"
         new1 = New(arith_constant_op, None, (), 0)
         return rule, new1
     if (
-        getattr(v1, "op", NO_OP).name == "arith.constant"
-        and HOST.auxint(v1) == 0
-        and HOST.op(v) is arith_xori_op
-        and HOST.op(v1) is arith_constant_op
+        name_of_v1 == "arith.constant"
+        and HOST.describe(v1).auxint == 0
+        and HOST.describe(v).op is arith_xori_op
+        and HOST.describe(v1).op is arith_constant_op
     ):
         rule = "(arith.xori x (arith.constant [0])) => x"
         x = v0
         return rule, x
     if (
-        getattr(v0, "op", NO_OP).name == "arith.constant"
-        and HOST.auxint(v0) == 0
-        and HOST.op(v) is arith_xori_op
-        and HOST.op(v0) is arith_constant_op
+        name_of_v0 == "arith.constant"
+        and HOST.describe(v0).auxint == 0
+        and HOST.describe(v).op is arith_xori_op
+        and HOST.describe(v0).op is arith_constant_op
     ):
         rule = "(arith.xori x (arith.constant [0])) => x"
         x = v1
         return rule, x
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.xori"
-        or getattr(v1, "op", NO_OP).name == "arith.xori"
-    ):
+    if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
         rule = "(arith.xori (arith.xori x y) y) => x"
         for arith_xori, y_2 in (v0, v1), (v1, v0):
             if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
-                for x, y in arith_xori.op._operands, arith_xori.op._operands[::-1]:
+                for x, y in arith_xori.op._operands, [*arith_xori.op._operands][::-1]:
                     if (
                         y is y_2
-                        and HOST.op(v) is arith_xori_op
-                        and HOST.op(arith_xori) is arith_xori_op
+                        and HOST.describe(v).op is arith_xori_op
+                        and HOST.describe(arith_xori).op is arith_xori_op
                     ):
                         return rule, x
-        if (
-            getattr(v1, "op", NO_OP).name == "arith.constant"
-            or getattr(v0, "op", NO_OP).name == "arith.constant"
-        ):
+        if name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant":
             rule = "(arith.xori (arith.xori x (arith.constant [c])) (arith.constant [d])) => (arith.xori x (arith.constant [c^d]))"
             arith_xori, arith_constant_2 = v0, v1
             if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
@@ -6168,80 +6611,75 @@ def rewrite_arith_xori_op(v, config):
                 x, arith_constant = arith_constant, x
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                and HOST.op(v) is arith_xori_op
-                and HOST.op(arith_xori) is arith_xori_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.op(arith_constant_2) is arith_constant_op
+                and (info_of_v := HOST.describe(v)).op is arith_xori_op
+                and HOST.describe(arith_xori).op is arith_xori_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                is arith_constant_op
             ):
-                c = HOST.auxint(arith_constant)
-                d = HOST.auxint(arith_constant_2)
-                new1 = New(arith_constant_op, HOST.type(v), (), c ^ d)
+                c = info_of_arith_constant.auxint
+                d = info_of_arith_constant_2.auxint
+                new1 = New(arith_constant_op, info_of_v.type, (), c ^ d)
                 new2 = New(arith_xori_op, None, (x, new1))
                 return rule, new2
-    rule = "(arith.xori x y) && x.Op != arith.constant && y.Op != arith.constant && possible(x)&possible(y) == 0 => (arith.ori x y)"
-    for x, y in (v0, v1), (v1, v0):
+    if (info_of_v := HOST.describe(v)).op is arith_xori_op:
+        rule = "(arith.xori! x y) && x.Op != arith.constant && y.Op != arith.constant && areDisjoint(x, y) => (arith.ori x y)"
+        x = v0
+        y = v1
         if (
-            HOST.op(v) is arith_xori_op
-            and HOST.type(v) is not types.INDEX
-            and (HOST.op(x) or x) is not arith_constant_op
-            and (HOST.op(y) or y) is not arith_constant_op
-            and possible(x) & possible(y) == 0
+            info_of_v.type is not types.INDEX
+            and (HOST.describe(x).op or x) is not arith_constant_op
+            and (HOST.describe(y).op or y) is not arith_constant_op
+            and areDisjoint(x, y)
         ):
             new1 = New(arith_ori_op, None, (x, y))
             return rule, new1
-    if getattr(v0, "op", NO_OP).name in {
+    if name_of_v0 in {
         "arith.andi",
         "arith.xori",
         "arith.constant",
         "arith.ori",
         "arith.extui",
-    } or getattr(v1, "op", NO_OP).name in {
-        "arith.andi",
-        "arith.xori",
-        "arith.constant",
-        "arith.ori",
-    }:
-        if rule := rewrite_arith_xori_op_with_arith_andi_op_etc(v, v0, v1):
+    } or name_of_v1 in {"arith.andi", "arith.xori", "arith.constant", "arith.ori"}:
+        if rule := rewrite_arith_xori_op_with_arith_andi_op_etc(
+            v, v0, v1, name_of_v0, name_of_v1
+        ):
             return rule
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.cmpi"
-        or getattr(v1, "op", NO_OP).name == "arith.cmpi"
-    ) and (
-        getattr(v1, "op", NO_OP).name == "arith.constant"
-        or getattr(v0, "op", NO_OP).name == "arith.constant"
+    if (name_of_v0 == "arith.cmpi" or name_of_v1 == "arith.cmpi") and (
+        name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
     ):
         rule = "(arith.xori (arith.cmpi {predicate: p} x y) (arith.constant [-1])) => (arith.cmpi {predicate: negated(p)} x y)"
         arith_cmpi, arith_constant = v0, v1
         if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
             arith_cmpi, arith_constant = arith_constant, arith_cmpi
         if (
-            HOST.auxint(arith_constant) == -1
-            and HOST.op(v) is arith_xori_op
-            and HOST.op(arith_cmpi) is arith_cmpi_op
-            and HOST.op(arith_constant) is arith_constant_op
+            HOST.describe(arith_constant).auxint == -1
+            and HOST.describe(v).op is arith_xori_op
+            and (info_of_arith_cmpi := HOST.describe(arith_cmpi)).op is arith_cmpi_op
+            and HOST.describe(arith_constant).op is arith_constant_op
         ):
-            p = HOST.aux(arith_cmpi)
+            p = info_of_arith_cmpi.aux
             x, y = arith_cmpi.op._operands
             new1 = New(arith_cmpi_op, None, (x, y), 0, negated(p))
             return rule, new1
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.cmpi"
-        and getattr(v1, "op", NO_OP).name == "arith.cmpi"
-    ):
+    if name_of_v0 == "arith.cmpi" and name_of_v1 == "arith.cmpi":
         rule = (
             "(arith.xori (arith.cmpi {predicate: p} x y) (arith.cmpi {predicate: q} x y)) && isPredicate(xori(outcomes(p), "
             "outcomes(q))) => (arith.cmpi {predicate: predicateOf(xori(outcomes(p), outcomes(q)))} x y)"
         )
         for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
             if (
-                arith_cmpi.op._operands[0] is arith_cmpi_2.op._operands[0]
-                and arith_cmpi.op._operands[1] is arith_cmpi_2.op._operands[1]
-                and HOST.op(v) is arith_xori_op
-                and HOST.op(arith_cmpi) is arith_cmpi_op
-                and HOST.op(arith_cmpi_2) is arith_cmpi_op
+                [*arith_cmpi.op._operands][0] is [*arith_cmpi_2.op._operands][0]
+                and [*arith_cmpi.op._operands][1] is [*arith_cmpi_2.op._operands][1]
+                and HOST.describe(v).op is arith_xori_op
+                and (info_of_arith_cmpi := HOST.describe(arith_cmpi)).op
+                is arith_cmpi_op
+                and (info_of_arith_cmpi_2 := HOST.describe(arith_cmpi_2)).op
+                is arith_cmpi_op
             ):
-                p = HOST.aux(arith_cmpi)
-                q = HOST.aux(arith_cmpi_2)
+                p = info_of_arith_cmpi.aux
+                q = info_of_arith_cmpi_2.aux
                 if isPredicate(xori(outcomes(p), outcomes(q))):
                     x, y = arith_cmpi.op._operands
                     new1 = New(
@@ -6254,40 +6692,34 @@ def rewrite_arith_xori_op(v, config):
                     return rule, new1
 
 
-def rewrite_arith_xori_op_with_arith_constant_op(v, v0, v1):
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.shrsi"
-        or getattr(v1, "op", NO_OP).name == "arith.shrsi"
-    ):
+def rewrite_arith_xori_op_with_arith_constant_op(v, v0, v1, name_of_v0, name_of_v1):
+    if name_of_v0 == "arith.shrsi" or name_of_v1 == "arith.shrsi":
         rule = "(arith.xori (arith.shrsi (arith.xori x (arith.constant [-1])) n) (arith.constant [-1])) => (arith.shrsi x n)"
         arith_shrsi, arith_constant_2 = v0, v1
         if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
             arith_shrsi, arith_constant_2 = arith_constant_2, arith_shrsi
         if (
-            getattr((arith_xori := arith_shrsi.op._operands[0]), "op", NO_OP).name
+            getattr((arith_xori := [*arith_shrsi.op._operands][0]), "op", NO_OP).name
             == "arith.xori"
-            and HOST.auxint(arith_constant_2) == -1
+            and HOST.describe(arith_constant_2).auxint == -1
         ):
             for x, arith_constant in (
                 arith_xori.op._operands,
-                arith_xori.op._operands[::-1],
+                [*arith_xori.op._operands][::-1],
             ):
                 if (
                     getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                    and HOST.auxint(arith_constant) == -1
-                    and HOST.op(v) is arith_xori_op
-                    and HOST.op(arith_shrsi) is arith_shrsi_op
-                    and HOST.op(arith_xori) is arith_xori_op
-                    and HOST.op(arith_constant) is arith_constant_op
-                    and HOST.op(arith_constant_2) is arith_constant_op
+                    and HOST.describe(arith_constant).auxint == -1
+                    and HOST.describe(v).op is arith_xori_op
+                    and HOST.describe(arith_shrsi).op is arith_shrsi_op
+                    and HOST.describe(arith_xori).op is arith_xori_op
+                    and HOST.describe(arith_constant).op is arith_constant_op
+                    and HOST.describe(arith_constant_2).op is arith_constant_op
                 ):
-                    n = arith_shrsi.op._operands[1]
+                    n = [*arith_shrsi.op._operands][1]
                     new1 = New(arith_shrsi_op, None, (x, n))
                     return rule, new1
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.andi"
-        or getattr(v1, "op", NO_OP).name == "arith.andi"
-    ):
+    if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
         rule = (
             "(arith.xori m:(arith.andi n:(arith.xori x k:(arith.constant [-1])) y) (arith.constant [-1])) && m.Uses == 1 && "
             "n.Uses == 1 => (arith.ori x (arith.xori y k))"
@@ -6295,28 +6727,25 @@ def rewrite_arith_xori_op_with_arith_constant_op(v, v0, v1):
         m, arith_constant = v0, v1
         if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
             m, arith_constant = arith_constant, m
-        if HOST.auxint(arith_constant) == -1:
-            for n, y in m.op._operands, m.op._operands[::-1]:
+        if HOST.describe(arith_constant).auxint == -1:
+            for n, y in m.op._operands, [*m.op._operands][::-1]:
                 if getattr(n, "op", NO_OP).name == "arith.xori":
-                    for x, k in n.op._operands, n.op._operands[::-1]:
+                    for x, k in n.op._operands, [*n.op._operands][::-1]:
                         if (
                             getattr(k, "op", NO_OP).name == "arith.constant"
-                            and HOST.auxint(k) == -1
-                            and HOST.op(v) is arith_xori_op
-                            and HOST.op(m) is arith_andi_op
-                            and HOST.op(n) is arith_xori_op
-                            and HOST.op(k) is arith_constant_op
-                            and HOST.op(arith_constant) is arith_constant_op
-                            and HOST.uses(m) == 1
-                            and HOST.uses(n) == 1
+                            and HOST.describe(k).auxint == -1
+                            and (info_of_v := HOST.describe(v)).op is arith_xori_op
+                            and HOST.describe(m).op is arith_andi_op
+                            and HOST.describe(n).op is arith_xori_op
+                            and HOST.describe(k).op is arith_constant_op
+                            and HOST.describe(arith_constant).op is arith_constant_op
+                            and HOST.watched_uses(m) == 1
+                            and HOST.watched_uses(n) == 1
                         ):
-                            new1 = New(arith_xori_op, HOST.type(v), (y, k))
+                            new1 = New(arith_xori_op, info_of_v.type, (y, k))
                             new2 = New(arith_ori_op, None, (x, new1))
                             return rule, new2
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.ori"
-        or getattr(v1, "op", NO_OP).name == "arith.ori"
-    ):
+    if name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori":
         rule = (
             "(arith.xori m:(arith.ori n:(arith.xori x k:(arith.constant [-1])) y) (arith.constant [-1])) && m.Uses == 1 && "
             "n.Uses == 1 => (arith.andi x (arith.xori y k))"
@@ -6324,22 +6753,22 @@ def rewrite_arith_xori_op_with_arith_constant_op(v, v0, v1):
         m, arith_constant = v0, v1
         if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
             m, arith_constant = arith_constant, m
-        if HOST.auxint(arith_constant) == -1:
-            for n, y in m.op._operands, m.op._operands[::-1]:
+        if HOST.describe(arith_constant).auxint == -1:
+            for n, y in m.op._operands, [*m.op._operands][::-1]:
                 if getattr(n, "op", NO_OP).name == "arith.xori":
-                    for x, k in n.op._operands, n.op._operands[::-1]:
+                    for x, k in n.op._operands, [*n.op._operands][::-1]:
                         if (
                             getattr(k, "op", NO_OP).name == "arith.constant"
-                            and HOST.auxint(k) == -1
-                            and HOST.op(v) is arith_xori_op
-                            and HOST.op(m) is arith_ori_op
-                            and HOST.op(n) is arith_xori_op
-                            and HOST.op(k) is arith_constant_op
-                            and HOST.op(arith_constant) is arith_constant_op
-                            and HOST.uses(m) == 1
-                            and HOST.uses(n) == 1
+                            and HOST.describe(k).auxint == -1
+                            and (info_of_v := HOST.describe(v)).op is arith_xori_op
+                            and HOST.describe(m).op is arith_ori_op
+                            and HOST.describe(n).op is arith_xori_op
+                            and HOST.describe(k).op is arith_constant_op
+                            and HOST.describe(arith_constant).op is arith_constant_op
+                            and HOST.watched_uses(m) == 1
+                            and HOST.watched_uses(n) == 1
                         ):
-                            new1 = New(arith_xori_op, HOST.type(v), (y, k))
+                            new1 = New(arith_xori_op, info_of_v.type, (y, k))
                             new2 = New(arith_andi_op, None, (x, new1))
                             return rule, new2
 
@@ -6347,19 +6776,19 @@ def rewrite_arith_xori_op_with_arith_constant_op(v, v0, v1):
 def rewrite_arith_xori_op_with_arith_andi_op(v, v0, v1):
     rule = "(arith.xori (arith.andi x (arith.xori y (arith.constant [-1]))) (arith.andi (arith.xori x (arith.constant [-1])) y)) => (arith.xori x y)"
     for arith_andi, arith_andi_2 in (v0, v1), (v1, v0):
-        for x, arith_xori in arith_andi.op._operands, arith_andi.op._operands[::-1]:
+        for x, arith_xori in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
             if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
                 for y, arith_constant in (
                     arith_xori.op._operands,
-                    arith_xori.op._operands[::-1],
+                    [*arith_xori.op._operands][::-1],
                 ):
                     if (
                         getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                        and HOST.auxint(arith_constant) == -1
+                        and HOST.describe(arith_constant).auxint == -1
                     ):
                         for arith_xori_2, y_2 in (
                             arith_andi_2.op._operands,
-                            arith_andi_2.op._operands[::-1],
+                            [*arith_andi_2.op._operands][::-1],
                         ):
                             if (
                                 getattr(arith_xori_2, "op", NO_OP).name == "arith.xori"
@@ -6367,93 +6796,54 @@ def rewrite_arith_xori_op_with_arith_andi_op(v, v0, v1):
                             ):
                                 for x_2, arith_constant_2 in (
                                     arith_xori_2.op._operands,
-                                    arith_xori_2.op._operands[::-1],
+                                    [*arith_xori_2.op._operands][::-1],
                                 ):
                                     if (
                                         getattr(arith_constant_2, "op", NO_OP).name
                                         == "arith.constant"
-                                        and HOST.auxint(arith_constant_2) == -1
+                                        and HOST.describe(arith_constant_2).auxint == -1
                                         and x is x_2
-                                        and HOST.op(v) is arith_xori_op
-                                        and HOST.op(arith_andi) is arith_andi_op
-                                        and HOST.op(arith_xori) is arith_xori_op
-                                        and HOST.op(arith_constant) is arith_constant_op
-                                        and HOST.op(arith_andi_2) is arith_andi_op
-                                        and HOST.op(arith_xori_2) is arith_xori_op
-                                        and HOST.op(arith_constant_2)
+                                        and HOST.describe(v).op is arith_xori_op
+                                        and HOST.describe(arith_andi).op
+                                        is arith_andi_op
+                                        and HOST.describe(arith_xori).op
+                                        is arith_xori_op
+                                        and HOST.describe(arith_constant).op
+                                        is arith_constant_op
+                                        and HOST.describe(arith_andi_2).op
+                                        is arith_andi_op
+                                        and HOST.describe(arith_xori_2).op
+                                        is arith_xori_op
+                                        and HOST.describe(arith_constant_2).op
                                         is arith_constant_op
                                     ):
                                         new1 = New(arith_xori_op, None, (x, y))
                                         return rule, new1
     rule = "(arith.xori m:(arith.andi x y) n:(arith.andi x z)) && m.Uses == 1 && n.Uses == 1 => (arith.andi x (arith.xori y z))"
     for m, n in (v0, v1), (v1, v0):
-        for x, y in m.op._operands, m.op._operands[::-1]:
-            for x_2, z in n.op._operands, n.op._operands[::-1]:
+        for x, y in m.op._operands, [*m.op._operands][::-1]:
+            for x_2, z in n.op._operands, [*n.op._operands][::-1]:
                 if (
                     x is x_2
-                    and HOST.op(v) is arith_xori_op
-                    and HOST.op(m) is arith_andi_op
-                    and HOST.op(n) is arith_andi_op
-                    and HOST.uses(m) == 1
-                    and HOST.uses(n) == 1
+                    and (info_of_v := HOST.describe(v)).op is arith_xori_op
+                    and HOST.describe(m).op is arith_andi_op
+                    and HOST.describe(n).op is arith_andi_op
+                    and HOST.watched_uses(m) == 1
+                    and HOST.watched_uses(n) == 1
                 ):
-                    new1 = New(arith_xori_op, HOST.type(v), (y, z))
+                    new1 = New(arith_xori_op, info_of_v.type, (y, z))
                     new2 = New(arith_andi_op, None, (x, new1))
                     return rule, new2
 
 
-def rewrite_arith_xori_op_with_arith_andi_op_2(v, v0, v1):
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.xori"
-        or getattr(v1, "op", NO_OP).name == "arith.xori"
-    ):
-        rule = "(arith.xori (arith.andi x y) (arith.xori x y)) => (arith.ori x y)"
-        arith_andi, arith_xori = v0, v1
-        if getattr(arith_xori, "op", NO_OP).name != "arith.xori":
-            arith_andi, arith_xori = arith_xori, arith_andi
-        for x, y in arith_andi.op._operands, arith_andi.op._operands[::-1]:
-            for x_2, y_2 in arith_xori.op._operands, arith_xori.op._operands[::-1]:
-                if (
-                    x is x_2
-                    and y is y_2
-                    and HOST.op(v) is arith_xori_op
-                    and HOST.op(arith_andi) is arith_andi_op
-                    and HOST.op(arith_xori) is arith_xori_op
-                ):
-                    new1 = New(arith_ori_op, None, (x, y))
-                    return rule, new1
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.ori"
-        or getattr(v1, "op", NO_OP).name == "arith.ori"
-    ):
-        rule = "(arith.xori (arith.ori x y) (arith.andi x y)) => (arith.xori x y)"
-        arith_ori, arith_andi = v0, v1
-        if getattr(arith_andi, "op", NO_OP).name != "arith.andi":
-            arith_ori, arith_andi = arith_andi, arith_ori
-        for x, y in arith_ori.op._operands, arith_ori.op._operands[::-1]:
-            for x_2, y_2 in arith_andi.op._operands, arith_andi.op._operands[::-1]:
-                if (
-                    x is x_2
-                    and y is y_2
-                    and HOST.op(v) is arith_xori_op
-                    and HOST.op(arith_ori) is arith_ori_op
-                    and HOST.op(arith_andi) is arith_andi_op
-                ):
-                    new1 = New(arith_xori_op, None, (x, y))
-                    return rule, new1
-
-
-def rewrite_arith_xori_op_with_arith_andi_op_etc(v, v0, v1):
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.andi"
-        or getattr(v1, "op", NO_OP).name == "arith.andi"
-    ):
+def rewrite_arith_xori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_v1):
+    if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
         rule = "(arith.xori x (arith.andi x (arith.xori y (arith.constant [-1])))) => (arith.andi x y)"
         for x, arith_andi in (v0, v1), (v1, v0):
             if getattr(arith_andi, "op", NO_OP).name == "arith.andi":
                 for x_2, arith_xori in (
                     arith_andi.op._operands,
-                    arith_andi.op._operands[::-1],
+                    [*arith_andi.op._operands][::-1],
                 ):
                     if (
                         getattr(arith_xori, "op", NO_OP).name == "arith.xori"
@@ -6461,98 +6851,121 @@ def rewrite_arith_xori_op_with_arith_andi_op_etc(v, v0, v1):
                     ):
                         for y, arith_constant in (
                             arith_xori.op._operands,
-                            arith_xori.op._operands[::-1],
+                            [*arith_xori.op._operands][::-1],
                         ):
                             if (
                                 getattr(arith_constant, "op", NO_OP).name
                                 == "arith.constant"
-                                and HOST.auxint(arith_constant) == -1
-                                and HOST.op(v) is arith_xori_op
-                                and HOST.op(arith_andi) is arith_andi_op
-                                and HOST.op(arith_xori) is arith_xori_op
-                                and HOST.op(arith_constant) is arith_constant_op
+                                and HOST.describe(arith_constant).auxint == -1
+                                and HOST.describe(v).op is arith_xori_op
+                                and HOST.describe(arith_andi).op is arith_andi_op
+                                and HOST.describe(arith_xori).op is arith_xori_op
+                                and HOST.describe(arith_constant).op
+                                is arith_constant_op
                             ):
                                 new1 = New(arith_andi_op, None, (x, y))
                                 return rule, new1
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.xori"
-        or getattr(v1, "op", NO_OP).name == "arith.xori"
-    ):
+    if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
         rule = "(arith.xori m:(arith.xori x c:(arith.constant)) y) && m.Uses == 1 && y.Op != arith.constant => (arith.xori (arith.xori x y) c)"
         for m, y in (v0, v1), (v1, v0):
             if getattr(m, "op", NO_OP).name == "arith.xori":
-                for x, c in m.op._operands, m.op._operands[::-1]:
+                for x, c in m.op._operands, [*m.op._operands][::-1]:
                     if (
                         getattr(c, "op", NO_OP).name == "arith.constant"
-                        and HOST.op(v) is arith_xori_op
-                        and HOST.op(m) is arith_xori_op
-                        and HOST.op(c) is arith_constant_op
-                        and HOST.uses(m) == 1
-                        and (HOST.op(y) or y) is not arith_constant_op
+                        and (info_of_v := HOST.describe(v)).op is arith_xori_op
+                        and HOST.describe(m).op is arith_xori_op
+                        and HOST.describe(c).op is arith_constant_op
+                        and HOST.watched_uses(m) == 1
+                        and (HOST.describe(y).op or y) is not arith_constant_op
                     ):
-                        new1 = New(arith_xori_op, HOST.type(v), (x, y))
+                        new1 = New(arith_xori_op, info_of_v.type, (x, y))
                         new2 = New(arith_xori_op, None, (new1, c))
                         return rule, new2
-    if (
-        getattr(v1, "op", NO_OP).name == "arith.constant"
-        or getattr(v0, "op", NO_OP).name == "arith.constant"
-    ):
-        if rule := rewrite_arith_xori_op_with_arith_constant_op(v, v0, v1):
+    if name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant":
+        if rule := rewrite_arith_xori_op_with_arith_constant_op(
+            v, v0, v1, name_of_v0, name_of_v1
+        ):
             return rule
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.andi"
-        or getattr(v1, "op", NO_OP).name == "arith.andi"
-    ):
-        if rule := rewrite_arith_xori_op_with_arith_andi_op_2(v, v0, v1):
-            return rule
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.ori"
-        or getattr(v1, "op", NO_OP).name == "arith.ori"
-    ) and (
-        getattr(v0, "op", NO_OP).name == "arith.xori"
-        or getattr(v1, "op", NO_OP).name == "arith.xori"
+    if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
+        if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
+            rule = "(arith.xori (arith.andi x y) (arith.xori x y)) => (arith.ori x y)"
+            arith_andi, arith_xori = v0, v1
+            if getattr(arith_xori, "op", NO_OP).name != "arith.xori":
+                arith_andi, arith_xori = arith_xori, arith_andi
+            for x, y in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
+                for x_2, y_2 in (
+                    arith_xori.op._operands,
+                    [*arith_xori.op._operands][::-1],
+                ):
+                    if (
+                        x is x_2
+                        and y is y_2
+                        and HOST.describe(v).op is arith_xori_op
+                        and HOST.describe(arith_andi).op is arith_andi_op
+                        and HOST.describe(arith_xori).op is arith_xori_op
+                    ):
+                        new1 = New(arith_ori_op, None, (x, y))
+                        return rule, new1
+        if name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori":
+            rule = "(arith.xori (arith.ori x y) (arith.andi x y)) => (arith.xori x y)"
+            arith_ori, arith_andi = v0, v1
+            if getattr(arith_andi, "op", NO_OP).name != "arith.andi":
+                arith_ori, arith_andi = arith_andi, arith_ori
+            for x, y in arith_ori.op._operands, [*arith_ori.op._operands][::-1]:
+                for x_2, y_2 in (
+                    arith_andi.op._operands,
+                    [*arith_andi.op._operands][::-1],
+                ):
+                    if (
+                        x is x_2
+                        and y is y_2
+                        and HOST.describe(v).op is arith_xori_op
+                        and HOST.describe(arith_ori).op is arith_ori_op
+                        and HOST.describe(arith_andi).op is arith_andi_op
+                    ):
+                        new1 = New(arith_xori_op, None, (x, y))
+                        return rule, new1
+    if (name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori") and (
+        name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori"
     ):
         rule = "(arith.xori (arith.ori x y) (arith.xori x y)) => (arith.andi x y)"
         arith_ori, arith_xori = v0, v1
         if getattr(arith_xori, "op", NO_OP).name != "arith.xori":
             arith_ori, arith_xori = arith_xori, arith_ori
-        for x, y in arith_ori.op._operands, arith_ori.op._operands[::-1]:
-            for x_2, y_2 in arith_xori.op._operands, arith_xori.op._operands[::-1]:
+        for x, y in arith_ori.op._operands, [*arith_ori.op._operands][::-1]:
+            for x_2, y_2 in arith_xori.op._operands, [*arith_xori.op._operands][::-1]:
                 if (
                     x is x_2
                     and y is y_2
-                    and HOST.op(v) is arith_xori_op
-                    and HOST.op(arith_ori) is arith_ori_op
-                    and HOST.op(arith_xori) is arith_xori_op
+                    and HOST.describe(v).op is arith_xori_op
+                    and HOST.describe(arith_ori).op is arith_ori_op
+                    and HOST.describe(arith_xori).op is arith_xori_op
                 ):
                     new1 = New(arith_andi_op, None, (x, y))
                     return rule, new1
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.andi"
-        and getattr(v1, "op", NO_OP).name == "arith.andi"
-    ):
+    if name_of_v0 == "arith.andi" and name_of_v1 == "arith.andi":
         if rule := rewrite_arith_xori_op_with_arith_andi_op(v, v0, v1):
             return rule
-    elif (
-        getattr(v0, "op", NO_OP).name == "arith.ori"
-        and getattr(v1, "op", NO_OP).name == "arith.ori"
-    ):
+    elif name_of_v0 == "arith.ori" and name_of_v1 == "arith.ori":
         rule = "(arith.xori (arith.ori x (arith.xori y (arith.constant [-1]))) (arith.ori (arith.xori x (arith.constant [-1])) y)) => (arith.xori x y)"
         for arith_ori, arith_ori_2 in (v0, v1), (v1, v0):
-            for x, arith_xori in arith_ori.op._operands, arith_ori.op._operands[::-1]:
+            for x, arith_xori in (
+                arith_ori.op._operands,
+                [*arith_ori.op._operands][::-1],
+            ):
                 if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
                     for y, arith_constant in (
                         arith_xori.op._operands,
-                        arith_xori.op._operands[::-1],
+                        [*arith_xori.op._operands][::-1],
                     ):
                         if (
                             getattr(arith_constant, "op", NO_OP).name
                             == "arith.constant"
-                            and HOST.auxint(arith_constant) == -1
+                            and HOST.describe(arith_constant).auxint == -1
                         ):
                             for arith_xori_2, y_2 in (
                                 arith_ori_2.op._operands,
-                                arith_ori_2.op._operands[::-1],
+                                [*arith_ori_2.op._operands][::-1],
                             ):
                                 if (
                                     getattr(arith_xori_2, "op", NO_OP).name
@@ -6561,45 +6974,47 @@ def rewrite_arith_xori_op_with_arith_andi_op_etc(v, v0, v1):
                                 ):
                                     for x_2, arith_constant_2 in (
                                         arith_xori_2.op._operands,
-                                        arith_xori_2.op._operands[::-1],
+                                        [*arith_xori_2.op._operands][::-1],
                                     ):
                                         if (
                                             getattr(arith_constant_2, "op", NO_OP).name
                                             == "arith.constant"
-                                            and HOST.auxint(arith_constant_2) == -1
+                                            and HOST.describe(arith_constant_2).auxint
+                                            == -1
                                             and x is x_2
-                                            and HOST.op(v) is arith_xori_op
-                                            and HOST.op(arith_ori) is arith_ori_op
-                                            and HOST.op(arith_xori) is arith_xori_op
-                                            and HOST.op(arith_constant)
+                                            and HOST.describe(v).op is arith_xori_op
+                                            and HOST.describe(arith_ori).op
+                                            is arith_ori_op
+                                            and HOST.describe(arith_xori).op
+                                            is arith_xori_op
+                                            and HOST.describe(arith_constant).op
                                             is arith_constant_op
-                                            and HOST.op(arith_ori_2) is arith_ori_op
-                                            and HOST.op(arith_xori_2) is arith_xori_op
-                                            and HOST.op(arith_constant_2)
+                                            and HOST.describe(arith_ori_2).op
+                                            is arith_ori_op
+                                            and HOST.describe(arith_xori_2).op
+                                            is arith_xori_op
+                                            and HOST.describe(arith_constant_2).op
                                             is arith_constant_op
                                         ):
                                             new1 = New(arith_xori_op, None, (x, y))
                                             return rule, new1
-    elif (
-        getattr(v0, "op", NO_OP).name == "arith.extui"
-        and getattr(v1, "op", NO_OP).name == "arith.extui"
-    ):
+    elif name_of_v0 == "arith.extui" and name_of_v1 == "arith.extui":
         rule = "(arith.xori m:(arith.extui x) n:(arith.extui y)) && m.Uses == 1 && n.Uses == 1 => (arith.extui (arith.xori x y))"
         for m, n in (v0, v1), (v1, v0):
             if (
-                HOST.op(v) is arith_xori_op
-                and HOST.op(m) is arith_extui_op
-                and HOST.op(n) is arith_extui_op
+                (info_of_v := HOST.describe(v)).op is arith_xori_op
+                and HOST.describe(m).op is arith_extui_op
+                and HOST.describe(n).op is arith_extui_op
             ):
-                x = m.op._operands[0]
-                y = n.op._operands[0]
+                x = [*m.op._operands][0]
+                y = [*n.op._operands][0]
                 if (
                     HOST.type(y) is HOST.type(x)
                     and (
-                        HOST.type(v).bits == 64
-                        or HOST.type(v).bits == 32
-                        or HOST.type(v).bits == 16
-                        or HOST.type(v).bits <= 8
+                        info_of_v.type.bits == 64
+                        or info_of_v.type.bits == 32
+                        or info_of_v.type.bits == 16
+                        or info_of_v.type.bits <= 8
                     )
                     and (
                         HOST.type(x).bits == 64
@@ -6607,60 +7022,10 @@ def rewrite_arith_xori_op_with_arith_andi_op_etc(v, v0, v1):
                         or HOST.type(x).bits == 16
                         or HOST.type(x).bits <= 8
                     )
-                    and HOST.uses(m) == 1
-                    and HOST.uses(n) == 1
+                    and HOST.watched_uses(m) == 1
+                    and HOST.watched_uses(n) == 1
                 ):
                     new1 = New(arith_xori_op, HOST.type(x), (x, y))
                     new2 = New(arith_extui_op, None, (new1,))
                     if HOST.accepts(v, new2):
                         return rule, new2
-
-
-def rewrite_arith_xori_op_with_arith_constant_op_2(v, v0, v1):
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.addi"
-        or getattr(v1, "op", NO_OP).name == "arith.addi"
-    ):
-        rule = "(arith.xori (arith.addi x (arith.constant [c])) (arith.constant [-1])) => (arith.subi (arith.constant [^c]) x)"
-        arith_addi, arith_constant_2 = v0, v1
-        if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
-            arith_addi, arith_constant_2 = arith_constant_2, arith_addi
-        if HOST.auxint(arith_constant_2) == -1:
-            x, arith_constant = arith_addi.op._operands
-            if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
-                x, arith_constant = arith_constant, x
-            if (
-                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                and HOST.op(v) is arith_xori_op
-                and HOST.op(arith_addi) is arith_addi_op
-                and HOST.op(arith_constant) is arith_constant_op
-                and HOST.op(arith_constant_2) is arith_constant_op
-            ):
-                c = HOST.auxint(arith_constant)
-                new1 = New(arith_constant_op, HOST.type(v), (), ~c)
-                new2 = New(
-                    arith_subi_op, None, (new1, x), 0, Record_nsw_nuw(False, False)
-                )
-                return rule, new2
-    if (
-        getattr(v0, "op", NO_OP).name == "arith.subi"
-        or getattr(v1, "op", NO_OP).name == "arith.subi"
-    ):
-        rule = "(arith.xori (arith.subi (arith.constant [c]) x) (arith.constant [-1])) => (arith.addi x (arith.constant [^c]))"
-        arith_subi, arith_constant_2 = v0, v1
-        if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
-            arith_subi, arith_constant_2 = arith_constant_2, arith_subi
-        if (
-            getattr((arith_constant := arith_subi.op._operands[0]), "op", NO_OP).name
-            == "arith.constant"
-            and HOST.auxint(arith_constant_2) == -1
-            and HOST.op(v) is arith_xori_op
-            and HOST.op(arith_subi) is arith_subi_op
-            and HOST.op(arith_constant) is arith_constant_op
-            and HOST.op(arith_constant_2) is arith_constant_op
-        ):
-            c = HOST.auxint(arith_constant)
-            x = arith_subi.op._operands[1]
-            new1 = New(arith_constant_op, HOST.type(v), (), ~c)
-            new2 = New(arith_addi_op, None, (x, new1), 0, Record_nsw_nuw(False, False))
-            return rule, new2

@@ -22,7 +22,7 @@ from dslc.ssa.arith import (
     uint8,
 )
 from dslc.ssa.ops import Op, Select1, Signature
-from dslc.ssa.support import blame, extern
+from dslc.ssa.support import blame, extern, new_record
 
 RecordRange = namedtuple("RecordRange", "low high")
 RecordBounds = namedtuple("RecordBounds", "unsigned flipped")
@@ -1902,16 +1902,18 @@ def holds(r, n):
 
 
 def intersect(r, s):
-    return RecordRange(max(r.low, s.low), min(r.high, s.high))
+    return new_record(RecordRange, (max(r.low, s.low), min(r.high, s.high)))
 
 
 def whole(width):
-    return RecordRange(0, lowMask(width))
+    return new_record(RecordRange, (0, lowMask(width)))
 
 
 def wrapped(low, high, width):
     if low >> width == high >> width:
-        return RecordRange(uint64(low) & lowMask(width), uint64(high) & lowMask(width))
+        return new_record(
+            RecordRange, (uint64(low) & lowMask(width), uint64(high) & lowMask(width))
+        )
     return whole(width)
 
 
@@ -1934,19 +1936,25 @@ def rangeOf(v, depth=3):
             if v.op is Const8:
                 # (Const8 [c]) => Range{zeroExtend(c), zeroExtend(c)}
                 c = v.auxint
-                return RecordRange(zeroExtend_int8(c), zeroExtend_int8(c))
+                return new_record(RecordRange, (zeroExtend_int8(c), zeroExtend_int8(c)))
             elif v.op is Const16:
                 # (Const16 [c]) => Range{zeroExtend(c), zeroExtend(c)}
                 c = v.auxint
-                return RecordRange(zeroExtend_int16(c), zeroExtend_int16(c))
+                return new_record(
+                    RecordRange, (zeroExtend_int16(c), zeroExtend_int16(c))
+                )
             elif v.op is Const32:
                 # (Const32 [c]) => Range{zeroExtend(c), zeroExtend(c)}
                 c = v.auxint
-                return RecordRange(zeroExtend_int32(c), zeroExtend_int32(c))
+                return new_record(
+                    RecordRange, (zeroExtend_int32(c), zeroExtend_int32(c))
+                )
             elif v.op is Const64:
                 # (Const64 [c]) => Range{zeroExtend(c), zeroExtend(c)}
                 c = v.auxint
-                return RecordRange(zeroExtend_int64(c), zeroExtend_int64(c))
+                return new_record(
+                    RecordRange, (zeroExtend_int64(c), zeroExtend_int64(c))
+                )
             elif v.op is Add8:
                 rule = (
                     "(Add8 x y) => sum(intersect(rangeOf(x), guardedBounds(x, v.Block).unsigned), intersect(rangeOf(y), "
@@ -2013,9 +2021,12 @@ def rangeOf(v, depth=3):
                         rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned
                     )
                     if r.high <= zeroExtend_int32(c):
-                        return RecordRange(
-                            uint64(zeroExtend_int32(c) - r.high),
-                            uint64(zeroExtend_int32(c) - r.low),
+                        return new_record(
+                            RecordRange,
+                            (
+                                uint64(zeroExtend_int32(c) - r.high),
+                                uint64(zeroExtend_int32(c) - r.low),
+                            ),
                         )
                     return whole(32)
                 except Exception as error:
@@ -2044,32 +2055,32 @@ def rangeOf(v, depth=3):
         }:
             if v.op is NilCheck:
                 # (NilCheck _ _) => Range{1, ^uint64(0)}
-                return RecordRange(1, 0xFFFFFFFFFFFFFFFF)
+                return new_record(RecordRange, (1, 0xFFFFFFFFFFFFFFFF))
             elif v.op is Mod8u and (const8 := v.args[1]).op is Const8:
                 # (Mod8u _ (Const8 [c])) => Range{0, zeroExtend(c-1)}
                 c = const8.auxint
-                return RecordRange(0, zeroExtend_int8(int8(c - 1)))
+                return new_record(RecordRange, (0, zeroExtend_int8(int8(c - 1))))
             elif v.op is Mod16u and (const16 := v.args[1]).op is Const16:
                 # (Mod16u _ (Const16 [c])) => Range{0, zeroExtend(c-1)}
                 c = const16.auxint
-                return RecordRange(0, zeroExtend_int16(int16(c - 1)))
+                return new_record(RecordRange, (0, zeroExtend_int16(int16(c - 1))))
             elif v.op is Mod32u and (const32 := v.args[1]).op is Const32:
                 # (Mod32u _ (Const32 [c])) => Range{0, zeroExtend(c-1)}
                 c = const32.auxint
-                return RecordRange(0, zeroExtend_int32(int32(c - 1)))
+                return new_record(RecordRange, (0, zeroExtend_int32(int32(c - 1))))
             elif v.op is Mod64u and (const64 := v.args[1]).op is Const64:
                 # (Mod64u _ (Const64 [c])) => Range{0, zeroExtend(c-1)}
                 c = const64.auxint
-                return RecordRange(0, zeroExtend_int64(int64(c - 1)))
+                return new_record(RecordRange, (0, zeroExtend_int64(int64(c - 1))))
             elif v.op is Ctz8:
                 # (Ctz8 _) => Range{0, 8}
-                return RecordRange(0, 8)
+                return new_record(RecordRange, (0, 8))
             elif v.op is Ctz16:
                 # (Ctz16 _) => Range{0, 16}
-                return RecordRange(0, 16)
+                return new_record(RecordRange, (0, 16))
             elif v.op is Ctz32:
                 # (Ctz32 _) => Range{0, 32}
-                return RecordRange(0, 32)
+                return new_record(RecordRange, (0, 32))
         if v.op.name in {
             "Ctz64",
             "BitLen8",
@@ -2082,32 +2093,32 @@ def rangeOf(v, depth=3):
         }:
             if v.op is Ctz64:
                 # (Ctz64 _) => Range{0, 64}
-                return RecordRange(0, 64)
+                return new_record(RecordRange, (0, 64))
             elif v.op is BitLen8:
                 # (BitLen8 _) => Range{0, 8}
-                return RecordRange(0, 8)
+                return new_record(RecordRange, (0, 8))
             elif v.op is BitLen16:
                 # (BitLen16 _) => Range{0, 16}
-                return RecordRange(0, 16)
+                return new_record(RecordRange, (0, 16))
             elif v.op is BitLen32:
                 # (BitLen32 _) => Range{0, 32}
-                return RecordRange(0, 32)
+                return new_record(RecordRange, (0, 32))
             elif v.op is BitLen64:
                 # (BitLen64 _) => Range{0, 64}
-                return RecordRange(0, 64)
+                return new_record(RecordRange, (0, 64))
             elif v.op is PopCount8:
                 # (PopCount8 _) => Range{0, 8}
-                return RecordRange(0, 8)
+                return new_record(RecordRange, (0, 8))
             elif v.op is PopCount16:
                 # (PopCount16 _) => Range{0, 16}
-                return RecordRange(0, 16)
+                return new_record(RecordRange, (0, 16))
             elif v.op is PopCount32:
                 # (PopCount32 _) => Range{0, 32}
-                return RecordRange(0, 32)
+                return new_record(RecordRange, (0, 32))
         if v.op is PopCount64:
             # (PopCount64 _) => Range{0, 64}
-            return RecordRange(0, 64)
-    return RecordRange(0, uint64(~knownZeros(v)))
+            return new_record(RecordRange, (0, 64))
+    return new_record(RecordRange, (0, uint64(~knownZeros(v))))
 
 
 def rangeOf_with_Sub64_etc(v, depth):
@@ -2121,9 +2132,12 @@ def rangeOf_with_Sub64_etc(v, depth):
             x = v.args[1]
             r = intersect(rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned)
             if r.high <= zeroExtend_int64(c):
-                return RecordRange(
-                    uint64(zeroExtend_int64(c) - r.high),
-                    uint64(zeroExtend_int64(c) - r.low),
+                return new_record(
+                    RecordRange,
+                    (
+                        uint64(zeroExtend_int64(c) - r.high),
+                        uint64(zeroExtend_int64(c) - r.low),
+                    ),
                 )
             return whole(64)
         except Exception as error:
@@ -2190,7 +2204,7 @@ def rangeOf_with_Sub64_etc(v, depth):
                 intersect(rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned),
                 whole(32),
             )
-            return RecordRange(r.low >> uint64(n), r.high >> uint64(n))
+            return new_record(RecordRange, (r.low >> uint64(n), r.high >> uint64(n)))
         except Exception as error:
             raise blame(rule, error)
     elif v.op is Rsh64Ux64 and (const64 := v.args[1]).op is Const64:
@@ -2205,7 +2219,7 @@ def rangeOf_with_Sub64_etc(v, depth):
                 intersect(rangeOf(x, depth - 1), guardedBounds(x, v.block).unsigned),
                 whole(64),
             )
-            return RecordRange(r.low >> uint64(n), r.high >> uint64(n))
+            return new_record(RecordRange, (r.low >> uint64(n), r.high >> uint64(n)))
         except Exception as error:
             raise blame(rule, error)
     return NotImplemented
@@ -2248,13 +2262,17 @@ def addressOf(v, depth=3):
                 p = v0
                 c = v1.auxint
                 a = addressOf(p, depth - 1)
-                return RecordAddress(a.base, a.index, a.indexed, uint64(a.offset + c))
+                return new_record(
+                    RecordAddress, (a.base, a.index, a.indexed, uint64(a.offset + c))
+                )
             if v0.op is Const64:
                 # (Add64 p (Const64 [c])) => let a = addressOf(p) in Address{a.base, a.index, a.indexed, a.offset + uint64(c)}
                 c = v0.auxint
                 p = v1
                 a = addressOf(p, depth - 1)
-                return RecordAddress(a.base, a.index, a.indexed, uint64(a.offset + c))
+                return new_record(
+                    RecordAddress, (a.base, a.index, a.indexed, uint64(a.offset + c))
+                )
             if v0.op is Add64 or v1.op is Add64:
                 # (Add64 p (Add64 i (Const64 [c]))) => Address{p, i, true, uint64(c)}
                 for p, add64 in (v0, v1), (v1, v0):
@@ -2264,12 +2282,12 @@ def addressOf(v, depth=3):
                             i, const64 = const64, i
                         if const64.op is Const64:
                             c = const64.auxint
-                            return RecordAddress(p, i, True, uint64(c))
+                            return new_record(RecordAddress, (p, i, True, uint64(c)))
             # (Add64 p i) => Address{p, i, true, 0}
             p = v0
             i = v1
-            return RecordAddress(p, i, True, 0)
-    return RecordAddress(v, v, False, 0)
+            return new_record(RecordAddress, (p, i, True, 0))
+    return new_record(RecordAddress, (v, v, False, 0))
 
 
 def differOnlyInOffset(a, z):
@@ -2303,7 +2321,7 @@ def checkOf(v, depth=5):
         if v.op is NilCheck:
             # (NilCheck p _) => Check{true, p, v}
             p = v.args[0]
-            return RecordCheck(True, p, v)
+            return new_record(RecordCheck, (True, p, v))
         elif v.op is OffPtr:
             # (OffPtr p) => checkOf(p)
             p = v.args[0]
@@ -2312,7 +2330,7 @@ def checkOf(v, depth=5):
             # (AddPtr p _) => checkOf(p)
             p = v.args[0]
             return checkOf(p, depth - 1)
-    return RecordCheck(False, v, v)
+    return new_record(RecordCheck, (False, v, v))
 
 
 def sliceOf(v, depth=4):
@@ -2358,8 +2376,10 @@ def sliceOf(v, depth=4):
                 n = const64.auxint
                 s = narrowed(sliceOf(x, depth - 1), 16)
                 if 0 < n and n < s.width:
-                    return RecordSlice(s.source, int64(s.shift + n), int64(s.width - n))
-                return RecordSlice(v, 0, 64)
+                    return new_record(
+                        RecordSlice, (s.source, int64(s.shift + n), int64(s.width - n))
+                    )
+                return new_record(RecordSlice, (v, 0, 64))
             elif v.op is Rsh32Ux64 and (const64 := v.args[1]).op is Const64:
                 # (Rsh32Ux64 x (Const64 [n])) => let s = narrowed(sliceOf(x), 32) in if 0 < n && n < s.width then
                 # Slice{s.source, s.shift + n, s.width - n} else Slice{v, 0, 64}
@@ -2367,8 +2387,10 @@ def sliceOf(v, depth=4):
                 n = const64.auxint
                 s = narrowed(sliceOf(x, depth - 1), 32)
                 if 0 < n and n < s.width:
-                    return RecordSlice(s.source, int64(s.shift + n), int64(s.width - n))
-                return RecordSlice(v, 0, 64)
+                    return new_record(
+                        RecordSlice, (s.source, int64(s.shift + n), int64(s.width - n))
+                    )
+                return new_record(RecordSlice, (v, 0, 64))
         if v.op.name in {"Rsh64Ux64", "Rsh16x64", "Rsh32x64", "Rsh64x64"}:
             if v.op is Rsh64Ux64 and (const64 := v.args[1]).op is Const64:
                 # (Rsh64Ux64 x (Const64 [n])) => let s = narrowed(sliceOf(x), 64) in if 0 < n && n < s.width then
@@ -2377,8 +2399,10 @@ def sliceOf(v, depth=4):
                 n = const64.auxint
                 s = narrowed(sliceOf(x, depth - 1), 64)
                 if 0 < n and n < s.width:
-                    return RecordSlice(s.source, int64(s.shift + n), int64(s.width - n))
-                return RecordSlice(v, 0, 64)
+                    return new_record(
+                        RecordSlice, (s.source, int64(s.shift + n), int64(s.width - n))
+                    )
+                return new_record(RecordSlice, (v, 0, 64))
             elif v.op is Rsh16x64 and (const64 := v.args[1]).op is Const64:
                 # (Rsh16x64 x (Const64 [n])) => let s = narrowed(sliceOf(x), 16) in if 0 < n && n < s.width then
                 # Slice{s.source, s.shift + n, s.width - n} else Slice{v, 0, 64}
@@ -2386,8 +2410,10 @@ def sliceOf(v, depth=4):
                 n = const64.auxint
                 s = narrowed(sliceOf(x, depth - 1), 16)
                 if 0 < n and n < s.width:
-                    return RecordSlice(s.source, int64(s.shift + n), int64(s.width - n))
-                return RecordSlice(v, 0, 64)
+                    return new_record(
+                        RecordSlice, (s.source, int64(s.shift + n), int64(s.width - n))
+                    )
+                return new_record(RecordSlice, (v, 0, 64))
             elif v.op is Rsh32x64 and (const64 := v.args[1]).op is Const64:
                 # (Rsh32x64 x (Const64 [n])) => let s = narrowed(sliceOf(x), 32) in if 0 < n && n < s.width then
                 # Slice{s.source, s.shift + n, s.width - n} else Slice{v, 0, 64}
@@ -2395,8 +2421,10 @@ def sliceOf(v, depth=4):
                 n = const64.auxint
                 s = narrowed(sliceOf(x, depth - 1), 32)
                 if 0 < n and n < s.width:
-                    return RecordSlice(s.source, int64(s.shift + n), int64(s.width - n))
-                return RecordSlice(v, 0, 64)
+                    return new_record(
+                        RecordSlice, (s.source, int64(s.shift + n), int64(s.width - n))
+                    )
+                return new_record(RecordSlice, (v, 0, 64))
             elif v.op is Rsh64x64 and (const64 := v.args[1]).op is Const64:
                 # (Rsh64x64 x (Const64 [n])) => let s = narrowed(sliceOf(x), 64) in if 0 < n && n < s.width then
                 # Slice{s.source, s.shift + n, s.width - n} else Slice{v, 0, 64}
@@ -2404,13 +2432,15 @@ def sliceOf(v, depth=4):
                 n = const64.auxint
                 s = narrowed(sliceOf(x, depth - 1), 64)
                 if 0 < n and n < s.width:
-                    return RecordSlice(s.source, int64(s.shift + n), int64(s.width - n))
-                return RecordSlice(v, 0, 64)
-    return RecordSlice(v, 0, 64)
+                    return new_record(
+                        RecordSlice, (s.source, int64(s.shift + n), int64(s.width - n))
+                    )
+                return new_record(RecordSlice, (v, 0, 64))
+    return new_record(RecordSlice, (v, 0, 64))
 
 
 def narrowed(s, width):
-    return RecordSlice(s.source, s.shift, min(s.width, width))
+    return new_record(RecordSlice, (s.source, s.shift, min(s.width, width)))
 
 
 def reciprocal(c, k):

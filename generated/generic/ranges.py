@@ -4,7 +4,7 @@
 from dslc.ssa.arith import int16, int32, int64, int8, uint64
 from dslc.ssa.ops import BlockFirst, BlockIf, Phi
 from dslc.ssa.ruleset import RuleSet
-from dslc.ssa.support import blame, dominates
+from dslc.ssa.support import blame, dominates, new_record
 from .ops import (
     Add64,
     And16,
@@ -141,16 +141,19 @@ def outcomes(x, y, at):
     yHigh = min(yRange.high, yGuarded.unsigned.high)
     yLeast = uint64(yLow + sign) if yHigh < sign else yGuarded.flipped.low
     yMost = uint64(yHigh + sign) if yHigh < sign else yGuarded.flipped.high
-    return RecordOutcomes(
-        o.equal
-        and xLow <= yHigh
-        and yLow <= xHigh
-        and xLeast <= yMost
-        and yLeast <= xMost,
-        o.less and xLeast < yMost and (o.below or xHigh >= sign),
-        o.greater and xMost > yLeast and (o.above or yHigh >= sign),
-        o.below and xLow < yHigh and (o.less or yHigh >= sign),
-        o.above and xHigh > yLow and (o.greater or xHigh >= sign),
+    return new_record(
+        RecordOutcomes,
+        (
+            o.equal
+            and xLow <= yHigh
+            and yLow <= xHigh
+            and xLeast <= yMost
+            and yLeast <= xMost,
+            o.less and xLeast < yMost and (o.below or xHigh >= sign),
+            o.greater and xMost > yLeast and (o.above or yHigh >= sign),
+            o.below and xLow < yHigh and (o.less or yHigh >= sign),
+            o.above and xHigh > yLow and (o.greater or xHigh >= sign),
+        ),
     )
 
 

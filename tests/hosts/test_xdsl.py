@@ -392,3 +392,59 @@ fact one (arith.andi x y) = one(x) && one(y)
     assert "func.return %x, %z" in rewritten(
         rules, function(body, gives="i32, i32"), "p"
     )
+
+
+def test_a_property_is_asked_again_after_a_pass_that_changed_nothing():
+    asks = "(arith.muli! x y) && possible(y) == 0 => y"
+    body = """
+        %z = arith.subi %x, %x : i32
+        %a = arith.andi %z, %y : i32
+        %r = arith.muli %x, %a : i32
+        func.return %r : i32"""
+    passes = [dslc.compile_rules(text=t, target="arith") for t in (asks, asks + ZEROS)]
+    assert "func.return %a" in str(ARITH.optimize(parse(function(body)), passes))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_looking_only_at_what_changed_misses_nothing(seed):
+    graph = workload.generate(1500, seed)
+    for last in "simplify", "cse", "deadcode":
+        steps = ["simplify", "cse", "deadcode"] * (seed % 2 + 1) + [last]
+        module = ARITH.optimize(with_xdsl.build(graph), steps)
+        before = str(module)
+        assert str(ARITH.optimize(module, [last])) == before
+
+
+def test_a_merge_lets_a_rule_fire_far_above_it_in_another_block():
+    body = """
+        %a = arith.muli %x, %y : i32
+        %b = arith.muli %y, %x : i32
+        %r = scf.execute_region -> i32 {
+          %z = arith.subi %a, %b : i32
+          %s = arith.addi %x, %z : i32
+          %t = arith.ori %s, %y : i32
+          %u = arith.ori %x, %y : i32
+          %d = arith.subi %t, %u : i32
+          scf.yield %d : i32
+        }
+        func.return %r : i32"""
+    rules = dslc.compile_rules(text=ZEROS, target="arith")
+    module = ARITH.optimize(parse(function(body)), [rules, "cse"] * 3)
+    check_links(module)
+    assert re.findall(r"arith\.(\w+)", str(module)) == ["constant"]
+
+
+def test_a_rule_with_an_extern_is_tried_again_wherever_the_change_was(project):
+    project(
+        {
+            "targets.toml": '[p]\nextends = "arith"\nops = ["p.ops"]\n',
+            "p.ops": 'extern func isAlone(x Value) bool = "alone:is_alone"\n',
+            "alone.py": "def is_alone(value):\n    return value.has_one_use()\n",
+        }
+    )
+    body = """
+        %a = arith.andi %x, %y : i32
+        %z = arith.subi %x, %x : i32
+        func.return %a, %z : i32, i32"""
+    rules = "(arith.andi! x y) && isAlone(x) => y" + ZEROS
+    assert "func.return %y" in rewritten(rules, function(body, gives="i32, i32"), "p")

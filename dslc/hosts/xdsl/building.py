@@ -47,13 +47,13 @@ class Maker:
             return {self.number: attribute}
         if self.number:
             return {self.number: attributes.from_number(int(auxint), host_type)}
-        key = auxint, aux
-        if key not in self._known:
+        if (known := self._known.get((auxint, aux))) is None:
             if len(self._known) > _MOST_REMEMBERED:
                 self._known = {}
             values = self.form.unpack(auxint, aux)
-            self._known[key] = attributes.write(self.form, self.cls, values)
-        return self._known[key].copy()
+            known = attributes.write(self.form, self.cls, values)
+            self._known[auxint, aux] = known
+        return known.copy()
 
     def make(
         self, operands: Sequence[Any], named: dict[str, Any], location: Any
@@ -75,8 +75,9 @@ class Maker:
             if first is not None:
                 first._prev_use = use
             uses.append(use)
-        op._operands = SSAValues(operands)
-        op._operand_uses = tuple(uses)
+        if uses:
+            op._operands = SSAValues(operands)
+            op._operand_uses = tuple(uses)
         op.properties = named
         op.attributes = {}
         op.location = location

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from xdsl.ir import OpResult, SSAValues
-from xdsl.traits import IsolatedFromAbove
 
+from dslc.hosts import memory
 from dslc.hosts.editor import Editor, Matcher, operand_key
 from dslc.hosts.host import New
 from dslc.hosts.xdsl.attributes import FLOAT_SUFFIX
 from dslc.hosts.xdsl.building import give_results
+from dslc.hosts.xdsl.changes import CHANGED, CleanBlocks, affected_since
 from dslc.hosts.xdsl.types import to_host
 from dslc.ssa.ops import SELECTORS, MakeTuple, Op, Select0, Select1
+from dslc.ssa.ruleset import RuleSet
 
 if TYPE_CHECKING:
     from dslc.hosts.xdsl.binding import Xdsl
@@ -21,6 +23,20 @@ if TYPE_CHECKING:
 # In other regions, which may be graphs, a use can come before its definition.
 _IN_ORDER = ("func.", "scf.", "affine.", "linalg.", "llvm.")
 _MANY_OPERANDS = 16
+_NO_VALUES = SSAValues()
+
+
+class _Swept(NamedTuple):
+    """How far a pass has got, in this step of the pipeline or an earlier one."""
+
+    config: Any
+    changes: int  # it has seen the outcome of so many
+    is_ordered: bool
+
+
+_SWEPT: dict[RuleSet, _Swept] = memory.until_edited({})
+# By the id of a top operation: its blocks, which no rule changes, and those that `cse` is done with.
+_BLOCKS: dict[int, tuple[list[Any], CleanBlocks]] = memory.until_edited({})
 
 
 def value_of(op: Any) -> Any:
@@ -38,55 +54,45 @@ class XdslEditor(Editor):
         super().__init__(host, ir)
         # Those whose operands are in a list for now: a tuple would be copied at each change.
         self._wide: list[Any] = []
-        self._changed: dict[int, Any] | None = None  # blocks, since a sweep began
+        self._has_swept = False
 
-    def operations(self, top: Any = None) -> list[Any]:
+    def operations(self) -> list[Any]:
         """All below the top one, in the order of their text."""
         found: list[Any] = []
-        pending = self._first_ops(top or self.ir)
+        blocks: list[Any] = []
+        pending: list[Any] = []
+        self._enter(self.ir, pending, blocks)
         while pending:
             op = pending.pop()
             while op is not None:
                 found.append(op)
                 if op.regions:
-                    pending += [op._next_op, *self._first_ops(op)]
+                    pending.append(op._next_op)
+                    self._enter(op, pending, blocks)
                     break
                 op = op._next_op
+        _BLOCKS[id(self.ir)] = blocks, CleanBlocks()
         return found
 
-    def _to_sweep(self) -> list[Any]:
-        """After the first sweep, only the functions in which something has changed."""
-        changed, self._changed = self._changed, {}
-        if changed is None:
-            return self.operations()
-        tops = {}
-        for block in changed.values():
-            top = block.parent_op()
-            while top is not self.ir and not top.has_trait(
-                IsolatedFromAbove, value_if_unregistered=False
-            ):
-                top = top.parent_op()
-            tops[id(top)] = top
-        if id(self.ir) in tops:
-            return self.operations()
-        return [op for top in tops.values() for op in self.operations(top)]
-
-    def _first_ops(self, owner: Any) -> list[Any]:
-        blocks = []
+    def _enter(self, owner: Any, pending: list[Any], blocks: list[Any]) -> None:
+        """List an operation's blocks, and stack their first operations."""
+        start, is_graph = len(blocks), not owner.name.startswith(_IN_ORDER)
         for region in owner.regions:
-            block = region.first_block
+            block = region._first_block
+            if block is not region._last_block and not is_graph:
+                self.is_ordered = False
             while block is not None:
                 blocks.append(block)
-                block = block.next_block
-        if self.is_ordered and owner.name.startswith(_IN_ORDER):
-            self.is_ordered = len(blocks) < 2 or all(
-                b.next_block is None for b in blocks
-            )
-        elif self.is_ordered:
-            self.is_ordered = not any(
-                op.results for block in blocks for op in block.ops
-            )
-        return [block.first_op for block in reversed(blocks)]
+                block = block._next_block
+        for block in reversed(blocks[start:]):
+            pending.append(op := block._first_op)
+            while is_graph and op is not None and self.is_ordered:
+                self.is_ordered, op = not op.results, op._next_op
+
+    def _blocks(self) -> tuple[list[Any], CleanBlocks]:
+        if id(self.ir) not in _BLOCKS:
+            self.operations()
+        return _BLOCKS[id(self.ir)]
 
     def values(self) -> list[Any]:
         found: list[Any] = []
@@ -94,10 +100,50 @@ class XdslEditor(Editor):
             found += (op, *op.results) if len(op.results) > 1 else op.results
         return found
 
-    def candidates(
+    def unused(self) -> list[Any]:
+        found: list[Any] = []
+        for block in self._blocks()[0]:
+            op = block._first_op
+            while op is not None:
+                for result in op.results:
+                    if result.first_use is not None:
+                        break
+                else:
+                    found += [value_of(op)] if op.results else ()
+                op = op._next_op
+        return found
+
+    def sweep(self, rules: RuleSet, config: Any) -> Iterable[tuple[Any, Any]]:
+        """After a pass's first sweep, only where a match may have changed."""
+        matchers = cast(Mapping[Op, Matcher], rules.rewriters)
+        quick, slow = self._by_name(matchers)
+        last = _SWEPT.get(rules)
+        if last and last.config is config and not rules.inspects:
+            self.is_ordered &= last.is_ordered
+            operations = affected_since(last.changes)
+        else:
+            operations = self.operations()
+        changes = len(CHANGED)
+        for op in operations:
+            if (entry := quick.get(op.name)) is not None:
+                matcher, count = entry
+                if op.parent is not None and len(op._operands) == count:
+                    for value in op.results:
+                        if found := matcher(value, config):
+                            yield value, found
+            elif slow and op.name in slow:
+                for value, matcher in self.candidates_in(op, matchers):
+                    if found := matcher(value, config):
+                        yield value, found
+        if self.is_ordered and not self._has_swept:
+            changes = len(CHANGED)  # each was made before the sweep reached its users
+        self._has_swept = True
+        _SWEPT[rules] = _Swept(config, changes, self.is_ordered)
+
+    def _by_name(
         self, matchers: Mapping[Op, Matcher]
-    ) -> Iterable[tuple[Any, Matcher]]:
-        # A name alone finds the matcher of an op with one result and so many operands.
+    ) -> tuple[dict[str, tuple[Matcher, int]], set[str]]:
+        """The matchers that a name and a count of operands find, and the names of the rest."""
         quick: dict[str, tuple[Matcher, int]] = {}
         slow = set()
         for root, matcher in matchers.items():
@@ -113,25 +159,42 @@ class XdslEditor(Editor):
         if not SELECTORS.isdisjoint(matchers):
             forms = self.host.forms.values()
             slow |= {f.op.name for f in forms if f.op.signatures[0].result.parts}
-        quick = {name: quick[name] for name in quick.keys() - slow}
-        for op in self._to_sweep():
-            name = op.name
-            if name in quick:
-                matcher, count = quick[name]
-                if op.parent is not None and len(op._operands) == count:
-                    for value in op.results:
-                        yield value, matcher
-            elif name in slow:
-                yield from self.candidates_in(op, matchers)
+        return {name: quick[name] for name in quick.keys() - slow}, slow
 
     def keyed(self) -> Iterable[tuple[Any, tuple[Any, ...]]]:
-        describe, type_of = self.host.describe, self.host.type
-        for op in self.operations():
-            if op.results and op.parent is not None:
+        describe, (blocks, clean) = self.host.describe, self._blocks()
+        for block in blocks:
+            if block in clean:
+                continue
+            for op in self._alike(block):
                 found = describe(value := value_of(op))
-                if found[0]:
-                    operands = operand_key(found[0], op._operands)
-                    yield value, (*found, id(op.parent), type_of(value), operands)
+                if declared := found.op:
+                    payloads = found.auxint, found.aux
+                    operands = operand_key(declared, op._operands)
+                    yield value, (declared, id(block), found.type, payloads, operands)
+            clean.add(block)
+
+    def _alike(self, block: Any) -> Iterator[Any]:
+        """Yield the operations that may have another's operands, or else its number."""
+        describe, firsts = self.host.describe, dict[Any, Any]()
+        operations, op = [], block._first_op
+        while op is not None:
+            operations.append(op)
+            op = op._next_op
+        for op in operations:
+            digest = 0
+            for operand in op._operands:
+                digest += id(operand)
+            if not digest:
+                for value in op.results:
+                    digest = describe(value).auxint
+            first = firsts.setdefault(digest, op)
+            if first is not op:
+                firsts[digest] = None
+                if first is not None and first.parent is not None:
+                    yield first
+                if op.parent is not None:
+                    yield op
 
     def candidates_in(
         self, op: Any, matchers: Mapping[Op, Matcher]
@@ -145,9 +208,6 @@ class XdslEditor(Editor):
                 yield value, matchers[root]
 
     def apply(self, root: Any, result: Any) -> list[New]:
-        if self._changed is not None:
-            block = getattr(root, "op", root).parent
-            self._changed[id(block)] = block
         if type(root) is not OpResult or len((old := root.op).results) > 1:
             self.is_ordered = False  # the sweep knows nothing of a new tuple's parts
             return super().apply(root, result)
@@ -158,16 +218,22 @@ class XdslEditor(Editor):
             return super().apply(root, result)
         else:
             # The new operation takes over the result object, and so its uses and its name.
-            operands = [
-                self.realize(arg, root, made) if type(arg) is New else arg
-                for arg in result.args
-            ]
+            operands = []
+            for arg in result.args:
+                operands.append(
+                    self.realize(arg, root, made) if type(arg) is New else arg
+                )
             op = root.op = self._insert(result, operands, old, root._type)
-            op.results, old.results = old.results, SSAValues()
+            op.results, old.results = old.results, _NO_VALUES
             result.value = root
             made.append(result)
         self._remove(old)
-        self.erase_unused([*old._operands, root] if made else [*old._operands])
+        unused = [root] if made and root.first_use is None else []
+        for operand in old._operands:
+            if operand.first_use is None:
+                unused.append(operand)
+        if unused:
+            self.erase_unused(unused)
         return made
 
     def build(self, new: New, operands: Sequence[Any], root: Any) -> Any:
@@ -179,14 +245,20 @@ class XdslEditor(Editor):
             return parts[{Select0: 0, Select1: 1}.get(new.op, new.auxint)]
         of = new.type or self.host.type(root)
         assert of
-        host_types = [to_host(part) for part in of.parts or (of,)]
-        op = self._insert(new, operands, getattr(root, "op", root), host_types[0])
-        return give_results(op, host_types)
+        before = getattr(root, "op", root)
+        if not of.parts:
+            op = self._insert(new, operands, before, host_type := to_host(of))
+            op.results = SSAValues((result := OpResult(host_type, op, 0),))
+            return result
+        host_types = [*map(to_host, of.parts)]
+        return give_results(
+            self._insert(new, operands, before, host_types[0]), host_types
+        )
 
     def _insert(
         self, new: New, operands: Sequence[Any], before: Any, host_type: Any
     ) -> Any:
-        maker = self.host.maker(new.op, before)
+        maker = self.host.makers.get(new.op) or self.host.maker(new.op, before)
         named = maker.attributes(new.auxint, new.aux, host_type)
         op = maker.make(operands, named, before.location)
         block, previous = before.parent, before._prev_op
@@ -196,12 +268,15 @@ class XdslEditor(Editor):
             block._first_op = op
         else:
             previous._next_op = op
+        CHANGED.append(op)
         return op
 
     def replace(self, old: Any, value: Any, is_new: bool) -> None:
         if type(old) is not OpResult:
             parts = value if type(value) is tuple else value.results
             for result, part in zip(old.results, parts, strict=True):
+                if part.first_use is None and type(part) is OpResult:
+                    CHANGED.append(part.op)  # a sweep passes over an unused part
                 self.replace(result, part, is_new and part.first_use is None)
             return
         if is_new and type(value) is OpResult:
@@ -217,7 +292,11 @@ class XdslEditor(Editor):
             operands[use._index] = value
             if len(operands) < _MANY_OPERANDS:
                 user._operands = SSAValues(operands)
-            value.add_use(use)
+            first = use._next_use = value.first_use
+            use._prev_use, value.first_use = None, use
+            if first is not None:
+                first._prev_use = use
+            CHANGED.append(user)
             use = later
 
     def erase(self, value: Any) -> None:
@@ -237,12 +316,19 @@ class XdslEditor(Editor):
             block._last_op = previous
         else:
             later._prev_op = previous
-        for use, operand in zip(op._operand_uses, op._operands):  # noqa: B905
-            operand.remove_use(use)
-        op._operand_uses = ()
+        if uses := op._operand_uses:
+            op._operand_uses, operands = (), [*op._operands]
+            for use in uses:
+                previous, later = use._prev_use, use._next_use
+                if previous is None:
+                    operands[use._index].first_use = later
+                else:
+                    previous._next_use = later
+                if later is not None:
+                    later._prev_use = previous
 
     def erase_unused(self, pending: list[Any]) -> None:
-        op_of = self.host.op
+        describe = self.host.describe
         while pending:
             value = pending.pop()
             if type(value) is OpResult:
@@ -260,7 +346,11 @@ class XdslEditor(Editor):
                 if any(result.first_use for result in op.results):
                     continue
                 value = op
-            if op.parent is not None and (found := op_of(value)) and not found.effect:
+            if (
+                op.parent is not None
+                and (found := describe(value).op)
+                and not found.effect
+            ):
                 pending += op._operands
                 self._remove(op)
 

@@ -38,6 +38,13 @@ def from_host(attribute: Any) -> Type:
     return _OTHERS.get(cls) or _foreign(attribute)
 
 
+def type_of(value: Any) -> Type:
+    try:
+        return from_host(value._type)
+    except AttributeError:
+        return types.tuple_of(*map(from_host, value.result_types))
+
+
 @cache
 def _foreign(attribute: Any) -> Type:
     of = Type(str(attribute), "opaque")
