@@ -5,7 +5,7 @@ from collections import namedtuple
 from dslc.ssa import kinds, payloads
 from dslc.ssa.arith import int64
 from dslc.ssa.ops import Op, Signature
-from dslc.ssa.support import extern
+from dslc.ssa.support import extern, new_record
 
 RecordProduct = namedtuple("RecordProduct", "adjX adjY rank columns")
 
@@ -105,8 +105,8 @@ def flattened(bias):
 
 
 def flipX(p):
-    return RecordProduct(not p.adjX, p.adjY, p.rank, p.columns)
+    return new_record(RecordProduct, (not p.adjX, p.adjY, p.rank, p.columns))
 
 
 def flipY(p):
-    return RecordProduct(p.adjX, not p.adjY, p.rank, p.columns)
+    return new_record(RecordProduct, (p.adjX, not p.adjY, p.rank, p.columns))
