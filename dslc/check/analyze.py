@@ -22,10 +22,11 @@ def analyze_ops(
     base: TargetModel | None,
     sources: Iterable[Source],
     diagnostics: list[Diagnostic],
+    host: str = "",
 ) -> TargetModel:
     """Check a target's .ops files. It has no passes yet."""
     items = [item for source in sources for item in split_items(source)]
-    return analyze_declarations(name, base, items, diagnostics)
+    return analyze_declarations(name, base, items, diagnostics, host)
 
 
 def analyze_declarations(
@@ -33,8 +34,10 @@ def analyze_declarations(
     base: TargetModel | None,
     items: list[Item],
     diagnostics: list[Diagnostic],
+    host: str = "",
 ) -> TargetModel:
     scope = base.scope.extended(name) if base else Scope(name)
+    scope.host = host or scope.host
     declarations: list[Item] = []
     fact_items: list[Item] = []
     for item in items:
@@ -55,9 +58,8 @@ def analyze_declarations(
             facts[written.name.text].append(fact)
     for listed in facts.values():
         diagnostics += check_overlaps(listed)
-    return TargetModel(
-        name, base, scope, {k: tuple(v) for k, v in facts.items()}, {}, ()
-    )
+    by_property = {key: tuple(listed) for key, listed in facts.items()}
+    return TargetModel(name, base, scope, by_property, {}, ())
 
 
 def _stray_rule(item: Item) -> Mistake:

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from dslc.diagnostics import Diagnostic
 from dslc.model.rules import Rule
 from dslc.model.structural import MAKE_TUPLE
 from dslc.syntax.mistake import Mistake
+from dslc.syntax.tree import Span
 
 
-def check_hosted(rules: Iterable[Rule]) -> Iterator[Diagnostic]:
-    for rule in rules:
-        if lacking := _lacking(rule):
-            message = f"this target runs on a host, which has no {lacking}"
-            span = rule.origin.parse().span
-            yield rule.origin.diagnose(Mistake("host", span, message, "do without it"))
+def check_hosted(rule: Rule, span: Span) -> Iterator[Mistake]:
+    if lacking := _lacking(rule):
+        message = f"this target runs on a host, which has no {lacking}"
+        yield Mistake("host", span, message, "do without it")
 
 
 def _lacking(rule: Rule) -> str:

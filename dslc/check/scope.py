@@ -74,6 +74,7 @@ class Scope:
     def __init__(self, target: str, dialect: Dialect = NATIVE) -> None:
         self.target = target
         self.dialect = dialect
+        self.host = ""  # whose IR its passes run on, if not dslc's own
         self.lineage: tuple[str, ...] = (target,)
         self.types: dict[str, ExprType] = dict(types.NAMED)
         self.slots = _basic_slots()  # the types that an operand or a result may have

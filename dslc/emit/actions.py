@@ -62,7 +62,7 @@ class Action:
         self._printer = printer_for(module, self.spelled, depths, self.infos)
         self._homes = {home: f"home{i}" for i, home in enumerate(rule.homes(), start=1)}
         self._results = list(rule.result_expressions())
-        self.tested = variables(*(condition.test for condition in rule.conditions))
+        self.tested = variables(*rule.tests())
         self.needed = {name for home in self._homes for name in home.anchors}
         if self._homes or module.host or not rule.changes_op_only:
             self.needed |= variables(*self._results)

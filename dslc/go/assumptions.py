@@ -131,7 +131,7 @@ def _selected(rule: Rule) -> Iterator[Condition]:
 def _takes_all(rule: Rule) -> Iterator[tuple[Pattern, int]]:
     """Yield the pattern and an operand's place, if it asks for nothing but that operand's op."""
     parts = list(rule.pattern.walk())
-    written = [a for part in parts for a in (part.type, part.auxint, part.aux) if a]
+    written = rule.pattern.expressions()
     names = [getattr(each, "name", "") for each in written]
     names += (arg.name for part in parts for arg in part.args if arg.name)
     is_free = all(names) and len(set(names)) == len(names) and not traits(*written)

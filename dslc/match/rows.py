@@ -62,9 +62,7 @@ class Row(NamedTuple):
     bindings: dict[str, Place]
     computed: tuple[tuple[Place, Expr], ...]  # attributes that must equal an expression
     nodes: dict[Path, Pattern | Operand]
-    swaps: tuple[
-        Path, ...
-    ] = ()  # nodes to try in both orders, the outermost loop first
+    swaps: tuple[Path, ...] = ()  # nodes to try in both orders, the outermost first
     ordered: tuple[Test, ...] = ()  # further tests, which depend on those orders
 
     @property

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
-from dslc.model.expressions import Const, Expr, Var, traits, variables
+from dslc.graphs import reachable
+from dslc.model.expressions import Call, Const, Expr, Var, traits, variables, walk
 from dslc.model.types import BIGINT, ExprType, ListType, RecordType, contains
 from dslc.ssa.kinds import MEM, Kind
 from dslc.ssa.types import Type
@@ -58,6 +60,11 @@ class Instance:
     # Each flag that lets a later pass change the value in a way that no meaning states.
     permits: tuple[tuple[str, Expr], ...] = ()
 
+    @property
+    def code(self) -> list[Expr]:
+        """What the interpreter evaluates."""
+        return [*self.requires, *filter(None, [self.meaning])]
+
     def reads_operands(self, test: Expr) -> bool:
         return not variables(test).isdisjoint(slot.name for slot in self.operands)
 
@@ -86,9 +93,8 @@ class OpDecl:
     requires_text: str = ""  # as it is written
     invariant_text: str = ""
     optional: int = 0  # if `variadic`: so many last operands stand for none or one each
-    written: tuple[
-        Written, ...
-    ] = ()  # the operands and then the result, if it has a `where`
+    # The operands and then the result, if it has a `where`.
+    written: tuple[Written, ...] = ()
 
     @property
     def required(self) -> int:
@@ -137,10 +143,8 @@ class OpDecl:
     @property
     def reads_lists(self) -> bool:
         """Whether it may look into a list, and not just pass it on or compare it."""
-        code = (e for i in self.instances for e in (i.meaning, *i.requires) if e)
-        return not traits(*code).isdisjoint(
-            ("len", "element", "for", "all", "any", "join")
-        )
+        code = (expr for instance in self.instances for expr in instance.code)
+        return bool(traits(*code) & {"len", "element", "for", "all", "any", "join"})
 
     @property
     def restricts_operands(self) -> bool:
@@ -178,15 +182,28 @@ class Helper:
     body: Expr | None
     extern: str | None  # "module:function"
     depth: int | None
-    traits: frozenset[
-        str
-    ]  # see expressions.traits; also `requires`, and `inspects` for an extern that sees the IR
+    # See expressions.traits; also `requires`, and `inspects` for an extern that sees the IR.
+    traits: frozenset[str]
     origin: Item
     call_depth: int = 1
     widths: int = 0  # so many last parameters are the widths of its type variables
 
+    @property
+    def code(self) -> list[Expr]:
+        """What a call evaluates."""
+        return [*self.requires, *filter(None, [self.body])]
+
     def __repr__(self) -> str:
         return self.symbol
+
+
+def helpers_called(*code: Expr) -> list[Helper]:
+    """Return each helper that evaluating the code may call, directly or not."""
+
+    def direct(*roots: Expr) -> Iterator[Helper]:
+        return (expr.helper for expr in walk(*roots) if isinstance(expr, Call))
+
+    return reachable(direct(*code), lambda helper: direct(*helper.code))
 
 
 def has_contract(helper: Helper) -> bool:

@@ -10,9 +10,7 @@ class Dialect:
     """The defaults are dslc's own language."""
 
     # How rules are read
-    loose_types: bool = (
-        False  # a new value's type is unchecked; a register has any width
-    )
+    loose_types: bool = False  # new values' types are unchecked, as are widths
     optional_payloads: bool = False  # a result may leave out any payload
     one_zero: bool = False  # `[0]` matches -0.0 too
     host_fields: bool = False  # a helper may model a field, and a constant an option

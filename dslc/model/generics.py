@@ -64,7 +64,7 @@ def expression_at(expr: Expr, widths: Widths) -> Expr:
     if isinstance(expr, Var) and expr in widths:
         return Const(of, widths[expr])
     if isinstance(expr, Const) and isinstance(of, IntType):
-        return Const(of, (expr.value - of.min) % (1 << of.bits) + of.min)
+        return Const(of, of.wrap(expr.value))
     return with_children(expr, [expression_at(e, widths) for e in children(expr)], of)
 
 

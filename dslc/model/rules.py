@@ -51,6 +51,10 @@ class Pattern:
         """Whether it also matches with its first two operands swapped."""
         return self.op.commutative and len(self.args) > 1 and not self.ordered
 
+    def expressions(self) -> list[Expr]:
+        """The types and payloads that it and the patterns below it write."""
+        return [a for n in self.walk() for a in (n.type, n.auxint, n.aux) if a]
+
     def walk(self) -> Iterator[Pattern]:
         yield self
         for arg in self.args:
@@ -166,12 +170,13 @@ class Rule:
     def homes(self) -> list[Home]:
         return list(dict.fromkeys(b.home for b in self.builds() if b.home))
 
+    def tests(self) -> list[Expr]:
+        return [condition.test for condition in self.conditions]
+
     def expressions(self) -> Iterator[Expr]:
         """Yield the expressions of the pattern, the condition and the result."""
-        for node in self.pattern.walk():
-            yield from filter(None, (node.type, node.auxint, node.aux))
-        for condition in self.conditions:
-            yield condition.test
+        yield from self.pattern.expressions()
+        yield from self.tests()
         yield from self.result_expressions()
 
     def uses(self, *wanted: str) -> bool:
@@ -203,8 +208,7 @@ def swappable(rule: Rule) -> list[Pattern]:
     if not candidates:
         return []
     mentions = Counter(arg.name for node in nodes for arg in node.args)
-    tests = [condition.test for condition in rule.conditions]
-    tests += (a for node in nodes for a in (node.type, node.auxint, node.aux) if a)
+    tests = rule.tests() + rule.pattern.expressions()
     for home in rule.homes():
         tests += filter(None, (*home.operands, home.block))
     mentions.update(variables(*tests))

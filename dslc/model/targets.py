@@ -53,7 +53,10 @@ class TargetModel:
     pipeline: tuple[str, ...]
     # A rule that dslc wrote, as another compiler would run it. None if it could not.
     admit: Callable[[Rule], Rule | None] = lambda rule: rule
-    host: str = ""  # whose IR its passes run on, if not dslc's own
+
+    @property
+    def host(self) -> str:
+        return self.scope.host
 
     def lineage(self) -> list[TargetModel]:
         """This target and those that it extends, the most basic first."""

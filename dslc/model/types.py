@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -35,6 +35,9 @@ class IntType(ExprType):
     @property
     def max(self) -> int:
         return (1 << self.bits - self.signed) - 1
+
+    def wrap(self, value: int) -> int:
+        return (value - self.min) % (1 << self.bits) + self.min
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -165,11 +168,16 @@ def is_integer(of: ExprType) -> bool:
     return isinstance(of, IntType) or of is BIGINT
 
 
-def contains(of: ExprType, test: Callable[[ExprType], bool]) -> bool:
-    """Whether `test` holds of the type, or of a field or a part within it."""
+def within(of: ExprType) -> Iterator[ExprType]:
+    """Yield the type, and those of its fields, parts and elements at any depth."""
+    yield of
     inner = [*getattr(of, "parts", ()), *getattr(of, "fields", {}).values()]
-    inner += [of.element] if isinstance(of, ListType) else []
-    return test(of) or any(contains(part, test) for part in inner)
+    for part in [of.element] if isinstance(of, ListType) else inner:
+        yield from within(part)
+
+
+def contains(of: ExprType, test: Callable[[ExprType], bool]) -> bool:
+    return any(map(test, within(of)))
 
 
 def is_opaque(of: ExprType) -> bool:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dslc.check.analyze import analyze_ops, analyze_pass
-from dslc.check.hosted import check_hosted
 from dslc.diagnostics import Diagnostic, Source, errors_in
 from dslc.errors import CompileError, DslcError
 from dslc.model.targets import PassModel, TargetModel
@@ -72,30 +71,21 @@ class Analysis:
         """Check a target's declarations. The model has no passes, nor have its bases."""
         if config not in self._ops:
             base = self.ops(config.base) if config.base else None
-            model = self._declare(config.name, base, config.ops)
-            if config.host:
-                self._found += check_hosted(
-                    f for fs in model.facts.values() for f in fs
-                )
-            self._ops[config] = replace(
-                model, pipeline=config.pipeline, host=config.host
-            )
+            model = self._declare(config.name, base, config.ops, config.host)
+            self._ops[config] = replace(model, pipeline=config.pipeline)
         return self._ops[config]
 
     def extend(self, base: TargetModel, paths: Sequence[Path]) -> TargetModel:
         """Check .ops files that are in no project, as an extension of `base`."""
-        model = self._declare(f"{base.name}_extended", base, paths)
-        return replace(model, host=base.host)
+        return self._declare(f"{base.name}_extended", base, paths, base.host)
 
     def _declare(
-        self, name: str, base: TargetModel | None, paths: Sequence[Path]
+        self, name: str, base: TargetModel | None, paths: Sequence[Path], host: str
     ) -> TargetModel:
-        return analyze_ops(name, base, self.parsed(paths), self._found)
+        return analyze_ops(name, base, self.parsed(paths), self._found, host)
 
     def rules(self, target: TargetModel, name: str, paths: Sequence[Path]) -> PassModel:
-        rules = analyze_pass(name, target.scope, self.parsed(paths), self._found)
-        self._found += check_hosted(rules.rules if target.host else ())
-        return rules
+        return analyze_pass(name, target.scope, self.parsed(paths), self._found)
 
     def one_pass(self, config: TargetConfig, name: str) -> PassModel:
         if (config, name) not in self._passes:
@@ -151,7 +141,6 @@ def analyze_source(
     """Check one file as a pass of its own."""
     found: list[Diagnostic] = []
     rules = analyze_pass(Path(source.name).stem, target.scope, [source], found)
-    found += check_hosted(rules.rules if target.host else ())
     return rules, in_order(found)
 
 

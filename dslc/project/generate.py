@@ -97,9 +97,7 @@ def _make_all(units: list[_Unit], make: Callable[[_Unit], _Made]) -> list[_Made]
         from dslc.project.workers import cores, spread
 
         def attempt(at: int) -> _Made | None:
-            with suppress(
-                Exception
-            ):  # it is made again below, to raise in this process
+            with suppress(Exception):  # it is made again below, and raises there
                 return make(units[at])
             return None
 

@@ -12,8 +12,8 @@ from dslc.emit import modules
 from dslc.emit.hosted import printer_for
 from dslc.emit.names import Module
 from dslc.hosts.target import HostTarget
-from dslc.model.declarations import Helper
-from dslc.model.expressions import Call, Expr, variables, walk
+from dslc.model.declarations import helpers_called
+from dslc.model.expressions import Expr, variables
 from dslc.model.targets import PassModel, TargetModel
 from dslc.project.analysis import Analysis
 from dslc.project.project import Project, TargetConfig
@@ -86,7 +86,7 @@ class LiveTarget:
     ) -> tuple[Callable[..., Any], dict[str, str]]:
         self._globals = self._globals or self._tables(self.definition.lineage)
         module = Module(self.model.scope, {}, self.host)
-        if helpers := _pass_helpers(expr):
+        if helpers := tuple(h for h in helpers_called(expr) if not h.target):
             # Another pass may have helpers of the same names.
             own = self._run(
                 modules.pass_module(
@@ -130,22 +130,6 @@ class LiveTarget:
             for name, value in each.modules("ops").items()
             if not (name.startswith("__") and name.endswith("__"))
         }
-
-
-def _pass_helpers(expr: Expr) -> tuple[Helper, ...]:
-    """Return the helpers from rules files that an expression needs."""
-    found: dict[Helper, None] = {}
-    pending = [expr]
-    for code in pending:
-        for call in walk(code):
-            if (
-                isinstance(call, Call)
-                and not call.helper.target
-                and call.helper not in found
-            ):
-                found[call.helper] = None
-                pending += filter(None, (*call.helper.requires, call.helper.body))
-    return tuple(found)
 
 
 def load_config(config: TargetConfig, analysis: Analysis | None = None) -> Definition:

@@ -60,12 +60,9 @@ class Case(Problem):
     spills: bool = False  # if so, values are reloaded as their types say
     narrows: bool = False  # if so, only values of the root's type are, the root too
     big_endian: bool | None = None  # chosen at the first access that can tell
-    inlines: bool = (
-        False  # if so, nothing stands for a `func`'s body or a flag's effect
-    )
-    widths: dict[Expr, int] = field(
-        default_factory=dict
-    )  # those of the rule's that are chosen
+    # If so, nothing stands for a `func`'s body or a flag's effect.
+    inlines: bool = False
+    widths: dict[Expr, int] = field(default_factory=dict)  # the rule's, once chosen
     # What any other width may be. A search looks at the first few only.
     any_width: Sequence[int] = LIKELIEST_WIDTHS
     lengths: Sequence[int] = range(5)  # those that a list may have

@@ -14,9 +14,8 @@ from functools import lru_cache
 import z3
 
 from dslc.model import types
-from dslc.model.declarations import Instance, OpDecl, PayloadDecl, Slot
+from dslc.model.declarations import Instance, OpDecl, PayloadDecl, Slot, helpers_called
 from dslc.model.expressions import (
-    Call,
     Const,
     Construct,
     Expr,
@@ -122,16 +121,14 @@ def _lengths(rule: Rule) -> list[int]:
     """The lengths to try for a list: short ones, and those near any number that may matter."""
     instances = (i for part in rule.parts() for i in part.op.instances)
     code = [*rule.expressions()]
-    code += (e for i in instances for e in (i.meaning, *i.requires) if e)
-    sizes, helpers = {len(part.args) for part in rule.parts()}, set()
-    for expr in (each for root in code for each in walk(root)):
+    code += (expr for instance in instances for expr in instance.code)
+    code += [expr for helper in helpers_called(*code) for expr in helper.code]
+    sizes = {len(part.args) for part in rule.parts()}
+    for expr in walk(*code):
         if isinstance(expr, Construct) and isinstance(expr.type, types.ListType):
             sizes.add(len(expr.args))
         elif isinstance(expr, Const) and expr.type is types.INT64:
             sizes.add(expr.value)
-        elif isinstance(expr, Call) and expr.helper not in helpers:
-            helpers.add(expr.helper)
-            code += filter(None, (expr.helper.body, *expr.helper.requires))
     near = {n + more for n in sizes if 0 <= n <= _LONGEST_LIST for more in (0, 1)}
     return sorted({*range(5), *near})
 
@@ -244,8 +241,7 @@ class _Matcher:
     def rule_out_by_types(self, rule: Rule) -> None:
         """Give up early if the first conditions read only types, and are false."""
         parts = list(rule.pattern.walk())
-        written = (a for part in parts for a in (part.type, part.auxint, part.aux))
-        if not all(isinstance(a, Var | Const) for a in written if a):
+        if not all(isinstance(a, Var | Const) for a in rule.pattern.expressions()):
             return  # one of those may panic first
         scratch, known = Case(self.case.target), {}
         for part in parts:

@@ -236,7 +236,7 @@ def _tests_its_type(rule: Rule, root: Node) -> bool:
         return False
     root_type = Builtin(types.TYPE, "Type", (Var(types.VALUE, ROOT_VALUE),))
     own = rule.pattern.type, root_type
-    tested = walk(*(condition.test for condition in rule.conditions))
+    tested = walk(*rule.tests())
     return isinstance(rule.pattern.type, Const) or any(expr in own for expr in tested)
 
 

@@ -227,9 +227,7 @@ def _widths(case: Case, pairs: list[tuple[Kind, TypeTerm]]) -> dict[str, int]:
         if kind.variable and kind.variable not in widths:
             bits = case.choose(sorted({each.bits for each in of.options}))
             case.assume(of.satisfies(partial(_has_width, bits)))
-            widths[kind.variable] = (
-                bits if bits in WIDTHS else 1
-            )  # which then does not fit
+            widths[kind.variable] = bits if bits in WIDTHS else 1  # then a misfit
     return widths
 
 

@@ -1,6 +1,6 @@
 """Memory: bytes that are unknown until read, under a chain of stores.
 
-ByteRunes are related through the differences of their addresses. A shared base pointer
+Accesses are related through the differences of their addresses. A shared base pointer
 cancels there, and the formula needs no theory of arrays.
 """
 

@@ -18,12 +18,8 @@ class Problem:
     inputs: list[z3.ExprRef] = field(default_factory=list)  # every variable
     payloads: list[Bits] = field(default_factory=list)  # those known when a rule fires
     floats: list[Bits] = field(default_factory=list)  # those that are a float's bits
-    bfloats: list[Bits] = field(
-        default_factory=list
-    )  # those of `floats` that are bfloat16
-    integers: list[z3.ArithRef] = field(
-        default_factory=list
-    )  # those that have no bound
+    bfloats: list[Bits] = field(default_factory=list)  # the bfloat16s among those
+    integers: list[z3.ArithRef] = field(default_factory=list)  # those with no bound
     distances: list[Bits] = field(default_factory=list)  # see `memory.Unknown`
     models: list[z3.ModelRef] = field(default_factory=list)  # met along the way
 

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import TypeAlias
 
+from dslc.graphs import reachable
 from dslc.model import types
 from dslc.model.declarations import Helper, OpDecl
 from dslc.model.expressions import MAY_PANIC, Builtin, Call, Const, Expr, walk
 from dslc.model.rules import Build, Pattern, Rule, swappable
 from dslc.model.targets import TargetModel
-from dslc.model.types import ExprType, ListType, RecordType, TupleType
+from dslc.model.types import ExprType, ListType, RecordType
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,19 +53,13 @@ class Dependencies:
     def __init__(self, target: TargetModel) -> None:
         self._target = target
         self._direct = cache(lambda user: list(dict.fromkeys(self._uses(user))))
-        self._reached, self.of = cache(self._reach), cache(self._of)
+        self._reached = cache(lambda start: reachable([start], self._direct))
+        self.of = cache(self._of)
 
     def _of(self, user: Rule | Dependency) -> list[Dependency]:
         """Return all that `user` depends on, in an order that is the same in every run."""
         reached = map(self._reached, self._direct(user))
         return list(dict.fromkeys(each for found in reached for each in found))
-
-    def _reach(self, start: Dependency) -> list[Dependency]:
-        found, seen = [start], {start}
-        for user in found:
-            found += (new := [each for each in self._direct(user) if each not in seen])
-            seen.update(new)
-        return found
 
     def _uses(self, user: Rule | Dependency) -> Iterator[Dependency]:
         match user:
@@ -80,8 +75,7 @@ class Dependencies:
                 yield from self._uses(rule)
             case OpDecl():
                 for instance in user.instances:
-                    code = *instance.requires, *instance.invariants, instance.meaning
-                    yield from self._in_code(*filter(None, code))
+                    yield from self._in_code(*instance.code, *instance.invariants)
             case Attributes(op):
                 yield op
                 yield from _invariants(s.type for i in op.instances for s in i.operands)
@@ -92,8 +86,7 @@ class Dependencies:
                         PropertyFact(user, f) for f in target.facts.get(user.name, ())
                     )
             case Default(helper) | (Helper() as helper):
-                code = *helper.requires, *helper.ensures, helper.body
-                yield from self._in_code(*filter(None, code))
+                yield from self._in_code(*helper.code, *helper.ensures)
             case RecordType():
                 yield from self._in_code(*user.invariants)
                 for op in self._target.scope.ops.values():
@@ -133,11 +126,5 @@ def _open_types(part: Pattern | Build) -> Iterator[ExprType]:
 
 
 def _invariants(given: Iterable[ExprType]) -> Iterator[RecordType]:
-    for of in given:
-        if isinstance(of, TupleType):
-            yield from _invariants(of.parts)
-        elif isinstance(of, ListType):
-            yield from _invariants([of.element])
-        elif isinstance(of, RecordType):
-            yield from [of] if of.invariants else ()
-            yield from _invariants(of.fields.values())
+    parts = (part for of in given for part in types.within(of))
+    return (of for of in parts if isinstance(of, RecordType) and of.invariants)

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from dslc.graphs import reachable
 from dslc.verify.jobs import Job, Plan
 from dslc.verify.verdicts import VERDICTS, Finding, Outcome, Report, Subject
 
@@ -75,11 +76,7 @@ def _notable_premises(done: Mapping[Job, Done]) -> dict[Job, list[Report]]:
         notable = [r for r in records if r.outcome.trusted or _is_unproved(r)]
         if not (notable and premise in users):
             continue
-        above, seen = [premise], {premise}
-        for job in above:
-            above += (new := [user for user in users.get(job, ()) if user not in seen])
-            seen.update(new)
-        for job in above[1:]:
+        for job in reachable([premise], lambda each: users.get(each, ()))[1:]:
             under[job] += notable
     return under
 

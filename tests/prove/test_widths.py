@@ -68,8 +68,12 @@ def test_a_wrong_rule_is_refuted_at_its_smallest_width(rule, says):
 
 
 def test_a_value_that_only_the_result_takes_for_an_integer_is_guarded():
-    rule = spelled("(Copy x) && width(x) < 64 => (.addi x (K [0]))")
-    assert outcome(rule, "", "arith").verdict == "proved"
+    ops = """
+op (Const [c:T]) T  where T: anyint  = c
+op (Add x:T y:T) T  where T: anyint  = x + y
+"""
+    rule = "(Copy x) && width(x) < 64 => (Add x (Const [0]))"
+    assert outcome(rule, ops).verdict == "proved"
 
 
 def test_what_is_undecided_above_8_bits_is_only_tested():

@@ -5,6 +5,7 @@ import pytest
 from dslc.check.analyze import analyze_ops, analyze_pass
 from dslc.diagnostics import Source
 from dslc.project.analysis import in_order
+from dslc.tools.lsp.editor import Editor
 from dslc.tools.lsp.incremental import OpsChecker, PassChecker
 from tests.tools.toy import FOLD, LATE, OPS
 
@@ -96,3 +97,12 @@ def test_an_edit_to_a_helper_checks_only_its_users_again():
     new, _ = check(ops.replace("n < limit", "n <= limit").replace("ctz", "clz"), rules)
     assert new.ops["Add"] is old.ops["Add"]
     assert new.ops["Scale"] is not old.ops["Scale"]
+
+
+def test_the_editor_knows_what_a_host_lacks(tmp_path):
+    path = tmp_path / "my.rules"
+    path.write_text("(arith.addi x y) && x.ID < y.ID => (arith.addi y x)\n")
+    found = Editor("arith").check(path).diagnostics
+    assert [each.message for each in found] == [
+        "this target runs on a host, which has no `.ID`"
+    ]

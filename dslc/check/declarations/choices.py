@@ -99,8 +99,7 @@ def reads_operand_width(instances: Sequence[Instance]) -> bool:
         if (first.result.kind, first.aux_kind) == (second.result.kind, second.aux_kind):
             pairs = zip(first.operands, second.operands, strict=True)
             names = {mine.name for mine, theirs in pairs if mine.kind != theirs.kind}
-            code = filter(None, (first.meaning, *first.requires))
-            if any(_reads_whole(expr, names) for expr in code):
+            if any(_reads_whole(expr, names) for expr in first.code):
                 return True
     return False
 

@@ -10,7 +10,7 @@ from dslc.check.expressions import builtins
 from dslc.check.expressions.constants import UNTYPED, default_type, settle, wrap
 from dslc.check.expressions.special_forms import FORMS
 from dslc.check.scope import AlreadyReported, NotYet, Pending, Scope, TypeVariables
-from dslc.diagnostics import suggest
+from dslc.diagnostics import count, suggest
 from dslc.model import types
 from dslc.model.declarations import Helper
 from dslc.model.expressions import Builtin, Call, Const, Construct, Convert, Expr
@@ -80,9 +80,7 @@ def call(checker: Checker, syntax: tree.Call) -> Expr:
 
 def _count(name: str, wanted: int, args: Sequence[object], span: tree.Span) -> None:
     if len(args) != wanted:
-        message = (
-            f"`{name}` takes {wanted} argument{'s' * (wanted != 1)}, not {len(args)}"
-        )
+        message = f"`{name}` takes {count(wanted, 'argument')}, not {len(args)}"
         raise Mistake("arity", span, message, "add or remove arguments")
 
 

@@ -394,15 +394,11 @@ def _demand_operator(symbol: str, operand: Expr, span: tree.Span) -> None:
         raise Mistake("type", span, f"`{symbol}` does not apply to {of}", hint)
 
 
-def _comparable(of: ExprType, nested: bool = False) -> bool:
+def _comparable(of: ExprType) -> bool:
     """A float inside a record is not: it would be compared by its bits."""
-    if isinstance(of, types.RecordType):
-        return all(_comparable(part, True) for part in of.fields.values())
-    if isinstance(of, types.TupleType):
-        return all(_comparable(part, True) for part in of.parts)
-    if isinstance(of, types.ListType):
-        return _comparable(of.element, True)
-    return of is not types.MEM and not (nested and isinstance(of, types.FloatType))
+    whole, *inner = types.within(of)
+    has_floats = any(isinstance(part, types.FloatType) for part in inner)
+    return not has_floats and types.MEM not in (whole, *inner)
 
 
 def _mending(given: ExprType, wanted: ExprType, text: str = "…") -> str:

@@ -97,7 +97,7 @@ def _too_large(span: tree.Span) -> Mistake:
 
 
 def wrap(value: int, to: IntType) -> Const:
-    return Const(to, (value - to.min) % (1 << to.bits) + to.min)
+    return Const(to, to.wrap(value))
 
 
 def bits_needed(value: int) -> int:

@@ -39,7 +39,7 @@ def _features(rule: Rule) -> frozenset[Hashable]:
     for node in rule.pattern.walk():
         found.append((root, node.op))
         found += [(root, a.value) for a in (node.auxint, node.aux) if type(a) is Const]
-    tested = walk(*(condition.test for condition in rule.conditions))
+    tested = walk(*rule.tests())
     found += [(root, expr.value) for expr in tested if type(expr) is Const]
     return frozenset(found)
 
@@ -77,7 +77,7 @@ def covers(general: Rule, special: Rule) -> bool:
         if pattern.commutes:
             yield attributes, [args[1], args[0], *args[2:]]
 
-    facts = [condition.test for condition in special.conditions]
+    facts = special.tests()
     for bound, tests in unify(general.pattern, special.pattern, opened, Unifier({})):
         renaming = {
             name: Var(VALUE, to.name or "") if isinstance(to, Pattern | Operand) else to

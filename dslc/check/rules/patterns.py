@@ -46,9 +46,7 @@ class Match:
         self._above: dict[str, OpDecl] = {}  # the nodes around the present one
         # Tests of attributes wait until every variable is bound.
         self._tests: dict[tuple[str, str], tuple[tree.Expr, ExprType, str]] = {}
-        self._compared: list[tuple[Expr, tree.Expr, str]] = (
-            []
-        )  # these become conditions
+        self._compared: list[tuple[Expr, tree.Expr, str]] = []  # future conditions
         if syntax.name:
             hint = f"it is already called `{ROOT_BLOCK if op.is_block else ROOT_VALUE}`"
             raise Mistake("rebound", syntax.name.span, "the root cannot be named", hint)
@@ -166,9 +164,7 @@ class Match:
         wanted: Shape,
     ) -> None:
         shape = shapes.results(instances)
-        if (
-            len(op.instances) > 1
-        ):  # a later operand may have told more of an earlier one
+        if len(op.instances) > 1:  # a later operand may tell more of an earlier one
             for i, arg in enumerate(args):
                 if isinstance(arg, Operand) and arg.name:
                     known = shapes.narrowed(

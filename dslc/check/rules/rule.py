@@ -10,6 +10,7 @@ from typing import TypeVar
 from dslc import limits
 from dslc.check.declarations.helpers import check_asks_directly
 from dslc.check.expressions import constants
+from dslc.check.hosted import check_hosted
 from dslc.check.rules import nodes, phis, placement
 from dslc.check.rules.patterns import Match
 from dslc.check.rules.results import Rewrite
@@ -135,6 +136,7 @@ def check_rule(
     if 1 << len(swappable(rule)) > limits.ORDERINGS:
         message = f"commutative ops give this pattern more than the limit of {limits.ORDERINGS} orderings"
         raise Mistake("limit", syntax.pattern.span, message, "match it in steps")
+    mistakes += check_hosted(rule, item.parse().span) if scope.host else ()
     for name, span in match.bound.items():
         if name not in match.checker.used and not name.startswith("_"):
             # Where a member of an enum was meant, a typo would match them all.
@@ -177,8 +179,7 @@ def _fact_value(match: Match, syntax: tree.Fact, conditions: list[Condition]) ->
         message = f"{scope.target} declares no property named `{name}`"
         raise Mistake("unknown-helper", span, message, hint)
     value = match.checker.expect(syntax.body, properties[name].result.type, "the fact")
-    nested = (a for n in match.pattern.walk() for a in (n.type, n.auxint, n.aux) if a)
-    code = [value, *nested, *(condition.test for condition in conditions)]
+    code = [value, *match.pattern.expressions(), *(each.test for each in conditions)]
     check_asks_directly(code, span)
     if banned := traits(*code) & {"option", "Uses"}:
         message = f"a fact cannot depend on `{min(banned)}`"

@@ -126,7 +126,7 @@ def _narrowest(*roots: Expr) -> dict[Expr, int]:
 
 @cache
 def _narrowest_in(helper: Helper) -> dict[Expr, int]:
-    return _narrowest(*helper.requires, *filter(None, [helper.body]))
+    return _narrowest(*helper.code)
 
 
 def _ignores_width(rule: Rule) -> bool:

@@ -52,9 +52,7 @@ def samples(
         if z3.is_bool(variable):
             return truth(random.random() < 0.5)
         if z3.is_int(variable):
-            if (
-                random.random() > wildness
-            ):  # conditions on indices are mostly met by these
+            if random.random() > wildness:  # these meet most conditions on indices
                 return z3.IntVal(random.randrange(random.choice([3, 13])))
             width = random.choice([4, 8, 32, 64, 80])
             return z3.IntVal(draw_integer(random, width, random.random() < wildness))

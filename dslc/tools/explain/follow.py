@@ -37,9 +37,7 @@ class Visit(NamedTuple):
 
     pass_name: str
     before: str  # the value's line
-    outcomes: tuple[
-        Explanation, ...
-    ]  # the winner, those that it beat, then the nearest
+    outcomes: tuple[Explanation, ...]  # the winner, those it beat, then the nearest
     after: tuple[str, ...] = ()  # if a rule fired: the new values' lines, and its own
 
 

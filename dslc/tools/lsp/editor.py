@@ -123,9 +123,10 @@ class Editor(Analysis):
         return [self.source(path.resolve()) for path in paths]
 
     def _declare(
-        self, name: str, base: TargetModel | None, paths: Sequence[Path]
+        self, name: str, base: TargetModel | None, paths: Sequence[Path], host: str
     ) -> TargetModel:
-        checker = self._op_checkers.setdefault((name, *paths), OpsChecker(name))
+        key = name, host, *paths
+        checker = self._op_checkers.setdefault(key, OpsChecker(name, host))
         model, found = checker.check(base, self.parsed(paths))
         self._found += found
         return model

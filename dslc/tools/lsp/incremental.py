@@ -101,8 +101,8 @@ class OpsChecker:
     extension of the settled rest.
     """
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, host: str = "") -> None:
+        self._name, self._host = name, host
         self._base: TargetModel | None = None
         self._items: list[Item] = []  # of the last check
         self._result: tuple[TargetModel, list[Diagnostic]] | None = None
@@ -157,8 +157,7 @@ class OpsChecker:
         self, base: TargetModel | None, items: list[Item]
     ) -> tuple[TargetModel, list[Diagnostic]]:
         found: list[Diagnostic] = []
-        model = analyze_declarations(self._name, base, items, found)
-        model.scope.lineage = tuple(
-            dict.fromkeys(model.scope.lineage)
-        )  # it extends itself
+        model = analyze_declarations(self._name, base, items, found, self._host)
+        # It extends itself.
+        model.scope.lineage = tuple(dict.fromkeys(model.scope.lineage))
         return model, found

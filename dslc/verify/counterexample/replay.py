@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from dslc.errors import DslcError, InvariantError, Panic
 from dslc.model import types
-from dslc.model.expressions import Call, Expr, Var, traits, walk
+from dslc.model.declarations import helpers_called
+from dslc.model.expressions import Expr, Var, traits, walk
 from dslc.model.types import ExprType, FloatType
 from dslc.prove import values
 from dslc.prove.case import Evaluation
@@ -41,12 +42,10 @@ def replay(concrete: Concrete) -> Mismatch | None:
     return None
 
 
-def _can_run(*roots: Expr) -> bool:
-    """Whether the solver had the body of everything that they call."""
-    called = {expr.helper for expr in walk(*roots) if isinstance(expr, Call)}
-    return not traits(*roots) & _ASSUMED and all(
-        not h.ensures and _can_run(*filter(None, [h.body]), *h.requires) for h in called
-    )
+def _can_run(expr: Expr) -> bool:
+    """Whether the solver had the body of everything that it calls."""
+    has_contracts = any(helper.ensures for helper in helpers_called(expr))
+    return not (has_contracts or traits(expr) & _ASSUMED)
 
 
 def _run(concrete: Concrete, step: Evaluation) -> Mismatch | None:

@@ -144,10 +144,8 @@ def _variables(claim: Claim) -> Iterator[Shown]:
         for name, term in bindings.items()
         if isinstance(term, Node) and _is_input(term) and name.isidentifier()
     }
-    attributes = (a for n in pattern.walk() for a in (n.type, n.auxint, n.aux))
-    named |= {
-        a.name: a.type for a in attributes if isinstance(a, Var) and a.name[0] != "%"
-    }
+    written = (each for each in pattern.expressions() if isinstance(each, Var))
+    named |= {each.name: each.type for each in written if each.name[0] != "%"}
     yield from (Shown(name, of, bindings[name]) for name, of in named.items())
     yield from _unnamed(pattern, bindings)
 

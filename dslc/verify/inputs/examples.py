@@ -6,8 +6,6 @@ from typing import Any, NamedTuple
 
 from dslc.model import types
 from dslc.model.structural import COPY, PHI, SELECTORS
-from dslc.model.types import ExprType, OpaqueType
-from dslc.prove import values
 from dslc.prove.matching import Match
 from dslc.prove.nodes import Node, any_poison, is_integral
 from dslc.prove.slots import slots_of
@@ -53,13 +51,9 @@ def realize(found: Match, model: Model) -> Example:
 
 
 def _is_invented(node: Node) -> bool:
-    return any(map(_lacks_model, [node.slot.type, *(p.type for p, _ in node.payloads)]))
-
-
-def _lacks_model(of: ExprType) -> bool:
-    if (fields := values.field_types(of)) is not None:
-        return any(map(_lacks_model, fields))
-    return isinstance(of, OpaqueType) or of in (types.STRING, types.OP)
+    held = node.slot.type, *(payload.type for payload, _ in node.payloads)
+    parts = (part for of in held for part in types.within(of))
+    return any(types.is_opaque(of) or of in (types.STRING, types.OP) for of in parts)
 
 
 class _ExampleBuilder:

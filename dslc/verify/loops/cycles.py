@@ -239,7 +239,7 @@ def _inspected(rule: Rule) -> list[str]:
     """The values whose op, identity or attributes decide whether the rule fires."""
     parts = list(rule.pattern.walk())
     operands = Counter(a.name for p in parts for a in p.args if isinstance(a, Operand))
-    tested = variables(*(condition.test for condition in rule.conditions))
+    tested = variables(*rule.tests())
     named = [name for name, n in operands.items() if name and (n > 1 or name in tested)]
     return [*named, *(part.name for part in parts)]
 
