@@ -36,12 +36,13 @@ def prove_rule(
     """Prove a rule, or a fact of the property `fact_of`."""
     # One order of commutative operands stands for all, unless `.Args` can tell.
     patterns = orderings(rule) if rule.uses("Args") else [rule.pattern]
+    variants = [replace(rule, pattern=pattern) for pattern in patterns]
     # A waived rule is still searched for a counterexample, but not for long.
     units = TOTAL // 20 if rule.waiver else TOTAL
 
     def state(case: Case, fuses: bool = True) -> Claim:
         case.fuses = fuses
-        ordered = replace(rule, pattern=case.choose(patterns))
+        ordered = case.choose(variants)
         if fact_of:
             return obligations.of_fact(case, fact_of, ordered)
         return obligations.of_rule(case, ordered)
