@@ -19,7 +19,6 @@ from time import process_time
 from dslc import load_target
 from dslc.match.index import index_of
 from dslc.project.analysis import bundled
-from dslc.tools.suggest.fragments import cost_of
 from dslc.tools.suggest.instructions import InstructionSet
 from dslc.tools.suggest.search import Search
 from dslc.tools.suggest.trial import Trial
@@ -59,7 +58,7 @@ def main(count: str = "30", seed: str = "0", *, tuning: bool) -> None:
             )
             for rules in (whole, less)
         )
-        best, worse = (cost_of(t.optimized(example.function)) for t in (before, after))
+        best, worse = (t.cost(t.optimized(example.function)) for t in (before, after))
         if worse <= best:
             continue
         start = process_time()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,12 +53,20 @@ target_settings = click.option(
 passes_option = click.option(
     "--passes", metavar="A,B", help="Run these passes, not the pipeline."
 )
+function_paths = click.argument(
+    "paths", nargs=-1, required=True, type=FILE_OR_STDIN, metavar="PATH..."
+)
 rules_option = click.option(
     "--rules",
     type=click.Path(path_type=Path, readable=False),
     metavar="FILE",
     help="Run only this file; with --passes, it is a pass named by its stem.",
 )
+
+
+def pipeline_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that choose a target and its passes."""
+    return optional_target(target_settings(passes_option(command)))
 
 
 def load_target(name: str, options: dict[str, str]) -> Target:

@@ -20,9 +20,7 @@ if TYPE_CHECKING:
 
 
 @click.command("coverage")
-@arguments.optional_target
-@arguments.target_settings
-@arguments.passes_option
+@arguments.pipeline_options
 @arguments.rules_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON record a rule.")
 @click.option(
@@ -32,9 +30,7 @@ if TYPE_CHECKING:
     metavar="PERCENT",
     help="Exit with 1 if a smaller share of the rules fired.",
 )
-@click.argument(
-    "paths", nargs=-1, required=True, type=arguments.FILE_OR_STDIN, metavar="PATH..."
-)
+@arguments.function_paths
 def command(
     target_name: str | None,
     options: dict[str, str],

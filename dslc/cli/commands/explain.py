@@ -28,9 +28,7 @@ def _node_name(text: str) -> str:
 
 
 @click.command("explain")
-@arguments.optional_target
-@arguments.target_settings
-@arguments.passes_option
+@arguments.pipeline_options
 @arguments.rules_option
 @click.option(
     "--rule", metavar="FILE:LINE", help="Ask about this rule, or file, alone."

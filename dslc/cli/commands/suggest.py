@@ -16,9 +16,7 @@ T = TypeVar("T")
 
 
 @click.command("suggest")
-@arguments.optional_target
-@arguments.target_settings
-@arguments.passes_option
+@arguments.pipeline_options
 @click.option(
     "--seconds",
     type=click.IntRange(1),
@@ -26,9 +24,7 @@ T = TypeVar("T")
     metavar="N",
     help="Do about N seconds of work at most.  [default: 120]",
 )
-@click.argument(
-    "paths", nargs=-1, required=True, type=arguments.FILE_OR_STDIN, metavar="PATH..."
-)
+@arguments.function_paths
 def command(
     target_name: str | None,
     options: dict[str, str],
@@ -36,7 +32,7 @@ def command(
     seconds: int,
     paths: tuple[Path, ...],
 ) -> None:
-    """Print proved rules that would make the .ssa files at PATHs cheaper.
+    """Print proved rules that would make the .ssa files, or a host's own, at PATHs cheaper.
 
     \b
     Example:
@@ -45,21 +41,29 @@ def command(
     from importlib.util import find_spec
 
     from dslc.diagnostics import Source, count
+    from dslc.hosts.target import HostTarget
     from dslc.project.project import choose_target
     from dslc.syntax.format.formatter import format_source
 
     if not find_spec("z3"):
         raise DslcError("`suggest` needs z3; install it with `pip install z3-solver`")
 
+    from dslc.tools.suggest.mirror import mirrored
     from dslc.tools.suggest.search import Search
     from dslc.tools.suggest.trial import Trial
 
-    files = arguments.function_files(paths)
     pipeline = arguments.load_pipeline(
         choose_target(target_name), options, passes, None
     )
     trial = Trial.of(pipeline)
-    functions = [arguments.read_function(file, trial.target) for file in files]
+    target, unit = pipeline.target, "function"
+    files = arguments.function_files(paths, target)
+    functions = [arguments.read_input(file, target) for file in files]
+    if isinstance(target, HostTarget):
+        unit = "block"
+        functions = [
+            func for ir in functions for func in mirrored(target.host, ir, trial.target)
+        ]
     search = Search(trial, functions, seconds)
     found = search.run(_with_progress)
     saved = sum(each.saving for each in found)
@@ -67,7 +71,7 @@ def command(
         f"// {count(len(found), 'rule')} for {trial.target.name}. Cost before: {search.before:,}. Saved: {saved:,}."
     ]
     sections += (
-        f"// Saves {each.saving:,} in {count(each.functions, 'function')}, at the end of the pass `{each.place}`.\n{each.text}"
+        f"// Saves {each.saving:,} in {count(each.functions, unit)}, at the end of the pass `{each.place}`.\n{each.text}"
         for each in found
     )
     text = format_source(Source("suggested.rules", "\n\n".join(sections)), "clauses")
@@ -75,7 +79,7 @@ def command(
     if search.left:
         cause = (
             "the clock stopped this run, so another may differ"
-            if search.overran
+            if search.budget.overran
             else "raise --seconds for more"
         )
         click.echo(f"{count(search.left, 'fragment')} left untried; {cause}", err=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations, islice, permutations, product
 from typing import Any, NamedTuple
@@ -68,6 +69,12 @@ def payload_names(fragment: Fragment) -> list[list[Named]]:
     ]
 
 
+def _at_any_width(text: str) -> str:
+    """Write an expression with no type of a fixed width."""
+    text = re.sub(r"int\d+\((1|(?:ctz|popcount)\(.*\))\)", r"\1", text)
+    return re.sub(r"int\d+\(", "resize(", text.replace("uint64(", "unsigned("))
+
+
 class Constants:
     def __init__(
         self,
@@ -82,6 +89,7 @@ class Constants:
                 fields = zip(of.fields.items(), value, strict=True)
                 self.named += (Named(f"{name}.{f}", t, v) for (f, t), v in fields)
         self.literals, self.ops, self.many = list(literals), list(ops), many
+        self.is_generic = any(part.instruction.op.is_generic for part in fragment.shape)
         self._known: dict[ExprType, list[Constant]] = {}
 
     def of(self, wanted: ExprType) -> list[Constant]:
@@ -104,6 +112,7 @@ class Constants:
         if isinstance(of, IntType):
             for value, text in self._integers(of):
                 wrapped = (value - of.min) % (1 << of.bits) + of.min
+                text = _at_any_width(text) if self.is_generic else text
                 yield wrapped, text or spelled(of, wrapped)
         elif isinstance(of, RecordType):
             # A record's numbers are places and sizes, and so small.

@@ -72,6 +72,9 @@ class Enumeration:
         self.work = 0  # in values computed
         self.root = fragment.shape[-1].instruction
         self.leaves = leaves_of(fragment.shape)
+        self.carries = {
+            p.operands[-1] for p in fragment.shape if _reads_carry(p.instruction)
+        }
         self._payloads, self._constants = cache(self._payload_choices), cache(
             self._list_constants
         )
@@ -95,8 +98,10 @@ class Enumeration:
         groups = {0: self._atoms()}
         for group in groups[0] if not self.root.op.is_block else ():
             if self._may_replace(group.slot):
+                wanted = tuple(each[self.kept, None] for each in self.wanted)
+                alike = np.flatnonzero(_equal(wanted, group.contents).all(0))
                 yield from filter(
-                    None, (self._checked(form, 0) for form in group.forms)
+                    None, (self._checked(group.forms[at], 0) for at in alike)
                 )
         # A block's end costs nothing once it no longer branches.
         if self.root.op.is_block and not self.needed:
@@ -104,7 +109,7 @@ class Enumeration:
             yield from filter(None, [self._checked(Form(first, (), ()), 0)])
         for cost in range(1, most + 1):
             if cost > 1:
-                groups[1] = self._level(groups)
+                groups[1] = _merged(self._level(groups, 1))
             yield from self._matches(groups, cost)
 
     # The fragment itself
@@ -203,13 +208,13 @@ class Enumeration:
     # Forms
 
     def _atoms(self) -> list[_Group]:
-        """The leaves, and the parts that stay anyway."""
+        """The leaves, the parts that stay anyway, and free constants."""
         shape = self.fragment.shape
         reads = {~at: 1 << at for at in range(len(self.leaves))}
         slots = {~at: slot for at, slot in enumerate(self.leaves)}
         for at, part in enumerate(shape):
             reads[at] = reduce(int.__or__, (reads[o] for o in part.operands), 0)
-            if not self.fragment.dies[at]:
+            if not (self.fragment.dies[at] or part.instruction.is_free):
                 slots[at] = part.instruction.result
         return _merged(
             [
@@ -221,6 +226,7 @@ class Enumeration:
                 )
                 for at, slot in slots.items()
             ]
+            + self._level({}, 0)
         )
 
     def _may_replace(self, slot: Slot) -> bool:
@@ -306,16 +312,16 @@ class Enumeration:
         )
         return tuple(sizes), defined, tuple(each)
 
-    def _level(self, groups: dict[int, list[_Group]]) -> list[_Group]:
-        """All the forms of one op."""
+    def _level(self, groups: dict[int, list[_Group]], cost: int) -> list[_Group]:
+        """All the forms of one op. At no cost, those are the constants that are free."""
         found = []
         for instruction in self.usable:
-            for operands in (
-                self._combinations(groups, instruction, 1)
-                if not instruction.op.is_block
-                else ()
-            ):
-                choices, payloads = self._payloads(instruction, False)
+            if instruction.op.is_block or instruction.is_free == bool(cost):
+                continue
+            for operands in self._combinations(groups, instruction, 1):
+                choices, payloads = self._payloads(
+                    instruction, self.fragment.cost < 3 and not cost
+                )
                 if not choices:
                     continue
                 _, defined, contents = self._grid(
@@ -336,7 +342,7 @@ class Enumeration:
                         reads,
                     )
                 )
-        return _merged(found)
+        return found
 
     def _matches(self, groups: dict[int, list[_Group]], cost: int) -> Iterator[Found]:
         is_block, left = self.root.op.is_block, _MOST_CHECKED
@@ -404,10 +410,22 @@ class Enumeration:
 
     def _checked(self, form: Form | int, cost: int) -> Found | None:
         """Try one form on all the rows."""
+        if not self._keeps_carries(form):
+            return None
         defined, contents = self._value(form)
         if not self._agrees(self.wanted, defined, contents):
             return None
         return Found(form, cost, not _equal(self.wanted, contents).all())
+
+    def _keeps_carries(self, form: Form | int, is_carry: bool = False) -> bool:
+        """The carry bit is in no register, though its meaning is a number like any other."""
+        if isinstance(form, int):
+            return is_carry == (form in self.carries)
+        last = len(form.operands) - 1 if _reads_carry(form.instruction) else None
+        return not is_carry and all(
+            self._keeps_carries(each, at == last)
+            for at, each in enumerate(form.operands)
+        )
 
     def _value(self, form: Form | int) -> tuple[Vector, Contents]:
         if isinstance(form, int):
@@ -425,6 +443,10 @@ class Enumeration:
             instruction, payloads, [each for _, each in operands], self.rows
         )
         return reduce(np.logical_and, (each for each, _ in operands), defined), contents
+
+
+def _reads_carry(instruction: Instruction) -> bool:
+    return "reads_carry" in instruction.op.attributes
 
 
 def _equal(wanted: Contents, given: Contents) -> Vector:

@@ -8,12 +8,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 from dslc.model.declarations import Slot
 from dslc.ssa.ir import Block, Function, Node, Value
-from dslc.ssa.ops import STRUCTURAL
 from dslc.tools.suggest.instructions import Instruction, InstructionSet
 
 MOST_OPS, MOST_LEAVES = 4, 4  # constants do not count
 _MOST_FROM_A_ROOT = 48
-_FREE = frozenset(STRUCTURAL)
 
 
 class Part(NamedTuple):
@@ -32,7 +30,8 @@ class Fragment(NamedTuple):
 
     @property
     def cost(self) -> int:
-        return sum(self.dies)
+        parts = zip(self.shape, self.dies, strict=True)
+        return sum(dies and not part.instruction.is_free for part, dies in parts)
 
 
 def leaves_of(shape: Shape) -> list[Slot]:
@@ -47,12 +46,6 @@ def leaves_of(shape: Shape) -> list[Slot]:
     return [found[at] for at in sorted(found)]
 
 
-def cost_of(func: Function) -> int:
-    """Count its values and its branches. Structural ops, such as phis, are free."""
-    values = sum(value.op not in _FREE for value in func.values())
-    return values + sum(len(block.succs) > 1 for block in func.blocks)
-
-
 def fragments(func: Function, known: InstructionSet) -> Iterator[Fragment]:
     instructions = {n: found for n in func.nodes() if (found := _instruction(n, known))}
     for root in instructions:
@@ -60,7 +53,7 @@ def fragments(func: Function, known: InstructionSet) -> Iterator[Fragment]:
         seen = set(pieces)
         for piece in pieces:
             fragment, leaves = _cut(root, piece, instructions)
-            if len(leaves) <= MOST_LEAVES:
+            if len(leaves) <= MOST_LEAVES and not instructions[root].is_free:
                 yield fragment
             has_room = sum(bool(node.args) for node in piece) < MOST_OPS
             for leaf in leaves:
@@ -77,10 +70,13 @@ def fragments(func: Function, known: InstructionSet) -> Iterator[Fragment]:
 def _instruction(node: Node, known: InstructionSet) -> Instruction | None:
     scope = known.target.scope
     op = (scope.blocks if isinstance(node, Block) else scope.ops).get(node.op.name)
-    choices = known.of(op) if op else []
+    if not op:
+        return None
+    values = (*node.args, node) if isinstance(node, Value) and op.is_generic else ()
+    choices = known.at(op, frozenset(value.type.bits for value in values))
     for each in choices:
         pairs = zip((*each.operands, each.result), (*node.args, node), strict=True)
-        if len(choices) == 1 or all(
+        if (len(choices) == 1 and not values) or all(
             slot.kind.holds(value.type) for slot, value in pairs
         ):
             return each
@@ -125,8 +121,5 @@ def _cut(
     for node in reversed(nodes):
         dies.append(node is root or released[node] == node.uses)
         released.update(node.args if dies[-1] else ())
-    payloads = tuple(
-        (node.auxint,) * bool(node.op.auxint) + (node.aux,) * bool(node.op.aux)
-        for node in nodes
-    )
+    payloads = tuple(instructions[node].payloads_of(node) for node in nodes)
     return Fragment(tuple(parts), payloads, tuple(reversed(dies))), leaves

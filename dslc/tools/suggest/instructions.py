@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import product
 from typing import Any, TypeAlias
 
 import z3
 
 from dslc.model import types
 from dslc.model.declarations import Instance, OpDecl, PayloadDecl, Slot
+from dslc.model.generics import instance_at, type_at, widths_in
 from dslc.model.targets import TargetModel
 from dslc.model.types import EnumType, ExprType, IntType, RecordType
-from dslc.prove import values
+from dslc.prove import nodes, values
 from dslc.prove.case import Case, Infeasible
 from dslc.prove.evaluation import holds, well_formed
 from dslc.prove.operations import IllTyped, operate, unknown_value
 from dslc.prove.slots import slots_of
-from dslc.smt.terms import all_of, negate, variables_in
+from dslc.smt.terms import FALSE, all_of, negate, variables_in
 from dslc.smt.vectors import DIVISIONS, Declined, Evaluation, Program, Vector
+from dslc.ssa.ir import Node
+from dslc.ssa.types import WIDTHS
 from dslc.verify.mends.examples import scalars, width_of
 
 Contents: TypeAlias = tuple[Vector, ...]  # one array for each scalar of a value
@@ -34,10 +38,18 @@ class Instruction:
     op: OpDecl
     operands: tuple[Slot, ...]
     result: Slot
-    payloads: tuple[PayloadDecl, ...]
+    payloads: tuple[PayloadDecl, ...]  # each named attribute is one
     widths: tuple[int, ...]  # of the scalars of the payloads
     program: Program  # whether it is encodable, whether it is defined, and the result
     places: tuple[tuple[int, int], ...]  # where each variable is among the arguments
+    is_free: bool
+
+    def payloads_of(self, node: Node) -> tuple[Any, ...]:
+        op = self.op
+        auxint = (node.auxint,) * bool(op.auxint)
+        if op.aux and op.aux.named:
+            return *auxint, *(getattr(node.aux, name) for name in attributes_of(op))
+        return auxint + (node.aux,) * bool(op.aux)
 
     @cached_property
     def is_slow(self) -> bool:
@@ -69,8 +81,24 @@ class Instruction:
         return evaluation
 
 
+def attributes_of(op: OpDecl) -> dict[str, ExprType]:
+    """The named attributes, without flags that may give poison: no new rule reads or sets one."""
+    if not (op.aux and op.aux.named):
+        return {}
+    assert isinstance(op.aux.type, RecordType)
+    optional = dict(op.aux.defaults) if "poisons" in op.attributes else {}
+    fields = op.aux.type.fields.items()
+    return {n: of for n, of in fields if not (n in optional and of is types.BOOL)}
+
+
 class InstructionSet:
-    def __init__(self, target: TargetModel, options: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        target: TargetModel,
+        options: Mapping[str, Any],
+        has_free_constants: bool = False,
+    ) -> None:
+        self.has_free_constants = has_free_constants
         self.target, self.slots = target, slots_of(target)
         self.case = Case(
             target, inlines=True
@@ -79,11 +107,13 @@ class InstructionSet:
             self.case.options[name] = values.constant(
                 self.case, option.type, options[name]
             )
-        self.of = cache(self._instances)
+        self.at, self._compiled = cache(self._instances), cache(self._compile)
 
-    def _instances(self, op: OpDecl) -> list[Instruction]:
+    def of(self, op: OpDecl) -> list[Instruction]:
+        return self.at(op, frozenset())
+
+    def _instances(self, op: OpDecl, widths: frozenset[int]) -> list[Instruction]:
         """Leave out ops that touch memory, or whose meaning is not of bits alone."""
-        payloads = tuple(p for p in (op.auxint, op.aux) if p)
         if (
             not (op.target or op.name in ("If", "First"))
             or op.variadic
@@ -92,31 +122,46 @@ class InstructionSet:
             or not op.is_pure
             or op.successors not in (None, 2)
             or op.uses(*_UNFIT)
-            or not all(_is_plain(payload.type) for payload in payloads)
         ):
             return []
-        found = []
-        for instance in op.instances:
-            with suppress(Declined, IllTyped, Infeasible):
-                found.append(self._compile(op, instance, payloads))
-        return found
+        known = sorted(widths.intersection(WIDTHS))
+        instances = (
+            instance_at(each, chosen) if chosen else each
+            for each in op.instances
+            for chosen in product(known, repeat=len(each.variables))
+        )
+        return [found for each in instances if (found := self._compiled(op, each))]
 
-    def _compile(
-        self, op: OpDecl, instance: Instance, declared: tuple[PayloadDecl, ...]
-    ) -> Instruction:
-        case = self.case
+    def _compile(self, op: OpDecl, instance: Instance) -> Instruction | None:
+        with suppress(Declined, IllTyped, Infeasible):
+            return self._encode(op, instance)
+        return None
+
+    def _encode(self, op: OpDecl, instance: Instance) -> Instruction:
+        case, widths = self.case, widths_in(instance)
+        declared = tuple(
+            replace(p, type=type_at(p.type, widths))
+            for p in (op.auxint, op.aux)
+            if p and not p.named
+        ) + tuple(PayloadDecl(*each) for each in attributes_of(op).items())
+        if not all(_is_plain(payload.type) for payload in declared):
+            raise Declined
         kinds = (slot.kind for slot in (*instance.operands, instance.result))
         if any(kind.parts for kind in kinds) or (op.target and not instance.meaning):
             raise Declined
         slots = tuple(map(self.slots.holder, instance.operands))
         args = [unknown_value(case, "", slot) for slot in slots]
-        terms = {p: values.arbitrary(case, p.type) for p in declared}
-        both = tuple(terms[p] if p else None for p in (op.auxint, op.aux))
-        node, demands = operate(case, "", op, instance, args, (both[0], both[1]))
+        for arg in args:
+            arg.poison = FALSE
+        terms = {p.name: values.arbitrary(case, p.type) for p in declared}
+        auxint, aux = (terms.get(p.name) if p else None for p in (op.auxint, op.aux))
+        if op.aux and op.aux.named:
+            assert isinstance(op.aux.type, RecordType)
+            aux = tuple(terms.get(name, FALSE) for name in op.aux.type.fields)
+        node, demands = operate(case, "", op, instance, args, (auxint, aux))
         legal = [demand.formula for demand in demands if demand.at_compile_time]
-        legal.append(
-            holds(case, instance.encodes, {p.name: t for p, t in terms.items()})
-        )
+        named = {op.aux.name: aux} if op.aux else {}
+        legal.append(holds(case, instance.encodes, terms | named))
         given = [scalars(tuple(terms.values())), *(scalars(arg.stored) for arg in args)]
         parts = scalars(node.stored)
         if not all(z3.is_expr(each) for group in (*given, parts) for each in group):
@@ -130,11 +175,13 @@ class InstructionSet:
             well_formed(case, slot.type, arg.stored)
             for slot, arg in zip(slots, args, strict=True)
         )
-        defined = all_of(
-            [negate(node.panics), *sound, *(demand.formula for demand in demands)]
-        )
+        faults = map(negate, (node.panics, nodes.any_poison(node.poison)))
+        defined = all_of([*faults, *sound, *(demand.formula for demand in demands)])
         outputs = [all_of(legal), defined, *parts]
-        program = Program(*map(z3.simplify, outputs))
+        outputs = list(map(z3.simplify, outputs))
+        if z3.is_false(outputs[1]):
+            raise Declined  # such as an extension to a narrower type
+        program = Program(*outputs)
         if any(v.get_id() not in places for v in program.variables.values()):
             raise Declined  # such as junk above a narrow result
         if any(places[v.get_id()][0] for v in variables_in(outputs[0])):
@@ -147,10 +194,8 @@ class InstructionSet:
             tuple(map(width_of, given[0])),
             program,
             tuple(places[variable.get_id()] for variable in program.variables.values()),
+            self.has_free_constants and not (slots or op.is_block),
         )
-
-    def among(self, ops: Iterable[OpDecl]) -> list[Instruction]:
-        return [instruction for op in ops for instruction in self.of(op)]
 
     def numbers(self, of: ExprType, payload: Any) -> tuple[int, ...]:
         """The scalars of a payload, as the runtime holds it."""

@@ -5,25 +5,26 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from time import process_time
 from typing import NamedTuple
 
 from dslc.errors import DslcError
 from dslc.model.rules import Rule
+from dslc.model.targets import PassModel
 from dslc.model.types import INT64
 from dslc.ssa.ir import Function
+from dslc.tools.suggest.budget import Budget
 from dslc.tools.suggest.enumeration import Enumeration, Found
-from dslc.tools.suggest.fragments import Fragment, cost_of, fragments
+from dslc.tools.suggest.fragments import Fragment, fragments
 from dslc.tools.suggest.generalising import Generaliser, judge_for
 from dslc.tools.suggest.instructions import Instruction, InstructionSet
 from dslc.tools.suggest.trial import Trial
 from dslc.verify.mends.judge import Draft
+from dslc.verify.related_rules import RelatedRules
+from dslc.verify.shadowing import shadowing_rules
 
 _OF_A_SHAPE, _FORMS, _SAMPLE = 3, 2, 4
-# Seconds that are charged for each kind of work. The clock would make runs differ.
-_A_VALUE, _A_PROOF, _AN_INFERENCE, _A_PLACING, _A_NODE = 2.5e-9, 0.03, 0.8, 0.25, 6e-5
+_A_VALUE, _A_PLACING, _A_NODE = 2e-9, 0.2, 4e-5  # in seconds
 _EFFORT = {1: 1, 2: 4, 3: 20}  # of a search, by how much of the fragment dies
-_OVERRUN = 1.2  # of the budget, when the clock does stop the search
 
 
 class Suggestion(NamedTuple):
@@ -31,6 +32,7 @@ class Suggestion(NamedTuple):
     place: str  # the pass
     saving: int
     functions: int
+    rules: tuple[Rule, ...]
 
 
 class _Lead(NamedTuple):
@@ -43,11 +45,11 @@ class Search:
     def __init__(
         self, trial: Trial, functions: Sequence[Function], seconds: float
     ) -> None:
-        self.start = process_time()
-        self.trial, self.inputs, self.seconds = trial, functions, seconds
-        self.known = InstructionSet(trial.model, trial.target.options)
-        self.generaliser = Generaliser(trial.model)
-        self.spent = 0.0
+        self.trial, self.inputs, self.budget = trial, functions, Budget(seconds)
+        self.known = InstructionSet(
+            trial.model, trial.target.options, trial.has_free_constants
+        )
+        self.generaliser = Generaliser(trial.model, self.budget)
         self.costs: dict[int, int] = {}
         self.pieces: dict[int, Counter[Fragment]] = {}
         self.sites: defaultdict[Fragment, set[int]] = defaultdict(set)
@@ -57,42 +59,52 @@ class Search:
         self.before = sum(self.costs.values())
         self.tried: set[Fragment] = set()
         self.left = 0  # fragments that there was no time for
-        self.overran = False
 
     def run(
         self, progress: Callable[[list[Fragment]], Iterable[Fragment]]
     ) -> list[Suggestion]:
         """Return the rules, those that save most first."""
         found: list[Suggestion] = []
+        budget = self.budget
         # A new rule leaves new fragments, and so calls for another round.
-        while (agenda := self._agenda()) and self._has_time():
+        while (agenda := self._agenda()) and budget.has_time():
             # Half of what is left goes to looking, and half to making rules of what is seen.
-            halfway = (self._charged() + self.seconds) / 2
+            halfway = (budget.spent + budget.seconds) / 2
             leads = []
             for fragment in progress(list(agenda)):
-                if (
-                    self._charged() > max(halfway, self.seconds / 50)
-                    or not self._has_time()
-                ):
+                if budget.spent > halfway or not budget.has_time():
                     break
                 self.tried.add(fragment)
                 leads += self._leads(fragment, agenda[fragment])
             leads.sort(key=lambda lead: (-lead.worth, len(lead.fragment.shape)))
             for _, fragment, form in leads:
-                if self.sites[fragment] and self._has_time():
+                if self.sites[fragment] and budget.has_time():
                     drafts = self.generaliser.rules(fragment, form)
                     placed = (self._place(fragment, draft) for draft in drafts)
                     found += islice(filter(None, placed), 1)
         self.left = len(agenda)
-        return sorted(found, key=lambda each: -each.saving)
+        return self._ranked(found)
 
-    def _has_time(self) -> bool:
-        self.overran |= process_time() - self.start > _OVERRUN * self.seconds
-        return not self.overran and self._charged() < self.seconds
+    def _ranked(self, found: list[Suggestion]) -> list[Suggestion]:
+        """In this order a rule may stand below a wider one, which then takes its saving."""
+        kept: list[Suggestion] = []
+        for new in sorted(found, key=lambda each: -each.saving):
+            later = {each.rules for each in found[found.index(new) :]}
+            for at, old in enumerate(kept):
+                if old.rules in later and self._shadows(old, new):
+                    kept[at] = old._replace(saving=old.saving + new.saving)
+                    break
+            else:
+                kept.append(new)
+        return sorted(kept, key=lambda each: -each.saving)
 
-    def _charged(self) -> float:
-        counts = self.generaliser
-        return self.spent + _A_PROOF * counts.proofs + _AN_INFERENCE * counts.inferences
+    def _shadows(self, old: Suggestion, new: Suggestion) -> bool:
+        related = RelatedRules(PassModel("", old.rules + new.rules), str)
+        return any(
+            earlier and shadowing_rules(self.trial.model, rule, earlier, 1)
+            for rule in new.rules
+            for earlier in [related.earlier(rule)]
+        )
 
     def _agenda(self) -> dict[Fragment, float]:
         """Say how often each fragment stands for others of its shape; small, common ones first."""
@@ -122,23 +134,31 @@ class Search:
     def _leads(self, fragment: Fragment, weight: float) -> list[_Lead]:
         enumeration = Enumeration(self.known, self._usable(fragment), fragment)
         forms = list(islice(enumeration.forms(), _FORMS))
-        self.spent += _A_VALUE * enumeration.work
+        self.budget.spent += _A_VALUE * enumeration.work
         return [
             _Lead(weight * (fragment.cost - form.cost), fragment, form)
             for form in forms
         ]
 
     def _usable(self, fragment: Fragment) -> list[Instruction]:
-        """The fragment's own ops come first, and those of other targets not at all."""
+        """Constants come first, then the fragment's own ops; those of other targets not at all."""
         scope, own = self.trial.model.scope, [
             part.instruction for part in fragment.shape
         ]
         homes = {each.op.target for each in own} - {None}
-        every = self.known.among(
-            op
+        slots = (
+            s
+            for each in own
+            if each.op.is_generic
+            for s in (*each.operands, each.result)
+        )
+        widths = frozenset(getattr(slot.type, "bits", 0) for slot in slots)
+        every = [
+            each
             for op in (*scope.ops.values(), *scope.blocks.values())
             if op.target in homes
-        )
+            for each in self.known.at(op, widths)
+        ]
         if not any(each.is_slow for each in own):
             every = [each for each in every if not each.is_slow]
         if not self.known.slots.registers:
@@ -148,10 +168,11 @@ class Search:
                 for i in every
                 if not (i.operands and any(p.type is INT64 for p in i.payloads))
             ]
-        return list(dict.fromkeys([*reversed(own), *every]))
+        constants = (each for each in every if each.payloads and not each.operands)
+        return list(dict.fromkeys([*constants, *reversed(own), *every]))
 
     def _optimized(self, trial: Trial, at: int) -> Function:
-        self.spent += _A_NODE * sum(
+        self.budget.spent += _A_NODE * sum(
             len(block.values) for block in self.inputs[at].blocks
         )
         return trial.optimized(self.inputs[at])
@@ -159,10 +180,10 @@ class Search:
     def _note(self, at: int, func: Function) -> None:
         for fragment in self.pieces.get(at, ()):
             self.sites[fragment].discard(at)
-        self.costs[at], self.pieces[at] = cost_of(func), Counter(
+        self.costs[at], self.pieces[at] = self.trial.cost(func), Counter(
             fragments(func, self.known)
         )
-        self.spent += _A_NODE * self.pieces[at].total()
+        self.budget.spent += _A_NODE * self.pieces[at].total()
         for fragment in self.pieces[at]:
             self.sites[fragment].add(at)
             self.by_ops[_ops(fragment)].add(at)
@@ -176,7 +197,9 @@ class Search:
             return None
 
     def _saving(self, outcomes: dict[int, Function] | None) -> int:
-        return sum(self.costs[at] - cost_of(f) for at, f in (outcomes or {}).items())
+        return sum(
+            self.costs[at] - self.trial.cost(f) for at, f in (outcomes or {}).items()
+        )
 
     def _passes(self, fragment: Fragment, rule: Rule) -> Iterator[str]:
         """Those where the rule saves, best first; then by their rules for the same op."""
@@ -189,9 +212,12 @@ class Search:
                 self._saving(
                     self._outcomes(trial.extended(name, [rule], code), sample)
                 ),
-                sum(other.pattern.op is rule.pattern.op for other in rules.rules),
+                sum(
+                    other.pattern.op is rule.pattern.op
+                    for other in trial.passes[name].rules
+                ),
             )
-            for name, rules in trial.passes.items()
+            for name in trial.places_for(rule)
         }
         return (
             n
@@ -203,11 +229,11 @@ class Search:
         rule = draft.rule
         for name in islice(self._passes(fragment, rule), 2):
             judge = judge_for(self.trial.model, self.trial.passes[name])
-            self.spent += _A_PLACING
+            self.budget.spent += _A_PLACING * (4 if rule.widths else 1)
             if not judge.fits_its_pass(rule):
                 continue
             text, members = self.generaliser.family(draft, judge.fits_its_pass)
-            self.spent += _A_PLACING * (len(members) - 1)
+            self.budget.spent += _A_PLACING * (len(members) - 1)
             trial = self.trial.extended(name, members, self.trial.compile(members))
             places = {
                 at
@@ -217,12 +243,14 @@ class Search:
             outcomes = self._outcomes(trial, sorted(places))
             if outcomes and (saving := self._saving(outcomes)) > 0:
                 changed = {
-                    at: f for at, f in outcomes.items() if cost_of(f) != self.costs[at]
+                    at: f
+                    for at, f in outcomes.items()
+                    if trial.cost(f) != self.costs[at]
                 }
                 for at, func in changed.items():
                     self._note(at, func)
                 self.trial = trial
-                return Suggestion(text, name, saving, len(changed))
+                return Suggestion(text, name, saving, len(changed), tuple(members))
         return None
 
 

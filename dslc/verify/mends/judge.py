@@ -10,7 +10,7 @@ from typing import NamedTuple
 from dslc.check.analyze import pass_scope
 from dslc.check.rules.rule import check_item
 from dslc.diagnostics import Diagnostic, Source, errors_in
-from dslc.model.rules import Rule
+from dslc.model.rules import Rule, Width
 from dslc.model.targets import PassModel, TargetModel
 from dslc.prove import obligations
 from dslc.prove.case import Case, explore
@@ -86,6 +86,12 @@ class Judge:
         return easy
 
     def prove(self, rule: Rule) -> Failure | bool:
+        if any(width.choices[1:] for width in rule.widths):
+            # The widest is the hardest, so a rule that cannot be proved is given up early.
+            widest = tuple(Width(w.expr, (max(w.choices),)) for w in rule.widths)
+            first = next(prove_rule(self.target, replace(rule, widths=widest), 1))
+            if isinstance(first, Conclusion) and first.verdict in ("tested", "unknown"):
+                return False
         first = next(prove_rule(self.target, rule, 1))
         return first.verdict == "proved" if isinstance(first, Conclusion) else first
 
