@@ -1127,137 +1127,148 @@ def rewrite_CMPW(v, config):
             return rule
 
 
-@RULES.on(CSEL, depth=3)
+@RULES.on(CSEL, depth=3, reads_uses=True)
 def rewrite_CSEL(v, config):
-    v0, v1, f = v.args
-    if v0.op.name in {"MOVDconst", "ADDconst", "MVN"} or v1.op.name in {
+    p, q, f = v.args
+    if p.op.name in {"MOVDconst", "ADDconst"} or q.op.name in {
         "MOVDconst",
         "ADDconst",
         "MVN",
         "NEG",
+        "SBFX",
     }:
-        if v0.op is MOVDconst:
-            if v0.auxint == -1 and v1.op is MOVDconst and v1.auxint == 0:
+        if p.op is MOVDconst:
+            if p.auxint == -1 and q.op is MOVDconst and q.auxint == 0:
                 rule = (
                     "(CSEL [cc] (MOVDconst [-1]) (MOVDconst [0]) f) => (CSETM [cc] f)"
                 )
                 cc = v.auxint
                 v.become(CSETM, (f,), cc)
                 return rule
-            elif v0.auxint == 0 and v1.op is MOVDconst and v1.auxint == -1:
+            elif p.auxint == 0 and q.op is MOVDconst and q.auxint == -1:
                 rule = "(CSEL [cc] (MOVDconst [0]) (MOVDconst [-1]) f) => (CSETM [negated(cc)] f)"
                 cc = v.auxint
                 v.become(CSETM, (f,), negated(cc))
                 return rule
-        if v1.op is MOVDconst:
-            if v1.auxint == 1:
+        if q.op is MOVDconst:
+            if q.auxint == 1:
                 rule = "(CSEL [cc] x (MOVDconst [1]) f) => (CSINC [cc] x (MOVDconst [0]) f)"
                 cc = v.auxint
-                x = v0
+                x = p
                 new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
                 v.become(CSINC, (x, new1, f), cc)
                 return rule
-            elif v1.auxint == -1:
+            elif q.auxint == -1:
                 rule = "(CSEL [cc] x (MOVDconst [-1]) f) => (CSINV [cc] x (MOVDconst [0]) f)"
                 cc = v.auxint
-                x = v0
+                x = p
                 new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
                 v.become(CSINV, (x, new1, f), cc)
                 return rule
-        if v0.op is MOVDconst:
-            if v0.auxint == 1:
+        if p.op is MOVDconst:
+            if p.auxint == 1:
                 rule = "(CSEL [cc] (MOVDconst [1]) y f) => (CSINC [negated(cc)] y (MOVDconst [0]) f)"
                 cc = v.auxint
-                y = v1
+                y = q
                 new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
                 v.become(CSINC, (y, new1, f), negated(cc))
                 return rule
-            elif v0.auxint == -1:
+            elif p.auxint == -1:
                 rule = "(CSEL [cc] (MOVDconst [-1]) y f) => (CSINV [negated(cc)] y (MOVDconst [0]) f)"
                 cc = v.auxint
-                y = v1
+                y = q
                 new1 = v.block.new(MOVDconst, types.UINT64, (), 0)
                 v.become(CSINV, (y, new1, f), negated(cc))
                 return rule
-        if v1.op is ADDconst and v1.auxint == 1:
+        if q.op is ADDconst and q.auxint == 1:
             rule = "(CSEL [cc] x (ADDconst [1] y) f) => (CSINC [cc] x y f)"
             cc = v.auxint
-            x = v0
-            y = v1.args[0]
+            x = p
+            y = q.args[0]
             v.become(CSINC, (x, y, f), cc)
             return rule
-        if v0.op is ADDconst and v0.auxint == 1:
+        if p.op is ADDconst and p.auxint == 1:
             rule = "(CSEL [cc] (ADDconst [1] x) y f) => (CSINC [negated(cc)] y x f)"
             cc = v.auxint
-            x = v0.args[0]
-            y = v1
+            x = p.args[0]
+            y = q
             v.become(CSINC, (y, x, f), negated(cc))
             return rule
-        if v1.op is MVN:
+        if q.op is MVN:
             rule = "(CSEL [cc] x (MVN y) f) => (CSINV [cc] x y f)"
             cc = v.auxint
-            x = v0
-            y = v1.args[0]
+            x = p
+            y = q.args[0]
             v.become(CSINV, (x, y, f), cc)
             return rule
-        elif v1.op is NEG:
+        elif q.op is NEG:
             rule = "(CSEL [cc] x (NEG y) f) => (CSNEG [cc] x y f)"
             cc = v.auxint
-            x = v0
-            y = v1.args[0]
+            x = p
+            y = q.args[0]
             v.become(CSNEG, (x, y, f), cc)
             return rule
-        if v0.op is MVN:
+        elif q.op is SBFX and p.op is SBFX and p.auxint == q.auxint:
+            rule = "(CSEL [cc] p:(SBFX [field] x) q:(SBFX [field] y) f) && p.Uses == 1 && q.Uses == 1 => (SBFX [field] (CSEL <typ.UInt64> [cc] x y f))"
+            if p.uses == 1 and q.uses == 1:
+                cc = v.auxint
+                field = p.auxint
+                x = p.args[0]
+                y = q.args[0]
+                new1 = v.block.new(CSEL, types.UINT64, (x, y, f), cc)
+                v.become(SBFX, (new1,), field)
+                return rule
+    if p.op.name in {"MVN", "NEG", "MOVDconst"} or q.op.name in {"MOVDconst"}:
+        if p.op is MVN:
             rule = "(CSEL [cc] (MVN x) y f) => (CSINV [negated(cc)] y x f)"
             cc = v.auxint
-            x = v0.args[0]
-            y = v1
+            x = p.args[0]
+            y = q
             v.become(CSINV, (y, x, f), negated(cc))
             return rule
-    if v0.op.name in {"NEG", "MOVDconst"} or v1.op.name in {"MOVDconst"}:
-        if v0.op is NEG:
+        elif p.op is NEG:
             rule = "(CSEL [cc] (NEG x) y f) => (CSNEG [negated(cc)] y x f)"
             cc = v.auxint
-            x = v0.args[0]
-            y = v1
+            x = p.args[0]
+            y = q
             v.become(CSNEG, (y, x, f), negated(cc))
             return rule
-        if v1.op is MOVDconst and v1.auxint == 0:
+        if q.op is MOVDconst and q.auxint == 0:
             rule = "(CSEL [cc] x (MOVDconst [0]) f) => (CSEL0 [cc] x f)"
             cc = v.auxint
-            x = v0
+            x = p
             v.become(CSEL0, (x, f), cc)
             return rule
-        if v0.op is MOVDconst:
-            if v0.auxint == 0:
+        if p.op is MOVDconst:
+            if p.auxint == 0:
                 rule = "(CSEL [cc] (MOVDconst [0]) y f) => (CSEL0 [negated(cc)] y f)"
                 cc = v.auxint
-                y = v1
+                y = q
                 v.become(CSEL0, (y, f), negated(cc))
                 return rule
-            if v1.op is MOVDconst:
+            if q.op is MOVDconst:
                 rule = "(CSEL [cc] k:(MOVDconst [c]) (MOVDconst [d]) f) && d == c+1 => (CSINC [cc] k k f)"
-                c = v0.auxint
-                d = v1.auxint
+                c = p.auxint
+                d = q.auxint
                 if d == int64(c + 1):
                     cc = v.auxint
-                    k = v0
+                    k = p
                     v.become(CSINC, (k, k, f), cc)
                     return rule
                 rule = "(CSEL [cc] (MOVDconst [c]) k:(MOVDconst [d]) f) && c == d+1 => (CSINC [negated(cc)] k k f)"
-                c = v0.auxint
-                d = v1.auxint
+                c = p.auxint
+                d = q.auxint
                 if c == int64(d + 1):
                     cc = v.auxint
-                    k = v1
+                    k = q
                     v.become(CSINC, (k, k, f), negated(cc))
                     return rule
                 rule = "(CSEL [cc] k:(MOVDconst [c]) (MOVDconst [d]) f) && d == -c => (CSNEG [cc] k k f)"
-                c = v0.auxint
-                d = v1.auxint
+                c = p.auxint
+                d = q.auxint
                 if d == int64(-c):
                     cc = v.auxint
-                    k = v0
+                    k = p
                     v.become(CSNEG, (k, k, f), cc)
                     return rule
 
@@ -2889,6 +2900,21 @@ def rewrite_BlockNE(b, config):
                 return rule
 
 
+@RULES.on(BlockNZ, depth=3)
+def rewrite_BlockNZ(b, config):
+    v0 = b.args[0]
+    if v0.op is ADCzerocarry:
+        rule = "(NZ (ADCzerocarry f) yes no) => (UGE f yes no)"
+        f = v0.args[0]
+        b.become(BlockUGE, (f,))
+        return rule
+    elif v0.op is LessThanU:
+        rule = "(NZ (LessThanU f) yes no) => (ULT f yes no)"
+        f = v0.args[0]
+        b.become(BlockULT, (f,))
+        return rule
+
+
 @RULES.on(BlockTBNZ, depth=3)
 def rewrite_BlockTBNZ(b, config):
     v0 = b.args[0]
@@ -3117,3 +3143,18 @@ def rewrite_BlockULT(b, config):
                 return rule
         except Exception as error:
             raise blame(rule, error)
+
+
+@RULES.on(BlockZ, depth=3)
+def rewrite_BlockZ(b, config):
+    v0 = b.args[0]
+    if v0.op is ADCzerocarry:
+        rule = "(Z (ADCzerocarry f) yes no) => (ULT f yes no)"
+        f = v0.args[0]
+        b.become(BlockULT, (f,))
+        return rule
+    elif v0.op is LessThanU:
+        rule = "(Z (LessThanU f) yes no) => (UGE f yes no)"
+        f = v0.args[0]
+        b.become(BlockUGE, (f,))
+        return rule

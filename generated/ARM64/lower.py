@@ -7006,6 +7006,14 @@ def rewrite_UBFX(v, config):
                 return rule
         except Exception as error:
             raise blame(rule, error)
+    elif v0.op is ADDconst:
+        rule = "(UBFX [f] (ADDconst [c] x)) && top(f) <= ctz(c) => (UBFX [f] x)"
+        f = v.auxint
+        c = v0.auxint
+        if top(f) <= ctz(c, 64):
+            x = v0.args[0]
+            v.become(UBFX, (x,), f)
+            return rule
     elif v0.op is SRLconst:
         rule = "(UBFX [f] (SRLconst [n] x)) && top(f)+n <= 64 => (UBFX [BitField{f.lsb+n, f.width}] x)"
         f = v.auxint

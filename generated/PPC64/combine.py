@@ -67,7 +67,11 @@ from .ops import (
     MULLD,
     NEG,
     OR,
+    ROTL,
+    ROTLW,
     RotateMask,
+    SLD,
+    SLW,
     SRADCconst,
     SRADconst,
     SRAWCconst,
@@ -247,6 +251,20 @@ def rewrite_FMOVSstore(v, config):
         _, x, m = v.args
         v.become(FMOVSstoreidx, (p, i, x, m))
         return rule
+
+
+@RULES.on(ISEL, depth=3, reads_uses=True)
+def rewrite_ISEL(v, config):
+    if (p := v.args[0]).op is MOVWreg and (q := v.args[1]).op is MOVWreg:
+        rule = "(ISEL [cc] p:(MOVWreg x) q:(MOVWreg y) f) && p.Uses == 1 && q.Uses == 1 => (MOVWreg (ISEL <typ.UInt64> [cc] x y f))"
+        if p.uses == 1 and q.uses == 1:
+            cc = v.auxint
+            x = p.args[0]
+            y = q.args[0]
+            f = v.args[2]
+            new1 = v.block.new(ISEL, types.UINT64, (x, y, f), cc)
+            v.become(MOVWreg, (new1,))
+            return rule
 
 
 @RULES.on(Insert, depth=3)
@@ -504,6 +522,36 @@ def rewrite_RotateMask(v, config):
                 return rule
         except Exception as error:
             raise blame(rule, error)
+
+
+@RULES.on(SLD, depth=3)
+def rewrite_SLD(v, config):
+    if (
+        (one := v.args[0]).op is MOVDconst
+        and one.auxint == 1
+        and (rotateMask := v.args[1]).op is RotateMask
+        and rotateMask.auxint == 0
+        and rotateMask.aux == 63
+    ):
+        rule = "(SLD one:(MOVDconst [1]) (RotateMask [0] {63} n)) => (ROTL one n)"
+        n = rotateMask.args[0]
+        v.become(ROTL, (one, n))
+        return rule
+
+
+@RULES.on(SLW, depth=3)
+def rewrite_SLW(v, config):
+    if (
+        (one := v.args[0]).op is MOVDconst
+        and one.auxint == 1
+        and (rotateMask := v.args[1]).op is RotateMask
+        and rotateMask.auxint == 0
+        and rotateMask.aux == 31
+    ):
+        rule = "(SLW one:(MOVDconst [1]) (RotateMask [0] {31} n)) => (ROTLW one n)"
+        n = rotateMask.args[0]
+        v.become(ROTLW, (one, n))
+        return rule
 
 
 @RULES.on(SRADCconst, depth=3)

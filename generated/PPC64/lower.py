@@ -528,6 +528,7 @@ from .ops import (
     isRotateMask,
     isRun,
     isSignExtended,
+    lowestBit,
     mirrored,
     negated,
     packRotate,
@@ -4838,6 +4839,7 @@ def rewrite_RotateMask(v, config):
                 return rule
     if r.op.name in {
         "XORconst",
+        "ADDconst",
         "SRAWconst",
         "SRADconst",
         "MOVHload",
@@ -4848,6 +4850,87 @@ def rewrite_RotateMask(v, config):
             return rule
 
 
+def rewrite_RotateMask_with_MOVDload(v, r, config):
+    rule = (
+        "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(8) && n%8 == 0 && "
+        "isOffset(int64(off)+7) => (MOVBZload [off+byteOffset(n)] {sym} p m)"
+    )
+    try:
+        n = v.auxint
+        mask = v.aux
+        l = r
+        off = r.auxint
+        if (
+            l.uses == 1
+            and mask == lowMask(8)
+            and remainder(n, 8) == 0
+            and isOffset(int64(off + 7), config)
+        ):
+            sym = r.aux
+            p, m = r.args
+            home1 = find_home((l,))
+            if home1:
+                new1 = home1.new(
+                    MOVBZload, v.type, (p, m), int32(off + byteOffset(n)), sym
+                )
+                v.forward(new1)
+                return rule
+    except Exception as error:
+        raise blame(rule, error)
+    rule = (
+        "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(16) && n%16 == 0 && "
+        "isOffset(int64(off)+7) => (MOVHZload [off+byteOffset(n)] {sym} p m)"
+    )
+    try:
+        n = v.auxint
+        mask = v.aux
+        l = r
+        off = r.auxint
+        if (
+            l.uses == 1
+            and mask == lowMask(16)
+            and remainder(n, 16) == 0
+            and isOffset(int64(off + 7), config)
+        ):
+            sym = r.aux
+            p, m = r.args
+            home1 = find_home((l,))
+            if home1:
+                new1 = home1.new(
+                    MOVHZload, v.type, (p, m), int32(off + byteOffset(n)), sym
+                )
+                v.forward(new1)
+                return rule
+    except Exception as error:
+        raise blame(rule, error)
+    rule = (
+        "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(32) && n%32 == 0 && "
+        "isOffset(int64(off)+7) => (MOVWZload [off+byteOffset(n)] {sym} p m)"
+    )
+    try:
+        n = v.auxint
+        mask = v.aux
+        l = r
+        off = r.auxint
+        if (
+            l.uses == 1
+            and mask == lowMask(32)
+            and remainder(n, 32) == 0
+            and isOffset(int64(off + 7), config)
+        ):
+            sym = r.aux
+            p, m = r.args
+            home1 = find_home((l,))
+            if home1:
+                new1 = home1.new(
+                    MOVWZload, v.type, (p, m), int32(off + byteOffset(n)), sym
+                )
+                v.forward(new1)
+                return rule
+    except Exception as error:
+        raise blame(rule, error)
+
+
 def rewrite_RotateMask_with_XORconst_etc(v, r, config):
     if r.op is XORconst:
         rule = "(RotateMask [n] {mask} (XORconst [c] x)) && sources(n, mask)&uint64(c) == 0 => (RotateMask [n] {mask} x)"
@@ -4855,6 +4938,15 @@ def rewrite_RotateMask_with_XORconst_etc(v, r, config):
         mask = v.aux
         c = r.auxint
         if sources(n, mask) & uint64(c) == 0:
+            x = r.args[0]
+            v.become(RotateMask, (x,), n, mask)
+            return rule
+    elif r.op is ADDconst:
+        rule = "(RotateMask [n] {mask} (ADDconst [c] x)) && sources(n, mask) < lowestBit(uint64(c)) => (RotateMask [n] {mask} x)"
+        n = v.auxint
+        mask = v.aux
+        c = r.auxint
+        if sources(n, mask) < lowestBit(uint64(c)):
             x = r.args[0]
             v.become(RotateMask, (x,), n, mask)
             return rule
@@ -4961,84 +5053,8 @@ def rewrite_RotateMask_with_XORconst_etc(v, r, config):
         except Exception as error:
             raise blame(rule, error)
     elif r.op is MOVDload:
-        rule = (
-            "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(8) && n%8 == 0 && "
-            "isOffset(int64(off)+7) => (MOVBZload [off+byteOffset(n)] {sym} p m)"
-        )
-        try:
-            n = v.auxint
-            mask = v.aux
-            l = r
-            off = r.auxint
-            if (
-                l.uses == 1
-                and mask == lowMask(8)
-                and remainder(n, 8) == 0
-                and isOffset(int64(off + 7), config)
-            ):
-                sym = r.aux
-                p, m = r.args
-                home1 = find_home((l,))
-                if home1:
-                    new1 = home1.new(
-                        MOVBZload, v.type, (p, m), int32(off + byteOffset(n)), sym
-                    )
-                    v.forward(new1)
-                    return rule
-        except Exception as error:
-            raise blame(rule, error)
-        rule = (
-            "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(16) && n%16 == 0 && "
-            "isOffset(int64(off)+7) => (MOVHZload [off+byteOffset(n)] {sym} p m)"
-        )
-        try:
-            n = v.auxint
-            mask = v.aux
-            l = r
-            off = r.auxint
-            if (
-                l.uses == 1
-                and mask == lowMask(16)
-                and remainder(n, 16) == 0
-                and isOffset(int64(off + 7), config)
-            ):
-                sym = r.aux
-                p, m = r.args
-                home1 = find_home((l,))
-                if home1:
-                    new1 = home1.new(
-                        MOVHZload, v.type, (p, m), int32(off + byteOffset(n)), sym
-                    )
-                    v.forward(new1)
-                    return rule
-        except Exception as error:
-            raise blame(rule, error)
-        rule = (
-            "(RotateMask [n] {mask} l:(MOVDload [off] {sym} p m)) && l.Uses == 1 && mask == lowMask(32) && n%32 == 0 && "
-            "isOffset(int64(off)+7) => (MOVWZload [off+byteOffset(n)] {sym} p m)"
-        )
-        try:
-            n = v.auxint
-            mask = v.aux
-            l = r
-            off = r.auxint
-            if (
-                l.uses == 1
-                and mask == lowMask(32)
-                and remainder(n, 32) == 0
-                and isOffset(int64(off + 7), config)
-            ):
-                sym = r.aux
-                p, m = r.args
-                home1 = find_home((l,))
-                if home1:
-                    new1 = home1.new(
-                        MOVWZload, v.type, (p, m), int32(off + byteOffset(n)), sym
-                    )
-                    v.forward(new1)
-                    return rule
-        except Exception as error:
-            raise blame(rule, error)
+        if rule := rewrite_RotateMask_with_MOVDload(v, r, config):
+            return rule
 
 
 @RULES.on(Round, depth=2)
@@ -5663,6 +5679,11 @@ def rewrite_SUB(v, config):
         x = v0
         y = v1.args[0]
         v.become(ADD, (x, y))
+        return rule
+    elif v1.op is SUB and v0 is v1.args[0]:
+        rule = "(SUB x (SUB x y)) => y"
+        y = v1.args[1]
+        v.forward(y)
         return rule
 
 

@@ -4195,6 +4195,25 @@ def rewrite_arith_ori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_v
                                 new1 = New(arith_andi_op, info_of_v.type, (y, z))
                                 new2 = New(arith_ori_op, None, (new1, x))
                                 return rule, new2
+        rule = "(arith.ori m:(arith.andi (arith.xori x y) z) x) && m.Uses == 1 => (arith.ori (arith.andi y z) x)"
+        for m, x_2 in (v0, v1), (v1, v0):
+            if getattr(m, "op", NO_OP).name == "arith.andi":
+                for arith_xori, z in m.op._operands, [*m.op._operands][::-1]:
+                    if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
+                        for x, y in (
+                            arith_xori.op._operands,
+                            [*arith_xori.op._operands][::-1],
+                        ):
+                            if (
+                                x is x_2
+                                and (info_of_v := HOST.describe(v)).op is arith_ori_op
+                                and HOST.describe(m).op is arith_andi_op
+                                and HOST.describe(arith_xori).op is arith_xori_op
+                                and HOST.watched_uses(m) == 1
+                            ):
+                                new1 = New(arith_andi_op, info_of_v.type, (y, z))
+                                new2 = New(arith_ori_op, None, (new1, x))
+                                return rule, new2
         if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
             rule = "(arith.ori (arith.andi x y) (arith.xori x y)) => (arith.ori x y)"
             arith_andi, arith_xori = v0, v1
@@ -5449,7 +5468,7 @@ def rewrite_arith_subi_op(v, config):
         )
         return rule, new2
     if name_of_m == "arith.constant":
-        if rule := rewrite_arith_subi_op_with_arith_constant_op(v, m, v1, name_of_v1):
+        if rule := rewrite_arith_subi_op_with_arith_constant_op_2(v, m, v1, name_of_v1):
             return rule
     if name_of_v1 == "arith.subi":
         if rule := rewrite_arith_subi_op_with_arith_subi_op(v, m, v1, name_of_m):
@@ -5583,6 +5602,68 @@ def rewrite_arith_subi_op(v, config):
                     return rule, new1
 
 
+def rewrite_arith_subi_op_with_arith_addi_op(v, m, v1, name_of_v1):
+    v0_0, v0_1 = m.op._operands
+    name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
+    name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
+    if name_of_v0_1 == "arith.constant" or name_of_v0_0 == "arith.constant":
+        rule = "(arith.subi s:(arith.addi x c:(arith.constant)) y) && s.Uses == 1 && y.Op != arith.constant => (arith.addi (arith.subi x y) c)"
+        for x, c in (v0_0, v0_1), (v0_1, v0_0):
+            if (
+                getattr(c, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_subi_op
+                and HOST.describe(m).op is arith_addi_op
+                and HOST.describe(c).op is arith_constant_op
+            ):
+                s = m
+                y = v1
+                if (
+                    HOST.watched_uses(s) == 1
+                    and (HOST.describe(y).op or y) is not arith_constant_op
+                ):
+                    new1 = New(
+                        arith_subi_op,
+                        info_of_v.type,
+                        (x, y),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
+                    )
+                    new2 = New(
+                        arith_addi_op,
+                        None,
+                        (new1, c),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
+                    )
+                    return rule, new2
+    if name_of_v1 == "arith.andi":
+        rule = "(arith.subi (arith.addi x y) (arith.andi x y)) => (arith.ori x y)"
+        for x, y in (v0_0, v0_1), (v0_1, v0_0):
+            for x_2, y_2 in v1.op._operands, [*v1.op._operands][::-1]:
+                if (
+                    x is x_2
+                    and y is y_2
+                    and HOST.describe(v).op is arith_subi_op
+                    and HOST.describe(m).op is arith_addi_op
+                    and HOST.describe(v1).op is arith_andi_op
+                ):
+                    new1 = New(arith_ori_op, None, (x, y))
+                    return rule, new1
+    elif name_of_v1 == "arith.ori":
+        rule = "(arith.subi (arith.addi x y) (arith.ori x y)) => (arith.andi x y)"
+        for x, y in (v0_0, v0_1), (v0_1, v0_0):
+            for x_2, y_2 in v1.op._operands, [*v1.op._operands][::-1]:
+                if (
+                    x is x_2
+                    and y is y_2
+                    and HOST.describe(v).op is arith_subi_op
+                    and HOST.describe(m).op is arith_addi_op
+                    and HOST.describe(v1).op is arith_ori_op
+                ):
+                    new1 = New(arith_andi_op, None, (x, y))
+                    return rule, new1
+
+
 def rewrite_arith_subi_op_with_arith_muli_op(v, m, v1, name_of_v1):
     v0_0, v0_1 = m.op._operands
     name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
@@ -5642,47 +5723,83 @@ def rewrite_arith_subi_op_with_arith_muli_op(v, m, v1, name_of_v1):
                         return rule, new2
 
 
-def rewrite_arith_subi_op_with_arith_addi_op(v, m, v1, name_of_m):
-    rule = "(arith.subi x (arith.addi x y)) => (arith.subi (arith.constant [0]) y)"
-    for x_2, y in v1.op._operands, [*v1.op._operands][::-1]:
-        if (
-            m is x_2
-            and (info_of_v := HOST.describe(v)).op is arith_subi_op
-            and HOST.describe(v1).op is arith_addi_op
-        ):
-            new1 = New(arith_constant_op, info_of_v.type, (), 0)
-            new2 = New(
-                arith_subi_op,
-                None,
-                (new1, y),
-                0,
-                new_record(Record_nsw_nuw, (False, False)),
-            )
-            return rule, new2
-    if name_of_m == "arith.addi":
-        rule = "(arith.subi (arith.addi x y) (arith.addi x z)) => (arith.subi y z)"
-        for x, y in m.op._operands, [*m.op._operands][::-1]:
-            for x_2, z in v1.op._operands, [*v1.op._operands][::-1]:
-                if (
-                    x is x_2
-                    and HOST.describe(v).op is arith_subi_op
-                    and HOST.describe(m).op is arith_addi_op
-                    and HOST.describe(v1).op is arith_addi_op
-                ):
-                    new1 = New(
-                        arith_subi_op,
-                        None,
-                        (y, z),
-                        0,
-                        new_record(Record_nsw_nuw, (False, False)),
-                    )
-                    return rule, new1
+def rewrite_arith_subi_op_with_arith_constant_op(v, m, v1, name_of_v1):
+    if (
+        name_of_v1 == "arith.shrui"
+        and getattr((k := [*v1.op._operands][1]), "op", NO_OP).name == "arith.constant"
+        and (info_of_v := HOST.describe(v)).op is arith_subi_op
+        and HOST.describe(m).op is arith_constant_op
+        and HOST.describe(v1).op is arith_shrui_op
+        and (info_of_k := HOST.describe(k)).op is arith_constant_op
+    ):
+        rule = "(arith.subi (arith.constant [0]) (arith.shrui x k:(arith.constant [n]))) && zeroExtend(n)+1 == uint64(width(x)) => (arith.shrsi x k)"
+        x = [*v1.op._operands][0]
+        n = info_of_k.auxint
+        if info_of_v.type is not types.INDEX and uint64(
+            zeroExtend(n, info_of_v.type.bits) + 1
+        ) == uint64(HOST.type(x).bits):
+            new1 = New(arith_shrsi_op, None, (x, k))
+            return rule, new1
+    elif (
+        name_of_v1 == "arith.shli"
+        and getattr((arith_subi := [*v1.op._operands][0]), "op", NO_OP).name
+        == "arith.subi"
+        and getattr(
+            (arith_constant_2 := [*arith_subi.op._operands][0]), "op", NO_OP
+        ).name
+        == "arith.constant"
+        and HOST.describe(arith_constant_2).auxint == 0
+        and HOST.describe(v).op is arith_subi_op
+        and HOST.describe(m).op is arith_constant_op
+        and HOST.describe(v1).op is arith_shli_op
+        and HOST.describe(arith_subi).op is arith_subi_op
+        and HOST.describe(arith_constant_2).op is arith_constant_op
+    ):
+        rule = "(arith.subi (arith.constant [0]) (arith.shli (arith.subi (arith.constant [0]) x) n)) => (arith.shli x n)"
+        x = [*arith_subi.op._operands][1]
+        n = [*v1.op._operands][1]
+        new1 = New(
+            arith_shli_op, None, (x, n), 0, new_record(Record_nsw_nuw, (False, False))
+        )
+        return rule, new1
 
 
 def rewrite_arith_subi_op_with_arith_addi_op_etc(v, m, v1, name_of_m, name_of_v1):
     if name_of_v1 == "arith.addi":
-        if rule := rewrite_arith_subi_op_with_arith_addi_op(v, m, v1, name_of_m):
-            return rule
+        rule = "(arith.subi x (arith.addi x y)) => (arith.subi (arith.constant [0]) y)"
+        for x_2, y in v1.op._operands, [*v1.op._operands][::-1]:
+            if (
+                m is x_2
+                and (info_of_v := HOST.describe(v)).op is arith_subi_op
+                and HOST.describe(v1).op is arith_addi_op
+            ):
+                new1 = New(arith_constant_op, info_of_v.type, (), 0)
+                new2 = New(
+                    arith_subi_op,
+                    None,
+                    (new1, y),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                return rule, new2
+        if name_of_m == "arith.addi":
+            rule = "(arith.subi (arith.addi x y) (arith.addi x z)) => (arith.subi y z)"
+            for x, y in m.op._operands, [*m.op._operands][::-1]:
+                for x_2, z in v1.op._operands, [*v1.op._operands][::-1]:
+                    if (
+                        x is x_2
+                        and HOST.describe(v).op is arith_subi_op
+                        and HOST.describe(m).op is arith_addi_op
+                        and HOST.describe(v1).op is arith_addi_op
+                    ):
+                        new1 = New(
+                            arith_subi_op,
+                            None,
+                            (y, z),
+                            0,
+                            new_record(Record_nsw_nuw, (False, False)),
+                        )
+                        return rule, new1
     if (
         name_of_m == "arith.subi"
         and [*m.op._operands][0] is v1
@@ -5700,39 +5817,9 @@ def rewrite_arith_subi_op_with_arith_addi_op_etc(v, m, v1, name_of_m, name_of_v1
             new_record(Record_nsw_nuw, (False, False)),
         )
         return rule, new2
-    elif name_of_m == "arith.addi" and (
-        getattr([*m.op._operands][1], "op", NO_OP).name == "arith.constant"
-        or getattr([*m.op._operands][0], "op", NO_OP).name == "arith.constant"
-    ):
-        rule = "(arith.subi s:(arith.addi x c:(arith.constant)) y) && s.Uses == 1 && y.Op != arith.constant => (arith.addi (arith.subi x y) c)"
-        for x, c in m.op._operands, [*m.op._operands][::-1]:
-            if (
-                getattr(c, "op", NO_OP).name == "arith.constant"
-                and (info_of_v := HOST.describe(v)).op is arith_subi_op
-                and HOST.describe(m).op is arith_addi_op
-                and HOST.describe(c).op is arith_constant_op
-            ):
-                s = m
-                y = v1
-                if (
-                    HOST.watched_uses(s) == 1
-                    and (HOST.describe(y).op or y) is not arith_constant_op
-                ):
-                    new1 = New(
-                        arith_subi_op,
-                        info_of_v.type,
-                        (x, y),
-                        0,
-                        new_record(Record_nsw_nuw, (False, False)),
-                    )
-                    new2 = New(
-                        arith_addi_op,
-                        None,
-                        (new1, c),
-                        0,
-                        new_record(Record_nsw_nuw, (False, False)),
-                    )
-                    return rule, new2
+    elif name_of_m == "arith.addi":
+        if rule := rewrite_arith_subi_op_with_arith_addi_op(v, m, v1, name_of_v1):
+            return rule
     elif name_of_m == "arith.ori":
         if name_of_v1 == "arith.andi":
             rule = "(arith.subi (arith.ori x y) (arith.andi x y)) => (arith.xori x y)"
@@ -5760,30 +5847,9 @@ def rewrite_arith_subi_op_with_arith_addi_op_etc(v, m, v1, name_of_m, name_of_v1
                     ):
                         new1 = New(arith_andi_op, None, (x, y))
                         return rule, new1
-    elif (
-        name_of_m == "arith.constant"
-        and HOST.describe(m).auxint == 0
-        and name_of_v1 == "arith.shli"
-        and getattr((arith_subi := [*v1.op._operands][0]), "op", NO_OP).name
-        == "arith.subi"
-        and getattr(
-            (arith_constant_2 := [*arith_subi.op._operands][0]), "op", NO_OP
-        ).name
-        == "arith.constant"
-        and HOST.describe(arith_constant_2).auxint == 0
-        and HOST.describe(v).op is arith_subi_op
-        and HOST.describe(m).op is arith_constant_op
-        and HOST.describe(v1).op is arith_shli_op
-        and HOST.describe(arith_subi).op is arith_subi_op
-        and HOST.describe(arith_constant_2).op is arith_constant_op
-    ):
-        rule = "(arith.subi (arith.constant [0]) (arith.shli (arith.subi (arith.constant [0]) x) n)) => (arith.shli x n)"
-        x = [*arith_subi.op._operands][1]
-        n = [*v1.op._operands][1]
-        new1 = New(
-            arith_shli_op, None, (x, n), 0, new_record(Record_nsw_nuw, (False, False))
-        )
-        return rule, new1
+    elif name_of_m == "arith.constant" and HOST.describe(m).auxint == 0:
+        if rule := rewrite_arith_subi_op_with_arith_constant_op(v, m, v1, name_of_v1):
+            return rule
     if name_of_v1 == "arith.addi" and (
         getattr([*v1.op._operands][1], "op", NO_OP).name == "arith.constant"
         or getattr([*v1.op._operands][0], "op", NO_OP).name == "arith.constant"
@@ -5857,7 +5923,7 @@ def rewrite_arith_subi_op_with_arith_addi_op_etc(v, m, v1, name_of_m, name_of_v1
             return rule
 
 
-def rewrite_arith_subi_op_with_arith_constant_op(v, m, v1, name_of_v1):
+def rewrite_arith_subi_op_with_arith_constant_op_2(v, m, v1, name_of_v1):
     if (
         HOST.describe(m).auxint == -1
         and (info_of_v := HOST.describe(v)).op is arith_subi_op
@@ -6640,56 +6706,16 @@ def rewrite_arith_xori_op(v, config):
         "arith.xori",
         "arith.constant",
         "arith.ori",
-        "arith.extui",
     } or name_of_v1 in {"arith.andi", "arith.xori", "arith.constant", "arith.ori"}:
         if rule := rewrite_arith_xori_op_with_arith_andi_op_etc(
             v, v0, v1, name_of_v0, name_of_v1
         ):
             return rule
-    if (name_of_v0 == "arith.cmpi" or name_of_v1 == "arith.cmpi") and (
-        name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
-    ):
-        rule = "(arith.xori (arith.cmpi {predicate: p} x y) (arith.constant [-1])) => (arith.cmpi {predicate: negated(p)} x y)"
-        arith_cmpi, arith_constant = v0, v1
-        if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
-            arith_cmpi, arith_constant = arith_constant, arith_cmpi
-        if (
-            HOST.describe(arith_constant).auxint == -1
-            and HOST.describe(v).op is arith_xori_op
-            and (info_of_arith_cmpi := HOST.describe(arith_cmpi)).op is arith_cmpi_op
-            and HOST.describe(arith_constant).op is arith_constant_op
+    if name_of_v0 in {"arith.extui", "arith.cmpi"} or name_of_v1 in {"arith.cmpi"}:
+        if rule := rewrite_arith_xori_op_with_arith_extui_op_etc(
+            v, v0, v1, name_of_v0, name_of_v1
         ):
-            p = info_of_arith_cmpi.aux
-            x, y = arith_cmpi.op._operands
-            new1 = New(arith_cmpi_op, None, (x, y), 0, negated(p))
-            return rule, new1
-    if name_of_v0 == "arith.cmpi" and name_of_v1 == "arith.cmpi":
-        rule = (
-            "(arith.xori (arith.cmpi {predicate: p} x y) (arith.cmpi {predicate: q} x y)) && isPredicate(xori(outcomes(p), "
-            "outcomes(q))) => (arith.cmpi {predicate: predicateOf(xori(outcomes(p), outcomes(q)))} x y)"
-        )
-        for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
-            if (
-                [*arith_cmpi.op._operands][0] is [*arith_cmpi_2.op._operands][0]
-                and [*arith_cmpi.op._operands][1] is [*arith_cmpi_2.op._operands][1]
-                and HOST.describe(v).op is arith_xori_op
-                and (info_of_arith_cmpi := HOST.describe(arith_cmpi)).op
-                is arith_cmpi_op
-                and (info_of_arith_cmpi_2 := HOST.describe(arith_cmpi_2)).op
-                is arith_cmpi_op
-            ):
-                p = info_of_arith_cmpi.aux
-                q = info_of_arith_cmpi_2.aux
-                if isPredicate(xori(outcomes(p), outcomes(q))):
-                    x, y = arith_cmpi.op._operands
-                    new1 = New(
-                        arith_cmpi_op,
-                        None,
-                        (x, y),
-                        0,
-                        predicateOf(xori(outcomes(p), outcomes(q))),
-                    )
-                    return rule, new1
+            return rule
 
 
 def rewrite_arith_xori_op_with_arith_constant_op(v, v0, v1, name_of_v0, name_of_v1):
@@ -6836,6 +6862,41 @@ def rewrite_arith_xori_op_with_arith_andi_op(v, v0, v1):
                     return rule, new2
 
 
+def rewrite_arith_xori_op_with_arith_andi_op_2(v, v0, v1, name_of_v0, name_of_v1):
+    if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
+        rule = "(arith.xori (arith.andi x y) (arith.xori x y)) => (arith.ori x y)"
+        arith_andi, arith_xori = v0, v1
+        if getattr(arith_xori, "op", NO_OP).name != "arith.xori":
+            arith_andi, arith_xori = arith_xori, arith_andi
+        for x, y in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
+            for x_2, y_2 in arith_xori.op._operands, [*arith_xori.op._operands][::-1]:
+                if (
+                    x is x_2
+                    and y is y_2
+                    and HOST.describe(v).op is arith_xori_op
+                    and HOST.describe(arith_andi).op is arith_andi_op
+                    and HOST.describe(arith_xori).op is arith_xori_op
+                ):
+                    new1 = New(arith_ori_op, None, (x, y))
+                    return rule, new1
+    if name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori":
+        rule = "(arith.xori (arith.ori x y) (arith.andi x y)) => (arith.xori x y)"
+        arith_ori, arith_andi = v0, v1
+        if getattr(arith_andi, "op", NO_OP).name != "arith.andi":
+            arith_ori, arith_andi = arith_andi, arith_ori
+        for x, y in arith_ori.op._operands, [*arith_ori.op._operands][::-1]:
+            for x_2, y_2 in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
+                if (
+                    x is x_2
+                    and y is y_2
+                    and HOST.describe(v).op is arith_xori_op
+                    and HOST.describe(arith_ori).op is arith_ori_op
+                    and HOST.describe(arith_andi).op is arith_andi_op
+                ):
+                    new1 = New(arith_xori_op, None, (x, y))
+                    return rule, new1
+
+
 def rewrite_arith_xori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_v1):
     if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
         rule = "(arith.xori x (arith.andi x (arith.xori y (arith.constant [-1])))) => (arith.andi x y)"
@@ -6887,44 +6948,10 @@ def rewrite_arith_xori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_
         ):
             return rule
     if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
-        if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
-            rule = "(arith.xori (arith.andi x y) (arith.xori x y)) => (arith.ori x y)"
-            arith_andi, arith_xori = v0, v1
-            if getattr(arith_xori, "op", NO_OP).name != "arith.xori":
-                arith_andi, arith_xori = arith_xori, arith_andi
-            for x, y in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
-                for x_2, y_2 in (
-                    arith_xori.op._operands,
-                    [*arith_xori.op._operands][::-1],
-                ):
-                    if (
-                        x is x_2
-                        and y is y_2
-                        and HOST.describe(v).op is arith_xori_op
-                        and HOST.describe(arith_andi).op is arith_andi_op
-                        and HOST.describe(arith_xori).op is arith_xori_op
-                    ):
-                        new1 = New(arith_ori_op, None, (x, y))
-                        return rule, new1
-        if name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori":
-            rule = "(arith.xori (arith.ori x y) (arith.andi x y)) => (arith.xori x y)"
-            arith_ori, arith_andi = v0, v1
-            if getattr(arith_andi, "op", NO_OP).name != "arith.andi":
-                arith_ori, arith_andi = arith_andi, arith_ori
-            for x, y in arith_ori.op._operands, [*arith_ori.op._operands][::-1]:
-                for x_2, y_2 in (
-                    arith_andi.op._operands,
-                    [*arith_andi.op._operands][::-1],
-                ):
-                    if (
-                        x is x_2
-                        and y is y_2
-                        and HOST.describe(v).op is arith_xori_op
-                        and HOST.describe(arith_ori).op is arith_ori_op
-                        and HOST.describe(arith_andi).op is arith_andi_op
-                    ):
-                        new1 = New(arith_xori_op, None, (x, y))
-                        return rule, new1
+        if rule := rewrite_arith_xori_op_with_arith_andi_op_2(
+            v, v0, v1, name_of_v0, name_of_v1
+        ):
+            return rule
     if (name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori") and (
         name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori"
     ):
@@ -6998,7 +7025,60 @@ def rewrite_arith_xori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_
                                         ):
                                             new1 = New(arith_xori_op, None, (x, y))
                                             return rule, new1
-    elif name_of_v0 == "arith.extui" and name_of_v1 == "arith.extui":
+    if (name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi") and (
+        name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori"
+    ):
+        rule = (
+            "(arith.xori (arith.andi x (arith.constant [c])) m:(arith.xori n:(arith.andi x (arith.constant [d])) y)) && "
+            "m.Uses == 1 && n.Uses == 1 => (arith.xori (arith.andi x (arith.constant [c^d])) y)"
+        )
+        arith_andi, m = v0, v1
+        if getattr(m, "op", NO_OP).name != "arith.xori":
+            arith_andi, m = m, arith_andi
+        for x, arith_constant in (
+            arith_andi.op._operands,
+            [*arith_andi.op._operands][::-1],
+        ):
+            if getattr(arith_constant, "op", NO_OP).name == "arith.constant":
+                for n, y in m.op._operands, [*m.op._operands][::-1]:
+                    if getattr(n, "op", NO_OP).name == "arith.andi":
+                        for x_2, arith_constant_2 in (
+                            n.op._operands,
+                            [*n.op._operands][::-1],
+                        ):
+                            if (
+                                getattr(arith_constant_2, "op", NO_OP).name
+                                == "arith.constant"
+                                and x is x_2
+                                and (info_of_v := HOST.describe(v)).op is arith_xori_op
+                                and HOST.describe(arith_andi).op is arith_andi_op
+                                and (
+                                    info_of_arith_constant := HOST.describe(
+                                        arith_constant
+                                    )
+                                ).op
+                                is arith_constant_op
+                                and HOST.describe(m).op is arith_xori_op
+                                and HOST.describe(n).op is arith_andi_op
+                                and (
+                                    info_of_arith_constant_2 := HOST.describe(
+                                        arith_constant_2
+                                    )
+                                ).op
+                                is arith_constant_op
+                                and HOST.watched_uses(m) == 1
+                                and HOST.watched_uses(n) == 1
+                            ):
+                                c = info_of_arith_constant.auxint
+                                d = info_of_arith_constant_2.auxint
+                                new1 = New(arith_constant_op, info_of_v.type, (), c ^ d)
+                                new2 = New(arith_andi_op, info_of_v.type, (x, new1))
+                                new3 = New(arith_xori_op, None, (new2, y))
+                                return rule, new3
+
+
+def rewrite_arith_xori_op_with_arith_extui_op_etc(v, v0, v1, name_of_v0, name_of_v1):
+    if name_of_v0 == "arith.extui" and name_of_v1 == "arith.extui":
         rule = "(arith.xori m:(arith.extui x) n:(arith.extui y)) && m.Uses == 1 && n.Uses == 1 => (arith.extui (arith.xori x y))"
         for m, n in (v0, v1), (v1, v0):
             if (
@@ -7029,3 +7109,47 @@ def rewrite_arith_xori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_
                     new2 = New(arith_extui_op, None, (new1,))
                     if HOST.accepts(v, new2):
                         return rule, new2
+    if (name_of_v0 == "arith.cmpi" or name_of_v1 == "arith.cmpi") and (
+        name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
+    ):
+        rule = "(arith.xori (arith.cmpi {predicate: p} x y) (arith.constant [-1])) => (arith.cmpi {predicate: negated(p)} x y)"
+        arith_cmpi, arith_constant = v0, v1
+        if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
+            arith_cmpi, arith_constant = arith_constant, arith_cmpi
+        if (
+            HOST.describe(arith_constant).auxint == -1
+            and HOST.describe(v).op is arith_xori_op
+            and (info_of_arith_cmpi := HOST.describe(arith_cmpi)).op is arith_cmpi_op
+            and HOST.describe(arith_constant).op is arith_constant_op
+        ):
+            p = info_of_arith_cmpi.aux
+            x, y = arith_cmpi.op._operands
+            new1 = New(arith_cmpi_op, None, (x, y), 0, negated(p))
+            return rule, new1
+    if name_of_v0 == "arith.cmpi" and name_of_v1 == "arith.cmpi":
+        rule = (
+            "(arith.xori (arith.cmpi {predicate: p} x y) (arith.cmpi {predicate: q} x y)) && isPredicate(xori(outcomes(p), "
+            "outcomes(q))) => (arith.cmpi {predicate: predicateOf(xori(outcomes(p), outcomes(q)))} x y)"
+        )
+        for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
+            if (
+                [*arith_cmpi.op._operands][0] is [*arith_cmpi_2.op._operands][0]
+                and [*arith_cmpi.op._operands][1] is [*arith_cmpi_2.op._operands][1]
+                and HOST.describe(v).op is arith_xori_op
+                and (info_of_arith_cmpi := HOST.describe(arith_cmpi)).op
+                is arith_cmpi_op
+                and (info_of_arith_cmpi_2 := HOST.describe(arith_cmpi_2)).op
+                is arith_cmpi_op
+            ):
+                p = info_of_arith_cmpi.aux
+                q = info_of_arith_cmpi_2.aux
+                if isPredicate(xori(outcomes(p), outcomes(q))):
+                    x, y = arith_cmpi.op._operands
+                    new1 = New(
+                        arith_cmpi_op,
+                        None,
+                        (x, y),
+                        0,
+                        predicateOf(xori(outcomes(p), outcomes(q))),
+                    )
+                    return rule, new1

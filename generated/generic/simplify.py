@@ -574,92 +574,119 @@ def rewrite_Add32(v, config):
                 new1 = v.block.new(Const32, t, (), int32(c + d))
                 v.become(Sub32, (new1, x))
                 return rule
-    if v0.op.name in {"Add32", "Mul32", "Lsh32x64"} or v1.op.name in {
+    if v0.op.name in {"Add32", "Mul32", "And32", "Lsh32x64"} or v1.op.name in {
         "Add32",
         "Mul32",
+        "And32",
         "Lsh32x64",
     }:
-        if v0.op is Add32 or v1.op is Add32:
-            rule = "(Add32 <t> inner:(Add32 x c:(Const32)) y) && inner.Uses == 1 => (Add32 (Add32 <t> x y) c)"
-            for inner, y in (v0, v1), (v1, v0):
-                if inner.op is Add32:
-                    for x, c in inner.args, inner.args[::-1]:
-                        if c.op is Const32 and inner.uses == 1:
-                            t = v.type
-                            new1 = v.block.new(Add32, t, (x, y))
-                            v.become(Add32, (new1, c))
-                            return rule
-        if v0.op is Mul32 and v1.op is Mul32:
-            rule = "(Add32 <t> left:(Mul32 x y) right:(Mul32 x z)) && left.Uses == 1 && right.Uses == 1 => (Mul32 x (Add32 <t> y z))"
-            for left, right in (v0, v1), (v1, v0):
-                for x, y in left.args, left.args[::-1]:
-                    for x_2, z in right.args, right.args[::-1]:
-                        if x is x_2 and left.uses == 1 and right.uses == 1:
-                            t = v.type
-                            new1 = v.block.new(Add32, t, (y, z))
-                            v.become(Mul32, (x, new1))
-                            return rule
-        if v0.op is Mul32 or v1.op is Mul32:
-            rule = "(Add32 product:(Mul32 x (Const32 <t> [c])) x) && product.Uses == 1 => (Mul32 x (Const32 <t> [c+1]))"
-            for product, x_2 in (v0, v1), (v1, v0):
-                if product.op is Mul32:
-                    for x, const32 in product.args, product.args[::-1]:
-                        if const32.op is Const32 and x is x_2 and product.uses == 1:
-                            t = const32.type
-                            c = const32.auxint
-                            new1 = v.block.new(Const32, t, (), int32(c + 1))
-                            v.become(Mul32, (x, new1))
-                            return rule
-        if (v0.op is Lsh32x64 or v1.op is Lsh32x64) and (
-            v0.op is Rsh32Ux64 or v1.op is Rsh32Ux64
+        if rule := rewrite_Add32_with_Add32_etc(v, v0, v1):
+            return rule
+
+
+def rewrite_Add32_with_Add32_etc(v, v0, v1):
+    if v0.op is Add32 or v1.op is Add32:
+        rule = "(Add32 <t> inner:(Add32 x c:(Const32)) y) && inner.Uses == 1 => (Add32 (Add32 <t> x y) c)"
+        for inner, y in (v0, v1), (v1, v0):
+            if inner.op is Add32:
+                for x, c in inner.args, inner.args[::-1]:
+                    if c.op is Const32 and inner.uses == 1:
+                        t = v.type
+                        new1 = v.block.new(Add32, t, (x, y))
+                        v.become(Add32, (new1, c))
+                        return rule
+    if v0.op is Mul32 and v1.op is Mul32:
+        rule = "(Add32 <t> left:(Mul32 x y) right:(Mul32 x z)) && left.Uses == 1 && right.Uses == 1 => (Mul32 x (Add32 <t> y z))"
+        for left, right in (v0, v1), (v1, v0):
+            for x, y in left.args, left.args[::-1]:
+                for x_2, z in right.args, right.args[::-1]:
+                    if x is x_2 and left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        new1 = v.block.new(Add32, t, (y, z))
+                        v.become(Mul32, (x, new1))
+                        return rule
+    if v0.op is Mul32 or v1.op is Mul32:
+        rule = "(Add32 product:(Mul32 x (Const32 <t> [c])) x) && product.Uses == 1 => (Mul32 x (Const32 <t> [c+1]))"
+        for product, x_2 in (v0, v1), (v1, v0):
+            if product.op is Mul32:
+                for x, const32 in product.args, product.args[::-1]:
+                    if const32.op is Const32 and x is x_2 and product.uses == 1:
+                        t = const32.type
+                        c = const32.auxint
+                        new1 = v.block.new(Const32, t, (), int32(c + 1))
+                        v.become(Mul32, (x, new1))
+                        return rule
+    if v0.op is And32 or v1.op is And32:
+        if v0.op is Xor32 or v1.op is Xor32:
+            rule = "(Add32 (And32 x y) (Xor32 x y)) => (Or32 x y)"
+            and32, xor32 = v0, v1
+            if xor32.op is not Xor32:
+                and32, xor32 = xor32, and32
+            for x, y in and32.args, and32.args[::-1]:
+                for x_2, y_2 in xor32.args, xor32.args[::-1]:
+                    if x is x_2 and y is y_2:
+                        v.become(Or32, (x, y))
+                        return rule
+        if v0.op is Or32 or v1.op is Or32:
+            rule = "(Add32 (And32 x y) (Or32 x y)) => (Add32 x y)"
+            and32, or32 = v0, v1
+            if or32.op is not Or32:
+                and32, or32 = or32, and32
+            for x, y in and32.args, and32.args[::-1]:
+                for x_2, y_2 in or32.args, or32.args[::-1]:
+                    if x is x_2 and y is y_2:
+                        v.become(Add32, (x, y))
+                        return rule
+    if (v0.op is Lsh32x64 or v1.op is Lsh32x64) and (
+        v0.op is Rsh32Ux64 or v1.op is Rsh32Ux64
+    ):
+        rule = "(Add32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n]))) && isCount(m, 32) && m+n == 32 => (RotateLeft32 x left)"
+        lsh32x64, rsh32Ux64 = v0, v1
+        if rsh32Ux64.op is not Rsh32Ux64:
+            lsh32x64, rsh32Ux64 = rsh32Ux64, lsh32x64
+        if (
+            (left := lsh32x64.args[1]).op is Const64
+            and (const64 := rsh32Ux64.args[1]).op is Const64
+            and lsh32x64.args[0] is rsh32Ux64.args[0]
         ):
-            rule = "(Add32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n]))) && isCount(m, 32) && m+n == 32 => (RotateLeft32 x left)"
-            lsh32x64, rsh32Ux64 = v0, v1
-            if rsh32Ux64.op is not Rsh32Ux64:
-                lsh32x64, rsh32Ux64 = rsh32Ux64, lsh32x64
-            if (
-                (left := lsh32x64.args[1]).op is Const64
-                and (const64 := rsh32Ux64.args[1]).op is Const64
-                and lsh32x64.args[0] is rsh32Ux64.args[0]
-            ):
-                m = left.auxint
-                n = const64.auxint
-                if isCount(m, 32) and int64(m + n) == 32:
-                    x = lsh32x64.args[0]
-                    v.become(RotateLeft32, (x, left))
-                    return rule
-            rule = "(Add32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x n)"
-            lsh32x64, rsh32Ux64 = v0, v1
-            if rsh32Ux64.op is not Rsh32Ux64:
-                lsh32x64, rsh32Ux64 = rsh32Ux64, lsh32x64
-            if (
-                lsh32x64.auxint == True
-                and (sub64 := rsh32Ux64.args[1]).op is Sub64
-                and (const64 := sub64.args[0]).op is Const64
-                and const64.auxint == 32
-                and lsh32x64.args[0] is rsh32Ux64.args[0]
-                and lsh32x64.args[1] is sub64.args[1]
-            ):
-                x, n = lsh32x64.args
-                v.become(RotateLeft32, (x, n))
+            m = left.auxint
+            n = const64.auxint
+            if isCount(m, 32) and int64(m + n) == 32:
+                x = lsh32x64.args[0]
+                v.become(RotateLeft32, (x, left))
                 return rule
-            rule = "(Add32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> n))"
-            rsh32Ux64, lsh32x64 = v0, v1
-            if lsh32x64.op is not Lsh32x64:
-                rsh32Ux64, lsh32x64 = lsh32x64, rsh32Ux64
-            if (
-                rsh32Ux64.auxint == True
-                and (sub64 := lsh32x64.args[1]).op is Sub64
-                and (const64 := sub64.args[0]).op is Const64
-                and const64.auxint == 32
-                and rsh32Ux64.args[0] is lsh32x64.args[0]
-                and rsh32Ux64.args[1] is sub64.args[1]
-            ):
-                x, n = rsh32Ux64.args
-                t = sub64.type
-                new1 = v.block.new(Neg64, t, (n,))
-                v.become(RotateLeft32, (x, new1))
-                return rule
+        rule = "(Add32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x n)"
+        lsh32x64, rsh32Ux64 = v0, v1
+        if rsh32Ux64.op is not Rsh32Ux64:
+            lsh32x64, rsh32Ux64 = rsh32Ux64, lsh32x64
+        if (
+            lsh32x64.auxint == True
+            and (sub64 := rsh32Ux64.args[1]).op is Sub64
+            and (const64 := sub64.args[0]).op is Const64
+            and const64.auxint == 32
+            and lsh32x64.args[0] is rsh32Ux64.args[0]
+            and lsh32x64.args[1] is sub64.args[1]
+        ):
+            x, n = lsh32x64.args
+            v.become(RotateLeft32, (x, n))
+            return rule
+        rule = "(Add32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> n))"
+        rsh32Ux64, lsh32x64 = v0, v1
+        if lsh32x64.op is not Lsh32x64:
+            rsh32Ux64, lsh32x64 = lsh32x64, rsh32Ux64
+        if (
+            rsh32Ux64.auxint == True
+            and (sub64 := lsh32x64.args[1]).op is Sub64
+            and (const64 := sub64.args[0]).op is Const64
+            and const64.auxint == 32
+            and rsh32Ux64.args[0] is lsh32x64.args[0]
+            and rsh32Ux64.args[1] is sub64.args[1]
+        ):
+            x, n = rsh32Ux64.args
+            t = sub64.type
+            new1 = v.block.new(Neg64, t, (n,))
+            v.become(RotateLeft32, (x, new1))
+            return rule
 
 
 @RULES.on(Add32F, depth=3)
@@ -810,101 +837,128 @@ def rewrite_Add64(v, config):
                 new1 = v.block.new(Const64, t, (), int64(c + d))
                 v.become(Sub64, (new1, x))
                 return rule
-    if v0.op.name in {"Add64", "Mul64", "Lsh64x64", "NilCheck"} or v1.op.name in {
+    if v0.op.name in {
         "Add64",
         "Mul64",
+        "And64",
         "Lsh64x64",
         "NilCheck",
-    }:
-        if v0.op is Add64 or v1.op is Add64:
-            rule = "(Add64 <t> inner:(Add64 x c:(Const64)) y) && inner.Uses == 1 => (Add64 (Add64 <t> x y) c)"
-            for inner, y in (v0, v1), (v1, v0):
-                if inner.op is Add64:
-                    for x, c in inner.args, inner.args[::-1]:
-                        if c.op is Const64 and inner.uses == 1:
-                            t = v.type
-                            new1 = v.block.new(Add64, t, (x, y))
-                            v.become(Add64, (new1, c))
-                            return rule
-        if v0.op is Mul64 and v1.op is Mul64:
-            rule = "(Add64 <t> left:(Mul64 x y) right:(Mul64 x z)) && left.Uses == 1 && right.Uses == 1 => (Mul64 x (Add64 <t> y z))"
-            for left, right in (v0, v1), (v1, v0):
-                for x, y in left.args, left.args[::-1]:
-                    for x_2, z in right.args, right.args[::-1]:
-                        if x is x_2 and left.uses == 1 and right.uses == 1:
-                            t = v.type
-                            new1 = v.block.new(Add64, t, (y, z))
-                            v.become(Mul64, (x, new1))
-                            return rule
-        if v0.op is Mul64 or v1.op is Mul64:
-            rule = "(Add64 product:(Mul64 x (Const64 <t> [c])) x) && product.Uses == 1 => (Mul64 x (Const64 <t> [c+1]))"
-            for product, x_2 in (v0, v1), (v1, v0):
-                if product.op is Mul64:
-                    for x, const64 in product.args, product.args[::-1]:
-                        if const64.op is Const64 and x is x_2 and product.uses == 1:
-                            t = const64.type
-                            c = const64.auxint
-                            new1 = v.block.new(Const64, t, (), int64(c + 1))
-                            v.become(Mul64, (x, new1))
-                            return rule
-        if (v0.op is Lsh64x64 or v1.op is Lsh64x64) and (
-            v0.op is Rsh64Ux64 or v1.op is Rsh64Ux64
-        ):
-            rule = "(Add64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n]))) && isCount(m, 64) && m+n == 64 => (RotateLeft64 x left)"
-            lsh64x64, rsh64Ux64 = v0, v1
-            if rsh64Ux64.op is not Rsh64Ux64:
-                lsh64x64, rsh64Ux64 = rsh64Ux64, lsh64x64
-            if (
-                (left := lsh64x64.args[1]).op is Const64
-                and (const64 := rsh64Ux64.args[1]).op is Const64
-                and lsh64x64.args[0] is rsh64Ux64.args[0]
-            ):
-                m = left.auxint
-                n = const64.auxint
-                if isCount(m, 64) and int64(m + n) == 64:
-                    x = lsh64x64.args[0]
-                    v.become(RotateLeft64, (x, left))
-                    return rule
-            rule = "(Add64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x n)"
-            lsh64x64, rsh64Ux64 = v0, v1
-            if rsh64Ux64.op is not Rsh64Ux64:
-                lsh64x64, rsh64Ux64 = rsh64Ux64, lsh64x64
-            if (
-                lsh64x64.auxint == True
-                and (sub64 := rsh64Ux64.args[1]).op is Sub64
-                and (const64 := sub64.args[0]).op is Const64
-                and const64.auxint == 64
-                and lsh64x64.args[0] is rsh64Ux64.args[0]
-                and lsh64x64.args[1] is sub64.args[1]
-            ):
-                x, n = lsh64x64.args
-                v.become(RotateLeft64, (x, n))
-                return rule
-            rule = "(Add64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> n))"
-            rsh64Ux64, lsh64x64 = v0, v1
-            if lsh64x64.op is not Lsh64x64:
-                rsh64Ux64, lsh64x64 = lsh64x64, rsh64Ux64
-            if (
-                rsh64Ux64.auxint == True
-                and (sub64 := lsh64x64.args[1]).op is Sub64
-                and (const64 := sub64.args[0]).op is Const64
-                and const64.auxint == 64
-                and rsh64Ux64.args[0] is lsh64x64.args[0]
-                and rsh64Ux64.args[1] is sub64.args[1]
-            ):
-                x, n = rsh64Ux64.args
-                t = sub64.type
-                new1 = v.block.new(Neg64, t, (n,))
-                v.become(RotateLeft64, (x, new1))
-                return rule
-        if v0.op is NilCheck or v1.op is NilCheck:
-            rule = "(Add64 (NilCheck p _) offset) => (Add64 p offset)"
-            nilCheck, offset = v0, v1
-            if nilCheck.op is not NilCheck:
-                nilCheck, offset = offset, nilCheck
-            p = nilCheck.args[0]
-            v.become(Add64, (p, offset))
+    } or v1.op.name in {"Add64", "Mul64", "And64", "Lsh64x64", "NilCheck"}:
+        if rule := rewrite_Add64_with_Add64_etc(v, v0, v1):
             return rule
+
+
+def rewrite_Add64_with_Add64_etc(v, v0, v1):
+    if v0.op is Add64 or v1.op is Add64:
+        rule = "(Add64 <t> inner:(Add64 x c:(Const64)) y) && inner.Uses == 1 => (Add64 (Add64 <t> x y) c)"
+        for inner, y in (v0, v1), (v1, v0):
+            if inner.op is Add64:
+                for x, c in inner.args, inner.args[::-1]:
+                    if c.op is Const64 and inner.uses == 1:
+                        t = v.type
+                        new1 = v.block.new(Add64, t, (x, y))
+                        v.become(Add64, (new1, c))
+                        return rule
+    if v0.op is Mul64 and v1.op is Mul64:
+        rule = "(Add64 <t> left:(Mul64 x y) right:(Mul64 x z)) && left.Uses == 1 && right.Uses == 1 => (Mul64 x (Add64 <t> y z))"
+        for left, right in (v0, v1), (v1, v0):
+            for x, y in left.args, left.args[::-1]:
+                for x_2, z in right.args, right.args[::-1]:
+                    if x is x_2 and left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        new1 = v.block.new(Add64, t, (y, z))
+                        v.become(Mul64, (x, new1))
+                        return rule
+    if v0.op is Mul64 or v1.op is Mul64:
+        rule = "(Add64 product:(Mul64 x (Const64 <t> [c])) x) && product.Uses == 1 => (Mul64 x (Const64 <t> [c+1]))"
+        for product, x_2 in (v0, v1), (v1, v0):
+            if product.op is Mul64:
+                for x, const64 in product.args, product.args[::-1]:
+                    if const64.op is Const64 and x is x_2 and product.uses == 1:
+                        t = const64.type
+                        c = const64.auxint
+                        new1 = v.block.new(Const64, t, (), int64(c + 1))
+                        v.become(Mul64, (x, new1))
+                        return rule
+    if v0.op is And64 or v1.op is And64:
+        if v0.op is Xor64 or v1.op is Xor64:
+            rule = "(Add64 (And64 x y) (Xor64 x y)) => (Or64 x y)"
+            and64, xor64 = v0, v1
+            if xor64.op is not Xor64:
+                and64, xor64 = xor64, and64
+            for x, y in and64.args, and64.args[::-1]:
+                for x_2, y_2 in xor64.args, xor64.args[::-1]:
+                    if x is x_2 and y is y_2:
+                        v.become(Or64, (x, y))
+                        return rule
+        if v0.op is Or64 or v1.op is Or64:
+            rule = "(Add64 (And64 x y) (Or64 x y)) => (Add64 x y)"
+            and64, or64 = v0, v1
+            if or64.op is not Or64:
+                and64, or64 = or64, and64
+            for x, y in and64.args, and64.args[::-1]:
+                for x_2, y_2 in or64.args, or64.args[::-1]:
+                    if x is x_2 and y is y_2:
+                        v.become(Add64, (x, y))
+                        return rule
+    if (v0.op is Lsh64x64 or v1.op is Lsh64x64) and (
+        v0.op is Rsh64Ux64 or v1.op is Rsh64Ux64
+    ):
+        rule = "(Add64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n]))) && isCount(m, 64) && m+n == 64 => (RotateLeft64 x left)"
+        lsh64x64, rsh64Ux64 = v0, v1
+        if rsh64Ux64.op is not Rsh64Ux64:
+            lsh64x64, rsh64Ux64 = rsh64Ux64, lsh64x64
+        if (
+            (left := lsh64x64.args[1]).op is Const64
+            and (const64 := rsh64Ux64.args[1]).op is Const64
+            and lsh64x64.args[0] is rsh64Ux64.args[0]
+        ):
+            m = left.auxint
+            n = const64.auxint
+            if isCount(m, 64) and int64(m + n) == 64:
+                x = lsh64x64.args[0]
+                v.become(RotateLeft64, (x, left))
+                return rule
+        rule = "(Add64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x n)"
+        lsh64x64, rsh64Ux64 = v0, v1
+        if rsh64Ux64.op is not Rsh64Ux64:
+            lsh64x64, rsh64Ux64 = rsh64Ux64, lsh64x64
+        if (
+            lsh64x64.auxint == True
+            and (sub64 := rsh64Ux64.args[1]).op is Sub64
+            and (const64 := sub64.args[0]).op is Const64
+            and const64.auxint == 64
+            and lsh64x64.args[0] is rsh64Ux64.args[0]
+            and lsh64x64.args[1] is sub64.args[1]
+        ):
+            x, n = lsh64x64.args
+            v.become(RotateLeft64, (x, n))
+            return rule
+        rule = "(Add64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> n))"
+        rsh64Ux64, lsh64x64 = v0, v1
+        if lsh64x64.op is not Lsh64x64:
+            rsh64Ux64, lsh64x64 = lsh64x64, rsh64Ux64
+        if (
+            rsh64Ux64.auxint == True
+            and (sub64 := lsh64x64.args[1]).op is Sub64
+            and (const64 := sub64.args[0]).op is Const64
+            and const64.auxint == 64
+            and rsh64Ux64.args[0] is lsh64x64.args[0]
+            and rsh64Ux64.args[1] is sub64.args[1]
+        ):
+            x, n = rsh64Ux64.args
+            t = sub64.type
+            new1 = v.block.new(Neg64, t, (n,))
+            v.become(RotateLeft64, (x, new1))
+            return rule
+    if v0.op is NilCheck or v1.op is NilCheck:
+        rule = "(Add64 (NilCheck p _) offset) => (Add64 p offset)"
+        nilCheck, offset = v0, v1
+        if nilCheck.op is not NilCheck:
+            nilCheck, offset = offset, nilCheck
+        p = nilCheck.args[0]
+        v.become(Add64, (p, offset))
+        return rule
 
 
 @RULES.on(Add64F, depth=3)
@@ -1169,6 +1223,13 @@ def rewrite_And32(v, config):
                 for x_2, _ in or32.args, or32.args[::-1]:
                     if x is x_2:
                         v.forward(x)
+                        return rule
+        rule = "(And32 x (Or32 (Com32 x) y)) => (And32 x y)"
+        for x, or32 in (v0, v1), (v1, v0):
+            if or32.op is Or32:
+                for com32, y in or32.args, or32.args[::-1]:
+                    if com32.op is Com32 and x is com32.args[0]:
+                        v.become(And32, (x, y))
                         return rule
     if v0.op.name in {"Com32", "And32", "Const32"} or v1.op.name in {
         "And32",
@@ -1446,6 +1507,13 @@ def rewrite_And64(v, config):
                 for x_2, _ in or64.args, or64.args[::-1]:
                     if x is x_2:
                         v.forward(x)
+                        return rule
+        rule = "(And64 x (Or64 (Com64 x) y)) => (And64 x y)"
+        for x, or64 in (v0, v1), (v1, v0):
+            if or64.op is Or64:
+                for com64, y in or64.args, or64.args[::-1]:
+                    if com64.op is Com64 and x is com64.args[0]:
+                        v.become(And64, (x, y))
                         return rule
     if v0.op.name in {"Com64", "And64", "Const64"} or v1.op.name in {
         "And64",
@@ -6619,16 +6687,43 @@ def rewrite_Or32(v, config):
                     if x is x_2:
                         v.forward(x)
                         return rule
-    if v0.op.name in {"Com32", "Or32", "And32", "Lsh32x64"} or v1.op.name in {
-        "Or32",
+    if v0.op.name in {"Xor32", "And32", "Com32", "Or32", "Lsh32x64"} or v1.op.name in {
+        "Xor32",
         "And32",
+        "Or32",
         "Lsh32x64",
     }:
-        if rule := rewrite_Or32_with_Com32_etc(v, v0, v1):
+        if rule := rewrite_Or32_with_Xor32_etc(v, v0, v1):
             return rule
 
 
-def rewrite_Or32_with_Com32_etc(v, v0, v1):
+def rewrite_Or32_with_Xor32_etc(v, v0, v1):
+    if v0.op is Xor32 or v1.op is Xor32:
+        rule = "(Or32 x (Xor32 x y)) => (Or32 x y)"
+        for x, xor32 in (v0, v1), (v1, v0):
+            if xor32.op is Xor32:
+                for x_2, y in xor32.args, xor32.args[::-1]:
+                    if x is x_2:
+                        v.become(Or32, (x, y))
+                        return rule
+    if v0.op is And32 or v1.op is And32:
+        rule = "(Or32 x (And32 (Com32 x) y)) => (Or32 x y)"
+        for x, and32 in (v0, v1), (v1, v0):
+            if and32.op is And32:
+                for com32, y in and32.args, and32.args[::-1]:
+                    if com32.op is Com32 and x is com32.args[0]:
+                        v.become(Or32, (x, y))
+                        return rule
+        if v0.op is Xor32 or v1.op is Xor32:
+            rule = "(Or32 (And32 x y) (Xor32 x y)) => (Or32 x y)"
+            and32, xor32 = v0, v1
+            if xor32.op is not Xor32:
+                and32, xor32 = xor32, and32
+            for x, y in and32.args, and32.args[::-1]:
+                for x_2, y_2 in xor32.args, xor32.args[::-1]:
+                    if x is x_2 and y is y_2:
+                        v.become(Or32, (x, y))
+                        return rule
     if v0.op is Com32 and v1.op is Com32:
         rule = "(Or32 <t> left:(Com32 x) right:(Com32 y)) && left.Uses == 1 && right.Uses == 1 => (Com32 (And32 <t> x y))"
         for left, right in (v0, v1), (v1, v0):
@@ -6843,16 +6938,43 @@ def rewrite_Or64(v, config):
                     if x is x_2:
                         v.forward(x)
                         return rule
-    if v0.op.name in {"Com64", "Or64", "And64", "Lsh64x64"} or v1.op.name in {
-        "Or64",
+    if v0.op.name in {"Xor64", "And64", "Com64", "Or64", "Lsh64x64"} or v1.op.name in {
+        "Xor64",
         "And64",
+        "Or64",
         "Lsh64x64",
     }:
-        if rule := rewrite_Or64_with_Com64_etc(v, v0, v1):
+        if rule := rewrite_Or64_with_Xor64_etc(v, v0, v1):
             return rule
 
 
-def rewrite_Or64_with_Com64_etc(v, v0, v1):
+def rewrite_Or64_with_Xor64_etc(v, v0, v1):
+    if v0.op is Xor64 or v1.op is Xor64:
+        rule = "(Or64 x (Xor64 x y)) => (Or64 x y)"
+        for x, xor64 in (v0, v1), (v1, v0):
+            if xor64.op is Xor64:
+                for x_2, y in xor64.args, xor64.args[::-1]:
+                    if x is x_2:
+                        v.become(Or64, (x, y))
+                        return rule
+    if v0.op is And64 or v1.op is And64:
+        rule = "(Or64 x (And64 (Com64 x) y)) => (Or64 x y)"
+        for x, and64 in (v0, v1), (v1, v0):
+            if and64.op is And64:
+                for com64, y in and64.args, and64.args[::-1]:
+                    if com64.op is Com64 and x is com64.args[0]:
+                        v.become(Or64, (x, y))
+                        return rule
+        if v0.op is Xor64 or v1.op is Xor64:
+            rule = "(Or64 (And64 x y) (Xor64 x y)) => (Or64 x y)"
+            and64, xor64 = v0, v1
+            if xor64.op is not Xor64:
+                and64, xor64 = xor64, and64
+            for x, y in and64.args, and64.args[::-1]:
+                for x_2, y_2 in xor64.args, xor64.args[::-1]:
+                    if x is x_2 and y is y_2:
+                        v.become(Or64, (x, y))
+                        return rule
     if v0.op is Com64 and v1.op is Com64:
         rule = "(Or64 <t> left:(Com64 x) right:(Com64 y)) && left.Uses == 1 && right.Uses == 1 => (Com64 (And64 <t> x y))"
         for left, right in (v0, v1), (v1, v0):
@@ -8887,128 +9009,23 @@ def rewrite_Sub32(v, config):
         return rule
     if right.op.name in {"Sub32", "Mul32", "And32", "Add32"} or left.op.name in {
         "Add32",
-        "Sub32",
+        "Or32",
     }:
-        if right.op is Sub32:
-            v1_0, v1_1 = right.args
-            if left is v1_0:
-                rule = "(Sub32 x (Sub32 x y)) => y"
-                y = v1_1
-                v.forward(y)
-                return rule
-            if left.op is Sub32:
-                x, v0_1 = left.args
-                if x is v1_0:
-                    rule = "(Sub32 (Sub32 x y) (Sub32 x z)) => (Sub32 z y)"
-                    y = v0_1
-                    z = v1_1
-                    v.become(Sub32, (z, y))
-                    return rule
-                if v0_1 is v1_1:
-                    rule = "(Sub32 (Sub32 x z) (Sub32 y z)) => (Sub32 x y)"
-                    y = v1_0
-                    v.become(Sub32, (x, y))
-                    return rule
-            elif left.op is Add32:
-                rule = "(Sub32 (Add32 x y) (Sub32 x z)) => (Add32 y z)"
-                for x, y in left.args, left.args[::-1]:
-                    if x is v1_0:
-                        z = v1_1
-                        v.become(Add32, (y, z))
-                        return rule
-            elif left.op is Const32 and v1_0.op is Const32:
-                rule = "(Sub32 (Const32 <t> [c]) (Sub32 (Const32 [d]) x)) => (Add32 x (Const32 <t> [c-d]))"
-                t = left.type
-                c = left.auxint
-                d = v1_0.auxint
-                x = v1_1
-                new1 = v.block.new(Const32, t, (), int32(c - d))
-                v.become(Add32, (x, new1))
-                return rule
-        elif right.op is Mul32 and left.op is Mul32:
-            rule = "(Sub32 <t> left:(Mul32 x y) right:(Mul32 x z)) && left.Uses == 1 && right.Uses == 1 => (Mul32 x (Sub32 <t> y z))"
-            for x, y in left.args, left.args[::-1]:
-                for x_2, z in right.args, right.args[::-1]:
-                    if x is x_2 and left.uses == 1 and right.uses == 1:
-                        t = v.type
-                        new1 = v.block.new(Sub32, t, (y, z))
-                        v.become(Mul32, (x, new1))
-                        return rule
-        if left.op is Add32 and (left.args[0].op is Add32 or left.args[1].op is Add32):
-            rule = "(Sub32 (Add32 y (Add32 z x)) x) => (Add32 y z)"
-            for y, add32_2 in left.args, left.args[::-1]:
-                if add32_2.op is Add32:
-                    for z, x in add32_2.args, add32_2.args[::-1]:
-                        if x is right:
-                            v.become(Add32, (y, z))
-                            return rule
-        if right.op is And32 and (
-            right.args[1].op is Const32 or right.args[0].op is Const32
-        ):
-            rule = (
-                "(Sub32 x (And32 x (Const32 <t> [c]))) => (And32 x (Const32 <t> [^c]))"
-            )
-            for x_2, const32 in right.args, right.args[::-1]:
-                if const32.op is Const32 and left is x_2:
-                    x = left
-                    t = const32.type
-                    c = const32.auxint
-                    new1 = v.block.new(Const32, t, (), ~c)
-                    v.become(And32, (x, new1))
-                    return rule
-        if left.op is Add32 and (
-            left.args[1].op is Const32 or left.args[0].op is Const32
-        ):
-            rule = "(Sub32 <t> inner:(Add32 x c:(Const32)) y) && inner.Uses == 1 => (Add32 (Sub32 <t> x y) c)"
-            for x, c in left.args, left.args[::-1]:
-                if c.op is Const32:
-                    inner = left
-                    if inner.uses == 1:
-                        t = v.type
-                        y = right
-                        new1 = v.block.new(Sub32, t, (x, y))
-                        v.become(Add32, (new1, c))
-                        return rule
-        if right.op is Add32 and (
-            right.args[1].op is Const32 or right.args[0].op is Const32
-        ):
-            rule = "(Sub32 <t> x inner:(Add32 y (Const32 <u> [c]))) && inner.Uses == 1 => (Add32 (Sub32 <t> x y) (Const32 <u> [-c]))"
-            for y, const32 in right.args, right.args[::-1]:
-                if const32.op is Const32:
-                    inner = right
-                    if inner.uses == 1:
-                        t = v.type
-                        x = left
-                        u = const32.type
-                        c = const32.auxint
-                        new1 = v.block.new(Sub32, t, (x, y))
-                        new2 = v.block.new(Const32, u, (), int32(-c))
-                        v.become(Add32, (new1, new2))
-                        return rule
-        elif right.op is Sub32 and (const32 := right.args[0]).op is Const32:
-            rule = "(Sub32 <t> x inner:(Sub32 (Const32 <u> [c]) y)) && inner.Uses == 1 => (Add32 (Add32 <t> x y) (Const32 <u> [-c]))"
-            inner = right
-            if inner.uses == 1:
-                t = v.type
-                x = left
-                u = const32.type
-                c = const32.auxint
-                y = right.args[1]
-                new1 = v.block.new(Add32, t, (x, y))
-                new2 = v.block.new(Const32, u, (), int32(-c))
-                v.become(Add32, (new1, new2))
-                return rule
-        if left.op is Sub32 and (c := left.args[0]).op is Const32:
-            rule = "(Sub32 <t> inner:(Sub32 c:(Const32) x) y) && inner.Uses == 1 => (Sub32 c (Add32 <t> x y))"
-            inner = left
-            if inner.uses == 1:
-                t = v.type
-                x = left.args[1]
-                y = right
-                new1 = v.block.new(Add32, t, (x, y))
-                v.become(Sub32, (c, new1))
-                return rule
-    if left.op is Mul32 and (left.args[1].op is Const32 or left.args[0].op is Const32):
+        if rule := rewrite_Sub32_with_Sub32_etc(v, left, right):
+            return rule
+    if left.op is Sub32 and (c := left.args[0]).op is Const32:
+        rule = "(Sub32 <t> inner:(Sub32 c:(Const32) x) y) && inner.Uses == 1 => (Sub32 c (Add32 <t> x y))"
+        inner = left
+        if inner.uses == 1:
+            t = v.type
+            x = left.args[1]
+            y = right
+            new1 = v.block.new(Add32, t, (x, y))
+            v.become(Sub32, (c, new1))
+            return rule
+    elif left.op is Mul32 and (
+        left.args[1].op is Const32 or left.args[0].op is Const32
+    ):
         rule = "(Sub32 product:(Mul32 x (Const32 <t> [c])) x) && product.Uses == 1 => (Mul32 x (Const32 <t> [c-1]))"
         for x, const32 in left.args, left.args[::-1]:
             if const32.op is Const32 and x is right:
@@ -9019,6 +9036,146 @@ def rewrite_Sub32(v, config):
                     new1 = v.block.new(Const32, t, (), int32(c - 1))
                     v.become(Mul32, (x, new1))
                     return rule
+
+
+def rewrite_Sub32_with_Sub32_etc(v, left, right):
+    if right.op is Sub32:
+        v1_0, v1_1 = right.args
+        if left is v1_0:
+            rule = "(Sub32 x (Sub32 x y)) => y"
+            y = v1_1
+            v.forward(y)
+            return rule
+        if left.op is Sub32:
+            x, v0_1 = left.args
+            if x is v1_0:
+                rule = "(Sub32 (Sub32 x y) (Sub32 x z)) => (Sub32 z y)"
+                y = v0_1
+                z = v1_1
+                v.become(Sub32, (z, y))
+                return rule
+            if v0_1 is v1_1:
+                rule = "(Sub32 (Sub32 x z) (Sub32 y z)) => (Sub32 x y)"
+                y = v1_0
+                v.become(Sub32, (x, y))
+                return rule
+        elif left.op is Add32:
+            rule = "(Sub32 (Add32 x y) (Sub32 x z)) => (Add32 y z)"
+            for x, y in left.args, left.args[::-1]:
+                if x is v1_0:
+                    z = v1_1
+                    v.become(Add32, (y, z))
+                    return rule
+        elif left.op is Const32 and v1_0.op is Const32:
+            rule = "(Sub32 (Const32 <t> [c]) (Sub32 (Const32 [d]) x)) => (Add32 x (Const32 <t> [c-d]))"
+            t = left.type
+            c = left.auxint
+            d = v1_0.auxint
+            x = v1_1
+            new1 = v.block.new(Const32, t, (), int32(c - d))
+            v.become(Add32, (x, new1))
+            return rule
+    elif right.op is Mul32 and left.op is Mul32:
+        rule = "(Sub32 <t> left:(Mul32 x y) right:(Mul32 x z)) && left.Uses == 1 && right.Uses == 1 => (Mul32 x (Sub32 <t> y z))"
+        for x, y in left.args, left.args[::-1]:
+            for x_2, z in right.args, right.args[::-1]:
+                if x is x_2 and left.uses == 1 and right.uses == 1:
+                    t = v.type
+                    new1 = v.block.new(Sub32, t, (y, z))
+                    v.become(Mul32, (x, new1))
+                    return rule
+    if left.op is Add32 and (left.args[0].op is Add32 or left.args[1].op is Add32):
+        rule = "(Sub32 (Add32 y (Add32 z x)) x) => (Add32 y z)"
+        for y, add32_2 in left.args, left.args[::-1]:
+            if add32_2.op is Add32:
+                for z, x in add32_2.args, add32_2.args[::-1]:
+                    if x is right:
+                        v.become(Add32, (y, z))
+                        return rule
+    elif left.op is Or32 and right.op is Xor32:
+        rule = "(Sub32 (Or32 x y) (Xor32 x y)) => (And32 x y)"
+        for x, y in left.args, left.args[::-1]:
+            for x_2, y_2 in right.args, right.args[::-1]:
+                if x is x_2 and y is y_2:
+                    v.become(And32, (x, y))
+                    return rule
+    if right.op is And32:
+        v1_0, v1_1 = right.args
+        if v1_1.op is Const32 or v1_0.op is Const32:
+            rule = (
+                "(Sub32 x (And32 x (Const32 <t> [c]))) => (And32 x (Const32 <t> [^c]))"
+            )
+            for x_2, const32 in (v1_0, v1_1), (v1_1, v1_0):
+                if const32.op is Const32 and left is x_2:
+                    x = left
+                    t = const32.type
+                    c = const32.auxint
+                    new1 = v.block.new(Const32, t, (), ~c)
+                    v.become(And32, (x, new1))
+                    return rule
+        if left.op is Or32:
+            rule = "(Sub32 (Or32 x y) (And32 x y)) => (Xor32 x y)"
+            for x, y in left.args, left.args[::-1]:
+                for x_2, y_2 in (v1_0, v1_1), (v1_1, v1_0):
+                    if x is x_2 and y is y_2:
+                        v.become(Xor32, (x, y))
+                        return rule
+    if left.op is Add32:
+        v0_0, v0_1 = left.args
+        if v0_1.op is Const32 or v0_0.op is Const32:
+            rule = "(Sub32 <t> inner:(Add32 x c:(Const32)) y) && inner.Uses == 1 => (Add32 (Sub32 <t> x y) c)"
+            for x, c in (v0_0, v0_1), (v0_1, v0_0):
+                if c.op is Const32:
+                    inner = left
+                    if inner.uses == 1:
+                        t = v.type
+                        y = right
+                        new1 = v.block.new(Sub32, t, (x, y))
+                        v.become(Add32, (new1, c))
+                        return rule
+        if right.op is And32:
+            rule = "(Sub32 (Add32 x y) (And32 x y)) => (Or32 x y)"
+            for x, y in (v0_0, v0_1), (v0_1, v0_0):
+                for x_2, y_2 in right.args, right.args[::-1]:
+                    if x is x_2 and y is y_2:
+                        v.become(Or32, (x, y))
+                        return rule
+        elif right.op is Or32:
+            rule = "(Sub32 (Add32 x y) (Or32 x y)) => (And32 x y)"
+            for x, y in (v0_0, v0_1), (v0_1, v0_0):
+                for x_2, y_2 in right.args, right.args[::-1]:
+                    if x is x_2 and y is y_2:
+                        v.become(And32, (x, y))
+                        return rule
+    if right.op is Add32 and (
+        right.args[1].op is Const32 or right.args[0].op is Const32
+    ):
+        rule = "(Sub32 <t> x inner:(Add32 y (Const32 <u> [c]))) && inner.Uses == 1 => (Add32 (Sub32 <t> x y) (Const32 <u> [-c]))"
+        for y, const32 in right.args, right.args[::-1]:
+            if const32.op is Const32:
+                inner = right
+                if inner.uses == 1:
+                    t = v.type
+                    x = left
+                    u = const32.type
+                    c = const32.auxint
+                    new1 = v.block.new(Sub32, t, (x, y))
+                    new2 = v.block.new(Const32, u, (), int32(-c))
+                    v.become(Add32, (new1, new2))
+                    return rule
+    elif right.op is Sub32 and (const32 := right.args[0]).op is Const32:
+        rule = "(Sub32 <t> x inner:(Sub32 (Const32 <u> [c]) y)) && inner.Uses == 1 => (Add32 (Add32 <t> x y) (Const32 <u> [-c]))"
+        inner = right
+        if inner.uses == 1:
+            t = v.type
+            x = left
+            u = const32.type
+            c = const32.auxint
+            y = right.args[1]
+            new1 = v.block.new(Add32, t, (x, y))
+            new2 = v.block.new(Const32, u, (), int32(-c))
+            v.become(Add32, (new1, new2))
+            return rule
 
 
 @RULES.on(Sub32F, depth=3)
@@ -9120,128 +9277,23 @@ def rewrite_Sub64(v, config):
         return rule
     if right.op.name in {"Sub64", "Mul64", "And64", "Add64"} or left.op.name in {
         "Add64",
-        "Sub64",
+        "Or64",
     }:
-        if right.op is Sub64:
-            v1_0, v1_1 = right.args
-            if left is v1_0:
-                rule = "(Sub64 x (Sub64 x y)) => y"
-                y = v1_1
-                v.forward(y)
-                return rule
-            if left.op is Sub64:
-                x, v0_1 = left.args
-                if x is v1_0:
-                    rule = "(Sub64 (Sub64 x y) (Sub64 x z)) => (Sub64 z y)"
-                    y = v0_1
-                    z = v1_1
-                    v.become(Sub64, (z, y))
-                    return rule
-                if v0_1 is v1_1:
-                    rule = "(Sub64 (Sub64 x z) (Sub64 y z)) => (Sub64 x y)"
-                    y = v1_0
-                    v.become(Sub64, (x, y))
-                    return rule
-            elif left.op is Add64:
-                rule = "(Sub64 (Add64 x y) (Sub64 x z)) => (Add64 y z)"
-                for x, y in left.args, left.args[::-1]:
-                    if x is v1_0:
-                        z = v1_1
-                        v.become(Add64, (y, z))
-                        return rule
-            elif left.op is Const64 and v1_0.op is Const64:
-                rule = "(Sub64 (Const64 <t> [c]) (Sub64 (Const64 [d]) x)) => (Add64 x (Const64 <t> [c-d]))"
-                t = left.type
-                c = left.auxint
-                d = v1_0.auxint
-                x = v1_1
-                new1 = v.block.new(Const64, t, (), int64(c - d))
-                v.become(Add64, (x, new1))
-                return rule
-        elif right.op is Mul64 and left.op is Mul64:
-            rule = "(Sub64 <t> left:(Mul64 x y) right:(Mul64 x z)) && left.Uses == 1 && right.Uses == 1 => (Mul64 x (Sub64 <t> y z))"
-            for x, y in left.args, left.args[::-1]:
-                for x_2, z in right.args, right.args[::-1]:
-                    if x is x_2 and left.uses == 1 and right.uses == 1:
-                        t = v.type
-                        new1 = v.block.new(Sub64, t, (y, z))
-                        v.become(Mul64, (x, new1))
-                        return rule
-        if left.op is Add64 and (left.args[0].op is Add64 or left.args[1].op is Add64):
-            rule = "(Sub64 (Add64 y (Add64 z x)) x) => (Add64 y z)"
-            for y, add64_2 in left.args, left.args[::-1]:
-                if add64_2.op is Add64:
-                    for z, x in add64_2.args, add64_2.args[::-1]:
-                        if x is right:
-                            v.become(Add64, (y, z))
-                            return rule
-        if right.op is And64 and (
-            right.args[1].op is Const64 or right.args[0].op is Const64
-        ):
-            rule = (
-                "(Sub64 x (And64 x (Const64 <t> [c]))) => (And64 x (Const64 <t> [^c]))"
-            )
-            for x_2, const64 in right.args, right.args[::-1]:
-                if const64.op is Const64 and left is x_2:
-                    x = left
-                    t = const64.type
-                    c = const64.auxint
-                    new1 = v.block.new(Const64, t, (), ~c)
-                    v.become(And64, (x, new1))
-                    return rule
-        if left.op is Add64 and (
-            left.args[1].op is Const64 or left.args[0].op is Const64
-        ):
-            rule = "(Sub64 <t> inner:(Add64 x c:(Const64)) y) && inner.Uses == 1 => (Add64 (Sub64 <t> x y) c)"
-            for x, c in left.args, left.args[::-1]:
-                if c.op is Const64:
-                    inner = left
-                    if inner.uses == 1:
-                        t = v.type
-                        y = right
-                        new1 = v.block.new(Sub64, t, (x, y))
-                        v.become(Add64, (new1, c))
-                        return rule
-        if right.op is Add64 and (
-            right.args[1].op is Const64 or right.args[0].op is Const64
-        ):
-            rule = "(Sub64 <t> x inner:(Add64 y (Const64 <u> [c]))) && inner.Uses == 1 => (Add64 (Sub64 <t> x y) (Const64 <u> [-c]))"
-            for y, const64 in right.args, right.args[::-1]:
-                if const64.op is Const64:
-                    inner = right
-                    if inner.uses == 1:
-                        t = v.type
-                        x = left
-                        u = const64.type
-                        c = const64.auxint
-                        new1 = v.block.new(Sub64, t, (x, y))
-                        new2 = v.block.new(Const64, u, (), int64(-c))
-                        v.become(Add64, (new1, new2))
-                        return rule
-        elif right.op is Sub64 and (const64 := right.args[0]).op is Const64:
-            rule = "(Sub64 <t> x inner:(Sub64 (Const64 <u> [c]) y)) && inner.Uses == 1 => (Add64 (Add64 <t> x y) (Const64 <u> [-c]))"
-            inner = right
-            if inner.uses == 1:
-                t = v.type
-                x = left
-                u = const64.type
-                c = const64.auxint
-                y = right.args[1]
-                new1 = v.block.new(Add64, t, (x, y))
-                new2 = v.block.new(Const64, u, (), int64(-c))
-                v.become(Add64, (new1, new2))
-                return rule
-        if left.op is Sub64 and (c := left.args[0]).op is Const64:
-            rule = "(Sub64 <t> inner:(Sub64 c:(Const64) x) y) && inner.Uses == 1 => (Sub64 c (Add64 <t> x y))"
-            inner = left
-            if inner.uses == 1:
-                t = v.type
-                x = left.args[1]
-                y = right
-                new1 = v.block.new(Add64, t, (x, y))
-                v.become(Sub64, (c, new1))
-                return rule
-    if left.op is Mul64 and (left.args[1].op is Const64 or left.args[0].op is Const64):
+        if rule := rewrite_Sub64_with_Sub64_etc(v, left, right):
+            return rule
+    if left.op is Sub64 and (c := left.args[0]).op is Const64:
+        rule = "(Sub64 <t> inner:(Sub64 c:(Const64) x) y) && inner.Uses == 1 => (Sub64 c (Add64 <t> x y))"
+        inner = left
+        if inner.uses == 1:
+            t = v.type
+            x = left.args[1]
+            y = right
+            new1 = v.block.new(Add64, t, (x, y))
+            v.become(Sub64, (c, new1))
+            return rule
+    elif left.op is Mul64 and (
+        left.args[1].op is Const64 or left.args[0].op is Const64
+    ):
         rule = "(Sub64 product:(Mul64 x (Const64 <t> [c])) x) && product.Uses == 1 => (Mul64 x (Const64 <t> [c-1]))"
         for x, const64 in left.args, left.args[::-1]:
             if const64.op is Const64 and x is right:
@@ -9252,6 +9304,146 @@ def rewrite_Sub64(v, config):
                     new1 = v.block.new(Const64, t, (), int64(c - 1))
                     v.become(Mul64, (x, new1))
                     return rule
+
+
+def rewrite_Sub64_with_Sub64_etc(v, left, right):
+    if right.op is Sub64:
+        v1_0, v1_1 = right.args
+        if left is v1_0:
+            rule = "(Sub64 x (Sub64 x y)) => y"
+            y = v1_1
+            v.forward(y)
+            return rule
+        if left.op is Sub64:
+            x, v0_1 = left.args
+            if x is v1_0:
+                rule = "(Sub64 (Sub64 x y) (Sub64 x z)) => (Sub64 z y)"
+                y = v0_1
+                z = v1_1
+                v.become(Sub64, (z, y))
+                return rule
+            if v0_1 is v1_1:
+                rule = "(Sub64 (Sub64 x z) (Sub64 y z)) => (Sub64 x y)"
+                y = v1_0
+                v.become(Sub64, (x, y))
+                return rule
+        elif left.op is Add64:
+            rule = "(Sub64 (Add64 x y) (Sub64 x z)) => (Add64 y z)"
+            for x, y in left.args, left.args[::-1]:
+                if x is v1_0:
+                    z = v1_1
+                    v.become(Add64, (y, z))
+                    return rule
+        elif left.op is Const64 and v1_0.op is Const64:
+            rule = "(Sub64 (Const64 <t> [c]) (Sub64 (Const64 [d]) x)) => (Add64 x (Const64 <t> [c-d]))"
+            t = left.type
+            c = left.auxint
+            d = v1_0.auxint
+            x = v1_1
+            new1 = v.block.new(Const64, t, (), int64(c - d))
+            v.become(Add64, (x, new1))
+            return rule
+    elif right.op is Mul64 and left.op is Mul64:
+        rule = "(Sub64 <t> left:(Mul64 x y) right:(Mul64 x z)) && left.Uses == 1 && right.Uses == 1 => (Mul64 x (Sub64 <t> y z))"
+        for x, y in left.args, left.args[::-1]:
+            for x_2, z in right.args, right.args[::-1]:
+                if x is x_2 and left.uses == 1 and right.uses == 1:
+                    t = v.type
+                    new1 = v.block.new(Sub64, t, (y, z))
+                    v.become(Mul64, (x, new1))
+                    return rule
+    if left.op is Add64 and (left.args[0].op is Add64 or left.args[1].op is Add64):
+        rule = "(Sub64 (Add64 y (Add64 z x)) x) => (Add64 y z)"
+        for y, add64_2 in left.args, left.args[::-1]:
+            if add64_2.op is Add64:
+                for z, x in add64_2.args, add64_2.args[::-1]:
+                    if x is right:
+                        v.become(Add64, (y, z))
+                        return rule
+    elif left.op is Or64 and right.op is Xor64:
+        rule = "(Sub64 (Or64 x y) (Xor64 x y)) => (And64 x y)"
+        for x, y in left.args, left.args[::-1]:
+            for x_2, y_2 in right.args, right.args[::-1]:
+                if x is x_2 and y is y_2:
+                    v.become(And64, (x, y))
+                    return rule
+    if right.op is And64:
+        v1_0, v1_1 = right.args
+        if v1_1.op is Const64 or v1_0.op is Const64:
+            rule = (
+                "(Sub64 x (And64 x (Const64 <t> [c]))) => (And64 x (Const64 <t> [^c]))"
+            )
+            for x_2, const64 in (v1_0, v1_1), (v1_1, v1_0):
+                if const64.op is Const64 and left is x_2:
+                    x = left
+                    t = const64.type
+                    c = const64.auxint
+                    new1 = v.block.new(Const64, t, (), ~c)
+                    v.become(And64, (x, new1))
+                    return rule
+        if left.op is Or64:
+            rule = "(Sub64 (Or64 x y) (And64 x y)) => (Xor64 x y)"
+            for x, y in left.args, left.args[::-1]:
+                for x_2, y_2 in (v1_0, v1_1), (v1_1, v1_0):
+                    if x is x_2 and y is y_2:
+                        v.become(Xor64, (x, y))
+                        return rule
+    if left.op is Add64:
+        v0_0, v0_1 = left.args
+        if v0_1.op is Const64 or v0_0.op is Const64:
+            rule = "(Sub64 <t> inner:(Add64 x c:(Const64)) y) && inner.Uses == 1 => (Add64 (Sub64 <t> x y) c)"
+            for x, c in (v0_0, v0_1), (v0_1, v0_0):
+                if c.op is Const64:
+                    inner = left
+                    if inner.uses == 1:
+                        t = v.type
+                        y = right
+                        new1 = v.block.new(Sub64, t, (x, y))
+                        v.become(Add64, (new1, c))
+                        return rule
+        if right.op is And64:
+            rule = "(Sub64 (Add64 x y) (And64 x y)) => (Or64 x y)"
+            for x, y in (v0_0, v0_1), (v0_1, v0_0):
+                for x_2, y_2 in right.args, right.args[::-1]:
+                    if x is x_2 and y is y_2:
+                        v.become(Or64, (x, y))
+                        return rule
+        elif right.op is Or64:
+            rule = "(Sub64 (Add64 x y) (Or64 x y)) => (And64 x y)"
+            for x, y in (v0_0, v0_1), (v0_1, v0_0):
+                for x_2, y_2 in right.args, right.args[::-1]:
+                    if x is x_2 and y is y_2:
+                        v.become(And64, (x, y))
+                        return rule
+    if right.op is Add64 and (
+        right.args[1].op is Const64 or right.args[0].op is Const64
+    ):
+        rule = "(Sub64 <t> x inner:(Add64 y (Const64 <u> [c]))) && inner.Uses == 1 => (Add64 (Sub64 <t> x y) (Const64 <u> [-c]))"
+        for y, const64 in right.args, right.args[::-1]:
+            if const64.op is Const64:
+                inner = right
+                if inner.uses == 1:
+                    t = v.type
+                    x = left
+                    u = const64.type
+                    c = const64.auxint
+                    new1 = v.block.new(Sub64, t, (x, y))
+                    new2 = v.block.new(Const64, u, (), int64(-c))
+                    v.become(Add64, (new1, new2))
+                    return rule
+    elif right.op is Sub64 and (const64 := right.args[0]).op is Const64:
+        rule = "(Sub64 <t> x inner:(Sub64 (Const64 <u> [c]) y)) && inner.Uses == 1 => (Add64 (Add64 <t> x y) (Const64 <u> [-c]))"
+        inner = right
+        if inner.uses == 1:
+            t = v.type
+            x = left
+            u = const64.type
+            c = const64.auxint
+            y = right.args[1]
+            new1 = v.block.new(Add64, t, (x, y))
+            new2 = v.block.new(Const64, u, (), int64(-c))
+            v.become(Add64, (new1, new2))
+            return rule
 
 
 @RULES.on(Sub64F, depth=3)
@@ -9996,16 +10188,50 @@ def rewrite_Xor32(v, config):
                     if x is x_2:
                         v.forward(y)
                         return rule
-    if v0.op is Com32 and v1.op is Com32:
-        rule = "(Xor32 (Com32 x) (Com32 y)) => (Xor32 x y)"
-        x = v0.args[0]
-        y = v1.args[0]
-        v.become(Xor32, (x, y))
-        return rule
-    if v0.op.name in {"Const32", "Xor32", "And32", "Lsh32x64"} or v1.op.name in {
+        if v0.op is And32 or v1.op is And32:
+            rule = "(Xor32 (And32 x y) (Xor32 x y)) => (Or32 x y)"
+            and32, xor32 = v0, v1
+            if xor32.op is not Xor32:
+                and32, xor32 = xor32, and32
+            for x, y in and32.args, and32.args[::-1]:
+                for x_2, y_2 in xor32.args, xor32.args[::-1]:
+                    if x is x_2 and y is y_2:
+                        v.become(Or32, (x, y))
+                        return rule
+    if v0.op is Or32 or v1.op is Or32:
+        if v0.op is And32 or v1.op is And32:
+            rule = "(Xor32 (Or32 x y) (And32 x y)) => (Xor32 x y)"
+            or32, and32 = v0, v1
+            if and32.op is not And32:
+                or32, and32 = and32, or32
+            for x, y in or32.args, or32.args[::-1]:
+                for x_2, y_2 in and32.args, and32.args[::-1]:
+                    if x is x_2 and y is y_2:
+                        v.become(Xor32, (x, y))
+                        return rule
+        if v0.op is Xor32 or v1.op is Xor32:
+            rule = "(Xor32 (Or32 x y) (Xor32 x y)) => (And32 x y)"
+            or32, xor32 = v0, v1
+            if xor32.op is not Xor32:
+                or32, xor32 = xor32, or32
+            for x, y in or32.args, or32.args[::-1]:
+                for x_2, y_2 in xor32.args, xor32.args[::-1]:
+                    if x is x_2 and y is y_2:
+                        v.become(And32, (x, y))
+                        return rule
+    if v0.op.name in {
+        "Com32",
         "Const32",
+        "Xor32",
+        "And32",
         "Lsh32x64",
-    }:
+    } or v1.op.name in {"Const32", "Lsh32x64"}:
+        if v0.op is Com32 and v1.op is Com32:
+            rule = "(Xor32 (Com32 x) (Com32 y)) => (Xor32 x y)"
+            x = v0.args[0]
+            y = v1.args[0]
+            v.become(Xor32, (x, y))
+            return rule
         if v1.op is Const32 or v0.op is Const32:
             if v0.op is Com32 or v1.op is Com32:
                 rule = "(Xor32 (Com32 x) (Const32 <t> [c])) => (Xor32 x (Const32 <t> [^c]))"
@@ -10158,16 +10384,50 @@ def rewrite_Xor64(v, config):
                     if x is x_2:
                         v.forward(y)
                         return rule
-    if v0.op is Com64 and v1.op is Com64:
-        rule = "(Xor64 (Com64 x) (Com64 y)) => (Xor64 x y)"
-        x = v0.args[0]
-        y = v1.args[0]
-        v.become(Xor64, (x, y))
-        return rule
-    if v0.op.name in {"Const64", "Xor64", "And64", "Lsh64x64"} or v1.op.name in {
+        if v0.op is And64 or v1.op is And64:
+            rule = "(Xor64 (And64 x y) (Xor64 x y)) => (Or64 x y)"
+            and64, xor64 = v0, v1
+            if xor64.op is not Xor64:
+                and64, xor64 = xor64, and64
+            for x, y in and64.args, and64.args[::-1]:
+                for x_2, y_2 in xor64.args, xor64.args[::-1]:
+                    if x is x_2 and y is y_2:
+                        v.become(Or64, (x, y))
+                        return rule
+    if v0.op is Or64 or v1.op is Or64:
+        if v0.op is And64 or v1.op is And64:
+            rule = "(Xor64 (Or64 x y) (And64 x y)) => (Xor64 x y)"
+            or64, and64 = v0, v1
+            if and64.op is not And64:
+                or64, and64 = and64, or64
+            for x, y in or64.args, or64.args[::-1]:
+                for x_2, y_2 in and64.args, and64.args[::-1]:
+                    if x is x_2 and y is y_2:
+                        v.become(Xor64, (x, y))
+                        return rule
+        if v0.op is Xor64 or v1.op is Xor64:
+            rule = "(Xor64 (Or64 x y) (Xor64 x y)) => (And64 x y)"
+            or64, xor64 = v0, v1
+            if xor64.op is not Xor64:
+                or64, xor64 = xor64, or64
+            for x, y in or64.args, or64.args[::-1]:
+                for x_2, y_2 in xor64.args, xor64.args[::-1]:
+                    if x is x_2 and y is y_2:
+                        v.become(And64, (x, y))
+                        return rule
+    if v0.op.name in {
+        "Com64",
         "Const64",
+        "Xor64",
+        "And64",
         "Lsh64x64",
-    }:
+    } or v1.op.name in {"Const64", "Lsh64x64"}:
+        if v0.op is Com64 and v1.op is Com64:
+            rule = "(Xor64 (Com64 x) (Com64 y)) => (Xor64 x y)"
+            x = v0.args[0]
+            y = v1.args[0]
+            v.become(Xor64, (x, y))
+            return rule
         if v1.op is Const64 or v0.op is Const64:
             if v0.op is Com64 or v1.op is Com64:
                 rule = "(Xor64 (Com64 x) (Const64 <t> [c])) => (Xor64 x (Const64 <t> [^c]))"

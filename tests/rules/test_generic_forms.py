@@ -21,6 +21,8 @@ FORMS = {
     "(Mod32u x 16)": "(And32 x 15)",
     "(Div8 -128 -1)": "-128",
     "(Select1 (Add64carry -1 0 1))": "1",
+    "(Add64 (Sub64 (Or64 x y) (Xor64 y x)) (Or64 y x))": "(Add64 x y)",
+    "(Or32 (And32 y (Com32 x)) x)": "(Or32 x y)",
     # Shifts and rotates
     "(Lsh32x8 x 200)": "0",
     "(Rsh16x64 x -1)": "(Rsh16x64 x 15)",
