@@ -58,7 +58,9 @@ class Table:
                 "effect": op.panics,
                 "faults": op.restricts_operands,
             }
-            flags = sorted(op.attributes | {flag for flag in implied if implied[flag]})
+            flags = sorted(
+                op.attributes - {"costly"} | set(filter(implied.get, implied))
+            )
             args += [f"{flag}=True" for flag in flags]
             make = self._module.use("dslc.ssa.ops", "Op")
             yield listing(f"{op_name(op.name, op.is_block)} = {make}", args)

@@ -114,6 +114,10 @@ class OpDecl:
         return "commutative" in self.attributes
 
     @property
+    def costly(self) -> bool:
+        return "costly" in self.attributes
+
+    @property
     def takes_memory(self) -> bool:
         operands = self.instances[0].operands
         return bool(operands) and operands[-1].kind is MEM

@@ -33,7 +33,9 @@ from dslc.syntax.items import Item
 from dslc.syntax.mistake import Mistake
 from dslc.syntax.printer import show
 
-ATTRIBUTES = frozenset({"commutative", "effect", "faults", "carry", "survives", "lazy"})
+ATTRIBUTES = frozenset(
+    {"commutative", "costly", "effect", "faults", "carry", "survives", "lazy"}
+)
 _CLAUSES = ATTRIBUTES | {
     "where",
     "requires",

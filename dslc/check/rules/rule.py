@@ -13,6 +13,7 @@ from dslc.check.expressions import constants
 from dslc.check.hosted import check_hosted
 from dslc.check.rules import nodes, phis, placement
 from dslc.check.rules.patterns import Match
+from dslc.check.rules.recomputation import check_recomputation
 from dslc.check.rules.results import Rewrite
 from dslc.check.rules.widths import guard_widths
 from dslc.check.scope import AlreadyReported, Scope
@@ -146,6 +147,7 @@ def check_rule(
             )
             message = f"`{name}` is never used"
             mistakes.append(Mistake("unused", span, message, hint, "warning"))
+    mistakes += check_recomputation(rule, syntax.pattern)
     return rule
 
 
