@@ -29,7 +29,7 @@ bench: $(ENV)  ## Time dslc beside its peers; needs Go for some rows
 
 lock:  ## Pin the dependencies again; needs uv
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--all-extras --no-extra torch --group dev pyproject.toml -o requirements.lock
+		$(addprefix --extra ,verify go xdsl onnx lsp) --group dev pyproject.toml -o requirements.lock
 
 $(ENV): pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv

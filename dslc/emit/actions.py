@@ -7,10 +7,27 @@ from collections.abc import Iterable, Mapping
 from dslc.emit.binding import HostBinding, binding_of
 from dslc.emit.hosted import printer_for, proposal
 from dslc.emit.names import Module
-from dslc.emit.python import Code, indented, operand_tuple, quote, tuple_of, under
+from dslc.emit.python import (
+    Code,
+    indented,
+    infix,
+    operand_tuple,
+    quote,
+    tuple_of,
+    under,
+)
 from dslc.model import types
 from dslc.model.declarations import Helper
-from dslc.model.expressions import Const, Expr, Let, Var, traits, variables, walk
+from dslc.model.expressions import (
+    Binary,
+    Const,
+    Expr,
+    Let,
+    Var,
+    traits,
+    variables,
+    walk,
+)
 from dslc.model.rules import ROOT_BLOCK, ROOT_VALUE, Build, Home, Result, Rule
 
 _MAY_RAISE = frozenset(
@@ -47,7 +64,10 @@ class Action:
         binding = binding_of(module)
         root_block = "b" if rule.pattern.op.is_block else binding.read("v", "block")
         self.spelled = {name: module.local(name) for name in names}
-        self.spelled |= {ROOT_VALUE: "v", ROOT_BLOCK: root_block}
+        self.spelled |= {ROOT_VALUE: "v"}
+        if not rule.hides_block:
+            self.spelled[ROOT_BLOCK] = root_block
+        self._root_block = root_block
         for node in nodes:
             if node.name.startswith("%"):
                 taken = set(self.spelled.values())
@@ -66,6 +86,7 @@ class Action:
         self.needed = {name for home in self._homes for name in home.anchors}
         if self._homes or module.host or not rule.changes_op_only:
             self.needed |= variables(*self._results)
+        self._host = binding if isinstance(binding, HostBinding) else None
         self._conditions = self._stages(len({let.name for let in lets}) == len(lets))
         self._heading = f"rule = {quote(rule.text)}"
         if depths is None and isinstance(binding, HostBinding):
@@ -89,8 +110,21 @@ class Action:
             while reuses and isinstance(let, Let):
                 self._printer.held[let.value] = self.spelled[let.name]
                 let = let.body
-            stages[-1][1].append(self._printer.exact(test))
+            stages[-1][1].append(self._test(test))
         return stages
+
+    def _test(self, test: Expr) -> Code:
+        """What a host does not know makes one side of `||` false, and not the other."""
+        if not (self._host and "extern" in traits(test) and isinstance(test, Binary)):
+            return self._printer.exact(test)
+        if test.operator == "&&":
+            return infix(self._test(test.left), "and", self._test(test.right))
+        if test.operator != "||":
+            return self._printer.exact(test)
+        left = self._test(test.left)
+        if "extern" in traits(test.left):
+            left = Code(self._host.call("surely", f"lambda: {left.text}"))
+        return infix(left, "or", self._test(test.right))
 
     def equals(self, subject: str, expr: Expr) -> Code:
         """The test of an attribute, which comes before any `let` of the conditions."""
@@ -102,7 +136,11 @@ class Action:
         lines = bindings + self._body
         for assignments, tests in reversed(self._conditions[1:]):
             lines = assignments + under(tests, lines)
-        return under(guards + self._conditions[0][1], lines)
+        lines = under(guards + self._conditions[0][1], lines)
+        if not (self._host and "extern" in self.traits):
+            return lines
+        handler = [f"except {self._host.member('Unknown')}:", "    pass"]
+        return ["try:", *indented(lines), *handler]
 
     def titled(self, lines: list[str]) -> list[str]:
         """Put the rule's text before its statements, and in any exception of theirs."""
@@ -159,11 +197,7 @@ class Action:
                 lines += [f"v.type = {text(build.type)}"] if build.type else []
                 continue
             names[build] = f"new{i}"
-            block = (
-                self._homes[build.home]
-                if build.home
-                else self._printer.spelled[ROOT_BLOCK]
-            )
+            block = self._homes[build.home] if build.home else self._root_block
             of = text(build.type) if build.type else "v.type"
             lines.append(f"new{i} = {block}.new({op}, {of}{rest})")
         lines += [f"v.forward({names[result]})"] if result.home else []

@@ -72,9 +72,11 @@ class Binding:
 class HostBinding(Binding):
     """Any subclass of `dslc.hosts.Host`, read through its methods."""
 
+    def member(self, name: str) -> str:
+        return f"{self.module.declared(self.module.scope.target, 'HOST')}.{name}"
+
     def call(self, method: str, *args: str) -> str:
-        host = self.module.declared(self.module.scope.target, "HOST")
-        return f"{host}.{method}({', '.join(args)})"
+        return f"{self.member(method)}({', '.join(args)})"
 
     def read(self, value: str, part: str) -> str:
         return self.call(part, value)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from dslc.errors import DslcError
 from dslc.ssa import ops, types
@@ -20,6 +20,14 @@ if TYPE_CHECKING:
 
 UNTYPED = types.opaque("untyped")  # the type of every value of a host that has none
 NO_OP = SimpleNamespace(name="")  # stands for the op of a value that has none
+
+
+# Of a file: its bytes, or a function that writes them.
+Contents = bytes | Callable[[BinaryIO], None]
+
+
+class Unknown(Exception):
+    """An extern raises this if the IR does not say. The test that asked is then false."""
 
 
 class Form(NamedTuple):
@@ -158,6 +166,10 @@ class Host:
 
     def write(self, ir: Any) -> bytes:
         return f"{ir}\n".encode()
+
+    def files(self, ir: Any, path: Path) -> Mapping[Path, Contents]:
+        """All that must be written for `path` to hold the IR."""
+        return {path: self.write(ir)}
 
     def check(self, ir: Any) -> None:
         """Raise any exception if the IR is not well-formed."""

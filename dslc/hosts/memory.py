@@ -20,7 +20,7 @@ def until_edited(table: _Table) -> _Table:
     return table
 
 
-def descriptions() -> dict[int, Any]:
+def descriptions() -> dict[Any, Any]:
     return until_edited({})
 
 

@@ -12,7 +12,7 @@ from dslc.errors import DslcError
 from dslc.hosts import memory
 from dslc.hosts.cleanups import cse, deadcode
 from dslc.hosts.driver import Driver
-from dslc.hosts.host import Form, Host
+from dslc.hosts.host import Form, Host, Unknown
 from dslc.ssa import target as ssa
 from dslc.ssa.definition import Definition
 from dslc.ssa.ir import Function
@@ -24,7 +24,9 @@ from dslc.ssa.target import OnPass, Pass, Target
 BUNDLED = {
     "xdsl": "dslc.hosts.xdsl.binding:Xdsl",
     "torch": "dslc.hosts.torch.binding:Torch",
+    "onnx": "dslc.hosts.onnx.binding:Onnx",
 }
+_PACKAGES = {"xdsl": "'xdsl==0.75.*'", "onnx": "onnx onnx-ir onnxruntime"}
 CLEANUPS = {"deadcode": deadcode, "cse": cse}
 # The methods of a host that generated code calls.
 _CALLED = (
@@ -45,7 +47,7 @@ def import_for(host: str, path: str) -> Any:
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         if host in BUNDLED and isinstance(error, ImportError):
-            package = "'xdsl==0.75.*'" if host == "xdsl" else host
+            package = _PACKAGES.get(host, host)
             cause = f"{error}; install it with `pip install {package}`"
         raise DslcError(f"cannot load the host `{host}`: {cause}") from error
 
@@ -65,6 +67,8 @@ def read_with(host: Host, name: str, path: Path) -> Any:
 class Connection:
     """Stands for a target's host in generated code, and imports it at its first use."""
 
+    Unknown = Unknown
+
     def __init__(self, spec: str, *forms: Form, base: Connection | None = None) -> None:
         self.spec = spec
         self.declared: tuple[Form, ...] = (*(base.declared if base else ()), *forms)
@@ -78,6 +82,13 @@ class Connection:
         if not (isinstance(cls, type) and issubclass(cls, Host)):
             raise DslcError(f"`{self.spec}` is not a subclass of dslc.hosts.Host")
         return cls(self.declared)
+
+    @staticmethod
+    def surely(test: Callable[[], bool]) -> bool:
+        try:
+            return test()
+        except Unknown:
+            return False
 
     def _call_first(self, name: str, *args: Any) -> Any:
         setattr(self, name, method := getattr(self.host, name))

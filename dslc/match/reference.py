@@ -37,7 +37,8 @@ def first_match(
 def attempts(rule: Rule, root: Value | Block, evaluate: Evaluate) -> Iterator[Attempt]:
     """Yield every way in matching order, those that fail included."""
     block = root if isinstance(root, Block) else root.block
-    for attempt in _lay(Attempt(rule, {ROOT_BLOCK: block}), [(rule.pattern, root)]):
+    given = {} if rule.hides_block else {ROOT_BLOCK: block}
+    for attempt in _lay(Attempt(rule, given), [(rule.pattern, root)]):
         yield attempt if attempt.failed else _finish(attempt, evaluate)
 
 

@@ -161,6 +161,11 @@ class Rule:
     def place(self) -> str:
         return f"{self.origin.source.name}:{self.origin.line}"
 
+    @property
+    def hides_block(self) -> bool:
+        """Whether an operand has the name that is otherwise that of the root's block."""
+        return any(a.name == ROOT_BLOCK for n in self.pattern.walk() for a in n.args)
+
     def builds(self) -> list[Build]:
         return self.result.walk() if isinstance(self.result, Build) else []
 

@@ -206,7 +206,10 @@ class Match:
                 self.shapes[own] = wanted
                 return Operand(own)
             return Operand(None)
-        self._bind(syntax, types.VALUE)
+        if syntax.text == ROOT_BLOCK and ROOT_BLOCK not in self.bound:
+            self._hide_block(syntax, wanted)
+        else:
+            self._bind(syntax, types.VALUE)
         if syntax.text in self._above:
             return self._earlier_self(syntax, wanted)
         earlier = self.shapes.get(syntax.text, ANYTHING)
@@ -214,6 +217,19 @@ class Match:
         if not self.shapes[syntax.text]:
             raise _misfit(syntax.span, f"`{syntax.text}`", earlier, wanted)
         return Operand(syntax.text)
+
+    def _hide_block(self, name: tree.Name, wanted: Shape) -> None:
+        """`b` may name an operand of a declared `type`: graphs of those have little use for blocks."""
+        is_opaque = all(of.category == "opaque" for kind in wanted for of in kind.types)
+        uses_block = ROOT_VALUE not in self.variables or any(
+            isinstance(part, tree.Node) and part.op.text == PHI.name
+            for side in self._sides
+            for part in tree.walk(side)
+        )
+        if wanted is ANYTHING or not is_opaque or uses_block:
+            self.check_fresh(name)
+        self.bound[name.text] = name.span
+        self.variables[name.text] = types.VALUE
 
     def _earlier_self(self, name: tree.Name, wanted: Shape) -> Operand:
         """A value within its own pattern, where it holds what it did an iteration before."""

@@ -20,7 +20,15 @@ from dslc.check.scope import AlreadyReported, Scope
 from dslc.diagnostics import Diagnostic, suggest
 from dslc.model import types
 from dslc.model.expressions import Expr, traits
-from dslc.model.rules import Build, Condition, Result, Rule, expressions_of, swappable
+from dslc.model.rules import (
+    ROOT_BLOCK,
+    Build,
+    Condition,
+    Result,
+    Rule,
+    expressions_of,
+    swappable,
+)
 from dslc.syntax import tree
 from dslc.syntax.alternation import expand
 from dslc.syntax.habits import HABITS
@@ -161,6 +169,11 @@ def _conditions(match: Match, syntax: tree.Expr | None) -> list[Condition]:
 def _block(match: Match, syntax: tree.Rule) -> Expr | None:
     if not syntax.block:
         return None
+    if ROOT_BLOCK in match.bound:
+        message = f"a rule with `@` cannot bind `{ROOT_BLOCK}`, which is its block"
+        raise Mistake(
+            "reserved", match.bound[ROOT_BLOCK], message, "choose another name"
+        )
     block = match.checker.expect(syntax.block, types.BLOCK, "what follows `@`")
     if match.pattern.op.is_block:
         message = "a block rule cannot have `@`"

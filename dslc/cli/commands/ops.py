@@ -12,7 +12,7 @@ from dslc.errors import DslcError
 
 
 @click.command("ops")
-@click.option("--host", type=click.Choice(["xdsl", "torch"]), required=True)
+@click.option("--host", type=click.Choice(["xdsl", "torch", "onnx"]), required=True)
 @click.option(
     "-o",
     "--output",
@@ -25,12 +25,14 @@ def command(host: str, output: Path | None, names: tuple[str, ...]) -> None:
     """Declare a host's ops, without meanings.
 
     For xDSL, a NAME is a dialect, or module:DIALECT for your own. For torch, it is an op,
-    the start of the names of several, or a .pt2 file for the ops in it.
+    the start of the names of several, or a .pt2 file for the ops in it. For ONNX, it is a
+    domain, an op or an .onnx file.
 
     \b
     Examples:
       dslc ops --host xdsl math -o rules/math.ops
       dslc ops --host torch aten.add aten.relu.default model.pt2
+      dslc ops --host onnx ai.onnx com.microsoft.BiasGelu -o rules/onnx.ops
     """
     from dslc.project.atomic import replace_files
     from dslc.tools.optables import op_table
