@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dslc.emit.functions import payload_names
-from dslc.emit.layout import listing
+from dslc.emit.layout import LINE_LENGTH, listing
 from dslc.emit.names import Module, field_name, kind_name, op_name, record_name
 from dslc.emit.python import Code, Printer, conjunction, infix, quote, tuple_of
 from dslc.model import types
@@ -28,7 +28,10 @@ class Table:
         for of in dict.fromkeys(self._target.scope.types.values()):
             if isinstance(of, types.RecordType) and of.target == self._target.name:
                 make = self._module.use("collections", "namedtuple")
-                fields = quote(" ".join(map(field_name, of.fields)))
+                names = list(map(field_name, of.fields))
+                fields = quote(" ".join(names))
+                if len(fields) > LINE_LENGTH:  # a list can be broken
+                    fields = f"[{', '.join(map(quote, names))}]"
                 yield f"{record_name(of)} = {make}({quote(record_name(of))}, {fields})"
 
     def kinds(self) -> Iterator[str]:

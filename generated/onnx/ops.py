@@ -15,7 +15,17 @@ Record_axis_keepdims_select_last_index = namedtuple(
 )
 Record_is_causal_kv_num_heads_left_window_size_q_num_heads_qk_matm = namedtuple(
     "Record_is_causal_kv_num_heads_left_window_size_q_num_heads_qk_matm",
-    "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode right_window_size scale softcap softmax_precision",
+    [
+        "is_causal",
+        "kv_num_heads",
+        "left_window_size",
+        "q_num_heads",
+        "qk_matmul_output_mode",
+        "right_window_size",
+        "scale",
+        "softcap",
+        "softmax_precision",
+    ],
 )
 Record_auto_pad_ceil_mode_count_include_pad_dilations_kernel_shape = namedtuple(
     "Record_auto_pad_ceil_mode_count_include_pad_dilations_kernel_shape",
@@ -71,7 +81,16 @@ Record_dtype_k = namedtuple("Record_dtype_k", "dtype k")
 Record_axis_ = namedtuple("Record_axis_", "axis")
 Record_activation_alpha_activation_beta_activations_clip_direction = namedtuple(
     "Record_activation_alpha_activation_beta_activations_clip_direction",
-    "activation_alpha activation_beta activations clip direction hidden_size layout linear_before_reset",
+    [
+        "activation_alpha",
+        "activation_beta",
+        "activations",
+        "clip",
+        "direction",
+        "hidden_size",
+        "layout",
+        "linear_before_reset",
+    ],
 )
 Record_batch_dims = namedtuple("Record_batch_dims", "batch_dims")
 Record_approximate = namedtuple("Record_approximate", "approximate")
@@ -103,7 +122,16 @@ Record_alpha_beta_bias_size = namedtuple(
 )
 Record_activation_alpha_activation_beta_activations_clip_direction_ = namedtuple(
     "Record_activation_alpha_activation_beta_activations_clip_direction_",
-    "activation_alpha activation_beta activations clip direction hidden_size input_forget layout",
+    [
+        "activation_alpha",
+        "activation_beta",
+        "activations",
+        "clip",
+        "direction",
+        "hidden_size",
+        "input_forget",
+        "layout",
+    ],
 )
 Record_axis_epsilon_stash_type = namedtuple(
     "Record_axis_epsilon_stash_type", "axis epsilon stash_type"
@@ -170,14 +198,31 @@ Record_pattern = namedtuple("Record_pattern", "pattern")
 Record_allowzero = namedtuple("Record_allowzero", "allowzero")
 Record_antialias_axes_coordinate_transformation_mode_cubic_coeff_a = namedtuple(
     "Record_antialias_axes_coordinate_transformation_mode_cubic_coeff_a",
-    "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside extrapolation_value keep_aspect_ratio_policy mode nearest_mode",
+    [
+        "antialias",
+        "axes",
+        "coordinate_transformation_mode",
+        "cubic_coeff_a",
+        "exclude_outside",
+        "extrapolation_value",
+        "keep_aspect_ratio_policy",
+        "mode",
+        "nearest_mode",
+    ],
 )
 Record_batch_axis_time_axis = namedtuple(
     "Record_batch_axis_time_axis", "batch_axis time_axis"
 )
 Record_coordinate_transformation_mode_mode_output_height_output_wi = namedtuple(
     "Record_coordinate_transformation_mode_mode_output_height_output_wi",
-    "coordinate_transformation_mode mode output_height output_width sampling_ratio spatial_scale",
+    [
+        "coordinate_transformation_mode",
+        "mode",
+        "output_height",
+        "output_width",
+        "sampling_ratio",
+        "spatial_scale",
+    ],
 )
 Record_interleaved_num_heads_rotary_embedding_dim = namedtuple(
     "Record_interleaved_num_heads_rotary_embedding_dim",
@@ -186,7 +231,14 @@ Record_interleaved_num_heads_rotary_embedding_dim = namedtuple(
 Record_onesided = namedtuple("Record_onesided", "onesided")
 Record_body_num_scan_inputs_scan_input_axes_scan_input_directions_ = namedtuple(
     "Record_body_num_scan_inputs_scan_input_axes_scan_input_directions_",
-    "body num_scan_inputs scan_input_axes scan_input_directions scan_output_axes scan_output_directions",
+    [
+        "body",
+        "num_scan_inputs",
+        "scan_input_axes",
+        "scan_input_directions",
+        "scan_output_axes",
+        "scan_output_directions",
+    ],
 )
 Record_axis_reduction = namedtuple("Record_axis_reduction", "axis reduction")
 Record_reduction = namedtuple("Record_reduction", "reduction")
@@ -206,7 +258,17 @@ Record_delimiter_maxsplit = namedtuple(
 Record_axis_mode = namedtuple("Record_axis_mode", "axis mode")
 Record_max_gram_length_max_skip_count_min_gram_length_mode_ngram_c = namedtuple(
     "Record_max_gram_length_max_skip_count_min_gram_length_mode_ngram_c",
-    "max_gram_length max_skip_count min_gram_length mode ngram_counts ngram_indexes pool_int64s pool_strings weights",
+    [
+        "max_gram_length",
+        "max_skip_count",
+        "min_gram_length",
+        "mode",
+        "ngram_counts",
+        "ngram_indexes",
+        "pool_int64s",
+        "pool_strings",
+        "weights",
+    ],
 )
 Record_axis_largest_sorted = namedtuple(
     "Record_axis_largest_sorted", "axis largest sorted"
@@ -235,11 +297,31 @@ Record_imputed_value_floats_imputed_value_int64s_replaced_value_fl = namedtuple(
 )
 Record_default_float_default_int64_default_string_default_tensor_k = namedtuple(
     "Record_default_float_default_int64_default_string_default_tensor_k",
-    "default_float default_int64 default_string default_tensor keys_floats keys_int64s keys_strings keys_tensor values_floats values_int64s values_strings values_tensor",
+    [
+        "default_float",
+        "default_int64",
+        "default_string",
+        "default_tensor",
+        "keys_floats",
+        "keys_int64s",
+        "keys_strings",
+        "keys_tensor",
+        "values_floats",
+        "values_int64s",
+        "values_strings",
+        "values_tensor",
+    ],
 )
 Record_classlabels_ints_classlabels_strings_coefficients_intercept = namedtuple(
     "Record_classlabels_ints_classlabels_strings_coefficients_intercept",
-    "classlabels_ints classlabels_strings coefficients intercepts multi_class post_transform",
+    [
+        "classlabels_ints",
+        "classlabels_strings",
+        "coefficients",
+        "intercepts",
+        "multi_class",
+        "post_transform",
+    ],
 )
 Record_coefficients_intercepts_post_transform_targets = namedtuple(
     "Record_coefficients_intercepts_post_transform_targets",
@@ -251,24 +333,106 @@ Record_cats_int64s_cats_strings_zeros = namedtuple(
 )
 Record_classlabels_ints_classlabels_strings_coefficients_kernel_pa = namedtuple(
     "Record_classlabels_ints_classlabels_strings_coefficients_kernel_pa",
-    "classlabels_ints classlabels_strings coefficients kernel_params kernel_type post_transform prob_a prob_b rho support_vectors vectors_per_class",
+    [
+        "classlabels_ints",
+        "classlabels_strings",
+        "coefficients",
+        "kernel_params",
+        "kernel_type",
+        "post_transform",
+        "prob_a",
+        "prob_b",
+        "rho",
+        "support_vectors",
+        "vectors_per_class",
+    ],
 )
 Record_coefficients_kernel_params_kernel_type_n_supports_one_class = namedtuple(
     "Record_coefficients_kernel_params_kernel_type_n_supports_one_class",
-    "coefficients kernel_params kernel_type n_supports one_class post_transform rho support_vectors",
+    [
+        "coefficients",
+        "kernel_params",
+        "kernel_type",
+        "n_supports",
+        "one_class",
+        "post_transform",
+        "rho",
+        "support_vectors",
+    ],
 )
 Record_offset_scale = namedtuple("Record_offset_scale", "offset scale")
 Record_aggregate_function_leaf_targetids_leaf_weights_membership_v = namedtuple(
     "Record_aggregate_function_leaf_targetids_leaf_weights_membership_v",
-    "aggregate_function leaf_targetids leaf_weights membership_values n_targets nodes_falseleafs nodes_falsenodeids nodes_featureids nodes_hitrates nodes_missing_value_tracks_true nodes_modes nodes_splits nodes_trueleafs nodes_truenodeids post_transform tree_roots",
+    [
+        "aggregate_function",
+        "leaf_targetids",
+        "leaf_weights",
+        "membership_values",
+        "n_targets",
+        "nodes_falseleafs",
+        "nodes_falsenodeids",
+        "nodes_featureids",
+        "nodes_hitrates",
+        "nodes_missing_value_tracks_true",
+        "nodes_modes",
+        "nodes_splits",
+        "nodes_trueleafs",
+        "nodes_truenodeids",
+        "post_transform",
+        "tree_roots",
+    ],
 )
 Record_base_values_base_values_as_tensor_class_ids_class_nodeids_c = namedtuple(
     "Record_base_values_base_values_as_tensor_class_ids_class_nodeids_c",
-    "base_values base_values_as_tensor class_ids class_nodeids class_treeids class_weights class_weights_as_tensor classlabels_int64s classlabels_strings nodes_falsenodeids nodes_featureids nodes_hitrates nodes_hitrates_as_tensor nodes_missing_value_tracks_true nodes_modes nodes_nodeids nodes_treeids nodes_truenodeids nodes_values nodes_values_as_tensor post_transform",
+    [
+        "base_values",
+        "base_values_as_tensor",
+        "class_ids",
+        "class_nodeids",
+        "class_treeids",
+        "class_weights",
+        "class_weights_as_tensor",
+        "classlabels_int64s",
+        "classlabels_strings",
+        "nodes_falsenodeids",
+        "nodes_featureids",
+        "nodes_hitrates",
+        "nodes_hitrates_as_tensor",
+        "nodes_missing_value_tracks_true",
+        "nodes_modes",
+        "nodes_nodeids",
+        "nodes_treeids",
+        "nodes_truenodeids",
+        "nodes_values",
+        "nodes_values_as_tensor",
+        "post_transform",
+    ],
 )
 Record_aggregate_function_base_values_base_values_as_tensor_n_targ = namedtuple(
     "Record_aggregate_function_base_values_base_values_as_tensor_n_targ",
-    "aggregate_function base_values base_values_as_tensor n_targets nodes_falsenodeids nodes_featureids nodes_hitrates nodes_hitrates_as_tensor nodes_missing_value_tracks_true nodes_modes nodes_nodeids nodes_treeids nodes_truenodeids nodes_values nodes_values_as_tensor post_transform target_ids target_nodeids target_treeids target_weights target_weights_as_tensor",
+    [
+        "aggregate_function",
+        "base_values",
+        "base_values_as_tensor",
+        "n_targets",
+        "nodes_falsenodeids",
+        "nodes_featureids",
+        "nodes_hitrates",
+        "nodes_hitrates_as_tensor",
+        "nodes_missing_value_tracks_true",
+        "nodes_modes",
+        "nodes_nodeids",
+        "nodes_treeids",
+        "nodes_truenodeids",
+        "nodes_values",
+        "nodes_values_as_tensor",
+        "post_transform",
+        "target_ids",
+        "target_nodeids",
+        "target_treeids",
+        "target_weights",
+        "target_weights_as_tensor",
+    ],
 )
 Record_classlabels_int64s_classlabels_strings = namedtuple(
     "Record_classlabels_int64s_classlabels_strings",
