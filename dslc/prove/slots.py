@@ -10,9 +10,8 @@ from dslc.model import types
 from dslc.model.declarations import Instance, Slot
 from dslc.model.generics import generics_in, instance_at
 from dslc.model.targets import TargetModel
-from dslc.smt.ssa_types import ANY_TUPLES
 from dslc.ssa import kinds
-from dslc.ssa.kinds import Kind
+from dslc.ssa.kinds import ANY_TUPLES, Kind
 from dslc.ssa.types import EXTRA, WIDTHS
 
 ANY = Slot("", kinds.ANY, types.ANY)

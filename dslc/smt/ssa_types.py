@@ -21,7 +21,7 @@ from dslc.smt.terms import (
     select,
 )
 from dslc.ssa import types
-from dslc.ssa.kinds import Kind
+from dslc.ssa.kinds import ANY_TUPLES, Kind
 from dslc.ssa.types import Type
 
 PREDICATES: dict[str, Callable[[Type], bool]] = {
@@ -36,7 +36,6 @@ PREDICATES: dict[str, Callable[[Type], bool]] = {
     "IsTuple": lambda t: t.category == "tuple",
 }
 # These stand for every tuple and every declared type. There are two, since two may differ.
-ANY_TUPLES = Type("a tuple", "tuple"), Type("another tuple", "tuple")
 _OTHERS = *ANY_TUPLES, Type("a type", "opaque"), Type("another type", "opaque")
 STAND_INS = frozenset(_OTHERS)
 

@@ -110,3 +110,7 @@ def flags(name: str, *bases: str) -> Kind:
 
 def opaque(name: str) -> Kind:
     return Kind(name, frozenset({types.opaque(name)}))
+
+
+# In a proof, these stand for tuples whose parts are left open.
+ANY_TUPLES = Type("a tuple", "tuple"), Type("another tuple", "tuple")
