@@ -35,6 +35,7 @@ def _declare(op: ops.Op) -> OpDecl:
 
 STRUCTURAL = {op.name: _declare(op) for op in ops.STRUCTURAL}
 COPY, PHI, MAKE_TUPLE = STRUCTURAL["Copy"], STRUCTURAL["Phi"], STRUCTURAL["MakeTuple"]
+MAKE_RESULT = STRUCTURAL["MakeResult"]
 # These only give another name to a memory that they are given.
 ALIASES = (COPY, MAKE_TUPLE, *(STRUCTURAL[f"Select{part}"] for part in "01N"))
 SELECTORS = {STRUCTURAL["Select0"]: 0, STRUCTURAL["Select1"]: 1}

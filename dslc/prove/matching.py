@@ -26,7 +26,7 @@ from dslc.model.expressions import (
 )
 from dslc.model.generics import instance_at, type_at, widths_in
 from dslc.model.rules import ROOT_BLOCK, Operand, Pattern, Rule, dominates
-from dslc.model.structural import ALIASES, COPY, MAKE_TUPLE, PHI
+from dslc.model.structural import ALIASES, COPY, MAKE_RESULT, MAKE_TUPLE, PHI
 from dslc.prove import nodes, values
 from dslc.prove.case import Case, Infeasible
 from dslc.prove.evaluation import Bindings, PanicPath, evaluate
@@ -311,7 +311,7 @@ class _Matcher:
         """Let a node have more operands than its pattern names."""
         parent = self.unfinished[-1].op if self.unfinished else None
         node.all_args = False
-        if node.op is MAKE_TUPLE and parent and _is_selector(parent):
+        if node.op in (MAKE_TUPLE, MAKE_RESULT) and parent and _is_selector(parent):
             if self.case.choose([False, True]):
                 if any(map(holds_memory, node.args)):
                     raise Infeasible

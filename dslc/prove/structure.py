@@ -14,7 +14,7 @@ import z3
 from dslc.model import types
 from dslc.model.declarations import OpDecl
 from dslc.model.rules import Build
-from dslc.model.structural import ALIASES, PHI, STRUCTURAL
+from dslc.model.structural import ALIASES, MAKE_RESULT, PHI
 from dslc.prove import nodes, values
 from dslc.prove.evaluation import evaluate
 from dslc.prove.matching import Match
@@ -32,8 +32,6 @@ from dslc.smt.terms import (
     negate,
     subterms,
 )
-
-_MAKE_RESULT = STRUCTURAL["MakeResult"]
 
 
 def faults(found: Match, made: Replacement) -> Iterator[Violation]:
@@ -58,13 +56,13 @@ def _structural_ops(found: Match, made: Replacement, new: Node) -> Iterator[Viol
         yield Violation(
             TRUE, f"the block ends in `{new.op}`, and no longer in `{old.op}`"
         )
-    returned = [n for n in old.walk() if n.op is _MAKE_RESULT]
-    wanted = [new] if old.op is _MAKE_RESULT else new.args * (_op(old).name == "Ret")
+    returned = [n for n in old.walk() if n.op is MAKE_RESULT]
+    wanted = [new] if old.op is MAKE_RESULT else new.args * (_op(old).name == "Ret")
     for node in wanted:
-        if node.op is not _MAKE_RESULT and node not in old.args[: _op(old).is_block]:
+        if node.op is not MAKE_RESULT and node not in old.args[: _op(old).is_block]:
             yield Violation(TRUE, "`Ret` needs a `MakeResult`")
     for node in made.builds:
-        if node.op is _MAKE_RESULT and node in wanted and returned:
+        if node.op is MAKE_RESULT and node in wanted and returned:
             retyped = negate(node.type.equals(returned[-1].type))
             yield Violation(retyped, "the new `MakeResult` has another type")
         elif _op(node).name in ("Arg", "InitMem", "MakeResult"):
@@ -266,7 +264,9 @@ def _new_accesses(found: Match, made: Replacement) -> Iterator[Violation]:
 
 def _covered(found: Match, access: Access, known: list[Access]) -> Formula:
     distances = [z3.simplify(other.address - access.address) for other in known]
-    found.case.distances += (d for d in distances if not z3.is_bv_value(d))
+    found.case.overlaps += (
+        memory.Overlap(d) for d in distances if not z3.is_bv_value(d)
+    )
     return all_of(
         any_of(
             all_of([other.when, z3.ULT(byte - distance, other.size)])

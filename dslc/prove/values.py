@@ -98,7 +98,7 @@ def arbitrary(case: Case, of: ExprType, name: str = "") -> Term:
     if of is types.BOOL:
         return case.boolean(name)
     if of is types.MEM:
-        return memory.Unknown(lambda width: case.bits(width, name), case.distances)
+        return memory.Unknown(lambda width: case.bits(width, name), case.overlaps)
     if of is types.VALUE:
         node = nodes.new_node(case, name, ANY, case.bits(64, name))
         node.poison = nodes.maybe_poison(case, ANY, name)

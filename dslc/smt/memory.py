@@ -36,13 +36,20 @@ class ByteRun(NamedTuple):
         return int(self.data.size()) // 8
 
 
+class Overlap(NamedTuple):
+    """How far apart two accesses are, and when one reads what the other wrote."""
+
+    distance: Bits
+    happens: Formula = TRUE
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Unknown:
     """Arbitrary bytes. `reads` records those seen so far, so that reads agree."""
 
     fresh: Callable[[int], Bits]  # makes a variable of so many bits
-    # Gains the distances between accesses, which a condition often settles.
-    distances: list[Bits]
+    # Gains the ways that accesses may overlap, which a condition often settles.
+    overlaps: list[Overlap]
     reads: list[ByteRun] = field(default_factory=list)
 
 
@@ -79,12 +86,12 @@ def load(memory: Memory, address: Bits, size: int) -> Bits:
         data = start.fresh(8 * size)
         start.reads.append(ByteRun(address, data))
     for access, distance in reversed(layers):
-        data = _overlay(data, access, distance, start.distances)
+        data = _overlay(data, access, distance, start.overlaps)
     return data
 
 
 def _overlay(
-    data: Bits, access: ByteRun, distance: Bits, distances: list[Bits]
+    data: Bits, access: ByteRun, distance: Bits, possible: list[Overlap]
 ) -> Bits:
     """Replace the bytes of `data` that an access `distance` above it covers."""
     width, overlaps = data.size(), range(1 - access.size, data.size() // 8)
@@ -94,7 +101,7 @@ def _overlay(
         return select(access.when, _splice(data, access.data, 8 * offset), data)
     position = distance - overlaps.start
     covers = all_of([access.when, z3.ULT(position, len(overlaps))])
-    distances.append(distance)
+    possible.append(Overlap(distance, covers))
     # Slide the piece up from where just its last byte overlaps.
     below = access.data.size() - 8
     count = resize(resize(position, 8), below + width) << 3

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import z3
 
+from dslc.smt.memory import Overlap
 from dslc.smt.terms import Bits, Formula
 
 
@@ -20,7 +21,7 @@ class Problem:
     floats: list[Bits] = field(default_factory=list)  # those that are a float's bits
     bfloats: list[Bits] = field(default_factory=list)  # the bfloat16s among those
     integers: list[z3.ArithRef] = field(default_factory=list)  # those with no bound
-    distances: list[Bits] = field(default_factory=list)  # see `memory.Unknown`
+    overlaps: list[Overlap] = field(default_factory=list)  # see `memory.Unknown`
     models: list[z3.ModelRef] = field(default_factory=list)  # met along the way
 
     def bits(self, width: int, name: str = "") -> Bits:

@@ -124,11 +124,15 @@ class _Search:
                 yield IMPOSSIBLE
             yield solve_over_integers(goal, Budget(budget.left // 4))
             budget.left //= 8  # each unit of work on a divider takes that much longer
-        if distances := distinct(self.problem.distances):
-            known = linear.simpler_distances(distances, given, budget, PATIENT)
-            goal = _with(known, goal, given)
-            if linear.rules_out(z3.simplify(goal), budget, PATIENT):
+        overlaps, whole = self.problem.overlaps, goal
+        # Where offsets are packed in a word, bits settle sooner what sums find hard.
+        for limit in (QUICK // 2, PATIENT) if overlaps else ():
+            known = linear.settle_overlaps(overlaps, given, budget, limit)
+            goal = _with(known, whole, given)
+            if linear.rules_out(z3.simplify(goal), budget, limit):
                 yield IMPOSSIBLE
+            if limit < PATIENT:
+                yield budget.check(goal, QUICK)
         yield self.quickly(goal, QUICK)
         small = small if nonlinear else _if_small(goal)
         if small and (small.bits <= ALWAYS_BITS or small.cost() <= allowed // 4):
@@ -138,7 +142,7 @@ class _Search:
             yield IMPOSSIBLE
         if start.model is not None:
             self.problem.models.append(start.model)
-            if not distances and (known := self.equal_words(given, start.model)):
+            if not overlaps and (known := self.equal_words(given, start.model)):
                 yield self.quickly(goal := _with(known, goal, given), QUICK)
         yield self.sampled(goal, 50, start.model)
         yield self.quickly(goal, PATIENT)

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 import z3
 
+from dslc.smt.memory import Overlap
 from dslc.smt.solver import Budget, is_true_in, value_in
 from dslc.smt.tactics.int_translation import Translation, Tree
-from dslc.smt.terms import Bits, Formula, all_of, negate, number
+from dslc.smt.terms import FALSE, Formula, all_of, distinct, negate, number
 
 Equality = tuple[z3.ExprRef, z3.ExprRef]
 
@@ -26,10 +27,14 @@ def rules_out(goal: Formula, budget: Budget, limit: int) -> bool:
     return budget.ask(solver, limit).impossible
 
 
-def simpler_distances(
-    distances: Sequence[Bits], given: Formula, budget: Budget, limit: int
+def settle_overlaps(
+    overlaps: Sequence[Overlap], given: Formula, budget: Budget, limit: int
 ) -> list[Equality]:
-    """Pair distances with a constant, or a difference in `given`, that they must equal."""
+    """Pair distances with a constant, or a difference in `given`, that they must equal.
+
+    An overlap that `given` rules out is paired with false.
+    """
+    distances = distinct([overlap.distance for overlap in overlaps])
     translation = Translation({}, z3.IntSort())
     known: dict[int, Tree] = {}
     premise = translation.of(Tree(given, known))
@@ -41,6 +46,8 @@ def simpler_distances(
     differences += [-term for term in differences]
     others = [known.get(term.get_id()) or Tree(term, known) for term in differences]
     alike = [[translation.equal(tree, other) for other in others] for tree in trees]
+    tests = distinct([overlap.happens for overlap in overlaps])
+    meetings = [translation.of(known.get(t.get_id()) or Tree(t, known)) for t in tests]
     solver = _solver(translation, premise)
     if (model := budget.ask(solver, limit).model) is None:
         return []
@@ -55,4 +62,9 @@ def simpler_distances(
                     found.append((distance, term))
                     break
                 models += [] if answer.model is None else [answer.model]
+    for test, meets in zip(tests, meetings, strict=True):
+        if not any(is_true_in(each, meets) for each in models):
+            answer = budget.ask(solver, limit, meets)
+            found += [(test, FALSE)] * answer.impossible
+            models += [] if answer.model is None else [answer.model]
     return found
