@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from dslc.go.backend import needs
 from dslc.go.demands import attribute, demands, kept_values
 from dslc.go.model import Model
 from dslc.go.tree.syntax import text
@@ -36,7 +37,7 @@ def as_go_runs(rules: Iterable[Rule], model: Model) -> Iterator[Rule]:
         yield replace(
             rule,
             conditions=(*given, *rule.conditions),
-            demands=demands(rule, conventions, on_machine),
+            demands=(*demands(rule, conventions, on_machine), *needs(rule, model)),
             spills=bool(spilled) or any(map(_is_narrow, rule.builds()[:-1])),
             spilled=spilled,
             root_typed=_root_typed(rule, keeps_its_bits, sums) if on_machine else (),

@@ -36,6 +36,7 @@ def demands(
     return (
         *_clobbers(rule, conventions["clobbers"], conventions["clobbers_if_dead"]),
         *_placement(rule),
+        *_schedule(rule, conventions["merges"]),
         *_types(rule, on_machine),
         *_roundings(rule, conventions["roundings"]),
         *_conversions(rule, conventions["conversions"]),
@@ -164,6 +165,33 @@ def _placement(rule: Rule) -> Iterator[Condition]:
     for name in kept_values(rule.result) if rule.block else ():
         fault = f"`{name}` may not be available in the block after `@`"
         yield Condition(beside(name, *users(name)), fault)
+
+
+def _schedule(rule: Rule, merges: list[str]) -> Iterator[Condition]:
+    """A new reader of an old memory must not wait for a value that needs a later one."""
+    parts = list(rule.pattern.walk())
+    merged = {
+        (call.args[0], call.args[1])
+        for call in (condition.test for condition in rule.conditions)
+        if isinstance(call, Call) and call.helper.name in merges
+    }
+    for build in rule.builds():
+        memory = build.args[-1] if build.op.takes_memory and build.args else None
+        if not isinstance(memory, Var) or build.op.gives_memory:
+            continue
+        readers = [p for p in parts if p.args and p.args[-1].name == memory.name]
+        early = [*readers, *(p for p in parts if p.name == memory.name)]
+        early += (
+            user
+            for user in parts
+            for p in readers
+            if (Var(types.VALUE, user.name), Var(types.VALUE, p.name)) in merged
+        )
+        ready = {a.name for top in early for p in _dominated(top) for a in p.args}
+        for name in kept_values(build):
+            if name not in ready | {memory.name} and not rule.block:
+                fault = f"the new `{build.op}` needs `{name}`, which may come after `{memory.name}` is gone"
+                yield Condition(NEVER, fault)
 
 
 def _types(rule: Rule, on_machine: bool) -> Iterator[Condition]:

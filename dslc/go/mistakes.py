@@ -144,6 +144,10 @@ class Survey:
         bare = (name.removeprefix(p) for p in prefixes if name.startswith(p))
         return any(each in self._ops.values for each in bare)
 
+    def _is_block_kind(self, name: str) -> bool:
+        bare = name.removeprefix("Block").removeprefix(self._library.scope.target)
+        return name.startswith("Block") and bare in self._ops.blocks
+
     def _is_global(self, name: str) -> bool:
         return name in ("true", "false", "nil") or self._is_op(name)
 
@@ -181,7 +185,8 @@ class Survey:
         (span, name), library = written, self._library
         if args is None and self._is_local(name):
             return
-        if not (name in UNIVERSE or self._package.declares(name) or self._is_op(name)):
+        is_generated = self._is_op(name) or self._is_block_kind(name)
+        if not (name in UNIVERSE or self._package.declares(name) or is_generated):
             if args is None:
                 hint = suggest(name, [*self._classes, *self._package.constants])
                 raise Mistake("unbound", span, f"nothing is named `{name}`", hint)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,6 +29,7 @@ class Model(NamedTuple):
     library: Library
     ops: Ops
     conventions: dict[str, Any]
+    is_lowered: bool  # whether the file is applied after lowering
 
 
 def _folder() -> Path:
@@ -56,7 +58,7 @@ def model_for(stem: str, package: Package, extra: Sequence[Source] = ()) -> Mode
     bundled = analysis.parsed([path for target in lineage for path in target.ops])
     layers = [analysis.parsed([_folder() / file]) for file in row["ops"]]
     layers = [[configuration(package, arch, stem)], *layers, list(extra)]
-    scope = _declared(arch, [bundled, *layers])
+    scope = _declared(arch, tuple(map(tuple, [bundled, *layers]))).extended()
 
     # Rules see Go's names. The bundled helpers serve only the meanings of ops.
     own = {source.name for layer in layers for source in layer}
@@ -72,9 +74,11 @@ def model_for(stem: str, package: Package, extra: Sequence[Source] = ()) -> Mode
     ]
     properties = (helper.name for helper in scope.symbols.values() if helper.depth)
     target = TargetModel(arch, None, scope, dict.fromkeys(properties, ()), {}, ())
-    return Model(target, library, Ops(tables, library), _settings("conventions.toml"))
+    conventions = _settings("conventions.toml")
+    return Model(target, library, Ops(tables, library), conventions, stem != machine)
 
 
+@lru_cache(maxsize=16)
 def _declared(name: str, layers: Sequence[Sequence[Source]]) -> Scope:
     """One flat scope. Go's rules ask for no property, so it has no facts."""
     scope, found = Scope(name, GO), list[Diagnostic]()

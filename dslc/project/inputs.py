@@ -23,6 +23,7 @@ def _apart_from_its_line(found: Diagnostic) -> Hashable:
 class Past(NamedTuple):
     selection: Selection
     root: Path | None = None  # of the project, as it was
+    unchecked: Sequence[Diagnostic] = ()  # changes since then that no proof covers
 
     @contextmanager
     def externs(self) -> Iterator[None]:
@@ -35,12 +36,12 @@ class Past(NamedTuple):
             sys.path = present
 
     def lacks(self, diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
-        """Those of `diagnostics` that are new."""
+        """Those of `diagnostics` that are new, and the unchecked changes."""
         known, new = Counter(map(_apart_from_its_line, self.selection.diagnostics)), []
         for found in diagnostics:
             known[key := _apart_from_its_line(found)] -= 1
             new += [found] * (known[key] < 0)
-        return new
+        return [*new, *self.unchecked]
 
 
 class ProjectInputs(NamedTuple):

@@ -38,7 +38,7 @@ def counts(target: TargetModel, rule: Rule, earlier: Rule) -> bool:
 
     def encode(case: Case) -> tuple[bool, bool]:
         case.any_width = case.any_width[:FEW_WIDTHS]  # the proof itself tries them all
-        fires = _fires(case, [earlier], match(case, rule).root)
+        fires = any_of_them_fires(case, [earlier], match(case, rule).root)
         return fires is not FALSE, bool(case.missing)
 
     try:
@@ -52,7 +52,7 @@ def claim_after(case: Case, rule: Rule, earlier: Sequence[Rule]) -> Claim:
     """The rule's claim where none of `earlier` fires. Each of them must count."""
     claim = obligations.of_rule(case, rule, merge=False)
     assert isinstance(claim.subject, Match)
-    reached = negate(_fires(case, earlier, claim.subject.root))
+    reached = negate(any_of_them_fires(case, earlier, claim.subject.root))
     claim.applies = all_of([claim.applies, reached])
     claim.obligations = [
         each._replace(fails=all_of([each.fails, reached])) for each in claim.obligations
@@ -60,7 +60,7 @@ def claim_after(case: Case, rule: Rule, earlier: Sequence[Rule]) -> Claim:
     return claim
 
 
-def _fires(case: Case, rules: Sequence[Rule], root: Node) -> Formula:
+def any_of_them_fires(case: Case, rules: Sequence[Rule], root: Node) -> Formula:
     """When any of the rules fires on `root`, in any of its orderings."""
     assert root.op
     try:

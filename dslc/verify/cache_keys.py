@@ -43,7 +43,9 @@ class CacheKeys:
         registers = (tuple(slots_of(each).registers) for each in target.lineage())
         # A rule is fired on the host too, if that is there.
         host = target.host and self._module(target.host.partition(":")[0])
-        self._registers = self._describe((target.scope.dialect, *registers)) + host
+        dialect = target.scope.dialect
+        byte_order = target.scope.constants.get(dialect.big_endian)
+        self._registers = self._describe((dialect, byte_order, *registers)) + host
         self._kinds = digest(self._describe(tuple(slots_of(target).all)))
 
     def of(self, *things: Any) -> str:

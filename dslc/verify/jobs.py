@@ -49,6 +49,7 @@ class Job:
 class Plan(NamedTuple):
     subjects: list[Subject]
     jobs: list[Job]
+    passes: Sequence[PassPlanner] = ()
 
 
 def job(
@@ -83,8 +84,9 @@ def plan(
     for target, rules in selection.passes:
         jobs += filter(None, map(planner_of(target).proof, rules.helpers))
     subjects = [each.subjects[0] for each in jobs]
+    passes = []
     for target, rules in selection.passes:
-        planner = _PassPlanner(planner_of(target), rules)
+        passes.append(planner := PassPlanner(planner_of(target), rules))
         own = list(map(planner.subject, rules.rules))
         if rules.unmodelled:
             unsupported = list(map(_unsupported, rules.unmodelled))
@@ -96,7 +98,7 @@ def plan(
         subjects += own
         jobs += chain.from_iterable(map(planner.rule_jobs, rules.rules))
         jobs += planner.loop_jobs(stored) if loops else ()
-    return Plan(subjects, jobs)
+    return Plan(subjects, jobs, passes)
 
 
 class _TargetPlanner:
@@ -188,7 +190,7 @@ class _TargetPlanner:
         return self.keys.of(*(t.facts.get(name, ()) for t in self.target.lineage()))
 
 
-class _PassPlanner:
+class PassPlanner:
     def __init__(self, declared: _TargetPlanner, rules: PassModel) -> None:
         self.declared = declared
         self.target, self.job = declared.target, declared.job

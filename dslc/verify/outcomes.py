@@ -17,17 +17,17 @@ from dslc.verify.verdicts import Finding, Outcome
 def prove_rule(
     target: TargetModel, rule: Rule, fact_of: Helper | None = None, effort: int = 1
 ) -> Outcome:
-    return _outcome(rules.prove_rule(target, rule, effort, fact_of))
+    return outcome_of(rules.prove_rule(target, rule, effort, fact_of))
 
 
 def prove_op(target: TargetModel, op: OpDecl, effort: int = 1) -> Outcome:
-    return _outcome(proofs.prove(target, partial(obligations.of_op, op=op), effort))
+    return outcome_of(proofs.prove(target, partial(obligations.of_op, op=op), effort))
 
 
 def prove_contract(target: TargetModel, helper: Helper, effort: int = 1) -> Outcome:
     """Prove that a func's body, or a property's default, keeps its `ensures`."""
     state = partial(obligations.of_contract, helper=helper)
-    return _outcome(proofs.prove(target, state, effort))
+    return outcome_of(proofs.prove(target, state, effort))
 
 
 def prove_fallback(
@@ -39,8 +39,8 @@ def prove_fallback(
         state = partial(fallbacks.claim_after, rule=rule, earlier=others)
         if not target.scope.dialect.runs_here:
             # One broken helper of Go's refutes dozens of rules, and few of them are fallbacks.
-            return _outcome(proofs.prove(target, state, effort, TOTAL // 30))
-        return _outcome(rules.prove_at_widths(target, state, rule.widths, effort))
+            return outcome_of(proofs.prove(target, state, effort, TOTAL // 30))
+        return outcome_of(rules.prove_at_widths(target, state, rule.widths, effort))
 
     candidates = earlier if fallbacks.is_eligible(rule) else []
     needed = [each for each in candidates if fallbacks.counts(target, rule, each)]
@@ -64,7 +64,7 @@ def prove_fallback(
     return [Finding(0, outcome, tuple(1 + earlier.index(each) for each in needed))]
 
 
-def _outcome(results: Results) -> Outcome:
+def outcome_of(results: Results) -> Outcome:
     """The first refutation, or else the first result."""
     found = []
     for result in results:

@@ -37,7 +37,7 @@ def part(whole: Plan, subjects: list[Subject], takes_loops: bool = True) -> Plan
         for job in whole.jobs
         if job.subjects[0] in own or (takes_loops and job.subjects[0] not in planned)
     )
-    return Plan(subjects, list(jobs))
+    return Plan(subjects, list(jobs), whole.passes)
 
 
 def run(

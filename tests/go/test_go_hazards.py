@@ -54,6 +54,19 @@ PAIRS = [
     ("AMD64", "(Select1 a:(LoweredAtomicOr64 p y m)) && a.Uses == 1 && clobber(a) => (ORQ@ p y m)", "modify", "drops the effect", "lock"),
     ("AMD64", "(TESTQ l:(NEGQ x) k) && l == k && l.Uses == @ && clobber(l) => (TESTQ (NEGQ <l.Type> x) (NEGQ <l.Type> x))", "3", "other users", "2"),
     ("AMD64", "(ANDQ l:(NEGQ x) k) && l == k && l.Uses == 2 && clobber(l) => @", "k", "the result uses", "(NEGQ x)"),
+    ("AMD64", "(ANDQ x (NEGQ x))@ => (BLSIQ x)", " && buildcfg.GOAMD64 >= 2", "GOAMD64=v3", " && buildcfg.GOAMD64 >= 3"),
+    ("AMD64", "(ADDSD z (MULSD x y))@ => (VFMADD231SD z x y)", "", "GOAMD64=v3", " && buildcfg.GOAMD64 >= 3"),
+    ("RISCV64", "(ADD (SLLI [1] x) y)@ => (SH1ADD x y)", "", "rva22u64", " && buildcfg.GORISCV64 >= 22"),
+    ("ARM64", "(AtomicAdd64@ ...) => (LoweredAtomicAdd64Variant ...)", "", "ARMv8.1", "Variant"),
+    ("generic", "(AtomicLoad@ p m) => (AtomicLoadAcq32 (OffPtr <p.Type> [0] p) m)", "32", "orders memory less", "Acq32"),
+    ("PPC64", "(AtomicStore64 p x m) => (LoweredAtomicStore64 @ p x m)", "", "orders memory less", "[1]"),
+    ("generic", "(Store {t} p x m) && t.Size() == 8 && !t.IsFloat()@ => (Store {typ.UInt64} p x m)", "", "no barrier", " && !t.IsPtr()"),
+    ("generic", "(Load <t> p m) && @(t) => (Load <typ.UInt64> p m)", "isPtr", "collector", "is64BitInt"),
+    ("generic", "(OffPtr [c] p)@ => (AddPtr p (Const64 <typ.Int64> [c]))", "", "64 bits", " && config.PtrSize == 8"),
+    ("AMD64", "(Neg64F x) => (PXOR x (MOVSDconst <@> [math.Copysign(0, -1)]))", "typ.Float32", "spill", "typ.Float64"),
+    ("AMD64", "(NEGQ (SUBQ x y)) => (SUBQ <@> y x)", "typ.Int32", "spill", "typ.Int64"),
+    ("AMD64latelower", "(NEGQ (SUBQ x y)) => (@ y x)", "Sub64", "no later pass", "SUBQ"),
+    ("AMD64", "(ADDQ x l:(MOVQload [o] {s} p m)) && @ && clobber(l) => (ADDQload x [o] {s} p m)", "l.Uses == 1 && l.Block == v.Block", "after `m` is gone", "canMergeLoad(v, l)"),
 ]  # fmt: skip
 
 
@@ -133,3 +146,12 @@ def test_a_mend_is_held_to_the_same_demands(tmp_path):
 )  # fmt: skip
 def test_what_go_guarantees_is_assumed(tmp_path, stem, rule):
     assert judge(tmp_path, stem, rule)[1][0].verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    "rule",
+    ["(SelectN [n] m:(MakeResult ___)) => m.Args[n]", "(Sub64 x x) && b.Kind == BlockIf => x"],
+)  # fmt: skip
+def test_what_go_has_and_no_model_covers_is_unsupported(tmp_path, rule):
+    errors, outcomes = judge(tmp_path, "generic", rule)
+    assert (errors, [outcome.verdict for outcome in outcomes]) == ([], ["unsupported"])

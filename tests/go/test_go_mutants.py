@@ -66,6 +66,14 @@ def edits(package, names):
                     yield name, file, token, SWAPS[text(token)]
 
 
+def verdict_of(target, rule):
+    """Near its limit, z3's answer depends on what ran before. So doubt gets far more work."""
+    verdict = prove_rule(target, rule).verdict
+    return (
+        prove_rule(target, rule, effort=20).verdict if verdict == "unknown" else verdict
+    )
+
+
 def judge(ssa, name, helper, live, stem, rules):
     """What became of the helper's rules, or None if the edit changes no valid result."""
     draft = "\n".join(dict.fromkeys(rule.origin.text for rule in rules))
@@ -84,8 +92,8 @@ def judge(ssa, name, helper, live, stem, rules):
     now = {rule.text: rule for rule in mutated.rules}
     fate = "harmless"
     for rule in rules:
-        if (verdict := prove_rule(target, now[rule.text]).verdict) != "proved":
-            if prove_rule(live.model, rule).verdict == "proved":
+        if (verdict := verdict_of(target, now[rule.text])) != "proved":
+            if verdict_of(live.model, rule) == "proved":
                 return verdict
             fate = "failing already"
     return fate

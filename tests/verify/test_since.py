@@ -68,6 +68,15 @@ def test_an_old_finding_passes_though_what_it_uses_has_changed(toy):
     assert verify(toy, "--since", "HEAD") == (0, [("b.rules", 1, "proved")])
 
 
+def test_an_old_finding_fails_if_it_gets_worse(toy):
+    edit(toy / "rules/toy.ops", "c == 0", "c == 0 || c == 1")
+    commit(toy)
+    edit(toy / "rules/toy.ops", "c == 0 || c == 1", "c == 1")
+    assert verify(toy, "--since", "HEAD") == (0, [])
+    edit(toy / "rules/toy.ops", "c == 1", "c >= 1")
+    assert verify(toy, "--since", "HEAD") == (1, [("a.rules", 1, "refuted")])
+
+
 def test_a_new_loop_fails_and_an_old_one_does_not(toy):
     append(toy / "rules/b.rules", "(match (Sum x y)) (result (Sum y x))\n")
     assert verify(toy, "--since", "HEAD") == (1, [("b.rules", 2, "loop")])

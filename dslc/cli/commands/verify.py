@@ -6,7 +6,7 @@ import json
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -56,6 +56,11 @@ def _shard(_: object, __: object, text: str) -> tuple[int, int]:
     metavar="REVISION",
     help="Report only findings that this git revision lacks.",
 )
+@click.option(
+    "--keep-going",
+    is_flag=True,
+    help="With --go and --since, judge every rule of a broken helper.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON record a rule.")
 @click.option("--no-cache", is_flag=True, help="Neither read nor keep verdicts.")
 @click.option(
@@ -91,6 +96,7 @@ def command(
     go: bool,
     goroot: Path | None,
     since: str | None,
+    keep_going: bool,
     as_json: bool,
     no_cache: bool,
     jobs: int | None,
@@ -116,7 +122,7 @@ def command(
     from dslc.verify import runner
     from dslc.verify.jobs import plan
     from dslc.verify.mends.runner import with_mends
-    from dslc.verify.since import Since
+    from dslc.verify.since.findings import Since
     from dslc.verify.verdicts import fails
 
     if goroot and not go:
@@ -138,41 +144,45 @@ def command(
             past.lacks(selection.diagnostics) if past else selection.diagnostics
         )
         print_diagnostics(diagnostics)
-        whole = plan(selection, effort, cache)
+        whole = plan(selection, effort, cache, loops=not past)
         whole = runner.part(whole, [s for s in whole.subjects if s.origin in lines])
-        changes = Since(whole, past, effort, run) if past else None
+        changes = Since(whole, past, effort, run, cache) if past else None
         work = runner.shard(changes.plan if changes else whole, *shard)
 
         def failed(record: Report) -> bool:
-            is_lost = bool(changes and changes.has_lost_its_proof(record))
-            return is_lost or fails(record.outcome.verdict, waivable=not go)
+            return fails(record.outcome.verdict, waivable=not go or bool(changes))
 
         printed: set[tuple[Subject, Verdict]] = set()
 
         def print_finding(record: Report) -> None:
             finding = record.subject, record.outcome.verdict
-            if as_json or finding in printed or not failed(record):
-                return
-            if not changes or changes.is_new(record):
+            if not (as_json or finding in printed) and failed(record):
                 printed.add(finding)
                 _clear_progress()
                 click.echo(_finding(record, waivable=not go))
 
-        records = run(work, progress=_with_progress, reached=print_finding)
-        old = [r for r in records if changes and not changes.is_new(r) and failed(r)]
-        records = list(filter(changes.is_new, records)) if changes else records
-        failures = list(filter(failed, records))
-        for record in failures:
+        def judge(reached: Callable[[Report], None]) -> list[Report]:
+            return run(work, progress=_with_progress, reached=reached)
+
+        if changes:
+            records = changes.judge(judge, print_finding, hurries=go and not keep_going)
+        else:
+            records = judge(print_finding)
+        for record in records:
             print_finding(record)
-    if not no_mends:
+    if not (no_mends or (go and changes)):
         records = with_mends(selection, records, cache, jobs)
-        failures = list(filter(failed, records))
+    failures = list(filter(failed, records))
     errors = len(errors_in(diagnostics))
     if changes and not as_json:
         left_out = len(whole.subjects) - len(changes.plan.subjects)
         click.echo(f"since {since}: {left_out:,} unchanged, and left out")
-        for place, verdict in {r.subject.place: r.outcome.verdict for r in old}.items():
-            click.echo(f"{verdict} then too: {place}, though what it uses has changed")
+        old = {r.subject.place: r.outcome.verdict for r in changes.old}
+        for place, verdict in old.items():
+            click.echo(f"{verdict} then too: {place}, and no worse")
+    if changes and changes.unjudged:
+        stop = f"stopped: {changes.unjudged:,} more use what has changed; --keep-going judges them"
+        click.echo(stop, err=as_json)
     for line in (
         map(_as_json, records) if as_json else _summary(records, failures, errors)
     ):
@@ -298,7 +308,7 @@ def _finding(record: Report, waivable: bool) -> str:
         *((related, f"{s.place}  {s.clauses}") for s in record.related),
     ]
     if not (waivable or fails(outcome.verdict, waivable)):
-        rows.append(("note", "it was proved at that revision"))
+        rows.append(("note", "a change passes only if it is proved"))
     elif undecided and record.waivable:
         rows.append(
             (

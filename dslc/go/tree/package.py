@@ -14,7 +14,16 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from dslc.errors import DslcError
-from dslc.go.tree.syntax import GoFile, descendants, field, names, parts, read_go, text
+from dslc.go.tree.syntax import (
+    GoFile,
+    descendants,
+    field,
+    names,
+    parts,
+    read_go,
+    text,
+    tokens,
+)
 from dslc.project.cache import digest
 
 SSA = Path("src/cmd/compile/internal/ssa")
@@ -30,6 +39,10 @@ class Declared(NamedTuple):
 
     file: GoFile
     node: Node
+
+    @property
+    def name(self) -> str:
+        return names(self.node)[0]
 
     @property
     def place(self) -> str:
@@ -86,7 +99,7 @@ class Package:
         self.constants: dict[str, Declared] = {}
         self.variables: dict[str, Declared] = {}
         self.types: dict[str, Declared] = {}
-        self._words = cache(self._read_words)
+        self._words, self._folders = cache(self._read_words), cache(self._find_folders)
         for file in self.files:
             for node in parts(file.root):
                 self._enter(file, node)
@@ -114,18 +127,32 @@ class Package:
     def callables(self, name: str) -> list[Declared]:
         return [*self.functions.get(name, ()), *self.methods.get(name, ())]
 
-    def digest(self, name: str) -> str:
-        """Digest a function's tokens, with those of the functions and constants that it names."""
-        reached, tokens = self.callables(name), []
-        for declared in reached:
+    def named(self, name: str) -> list[Declared]:
+        return [*self.callables(name), *filter(None, [self.constants.get(name)])]
+
+    def reached(self, start: list[Declared]) -> list[Declared]:
+        """These, and the functions, constants and methods of numbers that they name, at any depth."""
+        found, seen = list(start), set(start)
+        for declared in found:
             for node in descendants(declared.node):
-                if node.child_count or node.type == "comment":
-                    continue
-                tokens.append(word := text(node))
-                if node.type == "identifier":
-                    named = *self.functions.get(word, ()), self.constants.get(word)
-                    reached += [d for d in named if d and d not in reached]
-        return digest(*tokens)[:12]
+                for each in self._meant_by(node):
+                    found += [each] * (each not in seen)
+                    seen.add(each)
+        return found
+
+    def _meant_by(self, node: Node) -> list[Declared]:
+        if node.type == "identifier":
+            name = text(node)
+            named = *self.functions.get(name, ()), self.constants.get(name)
+            return list(filter(None, named))
+        # The methods of pointers, such as `*Value`, would lead to the whole compiler.
+        methods = self.methods.get(text(node), ()) if _is_called_member(node) else ()
+        return [m for m in methods if "*" not in text(field(m.node, "receiver"))]
+
+    def digest(self, name: str) -> str:
+        """Digest a function's tokens, with those of all that it reaches."""
+        reached = self.reached(self.callables(name))
+        return digest(*(word for each in reached for word in tokens(each.node)))[:12]
 
     def has_member(self, name: str) -> bool:
         """Whether some type may have this field or method."""
@@ -142,7 +169,7 @@ class Package:
         imported = (f'{package}"' in file.source.text for file in self.files)
         return True if any(imported) else None  # this copy of the tree lacks it
 
-    def _folders(self, package: str) -> list[Path]:
+    def _find_folders(self, package: str) -> list[Path]:
         """A partial copy of a tree borrows the packages that it lacks from the installed Go."""
 
         def under(src: Path) -> list[Path]:
@@ -162,6 +189,13 @@ class Package:
         fields = r"struct\s*\{ (\w+(?:, \w+)*)"
         found = re.findall(f"{start}|{fields}", code, re.MULTILINE)
         return {word for pair in found for word in "".join(pair).split(", ")}
+
+
+def _is_called_member(node: Node) -> bool:
+    user = (
+        node.parent.parent if node.type == "field_identifier" and node.parent else None
+    )
+    return bool(user and user.child_by_field_name("function") == node.parent)
 
 
 def parameter_count(function: Node) -> int | None:

@@ -95,6 +95,12 @@ def descendants(node: Node) -> Iterator[Node]:
         pending += reversed(node.children)
 
 
+def tokens(node: Node) -> list[str]:
+    """Its code, apart from comments and layout."""
+    leaves = (each for each in descendants(node) if not each.child_count)
+    return [text(leaf) for leaf in leaves if leaf.type != "comment"]
+
+
 def keyed(literal: Node) -> dict[str, Node]:
     """The `key: value` elements of a composite literal, or of its body."""
     body = literal.child_by_field_name("body") or literal

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from tree_sitter import Node
 
+from dslc.go.tree.package import Declared
 from dslc.go.tree.syntax import (
     GoFile,
     descendants,
@@ -50,11 +51,17 @@ class GoOp(NamedTuple):
     default_type: str
     operands: tuple[Class, ...]  # of the first ones
     result: Class
+    entry: Declared
+    fields: dict[str, str]  # all of the entry's, with variables spelled out
 
 
 class Table(NamedTuple):
     ops: dict[str, GoOp]
     blocks: dict[str, GoOp]
+
+
+# By syntax tree, which two revisions of a file share if their text is the same.
+_ENTRIES: dict[Node, list[tuple[bool, GoOp]]] = {}
 
 
 def read_table(package: Path, arch: str) -> Table:
@@ -63,17 +70,22 @@ def read_table(package: Path, arch: str) -> Table:
     vectors = package / f"_gen/simd{arch}Ops.go", package / f"_gen/simd{arch}ops.go"
     for path in (package / f"_gen/{arch}Ops.go", *filter(Path.is_file, vectors)):
         file = read_go(path)
-        literals = list(_outer_nodes(file.root))
-        registers = _Registers(literals)
-        for node in literals:
-            if node.type != "composite_literal":
-                continue
-            kind = text(node.children[0])
-            if kind in ("[]opData", "[]blockData"):
-                entries = (parts(each)[0] for each in parts(node.children[-1]))
-                ops = [_op(file, entry, registers) for entry in entries]
-                table[kind == "[]blockData"].update((op.name, op) for op in ops)
+        if file.root not in _ENTRIES:
+            _ENTRIES[file.root] = list(_entries(file))
+        for is_block, op in _ENTRIES[file.root]:
+            table[is_block][op.name] = op._replace(entry=op.entry._replace(file=file))
     return table
+
+
+def _entries(file: GoFile) -> Iterator[tuple[bool, GoOp]]:
+    """Yield each entry, and whether it is a block's."""
+    literals = list(_outer_nodes(file.root))
+    registers = _Registers(literals)
+    for node in literals:
+        kind = text(node.children[0]) if node.type == "composite_literal" else ""
+        if kind in ("[]opData", "[]blockData"):
+            for each in parts(node.children[-1]):
+                yield kind == "[]blockData", _op(file, parts(each)[0], registers)
 
 
 def _outer_nodes(node: Node) -> Iterator[Node]:
@@ -111,6 +123,8 @@ def _op(file: GoFile, entry: Node, registers: _Registers) -> GoOp:
         default,
         inputs,
         result,
+        Declared(file, entry),
+        {key: registers.spelled(value) for key, value in fields.items()},
     )
 
 
@@ -146,6 +160,10 @@ class _Registers:
     def _resolved(self, node: Node | None) -> Node | None:
         named = node and node.type == "identifier"
         return self._defined.get(text(node)) if node and named else node
+
+    def spelled(self, node: Node) -> str:
+        """A field's code, or that of the variable that it names."""
+        return "".join(text(self._resolved(node) or node).split())
 
     def _classes(self, masks: Node | None) -> Iterator[Class]:
         masks = self._resolved(masks)

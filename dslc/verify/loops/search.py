@@ -105,6 +105,8 @@ def confirm(
 
 
 def _encode(index: RuleIndex, plan: Unrolled, demand: _Demand, whole: Match) -> Goal:
+    if whole.case.missing and not whole.case.dialect.runs_here:
+        raise Infeasible  # Go's copies of any size have no model, and are slow to encode
     replay = _Replay(index, plan, demand is _Demand.NO_RIVAL, whole)
     starts = [replay.fire(step) for step in plan.steps][:: len(plan.cycle.rules)]
     replay.restore()

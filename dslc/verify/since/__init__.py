@@ -1,0 +1,1 @@
+"""`verify --since`: judges only what has changed since a git revision."""
