@@ -28,7 +28,7 @@ from dslc.model.expressions import (
     variables,
     walk,
 )
-from dslc.model.rules import ROOT_BLOCK, ROOT_VALUE, Build, Home, Result, Rule
+from dslc.model.rules import ROOT_BLOCK, ROOT_VALUE, Build, Home, Pattern, Result, Rule
 
 _MAY_RAISE = frozenset(
     {
@@ -79,7 +79,13 @@ class Action:
             for node in nodes
             if binding.guesses(node.op)
         }
-        self._printer = printer_for(module, self.spelled, depths, self.infos)
+        typed = {
+            name: self.infos[node.name]
+            for node in nodes
+            if node.name in self.infos
+            for name in _typed_like(node)
+        }
+        self._printer = printer_for(module, self.spelled, depths, typed | self.infos)
         self._homes = {home: f"home{i}" for i, home in enumerate(rule.homes(), start=1)}
         self._results = list(rule.result_expressions())
         self.tested = variables(*rule.tests())
@@ -212,6 +218,15 @@ class Action:
             if early and not isinstance(expr, Var | Const) and expr not in names:
                 names[expr] = f"part{len(names) + 1}"
                 yield expr
+
+
+def _typed_like(node: Pattern) -> Iterable[str]:
+    """The names of the operands that must have the node's own type."""
+    first, *others = node.op.instances
+    if not (others or node.op.variadic) and (variable := first.result.kind.variable):
+        for slot, arg in zip(first.operands, node.args, strict=False):
+            if arg.name and slot.kind.variable == variable:
+                yield arg.name
 
 
 def _comment(text: str) -> str:

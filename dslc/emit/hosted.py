@@ -4,13 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
-from dslc.emit.binding import DESCRIBED, HostBinding, binding_of
+from dslc.emit.binding import HostBinding, binding_of
 from dslc.emit.layout import listing
 from dslc.emit.names import Module
-from dslc.emit.python import Code, Printer, operand_tuple, quote, tuple_of, under
+from dslc.emit.python import (
+    Binds,
+    Code,
+    Printer,
+    infix,
+    operand_tuple,
+    quote,
+    tuple_of,
+    under,
+)
 from dslc.model import types
 from dslc.model.declarations import Helper, OpDecl
-from dslc.model.expressions import Builtin, Expr, Var, traits
+from dslc.model.expressions import Binary, Builtin, Const, Expr, Var, traits
 from dslc.model.rules import Build, Result, Rule
 from dslc.model.targets import TargetModel
 
@@ -18,9 +27,26 @@ _PARTS = {"Type": "type", "Uses": "uses", "Block": "block", "AuxInt": "auxint"}
 
 
 class HostPrinter(Printer):
-    infos: Mapping[str, str] = {}  # see `Action`
+    typed: Mapping[str, str] = {}  # for some values, a variable whose `type` is theirs
 
     def exact(self, expr: Expr) -> Code:
+        match expr:
+            case Binary(
+                operator="==" | "!=",
+                left=Builtin(name="Op", args=(Var() as x,)),
+                right=Const(value=name),
+            ):
+                binding, op = binding_of(self.module), self.module.scope.ops[name]
+                if binding.guesses(op):
+                    value = self.text(x)
+                    test = infix(
+                        binding.has_op(value, op), "and", binding.confirm(value, op)
+                    )
+                    return (
+                        test
+                        if expr.operator == "=="
+                        else Code(f"not ({test.text})", Binds.NOT)
+                    )
         if not isinstance(expr, Builtin) or expr.name not in (
             *_PARTS,
             "Op",
@@ -36,26 +62,26 @@ class HostPrinter(Printer):
             return Code(f"tuple({rest})")
         if expr.name == "Op":  # two values that no op describes do not have one op
             return Code(f"({binding.read(value, 'op')} or {value})")
-        part, subject = _PARTS[expr.name], expr.args[0]
+        subject = expr.args[0]
         if (
-            part in DESCRIBED
+            expr.name == "Type"
             and isinstance(subject, Var)
-            and subject.name in self.infos
+            and subject.name in self.typed
         ):
-            return Code(f"{self.infos[subject.name]}.{part}")
-        return Code(binding.read(value, part))
+            return Code(f"{self.typed[subject.name]}.type")
+        return Code(binding.read(value, _PARTS[expr.name]))
 
 
 def printer_for(
     module: Module,
     spelled: Mapping[str, str] | None = None,
     depths: Mapping[Helper, str] | None = None,
-    infos: Mapping[str, str] = {},
+    typed: Mapping[str, str] = {},
 ) -> Printer:
     if not module.host:
         return Printer(module, spelled, depths)
     printer = HostPrinter(module, spelled, depths)
-    printer.infos = infos
+    printer.typed = typed
     return printer
 
 

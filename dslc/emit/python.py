@@ -364,6 +364,8 @@ class Printer:
         known = type(of) is type(to) is IntType
         if known and isinstance(of, IntType) and to.min <= of.min and of.max <= to.max:
             return self.exact(operand)
+        if isinstance(of, GenericInt) and to.bits >= 64 and to.signed == of.signed:
+            return self.exact(operand)
         return self.wrap(self._loose(expr), to)
 
     def _builtin(self, expr: Builtin) -> Code:

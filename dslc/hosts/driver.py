@@ -35,6 +35,7 @@ class Driver:
         self.matchers = cast(Mapping[Op, Matcher], rules.rewriters)
         self.on_rule = on_rule
         self.firings = self.sweeps = 0
+        self.is_careful = False  # whether each firing goes through `fire`
         self.limit = 0  # found once a value needs more than BASE_FIRINGS
         self.blamed: dict[str, None] = {}
 
@@ -44,6 +45,7 @@ class Driver:
         while True:
             before = self.firings
             self.sweeps += 1
+            self.is_careful = self.sweeps > 1 or self.on_rule is not None
             for value, found in editor.sweep(self.rules, config):
                 settle(value, found)
             is_exposed = self.rules.reads_uses or not editor.is_ordered
@@ -54,33 +56,48 @@ class Driver:
 
     def settle(self, value: Any, found: tuple[str, Any] | None) -> None:
         """Fire a rule, and then those that match what it made."""
-        editor, matchers, config = self.editor, self.matchers, self.config
+        editor, matchers = self.editor, self.matchers
         pending: list[tuple[Any, Matcher]] = []
         spent = 0
         while True:
             # In a graph with cycles, a value may be its own operand.
             if found and found[1] is not value:
-                rule, result = found
                 spent += 1
                 self.firings += 1
-                if spent > BASE_FIRINGS or self.sweeps > 1:
-                    self.watch(rule, spent)
-                nearby = self.neighbours(value) if self.sweeps > 1 else None
-                if self.on_rule:
-                    made = self.observed(value, rule, result, self.on_rule)
+                if self.is_careful or spent > BASE_FIRINGS:
+                    made = self.fire(value, *found, spent, pending)
                 else:
-                    made = editor.apply(value, result)
-                if nearby or not editor.is_ordered:
+                    made = editor.apply(value, found[1])
+                if not editor.is_ordered:
                     forget_facts()  # a user may have been asked about already
-                if nearby:
-                    pending += nearby()
-                for new in reversed(made):
-                    if new.op in matchers:
+                while made:
+                    if (new := made.pop()).op in matchers:
                         pending.append((new.value, matchers[new.op]))
             if not pending:
                 return
             value, matcher = pending.pop()
-            found = None if editor.is_erased(value) else matcher(value, config)
+            found = None if editor.is_erased(value) else matcher(value, self.config)
+
+    def fire(
+        self,
+        root: Any,
+        rule: str,
+        result: Any,
+        spent: int,
+        pending: list[tuple[Any, Matcher]],
+    ) -> list[New]:
+        """Apply a rule for an observer, near a limit, or after the first sweep."""
+        if spent > BASE_FIRINGS or self.sweeps > 1:
+            self.watch(rule, spent)
+        nearby = self.neighbours(root) if self.sweeps > 1 else None
+        if self.on_rule:
+            made = self.observed(root, rule, result, self.on_rule)
+        else:
+            made = self.editor.apply(root, result)
+        if nearby:
+            forget_facts()
+            pending += nearby()
+        return made
 
     def watch(self, rule: str, spent: int) -> None:
         """Note the rules that fire near a limit, and stop past it."""

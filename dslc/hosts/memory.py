@@ -35,21 +35,44 @@ def forget() -> None:
         table.clear()
 
 
+_lowest = 0  # the least depth left that the question in hand has reached
+
+
 def remembered(deepest: int) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Decorate a property of xDSL's values. A replaced value has a new operation."""
+    """Decorate a property of xDSL's values. A replaced value has a new operation.
+
+    An answer that did not run out of depth is that for any depth which is enough for it.
+    """
 
     def decorate(ask: Callable[..., Any]) -> Callable[..., Any]:
-        tables: list[dict[int, Any]] = [{} for _ in range(deepest + 1)]
-        _FACTS.extend(tables)
+        whole: dict[int, Any] = {}
+        cut_short: list[dict[int, Any]] = [{} for _ in range(deepest + 1)]
+        _FACTS.extend((whole, *cut_short))
 
         @wraps(ask)
         def recall(value: Any, depth: int = deepest) -> Any:
+            global _lowest
             op = getattr(value, "op", None)
             if op is None or not depth or value.index:
+                if op is not None or hasattr(value, "results"):
+                    _lowest = 0  # but no fact matches a block's argument, at any depth
                 return ask(value, depth)
-            known = tables[depth].get(id(op))
+            known = whole.get(id(op))
+            if known is None or known[1] >= depth:
+                known = cut_short[depth].get(id(op))
             if known is None:
-                known = tables[depth][id(op)] = ask(value, depth), op
+                outer, _lowest = _lowest, depth
+                answer = ask(value, depth)
+                (whole if _lowest else cut_short[depth])[id(op)] = (
+                    answer,
+                    depth - _lowest,
+                    op,
+                )
+                if outer < _lowest:
+                    _lowest = outer
+                return answer
+            if depth - known[1] < _lowest:
+                _lowest = depth - known[1]
             return known[0]
 
         return recall

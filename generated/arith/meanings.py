@@ -1089,7 +1089,7 @@ def eval_arith_bitcast_op_3(auxint, aux, x, width_of_T):
 @MEANINGS.of(arith_bitcast_op, 4)
 def eval_arith_bitcast_op_4(auxint, aux, x, width_of_T):
     x = wrap(x, width_of_T)
-    return uint64(uwrap(x, width_of_T))
+    return uwrap(x, width_of_T)
 
 
 @MEANINGS.of(arith_bitcast_op, 5)

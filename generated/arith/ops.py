@@ -1471,7 +1471,7 @@ def smeared(n):
 
 
 def zeroExtend(c, width_of_T):
-    return uint64(uwrap(c, width_of_T))
+    return uwrap(c, width_of_T)
 
 
 def twoTo(n, width_of_T):
@@ -1624,7 +1624,7 @@ def bitsOf(v, depth=5):
                                 uint64(shift_left(k.possible, count, 64)),
                             ),
                         ),
-                        HOST.type(x).bits,
+                        info_of_v.type.bits,
                     )
         if name_of_v == "arith.shrui":
             x, v1 = v.op._operands
@@ -1639,7 +1639,7 @@ def bitsOf(v, depth=5):
                 # in Bits{k.sure >> count, k.possible >> count}
                 if info_of_v.type is not types.INDEX:
                     n = info_of_arith_constant.auxint
-                    k = within(bitsOf(x, depth - 1), HOST.type(x).bits)
+                    k = within(bitsOf(x, depth - 1), info_of_v.type.bits)
                     count = zeroExtend(n, info_of_v.type.bits)
                     return new_record(
                         RecordBits, (k.sure >> count, k.possible >> count)

@@ -79,10 +79,13 @@ def isWidth(c, bits, width_of_T):
 
 def narrowsFreely(x):
     return (
-        (HOST.describe(x).op or x) is arith_constant_op
+        getattr(x, "op", NO_OP).name == "arith.constant"
+        and HOST.describe(x).op is arith_constant_op
         or (
-            (HOST.describe(x).op or x) is arith_extui_op
-            or (HOST.describe(x).op or x) is arith_extsi_op
+            getattr(x, "op", NO_OP).name == "arith.extui"
+            and HOST.describe(x).op is arith_extui_op
+            or getattr(x, "op", NO_OP).name == "arith.extsi"
+            and HOST.describe(x).op is arith_extsi_op
         )
         and HOST.watched_uses(x) == 1
     )
@@ -118,7 +121,7 @@ def rewrite_arith_addi_op(v, config):
     if v0 is v1 and (info_of_v := HOST.describe(v)).op is arith_addi_op:
         rule = "(arith.addi x x) && width(x) > 1 => (arith.shli x (arith.constant [1]))"
         x = v0
-        if info_of_v.type is not types.INDEX and HOST.type(x).bits > 1:
+        if info_of_v.type is not types.INDEX and info_of_v.type.bits > 1:
             new1 = New(
                 arith_constant_op, info_of_v.type, (), wrap(1, info_of_v.type.bits)
             )
@@ -215,8 +218,14 @@ def rewrite_arith_addi_op(v, config):
         y = v1
         if (
             info_of_v.type is not types.INDEX
-            and (HOST.describe(x).op or x) is not arith_constant_op
-            and (HOST.describe(y).op or y) is not arith_constant_op
+            and not (
+                getattr(x, "op", NO_OP).name == "arith.constant"
+                and HOST.describe(x).op is arith_constant_op
+            )
+            and not (
+                getattr(y, "op", NO_OP).name == "arith.constant"
+                and HOST.describe(y).op is arith_constant_op
+            )
             and areDisjoint(x, y)
         ):
             new1 = New(arith_ori_op, None, (x, y))
@@ -397,7 +406,10 @@ def rewrite_arith_addi_op_with_arith_addi_op(v, v0, v1):
                     and HOST.describe(s).op is arith_addi_op
                     and HOST.describe(c).op is arith_constant_op
                     and HOST.watched_uses(s) == 1
-                    and (HOST.describe(y).op or y) is not arith_constant_op
+                    and not (
+                        getattr(y, "op", NO_OP).name == "arith.constant"
+                        and HOST.describe(y).op is arith_constant_op
+                    )
                 ):
                     new1 = New(
                         arith_addi_op,
@@ -1554,7 +1566,10 @@ def rewrite_arith_cmpi_op(v, config):
         ).op is arith_constant_op:
             rule = "(arith.cmpi {predicate: p} c:(arith.constant) x) && x.Op != arith.constant => (arith.cmpi {predicate: swapped(p)} x c)"
             x = v1
-            if (HOST.describe(x).op or x) is not arith_constant_op:
+            if not (
+                getattr(x, "op", NO_OP).name == "arith.constant"
+                and HOST.describe(x).op is arith_constant_op
+            ):
                 p = info_of_v.aux
                 c = v0
                 new1 = New(arith_cmpi_op, None, (x, c), 0, swapped(p))
@@ -1771,7 +1786,7 @@ def rewrite_arith_cmpi_op_with_arith_andi_op(v, v0, v1):
                         if (
                             info_of_arith_andi.type is not types.INDEX
                             and auxint_of_3 == wrap(1, info_of_arith_andi.type.bits)
-                            and HOST.type(x).bits > 1
+                            and info_of_arith_andi.type.bits > 1
                         ):
                             new1 = New(arith_trunci_op, None, (x,))
                             if HOST.accepts(v, new1):
@@ -1961,7 +1976,7 @@ def rewrite_arith_cmpi_op_with_more(v, v0, v1, name_of_v0):
             )
             and info_of_arith_extsi.type is not types.INDEX
             and HOST.type(x) is not types.INDEX
-            and int64(c) >> uint64(HOST.type(x).bits - 1) == int64(c) >> 63
+            and c >> uint64(HOST.type(x).bits - 1) == c >> 63
         ):
             p = info_of_v.aux
             new1 = New(arith_constant_op, HOST.type(x), (), wrap(c, HOST.type(x).bits))
@@ -2964,7 +2979,7 @@ def rewrite_arith_muli_op(v, config):
                 getattr((arith_constant := [*sign.op._operands][1]), "op", NO_OP).name
                 == "arith.constant"
                 and (info_of_v := HOST.describe(v)).op is arith_muli_op
-                and HOST.describe(sign).op is arith_shrui_op
+                and (info_of_sign := HOST.describe(sign)).op is arith_shrui_op
                 and (info_of_arith_constant := HOST.describe(arith_constant)).op
                 is arith_constant_op
                 and HOST.describe(c).op is arith_constant_op
@@ -2975,7 +2990,7 @@ def rewrite_arith_muli_op(v, config):
                     info_of_v.type is not types.INDEX
                     and HOST.watched_uses(sign) == 1
                     and zeroExtend(n, info_of_v.type.bits)
-                    == uint64(HOST.type(x).bits - 1)
+                    == uint64(info_of_sign.type.bits - 1)
                 ):
                     new1 = New(arith_constant_op, info_of_v.type, (), 0)
                     new2 = New(arith_cmpi_op, types.integer(1), (x, new1), 0, "slt")
@@ -3156,7 +3171,10 @@ def rewrite_arith_muli_op_with_arith_constant_op_etc(v, v0, v1, name_of_v1, name
                         and HOST.describe(m).op is arith_muli_op
                         and HOST.describe(c).op is arith_constant_op
                         and HOST.watched_uses(m) == 1
-                        and (HOST.describe(y).op or y) is not arith_constant_op
+                        and not (
+                            getattr(y, "op", NO_OP).name == "arith.constant"
+                            and HOST.describe(y).op is arith_constant_op
+                        )
                     ):
                         new1 = New(
                             arith_muli_op,
@@ -3506,7 +3524,7 @@ def rewrite_arith_ori_op_with_more(v, v0, v1, name_of_v0, name_of_v1):
             is arith_constant_op
             and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
             is arith_constant_op
-            and HOST.describe(arith_shrui).op is arith_shrui_op
+            and (info_of_arith_shrui := HOST.describe(arith_shrui)).op is arith_shrui_op
             and HOST.describe(zero).op is arith_constant_op
         ):
             x = [*near.op._operands][0]
@@ -3516,7 +3534,7 @@ def rewrite_arith_ori_op_with_more(v, v0, v1, name_of_v0, name_of_v1):
                 info_of_v.type is not types.INDEX
                 and auxint_of_9 == w
                 and HOST.watched_uses(far) == 1
-                and isWidth(w, HOST.type(x).bits, info_of_v.type.bits)
+                and isWidth(w, info_of_arith_shrui.type.bits, info_of_v.type.bits)
             ):
                 n = [*near.op._operands][1]
                 new1 = New(
@@ -3575,7 +3593,7 @@ def rewrite_arith_ori_op_with_more(v, v0, v1, name_of_v0, name_of_v1):
             is arith_constant_op
             and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
             is arith_constant_op
-            and HOST.describe(arith_shli).op is arith_shli_op
+            and (info_of_arith_shli := HOST.describe(arith_shli)).op is arith_shli_op
             and HOST.describe(zero).op is arith_constant_op
         ):
             x = [*near.op._operands][0]
@@ -3585,7 +3603,7 @@ def rewrite_arith_ori_op_with_more(v, v0, v1, name_of_v0, name_of_v1):
                 info_of_v.type is not types.INDEX
                 and auxint_of_9 == w
                 and HOST.watched_uses(far) == 1
-                and isWidth(w, HOST.type(x).bits, info_of_v.type.bits)
+                and isWidth(w, info_of_arith_shli.type.bits, info_of_v.type.bits)
             ):
                 n = [*near.op._operands][1]
                 new1 = New(
@@ -3655,12 +3673,12 @@ def rewrite_arith_ori_op_with_more_2(v, v0, v1, name_of_v0, name_of_v1):
             and HOST.describe(count).op is arith_trunci_op
             and HOST.describe(far).op is arith_select_op
             and HOST.describe(arith_cmpi).op is arith_cmpi_op
-            and HOST.describe(rest).op is arith_subi_op
+            and (info_of_rest := HOST.describe(rest)).op is arith_subi_op
             and (info_of_arith_constant := HOST.describe(arith_constant)).op
             is arith_constant_op
             and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
             is arith_constant_op
-            and HOST.describe(arith_shrui).op is arith_shrui_op
+            and (info_of_arith_shrui := HOST.describe(arith_shrui)).op is arith_shrui_op
             and HOST.describe(arith_trunci).op is arith_trunci_op
             and HOST.describe(zero).op is arith_constant_op
         ):
@@ -3676,17 +3694,17 @@ def rewrite_arith_ori_op_with_more_2(v, v0, v1, name_of_v0, name_of_v1):
                     or info_of_v.type.bits <= 8
                 )
                 and (
-                    HOST.type(n).bits == 64
-                    or HOST.type(n).bits == 32
-                    or HOST.type(n).bits == 16
-                    or HOST.type(n).bits <= 8
+                    info_of_rest.type.bits == 64
+                    or info_of_rest.type.bits == 32
+                    or info_of_rest.type.bits == 16
+                    or info_of_rest.type.bits <= 8
                 )
                 and info_of_v.type is not types.INDEX
-                and HOST.type(n) is not types.INDEX
+                and info_of_rest.type is not types.INDEX
                 and auxint_of_10 == w
                 and HOST.watched_uses(far) == 1
-                and isWidth(w, HOST.type(x).bits, HOST.type(n).bits)
-                and possible(n) < zeroExtend(w, HOST.type(n).bits)
+                and isWidth(w, info_of_arith_shrui.type.bits, info_of_rest.type.bits)
+                and possible(n) < zeroExtend(w, info_of_rest.type.bits)
             ):
                 new1 = New(
                     arith_subi_op,
@@ -3699,7 +3717,7 @@ def rewrite_arith_ori_op_with_more_2(v, v0, v1, name_of_v0, name_of_v1):
                     arith_constant_op,
                     info_of_v.type,
                     (),
-                    wrap(wrap(w - 1, HOST.type(n).bits), info_of_v.type.bits),
+                    wrap(wrap(w - 1, info_of_rest.type.bits), info_of_v.type.bits),
                 )
                 new3 = New(arith_andi_op, info_of_v.type, (new1, new2))
                 new4 = New(arith_shrui_op, info_of_v.type, (x, new3))
@@ -3746,12 +3764,12 @@ def rewrite_arith_ori_op_with_more_2(v, v0, v1, name_of_v0, name_of_v1):
             and HOST.describe(count).op is arith_trunci_op
             and HOST.describe(far).op is arith_select_op
             and HOST.describe(arith_cmpi).op is arith_cmpi_op
-            and HOST.describe(rest).op is arith_subi_op
+            and (info_of_rest := HOST.describe(rest)).op is arith_subi_op
             and (info_of_arith_constant := HOST.describe(arith_constant)).op
             is arith_constant_op
             and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
             is arith_constant_op
-            and HOST.describe(arith_shli).op is arith_shli_op
+            and (info_of_arith_shli := HOST.describe(arith_shli)).op is arith_shli_op
             and HOST.describe(arith_trunci).op is arith_trunci_op
             and HOST.describe(zero).op is arith_constant_op
         ):
@@ -3767,17 +3785,17 @@ def rewrite_arith_ori_op_with_more_2(v, v0, v1, name_of_v0, name_of_v1):
                     or info_of_v.type.bits <= 8
                 )
                 and (
-                    HOST.type(n).bits == 64
-                    or HOST.type(n).bits == 32
-                    or HOST.type(n).bits == 16
-                    or HOST.type(n).bits <= 8
+                    info_of_rest.type.bits == 64
+                    or info_of_rest.type.bits == 32
+                    or info_of_rest.type.bits == 16
+                    or info_of_rest.type.bits <= 8
                 )
                 and info_of_v.type is not types.INDEX
-                and HOST.type(n) is not types.INDEX
+                and info_of_rest.type is not types.INDEX
                 and auxint_of_10 == w
                 and HOST.watched_uses(far) == 1
-                and isWidth(w, HOST.type(x).bits, HOST.type(n).bits)
-                and possible(n) < zeroExtend(w, HOST.type(n).bits)
+                and isWidth(w, info_of_arith_shli.type.bits, info_of_rest.type.bits)
+                and possible(n) < zeroExtend(w, info_of_rest.type.bits)
             ):
                 new1 = New(
                     arith_subi_op,
@@ -3790,7 +3808,7 @@ def rewrite_arith_ori_op_with_more_2(v, v0, v1, name_of_v0, name_of_v1):
                     arith_constant_op,
                     info_of_v.type,
                     (),
-                    wrap(wrap(w - 1, HOST.type(n).bits), info_of_v.type.bits),
+                    wrap(wrap(w - 1, info_of_rest.type.bits), info_of_v.type.bits),
                 )
                 new3 = New(arith_andi_op, info_of_v.type, (new1, new2))
                 new4 = New(
@@ -4945,7 +4963,7 @@ def rewrite_arith_shli_op(v, config):
             and getattr((arith_constant := [*zero.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
             and (info_of_v := HOST.describe(v)).op is arith_shli_op
-            and HOST.describe(zero).op is arith_shli_op
+            and (info_of_arith_shli := HOST.describe(zero)).op is arith_shli_op
             and (info_of_arith_constant := HOST.describe(arith_constant)).op
             is arith_constant_op
             and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
@@ -4959,7 +4977,7 @@ def rewrite_arith_shli_op(v, config):
             n = info_of_arith_constant_2.auxint
             if info_of_v.type is not types.INDEX and uint64(
                 zeroExtend(m, info_of_v.type.bits) + zeroExtend(n, info_of_v.type.bits)
-            ) < uint64(HOST.type(x).bits):
+            ) < uint64(info_of_arith_shli.type.bits):
                 new1 = New(
                     arith_constant_op,
                     info_of_v.type,
@@ -5183,7 +5201,7 @@ def rewrite_arith_shrsi_op(v, config):
     if (info_of_v := HOST.describe(v)).op is arith_shrsi_op:
         rule = "(arith.shrsi x n) && isNonNegative(x, width(x)) => (arith.shrui x n)"
         x = zero
-        if info_of_v.type is not types.INDEX and isNonNegative(x, HOST.type(x).bits):
+        if info_of_v.type is not types.INDEX and isNonNegative(x, info_of_v.type.bits):
             n = v1
             new1 = New(arith_shrui_op, None, (x, n))
             return rule, new1
@@ -5193,7 +5211,7 @@ def rewrite_arith_shrsi_op(v, config):
         == "arith.constant"
         and name_of_v1 == "arith.constant"
         and (info_of_v := HOST.describe(v)).op is arith_shrsi_op
-        and HOST.describe(zero).op is arith_shrsi_op
+        and (info_of_arith_shrsi := HOST.describe(zero)).op is arith_shrsi_op
         and (info_of_arith_constant := HOST.describe(arith_constant)).op
         is arith_constant_op
         and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
@@ -5207,7 +5225,7 @@ def rewrite_arith_shrsi_op(v, config):
         n = info_of_arith_constant_2.auxint
         if info_of_v.type is not types.INDEX and uint64(
             zeroExtend(m, info_of_v.type.bits) + zeroExtend(n, info_of_v.type.bits)
-        ) < uint64(HOST.type(x).bits):
+        ) < uint64(info_of_arith_shrsi.type.bits):
             new1 = New(
                 arith_constant_op, info_of_v.type, (), wrap(m + n, info_of_v.type.bits)
             )
@@ -5273,7 +5291,7 @@ def rewrite_arith_shrui_op_with_arith_constant_op(v, zero, k, name_of_zero):
         and getattr((arith_constant := [*zero.op._operands][1]), "op", NO_OP).name
         == "arith.constant"
         and (info_of_v := HOST.describe(v)).op is arith_shrui_op
-        and HOST.describe(zero).op is arith_shrui_op
+        and (info_of_arith_shrui := HOST.describe(zero)).op is arith_shrui_op
         and (info_of_arith_constant := HOST.describe(arith_constant)).op
         is arith_constant_op
         and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
@@ -5287,7 +5305,7 @@ def rewrite_arith_shrui_op_with_arith_constant_op(v, zero, k, name_of_zero):
         n = info_of_arith_constant_2.auxint
         if info_of_v.type is not types.INDEX and uint64(
             zeroExtend(m, info_of_v.type.bits) + zeroExtend(n, info_of_v.type.bits)
-        ) < uint64(HOST.type(x).bits):
+        ) < uint64(info_of_arith_shrui.type.bits):
             new1 = New(
                 arith_constant_op, info_of_v.type, (), wrap(m + n, info_of_v.type.bits)
             )
@@ -5617,9 +5635,9 @@ def rewrite_arith_subi_op_with_arith_addi_op(v, m, v1, name_of_v1):
             ):
                 s = m
                 y = v1
-                if (
-                    HOST.watched_uses(s) == 1
-                    and (HOST.describe(y).op or y) is not arith_constant_op
+                if HOST.watched_uses(s) == 1 and not (
+                    getattr(y, "op", NO_OP).name == "arith.constant"
+                    and HOST.describe(y).op is arith_constant_op
                 ):
                     new1 = New(
                         arith_subi_op,
@@ -5729,7 +5747,7 @@ def rewrite_arith_subi_op_with_arith_constant_op(v, m, v1, name_of_v1):
         and getattr((k := [*v1.op._operands][1]), "op", NO_OP).name == "arith.constant"
         and (info_of_v := HOST.describe(v)).op is arith_subi_op
         and HOST.describe(m).op is arith_constant_op
-        and HOST.describe(v1).op is arith_shrui_op
+        and (info_of_arith_shrui := HOST.describe(v1)).op is arith_shrui_op
         and (info_of_k := HOST.describe(k)).op is arith_constant_op
     ):
         rule = "(arith.subi (arith.constant [0]) (arith.shrui x k:(arith.constant [n]))) && zeroExtend(n)+1 == uint64(width(x)) => (arith.shrsi x k)"
@@ -5737,7 +5755,7 @@ def rewrite_arith_subi_op_with_arith_constant_op(v, m, v1, name_of_v1):
         n = info_of_k.auxint
         if info_of_v.type is not types.INDEX and uint64(
             zeroExtend(n, info_of_v.type.bits) + 1
-        ) == uint64(HOST.type(x).bits):
+        ) == uint64(info_of_arith_shrui.type.bits):
             new1 = New(arith_shrsi_op, None, (x, k))
             return rule, new1
     elif (
@@ -5898,9 +5916,9 @@ def rewrite_arith_subi_op_with_arith_addi_op_etc(v, m, v1, name_of_m, name_of_v1
         rule = "(arith.subi s:(arith.subi c:(arith.constant) x) y) && s.Uses == 1 && y.Op != arith.constant => (arith.subi c (arith.addi x y))"
         s = m
         y = v1
-        if (
-            HOST.watched_uses(s) == 1
-            and (HOST.describe(y).op or y) is not arith_constant_op
+        if HOST.watched_uses(s) == 1 and not (
+            getattr(y, "op", NO_OP).name == "arith.constant"
+            and HOST.describe(y).op is arith_constant_op
         ):
             x = [*m.op._operands][1]
             new1 = New(
@@ -6695,8 +6713,14 @@ def rewrite_arith_xori_op(v, config):
         y = v1
         if (
             info_of_v.type is not types.INDEX
-            and (HOST.describe(x).op or x) is not arith_constant_op
-            and (HOST.describe(y).op or y) is not arith_constant_op
+            and not (
+                getattr(x, "op", NO_OP).name == "arith.constant"
+                and HOST.describe(x).op is arith_constant_op
+            )
+            and not (
+                getattr(y, "op", NO_OP).name == "arith.constant"
+                and HOST.describe(y).op is arith_constant_op
+            )
             and areDisjoint(x, y)
         ):
             new1 = New(arith_ori_op, None, (x, y))
@@ -6937,7 +6961,10 @@ def rewrite_arith_xori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_
                         and HOST.describe(m).op is arith_xori_op
                         and HOST.describe(c).op is arith_constant_op
                         and HOST.watched_uses(m) == 1
-                        and (HOST.describe(y).op or y) is not arith_constant_op
+                        and not (
+                            getattr(y, "op", NO_OP).name == "arith.constant"
+                            and HOST.describe(y).op is arith_constant_op
+                        )
                     ):
                         new1 = New(arith_xori_op, info_of_v.type, (x, y))
                         new2 = New(arith_xori_op, None, (new1, c))

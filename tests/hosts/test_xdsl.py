@@ -448,3 +448,37 @@ def test_a_rule_with_an_extern_is_tried_again_wherever_the_change_was(project):
         func.return %a, %z : i32, i32"""
     rules = "(arith.andi! x y) && isAlone(x) => y" + ZEROS
     assert "func.return %y" in rewritten(rules, function(body, gives="i32, i32"), "p")
+
+
+def test_a_remembered_property_keeps_to_its_depth(project):
+    facts = """
+property height(x Value) (r int64)  depth 3  = 0
+fact height (arith.andi x y) = max(height(x), height(y)) + 1
+"""
+    project(
+        {"targets.toml": '[p]\nextends = "arith"\nops = ["p.ops"]\n', "p.ops": facts}
+    )
+    rules = "(arith.subi x _) => (arith.constant [resize(height(x))])"
+    lines = [f"%a{i} = arith.andi %a{i - 1}, %y : i32" for i in range(2, 6)]
+    for order in (1, 2, 3, 4, 5), (5, 4, 3, 2, 1), (2, 5, 1, 4, 3):
+        asks = [f"%h{i} = arith.subi %a{i}, %y : i32" for i in order]
+        keep = '"test.op"(%h1, %h2, %h3, %h4, %h5, %a5) : (i32, i32, i32, i32, i32, i32) -> ()'
+        body = ["%a1 = arith.andi %x, %y : i32", *lines, *asks, keep]
+        after = rewritten(
+            rules, function("\n".join([*body, "func.return %x : i32"])), "p"
+        )
+        found = dict(re.findall(r"%h(\d) = arith.constant (\d)", after))
+        assert found == {"1": "1", "2": "2", "3": "3", "4": "3", "5": "3"}
+
+
+def test_what_was_unused_from_the_start_goes_after_a_sweep():
+    dead = [f"%d{i} = arith.muli %d{i - 1}, %y : i32" for i in range(1, 200)]
+    body = [
+        "%d0 = arith.constant 7 : i32",
+        *dead,
+        "%l, %h = arith.mului_extended %x, %y : i32",
+    ]
+    module = parse(function("\n".join([*body, "func.return %x : i32"])))
+    ARITH.optimize(module, [dslc.compile_rules(text=ZEROS, target="arith"), "deadcode"])
+    check_links(module)
+    assert "arith." not in str(module)

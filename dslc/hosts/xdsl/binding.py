@@ -17,10 +17,11 @@ from dslc.hosts.host import Form, Host, New
 from dslc.hosts.xdsl import attributes, text
 from dslc.hosts.xdsl.building import Maker, give_results
 from dslc.hosts.xdsl.changes import count_uses, watched_uses
-from dslc.hosts.xdsl.descriptions import describer
+from dslc.hosts.xdsl.descriptions import Describer
 from dslc.hosts.xdsl.editor import XdslEditor, value_of
 from dslc.hosts.xdsl.examples import example
 from dslc.hosts.xdsl.types import from_host, to_host, type_of
+from dslc.hosts.xdsl.walk import Walk
 from dslc.ssa import kinds, types
 from dslc.ssa.ir import Function
 from dslc.ssa.kinds import Kind
@@ -35,7 +36,8 @@ class Xdsl(Host):
         super().__init__(forms)
         self.makers: dict[Op, Maker] = {}
         self._allowed: dict[tuple[Any, ...], bool] = {}
-        self.describe = describer(self)
+        describer = Describer(self)
+        self.describe, self.described = describer.describe, describer.by_operation
 
     type = staticmethod(type_of)
     uses = staticmethod(count_uses)
@@ -155,7 +157,7 @@ class Xdsl(Host):
 
     def size(self, ir: Any) -> int:
         """The operations that give a value, apart from constants."""
-        every = self.edit(ir).operations()
+        every = Walk(ir)
         return sum(bool(op.results) and not op.has_trait(ConstantLike) for op in every)
 
     def label(self, value: Any) -> str:

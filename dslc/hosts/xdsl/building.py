@@ -35,6 +35,10 @@ class Maker:
         )
         self.is_usual = self.cls.__post_init__ is IRDLOperation.__post_init__
         self.is_usual &= not self.definition.attributes
+        # Whether what it makes is surely described as the rule asked for it.
+        self.is_faithful = form.is_unrestricted and bool(
+            self.is_integer or not self.number
+        )
         self._known: dict[Any, dict[str, Any]] = {}
 
     def attributes(self, auxint: Any, aux: Any, host_type: Any) -> dict[str, Any]:
@@ -68,14 +72,14 @@ class Maker:
                 location=location,
             )
         op: Any = _new(self.cls)
-        uses: list[Any] = []
-        for operand in operands:
-            first = operand.first_use
-            use = operand.first_use = Use(op, len(uses), None, first)
-            if first is not None:
-                first._prev_use = use
-            uses.append(use)
-        if uses:
+        if operands:
+            uses: list[Any] = []
+            for operand in operands:
+                first = operand.first_use
+                use = operand.first_use = Use(op, len(uses), None, first)
+                if first is not None:
+                    first._prev_use = use
+                uses.append(use)
             op._operands = SSAValues(operands)
             op._operand_uses = tuple(uses)
         op.properties = named

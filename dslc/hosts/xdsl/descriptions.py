@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr
 from xdsl.dialects.utils.bit_enum_attribute import BitEnumAttribute
-from xdsl.ir import Operation, OpResult
+from xdsl.ir import BlockArgument, OpResult
 
 from dslc.hosts import memory
 from dslc.hosts.host import Host
@@ -34,71 +33,75 @@ class Description:
 UNDESCRIBED = Description(None, None, 0, None)
 
 
-def describer(host: Host) -> Callable[[Any], Description]:
-    """Return a function that gives what the methods of `Host` would, from tables."""
-    by_operation: dict[int, Description] = memory.until_edited({})
-    hold = memory.until_edited(list[Any]()).append  # so that no other takes the id
-    by_parts: dict[tuple[Any, ...], Description] = {}  # its class, types and properties
-    constants: dict[tuple[Any, ...], tuple[Op | None, int]] = {}
+class Describer:
+    """Gives what the methods of `Host` would, from tables."""
 
-    def describe(value: Any) -> Description:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self.by_operation: dict[int, Description] = memory.until_edited({})
+        self._held: list[Any] = memory.until_edited([])  # so that no other takes an id
+        # By an operation's class, types and properties.
+        self._by_parts: dict[tuple[Any, ...], Description] = {}
+        # By a class and a type: its op, if any number of the type makes a constant of it.
+        self._constants: dict[tuple[Any, Type], tuple[Op | None, int]] = {}
+
+    def describe(self, value: Any) -> Description:
+        known = self.by_operation.get(id(getattr(value, "op", None)))
+        return known or self._look_up(value)
+
+    def _look_up(self, value: Any) -> Description:
         if type(value) is not OpResult:
-            return anew(value) if isinstance(value, Operation) else UNDESCRIBED
+            return UNDESCRIBED if type(value) is BlockArgument else self._anew(value)
         op = value.op
-        found = by_operation.get(id(op))
-        if found is not None:
-            return found
         if op.attributes or op.regions or op._successors or len(op.results) > 1:
-            return anew(value)
-        own, operands = value._type, op._operands
+            return self._anew(value)
+        own, operands, properties = value._type, op._operands, op.properties
         of = from_host(own)
-        key: tuple[Any, ...] = type(op), of, len(operands)
+        key: tuple[Any, ...] = type(op), of
         for operand in operands:
-            if operand._type is not own and from_host(operand._type) is not of:
-                key += (*[from_host(each._type) for each in operands],)
-                break
-        for name, attribute in op.properties.items():
+            key += (of if (other := operand._type) is own else from_host(other),)
+        for name in properties:
+            attribute = properties[name]
             if type(attribute) is IntegerAttr:
-                number, held = attribute.value.data, attribute.type
-                held = of if held is own else from_host(held)
-                if held is of and not operands and len(op.properties) == 1:
-                    declared, half = constants.get(key) or constant(key)
+                number = attribute.value.data
+                held = of if attribute.type is own else from_host(attribute.type)
+                if not operands and held is of and len(properties) == 1:
+                    declared, half = self._constants.get(key) or self._constant(*key)
                     if -half <= number < half:
                         found = Description(declared, of, number, None)
                         break
                 key += name, number, held
             elif type(attribute).__base__ is BitEnumAttribute:
                 key += name, attribute.data
-            elif op.name in host.forms or type(attribute) is FloatAttr:
+            elif op.name in self._host.forms or type(attribute) is FloatAttr:
                 key += name, attribute
             else:
                 found = UNDESCRIBED
                 break
         else:
-            found = by_parts.get(key)
-        if found is None:
-            if len(by_parts) > _MOST_REMEMBERED:
-                by_parts.clear()
-            found = by_parts[key] = anew(value)
-        by_operation[id(op)] = found
-        hold(op)
+            found = self._by_parts.get(key) or self._learn(key, value)
+        self.by_operation[id(op)] = found
+        self._held.append(op)
         return found
 
-    def anew(value: Any) -> Description:
-        if op := Host.op(host, value):
-            return Description(op, type_of(value), *Host.payloads(host, value))
+    def _learn(self, key: tuple[Any, ...], value: Any) -> Description:
+        if len(self._by_parts) > _MOST_REMEMBERED:
+            self._by_parts.clear()
+        return self._by_parts.setdefault(key, self._anew(value))
+
+    def _anew(self, value: Any) -> Description:
+        if op := Host.op(self._host, value):
+            return Description(op, type_of(value), *Host.payloads(self._host, value))
         return UNDESCRIBED
 
-    def constant(key: tuple[Any, ...]) -> tuple[Op | None, int]:
-        """The op of a class and type, and a bound below which any number is its constant."""
-        cls, of, _ = key
+    def _constant(self, cls: Any, of: Type) -> tuple[Op | None, int]:
+        """The op, and half the count of the numbers that it takes without a test."""
+        host = self._host
         form, bound = host.forms.get(cls.name), 0
         if form and form.auxint and form.is_unrestricted and of.category == "int":
             half, payload = 1 << of.bits - 1, form.op.auxint
             fits = payload and payload.holds(-half) and payload.holds(half - 1)
             if fits and is_constant(cls) and host.widths(form.op, of) is not None:
                 bound = half
-        found = constants[key] = form and form.op, bound
+        found = self._constants[cls, of] = form and form.op, bound
         return found
-
-    return describe

@@ -2,41 +2,30 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast
 
 from xdsl.ir import OpResult, SSAValues
 
-from dslc.hosts import memory
 from dslc.hosts.editor import Editor, Matcher, operand_key
 from dslc.hosts.host import New
 from dslc.hosts.xdsl.attributes import FLOAT_SUFFIX
 from dslc.hosts.xdsl.building import give_results
-from dslc.hosts.xdsl.changes import CHANGED, CleanBlocks, affected_since
-from dslc.hosts.xdsl.types import to_host
+from dslc.hosts.xdsl.changes import CHANGED, Swept, affected_since, history_of
+from dslc.hosts.xdsl.descriptions import Description
+from dslc.hosts.xdsl.types import from_host, to_host
+from dslc.hosts.xdsl.walk import Walk
 from dslc.ssa.ops import SELECTORS, MakeTuple, Op, Select0, Select1
 from dslc.ssa.ruleset import RuleSet
+from dslc.ssa.types import Type
 
 if TYPE_CHECKING:
     from dslc.hosts.xdsl.binding import Xdsl
 
-# In other regions, which may be graphs, a use can come before its definition.
-_IN_ORDER = ("func.", "scf.", "affine.", "linalg.", "llvm.")
 _MANY_OPERANDS = 16
 _NO_VALUES = SSAValues()
-
-
-class _Swept(NamedTuple):
-    """How far a pass has got, in this step of the pipeline or an earlier one."""
-
-    config: Any
-    changes: int  # it has seen the outcome of so many
-    is_ordered: bool
-
-
-_SWEPT: dict[RuleSet, _Swept] = memory.until_edited({})
-# By the id of a top operation: its blocks, which no rule changes, and those that `cse` is done with.
-_BLOCKS: dict[int, tuple[list[Any], CleanBlocks]] = memory.until_edited({})
 
 
 def value_of(op: Any) -> Any:
@@ -45,6 +34,10 @@ def value_of(op: Any) -> Any:
         return op
     (result,) = op.results
     return result
+
+
+def _if_sized(count: int, matcher: Matcher, value: Any, config: Any) -> Any:
+    return matcher(value, config) if len(value.op._operands) == count else None
 
 
 class XdslEditor(Editor):
@@ -56,95 +49,59 @@ class XdslEditor(Editor):
         self._wide: list[Any] = []
         self._has_swept = False
 
-    def operations(self) -> list[Any]:
-        """All below the top one, in the order of their text."""
-        found: list[Any] = []
-        blocks: list[Any] = []
-        pending: list[Any] = []
-        self._enter(self.ir, pending, blocks)
-        while pending:
-            op = pending.pop()
-            while op is not None:
-                found.append(op)
-                if op.regions:
-                    pending.append(op._next_op)
-                    self._enter(op, pending, blocks)
-                    break
-                op = op._next_op
-        _BLOCKS[id(self.ir)] = blocks, CleanBlocks()
-        return found
-
-    def _enter(self, owner: Any, pending: list[Any], blocks: list[Any]) -> None:
-        """List an operation's blocks, and stack their first operations."""
-        start, is_graph = len(blocks), not owner.name.startswith(_IN_ORDER)
-        for region in owner.regions:
-            block = region._first_block
-            if block is not region._last_block and not is_graph:
-                self.is_ordered = False
-            while block is not None:
-                blocks.append(block)
-                block = block._next_block
-        for block in reversed(blocks[start:]):
-            pending.append(op := block._first_op)
-            while is_graph and op is not None and self.is_ordered:
-                self.is_ordered, op = not op.results, op._next_op
-
-    def _blocks(self) -> tuple[list[Any], CleanBlocks]:
-        if id(self.ir) not in _BLOCKS:
-            self.operations()
-        return _BLOCKS[id(self.ir)]
-
     def values(self) -> list[Any]:
         found: list[Any] = []
-        for op in self.operations():
+        for op in Walk(self.ir):
             found += (op, *op.results) if len(op.results) > 1 else op.results
         return found
 
     def unused(self) -> list[Any]:
-        found: list[Any] = []
-        for block in self._blocks()[0]:
-            op = block._first_op
-            while op is not None:
-                for result in op.results:
-                    if result.first_use is not None:
-                        break
-                else:
-                    found += [value_of(op)] if op.results else ()
-                op = op._next_op
-        return found
+        """Once a sweep has seen all, a value can go unused only by an edit, which erases it."""
+        if (found := history_of(self.ir).unused) is None:
+            return super().unused()
+        return [value_of(op) for op in found if op.parent is not None]
 
     def sweep(self, rules: RuleSet, config: Any) -> Iterable[tuple[Any, Any]]:
         """After a pass's first sweep, only where a match may have changed."""
         matchers = cast(Mapping[Op, Matcher], rules.rewriters)
         quick, slow = self._by_name(matchers)
-        last = _SWEPT.get(rules)
+        history, walk, unused = history_of(self.ir), Walk(self.ir), list[Any]()
+        operations: Iterable[Any] = walk
+        last = history.swept.get(rules)
         if last and last.config is config and not rules.inspects:
             self.is_ordered &= last.is_ordered
             operations = affected_since(last.changes)
         else:
-            operations = self.operations()
+            history.blocks, history.unused = walk.blocks, unused
         changes = len(CHANGED)
         for op in operations:
-            if (entry := quick.get(op.name)) is not None:
-                matcher, count = entry
-                if op.parent is not None and len(op._operands) == count:
-                    for value in op.results:
-                        if found := matcher(value, config):
-                            yield value, found
-            elif slow and op.name in slow:
+            matcher = quick.get(op.name)
+            for value in op.results:
+                if value.first_use is None:
+                    unused.append(op)
+                if (
+                    matcher
+                    and op.parent is not None
+                    and (found := matcher(value, config))
+                ):
+                    self.is_ordered &= walk.is_ordered
+                    yield value, found
+            if slow and op.name in slow:
                 for value, matcher in self.candidates_in(op, matchers):
                     if found := matcher(value, config):
+                        self.is_ordered &= walk.is_ordered
                         yield value, found
+        self.is_ordered &= walk.is_ordered
         if self.is_ordered and not self._has_swept:
             changes = len(CHANGED)  # each was made before the sweep reached its users
         self._has_swept = True
-        _SWEPT[rules] = _Swept(config, changes, self.is_ordered)
+        history.swept[rules] = Swept(config, changes, self.is_ordered)
 
     def _by_name(
         self, matchers: Mapping[Op, Matcher]
-    ) -> tuple[dict[str, tuple[Matcher, int]], set[str]]:
-        """The matchers that a name and a count of operands find, and the names of the rest."""
-        quick: dict[str, tuple[Matcher, int]] = {}
+    ) -> tuple[dict[str, Matcher], set[str]]:
+        """The matchers that a name alone finds, and the names of the rest."""
+        quick: dict[str, Matcher] = {}
         slow = set()
         for root, matcher in matchers.items():
             signature = root.signatures[0]
@@ -154,16 +111,22 @@ class XdslEditor(Editor):
                 or root.variadic
             ):
                 slow.add(root.name.removesuffix(FLOAT_SUFFIX))
+            elif root.name.startswith("arith."):  # whose counts of operands are fixed
+                quick[root.name] = matcher
             else:
-                quick[root.name] = matcher, len(signature.operands)
+                quick[root.name] = partial(_if_sized, len(signature.operands), matcher)
         if not SELECTORS.isdisjoint(matchers):
             forms = self.host.forms.values()
             slow |= {f.op.name for f in forms if f.op.signatures[0].result.parts}
         return {name: quick[name] for name in quick.keys() - slow}, slow
 
     def keyed(self) -> Iterable[tuple[Any, tuple[Any, ...]]]:
-        describe, (blocks, clean) = self.host.describe, self._blocks()
-        for block in blocks:
+        describe, history = self.host.describe, history_of(self.ir)
+        if history.blocks is None:
+            deque(walk := Walk(self.ir), maxlen=0)
+            history.blocks = walk.blocks
+        clean = history.merged
+        for block in history.blocks:
             if block in clean:
                 continue
             for op in self._alike(block):
@@ -177,24 +140,19 @@ class XdslEditor(Editor):
     def _alike(self, block: Any) -> Iterator[Any]:
         """Yield the operations that may have another's operands, or else its number."""
         describe, firsts = self.host.describe, dict[Any, Any]()
-        operations, op = [], block._first_op
-        while op is not None:
-            operations.append(op)
-            op = op._next_op
-        for op in operations:
-            digest = 0
+        later = block._first_op
+        while (op := later) is not None:
+            digest, later = 0, op._next_op
             for operand in op._operands:
                 digest += id(operand)
             if not digest:
                 for value in op.results:
                     digest = describe(value).auxint
-            first = firsts.setdefault(digest, op)
-            if first is not op:
+            if (first := firsts.setdefault(digest, op)) is not op:
                 firsts[digest] = None
-                if first is not None and first.parent is not None:
+                if first is not None:
                     yield first
-                if op.parent is not None:
-                    yield op
+                yield op
 
     def candidates_in(
         self, op: Any, matchers: Mapping[Op, Matcher]
@@ -223,15 +181,14 @@ class XdslEditor(Editor):
                 operands.append(
                     self.realize(arg, root, made) if type(arg) is New else arg
                 )
-            op = root.op = self._insert(result, operands, old, root._type)
+            op = root.op = self._insert(
+                result, operands, old, root._type, from_host(root._type)
+            )
             op.results, old.results = old.results, _NO_VALUES
             result.value = root
             made.append(result)
-        self._remove(old)
         unused = [root] if made and root.first_use is None else []
-        for operand in old._operands:
-            if operand.first_use is None:
-                unused.append(operand)
+        self._remove(old, unused)
         if unused:
             self.erase_unused(unused)
         return made
@@ -247,17 +204,24 @@ class XdslEditor(Editor):
         assert of
         before = getattr(root, "op", root)
         if not of.parts:
-            op = self._insert(new, operands, before, host_type := to_host(of))
+            host_type = to_host(of)
+            op = self._insert(new, operands, before, host_type, from_host(host_type))
             op.results = SSAValues((result := OpResult(host_type, op, 0),))
             return result
         host_types = [*map(to_host, of.parts)]
         return give_results(
-            self._insert(new, operands, before, host_types[0]), host_types
+            self._insert(new, operands, before, host_types[0], None), host_types
         )
 
     def _insert(
-        self, new: New, operands: Sequence[Any], before: Any, host_type: Any
+        self,
+        new: New,
+        operands: Sequence[Any],
+        before: Any,
+        host_type: Any,
+        of: Type | None,
     ) -> Any:
+        """`of` is the type of its result, if it has only one."""
         maker = self.host.makers.get(new.op) or self.host.maker(new.op, before)
         named = maker.attributes(new.auxint, new.aux, host_type)
         op = maker.make(operands, named, before.location)
@@ -268,7 +232,9 @@ class XdslEditor(Editor):
             block._first_op = op
         else:
             previous._next_op = op
-        CHANGED.append(op)
+        CHANGED.append(op)  # which also keeps its id from any other
+        if of and maker.is_faithful:
+            self.host.described[id(op)] = Description(new.op, of, new.auxint, new.aux)
         return op
 
     def replace(self, old: Any, value: Any, is_new: bool) -> None:
@@ -301,11 +267,12 @@ class XdslEditor(Editor):
 
     def erase(self, value: Any) -> None:
         if type(value) is not OpResult:
-            self._remove(value)
+            self._remove(value, [])
         elif len(value.op.results) == 1:
-            self._remove(value.op)
+            self._remove(value.op, [])
 
-    def _remove(self, op: Any) -> None:
+    def _remove(self, op: Any, unused: list[Any]) -> None:
+        """Add to `unused` the operands that lose their last use."""
         block, previous, later = op.parent, op._prev_op, op._next_op
         op.parent = op._prev_op = op._next_op = None
         if previous is None:
@@ -320,12 +287,15 @@ class XdslEditor(Editor):
             op._operand_uses, operands = (), [*op._operands]
             for use in uses:
                 previous, later = use._prev_use, use._next_use
-                if previous is None:
-                    operands[use._index].first_use = later
-                else:
-                    previous._next_use = later
                 if later is not None:
                     later._prev_use = previous
+                if previous is not None:
+                    previous._next_use = later
+                    continue
+                operand = operands[use._index]
+                operand.first_use = later
+                if later is None:
+                    unused.append(operand)
 
     def erase_unused(self, pending: list[Any]) -> None:
         describe = self.host.describe
@@ -351,8 +321,7 @@ class XdslEditor(Editor):
                 and (found := describe(value).op)
                 and not found.effect
             ):
-                pending += op._operands
-                self._remove(op)
+                self._remove(op, pending)
 
     def is_unused(self, value: Any) -> bool:
         if type(value) is OpResult:

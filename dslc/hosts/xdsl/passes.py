@@ -91,5 +91,6 @@ class _Notifying(XdslEditor):
         for user in users:
             self.ir.handle_operation_modification(user)
 
-    def _remove(self, op: Any) -> None:
+    def _remove(self, op: Any, unused: list[Any]) -> None:
+        unused += op._operands
         self.ir.erase(op)
