@@ -13,6 +13,7 @@ import zipfile
 import pytest
 
 from dslc.cli import COMMANDS
+from tests.hosts.onnx_models import parse
 from tests.support import ROOT, need, tracked
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
@@ -59,7 +60,12 @@ USES_OF_EXTRAS = {
         "ops --host xdsl math": "math.sqrt",
     },
     "torch": {"ops --host torch aten.relu.default": "op (aten.relu.default"},
+    "onnx": {
+        "ops --host onnx Relu": "op (Relu",
+        "opt --target onnx m.onnx": "Neg",
+    },
 }
+NEGATED = "(float[2] x) => (float[2] r) {r = Neg(x)}"
 NEEDED = {"verify": "z3-solver", "lsp": "pygls"}
 
 
@@ -122,6 +128,7 @@ class Installation:
         self.install(url)
         run(self.scripts / "dslc", "init", project)
         (project / "f.ssa").write_text(NEGATION)
+        (project / "m.onnx").write_bytes(parse(NEGATED).SerializeToString())
         (project / "f.mlir").write_text(PLUS_ZERO)
         (project / "my.rules").write_text("(NEG (NEG x)) => x\n")
         path = f"{self.scripts}{os.pathsep}{os.environ['PATH']}"

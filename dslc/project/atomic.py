@@ -10,8 +10,12 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dslc.errors import DslcError
+
+if TYPE_CHECKING:
+    from dslc.hosts.host import Contents
 
 TEMPORARY = ".dslc-tmp"
 
@@ -26,13 +30,21 @@ def writing() -> AbstractContextManager[object]:
     return FileLock(Path(tempfile.gettempdir(), f"dslc-{user}.lock"))
 
 
-def replace_files(texts: Mapping[Path, str | bytes]) -> None:
+def replace_files(texts: Mapping[Path, str | Contents]) -> None:
     """Write every text aside, then move them into place: a full disk changes nothing."""
     with writing():
         _replace(texts)
 
 
-def _replace(texts: Mapping[Path, str | bytes]) -> None:
+def write_file(path: Path, contents: str | Contents) -> None:
+    with path.open("wb") as file:
+        if callable(contents):
+            contents(file)
+        else:
+            file.write(contents.encode() if isinstance(contents, str) else contents)
+
+
+def _replace(texts: Mapping[Path, str | Contents]) -> None:
     staged: dict[Path, Path] = {}
     made: list[Path] = []
     try:
@@ -42,7 +54,7 @@ def _replace(texts: Mapping[Path, str | bytes]) -> None:
                 parent.mkdir(exist_ok=True)
                 made.append(parent)
             staged[path] = path.with_name(f".{path.name}{TEMPORARY}")
-            staged[path].write_bytes(text if isinstance(text, bytes) else text.encode())
+            write_file(staged[path], text)
             if path.exists():
                 shutil.copymode(path, staged[path])
         for path, temporary in staged.items():
@@ -51,7 +63,7 @@ def _replace(texts: Mapping[Path, str | bytes]) -> None:
             for stale in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
                 stale.unlink(missing_ok=True)
     except OSError as error:
-        raise DslcError(f"cannot write {path}: {error.strerror}") from error
+        raise DslcError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         for temporary in staged.values():
             with suppress(OSError):

@@ -13,6 +13,7 @@ _FILES = {
     "": ("rules/targets.toml", "rules/calc.ops", "rules/simplify.rules", "example.ssa"),
     "xdsl": ("rules/targets.toml", "rules/simplify.rules", "example.mlir"),
     "torch": ("rules/targets.toml", "rules/aten.ops", "rules/simplify.rules"),
+    "onnx": ("rules/targets.toml", "rules/simplify.rules"),
 }
 
 

@@ -5,7 +5,7 @@ from collections import namedtuple
 from dslc.hosts.host import Form
 from dslc.hosts.target import Connection
 from dslc.ssa import kinds, payloads
-from dslc.ssa.arith import decode, element, encode, int64
+from dslc.ssa.arith import decode, element, encode, indices, int64
 from dslc.ssa.ops import Op, Signature
 from dslc.ssa.support import extern
 
@@ -6109,6 +6109,10 @@ def isConstant(x):
     return bool(extern("dslc.hosts.onnx.facts:is_constant")(x))
 
 
+def isSmall(x):
+    return bool(extern("dslc.hosts.onnx.facts:is_small")(x))
+
+
 def constant(x):
     return extern("dslc.hosts.onnx.facts:constant")(x)
 
@@ -6139,6 +6143,14 @@ def array(items):
 
 def full(shape_var, k, dtype_var):
     return extern("dslc.hosts.onnx.arrays:full")(shape_var, decode(k, 64), dtype_var)
+
+
+def lowest(dtype_var):
+    return extern("dslc.hosts.onnx.arrays:lowest")(dtype_var)
+
+
+def highest(dtype_var):
+    return extern("dslc.hosts.onnx.arrays:highest")(dtype_var)
 
 
 def astype(a, dtype_var):
@@ -6191,3 +6203,110 @@ def squareRoot(a):
 
 def isFinite(a):
     return bool(extern("dslc.hosts.onnx.arrays:is_finite")(a))
+
+
+def has(items, k):
+    return any(tuple([item == k for item in items]))
+
+
+def broadcastsTo(part, whole):
+    spare = int64(len(whole) - len(part))
+    return spare >= 0 and all(
+        tuple(
+            [
+                element(part, i) == 1
+                or element(part, i) == element(whole, int64(spare + i))
+                for i in indices(len(part))
+            ]
+        )
+    )
+
+
+def fits(c, x):
+    return rank(c) == 0 or broadcastsTo(shape(c), shape(x))
+
+
+def axesOf(axes, x):
+    return tuple([int64(axis + rank(x)) if axis < 0 else axis for axis in ints(axes)])
+
+
+def bothAxes(first, second):
+    return tuple(
+        [
+            i
+            for i in indices(64)
+            if has(first, i)
+            or has(second, int64(i - len(tuple([axis for axis in first if axis < i]))))
+        ]
+    )
+
+
+def swapsLastTwo(perm):
+    n = len(perm)
+    return n >= 2 and perm == indices(int64(n - 2)) + (int64(n - 1), int64(n - 2))
+
+
+def isPlain(t):
+    return t <= 16 and t != 8 and t != 14 and t != 15
+
+
+def floatBits(t):
+    if t == 11:
+        return 64
+    if t == 1:
+        return 32
+    if t == 10 or t == 16:
+        return 16
+    return 0
+
+
+def signedBits(t):
+    if t == 7:
+        return 64
+    if t == 6:
+        return 32
+    if t == 5:
+        return 16
+    if t == 3:
+        return 8
+    return 0
+
+
+def unsignedBits(t):
+    if t == 13:
+        return 64
+    if t == 12:
+        return 32
+    if t == 4:
+        return 16
+    if t == 2:
+        return 8
+    return 0
+
+
+def widens(from_var, to):
+    return (
+        from_var == 9
+        and isPlain(to)
+        or 0 < floatBits(from_var)
+        and floatBits(from_var) < floatBits(to)
+        or 0 < signedBits(from_var)
+        and signedBits(from_var) < signedBits(to)
+        or 0 < unsignedBits(from_var)
+        and unsignedBits(from_var) < max(signedBits(to), unsignedBits(to))
+    )
+
+
+def isScalar(c, k):
+    return rank(c) == 0 and isNear(c, k)
+
+
+def isGiven(operands, i):
+    return (
+        i < len(operands)
+        and (HOST.op(element(operands, i)) or element(operands, i)) is not Absent
+    )
+
+
+def precise(c):
+    return astype(constant(c), 11)

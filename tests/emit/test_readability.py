@@ -19,9 +19,7 @@ from tests.match.test_tree import ARITY, LIVE, OPS, random_rule, random_value
 from tests.support import ROOT, model_of
 
 COMMITTED = sorted(
-    path.relative_to(ROOT).as_posix()
-    for folder in ("generated", "examples/tensor/tensor/generated")
-    for path in (ROOT / folder).rglob("*.py")
+    path.relative_to(ROOT).as_posix() for path in (ROOT / "generated").rglob("*.py")
 )
 
 

@@ -11,7 +11,7 @@ import click
 @click.command("init")
 @click.option(
     "--host",
-    type=click.Choice(["xdsl", "torch"]),
+    type=click.Choice(["xdsl", "torch", "onnx"]),
     help="Write rules for this host's IR instead.",
 )
 @click.argument(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from dslc.cli.printing import FINDINGS, print_error
 from dslc.errors import DslcError
 
 if TYPE_CHECKING:
+    from dslc.hosts.host import Contents
     from dslc.ssa.ir import Function
     from dslc.ssa.rewrite.observe import Firing
     from dslc.ssa.target import Pass, Target
@@ -67,6 +68,7 @@ def command(
       dslc opt --target PPC64 --option power=8 abs.ssa
       dslc opt --target generic --rules my.rules --passes my,cse abs.ssa
       dslc opt --target arith kernels.mlir -o simpler.mlir
+      dslc opt --target onnx model.onnx -o smaller.onnx
     """
     from dslc.hosts.target import HostTarget
     from dslc.ssa.errors import InvalidFunction, RewriteLoop
@@ -103,14 +105,12 @@ def command(
     except (InvalidFunction, RewriteLoop) as error:
         print_error(error)
         raise click.exceptions.Exit(FINDINGS) from None
-    if host and (output or not host.is_binary):
-        written = host.write(func)
-    else:
-        written = str(func).encode()  # UTF-8, as it was read, in any locale
     if output:
-        _write(output, written)
+        _write(host.files(func, output) if host else {output: str(func)})
+    elif host and not host.is_binary:
+        click.echo(host.write(func), nl=False)
     else:
-        click.echo(written, nl=False)
+        click.echo(str(func).encode(), nl=False)  # UTF-8, as it was read, in any locale
 
 
 def _pipeline(
@@ -159,10 +159,10 @@ def _observe(
         if html:  # it is of most use now
             failed = pipeline.steps[done]
             page.add_column(f"{getattr(failed, 'name', failed)} (failed)", func)
-            _write(html, page.render(str(error)))
+            _write({html: page.render(str(error))})
         raise
     if html:
-        _write(html, page.render())
+        _write({html: page.render()})
 
 
 def _trace(firing: Firing, place: str) -> None:
@@ -190,10 +190,11 @@ def _print_firing(
     click.echo("\n".join(lines), err=True)
 
 
-def _write(path: Path, text: str | bytes) -> None:
-    from dslc.project.atomic import replace_files
+def _write(files: Mapping[Path, str | Contents]) -> None:
+    from dslc.project.atomic import replace_files, write_file
 
-    if path.exists() and not path.is_file():  # such as /dev/stdout, which must stay
-        path.write_bytes(text.encode() if isinstance(text, str) else text)
-    else:
-        replace_files({path: text})
+    (path, contents), *others = files.items()
+    if others or path.is_file() or not path.exists():
+        replace_files(files)
+    else:  # such as /dev/stdout, which must stay
+        write_file(path, contents)

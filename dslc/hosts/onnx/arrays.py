@@ -40,6 +40,15 @@ def full(shape: Sequence[int], number: float, dtype: int) -> np.ndarray:
     return np.full(list(map(index, shape)), number).astype(ir.DataType(dtype).numpy())
 
 
+def _limits(dtype: int) -> Any:
+    of = ir.DataType(dtype)
+    return np.array([of.min, of.max], of.numpy())
+
+
+lowest = _on_arrays(lambda dtype: _limits(dtype)[0])
+highest = _on_arrays(lambda dtype: _limits(dtype)[1])
+
+
 @_on_arrays
 def astype(items: np.ndarray, dtype: int) -> np.ndarray:
     return items.astype(ir.DataType(dtype).numpy(), copy=False)

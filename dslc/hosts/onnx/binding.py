@@ -67,7 +67,7 @@ class Onnx(Host):
         return found
 
     def _describe(self, value: Any) -> _View:
-        if isinstance(value, ir.Node):
+        if nodes.is_node(value):
             return self._describe_node(value)
         if value is ABSENT:
             return self._leaf("Absent", 0, None)
@@ -118,7 +118,7 @@ class Onnx(Host):
 
     def users(self, value: Any) -> Sequence[Any]:
         """A use in a subgraph counts twice, since a loop may repeat it."""
-        if isinstance(value, ir.Node):
+        if nodes.is_node(value):
             return list(filter(nodes.is_used, value.outputs))
         found: list[Any] = [ABSENT] * value.is_graph_output()
         for node, _ in value.uses():

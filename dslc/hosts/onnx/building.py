@@ -24,7 +24,7 @@ def can_replace(host: Host, root: Any, result: Any) -> bool:
     if type(result) is New and result.op is MakeTuple:
         pairs = zip(root.outputs, result.args, strict=False)
         return all(can_replace(host, *pair) for pair in pairs if nodes.is_used(pair[0]))
-    if isinstance(result, ir.Node):
+    if nodes.is_node(result):
         pairs = zip(root.outputs, result.outputs, strict=False)
         return all(can_replace(host, *pair) for pair in pairs if nodes.is_used(pair[0]))
     value = _plan(host, result, scope)
@@ -58,7 +58,7 @@ def lower(
 ) -> nodes.Lowered | None:
     domain, op_type, _ = schemas.operator(form.op.name)
     opset = None
-    if op_type in schemas.histories(domain):
+    if schemas.declared(domain, op_type):
         # A domain that is not ONNX's own is imported when it is first needed.
         opset = scope.opsets.get(domain, 0 if schemas.is_standard(domain) else 1)
     return nodes.lower(form, form.unpack(new.auxint, new.aux), operands, opset)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -48,13 +49,18 @@ def _find(value: ir.Value) -> Any:
 
 def canonical(tensor: Any) -> Any:
     """One object for all small tensors with the same contents."""
-    if not is_small(tensor) or (dtype := tensor.dtype) is ir.DataType.STRING:
+    dims, dtype = tensor.shape.dims, tensor.dtype
+    if prod(dims) > _FEW or dtype is ir.DataType.STRING or _is_external(tensor):
         return tensor
-    return _CANONICAL.setdefault((dtype, tensor.shape.dims, tensor.tobytes()), tensor)
+    return _CANONICAL.setdefault((dtype, dims, tensor.tobytes()), tensor)
 
 
 def is_small(tensor: Any) -> bool:
-    return not isinstance(tensor, ir.ExternalTensor) and tensor.size <= _FEW
+    return tensor.size <= _FEW and not _is_external(tensor)
+
+
+def _is_external(tensor: Any) -> bool:
+    return type(tensor) is ir.ExternalTensor
 
 
 def detached(tensor: Any) -> ir.Value:

@@ -144,7 +144,7 @@ class OnnxEditor(Editor):
         return self._placed[value]
 
     def replace(self, old: Any, value: Any, is_new: bool) -> None:
-        if isinstance(old, ir.Node):
+        if nodes.is_node(old):
             parts = value if type(value) is tuple else value.outputs
             for output, part in zip(old.outputs, parts, strict=False):
                 if nodes.is_used(output):
@@ -210,6 +210,6 @@ class OnnxEditor(Editor):
     def is_unused(self, value: Any) -> bool:
         if self.is_erased(value):
             return False
-        if isinstance(value, ir.Node):
+        if nodes.is_node(value):
             return not any(map(nodes.is_used, value.outputs))
         return not nodes.is_used(value)

@@ -14,6 +14,7 @@ from dslc.hosts.host import Unknown
 from dslc.hosts.onnx import constants
 from dslc.ssa import arith
 
+_BROADCASTING = frozenset({"Add", "Sub", "Mul", "Div"})
 TOLERANCE = 1e-5  # relative
 _UNNAMED = frozenset(
     {None, "", "?", "*", "None", "-1"}
@@ -90,10 +91,26 @@ def shape(value: Any) -> tuple[int | Symbol, ...]:
 
 
 def sizes(value: Any, axes: tuple[int, ...]) -> list[int | Symbol]:
-    every = _sizes(value).dims
-    return [
-        _size(every[i]) if -len(every) <= i < len(every) else _unknown() for i in axes
-    ]
+    if (every := known_shape(value)) is None:
+        return [_broadcast_size(value, axis) or _unknown() for axis in axes]
+    count = len(every)
+    return [_size(every[i]) if -count <= i < count else _unknown() for i in axes]
+
+
+def _broadcast_size(value: Any, axis: int, depth: int = 3) -> int:
+    """A size above 1, counted from the end, or 0. A bias tells one where inference finds no rank."""
+    if (every := known_shape(value)) is not None:
+        size = every[axis] if -len(every) <= axis < 0 else 0
+        return size if type(size) is int and size > 1 else 0
+    node = value.producer() if depth and isinstance(value, ir.Value) else None
+    if (
+        node is None
+        or node.op_type not in _BROADCASTING
+        or node.domain
+        or node.attributes
+    ):
+        return 0
+    return max(_broadcast_size(each, axis, depth - 1) for each in node.inputs)
 
 
 def same_shape(first: Any, second: Any) -> bool:
@@ -102,6 +119,11 @@ def same_shape(first: Any, second: Any) -> bool:
 
 def is_constant(value: Any) -> bool:
     return constants.tensor_of(value) is not None
+
+
+def is_small(value: Any) -> bool:
+    tensor = constants.tensor_of(value)
+    return tensor is not None and constants.is_small(tensor)
 
 
 def constant(value: Any) -> Any:

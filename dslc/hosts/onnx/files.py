@@ -36,7 +36,6 @@ def load(path: Path) -> ir.Model:
     _unname(model, proto)
     for tensor in _external_tensors(model):
         tensor.base_dir = path.absolute().parent
-        _check_length(tensor)
     inference.infer_shapes(model)
     return model
 
@@ -47,12 +46,6 @@ def _unname(model: ir.Model, proto: onnx.ModelProto) -> None:
     loaded = (node for graph in scopes.survey(model) for node in graph)
     for node, source in zip(loaded, written, strict=True):
         node.name = source.name or None
-
-
-def _check_length(tensor: ir.ExternalTensor) -> None:
-    end = (tensor.offset or 0) + max(tensor.length or 0, tensor.nbytes)
-    if Path(tensor.path).stat().st_size < end:
-        raise ValueError(f"{tensor.location} is cut short, within `{tensor.name}`")
 
 
 def check(model: ir.Model) -> None:
@@ -83,6 +76,10 @@ def contents(model: ir.Model, path: Path) -> dict[Path, Contents]:
     for each in (path,) if is_beside else (path, data_path):
         if each.resolve() in sources:
             raise DslcError(f"{each} holds the model's weights; name another file")
+    if not is_beside and path.exists() and not path.is_file():
+        raise DslcError(
+            f"{path} cannot have the model's weights beside it; name a file"
+        )
     if is_beside:
         return {path: serialize(proto)}
     by_place = {(str(t.location), t.offset or 0, t.nbytes): t for t in tensors}

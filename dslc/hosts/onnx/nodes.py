@@ -33,7 +33,12 @@ class Lowered(NamedTuple):
 
 
 def node_of(value: Any) -> ir.Node | None:
-    return value if isinstance(value, ir.Node) else value.producer()
+    return value.producer() if isinstance(value, ir.Value) else value
+
+
+def is_node(value: Any) -> bool:
+    """`isinstance` is slow on onnx_ir's classes wherever it says no."""
+    return type(value) is not ir.Value and isinstance(value, ir.Node)
 
 
 def present(operands: Sequence[Any]) -> Sequence[Any]:
@@ -56,7 +61,7 @@ def raise_node(
     if form is None or node.overload or node.device_configurations:
         return None
     given, moved = dict(node.attributes.data), tuple[Any, ...]()
-    if node.op_type in schemas.histories(node.domain):
+    if schemas.declared(node.domain, node.op_type):
         version = schemas.version(form.op.name, opsets.get(node.domain, 0))
         if version is None:
             return None

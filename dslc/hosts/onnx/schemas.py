@@ -125,18 +125,27 @@ def histories(domain: str) -> Mapping[str, list[Any]]:
     return dict(found)
 
 
+def _in_force(domain: str, op_type: str, opset: int) -> Any:
+    if not is_standard(domain):
+        history = reversed(histories(domain).get(op_type, ()))
+        return next((each for each in history if each.since_version <= opset), None)
+    is_there = onnx.defs.has(op_type, opset, domain)  # quicker than listing them all
+    return onnx.defs.get_schema(op_type, opset, domain) if is_there else None
+
+
 def schema(domain: str, op_type: str, opset: int) -> Any:
-    """The schema in force in an opset, or None."""
-    history = histories(domain).get(op_type, ())
-    found = next((s for s in reversed(history) if s.since_version <= opset), None)
+    """The schema of an op in an opset, or None."""
+    found = _in_force(domain, op_type, opset)
     return None if found is None or found.deprecated else found
 
 
+@cache
 def declared(domain: str, op_type: str) -> Any:
     """The schema that an op table declares, or None."""
-    history = reversed(histories(domain).get(op_type, ()))
-    known = (s for s in history if s.since_version <= NEWEST_OPSET)
-    return next((s for s in known if not s.deprecated), None)
+    found = _in_force(domain, op_type, NEWEST_OPSET)
+    while found is not None and found.deprecated:
+        found = _in_force(domain, op_type, found.since_version - 1)
+    return found
 
 
 @cache
@@ -156,7 +165,7 @@ def version(name: str, opset: int) -> Version | None:
     moved = _MOVED.get(op_type, ("axes",) if op_type.startswith("Reduce") else ())
     needed = (i for i, each in enumerate(found.inputs) if not is_optional(each))
     later = [frozenset[int]()]
-    if found is not newest:
+    if found.since_version != newest.since_version:
         formals = (*found.inputs, found.outputs[0])
         newer = (*newest.inputs[: len(found.inputs)], newest.outputs[0])
         later = [_dtypes(b) - _dtypes(a) for a, b in zip(formals, newer, strict=False)]

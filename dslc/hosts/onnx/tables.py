@@ -36,6 +36,7 @@ func size(x Value, axis int64) int64 = sizes(x, [axis])[0]
 extern func sizes(x Value, axes []int64) []int64 = "@facts:sizes"
 
 extern func isConstant(x Value) bool = "@facts:is_constant"
+extern func isSmall(x Value) bool = "@facts:is_small"
 extern func constant(x Value) Array = "@facts:constant"
 extern func ints(x Value) []int64 = "@facts:ints"
 extern func floats(x Value) []float64 = "@facts:floats"
@@ -46,6 +47,8 @@ extern func isNear(x Value, k float64) bool = "@facts:is_near"
 // These are numpy's.
 extern func array(items []int64) Array = "@arrays:array"
 extern func full(shape []int64, k float64, dtype int64) Array = "@arrays:full"
+extern func lowest(dtype int64) Array = "@arrays:lowest"
+extern func highest(dtype int64) Array = "@arrays:highest"
 extern func astype(a Array, dtype int64) Array = "@arrays:astype"
 extern func reshape(a Array, shape []int64) Array = "@arrays:reshape"
 extern func transpose(a Array, perm []int64) Array = "@arrays:transpose"
@@ -107,7 +110,7 @@ def _declare(schema: Any) -> Iterator[str]:
     head = " ".join([*[f"{{{', '.join(named)}}}"] * bool(named), *_operands(schema)])
     kinds = {Kind(int(each.type)) for each in schema.attributes.values()}
     clauses = ["commutative"] * (name in _COMMUTATIVE)
-    # COSTLY
+    clauses += ["costly"] * any(word in schema.name for word in _COSTLY)
     clauses += ["effect"] * (
         Kind.GRAPH in kinds or any(w in schema.name for w in _RANDOM)
     )

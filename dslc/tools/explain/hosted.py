@@ -9,10 +9,11 @@ from typing import Any
 
 from dslc.diagnostics import suggest
 from dslc.errors import DslcError
-from dslc.hosts import Host, New
+from dslc.hosts import Host, New, Unknown
 from dslc.hosts.target import HostTarget
 from dslc.match.reference import Bindings
-from dslc.model.expressions import Expr
+from dslc.model import types
+from dslc.model.expressions import Binary, Expr
 from dslc.model.rules import Rule
 from dslc.ssa.rewrite.observe import Firing, OnRule
 from dslc.ssa.target import Pass
@@ -21,7 +22,7 @@ from dslc.tools.pipeline import Pipeline
 
 _MAX_VISITS = 64  # more is a loop
 _UNDECLARED = SimpleNamespace(name="", successors=None)
-_REFUSED = "it matches, but the host refuses the result: that would change a type, or an effect"
+_REFUSED = "it matches, but the host refuses the result: that would change a type or an effect, or needs an op that it lacks here"
 
 
 class _View:
@@ -63,7 +64,21 @@ class _HostExplainer(Explainer):
         evaluate = self._evaluate
 
         def on_values(expr: Expr, bindings: Bindings) -> Any:
-            return evaluate(expr, {k: _unwrapped(v) for k, v in bindings.items()})
+            try:
+                return evaluate(expr, {k: _unwrapped(v) for k, v in bindings.items()})
+            except Unknown:
+                if expr.type is not types.BOOL:
+                    raise
+            match expr:  # as in generated code
+                case Binary(operator="||"):
+                    return on_values(expr.left, bindings) or on_values(
+                        expr.right, bindings
+                    )
+                case Binary(operator="&&"):
+                    return on_values(expr.left, bindings) and on_values(
+                        expr.right, bindings
+                    )
+            return False
 
         self._evaluate = on_values
         self._show = lambda view: host.show(view.value)
