@@ -16,6 +16,7 @@ from dslc.ssa.types import Type
 
 if TYPE_CHECKING:
     from dslc.hosts.editor import Editor
+    from dslc.hosts.evaluation.evaluator import Evaluator
     from dslc.ssa.ir import Function
 
 UNTYPED = types.opaque("untyped")  # the type of every value of a host that has none
@@ -201,6 +202,10 @@ class Host:
 
     def example(self, func: Function) -> tuple[Any, dict[Any, Any]] | None:
         """Return `func` in this IR, and the counterpart of each value; None if it cannot."""
+        return None
+
+    def evaluator(self) -> Evaluator | None:
+        """What `verify` tests the rules with that it cannot prove."""
         return None
 
     # What generated code calls. A binding overrides these only for speed.

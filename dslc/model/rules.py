@@ -153,6 +153,11 @@ class Rule:
         return any(node.ordered for node in self.pattern.walk()) or self.uses("Args")
 
     @property
+    def lacks_meanings(self) -> bool:
+        ops = (part.op for part in self.parts() if part.op.target)
+        return any(op.instances[0].meaning is None for op in ops)
+
+    @property
     def text(self) -> str:
         """The canonical arrow spelling, which a rewriter returns when the rule fires."""
         return arrow_text(self.match_text, self.cond_text, self.result_text)

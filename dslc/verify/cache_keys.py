@@ -24,6 +24,7 @@ _IGNORED = {
     Helper: {"origin", "symbol", "traits"},
     Rule: {"origin", "alternative"},
 }
+_RUNTIMES = {"onnx": ["onnx", "onnx_ir", "onnxruntime"]}
 _DECLARATIONS = (OpDecl, Helper, ExprType)
 
 
@@ -42,7 +43,8 @@ class CacheKeys:
         # A base's registers say what `contents` means in its contracts.
         registers = (tuple(slots_of(each).registers) for each in target.lineage())
         # A rule is fired on the host too, if that is there.
-        host = target.host and self._module(target.host.partition(":")[0])
+        modules = _RUNTIMES.get(target.host, [target.host.partition(":")[0]])
+        host = target.host and "".join(map(self._module, modules))
         dialect = target.scope.dialect
         byte_order = target.scope.constants.get(dialect.big_endian)
         self._registers = self._describe((dialect, byte_order, *registers)) + host

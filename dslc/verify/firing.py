@@ -30,7 +30,7 @@ from dslc.verify import shadowing
 from dslc.verify.compiled import compiled
 from dslc.verify.counterexample.concrete import live_target
 from dslc.verify.dependencies import Dependencies
-from dslc.verify.hosted import fault_on_host
+from dslc.verify.hosted import absence, fault_on_host, is_left_to_host
 from dslc.verify.inputs.examples import Example
 from dslc.verify.inputs.search import Goal, InputSearch
 from dslc.verify.inputs.term_graph import TermGraph
@@ -58,10 +58,12 @@ def search(
     target: TargetModel, rules: PassModel, rule: Rule, earlier: list[Rule], effort: int
 ) -> list[Finding]:
     """The job's subjects are `rule` and then `earlier`."""
-    runs_here = target.scope.dialect.runs_here
+    runs_here = target.scope.dialect.runs_here and not is_left_to_host(target, rule)
     if runs_here and (fired := fire(target, rules, rule, effort)):
-        outcome = Outcome("refuted", fired.fault, fired.lines)
-        return [Finding(0, outcome)] if fired.fault else []
+        if fired.fault:
+            return [Finding(0, Outcome("refuted", fired.fault, fired.lines))]
+        unfired = Outcome("proved", trusted=absence(target), cacheable=False)
+        return [Finding(0, unfired)] if unfired.trusted else []
     if found := shadowing.shadowing_rules(target, rule, earlier, effort):
         who = "an earlier rule takes" if len(found) == 1 else "earlier rules share"
         outcome = Outcome("shadowed", f"it can never fire: {who} all its inputs")

@@ -1,33 +1,72 @@
-"""Fires a rule on a host's own objects, and compares that with its firing on dslc's IR."""
+"""Fires rules on a host's own objects: to test them, or to compare with dslc's IR."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from dslc.emit.binding import binding_of
 from dslc.emit.names import Module
 from dslc.errors import DslcError
 from dslc.hosts import Host, memory
+from dslc.hosts.evaluation.evaluator import Evaluator
 from dslc.hosts.target import HostTarget
 from dslc.model.rules import Rule
 from dslc.model.targets import PassModel, TargetModel
 from dslc.project.live import LiveTarget
 from dslc.ssa.ir import Function
 from dslc.ssa.ops import Arg, MakeResult
+from dslc.verify.outcomes import prove_rule
+from dslc.verify.testing.verdict import outcomes_of_testing
+from dslc.verify.verdicts import Finding
+
+
+class _OnHost(NamedTuple):
+    live: LiveTarget
+    host: Host
+    evaluator: Evaluator | None
 
 
 @lru_cache(maxsize=16)
-def _on_host(model: TargetModel) -> tuple[LiveTarget, Host] | None:
-    """None if the host is not installed: a proof does not need it."""
+def _on_host(model: TargetModel) -> _OnHost | str:
+    """Or why the host cannot be loaded. A proof does not need it."""
     live = LiveTarget(model, host=model.host)
     target = live.target()
     assert isinstance(target, HostTarget)
     try:
-        return live, target.host
-    except DslcError:
-        return None
+        return _OnHost(live, target.host, target.host.evaluator())
+    except DslcError as error:
+        return str(error)
+
+
+def is_left_to_host(model: TargetModel, rule: Rule) -> bool:
+    """Whether only the host can tell which inputs of the rule are valid."""
+    if not (model.host and rule.lacks_meanings):
+        return False
+    loaded = _on_host(model)
+    return isinstance(loaded, str) or loaded.evaluator is not None
+
+
+def absence(model: TargetModel) -> tuple[str, ...]:
+    """What is taken on trust because the target's host cannot be loaded."""
+    if model.host and isinstance(loaded := _on_host(model), str):
+        return (f"the binding, on which no rule was fired: {loaded}",)
+    return ()
+
+
+def prove_or_test(
+    model: TargetModel, rules: PassModel, rule: Rule, effort: int
+) -> list[Finding]:
+    loaded = _on_host(model)
+    if not isinstance(loaded, str) and loaded.evaluator:
+        found = outcomes_of_testing(loaded.live, loaded.evaluator, rules, rule, effort)
+        return [Finding(0, outcome) for outcome in found]
+    outcome = prove_rule(model, rule, effort=effort)
+    if isinstance(loaded, str) and outcome.verdict == "unsupported":
+        reason = f"{outcome.reason}; and it was not tested: {loaded}"
+        outcome = outcome._replace(reason=reason, cacheable=False)
+    return [Finding(0, outcome)]
 
 
 def fault_on_host(
@@ -40,9 +79,9 @@ def fault_on_host(
     config: Any,
 ) -> tuple[str, str] | None:
     """`rule` made `after` of `before`. Return what goes wrong on the host, with a detail."""
-    if not (loaded := _on_host(model)):
+    if isinstance(loaded := _on_host(model), str):
         return None
-    live, host = loaded
+    live, host, _ = loaded
     old, new = host.example(before), host.example(after)
     if not (old and new and _is_valid(host, old[0])):
         return None

@@ -206,6 +206,10 @@ class PassPlanner:
 
     def _proof(self, rule: Rule) -> Job:
         entry, own = "outcomes:prove_rule", [self.subject(rule)]
+        if self.target.host and rule.lacks_meanings:
+            args = self.target, self.whole, rule
+            found = self.job("hosted:prove_or_test", self.executed(rule), own, *args)
+            return replace(found, premises=lambda _: self.declared.premises(rule))
         return replace(
             self.job(entry, self.key_of(rule), own, self.target, rule),
             premises=lambda _: self.declared.premises(rule),

@@ -133,8 +133,9 @@ def _worst(records: list[Report]) -> Report:
     # A proof's counterexample is smaller than a firing's, which has a whole function.
     worst = min(records, key=lambda r: (_rank(r), "input" in dict(r.outcome.example)))
     never_fired = any(record.outcome.never_fired for record in records)
+    trusted = tuple(dict.fromkeys(t for r in records for t in r.outcome.trusted))
     warnings = (r.outcome.reason for r in records if r.outcome.verdict == "proved")
     return worst._replace(
-        outcome=worst.outcome._replace(never_fired=never_fired),
+        outcome=worst.outcome._replace(never_fired=never_fired, trusted=trusted),
         warnings=tuple(filter(None, warnings)),
     )

@@ -18,6 +18,7 @@ from dslc.hosts.onnx.building import can_replace
 from dslc.hosts.onnx.constants import ABSENT
 from dslc.hosts.onnx.editor import OnnxEditor
 from dslc.hosts.onnx.scopes import SCOPES
+from dslc.hosts.target import import_for
 from dslc.ssa.ops import SELECTORS, Op
 
 _PLAIN_KINDS = frozenset({Kind.INT, Kind.INTS, Kind.STRING})
@@ -158,6 +159,11 @@ class Onnx(Host):
 
     def check(self, ir_: Any) -> None:
         files.check(ir_)
+
+    def evaluator(self) -> Any:
+        return import_for("onnx", "dslc.hosts.onnx.evaluation.evaluator:OnnxEvaluator")(
+            self
+        )
 
     def size(self, ir_: Any) -> int:
         graphs = (ir_.graph, *ir_.functions.values())

@@ -45,7 +45,7 @@ def escapes(node: Any) -> bool:
 
 
 @cache
-def _may_write(op: Any) -> bool:
+def may_write(op: Any) -> bool:
     if not isinstance(op, OpOverload):
         return op is not operator.getitem
     return op._schema.is_mutable or any(
@@ -84,7 +84,7 @@ def overwritten(nodes: Iterable[Any]) -> set[Any]:
     nodes = list(nodes)
     calls = [node for node in nodes if node.op.startswith("call_")]
     targets = {id(node.target): node.target for node in calls}
-    writing = {key for key, target in targets.items() if _may_write(target)}
+    writing = {key for key, target in targets.items() if may_write(target)}
     calls = [node for node in calls if id(node.target) in writing]
     pending = [written for node in calls for written in _written_by(node)]
     if not pending:

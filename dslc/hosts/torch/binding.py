@@ -20,6 +20,7 @@ from dslc.errors import DslcError
 from dslc.hosts import memory
 from dslc.hosts.editor import Editor, Matcher
 from dslc.hosts.host import Form, Host, New
+from dslc.hosts.target import import_for
 from dslc.hosts.torch import aliases, facts, schemas
 from dslc.hosts.torch.schemas import Number
 from dslc.ssa import arith
@@ -234,6 +235,9 @@ class Torch(Host):
 
     def check(self, ir: Any) -> None:
         getattr(ir, "graph", ir).lint()
+
+    def evaluator(self) -> Any:
+        return import_for("torch", "dslc.hosts.torch.evaluator:TorchEvaluator")(self)
 
     def label(self, value: Any) -> str:
         return (

@@ -1,0 +1,1 @@
+"""Tests the rules that cannot be proved, on a host that can run them."""
