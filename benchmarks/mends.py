@@ -140,6 +140,7 @@ def main(kind: str, count: str = "100", seed: str = "0", *, tuning: bool) -> Non
             print(
                 f"{'ok  ' if any(good[:1]) else 'MISS'} {seconds:.1f} {original.text[:150]}"
             )
+            print("    from  ", subject(judge).result_text)
             for rule in rules:
                 print(
                     "          ",

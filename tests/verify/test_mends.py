@@ -35,6 +35,11 @@ def mends_of(text, target="generic"):
         ("generic", "(Or8 (And8 x (Const8 [c])) k:(Const8 [d])) && {} => (Or8 x k)", "c < 9 || d < 9", "(c < 9 || d < 9) && c|d == -1"),
         ("arith", "(arith.addi x (arith.subi (arith.constant [0]) y)) => (arith.subi{} x y)", " {nuw: true}", ""),
         ("arith", "(arith.andi (arith.ori x (arith.constant [c])) k:(arith.constant [d])){} => (arith.andi x k)", "", " && c&d == 0"),
+        ("generic", "(Not (Eq8 x y)) => (Neq8 x {})", "x", "y"),
+        ("generic", "(Neg8 (Mul8 x (Const8 <t> [c]))) => ({} x (Const8 <t> [-c]))", "Lsh8x8", "Mul8"),
+        ("ARM64", "(CondSelect x y (LessEqual f)) => (CSEL [{}] x y f)", "CondSelect", "LessEqual"),
+        ("ARM64", "(CSEL [cc] _ y (FlagConstant [bits])){} => y", "", " && !holds(cc, flagsOf(bits))"),
+        ("ARM64", "(MOVBUload [0] {{nil}} (ADDext [e] p i) m){} => (MOVBUloadext [e] p i m)", "", " && isIndexExtension(e, 0)"),
         ("generic", "(Rsh8x64 x n){} => (Rsh8Ux64 x n)", "", " && isSmall(x)"),
     ],
 )  # fmt: skip
@@ -51,6 +56,11 @@ def test_no_condition_leaves_the_rule_almost_no_input():
     rule = (
         "(Less8 (Add8 w (Const8 [d])) (Const8 <t> [k])) => (Less8 w (Const8 <t> [k-d]))"
     )
+    assert list(mends_of(rule)) == []
+
+
+def test_no_mend_hides_the_pattern_in_an_op_on_a_constant():
+    rule = "(Mul8 x (Const8 <t> [c])) => (Mul8 x (Const8 <t> [-c]))"
     assert list(mends_of(rule)) == []
 
 

@@ -119,7 +119,7 @@ def _guess(
             break
         covered = best.right if covered is None else covered | best.right
         admitted = [right[at] for at in best.admitted()]
-        if found and 10 * len(admitted) < len(found[0].admitted()):
+        if found and len(admitted) < min(10, len(found[0].admitted()) / 10):
             break
         if not _is_narrow(examples, admitted):
             found.append(best)
@@ -201,7 +201,8 @@ def _helpers(judge: Judge, rule: Rule) -> dict[Helper, float]:
         )
 
     return {
-        helper: cost(helper)
+        # Of two that fit, the shorter is more often what is meant, and easier to prove.
+        helper: cost(helper) + min(len(list(walk(helper.body))), 20) / 200
         for helper in judge.scope.symbols.values()
         if helper.body
         and helper.params

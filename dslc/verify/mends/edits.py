@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from difflib import SequenceMatcher
 from itertools import combinations
@@ -30,8 +31,9 @@ _MOST_NAMESAKES = 12
 class Editor:
     """Each edit changes one place, and keeps the rest as its author wrote it."""
 
-    def __init__(self, scope: Scope, text: str) -> None:
-        rule = parse_text(text)
+    def __init__(self, scope: Scope, text: str, usual: Collection[str] = ()) -> None:
+        """`usual` has the ops that the other rules of the pass build."""
+        self.usual, rule = usual, parse_text(text)
         assert isinstance(rule, tree.Rule)
         self.scope, self.text, self.rule = scope, text, rule
         self.parts = tree.walk(rule.result)
@@ -107,6 +109,8 @@ class Editor:
             and not op.uses("undefined")
         ]
         places = [root, *(each for node in self.nodes for each in _operands(node))]
+        # An op around a constant is only another constant, which some rule will fold.
+        places = [p for p in places if not isinstance(p, tree.Node) or _operands(p)]
         for op in sorted(unary, key=lambda op: op.name not in written):
             for place in places:
                 inner = self.source(place)
@@ -125,10 +129,30 @@ class Editor:
         return (scope.blocks if is_block else scope.ops).get(name)
 
     def _renamings(self, names: list[str]) -> Iterator[str]:
-        for old in _variables(self.rule.result):
-            for new in names:
-                if new != old.text and new.strip("_."):
-                    yield self.replaced((old.span, new))
+        """A name is most often repeated by mistake, and results keep the pattern's order."""
+        written = _variables(self.rule.result)
+        counts = Counter(name.text for name in written)
+        constants = [
+            node.name.text
+            for node in tree.walk(self.rule.pattern)
+            if isinstance(node, tree.Node) and node.name and not _operands(node)
+        ]
+        order = sorted(self.names, key=constants.__contains__)
+
+        def unlikeliness(change: tuple[tree.Name, str]) -> tuple[bool, int]:
+            old, new = change
+            after = (new if name is old else name.text for name in written)
+            places = [order.index(name) for name in after if name in order]
+            return counts[old.text] < 2, sum(a > b for a, b in combinations(places, 2))
+
+        changes = (
+            (old, new)
+            for old in written
+            for new in names
+            if new != old.text and new.strip("_.")
+        )
+        for old, new in sorted(changes, key=unlikeliness):
+            yield self.replaced((old.span, new))
 
     def _swaps(self) -> Iterator[str]:
         for part in self.parts:
@@ -190,9 +214,8 @@ class Editor:
                     for other in every.values()
                     if other.target == op.target and shapes & _shapes(other)
                 )
-                yield from _ranked(
-                    node.op, alike, getattr(self.rule.pattern, "op", node.op).text
-                )
+                root = getattr(self.rule.pattern, "op", node.op).text
+                yield from _ranked(node.op, alike, root, self.usual)
 
     def _namesakes(self) -> Iterator[tuple[int, Span, str]]:
         """Another function, field, member or constant in a name's place."""
@@ -224,6 +247,9 @@ class Editor:
                 other for group in groups if name.text in group for other in group
             ]
             if op := scope.ops.get(name.text):
+                matched = tree.walk(self.rule.pattern)
+                for node in (n for n in matched if isinstance(n, tree.Node)):
+                    yield 0, name.span, node.op.text
                 others += (
                     o.name for o in scope.ops.values() if _shapes(o) & _shapes(op)
                 )
@@ -283,14 +309,15 @@ def _variables(root: Any) -> list[tree.Name]:
     roles = "op", "function", "field", "key", "type"
     others = {id(getattr(part, role, None)) for part in parts for role in roles}
     names = (part for part in parts if isinstance(part, tree.Name))
-    return [name for name in names if id(name) not in others and name.text != "typ"]
+    kept = (name for name in names if id(name) not in others and name.text != "typ")
+    return sorted(kept, key=lambda name: name.span)
 
 
 def _shapes(op: OpDecl) -> set[tuple[object, ...]]:
     """Ops with a shape in common can stand in the same place. All flags count as alike."""
     return {
         (
-            op.auxint is None,
+            has_auxint,
             op.aux is None or op.aux.named or op.aux.type,
             op.successors,
             *(
@@ -299,6 +326,7 @@ def _shapes(op: OpDecl) -> set[tuple[object, ...]]:
             ),
         )
         for instance in op.instances
+        for has_auxint in (bool(op.auxint), bool(op.auxint and not op.auxint.optional))
     }
 
 
@@ -307,7 +335,7 @@ def _signatures(scope: Scope, name: str) -> set[tuple[object, ...]]:
 
 
 def _ranked(
-    old: tree.Name, names: Iterable[str], root: str = ""
+    old: tree.Name, names: Iterable[str], root: str = "", usual: Collection[str] = ()
 ) -> list[tuple[int, Span, str]]:
     """Number the other names, from the one that is most like the old, and the root's op."""
     others = [name for name in names if name != old.text]
@@ -315,5 +343,6 @@ def _ranked(
         key=lambda name: -sum(
             SequenceMatcher(None, like, name).ratio() for like in (old.text, root)
         )
+        - 0.4 * (name in usual)
     )
     return [(rank, old.span, name) for rank, name in enumerate(others)]

@@ -123,13 +123,9 @@ class Examples:
         starts = [tuple(integer_in(m, s) for s in self.scalars) for m in self._models]
         if known.keys() >= self.payloads.keys():
             given = [n for name in self.payloads for n in known[name]]
-            points = [(*given, *start[len(given) :]) for start in starts]
-            starts += (
-                tuple(n % (1 << (w or 1)) for n, w in zip(p, self.widths, strict=True))
-                for p in points
-            )
+            starts += [self._wrapped((*given, *s[len(given) :])) for s in starts]
         fresh = (tuple(map(self._draw, self._ids, self.widths)) for _ in self._batch())
-        self._label([*starts, *fresh])
+        self._label([*starts, *fresh, *(self._related() for _ in self._batch())])
         self.learn(failure)
         for _ in range(_ROUNDS):
             self.breed([list(self.right), _plainest(self.right), list(self.wrong)])
@@ -188,8 +184,25 @@ class Examples:
         run = (1 << length) - 1 << random.choice([0, random.randrange(width)])
         return random.choice([run, run, ~run])
 
+    def _related(self) -> Point:
+        """Numbers that all follow from one, as those of a rule with several equations do."""
+        random = self._random
+        n, whole = random.randrange(1, 32), random.choice([32, 64, *self._constants])
+        choices = n, n, whole - n, whole - n, whole, 0, 1, (1 << n) - 1
+        return self._wrapped(random.choice(choices) for _ in self.widths)
+
+    def _wrapped(self, numbers: Iterable[int]) -> Point:
+        pairs = zip(numbers, self.widths, strict=True)
+        return tuple(n % (1 << (width or 1)) for n, width in pairs)
+
     def _mutated(self, point: Point) -> Point:
         random, values = self._random, list(point)
+        if (
+            len(values) > 2 and random.random() < 0.15
+        ):  # a step that keeps several equations
+            step = random.randint(1, 8)
+            moved = (value + random.choice([0, step, -step]) for value in values)
+            return self._wrapped(moved)
         for _ in range(random.choice([1, 1, 2, 3])):
             at = random.randrange(len(values))
             old, width = values[at], self.widths[at] or 1

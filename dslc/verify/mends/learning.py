@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from functools import reduce
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from dslc.verify.mends.vocabulary import Tests
 _LONGEST, _BEAM = 3, 5
 _FOR_EACH_TEST = 1.5  # added to its own cost
 _FOR_A_MISS = 1.5  # what it costs to shut out one right example
+_FOR_MISSING_ALL = 100  # at least, so that each of a few examples counts for more
 _LEAST_SHARE = 0.02  # of the right examples, that a test must admit
 
 
@@ -44,6 +47,7 @@ def _count(bits: Vector) -> Vector:
 class Learner:
     def __init__(self, every: Iterable[Tests], right: int) -> None:
         """The first `right` examples are right, and the others wrong."""
+        self.for_a_miss = max(_FOR_A_MISS, _FOR_MISSING_ALL / right)
         texts: list[str] = []
         costs: list[float] = []
         rows = []
@@ -81,27 +85,28 @@ class Learner:
         if besides is not None:
             start = start._replace(right=start.right & ~besides)
         wanted, unwanted = int(_count(start.right)), int(_count(start.wrong))
-        best, least = None, float(_FOR_A_MISS * wanted)
+        best, least = None, self.for_a_miss * wanted
         beam = [start] if self.texts and wanted else []
-        for _ in range(_LONGEST):
-            steps = [
-                (
-                    self.costs
-                    + state.cost
-                    + _FOR_A_MISS * (wanted - _count(self.right & state.right)),
-                    _count(self.wrong & state.wrong),
-                    np.full(len(self.texts), _count(state.wrong)),
-                )
-                for state in beam
-            ]
-            if not steps:
-                break
-            loss, left, before = map(np.concatenate, zip(*steps, strict=True))
+
+        def step(states: list[Conjunction]) -> tuple[Vector, Vector, Vector]:
+            """Add each test to each state. Return the loss, and the wrong examples after and before."""
+            nonlocal best, least
+            kept = np.concatenate([_count(self.right & s.right) for s in states])
+            left = np.concatenate([_count(self.wrong & s.wrong) for s in states])
+            costs = np.concatenate([self.costs + s.cost for s in states])
+            loss = costs + self.for_a_miss * (wanted - kept)
             done = np.flatnonzero((left == 0) & (loss < least))
             for at in done[np.argsort(loss[done], kind="stable")]:
-                if (found := self._extended(beam, at)).text not in banned:
-                    best, least = found, loss[at]
+                if (found := self._extended(states, at)).text not in banned:
+                    best, least = found, loss[at] - 1e-9
                     break
+            before = np.repeat([_count(s.wrong) for s in states], len(self.texts))
+            return loss, left, before
+
+        for _ in range(_LONGEST):
+            if not beam:
+                break
+            loss, left, before = step(beam)
             going = np.flatnonzero(
                 (left > 0) & (left < before) & (loss + 2 * _FOR_EACH_TEST < least)
             )
@@ -116,10 +121,20 @@ class Learner:
                 for at in going[np.argsort(score, kind="stable")[:_BEAM]]
             )
             beam = [self._extended(beam, at) for at in dict.fromkeys(chosen)]
+        # The beam chose each test before it knew the later ones, so try others in its place.
+        polished = None
+        while best is not polished and (polished := best) and best.texts[1:]:
+            others = combinations(
+                map(self.texts.index, best.texts), len(best.texts) - 1
+            )
+            step([reduce(self._with, places, start) for places in others])
         return best
 
     def _extended(self, beam: list[Conjunction], place: int) -> Conjunction:
-        state, at = beam[place // len(self.texts)], place % len(self.texts)
+        state, at = divmod(place, len(self.texts))
+        return self._with(beam[state], at)
+
+    def _with(self, state: Conjunction, at: int) -> Conjunction:
         texts = sorted(
             [*state.texts, self.texts[at]], key=lambda t: (t in self.partial, len(t), t)
         )

@@ -33,6 +33,7 @@ class _Search:
         self.found = 0
         self.seen: set[object] = set()
         self.hard: list[Draft] = []  # neither proved nor refuted at a glance
+        self.screens = True  # unless a glance missed the fault of the rule itself
 
     def has_time(self, share: float = 1) -> bool:
         share = min(share, _FOR_MORE) if self.found else share
@@ -48,8 +49,11 @@ class _Search:
         )
         if not (original := judge.draft(text)):
             return
-        editor, failure = Editor(judge.scope, text), judge.screen(original.rule)
+        others = (rule for rule in judge.rules.rules if rule is not refuted)
+        usual = {build.op.name for rule in others for build in rule.builds()}
+        editor, failure = Editor(judge.scope, text, usual), judge.screen(original.rule)
         self.seen.add(_essence(original.rule))
+        self.screens = isinstance(failure, Failure)
         slips = editor.slips()
         yield from self.tried(slips, _FOR_EDITS)
         # Where a slip explains it, a condition would only fence off the inputs that show it.
@@ -64,7 +68,7 @@ class _Search:
         for more in slips, editor.wrappings(), conditions.on_operands(judge, editor):
             if not self.found:
                 yield from self.tried(more)
-        hard = (d for d in self.hard if not self.found and self.has_time())
+        hard = (d for d in self.hard[1:] if not self.found and self.has_time())
         yield from self.offered(d for d in hard if judge.prove(d.rule) is True)
 
     def tried(self, texts: Iterable[str], share: float = 1) -> Iterator[str]:
@@ -73,10 +77,12 @@ class _Search:
             draft = judge.draft(text)
             if draft and (essence := _essence(draft.rule)) not in self.seen:
                 self.seen.add(essence)
-                verdict = judge.screen(draft.rule)
+                verdict = judge.screen(draft.rule) if self.screens else True
                 if verdict is False:
                     self.hard.append(draft)
-                elif verdict is True and judge.prove(draft.rule) is True:
+                    # The first is likely right. Any others wait for the end.
+                    verdict = len(self.hard) == 1
+                if verdict is True and judge.prove(draft.rule) is True:
                     yield from self.offered([draft])
             if not self.has_time(share):
                 return

@@ -137,12 +137,7 @@ class Vocabulary:
     def _phrases(self) -> list[Phrase]:
         """Return phrases that all differ in value, the cheapest first."""
         whole = [*filter(None, (self._apply(n, 1) for n in self.examples.payloads))]
-        fields = (
-            self._apply(f"{p.text}.{field}", 1)
-            for p in whole
-            for field in getattr(p.type, "fields", ())
-        )
-        leaves = _distinct([*whole, *fields])
+        leaves = _distinct([*whole, *self._fields(whole, 0)])
         own = _distinct([*leaves, *(self._apply(text, 1.6) for text in self.written)])
         numbers = [p for p in leaves if isinstance(p.type, IntType)]
         called = _distinct(self._calls(leaves, False))
@@ -172,9 +167,16 @@ class Vocabulary:
         for forms, pairs in (_SYMMETRIC, combinations), (_ORDERED, permutations):
             for (form, cost), pair in product(forms.items(), pairs(numbers, 2)):
                 derived.append(self._apply(form, cost, *pair))
-        found = _distinct([*own, *derived])
+        # A helper that gives a record only unpacks its argument.
+        unpacked = [p for p in called if isinstance(p.type, RecordType)]
+        found = _distinct([*own, *derived, *unpacked, *self._fields(unpacked, 0.1)])
         # One helper's answer would suit another only by accident.
         return _distinct([*found, *called, *self._calls(found, True)])
+
+    def _fields(self, records: list[Phrase], cost: float) -> Iterator[Phrase | None]:
+        for phrase in records:
+            for field in getattr(phrase.type, "fields", ()):
+                yield self._apply(f"{{}}.{field}", cost, phrase)
 
     def _calls(self, phrases: list[Phrase], tests: bool) -> Iterator[Phrase | None]:
         """Call the helpers that give a bool, or else the others."""
@@ -189,13 +191,16 @@ class Vocabulary:
                     p
                     for p in phrases
                     if _suits(p, param.type)
-                    and p.cost <= (1.7 if len(params) > 1 else 3)
+                    and p.cost
+                    <= (1.7 if len(params) > 1 and isinstance(p.type, IntType) else 3)
                 ]
                 for param in params
             ]
             if len(params) > 1 and isinstance(last := params[-1].type, IntType):
                 choices[-1] += (
-                    Phrase(_spelled(n), last, 1, (vector([n] * self._rows, last.bits),))
+                    Phrase(
+                        _spelled(n), last, 0.98, (vector([n] * self._rows, last.bits),)
+                    )
                     for n in _ARGUMENTS
                     if last.bits and n <= last.max
                 )
