@@ -1,6 +1,9 @@
+from importlib.util import find_spec
+from textwrap import dedent
+
 import pytest
 
-from tests.support import dslc
+from tests.support import dslc, need
 from tests.tools.toy import OPS
 
 BITS = """
@@ -57,6 +60,60 @@ def test_only_values_that_would_die_count(suggest):
 def test_no_rule_undoes_one_of_the_pass(suggest):
     rules = "(Add x y) && x.Op == Arg => (Add (And <v.Type> x y) (Or <v.Type> x y))\n"
     assert "(result (Add x y))" not in suggest(function("Add v2 v3"), rules)
+
+
+def test_equal_payloads_share_a_name(suggest):
+    found = suggest(function("Shl [3] v2", "Shl [3] v3", "Xor v5 v6"))
+    assert "(Shl [c] x)" in found and "(Shl [c] y)" in found
+
+
+def test_no_rule_builds_an_op_after_its_lowering(tmp_path):
+    """`LessThan` is one op, but stands for the two that `late` leaves."""
+    text = """f func(int64, int64) (bool)
+    b1:
+    v1 = InitMem <mem>
+    v2 = Arg <int64> [0]
+    v3 = Arg <int64> [1]
+    v4 = Less64 <bool> v2 v3
+    v5 = MakeResult <bool,mem> v4 v1
+    Ret v5
+    """
+    (tmp_path / "f.ssa").write_text(text)
+    done = dslc("suggest", "--target", "PPC64", "f.ssa", cwd=tmp_path)
+    assert done.stdout == "// 0 rules for PPC64. Cost before: 3. Saved: 0.\n"
+
+
+def test_no_rule_reads_the_carry_as_a_register(toy):
+    carry = """
+    op (AddC x:int64 y:int64) (int64, int64)  carry  = (x+y, int64(uint64(x+y) < uint64(x)))
+    op (Carry ca:int64) int64  reads carry  = ca
+    """
+    toy.write("rules/toy.ops", OPS + BITS + dedent(carry))
+    toy.write("rules/fold.rules", "(Xor x x) => (Num [0])\n")
+    text = function("AddC v2 v3", "Select1 v5", "Carry v6", "Add v7 v4")
+    toy.write("f.ssa", text.replace("AddC <int64>", "AddC <int64,int64>"))
+    done = dslc("suggest", "--passes", "fold,deadcode", "f.ssa", cwd=toy.root)
+    assert done.stdout.startswith("// 0 rules")
+
+
+def test_a_hosts_rules_have_any_width_and_fire_on_it(tmp_path):
+    need(find_spec("xdsl"), "needs the extra `xdsl`")
+    (tmp_path / "f.mlir").write_text("""
+    func.func @f(%x: i16, %y: i16, %v: vector<2xi8>) -> (i16, vector<2xi8>) {
+      %c = arith.constant 12 : i16
+      %0 = arith.addi %x, %c overflow<nsw> : i16
+      %1 = arith.minsi %0, %y : i16
+      %2 = arith.maxsi %0, %y : i16
+      %3 = arith.xori %1, %2 : i16
+      %4 = arith.addi %v, %v : vector<2xi8>
+      func.return %3, %4 : i16, vector<2xi8>
+    }""")
+    found = dslc("suggest", "--target", "arith", "f.mlir", cwd=tmp_path).stdout
+    assert "Cost before: 4. Saved: 2." in found and "width(" not in found
+    (tmp_path / "new.rules").write_text(found)
+    rules = "--target", "arith", "--rules", "new.rules"
+    after = dslc("opt", *rules, "f.mlir", cwd=tmp_path).stdout
+    assert "arith.xori" in after and "minsi" not in after
 
 
 def test_widths_become_a_family_that_verify_accepts(tmp_path):

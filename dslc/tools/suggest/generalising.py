@@ -32,7 +32,8 @@ _WIDTHS = "8", "16", "32", "64"
 _MOST_SPELLINGS, _MOST_INFERENCES, _MOST_GUESSES = 6, 2, 5
 _NEW_ITEM = Item(Source("suggested.rules", ""), 0, 1, "")
 # In seconds. A proof is charged for each width.
-_A_SCREENING, _A_PROOF, _AN_INFERENCE, _DEAREST_PROOF = 0.025, 0.007, 0.5, 6
+_A_SCREENING, _A_PROOF, _A_HARD_PROOF, _DEAREST_PROOF = 0.025, 0.007, 0.6, 6
+_AN_INFERENCE = 0.5
 _SLOWNESS = 8
 
 
@@ -144,6 +145,8 @@ class Generaliser:
 
     def _judged(self, draft: Draft) -> Failure | bool:
         verdict = self.judge.screen(draft.rule)
+        if verdict is False and not self.judge.is_slow:
+            verdict = self.budget.spend(_A_HARD_PROOF)
         return self.judge.prove(draft.rule) if verdict is True else verdict
 
 
@@ -210,7 +213,8 @@ class _Writer:
             pattern = f"{pattern[:-1]} yes no)"
             result = f"{result[:-1]} {'no yes' if self.found.swaps else 'yes no'})"
         guards = "".join(
-            f" && {self.labels[at]}.Uses == {n}" for at, n in self.guards.items()
+            f" && {self.labels[at]}.Uses == {n}"
+            for at, n in sorted(self.guards.items())
         )
         for name, bits in self.widths.values() if is_pinned else ():
             guards += f" && width({name}) == {bits}" * (bits > 1)
