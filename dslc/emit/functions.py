@@ -10,7 +10,15 @@ from dslc.emit.decisions import Function, TreeWriter
 from dslc.emit.hosted import printer_for
 from dslc.emit.names import Module, helper_name, op_name
 from dslc.emit.patterns import Known
-from dslc.emit.python import INDENT, Code, Printer, conjunction, indented, quote
+from dslc.emit.python import (
+    INDENT,
+    Code,
+    Printer,
+    conjunction,
+    indented,
+    quote,
+    tuple_of,
+)
 from dslc.match.tree import decide
 from dslc.model import types
 from dslc.model.declarations import Helper, OpDecl, poison_flag
@@ -81,14 +89,20 @@ def _extern(helper: Helper, printer: Printer) -> Iterator[str]:
         printer.as_float(p) if isinstance(p.type, types.FloatType) else printer.exact(p)
         for p in helper.params
     )
-    function = (
-        f"{module.use('dslc.ssa.support', 'extern')}({quote(helper.extern or '')})"
-    )
-    result = Code(f"{function}({', '.join(arg.text for arg in args)})")
+    yield f"extern_fn = {printer.support('extern', Code(quote(helper.extern or ''))).text}"
+    result = Code("part1")
+    if isinstance(of, types.RecordType):  # unpacking tests its length
+        result = Code(tuple_of(f"part{i + 1}" for i in range(len(of.fields))))
+    yield "try:"
+    names = result.text[1:-1] if ", " in result.text else result.text
+    yield f"{INDENT}{names} = extern_fn({', '.join(arg.text for arg in args)})"
+    yield "except Exception as error:"
+    yield f"{INDENT}error.add_note({quote(f'in the extern `{helper.extern}`')})"
+    yield f"{INDENT}raise"
     if isinstance(of, types.FloatType):
         result = printer.call("encode", result, printer.bits(of))
     elif isinstance(of, types.RecordType):
-        result = Code(f"{module.record(of)}._make({result.text})")
+        result = printer.support("new_record", Code(module.record(of)), result)
     elif isinstance(of, types.ListType):
         result = Code(f"tuple({result.text})")
     elif of is types.BOOL:

@@ -383,6 +383,16 @@ class Printer:
                 return self.call(name, *args, self.bits(expr.args[0].type))
             case "bswap" | "bitrev" | "rotl":
                 return self.wrap(self.call(name, *args, self.bits(of)), of)
+            case "min" | "max" if (
+                len(args) == 2
+                and types.is_integer(of)
+                and all(map(_is_at_hand, expr.args))
+            ):
+                # Python's own takes five times as long.
+                test = infix(args[0], "<" if name == "min" else ">", args[1])
+                return Code(
+                    f"{args[0].text} if {test.text} else {args[1].text}", Binds.CHOICE
+                )
             case "min" | "max" | "len" | "all" | "any":
                 return Code(f"{name}({', '.join(arg.text for arg in args)})")
             case "floordiv":
@@ -438,6 +448,13 @@ def _bits(of: ExprType) -> int:
     if isinstance(of, IntType | FloatType):
         return of.bits
     return 8 if of is types.BOOL else 1 << 30
+
+
+def _is_at_hand(expr: Expr) -> bool:
+    """Whether it costs nothing to spell an expression twice."""
+    while isinstance(expr, Field):
+        expr = expr.operand
+    return isinstance(expr, Var | Const)
 
 
 def _is_no_wider(of: ExprType, other: ExprType) -> bool:

@@ -21,8 +21,8 @@ JUNK = 0xA5C3_96E1_5A3C_691F_A5C3_96E1_5A3C_691F
 
 
 def _signed(bits: int) -> Callable[[int], int]:
-    low, high, mask = -(1 << bits - 1), 1 << bits - 1, (1 << bits) - 1
-    return lambda x: x if low <= x < high else (x + high & mask) + low
+    half, mask = 1 << bits - 1, (1 << bits) - 1
+    return lambda x: x if x.bit_length() < bits else (x + half & mask) - half
 
 
 def _unsigned(bits: int) -> Callable[[int], int]:
@@ -34,8 +34,10 @@ uint8, uint16, uint32, uint64, uint128 = map(_unsigned, (8, 16, 32, 64, 128))
 
 
 def wrap(x: int, bits: int) -> int:
+    if x.bit_length() < bits:
+        return x
     half = 1 << bits - 1
-    return x if -half <= x < half else (x + half) % (2 * half) - half
+    return (x + half) % (2 * half) - half
 
 
 def uwrap(x: int, bits: int) -> int:

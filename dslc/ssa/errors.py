@@ -48,7 +48,7 @@ def explained(error: Exception, place: str) -> DslcError:
     Generated code leaves the checks of `/`, `%`, `<<` and `>>` to Python, which is faster.
     """
     at = f"(at {place})"
-    if notes := getattr(error, "__notes__", None):  # `support.extern` has named itself
+    if notes := getattr(error, "__notes__", None):  # generated code has named an extern
         return DslcError(f"{type(error).__name__}: {error}, {notes[-1]} {at}")
     match error:
         case Panic() | InvariantError():

@@ -46,7 +46,32 @@ class Value:
         self.args = args
         self.auxint = auxint
         self.aux = aux
-        release(old)
+        # Most rewrites let go of a value and a constant. Follow such pairs down their
+        # first operands, and leave all else to the general loop.
+        while len(old) == 2:
+            x, y = old
+            if y.uses > 1:
+                y.uses -= 1
+            elif y.args or y.op.effect:
+                break
+            else:
+                y.uses = 0
+                y.op = Dead
+            if x.uses > 1:
+                x.uses -= 1
+                return
+            if x.op is Forwarded or x.op.effect:
+                old = (x,)
+                break
+            old = x.args
+            x.uses = 0
+            x.op = Dead
+            x.args = ()
+        for arg in old:
+            if arg.uses > 1:
+                arg.uses -= 1
+            else:
+                release((arg,))
 
     def forward(self, to: Value) -> None:
         """Hand all uses over to `to`. The driver repoints the users as it meets them."""
@@ -62,7 +87,11 @@ class Value:
         self.op = Forwarded
         self.args = (to,)
         self.uses = 0
-        release(old)
+        for arg in old:
+            if arg.uses > 1:
+                arg.uses -= 1
+            else:
+                release((arg,))
 
     def must_stay(self, replacement: Type) -> bool:
         """Whether a value of another type in this one's place could mislead its users."""
@@ -107,37 +136,15 @@ def resolve(value: Value) -> Value:
 
 def release(args: tuple[Value, ...]) -> None:
     """Take one use from each value, and drop whatever that leaves unused."""
-    # Every rewrite ends here, mostly with a value and a constant. Follow such pairs
-    # down their first operands, and leave all else to the general loop.
-    while len(args) == 2:
-        x, y = args
-        if y.uses > 1:
-            y.uses -= 1
-        elif y.args or y.op.effect:
-            break
-        else:
-            y.uses = 0
-            y.op = Dead
-        if x.uses > 1:
-            x.uses -= 1
-            return
-        if x.op is Forwarded or x.op.effect:
-            args = (x,)
-            break
-        args = x.args
-        x.uses = 0
-        x.op = Dead
-        x.args = ()
-    if args:
-        pending = list(args)
-        for value in pending:
-            if value.op is Forwarded:
-                value = resolve(value)
-            value.uses -= 1
-            if value.uses == 0 and not value.op.effect:
-                pending += value.args
-                value.op = Dead
-                value.args = ()
+    pending = [*args]
+    for value in pending:
+        if value.op is Forwarded:
+            value = resolve(value)
+        value.uses -= 1
+        if value.uses == 0 and not value.op.effect:
+            pending += value.args
+            value.op = Dead
+            value.args = ()
 
 
 class Block:

@@ -38,19 +38,10 @@ def extern(path: str) -> Any:
     """Import "module:function" at its first call, so the module may import the target."""
     module, _, function = path.partition(":")
     try:
-        found = getattr(import_module(module), function)
+        return getattr(import_module(module), function)
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         raise DslcError(f"cannot load the extern `{path}`: {cause}") from error
-
-    def call(*args: Any) -> Any:
-        try:
-            return found(*args)
-        except Exception as error:
-            error.add_note(f"in the extern `{path}`")
-            raise
-
-    return call
 
 
 def identical(first: Any, second: Any) -> bool:

@@ -5596,7 +5596,7 @@ def rewrite_SRADconst(v, config):
         rule = "(SRADconst [n] (MOVWreg x)) => (SRAWconst [min(n, 31)] x)"
         n = v.auxint
         x = movwreg.args[0]
-        v.become(SRAWconst, (x,), min(n, 31))
+        v.become(SRAWconst, (x,), n if n < 31 else 31)
         return rule
 
 

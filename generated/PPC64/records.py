@@ -48,7 +48,13 @@ RULES = RuleSet("records")
 
 
 def isTestedByBranch(x):
-    return bool(extern("dslc.rules.PPC64.branches:is_tested_by_branch")(x))
+    extern_fn = extern("dslc.rules.PPC64.branches:is_tested_by_branch")
+    try:
+        part1 = extern_fn(x)
+    except Exception as error:
+        error.add_note("in the extern `dslc.rules.PPC64.branches:is_tested_by_branch`")
+        raise
+    return bool(part1)
 
 
 def isSharedAndTested(x):

@@ -364,28 +364,28 @@ def eval_arith_ceildivsi_op(auxint, aux, x, y, width_of_T):
 def eval_arith_minsi_op(auxint, aux, x, y, width_of_T):
     x = wrap(x, width_of_T)
     y = wrap(y, width_of_T)
-    return uwrap(min(x, y), width_of_T)
+    return uwrap(x if x < y else y, width_of_T)
 
 
 @MEANINGS.of(arith_maxsi_op)
 def eval_arith_maxsi_op(auxint, aux, x, y, width_of_T):
     x = wrap(x, width_of_T)
     y = wrap(y, width_of_T)
-    return uwrap(max(x, y), width_of_T)
+    return uwrap(x if x > y else y, width_of_T)
 
 
 @MEANINGS.of(arith_minui_op)
 def eval_arith_minui_op(auxint, aux, x, y, width_of_T):
     x = uwrap(x, width_of_T)
     y = uwrap(y, width_of_T)
-    return min(x, y)
+    return x if x < y else y
 
 
 @MEANINGS.of(arith_maxui_op)
 def eval_arith_maxui_op(auxint, aux, x, y, width_of_T):
     x = uwrap(x, width_of_T)
     y = uwrap(y, width_of_T)
-    return max(x, y)
+    return x if x > y else y
 
 
 @MEANINGS.of(arith_andi_op)

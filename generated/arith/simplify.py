@@ -2470,7 +2470,7 @@ def rewrite_arith_maxsi_op(v, config):
             ):
                 c = info_of_arith_constant.auxint
                 d = info_of_arith_constant_2.auxint
-                new1 = New(arith_constant_op, None, (), max(c, d))
+                new1 = New(arith_constant_op, None, (), c if c > d else d)
                 return rule, new1
     if v0 is v1 and HOST.describe(v).op is arith_maxsi_op:
         rule = "(arith.maxsi x x) => x"
@@ -2524,7 +2524,7 @@ def rewrite_arith_maxsi_op(v, config):
             ):
                 c = info_of_arith_constant.auxint
                 d = info_of_arith_constant_2.auxint
-                new1 = New(arith_constant_op, info_of_v.type, (), max(c, d))
+                new1 = New(arith_constant_op, info_of_v.type, (), c if c > d else d)
                 new2 = New(arith_maxsi_op, None, (x, new1))
                 return rule, new2
 
@@ -2647,7 +2647,7 @@ def rewrite_arith_minsi_op(v, config):
             ):
                 c = info_of_arith_constant.auxint
                 d = info_of_arith_constant_2.auxint
-                new1 = New(arith_constant_op, None, (), min(c, d))
+                new1 = New(arith_constant_op, None, (), c if c < d else d)
                 return rule, new1
     if v0 is v1 and HOST.describe(v).op is arith_minsi_op:
         rule = "(arith.minsi x x) => x"
@@ -2701,7 +2701,7 @@ def rewrite_arith_minsi_op(v, config):
             ):
                 c = info_of_arith_constant.auxint
                 d = info_of_arith_constant_2.auxint
-                new1 = New(arith_constant_op, info_of_v.type, (), min(c, d))
+                new1 = New(arith_constant_op, info_of_v.type, (), c if c < d else d)
                 new2 = New(arith_minsi_op, None, (x, new1))
                 return rule, new2
 

@@ -527,24 +527,24 @@ def eval_Neg64(auxint, aux, x):
 def eval_Min64(auxint, aux, x, y):
     x = int64(x)
     y = int64(y)
-    return uint64(min(x, y))
+    return uint64(x if x < y else y)
 
 
 @MEANINGS.of(Max64)
 def eval_Max64(auxint, aux, x, y):
     x = int64(x)
     y = int64(y)
-    return uint64(max(x, y))
+    return uint64(x if x > y else y)
 
 
 @MEANINGS.of(Min64u)
 def eval_Min64u(auxint, aux, x, y):
-    return min(x, y)
+    return x if x < y else y
 
 
 @MEANINGS.of(Max64u)
 def eval_Max64u(auxint, aux, x, y):
-    return max(x, y)
+    return x if x > y else y
 
 
 @MEANINGS.of(Hmul32)

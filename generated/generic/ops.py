@@ -1902,7 +1902,10 @@ def holds(r, n):
 
 
 def intersect(r, s):
-    return new_record(RecordRange, (max(r.low, s.low), min(r.high, s.high)))
+    return new_record(
+        RecordRange,
+        (r.low if r.low > s.low else s.low, r.high if r.high < s.high else s.high),
+    )
 
 
 def whole(width):
@@ -2230,7 +2233,13 @@ def signBit(x):
 
 
 def guardedBounds(x, at):
-    return RecordBounds._make(extern("dslc.rules.generic.guards:bounds")(x, at))
+    extern_fn = extern("dslc.rules.generic.guards:bounds")
+    try:
+        part1, part2 = extern_fn(x, at)
+    except Exception as error:
+        error.add_note("in the extern `dslc.rules.generic.guards:bounds`")
+        raise
+    return new_record(RecordBounds, (part1, part2))
 
 
 def rangeAt(x, at):
@@ -2246,11 +2255,23 @@ def allows(o, x, y, sign):
 
 
 def guardedOutcomes(x, y, at):
-    return RecordOutcomes._make(extern("dslc.rules.generic.guards:outcomes")(x, y, at))
+    extern_fn = extern("dslc.rules.generic.guards:outcomes")
+    try:
+        part1, part2, part3, part4, part5 = extern_fn(x, y, at)
+    except Exception as error:
+        error.add_note("in the extern `dslc.rules.generic.guards:outcomes`")
+        raise
+    return new_record(RecordOutcomes, (part1, part2, part3, part4, part5))
 
 
 def guardedAs(c, truth, at):
-    return bool(extern("dslc.rules.generic.guards:settled")(c, truth, at))
+    extern_fn = extern("dslc.rules.generic.guards:settled")
+    try:
+        part1 = extern_fn(c, truth, at)
+    except Exception as error:
+        error.add_note("in the extern `dslc.rules.generic.guards:settled`")
+        raise
+    return bool(part1)
 
 
 def addressOf(v, depth=3):
@@ -2440,7 +2461,9 @@ def sliceOf(v, depth=4):
 
 
 def narrowed(s, width):
-    return new_record(RecordSlice, (s.source, s.shift, min(s.width, width)))
+    return new_record(
+        RecordSlice, (s.source, s.shift, s.width if s.width < width else width)
+    )
 
 
 def reciprocal(c, k):

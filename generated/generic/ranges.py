@@ -131,14 +131,18 @@ def outcomes(x, y, at):
     o = guardedOutcomes(x, y, at)
     xGuarded = guardedBounds(x, at)
     xRange = rangeOf(x)
-    xLow = max(xRange.low, xGuarded.unsigned.low)
-    xHigh = min(xRange.high, xGuarded.unsigned.high)
+    xLow = xRange.low if xRange.low > xGuarded.unsigned.low else xGuarded.unsigned.low
+    xHigh = (
+        xRange.high if xRange.high < xGuarded.unsigned.high else xGuarded.unsigned.high
+    )
     xLeast = uint64(xLow + sign) if xHigh < sign else xGuarded.flipped.low
     xMost = uint64(xHigh + sign) if xHigh < sign else xGuarded.flipped.high
     yGuarded = guardedBounds(y, at)
     yRange = rangeOf(y)
-    yLow = max(yRange.low, yGuarded.unsigned.low)
-    yHigh = min(yRange.high, yGuarded.unsigned.high)
+    yLow = yRange.low if yRange.low > yGuarded.unsigned.low else yGuarded.unsigned.low
+    yHigh = (
+        yRange.high if yRange.high < yGuarded.unsigned.high else yGuarded.unsigned.high
+    )
     yLeast = uint64(yLow + sign) if yHigh < sign else yGuarded.flipped.low
     yMost = uint64(yHigh + sign) if yHigh < sign else yGuarded.flipped.high
     return new_record(
@@ -336,52 +340,52 @@ def rewrite_Div64(v, config):
 
 @RULES.on(Eq16, depth=2, reads_uses=True)
 def rewrite_Eq16(v, config):
-    rule = "(Eq16 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
+    rule = "(Eq16! x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
     try:
-        for x, y in v.args, v.args[::-1]:
-            o = outcomes(x, y, v.block)
-            if not o.equal or not o.below and not o.above:
-                v.become(ConstBool, (), o.equal)
-                return rule
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.equal or not o.below and not o.above:
+            v.become(ConstBool, (), o.equal)
+            return rule
     except Exception as error:
         raise blame(rule, error)
 
 
 @RULES.on(Eq32, depth=2, reads_uses=True)
 def rewrite_Eq32(v, config):
-    rule = "(Eq32 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
+    rule = "(Eq32! x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
     try:
-        for x, y in v.args, v.args[::-1]:
-            o = outcomes(x, y, v.block)
-            if not o.equal or not o.below and not o.above:
-                v.become(ConstBool, (), o.equal)
-                return rule
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.equal or not o.below and not o.above:
+            v.become(ConstBool, (), o.equal)
+            return rule
     except Exception as error:
         raise blame(rule, error)
 
 
 @RULES.on(Eq64, depth=2, reads_uses=True)
 def rewrite_Eq64(v, config):
-    rule = "(Eq64 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
+    rule = "(Eq64! x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
     try:
-        for x, y in v.args, v.args[::-1]:
-            o = outcomes(x, y, v.block)
-            if not o.equal or not o.below and not o.above:
-                v.become(ConstBool, (), o.equal)
-                return rule
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.equal or not o.below and not o.above:
+            v.become(ConstBool, (), o.equal)
+            return rule
     except Exception as error:
         raise blame(rule, error)
 
 
 @RULES.on(Eq8, depth=2, reads_uses=True)
 def rewrite_Eq8(v, config):
-    rule = "(Eq8 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
+    rule = "(Eq8! x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [outcomes(x, y, b).equal])"
     try:
-        for x, y in v.args, v.args[::-1]:
-            o = outcomes(x, y, v.block)
-            if not o.equal or not o.below and not o.above:
-                v.become(ConstBool, (), o.equal)
-                return rule
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.equal or not o.below and not o.above:
+            v.become(ConstBool, (), o.equal)
+            return rule
     except Exception as error:
         raise blame(rule, error)
 
@@ -960,52 +964,52 @@ def rewrite_Mod64(v, config):
 
 @RULES.on(Neq16, depth=2, reads_uses=True)
 def rewrite_Neq16(v, config):
-    rule = "(Neq16 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
+    rule = "(Neq16! x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
     try:
-        for x, y in v.args, v.args[::-1]:
-            o = outcomes(x, y, v.block)
-            if not o.equal or not o.below and not o.above:
-                v.become(ConstBool, (), not o.equal)
-                return rule
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.equal or not o.below and not o.above:
+            v.become(ConstBool, (), not o.equal)
+            return rule
     except Exception as error:
         raise blame(rule, error)
 
 
 @RULES.on(Neq32, depth=2, reads_uses=True)
 def rewrite_Neq32(v, config):
-    rule = "(Neq32 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
+    rule = "(Neq32! x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
     try:
-        for x, y in v.args, v.args[::-1]:
-            o = outcomes(x, y, v.block)
-            if not o.equal or not o.below and not o.above:
-                v.become(ConstBool, (), not o.equal)
-                return rule
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.equal or not o.below and not o.above:
+            v.become(ConstBool, (), not o.equal)
+            return rule
     except Exception as error:
         raise blame(rule, error)
 
 
 @RULES.on(Neq64, depth=2, reads_uses=True)
 def rewrite_Neq64(v, config):
-    rule = "(Neq64 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
+    rule = "(Neq64! x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
     try:
-        for x, y in v.args, v.args[::-1]:
-            o = outcomes(x, y, v.block)
-            if not o.equal or not o.below and not o.above:
-                v.become(ConstBool, (), not o.equal)
-                return rule
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.equal or not o.below and not o.above:
+            v.become(ConstBool, (), not o.equal)
+            return rule
     except Exception as error:
         raise blame(rule, error)
 
 
 @RULES.on(Neq8, depth=2, reads_uses=True)
 def rewrite_Neq8(v, config):
-    rule = "(Neq8 x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
+    rule = "(Neq8! x y) && let o = outcomes(x, y, b) in !o.equal || !o.below && !o.above => (ConstBool [!outcomes(x, y, b).equal])"
     try:
-        for x, y in v.args, v.args[::-1]:
-            o = outcomes(x, y, v.block)
-            if not o.equal or not o.below and not o.above:
-                v.become(ConstBool, (), not o.equal)
-                return rule
+        x, y = v.args
+        o = outcomes(x, y, v.block)
+        if not o.equal or not o.below and not o.above:
+            v.become(ConstBool, (), not o.equal)
+            return rule
     except Exception as error:
         raise blame(rule, error)
 

@@ -4731,7 +4731,7 @@ def rewrite_Max64(v, config):
         rule = "(Max64 (Const64 [c]) (Const64 [d])) => (Const64 [max(c, d)])"
         c = x.auxint
         d = v1.auxint
-        v.become(Const64, (), max(c, d))
+        v.become(Const64, (), c if c > d else d)
         return rule
     if x is v1:
         rule = "(Max64 x x) => x"
@@ -4761,7 +4761,7 @@ def rewrite_Min64(v, config):
         rule = "(Min64 (Const64 [c]) (Const64 [d])) => (Const64 [min(c, d)])"
         c = x.auxint
         d = v1.auxint
-        v.become(Const64, (), min(c, d))
+        v.become(Const64, (), c if c < d else d)
         return rule
     if x is v1:
         rule = "(Min64 x x) => x"

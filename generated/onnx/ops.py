@@ -6078,27 +6078,63 @@ HOST = Connection(
 
 
 def dtype(x):
-    return int64(int(extern("dslc.hosts.onnx.facts:dtype")(x)))
+    extern_fn = extern("dslc.hosts.onnx.facts:dtype")
+    try:
+        part1 = extern_fn(x)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.facts:dtype`")
+        raise
+    return int64(int(part1))
 
 
 def isFloat(x):
-    return bool(extern("dslc.hosts.onnx.facts:is_float")(x))
+    extern_fn = extern("dslc.hosts.onnx.facts:is_float")
+    try:
+        part1 = extern_fn(x)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.facts:is_float`")
+        raise
+    return bool(part1)
 
 
 def rank(x):
-    return int64(int(extern("dslc.hosts.onnx.facts:rank")(x)))
+    extern_fn = extern("dslc.hosts.onnx.facts:rank")
+    try:
+        part1 = extern_fn(x)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.facts:rank`")
+        raise
+    return int64(int(part1))
 
 
 def shape(x):
-    return tuple(extern("dslc.hosts.onnx.facts:shape")(x))
+    extern_fn = extern("dslc.hosts.onnx.facts:shape")
+    try:
+        part1 = extern_fn(x)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.facts:shape`")
+        raise
+    return tuple(part1)
 
 
 def sameShape(x, y):
-    return bool(extern("dslc.hosts.onnx.facts:same_shape")(x, y))
+    extern_fn = extern("dslc.hosts.onnx.facts:same_shape")
+    try:
+        part1 = extern_fn(x, y)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.facts:same_shape`")
+        raise
+    return bool(part1)
 
 
 def sizes(x, axes):
-    return tuple(extern("dslc.hosts.onnx.facts:sizes")(x, axes))
+    extern_fn = extern("dslc.hosts.onnx.facts:sizes")
+    try:
+        part1 = extern_fn(x, axes)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.facts:sizes`")
+        raise
+    return tuple(part1)
 
 
 def size(x, axis):
@@ -6106,103 +6142,253 @@ def size(x, axis):
 
 
 def isConstant(x):
-    return bool(extern("dslc.hosts.onnx.facts:is_constant")(x))
+    extern_fn = extern("dslc.hosts.onnx.facts:is_constant")
+    try:
+        part1 = extern_fn(x)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.facts:is_constant`")
+        raise
+    return bool(part1)
 
 
 def isSmall(x):
-    return bool(extern("dslc.hosts.onnx.facts:is_small")(x))
+    extern_fn = extern("dslc.hosts.onnx.facts:is_small")
+    try:
+        part1 = extern_fn(x)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.facts:is_small`")
+        raise
+    return bool(part1)
 
 
 def constant(x):
-    return extern("dslc.hosts.onnx.facts:constant")(x)
+    extern_fn = extern("dslc.hosts.onnx.facts:constant")
+    try:
+        part1 = extern_fn(x)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.facts:constant`")
+        raise
+    return part1
 
 
 def ints(x):
-    return tuple(extern("dslc.hosts.onnx.facts:ints")(x))
+    extern_fn = extern("dslc.hosts.onnx.facts:ints")
+    try:
+        part1 = extern_fn(x)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.facts:ints`")
+        raise
+    return tuple(part1)
 
 
 def floats(x):
-    return tuple(extern("dslc.hosts.onnx.facts:floats")(x))
+    extern_fn = extern("dslc.hosts.onnx.facts:floats")
+    try:
+        part1 = extern_fn(x)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.facts:floats`")
+        raise
+    return tuple(part1)
 
 
 def scalar(x):
-    return encode(extern("dslc.hosts.onnx.facts:scalar")(x), 64)
+    extern_fn = extern("dslc.hosts.onnx.facts:scalar")
+    try:
+        part1 = extern_fn(x)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.facts:scalar`")
+        raise
+    return encode(part1, 64)
 
 
 def isAll(x, k):
-    return bool(extern("dslc.hosts.onnx.facts:is_all")(x, decode(k, 64)))
+    extern_fn = extern("dslc.hosts.onnx.facts:is_all")
+    try:
+        part1 = extern_fn(x, decode(k, 64))
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.facts:is_all`")
+        raise
+    return bool(part1)
 
 
 def isNear(x, k):
-    return bool(extern("dslc.hosts.onnx.facts:is_near")(x, decode(k, 64)))
+    extern_fn = extern("dslc.hosts.onnx.facts:is_near")
+    try:
+        part1 = extern_fn(x, decode(k, 64))
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.facts:is_near`")
+        raise
+    return bool(part1)
 
 
 def array(items):
-    return extern("dslc.hosts.onnx.arrays:array")(items)
+    extern_fn = extern("dslc.hosts.onnx.arrays:array")
+    try:
+        part1 = extern_fn(items)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.arrays:array`")
+        raise
+    return part1
 
 
 def full(shape_var, k, dtype_var):
-    return extern("dslc.hosts.onnx.arrays:full")(shape_var, decode(k, 64), dtype_var)
+    extern_fn = extern("dslc.hosts.onnx.arrays:full")
+    try:
+        part1 = extern_fn(shape_var, decode(k, 64), dtype_var)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.arrays:full`")
+        raise
+    return part1
 
 
 def lowest(dtype_var):
-    return extern("dslc.hosts.onnx.arrays:lowest")(dtype_var)
+    extern_fn = extern("dslc.hosts.onnx.arrays:lowest")
+    try:
+        part1 = extern_fn(dtype_var)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.arrays:lowest`")
+        raise
+    return part1
 
 
 def highest(dtype_var):
-    return extern("dslc.hosts.onnx.arrays:highest")(dtype_var)
+    extern_fn = extern("dslc.hosts.onnx.arrays:highest")
+    try:
+        part1 = extern_fn(dtype_var)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.arrays:highest`")
+        raise
+    return part1
 
 
 def astype(a, dtype_var):
-    return extern("dslc.hosts.onnx.arrays:astype")(a, dtype_var)
+    extern_fn = extern("dslc.hosts.onnx.arrays:astype")
+    try:
+        part1 = extern_fn(a, dtype_var)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.arrays:astype`")
+        raise
+    return part1
 
 
 def reshape(a, shape_var):
-    return extern("dslc.hosts.onnx.arrays:reshape")(a, shape_var)
+    extern_fn = extern("dslc.hosts.onnx.arrays:reshape")
+    try:
+        part1 = extern_fn(a, shape_var)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.arrays:reshape`")
+        raise
+    return part1
 
 
 def transpose(a, perm):
-    return extern("dslc.hosts.onnx.arrays:transpose")(a, perm)
+    extern_fn = extern("dslc.hosts.onnx.arrays:transpose")
+    try:
+        part1 = extern_fn(a, perm)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.arrays:transpose`")
+        raise
+    return part1
 
 
 def concatenate(a, b_var, axis):
-    return extern("dslc.hosts.onnx.arrays:concatenate")(a, b_var, axis)
+    extern_fn = extern("dslc.hosts.onnx.arrays:concatenate")
+    try:
+        part1 = extern_fn(a, b_var, axis)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.arrays:concatenate`")
+        raise
+    return part1
 
 
 def add(a, b_var):
-    return extern("dslc.hosts.onnx.arrays:add")(a, b_var)
+    extern_fn = extern("dslc.hosts.onnx.arrays:add")
+    try:
+        part1 = extern_fn(a, b_var)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.arrays:add`")
+        raise
+    return part1
 
 
 def subtract(a, b_var):
-    return extern("dslc.hosts.onnx.arrays:subtract")(a, b_var)
+    extern_fn = extern("dslc.hosts.onnx.arrays:subtract")
+    try:
+        part1 = extern_fn(a, b_var)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.arrays:subtract`")
+        raise
+    return part1
 
 
 def multiply(a, b_var):
-    return extern("dslc.hosts.onnx.arrays:multiply")(a, b_var)
+    extern_fn = extern("dslc.hosts.onnx.arrays:multiply")
+    try:
+        part1 = extern_fn(a, b_var)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.arrays:multiply`")
+        raise
+    return part1
 
 
 def divide(a, b_var):
-    return extern("dslc.hosts.onnx.arrays:divide")(a, b_var)
+    extern_fn = extern("dslc.hosts.onnx.arrays:divide")
+    try:
+        part1 = extern_fn(a, b_var)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.arrays:divide`")
+        raise
+    return part1
 
 
 def maximum(a, b_var):
-    return extern("dslc.hosts.onnx.arrays:maximum")(a, b_var)
+    extern_fn = extern("dslc.hosts.onnx.arrays:maximum")
+    try:
+        part1 = extern_fn(a, b_var)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.arrays:maximum`")
+        raise
+    return part1
 
 
 def minimum(a, b_var):
-    return extern("dslc.hosts.onnx.arrays:minimum")(a, b_var)
+    extern_fn = extern("dslc.hosts.onnx.arrays:minimum")
+    try:
+        part1 = extern_fn(a, b_var)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.arrays:minimum`")
+        raise
+    return part1
 
 
 def negative(a):
-    return extern("dslc.hosts.onnx.arrays:negative")(a)
+    extern_fn = extern("dslc.hosts.onnx.arrays:negative")
+    try:
+        part1 = extern_fn(a)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.arrays:negative`")
+        raise
+    return part1
 
 
 def squareRoot(a):
-    return extern("dslc.hosts.onnx.arrays:square_root")(a)
+    extern_fn = extern("dslc.hosts.onnx.arrays:square_root")
+    try:
+        part1 = extern_fn(a)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.arrays:square_root`")
+        raise
+    return part1
 
 
 def isFinite(a):
-    return bool(extern("dslc.hosts.onnx.arrays:is_finite")(a))
+    extern_fn = extern("dslc.hosts.onnx.arrays:is_finite")
+    try:
+        part1 = extern_fn(a)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.arrays:is_finite`")
+        raise
+    return bool(part1)
 
 
 def has(items, k):

@@ -111,7 +111,8 @@ def _index(at: Block) -> Index:
 
 
 def settled(condition: Value, truth: bool, at: Block) -> bool:
-    if at.preds or at.succs:
+    # A condition that has one use has been tested by no other branch than this one.
+    if at.preds and not (condition.uses == 1 and condition in at.args):
         for _, _, open_ in _index(at).guards(condition.id, at):
             if open_.equal == truth:
                 return True

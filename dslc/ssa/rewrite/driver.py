@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import partial
+from operator import attrgetter
 from typing import Any, NoReturn
 
 from dslc.ssa.analysis.cfg import has_loop_phi, sweep_out
@@ -28,6 +29,7 @@ BASE_FIRINGS, FIRINGS_PER_VALUE = 20_000, 10
 MAX_SWEEPS = 200
 _PLAIN_SWEEPS = 3  # before the worklist is worth building
 _BLAMED_FIRINGS = 1000  # firings past the limit, which show the rules to blame
+_VALUES_OF = attrgetter("values")
 _DROPPED = ""  # stands for a rule where a value was only dropped
 # A root that a rule has just rewritten, its block, the rule, and its old op and operands.
 _Fired = tuple[Node, Block, str, Op, tuple[Value, ...]]
@@ -54,14 +56,15 @@ def rewrite(
         _tabulate(rules)
     driver = None
     try:
-        first = None
-        if (
-            progress.clean
-            and (first := _probe(func.blocks, rules.rewriters, config)) is None
-        ):
-            return
+        if progress.clean:
+            if (first := _probe(func.blocks, rules.rewriters, config)) is None:
+                return
+        else:
+            first, progress.clean = _inspect(func.blocks, rules.with_own, config)
+            if progress.clean:
+                return
         driver = _Driver(func, rules, config)
-        if driver.run(first):
+        if driver.run(first, progress.clean):
             progress.changed(clean=True)
         progress.clean = True
     except BaseException:
@@ -84,6 +87,26 @@ def _probe(
             if (rule := rewriters[op](block, config)) is not None:
                 return block, block, rule, op, args
     return None
+
+
+def _inspect(
+    blocks: list[Block], rewriters: dict[Op, Rewriter], config: Any
+) -> tuple[_Fired | None, bool]:
+    """Probe any function, up to an unused value. Also return whether it reached the end."""
+    for block in blocks:
+        for value in block.values:
+            op = value.op
+            if value.uses == 0 and not op.effect:
+                return None, False
+            if op in rewriters:
+                args = value.args
+                if (rule := rewriters[op](value, config)) is not None:
+                    return (value, block, rule, op, args), False
+        if block.op in rewriters:
+            op, args = block.op, block.args
+            if (rule := rewriters[op](block, config)) is not None:
+                return (block, block, rule, op, args), False
+    return None, True
 
 
 def _drop(value: Value) -> None:
@@ -138,9 +161,7 @@ class _Driver:
         self.table = rules.table
         # The rewriters that a later change may let fire, and in how many blocks.
         self.retry, self.doubted = rules.rewriters, 0
-        size = 0
-        for block in func.blocks:
-            size += len(block.values)
+        size = sum(map(len, map(_VALUES_OF, func.blocks)))
         self.budget = self.limit = BASE_FIRINGS + FIRINGS_PER_VALUE * size
         self.spender: Node | None = None
         self.sweeps = 1
@@ -151,9 +172,9 @@ class _Driver:
         self.placed: list[Any] = []
         self.disordered: set[Block] = set()
 
-    def run(self, first: _Fired | None) -> bool:
+    def run(self, first: _Fired | None, was_clean: bool) -> bool:
         """Go on from a first firing, or else from the start. Return whether any changed."""
-        while self.sweep(first):
+        while self.sweep(first, was_clean):
             if self.sweeps == 1:
                 self.budget = self.limit
             if self.sweeps >= _PLAIN_SWEEPS:
@@ -163,8 +184,8 @@ class _Driver:
                 self.give_up()
             if self.sweeps > MAX_SWEEPS - _PLAIN_SWEEPS:
                 self.budget = min(self.budget, 0)  # start to note the rules
-            first = None
-            if self.clean:
+            first, was_clean = None, self.clean
+            if was_clean:
                 first = _probe(
                     self.func.blocks[: self.doubted], self.retry, self.config
                 )
@@ -172,17 +193,17 @@ class _Driver:
                     break
         return self.changed
 
-    def sweep(self, first: _Fired | None) -> bool:
+    def sweep(self, first: _Fired | None, was_clean: bool) -> bool:
         """Return whether a change may have reached a value that was already settled."""
         blocks, table = self.func.blocks, self.table
         # In a clean function, only a forwarded value makes work where no rule fires.
-        self.stale = first is None
+        self.stale = not was_clean
         # After a sweep, a loop's phi may have become trivial.
         probed = self.rules.rewriters if self.sweeps == 1 else self.rules.with_own
         at, last_changed = 0, None
         rule: str | None
         while at < len(blocks):
-            if not self.stale:
+            if first or not self.stale:
                 first = first or _probe(blocks[at:], probed, self.config)
                 if first is None:
                     break
@@ -309,9 +330,9 @@ class _Driver:
     def resume(self, fired: _Fired) -> str:
         """Settle the rest of a block in which a probe has fired a rule."""
         root, block, rule, op, args = fired
-        roots: list[Any] = [*block.values, block]
-        start = roots.index(root)
-        self.placed = roots[:start]
+        values: list[Any] = block.values
+        start = len(values) if root is block else values.index(root)
+        self.placed = values[:start]
         if op is Phi:
             self.disordered.add(block)
         if self.func.fresh:
@@ -321,7 +342,9 @@ class _Driver:
             start += 1
         elif root.op.pinned and (root.uses or root.op.effect):
             self.recheck(root, op, args)
-        return self.settle(roots[start:], block) or rule
+        roots = values[start:]
+        roots.append(block)
+        return self.settle(roots, block) or rule
 
     def settle_new(self, newest: Value, root: Any, block: Block | None) -> None:
         """Settle and place the values that a rule made, and those that their rules make."""
