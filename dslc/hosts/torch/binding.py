@@ -301,8 +301,10 @@ def _read_layout(held: Any) -> Any:
         return tuple(map(_layout, held))
     if not isinstance(held, torch.Tensor) or held.layout is not torch.strided:
         return None
-    pairs = zip(shape := tuple(held.shape), held.stride(), strict=True)
-    strides = [0 if type(size) is int and size < 2 else step for size, step in pairs]
+    shape, strides = held.shape, [*held.stride()]
+    for axis, size in enumerate(shape):
+        if type(size) is int and size < 2:
+            strides[axis] = 0
     return (
         held.dtype,
         getattr(held, "fake_device", None) or held.device,
@@ -327,6 +329,11 @@ def _key(part: Any) -> Any:
     return _layout(part.meta.get("val")) if type(part) is Node else type(part.value)
 
 
+def _retag(meta: dict[str, Any], function: Any) -> None:
+    if "original_aten" in meta:
+        meta["original_aten"] = function
+
+
 class _TorchEditor(Editor):
     host: Torch
 
@@ -334,14 +341,27 @@ class _TorchEditor(Editor):
         super().__init__(host, ir)
         self._graph = graph
         host.overwritten[graph] = aliases.overwritten(graph.nodes)
-        self._result: New | None = None  # of the rule that is firing
 
     def values(self) -> list[Any]:
         return [node for node in self._graph.nodes if node.op == "call_function"]
 
     def apply(self, root: Any, result: Any) -> list[New]:
-        self._result = result
-        return super().apply(root, result)
+        if type(result) is not New or result.op is MakeTuple:
+            return super().apply(root, result)
+        # The root becomes the new call, and so keeps its users, its name and its layout.
+        made: list[New] = []
+        operands = [
+            self.realize(arg, root, made) if type(arg) is New else arg
+            for arg in result.args
+        ]
+        function, args, kwargs = self.host.call(result, operands, _has_floats(operands))
+        old = root.all_input_nodes
+        root.target = function
+        root._update_args_kwargs(args, kwargs)
+        _retag(root.meta, function)
+        result.value = root
+        self.erase_unused([*old, root])
+        return [*made, result]
 
     def candidates(
         self, matchers: Mapping[Op, Matcher]
@@ -367,13 +387,10 @@ class _TorchEditor(Editor):
         function, args, kwargs = self.host.call(new, operands, _has_floats(operands))
         with self._graph.inserting_before(root):
             node = self._graph.call_function(function, args, kwargs)
-        node.meta = root.meta.copy()
-        if "original_aten" in node.meta:
-            node.meta["original_aten"] = function
-        if new is not self._result:
-            held = [x.meta["val"] if type(x) is Node else x for x in operands]
-            node.meta["val"] = self.host.evaluate(new, held)
-            node.meta.pop("tensor_meta", None)
+        held = [x.meta["val"] if type(x) is Node else x for x in operands]
+        node.meta.update(root.meta, val=self.host.evaluate(new, held))
+        node.meta.pop("tensor_meta", None)
+        _retag(node.meta, function)
         return node
 
     def replace(self, old: Any, value: Any, is_new: bool) -> None:
@@ -384,8 +401,6 @@ class _TorchEditor(Editor):
             self.erase_unused(list(value))
             return
         old.replace_all_uses_with(value)
-        if is_new:
-            value.name, old.name = old.name, value.name
 
     def erase(self, value: Any) -> None:
         self._graph.erase_node(value)
