@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import lru_cache
 from itertools import cycle, islice
 from random import Random
 
 import numpy as np
 import z3
 
+from dslc.smt.features import Has, features
 from dslc.smt.problem import Problem
 from dslc.smt.solver import Budget, Model, is_heavy, is_true_in, value_in
 from dslc.smt.tactics.sampling import draw_float, draw_integer, samples
@@ -16,7 +19,7 @@ from dslc.smt.vectors import Declined, Evaluation, Program, Step, Vector, vector
 
 _ANCHORS, _EACH_ANCHOR = 6, 400_000
 _SAMPLED_ANCHORS = 30
-_POOL = 384
+_POOL, _PLENTY = 384, 200
 _MOST_ONE_BY_ONE = 12_000
 
 
@@ -29,12 +32,21 @@ def survives(
     numpy cannot evaluate get half as many tries, and at most 12,000.
     """
     goal, live = (all_of([*problem.assumptions, f]) for f in (goal, live))
-    starts = anchors(problem, live)
     try:
         program = Program(goal, live)
     except Declined:
         fewer = min(tries // 2, _MOST_ONE_BY_ONE)
-        return _one_by_one(problem, goal, live, fewer, starts)
+        return _one_by_one(problem, goal, live, fewer, anchors(problem, live))
+    if features(live) & Has.PRODUCT:  # each anchor costs the solver a wide multiplier
+        model, count = _all_at_once(problem, program, [], tries)
+        if model is not None or count >= _PLENTY:
+            return model, count
+    return _all_at_once(problem, program, anchors(problem, live), tries)
+
+
+def _all_at_once(
+    problem: Problem, program: Program, starts: list[Model], tries: int
+) -> tuple[Model | None, int]:
     inputs, evaluation = draw(problem, program, starts, tries), Evaluation()
     evaluation.assign(inputs)
     fails, lives = (
@@ -77,7 +89,7 @@ def draw(
     problem: Problem, program: Program, starts: list[Model], tries: int
 ) -> dict[Step, Vector]:
     """Draw the program's inputs. Some rows keep the payloads of a start, or more of it."""
-    random, generator = Random(0), np.random.default_rng(0)
+    generator = np.random.default_rng(0)
     payloads, floats = (
         {v.get_id() for v in each} for each in (problem.payloads, problem.floats)
     )
@@ -92,9 +104,8 @@ def draw(
     for step, variable in program.variables.items():
         width = step.width
         make = draw_float if variable.get_id() in floats else draw_integer
-        pool = (make(random, width or 1, n >= _POOL // 6) for n in range(_POOL))
         wild, tame = (generator.integers(n, size=tries) for n in (_POOL, _POOL // 6))
-        values = vector(pool, width)[np.where(chance(wildness), wild, tame)]
+        values = _pool(make, width, len(inputs))[np.where(chance(wildness), wild, tame)]
         if width and (peers := [v for s, v in inputs.items() if s.width == width]):
             # Many a fault needs two inputs that are equal, or nearly so.
             peer = np.choose(generator.integers(len(peers[:8]), size=tries), peers[-8:])
@@ -106,6 +117,14 @@ def draw(
             values = np.where(anchored & keeps, known[start], values)
         inputs[step] = values
     return inputs
+
+
+@lru_cache(maxsize=4096)
+def _pool(make: Callable[[Random, int, bool], int], width: int, seed: int) -> Vector:
+    """Boundary values, and then five times as many wild ones."""
+    random = Random(seed)
+    drawn = (make(random, width or 1, n >= _POOL // 6) for n in range(_POOL))
+    return vector(drawn, width)
 
 
 def integer_in(model: Model, variable: z3.ExprRef) -> int:
