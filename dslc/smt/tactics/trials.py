@@ -19,7 +19,7 @@ from dslc.smt.vectors import Declined, Evaluation, Program, Step, Vector, vector
 
 _ANCHORS, _EACH_ANCHOR = 6, 400_000
 _SAMPLED_ANCHORS = 30
-_POOL, _PLENTY = 384, 200
+_POOL, _PLENTY, _MANY = 384, 200, 30_000
 _MOST_ONE_BY_ONE = 12_000
 
 
@@ -37,8 +37,9 @@ def survives(
     except Declined:
         fewer = min(tries // 2, _MOST_ONE_BY_ONE)
         return _one_by_one(problem, goal, live, fewer, anchors(problem, live))
-    if features(live) & Has.PRODUCT:  # each anchor costs the solver a wide multiplier
-        model, count = _all_at_once(problem, program, [], tries)
+    # With a product, each anchor costs the solver more than many thousand tries do.
+    for many in (tries, _MANY) if features(live) & Has.PRODUCT else ():
+        model, count = _all_at_once(problem, program, [], many)
         if model is not None or count >= _PLENTY:
             return model, count
     return _all_at_once(problem, program, anchors(problem, live), tries)
