@@ -36,6 +36,7 @@ property small(x Value) (r bool)  ensures !r || contents(x) < 8  depth 2 = false
         ("(Less x (Add {nsw: true} x (Const [1]))) => (Yes)", "proved", ""),
         ("(Less x (Add x (Const [1]))) => (Yes)", "refuted", "x = 127"),
         ("(Sub x x) => (Const [0])", "proved", ""),
+        ("(Add x (Const [1])) => x", "refuted", "'x = 0')"),  # and no `nsw`
         ("(Freeze x) => x", "refuted", "x = poison"),
         ("(Freeze x:(Freeze _)) => x", "proved", ""),
         ("(Freeze x:(Const)) => x", "proved", ""),
@@ -49,7 +50,7 @@ property small(x Value) (r bool)  ensures !r || contents(x) < 8  depth 2 = false
         ("(Freeze x) && small(x) => x", "refuted", "x = poison"),
         ("(Sub _ _) => (Const [0])", "refuted", "_ (operand 2 of Sub) = "),
         ("(Pick {at: [0, 2]} x) => x", "tested", "lengths: 0, 1, 2, 3, 4"),
-        ("(Pick {at: p} x) && len(p) > 0 => x", "refuted", "at: [1]"),
+        ("(Pick {at: p} x) && len(p) > 0 => x", "refuted", "`at` of v = [1]"),
         ("(Pick {at: p} x) && len(p) == 6 && p[0] != 0 => (Sub x x)", "refuted", ""),
         (
             "(Pick {at: p} x) && len(p) > 1 => (Pick {at: [i for i in p if i == 0]} x)",

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import z3
 
 from dslc.model import types
-from dslc.model.declarations import Helper
+from dslc.model.declarations import Helper, PayloadDecl
 from dslc.model.expressions import Var, variables
 from dslc.model.rules import Pattern
 from dslc.model.types import ExprType, RecordType
@@ -87,6 +87,8 @@ def _given(concrete: Concrete, claim: Claim) -> Iterator[str]:
     yield from _widths(claim)
     for name, of, term, _ in _variables(claim):
         yield f"{name} = {show(concrete, of, term)}"
+    if not isinstance(claim.subject, Helper):
+        yield from _unnamed(concrete, claim.subject.rule.pattern, claim.bindings)
     for name, value in concrete.options.items():
         yield f"config.{name} = {value}"
     if case.spills and not isinstance(claim.subject, Helper):
@@ -101,12 +103,7 @@ def _given(concrete: Concrete, claim: Claim) -> Iterator[str]:
         if (uses := concrete.attribute(node, "Uses", 1)) != 1:
             yield f"{_name(node)}.Uses = {uses}"
         for term in node.left_open:
-            value = value_in(concrete.model, term)
-            chosen = (
-                _integer(concrete, term, False)
-                if z3.is_bv(term)
-                else str(value).lower()
-            )
+            chosen = show(concrete, types.ANY if z3.is_bv(term) else types.BOOL, term)
             yield f"`undefined` in {_name(node)} = {chosen}"
         if node.op and node.junk is not None and concrete.number(node.junk):
             yield f"{concrete.number(node.junk):#x} above the bits of {_name(node)}"
@@ -147,14 +144,13 @@ def _variables(claim: Claim) -> Iterator[Shown]:
     written = (each for each in pattern.expressions() if isinstance(each, Var))
     named |= {each.name: each.type for each in written if each.name[0] != "%"}
     yield from (Shown(name, of, bindings[name]) for name, of in named.items())
-    yield from _unnamed(pattern, bindings)
 
 
 def _is_input(node: Node) -> bool:
     return node.op is None or node.op.name in ("Arg", "InitMem")
 
 
-def _unnamed(pattern: Pattern, bindings: Bindings) -> Iterator[Shown]:
+def _unnamed(concrete: Concrete, pattern: Pattern, bindings: Bindings) -> Iterator[str]:
     """The operands and payloads that the author left out, which may be the fault."""
     for part in pattern.walk():
         node = bindings[part.name]
@@ -162,14 +158,29 @@ def _unnamed(pattern: Pattern, bindings: Bindings) -> Iterator[Shown]:
             continue
         for declared, term in node.payloads:
             written = part.auxint if declared is part.op.auxint else part.aux
-            if not written or (
-                isinstance(written, Var) and written.name[0] == "%" and declared.named
-            ):
-                label = f"{part.op}'s {declared.name.lstrip('%')}"
-                yield Shown(label, declared.type, term)
+            if written and not (isinstance(written, Var) and written.name[0] == "%"):
+                continue
+            if declared.named:
+                for name, text in _unlike_defaults(concrete, declared, term):
+                    yield f"`{name}` of {_name(node)} = {text}"
+            elif not written:
+                text = show(concrete, declared.type, term)
+                yield f"{part.op}'s {declared.name.lstrip('%')} = {text}"
         for number, arg in enumerate(node.args, start=1):
             if arg.op is None and not arg.name.isidentifier():
-                yield Shown(f"_ (operand {number} of {part.op})", types.VALUE, arg)
+                text = show(concrete, types.VALUE, arg)
+                yield f"_ (operand {number} of {part.op}) = {text}"
+
+
+def _unlike_defaults(
+    concrete: Concrete, declared: PayloadDecl, attributes: Term
+) -> Iterator[tuple[str, str]]:
+    assert isinstance(declared.type, RecordType)
+    defaults = dict(declared.defaults)
+    for (name, of), term in zip(declared.type.fields.items(), attributes, strict=True):
+        usual = name in defaults and concrete.live.evaluate(defaults[name], {})
+        if name not in defaults or concrete.value(of, term) != usual:
+            yield name, show(concrete, of, term)
 
 
 def _name(node: Node) -> str:
