@@ -219,3 +219,18 @@ def test_a_shift_by_the_width_cannot_panic():
 def test_a_named_attribute_has_one_width():
     with pytest.raises(CompileError, match="make it the auxint"):
         model_of("op (G {k:T, z:bool = false} x:T) T  where T: anyint  = x")
+
+
+@pytest.mark.parametrize(
+    ("divisor", "factor", "verdict"),
+    [
+        ("2.0", "0.5", "proved"),
+        ("-0.25", "-4.0", "proved"),
+        ("2.0", "0.25", "refuted"),
+        ("-2.0", "0.5", "refuted"),
+        ("0x1p-24", "frombits(uint64(0x7ff0000000000000))", "refuted"),  # in 16 bits
+    ],
+)
+def test_a_quotient_by_a_power_of_two_is_a_product(divisor, factor, verdict):
+    rule = f"(.divf x (.constant.float [{divisor}])) => (.mulf x (.constant.float [{factor}]))"
+    assert outcome(spelled(rule), "", "arith").verdict == verdict
