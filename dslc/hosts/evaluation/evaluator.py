@@ -143,7 +143,7 @@ class Evaluator:
             call.form.defaults,
             call.form.payloads()[name],
         )
-        if name in defaults and (name in self.fixed or dice.chance(dice.defaults)):
+        if name in defaults and dice.chance(dice.defaults):
             return defaults[name]
         found = self._follow(call, name, lambda _: _anything(payload, call))
         held = None if found is None else declared(payload, found)

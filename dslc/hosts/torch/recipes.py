@@ -126,6 +126,7 @@ RECIPES = usual.table(
             _number(c) if len(c.attributes) < len(c.form.payloads()) else c.dice.beside(c.shape)
         ),
         "size": lambda c: list(c.dice.shape()),
+        "|".join(FIXED): one_of(None),
         "dtype": one_of(*DTYPES),
         "memory_format": one_of("contiguous_format", "preserve_format", "channels_last"),
         "approximate": one_of("none", "tanh"),

@@ -19,6 +19,7 @@ from dslc.hosts.evaluation.tensors import tensors_in
 from dslc.verify.testing.conditions import Conditions, Test
 from dslc.verify.testing.drawing import Draft, Drawer, Key
 from dslc.verify.testing.edits import Edit, Editor
+from dslc.verify.testing.isolation import Watch
 from dslc.verify.testing.trials import Firing, Trials
 
 LEAST_FIRINGS = 100
@@ -53,7 +54,9 @@ class Search:
         conditions: Conditions,
         trials: Trials,
         configs: Sequence[Any],
+        watch: Watch,
     ) -> None:
+        self.watch = watch
         self.drawer, self.conditions, self.trials = drawer, conditions, trials
         self.dice, self.editor, self.configs = drawer.dice, Editor(drawer), configs
         self.config = configs[0]
@@ -125,7 +128,7 @@ class Search:
     def attempt(self, edit: Edit, most: int | None) -> Counterexample | _Miss | None:
         """Return a firing, right or wrong; or a miss that fails at `most` so many tests."""
         self.steps += 1
-        if not (draft := self.drawer.draw(*edit)):
+        if not (self.watch.allows(self.steps) and (draft := self.drawer.draw(*edit))):
             return None
         self.drawn += 1
         for key, made in draft.choices.items():

@@ -35,6 +35,7 @@ _NATIVE = frozenset(
 _RECENT: dict[Any, tuple[list[Data], bool]] = {}
 _MOST_RECENT = 1000
 _RANDOM = ("Bernoulli", "Dropout", "Multinomial", "Random")
+_NEVER_EMPTY = ("Einsum", "FusedConv", "GRU", "LSTM", "RNN")
 _IR_VERSION = 10
 _FLOAT32_MAX, _FLOAT32_WHOLE = 1e38, 1 << 20
 _QUIET = 4  # onnxruntime's level of logging for fatal errors alone
@@ -123,22 +124,28 @@ def _run(
     try:
         types = _infer(step, node, singles)
     except Invalid:  # it takes no float32
-        return _agreeing(in_reference(step, inputs), inferred), False
+        return in_reference(step, inputs), False
     with suppress(_NoKernel):
         found = _in_runtime(step, node, singles, types)
         if has_floats and step.schema.name != "BitCast":
             return _agreeing(list(map(_rounded, found, inferred)), inferred), False
-    return _agreeing(in_reference(step, inputs), inferred), False
+    return in_reference(step, inputs), False
 
 
 def in_reference(step: Step, inputs: Sequence[Data]) -> list[Data]:
     node, schema = _node(step, inputs), step.schema
+    inferred = _infer(step, node, inputs)
     try:
         opsets = {schema.domain: schema.since_version}
         found = ReferenceEvaluator(node, opsets=opsets).run(None, _feeds(inputs))
     except Exception as error:  # it has gaps, and no one kind of error
         raise Undecided from error
-    return list(map(from_numpy, found))
+    # numpy widens some results.
+    typed = (
+        _rounded(held, of) if of.elem_type else held
+        for held, of in zip(map(from_numpy, found), inferred, strict=False)
+    )
+    return _agreeing(list(typed), inferred)
 
 
 def _node(step: Step, inputs: Sequence[Data]) -> onnx.NodeProto:
@@ -203,7 +210,11 @@ def _may_say_a_shape(step: Step, held: Tensor) -> bool:
 
 
 def _check_defined(step: Step, inputs: Sequence[Any]) -> None:
-    """Some of what ONNX leaves undefined would end the process."""
+    """Some of what ONNX leaves undefined would end the process, and so would some empty inputs."""
+    if step.schema.name in _NEVER_EMPTY and not all(
+        x.array.size for x in tensors_in(*inputs)
+    ):
+        raise Undecided
     if step.schema.name in ("Div", "Mod") and inputs[0].array.dtype.kind in "iu":
         dividend, divisor = (each.array for each in inputs)
         if not divisor.all():

@@ -11,11 +11,17 @@ from onnx import TensorProto
 from dslc.hosts.evaluation import recipes as usual
 from dslc.hosts.evaluation.evaluator import Call, Undecided
 from dslc.hosts.evaluation.recipes import LONGEST, one_of, ranked
-from dslc.hosts.evaluation.tensors import Shape
+from dslc.hosts.evaluation.tensors import Shape, Tensor
 from dslc.hosts.onnx.evaluation.engines import dtype_name
 
-# onnxruntime runs just one value of each.
-FIXED = frozenset({"training_mode", "layout"})
+# The number of outputs decides these.
+FIXED = frozenset({"training_mode", "num_outputs"})
+_FLAGS = """
+    keepdims noop_with_empty_axes allowzero transA transB ceil_mode count_include_pad
+    select_last_index exclusive reverse largest upper fmod saturate new_axis periodic
+    storage_order align_corners antialias exclude_outside sorted is_causal detect_negative
+    detect_positive interleaved inverse onesided center_point_box input_forget
+""".split()  # noqa: SIM905
 _USUAL_TYPES = "FLOAT FLOAT DOUBLE FLOAT16 BFLOAT16 INT64 INT32 INT16 INT8 UINT8 UINT16 UINT32 UINT64 BOOL"
 _RARE_TYPES = "STRING FLOAT8E4M3FN FLOAT8E5M2 INT4"
 _CONVOLUTIONS = "Conv|ConvTranspose|FusedConv|ConvInteger|QLinearConv|DeformConv"
@@ -31,6 +37,19 @@ _EQUATIONS = {
 
 def check_specified(call: Call) -> None:
     """A match whose value ONNX leaves open shows nothing."""
+    if any(
+        call.attributes.get(name, 0) not in (0, 1, (), (0,), (1,)) for name in _FLAGS
+    ):
+        raise Undecided
+    if "axes" in call.form.operands[: call.count]:
+        axes = call.operands[call.form.operands.index("axes")].data
+        if isinstance(axes, Tensor) and axes.array.dtype.kind == "i":
+            rank = call.rank + axes.array.size * (call.op == "Unsqueeze")
+            if (
+                axes.array.ndim != 1
+                or len({*axes.array % (rank or 1)}) < axes.array.size
+            ):
+                raise Undecided
     if call.op in ("Cast", "CastLike"):
         array = call.tensor(0).array
         to = dtype_name(call.get("to")) if call.op == "Cast" else call.tensor(1).dtype
@@ -68,17 +87,29 @@ def _new_axes(call: Call) -> list[int]:
 
 def _starts(call: Call) -> list[int]:
     sizes = call.shape[: call.dice.choice((1, call.dice.randint(1, call.rank)))]
-    return [usual.bound(call, size, (0,)) for size in sizes]
+    firsts = (0, 0, -1, LONGEST) if call.count > 4 else (0,)
+    return [usual.bound(call, size, firsts) for size in sizes]
 
 
 def _ends(call: Call) -> list[int]:
-    sizes = call.shape[: len(_items(call, 1))]
-    return [usual.bound(call, size, (size, LONGEST, LONGEST)) for size in sizes]
+    """A slice that starts at the last item mostly goes backwards."""
+    return [
+        usual.bound(
+            call, size, (-LONGEST,) if start in (-1, LONGEST) else (size, LONGEST)
+        )
+        for size, start in zip(call.shape, _items(call, 1), strict=False)
+    ]
 
 
 def _sliced_axes(call: Call) -> list[int]:
     axes = call.dice.sample(range(call.rank), len(_items(call, 1)))
     return call.dice.signed(axes, call.rank)
+
+
+def _steps(call: Call) -> list[int]:
+    ends = _items(call, 2)
+    steps = usual.counts(call, len(ends), 1, (2, -1, 3, -2))
+    return [-n if end == -LONGEST else n for n, end in zip(steps, ends, strict=True)]
 
 
 def _pads(call: Call) -> list[int]:
@@ -239,6 +270,12 @@ def _activations(call: Call) -> list[str]:
     )
 
 
+def _rotations(call: Call) -> Shape:
+    batch, _, length, width = call.shape
+    half = (call.get("rotary_embedding_dim") or width) // 2
+    return (4, half) if call.count > 3 else (batch, length, half)
+
+
 def _position(call: Call) -> int:
     count = len(call.operands[0].data)  # type: ignore[arg-type]
     return call.dice.randrange(-count, count)
@@ -260,14 +297,15 @@ RECIPES = usual.table(
         "epsilon": usual.epsilon,
         "to|dtype|output_dtype|output_datatype|precision|softmax_precision": _dtype,
         "stash_type": one_of(1, 1, 11, 16),
-        "keepdims|noop_with_empty_axes|allowzero|transA|transB|ceil_mode|count_include_pad"
-        "|select_last_index|exclusive|reverse|largest|upper|fmod|saturate|new_axis|periodic"
-        "|storage_order|align_corners|antialias|exclude_outside|sorted|is_causal"
-        "|detect_negative|detect_positive|interleaved|inverse|onesided": one_of(0, 1),
+        "|".join(_FLAGS): one_of(0, 1),
         "round_mode": one_of("up", "down", "nearest"),
         "approximate": one_of("none", "tanh"),
         "p": one_of(1, 2, 2, 3),
         "seed": one_of(1, 2),
+        "dft_length|frame_length|frame_step|max_output_boxes_per_class": _count_of,
+        "RandomNormal|RandomNormalLike scale": one_of(0.5, 2),
+        "low": one_of(-1, 0.5),
+        "high": one_of(1, 2),
         # Shapes
         "Transpose perm": usual.permutation,
         "Reshape shape": _reshape,
@@ -298,7 +336,7 @@ RECIPES = usual.table(
         "Slice starts": _starts,
         "Slice ends": _ends,
         "Slice axes": _sliced_axes,
-        "Slice steps": lambda c: usual.counts(c, len(_items(c, 1)), 1, (2, -1, 3, -2)),
+        "Slice steps": _steps,
         "Pad pads": _pads,
         "Pad axes": _padded_axes,
         "Pad constant_value": lambda c: 0 if c.dice.chance(0.4) else (),
@@ -374,6 +412,7 @@ RECIPES = usual.table(
         # Normalisation
         "BatchNormalization|GroupNormalization X": lambda c: usual.image(c) if c.dice.chance(0.5) else c.dice.shape(2),
         "BatchNormalization|InstanceNormalization|GroupNormalization scale|B|bias|input_mean": usual.channels,
+        "BatchNormalization training_mode": lambda c: c.outputs > 1,
         "input_var": usual.variances,
         "num_groups": usual.groups,
         "LayerNormalization|RMSNormalization Scale|scale|B": _normalized,
@@ -391,6 +430,10 @@ RECIPES = usual.table(
         "RNN|GRU|LSTM sequence_lens": lambda c: c.dice.integers(1, c.shape[0] + 1, c.shape[1:2]),
         "initial_h|initial_c": lambda c: (_gates(c)[0], c.shape[1], _gates(c)[2]),
         "LSTM P": lambda c: (_gates(c)[0], 3 * _gates(c)[2]),
+        "RotaryEmbedding X": lambda c: (*c.dice.shape(3, 3), c.dice.choice((2, 4))),
+        "cos_cache|sin_cache": _rotations,
+        "position_ids": lambda c: c.dice.integers(0, 4, (c.shape[0], c.shape[2])),
+        "rotary_embedding_dim": one_of(0, 2),
         "hidden_size": one_of(1, 2, 3),
         "activations": _activations,
     }
