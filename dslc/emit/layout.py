@@ -50,7 +50,7 @@ def lay_out(code: str, known: MutableMapping[str, str]) -> str:
     }
     shapes = {i: _shape(parts) for i, parts in long.items()}
     for shape in set(shapes.values()).difference(known):
-        if layout := _format_conjunction(shape):
+        if layout := _format_conjunction(shape) or _format_set(shape):
             known[shape] = _template(layout)
     if missing := set(shapes.values()).difference(known):
         known.update(_format(missing))
@@ -104,6 +104,19 @@ def _format_conjunction(shape: str) -> str | None:
     if not is_simple or max(map(len, lines)) > LINE_LENGTH:
         return None
     return "\n".join([f"{indent}{word} (", *lines, f"{indent}):"])
+
+
+def _format_set(shape: str) -> str | None:
+    """black's layout of a test against a set that is too long for any one line."""
+    found = re.fullmatch(r'( *)if ([Q.]+) in \{((?:"Q*", )+"Q*")\}:', shape)
+    if not found:
+        return None
+    indent, subject, members = found.groups()
+    lines = [f"{indent}if {subject} in {{"]
+    lines += (f"{indent}    {member}," for member in members.split(", "))
+    if max(map(len, lines)) > LINE_LENGTH:
+        return None
+    return "\n".join([*lines, f"{indent}}}:"])
 
 
 def _template(layout: str) -> str:

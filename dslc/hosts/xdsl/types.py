@@ -32,10 +32,12 @@ _HOST_TYPES[types.BOOL] = builtin.i1
 
 def from_host(attribute: Any) -> Type:
     """A vector, a tensor or a wider integer is opaque, so no op on scalars holds it."""
-    cls = type(attribute)
-    if cls is IntegerType and attribute.signedness.data is _SIGNLESS:
-        return _INTEGERS.get(attribute.width.data) or _foreign(attribute)
-    return _OTHERS.get(cls) or _foreign(attribute)
+    if type(attribute) is IntegerType and attribute.signedness.data is _SIGNLESS:
+        try:
+            return _INTEGERS[attribute.width.data]
+        except KeyError:
+            pass
+    return _OTHERS.get(type(attribute)) or _foreign(attribute)
 
 
 def type_of(value: Any) -> Type:
