@@ -1,12 +1,14 @@
 """What is remembered about a host's nodes while a pipeline runs, and at no other time.
 
-Each table is keyed by `id`, and holds the object so that no other can take its key.
+An object whose `id` is a key is held in some table, so that no other can take that key.
 """
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable
 from functools import wraps
+from operator import methodcaller
 from typing import Any, TypeVar
 
 _Table = TypeVar("_Table", dict[Any, Any], list[Any])
@@ -31,8 +33,8 @@ def forget_facts() -> None:
 
 def forget() -> None:
     forget_facts()
-    for table in _DESCRIPTIONS:
-        table.clear()
+    # All at once, so that no other thread finds one table without another.
+    deque(map(methodcaller("clear"), _DESCRIPTIONS), maxlen=0)
 
 
 _lowest = 0  # the least depth left that the question in hand has reached
@@ -45,6 +47,7 @@ def remembered(deepest: int) -> Callable[[Callable[..., Any]], Callable[..., Any
     """
 
     def decorate(ask: Callable[..., Any]) -> Callable[..., Any]:
+        # Each entry is an answer, the depth that it took, and the operation.
         whole: dict[int, Any] = {}
         cut_short: list[dict[int, Any]] = [{} for _ in range(deepest + 1)]
         _FACTS.extend((whole, *cut_short))
@@ -54,8 +57,9 @@ def remembered(deepest: int) -> Callable[[Callable[..., Any]], Callable[..., Any
             global _lowest
             op = getattr(value, "op", None)
             if op is None or not depth or value.index:
+                # Only for a block's argument, which no fact matches, is depth no matter.
                 if op is not None or hasattr(value, "results"):
-                    _lowest = 0  # but no fact matches a block's argument, at any depth
+                    _lowest = 0
                 return ask(value, depth)
             known = whole.get(id(op))
             if known is None or known[1] >= depth:
@@ -63,11 +67,8 @@ def remembered(deepest: int) -> Callable[[Callable[..., Any]], Callable[..., Any
             if known is None:
                 outer, _lowest = _lowest, depth
                 answer = ask(value, depth)
-                (whole if _lowest else cut_short[depth])[id(op)] = (
-                    answer,
-                    depth - _lowest,
-                    op,
-                )
+                table = whole if _lowest else cut_short[depth]
+                table[id(op)] = answer, depth - _lowest, op
                 if outer < _lowest:
                     _lowest = outer
                 return answer

@@ -482,3 +482,12 @@ def test_what_was_unused_from_the_start_goes_after_a_sweep():
     ARITH.optimize(module, [dslc.compile_rules(text=ZEROS, target="arith"), "deadcode"])
     check_links(module)
     assert "arith." not in str(module)
+
+
+def test_an_operation_with_another_number_of_operands_is_left_alone():
+    module = parse(function("%r = arith.subi %x, %x : i32\nfunc.return %r : i32"))
+    op = next(op for op in module.walk() if op.name == "arith.subi")
+    for count in 1, 3:
+        op.operands = [op.operands[0]] * count
+        ARITH.optimize(module)
+        assert op.parent is not None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from xdsl.ir import OpResult, SSAValues
@@ -34,10 +33,6 @@ def value_of(op: Any) -> Any:
         return op
     (result,) = op.results
     return result
-
-
-def _if_sized(count: int, matcher: Matcher, value: Any, config: Any) -> Any:
-    return matcher(value, config) if len(value.op._operands) == count else None
 
 
 class XdslEditor(Editor):
@@ -79,11 +74,15 @@ class XdslEditor(Editor):
             for value in op.results:
                 if value.first_use is None:
                     unused.append(op)
-                if (
-                    matcher
-                    and op.parent is not None
-                    and (found := matcher(value, config))
-                ):
+                if matcher is None or op.parent is None:
+                    continue
+                try:
+                    found = matcher(value, config)
+                except Exception:
+                    if self.host.op(value):
+                        raise
+                    continue  # it has another number of operands than is declared
+                if found:
                     self.is_ordered &= walk.is_ordered
                     yield value, found
             if slow and op.name in slow:
@@ -111,10 +110,8 @@ class XdslEditor(Editor):
                 or root.variadic
             ):
                 slow.add(root.name.removesuffix(FLOAT_SUFFIX))
-            elif root.name.startswith("arith."):  # whose counts of operands are fixed
-                quick[root.name] = matcher
             else:
-                quick[root.name] = partial(_if_sized, len(signature.operands), matcher)
+                quick[root.name] = matcher
         if not SELECTORS.isdisjoint(matchers):
             forms = self.host.forms.values()
             slow |= {f.op.name for f in forms if f.op.signatures[0].result.parts}
@@ -232,9 +229,9 @@ class XdslEditor(Editor):
             block._first_op = op
         else:
             previous._next_op = op
-        CHANGED.append(op)  # which also keeps its id from any other
         if of and maker.is_faithful:
             self.host.described[id(op)] = Description(new.op, of, new.auxint, new.aux)
+        CHANGED.append(op)  # which also keeps its id from any other
         return op
 
     def replace(self, old: Any, value: Any, is_new: bool) -> None:
