@@ -220,7 +220,7 @@ class Editor:
             return _set(draft, SETTING, dice.choice(self.drawer.settings))
         key, leaf, held = dice.choice(leaves)
         if move < 13:
-            return self.refilled(draft, leaf)
+            return self.refilled(draft)
         if move < 15:
             return _retyped(draft, held.dtype, dice.choice(_DTYPES))
         if move < 16 and held.shape:
@@ -235,9 +235,13 @@ class Editor:
             return _set(draft, key, replace(leaf, data=_shaped(held, list(shape))))
         return self.nudged(draft)
 
-    def refilled(self, draft: Draft, chosen: Leaf) -> Edit:
+    def refilled(self, draft: Draft) -> Edit:
         """Other contents for one leaf, and often for all the inputs."""
         dice, inputs = self.dice, self.evaluator.input_forms
+        leaves = [leaf for _, leaf, _ in _tensors(draft) if leaf.is_free]
+        chosen = dice.choice(
+            [x for x in leaves if x.form in inputs] * 3 + leaves or [None]
+        )
         share, is_huge = dice.choice((0, 1, 1)), dice.chance(dice.daring / 4)
 
         def change(leaf: Leaf, held: Tensor) -> Tensor:

@@ -44,7 +44,7 @@ def isolated(search: Callable[[Watch], T]) -> T | None:
             os.close(reader)
             _serve(search, watch, writer)
         os.close(writer)
-        with open(reader, "rb") as pipe:
+        with os.fdopen(reader, "rb") as pipe:
             sent = pipe.read()
         if not os.waitpid(child, 0)[1]:
             found: T | Exception = pickle.loads(sent)
@@ -65,7 +65,7 @@ def _serve(search: Callable[[Watch], T], watch: Watch, writer: int) -> NoReturn:
             found: T | Exception = search(watch)
         except Exception as error:
             found = RuntimeError(f"{type(error).__name__}: {error}")
-        with open(writer, "wb") as pipe:
+        with os.fdopen(writer, "wb") as pipe:
             pickle.dump(found, pipe)
         status = 0
     finally:

@@ -25,9 +25,11 @@ from dslc.verify.testing.trials import Firing, Trials
 LEAST_FIRINGS = 100
 # A rule is fired more often the more there is to vary in it.
 _BASE_FIRINGS, _FIRINGS_A_PART, _MOST_FIRINGS = 400, 60, 2_000
-_STEPS_A_FIRING = 3  # these end the search, once it has a third of its firings
-_MOST_STEPS = 15_000
-_PLAIN_STEPS = 1_000
+# A step costs about a unit for each node of the pattern, and a few more.
+_USUAL_WORK, _WORK_A_STEP = 16_000, 4
+_FAIR_FIRINGS, _MOST_STEPS = 200, 10_000  # with fewer firings, it goes on for so long
+_PLAIN_STEPS = 400
+_FRESH_SHARE = 0.4  # of the steps
 _PLAIN_FIRINGS = 40  # so many come first, so that a plain fault gets a plain example
 _PATIENCE = 12  # steps without progress, for each failing test and one more
 _SHRINKING_STEPS, _FRESH_SHRINKS = 600, 100
@@ -66,6 +68,8 @@ class Search:
             for node in drawer.pattern.walk()
         )
         self.wanted = min(_BASE_FIRINGS + _FIRINGS_A_PART * parts, _MOST_FIRINGS)
+        size = sum(1 for _ in drawer.pattern.walk())
+        self.usual_steps = _USUAL_WORK // (size + _WORK_A_STEP)
         self.steps = self.drawn = 0
         self.fired: list[Draft] = (
             []
@@ -76,30 +80,27 @@ class Search:
         self._seen: set[int] = set()
 
     def run(self, effort: int) -> Counterexample | None:
-        dice = self.dice
+        dice, fresh_steps = self.dice, 0
         while not self.is_done(effort):
             is_early = len(self.fired) < _PLAIN_FIRINGS and self.steps < _PLAIN_STEPS
             dice.restyle(0 if is_early else dice.choice((0.2, 0.5, 0.8)))
-            self.config = dice.choice(self.configs)
-            is_fresh = not self.fired or dice.chance(0.7 if is_early else 0.3)
-            edit = Edit({}) if is_fresh else self.editor.at_random(self.parent())
-            if is_early and not is_fresh:
-                edit = self.editor.refilled(
-                    draft := self.parent(), self.any_leaf(draft)
-                )
-            if found := self.climb(edit, _PATIENCE if is_fresh else _PATIENCE // 4):
-                if found.firing.fault:
-                    return self.shrink(found)
+            self.config, start = dice.choice(self.configs), self.steps
+            share = 1 - _FRESH_SHARE if is_early else _FRESH_SHARE
+            if not self.fired or fresh_steps < share * start:
+                found = self.climb(Edit({}), _PATIENCE)
+                fresh_steps += self.steps - start
+            else:
+                change = self.editor.refilled if is_early else self.editor.at_random
+                found = self.climb(change(self.parent()), _PATIENCE // 6)
+            if found and found.firing.fault:
+                return self.shrink(found)
+            if found:
                 self.record(found)
         return None
 
-    def any_leaf(self, draft: Draft) -> Any:
-        return self.dice.choice(draft.graph.ordered())
-
     def is_done(self, effort: int) -> bool:
         firings, steps = len(self.fired) / effort, self.steps / effort
-        is_fair = 3 * firings >= self.wanted
-        limit = _STEPS_A_FIRING * self.wanted if is_fair else _MOST_STEPS
+        limit = self.usual_steps if firings >= _FAIR_FIRINGS else _MOST_STEPS
         return firings >= self.wanted or steps >= limit
 
     def parent(self) -> Draft:

@@ -41,6 +41,8 @@ def check_specified(call: Call) -> None:
         call.attributes.get(name, 0) not in (0, 1, (), (0,), (1,)) for name in _FLAGS
     ):
         raise Undecided
+    if min(call.get("group", 1), *call.get("strides", ()), 1) < 1:
+        raise Undecided  # onnxruntime would divide by it
     if "axes" in call.form.operands[: call.count]:
         axes = call.operands[call.form.operands.index("axes")].data
         if isinstance(axes, Tensor) and axes.array.dtype.kind == "i":
