@@ -15,6 +15,7 @@ from typing import NamedTuple
 from dslc.ssa.analysis.dominators import Dominators, dominators
 from dslc.ssa.ir import Block, Value, resolve
 from dslc.ssa.ops import BlockIf, Phi
+from dslc.ssa.support import new_record
 
 # Limits that keep the time linear in the size of a function.
 NEAREST_GUARDS = 32
@@ -40,7 +41,8 @@ class Outcomes(NamedTuple):
     above: bool = True
 
     def mirrored(self) -> Outcomes:
-        return Outcomes(self.equal, self.greater, self.less, self.above, self.below)
+        equal, less, greater, below, above = self
+        return new_record(Outcomes, (equal, greater, less, above, below))
 
 
 # The id of what a value is compared with (a condition is compared with true), what is
@@ -85,17 +87,20 @@ class Index:
     def __init__(self, tree: Dominators) -> None:
         self.number = tree.number
         self.by_id = _collect(tree)
+        self.holding: dict[tuple[int, Block], list[Guard]] = {}
         self.narrowed: dict[tuple[int, Block, Range], Bounds] = {}
 
     def guards(self, x: int, at: Block) -> list[Guard]:
         """Return those that hold at a block of the value whose id is `x`."""
         if x not in self.by_id:
             return []
+        if (holding := self.holding.get((x, at))) is not None:
+            return holding
         found, here = self.by_id[x], self.number[at]
         if len(found) > NEAREST_GUARDS:
             last = bisect_right(found, here, key=itemgetter(0))
             found = found[max(0, last - NEAREST_GUARDS) : last]
-        holding = []
+        holding = self.holding[x, at] = []
         for start, end, guard in found:
             if start <= here < end:
                 holding.append(guard)
@@ -129,10 +134,10 @@ def outcomes(x: Value, y: Value, at: Block) -> Outcomes:
             if open_ == EQUAL:
                 same.append(other)
         found = [open_ for other, _, open_ in guards if other in same]
-    if x.op is Phi:
-        found.append(_against_start(x, y))
-    if y.op is Phi:
-        found.append(_against_start(y, x).mirrored())
+    if x.op is Phi and (open_ := _against_start(x, y)) is not ANYTHING:
+        found.append(open_)
+    if y.op is Phi and (open_ := _against_start(y, x)) is not ANYTHING:
+        found.append(open_.mirrored())
     if len(found) > 1:
         return Outcomes(*map(all, zip(*found, strict=True)))
     return found[0] if found else ANYTHING
@@ -146,7 +151,7 @@ def bounds(x: Value, at: Block, depth: int = PHI_DEPTH) -> Bounds:
         return known
     index = _index(at)
     if x.op is Phi and depth and len(x.args) <= PHI_OPERANDS:
-        known = Bounds(known.unsigned, _signed_range_of_phi(x, depth - 1))
+        known = new_record(Bounds, (known.unsigned, _signed_range_of_phi(x, depth - 1)))
     elif x.id not in index.by_id:
         return known
     key = x.id, at, known.flipped
@@ -170,7 +175,8 @@ def _guarded(
             limit = _guarded(index, other, limit, sign, at, chained=False)
         unsigned = _narrow(unsigned, limit.unsigned, below, equal, above)
         flipped = _narrow(flipped, limit.flipped, less, equal, greater)
-    return Bounds(_agree(unsigned, flipped, sign), _agree(flipped, unsigned, sign))
+    agreed = _agree(unsigned, flipped, sign), _agree(flipped, unsigned, sign)
+    return new_record(Bounds, agreed)
 
 
 def _sign_bit(x: Value) -> int:
@@ -206,9 +212,9 @@ def _narrow(of: Ends, by: Ends, under: bool, equal: bool, over: bool) -> Ends:
 def _agree(of: Ends, other: Ends, sign: int) -> Range:
     """Narrow one view of a value by the other, if that lies within one sign."""
     low, high = other
-    if not (low ^ high) & sign:
+    if not (low ^ high) & sign and (low ^ sign > of[0] or high ^ sign < of[1]):
         of = _narrow(of, (low ^ sign, high ^ sign), False, True, False)
-    return of if type(of) is Range else Range(*of)
+    return of if type(of) is Range else new_record(Range, of)
 
 
 def _signed_range_of_phi(phi: Value, depth: int) -> Range:

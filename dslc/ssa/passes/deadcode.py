@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from dslc.ssa.analysis.cfg import has_loop_phi, keep_preds
-from dslc.ssa.ir import Block, Function
-from dslc.ssa.ops import BlockFirst, BlockPlain
+from dslc.ssa.ir import Block, Function, Value
+from dslc.ssa.ops import BlockFirst, BlockPlain, Phi
 from dslc.ssa.rewrite.driver import rewrite
 from dslc.ssa.rewrite.progress import Progress
 from dslc.ssa.ruleset import RuleSet
@@ -23,13 +24,14 @@ def deadcode(func: Function, progress: Progress) -> None:
     progress.order()
     if not progress.clean:  # the driver drops all that use counts can show
         rewrite(func, _NO_RULES, None, None, progress)
-    has_cycles = can_merge = False
+    headers, can_merge = [], False
     for block in func.blocks:
         if len(block.preds) > 1:
-            has_cycles = has_cycles or has_loop_phi(block)
+            if has_loop_phi(block):
+                headers.append(block)
         elif block.preds and block.preds[0].op is BlockPlain:
             can_merge = True
-    if has_cycles and _remove_dead_cycles(func):
+    if headers and _remove_dead_cycles(func, headers):
         progress.changed(clean=True)
     if can_merge:
         _merge_blocks(func)
@@ -50,25 +52,33 @@ def _cut_dead_edges(func: Function) -> None:
         keep_preds(block, [at for at, p in enumerate(block.preds) if last.get(p) != at])
 
 
-def _remove_dead_cycles(func: Function) -> bool:
-    """Return whether there were any."""
-    pending = [v for block in func.blocks for v in block.values if v.op.effect]
-    for block in func.blocks:
-        pending += block.args
-    live = set(pending)
-    for value in pending:
-        for arg in value.args:
-            if arg not in live:
-                live.add(arg)
-                pending.append(arg)
-    if len(live) == sum([len(block.values) for block in func.blocks]):
-        return False
+def _remove_dead_cycles(func: Function, headers: list[Block]) -> bool:
+    """Return whether there were any. Each goes through a phi of a loop's header."""
+    doubted = {v for block in headers for v in block.values if v.op is Phi}
+    live: set[Value] = set()
+    for roots in _roots(func):
+        live.update(roots)
+        for value in roots:
+            if value.op is Phi:
+                doubted.discard(value)
+                if not doubted:
+                    return False
+            for arg in value.args:
+                if arg not in live:
+                    live.add(arg)
+                    roots.append(arg)
     for block in func.blocks:
         for value in block.values:
             if value not in live:
                 value.drop()
         block.values = [value for value in block.values if value in live]
     return True
+
+
+def _roots(func: Function) -> Iterator[list[Value]]:
+    """The values that are live in themselves. The blocks' ends mostly reach every phi."""
+    yield [arg for block in func.blocks for arg in block.args]
+    yield [v for block in func.blocks for v in block.values if v.op.effect]
 
 
 def _merge_blocks(func: Function) -> None:
