@@ -3,6 +3,9 @@ from textwrap import dedent
 
 import pytest
 
+from dslc.diagnostics import Source
+from dslc.project.analysis import analyze_source, bundled
+from dslc.tools.suggest.search import Suggestion, ranked
 from tests.support import dslc, need
 from tests.tools.toy import OPS
 
@@ -114,6 +117,22 @@ def test_a_hosts_rules_have_any_width_and_fire_on_it(tmp_path):
     rules = "--target", "arith", "--rules", "new.rules"
     after = dslc("opt", *rules, "f.mlir", cwd=tmp_path).stdout
     assert "arith.xori" in after and "minsi" not in after
+
+
+def test_ranking_shadows_no_rule():
+    texts = "(Sub8 x (Neg8 x)) => (Add8 x x)", "(Sub8 x (Neg8 y)) => (Add8 x y)"
+    model = bundled("generic", passes=False)
+    rules, _ = analyze_source(Source.of("my.rules", "\n".join(texts)), model)
+
+    def savings(*each):
+        found = [
+            Suggestion(texts[at], "simplify", n, frozenset([at]), (rules.rules[at],))
+            for at, n in enumerate(each)
+        ]
+        return [(s.text, s.saving, len(s.functions)) for s in ranked(model, found)]
+
+    assert savings(5, 2) == [(texts[0], 5, 1), (texts[1], 2, 1)]
+    assert savings(2, 5) == [(texts[1], 7, 2)]
 
 
 def test_widths_become_a_family_that_verify_accepts(tmp_path):

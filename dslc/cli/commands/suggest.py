@@ -71,7 +71,7 @@ def command(
         f"// {count(len(found), 'rule')} for {trial.target.name}. Cost before: {search.before:,}. Saved: {saved:,}."
     ]
     sections += (
-        f"// Saves {each.saving:,} in {count(each.functions, unit)}, at the end of the pass `{each.place}`.\n{each.text}"
+        f"// Saves {each.saving:,} in {count(len(each.functions), unit)}, at the end of the pass `{each.place}`.\n{each.text}"
         for each in found
     )
     text = format_source(Source("suggested.rules", "\n\n".join(sections)), "clauses")

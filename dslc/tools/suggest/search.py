@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dslc.errors import DslcError
 from dslc.model.rules import Rule
-from dslc.model.targets import PassModel
+from dslc.model.targets import PassModel, TargetModel
 from dslc.model.types import INT64
 from dslc.ssa.ir import Function
 from dslc.tools.suggest.budget import Budget
@@ -31,7 +31,7 @@ class Suggestion(NamedTuple):
     text: str
     place: str  # the pass
     saving: int
-    functions: int
+    functions: frozenset[int]  # the places of those that it changes
     rules: tuple[Rule, ...]
 
 
@@ -83,28 +83,7 @@ class Search:
                     placed = (self._place(fragment, draft) for draft in drafts)
                     found += islice(filter(None, placed), 1)
         self.left = len(agenda)
-        return self._ranked(found)
-
-    def _ranked(self, found: list[Suggestion]) -> list[Suggestion]:
-        """In this order a rule may stand below a wider one, which then takes its saving."""
-        kept: list[Suggestion] = []
-        for new in sorted(found, key=lambda each: -each.saving):
-            later = {each.rules for each in found[found.index(new) :]}
-            for at, old in enumerate(kept):
-                if old.rules in later and self._shadows(old, new):
-                    kept[at] = old._replace(saving=old.saving + new.saving)
-                    break
-            else:
-                kept.append(new)
-        return sorted(kept, key=lambda each: -each.saving)
-
-    def _shadows(self, old: Suggestion, new: Suggestion) -> bool:
-        related = RelatedRules(PassModel("", old.rules + new.rules), str)
-        return any(
-            earlier and shadowing_rules(self.trial.model, rule, earlier, 1)
-            for rule in new.rules
-            for earlier in [related.earlier(rule)]
-        )
+        return ranked(self.trial.model, found)
 
     def _agenda(self) -> dict[Fragment, float]:
         """Say how often each fragment stands for others of its shape; small, common ones first."""
@@ -250,8 +229,34 @@ class Search:
                 for at, func in changed.items():
                     self._note(at, func)
                 self.trial = trial
-                return Suggestion(text, name, saving, len(changed), tuple(members))
+                return Suggestion(
+                    text, name, saving, frozenset(changed), tuple(members)
+                )
         return None
+
+
+def ranked(target: TargetModel, found: list[Suggestion]) -> list[Suggestion]:
+    """Sort by saving. A rule that then stands below a wider one gives that its saving."""
+    kept: list[Suggestion] = []
+    for new in sorted(found, key=lambda each: -each.saving):
+        later = {each.rules for each in found[found.index(new) :]}
+        for at, old in enumerate(kept):
+            if old.rules in later and _shadows(target, old.rules, new.rules):
+                kept[at] = old._replace(
+                    saving=old.saving + new.saving,
+                    functions=old.functions | new.functions,
+                )
+                break
+        else:
+            kept.append(new)
+    return sorted(kept, key=lambda each: -each.saving)
+
+
+def _shadows(
+    target: TargetModel, upper: tuple[Rule, ...], lower: tuple[Rule, ...]
+) -> bool:
+    earlier = RelatedRules(PassModel("", upper + lower), str).earlier
+    return any(earlier(r) and shadowing_rules(target, r, earlier(r), 1) for r in lower)
 
 
 def _ops(fragment: Fragment) -> frozenset[object]:
