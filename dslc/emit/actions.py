@@ -85,7 +85,10 @@ class Action:
             if node.name in self.infos
             for name in _typed_like(node)
         }
-        self._printer = printer_for(module, self.spelled, depths, typed | self.infos)
+        root = "v" if depths is None else ""
+        self._printer = printer_for(
+            module, self.spelled, depths, typed | self.infos, root
+        )
         self._homes = {home: f"home{i}" for i, home in enumerate(rule.homes(), start=1)}
         self._results = list(rule.result_expressions())
         self.tested = variables(*rule.tests())

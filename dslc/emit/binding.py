@@ -22,6 +22,10 @@ class Binding:
         """`part` is op, type, auxint, aux, uses or block."""
         return f"{value}.{part}"
 
+    def uses(self, value: str, root: str) -> str:
+        """`root` is that of the rule which asks, or empty in a helper or a fact."""
+        return self.read(value, "uses")
+
     def operands(self, value: str, op: OpDecl | None, past_phi: bool = False) -> str:
         # A back edge may lead to a value that the driver has not reached yet.
         return f"{value}.{'operands()' if past_phi else 'args'}"
@@ -117,7 +121,10 @@ class XdslBinding(HostBinding):
     def read(self, value: str, part: str) -> str:
         if part in DESCRIBED and part != "type":
             return f"{self.call('describe', value)}.{part}"
-        return super().read(value, "watched_uses" if part == "uses" else part)
+        return super().read(value, part)
+
+    def uses(self, value: str, root: str) -> str:
+        return self.call("watched_uses", *filter(None, (value, root)))
 
     def confirm(self, value: str, op: OpDecl, info: str = "") -> Code:
         found = self.call("describe", value)

@@ -28,6 +28,7 @@ _PARTS = {"Type": "type", "Uses": "uses", "Block": "block", "AuxInt": "auxint"}
 
 class HostPrinter(Printer):
     typed: Mapping[str, str] = {}  # for some values, a variable whose `type` is theirs
+    root = ""  # in a rule
 
     def exact(self, expr: Expr) -> Code:
         match expr:
@@ -62,6 +63,8 @@ class HostPrinter(Printer):
             return Code(f"tuple({rest})")
         if expr.name == "Op":  # two values that no op describes do not have one op
             return Code(f"({binding.read(value, 'op')} or {value})")
+        if expr.name == "Uses":
+            return Code(binding.uses(value, self.root))
         subject = expr.args[0]
         if (
             expr.name == "Type"
@@ -77,11 +80,12 @@ def printer_for(
     spelled: Mapping[str, str] | None = None,
     depths: Mapping[Helper, str] | None = None,
     typed: Mapping[str, str] = {},
+    root: str = "",
 ) -> Printer:
     if not module.host:
         return Printer(module, spelled, depths)
     printer = HostPrinter(module, spelled, depths)
-    printer.typed = typed
+    printer.typed, printer.root = typed, root
     return printer
 
 

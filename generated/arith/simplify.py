@@ -405,7 +405,7 @@ def rewrite_arith_addi_op_with_arith_addi_op(v, v0, v1):
                     and (info_of_v := HOST.describe(v)).op is arith_addi_op
                     and HOST.describe(s).op is arith_addi_op
                     and HOST.describe(c).op is arith_constant_op
-                    and HOST.watched_uses(s) == 1
+                    and HOST.watched_uses(s, v) == 1
                     and not (
                         getattr(y, "op", NO_OP).name == "arith.constant"
                         and HOST.describe(y).op is arith_constant_op
@@ -580,8 +580,8 @@ def rewrite_arith_addi_op_with_arith_constant_op_etc(v, v0, v1, name_of_v1, name
                         and (info_of_v := HOST.describe(v)).op is arith_addi_op
                         and HOST.describe(m).op is arith_muli_op
                         and HOST.describe(n).op is arith_muli_op
-                        and HOST.watched_uses(m) == 1
-                        and HOST.watched_uses(n) == 1
+                        and HOST.watched_uses(m, v) == 1
+                        and HOST.watched_uses(n, v) == 1
                     ):
                         new1 = New(
                             arith_addi_op,
@@ -675,7 +675,7 @@ def rewrite_arith_addi_op_with_arith_shli_op(v, v0, v1, name_of_v1, name_of_v0):
                     and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
                     is arith_constant_op
                     and info_of_v.type is not types.INDEX
-                    and HOST.watched_uses(s) == 1
+                    and HOST.watched_uses(s, v) == 1
                 ):
                     x = [*arith_shli.op._operands][0]
                     m = info_of_arith_constant.auxint
@@ -743,7 +743,7 @@ def rewrite_arith_addi_op_with_arith_shli_op(v, v0, v1, name_of_v1, name_of_v0):
                             ).op
                             is arith_constant_op
                             and info_of_v.type is not types.INDEX
-                            and HOST.watched_uses(s) == 1
+                            and HOST.watched_uses(s, v) == 1
                         ):
                             c = info_of_arith_constant.auxint
                             n = info_of_arith_constant_2.auxint
@@ -784,7 +784,7 @@ def rewrite_arith_addi_op_with_arith_select_op(v, v0, v1):
             and (info_of_v := HOST.describe(v)).op is arith_addi_op
             and HOST.describe(s).op is arith_select_op
             and HOST.describe(arith_constant).op is arith_constant_op
-            and HOST.watched_uses(s) == 1
+            and HOST.watched_uses(s, v) == 1
         ):
             test, y, _ = s.op._operands
             new1 = New(
@@ -806,7 +806,7 @@ def rewrite_arith_addi_op_with_arith_select_op(v, v0, v1):
             and (info_of_v := HOST.describe(v)).op is arith_addi_op
             and HOST.describe(s).op is arith_select_op
             and HOST.describe(arith_constant).op is arith_constant_op
-            and HOST.watched_uses(s) == 1
+            and HOST.watched_uses(s, v) == 1
         ):
             test, _, y = s.op._operands
             new1 = New(
@@ -933,8 +933,8 @@ def rewrite_arith_andi_op(v, config):
                         or HOST.type(x).bits == 16
                         or HOST.type(x).bits <= 8
                     )
-                    and HOST.watched_uses(m) == 1
-                    and HOST.watched_uses(n) == 1
+                    and HOST.watched_uses(m, v) == 1
+                    and HOST.watched_uses(n, v) == 1
                 ):
                     new1 = New(arith_andi_op, HOST.type(x), (x, y))
                     new2 = New(arith_extui_op, None, (new1,))
@@ -1199,8 +1199,8 @@ def rewrite_arith_andi_op_with_more(v, v0, v1):
             y = [*n.op._operands][0]
             if (
                 HOST.type(y) is HOST.type(x)
-                and HOST.watched_uses(m) == 1
-                and HOST.watched_uses(n) == 1
+                and HOST.watched_uses(m, v) == 1
+                and HOST.watched_uses(n, v) == 1
             ):
                 new1 = New(arith_ori_op, HOST.type(x), (x, y))
                 new2 = New(arith_cmpi_op, None, (new1, zero), 0, "eq")
@@ -1273,8 +1273,8 @@ def rewrite_arith_andi_op_with_more_2(v, v0, v1):
                             d = info_of_arith_constant_3.auxint
                             j = info_of_arith_constant_4.auxint
                             if (
-                                HOST.watched_uses(m) == 1
-                                and HOST.watched_uses(n) == 1
+                                HOST.watched_uses(m, v) == 1
+                                and HOST.watched_uses(n, v) == 1
                                 and (i | j) & c == i
                                 and (i | j) & d == j
                             ):
@@ -1477,8 +1477,8 @@ def rewrite_arith_andi_op_with_arith_constant_op_etc(v, v0, v1, name_of_v0, name
                             and HOST.describe(k).op is arith_constant_op
                             and HOST.describe(n).op is arith_xori_op
                             and HOST.describe(arith_constant).op is arith_constant_op
-                            and HOST.watched_uses(m) == 1
-                            and HOST.watched_uses(n) == 1
+                            and HOST.watched_uses(m, v) == 1
+                            and HOST.watched_uses(n, v) == 1
                         ):
                             new1 = New(arith_ori_op, info_of_v.type, (x, y))
                             new2 = New(arith_xori_op, None, (new1, k))
@@ -1493,8 +1493,8 @@ def rewrite_arith_andi_op_with_arith_constant_op_etc(v, v0, v1, name_of_v0, name
                         and (info_of_v := HOST.describe(v)).op is arith_andi_op
                         and HOST.describe(m).op is arith_ori_op
                         and HOST.describe(n).op is arith_ori_op
-                        and HOST.watched_uses(m) == 1
-                        and HOST.watched_uses(n) == 1
+                        and HOST.watched_uses(m, v) == 1
+                        and HOST.watched_uses(n, v) == 1
                     ):
                         new1 = New(arith_andi_op, info_of_v.type, (y, z))
                         new2 = New(arith_ori_op, None, (x, new1))
@@ -2439,7 +2439,7 @@ def rewrite_arith_extui_op(v, config):
                 )
                 and info_of_m.type is not types.INDEX
                 and info_of_v.type is not types.INDEX
-                and HOST.watched_uses(m) == 1
+                and HOST.watched_uses(m, v) == 1
             ):
                 c = info_of_arith_constant.auxint
                 new1 = New(
@@ -2837,7 +2837,7 @@ def rewrite_arith_muli_op(v, config):
                     and (info_of_v := HOST.describe(v)).op is arith_muli_op
                     and HOST.describe(m).op is arith_subi_op
                     and HOST.describe(zero).op is arith_constant_op
-                    and HOST.watched_uses(m) == 1
+                    and HOST.watched_uses(m, v) == 1
                 ):
                     x = [*m.op._operands][1]
                     new1 = New(
@@ -2872,7 +2872,7 @@ def rewrite_arith_muli_op(v, config):
                         and (info_of_arith_constant := HOST.describe(arith_constant)).op
                         is arith_constant_op
                         and (info_of_k := HOST.describe(k)).op is arith_constant_op
-                        and HOST.watched_uses(s) == 1
+                        and HOST.watched_uses(s, v) == 1
                     ):
                         c = info_of_arith_constant.auxint
                         d = info_of_k.auxint
@@ -2988,7 +2988,7 @@ def rewrite_arith_muli_op(v, config):
                 n = info_of_arith_constant.auxint
                 if (
                     info_of_v.type is not types.INDEX
-                    and HOST.watched_uses(sign) == 1
+                    and HOST.watched_uses(sign, v) == 1
                     and zeroExtend(n, info_of_v.type.bits)
                     == uint64(info_of_sign.type.bits - 1)
                 ):
@@ -3170,7 +3170,7 @@ def rewrite_arith_muli_op_with_arith_constant_op_etc(v, v0, v1, name_of_v1, name
                         and (info_of_v := HOST.describe(v)).op is arith_muli_op
                         and HOST.describe(m).op is arith_muli_op
                         and HOST.describe(c).op is arith_constant_op
-                        and HOST.watched_uses(m) == 1
+                        and HOST.watched_uses(m, v) == 1
                         and not (
                             getattr(y, "op", NO_OP).name == "arith.constant"
                             and HOST.describe(y).op is arith_constant_op
@@ -3340,8 +3340,8 @@ def rewrite_arith_ori_op(v, config):
                             or HOST.type(x).bits == 16
                             or HOST.type(x).bits <= 8
                         )
-                        and HOST.watched_uses(m) == 1
-                        and HOST.watched_uses(n) == 1
+                        and HOST.watched_uses(m, v) == 1
+                        and HOST.watched_uses(n, v) == 1
                     ):
                         new1 = New(arith_ori_op, HOST.type(x), (x, y))
                         new2 = New(arith_extui_op, None, (new1,))
@@ -3409,8 +3409,8 @@ def rewrite_arith_ori_op_with_arith_andi_op(v, v0, v1):
                     and (info_of_v := HOST.describe(v)).op is arith_ori_op
                     and HOST.describe(m).op is arith_andi_op
                     and HOST.describe(n).op is arith_andi_op
-                    and HOST.watched_uses(m) == 1
-                    and HOST.watched_uses(n) == 1
+                    and HOST.watched_uses(m, v) == 1
+                    and HOST.watched_uses(n, v) == 1
                 ):
                     new1 = New(arith_ori_op, info_of_v.type, (y, z))
                     new2 = New(arith_andi_op, None, (x, new1))
@@ -3445,7 +3445,7 @@ def rewrite_arith_ori_op_with_arith_andi_op(v, v0, v1):
                     ):
                         c = info_of_k.auxint
                         d = info_of_arith_constant.auxint
-                        if HOST.watched_uses(m) == 1 and c == ~d:
+                        if HOST.watched_uses(m, v) == 1 and c == ~d:
                             new1 = New(arith_andi_op, info_of_v.type, (x, k))
                             new2 = New(arith_ori_op, None, (new1, y))
                             return rule, new2
@@ -3479,7 +3479,7 @@ def rewrite_arith_ori_op_with_arith_andi_op(v, v0, v1):
                     ):
                         c = info_of_k.auxint
                         d = info_of_arith_constant.auxint
-                        if HOST.watched_uses(m) == 1 and c == ~d:
+                        if HOST.watched_uses(m, v) == 1 and c == ~d:
                             new1 = New(arith_andi_op, info_of_v.type, (x, k))
                             new2 = New(arith_xori_op, None, (new1, y))
                             return rule, new2
@@ -3533,7 +3533,7 @@ def rewrite_arith_ori_op_with_more(v, v0, v1, name_of_v0, name_of_v1):
             if (
                 info_of_v.type is not types.INDEX
                 and auxint_of_9 == w
-                and HOST.watched_uses(far) == 1
+                and HOST.watched_uses(far, v) == 1
                 and isWidth(w, info_of_arith_shrui.type.bits, info_of_v.type.bits)
             ):
                 n = [*near.op._operands][1]
@@ -3602,7 +3602,7 @@ def rewrite_arith_ori_op_with_more(v, v0, v1, name_of_v0, name_of_v1):
             if (
                 info_of_v.type is not types.INDEX
                 and auxint_of_9 == w
-                and HOST.watched_uses(far) == 1
+                and HOST.watched_uses(far, v) == 1
                 and isWidth(w, info_of_arith_shli.type.bits, info_of_v.type.bits)
             ):
                 n = [*near.op._operands][1]
@@ -3702,7 +3702,7 @@ def rewrite_arith_ori_op_with_more_2(v, v0, v1, name_of_v0, name_of_v1):
                 and info_of_v.type is not types.INDEX
                 and info_of_rest.type is not types.INDEX
                 and auxint_of_10 == w
-                and HOST.watched_uses(far) == 1
+                and HOST.watched_uses(far, v) == 1
                 and isWidth(w, info_of_arith_shrui.type.bits, info_of_rest.type.bits)
                 and possible(n) < zeroExtend(w, info_of_rest.type.bits)
             ):
@@ -3793,7 +3793,7 @@ def rewrite_arith_ori_op_with_more_2(v, v0, v1, name_of_v0, name_of_v1):
                 and info_of_v.type is not types.INDEX
                 and info_of_rest.type is not types.INDEX
                 and auxint_of_10 == w
-                and HOST.watched_uses(far) == 1
+                and HOST.watched_uses(far, v) == 1
                 and isWidth(w, info_of_arith_shli.type.bits, info_of_rest.type.bits)
                 and possible(n) < zeroExtend(w, info_of_rest.type.bits)
             ):
@@ -3995,8 +3995,8 @@ def rewrite_arith_ori_op_with_more_3(v, v0, v1):
             y = [*n.op._operands][0]
             if (
                 HOST.type(y) is HOST.type(x)
-                and HOST.watched_uses(m) == 1
-                and HOST.watched_uses(n) == 1
+                and HOST.watched_uses(m, v) == 1
+                and HOST.watched_uses(n, v) == 1
             ):
                 new1 = New(arith_ori_op, HOST.type(x), (x, y))
                 new2 = New(arith_cmpi_op, None, (new1, zero), 0, "ne")
@@ -4069,8 +4069,8 @@ def rewrite_arith_ori_op_with_more_4(v, v0, v1):
                             d = info_of_arith_constant_3.auxint
                             j = info_of_arith_constant_4.auxint
                             if (
-                                HOST.watched_uses(m) == 1
-                                and HOST.watched_uses(n) == 1
+                                HOST.watched_uses(m, v) == 1
+                                and HOST.watched_uses(n, v) == 1
                                 and (i | j) & c == i
                                 and (i | j) & d == j
                             ):
@@ -4208,7 +4208,7 @@ def rewrite_arith_ori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_v
                                 and (info_of_v := HOST.describe(v)).op is arith_ori_op
                                 and HOST.describe(m).op is arith_andi_op
                                 and HOST.describe(arith_ori).op is arith_ori_op
-                                and HOST.watched_uses(m) == 1
+                                and HOST.watched_uses(m, v) == 1
                             ):
                                 new1 = New(arith_andi_op, info_of_v.type, (y, z))
                                 new2 = New(arith_ori_op, None, (new1, x))
@@ -4227,7 +4227,7 @@ def rewrite_arith_ori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_v
                                 and (info_of_v := HOST.describe(v)).op is arith_ori_op
                                 and HOST.describe(m).op is arith_andi_op
                                 and HOST.describe(arith_xori).op is arith_xori_op
-                                and HOST.watched_uses(m) == 1
+                                and HOST.watched_uses(m, v) == 1
                             ):
                                 new1 = New(arith_andi_op, info_of_v.type, (y, z))
                                 new2 = New(arith_ori_op, None, (new1, x))
@@ -4275,8 +4275,8 @@ def rewrite_arith_ori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_v
                             and HOST.describe(k).op is arith_constant_op
                             and HOST.describe(n).op is arith_xori_op
                             and HOST.describe(arith_constant).op is arith_constant_op
-                            and HOST.watched_uses(m) == 1
-                            and HOST.watched_uses(n) == 1
+                            and HOST.watched_uses(m, v) == 1
+                            and HOST.watched_uses(n, v) == 1
                         ):
                             new1 = New(arith_andi_op, info_of_v.type, (x, y))
                             new2 = New(arith_xori_op, None, (new1, k))
@@ -4512,7 +4512,7 @@ def rewrite_arith_select_op_with_arith_constant_op(
                 )
                 p = info_of_arith_cmpi.aux
                 n = k
-                if HOST.watched_uses(n) == 1 and outcomes(p) & ~1 == 24:
+                if HOST.watched_uses(n, v) == 1 and outcomes(p) & ~1 == 24:
                     x = v0_0
                     zero = y
                     new1 = New(
@@ -4537,7 +4537,7 @@ def rewrite_arith_select_op_with_arith_constant_op(
                 )
                 p = info_of_arith_cmpi.aux
                 n = k
-                if HOST.watched_uses(n) == 1 and outcomes(p) & ~1 == 6:
+                if HOST.watched_uses(n, v) == 1 and outcomes(p) & ~1 == 6:
                     x = v0_0
                     zero = y
                     new1 = New(
@@ -4571,7 +4571,7 @@ def rewrite_arith_select_op_with_arith_constant_op(
                 )
                 p = info_of_arith_cmpi.aux
                 n = set
-                if HOST.watched_uses(n) == 1 and outcomes(p) & ~1 == 6:
+                if HOST.watched_uses(n, v) == 1 and outcomes(p) & ~1 == 6:
                     x = v0_0
                     zero = y
                     new1 = New(
@@ -4596,7 +4596,7 @@ def rewrite_arith_select_op_with_arith_constant_op(
                 )
                 p = info_of_arith_cmpi.aux
                 n = set
-                if HOST.watched_uses(n) == 1 and outcomes(p) & ~1 == 24:
+                if HOST.watched_uses(n, v) == 1 and outcomes(p) & ~1 == 24:
                     x = v0_0
                     zero = y
                     new1 = New(
@@ -4842,7 +4842,7 @@ def rewrite_arith_select_op_with_arith_cmpi_op(v, v0, set, k, name_of_set, name_
                 )
                 and info_of_v.type is not types.INDEX
                 and HOST.type(x) is not types.INDEX
-                and HOST.watched_uses(t) == 1
+                and HOST.watched_uses(t, v) == 1
                 and c != 0
                 and zeroExtend(d, info_of_v.type.bits)
                 == zeroExtend(wrap(c - 1, HOST.type(x).bits), HOST.type(x).bits)
@@ -5036,7 +5036,10 @@ def rewrite_arith_shli_op(v, config):
                     and (info_of_k := HOST.describe(k)).op is arith_constant_op
                 ):
                     m = zero
-                    if info_of_v.type is not types.INDEX and HOST.watched_uses(m) == 1:
+                    if (
+                        info_of_v.type is not types.INDEX
+                        and HOST.watched_uses(m, v) == 1
+                    ):
                         c = info_of_arith_constant.auxint
                         n = info_of_k.auxint
                         new1 = New(
@@ -5101,7 +5104,7 @@ def rewrite_arith_shli_op_with_arith_shrui_op(v, zero, k):
             n = info_of_arith_constant_2.auxint
             if (
                 info_of_v.type is not types.INDEX
-                and HOST.watched_uses(s) == 1
+                and HOST.watched_uses(s, v) == 1
                 and isCount(m, info_of_v.type.bits)
                 and uwrap(n, info_of_v.type.bits) < uwrap(m, info_of_v.type.bits)
             ):
@@ -5135,7 +5138,7 @@ def rewrite_arith_shli_op_with_arith_shrui_op(v, zero, k):
             n = info_of_arith_constant_2.auxint
             if (
                 info_of_v.type is not types.INDEX
-                and HOST.watched_uses(s) == 1
+                and HOST.watched_uses(s, v) == 1
                 and isCount(n, info_of_v.type.bits)
                 and uwrap(m, info_of_v.type.bits) < uwrap(n, info_of_v.type.bits)
             ):
@@ -5353,7 +5356,7 @@ def rewrite_arith_shrui_op_with_arith_constant_op(v, zero, k, name_of_zero):
                 n = info_of_arith_constant_2.auxint
                 if (
                     info_of_v.type is not types.INDEX
-                    and HOST.watched_uses(s) == 1
+                    and HOST.watched_uses(s, v) == 1
                     and isCount(m, info_of_v.type.bits)
                     and uwrap(n, info_of_v.type.bits) < uwrap(m, info_of_v.type.bits)
                 ):
@@ -5396,7 +5399,7 @@ def rewrite_arith_shrui_op_with_arith_constant_op(v, zero, k, name_of_zero):
                 n = info_of_arith_constant_2.auxint
                 if (
                     info_of_v.type is not types.INDEX
-                    and HOST.watched_uses(s) == 1
+                    and HOST.watched_uses(s, v) == 1
                     and isCount(n, info_of_v.type.bits)
                     and uwrap(m, info_of_v.type.bits) < uwrap(n, info_of_v.type.bits)
                 ):
@@ -5433,7 +5436,7 @@ def rewrite_arith_shrui_op_with_arith_constant_op(v, zero, k, name_of_zero):
                 and (info_of_k := HOST.describe(k)).op is arith_constant_op
             ):
                 m = zero
-                if info_of_v.type is not types.INDEX and HOST.watched_uses(m) == 1:
+                if info_of_v.type is not types.INDEX and HOST.watched_uses(m, v) == 1:
                     c = info_of_arith_constant.auxint
                     n = info_of_k.auxint
                     new1 = New(arith_shrui_op, info_of_v.type, (x, k))
@@ -5635,7 +5638,7 @@ def rewrite_arith_subi_op_with_arith_addi_op(v, m, v1, name_of_v1):
             ):
                 s = m
                 y = v1
-                if HOST.watched_uses(s) == 1 and not (
+                if HOST.watched_uses(s, v) == 1 and not (
                     getattr(y, "op", NO_OP).name == "arith.constant"
                     and HOST.describe(y).op is arith_constant_op
                 ):
@@ -5723,7 +5726,7 @@ def rewrite_arith_subi_op_with_arith_muli_op(v, m, v1, name_of_v1):
                     and HOST.describe(v1).op is arith_muli_op
                 ):
                     n = v1
-                    if HOST.watched_uses(m) == 1 and HOST.watched_uses(n) == 1:
+                    if HOST.watched_uses(m, v) == 1 and HOST.watched_uses(n, v) == 1:
                         new1 = New(
                             arith_subi_op,
                             info_of_v.type,
@@ -5882,7 +5885,7 @@ def rewrite_arith_subi_op_with_arith_addi_op_etc(v, m, v1, name_of_m, name_of_v1
                 is arith_constant_op
             ):
                 s = v1
-                if HOST.watched_uses(s) == 1:
+                if HOST.watched_uses(s, v) == 1:
                     x = m
                     c = info_of_arith_constant.auxint
                     new1 = New(
@@ -5916,7 +5919,7 @@ def rewrite_arith_subi_op_with_arith_addi_op_etc(v, m, v1, name_of_m, name_of_v1
         rule = "(arith.subi s:(arith.subi c:(arith.constant) x) y) && s.Uses == 1 && y.Op != arith.constant => (arith.subi c (arith.addi x y))"
         s = m
         y = v1
-        if HOST.watched_uses(s) == 1 and not (
+        if HOST.watched_uses(s, v) == 1 and not (
             getattr(y, "op", NO_OP).name == "arith.constant"
             and HOST.describe(y).op is arith_constant_op
         ):
@@ -6075,7 +6078,7 @@ def rewrite_arith_trunci_op(v, config):
                     )
                     and info_of_s.type is not types.INDEX
                     and info_of_v.type is not types.INDEX
-                    and HOST.watched_uses(s) == 1
+                    and HOST.watched_uses(s, v) == 1
                     and narrowsFreely(x)
                     and narrowsFreely(y)
                 ):
@@ -6110,7 +6113,7 @@ def rewrite_arith_trunci_op(v, config):
                     )
                     and info_of_s.type is not types.INDEX
                     and info_of_v.type is not types.INDEX
-                    and HOST.watched_uses(s) == 1
+                    and HOST.watched_uses(s, v) == 1
                     and narrowsFreely(x)
                     and narrowsFreely(y)
                 ):
@@ -6139,7 +6142,7 @@ def rewrite_arith_trunci_op(v, config):
                     )
                     and info_of_s.type is not types.INDEX
                     and info_of_v.type is not types.INDEX
-                    and HOST.watched_uses(s) == 1
+                    and HOST.watched_uses(s, v) == 1
                     and narrowsFreely(x)
                     and narrowsFreely(y)
                 ):
@@ -6340,6 +6343,74 @@ def rewrite_arith_trunci_op_with_arith_extsi_op(v, s):
                 return rule, new1
 
 
+def rewrite_arith_trunci_op_with_arith_andi_op(v, s):
+    v0_0, v0_1 = s.op._operands
+    name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
+    name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
+    if name_of_v0_1 == "arith.constant" or name_of_v0_0 == "arith.constant":
+        rule = "(arith.trunci (arith.andi x (arith.constant [c]))) && lowMask(width(v))&^zeroExtend(c) == 0 => (arith.trunci x)"
+        for x, arith_constant in (v0_0, v0_1), (v0_1, v0_0):
+            if (
+                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_trunci_op
+                and (info_of_arith_andi := HOST.describe(s)).op is arith_andi_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+            ):
+                arith_andi = s
+                c = info_of_arith_constant.auxint
+                if (
+                    (
+                        info_of_arith_andi.type.bits == 64
+                        or info_of_arith_andi.type.bits == 32
+                        or info_of_arith_andi.type.bits == 16
+                        or info_of_arith_andi.type.bits <= 8
+                    )
+                    and (
+                        info_of_v.type.bits == 64
+                        or info_of_v.type.bits == 32
+                        or info_of_v.type.bits == 16
+                        or info_of_v.type.bits <= 8
+                    )
+                    and info_of_arith_andi.type is not types.INDEX
+                    and info_of_v.type is not types.INDEX
+                    and lowMask(info_of_v.type.bits)
+                    & ~zeroExtend(c, info_of_arith_andi.type.bits)
+                    == 0
+                ):
+                    new1 = New(arith_trunci_op, None, (x,))
+                    if HOST.accepts(v, new1):
+                        return rule, new1
+    rule = "(arith.trunci s:(arith.andi x y)) && s.Uses == 1 && narrowsFreely(x) && narrowsFreely(y) => (arith.andi (arith.trunci x) (arith.trunci y))"
+    for x, y in (v0_0, v0_1), (v0_1, v0_0):
+        if (
+            (info_of_v := HOST.describe(v)).op is arith_trunci_op
+            and (info_of_s := HOST.describe(s)).op is arith_andi_op
+            and (
+                info_of_s.type.bits == 64
+                or info_of_s.type.bits == 32
+                or info_of_s.type.bits == 16
+                or info_of_s.type.bits <= 8
+            )
+            and (
+                info_of_v.type.bits == 64
+                or info_of_v.type.bits == 32
+                or info_of_v.type.bits == 16
+                or info_of_v.type.bits <= 8
+            )
+            and info_of_s.type is not types.INDEX
+            and info_of_v.type is not types.INDEX
+            and HOST.watched_uses(s, v) == 1
+            and narrowsFreely(x)
+            and narrowsFreely(y)
+        ):
+            new1 = New(arith_trunci_op, info_of_v.type, (x,))
+            new2 = New(arith_trunci_op, info_of_v.type, (y,))
+            new3 = New(arith_andi_op, None, (new1, new2))
+            if HOST.accepts(v, new3):
+                return rule, new3
+
+
 def rewrite_arith_trunci_op_with_arith_constant_op_etc(v, s, name_of_s):
     if (
         name_of_s == "arith.constant"
@@ -6405,71 +6476,8 @@ def rewrite_arith_trunci_op_with_arith_constant_op_etc(v, s, name_of_s):
         if rule := rewrite_arith_trunci_op_with_arith_extsi_op(v, s):
             return rule
     elif name_of_s == "arith.andi":
-        v0_0, v0_1 = s.op._operands
-        name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
-        name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
-        if name_of_v0_1 == "arith.constant" or name_of_v0_0 == "arith.constant":
-            rule = "(arith.trunci (arith.andi x (arith.constant [c]))) && lowMask(width(v))&^zeroExtend(c) == 0 => (arith.trunci x)"
-            for x, arith_constant in (v0_0, v0_1), (v0_1, v0_0):
-                if (
-                    getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                    and (info_of_v := HOST.describe(v)).op is arith_trunci_op
-                    and (info_of_arith_andi := HOST.describe(s)).op is arith_andi_op
-                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
-                    is arith_constant_op
-                ):
-                    arith_andi = s
-                    c = info_of_arith_constant.auxint
-                    if (
-                        (
-                            info_of_arith_andi.type.bits == 64
-                            or info_of_arith_andi.type.bits == 32
-                            or info_of_arith_andi.type.bits == 16
-                            or info_of_arith_andi.type.bits <= 8
-                        )
-                        and (
-                            info_of_v.type.bits == 64
-                            or info_of_v.type.bits == 32
-                            or info_of_v.type.bits == 16
-                            or info_of_v.type.bits <= 8
-                        )
-                        and info_of_arith_andi.type is not types.INDEX
-                        and info_of_v.type is not types.INDEX
-                        and lowMask(info_of_v.type.bits)
-                        & ~zeroExtend(c, info_of_arith_andi.type.bits)
-                        == 0
-                    ):
-                        new1 = New(arith_trunci_op, None, (x,))
-                        if HOST.accepts(v, new1):
-                            return rule, new1
-        rule = "(arith.trunci s:(arith.andi x y)) && s.Uses == 1 && narrowsFreely(x) && narrowsFreely(y) => (arith.andi (arith.trunci x) (arith.trunci y))"
-        for x, y in (v0_0, v0_1), (v0_1, v0_0):
-            if (
-                (info_of_v := HOST.describe(v)).op is arith_trunci_op
-                and (info_of_s := HOST.describe(s)).op is arith_andi_op
-                and (
-                    info_of_s.type.bits == 64
-                    or info_of_s.type.bits == 32
-                    or info_of_s.type.bits == 16
-                    or info_of_s.type.bits <= 8
-                )
-                and (
-                    info_of_v.type.bits == 64
-                    or info_of_v.type.bits == 32
-                    or info_of_v.type.bits == 16
-                    or info_of_v.type.bits <= 8
-                )
-                and info_of_s.type is not types.INDEX
-                and info_of_v.type is not types.INDEX
-                and HOST.watched_uses(s) == 1
-                and narrowsFreely(x)
-                and narrowsFreely(y)
-            ):
-                new1 = New(arith_trunci_op, info_of_v.type, (x,))
-                new2 = New(arith_trunci_op, info_of_v.type, (y,))
-                new3 = New(arith_andi_op, None, (new1, new2))
-                if HOST.accepts(v, new3):
-                    return rule, new3
+        if rule := rewrite_arith_trunci_op_with_arith_andi_op(v, s):
+            return rule
     elif (
         name_of_s == "arith.select"
         and (info_of_v := HOST.describe(v)).op is arith_trunci_op
@@ -6495,7 +6503,7 @@ def rewrite_arith_trunci_op_with_arith_constant_op_etc(v, s, name_of_s):
             )
             and info_of_s.type is not types.INDEX
             and info_of_v.type is not types.INDEX
-            and HOST.watched_uses(s) == 1
+            and HOST.watched_uses(s, v) == 1
             and narrowsFreely(x)
             and narrowsFreely(y)
         ):
@@ -6525,7 +6533,7 @@ def rewrite_arith_trunci_op_with_arith_constant_op_etc(v, s, name_of_s):
                 )
                 and info_of_s.type is not types.INDEX
                 and info_of_v.type is not types.INDEX
-                and HOST.watched_uses(s) == 1
+                and HOST.watched_uses(s, v) == 1
                 and narrowsFreely(x)
                 and narrowsFreely(y)
             ):
@@ -6562,7 +6570,7 @@ def rewrite_arith_trunci_op_with_arith_constant_op_etc(v, s, name_of_s):
             )
             and info_of_s.type is not types.INDEX
             and info_of_v.type is not types.INDEX
-            and HOST.watched_uses(s) == 1
+            and HOST.watched_uses(s, v) == 1
             and narrowsFreely(x)
             and narrowsFreely(y)
         ):
@@ -6789,8 +6797,8 @@ def rewrite_arith_xori_op_with_arith_constant_op(v, v0, v1, name_of_v0, name_of_
                             and HOST.describe(n).op is arith_xori_op
                             and HOST.describe(k).op is arith_constant_op
                             and HOST.describe(arith_constant).op is arith_constant_op
-                            and HOST.watched_uses(m) == 1
-                            and HOST.watched_uses(n) == 1
+                            and HOST.watched_uses(m, v) == 1
+                            and HOST.watched_uses(n, v) == 1
                         ):
                             new1 = New(arith_xori_op, info_of_v.type, (y, k))
                             new2 = New(arith_ori_op, None, (x, new1))
@@ -6815,8 +6823,8 @@ def rewrite_arith_xori_op_with_arith_constant_op(v, v0, v1, name_of_v0, name_of_
                             and HOST.describe(n).op is arith_xori_op
                             and HOST.describe(k).op is arith_constant_op
                             and HOST.describe(arith_constant).op is arith_constant_op
-                            and HOST.watched_uses(m) == 1
-                            and HOST.watched_uses(n) == 1
+                            and HOST.watched_uses(m, v) == 1
+                            and HOST.watched_uses(n, v) == 1
                         ):
                             new1 = New(arith_xori_op, info_of_v.type, (y, k))
                             new2 = New(arith_andi_op, None, (x, new1))
@@ -6878,8 +6886,8 @@ def rewrite_arith_xori_op_with_arith_andi_op(v, v0, v1):
                     and (info_of_v := HOST.describe(v)).op is arith_xori_op
                     and HOST.describe(m).op is arith_andi_op
                     and HOST.describe(n).op is arith_andi_op
-                    and HOST.watched_uses(m) == 1
-                    and HOST.watched_uses(n) == 1
+                    and HOST.watched_uses(m, v) == 1
+                    and HOST.watched_uses(n, v) == 1
                 ):
                     new1 = New(arith_xori_op, info_of_v.type, (y, z))
                     new2 = New(arith_andi_op, None, (x, new1))
@@ -6960,7 +6968,7 @@ def rewrite_arith_xori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_
                         and (info_of_v := HOST.describe(v)).op is arith_xori_op
                         and HOST.describe(m).op is arith_xori_op
                         and HOST.describe(c).op is arith_constant_op
-                        and HOST.watched_uses(m) == 1
+                        and HOST.watched_uses(m, v) == 1
                         and not (
                             getattr(y, "op", NO_OP).name == "arith.constant"
                             and HOST.describe(y).op is arith_constant_op
@@ -7093,8 +7101,8 @@ def rewrite_arith_xori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_
                                     )
                                 ).op
                                 is arith_constant_op
-                                and HOST.watched_uses(m) == 1
-                                and HOST.watched_uses(n) == 1
+                                and HOST.watched_uses(m, v) == 1
+                                and HOST.watched_uses(n, v) == 1
                             ):
                                 c = info_of_arith_constant.auxint
                                 d = info_of_arith_constant_2.auxint
@@ -7129,8 +7137,8 @@ def rewrite_arith_xori_op_with_arith_extui_op_etc(v, v0, v1, name_of_v0, name_of
                         or HOST.type(x).bits == 16
                         or HOST.type(x).bits <= 8
                     )
-                    and HOST.watched_uses(m) == 1
-                    and HOST.watched_uses(n) == 1
+                    and HOST.watched_uses(m, v) == 1
+                    and HOST.watched_uses(n, v) == 1
                 ):
                     new1 = New(arith_xori_op, HOST.type(x), (x, y))
                     new2 = New(arith_extui_op, None, (new1,))

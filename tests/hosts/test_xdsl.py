@@ -191,12 +191,16 @@ def test_a_value_that_is_its_own_operand():
     assert rewritten(ZEROS, text) == str(parse(text))
 
 
-def test_a_use_that_goes_later_lets_an_earlier_rule_fire():
-    rules = "(arith.andi m:(arith.muli x _) _) && m.Uses == 1 => x" + ZEROS
+@pytest.mark.parametrize("test", ["m.Uses == 1", "isAlone(m)", "isAlone(y)"])
+def test_a_use_that_goes_later_lets_an_earlier_rule_fire(test):
+    rules = f"""
+func isAlone(x Value) bool = x.Uses <= 1
+(arith.andi! m:(arith.muli x _) y) && {test} => x{ZEROS}"""
     body = """
-        %m = arith.muli %x, %y : i32
+        %m = arith.muli %x, %x : i32
         %a = arith.andi %m, %y : i32
-        %z = arith.subi %m, %m : i32
+        %n = arith.ori %m, %y : i32
+        %z = arith.subi %n, %n : i32
         %r = arith.addi %a, %z : i32
         func.return %r : i32"""
     assert "arith." not in rewritten(rules, function(body))

@@ -1,13 +1,13 @@
 """Which operations a pass must look at again, once it has seen them all.
 
 A match depends on the values below its root, and on the counts of uses that it read.
-So it can differ only at or above an operation that has changed, or whose count has.
+So it can differ only at or above an operation that has changed, or where such a count has.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from xdsl.ir import BlockArgument
 
@@ -16,18 +16,43 @@ from dslc.ssa.ruleset import RuleSet
 
 # The operations that are new or have a new operand, in the order of those changes.
 CHANGED: list[Any] = memory.until_edited([])
-# The values whose uses were counted, by their ids and those counts.
-_COUNTED: dict[tuple[int, int], Any] = memory.until_edited({})
+# The arguments of `watched_uses`, by their ids and its result.
+_Counts = dict[tuple[int, int, int], tuple[Any, Any]]
+_COUNTED: _Counts = memory.until_edited({})  # in the present sweep
 _HISTORIES: dict[int, History] = memory.until_edited({})
 _MOST_COUNTED = 1000  # so that counting takes a bounded time
 
 
-class Swept(NamedTuple):
+class Swept:
     """How far a pass has got."""
 
-    config: Any
-    changes: int  # it has seen the outcome of so many
-    is_ordered: bool
+    def __init__(self, config: Any) -> None:
+        self.config = config
+        self.changes = 0  # it has seen the outcome of so many
+        self.is_ordered = True
+        self._counts: _Counts = {}
+
+    def end_sweep(self, changes: int, is_ordered: bool) -> None:
+        self.changes, self.is_ordered = changes, is_ordered
+        self._counts |= _COUNTED
+        _COUNTED.clear()
+
+    def affected(self, matches: Callable[[Any], bool]) -> list[Any]:
+        """The operations that the next sweep must look at, operands first."""
+        changed = CHANGED[self.changes :]
+        for key, (value, root) in list(self._counts.items()):
+            if (count := count_uses(value)) == key[2]:
+                continue
+            del self._counts[key]
+            if root is not None:
+                # With no use left, the value is no longer below the root.
+                if (count or value is root) and matches(root):
+                    changed.append(getattr(root, "op", root))
+            elif type(value) is BlockArgument:
+                changed += (use._operation for use in value.uses)
+            else:
+                changed.append(getattr(value, "op", value))
+        return _at_or_above(changed)
 
 
 class History:
@@ -44,10 +69,10 @@ def history_of(top: Any) -> History:
     return _HISTORIES.setdefault(id(top), History())
 
 
-def watched_uses(value: Any) -> int:
-    """Count the uses for a rule, which is tried again if the count changes."""
+def watched_uses(value: Any, root: Any = None) -> int:
+    """Count uses. If that changes, `root` is tried again, or else all above the value."""
     count = count_uses(value)
-    _COUNTED[id(value), count] = value
+    _COUNTED[id(value), id(root), count] = value, root
     return count
 
 
@@ -61,17 +86,9 @@ def count_uses(value: Any) -> int:
     return count
 
 
-def affected_since(start: int) -> list[Any]:
-    """The operations at or above the changes from number `start` on, operands first."""
-    for key, value in list(_COUNTED.items()):
-        if count_uses(value) != key[1]:
-            del _COUNTED[key]
-            if type(value) is BlockArgument:
-                CHANGED.extend(use._operation for use in value.uses)
-            else:
-                CHANGED.append(getattr(value, "op", value))
+def _at_or_above(changed: list[Any]) -> list[Any]:
     users_first, seen = [], set()
-    stack: list[tuple[Any, Iterator[Any]]] = [(None, reversed(CHANGED[start:]))]
+    stack: list[tuple[Any, Iterator[Any]]] = [(None, reversed(changed))]
     while stack:
         for op in stack[-1][1]:
             if op.parent is not None and id(op) not in seen:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from xdsl.ir import OpResult, SSAValues
@@ -12,7 +13,7 @@ from dslc.hosts.editor import Editor, Matcher, operand_key
 from dslc.hosts.host import New
 from dslc.hosts.xdsl.attributes import FLOAT_SUFFIX
 from dslc.hosts.xdsl.building import give_results
-from dslc.hosts.xdsl.changes import CHANGED, Swept, affected_since, history_of
+from dslc.hosts.xdsl.changes import CHANGED, Swept, history_of
 from dslc.hosts.xdsl.descriptions import Description
 from dslc.hosts.xdsl.types import from_host, to_host
 from dslc.hosts.xdsl.walk import Walk
@@ -65,8 +66,9 @@ class XdslEditor(Editor):
         last = history.swept.get(rules)
         if last and last.config is config and not rules.inspects:
             self.is_ordered &= last.is_ordered
-            operations = affected_since(last.changes)
+            operations = last.affected(partial(self._matches, matchers, config))
         else:
+            last = history.swept[rules] = Swept(config)
             history.blocks, history.unused = walk.blocks, unused
         changes = len(CHANGED)
         for op in operations:
@@ -94,7 +96,11 @@ class XdslEditor(Editor):
         if self.is_ordered and not self._has_swept:
             changes = len(CHANGED)  # each was made before the sweep reached its users
         self._has_swept = True
-        history.swept[rules] = Swept(config, changes, self.is_ordered)
+        last.end_sweep(changes, self.is_ordered)
+
+    def _matches(self, matchers: Mapping[Op, Matcher], config: Any, value: Any) -> bool:
+        op = None if self.is_erased(value) else self.host.op(value)
+        return bool(op and op in matchers and matchers[op](value, config))
 
     def _by_name(
         self, matchers: Mapping[Op, Matcher]
