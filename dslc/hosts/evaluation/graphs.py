@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -40,3 +40,10 @@ class Graph:
     def ordered(self) -> list[Value]:
         """Each value once, operands first."""
         return list(dict.fromkeys(self.values.values()))
+
+
+def under(value: Value) -> Iterator[Value]:
+    """The value and all that it is computed from."""
+    yield value
+    for operand in value.operands if isinstance(value, Node) else ():
+        yield from under(operand)

@@ -127,7 +127,7 @@ def parts(call: Call, total: int, count: int) -> list[int]:
 
 def bound(call: Call, size: int, usual: Sequence[int]) -> int:
     """Where a slice starts or ends."""
-    if call.dice.chance(0.5):
+    if call.dice.chance(0.65):
         return call.dice.choice(usual)
     return call.dice.choice((*range(-size - 1, size + 2), LONGEST, -LONGEST))
 

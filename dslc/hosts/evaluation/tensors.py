@@ -102,3 +102,13 @@ def largest(held: Tensor) -> float:
 
 def is_finite(held: Tensor) -> bool:
     return held.array.dtype.kind not in "fc" or bool(np.isfinite(held.array).all())
+
+
+def converted(held: Tensor, dtype: str) -> Tensor:
+    """One of another dtype, with no number that would not be drawn for that dtype."""
+    array = held.array.real if held.array.dtype.kind == "c" else held.array
+    if dtype in FLOATS and array.dtype.kind in "fiu":
+        wide, most = array.astype(np.float64), FLOATS[dtype].large
+        special = 0 if dtype.startswith("complex") else wide
+        array = np.where(np.isfinite(wide), np.clip(wide, -most, most), special)
+    return tensor(array, dtype)

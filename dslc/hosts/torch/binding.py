@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import operator
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
@@ -28,6 +29,7 @@ from dslc.ssa.ops import SELECTORS, MakeTuple, Op, Select0, Select1
 from dslc.ssa.support import identical
 
 _NUMBERS = {bool: "torch.bool", int: "torch.int", float: "torch.float"}
+_FAKE_LOG = logging.getLogger("torch._subclasses.fake_tensor")
 _MOST_REMEMBERED = 1 << 14
 _OPERAND_CLASSES = frozenset({Node, *_NUMBERS})
 _STATIC = frozenset({int, torch.dtype, torch.device})
@@ -179,12 +181,16 @@ class Torch(Host):
                 return part.meta.get("val") if type(part) is Node else part
             return self.evaluate(part, list(map(evaluate, part.args)))
 
+        # torch would print a traceback for each result that it refuses.
+        was_disabled, _FAKE_LOG.disabled = _FAKE_LOG.disabled, True
         try:
             return _layout(evaluate(result))
         except DslcError:
             raise
         except Exception:  # torch refuses these shapes or types, in one of many ways
             return None
+        finally:
+            _FAKE_LOG.disabled = was_disabled
 
     def call(
         self, new: New, operands: Sequence[Any], has_floats: bool

@@ -50,18 +50,14 @@ class Comparison:
         if not np.any(unequal) or self.is_exact or old.dtype not in FLOATS:
             return np.asarray(unequal)
         floats = [each for each in self.leaves if each.dtype in FLOATS]
-        floor = min(max(map(largest, floats), default=1), 1) / 10
+        sizes = (largest(each) for each in self.every if each.dtype in FLOATS)
+        floor = min(max(sizes, default=1), 1) / 10
         allowed = FLOATS[old.dtype].tolerance * (np.abs(_wide(a)) + floor)
         unequal &= ~(np.isfinite(a) & (_distance(a, b) <= allowed))
-        is_huge = any(largest(x) > 100 * FLOATS[x.dtype].large for x in floats)
-        if (is_huge or self.has_huge_halves(floats)) and not all(
-            map(is_finite, self.every)
-        ):
-            unequal &= np.isinf(a)  # the match lost its own answer on the way
+        is_huge = any(largest(x) > 10 * FLOATS[x.dtype].large for x in floats)
+        if is_huge and not all(map(is_finite, self.every)):
+            unequal &= np.isinf(a)  # elsewhere the match lost its own answer on the way
         return np.asarray(unequal)
-
-    def has_huge_halves(self, floats: list[Tensor]) -> bool:
-        return any(x.dtype == "float16" and largest(x) > _ORDINARY for x in floats)
 
     def is_edge(self) -> bool:
         """Whether runtimes may well disagree on the graph."""

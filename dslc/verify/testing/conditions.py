@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from dslc.hosts import Host
-from dslc.hosts.evaluation.graphs import Graph, Leaf, Node, Value
+from dslc.hosts.evaluation.graphs import Graph, Node, Value
 from dslc.model import types
 from dslc.model.expressions import (
     Binary,
@@ -131,7 +131,7 @@ class Conditions:
     def hint(
         self, expr: Expr, graph: Graph, bindings: Mapping[str, Any], config: Any
     ) -> Any:
-        """A number, a string, a list, a tensor; or None."""
+        """A number, a string, a list, a tensor, attributes by name; or None."""
         if isinstance(expr, Var) and expr.name in graph.values:
             return graph.values[expr.name].data
         with suppress(Exception):
@@ -139,17 +139,12 @@ class Conditions:
         return None
 
 
-def leaves_and_nodes(value: Value) -> Iterator[Value]:
-    yield value
-    if not isinstance(value, Leaf):
-        for operand in value.operands:
-            yield from leaves_and_nodes(operand)
-
-
 def _plain(held: Any, of: types.ExprType) -> Any:
     if isinstance(of, types.ListType):
         items = [_plain(item, of.element) for item in held]
         return None if None in items else items
+    if isinstance(of, types.RecordType):
+        return held._asdict()  # as they are declared, to be copied whole
     if isinstance(of, types.FloatType) and type(held) is int:
         return arith.decode(held, of.format)
     if isinstance(held, int) and type(held) is not bool:

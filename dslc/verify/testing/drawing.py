@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from dslc.hosts.evaluation.dice import MOST_ELEMENTS, Dice
 from dslc.hosts.evaluation.evaluator import Call, Evaluator, Invalid, Undecided
 from dslc.hosts.evaluation.graphs import Graph, Leaf, Node, Value
-from dslc.hosts.evaluation.tensors import Tensor, tensor, tensors_in
+from dslc.hosts.evaluation.tensors import Tensor, converted, tensors_in
 from dslc.model import types
 from dslc.model.declarations import OpDecl
 from dslc.model.expressions import Const, walk
@@ -191,7 +191,7 @@ class _Drawing:
                 if held.dtype in (allowed := self.evaluator.dtypes(call)):
                     return wanted
                 if self.dice.chance(0.7):
-                    cast = tensor(held.array, self.dice.dtype(allowed))
+                    cast = converted(held, self.dice.dtype(allowed))
                     return replace(wanted, data=cast)
         return self.evaluator.operand(call)
 
@@ -242,4 +242,5 @@ def _adapted(old: Leaf, wanted: Leaf) -> Leaf:
     if not wanted.is_free:
         return replace(wanted, form=old.form)
     shape = held.shape if held.array.size == 1 else model.shape
-    return replace(old, data=model.holding(held.array, shape))
+    fitted = held if held.dtype == model.dtype else converted(held, model.dtype)
+    return replace(old, data=fitted.holding(fitted.array, shape))

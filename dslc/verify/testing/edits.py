@@ -12,10 +12,10 @@ import numpy as np
 
 from dslc.hosts.evaluation.dice import MOST_ELEMENTS
 from dslc.hosts.evaluation.evaluator import declared, plain
-from dslc.hosts.evaluation.graphs import INPUT, Leaf, Node
-from dslc.hosts.evaluation.tensors import FLOATS, SIGNED, UNSIGNED, Tensor, tensor
+from dslc.hosts.evaluation.graphs import INPUT, Leaf, Node, under
+from dslc.hosts.evaluation.tensors import FLOATS, SIGNED, UNSIGNED, Tensor, converted
 from dslc.ssa.payloads import Payload
-from dslc.verify.testing.conditions import WHOLE, Test, leaves_and_nodes
+from dslc.verify.testing.conditions import WHOLE, Test
 from dslc.verify.testing.drawing import (
     LEAF,
     NODE,
@@ -63,7 +63,7 @@ def _retyped(draft: Draft, old: str, new: str) -> Edit:
     return _each_tensor(
         draft,
         lambda leaf, held: (
-            tensor(held.array, new)
+            converted(held, new)
             if held.dtype == old and (leaf.is_free or old in FLOATS)
             else held
         ),
@@ -88,7 +88,25 @@ def _shaped(held: Tensor, shape: list[int]) -> Tensor:
     return held.holding(held.array if held.array.size else 1, shape)
 
 
-class Editor:
+def traits(draft: Draft) -> Iterator[tuple[Key, Any]]:
+    """What tells graphs apart roughly."""
+    for key, made in draft.choices.items():
+        if key[1] == LEAF and isinstance(held := made.data, Tensor):
+            yield from (
+                (key, each) for each in (held.dtype, made.form, len(held.shape))
+            )
+            yield key, tuple(size in held.shape for size in (0, 1))
+            if not made.is_free:
+                yield key, frozenset(np.sign(np.nan_to_num(held.array + 0)).flat)
+        elif type(made) is tuple and key != SETTING:
+            yield key, frozenset(
+                max(min(x, 2), -1) if type(x) is int else x for x in made
+            )
+        elif key[1] not in (LEAF, NODE):
+            yield key, max(min(made, 5), -1) if type(made) is int else made
+
+
+class Changer:
     def __init__(self, drawer: Drawer) -> None:
         self.drawer, self.evaluator, self.dice = drawer, drawer.evaluator, drawer.dice
 
@@ -113,6 +131,15 @@ class Editor:
         if dice.chance(0.15) or not others:
             others = [expr for expr, _ in test.hints]
         hint = value_of(dice.choice(others)) if others and dice.chance(0.8) else None
+        if isinstance(hint, dict):
+            copied = {
+                (key[0], name): held
+                for name, held in hint.items()
+                if (of := self.payload(draft, (key[0], name))) and not of.opaque
+            }
+            if copied:
+                return Edit(draft.choices | copied, tuple(copied))
+            hint = None
         if key[1] == LEAF:
             return self.leaf_towards(draft, key, hint)
         if hint is not None and (payload := self.payload(draft, key)):
@@ -131,7 +158,7 @@ class Editor:
             return read
         if (name, LEAF) in draft.choices and self.dice.chance(0.95):
             return name, LEAF
-        below = set(leaves_and_nodes(values[name]))
+        below = set(under(values[name]))
         keys = [
             key
             for key in draft.choices
@@ -159,7 +186,7 @@ class Editor:
         if dtype in _DTYPES and dtype != held.dtype and dice.chance(0.5):
             if dice.chance(0.5):
                 return _retyped(draft, held.dtype, dtype)
-            return _set(draft, key, replace(leaf, data=tensor(held.array, dtype)))
+            return _set(draft, key, replace(leaf, data=converted(held, dtype)))
         if hint is None or isinstance(hint, str) or dice.chance(0.1):
             return dice.choice(
                 (
@@ -215,6 +242,9 @@ class Editor:
                 for key in draft.choices
                 if key[1] != NODE and (key[1] != SAME_AS or dice.chance(0.2))
             ]
+            if dice.chance(0.3):  # what is drawn later may have to suit what is new
+                start = dice.randrange(len(keys))
+                return _forget(draft, *keys[start : start + dice.randint(2, 6)])
             return _forget(draft, *dice.choices(keys, k=dice.choice((1, 1, 2, 3))))
         if move < 9:
             return _set(draft, SETTING, dice.choice(self.drawer.settings))

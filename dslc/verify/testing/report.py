@@ -101,12 +101,16 @@ def _attribute_names(
     if not (isinstance(syntax, tree.Node) and isinstance(pattern, Pattern)):
         return
     parts, node = nodes.split(syntax, pattern.op), graph.values[pattern.name]
-    for written in parts.attributes.values():
-        if not (isinstance(written, tree.Named) and isinstance(node, Node)):
-            continue
-        for name, value in nodes.by_name(written).items():
-            shown = _attribute(node, name, host)
-            if isinstance(value, tree.Name) and value.text not in ("_", shown):
-                yield f"{value.text} = {shown}"
+    for slot, written in parts.attributes.items():
+        if not isinstance(node, Node):
+            break
+        single = {getattr(host.forms[node.op], slot, ""): written}
+        named = nodes.by_name(written) if isinstance(written, tree.Named) else single
+        for name, value in named.items():
+            if name and isinstance(value, tree.Name):
+                shown = _attribute(node, name, host)
+                yield from [f"{value.text} = {shown}"] * (
+                    value.text not in ("_", shown)
+                )
     for pair in zip(parts.args, pattern.args, strict=False):
         yield from _attribute_names(*pair, graph, host)

@@ -18,7 +18,7 @@ from dslc.hosts.evaluation.graphs import Leaf
 from dslc.hosts.evaluation.tensors import tensors_in
 from dslc.verify.testing.conditions import Conditions, Test
 from dslc.verify.testing.drawing import Draft, Drawer, Key
-from dslc.verify.testing.edits import Edit, Editor
+from dslc.verify.testing.edits import Changer, Edit, traits
 from dslc.verify.testing.isolation import Watch
 from dslc.verify.testing.trials import Firing, Trials
 
@@ -60,7 +60,7 @@ class Search:
     ) -> None:
         self.watch = watch
         self.drawer, self.conditions, self.trials = drawer, conditions, trials
-        self.dice, self.editor, self.configs = drawer.dice, Editor(drawer), configs
+        self.dice, self.changer, self.configs = drawer.dice, Changer(drawer), configs
         self.config = configs[0]
         forms = drawer.evaluator.host.forms
         parts = len(conditions.tests) + sum(
@@ -77,6 +77,7 @@ class Search:
         self.gaps: dict[str, None] = {}
         self.obstacles = Counter[str]()  # the tests at which a climb gave up
         self.attributes = defaultdict[Key, set[Any]](set)  # the values that were valid
+        self._by_trait = defaultdict[Any, list[Draft]](list)
         self._seen: set[int] = set()
 
     def run(self, effort: int) -> Counterexample | None:
@@ -90,7 +91,7 @@ class Search:
                 found = self.climb(Edit({}), _PATIENCE)
                 fresh_steps += self.steps - start
             else:
-                change = self.editor.refilled if is_early else self.editor.at_random
+                change = self.changer.refilled if is_early else self.changer.at_random
                 found = self.climb(change(self.parent()), _PATIENCE // 6)
             if found and found.firing.fault:
                 return self.shrink(found)
@@ -104,8 +105,9 @@ class Search:
         return firings >= self.wanted or steps >= limit
 
     def parent(self) -> Draft:
-        """A late one has come furthest from where the search began."""
-        return self.dice.choice(self.fired[-self.dice.choice((10, len(self.fired))) :])
+        """A graph with a rare trait, since those that are easy to find need no help."""
+        groups = self.dice.choices(list(self._by_trait.values()), k=3)
+        return self.dice.choice(min(groups, key=len))
 
     def climb(self, edit: Edit, patience: int) -> Counterexample | None:
         """Follow an edit with others until the rule fires, or they make no progress."""
@@ -157,7 +159,9 @@ class Search:
                     for _ in range(3 * bool(failing))
                 )
                 return _Miss(
-                    draft, failing, [self.editor.towards(draft, t, hint) for t in tests]
+                    draft,
+                    failing,
+                    [self.changer.towards(draft, t, hint) for t in tests],
                 )
         return None
 
@@ -178,10 +182,12 @@ class Search:
         if (key := hash(tuple(parts))) not in self._seen:
             self._seen.add(key)
             self.fired.append(found.draft)
+            for trait in traits(found.draft):
+                self._by_trait[trait].append(found.draft)
 
     def shrink(self, found: Counterexample) -> Counterexample:
         """Take each simpler graph that has the same fault."""
-        editor, end = self.editor, self.steps + _SHRINKING_STEPS
+        changer, end = self.changer, self.steps + _SHRINKING_STEPS
 
         def improves(edit: Edit) -> bool:
             nonlocal found
@@ -190,13 +196,13 @@ class Search:
             if (
                 isinstance(other, Counterexample)
                 and other.firing.fault == found.firing.fault
-                and editor.complexity(other.draft) < editor.complexity(found.draft)
+                and changer.complexity(other.draft) < changer.complexity(found.draft)
             ):
                 found = other
             return found is other
 
         for _ in range(_FRESH_SHRINKS):
             improves(Edit({}))
-        while any(map(improves, editor.simpler(found.draft))):
+        while any(map(improves, changer.simpler(found.draft))):
             pass
         return found
