@@ -62,7 +62,7 @@ def search(
     if runs_here and (fired := fire(target, rules, rule, effort)):
         if fired.fault:
             return [Finding(0, Outcome("refuted", fired.fault, fired.lines))]
-        unfired = Outcome("proved", trusted=absence(target), cacheable=False)
+        unfired = Outcome("proved", trusted=absence(target))
         return [Finding(0, unfired)] if unfired.trusted else []
     if found := shadowing.shadowing_rules(target, rule, earlier, effort):
         who = "an earlier rule takes" if len(found) == 1 else "earlier rules share"

@@ -65,7 +65,7 @@ def prove_or_test(
     outcome = prove_rule(model, rule, effort=effort)
     if isinstance(loaded, str) and outcome.verdict == "unsupported":
         reason = f"{outcome.reason}; and it was not tested: {loaded}"
-        outcome = outcome._replace(reason=reason, cacheable=False)
+        outcome = outcome._replace(reason=reason)
     return [Finding(0, outcome)]
 
 
