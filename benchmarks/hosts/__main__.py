@@ -1,4 +1,4 @@
-"""Rewrites xDSL modules and torch.fx graphs in place, by dslc and by their own rewriters.
+"""Rewrites xDSL modules, torch.fx graphs and ONNX models in place, by dslc and by their own rewriters.
 
 All of a pass is timed, each time on a fresh copy, and every result is checked.
 """
@@ -12,13 +12,15 @@ import click
 
 from benchmarks.timing import print_table
 
+HOSTS = ("xdsl", "torch", "onnx")
+
 
 @click.command(help=__doc__)
-@click.option("--host", "hosts", type=click.Choice(["xdsl", "torch"]), multiple=True)
+@click.option("--host", "hosts", type=click.Choice(HOSTS), multiple=True)
 @click.option("--rounds", default=9)
 def main(hosts: tuple[str, ...], rounds: int) -> None:
     rows = []
-    for host in hosts or ("xdsl", "torch"):
+    for host in hosts or HOSTS:
         try:
             module = import_module(f"benchmarks.hosts.on_{host}")
         except ModuleNotFoundError as error:

@@ -4,5 +4,16 @@
 from dslc.hosts.target import define
 from dslc.ssa.target import package_modules
 
-DEFINITION = define(2, "onnx", package_modules(__name__), passes={}, pipeline=())
+DEFINITION = define(
+    2,
+    "onnx",
+    package_modules(__name__),
+    passes={
+        "simplify": "simplify",
+        "fuse": "fuse",
+        "einsum": "einsum",
+        "onnxruntime": "onnxruntime",
+    },
+    pipeline=("simplify", "cse", "fuse", "cse", "deadcode"),
+)
 load = DEFINITION.load

@@ -6291,12 +6291,32 @@ def transpose(a, perm):
     return part1
 
 
-def concatenate(a, b_var, axis):
+def concatenate(parts, axis):
     extern_fn = extern("dslc.hosts.onnx.arrays:concatenate")
     try:
-        part1 = extern_fn(a, b_var, axis)
+        part1 = extern_fn(parts, axis)
     except Exception as error:
         error.add_note("in the extern `dslc.hosts.onnx.arrays:concatenate`")
+        raise
+    return part1
+
+
+def broadcast(a, shape_var):
+    extern_fn = extern("dslc.hosts.onnx.arrays:broadcast")
+    try:
+        part1 = extern_fn(a, shape_var)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.arrays:broadcast`")
+        raise
+    return part1
+
+
+def slice(a, axis, start, end, step):
+    extern_fn = extern("dslc.hosts.onnx.arrays:sliced")
+    try:
+        part1 = extern_fn(a, axis, start, end, step)
+    except Exception as error:
+        error.add_note("in the extern `dslc.hosts.onnx.arrays:sliced`")
         raise
     return part1
 
@@ -6483,7 +6503,11 @@ def widens(from_var, to):
     )
 
 
-def isScalar(c, k):
+def isExactly(c, k):
+    return rank(c) == 0 and isAll(c, k)
+
+
+def isAbout(c, k):
     return rank(c) == 0 and isNear(c, k)
 
 

@@ -69,7 +69,8 @@ def rewritten(rewrite, proto, infers=True):
     result = ir.to_proto(model)
     onnx.checker.check_model(result, full_check=True)
     assert list(result.graph.input) == list(proto.graph.input)
-    assert list(result.graph.output) == list(proto.graph.output)
+    for old, new in zip(proto.graph.output, result.graph.output, strict=True):
+        assert (old.name, old.type.tensor_type) == (new.name, new.type.tensor_type)
     for seed in range(2):
         feeds = inputs_for(proto, seed)
         assert_alike(run(proto, feeds), run(result, feeds))

@@ -10,7 +10,7 @@ import pytest
 from tests.support import dslc, need
 
 
-@pytest.mark.parametrize("host", ["xdsl", "torch"])
+@pytest.mark.parametrize("host", ["xdsl", "torch", "onnx"])
 def test_a_new_project_passes_with_dslc_as_a_tool(host, tmp_path):
     """As after `pipx install`, no Python on the PATH has dslc."""
     need(importlib.util.find_spec(host), f"needs the extra `{host}`")

@@ -346,7 +346,8 @@ def test_a_branch_can_be_replaced(rules):
         r = If(g) <then_branch = yes () => (float[2] s) {s = Abs(n)},
                    else_branch = no () => (float[2] e) {e = Abs(n)}>}"""
     model = ir.from_proto(parse(text))
-    rules("(match (ai.onnx.If c)) (result (Cast {to: FLOAT} c))")(model)
+    rules("""(match (ai.onnx.If c)) (result (Cast {to: FLOAT} c))
+           (match (Abs x))        (result x)""")(model)
     dslc.load_target("onnx").optimize(model, ["deadcode"])
     assert ops(ir.to_proto(model)) == "Not Not Cast"
 

@@ -69,6 +69,15 @@ def test_an_initializer_that_an_input_overrides_gives_no_shape(folder):
     assert not model.graph[0].outputs[0].shape.is_static()
 
 
+@pytest.mark.parametrize("batch, shapes", [(1, "[1,4] [1,2,2]"), ("n", "[n,4] None")])
+def test_stated_shapes_count_unless_the_inputs_contradict_them(folder, batch, shapes):
+    text = f"""(float[{batch},4] x, int64[?] s) => (float[?,2,2] r) <float[1,4] a, float[1,2,2] t>
+               {{a = Abs(x) t = Reshape(a, s) r = Abs(t)}}"""
+    onnx.save(parse(text), "m.onnx")
+    model = load_target("onnx").read(folder / "m.onnx")
+    assert " ".join(str(node.outputs[0].shape) for node in model.graph[:2]) == shapes
+
+
 @pytest.mark.parametrize("output", ["m.onnx", "other.onnx", "apart/m.onnx"])
 def test_external_data_is_shared_or_copied(folder, output):
     save_split("m.onnx")
@@ -148,7 +157,7 @@ def test_no_file_is_replaced_unless_all_are_written(folder):
 def test_explain_says_what_is_not_known(folder):
     args = "--target", "onnx", "--rules", "my.rules", "m.onnx", "r"
     done = CliRunner().invoke(explain.command, args, catch_exceptions=False)
-    assert "`size(x, 0) == 1` is false" in done.output
+    assert "`size(x, 0) == 1` is false: size(x, 0) is not known" in done.output
 
 
 def test_ops_declares_those_of_a_file(folder):

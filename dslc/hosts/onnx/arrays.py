@@ -28,6 +28,7 @@ multiply, divide = _on_arrays(np.multiply), _on_arrays(np.divide)
 maximum, minimum = _on_arrays(np.maximum), _on_arrays(np.minimum)
 negative, square_root = _on_arrays(np.negative), _on_arrays(np.sqrt)
 reshape, transpose = _on_arrays(np.reshape), _on_arrays(np.transpose)
+broadcast = _on_arrays(np.broadcast_to)
 
 
 @_on_arrays
@@ -55,8 +56,13 @@ def astype(items: np.ndarray, dtype: int) -> np.ndarray:
 
 
 @_on_arrays
-def concatenate(first: np.ndarray, second: np.ndarray, axis: int) -> np.ndarray:
-    return np.concatenate((first, second), axis)
+def concatenate(parts: Sequence[Any], axis: int) -> np.ndarray:
+    return np.concatenate([part.numpy() for part in parts], axis)
+
+
+@_on_arrays
+def sliced(items: np.ndarray, axis: int, start: int, end: int, step: int) -> np.ndarray:
+    return items.swapaxes(0, axis)[start:end:step].swapaxes(0, axis)
 
 
 def is_finite(tensor: Any) -> bool:

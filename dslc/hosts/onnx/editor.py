@@ -157,7 +157,9 @@ class OnnxEditor(Editor):
             return
         is_output = old.is_graph_output()
         if constants.is_detached(value):
-            value, is_new = self._place(value, old, as_node=is_output), True
+            # A subgraph would see an initializer, and may have a value of that name.
+            as_node = is_output or old.name in SCOPES[old.graph].inner_names
+            value, is_new = self._place(value, old, as_node), True
         elif is_new and self._result and self._result.op in SELECTORS:
             is_new = type(self._result.args[0]) is New
         heir = value
@@ -191,16 +193,17 @@ class OnnxEditor(Editor):
         elif len(node.outputs) > 1 and self.host.op(value) in SELECTORS:
             self._replaced.add(value)
         else:
-            self._disconnect(node)
-            assert node.graph is not None
-            node.graph.remove(node)
+            self._remove(node)
 
-    def _disconnect(self, node: ir.Node) -> None:
+    def _remove(self, node: ir.Node) -> None:
+        assert node.graph is not None
         node.resize_inputs(0)
+        node.graph.remove(node)
         for graph in scopes.subgraphs(node):
             self._graphs.remove(graph)
+            graph.outputs.clear()
             for inner in graph:
-                self._disconnect(inner)
+                self._remove(inner)
 
     def is_erased(self, value: Any) -> bool:
         if type(value) is tuple or value.graph is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import onnx
@@ -36,25 +36,46 @@ def without_weights(model: ir.Model) -> onnx.ModelProto:
 
 def infer_shapes(model: ir.Model) -> None:
     """Give each value of the graph and its subgraphs the type and shape that ONNX finds."""
-    inferred = onnx.shape_inference.infer_shapes(without_weights(model), data_prop=True)
-    _copy_types(ir.serde.deserialize_graph(inferred.graph), model.graph)
-
-
-def _copy_types(source: ir.Graph, graph: ir.Graph) -> None:
-    pairs = list(zip(source.inputs, graph.inputs, strict=False))
-    for inferred, node in zip(source, graph, strict=True):
-        pairs += zip(inferred.outputs, node.outputs, strict=False)
-        for inner in zip(
-            scopes.subgraphs(inferred), scopes.subgraphs(node), strict=True
-        ):
-            _copy_types(*inner)
-    for found, value in pairs:
+    proto = without_weights(model)
+    stated = list(proto.graph.value_info)
+    del proto.graph.value_info[:]
+    inferred = _inferred(proto)
+    is_stale = _contradicts(inferred, model.graph)
+    if not is_stale and any(
+        value.shape is not None for _, value in _pairs(inferred, model.graph)
+    ):
+        proto.graph.value_info.extend(stated)  # they may say what inference cannot find
+        inferred = _inferred(proto)
+    for found, value in _pairs(inferred, model.graph):
         value.type = value.type or found.type
-        # What a model says of its outputs is its interface, and stays.
-        if found.shape is not None and (
-            value.shape is None or not value.is_graph_output()
-        ):
+        if is_stale or found.shape is not None:
             value.shape = found.shape
+
+
+def _inferred(proto: onnx.ModelProto) -> ir.Graph:
+    found = onnx.shape_inference.infer_shapes(proto, data_prop=True)
+    return ir.serde.deserialize_graph(found.graph)
+
+
+def _pairs(copy: ir.Graph, graph: ir.Graph) -> Iterator[tuple[ir.Value, ir.Value]]:
+    """Each inner value, after its copy. What a graph says of its outputs is its interface."""
+    for copied, node in zip(copy, graph, strict=True):
+        for inner, own in zip(*map(scopes.subgraphs, (copied, node)), strict=True):
+            yield from zip(inner.inputs, own.inputs, strict=True)
+            yield from _pairs(inner, own)
+        for found, value in zip(copied.outputs, node.outputs, strict=False):
+            if value.shape is None or not value.is_graph_output():
+                yield found, value
+
+
+def _contradicts(inferred: ir.Graph, graph: ir.Graph) -> bool:
+    """Whether a stated size is left over from before the sizes of the inputs were edited."""
+    free = {size for value in graph.inputs for size in value.shape or ()}
+    return any(
+        type(stated) is int and size != stated and (type(size) is int or size in free)
+        for found, value in _pairs(inferred, graph)
+        for size, stated in zip(found.shape or (), value.shape or (), strict=False)
+    )
 
 
 def infer_node(node: ir.Node, schema: Any, opsets: Mapping[str, int]) -> None:

@@ -99,7 +99,8 @@ def _form_of(node: ir.Node, forms: Mapping[str, Form]) -> Form | None:
 
 
 def is_used(value: ir.Value) -> bool:
-    return bool(value.uses()) or value.is_graph_output()
+    # `uses()` would copy them all, and a shared constant may have thousands.
+    return bool(value._uses) or value.is_graph_output()
 
 
 def _reversed_axes(transpose: ir.Node) -> Any:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from dslc.diagnostics import count
+from dslc.hosts import Unknown
 from dslc.match.reference import Attempt, Bindings, Evaluate
 from dslc.model import expressions as typed
 from dslc.model import types
@@ -78,6 +79,8 @@ def _false_condition(
     for text, expr in parts.items():
         try:
             values.append(f"{text} = {show_value(evaluate(expr, bindings), expr.type)}")
+        except Unknown:
+            values.append(f"{text} is not known")
         except Exception:  # behind a guard, so the rule never computed it
             continue
     return f"`{condition.text}` is false{': ' * bool(values)}{', '.join(values)}"
