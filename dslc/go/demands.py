@@ -189,7 +189,7 @@ def _schedule(rule: Rule, merges: list[str]) -> Iterator[Condition]:
         )
         ready = {a.name for top in early for p in _dominated(top) for a in p.args}
         for name in kept_values(build):
-            if name not in ready | {memory.name} and not rule.block:
+            if name not in ready | {memory.name}:
                 fault = f"the new `{build.op}` needs `{name}`, which may come after `{memory.name}` is gone"
                 yield Condition(NEVER, fault)
 

@@ -166,7 +166,8 @@ def _one_memory(found: Match, made: Replacement, new: Node) -> Iterator[Violatio
     if stores and not skipped:
         yield Violation(TRUE, f"the new `{stores[0].op}` leaves two memories live")
     for node in skipped[1:]:
-        if _repacks_tuple(node) and not case.dialect.runs_here:
+        passes_it_on = _repacks_tuple(node) or node.op is MAKE_RESULT
+        if passes_it_on and not case.dialect.runs_here:
             continue
         fault = (
             f"the `{node.op}` that it skips may stay, and then two memories are live"

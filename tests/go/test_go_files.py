@@ -46,11 +46,19 @@ def test_known_fault(stem, line):
     assert verdicts == {"refuted"}
 
 
-def test_the_share_decided():
+def verified(*stems):
+    """Each file is given to this once in the suite. The shares asked of it leave room for z3's luck."""
     need(os.environ.get("DSLC_TEST_EVERYTHING"), "takes minutes; .ci/run runs it")
-    done = dslc("verify", "--go", "--json", "--no-mends", *map(path_of, RULES))
-    assert (done.returncode, done.stderr) == (1, "")
+    done = dslc("verify", "--go", "--json", "--no-mends", *map(path_of, stems))
     records = [json.loads(line) for line in done.stdout.splitlines()]
+    has_findings = any(record["verdict"] == "refuted" for record in records)
+    assert (done.returncode, done.stderr) == (has_findings, "")
+    assert not [r for r in records if "a fault in dslc" in r.get("reason", "")]
+    return records
+
+
+def test_the_share_decided():
+    records = verified(*RULES)
     assert Counter(Path(record["file"]).stem for record in records) == RULES
     verdicts = Counter(record["verdict"] for record in records)
     assert verdicts.total() == 4222
@@ -58,7 +66,6 @@ def test_the_share_decided():
     assert verdicts["refuted"] <= 150
     refuted = (record for record in records if record["verdict"] == "refuted")
     assert {(Path(r["file"]).stem, r["line"]) for r in refuted} >= set(FAULTS)
-    assert not [r for r in records if "a fault in dslc" in r.get("reason", "")]
 
 
 def build(program, arch, folder):

@@ -67,6 +67,7 @@ PAIRS = [
     ("AMD64", "(NEGQ (SUBQ x y)) => (SUBQ <@> y x)", "typ.Int32", "spill", "typ.Int64"),
     ("AMD64latelower", "(NEGQ (SUBQ x y)) => (@ y x)", "Sub64", "no later pass", "SUBQ"),
     ("AMD64", "(ADDQ x l:(MOVQload [o] {s} p m)) && @ && clobber(l) => (ADDQload x [o] {s} p m)", "l.Uses == 1 && l.Block == v.Block", "after `m` is gone", "canMergeLoad(v, l)"),
+    ("AMD64", "(ADDQ x l:(MOVQload [o] {s} p m)) && @ (ADDQload <v.Type> [o] {s} x p m)", "l.Block == v.Block => @v.Block", "after `m` is gone", "canMergeLoad(v, l) =>"),
 ]  # fmt: skip
 
 
@@ -141,6 +142,8 @@ def test_a_mend_is_held_to_the_same_demands(tmp_path):
     ("stem", "rule"),
     [
         ("generic", "(Select0 (Div128u (Const64 [0]) x y)) => (Div64u x y)"),
+        ("generic", "(SelectN [1] (MakeResult x y ___)) => y"),
+        ("AMD64", "(MULQconst [-9] x) => (NEGQ (LEAQ8 <v.Type> x x))"),
         ("AMD64", "(Move [24] p q m) => (Move [8] (OffPtr <p.Type> [16] p) (OffPtr <q.Type> [16] q) (Move [16] p q m))"),
     ],
 )  # fmt: skip

@@ -1,15 +1,12 @@
 """`dslc verify --go` on Go 1.26.3's AMD64 and RISCV64 files, and the faults found there."""
 
-import os
 import shutil
 import subprocess
 from collections import defaultdict
 
 import pytest
 
-from dslc.go.selection import select_go
-from dslc.verify.outcomes import prove_rule
-from tests.go.test_go_files import build, path_of
+from tests.go.test_go_files import build, verified
 from tests.support import need
 
 # The number of rules, the least share proved, and the lines that miscompile.
@@ -24,14 +21,11 @@ FILES = {
 
 @pytest.mark.parametrize("stem", FILES)
 def test_the_share_proved_and_the_known_faults(stem):
-    need(os.environ.get("DSLC_TEST_EVERYTHING"), "takes a minute; .ci/run runs it")
     count, share, faults = FILES[stem]
-    # Proofs alone, since the searches for loops and shadowing would take longer still.
-    ((target, rules),) = select_go([path_of(stem)]).passes
-    lines = defaultdict(list)
-    for rule in rules.rules:
-        lines[prove_rule(target, rule).verdict].append(rule.origin.line)
-    assert len(rules.rules) + len(rules.unmodelled) == count
+    records, lines = verified(stem), defaultdict(list)
+    for record in records:
+        lines[record["verdict"]].append(record["line"])
+    assert len(records) == count
     assert len(lines["proved"]) >= share * count
     assert len(lines["refuted"]) <= 0.04 * count
     assert faults <= set(lines["refuted"])

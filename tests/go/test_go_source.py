@@ -304,7 +304,7 @@ def test_the_tables_say_which_ops_commute_and_which_models_fit(ssa):
 
 
 def test_a_contract_is_tied_to_the_code_that_it_describes(ssa):
-    rule = "(SubPtr p q) && disjoint(p, 1, q, 1) && isSamePtr(p, p) => (Sub64 p q)"
+    rule = "(SubPtr p q) && disjoint(p, 1, q, 1) && isSamePtr(p, p) && config.PtrSize == 8 => (Sub64 p q)"
     edit(ssa / "rewrite.go", "func overlap(", "// More words.\nfunc  overlap(")
     assert verdicts(ssa, "generic", rule) == ["proved"]
     edit(ssa / "rewrite.go", "offset2+size2 > offset1", "offset2+size2 < offset1")

@@ -173,7 +173,8 @@ def command(
     if not (no_mends or (go and changes)):
         records = with_mends(selection, records, cache, jobs)
     failures = list(filter(failed, records))
-    errors = len(errors_in(diagnostics))
+    unchecked = past.unchecked if past else ()  # these keep no rule from being tried
+    errors = len(errors_in(diagnostics)) - len(unchecked)
     if changes and not as_json:
         left_out = len(whole.subjects) - len(changes.plan.subjects)
         click.echo(f"since {since}: {left_out:,} unchanged, and left out")
@@ -190,7 +191,7 @@ def command(
     if github:
         annotate_diagnostics(diagnostics)
         _annotate(records, failures, waivable=not go)
-    if errors or failures:
+    if errors or unchecked or failures:
         raise click.exceptions.Exit(FINDINGS)
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
-from functools import partial
-from itertools import combinations, takewhile
+from functools import lru_cache, partial
+from itertools import combinations, islice, takewhile
 from typing import Any, NamedTuple
 
 from dslc.diagnostics import count
@@ -14,8 +14,8 @@ from dslc.match.index import Ordering, RuleIndex, index_of
 from dslc.model.rules import Rule
 from dslc.model.targets import PassModel, TargetModel
 from dslc.prove import rewriting, values
-from dslc.prove.case import CODE_BITS, Infeasible
-from dslc.prove.matching import Match
+from dslc.prove.case import CODE_BITS, Infeasible, explore
+from dslc.prove.matching import Match, match
 from dslc.prove.nodes import Node, identity
 from dslc.prove.symbolic_match import any_fires, match_at, users
 from dslc.smt.terms import FALSE, TRUE, Formula, all_of, any_of, negate, number
@@ -57,6 +57,11 @@ def search(
     target: TargetModel, rules: PassModel, cycle: Cycle, order: list[Rule], effort: int
 ) -> list[Finding]:
     """`order` lists the rule of each of the job's subjects."""
+    # Go's copies of any size have no model, and rounds of them are slow to encode.
+    if not target.scope.dialect.runs_here and any(
+        _lacks_a_model(target, rule) for rule in cycle.rules
+    ):
+        return []
     loops = (
         confirm(target, rules, plan, effort) for plan in cycles_of(rules).unroll(cycle)
     )
@@ -72,6 +77,12 @@ def search(
         Finding(at, outcome, tuple(sorted(set(places.values()) - {at})))
         for at in dict.fromkeys(own or places.values())
     ]
+
+
+@lru_cache(maxsize=256)
+def _lacks_a_model(target: TargetModel, rule: Rule) -> bool:
+    cases = explore(target, partial(match, rule=rule, merge=True))
+    return any(found.case.missing for found in islice(cases, 1))
 
 
 def _outcome(loop: Loop) -> Outcome:
@@ -105,8 +116,6 @@ def confirm(
 
 
 def _encode(index: RuleIndex, plan: Unrolled, demand: _Demand, whole: Match) -> Goal:
-    if whole.case.missing and not whole.case.dialect.runs_here:
-        raise Infeasible  # Go's copies of any size have no model, and are slow to encode
     replay = _Replay(index, plan, demand is _Demand.NO_RIVAL, whole)
     starts = [replay.fire(step) for step in plan.steps][:: len(plan.cycle.rules)]
     replay.restore()
