@@ -38,6 +38,12 @@ def listing(head: str, items: Sequence[str]) -> str:
     return line
 
 
+def in_quotes(body: str) -> str:
+    """`body` has all its escapes but those of quotes."""
+    mark = "'" if body.count('"') > body.count("'") else '"'
+    return mark + body.replace(mark, f"\\{mark}") + mark
+
+
 def lay_out(code: str, known: MutableMapping[str, str]) -> str:
     """`known` remembers the layout of each shape of statement."""
     lines = _WIDE_TEXT.sub(_wrap_text, code).split("\n")
@@ -71,7 +77,8 @@ def _wrap_text(line: re.Match[str]) -> str:
     )
     if not mark:
         return "\n".join(f"{indent}# {piece}" for piece in pieces)
-    strings = "".join(f"{indent}    {mark}{piece}{mark}\n" for piece in pieces)
+    bodies = (piece.replace(f"\\{mark}", mark) for piece in pieces)
+    strings = "".join(f"{indent}    {in_quotes(body)}\n" for body in bodies)
     return f"{indent}rule = (\n{strings}{indent})"
 
 

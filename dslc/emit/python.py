@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
+from dslc.emit.layout import in_quotes
 from dslc.emit.names import Module, field_name
 from dslc.model import types
 from dslc.model.declarations import Helper
@@ -110,9 +111,7 @@ def operand_tuple(build: Build, text: Callable[[Result], str]) -> str:
 
 def quote(text: str) -> str:
     """A string literal in ASCII, with the quotes that black would choose."""
-    body = text.encode("unicode_escape").decode()
-    mark = "'" if body.count('"') > body.count("'") else '"'
-    return mark + body.replace(mark, f"\\{mark}") + mark
+    return in_quotes(text.encode("unicode_escape").decode())
 
 
 def integer(value: int) -> Code:

@@ -415,8 +415,8 @@ def rewrite_Conv(v, config):
         rule = (
             '(Conv {auto_pad: mode, dilations: d, group: g, kernel_shape: k, pads: own, strides: s} (Pad {mode: "constant"} x'
             ' pads fill...) w bias...) && (mode == "NOTSET" || mode == "VALID") && padsOnlySpace(ints(pads)) && (len(fill) =='
-            ' 0 || len(fill) == 1 && isAll(fill[0], 0)) => (Conv {dilations: d, group: g, kernel_shape: k, pads: '
-            'bothPads(ints(pads), own), strides: s} x w bias...)'
+            " 0 || len(fill) == 1 && isAll(fill[0], 0)) => (Conv {dilations: d, group: g, kernel_shape: k, pads: "
+            "bothPads(ints(pads), own), strides: s} x w bias...)"
         )
         try:
             attributes_of_v = HOST.aux(v)
@@ -988,9 +988,9 @@ def rewrite_Mul_with_more(v, v0, v1):
 def rewrite_Mul_with_more_2(v, v0, v1):
     if HOST.op(v0) is Add or HOST.op(v1) is Add:
         rule = (
-            '(Mul (Mul x half) (Add (Tanh (Mul (Add x (Mul (Pow x three) k)) s)) one)) && isExactly(half, 0.5) && '
-            'isExactly(one, 1) && isAbout(s, slope) && isAbout(k, bend) && isAll(three, 3) && rank(three) == 0 && dtype(k) =='
-            ' FLOAT => (Gelu {approximate: "tanh"} x)'
+            "(Mul (Mul x half) (Add (Tanh (Mul (Add x (Mul (Pow x three) k)) s)) one)) && isExactly(half, 0.5) && "
+            "isExactly(one, 1) && isAbout(s, slope) && isAbout(k, bend) && isExactly(three, 3) && dtype(k) == FLOAT => (Gelu "
+            '{approximate: "tanh"} x)'
         )
         try:
             mul, add_var = v0, v1
@@ -1034,10 +1034,9 @@ def rewrite_Mul_with_more_2(v, v0, v1):
                                                         and isAbout(
                                                             k, 0x3FA6E4E26D4801F7
                                                         )
-                                                        and isAll(
+                                                        and isExactly(
                                                             three, 0x4008000000000000
                                                         )
-                                                        and rank(three) == 0
                                                         and dtype(k) == 1
                                                     ):
                                                         new1 = New(
@@ -1057,7 +1056,7 @@ def rewrite_Mul_with_more_2(v, v0, v1):
         except Exception as error:
             raise blame(rule, error)
     rule = (
-        '(Mul (Mul x (Add (Tanh (Mul (Add x (Mul (Mul x (Mul x x)) k)) s)) one)) half) && isExactly(half, 0.5) && '
+        "(Mul (Mul x (Add (Tanh (Mul (Add x (Mul (Mul x (Mul x x)) k)) s)) one)) half) && isExactly(half, 0.5) && "
         'isExactly(one, 1) && isAbout(s, slope) && isAbout(k, bend) && dtype(k) == FLOAT => (Gelu {approximate: "tanh"} x)'
     )
     try:
