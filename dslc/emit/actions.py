@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 
 from dslc.emit.binding import HostBinding, binding_of
@@ -106,6 +107,13 @@ class Action:
             self._body = list(self._printer.returning(rule.result))
             if not self._may_raise:
                 self._heading = _comment(rule.text)
+        if (
+            typed or self.infos
+        ):  # a value whose type is read from those needs no variable
+            words = set(re.findall(r"\w+", " ".join(self.lines([], []))))
+            unread = {n for n in typed | self.infos if self.spelled[n] not in words}
+            self.tested -= unread
+            self.needed -= unread
 
     def _stages(self, reuses: bool) -> list[tuple[list[str], list[Code]]]:
         """The conditions, as runs of tests that each follow the assignments of a `let`.

@@ -1549,7 +1549,6 @@ def rewrite_arith_cmpi_op(v, config):
             and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
         ):
             rule = "(arith.cmpi {predicate: p} (arith.constant [c]) (arith.constant [d])) => (arith.constant [resize(truth(compare(p, c, d)))])"
-            arith_constant = v0
             if info_of_arith_constant.type is not types.INDEX:
                 p = info_of_v.aux
                 c = info_of_arith_constant.auxint
@@ -1596,7 +1595,6 @@ def rewrite_arith_cmpi_op(v, config):
         and HOST.describe(v1).op is arith_extui_op
     ):
         rule = "(arith.cmpi {predicate: p} (arith.extui x) (arith.extui y)) => (arith.cmpi {predicate: asUnsigned(p)} x y)"
-        arith_extui = v0
         x = [*v0.op._operands][0]
         y = [*v1.op._operands][0]
         if (
@@ -1625,7 +1623,6 @@ def rewrite_arith_cmpi_op(v, config):
         and HOST.describe(v1).op is arith_extsi_op
     ):
         rule = "(arith.cmpi {predicate: p} (arith.extsi x) (arith.extsi y)) => (arith.cmpi {predicate: p} x y)"
-        arith_extsi = v0
         x = [*v0.op._operands][0]
         y = [*v1.op._operands][0]
         if (
@@ -1669,7 +1666,6 @@ def rewrite_arith_cmpi_op_with_arith_andi_op(v, v0, v1):
                         is arith_constant_op
                         and HOST.describe(v1).op is arith_constant_op
                     ):
-                        arith_andi = v0
                         c = info_of_arith_constant.auxint
                         if info_of_arith_andi.type is not types.INDEX and isPowerOfTwo(
                             wrap(-c, info_of_arith_andi.type.bits),
@@ -1696,7 +1692,6 @@ def rewrite_arith_cmpi_op_with_arith_andi_op(v, v0, v1):
                     and (info_of_arith_constant := HOST.describe(v1)).op
                     is arith_constant_op
                 ):
-                    arith_andi = v0
                     c = info_of_k.auxint
                     auxint_of_4 = info_of_arith_constant.auxint
                     if (
@@ -1729,7 +1724,6 @@ def rewrite_arith_cmpi_op_with_arith_andi_op(v, v0, v1):
                         is arith_constant_op
                         and HOST.describe(v1).op is arith_constant_op
                     ):
-                        arith_andi = v0
                         c = info_of_arith_constant.auxint
                         if info_of_arith_andi.type is not types.INDEX and isPowerOfTwo(
                             wrap(-c, info_of_arith_andi.type.bits),
@@ -1756,7 +1750,6 @@ def rewrite_arith_cmpi_op_with_arith_andi_op(v, v0, v1):
                     and (info_of_arith_constant := HOST.describe(v1)).op
                     is arith_constant_op
                 ):
-                    arith_andi = v0
                     c = info_of_k.auxint
                     auxint_of_4 = info_of_arith_constant.auxint
                     if (
@@ -1781,7 +1774,6 @@ def rewrite_arith_cmpi_op_with_arith_andi_op(v, v0, v1):
                         is arith_constant_op
                         and HOST.describe(v1).op is arith_constant_op
                     ):
-                        arith_andi = v0
                         auxint_of_3 = info_of_arith_constant.auxint
                         if (
                             info_of_arith_andi.type is not types.INDEX
@@ -1814,7 +1806,6 @@ def rewrite_arith_cmpi_op_with_arith_xori_op(v, v0, v1):
             ):
                 p = info_of_v.aux
                 if isEquality(p):
-                    arith_xori = v0
                     c = info_of_arith_constant.auxint
                     d = info_of_arith_constant_2.auxint
                     new1 = New(arith_constant_op, info_of_arith_xori.type, (), d ^ c)
@@ -1923,7 +1914,6 @@ def rewrite_arith_cmpi_op_with_more(v, v0, v1, name_of_v0):
             "(arith.cmpi {predicate: p} (arith.extui x) (arith.constant [c])) && zeroExtend(c) <= lowMask(width(x)) => "
             "(arith.cmpi {predicate: asUnsigned(p)} x (arith.constant [resize(c)]))"
         )
-        arith_extui = v0
         x = [*v0.op._operands][0]
         c = info_of_arith_constant.auxint
         if (
@@ -1958,7 +1948,6 @@ def rewrite_arith_cmpi_op_with_more(v, v0, v1, name_of_v0):
             "(arith.cmpi {predicate: p} (arith.extsi x) (arith.constant [c])) && int64(c)>>uint64(width(x)-1) == int64(c)>>63"
             " => (arith.cmpi {predicate: p} x (arith.constant [resize(c)]))"
         )
-        arith_extsi = v0
         x = [*v0.op._operands][0]
         c = info_of_arith_constant.auxint
         if (
@@ -2002,7 +1991,6 @@ def rewrite_arith_cmpi_op_with_more(v, v0, v1, name_of_v0):
             ):
                 p = info_of_v.aux
                 if isEquality(p):
-                    arith_addi = v0
                     c = info_of_arith_constant.auxint
                     d = info_of_arith_constant_2.auxint
                     new1 = New(
@@ -2051,7 +2039,6 @@ def rewrite_arith_cmpi_op_with_more_2(v, v0, v1, name_of_v0):
             "=> (arith.select test (arith.constant [resize(truth(compare(p, c, e)))]) (arith.constant "
             "[resize(truth(compare(p, d, e)))]))"
         )
-        arith_select = v0
         if info_of_arith_select.type is not types.INDEX:
             p = info_of_v.aux
             test = [*v0.op._operands][0]
@@ -2194,7 +2181,6 @@ def rewrite_arith_extsi_op(v, config):
         and (info_of_arith_constant := HOST.describe(v0)).op is arith_constant_op
     ):
         rule = "(arith.extsi (arith.constant [c])) => (arith.constant [resize(c)])"
-        arith_constant = v0
         if (
             (
                 info_of_arith_constant.type.bits == 64
@@ -2220,7 +2206,6 @@ def rewrite_arith_extsi_op(v, config):
         and (info_of_arith_extsi := HOST.describe(v0)).op is arith_extsi_op
     ):
         rule = "(arith.extsi (arith.extsi x)) => (arith.extsi x)"
-        arith_extsi = v0
         x = [*v0.op._operands][0]
         if (
             (
@@ -2251,7 +2236,6 @@ def rewrite_arith_extsi_op(v, config):
         and (info_of_arith_extui := HOST.describe(v0)).op is arith_extui_op
     ):
         rule = "(arith.extsi (arith.extui x)) => (arith.extui x)"
-        arith_extui = v0
         x = [*v0.op._operands][0]
         if (
             (
@@ -2311,7 +2295,6 @@ def rewrite_arith_extui_op(v, config):
         and (info_of_arith_constant := HOST.describe(t)).op is arith_constant_op
     ):
         rule = "(arith.extui (arith.constant [c])) => (arith.constant [resize(unsigned(c))])"
-        arith_constant = t
         if (
             (
                 info_of_arith_constant.type.bits == 64
@@ -2342,7 +2325,6 @@ def rewrite_arith_extui_op(v, config):
         and (info_of_arith_extui := HOST.describe(t)).op is arith_extui_op
     ):
         rule = "(arith.extui (arith.extui x)) => (arith.extui x)"
-        arith_extui = t
         x = [*t.op._operands][0]
         if (
             (
@@ -6158,7 +6140,6 @@ def rewrite_arith_trunci_op_with_arith_extui_op(v, s):
         info_of_arith_extui := HOST.describe(s)
     ).op is arith_extui_op:
         rule = "(arith.trunci (arith.extui x)) => x"
-        arith_extui = s
         x = [*s.op._operands][0]
         if (
             HOST.type(x) is info_of_v.type
@@ -6182,7 +6163,6 @@ def rewrite_arith_trunci_op_with_arith_extui_op(v, s):
         rule = (
             "(arith.trunci (arith.extui x)) && width(x) < width(v) => (arith.extui x)"
         )
-        arith_extui = s
         x = [*s.op._operands][0]
         if (
             (
@@ -6217,7 +6197,6 @@ def rewrite_arith_trunci_op_with_arith_extui_op(v, s):
         rule = (
             "(arith.trunci (arith.extui x)) && width(x) > width(v) => (arith.trunci x)"
         )
-        arith_extui = s
         x = [*s.op._operands][0]
         if (
             (
@@ -6253,7 +6232,6 @@ def rewrite_arith_trunci_op_with_arith_extsi_op(v, s):
         info_of_arith_extsi := HOST.describe(s)
     ).op is arith_extsi_op:
         rule = "(arith.trunci (arith.extsi x)) => x"
-        arith_extsi = s
         x = [*s.op._operands][0]
         if (
             HOST.type(x) is info_of_v.type
@@ -6277,7 +6255,6 @@ def rewrite_arith_trunci_op_with_arith_extsi_op(v, s):
         rule = (
             "(arith.trunci (arith.extsi x)) && width(x) < width(v) => (arith.extsi x)"
         )
-        arith_extsi = s
         x = [*s.op._operands][0]
         if (
             (
@@ -6312,7 +6289,6 @@ def rewrite_arith_trunci_op_with_arith_extsi_op(v, s):
         rule = (
             "(arith.trunci (arith.extsi x)) && width(x) > width(v) => (arith.trunci x)"
         )
-        arith_extsi = s
         x = [*s.op._operands][0]
         if (
             (
@@ -6343,74 +6319,6 @@ def rewrite_arith_trunci_op_with_arith_extsi_op(v, s):
                 return rule, new1
 
 
-def rewrite_arith_trunci_op_with_arith_andi_op(v, s):
-    v0_0, v0_1 = s.op._operands
-    name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
-    name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
-    if name_of_v0_1 == "arith.constant" or name_of_v0_0 == "arith.constant":
-        rule = "(arith.trunci (arith.andi x (arith.constant [c]))) && lowMask(width(v))&^zeroExtend(c) == 0 => (arith.trunci x)"
-        for x, arith_constant in (v0_0, v0_1), (v0_1, v0_0):
-            if (
-                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                and (info_of_v := HOST.describe(v)).op is arith_trunci_op
-                and (info_of_arith_andi := HOST.describe(s)).op is arith_andi_op
-                and (info_of_arith_constant := HOST.describe(arith_constant)).op
-                is arith_constant_op
-            ):
-                arith_andi = s
-                c = info_of_arith_constant.auxint
-                if (
-                    (
-                        info_of_arith_andi.type.bits == 64
-                        or info_of_arith_andi.type.bits == 32
-                        or info_of_arith_andi.type.bits == 16
-                        or info_of_arith_andi.type.bits <= 8
-                    )
-                    and (
-                        info_of_v.type.bits == 64
-                        or info_of_v.type.bits == 32
-                        or info_of_v.type.bits == 16
-                        or info_of_v.type.bits <= 8
-                    )
-                    and info_of_arith_andi.type is not types.INDEX
-                    and info_of_v.type is not types.INDEX
-                    and lowMask(info_of_v.type.bits)
-                    & ~zeroExtend(c, info_of_arith_andi.type.bits)
-                    == 0
-                ):
-                    new1 = New(arith_trunci_op, None, (x,))
-                    if HOST.accepts(v, new1):
-                        return rule, new1
-    rule = "(arith.trunci s:(arith.andi x y)) && s.Uses == 1 && narrowsFreely(x) && narrowsFreely(y) => (arith.andi (arith.trunci x) (arith.trunci y))"
-    for x, y in (v0_0, v0_1), (v0_1, v0_0):
-        if (
-            (info_of_v := HOST.describe(v)).op is arith_trunci_op
-            and (info_of_s := HOST.describe(s)).op is arith_andi_op
-            and (
-                info_of_s.type.bits == 64
-                or info_of_s.type.bits == 32
-                or info_of_s.type.bits == 16
-                or info_of_s.type.bits <= 8
-            )
-            and (
-                info_of_v.type.bits == 64
-                or info_of_v.type.bits == 32
-                or info_of_v.type.bits == 16
-                or info_of_v.type.bits <= 8
-            )
-            and info_of_s.type is not types.INDEX
-            and info_of_v.type is not types.INDEX
-            and HOST.watched_uses(s, v) == 1
-            and narrowsFreely(x)
-            and narrowsFreely(y)
-        ):
-            new1 = New(arith_trunci_op, info_of_v.type, (x,))
-            new2 = New(arith_trunci_op, info_of_v.type, (y,))
-            new3 = New(arith_andi_op, None, (new1, new2))
-            if HOST.accepts(v, new3):
-                return rule, new3
-
-
 def rewrite_arith_trunci_op_with_arith_constant_op_etc(v, s, name_of_s):
     if (
         name_of_s == "arith.constant"
@@ -6418,7 +6326,6 @@ def rewrite_arith_trunci_op_with_arith_constant_op_etc(v, s, name_of_s):
         and (info_of_arith_constant := HOST.describe(s)).op is arith_constant_op
     ):
         rule = "(arith.trunci (arith.constant [c])) => (arith.constant [resize(c)])"
-        arith_constant = s
         if (
             (
                 info_of_arith_constant.type.bits == 64
@@ -6444,7 +6351,6 @@ def rewrite_arith_trunci_op_with_arith_constant_op_etc(v, s, name_of_s):
         and (info_of_arith_trunci := HOST.describe(s)).op is arith_trunci_op
     ):
         rule = "(arith.trunci (arith.trunci x)) => (arith.trunci x)"
-        arith_trunci = s
         x = [*s.op._operands][0]
         if (
             (
@@ -6476,8 +6382,70 @@ def rewrite_arith_trunci_op_with_arith_constant_op_etc(v, s, name_of_s):
         if rule := rewrite_arith_trunci_op_with_arith_extsi_op(v, s):
             return rule
     elif name_of_s == "arith.andi":
-        if rule := rewrite_arith_trunci_op_with_arith_andi_op(v, s):
-            return rule
+        v0_0, v0_1 = s.op._operands
+        name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
+        name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
+        if name_of_v0_1 == "arith.constant" or name_of_v0_0 == "arith.constant":
+            rule = "(arith.trunci (arith.andi x (arith.constant [c]))) && lowMask(width(v))&^zeroExtend(c) == 0 => (arith.trunci x)"
+            for x, arith_constant in (v0_0, v0_1), (v0_1, v0_0):
+                if (
+                    getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                    and (info_of_v := HOST.describe(v)).op is arith_trunci_op
+                    and (info_of_arith_andi := HOST.describe(s)).op is arith_andi_op
+                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                    is arith_constant_op
+                ):
+                    c = info_of_arith_constant.auxint
+                    if (
+                        (
+                            info_of_arith_andi.type.bits == 64
+                            or info_of_arith_andi.type.bits == 32
+                            or info_of_arith_andi.type.bits == 16
+                            or info_of_arith_andi.type.bits <= 8
+                        )
+                        and (
+                            info_of_v.type.bits == 64
+                            or info_of_v.type.bits == 32
+                            or info_of_v.type.bits == 16
+                            or info_of_v.type.bits <= 8
+                        )
+                        and info_of_arith_andi.type is not types.INDEX
+                        and info_of_v.type is not types.INDEX
+                        and lowMask(info_of_v.type.bits)
+                        & ~zeroExtend(c, info_of_arith_andi.type.bits)
+                        == 0
+                    ):
+                        new1 = New(arith_trunci_op, None, (x,))
+                        if HOST.accepts(v, new1):
+                            return rule, new1
+        rule = "(arith.trunci s:(arith.andi x y)) && s.Uses == 1 && narrowsFreely(x) && narrowsFreely(y) => (arith.andi (arith.trunci x) (arith.trunci y))"
+        for x, y in (v0_0, v0_1), (v0_1, v0_0):
+            if (
+                (info_of_v := HOST.describe(v)).op is arith_trunci_op
+                and (info_of_s := HOST.describe(s)).op is arith_andi_op
+                and (
+                    info_of_s.type.bits == 64
+                    or info_of_s.type.bits == 32
+                    or info_of_s.type.bits == 16
+                    or info_of_s.type.bits <= 8
+                )
+                and (
+                    info_of_v.type.bits == 64
+                    or info_of_v.type.bits == 32
+                    or info_of_v.type.bits == 16
+                    or info_of_v.type.bits <= 8
+                )
+                and info_of_s.type is not types.INDEX
+                and info_of_v.type is not types.INDEX
+                and HOST.watched_uses(s, v) == 1
+                and narrowsFreely(x)
+                and narrowsFreely(y)
+            ):
+                new1 = New(arith_trunci_op, info_of_v.type, (x,))
+                new2 = New(arith_trunci_op, info_of_v.type, (y,))
+                new3 = New(arith_andi_op, None, (new1, new2))
+                if HOST.accepts(v, new3):
+                    return rule, new3
     elif (
         name_of_s == "arith.select"
         and (info_of_v := HOST.describe(v)).op is arith_trunci_op
