@@ -89,6 +89,41 @@ def test_external_data_is_shared_or_copied(folder, output):
     assert_runs_as_before(output)
 
 
+def test_a_data_file_is_never_replaced(folder):
+    target = load_target("onnx")
+
+    def copy():
+        replace_files(
+            target.host.files(target.read(folder / "m.onnx"), folder / "b/m.onnx")
+        )
+        return sorted(path.name for path in folder.glob("b/*.data"))
+
+    save_split("m.onnx")
+    assert copy() == copy() == ["m.onnx.data"]
+    first = (folder / "b/m.onnx.data").read_bytes()
+    (folder / "weights").write_bytes((folder / "weights").read_bytes()[:-4] + bytes(4))
+    assert copy() == ["m.onnx.2.data", "m.onnx.data"]
+    assert (folder / "b/m.onnx.data").read_bytes() == first
+    feeds = inputs_for(example())
+    assert_alike(run("m.onnx", feeds), run("b/m.onnx", feeds))
+
+
+def test_the_output_may_be_a_link_to_the_input(folder):
+    save_split("m.onnx")
+    (folder / "b").mkdir()
+    (folder / "b/link.onnx").symlink_to(folder / "m.onnx")
+    assert opt("m.onnx", "-o", "b/link.onnx").returncode == 0
+    assert_runs_as_before("m.onnx")
+
+
+def test_a_tensors_metadata_is_written_once(folder):
+    proto, target = example(), load_target("onnx")
+    proto.graph.initializer[0].metadata_props.add(key="from", value="here")
+    onnx.save(proto, "m.onnx")
+    written = onnx.load_from_string(target.host.write(target.read(folder / "m.onnx")))
+    assert written.graph.initializer[0] == proto.graph.initializer[0]
+
+
 def test_the_output_may_not_be_the_file_of_the_weights(folder):
     save_split("m.onnx")
     assert "weights holds the model's weights" in opt("m.onnx", "-o", "weights").stderr

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
+from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -34,6 +36,8 @@ def load(path: Path) -> ir.Model:
         raise ValueError("onnx_ir would lose its training steps or sparse initializers")
     model = ir.serde.deserialize_model(proto)
     _unname(model, proto)
+    for written in _tensors(proto):
+        del written.metadata_props[:]  # onnx_ir has its own copy, and would write both
     for tensor in _external_tensors(model):
         tensor.base_dir = path.absolute().parent
     inference.infer_shapes(model)
@@ -70,44 +74,62 @@ def serialize(proto: onnx.ModelProto) -> bytes:
 def contents(model: ir.Model, path: Path) -> dict[Path, Contents]:
     """The files of a model. Its external data is copied if `path` is in another folder."""
     proto, tensors = ir.serde.serialize_model(model), _external_tensors(model)
-    sources = {Path(tensor.path).resolve() for tensor in tensors}
-    folder, data_path = path.absolute().parent.resolve(), Path(f"{path}.data")
-    is_beside = all(Path(each.base_dir).resolve() == folder for each in tensors)
-    for each in (path,) if is_beside else (path, data_path):
-        if each.resolve() in sources:
-            raise DslcError(f"{each} holds the model's weights; name another file")
-    if not is_beside and path.exists() and not path.is_file():
-        raise DslcError(
-            f"{path} cannot have the model's weights beside it; name a file"
-        )
-    if is_beside:
+    if path.resolve() in {Path(tensor.path).resolve() for tensor in tensors}:
+        raise DslcError(f"{path} holds the model's weights; name another file")
+    folders = {path.absolute().parent.resolve(), path.resolve().parent}  # of a link too
+    if all(Path(each.base_dir).resolve() in folders for each in tensors):
         return {path: serialize(proto)}
-    by_place = {(str(t.location), t.offset or 0, t.nbytes): t for t in tensors}
-    offsets: dict[ir.ExternalTensor, int] = {}
-    end = 0
-    for written in filter(_is_external, _tensors(proto)):
-        read = ir.serde.deserialize_tensor(written)
-        assert isinstance(read, ir.ExternalTensor)
-        tensor = by_place[str(read.location), read.offset or 0, read.nbytes]
-        length = tensor.length or tensor.nbytes
-        if tensor not in offsets:
-            offsets[tensor] = end + -end % _ALIGNMENT
-            end = offsets[tensor] + length
-        place = {
-            "location": data_path.name,
-            "offset": offsets[tensor],
-            "length": length,
-        }
-        del written.external_data[:]
-        for key, value in place.items():
-            written.external_data.add(key=key, value=str(value))
+    if len(folders) > 1 or (path.exists() and not path.is_file()):
+        raise DslcError(
+            f"{path} cannot have the model's weights beside it; name a plain file"
+        )
+    offsets, end = dict[ir.ExternalTensor, int](), 0
+    for tensor in tensors:
+        offsets[tensor] = end + -end % _ALIGNMENT
+        end = offsets[tensor] + (tensor.length or tensor.nbytes)
 
     def copy_data(file: BinaryIO) -> None:
         for tensor, offset in offsets.items():
             file.write(bytes(offset - file.tell()))
             tensor.tofile(file)
 
-    return {data_path: copy_data, path: serialize(proto)}
+    # Another model may share a data file that is there, so none is ever replaced.
+    names = (Path(f"{path}{f'.{n}' * (n > 1)}.data") for n in count(1))
+    data_path = next(p for p in names if not os.path.lexists(p) or _holds(p, offsets))
+    _relocate(proto, data_path.name, offsets)
+    data = {} if data_path.exists() else {data_path: copy_data}
+    return {**data, path: serialize(proto)}
+
+
+def _holds(path: Path, offsets: Mapping[ir.ExternalTensor, int]) -> bool:
+    """Whether a file has these tensors already."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        for tensor, offset in offsets.items():
+            file.seek(offset)
+            data = tensor.tobytes()
+            if file.read(len(data)) != data:
+                return False
+    return True
+
+
+def _relocate(
+    proto: onnx.ModelProto, location: str, offsets: Mapping[ir.ExternalTensor, int]
+) -> None:
+    by_place = {(str(t.location), t.offset or 0, t.nbytes): t for t in offsets}
+    for written in filter(_is_external, _tensors(proto)):
+        read = ir.serde.deserialize_tensor(written)
+        assert isinstance(read, ir.ExternalTensor)
+        tensor = by_place[str(read.location), read.offset or 0, read.nbytes]
+        place = {
+            "location": location,
+            "offset": offsets[tensor],
+            "length": tensor.length or tensor.nbytes,
+        }
+        del written.external_data[:]
+        for key, value in place.items():
+            written.external_data.add(key=key, value=str(value))
 
 
 def _external_tensors(model: ir.Model) -> list[ir.ExternalTensor]:
