@@ -234,3 +234,9 @@ def test_a_named_attribute_has_one_width():
 def test_a_quotient_by_a_power_of_two_is_a_product(divisor, factor, verdict):
     rule = f"(.divf x (.constant.float [{divisor}])) => (.mulf x (.constant.float [{factor}]))"
     assert outcome(spelled(rule), "", "arith").verdict == verdict
+
+
+def test_a_rule_is_tested_at_the_numbers_that_it_names():
+    rule = """(.divui (.divui x (K [c])) (K [d])) && c > 0 && d > 0 && (c*d)/d == c
+        => (.divui x (K [if uint64(c) == 86400 then c else c*d]))"""
+    assert outcome(spelled(rule), "", "arith").verdict == "refuted"

@@ -101,12 +101,18 @@ def draw(
     start = generator.integers(len(starts) or 1, size=tries)
     anchored, wildness = chance(0.6), generator.random(tries)
     closeness = generator.choice([0, 0, 0.5, 0.8], tries)
+    # A rule may be wrong only at a number that it names, or beside one.
+    named = {s.parameters[0] for s in program.steps if s.kind == z3.Z3_OP_BNUM}
+    literals = sorted({n + step for n in named for step in (0, 1, -1)})
     inputs: dict[Step, Vector] = {}
     for step, variable in program.variables.items():
         width = step.width
         make = draw_float if variable.get_id() in floats else draw_integer
         wild, tame = (generator.integers(n, size=tries) for n in (_POOL, _POOL // 6))
         values = _pool(make, width, len(inputs))[np.where(chance(wildness), wild, tame)]
+        if width and literals:
+            literal = generator.choice(vector(literals, width), tries)
+            values = np.where(chance(0.15), literal, values)
         if width and (peers := [v for s, v in inputs.items() if s.width == width]):
             # Many a fault needs two inputs that are equal, or nearly so.
             peer = np.choose(generator.integers(len(peers[:8]), size=tries), peers[-8:])
