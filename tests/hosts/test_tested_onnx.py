@@ -38,6 +38,8 @@ def test_each_shared_rule_gets_its_verdict():
         ("(Concat {axis: a} x y) && a < 0 => (Concat {axis: a} y x)", "a = -"),
         ("(Mul x c) && rank(c) == 0 && 1 <= scalar(c) && scalar(c) < 1.01 => x", "c = float32[] 1.0"),
         ('(Gelu x) => (Gelu {approximate: "tanh"} x)', "sides differ"),
+        ("(Less x c) && rank(c) == 0 && ints(c) == [512] => (LessOrEqual x c)", "512"),
+        ("(Slice x s e) && ints(s) == [0] && ints(e)[0] >= 64 && rank(x) == 1 => x", "shape"),
         ("(Dropout x ___) => x", "true"),
         ("(Max x y) && x.Op == Relu && sameShape(x, y) => x", "x:(Relu"),
         ("(Transpose {perm: p} x) && p[2] == 7 => x", "crashes"),
@@ -63,6 +65,7 @@ def test_a_wrong_rule_is_refuted_for_its_fault(rule, sign):
     [
         "(Add (Add x y) z) => (Add x (Add y z))",
         "(Gather {axis: a} (Sigmoid x) i) => (Sigmoid (Gather {axis: a} x i))",
+        "(Relu (MaxPool {all} x)) => (MaxPool {all} (Relu x))",
         "(Mul x c) && rank(c) == 0 && isNear(c, 1) => x",
     ],
 )

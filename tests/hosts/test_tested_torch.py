@@ -9,11 +9,12 @@ support.need(importlib.util.find_spec("torch"), "needs the extra `torch`")
 
 from dslc.tools.optables import op_table  # noqa: E402
 
-OPS = "add.Tensor sub.Tensor neg.default mm.default addmm.default dropout.default log.default exp.default"
+OPS = "add.Tensor sub.Tensor neg.default mm.default addmm.default dropout.default relu.default relu_.default log.default exp.default"
 WRONG = {
     "(aten.add.Tensor x (aten.neg.default y)) && isFloat(y) => (aten.sub.Tensor x y)": "alpha: ",
     "(aten.sub.Tensor {alpha: 1} x (aten.neg.default y)) => (aten.add.Tensor x y)": "int8",
     "(aten.add.Tensor {alpha: 1} (aten.mm.default x y) c) => (aten.addmm.default c x y)": "invalid",
+    "(aten.relu.default x) => (aten.relu_.default x)": "writes to",
     "(aten.dropout.default x) => x": "train: true",
     "(aten.log.default (aten.exp.default x)) && dtype(x) == \"float32\" => x": "inf",
 }  # fmt: skip

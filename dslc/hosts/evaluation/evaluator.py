@@ -90,6 +90,7 @@ class Evaluator:
     """A binding gives `dtypes`, `apply`, `build` and `run`, and recipes where ops need them."""
 
     name = ""  # of the runtime, for reports
+    every_dtype: Sequence[str] = ("float32",)  # that an input may have
     input_forms: Sequence[str] = (INPUT,)
     constant_forms: Sequence[str] = ()
     literals: Collection[str] = ()  # the ops that stand for leaves: see `literal`

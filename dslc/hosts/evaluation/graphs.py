@@ -25,6 +25,7 @@ class Node:
     attributes: Mapping[str, Any]  # as they are declared, so floats are bit patterns
     operands: tuple[Value, ...]
     data: Data
+    part: int | None = None  # if it only selects one of its operand's results
 
 
 Value: TypeAlias = Leaf | Node

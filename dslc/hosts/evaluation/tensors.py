@@ -18,6 +18,7 @@ class Precision(NamedTuple):
     """How a float type is tested."""
 
     tolerance: float
+    error: float  # a few units in the last place
     tiny: float
     large: float  # overflows each narrower type and `exp`, but no product of a few
     huge: float  # its square overflows
@@ -25,12 +26,12 @@ class Precision(NamedTuple):
 
 # A float64 op may take float32 attributes, and so is allowed as much as a float32 one.
 FLOATS = {
-    "float32": Precision(1e-4, 1e-6, 1e5, 1e30),
-    "float64": Precision(1e-4, 1e-12, 1e40, 1e200),
-    "float16": Precision(2e-2, 1 / 16, 16, 1e3),
-    "bfloat16": Precision(1e-1, 1e-6, 1e5, 1e30),
-    "complex64": Precision(1e-4, 1e-3, 10, 10),
-    "complex128": Precision(1e-4, 1e-3, 10, 10),
+    "float32": Precision(1e-4, 2e-6, 1e-6, 1e5, 1e30),
+    "float64": Precision(1e-4, 2e-6, 1e-12, 1e40, 1e200),
+    "float16": Precision(2e-2, 2e-3, 1 / 16, 16, 1e3),
+    "bfloat16": Precision(1e-1, 2e-2, 1e-6, 1e5, 1e30),
+    "complex64": Precision(1e-4, 2e-6, 1e-3, 10, 10),
+    "complex128": Precision(1e-4, 2e-6, 1e-3, 10, 10),
 }
 
 

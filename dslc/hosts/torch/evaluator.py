@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -32,11 +32,17 @@ from dslc.hosts.torch.schemas import Number
 
 _NUMBER, _TRANSPOSED = "a Python number", "an input with its strides reversed"
 _LITERALS = {"torch.bool": "bool", "torch.int": "int64", "torch.float": "float64"}
+# The dtypes of the operands that say which elements are meant.
+_SELECTORS = {
+    **dict.fromkeys(("condition", "mask"), ("bool",)),
+    **dict.fromkeys(("index", "indices"), ("int64", "int32")),
+}
 _CPU = torch.device("cpu")
 
 
 class TorchEvaluator(Evaluator):
     name = "torch"
+    every_dtype = recipes.DTYPES
     input_forms = (INPUT, _TRANSPOSED)
     constant_forms = (_NUMBER,)
     literals = _LITERALS
@@ -54,23 +60,13 @@ class TorchEvaluator(Evaluator):
 
     def dtypes(self, call: Call) -> Sequence[str]:
         """Operands mostly have one dtype, though torch promotes them."""
-        name, dice = call.next_name(), call.dice
-        if name in ("condition", "mask"):
-            return ["bool"]
-        if name in ("index", "indices"):
-            return ["int64", "int32"]
-        given = list(tensors_in(*(each.data for each in call.operands)))
-        if given and not dice.chance(0.3 * dice.daring):
-            is_data = [
-                n not in ("condition", "mask", "index", "indices")
-                for n in call.form.operands
-            ]
-            if same := [
-                x.dtype for x, keeps in zip(given, is_data, strict=False) if keeps
-            ]:
-                return same[:1]
-        is_whole = call.op.startswith(("bitwise", "_and", "_or", "_xor", "gcd", "lcm"))
-        return ["int64", *recipes.DTYPES] if is_whole else recipes.DTYPES
+        if chosen := _SELECTORS.get(call.next_name()):
+            return chosen
+        if not call.dice.chance(0.3 * call.dice.daring):
+            for name, operand in zip(call.form.operands, call.operands, strict=False):
+                if name not in _SELECTORS and isinstance(operand.data, Tensor):
+                    return [operand.data.dtype]
+        return ["int64"] * call.op.startswith("bitwise") + [*recipes.DTYPES]
 
     def dtype_named(self, hint: Any) -> str | None:
         return hint if hint in recipes.DTYPES else None
@@ -95,103 +91,100 @@ class TorchEvaluator(Evaluator):
         return Leaf(tensor(held.array.flat[0], dtype), _NUMBER)
 
     def apply(self, call: Call) -> Data:
-        operands = list(map(_native, call.operands))
-        if operands and not any(
-            isinstance(each, torch.Tensor) for each in operands[:2]
-        ):
+        natives = list(map(_native, call.operands))
+        if natives and all(isinstance(each, Number) for each in natives[:2]):
             raise Invalid  # no traced program calls an op on numbers alone
-        function, args, kwargs = _call(
-            call.form.op.name, call.attributes, operands, operands
-        )
-        if function._schema.is_mutable:
-            raise Undecided
-        return _held(_execute(function, args, kwargs))
+        function, *args = _call(call.form.op.name, call.attributes, natives, natives)
+        with _seeded([function]):
+            return _held(_execute(function, *args))
 
     def build(self, graph: Graph) -> Built:
-        made, values = torch.fx.Graph(), dict[Value, Any]()
-        leaves = (each for each in graph.ordered() if isinstance(each, Leaf))
-        is_dynamic = any(leaf.unknown for leaf in leaves)
-        mode = (
-            FakeTensorMode(shape_env=symbolic_shapes.ShapeEnv())
-            if is_dynamic
-            else _static_mode()
-        )
-        for i, value in enumerate(graph.ordered()):
-            native = _native(value)
-            if isinstance(value, Node):
-                node = values[value] = self._node(value, values, made)
-                node.meta["val"] = (
-                    _traced(node, mode) if is_dynamic else _fake(native, mode)
-                )
-            elif isinstance(native, Number):
-                values[value] = native
-            else:
-                node = values[value] = made.placeholder(f"input{i}")
-                node.meta["index"] = i
-                node.meta["val"] = (
-                    _dynamic(native, value.unknown, mode)
-                    if is_dynamic
-                    else _fake(native, mode)
-                )
-        if not isinstance(root := values[graph.root], torch.fx.Node):
-            raise Invalid
-        parts = [root]
-        if isinstance(graph.root.data, tuple):
-            parts = [
-                made.call_function(operator.getitem, (root, i))
-                for i in range(len(graph.root.data))
-            ]
-            for part, fake in zip(parts, root.meta["val"], strict=True):
-                part.meta["val"] = fake
-        # A result that reached the caller as it is could not be replaced by an input.
-        users = (
-            x
-            for x in (*parts, *map(values.get, graph.shared))
-            if isinstance(x, torch.fx.Node)
-        )
-        made.output(
-            [
-                made.call_function(torch.ops.aten.clone.default, (x,))
-                for x in users
-                if not isinstance(x.meta["val"], tuple)
-            ]
-        )
-        return Built(made, root)
-
-    def _node(self, node: Node, values: dict[Value, Any], made: Any) -> Any:
-        operands = [values[each] for each in node.operands]
-        if node.op.startswith("Select"):
-            index = node.attributes.get("index", int(node.op.endswith("1")))
-            return made.call_function(operator.getitem, (operands[0], index))
-        natives = list(map(_native, node.operands))
-        return made.call_function(*_call(node.op, node.attributes, operands, natives))
+        return _Builder(graph).built()
 
     def run(self, ir: Any, graph: Graph, perturb: Perturb | None = None) -> Run:
         known: dict[Any, Any] = {}
+        values, (*nodes, output) = graph.ordered(), ir.nodes
+        (copies,) = output.args
 
         def read(node: Any) -> Any:
-            native = known[node]
-            if perturb and isinstance(native, torch.Tensor):
-                moved = perturb(held := _held(native))  # type: ignore[arg-type]
-                if moved is not held and native.is_contiguous():
-                    return _tensor(moved)
-                if moved is not held and 0 not in native.stride():
-                    return torch.empty_strided(
-                        native.shape, native.stride(), dtype=native.dtype
-                    ).copy_(_tensor(moved))
-            return native
+            return _perturbed(known[node], perturb) if perturb else known[node]
 
-        *nodes, output = ir.nodes
-        for node in nodes:
-            if node.op == "placeholder":
-                known[node] = _native(graph.ordered()[node.meta["index"]])
-            elif node not in output.args[0]:
-                args, kwargs = torch.fx.node.map_arg((node.args, node.kwargs), read)
-                known[node] = _execute(node.target, args, kwargs)
-        found, root = [
-            _held(known[each.args[0]]) for each in output.args[0]
-        ], graph.root.data
+        with _seeded(node.target for node in nodes):
+            for node in nodes:
+                if node.op == "placeholder":
+                    known[node] = _native(values[node.meta["index"]])
+                elif node not in copies:
+                    arguments = torch.fx.node.map_arg((node.args, node.kwargs), read)
+                    known[node] = _execute(node.target, *arguments)
+        found = [_held(known[copy.args[0]]) for copy in copies]
+        root = graph.root.data
         return Run(tuple(found[: len(root)]) if isinstance(root, tuple) else found[0])
+
+
+class _Builder:
+    """Each value with users outside the match is copied to an output.
+
+    One that reached the caller as it is could not be replaced by an input.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.made = graph, torch.fx.Graph()
+        self.values: dict[Value, Any] = {}
+        self.is_dynamic = any(
+            isinstance(x, Leaf) and x.unknown for x in graph.ordered()
+        )
+        self.mode = _static_mode()
+        if self.is_dynamic:
+            self.mode = FakeTensorMode(shape_env=symbolic_shapes.ShapeEnv())
+
+    def built(self) -> Built:
+        for i, value in enumerate(self.graph.ordered()):
+            made = self.node(value) if isinstance(value, Node) else self.leaf(value, i)
+            self.values[value] = made
+        if isinstance(root := self.values[self.graph.root], Number):
+            raise Invalid
+        outputs: list[Any] = []
+        for value in (self.graph.root, *self.graph.shared):
+            if isinstance(value.data, tuple):
+                outputs += (
+                    self.part(self.values[value], i) for i in range(len(value.data))
+                )
+            elif not isinstance(self.values[value], Number):
+                outputs.append(self.values[value])
+        copy = torch.ops.aten.clone.default
+        self.made.output([self.made.call_function(copy, (x,)) for x in outputs])
+        return Built(self.made, root)
+
+    def leaf(self, leaf: Leaf, index: int) -> Any:
+        if isinstance(native := _native(leaf), Number):
+            return native
+        made = self.made.placeholder(f"input{index}")
+        made.meta["index"] = index
+        if self.is_dynamic:
+            made.meta["val"] = _dynamic(native, leaf.unknown, self.mode)
+        else:
+            made.meta["val"] = _fake(native, self.mode)
+        return made
+
+    def node(self, node: Node) -> Any:
+        operands = [self.values[each] for each in node.operands]
+        if node.part is not None:
+            return self.part(operands[0], node.part)
+        natives = list(map(_native, node.operands))
+        function, *args = _call(node.op, node.attributes, operands, natives)
+        made = self.made.call_function(function, *args)
+        if self.is_dynamic:
+            fakes = torch.fx.node.map_arg(args, lambda each: each.meta["val"])
+            with self.mode:
+                made.meta["val"] = _execute(function, *fakes)
+        else:
+            made.meta["val"] = _fake(_native(node), self.mode)
+        return made
+
+    def part(self, whole: Any, index: int) -> Any:
+        made = self.made.call_function(operator.getitem, (whole, index))
+        made.meta["val"] = whole.meta["val"][index]
+        return made
 
 
 def _call(
@@ -202,30 +195,40 @@ def _call(
     op = schemas.overload(name)
     try:
         return op, *schemas.call(op, operands, attributes, has_floats)
-    except (
-        AttributeError,
-        RuntimeError,
-        ValueError,
-    ) as error:  # no such dtype or device
-        raise Invalid from error
+    except (AttributeError, RuntimeError, ValueError) as error:
+        raise Invalid("there is no such dtype or device") from error
+
+
+@contextmanager
+def _seeded(functions: Iterable[Any]) -> Iterator[None]:
+    """Random ops start from the same seed in each run, and the global one is put back."""
+    tags = (tag for each in functions for tag in getattr(each, "tags", ()))
+    if torch.Tag.nondeterministic_seeded not in tags:
+        yield
+        return
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        yield
 
 
 def _execute(function: Any, args: Any, kwargs: Any) -> Any:
-    """A random op starts from the same seed each time, and the global one is left alone."""
-    seeded: AbstractContextManager[Any] = nullcontext()
-    if is_random := torch.Tag.nondeterministic_seeded in getattr(function, "tags", ()):
-        seeded = torch.random.fork_rng(devices=[])
-    if aliases.may_write(function):
-        args = torch.fx.node.map_aggregate(
-            args, lambda x: x.clone() if isinstance(x, torch.Tensor) else x
-        )
+    if function is not operator.getitem and function._schema.is_mutable:
+        raise Invalid(f"{function}: it writes to a tensor that others may read")
+    if aliases.may_write(function):  # to its running statistics
+        args = [x.clone() if isinstance(x, torch.Tensor) else x for x in args]
     try:
-        with seeded:
-            if is_random:
-                torch.default_generator.manual_seed(0)
-            return function(*args, **kwargs)
+        return function(*args, **kwargs)
     except Exception as error:  # torch refuses in many ways
         raise Invalid(f"{function}: {error}") from error
+
+
+def _perturbed(native: Any, perturb: Perturb) -> Any:
+    """Keep the strides, on which a view depends."""
+    if not isinstance(native, torch.Tensor) or 0 in native.stride():
+        return native
+    (held,) = tensors_in(_held(native))
+    made = torch.empty_strided(native.shape, native.stride(), dtype=native.dtype)
+    return made.copy_(_tensor(perturb(held)))
 
 
 def _tensor(held: Tensor) -> Any:
@@ -287,11 +290,3 @@ def _dynamic(native: Any, unknown: frozenset[int], mode: Any) -> Any:
     ]
     context = symbolic_shapes.StatelessSymbolicContext(dynamic_sizes=sizes)
     return mode.from_tensor(native, symbolic_context=context)
-
-
-def _traced(node: Any, mode: Any) -> Any:
-    args, kwargs = torch.fx.node.map_arg(
-        (node.args, node.kwargs), lambda x: x.meta["val"]
-    )
-    with mode:
-        return _execute(node.target, args, kwargs)

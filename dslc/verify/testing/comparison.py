@@ -21,7 +21,6 @@ from dslc.hosts.evaluation.tensors import (
 
 VALUES_DIFFER = "the two sides differ"
 _ORDINARY = 50  # a greater magnitude may overflow somewhere
-_ROUND = 1 << 6  # a number with no more significant bits than this is taken to be exact
 
 
 class Comparison:
@@ -92,7 +91,7 @@ def perturbed(dice: Dice, error: float, held: Tensor) -> Tensor:
     if held.dtype not in FLOATS or held.array.dtype.kind != "f":
         return held
     array = _wide(held.array)
-    is_round = np.frexp(array)[0] * _ROUND % 1 == 0
+    is_round = (array * 4 % 1 == 0) & (np.abs(array) * FLOATS[held.dtype].tolerance < 1)
     noise = dice.integers(-100, 101, held.shape) / 100 * error
     return tensor(np.where(is_round, array, array * (1 + noise)), held.dtype)
 

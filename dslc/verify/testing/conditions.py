@@ -61,6 +61,14 @@ class Conditions:
             if any(isinstance(each, Call) for each in walk(expr))
         )
 
+    def literals(self) -> list[float]:
+        """The numbers that the tests mention."""
+        parts = (expr for test in self.tests for expr, _ in test.hints)
+        found = (
+            _plain(each.value, each.type) for each in parts if isinstance(each, Const)
+        )
+        return [each for each in found if type(each) in (int, float)]
+
     def _of_pattern(self, pattern: Pattern) -> Iterator[tuple[Expr, str]]:
         for node in pattern.walk():
             for slot in ("auxint", "aux"):

@@ -15,6 +15,7 @@ from dslc.model import types
 from dslc.model.declarations import OpDecl
 from dslc.model.expressions import Const, walk
 from dslc.model.rules import Operand, Pattern, Rule
+from dslc.ssa.ops import Select1
 
 # A value's name with one of its attributes, or with one of the words below.
 Key: TypeAlias = tuple[str, str]
@@ -222,13 +223,12 @@ class _Drawing:
         ):
             found: Node = old
             return found
-        if pattern.op.target:
-            data = self.evaluator.apply(call)
-        else:
-            index = call.attributes.get("index", op.endswith("1"))
-            if not isinstance(parts := operands[0].data, tuple) or index >= len(parts):
+        if pattern.op.target is None:
+            part = call.attributes.get("index", int(op == Select1.name))
+            if not isinstance(parts := operands[0].data, tuple) or part >= len(parts):
                 raise Invalid
-            data = parts[index]
+            return Node(op, call.attributes, operands, parts[part], part)
+        data = self.evaluator.apply(call)
         if any(each.array.size > 10 * MOST_ELEMENTS for each in tensors_in(data)):
             raise Undecided
         return Node(op, call.attributes, operands, data)

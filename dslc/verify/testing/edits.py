@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ import numpy as np
 from dslc.hosts.evaluation.dice import MOST_ELEMENTS
 from dslc.hosts.evaluation.evaluator import declared, plain
 from dslc.hosts.evaluation.graphs import INPUT, Leaf, Node, under
-from dslc.hosts.evaluation.tensors import FLOATS, SIGNED, UNSIGNED, Tensor, converted
+from dslc.hosts.evaluation.tensors import FLOATS, Tensor, converted
 from dslc.ssa.payloads import Payload
 from dslc.verify.testing.conditions import WHOLE, Test
 from dslc.verify.testing.drawing import (
@@ -27,8 +27,8 @@ from dslc.verify.testing.drawing import (
     Key,
 )
 
-_DTYPES = (*FLOATS, *SIGNED, *UNSIGNED, "bool")
 _MOST_RANK = 6
+_LONG = 300  # a size that 8 bits cannot count
 
 
 class Edit(NamedTuple):
@@ -107,8 +107,10 @@ def traits(draft: Draft) -> Iterator[tuple[Key, Any]]:
 
 
 class Changer:
-    def __init__(self, drawer: Drawer) -> None:
+    def __init__(self, drawer: Drawer, literals: Sequence[float]) -> None:
+        self.literals = literals
         self.drawer, self.evaluator, self.dice = drawer, drawer.evaluator, drawer.dice
+        self.dtypes = self.evaluator.every_dtype
 
     def payload(self, draft: Draft, key: Key) -> Payload | None:
         """None unless the key is an attribute's."""
@@ -183,7 +185,7 @@ class Changer:
         dtype = (
             hint.dtype if isinstance(hint, Tensor) else self.evaluator.dtype_named(hint)
         )
-        if dtype in _DTYPES and dtype != held.dtype and dice.chance(0.5):
+        if dtype and dtype in self.dtypes and dtype != held.dtype and dice.chance(0.5):
             if dice.chance(0.5):
                 return _retyped(draft, held.dtype, dtype)
             return _set(draft, key, replace(leaf, data=converted(held, dtype)))
@@ -194,7 +196,7 @@ class Changer:
                     _set(draft, key, self.as_constant(leaf, held)),
                     _set(draft, key, Leaf(held, is_free=leaf.is_free)),
                     _set(draft, key, self.as_constant(leaf, _shaped(held, []))),
-                    _retyped(draft, held.dtype, dice.choice(("float32", *_DTYPES))),
+                    _retyped(draft, held.dtype, dice.choice(self.dtypes)),
                 )
             )
         if isinstance(hint, list) and not all(isinstance(x, int | float) for x in hint):
@@ -235,7 +237,7 @@ class Changer:
 
     def at_random(self, draft: Draft) -> Edit:
         dice, leaves = self.dice, list(_tensors(draft))
-        move = dice.randrange(20) if leaves else 0
+        move = dice.randrange(23) if leaves else 0
         if move < 7:
             keys = [
                 key
@@ -252,7 +254,7 @@ class Changer:
         if move < 13:
             return self.refilled(draft)
         if move < 15:
-            return _retyped(draft, held.dtype, dice.choice(_DTYPES))
+            return _retyped(draft, held.dtype, dice.choice(self.dtypes))
         if move < 16 and held.shape:
             return _resized(draft, dice.choice(held.shape), dice.randint(0, 5))
         if move < 17:
@@ -263,7 +265,57 @@ class Changer:
                 ((1, *held.shape), dice.beside(held.shape), dice.shape())
             )
             return _set(draft, key, replace(leaf, data=_shaped(held, list(shape))))
-        return self.nudged(draft)
+        if move < 20:
+            return self.nudged(draft)
+        return self.tied(draft) if move < 22 else self.lengthened(draft)
+
+    def lengthened(self, draft: Draft) -> Edit:
+        """Make one axis of an input long, or just longer than a number in the rule."""
+        dice = self.dice
+        free = [each for each in _tensors(draft) if each[1].is_free and each[2].shape]
+        if not free:
+            return self.tied(draft)
+        key, leaf, held = dice.choice(free)
+        sizes = [int(abs(n)) + 1 for n in self.literals if 4 < abs(n) < MOST_ELEMENTS]
+        shape = [1] * len(held.shape)
+        shape[dice.randrange(len(shape))] = dice.choice((_LONG, *sizes, *sizes))
+        contents = dice.contents(tuple(shape), held.dtype, "normal")
+        return _set(draft, key, replace(leaf, data=contents))
+
+    def near_a_number(self, draft: Draft) -> float:
+        """One of the rule's or of the graph's, or its neighbour: conditions turn there."""
+        dice = self.dice
+        groups = [
+            [*self.literals],
+            *(x.array.real.ravel().tolist() for *_, x in _tensors(draft)),
+        ]
+        for key, made in draft.choices.items():
+            if payload := self.payload(draft, key):
+                groups.append(np.ravel(plain(payload, made)).tolist())
+        group = dice.choice([each for each in groups if each] or [[0]])
+        number = dice.choice(group)
+        is_real = isinstance(number, int | float) and math.isfinite(number)
+        return number + dice.choice((0, 0, 1, -1)) if is_real else 0
+
+    def tied(self, draft: Draft) -> Edit:
+        """Put such a number in each input."""
+
+        def change(leaf: Leaf, held: Tensor) -> Tensor:
+            if (
+                leaf.is_free
+                and held.array.size
+                and leaf.form in self.evaluator.input_forms
+            ):
+                with suppress(OverflowError):
+                    numbers = self.blend(
+                        held.array.ravel().tolist(), self.near_a_number(draft)
+                    )
+                    return converted(
+                        Tensor("", np.reshape(numbers, held.shape)), held.dtype
+                    )
+            return held
+
+        return _each_tensor(draft, change)
 
     def refilled(self, draft: Draft) -> Edit:
         """Other contents for one leaf, and often for all the inputs."""

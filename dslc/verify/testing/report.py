@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ _LONGEST_ERROR = 300
 
 
 def example(
-    rule: Rule, host: Host, found: Counterexample
+    rule: Rule, constants: Container[str], host: Host, found: Counterexample
 ) -> tuple[tuple[str, str], ...]:
     graph, firing = found.draft.graph, found.firing
     names = _names(graph)
@@ -38,7 +38,12 @@ def example(
         for name, value in graph.values.items()
         if name.isidentifier() and names.get(value, name) != name
     )
-    given += dict.fromkeys(_attribute_names(written.pattern, rule.pattern, graph, host))
+    attributes = dict(_attribute_names(written.pattern, rule.pattern, graph, host))
+    given += (
+        f"{name} = {shown}"
+        for name, shown in attributes.items()
+        if name not in ("_", shown) and name not in constants
+    )
     given += (f"config.{name} = {held}" for name, held in vars(found.config).items())
     lines = [("graph", _term(graph.root, names, host))]
     lines += [("in", str(graph.setting))] if graph.setting else []
@@ -96,7 +101,7 @@ def _literal(held: Any) -> str:
 
 def _attribute_names(
     syntax: Any, pattern: Any, graph: Graph, host: Host
-) -> Iterator[str]:
+) -> Iterator[tuple[str, str]]:
     """The typed rule keeps no names of attributes, so they are read from its text."""
     if not (isinstance(syntax, tree.Node) and isinstance(pattern, Pattern)):
         return
@@ -108,9 +113,6 @@ def _attribute_names(
         named = nodes.by_name(written) if isinstance(written, tree.Named) else single
         for name, value in named.items():
             if name and isinstance(value, tree.Name):
-                shown = _attribute(node, name, host)
-                yield from [f"{value.text} = {shown}"] * (
-                    value.text not in ("_", shown)
-                )
+                yield value.text, _attribute(node, name, host)
     for pair in zip(parts.args, pattern.args, strict=False):
         yield from _attribute_names(*pair, graph, host)

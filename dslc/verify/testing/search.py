@@ -60,7 +60,11 @@ class Search:
     ) -> None:
         self.watch = watch
         self.drawer, self.conditions, self.trials = drawer, conditions, trials
-        self.dice, self.changer, self.configs = drawer.dice, Changer(drawer), configs
+        self.dice, self.changer, self.configs = (
+            drawer.dice,
+            Changer(drawer, conditions.literals()),
+            configs,
+        )
         self.config = configs[0]
         forms = drawer.evaluator.host.forms
         parts = len(conditions.tests) + sum(

@@ -17,7 +17,6 @@ from dslc.hosts.evaluation.tensors import FLOATS, Data, tensors_in
 from dslc.verify.testing.comparison import VALUES_DIFFER, Comparison, perturbed
 
 _RERUNS = 12
-_ERROR = 1 / 50  # of the tolerance: a few units in the last place
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +105,7 @@ class Trials:
         floats = [FLOATS[x.dtype] for x in tensors_in(firing.old) if x.dtype in FLOATS]
         if not floats:
             return False
-        perturb = partial(perturbed, self.dice, _ERROR * min(floats).tolerance)
+        perturb = partial(perturbed, self.dice, min(floats).error)
 
         def reruns() -> Iterator[tuple[Data, Data]]:
             for side, ir in [(firing.old, original), (firing.new, rewritten)] * _RERUNS:

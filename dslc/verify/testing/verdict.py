@@ -43,7 +43,7 @@ def outcomes_of_testing(
         search = Search(drawer, conditions, trials, configs, watch)
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
             if found := search.run(effort):
-                lines = example(rule, evaluator.host, found)
+                lines = example(rule, live.model.scope.constants, evaluator.host, found)
                 return [Outcome("refuted", found.firing.fault, lines)]
         if doubt := _too_few(search) or _unvaried(search, rule):
             return [Outcome("unknown", doubt)]

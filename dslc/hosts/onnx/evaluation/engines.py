@@ -114,6 +114,9 @@ def _run(
     with suppress(_NoKernel):
         return _agreeing(_in_runtime(step, node, inputs, inferred), inferred), True
     given = list(tensors_in(*inputs))
+    if not isinstance(step.schema, onnx.defs.OpSchema):  # so nothing else runs it
+        dtypes = ", ".join(dict.fromkeys(each.dtype for each in given))
+        raise Invalid(f"{step.schema.name}: onnxruntime has no kernel for {dtypes}")
     lacking = {given[0].dtype} if given else set()
     lacking |= {each.dtype for each in given if each.dtype not in _NATIVE}
     has_floats = all("float" in each for each in lacking)
@@ -211,9 +214,7 @@ def _may_say_a_shape(step: Step, held: Tensor) -> bool:
 
 def _check_defined(step: Step, inputs: Sequence[Any]) -> None:
     """Some of what ONNX leaves undefined would end the process, and so would some empty inputs."""
-    if step.schema.name in _NEVER_EMPTY and not all(
-        x.array.size for x in tensors_in(*inputs)
-    ):
+    if step.schema.name in _NEVER_EMPTY and _has_empty(inputs):
         raise Undecided
     if step.schema.name in ("Div", "Mod") and inputs[0].array.dtype.kind in "iu":
         dividend, divisor = (each.array for each in inputs)
@@ -221,6 +222,10 @@ def _check_defined(step: Step, inputs: Sequence[Any]) -> None:
             raise Invalid(f"{step.schema.name}: an integer is divided by zero")
         if (divisor == -1).any() and (dividend == np.iinfo(dividend.dtype).min).any():
             raise Undecided
+
+
+def _has_empty(inputs: Sequence[Data]) -> bool:
+    return not all(each.array.size for each in tensors_in(*inputs))
 
 
 def _as_float32(held: Data, dtypes: set[str]) -> Data:
@@ -283,6 +288,10 @@ def _in_runtime(
     except runtime.NotImplemented as error:
         raise _NoKernel from error
     except Exception as error:
+        if _has_empty(inputs) and any(
+            word in node.op_type for word in ("Conv", "Pool")
+        ):
+            raise Undecided from error  # ONNX allows what onnxruntime refuses here
         raise Invalid(_explained(step, error)) from error
 
 

@@ -63,6 +63,7 @@ class Setting(NamedTuple):
 
 class OnnxEvaluator(Evaluator):
     name = "onnxruntime"
+    every_dtype = _DTYPES
     input_forms = (INPUT, _UNRANKED, _OVERRIDING)
     constant_forms = (_INITIALIZER, _CONSTANT)
     literals = ("Constant", "Absent")
@@ -243,18 +244,15 @@ class _Builder:
     def model(self) -> Built:
         graph = self.graph
         for i, value in enumerate(graph.ordered()):
-            is_leaf = isinstance(value, Leaf)
-            self.values[value] = self.leaf(value, i) if is_leaf else self.node(value)  # type: ignore[arg-type]
+            made = self.node(value) if isinstance(value, Node) else self.leaf(value, i)
+            self.values[value] = made
+        # The binding counts just the optional outputs that are used.
         tuples = (x for x in graph.ordered() if isinstance(x.data, tuple))
         for value in dict.fromkeys((graph.root, *graph.shared, *tuples)):
-            made = self.values[value]
-            for each in (
-                made.outputs
-                if isinstance(made, ir.Node)
-                else [made] * (made is not ABSENT)
-            ):
-                self.made.append(user := ir.Node("", "Identity", [each]))
-                self.made.outputs.append(user.outputs[0])
+            if (made := self.values[value]) is not ABSENT:
+                for each in made.outputs if isinstance(made, ir.Node) else [made]:
+                    self.made.append(user := ir.Node("", "Identity", [each]))
+                    self.made.outputs.append(user.outputs[0])
         model = ir.Model(self.made, ir_version=onnx.IR_VERSION)
         if self.shapes in (_INFERRED, _NAMED):
             try:
@@ -279,14 +277,9 @@ class _Builder:
         value = _annotate(ir.Value(name=_input_name(index)), held)
         self.made.inputs.append(value)
         if isinstance(held, Tensor):
-            sizes = (
-                (
-                    size
-                    if i not in leaf.unknown
-                    else f"n{size}" if self.shapes == _NAMED else None
-                )
-                for i, size in enumerate(held.shape)
-            )
+            sizes: list[Any] = list(held.shape)
+            for i in leaf.unknown.intersection(range(len(sizes))):
+                sizes[i] = f"n{sizes[i]}" if self.shapes == _NAMED else None
             value.shape = None if leaf.form == _UNRANKED else ir.Shape(sizes)
             if leaf.form == _OVERRIDING:  # a rule that trusts the default goes wrong
                 value.const_value = _tensor(held.holding(held.array == 0))
@@ -295,8 +288,8 @@ class _Builder:
 
     def node(self, node: Node) -> Any:
         operands = [self.values[each] for each in node.operands]
-        if node.op.startswith("Select") and isinstance(whole := operands[0], ir.Node):
-            return whole.outputs[node.attributes.get("index", node.op.endswith("1"))]
+        if node.part is not None:
+            return operands[0].outputs[node.part]
         form = self.evaluator.host.forms[node.op]
         schema, attributes, count = _lower(form, node.attributes, operands, self.opset)
         self.made.opset_imports[schema.domain] = _opset_of(schema.domain, self.opset)
@@ -335,7 +328,8 @@ def _interpret(
     given = {_input_name(i): value.data for i, value in enumerate(graph.ordered())}
     known: dict[ir.Value | None, Data] = {None: None}
     for value in model.graph.initializers.values():
-        known[value] = engines.from_numpy(value.const_value.numpy())  # type: ignore[union-attr]
+        if value.const_value is not None:
+            known[value] = engines.from_numpy(value.const_value.numpy())
     known |= {value: given[value.name or ""] for value in model.graph.inputs}
     for node in model.graph:
         if not known.keys() >= set(node.inputs):

@@ -9,19 +9,21 @@ import numpy as np
 from onnx import TensorProto
 
 from dslc.hosts.evaluation import recipes as usual
-from dslc.hosts.evaluation.evaluator import Call, Undecided
+from dslc.hosts.evaluation.evaluator import Call, Invalid, Undecided
+from dslc.hosts.evaluation.graphs import Leaf
 from dslc.hosts.evaluation.recipes import LONGEST, one_of, ranked
-from dslc.hosts.evaluation.tensors import Shape, Tensor
+from dslc.hosts.evaluation.tensors import Shape, Tensor, is_finite
 from dslc.hosts.onnx.evaluation.engines import dtype_name
 
-# The number of outputs decides these.
-FIXED = frozenset({"training_mode", "num_outputs"})
+# The number of outputs decides these, or the dtype does.
+FIXED = frozenset({"training_mode", "num_outputs", "saturate"})
 _FLAGS = """
     keepdims noop_with_empty_axes allowzero transA transB ceil_mode count_include_pad
     select_last_index exclusive reverse largest upper fmod saturate new_axis periodic
     storage_order align_corners antialias exclude_outside sorted is_causal detect_negative
     detect_positive interleaved inverse onesided center_point_box input_forget
 """.split()  # noqa: SIM905
+_LISTS = ("axes", "shape", "pads", "repeats", "starts", "ends", "steps")
 _USUAL_TYPES = "FLOAT FLOAT DOUBLE FLOAT16 BFLOAT16 INT64 INT32 INT16 INT8 UINT8 UINT16 UINT32 UINT64 BOOL"
 _RARE_TYPES = "STRING FLOAT8E4M3FN FLOAT8E5M2 INT4"
 _CONVOLUTIONS = "Conv|ConvTranspose|FusedConv|ConvInteger|QLinearConv|DeformConv"
@@ -43,14 +45,16 @@ def check_specified(call: Call) -> None:
         raise Undecided
     if min(call.get("group", 1), *call.get("strides", ()), 1) < 1:
         raise Undecided  # onnxruntime would divide by it
+    if "MaxPool" in call.op and not is_finite(call.tensor(0)):
+        raise Undecided
+    for name, operand in zip(call.form.operands, call.operands, strict=False):
+        if name in _LISTS and len(getattr(operand.data, "shape", [0])) != 1:
+            raise Invalid
     if "axes" in call.form.operands[: call.count]:
         axes = call.operands[call.form.operands.index("axes")].data
         if isinstance(axes, Tensor) and axes.array.dtype.kind == "i":
             rank = call.rank + axes.array.size * (call.op == "Unsqueeze")
-            if (
-                axes.array.ndim != 1
-                or len({*axes.array % (rank or 1)}) < axes.array.size
-            ):
+            if len({*axes.array % (rank or 1)}) < axes.array.size:
                 raise Undecided
     if call.op in ("Cast", "CastLike"):
         array = call.tensor(0).array
@@ -65,6 +69,12 @@ def check_specified(call: Call) -> None:
 def _dtype(call: Call) -> int:
     names = _RARE_TYPES if call.dice.chance(call.dice.daring / 8) else _USUAL_TYPES
     return int(TensorProto.DataType.Value(call.dice.choice(names.split())))
+
+
+def _cast_model(call: Call) -> Any:
+    if not call.dice.chance(call.dice.daring / 3):
+        return call.dice.shape(0, 1)
+    return Leaf(Tensor("float8_e4m3fn", np.zeros(1, np.float32)), is_free=False)
 
 
 def _items(call: Call, index: int) -> list[int]:
@@ -359,6 +369,7 @@ RECIPES = usual.table(
         "time_axis": lambda c: 1 - c.get("batch_axis"),
         "ReverseSequence sequence_lens": lambda c: c.dice.integers(1, c.shape[c.get("time_axis")] + 1, (c.shape[c.get("batch_axis")],)),
         # Arithmetic
+        "CastLike target_type": _cast_model,
         "Clip min|max": usual.scalar,
         "Dropout ratio": one_of(0, 0.1, 0.5),
         "Dropout training_mode": one_of(False, False, True),
