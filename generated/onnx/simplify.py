@@ -108,6 +108,12 @@ def areFinite(bounds):
     )
 
 
+def areKnown(bounds, x):
+    return areFinite(bounds) and (
+        dtype(x) != 10 or isGiven(bounds, 0) and isGiven(bounds, 1)
+    )
+
+
 def clipped(a, bounds, x):
     return minimum(maximum(a, low(bounds, x)), high(bounds, x))
 
@@ -217,20 +223,20 @@ def rewrite_Clip(v, config):
         v0 = HOST.operands(v)[0]
         if HOST.op(v0) is Clip and len(HOST.operands(v0)) >= 1:
             rule = (
-                "(Clip (Clip x first...) second...) && areFinite(first) && areFinite(second) && len(first) > 0 && len(second)"
-                " > 0 => (Clip x (Constant {clipped(low(first, x), second, x)}) (Constant {clipped(high(first, x), second, "
-                "x)}))"
+                "(Clip (Clip x first...) second...) && areKnown(first, x) && areKnown(second, x) && len(first) > 0 && "
+                "len(second) > 0 => (Clip x (Constant {clipped(low(first, x), second, x)}) (Constant {clipped(high(first, x),"
+                " second, x)}))"
             )
             try:
                 clip = v0
+                x = HOST.operands(v0)[0]
                 try:
                     if (
-                        areFinite(tuple(HOST.operands(clip)[1:]))
-                        and areFinite(tuple(HOST.operands(v)[1:]))
+                        areKnown(tuple(HOST.operands(clip)[1:]), x)
+                        and areKnown(tuple(HOST.operands(v)[1:]), x)
                         and len(tuple(HOST.operands(clip)[1:])) > 0
                         and len(tuple(HOST.operands(v)[1:])) > 0
                     ):
-                        x = HOST.operands(v0)[0]
                         new1 = New(
                             Constant,
                             types.opaque("Tensor"),
@@ -262,13 +268,13 @@ def rewrite_Clip(v, config):
                 raise blame(rule, error)
         elif HOST.op(v0) is Relu:
             rule = (
-                "(Clip (Relu x) bounds...) && areFinite(bounds) => (Clip x (Constant {clipped(full([], 0, dtype(x)), bounds, "
-                "x)}) (Constant {high(bounds, x)}))"
+                "(Clip (Relu x) bounds...) && areKnown(bounds, x) => (Clip x (Constant {clipped(full([], 0, dtype(x)), "
+                "bounds, x)}) (Constant {high(bounds, x)}))"
             )
             try:
+                x = HOST.operands(v0)[0]
                 try:
-                    if areFinite(tuple(HOST.operands(v)[1:])):
-                        x = HOST.operands(v0)[0]
+                    if areKnown(tuple(HOST.operands(v)[1:]), x):
                         new1 = New(
                             Constant,
                             types.opaque("Tensor"),
@@ -499,12 +505,12 @@ def rewrite_Relu(v, config):
         if HOST.accepts(v, inner):
             return rule, inner
     elif HOST.op(inner) is Clip and len(HOST.operands(inner)) >= 1:
-        rule = "(Relu (Clip x bounds...)) && areFinite(bounds) => (Clip x (Constant {atLeastZero(low(bounds, x))}) (Constant {atLeastZero(high(bounds, x))}))"
+        rule = "(Relu (Clip x bounds...)) && areKnown(bounds, x) => (Clip x (Constant {atLeastZero(low(bounds, x))}) (Constant {atLeastZero(high(bounds, x))}))"
         try:
             clip = inner
+            x = HOST.operands(inner)[0]
             try:
-                if areFinite(tuple(HOST.operands(clip)[1:])):
-                    x = HOST.operands(inner)[0]
+                if areKnown(tuple(HOST.operands(clip)[1:]), x):
                     new1 = New(
                         Constant,
                         types.opaque("Tensor"),

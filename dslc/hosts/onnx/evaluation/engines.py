@@ -214,7 +214,10 @@ def _may_say_a_shape(step: Step, held: Tensor) -> bool:
 
 def _check_defined(step: Step, inputs: Sequence[Any]) -> None:
     """Some of what ONNX leaves undefined would end the process, and so would some empty inputs."""
-    if step.schema.name in _NEVER_EMPTY and _has_empty(inputs):
+    name, shapes = step.schema.name, [each.shape for each in tensors_in(*inputs)]
+    if name not in _NEVER_EMPTY:  # a window may slide over an empty batch, and no more
+        shapes = [shapes[0][1:], *shapes[1:]] if re.search("Conv|Pool", name) else []
+    if any(0 in shape for shape in shapes):
         raise Undecided
     if step.schema.name in ("Div", "Mod") and inputs[0].array.dtype.kind in "iu":
         dividend, divisor = (each.array for each in inputs)
@@ -222,10 +225,6 @@ def _check_defined(step: Step, inputs: Sequence[Any]) -> None:
             raise Invalid(f"{step.schema.name}: an integer is divided by zero")
         if (divisor == -1).any() and (dividend == np.iinfo(dividend.dtype).min).any():
             raise Undecided
-
-
-def _has_empty(inputs: Sequence[Data]) -> bool:
-    return not all(each.array.size for each in tensors_in(*inputs))
 
 
 def _as_float32(held: Data, dtypes: set[str]) -> Data:
@@ -288,10 +287,6 @@ def _in_runtime(
     except runtime.NotImplemented as error:
         raise _NoKernel from error
     except Exception as error:
-        if _has_empty(inputs) and any(
-            word in node.op_type for word in ("Conv", "Pool")
-        ):
-            raise Undecided from error  # ONNX allows what onnxruntime refuses here
         raise Invalid(_explained(step, error)) from error
 
 
