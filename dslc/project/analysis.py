@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dslc.cache import Cache
 from dslc.check.analyze import analyze_ops, analyze_pass
 from dslc.diagnostics import Diagnostic, Source, errors_in
 from dslc.errors import CompileError, DslcError
 from dslc.model.targets import PassModel, TargetModel
-from dslc.project.cache import Cache
 from dslc.project.project import Part, Project, TargetConfig, display_name, find_target
 from dslc.syntax.files import read_source
 from dslc.syntax.items import KNOWN_TREES, split_items

@@ -11,13 +11,13 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from dslc.cache import Cache, digest
 from dslc.diagnostics import Diagnostic, Source, errors_in
 from dslc.emit import modules
 from dslc.emit.layout import lay_out
 from dslc.emit.names import module_name
 from dslc.errors import CompileError
 from dslc.project.analysis import Analysis, in_order
-from dslc.project.cache import Cache, digest
 from dslc.project.output import HEADER
 from dslc.project.project import Project, TargetConfig
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from functools import cache
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 from lark import Lark, UnexpectedInput, UnexpectedToken
 
 from dslc import limits
+from dslc.cache import Cache
 from dslc.diagnostics import suggest
 from dslc.syntax import tree
 from dslc.syntax.builder import TreeBuilder
@@ -34,9 +36,16 @@ _EXPECTATIONS = {
 
 @cache
 def _lark() -> Lark:
-    grammar = Path(__file__).with_name("grammar.lark").read_text("utf-8")
+    """Building the tables takes six times as long as loading them."""
+    path = Path(__file__).with_name("grammar.lark")
+    if saved := Cache().load("parser", path):
+        return Lark.load(BytesIO(saved["tables"]))
+    grammar, starts, tables = path.read_text("utf-8"), ["start", "expr"], BytesIO()
     builder: Any = TreeBuilder()
-    return Lark(grammar, parser="lalr", start=["start", "expr"], transformer=builder)
+    parser = Lark(grammar, parser="lalr", start=starts, transformer=builder)
+    parser.save(tables)
+    Cache().save("parser", path, {"tables": tables.getvalue()})
+    return parser
 
 
 def parse_text(text: str, start: str = "start") -> Any:

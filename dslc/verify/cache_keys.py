@@ -7,12 +7,12 @@ from dataclasses import fields
 from functools import cache
 from typing import Any
 
+from dslc.cache import digest
 from dslc.model.declarations import Helper, Instance, OpDecl
 from dslc.model.expressions import Option, Var
 from dslc.model.rules import Rule
 from dslc.model.targets import TargetModel
 from dslc.model.types import ExprType, RecordType
-from dslc.project.cache import digest
 from dslc.prove.slots import slots_of
 from dslc.ssa.kinds import Kind
 from dslc.verify.sources import module_digest

@@ -9,11 +9,11 @@ from importlib import import_module
 from itertools import chain
 from typing import Any, NamedTuple
 
+from dslc.cache import Cache, code_digest, digest
 from dslc.model.declarations import Helper, OpDecl, has_contract
 from dslc.model.rules import Rule
 from dslc.model.targets import PassModel, TargetModel, Unmodelled
 from dslc.project.analysis import Selection
-from dslc.project.cache import Cache, code_digest, digest
 from dslc.verify.cache_keys import CacheKeys
 from dslc.verify.dependencies import (
     Attributes,

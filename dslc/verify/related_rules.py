@@ -7,12 +7,12 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+from dslc.cache import Cache, code_digest, digest
 from dslc.match.index import index_of
 from dslc.model.declarations import OpDecl
 from dslc.model.rules import Rule
 from dslc.model.structural import STRUCTURAL
 from dslc.model.targets import PassModel
-from dslc.project.cache import Cache, code_digest, digest
 from dslc.verify.loops.cycles import Cycle, cycles_of
 
 _INPUTS = {STRUCTURAL["Arg"], STRUCTURAL["InitMem"]}

@@ -10,8 +10,8 @@ from contextlib import closing, suppress
 from functools import partial
 from importlib import import_module
 
+from dslc.cache import Cache
 from dslc.errors import DslcError
-from dslc.project.cache import Cache
 from dslc.verify.jobs import Job, Plan
 from dslc.verify.records import Done, EarlyRecords, merge
 from dslc.verify.verdicts import Finding, Outcome, Report, Subject

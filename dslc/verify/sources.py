@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec
 from importlib.util import resolve_name
 from pathlib import Path
 
-from dslc.project.cache import PACKAGE, digest
+from dslc.cache import PACKAGE, digest
 
 
 def module_digest(module: str) -> str:

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from dslc.cache import Cache
 from dslc.project.analysis import select
-from dslc.project.cache import Cache
 from dslc.verify import runner
 from dslc.verify.jobs import plan
 from dslc.verify.sources import module_digest

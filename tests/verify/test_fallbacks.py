@@ -2,9 +2,9 @@
 
 import pytest
 
+from dslc.cache import Cache
 from dslc.model.dialect import Dialect
 from dslc.project.analysis import select
-from dslc.project.cache import Cache
 from dslc.verify import runner
 from dslc.verify.jobs import plan
 from tests.verify.searches import verdicts, verified

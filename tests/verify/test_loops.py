@@ -1,6 +1,6 @@
 import pytest
 
-from dslc.project.cache import Cache
+from dslc.cache import Cache
 from dslc.verify.loops import cycles
 from tests.support import dslc
 from tests.verify.searches import findings, lines_with, planned

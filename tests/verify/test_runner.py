@@ -7,8 +7,8 @@ import signal
 
 import pytest
 
+from dslc.cache import PACKAGE, Cache, code_digest
 from dslc.project.analysis import Selection
-from dslc.project.cache import PACKAGE, Cache, code_digest
 from dslc.verify import runner
 from dslc.verify.jobs import Job, Plan, plan
 from dslc.verify.verdicts import Finding, Outcome

@@ -114,9 +114,9 @@ def command(
       dslc verify --since main
       dslc verify --go go/src/cmd/compile/internal/ssa/_gen/ARM64.rules
     """
+    from dslc.cache import Cache
     from dslc.diagnostics import errors_in
     from dslc.go.selection import GoInputs
-    from dslc.project.cache import Cache
     from dslc.project.inputs import ProjectInputs
     from dslc.project.lines import Lines
     from dslc.verify import runner

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from dslc.cache import digest
 from dslc.errors import DslcError
 from dslc.go.tree.syntax import (
     GoFile,
@@ -24,7 +25,6 @@ from dslc.go.tree.syntax import (
     text,
     tokens,
 )
-from dslc.project.cache import digest
 
 SSA = Path("src/cmd/compile/internal/ssa")
 _GENERATED = re.compile(rb"^// Code generated .* DO NOT EDIT\.", re.MULTILINE)

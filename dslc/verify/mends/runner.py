@@ -12,10 +12,10 @@ from functools import cache, partial
 from importlib import import_module
 from typing import NamedTuple
 
+from dslc.cache import Cache, code_digest, digest
 from dslc.model.rules import Rule
 from dslc.model.targets import PassModel, TargetModel
 from dslc.project.analysis import Selection
-from dslc.project.cache import Cache, code_digest, digest
 from dslc.verify.verdicts import Report, Subject
 
 SECONDS_A_RULE, SECONDS_A_RUN = 5, 30

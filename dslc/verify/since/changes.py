@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import TypeAlias
 
-from dslc.project.cache import digest
+from dslc.cache import digest
 from dslc.project.inputs import Past
 from dslc.verify.jobs import Job, Plan, plan
 from dslc.verify.since.versions import Version, fingerprints, pair_off, steps, versions

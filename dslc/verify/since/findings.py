@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 
-from dslc.project.cache import Cache
+from dslc.cache import Cache
 from dslc.project.inputs import Past
 from dslc.verify.jobs import Job, Plan
 from dslc.verify.since.changes import Changes, Run

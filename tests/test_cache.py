@@ -1,8 +1,8 @@
 import sqlite3
 from contextlib import closing
 
-from dslc.project import cache
-from dslc.project.cache import Cache
+from dslc import cache
+from dslc.cache import Cache
 
 
 def test_objects_are_kept_by_kind_and_subject(tmp_path):

@@ -16,7 +16,7 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-PACKAGE = Path(__file__).parent.parent
+PACKAGE = Path(__file__).parent
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS results (key PRIMARY KEY, value);
 CREATE TRIGGER IF NOT EXISTS drop_oldest AFTER INSERT ON results BEGIN
@@ -32,7 +32,7 @@ def digest(*parts: object) -> str:
 
 @cache
 def code_digest(package: Path = PACKAGE) -> str:
-    """Digest every file of dslc, and the releases of Python, black, numpy and z3."""
+    """Digest every file of dslc, and the releases of Python, black, Lark, numpy and z3."""
     contents = []
     for folder, inner, names in os.walk(package):
         inner[:] = sorted(set(inner) - {"__pycache__"})
@@ -40,7 +40,7 @@ def code_digest(package: Path = PACKAGE) -> str:
         for path in sorted(f"{folder}/{name}" for name in names):
             with suppress(OSError), open(path, "rb", 0) as file:  # noqa: PTH123
                 contents.append(sha256(file.read()).hexdigest())
-    releases = map(_release, ("black", "numpy", "z3"))
+    releases = map(_release, ("black", "lark", "numpy", "z3"))
     return digest(sys.version, *releases, *contents)
 
 
