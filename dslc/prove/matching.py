@@ -87,7 +87,8 @@ def match(case: Case, rule: Rule, merge: bool = False) -> Match:
     root = matcher.node(rule.pattern, NOW)
     root.may_be_root = True
     bindings = matcher.bindings
-    bindings.setdefault(ROOT_BLOCK, nodes.attribute(case, root, "Block"))
+    if not rule.hides_block:
+        bindings[ROOT_BLOCK] = nodes.attribute(case, root, "Block")
     fires, panics = conditions(case, rule, bindings, matcher.tests)
     return Match(case, rule, root, bindings, fires, panics)
 

@@ -24,7 +24,8 @@ def match_at(case: Case, ordering: Ordering, root: Node) -> Match | None:
     if not (found := next(unify(ordering.pattern, root, _opened, Unifier({})), None)):
         return None
     bindings, tests = found
-    bindings.setdefault(ROOT_BLOCK, nodes.attribute(case, root, "Block"))
+    if not ordering.rule.hides_block:
+        bindings[ROOT_BLOCK] = nodes.attribute(case, root, "Block")
     # A constant that differs settles it, and no condition need be encoded.
     if any(_differs(case, *test) for test in tests):
         return None

@@ -167,3 +167,8 @@ extern func isFlat(s Shape) (r bool)  ensures true  = "math:isfinite"
 """
     (record,) = verified("(Flat {s} x) && isFlat(s) => x", ops, None)
     assert (record.outcome.verdict, record.outcome.never_fired) == ("proved", True)
+
+
+def test_a_block_rule_may_give_its_own_block_to_an_extern():
+    rule = "(If c yes no) && guardedAs(c, true, b) => (First yes no)"
+    assert verified(rule)[0].outcome.verdict == "proved"
