@@ -60,6 +60,8 @@ _LEVELS: dict[str, int] = {
     **dict.fromkeys(("*", "//", "%"), Binds.PRODUCT),
 }  # fmt: skip
 _FLOAT_OPERATORS = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
+# Proofs take it that these conversions keep a NaN's sign and payload.
+_KEEPING_NANS = {(32, 64): "widen_float32", (64, 32): "narrow_float32"}
 _FLOAT_FUNCTIONS = ("sqrt", "floor", "ceil", "trunc", "round", "roundeven", "abs")
 _ATTRIBUTES = {
     "Op": "op", "Type": "type", "Uses": "uses", "ID": "id", "Block": "block",
@@ -353,6 +355,8 @@ class Printer:
             return self.wrap(code, to) if _bits(to) < 2 else code
         if isinstance(to, FloatType):
             if isinstance(of, FloatType):
+                if name := _KEEPING_NANS.get((of.bits, to.bits)):
+                    return self.call(name, self.exact(operand))
                 return self.call("encode", self.as_float(operand), self.bits(to))
             return self.call("encode_ratio", self.exact(operand), 1, self.bits(to))
         if not isinstance(to, IntType):

@@ -5,7 +5,6 @@ from dslc.ssa import types
 from dslc.ssa.arith import (
     ctz,
     decode,
-    encode,
     int32,
     int64,
     isnan,
@@ -14,6 +13,7 @@ from dslc.ssa.arith import (
     uint32,
     uint64,
     uint8,
+    widen_float32,
 )
 from dslc.ssa.ops import BlockFirst, BlockIf, MakeTuple, Select0, Select1
 from dslc.ssa.ruleset import RuleSet
@@ -2101,7 +2101,7 @@ def rewrite_Const32F(v, config):
     rule = "(Const32F [c]) && !isnan(c) => (FMOVSconst [float64(c)])"
     c = v.auxint
     if not isnan(c, 32):
-        v.become(FMOVSconst, (), encode(decode(c, 32), 64))
+        v.become(FMOVSconst, (), widen_float32(c))
         return rule
     rule = "(Const32F [c]) => (FMOVSgpfp (MOVDconst [int64(floatbits(c))]))"
     c = v.auxint

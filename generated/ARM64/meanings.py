@@ -6,8 +6,6 @@ from dslc.ssa.arith import (
     broken_invariant,
     bswap,
     clz,
-    decode,
-    encode,
     encode_ratio,
     fabs,
     fadd,
@@ -30,6 +28,7 @@ from dslc.ssa.arith import (
     int64,
     int8,
     load,
+    narrow_float32,
     panic,
     quotient,
     remainder,
@@ -41,6 +40,7 @@ from dslc.ssa.arith import (
     uint32,
     uint64,
     uint8,
+    widen_float32,
 )
 from dslc.ssa.meanings import Meanings
 from dslc.ssa.support import new_record
@@ -1615,7 +1615,7 @@ def eval_SBC(auxint, aux, x, y, f):
 
 @MEANINGS.of(FMOVSconst)
 def eval_FMOVSconst(auxint, aux):
-    return encode(decode(auxint, 64), 32)
+    return narrow_float32(auxint)
 
 
 @MEANINGS.of(FMOVDconst)
@@ -1895,12 +1895,12 @@ def eval_FCVTZUD(auxint, aux, x):
 
 @MEANINGS.of(FCVTSD)
 def eval_FCVTSD(auxint, aux, x):
-    return encode(decode(x, 32), 64)
+    return widen_float32(x)
 
 
 @MEANINGS.of(FCVTDS)
 def eval_FCVTDS(auxint, aux, x):
-    return encode(decode(x, 64), 32)
+    return narrow_float32(x)
 
 
 @MEANINGS.of(VCNT)

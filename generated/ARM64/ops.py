@@ -8,12 +8,12 @@ from dslc.ssa.arith import (
     clz,
     ctz,
     decode,
-    encode,
     fabs,
     fadd,
     int32,
     int64,
     isnan,
+    narrow_float32,
     popcount,
     quotient,
     rotl,
@@ -21,6 +21,7 @@ from dslc.ssa.arith import (
     uint32,
     uint64,
     uint8,
+    widen_float32,
 )
 from dslc.ssa.ops import Op, Phi, Signature
 from dslc.ssa.support import blame, new_record
@@ -766,9 +767,7 @@ FMOVSconst = Op(
     "FMOVSconst",
     Signature((), kinds.FLOAT32),
     auxint=payloads.FLOAT64,
-    valid=lambda auxint, aux, config: decode(
-        encode(decode(encode(decode(auxint, 64), 32), 32), 64), 64
-    )
+    valid=lambda auxint, aux, config: decode(widen_float32(narrow_float32(auxint)), 64)
     == decode(auxint, 64),
 )
 FMOVDconst = Op("FMOVDconst", Signature((), kinds.FLOAT64), auxint=payloads.FLOAT64)

@@ -7,7 +7,6 @@ from dslc.ssa.arith import (
     clz,
     ctz,
     decode,
-    encode,
     encode_ratio,
     fabs,
     fadd,
@@ -31,6 +30,7 @@ from dslc.ssa.arith import (
     int8,
     isnan,
     load,
+    narrow_float32,
     panic,
     popcount,
     quotient,
@@ -43,6 +43,7 @@ from dslc.ssa.arith import (
     uint64,
     uint8,
     undefined,
+    widen_float32,
 )
 from dslc.ssa.meanings import Meanings
 from dslc.ssa.support import new_record
@@ -1220,7 +1221,7 @@ def eval_XSRDPIC(auxint, aux, x):
 
 @MEANINGS.of(FRSP)
 def eval_FRSP(auxint, aux, x):
-    return encode(decode(encode(decode(x, 64), 32), 32), 64)
+    return widen_float32(narrow_float32(x))
 
 
 @MEANINGS.of(FCFID)

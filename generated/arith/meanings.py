@@ -15,6 +15,7 @@ from dslc.ssa.arith import (
     fsub,
     ftrunc,
     int64,
+    narrow_float32,
     quotient,
     remainder,
     shift_left,
@@ -22,6 +23,7 @@ from dslc.ssa.arith import (
     uint32,
     uint64,
     uwrap,
+    widen_float32,
     wrap,
 )
 from dslc.ssa.meanings import Meanings
@@ -563,7 +565,7 @@ def eval_arith_constant_float_op_1(auxint, aux):
 
 @MEANINGS.of(arith_constant_float_op, 2)
 def eval_arith_constant_float_op_2(auxint, aux):
-    return encode(decode(auxint, 64), 32)
+    return narrow_float32(auxint)
 
 
 @MEANINGS.of(arith_constant_float_op, 3)
@@ -894,7 +896,7 @@ def eval_arith_extf_op_3(auxint, aux, x):
 
 @MEANINGS.of(arith_extf_op, 4)
 def eval_arith_extf_op_4(auxint, aux, x):
-    return encode(decode(x, 32), 64)
+    return widen_float32(x)
 
 
 @MEANINGS.of(arith_truncf_op, 0)
@@ -919,7 +921,7 @@ def eval_arith_truncf_op_3(auxint, aux, x):
 
 @MEANINGS.of(arith_truncf_op, 4)
 def eval_arith_truncf_op_4(auxint, aux, x):
-    return encode(decode(x, 64), 32)
+    return narrow_float32(x)
 
 
 @MEANINGS.of(arith_sitofp_op, 0)
@@ -994,7 +996,7 @@ def eval_arith_fptosi_op_1(auxint, aux, x, width_of_U):
 
 @MEANINGS.of(arith_fptosi_op, 2)
 def eval_arith_fptosi_op_2(auxint, aux, x, width_of_U):
-    whole = encode(decode(ftrunc(x, 32), 32), 64)
+    whole = widen_float32(ftrunc(x, 32))
     if not (
         decode(fneg(half(width_of_U), 64), 64) <= decode(whole, 64)
         and decode(whole, 64) < decode(half(width_of_U), 64)
@@ -1040,7 +1042,7 @@ def eval_arith_fptoui_op_1(auxint, aux, x, width_of_U):
 
 @MEANINGS.of(arith_fptoui_op, 2)
 def eval_arith_fptoui_op_2(auxint, aux, x, width_of_U):
-    whole = encode(decode(ftrunc(x, 32), 32), 64)
+    whole = widen_float32(ftrunc(x, 32))
     if not (
         0.0 <= decode(whole, 64)
         and decode(whole, 64)

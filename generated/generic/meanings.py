@@ -8,7 +8,6 @@ from dslc.ssa.arith import (
     clz,
     ctz,
     decode,
-    encode,
     encode_ratio,
     fabs,
     fadd,
@@ -32,6 +31,7 @@ from dslc.ssa.arith import (
     int8,
     load,
     load_bool,
+    narrow_float32,
     panic,
     popcount,
     quotient,
@@ -45,6 +45,7 @@ from dslc.ssa.arith import (
     uint64,
     uint8,
     undefined,
+    widen_float32,
 )
 from dslc.ssa.meanings import Meanings
 from .ops import (
@@ -2426,12 +2427,12 @@ def eval_Leq64F(auxint, aux, x, y):
 
 @MEANINGS.of(Cvt32Fto64F)
 def eval_Cvt32Fto64F(auxint, aux, x):
-    return encode(decode(x, 32), 64)
+    return widen_float32(x)
 
 
 @MEANINGS.of(Cvt64Fto32F)
 def eval_Cvt64Fto32F(auxint, aux, x):
-    return encode(decode(x, 64), 32)
+    return narrow_float32(x)
 
 
 @MEANINGS.of(Cvt32to32F)

@@ -8,7 +8,6 @@ from dslc.ssa.arith import (
     clz,
     ctz,
     decode,
-    encode,
     encode_ratio,
     fabs,
     fadd,
@@ -31,6 +30,7 @@ from dslc.ssa.arith import (
     int64,
     int8,
     isnan,
+    narrow_float32,
     popcount,
     quotient,
     remainder,
@@ -41,6 +41,7 @@ from dslc.ssa.arith import (
     uint32,
     uint64,
     uint8,
+    widen_float32,
 )
 from dslc.ssa.ops import BlockFirst, BlockIf, MakeTuple, Select0, Select1
 from dslc.ssa.ruleset import RuleSet
@@ -2605,7 +2606,7 @@ def rewrite_Cvt32Fto64F(v, config):
         rule = "(Cvt32Fto64F (Const32F [c])) && !isnan(c) => (Const64F [float64(c)])"
         c = const32F.auxint
         if not isnan(c, 32):
-            v.become(Const64F, (), encode(decode(c, 32), 64))
+            v.become(Const64F, (), widen_float32(c))
             return rule
 
 
@@ -2672,7 +2673,7 @@ def rewrite_Cvt64Fto32F(v, config):
         rule = "(Cvt64Fto32F (Const64F [c])) && !isnan(c) => (Const32F [float32(c)])"
         c = v0.auxint
         if not isnan(c, 64):
-            v.become(Const32F, (), encode(decode(c, 64), 32))
+            v.become(Const32F, (), narrow_float32(c))
             return rule
     elif v0.op is Cvt32Fto64F:
         rule = "(Cvt64Fto32F (Cvt32Fto64F x)) => x"

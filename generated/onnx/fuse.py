@@ -3,7 +3,16 @@
 
 from dslc.hosts.host import New
 from dslc.ssa import types
-from dslc.ssa.arith import decode, element, encode, indices, int64, quotient, remainder
+from dslc.ssa.arith import (
+    decode,
+    element,
+    indices,
+    int64,
+    narrow_float32,
+    quotient,
+    remainder,
+    widen_float32,
+)
 from dslc.ssa.ruleset import RuleSet
 from dslc.ssa.support import blame, new_record
 from .ops import (
@@ -111,9 +120,7 @@ def addedBias(bias, c, channels):
 def gain(scale, variance, epsilon):
     return divide(
         precise(scale),
-        squareRoot(
-            add(precise(variance), full((), encode(decode(epsilon, 32), 64), 11))
-        ),
+        squareRoot(add(precise(variance), full((), widen_float32(epsilon), 11))),
     )
 
 
@@ -533,9 +540,7 @@ def rewrite_Div_with_Sub(v, centred, v1):
                                                 Record_axis_epsilon_stash_type,
                                                 (
                                                     -1,
-                                                    encode(
-                                                        decode(scalar(epsilon), 64), 32
-                                                    ),
+                                                    narrow_float32(scalar(epsilon)),
                                                     1,
                                                 ),
                                             ),
@@ -594,9 +599,7 @@ def rewrite_Div_with_Sub(v, centred, v1):
                                                 Record_axis_epsilon_stash_type,
                                                 (
                                                     -1,
-                                                    encode(
-                                                        decode(scalar(epsilon), 64), 32
-                                                    ),
+                                                    narrow_float32(scalar(epsilon)),
                                                     1,
                                                 ),
                                             ),
