@@ -166,10 +166,16 @@ class XdslBinding(HostBinding):
     def are_exclusive(self, ops: Iterable[OpDecl]) -> bool:
         return all(map(self._is_plain, ops))
 
+    def _is_unlimited(self, op: OpDecl) -> bool:
+        """Whether xDSL is known to take the op wherever its declaration does."""
+        converts = op.name == "arith.bitcast" or len(op.instances[0].variables) > 1
+        is_known = op.name.startswith("arith.") and self._is_plain(op)
+        return op.target is None or (is_known and not converts)
+
     def may_refuse(self, rule: Rule) -> bool:
         """The checker sees to types, but not to those that a declared `type` stands for,
-        nor to xDSL's own limits on a conversion, such as that it takes no `index`."""
-        if any(len(build.op.instances[0].variables) > 1 for build in rule.builds()):
+        nor to xDSL's own limits on an op, such as that it takes no `index`."""
+        if not all(self._is_unlimited(build.op) for build in rule.builds()):
             return True
         first = (part.op.instances[0] for part in rule.parts())
         kinds = (slot.kind for i in first for slot in (*i.operands, i.result))

@@ -23,6 +23,7 @@ from dslc.hosts.xdsl.editor import XdslEditor  # noqa: E402
 from dslc.hosts.xdsl.passes import module_pass, rewrite_pattern  # noqa: E402
 from dslc.project.analysis import analyze_source, bundled  # noqa: E402
 from dslc.verify.firing import fire  # noqa: E402
+from tests.hosts.xdsl_links import check_uses  # noqa: E402
 
 ARITH = dslc.load_target("arith")
 ZEROS = """
@@ -46,16 +47,7 @@ def function(body, of="i32", gives=None):
 
 
 def check_links(module):
-    """xDSL's verifier does not compare the lists of uses with the operands."""
-    module.verify()
-    ops = list(module.walk())
-    values = [r for op in ops for r in op.results]
-    values += (a for op in ops for r in op.regions for b in r.blocks for a in b.args)
-    used = {(u.operation, u.index, value) for value in values for u in value.uses}
-    assert used == {(op, i, x) for op in ops for i, x in enumerate(op.operands)}
-    assert all(isinstance(op._operands, tuple) for op in ops)
-    assert all(result.op is op for op in ops for result in op.results)
-    assert set(module.walk(reverse=True)) == set(ops)
+    check_uses(module)
     assert str(parse(str(module))) == str(module)
 
 
@@ -495,3 +487,48 @@ def test_an_operation_with_another_number_of_operands_is_left_alone():
         op.operands = [op.operands[0]] * count
         ARITH.optimize(module)
         assert op.parent is not None
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "(Select0 (arith.addui_extended x y))",
+        "(arith.bitcast <x.Type> (arith.subi x y))",
+        "(comb.sub x y)",
+    ],
+)
+def test_nothing_is_built_on_an_index_that_does_not_take_one(project, result):
+    ops = "op (comb.sub x:T y:T) T  where T: anyint  = x - y\n"
+    project({"targets.toml": '[p]\nextends = "arith"\nops = ["p.ops"]\n', "p.ops": ops})
+    rule = f"(arith.addi x y) => {result}"
+    for of in "i8", "index":
+        text = function(f"%r = arith.addi %x, %y : {of}\nfunc.return %r : {of}", of)
+        assert ("arith.addi" in rewritten(rule, text, "p")) == (of == "index")
+
+
+@pytest.mark.parametrize(
+    "bits, folds", [("0xffc00000", True), ("0x7fc00001", True), ("0x7f800001", False)]
+)
+def test_a_new_nan_has_the_bits_that_were_proved(bits, folds):
+    rule = """(arith.bitcast <typ.Float32> (arith.constant <typ.Int32> [c]))
+        => (arith.constant.float [float64(bitcast(float32, c))])"""
+    body = f"""
+        %c = arith.constant {bits} : i32
+        %r = arith.bitcast %c : i32 to f32
+        func.return %r : f32"""
+    wanted = f"arith.constant {bits} : f32" if folds else "arith.bitcast"
+    assert wanted in rewritten(rule, function(body, "f32"))
+
+
+@pytest.mark.parametrize(
+    "literal",
+    [
+        "dense<0xff800000> : vector<2xf32>",
+        "dense<[0x7c00, 1.000000e+00]> : tensor<2xf16>",
+        "dense<(0x7f800000,0xff800000)> : tensor<1xcomplex<f32>>",
+        "dense<[0.000000e+00, -0.000000e+00]> : vector<2xf64>",
+    ],
+)
+def test_a_file_s_floats_are_kept(tmp_path, literal):
+    (path := tmp_path / "f.mlir").write_text(f"%c = arith.constant {literal}")
+    assert literal in ARITH.host.write(ARITH.read(path)).decode()

@@ -119,6 +119,10 @@ class Xdsl(Host):
         assert of
         results = [to_host(each) for each in of.parts or (of,)]
         maker = self.maker(part.op, getattr(root, "op", root))
+        if maker.number and not maker.holds(part.auxint, results[0]):
+            return None
+        if part.op.name == "arith.bitcast" and types.INDEX in (of, *operands):
+            return None  # xDSL allows it, but MLIR does not
         key = part.op, of, None if maker.number else (part.auxint, part.aux), *operands
         if key not in self._allowed:
             stand_ins = Block(arg_types=map(to_host, operands)).args
@@ -129,7 +133,7 @@ class Xdsl(Host):
             try:
                 op.verify_()
                 self._allowed[key] = True
-            except VerifyException:
+            except (VerifyException, ValueError):
                 self._allowed[key] = False
         parts = list(map(from_host, results))
         of = types.tuple_of(*parts) if of.parts else parts[0]

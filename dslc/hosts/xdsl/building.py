@@ -59,6 +59,11 @@ class Maker:
             self._known[auxint, aux] = known
         return known.copy()
 
+    def holds(self, number: Any, host_type: Any) -> bool:
+        """Whether a constant keeps every bit of its number. xDSL alters some NaNs."""
+        held = self.attributes(number, None, host_type)[self.number]
+        return bool(self.is_integer or attributes.number_of(held, self.form) == number)
+
     def make(
         self, operands: Sequence[Any], named: dict[str, Any], location: Any
     ) -> Any:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from io import StringIO
 from itertools import count
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import UNKNOWN_LOC
+from xdsl.dialects.builtin import UNKNOWN_LOC, AnyFloat, DenseIntOrFPElementsAttr
 from xdsl.ir import Operation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -24,11 +25,21 @@ _NEW = count(1)
 
 
 class _Parser(Parser):  # type: ignore[misc]
-    """xDSL forgets a name such as `%3`."""
+    class _TensorLiteralElement(Parser._TensorLiteralElement):  # type: ignore[misc]
+        def to_type(self, parser: Any, type: Any) -> Any:
+            """A float in hexadecimal, as an infinity is, gives its bits. xDSL takes it for a number."""
+            of = getattr(type, "element_type", type)  # of a complex number
+            if not isinstance(of, AnyFloat) or "0x" not in self.span.text:
+                return super().to_type(parser, type)
+            words = (self.value,) if of is type else self.value
+            data = b"".join(x.to_bytes(of.compile_time_size, "little") for x in words)
+            numbers = tuple(of.iter_unpack(data))
+            return numbers[0] if of is type else numbers
 
     def _register_ssa_definition(
         self, name: str, values: Sequence[Any], span: Any
     ) -> None:
+        """xDSL forgets a name such as `%3`."""
         super()._register_ssa_definition(name, values, span)
         for i, value in enumerate(values):
             _NAMES[value] = f"{name}#{i}" if len(values) > 1 else name
@@ -53,11 +64,28 @@ def read(path: Path) -> Any:
     ).parse_module()
 
 
+def _is_splat(dense: Any) -> bool:
+    data = dense.data.data
+    return bool(data == data[: len(data) // len(dense)] * len(dense))
+
+
+@contextmanager
+def _exact_splats() -> Iterator[None]:
+    """xDSL would print zeros of both signs as one."""
+    cls: Any = DenseIntOrFPElementsAttr
+    own, cls.is_splat = cls.is_splat, _is_splat
+    try:
+        yield
+    finally:
+        cls.is_splat = own
+
+
 def write(module: Any) -> str:
     """Locations are printed if there are any, and so are resources such as weights."""
     has_locations = any(op.location != UNKNOWN_LOC for op in module.walk())
     printer = Printer(stream := StringIO(), print_debuginfo=has_locations)
-    printer.print_op(module)
+    with _exact_splats():
+        printer.print_op(module)
     context = _context()
     printer.print_metadata(map(context.get_dialect, printer._dialect_resources))
     return f"{stream.getvalue()}\n"
