@@ -12,8 +12,9 @@ from textwrap import indent
 from tests.rule_fuzz.arith import campaign as arith
 from tests.rule_fuzz.campaign import RULES_A_SEED, Tally, run_seed, world_of
 from tests.rule_fuzz.shrink import save, shrink
+from tests.rule_fuzz.xdsl_host import campaign as xdsl
 
-CAMPAIGNS = {"go": run_seed, "arith": arith.run_seed}
+CAMPAIGNS = {"go": run_seed, "arith": arith.run_seed, "xdsl": xdsl.run_seed}
 
 
 def run_campaigns(names, seed, **options):

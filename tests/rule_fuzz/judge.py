@@ -4,6 +4,7 @@ import math
 import struct
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import dslc
 from tests.rule_fuzz import externs
@@ -42,8 +43,14 @@ class _Undefined(Exception):
     """A run broke a `requires`, never ended, or left its memory, which is also a panic."""
 
 
-class _Loops(BaseException):
+class Loops(BaseException):
     """Not an Exception, which generated code would take for a fault of the rule."""
+
+
+def count_firing(firings, firing):
+    firings.append(firing)
+    if len(firings) > _MOST_FIRINGS:
+        raise Loops
 
 
 def draw_trial(function, world, rng):
@@ -166,16 +173,10 @@ def judge(target, rule, trial, must_fire=True, compare=compare):
     except (dslc.CompileError, dslc.InvalidFunction):
         return None
     after, firings = before.copy(), []
-
-    def count(firing):
-        firings.append(firing)
-        if len(firings) > _MOST_FIRINGS:
-            raise _Loops
-
     try:
         for name in trial.passes:
             if name == RULE:
-                target.optimize(after, [rule], on_rule=count)
+                target.optimize(after, [rule], on_rule=partial(count_firing, firings))
                 if must_fire and not firings:
                     return Verdict()
             elif name in _CLEAN_UPS or not reads_spare_bits(target, before):
@@ -183,7 +184,7 @@ def judge(target, rule, trial, must_fire=True, compare=compare):
                     target.optimize(after, [name])
             target.check(after)
         return compare(target, before, after, trial.inputs)
-    except (_Loops, dslc.RewriteLoop):
+    except (Loops, dslc.RewriteLoop):
         return Verdict(loops=True)
     except dslc.InvalidFunction as error:
         return Verdict(

@@ -16,13 +16,14 @@ _BUNDLED = Path(__file__).parents[3] / "rules/arith"
 
 
 class World:
-    """It copies the ops of `arith`, since a target that extends it rewrites xDSL's IR."""
+    """With no base it copies the ops of `arith`: a target that extends it rewrites xDSL's IR."""
 
     base = None
 
     def __init__(self, folder):
         self.folder = folder
-        texts = [(_BUNDLED / name).read_text() for name in ("integer.ops", "float.ops")]
+        copied = () if self.base else ("integer.ops", "float.ops")
+        texts = [(_BUNDLED / name).read_text() for name in copied]
         self._lines = "\n".join(texts).splitlines() + DECLARATIONS
         self.name = product.write_project(folder, self.base, self._lines)
         self.target = product.load(folder, self.name)
@@ -35,22 +36,27 @@ class World:
 
 
 class ArithBatch(Batch):
+    family = "arith"
     seconds_a_proof = 3  # a rule of any width has 64 proofs
 
     def search(self, draft, rule, compiled, rng):
-        trials = (draw_trial(draft, rng) for _ in range(_FUNCTIONS))
-        target, compare = self.world.target, refinement.compare
-        judged = ((t, judge(target, compiled, t, compare=compare)) for t in trials)
+        judged = (self.attempt(draft, compiled, rng) for _ in range(_FUNCTIONS))
         return fire(judged, 3 if draft.fixed else _FUNCTIONS)
 
+    def attempt(self, draft, compiled, rng):
+        trial, target = draw_trial(draft, rng), self.world.target
+        return trial, judge(target, compiled, trial, compare=refinement.compare)
+
     def harm(self, draft, text, trial, verdict):
-        return Harm(self.seed, None, text, trial, verdict, f"{verdict.symptom}: arith")
+        kind = f"{verdict.symptom}: {self.family}"
+        return Harm(self.seed, None, text, trial, verdict, kind)
 
 
-def run_seed(seed, size=RULES_A_SEED, show=None, **choices):
+def run_seed(seed, size=RULES_A_SEED, show=None, kinds=(ArithBatch, World), **choices):
     """`choices` are those of `rules.draw`."""
     with TemporaryDirectory() as folder:
-        batch, rng = ArithBatch(seed, World(Path(folder, "all"))), Random(seed)
+        make_batch, make_world = kinds
+        batch, rng = make_batch(seed, make_world(Path(folder, "all"))), Random(seed)
         for _ in range(size):
             draft = rules.draw(rng, **choices)
             batch.add(draft, draft.rule)

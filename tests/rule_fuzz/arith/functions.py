@@ -23,7 +23,7 @@ def draw_trial(draft, rng):
     if "T" not in fixed and (roll := rng.random()) < 0.2:
         types["T"] = "index" if roll < 0.1 else _UNSIGNED.get(types["T"], types["T"])
     function = _Function(types, rng)
-    text = function.finish(function.value(draft.rule.pattern, draft.sort))
+    text = function.finish(function.value(draft.rule.pattern, draft.sort), draft.sort)
     inputs = [[_argument(of, rng) for of in function.params] for _ in range(_INPUTS)]
     passes = RULE, *rng.sample(["cse", "deadcode"], rng.choice([0, 0, 1, 2]))
     return Trial(text, passes, tuple((given, b"") for given in inputs))
@@ -128,9 +128,13 @@ class _Function:
             found[name] = drawn if is_variable else written
         return found
 
-    def finish(self, root):
+    def finish(self, root, sort):
         """Return the text. Another value may be returned too, and so has a second user."""
-        results = [root, *self.rng.sample([*self.scalars], self.rng.getrandbits(1))]
+        results = [root]
+        if len(sort) > 1:
+            used = self.rng.choice([[0], [1], [0, 1], [1, 0, 0]])
+            results = [self.add(f"Select{i}", self.types[sort[i]], root) for i in used]
+        results += self.rng.sample([*self.scalars], self.rng.getrandbits(1))
         types = [self.scalars[name] for name in results]
         whole = self.add("MakeResult", ",".join(types), *results)
         head = f"f func({', '.join(self.params)}) ({', '.join(types)})"

@@ -86,6 +86,16 @@ T; (extsi #c);; #resize(c)
 T; (andi (extui n) (extui m));; (extui (andi n m))
 T; (Select0 (addui_extended x y));; (addi x y)
 T; (Select1 (mului_extended x #1));; #0
+T; (Select1 (mulsi_extended x #0));; #0
+T; (addi (Select0 t:(mului_extended x y)) (Select1 t));; (addi (Select1 t) (muli x y))
+T; (addi x y);; (Select0 (addui_extended x y))
+T; (muli x y);; (Select0 (mulsi_extended x y))
+B; (Select1 (addui_extended x y));; (cmpi {predicate: ult} (addi x y) x)
+TT; (mului_extended x #1);; (MakeTuple x #0)
+TT; (mulsi_extended x z:(constant [0]));; (MakeTuple z z)
+TT; (mulsi_extended x (Offset y));; (mulsi_extended y x)
+TB; (addui_extended x y);; (MakeTuple (addi x y) (cmpi {predicate: ult} (addi x y) y))
+T; (subi s:(addi x y) x); s.Uses == 1; y
 T; (Freeze #c);; #c
 T; (Freeze x:(Freeze y));; x
 T; (Both x y);; (andi x (Freeze y))
@@ -169,6 +179,8 @@ def operand_sorts(node, sort):
     match op_of(node):
         case "select":
             return "B", sort, sort
+        case "MakeTuple":
+            return sort
         case "bitcast":
             return "H" if sort == "F" else "F"
         case "Select0" | "Select1":
