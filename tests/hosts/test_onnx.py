@@ -399,3 +399,29 @@ def test_cse_shares_equal_constants_and_nodes_but_not_random_ones():
 def test_anything_but_a_model_is_refused():
     with pytest.raises(dslc.DslcError, match="from_proto"):
         dslc.load_target("onnx").optimize(np.zeros(1), ["cse"])
+
+
+@pytest.mark.parametrize("infers", [True, False])
+@pytest.mark.parametrize(
+    "opset, text",
+    [
+        (10, "(float[n] x) => (float[?] r) <int64[1] s = {0}, int64[1] e = {1}> { r = Slice(x, s, e) }"),
+        (10, "(float[n] x) => (float[?] r) <int64[1] s = {0}, int64[1] e = {1}> { t = Slice(x, s, e) r = Neg(t) }"),
+        (
+            13,
+            "(float[2,3] x, int64[1] z) => (float[?,?] r) <int64[1] s = {0}, int64[1] e = {2}, int64[1] one = {1}>"
+            " { k = Sub(z, z) n = Add(k, one) d = Slice(one, k, n) a = Reshape(one, d) t = Slice(x, s, e, a) r = Neg(t) }",
+        ),
+        (
+            20,
+            "(float[1,m,2] x, int64 z) => (float[?,?,?] r) <int64 one = {1}>"
+            " { k = Sub(z, z) n = Add(k, one) t = DFT(x, n) s = Shape(x) w = Expand(t, s) r = Neg(w) }",
+        ),
+    ],
+)  # fmt: skip
+def test_no_rule_trusts_a_shape_that_inference_gets_wrong(opset, text, infers):
+    proto = parse(text, opset)
+    if not infers:  # as an exporter saves it
+        proto = onnx.shape_inference.infer_shapes(proto, data_prop=True)
+    result = rewritten(dslc.load_target("onnx").optimize, proto, infers)
+    assert ops(result) == ops(proto)

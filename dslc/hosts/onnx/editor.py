@@ -7,18 +7,32 @@ from typing import Any
 
 import onnx_ir as ir
 
+from dslc.hosts import memory
 from dslc.hosts.editor import Editor, Matcher, operand_key
 from dslc.hosts.host import Host, New
-from dslc.hosts.onnx import building, constants, inference, nodes, schemas, scopes
+from dslc.hosts.onnx import (
+    building,
+    constants,
+    doubts,
+    inference,
+    nodes,
+    schemas,
+    scopes,
+)
 from dslc.hosts.onnx.constants import ABSENT
 from dslc.hosts.onnx.scopes import SCOPES
 from dslc.ssa.ops import SELECTORS, MakeTuple, Op, Select0, Select1
+
+_MARKED: dict[Any, Any] = memory.descriptions()  # models, once for a whole pipeline
 
 
 class OnnxEditor(Editor):
     def __init__(self, host: Host, model: ir.Model) -> None:
         super().__init__(host, model)
         self._graphs = scopes.graphs_of(model)
+        if model not in _MARKED:
+            _MARKED[model] = True
+            doubts.mark_graphs(self._graphs)
         self._result: New | None = None  # of the rule that is firing
         self._placed: dict[ir.Value, ir.Value] = {}  # its constants
         self._replaced: set[ir.Value] = set()  # outputs of nodes that have others
@@ -93,6 +107,7 @@ class OnnxEditor(Editor):
         self._insert(node, root, is_root)
         if not is_root or count > 1:
             inference.infer_node(node, lowered.schema, scope.opsets)
+        doubts.mark_node(node, scope.opsets)
         return node if count > 1 else node.outputs[0]
 
     def _insert(self, node: ir.Node, root: Any, is_root: bool) -> None:

@@ -12,6 +12,7 @@ import onnx_ir as ir
 
 from dslc.hosts.host import Unknown
 from dslc.hosts.onnx import constants
+from dslc.hosts.onnx.doubts import is_doubted
 from dslc.ssa import arith
 
 _BROADCASTING = frozenset({"Add", "Sub", "Mul", "Div"})
@@ -57,7 +58,7 @@ def known_dtype(value: Any) -> ir.DataType | None:
 def known_shape(value: Any) -> ir.Shape | None:
     if not isinstance(value, ir.Value) or isinstance(value.type, ir.SequenceType):
         return None
-    if value.shape is not None:
+    if value.shape is not None and not is_doubted(value):
         return value.shape
     tensor = constants.tensor_of(value)
     return None if tensor is None else tensor.shape
