@@ -128,9 +128,8 @@ def test_the_compiler_names_no_op_of_a_target():
     found = [
         f"{path.name}: {node.value}"
         for path in (ROOT / "dslc").rglob("*.py")
-        if not path.is_relative_to(
-            ROOT / "dslc/hosts/onnx"
-        )  # whose own `Add` is none of these
+        # ONNX's own `Add` is none of these.
+        if not path.is_relative_to(ROOT / "dslc/hosts/onnx")
         for node in ast.walk(ast.parse(path.read_text("utf-8")))
         if isinstance(node, ast.Constant) and node.value in names
     ]

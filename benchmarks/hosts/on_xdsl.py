@@ -17,10 +17,8 @@ from benchmarks.peers import with_xdsl, workload
 from benchmarks.timing import ROOT, Trial, cpu_time
 
 OPS = 5000
-GOALS = {
-    0.4: 3,
-    0.05: 6,
-}  # the share of steps that plant a rule's left side: the speed-up
+# The share of steps that plant a rule's left side: the speed-up.
+GOALS = {0.4: 3, 0.05: 6}
 FUNCTIONS = ROOT.parent / "shared/arith/functions.mlir"
 ARITH: Any = dslc.load_target("arith")
 SIMPLIFY: Any = dslc.compile_rules(Path(__file__).with_name("workload.rules"), "arith")

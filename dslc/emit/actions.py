@@ -107,9 +107,8 @@ class Action:
             self._body = list(self._printer.returning(rule.result))
             if not self._may_raise:
                 self._heading = _comment(rule.text)
-        if (
-            typed or self.infos
-        ):  # a value whose type is read from those needs no variable
+        # A value whose type is read from its description needs no variable.
+        if typed or self.infos:
             words = set(re.findall(r"\w+", " ".join(self.lines([], []))))
             unread = {n for n in typed | self.infos if self.spelled[n] not in words}
             self.tested -= unread

@@ -18,9 +18,8 @@ class RuleSet:
         self.name = name
         self.rewriters: dict[Op, Rewriter] = {}
         self.depth = 1  # the deepest level that any rule looks at; the root is 1
-        self.reads_uses: dict[Op, Rewriter] = (
-            {}
-        )  # those with a rule that may read `Uses`
+        # Those with a rule that may read `Uses`.
+        self.reads_uses: dict[Op, Rewriter] = {}
         self.inspects = False  # whether a rule on a host gives a value to an extern
         # The driver's caches: with its own rewriters too, and the same by op number.
         self.with_own: dict[Op, Rewriter] = {}

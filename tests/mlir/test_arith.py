@@ -117,10 +117,8 @@ def is_excused(case, row, ours, tool):
     if POISON in row:  # the folder may give a number for poison, and for these it does
         picks = case.op in ("minimumf", "maximumf", "minnumf", "maxnumf")
         return ours == [POISON] and (picks or case.predicate in ("true", "false"))
-    if case.op in (
-        "minnumf",
-        "maxnumf",
-    ):  # MLIR ignores any one NaN; LLVM only a quiet one
+    # MLIR ignores any one NaN; LLVM only a quiet one.
+    if case.op in ("minnumf", "maxnumf"):
         of = case.results[0]
         return any(is_nan(x, of) and not x >> FRACTION_BITS[of] - 1 & 1 for x in row)
     # Compiled code rounds twice, by way of an f32. The folder does not.

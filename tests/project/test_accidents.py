@@ -139,9 +139,8 @@ def test_several_at_once(edited, snapshot):
 )
 def test_a_damaged_cache(project, snapshot, damage):
     rules = project / "rules/toy.rules"
-    rules.write_text(
-        f"// {'padding ' * 300}\n{rules.read_text()}"
-    )  # so that it is cached too
+    # Padded, so that it is cached too.
+    rules.write_text(f"// {'padding ' * 300}\n{rules.read_text()}")
     dslc("gen")
     expected = snapshot()
     stores = [path for path in (project.parent / "cache").rglob("*") if path.is_file()]

@@ -13,9 +13,8 @@ from tests.qemu import assembler, emulator
 from tests.support import need
 
 WORDS = 64  # the arguments, and afterwards the results
-HEADER = struct.Struct(
-    f"<2Q{WORDS}Q"
-)  # the function's number, whether it panicked, words
+# The function's number, whether it panicked, words.
+HEADER = struct.Struct(f"<2Q{WORDS}Q")
 
 
 def lowered(machine, text):

@@ -211,9 +211,8 @@ def test_saving_proves_the_changed_rules_without_blocking(drive):
         text = "(Not (Not x)) => x\n(Sub (Num [0]) x) => x\n" + FOLD
         await editor.type(name, text)
         editor.save(name)
-        assert not await editor.type(
-            name, "\n" + text
-        )  # answered before the prover is done
+        # Answered before the prover is done.
+        assert not await editor.type(name, "\n" + text)
         found = (await editor.wait(name, lambda got: got.diagnostics)).diagnostics
         assert summary(found) == [(1, "proved"), (2, "refuted")]
         assert "x = " in found[1].message

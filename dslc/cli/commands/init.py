@@ -31,7 +31,4 @@ def command(host: str | None, folder: Path) -> None:
 
     for path in start_project(folder, host):
         click.echo(f"wrote {path}")
-    steps = (
-        "gen test" if host == "torch" else "gen verify test"
-    )  # ATen's ops have no meanings
-    click.echo(f"\nNext: cd {shlex.quote(str(folder))} && make {steps}")
+    click.echo(f"\nNext: cd {shlex.quote(str(folder))} && make gen verify test")

@@ -17,9 +17,8 @@ from dslc.ssa import arith
 
 _BROADCASTING = frozenset({"Add", "Sub", "Mul", "Div"})
 TOLERANCE = 1e-5  # relative
-_UNNAMED = frozenset(
-    {None, "", "?", "*", "None", "-1"}
-)  # what exporters write for none
+# What exporters write for none.
+_UNNAMED = frozenset({None, "", "?", "*", "None", "-1"})
 
 
 def _unknown(*_: object) -> NoReturn:

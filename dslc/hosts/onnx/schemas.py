@@ -73,9 +73,8 @@ class Version(NamedTuple):
     kinds: Mapping[str, ir.AttributeType]  # of its attributes
     moved: tuple[str, ...]  # attributes that stand for the operands after the first
     needed: frozenset[int]  # the positions of the inputs that cannot be absent
-    later_inputs: tuple[
-        frozenset[int], ...
-    ]  # for each, the dtypes that it lacks as yet
+    # For each, the dtypes that it lacks as yet.
+    later_inputs: tuple[frozenset[int], ...]
     later_outputs: frozenset[int]
 
     def allows(self, name: str, value: Any) -> bool:

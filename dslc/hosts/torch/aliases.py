@@ -55,9 +55,8 @@ def may_write(op: Any) -> bool:
 
 def _written_by(node: Any) -> list[Any]:
     op = node.target
-    if not isinstance(
-        op, OpOverload
-    ):  # a submodule or a function, which may do anything
+    # A submodule or a function, which may do anything.
+    if not isinstance(op, OpOverload):
         touched = (node, *node.all_input_nodes)
         return [each for each in touched if any(True for _ in _storages(each))]
     pairs = list(zip(op._schema.arguments, schemas.given(node), strict=True))

@@ -48,9 +48,8 @@ class Torch(Host):
 
     def __init__(self, forms: Sequence[Form]) -> None:
         super().__init__(forms)
-        self._layouts: dict[Any, Any] = (
-            {}
-        )  # of results, by their ops and operands' layouts
+        # Of results, by their ops and operands' layouts.
+        self._layouts: dict[Any, Any] = {}
 
         self._usual: dict[tuple[int, int], _Description] = {}  # see `_describe`
 
@@ -264,9 +263,8 @@ class Torch(Host):
 
 
 def _has_only_tensors(node: Any) -> bool:
-    key = id(
-        target := node.target
-    )  # torch keeps each op for ever, and hashes it slowly
+    # torch keeps each op for ever, and hashes it slowly.
+    key = id(target := node.target)
     if key not in _LEADING_TENSORS:
         if not isinstance(target, OpOverload):
             return False

@@ -261,11 +261,8 @@ def _held(native: Any) -> Data:
     try:
         wide = native.float() if dtype == "bfloat16" else native
         return Tensor(dtype, wide.numpy(force=True), native)
-    except (
-        TypeError,
-        ValueError,
-        RuntimeError,
-    ) as error:  # numpy has no such dtype or layout
+    except (TypeError, ValueError, RuntimeError) as error:
+        # numpy has no such dtype or layout.
         raise Undecided from error
 
 

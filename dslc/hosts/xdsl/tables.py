@@ -79,9 +79,8 @@ def _declare(cls: Any, enums: dict[str, str]) -> Iterator[str]:
         of, shared = _type(slot)
         if " " not in of and not of.startswith("any"):
             return of
-        if isinstance(
-            slot, VariadicDef
-        ):  # which may have no value to take a width from
+        # It may have no value to take a width from.
+        if isinstance(slot, VariadicDef):
             return "Any"
         key = of, is_uniform or shared or id(slot)
         return variables.setdefault(key, (f"T{len(variables) or ''}", of))[0]

@@ -46,9 +46,8 @@ _FIRST_UNARY, _FIRST_BINARY = 2, 6
 
 class Constant(NamedTuple):
     value: Any
-    spellings: tuple[
-        str, ...
-    ]  # over the names of the fragment's payloads, the best first
+    # Over the names of the fragment's payloads, the best first.
+    spellings: tuple[str, ...]
 
 
 class Named(NamedTuple):

@@ -100,9 +100,8 @@ class InstructionSet:
     ) -> None:
         self.has_free_constants = has_free_constants
         self.target, self.slots = target, slots_of(target)
-        self.case = Case(
-            target, inlines=True
-        )  # one for all, so that they agree on codes
+        # One for all, so that they agree on codes.
+        self.case = Case(target, inlines=True)
         for name, option in target.scope.options.items():
             self.case.options[name] = values.constant(
                 self.case, option.type, options[name]

@@ -182,9 +182,8 @@ def _helpers(judge: Judge, rule: Rule) -> dict[Helper, float]:
     code += rule.expressions()
     meanings = (i.meaning for op in ops for i in op.instances if i.meaning)
     own = {e.helper.name for e in walk(*code, *meanings) if isinstance(e, Call)}
-    for helper in reversed(
-        judge.scope.symbols.values()
-    ):  # users come after what they use
+    # Users come after what they use.
+    for helper in reversed(judge.scope.symbols.values()):
         if helper.name in own and helper.body:
             inner = walk(helper.body, *helper.requires)
             own |= {e.helper.name for e in inner if isinstance(e, Call)}

@@ -197,9 +197,8 @@ class Examples:
 
     def _mutated(self, point: Point) -> Point:
         random, values = self._random, list(point)
-        if (
-            len(values) > 2 and random.random() < 0.15
-        ):  # a step that keeps several equations
+        # A step that keeps several equations.
+        if len(values) > 2 and random.random() < 0.15:
             step = random.randint(1, 8)
             moved = (value + random.choice([0, step, -step]) for value in values)
             return self._wrapped(moved)

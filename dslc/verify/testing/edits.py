@@ -204,9 +204,8 @@ class Changer:
         if not isinstance(hint, float) and dice.chance(0.5 if leaf.is_free else 0.15):
             shaped = _shaped(held, self.shape_from(held, hint))
             return _set(draft, key, replace(leaf, data=shaped, unknown=frozenset()))
-        with suppress(
-            OverflowError, TypeError, ValueError
-        ):  # its dtype cannot hold the hint
+        # Its dtype may not hold the hint.
+        with suppress(OverflowError, TypeError, ValueError):
             return _set(draft, key, self.as_constant(leaf, self.filled(held, hint)))
         return _forget(draft, key)
 

@@ -75,9 +75,8 @@ class Search:
         size = sum(1 for _ in drawer.pattern.walk())
         self.usual_steps = _USUAL_WORK // (size + _WORK_A_STEP)
         self.steps = self.drawn = 0
-        self.fired: list[Draft] = (
-            []
-        )  # each differs from the others, and shows something
+        # Each differs from the others, and shows something.
+        self.fired: list[Draft] = []
         self.gaps: dict[str, None] = {}
         self.obstacles = Counter[str]()  # the tests at which a climb gave up
         self.attributes = defaultdict[Key, set[Any]](set)  # the values that were valid
