@@ -527,8 +527,19 @@ def test_a_new_nan_has_the_bits_that_were_proved(bits, folds):
         "dense<[0x7c00, 1.000000e+00]> : tensor<2xf16>",
         "dense<(0x7f800000,0xff800000)> : tensor<1xcomplex<f32>>",
         "dense<[0.000000e+00, -0.000000e+00]> : vector<2xf64>",
+        pytest.param(f"dense<[{'true, ' * 127}false]> : vector<128xi1>", id="mask"),
+        pytest.param(f"dense<[{'-5, ' * 127}1]> : vector<128xi24>", id="odd width"),
+        "1.0000000000000001e-01 : f80",
     ],
 )
-def test_a_file_s_floats_are_kept(tmp_path, literal):
+def test_a_file_s_constants_are_kept(tmp_path, literal):
     (path := tmp_path / "f.mlir").write_text(f"%c = arith.constant {literal}")
     assert literal in ARITH.host.write(ARITH.read(path)).decode()
+
+
+def test_a_mask_of_packed_bits_is_not_misread(tmp_path):
+    (path := tmp_path / "f.mlir").write_text(
+        '%c = arith.constant dense<"0x05"> : vector<3xi1>'
+    )
+    with pytest.raises(dslc.DslcError, match="packed bits"):
+        ARITH.read(path)

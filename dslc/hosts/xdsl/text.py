@@ -11,7 +11,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import UNKNOWN_LOC, AnyFloat, DenseIntOrFPElementsAttr
+from xdsl.dialects.builtin import UNKNOWN_LOC, AnyFloat, DenseIntOrFPElementsAttr, i1
 from xdsl.ir import Operation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -36,6 +36,12 @@ class _Parser(Parser):  # type: ignore[misc]
             numbers = tuple(of.iter_unpack(data))
             return numbers[0] if of is type else numbers
 
+    def parse_dense_int_or_fp_elements_attr(self, type: Any) -> Any:
+        dense = super().parse_dense_int_or_fp_elements_attr(type)
+        if dense.get_element_type() == i1 and set(dense.data.data) - {0, 0xFF}:
+            self.raise_error("xDSL cannot read packed bits; write them as a list")
+        return dense
+
     def _register_ssa_definition(
         self, name: str, values: Sequence[Any], span: Any
     ) -> None:
@@ -45,7 +51,15 @@ class _Parser(Parser):  # type: ignore[misc]
             _NAMES[value] = f"{name}#{i}" if len(values) > 1 else name
 
 
-class _LinePrinter(Printer):  # type: ignore[misc]
+class _Printer(Printer):  # type: ignore[misc]
+    def print_float(self, value: float, type: Any) -> None:
+        if type.bitwidth > 64:  # xDSL holds it as a float64, but cannot print it
+            self.print_string(f"{value:.16e}")
+        else:
+            super().print_float(value, type)
+
+
+class _LinePrinter(_Printer):
     def print_ssa_value(self, value: Any) -> str:
         self.print_string(name := label(value))
         return name[1:]
@@ -64,27 +78,41 @@ def read(path: Path) -> Any:
     ).parse_module()
 
 
-def _is_splat(dense: Any) -> bool:
-    data = dense.data.data
-    return bool(data == data[: len(data) // len(dense)] * len(dense))
+def _needs_list(dense: Any) -> bool:
+    """Whether xDSL might merge zeros of both signs, or write bytes that MLIR packs otherwise."""
+    data, of = dense.data.data, dense.get_element_type()
+    size = of.compile_time_size
+    if data == data[:size] * len(dense):
+        return False
+    return bool(dense.is_splat() or getattr(of, "bitwidth", 8 * size) != 8 * size)
 
 
 @contextmanager
-def _exact_splats() -> Iterator[None]:
-    """xDSL would print zeros of both signs as one."""
+def _exact_elements() -> Iterator[None]:
+    """Ops print their dense attributes themselves, so a printer cannot see to this."""
     cls: Any = DenseIntOrFPElementsAttr
-    own, cls.is_splat = cls.is_splat, _is_splat
+    own = cls.print_without_type
+
+    def print_elements(dense: Any, printer: Any) -> None:
+        if not _needs_list(dense):
+            own(dense, printer)
+            return
+        printer.print_string("dense")
+        with printer.in_angle_brackets():
+            dense._print_dense_list(dense.get_values(), dense.get_shape(), printer)
+
+    cls.print_without_type = print_elements
     try:
         yield
     finally:
-        cls.is_splat = own
+        cls.print_without_type = own
 
 
 def write(module: Any) -> str:
     """Locations are printed if there are any, and so are resources such as weights."""
     has_locations = any(op.location != UNKNOWN_LOC for op in module.walk())
-    printer = Printer(stream := StringIO(), print_debuginfo=has_locations)
-    with _exact_splats():
+    printer = _Printer(stream := StringIO(), print_debuginfo=has_locations)
+    with _exact_elements():
         printer.print_op(module)
     context = _context()
     printer.print_metadata(map(context.get_dialect, printer._dialect_resources))
