@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from typing import Literal, NamedTuple, TypeAlias
 
 import z3
@@ -14,7 +15,7 @@ from dslc.prove.case import Case, TooManyCases, explore
 from dslc.prove.obligations import Claim, Obligation
 from dslc.smt.solver import Answer, Budget, Model, is_true_in, model_of
 from dslc.smt.tactics.ladder import PATIENT, TOTAL, holds_for_all, solve
-from dslc.smt.terms import FALSE, all_of, decide, negate
+from dslc.smt.terms import FALSE, TRUE, all_of, decide, negate
 
 
 class Conclusion(NamedTuple):
@@ -41,6 +42,7 @@ VACUOUS = Conclusion(
     "vacuous", "no well-formed input meets its pattern and its condition"
 )
 _TRIALS, _FEWEST_TRIALS = (4_000, 60_000), 100
+_MOST_SPELLED_OUT = 3  # undefined bools, for which each choice is written out
 
 
 def prove(
@@ -181,7 +183,15 @@ def _whatever_is_settled(
     """Whether some input fails for every value of what the root leaves undefined."""
     if holds_for_all(case, obligation.fails, model, obligation.settles):
         return Answer(True, model)
-    always = z3.ForAll(list(obligation.settles), obligation.fails)
+    free = obligation.settles
+    if len(free) <= _MOST_SPELLED_OUT and all(map(z3.is_bool, free)):
+        # The tactics take no quantifier.
+        always = all_of(
+            z3.substitute(obligation.fails, *zip(free, choice, strict=True))
+            for choice in product((FALSE, TRUE), repeat=len(free))
+        )
+        return solve(case, always, obligation.premise, units)
+    always = z3.ForAll(list(free), obligation.fails)
     budget = Budget(units * case.effort // 10)
     return budget.check(all_of([*case.assumptions, always]), budget.left, lean=False)
 

@@ -39,6 +39,8 @@ def spelled(rule):
         "(Select0 (.addui_extended x y)) => (.addi x y)",
         "(.select _ x x) => x",
         "(.mulf x (.constant.float [1.0])) => x",
+        "(.divf x (.constant.float [c])) && c == -1 => (.negf x)",
+        "(.mulf x (.constant.float [2])) => (.addf x x)",
         "(.negf (.negf {nsz: false} x)) => x",
         "(.subf {nsz: z} x (.negf {nsz: false} y)) && width(x) == 16 => (.addf {nsz: z} x y)",
         "(.bitcast (.bitcast x)) && x.Type == v.Type && width(x) == 16 => x",
@@ -58,6 +60,8 @@ def test_a_right_rule_is_proved_and_fires(rule):
         ("(.muli x (K [0])) => (.remui x x)", "breaks its invariant"),
         ("(.extsi (.trunci x)) => x", "width(v) = 2"),
         ("(.addf x y) => (.addf {reassoc: true} y x)", "has `reassoc`"),
+        ("(.mulf {nsz: true} _ z:(.constant.float [0])) => z", "the two sides differ"),
+        ("(.addf x (.constant.float [0])) => x", "x = -0.0"),
         ("(.minimumf x y) => (.minnumf x y)", "the two sides differ"),
     ],
 )

@@ -163,8 +163,6 @@ def test_long_division_is_exact(part):
 
 @pytest.mark.parametrize("sign", [0, 1])
 def test_division_by_every_power_of_two_is_exact(sign):
-    """The rule is waived at 64 bits, so this stands in for its proof."""
-
     def number(bits):
         return struct.unpack("<d", bits.to_bytes(8, "little"))[0]
 

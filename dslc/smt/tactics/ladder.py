@@ -23,6 +23,7 @@ from dslc.smt.solver import (
 )
 from dslc.smt.tactics import linear
 from dslc.smt.tactics.division import solve_over_integers
+from dslc.smt.tactics.float_products import abstract_floats
 from dslc.smt.tactics.identities import denies_an_identity
 from dslc.smt.tactics.polynomials import Payloads, abstract
 from dslc.smt.tactics.sampling import sample
@@ -119,6 +120,10 @@ class _Search:
         allowed = budget.left
         if is_heavy(goal):
             yield self.sampled(goal, 200, None)
+        if features(goal) & Has.FLOAT_CIRCUIT:
+            weaker = abstract_floats(goal)
+            if not is_heavy(weaker) and budget.check(weaker, 4 * PATIENT).impossible:
+                yield IMPOSSIBLE
         if features(goal) & Has.DIVISION:
             if budget.check(abstract(goal, self.payloads), QUICK).impossible:
                 yield IMPOSSIBLE
