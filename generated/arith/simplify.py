@@ -4,13 +4,21 @@
 from dslc.hosts.host import NO_OP, New
 from dslc.ssa import types
 from dslc.ssa.arith import (
+    BFLOAT,
     ctz,
+    decode,
+    fdiv,
+    fneg,
+    fsub,
     int64,
+    isnan,
+    narrow_float32,
     quotient,
     remainder,
     shift_left,
     uint64,
     uwrap,
+    widen_float32,
     wrap,
 )
 from dslc.ssa.ruleset import RuleSet
@@ -19,19 +27,31 @@ from .ops import (
     HOST,
     Record_nsw_nuw,
     areDisjoint,
+    arith_addf_op,
     arith_addi_op,
     arith_andi_op,
+    arith_bitcast_op,
+    arith_cmpf_op,
     arith_cmpi_op,
+    arith_constant_float_op,
     arith_constant_op,
+    arith_divf_op,
     arith_divsi_op,
     arith_divui_op,
+    arith_extf_op,
     arith_extsi_op,
     arith_extui_op,
+    arith_maximumf_op,
+    arith_maxnumf_op,
     arith_maxsi_op,
     arith_maxui_op,
+    arith_minimumf_op,
+    arith_minnumf_op,
     arith_minsi_op,
     arith_minui_op,
+    arith_mulf_op,
     arith_muli_op,
+    arith_negf_op,
     arith_ori_op,
     arith_remsi_op,
     arith_remui_op,
@@ -39,12 +59,15 @@ from .ops import (
     arith_shli_op,
     arith_shrsi_op,
     arith_shrui_op,
+    arith_subf_op,
     arith_subi_op,
+    arith_truncf_op,
     arith_trunci_op,
     arith_xori_op,
     asUnsigned,
     bitsOf,
     compare,
+    compareFloats_FloatPredicate_float64_float64,
     cut,
     edge,
     implies,
@@ -61,8 +84,13 @@ from .ops import (
     outcomes,
     possible,
     predicateOf,
+    product_float32_float32,
+    product_float64_float64,
     rangeOf,
     shiftRight,
+    signbit_float64,
+    sum_float32_float32,
+    sum_float64_float64,
     swapped,
     truth,
     twoTo,
@@ -101,6 +129,108 @@ def ori(s, t):
 
 def xori(s, t):
     return s ^ t
+
+
+def difference_float16_float16(x, y):
+    return fsub(x, y, 16)
+
+
+def difference_bfloat16_bfloat16(x, y):
+    return fsub(x, y, BFLOAT)
+
+
+def difference_float32_float32(x, y):
+    return fsub(x, y, 32)
+
+
+def difference_float64_float64(x, y):
+    return fsub(x, y, 64)
+
+
+def quotient_float16_float16(x, y):
+    return fdiv(x, y, 16)
+
+
+def quotient_bfloat16_bfloat16(x, y):
+    return fdiv(x, y, BFLOAT)
+
+
+def quotient_float32_float32(x, y):
+    return fdiv(x, y, 32)
+
+
+def quotient_float64_float64(x, y):
+    return fdiv(x, y, 64)
+
+
+@RULES.on(arith_addf_op, depth=3)
+def rewrite_arith_addf_op(v, config):
+    v0, v1 = v.op._operands
+    name_of_v0 = getattr(v0, "op", NO_OP).name
+    name_of_v1 = getattr(v1, "op", NO_OP).name
+    if (
+        HOST.describe(v0).op is arith_constant_float_op
+        and HOST.describe(v1).op is arith_constant_float_op
+    ):
+        rule = "(arith.addf (arith.constant.float [c]) (arith.constant.float [d])) && width(v) == 64 => (arith.constant.float [sum(c, d)])"
+        for arith_constant_float, arith_constant_float_2 in (v0, v1), (v1, v0):
+            if (
+                info_of_v := HOST.describe(v)
+            ).op is arith_addf_op and info_of_v.type.bits == 64:
+                c = HOST.describe(arith_constant_float).auxint
+                d = HOST.describe(arith_constant_float_2).auxint
+                new1 = New(arith_constant_float_op, None, (), sum_float64_float64(c, d))
+                if HOST.accepts(v, new1):
+                    return rule, new1
+        rule = (
+            "(arith.addf (arith.constant.float [c]) (arith.constant.float [d])) && width(v) == 32 => (arith.constant.float "
+            "[float64(sum(float32(c), float32(d)))])"
+        )
+        for arith_constant_float, arith_constant_float_2 in (v0, v1), (v1, v0):
+            if (
+                info_of_v := HOST.describe(v)
+            ).op is arith_addf_op and info_of_v.type.bits == 32:
+                c = HOST.describe(arith_constant_float).auxint
+                d = HOST.describe(arith_constant_float_2).auxint
+                new1 = New(
+                    arith_constant_float_op,
+                    None,
+                    (),
+                    widen_float32(
+                        sum_float32_float32(narrow_float32(c), narrow_float32(d))
+                    ),
+                )
+                if HOST.accepts(v, new1):
+                    return rule, new1
+    if (
+        HOST.describe(v1).op is arith_constant_float_op
+        or HOST.describe(v0).op is arith_constant_float_op
+    ):
+        rule = "(arith.addf {nsz: nsz} x (arith.constant.float [c])) && c == 0 && (nsz || signbit(c)) => x"
+        for x, arith_constant_float in (v0, v1), (v1, v0):
+            if (
+                HOST.describe(arith_constant_float).op is arith_constant_float_op
+                and (info_of_v := HOST.describe(v)).op is arith_addf_op
+            ):
+                attributes_of_v = info_of_v.aux
+                c = HOST.describe(arith_constant_float).auxint
+                if decode(c, 64) == 0.0 and (attributes_of_v.nsz or signbit_float64(c)):
+                    return rule, x
+    if name_of_v0 == "arith.negf" or name_of_v1 == "arith.negf":
+        rule = "(arith.addf {flags} x (arith.negf {nsz: false} y)) => (arith.subf {flags} x y)"
+        for x, arith_negf in (v0, v1), (v1, v0):
+            if (
+                getattr(arith_negf, "op", NO_OP).name == "arith.negf"
+                and (info_of_v := HOST.describe(v)).op is arith_addf_op
+                and (info_of_arith_negf := HOST.describe(arith_negf)).op
+                is arith_negf_op
+            ):
+                attributes_of_2 = info_of_arith_negf.aux
+                if not attributes_of_2.nsz:
+                    flags = info_of_v.aux
+                    y = [*arith_negf.op._operands][0]
+                    new1 = New(arith_subf_op, None, (x, y), 0, flags)
+                    return rule, new1
 
 
 @RULES.on(arith_addi_op, depth=4, reads_uses=True)
@@ -1536,6 +1666,65 @@ def rewrite_arith_andi_op_with_arith_constant_op_etc(v, v0, v1, name_of_v0, name
                     return rule, new1
 
 
+@RULES.on(arith_bitcast_op, depth=3)
+def rewrite_arith_bitcast_op(v, config):
+    if (
+        getattr((arith_bitcast := [*v.op._operands][0]), "op", NO_OP).name
+        == "arith.bitcast"
+        and (info_of_v := HOST.describe(v)).op is arith_bitcast_op
+        and (info_of_arith_bitcast := HOST.describe(arith_bitcast)).op
+        is arith_bitcast_op
+    ):
+        rule = "(arith.bitcast (arith.bitcast x)) && v.Type == x.Type => x"
+        x = [*arith_bitcast.op._operands][0]
+        if (
+            HOST.type(x) is info_of_v.type
+            and (
+                info_of_arith_bitcast.type.bits == 64
+                or info_of_arith_bitcast.type.bits == 32
+                or info_of_arith_bitcast.type.bits == 16
+                or info_of_arith_bitcast.type.bits <= 8
+            )
+            and (
+                info_of_v.type.bits == 64
+                or info_of_v.type.bits == 32
+                or info_of_v.type.bits == 16
+                or info_of_v.type.bits <= 8
+            )
+            and info_of_v.type is HOST.type(x)
+        ):
+            return rule, x
+
+
+@RULES.on(arith_cmpf_op, depth=2)
+def rewrite_arith_cmpf_op(v, config):
+    if (
+        HOST.describe((arith_constant_float := [*v.op._operands][0])).op
+        is arith_constant_float_op
+        and HOST.describe((arith_constant_float_2 := [*v.op._operands][1])).op
+        is arith_constant_float_op
+        and (info_of_v := HOST.describe(v)).op is arith_cmpf_op
+    ):
+        rule = "(arith.cmpf {predicate: p} (arith.constant.float [c]) (arith.constant.float [d])) => (arith.constant [resize(truth(compareFloats(p, c, d)))])"
+        attributes_of_v = info_of_v.aux
+        c = HOST.describe(arith_constant_float).auxint
+        d = HOST.describe(arith_constant_float_2).auxint
+        new1 = New(
+            arith_constant_op,
+            None,
+            (),
+            wrap(
+                truth(
+                    compareFloats_FloatPredicate_float64_float64(
+                        attributes_of_v.predicate, c, d
+                    )
+                ),
+                1,
+            ),
+        )
+        return rule, new1
+
+
 @RULES.on(arith_cmpi_op, depth=3)
 def rewrite_arith_cmpi_op(v, config):
     v0, v1 = v.op._operands
@@ -2064,6 +2253,67 @@ def rewrite_arith_cmpi_op_with_more_2(v, v0, v1, name_of_v0):
             return rule
 
 
+@RULES.on(arith_divf_op, depth=3)
+def rewrite_arith_divf_op(v, config):
+    v0, v1 = v.op._operands
+    if (
+        HOST.describe(v0).op is arith_constant_float_op
+        and HOST.describe(v1).op is arith_constant_float_op
+    ):
+        if (info_of_v := HOST.describe(v)).op is arith_divf_op:
+            rule = "(arith.divf (arith.constant.float [c]) (arith.constant.float [d])) && width(v) == 64 => (arith.constant.float [quotient(c, d)])"
+            if info_of_v.type.bits == 64:
+                c = HOST.describe(v0).auxint
+                d = HOST.describe(v1).auxint
+                new1 = New(
+                    arith_constant_float_op, None, (), quotient_float64_float64(c, d)
+                )
+                if HOST.accepts(v, new1):
+                    return rule, new1
+        if (info_of_v := HOST.describe(v)).op is arith_divf_op:
+            rule = (
+                "(arith.divf (arith.constant.float [c]) (arith.constant.float [d])) && width(v) == 32 => "
+                "(arith.constant.float [float64(quotient(float32(c), float32(d)))])"
+            )
+            if info_of_v.type.bits == 32:
+                c = HOST.describe(v0).auxint
+                d = HOST.describe(v1).auxint
+                new1 = New(
+                    arith_constant_float_op,
+                    None,
+                    (),
+                    widen_float32(
+                        quotient_float32_float32(narrow_float32(c), narrow_float32(d))
+                    ),
+                )
+                if HOST.accepts(v, new1):
+                    return rule, new1
+    if (
+        getattr(v0, "op", NO_OP).name == "arith.negf"
+        and getattr(v1, "op", NO_OP).name == "arith.negf"
+        and (info_of_v := HOST.describe(v)).op is arith_divf_op
+        and (info_of_arith_negf := HOST.describe(v0)).op is arith_negf_op
+        and (info_of_arith_negf_2 := HOST.describe(v1)).op is arith_negf_op
+    ):
+        rule = "(arith.divf {flags} (arith.negf {nsz: false} x) (arith.negf {nsz: false} y)) => (arith.divf {flags} x y)"
+        attributes_of_1 = info_of_arith_negf.aux
+        attributes_of_3 = info_of_arith_negf_2.aux
+        if not attributes_of_1.nsz and not attributes_of_3.nsz:
+            flags = info_of_v.aux
+            x = [*v0.op._operands][0]
+            y = [*v1.op._operands][0]
+            new1 = New(arith_divf_op, None, (x, y), 0, flags)
+            return rule, new1
+    if (
+        HOST.describe(v1).op is arith_constant_float_op
+        and HOST.describe(v1).auxint == 0x3FF0000000000000
+        and HOST.describe(v).op is arith_divf_op
+    ):
+        rule = "(arith.divf x (arith.constant.float [1])) => x"
+        x = v0
+        return rule, x
+
+
 @RULES.on(arith_divsi_op, depth=2)
 def rewrite_arith_divsi_op(v, config):
     x, v1 = v.op._operands
@@ -2169,6 +2419,30 @@ def rewrite_arith_divui_op(v, config):
             n = [*v1.op._operands][1]
             new1 = New(arith_shrui_op, None, (x, n))
             return rule, new1
+
+
+@RULES.on(arith_extf_op, depth=3)
+def rewrite_arith_extf_op(v, config):
+    v0 = [*v.op._operands][0]
+    if (
+        HOST.describe(v0).op is arith_constant_float_op
+        and HOST.describe(v).op is arith_extf_op
+    ):
+        rule = "(arith.extf (arith.constant.float [c])) && !isnan(c) => (arith.constant.float [c])"
+        c = HOST.describe(v0).auxint
+        if not isnan(c, 64):
+            new1 = New(arith_constant_float_op, None, (), c)
+            if HOST.accepts(v, new1):
+                return rule, new1
+    if (
+        getattr(v0, "op", NO_OP).name == "arith.extf"
+        and HOST.describe(v).op is arith_extf_op
+        and HOST.describe(v0).op is arith_extf_op
+    ):
+        rule = "(arith.extf (arith.extf x)) => (arith.extf x)"
+        x = [*v0.op._operands][0]
+        new1 = New(arith_extf_op, None, (x,))
+        return rule, new1
 
 
 @RULES.on(arith_extsi_op, depth=3)
@@ -2434,6 +2708,26 @@ def rewrite_arith_extui_op(v, config):
                 return rule, new2
 
 
+@RULES.on(arith_maximumf_op, depth=2)
+def rewrite_arith_maximumf_op(v, config):
+    if [*v.op._operands][0] is [*v.op._operands][1] and HOST.describe(
+        v
+    ).op is arith_maximumf_op:
+        rule = "(arith.maximumf x x) => x"
+        x = [*v.op._operands][0]
+        return rule, x
+
+
+@RULES.on(arith_maxnumf_op, depth=2)
+def rewrite_arith_maxnumf_op(v, config):
+    if [*v.op._operands][0] is [*v.op._operands][1] and HOST.describe(
+        v
+    ).op is arith_maxnumf_op:
+        rule = "(arith.maxnumf x x) => x"
+        x = [*v.op._operands][0]
+        return rule, x
+
+
 @RULES.on(arith_maxsi_op, depth=3)
 def rewrite_arith_maxsi_op(v, config):
     v0, v1 = v.op._operands
@@ -2611,6 +2905,26 @@ def rewrite_arith_maxui_op(v, config):
                 return rule, new2
 
 
+@RULES.on(arith_minimumf_op, depth=2)
+def rewrite_arith_minimumf_op(v, config):
+    if [*v.op._operands][0] is [*v.op._operands][1] and HOST.describe(
+        v
+    ).op is arith_minimumf_op:
+        rule = "(arith.minimumf x x) => x"
+        x = [*v.op._operands][0]
+        return rule, x
+
+
+@RULES.on(arith_minnumf_op, depth=2)
+def rewrite_arith_minnumf_op(v, config):
+    if [*v.op._operands][0] is [*v.op._operands][1] and HOST.describe(
+        v
+    ).op is arith_minnumf_op:
+        rule = "(arith.minnumf x x) => x"
+        x = [*v.op._operands][0]
+        return rule, x
+
+
 @RULES.on(arith_minsi_op, depth=3)
 def rewrite_arith_minsi_op(v, config):
     v0, v1 = v.op._operands
@@ -2786,6 +3100,84 @@ def rewrite_arith_minui_op(v, config):
                 )
                 new2 = New(arith_minui_op, None, (x, new1))
                 return rule, new2
+
+
+@RULES.on(arith_mulf_op, depth=3)
+def rewrite_arith_mulf_op(v, config):
+    v0, v1 = v.op._operands
+    if (
+        HOST.describe(v0).op is arith_constant_float_op
+        and HOST.describe(v1).op is arith_constant_float_op
+    ):
+        rule = "(arith.mulf (arith.constant.float [c]) (arith.constant.float [d])) && width(v) == 64 => (arith.constant.float [product(c, d)])"
+        for arith_constant_float, arith_constant_float_2 in (v0, v1), (v1, v0):
+            if (
+                info_of_v := HOST.describe(v)
+            ).op is arith_mulf_op and info_of_v.type.bits == 64:
+                c = HOST.describe(arith_constant_float).auxint
+                d = HOST.describe(arith_constant_float_2).auxint
+                new1 = New(
+                    arith_constant_float_op, None, (), product_float64_float64(c, d)
+                )
+                if HOST.accepts(v, new1):
+                    return rule, new1
+        rule = (
+            "(arith.mulf (arith.constant.float [c]) (arith.constant.float [d])) && width(v) == 32 => (arith.constant.float "
+            "[float64(product(float32(c), float32(d)))])"
+        )
+        for arith_constant_float, arith_constant_float_2 in (v0, v1), (v1, v0):
+            if (
+                info_of_v := HOST.describe(v)
+            ).op is arith_mulf_op and info_of_v.type.bits == 32:
+                c = HOST.describe(arith_constant_float).auxint
+                d = HOST.describe(arith_constant_float_2).auxint
+                new1 = New(
+                    arith_constant_float_op,
+                    None,
+                    (),
+                    widen_float32(
+                        product_float32_float32(narrow_float32(c), narrow_float32(d))
+                    ),
+                )
+                if HOST.accepts(v, new1):
+                    return rule, new1
+    if (
+        getattr(v0, "op", NO_OP).name == "arith.negf"
+        and getattr(v1, "op", NO_OP).name == "arith.negf"
+    ):
+        rule = "(arith.mulf {flags} (arith.negf {nsz: false} x) (arith.negf {nsz: false} y)) => (arith.mulf {flags} x y)"
+        for arith_negf, arith_negf_2 in (v0, v1), (v1, v0):
+            if (
+                (info_of_v := HOST.describe(v)).op is arith_mulf_op
+                and (info_of_arith_negf := HOST.describe(arith_negf)).op
+                is arith_negf_op
+                and (info_of_arith_negf_2 := HOST.describe(arith_negf_2)).op
+                is arith_negf_op
+            ):
+                attributes_of_1 = info_of_arith_negf.aux
+                attributes_of_3 = info_of_arith_negf_2.aux
+                if not attributes_of_1.nsz and not attributes_of_3.nsz:
+                    flags = info_of_v.aux
+                    x = [*arith_negf.op._operands][0]
+                    y = [*arith_negf_2.op._operands][0]
+                    new1 = New(arith_mulf_op, None, (x, y), 0, flags)
+                    return rule, new1
+    if (
+        HOST.describe(v1).op is arith_constant_float_op
+        and HOST.describe(v1).auxint == 0x3FF0000000000000
+        and HOST.describe(v).op is arith_mulf_op
+    ):
+        rule = "(arith.mulf x (arith.constant.float [1])) => x"
+        x = v0
+        return rule, x
+    if (
+        HOST.describe(v0).op is arith_constant_float_op
+        and HOST.describe(v0).auxint == 0x3FF0000000000000
+        and HOST.describe(v).op is arith_mulf_op
+    ):
+        rule = "(arith.mulf x (arith.constant.float [1])) => x"
+        x = v1
+        return rule, x
 
 
 @RULES.on(arith_muli_op, depth=3, reads_uses=True)
@@ -3173,6 +3565,30 @@ def rewrite_arith_muli_op_with_arith_constant_op_etc(v, v0, v1, name_of_v1, name
                             new_record(Record_nsw_nuw, (False, False)),
                         )
                         return rule, new2
+
+
+@RULES.on(arith_negf_op, depth=3)
+def rewrite_arith_negf_op(v, config):
+    v0 = [*v.op._operands][0]
+    if (
+        HOST.describe(v0).op is arith_constant_float_op
+        and HOST.describe(v).op is arith_negf_op
+    ):
+        rule = "(arith.negf (arith.constant.float [c])) => (arith.constant.float [-c])"
+        c = HOST.describe(v0).auxint
+        new1 = New(arith_constant_float_op, None, (), fneg(c, 64))
+        if HOST.accepts(v, new1):
+            return rule, new1
+    if (
+        getattr(v0, "op", NO_OP).name == "arith.negf"
+        and HOST.describe(v).op is arith_negf_op
+        and (info_of_arith_negf := HOST.describe(v0)).op is arith_negf_op
+    ):
+        rule = "(arith.negf (arith.negf {nsz: false} x)) => x"
+        attributes_of_1 = info_of_arith_negf.aux
+        if not attributes_of_1.nsz:
+            x = [*v0.op._operands][0]
+            return rule, x
 
 
 @RULES.on(arith_ori_op, depth=5, reads_uses=True)
@@ -5432,6 +5848,64 @@ def rewrite_arith_shrui_op_with_arith_constant_op(v, zero, k, name_of_zero):
                     return rule, new3
 
 
+@RULES.on(arith_subf_op, depth=3)
+def rewrite_arith_subf_op(v, config):
+    x, v1 = v.op._operands
+    if (
+        HOST.describe(x).op is arith_constant_float_op
+        and HOST.describe(v1).op is arith_constant_float_op
+    ):
+        if (info_of_v := HOST.describe(v)).op is arith_subf_op:
+            rule = "(arith.subf (arith.constant.float [c]) (arith.constant.float [d])) && width(v) == 64 => (arith.constant.float [difference(c, d)])"
+            if info_of_v.type.bits == 64:
+                c = HOST.describe(x).auxint
+                d = HOST.describe(v1).auxint
+                new1 = New(
+                    arith_constant_float_op, None, (), difference_float64_float64(c, d)
+                )
+                if HOST.accepts(v, new1):
+                    return rule, new1
+        if (info_of_v := HOST.describe(v)).op is arith_subf_op:
+            rule = (
+                "(arith.subf (arith.constant.float [c]) (arith.constant.float [d])) && width(v) == 32 => "
+                "(arith.constant.float [float64(difference(float32(c), float32(d)))])"
+            )
+            if info_of_v.type.bits == 32:
+                c = HOST.describe(x).auxint
+                d = HOST.describe(v1).auxint
+                new1 = New(
+                    arith_constant_float_op,
+                    None,
+                    (),
+                    widen_float32(
+                        difference_float32_float32(narrow_float32(c), narrow_float32(d))
+                    ),
+                )
+                if HOST.accepts(v, new1):
+                    return rule, new1
+    if (
+        HOST.describe(v1).op is arith_constant_float_op
+        and (info_of_v := HOST.describe(v)).op is arith_subf_op
+    ):
+        rule = "(arith.subf {nsz: nsz} x (arith.constant.float [c])) && c == 0 && (nsz || !signbit(c)) => x"
+        attributes_of_v = info_of_v.aux
+        c = HOST.describe(v1).auxint
+        if decode(c, 64) == 0.0 and (attributes_of_v.nsz or not signbit_float64(c)):
+            return rule, x
+    if (
+        getattr(v1, "op", NO_OP).name == "arith.negf"
+        and (info_of_v := HOST.describe(v)).op is arith_subf_op
+        and (info_of_arith_negf := HOST.describe(v1)).op is arith_negf_op
+    ):
+        rule = "(arith.subf {flags} x (arith.negf {nsz: false} y)) => (arith.addf {flags} x y)"
+        attributes_of_2 = info_of_arith_negf.aux
+        if not attributes_of_2.nsz:
+            flags = info_of_v.aux
+            y = [*v1.op._operands][0]
+            new1 = New(arith_addf_op, None, (x, y), 0, flags)
+            return rule, new1
+
+
 @RULES.on(arith_subi_op, depth=4, reads_uses=True)
 def rewrite_arith_subi_op(v, config):
     m, v1 = v.op._operands
@@ -6021,6 +6495,19 @@ def rewrite_arith_subi_op_with_arith_subi_op(v, m, v1, name_of_m):
             arith_subi_op, None, (y, x), 0, new_record(Record_nsw_nuw, (False, False))
         )
         return rule, new1
+
+
+@RULES.on(arith_truncf_op, depth=3)
+def rewrite_arith_truncf_op(v, config):
+    if (
+        getattr((arith_extf := [*v.op._operands][0]), "op", NO_OP).name == "arith.extf"
+        and (info_of_v := HOST.describe(v)).op is arith_truncf_op
+        and HOST.describe(arith_extf).op is arith_extf_op
+    ):
+        rule = "(arith.truncf (arith.extf x)) && v.Type == x.Type => x"
+        x = [*arith_extf.op._operands][0]
+        if info_of_v.type is HOST.type(x):
+            return rule, x
 
 
 @RULES.on(arith_trunci_op, depth=3, reads_uses=True)

@@ -179,3 +179,24 @@ def test_an_op_on_widened_operands_is_narrowed(op):
         func.return %3 : i8
     }}"""
     assert size(optimized(text)) == 1
+
+
+@pytest.mark.parametrize(
+    "constant, body, left",
+    [
+        ("0.1", "%r = arith.mulf %c, %c : f32", "arith.constant 0.0100000007 : f32"),
+        ("0.0", "%r = arith.divf %c, %c : f32", "arith.constant 0x7fc00000 : f32"),
+        ("-0.0", "%r = arith.addf %c, %x : f32", "return %x"),
+        ("0.0", "%r = arith.addf %x, %c : f32", "arith.addf %x, %c"),
+        ("0.0", "%r = arith.addf %x, %c fastmath<nsz> : f32", "return %x"),
+        ("0.0", "%r = arith.mulf %x, %c : f32", "arith.mulf %x, %c"),
+        ("1.0", "%0 = arith.negf %x : f32 %r = arith.subf %c, %0 fastmath<nnan> : f32", "arith.addf %c, %x fastmath<nnan>"),
+    ],
+)  # fmt: skip
+def test_floats_are_simplified_only_where_that_is_exact(constant, body, left):
+    module = parse(f"""func.func @f(%x: f32) -> f32 {{
+        %c = arith.constant {constant} : f32  {body}  func.return %r : f32
+    }}""")
+    ARITH.optimize(module)
+    module.verify()
+    assert left in str(module)
