@@ -42,7 +42,7 @@ VACUOUS = Conclusion(
     "vacuous", "no well-formed input meets its pattern and its condition"
 )
 _TRIALS, _FEWEST_TRIALS = (4_000, 60_000), 100
-_MOST_SPELLED_OUT = 3  # undefined bools, for which each choice is written out
+_MOST_SPELLED_OUT = 5  # undefined bools, for which each choice is written out
 
 
 def prove(

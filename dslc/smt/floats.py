@@ -6,6 +6,7 @@ outwards, operands ordered), and most rules then have the same term on both side
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
 import z3
@@ -23,6 +24,7 @@ from dslc.smt.terms import (
     resize,
     select,
 )
+from dslc.ssa.arith import decode, encode
 from dslc.ssa.types import BFLOAT
 
 # By their formats: see `FloatType.format`.
@@ -86,10 +88,32 @@ def _ordered(*values: z3.FPRef) -> list[z3.FPRef]:
     return sorted(values, key=lambda value: value.hash())
 
 
+def _is_one(value: z3.FPRef) -> bool:
+    return bool(z3.is_true(z3.simplify(value == z3.FPVal(1, None, value.sort()))))
+
+
+def _exact_reciprocal(x: Float) -> Float | None:
+    """If `x` is a constant power of two, whose reciprocal its format has too."""
+    if not z3.is_bv_value(bits := z3.simplify(x.bits)):
+        return None
+    value = decode(bits.as_long(), x.format)
+    if abs(math.frexp(value)[0]) != 0.5:
+        return None
+    inverse = encode(1 / value, x.format)
+    exact = decode(inverse, x.format) * value == 1
+    return from_bits(number(inverse, x.width), x.format) if exact else None
+
+
 def arithmetic(name: str, x: Float, y: Float) -> Float:
     if name in "+-":
         addend = y.value if name == "+" else _minus(y.value)
         return _computed(z3.fpAdd(_NEAREST, *_ordered(x.value, addend)))
+    # Folded here, a constant leaves equal terms even under a sum or a root.
+    for kept, other in [(x, y), (y, x)][: 1 + (name == "*")]:
+        if _is_one(other.value):
+            return _computed(kept.value)
+    if name == "/" and (reciprocal := _exact_reciprocal(y)):
+        return arithmetic("*", x, reciprocal)
     negative, factors = _factors(x.value, y.value)
     if name == "*":
         value = z3.fpMul(_NEAREST, *_ordered(*factors))

@@ -83,6 +83,7 @@ proved      (If (Not c) yes no) => (If c no yes)
 refuted     (If (Not c) yes no) => (If c yes no)
 proved      (If (ConstBool [false]) yes no) => (First no yes)
 proved      (Mul64F x (Const64F [1])) => x
+proved      (Sqrt (Mul64F x (Const64F [1]))) => (Sqrt x)
 proved      (Neg64F (Neg64F x)) => x
 refuted     (Neg64F x) => (Mul64F x (Const64F <typ.Float64> [-1]))
 refuted     (Sub64F x x) => (Const64F [0])
