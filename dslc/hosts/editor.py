@@ -76,18 +76,19 @@ class Editor:
     def keyed(self) -> Iterable[tuple[Any, tuple[Any, ...]]]:
         """Yield each described value with a key, its op first, that equal ones share."""
         host = self.host
+        held = []  # a host may make these anew at each call, and a freed `id` is reused
         for value in self.values():
             op = None if self.is_erased(value) else host.op(value)
             if op and op not in SELECTORS:
                 payloads = None if op.opaque else host.payloads(value)
-                operands = operand_key(op, host.operands(value))
-                yield value, (
-                    op,
-                    id(host.block(value)),
-                    host.type(value),
-                    payloads,
-                    operands,
-                )
+                block, operands = host.block(value), self.keyed_operands(value)
+                held.append((block, *operands))
+                ids = operand_key(op, operands)
+                yield value, (op, id(block), host.type(value), payloads, ids)
+
+    def keyed_operands(self, value: Any) -> Sequence[Any]:
+        """The operands, with one object for those that `cse` may take for the same."""
+        return self.host.operands(value)
 
     def unused(self) -> list[Any]:
         return [value for value in self.values() if self.is_unused(value)]

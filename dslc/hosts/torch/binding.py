@@ -344,10 +344,17 @@ class _TorchEditor(Editor):
     def __init__(self, host: Torch, ir: Any, graph: Any) -> None:
         super().__init__(host, ir)
         self._graph = graph
+        self._numbers: dict[str, Number] = {}
         host.overwritten[graph] = aliases.overwritten(graph.nodes)
 
     def values(self) -> list[Any]:
         return [node for node in self._graph.nodes if node.op == "call_function"]
+
+    def keyed_operands(self, value: Any) -> Sequence[Any]:
+        return [
+            self._numbers.setdefault(repr(x), x) if type(x) is Number else x
+            for x in self.host.operands(value)
+        ]
 
     def apply(self, root: Any, result: Any) -> list[New]:
         if type(result) is not New or result.op is MakeTuple:
