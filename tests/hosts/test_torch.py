@@ -1,6 +1,7 @@
 """Rules on torch.fx graphs, judged by the eager model."""
 
 import importlib.util
+import io
 import runpy
 
 import pytest
@@ -35,7 +36,8 @@ def calls(project):
             args = [each.clone() for each in inputs]
             found = model(*args)
             outputs = list(found) if isinstance(found, tuple) else [found]
-            return outputs, args, [[a is b for a in outputs] for b in (*args, *outputs)]
+            places = [each.untyped_storage().data_ptr() for each in (*args, *outputs)]
+            return outputs, args, list(map(places.index, places))
 
         inputs = inputs or (torch.randn(3, 3),)
         program = torch.export.export(Model(), inputs, **options)
@@ -133,10 +135,36 @@ def writes_to_the_original(x):
         writes_to_the_original,
         lambda x: x * 1,
         lambda x: ((y := -x), y * 1),
+        lambda x: torch.einsum("ij->ji", x * 1),
+        lambda x: torch.broadcast_tensors(-x, x * 1)[1],
+        lambda x: -(x[1:] * 1).as_strided((2,), (1,), 0),
     ],
 )
 def test_a_copy_stays_where_an_alias_would_show(calls, function):
     assert "mul" in calls(ONE, function)
+
+
+def test_a_write_through_a_view_that_no_schema_or_file_shows(calls):
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            torch.atleast_2d(-x, y := x * 1)[1].relu_()
+            return -y
+
+    x, rewrite = -torch.ones(2), dslc.compile_rules(text=ONE, target="t")
+    saved = rewrite.target.host.write(torch.export.export(Model(), (x,)))
+    rewrite(torch.export.load(io.BytesIO(saved))).module()(x)
+    assert x.tolist() == [-1, -1]
+
+
+def test_an_op_that_may_give_a_view_but_copies(calls):
+    rule = "(aten.to.dtype (aten.to.dtype x)) => x"
+    assert calls(rule, lambda x: x.double().float()) == ["to", "to"]
+    assert calls(rule, lambda x: (-x).double().float()).count("to") < 2
+
+
+def test_a_conjugate_that_is_not_yet_worked_out(calls):
+    x = torch.randn(2, dtype=torch.complex64)
+    assert "mul" in calls(ONE, lambda x: -torch.view_as_real(x.conj() * 1), x)
 
 
 def test_an_output_may_be_replaced(calls):
@@ -150,6 +178,13 @@ def test_random_ops_are_neither_shared_nor_dropped(calls):
     rule = "(aten.add.Tensor (aten.mul.Tensor _ (torch.int [0])) y) => y"
     left = calls(rule, function, passes=["cse", "deadcode"])
     assert left == ["rand_like", "rand_like", "neg", "add", "add"]
+
+
+def test_cse_tells_numbers_apart(calls):
+    def function(x):
+        return torch.cat([x * n for n in (2, 3, 4, 5, 6, 2, 3, 0.0, -0.0)]) ** -1
+
+    assert calls(ONE, function, passes=["cse"]).count("mul") == 7
 
 
 def test_the_example_and_its_table(monkeypatch, capsys):

@@ -10,37 +10,76 @@ from typing import Any
 
 import torch
 from torch._ops import OpOverload
-from torch.fx import Node
 
 from dslc.hosts.torch import schemas
 
 # These update their running statistics, though their schemas do not say so.
 _UPDATING = ("training", "use_input_stats")
+# These may give any operand or a view of it, though their schemas do not say so.
+_UNMARKED_VIEWS = frozenset({
+    "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_tensors", "cartesian_prod",
+    "conj_physical", "data", "dequantize", "einsum", "flatten_dense_tensors", "lift",
+    "meshgrid", "set", "sum_to_size", "to_dense", "unflatten_dense_tensors", "unsafe_chunk",
+    "unsafe_split", "unsafe_split_with_sizes", "_to_cpu", "_unsafe_view",
+})  # fmt: skip
 
 
 @cache
-def is_view(op: Any) -> bool:
-    """Whether the result of an op may be its first operand, or a part of it."""
+def viewed(op: Any) -> int | None:
+    """How many leading operands the result may share memory with. None is all."""
     if not isinstance(op, OpOverload):
-        return op is operator.getitem
+        return int(op is operator.getitem)
+    if op._opname in _UNMARKED_VIEWS:
+        return None
     shares = any(each.alias_info for each in op._schema.returns)
-    return shares or "dropout" in op._opname or op._opname == "type_as"
+    return int(shares or "dropout" in op._opname or op._opname == "type_as")
 
 
-def base_of(node: Any) -> Any:
-    """The node that made the memory which `node` may be a view of."""
-    while is_view(node.target) and node.args and isinstance(node.args[0], Node):
-        node = node.args[0]
+def _sources(node: Any) -> list[Any]:
+    """The operands that a node may be a view of."""
+    count = viewed(node.target)
+    return [] if count == 0 else node.all_input_nodes[:count]
+
+
+def gives_new_alias(root: Any, shared: Iterable[Any]) -> bool:
+    """Whether the caller could tell, if a view of the `shared` nodes stood for `root`."""
+    pending = list(shared)
+    if not (pending and _escapes(root)):
+        return False
+    seen = {_sure_base(root)}
+    for node in pending:
+        if node not in seen:
+            seen.add(node)
+            pending += (sources := _sources(node))
+            if not sources and _escapes(node, root):
+                return True
+    return False
+
+
+def _sure_base(node: Any) -> Any:
+    """The earliest node whose memory this one is known to share."""
+    while sources := _sources(node):
+        op = node.target
+        # A composite op, such as `to` or `reshape`, may copy instead.
+        may_copy = op is not operator.getitem and (
+            not viewed(op) or op._can_decompose()
+        )
+        if may_copy and set(_storages(node)) != set(_storages(sources[0])):
+            break
+        node = sources[0]
     return node
 
 
-def escapes(node: Any) -> bool:
+def _escapes(node: Any, *apart_from: Any) -> bool:
     """Whether the caller may hold this node's memory: as an input, or as an output."""
-    pending = [node]
+    seen, pending = {node, *apart_from}, [node]
     for each in pending:
         if each.op in ("placeholder", "get_attr", "output"):
             return True
-        pending += (u for u in each.users if u.op == "output" or is_view(u.target))
+        for user in each.users:
+            if (user.op == "output" or viewed(user.target) != 0) and user not in seen:
+                seen.add(user)
+                pending.append(user)
     return False
 
 
@@ -53,6 +92,11 @@ def may_write(op: Any) -> bool:
     )
 
 
+def _reads_storage(op: Any) -> bool:
+    """Whether it sees past its operand's own elements, and so tells a view from a copy."""
+    return isinstance(op, OpOverload) and op._opname.startswith("as_strided")
+
+
 def _written_by(node: Any) -> list[Any]:
     op = node.target
     # A submodule or a function, which may do anything.
@@ -61,7 +105,7 @@ def _written_by(node: Any) -> list[Any]:
         return [each for each in touched if any(True for _ in _storages(each))]
     pairs = list(zip(op._schema.arguments, schemas.given(node), strict=True))
     updates = any(a.name in _UPDATING and value for a, (_, value) in pairs)
-    found: list[Any] = []
+    found: list[Any] = node.all_input_nodes[:1] if _reads_storage(op) else []
     for argument, (_, value) in pairs:
         if (argument.alias_info and argument.alias_info.is_write) or (
             updates and argument.name.startswith("running_")
@@ -79,11 +123,15 @@ def _storages(node: Any) -> Iterator[int]:
 
 
 def overwritten(nodes: Iterable[Any]) -> set[Any]:
-    """The nodes whose memory an in-place op may write to, at any time."""
+    """The nodes whose memory an in-place op may write to at any time, or `as_strided` reads."""
     nodes = list(nodes)
     calls = [node for node in nodes if node.op.startswith("call_")]
     targets = {id(node.target): node.target for node in calls}
-    writing = {key for key, target in targets.items() if may_write(target)}
+    writing = {
+        key
+        for key, target in targets.items()
+        if may_write(target) or _reads_storage(target)
+    }
     calls = [node for node in calls if id(node.target) in writing]
     pending = [written for node in calls for written in _written_by(node)]
     if not pending:
@@ -97,8 +145,6 @@ def overwritten(nodes: Iterable[Any]) -> set[Any]:
         if (node := pending.pop()) not in found:
             found.add(node)
             pending += (n for each in _storages(node) for n in sharing.pop(each, ()))
-            pending += (
-                u for u in node.users if is_view(u.target) and node in u.args[:1]
-            )
-            pending += node.all_input_nodes[:1] if is_view(node.target) else ()
+            pending += (user for user in node.users if node in _sources(user))
+            pending += _sources(node)
     return found

@@ -145,21 +145,19 @@ class Torch(Host):
             return all(
                 i is not None and self.accepts(u, result.args[i]) for u, i in parts
             )
-        source = result
-        while type(source) is New and source.args and self._is_view(source.op):
-            source = source.args[0]
-        if type(source) is Node:
-            base = aliases.base_of(source)
-            if (
-                base is not aliases.base_of(root)
-                and aliases.escapes(root)
-                and aliases.escapes(base)
-            ):
-                return False
+        if aliases.gives_new_alias(root, self._viewed(result)):
+            return False
         return _agree(self._layout_of(result), _layout(root.meta.get("val")))
 
-    def _is_view(self, op: Op) -> bool:
-        return op in SELECTORS or aliases.is_view(schemas.overload(op.name))
+    def _viewed(self, result: Any) -> list[Any]:
+        """The existing nodes that a result may be a view of."""
+        if type(result) is not New or not result.args:
+            return [result] if type(result) is Node else []
+        is_part = result.op in SELECTORS
+        op = operator.getitem if is_part else schemas.overload(result.op.name)
+        return [
+            x for arg in result.args[: aliases.viewed(op)] for x in self._viewed(arg)
+        ]
 
     def _layout_of(self, result: Any) -> Any:
         """Run the result on fake tensors, unless one just like it has been run."""
@@ -312,6 +310,7 @@ def _read_layout(held: Any) -> Any:
     return (
         held.dtype,
         getattr(held, "fake_device", None) or held.device,
+        held.is_conj() + 2 * held.is_neg(),
         len(shape),
         *shape,
         *strides,
