@@ -3,6 +3,7 @@
 import importlib.util
 import io
 import runpy
+import zipfile
 
 import pytest
 
@@ -194,6 +195,14 @@ def test_the_example_and_its_table(monkeypatch, capsys):
     runpy.run_path("simplify.py")
     before, _, _, after, *_ = capsys.readouterr().out.splitlines()[-1].split()
     assert int(after.rstrip(",")) < 0.85 * int(before)
+
+
+def test_a_bad_file_gives_its_cause_and_logs_no_traceback(tmp_path, caplog):
+    with zipfile.ZipFile(path := tmp_path / "bad.pt2", "w") as archive:
+        archive.writestr("model/other", "")
+    with pytest.raises(dslc.DslcError, match=r"cannot read .*bad.pt2: .*version"):
+        op_table("torch", [str(path)])
+    assert "Traceback" not in caplog.text
 
 
 def test_opt_reads_and_writes_a_program(tmp_path):

@@ -30,6 +30,7 @@ from dslc.ssa.support import identical
 
 _NUMBERS = {bool: "torch.bool", int: "torch.int", float: "torch.float"}
 _FAKE_LOG = logging.getLogger("torch._subclasses.fake_tensor")
+_LOAD_LOG = logging.getLogger("torch.export")
 _MOST_REMEMBERED = 1 << 14
 _OPERAND_CLASSES = frozenset({Node, *_NUMBERS})
 _STATIC = frozenset({int, torch.dtype, torch.device})
@@ -230,7 +231,21 @@ class Torch(Host):
         return _TorchEditor(self, ir, graph)
 
     def read(self, path: Path) -> Any:
-        return torch.export.load(BytesIO(path.read_bytes()))
+        # torch logs the true cause with a traceback, and then tries an older format.
+        causes: list[BaseException] = []
+
+        def keep(record: logging.LogRecord) -> bool:
+            if record.exc_info and (cause := record.exc_info[1]):
+                causes.append(cause)
+            return not record.exc_info
+
+        _LOAD_LOG.addFilter(keep)
+        try:
+            return torch.export.load(BytesIO(path.read_bytes()))
+        except RuntimeError as error:
+            raise (*causes, error)[0] from None
+        finally:
+            _LOAD_LOG.removeFilter(keep)
 
     def write(self, ir: Any) -> bytes:
         torch.export.save(ir, stream := BytesIO())
