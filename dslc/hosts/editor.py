@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, cast
 
+from dslc.errors import DslcError
 from dslc.hosts.host import Host, New
 from dslc.ssa.ops import SELECTORS, Op
 from dslc.ssa.ruleset import RuleSet
@@ -16,6 +17,13 @@ Matcher = Callable[[Any, Any], tuple[str, Any] | None]
 def operand_key(op: Op, operands: Sequence[Any]) -> tuple[int, ...]:
     ids = (*map(id, operands),)
     return (ids[1], ids[0], *ids[2:]) if op.commutative and ids[0] > ids[1] else ids
+
+
+def not_built(builder: object, new: New) -> DslcError:
+    method = f"{type(builder).__name__}.build"
+    return DslcError(
+        f"`{method}` gave {new.value!r} for `{new.op.name}`; return the new node"
+    )
 
 
 class Editor:
@@ -116,6 +124,8 @@ class Editor:
                     self.realize(arg, root, made) if type(arg) is New else arg
                 )
             new.value = self.build(new, operands, root)
+            if new.value is None:
+                raise not_built(self, new)
             made.append(new)
         return new.value
 

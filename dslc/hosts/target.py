@@ -13,6 +13,7 @@ from dslc.hosts import memory
 from dslc.hosts.cleanups import cse, deadcode
 from dslc.hosts.driver import Driver
 from dslc.hosts.host import Form, Host, Unknown
+from dslc.hosts.mistakes import blaming
 from dslc.ssa import target as ssa
 from dslc.ssa.definition import Definition
 from dslc.ssa.ir import Function
@@ -33,6 +34,14 @@ _CALLED = (
     "accepts", "aux", "auxint", "block", "describe", "name", "op", "operands", "same",
     "type", "uses", "watched_uses",
 )  # fmt: skip
+_FOR_TOOLS = (
+    "files",
+    "label",
+    "labels",
+    "show",
+    "size",
+    "write",
+)  # called outside a pass
 
 
 class UnreadableFile(DslcError):
@@ -81,7 +90,11 @@ class Connection:
         cls = import_for(self.spec, BUNDLED.get(self.spec, self.spec))
         if not (isinstance(cls, type) and issubclass(cls, Host)):
             raise DslcError(f"`{self.spec}` is not a subclass of dslc.hosts.Host")
-        return cls(self.declared)
+        with blaming(cls):
+            host = cls(self.declared)
+        for name in () if self.spec in BUNDLED else _FOR_TOOLS:
+            setattr(host, name, blaming(cls)(getattr(host, name)))
+        return host
 
     @staticmethod
     def surely(test: Callable[[], bool]) -> bool:
@@ -168,7 +181,8 @@ class HostTarget(Target):
         try:
             for step in steps:
                 if step not in settled and not (waits and step in CLEANUPS):
-                    ir, changed = self._run_step(ir, step, observer_of)
+                    with blaming(type(self.host)):
+                        ir, changed = self._run_step(ir, step, observer_of)
                     settled = {step} if changed else {step, *settled}
                     waits = waits and not changed
                 if on_pass:

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import numbers
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from dslc.errors import DslcError
-from dslc.hosts.editor import Editor
+from dslc.hosts.editor import Editor, not_built
 from dslc.hosts.host import Host, New
 from dslc.ssa.support import identical
 from dslc.ssa.types import Type
+
+# A node of such a class holds more than its fields.
+_HOLDING = (numbers.Number, str, bytes, tuple, list, dict, set, frozenset)
 
 
 class _Place(NamedTuple):
@@ -60,9 +64,9 @@ class TreeHost(Host):
         """The fields that hold a node's children and its meaning, but not its position."""
         if dataclasses.is_dataclass(node):
             return [field.name for field in dataclasses.fields(node)]
-        slots = (getattr(cls, "__slots__", ()) for cls in type(node).__mro__)
-        names = [name for each in slots for name in each if not name.startswith("__")]
-        return [*getattr(node, "__dict__", ()), *names]
+        state: Any = object.__getstate__(node)  # a dict, or that and one of the slots
+        parts = state if isinstance(state, tuple) else (state,)
+        return [name for part in parts if part for name in part]
 
     def has_effect(self, node: Any) -> bool:
         """Whether evaluating this node, its children aside, may do more than give a value."""
@@ -73,7 +77,12 @@ class TreeHost(Host):
 
     def edit(self, ir: Any) -> Editor:
         if not isinstance(ir, self.node):
-            raise DslcError(f"{type(self).__name__} cannot rewrite {type(ir).__name__}")
+            given = f"{type(self).__name__} cannot rewrite {type(ir).__name__}"
+            raise DslcError(f"{given}: its `node` is {self.node}")
+        if isinstance(ir, tuple):
+            raise DslcError(
+                "a tuple cannot be rewritten in place; make nodes dataclasses"
+            )
         return _TreeEditor(self, ir)
 
     def children(self, node: Any) -> Iterator[tuple[_Place, Any]]:
@@ -114,7 +123,11 @@ class TreeHost(Host):
             if type(one) is not type(other):
                 return False
             if isinstance(one, self.node):
-                names = self.fields(one)
+                names = [*self.fields(one)]
+                if names != [*self.fields(other)] or (
+                    isinstance(one, _HOLDING) and not identical(one, other)
+                ):
+                    return False
                 pairs += ((getattr(one, n, 0), getattr(other, n, 0)) for n in names)
             elif isinstance(one, list | tuple) and len(one) == len(other):
                 pairs += zip(one, other, strict=True)
@@ -133,7 +146,7 @@ class TreeHost(Host):
         ):
             return False
         acting = [[id(x) for x in side if self.acts(x)] for side in (before, after)]
-        gaps = [self._gaps(side) for side in (before, after)]
+        gaps = [self._gaps(side, root) for side in (before, self._steps(root, result))]
         return acting[0] == acting[1] and gaps[1] <= gaps[0]
 
     def leaves(self, result: Any) -> list[Any]:
@@ -142,12 +155,24 @@ class TreeHost(Host):
             return [result]
         return [leaf for arg in result.args for leaf in self.leaves(arg)]
 
+    def _steps(self, root: Any, result: Any) -> list[Any]:
+        """The leaves of a result, with the root in the place of each new op that acts."""
+        if type(result) is not New:
+            return [result]
+        op = result.op
+        acts = op.effect or (op is self.op(root) and self.has_effect(root))
+        return [x for arg in result.args for x in self._steps(root, arg)] + [
+            root
+        ] * acts
+
     def parts(self, root: Any, kept: Sequence[Any]) -> list[Any]:
-        """Cut a tree, in order, at the nodes that are kept and at those that no op describes."""
+        """Cut a tree, in order, at the nodes that are kept and at all but described, pure ones."""
         stops, found, pending = set(map(id, kept)), [], [root]
         while pending:
             node = pending.pop()
-            if id(node) in stops or (node is not root and not self.is_pure(node)):
+            if id(node) in stops or (
+                node is not root and (not self.is_pure(node) or self.has_effect(node))
+            ):
                 found.append(node)
             else:
                 pending += reversed(self.operands(node))
@@ -166,14 +191,13 @@ class TreeHost(Host):
         later = (node.args if is_new else self.operands(node))[1:]
         return any(self.acts(leaf) for arg in later for leaf in self.leaves(arg))
 
-    def _gaps(self, nodes: Sequence[Any]) -> set[tuple[int, int]]:
-        """Each pure node, with the number of effects before it."""
+    def _gaps(self, nodes: Sequence[Any], root: Any) -> set[tuple[int, int]]:
+        """Each node but the root, with the number of effects before it."""
         found, count = set(), 0
         for node in nodes:
-            if self.acts(node):
-                count += 1
-            else:
+            if node is not root:
                 found.add((id(node), count))
+            count += self.acts(node)
         return found
 
     def copy(self, top: Any) -> Any:
@@ -246,6 +270,8 @@ class _TreeEditor(Editor):
             operands = [realize(arg) for arg in part.args]
             attributes, of = self.attributes(part), part.type or host.type(root)
             part.value = host.build(part.op.name, operands, attributes, of, root)
+            if not isinstance(part.value, host.node):
+                raise not_built(host, part)
             self._adopt(part.value, operands)
             made.append(part)
             return part.value

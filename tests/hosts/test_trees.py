@@ -1,6 +1,7 @@
 """The binding of `ast` that docs/hosts.md shows, and trees of other shapes."""
 
 import ast
+import collections
 import importlib
 import random
 import subprocess
@@ -153,3 +154,91 @@ def test_frozen_nodes_shared_subtrees_and_short_circuits(project):
     both = term("Both", (call, a))
     assert rewrite(term("all", (shared, lazy, shared))).args == (both, lazy, both)
     assert lazy.head == "And"
+
+
+MIXED = """
+class Leaf: __slots__ = ()
+
+class Mixed(Terms):
+    node = Term, Leaf, int
+    def name(self, node): return getattr(node, "head", None)
+    def has_effect(self, node): return self.name(node) in ("call", "Log")
+"""
+
+
+@pytest.fixture
+def terms(project):
+    project(
+        {
+            "terms.py": FROZEN + MIXED,
+            "targets.toml": '[terms]\nhost = "terms:Mixed"\nops = ["t.ops"]\n',
+            "t.ops": "type T\nop (Both x:T y:T) T\nop (call x:T) T\nop (Log x:T) T effect\n",
+        }
+    )
+    return importlib.import_module("terms")
+
+
+def fires(rule, tree):
+    return dslc.compile_rules(text=rule, target="terms")(tree) is not tree
+
+
+def test_leaves_of_any_class_are_told_apart(terms):
+    class Slot(terms.Leaf):
+        __slots__ = "__name"
+
+        def __init__(self, name):
+            self.__name = name
+
+    class Loose(terms.Leaf):
+        def __init__(self, name):
+            setattr(self, f"is{name}", 0)
+
+    class Named(collections.namedtuple("Named", "name"), terms.Leaf):
+        pass
+
+    for make in int, Slot, Loose, Named:
+        for other in 1, 2:
+            tree = terms.Term("Both", (make(1), make(other)))
+            assert fires("(Both x x) => x", tree) == (other == 1), make
+
+
+def test_an_effect_that_only_the_binding_knows_is_kept(terms):
+    for head in "call", "Both":
+        inner = terms.Term(head, (1,) if head == "call" else (1, 2))
+        tree = terms.Term("Both", (inner, 3))
+        assert fires("(Both _ y) => y", tree) == (head == "Both")
+
+
+def test_no_operand_moves_past_the_root_s_own_effect(terms):
+    tree = terms.Term("Log", (terms.Term("Both", (1, 2)),))
+    assert not fires("(Log (Both x y)) => (Both (Log x) y)", tree)
+    acting = terms.Term("Log", (terms.Term("Both", (1, terms.Term("call", (2,)))),))
+    assert not fires("(Log (Both x y)) => (Both (Log x) y)", acting)
+    assert fires("(Log (Both x y)) => (Both y (Log x))", tree)
+
+
+@pytest.mark.parametrize(
+    "old, new, message",
+    [
+        ("def build", "def make", r"pyast.py:8: `Python` lacks the method `build`"),
+        ('attributes["n"]', 'attributes["m"]', r"pyast.py:\d+: `Python.build` raised KeyError: 'm'"),
+        ("return ast.copy_location", "ast.copy_location", r"`Python.build` gave None for `Int`"),
+        ("else {}", "else None", r"pyast.py:8: .* what `Python` gave: .*not a mapping"),
+        ("ast.unparse(tree)", "tre", r"`Python.write` raised NameError"),
+        ("node = ast.AST", "pass", r"its `node` is \(\)"),
+    ],
+)  # fmt: skip
+def test_a_mistake_in_a_binding_has_a_place_and_a_cause(
+    python_project, old, new, message
+):
+    path = python_project / "pyast.py"
+    path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+    simplify = dslc.compile_rules("simplify.rules", "python")
+    with pytest.raises(dslc.DslcError, match=message):
+        simplify.target.host.write(simplify(ast.parse("1 + 2")))
+
+
+def test_an_observer_s_error_is_not_the_binding_s(python_project):
+    simplify = dslc.compile_rules("simplify.rules", "python")
+    with pytest.raises(ZeroDivisionError):
+        simplify(ast.parse("1 + 2"), on_rule=lambda _: 1 / 0)
