@@ -165,17 +165,30 @@ class TreeHost(Host):
             root
         ] * acts
 
+    def near(self, root: Any, kept: Sequence[Any]) -> tuple[set[int], set[int]]:
+        """Search by levels for the outermost kept nodes. Return their ids, and those passed."""
+        ids = set(map(id, kept))
+        found, passed, nodes = set[int](), set[int](), [root]
+        for node in nodes:
+            if id(node) in ids:
+                found.add(id(node))
+            elif found == ids:
+                break
+            elif self.op(node):
+                passed.add(id(node))
+                nodes += self.operands(node)
+        return found, passed
+
     def parts(self, root: Any, kept: Sequence[Any]) -> list[Any]:
-        """Cut a tree, in order, at the nodes that are kept and at all but described, pure ones."""
-        stops, found, pending = set(map(id, kept)), [], [root]
+        """Cut a tree, in order, at the kept nodes, beside them, and at any with an effect."""
+        (outermost, passed), found = self.near(root, kept), []
+        pending = [root] if id(root) in outermost else [*reversed(self.operands(root))]
         while pending:
             node = pending.pop()
-            if id(node) in stops or (
-                node is not root and (not self.is_pure(node) or self.has_effect(node))
-            ):
-                found.append(node)
-            else:
+            if id(node) in passed and self.is_pure(node) and not self.has_effect(node):
                 pending += reversed(self.operands(node))
+            else:
+                found.append(node)
         return found
 
     def _matched(self, root: Any, parts: Sequence[Any]) -> list[Any]:
@@ -258,7 +271,7 @@ class _TreeEditor(Editor):
         host, made = self.host, list[New]()
         leaves = host.leaves(result)
         # A node that is used twice, or also within another that is kept, is copied.
-        movable = {id(each) for each in self._outermost(root, leaves)}
+        movable, _ = host.near(root, leaves)
 
         def realize(part: Any) -> Any:
             if type(part) is not New:
@@ -284,18 +297,6 @@ class _TreeEditor(Editor):
         if root is self.ir:
             self.ir = value
         return made
-
-    def _outermost(self, root: Any, kept: Sequence[Any]) -> Iterator[Any]:
-        """Search by levels, since the kept nodes are near the root."""
-        wanted, nodes = set(map(id, kept)), [root]
-        for node in nodes:
-            if not wanted:
-                return
-            if id(node) in wanted:
-                wanted.remove(id(node))
-                yield node
-            elif self.host.op(node):
-                nodes += self.host.operands(node)
 
     def _adopt(self, node: Any, operands: Sequence[Any]) -> None:
         """Note the places of a new node's operands, which may lie in wrappers."""

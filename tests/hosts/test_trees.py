@@ -91,6 +91,16 @@ def test_a_deep_tree_and_a_new_root(python_project):
     assert dslc.compile_rules("simplify.rules", "python")(tree).value == 5000
 
 
+def test_a_refusal_does_not_walk_the_whole_subtree(python_project, monkeypatch):
+    simplify = dslc.compile_rules("simplify.rules", "python")
+    host, asked = simplify.target.host, []
+    operands = host.operands
+    monkeypatch.setattr(host, "operands", lambda n: asked.append(n) or operands(n))
+    source = "f()" + " * 0" * 150
+    assert ast.unparse(simplify(ast.parse(source))) == source
+    assert len(asked) < 40 * 150
+
+
 def test_a_loop_names_its_rules(python_project):
     rules = "(Int [1]) => (Int [2])\n(Sub x y) => (Add x y)\n(Add x y) => (Sub x y)"
     with pytest.raises(dslc.RewriteLoop) as caught:
