@@ -20,7 +20,8 @@ from dslc.verify.counterexample.replay import _same
 from tests.support import model_of
 
 MOST_SAMPLES = 1000
-INTEGERS = "int8 uint8 int32 uint32 int64 uint64 int128 uint128"
+INTEGERS = "int1 uint7 int8 uint8 int32 uint32 int64 uint64 int128 uint128"
+FLOATS = "float16", "bfloat16", "float32", "float64"
 OPERATORS = "+ - * / % & | ^ &^ << >>"
 COMPARISONS = "< <= > >= == !="
 
@@ -30,20 +31,23 @@ def expressions():
         params = f"x {t}, y {t}"
         yield from ((params, t, f"x {op} y") for op in OPERATORS.split())
         yield from ((params, "bool", f"x {op} y") for op in COMPARISONS.split())
-        for body in "-x", "^x", "min(x, y)", "max(x, y)", "bswap(x)", "bitrev(x)":
+        swap = ["bswap(x)"] * (t not in ("int1", "uint7"))
+        for body in "-x", "^x", *swap, "bitrev(x)":
             yield params, t, body
+        for f in "min", "max", "floordiv", "floormod":
+            yield params, t, f"{f}(x, y)"
         yield from ((params, "int64", f"{f}(x)") for f in ("clz", "ctz", "popcount"))
         for count in "int8", "uint64":
             for body in "x << n", "x >> n", "rotl(x, n)":
                 yield f"x {t}, n {count}", t, body
-        for other in "int16", "uint64", "bigint", "float32", "float64":
+        for other in "int16", "uint64", "bigint", *FLOATS:
             yield params, other, f"{other}(x)"
     big = "bigint(x)", "bigint(y)"
     for op in OPERATORS.split()[:-2]:
         yield "x int64, y uint8", "bigint", f" {op} ".join(big)
     yield "x int64, y uint8", "bigint", "(-bigint(x) << (y&127)) >> (y>>2)"
     yield "x int64, y uint8", "bigint", "if x < 0 then min(bigint(x), -7) else ^bigint(y)"
-    for t in "float32", "float64":
+    for t in FLOATS:
         params = f"x {t}, y {t}, z {t}"
         yield from ((params, t, f"-x {op} y") for op in "+-*/")
         yield from ((params, "bool", f"x {op} y") for op in COMPARISONS.split())
@@ -53,8 +57,10 @@ def expressions():
         yield params, "bool", "isnan(x)"
         for other in "int8", "int32", "uint32", "int64", "uint64":
             yield params, other, f"{other}(x)"
-        yield params, "uint32", "floatbits(float32(x))"
-        yield params, "uint64", "floatbits(-float64(x))"
+        yield params, "int1", "int1(x)"
+        for other in FLOATS:  # from bits that are often a NaN with a payload
+            given = f"bitcast({t}, n | (n&1) * (0x7ff8 << (width({t}(0)) - 16)))"
+            yield "n uint64", "uint64", f"bitcast(uint64, -{other}({given}))"
     for first in "uint8", "int32", "uint64":
         for second in "uint16", "uint64":
             stored = "store(store(m, uint64(p&15), x), 9, old)"
