@@ -13,6 +13,7 @@ from tests import support
 support.need(importlib.util.find_spec("torch"), "needs the extra `torch`")
 
 import torch  # noqa: E402
+from torch.fx.experimental.proxy_tensor import make_fx  # noqa: E402
 
 from dslc.tools.optables import op_table  # noqa: E402
 
@@ -155,6 +156,41 @@ def test_a_write_through_a_view_that_no_schema_or_file_shows(calls):
     saved = rewrite.target.host.write(torch.export.export(Model(), (x,)))
     rewrite(torch.export.load(io.BytesIO(saved))).module()(x)
     assert x.tolist() == [-1, -1]
+
+
+@pytest.mark.parametrize("how", ["export", "make_fx"])
+def test_a_write_to_a_buffer_that_shares_another_s_memory(calls, how):
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            y = self.part * 1
+            self.whole.add_(x)
+            return -y
+
+    model, x = Model(), torch.ones(2)
+    model.register_buffer("whole", torch.zeros(2))
+    model.register_buffer("part", model.whole[:1])
+    rewrite = dslc.compile_rules(text=ONE, target="t")
+    if how == "export":
+        saved = rewrite.target.host.write(torch.export.export(model, (x,)))
+        module = rewrite(torch.export.load(io.BytesIO(saved))).module()
+    else:
+        module = rewrite(make_fx(model)(x))
+    for buffer in module.buffers():
+        buffer.zero_()
+    assert module(x) == 0
+
+
+def test_a_submodule_s_preserved_signature_still_holds(calls):
+    class Inner(torch.nn.Module):
+        def forward(self, x):
+            return (x * 1).relu().neg() * 1
+
+    model, x = torch.nn.Sequential(Inner(), torch.nn.ReLU(), Inner()), torch.randn(3)
+    program = torch.export.export(model, (x,), preserve_module_call_signature=("0",))
+    before = len(program.graph.nodes)
+    dslc.compile_rules(text=ONE, target="t")(program).validate()
+    assert len(program.graph.nodes) < before
+    assert torch.equal(torch.export.unflatten(program)(x), model(x))
 
 
 def test_an_op_that_may_give_a_view_but_copies(calls):

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from torch._ops import OpOverload
+from torch.export import ExportedProgram
 
 from dslc.hosts.torch import schemas
 
@@ -114,17 +115,40 @@ def _written_by(node: Any) -> list[Any]:
     return found
 
 
-def _storages(node: Any) -> Iterator[int]:
+def _state(graph: Any, ir: Any) -> dict[Any, Any]:
+    """The real weights and buffers, by their nodes. Fake ones may not show what they share."""
+    found = {
+        node: operator.attrgetter(node.target)(graph.owning_module)
+        for node in graph.find_nodes(op="get_attr")
+        if graph.owning_module is not None
+    }
+    if isinstance(ir, ExportedProgram):
+        tensors = {**ir.state_dict, **ir.constants}
+        inputs = graph.find_nodes(op="placeholder")
+        for node, spec in zip(inputs, ir.graph_signature.input_specs, strict=True):
+            found[node] = tensors.get(spec.target)
+    return found
+
+
+def in_signatures(ir: Any) -> set[Any]:
+    """The nodes that a submodule's preserved call signature names."""
+    calls = ir.module_call_graph[1:] if isinstance(ir, ExportedProgram) else ()
+    kept = [call.signature for call in calls if call.signature]
+    names = {spec.name for each in kept for spec in (*each.inputs, *each.outputs)}
+    return {node for node in ir.graph.nodes if node.name in names} if names else set()
+
+
+def _storages(node: Any, *real: Any) -> Iterator[int]:
     held = node.meta.get("val")
-    for each in held if isinstance(held, list | tuple) else (held,):
+    for each in *real, *(held if isinstance(held, list | tuple) else (held,)):
         if isinstance(each, torch.Tensor):
             is_dense = each.layout is torch.strided
             yield each.untyped_storage()._cdata if is_dense else id(each)
 
 
-def overwritten(nodes: Iterable[Any]) -> set[Any]:
+def overwritten(graph: Any, ir: Any) -> set[Any]:
     """The nodes whose memory an in-place op may write to at any time, or `as_strided` reads."""
-    nodes = list(nodes)
+    nodes = list(graph.nodes)
     calls = [node for node in nodes if node.op.startswith("call_")]
     targets = {id(node.target): node.target for node in calls}
     writing = {
@@ -136,15 +160,16 @@ def overwritten(nodes: Iterable[Any]) -> set[Any]:
     pending = [written for node in calls for written in _written_by(node)]
     if not pending:
         return set()
-    sharing = defaultdict(list)
+    sharing, state = defaultdict(list), _state(graph, ir)
     for node in nodes:
-        for storage in _storages(node):
+        for storage in _storages(node, state.get(node)):
             sharing[storage].append(node)
     found = set()
     while pending:
         if (node := pending.pop()) not in found:
             found.add(node)
-            pending += (n for each in _storages(node) for n in sharing.pop(each, ()))
+            for storage in _storages(node, state.get(node)):
+                pending += sharing.pop(storage, ())
             pending += (user for user in node.users if node in _sources(user))
             pending += _sources(node)
     return found

@@ -43,7 +43,7 @@ _name_of = cache(str)
 class Torch(Host):
     suffixes = (".pt2",)
     is_binary = True
-    # For each graph that a pass is running on: the nodes that an in-place op may write to.
+    # For each graph that a pass is running on: the nodes that rules must leave alone.
     # A target shares these with its bases.
     overwritten: ClassVar[dict[Any, set[Any]]] = {}
 
@@ -359,7 +359,9 @@ class _TorchEditor(Editor):
         super().__init__(host, ir)
         self._graph = graph
         self._numbers: dict[str, Number] = {}
-        host.overwritten[graph] = aliases.overwritten(graph.nodes)
+        host.overwritten[graph] = aliases.overwritten(
+            graph, ir
+        ) | aliases.in_signatures(ir)
 
     def values(self) -> list[Any]:
         return [node for node in self._graph.nodes if node.op == "call_function"]
