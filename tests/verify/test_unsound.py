@@ -25,7 +25,7 @@ def test_a_case_is_refused_or_does_no_harm(name, monkeypatch, tmp_path):
     if Path("r.rules").exists():
         rules, own = ("--rules", "r.rules"), Path("targets.toml").exists()
         verified = command(
-            "verify", "--no-cache", "--jobs", "1", "r.rules", *target * (not own)
+            "verify", "--no-cache", "--no-mends", "-j1", "r.rules", *target * (not own)
         )
         assert verified.exit_code == (case["outcome"] == "refused"), verified.output
         assert case["says"] in verified.output
