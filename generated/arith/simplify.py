@@ -31,6 +31,8 @@ from .ops import (
     arith_addi_op,
     arith_andi_op,
     arith_bitcast_op,
+    arith_ceildivsi_op,
+    arith_ceildivui_op,
     arith_cmpf_op,
     arith_cmpi_op,
     arith_constant_float_op,
@@ -41,6 +43,7 @@ from .ops import (
     arith_extf_op,
     arith_extsi_op,
     arith_extui_op,
+    arith_floordivsi_op,
     arith_maximumf_op,
     arith_maxnumf_op,
     arith_maxsi_op,
@@ -80,6 +83,7 @@ from .ops import (
     isPredicate,
     isSettled,
     lowMask,
+    lowest,
     negated,
     outcomes,
     possible,
@@ -116,6 +120,14 @@ def narrowsFreely(x):
             and HOST.describe(x).op is arith_extsi_op
         )
         and HOST.watched_uses(x) == 1
+    )
+
+
+def unshifted(p, c, n, width_of_T):
+    if asUnsigned(p) == "ult" or asUnsigned(p) == "uge":
+        return wrap(shift_left(c, uwrap(n, width_of_T), width_of_T), width_of_T)
+    return wrap(shift_left(c, uwrap(n, width_of_T), width_of_T), width_of_T) | wrap(
+        twoTo(n, width_of_T) - 1, width_of_T
     )
 
 
@@ -238,173 +250,10 @@ def rewrite_arith_addi_op(v, config):
     v0, v1 = v.op._operands
     name_of_v1 = getattr(v1, "op", NO_OP).name
     name_of_v0 = getattr(v0, "op", NO_OP).name
-    if name_of_v1 in {
-        "arith.constant",
-        "arith.subi",
-        "arith.addi",
-        "arith.muli",
-    } or name_of_v0 in {"arith.constant", "arith.subi", "arith.addi", "arith.muli"}:
-        if rule := rewrite_arith_addi_op_with_arith_constant_op_etc(
-            v, v0, v1, name_of_v1, name_of_v0
-        ):
-            return rule
-    if v0 is v1 and (info_of_v := HOST.describe(v)).op is arith_addi_op:
-        rule = "(arith.addi x x) && width(x) > 1 => (arith.shli x (arith.constant [1]))"
-        x = v0
-        if info_of_v.type is not types.INDEX and info_of_v.type.bits > 1:
-            new1 = New(
-                arith_constant_op, info_of_v.type, (), wrap(1, info_of_v.type.bits)
-            )
-            new2 = New(
-                arith_shli_op,
-                None,
-                (x, new1),
-                0,
-                new_record(Record_nsw_nuw, (False, False)),
-            )
-            return rule, new2
-    if name_of_v0 == "arith.shli" or name_of_v1 == "arith.shli":
-        rule = "(arith.addi (arith.shli x (arith.constant [n])) x) => (arith.muli x (arith.constant [twoTo(n)+1]))"
-        for arith_shli, x_2 in (v0, v1), (v1, v0):
-            if (
-                getattr(arith_shli, "op", NO_OP).name == "arith.shli"
-                and getattr(
-                    (arith_constant := [*arith_shli.op._operands][1]), "op", NO_OP
-                ).name
-                == "arith.constant"
-                and [*arith_shli.op._operands][0] is x_2
-                and (info_of_v := HOST.describe(v)).op is arith_addi_op
-                and HOST.describe(arith_shli).op is arith_shli_op
-                and (info_of_arith_constant := HOST.describe(arith_constant)).op
-                is arith_constant_op
-                and info_of_v.type is not types.INDEX
-            ):
-                x = [*arith_shli.op._operands][0]
-                n = info_of_arith_constant.auxint
-                new1 = New(
-                    arith_constant_op,
-                    info_of_v.type,
-                    (),
-                    wrap(twoTo(n, info_of_v.type.bits) + 1, info_of_v.type.bits),
-                )
-                new2 = New(
-                    arith_muli_op,
-                    None,
-                    (x, new1),
-                    0,
-                    new_record(Record_nsw_nuw, (False, False)),
-                )
-                return rule, new2
-    if name_of_v0 == "arith.shli" and name_of_v1 == "arith.shli":
-        rule = "(arith.addi (arith.shli x (arith.constant [m])) (arith.shli x (arith.constant [n]))) => (arith.muli x (arith.constant [twoTo(m)+twoTo(n)]))"
-        for arith_shli, arith_shli_2 in (v0, v1), (v1, v0):
-            if (
-                getattr(
-                    (arith_constant := [*arith_shli.op._operands][1]), "op", NO_OP
-                ).name
-                == "arith.constant"
-                and getattr(
-                    (arith_constant_2 := [*arith_shli_2.op._operands][1]), "op", NO_OP
-                ).name
-                == "arith.constant"
-                and [*arith_shli.op._operands][0] is [*arith_shli_2.op._operands][0]
-                and (info_of_v := HOST.describe(v)).op is arith_addi_op
-                and HOST.describe(arith_shli).op is arith_shli_op
-                and (info_of_arith_constant := HOST.describe(arith_constant)).op
-                is arith_constant_op
-                and HOST.describe(arith_shli_2).op is arith_shli_op
-                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
-                is arith_constant_op
-                and info_of_v.type is not types.INDEX
-            ):
-                x = [*arith_shli.op._operands][0]
-                m = info_of_arith_constant.auxint
-                n = info_of_arith_constant_2.auxint
-                new1 = New(
-                    arith_constant_op,
-                    info_of_v.type,
-                    (),
-                    wrap(
-                        twoTo(m, info_of_v.type.bits) + twoTo(n, info_of_v.type.bits),
-                        info_of_v.type.bits,
-                    ),
-                )
-                new2 = New(
-                    arith_muli_op,
-                    None,
-                    (x, new1),
-                    0,
-                    new_record(Record_nsw_nuw, (False, False)),
-                )
-                return rule, new2
-    if name_of_v0 == "arith.shli" or name_of_v1 == "arith.shli":
-        if rule := rewrite_arith_addi_op_with_arith_shli_op(
-            v, v0, v1, name_of_v1, name_of_v0
-        ):
-            return rule
-    if (info_of_v := HOST.describe(v)).op is arith_addi_op:
-        rule = "(arith.addi! x y) && x.Op != arith.constant && y.Op != arith.constant && areDisjoint(x, y) => (arith.ori x y)"
-        x = v0
-        y = v1
-        if (
-            info_of_v.type is not types.INDEX
-            and not (
-                getattr(x, "op", NO_OP).name == "arith.constant"
-                and HOST.describe(x).op is arith_constant_op
-            )
-            and not (
-                getattr(y, "op", NO_OP).name == "arith.constant"
-                and HOST.describe(y).op is arith_constant_op
-            )
-            and areDisjoint(x, y)
-        ):
-            new1 = New(arith_ori_op, None, (x, y))
-            return rule, new1
-    if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
-        if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
-            rule = "(arith.addi (arith.andi x y) (arith.xori x y)) => (arith.ori x y)"
-            arith_andi, arith_xori = v0, v1
-            if getattr(arith_xori, "op", NO_OP).name != "arith.xori":
-                arith_andi, arith_xori = arith_xori, arith_andi
-            for x, y in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
-                for x_2, y_2 in (
-                    arith_xori.op._operands,
-                    [*arith_xori.op._operands][::-1],
-                ):
-                    if (
-                        x is x_2
-                        and y is y_2
-                        and HOST.describe(v).op is arith_addi_op
-                        and HOST.describe(arith_andi).op is arith_andi_op
-                        and HOST.describe(arith_xori).op is arith_xori_op
-                    ):
-                        new1 = New(arith_ori_op, None, (x, y))
-                        return rule, new1
-        if name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori":
-            rule = "(arith.addi (arith.andi x y) (arith.ori x y)) => (arith.addi x y)"
-            arith_andi, arith_ori = v0, v1
-            if getattr(arith_ori, "op", NO_OP).name != "arith.ori":
-                arith_andi, arith_ori = arith_ori, arith_andi
-            for x, y in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
-                for x_2, y_2 in arith_ori.op._operands, [*arith_ori.op._operands][::-1]:
-                    if (
-                        x is x_2
-                        and y is y_2
-                        and HOST.describe(v).op is arith_addi_op
-                        and HOST.describe(arith_andi).op is arith_andi_op
-                        and HOST.describe(arith_ori).op is arith_ori_op
-                    ):
-                        new1 = New(
-                            arith_addi_op,
-                            None,
-                            (x, y),
-                            0,
-                            new_record(Record_nsw_nuw, (False, False)),
-                        )
-                        return rule, new1
-    if name_of_v0 == "arith.select" or name_of_v1 == "arith.select":
-        if rule := rewrite_arith_addi_op_with_arith_select_op(v, v0, v1):
-            return rule
+    if rule := rewrite_arith_addi_op_with_more(v, v0, v1, name_of_v1, name_of_v0):
+        return rule
+    if rule := rewrite_arith_addi_op_with_more_2(v, v0, v1, name_of_v1, name_of_v0):
+        return rule
 
 
 def rewrite_arith_addi_op_with_arith_constant_op(v, v0, v1, name_of_v1, name_of_v0):
@@ -500,62 +349,6 @@ def rewrite_arith_addi_op_with_arith_constant_op(v, v0, v1, name_of_v1, name_of_
                     new_record(Record_nsw_nuw, (False, False)),
                 )
                 return rule, new2
-
-
-def rewrite_arith_addi_op_with_arith_addi_op(v, v0, v1):
-    rule = "(arith.addi (arith.addi (arith.subi x y) z) y) => (arith.addi x z)"
-    for arith_addi, y_2 in (v0, v1), (v1, v0):
-        if getattr(arith_addi, "op", NO_OP).name == "arith.addi":
-            for arith_subi, z in (
-                arith_addi.op._operands,
-                [*arith_addi.op._operands][::-1],
-            ):
-                if (
-                    getattr(arith_subi, "op", NO_OP).name == "arith.subi"
-                    and [*arith_subi.op._operands][1] is y_2
-                    and HOST.describe(v).op is arith_addi_op
-                    and HOST.describe(arith_addi).op is arith_addi_op
-                    and HOST.describe(arith_subi).op is arith_subi_op
-                ):
-                    x = [*arith_subi.op._operands][0]
-                    new1 = New(
-                        arith_addi_op,
-                        None,
-                        (x, z),
-                        0,
-                        new_record(Record_nsw_nuw, (False, False)),
-                    )
-                    return rule, new1
-    rule = "(arith.addi s:(arith.addi x c:(arith.constant)) y) && s.Uses == 1 && y.Op != arith.constant => (arith.addi (arith.addi x y) c)"
-    for s, y in (v0, v1), (v1, v0):
-        if getattr(s, "op", NO_OP).name == "arith.addi":
-            for x, c in s.op._operands, [*s.op._operands][::-1]:
-                if (
-                    getattr(c, "op", NO_OP).name == "arith.constant"
-                    and (info_of_v := HOST.describe(v)).op is arith_addi_op
-                    and HOST.describe(s).op is arith_addi_op
-                    and HOST.describe(c).op is arith_constant_op
-                    and HOST.watched_uses(s, v) == 1
-                    and not (
-                        getattr(y, "op", NO_OP).name == "arith.constant"
-                        and HOST.describe(y).op is arith_constant_op
-                    )
-                ):
-                    new1 = New(
-                        arith_addi_op,
-                        info_of_v.type,
-                        (x, y),
-                        0,
-                        new_record(Record_nsw_nuw, (False, False)),
-                    )
-                    new2 = New(
-                        arith_addi_op,
-                        None,
-                        (new1, c),
-                        0,
-                        new_record(Record_nsw_nuw, (False, False)),
-                    )
-                    return rule, new2
 
 
 def rewrite_arith_addi_op_with_arith_constant_op_etc(v, v0, v1, name_of_v1, name_of_v0):
@@ -667,63 +460,74 @@ def rewrite_arith_addi_op_with_arith_constant_op_etc(v, v0, v1, name_of_v1, name
                 )
                 return rule, new1
     if name_of_v0 == "arith.addi" or name_of_v1 == "arith.addi":
-        if rule := rewrite_arith_addi_op_with_arith_addi_op(v, v0, v1):
-            return rule
-    if name_of_v0 == "arith.muli" or name_of_v1 == "arith.muli":
-        rule = "(arith.addi (arith.muli x (arith.constant [c])) x) => (arith.muli x (arith.constant [c+1]))"
-        for arith_muli, x_2 in (v0, v1), (v1, v0):
-            if getattr(arith_muli, "op", NO_OP).name == "arith.muli":
-                for x, arith_constant in (
-                    arith_muli.op._operands,
-                    [*arith_muli.op._operands][::-1],
+        rule = "(arith.addi (arith.addi (arith.subi x y) z) y) => (arith.addi x z)"
+        for arith_addi, y_2 in (v0, v1), (v1, v0):
+            if getattr(arith_addi, "op", NO_OP).name == "arith.addi":
+                for arith_subi, z in (
+                    arith_addi.op._operands,
+                    [*arith_addi.op._operands][::-1],
                 ):
                     if (
-                        getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                        and x is x_2
-                        and (info_of_v := HOST.describe(v)).op is arith_addi_op
-                        and HOST.describe(arith_muli).op is arith_muli_op
-                        and (info_of_arith_constant := HOST.describe(arith_constant)).op
-                        is arith_constant_op
+                        getattr(arith_subi, "op", NO_OP).name == "arith.subi"
+                        and [*arith_subi.op._operands][1] is y_2
+                        and HOST.describe(v).op is arith_addi_op
+                        and HOST.describe(arith_addi).op is arith_addi_op
+                        and HOST.describe(arith_subi).op is arith_subi_op
                     ):
-                        c = info_of_arith_constant.auxint
+                        x = [*arith_subi.op._operands][0]
                         new1 = New(
-                            arith_constant_op,
-                            info_of_v.type,
-                            (),
-                            wrap(c + 1, info_of_v.type.bits),
-                        )
-                        new2 = New(
-                            arith_muli_op,
+                            arith_addi_op,
                             None,
-                            (x, new1),
+                            (x, z),
                             0,
                             new_record(Record_nsw_nuw, (False, False)),
                         )
-                        return rule, new2
-    if name_of_v0 == "arith.muli" and name_of_v1 == "arith.muli":
-        rule = "(arith.addi m:(arith.muli x y) n:(arith.muli x z)) && m.Uses == 1 && n.Uses == 1 => (arith.muli x (arith.addi y z))"
-        for m, n in (v0, v1), (v1, v0):
-            for x, y in m.op._operands, [*m.op._operands][::-1]:
-                for x_2, z in n.op._operands, [*n.op._operands][::-1]:
+                        return rule, new1
+    if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
+        rule = "(arith.addi x (arith.xori x (arith.constant [-1]))) => (arith.constant [-1])"
+        for x, arith_xori in (v0, v1), (v1, v0):
+            if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
+                for x_2, arith_constant in (
+                    arith_xori.op._operands,
+                    [*arith_xori.op._operands][::-1],
+                ):
                     if (
-                        x is x_2
+                        getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                        and HOST.describe(arith_constant).auxint == -1
+                        and x is x_2
+                        and HOST.describe(v).op is arith_addi_op
+                        and HOST.describe(arith_xori).op is arith_xori_op
+                        and HOST.describe(arith_constant).op is arith_constant_op
+                    ):
+                        new1 = New(arith_constant_op, None, (), -1)
+                        return rule, new1
+    if name_of_v0 == "arith.addi" or name_of_v1 == "arith.addi":
+        rule = "(arith.addi s:(arith.addi x c:(arith.constant)) y) && s.Uses == 1 && y.Op != arith.constant => (arith.addi (arith.addi x y) c)"
+        for s, y in (v0, v1), (v1, v0):
+            if getattr(s, "op", NO_OP).name == "arith.addi":
+                for x, c in s.op._operands, [*s.op._operands][::-1]:
+                    if (
+                        getattr(c, "op", NO_OP).name == "arith.constant"
                         and (info_of_v := HOST.describe(v)).op is arith_addi_op
-                        and HOST.describe(m).op is arith_muli_op
-                        and HOST.describe(n).op is arith_muli_op
-                        and HOST.watched_uses(m, v) == 1
-                        and HOST.watched_uses(n, v) == 1
+                        and HOST.describe(s).op is arith_addi_op
+                        and HOST.describe(c).op is arith_constant_op
+                        and HOST.watched_uses(s, v) == 1
+                        and not (
+                            getattr(y, "op", NO_OP).name == "arith.constant"
+                            and HOST.describe(y).op is arith_constant_op
+                        )
                     ):
                         new1 = New(
                             arith_addi_op,
                             info_of_v.type,
-                            (y, z),
+                            (x, y),
                             0,
                             new_record(Record_nsw_nuw, (False, False)),
                         )
                         new2 = New(
-                            arith_muli_op,
+                            arith_addi_op,
                             None,
-                            (x, new1),
+                            (new1, c),
                             0,
                             new_record(Record_nsw_nuw, (False, False)),
                         )
@@ -903,6 +707,85 @@ def rewrite_arith_addi_op_with_arith_shli_op(v, v0, v1, name_of_v1, name_of_v0):
                             return rule, new3
 
 
+def rewrite_arith_addi_op_with_arith_constant_op_2(v, v0, v1, name_of_v1, name_of_v0):
+    if name_of_v0 == "arith.select" or name_of_v1 == "arith.select":
+        rule = (
+            "(arith.addi (arith.select test c:(arith.constant) d:(arith.constant)) k:(arith.constant)) => (arith.select test "
+            "(arith.addi c k) (arith.addi d k))"
+        )
+        arith_select, k = v0, v1
+        if getattr(k, "op", NO_OP).name != "arith.constant":
+            arith_select, k = k, arith_select
+        if (
+            getattr((c := [*arith_select.op._operands][1]), "op", NO_OP).name
+            == "arith.constant"
+            and getattr((d := [*arith_select.op._operands][2]), "op", NO_OP).name
+            == "arith.constant"
+            and (info_of_v := HOST.describe(v)).op is arith_addi_op
+            and HOST.describe(arith_select).op is arith_select_op
+            and HOST.describe(c).op is arith_constant_op
+            and HOST.describe(d).op is arith_constant_op
+            and HOST.describe(k).op is arith_constant_op
+        ):
+            test = [*arith_select.op._operands][0]
+            new1 = New(
+                arith_addi_op,
+                info_of_v.type,
+                (c, k),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
+            new2 = New(
+                arith_addi_op,
+                info_of_v.type,
+                (d, k),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
+            new3 = New(arith_select_op, None, (test, new1, new2))
+            return rule, new3
+    if name_of_v0 == "arith.extui" or name_of_v1 == "arith.extui":
+        rule = (
+            "(arith.addi e:(arith.extui test) k:(arith.constant)) && width(test) == 1 && e.Uses == 1 => (arith.select test "
+            "(arith.addi (arith.constant [1]) k) (arith.addi (arith.constant [0]) k))"
+        )
+        e, k = v0, v1
+        if getattr(k, "op", NO_OP).name != "arith.constant":
+            e, k = k, e
+        if (
+            (info_of_v := HOST.describe(v)).op is arith_addi_op
+            and HOST.describe(e).op is arith_extui_op
+            and HOST.describe(k).op is arith_constant_op
+        ):
+            test = [*e.op._operands][0]
+            if (
+                HOST.type(test).bits == 1
+                and info_of_v.type is not types.INDEX
+                and HOST.type(test).bits == 1
+                and HOST.watched_uses(e, v) == 1
+            ):
+                new1 = New(
+                    arith_constant_op, info_of_v.type, (), wrap(1, info_of_v.type.bits)
+                )
+                new2 = New(
+                    arith_addi_op,
+                    info_of_v.type,
+                    (new1, k),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                new3 = New(arith_constant_op, info_of_v.type, (), 0)
+                new4 = New(
+                    arith_addi_op,
+                    info_of_v.type,
+                    (new3, k),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                new5 = New(arith_select_op, None, (test, new2, new4))
+                return rule, new5
+
+
 def rewrite_arith_addi_op_with_arith_select_op(v, v0, v1):
     rule = "(arith.addi x s:(arith.select test y (arith.constant [0]))) && s.Uses == 1 => (arith.select test (arith.addi x y) x)"
     for x, s in (v0, v1), (v1, v0):
@@ -950,50 +833,345 @@ def rewrite_arith_addi_op_with_arith_select_op(v, v0, v1):
             return rule, new2
 
 
+def rewrite_arith_addi_op_with_arith_andi_op(v, v0, v1, name_of_v1, name_of_v0):
+    if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
+        rule = "(arith.addi (arith.andi x y) (arith.xori x y)) => (arith.ori x y)"
+        arith_andi, arith_xori = v0, v1
+        if getattr(arith_xori, "op", NO_OP).name != "arith.xori":
+            arith_andi, arith_xori = arith_xori, arith_andi
+        for x, y in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
+            for x_2, y_2 in arith_xori.op._operands, [*arith_xori.op._operands][::-1]:
+                if (
+                    x is x_2
+                    and y is y_2
+                    and HOST.describe(v).op is arith_addi_op
+                    and HOST.describe(arith_andi).op is arith_andi_op
+                    and HOST.describe(arith_xori).op is arith_xori_op
+                ):
+                    new1 = New(arith_ori_op, None, (x, y))
+                    return rule, new1
+    if name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori":
+        rule = "(arith.addi (arith.andi x y) (arith.ori x y)) => (arith.addi x y)"
+        arith_andi, arith_ori = v0, v1
+        if getattr(arith_ori, "op", NO_OP).name != "arith.ori":
+            arith_andi, arith_ori = arith_ori, arith_andi
+        for x, y in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
+            for x_2, y_2 in arith_ori.op._operands, [*arith_ori.op._operands][::-1]:
+                if (
+                    x is x_2
+                    and y is y_2
+                    and HOST.describe(v).op is arith_addi_op
+                    and HOST.describe(arith_andi).op is arith_andi_op
+                    and HOST.describe(arith_ori).op is arith_ori_op
+                ):
+                    new1 = New(
+                        arith_addi_op,
+                        None,
+                        (x, y),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
+                    )
+                    return rule, new1
+
+
+def rewrite_arith_addi_op_with_more(v, v0, v1, name_of_v1, name_of_v0):
+    if name_of_v1 in {
+        "arith.constant",
+        "arith.subi",
+        "arith.addi",
+        "arith.xori",
+    } or name_of_v0 in {"arith.constant", "arith.subi", "arith.addi", "arith.xori"}:
+        if rule := rewrite_arith_addi_op_with_arith_constant_op_etc(
+            v, v0, v1, name_of_v1, name_of_v0
+        ):
+            return rule
+    if name_of_v0 == "arith.muli" or name_of_v1 == "arith.muli":
+        rule = "(arith.addi (arith.muli x (arith.constant [c])) x) => (arith.muli x (arith.constant [c+1]))"
+        for arith_muli, x_2 in (v0, v1), (v1, v0):
+            if getattr(arith_muli, "op", NO_OP).name == "arith.muli":
+                for x, arith_constant in (
+                    arith_muli.op._operands,
+                    [*arith_muli.op._operands][::-1],
+                ):
+                    if (
+                        getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                        and x is x_2
+                        and (info_of_v := HOST.describe(v)).op is arith_addi_op
+                        and HOST.describe(arith_muli).op is arith_muli_op
+                        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                        is arith_constant_op
+                    ):
+                        c = info_of_arith_constant.auxint
+                        new1 = New(
+                            arith_constant_op,
+                            info_of_v.type,
+                            (),
+                            wrap(c + 1, info_of_v.type.bits),
+                        )
+                        new2 = New(
+                            arith_muli_op,
+                            None,
+                            (x, new1),
+                            0,
+                            new_record(Record_nsw_nuw, (False, False)),
+                        )
+                        return rule, new2
+    if name_of_v0 == "arith.muli" and name_of_v1 == "arith.muli":
+        rule = "(arith.addi m:(arith.muli x y) n:(arith.muli x z)) && m.Uses == 1 && n.Uses == 1 => (arith.muli x (arith.addi y z))"
+        for m, n in (v0, v1), (v1, v0):
+            for x, y in m.op._operands, [*m.op._operands][::-1]:
+                for x_2, z in n.op._operands, [*n.op._operands][::-1]:
+                    if (
+                        x is x_2
+                        and (info_of_v := HOST.describe(v)).op is arith_addi_op
+                        and HOST.describe(m).op is arith_muli_op
+                        and HOST.describe(n).op is arith_muli_op
+                        and HOST.watched_uses(m, v) == 1
+                        and HOST.watched_uses(n, v) == 1
+                    ):
+                        new1 = New(
+                            arith_addi_op,
+                            info_of_v.type,
+                            (y, z),
+                            0,
+                            new_record(Record_nsw_nuw, (False, False)),
+                        )
+                        new2 = New(
+                            arith_muli_op,
+                            None,
+                            (x, new1),
+                            0,
+                            new_record(Record_nsw_nuw, (False, False)),
+                        )
+                        return rule, new2
+    if v0 is v1 and (info_of_v := HOST.describe(v)).op is arith_addi_op:
+        rule = "(arith.addi x x) && width(x) > 1 => (arith.shli x (arith.constant [1]))"
+        x = v0
+        if info_of_v.type is not types.INDEX and info_of_v.type.bits > 1:
+            new1 = New(
+                arith_constant_op, info_of_v.type, (), wrap(1, info_of_v.type.bits)
+            )
+            new2 = New(
+                arith_shli_op,
+                None,
+                (x, new1),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
+            return rule, new2
+    if name_of_v0 == "arith.shli" or name_of_v1 == "arith.shli":
+        rule = "(arith.addi (arith.shli x (arith.constant [n])) x) => (arith.muli x (arith.constant [twoTo(n)+1]))"
+        for arith_shli, x_2 in (v0, v1), (v1, v0):
+            if (
+                getattr(arith_shli, "op", NO_OP).name == "arith.shli"
+                and getattr(
+                    (arith_constant := [*arith_shli.op._operands][1]), "op", NO_OP
+                ).name
+                == "arith.constant"
+                and [*arith_shli.op._operands][0] is x_2
+                and (info_of_v := HOST.describe(v)).op is arith_addi_op
+                and HOST.describe(arith_shli).op is arith_shli_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and info_of_v.type is not types.INDEX
+            ):
+                x = [*arith_shli.op._operands][0]
+                n = info_of_arith_constant.auxint
+                new1 = New(
+                    arith_constant_op,
+                    info_of_v.type,
+                    (),
+                    wrap(twoTo(n, info_of_v.type.bits) + 1, info_of_v.type.bits),
+                )
+                new2 = New(
+                    arith_muli_op,
+                    None,
+                    (x, new1),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                return rule, new2
+    if name_of_v0 == "arith.shli" and name_of_v1 == "arith.shli":
+        rule = "(arith.addi (arith.shli x (arith.constant [m])) (arith.shli x (arith.constant [n]))) => (arith.muli x (arith.constant [twoTo(m)+twoTo(n)]))"
+        for arith_shli, arith_shli_2 in (v0, v1), (v1, v0):
+            if (
+                getattr(
+                    (arith_constant := [*arith_shli.op._operands][1]), "op", NO_OP
+                ).name
+                == "arith.constant"
+                and getattr(
+                    (arith_constant_2 := [*arith_shli_2.op._operands][1]), "op", NO_OP
+                ).name
+                == "arith.constant"
+                and [*arith_shli.op._operands][0] is [*arith_shli_2.op._operands][0]
+                and (info_of_v := HOST.describe(v)).op is arith_addi_op
+                and HOST.describe(arith_shli).op is arith_shli_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and HOST.describe(arith_shli_2).op is arith_shli_op
+                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                is arith_constant_op
+                and info_of_v.type is not types.INDEX
+            ):
+                x = [*arith_shli.op._operands][0]
+                m = info_of_arith_constant.auxint
+                n = info_of_arith_constant_2.auxint
+                new1 = New(
+                    arith_constant_op,
+                    info_of_v.type,
+                    (),
+                    wrap(
+                        twoTo(m, info_of_v.type.bits) + twoTo(n, info_of_v.type.bits),
+                        info_of_v.type.bits,
+                    ),
+                )
+                new2 = New(
+                    arith_muli_op,
+                    None,
+                    (x, new1),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                return rule, new2
+    if name_of_v0 == "arith.shli" or name_of_v1 == "arith.shli":
+        if rule := rewrite_arith_addi_op_with_arith_shli_op(
+            v, v0, v1, name_of_v1, name_of_v0
+        ):
+            return rule
+    if (info_of_v := HOST.describe(v)).op is arith_addi_op:
+        rule = "(arith.addi! x y) && x.Op != arith.constant && y.Op != arith.constant && areDisjoint(x, y) => (arith.ori x y)"
+        x = v0
+        y = v1
+        if (
+            info_of_v.type is not types.INDEX
+            and not (
+                getattr(x, "op", NO_OP).name == "arith.constant"
+                and HOST.describe(x).op is arith_constant_op
+            )
+            and not (
+                getattr(y, "op", NO_OP).name == "arith.constant"
+                and HOST.describe(y).op is arith_constant_op
+            )
+            and areDisjoint(x, y)
+        ):
+            new1 = New(arith_ori_op, None, (x, y))
+            return rule, new1
+
+
+def rewrite_arith_addi_op_with_more_2(v, v0, v1, name_of_v1, name_of_v0):
+    if (name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori") and (
+        name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
+    ):
+        rule = "(arith.addi (arith.ori x (arith.constant [c])) (arith.constant [d])) && d == -1*c => (arith.andi x (arith.constant [^c]))"
+        arith_ori, arith_constant_2 = v0, v1
+        if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
+            arith_ori, arith_constant_2 = arith_constant_2, arith_ori
+        for x, arith_constant in (
+            arith_ori.op._operands,
+            [*arith_ori.op._operands][::-1],
+        ):
+            if (
+                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_addi_op
+                and HOST.describe(arith_ori).op is arith_ori_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                is arith_constant_op
+            ):
+                c = info_of_arith_constant.auxint
+                d = info_of_arith_constant_2.auxint
+                if d == wrap(-1 * c, info_of_v.type.bits):
+                    new1 = New(arith_constant_op, info_of_v.type, (), ~c)
+                    new2 = New(arith_andi_op, None, (x, new1))
+                    return rule, new2
+    if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
+        if rule := rewrite_arith_addi_op_with_arith_andi_op(
+            v, v0, v1, name_of_v1, name_of_v0
+        ):
+            return rule
+    if name_of_v0 == "arith.shli" and name_of_v1 == "arith.shli":
+        rule = "(arith.addi s:(arith.shli x n) t:(arith.shli y n)) && s.Uses == 1 && t.Uses == 1 => (arith.shli (arith.addi x y) n)"
+        for s, t in (v0, v1), (v1, v0):
+            if (
+                [*s.op._operands][1] is [*t.op._operands][1]
+                and (info_of_v := HOST.describe(v)).op is arith_addi_op
+                and HOST.describe(s).op is arith_shli_op
+                and HOST.describe(t).op is arith_shli_op
+                and HOST.watched_uses(s, v) == 1
+                and HOST.watched_uses(t, v) == 1
+            ):
+                x, n = s.op._operands
+                y = [*t.op._operands][0]
+                new1 = New(
+                    arith_addi_op,
+                    info_of_v.type,
+                    (x, y),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                new2 = New(
+                    arith_shli_op,
+                    None,
+                    (new1, n),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                return rule, new2
+    if name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant":
+        if rule := rewrite_arith_addi_op_with_arith_constant_op_2(
+            v, v0, v1, name_of_v1, name_of_v0
+        ):
+            return rule
+    if name_of_v0 == "arith.select" or name_of_v1 == "arith.select":
+        if rule := rewrite_arith_addi_op_with_arith_select_op(v, v0, v1):
+            return rule
+
+
 @RULES.on(arith_andi_op, depth=4, reads_uses=True)
 def rewrite_arith_andi_op(v, config):
-    v0, v1 = v.op._operands
-    name_of_v0 = getattr(v0, "op", NO_OP).name
-    name_of_v1 = getattr(v1, "op", NO_OP).name
+    first_var, second = v.op._operands
+    name_of_first_var = getattr(first_var, "op", NO_OP).name
+    name_of_second = getattr(second, "op", NO_OP).name
     if (
-        name_of_v0 == "arith.constant"
-        and name_of_v1 == "arith.constant"
+        name_of_first_var == "arith.constant"
+        and name_of_second == "arith.constant"
         and HOST.describe(v).op is arith_andi_op
-        and (info_of_arith_constant := HOST.describe(v0)).op is arith_constant_op
-        and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
+        and (info_of_arith_constant := HOST.describe(first_var)).op is arith_constant_op
+        and (info_of_arith_constant_2 := HOST.describe(second)).op is arith_constant_op
     ):
         rule = "(arith.andi (arith.constant [c]) (arith.constant [d])) => (arith.constant [c&d])"
         c = info_of_arith_constant.auxint
         d = info_of_arith_constant_2.auxint
         new1 = New(arith_constant_op, None, (), c & d)
         return rule, new1
-    if v0 is v1 and HOST.describe(v).op is arith_andi_op:
+    if first_var is second and HOST.describe(v).op is arith_andi_op:
         rule = "(arith.andi x x) => x"
-        x = v0
+        x = first_var
         return rule, x
     if (
-        name_of_v1 == "arith.constant"
-        and HOST.describe(v1).auxint == -1
+        name_of_second == "arith.constant"
+        and HOST.describe(second).auxint == -1
         and HOST.describe(v).op is arith_andi_op
-        and HOST.describe(v1).op is arith_constant_op
+        and HOST.describe(second).op is arith_constant_op
     ):
         rule = "(arith.andi x (arith.constant [-1])) => x"
-        x = v0
+        x = first_var
         return rule, x
     if (
-        name_of_v0 == "arith.constant"
-        and HOST.describe(v0).auxint == -1
+        name_of_first_var == "arith.constant"
+        and HOST.describe(first_var).auxint == -1
         and HOST.describe(v).op is arith_andi_op
-        and HOST.describe(v0).op is arith_constant_op
+        and HOST.describe(first_var).op is arith_constant_op
     ):
         rule = "(arith.andi x (arith.constant [-1])) => x"
-        x = v1
+        x = second
         return rule, x
-    if (name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi") and (
-        name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
+    if (name_of_first_var == "arith.andi" or name_of_second == "arith.andi") and (
+        name_of_second == "arith.constant" or name_of_first_var == "arith.constant"
     ):
         rule = "(arith.andi (arith.andi x (arith.constant [c])) (arith.constant [d])) => (arith.andi x (arith.constant [c&d]))"
-        arith_andi, arith_constant_2 = v0, v1
+        arith_andi, arith_constant_2 = first_var, second
         if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
             arith_andi, arith_constant_2 = arith_constant_2, arith_andi
         x, arith_constant = arith_andi.op._operands
@@ -1022,64 +1200,54 @@ def rewrite_arith_andi_op(v, config):
                 arith_constant_op, None, (), wrap(bitsOf(v).sure, info_of_v.type.bits)
             )
             return rule, new1
-    if name_of_v0 in {
+    if name_of_first_var in {
         "arith.constant",
         "arith.ori",
         "arith.andi",
         "arith.xori",
-        "arith.extsi",
-    } or name_of_v1 in {
-        "arith.constant",
-        "arith.ori",
-        "arith.andi",
-        "arith.xori",
-        "arith.extsi",
-    }:
+    } or name_of_second in {"arith.constant", "arith.ori", "arith.andi", "arith.xori"}:
         if rule := rewrite_arith_andi_op_with_arith_constant_op_etc(
-            v, v0, v1, name_of_v0, name_of_v1
+            v, first_var, second, name_of_first_var, name_of_second
         ):
             return rule
-    if name_of_v0 == "arith.extui" and name_of_v1 == "arith.extui":
-        rule = "(arith.andi m:(arith.extui x) n:(arith.extui y)) && m.Uses == 1 && n.Uses == 1 => (arith.extui (arith.andi x y))"
-        for m, n in (v0, v1), (v1, v0):
+    if name_of_first_var in {
+        "arith.shli",
+        "arith.shrui",
+        "arith.shrsi",
+        "arith.extsi",
+        "arith.extui",
+        "arith.cmpi",
+        "arith.select",
+    } or name_of_second in {"arith.extsi", "arith.select"}:
+        if rule := rewrite_arith_andi_op_with_arith_shli_op_etc(
+            v, first_var, second, name_of_first_var, name_of_second
+        ):
+            return rule
+    if name_of_first_var == "arith.extsi" or name_of_second == "arith.extsi":
+        rule = "(arith.andi e:(arith.extsi test) x) && width(test) == 1 && e.Uses == 1 => (arith.select test x (arith.constant [0]))"
+        for e, x in (first_var, second), (second, first_var):
             if (
-                (info_of_v := HOST.describe(v)).op is arith_andi_op
-                and HOST.describe(m).op is arith_extui_op
-                and HOST.describe(n).op is arith_extui_op
+                getattr(e, "op", NO_OP).name == "arith.extsi"
+                and (info_of_v := HOST.describe(v)).op is arith_andi_op
+                and HOST.describe(e).op is arith_extsi_op
             ):
-                x = [*m.op._operands][0]
-                y = [*n.op._operands][0]
+                test = [*e.op._operands][0]
                 if (
-                    HOST.type(y) is HOST.type(x)
-                    and (
-                        info_of_v.type.bits == 64
-                        or info_of_v.type.bits == 32
-                        or info_of_v.type.bits == 16
-                        or info_of_v.type.bits <= 8
-                    )
-                    and (
-                        HOST.type(x).bits == 64
-                        or HOST.type(x).bits == 32
-                        or HOST.type(x).bits == 16
-                        or HOST.type(x).bits <= 8
-                    )
-                    and HOST.watched_uses(m, v) == 1
-                    and HOST.watched_uses(n, v) == 1
+                    HOST.type(test).bits == 1
+                    and info_of_v.type is not types.INDEX
+                    and HOST.type(test).bits == 1
+                    and HOST.watched_uses(e, v) == 1
                 ):
-                    new1 = New(arith_andi_op, HOST.type(x), (x, y))
-                    new2 = New(arith_extui_op, None, (new1,))
-                    if HOST.accepts(v, new2):
-                        return rule, new2
-    elif name_of_v0 == "arith.cmpi" and name_of_v1 == "arith.cmpi":
-        if rule := rewrite_arith_andi_op_with_more(v, v0, v1):
-            return rule
-        if rule := rewrite_arith_andi_op_with_more_2(v, v0, v1):
-            return rule
+                    new1 = New(arith_constant_op, info_of_v.type, (), 0)
+                    new2 = New(arith_select_op, None, (test, x, new1))
+                    return rule, new2
 
 
-def rewrite_arith_andi_op_with_arith_constant_op(v, v0, v1, name_of_v0, name_of_v1):
+def rewrite_arith_andi_op_with_arith_constant_op(
+    v, first_var, second, name_of_first_var, name_of_second
+):
     rule = "(arith.andi x (arith.constant [c])) && cut(possible(x), c)&^c == 0 => x"
-    for x, arith_constant in (v0, v1), (v1, v0):
+    for x, arith_constant in (first_var, second), (second, first_var):
         if (
             getattr(arith_constant, "op", NO_OP).name == "arith.constant"
             and (info_of_v := HOST.describe(v)).op is arith_andi_op
@@ -1092,9 +1260,9 @@ def rewrite_arith_andi_op_with_arith_constant_op(v, v0, v1, name_of_v0, name_of_
                 and cut(possible(x), c, info_of_v.type.bits) & ~c == 0
             ):
                 return rule, x
-    if name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori":
+    if name_of_first_var == "arith.ori" or name_of_second == "arith.ori":
         rule = "(arith.andi (arith.ori x y) k:(arith.constant [c])) && cut(possible(y), c)&c == 0 => (arith.andi x k)"
-        arith_ori, k = v0, v1
+        arith_ori, k = first_var, second
         if getattr(k, "op", NO_OP).name != "arith.constant":
             arith_ori, k = k, arith_ori
         for x, y in arith_ori.op._operands, [*arith_ori.op._operands][::-1]:
@@ -1110,9 +1278,9 @@ def rewrite_arith_andi_op_with_arith_constant_op(v, v0, v1, name_of_v0, name_of_
                 ):
                     new1 = New(arith_andi_op, None, (x, k))
                     return rule, new1
-    if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
+    if name_of_first_var == "arith.xori" or name_of_second == "arith.xori":
         rule = "(arith.andi (arith.xori x y) k:(arith.constant [c])) && cut(possible(y), c)&c == 0 => (arith.andi x k)"
-        arith_xori, k = v0, v1
+        arith_xori, k = first_var, second
         if getattr(k, "op", NO_OP).name != "arith.constant":
             arith_xori, k = k, arith_xori
         for x, y in arith_xori.op._operands, [*arith_xori.op._operands][::-1]:
@@ -1128,9 +1296,9 @@ def rewrite_arith_andi_op_with_arith_constant_op(v, v0, v1, name_of_v0, name_of_
                 ):
                     new1 = New(arith_andi_op, None, (x, k))
                     return rule, new1
-    if name_of_v0 == "arith.addi" or name_of_v1 == "arith.addi":
+    if name_of_first_var == "arith.addi" or name_of_second == "arith.addi":
         rule = "(arith.andi (arith.addi x (arith.constant [d])) k:(arith.constant [c])) && unsigned(c) < unsigned(d&-d) => (arith.andi x k)"
-        arith_addi, k = v0, v1
+        arith_addi, k = first_var, second
         if getattr(k, "op", NO_OP).name != "arith.constant":
             arith_addi, k = k, arith_addi
         for x, arith_constant in (
@@ -1154,12 +1322,12 @@ def rewrite_arith_andi_op_with_arith_constant_op(v, v0, v1, name_of_v0, name_of_
                     return rule, new1
 
 
-def rewrite_arith_andi_op_with_more(v, v0, v1):
+def rewrite_arith_andi_op_with_more(v, first_var, second, v0_1, v0_0, v1_0, v1_1):
     rule = (
         "(arith.andi (arith.cmpi {predicate: p} x y) (arith.cmpi {predicate: q} x y)) && isPredicate(andi(outcomes(p), "
         "outcomes(q))) => (arith.cmpi {predicate: predicateOf(andi(outcomes(p), outcomes(q)))} x y)"
     )
-    for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
+    for arith_cmpi, arith_cmpi_2 in (first_var, second), (second, first_var):
         if (
             [*arith_cmpi.op._operands][0] is [*arith_cmpi_2.op._operands][0]
             and [*arith_cmpi.op._operands][1] is [*arith_cmpi_2.op._operands][1]
@@ -1184,7 +1352,7 @@ def rewrite_arith_andi_op_with_more(v, v0, v1):
         "(arith.andi (arith.cmpi {predicate: p} x y) (arith.cmpi {predicate: q} x y)) && isSettled(andi(outcomes(p), "
         "outcomes(q))) => (arith.constant [resize(truth(andi(outcomes(p), outcomes(q)) != 0))])"
     )
-    for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
+    for arith_cmpi, arith_cmpi_2 in (first_var, second), (second, first_var):
         if (
             [*arith_cmpi.op._operands][0] is [*arith_cmpi_2.op._operands][0]
             and [*arith_cmpi.op._operands][1] is [*arith_cmpi_2.op._operands][1]
@@ -1206,11 +1374,40 @@ def rewrite_arith_andi_op_with_more(v, v0, v1):
                     wrap(truth(andi(outcomes(p), outcomes(q)) != 0), 1),
                 )
                 return rule, new1
+    if (
+        v0_1 is v1_0
+        and v0_0 is v1_1
+        and (info_of_v := HOST.describe(v)).op is arith_andi_op
+        and HOST.describe(first_var).op is arith_cmpi_op
+        and (info_of_second := HOST.describe(second)).op is arith_cmpi_op
+    ):
+        rule = (
+            "(arith.andi! first:(arith.cmpi x y) second:(arith.cmpi {predicate: q} y x)) && second.Uses == 1 && x != y && "
+            "x.Op != arith.constant && y.Op != arith.constant => (arith.andi first (arith.cmpi {predicate: swapped(q)} x y))"
+        )
+        x = v0_0
+        y = v0_1
+        if (
+            HOST.watched_uses(second, v) == 1
+            and x is not y
+            and not (
+                getattr(x, "op", NO_OP).name == "arith.constant"
+                and HOST.describe(x).op is arith_constant_op
+            )
+            and not (
+                getattr(y, "op", NO_OP).name == "arith.constant"
+                and HOST.describe(y).op is arith_constant_op
+            )
+        ):
+            q = info_of_second.aux
+            new1 = New(arith_cmpi_op, info_of_v.type, (x, y), 0, swapped(q))
+            new2 = New(arith_andi_op, None, (first_var, new1))
+            return rule, new2
     rule = (
         "(arith.andi strict:(arith.cmpi {predicate: p} x (arith.constant [c])) (arith.cmpi {predicate: q} x (arith.constant "
         "[d]))) && implies(p, c, q, d) => strict"
     )
-    for strict, arith_cmpi in (v0, v1), (v1, v0):
+    for strict, arith_cmpi in (first_var, second), (second, first_var):
         if (
             getattr((arith_constant := [*strict.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
@@ -1240,7 +1437,7 @@ def rewrite_arith_andi_op_with_more(v, v0, v1):
         "(arith.andi (arith.cmpi {predicate: p} x (arith.constant [c])) (arith.cmpi {predicate: q} x (arith.constant [d]))) "
         "&& implies(p, c, negated(q), d) => (arith.constant [0])"
     )
-    for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
+    for arith_cmpi, arith_cmpi_2 in (first_var, second), (second, first_var):
         if (
             getattr((arith_constant := [*arith_cmpi.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
@@ -1273,7 +1470,7 @@ def rewrite_arith_andi_op_with_more(v, v0, v1):
         "[d]))) && !isEquality(p) && c == edge(p, d) && compare(p, c, d) => (arith.cmpi {predicate: "
         "predicateOf(outcomes(p)&^equal)} x k)"
     )
-    for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
+    for arith_cmpi, arith_cmpi_2 in (first_var, second), (second, first_var):
         if (
             HOST.describe(arith_cmpi).aux == "ne"
             and getattr((k := [*arith_cmpi.op._operands][1]), "op", NO_OP).name
@@ -1305,11 +1502,14 @@ def rewrite_arith_andi_op_with_more(v, v0, v1):
                     arith_cmpi_op, None, (x, k), 0, predicateOf(outcomes(p) & ~1)
                 )
                 return rule, new1
+
+
+def rewrite_arith_andi_op_with_more_2(v, first_var, second):
     rule = (
         "(arith.andi m:(arith.cmpi {predicate: eq} x zero:(arith.constant [0])) n:(arith.cmpi {predicate: eq} y "
         "(arith.constant [0]))) && m.Uses == 1 && n.Uses == 1 => (arith.cmpi {predicate: eq} (arith.ori x y) zero)"
     )
-    for m, n in (v0, v1), (v1, v0):
+    for m, n in (first_var, second), (second, first_var):
         if (
             HOST.describe(m).aux == "eq"
             and getattr((zero := [*m.op._operands][1]), "op", NO_OP).name
@@ -1335,15 +1535,12 @@ def rewrite_arith_andi_op_with_more(v, v0, v1):
                 new1 = New(arith_ori_op, HOST.type(x), (x, y))
                 new2 = New(arith_cmpi_op, None, (new1, zero), 0, "eq")
                 return rule, new2
-
-
-def rewrite_arith_andi_op_with_more_2(v, v0, v1):
     rule = (
         "(arith.andi m:(arith.cmpi {predicate: eq} (arith.andi x (arith.constant [c])) (arith.constant [i])) n:(arith.cmpi "
         "{predicate: eq} (arith.andi x (arith.constant [d])) (arith.constant [j]))) && m.Uses == 1 && n.Uses == 1 && (i|j)&c "
         "== i && (i|j)&d == j => (arith.cmpi {predicate: eq} (arith.andi x (arith.constant [c|d])) (arith.constant [i|j]))"
     )
-    for m, n in (v0, v1), (v1, v0):
+    for m, n in (first_var, second), (second, first_var):
         if (
             HOST.describe(m).aux == "eq"
             and getattr((arith_andi := [*m.op._operands][0]), "op", NO_OP).name
@@ -1429,7 +1626,7 @@ def rewrite_arith_andi_op_with_more_2(v, v0, v1):
         "(arith.andi few:(arith.cmpi {predicate: ne} (arith.andi x (arith.constant [c])) (arith.constant [0])) (arith.cmpi "
         "{predicate: ne} (arith.andi x (arith.constant [d])) (arith.constant [0]))) && c&^d == 0 => few"
     )
-    for few, arith_cmpi in (v0, v1), (v1, v0):
+    for few, arith_cmpi in (first_var, second), (second, first_var):
         if (
             HOST.describe(few).aux == "ne"
             and getattr((arith_andi := [*few.op._operands][0]), "op", NO_OP).name
@@ -1485,155 +1682,68 @@ def rewrite_arith_andi_op_with_more_2(v, v0, v1):
                                 return rule, few
 
 
-def rewrite_arith_andi_op_with_arith_constant_op_etc(v, v0, v1, name_of_v0, name_of_v1):
-    if name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant":
-        if rule := rewrite_arith_andi_op_with_arith_constant_op(
-            v, v0, v1, name_of_v0, name_of_v1
-        ):
-            return rule
-    if name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori":
-        rule = "(arith.andi x (arith.ori x _)) => x"
-        for x, arith_ori in (v0, v1), (v1, v0):
-            if getattr(arith_ori, "op", NO_OP).name == "arith.ori":
-                for x_2, _ in arith_ori.op._operands, [*arith_ori.op._operands][::-1]:
-                    if (
-                        x is x_2
-                        and HOST.describe(v).op is arith_andi_op
-                        and HOST.describe(arith_ori).op is arith_ori_op
-                    ):
-                        return rule, x
-    if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
-        rule = "(arith.andi x same:(arith.andi x _)) => same"
-        for x, same in (v0, v1), (v1, v0):
-            if getattr(same, "op", NO_OP).name == "arith.andi":
-                for x_2, _ in same.op._operands, [*same.op._operands][::-1]:
-                    if (
-                        x is x_2
-                        and HOST.describe(v).op is arith_andi_op
-                        and HOST.describe(same).op is arith_andi_op
-                    ):
-                        return rule, same
-    if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
-        rule = "(arith.andi x (arith.xori x (arith.constant [-1]))) => (arith.constant [0])"
-        for x, arith_xori in (v0, v1), (v1, v0):
-            if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
-                for x_2, arith_constant in (
-                    arith_xori.op._operands,
-                    [*arith_xori.op._operands][::-1],
-                ):
-                    if (
-                        getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                        and HOST.describe(arith_constant).auxint == -1
-                        and x is x_2
-                        and HOST.describe(v).op is arith_andi_op
-                        and HOST.describe(arith_xori).op is arith_xori_op
-                        and HOST.describe(arith_constant).op is arith_constant_op
-                    ):
-                        new1 = New(arith_constant_op, None, (), 0)
-                        return rule, new1
-    if name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori":
-        rule = "(arith.andi x (arith.ori (arith.xori x (arith.constant [-1])) y)) => (arith.andi x y)"
-        for x, arith_ori in (v0, v1), (v1, v0):
-            if getattr(arith_ori, "op", NO_OP).name == "arith.ori":
-                for arith_xori, y in (
-                    arith_ori.op._operands,
-                    [*arith_ori.op._operands][::-1],
-                ):
-                    if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
-                        for x_2, arith_constant in (
-                            arith_xori.op._operands,
-                            [*arith_xori.op._operands][::-1],
-                        ):
-                            if (
-                                getattr(arith_constant, "op", NO_OP).name
-                                == "arith.constant"
-                                and HOST.describe(arith_constant).auxint == -1
-                                and x is x_2
-                                and HOST.describe(v).op is arith_andi_op
-                                and HOST.describe(arith_ori).op is arith_ori_op
-                                and HOST.describe(arith_xori).op is arith_xori_op
-                                and HOST.describe(arith_constant).op
-                                is arith_constant_op
-                            ):
-                                new1 = New(arith_andi_op, None, (x, y))
-                                return rule, new1
-        if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
-            rule = "(arith.andi (arith.ori x y) (arith.xori (arith.andi x y) (arith.constant [-1]))) => (arith.xori x y)"
-            arith_ori, arith_xori = v0, v1
-            if getattr(arith_xori, "op", NO_OP).name != "arith.xori":
-                arith_ori, arith_xori = arith_xori, arith_ori
-            for x, y in arith_ori.op._operands, [*arith_ori.op._operands][::-1]:
-                arith_andi, arith_constant = arith_xori.op._operands
-                if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
-                    arith_andi, arith_constant = arith_constant, arith_andi
-                if (
-                    getattr(arith_andi, "op", NO_OP).name == "arith.andi"
-                    and getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                    and HOST.describe(arith_constant).auxint == -1
-                ):
-                    for x_2, y_2 in (
-                        arith_andi.op._operands,
-                        [*arith_andi.op._operands][::-1],
-                    ):
-                        if (
-                            x is x_2
-                            and y is y_2
-                            and HOST.describe(v).op is arith_andi_op
-                            and HOST.describe(arith_ori).op is arith_ori_op
-                            and HOST.describe(arith_xori).op is arith_xori_op
-                            and HOST.describe(arith_andi).op is arith_andi_op
-                            and HOST.describe(arith_constant).op is arith_constant_op
-                        ):
-                            new1 = New(arith_xori_op, None, (x, y))
-                            return rule, new1
-    if name_of_v0 == "arith.xori" and name_of_v1 == "arith.xori":
-        rule = (
-            "(arith.andi m:(arith.xori x k:(arith.constant [-1])) n:(arith.xori y (arith.constant [-1]))) && m.Uses == 1 && "
-            "n.Uses == 1 => (arith.xori (arith.ori x y) k)"
-        )
-        for m, n in (v0, v1), (v1, v0):
-            for x, k in m.op._operands, [*m.op._operands][::-1]:
-                if (
-                    getattr(k, "op", NO_OP).name == "arith.constant"
-                    and HOST.describe(k).auxint == -1
-                ):
-                    for y, arith_constant in n.op._operands, [*n.op._operands][::-1]:
-                        if (
-                            getattr(arith_constant, "op", NO_OP).name
-                            == "arith.constant"
-                            and HOST.describe(arith_constant).auxint == -1
-                            and (info_of_v := HOST.describe(v)).op is arith_andi_op
-                            and HOST.describe(m).op is arith_xori_op
-                            and HOST.describe(k).op is arith_constant_op
-                            and HOST.describe(n).op is arith_xori_op
-                            and HOST.describe(arith_constant).op is arith_constant_op
-                            and HOST.watched_uses(m, v) == 1
-                            and HOST.watched_uses(n, v) == 1
-                        ):
-                            new1 = New(arith_ori_op, info_of_v.type, (x, y))
-                            new2 = New(arith_xori_op, None, (new1, k))
-                            return rule, new2
-    elif name_of_v0 == "arith.ori" and name_of_v1 == "arith.ori":
-        rule = "(arith.andi m:(arith.ori x y) n:(arith.ori x z)) && m.Uses == 1 && n.Uses == 1 => (arith.ori x (arith.andi y z))"
-        for m, n in (v0, v1), (v1, v0):
-            for x, y in m.op._operands, [*m.op._operands][::-1]:
-                for x_2, z in n.op._operands, [*n.op._operands][::-1]:
-                    if (
-                        x is x_2
-                        and (info_of_v := HOST.describe(v)).op is arith_andi_op
-                        and HOST.describe(m).op is arith_ori_op
-                        and HOST.describe(n).op is arith_ori_op
-                        and HOST.watched_uses(m, v) == 1
-                        and HOST.watched_uses(n, v) == 1
-                    ):
-                        new1 = New(arith_andi_op, info_of_v.type, (y, z))
-                        new2 = New(arith_ori_op, None, (x, new1))
-                        return rule, new2
-    if (name_of_v0 == "arith.extsi" or name_of_v1 == "arith.extsi") and (
-        name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
+def rewrite_arith_andi_op_with_arith_shli_op_etc(
+    v, first_var, second, name_of_first_var, name_of_second
+):
+    if name_of_first_var == "arith.shli" and name_of_second == "arith.shli":
+        rule = "(arith.andi s:(arith.shli x n) t:(arith.shli y n)) && s.Uses == 1 && t.Uses == 1 => (arith.shli (arith.andi x y) n)"
+        for s, t in (first_var, second), (second, first_var):
+            if (
+                [*s.op._operands][1] is [*t.op._operands][1]
+                and (info_of_v := HOST.describe(v)).op is arith_andi_op
+                and HOST.describe(s).op is arith_shli_op
+                and HOST.describe(t).op is arith_shli_op
+                and HOST.watched_uses(s, v) == 1
+                and HOST.watched_uses(t, v) == 1
+            ):
+                x, n = s.op._operands
+                y = [*t.op._operands][0]
+                new1 = New(arith_andi_op, info_of_v.type, (x, y))
+                new2 = New(
+                    arith_shli_op,
+                    None,
+                    (new1, n),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                return rule, new2
+    elif name_of_first_var == "arith.shrui" and name_of_second == "arith.shrui":
+        rule = "(arith.andi s:(arith.shrui x n) t:(arith.shrui y n)) && s.Uses == 1 && t.Uses == 1 => (arith.shrui (arith.andi x y) n)"
+        for s, t in (first_var, second), (second, first_var):
+            if (
+                [*s.op._operands][1] is [*t.op._operands][1]
+                and (info_of_v := HOST.describe(v)).op is arith_andi_op
+                and HOST.describe(s).op is arith_shrui_op
+                and HOST.describe(t).op is arith_shrui_op
+                and HOST.watched_uses(s, v) == 1
+                and HOST.watched_uses(t, v) == 1
+            ):
+                x, n = s.op._operands
+                y = [*t.op._operands][0]
+                new1 = New(arith_andi_op, info_of_v.type, (x, y))
+                new2 = New(arith_shrui_op, None, (new1, n))
+                return rule, new2
+    elif name_of_first_var == "arith.shrsi" and name_of_second == "arith.shrsi":
+        rule = "(arith.andi s:(arith.shrsi x n) t:(arith.shrsi y n)) && s.Uses == 1 && t.Uses == 1 => (arith.shrsi (arith.andi x y) n)"
+        for s, t in (first_var, second), (second, first_var):
+            if (
+                [*s.op._operands][1] is [*t.op._operands][1]
+                and (info_of_v := HOST.describe(v)).op is arith_andi_op
+                and HOST.describe(s).op is arith_shrsi_op
+                and HOST.describe(t).op is arith_shrsi_op
+                and HOST.watched_uses(s, v) == 1
+                and HOST.watched_uses(t, v) == 1
+            ):
+                x, n = s.op._operands
+                y = [*t.op._operands][0]
+                new1 = New(arith_andi_op, info_of_v.type, (x, y))
+                new2 = New(arith_shrsi_op, None, (new1, n))
+                return rule, new2
+    if (name_of_first_var == "arith.extsi" or name_of_second == "arith.extsi") and (
+        name_of_second == "arith.constant" or name_of_first_var == "arith.constant"
     ):
         rule = "(arith.andi (arith.extsi x) (arith.constant [c])) && zeroExtend(c) == lowMask(width(x)) => (arith.extui x)"
-        arith_extsi, arith_constant = v0, v1
+        arith_extsi, arith_constant = first_var, second
         if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
             arith_extsi, arith_constant = arith_constant, arith_extsi
         if (
@@ -1664,6 +1774,271 @@ def rewrite_arith_andi_op_with_arith_constant_op_etc(v, v0, v1, name_of_v0, name
                 new1 = New(arith_extui_op, None, (x,))
                 if HOST.accepts(v, new1):
                     return rule, new1
+    if name_of_first_var == "arith.extui" and name_of_second == "arith.extui":
+        rule = "(arith.andi m:(arith.extui x) n:(arith.extui y)) && m.Uses == 1 && n.Uses == 1 => (arith.extui (arith.andi x y))"
+        for m, n in (first_var, second), (second, first_var):
+            if (
+                (info_of_v := HOST.describe(v)).op is arith_andi_op
+                and HOST.describe(m).op is arith_extui_op
+                and HOST.describe(n).op is arith_extui_op
+            ):
+                x = [*m.op._operands][0]
+                y = [*n.op._operands][0]
+                if (
+                    HOST.type(y) is HOST.type(x)
+                    and (
+                        info_of_v.type.bits == 64
+                        or info_of_v.type.bits == 32
+                        or info_of_v.type.bits == 16
+                        or info_of_v.type.bits <= 8
+                    )
+                    and (
+                        HOST.type(x).bits == 64
+                        or HOST.type(x).bits == 32
+                        or HOST.type(x).bits == 16
+                        or HOST.type(x).bits <= 8
+                    )
+                    and HOST.watched_uses(m, v) == 1
+                    and HOST.watched_uses(n, v) == 1
+                ):
+                    new1 = New(arith_andi_op, HOST.type(x), (x, y))
+                    new2 = New(arith_extui_op, None, (new1,))
+                    if HOST.accepts(v, new2):
+                        return rule, new2
+    elif name_of_first_var == "arith.extsi" and name_of_second == "arith.extsi":
+        rule = "(arith.andi m:(arith.extsi x) n:(arith.extsi y)) && m.Uses == 1 && n.Uses == 1 => (arith.extsi (arith.andi x y))"
+        for m, n in (first_var, second), (second, first_var):
+            if (
+                (info_of_v := HOST.describe(v)).op is arith_andi_op
+                and HOST.describe(m).op is arith_extsi_op
+                and HOST.describe(n).op is arith_extsi_op
+            ):
+                x = [*m.op._operands][0]
+                y = [*n.op._operands][0]
+                if (
+                    HOST.type(y) is HOST.type(x)
+                    and (
+                        info_of_v.type.bits == 64
+                        or info_of_v.type.bits == 32
+                        or info_of_v.type.bits == 16
+                        or info_of_v.type.bits <= 8
+                    )
+                    and (
+                        HOST.type(x).bits == 64
+                        or HOST.type(x).bits == 32
+                        or HOST.type(x).bits == 16
+                        or HOST.type(x).bits <= 8
+                    )
+                    and HOST.watched_uses(m, v) == 1
+                    and HOST.watched_uses(n, v) == 1
+                ):
+                    new1 = New(arith_andi_op, HOST.type(x), (x, y))
+                    new2 = New(arith_extsi_op, None, (new1,))
+                    if HOST.accepts(v, new2):
+                        return rule, new2
+    elif name_of_first_var == "arith.cmpi" and name_of_second == "arith.cmpi":
+        v0_0, v0_1 = first_var.op._operands
+        v1_0, v1_1 = second.op._operands
+        if rule := rewrite_arith_andi_op_with_more(
+            v, first_var, second, v0_1, v0_0, v1_0, v1_1
+        ):
+            return rule
+        if rule := rewrite_arith_andi_op_with_more_2(v, first_var, second):
+            return rule
+    if (name_of_first_var == "arith.select" or name_of_second == "arith.select") and (
+        name_of_second == "arith.constant" or name_of_first_var == "arith.constant"
+    ):
+        rule = (
+            "(arith.andi (arith.select test c:(arith.constant) d:(arith.constant)) k:(arith.constant)) => (arith.select test "
+            "(arith.andi c k) (arith.andi d k))"
+        )
+        arith_select, k = first_var, second
+        if getattr(k, "op", NO_OP).name != "arith.constant":
+            arith_select, k = k, arith_select
+        if (
+            getattr((c := [*arith_select.op._operands][1]), "op", NO_OP).name
+            == "arith.constant"
+            and getattr((d := [*arith_select.op._operands][2]), "op", NO_OP).name
+            == "arith.constant"
+            and (info_of_v := HOST.describe(v)).op is arith_andi_op
+            and HOST.describe(arith_select).op is arith_select_op
+            and HOST.describe(c).op is arith_constant_op
+            and HOST.describe(d).op is arith_constant_op
+            and HOST.describe(k).op is arith_constant_op
+        ):
+            test = [*arith_select.op._operands][0]
+            new1 = New(arith_andi_op, info_of_v.type, (c, k))
+            new2 = New(arith_andi_op, info_of_v.type, (d, k))
+            new3 = New(arith_select_op, None, (test, new1, new2))
+            return rule, new3
+
+
+def rewrite_arith_andi_op_with_arith_constant_op_etc(
+    v, first_var, second, name_of_first_var, name_of_second
+):
+    if name_of_second == "arith.constant" or name_of_first_var == "arith.constant":
+        if rule := rewrite_arith_andi_op_with_arith_constant_op(
+            v, first_var, second, name_of_first_var, name_of_second
+        ):
+            return rule
+    if name_of_first_var == "arith.ori" or name_of_second == "arith.ori":
+        rule = "(arith.andi x (arith.ori x _)) => x"
+        for x, arith_ori in (first_var, second), (second, first_var):
+            if getattr(arith_ori, "op", NO_OP).name == "arith.ori":
+                for x_2, _ in arith_ori.op._operands, [*arith_ori.op._operands][::-1]:
+                    if (
+                        x is x_2
+                        and HOST.describe(v).op is arith_andi_op
+                        and HOST.describe(arith_ori).op is arith_ori_op
+                    ):
+                        return rule, x
+    if name_of_first_var == "arith.andi" or name_of_second == "arith.andi":
+        rule = "(arith.andi x same:(arith.andi x _)) => same"
+        for x, same in (first_var, second), (second, first_var):
+            if getattr(same, "op", NO_OP).name == "arith.andi":
+                for x_2, _ in same.op._operands, [*same.op._operands][::-1]:
+                    if (
+                        x is x_2
+                        and HOST.describe(v).op is arith_andi_op
+                        and HOST.describe(same).op is arith_andi_op
+                    ):
+                        return rule, same
+    if name_of_first_var == "arith.xori" or name_of_second == "arith.xori":
+        rule = "(arith.andi x (arith.xori x (arith.constant [-1]))) => (arith.constant [0])"
+        for x, arith_xori in (first_var, second), (second, first_var):
+            if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
+                for x_2, arith_constant in (
+                    arith_xori.op._operands,
+                    [*arith_xori.op._operands][::-1],
+                ):
+                    if (
+                        getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                        and HOST.describe(arith_constant).auxint == -1
+                        and x is x_2
+                        and HOST.describe(v).op is arith_andi_op
+                        and HOST.describe(arith_xori).op is arith_xori_op
+                        and HOST.describe(arith_constant).op is arith_constant_op
+                    ):
+                        new1 = New(arith_constant_op, None, (), 0)
+                        return rule, new1
+    if name_of_first_var == "arith.ori" or name_of_second == "arith.ori":
+        rule = "(arith.andi x (arith.ori (arith.xori x (arith.constant [-1])) y)) => (arith.andi x y)"
+        for x, arith_ori in (first_var, second), (second, first_var):
+            if getattr(arith_ori, "op", NO_OP).name == "arith.ori":
+                for arith_xori, y in (
+                    arith_ori.op._operands,
+                    [*arith_ori.op._operands][::-1],
+                ):
+                    if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
+                        for x_2, arith_constant in (
+                            arith_xori.op._operands,
+                            [*arith_xori.op._operands][::-1],
+                        ):
+                            if (
+                                getattr(arith_constant, "op", NO_OP).name
+                                == "arith.constant"
+                                and HOST.describe(arith_constant).auxint == -1
+                                and x is x_2
+                                and HOST.describe(v).op is arith_andi_op
+                                and HOST.describe(arith_ori).op is arith_ori_op
+                                and HOST.describe(arith_xori).op is arith_xori_op
+                                and HOST.describe(arith_constant).op
+                                is arith_constant_op
+                            ):
+                                new1 = New(arith_andi_op, None, (x, y))
+                                return rule, new1
+    if name_of_first_var == "arith.xori" or name_of_second == "arith.xori":
+        rule = "(arith.andi (arith.xori x (arith.constant [c])) x) => (arith.andi x (arith.constant [^c]))"
+        for arith_xori, x_2 in (first_var, second), (second, first_var):
+            if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
+                for x, arith_constant in (
+                    arith_xori.op._operands,
+                    [*arith_xori.op._operands][::-1],
+                ):
+                    if (
+                        getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                        and x is x_2
+                        and (info_of_v := HOST.describe(v)).op is arith_andi_op
+                        and HOST.describe(arith_xori).op is arith_xori_op
+                        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                        is arith_constant_op
+                    ):
+                        c = info_of_arith_constant.auxint
+                        new1 = New(arith_constant_op, info_of_v.type, (), ~c)
+                        new2 = New(arith_andi_op, None, (x, new1))
+                        return rule, new2
+        if name_of_first_var == "arith.ori" or name_of_second == "arith.ori":
+            rule = "(arith.andi (arith.ori x y) (arith.xori (arith.andi x y) (arith.constant [-1]))) => (arith.xori x y)"
+            arith_ori, arith_xori = first_var, second
+            if getattr(arith_xori, "op", NO_OP).name != "arith.xori":
+                arith_ori, arith_xori = arith_xori, arith_ori
+            for x, y in arith_ori.op._operands, [*arith_ori.op._operands][::-1]:
+                arith_andi, arith_constant = arith_xori.op._operands
+                if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
+                    arith_andi, arith_constant = arith_constant, arith_andi
+                if (
+                    getattr(arith_andi, "op", NO_OP).name == "arith.andi"
+                    and getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                    and HOST.describe(arith_constant).auxint == -1
+                ):
+                    for x_2, y_2 in (
+                        arith_andi.op._operands,
+                        [*arith_andi.op._operands][::-1],
+                    ):
+                        if (
+                            x is x_2
+                            and y is y_2
+                            and HOST.describe(v).op is arith_andi_op
+                            and HOST.describe(arith_ori).op is arith_ori_op
+                            and HOST.describe(arith_xori).op is arith_xori_op
+                            and HOST.describe(arith_andi).op is arith_andi_op
+                            and HOST.describe(arith_constant).op is arith_constant_op
+                        ):
+                            new1 = New(arith_xori_op, None, (x, y))
+                            return rule, new1
+    if name_of_first_var == "arith.xori" and name_of_second == "arith.xori":
+        rule = (
+            "(arith.andi m:(arith.xori x k:(arith.constant [-1])) n:(arith.xori y (arith.constant [-1]))) && m.Uses == 1 && "
+            "n.Uses == 1 => (arith.xori (arith.ori x y) k)"
+        )
+        for m, n in (first_var, second), (second, first_var):
+            for x, k in m.op._operands, [*m.op._operands][::-1]:
+                if (
+                    getattr(k, "op", NO_OP).name == "arith.constant"
+                    and HOST.describe(k).auxint == -1
+                ):
+                    for y, arith_constant in n.op._operands, [*n.op._operands][::-1]:
+                        if (
+                            getattr(arith_constant, "op", NO_OP).name
+                            == "arith.constant"
+                            and HOST.describe(arith_constant).auxint == -1
+                            and (info_of_v := HOST.describe(v)).op is arith_andi_op
+                            and HOST.describe(m).op is arith_xori_op
+                            and HOST.describe(k).op is arith_constant_op
+                            and HOST.describe(n).op is arith_xori_op
+                            and HOST.describe(arith_constant).op is arith_constant_op
+                            and HOST.watched_uses(m, v) == 1
+                            and HOST.watched_uses(n, v) == 1
+                        ):
+                            new1 = New(arith_ori_op, info_of_v.type, (x, y))
+                            new2 = New(arith_xori_op, None, (new1, k))
+                            return rule, new2
+    elif name_of_first_var == "arith.ori" and name_of_second == "arith.ori":
+        rule = "(arith.andi m:(arith.ori x y) n:(arith.ori x z)) && m.Uses == 1 && n.Uses == 1 => (arith.ori x (arith.andi y z))"
+        for m, n in (first_var, second), (second, first_var):
+            for x, y in m.op._operands, [*m.op._operands][::-1]:
+                for x_2, z in n.op._operands, [*n.op._operands][::-1]:
+                    if (
+                        x is x_2
+                        and (info_of_v := HOST.describe(v)).op is arith_andi_op
+                        and HOST.describe(m).op is arith_ori_op
+                        and HOST.describe(n).op is arith_ori_op
+                        and HOST.watched_uses(m, v) == 1
+                        and HOST.watched_uses(n, v) == 1
+                    ):
+                        new1 = New(arith_andi_op, info_of_v.type, (y, z))
+                        new2 = New(arith_ori_op, None, (x, new1))
+                        return rule, new2
 
 
 @RULES.on(arith_bitcast_op, depth=3)
@@ -1693,6 +2068,38 @@ def rewrite_arith_bitcast_op(v, config):
             )
             and info_of_v.type is HOST.type(x)
         ):
+            return rule, x
+
+
+@RULES.on(arith_ceildivsi_op, depth=2)
+def rewrite_arith_ceildivsi_op(v, config):
+    if (
+        getattr((arith_constant := [*v.op._operands][1]), "op", NO_OP).name
+        == "arith.constant"
+        and (info_of_v := HOST.describe(v)).op is arith_ceildivsi_op
+        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+        is arith_constant_op
+    ):
+        rule = "(arith.ceildivsi x (arith.constant [1])) => x"
+        auxint_of_2 = info_of_arith_constant.auxint
+        if auxint_of_2 == wrap(1, info_of_v.type.bits):
+            x = [*v.op._operands][0]
+            return rule, x
+
+
+@RULES.on(arith_ceildivui_op, depth=2)
+def rewrite_arith_ceildivui_op(v, config):
+    if (
+        getattr((arith_constant := [*v.op._operands][1]), "op", NO_OP).name
+        == "arith.constant"
+        and (info_of_v := HOST.describe(v)).op is arith_ceildivui_op
+        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+        is arith_constant_op
+    ):
+        rule = "(arith.ceildivui x (arith.constant [1])) => x"
+        auxint_of_2 = info_of_arith_constant.auxint
+        if auxint_of_2 == wrap(1, info_of_v.type.bits):
+            x = [*v.op._operands][0]
             return rule, x
 
 
@@ -1772,327 +2179,178 @@ def rewrite_arith_cmpi_op(v, config):
             )
             return rule, new1
     if name_of_v1 == "arith.constant":
-        if rule := rewrite_arith_cmpi_op_with_more(v, v0, v1, name_of_v0):
+        if rule := rewrite_arith_cmpi_op_with_arith_constant_op_2(v, v0, v1):
             return rule
-        if rule := rewrite_arith_cmpi_op_with_more_2(v, v0, v1, name_of_v0):
-            return rule
-    elif (
-        name_of_v1 == "arith.extui"
-        and name_of_v0 == "arith.extui"
-        and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
-        and (info_of_arith_extui := HOST.describe(v0)).op is arith_extui_op
-        and HOST.describe(v1).op is arith_extui_op
-    ):
-        rule = "(arith.cmpi {predicate: p} (arith.extui x) (arith.extui y)) => (arith.cmpi {predicate: asUnsigned(p)} x y)"
-        x = [*v0.op._operands][0]
-        y = [*v1.op._operands][0]
-        if (
-            HOST.type(y) is HOST.type(x)
-            and (
-                info_of_arith_extui.type.bits == 64
-                or info_of_arith_extui.type.bits == 32
-                or info_of_arith_extui.type.bits == 16
-                or info_of_arith_extui.type.bits <= 8
-            )
-            and (
-                HOST.type(x).bits == 64
-                or HOST.type(x).bits == 32
-                or HOST.type(x).bits == 16
-                or HOST.type(x).bits <= 8
-            )
-        ):
-            p = info_of_v.aux
-            new1 = New(arith_cmpi_op, None, (x, y), 0, asUnsigned(p))
-            return rule, new1
-    elif (
-        name_of_v1 == "arith.extsi"
-        and name_of_v0 == "arith.extsi"
-        and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
-        and (info_of_arith_extsi := HOST.describe(v0)).op is arith_extsi_op
-        and HOST.describe(v1).op is arith_extsi_op
-    ):
-        rule = "(arith.cmpi {predicate: p} (arith.extsi x) (arith.extsi y)) => (arith.cmpi {predicate: p} x y)"
-        x = [*v0.op._operands][0]
-        y = [*v1.op._operands][0]
-        if (
-            HOST.type(y) is HOST.type(x)
-            and (
-                info_of_arith_extsi.type.bits == 64
-                or info_of_arith_extsi.type.bits == 32
-                or info_of_arith_extsi.type.bits == 16
-                or info_of_arith_extsi.type.bits <= 8
-            )
-            and (
-                HOST.type(x).bits == 64
-                or HOST.type(x).bits == 32
-                or HOST.type(x).bits == 16
-                or HOST.type(x).bits <= 8
-            )
-        ):
-            p = info_of_v.aux
-            new1 = New(arith_cmpi_op, None, (x, y), 0, p)
-            return rule, new1
-
-
-def rewrite_arith_cmpi_op_with_arith_andi_op(v, v0, v1):
-    if HOST.describe(v).aux == "eq":
-        v0_0, v0_1 = v0.op._operands
-        name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
-        name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
-        if name_of_v0_1 == "arith.constant" or name_of_v0_0 == "arith.constant":
-            if HOST.describe(v1).auxint == 0:
-                rule = (
-                    "(arith.cmpi {predicate: eq} (arith.andi x (arith.constant [c])) (arith.constant [0])) && "
-                    "isPowerOfTwo(-c) => (arith.cmpi {predicate: ult} x (arith.constant [-c]))"
-                )
-                for x, arith_constant in (v0_0, v0_1), (v0_1, v0_0):
-                    if (
-                        getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                        and HOST.describe(v).op is arith_cmpi_op
-                        and (info_of_arith_andi := HOST.describe(v0)).op
-                        is arith_andi_op
-                        and (info_of_arith_constant := HOST.describe(arith_constant)).op
-                        is arith_constant_op
-                        and HOST.describe(v1).op is arith_constant_op
-                    ):
-                        c = info_of_arith_constant.auxint
-                        if info_of_arith_andi.type is not types.INDEX and isPowerOfTwo(
-                            wrap(-c, info_of_arith_andi.type.bits),
-                            info_of_arith_andi.type.bits,
-                        ):
-                            new1 = New(
-                                arith_constant_op,
-                                info_of_arith_andi.type,
-                                (),
-                                wrap(-c, info_of_arith_andi.type.bits),
-                            )
-                            new2 = New(arith_cmpi_op, None, (x, new1), 0, "ult")
-                            return rule, new2
-            rule = (
-                "(arith.cmpi {predicate: eq} (arith.andi x k:(arith.constant [c])) (arith.constant [c])) && isPowerOfTwo(-c) "
-                "=> (arith.cmpi {predicate: uge} x k)"
-            )
-            for x, k in (v0_0, v0_1), (v0_1, v0_0):
-                if (
-                    getattr(k, "op", NO_OP).name == "arith.constant"
-                    and HOST.describe(v).op is arith_cmpi_op
-                    and (info_of_arith_andi := HOST.describe(v0)).op is arith_andi_op
-                    and (info_of_k := HOST.describe(k)).op is arith_constant_op
-                    and (info_of_arith_constant := HOST.describe(v1)).op
-                    is arith_constant_op
-                ):
-                    c = info_of_k.auxint
-                    auxint_of_4 = info_of_arith_constant.auxint
-                    if (
-                        info_of_arith_andi.type is not types.INDEX
-                        and auxint_of_4 == c
-                        and isPowerOfTwo(
-                            wrap(-c, info_of_arith_andi.type.bits),
-                            info_of_arith_andi.type.bits,
-                        )
-                    ):
-                        new1 = New(arith_cmpi_op, None, (x, k), 0, "uge")
-                        return rule, new1
-    elif HOST.describe(v).aux == "ne":
-        v0_0, v0_1 = v0.op._operands
-        name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
-        name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
-        if name_of_v0_1 == "arith.constant" or name_of_v0_0 == "arith.constant":
-            if HOST.describe(v1).auxint == 0:
-                rule = (
-                    "(arith.cmpi {predicate: ne} (arith.andi x (arith.constant [c])) (arith.constant [0])) && "
-                    "isPowerOfTwo(-c) => (arith.cmpi {predicate: uge} x (arith.constant [-c]))"
-                )
-                for x, arith_constant in (v0_0, v0_1), (v0_1, v0_0):
-                    if (
-                        getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                        and HOST.describe(v).op is arith_cmpi_op
-                        and (info_of_arith_andi := HOST.describe(v0)).op
-                        is arith_andi_op
-                        and (info_of_arith_constant := HOST.describe(arith_constant)).op
-                        is arith_constant_op
-                        and HOST.describe(v1).op is arith_constant_op
-                    ):
-                        c = info_of_arith_constant.auxint
-                        if info_of_arith_andi.type is not types.INDEX and isPowerOfTwo(
-                            wrap(-c, info_of_arith_andi.type.bits),
-                            info_of_arith_andi.type.bits,
-                        ):
-                            new1 = New(
-                                arith_constant_op,
-                                info_of_arith_andi.type,
-                                (),
-                                wrap(-c, info_of_arith_andi.type.bits),
-                            )
-                            new2 = New(arith_cmpi_op, None, (x, new1), 0, "uge")
-                            return rule, new2
-            rule = (
-                "(arith.cmpi {predicate: ne} (arith.andi x k:(arith.constant [c])) (arith.constant [c])) && isPowerOfTwo(-c) "
-                "=> (arith.cmpi {predicate: ult} x k)"
-            )
-            for x, k in (v0_0, v0_1), (v0_1, v0_0):
-                if (
-                    getattr(k, "op", NO_OP).name == "arith.constant"
-                    and HOST.describe(v).op is arith_cmpi_op
-                    and (info_of_arith_andi := HOST.describe(v0)).op is arith_andi_op
-                    and (info_of_k := HOST.describe(k)).op is arith_constant_op
-                    and (info_of_arith_constant := HOST.describe(v1)).op
-                    is arith_constant_op
-                ):
-                    c = info_of_k.auxint
-                    auxint_of_4 = info_of_arith_constant.auxint
-                    if (
-                        info_of_arith_andi.type is not types.INDEX
-                        and auxint_of_4 == c
-                        and isPowerOfTwo(
-                            wrap(-c, info_of_arith_andi.type.bits),
-                            info_of_arith_andi.type.bits,
-                        )
-                    ):
-                        new1 = New(arith_cmpi_op, None, (x, k), 0, "ult")
-                        return rule, new1
-            if HOST.describe(v1).auxint == 0:
-                rule = "(arith.cmpi {predicate: ne} (arith.andi x (arith.constant [1])) (arith.constant [0])) && width(x) > 1 => (arith.trunci x)"
-                for x, arith_constant in (v0_0, v0_1), (v0_1, v0_0):
-                    if (
-                        getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                        and HOST.describe(v).op is arith_cmpi_op
-                        and (info_of_arith_andi := HOST.describe(v0)).op
-                        is arith_andi_op
-                        and (info_of_arith_constant := HOST.describe(arith_constant)).op
-                        is arith_constant_op
-                        and HOST.describe(v1).op is arith_constant_op
-                    ):
-                        auxint_of_3 = info_of_arith_constant.auxint
-                        if (
-                            info_of_arith_andi.type is not types.INDEX
-                            and auxint_of_3 == wrap(1, info_of_arith_andi.type.bits)
-                            and info_of_arith_andi.type.bits > 1
-                        ):
-                            new1 = New(arith_trunci_op, None, (x,))
-                            if HOST.accepts(v, new1):
-                                return rule, new1
-
-
-def rewrite_arith_cmpi_op_with_arith_xori_op(v, v0, v1):
-    v0_0, y = v0.op._operands
-    name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
-    name_of_y = getattr(y, "op", NO_OP).name
-    if name_of_y == "arith.constant" or name_of_v0_0 == "arith.constant":
+    if name_of_v0 == "arith.andi":
         rule = (
-            "(arith.cmpi {predicate: p} (arith.xori x (arith.constant [c])) (arith.constant [d])) && isEquality(p) => "
-            "(arith.cmpi {predicate: p} x (arith.constant [d^c]))"
+            "(arith.cmpi {predicate: p} (arith.andi x _) x) && outcomes(p) == below|equal || outcomes(p) == above => "
+            "(arith.constant [resize(truth(outcomes(p)&equal != 0))])"
         )
-        for x, arith_constant in (v0_0, y), (y, v0_0):
+        for x, _ in v0.op._operands, [*v0.op._operands][::-1]:
             if (
-                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                x is v1
                 and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
-                and (info_of_arith_xori := HOST.describe(v0)).op is arith_xori_op
-                and (info_of_arith_constant := HOST.describe(arith_constant)).op
-                is arith_constant_op
-                and (info_of_arith_constant_2 := HOST.describe(v1)).op
-                is arith_constant_op
+                and (info_of_arith_andi := HOST.describe(v0)).op is arith_andi_op
             ):
                 p = info_of_v.aux
-                if isEquality(p):
-                    c = info_of_arith_constant.auxint
-                    d = info_of_arith_constant_2.auxint
-                    new1 = New(arith_constant_op, info_of_arith_xori.type, (), d ^ c)
-                    new2 = New(arith_cmpi_op, None, (x, new1), 0, p)
-                    return rule, new2
-    if (
-        HOST.describe(v1).auxint == 0
+                if info_of_arith_andi.type is not types.INDEX and (
+                    outcomes(p) == 11 or outcomes(p) == 20
+                ):
+                    new1 = New(
+                        arith_constant_op,
+                        None,
+                        (),
+                        wrap(truth(outcomes(p) & 1 != 0), 1),
+                    )
+                    return rule, new1
+    elif (
+        name_of_v0 == "arith.shrui"
+        and [*v0.op._operands][0] is v1
         and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
-        and HOST.describe(v0).op is arith_xori_op
-        and HOST.describe(v1).op is arith_constant_op
+        and (info_of_arith_shrui := HOST.describe(v0)).op is arith_shrui_op
     ):
-        rule = "(arith.cmpi {predicate: p} (arith.xori x y) (arith.constant [0])) && isEquality(p) => (arith.cmpi {predicate: p} x y)"
-        p = info_of_v.aux
-        if isEquality(p):
-            x = v0_0
-            new1 = New(arith_cmpi_op, None, (x, y), 0, p)
-            return rule, new1
-
-
-def rewrite_arith_cmpi_op_with_more(v, v0, v1, name_of_v0):
-    if (info_of_v := HOST.describe(v)).op is arith_cmpi_op and (
-        info_of_arith_constant := HOST.describe(v1)
-    ).op is arith_constant_op:
         rule = (
-            "(arith.cmpi {predicate: p} x (arith.constant [c])) && isDecided(p, rangeOf(x), c) => (arith.constant "
-            "[resize(truth(compare(p, cut(rangeOf(x).low, c), c)))])"
+            "(arith.cmpi {predicate: p} (arith.shrui x _) x) && outcomes(p) == below|equal || outcomes(p) == above => "
+            "(arith.constant [resize(truth(outcomes(p)&equal != 0))])"
         )
         p = info_of_v.aux
-        x = v0
-        c = info_of_arith_constant.auxint
-        if HOST.type(x) is not types.INDEX and isDecided(
-            p, rangeOf(x), c, HOST.type(x).bits
+        if info_of_arith_shrui.type is not types.INDEX and (
+            outcomes(p) == 11 or outcomes(p) == 20
         ):
             new1 = New(
-                arith_constant_op,
-                None,
-                (),
-                wrap(
-                    truth(
-                        compare(
-                            p,
-                            cut(rangeOf(x).low, c, HOST.type(x).bits),
-                            c,
-                            HOST.type(x).bits,
-                        )
-                    ),
-                    1,
-                ),
+                arith_constant_op, None, (), wrap(truth(outcomes(p) & 1 != 0), 1)
             )
             return rule, new1
-    if (info_of_v := HOST.describe(v)).op is arith_cmpi_op and (
-        info_of_arith_constant := HOST.describe(v1)
-    ).op is arith_constant_op:
+    elif name_of_v0 == "arith.ori":
         rule = (
-            "(arith.cmpi {predicate: p} x (arith.constant [c])) && isEquality(p) && (c&^cut(possible(x), c) != 0 || "
-            "cut(bitsOf(x).sure, c)&^c != 0) => (arith.constant [resize(truth(p == ne))])"
+            "(arith.cmpi {predicate: p} (arith.ori x _) x) && outcomes(p) == above|equal || outcomes(p) == below => "
+            "(arith.constant [resize(truth(outcomes(p)&equal != 0))])"
+        )
+        for x, _ in v0.op._operands, [*v0.op._operands][::-1]:
+            if (
+                x is v1
+                and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+                and (info_of_arith_ori := HOST.describe(v0)).op is arith_ori_op
+            ):
+                p = info_of_v.aux
+                if info_of_arith_ori.type is not types.INDEX and (
+                    outcomes(p) == 21 or outcomes(p) == 10
+                ):
+                    new1 = New(
+                        arith_constant_op,
+                        None,
+                        (),
+                        wrap(truth(outcomes(p) & 1 != 0), 1),
+                    )
+                    return rule, new1
+    if name_of_v1 == "arith.andi":
+        rule = (
+            "(arith.cmpi {predicate: p} x (arith.andi x _)) && outcomes(p) == above|equal || outcomes(p) == below => "
+            "(arith.constant [resize(truth(outcomes(p)&equal != 0))])"
+        )
+        for x_2, _ in v1.op._operands, [*v1.op._operands][::-1]:
+            if (
+                v0 is x_2
+                and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+                and (info_of_arith_andi := HOST.describe(v1)).op is arith_andi_op
+            ):
+                p = info_of_v.aux
+                if info_of_arith_andi.type is not types.INDEX and (
+                    outcomes(p) == 21 or outcomes(p) == 10
+                ):
+                    new1 = New(
+                        arith_constant_op,
+                        None,
+                        (),
+                        wrap(truth(outcomes(p) & 1 != 0), 1),
+                    )
+                    return rule, new1
+    elif (
+        name_of_v1 == "arith.shrui"
+        and v0 is [*v1.op._operands][0]
+        and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+        and (info_of_arith_shrui := HOST.describe(v1)).op is arith_shrui_op
+    ):
+        rule = (
+            "(arith.cmpi {predicate: p} x (arith.shrui x _)) && outcomes(p) == above|equal || outcomes(p) == below => "
+            "(arith.constant [resize(truth(outcomes(p)&equal != 0))])"
         )
         p = info_of_v.aux
-        x = v0
-        c = info_of_arith_constant.auxint
-        if (
-            HOST.type(x) is not types.INDEX
-            and isEquality(p)
-            and (
-                c & ~cut(possible(x), c, HOST.type(x).bits) != 0
-                or cut(bitsOf(x).sure, c, HOST.type(x).bits) & ~c != 0
+        if info_of_arith_shrui.type is not types.INDEX and (
+            outcomes(p) == 21 or outcomes(p) == 10
+        ):
+            new1 = New(
+                arith_constant_op, None, (), wrap(truth(outcomes(p) & 1 != 0), 1)
             )
-        ):
-            new1 = New(arith_constant_op, None, (), wrap(truth(p == "ne"), 1))
             return rule, new1
-    if (info_of_v := HOST.describe(v)).op is arith_cmpi_op and (
-        info_of_arith_constant := HOST.describe(v1)
-    ).op is arith_constant_op:
-        rule = "(arith.cmpi {predicate: p} x (arith.constant [c])) && compare(p, -1, c) && !compare(p, 0, c) => x"
-        p = info_of_v.aux
-        x = v0
-        c = info_of_arith_constant.auxint
-        if HOST.type(x).bits == 1 and compare(p, -1, c, 1) and not compare(p, 0, c, 1):
-            return rule, x
-    if (info_of_v := HOST.describe(v)).op is arith_cmpi_op and (
-        info_of_arith_constant := HOST.describe(v1)
-    ).op is arith_constant_op:
-        rule = (
-            "(arith.cmpi {predicate: p} x (arith.constant [c])) && width(x) == 1 && !compare(p, -1, c) && compare(p, 0, c) =>"
-            " (arith.xori x (arith.constant [-1]))"
-        )
-        p = info_of_v.aux
-        x = v0
-        c = info_of_arith_constant.auxint
-        if (
-            HOST.type(x).bits == 1
-            and HOST.type(x).bits == 1
-            and not compare(p, -1, c, 1)
-            and compare(p, 0, c, 1)
+    if name_of_v1 in {
+        "arith.ori",
+        "arith.constant",
+        "arith.extui",
+        "arith.extsi",
+    } or name_of_v0 in {"arith.addi", "arith.subi", "arith.xori", "arith.shrui"}:
+        if rule := rewrite_arith_cmpi_op_with_arith_ori_op_etc(
+            v, v0, v1, name_of_v0, name_of_v1
         ):
-            new1 = New(arith_constant_op, info_of_v.type, (), -1)
-            new2 = New(arith_xori_op, None, (x, new1))
+            return rule
+    if name_of_v0 in {"arith.shrsi", "arith.select", "arith.andi"} or name_of_v1 in {
+        "arith.addi",
+        "arith.subi",
+        "arith.xori",
+    }:
+        if rule := rewrite_arith_cmpi_op_with_arith_shrsi_op_etc(
+            v, v0, v1, name_of_v0, name_of_v1
+        ):
+            return rule
+
+
+def rewrite_arith_cmpi_op_with_aux_etc(v, v0, v1, name_of_v0):
+    if (
+        HOST.describe(v).aux == "ult"
+        and HOST.describe(v).op is arith_cmpi_op
+        and (info_of_arith_constant := HOST.describe(v1)).op is arith_constant_op
+    ):
+        rule = "(arith.cmpi {predicate: ult} x (arith.constant [1])) => (arith.cmpi {predicate: eq} x (arith.constant [0]))"
+        x = v0
+        auxint_of_2 = info_of_arith_constant.auxint
+        if auxint_of_2 == wrap(1, HOST.type(x).bits):
+            new1 = New(arith_constant_op, HOST.type(x), (), 0)
+            new2 = New(arith_cmpi_op, None, (x, new1), 0, "eq")
             return rule, new2
+    elif (
+        HOST.describe(v).aux == "ule"
+        and HOST.describe(v1).auxint == 0
+        and HOST.describe(v).op is arith_cmpi_op
+        and HOST.describe(v1).op is arith_constant_op
+    ):
+        rule = "(arith.cmpi {predicate: ule} x (arith.constant [0])) => (arith.cmpi {predicate: eq} x (arith.constant [0]))"
+        x = v0
+        new1 = New(arith_constant_op, HOST.type(x), (), 0)
+        new2 = New(arith_cmpi_op, None, (x, new1), 0, "eq")
+        return rule, new2
+    elif (
+        HOST.describe(v).aux == "uge"
+        and HOST.describe(v).op is arith_cmpi_op
+        and (info_of_arith_constant := HOST.describe(v1)).op is arith_constant_op
+    ):
+        rule = "(arith.cmpi {predicate: uge} x (arith.constant [1])) => (arith.cmpi {predicate: ne} x (arith.constant [0]))"
+        x = v0
+        auxint_of_2 = info_of_arith_constant.auxint
+        if auxint_of_2 == wrap(1, HOST.type(x).bits):
+            new1 = New(arith_constant_op, HOST.type(x), (), 0)
+            new2 = New(arith_cmpi_op, None, (x, new1), 0, "ne")
+            return rule, new2
+    elif (
+        HOST.describe(v).aux == "ugt"
+        and HOST.describe(v1).auxint == 0
+        and HOST.describe(v).op is arith_cmpi_op
+        and HOST.describe(v1).op is arith_constant_op
+    ):
+        rule = "(arith.cmpi {predicate: ugt} x (arith.constant [0])) => (arith.cmpi {predicate: ne} x (arith.constant [0]))"
+        x = v0
+        new1 = New(arith_constant_op, HOST.type(x), (), 0)
+        new2 = New(arith_cmpi_op, None, (x, new1), 0, "ne")
+        return rule, new2
     if (
         name_of_v0 == "arith.extui"
         and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
@@ -2191,30 +2449,451 @@ def rewrite_arith_cmpi_op_with_more(v, v0, v1, name_of_v0):
                     new2 = New(arith_cmpi_op, None, (x, new1), 0, p)
                     return rule, new2
     elif name_of_v0 == "arith.xori":
-        if rule := rewrite_arith_cmpi_op_with_arith_xori_op(v, v0, v1):
+        v0_0, y = v0.op._operands
+        name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
+        name_of_y = getattr(y, "op", NO_OP).name
+        if name_of_y == "arith.constant" or name_of_v0_0 == "arith.constant":
+            rule = (
+                "(arith.cmpi {predicate: p} (arith.xori x (arith.constant [c])) (arith.constant [d])) && isEquality(p) => "
+                "(arith.cmpi {predicate: p} x (arith.constant [d^c]))"
+            )
+            for x, arith_constant in (v0_0, y), (y, v0_0):
+                if (
+                    getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                    and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+                    and (info_of_arith_xori := HOST.describe(v0)).op is arith_xori_op
+                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                    is arith_constant_op
+                    and (info_of_arith_constant_2 := HOST.describe(v1)).op
+                    is arith_constant_op
+                ):
+                    p = info_of_v.aux
+                    if isEquality(p):
+                        c = info_of_arith_constant.auxint
+                        d = info_of_arith_constant_2.auxint
+                        new1 = New(
+                            arith_constant_op, info_of_arith_xori.type, (), d ^ c
+                        )
+                        new2 = New(arith_cmpi_op, None, (x, new1), 0, p)
+                        return rule, new2
+        if (
+            HOST.describe(v1).auxint == 0
+            and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+            and HOST.describe(v0).op is arith_xori_op
+            and HOST.describe(v1).op is arith_constant_op
+        ):
+            rule = "(arith.cmpi {predicate: p} (arith.xori x y) (arith.constant [0])) && isEquality(p) => (arith.cmpi {predicate: p} x y)"
+            p = info_of_v.aux
+            if isEquality(p):
+                x = v0_0
+                new1 = New(arith_cmpi_op, None, (x, y), 0, p)
+                return rule, new1
+
+
+def rewrite_arith_cmpi_op_with_arith_constant_op(v, v0, v1, name_of_v0):
+    if (info_of_v := HOST.describe(v)).op is arith_cmpi_op and (
+        info_of_arith_constant := HOST.describe(v1)
+    ).op is arith_constant_op:
+        rule = "(arith.cmpi {predicate: p} x (arith.constant [c])) && compare(p, -1, c) && !compare(p, 0, c) => x"
+        p = info_of_v.aux
+        x = v0
+        c = info_of_arith_constant.auxint
+        if HOST.type(x).bits == 1 and compare(p, -1, c, 1) and not compare(p, 0, c, 1):
+            return rule, x
+    if (info_of_v := HOST.describe(v)).op is arith_cmpi_op and (
+        info_of_arith_constant := HOST.describe(v1)
+    ).op is arith_constant_op:
+        rule = (
+            "(arith.cmpi {predicate: p} x (arith.constant [c])) && width(x) == 1 && !compare(p, -1, c) && compare(p, 0, c) =>"
+            " (arith.xori x (arith.constant [-1]))"
+        )
+        p = info_of_v.aux
+        x = v0
+        c = info_of_arith_constant.auxint
+        if (
+            HOST.type(x).bits == 1
+            and HOST.type(x).bits == 1
+            and not compare(p, -1, c, 1)
+            and compare(p, 0, c, 1)
+        ):
+            new1 = New(arith_constant_op, info_of_v.type, (), -1)
+            new2 = New(arith_xori_op, None, (x, new1))
+            return rule, new2
+    if HOST.describe(v).aux in {"ult", "ule", "uge", "ugt"} or name_of_v0 in {
+        "arith.extui",
+        "arith.extsi",
+        "arith.addi",
+        "arith.xori",
+    }:
+        if rule := rewrite_arith_cmpi_op_with_aux_etc(v, v0, v1, name_of_v0):
+            return rule
+    if name_of_v0 == "arith.subi":
+        v0_0, y = v0.op._operands
+        name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
+        if (
+            HOST.describe(v1).auxint == 0
+            and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+            and HOST.describe(v0).op is arith_subi_op
+            and HOST.describe(v1).op is arith_constant_op
+        ):
+            rule = "(arith.cmpi {predicate: p} (arith.subi x y) (arith.constant [0])) && isEquality(p) => (arith.cmpi {predicate: p} x y)"
+            p = info_of_v.aux
+            if isEquality(p):
+                x = v0_0
+                new1 = New(arith_cmpi_op, None, (x, y), 0, p)
+                return rule, new1
+        if (
+            name_of_v0_0 == "arith.constant"
+            and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+            and (info_of_arith_subi := HOST.describe(v0)).op is arith_subi_op
+            and (info_of_arith_constant := HOST.describe(v0_0)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
+        ):
+            rule = (
+                "(arith.cmpi {predicate: p} (arith.subi (arith.constant [c]) x) (arith.constant [d])) && isEquality(p) => "
+                "(arith.cmpi {predicate: p} x (arith.constant [c-d]))"
+            )
+            p = info_of_v.aux
+            if isEquality(p):
+                c = info_of_arith_constant.auxint
+                x = y
+                d = info_of_arith_constant_2.auxint
+                new1 = New(
+                    arith_constant_op,
+                    info_of_arith_subi.type,
+                    (),
+                    wrap(c - d, info_of_arith_subi.type.bits),
+                )
+                new2 = New(arith_cmpi_op, None, (x, new1), 0, p)
+                return rule, new2
+
+
+def rewrite_arith_cmpi_op_with_arith_shrui_op(v, v0, v1, name_of_v1):
+    x, v0_1 = v0.op._operands
+    name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
+    if name_of_v0_1 == "arith.constant" and name_of_v1 == "arith.constant":
+        if (
+            (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+            and (info_of_arith_shrui := HOST.describe(v0)).op is arith_shrui_op
+            and (info_of_arith_constant := HOST.describe(v0_1)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
+        ):
+            rule = (
+                "(arith.cmpi {predicate: p} (arith.shrui x (arith.constant [n])) (arith.constant [c])) && !isEquality(p) && n"
+                " != 0 && shiftRight(c<<unsigned(n), n) == c => (arith.cmpi {predicate: asUnsigned(p)} x (arith.constant "
+                "[unshifted(p, c, n)]))"
+            )
+            p = info_of_v.aux
+            n = info_of_arith_constant.auxint
+            c = info_of_arith_constant_2.auxint
+            if (
+                info_of_arith_shrui.type is not types.INDEX
+                and not isEquality(p)
+                and n != 0
+                and shiftRight(
+                    wrap(
+                        shift_left(
+                            c,
+                            uwrap(n, info_of_arith_shrui.type.bits),
+                            info_of_arith_shrui.type.bits,
+                        ),
+                        info_of_arith_shrui.type.bits,
+                    ),
+                    n,
+                    info_of_arith_shrui.type.bits,
+                )
+                == c
+            ):
+                new1 = New(
+                    arith_constant_op,
+                    info_of_arith_shrui.type,
+                    (),
+                    unshifted(p, c, n, info_of_arith_shrui.type.bits),
+                )
+                new2 = New(arith_cmpi_op, None, (x, new1), 0, asUnsigned(p))
+                return rule, new2
+        if (
+            HOST.describe(v).aux == "eq"
+            and HOST.describe(v1).auxint == 0
+            and HOST.describe(v).op is arith_cmpi_op
+            and (info_of_arith_shrui := HOST.describe(v0)).op is arith_shrui_op
+            and (info_of_arith_constant := HOST.describe(v0_1)).op is arith_constant_op
+            and HOST.describe(v1).op is arith_constant_op
+        ):
+            rule = (
+                "(arith.cmpi {predicate: eq} (arith.shrui x (arith.constant [n])) (arith.constant [0])) => (arith.cmpi "
+                "{predicate: ult} x (arith.constant [twoTo(n)]))"
+            )
+            if info_of_arith_shrui.type is not types.INDEX:
+                n = info_of_arith_constant.auxint
+                new1 = New(
+                    arith_constant_op,
+                    info_of_arith_shrui.type,
+                    (),
+                    twoTo(n, info_of_arith_shrui.type.bits),
+                )
+                new2 = New(arith_cmpi_op, None, (x, new1), 0, "ult")
+                return rule, new2
+        elif (
+            HOST.describe(v).aux == "ne"
+            and HOST.describe(v1).auxint == 0
+            and HOST.describe(v).op is arith_cmpi_op
+            and (info_of_arith_shrui := HOST.describe(v0)).op is arith_shrui_op
+            and (info_of_arith_constant := HOST.describe(v0_1)).op is arith_constant_op
+            and HOST.describe(v1).op is arith_constant_op
+        ):
+            rule = (
+                "(arith.cmpi {predicate: ne} (arith.shrui x (arith.constant [n])) (arith.constant [0])) => (arith.cmpi "
+                "{predicate: uge} x (arith.constant [twoTo(n)]))"
+            )
+            if info_of_arith_shrui.type is not types.INDEX:
+                n = info_of_arith_constant.auxint
+                new1 = New(
+                    arith_constant_op,
+                    info_of_arith_shrui.type,
+                    (),
+                    twoTo(n, info_of_arith_shrui.type.bits),
+                )
+                new2 = New(arith_cmpi_op, None, (x, new1), 0, "uge")
+                return rule, new2
+
+
+def rewrite_arith_cmpi_op_with_arith_andi_op(v, v0, v1, name_of_v1):
+    if HOST.describe(v).aux == "eq" and name_of_v1 == "arith.constant":
+        v0_0, v0_1 = v0.op._operands
+        name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
+        name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
+        if name_of_v0_1 == "arith.constant" or name_of_v0_0 == "arith.constant":
+            if HOST.describe(v1).auxint == 0:
+                rule = (
+                    "(arith.cmpi {predicate: eq} (arith.andi x (arith.constant [c])) (arith.constant [0])) && "
+                    "isPowerOfTwo(-c) => (arith.cmpi {predicate: ult} x (arith.constant [-c]))"
+                )
+                for x, arith_constant in (v0_0, v0_1), (v0_1, v0_0):
+                    if (
+                        getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                        and HOST.describe(v).op is arith_cmpi_op
+                        and (info_of_arith_andi := HOST.describe(v0)).op
+                        is arith_andi_op
+                        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                        is arith_constant_op
+                        and HOST.describe(v1).op is arith_constant_op
+                    ):
+                        c = info_of_arith_constant.auxint
+                        if info_of_arith_andi.type is not types.INDEX and isPowerOfTwo(
+                            wrap(-c, info_of_arith_andi.type.bits),
+                            info_of_arith_andi.type.bits,
+                        ):
+                            new1 = New(
+                                arith_constant_op,
+                                info_of_arith_andi.type,
+                                (),
+                                wrap(-c, info_of_arith_andi.type.bits),
+                            )
+                            new2 = New(arith_cmpi_op, None, (x, new1), 0, "ult")
+                            return rule, new2
+            rule = (
+                "(arith.cmpi {predicate: eq} (arith.andi x k:(arith.constant [c])) (arith.constant [c])) && isPowerOfTwo(-c) "
+                "=> (arith.cmpi {predicate: uge} x k)"
+            )
+            for x, k in (v0_0, v0_1), (v0_1, v0_0):
+                if (
+                    getattr(k, "op", NO_OP).name == "arith.constant"
+                    and HOST.describe(v).op is arith_cmpi_op
+                    and (info_of_arith_andi := HOST.describe(v0)).op is arith_andi_op
+                    and (info_of_k := HOST.describe(k)).op is arith_constant_op
+                    and (info_of_arith_constant := HOST.describe(v1)).op
+                    is arith_constant_op
+                ):
+                    c = info_of_k.auxint
+                    auxint_of_4 = info_of_arith_constant.auxint
+                    if (
+                        info_of_arith_andi.type is not types.INDEX
+                        and auxint_of_4 == c
+                        and isPowerOfTwo(
+                            wrap(-c, info_of_arith_andi.type.bits),
+                            info_of_arith_andi.type.bits,
+                        )
+                    ):
+                        new1 = New(arith_cmpi_op, None, (x, k), 0, "uge")
+                        return rule, new1
+    elif HOST.describe(v).aux == "ne" and name_of_v1 == "arith.constant":
+        v0_0, v0_1 = v0.op._operands
+        name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
+        name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
+        if name_of_v0_1 == "arith.constant" or name_of_v0_0 == "arith.constant":
+            if HOST.describe(v1).auxint == 0:
+                rule = (
+                    "(arith.cmpi {predicate: ne} (arith.andi x (arith.constant [c])) (arith.constant [0])) && "
+                    "isPowerOfTwo(-c) => (arith.cmpi {predicate: uge} x (arith.constant [-c]))"
+                )
+                for x, arith_constant in (v0_0, v0_1), (v0_1, v0_0):
+                    if (
+                        getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                        and HOST.describe(v).op is arith_cmpi_op
+                        and (info_of_arith_andi := HOST.describe(v0)).op
+                        is arith_andi_op
+                        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                        is arith_constant_op
+                        and HOST.describe(v1).op is arith_constant_op
+                    ):
+                        c = info_of_arith_constant.auxint
+                        if info_of_arith_andi.type is not types.INDEX and isPowerOfTwo(
+                            wrap(-c, info_of_arith_andi.type.bits),
+                            info_of_arith_andi.type.bits,
+                        ):
+                            new1 = New(
+                                arith_constant_op,
+                                info_of_arith_andi.type,
+                                (),
+                                wrap(-c, info_of_arith_andi.type.bits),
+                            )
+                            new2 = New(arith_cmpi_op, None, (x, new1), 0, "uge")
+                            return rule, new2
+            rule = (
+                "(arith.cmpi {predicate: ne} (arith.andi x k:(arith.constant [c])) (arith.constant [c])) && isPowerOfTwo(-c) "
+                "=> (arith.cmpi {predicate: ult} x k)"
+            )
+            for x, k in (v0_0, v0_1), (v0_1, v0_0):
+                if (
+                    getattr(k, "op", NO_OP).name == "arith.constant"
+                    and HOST.describe(v).op is arith_cmpi_op
+                    and (info_of_arith_andi := HOST.describe(v0)).op is arith_andi_op
+                    and (info_of_k := HOST.describe(k)).op is arith_constant_op
+                    and (info_of_arith_constant := HOST.describe(v1)).op
+                    is arith_constant_op
+                ):
+                    c = info_of_k.auxint
+                    auxint_of_4 = info_of_arith_constant.auxint
+                    if (
+                        info_of_arith_andi.type is not types.INDEX
+                        and auxint_of_4 == c
+                        and isPowerOfTwo(
+                            wrap(-c, info_of_arith_andi.type.bits),
+                            info_of_arith_andi.type.bits,
+                        )
+                    ):
+                        new1 = New(arith_cmpi_op, None, (x, k), 0, "ult")
+                        return rule, new1
+            if HOST.describe(v1).auxint == 0:
+                rule = "(arith.cmpi {predicate: ne} (arith.andi x (arith.constant [1])) (arith.constant [0])) && width(x) > 1 => (arith.trunci x)"
+                for x, arith_constant in (v0_0, v0_1), (v0_1, v0_0):
+                    if (
+                        getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                        and HOST.describe(v).op is arith_cmpi_op
+                        and (info_of_arith_andi := HOST.describe(v0)).op
+                        is arith_andi_op
+                        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                        is arith_constant_op
+                        and HOST.describe(v1).op is arith_constant_op
+                    ):
+                        auxint_of_3 = info_of_arith_constant.auxint
+                        if (
+                            info_of_arith_andi.type is not types.INDEX
+                            and auxint_of_3 == wrap(1, info_of_arith_andi.type.bits)
+                            and info_of_arith_andi.type.bits > 1
+                        ):
+                            new1 = New(arith_trunci_op, None, (x,))
+                            if HOST.accepts(v, new1):
+                                return rule, new1
+
+
+def rewrite_arith_cmpi_op_with_arith_shrsi_op(v, v0, v1, name_of_v1):
+    x, v0_1 = v0.op._operands
+    name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
+    if name_of_v0_1 == "arith.constant" and name_of_v1 == "arith.constant":
+        if (
+            (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+            and (info_of_arith_shrsi := HOST.describe(v0)).op is arith_shrsi_op
+            and (info_of_arith_constant := HOST.describe(v0_1)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
+        ):
+            rule = (
+                "(arith.cmpi {predicate: p} (arith.shrsi x (arith.constant [n])) (arith.constant [c])) && !isEquality(p) && "
+                "c<<unsigned(n)>>unsigned(n) == c => (arith.cmpi {predicate: p} x (arith.constant [unshifted(p, c, n)]))"
+            )
+            p = info_of_v.aux
+            n = info_of_arith_constant.auxint
+            c = info_of_arith_constant_2.auxint
+            if (
+                info_of_arith_shrsi.type is not types.INDEX
+                and not isEquality(p)
+                and wrap(
+                    shift_left(
+                        c,
+                        uwrap(n, info_of_arith_shrsi.type.bits),
+                        info_of_arith_shrsi.type.bits,
+                    ),
+                    info_of_arith_shrsi.type.bits,
+                )
+                >> uwrap(n, info_of_arith_shrsi.type.bits)
+                == c
+            ):
+                new1 = New(
+                    arith_constant_op,
+                    info_of_arith_shrsi.type,
+                    (),
+                    unshifted(p, c, n, info_of_arith_shrsi.type.bits),
+                )
+                new2 = New(arith_cmpi_op, None, (x, new1), 0, p)
+                return rule, new2
+        if (
+            HOST.describe(v).aux == "eq"
+            and HOST.describe(v1).auxint == 0
+            and HOST.describe(v).op is arith_cmpi_op
+            and (info_of_arith_shrsi := HOST.describe(v0)).op is arith_shrsi_op
+            and (info_of_arith_constant := HOST.describe(v0_1)).op is arith_constant_op
+            and HOST.describe(v1).op is arith_constant_op
+        ):
+            rule = (
+                "(arith.cmpi {predicate: eq} (arith.shrsi x (arith.constant [n])) (arith.constant [0])) => (arith.cmpi "
+                "{predicate: ult} x (arith.constant [twoTo(n)]))"
+            )
+            if info_of_arith_shrsi.type is not types.INDEX:
+                n = info_of_arith_constant.auxint
+                new1 = New(
+                    arith_constant_op,
+                    info_of_arith_shrsi.type,
+                    (),
+                    twoTo(n, info_of_arith_shrsi.type.bits),
+                )
+                new2 = New(arith_cmpi_op, None, (x, new1), 0, "ult")
+                return rule, new2
+        elif (
+            HOST.describe(v).aux == "ne"
+            and HOST.describe(v1).auxint == 0
+            and HOST.describe(v).op is arith_cmpi_op
+            and (info_of_arith_shrsi := HOST.describe(v0)).op is arith_shrsi_op
+            and (info_of_arith_constant := HOST.describe(v0_1)).op is arith_constant_op
+            and HOST.describe(v1).op is arith_constant_op
+        ):
+            rule = (
+                "(arith.cmpi {predicate: ne} (arith.shrsi x (arith.constant [n])) (arith.constant [0])) => (arith.cmpi "
+                "{predicate: uge} x (arith.constant [twoTo(n)]))"
+            )
+            if info_of_arith_shrsi.type is not types.INDEX:
+                n = info_of_arith_constant.auxint
+                new1 = New(
+                    arith_constant_op,
+                    info_of_arith_shrsi.type,
+                    (),
+                    twoTo(n, info_of_arith_shrsi.type.bits),
+                )
+                new2 = New(arith_cmpi_op, None, (x, new1), 0, "uge")
+                return rule, new2
+
+
+def rewrite_arith_cmpi_op_with_arith_shrsi_op_etc(v, v0, v1, name_of_v0, name_of_v1):
+    if name_of_v0 == "arith.shrsi":
+        if rule := rewrite_arith_cmpi_op_with_arith_shrsi_op(v, v0, v1, name_of_v1):
             return rule
     elif (
-        name_of_v0 == "arith.subi"
-        and HOST.describe(v1).auxint == 0
-        and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
-        and HOST.describe(v0).op is arith_subi_op
-        and HOST.describe(v1).op is arith_constant_op
-    ):
-        rule = "(arith.cmpi {predicate: p} (arith.subi x y) (arith.constant [0])) && isEquality(p) => (arith.cmpi {predicate: p} x y)"
-        p = info_of_v.aux
-        if isEquality(p):
-            x, y = v0.op._operands
-            new1 = New(arith_cmpi_op, None, (x, y), 0, p)
-            return rule, new1
-
-
-def rewrite_arith_cmpi_op_with_more_2(v, v0, v1, name_of_v0):
-    if (
         name_of_v0 == "arith.select"
         and getattr((arith_constant := [*v0.op._operands][1]), "op", NO_OP).name
         == "arith.constant"
         and getattr((arith_constant_2 := [*v0.op._operands][2]), "op", NO_OP).name
         == "arith.constant"
+        and name_of_v1 == "arith.constant"
         and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
         and (info_of_arith_select := HOST.describe(v0)).op is arith_select_op
         and (info_of_arith_constant := HOST.describe(arith_constant)).op
@@ -2249,8 +2928,328 @@ def rewrite_arith_cmpi_op_with_more_2(v, v0, v1, name_of_v0):
             new3 = New(arith_select_op, None, (test, new1, new2))
             return rule, new3
     elif name_of_v0 == "arith.andi":
-        if rule := rewrite_arith_cmpi_op_with_arith_andi_op(v, v0, v1):
+        if rule := rewrite_arith_cmpi_op_with_arith_andi_op(v, v0, v1, name_of_v1):
             return rule
+    if name_of_v1 == "arith.addi":
+        rule = "(arith.cmpi {predicate: p} x (arith.addi x y)) && isEquality(p) => (arith.cmpi {predicate: p} y (arith.constant [0]))"
+        for x_2, y in v1.op._operands, [*v1.op._operands][::-1]:
+            if (
+                v0 is x_2
+                and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+                and (info_of_arith_addi := HOST.describe(v1)).op is arith_addi_op
+            ):
+                p = info_of_v.aux
+                if isEquality(p):
+                    new1 = New(arith_constant_op, info_of_arith_addi.type, (), 0)
+                    new2 = New(arith_cmpi_op, None, (y, new1), 0, p)
+                    return rule, new2
+        if name_of_v0 == "arith.addi":
+            rule = "(arith.cmpi {predicate: p} (arith.addi x y) (arith.addi x z)) && isEquality(p) => (arith.cmpi {predicate: p} y z)"
+            for x, y in v0.op._operands, [*v0.op._operands][::-1]:
+                for x_2, z in v1.op._operands, [*v1.op._operands][::-1]:
+                    if (
+                        x is x_2
+                        and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+                        and HOST.describe(v0).op is arith_addi_op
+                        and HOST.describe(v1).op is arith_addi_op
+                    ):
+                        p = info_of_v.aux
+                        if isEquality(p):
+                            new1 = New(arith_cmpi_op, None, (y, z), 0, p)
+                            return rule, new1
+    elif name_of_v1 == "arith.subi":
+        v1_0, z = v1.op._operands
+        if (
+            v0 is v1_0
+            and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+            and (info_of_arith_subi := HOST.describe(v1)).op is arith_subi_op
+        ):
+            rule = "(arith.cmpi {predicate: p} x (arith.subi x y)) && isEquality(p) => (arith.cmpi {predicate: p} y (arith.constant [0]))"
+            p = info_of_v.aux
+            if isEquality(p):
+                y = z
+                new1 = New(arith_constant_op, info_of_arith_subi.type, (), 0)
+                new2 = New(arith_cmpi_op, None, (y, new1), 0, p)
+                return rule, new2
+        if (
+            name_of_v0 == "arith.subi"
+            and [*v0.op._operands][0] is v1_0
+            and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+            and HOST.describe(v0).op is arith_subi_op
+            and HOST.describe(v1).op is arith_subi_op
+        ):
+            rule = "(arith.cmpi {predicate: p} (arith.subi x y) (arith.subi x z)) && isEquality(p) => (arith.cmpi {predicate: p} y z)"
+            p = info_of_v.aux
+            if isEquality(p):
+                y = [*v0.op._operands][1]
+                new1 = New(arith_cmpi_op, None, (y, z), 0, p)
+                return rule, new1
+    elif name_of_v1 == "arith.xori":
+        rule = "(arith.cmpi {predicate: p} x (arith.xori x y)) && isEquality(p) => (arith.cmpi {predicate: p} y (arith.constant [0]))"
+        for x_2, y in v1.op._operands, [*v1.op._operands][::-1]:
+            if (
+                v0 is x_2
+                and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+                and (info_of_arith_xori := HOST.describe(v1)).op is arith_xori_op
+            ):
+                p = info_of_v.aux
+                if isEquality(p):
+                    new1 = New(arith_constant_op, info_of_arith_xori.type, (), 0)
+                    new2 = New(arith_cmpi_op, None, (y, new1), 0, p)
+                    return rule, new2
+        if name_of_v0 == "arith.xori":
+            v0_0, v0_1 = v0.op._operands
+            name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
+            name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
+            rule = "(arith.cmpi {predicate: p} (arith.xori x y) (arith.xori x z)) && isEquality(p) => (arith.cmpi {predicate: p} y z)"
+            for x, y in (v0_0, v0_1), (v0_1, v0_0):
+                for x_2, z in v1.op._operands, [*v1.op._operands][::-1]:
+                    if (
+                        x is x_2
+                        and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+                        and HOST.describe(v0).op is arith_xori_op
+                        and HOST.describe(v1).op is arith_xori_op
+                    ):
+                        p = info_of_v.aux
+                        if isEquality(p):
+                            new1 = New(arith_cmpi_op, None, (y, z), 0, p)
+                            return rule, new1
+            if (
+                name_of_v0_1 == "arith.constant" or name_of_v0_0 == "arith.constant"
+            ) and (
+                getattr([*v1.op._operands][1], "op", NO_OP).name == "arith.constant"
+                or getattr([*v1.op._operands][0], "op", NO_OP).name == "arith.constant"
+            ):
+                rule = (
+                    "(arith.cmpi {predicate: p} (arith.xori x (arith.constant [-1])) (arith.xori y (arith.constant [-1]))) =>"
+                    " (arith.cmpi {predicate: p} y x)"
+                )
+                for x, arith_constant in (v0_0, v0_1), (v0_1, v0_0):
+                    if (
+                        getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                        and HOST.describe(arith_constant).auxint == -1
+                    ):
+                        for y, arith_constant_2 in (
+                            v1.op._operands,
+                            [*v1.op._operands][::-1],
+                        ):
+                            if (
+                                getattr(arith_constant_2, "op", NO_OP).name
+                                == "arith.constant"
+                                and HOST.describe(arith_constant_2).auxint == -1
+                                and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+                                and HOST.describe(v0).op is arith_xori_op
+                                and HOST.describe(arith_constant).op
+                                is arith_constant_op
+                                and HOST.describe(v1).op is arith_xori_op
+                                and HOST.describe(arith_constant_2).op
+                                is arith_constant_op
+                            ):
+                                p = info_of_v.aux
+                                new1 = New(arith_cmpi_op, None, (y, x), 0, p)
+                                return rule, new1
+
+
+def rewrite_arith_cmpi_op_with_arith_ori_op_etc(v, v0, v1, name_of_v0, name_of_v1):
+    if name_of_v1 == "arith.ori":
+        rule = (
+            "(arith.cmpi {predicate: p} x (arith.ori x _)) && outcomes(p) == below|equal || outcomes(p) == above => "
+            "(arith.constant [resize(truth(outcomes(p)&equal != 0))])"
+        )
+        for x_2, _ in v1.op._operands, [*v1.op._operands][::-1]:
+            if (
+                v0 is x_2
+                and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+                and (info_of_arith_ori := HOST.describe(v1)).op is arith_ori_op
+            ):
+                p = info_of_v.aux
+                if info_of_arith_ori.type is not types.INDEX and (
+                    outcomes(p) == 11 or outcomes(p) == 20
+                ):
+                    new1 = New(
+                        arith_constant_op,
+                        None,
+                        (),
+                        wrap(truth(outcomes(p) & 1 != 0), 1),
+                    )
+                    return rule, new1
+    elif name_of_v1 == "arith.constant":
+        if rule := rewrite_arith_cmpi_op_with_arith_constant_op(v, v0, v1, name_of_v0):
+            return rule
+    elif (
+        name_of_v1 == "arith.extui"
+        and name_of_v0 == "arith.extui"
+        and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+        and (info_of_arith_extui := HOST.describe(v0)).op is arith_extui_op
+        and HOST.describe(v1).op is arith_extui_op
+    ):
+        rule = "(arith.cmpi {predicate: p} (arith.extui x) (arith.extui y)) => (arith.cmpi {predicate: asUnsigned(p)} x y)"
+        x = [*v0.op._operands][0]
+        y = [*v1.op._operands][0]
+        if (
+            HOST.type(y) is HOST.type(x)
+            and (
+                info_of_arith_extui.type.bits == 64
+                or info_of_arith_extui.type.bits == 32
+                or info_of_arith_extui.type.bits == 16
+                or info_of_arith_extui.type.bits <= 8
+            )
+            and (
+                HOST.type(x).bits == 64
+                or HOST.type(x).bits == 32
+                or HOST.type(x).bits == 16
+                or HOST.type(x).bits <= 8
+            )
+        ):
+            p = info_of_v.aux
+            new1 = New(arith_cmpi_op, None, (x, y), 0, asUnsigned(p))
+            return rule, new1
+    elif (
+        name_of_v1 == "arith.extsi"
+        and name_of_v0 == "arith.extsi"
+        and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+        and (info_of_arith_extsi := HOST.describe(v0)).op is arith_extsi_op
+        and HOST.describe(v1).op is arith_extsi_op
+    ):
+        rule = "(arith.cmpi {predicate: p} (arith.extsi x) (arith.extsi y)) => (arith.cmpi {predicate: p} x y)"
+        x = [*v0.op._operands][0]
+        y = [*v1.op._operands][0]
+        if (
+            HOST.type(y) is HOST.type(x)
+            and (
+                info_of_arith_extsi.type.bits == 64
+                or info_of_arith_extsi.type.bits == 32
+                or info_of_arith_extsi.type.bits == 16
+                or info_of_arith_extsi.type.bits <= 8
+            )
+            and (
+                HOST.type(x).bits == 64
+                or HOST.type(x).bits == 32
+                or HOST.type(x).bits == 16
+                or HOST.type(x).bits <= 8
+            )
+        ):
+            p = info_of_v.aux
+            new1 = New(arith_cmpi_op, None, (x, y), 0, p)
+            return rule, new1
+    if name_of_v0 == "arith.addi":
+        rule = "(arith.cmpi {predicate: p} (arith.addi x y) x) && isEquality(p) => (arith.cmpi {predicate: p} y (arith.constant [0]))"
+        for x, y in v0.op._operands, [*v0.op._operands][::-1]:
+            if (
+                x is v1
+                and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+                and (info_of_arith_addi := HOST.describe(v0)).op is arith_addi_op
+            ):
+                p = info_of_v.aux
+                if isEquality(p):
+                    new1 = New(arith_constant_op, info_of_arith_addi.type, (), 0)
+                    new2 = New(arith_cmpi_op, None, (y, new1), 0, p)
+                    return rule, new2
+    elif (
+        name_of_v0 == "arith.subi"
+        and [*v0.op._operands][0] is v1
+        and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+        and (info_of_arith_subi := HOST.describe(v0)).op is arith_subi_op
+    ):
+        rule = "(arith.cmpi {predicate: p} (arith.subi x y) x) && isEquality(p) => (arith.cmpi {predicate: p} y (arith.constant [0]))"
+        p = info_of_v.aux
+        if isEquality(p):
+            y = [*v0.op._operands][1]
+            new1 = New(arith_constant_op, info_of_arith_subi.type, (), 0)
+            new2 = New(arith_cmpi_op, None, (y, new1), 0, p)
+            return rule, new2
+    elif name_of_v0 == "arith.xori":
+        rule = "(arith.cmpi {predicate: p} (arith.xori x y) x) && isEquality(p) => (arith.cmpi {predicate: p} y (arith.constant [0]))"
+        for x, y in v0.op._operands, [*v0.op._operands][::-1]:
+            if (
+                x is v1
+                and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+                and (info_of_arith_xori := HOST.describe(v0)).op is arith_xori_op
+            ):
+                p = info_of_v.aux
+                if isEquality(p):
+                    new1 = New(arith_constant_op, info_of_arith_xori.type, (), 0)
+                    new2 = New(arith_cmpi_op, None, (y, new1), 0, p)
+                    return rule, new2
+        if name_of_v1 == "arith.constant" and (
+            getattr([*v0.op._operands][1], "op", NO_OP).name == "arith.constant"
+            or getattr([*v0.op._operands][0], "op", NO_OP).name == "arith.constant"
+        ):
+            rule = (
+                "(arith.cmpi {predicate: p} (arith.xori x (arith.constant [-1])) (arith.constant [c])) => (arith.cmpi "
+                "{predicate: swapped(p)} x (arith.constant [^c]))"
+            )
+            for x, arith_constant in v0.op._operands, [*v0.op._operands][::-1]:
+                if (
+                    getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                    and HOST.describe(arith_constant).auxint == -1
+                    and (info_of_v := HOST.describe(v)).op is arith_cmpi_op
+                    and (info_of_arith_xori := HOST.describe(v0)).op is arith_xori_op
+                    and HOST.describe(arith_constant).op is arith_constant_op
+                    and (info_of_arith_constant_2 := HOST.describe(v1)).op
+                    is arith_constant_op
+                ):
+                    p = info_of_v.aux
+                    c = info_of_arith_constant_2.auxint
+                    new1 = New(arith_constant_op, info_of_arith_xori.type, (), ~c)
+                    new2 = New(arith_cmpi_op, None, (x, new1), 0, swapped(p))
+                    return rule, new2
+    elif name_of_v0 == "arith.shrui":
+        if rule := rewrite_arith_cmpi_op_with_arith_shrui_op(v, v0, v1, name_of_v1):
+            return rule
+
+
+def rewrite_arith_cmpi_op_with_arith_constant_op_2(v, v0, v1):
+    if (info_of_v := HOST.describe(v)).op is arith_cmpi_op and (
+        info_of_arith_constant := HOST.describe(v1)
+    ).op is arith_constant_op:
+        rule = (
+            "(arith.cmpi {predicate: p} x (arith.constant [c])) && isDecided(p, rangeOf(x), c) => (arith.constant "
+            "[resize(truth(compare(p, cut(rangeOf(x).low, c), c)))])"
+        )
+        p = info_of_v.aux
+        x = v0
+        c = info_of_arith_constant.auxint
+        if HOST.type(x) is not types.INDEX and isDecided(
+            p, rangeOf(x), c, HOST.type(x).bits
+        ):
+            new1 = New(
+                arith_constant_op,
+                None,
+                (),
+                wrap(
+                    truth(
+                        compare(
+                            p,
+                            cut(rangeOf(x).low, c, HOST.type(x).bits),
+                            c,
+                            HOST.type(x).bits,
+                        )
+                    ),
+                    1,
+                ),
+            )
+            return rule, new1
+    if (info_of_v := HOST.describe(v)).op is arith_cmpi_op and (
+        info_of_arith_constant := HOST.describe(v1)
+    ).op is arith_constant_op:
+        rule = (
+            "(arith.cmpi {predicate: p} x (arith.constant [c])) && isEquality(p) && (c&^cut(possible(x), c) != 0 || "
+            "cut(bitsOf(x).sure, c)&^c != 0) => (arith.constant [resize(truth(p == ne))])"
+        )
+        p = info_of_v.aux
+        x = v0
+        c = info_of_arith_constant.auxint
+        if (
+            HOST.type(x) is not types.INDEX
+            and isEquality(p)
+            and (
+                c & ~cut(possible(x), c, HOST.type(x).bits) != 0
+                or cut(bitsOf(x).sure, c, HOST.type(x).bits) & ~c != 0
+            )
+        ):
+            new1 = New(arith_constant_op, None, (), wrap(truth(p == "ne"), 1))
+            return rule, new1
 
 
 @RULES.on(arith_divf_op, depth=3)
@@ -2316,15 +3315,15 @@ def rewrite_arith_divf_op(v, config):
 
 @RULES.on(arith_divsi_op, depth=2)
 def rewrite_arith_divsi_op(v, config):
-    x, v1 = v.op._operands
-    name_of_v1 = getattr(v1, "op", NO_OP).name
-    if name_of_v1 == "arith.constant":
-        name_of_x = getattr(x, "op", NO_OP).name
+    x, k = v.op._operands
+    name_of_k = getattr(k, "op", NO_OP).name
+    name_of_x = getattr(x, "op", NO_OP).name
+    if name_of_k == "arith.constant":
         if (
             name_of_x == "arith.constant"
             and (info_of_v := HOST.describe(v)).op is arith_divsi_op
             and (info_of_arith_constant := HOST.describe(x)).op is arith_constant_op
-            and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
         ):
             rule = "(arith.divsi (arith.constant [c]) (arith.constant [d])) && d != 0 => (arith.constant [c/d])"
             try:
@@ -2341,20 +3340,63 @@ def rewrite_arith_divsi_op(v, config):
             except Exception as error:
                 raise blame(rule, error)
         if (info_of_v := HOST.describe(v)).op is arith_divsi_op and (
-            info_of_arith_constant := HOST.describe(v1)
+            info_of_arith_constant := HOST.describe(k)
         ).op is arith_constant_op:
             rule = "(arith.divsi x (arith.constant [1])) => x"
             auxint_of_2 = info_of_arith_constant.auxint
             if auxint_of_2 == wrap(1, info_of_v.type.bits):
                 return rule, x
+    if (
+        name_of_x == "arith.constant"
+        and HOST.describe(x).auxint == 0
+        and HOST.describe(v).op is arith_divsi_op
+        and HOST.describe(x).op is arith_constant_op
+    ):
+        rule = "(arith.divsi zero:(arith.constant [0]) _) => zero"
+        zero = x
+        return rule, zero
+    if (
+        name_of_k == "arith.constant"
+        and HOST.describe(k).auxint == -1
+        and (info_of_v := HOST.describe(v)).op is arith_divsi_op
+        and HOST.describe(k).op is arith_constant_op
+    ):
+        rule = "(arith.divsi x (arith.constant [-1])) => (arith.subi (arith.constant [0]) x)"
+        new1 = New(arith_constant_op, info_of_v.type, (), 0)
+        new2 = New(
+            arith_subi_op,
+            None,
+            (new1, x),
+            0,
+            new_record(Record_nsw_nuw, (False, False)),
+        )
+        return rule, new2
+    if x is k and (info_of_v := HOST.describe(v)).op is arith_divsi_op:
+        rule = "(arith.divsi x x) => (arith.constant [1])"
+        new1 = New(arith_constant_op, None, (), wrap(1, info_of_v.type.bits))
+        return rule, new1
+    if (
+        name_of_k == "arith.constant"
+        and (info_of_v := HOST.describe(v)).op is arith_divsi_op
+        and (info_of_k := HOST.describe(k)).op is arith_constant_op
+    ):
+        rule = "(arith.divsi x k:(arith.constant [c])) && c > 0 && isNonNegative(x, width(x)) => (arith.divui x k)"
+        c = info_of_k.auxint
+        if (
+            info_of_v.type is not types.INDEX
+            and c > 0
+            and isNonNegative(x, info_of_v.type.bits)
+        ):
+            new1 = New(arith_divui_op, None, (x, k))
+            return rule, new1
 
 
 @RULES.on(arith_divui_op, depth=3)
 def rewrite_arith_divui_op(v, config):
     x, v1 = v.op._operands
     name_of_v1 = getattr(v1, "op", NO_OP).name
+    name_of_x = getattr(x, "op", NO_OP).name
     if name_of_v1 == "arith.constant":
-        name_of_x = getattr(x, "op", NO_OP).name
         if (
             name_of_x == "arith.constant"
             and (info_of_v := HOST.describe(v)).op is arith_divui_op
@@ -2386,23 +3428,20 @@ def rewrite_arith_divui_op(v, config):
             auxint_of_2 = info_of_arith_constant.auxint
             if auxint_of_2 == wrap(1, info_of_v.type.bits):
                 return rule, x
-        if (info_of_v := HOST.describe(v)).op is arith_divui_op and (
-            info_of_arith_constant := HOST.describe(v1)
-        ).op is arith_constant_op:
-            rule = "(arith.divui x (arith.constant [c])) && isPowerOfTwo(c) => (arith.shrui x (arith.constant [ctz(c)]))"
-            c = info_of_arith_constant.auxint
-            if info_of_v.type is not types.INDEX and isPowerOfTwo(
-                c, info_of_v.type.bits
-            ):
-                new1 = New(
-                    arith_constant_op,
-                    info_of_v.type,
-                    (),
-                    wrap(ctz(c, info_of_v.type.bits), info_of_v.type.bits),
-                )
-                new2 = New(arith_shrui_op, None, (x, new1))
-                return rule, new2
-    elif (
+    if (
+        name_of_x == "arith.constant"
+        and HOST.describe(x).auxint == 0
+        and HOST.describe(v).op is arith_divui_op
+        and HOST.describe(x).op is arith_constant_op
+    ):
+        rule = "(arith.divui zero:(arith.constant [0]) _) => zero"
+        zero = x
+        return rule, zero
+    if x is v1 and (info_of_v := HOST.describe(v)).op is arith_divui_op:
+        rule = "(arith.divui x x) => (arith.constant [1])"
+        new1 = New(arith_constant_op, None, (), wrap(1, info_of_v.type.bits))
+        return rule, new1
+    if (
         name_of_v1 == "arith.shli"
         and getattr((arith_constant := [*v1.op._operands][0]), "op", NO_OP).name
         == "arith.constant"
@@ -2419,6 +3458,33 @@ def rewrite_arith_divui_op(v, config):
             n = [*v1.op._operands][1]
             new1 = New(arith_shrui_op, None, (x, n))
             return rule, new1
+    elif name_of_v1 == "arith.constant":
+        if (info_of_v := HOST.describe(v)).op is arith_divui_op and (
+            info_of_arith_constant := HOST.describe(v1)
+        ).op is arith_constant_op:
+            rule = "(arith.divui x (arith.constant [c])) && isPowerOfTwo(c) => (arith.shrui x (arith.constant [ctz(c)]))"
+            c = info_of_arith_constant.auxint
+            if info_of_v.type is not types.INDEX and isPowerOfTwo(
+                c, info_of_v.type.bits
+            ):
+                new1 = New(
+                    arith_constant_op,
+                    info_of_v.type,
+                    (),
+                    wrap(ctz(c, info_of_v.type.bits), info_of_v.type.bits),
+                )
+                new2 = New(arith_shrui_op, None, (x, new1))
+                return rule, new2
+        if (info_of_v := HOST.describe(v)).op is arith_divui_op and (
+            info_of_arith_constant := HOST.describe(v1)
+        ).op is arith_constant_op:
+            rule = "(arith.divui x (arith.constant [c])) && rangeOf(x).high < zeroExtend(c) => (arith.constant [0])"
+            c = info_of_arith_constant.auxint
+            if info_of_v.type is not types.INDEX and rangeOf(x).high < zeroExtend(
+                c, info_of_v.type.bits
+            ):
+                new1 = New(arith_constant_op, None, (), 0)
+                return rule, new1
 
 
 @RULES.on(arith_extf_op, depth=3)
@@ -2557,6 +3623,27 @@ def rewrite_arith_extsi_op(v, config):
             new1 = New(arith_extui_op, None, (x,))
             if HOST.accepts(v, new1):
                 return rule, new1
+    if (
+        name_of_v0 == "arith.cmpi"
+        and HOST.describe(v0).aux == "slt"
+        and getattr((arith_constant := [*v0.op._operands][1]), "op", NO_OP).name
+        == "arith.constant"
+        and HOST.describe(arith_constant).auxint == 0
+        and (info_of_v := HOST.describe(v)).op is arith_extsi_op
+        and HOST.describe(v0).op is arith_cmpi_op
+        and HOST.describe(arith_constant).op is arith_constant_op
+    ):
+        rule = "(arith.extsi (arith.cmpi {predicate: slt} x (arith.constant [0]))) => (arith.shrsi x (arith.constant [resize(width(x)-1)]))"
+        x = [*v0.op._operands][0]
+        if HOST.type(x) is info_of_v.type and info_of_v.type is not types.INDEX:
+            new1 = New(
+                arith_constant_op,
+                info_of_v.type,
+                (),
+                wrap(int64(HOST.type(x).bits - 1), info_of_v.type.bits),
+            )
+            new2 = New(arith_shrsi_op, None, (x, new1))
+            return rule, new2
 
 
 @RULES.on(arith_extui_op, depth=4, reads_uses=True)
@@ -2706,6 +3793,43 @@ def rewrite_arith_extui_op(v, config):
                 )
                 new2 = New(arith_andi_op, None, (x, new1))
                 return rule, new2
+    elif (
+        name_of_t == "arith.cmpi"
+        and HOST.describe(t).aux == "slt"
+        and getattr((arith_constant := [*t.op._operands][1]), "op", NO_OP).name
+        == "arith.constant"
+        and HOST.describe(arith_constant).auxint == 0
+        and (info_of_v := HOST.describe(v)).op is arith_extui_op
+        and HOST.describe(t).op is arith_cmpi_op
+        and HOST.describe(arith_constant).op is arith_constant_op
+    ):
+        rule = "(arith.extui (arith.cmpi {predicate: slt} x (arith.constant [0]))) => (arith.shrui x (arith.constant [resize(width(x)-1)]))"
+        x = [*t.op._operands][0]
+        if HOST.type(x) is info_of_v.type and info_of_v.type is not types.INDEX:
+            new1 = New(
+                arith_constant_op,
+                info_of_v.type,
+                (),
+                wrap(int64(HOST.type(x).bits - 1), info_of_v.type.bits),
+            )
+            new2 = New(arith_shrui_op, None, (x, new1))
+            return rule, new2
+
+
+@RULES.on(arith_floordivsi_op, depth=2)
+def rewrite_arith_floordivsi_op(v, config):
+    if (
+        getattr((arith_constant := [*v.op._operands][1]), "op", NO_OP).name
+        == "arith.constant"
+        and (info_of_v := HOST.describe(v)).op is arith_floordivsi_op
+        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+        is arith_constant_op
+    ):
+        rule = "(arith.floordivsi x (arith.constant [1])) => x"
+        auxint_of_2 = info_of_arith_constant.auxint
+        if auxint_of_2 == wrap(1, info_of_v.type.bits):
+            x = [*v.op._operands][0]
+            return rule, x
 
 
 @RULES.on(arith_maximumf_op, depth=2)
@@ -2777,32 +3901,56 @@ def rewrite_arith_maxsi_op(v, config):
                         and HOST.describe(arith_minsi).op is arith_minsi_op
                     ):
                         return rule, x
-    if (name_of_v0 == "arith.maxsi" or name_of_v1 == "arith.maxsi") and (
-        name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
-    ):
-        rule = "(arith.maxsi (arith.maxsi x (arith.constant [c])) (arith.constant [d])) => (arith.maxsi x (arith.constant [max(c, d)]))"
-        arith_maxsi, arith_constant_2 = v0, v1
-        if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
-            arith_maxsi, arith_constant_2 = arith_constant_2, arith_maxsi
-        for x, arith_constant in (
-            arith_maxsi.op._operands,
-            [*arith_maxsi.op._operands][::-1],
-        ):
+    if name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant":
+        rule = "(arith.maxsi x (arith.constant [c])) && c == lowest(c)-0 => x"
+        for x, arith_constant in (v0, v1), (v1, v0):
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
                 and (info_of_v := HOST.describe(v)).op is arith_maxsi_op
-                and HOST.describe(arith_maxsi).op is arith_maxsi_op
                 and (info_of_arith_constant := HOST.describe(arith_constant)).op
                 is arith_constant_op
-                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
-                is arith_constant_op
-                and info_of_v.type is not types.INDEX
             ):
                 c = info_of_arith_constant.auxint
-                d = info_of_arith_constant_2.auxint
-                new1 = New(arith_constant_op, info_of_v.type, (), c if c > d else d)
-                new2 = New(arith_maxsi_op, None, (x, new1))
-                return rule, new2
+                if info_of_v.type is not types.INDEX and c == wrap(
+                    lowest(c, info_of_v.type.bits) - 0, info_of_v.type.bits
+                ):
+                    return rule, x
+        rule = "(arith.maxsi _ k:(arith.constant [c])) && c == lowest(c)-1 => k"
+        for _, k in (v0, v1), (v1, v0):
+            if (
+                getattr(k, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_maxsi_op
+                and (info_of_k := HOST.describe(k)).op is arith_constant_op
+            ):
+                c = info_of_k.auxint
+                if info_of_v.type is not types.INDEX and c == wrap(
+                    lowest(c, info_of_v.type.bits) - 1, info_of_v.type.bits
+                ):
+                    return rule, k
+        if name_of_v0 == "arith.maxsi" or name_of_v1 == "arith.maxsi":
+            rule = "(arith.maxsi (arith.maxsi x (arith.constant [c])) (arith.constant [d])) => (arith.maxsi x (arith.constant [max(c, d)]))"
+            arith_maxsi, arith_constant_2 = v0, v1
+            if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
+                arith_maxsi, arith_constant_2 = arith_constant_2, arith_maxsi
+            for x, arith_constant in (
+                arith_maxsi.op._operands,
+                [*arith_maxsi.op._operands][::-1],
+            ):
+                if (
+                    getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                    and (info_of_v := HOST.describe(v)).op is arith_maxsi_op
+                    and HOST.describe(arith_maxsi).op is arith_maxsi_op
+                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                    is arith_constant_op
+                    and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                    is arith_constant_op
+                    and info_of_v.type is not types.INDEX
+                ):
+                    c = info_of_arith_constant.auxint
+                    d = info_of_arith_constant_2.auxint
+                    new1 = New(arith_constant_op, info_of_v.type, (), c if c > d else d)
+                    new2 = New(arith_maxsi_op, None, (x, new1))
+                    return rule, new2
 
 
 @RULES.on(arith_maxui_op, depth=3)
@@ -2864,6 +4012,42 @@ def rewrite_arith_maxui_op(v, config):
                         and HOST.describe(arith_minui).op is arith_minui_op
                     ):
                         return rule, x
+    if (
+        name_of_v1 == "arith.constant"
+        and HOST.describe(v1).auxint == 0
+        and HOST.describe(v).op is arith_maxui_op
+        and HOST.describe(v1).op is arith_constant_op
+    ):
+        rule = "(arith.maxui x (arith.constant [0])) => x"
+        x = v0
+        return rule, x
+    if (
+        name_of_v0 == "arith.constant"
+        and HOST.describe(v0).auxint == 0
+        and HOST.describe(v).op is arith_maxui_op
+        and HOST.describe(v0).op is arith_constant_op
+    ):
+        rule = "(arith.maxui x (arith.constant [0])) => x"
+        x = v1
+        return rule, x
+    if (
+        name_of_v1 == "arith.constant"
+        and HOST.describe(v1).auxint == -1
+        and HOST.describe(v).op is arith_maxui_op
+        and HOST.describe(v1).op is arith_constant_op
+    ):
+        rule = "(arith.maxui _ k:(arith.constant [-1])) => k"
+        k = v1
+        return rule, k
+    if (
+        name_of_v0 == "arith.constant"
+        and HOST.describe(v0).auxint == -1
+        and HOST.describe(v).op is arith_maxui_op
+        and HOST.describe(v0).op is arith_constant_op
+    ):
+        rule = "(arith.maxui _ k:(arith.constant [-1])) => k"
+        k = v0
+        return rule, k
     if (name_of_v0 == "arith.maxui" or name_of_v1 == "arith.maxui") and (
         name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
     ):
@@ -2974,32 +4158,56 @@ def rewrite_arith_minsi_op(v, config):
                         and HOST.describe(arith_maxsi).op is arith_maxsi_op
                     ):
                         return rule, x
-    if (name_of_v0 == "arith.minsi" or name_of_v1 == "arith.minsi") and (
-        name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
-    ):
-        rule = "(arith.minsi (arith.minsi x (arith.constant [c])) (arith.constant [d])) => (arith.minsi x (arith.constant [min(c, d)]))"
-        arith_minsi, arith_constant_2 = v0, v1
-        if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
-            arith_minsi, arith_constant_2 = arith_constant_2, arith_minsi
-        for x, arith_constant in (
-            arith_minsi.op._operands,
-            [*arith_minsi.op._operands][::-1],
-        ):
+    if name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant":
+        rule = "(arith.minsi x (arith.constant [c])) && c == lowest(c)-1 => x"
+        for x, arith_constant in (v0, v1), (v1, v0):
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
                 and (info_of_v := HOST.describe(v)).op is arith_minsi_op
-                and HOST.describe(arith_minsi).op is arith_minsi_op
                 and (info_of_arith_constant := HOST.describe(arith_constant)).op
                 is arith_constant_op
-                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
-                is arith_constant_op
-                and info_of_v.type is not types.INDEX
             ):
                 c = info_of_arith_constant.auxint
-                d = info_of_arith_constant_2.auxint
-                new1 = New(arith_constant_op, info_of_v.type, (), c if c < d else d)
-                new2 = New(arith_minsi_op, None, (x, new1))
-                return rule, new2
+                if info_of_v.type is not types.INDEX and c == wrap(
+                    lowest(c, info_of_v.type.bits) - 1, info_of_v.type.bits
+                ):
+                    return rule, x
+        rule = "(arith.minsi _ k:(arith.constant [c])) && c == lowest(c)-0 => k"
+        for _, k in (v0, v1), (v1, v0):
+            if (
+                getattr(k, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_minsi_op
+                and (info_of_k := HOST.describe(k)).op is arith_constant_op
+            ):
+                c = info_of_k.auxint
+                if info_of_v.type is not types.INDEX and c == wrap(
+                    lowest(c, info_of_v.type.bits) - 0, info_of_v.type.bits
+                ):
+                    return rule, k
+        if name_of_v0 == "arith.minsi" or name_of_v1 == "arith.minsi":
+            rule = "(arith.minsi (arith.minsi x (arith.constant [c])) (arith.constant [d])) => (arith.minsi x (arith.constant [min(c, d)]))"
+            arith_minsi, arith_constant_2 = v0, v1
+            if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
+                arith_minsi, arith_constant_2 = arith_constant_2, arith_minsi
+            for x, arith_constant in (
+                arith_minsi.op._operands,
+                [*arith_minsi.op._operands][::-1],
+            ):
+                if (
+                    getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                    and (info_of_v := HOST.describe(v)).op is arith_minsi_op
+                    and HOST.describe(arith_minsi).op is arith_minsi_op
+                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                    is arith_constant_op
+                    and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                    is arith_constant_op
+                    and info_of_v.type is not types.INDEX
+                ):
+                    c = info_of_arith_constant.auxint
+                    d = info_of_arith_constant_2.auxint
+                    new1 = New(arith_constant_op, info_of_v.type, (), c if c < d else d)
+                    new2 = New(arith_minsi_op, None, (x, new1))
+                    return rule, new2
 
 
 @RULES.on(arith_minui_op, depth=3)
@@ -3061,6 +4269,42 @@ def rewrite_arith_minui_op(v, config):
                         and HOST.describe(arith_maxui).op is arith_maxui_op
                     ):
                         return rule, x
+    if (
+        name_of_v1 == "arith.constant"
+        and HOST.describe(v1).auxint == -1
+        and HOST.describe(v).op is arith_minui_op
+        and HOST.describe(v1).op is arith_constant_op
+    ):
+        rule = "(arith.minui x (arith.constant [-1])) => x"
+        x = v0
+        return rule, x
+    if (
+        name_of_v0 == "arith.constant"
+        and HOST.describe(v0).auxint == -1
+        and HOST.describe(v).op is arith_minui_op
+        and HOST.describe(v0).op is arith_constant_op
+    ):
+        rule = "(arith.minui x (arith.constant [-1])) => x"
+        x = v1
+        return rule, x
+    if (
+        name_of_v1 == "arith.constant"
+        and HOST.describe(v1).auxint == 0
+        and HOST.describe(v).op is arith_minui_op
+        and HOST.describe(v1).op is arith_constant_op
+    ):
+        rule = "(arith.minui _ k:(arith.constant [0])) => k"
+        k = v1
+        return rule, k
+    if (
+        name_of_v0 == "arith.constant"
+        and HOST.describe(v0).auxint == 0
+        and HOST.describe(v).op is arith_minui_op
+        and HOST.describe(v0).op is arith_constant_op
+    ):
+        rule = "(arith.minui _ k:(arith.constant [0])) => k"
+        k = v0
+        return rule, k
     if (name_of_v0 == "arith.minui" or name_of_v1 == "arith.minui") and (
         name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
     ):
@@ -3198,178 +4442,98 @@ def rewrite_arith_muli_op(v, config):
         "arith.subi",
         "arith.constant",
         "arith.shli",
+        "arith.extui",
         "arith.shrui",
-    } or name_of_v1 in {"arith.subi", "arith.constant", "arith.shli", "arith.shrui"}:
-        if name_of_v0 == "arith.subi" or name_of_v1 == "arith.subi":
-            rule = "(arith.muli m:(arith.subi zero:(arith.constant [0]) x) y) && m.Uses == 1 => (arith.subi zero (arith.muli x y))"
-            for m, y in (v0, v1), (v1, v0):
-                if (
-                    getattr(m, "op", NO_OP).name == "arith.subi"
-                    and getattr((zero := [*m.op._operands][0]), "op", NO_OP).name
-                    == "arith.constant"
-                    and HOST.describe(zero).auxint == 0
-                    and (info_of_v := HOST.describe(v)).op is arith_muli_op
-                    and HOST.describe(m).op is arith_subi_op
-                    and HOST.describe(zero).op is arith_constant_op
-                    and HOST.watched_uses(m, v) == 1
-                ):
-                    x = [*m.op._operands][1]
-                    new1 = New(
-                        arith_muli_op,
-                        info_of_v.type,
-                        (x, y),
-                        0,
-                        new_record(Record_nsw_nuw, (False, False)),
-                    )
-                    new2 = New(
-                        arith_subi_op,
-                        None,
-                        (zero, new1),
-                        0,
-                        new_record(Record_nsw_nuw, (False, False)),
-                    )
-                    return rule, new2
-        if name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant":
-            if name_of_v0 == "arith.addi" or name_of_v1 == "arith.addi":
-                rule = (
-                    "(arith.muli s:(arith.addi x (arith.constant [c])) k:(arith.constant [d])) && s.Uses == 1 => (arith.addi "
-                    "(arith.muli x k) (arith.constant [c*d]))"
-                )
-                s, k = v0, v1
-                if getattr(k, "op", NO_OP).name != "arith.constant":
-                    s, k = k, s
-                for x, arith_constant in s.op._operands, [*s.op._operands][::-1]:
-                    if (
-                        getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                        and (info_of_v := HOST.describe(v)).op is arith_muli_op
-                        and HOST.describe(s).op is arith_addi_op
-                        and (info_of_arith_constant := HOST.describe(arith_constant)).op
-                        is arith_constant_op
-                        and (info_of_k := HOST.describe(k)).op is arith_constant_op
-                        and HOST.watched_uses(s, v) == 1
-                    ):
-                        c = info_of_arith_constant.auxint
-                        d = info_of_k.auxint
-                        new1 = New(
-                            arith_muli_op,
-                            info_of_v.type,
-                            (x, k),
-                            0,
-                            new_record(Record_nsw_nuw, (False, False)),
-                        )
-                        new2 = New(
-                            arith_constant_op,
-                            info_of_v.type,
-                            (),
-                            wrap(c * d, info_of_v.type.bits),
-                        )
-                        new3 = New(
-                            arith_addi_op,
-                            None,
-                            (new1, new2),
-                            0,
-                            new_record(Record_nsw_nuw, (False, False)),
-                        )
-                        return rule, new3
-            if name_of_v0 == "arith.shli" or name_of_v1 == "arith.shli":
-                rule = "(arith.muli (arith.shli x (arith.constant [n])) (arith.constant [c])) => (arith.muli x (arith.constant [c<<unsigned(n)]))"
-                arith_shli, arith_constant_2 = v0, v1
-                if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
-                    arith_shli, arith_constant_2 = arith_constant_2, arith_shli
-                if (
-                    getattr(
-                        (arith_constant := [*arith_shli.op._operands][1]), "op", NO_OP
-                    ).name
-                    == "arith.constant"
-                    and (info_of_v := HOST.describe(v)).op is arith_muli_op
-                    and HOST.describe(arith_shli).op is arith_shli_op
-                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
-                    is arith_constant_op
-                    and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
-                    is arith_constant_op
-                    and info_of_v.type is not types.INDEX
-                ):
-                    x = [*arith_shli.op._operands][0]
-                    n = info_of_arith_constant.auxint
-                    c = info_of_arith_constant_2.auxint
-                    new1 = New(
-                        arith_constant_op,
-                        info_of_v.type,
-                        (),
-                        wrap(
-                            shift_left(
-                                c, uwrap(n, info_of_v.type.bits), info_of_v.type.bits
-                            ),
-                            info_of_v.type.bits,
-                        ),
-                    )
-                    new2 = New(
-                        arith_muli_op,
-                        None,
-                        (x, new1),
-                        0,
-                        new_record(Record_nsw_nuw, (False, False)),
-                    )
-                    return rule, new2
-        if name_of_v0 == "arith.shli" or name_of_v1 == "arith.shli":
-            rule = (
-                "(arith.muli (arith.shli (arith.constant [1]) n) x) => (arith.shli x n)"
-            )
-            for arith_shli, x in (v0, v1), (v1, v0):
-                if (
-                    getattr(arith_shli, "op", NO_OP).name == "arith.shli"
-                    and getattr(
-                        (arith_constant := [*arith_shli.op._operands][0]), "op", NO_OP
-                    ).name
-                    == "arith.constant"
-                    and (info_of_v := HOST.describe(v)).op is arith_muli_op
-                    and HOST.describe(arith_shli).op is arith_shli_op
-                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
-                    is arith_constant_op
-                ):
-                    auxint_of_2 = info_of_arith_constant.auxint
-                    if auxint_of_2 == wrap(1, info_of_v.type.bits):
-                        n = [*arith_shli.op._operands][1]
-                        new1 = New(
-                            arith_shli_op,
-                            None,
-                            (x, n),
-                            0,
-                            new_record(Record_nsw_nuw, (False, False)),
-                        )
-                        return rule, new1
-        if (name_of_v0 == "arith.shrui" or name_of_v1 == "arith.shrui") and (
-            name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
+    } or name_of_v1 in {
+        "arith.subi",
+        "arith.constant",
+        "arith.shli",
+        "arith.extui",
+        "arith.shrui",
+    }:
+        if rule := rewrite_arith_muli_op_with_arith_subi_op_etc(
+            v, v0, v1, name_of_v1, name_of_v0
         ):
-            rule = (
-                "(arith.muli sign:(arith.shrui x (arith.constant [n])) c:(arith.constant)) && sign.Uses == 1 && zeroExtend(n)"
-                " == uint64(width(x)-1) => (arith.select (arith.cmpi {predicate: slt} x (arith.constant [0])) c "
-                "(arith.constant [0]))"
+            return rule
+
+
+def rewrite_arith_muli_op_with_arith_constant_op(v, v0, v1, name_of_v1, name_of_v0):
+    if name_of_v0 == "arith.select" or name_of_v1 == "arith.select":
+        rule = (
+            "(arith.muli (arith.select test c:(arith.constant) d:(arith.constant)) k:(arith.constant)) => (arith.select test "
+            "(arith.muli c k) (arith.muli d k))"
+        )
+        arith_select, k = v0, v1
+        if getattr(k, "op", NO_OP).name != "arith.constant":
+            arith_select, k = k, arith_select
+        if (
+            getattr((c := [*arith_select.op._operands][1]), "op", NO_OP).name
+            == "arith.constant"
+            and getattr((d := [*arith_select.op._operands][2]), "op", NO_OP).name
+            == "arith.constant"
+            and (info_of_v := HOST.describe(v)).op is arith_muli_op
+            and HOST.describe(arith_select).op is arith_select_op
+            and HOST.describe(c).op is arith_constant_op
+            and HOST.describe(d).op is arith_constant_op
+            and HOST.describe(k).op is arith_constant_op
+        ):
+            test = [*arith_select.op._operands][0]
+            new1 = New(
+                arith_muli_op,
+                info_of_v.type,
+                (c, k),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
             )
-            sign, c = v0, v1
-            if getattr(c, "op", NO_OP).name != "arith.constant":
-                sign, c = c, sign
+            new2 = New(
+                arith_muli_op,
+                info_of_v.type,
+                (d, k),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
+            new3 = New(arith_select_op, None, (test, new1, new2))
+            return rule, new3
+    if name_of_v0 == "arith.extui" or name_of_v1 == "arith.extui":
+        rule = (
+            "(arith.muli e:(arith.extui test) k:(arith.constant)) && width(test) == 1 && e.Uses == 1 => (arith.select test "
+            "(arith.muli (arith.constant [1]) k) (arith.muli (arith.constant [0]) k))"
+        )
+        e, k = v0, v1
+        if getattr(k, "op", NO_OP).name != "arith.constant":
+            e, k = k, e
+        if (
+            (info_of_v := HOST.describe(v)).op is arith_muli_op
+            and HOST.describe(e).op is arith_extui_op
+            and HOST.describe(k).op is arith_constant_op
+        ):
+            test = [*e.op._operands][0]
             if (
-                getattr((arith_constant := [*sign.op._operands][1]), "op", NO_OP).name
-                == "arith.constant"
-                and (info_of_v := HOST.describe(v)).op is arith_muli_op
-                and (info_of_sign := HOST.describe(sign)).op is arith_shrui_op
-                and (info_of_arith_constant := HOST.describe(arith_constant)).op
-                is arith_constant_op
-                and HOST.describe(c).op is arith_constant_op
+                HOST.type(test).bits == 1
+                and info_of_v.type is not types.INDEX
+                and HOST.type(test).bits == 1
+                and HOST.watched_uses(e, v) == 1
             ):
-                x = [*sign.op._operands][0]
-                n = info_of_arith_constant.auxint
-                if (
-                    info_of_v.type is not types.INDEX
-                    and HOST.watched_uses(sign, v) == 1
-                    and zeroExtend(n, info_of_v.type.bits)
-                    == uint64(info_of_sign.type.bits - 1)
-                ):
-                    new1 = New(arith_constant_op, info_of_v.type, (), 0)
-                    new2 = New(arith_cmpi_op, types.integer(1), (x, new1), 0, "slt")
-                    new3 = New(arith_select_op, None, (new2, c, new1))
-                    return rule, new3
+                new1 = New(
+                    arith_constant_op, info_of_v.type, (), wrap(1, info_of_v.type.bits)
+                )
+                new2 = New(
+                    arith_muli_op,
+                    info_of_v.type,
+                    (new1, k),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                new3 = New(arith_constant_op, info_of_v.type, (), 0)
+                new4 = New(
+                    arith_muli_op,
+                    info_of_v.type,
+                    (new3, k),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                new5 = New(arith_select_op, None, (test, new2, new4))
+                return rule, new5
 
 
 def rewrite_arith_muli_op_with_arith_constant_op_etc(v, v0, v1, name_of_v1, name_of_v0):
@@ -3567,6 +4731,199 @@ def rewrite_arith_muli_op_with_arith_constant_op_etc(v, v0, v1, name_of_v1, name
                         return rule, new2
 
 
+def rewrite_arith_muli_op_with_arith_subi_op_etc(v, v0, v1, name_of_v1, name_of_v0):
+    if name_of_v0 == "arith.subi" or name_of_v1 == "arith.subi":
+        rule = "(arith.muli m:(arith.subi zero:(arith.constant [0]) x) y) && m.Uses == 1 => (arith.subi zero (arith.muli x y))"
+        for m, y in (v0, v1), (v1, v0):
+            if (
+                getattr(m, "op", NO_OP).name == "arith.subi"
+                and getattr((zero := [*m.op._operands][0]), "op", NO_OP).name
+                == "arith.constant"
+                and HOST.describe(zero).auxint == 0
+                and (info_of_v := HOST.describe(v)).op is arith_muli_op
+                and HOST.describe(m).op is arith_subi_op
+                and HOST.describe(zero).op is arith_constant_op
+                and HOST.watched_uses(m, v) == 1
+            ):
+                x = [*m.op._operands][1]
+                new1 = New(
+                    arith_muli_op,
+                    info_of_v.type,
+                    (x, y),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                new2 = New(
+                    arith_subi_op,
+                    None,
+                    (zero, new1),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                return rule, new2
+    if name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant":
+        if name_of_v0 == "arith.addi" or name_of_v1 == "arith.addi":
+            rule = (
+                "(arith.muli s:(arith.addi x (arith.constant [c])) k:(arith.constant [d])) && s.Uses == 1 => (arith.addi "
+                "(arith.muli x k) (arith.constant [c*d]))"
+            )
+            s, k = v0, v1
+            if getattr(k, "op", NO_OP).name != "arith.constant":
+                s, k = k, s
+            for x, arith_constant in s.op._operands, [*s.op._operands][::-1]:
+                if (
+                    getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                    and (info_of_v := HOST.describe(v)).op is arith_muli_op
+                    and HOST.describe(s).op is arith_addi_op
+                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                    is arith_constant_op
+                    and (info_of_k := HOST.describe(k)).op is arith_constant_op
+                    and HOST.watched_uses(s, v) == 1
+                ):
+                    c = info_of_arith_constant.auxint
+                    d = info_of_k.auxint
+                    new1 = New(
+                        arith_muli_op,
+                        info_of_v.type,
+                        (x, k),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
+                    )
+                    new2 = New(
+                        arith_constant_op,
+                        info_of_v.type,
+                        (),
+                        wrap(c * d, info_of_v.type.bits),
+                    )
+                    new3 = New(
+                        arith_addi_op,
+                        None,
+                        (new1, new2),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
+                    )
+                    return rule, new3
+        if name_of_v0 == "arith.shli" or name_of_v1 == "arith.shli":
+            rule = "(arith.muli (arith.shli x (arith.constant [n])) (arith.constant [c])) => (arith.muli x (arith.constant [c<<unsigned(n)]))"
+            arith_shli, arith_constant_2 = v0, v1
+            if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
+                arith_shli, arith_constant_2 = arith_constant_2, arith_shli
+            if (
+                getattr(
+                    (arith_constant := [*arith_shli.op._operands][1]), "op", NO_OP
+                ).name
+                == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_muli_op
+                and HOST.describe(arith_shli).op is arith_shli_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                is arith_constant_op
+                and info_of_v.type is not types.INDEX
+            ):
+                x = [*arith_shli.op._operands][0]
+                n = info_of_arith_constant.auxint
+                c = info_of_arith_constant_2.auxint
+                new1 = New(
+                    arith_constant_op,
+                    info_of_v.type,
+                    (),
+                    wrap(
+                        shift_left(
+                            c, uwrap(n, info_of_v.type.bits), info_of_v.type.bits
+                        ),
+                        info_of_v.type.bits,
+                    ),
+                )
+                new2 = New(
+                    arith_muli_op,
+                    None,
+                    (x, new1),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                return rule, new2
+    if name_of_v0 == "arith.shli" or name_of_v1 == "arith.shli":
+        rule = "(arith.muli (arith.shli (arith.constant [1]) n) x) => (arith.shli x n)"
+        for arith_shli, x in (v0, v1), (v1, v0):
+            if (
+                getattr(arith_shli, "op", NO_OP).name == "arith.shli"
+                and getattr(
+                    (arith_constant := [*arith_shli.op._operands][0]), "op", NO_OP
+                ).name
+                == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_muli_op
+                and HOST.describe(arith_shli).op is arith_shli_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+            ):
+                auxint_of_2 = info_of_arith_constant.auxint
+                if auxint_of_2 == wrap(1, info_of_v.type.bits):
+                    n = [*arith_shli.op._operands][1]
+                    new1 = New(
+                        arith_shli_op,
+                        None,
+                        (x, n),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
+                    )
+                    return rule, new1
+    if name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant":
+        if rule := rewrite_arith_muli_op_with_arith_constant_op(
+            v, v0, v1, name_of_v1, name_of_v0
+        ):
+            return rule
+    if name_of_v0 == "arith.extui" or name_of_v1 == "arith.extui":
+        rule = "(arith.muli e:(arith.extui test) x) && width(test) == 1 && e.Uses == 1 => (arith.select test x (arith.constant [0]))"
+        for e, x in (v0, v1), (v1, v0):
+            if (
+                getattr(e, "op", NO_OP).name == "arith.extui"
+                and (info_of_v := HOST.describe(v)).op is arith_muli_op
+                and HOST.describe(e).op is arith_extui_op
+            ):
+                test = [*e.op._operands][0]
+                if (
+                    HOST.type(test).bits == 1
+                    and info_of_v.type is not types.INDEX
+                    and HOST.type(test).bits == 1
+                    and HOST.watched_uses(e, v) == 1
+                ):
+                    new1 = New(arith_constant_op, info_of_v.type, (), 0)
+                    new2 = New(arith_select_op, None, (test, x, new1))
+                    return rule, new2
+    if (name_of_v0 == "arith.shrui" or name_of_v1 == "arith.shrui") and (
+        name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
+    ):
+        rule = (
+            "(arith.muli sign:(arith.shrui x (arith.constant [n])) c:(arith.constant)) && sign.Uses == 1 && zeroExtend(n) == "
+            "uint64(width(x)-1) => (arith.select (arith.cmpi {predicate: slt} x (arith.constant [0])) c (arith.constant [0]))"
+        )
+        sign, c = v0, v1
+        if getattr(c, "op", NO_OP).name != "arith.constant":
+            sign, c = c, sign
+        if (
+            getattr((arith_constant := [*sign.op._operands][1]), "op", NO_OP).name
+            == "arith.constant"
+            and (info_of_v := HOST.describe(v)).op is arith_muli_op
+            and (info_of_sign := HOST.describe(sign)).op is arith_shrui_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
+            and HOST.describe(c).op is arith_constant_op
+        ):
+            x = [*sign.op._operands][0]
+            n = info_of_arith_constant.auxint
+            if (
+                info_of_v.type is not types.INDEX
+                and HOST.watched_uses(sign, v) == 1
+                and zeroExtend(n, info_of_v.type.bits)
+                == uint64(info_of_sign.type.bits - 1)
+            ):
+                new1 = New(arith_constant_op, info_of_v.type, (), 0)
+                new2 = New(arith_cmpi_op, types.integer(1), (x, new1), 0, "slt")
+                new3 = New(arith_select_op, None, (new2, c, new1))
+                return rule, new3
+
+
 @RULES.on(arith_negf_op, depth=3)
 def rewrite_arith_negf_op(v, config):
     v0 = [*v.op._operands][0]
@@ -3593,24 +4950,24 @@ def rewrite_arith_negf_op(v, config):
 
 @RULES.on(arith_ori_op, depth=5, reads_uses=True)
 def rewrite_arith_ori_op(v, config):
-    v0, v1 = v.op._operands
-    name_of_v0 = getattr(v0, "op", NO_OP).name
-    name_of_v1 = getattr(v1, "op", NO_OP).name
+    first_var, second = v.op._operands
+    name_of_first_var = getattr(first_var, "op", NO_OP).name
+    name_of_second = getattr(second, "op", NO_OP).name
     if (
-        name_of_v0 == "arith.constant"
-        and name_of_v1 == "arith.constant"
+        name_of_first_var == "arith.constant"
+        and name_of_second == "arith.constant"
         and HOST.describe(v).op is arith_ori_op
-        and (info_of_arith_constant := HOST.describe(v0)).op is arith_constant_op
-        and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
+        and (info_of_arith_constant := HOST.describe(first_var)).op is arith_constant_op
+        and (info_of_arith_constant_2 := HOST.describe(second)).op is arith_constant_op
     ):
         rule = "(arith.ori (arith.constant [c]) (arith.constant [d])) => (arith.constant [c|d])"
         c = info_of_arith_constant.auxint
         d = info_of_arith_constant_2.auxint
         new1 = New(arith_constant_op, None, (), c | d)
         return rule, new1
-    if name_of_v0 == "arith.shli" or name_of_v1 == "arith.shli":
+    if name_of_first_var == "arith.shli" or name_of_second == "arith.shli":
         rule = "(arith.ori s:(arith.shli x (arith.constant [n])) x) && possible(s)&possible(x) == 0 => (arith.muli x (arith.constant [twoTo(n)+1]))"
-        for s, x_2 in (v0, v1), (v1, v0):
+        for s, x_2 in (first_var, second), (second, first_var):
             if (
                 getattr(s, "op", NO_OP).name == "arith.shli"
                 and getattr((arith_constant := [*s.op._operands][1]), "op", NO_OP).name
@@ -3638,33 +4995,33 @@ def rewrite_arith_ori_op(v, config):
                         new_record(Record_nsw_nuw, (False, False)),
                     )
                     return rule, new2
-    if v0 is v1 and HOST.describe(v).op is arith_ori_op:
+    if first_var is second and HOST.describe(v).op is arith_ori_op:
         rule = "(arith.ori x x) => x"
-        x = v0
+        x = first_var
         return rule, x
     if (
-        name_of_v1 == "arith.constant"
-        and HOST.describe(v1).auxint == 0
+        name_of_second == "arith.constant"
+        and HOST.describe(second).auxint == 0
         and HOST.describe(v).op is arith_ori_op
-        and HOST.describe(v1).op is arith_constant_op
+        and HOST.describe(second).op is arith_constant_op
     ):
         rule = "(arith.ori x (arith.constant [0])) => x"
-        x = v0
+        x = first_var
         return rule, x
     if (
-        name_of_v0 == "arith.constant"
-        and HOST.describe(v0).auxint == 0
+        name_of_first_var == "arith.constant"
+        and HOST.describe(first_var).auxint == 0
         and HOST.describe(v).op is arith_ori_op
-        and HOST.describe(v0).op is arith_constant_op
+        and HOST.describe(first_var).op is arith_constant_op
     ):
         rule = "(arith.ori x (arith.constant [0])) => x"
-        x = v1
+        x = second
         return rule, x
-    if (name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori") and (
-        name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
+    if (name_of_first_var == "arith.ori" or name_of_second == "arith.ori") and (
+        name_of_second == "arith.constant" or name_of_first_var == "arith.constant"
     ):
         rule = "(arith.ori (arith.ori x (arith.constant [c])) (arith.constant [d])) => (arith.ori x (arith.constant [c|d]))"
-        arith_ori, arith_constant_2 = v0, v1
+        arith_ori, arith_constant_2 = first_var, second
         if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
             arith_ori, arith_constant_2 = arith_constant_2, arith_ori
         x, arith_constant = arith_ori.op._operands
@@ -3693,68 +5050,52 @@ def rewrite_arith_ori_op(v, config):
                 arith_constant_op, None, (), wrap(bitsOf(v).sure, info_of_v.type.bits)
             )
             return rule, new1
-    if name_of_v0 in {"arith.andi", "arith.ori", "arith.xori"} or name_of_v1 in {
+    if name_of_first_var in {
         "arith.andi",
         "arith.ori",
         "arith.xori",
-    }:
+    } or name_of_second in {"arith.andi", "arith.ori", "arith.xori"}:
         if rule := rewrite_arith_ori_op_with_arith_andi_op_etc(
-            v, v0, v1, name_of_v0, name_of_v1
+            v, first_var, second, name_of_first_var, name_of_second
         ):
             return rule
-    if name_of_v0 in {"arith.select", "arith.extui", "arith.cmpi"} or name_of_v1 in {
-        "arith.select"
-    }:
-        if name_of_v0 == "arith.select" or name_of_v1 == "arith.select":
-            if rule := rewrite_arith_ori_op_with_more(
-                v, v0, v1, name_of_v0, name_of_v1
+    if name_of_first_var in {
+        "arith.shli",
+        "arith.shrui",
+        "arith.shrsi",
+        "arith.select",
+        "arith.extui",
+        "arith.extsi",
+        "arith.cmpi",
+        "arith.constant",
+    } or name_of_second in {"arith.select", "arith.constant"}:
+        if rule := rewrite_arith_ori_op_with_arith_shli_op_etc(
+            v, first_var, second, name_of_first_var, name_of_second
+        ):
+            return rule
+    if name_of_first_var == "arith.extsi" or name_of_second == "arith.extsi":
+        rule = "(arith.ori e:(arith.extsi test) x) && width(test) == 1 && e.Uses == 1 => (arith.select test (arith.constant [-1]) x)"
+        for e, x in (first_var, second), (second, first_var):
+            if (
+                getattr(e, "op", NO_OP).name == "arith.extsi"
+                and (info_of_v := HOST.describe(v)).op is arith_ori_op
+                and HOST.describe(e).op is arith_extsi_op
             ):
-                return rule
-            if rule := rewrite_arith_ori_op_with_more_2(
-                v, v0, v1, name_of_v0, name_of_v1
-            ):
-                return rule
-        if name_of_v0 == "arith.extui" and name_of_v1 == "arith.extui":
-            rule = "(arith.ori m:(arith.extui x) n:(arith.extui y)) && m.Uses == 1 && n.Uses == 1 => (arith.extui (arith.ori x y))"
-            for m, n in (v0, v1), (v1, v0):
+                test = [*e.op._operands][0]
                 if (
-                    (info_of_v := HOST.describe(v)).op is arith_ori_op
-                    and HOST.describe(m).op is arith_extui_op
-                    and HOST.describe(n).op is arith_extui_op
+                    HOST.type(test).bits == 1
+                    and info_of_v.type is not types.INDEX
+                    and HOST.type(test).bits == 1
+                    and HOST.watched_uses(e, v) == 1
                 ):
-                    x = [*m.op._operands][0]
-                    y = [*n.op._operands][0]
-                    if (
-                        HOST.type(y) is HOST.type(x)
-                        and (
-                            info_of_v.type.bits == 64
-                            or info_of_v.type.bits == 32
-                            or info_of_v.type.bits == 16
-                            or info_of_v.type.bits <= 8
-                        )
-                        and (
-                            HOST.type(x).bits == 64
-                            or HOST.type(x).bits == 32
-                            or HOST.type(x).bits == 16
-                            or HOST.type(x).bits <= 8
-                        )
-                        and HOST.watched_uses(m, v) == 1
-                        and HOST.watched_uses(n, v) == 1
-                    ):
-                        new1 = New(arith_ori_op, HOST.type(x), (x, y))
-                        new2 = New(arith_extui_op, None, (new1,))
-                        if HOST.accepts(v, new2):
-                            return rule, new2
-        elif name_of_v0 == "arith.cmpi" and name_of_v1 == "arith.cmpi":
-            if rule := rewrite_arith_ori_op_with_more_3(v, v0, v1):
-                return rule
-            if rule := rewrite_arith_ori_op_with_more_4(v, v0, v1):
-                return rule
+                    new1 = New(arith_constant_op, info_of_v.type, (), -1)
+                    new2 = New(arith_select_op, None, (test, new1, x))
+                    return rule, new2
 
 
-def rewrite_arith_ori_op_with_arith_andi_op(v, v0, v1):
+def rewrite_arith_ori_op_with_arith_andi_op(v, first_var, second):
     rule = "(arith.ori (arith.andi x (arith.xori y (arith.constant [-1]))) (arith.andi (arith.xori x (arith.constant [-1])) y)) => (arith.xori x y)"
-    for arith_andi, arith_andi_2 in (v0, v1), (v1, v0):
+    for arith_andi, arith_andi_2 in (first_var, second), (second, first_var):
         for x, arith_xori in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
             if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
                 for y, arith_constant in (
@@ -3799,7 +5140,7 @@ def rewrite_arith_ori_op_with_arith_andi_op(v, v0, v1):
                                         new1 = New(arith_xori_op, None, (x, y))
                                         return rule, new1
     rule = "(arith.ori m:(arith.andi x y) n:(arith.andi x z)) && m.Uses == 1 && n.Uses == 1 => (arith.andi x (arith.ori y z))"
-    for m, n in (v0, v1), (v1, v0):
+    for m, n in (first_var, second), (second, first_var):
         for x, y in m.op._operands, [*m.op._operands][::-1]:
             for x_2, z in n.op._operands, [*n.op._operands][::-1]:
                 if (
@@ -3817,7 +5158,7 @@ def rewrite_arith_ori_op_with_arith_andi_op(v, v0, v1):
         "(arith.ori m:(arith.andi (arith.ori x y) k:(arith.constant [c])) (arith.andi y (arith.constant [d]))) && m.Uses == 1"
         " && c == ^d => (arith.ori (arith.andi x k) y)"
     )
-    for m, arith_andi in (v0, v1), (v1, v0):
+    for m, arith_andi in (first_var, second), (second, first_var):
         arith_ori, k = m.op._operands
         if getattr(k, "op", NO_OP).name != "arith.constant":
             arith_ori, k = k, arith_ori
@@ -3851,7 +5192,7 @@ def rewrite_arith_ori_op_with_arith_andi_op(v, v0, v1):
         "(arith.ori m:(arith.andi (arith.xori x y) k:(arith.constant [c])) (arith.andi y (arith.constant [d]))) && m.Uses == "
         "1 && c == ^d => (arith.xori (arith.andi x k) y)"
     )
-    for m, arith_andi in (v0, v1), (v1, v0):
+    for m, arith_andi in (first_var, second), (second, first_var):
         arith_xori, k = m.op._operands
         if getattr(k, "op", NO_OP).name != "arith.constant":
             arith_xori, k = k, arith_xori
@@ -3883,14 +5224,16 @@ def rewrite_arith_ori_op_with_arith_andi_op(v, v0, v1):
                             return rule, new2
 
 
-def rewrite_arith_ori_op_with_more(v, v0, v1, name_of_v0, name_of_v1):
-    if name_of_v0 == "arith.shli" or name_of_v1 == "arith.shli":
+def rewrite_arith_ori_op_with_more(
+    v, first_var, second, name_of_first_var, name_of_second
+):
+    if name_of_first_var == "arith.shli" or name_of_second == "arith.shli":
         rule = (
             "(arith.ori near:(arith.shli x n) far:(arith.select (arith.cmpi {predicate: ult} rest:(arith.subi (arith.constant"
             " [w]) n) (arith.constant [w])) (arith.shrui x rest) zero:(arith.constant [0]))) && far.Uses == 1 && isWidth(w, "
             "width(x)) => (arith.ori near (arith.shrui x (arith.andi (arith.subi zero n) (arith.constant [w-1]))))"
         )
-        near, far = v0, v1
+        near, far = first_var, second
         if getattr(far, "op", NO_OP).name != "arith.select":
             near, far = far, near
         if (
@@ -3952,14 +5295,14 @@ def rewrite_arith_ori_op_with_more(v, v0, v1, name_of_v0, name_of_v1):
                 new4 = New(arith_shrui_op, info_of_v.type, (x, new3))
                 new5 = New(arith_ori_op, None, (near, new4))
                 return rule, new5
-    if name_of_v0 == "arith.shrui" or name_of_v1 == "arith.shrui":
+    if name_of_first_var == "arith.shrui" or name_of_second == "arith.shrui":
         rule = (
             "(arith.ori near:(arith.shrui x n) far:(arith.select (arith.cmpi {predicate: ult} rest:(arith.subi "
             "(arith.constant [w]) n) (arith.constant [w])) (arith.shli x rest) zero:(arith.constant [0]))) && far.Uses == 1 "
             "&& isWidth(w, width(x)) => (arith.ori near (arith.shli x (arith.andi (arith.subi zero n) (arith.constant "
             "[w-1]))))"
         )
-        near, far = v0, v1
+        near, far = first_var, second
         if getattr(far, "op", NO_OP).name != "arith.select":
             near, far = far, near
         if (
@@ -4029,15 +5372,17 @@ def rewrite_arith_ori_op_with_more(v, v0, v1, name_of_v0, name_of_v1):
                 return rule, new5
 
 
-def rewrite_arith_ori_op_with_more_2(v, v0, v1, name_of_v0, name_of_v1):
-    if name_of_v0 == "arith.shli" or name_of_v1 == "arith.shli":
+def rewrite_arith_ori_op_with_more_2(
+    v, first_var, second, name_of_first_var, name_of_second
+):
+    if name_of_first_var == "arith.shli" or name_of_second == "arith.shli":
         rule = (
             "(arith.ori near:(arith.shli x count:(arith.trunci n)) far:(arith.select (arith.cmpi {predicate: ult} "
             "rest:(arith.subi (arith.constant [w]) n) (arith.constant [w])) (arith.shrui x (arith.trunci rest)) "
             "zero:(arith.constant [0]))) && far.Uses == 1 && isWidth(w, width(x)) && possible(n) < zeroExtend(w) => "
             "(arith.ori near (arith.shrui x (arith.andi (arith.subi zero count) (arith.constant [resize(w-1)]))))"
         )
-        near, far = v0, v1
+        near, far = first_var, second
         if getattr(far, "op", NO_OP).name != "arith.select":
             near, far = far, near
         if (
@@ -4121,14 +5466,14 @@ def rewrite_arith_ori_op_with_more_2(v, v0, v1, name_of_v0, name_of_v1):
                 new4 = New(arith_shrui_op, info_of_v.type, (x, new3))
                 new5 = New(arith_ori_op, None, (near, new4))
                 return rule, new5
-    if name_of_v0 == "arith.shrui" or name_of_v1 == "arith.shrui":
+    if name_of_first_var == "arith.shrui" or name_of_second == "arith.shrui":
         rule = (
             "(arith.ori near:(arith.shrui x count:(arith.trunci n)) far:(arith.select (arith.cmpi {predicate: ult} "
             "rest:(arith.subi (arith.constant [w]) n) (arith.constant [w])) (arith.shli x (arith.trunci rest)) "
             "zero:(arith.constant [0]))) && far.Uses == 1 && isWidth(w, width(x)) && possible(n) < zeroExtend(w) => "
             "(arith.ori near (arith.shli x (arith.andi (arith.subi zero count) (arith.constant [resize(w-1)]))))"
         )
-        near, far = v0, v1
+        near, far = first_var, second
         if getattr(far, "op", NO_OP).name != "arith.select":
             near, far = far, near
         if (
@@ -4220,12 +5565,12 @@ def rewrite_arith_ori_op_with_more_2(v, v0, v1, name_of_v0, name_of_v1):
                 return rule, new5
 
 
-def rewrite_arith_ori_op_with_more_3(v, v0, v1):
+def rewrite_arith_ori_op_with_more_3(v, first_var, second, v0_1, v0_0, v1_0, v1_1):
     rule = (
         "(arith.ori (arith.cmpi {predicate: p} x y) (arith.cmpi {predicate: q} x y)) && isPredicate(ori(outcomes(p), "
         "outcomes(q))) => (arith.cmpi {predicate: predicateOf(ori(outcomes(p), outcomes(q)))} x y)"
     )
-    for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
+    for arith_cmpi, arith_cmpi_2 in (first_var, second), (second, first_var):
         if (
             [*arith_cmpi.op._operands][0] is [*arith_cmpi_2.op._operands][0]
             and [*arith_cmpi.op._operands][1] is [*arith_cmpi_2.op._operands][1]
@@ -4250,7 +5595,7 @@ def rewrite_arith_ori_op_with_more_3(v, v0, v1):
         "(arith.ori (arith.cmpi {predicate: p} x y) (arith.cmpi {predicate: q} x y)) && isSettled(ori(outcomes(p), "
         "outcomes(q))) => (arith.constant [resize(truth(ori(outcomes(p), outcomes(q)) != 0))])"
     )
-    for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
+    for arith_cmpi, arith_cmpi_2 in (first_var, second), (second, first_var):
         if (
             [*arith_cmpi.op._operands][0] is [*arith_cmpi_2.op._operands][0]
             and [*arith_cmpi.op._operands][1] is [*arith_cmpi_2.op._operands][1]
@@ -4272,11 +5617,40 @@ def rewrite_arith_ori_op_with_more_3(v, v0, v1):
                     wrap(truth(ori(outcomes(p), outcomes(q)) != 0), 1),
                 )
                 return rule, new1
+    if (
+        v0_1 is v1_0
+        and v0_0 is v1_1
+        and (info_of_v := HOST.describe(v)).op is arith_ori_op
+        and HOST.describe(first_var).op is arith_cmpi_op
+        and (info_of_second := HOST.describe(second)).op is arith_cmpi_op
+    ):
+        rule = (
+            "(arith.ori! first:(arith.cmpi x y) second:(arith.cmpi {predicate: q} y x)) && second.Uses == 1 && x != y && x.Op"
+            " != arith.constant && y.Op != arith.constant => (arith.ori first (arith.cmpi {predicate: swapped(q)} x y))"
+        )
+        x = v0_0
+        y = v0_1
+        if (
+            HOST.watched_uses(second, v) == 1
+            and x is not y
+            and not (
+                getattr(x, "op", NO_OP).name == "arith.constant"
+                and HOST.describe(x).op is arith_constant_op
+            )
+            and not (
+                getattr(y, "op", NO_OP).name == "arith.constant"
+                and HOST.describe(y).op is arith_constant_op
+            )
+        ):
+            q = info_of_second.aux
+            new1 = New(arith_cmpi_op, info_of_v.type, (x, y), 0, swapped(q))
+            new2 = New(arith_ori_op, None, (first_var, new1))
+            return rule, new2
     rule = (
         "(arith.ori (arith.cmpi {predicate: p} x (arith.constant [c])) loose:(arith.cmpi {predicate: q} x (arith.constant "
         "[d]))) && implies(p, c, q, d) => loose"
     )
-    for arith_cmpi, loose in (v0, v1), (v1, v0):
+    for arith_cmpi, loose in (first_var, second), (second, first_var):
         if (
             getattr((arith_constant := [*arith_cmpi.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
@@ -4306,7 +5680,7 @@ def rewrite_arith_ori_op_with_more_3(v, v0, v1):
         "(arith.ori (arith.cmpi {predicate: p} x (arith.constant [c])) (arith.cmpi {predicate: q} x (arith.constant [d]))) &&"
         " implies(negated(p), c, q, d) => (arith.constant [-1])"
     )
-    for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
+    for arith_cmpi, arith_cmpi_2 in (first_var, second), (second, first_var):
         if (
             getattr((arith_constant := [*arith_cmpi.op._operands][1]), "op", NO_OP).name
             == "arith.constant"
@@ -4339,7 +5713,7 @@ def rewrite_arith_ori_op_with_more_3(v, v0, v1):
         " && !isEquality(p) && c == edge(negated(p), d) && !compare(p, c, d) => (arith.cmpi {predicate: "
         "predicateOf(outcomes(p)|equal)} x k)"
     )
-    for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
+    for arith_cmpi, arith_cmpi_2 in (first_var, second), (second, first_var):
         if (
             HOST.describe(arith_cmpi).aux == "eq"
             and getattr((k := [*arith_cmpi.op._operands][1]), "op", NO_OP).name
@@ -4369,11 +5743,14 @@ def rewrite_arith_ori_op_with_more_3(v, v0, v1):
             ):
                 new1 = New(arith_cmpi_op, None, (x, k), 0, predicateOf(outcomes(p) | 1))
                 return rule, new1
+
+
+def rewrite_arith_ori_op_with_more_4(v, first_var, second):
     rule = (
         "(arith.ori m:(arith.cmpi {predicate: ne} x zero:(arith.constant [0])) n:(arith.cmpi {predicate: ne} y "
         "(arith.constant [0]))) && m.Uses == 1 && n.Uses == 1 => (arith.cmpi {predicate: ne} (arith.ori x y) zero)"
     )
-    for m, n in (v0, v1), (v1, v0):
+    for m, n in (first_var, second), (second, first_var):
         if (
             HOST.describe(m).aux == "ne"
             and getattr((zero := [*m.op._operands][1]), "op", NO_OP).name
@@ -4399,15 +5776,12 @@ def rewrite_arith_ori_op_with_more_3(v, v0, v1):
                 new1 = New(arith_ori_op, HOST.type(x), (x, y))
                 new2 = New(arith_cmpi_op, None, (new1, zero), 0, "ne")
                 return rule, new2
-
-
-def rewrite_arith_ori_op_with_more_4(v, v0, v1):
     rule = (
         "(arith.ori m:(arith.cmpi {predicate: ne} (arith.andi x (arith.constant [c])) (arith.constant [i])) n:(arith.cmpi "
         "{predicate: ne} (arith.andi x (arith.constant [d])) (arith.constant [j]))) && m.Uses == 1 && n.Uses == 1 && (i|j)&c "
         "== i && (i|j)&d == j => (arith.cmpi {predicate: ne} (arith.andi x (arith.constant [c|d])) (arith.constant [i|j]))"
     )
-    for m, n in (v0, v1), (v1, v0):
+    for m, n in (first_var, second), (second, first_var):
         if (
             HOST.describe(m).aux == "ne"
             and getattr((arith_andi := [*m.op._operands][0]), "op", NO_OP).name
@@ -4491,10 +5865,12 @@ def rewrite_arith_ori_op_with_more_4(v, v0, v1):
                                 return rule, new4
 
 
-def rewrite_arith_ori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_v1):
-    if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
+def rewrite_arith_ori_op_with_arith_andi_op_etc(
+    v, first_var, second, name_of_first_var, name_of_second
+):
+    if name_of_first_var == "arith.andi" or name_of_second == "arith.andi":
         rule = "(arith.ori x (arith.andi x _)) => x"
-        for x, arith_andi in (v0, v1), (v1, v0):
+        for x, arith_andi in (first_var, second), (second, first_var):
             if getattr(arith_andi, "op", NO_OP).name == "arith.andi":
                 for x_2, _ in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
                     if (
@@ -4503,9 +5879,9 @@ def rewrite_arith_ori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_v
                         and HOST.describe(arith_andi).op is arith_andi_op
                     ):
                         return rule, x
-    if name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori":
+    if name_of_first_var == "arith.ori" or name_of_second == "arith.ori":
         rule = "(arith.ori x same:(arith.ori x _)) => same"
-        for x, same in (v0, v1), (v1, v0):
+        for x, same in (first_var, second), (second, first_var):
             if getattr(same, "op", NO_OP).name == "arith.ori":
                 for x_2, _ in same.op._operands, [*same.op._operands][::-1]:
                     if (
@@ -4514,9 +5890,9 @@ def rewrite_arith_ori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_v
                         and HOST.describe(same).op is arith_ori_op
                     ):
                         return rule, same
-    if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
+    if name_of_first_var == "arith.xori" or name_of_second == "arith.xori":
         rule = "(arith.ori x (arith.xori x (arith.constant [-1]))) => (arith.constant [-1])"
-        for x, arith_xori in (v0, v1), (v1, v0):
+        for x, arith_xori in (first_var, second), (second, first_var):
             if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
                 for x_2, arith_constant in (
                     arith_xori.op._operands,
@@ -4532,9 +5908,9 @@ def rewrite_arith_ori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_v
                     ):
                         new1 = New(arith_constant_op, None, (), -1)
                         return rule, new1
-    if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
+    if name_of_first_var == "arith.andi" or name_of_second == "arith.andi":
         rule = "(arith.ori x (arith.andi (arith.xori x (arith.constant [-1])) y)) => (arith.ori x y)"
-        for x, arith_andi in (v0, v1), (v1, v0):
+        for x, arith_andi in (first_var, second), (second, first_var):
             if getattr(arith_andi, "op", NO_OP).name == "arith.andi":
                 for arith_xori, y in (
                     arith_andi.op._operands,
@@ -4558,9 +5934,9 @@ def rewrite_arith_ori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_v
                             ):
                                 new1 = New(arith_ori_op, None, (x, y))
                                 return rule, new1
-    if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
+    if name_of_first_var == "arith.xori" or name_of_second == "arith.xori":
         rule = "(arith.ori x (arith.xori x y)) => (arith.ori x y)"
-        for x, arith_xori in (v0, v1), (v1, v0):
+        for x, arith_xori in (first_var, second), (second, first_var):
             if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
                 for x_2, y in arith_xori.op._operands, [*arith_xori.op._operands][::-1]:
                     if (
@@ -4570,9 +5946,9 @@ def rewrite_arith_ori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_v
                     ):
                         new1 = New(arith_ori_op, None, (x, y))
                         return rule, new1
-        if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
+        if name_of_first_var == "arith.andi" or name_of_second == "arith.andi":
             rule = "(arith.ori (arith.andi x y) not:(arith.xori x (arith.constant [-1]))) => (arith.ori y not)"
-            arith_andi, not_var = v0, v1
+            arith_andi, not_var = first_var, second
             if getattr(not_var, "op", NO_OP).name != "arith.xori":
                 arith_andi, not_var = not_var, arith_andi
             for x, y in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
@@ -4591,9 +5967,9 @@ def rewrite_arith_ori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_v
                     ):
                         new1 = New(arith_ori_op, None, (y, not_var))
                         return rule, new1
-    if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
+    if name_of_first_var == "arith.andi" or name_of_second == "arith.andi":
         rule = "(arith.ori m:(arith.andi (arith.ori x y) z) x) && m.Uses == 1 => (arith.ori (arith.andi y z) x)"
-        for m, x_2 in (v0, v1), (v1, v0):
+        for m, x_2 in (first_var, second), (second, first_var):
             if getattr(m, "op", NO_OP).name == "arith.andi":
                 for arith_ori, z in m.op._operands, [*m.op._operands][::-1]:
                     if getattr(arith_ori, "op", NO_OP).name == "arith.ori":
@@ -4612,7 +5988,7 @@ def rewrite_arith_ori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_v
                                 new2 = New(arith_ori_op, None, (new1, x))
                                 return rule, new2
         rule = "(arith.ori m:(arith.andi (arith.xori x y) z) x) && m.Uses == 1 => (arith.ori (arith.andi y z) x)"
-        for m, x_2 in (v0, v1), (v1, v0):
+        for m, x_2 in (first_var, second), (second, first_var):
             if getattr(m, "op", NO_OP).name == "arith.andi":
                 for arith_xori, z in m.op._operands, [*m.op._operands][::-1]:
                     if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
@@ -4630,9 +6006,9 @@ def rewrite_arith_ori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_v
                                 new1 = New(arith_andi_op, info_of_v.type, (y, z))
                                 new2 = New(arith_ori_op, None, (new1, x))
                                 return rule, new2
-        if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
+        if name_of_first_var == "arith.xori" or name_of_second == "arith.xori":
             rule = "(arith.ori (arith.andi x y) (arith.xori x y)) => (arith.ori x y)"
-            arith_andi, arith_xori = v0, v1
+            arith_andi, arith_xori = first_var, second
             if getattr(arith_xori, "op", NO_OP).name != "arith.xori":
                 arith_andi, arith_xori = arith_xori, arith_andi
             for x, y in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
@@ -4649,15 +6025,15 @@ def rewrite_arith_ori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_v
                     ):
                         new1 = New(arith_ori_op, None, (x, y))
                         return rule, new1
-    if name_of_v0 == "arith.andi" and name_of_v1 == "arith.andi":
-        if rule := rewrite_arith_ori_op_with_arith_andi_op(v, v0, v1):
+    if name_of_first_var == "arith.andi" and name_of_second == "arith.andi":
+        if rule := rewrite_arith_ori_op_with_arith_andi_op(v, first_var, second):
             return rule
-    elif name_of_v0 == "arith.xori" and name_of_v1 == "arith.xori":
+    elif name_of_first_var == "arith.xori" and name_of_second == "arith.xori":
         rule = (
             "(arith.ori m:(arith.xori x k:(arith.constant [-1])) n:(arith.xori y (arith.constant [-1]))) && m.Uses == 1 && "
             "n.Uses == 1 => (arith.xori (arith.andi x y) k)"
         )
-        for m, n in (v0, v1), (v1, v0):
+        for m, n in (first_var, second), (second, first_var):
             for x, k in m.op._operands, [*m.op._operands][::-1]:
                 if (
                     getattr(k, "op", NO_OP).name == "arith.constant"
@@ -4681,17 +6057,212 @@ def rewrite_arith_ori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_v
                             return rule, new2
 
 
-@RULES.on(arith_remsi_op, depth=2)
+def rewrite_arith_ori_op_with_arith_shli_op_etc(
+    v, first_var, second, name_of_first_var, name_of_second
+):
+    if name_of_first_var == "arith.shli" and name_of_second == "arith.shli":
+        rule = "(arith.ori s:(arith.shli x n) t:(arith.shli y n)) && s.Uses == 1 && t.Uses == 1 => (arith.shli (arith.ori x y) n)"
+        for s, t in (first_var, second), (second, first_var):
+            if (
+                [*s.op._operands][1] is [*t.op._operands][1]
+                and (info_of_v := HOST.describe(v)).op is arith_ori_op
+                and HOST.describe(s).op is arith_shli_op
+                and HOST.describe(t).op is arith_shli_op
+                and HOST.watched_uses(s, v) == 1
+                and HOST.watched_uses(t, v) == 1
+            ):
+                x, n = s.op._operands
+                y = [*t.op._operands][0]
+                new1 = New(arith_ori_op, info_of_v.type, (x, y))
+                new2 = New(
+                    arith_shli_op,
+                    None,
+                    (new1, n),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                return rule, new2
+    elif name_of_first_var == "arith.shrui" and name_of_second == "arith.shrui":
+        rule = "(arith.ori s:(arith.shrui x n) t:(arith.shrui y n)) && s.Uses == 1 && t.Uses == 1 => (arith.shrui (arith.ori x y) n)"
+        for s, t in (first_var, second), (second, first_var):
+            if (
+                [*s.op._operands][1] is [*t.op._operands][1]
+                and (info_of_v := HOST.describe(v)).op is arith_ori_op
+                and HOST.describe(s).op is arith_shrui_op
+                and HOST.describe(t).op is arith_shrui_op
+                and HOST.watched_uses(s, v) == 1
+                and HOST.watched_uses(t, v) == 1
+            ):
+                x, n = s.op._operands
+                y = [*t.op._operands][0]
+                new1 = New(arith_ori_op, info_of_v.type, (x, y))
+                new2 = New(arith_shrui_op, None, (new1, n))
+                return rule, new2
+    elif name_of_first_var == "arith.shrsi" and name_of_second == "arith.shrsi":
+        rule = "(arith.ori s:(arith.shrsi x n) t:(arith.shrsi y n)) && s.Uses == 1 && t.Uses == 1 => (arith.shrsi (arith.ori x y) n)"
+        for s, t in (first_var, second), (second, first_var):
+            if (
+                [*s.op._operands][1] is [*t.op._operands][1]
+                and (info_of_v := HOST.describe(v)).op is arith_ori_op
+                and HOST.describe(s).op is arith_shrsi_op
+                and HOST.describe(t).op is arith_shrsi_op
+                and HOST.watched_uses(s, v) == 1
+                and HOST.watched_uses(t, v) == 1
+            ):
+                x, n = s.op._operands
+                y = [*t.op._operands][0]
+                new1 = New(arith_ori_op, info_of_v.type, (x, y))
+                new2 = New(arith_shrsi_op, None, (new1, n))
+                return rule, new2
+    if name_of_first_var == "arith.select" or name_of_second == "arith.select":
+        if rule := rewrite_arith_ori_op_with_more(
+            v, first_var, second, name_of_first_var, name_of_second
+        ):
+            return rule
+        if rule := rewrite_arith_ori_op_with_more_2(
+            v, first_var, second, name_of_first_var, name_of_second
+        ):
+            return rule
+    if name_of_first_var == "arith.extui" and name_of_second == "arith.extui":
+        rule = "(arith.ori m:(arith.extui x) n:(arith.extui y)) && m.Uses == 1 && n.Uses == 1 => (arith.extui (arith.ori x y))"
+        for m, n in (first_var, second), (second, first_var):
+            if (
+                (info_of_v := HOST.describe(v)).op is arith_ori_op
+                and HOST.describe(m).op is arith_extui_op
+                and HOST.describe(n).op is arith_extui_op
+            ):
+                x = [*m.op._operands][0]
+                y = [*n.op._operands][0]
+                if (
+                    HOST.type(y) is HOST.type(x)
+                    and (
+                        info_of_v.type.bits == 64
+                        or info_of_v.type.bits == 32
+                        or info_of_v.type.bits == 16
+                        or info_of_v.type.bits <= 8
+                    )
+                    and (
+                        HOST.type(x).bits == 64
+                        or HOST.type(x).bits == 32
+                        or HOST.type(x).bits == 16
+                        or HOST.type(x).bits <= 8
+                    )
+                    and HOST.watched_uses(m, v) == 1
+                    and HOST.watched_uses(n, v) == 1
+                ):
+                    new1 = New(arith_ori_op, HOST.type(x), (x, y))
+                    new2 = New(arith_extui_op, None, (new1,))
+                    if HOST.accepts(v, new2):
+                        return rule, new2
+    elif name_of_first_var == "arith.extsi" and name_of_second == "arith.extsi":
+        rule = "(arith.ori m:(arith.extsi x) n:(arith.extsi y)) && m.Uses == 1 && n.Uses == 1 => (arith.extsi (arith.ori x y))"
+        for m, n in (first_var, second), (second, first_var):
+            if (
+                (info_of_v := HOST.describe(v)).op is arith_ori_op
+                and HOST.describe(m).op is arith_extsi_op
+                and HOST.describe(n).op is arith_extsi_op
+            ):
+                x = [*m.op._operands][0]
+                y = [*n.op._operands][0]
+                if (
+                    HOST.type(y) is HOST.type(x)
+                    and (
+                        info_of_v.type.bits == 64
+                        or info_of_v.type.bits == 32
+                        or info_of_v.type.bits == 16
+                        or info_of_v.type.bits <= 8
+                    )
+                    and (
+                        HOST.type(x).bits == 64
+                        or HOST.type(x).bits == 32
+                        or HOST.type(x).bits == 16
+                        or HOST.type(x).bits <= 8
+                    )
+                    and HOST.watched_uses(m, v) == 1
+                    and HOST.watched_uses(n, v) == 1
+                ):
+                    new1 = New(arith_ori_op, HOST.type(x), (x, y))
+                    new2 = New(arith_extsi_op, None, (new1,))
+                    if HOST.accepts(v, new2):
+                        return rule, new2
+    elif name_of_first_var == "arith.cmpi" and name_of_second == "arith.cmpi":
+        v0_0, v0_1 = first_var.op._operands
+        v1_0, v1_1 = second.op._operands
+        if rule := rewrite_arith_ori_op_with_more_3(
+            v, first_var, second, v0_1, v0_0, v1_0, v1_1
+        ):
+            return rule
+        if rule := rewrite_arith_ori_op_with_more_4(v, first_var, second):
+            return rule
+    if name_of_second == "arith.constant" or name_of_first_var == "arith.constant":
+        if name_of_first_var == "arith.select" or name_of_second == "arith.select":
+            rule = (
+                "(arith.ori (arith.select test c:(arith.constant) d:(arith.constant)) k:(arith.constant)) => (arith.select "
+                "test (arith.ori c k) (arith.ori d k))"
+            )
+            arith_select, k = first_var, second
+            if getattr(k, "op", NO_OP).name != "arith.constant":
+                arith_select, k = k, arith_select
+            if (
+                getattr((c := [*arith_select.op._operands][1]), "op", NO_OP).name
+                == "arith.constant"
+                and getattr((d := [*arith_select.op._operands][2]), "op", NO_OP).name
+                == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_ori_op
+                and HOST.describe(arith_select).op is arith_select_op
+                and HOST.describe(c).op is arith_constant_op
+                and HOST.describe(d).op is arith_constant_op
+                and HOST.describe(k).op is arith_constant_op
+            ):
+                test = [*arith_select.op._operands][0]
+                new1 = New(arith_ori_op, info_of_v.type, (c, k))
+                new2 = New(arith_ori_op, info_of_v.type, (d, k))
+                new3 = New(arith_select_op, None, (test, new1, new2))
+                return rule, new3
+        if name_of_first_var == "arith.extui" or name_of_second == "arith.extui":
+            rule = (
+                "(arith.ori e:(arith.extui test) k:(arith.constant)) && width(test) == 1 && e.Uses == 1 => (arith.select test"
+                " (arith.ori (arith.constant [1]) k) (arith.ori (arith.constant [0]) k))"
+            )
+            e, k = first_var, second
+            if getattr(k, "op", NO_OP).name != "arith.constant":
+                e, k = k, e
+            if (
+                (info_of_v := HOST.describe(v)).op is arith_ori_op
+                and HOST.describe(e).op is arith_extui_op
+                and HOST.describe(k).op is arith_constant_op
+            ):
+                test = [*e.op._operands][0]
+                if (
+                    HOST.type(test).bits == 1
+                    and info_of_v.type is not types.INDEX
+                    and HOST.type(test).bits == 1
+                    and HOST.watched_uses(e, v) == 1
+                ):
+                    new1 = New(
+                        arith_constant_op,
+                        info_of_v.type,
+                        (),
+                        wrap(1, info_of_v.type.bits),
+                    )
+                    new2 = New(arith_ori_op, info_of_v.type, (new1, k))
+                    new3 = New(arith_constant_op, info_of_v.type, (), 0)
+                    new4 = New(arith_ori_op, info_of_v.type, (new3, k))
+                    new5 = New(arith_select_op, None, (test, new2, new4))
+                    return rule, new5
+
+
+@RULES.on(arith_remsi_op, depth=3)
 def rewrite_arith_remsi_op(v, config):
-    v0, v1 = v.op._operands
-    name_of_v1 = getattr(v1, "op", NO_OP).name
-    if name_of_v1 == "arith.constant":
-        name_of_v0 = getattr(v0, "op", NO_OP).name
+    zero, k = v.op._operands
+    name_of_zero = getattr(zero, "op", NO_OP).name
+    name_of_k = getattr(k, "op", NO_OP).name
+    if name_of_zero == "arith.constant":
         if (
-            name_of_v0 == "arith.constant"
+            name_of_k == "arith.constant"
             and (info_of_v := HOST.describe(v)).op is arith_remsi_op
-            and (info_of_arith_constant := HOST.describe(v0)).op is arith_constant_op
-            and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
+            and (info_of_arith_constant := HOST.describe(zero)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
         ):
             rule = "(arith.remsi (arith.constant [c]) (arith.constant [d])) && d != 0 => (arith.constant [c%d])"
             try:
@@ -4702,26 +6273,70 @@ def rewrite_arith_remsi_op(v, config):
                     return rule, new1
             except Exception as error:
                 raise blame(rule, error)
+        if (
+            HOST.describe(zero).auxint == 0
+            and HOST.describe(v).op is arith_remsi_op
+            and HOST.describe(zero).op is arith_constant_op
+        ):
+            rule = "(arith.remsi zero:(arith.constant [0]) _) => zero"
+            return rule, zero
+    if name_of_k == "arith.constant":
         if (info_of_v := HOST.describe(v)).op is arith_remsi_op and (
-            info_of_arith_constant := HOST.describe(v1)
+            info_of_arith_constant := HOST.describe(k)
         ).op is arith_constant_op:
             rule = "(arith.remsi _ (arith.constant [1])) => (arith.constant [0])"
             auxint_of_2 = info_of_arith_constant.auxint
             if auxint_of_2 == wrap(1, info_of_v.type.bits):
                 new1 = New(arith_constant_op, None, (), 0)
                 return rule, new1
-
-
-@RULES.on(arith_remui_op, depth=2)
-def rewrite_arith_remui_op(v, config):
-    x, v1 = v.op._operands
-    name_of_v1 = getattr(v1, "op", NO_OP).name
-    if name_of_v1 == "arith.constant":
-        name_of_x = getattr(x, "op", NO_OP).name
         if (
-            name_of_x == "arith.constant"
+            HOST.describe(k).auxint == -1
+            and HOST.describe(v).op is arith_remsi_op
+            and HOST.describe(k).op is arith_constant_op
+        ):
+            rule = "(arith.remsi _ (arith.constant [-1])) => (arith.constant [0])"
+            new1 = New(arith_constant_op, None, (), 0)
+            return rule, new1
+    if zero is k and HOST.describe(v).op is arith_remsi_op:
+        rule = "(arith.remsi x x) => (arith.constant [0])"
+        new1 = New(arith_constant_op, None, (), 0)
+        return rule, new1
+    if (
+        name_of_zero == "arith.remsi"
+        and [*zero.op._operands][1] is k
+        and HOST.describe(v).op is arith_remsi_op
+        and HOST.describe(zero).op is arith_remsi_op
+    ):
+        rule = "(arith.remsi same:(arith.remsi _ y) y) => same"
+        same = zero
+        return rule, same
+    if (
+        name_of_k == "arith.constant"
+        and (info_of_v := HOST.describe(v)).op is arith_remsi_op
+        and (info_of_k := HOST.describe(k)).op is arith_constant_op
+    ):
+        rule = "(arith.remsi x k:(arith.constant [c])) && c > 0 && isNonNegative(x, width(x)) => (arith.remui x k)"
+        x = zero
+        c = info_of_k.auxint
+        if (
+            info_of_v.type is not types.INDEX
+            and c > 0
+            and isNonNegative(x, info_of_v.type.bits)
+        ):
+            new1 = New(arith_remui_op, None, (x, k))
+            return rule, new1
+
+
+@RULES.on(arith_remui_op, depth=3)
+def rewrite_arith_remui_op(v, config):
+    zero, v1 = v.op._operands
+    name_of_zero = getattr(zero, "op", NO_OP).name
+    name_of_v1 = getattr(v1, "op", NO_OP).name
+    if name_of_zero == "arith.constant":
+        if (
+            name_of_v1 == "arith.constant"
             and (info_of_v := HOST.describe(v)).op is arith_remui_op
-            and (info_of_arith_constant := HOST.describe(x)).op is arith_constant_op
+            and (info_of_arith_constant := HOST.describe(zero)).op is arith_constant_op
             and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
         ):
             rule = "(arith.remui (arith.constant [c]) (arith.constant [d])) && d != 0 => (arith.constant [signed(unsigned(c)%unsigned(d))])"
@@ -4742,14 +6357,37 @@ def rewrite_arith_remui_op(v, config):
                     return rule, new1
             except Exception as error:
                 raise blame(rule, error)
-        if (info_of_v := HOST.describe(v)).op is arith_remui_op and (
-            info_of_arith_constant := HOST.describe(v1)
-        ).op is arith_constant_op:
-            rule = "(arith.remui _ (arith.constant [1])) => (arith.constant [0])"
-            auxint_of_2 = info_of_arith_constant.auxint
-            if auxint_of_2 == wrap(1, info_of_v.type.bits):
-                new1 = New(arith_constant_op, None, (), 0)
-                return rule, new1
+        if (
+            HOST.describe(zero).auxint == 0
+            and HOST.describe(v).op is arith_remui_op
+            and HOST.describe(zero).op is arith_constant_op
+        ):
+            rule = "(arith.remui zero:(arith.constant [0]) _) => zero"
+            return rule, zero
+    if (
+        name_of_v1 == "arith.constant"
+        and (info_of_v := HOST.describe(v)).op is arith_remui_op
+        and (info_of_arith_constant := HOST.describe(v1)).op is arith_constant_op
+    ):
+        rule = "(arith.remui _ (arith.constant [1])) => (arith.constant [0])"
+        auxint_of_2 = info_of_arith_constant.auxint
+        if auxint_of_2 == wrap(1, info_of_v.type.bits):
+            new1 = New(arith_constant_op, None, (), 0)
+            return rule, new1
+    if zero is v1 and HOST.describe(v).op is arith_remui_op:
+        rule = "(arith.remui x x) => (arith.constant [0])"
+        new1 = New(arith_constant_op, None, (), 0)
+        return rule, new1
+    if (
+        name_of_zero == "arith.remui"
+        and [*zero.op._operands][1] is v1
+        and HOST.describe(v).op is arith_remui_op
+        and HOST.describe(zero).op is arith_remui_op
+    ):
+        rule = "(arith.remui same:(arith.remui _ y) y) => same"
+        same = zero
+        return rule, same
+    if name_of_v1 == "arith.constant":
         if (info_of_v := HOST.describe(v)).op is arith_remui_op and (
             info_of_arith_constant := HOST.describe(v1)
         ).op is arith_constant_op:
@@ -4758,6 +6396,7 @@ def rewrite_arith_remui_op(v, config):
             if info_of_v.type is not types.INDEX and isPowerOfTwo(
                 c, info_of_v.type.bits
             ):
+                x = zero
                 new1 = New(
                     arith_constant_op,
                     info_of_v.type,
@@ -4766,13 +6405,23 @@ def rewrite_arith_remui_op(v, config):
                 )
                 new2 = New(arith_andi_op, None, (x, new1))
                 return rule, new2
+        if (info_of_v := HOST.describe(v)).op is arith_remui_op and (
+            info_of_arith_constant := HOST.describe(v1)
+        ).op is arith_constant_op:
+            rule = "(arith.remui x (arith.constant [c])) && rangeOf(x).high < zeroExtend(c) => x"
+            x = zero
+            c = info_of_arith_constant.auxint
+            if info_of_v.type is not types.INDEX and rangeOf(x).high < zeroExtend(
+                c, info_of_v.type.bits
+            ):
+                return rule, x
 
 
 @RULES.on(arith_select_op, depth=4, reads_uses=True)
 def rewrite_arith_select_op(v, config):
-    v0, set, k = v.op._operands
+    v0, m, k = v.op._operands
     name_of_v0 = getattr(v0, "op", NO_OP).name
-    name_of_set = getattr(set, "op", NO_OP).name
+    name_of_m = getattr(m, "op", NO_OP).name
     name_of_k = getattr(k, "op", NO_OP).name
     if name_of_v0 == "arith.constant":
         if (
@@ -4789,29 +6438,29 @@ def rewrite_arith_select_op(v, config):
             and HOST.describe(v0).op is arith_constant_op
         ):
             rule = "(arith.select (arith.constant [-1]) x _) => x"
-            x = set
+            x = m
             return rule, x
-    if set is k and HOST.describe(v).op is arith_select_op:
+    if m is k and HOST.describe(v).op is arith_select_op:
         rule = "(arith.select _ x x) => x"
-        x = set
+        x = m
         return rule, x
-    if name_of_set == "arith.constant" and name_of_k == "arith.constant":
+    if name_of_m == "arith.constant" and name_of_k == "arith.constant":
         if (
             HOST.describe(v).op is arith_select_op
-            and (info_of_x := HOST.describe(set)).op is arith_constant_op
+            and (info_of_x := HOST.describe(m)).op is arith_constant_op
             and (info_of_arith_constant := HOST.describe(k)).op is arith_constant_op
         ):
             rule = "(arith.select _ x:(arith.constant [c]) (arith.constant [c])) => x"
             c = info_of_x.auxint
             auxint_of_3 = info_of_arith_constant.auxint
             if auxint_of_3 == c:
-                x = set
+                x = m
                 return rule, x
         if (
-            HOST.describe(set).auxint == -1
+            HOST.describe(m).auxint == -1
             and HOST.describe(k).auxint == 0
             and (info_of_v := HOST.describe(v)).op is arith_select_op
-            and HOST.describe(set).op is arith_constant_op
+            and HOST.describe(m).op is arith_constant_op
             and HOST.describe(k).op is arith_constant_op
         ):
             rule = (
@@ -4821,10 +6470,10 @@ def rewrite_arith_select_op(v, config):
                 test = v0
                 return rule, test
         elif (
-            HOST.describe(set).auxint == 0
+            HOST.describe(m).auxint == 0
             and HOST.describe(k).auxint == -1
             and (info_of_v := HOST.describe(v)).op is arith_select_op
-            and HOST.describe(set).op is arith_constant_op
+            and HOST.describe(m).op is arith_constant_op
             and HOST.describe(k).op is arith_constant_op
         ):
             rule = "(arith.select test (arith.constant [0]) (arith.constant [-1])) && width(v) == 1 => (arith.xori test (arith.constant [-1]))"
@@ -4846,47 +6495,97 @@ def rewrite_arith_select_op(v, config):
                 and HOST.describe(v0).op is arith_xori_op
                 and HOST.describe(arith_constant).op is arith_constant_op
             ):
-                x = set
+                x = m
                 y = k
                 new1 = New(arith_select_op, None, (test, y, x))
                 return rule, new1
     if (
-        name_of_set == "arith.select"
-        and v0 is [*set.op._operands][0]
+        name_of_m == "arith.select"
+        and v0 is [*m.op._operands][0]
         and HOST.describe(v).op is arith_select_op
-        and HOST.describe(set).op is arith_select_op
+        and HOST.describe(m).op is arith_select_op
     ):
         rule = (
             "(arith.select test (arith.select test x _) y) => (arith.select test x y)"
         )
         test = v0
-        x = [*set.op._operands][1]
+        x = [*m.op._operands][1]
         y = k
         new1 = New(arith_select_op, None, (test, x, y))
         return rule, new1
+    elif name_of_m == "arith.addi" and name_of_k == "arith.addi":
+        rule = "(arith.select test m:(arith.addi x y) n:(arith.addi x z)) && m.Uses == 1 && n.Uses == 1 => (arith.addi x (arith.select test y z))"
+        for x, y in m.op._operands, [*m.op._operands][::-1]:
+            for x_2, z in k.op._operands, [*k.op._operands][::-1]:
+                if (
+                    x is x_2
+                    and (info_of_v := HOST.describe(v)).op is arith_select_op
+                    and HOST.describe(m).op is arith_addi_op
+                    and HOST.describe(k).op is arith_addi_op
+                ):
+                    n = k
+                    if HOST.watched_uses(m, v) == 1 and HOST.watched_uses(n, v) == 1:
+                        test = v0
+                        new1 = New(arith_select_op, info_of_v.type, (test, y, z))
+                        new2 = New(
+                            arith_addi_op,
+                            None,
+                            (x, new1),
+                            0,
+                            new_record(Record_nsw_nuw, (False, False)),
+                        )
+                        return rule, new2
+    elif name_of_m == "arith.muli" and name_of_k == "arith.muli":
+        rule = "(arith.select test m:(arith.muli x y) n:(arith.muli x z)) && m.Uses == 1 && n.Uses == 1 => (arith.muli x (arith.select test y z))"
+        for x, y in m.op._operands, [*m.op._operands][::-1]:
+            for x_2, z in k.op._operands, [*k.op._operands][::-1]:
+                if (
+                    x is x_2
+                    and (info_of_v := HOST.describe(v)).op is arith_select_op
+                    and HOST.describe(m).op is arith_muli_op
+                    and HOST.describe(k).op is arith_muli_op
+                ):
+                    n = k
+                    if HOST.watched_uses(m, v) == 1 and HOST.watched_uses(n, v) == 1:
+                        test = v0
+                        new1 = New(arith_select_op, info_of_v.type, (test, y, z))
+                        new2 = New(
+                            arith_muli_op,
+                            None,
+                            (x, new1),
+                            0,
+                            new_record(Record_nsw_nuw, (False, False)),
+                        )
+                        return rule, new2
+    elif name_of_m == "arith.andi" and name_of_k == "arith.andi":
+        rule = "(arith.select test m:(arith.andi x y) n:(arith.andi x z)) && m.Uses == 1 && n.Uses == 1 => (arith.andi x (arith.select test y z))"
+        for x, y in m.op._operands, [*m.op._operands][::-1]:
+            for x_2, z in k.op._operands, [*k.op._operands][::-1]:
+                if (
+                    x is x_2
+                    and (info_of_v := HOST.describe(v)).op is arith_select_op
+                    and HOST.describe(m).op is arith_andi_op
+                    and HOST.describe(k).op is arith_andi_op
+                ):
+                    n = k
+                    if HOST.watched_uses(m, v) == 1 and HOST.watched_uses(n, v) == 1:
+                        test = v0
+                        new1 = New(arith_select_op, info_of_v.type, (test, y, z))
+                        new2 = New(arith_andi_op, None, (x, new1))
+                        return rule, new2
     if (
-        name_of_k == "arith.select"
-        and v0 is [*k.op._operands][0]
-        and HOST.describe(v).op is arith_select_op
-        and HOST.describe(k).op is arith_select_op
+        name_of_m in {"arith.ori", "arith.xori"}
+        or name_of_k in {"arith.select"}
+        or name_of_v0 in {"arith.cmpi"}
     ):
-        rule = (
-            "(arith.select test x (arith.select test _ y)) => (arith.select test x y)"
-        )
-        test = v0
-        x = set
-        y = [*k.op._operands][2]
-        new1 = New(arith_select_op, None, (test, x, y))
-        return rule, new1
-    if name_of_v0 == "arith.cmpi":
-        if rule := rewrite_arith_select_op_with_arith_cmpi_op(
-            v, v0, set, k, name_of_set, name_of_k
+        if rule := rewrite_arith_select_op_with_arith_ori_op_etc(
+            v, v0, m, k, name_of_v0, name_of_m, name_of_k
         ):
             return rule
 
 
 def rewrite_arith_select_op_with_arith_constant_op(
-    v, v0, set, k, y, v0_0, name_of_set, name_of_k
+    v, v0, m, k, y, v0_0, name_of_m, name_of_k
 ):
     if name_of_k == "arith.subi":
         v2_0, v2_1 = k.op._operands
@@ -4894,7 +6593,7 @@ def rewrite_arith_select_op_with_arith_constant_op(
         if (
             name_of_v2_0 == "arith.constant"
             and HOST.describe(v2_0).auxint == 0
-            and v0_0 is set
+            and v0_0 is m
             and v0_0 is v2_1
         ):
             if (
@@ -4947,8 +6646,8 @@ def rewrite_arith_select_op_with_arith_constant_op(
                     )
                     new2 = New(arith_minsi_op, None, (x, new1))
                     return rule, new2
-    if name_of_set == "arith.subi":
-        v1_0, v1_1 = set.op._operands
+    if name_of_m == "arith.subi":
+        v1_0, v1_1 = m.op._operands
         name_of_v1_0 = getattr(v1_0, "op", NO_OP).name
         if (
             name_of_v1_0 == "arith.constant"
@@ -4960,7 +6659,7 @@ def rewrite_arith_select_op_with_arith_constant_op(
                 (info_of_v := HOST.describe(v)).op is arith_select_op
                 and (info_of_arith_cmpi := HOST.describe(v0)).op is arith_cmpi_op
                 and HOST.describe(y).op is arith_constant_op
-                and HOST.describe(set).op is arith_subi_op
+                and HOST.describe(m).op is arith_subi_op
                 and HOST.describe(v1_0).op is arith_constant_op
             ):
                 rule = (
@@ -4968,7 +6667,7 @@ def rewrite_arith_select_op_with_arith_constant_op(
                     " x) x) && n.Uses == 1 && outcomes(p)&^equal == less => (arith.maxsi x (arith.subi zero x))"
                 )
                 p = info_of_arith_cmpi.aux
-                n = set
+                n = m
                 if HOST.watched_uses(n, v) == 1 and outcomes(p) & ~1 == 6:
                     x = v0_0
                     zero = y
@@ -4985,7 +6684,7 @@ def rewrite_arith_select_op_with_arith_constant_op(
                 (info_of_v := HOST.describe(v)).op is arith_select_op
                 and (info_of_arith_cmpi := HOST.describe(v0)).op is arith_cmpi_op
                 and HOST.describe(y).op is arith_constant_op
-                and HOST.describe(set).op is arith_subi_op
+                and HOST.describe(m).op is arith_subi_op
                 and HOST.describe(v1_0).op is arith_constant_op
             ):
                 rule = (
@@ -4993,7 +6692,7 @@ def rewrite_arith_select_op_with_arith_constant_op(
                     " x) x) && n.Uses == 1 && outcomes(p)&^equal == greater => (arith.minsi x (arith.subi zero x))"
                 )
                 p = info_of_arith_cmpi.aux
-                n = set
+                n = m
                 if HOST.watched_uses(n, v) == 1 and outcomes(p) & ~1 == 24:
                     x = v0_0
                     zero = y
@@ -5008,20 +6707,20 @@ def rewrite_arith_select_op_with_arith_constant_op(
                     return rule, new2
 
 
-def rewrite_arith_select_op_with_aux(v, v0, set, k, y, v0_0, name_of_set, name_of_y):
+def rewrite_arith_select_op_with_aux(v, v0, m, k, y, v0_0, name_of_m, name_of_y):
     name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
     if (
         name_of_v0_0 == "arith.andi"
         and name_of_y == "arith.constant"
         and HOST.describe(y).auxint == 0
-        and name_of_set == "arith.ori"
+        and name_of_m == "arith.ori"
         and (
             getattr([*v0_0.op._operands][1], "op", NO_OP).name == "arith.constant"
             or getattr([*v0_0.op._operands][0], "op", NO_OP).name == "arith.constant"
         )
         and (
-            getattr([*set.op._operands][1], "op", NO_OP).name == "arith.constant"
-            or getattr([*set.op._operands][0], "op", NO_OP).name == "arith.constant"
+            getattr([*m.op._operands][1], "op", NO_OP).name == "arith.constant"
+            or getattr([*m.op._operands][0], "op", NO_OP).name == "arith.constant"
         )
     ):
         rule = (
@@ -5030,10 +6729,7 @@ def rewrite_arith_select_op_with_aux(v, v0, set, k, y, v0_0, name_of_set, name_o
         )
         for x, arith_constant in v0_0.op._operands, [*v0_0.op._operands][::-1]:
             if getattr(arith_constant, "op", NO_OP).name == "arith.constant" and x is k:
-                for x_2, arith_constant_3 in (
-                    set.op._operands,
-                    [*set.op._operands][::-1],
-                ):
+                for x_2, arith_constant_3 in m.op._operands, [*m.op._operands][::-1]:
                     if (
                         getattr(arith_constant_3, "op", NO_OP).name == "arith.constant"
                         and x is x_2
@@ -5043,7 +6739,7 @@ def rewrite_arith_select_op_with_aux(v, v0, set, k, y, v0_0, name_of_set, name_o
                         and (info_of_arith_constant := HOST.describe(arith_constant)).op
                         is arith_constant_op
                         and HOST.describe(y).op is arith_constant_op
-                        and HOST.describe(set).op is arith_ori_op
+                        and HOST.describe(m).op is arith_ori_op
                         and (
                             info_of_arith_constant_3 := HOST.describe(arith_constant_3)
                         ).op
@@ -5056,9 +6752,10 @@ def rewrite_arith_select_op_with_aux(v, v0, set, k, y, v0_0, name_of_set, name_o
                             and auxint_of_8 == c
                             and isPowerOfTwo(c, info_of_v.type.bits)
                         ):
+                            set = m
                             return rule, set
     if (
-        v0_0 is set
+        v0_0 is m
         and y is k
         and HOST.describe(v).op is arith_select_op
         and HOST.describe(v0).op is arith_cmpi_op
@@ -5066,7 +6763,7 @@ def rewrite_arith_select_op_with_aux(v, v0, set, k, y, v0_0, name_of_set, name_o
         rule = "(arith.select (arith.cmpi {predicate: eq} x y) x y) => y"
         return rule, y
     if (
-        y is set
+        y is m
         and v0_0 is k
         and HOST.describe(v).op is arith_select_op
         and HOST.describe(v0).op is arith_cmpi_op
@@ -5076,17 +6773,17 @@ def rewrite_arith_select_op_with_aux(v, v0, set, k, y, v0_0, name_of_set, name_o
         return rule, x
 
 
-def rewrite_arith_select_op_with_arith_cmpi_op(v, v0, set, k, name_of_set, name_of_k):
+def rewrite_arith_select_op_with_arith_cmpi_op(v, v0, m, k, name_of_m, name_of_k):
     v0_0, y = v0.op._operands
     name_of_y = getattr(y, "op", NO_OP).name
     if HOST.describe(v0).aux == "eq":
         if rule := rewrite_arith_select_op_with_aux(
-            v, v0, set, k, y, v0_0, name_of_set, name_of_y
+            v, v0, m, k, y, v0_0, name_of_m, name_of_y
         ):
             return rule
     elif HOST.describe(v0).aux == "ne":
         if (
-            v0_0 is set
+            v0_0 is m
             and y is k
             and HOST.describe(v).op is arith_select_op
             and HOST.describe(v0).op is arith_cmpi_op
@@ -5095,14 +6792,14 @@ def rewrite_arith_select_op_with_arith_cmpi_op(v, v0, set, k, name_of_set, name_
             x = v0_0
             return rule, x
         if (
-            y is set
+            y is m
             and v0_0 is k
             and HOST.describe(v).op is arith_select_op
             and HOST.describe(v0).op is arith_cmpi_op
         ):
             rule = "(arith.select (arith.cmpi {predicate: ne} x y) y x) => y"
             return rule, y
-    if v0_0 is set and y is k:
+    if v0_0 is m and y is k:
         if (
             HOST.describe(v).op is arith_select_op
             and (info_of_arith_cmpi := HOST.describe(v0)).op is arith_cmpi_op
@@ -5143,7 +6840,7 @@ def rewrite_arith_select_op_with_arith_cmpi_op(v, v0, set, k, name_of_set, name_
                 x = v0_0
                 new1 = New(arith_maxui_op, None, (x, y))
                 return rule, new1
-    if y is set and v0_0 is k:
+    if y is m and v0_0 is k:
         if (
             HOST.describe(v).op is arith_select_op
             and (info_of_arith_cmpi := HOST.describe(v0)).op is arith_cmpi_op
@@ -5190,7 +6887,7 @@ def rewrite_arith_select_op_with_arith_cmpi_op(v, v0, set, k, name_of_set, name_
         and name_of_k == "arith.constant"
     ):
         if (
-            v0_0 is set
+            v0_0 is m
             and (info_of_v := HOST.describe(v)).op is arith_select_op
             and HOST.describe(v0).op is arith_cmpi_op
             and (info_of_arith_constant := HOST.describe(y)).op is arith_constant_op
@@ -5208,12 +6905,12 @@ def rewrite_arith_select_op_with_arith_cmpi_op(v, v0, set, k, name_of_set, name_
                 new1 = New(arith_minui_op, None, (x, k))
                 return rule, new1
         if (
-            name_of_set == "arith.trunci"
-            and v0_0 is [*set.op._operands][0]
+            name_of_m == "arith.trunci"
+            and v0_0 is [*m.op._operands][0]
             and (info_of_v := HOST.describe(v)).op is arith_select_op
             and HOST.describe(v0).op is arith_cmpi_op
             and (info_of_arith_constant := HOST.describe(y)).op is arith_constant_op
-            and HOST.describe(set).op is arith_trunci_op
+            and HOST.describe(m).op is arith_trunci_op
             and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
         ):
             rule = (
@@ -5223,7 +6920,7 @@ def rewrite_arith_select_op_with_arith_cmpi_op(v, v0, set, k, name_of_set, name_
             )
             x = v0_0
             c = info_of_arith_constant.auxint
-            t = set
+            t = m
             d = info_of_arith_constant_2.auxint
             if (
                 (
@@ -5254,7 +6951,63 @@ def rewrite_arith_select_op_with_arith_cmpi_op(v, v0, set, k, name_of_set, name_
                     return rule, new3
     if name_of_y == "arith.constant" and HOST.describe(y).auxint == 0:
         if rule := rewrite_arith_select_op_with_arith_constant_op(
-            v, v0, set, k, y, v0_0, name_of_set, name_of_k
+            v, v0, m, k, y, v0_0, name_of_m, name_of_k
+        ):
+            return rule
+
+
+def rewrite_arith_select_op_with_arith_ori_op_etc(
+    v, v0, m, k, name_of_v0, name_of_m, name_of_k
+):
+    if name_of_m == "arith.ori" and name_of_k == "arith.ori":
+        rule = "(arith.select test m:(arith.ori x y) n:(arith.ori x z)) && m.Uses == 1 && n.Uses == 1 => (arith.ori x (arith.select test y z))"
+        for x, y in m.op._operands, [*m.op._operands][::-1]:
+            for x_2, z in k.op._operands, [*k.op._operands][::-1]:
+                if (
+                    x is x_2
+                    and (info_of_v := HOST.describe(v)).op is arith_select_op
+                    and HOST.describe(m).op is arith_ori_op
+                    and HOST.describe(k).op is arith_ori_op
+                ):
+                    n = k
+                    if HOST.watched_uses(m, v) == 1 and HOST.watched_uses(n, v) == 1:
+                        test = v0
+                        new1 = New(arith_select_op, info_of_v.type, (test, y, z))
+                        new2 = New(arith_ori_op, None, (x, new1))
+                        return rule, new2
+    elif name_of_m == "arith.xori" and name_of_k == "arith.xori":
+        rule = "(arith.select test m:(arith.xori x y) n:(arith.xori x z)) && m.Uses == 1 && n.Uses == 1 => (arith.xori x (arith.select test y z))"
+        for x, y in m.op._operands, [*m.op._operands][::-1]:
+            for x_2, z in k.op._operands, [*k.op._operands][::-1]:
+                if (
+                    x is x_2
+                    and (info_of_v := HOST.describe(v)).op is arith_select_op
+                    and HOST.describe(m).op is arith_xori_op
+                    and HOST.describe(k).op is arith_xori_op
+                ):
+                    n = k
+                    if HOST.watched_uses(m, v) == 1 and HOST.watched_uses(n, v) == 1:
+                        test = v0
+                        new1 = New(arith_select_op, info_of_v.type, (test, y, z))
+                        new2 = New(arith_xori_op, None, (x, new1))
+                        return rule, new2
+    if (
+        name_of_k == "arith.select"
+        and v0 is [*k.op._operands][0]
+        and HOST.describe(v).op is arith_select_op
+        and HOST.describe(k).op is arith_select_op
+    ):
+        rule = (
+            "(arith.select test x (arith.select test _ y)) => (arith.select test x y)"
+        )
+        test = v0
+        x = m
+        y = [*k.op._operands][2]
+        new1 = New(arith_select_op, None, (test, x, y))
+        return rule, new1
+    if name_of_v0 == "arith.cmpi":
+        if rule := rewrite_arith_select_op_with_arith_cmpi_op(
+            v, v0, m, k, name_of_m, name_of_k
         ):
             return rule
 
@@ -5344,124 +7097,10 @@ def rewrite_arith_shli_op(v, config):
         rule = "(arith.shli zero:(arith.constant [0]) _) => zero"
         return rule, zero
     if name_of_k == "arith.constant":
-        if (info_of_v := HOST.describe(v)).op is arith_shli_op and HOST.describe(
-            k
-        ).op is arith_constant_op:
-            rule = "(arith.shli _ (arith.constant)) && isExact(bitsOf(v)) => (arith.constant [resize(bitsOf(v).sure)])"
-            if info_of_v.type is not types.INDEX and isExact(bitsOf(v)):
-                new1 = New(
-                    arith_constant_op,
-                    None,
-                    (),
-                    wrap(bitsOf(v).sure, info_of_v.type.bits),
-                )
-                return rule, new1
-        if (
-            name_of_zero == "arith.shli"
-            and getattr((arith_constant := [*zero.op._operands][1]), "op", NO_OP).name
-            == "arith.constant"
-            and (info_of_v := HOST.describe(v)).op is arith_shli_op
-            and (info_of_arith_shli := HOST.describe(zero)).op is arith_shli_op
-            and (info_of_arith_constant := HOST.describe(arith_constant)).op
-            is arith_constant_op
-            and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
-        ):
-            rule = (
-                "(arith.shli (arith.shli x (arith.constant [m])) (arith.constant [n])) && zeroExtend(m)+zeroExtend(n) < "
-                "uint64(width(x)) => (arith.shli x (arith.constant [m+n]))"
-            )
-            x = [*zero.op._operands][0]
-            m = info_of_arith_constant.auxint
-            n = info_of_arith_constant_2.auxint
-            if info_of_v.type is not types.INDEX and uint64(
-                zeroExtend(m, info_of_v.type.bits) + zeroExtend(n, info_of_v.type.bits)
-            ) < uint64(info_of_arith_shli.type.bits):
-                new1 = New(
-                    arith_constant_op,
-                    info_of_v.type,
-                    (),
-                    wrap(m + n, info_of_v.type.bits),
-                )
-                new2 = New(
-                    arith_shli_op,
-                    None,
-                    (x, new1),
-                    0,
-                    new_record(Record_nsw_nuw, (False, False)),
-                )
-                return rule, new2
-        elif name_of_zero == "arith.shrui":
-            if rule := rewrite_arith_shli_op_with_arith_shrui_op(v, zero, k):
-                return rule
-        elif (
-            name_of_zero == "arith.shrsi"
-            and getattr((arith_constant := [*zero.op._operands][1]), "op", NO_OP).name
-            == "arith.constant"
-            and (info_of_v := HOST.describe(v)).op is arith_shli_op
-            and HOST.describe(zero).op is arith_shrsi_op
-            and (info_of_arith_constant := HOST.describe(arith_constant)).op
-            is arith_constant_op
-            and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
-        ):
-            rule = "(arith.shli (arith.shrsi x (arith.constant [n])) (arith.constant [n])) => (arith.andi x (arith.constant [-twoTo(n)]))"
-            n = info_of_arith_constant.auxint
-            auxint_of_4 = info_of_arith_constant_2.auxint
-            if info_of_v.type is not types.INDEX and auxint_of_4 == n:
-                x = [*zero.op._operands][0]
-                new1 = New(
-                    arith_constant_op,
-                    info_of_v.type,
-                    (),
-                    wrap(-twoTo(n, info_of_v.type.bits), info_of_v.type.bits),
-                )
-                new2 = New(arith_andi_op, None, (x, new1))
-                return rule, new2
-        elif name_of_zero == "arith.andi" and (
-            getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
-            or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
-        ):
-            rule = (
-                "(arith.shli m:(arith.andi x (arith.constant [c])) k:(arith.constant [n])) && m.Uses == 1 => (arith.andi "
-                "(arith.shli x k) (arith.constant [c<<unsigned(n)]))"
-            )
-            for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
-                if (
-                    getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                    and (info_of_v := HOST.describe(v)).op is arith_shli_op
-                    and HOST.describe(zero).op is arith_andi_op
-                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
-                    is arith_constant_op
-                    and (info_of_k := HOST.describe(k)).op is arith_constant_op
-                ):
-                    m = zero
-                    if (
-                        info_of_v.type is not types.INDEX
-                        and HOST.watched_uses(m, v) == 1
-                    ):
-                        c = info_of_arith_constant.auxint
-                        n = info_of_k.auxint
-                        new1 = New(
-                            arith_shli_op,
-                            info_of_v.type,
-                            (x, k),
-                            0,
-                            new_record(Record_nsw_nuw, (False, False)),
-                        )
-                        new2 = New(
-                            arith_constant_op,
-                            info_of_v.type,
-                            (),
-                            wrap(
-                                shift_left(
-                                    c,
-                                    uwrap(n, info_of_v.type.bits),
-                                    info_of_v.type.bits,
-                                ),
-                                info_of_v.type.bits,
-                            ),
-                        )
-                        new3 = New(arith_andi_op, None, (new1, new2))
-                        return rule, new3
+        if rule := rewrite_arith_shli_op_with_more(v, zero, k, name_of_zero):
+            return rule
+        if rule := rewrite_arith_shli_op_with_more_2(v, zero, k, name_of_zero):
+            return rule
 
 
 def rewrite_arith_shli_op_with_arith_shrui_op(v, zero, k):
@@ -5563,17 +7202,232 @@ def rewrite_arith_shli_op_with_arith_shrui_op(v, zero, k):
                 return rule, new4
 
 
+def rewrite_arith_shli_op_with_more(v, zero, k, name_of_zero):
+    if (info_of_v := HOST.describe(v)).op is arith_shli_op and HOST.describe(
+        k
+    ).op is arith_constant_op:
+        rule = "(arith.shli _ (arith.constant)) && isExact(bitsOf(v)) => (arith.constant [resize(bitsOf(v).sure)])"
+        if info_of_v.type is not types.INDEX and isExact(bitsOf(v)):
+            new1 = New(
+                arith_constant_op, None, (), wrap(bitsOf(v).sure, info_of_v.type.bits)
+            )
+            return rule, new1
+    if name_of_zero == "arith.addi" and (
+        getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+    ):
+        rule = "(arith.shli (arith.addi x (arith.constant [c])) k:(arith.constant [n])) && c<<unsigned(n) == 0 => (arith.shli x k)"
+        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+            if (
+                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_shli_op
+                and HOST.describe(zero).op is arith_addi_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_k := HOST.describe(k)).op is arith_constant_op
+            ):
+                c = info_of_arith_constant.auxint
+                n = info_of_k.auxint
+                if (
+                    info_of_v.type is not types.INDEX
+                    and wrap(
+                        shift_left(
+                            c, uwrap(n, info_of_v.type.bits), info_of_v.type.bits
+                        ),
+                        info_of_v.type.bits,
+                    )
+                    == 0
+                ):
+                    new1 = New(
+                        arith_shli_op,
+                        None,
+                        (x, k),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
+                    )
+                    return rule, new1
+    elif name_of_zero == "arith.ori" and (
+        getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+    ):
+        rule = "(arith.shli (arith.ori x (arith.constant [c])) k:(arith.constant [n])) && c<<unsigned(n) == 0 => (arith.shli x k)"
+        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+            if (
+                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_shli_op
+                and HOST.describe(zero).op is arith_ori_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_k := HOST.describe(k)).op is arith_constant_op
+            ):
+                c = info_of_arith_constant.auxint
+                n = info_of_k.auxint
+                if (
+                    info_of_v.type is not types.INDEX
+                    and wrap(
+                        shift_left(
+                            c, uwrap(n, info_of_v.type.bits), info_of_v.type.bits
+                        ),
+                        info_of_v.type.bits,
+                    )
+                    == 0
+                ):
+                    new1 = New(
+                        arith_shli_op,
+                        None,
+                        (x, k),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
+                    )
+                    return rule, new1
+    elif name_of_zero == "arith.xori" and (
+        getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+    ):
+        rule = "(arith.shli (arith.xori x (arith.constant [c])) k:(arith.constant [n])) && c<<unsigned(n) == 0 => (arith.shli x k)"
+        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+            if (
+                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_shli_op
+                and HOST.describe(zero).op is arith_xori_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_k := HOST.describe(k)).op is arith_constant_op
+            ):
+                c = info_of_arith_constant.auxint
+                n = info_of_k.auxint
+                if (
+                    info_of_v.type is not types.INDEX
+                    and wrap(
+                        shift_left(
+                            c, uwrap(n, info_of_v.type.bits), info_of_v.type.bits
+                        ),
+                        info_of_v.type.bits,
+                    )
+                    == 0
+                ):
+                    new1 = New(
+                        arith_shli_op,
+                        None,
+                        (x, k),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
+                    )
+                    return rule, new1
+    elif (
+        name_of_zero == "arith.shli"
+        and getattr((arith_constant := [*zero.op._operands][1]), "op", NO_OP).name
+        == "arith.constant"
+        and (info_of_v := HOST.describe(v)).op is arith_shli_op
+        and (info_of_arith_shli := HOST.describe(zero)).op is arith_shli_op
+        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+        is arith_constant_op
+        and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
+    ):
+        rule = (
+            "(arith.shli (arith.shli x (arith.constant [m])) (arith.constant [n])) && zeroExtend(m)+zeroExtend(n) < "
+            "uint64(width(x)) => (arith.shli x (arith.constant [m+n]))"
+        )
+        x = [*zero.op._operands][0]
+        m = info_of_arith_constant.auxint
+        n = info_of_arith_constant_2.auxint
+        if info_of_v.type is not types.INDEX and uint64(
+            zeroExtend(m, info_of_v.type.bits) + zeroExtend(n, info_of_v.type.bits)
+        ) < uint64(info_of_arith_shli.type.bits):
+            new1 = New(
+                arith_constant_op, info_of_v.type, (), wrap(m + n, info_of_v.type.bits)
+            )
+            new2 = New(
+                arith_shli_op,
+                None,
+                (x, new1),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
+            return rule, new2
+    elif name_of_zero == "arith.shrui":
+        if rule := rewrite_arith_shli_op_with_arith_shrui_op(v, zero, k):
+            return rule
+    elif (
+        name_of_zero == "arith.shrsi"
+        and getattr((arith_constant := [*zero.op._operands][1]), "op", NO_OP).name
+        == "arith.constant"
+        and (info_of_v := HOST.describe(v)).op is arith_shli_op
+        and HOST.describe(zero).op is arith_shrsi_op
+        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+        is arith_constant_op
+        and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
+    ):
+        rule = "(arith.shli (arith.shrsi x (arith.constant [n])) (arith.constant [n])) => (arith.andi x (arith.constant [-twoTo(n)]))"
+        n = info_of_arith_constant.auxint
+        auxint_of_4 = info_of_arith_constant_2.auxint
+        if info_of_v.type is not types.INDEX and auxint_of_4 == n:
+            x = [*zero.op._operands][0]
+            new1 = New(
+                arith_constant_op,
+                info_of_v.type,
+                (),
+                wrap(-twoTo(n, info_of_v.type.bits), info_of_v.type.bits),
+            )
+            new2 = New(arith_andi_op, None, (x, new1))
+            return rule, new2
+
+
+def rewrite_arith_shli_op_with_more_2(v, zero, k, name_of_zero):
+    if name_of_zero == "arith.andi" and (
+        getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+    ):
+        rule = (
+            "(arith.shli m:(arith.andi x (arith.constant [c])) k:(arith.constant [n])) && m.Uses == 1 => (arith.andi "
+            "(arith.shli x k) (arith.constant [c<<unsigned(n)]))"
+        )
+        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+            if (
+                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_shli_op
+                and HOST.describe(zero).op is arith_andi_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_k := HOST.describe(k)).op is arith_constant_op
+            ):
+                m = zero
+                if info_of_v.type is not types.INDEX and HOST.watched_uses(m, v) == 1:
+                    c = info_of_arith_constant.auxint
+                    n = info_of_k.auxint
+                    new1 = New(
+                        arith_shli_op,
+                        info_of_v.type,
+                        (x, k),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
+                    )
+                    new2 = New(
+                        arith_constant_op,
+                        info_of_v.type,
+                        (),
+                        wrap(
+                            shift_left(
+                                c, uwrap(n, info_of_v.type.bits), info_of_v.type.bits
+                            ),
+                            info_of_v.type.bits,
+                        ),
+                    )
+                    new3 = New(arith_andi_op, None, (new1, new2))
+                    return rule, new3
+
+
 @RULES.on(arith_shrsi_op, depth=3)
 def rewrite_arith_shrsi_op(v, config):
-    zero, v1 = v.op._operands
-    name_of_v1 = getattr(v1, "op", NO_OP).name
+    zero, k = v.op._operands
+    name_of_k = getattr(k, "op", NO_OP).name
     name_of_zero = getattr(zero, "op", NO_OP).name
-    if name_of_v1 == "arith.constant":
+    if name_of_k == "arith.constant":
         if (
             name_of_zero == "arith.constant"
             and (info_of_v := HOST.describe(v)).op is arith_shrsi_op
             and (info_of_arith_constant := HOST.describe(zero)).op is arith_constant_op
-            and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
         ):
             rule = "(arith.shrsi (arith.constant [c]) (arith.constant [n])) => (arith.constant [c>>unsigned(n)])"
             if info_of_v.type is not types.INDEX:
@@ -5584,54 +7438,196 @@ def rewrite_arith_shrsi_op(v, config):
                 )
                 return rule, new1
         if (
-            HOST.describe(v1).auxint == 0
+            HOST.describe(k).auxint == 0
             and HOST.describe(v).op is arith_shrsi_op
-            and HOST.describe(v1).op is arith_constant_op
+            and HOST.describe(k).op is arith_constant_op
         ):
             rule = "(arith.shrsi x (arith.constant [0])) => x"
             x = zero
             return rule, x
-    if (
-        name_of_zero == "arith.constant"
-        and HOST.describe(zero).auxint == 0
-        and HOST.describe(v).op is arith_shrsi_op
-        and HOST.describe(zero).op is arith_constant_op
-    ):
-        rule = "(arith.shrsi zero:(arith.constant [0]) _) => zero"
-        return rule, zero
+    if name_of_zero == "arith.constant":
+        if (
+            HOST.describe(zero).auxint == 0
+            and HOST.describe(v).op is arith_shrsi_op
+            and HOST.describe(zero).op is arith_constant_op
+        ):
+            rule = "(arith.shrsi zero:(arith.constant [0]) _) => zero"
+            return rule, zero
+        elif (
+            HOST.describe(zero).auxint == -1
+            and HOST.describe(v).op is arith_shrsi_op
+            and HOST.describe(zero).op is arith_constant_op
+        ):
+            rule = "(arith.shrsi ones:(arith.constant [-1]) _) => ones"
+            ones = zero
+            return rule, ones
+    if zero is k and HOST.describe(v).op is arith_shrsi_op:
+        rule = "(arith.shrsi x x) => (arith.constant [0])"
+        new1 = New(arith_constant_op, None, (), 0)
+        return rule, new1
     if (info_of_v := HOST.describe(v)).op is arith_shrsi_op:
         rule = "(arith.shrsi x n) && isNonNegative(x, width(x)) => (arith.shrui x n)"
         x = zero
         if info_of_v.type is not types.INDEX and isNonNegative(x, info_of_v.type.bits):
-            n = v1
+            n = k
             new1 = New(arith_shrui_op, None, (x, n))
             return rule, new1
     if (
-        name_of_zero == "arith.shrsi"
-        and getattr((arith_constant := [*zero.op._operands][1]), "op", NO_OP).name
-        == "arith.constant"
-        and name_of_v1 == "arith.constant"
-        and (info_of_v := HOST.describe(v)).op is arith_shrsi_op
-        and (info_of_arith_shrsi := HOST.describe(zero)).op is arith_shrsi_op
-        and (info_of_arith_constant := HOST.describe(arith_constant)).op
-        is arith_constant_op
-        and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
-    ):
-        rule = (
-            "(arith.shrsi (arith.shrsi x (arith.constant [m])) (arith.constant [n])) && zeroExtend(m)+zeroExtend(n) < "
-            "uint64(width(x)) => (arith.shrsi x (arith.constant [m+n]))"
+        name_of_zero == "arith.ori"
+        and name_of_k == "arith.constant"
+        and (
+            getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
+            or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
         )
-        x = [*zero.op._operands][0]
-        m = info_of_arith_constant.auxint
-        n = info_of_arith_constant_2.auxint
+    ):
+        rule = "(arith.shrsi (arith.ori x (arith.constant [c])) k:(arith.constant [n])) && shiftRight(c, n) == 0 => (arith.shrsi x k)"
+        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+            if (
+                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_shrsi_op
+                and HOST.describe(zero).op is arith_ori_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_k := HOST.describe(k)).op is arith_constant_op
+            ):
+                c = info_of_arith_constant.auxint
+                n = info_of_k.auxint
+                if (
+                    info_of_v.type is not types.INDEX
+                    and shiftRight(c, n, info_of_v.type.bits) == 0
+                ):
+                    new1 = New(arith_shrsi_op, None, (x, k))
+                    return rule, new1
+    elif (
+        name_of_zero == "arith.xori"
+        and name_of_k == "arith.constant"
+        and (
+            getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
+            or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+        )
+    ):
+        rule = "(arith.shrsi (arith.xori x (arith.constant [c])) k:(arith.constant [n])) && shiftRight(c, n) == 0 => (arith.shrsi x k)"
+        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+            if (
+                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_shrsi_op
+                and HOST.describe(zero).op is arith_xori_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_k := HOST.describe(k)).op is arith_constant_op
+            ):
+                c = info_of_arith_constant.auxint
+                n = info_of_k.auxint
+                if (
+                    info_of_v.type is not types.INDEX
+                    and shiftRight(c, n, info_of_v.type.bits) == 0
+                ):
+                    new1 = New(arith_shrsi_op, None, (x, k))
+                    return rule, new1
+    elif (
+        name_of_zero == "arith.andi"
+        and name_of_k == "arith.constant"
+        and (
+            getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
+            or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+        )
+    ):
+        rule = "(arith.shrsi (arith.andi x (arith.constant [c])) k:(arith.constant [n])) && c>>unsigned(n) == -1 => (arith.shrsi x k)"
+        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+            if (
+                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_shrsi_op
+                and HOST.describe(zero).op is arith_andi_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_k := HOST.describe(k)).op is arith_constant_op
+            ):
+                c = info_of_arith_constant.auxint
+                n = info_of_k.auxint
+                if (
+                    info_of_v.type is not types.INDEX
+                    and c >> uwrap(n, info_of_v.type.bits) == -1
+                ):
+                    new1 = New(arith_shrsi_op, None, (x, k))
+                    return rule, new1
+    elif name_of_zero == "arith.shrsi" and name_of_k == "arith.constant":
+        if rule := rewrite_arith_shrsi_op_with_arith_shrsi_op(v, zero, k):
+            return rule
+    elif (
+        name_of_zero == "arith.shli"
+        and [*zero.op._operands][1] is k
+        and HOST.describe(v).op is arith_shrsi_op
+        and (info_of_arith_shli := HOST.describe(zero)).op is arith_shli_op
+    ):
+        rule = "(arith.shrsi (arith.shli {nsw: true} x n) n) => x"
+        attributes_of_1 = info_of_arith_shli.aux
+        if attributes_of_1.nsw:
+            x = [*zero.op._operands][0]
+            return rule, x
+
+
+def rewrite_arith_shrsi_op_with_arith_shrsi_op(v, zero, k):
+    x, v0_1 = zero.op._operands
+    name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
+    if (
+        (info_of_v := HOST.describe(v)).op is arith_shrsi_op
+        and (info_of_arith_shrsi := HOST.describe(zero)).op is arith_shrsi_op
+        and (info_of_k := HOST.describe(k)).op is arith_constant_op
+    ):
+        rule = "(arith.shrsi (arith.shrsi x _) k:(arith.constant [n])) && zeroExtend(n)+1 == uint64(width(x)) => (arith.shrsi x k)"
+        n = info_of_k.auxint
         if info_of_v.type is not types.INDEX and uint64(
-            zeroExtend(m, info_of_v.type.bits) + zeroExtend(n, info_of_v.type.bits)
-        ) < uint64(info_of_arith_shrsi.type.bits):
-            new1 = New(
-                arith_constant_op, info_of_v.type, (), wrap(m + n, info_of_v.type.bits)
+            zeroExtend(n, info_of_v.type.bits) + 1
+        ) == uint64(info_of_arith_shrsi.type.bits):
+            new1 = New(arith_shrsi_op, None, (x, k))
+            return rule, new1
+    if name_of_v0_1 == "arith.constant":
+        if (
+            (info_of_v := HOST.describe(v)).op is arith_shrsi_op
+            and (info_of_arith_shrsi := HOST.describe(zero)).op is arith_shrsi_op
+            and (info_of_arith_constant := HOST.describe(v0_1)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
+        ):
+            rule = (
+                "(arith.shrsi (arith.shrsi x (arith.constant [m])) (arith.constant [n])) && zeroExtend(m)+zeroExtend(n) >= "
+                "uint64(width(x)) => (arith.shrsi x (arith.constant [resize(width(x)-1)]))"
             )
-            new2 = New(arith_shrsi_op, None, (x, new1))
-            return rule, new2
+            m = info_of_arith_constant.auxint
+            n = info_of_arith_constant_2.auxint
+            if info_of_v.type is not types.INDEX and uint64(
+                zeroExtend(m, info_of_v.type.bits) + zeroExtend(n, info_of_v.type.bits)
+            ) >= uint64(info_of_arith_shrsi.type.bits):
+                new1 = New(
+                    arith_constant_op,
+                    info_of_v.type,
+                    (),
+                    wrap(int64(info_of_arith_shrsi.type.bits - 1), info_of_v.type.bits),
+                )
+                new2 = New(arith_shrsi_op, None, (x, new1))
+                return rule, new2
+        if (
+            (info_of_v := HOST.describe(v)).op is arith_shrsi_op
+            and (info_of_arith_shrsi := HOST.describe(zero)).op is arith_shrsi_op
+            and (info_of_arith_constant := HOST.describe(v0_1)).op is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
+        ):
+            rule = (
+                "(arith.shrsi (arith.shrsi x (arith.constant [m])) (arith.constant [n])) && zeroExtend(m)+zeroExtend(n) < "
+                "uint64(width(x)) => (arith.shrsi x (arith.constant [m+n]))"
+            )
+            m = info_of_arith_constant.auxint
+            n = info_of_arith_constant_2.auxint
+            if info_of_v.type is not types.INDEX and uint64(
+                zeroExtend(m, info_of_v.type.bits) + zeroExtend(n, info_of_v.type.bits)
+            ) < uint64(info_of_arith_shrsi.type.bits):
+                new1 = New(
+                    arith_constant_op,
+                    info_of_v.type,
+                    (),
+                    wrap(m + n, info_of_v.type.bits),
+                )
+                new2 = New(arith_shrsi_op, None, (x, new1))
+                return rule, new2
 
 
 @RULES.on(arith_shrui_op, depth=3, reads_uses=True)
@@ -5670,52 +7666,28 @@ def rewrite_arith_shrui_op(v, config):
     ):
         rule = "(arith.shrui zero:(arith.constant [0]) _) => zero"
         return rule, zero
+    if zero is k and HOST.describe(v).op is arith_shrui_op:
+        rule = "(arith.shrui x x) => (arith.constant [0])"
+        new1 = New(arith_constant_op, None, (), 0)
+        return rule, new1
     if name_of_k == "arith.constant":
         if rule := rewrite_arith_shrui_op_with_arith_constant_op(
             v, zero, k, name_of_zero
         ):
             return rule
-
-
-def rewrite_arith_shrui_op_with_arith_constant_op(v, zero, k, name_of_zero):
-    if (info_of_v := HOST.describe(v)).op is arith_shrui_op and HOST.describe(
-        k
-    ).op is arith_constant_op:
-        rule = "(arith.shrui _ (arith.constant)) && isExact(bitsOf(v)) => (arith.constant [resize(bitsOf(v).sure)])"
-        if info_of_v.type is not types.INDEX and isExact(bitsOf(v)):
-            new1 = New(
-                arith_constant_op, None, (), wrap(bitsOf(v).sure, info_of_v.type.bits)
-            )
-            return rule, new1
-    if (
-        name_of_zero == "arith.shrui"
-        and getattr((arith_constant := [*zero.op._operands][1]), "op", NO_OP).name
-        == "arith.constant"
-        and (info_of_v := HOST.describe(v)).op is arith_shrui_op
-        and (info_of_arith_shrui := HOST.describe(zero)).op is arith_shrui_op
-        and (info_of_arith_constant := HOST.describe(arith_constant)).op
-        is arith_constant_op
-        and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
-    ):
-        rule = (
-            "(arith.shrui (arith.shrui x (arith.constant [m])) (arith.constant [n])) && zeroExtend(m)+zeroExtend(n) < "
-            "uint64(width(x)) => (arith.shrui x (arith.constant [m+n]))"
-        )
-        x = [*zero.op._operands][0]
-        m = info_of_arith_constant.auxint
-        n = info_of_arith_constant_2.auxint
-        if info_of_v.type is not types.INDEX and uint64(
-            zeroExtend(m, info_of_v.type.bits) + zeroExtend(n, info_of_v.type.bits)
-        ) < uint64(info_of_arith_shrui.type.bits):
-            new1 = New(
-                arith_constant_op, info_of_v.type, (), wrap(m + n, info_of_v.type.bits)
-            )
-            new2 = New(arith_shrui_op, None, (x, new1))
-            return rule, new2
-    elif name_of_zero == "arith.shli":
+    if name_of_zero == "arith.shli":
         x, v0_1 = zero.op._operands
         name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
-        if name_of_v0_1 == "arith.constant":
+        if (
+            v0_1 is k
+            and HOST.describe(v).op is arith_shrui_op
+            and (info_of_arith_shli := HOST.describe(zero)).op is arith_shli_op
+        ):
+            rule = "(arith.shrui (arith.shli {nuw: true} x n) n) => x"
+            attributes_of_1 = info_of_arith_shli.aux
+            if attributes_of_1.nuw:
+                return rule, x
+        if name_of_v0_1 == "arith.constant" and name_of_k == "arith.constant":
             if (
                 (info_of_v := HOST.describe(v)).op is arith_shrui_op
                 and HOST.describe(zero).op is arith_shli_op
@@ -5816,6 +7788,101 @@ def rewrite_arith_shrui_op_with_arith_constant_op(v, zero, k, name_of_zero):
                     )
                     new4 = New(arith_andi_op, None, (new2, new3))
                     return rule, new4
+
+
+def rewrite_arith_shrui_op_with_arith_constant_op(v, zero, k, name_of_zero):
+    if (info_of_v := HOST.describe(v)).op is arith_shrui_op and HOST.describe(
+        k
+    ).op is arith_constant_op:
+        rule = "(arith.shrui _ (arith.constant)) && isExact(bitsOf(v)) => (arith.constant [resize(bitsOf(v).sure)])"
+        if info_of_v.type is not types.INDEX and isExact(bitsOf(v)):
+            new1 = New(
+                arith_constant_op, None, (), wrap(bitsOf(v).sure, info_of_v.type.bits)
+            )
+            return rule, new1
+    if name_of_zero == "arith.ori" and (
+        getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+    ):
+        rule = "(arith.shrui (arith.ori x (arith.constant [c])) k:(arith.constant [n])) && shiftRight(c, n) == 0 => (arith.shrui x k)"
+        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+            if (
+                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_shrui_op
+                and HOST.describe(zero).op is arith_ori_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_k := HOST.describe(k)).op is arith_constant_op
+            ):
+                c = info_of_arith_constant.auxint
+                n = info_of_k.auxint
+                if (
+                    info_of_v.type is not types.INDEX
+                    and shiftRight(c, n, info_of_v.type.bits) == 0
+                ):
+                    new1 = New(arith_shrui_op, None, (x, k))
+                    return rule, new1
+    elif name_of_zero == "arith.xori" and (
+        getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+    ):
+        rule = "(arith.shrui (arith.xori x (arith.constant [c])) k:(arith.constant [n])) && shiftRight(c, n) == 0 => (arith.shrui x k)"
+        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+            if (
+                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_shrui_op
+                and HOST.describe(zero).op is arith_xori_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_k := HOST.describe(k)).op is arith_constant_op
+            ):
+                c = info_of_arith_constant.auxint
+                n = info_of_k.auxint
+                if (
+                    info_of_v.type is not types.INDEX
+                    and shiftRight(c, n, info_of_v.type.bits) == 0
+                ):
+                    new1 = New(arith_shrui_op, None, (x, k))
+                    return rule, new1
+    elif (
+        name_of_zero == "arith.shrsi"
+        and (info_of_v := HOST.describe(v)).op is arith_shrui_op
+        and (info_of_arith_shrsi := HOST.describe(zero)).op is arith_shrsi_op
+        and (info_of_k := HOST.describe(k)).op is arith_constant_op
+    ):
+        rule = "(arith.shrui (arith.shrsi x _) k:(arith.constant [n])) && zeroExtend(n)+1 == uint64(width(x)) => (arith.shrui x k)"
+        x = [*zero.op._operands][0]
+        n = info_of_k.auxint
+        if info_of_v.type is not types.INDEX and uint64(
+            zeroExtend(n, info_of_v.type.bits) + 1
+        ) == uint64(info_of_arith_shrsi.type.bits):
+            new1 = New(arith_shrui_op, None, (x, k))
+            return rule, new1
+    elif (
+        name_of_zero == "arith.shrui"
+        and getattr((arith_constant := [*zero.op._operands][1]), "op", NO_OP).name
+        == "arith.constant"
+        and (info_of_v := HOST.describe(v)).op is arith_shrui_op
+        and (info_of_arith_shrui := HOST.describe(zero)).op is arith_shrui_op
+        and (info_of_arith_constant := HOST.describe(arith_constant)).op
+        is arith_constant_op
+        and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
+    ):
+        rule = (
+            "(arith.shrui (arith.shrui x (arith.constant [m])) (arith.constant [n])) && zeroExtend(m)+zeroExtend(n) < "
+            "uint64(width(x)) => (arith.shrui x (arith.constant [m+n]))"
+        )
+        x = [*zero.op._operands][0]
+        m = info_of_arith_constant.auxint
+        n = info_of_arith_constant_2.auxint
+        if info_of_v.type is not types.INDEX and uint64(
+            zeroExtend(m, info_of_v.type.bits) + zeroExtend(n, info_of_v.type.bits)
+        ) < uint64(info_of_arith_shrui.type.bits):
+            new1 = New(
+                arith_constant_op, info_of_v.type, (), wrap(m + n, info_of_v.type.bits)
+            )
+            new2 = New(arith_shrui_op, None, (x, new1))
+            return rule, new2
     elif name_of_zero == "arith.andi" and (
         getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
         or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
@@ -5908,29 +7975,29 @@ def rewrite_arith_subf_op(v, config):
 
 @RULES.on(arith_subi_op, depth=4, reads_uses=True)
 def rewrite_arith_subi_op(v, config):
-    m, v1 = v.op._operands
+    m, t = v.op._operands
     name_of_m = getattr(m, "op", NO_OP).name
-    name_of_v1 = getattr(v1, "op", NO_OP).name
+    name_of_t = getattr(t, "op", NO_OP).name
     if (
         name_of_m == "arith.constant"
-        and name_of_v1 == "arith.constant"
+        and name_of_t == "arith.constant"
         and (info_of_v := HOST.describe(v)).op is arith_subi_op
         and (info_of_arith_constant := HOST.describe(m)).op is arith_constant_op
-        and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
+        and (info_of_arith_constant_2 := HOST.describe(t)).op is arith_constant_op
     ):
         rule = "(arith.subi (arith.constant [c]) (arith.constant [d])) => (arith.constant [c-d])"
         c = info_of_arith_constant.auxint
         d = info_of_arith_constant_2.auxint
         new1 = New(arith_constant_op, None, (), wrap(c - d, info_of_v.type.bits))
         return rule, new1
-    if m is v1 and HOST.describe(v).op is arith_subi_op:
+    if m is t and HOST.describe(v).op is arith_subi_op:
         rule = "(arith.subi x x) => (arith.constant [0])"
         new1 = New(arith_constant_op, None, (), 0)
         return rule, new1
     if (
-        name_of_v1 == "arith.constant"
+        name_of_t == "arith.constant"
         and (info_of_v := HOST.describe(v)).op is arith_subi_op
-        and (info_of_arith_constant := HOST.describe(v1)).op is arith_constant_op
+        and (info_of_arith_constant := HOST.describe(t)).op is arith_constant_op
     ):
         rule = "(arith.subi x (arith.constant [c])) => (arith.addi x (arith.constant [-c]))"
         x = m
@@ -5945,203 +8012,142 @@ def rewrite_arith_subi_op(v, config):
         )
         return rule, new2
     if name_of_m == "arith.constant":
-        if rule := rewrite_arith_subi_op_with_arith_constant_op_2(v, m, v1, name_of_v1):
+        if rule := rewrite_arith_subi_op_with_arith_constant_op(v, m, t, name_of_t):
             return rule
-    if name_of_v1 == "arith.subi":
-        if rule := rewrite_arith_subi_op_with_arith_subi_op(v, m, v1, name_of_m):
-            return rule
+    if name_of_t == "arith.subi":
+        v1_0, y = t.op._operands
+        name_of_v1_0 = getattr(v1_0, "op", NO_OP).name
+        if (
+            name_of_v1_0 == "arith.constant"
+            and HOST.describe(v1_0).auxint == 0
+            and HOST.describe(v).op is arith_subi_op
+            and HOST.describe(t).op is arith_subi_op
+            and HOST.describe(v1_0).op is arith_constant_op
+        ):
+            rule = (
+                "(arith.subi x (arith.subi (arith.constant [0]) y)) => (arith.addi x y)"
+            )
+            x = m
+            new1 = New(
+                arith_addi_op,
+                None,
+                (x, y),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
+            return rule, new1
+        if (
+            name_of_m == "arith.constant"
+            and HOST.describe(m).auxint == 0
+            and HOST.describe(v).op is arith_subi_op
+            and HOST.describe(m).op is arith_constant_op
+            and HOST.describe(t).op is arith_subi_op
+        ):
+            rule = (
+                "(arith.subi (arith.constant [0]) (arith.subi x y)) => (arith.subi y x)"
+            )
+            x = v1_0
+            new1 = New(
+                arith_subi_op,
+                None,
+                (y, x),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
+            return rule, new1
     if name_of_m == "arith.addi":
         rule = "(arith.subi (arith.addi x y) y) => x"
         for x, y in m.op._operands, [*m.op._operands][::-1]:
             if (
-                y is v1
+                y is t
                 and HOST.describe(v).op is arith_subi_op
                 and HOST.describe(m).op is arith_addi_op
             ):
                 return rule, x
     elif (
-        name_of_m == "arith.constant"
-        and HOST.describe(m).auxint == 0
-        and name_of_v1 == "arith.muli"
+        name_of_m == "arith.xori"
+        and name_of_t == "arith.xori"
         and (
-            getattr([*v1.op._operands][1], "op", NO_OP).name == "arith.constant"
-            or getattr([*v1.op._operands][0], "op", NO_OP).name == "arith.constant"
+            getattr([*m.op._operands][1], "op", NO_OP).name == "arith.constant"
+            or getattr([*m.op._operands][0], "op", NO_OP).name == "arith.constant"
+        )
+        and (
+            getattr([*t.op._operands][1], "op", NO_OP).name == "arith.constant"
+            or getattr([*t.op._operands][0], "op", NO_OP).name == "arith.constant"
         )
     ):
-        rule = "(arith.subi (arith.constant [0]) (arith.muli x (arith.constant [c]))) => (arith.muli x (arith.constant [-c]))"
-        x, arith_constant_2 = v1.op._operands
-        if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
-            x, arith_constant_2 = arith_constant_2, x
-        if (
-            (info_of_v := HOST.describe(v)).op is arith_subi_op
-            and HOST.describe(m).op is arith_constant_op
-            and HOST.describe(v1).op is arith_muli_op
-            and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
-            is arith_constant_op
-        ):
-            c = info_of_arith_constant_2.auxint
-            new1 = New(
-                arith_constant_op, info_of_v.type, (), wrap(-c, info_of_v.type.bits)
-            )
-            new2 = New(
-                arith_muli_op,
-                None,
-                (x, new1),
-                0,
-                new_record(Record_nsw_nuw, (False, False)),
-            )
-            return rule, new2
-    if (
-        name_of_v1 == "arith.subi"
-        and m is [*v1.op._operands][0]
-        and HOST.describe(v).op is arith_subi_op
-        and HOST.describe(v1).op is arith_subi_op
-    ):
-        rule = "(arith.subi x (arith.subi x y)) => y"
-        y = [*v1.op._operands][1]
-        return rule, y
-    if name_of_v1 in {"arith.addi"} or name_of_m in {
-        "arith.subi",
-        "arith.addi",
-        "arith.ori",
-        "arith.constant",
-        "arith.muli",
-    }:
-        if rule := rewrite_arith_subi_op_with_arith_addi_op_etc(
-            v, m, v1, name_of_m, name_of_v1
-        ):
-            return rule
-    if (
-        name_of_m == "arith.shli"
-        and getattr((arith_constant := [*m.op._operands][1]), "op", NO_OP).name
-        == "arith.constant"
-        and [*m.op._operands][0] is v1
-        and (info_of_v := HOST.describe(v)).op is arith_subi_op
-        and HOST.describe(m).op is arith_shli_op
-        and (info_of_arith_constant := HOST.describe(arith_constant)).op
-        is arith_constant_op
-    ):
-        rule = "(arith.subi (arith.shli x (arith.constant [n])) x) => (arith.muli x (arith.constant [twoTo(n)+-1]))"
-        if info_of_v.type is not types.INDEX:
-            x = [*m.op._operands][0]
-            n = info_of_arith_constant.auxint
-            new1 = New(
-                arith_constant_op,
-                info_of_v.type,
-                (),
-                wrap(twoTo(n, info_of_v.type.bits) + -1, info_of_v.type.bits),
-            )
-            new2 = New(
-                arith_muli_op,
-                None,
-                (x, new1),
-                0,
-                new_record(Record_nsw_nuw, (False, False)),
-            )
-            return rule, new2
-    if name_of_v1 == "arith.muli":
-        v1_0, v1_1 = v1.op._operands
-        name_of_v1_0 = getattr(v1_0, "op", NO_OP).name
-        name_of_v1_1 = getattr(v1_1, "op", NO_OP).name
-        if name_of_v1_0 == "arith.divsi" or name_of_v1_1 == "arith.divsi":
-            rule = (
-                "(arith.subi x (arith.muli (arith.divsi x y) y)) => (arith.remsi x y)"
-            )
-            for arith_divsi, y_2 in (v1_0, v1_1), (v1_1, v1_0):
-                if (
-                    getattr(arith_divsi, "op", NO_OP).name == "arith.divsi"
-                    and m is [*arith_divsi.op._operands][0]
-                    and [*arith_divsi.op._operands][1] is y_2
-                    and HOST.describe(v).op is arith_subi_op
-                    and HOST.describe(v1).op is arith_muli_op
-                    and HOST.describe(arith_divsi).op is arith_divsi_op
-                ):
-                    x = m
-                    y = [*arith_divsi.op._operands][1]
-                    new1 = New(arith_remsi_op, None, (x, y))
-                    return rule, new1
-        if name_of_v1_0 == "arith.divui" or name_of_v1_1 == "arith.divui":
-            rule = (
-                "(arith.subi x (arith.muli (arith.divui x y) y)) => (arith.remui x y)"
-            )
-            for arith_divui, y_2 in (v1_0, v1_1), (v1_1, v1_0):
-                if (
-                    getattr(arith_divui, "op", NO_OP).name == "arith.divui"
-                    and m is [*arith_divui.op._operands][0]
-                    and [*arith_divui.op._operands][1] is y_2
-                    and HOST.describe(v).op is arith_subi_op
-                    and HOST.describe(v1).op is arith_muli_op
-                    and HOST.describe(arith_divui).op is arith_divui_op
-                ):
-                    x = m
-                    y = [*arith_divui.op._operands][1]
-                    new1 = New(arith_remui_op, None, (x, y))
-                    return rule, new1
-
-
-def rewrite_arith_subi_op_with_arith_addi_op(v, m, v1, name_of_v1):
-    v0_0, v0_1 = m.op._operands
-    name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
-    name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
-    if name_of_v0_1 == "arith.constant" or name_of_v0_0 == "arith.constant":
-        rule = "(arith.subi s:(arith.addi x c:(arith.constant)) y) && s.Uses == 1 && y.Op != arith.constant => (arith.addi (arith.subi x y) c)"
-        for x, c in (v0_0, v0_1), (v0_1, v0_0):
+        rule = "(arith.subi (arith.xori x (arith.constant [-1])) (arith.xori y (arith.constant [-1]))) => (arith.subi y x)"
+        for x, arith_constant in m.op._operands, [*m.op._operands][::-1]:
             if (
-                getattr(c, "op", NO_OP).name == "arith.constant"
-                and (info_of_v := HOST.describe(v)).op is arith_subi_op
-                and HOST.describe(m).op is arith_addi_op
-                and HOST.describe(c).op is arith_constant_op
+                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                and HOST.describe(arith_constant).auxint == -1
             ):
-                s = m
-                y = v1
-                if HOST.watched_uses(s, v) == 1 and not (
-                    getattr(y, "op", NO_OP).name == "arith.constant"
-                    and HOST.describe(y).op is arith_constant_op
+                for y, arith_constant_2 in t.op._operands, [*t.op._operands][::-1]:
+                    if (
+                        getattr(arith_constant_2, "op", NO_OP).name == "arith.constant"
+                        and HOST.describe(arith_constant_2).auxint == -1
+                        and HOST.describe(v).op is arith_subi_op
+                        and HOST.describe(m).op is arith_xori_op
+                        and HOST.describe(arith_constant).op is arith_constant_op
+                        and HOST.describe(t).op is arith_xori_op
+                        and HOST.describe(arith_constant_2).op is arith_constant_op
+                    ):
+                        new1 = New(
+                            arith_subi_op,
+                            None,
+                            (y, x),
+                            0,
+                            new_record(Record_nsw_nuw, (False, False)),
+                        )
+                        return rule, new1
+    if name_of_t == "arith.subi":
+        v1_0, z = t.op._operands
+        if (
+            m is v1_0
+            and HOST.describe(v).op is arith_subi_op
+            and HOST.describe(t).op is arith_subi_op
+        ):
+            rule = "(arith.subi x (arith.subi x y)) => y"
+            y = z
+            return rule, y
+        if name_of_m == "arith.addi":
+            rule = "(arith.subi (arith.addi x y) (arith.subi x z)) => (arith.addi y z)"
+            for x, y in m.op._operands, [*m.op._operands][::-1]:
+                if (
+                    x is v1_0
+                    and HOST.describe(v).op is arith_subi_op
+                    and HOST.describe(m).op is arith_addi_op
+                    and HOST.describe(t).op is arith_subi_op
                 ):
                     new1 = New(
-                        arith_subi_op,
-                        info_of_v.type,
-                        (x, y),
-                        0,
-                        new_record(Record_nsw_nuw, (False, False)),
-                    )
-                    new2 = New(
                         arith_addi_op,
                         None,
-                        (new1, c),
+                        (y, z),
                         0,
                         new_record(Record_nsw_nuw, (False, False)),
                     )
-                    return rule, new2
-    if name_of_v1 == "arith.andi":
-        rule = "(arith.subi (arith.addi x y) (arith.andi x y)) => (arith.ori x y)"
-        for x, y in (v0_0, v0_1), (v0_1, v0_0):
-            for x_2, y_2 in v1.op._operands, [*v1.op._operands][::-1]:
-                if (
-                    x is x_2
-                    and y is y_2
-                    and HOST.describe(v).op is arith_subi_op
-                    and HOST.describe(m).op is arith_addi_op
-                    and HOST.describe(v1).op is arith_andi_op
-                ):
-                    new1 = New(arith_ori_op, None, (x, y))
                     return rule, new1
-    elif name_of_v1 == "arith.ori":
-        rule = "(arith.subi (arith.addi x y) (arith.ori x y)) => (arith.andi x y)"
-        for x, y in (v0_0, v0_1), (v0_1, v0_0):
-            for x_2, y_2 in v1.op._operands, [*v1.op._operands][::-1]:
-                if (
-                    x is x_2
-                    and y is y_2
-                    and HOST.describe(v).op is arith_subi_op
-                    and HOST.describe(m).op is arith_addi_op
-                    and HOST.describe(v1).op is arith_ori_op
-                ):
-                    new1 = New(arith_andi_op, None, (x, y))
-                    return rule, new1
+    if name_of_t in {"arith.addi", "arith.muli"} or name_of_m in {
+        "arith.subi",
+        "arith.addi",
+        "arith.muli",
+        "arith.shli",
+    }:
+        if rule := rewrite_arith_subi_op_with_arith_addi_op_etc(
+            v, m, t, name_of_m, name_of_t
+        ):
+            return rule
+    if name_of_m in {"arith.ori", "arith.addi", "arith.constant"} or name_of_t in {
+        "arith.muli",
+        "arith.andi",
+    }:
+        if rule := rewrite_arith_subi_op_with_arith_ori_op_etc(
+            v, m, t, name_of_m, name_of_t
+        ):
+            return rule
 
 
-def rewrite_arith_subi_op_with_arith_muli_op(v, m, v1, name_of_v1):
+def rewrite_arith_subi_op_with_arith_muli_op(v, m, t, name_of_t):
     v0_0, v0_1 = m.op._operands
     name_of_v0_0 = getattr(v0_0, "op", NO_OP).name
     name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
@@ -6150,7 +8156,7 @@ def rewrite_arith_subi_op_with_arith_muli_op(v, m, v1, name_of_v1):
         for x, arith_constant in (v0_0, v0_1), (v0_1, v0_0):
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                and x is v1
+                and x is t
                 and (info_of_v := HOST.describe(v)).op is arith_subi_op
                 and HOST.describe(m).op is arith_muli_op
                 and (info_of_arith_constant := HOST.describe(arith_constant)).op
@@ -6171,17 +8177,17 @@ def rewrite_arith_subi_op_with_arith_muli_op(v, m, v1, name_of_v1):
                     new_record(Record_nsw_nuw, (False, False)),
                 )
                 return rule, new2
-    if name_of_v1 == "arith.muli":
+    if name_of_t == "arith.muli":
         rule = "(arith.subi m:(arith.muli x y) n:(arith.muli x z)) && m.Uses == 1 && n.Uses == 1 => (arith.muli x (arith.subi y z))"
         for x, y in (v0_0, v0_1), (v0_1, v0_0):
-            for x_2, z in v1.op._operands, [*v1.op._operands][::-1]:
+            for x_2, z in t.op._operands, [*t.op._operands][::-1]:
                 if (
                     x is x_2
                     and (info_of_v := HOST.describe(v)).op is arith_subi_op
                     and HOST.describe(m).op is arith_muli_op
-                    and HOST.describe(v1).op is arith_muli_op
+                    and HOST.describe(t).op is arith_muli_op
                 ):
-                    n = v1
+                    n = t
                     if HOST.watched_uses(m, v) == 1 and HOST.watched_uses(n, v) == 1:
                         new1 = New(
                             arith_subi_op,
@@ -6200,91 +8206,70 @@ def rewrite_arith_subi_op_with_arith_muli_op(v, m, v1, name_of_v1):
                         return rule, new2
 
 
-def rewrite_arith_subi_op_with_arith_constant_op(v, m, v1, name_of_v1):
+def rewrite_arith_subi_op_with_arith_shli_op(v, m, t, name_of_t):
+    x, v0_1 = m.op._operands
+    name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
     if (
-        name_of_v1 == "arith.shrui"
-        and getattr((k := [*v1.op._operands][1]), "op", NO_OP).name == "arith.constant"
+        name_of_v0_1 == "arith.constant"
+        and x is t
         and (info_of_v := HOST.describe(v)).op is arith_subi_op
-        and HOST.describe(m).op is arith_constant_op
-        and (info_of_arith_shrui := HOST.describe(v1)).op is arith_shrui_op
-        and (info_of_k := HOST.describe(k)).op is arith_constant_op
+        and HOST.describe(m).op is arith_shli_op
+        and (info_of_arith_constant := HOST.describe(v0_1)).op is arith_constant_op
     ):
-        rule = "(arith.subi (arith.constant [0]) (arith.shrui x k:(arith.constant [n]))) && zeroExtend(n)+1 == uint64(width(x)) => (arith.shrsi x k)"
-        x = [*v1.op._operands][0]
-        n = info_of_k.auxint
-        if info_of_v.type is not types.INDEX and uint64(
-            zeroExtend(n, info_of_v.type.bits) + 1
-        ) == uint64(info_of_arith_shrui.type.bits):
-            new1 = New(arith_shrsi_op, None, (x, k))
-            return rule, new1
-    elif (
-        name_of_v1 == "arith.shli"
-        and getattr((arith_subi := [*v1.op._operands][0]), "op", NO_OP).name
-        == "arith.subi"
-        and getattr(
-            (arith_constant_2 := [*arith_subi.op._operands][0]), "op", NO_OP
-        ).name
-        == "arith.constant"
-        and HOST.describe(arith_constant_2).auxint == 0
-        and HOST.describe(v).op is arith_subi_op
-        and HOST.describe(m).op is arith_constant_op
-        and HOST.describe(v1).op is arith_shli_op
-        and HOST.describe(arith_subi).op is arith_subi_op
-        and HOST.describe(arith_constant_2).op is arith_constant_op
-    ):
-        rule = "(arith.subi (arith.constant [0]) (arith.shli (arith.subi (arith.constant [0]) x) n)) => (arith.shli x n)"
-        x = [*arith_subi.op._operands][1]
-        n = [*v1.op._operands][1]
-        new1 = New(
-            arith_shli_op, None, (x, n), 0, new_record(Record_nsw_nuw, (False, False))
-        )
-        return rule, new1
-
-
-def rewrite_arith_subi_op_with_arith_addi_op_etc(v, m, v1, name_of_m, name_of_v1):
-    if name_of_v1 == "arith.addi":
-        rule = "(arith.subi x (arith.addi x y)) => (arith.subi (arith.constant [0]) y)"
-        for x_2, y in v1.op._operands, [*v1.op._operands][::-1]:
-            if (
-                m is x_2
-                and (info_of_v := HOST.describe(v)).op is arith_subi_op
-                and HOST.describe(v1).op is arith_addi_op
-            ):
-                new1 = New(arith_constant_op, info_of_v.type, (), 0)
-                new2 = New(
-                    arith_subi_op,
-                    None,
-                    (new1, y),
-                    0,
-                    new_record(Record_nsw_nuw, (False, False)),
-                )
-                return rule, new2
-        if name_of_m == "arith.addi":
-            rule = "(arith.subi (arith.addi x y) (arith.addi x z)) => (arith.subi y z)"
-            for x, y in m.op._operands, [*m.op._operands][::-1]:
-                for x_2, z in v1.op._operands, [*v1.op._operands][::-1]:
-                    if (
-                        x is x_2
-                        and HOST.describe(v).op is arith_subi_op
-                        and HOST.describe(m).op is arith_addi_op
-                        and HOST.describe(v1).op is arith_addi_op
-                    ):
-                        new1 = New(
-                            arith_subi_op,
-                            None,
-                            (y, z),
-                            0,
-                            new_record(Record_nsw_nuw, (False, False)),
-                        )
-                        return rule, new1
+        rule = "(arith.subi (arith.shli x (arith.constant [n])) x) => (arith.muli x (arith.constant [twoTo(n)+-1]))"
+        if info_of_v.type is not types.INDEX:
+            n = info_of_arith_constant.auxint
+            new1 = New(
+                arith_constant_op,
+                info_of_v.type,
+                (),
+                wrap(twoTo(n, info_of_v.type.bits) + -1, info_of_v.type.bits),
+            )
+            new2 = New(
+                arith_muli_op,
+                None,
+                (x, new1),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
+            return rule, new2
     if (
-        name_of_m == "arith.subi"
-        and [*m.op._operands][0] is v1
+        name_of_t == "arith.shli"
+        and v0_1 is [*t.op._operands][1]
+        and (info_of_v := HOST.describe(v)).op is arith_subi_op
+        and HOST.describe(m).op is arith_shli_op
+        and HOST.describe(t).op is arith_shli_op
+    ):
+        rule = "(arith.subi s:(arith.shli x n) t:(arith.shli y n)) && s.Uses == 1 && t.Uses == 1 => (arith.shli (arith.subi x y) n)"
+        s = m
+        if HOST.watched_uses(s, v) == 1 and HOST.watched_uses(t, v) == 1:
+            n = v0_1
+            y = [*t.op._operands][0]
+            new1 = New(
+                arith_subi_op,
+                info_of_v.type,
+                (x, y),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
+            new2 = New(
+                arith_shli_op,
+                None,
+                (new1, n),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
+            return rule, new2
+
+
+def rewrite_arith_subi_op_with_arith_subi_op(v, m, t, name_of_t):
+    x, y = m.op._operands
+    if (
+        x is t
         and (info_of_v := HOST.describe(v)).op is arith_subi_op
         and HOST.describe(m).op is arith_subi_op
     ):
         rule = "(arith.subi (arith.subi x y) x) => (arith.subi (arith.constant [0]) y)"
-        y = [*m.op._operands][1]
         new1 = New(arith_constant_op, info_of_v.type, (), 0)
         new2 = New(
             arith_subi_op,
@@ -6294,53 +8279,165 @@ def rewrite_arith_subi_op_with_arith_addi_op_etc(v, m, v1, name_of_m, name_of_v1
             new_record(Record_nsw_nuw, (False, False)),
         )
         return rule, new2
-    elif name_of_m == "arith.addi":
-        if rule := rewrite_arith_subi_op_with_arith_addi_op(v, m, v1, name_of_v1):
+    if name_of_t == "arith.subi":
+        v1_0, v1_1 = t.op._operands
+        if (
+            x is v1_0
+            and HOST.describe(v).op is arith_subi_op
+            and HOST.describe(m).op is arith_subi_op
+            and HOST.describe(t).op is arith_subi_op
+        ):
+            rule = "(arith.subi (arith.subi x y) (arith.subi x z)) => (arith.subi z y)"
+            z = v1_1
+            new1 = New(
+                arith_subi_op,
+                None,
+                (z, y),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
+            return rule, new1
+        if (
+            y is v1_1
+            and HOST.describe(v).op is arith_subi_op
+            and HOST.describe(m).op is arith_subi_op
+            and HOST.describe(t).op is arith_subi_op
+        ):
+            rule = "(arith.subi (arith.subi x y) (arith.subi z y)) => (arith.subi x z)"
+            z = v1_0
+            new1 = New(
+                arith_subi_op,
+                None,
+                (x, z),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
+            return rule, new1
+
+
+def rewrite_arith_subi_op_with_arith_addi_op(v, m, t, name_of_m):
+    rule = "(arith.subi x (arith.addi x y)) => (arith.subi (arith.constant [0]) y)"
+    for x_2, y in t.op._operands, [*t.op._operands][::-1]:
+        if (
+            m is x_2
+            and (info_of_v := HOST.describe(v)).op is arith_subi_op
+            and HOST.describe(t).op is arith_addi_op
+        ):
+            new1 = New(arith_constant_op, info_of_v.type, (), 0)
+            new2 = New(
+                arith_subi_op,
+                None,
+                (new1, y),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
+            return rule, new2
+    if name_of_m == "arith.addi":
+        rule = "(arith.subi (arith.addi x y) (arith.addi x z)) => (arith.subi y z)"
+        for x, y in m.op._operands, [*m.op._operands][::-1]:
+            for x_2, z in t.op._operands, [*t.op._operands][::-1]:
+                if (
+                    x is x_2
+                    and HOST.describe(v).op is arith_subi_op
+                    and HOST.describe(m).op is arith_addi_op
+                    and HOST.describe(t).op is arith_addi_op
+                ):
+                    new1 = New(
+                        arith_subi_op,
+                        None,
+                        (y, z),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
+                    )
+                    return rule, new1
+
+
+def rewrite_arith_subi_op_with_arith_addi_op_etc(v, m, t, name_of_m, name_of_t):
+    if name_of_t == "arith.addi":
+        if rule := rewrite_arith_subi_op_with_arith_addi_op(v, m, t, name_of_m):
             return rule
-    elif name_of_m == "arith.ori":
-        if name_of_v1 == "arith.andi":
-            rule = "(arith.subi (arith.ori x y) (arith.andi x y)) => (arith.xori x y)"
-            for x, y in m.op._operands, [*m.op._operands][::-1]:
-                for x_2, y_2 in v1.op._operands, [*v1.op._operands][::-1]:
-                    if (
-                        x is x_2
-                        and y is y_2
-                        and HOST.describe(v).op is arith_subi_op
-                        and HOST.describe(m).op is arith_ori_op
-                        and HOST.describe(v1).op is arith_andi_op
-                    ):
-                        new1 = New(arith_xori_op, None, (x, y))
-                        return rule, new1
-        elif name_of_v1 == "arith.xori":
-            rule = "(arith.subi (arith.ori x y) (arith.xori x y)) => (arith.andi x y)"
-            for x, y in m.op._operands, [*m.op._operands][::-1]:
-                for x_2, y_2 in v1.op._operands, [*v1.op._operands][::-1]:
-                    if (
-                        x is x_2
-                        and y is y_2
-                        and HOST.describe(v).op is arith_subi_op
-                        and HOST.describe(m).op is arith_ori_op
-                        and HOST.describe(v1).op is arith_xori_op
-                    ):
-                        new1 = New(arith_andi_op, None, (x, y))
-                        return rule, new1
-    elif name_of_m == "arith.constant" and HOST.describe(m).auxint == 0:
-        if rule := rewrite_arith_subi_op_with_arith_constant_op(v, m, v1, name_of_v1):
+    elif (
+        name_of_t == "arith.muli"
+        and name_of_m == "arith.constant"
+        and HOST.describe(m).auxint == 0
+        and (
+            getattr([*t.op._operands][1], "op", NO_OP).name == "arith.constant"
+            or getattr([*t.op._operands][0], "op", NO_OP).name == "arith.constant"
+        )
+    ):
+        rule = "(arith.subi (arith.constant [0]) (arith.muli x (arith.constant [c]))) => (arith.muli x (arith.constant [-c]))"
+        x, arith_constant_2 = t.op._operands
+        if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
+            x, arith_constant_2 = arith_constant_2, x
+        if (
+            (info_of_v := HOST.describe(v)).op is arith_subi_op
+            and HOST.describe(m).op is arith_constant_op
+            and HOST.describe(t).op is arith_muli_op
+            and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+            is arith_constant_op
+        ):
+            c = info_of_arith_constant_2.auxint
+            new1 = New(
+                arith_constant_op, info_of_v.type, (), wrap(-c, info_of_v.type.bits)
+            )
+            new2 = New(
+                arith_muli_op,
+                None,
+                (x, new1),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
+            return rule, new2
+    if name_of_m == "arith.subi":
+        if rule := rewrite_arith_subi_op_with_arith_subi_op(v, m, t, name_of_t):
             return rule
-    if name_of_v1 == "arith.addi" and (
-        getattr([*v1.op._operands][1], "op", NO_OP).name == "arith.constant"
-        or getattr([*v1.op._operands][0], "op", NO_OP).name == "arith.constant"
+    elif name_of_m == "arith.addi" and (
+        getattr([*m.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*m.op._operands][0], "op", NO_OP).name == "arith.constant"
+    ):
+        rule = "(arith.subi s:(arith.addi x c:(arith.constant)) y) && s.Uses == 1 && y.Op != arith.constant => (arith.addi (arith.subi x y) c)"
+        for x, c in m.op._operands, [*m.op._operands][::-1]:
+            if (
+                getattr(c, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_subi_op
+                and HOST.describe(m).op is arith_addi_op
+                and HOST.describe(c).op is arith_constant_op
+            ):
+                s = m
+                y = t
+                if HOST.watched_uses(s, v) == 1 and not (
+                    getattr(y, "op", NO_OP).name == "arith.constant"
+                    and HOST.describe(y).op is arith_constant_op
+                ):
+                    new1 = New(
+                        arith_subi_op,
+                        info_of_v.type,
+                        (x, y),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
+                    )
+                    new2 = New(
+                        arith_addi_op,
+                        None,
+                        (new1, c),
+                        0,
+                        new_record(Record_nsw_nuw, (False, False)),
+                    )
+                    return rule, new2
+    if name_of_t == "arith.addi" and (
+        getattr([*t.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*t.op._operands][0], "op", NO_OP).name == "arith.constant"
     ):
         rule = "(arith.subi x s:(arith.addi y (arith.constant [c]))) && s.Uses == 1 => (arith.addi (arith.subi x y) (arith.constant [-c]))"
-        for y, arith_constant in v1.op._operands, [*v1.op._operands][::-1]:
+        for y, arith_constant in t.op._operands, [*t.op._operands][::-1]:
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
                 and (info_of_v := HOST.describe(v)).op is arith_subi_op
-                and HOST.describe(v1).op is arith_addi_op
+                and HOST.describe(t).op is arith_addi_op
                 and (info_of_arith_constant := HOST.describe(arith_constant)).op
                 is arith_constant_op
             ):
-                s = v1
+                s = t
                 if HOST.watched_uses(s, v) == 1:
                     x = m
                     c = info_of_arith_constant.auxint
@@ -6374,7 +8471,7 @@ def rewrite_arith_subi_op_with_arith_addi_op_etc(v, m, v1, name_of_m, name_of_v1
     ):
         rule = "(arith.subi s:(arith.subi c:(arith.constant) x) y) && s.Uses == 1 && y.Op != arith.constant => (arith.subi c (arith.addi x y))"
         s = m
-        y = v1
+        y = t
         if HOST.watched_uses(s, v) == 1 and not (
             getattr(y, "op", NO_OP).name == "arith.constant"
             and HOST.describe(y).op is arith_constant_op
@@ -6396,33 +8493,193 @@ def rewrite_arith_subi_op_with_arith_addi_op_etc(v, m, v1, name_of_m, name_of_v1
             )
             return rule, new2
     elif name_of_m == "arith.muli":
-        if rule := rewrite_arith_subi_op_with_arith_muli_op(v, m, v1, name_of_v1):
+        if rule := rewrite_arith_subi_op_with_arith_muli_op(v, m, t, name_of_t):
+            return rule
+    elif name_of_m == "arith.shli":
+        if rule := rewrite_arith_subi_op_with_arith_shli_op(v, m, t, name_of_t):
             return rule
 
 
-def rewrite_arith_subi_op_with_arith_constant_op_2(v, m, v1, name_of_v1):
+def rewrite_arith_subi_op_with_arith_ori_op_etc(v, m, t, name_of_m, name_of_t):
+    if name_of_m == "arith.ori" and name_of_t == "arith.xori":
+        rule = "(arith.subi (arith.ori x y) (arith.xori x y)) => (arith.andi x y)"
+        for x, y in m.op._operands, [*m.op._operands][::-1]:
+            for x_2, y_2 in t.op._operands, [*t.op._operands][::-1]:
+                if (
+                    x is x_2
+                    and y is y_2
+                    and HOST.describe(v).op is arith_subi_op
+                    and HOST.describe(m).op is arith_ori_op
+                    and HOST.describe(t).op is arith_xori_op
+                ):
+                    new1 = New(arith_andi_op, None, (x, y))
+                    return rule, new1
+    elif name_of_m == "arith.addi" and name_of_t == "arith.ori":
+        rule = "(arith.subi (arith.addi x y) (arith.ori x y)) => (arith.andi x y)"
+        for x, y in m.op._operands, [*m.op._operands][::-1]:
+            for x_2, y_2 in t.op._operands, [*t.op._operands][::-1]:
+                if (
+                    x is x_2
+                    and y is y_2
+                    and HOST.describe(v).op is arith_subi_op
+                    and HOST.describe(m).op is arith_addi_op
+                    and HOST.describe(t).op is arith_ori_op
+                ):
+                    new1 = New(arith_andi_op, None, (x, y))
+                    return rule, new1
+    elif name_of_m == "arith.constant" and HOST.describe(m).auxint == 0:
+        if (
+            name_of_t == "arith.shrui"
+            and getattr((k := [*t.op._operands][1]), "op", NO_OP).name
+            == "arith.constant"
+            and (info_of_v := HOST.describe(v)).op is arith_subi_op
+            and HOST.describe(m).op is arith_constant_op
+            and (info_of_arith_shrui := HOST.describe(t)).op is arith_shrui_op
+            and (info_of_k := HOST.describe(k)).op is arith_constant_op
+        ):
+            rule = "(arith.subi (arith.constant [0]) (arith.shrui x k:(arith.constant [n]))) && zeroExtend(n)+1 == uint64(width(x)) => (arith.shrsi x k)"
+            x = [*t.op._operands][0]
+            n = info_of_k.auxint
+            if info_of_v.type is not types.INDEX and uint64(
+                zeroExtend(n, info_of_v.type.bits) + 1
+            ) == uint64(info_of_arith_shrui.type.bits):
+                new1 = New(arith_shrsi_op, None, (x, k))
+                return rule, new1
+        elif (
+            name_of_t == "arith.shli"
+            and getattr((arith_subi := [*t.op._operands][0]), "op", NO_OP).name
+            == "arith.subi"
+            and getattr(
+                (arith_constant_2 := [*arith_subi.op._operands][0]), "op", NO_OP
+            ).name
+            == "arith.constant"
+            and HOST.describe(arith_constant_2).auxint == 0
+            and HOST.describe(v).op is arith_subi_op
+            and HOST.describe(m).op is arith_constant_op
+            and HOST.describe(t).op is arith_shli_op
+            and HOST.describe(arith_subi).op is arith_subi_op
+            and HOST.describe(arith_constant_2).op is arith_constant_op
+        ):
+            rule = "(arith.subi (arith.constant [0]) (arith.shli (arith.subi (arith.constant [0]) x) n)) => (arith.shli x n)"
+            x = [*arith_subi.op._operands][1]
+            n = [*t.op._operands][1]
+            new1 = New(
+                arith_shli_op,
+                None,
+                (x, n),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
+            return rule, new1
+    if name_of_t == "arith.muli":
+        v1_0, v1_1 = t.op._operands
+        name_of_v1_0 = getattr(v1_0, "op", NO_OP).name
+        name_of_v1_1 = getattr(v1_1, "op", NO_OP).name
+        if name_of_v1_0 == "arith.divsi" or name_of_v1_1 == "arith.divsi":
+            rule = (
+                "(arith.subi x (arith.muli (arith.divsi x y) y)) => (arith.remsi x y)"
+            )
+            for arith_divsi, y_2 in (v1_0, v1_1), (v1_1, v1_0):
+                if (
+                    getattr(arith_divsi, "op", NO_OP).name == "arith.divsi"
+                    and m is [*arith_divsi.op._operands][0]
+                    and [*arith_divsi.op._operands][1] is y_2
+                    and HOST.describe(v).op is arith_subi_op
+                    and HOST.describe(t).op is arith_muli_op
+                    and HOST.describe(arith_divsi).op is arith_divsi_op
+                ):
+                    x = m
+                    y = [*arith_divsi.op._operands][1]
+                    new1 = New(arith_remsi_op, None, (x, y))
+                    return rule, new1
+        if name_of_v1_0 == "arith.divui" or name_of_v1_1 == "arith.divui":
+            rule = (
+                "(arith.subi x (arith.muli (arith.divui x y) y)) => (arith.remui x y)"
+            )
+            for arith_divui, y_2 in (v1_0, v1_1), (v1_1, v1_0):
+                if (
+                    getattr(arith_divui, "op", NO_OP).name == "arith.divui"
+                    and m is [*arith_divui.op._operands][0]
+                    and [*arith_divui.op._operands][1] is y_2
+                    and HOST.describe(v).op is arith_subi_op
+                    and HOST.describe(t).op is arith_muli_op
+                    and HOST.describe(arith_divui).op is arith_divui_op
+                ):
+                    x = m
+                    y = [*arith_divui.op._operands][1]
+                    new1 = New(arith_remui_op, None, (x, y))
+                    return rule, new1
+    elif name_of_t == "arith.andi":
+        v1_0, v1_1 = t.op._operands
+        name_of_v1_0 = getattr(v1_0, "op", NO_OP).name
+        name_of_v1_1 = getattr(v1_1, "op", NO_OP).name
+        if name_of_v1_1 == "arith.constant" or name_of_v1_0 == "arith.constant":
+            rule = "(arith.subi x (arith.andi x (arith.constant [c]))) => (arith.andi x (arith.constant [^c]))"
+            for x_2, arith_constant in (v1_0, v1_1), (v1_1, v1_0):
+                if (
+                    getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                    and m is x_2
+                    and (info_of_v := HOST.describe(v)).op is arith_subi_op
+                    and HOST.describe(t).op is arith_andi_op
+                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                    is arith_constant_op
+                ):
+                    x = m
+                    c = info_of_arith_constant.auxint
+                    new1 = New(arith_constant_op, info_of_v.type, (), ~c)
+                    new2 = New(arith_andi_op, None, (x, new1))
+                    return rule, new2
+        if name_of_m == "arith.ori":
+            rule = "(arith.subi (arith.ori x y) (arith.andi x y)) => (arith.xori x y)"
+            for x, y in m.op._operands, [*m.op._operands][::-1]:
+                for x_2, y_2 in (v1_0, v1_1), (v1_1, v1_0):
+                    if (
+                        x is x_2
+                        and y is y_2
+                        and HOST.describe(v).op is arith_subi_op
+                        and HOST.describe(m).op is arith_ori_op
+                        and HOST.describe(t).op is arith_andi_op
+                    ):
+                        new1 = New(arith_xori_op, None, (x, y))
+                        return rule, new1
+        elif name_of_m == "arith.addi":
+            rule = "(arith.subi (arith.addi x y) (arith.andi x y)) => (arith.ori x y)"
+            for x, y in m.op._operands, [*m.op._operands][::-1]:
+                for x_2, y_2 in (v1_0, v1_1), (v1_1, v1_0):
+                    if (
+                        x is x_2
+                        and y is y_2
+                        and HOST.describe(v).op is arith_subi_op
+                        and HOST.describe(m).op is arith_addi_op
+                        and HOST.describe(t).op is arith_andi_op
+                    ):
+                        new1 = New(arith_ori_op, None, (x, y))
+                        return rule, new1
+
+
+def rewrite_arith_subi_op_with_arith_constant_op(v, m, t, name_of_t):
     if (
         HOST.describe(m).auxint == -1
         and (info_of_v := HOST.describe(v)).op is arith_subi_op
         and HOST.describe(m).op is arith_constant_op
     ):
         rule = "(arith.subi (arith.constant [-1]) x) => (arith.xori x (arith.constant [-1]))"
-        x = v1
+        x = t
         new1 = New(arith_constant_op, info_of_v.type, (), -1)
         new2 = New(arith_xori_op, None, (x, new1))
         return rule, new2
-    if name_of_v1 == "arith.addi" and (
-        getattr([*v1.op._operands][1], "op", NO_OP).name == "arith.constant"
-        or getattr([*v1.op._operands][0], "op", NO_OP).name == "arith.constant"
+    if name_of_t == "arith.addi" and (
+        getattr([*t.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*t.op._operands][0], "op", NO_OP).name == "arith.constant"
     ):
         rule = "(arith.subi (arith.constant [c]) (arith.addi x (arith.constant [d]))) => (arith.subi (arith.constant [c-d]) x)"
-        x, arith_constant_2 = v1.op._operands
+        x, arith_constant_2 = t.op._operands
         if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
             x, arith_constant_2 = arith_constant_2, x
         if (
             (info_of_v := HOST.describe(v)).op is arith_subi_op
             and (info_of_arith_constant := HOST.describe(m)).op is arith_constant_op
-            and HOST.describe(v1).op is arith_addi_op
+            and HOST.describe(t).op is arith_addi_op
             and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
             is arith_constant_op
         ):
@@ -6440,19 +8697,19 @@ def rewrite_arith_subi_op_with_arith_constant_op_2(v, m, v1, name_of_v1):
             )
             return rule, new2
     elif (
-        name_of_v1 == "arith.subi"
-        and getattr((arith_constant_2 := [*v1.op._operands][0]), "op", NO_OP).name
+        name_of_t == "arith.subi"
+        and getattr((arith_constant_2 := [*t.op._operands][0]), "op", NO_OP).name
         == "arith.constant"
         and (info_of_v := HOST.describe(v)).op is arith_subi_op
         and (info_of_arith_constant := HOST.describe(m)).op is arith_constant_op
-        and HOST.describe(v1).op is arith_subi_op
+        and HOST.describe(t).op is arith_subi_op
         and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
         is arith_constant_op
     ):
         rule = "(arith.subi (arith.constant [c]) (arith.subi (arith.constant [d]) x)) => (arith.addi x (arith.constant [c-d]))"
         c = info_of_arith_constant.auxint
         d = info_of_arith_constant_2.auxint
-        x = [*v1.op._operands][1]
+        x = [*t.op._operands][1]
         new1 = New(
             arith_constant_op, info_of_v.type, (), wrap(c - d, info_of_v.type.bits)
         )
@@ -6464,37 +8721,6 @@ def rewrite_arith_subi_op_with_arith_constant_op_2(v, m, v1, name_of_v1):
             new_record(Record_nsw_nuw, (False, False)),
         )
         return rule, new2
-
-
-def rewrite_arith_subi_op_with_arith_subi_op(v, m, v1, name_of_m):
-    v1_0, y = v1.op._operands
-    name_of_v1_0 = getattr(v1_0, "op", NO_OP).name
-    if (
-        name_of_v1_0 == "arith.constant"
-        and HOST.describe(v1_0).auxint == 0
-        and HOST.describe(v).op is arith_subi_op
-        and HOST.describe(v1).op is arith_subi_op
-        and HOST.describe(v1_0).op is arith_constant_op
-    ):
-        rule = "(arith.subi x (arith.subi (arith.constant [0]) y)) => (arith.addi x y)"
-        x = m
-        new1 = New(
-            arith_addi_op, None, (x, y), 0, new_record(Record_nsw_nuw, (False, False))
-        )
-        return rule, new1
-    if (
-        name_of_m == "arith.constant"
-        and HOST.describe(m).auxint == 0
-        and HOST.describe(v).op is arith_subi_op
-        and HOST.describe(m).op is arith_constant_op
-        and HOST.describe(v1).op is arith_subi_op
-    ):
-        rule = "(arith.subi (arith.constant [0]) (arith.subi x y)) => (arith.subi y x)"
-        x = v1_0
-        new1 = New(
-            arith_subi_op, None, (y, x), 0, new_record(Record_nsw_nuw, (False, False))
-        )
-        return rule, new1
 
 
 @RULES.on(arith_truncf_op, depth=3)
@@ -7044,102 +9270,51 @@ def rewrite_arith_trunci_op_with_arith_constant_op_etc(v, s, name_of_s):
 
 @RULES.on(arith_xori_op, depth=4, reads_uses=True)
 def rewrite_arith_xori_op(v, config):
-    v0, v1 = v.op._operands
-    name_of_v0 = getattr(v0, "op", NO_OP).name
-    name_of_v1 = getattr(v1, "op", NO_OP).name
+    first_var, second = v.op._operands
+    name_of_first_var = getattr(first_var, "op", NO_OP).name
+    name_of_second = getattr(second, "op", NO_OP).name
     if (
-        name_of_v0 == "arith.constant"
-        and name_of_v1 == "arith.constant"
+        name_of_first_var == "arith.constant"
+        and name_of_second == "arith.constant"
         and HOST.describe(v).op is arith_xori_op
-        and (info_of_arith_constant := HOST.describe(v0)).op is arith_constant_op
-        and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
+        and (info_of_arith_constant := HOST.describe(first_var)).op is arith_constant_op
+        and (info_of_arith_constant_2 := HOST.describe(second)).op is arith_constant_op
     ):
         rule = "(arith.xori (arith.constant [c]) (arith.constant [d])) => (arith.constant [c^d])"
         c = info_of_arith_constant.auxint
         d = info_of_arith_constant_2.auxint
         new1 = New(arith_constant_op, None, (), c ^ d)
         return rule, new1
-    if name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant":
-        if name_of_v0 == "arith.addi" or name_of_v1 == "arith.addi":
-            rule = "(arith.xori (arith.addi x (arith.constant [c])) (arith.constant [-1])) => (arith.subi (arith.constant [^c]) x)"
-            arith_addi, arith_constant_2 = v0, v1
-            if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
-                arith_addi, arith_constant_2 = arith_constant_2, arith_addi
-            if HOST.describe(arith_constant_2).auxint == -1:
-                x, arith_constant = arith_addi.op._operands
-                if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
-                    x, arith_constant = arith_constant, x
-                if (
-                    getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                    and (info_of_v := HOST.describe(v)).op is arith_xori_op
-                    and HOST.describe(arith_addi).op is arith_addi_op
-                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
-                    is arith_constant_op
-                    and HOST.describe(arith_constant_2).op is arith_constant_op
-                ):
-                    c = info_of_arith_constant.auxint
-                    new1 = New(arith_constant_op, info_of_v.type, (), ~c)
-                    new2 = New(
-                        arith_subi_op,
-                        None,
-                        (new1, x),
-                        0,
-                        new_record(Record_nsw_nuw, (False, False)),
-                    )
-                    return rule, new2
-        if name_of_v0 == "arith.subi" or name_of_v1 == "arith.subi":
-            rule = "(arith.xori (arith.subi (arith.constant [c]) x) (arith.constant [-1])) => (arith.addi x (arith.constant [^c]))"
-            arith_subi, arith_constant_2 = v0, v1
-            if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
-                arith_subi, arith_constant_2 = arith_constant_2, arith_subi
-            if (
-                getattr(
-                    (arith_constant := [*arith_subi.op._operands][0]), "op", NO_OP
-                ).name
-                == "arith.constant"
-                and HOST.describe(arith_constant_2).auxint == -1
-                and (info_of_v := HOST.describe(v)).op is arith_xori_op
-                and HOST.describe(arith_subi).op is arith_subi_op
-                and (info_of_arith_constant := HOST.describe(arith_constant)).op
-                is arith_constant_op
-                and HOST.describe(arith_constant_2).op is arith_constant_op
-            ):
-                c = info_of_arith_constant.auxint
-                x = [*arith_subi.op._operands][1]
-                new1 = New(arith_constant_op, info_of_v.type, (), ~c)
-                new2 = New(
-                    arith_addi_op,
-                    None,
-                    (x, new1),
-                    0,
-                    new_record(Record_nsw_nuw, (False, False)),
-                )
-                return rule, new2
-    if v0 is v1 and HOST.describe(v).op is arith_xori_op:
+    if name_of_second == "arith.constant" or name_of_first_var == "arith.constant":
+        if rule := rewrite_arith_xori_op_with_arith_constant_op_2(
+            v, first_var, second, name_of_first_var, name_of_second
+        ):
+            return rule
+    if first_var is second and HOST.describe(v).op is arith_xori_op:
         rule = "(arith.xori x x) => (arith.constant [0])"
         new1 = New(arith_constant_op, None, (), 0)
         return rule, new1
     if (
-        name_of_v1 == "arith.constant"
-        and HOST.describe(v1).auxint == 0
+        name_of_second == "arith.constant"
+        and HOST.describe(second).auxint == 0
         and HOST.describe(v).op is arith_xori_op
-        and HOST.describe(v1).op is arith_constant_op
+        and HOST.describe(second).op is arith_constant_op
     ):
         rule = "(arith.xori x (arith.constant [0])) => x"
-        x = v0
+        x = first_var
         return rule, x
     if (
-        name_of_v0 == "arith.constant"
-        and HOST.describe(v0).auxint == 0
+        name_of_first_var == "arith.constant"
+        and HOST.describe(first_var).auxint == 0
         and HOST.describe(v).op is arith_xori_op
-        and HOST.describe(v0).op is arith_constant_op
+        and HOST.describe(first_var).op is arith_constant_op
     ):
         rule = "(arith.xori x (arith.constant [0])) => x"
-        x = v1
+        x = second
         return rule, x
-    if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
+    if name_of_first_var == "arith.xori" or name_of_second == "arith.xori":
         rule = "(arith.xori (arith.xori x y) y) => x"
-        for arith_xori, y_2 in (v0, v1), (v1, v0):
+        for arith_xori, y_2 in (first_var, second), (second, first_var):
             if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
                 for x, y in arith_xori.op._operands, [*arith_xori.op._operands][::-1]:
                     if (
@@ -7148,32 +9323,50 @@ def rewrite_arith_xori_op(v, config):
                         and HOST.describe(arith_xori).op is arith_xori_op
                     ):
                         return rule, x
-        if name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant":
-            rule = "(arith.xori (arith.xori x (arith.constant [c])) (arith.constant [d])) => (arith.xori x (arith.constant [c^d]))"
-            arith_xori, arith_constant_2 = v0, v1
-            if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
-                arith_xori, arith_constant_2 = arith_constant_2, arith_xori
-            x, arith_constant = arith_xori.op._operands
-            if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
-                x, arith_constant = arith_constant, x
-            if (
-                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
-                and (info_of_v := HOST.describe(v)).op is arith_xori_op
-                and HOST.describe(arith_xori).op is arith_xori_op
-                and (info_of_arith_constant := HOST.describe(arith_constant)).op
-                is arith_constant_op
-                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
-                is arith_constant_op
-            ):
-                c = info_of_arith_constant.auxint
-                d = info_of_arith_constant_2.auxint
-                new1 = New(arith_constant_op, info_of_v.type, (), c ^ d)
-                new2 = New(arith_xori_op, None, (x, new1))
-                return rule, new2
+    if name_of_first_var == "arith.xori" and name_of_second == "arith.xori":
+        rule = "(arith.xori (arith.xori x y) (arith.xori x z)) => (arith.xori y z)"
+        for arith_xori, arith_xori_2 in (first_var, second), (second, first_var):
+            for x, y in arith_xori.op._operands, [*arith_xori.op._operands][::-1]:
+                for x_2, z in (
+                    arith_xori_2.op._operands,
+                    [*arith_xori_2.op._operands][::-1],
+                ):
+                    if (
+                        x is x_2
+                        and HOST.describe(v).op is arith_xori_op
+                        and HOST.describe(arith_xori).op is arith_xori_op
+                        and HOST.describe(arith_xori_2).op is arith_xori_op
+                    ):
+                        new1 = New(arith_xori_op, None, (y, z))
+                        return rule, new1
+    if (name_of_first_var == "arith.xori" or name_of_second == "arith.xori") and (
+        name_of_second == "arith.constant" or name_of_first_var == "arith.constant"
+    ):
+        rule = "(arith.xori (arith.xori x (arith.constant [c])) (arith.constant [d])) => (arith.xori x (arith.constant [c^d]))"
+        arith_xori, arith_constant_2 = first_var, second
+        if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
+            arith_xori, arith_constant_2 = arith_constant_2, arith_xori
+        x, arith_constant = arith_xori.op._operands
+        if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
+            x, arith_constant = arith_constant, x
+        if (
+            getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+            and (info_of_v := HOST.describe(v)).op is arith_xori_op
+            and HOST.describe(arith_xori).op is arith_xori_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
+            and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+            is arith_constant_op
+        ):
+            c = info_of_arith_constant.auxint
+            d = info_of_arith_constant_2.auxint
+            new1 = New(arith_constant_op, info_of_v.type, (), c ^ d)
+            new2 = New(arith_xori_op, None, (x, new1))
+            return rule, new2
     if (info_of_v := HOST.describe(v)).op is arith_xori_op:
         rule = "(arith.xori! x y) && x.Op != arith.constant && y.Op != arith.constant && areDisjoint(x, y) => (arith.ori x y)"
-        x = v0
-        y = v1
+        x = first_var
+        y = second
         if (
             info_of_v.type is not types.INDEX
             and not (
@@ -7188,27 +9381,93 @@ def rewrite_arith_xori_op(v, config):
         ):
             new1 = New(arith_ori_op, None, (x, y))
             return rule, new1
-    if name_of_v0 in {
+    if name_of_first_var in {
         "arith.andi",
+        "arith.ori",
         "arith.xori",
         "arith.constant",
-        "arith.ori",
-    } or name_of_v1 in {"arith.andi", "arith.xori", "arith.constant", "arith.ori"}:
+    } or name_of_second in {"arith.andi", "arith.ori", "arith.xori", "arith.constant"}:
+        if rule := rewrite_arith_xori_op_with_arith_andi_op_etc_2(
+            v, first_var, second, name_of_first_var, name_of_second
+        ):
+            return rule
+    if name_of_first_var in {
+        "arith.andi",
+        "arith.shli",
+        "arith.shrui",
+        "arith.shrsi",
+        "arith.extui",
+        "arith.extsi",
+        "arith.cmpi",
+    } or name_of_second in {"arith.andi", "arith.cmpi"}:
         if rule := rewrite_arith_xori_op_with_arith_andi_op_etc(
-            v, v0, v1, name_of_v0, name_of_v1
+            v, first_var, second, name_of_first_var, name_of_second
         ):
             return rule
-    if name_of_v0 in {"arith.extui", "arith.cmpi"} or name_of_v1 in {"arith.cmpi"}:
-        if rule := rewrite_arith_xori_op_with_arith_extui_op_etc(
-            v, v0, v1, name_of_v0, name_of_v1
-        ):
-            return rule
+    if name_of_second == "arith.constant" or name_of_first_var == "arith.constant":
+        if name_of_first_var == "arith.select" or name_of_second == "arith.select":
+            rule = (
+                "(arith.xori (arith.select test c:(arith.constant) d:(arith.constant)) k:(arith.constant)) => (arith.select "
+                "test (arith.xori c k) (arith.xori d k))"
+            )
+            arith_select, k = first_var, second
+            if getattr(k, "op", NO_OP).name != "arith.constant":
+                arith_select, k = k, arith_select
+            if (
+                getattr((c := [*arith_select.op._operands][1]), "op", NO_OP).name
+                == "arith.constant"
+                and getattr((d := [*arith_select.op._operands][2]), "op", NO_OP).name
+                == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_xori_op
+                and HOST.describe(arith_select).op is arith_select_op
+                and HOST.describe(c).op is arith_constant_op
+                and HOST.describe(d).op is arith_constant_op
+                and HOST.describe(k).op is arith_constant_op
+            ):
+                test = [*arith_select.op._operands][0]
+                new1 = New(arith_xori_op, info_of_v.type, (c, k))
+                new2 = New(arith_xori_op, info_of_v.type, (d, k))
+                new3 = New(arith_select_op, None, (test, new1, new2))
+                return rule, new3
+        if name_of_first_var == "arith.extui" or name_of_second == "arith.extui":
+            rule = (
+                "(arith.xori e:(arith.extui test) k:(arith.constant)) && width(test) == 1 && e.Uses == 1 => (arith.select "
+                "test (arith.xori (arith.constant [1]) k) (arith.xori (arith.constant [0]) k))"
+            )
+            e, k = first_var, second
+            if getattr(k, "op", NO_OP).name != "arith.constant":
+                e, k = k, e
+            if (
+                (info_of_v := HOST.describe(v)).op is arith_xori_op
+                and HOST.describe(e).op is arith_extui_op
+                and HOST.describe(k).op is arith_constant_op
+            ):
+                test = [*e.op._operands][0]
+                if (
+                    HOST.type(test).bits == 1
+                    and info_of_v.type is not types.INDEX
+                    and HOST.type(test).bits == 1
+                    and HOST.watched_uses(e, v) == 1
+                ):
+                    new1 = New(
+                        arith_constant_op,
+                        info_of_v.type,
+                        (),
+                        wrap(1, info_of_v.type.bits),
+                    )
+                    new2 = New(arith_xori_op, info_of_v.type, (new1, k))
+                    new3 = New(arith_constant_op, info_of_v.type, (), 0)
+                    new4 = New(arith_xori_op, info_of_v.type, (new3, k))
+                    new5 = New(arith_select_op, None, (test, new2, new4))
+                    return rule, new5
 
 
-def rewrite_arith_xori_op_with_arith_constant_op(v, v0, v1, name_of_v0, name_of_v1):
-    if name_of_v0 == "arith.shrsi" or name_of_v1 == "arith.shrsi":
+def rewrite_arith_xori_op_with_arith_constant_op(
+    v, first_var, second, name_of_first_var, name_of_second
+):
+    if name_of_first_var == "arith.shrsi" or name_of_second == "arith.shrsi":
         rule = "(arith.xori (arith.shrsi (arith.xori x (arith.constant [-1])) n) (arith.constant [-1])) => (arith.shrsi x n)"
-        arith_shrsi, arith_constant_2 = v0, v1
+        arith_shrsi, arith_constant_2 = first_var, second
         if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
             arith_shrsi, arith_constant_2 = arith_constant_2, arith_shrsi
         if (
@@ -7232,12 +9491,12 @@ def rewrite_arith_xori_op_with_arith_constant_op(v, v0, v1, name_of_v0, name_of_
                     n = [*arith_shrsi.op._operands][1]
                     new1 = New(arith_shrsi_op, None, (x, n))
                     return rule, new1
-    if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
+    if name_of_first_var == "arith.andi" or name_of_second == "arith.andi":
         rule = (
             "(arith.xori m:(arith.andi n:(arith.xori x k:(arith.constant [-1])) y) (arith.constant [-1])) && m.Uses == 1 && "
             "n.Uses == 1 => (arith.ori x (arith.xori y k))"
         )
-        m, arith_constant = v0, v1
+        m, arith_constant = first_var, second
         if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
             m, arith_constant = arith_constant, m
         if HOST.describe(arith_constant).auxint == -1:
@@ -7258,12 +9517,12 @@ def rewrite_arith_xori_op_with_arith_constant_op(v, v0, v1, name_of_v0, name_of_
                             new1 = New(arith_xori_op, info_of_v.type, (y, k))
                             new2 = New(arith_ori_op, None, (x, new1))
                             return rule, new2
-    if name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori":
+    if name_of_first_var == "arith.ori" or name_of_second == "arith.ori":
         rule = (
             "(arith.xori m:(arith.ori n:(arith.xori x k:(arith.constant [-1])) y) (arith.constant [-1])) && m.Uses == 1 && "
             "n.Uses == 1 => (arith.andi x (arith.xori y k))"
         )
-        m, arith_constant = v0, v1
+        m, arith_constant = first_var, second
         if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
             m, arith_constant = arith_constant, m
         if HOST.describe(arith_constant).auxint == -1:
@@ -7286,9 +9545,9 @@ def rewrite_arith_xori_op_with_arith_constant_op(v, v0, v1, name_of_v0, name_of_
                             return rule, new2
 
 
-def rewrite_arith_xori_op_with_arith_andi_op(v, v0, v1):
+def rewrite_arith_xori_op_with_arith_andi_op(v, first_var, second):
     rule = "(arith.xori (arith.andi x (arith.xori y (arith.constant [-1]))) (arith.andi (arith.xori x (arith.constant [-1])) y)) => (arith.xori x y)"
-    for arith_andi, arith_andi_2 in (v0, v1), (v1, v0):
+    for arith_andi, arith_andi_2 in (first_var, second), (second, first_var):
         for x, arith_xori in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
             if getattr(arith_xori, "op", NO_OP).name == "arith.xori":
                 for y, arith_constant in (
@@ -7333,7 +9592,7 @@ def rewrite_arith_xori_op_with_arith_andi_op(v, v0, v1):
                                         new1 = New(arith_xori_op, None, (x, y))
                                         return rule, new1
     rule = "(arith.xori m:(arith.andi x y) n:(arith.andi x z)) && m.Uses == 1 && n.Uses == 1 => (arith.andi x (arith.xori y z))"
-    for m, n in (v0, v1), (v1, v0):
+    for m, n in (first_var, second), (second, first_var):
         for x, y in m.op._operands, [*m.op._operands][::-1]:
             for x_2, z in n.op._operands, [*n.op._operands][::-1]:
                 if (
@@ -7349,73 +9608,336 @@ def rewrite_arith_xori_op_with_arith_andi_op(v, v0, v1):
                     return rule, new2
 
 
-def rewrite_arith_xori_op_with_arith_andi_op_2(v, v0, v1, name_of_v0, name_of_v1):
-    if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
-        rule = "(arith.xori (arith.andi x y) (arith.xori x y)) => (arith.ori x y)"
-        arith_andi, arith_xori = v0, v1
-        if getattr(arith_xori, "op", NO_OP).name != "arith.xori":
-            arith_andi, arith_xori = arith_xori, arith_andi
-        for x, y in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
-            for x_2, y_2 in arith_xori.op._operands, [*arith_xori.op._operands][::-1]:
-                if (
-                    x is x_2
-                    and y is y_2
-                    and HOST.describe(v).op is arith_xori_op
-                    and HOST.describe(arith_andi).op is arith_andi_op
-                    and HOST.describe(arith_xori).op is arith_xori_op
-                ):
-                    new1 = New(arith_ori_op, None, (x, y))
-                    return rule, new1
-    if name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori":
-        rule = "(arith.xori (arith.ori x y) (arith.andi x y)) => (arith.xori x y)"
-        arith_ori, arith_andi = v0, v1
-        if getattr(arith_andi, "op", NO_OP).name != "arith.andi":
-            arith_ori, arith_andi = arith_andi, arith_ori
-        for x, y in arith_ori.op._operands, [*arith_ori.op._operands][::-1]:
-            for x_2, y_2 in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
-                if (
-                    x is x_2
-                    and y is y_2
-                    and HOST.describe(v).op is arith_xori_op
-                    and HOST.describe(arith_ori).op is arith_ori_op
-                    and HOST.describe(arith_andi).op is arith_andi_op
-                ):
-                    new1 = New(arith_xori_op, None, (x, y))
-                    return rule, new1
-
-
-def rewrite_arith_xori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_v1):
-    if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
-        rule = "(arith.xori x (arith.andi x (arith.xori y (arith.constant [-1])))) => (arith.andi x y)"
-        for x, arith_andi in (v0, v1), (v1, v0):
-            if getattr(arith_andi, "op", NO_OP).name == "arith.andi":
-                for x_2, arith_xori in (
-                    arith_andi.op._operands,
-                    [*arith_andi.op._operands][::-1],
-                ):
-                    if (
-                        getattr(arith_xori, "op", NO_OP).name == "arith.xori"
-                        and x is x_2
+def rewrite_arith_xori_op_with_arith_andi_op_2(v, first_var, second):
+    rule = "(arith.xori x (arith.andi x (arith.xori y (arith.constant [-1])))) => (arith.andi x y)"
+    for x, arith_andi in (first_var, second), (second, first_var):
+        if getattr(arith_andi, "op", NO_OP).name == "arith.andi":
+            for x_2, arith_xori in (
+                arith_andi.op._operands,
+                [*arith_andi.op._operands][::-1],
+            ):
+                if getattr(arith_xori, "op", NO_OP).name == "arith.xori" and x is x_2:
+                    for y, arith_constant in (
+                        arith_xori.op._operands,
+                        [*arith_xori.op._operands][::-1],
                     ):
-                        for y, arith_constant in (
-                            arith_xori.op._operands,
-                            [*arith_xori.op._operands][::-1],
+                        if (
+                            getattr(arith_constant, "op", NO_OP).name
+                            == "arith.constant"
+                            and HOST.describe(arith_constant).auxint == -1
+                            and HOST.describe(v).op is arith_xori_op
+                            and HOST.describe(arith_andi).op is arith_andi_op
+                            and HOST.describe(arith_xori).op is arith_xori_op
+                            and HOST.describe(arith_constant).op is arith_constant_op
+                        ):
+                            new1 = New(arith_andi_op, None, (x, y))
+                            return rule, new1
+    rule = "(arith.xori x (arith.andi x (arith.constant [c]))) => (arith.andi x (arith.constant [^c]))"
+    for x, arith_andi in (first_var, second), (second, first_var):
+        if getattr(arith_andi, "op", NO_OP).name == "arith.andi":
+            for x_2, arith_constant in (
+                arith_andi.op._operands,
+                [*arith_andi.op._operands][::-1],
+            ):
+                if (
+                    getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                    and x is x_2
+                    and (info_of_v := HOST.describe(v)).op is arith_xori_op
+                    and HOST.describe(arith_andi).op is arith_andi_op
+                    and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                    is arith_constant_op
+                ):
+                    c = info_of_arith_constant.auxint
+                    new1 = New(arith_constant_op, info_of_v.type, (), ~c)
+                    new2 = New(arith_andi_op, None, (x, new1))
+                    return rule, new2
+
+
+def rewrite_arith_xori_op_with_arith_cmpi_op(v, first_var, second):
+    v0_0, v0_1 = first_var.op._operands
+    v1_0, v1_1 = second.op._operands
+    rule = (
+        "(arith.xori (arith.cmpi {predicate: p} x y) (arith.cmpi {predicate: q} x y)) && isPredicate(xori(outcomes(p), "
+        "outcomes(q))) => (arith.cmpi {predicate: predicateOf(xori(outcomes(p), outcomes(q)))} x y)"
+    )
+    for arith_cmpi, arith_cmpi_2 in (first_var, second), (second, first_var):
+        if (
+            [*arith_cmpi.op._operands][0] is [*arith_cmpi_2.op._operands][0]
+            and [*arith_cmpi.op._operands][1] is [*arith_cmpi_2.op._operands][1]
+            and HOST.describe(v).op is arith_xori_op
+            and (info_of_arith_cmpi := HOST.describe(arith_cmpi)).op is arith_cmpi_op
+            and (info_of_arith_cmpi_2 := HOST.describe(arith_cmpi_2)).op
+            is arith_cmpi_op
+        ):
+            p = info_of_arith_cmpi.aux
+            q = info_of_arith_cmpi_2.aux
+            if isPredicate(xori(outcomes(p), outcomes(q))):
+                x, y = arith_cmpi.op._operands
+                new1 = New(
+                    arith_cmpi_op,
+                    None,
+                    (x, y),
+                    0,
+                    predicateOf(xori(outcomes(p), outcomes(q))),
+                )
+                return rule, new1
+    if (
+        v0_1 is v1_0
+        and v0_0 is v1_1
+        and (info_of_v := HOST.describe(v)).op is arith_xori_op
+        and HOST.describe(first_var).op is arith_cmpi_op
+        and (info_of_second := HOST.describe(second)).op is arith_cmpi_op
+    ):
+        rule = (
+            "(arith.xori! first:(arith.cmpi x y) second:(arith.cmpi {predicate: q} y x)) && second.Uses == 1 && x != y && "
+            "x.Op != arith.constant && y.Op != arith.constant => (arith.xori first (arith.cmpi {predicate: swapped(q)} x y))"
+        )
+        x = v0_0
+        y = v0_1
+        if (
+            HOST.watched_uses(second, v) == 1
+            and x is not y
+            and not (
+                getattr(x, "op", NO_OP).name == "arith.constant"
+                and HOST.describe(x).op is arith_constant_op
+            )
+            and not (
+                getattr(y, "op", NO_OP).name == "arith.constant"
+                and HOST.describe(y).op is arith_constant_op
+            )
+        ):
+            q = info_of_second.aux
+            new1 = New(arith_cmpi_op, info_of_v.type, (x, y), 0, swapped(q))
+            new2 = New(arith_xori_op, None, (first_var, new1))
+            return rule, new2
+
+
+def rewrite_arith_xori_op_with_arith_andi_op_etc(
+    v, first_var, second, name_of_first_var, name_of_second
+):
+    if (name_of_first_var == "arith.andi" or name_of_second == "arith.andi") and (
+        name_of_first_var == "arith.xori" or name_of_second == "arith.xori"
+    ):
+        rule = (
+            "(arith.xori (arith.andi x (arith.constant [c])) m:(arith.xori n:(arith.andi x (arith.constant [d])) y)) && "
+            "m.Uses == 1 && n.Uses == 1 => (arith.xori (arith.andi x (arith.constant [c^d])) y)"
+        )
+        arith_andi, m = first_var, second
+        if getattr(m, "op", NO_OP).name != "arith.xori":
+            arith_andi, m = m, arith_andi
+        for x, arith_constant in (
+            arith_andi.op._operands,
+            [*arith_andi.op._operands][::-1],
+        ):
+            if getattr(arith_constant, "op", NO_OP).name == "arith.constant":
+                for n, y in m.op._operands, [*m.op._operands][::-1]:
+                    if getattr(n, "op", NO_OP).name == "arith.andi":
+                        for x_2, arith_constant_2 in (
+                            n.op._operands,
+                            [*n.op._operands][::-1],
                         ):
                             if (
-                                getattr(arith_constant, "op", NO_OP).name
+                                getattr(arith_constant_2, "op", NO_OP).name
                                 == "arith.constant"
-                                and HOST.describe(arith_constant).auxint == -1
-                                and HOST.describe(v).op is arith_xori_op
+                                and x is x_2
+                                and (info_of_v := HOST.describe(v)).op is arith_xori_op
                                 and HOST.describe(arith_andi).op is arith_andi_op
-                                and HOST.describe(arith_xori).op is arith_xori_op
-                                and HOST.describe(arith_constant).op
+                                and (
+                                    info_of_arith_constant := HOST.describe(
+                                        arith_constant
+                                    )
+                                ).op
                                 is arith_constant_op
+                                and HOST.describe(m).op is arith_xori_op
+                                and HOST.describe(n).op is arith_andi_op
+                                and (
+                                    info_of_arith_constant_2 := HOST.describe(
+                                        arith_constant_2
+                                    )
+                                ).op
+                                is arith_constant_op
+                                and HOST.watched_uses(m, v) == 1
+                                and HOST.watched_uses(n, v) == 1
                             ):
-                                new1 = New(arith_andi_op, None, (x, y))
-                                return rule, new1
-    if name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori":
+                                c = info_of_arith_constant.auxint
+                                d = info_of_arith_constant_2.auxint
+                                new1 = New(arith_constant_op, info_of_v.type, (), c ^ d)
+                                new2 = New(arith_andi_op, info_of_v.type, (x, new1))
+                                new3 = New(arith_xori_op, None, (new2, y))
+                                return rule, new3
+    if name_of_first_var == "arith.shli" and name_of_second == "arith.shli":
+        rule = "(arith.xori s:(arith.shli x n) t:(arith.shli y n)) && s.Uses == 1 && t.Uses == 1 => (arith.shli (arith.xori x y) n)"
+        for s, t in (first_var, second), (second, first_var):
+            if (
+                [*s.op._operands][1] is [*t.op._operands][1]
+                and (info_of_v := HOST.describe(v)).op is arith_xori_op
+                and HOST.describe(s).op is arith_shli_op
+                and HOST.describe(t).op is arith_shli_op
+                and HOST.watched_uses(s, v) == 1
+                and HOST.watched_uses(t, v) == 1
+            ):
+                x, n = s.op._operands
+                y = [*t.op._operands][0]
+                new1 = New(arith_xori_op, info_of_v.type, (x, y))
+                new2 = New(
+                    arith_shli_op,
+                    None,
+                    (new1, n),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                return rule, new2
+    elif name_of_first_var == "arith.shrui" and name_of_second == "arith.shrui":
+        rule = "(arith.xori s:(arith.shrui x n) t:(arith.shrui y n)) && s.Uses == 1 && t.Uses == 1 => (arith.shrui (arith.xori x y) n)"
+        for s, t in (first_var, second), (second, first_var):
+            if (
+                [*s.op._operands][1] is [*t.op._operands][1]
+                and (info_of_v := HOST.describe(v)).op is arith_xori_op
+                and HOST.describe(s).op is arith_shrui_op
+                and HOST.describe(t).op is arith_shrui_op
+                and HOST.watched_uses(s, v) == 1
+                and HOST.watched_uses(t, v) == 1
+            ):
+                x, n = s.op._operands
+                y = [*t.op._operands][0]
+                new1 = New(arith_xori_op, info_of_v.type, (x, y))
+                new2 = New(arith_shrui_op, None, (new1, n))
+                return rule, new2
+    elif name_of_first_var == "arith.shrsi" and name_of_second == "arith.shrsi":
+        rule = "(arith.xori s:(arith.shrsi x n) t:(arith.shrsi y n)) && s.Uses == 1 && t.Uses == 1 => (arith.shrsi (arith.xori x y) n)"
+        for s, t in (first_var, second), (second, first_var):
+            if (
+                [*s.op._operands][1] is [*t.op._operands][1]
+                and (info_of_v := HOST.describe(v)).op is arith_xori_op
+                and HOST.describe(s).op is arith_shrsi_op
+                and HOST.describe(t).op is arith_shrsi_op
+                and HOST.watched_uses(s, v) == 1
+                and HOST.watched_uses(t, v) == 1
+            ):
+                x, n = s.op._operands
+                y = [*t.op._operands][0]
+                new1 = New(arith_xori_op, info_of_v.type, (x, y))
+                new2 = New(arith_shrsi_op, None, (new1, n))
+                return rule, new2
+    elif name_of_first_var == "arith.extui" and name_of_second == "arith.extui":
+        rule = "(arith.xori m:(arith.extui x) n:(arith.extui y)) && m.Uses == 1 && n.Uses == 1 => (arith.extui (arith.xori x y))"
+        for m, n in (first_var, second), (second, first_var):
+            if (
+                (info_of_v := HOST.describe(v)).op is arith_xori_op
+                and HOST.describe(m).op is arith_extui_op
+                and HOST.describe(n).op is arith_extui_op
+            ):
+                x = [*m.op._operands][0]
+                y = [*n.op._operands][0]
+                if (
+                    HOST.type(y) is HOST.type(x)
+                    and (
+                        info_of_v.type.bits == 64
+                        or info_of_v.type.bits == 32
+                        or info_of_v.type.bits == 16
+                        or info_of_v.type.bits <= 8
+                    )
+                    and (
+                        HOST.type(x).bits == 64
+                        or HOST.type(x).bits == 32
+                        or HOST.type(x).bits == 16
+                        or HOST.type(x).bits <= 8
+                    )
+                    and HOST.watched_uses(m, v) == 1
+                    and HOST.watched_uses(n, v) == 1
+                ):
+                    new1 = New(arith_xori_op, HOST.type(x), (x, y))
+                    new2 = New(arith_extui_op, None, (new1,))
+                    if HOST.accepts(v, new2):
+                        return rule, new2
+    elif name_of_first_var == "arith.extsi" and name_of_second == "arith.extsi":
+        rule = "(arith.xori m:(arith.extsi x) n:(arith.extsi y)) && m.Uses == 1 && n.Uses == 1 => (arith.extsi (arith.xori x y))"
+        for m, n in (first_var, second), (second, first_var):
+            if (
+                (info_of_v := HOST.describe(v)).op is arith_xori_op
+                and HOST.describe(m).op is arith_extsi_op
+                and HOST.describe(n).op is arith_extsi_op
+            ):
+                x = [*m.op._operands][0]
+                y = [*n.op._operands][0]
+                if (
+                    HOST.type(y) is HOST.type(x)
+                    and (
+                        info_of_v.type.bits == 64
+                        or info_of_v.type.bits == 32
+                        or info_of_v.type.bits == 16
+                        or info_of_v.type.bits <= 8
+                    )
+                    and (
+                        HOST.type(x).bits == 64
+                        or HOST.type(x).bits == 32
+                        or HOST.type(x).bits == 16
+                        or HOST.type(x).bits <= 8
+                    )
+                    and HOST.watched_uses(m, v) == 1
+                    and HOST.watched_uses(n, v) == 1
+                ):
+                    new1 = New(arith_xori_op, HOST.type(x), (x, y))
+                    new2 = New(arith_extsi_op, None, (new1,))
+                    if HOST.accepts(v, new2):
+                        return rule, new2
+    if (name_of_first_var == "arith.cmpi" or name_of_second == "arith.cmpi") and (
+        name_of_second == "arith.constant" or name_of_first_var == "arith.constant"
+    ):
+        rule = "(arith.xori (arith.cmpi {predicate: p} x y) (arith.constant [-1])) => (arith.cmpi {predicate: negated(p)} x y)"
+        arith_cmpi, arith_constant = first_var, second
+        if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
+            arith_cmpi, arith_constant = arith_constant, arith_cmpi
+        if (
+            HOST.describe(arith_constant).auxint == -1
+            and HOST.describe(v).op is arith_xori_op
+            and (info_of_arith_cmpi := HOST.describe(arith_cmpi)).op is arith_cmpi_op
+            and HOST.describe(arith_constant).op is arith_constant_op
+        ):
+            p = info_of_arith_cmpi.aux
+            x, y = arith_cmpi.op._operands
+            new1 = New(arith_cmpi_op, None, (x, y), 0, negated(p))
+            return rule, new1
+    if name_of_first_var == "arith.cmpi" and name_of_second == "arith.cmpi":
+        if rule := rewrite_arith_xori_op_with_arith_cmpi_op(v, first_var, second):
+            return rule
+
+
+def rewrite_arith_xori_op_with_arith_andi_op_etc_2(
+    v, first_var, second, name_of_first_var, name_of_second
+):
+    if name_of_first_var == "arith.andi" or name_of_second == "arith.andi":
+        if rule := rewrite_arith_xori_op_with_arith_andi_op_2(v, first_var, second):
+            return rule
+    if (name_of_first_var == "arith.ori" or name_of_second == "arith.ori") and (
+        name_of_second == "arith.constant" or name_of_first_var == "arith.constant"
+    ):
+        rule = "(arith.xori (arith.ori x (arith.constant [c])) (arith.constant [d])) && d == 1*c => (arith.andi x (arith.constant [^c]))"
+        arith_ori, arith_constant_2 = first_var, second
+        if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
+            arith_ori, arith_constant_2 = arith_constant_2, arith_ori
+        for x, arith_constant in (
+            arith_ori.op._operands,
+            [*arith_ori.op._operands][::-1],
+        ):
+            if (
+                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_xori_op
+                and HOST.describe(arith_ori).op is arith_ori_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and (info_of_arith_constant_2 := HOST.describe(arith_constant_2)).op
+                is arith_constant_op
+            ):
+                c = info_of_arith_constant.auxint
+                d = info_of_arith_constant_2.auxint
+                if d == wrap(1 * c, info_of_v.type.bits):
+                    new1 = New(arith_constant_op, info_of_v.type, (), ~c)
+                    new2 = New(arith_andi_op, None, (x, new1))
+                    return rule, new2
+    if name_of_first_var == "arith.xori" or name_of_second == "arith.xori":
         rule = "(arith.xori m:(arith.xori x c:(arith.constant)) y) && m.Uses == 1 && y.Op != arith.constant => (arith.xori (arith.xori x y) c)"
-        for m, y in (v0, v1), (v1, v0):
+        for m, y in (first_var, second), (second, first_var):
             if getattr(m, "op", NO_OP).name == "arith.xori":
                 for x, c in m.op._operands, [*m.op._operands][::-1]:
                     if (
@@ -7432,21 +9954,55 @@ def rewrite_arith_xori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_
                         new1 = New(arith_xori_op, info_of_v.type, (x, y))
                         new2 = New(arith_xori_op, None, (new1, c))
                         return rule, new2
-    if name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant":
+    if name_of_second == "arith.constant" or name_of_first_var == "arith.constant":
         if rule := rewrite_arith_xori_op_with_arith_constant_op(
-            v, v0, v1, name_of_v0, name_of_v1
+            v, first_var, second, name_of_first_var, name_of_second
         ):
             return rule
-    if name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi":
-        if rule := rewrite_arith_xori_op_with_arith_andi_op_2(
-            v, v0, v1, name_of_v0, name_of_v1
-        ):
-            return rule
-    if (name_of_v0 == "arith.ori" or name_of_v1 == "arith.ori") and (
-        name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori"
+    if name_of_first_var == "arith.andi" or name_of_second == "arith.andi":
+        if name_of_first_var == "arith.xori" or name_of_second == "arith.xori":
+            rule = "(arith.xori (arith.andi x y) (arith.xori x y)) => (arith.ori x y)"
+            arith_andi, arith_xori = first_var, second
+            if getattr(arith_xori, "op", NO_OP).name != "arith.xori":
+                arith_andi, arith_xori = arith_xori, arith_andi
+            for x, y in arith_andi.op._operands, [*arith_andi.op._operands][::-1]:
+                for x_2, y_2 in (
+                    arith_xori.op._operands,
+                    [*arith_xori.op._operands][::-1],
+                ):
+                    if (
+                        x is x_2
+                        and y is y_2
+                        and HOST.describe(v).op is arith_xori_op
+                        and HOST.describe(arith_andi).op is arith_andi_op
+                        and HOST.describe(arith_xori).op is arith_xori_op
+                    ):
+                        new1 = New(arith_ori_op, None, (x, y))
+                        return rule, new1
+        if name_of_first_var == "arith.ori" or name_of_second == "arith.ori":
+            rule = "(arith.xori (arith.ori x y) (arith.andi x y)) => (arith.xori x y)"
+            arith_ori, arith_andi = first_var, second
+            if getattr(arith_andi, "op", NO_OP).name != "arith.andi":
+                arith_ori, arith_andi = arith_andi, arith_ori
+            for x, y in arith_ori.op._operands, [*arith_ori.op._operands][::-1]:
+                for x_2, y_2 in (
+                    arith_andi.op._operands,
+                    [*arith_andi.op._operands][::-1],
+                ):
+                    if (
+                        x is x_2
+                        and y is y_2
+                        and HOST.describe(v).op is arith_xori_op
+                        and HOST.describe(arith_ori).op is arith_ori_op
+                        and HOST.describe(arith_andi).op is arith_andi_op
+                    ):
+                        new1 = New(arith_xori_op, None, (x, y))
+                        return rule, new1
+    if (name_of_first_var == "arith.ori" or name_of_second == "arith.ori") and (
+        name_of_first_var == "arith.xori" or name_of_second == "arith.xori"
     ):
         rule = "(arith.xori (arith.ori x y) (arith.xori x y)) => (arith.andi x y)"
-        arith_ori, arith_xori = v0, v1
+        arith_ori, arith_xori = first_var, second
         if getattr(arith_xori, "op", NO_OP).name != "arith.xori":
             arith_ori, arith_xori = arith_xori, arith_ori
         for x, y in arith_ori.op._operands, [*arith_ori.op._operands][::-1]:
@@ -7460,12 +10016,12 @@ def rewrite_arith_xori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_
                 ):
                     new1 = New(arith_andi_op, None, (x, y))
                     return rule, new1
-    if name_of_v0 == "arith.andi" and name_of_v1 == "arith.andi":
-        if rule := rewrite_arith_xori_op_with_arith_andi_op(v, v0, v1):
+    if name_of_first_var == "arith.andi" and name_of_second == "arith.andi":
+        if rule := rewrite_arith_xori_op_with_arith_andi_op(v, first_var, second):
             return rule
-    elif name_of_v0 == "arith.ori" and name_of_v1 == "arith.ori":
+    elif name_of_first_var == "arith.ori" and name_of_second == "arith.ori":
         rule = "(arith.xori (arith.ori x (arith.xori y (arith.constant [-1]))) (arith.ori (arith.xori x (arith.constant [-1])) y)) => (arith.xori x y)"
-        for arith_ori, arith_ori_2 in (v0, v1), (v1, v0):
+        for arith_ori, arith_ori_2 in (first_var, second), (second, first_var):
             for x, arith_xori in (
                 arith_ori.op._operands,
                 [*arith_ori.op._operands][::-1],
@@ -7515,131 +10071,61 @@ def rewrite_arith_xori_op_with_arith_andi_op_etc(v, v0, v1, name_of_v0, name_of_
                                         ):
                                             new1 = New(arith_xori_op, None, (x, y))
                                             return rule, new1
-    if (name_of_v0 == "arith.andi" or name_of_v1 == "arith.andi") and (
-        name_of_v0 == "arith.xori" or name_of_v1 == "arith.xori"
-    ):
-        rule = (
-            "(arith.xori (arith.andi x (arith.constant [c])) m:(arith.xori n:(arith.andi x (arith.constant [d])) y)) && "
-            "m.Uses == 1 && n.Uses == 1 => (arith.xori (arith.andi x (arith.constant [c^d])) y)"
-        )
-        arith_andi, m = v0, v1
-        if getattr(m, "op", NO_OP).name != "arith.xori":
-            arith_andi, m = m, arith_andi
-        for x, arith_constant in (
-            arith_andi.op._operands,
-            [*arith_andi.op._operands][::-1],
-        ):
-            if getattr(arith_constant, "op", NO_OP).name == "arith.constant":
-                for n, y in m.op._operands, [*m.op._operands][::-1]:
-                    if getattr(n, "op", NO_OP).name == "arith.andi":
-                        for x_2, arith_constant_2 in (
-                            n.op._operands,
-                            [*n.op._operands][::-1],
-                        ):
-                            if (
-                                getattr(arith_constant_2, "op", NO_OP).name
-                                == "arith.constant"
-                                and x is x_2
-                                and (info_of_v := HOST.describe(v)).op is arith_xori_op
-                                and HOST.describe(arith_andi).op is arith_andi_op
-                                and (
-                                    info_of_arith_constant := HOST.describe(
-                                        arith_constant
-                                    )
-                                ).op
-                                is arith_constant_op
-                                and HOST.describe(m).op is arith_xori_op
-                                and HOST.describe(n).op is arith_andi_op
-                                and (
-                                    info_of_arith_constant_2 := HOST.describe(
-                                        arith_constant_2
-                                    )
-                                ).op
-                                is arith_constant_op
-                                and HOST.watched_uses(m, v) == 1
-                                and HOST.watched_uses(n, v) == 1
-                            ):
-                                c = info_of_arith_constant.auxint
-                                d = info_of_arith_constant_2.auxint
-                                new1 = New(arith_constant_op, info_of_v.type, (), c ^ d)
-                                new2 = New(arith_andi_op, info_of_v.type, (x, new1))
-                                new3 = New(arith_xori_op, None, (new2, y))
-                                return rule, new3
 
 
-def rewrite_arith_xori_op_with_arith_extui_op_etc(v, v0, v1, name_of_v0, name_of_v1):
-    if name_of_v0 == "arith.extui" and name_of_v1 == "arith.extui":
-        rule = "(arith.xori m:(arith.extui x) n:(arith.extui y)) && m.Uses == 1 && n.Uses == 1 => (arith.extui (arith.xori x y))"
-        for m, n in (v0, v1), (v1, v0):
+def rewrite_arith_xori_op_with_arith_constant_op_2(
+    v, first_var, second, name_of_first_var, name_of_second
+):
+    if name_of_first_var == "arith.addi" or name_of_second == "arith.addi":
+        rule = "(arith.xori (arith.addi x (arith.constant [c])) (arith.constant [-1])) => (arith.subi (arith.constant [^c]) x)"
+        arith_addi, arith_constant_2 = first_var, second
+        if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
+            arith_addi, arith_constant_2 = arith_constant_2, arith_addi
+        if HOST.describe(arith_constant_2).auxint == -1:
+            x, arith_constant = arith_addi.op._operands
+            if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
+                x, arith_constant = arith_constant, x
             if (
-                (info_of_v := HOST.describe(v)).op is arith_xori_op
-                and HOST.describe(m).op is arith_extui_op
-                and HOST.describe(n).op is arith_extui_op
+                getattr(arith_constant, "op", NO_OP).name == "arith.constant"
+                and (info_of_v := HOST.describe(v)).op is arith_xori_op
+                and HOST.describe(arith_addi).op is arith_addi_op
+                and (info_of_arith_constant := HOST.describe(arith_constant)).op
+                is arith_constant_op
+                and HOST.describe(arith_constant_2).op is arith_constant_op
             ):
-                x = [*m.op._operands][0]
-                y = [*n.op._operands][0]
-                if (
-                    HOST.type(y) is HOST.type(x)
-                    and (
-                        info_of_v.type.bits == 64
-                        or info_of_v.type.bits == 32
-                        or info_of_v.type.bits == 16
-                        or info_of_v.type.bits <= 8
-                    )
-                    and (
-                        HOST.type(x).bits == 64
-                        or HOST.type(x).bits == 32
-                        or HOST.type(x).bits == 16
-                        or HOST.type(x).bits <= 8
-                    )
-                    and HOST.watched_uses(m, v) == 1
-                    and HOST.watched_uses(n, v) == 1
-                ):
-                    new1 = New(arith_xori_op, HOST.type(x), (x, y))
-                    new2 = New(arith_extui_op, None, (new1,))
-                    if HOST.accepts(v, new2):
-                        return rule, new2
-    if (name_of_v0 == "arith.cmpi" or name_of_v1 == "arith.cmpi") and (
-        name_of_v1 == "arith.constant" or name_of_v0 == "arith.constant"
-    ):
-        rule = "(arith.xori (arith.cmpi {predicate: p} x y) (arith.constant [-1])) => (arith.cmpi {predicate: negated(p)} x y)"
-        arith_cmpi, arith_constant = v0, v1
-        if getattr(arith_constant, "op", NO_OP).name != "arith.constant":
-            arith_cmpi, arith_constant = arith_constant, arith_cmpi
+                c = info_of_arith_constant.auxint
+                new1 = New(arith_constant_op, info_of_v.type, (), ~c)
+                new2 = New(
+                    arith_subi_op,
+                    None,
+                    (new1, x),
+                    0,
+                    new_record(Record_nsw_nuw, (False, False)),
+                )
+                return rule, new2
+    if name_of_first_var == "arith.subi" or name_of_second == "arith.subi":
+        rule = "(arith.xori (arith.subi (arith.constant [c]) x) (arith.constant [-1])) => (arith.addi x (arith.constant [^c]))"
+        arith_subi, arith_constant_2 = first_var, second
+        if getattr(arith_constant_2, "op", NO_OP).name != "arith.constant":
+            arith_subi, arith_constant_2 = arith_constant_2, arith_subi
         if (
-            HOST.describe(arith_constant).auxint == -1
-            and HOST.describe(v).op is arith_xori_op
-            and (info_of_arith_cmpi := HOST.describe(arith_cmpi)).op is arith_cmpi_op
-            and HOST.describe(arith_constant).op is arith_constant_op
+            getattr((arith_constant := [*arith_subi.op._operands][0]), "op", NO_OP).name
+            == "arith.constant"
+            and HOST.describe(arith_constant_2).auxint == -1
+            and (info_of_v := HOST.describe(v)).op is arith_xori_op
+            and HOST.describe(arith_subi).op is arith_subi_op
+            and (info_of_arith_constant := HOST.describe(arith_constant)).op
+            is arith_constant_op
+            and HOST.describe(arith_constant_2).op is arith_constant_op
         ):
-            p = info_of_arith_cmpi.aux
-            x, y = arith_cmpi.op._operands
-            new1 = New(arith_cmpi_op, None, (x, y), 0, negated(p))
-            return rule, new1
-    if name_of_v0 == "arith.cmpi" and name_of_v1 == "arith.cmpi":
-        rule = (
-            "(arith.xori (arith.cmpi {predicate: p} x y) (arith.cmpi {predicate: q} x y)) && isPredicate(xori(outcomes(p), "
-            "outcomes(q))) => (arith.cmpi {predicate: predicateOf(xori(outcomes(p), outcomes(q)))} x y)"
-        )
-        for arith_cmpi, arith_cmpi_2 in (v0, v1), (v1, v0):
-            if (
-                [*arith_cmpi.op._operands][0] is [*arith_cmpi_2.op._operands][0]
-                and [*arith_cmpi.op._operands][1] is [*arith_cmpi_2.op._operands][1]
-                and HOST.describe(v).op is arith_xori_op
-                and (info_of_arith_cmpi := HOST.describe(arith_cmpi)).op
-                is arith_cmpi_op
-                and (info_of_arith_cmpi_2 := HOST.describe(arith_cmpi_2)).op
-                is arith_cmpi_op
-            ):
-                p = info_of_arith_cmpi.aux
-                q = info_of_arith_cmpi_2.aux
-                if isPredicate(xori(outcomes(p), outcomes(q))):
-                    x, y = arith_cmpi.op._operands
-                    new1 = New(
-                        arith_cmpi_op,
-                        None,
-                        (x, y),
-                        0,
-                        predicateOf(xori(outcomes(p), outcomes(q))),
-                    )
-                    return rule, new1
+            c = info_of_arith_constant.auxint
+            x = [*arith_subi.op._operands][1]
+            new1 = New(arith_constant_op, info_of_v.type, (), ~c)
+            new2 = New(
+                arith_addi_op,
+                None,
+                (x, new1),
+                0,
+                new_record(Record_nsw_nuw, (False, False)),
+            )
+            return rule, new2
