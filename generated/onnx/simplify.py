@@ -724,21 +724,26 @@ def rewrite_Slice(v, config):
     if len(HOST.operands(v)) == 5:
         rule = (
             "(Slice c start end axis step) && isSmall(c) && len(ints(axis)) == 1 && ints(start)[0] >= -size(c, ints(axis)[0])"
-            " => (Constant {slice(constant(c), ints(axis)[0], ints(start)[0], ints(end)[0], ints(step)[0])})"
+            " && (ints(step)[0] > 0 || ints(end)[0] < 1<<31-1) => (Constant {slice(constant(c), ints(axis)[0], "
+            "ints(start)[0], ints(end)[0], ints(step)[0])})"
         )
         try:
             c = HOST.operands(v)[0]
             start = HOST.operands(v)[1]
+            end = HOST.operands(v)[2]
             axis = HOST.operands(v)[3]
+            step = HOST.operands(v)[4]
             try:
                 if (
                     isSmall(c)
                     and len(ints(axis)) == 1
                     and element(ints(start), 0)
                     >= int64(-size(c, element(ints(axis), 0)))
+                    and (
+                        HOST.surely(lambda: element(ints(step), 0) > 0)
+                        or element(ints(end), 0) < 0x7FFFFFFF
+                    )
                 ):
-                    end = HOST.operands(v)[2]
-                    step = HOST.operands(v)[4]
                     new1 = New(
                         Constant,
                         None,

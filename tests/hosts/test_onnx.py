@@ -425,3 +425,79 @@ def test_no_rule_trusts_a_shape_that_inference_gets_wrong(opset, text, infers):
         proto = onnx.shape_inference.infer_shapes(proto, data_prop=True)
     result = rewritten(dslc.load_target("onnx").optimize, proto, infers)
     assert ops(result) == ops(proto)
+
+
+OPTIMIZE = dslc.load_target("onnx").optimize
+LOOP = """(float[4] x, float[4] y) => (float[?] r) <int64 n = {{3}}, int64[1] a = {{1}}, int64[1] e = {{9}}> {{
+    {} r = Loop(n, , y) <body = b (int64 i, bool c, float[{}] x) => (bool d, float[k] o) {{ d = Identity(c) {} }}> }}"""
+
+
+@pytest.mark.parametrize(
+    "outer, inner, left",
+    [
+        ("t = Identity(x)", "o = Sub(x, t)", "Loop"),
+        ("t = Neg(x)", "u = Neg(t) o = Sub(x, u)", "Loop"),
+        ("t = Neg(x)", "o = Neg(t)", "Loop"),
+        ("t = Cast<to=11>(x)", "u = Cast<to=1>(t) o = Sub(x, u)", "Loop"),
+    ],
+)
+def test_an_inner_name_does_not_hide_a_value_that_comes_into_use(outer, inner, left):
+    assert ops(rewritten(OPTIMIZE, parse(LOOP.format(outer, 4, inner)))) == left
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(float[n] x) => (float[n] r) <int64[1] a = {1}, int64[1] e = {9}> { r = Slice(x, a, e) }",
+        "(float[n,4] x) => (float[1,4] r) <int64[3] s = {-1,2,2}> { t = Reshape(x, s) r = Flatten(t) }",
+        LOOP.format("", "k", "o = Slice(x, a, e)"),
+        LOOP.format("", 4, "f = Constant<value_ints=[4]>() z = Constant<value_ints=[0]>()"
+                    " h = Slice(x, z, f) o = Concat<axis=0>(x, h)"),
+        """(float[2,3] x, float[3,2] y) => (float[?,?] r) <bool c = {0}> { r = If(c) <
+           then_branch = a () => (float[?,?] o) { s = Shape(x) u = Reshape(y, s) o = Abs(u) },
+           else_branch = b () => (float[?,?] o) { s = Shape(y) u = Reshape(x, s) o = Abs(u) }> }""",
+    ],
+    ids=["output's name", "output's size", "shrinks", "grows", "a name in two branches"],
+)  # fmt: skip
+def test_no_rule_trusts_what_is_said_of_outputs_and_subgraphs(text):
+    rewritten(OPTIMIZE, parse(text))
+
+
+POOL = "Pool<kernel_shape=[2], strides=[2], pads=[1,1], ceil_mode=1>(x)"
+
+
+@pytest.mark.parametrize(
+    "inputs, constants, body",
+    [
+        ("float[1,1,5] x", "", f"t = Max{POOL}"),
+        ("float[1,1,5] x", "", f"t = Average{POOL}"),
+        ("float[1,1,5] x", "", "t = my.Pool(x)"),
+        ("float[1,1,7] x", "", 't = MaxPool<kernel_shape=[2], dilations=[2], auto_pad="SAME_UPPER">(x)'),
+        ("float[1,1,3] x", "", 't = ConvTranspose<strides=[2], output_padding=[1], auto_pad="SAME_UPPER">(x, x)'),
+        ("float[1,2] x, float[3,2] y", "", 't = Einsum<equation="ij,ij->ij">(x, y)'),
+        ("float[1,10] x", "float[2] s = {1, 0.7}", "t = Resize(x, , s)"),
+        ("float[1,3,1] x", "int64[0] a = {}", "t = Squeeze(x, a)"),
+        ("float[3,2] x", "", "s = Shape(x) b = Cast<to=9>(s) c = Cast<to=7>(b) t = ConstantOfShape(c)"),
+        ("float[2,3] x", "int64[1] z = {0}",
+         "s = Shape(x) u = Unsqueeze(s, z) g = Gather(u, z) h = Squeeze(g, z) t = ConstantOfShape(h)"),
+        ("float[1] x", "float[3] c = {1,2,3}, int64[1] a = {-1}, int64[1] e = {9223372036854775807}, int64[1] z = {0}",
+         "t = Slice(c, a, e, z, a)"),
+    ],
+)  # fmt: skip
+def test_a_shape_that_a_run_belies_is_neither_read_nor_saved(
+    rules, inputs, constants, body
+):
+    text = f"""({inputs}) => (int64[?] r) <{constants}> {{ {body} r = Shape(t) }}
+               <domain: "my", opset_import: ["": 20]> Pool (x) => (y) {{ y = Max{POOL} }}"""
+    proto = parse(text, domains='"my": 1')
+    fold = rules("(match (Shape x)) (result (Constant {array(shape(x))}))")
+    for rewrite in (fold, OPTIMIZE):
+        stated = {
+            each.name: each.type for each in rewritten(rewrite, proto).graph.value_info
+        }
+        assert not stated["t"].tensor_type.HasField("shape")
+
+
+def test_strings_are_not_folded():
+    text = '(float[1] x) => (string[2] r) <string[1] s = {"é"}> { r = Concat<axis=0>(s, s) }'
+    assert ops(rewritten(OPTIMIZE, parse(text))) == "Concat"

@@ -32,7 +32,7 @@ class OnnxEditor(Editor):
         self._graphs = scopes.graphs_of(model)
         if model not in _MARKED:
             _MARKED[model] = True
-            doubts.mark_graphs(self._graphs)
+            doubts.mark_model(model)
         self._result: New | None = None  # of the rule that is firing
         self._placed: dict[ir.Value, ir.Value] = {}  # its constants
         self._replaced: set[ir.Value] = set()  # outputs of nodes that have others
@@ -143,8 +143,11 @@ class OnnxEditor(Editor):
 
     def _place(self, value: ir.Value, root: Any, as_node: bool = False) -> Any:
         """The value as an input. A constant that is in no graph is put in the root's."""
-        if value is ABSENT or not constants.is_detached(value):
-            return None if value is ABSENT else value
+        if value is ABSENT:
+            return None
+        if not constants.is_detached(value):
+            scopes.unshadow(self.ir, value, root.graph)
+            return value
         if value not in self._placed:
             placed = constants.value_of(tensor := constants.copy_of(value.const_value))
             if as_node or not SCOPES[root.graph].takes_initializers:
@@ -179,12 +182,13 @@ class OnnxEditor(Editor):
             is_new = type(self._result.args[0]) is New
         heir = value
         if is_output and not building.can_rename(value, old):
-            node = ir.Node("", "Identity", [value])
+            node = ir.Node("", "Identity", [self._place(value, old)])
             self._insert(node, old, is_root=True)
             heir = node.outputs[0]
         if is_new or is_output:
             self._hand_over(old, heir)
         for node, index in old.uses():
+            scopes.unshadow(self.ir, value, node.graph)
             node.replace_input_with(index, value)
         if is_output:
             old.replace_all_uses_with(heir, replace_graph_outputs=True)

@@ -13,6 +13,7 @@ import onnx_ir as ir
 from dslc.hosts.host import Unknown
 from dslc.hosts.onnx import constants
 from dslc.hosts.onnx.doubts import is_doubted
+from dslc.hosts.onnx.pitfalls import believed_shape
 from dslc.ssa import arith
 
 _BROADCASTING = frozenset({"Add", "Sub", "Mul", "Div"})
@@ -57,8 +58,8 @@ def known_dtype(value: Any) -> ir.DataType | None:
 def known_shape(value: Any) -> ir.Shape | None:
     if not isinstance(value, ir.Value) or isinstance(value.type, ir.SequenceType):
         return None
-    if value.shape is not None and not is_doubted(value):
-        return value.shape
+    if (found := believed_shape(value)) is not None and not is_doubted(value):
+        return found
     tensor = constants.tensor_of(value)
     return None if tensor is None else tensor.shape
 
@@ -127,14 +128,15 @@ def is_small(value: Any) -> bool:
 
 
 def constant(value: Any) -> Any:
+    """Strings are left alone, since numpy does not hold them as ONNX does."""
     tensor = constants.tensor_of(value)
-    return _unknown() if tensor is None else tensor
+    return _unknown() if tensor is None or tensor.dtype.is_string() else tensor
 
 
 def _numbers(value: Any) -> np.ndarray:
     """The elements of a constant that holds real numbers, in one row."""
     tensor = constant(value)
-    if tensor.dtype.name.startswith(("STRING", "COMPLEX")):
+    if tensor.dtype.name.startswith("COMPLEX"):
         raise Unknown
     found: np.ndarray = tensor.numpy().reshape(-1)
     return found

@@ -8,7 +8,8 @@ from typing import Any
 import onnx
 import onnx_ir as ir
 
-from dslc.hosts.onnx import constants, scopes
+from dslc.hosts import memory
+from dslc.hosts.onnx import constants, doubts, pitfalls, scopes
 
 
 def without_weights(model: ir.Model) -> onnx.ModelProto:
@@ -35,21 +36,67 @@ def without_weights(model: ir.Model) -> onnx.ModelProto:
 
 
 def infer_shapes(model: ir.Model) -> None:
-    """Give each value of the graph and its subgraphs the type and shape that ONNX finds."""
-    proto = without_weights(model)
-    stated = list(proto.graph.value_info)
-    del proto.graph.value_info[:]
+    """Give each value of the graph and its subgraphs the type and shape that ONNX finds.
+
+    What is stated of outputs and in subgraphs is kept but not believed. Runtimes do not hold
+    a model to it, and it often tells of one input, or of a loop's first turn.
+    """
+    proto, stated = _without_claims(model)
     inferred = _inferred(proto)
     is_stale = _contradicts(inferred, model.graph)
-    if not is_stale and any(
-        value.shape is not None for _, value in _pairs(inferred, model.graph)
-    ):
+    if stated and not is_stale:
         proto.graph.value_info.extend(stated)  # they may say what inference cannot find
         inferred = _inferred(proto)
+    before = {}
     for found, value in _pairs(inferred, model.graph):
         value.type = value.type or found.type
-        if is_stale or found.shape is not None:
+        is_interface = value.is_graph_output() or value.is_graph_input()
+        is_believed = not is_interface and value.graph is model.graph
+        if is_stale and not is_interface:
+            value.shape = None
+        before[value] = value.shape
+        if not is_believed:
+            pitfalls.believe(value, found.shape)
+        if found.shape is not None and (is_believed or value.shape is None):
             value.shape = found.shape
+    # A runtime might act on a wrong shape that was saved with the model.
+    memory.forget()
+    doubts.mark_model(model)
+    memory.forget()
+    for value in filter(doubts.is_doubted, before):
+        value.shape = before[value]
+
+
+def _without_claims(
+    model: ir.Model,
+) -> tuple[onnx.ModelProto, list[onnx.ValueInfoProto]]:
+    """The model with only the shapes of its inputs, and those of the main graph's inner values."""
+    proto, graphs = without_weights(model), scopes.survey(model)
+    if len(graphs) > 1 + len(model.functions):
+        proto = _with_bare_subgraphs(proto)
+    stated = list(proto.graph.value_info)
+    del proto.graph.value_info[:]
+    for output, value in zip(proto.graph.output, model.graph.outputs, strict=True):
+        if value.producer() and output.type.HasField("tensor_type"):
+            output.type.tensor_type.ClearField("shape")
+    # Inference must not give a new size any name that the model has.
+    shapes = (value.shape or () for each in graphs for value in scopes.values_of(each))
+    names = {str(size) for shape in shapes for size in shape if type(size) is not int}
+    taken = onnx.helper.make_tensor_value_info("#", onnx.TensorProto.FLOAT, [*names])
+    proto.graph.value_info.append(taken)
+    return proto, stated
+
+
+def _with_bare_subgraphs(proto: onnx.ModelProto) -> onnx.ModelProto:
+    """Inference also mixes up the contents of values that share a name, as in two branches."""
+    copy = ir.serde.deserialize_model(proto)
+    outermost = {copy.graph, *(each.graph for each in copy.functions.values())}
+    for i, graph in enumerate(scopes.survey(copy)):
+        for value in () if graph in outermost else [*scopes.values_of(graph)]:
+            value.name = value.name and f"{value.name}#{i}"
+            if not value.is_initializer():
+                value.shape = None
+    return ir.serde.serialize_model(copy)
 
 
 def _inferred(proto: onnx.ModelProto) -> ir.Graph:
@@ -58,14 +105,12 @@ def _inferred(proto: onnx.ModelProto) -> ir.Graph:
 
 
 def _pairs(copy: ir.Graph, graph: ir.Graph) -> Iterator[tuple[ir.Value, ir.Value]]:
-    """Each inner value, after its copy. What a graph says of its outputs is its interface."""
+    """Each output of a node and input of a subgraph, after its copy."""
     for copied, node in zip(copy, graph, strict=True):
         for inner, own in zip(*map(scopes.subgraphs, (copied, node)), strict=True):
             yield from zip(inner.inputs, own.inputs, strict=True)
             yield from _pairs(inner, own)
-        for found, value in zip(copied.outputs, node.outputs, strict=False):
-            if value.shape is None or not value.is_graph_output():
-                yield found, value
+        yield from zip(copied.outputs, node.outputs, strict=False)
 
 
 def _contradicts(inferred: ir.Graph, graph: ir.Graph) -> bool:
@@ -88,6 +133,7 @@ def infer_node(node: ir.Node, schema: Any, opsets: Mapping[str, int]) -> None:
         typed = value if tensor is None else constants.value_of(tensor)
         if typed.type is None:
             return
+        typed = ir.Value(type=typed.type, shape=pitfalls.believed_shape(typed))
         types[name] = ir.serde.serialize_value(typed, name=name).type
         if tensor is not None and constants.is_small(tensor):
             data[name] = ir.serde.serialize_tensor(tensor)

@@ -52,7 +52,7 @@ def _enter(graph: ir.Graph, opsets: dict[str, int], is_free: bool) -> list[ir.Gr
         for subgraph in subgraphs(node)
         for each in _enter(subgraph, opsets, is_free)
     ]
-    names = frozenset(value.name for each in inner for value in _values(each))
+    names = frozenset(value.name for each in inner for value in values_of(each))
     SCOPES[graph] = Scope(opsets, is_free, names)
     return [graph, *inner]
 
@@ -64,18 +64,29 @@ def subgraphs(node: ir.Node) -> Iterator[ir.Graph]:
             yield from held if type(held) is tuple else (held,)
 
 
-def _values(graph: ir.Graph) -> Iterator[ir.Value]:
+def values_of(graph: ir.Graph) -> Iterator[ir.Value]:
     yield from graph.inputs
     yield from graph.initializers.values()
     for node in graph:
         yield from node.outputs
 
 
+def unshadow(model: ir.Model, value: ir.Value, user: ir.Graph | None) -> None:
+    """Rename whatever might hide a value from a subgraph that is about to use it."""
+    home, name = value.graph, value.name
+    if home is None or home is user:
+        return
+    if name and name in SCOPES[home].inner_names:
+        for graph in home.subgraphs():
+            for other in [each for each in values_of(graph) if each.name == name]:
+                other.name = fresh_name(model, name)
+
+
 def fresh_name(model: ir.Model, wanted: str) -> str:
     """A name that no value or node of the model has."""
     if model not in _NAMES:
         graphs = graphs_of(model)
-        named = [each for g in graphs for part in (g, _values(g)) for each in part]
+        named = [each for g in graphs for part in (g, values_of(g)) for each in part]
         _NAMES[model] = dict.fromkeys((each.name for each in named), 1)
     counts, name = _NAMES[model], wanted
     while name in counts:
