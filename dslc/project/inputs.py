@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -22,14 +22,16 @@ def _apart_from_its_line(found: Diagnostic) -> Hashable:
 
 class Past(NamedTuple):
     selection: Selection
-    root: Path | None = None  # of the project, as it was
+    copy_of: Callable[[Path], Path] = Path  # maps a folder to what it was
     unchecked: Sequence[Diagnostic] = ()  # changes since then that no proof covers
 
     @contextmanager
     def externs(self) -> Iterator[None]:
         """Let Python find the externs as they were."""
         present = sys.path
-        sys.path = [str(self.root), *present] if self.root else present
+        # A folder that git does not track, such as a virtual environment's, has no copy.
+        copies = {entry: self.copy_of(Path(entry)) for entry in present}
+        sys.path = [str(old) if old.exists() else now for now, old in copies.items()]
         try:
             yield
         finally:
@@ -85,4 +87,4 @@ class ProjectInputs(NamedTuple):
                     ]
                 if files or not self.files:
                     selection = select(files, self.target)
-            yield Past(selection, copy_of(project.root) if project else None)
+            yield Past(selection, copy_of)

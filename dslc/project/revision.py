@@ -134,9 +134,11 @@ def _mirrored(
     """Yield a copy of the repository around `here`, or of `only` these paths, and its top."""
     repository = _Repository.around(here)
     if not (tree := repository.tree(revision)):
-        hint = (
-            "commit first" if revision == "HEAD" else "name a commit, a branch or a tag"
-        )
+        hint = "name a commit, a branch or a tag"
+        if revision == "HEAD":
+            hint = "commit first"
+        elif repository.git("rev-parse", "--is-shallow-repository").strip() == "true":
+            hint = "this clone is shallow: fetch that revision, or run `git fetch --unshallow`"
         raise DslcError(f"git knows no revision `{revision}`; {hint}")
     top = repository.top
     within = [str(path.relative_to(top)) for path in only if path.is_relative_to(top)]

@@ -1,6 +1,7 @@
 """`dslc verify --since`, FILE:LINE, and findings that are printed early."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -124,3 +125,77 @@ def test_a_finding_is_told_before_later_jobs_end(toy):
         work, None, 1, progress, reached=lambda r: events.append(r.outcome.verdict)
     )
     assert "job" in events[events.index("refuted") :]
+
+
+TWICE = "op (Twice x:int8) int8 = x + x\n"
+
+
+def test_passes_that_are_joined_may_loop(toy):
+    append(toy / "rules/toy.ops", TWICE)
+    (toy / "rules/a.rules").write_text("(Sum x x) => (Twice x)\n")
+    (toy / "rules/b.rules").write_text("(Twice x) => (Sum x x)\n")
+    edit(toy / "rules/targets.toml", '"a.rules", ', '"a.rules"], late = [')
+    commit(toy)
+    (toy / "rules/targets.toml").write_text(FILES["rules/targets.toml"])
+    loops = [("a.rules", 1, "loop"), ("b.rules", 1, "loop")]
+    assert verify(toy, "--since", "HEAD") == (1, loops)
+
+
+def test_a_helper_of_a_fact_may_start_a_loop(toy):
+    append(
+        toy / "rules/toy.ops",
+        f"{TWICE}const on = false\nproperty odd(x Value) bool depth 1 = false\n"
+        "fact odd (Flip _) = on\n",
+    )
+    (toy / "rules/a.rules").write_text("(Sum x x) && odd(x) => (Twice x)\n")
+    (toy / "rules/b.rules").write_text("(Twice n:(Flip _)) => (Sum n n)\n")
+    commit(toy)
+    edit(toy / "rules/toy.ops", "on = false", "on = true")
+    status, found = verify(toy, "--since", "HEAD")
+    assert status == 1 and ("a.rules", 1, "loop") in found
+
+
+def test_a_finding_of_another_target_excuses_none(toy):
+    right = FILES["rules/toy.ops"]
+    wrong = right.replace("= -x", "= x + 1")
+    (toy / "rules/other.ops").write_text(wrong)
+    append(
+        toy / "rules/targets.toml",
+        '[other]\nops = ["other.ops"]\npasses.opt = ["b.rules"]',
+    )
+    commit(toy)
+    (toy / "rules/other.ops").write_text(right)
+    (toy / "rules/toy.ops").write_text(wrong)
+    status, found = verify(toy, "--since", "HEAD")
+    assert status == 1 and ("b.rules", 1, "refuted") in found
+
+
+@pytest.mark.parametrize("folder, was_there", [("src", True), (".", False)])
+def test_an_extern_is_followed_wherever_python_finds_it(
+    toy, monkeypatch, folder, was_there
+):
+    monkeypatch.setenv("PYTHONPATH", str(toy / "src"))
+    (toy / "src").mkdir()
+    (toy / "rules/b.rules").write_text(
+        'extern func ok(c int8) bool = "asks:ok"\n(Sum (Num [0]) n:(Num [c])) && ok(c) => n\n'
+    )
+    if was_there:
+        (toy / folder / "asks.py").write_text("def ok(c): return True\n")
+    commit(toy)
+    (toy / folder / "asks.py").write_text("def ok(c): return 1 // 0\n")
+    assert verify(toy, "--since", "HEAD") == (1, [("b.rules", 2, "refuted")])
+
+
+def test_only_rules_count_as_unchanged(toy):
+    edit(toy / "rules/toy.ops", "int8 = x + y", "int8 commutative = x + y")
+    commit(toy)
+    assert "3 unchanged" in dslc("verify", "--since", "HEAD", cwd=toy).stdout
+
+
+def test_a_shallow_clone_is_told_to_fetch(toy):
+    append(toy / "rules/b.rules", "// more")
+    commit(toy)
+    clone = ["git", "clone", "-q", "--depth=1", toy.as_uri(), "clone"]
+    subprocess.run(clone, cwd=toy, check=True)
+    done = dslc("verify", "--since", "HEAD~1", cwd=toy / "clone")
+    assert done.returncode == 2 and "git fetch --unshallow" in done.stderr

@@ -176,7 +176,9 @@ def command(
     unchecked = past.unchecked if past else ()  # these keep no rule from being tried
     errors = len(errors_in(diagnostics)) - len(unchecked)
     if changes and not as_json:
-        left_out = len(whole.subjects) - len(changes.plan.subjects)
+        left_out = sum(
+            not s.quiet for s in {*whole.subjects} - {*changes.plan.subjects}
+        )
         click.echo(f"since {since}: {left_out:,} unchanged, and left out")
         old = {r.subject.place: r.outcome.verdict for r in changes.old}
         for place, verdict in old.items():

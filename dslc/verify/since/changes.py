@@ -15,6 +15,11 @@ from dslc.verify.verdicts import Report, Subject
 Run: TypeAlias = Callable[[Plan], list[Report]]
 
 
+def _pass_sizes(work: Plan) -> list[int]:
+    """With the order of the rules, these say which rules share a pass."""
+    return [len(planner.whole.rules) for planner in work.passes]
+
+
 class Changes:
     """A rule is edited if its text is new, and affected if only what it uses has changed."""
 
@@ -34,10 +39,13 @@ class Changes:
         harmless = self._harmless(run)
         self.affected = self._in_turns([s for s in self.was if s not in harmless])
         olds = list(map((twins | self.was).get, present.subjects))
-        self.may_loop = olds != self.old_plan.subjects or not all(
-            self._old_key(self._now[new]) == self._then[old].key
-            for new, old in self.was.items()
-            if new in self._now and old in self._then
+        self.may_loop = (
+            olds != self.old_plan.subjects
+            or _pass_sizes(present) != _pass_sizes(self.old_plan)
+            or any(
+                self._old_key(new) != old.key or new.reached() != old.reached()
+                for new, old in filter(None, map(self._versions, self.was))
+            )
         )
 
     def _versions(self, subject: Subject) -> tuple[Version, Version] | None:

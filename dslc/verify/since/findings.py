@@ -42,6 +42,7 @@ class Since:
         for subject in changes.gone:
             self._untried[subject.text].append(subject)
         self._known = Counter[Hashable]()
+        self._found_then: dict[Subject, Hashable] = {}  # but for loops
         self._answers: dict[tuple[Subject, Hashable], Report | None] = {}
         self._has_loops = False
         order = {s: at for at, s in enumerate([*changes.edited, *changes.affected])}
@@ -92,6 +93,8 @@ class Since:
         for record in records:
             if subjects or record.outcome.verdict == "loop":
                 self._known[_finding(record)] += 1
+            if subjects:
+                self._found_then[record.subject] = _finding(record)
 
     def _recall(self, record: Report) -> None:
         """Judge the same rule as it stood at the revision."""
@@ -110,11 +113,18 @@ class Since:
         key = record.subject, (finding := _finding(record))
         if key not in self._answers:
             self._recall(record)
-            if self._known[finding] <= 0:
+            if self._known[finding] <= 0 or self._was_otherwise(record):
                 return record
             self._known[finding] -= 1
             self._answers[key] = self._if_worse(record)
         return self._answers[key]
+
+    def _was_otherwise(self, record: Report) -> bool:
+        """Whether only another rule of its text, as in another target, had this finding."""
+        old = self._changes.was.get(record.subject)
+        if old is None or record.outcome.verdict == "loop":
+            return False
+        return self._found_then.get(old) != _finding(record)
 
     def _if_worse(self, record: Report) -> Report | None:
         subject, verdict = record.subject, record.outcome.verdict

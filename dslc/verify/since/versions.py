@@ -36,6 +36,10 @@ class Version(NamedTuple):
         rules = self.planner.related.earlier(self.rule)
         return [Version(self.planner, rule) for rule in rules]
 
+    def reached(self) -> set[str]:
+        """The keys of what it runs and its proof does not read, such as facts."""
+        return set(self.planner.declared.executed(self.rule))
+
     def expressions(self) -> list[Expr]:
         rule = self.rule
         demanded = (demand.test for demand in rule.demands)
