@@ -146,6 +146,11 @@ def test_hover_and_definition(cursor, text, described, defined):
         assert line[place.column - 1 :].startswith(defined)
 
 
+@pytest.mark.parametrize("name", ["al‸l", "add‸Wraps"])
+def test_a_variable_is_not_the_function_of_its_name(cursor, name):
+    assert symbols.symbols_at(*cursor(f"(my.perm {{{name}}} x) => x")) == []
+
+
 @pytest.mark.parametrize(
     ("text", "wanted", "unwanted"),
     [
@@ -157,6 +162,8 @@ def test_hover_and_definition(cursor, text, described, defined):
         ("(match (my.perm {perm: [1, ‸", "len", "scale"),
         ("(match (arith.cmpi {predicate: ‸", "slt", "predicate"),
         ("(my.sum x) && ‸", "floordiv", "match"),
+        ("(my.sum x) && x.Op == arith.‸", "addi", "Uses"),
+        ("(match (arith.(addi|su‸", "subi", "arith.subi"),
     ],
 )
 def test_completion(cursor, text, wanted, unwanted):

@@ -21,6 +21,7 @@ from dslc.syntax.tree import DECLARATION, KEYWORDS, STRING_OR_COMMENT
 from dslc.tools.lsp.incremental import items_of
 
 _WORD = re.compile(r"[\w.]*$")
+_DOTTED_OP = re.compile(r"(?<=[(|])([\w.]*\.)(\((\w*\|)*)?\w*$")  # or a group of them
 _CLAUSES = ("match", "cond", "result", "waive")
 _SIGNATURES = builtins.FUNCTIONS | builtins.YIELDING
 _BUILT_IN = (*_SIGNATURES, *FORMS, "bitcast")
@@ -58,14 +59,14 @@ def symbols_at(source: Source, offset: int, scope: Scope) -> list[Symbol]:
         return [
             Symbol(op.name, op.origin, attribute=word) for op in dict.fromkeys(owners)
         ]
-    names: dict[str, None] = {}
+    names: dict[str, bool] = {}  # with whether it may be a function's
     for expanded in trees:
         around = (n for n in tree.walk(expanded) if n.span[0] <= at <= n.span[1])
-        dotted = (tree.dotted(n) for n in around if type(n) in (tree.Name, tree.Select))
-        names |= dict.fromkeys(filter(None, dotted))
-    return list(
-        dict.fromkeys(s for name in names or [word] for s in _look_up(name, scope))
-    )
+        for node in around:
+            if type(node) in (tree.Name, tree.Select) and (name := tree.dotted(node)):
+                names[name] = item.text[node.span[1] :].lstrip().startswith("(")
+    wanted = (names or {word: True}).items()
+    return list(dict.fromkeys(s for each in wanted for s in _look_up(*each, scope)))
 
 
 def _attribute_owners(item: tree.TopLevel, at: int, scope: Scope) -> Iterator[OpDecl]:
@@ -94,10 +95,11 @@ def _attributes(op: OpDecl | None) -> dict[str, ExprType]:
     )
 
 
-def _look_up(name: str, scope: Scope) -> Iterator[Symbol]:
+def _look_up(name: str, is_called: bool, scope: Scope) -> Iterator[Symbol]:
     ops = scope.ops.get(scope.op_named(name) or name), scope.blocks.get(name)
     yield from (Symbol(op.name, op.origin, nodes.signature(op)) for op in ops if op)
-    yield from (Symbol(name, helper.origin) for helper in scope.helpers.get(name, ()))
+    helpers = scope.helpers.get(name, ()) if is_called else ()
+    yield from (Symbol(name, helper.origin) for helper in helpers)
     if name.startswith("config.") and (
         option := scope.options.get(name[len("config.") :])
     ):
@@ -105,7 +107,7 @@ def _look_up(name: str, scope: Scope) -> Iterator[Symbol]:
     for namespace in ("constant", "type"):
         if origin := scope.origins.get((namespace, name)):
             yield Symbol(name, origin)
-    if name in _BUILT_IN and name not in scope.helpers:
+    if is_called and name in _BUILT_IN and name not in scope.helpers:
         yield Symbol(name, None, _builtin(name))
 
 
@@ -168,9 +170,10 @@ def completions(source: Source, offset: int, scope: Scope) -> list[Completion]:
     word = _WORD.search(before[-200:])
     assert word
     lead = before[: len(before) - len(word[0])]
-    if "." in word[0] and _node_depth(lead) is not None:
+    dotted = _DOTTED_OP.search(before[-2000:])
+    if dotted and _node_depth(before[: -len(dotted[0])]) is not None:
         # An editor replaces only the word after the last dot.
-        prefix = word[0][: word[0].rindex(".") + 1]
+        prefix = dotted[1]
         return [
             Completion(op.name.removeprefix(prefix), "op", nodes.signature(op))
             for op in scope.ops.values()
@@ -224,7 +227,8 @@ def _helper(helper: Helper) -> str:
 
 
 def _members(owner: str, scope: Scope) -> Iterator[Completion]:
-    known = [*scope.constants, *scope.helpers, *(f"config.{o}" for o in scope.options)]
+    known = [*scope.constants, *scope.helpers, *scope.ops]
+    known += (f"config.{option}" for option in scope.options)
     if own := [n[len(owner) + 1 :] for n in known if n.startswith(f"{owner}.")]:
         yield from (Completion(name, "constant") for name in own)
         return
