@@ -78,3 +78,16 @@ def test_a_run_stops_searching_at_its_limit(monkeypatch):
     monkeypatch.setattr(mending, "SECONDS_A_RUN", 0)
     found = [record.mends for record in mending.with_mends(selection, records, None, 1)]
     assert found == [("(Neg8 (Sub8 x y)) => (Sub8 y x)",), None, None]
+
+
+def test_a_mend_that_outgrows_its_line_is_broken_as_fmt_would():
+    x = "aDividendWithALongName"
+    match, result = f"(Mod8u {x} (Const8 <t> [c]))", f"(And8 {x} (Const8 <t> [c-1]))"
+    found = next(mends_of(f"(match {match}) (result {result})"))
+    assert found == f"(match  {match})\n(cond   isOneBit(c))\n(result {result})"
+
+
+def test_a_new_clause_lines_up_with_the_others():
+    match, result = "(Mod8u x (Const8 <t> [c]))", "(And8 x (Const8 <t> [c-1]))"
+    found = next(mends_of(f"(match  {match})\n// why\n(result {result})"))
+    assert found == f"(match  {match})\n(cond   isOneBit(c))\n// why\n(result {result})"

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from time import process_time
 
+from dslc.diagnostics import Source
 from dslc.model.rules import Build, Result, Rule
 from dslc.model.targets import PassModel, TargetModel
 from dslc.prove.proofs import Failure
 from dslc.syntax.alternation import expand
-from dslc.syntax.format.formatter import format_item
+from dslc.syntax.format.formatter import format_item, format_source
 from dslc.verify.mends import conditions
 from dslc.verify.mends.edits import Editor
 from dslc.verify.mends.judge import Draft, Judge
@@ -24,7 +25,17 @@ def mends(
     target: TargetModel, rules: PassModel, rule: Rule, seconds: float
 ) -> Iterator[str]:
     """Yield whole rules, best first. No step is begun after `seconds` of CPU time."""
-    return islice(_Search(Judge(target, rules, rule), seconds).run(rule), MOST)
+    found = islice(_Search(Judge(target, rules, rule), seconds).run(rule), MOST)
+    return (_laid_out(text, rule.origin.text) for text in found)
+
+
+def _laid_out(mend: str, original: str) -> str:
+    """Break lines as `fmt` does, unless the author has a layout of their own."""
+    new, old = (format_source(Source.of("", t)).rstrip() for t in (mend, original))
+    if "\n" in original:
+        return new if old == original else mend
+    # On one line, it keeps the padding that aligns it with its neighbours.
+    return new if "\n" in new and "\n" not in old else mend
 
 
 class _Search:
