@@ -63,3 +63,19 @@ def test_diff_on_a_corpus(files):
         file.write("(Sub x _) => x\n")
     report = dslc("diff", "--corpus", "in").stdout
     assert "the output of 1 of 1 functions changed" in report and "in/a.py" in report
+
+
+@pytest.mark.parametrize(
+    "old, new, why",
+    [
+        ('{"n": node', '{"value": node', "the host gives the attribute `value`, but `Int` declares `n`"),
+        ('{"n": node.value}', "{}", "the host gives no `n`, which `Int` needs"),
+        ('"n": node.value', '"n": str(node.value)', "its `n` is not an integer from"),
+        ('return "Int"', 'return "Integer"', "the host calls it `Integer`, which is not declared"),
+    ],
+)  # fmt: skip
+def test_explain_says_why_no_op_describes_a_value(files, old, new, why):
+    binding = files / "pyast.py"
+    binding.write_text(binding.read_text().replace(old, new))
+    (files / "b.py").write_text("y = a * 2\n")
+    assert f"`2` is not Int: {why}" in dslc("explain", "b.py", "a * 2").stdout

@@ -71,7 +71,8 @@ def test_explain_reads_attributes_and_widths_from_mlir(toy):
     )
     toy.write(
         "rules/fold.rules",
-        f"(arith.addi {{nuw: true}} x _) => x\n{ADD} && c == 200 => x\n{ADD} && c > 0 => x\n",
+        f"(arith.addi {{nuw: true}} x _) => x\n{ADD} && c == 200 => x\n{ADD} && c > 0 => x\n"
+        f"{ADD} && k.Uses > 1 => x\n",
     )
     toy.write(
         "f.mlir",
@@ -81,10 +82,17 @@ def test_explain_reads_attributes_and_widths_from_mlir(toy):
       return %sum : i7
     }""",
     )
-    output = toy.run("explain f.mlir %sum").stdout
+    output = toy.run("explain f.mlir %sum --all").stdout
     assert "`nuw` of `arith.addi` is true, but it is false" in output
     assert "8 bits or more; it finds int7" in output
     assert "`c > 0` is false: c = -5" in output
+    assert "k.Uses = 1, k = %c\n" in output
+    for constant, of, why in (
+        ("{mine} -5", "i7", "the host cannot describe its attributes"),
+        ("-5", "i128", "its types or its number of operands do not fit"),
+    ):
+        toy.write("f.mlir", f"%c = arith.constant {constant} : {of}")
+        assert f"describes it: {why}" in toy.run("explain f.mlir %c").stdout
 
 
 def test_run_takes_and_gives_poison(rich):

@@ -11,13 +11,14 @@ from dslc.diagnostics import suggest
 from dslc.errors import DslcError
 from dslc.hosts import Host, New, Unknown
 from dslc.hosts.target import HostTarget
-from dslc.match.reference import Bindings
+from dslc.match.reference import Attempt, Bindings
 from dslc.model import types
 from dslc.model.expressions import Binary, Expr
 from dslc.model.rules import Rule
 from dslc.ssa.rewrite.observe import Firing, OnRule
 from dslc.ssa.target import Pass
 from dslc.tools.explain.follow import Explainer, Explanation, Trace, Visit
+from dslc.tools.explain.misfits import misfit
 from dslc.tools.pipeline import Pipeline
 
 _MAX_VISITS = 64  # more is a loop
@@ -58,6 +59,13 @@ def _unwrapped(bound: Any) -> Any:
     return bound.value if isinstance(bound, _View) else bound
 
 
+def _wrapped(host: Host, found: Any, of: types.ExprType) -> Any:
+    """A view prints as the value's label, and not as the host's object."""
+    if isinstance(of, types.ListType):
+        return tuple(_wrapped(host, each, of.element) for each in found)
+    return _View(host, found, []) if of is types.VALUE else found
+
+
 class _HostExplainer(Explainer):
     def __init__(self, pipeline: Pipeline, host: Host) -> None:
         super().__init__(pipeline)
@@ -65,7 +73,8 @@ class _HostExplainer(Explainer):
 
         def on_values(expr: Expr, bindings: Bindings) -> Any:
             try:
-                return evaluate(expr, {k: _unwrapped(v) for k, v in bindings.items()})
+                found = evaluate(expr, {k: _unwrapped(v) for k, v in bindings.items()})
+                return _wrapped(host, found, expr.type)
             except Unknown:
                 if expr.type is not types.BOOL:
                     raise
@@ -82,6 +91,17 @@ class _HostExplainer(Explainer):
 
         self._evaluate = on_values
         self._show = lambda view: host.show(view.value)
+        self._host = host
+
+    def _miss(self, attempt: Attempt) -> Explanation:
+        found = super()._miss(attempt)
+        view: Any = attempt.subject
+        if attempt.part != "op" or view.op is not _UNDECLARED:
+            return found
+        why = misfit(self._host, view.value)
+        if not why and view.operands():  # an argument needs no word
+            why = "no declared op describes it"
+        return found._replace(reason=f"{found.reason}: {why}") if why else found
 
 
 class HostFollower:
@@ -151,7 +171,9 @@ class HostFollower:
             )
         end = self.end or f"It ends as {self.host.show(self.value)}"
         if not self.end and not self.host.op(self.value):
-            end += "\nNo declared op describes it, with its types and attributes."
+            why = misfit(self.host, self.value)
+            cause = f": {why}" if why else ", with its types and attributes"
+            end += f"\nNo declared op describes it{cause}."
         return Trace(start, list(dict.fromkeys(self.visits)), end)
 
     def _view(self) -> Any:
