@@ -192,6 +192,10 @@ class Host:
         parts += map(self.label, self.operands(value))
         return " ".join([self.label(value), "=", name, *parts])
 
+    def comparable(self, ir: Any) -> bytes:
+        """What is equal for two IRs if `dslc diff` is to take them for the same."""
+        return self.write(ir)
+
     def size(self, ir: Any) -> int:
         """What `dslc diff` compares."""
         editor = self.edit(ir)

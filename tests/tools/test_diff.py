@@ -1,8 +1,10 @@
 import os
 import subprocess
+from importlib.util import find_spec
 
 import pytest
 
+from tests.support import need
 from tests.tools.toy import FOLD, Toy, times
 
 FIRST, SECOND, THIRD, FOURTH = FOLD.splitlines(keepends=True)[:4]
@@ -217,3 +219,30 @@ def test_ops_outside_the_repository_are_named(toy, tmp_path_factory, linked):
     assert "Outside the repository, so not compared: " in output
     assert output.endswith("toy.ops.\n\nSince HEAD: 1 removed.\n")
     assert [path.name for path in outside.iterdir()] == ["toy.ops"]
+
+
+def test_another_host_counts(toy):
+    toy.write("rules/targets.toml", '[toy]\nops = ["toy.ops"]\n')
+    toy.commit()
+    toy.write("rules/targets.toml", '[toy]\nops = ["toy.ops"]\nhost = "xdsl"\n')
+    assert "+ host xdsl; " in diff(toy)
+
+
+def test_onnx_models_are_compared_by_their_contents(toy):
+    """Printed, a model has its nameless nodes' addresses, and lacks its larger tensors."""
+    need(find_spec("onnx_ir"), "needs onnx")
+    import onnx.parser
+
+    toy.write(
+        "rules/targets.toml",
+        '[toy]\nextends = "onnx"\npasses.fold = "fold.rules"\npipeline = ["fold"]\n',
+    )
+    rule = "(Neg x) => (Mul x (Constant {{full([99], {}, dtype(x))}}))\n"
+    toy.write("rules/fold.rules", rule.format(-1))
+    toy.commit()
+    toy.write("rules/fold.rules", rule.format(-2))
+    for op in "Neg", "Abs":
+        text = f'<ir_version: 9, opset_import: ["": 18]> g (float[99] x) => (float[99] y) {{ y = {op}(x) }}'
+        onnx.save(onnx.parser.parse_model(text), toy.root / f"{op}.onnx")
+    output = diff(toy, "--corpus .")
+    assert "Neg.onnx" in output and "Abs.onnx" not in output

@@ -251,6 +251,10 @@ class Torch(Host):
         torch.export.save(ir, stream := BytesIO())
         return stream.getvalue()
 
+    def comparable(self, ir: Any) -> bytes:
+        """The code alone, since an archive also has each node's metadata."""
+        return str(ir).encode()
+
     def check(self, ir: Any) -> None:
         getattr(ir, "graph", ir).lint()
 

@@ -65,6 +65,7 @@ def version_of(config: TargetConfig, analysis: Analysis) -> Version:
         )
 
     base = f"extends {config.base.name}; " if config.base else ""
+    base += f"host {config.host}; " if config.host and not config.base else ""
     analysis.ops(config)
     version = {
         "pipeline": [Entry(base + ", ".join(config.pipeline), None, "pipeline")],

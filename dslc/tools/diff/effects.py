@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ _FREE = frozenset(STRUCTURAL)
 
 class Output(NamedTuple):
     size: int | None  # None if rewriting fails
-    text: str  # or else why
+    text: str  # or a digest of it; or else why
 
 
 class Effect(NamedTuple):
@@ -72,10 +73,10 @@ def _rewrite_on_host(target: HostTarget, path: Path) -> Output | None:
         return None
     try:
         ir = target.optimize(ir)
+        contents = sha256(target.host.comparable(ir)).hexdigest()
     except DslcError as error:
         return Output(None, " ".join(str(error).split()))
-    host = target.host
-    return Output(host.size(ir), str(ir) if host.is_binary else host.write(ir).decode())
+    return Output(target.host.size(ir), contents)
 
 
 def _rewrite(target: Target, path: Path) -> Output | None:
