@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from dslc.diagnostics import Source
@@ -6,6 +8,7 @@ from dslc.verify import runner
 from dslc.verify.jobs import plan
 from dslc.verify.mends import runner as mending
 from dslc.verify.mends.search import mends
+from tests.support import dslc
 
 
 def checked(text, target):
@@ -91,3 +94,21 @@ def test_a_new_clause_lines_up_with_the_others():
     match, result = "(Mod8u x (Const8 <t> [c]))", "(And8 x (Const8 <t> [c-1]))"
     found = next(mends_of(f"(match  {match})\n// why\n(result {result})"))
     assert found == f"(match  {match})\n(cond   isOneBit(c))\n// why\n(result {result})"
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"), [("0", ["(Odd (Odd x y) _) => (Odd x y)"]), ("y", [])]
+)
+def test_a_mend_holds_in_each_target_that_lists_the_file(tmp_path, other, expected):
+    (tmp_path / "pyproject.toml").write_text('[tool.dslc]\nrules = "."\n')
+    (tmp_path / "a.rules").write_text("(Odd (Odd x y) _) => (Odd y x)\n")
+    targets = ""
+    for name, meaning in ("one", "x"), ("two", other):
+        op = f"op (Odd x:int8 y:int8) int8 = {meaning}\n"
+        (tmp_path / f"{name}.ops").write_text(op)
+        targets += f'[{name}]\nops = ["{name}.ops"]\npasses.opt = ["a.rules"]\n'
+    (tmp_path / "targets.toml").write_text(targets)
+    done = dslc("verify", "-j1", "--no-cache", "--json", cwd=tmp_path)
+    records = list(map(json.loads, done.stdout.splitlines()))
+    refuted = [r for r in records if r["verdict"] == "refuted"]
+    assert refuted and all(r["mends"][:1] == expected for r in refuted)

@@ -95,6 +95,11 @@ class Judge:
         first = next(prove_rule(self.target, rule, 1))
         return first.verdict == "proved" if isinstance(first, Conclusion) else first
 
+    def accepts(self, text: str) -> bool:
+        if not (draft := self.draft(text)):
+            return False
+        return self.prove(draft.rule) is True and self.fits_its_pass(draft.rule)
+
     def fits_its_pass(self, rule: Rule) -> bool:
         """Whether, in its place, it fires soundly and is in no loop."""
         members = tuple(rule if r is self.old else r for r in self.rules.rules)

@@ -6,25 +6,23 @@ import json
 import multiprocessing
 import os
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import cache, partial
 from importlib import import_module
-from typing import NamedTuple
+from typing import TypeAlias
 
 from dslc.cache import Cache, code_digest, digest
 from dslc.model.rules import Rule
 from dslc.model.targets import PassModel, TargetModel
 from dslc.project.analysis import Selection
-from dslc.verify.verdicts import Report, Subject
+from dslc.syntax.items import Item
+from dslc.verify.verdicts import Report
 
 SECONDS_A_RULE, SECONDS_A_RUN = 5, 30
 
-
-class _Task(NamedTuple):
-    target: TargetModel
-    rules: PassModel
-    rule: Rule
+_Task: TypeAlias = list[tuple[TargetModel, PassModel, Rule]]
 
 
 def with_mends(
@@ -34,22 +32,21 @@ def with_mends(
     workers: int | None = None,
 ) -> list[Report]:
     """Add its mends to each refuted rule that there is time for."""
-    refuted = {
-        (r.subject.origin, r.subject.text): r.subject
-        for r in records
-        if r.outcome.verdict == "refuted"
-    }
-    keys: dict[Subject, str] = {}
-    tasks: dict[str, _Task] = {}
-    surroundings = cache(_digest_sources)
+    refuted = {_rule_of(r) for r in records if r.outcome.verdict == "refuted"}
+    # Several passes may list a file, and a mend must be right in each.
+    places: dict[tuple[Item, str], _Task] = defaultdict(list)
     for target, chosen in selection.passes if refuted else ():
-        whole = chosen.whole or chosen
         for rule in chosen.rules:
-            if subject := refuted.get((rule.origin, rule.text)):
-                key = digest(
-                    surroundings(target, whole), rule.origin.text, rule.alternative
-                )
-                keys[subject], tasks[key] = key, _Task(target, whole, rule)
+            if (written := (rule.origin, rule.text)) in refuted:
+                places[written].append((target, chosen.whole or chosen, rule))
+    surroundings = cache(_digest_sources)
+    keys = {
+        written: digest(
+            *((surroundings(t, p), r.origin.text, r.alternative) for t, p, r in task)
+        )
+        for written, task in places.items()
+    }
+    tasks = {key: places[written] for written, key in keys.items()}
     known = stored.read(tasks) if stored and tasks else {}
     found = {key: json.loads(text) for key, text in known.items()}
     waiting = [key for key in tasks if key not in found]
@@ -57,12 +54,19 @@ def with_mends(
         found[waiting[at]] = texts
         if stored:
             stored.write({waiting[at]: json.dumps(texts)})
-    mends = {
-        subject: tuple(found[key]) for subject, key in keys.items() if key in found
-    }
+    mends = {rule: tuple(found[key]) for rule, key in keys.items() if key in found}
     return [
-        r._replace(mends=mends[r.subject]) if r.subject in mends else r for r in records
+        (
+            r._replace(mends=mends.get(_rule_of(r)))
+            if r.outcome.verdict == "refuted"
+            else r
+        )
+        for r in records
     ]
+
+
+def _rule_of(record: Report) -> tuple[Item, str]:
+    return record.subject.origin, record.subject.text
 
 
 def _digest_sources(target: TargetModel, rules: PassModel) -> str:
@@ -78,10 +82,10 @@ def _digest_sources(target: TargetModel, rules: PassModel) -> str:
 
 
 def _search(task: _Task, offer: Callable[[str], None]) -> None:
-    from dslc.verify.mends.search import mends
+    from dslc.verify.mends.search import common_mends
 
     with suppress(Exception):  # the verdicts must be shown, whatever becomes of a mend
-        for text in mends(*task, SECONDS_A_RULE - 1):
+        for text in common_mends(task, SECONDS_A_RULE - 1):
             offer(text)
 
 

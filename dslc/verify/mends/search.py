@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from time import process_time
 
@@ -27,6 +27,19 @@ def mends(
     """Yield whole rules, best first. No step is begun after `seconds` of CPU time."""
     found = islice(_Search(Judge(target, rules, rule), seconds).run(rule), MOST)
     return (_laid_out(text, rule.origin.text) for text in found)
+
+
+def common_mends(
+    places: Sequence[tuple[TargetModel, PassModel, Rule]], seconds: float
+) -> Iterator[str]:
+    """As `mends`, for a rule that may stand in several passes."""
+    if len(places) == 1:
+        return mends(*places[0], seconds)
+    judges = {place: Judge(*place) for place in places}
+    wrong = (place for place in places if judges[place].prove(place[2]) is not True)
+    del judges[first := next(wrong, places[0])]
+    found = mends(*first, seconds)
+    return (text for text in found if all(j.accepts(text) for j in judges.values()))
 
 
 def _laid_out(mend: str, original: str) -> str:
