@@ -329,7 +329,7 @@ def test_subgraphs_are_rewritten_and_keep_outer_values_alive(rules):
     # `a` cannot be called `s`, which a subgraph after it defines too.
     result = ir.to_proto(rules(NO_NEGS)(ir.from_proto(parse(text))))
     onnx.checker.check_model(result, full_check=True)
-    assert ops(result) == "Abs Neg If Identity"
+    assert ops(result) == "Abs Neg If"
     assert [ops(a.g) for a in result.graph.node[2].attribute] == ["Identity", "Exp"]
 
 
@@ -443,6 +443,13 @@ LOOP = """(float[4] x, float[4] y) => (float[?] r) <int64 n = {{3}}, int64[1] a 
 )
 def test_an_inner_name_does_not_hide_a_value_that_comes_into_use(outer, inner, left):
     assert ops(rewritten(OPTIMIZE, parse(LOOP.format(outer, 4, inner)))) == left
+
+
+def test_an_output_may_have_the_name_of_a_value_in_a_subgraph():
+    text = """(float[2] x, bool c) => (float16[2] r) {
+        t = If(c) <then_branch = a () => (float[2] r) { r = Neg(x) }, else_branch = b () => (float[2] r) { r = Abs(x) }>
+        u = Cast<to=11>(t) r = Cast<to=10>(u) }"""
+    assert ops(rewritten(OPTIMIZE, parse(text))) == "If Cast"
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,6 @@ def can_rename(value: ir.Value, output: ir.Value) -> bool:
         and value.graph is graph
         and value.producer() is not None
         and not value.is_graph_output()
-        and output.name not in SCOPES[graph].inner_names
     )
 
 

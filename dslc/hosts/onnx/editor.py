@@ -24,6 +24,7 @@ from dslc.hosts.onnx.scopes import SCOPES
 from dslc.ssa.ops import SELECTORS, MakeTuple, Op, Select0, Select1
 
 _MARKED: dict[Any, Any] = memory.descriptions()  # models, once for a whole pipeline
+_UNSHADOWED: dict[Any, Any] = memory.descriptions()  # likewise, at the first rewrite
 
 
 class OnnxEditor(Editor):
@@ -80,6 +81,9 @@ class OnnxEditor(Editor):
                 yield value, (op, value.graph, id(constants.tensor_of(value)))
 
     def apply(self, root: Any, result: Any) -> list[New]:
+        if self.ir not in _UNSHADOWED:
+            _UNSHADOWED[self.ir] = True
+            scopes.unshadow(self.ir)
         self._result = result
         self._placed.clear()
         return super().apply(root, result)
@@ -143,11 +147,8 @@ class OnnxEditor(Editor):
 
     def _place(self, value: ir.Value, root: Any, as_node: bool = False) -> Any:
         """The value as an input. A constant that is in no graph is put in the root's."""
-        if value is ABSENT:
-            return None
-        if not constants.is_detached(value):
-            scopes.unshadow(self.ir, value, root.graph)
-            return value
+        if value is ABSENT or not constants.is_detached(value):
+            return None if value is ABSENT else value
         if value not in self._placed:
             placed = constants.value_of(tensor := constants.copy_of(value.const_value))
             if as_node or not SCOPES[root.graph].takes_initializers:
@@ -175,20 +176,17 @@ class OnnxEditor(Editor):
             return
         is_output = old.is_graph_output()
         if constants.is_detached(value):
-            # A subgraph would see an initializer, and may have a value of that name.
-            as_node = is_output or old.name in SCOPES[old.graph].inner_names
-            value, is_new = self._place(value, old, as_node), True
+            value, is_new = self._place(value, old, as_node=is_output), True
         elif is_new and self._result and self._result.op in SELECTORS:
             is_new = type(self._result.args[0]) is New
         heir = value
         if is_output and not building.can_rename(value, old):
-            node = ir.Node("", "Identity", [self._place(value, old)])
+            node = ir.Node("", "Identity", [value])
             self._insert(node, old, is_root=True)
             heir = node.outputs[0]
         if is_new or is_output:
             self._hand_over(old, heir)
         for node, index in old.uses():
-            scopes.unshadow(self.ir, value, node.graph)
             node.replace_input_with(index, value)
         if is_output:
             old.replace_all_uses_with(heir, replace_graph_outputs=True)

@@ -19,7 +19,6 @@ class Scope(NamedTuple):
 
     opsets: dict[str, int]
     takes_initializers: bool
-    inner_names: frozenset[str | None]  # of the values in its subgraphs
 
 
 SCOPES: WeakKeyDictionary[ir.Graph, Scope] = WeakKeyDictionary()
@@ -52,8 +51,7 @@ def _enter(graph: ir.Graph, opsets: dict[str, int], is_free: bool) -> list[ir.Gr
         for subgraph in subgraphs(node)
         for each in _enter(subgraph, opsets, is_free)
     ]
-    names = frozenset(value.name for each in inner for value in values_of(each))
-    SCOPES[graph] = Scope(opsets, is_free, names)
+    SCOPES[graph] = Scope(opsets, is_free)
     return [graph, *inner]
 
 
@@ -71,15 +69,18 @@ def values_of(graph: ir.Graph) -> Iterator[ir.Value]:
         yield from node.outputs
 
 
-def unshadow(model: ir.Model, value: ir.Value, user: ir.Graph | None) -> None:
-    """Rename whatever might hide a value from a subgraph that is about to use it."""
-    home, name = value.graph, value.name
-    if home is None or home is user:
-        return
-    if name and name in SCOPES[home].inner_names:
-        for graph in home.subgraphs():
-            for other in [each for each in values_of(graph) if each.name == name]:
-                other.name = fresh_name(model, name)
+def unshadow(model: ir.Model) -> None:
+    """Rename each value of a subgraph that has the name of one outside it.
+
+    It might hide a value that a rewrite brings into use there, or clash with one that moves up.
+    """
+    graphs = graphs_of(model)
+    for graph in graphs if len(graphs) > 1 else ():
+        if inner := [*graph.subgraphs()]:
+            taken = {value.name for value in values_of(graph)}
+            for value in [value for each in inner for value in values_of(each)]:
+                if value.name and value.name in taken:
+                    value.name = fresh_name(model, value.name)
 
 
 def fresh_name(model: ir.Model, wanted: str) -> str:
