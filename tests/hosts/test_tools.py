@@ -79,3 +79,8 @@ def test_explain_says_why_no_op_describes_a_value(files, old, new, why):
     binding.write_text(binding.read_text().replace(old, new))
     (files / "b.py").write_text("y = a * 2\n")
     assert f"`2` is not Int: {why}" in dslc("explain", "b.py", "a * 2").stdout
+
+
+def test_suggest_says_that_it_needs_meanings(files):
+    done = dslc("suggest", "--target", "python", "in")
+    assert done.returncode == 2 and "no op of python has one" in done.stderr
