@@ -56,10 +56,6 @@ def command(
         choose_target(target_name), options, passes, None
     )
     trial = Trial.of(pipeline)
-    ops = (op for op in trial.target.scope.ops.values() if op.target)
-    if not any(op.instances[0].meaning for op in ops):
-        name = trial.target.name
-        raise DslcError(f"`suggest` works from meanings, and no op of {name} has one")
     target, unit = pipeline.target, "function"
     files = arguments.function_files(paths, target)
     functions = [arguments.read_input(file, target) for file in files]

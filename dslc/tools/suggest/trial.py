@@ -61,6 +61,11 @@ class Trial:
             if name in each.passes
         }
         analysis.raise_errors()
+        ops = (op for op in analysis.ops(config).scope.ops.values() if op.target)
+        if not any(op.instances[0].meaning for op in ops):
+            raise DslcError(
+                f"`suggest` works from meanings, and no op of {config.name} has one"
+            )
         passes = {name: every[name] for name in every if name in owner.passes}
         if not is_hosted:
             live = LiveTarget(analysis.ops(owner), target.definition)
