@@ -326,7 +326,7 @@ def test_subgraphs_are_rewritten_and_keep_outer_values_alive(rules):
         r = If(c) <then_branch = yes () => (float[2] s) {s = Neg(n)},
                    else_branch = no () => (float[2] e) {i = Identity(n) e = Exp(i)}>
         s = Neg(n)}"""
-    # `a` cannot be called `s`, which a subgraph after it defines too.
+    # `a` comes to be called `s`, which a subgraph after it defines too.
     result = ir.to_proto(rules(NO_NEGS)(ir.from_proto(parse(text))))
     onnx.checker.check_model(result, full_check=True)
     assert ops(result) == "Abs Neg If"
@@ -481,6 +481,9 @@ POOL = "Pool<kernel_shape=[2], strides=[2], pads=[1,1], ceil_mode=1>(x)"
         ("float[1,1,5] x", "", "t = my.Pool(x)"),
         ("float[1,1,7] x", "", 't = MaxPool<kernel_shape=[2], dilations=[2], auto_pad="SAME_UPPER">(x)'),
         ("float[1,1,3] x", "", 't = ConvTranspose<strides=[2], output_padding=[1], auto_pad="SAME_UPPER">(x, x)'),
+        ("float[1,1,4] x, float[1,1,1] w", "", "t = ConvTranspose<output_shape=[2]>(x, w)"),
+        ("float[1] x", "float a = {0.8}, float b = {2}, float s = {0.4}", "t = Range(a, b, s)"),
+        ("float[2,3] x", "int64 k = {1}", "s = SplitToSequence<keepdims=0>(x, k) t = SequenceAt(s, k)"),
         ("float[1,2] x, float[3,2] y", "", 't = Einsum<equation="ij,ij->ij">(x, y)'),
         ("float[1,10] x", "float[2] s = {1, 0.7}", "t = Resize(x, , s)"),
         ("float[1,3,1] x", "int64[0] a = {}", "t = Squeeze(x, a)"),

@@ -128,7 +128,21 @@ def _pool(node: ir.Node, opset: int) -> bool:
 
 
 def _conv_transpose(node: ir.Node, opset: int) -> bool:
+    """Given an `output_shape` below its input's, inference leaves axes out."""
+    if wanted := _attribute(node, "output_shape", ()):
+        sizes = zip(wanted, (_shape(node) or ())[2:], strict=False)
+        return any(type(size) is int and each < size for each, size in sizes)
     return _pads_itself(node) and any(_attribute(node, "output_padding", ()))
+
+
+def _range(node: ir.Node, opset: int) -> bool:
+    """With fractions, the count depends on the width in which it is computed."""
+    return any(item % 1 for i in range(3) for item in _items(node, i))
+
+
+def _split_to_sequence(node: ir.Node, opset: int) -> bool:
+    """onnxruntime heeds `keepdims` even where the lengths are given."""
+    return not _attribute(node, "keepdims", 1) and _input(node, 1) is not None
 
 
 def _resize(node: ir.Node, opset: int) -> bool:
@@ -169,8 +183,10 @@ PITFALLS: dict[str, Callable[[ir.Node, int], bool]] = {
     "Gather": _takes_rows,
     "LpPool": _pool,
     "MaxPool": _pool,
+    "Range": _range,
     "Resize": _resize,
     "Slice": _slice,
+    "SplitToSequence": _split_to_sequence,
     "Squeeze": _squeeze,
     "Upsample": _resize,
 }
