@@ -34,14 +34,8 @@ _CALLED = (
     "accepts", "aux", "auxint", "block", "describe", "name", "op", "operands", "same",
     "type", "uses", "watched_uses",
 )  # fmt: skip
-_FOR_TOOLS = (
-    "files",
-    "label",
-    "labels",
-    "show",
-    "size",
-    "write",
-)  # called outside a pass
+# These are called outside a pass.
+_FOR_TOOLS = "files", "label", "labels", "show", "size", "write"
 
 
 class UnreadableFile(DslcError):

@@ -511,3 +511,13 @@ def test_a_shape_that_a_run_belies_is_neither_read_nor_saved(
 def test_strings_are_not_folded():
     text = '(float[1] x) => (string[2] r) <string[1] s = {"é"}> { r = Concat<axis=0>(s, s) }'
     assert ops(rewritten(OPTIMIZE, parse(text))) == "Concat"
+
+
+def test_a_loop_may_put_a_longer_tensor_in_a_sequence():
+    proto = parse("""(float[2] x) => (float[?] r)
+        <int64 n = {2}, int64 last = {-1}, int64[1] a = {0}, int64[1] z = {2}> {
+        s = SequenceConstruct(x)
+        q = Loop(n, , s) <body = b (int64 i, bool c, seq(float[2]) v) => (bool d, seq(float[]) o) {
+            d = Identity(c)  w = Concat<axis=0>(x, x)  o = SequenceInsert(v, w)}>
+        e = SequenceAt(q, last)  r = Slice(e, a, z)}""")
+    assert ops(rewritten(dslc.load_target("onnx").optimize, proto)).endswith("Slice")

@@ -135,6 +135,14 @@ def _conv_transpose(node: ir.Node, opset: int) -> bool:
     return _pads_itself(node) and any(_attribute(node, "output_padding", ()))
 
 
+def _loop(node: ir.Node, opset: int) -> bool:
+    """Inference keeps the first shape of the tensors in a sequence that a loop carries."""
+    return any(
+        isinstance(x.type, ir.SequenceType | ir.OptionalType)
+        for x in filter(None, node.inputs[2:])
+    )
+
+
 def _range(node: ir.Node, opset: int) -> bool:
     """With fractions, the count depends on the width in which it is computed."""
     return any(item % 1 for i in range(3) for item in _items(node, i))
@@ -181,6 +189,7 @@ PITFALLS: dict[str, Callable[[ir.Node, int], bool]] = {
     "DFT": _dft,
     "Einsum": _einsum,
     "Gather": _takes_rows,
+    "Loop": _loop,
     "LpPool": _pool,
     "MaxPool": _pool,
     "Range": _range,
