@@ -73,7 +73,7 @@ def rewrite(
 
 
 def _probe(
-    blocks: list[Block], rewriters: dict[Op, Rewriter], config: Any
+    blocks: Iterable[Block], rewriters: dict[Op, Rewriter], config: Any
 ) -> _Fired | None:
     """Try the rules on a clean function until one fires. In most passes none does."""
     for block in blocks:
@@ -200,16 +200,21 @@ class _Driver:
         self.stale = not was_clean
         # After a sweep, a loop's phi may have become trivial.
         probed = self.rules.rewriters if self.sweeps == 1 else self.rules.with_own
-        at, last_changed = 0, None
+        # One iterator for all probes: a slice for each would take quadratic time.
+        ahead = iter(blocks[first[1].index + 1 :] if first else blocks)
+        last_changed = None
+        block: Block | None
         rule: str | None
-        while at < len(blocks):
+        while True:
             if first or not self.stale:
-                first = first or _probe(blocks[at:], probed, self.config)
+                first = first or _probe(ahead, probed, self.config)
                 if first is None:
                     break
                 block = first[1]
                 rule, first = self.resume(first), None
-            elif (block := blocks[at]).values or table[block.op.number]:
+            elif (block := next(ahead, None)) is None:
+                break
+            elif block.values or table[block.op.number]:
                 self.placed = []
                 rule = self.settle([*block.values, block], block)
             else:
@@ -217,7 +222,6 @@ class _Driver:
                 for arg in block.args:
                     if arg.op is Forwarded:
                         block.args = block.operands()
-            at = block.index + 1
             if rule is not None:
                 last_changed = block
                 self.placed.pop()  # the block's end
