@@ -6447,6 +6447,10 @@ def bothAxes(first, second):
     )
 
 
+def stepsBackToHighest(end, step):
+    return step <= 0 and end >= 0x7FFFFFFF
+
+
 def swapsLastTwo(perm):
     n = len(perm)
     return n >= 2 and perm == indices(int64(n - 2)) + (int64(n - 1), int64(n - 2))

@@ -65,6 +65,7 @@ from .ops import (
     shape,
     size,
     slice,
+    stepsBackToHighest,
     subtract,
     transpose,
     widens,
@@ -724,7 +725,7 @@ def rewrite_Slice(v, config):
     if len(HOST.operands(v)) == 5:
         rule = (
             "(Slice c start end axis step) && isSmall(c) && len(ints(axis)) == 1 && ints(start)[0] >= -size(c, ints(axis)[0])"
-            " && (ints(step)[0] > 0 || ints(end)[0] < 1<<31-1) => (Constant {slice(constant(c), ints(axis)[0], "
+            " && !stepsBackToHighest(ints(end)[0], ints(step)[0]) => (Constant {slice(constant(c), ints(axis)[0], "
             "ints(start)[0], ints(end)[0], ints(step)[0])})"
         )
         try:
@@ -739,9 +740,8 @@ def rewrite_Slice(v, config):
                     and len(ints(axis)) == 1
                     and element(ints(start), 0)
                     >= int64(-size(c, element(ints(axis), 0)))
-                    and (
-                        HOST.surely(lambda: element(ints(step), 0) > 0)
-                        or element(ints(end), 0) < 0x7FFFFFFF
+                    and not stepsBackToHighest(
+                        element(ints(end), 0), element(ints(step), 0)
                     )
                 ):
                     new1 = New(
