@@ -17,7 +17,7 @@ from dslc.match.tree import Leaf, Steps, Switch, rows_in
 from dslc.model import types
 from dslc.model.declarations import OpDecl
 from dslc.model.expressions import Const
-from dslc.model.rules import Rule
+from dslc.model.rules import Pattern, Rule
 
 # More tests than this in a row are grouped behind set look-ups.
 _FAN_OUT = 8
@@ -64,9 +64,15 @@ class TreeWriter:
         main = self._function._replace(body=indented(body), constants=self._constants)
         return [main, *self._parts.values()]
 
-    def write(self, steps: Steps, known: Known) -> list[str]:
+    def write(
+        self, steps: Steps, known: Known, constant: OpDecl | None = None
+    ) -> list[str]:
+        """If one of the root's first two operands is a `constant`, it becomes the second."""
         tests = [step.cases[0][0] for step in steps if isinstance(step, Switch)]
+        if constant:
+            tests.append(Equals(Place((1,), "op"), constant))
         loads, branches = self._load(tests, steps, known), []
+        loads += known.move_right(constant) if constant else ()
         shared = _share_names(tests, known)
         for _, run in groupby(steps, key=type):
             cases: list[_Case] = []
@@ -104,9 +110,13 @@ class TreeWriter:
     ) -> str:
         """The authors' name for a value, if no rule in `rows` uses it for another."""
         ours: dict[str, None] = {}
+        # One pattern's name, such as `zero`, would mislead in the tests for another.
+        is_shared = sum(isinstance(row.nodes.get(path), Pattern) for row in rows) > 1
         for row in rows:
             action, node = self._actions[row.rule], row.nodes.get(path)
             name = node.name if node and not row.loops_around(path) else None
+            if is_shared and isinstance(getattr(node, "auxint", None), Const):
+                name = None
             if name and name[0] != "%" and row.bindings[name].path == path:
                 ours[action.spelled[name]] = None
                 taken |= action.locals - {action.spelled[name]}

@@ -19,6 +19,7 @@ from dslc.emit.python import (
     quote,
     tuple_of,
 )
+from dslc.match.constants import constant_on_right
 from dslc.match.tree import decide
 from dslc.model import types
 from dslc.model.declarations import Helper, OpDecl, poison_flag
@@ -41,6 +42,8 @@ from dslc.model.rules import Operand, Pattern, Rule
 
 def rewriter(op: OpDecl, rules: Sequence[Rule], module: Module) -> list[Function]:
     """The function that tries the rules of a root op, and any that it is split into."""
+    # A host's test of an op may be a guess, and the host may refuse a fold.
+    constant, rules = (None, rules) if module.host else constant_on_right(rules)
     actions = {rule: Action(rule, module) for rule in rules}
     root = rules[0].pattern.name
     options = [module.op(op)]
@@ -54,7 +57,7 @@ def rewriter(op: OpDecl, rules: Sequence[Rule], module: Module) -> list[Function
     function = Function(f"RULES.on({', '.join(options)})", name, [root, "config"])
     writer = TreeWriter(function, actions)
     known = Known(printer_for(module), {(): op}, {(): root}, {})
-    return writer.functions(writer.write(decide(rules), known))
+    return writer.functions(writer.write(decide(rules), known, constant))
 
 
 def _depth(node: Pattern | Operand) -> int:

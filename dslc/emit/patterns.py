@@ -110,6 +110,12 @@ class Known(NamedTuple):
         swap = under([misfits], [f"{first}, {second} = {second}, {first}"])
         return [f"{first}, {second} = {written}", *swap]
 
+    def move_right(self, constant: OpDecl) -> list[str]:
+        """Swap the variables of the root's two operands if only the first is a `constant`."""
+        first, second = self.names[(0,)], self.names[(1,)]
+        tests = [self.has_op((0,), constant), self.has_op((1,), constant, holds=False)]
+        return under(tests, [f"{first}, {second} = {second}, {first}"])
+
     def test(self, test: Test) -> Code:
         subject, printer = Code(self.read(test.place)), self.printer
         match test:

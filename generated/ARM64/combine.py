@@ -1439,11 +1439,12 @@ def rewrite_GreaterEqual(v, config):
 
 @RULES.on(LessThan, depth=4, reads_uses=True)
 def rewrite_LessThan(v, config):
-    f = v.args[0]
-    if f.op is CMPWconst and f.auxint == 0:
-        v0_0 = f.args[0]
+    v0 = v.args[0]
+    if v0.op is CMPWconst and v0.auxint == 0:
+        v0_0 = v0.args[0]
         if v0_0.op is SBFX:
             rule = "(LessThan f:(CMPWconst [0] (SBFX [field] x))) && f.Uses == 1 && field.width <= 32 => (UBFX [BitField{top(field)-1, 1}] x)"
+            f = v0
             field = v0_0.auxint
             if f.uses == 1 and field.width <= 32:
                 x = v0_0.args[0]
@@ -1452,14 +1453,16 @@ def rewrite_LessThan(v, config):
                 )
                 return rule
         rule = "(LessThan f:(CMPWconst [0] x)) && f.Uses == 1 => (UBFX [BitField{31, 1}] x)"
+        f = v0
         if f.uses == 1:
             x = v0_0
             v.become(UBFX, (x,), new_record(RecordBitField, (31, 1)))
             return rule
-    elif f.op is CMPconst and f.auxint == 0:
+    elif v0.op is CMPconst and v0.auxint == 0:
         rule = "(LessThan f:(CMPconst [0] x)) && f.Uses == 1 => (SRLconst [63] x)"
+        f = v0
         if f.uses == 1:
-            x = f.args[0]
+            x = v0.args[0]
             v.become(SRLconst, (x,), 63)
             return rule
 

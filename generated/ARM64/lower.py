@@ -773,26 +773,26 @@ def rewrite_ANDW(v, config):
 
 @RULES.on(ANDconst, depth=3, reads_uses=True)
 def rewrite_ANDconst(v, config):
-    s = v.args[0]
-    if s.op is MOVDconst:
+    l = v.args[0]
+    if l.op is MOVDconst:
         rule = "(ANDconst [c] (MOVDconst [d])) => (MOVDconst [d&c])"
         c = v.auxint
-        d = s.auxint
+        d = l.auxint
         v.become(MOVDconst, (), d & c)
         return rule
     rule = "(ANDconst [c] x) && keeps(c, possibleBits(x)) => x"
     c = v.auxint
-    x = s
+    x = l
     if keeps(c, possibleBits(x)):
         v.forward(x)
         return rule
     rule = "(ANDconst [c] x) && possibleBits(x)&uint64(c) == 0 => (MOVDconst [0])"
     c = v.auxint
-    x = s
+    x = l
     if possibleBits(x) & uint64(c) == 0:
         v.become(MOVDconst, (), 0)
         return rule
-    if s.op.name in {
+    if l.op.name in {
         "ANDconst",
         "SRLconst",
         "SRAconst",
@@ -802,17 +802,16 @@ def rewrite_ANDconst(v, config):
         "UBFIZ",
         "MOVBload",
     }:
-        if rule := rewrite_ANDconst_with_ANDconst_etc(v, s):
+        if rule := rewrite_ANDconst_with_ANDconst_etc(v, l):
             return rule
-    if s.op.name in {"MOVHload", "MOVHUload", "MOVWload", "MOVWUload", "MOVDload"}:
-        if s.op is MOVHload:
+    if l.op.name in {"MOVHload", "MOVHUload", "MOVWload", "MOVWUload", "MOVDload"}:
+        if l.op is MOVHload:
             if v.auxint == 0xFF:
                 rule = "(ANDconst [0xff] l:(MOVHload [off] {sym} p m)) && l.Uses == 1 => (MOVBUload [off] {sym} p m)"
-                l = s
                 if l.uses == 1:
-                    off = s.auxint
-                    sym = s.aux
-                    p, m = s.args
+                    off = l.auxint
+                    sym = l.aux
+                    p, m = l.args
                     home1 = find_home((l,))
                     if home1:
                         new1 = home1.new(MOVBUload, v.type, (p, m), off, sym)
@@ -820,36 +819,33 @@ def rewrite_ANDconst(v, config):
                         return rule
             elif v.auxint == 0xFFFF:
                 rule = "(ANDconst [0xffff] l:(MOVHload [off] {sym} p m)) && l.Uses == 1 => (MOVHUload [off] {sym} p m)"
-                l = s
                 if l.uses == 1:
-                    off = s.auxint
-                    sym = s.aux
-                    p, m = s.args
+                    off = l.auxint
+                    sym = l.aux
+                    p, m = l.args
                     home1 = find_home((l,))
                     if home1:
                         new1 = home1.new(MOVHUload, v.type, (p, m), off, sym)
                         v.forward(new1)
                         return rule
-        elif s.op is MOVHUload and v.auxint == 0xFF:
+        elif l.op is MOVHUload and v.auxint == 0xFF:
             rule = "(ANDconst [0xff] l:(MOVHUload [off] {sym} p m)) && l.Uses == 1 => (MOVBUload [off] {sym} p m)"
-            l = s
             if l.uses == 1:
-                off = s.auxint
-                sym = s.aux
-                p, m = s.args
+                off = l.auxint
+                sym = l.aux
+                p, m = l.args
                 home1 = find_home((l,))
                 if home1:
                     new1 = home1.new(MOVBUload, v.type, (p, m), off, sym)
                     v.forward(new1)
                     return rule
-        elif s.op is MOVWload:
+        elif l.op is MOVWload:
             if v.auxint == 0xFF:
                 rule = "(ANDconst [0xff] l:(MOVWload [off] {sym} p m)) && l.Uses == 1 => (MOVBUload [off] {sym} p m)"
-                l = s
                 if l.uses == 1:
-                    off = s.auxint
-                    sym = s.aux
-                    p, m = s.args
+                    off = l.auxint
+                    sym = l.aux
+                    p, m = l.args
                     home1 = find_home((l,))
                     if home1:
                         new1 = home1.new(MOVBUload, v.type, (p, m), off, sym)
@@ -857,11 +853,10 @@ def rewrite_ANDconst(v, config):
                         return rule
             elif v.auxint == 0xFFFF:
                 rule = "(ANDconst [0xffff] l:(MOVWload [off] {sym} p m)) && l.Uses == 1 => (MOVHUload [off] {sym} p m)"
-                l = s
                 if l.uses == 1:
-                    off = s.auxint
-                    sym = s.aux
-                    p, m = s.args
+                    off = l.auxint
+                    sym = l.aux
+                    p, m = l.args
                     home1 = find_home((l,))
                     if home1:
                         new1 = home1.new(MOVHUload, v.type, (p, m), off, sym)
@@ -869,24 +864,22 @@ def rewrite_ANDconst(v, config):
                         return rule
             elif v.auxint == 0xFFFFFFFF:
                 rule = "(ANDconst [lowWord] l:(MOVWload [off] {sym} p m)) && l.Uses == 1 => (MOVWUload [off] {sym} p m)"
-                l = s
                 if l.uses == 1:
-                    off = s.auxint
-                    sym = s.aux
-                    p, m = s.args
+                    off = l.auxint
+                    sym = l.aux
+                    p, m = l.args
                     home1 = find_home((l,))
                     if home1:
                         new1 = home1.new(MOVWUload, v.type, (p, m), off, sym)
                         v.forward(new1)
                         return rule
-        elif s.op is MOVWUload:
+        elif l.op is MOVWUload:
             if v.auxint == 0xFF:
                 rule = "(ANDconst [0xff] l:(MOVWUload [off] {sym} p m)) && l.Uses == 1 => (MOVBUload [off] {sym} p m)"
-                l = s
                 if l.uses == 1:
-                    off = s.auxint
-                    sym = s.aux
-                    p, m = s.args
+                    off = l.auxint
+                    sym = l.aux
+                    p, m = l.args
                     home1 = find_home((l,))
                     if home1:
                         new1 = home1.new(MOVBUload, v.type, (p, m), off, sym)
@@ -894,24 +887,22 @@ def rewrite_ANDconst(v, config):
                         return rule
             elif v.auxint == 0xFFFF:
                 rule = "(ANDconst [0xffff] l:(MOVWUload [off] {sym} p m)) && l.Uses == 1 => (MOVHUload [off] {sym} p m)"
-                l = s
                 if l.uses == 1:
-                    off = s.auxint
-                    sym = s.aux
-                    p, m = s.args
+                    off = l.auxint
+                    sym = l.aux
+                    p, m = l.args
                     home1 = find_home((l,))
                     if home1:
                         new1 = home1.new(MOVHUload, v.type, (p, m), off, sym)
                         v.forward(new1)
                         return rule
-        elif s.op is MOVDload:
+        elif l.op is MOVDload:
             if v.auxint == 0xFF:
                 rule = "(ANDconst [0xff] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVBUload [off] {sym} p m)"
-                l = s
                 if l.uses == 1:
-                    off = s.auxint
-                    sym = s.aux
-                    p, m = s.args
+                    off = l.auxint
+                    sym = l.aux
+                    p, m = l.args
                     home1 = find_home((l,))
                     if home1:
                         new1 = home1.new(MOVBUload, v.type, (p, m), off, sym)
@@ -919,11 +910,10 @@ def rewrite_ANDconst(v, config):
                         return rule
             elif v.auxint == 0xFFFF:
                 rule = "(ANDconst [0xffff] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVHUload [off] {sym} p m)"
-                l = s
                 if l.uses == 1:
-                    off = s.auxint
-                    sym = s.aux
-                    p, m = s.args
+                    off = l.auxint
+                    sym = l.aux
+                    p, m = l.args
                     home1 = find_home((l,))
                     if home1:
                         new1 = home1.new(MOVHUload, v.type, (p, m), off, sym)
@@ -931,11 +921,10 @@ def rewrite_ANDconst(v, config):
                         return rule
             elif v.auxint == 0xFFFFFFFF:
                 rule = "(ANDconst [lowWord] l:(MOVDload [off] {sym} p m)) && l.Uses == 1 => (MOVWUload [off] {sym} p m)"
-                l = s
                 if l.uses == 1:
-                    off = s.auxint
-                    sym = s.aux
-                    p, m = s.args
+                    off = l.auxint
+                    sym = l.aux
+                    p, m = l.args
                     home1 = find_home((l,))
                     if home1:
                         new1 = home1.new(MOVWUload, v.type, (p, m), off, sym)
@@ -943,21 +932,21 @@ def rewrite_ANDconst(v, config):
                         return rule
 
 
-def rewrite_ANDconst_with_ANDconst_etc(v, s):
-    if s.op is ANDconst:
+def rewrite_ANDconst_with_ANDconst_etc(v, l):
+    if l.op is ANDconst:
         rule = "(ANDconst [c] (ANDconst [d] x)) => (ANDconst [c&d] x)"
         c = v.auxint
-        d = s.auxint
-        x = s.args[0]
+        d = l.auxint
+        x = l.args[0]
         v.become(ANDconst, (x,), c & d)
         return rule
-    elif s.op is SRLconst:
+    elif l.op is SRLconst:
         rule = "(ANDconst [c] (SRLconst [n] x)) && isLowMask(uint64(c)&lowMask(64-n)) => (UBFX [BitField{n, widthOf(uint64(c)&lowMask(64-n))}] x)"
         try:
             c = v.auxint
-            n = s.auxint
+            n = l.auxint
             if isLowMask_uint64(uint64(c) & lowMask(int64(64 - n))):
-                x = s.args[0]
+                x = l.args[0]
                 v.become(
                     UBFX,
                     (x,),
@@ -973,14 +962,15 @@ def rewrite_ANDconst_with_ANDconst_etc(v, s):
             "=> (SLLconst [ctz(c)] (UBFX <typ.UInt64> [BitField{n+ctz(c), fieldOf(uint64(c)).width}] x))"
         )
         c = v.auxint
-        n = s.auxint
+        s = l
+        n = l.auxint
         if (
             s.uses == 1
             and c & 1 == 0
             and isRun(uint64(c))
             and int64(n + widthOf(uint64(c))) <= 64
         ):
-            x = s.args[0]
+            x = l.args[0]
             new1 = v.block.new(
                 UBFX,
                 types.UINT64,
@@ -991,56 +981,57 @@ def rewrite_ANDconst_with_ANDconst_etc(v, s):
             )
             v.become(SLLconst, (new1,), ctz(c, 64))
             return rule
-    elif s.op is SRAconst:
+    elif l.op is SRAconst:
         rule = "(ANDconst [c] (SRAconst [n] x)) && isLowMask(c) && widthOf(uint64(c)) <= 64-n => (UBFX [BitField{n, widthOf(uint64(c))}] x)"
         c = v.auxint
-        n = s.auxint
+        n = l.auxint
         if isLowMask_int64(c) and widthOf(uint64(c)) <= int64(64 - n):
-            x = s.args[0]
+            x = l.args[0]
             v.become(UBFX, (x,), new_record(RecordBitField, (n, widthOf(uint64(c)))))
             return rule
-        if s.auxint == 63:
+        if l.auxint == 63:
             rule = "(ANDconst [c] s:(SRAconst [63] x)) && s.Uses == 1 && isOneBit(c) => (SLLconst [ctz(c)] (SRLconst <typ.UInt64> [63] x))"
             c = v.auxint
+            s = l
             if s.uses == 1 and isOneBit_int64(c):
-                x = s.args[0]
+                x = l.args[0]
                 new1 = v.block.new(SRLconst, types.UINT64, (x,), 63)
                 v.become(SLLconst, (new1,), ctz(c, 64))
                 return rule
-    elif s.op is UBFX:
+    elif l.op is UBFX:
         rule = "(ANDconst [c] (UBFX [f] x)) && isLowMask(c) && widthOf(uint64(c)) <= f.width => (UBFX [BitField{f.lsb, widthOf(uint64(c))}] x)"
         c = v.auxint
-        f = s.auxint
+        f = l.auxint
         if isLowMask_int64(c) and widthOf(uint64(c)) <= f.width:
-            x = s.args[0]
+            x = l.args[0]
             v.become(
                 UBFX, (x,), new_record(RecordBitField, (f.lsb, widthOf(uint64(c))))
             )
             return rule
-    elif s.op is SBFX:
+    elif l.op is SBFX:
         rule = "(ANDconst [c] (SBFX [f] x)) && isLowMask(c) && widthOf(uint64(c)) <= f.width => (UBFX [BitField{f.lsb, widthOf(uint64(c))}] x)"
         c = v.auxint
-        f = s.auxint
+        f = l.auxint
         if isLowMask_int64(c) and widthOf(uint64(c)) <= f.width:
-            x = s.args[0]
+            x = l.args[0]
             v.become(
                 UBFX, (x,), new_record(RecordBitField, (f.lsb, widthOf(uint64(c))))
             )
             return rule
         rule = "(ANDconst [c] (SBFX [f] x)) && f.lsb == 0 && widthOf(uint64(c)) <= f.width => (ANDconst [c] x)"
         c = v.auxint
-        f = s.auxint
+        f = l.auxint
         if f.lsb == 0 and widthOf(uint64(c)) <= f.width:
-            x = s.args[0]
+            x = l.args[0]
             v.become(ANDconst, (x,), c)
             return rule
-    elif s.op is SLLconst:
+    elif l.op is SLLconst:
         rule = "(ANDconst [c] (SLLconst [n] x)) && isLowMask(uint64(c)>>n) => (UBFIZ [BitField{n, widthOf(uint64(c)>>n)}] x)"
         try:
             c = v.auxint
-            n = s.auxint
+            n = l.auxint
             if isLowMask_uint64(uint64(c) >> n):
-                x = s.args[0]
+                x = l.args[0]
                 v.become(
                     UBFIZ,
                     (x,),
@@ -1049,13 +1040,13 @@ def rewrite_ANDconst_with_ANDconst_etc(v, s):
                 return rule
         except Exception as error:
             raise blame(rule, error)
-    elif s.op is UBFIZ:
+    elif l.op is UBFIZ:
         rule = "(ANDconst [c] (UBFIZ [f] x)) && isLowMask(uint64(c)>>f.lsb) => (UBFIZ [BitField{f.lsb, min(widthOf(uint64(c)>>f.lsb), f.width)}] x)"
         try:
             c = v.auxint
-            f = s.auxint
+            f = l.auxint
             if isLowMask_uint64(uint64(c) >> f.lsb):
-                x = s.args[0]
+                x = l.args[0]
                 v.become(
                     UBFIZ,
                     (x,),
@@ -1067,13 +1058,12 @@ def rewrite_ANDconst_with_ANDconst_etc(v, s):
                 return rule
         except Exception as error:
             raise blame(rule, error)
-    elif s.op is MOVBload and v.auxint == 0xFF:
+    elif l.op is MOVBload and v.auxint == 0xFF:
         rule = "(ANDconst [0xff] l:(MOVBload [off] {sym} p m)) && l.Uses == 1 => (MOVBUload [off] {sym} p m)"
-        l = s
         if l.uses == 1:
-            off = s.auxint
-            sym = s.aux
-            p, m = s.args
+            off = l.auxint
+            sym = l.aux
+            p, m = l.args
             home1 = find_home((l,))
             if home1:
                 new1 = home1.new(MOVBUload, v.type, (p, m), off, sym)

@@ -50,40 +50,43 @@ def rewrite_AND(v, config):
 @RULES.on(Holds, depth=3, reads_uses=True)
 def rewrite_Holds(v, config):
     if v.auxint == 6:
-        f = v.args[0]
-        if f.op is CMPconst and f.auxint == 0:
+        v0 = v.args[0]
+        if v0.op is CMPconst and v0.auxint == 0:
             rule = "(Holds [condNE] (CMPconst [0] x)) && isPowerOfTwo(possible(x)) => (RotateMask [-ctz(possible(x))&63] {1} x)"
-            x = f.args[0]
+            x = v0.args[0]
             if isPowerOfTwo_uint64(possible(x)):
                 v.become(RotateMask, (x,), int64(-ctz(possible(x), 64)) & 63, 1)
                 return rule
             rule = "(Holds [condNE] f:(CMPconst [0] x)) && config.power == 9 && f.Uses == 1 => (SETB (CMPUconst [0] x))"
+            f = v0
             if config.power == 9 and f.uses == 1:
-                x = f.args[0]
+                x = v0.args[0]
                 new1 = v.block.new(CMPUconst, types.FLAGS, (x,), 0)
                 v.become(SETB, (new1,))
                 return rule
             rule = "(Holds [condNE] f:(CMPconst [0] x)) && config.power == 8 && f.Uses == 1 => (ADDZEzero (Select1 <typ.UInt64> (ADDCconst [-1] x)))"
+            f = v0
             if config.power == 8 and f.uses == 1:
-                x = f.args[0]
+                x = v0.args[0]
                 new1 = v.block.new(
                     ADDCconst, types.tuple_of(types.UINT64, types.UINT64), (x,), -1
                 )
                 new2 = v.block.new(Select1, types.UINT64, (new1,))
                 v.become(ADDZEzero, (new2,))
                 return rule
-        elif f.op is CMPWconst and f.auxint == 0:
+        elif v0.op is CMPWconst and v0.auxint == 0:
             rule = "(Holds [condNE] f:(CMPWconst [0] x)) && config.power == 9 && f.Uses == 1 => (SETB (CMPWUconst [0] x))"
+            f = v0
             if config.power == 9 and f.uses == 1:
-                x = f.args[0]
+                x = v0.args[0]
                 new1 = v.block.new(CMPWUconst, types.FLAGS, (x,), 0)
                 v.become(SETB, (new1,))
                 return rule
     elif v.auxint == 2:
-        f = v.args[0]
-        if f.op is CMPconst and f.auxint == 0:
+        v0 = v.args[0]
+        if v0.op is CMPconst and v0.auxint == 0:
             rule = "(Holds [condEQ] (CMPconst [0] x)) && isPowerOfTwo(possible(x)) => (XORconst [1] (RotateMask [-ctz(possible(x))&63] {1} x))"
-            x = f.args[0]
+            x = v0.args[0]
             if isPowerOfTwo_uint64(possible(x)):
                 new1 = v.block.new(
                     RotateMask, types.UINT64, (x,), int64(-ctz(possible(x), 64)) & 63, 1
@@ -91,15 +94,17 @@ def rewrite_Holds(v, config):
                 v.become(XORconst, (new1,), 1)
                 return rule
             rule = "(Holds [condEQ] f:(CMPconst [0] x)) && config.power < 10 && f.Uses == 1 => (RotateMask [64-6] {1} (CNTLZD <typ.UInt64> x))"
+            f = v0
             if config.power < 10 and f.uses == 1:
-                x = f.args[0]
+                x = v0.args[0]
                 new1 = v.block.new(CNTLZD, types.UINT64, (x,))
                 v.become(RotateMask, (new1,), 58, 1)
                 return rule
-        elif f.op is CMPWconst and f.auxint == 0:
+        elif v0.op is CMPWconst and v0.auxint == 0:
             rule = "(Holds [condEQ] f:(CMPWconst [0] x)) && config.power < 10 && f.Uses == 1 => (RotateMask [64-5] {1} (CNTLZW <typ.UInt64> x))"
+            f = v0
             if config.power < 10 and f.uses == 1:
-                x = f.args[0]
+                x = v0.args[0]
                 new1 = v.block.new(CNTLZW, types.UINT64, (x,))
                 v.become(RotateMask, (new1,), 59, 1)
                 return rule
@@ -133,39 +138,43 @@ def rewrite_Holds(v, config):
                 v.become(ADDZEzero, (new2,))
                 return rule
     elif v.auxint == 4:
-        f = v.args[0]
-        if f.op is CMPconst and f.auxint == 0:
+        v0 = v.args[0]
+        if v0.op is CMPconst and v0.auxint == 0:
             rule = "(Holds [condGE] f:(CMPconst [0] x)) && f.Uses == 1 => (XORconst [1] (RotateMask [1] {1} x))"
+            f = v0
             if f.uses == 1:
-                x = f.args[0]
+                x = v0.args[0]
                 new1 = v.block.new(RotateMask, types.UINT64, (x,), 1, 1)
                 v.become(XORconst, (new1,), 1)
                 return rule
-        elif f.op is CMPWconst and f.auxint == 0:
+        elif v0.op is CMPWconst and v0.auxint == 0:
             rule = "(Holds [condGE] f:(CMPWconst [0] x)) && f.Uses == 1 => (XORconst [1] (RotateMask [33] {1} x))"
+            f = v0
             if f.uses == 1:
-                x = f.args[0]
+                x = v0.args[0]
                 new1 = v.block.new(RotateMask, types.UINT64, (x,), 33, 1)
                 v.become(XORconst, (new1,), 1)
                 return rule
-        elif f.op is CMPU:
+        elif v0.op is CMPU:
             rule = "(Holds [condGE] f:(CMPU x y)) && config.power < 10 && f.Uses == 1 => (ADDZEzero (Select1 <typ.UInt64> (SUBC x y)))"
+            f = v0
             if config.power < 10 and f.uses == 1:
-                x, y = f.args
+                x, y = v0.args
                 new1 = v.block.new(
                     SUBC, types.tuple_of(types.UINT64, types.UINT64), (x, y)
                 )
                 new2 = v.block.new(Select1, types.UINT64, (new1,))
                 v.become(ADDZEzero, (new2,))
                 return rule
-        elif f.op is CMPUconst:
+        elif v0.op is CMPUconst:
             rule = (
                 "(Holds [condGE] f:(CMPUconst [c] x)) && config.power < 10 && f.Uses == 1 && 1 <= c && c <= 0x7fff => "
                 "(ADDZEzero (Select1 <typ.UInt64> (ADDCconst [-c-0] x)))"
             )
-            c = f.auxint
+            f = v0
+            c = v0.auxint
             if config.power < 10 and f.uses == 1 and 1 <= c and c <= 0x7FFF:
-                x = f.args[0]
+                x = v0.args[0]
                 new1 = v.block.new(
                     ADDCconst,
                     types.tuple_of(types.UINT64, types.UINT64),
@@ -225,10 +234,11 @@ def rewrite_Holds(v, config):
 
 @RULES.on(NEG, depth=4, reads_uses=True)
 def rewrite_NEG(v, config):
-    h = v.args[0]
-    if h.op is Holds:
-        if h.auxint == 0 and (f := h.args[0]).op is CMPU:
+    v0 = v.args[0]
+    if v0.op is Holds:
+        if v0.auxint == 0 and (f := v0.args[0]).op is CMPU:
             rule = "(NEG h:(Holds [condLT] f:(CMPU x y))) && h.Uses == 1 && f.Uses == 1 => (SUBZEzero (Select1 <typ.UInt64> (SUBC x y)))"
+            h = v0
             if h.uses == 1 and f.uses == 1:
                 x, y = f.args
                 new1 = v.block.new(
@@ -237,8 +247,9 @@ def rewrite_NEG(v, config):
                 new2 = v.block.new(Select1, types.UINT64, (new1,))
                 v.become(SUBZEzero, (new2,))
                 return rule
-        elif h.auxint == 1 and (f := h.args[0]).op is CMPU:
+        elif v0.auxint == 1 and (f := v0.args[0]).op is CMPU:
             rule = "(NEG h:(Holds [condGT] f:(CMPU y x))) && h.Uses == 1 && f.Uses == 1 => (SUBZEzero (Select1 <typ.UInt64> (SUBC x y)))"
+            h = v0
             if h.uses == 1 and f.uses == 1:
                 y, x = f.args
                 new1 = v.block.new(
@@ -248,9 +259,10 @@ def rewrite_NEG(v, config):
                 v.become(SUBZEzero, (new2,))
                 return rule
         rule = "(NEG h:(Holds [cc] f)) && h.Uses == 1 => (ISEL [cc] (MOVDconst [-1]) (MOVDconst [0]) f)"
+        h = v0
         if h.uses == 1:
-            cc = h.auxint
-            f = h.args[0]
+            cc = v0.auxint
+            f = v0.args[0]
             new1 = v.block.new(MOVDconst, types.INT64, (), -1)
             new2 = v.block.new(MOVDconst, types.INT64, (), 0)
             v.become(ISEL, (new1, new2, f), cc)

@@ -119,128 +119,140 @@ def rewrite_ANDN(v, config):
 @RULES.on(CMPconst, depth=4, reads_uses=True)
 def rewrite_CMPconst(v, config):
     if v.auxint == 0:
-        z = v.args[0]
-        if z.op.name in {"ADD", "SUB", "AND", "ANDN", "OR", "NOR", "XOR", "MULHDU"}:
-            if z.op is ADD:
+        v0 = v.args[0]
+        if v0.op.name in {"ADD", "SUB", "AND", "ANDN", "OR", "NOR", "XOR", "MULHDU"}:
+            if v0.op is ADD:
                 rule = (
                     "(CMPconst [0] z:(ADD x y)) && z.Uses == 1 => (Select1 (ADDCC x y))"
                 )
+                z = v0
                 if z.uses == 1:
-                    x, y = z.args
+                    x, y = v0.args
                     new1 = v.block.new(
                         ADDCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
                     )
                     v.become(Select1, (new1,))
                     return rule
-            elif z.op is SUB:
+            elif v0.op is SUB:
                 rule = (
                     "(CMPconst [0] z:(SUB x y)) && z.Uses == 1 => (Select1 (SUBCC x y))"
                 )
+                z = v0
                 if z.uses == 1:
-                    x, y = z.args
+                    x, y = v0.args
                     new1 = v.block.new(
                         SUBCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
                     )
                     v.become(Select1, (new1,))
                     return rule
-            elif z.op is AND:
+            elif v0.op is AND:
                 rule = (
                     "(CMPconst [0] z:(AND x y)) && z.Uses == 1 => (Select1 (ANDCC x y))"
                 )
+                z = v0
                 if z.uses == 1:
-                    x, y = z.args
+                    x, y = v0.args
                     new1 = v.block.new(
                         ANDCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
                     )
                     v.become(Select1, (new1,))
                     return rule
-            elif z.op is ANDN:
+            elif v0.op is ANDN:
                 rule = "(CMPconst [0] z:(ANDN x y)) && z.Uses == 1 => (Select1 (ANDNCC x y))"
+                z = v0
                 if z.uses == 1:
-                    x, y = z.args
+                    x, y = v0.args
                     new1 = v.block.new(
                         ANDNCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
                     )
                     v.become(Select1, (new1,))
                     return rule
-            elif z.op is OR:
+            elif v0.op is OR:
                 rule = (
                     "(CMPconst [0] z:(OR x y)) && z.Uses == 1 => (Select1 (ORCC x y))"
                 )
+                z = v0
                 if z.uses == 1:
-                    x, y = z.args
+                    x, y = v0.args
                     new1 = v.block.new(
                         ORCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
                     )
                     v.become(Select1, (new1,))
                     return rule
-            elif z.op is NOR:
+            elif v0.op is NOR:
                 rule = (
                     "(CMPconst [0] z:(NOR x y)) && z.Uses == 1 => (Select1 (NORCC x y))"
                 )
+                z = v0
                 if z.uses == 1:
-                    x, y = z.args
+                    x, y = v0.args
                     new1 = v.block.new(
                         NORCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
                     )
                     v.become(Select1, (new1,))
                     return rule
-            elif z.op is XOR:
+            elif v0.op is XOR:
                 rule = (
                     "(CMPconst [0] z:(XOR x y)) && z.Uses == 1 => (Select1 (XORCC x y))"
                 )
+                z = v0
                 if z.uses == 1:
-                    x, y = z.args
+                    x, y = v0.args
                     new1 = v.block.new(
                         XORCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
                     )
                     v.become(Select1, (new1,))
                     return rule
-            elif z.op is MULHDU:
+            elif v0.op is MULHDU:
                 rule = "(CMPconst [0] z:(MULHDU x y)) && z.Uses == 1 => (Select1 (MULHDUCC x y))"
+                z = v0
                 if z.uses == 1:
-                    x, y = z.args
+                    x, y = v0.args
                     new1 = v.block.new(
                         MULHDUCC, types.tuple_of(types.INT64, types.FLAGS), (x, y)
                     )
                     v.become(Select1, (new1,))
                     return rule
-        if z.op.name in {"NEG", "CNTLZD", "ADDconst", "RotateMask", "Select0"}:
-            if rule := rewrite_CMPconst_with_NEG_etc(v, z):
+        if v0.op.name in {"NEG", "CNTLZD", "ADDconst", "RotateMask", "Select0"}:
+            if rule := rewrite_CMPconst_with_NEG_etc(v, v0):
                 return rule
 
 
-def rewrite_CMPconst_with_NEG_etc(v, z):
-    if z.op is NEG:
+def rewrite_CMPconst_with_NEG_etc(v, v0):
+    if v0.op is NEG:
         rule = "(CMPconst [0] z:(NEG x)) && z.Uses == 1 => (Select1 (NEGCC x))"
+        z = v0
         if z.uses == 1:
-            x = z.args[0]
+            x = v0.args[0]
             new1 = v.block.new(NEGCC, types.tuple_of(types.INT64, types.FLAGS), (x,))
             v.become(Select1, (new1,))
             return rule
-    elif z.op is CNTLZD:
+    elif v0.op is CNTLZD:
         rule = "(CMPconst [0] z:(CNTLZD x)) && z.Uses == 1 => (Select1 (CNTLZDCC x))"
+        z = v0
         if z.uses == 1:
-            x = z.args[0]
+            x = v0.args[0]
             new1 = v.block.new(CNTLZDCC, types.tuple_of(types.INT64, types.FLAGS), (x,))
             v.become(Select1, (new1,))
             return rule
-    elif z.op is ADDconst:
+    elif v0.op is ADDconst:
         rule = "(CMPconst [0] z:(ADDconst [c] x)) && z.Uses == 1 && is16Bit(c) => (Select1 (ADDCCconst [c] x))"
-        c = z.auxint
+        z = v0
+        c = v0.auxint
         if z.uses == 1 and is16Bit(c):
-            x = z.args[0]
+            x = v0.args[0]
             new1 = v.block.new(
                 ADDCCconst, types.tuple_of(types.INT64, types.FLAGS), (x,), c
             )
             v.become(Select1, (new1,))
             return rule
-    elif z.op is RotateMask:
-        if z.auxint == 0:
+    elif v0.op is RotateMask:
+        if v0.auxint == 0:
             rule = "(CMPconst [0] z:(RotateMask [0] {mask} x)) && z.Uses == 1 && mask <= 0xffff => (Select1 (ANDCCconst [int64(mask)] x))"
-            mask = z.aux
+            z = v0
+            mask = v0.aux
             if z.uses == 1 and mask <= 0xFFFF:
-                x = z.args[0]
+                x = v0.args[0]
                 new1 = v.block.new(
                     ANDCCconst,
                     types.tuple_of(types.INT64, types.FLAGS),
@@ -250,10 +262,11 @@ def rewrite_CMPconst_with_NEG_etc(v, z):
                 v.become(Select1, (new1,))
                 return rule
         rule = "(CMPconst [0] z:(RotateMask [n] {mask} x)) && z.Uses == 1 && clearsLeft(mask) => (Select1 (RLDICLCC [packDouble(n, mask)] x))"
-        mask = z.aux
+        z = v0
+        mask = v0.aux
         if z.uses == 1 and clearsLeft(mask):
-            n = z.auxint
-            x = z.args[0]
+            n = v0.auxint
+            x = v0.args[0]
             new1 = v.block.new(
                 RLDICLCC,
                 types.tuple_of(types.INT64, types.FLAGS),
@@ -263,10 +276,11 @@ def rewrite_CMPconst_with_NEG_etc(v, z):
             v.become(Select1, (new1,))
             return rule
         rule = "(CMPconst [0] z:(RotateMask [n] {mask} x)) && z.Uses == 1 && clearsRight(mask) => (Select1 (RLDICRCC [packDouble(n, mask)] x))"
-        mask = z.aux
+        z = v0
+        mask = v0.aux
         if z.uses == 1 and clearsRight(mask):
-            n = z.auxint
-            x = z.args[0]
+            n = v0.auxint
+            x = v0.args[0]
             new1 = v.block.new(
                 RLDICRCC,
                 types.tuple_of(types.INT64, types.FLAGS),
@@ -276,10 +290,11 @@ def rewrite_CMPconst_with_NEG_etc(v, z):
             v.become(Select1, (new1,))
             return rule
         rule = "(CMPconst [0] z:(RotateMask [n] {mask} x)) && z.Uses == 1 && staysInWord(n, mask) => (Select1 (RLWINMCC [packWord(n, mask)] x))"
-        n = z.auxint
-        mask = z.aux
+        z = v0
+        n = v0.auxint
+        mask = v0.aux
         if z.uses == 1 and staysInWord(n, mask):
-            x = z.args[0]
+            x = v0.args[0]
             new1 = v.block.new(
                 RLWINMCC,
                 types.tuple_of(types.INT64, types.FLAGS),
@@ -288,8 +303,8 @@ def rewrite_CMPconst_with_NEG_etc(v, z):
             )
             v.become(Select1, (new1,))
             return rule
-    elif z.op is Select0:
-        r = z.args[0]
+    elif v0.op is Select0:
+        r = v0.args[0]
         if r.op.name in {
             "ADDCC",
             "SUBCC",

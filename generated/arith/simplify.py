@@ -6254,14 +6254,14 @@ def rewrite_arith_ori_op_with_arith_shli_op_etc(
 
 @RULES.on(arith_remsi_op, depth=3)
 def rewrite_arith_remsi_op(v, config):
-    zero, k = v.op._operands
-    name_of_zero = getattr(zero, "op", NO_OP).name
+    x, k = v.op._operands
+    name_of_x = getattr(x, "op", NO_OP).name
     name_of_k = getattr(k, "op", NO_OP).name
-    if name_of_zero == "arith.constant":
+    if name_of_x == "arith.constant":
         if (
             name_of_k == "arith.constant"
             and (info_of_v := HOST.describe(v)).op is arith_remsi_op
-            and (info_of_arith_constant := HOST.describe(zero)).op is arith_constant_op
+            and (info_of_arith_constant := HOST.describe(x)).op is arith_constant_op
             and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
         ):
             rule = "(arith.remsi (arith.constant [c]) (arith.constant [d])) && d != 0 => (arith.constant [c%d])"
@@ -6274,11 +6274,12 @@ def rewrite_arith_remsi_op(v, config):
             except Exception as error:
                 raise blame(rule, error)
         if (
-            HOST.describe(zero).auxint == 0
+            HOST.describe(x).auxint == 0
             and HOST.describe(v).op is arith_remsi_op
-            and HOST.describe(zero).op is arith_constant_op
+            and HOST.describe(x).op is arith_constant_op
         ):
             rule = "(arith.remsi zero:(arith.constant [0]) _) => zero"
+            zero = x
             return rule, zero
     if name_of_k == "arith.constant":
         if (info_of_v := HOST.describe(v)).op is arith_remsi_op and (
@@ -6297,18 +6298,18 @@ def rewrite_arith_remsi_op(v, config):
             rule = "(arith.remsi _ (arith.constant [-1])) => (arith.constant [0])"
             new1 = New(arith_constant_op, None, (), 0)
             return rule, new1
-    if zero is k and HOST.describe(v).op is arith_remsi_op:
+    if x is k and HOST.describe(v).op is arith_remsi_op:
         rule = "(arith.remsi x x) => (arith.constant [0])"
         new1 = New(arith_constant_op, None, (), 0)
         return rule, new1
     if (
-        name_of_zero == "arith.remsi"
-        and [*zero.op._operands][1] is k
+        name_of_x == "arith.remsi"
+        and [*x.op._operands][1] is k
         and HOST.describe(v).op is arith_remsi_op
-        and HOST.describe(zero).op is arith_remsi_op
+        and HOST.describe(x).op is arith_remsi_op
     ):
         rule = "(arith.remsi same:(arith.remsi _ y) y) => same"
-        same = zero
+        same = x
         return rule, same
     if (
         name_of_k == "arith.constant"
@@ -6316,7 +6317,6 @@ def rewrite_arith_remsi_op(v, config):
         and (info_of_k := HOST.describe(k)).op is arith_constant_op
     ):
         rule = "(arith.remsi x k:(arith.constant [c])) && c > 0 && isNonNegative(x, width(x)) => (arith.remui x k)"
-        x = zero
         c = info_of_k.auxint
         if (
             info_of_v.type is not types.INDEX
@@ -6329,14 +6329,14 @@ def rewrite_arith_remsi_op(v, config):
 
 @RULES.on(arith_remui_op, depth=3)
 def rewrite_arith_remui_op(v, config):
-    zero, v1 = v.op._operands
-    name_of_zero = getattr(zero, "op", NO_OP).name
+    x, v1 = v.op._operands
+    name_of_x = getattr(x, "op", NO_OP).name
     name_of_v1 = getattr(v1, "op", NO_OP).name
-    if name_of_zero == "arith.constant":
+    if name_of_x == "arith.constant":
         if (
             name_of_v1 == "arith.constant"
             and (info_of_v := HOST.describe(v)).op is arith_remui_op
-            and (info_of_arith_constant := HOST.describe(zero)).op is arith_constant_op
+            and (info_of_arith_constant := HOST.describe(x)).op is arith_constant_op
             and (info_of_arith_constant_2 := HOST.describe(v1)).op is arith_constant_op
         ):
             rule = "(arith.remui (arith.constant [c]) (arith.constant [d])) && d != 0 => (arith.constant [signed(unsigned(c)%unsigned(d))])"
@@ -6358,11 +6358,12 @@ def rewrite_arith_remui_op(v, config):
             except Exception as error:
                 raise blame(rule, error)
         if (
-            HOST.describe(zero).auxint == 0
+            HOST.describe(x).auxint == 0
             and HOST.describe(v).op is arith_remui_op
-            and HOST.describe(zero).op is arith_constant_op
+            and HOST.describe(x).op is arith_constant_op
         ):
             rule = "(arith.remui zero:(arith.constant [0]) _) => zero"
+            zero = x
             return rule, zero
     if (
         name_of_v1 == "arith.constant"
@@ -6374,18 +6375,18 @@ def rewrite_arith_remui_op(v, config):
         if auxint_of_2 == wrap(1, info_of_v.type.bits):
             new1 = New(arith_constant_op, None, (), 0)
             return rule, new1
-    if zero is v1 and HOST.describe(v).op is arith_remui_op:
+    if x is v1 and HOST.describe(v).op is arith_remui_op:
         rule = "(arith.remui x x) => (arith.constant [0])"
         new1 = New(arith_constant_op, None, (), 0)
         return rule, new1
     if (
-        name_of_zero == "arith.remui"
-        and [*zero.op._operands][1] is v1
+        name_of_x == "arith.remui"
+        and [*x.op._operands][1] is v1
         and HOST.describe(v).op is arith_remui_op
-        and HOST.describe(zero).op is arith_remui_op
+        and HOST.describe(x).op is arith_remui_op
     ):
         rule = "(arith.remui same:(arith.remui _ y) y) => same"
-        same = zero
+        same = x
         return rule, same
     if name_of_v1 == "arith.constant":
         if (info_of_v := HOST.describe(v)).op is arith_remui_op and (
@@ -6396,7 +6397,6 @@ def rewrite_arith_remui_op(v, config):
             if info_of_v.type is not types.INDEX and isPowerOfTwo(
                 c, info_of_v.type.bits
             ):
-                x = zero
                 new1 = New(
                     arith_constant_op,
                     info_of_v.type,
@@ -6409,7 +6409,6 @@ def rewrite_arith_remui_op(v, config):
             info_of_arith_constant := HOST.describe(v1)
         ).op is arith_constant_op:
             rule = "(arith.remui x (arith.constant [c])) && rangeOf(x).high < zeroExtend(c) => x"
-            x = zero
             c = info_of_arith_constant.auxint
             if info_of_v.type is not types.INDEX and rangeOf(x).high < zeroExtend(
                 c, info_of_v.type.bits
@@ -7014,14 +7013,14 @@ def rewrite_arith_select_op_with_arith_ori_op_etc(
 
 @RULES.on(arith_shli_op, depth=3, reads_uses=True)
 def rewrite_arith_shli_op(v, config):
-    zero, k = v.op._operands
-    name_of_zero = getattr(zero, "op", NO_OP).name
+    s, k = v.op._operands
+    name_of_s = getattr(s, "op", NO_OP).name
     name_of_k = getattr(k, "op", NO_OP).name
     if (
-        name_of_zero == "arith.constant"
+        name_of_s == "arith.constant"
         and name_of_k == "arith.constant"
         and (info_of_v := HOST.describe(v)).op is arith_shli_op
-        and (info_of_arith_constant := HOST.describe(zero)).op is arith_constant_op
+        and (info_of_arith_constant := HOST.describe(s)).op is arith_constant_op
         and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
     ):
         rule = "(arith.shli (arith.constant [c]) (arith.constant [n])) => (arith.constant [c<<unsigned(n)])"
@@ -7039,19 +7038,19 @@ def rewrite_arith_shli_op(v, config):
             )
             return rule, new1
     elif (
-        name_of_zero == "arith.muli"
+        name_of_s == "arith.muli"
         and name_of_k == "arith.constant"
         and (
-            getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
-            or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+            getattr([*s.op._operands][1], "op", NO_OP).name == "arith.constant"
+            or getattr([*s.op._operands][0], "op", NO_OP).name == "arith.constant"
         )
     ):
         rule = "(arith.shli (arith.muli x (arith.constant [c])) (arith.constant [n])) => (arith.muli x (arith.constant [c<<unsigned(n)]))"
-        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+        for x, arith_constant in s.op._operands, [*s.op._operands][::-1]:
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
                 and (info_of_v := HOST.describe(v)).op is arith_shli_op
-                and HOST.describe(zero).op is arith_muli_op
+                and HOST.describe(s).op is arith_muli_op
                 and (info_of_arith_constant := HOST.describe(arith_constant)).op
                 is arith_constant_op
                 and (info_of_arith_constant_2 := HOST.describe(k)).op
@@ -7086,30 +7085,31 @@ def rewrite_arith_shli_op(v, config):
         and HOST.describe(k).op is arith_constant_op
     ):
         rule = "(arith.shli x (arith.constant [0])) => x"
-        x = zero
+        x = s
         return rule, x
     if (
-        name_of_zero == "arith.constant"
-        and HOST.describe(zero).auxint == 0
+        name_of_s == "arith.constant"
+        and HOST.describe(s).auxint == 0
         and HOST.describe(v).op is arith_shli_op
-        and HOST.describe(zero).op is arith_constant_op
+        and HOST.describe(s).op is arith_constant_op
     ):
         rule = "(arith.shli zero:(arith.constant [0]) _) => zero"
+        zero = s
         return rule, zero
     if name_of_k == "arith.constant":
-        if rule := rewrite_arith_shli_op_with_more(v, zero, k, name_of_zero):
+        if rule := rewrite_arith_shli_op_with_more(v, s, k, name_of_s):
             return rule
-        if rule := rewrite_arith_shli_op_with_more_2(v, zero, k, name_of_zero):
+        if rule := rewrite_arith_shli_op_with_more_2(v, s, k, name_of_s):
             return rule
 
 
-def rewrite_arith_shli_op_with_arith_shrui_op(v, zero, k):
-    x, v0_1 = zero.op._operands
+def rewrite_arith_shli_op_with_arith_shrui_op(v, s, k):
+    x, v0_1 = s.op._operands
     name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
     if name_of_v0_1 == "arith.constant":
         if (
             (info_of_v := HOST.describe(v)).op is arith_shli_op
-            and HOST.describe(zero).op is arith_shrui_op
+            and HOST.describe(s).op is arith_shrui_op
             and (info_of_arith_constant := HOST.describe(v0_1)).op is arith_constant_op
             and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
         ):
@@ -7127,7 +7127,7 @@ def rewrite_arith_shli_op_with_arith_shrui_op(v, zero, k):
                 return rule, new2
         if (
             (info_of_v := HOST.describe(v)).op is arith_shli_op
-            and HOST.describe(zero).op is arith_shrui_op
+            and HOST.describe(s).op is arith_shrui_op
             and (info_of_arith_constant := HOST.describe(v0_1)).op is arith_constant_op
             and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
         ):
@@ -7136,7 +7136,6 @@ def rewrite_arith_shli_op_with_arith_shrui_op(v, zero, k):
                 "unsigned(n) < unsigned(m) => (arith.andi (arith.shrui x (arith.constant [m-n])) (arith.constant "
                 "[-twoTo(n)]))"
             )
-            s = zero
             m = info_of_arith_constant.auxint
             n = info_of_arith_constant_2.auxint
             if (
@@ -7162,7 +7161,7 @@ def rewrite_arith_shli_op_with_arith_shrui_op(v, zero, k):
                 return rule, new4
         if (
             (info_of_v := HOST.describe(v)).op is arith_shli_op
-            and HOST.describe(zero).op is arith_shrui_op
+            and HOST.describe(s).op is arith_shrui_op
             and (info_of_arith_constant := HOST.describe(v0_1)).op is arith_constant_op
             and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
         ):
@@ -7170,7 +7169,6 @@ def rewrite_arith_shli_op_with_arith_shrui_op(v, zero, k):
                 "(arith.shli s:(arith.shrui x (arith.constant [m])) (arith.constant [n])) && s.Uses == 1 && isCount(n) && "
                 "unsigned(m) < unsigned(n) => (arith.andi (arith.shli x (arith.constant [n-m])) (arith.constant [-twoTo(n)]))"
             )
-            s = zero
             m = info_of_arith_constant.auxint
             n = info_of_arith_constant_2.auxint
             if (
@@ -7202,7 +7200,7 @@ def rewrite_arith_shli_op_with_arith_shrui_op(v, zero, k):
                 return rule, new4
 
 
-def rewrite_arith_shli_op_with_more(v, zero, k, name_of_zero):
+def rewrite_arith_shli_op_with_more(v, s, k, name_of_s):
     if (info_of_v := HOST.describe(v)).op is arith_shli_op and HOST.describe(
         k
     ).op is arith_constant_op:
@@ -7212,16 +7210,16 @@ def rewrite_arith_shli_op_with_more(v, zero, k, name_of_zero):
                 arith_constant_op, None, (), wrap(bitsOf(v).sure, info_of_v.type.bits)
             )
             return rule, new1
-    if name_of_zero == "arith.addi" and (
-        getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
-        or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+    if name_of_s == "arith.addi" and (
+        getattr([*s.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*s.op._operands][0], "op", NO_OP).name == "arith.constant"
     ):
         rule = "(arith.shli (arith.addi x (arith.constant [c])) k:(arith.constant [n])) && c<<unsigned(n) == 0 => (arith.shli x k)"
-        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+        for x, arith_constant in s.op._operands, [*s.op._operands][::-1]:
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
                 and (info_of_v := HOST.describe(v)).op is arith_shli_op
-                and HOST.describe(zero).op is arith_addi_op
+                and HOST.describe(s).op is arith_addi_op
                 and (info_of_arith_constant := HOST.describe(arith_constant)).op
                 is arith_constant_op
                 and (info_of_k := HOST.describe(k)).op is arith_constant_op
@@ -7246,16 +7244,16 @@ def rewrite_arith_shli_op_with_more(v, zero, k, name_of_zero):
                         new_record(Record_nsw_nuw, (False, False)),
                     )
                     return rule, new1
-    elif name_of_zero == "arith.ori" and (
-        getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
-        or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+    elif name_of_s == "arith.ori" and (
+        getattr([*s.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*s.op._operands][0], "op", NO_OP).name == "arith.constant"
     ):
         rule = "(arith.shli (arith.ori x (arith.constant [c])) k:(arith.constant [n])) && c<<unsigned(n) == 0 => (arith.shli x k)"
-        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+        for x, arith_constant in s.op._operands, [*s.op._operands][::-1]:
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
                 and (info_of_v := HOST.describe(v)).op is arith_shli_op
-                and HOST.describe(zero).op is arith_ori_op
+                and HOST.describe(s).op is arith_ori_op
                 and (info_of_arith_constant := HOST.describe(arith_constant)).op
                 is arith_constant_op
                 and (info_of_k := HOST.describe(k)).op is arith_constant_op
@@ -7280,16 +7278,16 @@ def rewrite_arith_shli_op_with_more(v, zero, k, name_of_zero):
                         new_record(Record_nsw_nuw, (False, False)),
                     )
                     return rule, new1
-    elif name_of_zero == "arith.xori" and (
-        getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
-        or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+    elif name_of_s == "arith.xori" and (
+        getattr([*s.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*s.op._operands][0], "op", NO_OP).name == "arith.constant"
     ):
         rule = "(arith.shli (arith.xori x (arith.constant [c])) k:(arith.constant [n])) && c<<unsigned(n) == 0 => (arith.shli x k)"
-        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+        for x, arith_constant in s.op._operands, [*s.op._operands][::-1]:
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
                 and (info_of_v := HOST.describe(v)).op is arith_shli_op
-                and HOST.describe(zero).op is arith_xori_op
+                and HOST.describe(s).op is arith_xori_op
                 and (info_of_arith_constant := HOST.describe(arith_constant)).op
                 is arith_constant_op
                 and (info_of_k := HOST.describe(k)).op is arith_constant_op
@@ -7315,11 +7313,11 @@ def rewrite_arith_shli_op_with_more(v, zero, k, name_of_zero):
                     )
                     return rule, new1
     elif (
-        name_of_zero == "arith.shli"
-        and getattr((arith_constant := [*zero.op._operands][1]), "op", NO_OP).name
+        name_of_s == "arith.shli"
+        and getattr((arith_constant := [*s.op._operands][1]), "op", NO_OP).name
         == "arith.constant"
         and (info_of_v := HOST.describe(v)).op is arith_shli_op
-        and (info_of_arith_shli := HOST.describe(zero)).op is arith_shli_op
+        and (info_of_arith_shli := HOST.describe(s)).op is arith_shli_op
         and (info_of_arith_constant := HOST.describe(arith_constant)).op
         is arith_constant_op
         and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
@@ -7328,7 +7326,7 @@ def rewrite_arith_shli_op_with_more(v, zero, k, name_of_zero):
             "(arith.shli (arith.shli x (arith.constant [m])) (arith.constant [n])) && zeroExtend(m)+zeroExtend(n) < "
             "uint64(width(x)) => (arith.shli x (arith.constant [m+n]))"
         )
-        x = [*zero.op._operands][0]
+        x = [*s.op._operands][0]
         m = info_of_arith_constant.auxint
         n = info_of_arith_constant_2.auxint
         if info_of_v.type is not types.INDEX and uint64(
@@ -7345,15 +7343,15 @@ def rewrite_arith_shli_op_with_more(v, zero, k, name_of_zero):
                 new_record(Record_nsw_nuw, (False, False)),
             )
             return rule, new2
-    elif name_of_zero == "arith.shrui":
-        if rule := rewrite_arith_shli_op_with_arith_shrui_op(v, zero, k):
+    elif name_of_s == "arith.shrui":
+        if rule := rewrite_arith_shli_op_with_arith_shrui_op(v, s, k):
             return rule
     elif (
-        name_of_zero == "arith.shrsi"
-        and getattr((arith_constant := [*zero.op._operands][1]), "op", NO_OP).name
+        name_of_s == "arith.shrsi"
+        and getattr((arith_constant := [*s.op._operands][1]), "op", NO_OP).name
         == "arith.constant"
         and (info_of_v := HOST.describe(v)).op is arith_shli_op
-        and HOST.describe(zero).op is arith_shrsi_op
+        and HOST.describe(s).op is arith_shrsi_op
         and (info_of_arith_constant := HOST.describe(arith_constant)).op
         is arith_constant_op
         and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
@@ -7362,7 +7360,7 @@ def rewrite_arith_shli_op_with_more(v, zero, k, name_of_zero):
         n = info_of_arith_constant.auxint
         auxint_of_4 = info_of_arith_constant_2.auxint
         if info_of_v.type is not types.INDEX and auxint_of_4 == n:
-            x = [*zero.op._operands][0]
+            x = [*s.op._operands][0]
             new1 = New(
                 arith_constant_op,
                 info_of_v.type,
@@ -7373,25 +7371,25 @@ def rewrite_arith_shli_op_with_more(v, zero, k, name_of_zero):
             return rule, new2
 
 
-def rewrite_arith_shli_op_with_more_2(v, zero, k, name_of_zero):
-    if name_of_zero == "arith.andi" and (
-        getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
-        or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+def rewrite_arith_shli_op_with_more_2(v, s, k, name_of_s):
+    if name_of_s == "arith.andi" and (
+        getattr([*s.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*s.op._operands][0], "op", NO_OP).name == "arith.constant"
     ):
         rule = (
             "(arith.shli m:(arith.andi x (arith.constant [c])) k:(arith.constant [n])) && m.Uses == 1 => (arith.andi "
             "(arith.shli x k) (arith.constant [c<<unsigned(n)]))"
         )
-        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+        for x, arith_constant in s.op._operands, [*s.op._operands][::-1]:
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
                 and (info_of_v := HOST.describe(v)).op is arith_shli_op
-                and HOST.describe(zero).op is arith_andi_op
+                and HOST.describe(s).op is arith_andi_op
                 and (info_of_arith_constant := HOST.describe(arith_constant)).op
                 is arith_constant_op
                 and (info_of_k := HOST.describe(k)).op is arith_constant_op
             ):
-                m = zero
+                m = s
                 if info_of_v.type is not types.INDEX and HOST.watched_uses(m, v) == 1:
                     c = info_of_arith_constant.auxint
                     n = info_of_k.auxint
@@ -7419,14 +7417,14 @@ def rewrite_arith_shli_op_with_more_2(v, zero, k, name_of_zero):
 
 @RULES.on(arith_shrsi_op, depth=3)
 def rewrite_arith_shrsi_op(v, config):
-    zero, k = v.op._operands
+    v0, k = v.op._operands
     name_of_k = getattr(k, "op", NO_OP).name
-    name_of_zero = getattr(zero, "op", NO_OP).name
+    name_of_v0 = getattr(v0, "op", NO_OP).name
     if name_of_k == "arith.constant":
         if (
-            name_of_zero == "arith.constant"
+            name_of_v0 == "arith.constant"
             and (info_of_v := HOST.describe(v)).op is arith_shrsi_op
-            and (info_of_arith_constant := HOST.describe(zero)).op is arith_constant_op
+            and (info_of_arith_constant := HOST.describe(v0)).op is arith_constant_op
             and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
         ):
             rule = "(arith.shrsi (arith.constant [c]) (arith.constant [n])) => (arith.constant [c>>unsigned(n)])"
@@ -7443,49 +7441,50 @@ def rewrite_arith_shrsi_op(v, config):
             and HOST.describe(k).op is arith_constant_op
         ):
             rule = "(arith.shrsi x (arith.constant [0])) => x"
-            x = zero
+            x = v0
             return rule, x
-    if name_of_zero == "arith.constant":
+    if name_of_v0 == "arith.constant":
         if (
-            HOST.describe(zero).auxint == 0
+            HOST.describe(v0).auxint == 0
             and HOST.describe(v).op is arith_shrsi_op
-            and HOST.describe(zero).op is arith_constant_op
+            and HOST.describe(v0).op is arith_constant_op
         ):
             rule = "(arith.shrsi zero:(arith.constant [0]) _) => zero"
+            zero = v0
             return rule, zero
         elif (
-            HOST.describe(zero).auxint == -1
+            HOST.describe(v0).auxint == -1
             and HOST.describe(v).op is arith_shrsi_op
-            and HOST.describe(zero).op is arith_constant_op
+            and HOST.describe(v0).op is arith_constant_op
         ):
             rule = "(arith.shrsi ones:(arith.constant [-1]) _) => ones"
-            ones = zero
+            ones = v0
             return rule, ones
-    if zero is k and HOST.describe(v).op is arith_shrsi_op:
+    if v0 is k and HOST.describe(v).op is arith_shrsi_op:
         rule = "(arith.shrsi x x) => (arith.constant [0])"
         new1 = New(arith_constant_op, None, (), 0)
         return rule, new1
     if (info_of_v := HOST.describe(v)).op is arith_shrsi_op:
         rule = "(arith.shrsi x n) && isNonNegative(x, width(x)) => (arith.shrui x n)"
-        x = zero
+        x = v0
         if info_of_v.type is not types.INDEX and isNonNegative(x, info_of_v.type.bits):
             n = k
             new1 = New(arith_shrui_op, None, (x, n))
             return rule, new1
     if (
-        name_of_zero == "arith.ori"
+        name_of_v0 == "arith.ori"
         and name_of_k == "arith.constant"
         and (
-            getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
-            or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+            getattr([*v0.op._operands][1], "op", NO_OP).name == "arith.constant"
+            or getattr([*v0.op._operands][0], "op", NO_OP).name == "arith.constant"
         )
     ):
         rule = "(arith.shrsi (arith.ori x (arith.constant [c])) k:(arith.constant [n])) && shiftRight(c, n) == 0 => (arith.shrsi x k)"
-        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+        for x, arith_constant in v0.op._operands, [*v0.op._operands][::-1]:
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
                 and (info_of_v := HOST.describe(v)).op is arith_shrsi_op
-                and HOST.describe(zero).op is arith_ori_op
+                and HOST.describe(v0).op is arith_ori_op
                 and (info_of_arith_constant := HOST.describe(arith_constant)).op
                 is arith_constant_op
                 and (info_of_k := HOST.describe(k)).op is arith_constant_op
@@ -7499,19 +7498,19 @@ def rewrite_arith_shrsi_op(v, config):
                     new1 = New(arith_shrsi_op, None, (x, k))
                     return rule, new1
     elif (
-        name_of_zero == "arith.xori"
+        name_of_v0 == "arith.xori"
         and name_of_k == "arith.constant"
         and (
-            getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
-            or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+            getattr([*v0.op._operands][1], "op", NO_OP).name == "arith.constant"
+            or getattr([*v0.op._operands][0], "op", NO_OP).name == "arith.constant"
         )
     ):
         rule = "(arith.shrsi (arith.xori x (arith.constant [c])) k:(arith.constant [n])) && shiftRight(c, n) == 0 => (arith.shrsi x k)"
-        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+        for x, arith_constant in v0.op._operands, [*v0.op._operands][::-1]:
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
                 and (info_of_v := HOST.describe(v)).op is arith_shrsi_op
-                and HOST.describe(zero).op is arith_xori_op
+                and HOST.describe(v0).op is arith_xori_op
                 and (info_of_arith_constant := HOST.describe(arith_constant)).op
                 is arith_constant_op
                 and (info_of_k := HOST.describe(k)).op is arith_constant_op
@@ -7525,19 +7524,19 @@ def rewrite_arith_shrsi_op(v, config):
                     new1 = New(arith_shrsi_op, None, (x, k))
                     return rule, new1
     elif (
-        name_of_zero == "arith.andi"
+        name_of_v0 == "arith.andi"
         and name_of_k == "arith.constant"
         and (
-            getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
-            or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+            getattr([*v0.op._operands][1], "op", NO_OP).name == "arith.constant"
+            or getattr([*v0.op._operands][0], "op", NO_OP).name == "arith.constant"
         )
     ):
         rule = "(arith.shrsi (arith.andi x (arith.constant [c])) k:(arith.constant [n])) && c>>unsigned(n) == -1 => (arith.shrsi x k)"
-        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+        for x, arith_constant in v0.op._operands, [*v0.op._operands][::-1]:
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
                 and (info_of_v := HOST.describe(v)).op is arith_shrsi_op
-                and HOST.describe(zero).op is arith_andi_op
+                and HOST.describe(v0).op is arith_andi_op
                 and (info_of_arith_constant := HOST.describe(arith_constant)).op
                 is arith_constant_op
                 and (info_of_k := HOST.describe(k)).op is arith_constant_op
@@ -7550,28 +7549,28 @@ def rewrite_arith_shrsi_op(v, config):
                 ):
                     new1 = New(arith_shrsi_op, None, (x, k))
                     return rule, new1
-    elif name_of_zero == "arith.shrsi" and name_of_k == "arith.constant":
-        if rule := rewrite_arith_shrsi_op_with_arith_shrsi_op(v, zero, k):
+    elif name_of_v0 == "arith.shrsi" and name_of_k == "arith.constant":
+        if rule := rewrite_arith_shrsi_op_with_arith_shrsi_op(v, v0, k):
             return rule
     elif (
-        name_of_zero == "arith.shli"
-        and [*zero.op._operands][1] is k
+        name_of_v0 == "arith.shli"
+        and [*v0.op._operands][1] is k
         and HOST.describe(v).op is arith_shrsi_op
-        and (info_of_arith_shli := HOST.describe(zero)).op is arith_shli_op
+        and (info_of_arith_shli := HOST.describe(v0)).op is arith_shli_op
     ):
         rule = "(arith.shrsi (arith.shli {nsw: true} x n) n) => x"
         attributes_of_1 = info_of_arith_shli.aux
         if attributes_of_1.nsw:
-            x = [*zero.op._operands][0]
+            x = [*v0.op._operands][0]
             return rule, x
 
 
-def rewrite_arith_shrsi_op_with_arith_shrsi_op(v, zero, k):
-    x, v0_1 = zero.op._operands
+def rewrite_arith_shrsi_op_with_arith_shrsi_op(v, v0, k):
+    x, v0_1 = v0.op._operands
     name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
     if (
         (info_of_v := HOST.describe(v)).op is arith_shrsi_op
-        and (info_of_arith_shrsi := HOST.describe(zero)).op is arith_shrsi_op
+        and (info_of_arith_shrsi := HOST.describe(v0)).op is arith_shrsi_op
         and (info_of_k := HOST.describe(k)).op is arith_constant_op
     ):
         rule = "(arith.shrsi (arith.shrsi x _) k:(arith.constant [n])) && zeroExtend(n)+1 == uint64(width(x)) => (arith.shrsi x k)"
@@ -7584,7 +7583,7 @@ def rewrite_arith_shrsi_op_with_arith_shrsi_op(v, zero, k):
     if name_of_v0_1 == "arith.constant":
         if (
             (info_of_v := HOST.describe(v)).op is arith_shrsi_op
-            and (info_of_arith_shrsi := HOST.describe(zero)).op is arith_shrsi_op
+            and (info_of_arith_shrsi := HOST.describe(v0)).op is arith_shrsi_op
             and (info_of_arith_constant := HOST.describe(v0_1)).op is arith_constant_op
             and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
         ):
@@ -7607,7 +7606,7 @@ def rewrite_arith_shrsi_op_with_arith_shrsi_op(v, zero, k):
                 return rule, new2
         if (
             (info_of_v := HOST.describe(v)).op is arith_shrsi_op
-            and (info_of_arith_shrsi := HOST.describe(zero)).op is arith_shrsi_op
+            and (info_of_arith_shrsi := HOST.describe(v0)).op is arith_shrsi_op
             and (info_of_arith_constant := HOST.describe(v0_1)).op is arith_constant_op
             and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
         ):
@@ -7632,14 +7631,14 @@ def rewrite_arith_shrsi_op_with_arith_shrsi_op(v, zero, k):
 
 @RULES.on(arith_shrui_op, depth=3, reads_uses=True)
 def rewrite_arith_shrui_op(v, config):
-    zero, k = v.op._operands
+    s, k = v.op._operands
     name_of_k = getattr(k, "op", NO_OP).name
-    name_of_zero = getattr(zero, "op", NO_OP).name
+    name_of_s = getattr(s, "op", NO_OP).name
     if name_of_k == "arith.constant":
         if (
-            name_of_zero == "arith.constant"
+            name_of_s == "arith.constant"
             and (info_of_v := HOST.describe(v)).op is arith_shrui_op
-            and (info_of_arith_constant := HOST.describe(zero)).op is arith_constant_op
+            and (info_of_arith_constant := HOST.describe(s)).op is arith_constant_op
             and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
         ):
             rule = "(arith.shrui (arith.constant [c]) (arith.constant [n])) => (arith.constant [shiftRight(c, n)])"
@@ -7656,32 +7655,31 @@ def rewrite_arith_shrui_op(v, config):
             and HOST.describe(k).op is arith_constant_op
         ):
             rule = "(arith.shrui x (arith.constant [0])) => x"
-            x = zero
+            x = s
             return rule, x
     if (
-        name_of_zero == "arith.constant"
-        and HOST.describe(zero).auxint == 0
+        name_of_s == "arith.constant"
+        and HOST.describe(s).auxint == 0
         and HOST.describe(v).op is arith_shrui_op
-        and HOST.describe(zero).op is arith_constant_op
+        and HOST.describe(s).op is arith_constant_op
     ):
         rule = "(arith.shrui zero:(arith.constant [0]) _) => zero"
+        zero = s
         return rule, zero
-    if zero is k and HOST.describe(v).op is arith_shrui_op:
+    if s is k and HOST.describe(v).op is arith_shrui_op:
         rule = "(arith.shrui x x) => (arith.constant [0])"
         new1 = New(arith_constant_op, None, (), 0)
         return rule, new1
     if name_of_k == "arith.constant":
-        if rule := rewrite_arith_shrui_op_with_arith_constant_op(
-            v, zero, k, name_of_zero
-        ):
+        if rule := rewrite_arith_shrui_op_with_arith_constant_op(v, s, k, name_of_s):
             return rule
-    if name_of_zero == "arith.shli":
-        x, v0_1 = zero.op._operands
+    if name_of_s == "arith.shli":
+        x, v0_1 = s.op._operands
         name_of_v0_1 = getattr(v0_1, "op", NO_OP).name
         if (
             v0_1 is k
             and HOST.describe(v).op is arith_shrui_op
-            and (info_of_arith_shli := HOST.describe(zero)).op is arith_shli_op
+            and (info_of_arith_shli := HOST.describe(s)).op is arith_shli_op
         ):
             rule = "(arith.shrui (arith.shli {nuw: true} x n) n) => x"
             attributes_of_1 = info_of_arith_shli.aux
@@ -7690,7 +7688,7 @@ def rewrite_arith_shrui_op(v, config):
         if name_of_v0_1 == "arith.constant" and name_of_k == "arith.constant":
             if (
                 (info_of_v := HOST.describe(v)).op is arith_shrui_op
-                and HOST.describe(zero).op is arith_shli_op
+                and HOST.describe(s).op is arith_shli_op
                 and (info_of_arith_constant := HOST.describe(v0_1)).op
                 is arith_constant_op
                 and (info_of_arith_constant_2 := HOST.describe(k)).op
@@ -7710,7 +7708,7 @@ def rewrite_arith_shrui_op(v, config):
                     return rule, new2
             if (
                 (info_of_v := HOST.describe(v)).op is arith_shrui_op
-                and HOST.describe(zero).op is arith_shli_op
+                and HOST.describe(s).op is arith_shli_op
                 and (info_of_arith_constant := HOST.describe(v0_1)).op
                 is arith_constant_op
                 and (info_of_arith_constant_2 := HOST.describe(k)).op
@@ -7721,7 +7719,6 @@ def rewrite_arith_shrui_op(v, config):
                     " unsigned(n) < unsigned(m) => (arith.andi (arith.shli x (arith.constant [m-n])) (arith.constant "
                     "[shiftRight(-1, n)]))"
                 )
-                s = zero
                 m = info_of_arith_constant.auxint
                 n = info_of_arith_constant_2.auxint
                 if (
@@ -7753,7 +7750,7 @@ def rewrite_arith_shrui_op(v, config):
                     return rule, new4
             if (
                 (info_of_v := HOST.describe(v)).op is arith_shrui_op
-                and HOST.describe(zero).op is arith_shli_op
+                and HOST.describe(s).op is arith_shli_op
                 and (info_of_arith_constant := HOST.describe(v0_1)).op
                 is arith_constant_op
                 and (info_of_arith_constant_2 := HOST.describe(k)).op
@@ -7764,7 +7761,6 @@ def rewrite_arith_shrui_op(v, config):
                     " unsigned(m) < unsigned(n) => (arith.andi (arith.shrui x (arith.constant [n-m])) (arith.constant "
                     "[shiftRight(-1, n)]))"
                 )
-                s = zero
                 m = info_of_arith_constant.auxint
                 n = info_of_arith_constant_2.auxint
                 if (
@@ -7790,7 +7786,7 @@ def rewrite_arith_shrui_op(v, config):
                     return rule, new4
 
 
-def rewrite_arith_shrui_op_with_arith_constant_op(v, zero, k, name_of_zero):
+def rewrite_arith_shrui_op_with_arith_constant_op(v, s, k, name_of_s):
     if (info_of_v := HOST.describe(v)).op is arith_shrui_op and HOST.describe(
         k
     ).op is arith_constant_op:
@@ -7800,16 +7796,16 @@ def rewrite_arith_shrui_op_with_arith_constant_op(v, zero, k, name_of_zero):
                 arith_constant_op, None, (), wrap(bitsOf(v).sure, info_of_v.type.bits)
             )
             return rule, new1
-    if name_of_zero == "arith.ori" and (
-        getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
-        or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+    if name_of_s == "arith.ori" and (
+        getattr([*s.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*s.op._operands][0], "op", NO_OP).name == "arith.constant"
     ):
         rule = "(arith.shrui (arith.ori x (arith.constant [c])) k:(arith.constant [n])) && shiftRight(c, n) == 0 => (arith.shrui x k)"
-        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+        for x, arith_constant in s.op._operands, [*s.op._operands][::-1]:
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
                 and (info_of_v := HOST.describe(v)).op is arith_shrui_op
-                and HOST.describe(zero).op is arith_ori_op
+                and HOST.describe(s).op is arith_ori_op
                 and (info_of_arith_constant := HOST.describe(arith_constant)).op
                 is arith_constant_op
                 and (info_of_k := HOST.describe(k)).op is arith_constant_op
@@ -7822,16 +7818,16 @@ def rewrite_arith_shrui_op_with_arith_constant_op(v, zero, k, name_of_zero):
                 ):
                     new1 = New(arith_shrui_op, None, (x, k))
                     return rule, new1
-    elif name_of_zero == "arith.xori" and (
-        getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
-        or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+    elif name_of_s == "arith.xori" and (
+        getattr([*s.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*s.op._operands][0], "op", NO_OP).name == "arith.constant"
     ):
         rule = "(arith.shrui (arith.xori x (arith.constant [c])) k:(arith.constant [n])) && shiftRight(c, n) == 0 => (arith.shrui x k)"
-        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+        for x, arith_constant in s.op._operands, [*s.op._operands][::-1]:
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
                 and (info_of_v := HOST.describe(v)).op is arith_shrui_op
-                and HOST.describe(zero).op is arith_xori_op
+                and HOST.describe(s).op is arith_xori_op
                 and (info_of_arith_constant := HOST.describe(arith_constant)).op
                 is arith_constant_op
                 and (info_of_k := HOST.describe(k)).op is arith_constant_op
@@ -7845,13 +7841,13 @@ def rewrite_arith_shrui_op_with_arith_constant_op(v, zero, k, name_of_zero):
                     new1 = New(arith_shrui_op, None, (x, k))
                     return rule, new1
     elif (
-        name_of_zero == "arith.shrsi"
+        name_of_s == "arith.shrsi"
         and (info_of_v := HOST.describe(v)).op is arith_shrui_op
-        and (info_of_arith_shrsi := HOST.describe(zero)).op is arith_shrsi_op
+        and (info_of_arith_shrsi := HOST.describe(s)).op is arith_shrsi_op
         and (info_of_k := HOST.describe(k)).op is arith_constant_op
     ):
         rule = "(arith.shrui (arith.shrsi x _) k:(arith.constant [n])) && zeroExtend(n)+1 == uint64(width(x)) => (arith.shrui x k)"
-        x = [*zero.op._operands][0]
+        x = [*s.op._operands][0]
         n = info_of_k.auxint
         if info_of_v.type is not types.INDEX and uint64(
             zeroExtend(n, info_of_v.type.bits) + 1
@@ -7859,11 +7855,11 @@ def rewrite_arith_shrui_op_with_arith_constant_op(v, zero, k, name_of_zero):
             new1 = New(arith_shrui_op, None, (x, k))
             return rule, new1
     elif (
-        name_of_zero == "arith.shrui"
-        and getattr((arith_constant := [*zero.op._operands][1]), "op", NO_OP).name
+        name_of_s == "arith.shrui"
+        and getattr((arith_constant := [*s.op._operands][1]), "op", NO_OP).name
         == "arith.constant"
         and (info_of_v := HOST.describe(v)).op is arith_shrui_op
-        and (info_of_arith_shrui := HOST.describe(zero)).op is arith_shrui_op
+        and (info_of_arith_shrui := HOST.describe(s)).op is arith_shrui_op
         and (info_of_arith_constant := HOST.describe(arith_constant)).op
         is arith_constant_op
         and (info_of_arith_constant_2 := HOST.describe(k)).op is arith_constant_op
@@ -7872,7 +7868,7 @@ def rewrite_arith_shrui_op_with_arith_constant_op(v, zero, k, name_of_zero):
             "(arith.shrui (arith.shrui x (arith.constant [m])) (arith.constant [n])) && zeroExtend(m)+zeroExtend(n) < "
             "uint64(width(x)) => (arith.shrui x (arith.constant [m+n]))"
         )
-        x = [*zero.op._operands][0]
+        x = [*s.op._operands][0]
         m = info_of_arith_constant.auxint
         n = info_of_arith_constant_2.auxint
         if info_of_v.type is not types.INDEX and uint64(
@@ -7883,24 +7879,24 @@ def rewrite_arith_shrui_op_with_arith_constant_op(v, zero, k, name_of_zero):
             )
             new2 = New(arith_shrui_op, None, (x, new1))
             return rule, new2
-    elif name_of_zero == "arith.andi" and (
-        getattr([*zero.op._operands][1], "op", NO_OP).name == "arith.constant"
-        or getattr([*zero.op._operands][0], "op", NO_OP).name == "arith.constant"
+    elif name_of_s == "arith.andi" and (
+        getattr([*s.op._operands][1], "op", NO_OP).name == "arith.constant"
+        or getattr([*s.op._operands][0], "op", NO_OP).name == "arith.constant"
     ):
         rule = (
             "(arith.shrui m:(arith.andi x (arith.constant [c])) k:(arith.constant [n])) && m.Uses == 1 => (arith.andi "
             "(arith.shrui x k) (arith.constant [shiftRight(c, n)]))"
         )
-        for x, arith_constant in zero.op._operands, [*zero.op._operands][::-1]:
+        for x, arith_constant in s.op._operands, [*s.op._operands][::-1]:
             if (
                 getattr(arith_constant, "op", NO_OP).name == "arith.constant"
                 and (info_of_v := HOST.describe(v)).op is arith_shrui_op
-                and HOST.describe(zero).op is arith_andi_op
+                and HOST.describe(s).op is arith_andi_op
                 and (info_of_arith_constant := HOST.describe(arith_constant)).op
                 is arith_constant_op
                 and (info_of_k := HOST.describe(k)).op is arith_constant_op
             ):
-                m = zero
+                m = s
                 if info_of_v.type is not types.INDEX and HOST.watched_uses(m, v) == 1:
                     c = info_of_arith_constant.auxint
                     n = info_of_k.auxint

@@ -64,202 +64,156 @@ RULES = RuleSet("divisibility")
 
 @RULES.on(Eq16, depth=3, reads_uses=True)
 def rewrite_Eq16(v, config):
-    v0, v1 = v.args
-    if v1.op is Const16 or v0.op is Const16:
-        if v0.op is Mod16 or v1.op is Mod16:
+    r, v1 = v.args
+    if r.op is Const16 and v1.op is not Const16:
+        r, v1 = v1, r
+    if r.op is Mod16:
+        x, v0_1 = r.args
+        if v0_1.op is Const16 and v1.op is Const16 and v1.auxint == 0:
             rule = (
                 "(Eq16 (Mod16 <t> x (Const16 [c])) zero:(Const16 [0])) && isPowerOfTwo(magnitude(c)) => (Eq16 (And16 <t> x "
                 "(Const16 <t> [int16(magnitude(c)-1)])) zero)"
             )
-            mod16, zero = v0, v1
-            if zero.op is not Const16:
-                mod16, zero = zero, mod16
-            if (const16 := mod16.args[1]).op is Const16 and zero.auxint == 0:
-                c = const16.auxint
-                if isPowerOfTwo_uint64(magnitude_int16(c)):
-                    t = mod16.type
-                    x = mod16.args[0]
-                    new1 = v.block.new(Const16, t, (), int16(magnitude_int16(c) - 1))
-                    new2 = v.block.new(And16, t, (x, new1))
-                    v.become(Eq16, (new2, zero))
-                    return rule
-        if v0.op is Mod16u or v1.op is Mod16u:
-            rule = (
-                "(Eq16 r:(Mod16u x (Const16 [c])) (Const16 [0])) && r.Uses == 1 && c != 0 && !isOneBit(c) => (Less64U (Mul64 "
-                "<typ.UInt64> (ZeroExt16to64 x) step:(Const64 <typ.UInt64> [fraction(zeroExtend(c), 16)])) step)"
-            )
-            try:
-                r, const16_2 = v0, v1
-                if const16_2.op is not Const16:
-                    r, const16_2 = const16_2, r
-                if (const16 := r.args[1]).op is Const16 and const16_2.auxint == 0:
-                    c = const16.auxint
-                    if r.uses == 1 and c != 0 and not isOneBit_int16(c):
-                        x = r.args[0]
-                        new1 = v.block.new(ZeroExt16to64, types.UINT64, (x,))
-                        new2 = v.block.new(
-                            Const64, types.UINT64, (), fraction(zeroExtend_int16(c), 16)
-                        )
-                        new3 = v.block.new(Mul64, types.UINT64, (new1, new2))
-                        v.become(Less64U, (new3, new2))
-                        return rule
-            except Exception as error:
-                raise blame(rule, error)
-        if v0.op is Mod16 or v1.op is Mod16:
+            c = v0_1.auxint
+            if isPowerOfTwo_uint64(magnitude_int16(c)):
+                t = r.type
+                zero = v1
+                new1 = v.block.new(Const16, t, (), int16(magnitude_int16(c) - 1))
+                new2 = v.block.new(And16, t, (x, new1))
+                v.become(Eq16, (new2, zero))
+                return rule
             rule = (
                 "(Eq16 r:(Mod16 x (Const16 [c])) (Const16 [0])) && r.Uses == 1 && magnitude(c) > 2 => (Less64U (Add64 "
                 "<typ.UInt64> (Mul64 <typ.UInt64> (SignExt16to64 x) step:(Const64 <typ.UInt64> [fraction(magnitude(c), 16)]))"
                 " (Const64 <typ.UInt64> [fraction(magnitude(c), 16)>>1])) step)"
             )
             try:
-                r, const16_2 = v0, v1
-                if const16_2.op is not Const16:
-                    r, const16_2 = const16_2, r
-                if (const16 := r.args[1]).op is Const16 and const16_2.auxint == 0:
-                    c = const16.auxint
-                    if r.uses == 1 and magnitude_int16(c) > 2:
-                        x = r.args[0]
-                        new1 = v.block.new(SignExt16to64, types.INT64, (x,))
-                        new2 = v.block.new(
-                            Const64, types.UINT64, (), fraction(magnitude_int16(c), 16)
-                        )
-                        new3 = v.block.new(Mul64, types.UINT64, (new1, new2))
-                        new4 = v.block.new(
-                            Const64,
-                            types.UINT64,
-                            (),
-                            fraction(magnitude_int16(c), 16) >> 1,
-                        )
-                        new5 = v.block.new(Add64, types.UINT64, (new3, new4))
-                        v.become(Less64U, (new5, new2))
-                        return rule
+                c = v0_1.auxint
+                if r.uses == 1 and magnitude_int16(c) > 2:
+                    new1 = v.block.new(SignExt16to64, types.INT64, (x,))
+                    new2 = v.block.new(
+                        Const64, types.UINT64, (), fraction(magnitude_int16(c), 16)
+                    )
+                    new3 = v.block.new(Mul64, types.UINT64, (new1, new2))
+                    new4 = v.block.new(
+                        Const64, types.UINT64, (), fraction(magnitude_int16(c), 16) >> 1
+                    )
+                    new5 = v.block.new(Add64, types.UINT64, (new3, new4))
+                    v.become(Less64U, (new5, new2))
+                    return rule
             except Exception as error:
                 raise blame(rule, error)
+    elif (
+        r.op is Mod16u
+        and (const16 := r.args[1]).op is Const16
+        and v1.op is Const16
+        and v1.auxint == 0
+    ):
+        rule = (
+            "(Eq16 r:(Mod16u x (Const16 [c])) (Const16 [0])) && r.Uses == 1 && c != 0 && !isOneBit(c) => (Less64U (Mul64 "
+            "<typ.UInt64> (ZeroExt16to64 x) step:(Const64 <typ.UInt64> [fraction(zeroExtend(c), 16)])) step)"
+        )
+        try:
+            c = const16.auxint
+            if r.uses == 1 and c != 0 and not isOneBit_int16(c):
+                x = r.args[0]
+                new1 = v.block.new(ZeroExt16to64, types.UINT64, (x,))
+                new2 = v.block.new(
+                    Const64, types.UINT64, (), fraction(zeroExtend_int16(c), 16)
+                )
+                new3 = v.block.new(Mul64, types.UINT64, (new1, new2))
+                v.become(Less64U, (new3, new2))
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Eq32, depth=3, reads_uses=True)
 def rewrite_Eq32(v, config):
-    v0, v1 = v.args
-    if v1.op is Const32 or v0.op is Const32:
-        if v0.op is Mod32 or v1.op is Mod32:
+    r, v1 = v.args
+    if r.op is Const32 and v1.op is not Const32:
+        r, v1 = v1, r
+    if r.op is Mod32:
+        x, v0_1 = r.args
+        if v0_1.op is Const32 and v1.op is Const32 and v1.auxint == 0:
             rule = (
                 "(Eq32 (Mod32 <t> x (Const32 [c])) zero:(Const32 [0])) && isPowerOfTwo(magnitude(c)) => (Eq32 (And32 <t> x "
                 "(Const32 <t> [int32(magnitude(c)-1)])) zero)"
             )
-            mod32, zero = v0, v1
-            if zero.op is not Const32:
-                mod32, zero = zero, mod32
-            if (const32 := mod32.args[1]).op is Const32 and zero.auxint == 0:
-                c = const32.auxint
-                if isPowerOfTwo_uint64(magnitude_int32(c)):
-                    t = mod32.type
-                    x = mod32.args[0]
-                    new1 = v.block.new(Const32, t, (), int32(magnitude_int32(c) - 1))
-                    new2 = v.block.new(And32, t, (x, new1))
-                    v.become(Eq32, (new2, zero))
-                    return rule
-        if v0.op is Mod32u or v1.op is Mod32u:
-            rule = (
-                "(Eq32 r:(Mod32u x (Const32 [c])) (Const32 [0])) && r.Uses == 1 && c != 0 && !isOneBit(c) => (Less64U (Mul64 "
-                "<typ.UInt64> (ZeroExt32to64 x) step:(Const64 <typ.UInt64> [fraction(zeroExtend(c), 32)])) step)"
-            )
-            try:
-                r, const32_2 = v0, v1
-                if const32_2.op is not Const32:
-                    r, const32_2 = const32_2, r
-                if (const32 := r.args[1]).op is Const32 and const32_2.auxint == 0:
-                    c = const32.auxint
-                    if r.uses == 1 and c != 0 and not isOneBit_int32(c):
-                        x = r.args[0]
-                        new1 = v.block.new(ZeroExt32to64, types.UINT64, (x,))
-                        new2 = v.block.new(
-                            Const64, types.UINT64, (), fraction(zeroExtend_int32(c), 32)
-                        )
-                        new3 = v.block.new(Mul64, types.UINT64, (new1, new2))
-                        v.become(Less64U, (new3, new2))
-                        return rule
-            except Exception as error:
-                raise blame(rule, error)
-        if v0.op is Mod32 or v1.op is Mod32:
+            c = v0_1.auxint
+            if isPowerOfTwo_uint64(magnitude_int32(c)):
+                t = r.type
+                zero = v1
+                new1 = v.block.new(Const32, t, (), int32(magnitude_int32(c) - 1))
+                new2 = v.block.new(And32, t, (x, new1))
+                v.become(Eq32, (new2, zero))
+                return rule
             rule = (
                 "(Eq32 r:(Mod32 x (Const32 [c])) (Const32 [0])) && r.Uses == 1 && magnitude(c) > 2 => (Less64U (Add64 "
                 "<typ.UInt64> (Mul64 <typ.UInt64> (SignExt32to64 x) step:(Const64 <typ.UInt64> [fraction(magnitude(c), 32)]))"
                 " (Const64 <typ.UInt64> [fraction(magnitude(c), 32)>>1])) step)"
             )
             try:
-                r, const32_2 = v0, v1
-                if const32_2.op is not Const32:
-                    r, const32_2 = const32_2, r
-                if (const32 := r.args[1]).op is Const32 and const32_2.auxint == 0:
-                    c = const32.auxint
-                    if r.uses == 1 and magnitude_int32(c) > 2:
-                        x = r.args[0]
-                        new1 = v.block.new(SignExt32to64, types.INT64, (x,))
-                        new2 = v.block.new(
-                            Const64, types.UINT64, (), fraction(magnitude_int32(c), 32)
-                        )
-                        new3 = v.block.new(Mul64, types.UINT64, (new1, new2))
-                        new4 = v.block.new(
-                            Const64,
-                            types.UINT64,
-                            (),
-                            fraction(magnitude_int32(c), 32) >> 1,
-                        )
-                        new5 = v.block.new(Add64, types.UINT64, (new3, new4))
-                        v.become(Less64U, (new5, new2))
-                        return rule
+                c = v0_1.auxint
+                if r.uses == 1 and magnitude_int32(c) > 2:
+                    new1 = v.block.new(SignExt32to64, types.INT64, (x,))
+                    new2 = v.block.new(
+                        Const64, types.UINT64, (), fraction(magnitude_int32(c), 32)
+                    )
+                    new3 = v.block.new(Mul64, types.UINT64, (new1, new2))
+                    new4 = v.block.new(
+                        Const64, types.UINT64, (), fraction(magnitude_int32(c), 32) >> 1
+                    )
+                    new5 = v.block.new(Add64, types.UINT64, (new3, new4))
+                    v.become(Less64U, (new5, new2))
+                    return rule
             except Exception as error:
                 raise blame(rule, error)
+    elif (
+        r.op is Mod32u
+        and (const32 := r.args[1]).op is Const32
+        and v1.op is Const32
+        and v1.auxint == 0
+    ):
+        rule = (
+            "(Eq32 r:(Mod32u x (Const32 [c])) (Const32 [0])) && r.Uses == 1 && c != 0 && !isOneBit(c) => (Less64U (Mul64 "
+            "<typ.UInt64> (ZeroExt32to64 x) step:(Const64 <typ.UInt64> [fraction(zeroExtend(c), 32)])) step)"
+        )
+        try:
+            c = const32.auxint
+            if r.uses == 1 and c != 0 and not isOneBit_int32(c):
+                x = r.args[0]
+                new1 = v.block.new(ZeroExt32to64, types.UINT64, (x,))
+                new2 = v.block.new(
+                    Const64, types.UINT64, (), fraction(zeroExtend_int32(c), 32)
+                )
+                new3 = v.block.new(Mul64, types.UINT64, (new1, new2))
+                v.become(Less64U, (new3, new2))
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Eq64, depth=3, reads_uses=True)
 def rewrite_Eq64(v, config):
-    v0, v1 = v.args
-    if v1.op is Const64 or v0.op is Const64:
-        if v0.op is Mod64 or v1.op is Mod64:
+    r, v1 = v.args
+    if r.op is Const64 and v1.op is not Const64:
+        r, v1 = v1, r
+    if r.op is Mod64:
+        x, v0_1 = r.args
+        if v0_1.op is Const64 and v1.op is Const64 and v1.auxint == 0:
             rule = (
                 "(Eq64 (Mod64 <t> x (Const64 [c])) zero:(Const64 [0])) && isPowerOfTwo(magnitude(c)) => (Eq64 (And64 <t> x "
                 "(Const64 <t> [int64(magnitude(c)-1)])) zero)"
             )
-            mod64, zero = v0, v1
-            if zero.op is not Const64:
-                mod64, zero = zero, mod64
-            if (const64 := mod64.args[1]).op is Const64 and zero.auxint == 0:
-                c = const64.auxint
-                if isPowerOfTwo_uint64(magnitude_int64(c)):
-                    t = mod64.type
-                    x = mod64.args[0]
-                    new1 = v.block.new(Const64, t, (), int64(magnitude_int64(c) - 1))
-                    new2 = v.block.new(And64, t, (x, new1))
-                    v.become(Eq64, (new2, zero))
-                    return rule
-        if v0.op is Mod64u or v1.op is Mod64u:
-            rule = (
-                "(Eq64 r:(Mod64u <t> x (Const64 [c])) (Const64 [0])) && r.Uses == 1 && c != 0 && !isOneBit(c) => (Leq64U "
-                "(RotateLeft64 <t> (Mul64 <t> x (Const64 <t> [int64(oddInverse(uint64(c)))])) (Const64 <t> [-ctz(c)&63])) "
-                "(Const64 <t> [int64(^uint64(0)/uint64(c))]))"
-            )
-            try:
-                r, const64_2 = v0, v1
-                if const64_2.op is not Const64:
-                    r, const64_2 = const64_2, r
-                if (const64 := r.args[1]).op is Const64 and const64_2.auxint == 0:
-                    c = const64.auxint
-                    if r.uses == 1 and c != 0 and not isOneBit_int64(c):
-                        t = r.type
-                        x = r.args[0]
-                        new1 = v.block.new(Const64, t, (), int64(oddInverse(uint64(c))))
-                        new2 = v.block.new(Mul64, t, (x, new1))
-                        new3 = v.block.new(Const64, t, (), int64(-ctz(c, 64)) & 63)
-                        new4 = v.block.new(RotateLeft64, t, (new2, new3))
-                        new5 = v.block.new(
-                            Const64, t, (), int64(0xFFFFFFFFFFFFFFFF // uint64(c))
-                        )
-                        v.become(Leq64U, (new4, new5))
-                        return rule
-            except Exception as error:
-                raise blame(rule, error)
-        if v0.op is Mod64 or v1.op is Mod64:
+            c = v0_1.auxint
+            if isPowerOfTwo_uint64(magnitude_int64(c)):
+                t = r.type
+                zero = v1
+                new1 = v.block.new(Const64, t, (), int64(magnitude_int64(c) - 1))
+                new2 = v.block.new(And64, t, (x, new1))
+                v.become(Eq64, (new2, zero))
+                return rule
             rule = (
                 "(Eq64 r:(Mod64 <t> x (Const64 [c])) (Const64 [0])) && r.Uses == 1 && c != 0 && !isPowerOfTwo(magnitude(c)) "
                 "=> (Leq64U (RotateLeft64 <t> (Add64 <t> (Mul64 <t> x (Const64 <t> [int64(oddInverse(magnitude(c)))])) "
@@ -267,385 +221,367 @@ def rewrite_Eq64(v, config):
                 "[int64(2*multiplesEachWay(magnitude(c)))]))"
             )
             try:
-                r, const64_2 = v0, v1
-                if const64_2.op is not Const64:
-                    r, const64_2 = const64_2, r
-                if (const64 := r.args[1]).op is Const64 and const64_2.auxint == 0:
-                    c = const64.auxint
-                    if (
-                        r.uses == 1
-                        and c != 0
-                        and not isPowerOfTwo_uint64(magnitude_int64(c))
-                    ):
-                        t = r.type
-                        x = r.args[0]
-                        new1 = v.block.new(
-                            Const64, t, (), int64(oddInverse(magnitude_int64(c)))
-                        )
-                        new2 = v.block.new(Mul64, t, (x, new1))
-                        new3 = v.block.new(
-                            Const64,
-                            t,
-                            (),
-                            int64(
-                                shift_left(
-                                    multiplesEachWay(magnitude_int64(c)), ctz(c, 64), 64
-                                )
-                            ),
-                        )
-                        new4 = v.block.new(Add64, t, (new2, new3))
-                        new5 = v.block.new(Const64, t, (), int64(-ctz(c, 64)) & 63)
-                        new6 = v.block.new(RotateLeft64, t, (new4, new5))
-                        new7 = v.block.new(
-                            Const64,
-                            t,
-                            (),
-                            int64(2 * multiplesEachWay(magnitude_int64(c))),
-                        )
-                        v.become(Leq64U, (new6, new7))
-                        return rule
+                c = v0_1.auxint
+                if (
+                    r.uses == 1
+                    and c != 0
+                    and not isPowerOfTwo_uint64(magnitude_int64(c))
+                ):
+                    t = r.type
+                    new1 = v.block.new(
+                        Const64, t, (), int64(oddInverse(magnitude_int64(c)))
+                    )
+                    new2 = v.block.new(Mul64, t, (x, new1))
+                    new3 = v.block.new(
+                        Const64,
+                        t,
+                        (),
+                        int64(
+                            shift_left(
+                                multiplesEachWay(magnitude_int64(c)), ctz(c, 64), 64
+                            )
+                        ),
+                    )
+                    new4 = v.block.new(Add64, t, (new2, new3))
+                    new5 = v.block.new(Const64, t, (), int64(-ctz(c, 64)) & 63)
+                    new6 = v.block.new(RotateLeft64, t, (new4, new5))
+                    new7 = v.block.new(
+                        Const64, t, (), int64(2 * multiplesEachWay(magnitude_int64(c)))
+                    )
+                    v.become(Leq64U, (new6, new7))
+                    return rule
             except Exception as error:
                 raise blame(rule, error)
+    elif (
+        r.op is Mod64u
+        and (const64 := r.args[1]).op is Const64
+        and v1.op is Const64
+        and v1.auxint == 0
+    ):
+        rule = (
+            "(Eq64 r:(Mod64u <t> x (Const64 [c])) (Const64 [0])) && r.Uses == 1 && c != 0 && !isOneBit(c) => (Leq64U "
+            "(RotateLeft64 <t> (Mul64 <t> x (Const64 <t> [int64(oddInverse(uint64(c)))])) (Const64 <t> [-ctz(c)&63])) "
+            "(Const64 <t> [int64(^uint64(0)/uint64(c))]))"
+        )
+        try:
+            c = const64.auxint
+            if r.uses == 1 and c != 0 and not isOneBit_int64(c):
+                t = r.type
+                x = r.args[0]
+                new1 = v.block.new(Const64, t, (), int64(oddInverse(uint64(c))))
+                new2 = v.block.new(Mul64, t, (x, new1))
+                new3 = v.block.new(Const64, t, (), int64(-ctz(c, 64)) & 63)
+                new4 = v.block.new(RotateLeft64, t, (new2, new3))
+                new5 = v.block.new(
+                    Const64, t, (), int64(0xFFFFFFFFFFFFFFFF // uint64(c))
+                )
+                v.become(Leq64U, (new4, new5))
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Eq8, depth=3, reads_uses=True)
 def rewrite_Eq8(v, config):
-    v0, v1 = v.args
-    if v1.op is Const8 or v0.op is Const8:
-        if v0.op is Mod8 or v1.op is Mod8:
+    r, v1 = v.args
+    if r.op is Const8 and v1.op is not Const8:
+        r, v1 = v1, r
+    if r.op is Mod8:
+        x, v0_1 = r.args
+        if v0_1.op is Const8 and v1.op is Const8 and v1.auxint == 0:
             rule = (
                 "(Eq8 (Mod8 <t> x (Const8 [c])) zero:(Const8 [0])) && isPowerOfTwo(magnitude(c)) => (Eq8 (And8 <t> x (Const8 "
                 "<t> [int8(magnitude(c)-1)])) zero)"
             )
-            mod8, zero = v0, v1
-            if zero.op is not Const8:
-                mod8, zero = zero, mod8
-            if (const8 := mod8.args[1]).op is Const8 and zero.auxint == 0:
-                c = const8.auxint
-                if isPowerOfTwo_uint64(magnitude_int8(c)):
-                    t = mod8.type
-                    x = mod8.args[0]
-                    new1 = v.block.new(Const8, t, (), int8(magnitude_int8(c) - 1))
-                    new2 = v.block.new(And8, t, (x, new1))
-                    v.become(Eq8, (new2, zero))
-                    return rule
-        if v0.op is Mod8u or v1.op is Mod8u:
-            rule = (
-                "(Eq8 r:(Mod8u x (Const8 [c])) (Const8 [0])) && r.Uses == 1 && c != 0 && !isOneBit(c) => (Less64U (Mul64 "
-                "<typ.UInt64> (ZeroExt8to64 x) step:(Const64 <typ.UInt64> [fraction(zeroExtend(c), 8)])) step)"
-            )
-            try:
-                r, const8_2 = v0, v1
-                if const8_2.op is not Const8:
-                    r, const8_2 = const8_2, r
-                if (const8 := r.args[1]).op is Const8 and const8_2.auxint == 0:
-                    c = const8.auxint
-                    if r.uses == 1 and c != 0 and not isOneBit_int8(c):
-                        x = r.args[0]
-                        new1 = v.block.new(ZeroExt8to64, types.UINT64, (x,))
-                        new2 = v.block.new(
-                            Const64, types.UINT64, (), fraction(zeroExtend_int8(c), 8)
-                        )
-                        new3 = v.block.new(Mul64, types.UINT64, (new1, new2))
-                        v.become(Less64U, (new3, new2))
-                        return rule
-            except Exception as error:
-                raise blame(rule, error)
-        if v0.op is Mod8 or v1.op is Mod8:
+            c = v0_1.auxint
+            if isPowerOfTwo_uint64(magnitude_int8(c)):
+                t = r.type
+                zero = v1
+                new1 = v.block.new(Const8, t, (), int8(magnitude_int8(c) - 1))
+                new2 = v.block.new(And8, t, (x, new1))
+                v.become(Eq8, (new2, zero))
+                return rule
             rule = (
                 "(Eq8 r:(Mod8 x (Const8 [c])) (Const8 [0])) && r.Uses == 1 && magnitude(c) > 2 => (Less64U (Add64 "
                 "<typ.UInt64> (Mul64 <typ.UInt64> (SignExt8to64 x) step:(Const64 <typ.UInt64> [fraction(magnitude(c), 8)])) "
                 "(Const64 <typ.UInt64> [fraction(magnitude(c), 8)>>1])) step)"
             )
             try:
-                r, const8_2 = v0, v1
-                if const8_2.op is not Const8:
-                    r, const8_2 = const8_2, r
-                if (const8 := r.args[1]).op is Const8 and const8_2.auxint == 0:
-                    c = const8.auxint
-                    if r.uses == 1 and magnitude_int8(c) > 2:
-                        x = r.args[0]
-                        new1 = v.block.new(SignExt8to64, types.INT64, (x,))
-                        new2 = v.block.new(
-                            Const64, types.UINT64, (), fraction(magnitude_int8(c), 8)
-                        )
-                        new3 = v.block.new(Mul64, types.UINT64, (new1, new2))
-                        new4 = v.block.new(
-                            Const64,
-                            types.UINT64,
-                            (),
-                            fraction(magnitude_int8(c), 8) >> 1,
-                        )
-                        new5 = v.block.new(Add64, types.UINT64, (new3, new4))
-                        v.become(Less64U, (new5, new2))
-                        return rule
+                c = v0_1.auxint
+                if r.uses == 1 and magnitude_int8(c) > 2:
+                    new1 = v.block.new(SignExt8to64, types.INT64, (x,))
+                    new2 = v.block.new(
+                        Const64, types.UINT64, (), fraction(magnitude_int8(c), 8)
+                    )
+                    new3 = v.block.new(Mul64, types.UINT64, (new1, new2))
+                    new4 = v.block.new(
+                        Const64, types.UINT64, (), fraction(magnitude_int8(c), 8) >> 1
+                    )
+                    new5 = v.block.new(Add64, types.UINT64, (new3, new4))
+                    v.become(Less64U, (new5, new2))
+                    return rule
             except Exception as error:
                 raise blame(rule, error)
+    elif (
+        r.op is Mod8u
+        and (const8 := r.args[1]).op is Const8
+        and v1.op is Const8
+        and v1.auxint == 0
+    ):
+        rule = (
+            "(Eq8 r:(Mod8u x (Const8 [c])) (Const8 [0])) && r.Uses == 1 && c != 0 && !isOneBit(c) => (Less64U (Mul64 "
+            "<typ.UInt64> (ZeroExt8to64 x) step:(Const64 <typ.UInt64> [fraction(zeroExtend(c), 8)])) step)"
+        )
+        try:
+            c = const8.auxint
+            if r.uses == 1 and c != 0 and not isOneBit_int8(c):
+                x = r.args[0]
+                new1 = v.block.new(ZeroExt8to64, types.UINT64, (x,))
+                new2 = v.block.new(
+                    Const64, types.UINT64, (), fraction(zeroExtend_int8(c), 8)
+                )
+                new3 = v.block.new(Mul64, types.UINT64, (new1, new2))
+                v.become(Less64U, (new3, new2))
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Neq16, depth=3, reads_uses=True)
 def rewrite_Neq16(v, config):
-    v0, v1 = v.args
-    if v1.op is Const16 or v0.op is Const16:
-        if v0.op is Mod16 or v1.op is Mod16:
+    r, v1 = v.args
+    if r.op is Const16 and v1.op is not Const16:
+        r, v1 = v1, r
+    if r.op is Mod16:
+        x, v0_1 = r.args
+        if v0_1.op is Const16 and v1.op is Const16 and v1.auxint == 0:
             rule = (
                 "(Neq16 (Mod16 <t> x (Const16 [c])) zero:(Const16 [0])) && isPowerOfTwo(magnitude(c)) => (Neq16 (And16 <t> x "
                 "(Const16 <t> [int16(magnitude(c)-1)])) zero)"
             )
-            mod16, zero = v0, v1
-            if zero.op is not Const16:
-                mod16, zero = zero, mod16
-            if (const16 := mod16.args[1]).op is Const16 and zero.auxint == 0:
-                c = const16.auxint
-                if isPowerOfTwo_uint64(magnitude_int16(c)):
-                    t = mod16.type
-                    x = mod16.args[0]
-                    new1 = v.block.new(Const16, t, (), int16(magnitude_int16(c) - 1))
-                    new2 = v.block.new(And16, t, (x, new1))
-                    v.become(Neq16, (new2, zero))
-                    return rule
-        if v0.op is Mod16u or v1.op is Mod16u:
-            rule = (
-                "(Neq16 r:(Mod16u x (Const16 [c])) (Const16 [0])) && r.Uses == 1 && c != 0 && !isOneBit(c) => (Leq64U "
-                "step:(Const64 <typ.UInt64> [fraction(zeroExtend(c), 16)]) (Mul64 <typ.UInt64> (ZeroExt16to64 x) step))"
-            )
-            try:
-                r, const16_2 = v0, v1
-                if const16_2.op is not Const16:
-                    r, const16_2 = const16_2, r
-                if (const16 := r.args[1]).op is Const16 and const16_2.auxint == 0:
-                    c = const16.auxint
-                    if r.uses == 1 and c != 0 and not isOneBit_int16(c):
-                        x = r.args[0]
-                        new1 = v.block.new(
-                            Const64, types.UINT64, (), fraction(zeroExtend_int16(c), 16)
-                        )
-                        new2 = v.block.new(ZeroExt16to64, types.UINT64, (x,))
-                        new3 = v.block.new(Mul64, types.UINT64, (new2, new1))
-                        v.become(Leq64U, (new1, new3))
-                        return rule
-            except Exception as error:
-                raise blame(rule, error)
-        if v0.op is Mod16 or v1.op is Mod16:
+            c = v0_1.auxint
+            if isPowerOfTwo_uint64(magnitude_int16(c)):
+                t = r.type
+                zero = v1
+                new1 = v.block.new(Const16, t, (), int16(magnitude_int16(c) - 1))
+                new2 = v.block.new(And16, t, (x, new1))
+                v.become(Neq16, (new2, zero))
+                return rule
             rule = (
                 "(Neq16 r:(Mod16 x (Const16 [c])) (Const16 [0])) && r.Uses == 1 && magnitude(c) > 2 => (Leq64U step:(Const64 "
                 "<typ.UInt64> [fraction(magnitude(c), 16)]) (Add64 <typ.UInt64> (Mul64 <typ.UInt64> (SignExt16to64 x) step) "
                 "(Const64 <typ.UInt64> [fraction(magnitude(c), 16)>>1])))"
             )
             try:
-                r, const16_2 = v0, v1
-                if const16_2.op is not Const16:
-                    r, const16_2 = const16_2, r
-                if (const16 := r.args[1]).op is Const16 and const16_2.auxint == 0:
-                    c = const16.auxint
-                    if r.uses == 1 and magnitude_int16(c) > 2:
-                        x = r.args[0]
-                        new1 = v.block.new(
-                            Const64, types.UINT64, (), fraction(magnitude_int16(c), 16)
-                        )
-                        new2 = v.block.new(SignExt16to64, types.INT64, (x,))
-                        new3 = v.block.new(Mul64, types.UINT64, (new2, new1))
-                        new4 = v.block.new(
-                            Const64,
-                            types.UINT64,
-                            (),
-                            fraction(magnitude_int16(c), 16) >> 1,
-                        )
-                        new5 = v.block.new(Add64, types.UINT64, (new3, new4))
-                        v.become(Leq64U, (new1, new5))
-                        return rule
+                c = v0_1.auxint
+                if r.uses == 1 and magnitude_int16(c) > 2:
+                    new1 = v.block.new(
+                        Const64, types.UINT64, (), fraction(magnitude_int16(c), 16)
+                    )
+                    new2 = v.block.new(SignExt16to64, types.INT64, (x,))
+                    new3 = v.block.new(Mul64, types.UINT64, (new2, new1))
+                    new4 = v.block.new(
+                        Const64, types.UINT64, (), fraction(magnitude_int16(c), 16) >> 1
+                    )
+                    new5 = v.block.new(Add64, types.UINT64, (new3, new4))
+                    v.become(Leq64U, (new1, new5))
+                    return rule
             except Exception as error:
                 raise blame(rule, error)
+    elif (
+        r.op is Mod16u
+        and (const16 := r.args[1]).op is Const16
+        and v1.op is Const16
+        and v1.auxint == 0
+    ):
+        rule = (
+            "(Neq16 r:(Mod16u x (Const16 [c])) (Const16 [0])) && r.Uses == 1 && c != 0 && !isOneBit(c) => (Leq64U "
+            "step:(Const64 <typ.UInt64> [fraction(zeroExtend(c), 16)]) (Mul64 <typ.UInt64> (ZeroExt16to64 x) step))"
+        )
+        try:
+            c = const16.auxint
+            if r.uses == 1 and c != 0 and not isOneBit_int16(c):
+                x = r.args[0]
+                new1 = v.block.new(
+                    Const64, types.UINT64, (), fraction(zeroExtend_int16(c), 16)
+                )
+                new2 = v.block.new(ZeroExt16to64, types.UINT64, (x,))
+                new3 = v.block.new(Mul64, types.UINT64, (new2, new1))
+                v.become(Leq64U, (new1, new3))
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Neq32, depth=3, reads_uses=True)
 def rewrite_Neq32(v, config):
-    v0, v1 = v.args
-    if v1.op is Const32 or v0.op is Const32:
-        if v0.op is Mod32 or v1.op is Mod32:
+    r, v1 = v.args
+    if r.op is Const32 and v1.op is not Const32:
+        r, v1 = v1, r
+    if r.op is Mod32:
+        x, v0_1 = r.args
+        if v0_1.op is Const32 and v1.op is Const32 and v1.auxint == 0:
             rule = (
                 "(Neq32 (Mod32 <t> x (Const32 [c])) zero:(Const32 [0])) && isPowerOfTwo(magnitude(c)) => (Neq32 (And32 <t> x "
                 "(Const32 <t> [int32(magnitude(c)-1)])) zero)"
             )
-            mod32, zero = v0, v1
-            if zero.op is not Const32:
-                mod32, zero = zero, mod32
-            if (const32 := mod32.args[1]).op is Const32 and zero.auxint == 0:
-                c = const32.auxint
-                if isPowerOfTwo_uint64(magnitude_int32(c)):
-                    t = mod32.type
-                    x = mod32.args[0]
-                    new1 = v.block.new(Const32, t, (), int32(magnitude_int32(c) - 1))
-                    new2 = v.block.new(And32, t, (x, new1))
-                    v.become(Neq32, (new2, zero))
-                    return rule
-        if v0.op is Mod32u or v1.op is Mod32u:
-            rule = (
-                "(Neq32 r:(Mod32u x (Const32 [c])) (Const32 [0])) && r.Uses == 1 && c != 0 && !isOneBit(c) => (Leq64U "
-                "step:(Const64 <typ.UInt64> [fraction(zeroExtend(c), 32)]) (Mul64 <typ.UInt64> (ZeroExt32to64 x) step))"
-            )
-            try:
-                r, const32_2 = v0, v1
-                if const32_2.op is not Const32:
-                    r, const32_2 = const32_2, r
-                if (const32 := r.args[1]).op is Const32 and const32_2.auxint == 0:
-                    c = const32.auxint
-                    if r.uses == 1 and c != 0 and not isOneBit_int32(c):
-                        x = r.args[0]
-                        new1 = v.block.new(
-                            Const64, types.UINT64, (), fraction(zeroExtend_int32(c), 32)
-                        )
-                        new2 = v.block.new(ZeroExt32to64, types.UINT64, (x,))
-                        new3 = v.block.new(Mul64, types.UINT64, (new2, new1))
-                        v.become(Leq64U, (new1, new3))
-                        return rule
-            except Exception as error:
-                raise blame(rule, error)
-        if v0.op is Mod32 or v1.op is Mod32:
+            c = v0_1.auxint
+            if isPowerOfTwo_uint64(magnitude_int32(c)):
+                t = r.type
+                zero = v1
+                new1 = v.block.new(Const32, t, (), int32(magnitude_int32(c) - 1))
+                new2 = v.block.new(And32, t, (x, new1))
+                v.become(Neq32, (new2, zero))
+                return rule
             rule = (
                 "(Neq32 r:(Mod32 x (Const32 [c])) (Const32 [0])) && r.Uses == 1 && magnitude(c) > 2 => (Leq64U step:(Const64 "
                 "<typ.UInt64> [fraction(magnitude(c), 32)]) (Add64 <typ.UInt64> (Mul64 <typ.UInt64> (SignExt32to64 x) step) "
                 "(Const64 <typ.UInt64> [fraction(magnitude(c), 32)>>1])))"
             )
             try:
-                r, const32_2 = v0, v1
-                if const32_2.op is not Const32:
-                    r, const32_2 = const32_2, r
-                if (const32 := r.args[1]).op is Const32 and const32_2.auxint == 0:
-                    c = const32.auxint
-                    if r.uses == 1 and magnitude_int32(c) > 2:
-                        x = r.args[0]
-                        new1 = v.block.new(
-                            Const64, types.UINT64, (), fraction(magnitude_int32(c), 32)
-                        )
-                        new2 = v.block.new(SignExt32to64, types.INT64, (x,))
-                        new3 = v.block.new(Mul64, types.UINT64, (new2, new1))
-                        new4 = v.block.new(
-                            Const64,
-                            types.UINT64,
-                            (),
-                            fraction(magnitude_int32(c), 32) >> 1,
-                        )
-                        new5 = v.block.new(Add64, types.UINT64, (new3, new4))
-                        v.become(Leq64U, (new1, new5))
-                        return rule
+                c = v0_1.auxint
+                if r.uses == 1 and magnitude_int32(c) > 2:
+                    new1 = v.block.new(
+                        Const64, types.UINT64, (), fraction(magnitude_int32(c), 32)
+                    )
+                    new2 = v.block.new(SignExt32to64, types.INT64, (x,))
+                    new3 = v.block.new(Mul64, types.UINT64, (new2, new1))
+                    new4 = v.block.new(
+                        Const64, types.UINT64, (), fraction(magnitude_int32(c), 32) >> 1
+                    )
+                    new5 = v.block.new(Add64, types.UINT64, (new3, new4))
+                    v.become(Leq64U, (new1, new5))
+                    return rule
             except Exception as error:
                 raise blame(rule, error)
+    elif (
+        r.op is Mod32u
+        and (const32 := r.args[1]).op is Const32
+        and v1.op is Const32
+        and v1.auxint == 0
+    ):
+        rule = (
+            "(Neq32 r:(Mod32u x (Const32 [c])) (Const32 [0])) && r.Uses == 1 && c != 0 && !isOneBit(c) => (Leq64U "
+            "step:(Const64 <typ.UInt64> [fraction(zeroExtend(c), 32)]) (Mul64 <typ.UInt64> (ZeroExt32to64 x) step))"
+        )
+        try:
+            c = const32.auxint
+            if r.uses == 1 and c != 0 and not isOneBit_int32(c):
+                x = r.args[0]
+                new1 = v.block.new(
+                    Const64, types.UINT64, (), fraction(zeroExtend_int32(c), 32)
+                )
+                new2 = v.block.new(ZeroExt32to64, types.UINT64, (x,))
+                new3 = v.block.new(Mul64, types.UINT64, (new2, new1))
+                v.become(Leq64U, (new1, new3))
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
 
 
 @RULES.on(Neq64, depth=3, reads_uses=True)
 def rewrite_Neq64(v, config):
-    v0, v1 = v.args
-    if (v0.op is Mod64 or v1.op is Mod64) and (v1.op is Const64 or v0.op is Const64):
-        rule = (
-            "(Neq64 (Mod64 <t> x (Const64 [c])) zero:(Const64 [0])) && isPowerOfTwo(magnitude(c)) => (Neq64 (And64 <t> x "
-            "(Const64 <t> [int64(magnitude(c)-1)])) zero)"
-        )
-        mod64, zero = v0, v1
-        if zero.op is not Const64:
-            mod64, zero = zero, mod64
-        if (const64 := mod64.args[1]).op is Const64 and zero.auxint == 0:
-            c = const64.auxint
+    r, v1 = v.args
+    if r.op is Const64 and v1.op is not Const64:
+        r, v1 = v1, r
+    if r.op is Mod64:
+        x, v0_1 = r.args
+        if v0_1.op is Const64 and v1.op is Const64 and v1.auxint == 0:
+            rule = (
+                "(Neq64 (Mod64 <t> x (Const64 [c])) zero:(Const64 [0])) && isPowerOfTwo(magnitude(c)) => (Neq64 (And64 <t> x "
+                "(Const64 <t> [int64(magnitude(c)-1)])) zero)"
+            )
+            c = v0_1.auxint
             if isPowerOfTwo_uint64(magnitude_int64(c)):
-                t = mod64.type
-                x = mod64.args[0]
+                t = r.type
+                zero = v1
                 new1 = v.block.new(Const64, t, (), int64(magnitude_int64(c) - 1))
                 new2 = v.block.new(And64, t, (x, new1))
                 v.become(Neq64, (new2, zero))
                 return rule
-        rule = "(Neq64 r:(Mod64 _ (Const64 [c])) zero:(Const64 [0])) && r.Uses == 1 && c != 0 && !isOneBit(c) => (Not (Eq64 r zero))"
-        r, zero = v0, v1
-        if zero.op is not Const64:
-            r, zero = zero, r
-        if (const64 := r.args[1]).op is Const64 and zero.auxint == 0:
-            c = const64.auxint
+            rule = "(Neq64 r:(Mod64 _ (Const64 [c])) zero:(Const64 [0])) && r.Uses == 1 && c != 0 && !isOneBit(c) => (Not (Eq64 r zero))"
+            c = v0_1.auxint
             if r.uses == 1 and c != 0 and not isOneBit_int64(c):
+                zero = v1
                 new1 = v.block.new(Eq64, types.BOOL, (r, zero))
                 v.become(Not, (new1,))
                 return rule
-    if (v0.op is Mod64u or v1.op is Mod64u) and (v1.op is Const64 or v0.op is Const64):
+    elif (
+        r.op is Mod64u
+        and (const64 := r.args[1]).op is Const64
+        and v1.op is Const64
+        and v1.auxint == 0
+    ):
         rule = "(Neq64 r:(Mod64u _ (Const64 [c])) zero:(Const64 [0])) && r.Uses == 1 && c != 0 && !isOneBit(c) => (Not (Eq64 r zero))"
-        r, zero = v0, v1
-        if zero.op is not Const64:
-            r, zero = zero, r
-        if (const64 := r.args[1]).op is Const64 and zero.auxint == 0:
-            c = const64.auxint
-            if r.uses == 1 and c != 0 and not isOneBit_int64(c):
-                new1 = v.block.new(Eq64, types.BOOL, (r, zero))
-                v.become(Not, (new1,))
-                return rule
+        c = const64.auxint
+        if r.uses == 1 and c != 0 and not isOneBit_int64(c):
+            zero = v1
+            new1 = v.block.new(Eq64, types.BOOL, (r, zero))
+            v.become(Not, (new1,))
+            return rule
 
 
 @RULES.on(Neq8, depth=3, reads_uses=True)
 def rewrite_Neq8(v, config):
-    v0, v1 = v.args
-    if v1.op is Const8 or v0.op is Const8:
-        if v0.op is Mod8 or v1.op is Mod8:
+    r, v1 = v.args
+    if r.op is Const8 and v1.op is not Const8:
+        r, v1 = v1, r
+    if r.op is Mod8:
+        x, v0_1 = r.args
+        if v0_1.op is Const8 and v1.op is Const8 and v1.auxint == 0:
             rule = (
                 "(Neq8 (Mod8 <t> x (Const8 [c])) zero:(Const8 [0])) && isPowerOfTwo(magnitude(c)) => (Neq8 (And8 <t> x "
                 "(Const8 <t> [int8(magnitude(c)-1)])) zero)"
             )
-            mod8, zero = v0, v1
-            if zero.op is not Const8:
-                mod8, zero = zero, mod8
-            if (const8 := mod8.args[1]).op is Const8 and zero.auxint == 0:
-                c = const8.auxint
-                if isPowerOfTwo_uint64(magnitude_int8(c)):
-                    t = mod8.type
-                    x = mod8.args[0]
-                    new1 = v.block.new(Const8, t, (), int8(magnitude_int8(c) - 1))
-                    new2 = v.block.new(And8, t, (x, new1))
-                    v.become(Neq8, (new2, zero))
-                    return rule
-        if v0.op is Mod8u or v1.op is Mod8u:
-            rule = (
-                "(Neq8 r:(Mod8u x (Const8 [c])) (Const8 [0])) && r.Uses == 1 && c != 0 && !isOneBit(c) => (Leq64U "
-                "step:(Const64 <typ.UInt64> [fraction(zeroExtend(c), 8)]) (Mul64 <typ.UInt64> (ZeroExt8to64 x) step))"
-            )
-            try:
-                r, const8_2 = v0, v1
-                if const8_2.op is not Const8:
-                    r, const8_2 = const8_2, r
-                if (const8 := r.args[1]).op is Const8 and const8_2.auxint == 0:
-                    c = const8.auxint
-                    if r.uses == 1 and c != 0 and not isOneBit_int8(c):
-                        x = r.args[0]
-                        new1 = v.block.new(
-                            Const64, types.UINT64, (), fraction(zeroExtend_int8(c), 8)
-                        )
-                        new2 = v.block.new(ZeroExt8to64, types.UINT64, (x,))
-                        new3 = v.block.new(Mul64, types.UINT64, (new2, new1))
-                        v.become(Leq64U, (new1, new3))
-                        return rule
-            except Exception as error:
-                raise blame(rule, error)
-        if v0.op is Mod8 or v1.op is Mod8:
+            c = v0_1.auxint
+            if isPowerOfTwo_uint64(magnitude_int8(c)):
+                t = r.type
+                zero = v1
+                new1 = v.block.new(Const8, t, (), int8(magnitude_int8(c) - 1))
+                new2 = v.block.new(And8, t, (x, new1))
+                v.become(Neq8, (new2, zero))
+                return rule
             rule = (
                 "(Neq8 r:(Mod8 x (Const8 [c])) (Const8 [0])) && r.Uses == 1 && magnitude(c) > 2 => (Leq64U step:(Const64 "
                 "<typ.UInt64> [fraction(magnitude(c), 8)]) (Add64 <typ.UInt64> (Mul64 <typ.UInt64> (SignExt8to64 x) step) "
                 "(Const64 <typ.UInt64> [fraction(magnitude(c), 8)>>1])))"
             )
             try:
-                r, const8_2 = v0, v1
-                if const8_2.op is not Const8:
-                    r, const8_2 = const8_2, r
-                if (const8 := r.args[1]).op is Const8 and const8_2.auxint == 0:
-                    c = const8.auxint
-                    if r.uses == 1 and magnitude_int8(c) > 2:
-                        x = r.args[0]
-                        new1 = v.block.new(
-                            Const64, types.UINT64, (), fraction(magnitude_int8(c), 8)
-                        )
-                        new2 = v.block.new(SignExt8to64, types.INT64, (x,))
-                        new3 = v.block.new(Mul64, types.UINT64, (new2, new1))
-                        new4 = v.block.new(
-                            Const64,
-                            types.UINT64,
-                            (),
-                            fraction(magnitude_int8(c), 8) >> 1,
-                        )
-                        new5 = v.block.new(Add64, types.UINT64, (new3, new4))
-                        v.become(Leq64U, (new1, new5))
-                        return rule
+                c = v0_1.auxint
+                if r.uses == 1 and magnitude_int8(c) > 2:
+                    new1 = v.block.new(
+                        Const64, types.UINT64, (), fraction(magnitude_int8(c), 8)
+                    )
+                    new2 = v.block.new(SignExt8to64, types.INT64, (x,))
+                    new3 = v.block.new(Mul64, types.UINT64, (new2, new1))
+                    new4 = v.block.new(
+                        Const64, types.UINT64, (), fraction(magnitude_int8(c), 8) >> 1
+                    )
+                    new5 = v.block.new(Add64, types.UINT64, (new3, new4))
+                    v.become(Leq64U, (new1, new5))
+                    return rule
             except Exception as error:
                 raise blame(rule, error)
+    elif (
+        r.op is Mod8u
+        and (const8 := r.args[1]).op is Const8
+        and v1.op is Const8
+        and v1.auxint == 0
+    ):
+        rule = (
+            "(Neq8 r:(Mod8u x (Const8 [c])) (Const8 [0])) && r.Uses == 1 && c != 0 && !isOneBit(c) => (Leq64U step:(Const64 "
+            "<typ.UInt64> [fraction(zeroExtend(c), 8)]) (Mul64 <typ.UInt64> (ZeroExt8to64 x) step))"
+        )
+        try:
+            c = const8.auxint
+            if r.uses == 1 and c != 0 and not isOneBit_int8(c):
+                x = r.args[0]
+                new1 = v.block.new(
+                    Const64, types.UINT64, (), fraction(zeroExtend_int8(c), 8)
+                )
+                new2 = v.block.new(ZeroExt8to64, types.UINT64, (x,))
+                new3 = v.block.new(Mul64, types.UINT64, (new2, new1))
+                v.become(Leq64U, (new1, new3))
+                return rule
+        except Exception as error:
+            raise blame(rule, error)

@@ -562,12 +562,13 @@ def rewrite_Div64u(v, config):
 
 @RULES.on(Div8, depth=2)
 def rewrite_Div8(v, config):
-    x, divisor = v.args
-    if divisor.op is Const8:
-        if divisor.auxint == -128:
+    x, v1 = v.args
+    if v1.op is Const8:
+        if v1.auxint == -128:
             rule = (
                 "(Div8 x divisor:(Const8 [-128])) => (CvtBoolToUint8 (Eq8 x divisor))"
             )
+            divisor = v1
             new1 = v.block.new(Eq8, types.BOOL, (x, divisor))
             v.become(CvtBoolToUint8, (new1,))
             return rule
@@ -577,7 +578,7 @@ def rewrite_Div8(v, config):
             "[log2(c)])))"
         )
         try:
-            c = divisor.auxint
+            c = v1.auxint
             if c > 1 and isOneBit_int8(c):
                 new1 = v.block.new(SignExt8to64, types.INT64, (x,))
                 new2 = v.block.new(Const64, types.UINT64, (), int64(64 - log2_int8(c)))
@@ -590,7 +591,7 @@ def rewrite_Div8(v, config):
         except Exception as error:
             raise blame(rule, error)
         rule = "(Div8 <t> x (Const8 [c])) && c < -1 && isPowerOfTwo(-c) => (Neg8 (Div8 <t> x (Const8 <t> [-c])))"
-        c = divisor.auxint
+        c = v1.auxint
         if c < -1 and isPowerOfTwo_int8(int8(-c)):
             t = v.type
             new1 = v.block.new(Const8, t, (), int8(-c))
@@ -602,7 +603,7 @@ def rewrite_Div8(v, config):
             "(Const64 <typ.Int64> [fraction(magnitude(c), 8)])) (Rsh64x64 <typ.Int64> wide (Const64 <typ.UInt64> [63]))))"
         )
         try:
-            c = divisor.auxint
+            c = v1.auxint
             if c > 2:
                 new1 = v.block.new(SignExt8to64, types.INT64, (x,))
                 new2 = v.block.new(
@@ -621,7 +622,7 @@ def rewrite_Div8(v, config):
             "(Const64 <typ.UInt64> [63])) (Hmul64 <typ.Int64> wide (Const64 <typ.Int64> [fraction(magnitude(c), 8)]))))"
         )
         try:
-            c = divisor.auxint
+            c = v1.auxint
             if c < -2:
                 new1 = v.block.new(SignExt8to64, types.INT64, (x,))
                 new2 = v.block.new(Const64, types.UINT64, (), 63)

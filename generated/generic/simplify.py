@@ -385,6 +385,8 @@ def rewrite_Abs(v, config):
 @RULES.on(Add16, depth=3)
 def rewrite_Add16(v, config):
     v0, v1 = v.args
+    if v0.op is Const16 and v1.op is not Const16:
+        v0, v1 = v1, v0
     if v1.op is Const16:
         if v0.op is Const16:
             rule = "(Add16 (Const16 [c]) (Const16 [d])) => (Const16 [c+d])"
@@ -397,11 +399,6 @@ def rewrite_Add16(v, config):
             x = v0
             v.forward(x)
             return rule
-    if v0.op is Const16 and v0.auxint == 0:
-        rule = "(Add16 x (Const16 [0])) => x"
-        x = v1
-        v.forward(x)
-        return rule
     if v0.op is Neg16 or v1.op is Neg16:
         rule = "(Add16 x (Neg16 y)) => (Sub16 x y)"
         x, neg16 = v0, v1
@@ -410,14 +407,11 @@ def rewrite_Add16(v, config):
         y = neg16.args[0]
         v.become(Sub16, (x, y))
         return rule
-    if (v0.op is Com16 or v1.op is Com16) and (v1.op is Const16 or v0.op is Const16):
+    if v0.op is Com16 and v1.op is Const16:
         rule = "(Add16 (Com16 x) (Const16 <t> [c])) => (Sub16 (Const16 <t> [c-1]) x)"
-        com16, const16 = v0, v1
-        if const16.op is not Const16:
-            com16, const16 = const16, com16
-        x = com16.args[0]
-        t = const16.type
-        c = const16.auxint
+        x = v0.args[0]
+        t = v1.type
+        c = v1.auxint
         new1 = v.block.new(Const16, t, (), int16(c - 1))
         v.become(Sub16, (new1, x))
         return rule
@@ -428,42 +422,38 @@ def rewrite_Add16(v, config):
                 x = sub16.args[0]
                 v.forward(x)
                 return rule
-    if v1.op is Const16 or v0.op is Const16:
-        if v0.op is Add16 or v1.op is Add16:
-            rule = "(Add16 (Add16 x (Const16 [c])) (Const16 <t> [d])) => (Add16 x (Const16 <t> [c+d]))"
-            add16, const16_2 = v0, v1
-            if const16_2.op is not Const16:
-                add16, const16_2 = const16_2, add16
-            x, const16 = add16.args
-            if const16.op is not Const16:
-                x, const16 = const16, x
-            if const16.op is Const16:
-                c = const16.auxint
-                t = const16_2.type
-                d = const16_2.auxint
-                new1 = v.block.new(Const16, t, (), int16(c + d))
-                v.become(Add16, (x, new1))
-                return rule
-        if v0.op is Sub16 or v1.op is Sub16:
-            rule = "(Add16 (Sub16 (Const16 [c]) x) (Const16 <t> [d])) => (Sub16 (Const16 <t> [c+d]) x)"
-            sub16, const16_2 = v0, v1
-            if const16_2.op is not Const16:
-                sub16, const16_2 = const16_2, sub16
-            if (const16 := sub16.args[0]).op is Const16:
-                c = const16.auxint
-                x = sub16.args[1]
-                t = const16_2.type
-                d = const16_2.auxint
-                new1 = v.block.new(Const16, t, (), int16(c + d))
-                v.become(Sub16, (new1, x))
-                return rule
+    if (
+        v0.op is Add16
+        and v1.op is Const16
+        and (v0.args[1].op is Const16 or v0.args[0].op is Const16)
+    ):
+        rule = "(Add16 (Add16 x (Const16 [c])) (Const16 <t> [d])) => (Add16 x (Const16 <t> [c+d]))"
+        x, const16 = v0.args
+        if const16.op is not Const16:
+            x, const16 = const16, x
+        c = const16.auxint
+        t = v1.type
+        d = v1.auxint
+        new1 = v.block.new(Const16, t, (), int16(c + d))
+        v.become(Add16, (x, new1))
+        return rule
+    elif v0.op is Sub16 and (const16 := v0.args[0]).op is Const16 and v1.op is Const16:
+        rule = "(Add16 (Sub16 (Const16 [c]) x) (Const16 <t> [d])) => (Sub16 (Const16 <t> [c+d]) x)"
+        c = const16.auxint
+        x = v0.args[1]
+        t = v1.type
+        d = v1.auxint
+        new1 = v.block.new(Const16, t, (), int16(c + d))
+        v.become(Sub16, (new1, x))
+        return rule
 
 
 @RULES.on(Add32, depth=4, reads_uses=True)
 def rewrite_Add32(v, config):
     v0, v1 = v.args
+    if v0.op is Const32 and v1.op is not Const32:
+        v0, v1 = v1, v0
     if v1.op.name in {"Const32", "Neg32", "Com32", "Sub32", "Add32"} or v0.op.name in {
-        "Const32",
         "Neg32",
         "Com32",
         "Sub32",
@@ -481,11 +471,6 @@ def rewrite_Add32(v, config):
                 x = v0
                 v.forward(x)
                 return rule
-        if v0.op is Const32 and v0.auxint == 0:
-            rule = "(Add32 x (Const32 [0])) => x"
-            x = v1
-            v.forward(x)
-            return rule
         if v0.op is Neg32 or v1.op is Neg32:
             rule = "(Add32 x (Neg32 y)) => (Sub32 x y)"
             x, neg32 = v0, v1
@@ -494,18 +479,17 @@ def rewrite_Add32(v, config):
             y = neg32.args[0]
             v.become(Sub32, (x, y))
             return rule
+        if v0.op is Com32 and v1.op is Const32:
+            rule = (
+                "(Add32 (Com32 x) (Const32 <t> [c])) => (Sub32 (Const32 <t> [c-1]) x)"
+            )
+            x = v0.args[0]
+            t = v1.type
+            c = v1.auxint
+            new1 = v.block.new(Const32, t, (), int32(c - 1))
+            v.become(Sub32, (new1, x))
+            return rule
         if v0.op is Com32 or v1.op is Com32:
-            if v1.op is Const32 or v0.op is Const32:
-                rule = "(Add32 (Com32 x) (Const32 <t> [c])) => (Sub32 (Const32 <t> [c-1]) x)"
-                com32, const32 = v0, v1
-                if const32.op is not Const32:
-                    com32, const32 = const32, com32
-                x = com32.args[0]
-                t = const32.type
-                c = const32.auxint
-                new1 = v.block.new(Const32, t, (), int32(c - 1))
-                v.become(Sub32, (new1, x))
-                return rule
             rule = "(Add32 (Com32 x) x) => (Const32 [-1])"
             for com32, x_2 in (v0, v1), (v1, v0):
                 if com32.op is Com32 and com32.args[0] is x_2:
@@ -545,149 +529,142 @@ def rewrite_Add32(v, config):
                             z = sub32.args[0]
                             v.become(Add32, (y, z))
                             return rule
-            if v1.op is Const32 or v0.op is Const32:
-                rule = "(Add32 (Add32 x (Const32 [c])) (Const32 <t> [d])) => (Add32 x (Const32 <t> [c+d]))"
-                add32, const32_2 = v0, v1
-                if const32_2.op is not Const32:
-                    add32, const32_2 = const32_2, add32
-                x, const32 = add32.args
-                if const32.op is not Const32:
-                    x, const32 = const32, x
-                if const32.op is Const32:
-                    c = const32.auxint
-                    t = const32_2.type
-                    d = const32_2.auxint
-                    new1 = v.block.new(Const32, t, (), int32(c + d))
-                    v.become(Add32, (x, new1))
-                    return rule
-        if (v0.op is Sub32 or v1.op is Sub32) and (
-            v1.op is Const32 or v0.op is Const32
+        if (
+            v0.op is Add32
+            and v1.op is Const32
+            and (v0.args[1].op is Const32 or v0.args[0].op is Const32)
         ):
-            rule = "(Add32 (Sub32 (Const32 [c]) x) (Const32 <t> [d])) => (Sub32 (Const32 <t> [c+d]) x)"
-            sub32, const32_2 = v0, v1
-            if const32_2.op is not Const32:
-                sub32, const32_2 = const32_2, sub32
-            if (const32 := sub32.args[0]).op is Const32:
-                c = const32.auxint
-                x = sub32.args[1]
-                t = const32_2.type
-                d = const32_2.auxint
-                new1 = v.block.new(Const32, t, (), int32(c + d))
-                v.become(Sub32, (new1, x))
-                return rule
-    if v0.op.name in {"Add32", "Mul32", "And32", "Lsh32x64"} or v1.op.name in {
+            rule = "(Add32 (Add32 x (Const32 [c])) (Const32 <t> [d])) => (Add32 x (Const32 <t> [c+d]))"
+            x, const32 = v0.args
+            if const32.op is not Const32:
+                x, const32 = const32, x
+            c = const32.auxint
+            t = v1.type
+            d = v1.auxint
+            new1 = v.block.new(Const32, t, (), int32(c + d))
+            v.become(Add32, (x, new1))
+            return rule
+    if v0.op.name in {"Sub32", "Add32", "Mul32", "And32", "Lsh32x64"} or v1.op.name in {
         "Add32",
         "Mul32",
         "And32",
         "Lsh32x64",
     }:
-        if rule := rewrite_Add32_with_Add32_etc(v, v0, v1):
-            return rule
-
-
-def rewrite_Add32_with_Add32_etc(v, v0, v1):
-    if v0.op is Add32 or v1.op is Add32:
-        rule = "(Add32 <t> inner:(Add32 x c:(Const32)) y) && inner.Uses == 1 => (Add32 (Add32 <t> x y) c)"
-        for inner, y in (v0, v1), (v1, v0):
-            if inner.op is Add32:
-                for x, c in inner.args, inner.args[::-1]:
-                    if c.op is Const32 and inner.uses == 1:
-                        t = v.type
-                        new1 = v.block.new(Add32, t, (x, y))
-                        v.become(Add32, (new1, c))
-                        return rule
-    if v0.op is Mul32 and v1.op is Mul32:
-        rule = "(Add32 <t> left:(Mul32 x y) right:(Mul32 x z)) && left.Uses == 1 && right.Uses == 1 => (Mul32 x (Add32 <t> y z))"
-        for left, right in (v0, v1), (v1, v0):
-            for x, y in left.args, left.args[::-1]:
-                for x_2, z in right.args, right.args[::-1]:
-                    if x is x_2 and left.uses == 1 and right.uses == 1:
-                        t = v.type
-                        new1 = v.block.new(Add32, t, (y, z))
-                        v.become(Mul32, (x, new1))
-                        return rule
-    if v0.op is Mul32 or v1.op is Mul32:
-        rule = "(Add32 product:(Mul32 x (Const32 <t> [c])) x) && product.Uses == 1 => (Mul32 x (Const32 <t> [c+1]))"
-        for product, x_2 in (v0, v1), (v1, v0):
-            if product.op is Mul32:
-                for x, const32 in product.args, product.args[::-1]:
-                    if const32.op is Const32 and x is x_2 and product.uses == 1:
-                        t = const32.type
-                        c = const32.auxint
-                        new1 = v.block.new(Const32, t, (), int32(c + 1))
-                        v.become(Mul32, (x, new1))
-                        return rule
-    if v0.op is And32 or v1.op is And32:
-        if v0.op is Xor32 or v1.op is Xor32:
-            rule = "(Add32 (And32 x y) (Xor32 x y)) => (Or32 x y)"
-            and32, xor32 = v0, v1
-            if xor32.op is not Xor32:
-                and32, xor32 = xor32, and32
-            for x, y in and32.args, and32.args[::-1]:
-                for x_2, y_2 in xor32.args, xor32.args[::-1]:
-                    if x is x_2 and y is y_2:
-                        v.become(Or32, (x, y))
-                        return rule
-        if v0.op is Or32 or v1.op is Or32:
-            rule = "(Add32 (And32 x y) (Or32 x y)) => (Add32 x y)"
-            and32, or32 = v0, v1
-            if or32.op is not Or32:
-                and32, or32 = or32, and32
-            for x, y in and32.args, and32.args[::-1]:
-                for x_2, y_2 in or32.args, or32.args[::-1]:
-                    if x is x_2 and y is y_2:
-                        v.become(Add32, (x, y))
-                        return rule
-    if (v0.op is Lsh32x64 or v1.op is Lsh32x64) and (
-        v0.op is Rsh32Ux64 or v1.op is Rsh32Ux64
-    ):
-        rule = "(Add32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n]))) && isCount(m, 32) && m+n == 32 => (RotateLeft32 x left)"
-        lsh32x64, rsh32Ux64 = v0, v1
-        if rsh32Ux64.op is not Rsh32Ux64:
-            lsh32x64, rsh32Ux64 = rsh32Ux64, lsh32x64
         if (
-            (left := lsh32x64.args[1]).op is Const64
-            and (const64 := rsh32Ux64.args[1]).op is Const64
-            and lsh32x64.args[0] is rsh32Ux64.args[0]
+            v0.op is Sub32
+            and (const32 := v0.args[0]).op is Const32
+            and v1.op is Const32
         ):
-            m = left.auxint
-            n = const64.auxint
-            if isCount(m, 32) and int64(m + n) == 32:
-                x = lsh32x64.args[0]
-                v.become(RotateLeft32, (x, left))
+            rule = "(Add32 (Sub32 (Const32 [c]) x) (Const32 <t> [d])) => (Sub32 (Const32 <t> [c+d]) x)"
+            c = const32.auxint
+            x = v0.args[1]
+            t = v1.type
+            d = v1.auxint
+            new1 = v.block.new(Const32, t, (), int32(c + d))
+            v.become(Sub32, (new1, x))
+            return rule
+        if v0.op is Add32 or v1.op is Add32:
+            rule = "(Add32 <t> inner:(Add32 x c:(Const32)) y) && inner.Uses == 1 => (Add32 (Add32 <t> x y) c)"
+            for inner, y in (v0, v1), (v1, v0):
+                if inner.op is Add32:
+                    for x, c in inner.args, inner.args[::-1]:
+                        if c.op is Const32 and inner.uses == 1:
+                            t = v.type
+                            new1 = v.block.new(Add32, t, (x, y))
+                            v.become(Add32, (new1, c))
+                            return rule
+        if v0.op is Mul32 and v1.op is Mul32:
+            rule = "(Add32 <t> left:(Mul32 x y) right:(Mul32 x z)) && left.Uses == 1 && right.Uses == 1 => (Mul32 x (Add32 <t> y z))"
+            for left, right in (v0, v1), (v1, v0):
+                for x, y in left.args, left.args[::-1]:
+                    for x_2, z in right.args, right.args[::-1]:
+                        if x is x_2 and left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            new1 = v.block.new(Add32, t, (y, z))
+                            v.become(Mul32, (x, new1))
+                            return rule
+        if v0.op is Mul32 or v1.op is Mul32:
+            rule = "(Add32 product:(Mul32 x (Const32 <t> [c])) x) && product.Uses == 1 => (Mul32 x (Const32 <t> [c+1]))"
+            for product, x_2 in (v0, v1), (v1, v0):
+                if product.op is Mul32:
+                    for x, const32 in product.args, product.args[::-1]:
+                        if const32.op is Const32 and x is x_2 and product.uses == 1:
+                            t = const32.type
+                            c = const32.auxint
+                            new1 = v.block.new(Const32, t, (), int32(c + 1))
+                            v.become(Mul32, (x, new1))
+                            return rule
+        if v0.op is And32 or v1.op is And32:
+            if v0.op is Xor32 or v1.op is Xor32:
+                rule = "(Add32 (And32 x y) (Xor32 x y)) => (Or32 x y)"
+                and32, xor32 = v0, v1
+                if xor32.op is not Xor32:
+                    and32, xor32 = xor32, and32
+                for x, y in and32.args, and32.args[::-1]:
+                    for x_2, y_2 in xor32.args, xor32.args[::-1]:
+                        if x is x_2 and y is y_2:
+                            v.become(Or32, (x, y))
+                            return rule
+            if v0.op is Or32 or v1.op is Or32:
+                rule = "(Add32 (And32 x y) (Or32 x y)) => (Add32 x y)"
+                and32, or32 = v0, v1
+                if or32.op is not Or32:
+                    and32, or32 = or32, and32
+                for x, y in and32.args, and32.args[::-1]:
+                    for x_2, y_2 in or32.args, or32.args[::-1]:
+                        if x is x_2 and y is y_2:
+                            v.become(Add32, (x, y))
+                            return rule
+        if (v0.op is Lsh32x64 or v1.op is Lsh32x64) and (
+            v0.op is Rsh32Ux64 or v1.op is Rsh32Ux64
+        ):
+            rule = "(Add32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n]))) && isCount(m, 32) && m+n == 32 => (RotateLeft32 x left)"
+            lsh32x64, rsh32Ux64 = v0, v1
+            if rsh32Ux64.op is not Rsh32Ux64:
+                lsh32x64, rsh32Ux64 = rsh32Ux64, lsh32x64
+            if (
+                (left := lsh32x64.args[1]).op is Const64
+                and (const64 := rsh32Ux64.args[1]).op is Const64
+                and lsh32x64.args[0] is rsh32Ux64.args[0]
+            ):
+                m = left.auxint
+                n = const64.auxint
+                if isCount(m, 32) and int64(m + n) == 32:
+                    x = lsh32x64.args[0]
+                    v.become(RotateLeft32, (x, left))
+                    return rule
+            rule = "(Add32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x n)"
+            lsh32x64, rsh32Ux64 = v0, v1
+            if rsh32Ux64.op is not Rsh32Ux64:
+                lsh32x64, rsh32Ux64 = rsh32Ux64, lsh32x64
+            if (
+                lsh32x64.auxint == True
+                and (sub64 := rsh32Ux64.args[1]).op is Sub64
+                and (const64 := sub64.args[0]).op is Const64
+                and const64.auxint == 32
+                and lsh32x64.args[0] is rsh32Ux64.args[0]
+                and lsh32x64.args[1] is sub64.args[1]
+            ):
+                x, n = lsh32x64.args
+                v.become(RotateLeft32, (x, n))
                 return rule
-        rule = "(Add32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x n)"
-        lsh32x64, rsh32Ux64 = v0, v1
-        if rsh32Ux64.op is not Rsh32Ux64:
-            lsh32x64, rsh32Ux64 = rsh32Ux64, lsh32x64
-        if (
-            lsh32x64.auxint == True
-            and (sub64 := rsh32Ux64.args[1]).op is Sub64
-            and (const64 := sub64.args[0]).op is Const64
-            and const64.auxint == 32
-            and lsh32x64.args[0] is rsh32Ux64.args[0]
-            and lsh32x64.args[1] is sub64.args[1]
-        ):
-            x, n = lsh32x64.args
-            v.become(RotateLeft32, (x, n))
-            return rule
-        rule = "(Add32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> n))"
-        rsh32Ux64, lsh32x64 = v0, v1
-        if lsh32x64.op is not Lsh32x64:
-            rsh32Ux64, lsh32x64 = lsh32x64, rsh32Ux64
-        if (
-            rsh32Ux64.auxint == True
-            and (sub64 := lsh32x64.args[1]).op is Sub64
-            and (const64 := sub64.args[0]).op is Const64
-            and const64.auxint == 32
-            and rsh32Ux64.args[0] is lsh32x64.args[0]
-            and rsh32Ux64.args[1] is sub64.args[1]
-        ):
-            x, n = rsh32Ux64.args
-            t = sub64.type
-            new1 = v.block.new(Neg64, t, (n,))
-            v.become(RotateLeft32, (x, new1))
-            return rule
+            rule = "(Add32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> n))"
+            rsh32Ux64, lsh32x64 = v0, v1
+            if lsh32x64.op is not Lsh32x64:
+                rsh32Ux64, lsh32x64 = lsh32x64, rsh32Ux64
+            if (
+                rsh32Ux64.auxint == True
+                and (sub64 := lsh32x64.args[1]).op is Sub64
+                and (const64 := sub64.args[0]).op is Const64
+                and const64.auxint == 32
+                and rsh32Ux64.args[0] is lsh32x64.args[0]
+                and rsh32Ux64.args[1] is sub64.args[1]
+            ):
+                x, n = rsh32Ux64.args
+                t = sub64.type
+                new1 = v.block.new(Neg64, t, (n,))
+                v.become(RotateLeft32, (x, new1))
+                return rule
 
 
 @RULES.on(Add32F, depth=3)
@@ -725,8 +702,9 @@ def rewrite_Add32F(v, config):
 @RULES.on(Add64, depth=4, reads_uses=True)
 def rewrite_Add64(v, config):
     v0, v1 = v.args
+    if v0.op is Const64 and v1.op is not Const64:
+        v0, v1 = v1, v0
     if v1.op.name in {"Const64", "Neg64", "Com64", "Sub64", "Add64"} or v0.op.name in {
-        "Const64",
         "Neg64",
         "Com64",
         "Sub64",
@@ -744,11 +722,6 @@ def rewrite_Add64(v, config):
                 x = v0
                 v.forward(x)
                 return rule
-        if v0.op is Const64 and v0.auxint == 0:
-            rule = "(Add64 x (Const64 [0])) => x"
-            x = v1
-            v.forward(x)
-            return rule
         if v0.op is Neg64 or v1.op is Neg64:
             rule = "(Add64 x (Neg64 y)) => (Sub64 x y)"
             x, neg64 = v0, v1
@@ -757,18 +730,17 @@ def rewrite_Add64(v, config):
             y = neg64.args[0]
             v.become(Sub64, (x, y))
             return rule
+        if v0.op is Com64 and v1.op is Const64:
+            rule = (
+                "(Add64 (Com64 x) (Const64 <t> [c])) => (Sub64 (Const64 <t> [c-1]) x)"
+            )
+            x = v0.args[0]
+            t = v1.type
+            c = v1.auxint
+            new1 = v.block.new(Const64, t, (), int64(c - 1))
+            v.become(Sub64, (new1, x))
+            return rule
         if v0.op is Com64 or v1.op is Com64:
-            if v1.op is Const64 or v0.op is Const64:
-                rule = "(Add64 (Com64 x) (Const64 <t> [c])) => (Sub64 (Const64 <t> [c-1]) x)"
-                com64, const64 = v0, v1
-                if const64.op is not Const64:
-                    com64, const64 = const64, com64
-                x = com64.args[0]
-                t = const64.type
-                c = const64.auxint
-                new1 = v.block.new(Const64, t, (), int64(c - 1))
-                v.become(Sub64, (new1, x))
-                return rule
             rule = "(Add64 (Com64 x) x) => (Const64 [-1])"
             for com64, x_2 in (v0, v1), (v1, v0):
                 if com64.op is Com64 and com64.args[0] is x_2:
@@ -808,48 +780,43 @@ def rewrite_Add64(v, config):
                             z = sub64.args[0]
                             v.become(Add64, (y, z))
                             return rule
-            if v1.op is Const64 or v0.op is Const64:
-                rule = "(Add64 (Add64 x (Const64 [c])) (Const64 <t> [d])) => (Add64 x (Const64 <t> [c+d]))"
-                add64, const64_2 = v0, v1
-                if const64_2.op is not Const64:
-                    add64, const64_2 = const64_2, add64
-                x, const64 = add64.args
-                if const64.op is not Const64:
-                    x, const64 = const64, x
-                if const64.op is Const64:
-                    c = const64.auxint
-                    t = const64_2.type
-                    d = const64_2.auxint
-                    new1 = v.block.new(Const64, t, (), int64(c + d))
-                    v.become(Add64, (x, new1))
-                    return rule
-        if (v0.op is Sub64 or v1.op is Sub64) and (
-            v1.op is Const64 or v0.op is Const64
+        if (
+            v0.op is Add64
+            and v1.op is Const64
+            and (v0.args[1].op is Const64 or v0.args[0].op is Const64)
         ):
-            rule = "(Add64 (Sub64 (Const64 [c]) x) (Const64 <t> [d])) => (Sub64 (Const64 <t> [c+d]) x)"
-            sub64, const64_2 = v0, v1
-            if const64_2.op is not Const64:
-                sub64, const64_2 = const64_2, sub64
-            if (const64 := sub64.args[0]).op is Const64:
-                c = const64.auxint
-                x = sub64.args[1]
-                t = const64_2.type
-                d = const64_2.auxint
-                new1 = v.block.new(Const64, t, (), int64(c + d))
-                v.become(Sub64, (new1, x))
-                return rule
+            rule = "(Add64 (Add64 x (Const64 [c])) (Const64 <t> [d])) => (Add64 x (Const64 <t> [c+d]))"
+            x, const64 = v0.args
+            if const64.op is not Const64:
+                x, const64 = const64, x
+            c = const64.auxint
+            t = v1.type
+            d = v1.auxint
+            new1 = v.block.new(Const64, t, (), int64(c + d))
+            v.become(Add64, (x, new1))
+            return rule
     if v0.op.name in {
+        "Sub64",
         "Add64",
         "Mul64",
         "And64",
         "Lsh64x64",
         "NilCheck",
     } or v1.op.name in {"Add64", "Mul64", "And64", "Lsh64x64", "NilCheck"}:
-        if rule := rewrite_Add64_with_Add64_etc(v, v0, v1):
+        if rule := rewrite_Add64_with_Sub64_etc(v, v0, v1):
             return rule
 
 
-def rewrite_Add64_with_Add64_etc(v, v0, v1):
+def rewrite_Add64_with_Sub64_etc(v, v0, v1):
+    if v0.op is Sub64 and (const64 := v0.args[0]).op is Const64 and v1.op is Const64:
+        rule = "(Add64 (Sub64 (Const64 [c]) x) (Const64 <t> [d])) => (Sub64 (Const64 <t> [c+d]) x)"
+        c = const64.auxint
+        x = v0.args[1]
+        t = v1.type
+        d = v1.auxint
+        new1 = v.block.new(Const64, t, (), int64(c + d))
+        v.become(Sub64, (new1, x))
+        return rule
     if v0.op is Add64 or v1.op is Add64:
         rule = "(Add64 <t> inner:(Add64 x c:(Const64)) y) && inner.Uses == 1 => (Add64 (Add64 <t> x y) c)"
         for inner, y in (v0, v1), (v1, v0):
@@ -1035,6 +1002,8 @@ def rewrite_Add64carry(v, config):
 @RULES.on(Add8, depth=3)
 def rewrite_Add8(v, config):
     v0, v1 = v.args
+    if v0.op is Const8 and v1.op is not Const8:
+        v0, v1 = v1, v0
     if v1.op is Const8:
         if v0.op is Const8:
             rule = "(Add8 (Const8 [c]) (Const8 [d])) => (Const8 [c+d])"
@@ -1047,11 +1016,6 @@ def rewrite_Add8(v, config):
             x = v0
             v.forward(x)
             return rule
-    if v0.op is Const8 and v0.auxint == 0:
-        rule = "(Add8 x (Const8 [0])) => x"
-        x = v1
-        v.forward(x)
-        return rule
     if v0.op is Neg8 or v1.op is Neg8:
         rule = "(Add8 x (Neg8 y)) => (Sub8 x y)"
         x, neg8 = v0, v1
@@ -1060,14 +1024,11 @@ def rewrite_Add8(v, config):
         y = neg8.args[0]
         v.become(Sub8, (x, y))
         return rule
-    if (v0.op is Com8 or v1.op is Com8) and (v1.op is Const8 or v0.op is Const8):
+    if v0.op is Com8 and v1.op is Const8:
         rule = "(Add8 (Com8 x) (Const8 <t> [c])) => (Sub8 (Const8 <t> [c-1]) x)"
-        com8, const8 = v0, v1
-        if const8.op is not Const8:
-            com8, const8 = const8, com8
-        x = com8.args[0]
-        t = const8.type
-        c = const8.auxint
+        x = v0.args[0]
+        t = v1.type
+        c = v1.auxint
         new1 = v.block.new(Const8, t, (), int8(c - 1))
         v.become(Sub8, (new1, x))
         return rule
@@ -1078,35 +1039,30 @@ def rewrite_Add8(v, config):
                 x = sub8.args[0]
                 v.forward(x)
                 return rule
-    if v1.op is Const8 or v0.op is Const8:
-        if v0.op is Add8 or v1.op is Add8:
-            rule = "(Add8 (Add8 x (Const8 [c])) (Const8 <t> [d])) => (Add8 x (Const8 <t> [c+d]))"
-            add8, const8_2 = v0, v1
-            if const8_2.op is not Const8:
-                add8, const8_2 = const8_2, add8
-            x, const8 = add8.args
-            if const8.op is not Const8:
-                x, const8 = const8, x
-            if const8.op is Const8:
-                c = const8.auxint
-                t = const8_2.type
-                d = const8_2.auxint
-                new1 = v.block.new(Const8, t, (), int8(c + d))
-                v.become(Add8, (x, new1))
-                return rule
-        if v0.op is Sub8 or v1.op is Sub8:
-            rule = "(Add8 (Sub8 (Const8 [c]) x) (Const8 <t> [d])) => (Sub8 (Const8 <t> [c+d]) x)"
-            sub8, const8_2 = v0, v1
-            if const8_2.op is not Const8:
-                sub8, const8_2 = const8_2, sub8
-            if (const8 := sub8.args[0]).op is Const8:
-                c = const8.auxint
-                x = sub8.args[1]
-                t = const8_2.type
-                d = const8_2.auxint
-                new1 = v.block.new(Const8, t, (), int8(c + d))
-                v.become(Sub8, (new1, x))
-                return rule
+    if (
+        v0.op is Add8
+        and v1.op is Const8
+        and (v0.args[1].op is Const8 or v0.args[0].op is Const8)
+    ):
+        rule = "(Add8 (Add8 x (Const8 [c])) (Const8 <t> [d])) => (Add8 x (Const8 <t> [c+d]))"
+        x, const8 = v0.args
+        if const8.op is not Const8:
+            x, const8 = const8, x
+        c = const8.auxint
+        t = v1.type
+        d = v1.auxint
+        new1 = v.block.new(Const8, t, (), int8(c + d))
+        v.become(Add8, (x, new1))
+        return rule
+    elif v0.op is Sub8 and (const8 := v0.args[0]).op is Const8 and v1.op is Const8:
+        rule = "(Add8 (Sub8 (Const8 [c]) x) (Const8 <t> [d])) => (Sub8 (Const8 <t> [c+d]) x)"
+        c = const8.auxint
+        x = v0.args[1]
+        t = v1.type
+        d = v1.auxint
+        new1 = v.block.new(Const8, t, (), int8(c + d))
+        v.become(Sub8, (new1, x))
+        return rule
 
 
 @RULES.on(AddPtr, depth=2)
@@ -1119,6 +1075,8 @@ def rewrite_AddPtr(v, config):
 @RULES.on(And16, depth=3)
 def rewrite_And16(v, config):
     v0, v1 = v.args
+    if v0.op is Const16 and v1.op is not Const16:
+        v0, v1 = v1, v0
     if v1.op is Const16:
         if v0.op is Const16:
             rule = "(And16 (Const16 [c]) (Const16 [d])) => (Const16 [c&d])"
@@ -1131,119 +1089,92 @@ def rewrite_And16(v, config):
             x = v0
             v.forward(x)
             return rule
-    if v0.op is Const16 and v0.auxint == -1:
-        rule = "(And16 x (Const16 [-1])) => x"
-        x = v1
-        v.forward(x)
-        return rule
-    if v1.op is Const16 and v1.auxint == 0:
-        rule = "(And16 _ zero:(Const16 [0])) => zero"
-        zero = v1
-        v.forward(zero)
-        return rule
-    if v0.op is Const16 and v0.auxint == 0:
-        rule = "(And16 _ zero:(Const16 [0])) => zero"
-        zero = v0
-        v.forward(zero)
-        return rule
+        elif v1.auxint == 0:
+            rule = "(And16 _ zero:(Const16 [0])) => zero"
+            zero = v1
+            v.forward(zero)
+            return rule
     if v0 is v1:
         rule = "(And16 x x) => x"
         x = v0
         v.forward(x)
         return rule
-    if (v0.op is And16 or v1.op is And16) and (v1.op is Const16 or v0.op is Const16):
+    if (
+        v0.op is And16
+        and v1.op is Const16
+        and (v0.args[1].op is Const16 or v0.args[0].op is Const16)
+    ):
         rule = "(And16 (And16 x (Const16 [c])) (Const16 <t> [d])) => (And16 x (Const16 <t> [c&d]))"
-        and16, const16_2 = v0, v1
-        if const16_2.op is not Const16:
-            and16, const16_2 = const16_2, and16
-        x, const16 = and16.args
+        x, const16 = v0.args
         if const16.op is not Const16:
             x, const16 = const16, x
-        if const16.op is Const16:
-            c = const16.auxint
-            t = const16_2.type
-            d = const16_2.auxint
-            new1 = v.block.new(Const16, t, (), c & d)
-            v.become(And16, (x, new1))
-            return rule
+        c = const16.auxint
+        t = v1.type
+        d = v1.auxint
+        new1 = v.block.new(Const16, t, (), c & d)
+        v.become(And16, (x, new1))
+        return rule
 
 
 @RULES.on(And32, depth=4, reads_uses=True)
 def rewrite_And32(v, config):
-    v0, v1 = v.args
-    if v1.op is Const32:
-        if v0.op is Const32:
+    negated, mask = v.args
+    if negated.op is Const32 and mask.op is not Const32:
+        negated, mask = mask, negated
+    if mask.op is Const32:
+        if negated.op is Const32:
             rule = "(And32 (Const32 [c]) (Const32 [d])) => (Const32 [c&d])"
-            c = v0.auxint
-            d = v1.auxint
+            c = negated.auxint
+            d = mask.auxint
             v.become(Const32, (), c & d)
             return rule
-        if v1.auxint == -1:
+        if mask.auxint == -1:
             rule = "(And32 x (Const32 [-1])) => x"
-            x = v0
+            x = negated
             v.forward(x)
             return rule
-    if v0.op is Const32 and v0.auxint == -1:
-        rule = "(And32 x (Const32 [-1])) => x"
-        x = v1
-        v.forward(x)
-        return rule
-    if v1.op is Const32 and v1.auxint == 0:
-        rule = "(And32 _ zero:(Const32 [0])) => zero"
-        zero = v1
-        v.forward(zero)
-        return rule
-    if v0.op is Const32 and v0.auxint == 0:
-        rule = "(And32 _ zero:(Const32 [0])) => zero"
-        zero = v0
-        v.forward(zero)
-        return rule
-    if v0 is v1:
+        elif mask.auxint == 0:
+            rule = "(And32 _ zero:(Const32 [0])) => zero"
+            zero = mask
+            v.forward(zero)
+            return rule
+    if negated is mask:
         rule = "(And32 x x) => x"
-        x = v0
+        x = negated
         v.forward(x)
         return rule
-    if v0.op is Com32 or v1.op is Com32:
+    if negated.op is Com32 or mask.op is Com32:
         rule = "(And32 x (Com32 x)) => (Const32 [0])"
-        for x, com32 in (v0, v1), (v1, v0):
+        for x, com32 in (negated, mask), (mask, negated):
             if com32.op is Com32 and x is com32.args[0]:
                 v.become(Const32, (), 0)
                 return rule
-    if v0.op is And32 or v1.op is And32:
+    if negated.op is And32 or mask.op is And32:
         rule = "(And32 x inner:(And32 x _)) => inner"
-        for x, inner in (v0, v1), (v1, v0):
+        for x, inner in (negated, mask), (mask, negated):
             if inner.op is And32:
                 for x_2, _ in inner.args, inner.args[::-1]:
                     if x is x_2:
                         v.forward(inner)
                         return rule
-    if v0.op is Or32 or v1.op is Or32:
+    if negated.op is Or32 or mask.op is Or32:
         rule = "(And32 x (Or32 x _)) => x"
-        for x, or32 in (v0, v1), (v1, v0):
+        for x, or32 in (negated, mask), (mask, negated):
             if or32.op is Or32:
                 for x_2, _ in or32.args, or32.args[::-1]:
                     if x is x_2:
                         v.forward(x)
                         return rule
         rule = "(And32 x (Or32 (Com32 x) y)) => (And32 x y)"
-        for x, or32 in (v0, v1), (v1, v0):
+        for x, or32 in (negated, mask), (mask, negated):
             if or32.op is Or32:
                 for com32, y in or32.args, or32.args[::-1]:
                     if com32.op is Com32 and x is com32.args[0]:
                         v.become(And32, (x, y))
                         return rule
-    if v0.op.name in {"Com32", "And32", "Const32"} or v1.op.name in {
-        "And32",
-        "Const32",
-    }:
-        if rule := rewrite_And32_with_Com32_etc(v, v0, v1):
-            return rule
-
-
-def rewrite_And32_with_Com32_etc(v, v0, v1):
-    if v0.op is Com32 and v1.op is Com32:
+    if negated.op is Com32 and mask.op is Com32:
         rule = "(And32 <t> left:(Com32 x) right:(Com32 y)) && left.Uses == 1 && right.Uses == 1 => (Com32 (Or32 <t> x y))"
-        for left, right in (v0, v1), (v1, v0):
+        for left, right in (negated, mask), (mask, negated):
             if left.uses == 1 and right.uses == 1:
                 t = v.type
                 x = left.args[0]
@@ -1251,308 +1182,278 @@ def rewrite_And32_with_Com32_etc(v, v0, v1):
                 new1 = v.block.new(Or32, t, (x, y))
                 v.become(Com32, (new1,))
                 return rule
-    if (v0.op is And32 or v1.op is And32) and (v1.op is Const32 or v0.op is Const32):
-        rule = "(And32 (And32 x (Const32 [c])) (Const32 <t> [d])) => (And32 x (Const32 <t> [c&d]))"
-        and32, const32_2 = v0, v1
-        if const32_2.op is not Const32:
-            and32, const32_2 = const32_2, and32
-        x, const32 = and32.args
-        if const32.op is not Const32:
-            x, const32 = const32, x
-        if const32.op is Const32:
+    elif negated.op is And32:
+        if mask.op is Const32 and (
+            negated.args[1].op is Const32 or negated.args[0].op is Const32
+        ):
+            rule = "(And32 (And32 x (Const32 [c])) (Const32 <t> [d])) => (And32 x (Const32 <t> [c&d]))"
+            x, const32 = negated.args
+            if const32.op is not Const32:
+                x, const32 = const32, x
             c = const32.auxint
-            t = const32_2.type
-            d = const32_2.auxint
+            t = mask.type
+            d = mask.auxint
             new1 = v.block.new(Const32, t, (), c & d)
             v.become(And32, (x, new1))
             return rule
-    if v0.op is And32 and v1.op is And32:
-        rule = (
-            "(And32 <t> left:(And32 x c:(Const32)) right:(And32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => "
-            "(And32 (And32 <t> x y) (And32 <t> c d))"
-        )
-        for left, right in (v0, v1), (v1, v0):
-            for x, c in left.args, left.args[::-1]:
-                if c.op is Const32:
-                    for y, d in right.args, right.args[::-1]:
-                        if d.op is Const32 and left.uses == 1 and right.uses == 1:
-                            t = v.type
-                            new1 = v.block.new(And32, t, (x, y))
-                            new2 = v.block.new(And32, t, (c, d))
-                            v.become(And32, (new1, new2))
-                            return rule
-    if v1.op is Const32 or v0.op is Const32:
-        if v0.op.name in {
-            "Or32",
-            "Xor32",
-            "Add32",
-            "Sub32",
-            "Neg32",
-            "Rsh32x64",
-            "SignExt8to32",
-        } or v1.op.name in {
-            "Or32",
-            "Xor32",
-            "Add32",
-            "Sub32",
-            "Neg32",
-            "Rsh32x64",
-            "SignExt8to32",
-        }:
-            if v0.op is Or32 or v1.op is Or32:
-                rule = "(And32 (Or32 x (Const32 [c])) mask:(Const32 [d])) && c&d == 0 => (And32 x mask)"
-                or32, mask = v0, v1
-                if mask.op is not Const32:
-                    or32, mask = mask, or32
-                for x, const32 in or32.args, or32.args[::-1]:
-                    if const32.op is Const32:
-                        c = const32.auxint
-                        d = mask.auxint
-                        if c & d == 0:
-                            v.become(And32, (x, mask))
-                            return rule
-            if v0.op is Xor32 or v1.op is Xor32:
-                rule = "(And32 (Xor32 x (Const32 [c])) mask:(Const32 [d])) && c&d == 0 => (And32 x mask)"
-                xor32, mask = v0, v1
-                if mask.op is not Const32:
-                    xor32, mask = mask, xor32
-                for x, const32 in xor32.args, xor32.args[::-1]:
-                    if const32.op is Const32:
-                        c = const32.auxint
-                        d = mask.auxint
-                        if c & d == 0:
-                            v.become(And32, (x, mask))
-                            return rule
-            if v0.op is Or32 or v1.op is Or32:
-                rule = "(And32 (Or32 _ (Const32 [c])) mask:(Const32 [d])) && c&d == d => mask"
-                or32, mask = v0, v1
-                if mask.op is not Const32:
-                    or32, mask = mask, or32
-                for _, const32 in or32.args, or32.args[::-1]:
-                    if const32.op is Const32:
-                        c = const32.auxint
-                        d = mask.auxint
-                        if c & d == d:
-                            v.forward(mask)
-                            return rule
-            if v0.op is Add32 or v1.op is Add32:
-                rule = "(And32 (Add32 x (Const32 [c])) mask:(Const32 [d])) && ctz(c)+clz(d) >= 32 => (And32 x mask)"
-                add32, mask = v0, v1
-                if mask.op is not Const32:
-                    add32, mask = mask, add32
-                for x, const32 in add32.args, add32.args[::-1]:
-                    if const32.op is Const32:
-                        c = const32.auxint
-                        d = mask.auxint
-                        if int64(ctz(c, 32) + clz(d, 32)) >= 32:
-                            v.become(And32, (x, mask))
-                            return rule
-            if v0.op is Sub32 or v1.op is Sub32:
-                rule = "(And32 <t> (Sub32 (Const32 [c]) x) mask:(Const32 [d])) && ctz(c)+clz(d) >= 32 => (And32 (Neg32 <t> x) mask)"
-                sub32, mask = v0, v1
-                if mask.op is not Const32:
-                    sub32, mask = mask, sub32
-                if (const32 := sub32.args[0]).op is Const32:
+        elif mask.op is And32:
+            rule = (
+                "(And32 <t> left:(And32 x c:(Const32)) right:(And32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => "
+                "(And32 (And32 <t> x y) (And32 <t> c d))"
+            )
+            for left, right in (negated, mask), (mask, negated):
+                for x, c in left.args, left.args[::-1]:
+                    if c.op is Const32:
+                        for y, d in right.args, right.args[::-1]:
+                            if d.op is Const32 and left.uses == 1 and right.uses == 1:
+                                t = v.type
+                                new1 = v.block.new(And32, t, (x, y))
+                                new2 = v.block.new(And32, t, (c, d))
+                                v.become(And32, (new1, new2))
+                                return rule
+    elif negated.op is Or32 and mask.op is Const32:
+        v0_0, v0_1 = negated.args
+        if v0_1.op is Const32 or v0_0.op is Const32:
+            rule = "(And32 (Or32 x (Const32 [c])) mask:(Const32 [d])) && c&d == 0 => (And32 x mask)"
+            for x, const32 in (v0_0, v0_1), (v0_1, v0_0):
+                if const32.op is Const32:
                     c = const32.auxint
                     d = mask.auxint
-                    if int64(ctz(c, 32) + clz(d, 32)) >= 32:
-                        t = v.type
-                        x = sub32.args[1]
-                        new1 = v.block.new(Neg32, t, (x,))
-                        v.become(And32, (new1, mask))
+                    if c & d == 0:
+                        v.become(And32, (x, mask))
                         return rule
-            if v0.op is Neg32 or v1.op is Neg32:
-                rule = (
-                    "(And32 <t> negated:(Neg32 (And32 x (Const32 [c]))) mask:(Const32 [d])) && negated.Uses == 1 && "
-                    "ctz(^c)+clz(d) >= 32 => (And32 (Neg32 <t> x) mask)"
-                )
-                negated, mask = v0, v1
-                if mask.op is not Const32:
-                    negated, mask = mask, negated
-                if (and32 := negated.args[0]).op is And32:
-                    for x, const32 in and32.args, and32.args[::-1]:
-                        if const32.op is Const32:
-                            c = const32.auxint
-                            d = mask.auxint
-                            if (
-                                negated.uses == 1
-                                and int64(ctz(~c, 32) + clz(d, 32)) >= 32
-                            ):
-                                t = v.type
-                                new1 = v.block.new(Neg32, t, (x,))
-                                v.become(And32, (new1, mask))
-                                return rule
-            if v0.op is Rsh32x64 or v1.op is Rsh32x64:
-                rule = (
-                    "(And32 <t> shifted:(Rsh32x64 x count:(Const64 [n])) mask:(Const32 [c])) && shifted.Uses == 1 && "
-                    "isCount(n, 32) && clz(c) >= n => (And32 (Rsh32Ux64 <t> x count) mask)"
-                )
-                shifted, mask = v0, v1
-                if mask.op is not Const32:
-                    shifted, mask = mask, shifted
-                if (count := shifted.args[1]).op is Const64:
-                    n = count.auxint
-                    c = mask.auxint
-                    if shifted.uses == 1 and isCount(n, 32) and clz(c, 32) >= n:
-                        t = v.type
-                        x = shifted.args[0]
-                        new1 = v.block.new(Rsh32Ux64, t, (x, count))
-                        v.become(And32, (new1, mask))
+            rule = (
+                "(And32 (Or32 _ (Const32 [c])) mask:(Const32 [d])) && c&d == d => mask"
+            )
+            for _, const32 in (v0_0, v0_1), (v0_1, v0_0):
+                if const32.op is Const32:
+                    c = const32.auxint
+                    d = mask.auxint
+                    if c & d == d:
+                        v.forward(mask)
                         return rule
-            if v0.op is SignExt8to32 or v1.op is SignExt8to32:
-                rule = "(And32 wide:(SignExt8to32 x) mask:(Const32 [c])) && wide.Uses == 1 && uint32(c)>>8 == 0 => (And32 (ZeroExt8to32 x) mask)"
-                wide, mask = v0, v1
-                if mask.op is not Const32:
-                    wide, mask = mask, wide
-                c = mask.auxint
-                if wide.uses == 1 and uint32(c) >> 8 == 0:
-                    x = wide.args[0]
-                    new1 = v.block.new(ZeroExt8to32, types.UINT32, (x,))
+    if negated.op.name in {
+        "Xor32",
+        "Add32",
+        "Sub32",
+        "Neg32",
+        "Rsh32x64",
+        "SignExt8to32",
+        "SignExt16to32",
+        "ZeroExt8to32",
+    }:
+        if rule := rewrite_And32_with_Xor32_etc(v, negated, mask):
+            return rule
+    if (
+        negated.op is ZeroExt16to32
+        and (trunc32to16 := negated.args[0]).op is Trunc32to16
+        and mask.op is Const32
+    ):
+        rule = "(And32 (ZeroExt16to32 (Trunc32to16 x)) (Const32 <t> [c])) => (And32 x (Const32 <t> [int32(uint16(c))]))"
+        x = trunc32to16.args[0]
+        t = mask.type
+        c = mask.auxint
+        new1 = v.block.new(Const32, t, (), uint16(c))
+        v.become(And32, (x, new1))
+        return rule
+
+
+def rewrite_And32_with_Xor32_etc(v, negated, mask):
+    if (
+        negated.op is Xor32
+        and mask.op is Const32
+        and (negated.args[1].op is Const32 or negated.args[0].op is Const32)
+    ):
+        rule = "(And32 (Xor32 x (Const32 [c])) mask:(Const32 [d])) && c&d == 0 => (And32 x mask)"
+        for x, const32 in negated.args, negated.args[::-1]:
+            if const32.op is Const32:
+                c = const32.auxint
+                d = mask.auxint
+                if c & d == 0:
+                    v.become(And32, (x, mask))
+                    return rule
+    elif (
+        negated.op is Add32
+        and mask.op is Const32
+        and (negated.args[1].op is Const32 or negated.args[0].op is Const32)
+    ):
+        rule = "(And32 (Add32 x (Const32 [c])) mask:(Const32 [d])) && ctz(c)+clz(d) >= 32 => (And32 x mask)"
+        for x, const32 in negated.args, negated.args[::-1]:
+            if const32.op is Const32:
+                c = const32.auxint
+                d = mask.auxint
+                if int64(ctz(c, 32) + clz(d, 32)) >= 32:
+                    v.become(And32, (x, mask))
+                    return rule
+    elif (
+        negated.op is Sub32
+        and (const32 := negated.args[0]).op is Const32
+        and mask.op is Const32
+    ):
+        rule = "(And32 <t> (Sub32 (Const32 [c]) x) mask:(Const32 [d])) && ctz(c)+clz(d) >= 32 => (And32 (Neg32 <t> x) mask)"
+        c = const32.auxint
+        d = mask.auxint
+        if int64(ctz(c, 32) + clz(d, 32)) >= 32:
+            t = v.type
+            x = negated.args[1]
+            new1 = v.block.new(Neg32, t, (x,))
+            v.become(And32, (new1, mask))
+            return rule
+    elif (
+        negated.op is Neg32
+        and (and32 := negated.args[0]).op is And32
+        and mask.op is Const32
+        and (and32.args[1].op is Const32 or and32.args[0].op is Const32)
+    ):
+        rule = (
+            "(And32 <t> negated:(Neg32 (And32 x (Const32 [c]))) mask:(Const32 [d])) && negated.Uses == 1 && ctz(^c)+clz(d) >="
+            " 32 => (And32 (Neg32 <t> x) mask)"
+        )
+        for x, const32 in and32.args, and32.args[::-1]:
+            if const32.op is Const32:
+                c = const32.auxint
+                d = mask.auxint
+                if negated.uses == 1 and int64(ctz(~c, 32) + clz(d, 32)) >= 32:
+                    t = v.type
+                    new1 = v.block.new(Neg32, t, (x,))
                     v.become(And32, (new1, mask))
                     return rule
-        if v0.op.name in {
-            "SignExt16to32",
-            "ZeroExt8to32",
-            "ZeroExt16to32",
-        } or v1.op.name in {"SignExt16to32", "ZeroExt8to32", "ZeroExt16to32"}:
-            if v0.op is SignExt16to32 or v1.op is SignExt16to32:
-                rule = "(And32 wide:(SignExt16to32 x) mask:(Const32 [c])) && wide.Uses == 1 && uint32(c)>>16 == 0 => (And32 (ZeroExt16to32 x) mask)"
-                wide, mask = v0, v1
-                if mask.op is not Const32:
-                    wide, mask = mask, wide
-                c = mask.auxint
-                if wide.uses == 1 and uint32(c) >> 16 == 0:
-                    x = wide.args[0]
-                    new1 = v.block.new(ZeroExt16to32, types.UINT32, (x,))
-                    v.become(And32, (new1, mask))
-                    return rule
-            if v0.op is ZeroExt8to32 or v1.op is ZeroExt8to32:
-                rule = "(And32 (ZeroExt8to32 (Trunc32to8 x)) (Const32 <t> [c])) => (And32 x (Const32 <t> [int32(uint8(c))]))"
-                zeroExt8to32, const32 = v0, v1
-                if const32.op is not Const32:
-                    zeroExt8to32, const32 = const32, zeroExt8to32
-                if (trunc32to8 := zeroExt8to32.args[0]).op is Trunc32to8:
-                    x = trunc32to8.args[0]
-                    t = const32.type
-                    c = const32.auxint
-                    new1 = v.block.new(Const32, t, (), uint8(c))
-                    v.become(And32, (x, new1))
-                    return rule
-            if v0.op is ZeroExt16to32 or v1.op is ZeroExt16to32:
-                rule = "(And32 (ZeroExt16to32 (Trunc32to16 x)) (Const32 <t> [c])) => (And32 x (Const32 <t> [int32(uint16(c))]))"
-                zeroExt16to32, const32 = v0, v1
-                if const32.op is not Const32:
-                    zeroExt16to32, const32 = const32, zeroExt16to32
-                if (trunc32to16 := zeroExt16to32.args[0]).op is Trunc32to16:
-                    x = trunc32to16.args[0]
-                    t = const32.type
-                    c = const32.auxint
-                    new1 = v.block.new(Const32, t, (), uint16(c))
-                    v.become(And32, (x, new1))
-                    return rule
+    elif (
+        negated.op is Rsh32x64
+        and (count := negated.args[1]).op is Const64
+        and mask.op is Const32
+    ):
+        rule = (
+            "(And32 <t> shifted:(Rsh32x64 x count:(Const64 [n])) mask:(Const32 [c])) && shifted.Uses == 1 && isCount(n, 32) "
+            "&& clz(c) >= n => (And32 (Rsh32Ux64 <t> x count) mask)"
+        )
+        shifted = negated
+        n = count.auxint
+        c = mask.auxint
+        if shifted.uses == 1 and isCount(n, 32) and clz(c, 32) >= n:
+            t = v.type
+            x = negated.args[0]
+            new1 = v.block.new(Rsh32Ux64, t, (x, count))
+            v.become(And32, (new1, mask))
+            return rule
+    elif negated.op is SignExt8to32 and mask.op is Const32:
+        rule = "(And32 wide:(SignExt8to32 x) mask:(Const32 [c])) && wide.Uses == 1 && uint32(c)>>8 == 0 => (And32 (ZeroExt8to32 x) mask)"
+        wide = negated
+        c = mask.auxint
+        if wide.uses == 1 and uint32(c) >> 8 == 0:
+            x = negated.args[0]
+            new1 = v.block.new(ZeroExt8to32, types.UINT32, (x,))
+            v.become(And32, (new1, mask))
+            return rule
+    elif negated.op is SignExt16to32 and mask.op is Const32:
+        rule = "(And32 wide:(SignExt16to32 x) mask:(Const32 [c])) && wide.Uses == 1 && uint32(c)>>16 == 0 => (And32 (ZeroExt16to32 x) mask)"
+        wide = negated
+        c = mask.auxint
+        if wide.uses == 1 and uint32(c) >> 16 == 0:
+            x = negated.args[0]
+            new1 = v.block.new(ZeroExt16to32, types.UINT32, (x,))
+            v.become(And32, (new1, mask))
+            return rule
+    elif (
+        negated.op is ZeroExt8to32
+        and (trunc32to8 := negated.args[0]).op is Trunc32to8
+        and mask.op is Const32
+    ):
+        rule = "(And32 (ZeroExt8to32 (Trunc32to8 x)) (Const32 <t> [c])) => (And32 x (Const32 <t> [int32(uint8(c))]))"
+        x = trunc32to8.args[0]
+        t = mask.type
+        c = mask.auxint
+        new1 = v.block.new(Const32, t, (), uint8(c))
+        v.become(And32, (x, new1))
+        return rule
 
 
 @RULES.on(And64, depth=4, reads_uses=True)
 def rewrite_And64(v, config):
-    v0, v1 = v.args
-    if v1.op is Const64:
-        if v0.op is Const64:
+    negated, mask = v.args
+    if negated.op is Const64 and mask.op is not Const64:
+        negated, mask = mask, negated
+    if mask.op is Const64:
+        if negated.op is Const64:
             rule = "(And64 (Const64 [c]) (Const64 [d])) => (Const64 [c&d])"
-            c = v0.auxint
-            d = v1.auxint
+            c = negated.auxint
+            d = mask.auxint
             v.become(Const64, (), c & d)
             return rule
-        if v1.auxint == -1:
+        if mask.auxint == -1:
             rule = "(And64 x (Const64 [-1])) => x"
-            x = v0
+            x = negated
             v.forward(x)
             return rule
-    if v0.op is Const64 and v0.auxint == -1:
-        rule = "(And64 x (Const64 [-1])) => x"
-        x = v1
-        v.forward(x)
-        return rule
-    if v1.op is Const64 and v1.auxint == 0:
-        rule = "(And64 _ zero:(Const64 [0])) => zero"
-        zero = v1
-        v.forward(zero)
-        return rule
-    if v0.op is Const64 and v0.auxint == 0:
-        rule = "(And64 _ zero:(Const64 [0])) => zero"
-        zero = v0
-        v.forward(zero)
-        return rule
-    if v0 is v1:
+        elif mask.auxint == 0:
+            rule = "(And64 _ zero:(Const64 [0])) => zero"
+            zero = mask
+            v.forward(zero)
+            return rule
+    if negated is mask:
         rule = "(And64 x x) => x"
-        x = v0
+        x = negated
         v.forward(x)
         return rule
-    if v0.op is Com64 or v1.op is Com64:
+    if negated.op is Com64 or mask.op is Com64:
         rule = "(And64 x (Com64 x)) => (Const64 [0])"
-        for x, com64 in (v0, v1), (v1, v0):
+        for x, com64 in (negated, mask), (mask, negated):
             if com64.op is Com64 and x is com64.args[0]:
                 v.become(Const64, (), 0)
                 return rule
-    if v0.op is And64 or v1.op is And64:
+    if negated.op is And64 or mask.op is And64:
         rule = "(And64 x inner:(And64 x _)) => inner"
-        for x, inner in (v0, v1), (v1, v0):
+        for x, inner in (negated, mask), (mask, negated):
             if inner.op is And64:
                 for x_2, _ in inner.args, inner.args[::-1]:
                     if x is x_2:
                         v.forward(inner)
                         return rule
-    if v0.op is Or64 or v1.op is Or64:
+    if negated.op is Or64 or mask.op is Or64:
         rule = "(And64 x (Or64 x _)) => x"
-        for x, or64 in (v0, v1), (v1, v0):
+        for x, or64 in (negated, mask), (mask, negated):
             if or64.op is Or64:
                 for x_2, _ in or64.args, or64.args[::-1]:
                     if x is x_2:
                         v.forward(x)
                         return rule
         rule = "(And64 x (Or64 (Com64 x) y)) => (And64 x y)"
-        for x, or64 in (v0, v1), (v1, v0):
+        for x, or64 in (negated, mask), (mask, negated):
             if or64.op is Or64:
                 for com64, y in or64.args, or64.args[::-1]:
                     if com64.op is Com64 and x is com64.args[0]:
                         v.become(And64, (x, y))
                         return rule
-    if v0.op.name in {"Com64", "And64", "Const64"} or v1.op.name in {
-        "And64",
-        "Const64",
-    }:
-        if v0.op is Com64 and v1.op is Com64:
-            rule = "(And64 <t> left:(Com64 x) right:(Com64 y)) && left.Uses == 1 && right.Uses == 1 => (Com64 (Or64 <t> x y))"
-            for left, right in (v0, v1), (v1, v0):
-                if left.uses == 1 and right.uses == 1:
-                    t = v.type
-                    x = left.args[0]
-                    y = right.args[0]
-                    new1 = v.block.new(Or64, t, (x, y))
-                    v.become(Com64, (new1,))
-                    return rule
-        if (v0.op is And64 or v1.op is And64) and (
-            v1.op is Const64 or v0.op is Const64
+    if negated.op is Com64 and mask.op is Com64:
+        rule = "(And64 <t> left:(Com64 x) right:(Com64 y)) && left.Uses == 1 && right.Uses == 1 => (Com64 (Or64 <t> x y))"
+        for left, right in (negated, mask), (mask, negated):
+            if left.uses == 1 and right.uses == 1:
+                t = v.type
+                x = left.args[0]
+                y = right.args[0]
+                new1 = v.block.new(Or64, t, (x, y))
+                v.become(Com64, (new1,))
+                return rule
+    elif negated.op is And64:
+        if mask.op is Const64 and (
+            negated.args[1].op is Const64 or negated.args[0].op is Const64
         ):
             rule = "(And64 (And64 x (Const64 [c])) (Const64 <t> [d])) => (And64 x (Const64 <t> [c&d]))"
-            and64, const64_2 = v0, v1
-            if const64_2.op is not Const64:
-                and64, const64_2 = const64_2, and64
-            x, const64 = and64.args
+            x, const64 = negated.args
             if const64.op is not Const64:
                 x, const64 = const64, x
-            if const64.op is Const64:
-                c = const64.auxint
-                t = const64_2.type
-                d = const64_2.auxint
-                new1 = v.block.new(Const64, t, (), c & d)
-                v.become(And64, (x, new1))
-                return rule
-        if v0.op is And64 and v1.op is And64:
+            c = const64.auxint
+            t = mask.type
+            d = mask.auxint
+            new1 = v.block.new(Const64, t, (), c & d)
+            v.become(And64, (x, new1))
+            return rule
+        elif mask.op is And64:
             rule = (
                 "(And64 <t> left:(And64 x c:(Const64)) right:(And64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => "
                 "(And64 (And64 <t> x y) (And64 <t> c d))"
             )
-            for left, right in (v0, v1), (v1, v0):
+            for left, right in (negated, mask), (mask, negated):
                 for x, c in left.args, left.args[::-1]:
                     if c.op is Const64:
                         for y, d in right.args, right.args[::-1]:
@@ -1562,215 +1463,190 @@ def rewrite_And64(v, config):
                                 new2 = v.block.new(And64, t, (c, d))
                                 v.become(And64, (new1, new2))
                                 return rule
-        if v1.op is Const64 or v0.op is Const64:
-            if rule := rewrite_And64_with_Const64(v, v0, v1):
-                return rule
-
-
-def rewrite_And64_with_Const64(v, v0, v1):
-    if v0.op.name in {
-        "Or64",
-        "Xor64",
-        "Add64",
-        "Sub64",
-        "Neg64",
-        "Rsh64x64",
-        "SignExt8to64",
-    } or v1.op.name in {
-        "Or64",
-        "Xor64",
-        "Add64",
-        "Sub64",
-        "Neg64",
-        "Rsh64x64",
-        "SignExt8to64",
-    }:
-        if v0.op is Or64 or v1.op is Or64:
+    elif negated.op is Or64 and mask.op is Const64:
+        v0_0, v0_1 = negated.args
+        if v0_1.op is Const64 or v0_0.op is Const64:
             rule = "(And64 (Or64 x (Const64 [c])) mask:(Const64 [d])) && c&d == 0 => (And64 x mask)"
-            or64, mask = v0, v1
-            if mask.op is not Const64:
-                or64, mask = mask, or64
-            for x, const64 in or64.args, or64.args[::-1]:
+            for x, const64 in (v0_0, v0_1), (v0_1, v0_0):
                 if const64.op is Const64:
                     c = const64.auxint
                     d = mask.auxint
                     if c & d == 0:
                         v.become(And64, (x, mask))
                         return rule
-        if v0.op is Xor64 or v1.op is Xor64:
-            rule = "(And64 (Xor64 x (Const64 [c])) mask:(Const64 [d])) && c&d == 0 => (And64 x mask)"
-            xor64, mask = v0, v1
-            if mask.op is not Const64:
-                xor64, mask = mask, xor64
-            for x, const64 in xor64.args, xor64.args[::-1]:
-                if const64.op is Const64:
-                    c = const64.auxint
-                    d = mask.auxint
-                    if c & d == 0:
-                        v.become(And64, (x, mask))
-                        return rule
-        if v0.op is Or64 or v1.op is Or64:
             rule = (
                 "(And64 (Or64 _ (Const64 [c])) mask:(Const64 [d])) && c&d == d => mask"
             )
-            or64, mask = v0, v1
-            if mask.op is not Const64:
-                or64, mask = mask, or64
-            for _, const64 in or64.args, or64.args[::-1]:
+            for _, const64 in (v0_0, v0_1), (v0_1, v0_0):
                 if const64.op is Const64:
                     c = const64.auxint
                     d = mask.auxint
                     if c & d == d:
                         v.forward(mask)
                         return rule
-        if v0.op is Add64 or v1.op is Add64:
-            rule = "(And64 (Add64 x (Const64 [c])) mask:(Const64 [d])) && ctz(c)+clz(d) >= 64 => (And64 x mask)"
-            add64, mask = v0, v1
-            if mask.op is not Const64:
-                add64, mask = mask, add64
-            for x, const64 in add64.args, add64.args[::-1]:
-                if const64.op is Const64:
-                    c = const64.auxint
-                    d = mask.auxint
-                    if int64(ctz(c, 64) + clz(d, 64)) >= 64:
-                        v.become(And64, (x, mask))
-                        return rule
-        if v0.op is Sub64 or v1.op is Sub64:
-            rule = "(And64 <t> (Sub64 (Const64 [c]) x) mask:(Const64 [d])) && ctz(c)+clz(d) >= 64 => (And64 (Neg64 <t> x) mask)"
-            sub64, mask = v0, v1
-            if mask.op is not Const64:
-                sub64, mask = mask, sub64
-            if (const64 := sub64.args[0]).op is Const64:
+    if negated.op.name in {
+        "Xor64",
+        "Add64",
+        "Sub64",
+        "Neg64",
+        "Rsh64x64",
+        "SignExt8to64",
+        "SignExt16to64",
+        "SignExt32to64",
+    }:
+        if rule := rewrite_And64_with_Xor64_etc(v, negated, mask):
+            return rule
+    if negated.op.name in {"ZeroExt8to64", "ZeroExt16to64", "ZeroExt32to64"}:
+        if (
+            negated.op is ZeroExt8to64
+            and (trunc64to8 := negated.args[0]).op is Trunc64to8
+            and mask.op is Const64
+        ):
+            rule = "(And64 (ZeroExt8to64 (Trunc64to8 x)) (Const64 <t> [c])) => (And64 x (Const64 <t> [int64(uint8(c))]))"
+            x = trunc64to8.args[0]
+            t = mask.type
+            c = mask.auxint
+            new1 = v.block.new(Const64, t, (), uint8(c))
+            v.become(And64, (x, new1))
+            return rule
+        elif (
+            negated.op is ZeroExt16to64
+            and (trunc64to16 := negated.args[0]).op is Trunc64to16
+            and mask.op is Const64
+        ):
+            rule = "(And64 (ZeroExt16to64 (Trunc64to16 x)) (Const64 <t> [c])) => (And64 x (Const64 <t> [int64(uint16(c))]))"
+            x = trunc64to16.args[0]
+            t = mask.type
+            c = mask.auxint
+            new1 = v.block.new(Const64, t, (), uint16(c))
+            v.become(And64, (x, new1))
+            return rule
+        elif (
+            negated.op is ZeroExt32to64
+            and (trunc64to32 := negated.args[0]).op is Trunc64to32
+            and mask.op is Const64
+        ):
+            rule = "(And64 (ZeroExt32to64 (Trunc64to32 x)) (Const64 <t> [c])) => (And64 x (Const64 <t> [int64(uint32(c))]))"
+            x = trunc64to32.args[0]
+            t = mask.type
+            c = mask.auxint
+            new1 = v.block.new(Const64, t, (), uint32(c))
+            v.become(And64, (x, new1))
+            return rule
+
+
+def rewrite_And64_with_Xor64_etc(v, negated, mask):
+    if (
+        negated.op is Xor64
+        and mask.op is Const64
+        and (negated.args[1].op is Const64 or negated.args[0].op is Const64)
+    ):
+        rule = "(And64 (Xor64 x (Const64 [c])) mask:(Const64 [d])) && c&d == 0 => (And64 x mask)"
+        for x, const64 in negated.args, negated.args[::-1]:
+            if const64.op is Const64:
+                c = const64.auxint
+                d = mask.auxint
+                if c & d == 0:
+                    v.become(And64, (x, mask))
+                    return rule
+    elif (
+        negated.op is Add64
+        and mask.op is Const64
+        and (negated.args[1].op is Const64 or negated.args[0].op is Const64)
+    ):
+        rule = "(And64 (Add64 x (Const64 [c])) mask:(Const64 [d])) && ctz(c)+clz(d) >= 64 => (And64 x mask)"
+        for x, const64 in negated.args, negated.args[::-1]:
+            if const64.op is Const64:
                 c = const64.auxint
                 d = mask.auxint
                 if int64(ctz(c, 64) + clz(d, 64)) >= 64:
+                    v.become(And64, (x, mask))
+                    return rule
+    elif (
+        negated.op is Sub64
+        and (const64 := negated.args[0]).op is Const64
+        and mask.op is Const64
+    ):
+        rule = "(And64 <t> (Sub64 (Const64 [c]) x) mask:(Const64 [d])) && ctz(c)+clz(d) >= 64 => (And64 (Neg64 <t> x) mask)"
+        c = const64.auxint
+        d = mask.auxint
+        if int64(ctz(c, 64) + clz(d, 64)) >= 64:
+            t = v.type
+            x = negated.args[1]
+            new1 = v.block.new(Neg64, t, (x,))
+            v.become(And64, (new1, mask))
+            return rule
+    elif (
+        negated.op is Neg64
+        and (and64 := negated.args[0]).op is And64
+        and mask.op is Const64
+        and (and64.args[1].op is Const64 or and64.args[0].op is Const64)
+    ):
+        rule = (
+            "(And64 <t> negated:(Neg64 (And64 x (Const64 [c]))) mask:(Const64 [d])) && negated.Uses == 1 && ctz(^c)+clz(d) >="
+            " 64 => (And64 (Neg64 <t> x) mask)"
+        )
+        for x, const64 in and64.args, and64.args[::-1]:
+            if const64.op is Const64:
+                c = const64.auxint
+                d = mask.auxint
+                if negated.uses == 1 and int64(ctz(~c, 64) + clz(d, 64)) >= 64:
                     t = v.type
-                    x = sub64.args[1]
                     new1 = v.block.new(Neg64, t, (x,))
                     v.become(And64, (new1, mask))
                     return rule
-        if v0.op is Neg64 or v1.op is Neg64:
-            rule = (
-                "(And64 <t> negated:(Neg64 (And64 x (Const64 [c]))) mask:(Const64 [d])) && negated.Uses == 1 && "
-                "ctz(^c)+clz(d) >= 64 => (And64 (Neg64 <t> x) mask)"
-            )
-            negated, mask = v0, v1
-            if mask.op is not Const64:
-                negated, mask = mask, negated
-            if (and64 := negated.args[0]).op is And64:
-                for x, const64 in and64.args, and64.args[::-1]:
-                    if const64.op is Const64:
-                        c = const64.auxint
-                        d = mask.auxint
-                        if negated.uses == 1 and int64(ctz(~c, 64) + clz(d, 64)) >= 64:
-                            t = v.type
-                            new1 = v.block.new(Neg64, t, (x,))
-                            v.become(And64, (new1, mask))
-                            return rule
-        if v0.op is Rsh64x64 or v1.op is Rsh64x64:
-            rule = (
-                "(And64 <t> shifted:(Rsh64x64 x count:(Const64 [n])) mask:(Const64 [c])) && shifted.Uses == 1 && isCount(n, "
-                "64) && clz(c) >= n => (And64 (Rsh64Ux64 <t> x count) mask)"
-            )
-            shifted, mask = v0, v1
-            if mask.op is not Const64:
-                shifted, mask = mask, shifted
-            if (count := shifted.args[1]).op is Const64:
-                n = count.auxint
-                c = mask.auxint
-                if shifted.uses == 1 and isCount(n, 64) and clz(c, 64) >= n:
-                    t = v.type
-                    x = shifted.args[0]
-                    new1 = v.block.new(Rsh64Ux64, t, (x, count))
-                    v.become(And64, (new1, mask))
-                    return rule
-        if v0.op is SignExt8to64 or v1.op is SignExt8to64:
-            rule = "(And64 wide:(SignExt8to64 x) mask:(Const64 [c])) && wide.Uses == 1 && uint64(c)>>8 == 0 => (And64 (ZeroExt8to64 x) mask)"
-            wide, mask = v0, v1
-            if mask.op is not Const64:
-                wide, mask = mask, wide
-            c = mask.auxint
-            if wide.uses == 1 and uint64(c) >> 8 == 0:
-                x = wide.args[0]
-                new1 = v.block.new(ZeroExt8to64, types.UINT64, (x,))
-                v.become(And64, (new1, mask))
-                return rule
-    if v0.op.name in {
-        "SignExt16to64",
-        "SignExt32to64",
-        "ZeroExt8to64",
-        "ZeroExt16to64",
-        "ZeroExt32to64",
-    } or v1.op.name in {
-        "SignExt16to64",
-        "SignExt32to64",
-        "ZeroExt8to64",
-        "ZeroExt16to64",
-        "ZeroExt32to64",
-    }:
-        if v0.op is SignExt16to64 or v1.op is SignExt16to64:
-            rule = "(And64 wide:(SignExt16to64 x) mask:(Const64 [c])) && wide.Uses == 1 && uint64(c)>>16 == 0 => (And64 (ZeroExt16to64 x) mask)"
-            wide, mask = v0, v1
-            if mask.op is not Const64:
-                wide, mask = mask, wide
-            c = mask.auxint
-            if wide.uses == 1 and uint64(c) >> 16 == 0:
-                x = wide.args[0]
-                new1 = v.block.new(ZeroExt16to64, types.UINT64, (x,))
-                v.become(And64, (new1, mask))
-                return rule
-        if v0.op is SignExt32to64 or v1.op is SignExt32to64:
-            rule = "(And64 wide:(SignExt32to64 x) mask:(Const64 [c])) && wide.Uses == 1 && uint64(c)>>32 == 0 => (And64 (ZeroExt32to64 x) mask)"
-            wide, mask = v0, v1
-            if mask.op is not Const64:
-                wide, mask = mask, wide
-            c = mask.auxint
-            if wide.uses == 1 and uint64(c) >> 32 == 0:
-                x = wide.args[0]
-                new1 = v.block.new(ZeroExt32to64, types.UINT64, (x,))
-                v.become(And64, (new1, mask))
-                return rule
-        if v0.op is ZeroExt8to64 or v1.op is ZeroExt8to64:
-            rule = "(And64 (ZeroExt8to64 (Trunc64to8 x)) (Const64 <t> [c])) => (And64 x (Const64 <t> [int64(uint8(c))]))"
-            zeroExt8to64, const64 = v0, v1
-            if const64.op is not Const64:
-                zeroExt8to64, const64 = const64, zeroExt8to64
-            if (trunc64to8 := zeroExt8to64.args[0]).op is Trunc64to8:
-                x = trunc64to8.args[0]
-                t = const64.type
-                c = const64.auxint
-                new1 = v.block.new(Const64, t, (), uint8(c))
-                v.become(And64, (x, new1))
-                return rule
-        if v0.op is ZeroExt16to64 or v1.op is ZeroExt16to64:
-            rule = "(And64 (ZeroExt16to64 (Trunc64to16 x)) (Const64 <t> [c])) => (And64 x (Const64 <t> [int64(uint16(c))]))"
-            zeroExt16to64, const64 = v0, v1
-            if const64.op is not Const64:
-                zeroExt16to64, const64 = const64, zeroExt16to64
-            if (trunc64to16 := zeroExt16to64.args[0]).op is Trunc64to16:
-                x = trunc64to16.args[0]
-                t = const64.type
-                c = const64.auxint
-                new1 = v.block.new(Const64, t, (), uint16(c))
-                v.become(And64, (x, new1))
-                return rule
-        if v0.op is ZeroExt32to64 or v1.op is ZeroExt32to64:
-            rule = "(And64 (ZeroExt32to64 (Trunc64to32 x)) (Const64 <t> [c])) => (And64 x (Const64 <t> [int64(uint32(c))]))"
-            zeroExt32to64, const64 = v0, v1
-            if const64.op is not Const64:
-                zeroExt32to64, const64 = const64, zeroExt32to64
-            if (trunc64to32 := zeroExt32to64.args[0]).op is Trunc64to32:
-                x = trunc64to32.args[0]
-                t = const64.type
-                c = const64.auxint
-                new1 = v.block.new(Const64, t, (), uint32(c))
-                v.become(And64, (x, new1))
-                return rule
+    elif (
+        negated.op is Rsh64x64
+        and (count := negated.args[1]).op is Const64
+        and mask.op is Const64
+    ):
+        rule = (
+            "(And64 <t> shifted:(Rsh64x64 x count:(Const64 [n])) mask:(Const64 [c])) && shifted.Uses == 1 && isCount(n, 64) "
+            "&& clz(c) >= n => (And64 (Rsh64Ux64 <t> x count) mask)"
+        )
+        shifted = negated
+        n = count.auxint
+        c = mask.auxint
+        if shifted.uses == 1 and isCount(n, 64) and clz(c, 64) >= n:
+            t = v.type
+            x = negated.args[0]
+            new1 = v.block.new(Rsh64Ux64, t, (x, count))
+            v.become(And64, (new1, mask))
+            return rule
+    elif negated.op is SignExt8to64 and mask.op is Const64:
+        rule = "(And64 wide:(SignExt8to64 x) mask:(Const64 [c])) && wide.Uses == 1 && uint64(c)>>8 == 0 => (And64 (ZeroExt8to64 x) mask)"
+        wide = negated
+        c = mask.auxint
+        if wide.uses == 1 and uint64(c) >> 8 == 0:
+            x = negated.args[0]
+            new1 = v.block.new(ZeroExt8to64, types.UINT64, (x,))
+            v.become(And64, (new1, mask))
+            return rule
+    elif negated.op is SignExt16to64 and mask.op is Const64:
+        rule = "(And64 wide:(SignExt16to64 x) mask:(Const64 [c])) && wide.Uses == 1 && uint64(c)>>16 == 0 => (And64 (ZeroExt16to64 x) mask)"
+        wide = negated
+        c = mask.auxint
+        if wide.uses == 1 and uint64(c) >> 16 == 0:
+            x = negated.args[0]
+            new1 = v.block.new(ZeroExt16to64, types.UINT64, (x,))
+            v.become(And64, (new1, mask))
+            return rule
+    elif negated.op is SignExt32to64 and mask.op is Const64:
+        rule = "(And64 wide:(SignExt32to64 x) mask:(Const64 [c])) && wide.Uses == 1 && uint64(c)>>32 == 0 => (And64 (ZeroExt32to64 x) mask)"
+        wide = negated
+        c = mask.auxint
+        if wide.uses == 1 and uint64(c) >> 32 == 0:
+            x = negated.args[0]
+            new1 = v.block.new(ZeroExt32to64, types.UINT64, (x,))
+            v.become(And64, (new1, mask))
+            return rule
 
 
 @RULES.on(And8, depth=3)
 def rewrite_And8(v, config):
     v0, v1 = v.args
+    if v0.op is Const8 and v1.op is not Const8:
+        v0, v1 = v1, v0
     if v1.op is Const8:
         if v0.op is Const8:
             rule = "(And8 (Const8 [c]) (Const8 [d])) => (Const8 [c&d])"
@@ -1783,41 +1659,31 @@ def rewrite_And8(v, config):
             x = v0
             v.forward(x)
             return rule
-    if v0.op is Const8 and v0.auxint == -1:
-        rule = "(And8 x (Const8 [-1])) => x"
-        x = v1
-        v.forward(x)
-        return rule
-    if v1.op is Const8 and v1.auxint == 0:
-        rule = "(And8 _ zero:(Const8 [0])) => zero"
-        zero = v1
-        v.forward(zero)
-        return rule
-    if v0.op is Const8 and v0.auxint == 0:
-        rule = "(And8 _ zero:(Const8 [0])) => zero"
-        zero = v0
-        v.forward(zero)
-        return rule
+        elif v1.auxint == 0:
+            rule = "(And8 _ zero:(Const8 [0])) => zero"
+            zero = v1
+            v.forward(zero)
+            return rule
     if v0 is v1:
         rule = "(And8 x x) => x"
         x = v0
         v.forward(x)
         return rule
-    if (v0.op is And8 or v1.op is And8) and (v1.op is Const8 or v0.op is Const8):
+    if (
+        v0.op is And8
+        and v1.op is Const8
+        and (v0.args[1].op is Const8 or v0.args[0].op is Const8)
+    ):
         rule = "(And8 (And8 x (Const8 [c])) (Const8 <t> [d])) => (And8 x (Const8 <t> [c&d]))"
-        and8, const8_2 = v0, v1
-        if const8_2.op is not Const8:
-            and8, const8_2 = const8_2, and8
-        x, const8 = and8.args
+        x, const8 = v0.args
         if const8.op is not Const8:
             x, const8 = const8, x
-        if const8.op is Const8:
-            c = const8.auxint
-            t = const8_2.type
-            d = const8_2.auxint
-            new1 = v.block.new(Const8, t, (), c & d)
-            v.become(And8, (x, new1))
-            return rule
+        c = const8.auxint
+        t = v1.type
+        d = v1.auxint
+        new1 = v.block.new(Const8, t, (), c & d)
+        v.become(And8, (x, new1))
+        return rule
 
 
 @RULES.on(AndB, depth=3, reads_uses=True)
@@ -3004,174 +2870,175 @@ def rewrite_Eq16(v, config):
 
 @RULES.on(Eq32, depth=4, reads_uses=True)
 def rewrite_Eq32(v, config):
-    v0, v1 = v.args
-    if v0.op is Const32 and v1.op is Const32:
+    bit, v1 = v.args
+    if bit.op is Const32 and v1.op is not Const32:
+        bit, v1 = v1, bit
+    if bit.op is Const32 and v1.op is Const32:
         rule = "(Eq32 (Const32 [c]) (Const32 [d])) => (ConstBool [c == d])"
-        c = v0.auxint
+        c = bit.auxint
         d = v1.auxint
         v.become(ConstBool, (), c == d)
         return rule
-    if v0 is v1:
+    if bit is v1:
         rule = "(Eq32 x x) => (ConstBool [true])"
         v.become(ConstBool, (), True)
         return rule
-    if v1.op is Const32 or v0.op is Const32:
-        if v0.op is And32 or v1.op is And32:
-            rule = "(Eq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Neq32 bit (Const32 <t> [0]))"
-            bit, const32_2 = v0, v1
-            if const32_2.op is not Const32:
-                bit, const32_2 = const32_2, bit
-            for _, const32 in bit.args, bit.args[::-1]:
-                if const32.op is Const32 and const32.auxint == const32_2.auxint:
+    if (
+        bit.op is And32
+        and v1.op is Const32
+        and (bit.args[1].op is Const32 or bit.args[0].op is Const32)
+    ):
+        rule = "(Eq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Neq32 bit (Const32 <t> [0]))"
+        for _, const32 in bit.args, bit.args[::-1]:
+            if const32.op is Const32 and const32.auxint == v1.auxint:
+                c = const32.auxint
+                if isOneBit_int32(c):
+                    t = v1.type
+                    new1 = v.block.new(Const32, t, (), 0)
+                    v.become(Neq32, (bit, new1))
+                    return rule
+    elif (
+        bit.op is Add32
+        and v1.op is Const32
+        and (bit.args[1].op is Const32 or bit.args[0].op is Const32)
+    ):
+        rule = "(Eq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d])) && sum.Uses == 1 => (Eq32 x (Const32 <t> [d-c]))"
+        for x, const32 in bit.args, bit.args[::-1]:
+            if const32.op is Const32:
+                sum_var = bit
+                if sum_var.uses == 1:
                     c = const32.auxint
-                    if isOneBit_int32(c):
-                        t = const32_2.type
-                        new1 = v.block.new(Const32, t, (), 0)
-                        v.become(Neq32, (bit, new1))
-                        return rule
-        if v0.op is Add32 or v1.op is Add32:
-            rule = "(Eq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d])) && sum.Uses == 1 => (Eq32 x (Const32 <t> [d-c]))"
-            sum_var, const32_2 = v0, v1
-            if const32_2.op is not Const32:
-                sum_var, const32_2 = const32_2, sum_var
-            for x, const32 in sum_var.args, sum_var.args[::-1]:
-                if const32.op is Const32 and sum_var.uses == 1:
-                    c = const32.auxint
-                    t = const32_2.type
-                    d = const32_2.auxint
+                    t = v1.type
+                    d = v1.auxint
                     new1 = v.block.new(Const32, t, (), int32(d - c))
                     v.become(Eq32, (x, new1))
                     return rule
-        if v0.op is Xor32 or v1.op is Xor32:
+    elif bit.op is Xor32 and v1.op is Const32:
+        v0_0, y = bit.args
+        if y.op is Const32 or v0_0.op is Const32:
             rule = "(Eq32 flipped:(Xor32 x (Const32 [c])) (Const32 <t> [d])) && flipped.Uses == 1 => (Eq32 x (Const32 <t> [c^d]))"
-            flipped, const32_2 = v0, v1
-            if const32_2.op is not Const32:
-                flipped, const32_2 = const32_2, flipped
-            for x, const32 in flipped.args, flipped.args[::-1]:
-                if const32.op is Const32 and flipped.uses == 1:
-                    c = const32.auxint
-                    t = const32_2.type
-                    d = const32_2.auxint
-                    new1 = v.block.new(Const32, t, (), c ^ d)
-                    v.become(Eq32, (x, new1))
-                    return rule
-        if v0.op is Neg32 or v1.op is Neg32:
-            rule = "(Eq32 (Neg32 x) (Const32 <t> [c])) => (Eq32 x (Const32 <t> [-c]))"
-            neg32, const32 = v0, v1
-            if const32.op is not Const32:
-                neg32, const32 = const32, neg32
-            x = neg32.args[0]
-            t = const32.type
-            c = const32.auxint
-            new1 = v.block.new(Const32, t, (), int32(-c))
-            v.become(Eq32, (x, new1))
-            return rule
-        if v0.op is Com32 or v1.op is Com32:
-            rule = "(Eq32 (Com32 x) (Const32 <t> [c])) => (Eq32 x (Const32 <t> [^c]))"
-            com32, const32 = v0, v1
-            if const32.op is not Const32:
-                com32, const32 = const32, com32
-            x = com32.args[0]
-            t = const32.type
-            c = const32.auxint
-            new1 = v.block.new(Const32, t, (), ~c)
-            v.become(Eq32, (x, new1))
-            return rule
-        if v0.op is Sub32 or v1.op is Sub32:
-            rule = "(Eq32 d:(Sub32 x y) (Const32 [0])) && d.Uses == 1 => (Eq32 x y)"
-            d, const32 = v0, v1
-            if const32.op is not Const32:
-                d, const32 = const32, d
-            if const32.auxint == 0 and d.uses == 1:
-                x, y = d.args
-                v.become(Eq32, (x, y))
-                return rule
-        if v0.op is Xor32 or v1.op is Xor32:
+            for x, const32 in (v0_0, y), (y, v0_0):
+                if const32.op is Const32:
+                    flipped = bit
+                    if flipped.uses == 1:
+                        c = const32.auxint
+                        t = v1.type
+                        d = v1.auxint
+                        new1 = v.block.new(Const32, t, (), c ^ d)
+                        v.become(Eq32, (x, new1))
+                        return rule
+        if v1.auxint == 0:
             rule = "(Eq32 d:(Xor32 x y) (Const32 [0])) && d.Uses == 1 => (Eq32 x y)"
-            d, const32 = v0, v1
-            if const32.op is not Const32:
-                d, const32 = const32, d
-            if const32.auxint == 0 and d.uses == 1:
-                x, y = d.args
+            d = bit
+            if d.uses == 1:
+                x = v0_0
                 v.become(Eq32, (x, y))
                 return rule
-    if v0.op is Add32 or v1.op is Add32:
-        rule = "(Eq32 (Add32 <t> x y) x) => (Eq32 y (Const32 <t> [0]))"
-        for add32, x_2 in (v0, v1), (v1, v0):
-            if add32.op is Add32:
-                for x, y in add32.args, add32.args[::-1]:
-                    if x is x_2:
-                        t = add32.type
-                        new1 = v.block.new(Const32, t, (), 0)
-                        v.become(Eq32, (y, new1))
-                        return rule
-    if v0.op is Neg32 and v1.op is Neg32:
-        rule = "(Eq32 (Neg32 x) (Neg32 y)) => (Eq32 x y)"
-        x = v0.args[0]
-        y = v1.args[0]
-        v.become(Eq32, (x, y))
+    elif bit.op is Neg32 and v1.op is Const32:
+        rule = "(Eq32 (Neg32 x) (Const32 <t> [c])) => (Eq32 x (Const32 <t> [-c]))"
+        x = bit.args[0]
+        t = v1.type
+        c = v1.auxint
+        new1 = v.block.new(Const32, t, (), int32(-c))
+        v.become(Eq32, (x, new1))
         return rule
-    elif v0.op is Add32 and v1.op is Add32:
-        rule = "(Eq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq32 x y)"
-        for left, right in (v0, v1), (v1, v0):
-            for x, z in left.args, left.args[::-1]:
-                for y, z_2 in right.args, right.args[::-1]:
-                    if z is z_2 and left.uses == 1 and right.uses == 1:
-                        v.become(Eq32, (x, y))
-                        return rule
-    if v1.op is Const32 or v0.op is Const32:
-        if v0.op is And32 or v1.op is And32:
+    elif bit.op is Com32 and v1.op is Const32:
+        rule = "(Eq32 (Com32 x) (Const32 <t> [c])) => (Eq32 x (Const32 <t> [^c]))"
+        x = bit.args[0]
+        t = v1.type
+        c = v1.auxint
+        new1 = v.block.new(Const32, t, (), ~c)
+        v.become(Eq32, (x, new1))
+        return rule
+    elif bit.op is Sub32 and v1.op is Const32 and v1.auxint == 0:
+        rule = "(Eq32 d:(Sub32 x y) (Const32 [0])) && d.Uses == 1 => (Eq32 x y)"
+        d = bit
+        if d.uses == 1:
+            x, y = bit.args
+            v.become(Eq32, (x, y))
+            return rule
+    if bit.op.name in {
+        "Add32",
+        "Neg32",
+        "And32",
+        "Rsh32Ux64",
+        "ZeroExt8to32",
+    } or v1.op.name in {"Add32"}:
+        if bit.op is Add32 or v1.op is Add32:
+            rule = "(Eq32 (Add32 <t> x y) x) => (Eq32 y (Const32 <t> [0]))"
+            for add32, x_2 in (bit, v1), (v1, bit):
+                if add32.op is Add32:
+                    for x, y in add32.args, add32.args[::-1]:
+                        if x is x_2:
+                            t = add32.type
+                            new1 = v.block.new(Const32, t, (), 0)
+                            v.become(Eq32, (y, new1))
+                            return rule
+        if bit.op is Neg32 and v1.op is Neg32:
+            rule = "(Eq32 (Neg32 x) (Neg32 y)) => (Eq32 x y)"
+            x = bit.args[0]
+            y = v1.args[0]
+            v.become(Eq32, (x, y))
+            return rule
+        elif bit.op is Add32 and v1.op is Add32:
+            rule = "(Eq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq32 x y)"
+            for left, right in (bit, v1), (v1, bit):
+                for x, z in left.args, left.args[::-1]:
+                    for y, z_2 in right.args, right.args[::-1]:
+                        if z is z_2 and left.uses == 1 and right.uses == 1:
+                            v.become(Eq32, (x, y))
+                            return rule
+        elif (
+            bit.op is And32
+            and v1.op is Const32
+            and v1.auxint == 0
+            and (bit.args[0].op is Rsh32Ux64 or bit.args[1].op is Rsh32Ux64)
+            and (bit.args[1].op is Const32 or bit.args[0].op is Const32)
+        ):
             rule = (
                 "(Eq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0])) && bits.Uses == 1 => "
                 "(Eq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)"
             )
-            bits, zero = v0, v1
-            if zero.op is not Const32:
-                bits, zero = zero, bits
-            if zero.auxint == 0:
-                rsh32Ux64, const32 = bits.args
-                if const32.op is not Const32:
-                    rsh32Ux64, const32 = const32, rsh32Ux64
-                if (
-                    rsh32Ux64.op is Rsh32Ux64
-                    and (const64 := rsh32Ux64.args[1]).op is Const64
-                    and const32.op is Const32
-                    and bits.uses == 1
-                ):
-                    t = bits.type
+            rsh32Ux64, const32 = bit.args
+            if const32.op is not Const32:
+                rsh32Ux64, const32 = const32, rsh32Ux64
+            if (const64 := rsh32Ux64.args[1]).op is Const64:
+                bits = bit
+                if bits.uses == 1:
+                    t = bit.type
                     x = rsh32Ux64.args[0]
                     n = const64.auxint
                     c = const32.auxint
+                    zero = v1
                     new1 = v.block.new(
                         Const32, t, (), int32(shift_left(c, uint64(n), 32))
                     )
                     new2 = v.block.new(And32, t, (x, new1))
                     v.become(Eq32, (new2, zero))
                     return rule
-        if v0.op is Rsh32Ux64 or v1.op is Rsh32Ux64:
+        elif (
+            bit.op is Rsh32Ux64
+            and (const64 := bit.args[1]).op is Const64
+            and const64.auxint == 31
+            and v1.op is Const32
+            and v1.auxint == 0
+        ):
             rule = "(Eq32 (Rsh32Ux64 x (Const64 [32-1])) zero:(Const32 [0])) => (Leq32 zero x)"
-            rsh32Ux64, zero = v0, v1
-            if zero.op is not Const32:
-                rsh32Ux64, zero = zero, rsh32Ux64
-            if (
-                (const64 := rsh32Ux64.args[1]).op is Const64
-                and const64.auxint == 31
-                and zero.auxint == 0
-            ):
-                x = rsh32Ux64.args[0]
-                v.become(Leq32, (zero, x))
-                return rule
-        if v0.op is ZeroExt8to32 or v1.op is ZeroExt8to32:
+            x = bit.args[0]
+            zero = v1
+            v.become(Leq32, (zero, x))
+            return rule
+        elif (
+            bit.op is ZeroExt8to32
+            and (x := bit.args[0]).op is CvtBoolToUint8
+            and v1.op is Const32
+        ):
             rule = "(Eq32 (ZeroExt8to32 x:(CvtBoolToUint8 _)) (Const32 [c])) && c == 0 || c == 1 => (Eq8 x (Const8 <typ.UInt8> [int8(c)]))"
-            zeroExt8to32, const32 = v0, v1
-            if const32.op is not Const32:
-                zeroExt8to32, const32 = const32, zeroExt8to32
-            if (x := zeroExt8to32.args[0]).op is CvtBoolToUint8:
-                c = const32.auxint
-                if c == 0 or c == 1:
-                    new1 = v.block.new(Const8, types.UINT8, (), int8(c))
-                    v.become(Eq8, (x, new1))
-                    return rule
+            c = v1.auxint
+            if c == 0 or c == 1:
+                new1 = v.block.new(Const8, types.UINT8, (), int8(c))
+                v.become(Eq8, (x, new1))
+                return rule
 
 
 @RULES.on(Eq32F, depth=2)
@@ -3188,209 +3055,207 @@ def rewrite_Eq32F(v, config):
 
 @RULES.on(Eq64, depth=4, reads_uses=True)
 def rewrite_Eq64(v, config):
-    v0, v1 = v.args
-    if v0.op is Const64 and v1.op is Const64:
+    bit, v1 = v.args
+    if bit.op is Const64 and v1.op is not Const64:
+        bit, v1 = v1, bit
+    if bit.op is Const64 and v1.op is Const64:
         rule = "(Eq64 (Const64 [c]) (Const64 [d])) => (ConstBool [c == d])"
-        c = v0.auxint
+        c = bit.auxint
         d = v1.auxint
         v.become(ConstBool, (), c == d)
         return rule
-    if v0 is v1:
+    if bit is v1:
         rule = "(Eq64 x x) => (ConstBool [true])"
         v.become(ConstBool, (), True)
         return rule
-    if v1.op is Const64 or v0.op is Const64:
-        if v0.op is And64 or v1.op is And64:
-            rule = "(Eq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Neq64 bit (Const64 <t> [0]))"
-            bit, const64_2 = v0, v1
-            if const64_2.op is not Const64:
-                bit, const64_2 = const64_2, bit
-            for _, const64 in bit.args, bit.args[::-1]:
-                if const64.op is Const64 and const64.auxint == const64_2.auxint:
+    if (
+        bit.op is And64
+        and v1.op is Const64
+        and (bit.args[1].op is Const64 or bit.args[0].op is Const64)
+    ):
+        rule = "(Eq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Neq64 bit (Const64 <t> [0]))"
+        for _, const64 in bit.args, bit.args[::-1]:
+            if const64.op is Const64 and const64.auxint == v1.auxint:
+                c = const64.auxint
+                if isOneBit_int64(c):
+                    t = v1.type
+                    new1 = v.block.new(Const64, t, (), 0)
+                    v.become(Neq64, (bit, new1))
+                    return rule
+    elif (
+        bit.op is Add64
+        and v1.op is Const64
+        and (bit.args[1].op is Const64 or bit.args[0].op is Const64)
+    ):
+        rule = "(Eq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Eq64 x (Const64 <t> [d-c]))"
+        for x, const64 in bit.args, bit.args[::-1]:
+            if const64.op is Const64:
+                sum_var = bit
+                if sum_var.uses == 1:
                     c = const64.auxint
-                    if isOneBit_int64(c):
-                        t = const64_2.type
-                        new1 = v.block.new(Const64, t, (), 0)
-                        v.become(Neq64, (bit, new1))
-                        return rule
-        if v0.op is Add64 or v1.op is Add64:
-            rule = "(Eq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Eq64 x (Const64 <t> [d-c]))"
-            sum_var, const64_2 = v0, v1
-            if const64_2.op is not Const64:
-                sum_var, const64_2 = const64_2, sum_var
-            for x, const64 in sum_var.args, sum_var.args[::-1]:
-                if const64.op is Const64 and sum_var.uses == 1:
-                    c = const64.auxint
-                    t = const64_2.type
-                    d = const64_2.auxint
+                    t = v1.type
+                    d = v1.auxint
                     new1 = v.block.new(Const64, t, (), int64(d - c))
                     v.become(Eq64, (x, new1))
                     return rule
-        if v0.op is Xor64 or v1.op is Xor64:
+    elif bit.op is Xor64 and v1.op is Const64:
+        v0_0, y = bit.args
+        if y.op is Const64 or v0_0.op is Const64:
             rule = "(Eq64 flipped:(Xor64 x (Const64 [c])) (Const64 <t> [d])) && flipped.Uses == 1 => (Eq64 x (Const64 <t> [c^d]))"
-            flipped, const64_2 = v0, v1
-            if const64_2.op is not Const64:
-                flipped, const64_2 = const64_2, flipped
-            for x, const64 in flipped.args, flipped.args[::-1]:
-                if const64.op is Const64 and flipped.uses == 1:
-                    c = const64.auxint
-                    t = const64_2.type
-                    d = const64_2.auxint
-                    new1 = v.block.new(Const64, t, (), c ^ d)
-                    v.become(Eq64, (x, new1))
-                    return rule
-        if v0.op is Neg64 or v1.op is Neg64:
-            rule = "(Eq64 (Neg64 x) (Const64 <t> [c])) => (Eq64 x (Const64 <t> [-c]))"
-            neg64, const64 = v0, v1
-            if const64.op is not Const64:
-                neg64, const64 = const64, neg64
-            x = neg64.args[0]
-            t = const64.type
-            c = const64.auxint
-            new1 = v.block.new(Const64, t, (), int64(-c))
-            v.become(Eq64, (x, new1))
-            return rule
-        if v0.op is Com64 or v1.op is Com64:
-            rule = "(Eq64 (Com64 x) (Const64 <t> [c])) => (Eq64 x (Const64 <t> [^c]))"
-            com64, const64 = v0, v1
-            if const64.op is not Const64:
-                com64, const64 = const64, com64
-            x = com64.args[0]
-            t = const64.type
-            c = const64.auxint
-            new1 = v.block.new(Const64, t, (), ~c)
-            v.become(Eq64, (x, new1))
-            return rule
-        if v0.op is Sub64 or v1.op is Sub64:
-            rule = "(Eq64 d:(Sub64 x y) (Const64 [0])) && d.Uses == 1 => (Eq64 x y)"
-            d, const64 = v0, v1
-            if const64.op is not Const64:
-                d, const64 = const64, d
-            if const64.auxint == 0 and d.uses == 1:
-                x, y = d.args
-                v.become(Eq64, (x, y))
-                return rule
-        if v0.op is Xor64 or v1.op is Xor64:
+            for x, const64 in (v0_0, y), (y, v0_0):
+                if const64.op is Const64:
+                    flipped = bit
+                    if flipped.uses == 1:
+                        c = const64.auxint
+                        t = v1.type
+                        d = v1.auxint
+                        new1 = v.block.new(Const64, t, (), c ^ d)
+                        v.become(Eq64, (x, new1))
+                        return rule
+        if v1.auxint == 0:
             rule = "(Eq64 d:(Xor64 x y) (Const64 [0])) && d.Uses == 1 => (Eq64 x y)"
-            d, const64 = v0, v1
-            if const64.op is not Const64:
-                d, const64 = const64, d
-            if const64.auxint == 0 and d.uses == 1:
-                x, y = d.args
+            d = bit
+            if d.uses == 1:
+                x = v0_0
                 v.become(Eq64, (x, y))
                 return rule
-    if v0.op is Add64 or v1.op is Add64:
-        rule = "(Eq64 (Add64 <t> x y) x) => (Eq64 y (Const64 <t> [0]))"
-        for add64, x_2 in (v0, v1), (v1, v0):
-            if add64.op is Add64:
-                for x, y in add64.args, add64.args[::-1]:
-                    if x is x_2:
-                        t = add64.type
-                        new1 = v.block.new(Const64, t, (), 0)
-                        v.become(Eq64, (y, new1))
-                        return rule
-    if v0.op is Neg64 and v1.op is Neg64:
-        rule = "(Eq64 (Neg64 x) (Neg64 y)) => (Eq64 x y)"
-        x = v0.args[0]
-        y = v1.args[0]
-        v.become(Eq64, (x, y))
+    elif bit.op is Neg64 and v1.op is Const64:
+        rule = "(Eq64 (Neg64 x) (Const64 <t> [c])) => (Eq64 x (Const64 <t> [-c]))"
+        x = bit.args[0]
+        t = v1.type
+        c = v1.auxint
+        new1 = v.block.new(Const64, t, (), int64(-c))
+        v.become(Eq64, (x, new1))
         return rule
-    elif v0.op is Add64 and v1.op is Add64:
-        rule = "(Eq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq64 x y)"
-        for left, right in (v0, v1), (v1, v0):
-            for x, z in left.args, left.args[::-1]:
-                for y, z_2 in right.args, right.args[::-1]:
-                    if z is z_2 and left.uses == 1 and right.uses == 1:
-                        v.become(Eq64, (x, y))
-                        return rule
-    if v1.op is Const64 or v0.op is Const64:
-        if v0.op is And64 or v1.op is And64:
+    elif bit.op is Com64 and v1.op is Const64:
+        rule = "(Eq64 (Com64 x) (Const64 <t> [c])) => (Eq64 x (Const64 <t> [^c]))"
+        x = bit.args[0]
+        t = v1.type
+        c = v1.auxint
+        new1 = v.block.new(Const64, t, (), ~c)
+        v.become(Eq64, (x, new1))
+        return rule
+    elif bit.op is Sub64 and v1.op is Const64 and v1.auxint == 0:
+        rule = "(Eq64 d:(Sub64 x y) (Const64 [0])) && d.Uses == 1 => (Eq64 x y)"
+        d = bit
+        if d.uses == 1:
+            x, y = bit.args
+            v.become(Eq64, (x, y))
+            return rule
+    if bit.op.name in {
+        "Add64",
+        "Neg64",
+        "And64",
+        "Rsh64Ux64",
+        "ZeroExt32to64",
+        "SignExt32to64",
+        "ZeroExt8to64",
+    } or v1.op.name in {"Add64"}:
+        if bit.op is Add64 or v1.op is Add64:
+            rule = "(Eq64 (Add64 <t> x y) x) => (Eq64 y (Const64 <t> [0]))"
+            for add64, x_2 in (bit, v1), (v1, bit):
+                if add64.op is Add64:
+                    for x, y in add64.args, add64.args[::-1]:
+                        if x is x_2:
+                            t = add64.type
+                            new1 = v.block.new(Const64, t, (), 0)
+                            v.become(Eq64, (y, new1))
+                            return rule
+        if bit.op is Neg64 and v1.op is Neg64:
+            rule = "(Eq64 (Neg64 x) (Neg64 y)) => (Eq64 x y)"
+            x = bit.args[0]
+            y = v1.args[0]
+            v.become(Eq64, (x, y))
+            return rule
+        elif bit.op is Add64 and v1.op is Add64:
+            rule = "(Eq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Eq64 x y)"
+            for left, right in (bit, v1), (v1, bit):
+                for x, z in left.args, left.args[::-1]:
+                    for y, z_2 in right.args, right.args[::-1]:
+                        if z is z_2 and left.uses == 1 and right.uses == 1:
+                            v.become(Eq64, (x, y))
+                            return rule
+        elif (
+            bit.op is And64
+            and v1.op is Const64
+            and v1.auxint == 0
+            and (bit.args[0].op is Rsh64Ux64 or bit.args[1].op is Rsh64Ux64)
+            and (bit.args[1].op is Const64 or bit.args[0].op is Const64)
+        ):
             rule = (
                 "(Eq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0])) && bits.Uses == 1 => "
                 "(Eq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)"
             )
-            bits, zero = v0, v1
-            if zero.op is not Const64:
-                bits, zero = zero, bits
-            if zero.auxint == 0:
-                rsh64Ux64, const64_2 = bits.args
-                if const64_2.op is not Const64:
-                    rsh64Ux64, const64_2 = const64_2, rsh64Ux64
-                if (
-                    rsh64Ux64.op is Rsh64Ux64
-                    and (const64 := rsh64Ux64.args[1]).op is Const64
-                    and const64_2.op is Const64
-                    and bits.uses == 1
-                ):
-                    t = bits.type
+            rsh64Ux64, const64_2 = bit.args
+            if const64_2.op is not Const64:
+                rsh64Ux64, const64_2 = const64_2, rsh64Ux64
+            if (const64 := rsh64Ux64.args[1]).op is Const64:
+                bits = bit
+                if bits.uses == 1:
+                    t = bit.type
                     x = rsh64Ux64.args[0]
                     n = const64.auxint
                     c = const64_2.auxint
+                    zero = v1
                     new1 = v.block.new(
                         Const64, t, (), int64(shift_left(c, uint64(n), 64))
                     )
                     new2 = v.block.new(And64, t, (x, new1))
                     v.become(Eq64, (new2, zero))
                     return rule
-        if v0.op is Rsh64Ux64 or v1.op is Rsh64Ux64:
+        elif (
+            bit.op is Rsh64Ux64
+            and (const64 := bit.args[1]).op is Const64
+            and const64.auxint == 63
+            and v1.op is Const64
+            and v1.auxint == 0
+        ):
             rule = "(Eq64 (Rsh64Ux64 x (Const64 [64-1])) zero:(Const64 [0])) => (Leq64 zero x)"
-            rsh64Ux64, zero = v0, v1
-            if zero.op is not Const64:
-                rsh64Ux64, zero = zero, rsh64Ux64
-            if (
-                (const64 := rsh64Ux64.args[1]).op is Const64
-                and const64.auxint == 63
-                and zero.auxint == 0
-            ):
-                x = rsh64Ux64.args[0]
-                v.become(Leq64, (zero, x))
-                return rule
-        if v0.op is ZeroExt32to64 or v1.op is ZeroExt32to64:
-            rule = "(Eq64 (ZeroExt32to64 x) (Const64 [c])) && isU32Bit(c) => (Eq32 x (Const32 <typ.UInt32> [int32(c)]))"
-            zeroExt32to64, const64 = v0, v1
-            if const64.op is not Const64:
-                zeroExt32to64, const64 = const64, zeroExt32to64
-            c = const64.auxint
-            if isU32Bit(c):
-                x = zeroExt32to64.args[0]
-                new1 = v.block.new(Const32, types.UINT32, (), int32(c))
-                v.become(Eq32, (x, new1))
-                return rule
-    if v0.op is ZeroExt32to64 and v1.op is ZeroExt32to64:
-        rule = "(Eq64 (ZeroExt32to64 x) (ZeroExt32to64 y)) => (Eq32 x y)"
-        x = v0.args[0]
-        y = v1.args[0]
-        v.become(Eq32, (x, y))
-        return rule
-    if v0.op is SignExt32to64 and v1.op is SignExt32to64:
-        rule = "(Eq64 (SignExt32to64 x) (SignExt32to64 y)) => (Eq32 x y)"
-        x = v0.args[0]
-        y = v1.args[0]
-        v.become(Eq32, (x, y))
-        return rule
-    if v1.op is Const64 or v0.op is Const64:
-        if v0.op is SignExt32to64 or v1.op is SignExt32to64:
-            rule = "(Eq64 (SignExt32to64 x) (Const64 [c])) && is32Bit(c) => (Eq32 x (Const32 <typ.Int32> [int32(c)]))"
-            signExt32to64, const64 = v0, v1
-            if const64.op is not Const64:
-                signExt32to64, const64 = const64, signExt32to64
-            c = const64.auxint
-            if is32Bit(c):
-                x = signExt32to64.args[0]
-                new1 = v.block.new(Const32, types.INT32, (), int32(c))
-                v.become(Eq32, (x, new1))
-                return rule
-        if v0.op is ZeroExt8to64 or v1.op is ZeroExt8to64:
-            rule = "(Eq64 (ZeroExt8to64 x:(CvtBoolToUint8 _)) (Const64 [c])) && c == 0 || c == 1 => (Eq8 x (Const8 <typ.UInt8> [int8(c)]))"
-            zeroExt8to64, const64 = v0, v1
-            if const64.op is not Const64:
-                zeroExt8to64, const64 = const64, zeroExt8to64
-            if (x := zeroExt8to64.args[0]).op is CvtBoolToUint8:
-                c = const64.auxint
-                if c == 0 or c == 1:
-                    new1 = v.block.new(Const8, types.UINT8, (), int8(c))
-                    v.become(Eq8, (x, new1))
+            x = bit.args[0]
+            zero = v1
+            v.become(Leq64, (zero, x))
+            return rule
+        elif bit.op is ZeroExt32to64:
+            if v1.op is Const64:
+                rule = "(Eq64 (ZeroExt32to64 x) (Const64 [c])) && isU32Bit(c) => (Eq32 x (Const32 <typ.UInt32> [int32(c)]))"
+                c = v1.auxint
+                if isU32Bit(c):
+                    x = bit.args[0]
+                    new1 = v.block.new(Const32, types.UINT32, (), int32(c))
+                    v.become(Eq32, (x, new1))
                     return rule
+            elif v1.op is ZeroExt32to64:
+                rule = "(Eq64 (ZeroExt32to64 x) (ZeroExt32to64 y)) => (Eq32 x y)"
+                x = bit.args[0]
+                y = v1.args[0]
+                v.become(Eq32, (x, y))
+                return rule
+        elif bit.op is SignExt32to64:
+            if v1.op is SignExt32to64:
+                rule = "(Eq64 (SignExt32to64 x) (SignExt32to64 y)) => (Eq32 x y)"
+                x = bit.args[0]
+                y = v1.args[0]
+                v.become(Eq32, (x, y))
+                return rule
+            elif v1.op is Const64:
+                rule = "(Eq64 (SignExt32to64 x) (Const64 [c])) && is32Bit(c) => (Eq32 x (Const32 <typ.Int32> [int32(c)]))"
+                c = v1.auxint
+                if is32Bit(c):
+                    x = bit.args[0]
+                    new1 = v.block.new(Const32, types.INT32, (), int32(c))
+                    v.become(Eq32, (x, new1))
+                    return rule
+        elif (
+            bit.op is ZeroExt8to64
+            and (x := bit.args[0]).op is CvtBoolToUint8
+            and v1.op is Const64
+        ):
+            rule = "(Eq64 (ZeroExt8to64 x:(CvtBoolToUint8 _)) (Const64 [c])) && c == 0 || c == 1 => (Eq8 x (Const8 <typ.UInt8> [int8(c)]))"
+            c = v1.auxint
+            if c == 0 or c == 1:
+                new1 = v.block.new(Const8, types.UINT8, (), int8(c))
+                v.become(Eq8, (x, new1))
+                return rule
 
 
 @RULES.on(Eq64F, depth=3)
@@ -3412,48 +3277,44 @@ def rewrite_Eq64F(v, config):
 
 @RULES.on(Eq8, depth=3)
 def rewrite_Eq8(v, config):
-    v0, v1 = v.args
-    if v0.op is Const8 and v1.op is Const8:
+    bit, v1 = v.args
+    if bit.op is Const8 and v1.op is not Const8:
+        bit, v1 = v1, bit
+    if bit.op is Const8 and v1.op is Const8:
         rule = "(Eq8 (Const8 [c]) (Const8 [d])) => (ConstBool [c == d])"
-        c = v0.auxint
+        c = bit.auxint
         d = v1.auxint
         v.become(ConstBool, (), c == d)
         return rule
-    if v0 is v1:
+    if bit is v1:
         rule = "(Eq8 x x) => (ConstBool [true])"
         v.become(ConstBool, (), True)
         return rule
-    if v1.op is Const8 or v0.op is Const8:
-        if v0.op is And8 or v1.op is And8:
-            rule = "(Eq8 bit:(And8 _ (Const8 [c])) (Const8 <t> [c])) && isOneBit(c) => (Neq8 bit (Const8 <t> [0]))"
-            bit, const8_2 = v0, v1
-            if const8_2.op is not Const8:
-                bit, const8_2 = const8_2, bit
-            for _, const8 in bit.args, bit.args[::-1]:
-                if const8.op is Const8 and const8.auxint == const8_2.auxint:
-                    c = const8.auxint
-                    if isOneBit_int8(c):
-                        t = const8_2.type
-                        new1 = v.block.new(Const8, t, (), 0)
-                        v.become(Neq8, (bit, new1))
-                        return rule
-        if v0.op is CvtBoolToUint8 or v1.op is CvtBoolToUint8:
+    if (
+        bit.op is And8
+        and v1.op is Const8
+        and (bit.args[1].op is Const8 or bit.args[0].op is Const8)
+    ):
+        rule = "(Eq8 bit:(And8 _ (Const8 [c])) (Const8 <t> [c])) && isOneBit(c) => (Neq8 bit (Const8 <t> [0]))"
+        for _, const8 in bit.args, bit.args[::-1]:
+            if const8.op is Const8 and const8.auxint == v1.auxint:
+                c = const8.auxint
+                if isOneBit_int8(c):
+                    t = v1.type
+                    new1 = v.block.new(Const8, t, (), 0)
+                    v.become(Neq8, (bit, new1))
+                    return rule
+    elif bit.op is CvtBoolToUint8 and v1.op is Const8:
+        if v1.auxint == 1:
             rule = "(Eq8 (CvtBoolToUint8 x) (Const8 [1])) => x"
-            cvtBoolToUint8, const8 = v0, v1
-            if const8.op is not Const8:
-                cvtBoolToUint8, const8 = const8, cvtBoolToUint8
-            if const8.auxint == 1:
-                x = cvtBoolToUint8.args[0]
-                v.forward(x)
-                return rule
+            x = bit.args[0]
+            v.forward(x)
+            return rule
+        elif v1.auxint == 0:
             rule = "(Eq8 (CvtBoolToUint8 x) (Const8 [0])) => (Not x)"
-            cvtBoolToUint8, const8 = v0, v1
-            if const8.op is not Const8:
-                cvtBoolToUint8, const8 = const8, cvtBoolToUint8
-            if const8.auxint == 0:
-                x = cvtBoolToUint8.args[0]
-                v.become(Not, (x,))
-                return rule
+            x = bit.args[0]
+            v.become(Not, (x,))
+            return rule
 
 
 @RULES.on(EqB, depth=3)
@@ -3538,32 +3399,30 @@ def rewrite_Hmul32(v, config):
 
 @RULES.on(Hmul32u, depth=2)
 def rewrite_Hmul32u(v, config):
-    v0, v1 = v.args
-    if v0.op is Const32 and v1.op is Const32:
-        rule = "(Hmul32u (Const32 [c]) (Const32 [d])) => (Const32 [int32(highProduct(uint32(c), uint32(d)))])"
-        c = v0.auxint
-        d = v1.auxint
-        v.become(Const32, (), int32(highProduct_uint32_uint32(uint32(c), uint32(d))))
-        return rule
-    if v1.op is Const32 or v0.op is Const32:
+    x, v1 = v.args
+    if x.op is Const32 and v1.op is not Const32:
+        x, v1 = v1, x
+    if v1.op is Const32:
+        if x.op is Const32:
+            rule = "(Hmul32u (Const32 [c]) (Const32 [d])) => (Const32 [int32(highProduct(uint32(c), uint32(d)))])"
+            c = x.auxint
+            d = v1.auxint
+            v.become(
+                Const32, (), int32(highProduct_uint32_uint32(uint32(c), uint32(d)))
+            )
+            return rule
         rule = "(Hmul32u _ (Const32 [c])) && c == 0 || c == 1 => (Const32 [0])"
-        for _, const32 in (v0, v1), (v1, v0):
-            if const32.op is Const32:
-                c = const32.auxint
-                if c == 0 or c == 1:
-                    v.become(Const32, (), 0)
-                    return rule
+        c = v1.auxint
+        if c == 0 or c == 1:
+            v.become(Const32, (), 0)
+            return rule
         rule = "(Hmul32u x (Const32 [c])) && isOneBit(c) => (Rsh32Ux64 x (Const64 <typ.UInt64> [32-log2(c)]))"
         try:
-            for x, const32 in (v0, v1), (v1, v0):
-                if const32.op is Const32:
-                    c = const32.auxint
-                    if isOneBit_int32(c):
-                        new1 = v.block.new(
-                            Const64, types.UINT64, (), int64(32 - log2_int32(c))
-                        )
-                        v.become(Rsh32Ux64, (x, new1))
-                        return rule
+            c = v1.auxint
+            if isOneBit_int32(c):
+                new1 = v.block.new(Const64, types.UINT64, (), int64(32 - log2_int32(c)))
+                v.become(Rsh32Ux64, (x, new1))
+                return rule
         except Exception as error:
             raise blame(rule, error)
 
@@ -3580,32 +3439,30 @@ def rewrite_Hmul64(v, config):
 
 @RULES.on(Hmul64u, depth=2)
 def rewrite_Hmul64u(v, config):
-    v0, v1 = v.args
-    if v0.op is Const64 and v1.op is Const64:
-        rule = "(Hmul64u (Const64 [c]) (Const64 [d])) => (Const64 [int64(highProduct(uint64(c), uint64(d)))])"
-        c = v0.auxint
-        d = v1.auxint
-        v.become(Const64, (), int64(highProduct_uint64_uint64(uint64(c), uint64(d))))
-        return rule
-    if v1.op is Const64 or v0.op is Const64:
+    x, v1 = v.args
+    if x.op is Const64 and v1.op is not Const64:
+        x, v1 = v1, x
+    if v1.op is Const64:
+        if x.op is Const64:
+            rule = "(Hmul64u (Const64 [c]) (Const64 [d])) => (Const64 [int64(highProduct(uint64(c), uint64(d)))])"
+            c = x.auxint
+            d = v1.auxint
+            v.become(
+                Const64, (), int64(highProduct_uint64_uint64(uint64(c), uint64(d)))
+            )
+            return rule
         rule = "(Hmul64u _ (Const64 [c])) && c == 0 || c == 1 => (Const64 [0])"
-        for _, const64 in (v0, v1), (v1, v0):
-            if const64.op is Const64:
-                c = const64.auxint
-                if c == 0 or c == 1:
-                    v.become(Const64, (), 0)
-                    return rule
+        c = v1.auxint
+        if c == 0 or c == 1:
+            v.become(Const64, (), 0)
+            return rule
         rule = "(Hmul64u x (Const64 [c])) && isOneBit(c) => (Rsh64Ux64 x (Const64 <typ.UInt64> [64-log2(c)]))"
         try:
-            for x, const64 in (v0, v1), (v1, v0):
-                if const64.op is Const64:
-                    c = const64.auxint
-                    if isOneBit_int64(c):
-                        new1 = v.block.new(
-                            Const64, types.UINT64, (), int64(64 - log2_int64(c))
-                        )
-                        v.become(Rsh64Ux64, (x, new1))
-                        return rule
+            c = v1.auxint
+            if isOneBit_int64(c):
+                new1 = v.block.new(Const64, types.UINT64, (), int64(64 - log2_int64(c)))
+                v.become(Rsh64Ux64, (x, new1))
+                return rule
         except Exception as error:
             raise blame(rule, error)
 
@@ -3650,14 +3507,14 @@ def rewrite_Leq16(v, config):
 
 @RULES.on(Leq16U, depth=2)
 def rewrite_Leq16U(v, config):
-    v0, zero = v.args
-    if v0.op is Const16 and zero.op is Const16:
+    v0, v1 = v.args
+    if v0.op is Const16 and v1.op is Const16:
         rule = "(Leq16U (Const16 [c]) (Const16 [d])) => (ConstBool [uint16(c) <= uint16(d)])"
         c = v0.auxint
-        d = zero.auxint
+        d = v1.auxint
         v.become(ConstBool, (), uint16(c) <= uint16(d))
         return rule
-    if v0 is zero:
+    if v0 is v1:
         rule = "(Leq16U x x) => (ConstBool [true])"
         v.become(ConstBool, (), True)
         return rule
@@ -3665,15 +3522,16 @@ def rewrite_Leq16U(v, config):
         rule = "(Leq16U (Const16 [0]) _) => (ConstBool [true])"
         v.become(ConstBool, (), True)
         return rule
-    if zero.op is Const16 and zero.auxint == 0:
+    if v1.op is Const16 and v1.auxint == 0:
         rule = "(Leq16U x zero:(Const16 [0])) => (Eq16 x zero)"
         x = v0
+        zero = v1
         v.become(Eq16, (x, zero))
         return rule
     if v0.op is Const16 and v0.auxint == 1:
         rule = "(Leq16U (Const16 <t> [1]) x) => (Neq16 x (Const16 <t> [0]))"
         t = v0.type
-        x = zero
+        x = v1
         new1 = v.block.new(Const16, t, (), 0)
         v.become(Neq16, (x, new1))
         return rule
@@ -3722,14 +3580,14 @@ def rewrite_Leq32F(v, config):
 
 @RULES.on(Leq32U, depth=2)
 def rewrite_Leq32U(v, config):
-    v0, zero = v.args
-    if v0.op is Const32 and zero.op is Const32:
+    v0, v1 = v.args
+    if v0.op is Const32 and v1.op is Const32:
         rule = "(Leq32U (Const32 [c]) (Const32 [d])) => (ConstBool [uint32(c) <= uint32(d)])"
         c = v0.auxint
-        d = zero.auxint
+        d = v1.auxint
         v.become(ConstBool, (), uint32(c) <= uint32(d))
         return rule
-    if v0 is zero:
+    if v0 is v1:
         rule = "(Leq32U x x) => (ConstBool [true])"
         v.become(ConstBool, (), True)
         return rule
@@ -3737,15 +3595,16 @@ def rewrite_Leq32U(v, config):
         rule = "(Leq32U (Const32 [0]) _) => (ConstBool [true])"
         v.become(ConstBool, (), True)
         return rule
-    if zero.op is Const32 and zero.auxint == 0:
+    if v1.op is Const32 and v1.auxint == 0:
         rule = "(Leq32U x zero:(Const32 [0])) => (Eq32 x zero)"
         x = v0
+        zero = v1
         v.become(Eq32, (x, zero))
         return rule
     if v0.op is Const32 and v0.auxint == 1:
         rule = "(Leq32U (Const32 <t> [1]) x) => (Neq32 x (Const32 <t> [0]))"
         t = v0.type
-        x = zero
+        x = v1
         new1 = v.block.new(Const32, t, (), 0)
         v.become(Neq32, (x, new1))
         return rule
@@ -3829,14 +3688,14 @@ def rewrite_Leq64F(v, config):
 
 @RULES.on(Leq64U, depth=3)
 def rewrite_Leq64U(v, config):
-    v0, zero = v.args
-    if v0.op is Const64 and zero.op is Const64:
+    v0, v1 = v.args
+    if v0.op is Const64 and v1.op is Const64:
         rule = "(Leq64U (Const64 [c]) (Const64 [d])) => (ConstBool [uint64(c) <= uint64(d)])"
         c = v0.auxint
-        d = zero.auxint
+        d = v1.auxint
         v.become(ConstBool, (), uint64(c) <= uint64(d))
         return rule
-    if v0 is zero:
+    if v0 is v1:
         rule = "(Leq64U x x) => (ConstBool [true])"
         v.become(ConstBool, (), True)
         return rule
@@ -3844,21 +3703,22 @@ def rewrite_Leq64U(v, config):
         rule = "(Leq64U (Const64 [0]) _) => (ConstBool [true])"
         v.become(ConstBool, (), True)
         return rule
-    elif v0.op is ZeroExt32to64 and zero.op is ZeroExt32to64:
+    elif v0.op is ZeroExt32to64 and v1.op is ZeroExt32to64:
         rule = "(Leq64U (ZeroExt32to64 x) (ZeroExt32to64 y)) => (Leq32U x y)"
         x = v0.args[0]
-        y = zero.args[0]
+        y = v1.args[0]
         v.become(Leq32U, (x, y))
         return rule
-    if zero.op is Const64 and zero.auxint == 0:
+    if v1.op is Const64 and v1.auxint == 0:
         rule = "(Leq64U x zero:(Const64 [0])) => (Eq64 x zero)"
         x = v0
+        zero = v1
         v.become(Eq64, (x, zero))
         return rule
     if v0.op is Const64 and v0.auxint == 1:
         rule = "(Leq64U (Const64 <t> [1]) x) => (Neq64 x (Const64 <t> [0]))"
         t = v0.type
-        x = zero
+        x = v1
         new1 = v.block.new(Const64, t, (), 0)
         v.become(Neq64, (x, new1))
         return rule
@@ -3881,14 +3741,14 @@ def rewrite_Leq8(v, config):
 
 @RULES.on(Leq8U, depth=2)
 def rewrite_Leq8U(v, config):
-    v0, zero = v.args
-    if v0.op is Const8 and zero.op is Const8:
+    v0, v1 = v.args
+    if v0.op is Const8 and v1.op is Const8:
         rule = "(Leq8U (Const8 [c]) (Const8 [d])) => (ConstBool [uint8(c) <= uint8(d)])"
         c = v0.auxint
-        d = zero.auxint
+        d = v1.auxint
         v.become(ConstBool, (), uint8(c) <= uint8(d))
         return rule
-    if v0 is zero:
+    if v0 is v1:
         rule = "(Leq8U x x) => (ConstBool [true])"
         v.become(ConstBool, (), True)
         return rule
@@ -3896,15 +3756,16 @@ def rewrite_Leq8U(v, config):
         rule = "(Leq8U (Const8 [0]) _) => (ConstBool [true])"
         v.become(ConstBool, (), True)
         return rule
-    if zero.op is Const8 and zero.auxint == 0:
+    if v1.op is Const8 and v1.auxint == 0:
         rule = "(Leq8U x zero:(Const8 [0])) => (Eq8 x zero)"
         x = v0
+        zero = v1
         v.become(Eq8, (x, zero))
         return rule
     if v0.op is Const8 and v0.auxint == 1:
         rule = "(Leq8U (Const8 <t> [1]) x) => (Neq8 x (Const8 <t> [0]))"
         t = v0.type
-        x = zero
+        x = v1
         new1 = v.block.new(Const8, t, (), 0)
         v.become(Neq8, (x, new1))
         return rule
@@ -3927,14 +3788,14 @@ def rewrite_Less16(v, config):
 
 @RULES.on(Less16U, depth=2)
 def rewrite_Less16U(v, config):
-    zero, v1 = v.args
-    if zero.op is Const16 and v1.op is Const16:
+    v0, v1 = v.args
+    if v0.op is Const16 and v1.op is Const16:
         rule = "(Less16U (Const16 [c]) (Const16 [d])) => (ConstBool [uint16(c) < uint16(d)])"
-        c = zero.auxint
+        c = v0.auxint
         d = v1.auxint
         v.become(ConstBool, (), uint16(c) < uint16(d))
         return rule
-    if zero is v1:
+    if v0 is v1:
         rule = "(Less16U x x) => (ConstBool [false])"
         v.become(ConstBool, (), False)
         return rule
@@ -3942,14 +3803,15 @@ def rewrite_Less16U(v, config):
         rule = "(Less16U _ (Const16 [0])) => (ConstBool [false])"
         v.become(ConstBool, (), False)
         return rule
-    if zero.op is Const16 and zero.auxint == 0:
+    if v0.op is Const16 and v0.auxint == 0:
         rule = "(Less16U zero:(Const16 [0]) x) => (Neq16 x zero)"
+        zero = v0
         x = v1
         v.become(Neq16, (x, zero))
         return rule
     if v1.op is Const16 and v1.auxint == 1:
         rule = "(Less16U x (Const16 <t> [1])) => (Eq16 x (Const16 <t> [0]))"
-        x = zero
+        x = v0
         t = v1.type
         new1 = v.block.new(Const16, t, (), 0)
         v.become(Eq16, (x, new1))
@@ -3999,14 +3861,14 @@ def rewrite_Less32F(v, config):
 
 @RULES.on(Less32U, depth=2)
 def rewrite_Less32U(v, config):
-    zero, v1 = v.args
-    if zero.op is Const32 and v1.op is Const32:
+    v0, v1 = v.args
+    if v0.op is Const32 and v1.op is Const32:
         rule = "(Less32U (Const32 [c]) (Const32 [d])) => (ConstBool [uint32(c) < uint32(d)])"
-        c = zero.auxint
+        c = v0.auxint
         d = v1.auxint
         v.become(ConstBool, (), uint32(c) < uint32(d))
         return rule
-    if zero is v1:
+    if v0 is v1:
         rule = "(Less32U x x) => (ConstBool [false])"
         v.become(ConstBool, (), False)
         return rule
@@ -4014,14 +3876,15 @@ def rewrite_Less32U(v, config):
         rule = "(Less32U _ (Const32 [0])) => (ConstBool [false])"
         v.become(ConstBool, (), False)
         return rule
-    if zero.op is Const32 and zero.auxint == 0:
+    if v0.op is Const32 and v0.auxint == 0:
         rule = "(Less32U zero:(Const32 [0]) x) => (Neq32 x zero)"
+        zero = v0
         x = v1
         v.become(Neq32, (x, zero))
         return rule
     if v1.op is Const32 and v1.auxint == 1:
         rule = "(Less32U x (Const32 <t> [1])) => (Eq32 x (Const32 <t> [0]))"
-        x = zero
+        x = v0
         t = v1.type
         new1 = v.block.new(Const32, t, (), 0)
         v.become(Eq32, (x, new1))
@@ -4106,14 +3969,14 @@ def rewrite_Less64F(v, config):
 
 @RULES.on(Less64U, depth=3)
 def rewrite_Less64U(v, config):
-    zero, v1 = v.args
-    if zero.op is Const64 and v1.op is Const64:
+    v0, v1 = v.args
+    if v0.op is Const64 and v1.op is Const64:
         rule = "(Less64U (Const64 [c]) (Const64 [d])) => (ConstBool [uint64(c) < uint64(d)])"
-        c = zero.auxint
+        c = v0.auxint
         d = v1.auxint
         v.become(ConstBool, (), uint64(c) < uint64(d))
         return rule
-    if zero is v1:
+    if v0 is v1:
         rule = "(Less64U x x) => (ConstBool [false])"
         v.become(ConstBool, (), False)
         return rule
@@ -4121,20 +3984,21 @@ def rewrite_Less64U(v, config):
         rule = "(Less64U _ (Const64 [0])) => (ConstBool [false])"
         v.become(ConstBool, (), False)
         return rule
-    elif v1.op is ZeroExt32to64 and zero.op is ZeroExt32to64:
+    elif v1.op is ZeroExt32to64 and v0.op is ZeroExt32to64:
         rule = "(Less64U (ZeroExt32to64 x) (ZeroExt32to64 y)) => (Less32U x y)"
-        x = zero.args[0]
+        x = v0.args[0]
         y = v1.args[0]
         v.become(Less32U, (x, y))
         return rule
-    if zero.op is Const64 and zero.auxint == 0:
+    if v0.op is Const64 and v0.auxint == 0:
         rule = "(Less64U zero:(Const64 [0]) x) => (Neq64 x zero)"
+        zero = v0
         x = v1
         v.become(Neq64, (x, zero))
         return rule
     if v1.op is Const64 and v1.auxint == 1:
         rule = "(Less64U x (Const64 <t> [1])) => (Eq64 x (Const64 <t> [0]))"
-        x = zero
+        x = v0
         t = v1.type
         new1 = v.block.new(Const64, t, (), 0)
         v.become(Eq64, (x, new1))
@@ -4158,14 +4022,14 @@ def rewrite_Less8(v, config):
 
 @RULES.on(Less8U, depth=2)
 def rewrite_Less8U(v, config):
-    zero, v1 = v.args
-    if zero.op is Const8 and v1.op is Const8:
+    v0, v1 = v.args
+    if v0.op is Const8 and v1.op is Const8:
         rule = "(Less8U (Const8 [c]) (Const8 [d])) => (ConstBool [uint8(c) < uint8(d)])"
-        c = zero.auxint
+        c = v0.auxint
         d = v1.auxint
         v.become(ConstBool, (), uint8(c) < uint8(d))
         return rule
-    if zero is v1:
+    if v0 is v1:
         rule = "(Less8U x x) => (ConstBool [false])"
         v.become(ConstBool, (), False)
         return rule
@@ -4173,14 +4037,15 @@ def rewrite_Less8U(v, config):
         rule = "(Less8U _ (Const8 [0])) => (ConstBool [false])"
         v.become(ConstBool, (), False)
         return rule
-    if zero.op is Const8 and zero.auxint == 0:
+    if v0.op is Const8 and v0.auxint == 0:
         rule = "(Less8U zero:(Const8 [0]) x) => (Neq8 x zero)"
+        zero = v0
         x = v1
         v.become(Neq8, (x, zero))
         return rule
     if v1.op is Const8 and v1.auxint == 1:
         rule = "(Less8U x (Const8 <t> [1])) => (Eq8 x (Const8 <t> [0]))"
-        x = zero
+        x = v0
         t = v1.type
         new1 = v.block.new(Const8, t, (), 0)
         v.become(Eq8, (x, new1))
@@ -4928,6 +4793,8 @@ def rewrite_Mod8u(v, config):
 @RULES.on(Mul16, depth=3)
 def rewrite_Mul16(v, config):
     v0, v1 = v.args
+    if v0.op is Const16 and v1.op is not Const16:
+        v0, v1 = v1, v0
     if v1.op is Const16:
         if v0.op is Const16:
             rule = "(Mul16 (Const16 [c]) (Const16 [d])) => (Const16 [c*d])"
@@ -4940,260 +4807,201 @@ def rewrite_Mul16(v, config):
             zero = v1
             v.forward(zero)
             return rule
-    if v0.op is Const16 and v0.auxint == 0:
-        rule = "(Mul16 _ zero:(Const16 [0])) => zero"
-        zero = v0
-        v.forward(zero)
-        return rule
-    if v1.op is Const16 and v1.auxint == 1:
-        rule = "(Mul16 x (Const16 [1])) => x"
-        x = v0
-        v.forward(x)
-        return rule
-    if v0.op is Const16 and v0.auxint == 1:
-        rule = "(Mul16 x (Const16 [1])) => x"
-        x = v1
-        v.forward(x)
-        return rule
-    if v1.op is Const16 and v1.auxint == -1:
-        rule = "(Mul16 x (Const16 [-1])) => (Neg16 x)"
-        x = v0
-        v.become(Neg16, (x,))
-        return rule
-    if v0.op is Const16 and v0.auxint == -1:
-        rule = "(Mul16 x (Const16 [-1])) => (Neg16 x)"
-        x = v1
-        v.become(Neg16, (x,))
-        return rule
-    if v1.op is Const16 or v0.op is Const16:
-        if v0.op is Mul16 or v1.op is Mul16:
+        elif v1.auxint == 1:
+            rule = "(Mul16 x (Const16 [1])) => x"
+            x = v0
+            v.forward(x)
+            return rule
+        elif v1.auxint == -1:
+            rule = "(Mul16 x (Const16 [-1])) => (Neg16 x)"
+            x = v0
+            v.become(Neg16, (x,))
+            return rule
+        if v0.op is Mul16 and (v0.args[1].op is Const16 or v0.args[0].op is Const16):
             rule = "(Mul16 (Mul16 x (Const16 [c])) (Const16 <t> [d])) => (Mul16 x (Const16 <t> [c*d]))"
-            mul16, const16_2 = v0, v1
-            if const16_2.op is not Const16:
-                mul16, const16_2 = const16_2, mul16
-            x, const16 = mul16.args
+            x, const16 = v0.args
             if const16.op is not Const16:
                 x, const16 = const16, x
-            if const16.op is Const16:
-                c = const16.auxint
-                t = const16_2.type
-                d = const16_2.auxint
-                new1 = v.block.new(Const16, t, (), int16(c * d))
-                v.become(Mul16, (x, new1))
-                return rule
+            c = const16.auxint
+            t = v1.type
+            d = v1.auxint
+            new1 = v.block.new(Const16, t, (), int16(c * d))
+            v.become(Mul16, (x, new1))
+            return rule
         rule = "(Mul16 x (Const16 [c])) && isOneBit(c) => (Lsh16x64 x (Const64 <typ.UInt64> [log2(c)]))"
         try:
-            for x, const16 in (v0, v1), (v1, v0):
-                if const16.op is Const16:
-                    c = const16.auxint
-                    if isOneBit_int16(c):
-                        new1 = v.block.new(Const64, types.UINT64, (), log2_int16(c))
-                        v.become(Lsh16x64, (x, new1))
-                        return rule
+            c = v1.auxint
+            if isOneBit_int16(c):
+                x = v0
+                new1 = v.block.new(Const64, types.UINT64, (), log2_int16(c))
+                v.become(Lsh16x64, (x, new1))
+                return rule
         except Exception as error:
             raise blame(rule, error)
         rule = "(Mul16 <t> x (Const16 [c])) && isPowerOfTwo(-c) => (Neg16 (Lsh16x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
         try:
-            for x, const16 in (v0, v1), (v1, v0):
-                if const16.op is Const16:
-                    c = const16.auxint
-                    if isPowerOfTwo_int16(int16(-c)):
-                        t = v.type
-                        new1 = v.block.new(
-                            Const64, types.UINT64, (), log2_int16(int16(-c))
-                        )
-                        new2 = v.block.new(Lsh16x64, t, (x, new1))
-                        v.become(Neg16, (new2,))
-                        return rule
+            c = v1.auxint
+            if isPowerOfTwo_int16(int16(-c)):
+                t = v.type
+                x = v0
+                new1 = v.block.new(Const64, types.UINT64, (), log2_int16(int16(-c)))
+                new2 = v.block.new(Lsh16x64, t, (x, new1))
+                v.become(Neg16, (new2,))
+                return rule
         except Exception as error:
             raise blame(rule, error)
 
 
 @RULES.on(Mul32, depth=4, reads_uses=True)
 def rewrite_Mul32(v, config):
-    v0, v1 = v.args
-    if v1.op.name in {"Const32", "Neg32"} or v0.op.name in {"Const32"}:
-        if v1.op is Const32:
-            if v0.op is Const32:
-                rule = "(Mul32 (Const32 [c]) (Const32 [d])) => (Const32 [c*d])"
-                c = v0.auxint
-                d = v1.auxint
-                v.become(Const32, (), int32(c * d))
-                return rule
-            if v1.auxint == 0:
-                rule = "(Mul32 _ zero:(Const32 [0])) => zero"
-                zero = v1
-                v.forward(zero)
-                return rule
-        elif v1.op is Neg32 and v0.op is Neg32:
-            rule = "(Mul32 (Neg32 x) (Neg32 y)) => (Mul32 x y)"
-            x = v0.args[0]
-            y = v1.args[0]
-            v.become(Mul32, (x, y))
+    inner, k = v.args
+    if inner.op is Const32 and k.op is not Const32:
+        inner, k = k, inner
+    if k.op is Const32:
+        if inner.op is Const32:
+            rule = "(Mul32 (Const32 [c]) (Const32 [d])) => (Const32 [c*d])"
+            c = inner.auxint
+            d = k.auxint
+            v.become(Const32, (), int32(c * d))
             return rule
-        if v0.op is Const32 and v0.auxint == 0:
+        if k.auxint == 0:
             rule = "(Mul32 _ zero:(Const32 [0])) => zero"
-            zero = v0
+            zero = k
             v.forward(zero)
             return rule
-        if v1.op is Const32 and v1.auxint == 1:
+        elif k.auxint == 1:
             rule = "(Mul32 x (Const32 [1])) => x"
-            x = v0
+            x = inner
             v.forward(x)
             return rule
-        if v0.op is Const32 and v0.auxint == 1:
-            rule = "(Mul32 x (Const32 [1])) => x"
-            x = v1
-            v.forward(x)
-            return rule
-        if v1.op is Const32 and v1.auxint == -1:
+        elif k.auxint == -1:
             rule = "(Mul32 x (Const32 [-1])) => (Neg32 x)"
-            x = v0
+            x = inner
             v.become(Neg32, (x,))
             return rule
-        if v0.op is Const32 and v0.auxint == -1:
-            rule = "(Mul32 x (Const32 [-1])) => (Neg32 x)"
-            x = v1
-            v.become(Neg32, (x,))
+        if inner.op is Neg32:
+            rule = "(Mul32 (Neg32 x) (Const32 <t> [c])) => (Mul32 x (Const32 <t> [-c]))"
+            x = inner.args[0]
+            t = k.type
+            c = k.auxint
+            new1 = v.block.new(Const32, t, (), int32(-c))
+            v.become(Mul32, (x, new1))
             return rule
-        if v1.op is Const32 or v0.op is Const32:
-            if v0.op is Neg32 or v1.op is Neg32:
-                rule = "(Mul32 (Neg32 x) (Const32 <t> [c])) => (Mul32 x (Const32 <t> [-c]))"
-                neg32, const32 = v0, v1
-                if const32.op is not Const32:
-                    neg32, const32 = const32, neg32
-                x = neg32.args[0]
-                t = const32.type
-                c = const32.auxint
-                new1 = v.block.new(Const32, t, (), int32(-c))
-                v.become(Mul32, (x, new1))
-                return rule
-            if v0.op is Mul32 or v1.op is Mul32:
-                rule = "(Mul32 (Mul32 x (Const32 [c])) (Const32 <t> [d])) => (Mul32 x (Const32 <t> [c*d]))"
-                mul32, const32_2 = v0, v1
-                if const32_2.op is not Const32:
-                    mul32, const32_2 = const32_2, mul32
-                x, const32 = mul32.args
-                if const32.op is not Const32:
-                    x, const32 = const32, x
+        elif inner.op is Mul32 and (
+            inner.args[1].op is Const32 or inner.args[0].op is Const32
+        ):
+            rule = "(Mul32 (Mul32 x (Const32 [c])) (Const32 <t> [d])) => (Mul32 x (Const32 <t> [c*d]))"
+            x, const32 = inner.args
+            if const32.op is not Const32:
+                x, const32 = const32, x
+            c = const32.auxint
+            t = k.type
+            d = k.auxint
+            new1 = v.block.new(Const32, t, (), int32(c * d))
+            v.become(Mul32, (x, new1))
+            return rule
+        elif inner.op is Add32 and (
+            inner.args[1].op is Const32 or inner.args[0].op is Const32
+        ):
+            rule = (
+                "(Mul32 <t> inner:(Add32 x (Const32 [c])) k:(Const32 <u> [d])) && inner.Uses == 1 && is32Bit(int64(c*d)) => "
+                "(Add32 (Mul32 <t> x k) (Const32 <u> [c*d]))"
+            )
+            for x, const32 in inner.args, inner.args[::-1]:
                 if const32.op is Const32:
                     c = const32.auxint
-                    t = const32_2.type
-                    d = const32_2.auxint
-                    new1 = v.block.new(Const32, t, (), int32(c * d))
-                    v.become(Mul32, (x, new1))
-                    return rule
-    if v0.op.name in {"Mul32", "Const32", "Lsh32x64", "ZeroExt8to32"} or v1.op.name in {
-        "Const32",
-        "Lsh32x64",
-        "ZeroExt8to32",
-    }:
-        if v0.op is Mul32 and v1.op is Mul32:
-            rule = (
-                "(Mul32 <t> left:(Mul32 x (Const32 <u> [c])) right:(Mul32 y (Const32 [d]))) && left.Uses == 1 && right.Uses "
-                "== 1 => (Mul32 (Mul32 <t> x y) (Const32 <u> [c*d]))"
-            )
-            for left, right in (v0, v1), (v1, v0):
-                for x, const32 in left.args, left.args[::-1]:
-                    if const32.op is Const32:
-                        for y, const32_2 in right.args, right.args[::-1]:
-                            if (
-                                const32_2.op is Const32
-                                and left.uses == 1
-                                and right.uses == 1
-                            ):
-                                t = v.type
-                                u = const32.type
-                                c = const32.auxint
-                                d = const32_2.auxint
-                                new1 = v.block.new(Mul32, t, (x, y))
-                                new2 = v.block.new(Const32, u, (), int32(c * d))
-                                v.become(Mul32, (new1, new2))
-                                return rule
-        if v1.op is Const32 or v0.op is Const32:
-            if v0.op is Add32 or v1.op is Add32:
-                rule = (
-                    "(Mul32 <t> inner:(Add32 x (Const32 [c])) k:(Const32 <u> [d])) && inner.Uses == 1 && is32Bit(int64(c*d)) "
-                    "=> (Add32 (Mul32 <t> x k) (Const32 <u> [c*d]))"
-                )
-                inner, k = v0, v1
-                if k.op is not Const32:
-                    inner, k = k, inner
-                for x, const32 in inner.args, inner.args[::-1]:
-                    if const32.op is Const32:
-                        c = const32.auxint
-                        d = k.auxint
-                        if inner.uses == 1 and is32Bit(int32(c * d)):
+                    d = k.auxint
+                    if inner.uses == 1 and is32Bit(int32(c * d)):
+                        t = v.type
+                        u = k.type
+                        new1 = v.block.new(Mul32, t, (x, k))
+                        new2 = v.block.new(Const32, u, (), int32(c * d))
+                        v.become(Add32, (new1, new2))
+                        return rule
+        rule = "(Mul32 x (Const32 [c])) && isOneBit(c) => (Lsh32x64 x (Const64 <typ.UInt64> [log2(c)]))"
+        try:
+            c = k.auxint
+            if isOneBit_int32(c):
+                x = inner
+                new1 = v.block.new(Const64, types.UINT64, (), log2_int32(c))
+                v.become(Lsh32x64, (x, new1))
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = "(Mul32 <t> x (Const32 [c])) && isPowerOfTwo(-c) => (Neg32 (Lsh32x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
+        try:
+            c = k.auxint
+            if isPowerOfTwo_int32(int32(-c)):
+                t = v.type
+                x = inner
+                new1 = v.block.new(Const64, types.UINT64, (), log2_int32(int32(-c)))
+                new2 = v.block.new(Lsh32x64, t, (x, new1))
+                v.become(Neg32, (new2,))
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        if inner.op is Lsh32x64 and (const64 := inner.args[1]).op is Const64:
+            rule = "(Mul32 shifted:(Lsh32x64 x (Const64 [n])) (Const32 <t> [c])) && shifted.Uses == 1 => (Mul32 x (Const32 <t> [c<<uint64(n)]))"
+            shifted = inner
+            if shifted.uses == 1:
+                x = inner.args[0]
+                n = const64.auxint
+                t = k.type
+                c = k.auxint
+                new1 = v.block.new(Const32, t, (), int32(shift_left(c, uint64(n), 32)))
+                v.become(Mul32, (x, new1))
+                return rule
+    elif k.op is Neg32 and inner.op is Neg32:
+        rule = "(Mul32 (Neg32 x) (Neg32 y)) => (Mul32 x y)"
+        x = inner.args[0]
+        y = k.args[0]
+        v.become(Mul32, (x, y))
+        return rule
+    elif k.op is Mul32 and inner.op is Mul32:
+        rule = (
+            "(Mul32 <t> left:(Mul32 x (Const32 <u> [c])) right:(Mul32 y (Const32 [d]))) && left.Uses == 1 && right.Uses == 1 "
+            "=> (Mul32 (Mul32 <t> x y) (Const32 <u> [c*d]))"
+        )
+        for left, right in (inner, k), (k, inner):
+            for x, const32 in left.args, left.args[::-1]:
+                if const32.op is Const32:
+                    for y, const32_2 in right.args, right.args[::-1]:
+                        if (
+                            const32_2.op is Const32
+                            and left.uses == 1
+                            and right.uses == 1
+                        ):
                             t = v.type
-                            u = k.type
-                            new1 = v.block.new(Mul32, t, (x, k))
+                            u = const32.type
+                            c = const32.auxint
+                            d = const32_2.auxint
+                            new1 = v.block.new(Mul32, t, (x, y))
                             new2 = v.block.new(Const32, u, (), int32(c * d))
-                            v.become(Add32, (new1, new2))
+                            v.become(Mul32, (new1, new2))
                             return rule
-            rule = "(Mul32 x (Const32 [c])) && isOneBit(c) => (Lsh32x64 x (Const64 <typ.UInt64> [log2(c)]))"
-            try:
-                for x, const32 in (v0, v1), (v1, v0):
-                    if const32.op is Const32:
-                        c = const32.auxint
-                        if isOneBit_int32(c):
-                            new1 = v.block.new(Const64, types.UINT64, (), log2_int32(c))
-                            v.become(Lsh32x64, (x, new1))
-                            return rule
-            except Exception as error:
-                raise blame(rule, error)
-            rule = "(Mul32 <t> x (Const32 [c])) && isPowerOfTwo(-c) => (Neg32 (Lsh32x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
-            try:
-                for x, const32 in (v0, v1), (v1, v0):
-                    if const32.op is Const32:
-                        c = const32.auxint
-                        if isPowerOfTwo_int32(int32(-c)):
-                            t = v.type
-                            new1 = v.block.new(
-                                Const64, types.UINT64, (), log2_int32(int32(-c))
-                            )
-                            new2 = v.block.new(Lsh32x64, t, (x, new1))
-                            v.become(Neg32, (new2,))
-                            return rule
-            except Exception as error:
-                raise blame(rule, error)
-            if v0.op is Lsh32x64 or v1.op is Lsh32x64:
-                rule = "(Mul32 shifted:(Lsh32x64 x (Const64 [n])) (Const32 <t> [c])) && shifted.Uses == 1 => (Mul32 x (Const32 <t> [c<<uint64(n)]))"
-                shifted, const32 = v0, v1
-                if const32.op is not Const32:
-                    shifted, const32 = const32, shifted
-                if (const64 := shifted.args[1]).op is Const64 and shifted.uses == 1:
-                    x = shifted.args[0]
-                    n = const64.auxint
-                    t = const32.type
-                    c = const32.auxint
-                    new1 = v.block.new(
-                        Const32, t, (), int32(shift_left(c, uint64(n), 32))
-                    )
-                    v.become(Mul32, (x, new1))
-                    return rule
-        if v0.op is Lsh32x64 or v1.op is Lsh32x64:
-            rule = "(Mul32 x (Lsh32x64 (Const32 [1]) n)) => (Lsh32x64 x n)"
-            for x, lsh32x64 in (v0, v1), (v1, v0):
-                if (
-                    lsh32x64.op is Lsh32x64
-                    and (const32 := lsh32x64.args[0]).op is Const32
-                    and const32.auxint == 1
-                ):
-                    n = lsh32x64.args[1]
-                    v.become(Lsh32x64, (x, n))
-                    return rule
-        if v0.op is ZeroExt8to32 or v1.op is ZeroExt8to32:
-            rule = "(Mul32 <t> x (ZeroExt8to32 (CvtBoolToUint8 c))) => (CondSelect x (Const32 <t> [0]) c)"
-            for x, zeroExt8to32 in (v0, v1), (v1, v0):
-                if (
-                    zeroExt8to32.op is ZeroExt8to32
-                    and (cvtBoolToUint8 := zeroExt8to32.args[0]).op is CvtBoolToUint8
-                ):
-                    t = v.type
-                    c = cvtBoolToUint8.args[0]
-                    new1 = v.block.new(Const32, t, (), 0)
-                    v.become(CondSelect, (x, new1, c))
-                    return rule
+    if inner.op is Lsh32x64 or k.op is Lsh32x64:
+        rule = "(Mul32 x (Lsh32x64 (Const32 [1]) n)) => (Lsh32x64 x n)"
+        for x, lsh32x64 in (inner, k), (k, inner):
+            if (
+                lsh32x64.op is Lsh32x64
+                and (const32 := lsh32x64.args[0]).op is Const32
+                and const32.auxint == 1
+            ):
+                n = lsh32x64.args[1]
+                v.become(Lsh32x64, (x, n))
+                return rule
+    if inner.op is ZeroExt8to32 or k.op is ZeroExt8to32:
+        rule = "(Mul32 <t> x (ZeroExt8to32 (CvtBoolToUint8 c))) => (CondSelect x (Const32 <t> [0]) c)"
+        for x, zeroExt8to32 in (inner, k), (k, inner):
+            if (
+                zeroExt8to32.op is ZeroExt8to32
+                and (cvtBoolToUint8 := zeroExt8to32.args[0]).op is CvtBoolToUint8
+            ):
+                t = v.type
+                c = cvtBoolToUint8.args[0]
+                new1 = v.block.new(Const32, t, (), 0)
+                v.become(CondSelect, (x, new1, c))
+                return rule
 
 
 @RULES.on(Mul32F, depth=3)
@@ -5248,189 +5056,154 @@ def rewrite_Mul32F(v, config):
 
 @RULES.on(Mul64, depth=4, reads_uses=True)
 def rewrite_Mul64(v, config):
-    v0, v1 = v.args
-    if v1.op.name in {"Const64", "Neg64"} or v0.op.name in {"Const64"}:
-        if v1.op is Const64:
-            if v0.op is Const64:
-                rule = "(Mul64 (Const64 [c]) (Const64 [d])) => (Const64 [c*d])"
-                c = v0.auxint
-                d = v1.auxint
-                v.become(Const64, (), int64(c * d))
-                return rule
-            if v1.auxint == 0:
-                rule = "(Mul64 _ zero:(Const64 [0])) => zero"
-                zero = v1
-                v.forward(zero)
-                return rule
-        elif v1.op is Neg64 and v0.op is Neg64:
-            rule = "(Mul64 (Neg64 x) (Neg64 y)) => (Mul64 x y)"
-            x = v0.args[0]
-            y = v1.args[0]
-            v.become(Mul64, (x, y))
+    inner, k = v.args
+    if inner.op is Const64 and k.op is not Const64:
+        inner, k = k, inner
+    if k.op is Const64:
+        if inner.op is Const64:
+            rule = "(Mul64 (Const64 [c]) (Const64 [d])) => (Const64 [c*d])"
+            c = inner.auxint
+            d = k.auxint
+            v.become(Const64, (), int64(c * d))
             return rule
-        if v0.op is Const64 and v0.auxint == 0:
+        if k.auxint == 0:
             rule = "(Mul64 _ zero:(Const64 [0])) => zero"
-            zero = v0
+            zero = k
             v.forward(zero)
             return rule
-        if v1.op is Const64 and v1.auxint == 1:
+        elif k.auxint == 1:
             rule = "(Mul64 x (Const64 [1])) => x"
-            x = v0
+            x = inner
             v.forward(x)
             return rule
-        if v0.op is Const64 and v0.auxint == 1:
-            rule = "(Mul64 x (Const64 [1])) => x"
-            x = v1
-            v.forward(x)
-            return rule
-        if v1.op is Const64 and v1.auxint == -1:
+        elif k.auxint == -1:
             rule = "(Mul64 x (Const64 [-1])) => (Neg64 x)"
-            x = v0
+            x = inner
             v.become(Neg64, (x,))
             return rule
-        if v0.op is Const64 and v0.auxint == -1:
-            rule = "(Mul64 x (Const64 [-1])) => (Neg64 x)"
-            x = v1
-            v.become(Neg64, (x,))
+        if inner.op is Neg64:
+            rule = "(Mul64 (Neg64 x) (Const64 <t> [c])) => (Mul64 x (Const64 <t> [-c]))"
+            x = inner.args[0]
+            t = k.type
+            c = k.auxint
+            new1 = v.block.new(Const64, t, (), int64(-c))
+            v.become(Mul64, (x, new1))
             return rule
-        if v1.op is Const64 or v0.op is Const64:
-            if v0.op is Neg64 or v1.op is Neg64:
-                rule = "(Mul64 (Neg64 x) (Const64 <t> [c])) => (Mul64 x (Const64 <t> [-c]))"
-                neg64, const64 = v0, v1
-                if const64.op is not Const64:
-                    neg64, const64 = const64, neg64
-                x = neg64.args[0]
-                t = const64.type
-                c = const64.auxint
-                new1 = v.block.new(Const64, t, (), int64(-c))
-                v.become(Mul64, (x, new1))
-                return rule
-            if v0.op is Mul64 or v1.op is Mul64:
-                rule = "(Mul64 (Mul64 x (Const64 [c])) (Const64 <t> [d])) => (Mul64 x (Const64 <t> [c*d]))"
-                mul64, const64_2 = v0, v1
-                if const64_2.op is not Const64:
-                    mul64, const64_2 = const64_2, mul64
-                x, const64 = mul64.args
-                if const64.op is not Const64:
-                    x, const64 = const64, x
+        elif inner.op is Mul64 and (
+            inner.args[1].op is Const64 or inner.args[0].op is Const64
+        ):
+            rule = "(Mul64 (Mul64 x (Const64 [c])) (Const64 <t> [d])) => (Mul64 x (Const64 <t> [c*d]))"
+            x, const64 = inner.args
+            if const64.op is not Const64:
+                x, const64 = const64, x
+            c = const64.auxint
+            t = k.type
+            d = k.auxint
+            new1 = v.block.new(Const64, t, (), int64(c * d))
+            v.become(Mul64, (x, new1))
+            return rule
+        elif inner.op is Add64 and (
+            inner.args[1].op is Const64 or inner.args[0].op is Const64
+        ):
+            rule = (
+                "(Mul64 <t> inner:(Add64 x (Const64 [c])) k:(Const64 <u> [d])) && inner.Uses == 1 && is32Bit(int64(c*d)) => "
+                "(Add64 (Mul64 <t> x k) (Const64 <u> [c*d]))"
+            )
+            for x, const64 in inner.args, inner.args[::-1]:
                 if const64.op is Const64:
                     c = const64.auxint
-                    t = const64_2.type
-                    d = const64_2.auxint
-                    new1 = v.block.new(Const64, t, (), int64(c * d))
-                    v.become(Mul64, (x, new1))
-                    return rule
-    if v0.op.name in {"Mul64", "Const64", "Lsh64x64", "ZeroExt8to64"} or v1.op.name in {
-        "Const64",
-        "Lsh64x64",
-        "ZeroExt8to64",
-    }:
-        if v0.op is Mul64 and v1.op is Mul64:
-            rule = (
-                "(Mul64 <t> left:(Mul64 x (Const64 <u> [c])) right:(Mul64 y (Const64 [d]))) && left.Uses == 1 && right.Uses "
-                "== 1 => (Mul64 (Mul64 <t> x y) (Const64 <u> [c*d]))"
-            )
-            for left, right in (v0, v1), (v1, v0):
-                for x, const64 in left.args, left.args[::-1]:
-                    if const64.op is Const64:
-                        for y, const64_2 in right.args, right.args[::-1]:
-                            if (
-                                const64_2.op is Const64
-                                and left.uses == 1
-                                and right.uses == 1
-                            ):
-                                t = v.type
-                                u = const64.type
-                                c = const64.auxint
-                                d = const64_2.auxint
-                                new1 = v.block.new(Mul64, t, (x, y))
-                                new2 = v.block.new(Const64, u, (), int64(c * d))
-                                v.become(Mul64, (new1, new2))
-                                return rule
-        if v1.op is Const64 or v0.op is Const64:
-            if v0.op is Add64 or v1.op is Add64:
-                rule = (
-                    "(Mul64 <t> inner:(Add64 x (Const64 [c])) k:(Const64 <u> [d])) && inner.Uses == 1 && is32Bit(int64(c*d)) "
-                    "=> (Add64 (Mul64 <t> x k) (Const64 <u> [c*d]))"
-                )
-                inner, k = v0, v1
-                if k.op is not Const64:
-                    inner, k = k, inner
-                for x, const64 in inner.args, inner.args[::-1]:
-                    if const64.op is Const64:
-                        c = const64.auxint
-                        d = k.auxint
-                        if inner.uses == 1 and is32Bit(int64(c * d)):
+                    d = k.auxint
+                    if inner.uses == 1 and is32Bit(int64(c * d)):
+                        t = v.type
+                        u = k.type
+                        new1 = v.block.new(Mul64, t, (x, k))
+                        new2 = v.block.new(Const64, u, (), int64(c * d))
+                        v.become(Add64, (new1, new2))
+                        return rule
+        rule = "(Mul64 x (Const64 [c])) && isOneBit(c) => (Lsh64x64 x (Const64 <typ.UInt64> [log2(c)]))"
+        try:
+            c = k.auxint
+            if isOneBit_int64(c):
+                x = inner
+                new1 = v.block.new(Const64, types.UINT64, (), log2_int64(c))
+                v.become(Lsh64x64, (x, new1))
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        rule = "(Mul64 <t> x (Const64 [c])) && isPowerOfTwo(-c) => (Neg64 (Lsh64x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
+        try:
+            c = k.auxint
+            if isPowerOfTwo_int64(int64(-c)):
+                t = v.type
+                x = inner
+                new1 = v.block.new(Const64, types.UINT64, (), log2_int64(int64(-c)))
+                new2 = v.block.new(Lsh64x64, t, (x, new1))
+                v.become(Neg64, (new2,))
+                return rule
+        except Exception as error:
+            raise blame(rule, error)
+        if inner.op is Lsh64x64 and (const64 := inner.args[1]).op is Const64:
+            rule = "(Mul64 shifted:(Lsh64x64 x (Const64 [n])) (Const64 <t> [c])) && shifted.Uses == 1 => (Mul64 x (Const64 <t> [c<<uint64(n)]))"
+            shifted = inner
+            if shifted.uses == 1:
+                x = inner.args[0]
+                n = const64.auxint
+                t = k.type
+                c = k.auxint
+                new1 = v.block.new(Const64, t, (), int64(shift_left(c, uint64(n), 64)))
+                v.become(Mul64, (x, new1))
+                return rule
+    elif k.op is Neg64 and inner.op is Neg64:
+        rule = "(Mul64 (Neg64 x) (Neg64 y)) => (Mul64 x y)"
+        x = inner.args[0]
+        y = k.args[0]
+        v.become(Mul64, (x, y))
+        return rule
+    elif k.op is Mul64 and inner.op is Mul64:
+        rule = (
+            "(Mul64 <t> left:(Mul64 x (Const64 <u> [c])) right:(Mul64 y (Const64 [d]))) && left.Uses == 1 && right.Uses == 1 "
+            "=> (Mul64 (Mul64 <t> x y) (Const64 <u> [c*d]))"
+        )
+        for left, right in (inner, k), (k, inner):
+            for x, const64 in left.args, left.args[::-1]:
+                if const64.op is Const64:
+                    for y, const64_2 in right.args, right.args[::-1]:
+                        if (
+                            const64_2.op is Const64
+                            and left.uses == 1
+                            and right.uses == 1
+                        ):
                             t = v.type
-                            u = k.type
-                            new1 = v.block.new(Mul64, t, (x, k))
+                            u = const64.type
+                            c = const64.auxint
+                            d = const64_2.auxint
+                            new1 = v.block.new(Mul64, t, (x, y))
                             new2 = v.block.new(Const64, u, (), int64(c * d))
-                            v.become(Add64, (new1, new2))
+                            v.become(Mul64, (new1, new2))
                             return rule
-            rule = "(Mul64 x (Const64 [c])) && isOneBit(c) => (Lsh64x64 x (Const64 <typ.UInt64> [log2(c)]))"
-            try:
-                for x, const64 in (v0, v1), (v1, v0):
-                    if const64.op is Const64:
-                        c = const64.auxint
-                        if isOneBit_int64(c):
-                            new1 = v.block.new(Const64, types.UINT64, (), log2_int64(c))
-                            v.become(Lsh64x64, (x, new1))
-                            return rule
-            except Exception as error:
-                raise blame(rule, error)
-            rule = "(Mul64 <t> x (Const64 [c])) && isPowerOfTwo(-c) => (Neg64 (Lsh64x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
-            try:
-                for x, const64 in (v0, v1), (v1, v0):
-                    if const64.op is Const64:
-                        c = const64.auxint
-                        if isPowerOfTwo_int64(int64(-c)):
-                            t = v.type
-                            new1 = v.block.new(
-                                Const64, types.UINT64, (), log2_int64(int64(-c))
-                            )
-                            new2 = v.block.new(Lsh64x64, t, (x, new1))
-                            v.become(Neg64, (new2,))
-                            return rule
-            except Exception as error:
-                raise blame(rule, error)
-            if v0.op is Lsh64x64 or v1.op is Lsh64x64:
-                rule = "(Mul64 shifted:(Lsh64x64 x (Const64 [n])) (Const64 <t> [c])) && shifted.Uses == 1 => (Mul64 x (Const64 <t> [c<<uint64(n)]))"
-                shifted, const64_2 = v0, v1
-                if const64_2.op is not Const64:
-                    shifted, const64_2 = const64_2, shifted
-                if (const64 := shifted.args[1]).op is Const64 and shifted.uses == 1:
-                    x = shifted.args[0]
-                    n = const64.auxint
-                    t = const64_2.type
-                    c = const64_2.auxint
-                    new1 = v.block.new(
-                        Const64, t, (), int64(shift_left(c, uint64(n), 64))
-                    )
-                    v.become(Mul64, (x, new1))
-                    return rule
-        if v0.op is Lsh64x64 or v1.op is Lsh64x64:
-            rule = "(Mul64 x (Lsh64x64 (Const64 [1]) n)) => (Lsh64x64 x n)"
-            for x, lsh64x64 in (v0, v1), (v1, v0):
-                if (
-                    lsh64x64.op is Lsh64x64
-                    and (const64 := lsh64x64.args[0]).op is Const64
-                    and const64.auxint == 1
-                ):
-                    n = lsh64x64.args[1]
-                    v.become(Lsh64x64, (x, n))
-                    return rule
-        if v0.op is ZeroExt8to64 or v1.op is ZeroExt8to64:
-            rule = "(Mul64 <t> x (ZeroExt8to64 (CvtBoolToUint8 c))) => (CondSelect x (Const64 <t> [0]) c)"
-            for x, zeroExt8to64 in (v0, v1), (v1, v0):
-                if (
-                    zeroExt8to64.op is ZeroExt8to64
-                    and (cvtBoolToUint8 := zeroExt8to64.args[0]).op is CvtBoolToUint8
-                ):
-                    t = v.type
-                    c = cvtBoolToUint8.args[0]
-                    new1 = v.block.new(Const64, t, (), 0)
-                    v.become(CondSelect, (x, new1, c))
-                    return rule
+    if inner.op is Lsh64x64 or k.op is Lsh64x64:
+        rule = "(Mul64 x (Lsh64x64 (Const64 [1]) n)) => (Lsh64x64 x n)"
+        for x, lsh64x64 in (inner, k), (k, inner):
+            if (
+                lsh64x64.op is Lsh64x64
+                and (const64 := lsh64x64.args[0]).op is Const64
+                and const64.auxint == 1
+            ):
+                n = lsh64x64.args[1]
+                v.become(Lsh64x64, (x, n))
+                return rule
+    if inner.op is ZeroExt8to64 or k.op is ZeroExt8to64:
+        rule = "(Mul64 <t> x (ZeroExt8to64 (CvtBoolToUint8 c))) => (CondSelect x (Const64 <t> [0]) c)"
+        for x, zeroExt8to64 in (inner, k), (k, inner):
+            if (
+                zeroExt8to64.op is ZeroExt8to64
+                and (cvtBoolToUint8 := zeroExt8to64.args[0]).op is CvtBoolToUint8
+            ):
+                t = v.type
+                c = cvtBoolToUint8.args[0]
+                new1 = v.block.new(Const64, t, (), 0)
+                v.become(CondSelect, (x, new1, c))
+                return rule
 
 
 @RULES.on(Mul64F, depth=3)
@@ -5486,6 +5259,8 @@ def rewrite_Mul64F(v, config):
 @RULES.on(Mul8, depth=3)
 def rewrite_Mul8(v, config):
     v0, v1 = v.args
+    if v0.op is Const8 and v1.op is not Const8:
+        v0, v1 = v1, v0
     if v1.op is Const8:
         if v0.op is Const8:
             rule = "(Mul8 (Const8 [c]) (Const8 [d])) => (Const8 [c*d])"
@@ -5498,71 +5273,47 @@ def rewrite_Mul8(v, config):
             zero = v1
             v.forward(zero)
             return rule
-    if v0.op is Const8 and v0.auxint == 0:
-        rule = "(Mul8 _ zero:(Const8 [0])) => zero"
-        zero = v0
-        v.forward(zero)
-        return rule
-    if v1.op is Const8 and v1.auxint == 1:
-        rule = "(Mul8 x (Const8 [1])) => x"
-        x = v0
-        v.forward(x)
-        return rule
-    if v0.op is Const8 and v0.auxint == 1:
-        rule = "(Mul8 x (Const8 [1])) => x"
-        x = v1
-        v.forward(x)
-        return rule
-    if v1.op is Const8 and v1.auxint == -1:
-        rule = "(Mul8 x (Const8 [-1])) => (Neg8 x)"
-        x = v0
-        v.become(Neg8, (x,))
-        return rule
-    if v0.op is Const8 and v0.auxint == -1:
-        rule = "(Mul8 x (Const8 [-1])) => (Neg8 x)"
-        x = v1
-        v.become(Neg8, (x,))
-        return rule
-    if v1.op is Const8 or v0.op is Const8:
-        if v0.op is Mul8 or v1.op is Mul8:
+        elif v1.auxint == 1:
+            rule = "(Mul8 x (Const8 [1])) => x"
+            x = v0
+            v.forward(x)
+            return rule
+        elif v1.auxint == -1:
+            rule = "(Mul8 x (Const8 [-1])) => (Neg8 x)"
+            x = v0
+            v.become(Neg8, (x,))
+            return rule
+        if v0.op is Mul8 and (v0.args[1].op is Const8 or v0.args[0].op is Const8):
             rule = "(Mul8 (Mul8 x (Const8 [c])) (Const8 <t> [d])) => (Mul8 x (Const8 <t> [c*d]))"
-            mul8, const8_2 = v0, v1
-            if const8_2.op is not Const8:
-                mul8, const8_2 = const8_2, mul8
-            x, const8 = mul8.args
+            x, const8 = v0.args
             if const8.op is not Const8:
                 x, const8 = const8, x
-            if const8.op is Const8:
-                c = const8.auxint
-                t = const8_2.type
-                d = const8_2.auxint
-                new1 = v.block.new(Const8, t, (), int8(c * d))
-                v.become(Mul8, (x, new1))
-                return rule
+            c = const8.auxint
+            t = v1.type
+            d = v1.auxint
+            new1 = v.block.new(Const8, t, (), int8(c * d))
+            v.become(Mul8, (x, new1))
+            return rule
         rule = "(Mul8 x (Const8 [c])) && isOneBit(c) => (Lsh8x64 x (Const64 <typ.UInt64> [log2(c)]))"
         try:
-            for x, const8 in (v0, v1), (v1, v0):
-                if const8.op is Const8:
-                    c = const8.auxint
-                    if isOneBit_int8(c):
-                        new1 = v.block.new(Const64, types.UINT64, (), log2_int8(c))
-                        v.become(Lsh8x64, (x, new1))
-                        return rule
+            c = v1.auxint
+            if isOneBit_int8(c):
+                x = v0
+                new1 = v.block.new(Const64, types.UINT64, (), log2_int8(c))
+                v.become(Lsh8x64, (x, new1))
+                return rule
         except Exception as error:
             raise blame(rule, error)
         rule = "(Mul8 <t> x (Const8 [c])) && isPowerOfTwo(-c) => (Neg8 (Lsh8x64 <t> x (Const64 <typ.UInt64> [log2(-c)])))"
         try:
-            for x, const8 in (v0, v1), (v1, v0):
-                if const8.op is Const8:
-                    c = const8.auxint
-                    if isPowerOfTwo_int8(int8(-c)):
-                        t = v.type
-                        new1 = v.block.new(
-                            Const64, types.UINT64, (), log2_int8(int8(-c))
-                        )
-                        new2 = v.block.new(Lsh8x64, t, (x, new1))
-                        v.become(Neg8, (new2,))
-                        return rule
+            c = v1.auxint
+            if isPowerOfTwo_int8(int8(-c)):
+                t = v.type
+                x = v0
+                new1 = v.block.new(Const64, types.UINT64, (), log2_int8(int8(-c)))
+                new2 = v.block.new(Lsh8x64, t, (x, new1))
+                v.become(Neg8, (new2,))
+                return rule
         except Exception as error:
             raise blame(rule, error)
 
@@ -5812,174 +5563,175 @@ def rewrite_Neq16(v, config):
 
 @RULES.on(Neq32, depth=4, reads_uses=True)
 def rewrite_Neq32(v, config):
-    v0, v1 = v.args
-    if v0.op is Const32 and v1.op is Const32:
+    bit, v1 = v.args
+    if bit.op is Const32 and v1.op is not Const32:
+        bit, v1 = v1, bit
+    if bit.op is Const32 and v1.op is Const32:
         rule = "(Neq32 (Const32 [c]) (Const32 [d])) => (ConstBool [c != d])"
-        c = v0.auxint
+        c = bit.auxint
         d = v1.auxint
         v.become(ConstBool, (), c != d)
         return rule
-    if v0 is v1:
+    if bit is v1:
         rule = "(Neq32 x x) => (ConstBool [false])"
         v.become(ConstBool, (), False)
         return rule
-    if v1.op is Const32 or v0.op is Const32:
-        if v0.op is And32 or v1.op is And32:
-            rule = "(Neq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Eq32 bit (Const32 <t> [0]))"
-            bit, const32_2 = v0, v1
-            if const32_2.op is not Const32:
-                bit, const32_2 = const32_2, bit
-            for _, const32 in bit.args, bit.args[::-1]:
-                if const32.op is Const32 and const32.auxint == const32_2.auxint:
+    if (
+        bit.op is And32
+        and v1.op is Const32
+        and (bit.args[1].op is Const32 or bit.args[0].op is Const32)
+    ):
+        rule = "(Neq32 bit:(And32 _ (Const32 [c])) (Const32 <t> [c])) && isOneBit(c) => (Eq32 bit (Const32 <t> [0]))"
+        for _, const32 in bit.args, bit.args[::-1]:
+            if const32.op is Const32 and const32.auxint == v1.auxint:
+                c = const32.auxint
+                if isOneBit_int32(c):
+                    t = v1.type
+                    new1 = v.block.new(Const32, t, (), 0)
+                    v.become(Eq32, (bit, new1))
+                    return rule
+    elif (
+        bit.op is Add32
+        and v1.op is Const32
+        and (bit.args[1].op is Const32 or bit.args[0].op is Const32)
+    ):
+        rule = "(Neq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d])) && sum.Uses == 1 => (Neq32 x (Const32 <t> [d-c]))"
+        for x, const32 in bit.args, bit.args[::-1]:
+            if const32.op is Const32:
+                sum_var = bit
+                if sum_var.uses == 1:
                     c = const32.auxint
-                    if isOneBit_int32(c):
-                        t = const32_2.type
-                        new1 = v.block.new(Const32, t, (), 0)
-                        v.become(Eq32, (bit, new1))
-                        return rule
-        if v0.op is Add32 or v1.op is Add32:
-            rule = "(Neq32 sum:(Add32 x (Const32 [c])) (Const32 <t> [d])) && sum.Uses == 1 => (Neq32 x (Const32 <t> [d-c]))"
-            sum_var, const32_2 = v0, v1
-            if const32_2.op is not Const32:
-                sum_var, const32_2 = const32_2, sum_var
-            for x, const32 in sum_var.args, sum_var.args[::-1]:
-                if const32.op is Const32 and sum_var.uses == 1:
-                    c = const32.auxint
-                    t = const32_2.type
-                    d = const32_2.auxint
+                    t = v1.type
+                    d = v1.auxint
                     new1 = v.block.new(Const32, t, (), int32(d - c))
                     v.become(Neq32, (x, new1))
                     return rule
-        if v0.op is Xor32 or v1.op is Xor32:
+    elif bit.op is Xor32 and v1.op is Const32:
+        v0_0, y = bit.args
+        if y.op is Const32 or v0_0.op is Const32:
             rule = "(Neq32 flipped:(Xor32 x (Const32 [c])) (Const32 <t> [d])) && flipped.Uses == 1 => (Neq32 x (Const32 <t> [c^d]))"
-            flipped, const32_2 = v0, v1
-            if const32_2.op is not Const32:
-                flipped, const32_2 = const32_2, flipped
-            for x, const32 in flipped.args, flipped.args[::-1]:
-                if const32.op is Const32 and flipped.uses == 1:
-                    c = const32.auxint
-                    t = const32_2.type
-                    d = const32_2.auxint
-                    new1 = v.block.new(Const32, t, (), c ^ d)
-                    v.become(Neq32, (x, new1))
-                    return rule
-        if v0.op is Neg32 or v1.op is Neg32:
-            rule = "(Neq32 (Neg32 x) (Const32 <t> [c])) => (Neq32 x (Const32 <t> [-c]))"
-            neg32, const32 = v0, v1
-            if const32.op is not Const32:
-                neg32, const32 = const32, neg32
-            x = neg32.args[0]
-            t = const32.type
-            c = const32.auxint
-            new1 = v.block.new(Const32, t, (), int32(-c))
-            v.become(Neq32, (x, new1))
-            return rule
-        if v0.op is Com32 or v1.op is Com32:
-            rule = "(Neq32 (Com32 x) (Const32 <t> [c])) => (Neq32 x (Const32 <t> [^c]))"
-            com32, const32 = v0, v1
-            if const32.op is not Const32:
-                com32, const32 = const32, com32
-            x = com32.args[0]
-            t = const32.type
-            c = const32.auxint
-            new1 = v.block.new(Const32, t, (), ~c)
-            v.become(Neq32, (x, new1))
-            return rule
-        if v0.op is Sub32 or v1.op is Sub32:
-            rule = "(Neq32 d:(Sub32 x y) (Const32 [0])) && d.Uses == 1 => (Neq32 x y)"
-            d, const32 = v0, v1
-            if const32.op is not Const32:
-                d, const32 = const32, d
-            if const32.auxint == 0 and d.uses == 1:
-                x, y = d.args
-                v.become(Neq32, (x, y))
-                return rule
-        if v0.op is Xor32 or v1.op is Xor32:
+            for x, const32 in (v0_0, y), (y, v0_0):
+                if const32.op is Const32:
+                    flipped = bit
+                    if flipped.uses == 1:
+                        c = const32.auxint
+                        t = v1.type
+                        d = v1.auxint
+                        new1 = v.block.new(Const32, t, (), c ^ d)
+                        v.become(Neq32, (x, new1))
+                        return rule
+        if v1.auxint == 0:
             rule = "(Neq32 d:(Xor32 x y) (Const32 [0])) && d.Uses == 1 => (Neq32 x y)"
-            d, const32 = v0, v1
-            if const32.op is not Const32:
-                d, const32 = const32, d
-            if const32.auxint == 0 and d.uses == 1:
-                x, y = d.args
+            d = bit
+            if d.uses == 1:
+                x = v0_0
                 v.become(Neq32, (x, y))
                 return rule
-    if v0.op is Add32 or v1.op is Add32:
-        rule = "(Neq32 (Add32 <t> x y) x) => (Neq32 y (Const32 <t> [0]))"
-        for add32, x_2 in (v0, v1), (v1, v0):
-            if add32.op is Add32:
-                for x, y in add32.args, add32.args[::-1]:
-                    if x is x_2:
-                        t = add32.type
-                        new1 = v.block.new(Const32, t, (), 0)
-                        v.become(Neq32, (y, new1))
-                        return rule
-    if v0.op is Neg32 and v1.op is Neg32:
-        rule = "(Neq32 (Neg32 x) (Neg32 y)) => (Neq32 x y)"
-        x = v0.args[0]
-        y = v1.args[0]
-        v.become(Neq32, (x, y))
+    elif bit.op is Neg32 and v1.op is Const32:
+        rule = "(Neq32 (Neg32 x) (Const32 <t> [c])) => (Neq32 x (Const32 <t> [-c]))"
+        x = bit.args[0]
+        t = v1.type
+        c = v1.auxint
+        new1 = v.block.new(Const32, t, (), int32(-c))
+        v.become(Neq32, (x, new1))
         return rule
-    elif v0.op is Add32 and v1.op is Add32:
-        rule = "(Neq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq32 x y)"
-        for left, right in (v0, v1), (v1, v0):
-            for x, z in left.args, left.args[::-1]:
-                for y, z_2 in right.args, right.args[::-1]:
-                    if z is z_2 and left.uses == 1 and right.uses == 1:
-                        v.become(Neq32, (x, y))
-                        return rule
-    if v1.op is Const32 or v0.op is Const32:
-        if v0.op is And32 or v1.op is And32:
+    elif bit.op is Com32 and v1.op is Const32:
+        rule = "(Neq32 (Com32 x) (Const32 <t> [c])) => (Neq32 x (Const32 <t> [^c]))"
+        x = bit.args[0]
+        t = v1.type
+        c = v1.auxint
+        new1 = v.block.new(Const32, t, (), ~c)
+        v.become(Neq32, (x, new1))
+        return rule
+    elif bit.op is Sub32 and v1.op is Const32 and v1.auxint == 0:
+        rule = "(Neq32 d:(Sub32 x y) (Const32 [0])) && d.Uses == 1 => (Neq32 x y)"
+        d = bit
+        if d.uses == 1:
+            x, y = bit.args
+            v.become(Neq32, (x, y))
+            return rule
+    if bit.op.name in {
+        "Add32",
+        "Neg32",
+        "And32",
+        "Rsh32Ux64",
+        "ZeroExt8to32",
+    } or v1.op.name in {"Add32"}:
+        if bit.op is Add32 or v1.op is Add32:
+            rule = "(Neq32 (Add32 <t> x y) x) => (Neq32 y (Const32 <t> [0]))"
+            for add32, x_2 in (bit, v1), (v1, bit):
+                if add32.op is Add32:
+                    for x, y in add32.args, add32.args[::-1]:
+                        if x is x_2:
+                            t = add32.type
+                            new1 = v.block.new(Const32, t, (), 0)
+                            v.become(Neq32, (y, new1))
+                            return rule
+        if bit.op is Neg32 and v1.op is Neg32:
+            rule = "(Neq32 (Neg32 x) (Neg32 y)) => (Neq32 x y)"
+            x = bit.args[0]
+            y = v1.args[0]
+            v.become(Neq32, (x, y))
+            return rule
+        elif bit.op is Add32 and v1.op is Add32:
+            rule = "(Neq32 left:(Add32 x z) right:(Add32 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq32 x y)"
+            for left, right in (bit, v1), (v1, bit):
+                for x, z in left.args, left.args[::-1]:
+                    for y, z_2 in right.args, right.args[::-1]:
+                        if z is z_2 and left.uses == 1 and right.uses == 1:
+                            v.become(Neq32, (x, y))
+                            return rule
+        elif (
+            bit.op is And32
+            and v1.op is Const32
+            and v1.auxint == 0
+            and (bit.args[0].op is Rsh32Ux64 or bit.args[1].op is Rsh32Ux64)
+            and (bit.args[1].op is Const32 or bit.args[0].op is Const32)
+        ):
             rule = (
                 "(Neq32 bits:(And32 <t> (Rsh32Ux64 x (Const64 [n])) (Const32 [c])) zero:(Const32 [0])) && bits.Uses == 1 => "
                 "(Neq32 (And32 <t> x (Const32 <t> [c<<uint64(n)])) zero)"
             )
-            bits, zero = v0, v1
-            if zero.op is not Const32:
-                bits, zero = zero, bits
-            if zero.auxint == 0:
-                rsh32Ux64, const32 = bits.args
-                if const32.op is not Const32:
-                    rsh32Ux64, const32 = const32, rsh32Ux64
-                if (
-                    rsh32Ux64.op is Rsh32Ux64
-                    and (const64 := rsh32Ux64.args[1]).op is Const64
-                    and const32.op is Const32
-                    and bits.uses == 1
-                ):
-                    t = bits.type
+            rsh32Ux64, const32 = bit.args
+            if const32.op is not Const32:
+                rsh32Ux64, const32 = const32, rsh32Ux64
+            if (const64 := rsh32Ux64.args[1]).op is Const64:
+                bits = bit
+                if bits.uses == 1:
+                    t = bit.type
                     x = rsh32Ux64.args[0]
                     n = const64.auxint
                     c = const32.auxint
+                    zero = v1
                     new1 = v.block.new(
                         Const32, t, (), int32(shift_left(c, uint64(n), 32))
                     )
                     new2 = v.block.new(And32, t, (x, new1))
                     v.become(Neq32, (new2, zero))
                     return rule
-        if v0.op is Rsh32Ux64 or v1.op is Rsh32Ux64:
+        elif (
+            bit.op is Rsh32Ux64
+            and (const64 := bit.args[1]).op is Const64
+            and const64.auxint == 31
+            and v1.op is Const32
+            and v1.auxint == 0
+        ):
             rule = "(Neq32 (Rsh32Ux64 x (Const64 [32-1])) zero:(Const32 [0])) => (Less32 x zero)"
-            rsh32Ux64, zero = v0, v1
-            if zero.op is not Const32:
-                rsh32Ux64, zero = zero, rsh32Ux64
-            if (
-                (const64 := rsh32Ux64.args[1]).op is Const64
-                and const64.auxint == 31
-                and zero.auxint == 0
-            ):
-                x = rsh32Ux64.args[0]
-                v.become(Less32, (x, zero))
-                return rule
-        if v0.op is ZeroExt8to32 or v1.op is ZeroExt8to32:
+            x = bit.args[0]
+            zero = v1
+            v.become(Less32, (x, zero))
+            return rule
+        elif (
+            bit.op is ZeroExt8to32
+            and (x := bit.args[0]).op is CvtBoolToUint8
+            and v1.op is Const32
+        ):
             rule = "(Neq32 (ZeroExt8to32 x:(CvtBoolToUint8 _)) (Const32 [c])) && c == 0 || c == 1 => (Neq8 x (Const8 <typ.UInt8> [int8(c)]))"
-            zeroExt8to32, const32 = v0, v1
-            if const32.op is not Const32:
-                zeroExt8to32, const32 = const32, zeroExt8to32
-            if (x := zeroExt8to32.args[0]).op is CvtBoolToUint8:
-                c = const32.auxint
-                if c == 0 or c == 1:
-                    new1 = v.block.new(Const8, types.UINT8, (), int8(c))
-                    v.become(Neq8, (x, new1))
-                    return rule
+            c = v1.auxint
+            if c == 0 or c == 1:
+                new1 = v.block.new(Const8, types.UINT8, (), int8(c))
+                v.become(Neq8, (x, new1))
+                return rule
 
 
 @RULES.on(Neq32F, depth=2)
@@ -5996,209 +5748,207 @@ def rewrite_Neq32F(v, config):
 
 @RULES.on(Neq64, depth=4, reads_uses=True)
 def rewrite_Neq64(v, config):
-    v0, v1 = v.args
-    if v0.op is Const64 and v1.op is Const64:
+    bit, v1 = v.args
+    if bit.op is Const64 and v1.op is not Const64:
+        bit, v1 = v1, bit
+    if bit.op is Const64 and v1.op is Const64:
         rule = "(Neq64 (Const64 [c]) (Const64 [d])) => (ConstBool [c != d])"
-        c = v0.auxint
+        c = bit.auxint
         d = v1.auxint
         v.become(ConstBool, (), c != d)
         return rule
-    if v0 is v1:
+    if bit is v1:
         rule = "(Neq64 x x) => (ConstBool [false])"
         v.become(ConstBool, (), False)
         return rule
-    if v1.op is Const64 or v0.op is Const64:
-        if v0.op is And64 or v1.op is And64:
-            rule = "(Neq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Eq64 bit (Const64 <t> [0]))"
-            bit, const64_2 = v0, v1
-            if const64_2.op is not Const64:
-                bit, const64_2 = const64_2, bit
-            for _, const64 in bit.args, bit.args[::-1]:
-                if const64.op is Const64 and const64.auxint == const64_2.auxint:
+    if (
+        bit.op is And64
+        and v1.op is Const64
+        and (bit.args[1].op is Const64 or bit.args[0].op is Const64)
+    ):
+        rule = "(Neq64 bit:(And64 _ (Const64 [c])) (Const64 <t> [c])) && isOneBit(c) => (Eq64 bit (Const64 <t> [0]))"
+        for _, const64 in bit.args, bit.args[::-1]:
+            if const64.op is Const64 and const64.auxint == v1.auxint:
+                c = const64.auxint
+                if isOneBit_int64(c):
+                    t = v1.type
+                    new1 = v.block.new(Const64, t, (), 0)
+                    v.become(Eq64, (bit, new1))
+                    return rule
+    elif (
+        bit.op is Add64
+        and v1.op is Const64
+        and (bit.args[1].op is Const64 or bit.args[0].op is Const64)
+    ):
+        rule = "(Neq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Neq64 x (Const64 <t> [d-c]))"
+        for x, const64 in bit.args, bit.args[::-1]:
+            if const64.op is Const64:
+                sum_var = bit
+                if sum_var.uses == 1:
                     c = const64.auxint
-                    if isOneBit_int64(c):
-                        t = const64_2.type
-                        new1 = v.block.new(Const64, t, (), 0)
-                        v.become(Eq64, (bit, new1))
-                        return rule
-        if v0.op is Add64 or v1.op is Add64:
-            rule = "(Neq64 sum:(Add64 x (Const64 [c])) (Const64 <t> [d])) && sum.Uses == 1 => (Neq64 x (Const64 <t> [d-c]))"
-            sum_var, const64_2 = v0, v1
-            if const64_2.op is not Const64:
-                sum_var, const64_2 = const64_2, sum_var
-            for x, const64 in sum_var.args, sum_var.args[::-1]:
-                if const64.op is Const64 and sum_var.uses == 1:
-                    c = const64.auxint
-                    t = const64_2.type
-                    d = const64_2.auxint
+                    t = v1.type
+                    d = v1.auxint
                     new1 = v.block.new(Const64, t, (), int64(d - c))
                     v.become(Neq64, (x, new1))
                     return rule
-        if v0.op is Xor64 or v1.op is Xor64:
+    elif bit.op is Xor64 and v1.op is Const64:
+        v0_0, y = bit.args
+        if y.op is Const64 or v0_0.op is Const64:
             rule = "(Neq64 flipped:(Xor64 x (Const64 [c])) (Const64 <t> [d])) && flipped.Uses == 1 => (Neq64 x (Const64 <t> [c^d]))"
-            flipped, const64_2 = v0, v1
-            if const64_2.op is not Const64:
-                flipped, const64_2 = const64_2, flipped
-            for x, const64 in flipped.args, flipped.args[::-1]:
-                if const64.op is Const64 and flipped.uses == 1:
-                    c = const64.auxint
-                    t = const64_2.type
-                    d = const64_2.auxint
-                    new1 = v.block.new(Const64, t, (), c ^ d)
-                    v.become(Neq64, (x, new1))
-                    return rule
-        if v0.op is Neg64 or v1.op is Neg64:
-            rule = "(Neq64 (Neg64 x) (Const64 <t> [c])) => (Neq64 x (Const64 <t> [-c]))"
-            neg64, const64 = v0, v1
-            if const64.op is not Const64:
-                neg64, const64 = const64, neg64
-            x = neg64.args[0]
-            t = const64.type
-            c = const64.auxint
-            new1 = v.block.new(Const64, t, (), int64(-c))
-            v.become(Neq64, (x, new1))
-            return rule
-        if v0.op is Com64 or v1.op is Com64:
-            rule = "(Neq64 (Com64 x) (Const64 <t> [c])) => (Neq64 x (Const64 <t> [^c]))"
-            com64, const64 = v0, v1
-            if const64.op is not Const64:
-                com64, const64 = const64, com64
-            x = com64.args[0]
-            t = const64.type
-            c = const64.auxint
-            new1 = v.block.new(Const64, t, (), ~c)
-            v.become(Neq64, (x, new1))
-            return rule
-        if v0.op is Sub64 or v1.op is Sub64:
-            rule = "(Neq64 d:(Sub64 x y) (Const64 [0])) && d.Uses == 1 => (Neq64 x y)"
-            d, const64 = v0, v1
-            if const64.op is not Const64:
-                d, const64 = const64, d
-            if const64.auxint == 0 and d.uses == 1:
-                x, y = d.args
-                v.become(Neq64, (x, y))
-                return rule
-        if v0.op is Xor64 or v1.op is Xor64:
+            for x, const64 in (v0_0, y), (y, v0_0):
+                if const64.op is Const64:
+                    flipped = bit
+                    if flipped.uses == 1:
+                        c = const64.auxint
+                        t = v1.type
+                        d = v1.auxint
+                        new1 = v.block.new(Const64, t, (), c ^ d)
+                        v.become(Neq64, (x, new1))
+                        return rule
+        if v1.auxint == 0:
             rule = "(Neq64 d:(Xor64 x y) (Const64 [0])) && d.Uses == 1 => (Neq64 x y)"
-            d, const64 = v0, v1
-            if const64.op is not Const64:
-                d, const64 = const64, d
-            if const64.auxint == 0 and d.uses == 1:
-                x, y = d.args
+            d = bit
+            if d.uses == 1:
+                x = v0_0
                 v.become(Neq64, (x, y))
                 return rule
-    if v0.op is Add64 or v1.op is Add64:
-        rule = "(Neq64 (Add64 <t> x y) x) => (Neq64 y (Const64 <t> [0]))"
-        for add64, x_2 in (v0, v1), (v1, v0):
-            if add64.op is Add64:
-                for x, y in add64.args, add64.args[::-1]:
-                    if x is x_2:
-                        t = add64.type
-                        new1 = v.block.new(Const64, t, (), 0)
-                        v.become(Neq64, (y, new1))
-                        return rule
-    if v0.op is Neg64 and v1.op is Neg64:
-        rule = "(Neq64 (Neg64 x) (Neg64 y)) => (Neq64 x y)"
-        x = v0.args[0]
-        y = v1.args[0]
-        v.become(Neq64, (x, y))
+    elif bit.op is Neg64 and v1.op is Const64:
+        rule = "(Neq64 (Neg64 x) (Const64 <t> [c])) => (Neq64 x (Const64 <t> [-c]))"
+        x = bit.args[0]
+        t = v1.type
+        c = v1.auxint
+        new1 = v.block.new(Const64, t, (), int64(-c))
+        v.become(Neq64, (x, new1))
         return rule
-    elif v0.op is Add64 and v1.op is Add64:
-        rule = "(Neq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq64 x y)"
-        for left, right in (v0, v1), (v1, v0):
-            for x, z in left.args, left.args[::-1]:
-                for y, z_2 in right.args, right.args[::-1]:
-                    if z is z_2 and left.uses == 1 and right.uses == 1:
-                        v.become(Neq64, (x, y))
-                        return rule
-    if v1.op is Const64 or v0.op is Const64:
-        if v0.op is And64 or v1.op is And64:
+    elif bit.op is Com64 and v1.op is Const64:
+        rule = "(Neq64 (Com64 x) (Const64 <t> [c])) => (Neq64 x (Const64 <t> [^c]))"
+        x = bit.args[0]
+        t = v1.type
+        c = v1.auxint
+        new1 = v.block.new(Const64, t, (), ~c)
+        v.become(Neq64, (x, new1))
+        return rule
+    elif bit.op is Sub64 and v1.op is Const64 and v1.auxint == 0:
+        rule = "(Neq64 d:(Sub64 x y) (Const64 [0])) && d.Uses == 1 => (Neq64 x y)"
+        d = bit
+        if d.uses == 1:
+            x, y = bit.args
+            v.become(Neq64, (x, y))
+            return rule
+    if bit.op.name in {
+        "Add64",
+        "Neg64",
+        "And64",
+        "Rsh64Ux64",
+        "ZeroExt32to64",
+        "SignExt32to64",
+        "ZeroExt8to64",
+    } or v1.op.name in {"Add64"}:
+        if bit.op is Add64 or v1.op is Add64:
+            rule = "(Neq64 (Add64 <t> x y) x) => (Neq64 y (Const64 <t> [0]))"
+            for add64, x_2 in (bit, v1), (v1, bit):
+                if add64.op is Add64:
+                    for x, y in add64.args, add64.args[::-1]:
+                        if x is x_2:
+                            t = add64.type
+                            new1 = v.block.new(Const64, t, (), 0)
+                            v.become(Neq64, (y, new1))
+                            return rule
+        if bit.op is Neg64 and v1.op is Neg64:
+            rule = "(Neq64 (Neg64 x) (Neg64 y)) => (Neq64 x y)"
+            x = bit.args[0]
+            y = v1.args[0]
+            v.become(Neq64, (x, y))
+            return rule
+        elif bit.op is Add64 and v1.op is Add64:
+            rule = "(Neq64 left:(Add64 x z) right:(Add64 y z)) && left.Uses == 1 && right.Uses == 1 => (Neq64 x y)"
+            for left, right in (bit, v1), (v1, bit):
+                for x, z in left.args, left.args[::-1]:
+                    for y, z_2 in right.args, right.args[::-1]:
+                        if z is z_2 and left.uses == 1 and right.uses == 1:
+                            v.become(Neq64, (x, y))
+                            return rule
+        elif (
+            bit.op is And64
+            and v1.op is Const64
+            and v1.auxint == 0
+            and (bit.args[0].op is Rsh64Ux64 or bit.args[1].op is Rsh64Ux64)
+            and (bit.args[1].op is Const64 or bit.args[0].op is Const64)
+        ):
             rule = (
                 "(Neq64 bits:(And64 <t> (Rsh64Ux64 x (Const64 [n])) (Const64 [c])) zero:(Const64 [0])) && bits.Uses == 1 => "
                 "(Neq64 (And64 <t> x (Const64 <t> [c<<uint64(n)])) zero)"
             )
-            bits, zero = v0, v1
-            if zero.op is not Const64:
-                bits, zero = zero, bits
-            if zero.auxint == 0:
-                rsh64Ux64, const64_2 = bits.args
-                if const64_2.op is not Const64:
-                    rsh64Ux64, const64_2 = const64_2, rsh64Ux64
-                if (
-                    rsh64Ux64.op is Rsh64Ux64
-                    and (const64 := rsh64Ux64.args[1]).op is Const64
-                    and const64_2.op is Const64
-                    and bits.uses == 1
-                ):
-                    t = bits.type
+            rsh64Ux64, const64_2 = bit.args
+            if const64_2.op is not Const64:
+                rsh64Ux64, const64_2 = const64_2, rsh64Ux64
+            if (const64 := rsh64Ux64.args[1]).op is Const64:
+                bits = bit
+                if bits.uses == 1:
+                    t = bit.type
                     x = rsh64Ux64.args[0]
                     n = const64.auxint
                     c = const64_2.auxint
+                    zero = v1
                     new1 = v.block.new(
                         Const64, t, (), int64(shift_left(c, uint64(n), 64))
                     )
                     new2 = v.block.new(And64, t, (x, new1))
                     v.become(Neq64, (new2, zero))
                     return rule
-        if v0.op is Rsh64Ux64 or v1.op is Rsh64Ux64:
+        elif (
+            bit.op is Rsh64Ux64
+            and (const64 := bit.args[1]).op is Const64
+            and const64.auxint == 63
+            and v1.op is Const64
+            and v1.auxint == 0
+        ):
             rule = "(Neq64 (Rsh64Ux64 x (Const64 [64-1])) zero:(Const64 [0])) => (Less64 x zero)"
-            rsh64Ux64, zero = v0, v1
-            if zero.op is not Const64:
-                rsh64Ux64, zero = zero, rsh64Ux64
-            if (
-                (const64 := rsh64Ux64.args[1]).op is Const64
-                and const64.auxint == 63
-                and zero.auxint == 0
-            ):
-                x = rsh64Ux64.args[0]
-                v.become(Less64, (x, zero))
-                return rule
-        if v0.op is ZeroExt32to64 or v1.op is ZeroExt32to64:
-            rule = "(Neq64 (ZeroExt32to64 x) (Const64 [c])) && isU32Bit(c) => (Neq32 x (Const32 <typ.UInt32> [int32(c)]))"
-            zeroExt32to64, const64 = v0, v1
-            if const64.op is not Const64:
-                zeroExt32to64, const64 = const64, zeroExt32to64
-            c = const64.auxint
-            if isU32Bit(c):
-                x = zeroExt32to64.args[0]
-                new1 = v.block.new(Const32, types.UINT32, (), int32(c))
-                v.become(Neq32, (x, new1))
-                return rule
-    if v0.op is ZeroExt32to64 and v1.op is ZeroExt32to64:
-        rule = "(Neq64 (ZeroExt32to64 x) (ZeroExt32to64 y)) => (Neq32 x y)"
-        x = v0.args[0]
-        y = v1.args[0]
-        v.become(Neq32, (x, y))
-        return rule
-    if v0.op is SignExt32to64 and v1.op is SignExt32to64:
-        rule = "(Neq64 (SignExt32to64 x) (SignExt32to64 y)) => (Neq32 x y)"
-        x = v0.args[0]
-        y = v1.args[0]
-        v.become(Neq32, (x, y))
-        return rule
-    if v1.op is Const64 or v0.op is Const64:
-        if v0.op is SignExt32to64 or v1.op is SignExt32to64:
-            rule = "(Neq64 (SignExt32to64 x) (Const64 [c])) && is32Bit(c) => (Neq32 x (Const32 <typ.Int32> [int32(c)]))"
-            signExt32to64, const64 = v0, v1
-            if const64.op is not Const64:
-                signExt32to64, const64 = const64, signExt32to64
-            c = const64.auxint
-            if is32Bit(c):
-                x = signExt32to64.args[0]
-                new1 = v.block.new(Const32, types.INT32, (), int32(c))
-                v.become(Neq32, (x, new1))
-                return rule
-        if v0.op is ZeroExt8to64 or v1.op is ZeroExt8to64:
-            rule = "(Neq64 (ZeroExt8to64 x:(CvtBoolToUint8 _)) (Const64 [c])) && c == 0 || c == 1 => (Neq8 x (Const8 <typ.UInt8> [int8(c)]))"
-            zeroExt8to64, const64 = v0, v1
-            if const64.op is not Const64:
-                zeroExt8to64, const64 = const64, zeroExt8to64
-            if (x := zeroExt8to64.args[0]).op is CvtBoolToUint8:
-                c = const64.auxint
-                if c == 0 or c == 1:
-                    new1 = v.block.new(Const8, types.UINT8, (), int8(c))
-                    v.become(Neq8, (x, new1))
+            x = bit.args[0]
+            zero = v1
+            v.become(Less64, (x, zero))
+            return rule
+        elif bit.op is ZeroExt32to64:
+            if v1.op is Const64:
+                rule = "(Neq64 (ZeroExt32to64 x) (Const64 [c])) && isU32Bit(c) => (Neq32 x (Const32 <typ.UInt32> [int32(c)]))"
+                c = v1.auxint
+                if isU32Bit(c):
+                    x = bit.args[0]
+                    new1 = v.block.new(Const32, types.UINT32, (), int32(c))
+                    v.become(Neq32, (x, new1))
                     return rule
+            elif v1.op is ZeroExt32to64:
+                rule = "(Neq64 (ZeroExt32to64 x) (ZeroExt32to64 y)) => (Neq32 x y)"
+                x = bit.args[0]
+                y = v1.args[0]
+                v.become(Neq32, (x, y))
+                return rule
+        elif bit.op is SignExt32to64:
+            if v1.op is SignExt32to64:
+                rule = "(Neq64 (SignExt32to64 x) (SignExt32to64 y)) => (Neq32 x y)"
+                x = bit.args[0]
+                y = v1.args[0]
+                v.become(Neq32, (x, y))
+                return rule
+            elif v1.op is Const64:
+                rule = "(Neq64 (SignExt32to64 x) (Const64 [c])) && is32Bit(c) => (Neq32 x (Const32 <typ.Int32> [int32(c)]))"
+                c = v1.auxint
+                if is32Bit(c):
+                    x = bit.args[0]
+                    new1 = v.block.new(Const32, types.INT32, (), int32(c))
+                    v.become(Neq32, (x, new1))
+                    return rule
+        elif (
+            bit.op is ZeroExt8to64
+            and (x := bit.args[0]).op is CvtBoolToUint8
+            and v1.op is Const64
+        ):
+            rule = "(Neq64 (ZeroExt8to64 x:(CvtBoolToUint8 _)) (Const64 [c])) && c == 0 || c == 1 => (Neq8 x (Const8 <typ.UInt8> [int8(c)]))"
+            c = v1.auxint
+            if c == 0 or c == 1:
+                new1 = v.block.new(Const8, types.UINT8, (), int8(c))
+                v.become(Neq8, (x, new1))
+                return rule
 
 
 @RULES.on(Neq64F, depth=3)
@@ -6220,48 +5970,44 @@ def rewrite_Neq64F(v, config):
 
 @RULES.on(Neq8, depth=3)
 def rewrite_Neq8(v, config):
-    v0, v1 = v.args
-    if v0.op is Const8 and v1.op is Const8:
+    bit, v1 = v.args
+    if bit.op is Const8 and v1.op is not Const8:
+        bit, v1 = v1, bit
+    if bit.op is Const8 and v1.op is Const8:
         rule = "(Neq8 (Const8 [c]) (Const8 [d])) => (ConstBool [c != d])"
-        c = v0.auxint
+        c = bit.auxint
         d = v1.auxint
         v.become(ConstBool, (), c != d)
         return rule
-    if v0 is v1:
+    if bit is v1:
         rule = "(Neq8 x x) => (ConstBool [false])"
         v.become(ConstBool, (), False)
         return rule
-    if v1.op is Const8 or v0.op is Const8:
-        if v0.op is And8 or v1.op is And8:
-            rule = "(Neq8 bit:(And8 _ (Const8 [c])) (Const8 <t> [c])) && isOneBit(c) => (Eq8 bit (Const8 <t> [0]))"
-            bit, const8_2 = v0, v1
-            if const8_2.op is not Const8:
-                bit, const8_2 = const8_2, bit
-            for _, const8 in bit.args, bit.args[::-1]:
-                if const8.op is Const8 and const8.auxint == const8_2.auxint:
-                    c = const8.auxint
-                    if isOneBit_int8(c):
-                        t = const8_2.type
-                        new1 = v.block.new(Const8, t, (), 0)
-                        v.become(Eq8, (bit, new1))
-                        return rule
-        if v0.op is CvtBoolToUint8 or v1.op is CvtBoolToUint8:
+    if (
+        bit.op is And8
+        and v1.op is Const8
+        and (bit.args[1].op is Const8 or bit.args[0].op is Const8)
+    ):
+        rule = "(Neq8 bit:(And8 _ (Const8 [c])) (Const8 <t> [c])) && isOneBit(c) => (Eq8 bit (Const8 <t> [0]))"
+        for _, const8 in bit.args, bit.args[::-1]:
+            if const8.op is Const8 and const8.auxint == v1.auxint:
+                c = const8.auxint
+                if isOneBit_int8(c):
+                    t = v1.type
+                    new1 = v.block.new(Const8, t, (), 0)
+                    v.become(Eq8, (bit, new1))
+                    return rule
+    elif bit.op is CvtBoolToUint8 and v1.op is Const8:
+        if v1.auxint == 0:
             rule = "(Neq8 (CvtBoolToUint8 x) (Const8 [0])) => x"
-            cvtBoolToUint8, const8 = v0, v1
-            if const8.op is not Const8:
-                cvtBoolToUint8, const8 = const8, cvtBoolToUint8
-            if const8.auxint == 0:
-                x = cvtBoolToUint8.args[0]
-                v.forward(x)
-                return rule
+            x = bit.args[0]
+            v.forward(x)
+            return rule
+        elif v1.auxint == 1:
             rule = "(Neq8 (CvtBoolToUint8 x) (Const8 [1])) => (Not x)"
-            cvtBoolToUint8, const8 = v0, v1
-            if const8.op is not Const8:
-                cvtBoolToUint8, const8 = const8, cvtBoolToUint8
-            if const8.auxint == 1:
-                x = cvtBoolToUint8.args[0]
-                v.become(Not, (x,))
-                return rule
+            x = bit.args[0]
+            v.become(Not, (x,))
+            return rule
 
 
 @RULES.on(NeqB, depth=3)
@@ -6532,6 +6278,8 @@ def rewrite_OffPtr(v, config):
 @RULES.on(Or16, depth=4)
 def rewrite_Or16(v, config):
     v0, v1 = v.args
+    if v0.op is Const16 and v1.op is not Const16:
+        v0, v1 = v1, v0
     if v1.op is Const16:
         if v0.op is Const16:
             rule = "(Or16 (Const16 [c]) (Const16 [d])) => (Const16 [c|d])"
@@ -6544,41 +6292,31 @@ def rewrite_Or16(v, config):
             x = v0
             v.forward(x)
             return rule
-    if v0.op is Const16 and v0.auxint == 0:
-        rule = "(Or16 x (Const16 [0])) => x"
-        x = v1
-        v.forward(x)
-        return rule
-    if v1.op is Const16 and v1.auxint == -1:
-        rule = "(Or16 _ ones:(Const16 [-1])) => ones"
-        ones = v1
-        v.forward(ones)
-        return rule
-    if v0.op is Const16 and v0.auxint == -1:
-        rule = "(Or16 _ ones:(Const16 [-1])) => ones"
-        ones = v0
-        v.forward(ones)
-        return rule
+        elif v1.auxint == -1:
+            rule = "(Or16 _ ones:(Const16 [-1])) => ones"
+            ones = v1
+            v.forward(ones)
+            return rule
     if v0 is v1:
         rule = "(Or16 x x) => x"
         x = v0
         v.forward(x)
         return rule
-    if (v0.op is Or16 or v1.op is Or16) and (v1.op is Const16 or v0.op is Const16):
+    if (
+        v0.op is Or16
+        and v1.op is Const16
+        and (v0.args[1].op is Const16 or v0.args[0].op is Const16)
+    ):
         rule = "(Or16 (Or16 x (Const16 [c])) (Const16 <t> [d])) => (Or16 x (Const16 <t> [c|d]))"
-        or16, const16_2 = v0, v1
-        if const16_2.op is not Const16:
-            or16, const16_2 = const16_2, or16
-        x, const16 = or16.args
+        x, const16 = v0.args
         if const16.op is not Const16:
             x, const16 = const16, x
-        if const16.op is Const16:
-            c = const16.auxint
-            t = const16_2.type
-            d = const16_2.auxint
-            new1 = v.block.new(Const16, t, (), c | d)
-            v.become(Or16, (x, new1))
-            return rule
+        c = const16.auxint
+        t = v1.type
+        d = v1.auxint
+        new1 = v.block.new(Const16, t, (), c | d)
+        v.become(Or16, (x, new1))
+        return rule
     if (v0.op is Lsh16x64 or v1.op is Lsh16x64) and (
         v0.op is Rsh16Ux64 or v1.op is Rsh16Ux64
     ):
@@ -6633,91 +6371,72 @@ def rewrite_Or16(v, config):
 
 @RULES.on(Or32, depth=5, reads_uses=True)
 def rewrite_Or32(v, config):
-    v0, v1 = v.args
-    if v1.op is Const32:
+    v0, set = v.args
+    if v0.op is Const32 and set.op is not Const32:
+        v0, set = set, v0
+    if set.op is Const32:
         if v0.op is Const32:
             rule = "(Or32 (Const32 [c]) (Const32 [d])) => (Const32 [c|d])"
             c = v0.auxint
-            d = v1.auxint
+            d = set.auxint
             v.become(Const32, (), c | d)
             return rule
-        if v1.auxint == 0:
+        if set.auxint == 0:
             rule = "(Or32 x (Const32 [0])) => x"
             x = v0
             v.forward(x)
             return rule
-    if v0.op is Const32 and v0.auxint == 0:
-        rule = "(Or32 x (Const32 [0])) => x"
-        x = v1
-        v.forward(x)
-        return rule
-    if v1.op is Const32 and v1.auxint == -1:
-        rule = "(Or32 _ ones:(Const32 [-1])) => ones"
-        ones = v1
-        v.forward(ones)
-        return rule
-    if v0.op is Const32 and v0.auxint == -1:
-        rule = "(Or32 _ ones:(Const32 [-1])) => ones"
-        ones = v0
-        v.forward(ones)
-        return rule
-    if v0 is v1:
+        elif set.auxint == -1:
+            rule = "(Or32 _ ones:(Const32 [-1])) => ones"
+            ones = set
+            v.forward(ones)
+            return rule
+    if v0 is set:
         rule = "(Or32 x x) => x"
         x = v0
         v.forward(x)
         return rule
-    if v0.op is Com32 or v1.op is Com32:
+    if v0.op is Com32 or set.op is Com32:
         rule = "(Or32 x (Com32 x)) => (Const32 [-1])"
-        for x, com32 in (v0, v1), (v1, v0):
+        for x, com32 in (v0, set), (set, v0):
             if com32.op is Com32 and x is com32.args[0]:
                 v.become(Const32, (), -1)
                 return rule
-    if v0.op is Or32 or v1.op is Or32:
+    if v0.op is Or32 or set.op is Or32:
         rule = "(Or32 x inner:(Or32 x _)) => inner"
-        for x, inner in (v0, v1), (v1, v0):
+        for x, inner in (v0, set), (set, v0):
             if inner.op is Or32:
                 for x_2, _ in inner.args, inner.args[::-1]:
                     if x is x_2:
                         v.forward(inner)
                         return rule
-    if v0.op is And32 or v1.op is And32:
+    if v0.op is And32 or set.op is And32:
         rule = "(Or32 x (And32 x _)) => x"
-        for x, and32 in (v0, v1), (v1, v0):
+        for x, and32 in (v0, set), (set, v0):
             if and32.op is And32:
                 for x_2, _ in and32.args, and32.args[::-1]:
                     if x is x_2:
                         v.forward(x)
                         return rule
-    if v0.op.name in {"Xor32", "And32", "Com32", "Or32", "Lsh32x64"} or v1.op.name in {
-        "Xor32",
-        "And32",
-        "Or32",
-        "Lsh32x64",
-    }:
-        if rule := rewrite_Or32_with_Xor32_etc(v, v0, v1):
-            return rule
-
-
-def rewrite_Or32_with_Xor32_etc(v, v0, v1):
-    if v0.op is Xor32 or v1.op is Xor32:
+    if v0.op is Xor32 or set.op is Xor32:
         rule = "(Or32 x (Xor32 x y)) => (Or32 x y)"
-        for x, xor32 in (v0, v1), (v1, v0):
+        for x, xor32 in (v0, set), (set, v0):
             if xor32.op is Xor32:
                 for x_2, y in xor32.args, xor32.args[::-1]:
                     if x is x_2:
                         v.become(Or32, (x, y))
                         return rule
-    if v0.op is And32 or v1.op is And32:
+    if v0.op is And32 or set.op is And32:
         rule = "(Or32 x (And32 (Com32 x) y)) => (Or32 x y)"
-        for x, and32 in (v0, v1), (v1, v0):
+        for x, and32 in (v0, set), (set, v0):
             if and32.op is And32:
                 for com32, y in and32.args, and32.args[::-1]:
                     if com32.op is Com32 and x is com32.args[0]:
                         v.become(Or32, (x, y))
                         return rule
-        if v0.op is Xor32 or v1.op is Xor32:
+        if v0.op is Xor32 or set.op is Xor32:
             rule = "(Or32 (And32 x y) (Xor32 x y)) => (Or32 x y)"
-            and32, xor32 = v0, v1
+            and32, xor32 = v0, set
             if xor32.op is not Xor32:
                 and32, xor32 = xor32, and32
             for x, y in and32.args, and32.args[::-1]:
@@ -6725,9 +6444,9 @@ def rewrite_Or32_with_Xor32_etc(v, v0, v1):
                     if x is x_2 and y is y_2:
                         v.become(Or32, (x, y))
                         return rule
-    if v0.op is Com32 and v1.op is Com32:
+    if v0.op is Com32 and set.op is Com32:
         rule = "(Or32 <t> left:(Com32 x) right:(Com32 y)) && left.Uses == 1 && right.Uses == 1 => (Com32 (And32 <t> x y))"
-        for left, right in (v0, v1), (v1, v0):
+        for left, right in (v0, set), (set, v0):
             if left.uses == 1 and right.uses == 1:
                 t = v.type
                 x = left.args[0]
@@ -6735,60 +6454,64 @@ def rewrite_Or32_with_Xor32_etc(v, v0, v1):
                 new1 = v.block.new(And32, t, (x, y))
                 v.become(Com32, (new1,))
                 return rule
-    if (v0.op is Or32 or v1.op is Or32) and (v1.op is Const32 or v0.op is Const32):
-        rule = "(Or32 (Or32 x (Const32 [c])) (Const32 <t> [d])) => (Or32 x (Const32 <t> [c|d]))"
-        or32, const32_2 = v0, v1
-        if const32_2.op is not Const32:
-            or32, const32_2 = const32_2, or32
-        x, const32 = or32.args
-        if const32.op is not Const32:
-            x, const32 = const32, x
-        if const32.op is Const32:
+    if v0.op.name in {"Or32", "And32", "Lsh32x64"} or set.op.name in {"Lsh32x64"}:
+        if rule := rewrite_Or32_with_Or32_etc(v, v0, set):
+            return rule
+
+
+def rewrite_Or32_with_Or32_etc(v, v0, set):
+    if v0.op is Or32:
+        if set.op is Const32 and (v0.args[1].op is Const32 or v0.args[0].op is Const32):
+            rule = "(Or32 (Or32 x (Const32 [c])) (Const32 <t> [d])) => (Or32 x (Const32 <t> [c|d]))"
+            x, const32 = v0.args
+            if const32.op is not Const32:
+                x, const32 = const32, x
             c = const32.auxint
-            t = const32_2.type
-            d = const32_2.auxint
+            t = set.type
+            d = set.auxint
             new1 = v.block.new(Const32, t, (), c | d)
             v.become(Or32, (x, new1))
             return rule
-    if v0.op is Or32 and v1.op is Or32:
-        rule = "(Or32 <t> left:(Or32 x c:(Const32)) right:(Or32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => (Or32 (Or32 <t> x y) (Or32 <t> c d))"
-        for left, right in (v0, v1), (v1, v0):
-            for x, c in left.args, left.args[::-1]:
-                if c.op is Const32:
-                    for y, d in right.args, right.args[::-1]:
-                        if d.op is Const32 and left.uses == 1 and right.uses == 1:
-                            t = v.type
-                            new1 = v.block.new(Or32, t, (x, y))
-                            new2 = v.block.new(Or32, t, (c, d))
-                            v.become(Or32, (new1, new2))
-                            return rule
-    if (v0.op is And32 or v1.op is And32) and (v1.op is Const32 or v0.op is Const32):
-        rule = "(Or32 (And32 x (Const32 [c])) set:(Const32 [d])) && c|d == -1 => (Or32 x set)"
-        and32, set = v0, v1
-        if set.op is not Const32:
-            and32, set = set, and32
-        for x, const32 in and32.args, and32.args[::-1]:
-            if const32.op is Const32:
-                c = const32.auxint
-                d = set.auxint
-                if c | d == -1:
-                    v.become(Or32, (x, set))
-                    return rule
-    if v0.op is And32 and v1.op is And32:
-        rule = "(Or32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Or32 <t> y z))"
-        for left, right in (v0, v1), (v1, v0):
-            for x, y in left.args, left.args[::-1]:
-                for x_2, z in right.args, right.args[::-1]:
-                    if x is x_2 and left.uses == 1 and right.uses == 1:
-                        t = v.type
-                        new1 = v.block.new(Or32, t, (y, z))
-                        v.become(And32, (x, new1))
+        elif set.op is Or32:
+            rule = (
+                "(Or32 <t> left:(Or32 x c:(Const32)) right:(Or32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => "
+                "(Or32 (Or32 <t> x y) (Or32 <t> c d))"
+            )
+            for left, right in (v0, set), (set, v0):
+                for x, c in left.args, left.args[::-1]:
+                    if c.op is Const32:
+                        for y, d in right.args, right.args[::-1]:
+                            if d.op is Const32 and left.uses == 1 and right.uses == 1:
+                                t = v.type
+                                new1 = v.block.new(Or32, t, (x, y))
+                                new2 = v.block.new(Or32, t, (c, d))
+                                v.become(Or32, (new1, new2))
+                                return rule
+    elif v0.op is And32:
+        if set.op is Const32 and (v0.args[1].op is Const32 or v0.args[0].op is Const32):
+            rule = "(Or32 (And32 x (Const32 [c])) set:(Const32 [d])) && c|d == -1 => (Or32 x set)"
+            for x, const32 in v0.args, v0.args[::-1]:
+                if const32.op is Const32:
+                    c = const32.auxint
+                    d = set.auxint
+                    if c | d == -1:
+                        v.become(Or32, (x, set))
                         return rule
-    if (v0.op is Lsh32x64 or v1.op is Lsh32x64) and (
-        v0.op is Rsh32Ux64 or v1.op is Rsh32Ux64
+        elif set.op is And32:
+            rule = "(Or32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Or32 <t> y z))"
+            for left, right in (v0, set), (set, v0):
+                for x, y in left.args, left.args[::-1]:
+                    for x_2, z in right.args, right.args[::-1]:
+                        if x is x_2 and left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            new1 = v.block.new(Or32, t, (y, z))
+                            v.become(And32, (x, new1))
+                            return rule
+    if (v0.op is Lsh32x64 or set.op is Lsh32x64) and (
+        v0.op is Rsh32Ux64 or set.op is Rsh32Ux64
     ):
         rule = "(Or32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n]))) && isCount(m, 32) && m+n == 32 => (RotateLeft32 x left)"
-        lsh32x64, rsh32Ux64 = v0, v1
+        lsh32x64, rsh32Ux64 = v0, set
         if rsh32Ux64.op is not Rsh32Ux64:
             lsh32x64, rsh32Ux64 = rsh32Ux64, lsh32x64
         if (
@@ -6803,7 +6526,7 @@ def rewrite_Or32_with_Xor32_etc(v, v0, v1):
                 v.become(RotateLeft32, (x, left))
                 return rule
         rule = "(Or32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x n)"
-        lsh32x64, rsh32Ux64 = v0, v1
+        lsh32x64, rsh32Ux64 = v0, set
         if rsh32Ux64.op is not Rsh32Ux64:
             lsh32x64, rsh32Ux64 = rsh32Ux64, lsh32x64
         if (
@@ -6818,7 +6541,7 @@ def rewrite_Or32_with_Xor32_etc(v, v0, v1):
             v.become(RotateLeft32, (x, n))
             return rule
         rule = "(Or32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> n))"
-        rsh32Ux64, lsh32x64 = v0, v1
+        rsh32Ux64, lsh32x64 = v0, set
         if lsh32x64.op is not Lsh32x64:
             rsh32Ux64, lsh32x64 = lsh32x64, rsh32Ux64
         if (
@@ -6835,7 +6558,7 @@ def rewrite_Or32_with_Xor32_etc(v, v0, v1):
             v.become(RotateLeft32, (x, new1))
             return rule
         rule = "(Or32 (Lsh32x64 x (And64 n (Const64 [32-1]))) (Rsh32Ux64 x (And64 (Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x n)"
-        lsh32x64, rsh32Ux64 = v0, v1
+        lsh32x64, rsh32Ux64 = v0, set
         if rsh32Ux64.op is not Rsh32Ux64:
             lsh32x64, rsh32Ux64 = rsh32Ux64, lsh32x64
         if (
@@ -6858,7 +6581,7 @@ def rewrite_Or32_with_Xor32_etc(v, v0, v1):
                         v.become(RotateLeft32, (x, n))
                         return rule
         rule = "(Or32 (Rsh32Ux64 x (And64 n (Const64 [32-1]))) (Lsh32x64 x (And64 negated:(Neg64 n) (Const64 [32-1])))) => (RotateLeft32 x negated)"
-        rsh32Ux64, lsh32x64 = v0, v1
+        rsh32Ux64, lsh32x64 = v0, set
         if lsh32x64.op is not Lsh32x64:
             rsh32Ux64, lsh32x64 = lsh32x64, rsh32Ux64
         if (
@@ -6884,91 +6607,72 @@ def rewrite_Or32_with_Xor32_etc(v, v0, v1):
 
 @RULES.on(Or64, depth=5, reads_uses=True)
 def rewrite_Or64(v, config):
-    v0, v1 = v.args
-    if v1.op is Const64:
+    v0, set = v.args
+    if v0.op is Const64 and set.op is not Const64:
+        v0, set = set, v0
+    if set.op is Const64:
         if v0.op is Const64:
             rule = "(Or64 (Const64 [c]) (Const64 [d])) => (Const64 [c|d])"
             c = v0.auxint
-            d = v1.auxint
+            d = set.auxint
             v.become(Const64, (), c | d)
             return rule
-        if v1.auxint == 0:
+        if set.auxint == 0:
             rule = "(Or64 x (Const64 [0])) => x"
             x = v0
             v.forward(x)
             return rule
-    if v0.op is Const64 and v0.auxint == 0:
-        rule = "(Or64 x (Const64 [0])) => x"
-        x = v1
-        v.forward(x)
-        return rule
-    if v1.op is Const64 and v1.auxint == -1:
-        rule = "(Or64 _ ones:(Const64 [-1])) => ones"
-        ones = v1
-        v.forward(ones)
-        return rule
-    if v0.op is Const64 and v0.auxint == -1:
-        rule = "(Or64 _ ones:(Const64 [-1])) => ones"
-        ones = v0
-        v.forward(ones)
-        return rule
-    if v0 is v1:
+        elif set.auxint == -1:
+            rule = "(Or64 _ ones:(Const64 [-1])) => ones"
+            ones = set
+            v.forward(ones)
+            return rule
+    if v0 is set:
         rule = "(Or64 x x) => x"
         x = v0
         v.forward(x)
         return rule
-    if v0.op is Com64 or v1.op is Com64:
+    if v0.op is Com64 or set.op is Com64:
         rule = "(Or64 x (Com64 x)) => (Const64 [-1])"
-        for x, com64 in (v0, v1), (v1, v0):
+        for x, com64 in (v0, set), (set, v0):
             if com64.op is Com64 and x is com64.args[0]:
                 v.become(Const64, (), -1)
                 return rule
-    if v0.op is Or64 or v1.op is Or64:
+    if v0.op is Or64 or set.op is Or64:
         rule = "(Or64 x inner:(Or64 x _)) => inner"
-        for x, inner in (v0, v1), (v1, v0):
+        for x, inner in (v0, set), (set, v0):
             if inner.op is Or64:
                 for x_2, _ in inner.args, inner.args[::-1]:
                     if x is x_2:
                         v.forward(inner)
                         return rule
-    if v0.op is And64 or v1.op is And64:
+    if v0.op is And64 or set.op is And64:
         rule = "(Or64 x (And64 x _)) => x"
-        for x, and64 in (v0, v1), (v1, v0):
+        for x, and64 in (v0, set), (set, v0):
             if and64.op is And64:
                 for x_2, _ in and64.args, and64.args[::-1]:
                     if x is x_2:
                         v.forward(x)
                         return rule
-    if v0.op.name in {"Xor64", "And64", "Com64", "Or64", "Lsh64x64"} or v1.op.name in {
-        "Xor64",
-        "And64",
-        "Or64",
-        "Lsh64x64",
-    }:
-        if rule := rewrite_Or64_with_Xor64_etc(v, v0, v1):
-            return rule
-
-
-def rewrite_Or64_with_Xor64_etc(v, v0, v1):
-    if v0.op is Xor64 or v1.op is Xor64:
+    if v0.op is Xor64 or set.op is Xor64:
         rule = "(Or64 x (Xor64 x y)) => (Or64 x y)"
-        for x, xor64 in (v0, v1), (v1, v0):
+        for x, xor64 in (v0, set), (set, v0):
             if xor64.op is Xor64:
                 for x_2, y in xor64.args, xor64.args[::-1]:
                     if x is x_2:
                         v.become(Or64, (x, y))
                         return rule
-    if v0.op is And64 or v1.op is And64:
+    if v0.op is And64 or set.op is And64:
         rule = "(Or64 x (And64 (Com64 x) y)) => (Or64 x y)"
-        for x, and64 in (v0, v1), (v1, v0):
+        for x, and64 in (v0, set), (set, v0):
             if and64.op is And64:
                 for com64, y in and64.args, and64.args[::-1]:
                     if com64.op is Com64 and x is com64.args[0]:
                         v.become(Or64, (x, y))
                         return rule
-        if v0.op is Xor64 or v1.op is Xor64:
+        if v0.op is Xor64 or set.op is Xor64:
             rule = "(Or64 (And64 x y) (Xor64 x y)) => (Or64 x y)"
-            and64, xor64 = v0, v1
+            and64, xor64 = v0, set
             if xor64.op is not Xor64:
                 and64, xor64 = xor64, and64
             for x, y in and64.args, and64.args[::-1]:
@@ -6976,9 +6680,9 @@ def rewrite_Or64_with_Xor64_etc(v, v0, v1):
                     if x is x_2 and y is y_2:
                         v.become(Or64, (x, y))
                         return rule
-    if v0.op is Com64 and v1.op is Com64:
+    if v0.op is Com64 and set.op is Com64:
         rule = "(Or64 <t> left:(Com64 x) right:(Com64 y)) && left.Uses == 1 && right.Uses == 1 => (Com64 (And64 <t> x y))"
-        for left, right in (v0, v1), (v1, v0):
+        for left, right in (v0, set), (set, v0):
             if left.uses == 1 and right.uses == 1:
                 t = v.type
                 x = left.args[0]
@@ -6986,60 +6690,64 @@ def rewrite_Or64_with_Xor64_etc(v, v0, v1):
                 new1 = v.block.new(And64, t, (x, y))
                 v.become(Com64, (new1,))
                 return rule
-    if (v0.op is Or64 or v1.op is Or64) and (v1.op is Const64 or v0.op is Const64):
-        rule = "(Or64 (Or64 x (Const64 [c])) (Const64 <t> [d])) => (Or64 x (Const64 <t> [c|d]))"
-        or64, const64_2 = v0, v1
-        if const64_2.op is not Const64:
-            or64, const64_2 = const64_2, or64
-        x, const64 = or64.args
-        if const64.op is not Const64:
-            x, const64 = const64, x
-        if const64.op is Const64:
+    if v0.op.name in {"Or64", "And64", "Lsh64x64"} or set.op.name in {"Lsh64x64"}:
+        if rule := rewrite_Or64_with_Or64_etc(v, v0, set):
+            return rule
+
+
+def rewrite_Or64_with_Or64_etc(v, v0, set):
+    if v0.op is Or64:
+        if set.op is Const64 and (v0.args[1].op is Const64 or v0.args[0].op is Const64):
+            rule = "(Or64 (Or64 x (Const64 [c])) (Const64 <t> [d])) => (Or64 x (Const64 <t> [c|d]))"
+            x, const64 = v0.args
+            if const64.op is not Const64:
+                x, const64 = const64, x
             c = const64.auxint
-            t = const64_2.type
-            d = const64_2.auxint
+            t = set.type
+            d = set.auxint
             new1 = v.block.new(Const64, t, (), c | d)
             v.become(Or64, (x, new1))
             return rule
-    if v0.op is Or64 and v1.op is Or64:
-        rule = "(Or64 <t> left:(Or64 x c:(Const64)) right:(Or64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => (Or64 (Or64 <t> x y) (Or64 <t> c d))"
-        for left, right in (v0, v1), (v1, v0):
-            for x, c in left.args, left.args[::-1]:
-                if c.op is Const64:
-                    for y, d in right.args, right.args[::-1]:
-                        if d.op is Const64 and left.uses == 1 and right.uses == 1:
-                            t = v.type
-                            new1 = v.block.new(Or64, t, (x, y))
-                            new2 = v.block.new(Or64, t, (c, d))
-                            v.become(Or64, (new1, new2))
-                            return rule
-    if (v0.op is And64 or v1.op is And64) and (v1.op is Const64 or v0.op is Const64):
-        rule = "(Or64 (And64 x (Const64 [c])) set:(Const64 [d])) && c|d == -1 => (Or64 x set)"
-        and64, set = v0, v1
-        if set.op is not Const64:
-            and64, set = set, and64
-        for x, const64 in and64.args, and64.args[::-1]:
-            if const64.op is Const64:
-                c = const64.auxint
-                d = set.auxint
-                if c | d == -1:
-                    v.become(Or64, (x, set))
-                    return rule
-    if v0.op is And64 and v1.op is And64:
-        rule = "(Or64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Or64 <t> y z))"
-        for left, right in (v0, v1), (v1, v0):
-            for x, y in left.args, left.args[::-1]:
-                for x_2, z in right.args, right.args[::-1]:
-                    if x is x_2 and left.uses == 1 and right.uses == 1:
-                        t = v.type
-                        new1 = v.block.new(Or64, t, (y, z))
-                        v.become(And64, (x, new1))
+        elif set.op is Or64:
+            rule = (
+                "(Or64 <t> left:(Or64 x c:(Const64)) right:(Or64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => "
+                "(Or64 (Or64 <t> x y) (Or64 <t> c d))"
+            )
+            for left, right in (v0, set), (set, v0):
+                for x, c in left.args, left.args[::-1]:
+                    if c.op is Const64:
+                        for y, d in right.args, right.args[::-1]:
+                            if d.op is Const64 and left.uses == 1 and right.uses == 1:
+                                t = v.type
+                                new1 = v.block.new(Or64, t, (x, y))
+                                new2 = v.block.new(Or64, t, (c, d))
+                                v.become(Or64, (new1, new2))
+                                return rule
+    elif v0.op is And64:
+        if set.op is Const64 and (v0.args[1].op is Const64 or v0.args[0].op is Const64):
+            rule = "(Or64 (And64 x (Const64 [c])) set:(Const64 [d])) && c|d == -1 => (Or64 x set)"
+            for x, const64 in v0.args, v0.args[::-1]:
+                if const64.op is Const64:
+                    c = const64.auxint
+                    d = set.auxint
+                    if c | d == -1:
+                        v.become(Or64, (x, set))
                         return rule
-    if (v0.op is Lsh64x64 or v1.op is Lsh64x64) and (
-        v0.op is Rsh64Ux64 or v1.op is Rsh64Ux64
+        elif set.op is And64:
+            rule = "(Or64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Or64 <t> y z))"
+            for left, right in (v0, set), (set, v0):
+                for x, y in left.args, left.args[::-1]:
+                    for x_2, z in right.args, right.args[::-1]:
+                        if x is x_2 and left.uses == 1 and right.uses == 1:
+                            t = v.type
+                            new1 = v.block.new(Or64, t, (y, z))
+                            v.become(And64, (x, new1))
+                            return rule
+    if (v0.op is Lsh64x64 or set.op is Lsh64x64) and (
+        v0.op is Rsh64Ux64 or set.op is Rsh64Ux64
     ):
         rule = "(Or64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n]))) && isCount(m, 64) && m+n == 64 => (RotateLeft64 x left)"
-        lsh64x64, rsh64Ux64 = v0, v1
+        lsh64x64, rsh64Ux64 = v0, set
         if rsh64Ux64.op is not Rsh64Ux64:
             lsh64x64, rsh64Ux64 = rsh64Ux64, lsh64x64
         if (
@@ -7054,7 +6762,7 @@ def rewrite_Or64_with_Xor64_etc(v, v0, v1):
                 v.become(RotateLeft64, (x, left))
                 return rule
         rule = "(Or64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x n)"
-        lsh64x64, rsh64Ux64 = v0, v1
+        lsh64x64, rsh64Ux64 = v0, set
         if rsh64Ux64.op is not Rsh64Ux64:
             lsh64x64, rsh64Ux64 = rsh64Ux64, lsh64x64
         if (
@@ -7069,7 +6777,7 @@ def rewrite_Or64_with_Xor64_etc(v, v0, v1):
             v.become(RotateLeft64, (x, n))
             return rule
         rule = "(Or64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> n))"
-        rsh64Ux64, lsh64x64 = v0, v1
+        rsh64Ux64, lsh64x64 = v0, set
         if lsh64x64.op is not Lsh64x64:
             rsh64Ux64, lsh64x64 = lsh64x64, rsh64Ux64
         if (
@@ -7086,7 +6794,7 @@ def rewrite_Or64_with_Xor64_etc(v, v0, v1):
             v.become(RotateLeft64, (x, new1))
             return rule
         rule = "(Or64 (Lsh64x64 x (And64 n (Const64 [64-1]))) (Rsh64Ux64 x (And64 (Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x n)"
-        lsh64x64, rsh64Ux64 = v0, v1
+        lsh64x64, rsh64Ux64 = v0, set
         if rsh64Ux64.op is not Rsh64Ux64:
             lsh64x64, rsh64Ux64 = rsh64Ux64, lsh64x64
         if (
@@ -7109,7 +6817,7 @@ def rewrite_Or64_with_Xor64_etc(v, v0, v1):
                         v.become(RotateLeft64, (x, n))
                         return rule
         rule = "(Or64 (Rsh64Ux64 x (And64 n (Const64 [64-1]))) (Lsh64x64 x (And64 negated:(Neg64 n) (Const64 [64-1])))) => (RotateLeft64 x negated)"
-        rsh64Ux64, lsh64x64 = v0, v1
+        rsh64Ux64, lsh64x64 = v0, set
         if lsh64x64.op is not Lsh64x64:
             rsh64Ux64, lsh64x64 = lsh64x64, rsh64Ux64
         if (
@@ -7136,6 +6844,8 @@ def rewrite_Or64_with_Xor64_etc(v, v0, v1):
 @RULES.on(Or8, depth=4)
 def rewrite_Or8(v, config):
     v0, v1 = v.args
+    if v0.op is Const8 and v1.op is not Const8:
+        v0, v1 = v1, v0
     if v1.op is Const8:
         if v0.op is Const8:
             rule = "(Or8 (Const8 [c]) (Const8 [d])) => (Const8 [c|d])"
@@ -7148,43 +6858,33 @@ def rewrite_Or8(v, config):
             x = v0
             v.forward(x)
             return rule
-    if v0.op is Const8 and v0.auxint == 0:
-        rule = "(Or8 x (Const8 [0])) => x"
-        x = v1
-        v.forward(x)
-        return rule
-    if v1.op is Const8 and v1.auxint == -1:
-        rule = "(Or8 _ ones:(Const8 [-1])) => ones"
-        ones = v1
-        v.forward(ones)
-        return rule
-    if v0.op is Const8 and v0.auxint == -1:
-        rule = "(Or8 _ ones:(Const8 [-1])) => ones"
-        ones = v0
-        v.forward(ones)
-        return rule
+        elif v1.auxint == -1:
+            rule = "(Or8 _ ones:(Const8 [-1])) => ones"
+            ones = v1
+            v.forward(ones)
+            return rule
     if v0 is v1:
         rule = "(Or8 x x) => x"
         x = v0
         v.forward(x)
         return rule
-    if (v0.op is Or8 or v1.op is Or8) and (v1.op is Const8 or v0.op is Const8):
+    if (
+        v0.op is Or8
+        and v1.op is Const8
+        and (v0.args[1].op is Const8 or v0.args[0].op is Const8)
+    ):
         rule = (
             "(Or8 (Or8 x (Const8 [c])) (Const8 <t> [d])) => (Or8 x (Const8 <t> [c|d]))"
         )
-        or8, const8_2 = v0, v1
-        if const8_2.op is not Const8:
-            or8, const8_2 = const8_2, or8
-        x, const8 = or8.args
+        x, const8 = v0.args
         if const8.op is not Const8:
             x, const8 = const8, x
-        if const8.op is Const8:
-            c = const8.auxint
-            t = const8_2.type
-            d = const8_2.auxint
-            new1 = v.block.new(Const8, t, (), c | d)
-            v.become(Or8, (x, new1))
-            return rule
+        c = const8.auxint
+        t = v1.type
+        d = v1.auxint
+        new1 = v.block.new(Const8, t, (), c | d)
+        v.become(Or8, (x, new1))
+        return rule
     if (v0.op is Lsh8x64 or v1.op is Lsh8x64) and (
         v0.op is Rsh8Ux64 or v1.op is Rsh8Ux64
     ):
@@ -8051,67 +7751,66 @@ def rewrite_Rsh32Ux32(v, config):
 
 @RULES.on(Rsh32Ux64, depth=3)
 def rewrite_Rsh32Ux64(v, config):
-    zero, top = v.args
-    if top.op is Const64:
-        if zero.op is Const32:
+    v0, count = v.args
+    if count.op is Const64:
+        if v0.op is Const32:
             rule = "(Rsh32Ux64 (Const32 [c]) (Const64 [n])) => (Const32 [int32(uint32(c)>>uint64(n))])"
-            c = zero.auxint
-            n = top.auxint
+            c = v0.auxint
+            n = count.auxint
             v.become(Const32, (), int32(uint32(c) >> uint64(n)))
             return rule
-        if top.auxint == 0:
+        if count.auxint == 0:
             rule = "(Rsh32Ux64 x (Const64 [0])) => x"
-            x = zero
+            x = v0
             v.forward(x)
             return rule
         rule = "(Rsh32Ux64 _ (Const64 [n])) && uint64(n) >= 32 => (Const32 [0])"
-        n = top.auxint
+        n = count.auxint
         if uint64(n) >= 32:
             v.become(Const32, (), 0)
             return rule
-        if zero.op is Rsh32Ux64 and (const64 := zero.args[1]).op is Const64:
+        if v0.op is Rsh32Ux64 and (const64 := v0.args[1]).op is Const64:
             rule = "(Rsh32Ux64 (Rsh32Ux64 x (Const64 [m])) (Const64 <t> [n])) && isCount(m, 32) && isCount(n, 32) => (Rsh32Ux64 x (Const64 <t> [m+n]))"
             m = const64.auxint
-            n = top.auxint
+            n = count.auxint
             if isCount(m, 32) and isCount(n, 32):
-                x = zero.args[0]
-                t = top.type
+                x = v0.args[0]
+                t = count.type
                 new1 = v.block.new(Const64, t, (), int64(m + n))
                 v.become(Rsh32Ux64, (x, new1))
                 return rule
-        elif zero.op is Rsh32x64 and top.auxint == 31:
+        elif v0.op is Rsh32x64 and count.auxint == 31:
             rule = (
                 "(Rsh32Ux64 (Rsh32x64 x _) top:(Const64 [32-1])) => (Rsh32Ux64 x top)"
             )
-            x = zero.args[0]
+            x = v0.args[0]
+            top = count
             v.become(Rsh32Ux64, (x, top))
             return rule
         elif (
-            zero.op is Lsh32x64
-            and (const64 := zero.args[1]).op is Const64
-            and const64.auxint == top.auxint
+            v0.op is Lsh32x64
+            and (const64 := v0.args[1]).op is Const64
+            and const64.auxint == count.auxint
         ):
             rule = "(Rsh32Ux64 <t> (Lsh32x64 x (Const64 [n])) (Const64 [n])) => (And32 x (Const32 <t> [int32(^uint32(0)>>uint64(n))]))"
             t = v.type
-            x = zero.args[0]
+            x = v0.args[0]
             n = const64.auxint
             new1 = v.block.new(Const32, t, (), int32(0xFFFFFFFF >> uint64(n)))
             v.become(And32, (x, new1))
             return rule
-        elif zero.op is And32 and (
-            zero.args[1].op is Const32 or zero.args[0].op is Const32
-        ):
+        elif v0.op is And32 and (v0.args[1].op is Const32 or v0.args[0].op is Const32):
             rule = "(Rsh32Ux64 (And32 x (Const32 [c])) count:(Const64 [n])) && uint32(^c)>>uint64(n) == 0 => (Rsh32Ux64 x count)"
-            for x, const32 in zero.args, zero.args[::-1]:
+            for x, const32 in v0.args, v0.args[::-1]:
                 if const32.op is Const32:
                     c = const32.auxint
-                    n = top.auxint
+                    n = count.auxint
                     if uint32(~c) >> uint64(n) == 0:
-                        count = top
                         v.become(Rsh32Ux64, (x, count))
                         return rule
-    if zero.op is Const32 and zero.auxint == 0:
+    if v0.op is Const32 and v0.auxint == 0:
         rule = "(Rsh32Ux64 zero:(Const32 [0]) _) => zero"
+        zero = v0
         v.forward(zero)
         return rule
 
@@ -8151,39 +7850,39 @@ def rewrite_Rsh32x32(v, config):
 
 @RULES.on(Rsh32x64, depth=3)
 def rewrite_Rsh32x64(v, config):
-    zero, v1 = v.args
+    v0, v1 = v.args
     if v1.op is Const64:
-        if zero.op is Const32:
+        if v0.op is Const32:
             rule = "(Rsh32x64 (Const32 [c]) (Const64 [n])) => (Const32 [c>>uint64(n)])"
-            c = zero.auxint
+            c = v0.auxint
             n = v1.auxint
             v.become(Const32, (), c >> uint64(n))
             return rule
         if v1.auxint == 0:
             rule = "(Rsh32x64 x (Const64 [0])) => x"
-            x = zero
+            x = v0
             v.forward(x)
             return rule
         rule = "(Rsh32x64 x (Const64 <t> [n])) && uint64(n) >= 32 => (Rsh32x64 x (Const64 <t> [32-1]))"
         n = v1.auxint
         if uint64(n) >= 32:
-            x = zero
+            x = v0
             t = v1.type
             new1 = v.block.new(Const64, t, (), 31)
             v.become(Rsh32x64, (x, new1))
             return rule
-        if zero.op is Rsh32x64 and (const64 := zero.args[1]).op is Const64:
+        if v0.op is Rsh32x64 and (const64 := v0.args[1]).op is Const64:
             rule = "(Rsh32x64 (Rsh32x64 x (Const64 [m])) (Const64 <t> [n])) && isCount(m, 32) && isCount(n, 32) => (Rsh32x64 x (Const64 <t> [m+n]))"
             m = const64.auxint
             n = v1.auxint
             if isCount(m, 32) and isCount(n, 32):
-                x = zero.args[0]
+                x = v0.args[0]
                 t = v1.type
                 new1 = v.block.new(Const64, t, (), int64(m + n))
                 v.become(Rsh32x64, (x, new1))
                 return rule
-        elif zero.op is Lsh32x64:
-            x, v0_1 = zero.args
+        elif v0.op is Lsh32x64:
+            x, v0_1 = v0.args
             if v0_1.op is Const64 and v0_1.auxint == v1.auxint:
                 rule = "(Rsh32x64 (Lsh32x64 x (Const64 [n])) (Const64 [n])) && n == 32-8 => (SignExt8to32 (Trunc32to8 <typ.Int8> x))"
                 n = v0_1.auxint
@@ -8197,8 +7896,9 @@ def rewrite_Rsh32x64(v, config):
                     new1 = v.block.new(Trunc32to16, types.INT16, (x,))
                     v.become(SignExt16to32, (new1,))
                     return rule
-    if zero.op is Const32 and zero.auxint == 0:
+    if v0.op is Const32 and v0.auxint == 0:
         rule = "(Rsh32x64 zero:(Const32 [0]) _) => zero"
+        zero = v0
         v.forward(zero)
         return rule
 
@@ -8238,67 +7938,66 @@ def rewrite_Rsh64Ux32(v, config):
 
 @RULES.on(Rsh64Ux64, depth=3)
 def rewrite_Rsh64Ux64(v, config):
-    zero, top = v.args
-    if top.op is Const64:
-        if zero.op is Const64:
+    v0, count = v.args
+    if count.op is Const64:
+        if v0.op is Const64:
             rule = "(Rsh64Ux64 (Const64 [c]) (Const64 [n])) => (Const64 [int64(uint64(c)>>uint64(n))])"
-            c = zero.auxint
-            n = top.auxint
+            c = v0.auxint
+            n = count.auxint
             v.become(Const64, (), int64(uint64(c) >> uint64(n)))
             return rule
-        if top.auxint == 0:
+        if count.auxint == 0:
             rule = "(Rsh64Ux64 x (Const64 [0])) => x"
-            x = zero
+            x = v0
             v.forward(x)
             return rule
         rule = "(Rsh64Ux64 _ (Const64 [n])) && uint64(n) >= 64 => (Const64 [0])"
-        n = top.auxint
+        n = count.auxint
         if uint64(n) >= 64:
             v.become(Const64, (), 0)
             return rule
-        if zero.op is Rsh64Ux64 and (const64 := zero.args[1]).op is Const64:
+        if v0.op is Rsh64Ux64 and (const64 := v0.args[1]).op is Const64:
             rule = "(Rsh64Ux64 (Rsh64Ux64 x (Const64 [m])) (Const64 <t> [n])) && isCount(m, 64) && isCount(n, 64) => (Rsh64Ux64 x (Const64 <t> [m+n]))"
             m = const64.auxint
-            n = top.auxint
+            n = count.auxint
             if isCount(m, 64) and isCount(n, 64):
-                x = zero.args[0]
-                t = top.type
+                x = v0.args[0]
+                t = count.type
                 new1 = v.block.new(Const64, t, (), int64(m + n))
                 v.become(Rsh64Ux64, (x, new1))
                 return rule
-        elif zero.op is Rsh64x64 and top.auxint == 63:
+        elif v0.op is Rsh64x64 and count.auxint == 63:
             rule = (
                 "(Rsh64Ux64 (Rsh64x64 x _) top:(Const64 [64-1])) => (Rsh64Ux64 x top)"
             )
-            x = zero.args[0]
+            x = v0.args[0]
+            top = count
             v.become(Rsh64Ux64, (x, top))
             return rule
         elif (
-            zero.op is Lsh64x64
-            and (const64 := zero.args[1]).op is Const64
-            and const64.auxint == top.auxint
+            v0.op is Lsh64x64
+            and (const64 := v0.args[1]).op is Const64
+            and const64.auxint == count.auxint
         ):
             rule = "(Rsh64Ux64 <t> (Lsh64x64 x (Const64 [n])) (Const64 [n])) => (And64 x (Const64 <t> [int64(^uint64(0)>>uint64(n))]))"
             t = v.type
-            x = zero.args[0]
+            x = v0.args[0]
             n = const64.auxint
             new1 = v.block.new(Const64, t, (), int64(0xFFFFFFFFFFFFFFFF >> uint64(n)))
             v.become(And64, (x, new1))
             return rule
-        elif zero.op is And64 and (
-            zero.args[1].op is Const64 or zero.args[0].op is Const64
-        ):
+        elif v0.op is And64 and (v0.args[1].op is Const64 or v0.args[0].op is Const64):
             rule = "(Rsh64Ux64 (And64 x (Const64 [c])) count:(Const64 [n])) && uint64(^c)>>uint64(n) == 0 => (Rsh64Ux64 x count)"
-            for x, const64 in zero.args, zero.args[::-1]:
+            for x, const64 in v0.args, v0.args[::-1]:
                 if const64.op is Const64:
                     c = const64.auxint
-                    n = top.auxint
+                    n = count.auxint
                     if uint64(~c) >> uint64(n) == 0:
-                        count = top
                         v.become(Rsh64Ux64, (x, count))
                         return rule
-    if zero.op is Const64 and zero.auxint == 0:
+    if v0.op is Const64 and v0.auxint == 0:
         rule = "(Rsh64Ux64 zero:(Const64 [0]) _) => zero"
+        zero = v0
         v.forward(zero)
         return rule
 
@@ -8338,39 +8037,39 @@ def rewrite_Rsh64x32(v, config):
 
 @RULES.on(Rsh64x64, depth=3)
 def rewrite_Rsh64x64(v, config):
-    zero, v1 = v.args
+    v0, v1 = v.args
     if v1.op is Const64:
-        if zero.op is Const64:
+        if v0.op is Const64:
             rule = "(Rsh64x64 (Const64 [c]) (Const64 [n])) => (Const64 [c>>uint64(n)])"
-            c = zero.auxint
+            c = v0.auxint
             n = v1.auxint
             v.become(Const64, (), c >> uint64(n))
             return rule
         if v1.auxint == 0:
             rule = "(Rsh64x64 x (Const64 [0])) => x"
-            x = zero
+            x = v0
             v.forward(x)
             return rule
         rule = "(Rsh64x64 x (Const64 <t> [n])) && uint64(n) >= 64 => (Rsh64x64 x (Const64 <t> [64-1]))"
         n = v1.auxint
         if uint64(n) >= 64:
-            x = zero
+            x = v0
             t = v1.type
             new1 = v.block.new(Const64, t, (), 63)
             v.become(Rsh64x64, (x, new1))
             return rule
-        if zero.op is Rsh64x64 and (const64 := zero.args[1]).op is Const64:
+        if v0.op is Rsh64x64 and (const64 := v0.args[1]).op is Const64:
             rule = "(Rsh64x64 (Rsh64x64 x (Const64 [m])) (Const64 <t> [n])) && isCount(m, 64) && isCount(n, 64) => (Rsh64x64 x (Const64 <t> [m+n]))"
             m = const64.auxint
             n = v1.auxint
             if isCount(m, 64) and isCount(n, 64):
-                x = zero.args[0]
+                x = v0.args[0]
                 t = v1.type
                 new1 = v.block.new(Const64, t, (), int64(m + n))
                 v.become(Rsh64x64, (x, new1))
                 return rule
-        elif zero.op is Lsh64x64:
-            x, v0_1 = zero.args
+        elif v0.op is Lsh64x64:
+            x, v0_1 = v0.args
             if v0_1.op is Const64 and v0_1.auxint == v1.auxint:
                 rule = "(Rsh64x64 (Lsh64x64 x (Const64 [n])) (Const64 [n])) && n == 64-8 => (SignExt8to64 (Trunc64to8 <typ.Int8> x))"
                 n = v0_1.auxint
@@ -8390,8 +8089,9 @@ def rewrite_Rsh64x64(v, config):
                     new1 = v.block.new(Trunc64to32, types.INT32, (x,))
                     v.become(SignExt32to64, (new1,))
                     return rule
-    if zero.op is Const64 and zero.auxint == 0:
+    if v0.op is Const64 and v0.auxint == 0:
         rule = "(Rsh64x64 zero:(Const64 [0]) _) => zero"
+        zero = v0
         v.forward(zero)
         return rule
 
@@ -9471,13 +9171,14 @@ def rewrite_Sub64F(v, config):
 
 @RULES.on(Sub64borrow, depth=2)
 def rewrite_Sub64borrow(v, config):
-    v0, zero, v2 = v.args
-    if zero.op is Const64 and v2.op is Const64:
-        if zero.auxint == 0 and v2.auxint == 0:
+    v0, v1, v2 = v.args
+    if v1.op is Const64 and v2.op is Const64:
+        if v1.auxint == 0 and v2.auxint == 0:
             rule = (
                 "(Sub64borrow x zero:(Const64 [0]) (Const64 [0])) => (MakeTuple x zero)"
             )
             x = v0
+            zero = v1
             v.become(MakeTuple, (x, zero))
             return rule
         if v0.op is Const64:
@@ -9486,7 +9187,7 @@ def rewrite_Sub64borrow(v, config):
                 "(Const64 <typ.UInt64> [int64(uint128(uint64(x)) < uint128(uint64(y))+uint128(uint64(c)))]))"
             )
             x = v0.auxint
-            y = zero.auxint
+            y = v1.auxint
             c = v2.auxint
             new1 = v.block.new(Const64, types.UINT64, (), int64(x - y - c))
             new2 = v.block.new(
@@ -10085,6 +9786,8 @@ def rewrite_Trunc64to8(v, config):
 @RULES.on(Xor16, depth=3)
 def rewrite_Xor16(v, config):
     v0, v1 = v.args
+    if v0.op is Const16 and v1.op is not Const16:
+        v0, v1 = v1, v0
     if v1.op is Const16:
         if v0.op is Const16:
             rule = "(Xor16 (Const16 [c]) (Const16 [d])) => (Const16 [c^d])"
@@ -10097,21 +9800,11 @@ def rewrite_Xor16(v, config):
             x = v0
             v.forward(x)
             return rule
-    if v0.op is Const16 and v0.auxint == 0:
-        rule = "(Xor16 x (Const16 [0])) => x"
-        x = v1
-        v.forward(x)
-        return rule
-    if v1.op is Const16 and v1.auxint == -1:
-        rule = "(Xor16 x (Const16 [-1])) => (Com16 x)"
-        x = v0
-        v.become(Com16, (x,))
-        return rule
-    if v0.op is Const16 and v0.auxint == -1:
-        rule = "(Xor16 x (Const16 [-1])) => (Com16 x)"
-        x = v1
-        v.become(Com16, (x,))
-        return rule
+        elif v1.auxint == -1:
+            rule = "(Xor16 x (Const16 [-1])) => (Com16 x)"
+            x = v0
+            v.become(Com16, (x,))
+            return rule
     if v0 is v1:
         rule = "(Xor16 x x) => (Const16 [0])"
         v.become(Const16, (), 0)
@@ -10124,26 +9817,28 @@ def rewrite_Xor16(v, config):
                     if x is x_2:
                         v.forward(y)
                         return rule
-        if v1.op is Const16 or v0.op is Const16:
-            rule = "(Xor16 (Xor16 x (Const16 [c])) (Const16 <t> [d])) => (Xor16 x (Const16 <t> [c^d]))"
-            xor16, const16_2 = v0, v1
-            if const16_2.op is not Const16:
-                xor16, const16_2 = const16_2, xor16
-            x, const16 = xor16.args
-            if const16.op is not Const16:
-                x, const16 = const16, x
-            if const16.op is Const16:
-                c = const16.auxint
-                t = const16_2.type
-                d = const16_2.auxint
-                new1 = v.block.new(Const16, t, (), c ^ d)
-                v.become(Xor16, (x, new1))
-                return rule
+    if (
+        v0.op is Xor16
+        and v1.op is Const16
+        and (v0.args[1].op is Const16 or v0.args[0].op is Const16)
+    ):
+        rule = "(Xor16 (Xor16 x (Const16 [c])) (Const16 <t> [d])) => (Xor16 x (Const16 <t> [c^d]))"
+        x, const16 = v0.args
+        if const16.op is not Const16:
+            x, const16 = const16, x
+        c = const16.auxint
+        t = v1.type
+        d = v1.auxint
+        new1 = v.block.new(Const16, t, (), c ^ d)
+        v.become(Xor16, (x, new1))
+        return rule
 
 
 @RULES.on(Xor32, depth=4, reads_uses=True)
 def rewrite_Xor32(v, config):
     v0, v1 = v.args
+    if v0.op is Const32 and v1.op is not Const32:
+        v0, v1 = v1, v0
     if v1.op is Const32:
         if v0.op is Const32:
             rule = "(Xor32 (Const32 [c]) (Const32 [d])) => (Const32 [c^d])"
@@ -10156,21 +9851,11 @@ def rewrite_Xor32(v, config):
             x = v0
             v.forward(x)
             return rule
-    if v0.op is Const32 and v0.auxint == 0:
-        rule = "(Xor32 x (Const32 [0])) => x"
-        x = v1
-        v.forward(x)
-        return rule
-    if v1.op is Const32 and v1.auxint == -1:
-        rule = "(Xor32 x (Const32 [-1])) => (Com32 x)"
-        x = v0
-        v.become(Com32, (x,))
-        return rule
-    if v0.op is Const32 and v0.auxint == -1:
-        rule = "(Xor32 x (Const32 [-1])) => (Com32 x)"
-        x = v1
-        v.become(Com32, (x,))
-        return rule
+        elif v1.auxint == -1:
+            rule = "(Xor32 x (Const32 [-1])) => (Com32 x)"
+            x = v0
+            v.become(Com32, (x,))
+            return rule
     if v0 is v1:
         rule = "(Xor32 x x) => (Const32 [0])"
         v.become(Const32, (), 0)
@@ -10220,47 +9905,34 @@ def rewrite_Xor32(v, config):
                     if x is x_2 and y is y_2:
                         v.become(And32, (x, y))
                         return rule
-    if v0.op.name in {
-        "Com32",
-        "Const32",
-        "Xor32",
-        "And32",
-        "Lsh32x64",
-    } or v1.op.name in {"Const32", "Lsh32x64"}:
-        if v0.op is Com32 and v1.op is Com32:
+    if v0.op is Com32:
+        if v1.op is Com32:
             rule = "(Xor32 (Com32 x) (Com32 y)) => (Xor32 x y)"
             x = v0.args[0]
             y = v1.args[0]
             v.become(Xor32, (x, y))
             return rule
-        if v1.op is Const32 or v0.op is Const32:
-            if v0.op is Com32 or v1.op is Com32:
-                rule = "(Xor32 (Com32 x) (Const32 <t> [c])) => (Xor32 x (Const32 <t> [^c]))"
-                com32, const32 = v0, v1
-                if const32.op is not Const32:
-                    com32, const32 = const32, com32
-                x = com32.args[0]
-                t = const32.type
-                c = const32.auxint
-                new1 = v.block.new(Const32, t, (), ~c)
-                v.become(Xor32, (x, new1))
-                return rule
-            if v0.op is Xor32 or v1.op is Xor32:
-                rule = "(Xor32 (Xor32 x (Const32 [c])) (Const32 <t> [d])) => (Xor32 x (Const32 <t> [c^d]))"
-                xor32, const32_2 = v0, v1
-                if const32_2.op is not Const32:
-                    xor32, const32_2 = const32_2, xor32
-                x, const32 = xor32.args
-                if const32.op is not Const32:
-                    x, const32 = const32, x
-                if const32.op is Const32:
-                    c = const32.auxint
-                    t = const32_2.type
-                    d = const32_2.auxint
-                    new1 = v.block.new(Const32, t, (), c ^ d)
-                    v.become(Xor32, (x, new1))
-                    return rule
-        if v0.op is Xor32 and v1.op is Xor32:
+        elif v1.op is Const32:
+            rule = "(Xor32 (Com32 x) (Const32 <t> [c])) => (Xor32 x (Const32 <t> [^c]))"
+            x = v0.args[0]
+            t = v1.type
+            c = v1.auxint
+            new1 = v.block.new(Const32, t, (), ~c)
+            v.become(Xor32, (x, new1))
+            return rule
+    elif v0.op is Xor32:
+        if v1.op is Const32 and (v0.args[1].op is Const32 or v0.args[0].op is Const32):
+            rule = "(Xor32 (Xor32 x (Const32 [c])) (Const32 <t> [d])) => (Xor32 x (Const32 <t> [c^d]))"
+            x, const32 = v0.args
+            if const32.op is not Const32:
+                x, const32 = const32, x
+            c = const32.auxint
+            t = v1.type
+            d = v1.auxint
+            new1 = v.block.new(Const32, t, (), c ^ d)
+            v.become(Xor32, (x, new1))
+            return rule
+        elif v1.op is Xor32:
             rule = (
                 "(Xor32 <t> left:(Xor32 x c:(Const32)) right:(Xor32 y d:(Const32))) && left.Uses == 1 && right.Uses == 1 => "
                 "(Xor32 (Xor32 <t> x y) (Xor32 <t> c d))"
@@ -10275,71 +9947,73 @@ def rewrite_Xor32(v, config):
                                 new2 = v.block.new(Xor32, t, (c, d))
                                 v.become(Xor32, (new1, new2))
                                 return rule
-        elif v0.op is And32 and v1.op is And32:
-            rule = "(Xor32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Xor32 <t> y z))"
-            for left, right in (v0, v1), (v1, v0):
-                for x, y in left.args, left.args[::-1]:
-                    for x_2, z in right.args, right.args[::-1]:
-                        if x is x_2 and left.uses == 1 and right.uses == 1:
-                            t = v.type
-                            new1 = v.block.new(Xor32, t, (y, z))
-                            v.become(And32, (x, new1))
-                            return rule
-        if (v0.op is Lsh32x64 or v1.op is Lsh32x64) and (
-            v0.op is Rsh32Ux64 or v1.op is Rsh32Ux64
+    elif v0.op is And32 and v1.op is And32:
+        rule = "(Xor32 <t> left:(And32 x y) right:(And32 x z)) && left.Uses == 1 && right.Uses == 1 => (And32 x (Xor32 <t> y z))"
+        for left, right in (v0, v1), (v1, v0):
+            for x, y in left.args, left.args[::-1]:
+                for x_2, z in right.args, right.args[::-1]:
+                    if x is x_2 and left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        new1 = v.block.new(Xor32, t, (y, z))
+                        v.become(And32, (x, new1))
+                        return rule
+    if (v0.op is Lsh32x64 or v1.op is Lsh32x64) and (
+        v0.op is Rsh32Ux64 or v1.op is Rsh32Ux64
+    ):
+        rule = "(Xor32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n]))) && isCount(m, 32) && m+n == 32 => (RotateLeft32 x left)"
+        lsh32x64, rsh32Ux64 = v0, v1
+        if rsh32Ux64.op is not Rsh32Ux64:
+            lsh32x64, rsh32Ux64 = rsh32Ux64, lsh32x64
+        if (
+            (left := lsh32x64.args[1]).op is Const64
+            and (const64 := rsh32Ux64.args[1]).op is Const64
+            and lsh32x64.args[0] is rsh32Ux64.args[0]
         ):
-            rule = "(Xor32 (Lsh32x64 x left:(Const64 [m])) (Rsh32Ux64 x (Const64 [n]))) && isCount(m, 32) && m+n == 32 => (RotateLeft32 x left)"
-            lsh32x64, rsh32Ux64 = v0, v1
-            if rsh32Ux64.op is not Rsh32Ux64:
-                lsh32x64, rsh32Ux64 = rsh32Ux64, lsh32x64
-            if (
-                (left := lsh32x64.args[1]).op is Const64
-                and (const64 := rsh32Ux64.args[1]).op is Const64
-                and lsh32x64.args[0] is rsh32Ux64.args[0]
-            ):
-                m = left.auxint
-                n = const64.auxint
-                if isCount(m, 32) and int64(m + n) == 32:
-                    x = lsh32x64.args[0]
-                    v.become(RotateLeft32, (x, left))
-                    return rule
-            rule = "(Xor32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x n)"
-            lsh32x64, rsh32Ux64 = v0, v1
-            if rsh32Ux64.op is not Rsh32Ux64:
-                lsh32x64, rsh32Ux64 = rsh32Ux64, lsh32x64
-            if (
-                lsh32x64.auxint == True
-                and (sub64 := rsh32Ux64.args[1]).op is Sub64
-                and (const64 := sub64.args[0]).op is Const64
-                and const64.auxint == 32
-                and lsh32x64.args[0] is rsh32Ux64.args[0]
-                and lsh32x64.args[1] is sub64.args[1]
-            ):
-                x, n = lsh32x64.args
-                v.become(RotateLeft32, (x, n))
+            m = left.auxint
+            n = const64.auxint
+            if isCount(m, 32) and int64(m + n) == 32:
+                x = lsh32x64.args[0]
+                v.become(RotateLeft32, (x, left))
                 return rule
-            rule = "(Xor32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> n))"
-            rsh32Ux64, lsh32x64 = v0, v1
-            if lsh32x64.op is not Lsh32x64:
-                rsh32Ux64, lsh32x64 = lsh32x64, rsh32Ux64
-            if (
-                rsh32Ux64.auxint == True
-                and (sub64 := lsh32x64.args[1]).op is Sub64
-                and (const64 := sub64.args[0]).op is Const64
-                and const64.auxint == 32
-                and rsh32Ux64.args[0] is lsh32x64.args[0]
-                and rsh32Ux64.args[1] is sub64.args[1]
-            ):
-                x, n = rsh32Ux64.args
-                t = sub64.type
-                new1 = v.block.new(Neg64, t, (n,))
-                v.become(RotateLeft32, (x, new1))
-                return rule
+        rule = "(Xor32 (Lsh32x64 [true] x n) (Rsh32Ux64 x (Sub64 (Const64 [32]) n))) => (RotateLeft32 x n)"
+        lsh32x64, rsh32Ux64 = v0, v1
+        if rsh32Ux64.op is not Rsh32Ux64:
+            lsh32x64, rsh32Ux64 = rsh32Ux64, lsh32x64
+        if (
+            lsh32x64.auxint == True
+            and (sub64 := rsh32Ux64.args[1]).op is Sub64
+            and (const64 := sub64.args[0]).op is Const64
+            and const64.auxint == 32
+            and lsh32x64.args[0] is rsh32Ux64.args[0]
+            and lsh32x64.args[1] is sub64.args[1]
+        ):
+            x, n = lsh32x64.args
+            v.become(RotateLeft32, (x, n))
+            return rule
+        rule = "(Xor32 (Rsh32Ux64 [true] x n) (Lsh32x64 x (Sub64 <t> (Const64 [32]) n))) => (RotateLeft32 x (Neg64 <t> n))"
+        rsh32Ux64, lsh32x64 = v0, v1
+        if lsh32x64.op is not Lsh32x64:
+            rsh32Ux64, lsh32x64 = lsh32x64, rsh32Ux64
+        if (
+            rsh32Ux64.auxint == True
+            and (sub64 := lsh32x64.args[1]).op is Sub64
+            and (const64 := sub64.args[0]).op is Const64
+            and const64.auxint == 32
+            and rsh32Ux64.args[0] is lsh32x64.args[0]
+            and rsh32Ux64.args[1] is sub64.args[1]
+        ):
+            x, n = rsh32Ux64.args
+            t = sub64.type
+            new1 = v.block.new(Neg64, t, (n,))
+            v.become(RotateLeft32, (x, new1))
+            return rule
 
 
 @RULES.on(Xor64, depth=4, reads_uses=True)
 def rewrite_Xor64(v, config):
     v0, v1 = v.args
+    if v0.op is Const64 and v1.op is not Const64:
+        v0, v1 = v1, v0
     if v1.op is Const64:
         if v0.op is Const64:
             rule = "(Xor64 (Const64 [c]) (Const64 [d])) => (Const64 [c^d])"
@@ -10352,21 +10026,11 @@ def rewrite_Xor64(v, config):
             x = v0
             v.forward(x)
             return rule
-    if v0.op is Const64 and v0.auxint == 0:
-        rule = "(Xor64 x (Const64 [0])) => x"
-        x = v1
-        v.forward(x)
-        return rule
-    if v1.op is Const64 and v1.auxint == -1:
-        rule = "(Xor64 x (Const64 [-1])) => (Com64 x)"
-        x = v0
-        v.become(Com64, (x,))
-        return rule
-    if v0.op is Const64 and v0.auxint == -1:
-        rule = "(Xor64 x (Const64 [-1])) => (Com64 x)"
-        x = v1
-        v.become(Com64, (x,))
-        return rule
+        elif v1.auxint == -1:
+            rule = "(Xor64 x (Const64 [-1])) => (Com64 x)"
+            x = v0
+            v.become(Com64, (x,))
+            return rule
     if v0 is v1:
         rule = "(Xor64 x x) => (Const64 [0])"
         v.become(Const64, (), 0)
@@ -10416,47 +10080,34 @@ def rewrite_Xor64(v, config):
                     if x is x_2 and y is y_2:
                         v.become(And64, (x, y))
                         return rule
-    if v0.op.name in {
-        "Com64",
-        "Const64",
-        "Xor64",
-        "And64",
-        "Lsh64x64",
-    } or v1.op.name in {"Const64", "Lsh64x64"}:
-        if v0.op is Com64 and v1.op is Com64:
+    if v0.op is Com64:
+        if v1.op is Com64:
             rule = "(Xor64 (Com64 x) (Com64 y)) => (Xor64 x y)"
             x = v0.args[0]
             y = v1.args[0]
             v.become(Xor64, (x, y))
             return rule
-        if v1.op is Const64 or v0.op is Const64:
-            if v0.op is Com64 or v1.op is Com64:
-                rule = "(Xor64 (Com64 x) (Const64 <t> [c])) => (Xor64 x (Const64 <t> [^c]))"
-                com64, const64 = v0, v1
-                if const64.op is not Const64:
-                    com64, const64 = const64, com64
-                x = com64.args[0]
-                t = const64.type
-                c = const64.auxint
-                new1 = v.block.new(Const64, t, (), ~c)
-                v.become(Xor64, (x, new1))
-                return rule
-            if v0.op is Xor64 or v1.op is Xor64:
-                rule = "(Xor64 (Xor64 x (Const64 [c])) (Const64 <t> [d])) => (Xor64 x (Const64 <t> [c^d]))"
-                xor64, const64_2 = v0, v1
-                if const64_2.op is not Const64:
-                    xor64, const64_2 = const64_2, xor64
-                x, const64 = xor64.args
-                if const64.op is not Const64:
-                    x, const64 = const64, x
-                if const64.op is Const64:
-                    c = const64.auxint
-                    t = const64_2.type
-                    d = const64_2.auxint
-                    new1 = v.block.new(Const64, t, (), c ^ d)
-                    v.become(Xor64, (x, new1))
-                    return rule
-        if v0.op is Xor64 and v1.op is Xor64:
+        elif v1.op is Const64:
+            rule = "(Xor64 (Com64 x) (Const64 <t> [c])) => (Xor64 x (Const64 <t> [^c]))"
+            x = v0.args[0]
+            t = v1.type
+            c = v1.auxint
+            new1 = v.block.new(Const64, t, (), ~c)
+            v.become(Xor64, (x, new1))
+            return rule
+    elif v0.op is Xor64:
+        if v1.op is Const64 and (v0.args[1].op is Const64 or v0.args[0].op is Const64):
+            rule = "(Xor64 (Xor64 x (Const64 [c])) (Const64 <t> [d])) => (Xor64 x (Const64 <t> [c^d]))"
+            x, const64 = v0.args
+            if const64.op is not Const64:
+                x, const64 = const64, x
+            c = const64.auxint
+            t = v1.type
+            d = v1.auxint
+            new1 = v.block.new(Const64, t, (), c ^ d)
+            v.become(Xor64, (x, new1))
+            return rule
+        elif v1.op is Xor64:
             rule = (
                 "(Xor64 <t> left:(Xor64 x c:(Const64)) right:(Xor64 y d:(Const64))) && left.Uses == 1 && right.Uses == 1 => "
                 "(Xor64 (Xor64 <t> x y) (Xor64 <t> c d))"
@@ -10471,71 +10122,73 @@ def rewrite_Xor64(v, config):
                                 new2 = v.block.new(Xor64, t, (c, d))
                                 v.become(Xor64, (new1, new2))
                                 return rule
-        elif v0.op is And64 and v1.op is And64:
-            rule = "(Xor64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Xor64 <t> y z))"
-            for left, right in (v0, v1), (v1, v0):
-                for x, y in left.args, left.args[::-1]:
-                    for x_2, z in right.args, right.args[::-1]:
-                        if x is x_2 and left.uses == 1 and right.uses == 1:
-                            t = v.type
-                            new1 = v.block.new(Xor64, t, (y, z))
-                            v.become(And64, (x, new1))
-                            return rule
-        if (v0.op is Lsh64x64 or v1.op is Lsh64x64) and (
-            v0.op is Rsh64Ux64 or v1.op is Rsh64Ux64
+    elif v0.op is And64 and v1.op is And64:
+        rule = "(Xor64 <t> left:(And64 x y) right:(And64 x z)) && left.Uses == 1 && right.Uses == 1 => (And64 x (Xor64 <t> y z))"
+        for left, right in (v0, v1), (v1, v0):
+            for x, y in left.args, left.args[::-1]:
+                for x_2, z in right.args, right.args[::-1]:
+                    if x is x_2 and left.uses == 1 and right.uses == 1:
+                        t = v.type
+                        new1 = v.block.new(Xor64, t, (y, z))
+                        v.become(And64, (x, new1))
+                        return rule
+    if (v0.op is Lsh64x64 or v1.op is Lsh64x64) and (
+        v0.op is Rsh64Ux64 or v1.op is Rsh64Ux64
+    ):
+        rule = "(Xor64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n]))) && isCount(m, 64) && m+n == 64 => (RotateLeft64 x left)"
+        lsh64x64, rsh64Ux64 = v0, v1
+        if rsh64Ux64.op is not Rsh64Ux64:
+            lsh64x64, rsh64Ux64 = rsh64Ux64, lsh64x64
+        if (
+            (left := lsh64x64.args[1]).op is Const64
+            and (const64 := rsh64Ux64.args[1]).op is Const64
+            and lsh64x64.args[0] is rsh64Ux64.args[0]
         ):
-            rule = "(Xor64 (Lsh64x64 x left:(Const64 [m])) (Rsh64Ux64 x (Const64 [n]))) && isCount(m, 64) && m+n == 64 => (RotateLeft64 x left)"
-            lsh64x64, rsh64Ux64 = v0, v1
-            if rsh64Ux64.op is not Rsh64Ux64:
-                lsh64x64, rsh64Ux64 = rsh64Ux64, lsh64x64
-            if (
-                (left := lsh64x64.args[1]).op is Const64
-                and (const64 := rsh64Ux64.args[1]).op is Const64
-                and lsh64x64.args[0] is rsh64Ux64.args[0]
-            ):
-                m = left.auxint
-                n = const64.auxint
-                if isCount(m, 64) and int64(m + n) == 64:
-                    x = lsh64x64.args[0]
-                    v.become(RotateLeft64, (x, left))
-                    return rule
-            rule = "(Xor64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x n)"
-            lsh64x64, rsh64Ux64 = v0, v1
-            if rsh64Ux64.op is not Rsh64Ux64:
-                lsh64x64, rsh64Ux64 = rsh64Ux64, lsh64x64
-            if (
-                lsh64x64.auxint == True
-                and (sub64 := rsh64Ux64.args[1]).op is Sub64
-                and (const64 := sub64.args[0]).op is Const64
-                and const64.auxint == 64
-                and lsh64x64.args[0] is rsh64Ux64.args[0]
-                and lsh64x64.args[1] is sub64.args[1]
-            ):
-                x, n = lsh64x64.args
-                v.become(RotateLeft64, (x, n))
+            m = left.auxint
+            n = const64.auxint
+            if isCount(m, 64) and int64(m + n) == 64:
+                x = lsh64x64.args[0]
+                v.become(RotateLeft64, (x, left))
                 return rule
-            rule = "(Xor64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> n))"
-            rsh64Ux64, lsh64x64 = v0, v1
-            if lsh64x64.op is not Lsh64x64:
-                rsh64Ux64, lsh64x64 = lsh64x64, rsh64Ux64
-            if (
-                rsh64Ux64.auxint == True
-                and (sub64 := lsh64x64.args[1]).op is Sub64
-                and (const64 := sub64.args[0]).op is Const64
-                and const64.auxint == 64
-                and rsh64Ux64.args[0] is lsh64x64.args[0]
-                and rsh64Ux64.args[1] is sub64.args[1]
-            ):
-                x, n = rsh64Ux64.args
-                t = sub64.type
-                new1 = v.block.new(Neg64, t, (n,))
-                v.become(RotateLeft64, (x, new1))
-                return rule
+        rule = "(Xor64 (Lsh64x64 [true] x n) (Rsh64Ux64 x (Sub64 (Const64 [64]) n))) => (RotateLeft64 x n)"
+        lsh64x64, rsh64Ux64 = v0, v1
+        if rsh64Ux64.op is not Rsh64Ux64:
+            lsh64x64, rsh64Ux64 = rsh64Ux64, lsh64x64
+        if (
+            lsh64x64.auxint == True
+            and (sub64 := rsh64Ux64.args[1]).op is Sub64
+            and (const64 := sub64.args[0]).op is Const64
+            and const64.auxint == 64
+            and lsh64x64.args[0] is rsh64Ux64.args[0]
+            and lsh64x64.args[1] is sub64.args[1]
+        ):
+            x, n = lsh64x64.args
+            v.become(RotateLeft64, (x, n))
+            return rule
+        rule = "(Xor64 (Rsh64Ux64 [true] x n) (Lsh64x64 x (Sub64 <t> (Const64 [64]) n))) => (RotateLeft64 x (Neg64 <t> n))"
+        rsh64Ux64, lsh64x64 = v0, v1
+        if lsh64x64.op is not Lsh64x64:
+            rsh64Ux64, lsh64x64 = lsh64x64, rsh64Ux64
+        if (
+            rsh64Ux64.auxint == True
+            and (sub64 := lsh64x64.args[1]).op is Sub64
+            and (const64 := sub64.args[0]).op is Const64
+            and const64.auxint == 64
+            and rsh64Ux64.args[0] is lsh64x64.args[0]
+            and rsh64Ux64.args[1] is sub64.args[1]
+        ):
+            x, n = rsh64Ux64.args
+            t = sub64.type
+            new1 = v.block.new(Neg64, t, (n,))
+            v.become(RotateLeft64, (x, new1))
+            return rule
 
 
 @RULES.on(Xor8, depth=3)
 def rewrite_Xor8(v, config):
     v0, v1 = v.args
+    if v0.op is Const8 and v1.op is not Const8:
+        v0, v1 = v1, v0
     if v1.op is Const8:
         if v0.op is Const8:
             rule = "(Xor8 (Const8 [c]) (Const8 [d])) => (Const8 [c^d])"
@@ -10548,21 +10201,11 @@ def rewrite_Xor8(v, config):
             x = v0
             v.forward(x)
             return rule
-    if v0.op is Const8 and v0.auxint == 0:
-        rule = "(Xor8 x (Const8 [0])) => x"
-        x = v1
-        v.forward(x)
-        return rule
-    if v1.op is Const8 and v1.auxint == -1:
-        rule = "(Xor8 x (Const8 [-1])) => (Com8 x)"
-        x = v0
-        v.become(Com8, (x,))
-        return rule
-    if v0.op is Const8 and v0.auxint == -1:
-        rule = "(Xor8 x (Const8 [-1])) => (Com8 x)"
-        x = v1
-        v.become(Com8, (x,))
-        return rule
+        elif v1.auxint == -1:
+            rule = "(Xor8 x (Const8 [-1])) => (Com8 x)"
+            x = v0
+            v.become(Com8, (x,))
+            return rule
     if v0 is v1:
         rule = "(Xor8 x x) => (Const8 [0])"
         v.become(Const8, (), 0)
@@ -10575,21 +10218,21 @@ def rewrite_Xor8(v, config):
                     if x is x_2:
                         v.forward(y)
                         return rule
-        if v1.op is Const8 or v0.op is Const8:
-            rule = "(Xor8 (Xor8 x (Const8 [c])) (Const8 <t> [d])) => (Xor8 x (Const8 <t> [c^d]))"
-            xor8, const8_2 = v0, v1
-            if const8_2.op is not Const8:
-                xor8, const8_2 = const8_2, xor8
-            x, const8 = xor8.args
-            if const8.op is not Const8:
-                x, const8 = const8, x
-            if const8.op is Const8:
-                c = const8.auxint
-                t = const8_2.type
-                d = const8_2.auxint
-                new1 = v.block.new(Const8, t, (), c ^ d)
-                v.become(Xor8, (x, new1))
-                return rule
+    if (
+        v0.op is Xor8
+        and v1.op is Const8
+        and (v0.args[1].op is Const8 or v0.args[0].op is Const8)
+    ):
+        rule = "(Xor8 (Xor8 x (Const8 [c])) (Const8 <t> [d])) => (Xor8 x (Const8 <t> [c^d]))"
+        x, const8 = v0.args
+        if const8.op is not Const8:
+            x, const8 = const8, x
+        c = const8.auxint
+        t = v1.type
+        d = v1.auxint
+        new1 = v.block.new(Const8, t, (), c ^ d)
+        v.become(Xor8, (x, new1))
+        return rule
 
 
 @RULES.on(ZeroExt16to32, depth=4, reads_uses=True)

@@ -1,10 +1,13 @@
 """Generated trees against the plain matcher, on random rules and values."""
 
 import random
+import re
 
 import pytest
 
 from dslc.diagnostics import Source
+from dslc.match.constants import constant_on_right
+from dslc.match.orderings import orderings
 from dslc.match.reference import first_match
 from dslc.project.analysis import analyze_source
 from dslc.project.live import LiveTarget
@@ -85,6 +88,56 @@ def test_tree_picks_the_rule_and_bindings_of_the_plain_matcher(seed):
     written = [
         random_rule(rng, root, i, constants) for i in range(rng.choice([3, 12, 70]))
     ]
+    assert firings_that_agree(rng, root, written, constants) or len(written) < 70
+
+
+# Operands of a root, and a condition. The first folds all constants, and the next three some.
+AROUND_CONSTANTS = [
+    ("(K [c]) (K [d])", ""),
+    ("(K [c]) (K [d])", "c < d"),
+    ("(K [c]) (K [c])", ""),
+    ("(K [1]) (K [d])", ""),
+    ("x (K [0])", ""),
+    ("(K [1]) x", ""),
+    ("(K [c]) x", "c != 2"),
+    ("(K [c]) (Imm [c] x)", ""),
+    ("(Add x (K [c])) (K [d])", ""),
+    ("n0:(K [c]) (Add n0 x)", ""),
+    ("(Un x) y", ""),
+    ("(Un x) (Un y)", ""),
+    ("x x", ""),
+    ("x y", "x.ID%3 == 0"),
+]
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_moving_a_constant_to_the_right_changes_no_match(seed):
+    rng = random.Random(seed)
+    root, written = rng.choice(["Add", "Add", "Mad"]), []
+    for number, (operands, test) in enumerate(rng.sample(AROUND_CONSTANTS, 6)):
+        pattern = (
+            f"({root}{'!' * (rng.random() < 0.05)} {operands}{' _' * (root == 'Mad')})"
+        )
+        names = sorted(set(re.findall(r"\b[cdxy]\b", operands)))
+        shown = " ".join(f"(K [{n}])" if n in "cde" else n for n in names)
+        condition = f" && {test}" * bool(test)
+        written.append((f"{pattern}{condition} => (Hit [{number}] {shown})", names))
+    assert firings_that_agree(rng, root, written, constants=3)
+
+
+def test_a_root_s_constant_is_moved_once_for_all_its_rules():
+    text = """
+        (Add (K [c]) (K [d])) => (K [c+d])
+        (Add x (K [0]))       => x
+        (Add (K [c]) (Un x))  => (Imm [c] x)
+    """
+    rules, _ = analyze_source(Source("sums.rules", text), LIVE.model)
+    constant, moved = constant_on_right(rules.rules)
+    assert constant.name == "K"
+    assert [len(orderings(rule)) for rule in moved] == [2, 1, 1]
+
+
+def firings_that_agree(rng, root, written, constants):
     source = Source("random.rules", "\n".join(text for text, _ in written))
     rules, found = analyze_source(source, LIVE.model)
     assert {d.code for d in found} <= {"unused", "shadowed", "duplicate"}
@@ -104,7 +157,7 @@ def test_tree_picks_the_rule_and_bindings_of_the_plain_matcher(seed):
             pairs = zip(names, value.args, strict=True)
             bound = {n: arg.auxint if n in "cde" else arg for n, arg in pairs}
             assert bound == {name: expected.bindings[name] for name in names}
-    assert fired or len(written) < 70
+    return fired
 
 
 def test_a_rule_is_not_shared_past_one_that_overlaps_it():
