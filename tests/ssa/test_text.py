@@ -177,6 +177,33 @@ def test_mistakes_of_layout(text, line, words):
     assert [found.location.line for found in raised.value.diagnostics] == [line]
 
 
+def test_names_may_be_used_before_their_lines():
+    func = TOY.parse(source("""Plain -> b2
+        b2: <- b1 b2
+        v9 = Phi <int64> v2 v5
+        v4 = Phi <int64> v2 v5
+        v5 = Phi <int64> v9 v5
+        Plain -> b2"""))
+    loop = func.blocks[1]
+    first, second, last = loop.values
+    assert first.args[1] is second.args[1] is last.args[1] is last
+    assert [(value.id, value.uses) for value in loop.values] == [(9, 1), (4, 0), (5, 3)]
+    assert func.blocks[0].succs == loop.succs == loop.preds[1:] == [loop]
+    assert func.last_id == 9
+
+
+def test_each_line_that_uses_an_undefined_name_is_reported():
+    body = "v4 = Add <int64> v8 v8\nPlain -> v4\nb2: <- b1\nv5 = Add <int64> v2 v8\nExit b2"
+    with pytest.raises(CompileError) as raised:
+        TOY.parse(source(body))
+    assert [(d.location.line, d.message) for d in raised.value.diagnostics] == [
+        (6, "there is no value named `v8`"),
+        (7, "there is no block named `v4`"),
+        (9, "there is no value named `v8`"),
+        (10, "there is no value named `b2`"),
+    ]
+
+
 def test_all_mistakes_come_in_one_run_up_to_a_limit():
     body = "".join(f"v{n} = Nope <int64>\n" for n in range(4, 50))
     with pytest.raises(CompileError) as raised:

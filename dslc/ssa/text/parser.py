@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from dslc.diagnostics import Diagnostic, Location, Source, suggest
@@ -13,6 +14,7 @@ from dslc.ssa.ir import Block, Function, Node, Value
 from dslc.ssa.ops import Dead, Op
 from dslc.ssa.payloads import Payload
 from dslc.ssa.text.lexing import closing_bracket, split_commas, without_comment
+from dslc.ssa.text.names import Names
 from dslc.ssa.types import VOID, Type
 
 if TYPE_CHECKING:
@@ -90,16 +92,21 @@ def _quoted(text: str) -> str:
     return f"`{shown}{'…' if len(text) > 40 else ''}`"
 
 
+def _blank_value() -> Value:
+    value = Value()
+    value.op, value.args, value.uses = Dead, (), 0
+    return value
+
+
 class _Parser:
     def __init__(self, source: Source, definition: Definition) -> None:
         self.source = source
         self.definition = definition
         self.func = Function("", (), ())
         self.func.types_matter = definition.types_matter
-        self.values: dict[str, Value] = {}
-        self.blocks: dict[str, Block] = {}
+        self.values = Names(_blank_value)
+        self.blocks = Names(partial(Block, self.func, 0))
         self.heads = definition.parsed_heads
-        self.later: list[tuple[int, Node, str, str]] = []  # see `refer`
         self.mistakes: list[tuple[int, _Mistake]] = []
         self.block: Block | None = None  # the one that has not ended yet
         self.label_line = 0
@@ -125,13 +132,12 @@ class _Parser:
                 if not self.func.name:
                     self.fail()
         self.expect_ended()
-        if not self.blocks and not self.mistakes:
+        if not self.func.blocks and not self.mistakes:
             hint = "a function is a header, then `b1:` and its lines"
             self.report(number, _Mistake("syntax", "there are no blocks", "", hint))
-        self.link()
+        self.report_undefined()
         if self.mistakes:
             self.fail()
-        self.func.last_id = max([value.id for value in self.values.values()], default=0)
         return self.func
 
     def read_header(self, line: str) -> None:
@@ -152,32 +158,30 @@ class _Parser:
 
     def read_label(self, number: int, name: str, preds: str) -> None:
         self.expect_ended()
-        block = self.block = Block(self.func, int(name[1:]))
-        self.label_line = number
-        if self.blocks.setdefault(name, block) is not block:
+        block = self.blocks.define(name)
+        self.block = block or Block(self.func, 0)  # so that its lines are still read
+        self.block.id, self.label_line = int(name[1:]), number
+        if block is None:
             raise _Mistake("duplicate", f"{name} is defined twice", name)
         block.index = len(self.func.blocks)
         self.func.blocks.append(block)
-        self.refer(number, block, "preds", preds)
+        block.preds = list(self.blocks.use(number, preds))
 
     def read_value(self, number: int, name: str, head: str, operands: str) -> None:
-        values, block = self.values, self.block
-        value = Value()
-        value.id = int(name[1:])
-        value.uses = 0
-        value.op = Dead
-        if values.setdefault(name, value) is not value:
+        value, block = self.values.define(name), self.block
+        if value is None:
             raise _Mistake("duplicate", f"{name} is defined twice")
         if block is None:
             hint = "a block starts with a label such as `b1:`"
             raise _Mistake("syntax", f"{name} is outside any block", "", hint)
-        value.block = block
+        value.id, value.block = int(name[1:]), block
+        if value.id > self.func.last_id:
+            self.func.last_id = value.id
         block.values.append(value)
         known = self.heads.get(head) or self.read_head(head, operands)
         value.op, value.type, value.auxint, value.aux = known
-        value.args = ()
         if operands:
-            self.refer(number, value, "args", operands)
+            self.read_args(number, value, operands)
 
     def read_head(self, head: str, operands: str) -> tuple[Op, Type, Any, Any]:
         """Read `Op <type> [auxint] {aux}`, which ends at the line's last bracket."""
@@ -219,9 +223,8 @@ class _Parser:
         if op.auxint or op.aux or "[" in rest or "{" in rest:
             block.auxint, block.aux, rest = self.read_payloads(op, rest.lstrip())
         controls, _, succs = rest.partition("->")
-        self.refer(number, block, "args", controls)
-        if succs:  # which are seldom known yet
-            self.later.append((number, block, "succs", succs))
+        self.read_args(number, block, controls)
+        block.succs = list(self.blocks.use(number, succs))
 
     def read_op(self, text: str, known: dict[str, Op], noun: str) -> tuple[Op, str]:
         found = _OP.match(text)
@@ -274,31 +277,17 @@ class _Parser:
             mistake = _Mistake("syntax", f"{self.block} has no end", "", hint)
             self.report(self.label_line, mistake)
 
-    def refer(self, number: int, node: Node, field: str, names: str) -> None:
-        """Set `args`, `preds` or `succs`: now if all names are known, or else at the end."""
-        try:
-            self.assign(node, field, names)
-        except KeyError:
-            self.later.append((number, node, field, names))
+    def read_args(self, number: int, node: Node, text: str) -> None:
+        node.args = self.values.use(number, text)
+        for arg in node.args:
+            arg.uses += 1
 
-    def assign(self, node: Node, field: str, names: str) -> None:
-        if field == "args":
-            node.args = tuple(map(self.values.__getitem__, names.split()))
-            for arg in node.args:
-                arg.uses += 1
-        else:
-            blocks = tuple(map(self.blocks.__getitem__, names.split()))
-            setattr(node, field, list(blocks))  # from a tuple, a list has no spare room
-
-    def link(self) -> None:
-        for number, node, field, names in self.later:
-            try:
-                self.assign(node, field, names)
-            except KeyError as error:
-                (name,) = error.args
-                noun = "value" if field == "args" else "block"
-                message = f"there is no {noun} named {_quoted(name)}"
-                self.report(number, _Mistake("undefined", message, name))
+    def report_undefined(self) -> None:
+        found = [(*each, "value") for each in self.values.undefined()]
+        found += ((*each, "block") for each in self.blocks.undefined())
+        for number, name, noun in sorted(found, key=lambda each: each[0]):
+            message = f"there is no {noun} named {_quoted(name)}"
+            self.report(number, _Mistake("undefined", message, name))
 
     def report(self, number: int, mistake: _Mistake) -> None:
         self.mistakes.append((number, mistake))
