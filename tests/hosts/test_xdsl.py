@@ -543,3 +543,17 @@ def test_a_mask_of_packed_bits_is_not_misread(tmp_path):
     )
     with pytest.raises(dslc.DslcError, match="packed bits"):
         ARITH.read(path)
+
+
+def test_new_constants_have_their_own_types_and_properties():
+    body = """
+        %wide = arith.extsi %x : i32 to i64
+        %a = arith.subi %x, %x : i32
+        %b = arith.subi %y, %y : i32
+        %c = arith.subi %wide, %wide : i64
+        func.return %a, %b, %c : i32, i32, i64"""
+    module = parse(function(body, gives="i32, i32, i64"))
+    dslc.compile_rules(text=ZEROS, target="arith")(module)
+    first, *others = (op for op in module.walk() if op.name == "arith.constant")
+    first.properties.clear()
+    assert [str(op.value) for op in others] == ["0 : i32", "0 : i64"]

@@ -119,16 +119,15 @@ class Xdsl(Host):
         assert of
         results = [to_host(each) for each in of.parts or (of,)]
         maker = self.maker(part.op, getattr(root, "op", root))
-        if maker.number and not maker.holds(part.auxint, results[0]):
+        if maker.number and not maker.holds(part.auxint, of):
             return None
         if part.op.name == "arith.bitcast" and types.INDEX in (of, *operands):
             return None  # xDSL allows it, but MLIR does not
         key = part.op, of, None if maker.number else (part.auxint, part.aux), *operands
         if key not in self._allowed:
             stand_ins = Block(arg_types=map(to_host, operands)).args
-            op = maker.make(
-                stand_ins, maker.attributes(part.auxint, part.aux, results[0]), None
-            )
+            named, _ = maker.template(part.auxint, part.aux, of)
+            op = maker.make(stand_ins, named, None)
             give_results(op, results)
             try:
                 op.verify_()

@@ -11,10 +11,14 @@ from xdsl.irdl import IRDLOperation
 
 from dslc.hosts.host import Form
 from dslc.hosts.xdsl import attributes
-from dslc.hosts.xdsl.types import operation_class
+from dslc.hosts.xdsl.descriptions import Description
+from dslc.hosts.xdsl.types import operation_class, to_host
+from dslc.ssa.types import Type
 
 _MOST_REMEMBERED = 1024
 _new, _set = object.__new__, object.__setattr__
+# An operation's attributes, and its description if that is sure without reading it.
+Template = tuple[dict[str, Any], Description | None]
 
 
 class Maker:
@@ -39,29 +43,34 @@ class Maker:
         self.is_faithful = form.is_unrestricted and bool(
             self.is_integer or not self.number
         )
-        self._known: dict[Any, dict[str, Any]] = {}
+        self._known: dict[Any, Template] = {}
 
-    def attributes(self, auxint: Any, aux: Any, host_type: Any) -> dict[str, Any]:
+    def template(self, auxint: Any, aux: Any, of: Type) -> Template:
+        """What all operations with these payloads and this type share."""
+        if (known := self._known.get(key := (auxint, aux, of))) is None:
+            if len(self._known) > _MOST_REMEMBERED:
+                self._known = {}
+            named = self._attributes(auxint, aux, of.parts[0] if of.parts else of)
+            is_known = self.is_faithful and not of.parts
+            described = Description(self.form.op, of, auxint, aux) if is_known else None
+            known = self._known[key] = named, described
+        return known
+
+    def _attributes(self, auxint: Any, aux: Any, of: Type) -> dict[str, Any]:
         if self.is_integer and type(auxint) is int:
             # The rule's arithmetic has kept it within its type, so nothing is verified.
             number, attribute = _new(IntAttr), _new(IntegerAttr)
             _set(number, "data", auxint)
             _set(attribute, "value", number)
-            _set(attribute, "type", host_type)
+            _set(attribute, "type", to_host(of))
             return {self.number: attribute}
         if self.number:
-            return {self.number: attributes.from_number(int(auxint), host_type)}
-        if (known := self._known.get((auxint, aux))) is None:
-            if len(self._known) > _MOST_REMEMBERED:
-                self._known = {}
-            values = self.form.unpack(auxint, aux)
-            known = attributes.write(self.form, self.cls, values)
-            self._known[auxint, aux] = known
-        return known.copy()
+            return {self.number: attributes.from_number(int(auxint), to_host(of))}
+        return attributes.write(self.form, self.cls, self.form.unpack(auxint, aux))
 
-    def holds(self, number: Any, host_type: Any) -> bool:
+    def holds(self, number: Any, of: Type) -> bool:
         """Whether a constant keeps every bit of its number. xDSL alters some NaNs."""
-        held = self.attributes(number, None, host_type)[self.number]
+        held = self.template(number, None, of)[0][self.number]
         return bool(self.is_integer or attributes.number_of(held, self.form) == number)
 
     def make(
@@ -87,7 +96,7 @@ class Maker:
                 uses.append(use)
             op._operands = SSAValues(operands)
             op._operand_uses = tuple(uses)
-        op.properties = named
+        op.properties = named.copy()
         op.attributes = {}
         op.location = location
         return op

@@ -107,16 +107,19 @@ class CleanBlocks:
         self._ids: set[int] = set()
         self._changes = len(CHANGED)
 
-    def add(self, block: Any) -> None:
-        self._catch_up()
-        self._ids.add(id(block))
-
-    def __contains__(self, block: Any) -> bool:
-        self._catch_up()
-        return id(block) in self._ids
+    def others(self, blocks: list[Any]) -> Iterator[Any]:
+        """Yield each block that is not clean, and add it when the caller is done with it."""
+        for block in blocks:
+            if self._changes < len(CHANGED):
+                self._catch_up()
+            if id(block) not in self._ids:
+                yield block
+                if self._changes < len(CHANGED):
+                    self._catch_up()
+                self._ids.add(id(block))
 
     def _catch_up(self) -> None:
-        if self._ids and self._changes < len(CHANGED):
+        if self._ids:
             self._ids -= {id(op.parent) for op in CHANGED[self._changes :]}
         self._changes = len(CHANGED)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr
@@ -42,35 +43,27 @@ class Describer:
         self._held: list[Any] = memory.until_edited([])  # so that no other takes an id
         # By an operation's class, types and properties.
         self._by_parts: dict[tuple[Any, ...], Description] = {}
-        # By a class and a type: its op, if any number of the type makes a constant of it.
-        self._constants: dict[tuple[Any, Type], tuple[Op | None, int]] = {}
+        self._constant = cache(self._find_constant)
 
     def describe(self, value: Any) -> Description:
-        known = self.by_operation.get(id(getattr(value, "op", None)))
-        return known or self._look_up(value)
+        if type(value) is OpResult:
+            return self.by_operation.get(id(value.op)) or self._look_up(value)
+        return UNDESCRIBED if type(value) is BlockArgument else self._anew(value)
 
     def _look_up(self, value: Any) -> Description:
-        if type(value) is not OpResult:
-            return UNDESCRIBED if type(value) is BlockArgument else self._anew(value)
         op = value.op
         if op.attributes or op.regions or op._successors or len(op.results) > 1:
             return self._anew(value)
-        own, operands, properties = value._type, op._operands, op.properties
+        own, properties = value._type, op.properties
         of = from_host(own)
         key: tuple[Any, ...] = type(op), of
-        for operand in operands:
+        for operand in op._operands:
             key += (of if (other := operand._type) is own else from_host(other),)
         for name in properties:
             attribute = properties[name]
             if type(attribute) is IntegerAttr:
-                number = attribute.value.data
                 held = of if attribute.type is own else from_host(attribute.type)
-                if not operands and held is of and len(properties) == 1:
-                    declared, half = self._constants.get(key) or self._constant(*key)
-                    if -half <= number < half:
-                        found = Description(declared, of, number, None)
-                        break
-                key += name, number, held
+                key += name, attribute.value.data, held
             elif type(attribute).__base__ is BitEnumAttribute:
                 key += name, attribute.data
             elif op.name in self._host.forms or type(attribute) is FloatAttr:
@@ -87,6 +80,13 @@ class Describer:
     def _learn(self, key: tuple[Any, ...], value: Any) -> Description:
         if len(self._by_parts) > _MOST_REMEMBERED:
             self._by_parts.clear()
+        match key:
+            # Constants are many and varied, so theirs are found without `Host`.
+            case cls, of, str(), int(number), held if held is of:
+                declared, half = self._constant(cls, of)
+                if -half <= number < half:
+                    found = Description(declared, of, number, None)
+                    return self._by_parts.setdefault(key, found)
         return self._by_parts.setdefault(key, self._anew(value))
 
     def _anew(self, value: Any) -> Description:
@@ -94,7 +94,7 @@ class Describer:
             return Description(op, type_of(value), *Host.payloads(self._host, value))
         return UNDESCRIBED
 
-    def _constant(self, cls: Any, of: Type) -> tuple[Op | None, int]:
+    def _find_constant(self, cls: Any, of: Type) -> tuple[Op | None, int]:
         """The op, and half the count of the numbers that it takes without a test."""
         host = self._host
         form, bound = host.forms.get(cls.name), 0
@@ -103,5 +103,4 @@ class Describer:
             fits = payload and payload.holds(-half) and payload.holds(half - 1)
             if fits and is_constant(cls) and host.widths(form.op, of) is not None:
                 bound = half
-        found = self._constants[cls, of] = form and form.op, bound
-        return found
+        return form and form.op, bound

@@ -14,7 +14,6 @@ from dslc.hosts.host import New
 from dslc.hosts.xdsl.attributes import FLOAT_SUFFIX
 from dslc.hosts.xdsl.building import give_results
 from dslc.hosts.xdsl.changes import CHANGED, Swept, history_of
-from dslc.hosts.xdsl.descriptions import Description
 from dslc.hosts.xdsl.types import from_host, to_host
 from dslc.hosts.xdsl.walk import Walk
 from dslc.ssa.ops import SELECTORS, MakeTuple, Op, Select0, Select1
@@ -72,7 +71,7 @@ class XdslEditor(Editor):
             history.blocks, history.unused = walk.blocks, unused
         changes = len(CHANGED)
         for op in operations:
-            matcher = quick.get(op.name)
+            matcher = quick.get(name := op.name)
             for value in op.results:
                 if value.first_use is None:
                     unused.append(op)
@@ -87,7 +86,7 @@ class XdslEditor(Editor):
                 if found:
                     self.is_ordered &= walk.is_ordered
                     yield value, found
-            if slow and op.name in slow:
+            if name in slow:
                 for value, matcher in self.candidates_in(op, matchers):
                     if found := matcher(value, config):
                         self.is_ordered &= walk.is_ordered
@@ -128,22 +127,18 @@ class XdslEditor(Editor):
         if history.blocks is None:
             deque(walk := Walk(self.ir), maxlen=0)
             history.blocks = walk.blocks
-        clean = history.merged
-        for block in history.blocks:
-            if block in clean:
-                continue
+        for block in history.merged.others(history.blocks):
             for op in self._alike(block):
                 found = describe(value := value_of(op))
                 if declared := found.op:
                     payloads = found.auxint, found.aux
                     operands = operand_key(declared, op._operands)
                     yield value, (declared, id(block), found.type, payloads, operands)
-            clean.add(block)
 
     def _alike(self, block: Any) -> Iterator[Any]:
         """Yield the operations that may have another's operands, or else its number."""
-        describe, firsts = self.host.describe, dict[Any, Any]()
-        later = block._first_op
+        firsts: dict[Any, Any] = {}
+        describe, later = self.host.describe, block._first_op
         while (op := later) is not None:
             digest, later = 0, op._next_op
             for operand in op._operands:
@@ -184,9 +179,7 @@ class XdslEditor(Editor):
                 operands.append(
                     self.realize(arg, root, made) if type(arg) is New else arg
                 )
-            op = root.op = self._insert(
-                result, operands, old, root._type, from_host(root._type)
-            )
+            op = root.op = self._insert(result, operands, old, from_host(root._type))
             op.results, old.results = old.results, _NO_VALUES
             result.value = root
             made.append(result)
@@ -208,25 +201,15 @@ class XdslEditor(Editor):
         before = getattr(root, "op", root)
         if not of.parts:
             host_type = to_host(of)
-            op = self._insert(new, operands, before, host_type, from_host(host_type))
+            op = self._insert(new, operands, before, from_host(host_type))
             op.results = SSAValues((result := OpResult(host_type, op, 0),))
             return result
-        host_types = [*map(to_host, of.parts)]
-        return give_results(
-            self._insert(new, operands, before, host_types[0], None), host_types
-        )
+        op = self._insert(new, operands, before, of)
+        return give_results(op, [*map(to_host, of.parts)])
 
-    def _insert(
-        self,
-        new: New,
-        operands: Sequence[Any],
-        before: Any,
-        host_type: Any,
-        of: Type | None,
-    ) -> Any:
-        """`of` is the type of its result, if it has only one."""
+    def _insert(self, new: New, operands: Sequence[Any], before: Any, of: Type) -> Any:
         maker = self.host.makers.get(new.op) or self.host.maker(new.op, before)
-        named = maker.attributes(new.auxint, new.aux, host_type)
+        named, described = maker.template(new.auxint, new.aux, of)
         op = maker.make(operands, named, before.location)
         block, previous = before.parent, before._prev_op
         op.parent, op._next_op, op._prev_op = block, before, previous
@@ -235,8 +218,8 @@ class XdslEditor(Editor):
             block._first_op = op
         else:
             previous._next_op = op
-        if of and maker.is_faithful:
-            self.host.described[id(op)] = Description(new.op, of, new.auxint, new.aux)
+        if described:
+            self.host.described[id(op)] = described
         CHANGED.append(op)  # which also keeps its id from any other
         return op
 
