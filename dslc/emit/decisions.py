@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -57,6 +57,7 @@ class TreeWriter:
         self._function, self._name, self._actions = function, function.name, actions
         self._params = [param.partition("=")[0] for param in function.params[1:]]
         self._parts: dict[str, Function] = {}  # what was moved out of the function
+        self._labels: Counter[str] = Counter()  # keeps numbering the parts linear
         self._constants: list[str] = []
 
     def functions(self, body: list[str]) -> list[Function]:
@@ -211,7 +212,8 @@ class TreeWriter:
         words = _words(body)
         shared = [*known.names.values(), *known.op_names.values(), *self._params]
         params = [name for name in shared if name in words]
-        name = unused(f"{self._name}_with_{label}", self._parts)
+        name = unused(f"{self._name}_with_{label}", self._parts, self._labels[label])
+        self._labels[label] += 1
         call = f"{name}({', '.join(params)})"
         head, result = f"if rule := {call}:", "rule"
         if "depth" in self._params:  # a fact may give any value
