@@ -11,23 +11,19 @@ from dataclasses import dataclass
 from functools import cache, reduce
 from itertools import product
 from math import prod
-from random import Random
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from dslc.model.declarations import Slot
 from dslc.model.types import ExprType
-from dslc.smt.tactics.sampling import draw_integer
 from dslc.smt.vectors import Vector, dtype, vector
 from dslc.tools.suggest.constants import Constant, Constants
-from dslc.tools.suggest.fragments import Fragment, leaves_of
+from dslc.tools.suggest.fragments import Fragment
 from dslc.tools.suggest.instructions import Contents, Instruction, InstructionSet
+from dslc.tools.suggest.samples import A_CALL, KEPT_ROWS, Samples, equal
 
-_ROWS, _KEPT_ROWS = 384, 20
 _MOST_COMBINATIONS, _MOST_CHECKED = 150_000, 120
-# What a call to numpy costs, in values that it could compute in that time.
-_A_CALL = 3_000
 
 
 _Choices: TypeAlias = tuple[list[tuple[Constant, ...]], Contents]
@@ -57,21 +53,13 @@ class _Group:
     reads: Vector  # a bit for each leaf
 
 
-@cache
-def _pool(width: int) -> Vector:
-    random = Random(width)
-    tame = [draw_integer(random, width or 1, n % 2 == 0) for n in range(256)]
-    return vector([*tame, *(random.getrandbits(width or 1) for _ in range(256))], width)
-
-
 class Enumeration:
     def __init__(
         self, known: InstructionSet, usable: Sequence[Instruction], fragment: Fragment
     ) -> None:
         self.known, self.usable, self.fragment = known, usable, fragment
-        self.work = 0  # in values computed
+        self.samples = Samples(known, fragment)
         self.root = fragment.shape[-1].instruction
-        self.leaves = leaves_of(fragment.shape)
         self.carries = {
             p.operands[-1] for p in fragment.shape if _reads_carry(p.instruction)
         }
@@ -79,32 +67,24 @@ class Enumeration:
             self._list_constants
         )
         self._typed = cache(self._typed_choices)
-        inputs = self._inputs()
-        defined, _ = self._run(inputs)
-        inputs = [tuple(s[defined] for s in each) for each in inputs]
-        self.rows = int(defined.sum())
-        if self.rows < _KEPT_ROWS:
-            return
-        _, self.values = self._run(inputs, self.rows)
-        self.wanted = self.values[len(fragment.shape) - 1]
-        self.needed = sum(self._depends(inputs, at) << at for at in range(len(inputs)))
-        self.kept = self._telling_rows()
 
     def forms(self) -> Iterator[Found]:
         """Yield the cheapest first."""
-        if self.rows < _KEPT_ROWS:
+        if self.samples.rows < KEPT_ROWS:
             return
         most = min(self.fragment.cost - 1, 2)
         groups = {0: self._atoms()}
         for group in groups[0] if not self.root.op.is_block else ():
             if self._may_replace(group.slot):
-                wanted = tuple(each[self.kept, None] for each in self.wanted)
-                alike = np.flatnonzero(_equal(wanted, group.contents).all(0))
+                wanted = tuple(
+                    each[self.samples.kept, None] for each in self.samples.wanted
+                )
+                alike = np.flatnonzero(equal(wanted, group.contents).all(0))
                 yield from filter(
                     None, (self._checked(group.forms[at], 0) for at in alike)
                 )
         # A block's end costs nothing once it no longer branches.
-        if self.root.op.is_block and not self.needed:
+        if self.root.op.is_block and not self.samples.needed:
             (first,) = self.known.of(self.known.target.scope.blocks["First"])
             yield from filter(None, [self._checked(Form(first, (), ()), 0)])
         for cost in range(1, most + 1):
@@ -112,106 +92,11 @@ class Enumeration:
                 groups[1] = _merged(self._level(groups, 1))
             yield from self._matches(groups, cost)
 
-    # The fragment itself
-
-    def _inputs(self) -> list[Contents]:
-        """Boundary and random values, values near the payloads, and leaves that are equal."""
-        generator = np.random.default_rng(0)
-        own = [n for part in self._numbers() for n in part]
-        near = [n * sign + d for n in own for sign in (1, -1) for d in (0, 1, -1)]
-        near += [1 << n for n in own if 0 <= n < 64]
-        inputs: list[Contents] = []
-        for slot in self.leaves:
-            contents = []
-            for width in self.known.scalar_widths(slot):
-                values = generator.choice(_pool(width), _ROWS)
-                others = (
-                    [vector(near, width)[generator.integers(len(near), size=_ROWS)]]
-                    if near and width
-                    else []
-                )
-                others += (
-                    s
-                    for each in inputs
-                    for s in each
-                    if width and s.dtype == values.dtype
-                )
-                for other in others:
-                    values = np.where(
-                        generator.random(_ROWS) < 0.15, other & (1 << width) - 1, values
-                    )
-                contents.append(values)
-            inputs.append(tuple(contents))
-        return inputs
-
-    def _numbers(self) -> list[tuple[int, ...]]:
-        return [
-            tuple(
-                n
-                for p, v in zip(part.instruction.payloads, own, strict=True)
-                for n in self.known.numbers(p.type, v)
-            )
-            for part, own in zip(
-                self.fragment.shape, self.fragment.payloads, strict=True
-            )
-        ]
-
-    def _run(
-        self, inputs: list[Contents], rows: int = _ROWS
-    ) -> tuple[Vector, dict[int, Contents]]:
-        values = {~at: contents for at, contents in enumerate(inputs)}
-        defined = np.ones(rows, bool)
-        for at, ((instruction, operands), numbers) in enumerate(
-            zip(self.fragment.shape, self._numbers(), strict=True)
-        ):
-            payloads = tuple(
-                vector([n], w) for n, w in zip(numbers, instruction.widths, strict=True)
-            )
-            sound, contents = self._call(
-                instruction, payloads, [values[o] for o in operands], rows
-            )
-            defined &= sound
-            values[at] = tuple(np.broadcast_to(each, rows) for each in contents)
-        return defined, values
-
-    def _call(
-        self,
-        instruction: Instruction,
-        payloads: Contents,
-        operands: Sequence[Contents],
-        size: int,
-    ) -> tuple[Vector, Contents]:
-        self.work += len(instruction.program.steps) * (_A_CALL + size // 4) + size
-        return instruction.run(payloads, operands)
-
-    def _depends(self, inputs: list[Contents], leaf: int) -> bool:
-        other = [
-            *inputs[:leaf],
-            tuple(s[::-1] for s in inputs[leaf]),
-            *inputs[leaf + 1 :],
-        ]
-        defined, values = self._run(other, self.rows)
-        return bool(
-            (defined & ~_equal(self.wanted, values[len(self.fragment.shape) - 1])).any()
-        )
-
-    def _telling_rows(self) -> Vector:
-        """Take a row of each outcome in turn, so that rare outcomes are among the first."""
-        seen: dict[tuple[int, ...], int] = {}
-        ranks = []
-        for outcome in zip(*(each.tolist() for each in self.wanted), strict=True):
-            seen[outcome] = seen.get(outcome, -1) + 1
-            ranks.append(seen[outcome])
-        self.glance = 3 if len(seen) > 32 else 10  # so many rows rule out most forms
-        return np.argsort(ranks, kind="stable")[:_KEPT_ROWS]
-
-    # Forms
-
     def _atoms(self) -> list[_Group]:
         """The leaves, the parts that stay anyway, and free constants."""
         shape = self.fragment.shape
-        reads = {~at: 1 << at for at in range(len(self.leaves))}
-        slots = {~at: slot for at, slot in enumerate(self.leaves)}
+        reads = {~at: 1 << at for at in range(len(self.samples.leaves))}
+        slots = {~at: slot for at, slot in enumerate(self.samples.leaves)}
         for at, part in enumerate(shape):
             reads[at] = reduce(int.__or__, (reads[o] for o in part.operands), 0)
             if not (self.fragment.dies[at] or part.instruction.is_free):
@@ -221,7 +106,7 @@ class Enumeration:
                 _Group(
                     slot,
                     [at],
-                    tuple(s[self.kept, None] for s in self.values[at]),
+                    tuple(s[self.samples.kept, None] for s in self.samples.values[at]),
                     np.array([reads[at]], np.uint8),
                 )
                 for at, slot in slots.items()
@@ -238,7 +123,7 @@ class Enumeration:
         choices, columns = self._typed(of, instruction.widths, many)
         if not (of and choices):
             return choices, ()
-        self.work += 10 * _A_CALL
+        self.samples.work += 10 * A_CALL
         legal = np.flatnonzero(
             np.broadcast_to(instruction.encodes(columns), len(choices))
         )
@@ -256,13 +141,17 @@ class Enumeration:
             ]
             for each in choices
         ]
-        self.work += _A_CALL * len(choices)
+        self.samples.work += A_CALL * len(choices)
         return choices, tuple(map(vector, zip(*numbers, strict=True), widths))
 
     def _list_constants(self, many: bool) -> Constants:
         # What it gives most often, or the bits that it ever sets, may be a constant or a mask.
-        outcome = self.wanted[0]
-        literals = [int(np.bitwise_or.reduce(outcome))] if len(self.wanted) == 1 else []
+        outcome = self.samples.wanted[0]
+        literals = (
+            [int(np.bitwise_or.reduce(outcome))]
+            if len(self.samples.wanted) == 1
+            else []
+        )
         ops = (
             name
             for name in self.known.case.codes
@@ -303,7 +192,7 @@ class Enumeration:
             for i, g in enumerate(operands)
         ]
         whole = (rows, *sorted(sizes))
-        defined, contents = self._call(
+        defined, contents = self.samples.call(
             instruction, tuple(along(p, 0) for p in payloads), given, prod(whole)
         )
         back = [0, *(1 + order.index(axis) for axis in range(len(sizes)))]
@@ -325,14 +214,14 @@ class Enumeration:
                 if not choices:
                     continue
                 _, defined, contents = self._grid(
-                    instruction, payloads, operands, _KEPT_ROWS
+                    instruction, payloads, operands, KEPT_ROWS
                 )
                 places = np.nonzero(defined.all(0))
                 forms: list[Form | int] = [
                     _form(instruction, choices, operands, at)
                     for at in zip(*(p.tolist() for p in places), strict=True)
                 ]
-                self.work += _A_CALL * len(forms)
+                self.samples.work += A_CALL * len(forms)
                 reads = _reads(operands, places)
                 found.append(
                     _Group(
@@ -346,9 +235,9 @@ class Enumeration:
 
     def _matches(self, groups: dict[int, list[_Group]], cost: int) -> Iterator[Found]:
         is_block, left = self.root.op.is_block, _MOST_CHECKED
-        wanted = tuple(each[self.kept] for each in self.wanted)
+        wanted = tuple(each[self.samples.kept] for each in self.samples.wanted)
         widest = {
-            g: int(np.bitwise_count(g.reads & self.needed).max())
+            g: int(np.bitwise_count(g.reads & self.samples.needed).max())
             for each in groups.values()
             for g in each
         }
@@ -358,7 +247,7 @@ class Enumeration:
             ):
                 continue
             for operands in self._combinations(groups, instruction, cost):
-                if sum(widest[g] for g in operands) < self.needed.bit_count():
+                if sum(widest[g] for g in operands) < self.samples.needed.bit_count():
                     continue
                 choices, payloads = self._payloads(instruction, cost == 1)
                 if (
@@ -368,10 +257,11 @@ class Enumeration:
                 ):
                     continue
                 sizes, defined, contents = self._grid(
-                    instruction, payloads, operands, self.glance
+                    instruction, payloads, operands, self.samples.glance
                 )
                 glimpse = tuple(
-                    w[: self.glance].reshape(-1, *[1] * len(sizes)) for w in wanted
+                    w[: self.samples.glance].reshape(-1, *[1] * len(sizes))
+                    for w in wanted
                 )
                 places = np.nonzero(self._agrees(glimpse, defined, contents))
                 if not len(places[0]):
@@ -380,8 +270,8 @@ class Enumeration:
                     tuple(s[:, p] for s in g.contents)
                     for g, p in zip(operands, places[1:], strict=True)
                 ]
-                size = _KEPT_ROWS * len(places[0])
-                outcome = self._call(
+                size = KEPT_ROWS * len(places[0])
+                outcome = self.samples.call(
                     instruction, tuple(p[places[0]] for p in payloads), given, size
                 )
                 good = np.broadcast_to(
@@ -389,9 +279,9 @@ class Enumeration:
                     len(places[0]),
                 )
                 reads = _reads(operands, places)
-                for at in np.flatnonzero(good & (reads & self.needed == self.needed))[
-                    : _MOST_CHECKED // 6
-                ]:
+                for at in np.flatnonzero(
+                    good & (reads & self.samples.needed == self.samples.needed)
+                )[: _MOST_CHECKED // 6]:
                     if (left := left - 1) < 0:
                         return
                     form = _form(
@@ -404,7 +294,7 @@ class Enumeration:
 
     def _agrees(self, wanted: Contents, defined: Vector, contents: Contents) -> Vector:
         """Whether all rows do. A branch may also go the other way in all of them."""
-        same = _equal(wanted, contents)
+        same = equal(wanted, contents)
         agrees = np.asarray((same & defined).all(0))
         return agrees | (~same & defined).all(0) if self.root.op.is_block else agrees
 
@@ -413,9 +303,9 @@ class Enumeration:
         if not self._keeps_carries(form):
             return None
         defined, contents = self._value(form)
-        if not self._agrees(self.wanted, defined, contents):
+        if not self._agrees(self.samples.wanted, defined, contents):
             return None
-        return Found(form, cost, not _equal(self.wanted, contents).all())
+        return Found(form, cost, not equal(self.samples.wanted, contents).all())
 
     def _keeps_carries(self, form: Form | int, is_carry: bool = False) -> bool:
         """The carry bit is in no register, though its meaning is a number like any other."""
@@ -429,7 +319,7 @@ class Enumeration:
 
     def _value(self, form: Form | int) -> tuple[Vector, Contents]:
         if isinstance(form, int):
-            return np.ones(1, dtype(0)), self.values[form]
+            return np.ones(1, dtype(0)), self.samples.values[form]
         instruction, operands = form.instruction, list(map(self._value, form.operands))
         numbers = (
             n
@@ -439,22 +329,14 @@ class Enumeration:
         payloads = tuple(
             vector([n], w) for n, w in zip(numbers, instruction.widths, strict=True)
         )
-        defined, contents = self._call(
-            instruction, payloads, [each for _, each in operands], self.rows
+        defined, contents = self.samples.call(
+            instruction, payloads, [each for _, each in operands], self.samples.rows
         )
         return reduce(np.logical_and, (each for each, _ in operands), defined), contents
 
 
 def _reads_carry(instruction: Instruction) -> bool:
     return "reads_carry" in instruction.op.attributes
-
-
-def _equal(wanted: Contents, given: Contents) -> Vector:
-    # Flags may have more fields than are wanted.
-    same: Vector = reduce(
-        np.logical_and, (a == b for a, b in zip(wanted, given, strict=False))
-    )
-    return same
 
 
 def _reads(operands: Sequence[_Group], places: tuple[Vector, ...]) -> Vector:

@@ -113,7 +113,7 @@ class Search:
     def _leads(self, fragment: Fragment, weight: float) -> list[_Lead]:
         enumeration = Enumeration(self.known, self._usable(fragment), fragment)
         forms = list(islice(enumeration.forms(), _FORMS))
-        self.budget.spent += _A_VALUE * enumeration.work
+        self.budget.spent += _A_VALUE * enumeration.samples.work
         return [
             _Lead(weight * (fragment.cost - form.cost), fragment, form)
             for form in forms
