@@ -212,8 +212,8 @@ class TreeWriter:
         words = _words(body)
         shared = [*known.names.values(), *known.op_names.values(), *self._params]
         params = [name for name in shared if name in words]
-        name = unused(f"{self._name}_with_{label}", self._parts, self._labels[label])
         self._labels[label] += 1
+        name = unused(f"{self._name}_with_{label}", self._parts, self._labels[label])
         call = f"{name}({', '.join(params)})"
         head, result = f"if rule := {call}:", "rule"
         if "depth" in self._params:  # a fact may give any value

@@ -101,9 +101,9 @@ def _lower_start(name: str) -> str:
     return re.sub("^[A-Z]+", lambda start: start[0].lower(), name)
 
 
-def unused(name: str, taken: Container[str], given: int = 1) -> str:
-    """`name`, with a number if that is taken. Numbers up to `given` are not tried."""
-    numbered = (f"{name}_{number}" for number in count(max(given, 1) + 1))
+def unused(name: str, taken: Container[str], start: int = 2) -> str:
+    """`name`, with a number from `start` on if that is taken."""
+    numbered = (f"{name}_{number}" for number in count(start))
     return next(each for each in chain([name], numbered) if each not in taken)
 
 
